@@ -1,0 +1,37 @@
+// Package raw reaches memory by address. Addresses are plain integers, so that
+// code in the engine's dialect can store them without a write barrier. Whoever
+// makes an address keeps its memory alive and in place.
+package raw
+
+import "unsafe"
+
+// At returns the T at addr.
+func At[T any](addr uintptr) *T { return (*T)(unsafe.Add(nil, addr)) }
+
+// Addr returns the address of *p, which must not be on a goroutine's stack.
+func Addr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+// Index returns element i of the array of T at addr.
+func Index[T any](addr uintptr, i int) *T {
+	var t T
+	return (*T)(unsafe.Add(nil, addr+uintptr(i)*unsafe.Sizeof(t)))
+}
+
+// Bytes returns the n bytes at addr.
+func Bytes(addr uintptr, n int) []byte { return (*[1 << 47]byte)(unsafe.Add(nil, addr))[:n:n] }
+
+// Copy copies n bytes. The two ranges may overlap.
+func Copy(dst, src uintptr, n int) {
+	if n > 0 {
+		copy(Bytes(dst, n), Bytes(src, n))
+	}
+}
+
+// Ref is a pointer that the garbage collector does not see. Zero is nil.
+type Ref[T any] uintptr
+
+// RefTo returns a Ref to *p, which must not be on a goroutine's stack.
+func RefTo[T any](p *T) Ref[T] { return Ref[T](unsafe.Pointer(p)) }
+
+// Ptr returns the pointer that r holds.
+func (r Ref[T]) Ptr() *T { return (*T)(unsafe.Add(nil, uintptr(r))) }
