@@ -1,0 +1,163 @@
+package pmi
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Client is a rank's connection to its launcher. Any thread may use it.
+type Client struct {
+	Rank, Size int
+	FD         int
+
+	space    string  // the name of the job's key-value space
+	greeting Message // the reply to init
+
+	mu      sync.Mutex // one request at a time
+	replies Decoder
+}
+
+// Connect greets the launcher that the environment names. It returns nil and no
+// error if there is none: the process is then a world of one.
+func Connect(getenv func(string) string) (*Client, error) {
+	if getenv(FDVariable) == "" {
+		return nil, refuseForeign(getenv)
+	}
+	fd, fdErr := number(getenv, FDVariable)
+	rank, rankErr := number(getenv, RankVariable)
+	size, sizeErr := number(getenv, SizeVariable)
+	err := cmp.Or(fdErr, rankErr, sizeErr)
+	if err != nil {
+		return nil, err
+	}
+	if rank >= size {
+		return nil, fault.New(fault.Other, "the launcher set PMI_RANK=%d, outside PMI_SIZE=%d", rank, size)
+	}
+	if _, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE); err != nil {
+		return nil, fault.New(fault.Other, "PMI_FD=%d is not the launcher's socket (%v): a wrapper must leave that descriptor open", fd, err)
+	}
+	unix.CloseOnExec(fd)
+
+	c := &Client{Rank: rank, Size: size, FD: fd}
+	if c.greeting, err = c.call("response_to_init", "cmd", "init", "pmi_version", "1", "pmi_subversion", "1"); err != nil {
+		return nil, err
+	}
+	named, err := c.ask("kvsname", "my_kvsname")
+	if err != nil {
+		return nil, err
+	}
+	c.space = named.Get("kvsname")
+	return c, nil
+}
+
+// ask returns a message that holds key. Tutti's launcher saves the round trip
+// by adding such answers to its greeting.
+func (c *Client) ask(key, topic string) (Message, error) {
+	if c.greeting.Get(key) != "" {
+		return c.greeting, nil
+	}
+	return c.call(topic, "cmd", "get_"+topic)
+}
+
+// Put publishes a value, which other ranks can Get after the next Barrier.
+func (c *Client) Put(key, value string) error {
+	if err := CheckPair(key, value); err != nil {
+		return err
+	}
+	_, err := c.call("put_result", "cmd", "put", "kvsname", c.space, "key", key, "value", value)
+	return err
+}
+
+// Get returns a published value. It is an error if there is none.
+func (c *Client) Get(key string) (string, error) {
+	if err := CheckPair(key, ""); err != nil {
+		return "", err
+	}
+	reply, err := c.call("get_result", "cmd", "get", "kvsname", c.space, "key", key)
+	return reply.Get("value"), err
+}
+
+// Barrier returns once every rank has called it.
+func (c *Client) Barrier() error {
+	_, err := c.call("barrier_out", "cmd", "barrier_in")
+	return err
+}
+
+// AppNum returns which of the job's programs this rank runs, counting from 0.
+func (c *Client) AppNum() (int, error) {
+	reply, err := c.ask("appnum", "appnum")
+	if err != nil {
+		return 0, err
+	}
+	n, err := reply.Int("appnum")
+	return max(n, 0), err // Slurm says -1
+}
+
+// Abort asks the launcher to end the job with an exit status. The caller should
+// have printed its reason already, and should then exit.
+func (c *Client) Abort(code int) {
+	// No lock: another thread may be waiting for a reply. No error: the caller exits anyway.
+	_ = c.send(Message{"cmd", "abort", "exitcode", strconv.Itoa(code)})
+}
+
+// Finalize tells the launcher that the rank may now exit. FD stays open, so that
+// a late abort reaches the launcher rather than a file that took its number.
+func (c *Client) Finalize() error {
+	_, err := c.call("finalize_ack", "cmd", "finalize")
+	return err
+}
+
+func (c *Client) call(want string, words ...string) (Message, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	request := Message(words)
+	var reply Message
+	err := c.send(request)
+	if err == nil {
+		reply, err = c.receive()
+	}
+	if err != nil {
+		return nil, fault.New(fault.Other, "lost the launcher during PMI %s: %v", request.Get("cmd"), err)
+	}
+	if rc := reply.Get("rc"); reply.Get("cmd") != want || rc != "" && rc != "0" {
+		asked, answer := request.Bytes(), reply.Bytes()
+		return nil, fault.New(fault.Other, "the launcher answered %.120q with %q", asked[:len(asked)-1], answer[:len(answer)-1])
+	}
+	return reply, nil
+}
+
+func (c *Client) send(m Message) error {
+	for line := m.Bytes(); len(line) > 0; {
+		n, err := unix.SendmsgN(c.FD, line, nil, nil, unix.MSG_NOSIGNAL)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		line = line[n:]
+	}
+	return nil
+}
+
+func (c *Client) receive() (Message, error) {
+	var buf [MaxLine]byte
+	for {
+		if m, err := c.replies.Next(); m != nil || err != nil {
+			return m, err
+		}
+		switch n, err := unix.Read(c.FD, buf[:]); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return nil, err
+		case n == 0:
+			return nil, io.EOF
+		default:
+			c.replies.Feed(buf[:n])
+		}
+	}
+}

@@ -1,0 +1,94 @@
+// Package pmi speaks PMI-1, the text protocol through which ranks find each
+// other. Each request and each reply is one line of key=value words.
+package pmi
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Limits in bytes. Keys and values must be shorter than theirs, since servers
+// written in C count a terminator.
+const (
+	MaxName  = 256
+	MaxKey   = 64
+	MaxValue = 1024
+	MaxLine  = 2048
+)
+
+// Message is one line: its keys and values in turn, starting with "cmd".
+type Message []string
+
+// Get returns the value of a key, or "" if the message lacks it.
+func (m Message) Get(key string) string {
+	for i := 0; i+1 < len(m); i += 2 {
+		if m[i] == key {
+			return m[i+1]
+		}
+	}
+	return ""
+}
+
+// Int returns the value of a key that must be a number.
+func (m Message) Int(key string) (int, error) {
+	n, err := strconv.Atoi(m.Get(key))
+	if err != nil {
+		return 0, fault.New(fault.Other, "PMI message %s has %s=%q, not a number", m.Get("cmd"), key, m.Get(key))
+	}
+	return n, nil
+}
+
+// Bytes returns the line, with its newline.
+func (m Message) Bytes() []byte {
+	line := make([]byte, 0, 128)
+	for i := 0; i+1 < len(m); i += 2 {
+		if i > 0 {
+			line = append(line, ' ')
+		}
+		line = append(append(append(line, m[i]...), '='), m[i+1]...)
+	}
+	return append(line, '\n')
+}
+
+// CheckPair reports whether every server can store a key and its value.
+func CheckPair(key, value string) error {
+	if key == "" || len(key) >= MaxKey || strings.ContainsAny(key, " =\n\x00") {
+		return fault.New(fault.Arg, "PMI key %q must be 1 to %d bytes, without spaces or '='", key, MaxKey-1)
+	}
+	if len(value) >= MaxValue || strings.ContainsAny(value, " =\n\x00") {
+		return fault.New(fault.Arg, "the PMI value of %s (%d bytes) must be under %d bytes, without spaces or '='", key, len(value), MaxValue)
+	}
+	return nil
+}
+
+// Decoder cuts a stream into messages, however it arrives.
+type Decoder struct{ pending []byte }
+
+// Feed adds bytes from the stream.
+func (d *Decoder) Feed(p []byte) { d.pending = append(d.pending, p...) }
+
+// Next returns the next message, or nil if its line is not complete yet.
+func (d *Decoder) Next() (Message, error) {
+	line, rest, whole := bytes.Cut(d.pending, []byte{'\n'})
+	if len(line) >= MaxLine {
+		return nil, fault.New(fault.Other, "PMI line starting %q is over %d bytes", line[:32], MaxLine)
+	}
+	if !whole {
+		return nil, nil
+	}
+	d.pending = rest
+	var m Message
+	for word := range strings.SplitSeq(string(line), " ") {
+		// Words without '=' are the rest of a free-text "msg", which nothing needs.
+		if key, value, ok := strings.Cut(word, "="); ok {
+			m = append(m, key, value)
+		}
+	}
+	if m.Get("cmd") == "" {
+		return nil, fault.New(fault.Other, "PMI line %.80q names no command", line)
+	}
+	return m, nil
+}

@@ -1,0 +1,64 @@
+package settings
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Open MPI's parameters that mean the same as a setting.
+var mcaTwins = [...][2]string{
+	{"hwloc_base_binding_policy", "bind_to"},
+	{"hwloc_default_binding_policy", "bind_to"},
+	{"hwloc_base_report_bindings", "report_bindings"},
+	{"rmaps_base_mapping_policy", "map_by"},
+	{"rmaps_default_mapping_policy", "map_by"},
+}
+
+// MCA interprets "--mca name value". It returns the setting to change and the
+// text to give it. Without a setting, text is empty if Tutti already does what
+// was asked, and otherwise a line that says the parameter was passed over.
+func MCA(name, value string) (s *Setting, text string, err error) {
+	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	switch key {
+	case "btl":
+		return nil, "", checkTransports(value)
+	case "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism":
+		if key = "single_copy"; value == "none" {
+			value = "off"
+		} else {
+			value = "on"
+		}
+	}
+	for _, twin := range mcaTwins {
+		if key == twin[0] {
+			key = twin[1]
+		}
+	}
+	var names []string
+	for i := range Table {
+		if s := &Table[i]; s.Scope != Compiler {
+			if s.Name == key {
+				return s, value, nil
+			}
+			names = append(names, s.Name)
+		}
+	}
+	if hint := Suggest(key, "", names); hint != "" {
+		return nil, "", fault.New(fault.Arg, "--mca %s is not a setting%s", name, hint)
+	}
+	return nil, "ignoring --mca " + name + " " + value + ": Tutti has no such setting", nil
+}
+
+// checkTransports refuses an Open MPI transport list that leaves out shared memory.
+func checkTransports(list string) error {
+	names, excluded := strings.CutPrefix(list, "^")
+	named := slices.ContainsFunc(strings.Split(names, ","), func(name string) bool {
+		return name == "sm" || name == "vader"
+	})
+	if named == excluded {
+		return fault.New(fault.Arg, "--mca btl %s leaves out shared memory, Tutti's only transport: use self,sm or drop the option", list)
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Set parses text into v. An error names source, the flag or variable that held the text.
+func (s *Setting) Set(v *Values, source, text string) error {
+	var err error
+	switch field := s.field(v).(type) {
+	case *bool:
+		*field, err = parseSwitch(text)
+	case *int:
+		*field, err = parseBytes(text)
+	case *time.Duration:
+		*field, err = parseTime(text)
+	case *Level:
+		*field, err = parseBinding(text)
+	case *Mapping:
+		*field, err = parseMapping(text)
+	case *string:
+		*field = text
+	}
+	if err != nil {
+		return fault.New(fault.Arg, "%s is %q: %v", source, text, err)
+	}
+	return nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "1", "on", "true", "yes":
+		return true, nil
+	case "0", "off", "false", "no":
+		return false, nil
+	}
+	return false, errors.New("want on or off")
+}
+
+func parseBytes(text string) (int, error) {
+	digits, shift := strings.ToUpper(text), 0
+	if i := strings.IndexAny(digits, "KMG"); i >= 0 {
+		if rest := digits[i+1:]; rest == "" || rest == "B" || rest == "IB" {
+			digits, shift = digits[:i], 10*(1+strings.IndexByte("KMG", digits[i]))
+		}
+	}
+	n, err := strconv.Atoi(digits)
+	if err != nil || n < 0 || n > math.MaxInt>>shift {
+		return 0, errors.New("want a number of bytes, such as 65536, 64K, 32M or 1G")
+	}
+	return n << shift, nil
+}
+
+func parseTime(text string) (time.Duration, error) {
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("want seconds, or a time such as 90s or 1h30m")
+	}
+	return d, nil
+}
+
+// Level is a kind of part of a machine, from the smallest to the largest.
+type Level int
+
+// The levels. None means that ranks are not bound.
+const (
+	None Level = iota
+	Thread
+	Core
+	L2Cache
+	L3Cache
+	NUMA
+	Package
+)
+
+// Mapping says how ranks are dealt out over a machine.
+type Mapping struct {
+	By Level
+	PE int // cores for each rank (hardware threads if By is Thread), or 0 if not given
+}
+
+var levelNames = []string{"none", "hwthread", "core", "l2cache", "l3cache", "numa", "package"}
+
+func (l Level) String() string { return levelNames[l] }
+
+func parseLevel(text string) (Level, error) {
+	if text == "socket" {
+		return Package, nil
+	}
+	for level, name := range levelNames {
+		if name == text {
+			return Level(level), nil
+		}
+	}
+	return None, fmt.Errorf("want one of %s%s", strings.Join(levelNames, ", "), Suggest(text, "", levelNames))
+}
+
+// parseBinding passes over Open MPI's qualifiers that ask for what Tutti always does.
+func parseBinding(text string) (Level, error) {
+	name, qualifiers := splitQualifiers(text)
+	for _, q := range qualifiers {
+		if q != "overload-allowed" && q != "if-supported" {
+			return None, fmt.Errorf("unknown qualifier %q", q)
+		}
+	}
+	return parseLevel(name)
+}
+
+func parseMapping(text string) (m Mapping, err error) {
+	name, qualifiers := splitQualifiers(text)
+	switch name {
+	case "", "none", "slot", "node": // on one machine these all come to the default
+		m.By = Core
+	default:
+		if m.By, err = parseLevel(name); err != nil {
+			return m, err
+		}
+	}
+	for _, q := range qualifiers {
+		if count, ok := strings.CutPrefix(q, "pe="); ok {
+			if m.PE, err = strconv.Atoi(count); err != nil || m.PE < 1 {
+				return m, errors.New("pe= wants a number of cores, 1 or more")
+			}
+		} else if q != "oversubscribe" && q != "span" {
+			return m, fmt.Errorf("unknown qualifier %q: want pe=N", q)
+		}
+	}
+	return m, nil
+}
+
+func splitQualifiers(text string) (name string, qualifiers []string) {
+	name, rest, _ := strings.Cut(strings.ToLower(text), ":")
+	return name, strings.FieldsFunc(rest, func(r rune) bool { return r == ':' || r == ',' })
+}

@@ -1,0 +1,153 @@
+// Package settings declares every setting once. The table here feeds the
+// launcher's flags, the TUTTI_* variables, --mca, "tutti info" and the manual.
+package settings
+
+//go:generate go run ./gen ../../docs/settings.md
+
+import (
+	"strings"
+	"time"
+)
+
+// Values holds one value for each setting.
+type Values struct {
+	UnexpectedLimit int // bytes
+	SingleCopy      bool
+	DirectCalls     bool
+	Placement       bool
+
+	BindTo         Level
+	MapBy          Mapping
+	ReportBindings bool
+	TagOutput      bool
+	Timeout        time.Duration // 0 for none
+
+	CC, CXX string
+}
+
+// Scope says which program reads a setting.
+type Scope string
+
+// The readers of settings.
+const (
+	Ranks    Scope = "ranks"
+	Launcher Scope = "launcher"
+	Compiler Scope = "compiler wrappers"
+)
+
+// Setting is one row of the table.
+type Setting struct {
+	Name    string
+	Scope   Scope
+	Arg     string // what the value looks like; empty for a switch
+	Default string
+	Help    string
+	Aliases []string // other MPIs' variables, read when Tutti's own is not set
+
+	field func(*Values) any
+}
+
+// Table lists every setting.
+var Table = []Setting{
+	{
+		Name: "unexpected_limit", Scope: Ranks, Arg: "BYTES", Default: "32M",
+		Help:  "payload a rank buffers for messages it has not asked for yet; takes K, M or G",
+		field: func(v *Values) any { return &v.UnexpectedLimit },
+	},
+	{
+		Name: "single_copy", Scope: Ranks, Default: "on",
+		Help:  "let large messages use process_vm_readv",
+		field: func(v *Values) any { return &v.SingleCopy },
+	},
+	{
+		Name: "direct_calls", Scope: Ranks, Default: "on",
+		Help:  "let calls from C skip cgo",
+		field: func(v *Values) any { return &v.DirectCalls },
+	},
+	{
+		Name: "placement", Scope: Ranks, Default: "on",
+		Help:    "start ranks on separate cores, leaving each free to use every allowed CPU",
+		Aliases: []string{"MV2_ENABLE_AFFINITY", "VIADEV_USE_AFFINITY"},
+		field:   func(v *Values) any { return &v.Placement },
+	},
+	{
+		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",
+		Help:  "confine each rank to one hwthread, core, l2cache, l3cache, numa or package",
+		field: func(v *Values) any { return &v.BindTo },
+	},
+	{
+		Name: "map_by", Scope: Launcher, Arg: "LEVEL[:pe=N]", Default: "core",
+		Help:  "deal ranks out over this level; pe=N confines each to N cores of its own",
+		field: func(v *Values) any { return &v.MapBy },
+	},
+	{
+		Name: "report_bindings", Scope: Launcher, Default: "off",
+		Help:  "print where each rank starts and which CPUs it may use",
+		field: func(v *Values) any { return &v.ReportBindings },
+	},
+	{
+		Name: "tag_output", Scope: Launcher, Default: "off",
+		Help:  "start each line of output with its rank",
+		field: func(v *Values) any { return &v.TagOutput },
+	},
+	{
+		Name: "timeout", Scope: Launcher, Arg: "TIME", Default: "0",
+		Help:    "end the job after this many seconds, or a time such as 1h30m; 0 is never",
+		Aliases: []string{"MPIEXEC_TIMEOUT"},
+		field:   func(v *Values) any { return &v.Timeout },
+	},
+	{
+		Name: "cc", Scope: Compiler, Arg: "COMMAND", Default: "cc",
+		Help:    "the compiler that mpicc runs",
+		Aliases: []string{"MPICH_CC"},
+		field:   func(v *Values) any { return &v.CC },
+	},
+	{
+		Name: "cxx", Scope: Compiler, Arg: "COMMAND", Default: "c++",
+		Help:    "the compiler that mpicxx runs",
+		Aliases: []string{"MPICH_CXX"},
+		field:   func(v *Values) any { return &v.CXX },
+	},
+}
+
+const prefix = "TUTTI_"
+
+// Variable returns the name of the setting's environment variable.
+func (s *Setting) Variable() string { return prefix + strings.ToUpper(s.Name) }
+
+// Flag returns the launcher's flag without its dashes, or "" if there is none.
+func (s *Setting) Flag() string {
+	if s.Scope == Compiler {
+		return ""
+	}
+	return strings.ReplaceAll(s.Name, "_", "-")
+}
+
+// Lookup returns the text that the environment gives the setting and the
+// variable that holds it, or the default and "".
+func (s *Setting) Lookup(getenv func(string) string) (text, variable string) {
+	for _, name := range append([]string{s.Variable()}, s.Aliases...) {
+		if text := getenv(name); text != "" {
+			return text, name
+		}
+	}
+	return s.Default, ""
+}
+
+// Defaults returns the values that hold when nothing is set.
+func Defaults() Values {
+	v, _ := Load(func(string) string { return "" }) // a test checks that the defaults parse
+	return v
+}
+
+// Load returns the values that the environment sets, and defaults for the rest.
+func Load(getenv func(string) string) (Values, error) {
+	var v Values
+	for i := range Table {
+		text, variable := Table[i].Lookup(getenv)
+		if err := Table[i].Set(&v, variable, text); err != nil {
+			return Values{}, err
+		}
+	}
+	return v, nil
+}
