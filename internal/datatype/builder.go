@@ -1,0 +1,109 @@
+package datatype
+
+import (
+	"math"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// A builder gathers blocks of older types into a new one. Its arithmetic
+// remembers an overflow, which finish reports.
+type builder struct {
+	overflow bool
+	pieces   []piece
+	size     int
+	elements int
+	align    int
+
+	data                 span // the bytes of data
+	bounds               span // the bounds of all blocks
+	lbMarkers, ubMarkers span // the bounds that come from markers
+}
+
+// A span is the smallest interval that covers some others.
+type span struct {
+	lo, hi int
+	set    bool
+}
+
+func (s *span) cover(lo, hi int) {
+	if s.set {
+		lo, hi = min(lo, s.lo), max(hi, s.hi)
+	}
+	*s = span{lo, hi, true}
+}
+
+func (b *builder) add(x, y int) int {
+	sum := x + y
+	b.overflow = b.overflow || (sum > x) != (y > 0)
+	return sum
+}
+
+func (b *builder) sub(x, y int) int {
+	diff := x - y
+	b.overflow = b.overflow || (diff < x) != (y > 0)
+	return diff
+}
+
+func (b *builder) mul(x, y int) int {
+	product := x * y
+	b.overflow = b.overflow || x != 0 && (product/x != y || x == -1 && y == math.MinInt)
+	return product
+}
+
+// blocks appends count blocks of length elements of old, stride bytes apart from disp on.
+func (b *builder) blocks(disp, count, stride, length int, old *Type) {
+	if count == 0 || length == 0 || old.Size() == 0 && !old.markedLB && !old.markedUB {
+		return
+	}
+	across, within := b.mul(count-1, stride), b.mul(length-1, old.extent)
+	lowest := b.add(disp, b.add(min(across, 0), min(within, 0)))
+	highest := b.add(disp, b.add(max(across, 0), max(within, 0)))
+	lb, ub := b.add(lowest, old.lb), b.add(highest, old.lb+old.extent)
+	b.bounds.cover(lb, ub)
+	if old.markedLB {
+		b.lbMarkers.cover(lb, lb)
+	}
+	if old.markedUB {
+		b.ubMarkers.cover(ub, ub)
+	}
+	b.size = b.add(b.size, b.mul(count, b.mul(length, old.Size())))
+	if old.Size() == 0 || b.overflow {
+		return
+	}
+	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
+	b.elements += count * length * old.elements
+	b.align = max(b.align, old.align)
+	b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
+}
+
+// finish returns the type, which keeps args and types.
+func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, error) {
+	lb, ub := b.bounds.lo, b.bounds.hi
+	if b.lbMarkers.set {
+		lb = b.lbMarkers.lo
+	}
+	if b.ubMarkers.set {
+		ub = b.ubMarkers.hi
+	} else if combiner == CombinerStruct && b.align > 1 {
+		// As in MPICH, only a struct is padded to its alignment.
+		ub = b.add(ub, (lb-ub)&(b.align-1))
+	}
+	t := &Type{
+		lb: lb, extent: b.sub(ub, lb), markedLB: b.lbMarkers.set, markedUB: b.ubMarkers.set,
+		trueLB: b.data.lo, trueExtent: b.sub(b.data.hi, b.data.lo),
+		align: b.align, elements: b.elements,
+		combiner: combiner, args: args, types: types,
+	}
+	if b.overflow {
+		return nil, fault.New(fault.ValueTooLarge, "the datatype's size or bounds exceed %d bytes", math.MaxInt)
+	}
+	t.layout = sequence(b.pieces)
+	return t, nil
+}
+
+// resize replaces the bounds of what has been gathered.
+func (b *builder) resize(lb, extent int) {
+	ub := b.add(lb, extent)
+	b.lbMarkers, b.ubMarkers = span{lb, lb, true}, span{ub, ub, true}
+}

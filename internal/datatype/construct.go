@@ -1,0 +1,160 @@
+package datatype
+
+import (
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Contiguous returns the type of count elements of old.
+func Contiguous(count int, old *Type) (*Type, error) {
+	if err := check(count, 0, old); err != nil {
+		return nil, err
+	}
+	var b builder
+	b.blocks(0, 1, 0, count, old)
+	return b.finish(CombinerContiguous, []int{count}, old)
+}
+
+// Vector returns the type of count blocks of length elements, whose starts are stride elements apart.
+func Vector(count, length, stride int, old *Type) (*Type, error) {
+	return vector(CombinerVector, count, length, stride, old)
+}
+
+// Hvector is Vector with the stride in bytes.
+func Hvector(count, length, stride int, old *Type) (*Type, error) {
+	return vector(CombinerHvector, count, length, stride, old)
+}
+
+func vector(combiner Combiner, count, length, stride int, old *Type) (*Type, error) {
+	if err := check(count, length, old); err != nil {
+		return nil, err
+	}
+	var b builder
+	b.blocks(0, count, b.bytes(combiner, stride, old), length, old)
+	return b.finish(combiner, []int{count, length, stride}, old)
+}
+
+// Indexed returns the type whose block i has lengths[i] elements and starts at element displs[i].
+func Indexed(lengths, displs []int, old *Type) (*Type, error) {
+	return indexed(CombinerIndexed, lengths, displs, old)
+}
+
+// Hindexed is Indexed with the displacements in bytes.
+func Hindexed(lengths, displs []int, old *Type) (*Type, error) {
+	return indexed(CombinerHindexed, lengths, displs, old)
+}
+
+func indexed(combiner Combiner, lengths, displs []int, old *Type) (*Type, error) {
+	if err := check(0, 0, old); err != nil {
+		return nil, err
+	}
+	if err := checkBlocks(lengths, displs); err != nil {
+		return nil, err
+	}
+	b := builder{pieces: make([]piece, 0, len(displs))}
+	for i, disp := range displs {
+		b.blocks(b.bytes(combiner, disp, old), 1, 0, lengths[i], old)
+	}
+	return b.finish(combiner, slices.Concat([]int{len(displs)}, lengths, displs), old)
+}
+
+// IndexedBlock is Indexed with one length for all blocks.
+func IndexedBlock(length int, displs []int, old *Type) (*Type, error) {
+	return indexedBlock(CombinerIndexedBlock, length, displs, old)
+}
+
+// HindexedBlock is IndexedBlock with the displacements in bytes.
+func HindexedBlock(length int, displs []int, old *Type) (*Type, error) {
+	return indexedBlock(CombinerHindexedBlock, length, displs, old)
+}
+
+func indexedBlock(combiner Combiner, length int, displs []int, old *Type) (*Type, error) {
+	if err := check(0, length, old); err != nil {
+		return nil, err
+	}
+	b := builder{pieces: make([]piece, 0, len(displs))}
+	if len(displs) > 0 {
+		// One type for all blocks lets them share a node.
+		block, err := Contiguous(length, old)
+		if err != nil {
+			return nil, err
+		}
+		for _, disp := range displs {
+			b.blocks(b.bytes(combiner, disp, old), 1, 0, 1, block)
+		}
+	}
+	return b.finish(combiner, slices.Concat([]int{len(displs), length}, displs), old)
+}
+
+// Struct returns the type whose block i has lengths[i] elements of types[i] and starts at byte displs[i].
+// Unless a marker sets the upper bound, the extent is padded as a C compiler would pad it.
+func Struct(lengths, displs []int, types []*Type) (*Type, error) {
+	if err := checkBlocks(lengths, displs); err != nil {
+		return nil, err
+	}
+	if len(types) != len(displs) {
+		return nil, fault.New(fault.Arg, "%d types for %d displacements", len(types), len(displs))
+	}
+	var b builder
+	for i, old := range types {
+		if old == nil {
+			return nil, fault.New(fault.Type, "the type of block %d is null", i)
+		}
+		b.blocks(displs[i], 1, 0, lengths[i], old)
+	}
+	return b.finish(CombinerStruct, slices.Concat([]int{len(displs)}, lengths, displs), slices.Clone(types)...)
+}
+
+// Resized returns old with other bounds.
+func Resized(old *Type, lb, extent int) (*Type, error) {
+	if err := check(0, 0, old); err != nil {
+		return nil, err
+	}
+	var b builder
+	b.blocks(0, 1, 0, 1, old)
+	b.resize(lb, extent)
+	return b.finish(CombinerResized, []int{lb, extent}, old)
+}
+
+// Dup returns a new type that behaves as old does, in reductions too.
+func Dup(old *Type) (*Type, error) {
+	t, err := Contiguous(1, old)
+	if err != nil {
+		return nil, err
+	}
+	t.combiner, t.args, t.kind, t.class = CombinerDup, nil, old.kind, old.class
+	return t, nil
+}
+
+// bytes converts a stride or displacement from the constructor's unit.
+func (b *builder) bytes(combiner Combiner, n int, old *Type) int {
+	if combiner == CombinerVector || combiner == CombinerIndexed || combiner == CombinerIndexedBlock {
+		return b.mul(n, old.extent)
+	}
+	return n
+}
+
+func check(count, length int, old *Type) error {
+	switch {
+	case count < 0:
+		return fault.New(fault.Count, "count %d is negative", count)
+	case length < 0:
+		return fault.New(fault.Arg, "block length %d is negative", length)
+	case old == nil:
+		return fault.New(fault.Type, "the old type is null")
+	}
+	return nil
+}
+
+func checkBlocks(lengths, displs []int) error {
+	if len(lengths) != len(displs) {
+		return fault.New(fault.Arg, "%d block lengths for %d displacements", len(lengths), len(displs))
+	}
+	for i, length := range lengths {
+		if length < 0 {
+			return fault.New(fault.Arg, "length %d of block %d is negative", length, i)
+		}
+	}
+	return nil
+}
