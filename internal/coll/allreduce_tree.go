@@ -1,0 +1,15 @@
+package coll
+
+// Reducing to one rank and broadcasting wins on a crowded node, since it does
+// the least work in all and, when flat, makes each rank wait only once.
+// Cost: 2 log_k n rounds; 2(n-1) messages of m bytes in all.
+var (
+	allreduceTree4 = &Algorithm{"tree-4", reduceAndBcast, 4}
+	allreduceFlat  = &Algorithm{"flat", reduceAndBcast, all}
+)
+
+func reduceAndBcast(b *builder, radix int) {
+	n := b.tree(radix)
+	b.reduceUp(n, b.operand(), b.out(0, 1))
+	b.bcast(n, b.out(0, 1))
+}

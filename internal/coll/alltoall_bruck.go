@@ -1,0 +1,36 @@
+package coll
+
+// Bruck's alltoall wins for tiny items on many ranks. An item that must go d
+// ranks ahead makes one hop for each bit of d, packed with all that hop then.
+// Cost: lg rounds of one message of up to nm/2 bytes; about 3n local copies.
+var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck}
+
+func alltoallByBruck(b *builder, _ int) {
+	n := b.Size
+	row := b.temp(n) // by the whole distance that an item travels
+	outgoing, incoming := b.temp(n/2), b.temp(n/2)
+	b.copy(blocks(row, 0, n-b.Rank), b.in(b.Rank, n-b.Rank))
+	if b.Rank > 0 {
+		b.copy(blocks(row, n-b.Rank, b.Rank), b.in(0, b.Rank))
+	}
+	for bit := 1; bit < n; bit *= 2 {
+		packed := 0
+		for d := bit; d < n; d += 2 * bit {
+			count := min(bit, n-d)
+			b.copy(blocks(outgoing, packed, count), blocks(row, d, count))
+			packed += count
+		}
+		b.send(b.ahead(bit), blocks(outgoing, 0, packed))
+		b.recv(b.behind(bit), blocks(incoming, 0, packed))
+		b.wait()
+		// The first run has made its last hop; the others go on.
+		for d := bit; d < min(2*bit, n); d++ {
+			b.copy(b.out(b.behind(d), 1), blocks(incoming, d-bit, 1))
+		}
+		for d := 3 * bit; d < n; d += 2 * bit {
+			count := min(bit, n-d)
+			b.copy(blocks(row, d, count), blocks(incoming, (d-bit)/2, count))
+		}
+	}
+	b.copy(b.out(b.Rank, 1), b.in(b.Rank, 1))
+}

@@ -1,0 +1,116 @@
+package coll
+
+import (
+	"math/bits"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// builder collects one rank's steps.
+type builder struct {
+	Call
+	plan     plan.Plan
+	inFlight bool // a transfer has started since the last Wait
+}
+
+// newBuilder gives root 0 to the kinds that have none, so that they can be
+// composed of rooted stages.
+func newBuilder(c Call) *builder {
+	switch c.Kind {
+	case plan.Bcast, plan.Gather, plan.Gatherv, plan.Scatter, plan.Scatterv, plan.ReduceTo:
+		c.InPlace = c.InPlace && c.Rank == c.Root
+	default:
+		c.Root = 0
+	}
+	return &builder{Call: c, plan: plan.Plan{Parts: 1}}
+}
+
+// finish returns the plan without a last Wait, which is implied.
+func (b *builder) finish() *plan.Plan {
+	p := b.plan
+	if last := len(p.Steps) - 1; last >= 0 && p.Steps[last].Op == plan.Wait {
+		p.Steps = p.Steps[:last]
+	}
+	return &p
+}
+
+func (b *builder) add(s plan.Step) { b.plan.Steps = append(b.plan.Steps, s) }
+
+func (b *builder) send(peer int, src plan.Span) {
+	b.add(plan.Step{Op: plan.Send, Peer: int32(peer), Src: src})
+	b.inFlight = true
+}
+
+func (b *builder) recv(peer int, dst plan.Span) {
+	b.add(plan.Step{Op: plan.Recv, Peer: int32(peer), Dst: dst})
+	b.inFlight = true
+}
+
+// wait adds nothing if no transfer is in flight.
+func (b *builder) wait() {
+	if b.inFlight {
+		b.add(plan.Step{Op: plan.Wait})
+		b.inFlight = false
+	}
+}
+
+// copy adds nothing if the data is already there.
+func (b *builder) copy(dst, src plan.Span) {
+	if dst != src {
+		b.add(plan.Step{Op: plan.Copy, Dst: dst, Src: src})
+	}
+}
+
+func (b *builder) reduce(dst, left, right plan.Span) {
+	b.add(plan.Step{Op: plan.Reduce, Dst: dst, Src: left, Right: right})
+}
+
+// cut sets the blocks in an item. It must come before any span is made.
+func (b *builder) cut(parts int) { b.plan.Parts = int32(parts) }
+
+// in and out return a run of whole items.
+func (b *builder) in(first, count int) plan.Span  { return b.items(plan.In, first, count) }
+func (b *builder) out(first, count int) plan.Span { return b.items(plan.Out, first, count) }
+
+// temp adds items to the Temp buffer and returns them.
+func (b *builder) temp(count int) plan.Span {
+	s := b.items(plan.Temp, int(b.plan.Temps), count)
+	b.plan.Temps += int32(count)
+	return s
+}
+
+func (b *builder) items(buffer plan.Buffer, first, count int) plan.Span {
+	parts := b.plan.Parts
+	return plan.Span{Buffer: buffer, First: int32(first) * parts, Count: int32(count) * parts}
+}
+
+// operand returns this rank's contribution to a reduction.
+func (b *builder) operand() plan.Span {
+	if b.InPlace {
+		return b.out(0, 1)
+	}
+	return b.in(0, 1)
+}
+
+// share returns this rank's contribution to a gather.
+func (b *builder) share() plan.Span {
+	if b.InPlace {
+		return b.out(b.Rank, 1)
+	}
+	return b.in(0, 1)
+}
+
+// ahead and behind return the rank at a distance of at most Size round the ring.
+func (b *builder) ahead(distance int) int  { return (b.Rank + distance) % b.Size }
+func (b *builder) behind(distance int) int { return b.ahead(b.Size - distance) }
+
+// nothing is the span of a message with no data, or of a buffer that a rank lacks.
+var nothing = plan.Span{Buffer: plan.Temp}
+
+// blocks returns a run of the blocks of s.
+func blocks(s plan.Span, first, count int) plan.Span {
+	return plan.Span{Buffer: s.Buffer, First: s.First + int32(first), Count: int32(count)}
+}
+
+// ceilPow2 returns the least power of two that is at least n.
+func ceilPow2(n int) int { return 1 << bits.Len(uint(n-1)) }

@@ -1,0 +1,77 @@
+// Package coll holds the collective algorithms. Each is a pure function from a
+// Call to one rank's plan, and is right for any size, root and size class; they
+// differ only in speed. No plan deadlocks, even if every send is synchronous.
+//
+// All reductions combine in one binary tree, adjacent ranks first, so that the
+// choice of algorithm never changes a bit of a result:
+//
+//	((0 ∘ 1) ∘ (2 ∘ 3)) ∘ ((4 ∘ 5) ∘ 6)
+//
+// The buffers of each kind, in items, where n is the number of ranks:
+//
+//	kind                  In           Out          InPlace
+//	Bcast                 none         1            never
+//	Gather(v)             1            n, at root   root has no In; its item is in Out
+//	Scatter(v)            n, at root   1            root has no Out
+//	Allgather(v)          1            n            no In; the rank's item is in Out
+//	Alltoall(v)           n            n            never
+//	ReduceTo              1            1, at root   root has no In; its operand is in Out
+//	Allreduce, (Ex)scan   1            1            no In; the operand is in Out
+//	ReduceScatter(Block)  n            1            never
+//
+// Out is not written on the root of a Bcast or on rank 0 of an Exscan. A span
+// that is being sent may be read, and sent again, before the next Wait.
+//
+// In the comments on costs, m is the bytes in an item and lg is ⌈log₂ n⌉.
+package coll
+
+import "github.com/tutti-mpi/tutti/internal/plan"
+
+// Call is all that a plan depends on.
+type Call struct {
+	Kind       plan.Kind
+	Rank, Size int
+	Root       int  // ignored by kinds that have none
+	InPlace    bool // ignored away from the root, in kinds that have one
+	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
+	Crowded    bool // the node has more ranks than CPUs
+}
+
+// Algorithm is one way to carry out a collective. All ranks must use the same.
+type Algorithm struct {
+	Name  string // unique among the candidates for a kind
+	build func(b *builder, width int)
+	width int // a tree's radix, or the peers in one round of an exchange
+}
+
+// all is a width that takes in every rank at once. It is a power of two.
+const all = 1 << 30
+
+// Plan returns the steps of rank c.Rank.
+func (a *Algorithm) Plan(c Call) *plan.Plan {
+	b := newBuilder(c)
+	a.build(b, a.width)
+	return b.finish()
+}
+
+// Algorithms returns the candidates for a kind. The slice must not be changed.
+func Algorithms(kind plan.Kind) []*Algorithm { return candidates[kind] }
+
+var candidates = [plan.Kinds][]*Algorithm{
+	plan.Barrier:            {barrierDissemination2, barrierDissemination4, barrierTree8, barrierFlat},
+	plan.Bcast:              {bcastTree2, bcastTree4, bcastTree8, bcastFlat, bcastScatterRing},
+	plan.Gather:             {gatherTree2, gatherTree8, gatherFlat},
+	plan.Gatherv:            {gatherFlat},
+	plan.Scatter:            {scatterTree2, scatterTree8, scatterFlat},
+	plan.Scatterv:           {scatterFlat},
+	plan.Allgather:          {allgatherDirect, allgatherBruck, allgatherRing, allgatherFlat},
+	plan.Allgatherv:         {allgatherDirect, allgatherRing},
+	plan.Alltoall:           {alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallBruck},
+	plan.Alltoallv:          {alltoallDirect, alltoallWindow32, alltoallPairwise},
+	plan.ReduceTo:           {reduceTree2, reduceTree4, reduceTree8, reduceFlat, reduceHalving},
+	plan.Allreduce:          {allreduceDoubling, allreduceHalving, allreduceTree4, allreduceFlat},
+	plan.ReduceScatterBlock: {reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise, reduceScatterTree4},
+	plan.ReduceScatter:      {reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise},
+	plan.Scan:               {scanDoubling},
+	plan.Exscan:             {scanDoubling},
+}

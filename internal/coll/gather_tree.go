@@ -1,0 +1,31 @@
+package coll
+
+// Gathering up a k-nomial tree wins for small items on many ranks. Flat, it
+// moves each item once and needs no Temp, which suits all else, Gatherv too.
+// Cost: log_k n rounds; the root receives (k-1) log_k n messages, (n-1)m bytes.
+var (
+	gatherTree2 = &Algorithm{"tree-2", gatherByTree, 2}
+	gatherTree8 = &Algorithm{"tree-8", gatherByTree, 8}
+	gatherFlat  = &Algorithm{"flat", gatherByTree, all}
+)
+
+func gatherByTree(b *builder, radix int) { b.gather(b.tree(radix)) }
+
+// gather brings every rank's share to the root's Out.
+func (b *builder) gather(n node) {
+	row := b.share() // the items of n's branch
+	switch {
+	case b.Rank == b.Root:
+		row = b.out(0, b.Size)
+	case n.count > 1:
+		row = b.temp(n.count)
+	}
+	for _, child := range n.children() {
+		b.recv(child.leader, blocks(row, child.first-n.first, child.count))
+	}
+	b.copy(blocks(row, b.Rank-n.first, 1), b.share())
+	b.wait()
+	if b.Rank != b.Root {
+		b.send(n.parent, row)
+	}
+}

@@ -1,0 +1,20 @@
+package coll
+
+// Recursive halving, then a gather of the pieces, wins for a large item when
+// every rank has a CPU, since all of them share the arithmetic.
+// Cost: lg+1 rounds; a rank sends and combines about m bytes (twice that if it
+// plays two seats), and the root then receives m in n-1 messages.
+var reduceHalving = &Algorithm{Name: "halving", build: reduceByHalving}
+
+func reduceByHalving(b *builder, _ int) {
+	b.cut(ceilPow2(b.Size))
+	item := b.butterfly(b.rootsOut())
+	if b.Rank != b.Root {
+		b.send(b.Root, b.pieceOf(item, b.Rank, b.lastLimit(b.Rank)))
+		return
+	}
+	for d := 1; d < b.Size; d++ {
+		peer := b.ahead(d)
+		b.recv(peer, b.pieceOf(item, peer, b.lastLimit(peer)))
+	}
+}

@@ -1,0 +1,51 @@
+package coll
+
+import "github.com/tutti-mpi/tutti/internal/plan"
+
+// Sending each item straight to the rank that combines it wins unless items are
+// tiny and ranks many. Ranks meet in aligned groups of w, in the order of their
+// numbers XOR one's own. Meetings are then mutual, and each subtree of the
+// reduction order is finished before the next begins, which keeps Temp small.
+// Cost: n/w rounds; n-1 messages of m bytes. Temp holds under w + lg items.
+var (
+	reduceScatterDirect   = &Algorithm{"direct", reduceScatterByExchange, all}
+	reduceScatterWindow8  = &Algorithm{"window-8", reduceScatterByExchange, 8}
+	reduceScatterPairwise = &Algorithm{"pairwise", reduceScatterByExchange, 1}
+)
+
+func reduceScatterByExchange(b *builder, window int) {
+	f := b.newFolder(b.in(b.Rank, 1), b.out(0, 1))
+	var subtree func(first, span int) plan.Span
+	subtree = func(first, span int) plan.Span {
+		half := span / 2
+		switch {
+		case span <= window:
+			return b.meet(f, first, min(span, b.Size-first))
+		case first+half >= b.Size:
+			return subtree(first, half)
+		case b.Rank&half == 0:
+			left := subtree(first, half)
+			return f.combine(left, subtree(first+half, half))
+		default:
+			right := subtree(first+half, half)
+			return f.combine(subtree(first, half), right)
+		}
+	}
+	b.copy(b.out(0, 1), subtree(0, ceilPow2(b.Size)))
+}
+
+// meet swaps items with a run of ranks, and combines their operands for this one.
+func (b *builder) meet(f *folder, first, count int) plan.Span {
+	row := make([]plan.Span, count)
+	for d := range count {
+		i := (b.Rank + d) % count // so that ranks start on different peers
+		if peer := first + i; peer == b.Rank {
+			row[i] = b.in(peer, 1)
+		} else {
+			b.send(peer, b.in(peer, 1))
+			row[i] = f.recv(peer)
+		}
+	}
+	b.wait()
+	return f.fold(row)
+}

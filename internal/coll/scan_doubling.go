@@ -1,0 +1,77 @@
+package coll
+
+import (
+	"sync"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// Recursive doubling serves every Scan and Exscan. In each round two adjacent
+// groups swap totals, and the ranks of the right one put the left one's total
+// before their prefix. Totals that no later round reads are not formed.
+// Cost: lg rounds of at most one message of m bytes and two combinations.
+// Temp holds up to 2 items.
+var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling}
+
+func scanByDoubling(b *builder, _ int) {
+	out := b.out(0, 1)
+	prefix, total := b.operand(), b.operand() // where each is now
+	if b.Kind == plan.Exscan {
+		prefix = nothing
+	}
+	scratch, totals := b.lazyTemp(), b.lazyTemp()
+	for bit := 1; bit < b.Size; bit *= 2 {
+		peer := b.Rank ^ bit
+		if peer >= b.Size {
+			continue
+		}
+		onRight, needsTotal := peer < b.Rank, b.sendsTotalAfter(b.Rank, bit)
+		if !onRight || b.sendsTotalAfter(peer, bit) {
+			b.send(peer, total)
+		}
+		if !onRight && !needsTotal {
+			continue
+		}
+		got := out
+		if !onRight || prefix == out || total == out {
+			got = scratch()
+		}
+		b.recv(peer, got)
+		b.wait()
+		switch {
+		case !onRight:
+			b.reduce(totals(), total, got)
+			total = totals()
+			continue
+		case total == prefix: // the last rank of a group: one combination serves both
+			total = out
+		case needsTotal:
+			b.reduce(totals(), got, total)
+			total = totals()
+		}
+		if prefix == nothing {
+			b.copy(out, got)
+		} else {
+			b.reduce(out, got, prefix)
+		}
+		prefix = out
+	}
+	if prefix != nothing {
+		b.copy(out, prefix)
+	}
+}
+
+// sendsTotalAfter reports whether a rank is on the left of a pair in a round
+// after the given one.
+func (b *builder) sendsTotalAfter(rank, bit int) bool {
+	next := 2 * bit
+	for rank&next != 0 {
+		next *= 2
+	}
+	return rank+next < b.Size
+}
+
+// lazyTemp returns a function that gives one item of Temp, added on first use.
+func (b *builder) lazyTemp() func() plan.Span {
+	return sync.OnceValue(func() plan.Span { return b.temp(1) })
+}

@@ -1,0 +1,32 @@
+package coll
+
+import "github.com/tutti-mpi/tutti/internal/plan"
+
+// Scattering down a k-nomial tree wins for small items on many ranks. Flat, it
+// moves each item once and needs no Temp, which suits all else, Scatterv too.
+// Cost: log_k n rounds; the root sends (k-1) log_k n messages, (n-1)m bytes.
+var (
+	scatterTree2 = &Algorithm{"tree-2", scatterByTree, 2}
+	scatterTree8 = &Algorithm{"tree-8", scatterByTree, 8}
+	scatterFlat  = &Algorithm{"flat", scatterByTree, all}
+)
+
+func scatterByTree(b *builder, radix int) { b.scatter(b.tree(radix), b.in(0, b.Size)) }
+
+// scatter deals the items of the root's row to the ranks' Out.
+func (b *builder) scatter(n node, row plan.Span) {
+	if b.Rank != b.Root {
+		row = b.out(0, 1)
+		if n.count > 1 {
+			row = b.temp(n.count)
+		}
+		b.recv(n.parent, row)
+		b.wait()
+	}
+	for _, child := range n.children() {
+		b.send(child.leader, blocks(row, child.first-n.first, child.count))
+	}
+	if !b.InPlace {
+		b.copy(b.out(0, 1), blocks(row, b.Rank-n.first, 1))
+	}
+}

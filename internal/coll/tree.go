@@ -1,0 +1,58 @@
+package coll
+
+import "slices"
+
+// branch is a run of adjacent ranks, and the one that speaks for them.
+type branch struct{ leader, first, count int }
+
+// node is one rank's place in a k-nomial tree. Ranks are grouped by their own
+// numbers, not by their distance from the root: the root leads every group that
+// holds it, and the lowest rank leads the others. Any root then sees the same
+// order of reduction, and a branch's items lie side by side. Radix 2, root 5:
+//
+//	[0  1  2  3  4  5  6]   led by 5
+//	[0  1  2  3][4  5  6]   led by 0, 5
+//	[0  1][2  3][4  5][6]   led by 0, 2, 5, 6
+type node struct {
+	branch            // the largest group that the rank leads
+	parent int        // meaningless at the root
+	levels [][]branch // how each group that it leads divides, smallest group first
+}
+
+// tree returns this rank's node. A radix of Size or more makes the tree flat.
+func (b *builder) tree(radix int) node {
+	group := func(first, span int) branch {
+		g := branch{leader: first, first: first, count: min(span, b.Size-first)}
+		if first <= b.Root && b.Root < first+span {
+			g.leader = b.Root
+		}
+		return g
+	}
+	n := node{branch: group(b.Rank, 1)}
+	for span := 1; span < b.Size; span *= radix {
+		whole := group(b.Rank-b.Rank%(span*radix), span*radix)
+		if whole.leader != b.Rank {
+			n.parent = whole.leader
+			break
+		}
+		var level []branch
+		for first := whole.first; first < whole.first+whole.count; first += span {
+			level = append(level, group(first, span))
+		}
+		n.branch, n.levels = whole, append(n.levels, level)
+	}
+	return n
+}
+
+// children returns the branches below a node, those that take longest first.
+func (n node) children() []branch {
+	var children []branch
+	for _, level := range slices.Backward(n.levels) {
+		for _, child := range level {
+			if child.leader != n.leader {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}
