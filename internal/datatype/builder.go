@@ -85,8 +85,8 @@ func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, 
 	}
 	if b.ubMarkers.set {
 		ub = b.ubMarkers.hi
-	} else if combiner == CombinerStruct && b.align > 1 {
-		// As in MPICH, only a struct is padded to its alignment.
+	} else if combiner == CombinerStruct && !b.lbMarkers.set && b.align > 1 {
+		// As in MPICH, only a struct without markers is padded to its alignment.
 		ub = b.add(ub, (lb-ub)&(b.align-1))
 	}
 	t := &Type{

@@ -88,7 +88,7 @@ func indexedBlock(combiner Combiner, length int, displs []int, old *Type) (*Type
 }
 
 // Struct returns the type whose block i has lengths[i] elements of types[i] and starts at byte displs[i].
-// Unless a marker sets the upper bound, the extent is padded as a C compiler would pad it.
+// Unless a marker sets a bound, the extent is padded as a C compiler would pad it.
 func Struct(lengths, displs []int, types []*Type) (*Type, error) {
 	if err := checkBlocks(lengths, displs); err != nil {
 		return nil, err

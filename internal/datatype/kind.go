@@ -41,7 +41,7 @@ const (
 // Class is a group of types in the standard's table of permitted reductions.
 type Class uint8
 
-// The classes. The standard's table has no row for characters.
+// The classes.
 const (
 	ClassNone Class = iota
 	ClassCInteger
@@ -52,5 +52,4 @@ const (
 	ClassComplex
 	ClassByte
 	ClassPair
-	ClassCharacter
 )

@@ -11,7 +11,7 @@ var (
 
 // Types of C and C++.
 var (
-	Char                 = basic("MPI_CHAR", kindChar, ClassCharacter, 1, 1)
+	Char                 = basic("MPI_CHAR", kindChar, ClassCInteger, 1, 1) // MPICH reduces it, beyond the standard
 	WChar                = basic("MPI_WCHAR", KindNone, ClassNone, 4, 4)
 	SignedChar           = basic("MPI_SIGNED_CHAR", KindInt8, ClassCInteger, 1, 1)
 	UnsignedChar         = basic("MPI_UNSIGNED_CHAR", KindUint8, ClassCInteger, 1, 1)
@@ -35,7 +35,7 @@ var (
 	Double               = basic("MPI_DOUBLE", KindFloat64, ClassFloat, 8, 8)
 	LongDouble           = basic("MPI_LONG_DOUBLE", kindLongDouble, ClassFloat, 16, 16)
 	CBool                = basic("MPI_C_BOOL", KindUint8, ClassLogical, 1, 1)
-	CFloatComplex        = basic("MPI_C_FLOAT_COMPLEX", KindComplexFloat32, ClassComplex, 8, 4)
+	CFloatComplex        = basic("MPI_C_COMPLEX", KindComplexFloat32, ClassComplex, 8, 4)
 	CDoubleComplex       = basic("MPI_C_DOUBLE_COMPLEX", KindComplexFloat64, ClassComplex, 16, 8)
 	CLongDoubleComplex   = basic("MPI_C_LONG_DOUBLE_COMPLEX", kindLongDoubleComplex, ClassComplex, 32, 16)
 	CxxBool              = basic("MPI_CXX_BOOL", KindUint8, ClassLogical, 1, 1)
@@ -46,7 +46,7 @@ var (
 
 // Types of Fortran, with gfortran's default sizes.
 var (
-	Character       = basic("MPI_CHARACTER", kindChar, ClassCharacter, 1, 1)
+	Character       = basic("MPI_CHARACTER", KindNone, ClassNone, 1, 1)
 	Integer         = basic("MPI_INTEGER", KindInt32, ClassFortranInteger, 4, 4)
 	Real            = basic("MPI_REAL", KindFloat32, ClassFloat, 4, 4)
 	DoublePrecision = basic("MPI_DOUBLE_PRECISION", KindFloat64, ClassFloat, 8, 8)
