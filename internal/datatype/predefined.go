@@ -75,14 +75,14 @@ var (
 
 // Pairs of a value and an index, for MPI_MINLOC and MPI_MAXLOC.
 var (
-	FloatInt           = pair("MPI_FLOAT_INT", KindFloat32Int32, 4, 4)
-	DoubleInt          = pair("MPI_DOUBLE_INT", KindFloat64Int32, 8, 4)
-	LongInt            = pair("MPI_LONG_INT", KindInt64Int32, 8, 4)
-	TwoInt             = pair("MPI_2INT", KindInt32Int32, 4, 4)
-	LongDoubleInt      = pair("MPI_LONG_DOUBLE_INT", kindLongDoubleInt, 16, 4)
-	TwoInteger         = pair("MPI_2INTEGER", KindInt32Int32, 4, 4)
-	TwoReal            = pair("MPI_2REAL", KindFloat32Float32, 4, 4)
-	TwoDoublePrecision = pair("MPI_2DOUBLE_PRECISION", KindFloat64Float64, 8, 8)
+	FloatInt           = pair("MPI_FLOAT_INT", KindFloat32Int32, 4, 8, 8)
+	DoubleInt          = pair("MPI_DOUBLE_INT", KindFloat64Int32, 8, 12, 16)
+	LongInt            = pair("MPI_LONG_INT", KindInt64Int32, 8, 12, 16)
+	TwoInt             = pair("MPI_2INT", KindInt32Int32, 4, 8, 8)
+	LongDoubleInt      = pair("MPI_LONG_DOUBLE_INT", kindLongDoubleInt, 16, 20, 32)
+	TwoInteger         = pair("MPI_2INTEGER", KindInt32Int32, 4, 8, 8)
+	TwoReal            = pair("MPI_2REAL", KindFloat32Float32, 4, 8, 8)
+	TwoDoublePrecision = pair("MPI_2DOUBLE_PRECISION", KindFloat64Float64, 8, 16, 16)
 
 	// ShortInt alone has a gap between its members.
 	ShortInt = &Type{
@@ -101,7 +101,8 @@ var (
 	UB = &Type{name: "MPI_UB", markedUB: true}
 )
 
-// basic and pair are single expressions, which the compiler evaluates: the package has no start-up work.
+// basic and pair are plain literals without arithmetic, so the compiler evaluates
+// them and the package has no start-up work.
 
 func basic(name string, kind Kind, class Class, size, align int) *Type {
 	return &Type{
@@ -110,10 +111,10 @@ func basic(name string, kind Kind, class Class, size, align int) *Type {
 	}
 }
 
-func pair(name string, kind Kind, value, index int) *Type {
+func pair(name string, kind Kind, value, size, extent int) *Type {
 	return &Type{
 		name: name, kind: kind, class: ClassPair,
-		layout: piece{size: value + index}, extent: 2 * value, trueExtent: value + index,
+		layout: piece{size: size}, extent: extent, trueExtent: size,
 		align: value, elements: 2, valueSize: value,
 	}
 }

@@ -18,7 +18,7 @@ type (
 // each tag and keeps only that Op's branch, where a func value would cost a
 // call for every element and break the dialect.
 type tag interface {
-	[Max]byte | [Min]byte | [Sum]byte | [Prod]byte | [Land]byte | [Band]byte | [Lor]byte | [Bor]byte | [Lxor]byte | [Bxor]byte
+	[Max]byte | [Min]byte | [Sum]byte | [Prod]byte | [Band]byte | [Bor]byte | [Bxor]byte
 }
 
 func numbers[T number](op Op, dst, left, right uintptr, count int) {
@@ -71,11 +71,11 @@ func integers[T integer](op Op, dst, left, right uintptr, count int) {
 	case Band, Bor, Bxor:
 		bitStrings(op, dst, left, right, count*int(unsafe.Sizeof(T(0))))
 	case Land:
-		bitLoop[[Land]byte, T](dst, left, right, count)
+		logicLoop[[Band]byte, T](dst, left, right, count)
 	case Lor:
-		bitLoop[[Lor]byte, T](dst, left, right, count)
+		logicLoop[[Bor]byte, T](dst, left, right, count)
 	case Lxor:
-		bitLoop[[Lxor]byte, T](dst, left, right, count)
+		logicLoop[[Bxor]byte, T](dst, left, right, count)
 	default:
 		numbers[T](op, dst, left, right, count)
 	}
@@ -121,14 +121,16 @@ func combineBits[O tag, T integer](a, b T) T {
 		return a & b
 	case Bor:
 		return a | b
-	case Bxor:
-		return a ^ b
-	case Land:
-		return T(bit(a != 0) & bit(b != 0))
-	case Lor:
-		return T(bit(a|b != 0))
 	}
-	return T(bit(a != 0) ^ bit(b != 0))
+	return a ^ b
+}
+
+// logicLoop applies a bitwise operation to truth values.
+func logicLoop[O tag, T integer](dst, left, right uintptr, count int) {
+	size := unsafe.Sizeof(T(0))
+	for i, end := uintptr(0), uintptr(count)*size; i < end; i += size {
+		*raw.At[T](dst + i) = T(combineBits[O](bit(*raw.At[T](left + i) != 0), bit(*raw.At[T](right + i) != 0)))
+	}
 }
 
 func bit(b bool) uint8 {

@@ -1,9 +1,9 @@
 // Package reduce implements MPI's predefined reduction operations.
 //
 // For and Kernel.Apply keep to the engine's dialect. Integers wrap around.
-// Floating-point results are the same on every architecture: each operation is
-// rounded by itself, never fused. Min, Max, Minloc and Maxloc choose a NaN over
-// any number, so that the order of the operands does not decide whether it is seen.
+// Each floating-point operation is rounded by itself, never fused. Min, Max,
+// Minloc and Maxloc choose a NaN over any number, so that the order of the
+// operands does not decide whether it is seen. The bits of a NaN are unspecified.
 package reduce
 
 import "strconv"
