@@ -1,10 +1,6 @@
 package datatype
 
-import (
-	"unsafe"
-
-	"github.com/tutti-mpi/tutti/internal/raw"
-)
+import "github.com/tutti-mpi/tutti/internal/raw"
 
 // The inner loops. A short run is copied as one word, or as two that may
 // overlap, since a call to memmove would cost more than the copy.
@@ -18,7 +14,7 @@ type word interface {
 const shortRun = 64
 
 func copyWord[W word](dst, src uintptr) {
-	*(*W)(unsafe.Add(nil, dst)) = *(*W)(unsafe.Add(nil, src))
+	*raw.At[W](dst) = *raw.At[W](src)
 }
 
 // copyLoop copies count runs of size bytes at even steps.
@@ -106,53 +102,61 @@ func copyTable(d direction, mem, buf uintptr, offs []int, step, size uintptr) {
 func tableWords[W word](d direction, mem, buf uintptr, offs []int, step, second uintptr) {
 	switch {
 	case second > 0:
-		for _, off := range offs {
-			dst, src := d.order(mem+uintptr(off), buf)
-			copyWord[W](dst, src)
-			copyWord[W](dst+second, src+second)
-			buf += step
-		}
 	case d == packing:
-		for _, off := range offs {
-			copyWord[W](buf, mem+uintptr(off))
-			buf += step
+		for ; len(offs) > 4; offs, buf = offs[4:], buf+4*step {
+			copyWord[W](buf, mem+uintptr(offs[0]))
+			copyWord[W](buf+step, mem+uintptr(offs[1]))
+			copyWord[W](buf+2*step, mem+uintptr(offs[2]))
+			copyWord[W](buf+3*step, mem+uintptr(offs[3]))
 		}
 	default:
-		for _, off := range offs {
-			copyWord[W](mem+uintptr(off), buf)
-			buf += step
+		for ; len(offs) > 4; offs, buf = offs[4:], buf+4*step {
+			copyWord[W](mem+uintptr(offs[0]), buf)
+			copyWord[W](mem+uintptr(offs[1]), buf+step)
+			copyWord[W](mem+uintptr(offs[2]), buf+2*step)
+			copyWord[W](mem+uintptr(offs[3]), buf+3*step)
 		}
+	}
+	// Runs of two words, and what the unrolled loops left.
+	for _, off := range offs {
+		dst, src := d.order(mem+uintptr(off), buf)
+		copyWord[W](dst, src)
+		copyWord[W](dst+second, src+second)
+		buf += step
 	}
 }
 
-// copyRuns copies the leading parts that are plain runs and fit in n bytes.
+// copyRuns copies the leading parts that are short runs and fit in n bytes.
 // It returns their number and their size.
 func copyRuns(d direction, mem, buf uintptr, parts []part, n int) (count, bytes int) {
+	at, end := buf, buf+uintptr(n)
 	for ; count < len(parts); count++ {
 		q := &parts[count]
-		if q.node != nil || q.size > n-bytes {
+		size := uintptr(q.size)
+		if q.node != nil || size > shortRun || at+size > end {
 			break
 		}
-		dst, src := d.order(mem+uintptr(q.off), buf+uintptr(bytes))
-		bytes += q.size
-		switch size := uintptr(q.size); {
-		case size > shortRun || size < 4:
-			raw.Copy(dst, src, int(size))
+		dst, src := d.order(mem+uintptr(q.off), at)
+		at += size
+		switch {
 		case size >= 16:
-			// Clamping the middle words saves a branch that irregular sizes would mispredict.
-			last := size - 16
-			second, third := min(16, last), min(32, last)
 			copyWord[[16]byte](dst, src)
-			copyWord[[16]byte](dst+second, src+second)
-			copyWord[[16]byte](dst+third, src+third)
-			copyWord[[16]byte](dst+last, src+last)
+			copyWord[[16]byte](dst+size-16, src+size-16)
+			if size > 32 {
+				copyWord[[16]byte](dst+16, src+16)
+				copyWord[[16]byte](dst+size-32, src+size-32)
+			}
 		case size >= 8:
 			copyWord[uint64](dst, src)
 			copyWord[uint64](dst+size-8, src+size-8)
-		default:
+		case size >= 4:
 			copyWord[uint32](dst, src)
 			copyWord[uint32](dst+size-4, src+size-4)
+		default:
+			copyWord[uint8](dst, src)
+			copyWord[uint8](dst+size/2, src+size/2)
+			copyWord[uint8](dst+size-1, src+size-1)
 		}
 	}
-	return count, bytes
+	return count, int(at - buf)
 }

@@ -151,7 +151,7 @@ func moveParts(d direction, mem, buf uintptr, parts []part, skip, n int) {
 	for n > 0 {
 		q := &parts[i]
 		size := min(n, q.size-skip)
-		if q.node == nil && size == q.size {
+		if q.node == nil && size == q.size && size <= shortRun {
 			var count int
 			count, size = copyRuns(d, mem, buf, parts[i:], n)
 			i += count

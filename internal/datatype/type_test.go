@@ -112,7 +112,7 @@ func TestSeekInHugeType(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unix.Munmap(mem)
+	defer func() { _ = unix.Munmap(mem) }()
 	last := mem[len(mem)-1<<16:]
 	if err := unix.Mprotect(last, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		t.Fatal(err)

@@ -147,8 +147,7 @@ func complexes[T float](op Op, dst, left, right uintptr, count int) {
 	}
 	for i := range count {
 		d, a, b := raw.Index[[2]T](dst, i), raw.Index[[2]T](left, i), raw.Index[[2]T](right, i)
-		// The conversions forbid a fused multiply-add.
-		d[0], d[1] = T(a[0]*b[0])-T(a[1]*b[1]), T(a[0]*b[1])+T(a[1]*b[0])
+		d[0], d[1] = T(a[0]*b[0])-T(a[1]*b[1]), T(a[0]*b[1])+T(a[1]*b[0]) //nolint:unconvert // the conversions forbid a fused multiply-add
 	}
 }
 
