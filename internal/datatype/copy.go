@@ -1,6 +1,10 @@
 package datatype
 
-import "github.com/tutti-mpi/tutti/internal/raw"
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
 
 // The inner loops. A short run is copied as one word, or as two that may
 // overlap, since a call to memmove would cost more than the copy.
@@ -13,8 +17,11 @@ type word interface {
 // shortRun is the longest run that is copied without memmove.
 const shortRun = 64
 
+// copyWord avoids raw.At: a generic call nested this deep reads a dictionary for every word.
+//
+//go:nocheckptr
 func copyWord[W word](dst, src uintptr) {
-	*raw.At[W](dst) = *raw.At[W](src)
+	*(*W)(unsafe.Add(nil, dst)) = *(*W)(unsafe.Add(nil, src))
 }
 
 // copyLoop copies count runs of size bytes at even steps.
