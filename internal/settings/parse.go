@@ -72,7 +72,7 @@ func parseTime(text string) (time.Duration, error) {
 // Level is a kind of part of a machine, from the smallest to the largest.
 type Level int
 
-// The levels. None means that ranks are not bound.
+// The levels. None stands for the whole machine.
 const (
 	None Level = iota
 	Thread
@@ -85,8 +85,9 @@ const (
 
 // Mapping says how ranks are dealt out over a machine.
 type Mapping struct {
-	By Level
-	PE int // cores for each rank (hardware threads if By is Thread), or 0 if not given
+	By      Level // None if not given
+	PE      int   // cores for each rank (hardware threads if By is Thread), or 0
+	PerPart int   // ranks to put on each part before going to the next, or 0
 }
 
 var levelNames = []string{"none", "hwthread", "core", "l2cache", "l3cache", "numa", "package"}
@@ -110,7 +111,7 @@ func parseBinding(text string) (Level, error) {
 	name, qualifiers := splitQualifiers(text)
 	for _, q := range qualifiers {
 		if q != "overload-allowed" && q != "if-supported" {
-			return None, fmt.Errorf("unknown qualifier %q", q)
+			return None, fmt.Errorf("unknown qualifier %q: for several cores a rank, use --map-by core:pe=N", q)
 		}
 	}
 	return parseLevel(name)
@@ -118,10 +119,16 @@ func parseBinding(text string) (Level, error) {
 
 func parseMapping(text string) (m Mapping, err error) {
 	name, qualifiers := splitQualifiers(text)
-	switch name {
-	case "", "none", "slot", "node": // on one machine these all come to the default
-		m.By = Core
-	default:
+	if name == "ppr" {
+		if len(qualifiers) >= 2 {
+			m.PerPart, _ = strconv.Atoi(qualifiers[0])
+		}
+		if m.PerPart < 1 {
+			return m, errors.New("want ppr:N:LEVEL, with N 1 or more")
+		}
+		name, qualifiers = qualifiers[1], qualifiers[2:]
+	}
+	if name != "" && name != "slot" && name != "node" { // on one machine these say nothing
 		if m.By, err = parseLevel(name); err != nil {
 			return m, err
 		}

@@ -76,7 +76,7 @@ var Table = []Setting{
 		field: func(v *Values) any { return &v.BindTo },
 	},
 	{
-		Name: "map_by", Scope: Launcher, Arg: "LEVEL[:pe=N]", Default: "core",
+		Name: "map_by", Scope: Launcher, Arg: "LEVEL[:pe=N]", Default: "slot",
 		Help:  "deal ranks out over this level; pe=N confines each to N cores of its own",
 		field: func(v *Values) any { return &v.MapBy },
 	},

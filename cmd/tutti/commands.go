@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tutti-mpi/tutti/internal/launch"
+)
+
+// commands is the program under its own name.
+func commands(args []string) (status int) {
+	root := &cobra.Command{
+		Use:           "tutti",
+		Short:         "Tutti runs MPI programs",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	runCommand := &cobra.Command{
+		Use:                "run",
+		Short:              "Run an MPI job (the same as mpirun and mpiexec)",
+		DisableFlagParsing: true, // mpirun has a grammar of its own
+		Run:                func(_ *cobra.Command, args []string) { status = run("tutti run", args) },
+	}
+	runCommand.SetHelpFunc(func(*cobra.Command, []string) { fmt.Print(launch.Help("tutti run")) })
+	root.AddCommand(runCommand, &cobra.Command{
+		Use:   "info",
+		Short: "Show this installation, this machine and the settings in force",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return info() },
+	}, &cobra.Command{
+		Use:   "version",
+		Short: "Print Tutti's version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Println(version()) },
+	})
+	root.SetArgs(args)
+	if err := root.Execute(); err != nil {
+		return launch.Report(err)
+	}
+	return status
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"text/tabwriter"
+
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+func version() string {
+	release := "(devel)"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		release = cmp.Or(build.Main.Version, release)
+	}
+	return fmt.Sprintf("Tutti %s, %s, %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// prefix returns the directory that holds bin, include and lib, wherever it has been moved to.
+func prefix() (string, error) {
+	self, err := os.Executable()
+	return filepath.Dir(filepath.Dir(self)), err
+}
+
+func info() error {
+	home, err := prefix()
+	if err != nil {
+		return err
+	}
+	cpus, err := machine.Allowed()
+	if err != nil {
+		return err
+	}
+	t := machine.Topology{Root: os.DirFS("/"), CPUs: cpus}
+	quota := "none"
+	if n := machine.QuotaCPUs(); n > 0 {
+		quota = strconv.Itoa(n)
+	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s\n\nprefix\t%s\nallowed CPUs\t%s\nCPU quota\t%s\n", version(), home, machine.List(cpus), quota)
+	fmt.Fprintf(w, "cores\t%d\nNUMA nodes\t%d\npackages\t%d\n", len(t.Parts(settings.Core)), len(t.Parts(settings.NUMA)), len(t.Parts(settings.Package)))
+	fmt.Fprint(w, "\nSETTING\tVALUE\tFROM\tMEANING\n")
+	for _, s := range settings.Table {
+		text, variable := s.Lookup(os.Getenv)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Name, text, cmp.Or(variable, "default"), s.Help)
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	for _, line := range settings.Mistyped(os.Environ()) {
+		fmt.Fprintln(os.Stderr, "tutti:", line)
+	}
+	_, err = settings.Load(os.Getenv)
+	return err
+}

@@ -1,0 +1,44 @@
+// Command tutti runs and builds MPI programs. Through links it also answers to
+// mpirun, mpiexec, mpicc and mpicxx.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tutti-mpi/tutti/internal/launch"
+)
+
+func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
+
+func dispatch(name string, args []string) int {
+	switch name {
+	case "mpirun", "mpiexec":
+		return run(name, args)
+	case "mpicc", "mpicxx":
+		if err := compile(name, args); err != nil {
+			return launch.Report(err)
+		}
+		return 0
+	case launch.AgentName:
+		return launch.Agent(args)
+	}
+	return commands(args)
+}
+
+func run(name string, args []string) int {
+	job, err := launch.Parse(args, os.Environ())
+	switch {
+	case err == nil:
+		return job.Run()
+	case errors.Is(err, launch.ErrHelp):
+		fmt.Print(launch.Help(name))
+	case errors.Is(err, launch.ErrVersion):
+		fmt.Println(version())
+	default:
+		return launch.Report(err)
+	}
+	return 0
+}

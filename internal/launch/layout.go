@@ -1,0 +1,158 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+)
+
+// process describes one rank to the node that starts it.
+type process struct {
+	rank, app int
+	path, dir string
+	argv      []string
+	env       []string // shared by the ranks of a program
+	ownEnv    []string
+	bound     []int // nil for every allowed CPU
+}
+
+// layout works out every rank of the job, and the lines of --report-bindings.
+func (j *Job) layout() (all []process, report []string, err error) {
+	allowed, err := machine.Allowed()
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the allowed CPUs: %w", err)
+	}
+	seats, full, err := seating(machine.Topology{Root: os.DirFS("/"), CPUs: allowed}, j.values.BindTo, j.values.MapBy)
+	if err != nil {
+		return nil, nil, err
+	}
+	counts, size := make([]int, len(j.programs)), 0
+	for app, p := range j.programs {
+		if counts[app] = cmp.Or(p.ranks, j.perNode, p.slots); counts[app] == 0 {
+			counts[app] = j.defaultRanks(full)
+		}
+		size += counts[app]
+	}
+	if err := checkDescriptors(size); err != nil {
+		return nil, nil, err
+	}
+
+	for app, p := range j.programs {
+		rank, err := j.resolve(p)
+		if err != nil {
+			return nil, nil, err
+		}
+		for range counts[app] {
+			s := seats[len(all)%len(seats)]
+			rank.rank, rank.app, rank.bound = len(all), app, s.bound
+			rank.ownEnv = []string{pmi.RankVariable + "=" + strconv.Itoa(rank.rank), pmi.SizeVariable + "=" + strconv.Itoa(size)}
+			start := "starts anywhere"
+			if j.values.Placement && size > 1 { // lone ranks of separate jobs would all pile on one CPU
+				rank.ownEnv = append(rank.ownEnv, machine.HintVariable+"="+strconv.Itoa(s.start))
+				start = "starts on CPU " + strconv.Itoa(s.start)
+			}
+			if j.values.ReportBindings {
+				limit := "not bound: may use " + machine.List(allowed)
+				if s.bound != nil {
+					limit = "bound to " + machine.List(s.bound)
+				}
+				report = append(report, fmt.Sprintf("rank %d %s, %s", rank.rank, start, limit))
+			}
+			all = append(all, rank)
+		}
+	}
+	return all, report, nil
+}
+
+// defaultRanks is the count for a program without -n, given how many ranks fill the machine.
+func (j *Job) defaultRanks(full int) int {
+	if len(j.programs) > 1 {
+		return 1
+	}
+	if quota := machine.QuotaCPUs(); quota > 0 && j.values.MapBy.PerPart == 0 {
+		return min(full, max(1, quota/max(1, j.values.MapBy.PE)))
+	}
+	return full
+}
+
+// resolve returns what the ranks of a program have in common.
+func (j *Job) resolve(p program) (rank process, err error) {
+	rank.argv = p.argv
+	var moved []string
+	if p.dir != "" {
+		if err := unix.Access(p.dir+"/.", unix.X_OK); err != nil {
+			return rank, fault.New(fault.Arg, "-wdir %s: %v", p.dir, err)
+		}
+		if rank.dir, err = filepath.Abs(p.dir); err != nil {
+			return rank, err
+		}
+		moved = []string{"PWD=" + rank.dir}
+	}
+	rank.env = slices.DeleteFunc(merge(j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
+		return slices.Contains(pmi.Variables, nameOf(entry)) // left by an enclosing job
+	})
+	rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH"))
+	return rank, err
+}
+
+// startError says why a program cannot be run.
+type startError struct {
+	program string
+	cause   error
+}
+
+func (e *startError) Error() string { return "cannot run " + e.program + ": " + e.cause.Error() }
+
+// status follows the shell.
+func (e *startError) status() int {
+	if errors.Is(e.cause, fs.ErrNotExist) {
+		return statusNotFound
+	}
+	return statusCannotRun
+}
+
+// findProgram looks along the ranks' PATH for a bare name, then in their working
+// directory, then in the launcher's. It returns a path that holds in dir.
+func findProgram(name, dir, path string) (string, error) {
+	var places []string
+	if !strings.Contains(name, "/") {
+		places = filepath.SplitList(path)
+	}
+	var candidates []string
+	for _, place := range append(places, "") {
+		file := name
+		if place != "" {
+			file = place + "/" + name
+		}
+		if dir != "" && !filepath.IsAbs(file) {
+			file = dir + "/" + file
+		}
+		candidates = append(candidates, file)
+	}
+	if here, err := os.Getwd(); err == nil && dir != "" && !filepath.IsAbs(name) {
+		candidates = append(candidates, here+"/"+name)
+	}
+	var cause error = unix.ENOENT
+	for _, file := range candidates {
+		if info, err := os.Stat(file); err == nil && info.IsDir() {
+			cause = unix.EISDIR
+		} else if err == nil {
+			if cause = unix.Access(file, unix.X_OK); cause == nil {
+				return file, nil
+			}
+		}
+	}
+	return "", &startError{name, cause}
+}
