@@ -1,0 +1,121 @@
+/* Ending a job. Programs call MPI_Abort from signal handlers, so nothing here
+ * enters Go, allocates, or waits without a limit. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "answers.h"
+
+struct line {
+	size_t length;
+	char text[1024];
+};
+
+static void add(struct line *line, const char *text)
+{
+	while (*text && line->length < sizeof line->text - 2)
+		line->text[line->length++] = *text++;
+	line->text[line->length] = '\0';
+}
+
+static void add_number(struct line *line, long n)
+{
+	if (n < 0) {
+		add(line, "-");
+		n = -n;
+	}
+	if (n >= 10)
+		add_number(line, n / 10);
+	add(line, (char[]){'0' + n % 10, '\0'});
+}
+
+static void print(const char *what, const char *why)
+{
+	struct line line = {0};
+	struct utsname host;
+
+	add(&line, "tutti: ");
+	if (LOAD(shared.rank) >= 0 && uname(&host) == 0) {
+		add(&line, "rank ");
+		add_number(&line, shared.rank);
+		add(&line, " on ");
+		add(&line, host.nodename);
+		add(&line, ": ");
+	}
+	add(&line, what);
+	if (why) {
+		add(&line, ": ");
+		add(&line, why);
+	}
+	line.text[line.length++] = '\n';
+	(void)!write(STDERR_FILENO, line.text, line.length);
+}
+
+void end_process(int status, const char *what, const char *why)
+{
+	print(what, why);
+	_exit(status);
+}
+
+static struct {
+	int status;
+	const char *what, *why;
+} ending;
+
+static _Noreturn void finish(int signal)
+{
+	struct line request = {0};
+
+	(void)signal;
+	print(ending.what, ending.why);
+	add(&request, "cmd=abort exitcode=");
+	add_number(&request, ending.status);
+	add(&request, "\n");
+	if (LOAD(shared.pmi_fd) >= 0)
+		send(shared.pmi_fd, request.text, request.length, MSG_NOSIGNAL);
+	_exit(ending.status);
+}
+
+void end_job(int status, const char *what, const char *why)
+{
+	static int started;
+	sigset_t mask;
+
+	sigfillset(&mask);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	while (__atomic_exchange_n(&started, 1, __ATOMIC_SEQ_CST))
+		pause(); /* another thread is ending the job */
+	ending.status = status;
+	ending.what = what;
+	ending.why = why;
+
+	/* The program's last words matter, but a stream may be locked or half
+	 * updated. If flushing hangs or crashes, the job still ends. */
+	static const int escapes[] = {SIGALRM, SIGSEGV, SIGBUS, SIGPIPE};
+	struct sigaction escape = {.sa_handler = finish, .sa_mask = mask, .sa_flags = SA_ONSTACK};
+	alarm(1);
+	for (size_t i = 0; i < sizeof escapes / sizeof *escapes; i++) {
+		sigaction(escapes[i], &(struct sigaction){.sa_handler = SIG_IGN}, NULL); /* drops a pending one */
+		sigaction(escapes[i], &escape, NULL);
+		sigdelset(&mask, escapes[i]);
+	}
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	fflush(stdout);
+	fflush(NULL);
+	alarm(0);
+	finish(0);
+}
+
+int front_abort(MPI_Comm comm, int errorcode)
+{
+	struct line why = {0};
+
+	(void)comm; /* the whole job ends, as the standard allows */
+	add(&why, "the program ended the job with error code ");
+	add_number(&why, errorcode);
+	/* An exit status has 8 bits, and a failure must not read as success. */
+	end_job(errorcode != 0 && errorcode % 256 == 0 ? 1 : errorcode & 255, "MPI_Abort", why.text);
+}

@@ -1,0 +1,67 @@
+/* The functions that the front answers without the core. */
+#ifndef TUTTI_ANSWERS_H
+#define TUTTI_ANSWERS_H
+
+#include <time.h>
+
+#include "front.h"
+
+__attribute__((visibility("hidden"))) _Noreturn int front_abort(MPI_Comm comm, int errorcode);
+
+static inline int front_initialized(int *flag)
+{
+	*flag = LOAD(shared.initialized);
+	return MPI_SUCCESS;
+}
+
+static inline int front_finalized(int *flag)
+{
+	*flag = LOAD(shared.finalized);
+	return MPI_SUCCESS;
+}
+
+static inline int front_get_version(int *version, int *subversion)
+{
+	*version = MPI_VERSION;
+	*subversion = MPI_SUBVERSION;
+	return MPI_SUCCESS;
+}
+
+static inline double front_wtime(void)
+{
+	struct timespec t;
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return t.tv_sec + t.tv_nsec * 1e-9;
+}
+
+static inline double front_wtick(void)
+{
+	struct timespec t;
+	clock_getres(CLOCK_MONOTONIC, &t);
+	return t.tv_sec + t.tv_nsec * 1e-9;
+}
+
+/* The standard leaves MPI_Pcontrol's meaning to profiling tools. */
+static inline int front_pcontrol(int level)
+{
+	(void)level;
+	return MPI_SUCCESS;
+}
+
+static inline int front_get_address(const void *location, MPI_Aint *address)
+{
+	*address = (MPI_Aint)location;
+	return MPI_SUCCESS;
+}
+
+static inline MPI_Aint front_aint_add(MPI_Aint base, MPI_Aint disp)
+{
+	return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);
+}
+
+static inline MPI_Aint front_aint_diff(MPI_Aint addr1, MPI_Aint addr2)
+{
+	return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
+}
+
+#endif

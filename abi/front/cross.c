@@ -1,0 +1,81 @@
+/* The cgo route: every call that is not answered in C or made directly. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+
+#include "front.h"
+
+struct shared shared = {.rank = -1, .pmi_fd = -1};
+
+static bool forked;
+
+/* A child has none of the Go runtime's threads, and would hang in it. */
+static void after_fork(void)
+{
+	forked = true;
+	shared.direct = NULL;
+}
+
+static void load_once(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
+	load_core();
+}
+
+static void prepare_thread(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct frame greeting = {.function = GREET, .args = {(int64_t)&shared}};
+	sigset_t mask;
+
+	give_signal_stack();
+	/* Go unblocks some signals on a thread that it meets for the first time. */
+	pthread_sigmask(SIG_BLOCK, NULL, &mask);
+	pthread_once(&once, load_once);
+	enter_core(&greeting);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+/* A handler may throw or longjmp, so it runs with no Go frame on the stack. */
+static void handle_error(const struct frame *frame)
+{
+	int object = frame->object, code = frame->raised;
+
+	if (frame->handler == HANDLER_FATAL) {
+		char text[MPI_MAX_ERROR_STRING];
+		int length, class;
+		PMPI_Error_string(code, text, &length);
+		PMPI_Error_class(code, &class);
+		end_job(class, text, NULL);
+	}
+	((MPI_Comm_errhandler_function *)frame->handler)(&object, &code);
+}
+
+int cross(struct frame *frame)
+{
+	static __thread bool prepared;
+	int saved_errno = errno;
+
+	if (forked) {
+		/* A child that calls exit runs its parent's atexit functions. */
+		if (frame->function == finalize_function)
+			return MPI_SUCCESS;
+		end_process(MPI_ERR_OTHER, "a child made by fork called MPI",
+			    "only the process that started MPI may use it; call exec first");
+	}
+	float_mode mode = mask_traps();
+	if (!prepared) {
+		prepare_thread();
+		prepared = true;
+	}
+	sweep_handlers();
+	frame->handler = HANDLER_RETURN;
+	enter_core(frame);
+	restore_traps(mode);
+	errno = saved_errno;
+
+	if (frame->handler != HANDLER_RETURN)
+		handle_error(frame);
+	return frame->code;
+}

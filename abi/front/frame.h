@@ -1,0 +1,31 @@
+/* What the front and the core share. Package handle has the same layouts in Go. */
+#ifndef TUTTI_FRAME_H
+#define TUTTI_FRAME_H
+
+#include <stdint.h>
+
+/* One call, on its caller's stack. */
+struct frame {
+	uint16_t function, form;
+	int32_t code;
+	uintptr_t caller;
+	uint64_t pending;
+	int64_t args[13];
+	/* The error handler that the core wants called, and its two arguments. */
+	uintptr_t handler;
+	int32_t object, raised;
+};
+
+enum { GREET = 0 }; /* the function that carries the address of struct shared */
+enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
+
+typedef int direct_function(struct frame *);
+
+/* The front's own state, which the core keeps up to date. */
+struct shared {
+	direct_function *direct;
+	int32_t initialized, finalized;
+	int32_t rank, pmi_fd; /* -1 while unknown */
+};
+
+#endif

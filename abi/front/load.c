@@ -1,0 +1,76 @@
+/* Loading the Go core and starting its runtime. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "front.h"
+
+void (*enter_core)(struct frame *);
+
+static char directory[PATH_MAX];
+
+/* Now, since the library's path may be relative to a directory that the program will leave. */
+__attribute__((constructor)) static void find_directory(void)
+{
+	Dl_info self;
+	if (dladdr(&shared, &self) && realpath(self.dli_fname, directory))
+		*strrchr(directory, '/') = '\0';
+}
+
+static void *need(void *found)
+{
+	if (!found)
+		end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", dlerror());
+	return found;
+}
+
+/* The runtime takes the first of two equal names, so these override the user's,
+ * which are meant for other programs. */
+static char *const runtime_settings[] = {
+	/* Each processor costs memory and time. The core asks for more if the program has threads. */
+	"GOMAXPROCS=2",
+	/* Huge pages would double a rank's memory, and package bind needs stacks to keep their size. */
+	"GODEBUG=disablethp=1,gcshrinkstackoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
+};
+
+static void start_runtime(void)
+{
+	char path[sizeof directory + sizeof "/tutti/core.so"];
+	snprintf(path, sizeof path, "%s/tutti/core.so", directory);
+	void *core = need(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
+	void (**start)(int, char **) = need(dlsym(core, "tutti_runtime"));
+	enter_core = need(dlsym(core, "tutti_enter"));
+
+	/* Go reads what the kernel puts on a new process's stack: the arguments, the
+	 * environment and the auxiliary vector, each ended by zero. Left to itself it
+	 * would miss every setenv. It reads an empty vector from /proc instead, and
+	 * keeps pointers into this block. */
+	size_t settings = sizeof runtime_settings / sizeof *runtime_settings, variables = 0;
+	while (environ && environ[variables])
+		variables++;
+	static char **block;
+	block = calloc(2 + settings + variables + 3, sizeof *block);
+	if (!block)
+		end_job(MPI_ERR_NO_MEM, "cannot load the core of the MPI library", "out of memory");
+	block[0] = "tutti";
+	memcpy(block + 2, runtime_settings, sizeof runtime_settings);
+	for (size_t i = 0; i < variables; i++)
+		block[2 + settings + i] = environ[i];
+	(*start)(1, block);
+
+	/* The runtime starts on a thread of its own; the first call waits for it. */
+	enter_core(&(struct frame){.function = GREET, .args = {(int64_t)&shared}});
+}
+
+void load_core(void)
+{
+	/* Go raises this limit, which breaks programs that use select. */
+	struct rlimit files;
+	getrlimit(RLIMIT_NOFILE, &files);
+	start_keeping_signals(start_runtime);
+	setrlimit(RLIMIT_NOFILE, &files);
+}

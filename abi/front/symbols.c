@@ -1,0 +1,22 @@
+/* The constants of mpi.h that are symbols rather than numbers. */
+#include "front.h"
+
+static int unweighted, weights_empty, all_handles;
+static MPI_Fint f_status[MPI_F_STATUS_SIZE], f_statuses[MPI_F_STATUS_SIZE];
+static MPI_F08_status f08_status, f08_statuses;
+
+int *const MPI_UNWEIGHTED = &unweighted;
+int *const MPI_WEIGHTS_EMPTY = &weights_empty;
+MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES = (MPI_T_pvar_handle)&all_handles;
+MPI_Fint *MPI_F_STATUS_IGNORE = f_status;
+MPI_Fint *MPI_F_STATUSES_IGNORE = f_statuses;
+MPI_F08_status *MPI_F08_STATUS_IGNORE = &f08_status;
+MPI_F08_status *MPI_F08_STATUSES_IGNORE = &f08_statuses;
+
+int MPIR_Dup_fn(MPI_Comm old, int keyval, void *extra_state, void *value, void *copy, int *flag)
+{
+	(void)old, (void)keyval, (void)extra_state;
+	*(void **)copy = value;
+	*flag = 1;
+	return MPI_SUCCESS;
+}

@@ -1,0 +1,139 @@
+// Package api describes MPI's C interface as data: a table of functions, a
+// table of constants, and the kinds of parameter. Everything that repeats the
+// interface is generated from here.
+package api
+
+import (
+	_ "embed" // for the tables
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	//go:embed functions.txt
+	functionTable string
+	//go:embed constants.txt
+	constantTable string
+)
+
+// Function is a row of functions.txt, which explains the fields.
+type Function struct {
+	Name    string // without "MPI_"
+	Flags   []string
+	Returns *Kind // nil for an error code
+	Params  []Param
+}
+
+// Param is a parameter of a function.
+type Param struct {
+	Name      string
+	Index     int
+	Kind      *Kind
+	Direction string
+	Length    string
+	Condition string
+}
+
+// Is reports whether the function has a flag.
+func (f Function) Is(flag string) bool { return slices.Contains(f.Flags, flag) }
+
+// Takes reports whether the function has a parameter of the named kind.
+func (f Function) Takes(kind string) bool {
+	return slices.ContainsFunc(f.Params, func(p Param) bool { return p.Kind == kinds[kind] })
+}
+
+// Suffixes returns the endings of the function's names: "", then "_c" and "_x" if it has those forms.
+func (f Function) Suffixes() []string {
+	switch {
+	case f.Is("x"):
+		return []string{"", "_c", "_x"}
+	case slices.ContainsFunc(f.Params, func(p Param) bool { return p.Kind.Large != "" }):
+		return []string{"", "_c"}
+	}
+	return []string{""}
+}
+
+var (
+	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
+	constantPattern = regexp.MustCompile(`^(\w+) +(\S.*?) +(\S+)$`)
+	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs"}
+)
+
+// Functions parses the table of functions.
+func Functions() ([]Function, error) {
+	var all []Function
+	for line := range strings.Lines(functionTable) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		f, err := parseFunction(line)
+		if err != nil {
+			return nil, fmt.Errorf("functions.txt: %s: %w", f.Name, err)
+		}
+		all = append(all, f)
+	}
+	return all, nil
+}
+
+func parseFunction(line string) (Function, error) {
+	head, params, _ := strings.Cut(line, ":")
+	words := strings.Fields(head)
+	f := Function{Name: words[0], Flags: words[1:]}
+	for _, flag := range f.Flags {
+		if kind := kinds[flag[1:]]; flag[0] == '=' && kind != nil {
+			f.Returns = kind
+		} else if !slices.Contains(flags, flag) {
+			return f, fmt.Errorf("unknown flag %q", flag)
+		}
+	}
+	for text := range strings.FieldsFuncSeq(params, func(r rune) bool { return r == ',' }) {
+		m := paramPattern.FindStringSubmatch(strings.TrimSpace(text))
+		if m == nil {
+			return f, fmt.Errorf("cannot read the parameter %q", text)
+		}
+		if m[3] == "" {
+			m[3] = m[2]
+		}
+		if kinds[m[3]] == nil {
+			return f, fmt.Errorf("unknown kind %q", m[3])
+		}
+		f.Params = append(f.Params, Param{
+			Name: m[2], Index: len(f.Params), Kind: kinds[m[3]], Direction: m[1], Length: m[4], Condition: m[5],
+		})
+	}
+	return f, nil
+}
+
+// Constant is a row of constants.txt.
+type Constant struct {
+	Title string // set on the first constant of a paragraph
+	Name  string // with "MPI_"
+	Type  string
+	MPICH string
+}
+
+// Variable reports whether the library exports the constant as a variable.
+func (c Constant) Variable() bool { return c.MPICH == "variable" }
+
+// Number reports whether the constant's value is known when a program is compiled.
+func (c Constant) Number() bool { return !c.Variable() && c.MPICH[0] != '&' }
+
+// Constants parses the table of constants.
+func Constants() ([]Constant, error) {
+	var all []Constant
+	title := ""
+	for line := range strings.Lines(constantTable) {
+		line = strings.TrimSpace(line)
+		if text, ok := strings.CutPrefix(line, "# "); ok {
+			title = text
+		} else if m := constantPattern.FindStringSubmatch(line); m != nil {
+			all = append(all, Constant{Title: title, Name: "MPI_" + m[1], Type: m[2], MPICH: m[3]})
+			title = ""
+		} else if line != "" {
+			return nil, fmt.Errorf("constants.txt: cannot read %q", line)
+		}
+	}
+	return all, nil
+}

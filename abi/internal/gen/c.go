@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+// macro returns the line of mpi.h that declares a constant.
+func macro(c api.Constant) string {
+	ctype := strings.Replace(c.Type, "*", " *", 1)
+	switch {
+	case c.Variable():
+		return fmt.Sprintf("extern %s %s;", ctype, c.Name)
+	case c.Type != "int":
+		return fmt.Sprintf("#define %s ((%s)%s)", c.Name, ctype, strings.TrimPrefix(c.MPICH, "&"))
+	case c.MPICH[0] == '-':
+		return fmt.Sprintf("#define %s (%s)", c.Name, c.MPICH)
+	}
+	return fmt.Sprintf("#define %s %s", c.Name, c.MPICH)
+}
+
+func prototype(f api.Function, prefix, suffix string) string {
+	var params []string
+	for _, p := range f.Params {
+		params = append(params, p.Declaration(suffix))
+	}
+	if f.Is("varargs") {
+		params = append(params, "...")
+	} else if params == nil {
+		params = []string{"void"}
+	}
+	result := "int"
+	if f.Returns != nil {
+		result = f.Returns.C
+	}
+	return fmt.Sprintf("%s %s%s%s(%s)", result, prefix, f.Name, suffix, strings.Join(params, ", "))
+}
+
+// entry returns the statements of a C entry point. Function numbers start at 1.
+func entry(f api.Function, index, form int) []string {
+	var body, names, pointers []string
+	for _, p := range f.Params {
+		names = append(names, p.Name)
+		if p.ByAddress() {
+			pointers = append(pointers, p.Name)
+		}
+	}
+	if f.Is("front") {
+		answer := fmt.Sprintf("return front_%s(%s);", strings.ToLower(f.Name), strings.Join(names, ", "))
+		if pointers == nil {
+			return []string{answer}
+		}
+		// A null pointer goes on to the core, which words errors.
+		body = append(body, "if ("+strings.Join(pointers, " && ")+")", "\t"+answer)
+	}
+	body = append(body, fmt.Sprintf("FRAME(%d, %d);", index+1, form))
+	for i, name := range names {
+		body = append(body, fmt.Sprintf("frame.args[%d] = (int64_t)%s;", i, name))
+	}
+	route := "cross"
+	if f.Is("direct") {
+		route = "try_direct"
+		if f.Takes("op") {
+			route = "try_direct_reduction"
+		}
+	}
+	return append(body, "return "+route+"(&frame);")
+}

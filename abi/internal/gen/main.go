@@ -1,0 +1,94 @@
+// Gen writes the parts of the C door that repeat package api's tables.
+package main
+
+//go:generate go run .
+
+import (
+	"bytes"
+	"embed"
+	"go/format"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+//go:embed *.tmpl
+var templates embed.FS
+
+// Each output, relative to abi, comes from the template of the same name.
+var outputs = []string{
+	"include/mpi.h",
+	"front/entries.c",
+	"internal/handle/constants.go",
+	"internal/handle/functions.go",
+	"internal/bind/stubs.go",
+}
+
+func main() {
+	log.SetFlags(0)
+	for _, output := range outputs {
+		text, err := generate(output)
+		if err == nil {
+			err = os.WriteFile(filepath.Join("../..", output), text, 0o644)
+		}
+		if err != nil {
+			log.Fatalf("%s: %v", output, err)
+		}
+	}
+}
+
+func generate(output string) ([]byte, error) {
+	functions, err := api.Functions()
+	if err != nil {
+		return nil, err
+	}
+	constants, err := api.Constants()
+	if err != nil {
+		return nil, err
+	}
+	name := filepath.Base(output) + ".tmpl"
+	t, err := template.New(name).Funcs(template.FuncMap{
+		"prototype": prototype, "macro": macro, "entry": entry,
+		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields,
+	}).ParseFS(templates, name)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	if err := t.Execute(&text, map[string]any{"Functions": functions, "Constants": constants}); err != nil {
+		return nil, err
+	}
+	if filepath.Ext(output) == ".go" {
+		return format.Source(text.Bytes())
+	}
+	return text.Bytes(), nil
+}
+
+// camel turns Comm_rank and COMM_RANK into CommRank.
+func camel(name string) string {
+	var b strings.Builder
+	for word := range strings.SplitSeq(name, "_") {
+		b.WriteString(strings.ToUpper(word[:1]) + strings.ToLower(word[1:]))
+	}
+	return b.String()
+}
+
+// goType returns package datatype's name for a predefined type, or "" for a constant that adds none.
+func goType(c api.Constant) string {
+	name := strings.TrimSuffix(strings.TrimPrefix(c.Name, "MPI_"), "_T")
+	switch {
+	case c.Type != "MPI_Datatype", name == "DATATYPE_NULL", name == "LONG_LONG_INT", name == "C_COMPLEX":
+		return ""
+	case name == "LB", name == "UB":
+		return name
+	case name == "WCHAR":
+		return "WChar"
+	case name[0] == '2':
+		return "Two" + camel(name[1:])
+	}
+	return camel(name)
+}

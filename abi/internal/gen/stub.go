@@ -1,0 +1,151 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+// stubWriter collects the statements of the Go function that decodes a frame,
+// calls the binding of the same name, and stores its results.
+type stubWriter struct {
+	f api.Function
+	// Arrays and conditional arguments are decoded late, since they depend on the others.
+	early, late, stores []string
+	args, results       []string
+}
+
+// stub returns the body of a function's stub.
+func stub(f api.Function) string {
+	w := stubWriter{f: f}
+	var body []string
+	if !f.Is("anytime") {
+		body = append(body, "c.needRunning()")
+	}
+	for _, p := range f.Params {
+		if f.Is("front") && !p.ByAddress() {
+			continue
+		}
+		w.param(p)
+	}
+	body = slices.Concat(body, w.early, w.late)
+	if f.Is("front") {
+		return strings.Join(body, "\n")
+	}
+	if body != nil {
+		body = append(body, "if c.err != nil {\nreturn\n}")
+	}
+	binding := fmt.Sprintf("c.%s(%s)", camel(f.Name), strings.Join(w.args, ", "))
+	if w.results == nil {
+		body = append(body, "c.err = "+binding)
+	} else {
+		body = append(body, strings.Join(w.results, ", ")+", err := "+binding, "c.err = err")
+	}
+	if w.stores != nil && !f.Is("partial") {
+		body = append(body, "if c.err != nil {\nreturn\n}")
+	}
+	return strings.Join(append(body, w.stores...), "\n")
+}
+
+func (w *stubWriter) param(p api.Param) {
+	kind, name := p.Kind, "a"+camel(p.Name)
+	arg := fmt.Sprintf("c.arg(%d, %q)", p.Index, p.Name)
+	size := sizeOf(p)
+	expand := strings.NewReplacer("$arg", arg, "$len", length(p), "$v", "r"+camel(p.Name)).Replace
+	decode := kind.Decode
+	if decode == "c.datatype($arg)" && w.f.Takes("buffer") {
+		decode = "c.committed($arg)"
+	}
+	store := func(format string, args ...any) {
+		w.results = append(w.results, "r"+camel(p.Name))
+		w.stores = append(w.stores, expand(fmt.Sprintf(format, args...)))
+	}
+
+	var value string
+	switch {
+	case p.Direction == "out" && p.Length != "" && kind.View == "":
+		if kind.Opaque {
+			w.early = append(w.early, expand("c.pointer($arg)"))
+			store("storeText($arg, $len, $v)")
+		} else {
+			w.late = append(w.late, expand("c.array($arg, $len)"))
+			store("storeAll($arg, %s, $v)", size)
+		}
+	case p.Direction == "out" && kind.Encode != "":
+		w.early = append(w.early, expand("c.pointer($arg)"))
+		store("store($arg, %s, %s)", size, kind.Encode)
+	case kind.View != "" && (p.ByAddress() || kind.Opaque):
+		value = kind.View
+		if kind.Const && p.Direction != "out" {
+			value = strings.Replace(value, "c.statuses", "c.givenStatuses", 1)
+		}
+		if p.Length == "" && !kind.Opaque {
+			value = "first(" + value + ")"
+		}
+	case p.Length != "" && kind.Encode == "$v":
+		value = fmt.Sprintf("c.numbers($arg, $len, %s)", size)
+	case p.Length != "":
+		value = fmt.Sprintf("objects(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
+	case p.ByAddress():
+		loaded := fmt.Sprintf("c.load($arg, %s)", size)
+		value = strings.Replace(decode, "$arg", loaded, 1)
+		if p.Direction == "free" {
+			w.stores = append(w.stores, expand(fmt.Sprintf("store($arg, %s, %s)", size, strings.Replace(kind.Free, "$arg", loaded, 1))))
+		} else if kind.Free == "" {
+			store("store($arg, %s, %s)", size, kind.Encode)
+		}
+	default:
+		value = decode
+	}
+	if value == "" {
+		return
+	}
+	value = expand(value)
+	switch p.Condition {
+	case "":
+	case "root":
+		value = strings.Replace(value, arg, arg+".when(c.atRoot(aComm, aRoot))", 1)
+	default:
+		value = strings.Replace(value, arg, arg+".when(a"+camel(p.Condition)+" != handle.InPlace)", 1)
+	}
+	if w.isLength(p) {
+		value = expand("c.length($arg)")
+	} else {
+		w.args = append(w.args, name)
+	}
+	if p.Condition != "" || p.Length != "" {
+		w.late = append(w.late, name+" := "+value)
+	} else {
+		w.early = append(w.early, name+" := "+value)
+	}
+}
+
+// isLength reports whether p only gives the length of arrays, which bindings take as slices.
+func (w *stubWriter) isLength(p api.Param) bool {
+	return slices.ContainsFunc(w.f.Params, func(q api.Param) bool { return q.Length == p.Name })
+}
+
+func length(p api.Param) string {
+	switch p.Length {
+	case "":
+		return "1"
+	case "peers":
+		return "c.peers(aComm)"
+	case strings.ToUpper(p.Length):
+		return "handle.MPI_" + p.Length
+	}
+	return "a" + camel(p.Length)
+}
+
+// sizeOf returns an expression for the bytes in one of p's values.
+func sizeOf(p api.Param) string {
+	switch {
+	case p.Kind.C == "MPI_Aint", p.Kind.Opaque:
+		return "8"
+	case p.Kind.Large != "":
+		return "c.CountSize()"
+	}
+	return "4"
+}

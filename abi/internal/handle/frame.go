@@ -1,0 +1,86 @@
+// Package handle is what both routes from C need: the frame of a call, MPICH's
+// constants and layouts, and the tables behind handles. Apart from Name and the
+// functions that change a table, it keeps to the engine's dialect.
+package handle
+
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Function numbers one of MPI's functions, in all of its forms.
+type Function uint16
+
+// Form tells the forms of a function apart.
+type Form uint16
+
+// The forms. In all but Plain, counts and displacements have 64 bits.
+const (
+	Plain Form = iota
+	Large      // _c
+	X          // _x
+)
+
+// Frame is one call, on the C caller's stack. front/frame.h has it in C.
+type Frame struct {
+	Function Function
+	Form     Form
+	Code     int32   // what the function returns
+	Caller   uintptr // its return address
+	// Pending is 0, or the handle of a request that a direct call started and
+	// could not finish. The cgo route then waits for it instead of starting again.
+	Pending uint64
+	// Args holds the arguments in order. An int is sign-extended.
+	Args [13]int
+
+	// Handler is an error handler for the front to call with Object and Raised:
+	// HandlerReturn, HandlerFatal or the address of a C function.
+	Handler uintptr
+	Object  Handle
+	Raised  int32
+}
+
+// The error handlers that are not addresses.
+const (
+	HandlerReturn = 0
+	HandlerFatal  = 1
+)
+
+// InPlace is MPI_IN_PLACE as an address.
+const InPlace = uintptr(MPI_IN_PLACE & (1<<64 - 1))
+
+// Name returns the name that the program called.
+func (f *Frame) Name() string {
+	return functionNames[f.Function] + [...]string{Plain: "", Large: "_c", X: "_x"}[f.Form]
+}
+
+// CountSize returns the bytes in a count that the call passes by address.
+func (f *Frame) CountSize() int {
+	if f.Form == Plain {
+		return 4
+	}
+	return 8
+}
+
+// Store writes n as a C integer of 4 or 8 bytes. A number too large for 4
+// becomes MPI_UNDEFINED, as the standard asks of sizes and counts.
+func Store(addr uintptr, size, n int) {
+	switch {
+	case size == 8:
+		*raw.At[int](addr) = n
+	case n == int(int32(n)):
+		*raw.At[int32](addr) = int32(n)
+	default:
+		*raw.At[int32](addr) = MPI_UNDEFINED
+	}
+}
+
+// Shared is the front's state, which the core keeps up to date. front/frame.h has it in C.
+type Shared struct {
+	// Direct is 0, or a C function int(struct frame *) that the front tries first
+	// for the functions marked direct. It returns 0 once the call has succeeded.
+	Direct                 atomic.Uintptr
+	Initialized, Finalized atomic.Int32
+	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
+}
