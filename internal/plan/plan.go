@@ -91,3 +91,11 @@ const (
 	Exscan
 	Kinds // how many there are
 )
+
+// Varied reports whether items differ in size from rank to rank.
+func (k Kind) Varied() bool {
+	return k == Gatherv || k == Scatterv || k == Allgatherv || k == Alltoallv || k == ReduceScatter
+}
+
+// Reduces reports whether the kind combines its items with an operator.
+func (k Kind) Reduces() bool { return k >= ReduceTo }

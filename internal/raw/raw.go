@@ -6,18 +6,24 @@ package raw
 import "unsafe"
 
 // At returns the T at addr.
+//
+//go:nocheckptr
 func At[T any](addr uintptr) *T { return (*T)(unsafe.Add(nil, addr)) }
 
 // Addr returns the address of *p, which must not be on a goroutine's stack.
 func Addr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
 // Index returns element i of the array of T at addr.
+//
+//go:nocheckptr
 func Index[T any](addr uintptr, i int) *T {
 	var t T
 	return (*T)(unsafe.Add(nil, addr+uintptr(i)*unsafe.Sizeof(t)))
 }
 
 // Bytes returns the n bytes at addr.
+//
+//go:nocheckptr
 func Bytes(addr uintptr, n int) []byte { return (*[1 << 47]byte)(unsafe.Add(nil, addr))[:n:n] }
 
 // Copy copies n bytes. The two ranges may overlap.
@@ -34,4 +40,6 @@ type Ref[T any] uintptr
 func RefTo[T any](p *T) Ref[T] { return Ref[T](unsafe.Pointer(p)) }
 
 // Ptr returns the pointer that r holds.
+//
+//go:nocheckptr
 func (r Ref[T]) Ptr() *T { return (*T)(unsafe.Add(nil, uintptr(r))) }

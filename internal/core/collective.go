@@ -1,0 +1,152 @@
+package core
+
+import (
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// Op is a reduction's operator: a user's if User is set, else a predefined one.
+// All operators combine in rank order, so none need be commutative.
+type Op struct {
+	Predefined reduce.Op
+	User       *engine.Operator // on the heap: see UserOp
+}
+
+// UserOp returns an operator that calls f.
+//
+//go:noinline
+func UserOp(f engine.Operator) Op { return Op{User: &f} }
+
+// Arguments are those of a collective whose items are all alike. A region's
+// count is that of one item. A broadcast has only Recv. A reduction gives its
+// count and type in both regions. Root is 0 where there is none.
+type Arguments struct {
+	Kind       plan.Kind
+	Send, Recv Region
+	Root       int
+	Op         Op
+	Caller     uintptr
+}
+
+// Barrier waits for all ranks.
+func (c *Comm) Barrier(caller uintptr) error {
+	return c.Collective(&Arguments{Kind: plan.Barrier, Caller: caller})
+}
+
+// Collective runs a collective that is not of a varied kind.
+func (c *Comm) Collective(a *Arguments) error {
+	var call engine.Collective
+	switch c.Describe(&engine.Arguments{
+		Kind: a.Kind, Send: a.Send, Recv: a.Recv, Root: a.Root, Op: a.Op.Predefined, User: raw.RefTo(a.Op.User), Caller: a.Caller,
+	}, &call) {
+	case engine.BadRoot:
+		return c.badRoot(a.Root)
+	case engine.BadSend:
+		return checkRegion("send", a.Send)
+	case engine.BadRecv:
+		return checkRegion("receive", a.Recv)
+	case engine.BadOp:
+		return badOp(a.Op, a.Send.Type)
+	case engine.Aliased:
+		return aliased(a.Send.Addr)
+	}
+	var keep []byte
+	if call.InPlace && overwritesInput(a.Kind) {
+		var all Region
+		keep, all = copyOf(Region{Addr: a.Recv.Addr, Count: a.Recv.Count * c.Size(), Type: a.Recv.Type}, call.Kernel != 0)
+		all.Count /= c.Size()
+		call.In, call.InPlace = engine.BufferOf(all, c.Size()), false
+	}
+	err := c.run(&call)
+	runtime.KeepAlive(keep)
+	runtime.KeepAlive(a)
+	return err
+}
+
+// overwritesInput reports whether the kind's in-place form works from a copy of its input.
+func overwritesInput(kind plan.Kind) bool {
+	return kind == plan.Alltoall || kind == plan.Alltoallv || kind == plan.ReduceScatterBlock || kind == plan.ReduceScatter
+}
+
+// copyOf returns a copy of r, and the memory that holds it. A kernel needs its
+// elements, of a predefined type, as they are; anything else gets packed bytes.
+func copyOf(r Region, forKernel bool) ([]byte, Region) {
+	if forKernel {
+		memory, addr := engine.Scratch(r.Count * r.Type.Extent())
+		if r.Count > 0 {
+			raw.Copy(addr, r.Addr, (r.Count-1)*r.Type.Extent()+r.Type.TrueExtent())
+		}
+		return memory, Region{Addr: addr, Count: r.Count, Type: r.Type}
+	}
+	data := r.Data()
+	memory, addr := engine.Scratch(data.Size())
+	data.Read(addr, 0, data.Size())
+	return memory, Region{Addr: addr, Count: data.Size(), Type: datatype.Byte}
+}
+
+func (c *Comm) run(call *engine.Collective) error {
+	e := c.p.Engine
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	steps := c.CachedPlan(call)
+	if steps == nil {
+		known := coll.Call{
+			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
+			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded,
+		}
+		steps = coll.Choose(known).Plan(known)
+		c.CachePlan(call, steps)
+	}
+	_, err := c.p.block(e.StartCollective(&c.Comm, steps, call))
+	runtime.KeepAlive(steps)
+	runtime.KeepAlive(c)
+	return err
+}
+
+func (c *Comm) badRoot(root int) error {
+	return fault.New(fault.Root, "the root is %d, and the communicator has ranks 0 to %d", root, c.Size()-1)
+}
+
+func badOp(op Op, t *datatype.Type) error {
+	name := t.Name()
+	if name == "" {
+		name = "a derived datatype"
+	}
+	return fault.New(fault.Op, "%v is not defined on %s", op.Predefined, name)
+}
+
+func aliased(addr uintptr) error {
+	return fault.New(fault.Buffer, "the send and receive buffers are both at %#x; use MPI_IN_PLACE for that", addr)
+}
+
+// ReduceLocal sets inout = in ∘ inout, element by element.
+func ReduceLocal(in uintptr, inout Region, op Op) error {
+	if err := checkRegion("input", Region{Addr: in, Count: inout.Count, Type: inout.Type}); err != nil {
+		return err
+	}
+	if err := checkRegion("output", inout); err != nil {
+		return err
+	}
+	var call engine.Collective
+	switch {
+	case !call.SetOperator(op.Predefined, raw.RefTo(op.User), inout.Type):
+		return badOp(op, inout.Type)
+	case inout.Count == 0:
+	case in == inout.Addr && in != 0:
+		return fault.New(fault.Buffer, "the two buffers are both at %#x", in)
+	case op.User != nil:
+		(*op.User)(in, inout.Addr, inout.Count)
+	default:
+		call.Kernel.Apply(inout.Addr, in, inout.Addr, inout.Count)
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+package core
+
+import (
+	"cmp"
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Undefined is MPI_UNDEFINED.
+const Undefined = group.Undefined
+
+// A context is made by one member, from its world rank and a count, so it needs
+// no parent communicator and no agreement, and is never used again. Messages left
+// on a freed communicator therefore match nothing.
+const (
+	worldContext   = 0
+	selfContext    = 2
+	meetingContext = 1 << 63 // marks one that is a hash, under which a group agrees on its own
+)
+
+func (p *Process) newContext() uint64 { return uint64(p.rank+1)<<40 | p.contexts.Add(2) }
+
+// Comm is a communicator. Freeing one is forgetting it: its requests go on.
+type Comm struct {
+	engine.Comm
+	p     *Process
+	group *group.Group
+}
+
+func (p *Process) newComm(context uint64, g *group.Group) *Comm {
+	return &Comm{Comm: engine.Comm{Context: context, Rank: g.Rank(p.Peer()), Peers: g.Peers()}, p: p, group: g}
+}
+
+// Process returns the rank that the communicator belongs to.
+func (c *Comm) Process() *Process { return c.p }
+
+// Size returns the number of ranks.
+func (c *Comm) Size() int { return len(c.Peers) }
+
+// Group returns the members.
+func (c *Comm) Group() *group.Group { return c.group }
+
+// words returns n integers on the heap, and their region, which is good while they are alive.
+//
+//go:noinline
+func words(n int) ([]int64, engine.Region) {
+	v := make([]int64, n)
+	return v, engine.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
+}
+
+// agreeOnContext returns a new context, the same on all members.
+func (c *Comm) agreeOnContext(caller uintptr) (uint64, error) {
+	v, region := words(1)
+	v[0] = int64(c.p.newContext())
+	err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: region, Caller: caller})
+	return uint64(v[0]), err
+}
+
+// Dup returns a communicator of the same group.
+func (c *Comm) Dup(caller uintptr) (*Comm, error) { return c.Create(c.group, caller) }
+
+// Create returns a communicator of g, or nil on a rank outside it. All of c
+// calls it; ranks may give different groups if those are disjoint.
+func (c *Comm) Create(g *group.Group, caller uintptr) (*Comm, error) {
+	if err := c.checkSubset(g); err != nil {
+		return nil, err
+	}
+	context, err := c.agreeOnContext(caller)
+	if err != nil || g.Rank(c.p.Peer()) == Undefined {
+		return nil, err
+	}
+	return c.p.newComm(context, g), nil
+}
+
+func (c *Comm) checkSubset(g *group.Group) error {
+	if g == c.group {
+		return nil
+	}
+	for rank, peer := range g.Peers() {
+		if c.group.Rank(peer) == Undefined {
+			return fault.New(fault.Group, "rank %d of the group is not in the communicator", rank)
+		}
+	}
+	return nil
+}
+
+// CreateGroup is Create called by the members of g alone. Calls that overlap in time differ in tag.
+func (c *Comm) CreateGroup(g *group.Group, tag int, caller uintptr) (*Comm, error) {
+	if err := cmp.Or(c.checkSubset(g), checkTag(&engine.Transfer{Tag: tag})); err != nil {
+		return nil, err
+	}
+	label := binary.LittleEndian.AppendUint64(nil, c.Context)
+	return c.p.CreateFromGroup(g, string(binary.LittleEndian.AppendUint64(label, uint64(tag))), caller)
+}
+
+// CreateFromGroup returns a communicator of g, or nil on a rank outside it. The
+// members call it with the same label; calls that overlap in time differ in it.
+func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) (*Comm, error) {
+	if g.Rank(p.Peer()) == Undefined {
+		return nil, nil
+	}
+	h := fnv.New64a()
+	h.Write([]byte(label))
+	if err := binary.Write(h, binary.LittleEndian, g.Peers()); err != nil {
+		return nil, err
+	}
+	return p.newComm(h.Sum64()<<1|meetingContext, g).Dup(caller)
+}
+
+// Split returns a communicator of the ranks that give the same color, ordered by
+// key, or nil if the color is Undefined.
+func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
+	if color < 0 && color != Undefined {
+		return nil, fault.New(fault.Arg, "the color is %d; it must not be negative, unless it is MPI_UNDEFINED", color)
+	}
+	const width = 3
+	all, region := words(width * c.Size())
+	copy(all[width*c.Rank:], []int64{int64(color), int64(key), int64(c.p.newContext())})
+	region.Count = width
+	err := c.Collective(&Arguments{Kind: plan.Allgather, Send: engine.Region{Addr: InPlace}, Recv: region, Caller: caller})
+	if err != nil || color == Undefined {
+		return nil, err
+	}
+	var ranks []int
+	for rank := range c.Size() {
+		if all[width*rank] == int64(color) {
+			ranks = append(ranks, rank)
+		}
+	}
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[width*a+1], all[width*b+1]) })
+	g, err := c.group.Incl(ranks)
+	if err != nil {
+		return nil, err
+	}
+	return c.p.newComm(uint64(all[width*ranks[0]+2]), g), nil
+}
+
+// SplitShared is Split by the ranks that can share memory; a rank that does not join gets nil.
+func (c *Comm) SplitShared(join bool, key int, caller uintptr) (*Comm, error) {
+	color := Undefined
+	if join {
+		color = 0 // a job has one node
+	}
+	return c.Split(color, key, caller)
+}

@@ -1,0 +1,110 @@
+package core
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+func (q *Request) active() bool  { return q.r != nil && q.r.Active() }
+func (q *Request) pending() bool { return q.r != nil && !q.r.Done() }
+
+// finish returns the result of a request that is not pending and, unless it is to be kept, ends it.
+func (p *Process) finish(q *Request, keep bool) (Status, error) {
+	if !q.active() {
+		if q.finished && q.r == nil {
+			return q.status, q.err
+		}
+		return engine.Empty(), nil
+	}
+	status, err := q.r.Status, outcome(q.r)
+	switch {
+	case keep || q.awaited:
+	case q.r.Persistent:
+		p.Engine.Finish(q.r)
+	default:
+		p.release(q.r)
+		*q = Request{finished: true, status: status, err: err}
+	}
+	return status, err
+}
+
+// Wait waits for a request and finishes it. If ctx ends first, the request goes on.
+func (p *Process) Wait(ctx context.Context, q *Request) (Status, error) {
+	if err := p.Engine.Enter(); err != nil {
+		return Status{}, err
+	}
+	defer p.Engine.Unlock()
+	return p.wait(ctx, q)
+}
+
+func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
+	if err := p.await(ctx, q); err != nil {
+		return Status{}, err
+	}
+	return p.finish(q, false)
+}
+
+func (p *Process) await(ctx context.Context, q *Request) (err error) {
+	for err == nil && q.pending() {
+		if q.awaited {
+			err = p.Engine.Wait(ctx, p.Engine.NextEvent())
+			continue
+		}
+		q.awaited = true
+		err = p.Engine.Wait(ctx, q.r.Goal())
+		q.awaited = false
+	}
+	return err
+}
+
+// How says which of the wait and test calls Complete is. With none of its bits it is MPI_Testsome.
+type How uint8
+
+// The bits of How.
+const (
+	Block How = 1 << iota // wait, rather than test
+	All                   // all the requests or none, inactive ones included
+	One                   // at most one
+	Keep                  // leave them unfinished, as MPI_Request_get_status does
+)
+
+// Result is how one of several requests ended.
+type Result struct {
+	Index  int
+	Status Status
+	Err    error
+}
+
+// Complete waits for or tests several requests. It returns ready false if a test
+// found too little, and true with no results if no request was active.
+func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
+	if err := p.Engine.Enter(); err != nil {
+		return nil, false, err
+	}
+	defer p.Engine.Unlock()
+	if how&All != 0 && how&Block != 0 {
+		for _, q := range qs {
+			if err := p.await(ctx, q); err != nil {
+				return nil, false, err
+			}
+		}
+	}
+	done := func(q *Request) bool { return q.active() && !q.pending() }
+	ready, err = p.until(ctx, how&Block != 0, func() bool {
+		return how&All == 0 && slices.ContainsFunc(qs, done) || !slices.ContainsFunc(qs, (*Request).pending)
+	})
+	if !ready {
+		return nil, false, err
+	}
+	for i, q := range qs {
+		if how&All != 0 || done(q) {
+			status, err := p.finish(q, how&Keep != 0)
+			if results = append(results, Result{i, status, err}); how&One != 0 {
+				break
+			}
+		}
+	}
+	return results, true, nil
+}

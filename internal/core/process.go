@@ -1,0 +1,158 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/settings"
+	"github.com/tutti-mpi/tutti/internal/transport/shm"
+)
+
+// Options say how a door will use its Process.
+type Options struct {
+	Getenv     func(string) string
+	Threaded   bool // calls may overlap, as with MPI_THREAD_MULTIPLE
+	Goroutines bool // the callers are goroutines, not C threads
+}
+
+// Process is one rank. Several can live in one operating-system process.
+type Process struct {
+	Engine   *engine.Engine
+	Settings settings.Values
+	Launcher *pmi.Client // nil in a world of one and in a local job
+
+	rank, size int
+	memory     int // the node's shared file
+	crowded    bool
+	contexts   atomic.Uint64
+
+	mu       sync.Mutex
+	sessions int
+	departed bool // the launcher has been told that this rank may exit
+	world    *group.Group
+
+	// Under the engine's lock:
+	extras  []extra // by request number
+	buffer  sendBuffer
+	retired retiredTypes
+}
+
+// Open joins the job that this process was started in, or starts a world of one.
+// The door then removes pmi.Variables from the environment.
+func Open(o Options) (*Process, error) {
+	p, err := open(o)
+	if err != nil {
+		return nil, fault.New(fault.Other, "%v", err)
+	}
+	return p, nil
+}
+
+func open(o Options) (*Process, error) {
+	values, err := settings.Load(o.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{Settings: values, size: 1}
+	if p.Launcher, err = pmi.Connect(o.Getenv); err != nil {
+		return nil, err
+	}
+	if p.Launcher == nil {
+		p.memory, err = shm.Create(1)
+	} else {
+		p.rank, p.size = p.Launcher.Rank, p.Launcher.Size
+		p.memory, err = shm.Share(p.Launcher, p.rank, p.size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if values.SingleCopy && p.size > 1 {
+		// Where Yama is on, this lets the launcher's other children read our memory.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
+	}
+	if err := p.startEngine(o); err != nil {
+		return nil, err
+	}
+	machine.StartOn(o.Getenv)
+	return p, nil
+}
+
+func (p *Process) startEngine(o Options) error {
+	cpus, err := shm.CountCPUs(p.memory, p.size)
+	if err != nil {
+		return err
+	}
+	p.crowded = p.size > cpus
+	p.Engine = engine.New(engine.Config{
+		FD: p.memory, Offset: shm.EngineOffset, Index: p.rank, Ranks: p.size, CPUs: cpus,
+		Threaded: o.Threaded, Goroutines: o.Goroutines,
+		SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
+	})
+	return nil
+}
+
+// OpenLocal returns the ranks of a job that lives within this process, for
+// goroutines to run. Each must be closed.
+func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
+	memory, err := shm.Create(ranks)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(memory)
+	job := make([]*Process, ranks)
+	for rank := range job {
+		job[rank] = &Process{Settings: values, rank: rank, size: ranks}
+		if job[rank].memory, err = unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+			for _, p := range job[:rank] {
+				unix.Close(p.memory)
+			}
+			return nil, fmt.Errorf("open %d local ranks: %w", ranks, err)
+		}
+	}
+	errs := make([]error, ranks)
+	var started sync.WaitGroup
+	for rank, p := range job {
+		started.Go(func() { errs[rank] = p.startEngine(Options{Threaded: true, Goroutines: true}) })
+	}
+	started.Wait()
+	return job, errors.Join(errs...)
+}
+
+// Halt makes the rank's waiting calls, and all later ones, fail with cause.
+func (p *Process) Halt(cause error) { p.Engine.Halt(cause) }
+
+// Close halts the rank and releases its memory. A process that is about to exit need not call it.
+func (p *Process) Close() {
+	p.Halt(fault.New(fault.Other, "this rank has finished"))
+	p.Engine.Close()
+	unix.Close(p.memory)
+}
+
+// Rank returns the process's rank in the world.
+func (p *Process) Rank() int { return p.rank }
+
+// Size returns the number of ranks in the world.
+func (p *Process) Size() int { return p.size }
+
+// Name returns how messages name this rank, such as "rank 3 on node07".
+func (p *Process) Name() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("rank %d on %s", p.rank, host)
+}
+
+// Abort ends the job with the given exit status. It does not return.
+func (p *Process) Abort(code int) {
+	if p.Launcher != nil {
+		p.Launcher.Abort(code)
+	}
+	os.Exit(code)
+}

@@ -1,0 +1,105 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+)
+
+// The process sets.
+const (
+	WorldSet = "mpi://WORLD"
+	SelfSet  = "mpi://SELF"
+)
+
+// ProcessSets lists the sets that a session can make a group of.
+var ProcessSets = []string{WorldSet, SelfSet}
+
+// Session is one use of a process, from MPI_Init or MPI_Session_init until its finalize.
+type Session struct {
+	p *Process
+	// World and Self are set in the session that MPI_Init makes.
+	World, Self *Comm
+}
+
+// NewSession starts a session.
+func (p *Process) NewSession() *Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sessions++
+	return &Session{p: p}
+}
+
+// NewWorld starts the session that has the predefined communicators. A process has at most one.
+func (p *Process) NewWorld() *Session {
+	s := p.NewSession()
+	s.World, s.Self = p.newComm(worldContext, p.worldGroup()), p.newComm(selfContext, p.selfGroup())
+	return s
+}
+
+func (p *Process) worldGroup() *group.Group {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.world == nil {
+		peers := make([]int32, p.size)
+		for i := range peers {
+			peers[i] = int32(i)
+		}
+		p.world = group.New(peers)
+	}
+	return p.world
+}
+
+func (p *Process) selfGroup() *group.Group { return group.New([]int32{p.Peer()}) }
+
+// Peer returns how groups name this process.
+func (p *Process) Peer() int32 { return int32(p.rank) }
+
+// Group returns the group of a process set.
+func (s *Session) Group(set string) (*group.Group, error) {
+	switch set {
+	case WorldSet:
+		return s.p.worldGroup(), nil
+	case SelfSet:
+		return s.p.selfGroup(), nil
+	}
+	return nil, fault.New(fault.Arg, "no process set is named %q; there are %q", set, ProcessSets)
+}
+
+// Finalize ends the session once no peer needs this rank for what it has sent.
+// After the last one the process may exit.
+func (s *Session) Finalize(caller uintptr) error {
+	p := s.p
+	var err error
+	if s.World != nil {
+		// Every rank has finished receiving when it comes to the barrier.
+		err = s.World.Barrier(caller)
+	} else {
+		err = p.finishSends()
+	}
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sessions--; p.sessions > 0 || p.departed || p.Launcher == nil {
+		return nil
+	}
+	p.departed = true
+	return p.Launcher.Finalize()
+}
+
+// finishSends waits for the sends that the program no longer can wait for.
+func (p *Process) finishSends() error {
+	e := p.Engine
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	err := p.drainBuffer()
+	for err == nil && e.Orphans() > 0 {
+		err = e.Wait(context.Background(), e.NextEvent())
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+package core
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+// Mode is what a transfer does. A ready send is a standard one.
+type Mode uint8
+
+// The modes.
+const (
+	Standard    = Mode(engine.Standard)
+	Synchronous = Mode(engine.Synchronous)
+	Receive     = Mode(engine.Receive)
+	Buffered    = Receive + 1
+)
+
+// Transfer is the arguments of a send or a receive.
+type Transfer struct {
+	Mode      Mode
+	Buffer    Region
+	Rank, Tag int
+	Caller    uintptr
+	// Keep, if not nil, stays alive until the transfer's request is finished.
+	Keep any
+}
+
+// check turns valid arguments into the engine's.
+func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
+	name := "send"
+	out.Mode, out.Rank, out.Tag, out.Caller = engine.Mode(t.Mode), t.Rank, t.Tag, t.Caller
+	switch t.Mode {
+	case Receive:
+		name = "receive"
+	case Buffered:
+		out.Mode = engine.Standard
+	}
+	if !t.Buffer.Valid() {
+		return checkRegion(name, t.Buffer)
+	}
+	out.Data = t.Buffer.Data()
+	return c.checkEnvelope(out)
+}
+
+// enter checks a transfer and, if it is valid, takes the engine's lock.
+func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
+	if err := c.check(t, out); err != nil {
+		return err
+	}
+	return c.p.Engine.Enter()
+}
+
+// Do sends or receives, and returns when that is complete.
+func (c *Comm) Do(t *Transfer) (Status, error) {
+	var et engine.Transfer
+	if err := c.enter(t, &et); err != nil {
+		return Status{}, err
+	}
+	e := c.p.Engine
+	defer e.Unlock()
+	if t.Mode == Buffered {
+		return engine.Empty(), c.sendBuffered(&et)
+	}
+	r := e.StartBlocking(&c.Comm, &et)
+	if r == nil {
+		return engine.Empty(), nil
+	}
+	status, err := c.p.block(r)
+	runtime.KeepAlive(t.Buffer.Type)
+	return status, err
+}
+
+// block waits for a request that only the caller knows of, and frees it.
+func (p *Process) block(r *engine.Request) (Status, error) {
+	if err := p.Engine.Wait(context.Background(), r.Goal()); err != nil {
+		return Status{}, err
+	}
+	status, err := r.Status, outcome(r)
+	p.Engine.Free(r)
+	return status, err
+}
+
+// Start starts a send or a receive.
+func (c *Comm) Start(t *Transfer) (Request, error) {
+	var et engine.Transfer
+	if err := c.enter(t, &et); err != nil {
+		return Request{}, err
+	}
+	defer c.p.Engine.Unlock()
+	r := c.prepare(t, &et)
+	if err := c.p.start(r); err != nil {
+		c.p.release(r)
+		return Request{}, err
+	}
+	return Request{r: r}, nil
+}
+
+// Persist makes an inactive request that Process.Start starts, as often as wanted.
+func (c *Comm) Persist(t *Transfer) (Request, error) {
+	var et engine.Transfer
+	if err := c.enter(t, &et); err != nil {
+		return Request{}, err
+	}
+	defer c.p.Engine.Unlock()
+	r := c.prepare(t, &et)
+	r.Persistent = true
+	return Request{r: r}, nil
+}
+
+func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
+	if t.Mode != Buffered {
+		return c.p.keep(c.p.Engine.Prepare(&c.Comm, et), t.Keep)
+	}
+	// The copy has its own request. This one goes nowhere, so it completes at once.
+	nowhere, send := *et, *et
+	nowhere.Rank = ProcNull
+	r := c.p.Engine.Prepare(&c.Comm, &nowhere)
+	return c.p.manage(r, extra{keep: t.Keep, starting: func() error { return c.sendBuffered(&send) }})
+}
+
+// startExchange returns with the engine's lock, unless it fails.
+func (c *Comm) startExchange(send, receive *Transfer, replace, blocking bool) (*engine.Request, error) {
+	var out, in engine.Transfer
+	if err := c.check(send, &out); err != nil {
+		return nil, err
+	}
+	if err := c.enter(receive, &in); err != nil {
+		return nil, err
+	}
+	var keep any
+	if replace {
+		keep, out.Data = packed(out.Data)
+	}
+	if keep != nil || send.Keep != nil || receive.Keep != nil {
+		keep = [...]any{keep, send.Keep, receive.Keep}
+	}
+	return c.p.keep(c.p.Engine.StartExchange(&c.Comm, &out, &in, blocking), keep), nil
+}
+
+// Exchange does a standard send and a receive together. With replace the two
+// may have the same buffer.
+func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
+	r, err := c.startExchange(send, receive, replace, true)
+	if err != nil {
+		return Status{}, err
+	}
+	defer c.p.Engine.Unlock()
+	return c.p.wait(context.Background(), &Request{r: r})
+}
+
+// StartExchange starts what Exchange does.
+func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (Request, error) {
+	r, err := c.startExchange(send, receive, replace, false)
+	if err == nil {
+		c.p.Engine.Unlock()
+	}
+	return Request{r: r}, err
+}
+
+// packed returns a copy of d's bytes, and the memory that holds it.
+func packed(d engine.Data) ([]byte, engine.Data) {
+	memory, addr := engine.Scratch(d.Size())
+	d.Read(addr, 0, d.Size())
+	return memory, engine.Bytes(addr, d.Size())
+}

@@ -1,0 +1,150 @@
+package core
+
+import (
+	"cmp"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Regions is one side of a collective of a varied kind. The side with a single
+// item, such as what a gather sends, has only its Region. The other has Counts
+// for each rank, and ignores Count.
+type Regions struct {
+	Region
+	Counts []int
+	Displs []int            // in extents of Type; nil if each item follows the one before
+	Types  []*datatype.Type // only in the w form, whose Displs are in bytes
+}
+
+// VariedArguments are those of a v or w collective. MPI_Reduce_scatter gives its
+// counts and type in Send, even in place, and only its address in Recv.
+type VariedArguments struct {
+	Kind       plan.Kind
+	Send, Recv Regions
+	Root       int
+	Op         Op
+	Caller     uintptr
+}
+
+// items returns the region of each of the ranks.
+func (r *Regions) items(name string, ranks int) ([]Region, error) {
+	if len(r.Counts) != ranks || r.Displs != nil && len(r.Displs) != ranks || r.Types != nil && len(r.Types) != ranks {
+		return nil, fault.New(fault.Arg, "the %s side has %d counts, and the communicator has %d ranks", name, len(r.Counts), ranks)
+	}
+	items := make([]Region, ranks)
+	next := 0
+	for i, count := range r.Counts {
+		item, unit := Region{Addr: r.Addr, Count: count, Type: r.Type}, 1
+		if r.Types != nil {
+			if item.Type = r.Types[i]; item.Type == nil && count == 0 {
+				item.Type = datatype.Byte
+			}
+		} else if r.Type != nil {
+			unit = r.Type.Extent()
+		}
+		if r.Displs != nil {
+			next = r.Displs[i]
+		}
+		// Only the w form's displacements can be addresses from MPI_BOTTOM.
+		checked := item
+		if item.Addr += uintptr(next * unit); r.Types != nil && r.Addr == 0 {
+			checked = item
+		}
+		if err := checkRegion(name, checked); err != nil {
+			return nil, err
+		}
+		items[i], next = item, next+count
+	}
+	return items, nil
+}
+
+// side is one buffer of a varied call, and what keeps it alive.
+type side struct {
+	buffer engine.Buffer
+	data   []engine.Data
+	copies [][]byte
+}
+
+func (s *side) single(name string, r Region) error {
+	err := checkRegion(name, r)
+	if err == nil {
+		s.buffer = engine.BufferOf(r, 1)
+	}
+	return err
+}
+
+//go:noinline
+func (s *side) varied(items []Region) {
+	s.data = make([]engine.Data, len(items))
+	for i, item := range items {
+		s.data[i] = item.Data()
+	}
+	s.buffer = engine.VariedBuffer(s.data)
+}
+
+// Varied runs a collective of a varied kind.
+func (c *Comm) Varied(a *VariedArguments) error {
+	if a.Root < 0 || a.Root >= c.Size() {
+		return c.badRoot(a.Root)
+	}
+	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
+	call := engine.Collective{Kind: a.Kind, Root: a.Root, InPlace: shape.InPlace, Caller: a.Caller}
+	send, recv := a.Send, a.Recv
+	copyInput := shape.InPlace && overwritesInput(a.Kind)
+	if copyInput {
+		if send.Addr = recv.Addr; a.Kind == plan.Alltoallv {
+			send = recv
+		}
+		shape.Send, call.InPlace = c.Size(), false
+	}
+
+	var in, out side
+	var inItems, outItems []Region
+	var inErr, outErr error
+	switch {
+	case shape.Send == 0:
+	case a.Kind == plan.Gatherv || a.Kind == plan.Allgatherv:
+		inErr = in.single("send", send.Region)
+	default:
+		inItems, inErr = send.items("send", c.Size())
+	}
+	switch {
+	case shape.Recv == 0 || inErr != nil:
+	case a.Kind == plan.Scatterv:
+		outErr = out.single("receive", recv.Region)
+	case a.Kind == plan.ReduceScatter:
+		outErr = out.single("receive", Region{Addr: recv.Addr, Count: send.Counts[c.Rank], Type: send.Type})
+	default:
+		outItems, outErr = recv.items("receive", c.Size())
+	}
+	if err := cmp.Or(inErr, outErr); err != nil {
+		return err
+	}
+	if a.Kind.Reduces() && !call.SetOperator(a.Op.Predefined, raw.RefTo(a.Op.User), send.Type) {
+		return badOp(a.Op, send.Type)
+	}
+
+	if copyInput {
+		in.copies = make([][]byte, len(inItems))
+		for i, item := range inItems {
+			in.copies[i], inItems[i] = copyOf(item, call.Kernel != 0)
+		}
+	}
+	if inItems != nil {
+		in.varied(inItems)
+	}
+	if outItems != nil {
+		out.varied(outItems)
+	}
+	call.In, call.Out = in.buffer, out.buffer
+	err := c.run(&call)
+	runtime.KeepAlive(&in)
+	runtime.KeepAlive(&out)
+	runtime.KeepAlive(a)
+	return err
+}

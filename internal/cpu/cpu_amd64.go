@@ -1,0 +1,19 @@
+//go:build amd64 && !go1.27
+
+package cpu
+
+import "unsafe"
+
+// A normal call into Go assembly reloads R14 from thread-local storage, which
+// crashes a thread that never entered Go. These words hold the addresses of
+// routines that use Go's register convention, so that each is a func value's
+// target. The audit allows indirect calls in this package alone.
+var pauseCode uintptr
+
+// Pause tells the core that the caller is spinning.
+//
+//go:noinline
+func Pause() {
+	f := unsafe.Pointer(&pauseCode)
+	(*(*func())(unsafe.Pointer(&f)))()
+}

@@ -1,0 +1,3 @@
+// Package cpu holds the few instructions that Go cannot express, in a form that
+// the engine's dialect may call.
+package cpu

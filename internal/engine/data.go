@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Data is the memory that a message is sent from or received into. Its owner
+// keeps that memory, and the datatype, alive and in place.
+type Data struct {
+	addr   uintptr
+	layout raw.Ref[datatype.Type] // nil when the bytes are one run at addr
+	skip   int                    // bytes of the layout's packed stream that come before these
+	size   int
+}
+
+// DataOf describes count elements of t at addr.
+func DataOf(addr uintptr, count int, t *datatype.Type) Data {
+	if t.Dense(count) {
+		return Data{addr: addr + uintptr(t.TrueLB()), size: count * t.Size()}
+	}
+	return Data{addr: addr, layout: raw.RefTo(t), size: count * t.Size()}
+}
+
+// Bytes describes the n bytes at addr.
+func Bytes(addr uintptr, n int) Data { return Data{addr: addr, size: n} }
+
+// Size returns the length of the message that d makes.
+func (d Data) Size() int { return d.size }
+
+// part returns n of d's bytes, from offset on.
+func (d Data) part(offset, n int) Data {
+	if d.layout == 0 {
+		return Data{addr: d.addr + uintptr(offset), size: n}
+	}
+	return Data{addr: d.addr, layout: d.layout, skip: d.skip + offset, size: n}
+}
+
+// Read packs n of d's bytes, from offset on, at dst. It needs no lock.
+func (d *Data) Read(dst uintptr, offset, n int) {
+	if d.layout == 0 {
+		raw.Copy(dst, d.addr+uintptr(offset), n)
+	} else if n > 0 {
+		d.layout.Ptr().Pack(dst, d.addr, d.skip+offset, n)
+	}
+}
+
+// write unpacks n bytes at src into d, from offset on.
+func (d *Data) write(src uintptr, offset, n int) {
+	if d.layout == 0 {
+		raw.Copy(d.addr+uintptr(offset), src, n)
+	} else if n > 0 {
+		d.layout.Ptr().Unpack(d.addr, src, d.skip+offset, n)
+	}
+}
+
+// hold counts a user of d's datatype, or with -1 ends that use.
+func (d *Data) hold(users int32) {
+	if d.layout != 0 {
+		d.layout.Ptr().Uses.Add(users)
+	}
+}
+
+// copyData copies as much of src as dst holds.
+func (e *Engine) copyData(dst, src *Data) {
+	size := min(dst.size, src.size)
+	switch {
+	case src.layout == 0:
+		dst.write(src.addr, 0, size)
+	case dst.layout == 0:
+		src.Read(dst.addr, 0, size)
+	default:
+		bounce := e.memory.alloc(eagerLimit)
+		for at := 0; at < size; at += eagerLimit {
+			n := min(size-at, eagerLimit)
+			src.Read(bounce, at, n)
+			dst.write(bounce, at, n)
+		}
+		e.memory.free(bounce, eagerLimit)
+	}
+}

@@ -1,0 +1,82 @@
+package engine
+
+import "sync/atomic"
+
+// Engine is one rank's messaging state. It must stay reachable while in use.
+type Engine struct {
+	lock       atomic.Uint32
+	contenders atomic.Int32 // callers that want the lock
+	threaded   bool         // callers may overlap, so the lock is needed
+	goroutines bool         // callers are goroutines, not C threads
+	singleCopy bool
+
+	memory   arena
+	requests requestPool
+	posted   postedQueues
+	early    earlyQueues
+
+	node      node
+	peers     vector[link] // by peer; zero until first used
+	hot       vector[link] // links that every poll looks at
+	busy      vector[link] // links with work queued
+	polls     uint32
+	vainPolls int // tests in a row that found nothing
+	credit    int // bytes of early messages that one peer may hold for this rank
+	offers    int // offers that await an answer
+	orphans   int
+
+	ready     queue // collectives that can take their next step
+	callbacks queue // collectives that wait for a user's operator
+
+	events   uint64 // completions and early arrivals so far
+	waiters  int    // callers inside a wait
+	polling  bool   // one of them answers the doorbell
+	parked   queue  // sleepers that wait for one request
+	watchers queue  // sleepers that wait for any event
+	patience int64  // nanoseconds that a wait stays awake
+
+	halted error // read and written in ordinary Go only
+}
+
+// poll advances everything once and reports whether anything moved. It leaves
+// messages in their rings once until, which may be nil, is complete: the next
+// receive can then take them without a stop in the early queue.
+func (e *Engine) poll(until *Request) bool {
+	e.answerKnocks()
+	moved := false
+	for i := range e.hot.n {
+		if l := e.hot.at(i); l.in.peek() != nil {
+			e.drain(l, until)
+			moved = true
+		}
+	}
+	if e.busy.n > 0 && e.flushBusy() {
+		moved = true
+	}
+	if e.ready.head != 0 {
+		e.runReady()
+		moved = true
+	}
+	if e.polls++; e.polls%coolEvery == 0 && e.hot.n > alwaysHot {
+		e.cool()
+	}
+	return moved
+}
+
+// Poll advances everything once, for a call that tests rather than waits. Since
+// programs call those in a loop, it yields now and then if nothing moves. It
+// reports false if a user's operator is due, which only Progress or Wait can run.
+func (e *Engine) Poll() bool {
+	if e.poll(nil) {
+		e.vainPolls = 0
+	} else if e.vainPolls++; e.vainPolls > spinPolls || e.vainPolls > 2 && e.node.crowded() {
+		e.vainPolls = 0
+		e.Unlock()
+		e.yield()
+		e.Lock()
+	}
+	return e.callbacks.head == 0
+}
+
+// Orphans returns how many sends that nobody waits for are still under way.
+func (e *Engine) Orphans() int { return e.orphans }

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"math/rand/v2"
+	"os"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Config describes a rank and its node.
+type Config struct {
+	// FD is a file of zeroes that the node's ranks share, with SharedSize bytes
+	// for their engines from Offset, a multiple of 64 KiB. It stays open until Close.
+	FD, Offset   int
+	Index, Ranks int // this rank's place on the node, and how many share it
+	CPUs         int // that they have between them
+
+	Threaded   bool // calls may overlap
+	Goroutines bool // the callers are goroutines, never C threads
+	SingleCopy bool // large messages may be read from the sender's memory
+	EarlyLimit int  // bytes that this rank stores for messages that it has not asked for
+}
+
+// New returns an engine whose peers are the node's ranks, by their index.
+func New(c Config) *Engine {
+	e := &Engine{
+		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
+		credit: c.EarlyLimit / c.Ranks, patience: leastPatience,
+		node: node{fd: c.FD, offset: c.Offset, index: c.Index, ranks: c.Ranks, cpus: int32(c.CPUs), shape: shapeFor(c.Ranks)},
+	}
+	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(c.Ranks)))
+	own := e.node.station(c.Index)
+	e.node.own = raw.RefTo(own)
+	own.pid, own.token, own.tokenAddr = int32(os.Getpid()), rand.Uint64(), e.memory.alloc(8)
+	*raw.At[uint64](own.tokenAddr) = own.token
+	e.node.lobby.Ptr().awake.Add(1)
+
+	e.peers.grow(&e.memory, c.Ranks)
+	e.posted.byKey.resize(&e.memory, 64)
+	e.early.byKey.resize(&e.memory, 64)
+	return e
+}
+
+// Enter takes the lock, unless the engine has been halted.
+func (e *Engine) Enter() error {
+	e.Lock()
+	err := e.halted
+	if err != nil {
+		e.Unlock()
+	}
+	return err
+}
+
+// Halt makes every wait, and every later Enter, fail with cause. It takes the lock itself.
+func (e *Engine) Halt(cause error) {
+	if e.Enter() != nil {
+		return
+	}
+	e.halted = cause
+	e.wakeAll(&e.parked)
+	e.wakeAll(&e.watchers)
+	e.Unlock()
+}
+
+// Close releases the memory of a halted engine, once its waiters have left. It
+// takes the lock itself.
+func (e *Engine) Close() {
+	e.Lock()
+	defer e.Unlock()
+	for e.waiters > 0 {
+		e.Unlock()
+		runtime.Gosched()
+		e.Lock()
+	}
+	e.node.lobby.Ptr().awake.Add(-1)
+	for i := range e.peers.n {
+		if l := e.peers.at(i); l != nil {
+			unmapMemory(uintptr(min(l.in.control, l.out.control)), pairSize(e.node.shape))
+		}
+	}
+	unmapMemory(uintptr(e.node.lobby), stationsSize(e.node.ranks))
+	e.memory.release()
+}

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// System calls in the dialect. They go through package syscall, since x/sys
+// reaches it through assembly.
+
+const (
+	futexWait = 0
+	futexWake = 1
+)
+
+// futex waits while *word is value, or wakes that many sleepers.
+//
+//go:nosplit
+//go:norace
+func futex(word *atomic.Uint32, op, value uintptr) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), op, value, 0, 0, 0)
+}
+
+func yieldThread() { _, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_YIELD, 0, 0, 0, 0, 0, 0) }
+
+func nanotime() int64 {
+	var t syscall.Timespec
+	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0, 0, 0, 0)
+	return t.Sec*1e9 + t.Nsec
+}
+
+// mapMemory maps size bytes of fd, or private zeroes if fd is -1.
+func mapMemory(fd, offset, size int) uintptr {
+	flags := unix.MAP_SHARED
+	if fd < 0 {
+		flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
+	}
+	addr, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, uintptr(size),
+		unix.PROT_READ|unix.PROT_WRITE, uintptr(flags), uintptr(fd), uintptr(offset))
+	switch errno {
+	case 0:
+	case unix.ENOMEM:
+		die("tutti: out of memory, or of address space (see ulimit -v)\n")
+	default:
+		die("tutti: cannot map shared memory: the program has closed Tutti's descriptor, or the kernel refuses\n")
+	}
+	return addr
+}
+
+func unmapMemory(addr uintptr, size int) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_MUNMAP, addr, uintptr(size), 0, 0, 0, 0)
+}
+
+// readProcess copies n bytes out of another process and reports whether all came.
+func readProcess(pid int32, dst, src uintptr, n int) bool {
+	local, remote := [2]uintptr{dst, uintptr(n)}, [2]uintptr{src, uintptr(n)}
+	got, _, errno := syscall.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
+		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	return errno == 0 && int(got) == n
+}
+
+// die ends the process where no caller could be told. The launcher names the rank.
+func die(message string) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(message))), uintptr(len(message)), 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 1, 0, 0, 0, 0, 0)
+}

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// A poll looks only at the hot links, those in recent use. A peer that writes to
+// any other also knocks, by setting its bit in the reader's station.
+const (
+	alwaysHot = 4    // this many links cost too little to cool
+	coolEvery = 1024 // polls
+)
+
+// link is the connection to one peer.
+type link struct {
+	in      reader
+	out     writer
+	station raw.Ref[station]
+
+	spent, refunded uint64 // credits for sending, the latter as last seen
+	owed, repaid    uint64 // the peer's credits that were freed, and that it has been told of
+
+	backlog queue // requests with a record to write, in order
+	streams queue // matched requests with data to move
+
+	hot, used, busy bool
+	readable        verdict // whether the peer's memory can be read
+}
+
+type verdict uint8
+
+const (
+	untried verdict = iota
+	works
+	fails
+)
+
+// link returns the link to a peer, and sets it up on first use.
+func (e *Engine) link(peer int32) *link {
+	if l := e.peers.at(int(peer)); l != nil {
+		return l
+	}
+	return e.connect(int(peer))
+}
+
+func (e *Engine) connect(peer int) *link {
+	l := raw.At[link](e.memory.fresh(int(wholeLines(int(unsafe.Sizeof(link{}))))))
+	out, in := e.node.mapPair(peer)
+	l.out.attach(out, e.node.shape)
+	l.in.attach(in, e.node.shape)
+	l.station = raw.RefTo(e.node.station(peer))
+	*e.peers.slot(peer) = raw.RefTo(l)
+	return l
+}
+
+// publish sends a reserved record and makes sure that the peer will see it.
+func (e *Engine) publish(l *link, rec *record) {
+	l.out.publish(rec)
+	s := l.station.Ptr()
+	if l.out.control.Ptr().watched.Load() == 0 {
+		s.knocks[e.node.index/64].Or(1 << (e.node.index % 64))
+	}
+	if s.asleep.Load() != 0 {
+		e.node.ring(s)
+	}
+}
+
+func (e *Engine) answerKnocks() {
+	own := e.node.own.Ptr()
+	for word := 0; word*64 < e.node.ranks; word++ {
+		if own.knocks[word].Load() == 0 {
+			continue
+		}
+		for set := own.knocks[word].Swap(0); set != 0; set &= set - 1 {
+			if l := e.link(int32(word*64 + bits.TrailingZeros64(set))); !l.hot {
+				l.hot = true
+				l.in.control.Ptr().watched.Store(1)
+				e.hot.push(&e.memory, l)
+			}
+		}
+	}
+}
+
+// cool stops polling the links that have brought nothing since the last time.
+func (e *Engine) cool() {
+	for i := e.hot.n - 1; i >= 0; i-- {
+		l := e.hot.at(i)
+		if l.used {
+			l.used = false
+			continue
+		}
+		// The writer publishes and then reads the flag, so clear it and then look.
+		l.in.control.Ptr().watched.Store(0)
+		if l.in.peek() != nil {
+			l.in.control.Ptr().watched.Store(1)
+			continue
+		}
+		l.hot = false
+		e.hot.drop(i)
+	}
+}
+
+// enqueue gives a request its turn on one of the link's queues, at once if possible.
+func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
+	r.phase = next
+	q.push(&r.chain)
+	if e.flush(l); l.idle() {
+		return
+	}
+	if !l.busy {
+		l.busy = true
+		e.busy.push(&e.memory, l)
+		// The reader reports and then reads this flag; the next poll looks again.
+		l.out.control.Ptr().stalled.Store(1)
+	}
+	// A thread asleep on the doorbell must take over what this call leaves undone.
+	e.node.ring(e.node.own.Ptr())
+}
+
+func (l *link) idle() bool { return l.backlog.head == 0 && l.streams.head == 0 }
+
+// flush does a bounded share of the link's queued work and reports whether any was possible.
+func (e *Engine) flush(l *link) bool {
+	moved := false
+	if r := first[Request](&l.streams); r != nil && l.backlog.head == 0 {
+		moved = e.stream(l, r)
+	}
+	for r := first[Request](&l.backlog); r != nil && e.write(l, r); r = first[Request](&l.backlog) {
+		moved = true
+	}
+	return moved
+}
+
+func (e *Engine) flushBusy() bool {
+	moved := false
+	for i := e.busy.n - 1; i >= 0; i-- {
+		l := e.busy.at(i)
+		if e.flush(l) {
+			moved = true
+		}
+		if l.idle() {
+			l.busy = false
+			l.out.control.Ptr().stalled.Store(0)
+			e.busy.drop(i)
+		}
+	}
+	return moved
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// The ranks of a node share one sparse file:
+//
+//	| lobby | station of each rank | two rings for each pair of ranks |
+//
+// A rank maps a pair's rings when it first uses them.
+
+// MaxNodeRanks is the most ranks that can share a node.
+const MaxNodeRanks = 4096
+
+// pageSize is the largest page size of the supported machines.
+const pageSize = 64 << 10
+
+type lobby struct {
+	awake atomic.Int32 // ranks that are not asleep in a wait
+	_     [2*cacheLine - 4]byte
+}
+
+// station is where a rank is reached.
+type station struct {
+	asleep atomic.Uint32 // the doorbell: a futex word
+	pid    int32
+	// token is random, and is also at tokenAddr in the rank's own memory. Reading
+	// it back proves that pid means the same process in the reader's namespace.
+	token     uint64
+	tokenAddr uintptr
+	_         [2*cacheLine - 24]byte
+	attentive atomic.Uint32 // the rank is in a wait, and will answer an accept at once
+	_         [2*cacheLine - 4]byte
+	knocks    [MaxNodeRanks / 64]atomic.Uint64 // ranks that wrote to a ring that is not watched
+}
+
+// node is a rank's view of the shared file.
+type node struct {
+	fd, offset   int
+	index, ranks int
+	cpus         int32
+	shape        ringShape
+	lobby        raw.Ref[lobby]
+	own          raw.Ref[station]
+}
+
+// shapeFor shrinks the rings as ranks multiply, since each rank may use one to every other.
+func shapeFor(ranks int) ringShape {
+	share := 1 << bits.Len(uint(ranks-1))
+	return ringShape{
+		records: min(max(2048/share, 64), 256),
+		data:    min(max(4<<20/share, 4*eagerLimit), 256<<10),
+	}
+}
+
+func wholePages(n int) int { return (n + pageSize - 1) &^ (pageSize - 1) }
+
+func stationsSize(ranks int) int {
+	return wholePages(int(unsafe.Sizeof(lobby{})) + ranks*int(unsafe.Sizeof(station{})))
+}
+
+func pairSize(s ringShape) int { return wholePages(2 * s.size()) }
+
+// SharedSize returns how much of a shared file the engines of a node need.
+func SharedSize(ranks int) int {
+	return stationsSize(ranks) + ranks*(ranks+1)/2*pairSize(shapeFor(ranks))
+}
+
+func (n *node) station(i int) *station {
+	return raw.Index[station](uintptr(n.lobby)+unsafe.Sizeof(lobby{}), i)
+}
+
+// mapPair maps the rings shared with rank i, and returns the one to it and the one from it.
+func (n *node) mapPair(i int) (out, in uintptr) {
+	low, high := min(i, n.index), max(i, n.index)
+	size := pairSize(n.shape)
+	up := mapMemory(n.fd, n.offset+stationsSize(n.ranks)+(high*(high+1)/2+low)*size, size)
+	down := up + uintptr(n.shape.size())
+	switch {
+	case i == n.index:
+		return up, up
+	case i > n.index:
+		return up, down
+	}
+	return down, up
+}
+
+// crowded reports whether a spinning rank would take a CPU that another needs.
+func (n *node) crowded() bool { return n.lobby.Ptr().awake.Load() > n.cpus }
+
+// rouse marks a rank awake and reports whether it was asleep.
+func (n *node) rouse(s *station) bool {
+	if s.asleep.Load() == 0 || !s.asleep.CompareAndSwap(1, 0) {
+		return false
+	}
+	n.lobby.Ptr().awake.Add(1)
+	return true
+}
+
+// ring wakes a rank if it sleeps. The caller has published its news and fenced;
+// a sleeper sets its flag, fences and looks again; so one of them sees the other.
+func (n *node) ring(s *station) {
+	if n.rouse(s) {
+		futex(&s.asleep, futexWake, 1)
+	}
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Status is how a request ended.
+type Status struct {
+	Source, Tag int32
+	Bytes       int // received
+	Sent        int // the length of the message, which Bytes falls short of if it did not fit
+	Room        int // what the buffer could hold
+	Cancelled   bool
+	Mismatch    bool // the message was too long or, in a collective, too short
+}
+
+// Empty returns the status of a request that received nothing.
+func Empty() Status { return Status{Source: AnySource, Tag: AnyTag} }
+
+// Mode is what a request does.
+type Mode uint8
+
+// The modes.
+const (
+	Standard    Mode = iota // a send that may be buffered
+	Synchronous             // a send that completes only once matched
+	Receive
+	planned    // a send within a collective
+	collective // a whole plan
+	exchange   // a send and a receive together
+)
+
+// phase is where a request has got to.
+type phase uint8
+
+const (
+	unused   phase = iota // in the pool
+	inactive              // made, but not started
+	complete
+	posted   // a receive, waiting for its message
+	offered  // a send, waiting for its receive
+	accepted // a receive, waiting for chunks
+	running  // a collective or an exchange
+	probed   // not a transfer yet: holds a message that a matched probe took
+
+	// In a link's backlog, to write a record:
+	toSend    // eager or offer
+	toAccept  // accept
+	toConfirm // taken
+	toRetract // retract
+	toRelease // retracted
+
+	// In a link's streams, to move data:
+	toPush // through the ring
+	toPull // out of the sender's memory
+)
+
+// Request is one send, receive or collective. It lives in the engine's memory.
+type Request struct {
+	chain
+	phase    phase
+	mode     Mode
+	detached bool // nobody will wait for it
+	blocking bool // its caller is waiting already
+	// Persistent keeps a finished request for another Start.
+	Persistent bool
+	// Managed marks a request for which the core holds more; direct calls leave it alone.
+	Managed bool
+	id      uint32
+	peer    int32 // whom a send goes to; ProcNull also for a receive from nobody
+	remote  uint32
+	// Owner is the communicator's, so that a door can find its error handler.
+	Owner   int32
+	key     key
+	data    Data
+	parent  raw.Ref[run]
+	sleeper raw.Ref[sleeper]
+	order   uint64 // among posted receives
+	Status  Status
+
+	moved, wanted int     // bytes of an offered message
+	source        uintptr // the offer's address in the sender, or the probed message
+	link          raw.Ref[link]
+	// Caller is the return address of the call that made the request.
+	Caller uintptr
+}
+
+// ID returns the request's number, which is below MaxRequests and is reused once it is freed.
+func (r *Request) ID() uint32 { return r.id }
+
+// Active reports whether the request has been started and not yet finished.
+func (r *Request) Active() bool { return r.phase >= complete }
+
+// Done reports whether a wait for the request would return at once.
+func (r *Request) Done() bool { return r.phase <= complete }
+
+// Probed reports whether the request stands for a message from MatchProbe.
+func (r *Request) Probed() bool { return r.phase == probed }
+
+// Collective reports whether the request runs a plan.
+func (r *Request) Collective() bool { return r.mode == collective }
+
+const (
+	// MaxRequests is the most requests that a rank can hold at once.
+	MaxRequests = 1 << 26
+	shelfLength = 1 << 12
+)
+
+// requestPool numbers requests, so that peers and C handles can name them.
+type requestPool struct {
+	shelves vector[Request] // each holds shelfLength of them
+	made    uint32
+	spare   raw.Ref[chain]
+}
+
+func (p *requestPool) at(id uint32) *Request {
+	return raw.Index[Request](uintptr(*p.shelves.slot(int(id / shelfLength))), int(id%shelfLength))
+}
+
+func (e *Engine) newRequest(mode Mode) *Request {
+	p := &e.requests
+	if p.spare == 0 {
+		e.growRequests()
+	}
+	r := raw.At[Request](uintptr(p.spare))
+	p.spare = r.next
+	r.phase, r.mode = inactive, mode
+	r.detached, r.blocking, r.Persistent, r.Managed = false, false, false, false
+	r.parent, r.data.layout = 0, 0
+	return r
+}
+
+func (e *Engine) growRequests() {
+	p := &e.requests
+	if p.made == MaxRequests {
+		die("tutti: a rank holds 67,108,864 requests, the most that it can: complete or free some\n")
+	}
+	if p.made%shelfLength == 0 {
+		p.shelves.push(&e.memory, raw.At[Request](e.memory.fresh(shelfLength*int(unsafe.Sizeof(Request{})))))
+	}
+	r := p.at(p.made)
+	r.id = p.made
+	p.made++
+	p.spare = raw.RefTo(&r.chain)
+}
+
+// Request returns the request with the given number, or nil if no caller holds such a one.
+func (e *Engine) Request(id uint32) *Request {
+	if id >= e.requests.made {
+		return nil
+	}
+	if r := e.requests.at(id); r.phase != unused && !r.detached && r.parent == 0 {
+		return r
+	}
+	return nil
+}
+
+// Free gives a request up. One that is under way goes on, and is freed when it completes.
+func (e *Engine) Free(r *Request) {
+	if !r.Done() {
+		if r.detached = true; r.mode != Receive {
+			e.orphans++
+		}
+		return
+	}
+	r.data.hold(-1)
+	r.phase = unused
+	r.next, e.requests.spare = e.requests.spare, raw.RefTo(&r.chain)
+}
+
+// Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
+func (e *Engine) Finish(r *Request) {
+	if r.Persistent {
+		r.phase, r.Status = inactive, Empty()
+	} else {
+		e.Free(r)
+	}
+}
+
+func (e *Engine) complete(r *Request) {
+	r.phase = complete
+	if r.parent != 0 {
+		e.stepDone(r)
+		return
+	}
+	if r.sleeper != 0 {
+		e.wake(r.sleeper.Ptr())
+	}
+	e.announce()
+	if r.detached {
+		if r.mode != Receive {
+			e.orphans--
+		}
+		e.Free(r)
+	}
+}

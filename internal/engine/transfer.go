@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Special ranks and tags, with MPICH's values.
+const (
+	ProcNull  = -1
+	AnySource = -2
+	AnyTag    = -1
+	MaxTag    = 1<<30 - 1
+)
+
+// Comm is what the engine needs of a communicator.
+type Comm struct {
+	// Context separates the communicator's messages from all others. It is even:
+	// collectives use the next number.
+	Context uint64
+	Rank    int
+	Peers   []int32 // by rank
+	// Owner is a door's name for the communicator, which its requests carry.
+	Owner int32
+
+	calls int32 // collectives started, which is the tag of the next
+	plans *planCache
+}
+
+// Transfer is the arguments of a send, receive or probe.
+type Transfer struct {
+	Mode      Mode
+	Data      Data
+	Rank, Tag int
+	Caller    uintptr
+}
+
+// ValidRank reports whether the transfer's rank is one that it may name.
+func (c *Comm) ValidRank(t *Transfer) bool {
+	return uint(t.Rank) < uint(len(c.Peers)) || t.Rank == ProcNull || t.Rank == AnySource && t.Mode == Receive
+}
+
+// ValidTag reports whether the transfer's tag is one that it may name.
+func (t *Transfer) ValidTag() bool {
+	return uint(t.Tag) <= MaxTag || t.Tag == AnyTag && t.Mode == Receive
+}
+
+func (c *Comm) key(t *Transfer) key {
+	if t.Mode == Receive {
+		return key{c.Context, int32(t.Rank), int32(t.Tag)}
+	}
+	return key{c.Context, int32(c.Rank), int32(t.Tag)}
+}
+
+// Prepare makes an inactive request for a valid transfer.
+func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
+	r := e.newRequest(t.Mode)
+	r.key, r.data, r.Owner, r.Caller, r.Status = c.key(t), t.Data, c.Owner, t.Caller, Empty()
+	r.data.hold(1)
+	r.peer = int32(t.Rank)
+	if t.Rank >= 0 {
+		r.peer = c.Peers[t.Rank]
+	}
+	return r
+}
+
+// Start starts an inactive request.
+func (e *Engine) Start(r *Request) {
+	switch {
+	case r.peer == ProcNull:
+		r.Status.Source = ProcNull
+		e.complete(r)
+	case r.mode == Receive:
+		e.receive(r)
+	default:
+		e.send(r)
+	}
+	e.settle()
+}
+
+// StartBlocking starts a valid transfer whose caller will wait for it straight
+// away. It returns nil for a send that is already complete.
+func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
+	if e.sendAtOnce(c, t) {
+		return nil
+	}
+	r := e.Prepare(c, t)
+	r.blocking = true
+	e.Start(r)
+	return r
+}
+
+var noSteps = plan.Plan{Parts: 1}
+
+// StartExchange starts a valid send and receive as one request, whose status is the receive's.
+func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) *Request {
+	n := e.newRun(c, &noSteps, exchange, send.Caller)
+	if !e.sendAtOnce(c, send) {
+		r := e.Prepare(c, send)
+		r.blocking = blocking
+		e.Start(n.adopt(r))
+	}
+	e.Start(n.adopt(e.Prepare(c, receive)))
+	r := n.request.Ptr()
+	e.interpret(n)
+	return r
+}
+
+func (e *Engine) sendAtOnce(c *Comm, t *Transfer) bool {
+	if t.Mode != Standard || t.Rank < 0 {
+		return false
+	}
+	l := e.link(c.Peers[t.Rank])
+	return l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
+}
+
+// settle runs the collectives that a call outside a poll has made ready.
+func (e *Engine) settle() {
+	if e.ready.head != 0 {
+		e.runReady()
+	}
+}
+
+// Probe reports the first message that a receive would match, without polling.
+func (e *Engine) Probe(c *Comm, t *Transfer) (Status, bool) {
+	if t.Rank == ProcNull {
+		return Status{Source: ProcNull, Tag: AnyTag}, true
+	}
+	m := e.early.find(&e.memory, c.key(t))
+	if m == nil {
+		return Status{}, false
+	}
+	return Status{Source: m.key.source, Tag: m.key.tag, Bytes: m.size, Sent: m.size}, true
+}
+
+// MatchProbe takes the message that Probe has just reported out of matching,
+// and returns a request that holds it for StartProbed.
+func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
+	m := e.early.find(&e.memory, c.key(t))
+	e.early.remove(m)
+	r := e.Prepare(c, t)
+	r.phase, r.source = probed, raw.Addr(m)
+	return r
+}
+
+// StartProbed receives the message that r holds.
+func (e *Engine) StartProbed(r *Request, data Data) {
+	r.data = data
+	r.data.hold(1)
+	e.claim(r, raw.At[message](r.source))
+	e.settle()
+}
+
+// Cancel completes a request as cancelled, unless it has been matched. For a
+// message that was already offered, that takes an answer from the receiver.
+func (e *Engine) Cancel(r *Request) {
+	switch r.phase {
+	case posted:
+		e.posted.remove(r)
+	case toSend:
+		r.link.Ptr().backlog.remove(&r.chain)
+	case offered:
+		e.notify(r.link.Ptr(), toRetract, r.key, r.id)
+		e.settle()
+		return
+	default:
+		return
+	}
+	r.Status.Cancelled = true
+	e.complete(r)
+}

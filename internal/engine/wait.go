@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// A wait climbs a ladder. While every rank that is awake has a CPU, it spins,
+// with a yield now and then, until its patience runs out. On a crowded node it
+// only yields, a fixed number of times. Then it sleeps.
+const (
+	spinPolls     = 256
+	crowdedYields = 64
+	// Waking an idle core takes tens of microseconds, so patience grows to
+	// outlast the waits that a program really has, if those are short.
+	leastPatience = 50e3 // nanoseconds
+	mostPatience  = 1e6
+)
+
+// Goal is what a wait ends on.
+type Goal struct {
+	request raw.Ref[Request]
+	events  uint64
+}
+
+// Goal is met when the request is done.
+func (r *Request) Goal() Goal { return Goal{request: raw.RefTo(r)} }
+
+// NextEvent returns a goal that is met once another request has completed or
+// another message has come early.
+func (e *Engine) NextEvent() Goal { return Goal{events: e.events} }
+
+func (e *Engine) met(g Goal) bool {
+	if g.request != 0 {
+		return g.request.Ptr().Done()
+	}
+	return e.events != g.events
+}
+
+// wait is one caller's place on the ladder.
+type wait struct {
+	goal          Goal
+	spins, yields int
+	idleSince     int64 // zero until the first yield
+	poller        bool  // this waiter answers the doorbell
+	attentive     bool
+	slept         bool // and has seen nothing move since
+	sleeper       raw.Ref[sleeper]
+}
+
+// rung is what a waiter must do next, in its own way.
+type rung uint8
+
+const (
+	arrived rung = iota
+	mustYield
+	mustSleep
+	mustCallBack
+)
+
+// climb polls until the goal is met or it is time to rest.
+func (e *Engine) climb(w *wait) rung {
+	e.rise(w)
+	for {
+		if e.met(w.goal) {
+			return arrived
+		}
+		if e.callbacks.head != 0 {
+			return mustCallBack
+		}
+		if e.offers > 0 && !w.attentive {
+			w.attentive = true
+			e.node.own.Ptr().attentive.Add(1)
+		}
+		if e.poll(w.goal.request.Ptr()) {
+			e.stirred(w)
+		} else if next := e.idle(w); next != arrived {
+			return next
+		}
+		if e.contenders.Load() > 0 {
+			e.share()
+		}
+	}
+}
+
+// stirred puts a waiter that saw something move back at the foot of the ladder.
+func (e *Engine) stirred(w *wait) {
+	if w.slept && w.idleSince != 0 {
+		e.patience = leastPatience
+		if waited := nanotime() - w.idleSince; waited < mostPatience {
+			e.patience = min(2*waited, mostPatience)
+		}
+	}
+	w.spins, w.yields, w.idleSince, w.slept = 0, 0, 0, false
+}
+
+// idle returns how to rest after a poll that found nothing, or arrived to poll again.
+func (e *Engine) idle(w *wait) rung {
+	if !e.polling {
+		e.polling, w.poller = true, true
+	}
+	switch {
+	case w.slept, !w.poller && e.goroutines: // a goroutine is cheap to park and wake
+	case e.node.crowded():
+		if w.yields++; w.yields <= crowdedYields {
+			return mustYield
+		}
+	case w.spins < spinPolls:
+		w.spins++
+		cpu.Pause()
+		return arrived
+	default:
+		now := nanotime()
+		if w.spins = 0; w.idleSince == 0 {
+			w.idleSince = now
+		}
+		if now-w.idleSince < leastPatience || w.poller && now-w.idleSince < e.patience {
+			return mustYield
+		}
+	}
+	if e.lieDown(w) {
+		return mustSleep
+	}
+	e.stirred(w)
+	return arrived
+}
+
+// leave ends a wait, and passes the doorbell to a sleeper if nobody else has it.
+func (e *Engine) leave(w *wait) {
+	if w.attentive {
+		w.attentive = false
+		e.node.own.Ptr().attentive.Add(^uint32(0))
+	}
+	if w.poller {
+		e.polling, w.poller = false, false
+	}
+	if !e.polling && e.parked.head|e.watchers.head != 0 {
+		e.wakeOne()
+	}
+}
+
+// WaitDirect waits on a C thread that has not entered Go. It reports false,
+// with the goal not met, if a user's operator is due: Wait must then take over.
+func (e *Engine) WaitDirect(goal Goal) bool {
+	if e.met(goal) {
+		return true
+	}
+	w := wait{goal: goal}
+	for {
+		next := e.climb(&w)
+		if next == arrived || next == mustCallBack {
+			e.leave(&w)
+			return next == arrived
+		}
+		e.Unlock()
+		if next == mustYield {
+			yieldThread()
+		} else {
+			futex(w.sleeper.Ptr().word.Ptr(), futexWait, 1)
+		}
+		e.Lock()
+	}
+}

@@ -1,0 +1,142 @@
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Directory is the launcher's key-value store. What is put before a barrier can be got after it.
+type Directory interface {
+	Put(key, value string) error
+	Barrier() error
+	Get(key string) (string, error)
+}
+
+const (
+	socketKey = "tutti-shm"
+	// socketPrefix names the layout of the shared file and of the engine's records:
+	// change it with them, since ranks of one job can be different builds.
+	socketPrefix = "tutti-1-"
+)
+
+// Share returns the node's file. Every rank of the node calls it.
+func Share(d Directory, index, ranks int) (int, error) {
+	if index == 0 {
+		return offer(d, ranks)
+	}
+	if err := d.Barrier(); err != nil {
+		return -1, err
+	}
+	name, err := d.Get(socketKey)
+	if err != nil {
+		return -1, fmt.Errorf("rank 0 does not use Tutti: %w", err)
+	}
+	if !strings.HasPrefix(name, socketPrefix) {
+		return -1, errors.New("rank 0 uses another version of Tutti; build all the job's programs with one")
+	}
+	fd, err := fetch(name)
+	if err != nil {
+		return -1, fmt.Errorf("get shared memory from rank 0, which must be on this machine and in this network namespace: %w", err)
+	}
+	return fd, nil
+}
+
+func offer(d Directory, ranks int) (int, error) {
+	fd, err := Create(ranks)
+	if err != nil {
+		return -1, err
+	}
+	if err := serve(d, fd, ranks-1); err != nil {
+		unix.Close(fd)
+		return -1, fmt.Errorf("share memory with the other ranks: %w", err)
+	}
+	return fd, nil
+}
+
+func serve(d Directory, fd, others int) error {
+	listener, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(listener)
+	name := socketPrefix + strconv.FormatUint(rand.Uint64(), 36)
+	if err := unix.Bind(listener, &unix.SockaddrUnix{Name: "@" + name}); err != nil {
+		return err
+	}
+	if err := unix.Listen(listener, others+1); err != nil {
+		return err
+	}
+	if err := d.Put(socketKey, name); err != nil {
+		return err
+	}
+	if err := d.Barrier(); err != nil {
+		return err
+	}
+	for others > 0 {
+		var conn int
+		if err := retry(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
+			return err
+		}
+		if sameUser(conn) == nil {
+			others--
+			err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL) })
+		}
+		if unix.Close(conn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fetch(name string) (int, error) {
+	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(conn)
+	if err := retry(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
+		return -1, err
+	}
+	if err := sameUser(conn); err != nil {
+		return -1, err
+	}
+	control, n := make([]byte, unix.CmsgSpace(4)), 0
+	if err := retry(func() (err error) {
+		_, n, _, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+		return
+	}); err != nil {
+		return -1, err
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:n])
+	if err != nil || len(messages) != 1 {
+		return -1, errors.New("no descriptor came")
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return -1, err
+	}
+	return fds[0], nil
+}
+
+// sameUser guards the socket, which has no file permissions.
+func sameUser(conn int) error {
+	peer, err := unix.GetsockoptUcred(conn, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err == nil && int(peer.Uid) != unix.Geteuid() {
+		return fmt.Errorf("it runs as user %d, and this rank as %d", peer.Uid, unix.Geteuid())
+	}
+	return err
+}
+
+// retry repeats a call that one of the program's own signals has interrupted.
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}

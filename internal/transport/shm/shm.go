@@ -1,0 +1,92 @@
+// Package shm gives the ranks of a node the memory that their engines share.
+//
+// It is a memfd, so its size does not depend on /dev/shm and it vanishes with
+// its last user. The first rank makes it and hands it to the others over a Unix
+// socket, whose abstract name is the only thing that goes through the launcher.
+package shm
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/machine"
+)
+
+// EngineOffset is where the engines' part of the file starts.
+const EngineOffset = 64 << 10
+
+// roll is the start of the file, where the ranks count themselves and their CPUs.
+type roll struct {
+	present atomic.Int32
+	cpus    atomic.Int32 // set by the last rank to come; a futex word
+	allowed [unsafe.Sizeof(unix.CPUSet{}) / 8]atomic.Uint64
+}
+
+// Create returns a new file for the given number of ranks.
+func Create(ranks int) (int, error) {
+	if ranks > engine.MaxNodeRanks {
+		return -1, fmt.Errorf("%d ranks on one node; the limit is %d", ranks, engine.MaxNodeRanks)
+	}
+	fd, err := unix.MemfdCreate("tutti", unix.MFD_CLOEXEC)
+	if err != nil {
+		return -1, fmt.Errorf("create shared memory: %w", err)
+	}
+	size := EngineOffset + engine.SharedSize(ranks)
+	if err := unix.Ftruncate(fd, int64(size)); err != nil {
+		unix.Close(fd)
+		return -1, fmt.Errorf("size shared memory to %d sparse bytes (see ulimit -f): %w", size, err)
+	}
+	return fd, nil
+}
+
+// CountCPUs waits for all the node's ranks to call it, and returns how many CPUs
+// they have between them, by their affinity masks and the cgroup's quota.
+func CountCPUs(fd, ranks int) (int, error) {
+	var mine unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &mine); err != nil {
+		return 0, fmt.Errorf("read the CPU mask: %w", err)
+	}
+	memory, err := unix.Mmap(fd, 0, int(unsafe.Sizeof(roll{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return 0, fmt.Errorf("map shared memory: %w", err)
+	}
+	defer unix.Munmap(memory) //nolint:errcheck // nothing depends on it
+	r := (*roll)(unsafe.Pointer(&memory[0]))
+	for i, word := range mine {
+		r.allowed[i].Or(uint64(word))
+	}
+	if int(r.present.Add(1)) == ranks {
+		r.cpus.Store(int32(r.count()))
+		futex(&r.cpus, futexWake, math.MaxInt32)
+	}
+	for r.cpus.Load() == 0 {
+		futex(&r.cpus, futexWait, 0)
+	}
+	return int(r.cpus.Load()), nil
+}
+
+func (r *roll) count() int {
+	n := 0
+	for i := range r.allowed {
+		n += bits.OnesCount64(r.allowed[i].Load())
+	}
+	if quota := machine.QuotaCPUs(); quota > 0 {
+		return min(n, quota)
+	}
+	return n
+}
+
+const (
+	futexWait = 0
+	futexWake = 1
+)
+
+func futex(word *atomic.Int32, op, value uintptr) {
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), op, value, 0, 0, 0)
+}
