@@ -80,3 +80,8 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 	p.Engine.StartProbed(p.keep(message.r, keep), buffer.Data())
 	return nil
 }
+
+// StartNowhere is StartMatched for what a matched probe of ProcNull stands for.
+func (p *Process) StartNowhere(buffer Region, caller uintptr) (Request, error) {
+	return p.newComm(selfContext, p.selfGroup()).Start(&Transfer{Mode: Receive, Buffer: buffer, Rank: ProcNull, Caller: caller})
+}
