@@ -82,8 +82,8 @@ var kinds = map[string]*Kind{
 	"datatype_or_null": {C: "MPI_Datatype", Decode: "c.committedOrNull($arg)"},
 	"info":             {C: "MPI_Info", Decode: "c.info($arg)"},
 
-	"request": {C: "MPI_Request", Decode: "handle.Handle($arg.word)", View: "view[handle.Handle](c, $arg, $len)", Encode: "int($v)"},
-	"message": {C: "MPI_Message", View: "view[handle.Handle](c, $arg, $len)", Encode: "int($v)"},
+	"request": {C: "MPI_Request", Decode: "handle.Handle($arg.word)", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
+	"message": {C: "MPI_Message", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
 	"status":  {C: "MPI_Status", View: "c.statuses($arg, $len)", Const: true},
 }
 

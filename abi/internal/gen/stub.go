@@ -30,7 +30,7 @@ func stub(f api.Function) string {
 		}
 		w.param(p)
 	}
-	body = slices.Concat(body, w.early, w.late)
+	body = slices.Concat(w.resume(), body, w.early, w.late)
 	if f.Is("front") {
 		return strings.Join(body, "\n")
 	}
@@ -47,6 +47,18 @@ func stub(f api.Function) string {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
 	return strings.Join(append(body, w.stores...), "\n")
+}
+
+// resume returns the statement with which a blocking call finishes what a direct call started.
+func (w *stubWriter) resume() []string {
+	if !w.f.Is("direct") || w.f.Takes("request") || w.results != nil {
+		return nil
+	}
+	status := "nil"
+	if w.f.Takes("status") {
+		status = fmt.Sprintf("first(c.statuses(c.arg(%d, \"status\"), 1))", len(w.f.Params)-1)
+	}
+	return []string{"if c.Pending != 0 {\nc.err = c.resume(" + status + ")\nreturn\n}"}
 }
 
 func (w *stubWriter) param(p api.Param) {

@@ -1,5 +1,5 @@
 // Package handle is what both routes from C need: the frame of a call, MPICH's
-// constants and layouts, and the tables behind handles. Apart from Name and the
+// constants and layouts, and the tables behind handles. Apart from Frame.Name and the
 // functions that change a table, it keeps to the engine's dialect.
 package handle
 

@@ -1,0 +1,147 @@
+package bind
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// arg is an argument on its way to a binding. A decoder that finds it bad fails
+// the call and gives zero. So does one that finds it ignored, without failing.
+type arg struct {
+	word    int
+	name    string
+	ignored bool
+}
+
+func (c *call) arg(i int, name string) arg { return arg{word: c.Args[i], name: name} }
+
+// when marks an argument that the standard lets a program fill with rubbish unless it is significant.
+func (a arg) when(significant bool) arg {
+	a.ignored = !significant
+	return a
+}
+
+// fail records an error, unless there is one already.
+func (c *call) fail(class fault.Class, format string, args ...any) {
+	if c.err == nil {
+		c.err = fault.New(class, format, args...)
+	}
+}
+
+func (c *call) pointer(a arg) uintptr {
+	if a.word == 0 {
+		c.fail(fault.Arg, "%s is a null pointer", a.name)
+	}
+	return uintptr(a.word)
+}
+
+// array reports whether there are n > 0 elements to be reached at a.
+func (c *call) array(a arg, n int) bool { return !a.ignored && n > 0 && c.pointer(a) != 0 }
+
+// length decodes the number of elements in the call's arrays.
+func (c *call) length(a arg) int {
+	if a.word < 0 {
+		c.fail(fault.Count, "%s is %d, which is negative", a.name, a.word)
+		return 0
+	}
+	return a.word
+}
+
+// view returns the caller's own array.
+func view[T any](c *call, a arg, n int) []T {
+	if !c.array(a, n) {
+		return nil
+	}
+	return unsafe.Slice(raw.At[T](uintptr(a.word)), n)
+}
+
+// first returns the address of a single value that was decoded as an array.
+func first[T any](array []T) *T { return unsafe.SliceData(array) }
+
+// single is the inverse of first.
+func single[T any](p *T) []T {
+	if p == nil {
+		return nil
+	}
+	return unsafe.Slice(p, 1)
+}
+
+// load returns the integer of 4 or 8 bytes that a points at.
+func (c *call) load(a arg, size int) arg {
+	switch addr := c.pointer(a); {
+	case addr == 0:
+	case size == 8:
+		a.word = *raw.At[int](addr)
+	default:
+		a.word = int(*raw.At[int32](addr))
+	}
+	return a
+}
+
+// numbers copies an array of integers of 4 or 8 bytes.
+func (c *call) numbers(a arg, n, size int) []int {
+	if size == 8 {
+		return append([]int(nil), view[int](c, a, n)...)
+	}
+	return convert(view[int32](c, a, n), func(n int32) int { return int(n) })
+}
+
+// objects looks up an array of handles.
+func objects[T any](c *call, a arg, n int, decode func(arg) T) []T {
+	return convert(view[int32](c, a, n), func(h int32) T { return decode(arg{word: int(h), name: a.name}) })
+}
+
+func convert[From, To any](from []From, f func(From) To) []To {
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = f(from[i])
+	}
+	return to
+}
+
+func (c *call) text(a arg) string { return unix.BytePtrToString(raw.At[byte](c.pointer(a))) }
+
+// statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
+func (c *call) statuses(a arg, n int) []handle.Status {
+	return view[handle.Status](c, a.when(a.word != handle.MPI_STATUS_IGNORE), n)
+}
+
+// givenStatuses decodes statuses that the call reads.
+func (c *call) givenStatuses(a arg, n int) []handle.Status {
+	if a.word == handle.MPI_STATUS_IGNORE {
+		c.fail(fault.Arg, "%s is MPI_STATUS_IGNORE, which holds nothing", a.name)
+	}
+	return c.statuses(a, n)
+}
+
+func store(a arg, size, n int) { handle.Store(uintptr(a.word), size, n) }
+
+func storeAll(a arg, size int, numbers []int) {
+	for i, n := range numbers {
+		handle.Store(uintptr(a.word+i*size), size, n)
+	}
+}
+
+// storeText writes as much of text as fits in room bytes with its terminator.
+func storeText(a arg, room int, text string) {
+	to := raw.Bytes(uintptr(a.word), room)
+	to[copy(to[:room-1], text)] = 0
+}
+
+// counted returns a binding's string result, cut to fit, and its length.
+func counted(text string, room int) (string, int, error) {
+	text = text[:min(len(text), room-1)]
+	return text, len(text), nil
+}
+
+func truth(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,55 @@
+// Package bind connects the C door to package core. For each function in
+// package api's table, a generated stub decodes the frame's arguments by kind,
+// calls the hand-written method of the function's name, and stores its results.
+//
+// A binding takes the arguments that are read, in order, but for the lengths of
+// arrays, which come as slices. It returns those that are written, then an
+// error. Statuses, and requests that it updates, it gets in place. One binding
+// serves both widths of count.
+package bind
+
+import (
+	"sync"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Libc is what bindings need of C.
+type Libc interface {
+	CallOperator(fn, in, inout uintptr, count int, datatype handle.Handle, form handle.Form)
+	Allocate(size int) uintptr // 0 if there is no memory
+	Release(memory uintptr)
+	Getenv(name string) string
+}
+
+// call is one call in progress.
+type call struct {
+	*handle.Frame
+	libc Libc
+	err  error
+	// An error is raised on this object, with this handler, if one is known.
+	object  handle.Handle
+	handler *handle.Errhandler
+}
+
+var (
+	greeted sync.Once
+	front   *handle.Shared
+)
+
+// Call makes the call that a frame describes, and leaves the outcome there.
+func Call(libc Libc, frame *handle.Frame) {
+	reserveStack(false)
+	if frame.Function == handle.Greet {
+		greeted.Do(func() {
+			front = raw.At[handle.Shared](uintptr(frame.Args[0]))
+			handle.Predefine()
+		})
+		return
+	}
+	c := call{Frame: frame, libc: libc}
+	if c.dispatch(); c.err != nil {
+		c.raise()
+	}
+}

@@ -1,0 +1,112 @@
+package bind
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+func (c *call) collective(comm *handle.Comm, kind plan.Kind, send, recv core.Region, root int) error {
+	return comm.Collective(&core.Arguments{Kind: kind, Send: send, Recv: recv, Root: root, Caller: c.Caller})
+}
+
+func (c *call) reduction(comm *handle.Comm, kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int) error {
+	return comm.Collective(&core.Arguments{
+		Kind: kind, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t), Root: root, Op: c.operator(op, t), Caller: c.Caller,
+	})
+}
+
+func (c *call) Barrier(comm *handle.Comm) error { return comm.Barrier(c.Caller) }
+
+func (c *call) Bcast(buffer uintptr, count int, t *handle.Datatype, root int, comm *handle.Comm) error {
+	return c.collective(comm, plan.Bcast, core.Region{}, region(buffer, count, t), root)
+}
+
+func (c *call) Gather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
+	return c.collective(comm, plan.Gather, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), root)
+}
+
+func (c *call) Scatter(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
+	return c.collective(comm, plan.Scatter, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), root)
+}
+
+func (c *call) Allgather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.collective(comm, plan.Allgather, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), 0)
+}
+
+func (c *call) Alltoall(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.collective(comm, plan.Alltoall, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), 0)
+}
+
+func (c *call) Reduce(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int, comm *handle.Comm) error {
+	return c.reduction(comm, plan.ReduceTo, sendbuf, recvbuf, count, t, op, root)
+}
+
+func (c *call) Allreduce(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return c.reduction(comm, plan.Allreduce, sendbuf, recvbuf, count, t, op, 0)
+}
+
+func (c *call) ReduceScatterBlock(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return c.reduction(comm, plan.ReduceScatterBlock, sendbuf, recvbuf, count, t, op, 0)
+}
+
+func (c *call) Scan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return c.reduction(comm, plan.Scan, sendbuf, recvbuf, count, t, op, 0)
+}
+
+func (c *call) Exscan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return c.reduction(comm, plan.Exscan, sendbuf, recvbuf, count, t, op, 0)
+}
+
+// The v and w forms.
+
+func (c *call) varied(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
+	return comm.Varied(&core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root, Caller: c.Caller})
+}
+
+func item(buf uintptr, count int, t *handle.Datatype) core.Regions {
+	return core.Regions{Region: region(buf, count, t)}
+}
+
+func items(buf uintptr, counts, displs []int, t *handle.Datatype) core.Regions {
+	return core.Regions{Region: region(buf, 0, t), Counts: counts, Displs: displs}
+}
+
+func typedItems(buf uintptr, counts, displs []int, types []*handle.Datatype) core.Regions {
+	return core.Regions{Region: core.Region{Addr: buf}, Counts: counts, Displs: displs, Types: convert(types, bare)}
+}
+
+func (c *call) Gatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
+	return c.varied(comm, plan.Gatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), root)
+}
+
+func (c *call) Scatterv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
+	return c.varied(comm, plan.Scatterv, items(sendbuf, sendcounts, sdispls, sendtype), item(recvbuf, recvcount, recvtype), root)
+}
+
+func (c *call) Allgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.varied(comm, plan.Allgatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), 0)
+}
+
+func (c *call) Alltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.varied(comm, plan.Alltoallv, items(sendbuf, sendcounts, sdispls, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), 0)
+}
+
+func (c *call) Alltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
+	return c.varied(comm, plan.Alltoallv, typedItems(sendbuf, sendcounts, sdispls, sendtypes), typedItems(recvbuf, recvcounts, rdispls, recvtypes), 0)
+}
+
+func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return comm.Varied(&core.VariedArguments{
+		Kind: plan.ReduceScatter, Send: items(sendbuf, counts, nil, t), Recv: item(recvbuf, 0, t), Op: c.operator(op, t), Caller: c.Caller,
+	})
+}

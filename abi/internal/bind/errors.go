@@ -1,0 +1,172 @@
+package bind
+
+import (
+	"sync"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// An error code is its class, with a serial number above it that finds its
+// message. Once the message has been displaced, the code still has its class.
+const (
+	classBits = 7
+	serials   = handle.MPI_ERR_LASTCODE >> classBits
+)
+
+var messages struct {
+	sync.Mutex
+	serial int
+	recent [1024]struct {
+		code int
+		text string
+	}
+}
+
+// code returns a new error code for err.
+func (c *call) code(err error) int32 {
+	messages.Lock()
+	defer messages.Unlock()
+	messages.serial = messages.serial%serials + 1
+	m := &messages.recent[messages.serial%len(messages.recent)]
+	m.code, m.text = messages.serial<<classBits|int(fault.ClassOf(err)), c.Name()+": "+err.Error()
+	return int32(m.code)
+}
+
+// raise leaves the call's error in the frame, with the handler for the front to call.
+func (c *call) raise() {
+	if c.handler == nil {
+		c.object, c.handler = fallback()
+	}
+	c.Code = c.code(c.err)
+	// Programs compare with this class directly. A fatal error needs its message.
+	if fault.ClassOf(c.err) == fault.InStatus && c.handler.Function != handle.HandlerFatal {
+		c.Code = handle.MPI_ERR_IN_STATUS
+	}
+	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
+}
+
+func fatal() *handle.Errhandler { return handle.Errhandlers.Lookup(handle.MPI_ERRORS_ARE_FATAL) }
+
+// fallback returns where an error goes that belongs to no object. That was
+// MPI_COMM_WORLD before MPI 4 and is MPI_COMM_SELF since, so either may have a handler.
+func fallback() (handle.Handle, *handle.Errhandler) {
+	for _, h := range [...]handle.Handle{handle.MPI_COMM_SELF, handle.MPI_COMM_WORLD} {
+		if comm := handle.Comms.Lookup(h); comm != nil && comm.Errhandler.Load() != fatal() {
+			return h, comm.Errhandler.Load()
+		}
+	}
+	return handle.MPI_COMM_NULL, fatal()
+}
+
+// lastHandlers has the handler of each freed communicator by its handle, for the
+// requests that outlive it. Handles are used again, which bounds it.
+var lastHandlers sync.Map
+
+// blame raises the call's error on the communicator of a request.
+func (c *call) blame(owner int32) {
+	c.object = handle.Handle(owner)
+	if comm := handle.Comms.Lookup(c.object); comm != nil {
+		c.handler = comm.Errhandler.Load()
+	} else if last, ok := lastHandlers.Load(c.object); ok {
+		c.handler = last.(*handle.Errhandler)
+	}
+}
+
+func (c *call) ErrorClass(code int) (int, error) {
+	class := code % (1 << classBits)
+	if code < 0 || code > handle.MPI_ERR_LASTCODE || class > handle.MPI_ERR_ABI {
+		return 0, fault.New(fault.Arg, "%d is not an error code", code)
+	}
+	return class, nil
+}
+
+func (c *call) ErrorString(code int) (string, int, error) {
+	class, err := c.ErrorClass(code)
+	if err != nil {
+		return "", 0, err
+	}
+	messages.Lock()
+	defer messages.Unlock()
+	text := fault.Class(class).Error()
+	if m := &messages.recent[code>>classBits%len(messages.recent)]; m.code == code && code != class {
+		text = m.text
+	}
+	return counted(text, handle.MPI_MAX_ERROR_STRING)
+}
+
+var createdHandlers sync.Map
+
+// createErrhandler returns the same handler whenever it is given the same
+// function, so handlers need not be counted or freed.
+func (c *call) createErrhandler(function uintptr, k *kind) (*handle.Errhandler, error) {
+	key := handle.Errhandler{Function: function, For: k.null}
+	if known, ok := createdHandlers.Load(key); ok {
+		return known.(*handle.Errhandler), nil
+	}
+	e := key
+	e.Handle = add(c, &handle.Errhandlers, &errhandlerKind, &e)
+	createdHandlers.Store(key, &e)
+	return &e, c.err
+}
+
+// suits returns an error if a handler was made for another kind of object.
+func suits(e *handle.Errhandler, k *kind) error {
+	if e.For == 0 || e.For == k.null {
+		return nil
+	}
+	return fault.New(fault.Errhandler, "errhandler is %#x, which was not made for a %s", uint32(e.Handle), k.noun)
+}
+
+// callErrhandler has the front call the handler of the call's object. The call itself succeeds.
+func (c *call) callErrhandler(code int) error {
+	if c.handler.Function != handle.HandlerFatal {
+		c.Handler, c.Object, c.Raised = c.handler.Function, c.object, int32(code)
+		return nil
+	}
+	class, err := c.ErrorClass(code)
+	if err != nil || class == handle.MPI_SUCCESS {
+		class = handle.MPI_ERR_OTHER
+	}
+	return fault.New(fault.Class(class), "the program raised error code %d", code)
+}
+
+func (c *call) CommCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
+	return c.createErrhandler(function, &commKind)
+}
+
+func (c *call) SessionCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
+	return c.createErrhandler(function, &sessionKind)
+}
+
+func (c *call) CommSetErrhandler(comm *handle.Comm, e *handle.Errhandler) error {
+	err := suits(e, &commKind)
+	if err == nil {
+		comm.Errhandler.Store(e)
+	}
+	return err
+}
+
+func (c *call) SessionSetErrhandler(s *handle.Session, e *handle.Errhandler) error {
+	err := suits(e, &sessionKind)
+	if err == nil {
+		s.Errhandler.Store(e)
+	}
+	return err
+}
+
+func (c *call) CommGetErrhandler(comm *handle.Comm) (*handle.Errhandler, error) {
+	return comm.Errhandler.Load(), nil
+}
+
+func (c *call) SessionGetErrhandler(s *handle.Session) (*handle.Errhandler, error) {
+	return s.Errhandler.Load(), nil
+}
+
+func (c *call) CommCallErrhandler(_ *handle.Comm, code int) error { return c.callErrhandler(code) }
+
+func (c *call) SessionCallErrhandler(_ *handle.Session, code int) error {
+	return c.callErrhandler(code)
+}
+
+func (c *call) ErrhandlerFree(*handle.Errhandler) error { return nil }

@@ -1,0 +1,36 @@
+package bind
+
+import (
+	"github.com/tutti-mpi/tutti/internal/group"
+)
+
+func (c *call) GroupSize(g *group.Group) (int, error) { return g.Size(), nil }
+func (c *call) GroupRank(g *group.Group) (int, error) { return g.Rank(process().Peer()), nil }
+func (c *call) GroupFree(*group.Group) error          { return nil }
+
+func (c *call) GroupTranslateRanks(from *group.Group, ranks []int, to *group.Group) ([]int, error) {
+	return from.Translate(ranks, to)
+}
+
+func (c *call) GroupCompare(g, h *group.Group) (int, error) { return int(g.Compare(h)), nil }
+
+func (c *call) GroupUnion(g, h *group.Group) (*group.Group, error) { return g.Union(h), nil }
+
+func (c *call) GroupIntersection(g, h *group.Group) (*group.Group, error) {
+	return g.Intersection(h), nil
+}
+
+func (c *call) GroupDifference(g, h *group.Group) (*group.Group, error) { return g.Difference(h), nil }
+
+func (c *call) GroupIncl(g *group.Group, ranks []int) (*group.Group, error) { return g.Incl(ranks) }
+func (c *call) GroupExcl(g *group.Group, ranks []int) (*group.Group, error) { return g.Excl(ranks) }
+
+func (c *call) GroupRangeIncl(g *group.Group, ranges [][3]int32) (*group.Group, error) {
+	return g.RangeIncl(convert(ranges, widen))
+}
+
+func (c *call) GroupRangeExcl(g *group.Group, ranges [][3]int32) (*group.Group, error) {
+	return g.RangeExcl(convert(ranges, widen))
+}
+
+func widen(r [3]int32) [3]int { return [3]int{int(r[0]), int(r[1]), int(r[2])} }

@@ -1,0 +1,184 @@
+package bind
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+)
+
+// kind describes one kind of handle, for messages.
+type kind struct {
+	class          fault.Class
+	noun, nullName string
+	null           handle.Handle
+}
+
+var (
+	commKind       = kind{fault.Comm, "communicator", "MPI_COMM_NULL", handle.MPI_COMM_NULL}
+	datatypeKind   = kind{fault.Type, "datatype", "MPI_DATATYPE_NULL", handle.MPI_DATATYPE_NULL}
+	opKind         = kind{fault.Op, "operation", "MPI_OP_NULL", handle.MPI_OP_NULL}
+	groupKind      = kind{fault.Group, "group", "MPI_GROUP_NULL", handle.MPI_GROUP_NULL}
+	sessionKind    = kind{fault.Session, "session", "MPI_SESSION_NULL", handle.MPI_SESSION_NULL}
+	errhandlerKind = kind{fault.Errhandler, "error handler", "MPI_ERRHANDLER_NULL", handle.MPI_ERRHANDLER_NULL}
+	requestKind    = kind{fault.Request, "request", "MPI_REQUEST_NULL", handle.MPI_REQUEST_NULL}
+	messageKind    = kind{fault.Request, "message", "MPI_MESSAGE_NULL", handle.MPI_MESSAGE_NULL}
+	infoKind       = kind{fault.Info, "info object", "MPI_INFO_NULL", handle.MPI_INFO_NULL}
+)
+
+// bad returns the error for a handle that names nothing.
+func (k *kind) bad(name string, h handle.Handle) error {
+	if h == k.null {
+		return fault.New(k.class, "%s is %s", name, k.nullName)
+	}
+	return fault.New(k.class, "%s is %#x, which is no %s, or one that has been freed", name, uint32(h), k.noun)
+}
+
+// kept returns the error for freeing a predefined object, or nil if h is not one.
+func (k *kind) kept(h handle.Handle) error {
+	if !h.Predefined() {
+		return nil
+	}
+	return fault.New(k.class, "%#x is a predefined %s, which cannot be freed", uint32(h), k.noun)
+}
+
+func (a arg) handle() handle.Handle { return handle.Handle(a.word) }
+
+func lookup[T any](c *call, table *handle.Table[T], k *kind, a arg) *T {
+	if a.ignored {
+		return nil
+	}
+	object := table.Lookup(a.handle())
+	if object == nil && c.err == nil {
+		c.err = k.bad(a.name, a.handle())
+	}
+	return object
+}
+
+func add[T any](c *call, table *handle.Table[T], k *kind, object *T) handle.Handle {
+	h := table.Add(k.null, object)
+	if h == k.null {
+		c.fail(fault.NoMem, "no handle is left for another %s: free those that are no longer used", k.noun)
+	}
+	return h
+}
+
+func remove[T any](table *handle.Table[T], k *kind, a arg) int {
+	table.Remove(a.handle())
+	return k.null.Word()
+}
+
+// comm decodes a communicator. The call's errors are raised on its first.
+func (c *call) comm(a arg) *handle.Comm {
+	comm := lookup(c, &handle.Comms, &commKind, a)
+	if comm != nil && c.handler == nil {
+		c.object, c.handler = a.handle(), comm.Errhandler.Load()
+	}
+	return comm
+}
+
+// newComm gives a communicator the handler that the call's own errors go to.
+func (c *call) newComm(made *core.Comm) int {
+	if made == nil {
+		return handle.MPI_COMM_NULL
+	}
+	comm := &handle.Comm{Comm: made}
+	comm.Errhandler.Store(c.handler)
+	made.Owner = int32(add(c, &handle.Comms, &commKind, comm))
+	return int(made.Owner)
+}
+
+func (c *call) freeComm(a arg) int { return remove(&handle.Comms, &commKind, a) }
+
+// peers returns the length of an array with an element for each rank.
+func (c *call) peers(comm *handle.Comm) int {
+	if comm == nil {
+		return 0
+	}
+	return comm.Size()
+}
+
+func (c *call) atRoot(comm *handle.Comm, root int) bool { return comm != nil && comm.Rank == root }
+
+func (c *call) datatype(a arg) *handle.Datatype {
+	return lookup(c, &handle.Datatypes, &datatypeKind, a)
+}
+
+func (c *call) committed(a arg) *handle.Datatype {
+	t := c.datatype(a)
+	if t != nil && !t.Committed.Load() {
+		c.fail(fault.Type, "%s is %#x, which has not been through MPI_Type_commit", a.name, uint32(a.handle()))
+	}
+	return t
+}
+
+func (c *call) committedOrNull(a arg) *handle.Datatype {
+	return c.committed(a.when(a.word != handle.MPI_DATATYPE_NULL))
+}
+
+func (c *call) newDatatype(t *handle.Datatype) int {
+	t.Handle = add(c, &handle.Datatypes, &datatypeKind, t)
+	return t.Handle.Word()
+}
+
+func (c *call) freeDatatype(a arg) int { return remove(&handle.Datatypes, &datatypeKind, a) }
+
+// bare returns nil for a datatype that was ignored.
+func bare(t *handle.Datatype) *datatype.Type {
+	if t == nil {
+		return nil
+	}
+	return t.Type
+}
+
+func region(buf uintptr, count int, t *handle.Datatype) core.Region {
+	return core.Region{Addr: buf, Count: count, Type: bare(t)}
+}
+
+func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind, a) }
+func (c *call) newOp(op *handle.Op) int { return add(c, &handle.Ops, &opKind, op).Word() }
+func (c *call) freeOp(a arg) int        { return remove(&handle.Ops, &opKind, a) }
+
+func (c *call) group(a arg) *group.Group { return lookup(c, &handle.Groups, &groupKind, a) }
+func (c *call) freeGroup(a arg) int      { return remove(&handle.Groups, &groupKind, a) }
+
+func (c *call) newGroup(g *group.Group) int {
+	if g == group.Empty {
+		return handle.MPI_GROUP_EMPTY
+	}
+	return add(c, &handle.Groups, &groupKind, g).Word()
+}
+
+func (c *call) session(a arg) *handle.Session {
+	s := lookup(c, &handle.Sessions, &sessionKind, a)
+	if s != nil {
+		c.object, c.handler = a.handle(), s.Errhandler.Load()
+	}
+	return s
+}
+
+func (c *call) newSession(s *handle.Session) int {
+	return add(c, &handle.Sessions, &sessionKind, s).Word()
+}
+
+func (c *call) freeSession(a arg) int { return remove(&handle.Sessions, &sessionKind, a) }
+
+func (c *call) errhandler(a arg) *handle.Errhandler {
+	return lookup(c, &handle.Errhandlers, &errhandlerKind, a)
+}
+
+// A handler keeps its one handle for ever: see createErrhandler.
+func (c *call) newErrhandler(e *handle.Errhandler) int { return e.Handle.Word() }
+func (c *call) freeErrhandler(arg) int                 { return handle.MPI_ERRHANDLER_NULL }
+
+// hints stands for an info argument. The only info objects are MPI_INFO_NULL
+// and MPI_INFO_ENV, and neither holds a hint.
+type hints struct{}
+
+func (c *call) info(a arg) hints {
+	if a.word != handle.MPI_INFO_NULL && a.word != handle.MPI_INFO_ENV && c.err == nil {
+		c.err = infoKind.bad(a.name, a.handle())
+	}
+	return hints{}
+}

@@ -1,0 +1,40 @@
+package bind
+
+import (
+	"math"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+func (c *call) OpCreate(function uintptr, commutes bool) (*handle.Op, error) {
+	return &handle.Op{Function: function, Form: c.Form, Commutes: commutes}, nil
+}
+
+func (c *call) OpFree(op *handle.Op) error {
+	if op.Predefined != 0 {
+		return fault.New(fault.Op, "%v is a predefined operation, which cannot be freed", op.Predefined)
+	}
+	return nil
+}
+
+func (c *call) OpCommutative(op *handle.Op) (bool, error) { return op.Commutes, nil }
+
+// operator returns op as it applies to t, whose handle a C function is given.
+func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
+	if op.Predefined != 0 {
+		return core.Op{Predefined: op.Predefined}
+	}
+	libc := c.libc
+	return core.UserOp(func(in, inout uintptr, count int) {
+		for done := 0; done < count; done += math.MaxInt32 {
+			offset := uintptr(done * t.Extent())
+			libc.CallOperator(op.Function, in+offset, inout+offset, min(count-done, math.MaxInt32), t.Handle, op.Form)
+		}
+	})
+}
+
+func (c *call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
+	return core.ReduceLocal(in, region(inout, count, t), c.operator(op, t))
+}

@@ -1,0 +1,168 @@
+package bind
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+)
+
+var (
+	lifetime sync.Mutex   // held to start a session, or to count one out
+	sessions atomic.Int32 // that are running, MPI_Init's included
+
+	world       *core.Session // MPI_Init's
+	mainThread  int           // the one that started the first session, or called MPI_Init
+	threadLevel int
+)
+
+func process() *core.Process { return handle.Process.Load() }
+
+func (c *call) needRunning() {
+	switch {
+	case sessions.Load() > 0:
+	case process() == nil:
+		c.fail(fault.Other, "called before MPI_Init or MPI_Session_init")
+	default:
+		c.fail(fault.Other, "called after MPI_Finalize, or the last MPI_Session_finalize")
+	}
+}
+
+// open joins the job for the first session, which fixes the thread level.
+func (c *call) open(level int) error {
+	if process() != nil {
+		return nil
+	}
+	threaded := level == handle.MPI_THREAD_MULTIPLE
+	if threaded {
+		runtime.GOMAXPROCS(min(max(runtime.NumCPU(), 2), 8))
+	}
+	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: threaded})
+	if err != nil {
+		return err
+	}
+	for _, name := range pmi.Variables {
+		os.Unsetenv(name) // from libc's environment too
+	}
+	front.Rank.Store(int32(p.Rank()))
+	if p.Launcher != nil {
+		front.PMIFD.Store(int32(p.Launcher.FD))
+	}
+	threadLevel, mainThread = level, unix.Gettid()
+	handle.Process.Store(p)
+	return nil
+}
+
+// started counts a session in.
+func started() { sessions.Add(1) }
+
+// finalize ends a session and counts it out.
+func (c *call) finalize(s *core.Session) error {
+	if err := s.Finalize(c.Caller); err != nil {
+		return err
+	}
+	lifetime.Lock()
+	defer lifetime.Unlock()
+	if sessions.Add(-1) == 0 {
+		front.Direct.Store(0)
+	}
+	return nil
+}
+
+func (c *call) Init() error {
+	_, err := c.InitThread(handle.MPI_THREAD_SINGLE)
+	return err
+}
+
+func (c *call) InitThread(required int) (int, error) {
+	lifetime.Lock()
+	defer lifetime.Unlock()
+	if world != nil {
+		return 0, fault.New(fault.Other, "MPI_Init has already been called, and a process may call it only once")
+	}
+	if required < handle.MPI_THREAD_SINGLE || required > handle.MPI_THREAD_MULTIPLE {
+		return 0, fault.New(fault.Arg, "required is %d, which is not a thread level", required)
+	}
+	if err := c.open(required); err != nil {
+		return 0, err
+	}
+	world, mainThread = process().NewWorld(), unix.Gettid()
+	predefine(handle.MPI_COMM_WORLD, "MPI_COMM_WORLD", world.World)
+	predefine(handle.MPI_COMM_SELF, "MPI_COMM_SELF", world.Self)
+	started()
+	front.Initialized.Store(1)
+	return threadLevel, nil
+}
+
+func predefine(h handle.Handle, name string, made *core.Comm) {
+	comm := &handle.Comm{Comm: made}
+	comm.Owner = int32(h)
+	comm.Errhandler.Store(fatal())
+	comm.Label.Store(&name)
+	handle.Comms.Set(h, comm)
+}
+
+func (c *call) Finalize() error {
+	if handle.Comms.Lookup(handle.MPI_COMM_WORLD) == nil {
+		return fault.New(fault.Other, "there is no MPI_Init to end")
+	}
+	if err := c.finalize(world); err != nil {
+		return err
+	}
+	handle.Comms.Set(handle.MPI_COMM_WORLD, nil)
+	handle.Comms.Set(handle.MPI_COMM_SELF, nil)
+	front.Finalized.Store(1)
+	return nil
+}
+
+func (c *call) QueryThread() (int, error) { return threadLevel, nil }
+
+// A call from C stays on the thread that made it.
+func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == mainThread, nil }
+
+func (c *call) SessionInit(_ hints, e *handle.Errhandler) (*handle.Session, error) {
+	if err := suits(e, &sessionKind); err != nil {
+		return nil, err
+	}
+	c.object, c.handler = handle.MPI_SESSION_NULL, e
+	lifetime.Lock()
+	defer lifetime.Unlock()
+	if err := c.open(handle.MPI_THREAD_MULTIPLE); err != nil {
+		return nil, err
+	}
+	s := &handle.Session{Session: process().NewSession()}
+	s.Errhandler.Store(e)
+	started()
+	return s, nil
+}
+
+func (c *call) SessionFinalize(s *handle.Session) error { return c.finalize(s.Session) }
+
+func (c *call) SessionGetNumPsets(*handle.Session, hints) (int, error) {
+	return len(core.ProcessSets), nil
+}
+
+// SessionGetNthPset returns the room that the name needs, and stores as much as there is room for.
+func (c *call) SessionGetNthPset(_ *handle.Session, _ hints, n, room int, name uintptr) (int, error) {
+	switch {
+	case n < 0 || n >= len(core.ProcessSets):
+		return 0, fault.New(fault.Arg, "n is %d, and there are %d process sets", n, len(core.ProcessSets))
+	case room < 0 || room > 0 && name == 0:
+		return 0, fault.New(fault.Arg, "pset_len is %d, and pset_name is %#x", room, name)
+	case room > 0:
+		storeText(arg{word: int(name)}, room, core.ProcessSets[n])
+	}
+	return len(core.ProcessSets[n]) + 1, nil
+}
+
+func (c *call) GroupFromSessionPset(s *handle.Session, name string) (*group.Group, error) {
+	return s.Group(name)
+}

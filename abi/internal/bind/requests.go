@@ -1,0 +1,187 @@
+package bind
+
+import (
+	"context"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// request looks up a request, which may be the null one.
+func request(h handle.Handle) (core.Request, error) {
+	if h == handle.MPI_REQUEST_NULL {
+		return core.Request{}, nil
+	}
+	if id, ok := h.RequestID(); ok {
+		if q, ok := process().Request(id); ok {
+			return q, nil
+		}
+	}
+	return core.Request{}, requestKind.bad("a request", h)
+}
+
+// act does something to a request that must not be null, and makes its handle null if it ends.
+func (c *call) act(h *handle.Handle, do func(*core.Process, *core.Request) error) error {
+	q, err := request(*h)
+	if err != nil || q.Null() {
+		return requestKind.bad("the request", *h)
+	}
+	owner := q.Owner()
+	if err = do(process(), &q); err != nil {
+		c.blame(owner)
+	}
+	if q.Null() {
+		*h = handle.MPI_REQUEST_NULL
+	}
+	return err
+}
+
+func (c *call) Start(h *handle.Handle) error       { return c.act(h, (*core.Process).Start) }
+func (c *call) Cancel(h *handle.Handle) error      { return c.act(h, (*core.Process).Cancel) }
+func (c *call) RequestFree(h *handle.Handle) error { return c.act(h, (*core.Process).Free) }
+
+func (c *call) Startall(handles []handle.Handle) error {
+	for i := range handles {
+		if err := c.Start(&handles[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) Wait(h *handle.Handle, status *handle.Status) error {
+	if *h == handle.MPI_REQUEST_NULL {
+		status.SetEmpty()
+		return nil
+	}
+	return c.act(h, func(p *core.Process, q *core.Request) error {
+		got, err := p.Wait(context.Background(), q)
+		return report(status, got, err)
+	})
+}
+
+// resume finishes a blocking call that a direct call started.
+func (c *call) resume(status *handle.Status) error {
+	h := handle.Handle(c.Pending)
+	return c.Wait(&h, status)
+}
+
+// complete waits for or tests requests, and makes null the handles of those that end.
+// It stores their statuses in a row, and returns their indices.
+func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how core.How) (indices []int, ready bool, err error) {
+	requests, pointers := make([]core.Request, len(handles)), make([]*core.Request, len(handles))
+	owners := make([]int32, len(handles))
+	for i, h := range handles {
+		if requests[i], err = request(h); err != nil {
+			return nil, false, err
+		}
+		if pointers[i] = &requests[i]; !requests[i].Null() {
+			owners[i] = requests[i].Owner()
+		}
+	}
+	results, ready, err := process().Complete(context.Background(), pointers, how)
+	indices = make([]int, len(results))
+	for i, r := range results {
+		indices[i] = r.Index
+		switch {
+		case statuses == nil:
+		case handles[r.Index] == handle.MPI_REQUEST_NULL:
+			statuses[i].SetEmpty()
+		default:
+			statuses[i].Set(&r.Status)
+		}
+		if how&core.Keep == 0 && requests[r.Index].Null() {
+			handles[r.Index] = handle.MPI_REQUEST_NULL
+		}
+		if r.Err != nil && err == nil {
+			c.blame(owners[r.Index])
+			if err = r.Err; how&core.One == 0 {
+				err = fault.New(fault.InStatus, "request %d: %v", r.Index, err)
+				c.storeErrors(statuses, results)
+			}
+		}
+	}
+	return indices, ready, err
+}
+
+func (c *call) storeErrors(statuses []handle.Status, results []core.Result) {
+	for i := range min(len(statuses), len(results)) {
+		statuses[i].Error = handle.MPI_SUCCESS
+		if err := results[i].Err; err != nil {
+			statuses[i].Error = c.code(err)
+		}
+	}
+}
+
+func (c *call) completeAll(handles []handle.Handle, statuses []handle.Status, how core.How) (bool, error) {
+	_, ready, err := c.complete(handles, statuses, how|core.All)
+	return ready, err
+}
+
+func (c *call) completeAny(handles []handle.Handle, status *handle.Status, how core.How) (int, bool, error) {
+	indices, ready, err := c.complete(handles, single(status), how|core.One)
+	if len(indices) > 0 {
+		return indices[0], ready, err
+	}
+	if ready {
+		status.SetEmpty()
+	}
+	return handle.MPI_UNDEFINED, ready, err
+}
+
+func (c *call) completeSome(handles []handle.Handle, statuses []handle.Status, how core.How) (int, []int, error) {
+	indices, ready, err := c.complete(handles, statuses, how)
+	if ready && len(indices) == 0 {
+		return handle.MPI_UNDEFINED, nil, err
+	}
+	return len(indices), indices, err
+}
+
+func (c *call) Test(h *handle.Handle, status *handle.Status) (bool, error) {
+	_, ready, err := c.completeAny(single(h), status, 0)
+	return ready, err
+}
+
+func (c *call) RequestGetStatus(h handle.Handle, status *handle.Status) (bool, error) {
+	_, ready, err := c.completeAny(single(&h), status, core.Keep)
+	return ready, err
+}
+
+func (c *call) Waitall(handles []handle.Handle, statuses []handle.Status) error {
+	_, err := c.completeAll(handles, statuses, core.Block)
+	return err
+}
+
+func (c *call) Testall(handles []handle.Handle, statuses []handle.Status) (bool, error) {
+	return c.completeAll(handles, statuses, 0)
+}
+
+func (c *call) RequestGetStatusAll(handles []handle.Handle, statuses []handle.Status) (bool, error) {
+	return c.completeAll(handles, statuses, core.Keep)
+}
+
+func (c *call) Waitany(handles []handle.Handle, status *handle.Status) (int, error) {
+	index, _, err := c.completeAny(handles, status, core.Block)
+	return index, err
+}
+
+func (c *call) Testany(handles []handle.Handle, status *handle.Status) (int, bool, error) {
+	return c.completeAny(handles, status, 0)
+}
+
+func (c *call) RequestGetStatusAny(handles []handle.Handle, status *handle.Status) (int, bool, error) {
+	return c.completeAny(handles, status, core.Keep)
+}
+
+func (c *call) Waitsome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
+	return c.completeSome(handles, statuses, core.Block)
+}
+
+func (c *call) Testsome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
+	return c.completeSome(handles, statuses, 0)
+}
+
+func (c *call) RequestGetStatusSome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
+	return c.completeSome(handles, statuses, core.Keep)
+}

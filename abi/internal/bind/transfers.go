@@ -1,0 +1,142 @@
+package bind
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+func (c *call) transfer(mode core.Mode, buffer core.Region, rank, tag int) *core.Transfer {
+	return &core.Transfer{Mode: mode, Buffer: buffer, Rank: rank, Tag: tag, Caller: c.Caller}
+}
+
+// handleOf returns the handle of a new request.
+func handleOf(q core.Request, err error) (handle.Handle, error) {
+	if err != nil {
+		return handle.MPI_REQUEST_NULL, err
+	}
+	return handle.OfRequest(q.ID()), nil
+}
+
+// report stores the status of a receive, unless that failed before it had one.
+func report(to *handle.Status, status core.Status, err error) error {
+	if err == nil || status.Mismatch {
+		to.Set(&status)
+	}
+	return err
+}
+
+func (c *call) Send(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	_, err := comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag))
+	return err
+}
+
+func (c *call) Bsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	_, err := comm.Do(c.transfer(core.Buffered, region(buf, count, t), dest, tag))
+	return err
+}
+
+func (c *call) Ssend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	_, err := comm.Do(c.transfer(core.Synchronous, region(buf, count, t), dest, tag))
+	return err
+}
+
+func (c *call) Rsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	_, err := comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag))
+	return err
+}
+
+func (c *call) Recv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
+	got, err := comm.Do(c.transfer(core.Receive, region(buf, count, t), source, tag))
+	return report(status, got, err)
+}
+
+func (c *call) Isend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) Ibsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(core.Buffered, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) Issend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) Irsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) Irecv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(core.Receive, region(buf, count, t), source, tag)))
+}
+
+func (c *call) SendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) BsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(core.Buffered, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) SsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) RsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
+}
+
+func (c *call) RecvInit(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(core.Receive, region(buf, count, t), source, tag)))
+}
+
+func (c *call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
+	send := c.transfer(core.Standard, region(sendbuf, sendcount, sendtype), dest, sendtag)
+	receive := c.transfer(core.Receive, region(recvbuf, recvcount, recvtype), source, recvtag)
+	got, err := comm.Exchange(send, receive, false)
+	return report(status, got, err)
+}
+
+func (c *call) Isendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm) (handle.Handle, error) {
+	send := c.transfer(core.Standard, region(sendbuf, sendcount, sendtype), dest, sendtag)
+	receive := c.transfer(core.Receive, region(recvbuf, recvcount, recvtype), source, recvtag)
+	return handleOf(comm.StartExchange(send, receive, false))
+}
+
+func (c *call) SendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
+	send := c.transfer(core.Standard, region(buf, count, t), dest, sendtag)
+	receive := c.transfer(core.Receive, region(buf, count, t), source, recvtag)
+	got, err := comm.Exchange(send, receive, true)
+	return report(status, got, err)
+}
+
+func (c *call) IsendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm) (handle.Handle, error) {
+	send := c.transfer(core.Standard, region(buf, count, t), dest, sendtag)
+	receive := c.transfer(core.Receive, region(buf, count, t), source, recvtag)
+	return handleOf(comm.StartExchange(send, receive, true))
+}
+
+// automatic is MPI_BUFFER_AUTOMATIC as an address.
+const automatic = uintptr(handle.MPI_BUFFER_AUTOMATIC & (1<<64 - 1))
+
+func (c *call) BufferAttach(buffer uintptr, size int) error {
+	switch {
+	case buffer == automatic:
+		size = core.Automatic
+	case size < 0:
+		return fault.New(fault.Arg, "size is %d, which is negative", size)
+	case buffer == 0 && size > 0:
+		return fault.New(fault.Buffer, "the buffer is null, and its size is %d", size)
+	}
+	return process().Attach(buffer, size)
+}
+
+func (c *call) BufferDetach() (uintptr, int, error) {
+	buffer, size, err := process().Detach()
+	return buffer, max(size, 0), err
+}
+
+func (c *call) BufferFlush() error { return process().Flush() }

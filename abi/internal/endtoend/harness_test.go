@@ -1,0 +1,158 @@
+// Package endtoend installs Tutti, compiles the C programs in testdata with
+// mpicc, and runs them under mpirun.
+package endtoend
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+var (
+	scratch   string // a temporary folder for the whole run
+	tree      string // the installed tree, moved since to a path with a space
+	mpirun    string
+	functions []api.Function
+)
+
+func TestMain(m *testing.M) {
+	err := install()
+	status := 1
+	if err != nil {
+		log.Print(err)
+	} else {
+		status = m.Run()
+	}
+	os.RemoveAll(scratch)
+	os.Exit(status)
+}
+
+func install() (err error) {
+	if functions, err = api.Functions(); err != nil {
+		return err
+	}
+	if scratch, err = os.MkdirTemp("", "tutti"); err != nil {
+		return err
+	}
+	stage := filepath.Join(scratch, "staging area")
+	r := execute(10*time.Minute, nil, "make", "-C", "../../..", "install", "BUILD="+scratch+"/build", "DESTDIR="+stage, "PREFIX=/opt/it's mpi")
+	if r.status != 0 {
+		return fmt.Errorf("make install: %v", r)
+	}
+	if err := os.RemoveAll(scratch + "/build"); err != nil {
+		return err
+	}
+	tree = filepath.Join(scratch, "moved tree")
+	mpirun = tree + "/bin/mpirun"
+	if err := os.Rename(stage+"/opt/it's mpi", tree); err != nil {
+		return err
+	}
+
+	var renames strings.Builder
+	for _, f := range functions {
+		if slices.Contains(f.Suffixes(), "_c") {
+			fmt.Fprintf(&renames, "#define MPI_%[1]s MPI_%[1]s_c\n", f.Name)
+		}
+	}
+	return os.WriteFile(scratch+"/large.h", []byte(renames.String()), 0o644)
+}
+
+type result struct {
+	status         int // -1 if the command did not start, or did not end by itself
+	stdout, stderr string
+	err            error
+}
+
+func (r result) String() string {
+	return fmt.Sprintf("status %d (%v)\nstdout:\n%s\nstderr:\n%s", r.status, r.err, r.stdout, r.stderr)
+}
+
+func execute(limit time.Duration, env []string, command ...string) result {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 5*time.Second
+	err := cmd.Run()
+	return result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), err}
+}
+
+const deadline = 2 * time.Minute
+
+// output runs a command that must succeed.
+func output(t *testing.T, command ...string) string {
+	t.Helper()
+	r := execute(deadline, nil, command...)
+	if r.status != 0 {
+		t.Fatalf("%q: %v", command, r)
+	}
+	return r.stdout
+}
+
+// compile returns the program built from a file in testdata.
+func compile(t *testing.T, source string, flags ...string) string {
+	t.Helper()
+	program := filepath.Join(scratch, source+strings.Join(flags, "")+".out")
+	if _, err := os.Stat(program); err == nil {
+		return program
+	}
+	wrapper := "/bin/mpicc"
+	if filepath.Ext(source) == ".cc" {
+		wrapper = "/bin/mpicxx"
+	}
+	output(t, append([]string{
+		tree + wrapper, "-O1", "-Wall", "-Werror", "-pthread", "-I" + scratch, "-o", program, "testdata/" + source, "-lm",
+	}, flags...)...)
+	return program
+}
+
+// bothRoutes runs a command with direct calls on and off, and checks each result.
+func bothRoutes(t *testing.T, check func(*testing.T, result), command ...string) {
+	for _, direct := range []string{"on", "off"} {
+		t.Run("direct="+direct, func(t *testing.T) {
+			check(t, execute(deadline, []string{"TUTTI_DIRECT_CALLS=" + direct}, command...))
+		})
+	}
+}
+
+// allFinish checks that a job succeeded and that each of its ranks said so.
+func allFinish(ranks int) func(*testing.T, result) {
+	return func(t *testing.T, r result) {
+		var want []string
+		for rank := range ranks {
+			want = append(want, fmt.Sprintf("ok %d\n", rank))
+		}
+		slices.Sort(want)
+		if r.status != 0 || !slices.Equal(slices.Sorted(strings.Lines(r.stdout)), want) {
+			t.Error(r)
+		}
+	}
+}
+
+// job runs a command under mpirun and checks that every rank finishes.
+func job(t *testing.T, ranks int, command ...string) {
+	t.Run(fmt.Sprintf("ranks=%d", ranks), func(t *testing.T) {
+		bothRoutes(t, allFinish(ranks), append([]string{mpirun, "-n", strconv.Itoa(ranks)}, command...)...)
+	})
+}
+
+// missing skips a test that this machine cannot run, unless it is CI's.
+func missing(t *testing.T, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}

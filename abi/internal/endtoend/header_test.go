@@ -1,0 +1,129 @@
+package endtoend
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+func writeFile(t *testing.T, name, text string) string {
+	path := t.TempDir() + "/" + name
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mpichInclude(t *testing.T) string {
+	include := os.Getenv("MPICH_DIR") + "/include"
+	if _, err := os.Stat(include + "/mpi_proto.h"); err != nil {
+		missing(t, "MPICH_DIR does not hold MPICH 5's headers, which make test fetches with micromamba: %v", err)
+	}
+	return include
+}
+
+func constants(t *testing.T) []api.Constant {
+	all, err := api.Constants()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func TestConstantsAndLayoutsAreMPICHs(t *testing.T) {
+	var facts []string
+	for _, c := range constants(t) {
+		if c.Number() {
+			facts = append(facts, c.Name)
+		}
+		facts = append(facts, "sizeof("+c.Name+")")
+	}
+	for name := range strings.FieldsSeq(`Aint Count Offset Fint Status F08_status Comm Datatype Errhandler File
+		Group Info Message Op Request Session Win T_enum T_cb_safety T_source_order`) {
+		facts = append(facts, "sizeof(MPI_"+name+")", "_Alignof(MPI_"+name+")")
+	}
+	for field := range strings.FieldsSeq("count_lo count_hi_and_cancelled MPI_SOURCE MPI_TAG MPI_ERROR") {
+		facts = append(facts, "offsetof(MPI_Status, "+field+")", "offsetof(MPI_F08_status, "+field+")")
+	}
+	var text strings.Builder
+	for _, fact := range facts {
+		fmt.Fprintf(&text, "printf(\"%%s = %%ld\\n\", %q, (long)(%s));\n", fact, fact)
+	}
+	source := writeFile(t, "facts.c", "#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {\n"+text.String()+"}\n")
+	according := func(include string) string {
+		output(t, "cc", "-I"+include, "-o", source+".out", source)
+		return output(t, source+".out")
+	}
+	if diff := cmp.Diff(according(mpichInclude(t)), according(tree+"/include")); diff != "" {
+		t.Errorf("-MPICH +Tutti:\n%s", diff)
+	}
+}
+
+func TestNoConstantOfMPICHsIsMissing(t *testing.T) {
+	source := writeFile(t, "empty.c", "#include <mpi.h>\n")
+	ours := output(t, "cc", "-E", "-dD", "-I"+tree+"/include", source)
+	theirs := output(t, "cc", "-E", "-dD", "-I"+mpichInclude(t), source)
+	names := regexp.MustCompile(`\bMPI_[A-Z0-9_]+\b`)
+	known := map[string]bool{"MPI_FILE_DEFINED": true} // a guard within MPICH's headers
+	for _, name := range names.FindAllString(ours, -1) {
+		known[name] = true
+	}
+	for _, name := range names.FindAllString(theirs, -1) {
+		if !known[name] {
+			known[name] = true
+			t.Errorf("mpi.h lacks %s", name)
+		}
+	}
+}
+
+// C refuses a second declaration that differs from the first.
+func TestPrototypesAreMPICHs(t *testing.T) {
+	header, err := os.ReadFile(tree + "/include/mpi.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	declarations := regexp.MustCompile(`(?m)^(typedef )?\w+ P?MPI_\w+\(.*\);$`).FindAllString(string(header), -1)
+	if len(declarations) < 2*len(functions) {
+		t.Fatalf("found only %d declarations in mpi.h", len(declarations))
+	}
+	source := writeFile(t, "again.c", "#include <mpi.h>\n"+strings.Join(declarations, "\n")+"\n")
+	output(t, "cc", "-fsyntax-only", "-I"+mpichInclude(t), source)
+}
+
+func TestHeaderSuitsOldCompilers(t *testing.T) {
+	source := writeFile(t, "empty.c", "#include <mpi.h>\n")
+	output(t, tree+"/bin/mpicc", "-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "-o", source+".o", source)
+}
+
+func TestLibraryExportsTheTablesAndNoMore(t *testing.T) {
+	want := map[string]elf.SymBind{}
+	for _, f := range functions {
+		for _, suffix := range f.Suffixes() {
+			want["MPI_"+f.Name+suffix] = elf.STB_WEAK
+			want["PMPI_"+f.Name+suffix] = elf.STB_GLOBAL
+		}
+	}
+	for _, c := range constants(t) {
+		if c.Variable() {
+			want[c.Name] = elf.STB_GLOBAL
+		} else if !c.Number() {
+			want[c.MPICH[1:]] = elf.STB_GLOBAL
+		}
+	}
+	got := map[string]elf.SymBind{}
+	for _, symbol := range dynamicSymbols(t, tree+"/lib/libmpi.so.12") {
+		if bind := elf.ST_BIND(symbol.Info); symbol.Section != elf.SHN_UNDEF && bind != elf.STB_LOCAL {
+			got[symbol.Name] = bind
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}

@@ -1,0 +1,70 @@
+/* Shared by the test programs. An MPI call that fails ends the job by itself. */
+#define _GNU_SOURCE
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* With LARGE, a generated header renames each function to its _c form. */
+#ifdef LARGE
+#include "large.h"
+typedef MPI_Count count_t, bytes_t;
+typedef MPI_Aint disp_t;
+#else
+typedef int count_t, disp_t;
+typedef MPI_Aint bytes_t;
+#endif
+
+#define WORLD MPI_COMM_WORLD
+#define MAX_RANKS 16
+
+static int rank, size, next, previous;
+
+#define CHECK(condition) EQUAL(!!(condition), 1)
+#define EQUAL(got, want) equal(got, want, #got, __FILE__, __LINE__)
+#define INTS(got, ...) CHECK(memcmp(got, (int[]){__VA_ARGS__}, sizeof((int[]){__VA_ARGS__})) == 0)
+
+static inline void equal(long long got, long long want, const char *what, const char *file, int line)
+{
+	if (got != want) {
+		fprintf(stderr, "%s:%d: rank %d: %s is %lld, want %lld\n", file, line, rank, what, got, want);
+		exit(99);
+	}
+}
+
+static inline void learn_ranks(void)
+{
+	MPI_Comm_rank(WORLD, &rank);
+	MPI_Comm_size(WORLD, &size);
+	next = (rank + 1) % size;
+	previous = (rank + size - 1) % size;
+}
+
+static inline void start(void)
+{
+	MPI_Init(NULL, NULL);
+	learn_ranks();
+}
+
+/* The harness counts these lines, so a rank that left early does not pass. */
+static inline int finish(void)
+{
+	MPI_Finalize();
+	printf("ok %d\n", rank);
+	return 0;
+}
+
+/* Returns a field of /proc/self/status that is in KiB. */
+static inline long status_kib(const char *field)
+{
+	char line[256];
+	long kib = -1;
+	FILE *status = fopen("/proc/self/status", "r");
+	while (fgets(line, sizeof line, status))
+		if (strncmp(line, field, strlen(field)) == 0)
+			kib = atol(line + strlen(field) + 1);
+	fclose(status);
+	CHECK(kib > 0);
+	return kib;
+}

@@ -1,0 +1,54 @@
+/* fork, system and a nested job. The argument is mpirun's path. */
+#include "check.h"
+#include <sys/wait.h>
+
+static int status_of(pid_t child)
+{
+	int status;
+	EQUAL(waitpid(child, &status, 0), child);
+	CHECK(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static void finalize(void) { MPI_Finalize(); }
+
+int main(int argc, char **argv)
+{
+	pid_t child;
+	int flag;
+
+	if (argc == 3) { /* the inner program, told the size of its world */
+		start();
+		EQUAL(size, atoi(argv[2]));
+		MPI_Barrier(WORLD);
+		return MPI_Finalize();
+	}
+
+	/* A child forked before MPI_Init may be the one that calls it. */
+	MPI_Initialized(&flag);
+	if ((child = fork()) != 0)
+		return status_of(child);
+	start();
+
+	if ((child = fork()) == 0) {
+		atexit(finalize);
+		MPI_Initialized(&flag);
+		exit(flag && MPI_Wtime() > 0 ? 0 : 1);
+	}
+	EQUAL(status_of(child), 0);
+	if ((child = fork()) == 0) {
+		MPI_Barrier(WORLD); /* refused, rather than joining in as its parent */
+		_exit(0);
+	}
+	EQUAL(status_of(child), MPI_ERR_OTHER);
+
+	setenv("SELF", argv[0], 1);
+	setenv("MPIRUN", argv[1], 1);
+	EQUAL(WEXITSTATUS(system("exit 5")), 5);
+	EQUAL(system("\"$SELF\" inner 1"), 0);
+	EQUAL(system("\"$MPIRUN\" -n 3 \"$SELF\" inner 3"), 0);
+
+	MPI_Allreduce(&rank, &flag, 1, MPI_INT, MPI_MAX, WORLD);
+	EQUAL(flag, size - 1);
+	return finish();
+}

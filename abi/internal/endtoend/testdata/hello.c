@@ -1,0 +1,12 @@
+/* The least that a job does. */
+#include "check.h"
+
+int main(void)
+{
+	int total;
+
+	start();
+	MPI_Allreduce(&rank, &total, 1, MPI_INT, MPI_SUM, WORLD);
+	EQUAL(total, size * (size - 1) / 2);
+	return finish();
+}

@@ -1,0 +1,104 @@
+package handle
+
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// Process is this rank, from the first MPI_Init or MPI_Session_init on.
+var Process atomic.Pointer[core.Process]
+
+// The tables. Requests need none: see OfRequest.
+var (
+	Comms       Table[Comm]
+	Datatypes   Table[Datatype]
+	Ops         Table[Op]
+	Groups      Table[group.Group]
+	Sessions    Table[Session]
+	Errhandlers Table[Errhandler]
+)
+
+// Comm is a communicator. Its Owner is its handle.
+type Comm struct {
+	*core.Comm
+	Errhandler atomic.Pointer[Errhandler]
+	Label      atomic.Pointer[string] // from MPI_Comm_set_name
+}
+
+// Datatype is a datatype.
+type Datatype struct {
+	*datatype.Type
+	Handle    Handle
+	Committed atomic.Bool
+	Label     atomic.Pointer[string] // from MPI_Type_set_name
+}
+
+// Op is a predefined operation, or a C function if Predefined is 0.
+type Op struct {
+	Predefined reduce.Op
+	Function   uintptr
+	Form       Form // of the function's count
+	Commutes   bool
+}
+
+// Session is a session.
+type Session struct {
+	*core.Session
+	Errhandler atomic.Pointer[Errhandler]
+}
+
+// Errhandler is an error handler.
+type Errhandler struct {
+	Handle   Handle
+	Function uintptr // as in Frame.Handler
+	For      Handle  // the null handle of the objects that it suits, or 0 for all
+}
+
+// Committed returns the committed datatype that h names, or nil.
+func Committed(h Handle) *datatype.Type {
+	if t := Datatypes.Lookup(h); t != nil && t.Committed.Load() {
+		return t.Type
+	}
+	return nil
+}
+
+const requestBits = 2<<30 | MPI_REQUEST_NULL
+
+// OfRequest returns the handle of the engine's request, or matched message, with this number.
+func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
+
+// RequestID is the inverse of OfRequest. It reports false for any other handle.
+func (h Handle) RequestID() (uint32, bool) {
+	return uint32(h % engine.MaxRequests), h-h%engine.MaxRequests == requestBits
+}
+
+// Predefine enters the objects that exist before MPI_Init into the tables.
+func Predefine() {
+	types := new([len(predefinedTypes)]Datatype)
+	for i, p := range predefinedTypes {
+		types[i].Type, types[i].Handle = p.t, p.handle
+		types[i].Committed.Store(true)
+		Datatypes.Set(p.handle, &types[i])
+	}
+	for h, op := range map[Handle]reduce.Op{
+		MPI_MAX: reduce.Max, MPI_MIN: reduce.Min, MPI_SUM: reduce.Sum, MPI_PROD: reduce.Prod,
+		MPI_LAND: reduce.Land, MPI_BAND: reduce.Band, MPI_LOR: reduce.Lor, MPI_BOR: reduce.Bor,
+		MPI_LXOR: reduce.Lxor, MPI_BXOR: reduce.Bxor, MPI_MINLOC: reduce.Minloc, MPI_MAXLOC: reduce.Maxloc,
+		MPI_REPLACE: reduce.Replace, MPI_NO_OP: reduce.NoOp,
+	} {
+		Ops.Set(h, &Op{Predefined: op, Commutes: op != reduce.Replace && op != reduce.NoOp})
+	}
+	for _, e := range []Errhandler{
+		{Handle: MPI_ERRORS_ARE_FATAL, Function: HandlerFatal},
+		{Handle: MPI_ERRORS_ABORT, Function: HandlerFatal},
+		{Handle: MPI_ERRORS_RETURN, Function: HandlerReturn},
+	} {
+		Errhandlers.Set(e.Handle, &e)
+	}
+	Groups.Set(MPI_GROUP_EMPTY, group.Empty)
+}
