@@ -5,10 +5,11 @@ package raw
 
 import "unsafe"
 
-// At returns the T at addr.
+// At returns the T at addr, or nil for 0. The compiler takes the result of
+// unsafe.Add to be non-nil, and would drop a caller's test for that.
 //
 //go:nocheckptr
-func At[T any](addr uintptr) *T { return (*T)(unsafe.Add(nil, addr)) }
+func At[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
 
 // Addr returns the address of *p, which must not be on a goroutine's stack.
 func Addr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
@@ -42,4 +43,4 @@ func RefTo[T any](p *T) Ref[T] { return Ref[T](unsafe.Pointer(p)) }
 // Ptr returns the pointer that r holds.
 //
 //go:nocheckptr
-func (r Ref[T]) Ptr() *T { return (*T)(unsafe.Add(nil, uintptr(r))) }
+func (r Ref[T]) Ptr() *T { return *(**T)(unsafe.Pointer(&r)) }
