@@ -103,7 +103,7 @@ func (c *Comm) run(call *engine.Collective) error {
 			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
 			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded,
 		}
-		steps = coll.Choose(known).Plan(known)
+		steps = c.p.choose(known).Plan(known)
 		c.CachePlan(call, steps)
 	}
 	_, err := c.p.block(e.StartCollective(&c.Comm, steps, call))

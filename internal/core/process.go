@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
@@ -34,6 +35,7 @@ type Process struct {
 	rank, size int
 	memory     int // the node's shared file
 	crowded    bool
+	choose     func(coll.Call) *coll.Algorithm
 	contexts   atomic.Uint64
 
 	mu       sync.Mutex
@@ -91,7 +93,7 @@ func (p *Process) startEngine(o Options) error {
 	if err != nil {
 		return err
 	}
-	p.crowded = p.size > cpus
+	p.crowded, p.choose = p.size > cpus, coll.Choose
 	p.Engine = engine.New(engine.Config{
 		FD: p.memory, Offset: shm.EngineOffset, Index: p.rank, Ranks: p.size, CPUs: cpus,
 		Threaded: o.Threaded, Goroutines: o.Goroutines,

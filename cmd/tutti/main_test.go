@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// installed is the prefix of the binary under test, whose bin is first on PATH.
+var installed string
+
+func TestMain(m *testing.M) {
+	testscript.Main(withInstallation{m}, map[string]func(){"rank": fakeRank})
+}
+
+type withInstallation struct{ *testing.M }
+
+func (m withInstallation) Run() int {
+	var err error
+	if installed, err = os.MkdirTemp("", "tutti"); err == nil {
+		defer os.RemoveAll(installed)
+		err = install(filepath.Join(installed, "bin"))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return m.M.Run()
+}
+
+func install(bin string) error {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin+"/tutti", ".")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	err := build.Run()
+	for _, name := range []string{"mpirun", "mpiexec", "mpicc", "mpicxx"} {
+		err = errors.Join(err, os.Symlink("tutti", filepath.Join(bin, name)))
+	}
+	return errors.Join(err, os.Setenv("PATH", bin+":"+os.Getenv("PATH")))
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:      "testdata",
+		Deadline: time.Now().Add(3 * time.Minute),
+		Setup:    func(env *testscript.Env) error { env.Setenv("PREFIX", installed); return nil },
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// status N command... runs a command that must exit with N.
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				got, err := 0, ts.Exec(args[1], args[2:]...)
+				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+					got, err = exit.ExitCode(), nil
+				}
+				if ts.Check(err); strconv.Itoa(got) != args[0] {
+					ts.Fatalf("exit status %d, want %s", got, args[0])
+				}
+			},
+		},
+	})
+}

@@ -1,0 +1,307 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// layout puts element i in word first+i*stride of a buffer.
+type layout struct {
+	t             *datatype.Type
+	first, stride int
+}
+
+func layoutOf(first, stride int) layout {
+	if first == 0 && stride == 1 {
+		return layout{datatype.Double, 0, 1}
+	}
+	t, _ := datatype.HindexedBlock(1, []int{8 * first}, datatype.Double)
+	t, _ = datatype.Resized(t, 0, 8*stride)
+	return layout{t, first, stride}
+}
+
+const hole = -7.5
+
+func (l layout) spread(values []float64) []float64 {
+	words := heap[float64](l.first + len(values)*l.stride + 1)
+	for i := range words {
+		words[i] = hole
+	}
+	for i, v := range values {
+		words[l.first+i*l.stride] = v
+	}
+	return words
+}
+
+func holes(n int) []float64 { return slices.Repeat([]float64{hole}, n) }
+
+// scenario is one collective call. counts[from][to] is what a rank gives another.
+type scenario struct {
+	kind        plan.Kind
+	ranks, root int
+	inPlace     bool
+	user        bool
+	counts      [][]int
+	layouts     [][2]layout // by rank: send, receive
+}
+
+// item is what one rank gives another, or everyone if to is 0 in a kind with one input.
+func (s *scenario) item(from, to int) []float64 {
+	source := rand.New(rand.NewPCG(uint64(from), uint64(to)))
+	values := make([]float64, s.counts[from][to])
+	for i := range values {
+		values[i] = math.Ldexp(source.NormFloat64(), source.IntN(30)) // so that the order of sums shows
+	}
+	return values
+}
+
+// skewed is neither commutative nor associative, so it too shows the tree.
+func skewed(a, b float64) float64 { return float64(a*0.75) - b }
+
+// tree reduces the items for to of ranks [low, high), in the promised order.
+func (s *scenario) tree(low, high, to int) []float64 {
+	if high-low == 1 {
+		return s.item(low, to)
+	}
+	half := 1
+	for 2*half < high-low {
+		half *= 2
+	}
+	left, right := s.tree(low, low+half, to), s.tree(low+half, high, to)
+	for i := range left {
+		if s.user {
+			left[i] = skewed(left[i], right[i])
+		} else {
+			left[i] += right[i]
+		}
+	}
+	return left
+}
+
+// model returns a rank's input and output items; nil where it has none.
+func (s *scenario) model(rank int) (in, out [][]float64) {
+	each := func(f func(int) []float64) (items [][]float64) {
+		for i := range s.ranks {
+			items = append(items, f(i))
+		}
+		return items
+	}
+	one := func(item []float64) [][]float64 { return [][]float64{item} }
+	toAll := each(func(to int) []float64 { return s.item(rank, to) })
+	in = toAll[:1]
+	switch atRoot := rank == s.root; s.kind {
+	case plan.Bcast:
+		return nil, one(s.item(s.root, 0))
+	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
+		if atRoot || s.kind >= plan.Allgather {
+			out = each(func(from int) []float64 { return s.item(from, 0) })
+		}
+	case plan.Scatter, plan.Scatterv:
+		if in, out = nil, one(s.item(s.root, rank)); atRoot {
+			in = toAll
+		}
+	case plan.Alltoall, plan.Alltoallv:
+		in, out = toAll, each(func(from int) []float64 { return s.item(from, rank) })
+	case plan.ReduceTo, plan.Allreduce:
+		if atRoot || s.kind == plan.Allreduce {
+			out = one(s.tree(0, s.ranks, 0))
+		}
+	case plan.ReduceScatterBlock, plan.ReduceScatter:
+		in, out = toAll, one(s.tree(0, s.ranks, rank))
+	case plan.Scan:
+		out = one(s.tree(0, rank+1, 0))
+	case plan.Exscan:
+		if rank > 0 {
+			out = one(s.tree(0, rank, 0))
+		}
+	}
+	return in, out
+}
+
+func regionsOf(words []float64, l layout, items [][]float64) Regions {
+	r := Regions{Region: Region{Addr: raw.Addr(&words[0]), Type: l.t}}
+	for _, item := range items {
+		r.Count, r.Counts = len(item), append(r.Counts, len(item))
+	}
+	return r
+}
+
+func (s *scenario) run(c *Comm) error {
+	in, out := s.model(c.Rank)
+	sendLayout, recvLayout := s.layouts[c.Rank][0], s.layouts[c.Rank][1]
+	input, want := slices.Concat(in...), slices.Concat(out...)
+	before := holes(len(want))
+	scatter := s.kind == plan.Scatter || s.kind == plan.Scatterv
+	inPlace := s.inPlace && in != nil && (out != nil || s.kind == plan.Exscan)
+	switch {
+	case s.kind == plan.Bcast && c.Rank == s.root:
+		before = want
+	case !inPlace:
+	case scatter:
+		want = before
+	case len(in) < len(out):
+		copy(before[len(slices.Concat(out[:c.Rank]...)):], input)
+	default:
+		before, want = input, append(want, input[len(want):]...)
+	}
+	sendWords, recvWords := sendLayout.spread(input), recvLayout.spread(before)
+	send, recv := regionsOf(sendWords, sendLayout, in), regionsOf(recvWords, recvLayout, out)
+	if s.kind.Reduces() {
+		recv.Count = send.Count
+	}
+	if inPlace && scatter {
+		recv.Addr = InPlace
+	} else if inPlace {
+		send.Addr = InPlace
+	}
+	op := Op{Predefined: reduce.Sum}
+	if s.user {
+		op = UserOp(func(in, inout uintptr, count int) {
+			for i := range count {
+				at := recvLayout.first + i*recvLayout.stride
+				*raw.Index[float64](inout, at) = skewed(*raw.Index[float64](in, at), *raw.Index[float64](inout, at))
+			}
+		})
+	}
+	var err error
+	if s.kind.Varied() {
+		err = c.Varied(&VariedArguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op})
+	} else {
+		err = c.Collective(&Arguments{Kind: s.kind, Send: send.Region, Recv: recv.Region, Root: s.root, Op: op})
+	}
+	switch {
+	case err != nil:
+		return err
+	case !slices.Equal(sendWords, sendLayout.spread(input)):
+		return errors.New("the send buffer has changed")
+	case !slices.Equal(recvWords, recvLayout.spread(want)):
+		return fmt.Errorf("got %.60s, want %.60s", fmt.Sprint(recvWords), fmt.Sprint(recvLayout.spread(want)))
+	}
+	return nil
+}
+
+func someScenario(t *rapid.T, ranks int) *scenario {
+	s := &scenario{ranks: ranks, inPlace: rapid.Bool().Draw(t, "in place"), user: rapid.Bool().Draw(t, "user")}
+	s.kind = plan.Kind(rapid.IntRange(int(plan.Bcast), int(plan.Kinds)-1).Draw(t, "kind"))
+	if s.kind <= plan.Scatterv || s.kind == plan.ReduceTo {
+		s.root = rapid.IntRange(0, ranks-1).Draw(t, "root")
+	}
+	counts := rapid.SampledFrom([]int{0, 1, 2, 5, 6, 100, 1025, 3000})
+	common := counts.Draw(t, "count")
+	for from := range ranks {
+		s.counts = append(s.counts, slices.Repeat([]int{common}, ranks))
+		for to := range ranks {
+			switch {
+			case !s.kind.Varied():
+			case s.kind == plan.ReduceScatter && from > 0:
+				s.counts[from][to] = s.counts[0][to]
+			case s.kind == plan.Alltoallv && s.inPlace && to < from:
+				s.counts[from][to] = s.counts[to][from]
+			default:
+				s.counts[from][to] = counts.Draw(t, "count")
+			}
+		}
+	}
+	layouts := rapid.Custom(func(t *rapid.T) layout {
+		return layoutOf(rapid.IntRange(0, 1).Draw(t, "first"), rapid.IntRange(1, 3).Draw(t, "stride"))
+	})
+	same := layoutOf(0, 1)
+	if s.user {
+		same = layouts.Draw(t, "layout")
+	}
+	for range ranks {
+		if s.kind.Reduces() {
+			s.layouts = append(s.layouts, [2]layout{same, same})
+		} else {
+			s.layouts = append(s.layouts, [2]layout{layouts.Draw(t, "send"), layouts.Draw(t, "receive")})
+		}
+	}
+	return s
+}
+
+// Every algorithm gives the model's bits, whatever the layouts.
+func TestCollectivesFollowTheModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		j := openJob(t, rapid.IntRange(1, 13).Draw(t, "ranks"), someSettings(t), time.Minute)
+		for range 6 {
+			s := someScenario(t, len(j))
+			candidates := coll.Algorithms(s.kind)
+			j.run(t, func(world *Comm) error {
+				for _, algorithm := range candidates {
+					world.p.choose = coll.Choose
+					c, err := world.Dup(0)
+					if err != nil {
+						return err
+					}
+					c.p.choose = func(coll.Call) *coll.Algorithm { return algorithm }
+					if err := s.run(c); err != nil {
+						return fmt.Errorf("kind %d, %s: %w", s.kind, algorithm.Name, err)
+					}
+				}
+				return nil
+			})
+			runtime.KeepAlive(s)
+		}
+	})
+}
+
+// Pairs have padding, which a kernel needs in its temporaries and must not write.
+func TestPairReductions(t *testing.T) {
+	type pair struct {
+		value          float64
+		index, padding int32
+	}
+	for _, algorithm := range coll.Algorithms(plan.Allreduce) {
+		for _, count := range []int{1, 7, 2000} {
+			t.Run(fmt.Sprint(algorithm.Name, count), func(t *testing.T) {
+				openDefault(t, 6).run(t, func(c *Comm) error {
+					c.p.choose = func(coll.Call) *coll.Algorithm { return algorithm }
+					in, out := heap[pair](count), heap[pair](count)
+					for i := range in {
+						in[i], out[i].padding = pair{float64((c.Rank + i) % 6), int32(c.Rank), 1}, 2
+					}
+					err := c.Collective(&Arguments{
+						Kind: plan.Allreduce, Send: regionOf(in, datatype.DoubleInt), Recv: regionOf(out, datatype.DoubleInt), Op: Op{Predefined: reduce.Maxloc},
+					})
+					runtime.KeepAlive(in)
+					for i, got := range out {
+						if want := (pair{5, int32(5 - i%6), 2}); got != want {
+							return fmt.Errorf("element %d is %v, want %v (%w)", i, got, want, err)
+						}
+					}
+					return err
+				})
+			})
+		}
+	}
+}
+
+func TestDisagreeingCountsAreReportedAndLeaveNobodyWaiting(t *testing.T) {
+	openDefault(t, 3).run(t, func(c *Comm) error {
+		buffer := noise(8, uint64(c.Rank))
+		tail := slices.Clone(buffer[5:])
+		err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: regionOf(buffer[:[]int{6, 5, 7}[c.Rank]], datatype.Byte)})
+		if want := []fault.Class{fault.Success, fault.Truncate, fault.Other}[c.Rank]; fault.ClassOf(err) != want {
+			return fmt.Errorf("got %w, want class %w", err, want)
+		}
+		if c.Rank == 1 && !slices.Equal(buffer[5:], tail) {
+			return errors.New("bytes beyond the buffer were written")
+		}
+		return c.Barrier(0)
+	})
+}

@@ -1,0 +1,93 @@
+package machine
+
+import (
+	"runtime"
+	"slices"
+	"strconv"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+func tree(files ...string) fstest.MapFS {
+	root := fstest.MapFS{}
+	for pair := range slices.Chunk(files, 2) {
+		root[pair[0]] = &fstest.MapFile{Data: []byte(pair[1] + "\n")}
+	}
+	return root
+}
+
+func TestQuota(t *testing.T) {
+	const (
+		groups, mounts = "proc/self/cgroup", "proc/self/mountinfo"
+		v2             = "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw"
+		v1             = "31 20 0:27 /pod /set rw - cgroup cgroup rw,cpuset\n32 20 0:28 /pod /cpu rw - cgroup cgroup rw,cpu,cpuacct\n" + v2
+	)
+	for name, c := range map[string]struct {
+		root fstest.MapFS
+		want int
+	}{
+		"no cgroups":   {tree(), 0},
+		"no limit":     {tree(groups, "0::/a", mounts, v2, "cg/a/cpu.max", "max 100000"), 0},
+		"rounded up":   {tree(groups, "0::/", mounts, v2, "cg/cpu.max", "150000 100000"), 2},
+		"tight parent": {tree(groups, "0::/a/b/c", mounts, v2, "cg/a/cpu.max", "300 100", "cg/a/b/c/cpu.max", "800 100"), 3},
+		"tight child":  {tree(groups, "0::/a/b", mounts, v2, "cg/a/cpu.max", "300 100", "cg/a/b/cpu.max", "10 100"), 1},
+		"v1, mounted from below its root": {tree(groups, "3:cpuset:/x\n2:cpu,cpuacct:/pod/a\n0::/", mounts, v1,
+			"cpu/cpu.cfs_quota_us", "400", "cpu/cpu.cfs_period_us", "100", "cpu/a/cpu.cfs_quota_us", "-1", "cpu/a/cpu.cfs_period_us", "100"), 4},
+		"v1, another group's mount": {tree(groups, "2:cpu:/pod2", mounts, v1, "cpu/cpu.cfs_quota_us", "400", "cpu/cpu.cfs_period_us", "100"), 0},
+	} {
+		if got := quotaCPUs(c.root); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestParts(t *testing.T) {
+	const cpu = "sys/devices/system/cpu/cpu"
+	topology := Topology{CPUs: []int{0, 1, 2, 4, 6}, Root: tree(
+		cpu+"0/topology/thread_siblings_list", "0,4", cpu+"1/topology/thread_siblings_list", "1,5",
+		cpu+"0/node0/cpulist", "0-1,4-5", cpu+"2/node1/cpulist", "2-3,6-7",
+		cpu+"0/cache/index0/level", "1", cpu+"0/cache/index0/shared_cpu_list", "0",
+		cpu+"0/cache/index3/level", "3", cpu+"0/cache/index3/shared_cpu_list", "0-2",
+	)}
+	for level, want := range map[settings.Level][][]int{
+		settings.Thread:  {{0}, {1}, {2}, {4}, {6}},
+		settings.Core:    {{0, 4}, {1}, {2}, {6}},
+		settings.L3Cache: {{0, 1, 2}, {4, 6}},
+		settings.NUMA:    {{0, 1, 4}, {2, 6}},
+		settings.Package: {{0, 1, 2, 4, 6}},
+	} {
+		if diff := cmp.Diff(want, topology.Parts(level)); diff != "" {
+			t.Errorf("%v: %s", level, diff)
+		}
+	}
+}
+
+func TestList(t *testing.T) {
+	if got := List([]int{8, 0, 1, 2, 10, 11}); got != "0-2,8,10-11" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestStartOnKeepsTheMask(t *testing.T) {
+	runtime.LockOSThread() // for good, since the test narrows the thread's mask
+	all, err := Allowed()
+	if err != nil {
+		t.Fatal(err)
+	}
+	last := strconv.Itoa(all[len(all)-1])
+	for _, mask := range [][]int{all, all[:1]} {
+		if err := Confine(mask); err != nil {
+			t.Fatal(err)
+		}
+		for _, hint := range []string{last, "", "-1", "99999"} {
+			StartOn(func(string) string { return hint })
+			if got, _ := Allowed(); !slices.Equal(got, mask) {
+				t.Errorf("hint %q changed the mask from %v to %v", hint, mask, got)
+			}
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package pmi
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestServer(t *testing.T) {
+	var got strings.Builder
+	s := NewServer("job", []int{0, 1}, func(rank int, reply Message) { fmt.Fprintf(&got, "%d %s", rank, reply.Bytes()) })
+	const greeting = " cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 kvsname=job appnum="
+	for _, step := range []struct {
+		rank          int
+		request, want string
+	}{
+		{0, "get key=a", "sent PMI get before init"},
+		{0, "init pmi_version=2", `asked for PMI version "2", and only 1 is served`},
+		{0, "init pmi_version=1", "0" + greeting + "0"},
+		{0, "init pmi_version=1", "started a second MPI program before the first had called MPI_Finalize"},
+		{1, "init pmi_version=1", "1" + greeting + "1"},
+		{1, "get_maxes", "1 cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024"},
+		{1, "get_my_kvsname", "1 cmd=my_kvsname rc=0 kvsname=job"},
+		{1, "get_appnum", "1 cmd=appnum rc=0 appnum=1"},
+		{1, "get_universe_size", "1 cmd=universe_size rc=0 size=2"},
+		{1, "get key=PMI_process_mapping", "1 cmd=get_result rc=0 value=(vector,(0,1,2))"},
+		{0, "put key=a value=old", "0 cmd=put_result rc=0"},
+		{1, "get key=a", "1 cmd=get_result rc=-1 msg=no_such_key"},
+		{0, "barrier_in", ""},
+		{0, "barrier_in", "sent PMI barrier_in while in a barrier"},
+		{1, "barrier_in", "0 cmd=barrier_out rc=0\n1 cmd=barrier_out rc=0"},
+		// Rank 0's wrapper goes on to a second program while rank 1 is still in the first.
+		{0, "finalize", "0 cmd=finalize_ack rc=0"},
+		{0, "init pmi_version=1", "0" + greeting + "0"},
+		{0, "put key=a value=new", "0 cmd=put_result rc=0"},
+		{1, "get key=a", "1 cmd=get_result rc=0 value=old"},
+		{1, "dance", `sent the unknown PMI command "dance"`},
+		{0, "barrier_in", ""},
+	} {
+		got.Reset()
+		request, _ := decode([]byte("cmd=" + step.request + "\n"))
+		if err := s.Handle(step.rank, request[0]); err != nil {
+			got.WriteString(err.Error())
+		}
+		if text := strings.TrimSpace(got.String()); text != step.want {
+			t.Fatalf("rank %d, %s: got %q, want %q", step.rank, step.request, text, step.want)
+		}
+	}
+	if _, _, stuck := s.Stuck(); stuck {
+		t.Error("stuck while rank 1 may still come")
+	}
+	s.Leave(1)
+	if waiter, missing, stuck := s.Stuck(); waiter != 0 || missing != 1 || !stuck {
+		t.Errorf("Stuck: %d, %d, %v", waiter, missing, stuck)
+	}
+}

@@ -1,0 +1,110 @@
+package settings
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+func load(entries string) (Values, error) {
+	env := map[string]string{}
+	for _, entry := range strings.Fields(entries) {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return Load(func(name string) string { return env[name] })
+}
+
+func TestDefaults(t *testing.T) {
+	want := Values{UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, CC: "cc", CXX: "c++"}
+	if diff := cmp.Diff(want, Defaults()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLoad(t *testing.T) {
+	for env, change := range map[string]func(*Values){
+		"TUTTI_UNEXPECTED_LIMIT=0":                 func(v *Values) { v.UnexpectedLimit = 0 },
+		"TUTTI_UNEXPECTED_LIMIT=64k":               func(v *Values) { v.UnexpectedLimit = 64 << 10 },
+		"TUTTI_UNEXPECTED_LIMIT=3GiB":              func(v *Values) { v.UnexpectedLimit = 3 << 30 },
+		"TUTTI_SINGLE_COPY=No":                     func(v *Values) { v.SingleCopy = false },
+		"VIADEV_USE_AFFINITY=0":                    func(v *Values) { v.Placement = false },
+		"MV2_ENABLE_AFFINITY=0":                    func(v *Values) { v.Placement = false },
+		"MV2_ENABLE_AFFINITY=0 TUTTI_PLACEMENT=on": func(*Values) {},
+		"TUTTI_TIMEOUT=1.5":                        func(v *Values) { v.Timeout = 1500 * time.Millisecond },
+		"MPIEXEC_TIMEOUT=2h":                       func(v *Values) { v.Timeout = 2 * time.Hour },
+		"TUTTI_BIND_TO=socket:overload-allowed":    func(v *Values) { v.BindTo = Package },
+		"TUTTI_MAP_BY=slot:PE=4":                   func(v *Values) { v.MapBy.PE = 4 },
+		"TUTTI_MAP_BY=:OVERSUBSCRIBE":              func(*Values) {},
+		"TUTTI_MAP_BY=ppr:2:numa:pe=3":             func(v *Values) { v.MapBy = Mapping{By: NUMA, PE: 3, PerPart: 2} },
+		"MPICH_CC=clang TUTTI_CXX=a MPICH_CXX=b":   func(v *Values) { v.CC, v.CXX = "clang", "a" },
+	} {
+		want := Defaults()
+		change(&want)
+		if got, err := load(env); err != nil || got != want {
+			t.Errorf("%s: got %+v, %v; want %+v", env, got, err, want)
+		}
+	}
+}
+
+func TestBadValueNamesItsSource(t *testing.T) {
+	for _, env := range strings.Fields(`TUTTI_UNEXPECTED_LIMIT=-1 TUTTI_UNEXPECTED_LIMIT=M TUTTI_UNEXPECTED_LIMIT=1MM
+		TUTTI_UNEXPECTED_LIMIT=9000000000G MV2_ENABLE_AFFINITY=maybe TUTTI_TIMEOUT=-1s TUTTI_TIMEOUT=99999999999999
+		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal`) {
+		name, value, _ := strings.Cut(env, "=")
+		if _, err := load(env); !errors.Is(err, fault.Arg) || !strings.Contains(err.Error(), name+` is "`+value+`"`) {
+			t.Errorf("%s: got %v", env, err)
+		}
+	}
+}
+
+func TestMistyped(t *testing.T) {
+	got := Mistyped([]string{"TUTTI_TIMEOUT=1", "TUTTI_TIMOUT=1", "TUTTI_placement=0", "TUTTI_UNEXPECTED=1", "TUTTI_ROOT=/", "TUTTI_CC=cc", "TIMOUT=1"})
+	want := []string{
+		"TUTTI_TIMOUT is not a setting and has no effect; did you mean TUTTI_TIMEOUT?",
+		"TUTTI_placement is not a setting and has no effect; did you mean TUTTI_PLACEMENT?",
+		"TUTTI_UNEXPECTED is not a setting and has no effect; did you mean TUTTI_UNEXPECTED_LIMIT?",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMCA(t *testing.T) {
+	for args, want := range map[string]string{
+		"single_copy 0":                        "single_copy=0",
+		"btl_vader_single_copy_mechanism none": "single_copy=off",
+		"btl_sm_single_copy_mechanism cma":     "single_copy=on",
+		"hwloc_base_binding_policy core":       "bind_to=core",
+		"btl self,sm":                          "",
+		"btl vader,self,tcp":                   "",
+		"btl ^openib,tcp":                      "",
+		"btl self,tcp":                         "invalid argument: --mca btl self,tcp leaves out shared memory, Tutti's only transport: use self,sm or drop the option",
+		"btl ^sm":                              "invalid argument: --mca btl ^sm leaves out shared memory, Tutti's only transport: use self,sm or drop the option",
+		"pml ob1":                              "ignoring --mca pml ob1: Tutti has no such setting",
+		"unexpcted_limit 1M":                   "invalid argument: --mca unexpcted_limit is not a setting; did you mean unexpected_limit?",
+	} {
+		name, value, _ := strings.Cut(args, " ")
+		s, got, err := MCA(name, value)
+		if err != nil {
+			got = err.Error()
+		} else if s != nil {
+			got = s.Name + "=" + got
+		}
+		if got != want {
+			t.Errorf("--mca %s: got %q, want %q", args, got, want)
+		}
+	}
+}
+
+func TestManualIsCurrent(t *testing.T) {
+	if text, err := os.ReadFile("../../docs/settings.md"); err != nil || string(text) != Manual() {
+		t.Errorf("docs/settings.md is stale (%v): run go generate ./internal/settings", err)
+	}
+}
