@@ -31,7 +31,7 @@ static void *need(void *found)
 /* The runtime takes the first of two equal names, so these override the user's,
  * which are meant for other programs. */
 static char *const runtime_settings[] = {
-	/* Each processor costs memory and time. The core asks for more if the program has threads. */
+	/* Each processor costs memory and time. The core asks for more when threads need them. */
 	"GOMAXPROCS=2",
 	/* Huge pages would double a rank's memory, and package bind needs stacks to keep their size. */
 	"GODEBUG=disablethp=1,gcshrinkstackoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",

@@ -52,14 +52,6 @@ type Process struct {
 // Open joins the job that this process was started in, or starts a world of one.
 // The door then removes pmi.Variables from the environment.
 func Open(o Options) (*Process, error) {
-	p, err := open(o)
-	if err != nil {
-		return nil, fault.New(fault.Other, "%v", err)
-	}
-	return p, nil
-}
-
-func open(o Options) (*Process, error) {
 	values, err := settings.Load(o.Getenv)
 	if err != nil {
 		return nil, err

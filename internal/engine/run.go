@@ -84,6 +84,9 @@ func (e *Engine) makeTemp(n *run, items int) {
 
 // data resolves a span.
 func (n *run) data(s plan.Span) Data {
+	if s.Count == 0 { // its buffer may not exist
+		return Data{}
+	}
 	b := &n.buffers[s.Buffer]
 	if b.varied != 0 {
 		return *raw.Index[Data](b.varied, int(s.First))

@@ -48,8 +48,10 @@ func Call(libc Libc, frame *handle.Frame) {
 		})
 		return
 	}
+	countIn()
 	c := call{Frame: frame, libc: libc}
 	if c.dispatch(); c.err != nil {
 		c.raise()
 	}
+	countOut()
 }

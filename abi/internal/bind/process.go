@@ -2,12 +2,12 @@ package bind
 
 import (
 	"os"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -41,11 +41,7 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	threaded := level == handle.MPI_THREAD_MULTIPLE
-	if threaded {
-		runtime.GOMAXPROCS(min(max(runtime.NumCPU(), 2), 8))
-	}
-	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: threaded})
+	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE})
 	if err != nil {
 		return err
 	}
@@ -62,7 +58,11 @@ func (c *call) open(level int) error {
 }
 
 // started counts a session in.
-func started() { sessions.Add(1) }
+func started() {
+	if sessions.Add(1); process().Settings.DirectCalls {
+		front.Direct.Store(direct.Entry())
+	}
+}
 
 // finalize ends a session and counts it out.
 func (c *call) finalize(s *core.Session) error {

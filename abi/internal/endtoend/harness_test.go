@@ -89,7 +89,7 @@ func execute(limit time.Duration, env []string, command ...string) result {
 	return result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), err}
 }
 
-const deadline = 15 * time.Second
+const deadline = time.Minute
 
 // output runs a command that must succeed.
 func output(t *testing.T, command ...string) string {

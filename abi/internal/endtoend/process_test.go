@@ -1,9 +1,14 @@
 package endtoend
 
 import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -58,6 +63,29 @@ func TestManyRanks(t *testing.T) { job(t, 256, compile(t, "hello.c")) }
 func TestLoads(t *testing.T) {
 	for _, load := range []string{"flood", "reverse", "huge", "idle"} {
 		t.Run(load, func(t *testing.T) { job(t, 2, compile(t, "loads.c"), load) })
+	}
+}
+
+var stressFor = flag.Duration("stress", 2*time.Second, "how long each run of the stress test lasts")
+
+// No wait has a time-out, so a lost message or wake-up stops the job until the deadline.
+func TestStress(t *testing.T) {
+	program, seed := compile(t, "stress.c"), strconv.Itoa(rand.IntN(1e9))
+	for _, run := range []struct {
+		ranks, threads int
+		env            string
+	}{
+		{2, 1, "TUTTI_SINGLE_COPY=on"},
+		{2, 4, "TUTTI_SINGLE_COPY=off"},
+		{3, 3, "TUTTI_DIRECT_CALLS=off"},
+		{5, 1, "TUTTI_UNEXPECTED_LIMIT=16K"},
+		{7, 2, "TUTTI_SINGLE_COPY=on"},
+	} {
+		t.Run(fmt.Sprintf("%+v", run), func(t *testing.T) {
+			t.Log("seed", seed)
+			allFinish(run.ranks)(t, execute(*stressFor+deadline, []string{"GOGC=1", run.env},
+				mpirun, "-n", strconv.Itoa(run.ranks), program, strconv.Itoa(run.threads), fmt.Sprint(stressFor.Seconds()), seed))
+		})
 	}
 }
 

@@ -1,0 +1,128 @@
+//go:build amd64 && !go1.27
+
+package direct
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+const module = "github.com/tutti-mpi/tutti/"
+
+// leaves are the functions that the audit trusts, and does not look into.
+var leaves = regexp.MustCompile(`^(` + strings.Join([]string{
+	`runtime\.morestack(_noctxt)?\.abi0`,              // never reached: the stack limit is zero
+	`runtime\.panic(Bounds|divide|shift)`,             // reached only through a bug, which then crashes
+	module + `internal/engine\.(yield|wake)Goroutine`, // reached only in an engine of goroutines
+}, "|") + `)$`)
+
+// borrowed are the functions from outside the module that the dialect may call. They are audited too.
+var borrowed = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers)|syscall\.RawSyscall6|internal/runtime/syscall/linux\.Syscall6|math(/bits)?\.\w+)$`)
+
+var (
+	heading    = regexp.MustCompile(`^[0-9a-f]+ <(.*)>:$`)
+	branch     = regexp.MustCompile(`^(?:call|j\w+) +[0-9a-f]+ <(.*?)(?:\+0x[0-9a-f]+)?>$`)
+	stackCheck = regexp.MustCompile(`^cmp +0x10\(%r14\),%r(sp|12)$`)
+	jumpTable  = regexp.MustCompile(`^jmp +\*\(%\w+,%\w+,8\)$`)
+)
+
+// program holds the instructions of each function.
+type program map[string][]string
+
+// disassemble builds a package as the core is built. Go's own objdump misreads AVX.
+func disassemble(t *testing.T, pkg string) program {
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	defer cancel()
+	file := filepath.Join(t.TempDir(), "core.so")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=c-shared", "-o", file, pkg).CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	listing, err := exec.CommandContext(ctx, "objdump", "-d", "--no-show-raw-insn", file).Output()
+	if err != nil {
+		t.Fatalf("objdump, from GNU binutils: %v", err)
+	}
+	p, name := program{}, ""
+	for line := range strings.SplitSeq(string(listing), "\n") {
+		if _, instruction, ok := strings.Cut(line, ":\t"); ok {
+			p[name] = append(p[name], instruction)
+		} else if m := heading.FindStringSubmatch(line); m != nil {
+			name = m[1]
+		}
+	}
+	return p
+}
+
+// audit returns the breaches of the dialect that entry can reach, and all that it reaches.
+func (p program) audit(entry string) (breaches []string, reached map[string]bool) {
+	reached = map[string]bool{}
+	var visit func(name, path string)
+	visit = func(name, path string) {
+		if reached[name] || leaves.MatchString(name) {
+			return
+		}
+		reached[name] = true
+		path += "\n\t" + name
+		if !strings.HasPrefix(name, module) && !borrowed.MatchString(name) || p[name] == nil {
+			breaches = append(breaches, "a call outside the dialect:"+path)
+			return
+		}
+		for _, instruction := range p[name] {
+			if m := branch.FindStringSubmatch(instruction); m != nil {
+				visit(m[1], path)
+			} else if why := forbidden(name, instruction); why != "" {
+				breaches = append(breaches, fmt.Sprintf("%s (%s):%s", why, instruction, path))
+			}
+		}
+	}
+	visit(entry, "")
+	return breaches, reached
+}
+
+func forbidden(function, instruction string) string {
+	switch {
+	case strings.Contains(instruction, "%fs:"):
+		return "a use of thread-local storage"
+	case strings.Contains(instruction, "%r14") && !stackCheck.MatchString(instruction):
+		return "a use of the goroutine"
+	case strings.HasPrefix(function, module+"internal/cpu."):
+		return "" // its indirect calls go to its own assembly
+	case strings.HasPrefix(instruction, "call"), strings.HasPrefix(instruction, "jmp") && !jumpTable.MatchString(instruction):
+		return "an indirect call"
+	}
+	return ""
+}
+
+func TestDirectCallsKeepToTheDialect(t *testing.T) {
+	breaches, reached := disassemble(t, module+"abi/core").audit(module + "abi/internal/direct.call")
+	for _, b := range breaches {
+		t.Error(b)
+	}
+	for _, deep := range []string{"internal/engine.(*Engine).interpret", "internal/reduce.Kernel.Apply", "internal/cpu.Pause"} {
+		if !reached[module+deep] {
+			t.Errorf("the audit did not get as far as %s", deep)
+		}
+	}
+}
+
+func TestAuditCatchesPlantedFaults(t *testing.T) {
+	const planted = module + "abi/internal/direct/testdata/faults/planted."
+	p := disassemble(t, "./testdata/faults")
+	if breaches, _ := p.audit(planted + "Clean"); breaches != nil {
+		t.Errorf("clean code: %q", breaches)
+	}
+	for _, fault := range []string{
+		"Allocates", "StoresPointer", "ReadsMap", "CallsInterface", "CallsClosure", "Defers", "Appends", "Locks", "CallsAssembly", "Hidden",
+	} {
+		if p[planted+fault] == nil {
+			t.Errorf("%s is not in the program", fault)
+		} else if breaches, _ := p.audit(planted + fault); breaches == nil {
+			t.Errorf("the audit passes %s", fault)
+		}
+	}
+}

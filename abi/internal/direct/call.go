@@ -1,0 +1,125 @@
+package direct
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// call reports whether it has made the frame's call, with success.
+func call(f *handle.Frame) bool {
+	a := &f.Args
+	switch f.Function {
+	case handle.MPI_Comm_rank:
+		c := comm(a[0])
+		return c != nil && store(a[1], 4, c.Rank)
+	case handle.MPI_Comm_size:
+		c := comm(a[0])
+		return c != nil && store(a[1], 4, len(c.Peers))
+	case handle.MPI_Get_count:
+		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
+		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))
+	}
+	e := handle.Process.Load().Engine
+	e.Lock()
+	made := locked(e, f)
+	e.Unlock()
+	return made
+}
+
+func locked(e *engine.Engine, f *handle.Frame) bool {
+	a := &f.Args
+	switch f.Function {
+	case handle.MPI_Send, handle.MPI_Rsend:
+		return send(e, f, engine.Standard)
+	case handle.MPI_Ssend:
+		return send(e, f, engine.Synchronous)
+	case handle.MPI_Recv:
+		return receive(e, f)
+	case handle.MPI_Isend, handle.MPI_Irsend:
+		return start(e, f, engine.Standard)
+	case handle.MPI_Issend:
+		return start(e, f, engine.Synchronous)
+	case handle.MPI_Irecv:
+		return start(e, f, engine.Receive)
+	case handle.MPI_Sendrecv:
+		return exchange(e, f)
+	case handle.MPI_Probe:
+		return probe(e, f, waiting, a[3])
+	case handle.MPI_Iprobe:
+		return probe(e, f, a[3], a[4])
+
+	case handle.MPI_Start:
+		return requests{e, 1, a[0]}.start()
+	case handle.MPI_Startall:
+		return requests{e, a[0], a[1]}.start()
+	case handle.MPI_Wait:
+		return requests{e, 1, a[0]}.all(waiting, a[1])
+	case handle.MPI_Test:
+		return requests{e, 1, a[0]}.all(a[1], a[2])
+	case handle.MPI_Waitall:
+		return requests{e, a[0], a[1]}.all(waiting, a[2])
+	case handle.MPI_Testall:
+		return requests{e, a[0], a[1]}.all(a[2], a[3])
+	case handle.MPI_Waitany:
+		return requests{e, a[0], a[1]}.one(a[2], waiting, a[3])
+	case handle.MPI_Testany:
+		return requests{e, a[0], a[1]}.one(a[2], a[3], a[4])
+	case handle.MPI_Waitsome:
+		return requests{e, a[0], a[1]}.some(true, a[2], a[3], a[4])
+	case handle.MPI_Testsome:
+		return requests{e, a[0], a[1]}.some(false, a[2], a[3], a[4])
+	}
+	return collective(e, f)
+}
+
+// waiting stands for the flag argument in a call that waits, and so has none.
+const waiting = -1
+
+// setFlag stores the answer of a test, unless the call is a wait.
+func setFlag(flag int, value int32) {
+	if flag != waiting {
+		*raw.At[int32](uintptr(flag)) = value
+	}
+}
+
+// store writes a result, and reports false if there is nowhere to.
+func store(addr, size, n int) bool {
+	if addr != 0 {
+		handle.Store(uintptr(addr), size, n)
+	}
+	return addr != 0
+}
+
+// comm returns nil if the argument names no communicator.
+func comm(word int) *engine.Comm {
+	if c := handle.Comms.Lookup(handle.Handle(word)); c != nil {
+		return &c.Comm.Comm
+	}
+	return nil
+}
+
+func region(addr, count, datatype int) engine.Region {
+	return engine.Region{Addr: uintptr(addr), Count: count, Type: handle.Committed(handle.Handle(datatype))}
+}
+
+// status returns nil for MPI_STATUS_IGNORE, and for a null pointer.
+func status(addr int) *handle.Status { return statusAt(addr, 0) }
+
+func statusAt(array, i int) *handle.Status {
+	if uint(array) <= handle.MPI_STATUS_IGNORE {
+		return nil
+	}
+	return raw.Index[handle.Status](uintptr(array), i)
+}
+
+// block waits for the request of a blocking call, or leaves it to the cgo route.
+func block(e *engine.Engine, f *handle.Frame, r *engine.Request, to *handle.Status) bool {
+	if !e.WaitDirect(r.Goal()) || r.Status.Mismatch {
+		f.Pending = uint64(handle.OfRequest(r.ID()))
+		return false
+	}
+	to.Set(&r.Status)
+	e.Free(r)
+	return true
+}

@@ -1,0 +1,67 @@
+package direct
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// collective runs a collective whose plan an earlier call has left in the cache.
+func collective(e *engine.Engine, f *handle.Frame) bool {
+	a := &f.Args
+	kind, root, word := identify(f)
+	args := engine.Arguments{Kind: kind, Root: root, Caller: f.Caller}
+	switch {
+	case kind == plan.Barrier:
+	case kind == plan.Bcast:
+		args.Recv = region(a[0], a[1], a[2])
+	case !kind.Reduces():
+		args.Send, args.Recv = region(a[0], a[1], a[2]), region(a[3], a[4], a[5])
+	default:
+		op := handle.Ops.Lookup(handle.Handle(a[4]))
+		args.Send = region(a[0], a[2], a[3])
+		if op == nil || op.Predefined == 0 || args.Send.Type == nil {
+			return false
+		}
+		args.Recv, args.Op = args.Send, op.Predefined
+		args.Recv.Addr = uintptr(a[1])
+	}
+	var call engine.Collective
+	c := comm(word)
+	if c == nil || c.Describe(&args, &call) != engine.NoFlaw {
+		return false
+	}
+	// The core caches no plan for an in-place call that needs a copy of its input.
+	steps := c.CachedPlan(&call)
+	return steps != nil && block(e, f, e.StartCollective(c, steps, &call), nil)
+}
+
+// identify returns a call's kind, root and communicator.
+func identify(f *handle.Frame) (kind plan.Kind, root, comm int) {
+	a := &f.Args
+	switch f.Function {
+	case handle.MPI_Barrier:
+		return plan.Barrier, 0, a[0]
+	case handle.MPI_Bcast:
+		return plan.Bcast, a[3], a[4]
+	case handle.MPI_Gather:
+		return plan.Gather, a[6], a[7]
+	case handle.MPI_Scatter:
+		return plan.Scatter, a[6], a[7]
+	case handle.MPI_Allgather:
+		return plan.Allgather, 0, a[6]
+	case handle.MPI_Alltoall:
+		return plan.Alltoall, 0, a[6]
+	case handle.MPI_Reduce:
+		return plan.ReduceTo, a[5], a[6]
+	case handle.MPI_Allreduce:
+		return plan.Allreduce, 0, a[5]
+	case handle.MPI_Reduce_scatter_block:
+		return plan.ReduceScatterBlock, 0, a[5]
+	case handle.MPI_Scan:
+		return plan.Scan, 0, a[5]
+	case handle.MPI_Exscan:
+		return plan.Exscan, 0, a[5]
+	}
+	return plan.Barrier, 0, handle.MPI_COMM_NULL
+}

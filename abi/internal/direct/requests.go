@@ -1,0 +1,181 @@
+package direct
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// requests is the caller's array of handles. Waiting and polling change nothing
+// that the caller sees, so until it finishes a request a call can still be left
+// to the cgo route.
+type requests struct {
+	e        *engine.Engine
+	n, array int
+}
+
+func (q requests) handle(i int) *handle.Handle { return raw.Index[handle.Handle](uintptr(q.array), i) }
+
+// at returns request i, or nil if the handle names none.
+func (q requests) at(i int) *engine.Request {
+	if id, ok := q.handle(i).RequestID(); ok {
+		return q.e.Request(id)
+	}
+	return nil
+}
+
+// survey counts the requests that are under way and those that await their
+// finish. It reports false unless each is null, or is one that needs nothing of the core.
+func (q requests) survey() (pending, done int, ok bool) {
+	if q.n < 0 || q.array == 0 {
+		return 0, 0, false
+	}
+	for i := range q.n {
+		switch r := q.at(i); {
+		case r == nil:
+			if *q.handle(i) != handle.MPI_REQUEST_NULL {
+				return 0, 0, false
+			}
+		case r.Managed || r.Probed() || r.Status.Mismatch:
+			return 0, 0, false
+		case !r.Done():
+			pending++
+		case r.Active():
+			done++
+		}
+	}
+	return pending, done, true
+}
+
+// finish ends request i, which is not under way.
+func (q requests) finish(i int, to *handle.Status) {
+	r := q.at(i)
+	if r == nil {
+		to.SetEmpty()
+		*q.handle(i) = handle.MPI_REQUEST_NULL // it may have been in the array twice
+		return
+	}
+	if to.Set(&r.Status); !r.Persistent {
+		*q.handle(i) = handle.MPI_REQUEST_NULL
+	}
+	q.e.Finish(r)
+}
+
+func (q requests) start() bool {
+	if pending, done, ok := q.survey(); !ok || pending+done > 0 {
+		return false
+	}
+	for i := range q.n {
+		if r := q.at(i); r == nil || !r.Persistent {
+			return false
+		}
+	}
+	for i := range q.n {
+		r := q.at(i)
+		if r.Active() { // it is in the array twice
+			return false
+		}
+		q.e.Start(r)
+	}
+	return true
+}
+
+// all is MPI_Waitall or MPI_Testall.
+func (q requests) all(flag, statuses int) bool {
+	pending, _, ok := q.survey()
+	if !ok || flag == 0 || statuses == 0 {
+		return false
+	}
+	if pending > 0 {
+		if flag == waiting && !q.await() || flag != waiting && !q.e.Poll() {
+			return false
+		}
+		if pending, _, ok = q.survey(); !ok {
+			return false
+		}
+	}
+	if pending > 0 {
+		setFlag(flag, 0)
+		return true
+	}
+	for i := range q.n {
+		q.finish(i, statusAt(statuses, i))
+	}
+	setFlag(flag, 1)
+	return true
+}
+
+func (q requests) await() bool {
+	for i := range q.n {
+		if r := q.at(i); r != nil && !r.Done() && !q.e.WaitDirect(r.Goal()) {
+			return false
+		}
+	}
+	return true
+}
+
+// ready is survey, once a request is done or none is under way. Without wait it polls at most once.
+func (q requests) ready(wait bool) (pending, done int, ok bool) {
+	for polled := false; ; polled = true {
+		if pending, done, ok = q.survey(); !ok || done > 0 || pending == 0 || polled && !wait {
+			return pending, done, ok
+		}
+		if !advance(q.e, wait) {
+			return 0, 0, false
+		}
+	}
+}
+
+// nextDone returns the first request from i on that awaits its finish, or n.
+func (q requests) nextDone(i int) int {
+	for ; i < q.n; i++ {
+		if r := q.at(i); r != nil && r.Active() && r.Done() {
+			break
+		}
+	}
+	return i
+}
+
+// one is MPI_Waitany or MPI_Testany.
+func (q requests) one(index, flag, to int) bool {
+	if index == 0 || flag == 0 || to == 0 {
+		return false
+	}
+	pending, done, ok := q.ready(flag == waiting)
+	if !ok {
+		return false
+	}
+	i, found := handle.MPI_UNDEFINED, int32(1)
+	switch {
+	case done > 0:
+		i = q.nextDone(0)
+		q.finish(i, status(to))
+	case pending == 0:
+		status(to).SetEmpty()
+	default:
+		found = 0
+	}
+	setFlag(flag, found)
+	return store(index, 4, i)
+}
+
+// some is MPI_Waitsome or MPI_Testsome.
+func (q requests) some(wait bool, count, indices, statuses int) bool {
+	if count == 0 || indices == 0 || statuses == 0 {
+		return false
+	}
+	pending, done, ok := q.ready(wait)
+	if !ok {
+		return false
+	}
+	if pending+done == 0 {
+		return store(count, 4, handle.MPI_UNDEFINED)
+	}
+	n := 0
+	for i := q.nextDone(0); i < q.n; i = q.nextDone(i + 1) {
+		q.finish(i, statusAt(statuses, n))
+		store(indices+4*n, 4, i)
+		n++
+	}
+	return store(count, 4, n)
+}

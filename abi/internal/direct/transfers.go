@@ -1,0 +1,87 @@
+package direct
+
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+// describe fills in t from a buffer, count, datatype, rank and tag, and reports whether they are valid.
+func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, caller uintptr) bool {
+	r := region(a[0], a[1], a[2])
+	t.Mode, t.Rank, t.Tag, t.Caller = mode, a[3], a[4], caller
+	if c == nil || !r.Valid() || !c.ValidRank(t) || !t.ValidTag() {
+		return false
+	}
+	t.Data = r.Data()
+	return true
+}
+
+func send(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
+	var t engine.Transfer
+	c := comm(f.Args[5])
+	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) {
+		return false
+	}
+	r := e.StartBlocking(c, &t)
+	return r == nil || block(e, f, r, nil)
+}
+
+func receive(e *engine.Engine, f *handle.Frame) bool {
+	var t engine.Transfer
+	c := comm(f.Args[5])
+	if !describe(&t, c, engine.Receive, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
+		return false
+	}
+	return block(e, f, e.StartBlocking(c, &t), status(f.Args[6]))
+}
+
+func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
+	var t engine.Transfer
+	c := comm(f.Args[5])
+	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
+		return false
+	}
+	r := e.Prepare(c, &t)
+	e.Start(r)
+	return store(f.Args[6], 4, handle.OfRequest(r.ID()).Word())
+}
+
+func exchange(e *engine.Engine, f *handle.Frame) bool {
+	var out, in engine.Transfer
+	c := comm(f.Args[10])
+	if !describe(&out, c, engine.Standard, (*[5]int)(f.Args[:]), f.Caller) ||
+		!describe(&in, c, engine.Receive, (*[5]int)(f.Args[5:]), f.Caller) || f.Args[11] == 0 {
+		return false
+	}
+	return block(e, f, e.StartExchange(c, &out, &in, true), status(f.Args[11]))
+}
+
+func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {
+	t := engine.Transfer{Mode: engine.Receive, Rank: f.Args[0], Tag: f.Args[1], Caller: f.Caller}
+	c := comm(f.Args[2])
+	if c == nil || !c.ValidRank(&t) || !t.ValidTag() || flag == 0 || to == 0 {
+		return false
+	}
+	for polled := false; ; polled = true {
+		if found, ok := e.Probe(c, &t); ok {
+			status(to).Set(&found)
+			setFlag(flag, 1)
+			return true
+		}
+		if flag != waiting && polled {
+			setFlag(flag, 0)
+			return true
+		}
+		if !advance(e, flag == waiting) {
+			return false
+		}
+	}
+}
+
+// advance waits for any event, or polls once. It reports false if a user's operator is due.
+func advance(e *engine.Engine, wait bool) bool {
+	if wait {
+		return e.WaitDirect(e.NextEvent())
+	}
+	return e.Poll()
+}
