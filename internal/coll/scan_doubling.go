@@ -61,12 +61,13 @@ func scanByDoubling(b *builder, _ int) {
 	}
 }
 
-// sendsTotalAfter reports whether a rank is on the left of a pair in a round
-// after the given one.
+// sendsTotalAfter reports whether a rank sends its total in a round after the
+// given one. On the left of a pair it does if it has a peer. On the right it does
+// if its peer will send later, since the peer's total is made from it.
 func (b *builder) sendsTotalAfter(rank, bit int) bool {
 	next := 2 * bit
 	for rank&next != 0 {
-		next *= 2
+		rank, next = rank-next, 2*next
 	}
 	return rank+next < b.Size
 }
