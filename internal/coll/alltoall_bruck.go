@@ -9,7 +9,9 @@ func alltoallByBruck(b *builder, _ int) {
 	n := b.Size
 	row := b.temp(n) // by the whole distance that an item travels
 	outgoing, incoming := b.temp(n/2), b.temp(n/2)
-	b.copy(blocks(row, 0, n-b.Rank), b.in(b.Rank, n-b.Rank))
+	if above := n - b.Rank - 1; above > 0 {
+		b.copy(blocks(row, 1, above), b.in(b.Rank+1, above))
+	}
 	if b.Rank > 0 {
 		b.copy(blocks(row, n-b.Rank, b.Rank), b.in(0, b.Rank))
 	}

@@ -1,0 +1,85 @@
+package coll
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tutti-mpi/tutti/internal/coll/sim"
+)
+
+// bound is the most that any rank may spend. See sim.Cost for the terms.
+type bound struct{ rounds, messages, items, temps int }
+
+// boundOf gives the table in docs/collectives.md.
+func boundOf(a *Algorithm, n int) (b bound, known bool) {
+	k := min(a.width, n) // a radix or a window
+	lg, levels := logCeil(2, n), logCeil(max(k, 2), n)
+	fan := (k - 1) * levels // children of a tree's root
+	switch a {
+	case barrierDissemination2, barrierDissemination4:
+		return bound{levels, fan, 0, 0}, true
+	case barrierTree8, barrierFlat:
+		return bound{2 * levels, fan, 0, 0}, true
+	case bcastTree2, bcastTree4, bcastTree8, bcastFlat:
+		return bound{levels, fan, fan, 0}, true
+	case bcastScatterRing:
+		return bound{n - 1, n - 1, 1, 0}, true
+	case gatherTree2, gatherTree8, scatterTree2, scatterTree8:
+		return bound{levels, fan, n - 1, n - 1}, true
+	case gatherFlat, scatterFlat, allgatherDirect:
+		return bound{1, n - 1, n - 1, 0}, true
+	case allgatherBruck:
+		return bound{lg, 2 * lg, n - 1, 0}, true
+	case allgatherRing:
+		return bound{n - 1, n - 1, n - 1, 0}, true
+	case allgatherFlat:
+		return bound{2, n - 1, n * (n - 1), 0}, true
+	case alltoallDirect, alltoallWindow32, alltoallPairwise:
+		return bound{divCeil(n-1, k), n - 1, n - 1, 0}, true
+	case alltoallBruck:
+		return bound{lg, lg, lg * n / 2, 2 * n}, true
+	case reduceTree2, reduceTree4, reduceTree8, reduceFlat:
+		return bound{levels, fan, fan, k}, true
+	case reduceHalving:
+		return bound{lg + 1, 2*lg + n - 1, 3, 4}, true
+	case allreduceDoubling:
+		return bound{lg, 2 * lg, 2 * lg, 3}, true
+	case allreduceHalving:
+		return bound{2 * lg, 4 * lg, 4, 3}, true
+	case allreduceTree4, allreduceFlat:
+		return bound{2 * levels, fan, fan, k}, true
+	case reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise:
+		return bound{divCeil(ceilPow2(n), ceilPow2(k)), n - 1, n - 1, k + lg}, true
+	case reduceScatterTree4:
+		return bound{2 * levels, fan, (fan + 1) * n, (k + 1) * n}, true
+	case scanDoubling:
+		return bound{lg, lg, lg, 2}, true
+	}
+	return bound{}, false
+}
+
+func checkCost(a *Algorithm, c Call, got sim.Cost) error {
+	b, known := boundOf(a, c.Size)
+	if !known {
+		return errors.New("the algorithm has no stated cost: add it to boundOf")
+	}
+	// A message each way, a Wait and two combinations: where messages grow with
+	// the logarithm of the ranks, so do steps.
+	steps := 5*b.messages + 2
+	if a == alltoallBruck {
+		steps += 3 * c.Size // it packs by copying
+	}
+	if got.Rounds > b.rounds || got.Messages > b.messages || got.Items > float64(b.items) || got.Temps > b.temps || got.Steps > steps {
+		return fmt.Errorf("the cost is %+v, over %+v or %d steps", got, b, steps)
+	}
+	return nil
+}
+
+func logCeil(base, n int) (log int) {
+	for power := 1; power < n; power *= base {
+		log++
+	}
+	return log
+}
+
+func divCeil(a, b int) int { return (a + b - 1) / b }

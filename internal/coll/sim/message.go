@@ -1,0 +1,121 @@
+package sim
+
+import (
+	"fmt"
+	"math/big"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+type route struct{ from, to int32 }
+
+// transfer is a send or receive that has started.
+type transfer struct {
+	view
+	op   plan.Op
+	news news // what its rank knew then
+}
+
+type traffic struct{ messages, blocks int }
+
+// news is what a rank has learnt through the messages that it has received. The
+// end of a send tells it nothing, since a real one may be buffered.
+type news struct {
+	round   int      // the longest chain of messages that led here
+	entered *big.Int // a bit for each rank known to be in a barrier; nil in other kinds
+}
+
+func firstNews(kind plan.Kind, rank int32) (n news) {
+	if kind == plan.Barrier {
+		n.entered = new(big.Int).SetBit(new(big.Int), int(rank), 1)
+	}
+	return n
+}
+
+func (n *news) hear(sender news) {
+	n.round = max(n.round, sender.round+1)
+	if n.entered != nil {
+		n.entered = new(big.Int).Or(n.entered, sender.entered) // the old set may be on its way elsewhere
+	}
+}
+
+// start starts a send or a receive.
+func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
+	if s.Peer < 0 || s.Peer >= r.size || s.Peer == r.id {
+		return fmt.Errorf("%w: the peer is not another rank", ErrMalformed)
+	}
+	t, way := transfer{op: s.Op, news: r.known}, route{r.id, s.Peer}
+	if s.Op == plan.Send {
+		t.view, err = r.read(span)
+		for i := range t.cells {
+			t.cells[i].sentIn = r.period
+		}
+	} else {
+		way = route{s.Peer, r.id}
+		t.view, err = r.write(span)
+		for i := range t.cells {
+			t.cells[i].receivedIn = r.period
+		}
+	}
+	if err != nil {
+		return err
+	}
+	r.pending++
+
+	queue := r.unmatched[way]
+	if len(queue) == 0 || queue[0].op == t.op {
+		r.unmatched[way] = append(queue, t)
+		return nil
+	}
+	if r.unmatched[way] = queue[1:]; len(queue) == 1 {
+		delete(r.unmatched, way)
+	}
+	if t.op == plan.Send {
+		return deliver(t, queue[0])
+	}
+	return deliver(queue[0], t)
+}
+
+func deliver(send, recv transfer) error {
+	recv.owner.arriving.hear(send.news)
+	send.complete(&send.owner.sent)
+	recv.complete(&recv.owner.received)
+	return move(recv.view, send.view)
+}
+
+func (t transfer) complete(tally *traffic) {
+	tally.messages++
+	tally.blocks += len(t.cells)
+	r := t.owner
+	if r.pending--; r.pending == 0 && r.blocked {
+		r.blocked = false
+		r.runnable = append(r.runnable, r)
+	}
+}
+
+// checkAllMatched explains why ranks still wait when none can run. A transfer
+// whose peer has taken all its steps is left over; failing that, ranks wait in a circle.
+func (w *world) checkAllMatched() (deadlock error) {
+	if len(w.unmatched) == 0 {
+		return nil
+	}
+	for from := range w.size {
+		for to := range w.size {
+			queue := w.unmatched[route{from, to}]
+			if len(queue) == 0 {
+				continue
+			}
+			waiter, verb, peer := from, "send to", w.ranks[to]
+			if queue[0].op == plan.Recv {
+				waiter, verb, peer = to, "receive from", w.ranks[from]
+			}
+			if peer.next == len(peer.plan.Steps) {
+				return fmt.Errorf("%w: rank %d waits to %s rank %d, which has no more steps", ErrLeftOver, waiter, verb, peer.id)
+			}
+			if deadlock == nil {
+				deadlock = fmt.Errorf("%w: rank %d waits to %s rank %d, which waits at step %d", ErrDeadlock, waiter, verb, peer.id, peer.next)
+			}
+		}
+	}
+	return deadlock
+}

@@ -1,0 +1,117 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// rank is one plan being run.
+type rank struct {
+	*world
+	id      int32
+	plan    *plan.Plan
+	buffers [3][]cell
+
+	next    int   // step
+	period  int32 // counts from 1, and goes up at each Wait
+	pending int   // transfers without a match
+	blocked bool  // until there are none
+
+	known, arriving news // arriving becomes known at the next Wait
+	sent, received  traffic
+}
+
+// cell is a block of a buffer.
+type cell struct {
+	value
+	sentIn, receivedIn int32 // the last periods in which it was in flight
+}
+
+func (w *world) newRank(id int32, p *plan.Plan) *rank {
+	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind, id)}
+	r.arriving = r.known
+	r.setUp()
+	return r
+}
+
+// advance takes steps until the rank must wait or its plan is over.
+func (r *rank) advance() error {
+	for ; r.next < len(r.plan.Steps); r.next++ {
+		var err error
+		switch s := &r.plan.Steps[r.next]; s.Op {
+		case plan.Send:
+			err = r.start(s, s.Src)
+		case plan.Recv:
+			err = r.start(s, s.Dst)
+		case plan.Wait:
+			if !r.wait() {
+				return nil
+			}
+		case plan.Copy:
+			err = r.copy(s.Dst, s.Src)
+		case plan.Reduce:
+			err = r.reduce(s.Dst, s.Src, s.Right)
+		default:
+			err = fmt.Errorf("%w: no such step", ErrMalformed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.wait()
+	return nil
+}
+
+// wait reports whether the rank can go on.
+func (r *rank) wait() bool {
+	if r.blocked = r.pending > 0; !r.blocked {
+		r.period++
+		r.known = r.arriving
+	}
+	return !r.blocked
+}
+
+func (r *rank) copy(dst, src plan.Span) error {
+	from, err := r.read(src)
+	if err != nil {
+		return err
+	}
+	to, err := r.write(dst)
+	if err != nil {
+		return err
+	}
+	if overlap(dst, src) {
+		return ErrOverlap
+	}
+	return move(to, from)
+}
+
+func (r *rank) reduce(dst, left, right plan.Span) error {
+	if !r.Kind.Reduces() {
+		return fmt.Errorf("%w: this kind has no operator", ErrMalformed)
+	}
+	to, err := r.write(dst)
+	if err != nil {
+		return err
+	}
+	var operands [2]view
+	for i, s := range []plan.Span{left, right} {
+		if operands[i], err = r.read(s); err != nil {
+			return err
+		}
+		if dst != left && dst != right && overlap(dst, s) || overlap(left, right) {
+			return ErrOverlap
+		}
+	}
+	if err := cmp.Or(checkSizes(to, operands[0]), checkSizes(to, operands[1])); err != nil {
+		return err
+	}
+	for i := range to.cells {
+		if to.cells[i].value, err = combine(operands[0].cells[i].value, operands[1].cells[i].value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package sim checks a collective by running all its ranks' plans on symbols
+// instead of data. It is for tests.
+//
+// Every send is synchronous, which is the worst case for deadlock. One order of
+// events stands for all: messages match in a fixed order, and a rank may not
+// touch a span between starting its transfer and the next Wait, however soon
+// the transfer in fact completes.
+package sim
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// Call is the collective that the plans claim to carry out. Package coll lists
+// the buffers of each kind.
+type Call struct {
+	Kind    plan.Kind
+	Root    int
+	InPlace bool
+}
+
+// Cost holds the worst figures over all ranks.
+type Cost struct {
+	Rounds   int     // messages in the longest chain, each sent after the one before arrived
+	Steps    int     // in a plan
+	Messages int     // that a rank sends, or receives if that is more
+	Items    float64 // the same, in items
+	Temps    int     // items in Temp
+}
+
+// The mistakes that Run finds.
+var (
+	ErrMalformed = errors.New("malformed plan")
+	ErrUnset     = errors.New("read of an unset block")
+	ErrReadOnly  = errors.New("write to a read-only buffer")
+	ErrInFlight  = errors.New("use of a block in flight")
+	ErrOverlap   = errors.New("spans overlap")
+	ErrSize      = errors.New("sizes differ")
+	ErrOrder     = errors.New("combination outside the reduction tree")
+	ErrDeadlock  = errors.New("deadlock")
+	ErrLeftOver  = errors.New("transfer left over")
+	ErrResult    = errors.New("wrong result")
+)
+
+// world is a collective under way.
+type world struct {
+	Call
+	size, parts int32
+	ranks       []*rank
+	runnable    []*rank
+	unmatched   map[route][]transfer // all sends or all receives, oldest first
+}
+
+// Run runs one plan for each rank, and returns the first mistake that it finds.
+func Run(c Call, plans []*plan.Plan) (Cost, error) {
+	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}}
+	for id, p := range plans {
+		if p.Parts < 1 || p.Parts != w.parts || c.Kind.Varied() && p.Parts != 1 || p.Temps < 0 {
+			return Cost{}, fmt.Errorf("rank %d: %w: Parts is %d (%d on rank 0) and Temps %d", id, ErrMalformed, p.Parts, w.parts, p.Temps)
+		}
+		w.ranks = append(w.ranks, w.newRank(int32(id), p))
+	}
+	w.runnable = append(w.runnable, w.ranks...)
+	for len(w.runnable) > 0 {
+		r := w.runnable[0]
+		w.runnable = w.runnable[1:]
+		if err := r.advance(); err != nil {
+			return Cost{}, fmt.Errorf("rank %d, step %d %+v: %w", r.id, r.next, r.plan.Steps[r.next], err)
+		}
+	}
+	if err := w.checkAllMatched(); err != nil {
+		return Cost{}, err
+	}
+	var cost Cost
+	for _, r := range w.ranks {
+		if err := r.checkResult(); err != nil {
+			return Cost{}, fmt.Errorf("rank %d: %w", r.id, err)
+		}
+		cost = Cost{
+			Rounds:   max(cost.Rounds, r.known.round),
+			Steps:    max(cost.Steps, len(r.plan.Steps)),
+			Messages: max(cost.Messages, r.sent.messages, r.received.messages),
+			Items:    max(cost.Items, float64(max(r.sent.blocks, r.received.blocks))/float64(w.parts)),
+			Temps:    max(cost.Temps, int(r.plan.Temps)),
+		}
+	}
+	return cost, nil
+}

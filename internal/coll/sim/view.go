@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// view is a span of one rank's buffers.
+type view struct {
+	owner *rank
+	span  plan.Span
+	cells []cell
+}
+
+// open returns a span that lies within its buffer and is not being received.
+func (r *rank) open(s plan.Span) (view, error) {
+	if s.Buffer > plan.Temp || s.First < 0 || s.Count < 0 || int(s.First+s.Count) > len(r.buffers[s.Buffer]) {
+		return view{}, fmt.Errorf("%w: %+v is outside the rank's buffers", ErrMalformed, s)
+	}
+	if r.Kind.Varied() && s.Buffer != plan.Temp && s.Count != 1 {
+		return view{}, fmt.Errorf("%w: %+v is not one item, and items vary", ErrMalformed, s)
+	}
+	v := view{r, s, r.buffers[s.Buffer][s.First:][:s.Count]}
+	for _, c := range v.cells {
+		if c.receivedIn == r.period {
+			return view{}, fmt.Errorf("%w: %+v is being received", ErrInFlight, s)
+		}
+	}
+	return v, nil
+}
+
+func (r *rank) read(s plan.Span) (view, error) {
+	v, err := r.open(s)
+	for _, c := range v.cells {
+		if c.value == (value{}) {
+			return view{}, fmt.Errorf("%w in %+v", ErrUnset, s)
+		}
+	}
+	return v, err
+}
+
+func (r *rank) write(s plan.Span) (view, error) {
+	if s.Buffer == plan.In || s.Buffer == plan.Out && r.keepsOut() {
+		return view{}, fmt.Errorf("%w: %+v", ErrReadOnly, s)
+	}
+	v, err := r.open(s)
+	for _, c := range v.cells {
+		if c.sentIn == r.period {
+			return view{}, fmt.Errorf("%w: %+v is being sent", ErrInFlight, s)
+		}
+	}
+	return v, err
+}
+
+func overlap(a, b plan.Span) bool {
+	return a.Buffer == b.Buffer && max(a.First, b.First) < min(a.First+a.Count, b.First+b.Count)
+}
+
+// checkSizes compares block by block, since the blocks of an item may differ by a unit.
+func checkSizes(a, b view) error {
+	same := a.span.Count == b.span.Count
+	for i := int32(0); same && i < a.span.Count; i++ {
+		same = a.owner.sizeOf(a.span.Buffer, a.span.First+i) == b.owner.sizeOf(b.span.Buffer, b.span.First+i)
+	}
+	if !same {
+		return fmt.Errorf("%w: %+v on rank %d and %+v on rank %d", ErrSize, a.span, a.owner.id, b.span, b.owner.id)
+	}
+	return nil
+}
+
+func move(to, from view) error {
+	if err := checkSizes(to, from); err != nil {
+		return err
+	}
+	for i, c := range from.cells {
+		to.cells[i].value = c.value
+	}
+	return nil
+}
