@@ -92,7 +92,7 @@ func execute(limit time.Duration, env []string, command ...string) result {
 const deadline = time.Minute
 
 // output runs a command that must succeed.
-func output(t *testing.T, command ...string) string {
+func output(t testing.TB, command ...string) string {
 	t.Helper()
 	r := execute(deadline, nil, command...)
 	if r.status != 0 {
@@ -102,7 +102,7 @@ func output(t *testing.T, command ...string) string {
 }
 
 // compile returns the program built from a file in testdata.
-func compile(t *testing.T, source string, flags ...string) string {
+func compile(t testing.TB, source string, flags ...string) string {
 	t.Helper()
 	program := filepath.Join(scratch, source+strings.Join(flags, "")+".out")
 	if _, err := os.Stat(program); err == nil {

@@ -1,0 +1,175 @@
+package mpi
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// collective is one call of a collective. The core takes the room in a buffer on
+// trust, so the lengths of the slices are checked here.
+type collective struct {
+	call                   string
+	kind                   plan.Kind
+	send, recv             buffer
+	sendCounts, recvCounts []int
+	root                   int
+	op                     Op
+	caller                 uintptr
+}
+
+func (c *Comm) collective(k *collective) error {
+	err := c.carries(k.recv.element)
+	if err != nil {
+		return named(k.call, err)
+	}
+	a := core.Arguments{Kind: k.kind, Root: k.root, Caller: k.caller}
+	if k.kind.Reduces() {
+		if a.Op, err = k.op.on(k.recv.element); err != nil {
+			return named(k.call, err)
+		}
+	}
+	c.raceRelease()
+	if k.kind.Varied() {
+		err = c.varied(k, &a)
+	} else {
+		err = c.uniform(k, &a)
+	}
+	runtime.KeepAlive(k)
+	c.raceAcquireAll()
+	return named(k.call, err)
+}
+
+// uniform runs a collective whose parts all have one length.
+func (c *Comm) uniform(k *collective, a *core.Arguments) error {
+	parts := c.core.Shape(k.kind, k.root, 0, 0) // none in a slice that this rank does not use
+	var length int
+	switch {
+	case parts.Send == 1:
+		length = k.send.len
+	case parts.Recv == 1:
+		length = k.recv.len
+	case k.send.len%parts.Send != 0:
+		return fault.New(fault.Count, "send has %d elements, which %d ranks cannot share equally", k.send.len, parts.Send)
+	default:
+		length = k.send.len / parts.Send
+	}
+	switch {
+	case parts.Send > 0 && k.send.len != parts.Send*length:
+		return wrongLength("send", k.send.len, parts.Send, length)
+	case parts.Recv > 0 && k.recv.len != parts.Recv*length:
+		return wrongLength("recv", k.recv.len, parts.Recv, length)
+	}
+	a.Send = core.Region{Addr: uintptr(k.send.data), Count: length, Type: k.recv.datatype}
+	a.Recv = core.Region{Addr: uintptr(k.recv.data), Count: length, Type: k.recv.datatype}
+	if parts.Send > 0 && parts.Recv > 0 && k.send.overlaps(k.recv) {
+		if err := k.inPlace(a, c.Rank()*length); err != nil {
+			return err
+		}
+	}
+	return c.core.Collective(a)
+}
+
+func wrongLength(name string, have, parts, length int) error {
+	if parts == 1 {
+		return fault.New(fault.Count, "%s has %d elements, and needs %d", name, have, length)
+	}
+	return fault.New(fault.Count, "%s has %d elements, and needs %d: %d for each of %d ranks", name, have, parts*length, length, parts)
+}
+
+// varied runs a collective whose parts have the lengths that its counts give.
+func (c *Comm) varied(k *collective, a *core.Arguments) error {
+	parts := c.core.Shape(k.kind, k.root, 0, 0)
+	both := parts.Send > 0 && parts.Recv > 0 // else this rank is not the root, and has no counts
+	var own int
+	var err error
+	switch {
+	case !both:
+	case k.kind == plan.Alltoallv:
+		if _, err = c.divide("send", k.send, k.sendCounts); err == nil {
+			_, err = c.divide("recv", k.recv, k.recvCounts)
+		}
+	case k.kind == plan.Gatherv || k.kind == plan.Allgatherv:
+		if own, err = c.divide("recv", k.recv, k.recvCounts); err == nil {
+			err = c.checkPart("send", k.send, k.recvCounts)
+		}
+	default:
+		if own, err = c.divide("send", k.send, k.sendCounts); err == nil {
+			err = c.checkPart("recv", k.recv, k.sendCounts)
+		}
+	}
+	a.Send, a.Recv = k.send.region(), k.recv.region()
+	if err == nil && both && k.send.overlaps(k.recv) {
+		err = k.inPlace(a, own)
+	}
+	if err != nil {
+		return err
+	}
+	return c.core.Varied(&core.VariedArguments{
+		Kind: a.Kind, Root: a.Root, Op: a.Op, Caller: a.Caller,
+		Send: core.Regions{Region: a.Send, Counts: k.sendCounts},
+		Recv: core.Regions{Region: a.Recv, Counts: k.recvCounts},
+	})
+}
+
+// divide checks that counts cut b into a part for each rank, and returns where this rank's starts.
+func (c *Comm) divide(name string, b buffer, counts []int) (own int, err error) {
+	if len(counts) != c.Size() {
+		return 0, fault.New(fault.Count, "%s has %d counts, and the communicator has %d ranks", name, len(counts), c.Size())
+	}
+	total := 0
+	for rank, count := range counts {
+		if count < 0 || count > b.len {
+			return 0, fault.New(fault.Count, "%s has %d elements, and its count for rank %d is %d", name, b.len, rank, count)
+		}
+		if rank == c.Rank() {
+			own = total
+		}
+		total += count
+	}
+	if total != b.len {
+		return 0, fault.New(fault.Count, "%s has %d elements, and its counts add up to %d", name, b.len, total)
+	}
+	return own, nil
+}
+
+func (c *Comm) checkPart(name string, b buffer, counts []int) error {
+	if count := counts[c.Rank()]; b.len != count {
+		return fault.New(fault.Count, "%s has %d elements, and the count for this rank, %d, is %d", name, b.len, c.Rank(), count)
+	}
+	return nil
+}
+
+// inPlace adapts a to slices that overlap. This rank's part of the longer one starts at element own.
+func (k *collective) inPlace(a *core.Arguments, own int) error {
+	switch k.kind {
+	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
+		if k.send.at(0) != k.recv.at(own) {
+			return overlapping("this rank's part of recv as send")
+		}
+		a.Send.Addr = core.InPlace
+	case plan.Scatter, plan.Scatterv, plan.ReduceScatterBlock, plan.ReduceScatter:
+		if k.recv.at(0) != k.send.at(own) {
+			return overlapping("this rank's part of send as recv")
+		}
+		if !k.kind.Reduces() {
+			a.Recv.Addr = core.InPlace
+			break
+		}
+		// MPI_IN_PLACE would copy the input too, but put the result in the first part.
+		k.send = k.send.clone()
+		a.Send.Addr = k.send.at(0)
+	default:
+		if k.send != k.recv {
+			return overlapping("the same slice")
+		}
+		if !slices.Equal(k.sendCounts, k.recvCounts) {
+			return overlapping("the same counts for both")
+		}
+		a.Send.Addr = core.InPlace
+	}
+	return nil
+}

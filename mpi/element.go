@@ -1,0 +1,118 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// element is how values of a Go type travel. It is never freed, so the engine may refer to its datatype.
+type element struct {
+	datatype *datatype.Type // nil if err is set
+	err      error
+	name     string
+}
+
+// scalars is indexed by reflect.Kind, which has five bits.
+var scalars = [32]*element{
+	reflect.Bool:       {datatype: datatype.CBool, name: "bool"},
+	reflect.Int:        {datatype: datatype.Int64, name: "int"},
+	reflect.Int8:       {datatype: datatype.Int8, name: "int8"},
+	reflect.Int16:      {datatype: datatype.Int16, name: "int16"},
+	reflect.Int32:      {datatype: datatype.Int32, name: "int32"},
+	reflect.Int64:      {datatype: datatype.Int64, name: "int64"},
+	reflect.Uint:       {datatype: datatype.Uint64, name: "uint"},
+	reflect.Uint8:      {datatype: datatype.Uint8, name: "uint8"},
+	reflect.Uint16:     {datatype: datatype.Uint16, name: "uint16"},
+	reflect.Uint32:     {datatype: datatype.Uint32, name: "uint32"},
+	reflect.Uint64:     {datatype: datatype.Uint64, name: "uint64"},
+	reflect.Uintptr:    {datatype: datatype.Uint64, name: "uintptr"},
+	reflect.Float32:    {datatype: datatype.Float, name: "float32"},
+	reflect.Float64:    {datatype: datatype.Double, name: "float64"},
+	reflect.Complex64:  {datatype: datatype.CFloatComplex, name: "complex64"},
+	reflect.Complex128: {datatype: datatype.CDoubleComplex, name: "complex128"},
+}
+
+// composites maps the reflect.Type of each array and struct seen so far to its *element.
+var composites sync.Map
+
+func elementOf[T any]() *element {
+	// This compiles to a load of the kind from T's descriptor.
+	if e := scalars[reflect.TypeFor[T]().Kind()%32]; e != nil {
+		return e
+	}
+	return composite(reflect.TypeFor[T]())
+}
+
+func composite(t reflect.Type) *element {
+	known, ok := composites.Load(t)
+	if !ok {
+		e := &element{name: t.String()}
+		if e.datatype, e.err = describe(t, ""); e.err != nil {
+			e.err = fault.New(fault.Type, "%v cannot be sent or received: %v", t, e.err)
+		}
+		known, _ = composites.LoadOrStore(t, e)
+	}
+	return known.(*element)
+}
+
+// describe returns the datatype of t, which lies at path within an element.
+func describe(t reflect.Type, path string) (*datatype.Type, error) {
+	switch kind := t.Kind(); {
+	case scalars[kind] != nil:
+		return scalars[kind].datatype, nil
+	case locDatatype(t) != nil:
+		return locDatatype(t), nil
+	case kind == reflect.Struct:
+		return describeStruct(t, path)
+	case kind == reflect.Array:
+		inner, err := describe(t.Elem(), path+"[i]")
+		if err != nil {
+			return nil, err
+		}
+		return datatype.Contiguous(t.Len(), inner)
+	case path == "":
+		return nil, errors.New("it holds a pointer")
+	}
+	return nil, fmt.Errorf("%s has type %v, which holds a pointer", path, t)
+}
+
+func describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
+	var lengths, offsets []int
+	var types []*datatype.Type
+	if path == "" {
+		path = "field "
+	} else {
+		path += "."
+	}
+	for field := range t.Fields() {
+		inner, err := describe(field.Type, path+field.Name)
+		if err != nil {
+			return nil, err
+		}
+		if field.Name != "_" {
+			lengths, offsets, types = append(lengths, 1), append(offsets, int(field.Offset)), append(types, inner)
+		}
+	}
+	fields, err := datatype.Struct(lengths, offsets, types)
+	if err != nil {
+		return nil, err
+	}
+	return datatype.Resized(fields, 0, int(t.Size()))
+}
+
+// count returns how many elements make a message of the given bytes, or Undefined if no whole number does.
+func (e *element) count(bytes int) int {
+	size := e.datatype.Size()
+	switch {
+	case bytes == 0:
+		return 0
+	case size == 0 || bytes%size != 0:
+		return Undefined
+	}
+	return bytes / size
+}

@@ -1,0 +1,38 @@
+package mpi
+
+import "github.com/tutti-mpi/tutti/internal/fault"
+
+// The standard's error classes, for [errors.Is].
+var (
+	ErrArg      error = fault.Arg      // an argument that no other class covers
+	ErrBuffer   error = fault.Buffer   // slices overlap
+	ErrComm     error = fault.Comm     // the communicator is nil or freed
+	ErrCount    error = fault.Count    // a slice has the wrong length
+	ErrOp       error = fault.Op       // the operator is not defined on the elements
+	ErrRank     error = fault.Rank     // there is no such rank
+	ErrRequest  error = fault.Request  // the request is in the wrong state
+	ErrRoot     error = fault.Root     // there is no such root
+	ErrTag      error = fault.Tag      // the tag is out of range
+	ErrTruncate error = fault.Truncate // the message is longer than the buffer
+	ErrType     error = fault.Type     // the element type cannot travel, or does not fit the message
+	ErrOther    error = fault.Other    // any other failure of MPI's
+)
+
+// Error is the failure of a call.
+type Error struct {
+	Call string // such as "Recv"
+	Err  error
+}
+
+func (e *Error) Error() string { return "mpi." + e.Call + ": " + e.Err.Error() }
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// named adds the call's name to err, unless that is nil.
+func named(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Call: call, Err: err}
+}

@@ -1,0 +1,16 @@
+// Package host lets mpi.Main and package mpitest make a world in the same way.
+package host
+
+import "github.com/tutti-mpi/tutti/internal/core"
+
+// Rank is what a rank's communicators need of whatever runs it.
+type Rank struct {
+	// Abort ends the job. It does not return.
+	Abort func(code int)
+	// Clocks has an element for each rank of the job, and is shared by those in
+	// one process. The race detector keeps what a rank has done under its address.
+	Clocks []uint64
+}
+
+// NewWorld returns the *mpi.Comm of a world. Package mpi sets it.
+var NewWorld func(*core.Comm, *Rank) (any, error)

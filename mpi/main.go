@@ -1,0 +1,106 @@
+package mpi
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/mpi/internal/host"
+)
+
+// The exit statuses of a rank that fails. Go's own for a panic is 2.
+const (
+	statusError = 1
+	statusPanic = 2
+)
+
+// joined is set while Main runs, and for good once it has met a launcher: a
+// second Main would then take itself for a world of one.
+var joined atomic.Bool
+
+// Main joins the job, calls body with the communicator of all its ranks, and
+// returns once body has returned nil on all of them. Without a launcher the
+// process is a world of one. Under a launcher Main can be called only once.
+//
+// If body returns an error or panics, Main prints that with the rank's name
+// and ends the whole job, with exit status 1 or 2.
+//
+//go:noinline
+func Main(body func(world *Comm) error) {
+	p, err := join()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tutti:", named("Main", err))
+		os.Exit(statusError)
+	}
+	end := func(status int, why any) {
+		fmt.Fprintf(os.Stderr, "tutti: %s: %v\n", p.Name(), why)
+		p.Abort(status)
+	}
+	abort := func(code int) {
+		status := code & 255
+		if status == 0 && code != 0 { // a failure must not read as success
+			status = statusError
+		}
+		end(status, fmt.Sprint("mpi.Abort: the program ended the job with error code ", code))
+	}
+	returned := false
+	defer func() {
+		if value := recover(); value != nil {
+			end(statusPanic, fmt.Sprintf("panic: %v\n\n%s", value, bytes.TrimSpace(debug.Stack())))
+		} else if !returned {
+			end(statusError, "mpi.Main: its goroutine called runtime.Goexit")
+		}
+	}()
+
+	session := p.NewWorld()
+	world, err := newWorld(session.World, &host.Rank{Abort: abort, Clocks: make([]uint64, p.Size())})
+	if err == nil {
+		err = body(world)
+	}
+	if err == nil {
+		err = named("Main", session.Finalize(cpu.Caller()))
+	}
+	if returned = true; err != nil {
+		end(statusError, err)
+	}
+	p.Close()
+	joined.Store(p.Launcher != nil)
+}
+
+func join() (*core.Process, error) {
+	if joined.Swap(true) {
+		return nil, errors.New("called a second time; a process joins its job only once")
+	}
+	if cLibraryLoaded() {
+		return nil, errors.New("this program has also loaded the C library, libmpi.so.12, which would start a second Go runtime: " +
+			"use only package mpi, or run the C code as ranks of its own (mpirun -n 1 goprog : -n 1 cprog)")
+	}
+	p, err := core.Open(core.Options{Getenv: os.Getenv, Threaded: true, Goroutines: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range pmi.Variables {
+		os.Unsetenv(name)
+	}
+	return p, nil
+}
+
+// cLibraryLoaded looks for the front, since that loads its core only when first called.
+func cLibraryLoaded() bool {
+	mapped, _ := os.ReadFile("/proc/self/maps")
+	return bytes.Contains(mapped, []byte("/libmpi.so.12"))
+}
+
+func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
+	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(0, core.Automatic)
+}
+
+func init() {
+	host.NewWorld = func(world *core.Comm, rank *host.Rank) (any, error) { return newWorld(world, rank) }
+}

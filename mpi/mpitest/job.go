@@ -1,0 +1,152 @@
+package mpitest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/settings"
+	"github.com/tutti-mpi/tutti/mpi"
+	"github.com/tutti-mpi/tutti/mpi/internal/host"
+)
+
+// grace is how long the ranks of a halted job have to return.
+const grace = 2 * time.Second
+
+var (
+	errHalted  = errors.New("the job was halted")
+	errStopped = errors.New("stopped by t.Fatal or runtime.Goexit")
+)
+
+type job struct {
+	ranks  []*core.Process
+	clocks []uint64
+	halted chan struct{}
+
+	mu      sync.Mutex
+	cause   string  // the first failure
+	results []error // by rank
+	running map[int]bool
+}
+
+func open(ranks int) (*job, error) {
+	if ranks < 1 {
+		return nil, fmt.Errorf("a job of %d ranks; it needs at least 1", ranks)
+	}
+	values, err := settings.Load(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{clocks: make([]uint64, ranks), halted: make(chan struct{}), results: make([]error, ranks), running: map[int]bool{}}
+	for rank := range ranks {
+		j.running[rank] = true
+	}
+	j.ranks, err = core.OpenLocal(ranks, values)
+	return j, err
+}
+
+// run runs the job to its end, and returns a line for each thing that went wrong.
+func (j *job) run(body func(*mpi.Comm) error, timeout time.Duration) []string {
+	var ranks sync.WaitGroup
+	for _, p := range j.ranks {
+		ranks.Go(func() { j.runRank(p, body) })
+	}
+	closed := make(chan struct{})
+	go func() {
+		ranks.Wait()
+		close(closed)
+	}()
+	timedOut := false
+	select {
+	case <-j.halted:
+	case <-time.After(timeout):
+		timedOut = j.halt(fmt.Sprintf("the job is deadlocked, or needs more than its timeout of %v", timeout))
+	}
+	select {
+	case <-closed:
+	case <-time.After(grace):
+	}
+	return j.report(timedOut)
+}
+
+func (j *job) runRank(p *core.Process, body func(*mpi.Comm) error) {
+	session, err := p.NewWorld(), errStopped
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+		}
+		j.finish(p.Rank(), err)
+		// Peers may still need this rank to move what it has sent. It waits for
+		// a message that never comes, since a barrier could match one of theirs.
+		_, _ = session.Self.Probe(context.Background(), core.Probe{Block: true})
+		p.Close()
+	}()
+	world, failure := host.NewWorld(session.World, &host.Rank{Clocks: j.clocks, Abort: func(code int) {
+		j.halt(fmt.Sprintf("rank %d: mpi.Abort: the program ended the job with error code %d", p.Rank(), code))
+		runtime.Goexit()
+	}})
+	if failure == nil {
+		failure = body(world.(*mpi.Comm))
+	}
+	err = failure
+}
+
+// finish records a rank's result, and halts the job if that is a failure or the last one.
+func (j *job) finish(rank int, err error) {
+	if err != nil {
+		j.halt(fmt.Sprintf("rank %d: %v", rank, err))
+	}
+	j.mu.Lock()
+	j.results[rank] = err
+	delete(j.running, rank)
+	last := len(j.running) == 0
+	j.mu.Unlock()
+	if last {
+		j.halt("")
+	}
+}
+
+// halt ends the job, and reports whether it was the first to. The cause is empty on success.
+func (j *job) halt(cause string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	select {
+	case <-j.halted:
+		return false
+	default:
+	}
+	j.cause = cause
+	close(j.halted)
+	for _, p := range j.ranks {
+		p.Halt(errHalted)
+	}
+	return true
+}
+
+// report leaves out what followed from another rank's failure. After a timeout that is all there is to show.
+func (j *job) report(timedOut bool) []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.cause == "" {
+		return nil
+	}
+	lines := []string{j.cause}
+	for rank, err := range j.results {
+		switch {
+		case j.running[rank]:
+			lines = append(lines, fmt.Sprintf("rank %d: still running, outside package mpi", rank))
+		case !timedOut:
+		case err != nil:
+			lines = append(lines, fmt.Sprintf("rank %d: %v", rank, err))
+		default:
+			lines = append(lines, fmt.Sprintf("rank %d: returned nil", rank))
+		}
+	}
+	return lines
+}

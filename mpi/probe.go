@@ -1,0 +1,63 @@
+package mpi
+
+import (
+	"context"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/cpu"
+)
+
+// Probe waits until a receive would match a message, and describes that as
+// elements of T without receiving it. Probe[byte] suits a message of any type.
+// Another goroutine may take the message before the caller does; [RecvAlloc] has no such gap.
+//
+//go:noinline
+func Probe[T any](ctx context.Context, c *Comm, source, tag int) (Status, error) {
+	status, _, err := c.probe(ctx, "Probe", elementOf[T](), core.Probe{Source: source, Tag: tag, Block: true, Caller: cpu.Caller()})
+	return status, err
+}
+
+// Iprobe is [Probe] without the wait. It reports whether there is such a message.
+//
+//go:noinline
+func Iprobe[T any](c *Comm, source, tag int) (Status, bool, error) {
+	status, probed, err := c.probe(context.Background(), "Iprobe", elementOf[T](), core.Probe{Source: source, Tag: tag, Caller: cpu.Caller()})
+	return status, probed.Found, err
+}
+
+// RecvAlloc receives a message of any length into a new slice. If ctx ends before
+// a message matches, none is taken; one that has matched is received in full.
+//
+//go:noinline
+func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
+	e, v := elementOf[T](), envelope{"RecvAlloc", core.Receive, source, tag}
+	status, probed, err := c.probe(ctx, v.call, e, core.Probe{Source: source, Tag: tag, Block: true, Match: true, Caller: cpu.Caller()})
+	if err != nil || source == ProcNull {
+		return nil, status, err
+	}
+	// A message that ends within an element is taken all the same, and then reported.
+	size := max(e.datatype.Size(), 1)
+	buf := make([]T, (probed.Status.Bytes+size-1)/size)
+	b, p := bufferOf(buf), c.core.Process()
+	if err := p.StartMatched(&probed.Message, b.region(), b.data); err != nil {
+		return nil, Status{}, v.failed(err)
+	}
+	s, err := p.Wait(context.Background(), &probed.Message)
+	if status, err = c.ended(v, e, s, err); err != nil {
+		return nil, status, err
+	}
+	return buf, status, nil
+}
+
+func (c *Comm) probe(ctx context.Context, call string, e *element, probe core.Probe) (Status, core.Probed, error) {
+	if err := c.carries(e); err != nil {
+		return Status{}, core.Probed{}, named(call, err)
+	}
+	c.raceRelease()
+	probed, err := c.core.Probe(ctx, probe)
+	if !probed.Found {
+		return Status{}, probed, envelope{call, core.Receive, probe.Source, probe.Tag}.failed(err)
+	}
+	c.raceAcquire(int(probed.Status.Source))
+	return statusOf(probed.Status, e), probed, nil
+}

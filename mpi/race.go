@@ -1,0 +1,102 @@
+//go:build race
+
+package mpi
+
+import (
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+)
+
+// The race detector cannot see into shared memory, so it is told of the order
+// that messages make between ranks in one process. A rank releases its clock as
+// it enters a call, and acquires that of each rank that the call has heard from.
+// That may claim more order than there is, never less.
+
+func (c *Comm) clock(rank int) unsafe.Pointer {
+	return unsafe.Pointer(&c.host.Clocks[c.core.Peers[rank]])
+}
+
+func (c *Comm) raceRelease() { runtime.RaceReleaseMerge(c.clock(c.core.Rank)) }
+
+func (c *Comm) raceAcquire(rank int) {
+	if rank >= 0 {
+		runtime.RaceAcquire(c.clock(rank))
+	}
+}
+
+func (c *Comm) raceAcquireAll() {
+	for rank := range c.Size() {
+		c.raceAcquire(rank)
+	}
+}
+
+// flight makes the detector report a buffer that is touched before its request
+// is complete. The engine copies on the program's own goroutines, where nothing
+// would race, so another goroutine claims the buffer for that time. A receive
+// goes to a stand-in, or the engine's own writes would be reported.
+type flight struct {
+	buffer, standIn buffer
+
+	mu      sync.Mutex
+	claimed chan struct{} // nil unless in flight
+}
+
+// watch returns the buffer that the engine is to use for b.
+func (f *flight) watch(v envelope, b buffer) buffer {
+	if v.rank == ProcNull {
+		return b
+	}
+	if f.buffer = b; v.mode != core.Receive {
+		return b
+	}
+	f.standIn = b
+	f.standIn.data = bufferOf(make([]byte, len(b.bytes()))).data
+	return f.standIn
+}
+
+func (f *flight) depart() {
+	if f.buffer.len == 0 {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.claimed = make(chan struct{})
+	go bufferInFlight(f.buffer, f.standIn.len > 0, f.claimed)
+}
+
+// bufferInFlight is the name that a report shows, since the detector leaves out the innermost frame.
+//
+//go:noinline
+func bufferInFlight(b buffer, written bool, claimed chan struct{}) {
+	touch(b, written)
+	close(claimed)
+}
+
+//go:noinline
+func touch(b buffer, written bool) {
+	if written {
+		runtime.RaceWriteRange(b.data, len(b.bytes()))
+	} else {
+		runtime.RaceReadRange(b.data, len(b.bytes()))
+	}
+}
+
+// land gives the buffer back, with the bytes that were received.
+func (f *flight) land(received int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.claimed == nil {
+		return
+	}
+	<-f.claimed
+	f.claimed = nil
+	if f.standIn.len > 0 && received > 0 {
+		t, packed := f.buffer.datatype, bufferOf(make([]byte, received))
+		t.Pack(packed.at(0), f.standIn.at(0), 0, received)
+		t.Unpack(f.buffer.at(0), packed.at(0), 0, received)
+		runtime.KeepAlive(packed.data)
+	}
+}

@@ -1,0 +1,155 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Request is an operation that has been started, or a persistent one that can be.
+// It is complete once a wait or a test has said so. Until then, or until Free, it
+// holds its buffer, even if the program drops both. Goroutines may share a Request.
+//
+// A nil *Request is complete, as is a persistent one that is not started.
+type Request struct {
+	flight   flight
+	comm     *Comm
+	core     core.Request
+	envelope envelope
+	element  *element
+	freed    atomic.Bool
+}
+
+var errFreedRequest error = &fault.Error{Class: fault.Request, Detail: "it has been freed"}
+
+func (r *Request) null() bool { return r == nil || r.comm == nil }
+
+func (r *Request) process() *core.Process { return r.comm.core.Process() }
+
+// Wait waits until the request is complete. If ctx ends first, the error is the
+// context's and the request goes on: wait again, after [Request.Cancel] if need be.
+// A request that is not persistent gives the same result to every later Wait.
+func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if r.null() {
+		return Status{Source: AnySource, Tag: AnyTag}, nil
+	}
+	if r.freed.Load() {
+		return Status{}, named("Wait", errFreedRequest)
+	}
+	return r.ended(r.process().Wait(ctx, &r.core))
+}
+
+// Test is Wait without the waiting. It reports whether the request is complete.
+func (r *Request) Test() (Status, bool, error) {
+	if r.null() {
+		return Status{Source: AnySource, Tag: AnyTag}, true, nil
+	}
+	if r.freed.Load() {
+		return Status{}, false, named("Test", errFreedRequest)
+	}
+	results, done, err := r.process().Complete(context.Background(), []*core.Request{&r.core}, core.All)
+	if !done {
+		return Status{}, false, r.envelope.failed(err)
+	}
+	status, err := r.ended(results[0].Status, results[0].Err)
+	return status, true, err
+}
+
+func (r *Request) ended(s core.Status, err error) (Status, error) {
+	status, failure := r.comm.ended(r.envelope, r.element, s, err)
+	if completed(s, err) {
+		r.flight.land(s.Bytes)
+	}
+	return status, failure
+}
+
+// Start starts a persistent request that is not under way.
+func (r *Request) Start() error {
+	switch {
+	case r.null():
+		return named("Start", fault.New(fault.Request, "it is nil"))
+	case r.freed.Load():
+		return named("Start", errFreedRequest)
+	}
+	r.comm.raceRelease()
+	if err := r.process().Start(&r.core); err != nil {
+		return named("Start", err)
+	}
+	r.flight.depart()
+	return nil
+}
+
+// Cancel withdraws the request, unless it has been matched. It must still be
+// completed, and its Status then says whether it was cancelled.
+func (r *Request) Cancel() error {
+	if r.null() {
+		return nil
+	}
+	err := r.process().Cancel(&r.core)
+	if errors.Is(err, fault.Request) { // it is complete already
+		return nil
+	}
+	return named("Cancel", err)
+}
+
+// Free gives up a persistent request, or one that nobody will wait for. A send
+// that is under way goes on. A request that completes and is not persistent needs no Free.
+func (r *Request) Free() error {
+	if r.null() {
+		return nil
+	}
+	err := r.process().Free(&r.core)
+	if errors.Is(err, fault.Request) {
+		if _, done, _ := r.process().Complete(context.Background(), []*core.Request{&r.core}, core.All|core.Keep); done {
+			return nil
+		}
+	}
+	if err == nil {
+		r.freed.Store(true)
+		r.flight.land(0)
+	}
+	return named("Free", err)
+}
+
+// WaitAll waits for each of the requests, even if some fail. It returns their
+// statuses and the first error. If ctx ends, those that are not complete go on.
+func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {
+	statuses := make([]Status, len(requests))
+	var first, err error
+	for i, r := range requests {
+		statuses[i], err = r.Wait(ctx)
+		first = cmp.Or(first, err)
+	}
+	return statuses, first
+}
+
+// WaitAny waits for one of the requests that are not yet complete, and returns
+// its index and its result. The index is Undefined if there is none, or if ctx ends.
+func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
+	var p *core.Process
+	all, null := make([]*core.Request, len(requests)), new(core.Request)
+	for i, r := range requests {
+		switch {
+		case r.null():
+			all[i] = null
+		case p != nil && p != r.process():
+			return Undefined, Status{}, named("WaitAny", fault.New(fault.Request, "request %d belongs to another rank", i))
+		default:
+			all[i], p = &r.core, r.process()
+		}
+	}
+	if p == nil {
+		return Undefined, Status{}, nil
+	}
+	results, _, err := p.Complete(ctx, all, core.Block|core.One)
+	if len(results) == 0 {
+		return Undefined, Status{}, named("WaitAny", err)
+	}
+	result := results[0]
+	status, err := requests[result.Index].ended(result.Status, result.Err)
+	return result.Index, status, err
+}
