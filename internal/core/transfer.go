@@ -64,11 +64,11 @@ func (c *Comm) Do(t *Transfer) (Status, error) {
 	if t.Mode == Buffered {
 		return engine.Empty(), c.sendBuffered(&et)
 	}
-	r := e.StartBlocking(&c.Comm, &et)
-	if r == nil {
-		return engine.Empty(), nil
+	status := engine.Empty()
+	var err error
+	if !e.AtOnce(&c.Comm, &et, &status) {
+		status, err = c.p.block(e.StartBlocking(&c.Comm, &et))
 	}
-	status, err := c.p.block(r)
 	runtime.KeepAlive(t.Buffer.Type)
 	return status, err
 }

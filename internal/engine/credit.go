@@ -11,7 +11,15 @@ const (
 	refundBatch = 4 << 10
 )
 
-func price(size int) uint64 { return uint64(messageSize + 1<<sizeClass(max(size, 1))) }
+// leastPrice is that of a message of up to a cache line.
+const leastPrice = uint64(messageSize + cacheLine)
+
+func price(size int) uint64 {
+	if size <= cacheLine {
+		return leastPrice
+	}
+	return uint64(messageSize + 1<<(sizeClass(size)&63))
+}
 
 // affords reports whether an eager message keeps what the peer may have to store within credit.
 func (l *link) affords(size, credit int) bool {

@@ -20,8 +20,8 @@
 // other is offered, and moves once a receive has matched it:
 //
 //	sender            receiver        sender            receiver
-//	offer   ------->                  offer   ------->  reads the sender's memory
-//	        <-------  accept                  <-------  taken
-//	chunk   ------->
-//	chunk   ------->
+//	offer   ------->                  offer   ------->
+//	        <-------  accept                  <-------  invite
+//	chunk   ------->                  writes the back   reads the front
+//	chunk   ------->                          <-------  taken
 package engine

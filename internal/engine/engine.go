@@ -35,7 +35,7 @@ type Engine struct {
 	watchers queue  // sleepers that wait for any event
 	patience int64  // nanoseconds that a wait stays awake
 
-	halted error // read and written in ordinary Go only
+	halted error // set in ordinary Go, and never in an engine that gets direct calls
 }
 
 // poll advances everything once and reports whether anything moved. It leaves
@@ -46,7 +46,11 @@ func (e *Engine) poll(until *Request) bool {
 	moved := false
 	for i := range e.hot.n {
 		if l := e.hot.at(i); l.in.peek() != nil {
+			if until != nil {
+				l.out.expect()
+			}
 			e.drain(l, until)
+			l.out.prepareData()
 			moved = true
 		}
 	}
@@ -57,9 +61,7 @@ func (e *Engine) poll(until *Request) bool {
 		e.runReady()
 		moved = true
 	}
-	if e.polls++; e.polls%coolEvery == 0 && e.hot.n > alwaysHot {
-		e.cool()
-	}
+	e.age()
 	return moved
 }
 

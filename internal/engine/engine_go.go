@@ -39,6 +39,8 @@ func New(c Config) *Engine {
 	e.peers.grow(&e.memory, c.Ranks)
 	e.posted.byKey.resize(&e.memory, 64)
 	e.early.byKey.resize(&e.memory, 64)
+	sent := e.newRequest(Standard)
+	sent.phase, sent.Status = complete, Empty()
 	return e
 }
 
@@ -58,6 +60,12 @@ func (e *Engine) Halt(cause error) {
 		return
 	}
 	e.halted = cause
+	// The callers are about to take their buffers back.
+	for i := range e.peers.n {
+		for l := e.peers.at(i); l != nil && l.pulling; runtime.Gosched() {
+			l.closePull(claims(l.in.control.Ptr().claims.Load()))
+		}
+	}
 	e.wakeAll(&e.parked)
 	e.wakeAll(&e.watchers)
 	e.Unlock()

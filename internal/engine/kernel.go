@@ -54,10 +54,10 @@ func unmapMemory(addr uintptr, size int) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_MUNMAP, addr, uintptr(size), 0, 0, 0, 0)
 }
 
-// readProcess copies n bytes out of another process and reports whether all came.
-func readProcess(pid int32, dst, src uintptr, n int) bool {
-	local, remote := [2]uintptr{dst, uintptr(n)}, [2]uintptr{src, uintptr(n)}
-	got, _, errno := syscall.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
+// copyProcess makes the call, process_vm_readv or process_vm_writev, and reports whether all n bytes went.
+func copyProcess(call uintptr, pid int32, here, there uintptr, n int) bool {
+	local, remote := [2]uintptr{here, uintptr(n)}, [2]uintptr{there, uintptr(n)}
+	got, _, errno := syscall.RawSyscall6(call, uintptr(pid),
 		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
 	return errno == 0 && int(got) == n
 }

@@ -27,7 +27,11 @@ type link struct {
 	streams queue // matched requests with data to move
 
 	hot, used, busy bool
-	readable        verdict // whether the peer's memory can be read
+	reach           verdict // whether the peer's memory can be read
+	unwritable      bool
+	pulling         bool // the first of the streams has an open pull
+	invitation      invitation
+	race            race
 }
 
 type verdict uint8
@@ -66,6 +70,7 @@ func (e *Engine) publish(l *link, rec *record) {
 	if s.asleep.Load() != 0 {
 		e.node.ring(s)
 	}
+	l.out.prepareRecord()
 }
 
 func (e *Engine) answerKnocks() {
@@ -84,8 +89,18 @@ func (e *Engine) answerKnocks() {
 	}
 }
 
+// age counts a poll.
+func (e *Engine) age() {
+	if e.polls++; e.polls%coolEvery == 0 {
+		e.cool()
+	}
+}
+
 // cool stops polling the links that have brought nothing since the last time.
 func (e *Engine) cool() {
+	if e.hot.n <= alwaysHot {
+		return
+	}
 	for i := e.hot.n - 1; i >= 0; i-- {
 		l := e.hot.at(i)
 		if l.used {
@@ -107,9 +122,13 @@ func (e *Engine) cool() {
 func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
 	r.phase = next
 	q.push(&r.chain)
-	if e.flush(l); l.idle() {
-		return
+	if e.flush(l); !l.idle() {
+		e.markBusy(l)
 	}
+}
+
+// markBusy leaves the link's work to later polls.
+func (e *Engine) markBusy(l *link) {
 	if !l.busy {
 		l.busy = true
 		e.busy.push(&e.memory, l)
@@ -120,13 +139,19 @@ func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
 	e.node.ring(e.node.own.Ptr())
 }
 
-func (l *link) idle() bool { return l.backlog.head == 0 && l.streams.head == 0 }
+func (l *link) idle() bool {
+	return l.backlog.head == 0 && l.streams.head == 0 && l.invitation.size == 0
+}
 
 // flush does a bounded share of the link's queued work and reports whether any was possible.
 func (e *Engine) flush(l *link) bool {
 	moved := false
 	if r := first[Request](&l.streams); r != nil && l.backlog.head == 0 {
 		moved = e.stream(l, r)
+	}
+	if !moved && l.invitation.size > 0 {
+		e.help(l)
+		moved = true
 	}
 	for r := first[Request](&l.backlog); r != nil && e.write(l, r); r = first[Request](&l.backlog) {
 		moved = true

@@ -9,13 +9,13 @@ func (e *Engine) receive(r *Request) {
 		return
 	}
 	r.phase = posted
-	e.posted.add(&e.memory, r)
+	e.posted.add(r)
 }
 
 // claim gives r a message that came early.
 func (e *Engine) claim(r *Request, m *message) {
 	if m.offered {
-		e.matchOffer(m.link.Ptr(), r, m.key, m.size, m.addr, m.sender)
+		e.matchOffer(m.link.Ptr(), r, m.key, m.offer)
 	} else {
 		e.deliver(m.link.Ptr(), r, m.key, m.size, m.addr)
 		if m.size > 0 {
@@ -25,62 +25,62 @@ func (e *Engine) claim(r *Request, m *message) {
 	e.memory.free(raw.Addr(m), messageSize)
 }
 
-func (r *Request) matched(k key, size int) {
-	s := &r.Status
-	s.Source, s.Tag, s.Bytes, s.Sent, s.Room = k.source, k.tag, min(size, r.data.size), size, r.data.size
-	s.Cancelled, s.Mismatch = false, size > r.data.size
+// match records that a message of the given size has met a buffer.
+func (s *Status) match(k key, size, room int) {
+	s.Source, s.Tag, s.Bytes, s.Sent, s.Room = k.source, k.tag, min(size, room), size, room
+	s.Cancelled, s.Mismatch = false, size > room
 }
 
 // deliver completes r with a whole message.
 func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
-	r.matched(k, size)
+	r.Status.match(k, size, r.data.size)
 	r.data.write(payload, 0, r.Status.Bytes)
 	l.refund(size)
 	e.complete(r)
 }
 
 // matchOffer starts to move an offered message into r.
-func (e *Engine) matchOffer(l *link, r *Request, k key, size int, addr uintptr, sender uint32) {
-	r.matched(k, size)
-	r.remote, r.source, r.moved, r.wanted = sender, addr, 0, r.Status.Bytes
+func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
+	r.Status.match(k, o.size, r.data.size)
+	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
 	switch {
 	case r.wanted == 0:
 		e.enqueue(l, &l.backlog, r, toConfirm)
-	case addr != 0 && r.data.layout == 0 && e.shouldPull(l):
+	case o.addr != 0 && r.data.layout == 0 && e.shouldPull(l, r, o):
 		e.enqueue(l, &l.streams, r, toPull)
 	default:
 		e.enqueue(l, &l.backlog, r, toAccept)
 	}
 }
 
-func (e *Engine) shouldPull(l *link) bool {
+// shouldPull chooses r's route. The ring needs the sender to be there, with a core of its own.
+func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 	s := l.station.Ptr()
-	if !e.singleCopy || s.attentive.Load() != 0 && s.asleep.Load() == 0 && !e.node.crowded() {
-		return false
+	if !o.waiting && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
+		return e.reachable(l)
 	}
-	if l.readable == untried {
-		l.readable = fails
-		token := e.memory.alloc(8)
-		if readProcess(s.pid, token, s.tokenAddr, 8) && *raw.At[uint64](token) == s.token {
-			l.readable = works
-		}
-		e.memory.free(token, 8)
-	}
-	return l.readable == works
+	return r.wanted >= sharedLeast && e.reachable(l) && l.race.start(r)
 }
 
 // drain handles a bounded number of the link's records, and stops early once until is done.
 func (e *Engine) drain(l *link, until *Request) {
 	l.used = true
-	for range l.in.recordMask + 1 {
+	for i := range l.in.recordMask + 1 {
 		rec := l.in.peek()
 		if rec == nil {
 			return
 		}
-		e.handle(l, rec)
-		if l.in.pass(rec) && l.in.report() {
-			e.node.ring(l.station.Ptr())
+		if i > 0 { // the writer is ahead
+			l.in.lookAhead()
 		}
+		if rec.kind != eagerRecord {
+			e.handle(l, rec)
+		} else if r := e.posted.take(&e.memory, rec.key); r != nil {
+			e.deliver(l, r, rec.key, int(rec.length), l.in.payload(rec))
+		} else {
+			e.keep(l, rec)
+		}
+		e.pass(l, rec)
 		// A collective that can go on may be about to post the receive for the next record.
 		if e.settle(); until != nil && until.Done() {
 			return
@@ -88,17 +88,19 @@ func (e *Engine) drain(l *link, until *Request) {
 	}
 }
 
+// pass moves beyond a record that has been dealt with.
+func (e *Engine) pass(l *link, rec *record) {
+	if l.in.pass(rec) && l.in.report() {
+		e.node.ring(l.station.Ptr())
+	}
+}
+
+// handle deals with any record but an eager one.
 func (e *Engine) handle(l *link, rec *record) {
 	switch rec.kind {
-	case eagerRecord:
-		if r := e.posted.take(rec.key); r != nil {
-			e.deliver(l, r, rec.key, int(rec.length), l.in.payload(rec))
-		} else {
-			e.keep(l, rec)
-		}
 	case offerRecord:
-		if r := e.posted.take(rec.key); r != nil {
-			e.matchOffer(l, r, rec.key, rec.size, rec.addr, rec.sender)
+		if r := e.posted.take(&e.memory, rec.key); r != nil {
+			e.matchOffer(l, r, rec.key, rec.offer())
 		} else {
 			e.keep(l, rec)
 		}
@@ -106,6 +108,7 @@ func (e *Engine) handle(l *link, rec *record) {
 		r := e.requests.at(rec.receiver)
 		r.data.write(l.in.payload(rec), r.moved, int(rec.length))
 		if r.moved += int(rec.length); r.moved == r.wanted {
+			l.race.finish(r)
 			e.complete(r)
 		}
 	case acceptRecord:
@@ -118,6 +121,8 @@ func (e *Engine) handle(l *link, rec *record) {
 		r := e.requests.at(rec.sender)
 		r.Status.Cancelled = rec.kind == retractedRecord
 		e.complete(r)
+	case inviteRecord:
+		e.invited(l, rec)
 	case retractRecord:
 		e.retract(l, rec.key, rec.sender)
 	}
@@ -128,7 +133,7 @@ func (e *Engine) keep(l *link, rec *record) {
 	m := raw.At[message](e.memory.alloc(messageSize))
 	m.key, m.link, m.offered = rec.key, raw.RefTo(l), rec.kind == offerRecord
 	if m.offered {
-		m.size, m.addr, m.sender = rec.size, rec.addr, rec.sender
+		m.offer = rec.offer()
 	} else if m.size = int(rec.length); m.size > 0 {
 		m.addr = e.memory.alloc(m.size)
 		raw.Copy(m.addr, l.in.payload(rec), m.size)
@@ -139,7 +144,7 @@ func (e *Engine) keep(l *link, rec *record) {
 
 // retract drops an offer if it is still unmatched. If not, the sender gets the usual answer.
 func (e *Engine) retract(l *link, k key, sender uint32) {
-	for m := e.early.find(&e.memory, k); m != nil; m = indexedAs(m.indexes[0].next, 0) {
+	for m := e.early.lookUp(&e.memory, k); m != nil; m = indexedAs(m.indexes[0].next, 0) {
 		if m.offered && m.sender == sender {
 			e.early.remove(m)
 			e.memory.free(raw.Addr(m), messageSize)

@@ -19,6 +19,12 @@ type Status struct {
 // Empty returns the status of a request that received nothing.
 func Empty() Status { return Status{Source: AnySource, Tag: AnyTag} }
 
+// clear is *s = Empty(), which the compiler would build on the stack and copy.
+func (s *Status) clear() {
+	*s = Status{}
+	s.Source, s.Tag = AnySource, AnyTag
+}
+
 // Mode is what a request does.
 type Mode uint8
 
@@ -62,6 +68,7 @@ type Request struct {
 	chain
 	phase    phase
 	mode     Mode
+	held     bool // a caller has it, rather than the pool, a run or nobody
 	detached bool // nobody will wait for it
 	blocking bool // its caller is waiting already
 	// Persistent keeps a finished request for another Start.
@@ -77,7 +84,7 @@ type Request struct {
 	data    Data
 	parent  raw.Ref[run]
 	sleeper raw.Ref[sleeper]
-	order   uint64 // among posted receives
+	order   uint64 // among the posted receives that are indexed, else 0
 	Status  Status
 
 	moved, wanted int     // bytes of an offered message
@@ -105,6 +112,9 @@ func (r *Request) Collective() bool { return r.mode == collective }
 const (
 	// MaxRequests is the most requests that a rank can hold at once.
 	MaxRequests = 1 << 26
+	// Sent is the number of a request that is always complete, and that no Free ends.
+	// It can stand for any number of sends that AtOnce has made.
+	Sent        = 0
 	shelfLength = 1 << 12
 )
 
@@ -115,8 +125,11 @@ type requestPool struct {
 	spare   raw.Ref[chain]
 }
 
+//go:nocheckptr
 func (p *requestPool) at(id uint32) *Request {
-	return raw.Index[Request](uintptr(*p.shelves.slot(int(id / shelfLength))), int(id%shelfLength))
+	// Spelled out, so that its callers can be inlined.
+	shelf := *(*uintptr)(unsafe.Add(nil, p.shelves.items+8*uintptr(id/shelfLength)))
+	return (*Request)(unsafe.Add(nil, shelf+uintptr(id%shelfLength)*unsafe.Sizeof(Request{})))
 }
 
 func (e *Engine) newRequest(mode Mode) *Request {
@@ -127,7 +140,7 @@ func (e *Engine) newRequest(mode Mode) *Request {
 	r := raw.At[Request](uintptr(p.spare))
 	p.spare = r.next
 	r.phase, r.mode = inactive, mode
-	r.detached, r.blocking, r.Persistent, r.Managed = false, false, false, false
+	r.held, r.detached, r.blocking, r.Persistent, r.Managed = true, false, false, false, false
 	r.parent, r.data.layout = 0, 0
 	return r
 }
@@ -148,18 +161,20 @@ func (e *Engine) growRequests() {
 
 // Request returns the request with the given number, or nil if no caller holds such a one.
 func (e *Engine) Request(id uint32) *Request {
-	if id >= e.requests.made {
-		return nil
-	}
-	if r := e.requests.at(id); r.phase != unused && !r.detached && r.parent == 0 {
-		return r
+	if id < e.requests.made {
+		if r := e.requests.at(id); r.held {
+			return r
+		}
 	}
 	return nil
 }
 
 // Free gives a request up. One that is under way goes on, and is freed when it completes.
 func (e *Engine) Free(r *Request) {
-	if !r.Done() {
+	if r.id == Sent {
+		return
+	}
+	if r.held = false; !r.Done() {
 		if r.detached = true; r.mode != Receive {
 			e.orphans++
 		}
@@ -173,7 +188,8 @@ func (e *Engine) Free(r *Request) {
 // Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
 func (e *Engine) Finish(r *Request) {
 	if r.Persistent {
-		r.phase, r.Status = inactive, Empty()
+		r.phase = inactive
+		r.Status.clear()
 	} else {
 		e.Free(r)
 	}

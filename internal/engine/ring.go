@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -22,15 +23,17 @@ const (
 	acceptRecord                      // the receiver asks for an offered message
 	chunkRecord                       // a piece of an accepted message
 	takenRecord                       // the receiver has all that it wants of an offer
+	inviteRecord                      // the receiver is pulling an offer, and would like help
 	retractRecord                     // the sender wants to cancel an offer
 	retractedRecord                   // the receiver has dropped that offer
 )
 
 type record struct {
-	stamp  atomic.Uint32 // the record's number, counted from one; written last
-	length uint16        // of the payload
-	kind   recordKind
-	key    key
+	stamp   atomic.Uint32 // the record's number, counted from one; written last
+	length  uint16        // of the payload
+	kind    recordKind
+	waiting bool // of an offer
+	key     key
 	// An eager payload that fits lies over the remaining fields.
 	position uint64 // of the payload in the data area
 	size     int
@@ -41,8 +44,9 @@ type record struct {
 }
 
 const (
-	inlineLimit = cacheLine - int(unsafe.Offsetof(record{}.position))
-	chunkLimit  = 32 << 10
+	inlineLimit  = cacheLine - int(unsafe.Offsetof(record{}.position))
+	chunkLimit   = 32 << 10
+	recordsAhead = 4
 )
 
 func inline(kind recordKind, length int) bool { return kind != chunkRecord && length <= inlineLimit }
@@ -56,6 +60,8 @@ type control struct {
 	_           [2*cacheLine - 24]byte
 	watched     atomic.Uint32 // the reader polls this ring, so the writer need not knock
 	stalled     atomic.Uint32 // the writer wants the doorbell rung when there is room
+	_           [2*cacheLine - 8]byte
+	claims      atomic.Uint64 // of what the reader is pulling
 	_           [2*cacheLine - 8]byte
 }
 
@@ -102,13 +108,16 @@ type writer struct {
 	ring
 	recordsRead uint32
 	dataRead    uint64
+	lastData    uint64 // how much of the data area the last eager message took
 }
+
+func (w *writer) hasRecord() bool { return w.next-w.recordsRead <= w.recordMask }
 
 // reserve returns the next record with room for its payload, or nil if the ring
 // is full. The caller fills it in and publishes it.
 func (w *writer) reserve(kind recordKind, length int) *record {
-	if w.next-w.recordsRead > w.recordMask {
-		if w.recordsRead = w.control.Ptr().recordsRead.Load(); w.next-w.recordsRead > w.recordMask {
+	if !w.hasRecord() {
+		if w.recordsRead = w.control.Ptr().recordsRead.Load(); !w.hasRecord() {
 			return nil
 		}
 	}
@@ -145,6 +154,33 @@ func (w *writer) publish(rec *record) {
 	rec.stamp.Store(w.next)
 }
 
+// expect starts to fetch the next record's line, in the hope of an answer to what
+// has just come. The reader is polling that line, so an earlier fetch would not last.
+func (w *writer) expect() { cpu.Own(raw.Addr(w.current()), 1) }
+
+// prepareRecord starts to fetch a record's line some time before it is written,
+// unless the reader may still need it.
+func (w *writer) prepareRecord() {
+	if next := w.next + recordsAhead; next-w.recordsRead <= w.recordMask {
+		cpu.Own(w.records+uintptr(next&w.recordMask)*cacheLine, 1)
+	}
+}
+
+// prepareData does the same for another payload like the last. The reader's core
+// fetches beyond the end of what it reads, so this is worth doing again when it answers.
+func (w *writer) prepareData() {
+	if w.lastData > 0 {
+		w.ownData()
+	}
+}
+
+func (w *writer) ownData() {
+	size, at := w.dataMask+1, w.position&w.dataMask
+	if n := min(w.lastData, size-at); w.position+n-w.dataRead <= size {
+		cpu.Own(w.data+uintptr(at), int(n/cacheLine))
+	}
+}
+
 // reader reports what it has read in batches, to keep the control line at home.
 type reader struct {
 	ring
@@ -158,6 +194,11 @@ func (r *reader) peek() *record {
 		return rec
 	}
 	return nil
+}
+
+// lookAhead starts to fetch a record some time before it is read.
+func (r *reader) lookAhead() {
+	cpu.Fetch(r.records + uintptr((r.next+recordsAhead)&r.recordMask)*cacheLine)
 }
 
 // pass moves beyond rec and reports whether the writer is due a report. A writer

@@ -33,7 +33,8 @@ const runSize = int(unsafe.Sizeof(run{}))
 
 func (e *Engine) newRun(c *Comm, p *plan.Plan, mode Mode, caller uintptr) *run {
 	r := e.newRequest(mode)
-	r.phase, r.Owner, r.Caller, r.Status = running, c.Owner, caller, Empty()
+	r.phase, r.Owner, r.Caller = running, c.Owner, caller
+	r.Status.clear()
 	n := raw.At[run](e.memory.alloc(runSize))
 	n.request, n.comm, n.plan = raw.RefTo(r), raw.RefTo(c), raw.RefTo(p)
 	n.step, n.pending, n.blocked, n.tempSize = 0, 0, false, 0
@@ -43,7 +44,7 @@ func (e *Engine) newRun(c *Comm, p *plan.Plan, mode Mode, caller uintptr) *run {
 
 // adopt makes a transfer that is about to start part of the run.
 func (n *run) adopt(r *Request) *Request {
-	r.parent = raw.RefTo(n)
+	r.parent, r.held = raw.RefTo(n), false
 	n.pending++
 	return r
 }

@@ -2,9 +2,6 @@ package engine
 
 import "github.com/tutti-mpi/tutti/internal/raw"
 
-// pullStep bounds one read of a peer's memory, so that other work gets its turn.
-const pullStep = 4 << 20
-
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
 	r.link = raw.RefTo(l)
@@ -24,17 +21,31 @@ func (e *Engine) creditFor(mode Mode) int {
 
 // sendEager sends a whole message if its size, the credits and the ring allow.
 func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
-	if data.size > eagerLimit || !l.affords(data.size, credit) {
+	w, size := &l.out, data.size
+	if size <= inlineLimit && data.layout == 0 && w.hasRecord() && l.spent+leastPrice-l.refunded <= uint64(credit) {
+		// What follows, for the commonest case and without its calls.
+		rec := w.current()
+		rec.kind, rec.length, rec.key = eagerRecord, uint16(size), k
+		l.spent, w.lastData = l.spent+leastPrice, 0
+		raw.CopySmall(raw.Addr(&rec.position), data.addr, size)
+		e.publish(l, rec)
+		return true
+	}
+	if size > eagerLimit || !l.affords(size, credit) {
 		return false
 	}
-	rec := l.out.reserve(eagerRecord, data.size)
+	rec := w.reserve(eagerRecord, size)
 	if rec == nil {
 		return false
 	}
-	l.spent += price(data.size)
-	data.Read(l.out.payload(rec), 0, data.size)
+	l.spent += price(size)
+	data.Read(w.payload(rec), 0, size)
 	rec.key = k
 	e.publish(l, rec)
+	if size > inlineLimit {
+		w.lastData = wholeLines(size)
+		w.prepareData()
+	}
 	return true
 }
 
@@ -58,7 +69,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 	next := complete
 	switch r.phase {
 	case toSend:
-		rec.sender, rec.size, rec.addr = r.id, r.data.size, e.offerAddress(r)
+		e.offer(rec, r)
 		next = offered
 		e.offers++
 	case toAccept:
@@ -78,15 +89,23 @@ func (e *Engine) write(l *link, r *Request) bool {
 	return true
 }
 
-// offerAddress returns where the receiver may read the message for itself, or 0.
-// Two cores copying through the ring beat one in the kernel, so that is for a
-// sender that may be elsewhere or without a core.
-func (e *Engine) offerAddress(r *Request) uintptr {
-	if !e.singleCopy || r.data.layout != 0 || r.blocking && !e.node.crowded() {
-		return 0
-	}
-	return r.data.addr
+// offer is what a receiver learns of a message that waits for it.
+type offer struct {
+	size    int
+	addr    uintptr // where it may be pulled from, or 0
+	sender  uint32  // the request
+	waiting bool    // the sender is about to wait for it
+	offered bool    // false in a message that came whole
 }
+
+func (e *Engine) offer(rec *record, r *Request) {
+	rec.sender, rec.size, rec.addr, rec.waiting = r.id, r.data.size, 0, r.blocking
+	if e.singleCopy && r.data.layout == 0 {
+		rec.addr = r.data.addr
+	}
+}
+
+func (rec *record) offer() offer { return offer{rec.size, rec.addr, rec.sender, rec.waiting, true} }
 
 // notify queues a record that is about the given send but has no request of its own.
 func (e *Engine) notify(l *link, what phase, k key, sender uint32) {
@@ -99,8 +118,7 @@ func (e *Engine) notify(l *link, what phase, k key, sender uint32) {
 // stream moves more of a matched message and reports whether it could.
 func (e *Engine) stream(l *link, r *Request) bool {
 	if r.phase == toPull {
-		e.pull(l, r)
-		return true
+		return e.pull(l, r)
 	}
 	// Several chunks to a message let the receiver copy out while this side copies in.
 	chunk := min(max(int(wholeLines(r.wanted/8)), 4<<10), l.out.payloadLimit())
@@ -122,21 +140,4 @@ func (e *Engine) stream(l *link, r *Request) bool {
 	l.streams.remove(&r.chain)
 	e.complete(r)
 	return true
-}
-
-// pull reads more of an offered message from the sender's memory. If the kernel
-// refuses, the message comes through the ring after all, as do later ones.
-func (e *Engine) pull(l *link, r *Request) {
-	n := min(pullStep, r.wanted-r.moved)
-	if readProcess(l.station.Ptr().pid, r.data.addr+uintptr(r.moved), r.source+uintptr(r.moved), n) {
-		if r.moved += n; r.moved < r.wanted {
-			return
-		}
-		r.phase = toConfirm
-	} else {
-		l.readable = fails
-		r.phase, r.moved = toAccept, 0
-	}
-	l.streams.remove(&r.chain)
-	l.backlog.push(&r.chain)
 }

@@ -55,7 +55,8 @@ func (c *Comm) key(t *Transfer) key {
 // Prepare makes an inactive request for a valid transfer.
 func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 	r := e.newRequest(t.Mode)
-	r.key, r.data, r.Owner, r.Caller, r.Status = c.key(t), t.Data, c.Owner, t.Caller, Empty()
+	r.key, r.data, r.Owner, r.Caller = c.key(t), t.Data, c.Owner, t.Caller
+	r.Status.clear()
 	r.data.hold(1)
 	r.peer = int32(t.Rank)
 	if t.Rank >= 0 {
@@ -79,11 +80,8 @@ func (e *Engine) Start(r *Request) {
 }
 
 // StartBlocking starts a valid transfer whose caller will wait for it straight
-// away. It returns nil for a send that is already complete.
+// away, and has found that AtOnce cannot make it.
 func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
-	if e.sendAtOnce(c, t) {
-		return nil
-	}
 	r := e.Prepare(c, t)
 	r.blocking = true
 	e.Start(r)
@@ -95,7 +93,7 @@ var noSteps = plan.Plan{Parts: 1}
 // StartExchange starts a valid send and receive as one request, whose status is the receive's.
 func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) *Request {
 	n := e.newRun(c, &noSteps, exchange, send.Caller)
-	if !e.sendAtOnce(c, send) {
+	if !e.AtOnce(c, send, nil) {
 		r := e.Prepare(c, send)
 		r.blocking = blocking
 		e.Start(n.adopt(r))
@@ -104,14 +102,6 @@ func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) 
 	r := n.request.Ptr()
 	e.interpret(n)
 	return r
-}
-
-func (e *Engine) sendAtOnce(c *Comm, t *Transfer) bool {
-	if t.Mode != Standard || t.Rank < 0 {
-		return false
-	}
-	l := e.link(c.Peers[t.Rank])
-	return l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
 }
 
 // settle runs the collectives that a call outside a poll has made ready.

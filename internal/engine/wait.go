@@ -78,7 +78,9 @@ func (e *Engine) climb(w *wait) rung {
 			return next
 		}
 		if e.contenders.Load() > 0 {
-			e.share()
+			if e.share(); e.halted != nil {
+				return mustYield
+			}
 		}
 	}
 }

@@ -51,9 +51,8 @@ func (c *call) Imrecv(buf uintptr, count int, t *handle.Datatype, message *handl
 	if *message == handle.MPI_MESSAGE_NO_PROC {
 		request, err = handleOf(process().StartNowhere(region(buf, count, t), c.Caller))
 	} else {
-		id, isRequest := message.RequestID()
-		q, exists := process().Message(id)
-		if !isRequest || !exists {
+		q, exists := process().Message(message.RequestID())
+		if !exists {
 			return 0, messageKind.bad("message", *message)
 		}
 		c.blame(q.Owner())

@@ -13,10 +13,8 @@ func request(h handle.Handle) (core.Request, error) {
 	if h == handle.MPI_REQUEST_NULL {
 		return core.Request{}, nil
 	}
-	if id, ok := h.RequestID(); ok {
-		if q, ok := process().Request(id); ok {
-			return q, nil
-		}
+	if q, ok := process().Request(h.RequestID()); ok {
+		return q, nil
 	}
 	return core.Request{}, requestKind.bad("a request", h)
 }

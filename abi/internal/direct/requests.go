@@ -1,9 +1,10 @@
 package direct
 
 import (
+	"unsafe"
+
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // requests is the caller's array of handles. Waiting and polling change nothing
@@ -14,15 +15,13 @@ type requests struct {
 	n, array int
 }
 
-func (q requests) handle(i int) *handle.Handle { return raw.Index[handle.Handle](uintptr(q.array), i) }
+var sent = handle.OfRequest(engine.Sent)
 
-// at returns request i, or nil if the handle names none.
-func (q requests) at(i int) *engine.Request {
-	if id, ok := q.handle(i).RequestID(); ok {
-		return q.e.Request(id)
-	}
-	return nil
-}
+//go:nocheckptr
+func (q requests) handle(i int) *handle.Handle { return (*handle.Handle)(unsafe.Add(nil, q.array+4*i)) }
+
+// at returns the request that h names, or nil.
+func (q requests) at(h *handle.Handle) *engine.Request { return q.e.Request(h.RequestID()) }
 
 // survey counts the requests that are under way and those that await their
 // finish. It reports false unless each is null, or is one that needs nothing of the core.
@@ -31,7 +30,11 @@ func (q requests) survey() (pending, done int, ok bool) {
 		return 0, 0, false
 	}
 	for i := range q.n {
-		switch r := q.at(i); {
+		if *q.handle(i) == sent {
+			done++
+			continue
+		}
+		switch r := q.at(q.handle(i)); {
 		case r == nil:
 			if *q.handle(i) != handle.MPI_REQUEST_NULL {
 				return 0, 0, false
@@ -49,7 +52,7 @@ func (q requests) survey() (pending, done int, ok bool) {
 
 // finish ends request i, which is not under way.
 func (q requests) finish(i int, to *handle.Status) {
-	r := q.at(i)
+	r := q.at(q.handle(i))
 	if r == nil {
 		to.SetEmpty()
 		*q.handle(i) = handle.MPI_REQUEST_NULL // it may have been in the array twice
@@ -66,12 +69,12 @@ func (q requests) start() bool {
 		return false
 	}
 	for i := range q.n {
-		if r := q.at(i); r == nil || !r.Persistent {
+		if r := q.at(q.handle(i)); r == nil || !r.Persistent {
 			return false
 		}
 	}
 	for i := range q.n {
-		r := q.at(i)
+		r := q.at(q.handle(i))
 		if r.Active() { // it is in the array twice
 			return false
 		}
@@ -86,28 +89,39 @@ func (q requests) all(flag, statuses int) bool {
 	if !ok || flag == 0 || statuses == 0 {
 		return false
 	}
-	if pending > 0 {
-		if flag == waiting && !q.await() || flag != waiting && !q.e.Poll() {
+	switch {
+	case pending == 0:
+	case flag == waiting:
+		if !q.await() {
+			return false
+		}
+	default:
+		if !q.e.Poll() {
 			return false
 		}
 		if pending, _, ok = q.survey(); !ok {
 			return false
 		}
-	}
-	if pending > 0 {
-		setFlag(flag, 0)
-		return true
+		if pending > 0 {
+			setFlag(flag, 0)
+			return true
+		}
 	}
 	for i := range q.n {
-		q.finish(i, statusAt(statuses, i))
+		if h := q.handle(i); *h == sent && statuses == handle.MPI_STATUS_IGNORE {
+			*h = handle.MPI_REQUEST_NULL
+		} else {
+			q.finish(i, statusAt(statuses, i))
+		}
 	}
 	setFlag(flag, 1)
 	return true
 }
 
+// await waits for all the requests, and reports false if one needs the core.
 func (q requests) await() bool {
-	for i := range q.n {
-		if r := q.at(i); r != nil && !r.Done() && !q.e.WaitDirect(r.Goal()) {
+	for i := q.n - 1; i >= 0; i-- { // the last is likely to complete last
+		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal()) || r.Status.Mismatch) {
 			return false
 		}
 	}
@@ -129,7 +143,7 @@ func (q requests) ready(wait bool) (pending, done int, ok bool) {
 // nextDone returns the first request from i on that awaits its finish, or n.
 func (q requests) nextDone(i int) int {
 	for ; i < q.n; i++ {
-		if r := q.at(i); r != nil && r.Active() && r.Done() {
+		if r := q.at(q.handle(i)); r != nil && r.Active() && r.Done() {
 			break
 		}
 	}

@@ -3,13 +3,21 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // describe fills in t from a buffer, count, datatype, rank and tag, and reports whether they are valid.
 func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, caller uintptr) bool {
-	r := region(a[0], a[1], a[2])
 	t.Mode, t.Rank, t.Tag, t.Caller = mode, a[3], a[4], caller
-	if c == nil || !r.Valid() || !c.ValidRank(t) || !t.ValidTag() {
+	if c == nil || !c.ValidRank(t) || !t.ValidTag() {
+		return false
+	}
+	if size := handle.PlainSize(handle.Handle(a[2])); size > 0 && uint(a[1]) < 1<<32 && a[0] > 0 {
+		t.Data = engine.Bytes(uintptr(a[0]), a[1]*size)
+		return true
+	}
+	r := region(a[0], a[1], a[2])
+	if !r.Valid() {
 		return false
 	}
 	t.Data = r.Data()
@@ -22,8 +30,7 @@ func send(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) {
 		return false
 	}
-	r := e.StartBlocking(c, &t)
-	return r == nil || block(e, f, r, nil)
+	return e.AtOnce(c, &t, nil) || block(e, f, e.StartBlocking(c, &t), nil)
 }
 
 func receive(e *engine.Engine, f *handle.Frame) bool {
@@ -31,6 +38,11 @@ func receive(e *engine.Engine, f *handle.Frame) bool {
 	c := comm(f.Args[5])
 	if !describe(&t, c, engine.Receive, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
 		return false
+	}
+	var s engine.Status
+	if e.AtOnce(c, &t, &s) {
+		status(f.Args[6]).Set(&s)
+		return true
 	}
 	return block(e, f, e.StartBlocking(c, &t), status(f.Args[6]))
 }
@@ -41,9 +53,14 @@ func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
 		return false
 	}
-	r := e.Prepare(c, &t)
-	e.Start(r)
-	return store(f.Args[6], 4, handle.OfRequest(r.ID()).Word())
+	id := uint32(engine.Sent)
+	if mode != engine.Standard || !e.AtOnce(c, &t, nil) {
+		r := e.Prepare(c, &t)
+		e.Start(r)
+		id = r.ID()
+	}
+	*raw.At[handle.Handle](uintptr(f.Args[6])) = handle.OfRequest(id)
+	return true
 }
 
 func exchange(e *engine.Engine, f *handle.Frame) bool {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
@@ -67,15 +66,27 @@ func Committed(h Handle) *datatype.Type {
 	return nil
 }
 
+// plain holds the predefined datatypes that have no gaps, by their handle's last byte.
+var plain [256]struct {
+	handle Handle
+	size   int32
+}
+
+// PlainSize returns the size of a predefined datatype that has no gaps, and 0 for any other handle.
+func PlainSize(h Handle) int {
+	if p := &plain[uint8(h)]; p.handle == h {
+		return int(p.size)
+	}
+	return 0
+}
+
 const requestBits = 2<<30 | MPI_REQUEST_NULL
 
 // OfRequest returns the handle of the engine's request, or matched message, with this number.
 func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
 
-// RequestID is the inverse of OfRequest. It reports false for any other handle.
-func (h Handle) RequestID() (uint32, bool) {
-	return uint32(h % engine.MaxRequests), h-h%engine.MaxRequests == requestBits
-}
+// RequestID is the inverse of OfRequest. For any other handle it is a number that no request has.
+func (h Handle) RequestID() uint32 { return uint32(h ^ requestBits) }
 
 // Predefine enters the objects that exist before MPI_Init into the tables.
 func Predefine() {
@@ -84,6 +95,9 @@ func Predefine() {
 		types[i].Type, types[i].Handle = p.t, p.handle
 		types[i].Committed.Store(true)
 		Datatypes.Set(p.handle, &types[i])
+		if p.t.Dense(2) && p.t.TrueLB() == 0 && plain[uint8(p.handle)].size == 0 {
+			plain[uint8(p.handle)].handle, plain[uint8(p.handle)].size = p.handle, int32(p.t.Size())
+		}
 	}
 	for h, op := range map[Handle]reduce.Op{
 		MPI_MAX: reduce.Max, MPI_MIN: reduce.Min, MPI_SUM: reduce.Sum, MPI_PROD: reduce.Prod,
