@@ -15,26 +15,31 @@ type element struct {
 	datatype *datatype.Type // nil if err is set
 	err      error
 	name     string
+	plain    bool // it has no padding
 }
 
 // scalars is indexed by reflect.Kind, which has five bits.
 var scalars = [32]*element{
-	reflect.Bool:       {datatype: datatype.CBool, name: "bool"},
-	reflect.Int:        {datatype: datatype.Int64, name: "int"},
-	reflect.Int8:       {datatype: datatype.Int8, name: "int8"},
-	reflect.Int16:      {datatype: datatype.Int16, name: "int16"},
-	reflect.Int32:      {datatype: datatype.Int32, name: "int32"},
-	reflect.Int64:      {datatype: datatype.Int64, name: "int64"},
-	reflect.Uint:       {datatype: datatype.Uint64, name: "uint"},
-	reflect.Uint8:      {datatype: datatype.Uint8, name: "uint8"},
-	reflect.Uint16:     {datatype: datatype.Uint16, name: "uint16"},
-	reflect.Uint32:     {datatype: datatype.Uint32, name: "uint32"},
-	reflect.Uint64:     {datatype: datatype.Uint64, name: "uint64"},
-	reflect.Uintptr:    {datatype: datatype.Uint64, name: "uintptr"},
-	reflect.Float32:    {datatype: datatype.Float, name: "float32"},
-	reflect.Float64:    {datatype: datatype.Double, name: "float64"},
-	reflect.Complex64:  {datatype: datatype.CFloatComplex, name: "complex64"},
-	reflect.Complex128: {datatype: datatype.CDoubleComplex, name: "complex128"},
+	reflect.Bool:       scalar(datatype.CBool, "bool"),
+	reflect.Int:        scalar(datatype.Int64, "int"),
+	reflect.Int8:       scalar(datatype.Int8, "int8"),
+	reflect.Int16:      scalar(datatype.Int16, "int16"),
+	reflect.Int32:      scalar(datatype.Int32, "int32"),
+	reflect.Int64:      scalar(datatype.Int64, "int64"),
+	reflect.Uint:       scalar(datatype.Uint64, "uint"),
+	reflect.Uint8:      scalar(datatype.Uint8, "uint8"),
+	reflect.Uint16:     scalar(datatype.Uint16, "uint16"),
+	reflect.Uint32:     scalar(datatype.Uint32, "uint32"),
+	reflect.Uint64:     scalar(datatype.Uint64, "uint64"),
+	reflect.Uintptr:    scalar(datatype.Uint64, "uintptr"),
+	reflect.Float32:    scalar(datatype.Float, "float32"),
+	reflect.Float64:    scalar(datatype.Double, "float64"),
+	reflect.Complex64:  scalar(datatype.CFloatComplex, "complex64"),
+	reflect.Complex128: scalar(datatype.CDoubleComplex, "complex128"),
+}
+
+func scalar(t *datatype.Type, name string) *element {
+	return &element{datatype: t, name: name, plain: true}
 }
 
 // composites maps the reflect.Type of each array and struct seen so far to its *element.
@@ -55,6 +60,7 @@ func composite(t reflect.Type) *element {
 		if e.datatype, e.err = describe(t, ""); e.err != nil {
 			e.err = fault.New(fault.Type, "%v cannot be sent or received: %v", t, e.err)
 		}
+		e.plain = e.err == nil && e.datatype.Size() == int(t.Size())
 		known, _ = composites.LoadOrStore(t, e)
 	}
 	return known.(*element)

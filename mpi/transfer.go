@@ -40,22 +40,31 @@ func sendMode(modes []SendMode) (core.Mode, error) {
 	return sendModes[modes[0]], nil
 }
 
-// Send and Recv call the core themselves: another call between would show in the latency.
-
 // Send sends buf to rank dest, and returns once buf may be reused.
 //
 //go:noinline
 func Send[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) error {
 	b := bufferOf(buf)
+	if len(mode) == 0 && b.plain && c.usable() == nil {
+		c.raceRelease()
+		sent := c.core.SendTiny(dest, tag, uintptr(b.data), b.len*b.datatype.Size())
+		if runtime.KeepAlive(b.data); sent {
+			return nil
+		}
+	}
+	return c.send(b, dest, tag, mode, cpu.Caller())
+}
+
+func (c *Comm) send(b buffer, dest, tag int, mode []SendMode, caller uintptr) error {
 	var t core.Transfer
-	t.Buffer, t.Rank, t.Tag, t.Caller = b.region(), dest, tag, cpu.Caller()
+	t.Buffer, t.Rank, t.Tag, t.Caller = b.region(), dest, tag, caller
 	err := c.carries(b.element)
 	if err == nil && len(mode) > 0 {
 		t.Mode, err = sendMode(mode)
 	}
 	if err == nil {
 		c.raceRelease()
-		_, err = c.core.Do(&t)
+		err = c.core.Do(&t, nil)
 		runtime.KeepAlive(b.data)
 	}
 	if err != nil {
@@ -79,7 +88,8 @@ func Recv[T any](c *Comm, buf []T, source, tag int) (Status, error) {
 		return Status{}, named("Recv", err)
 	}
 	c.raceRelease()
-	s, err := c.core.Do(&t)
+	var s core.Status
+	err := c.core.Do(&t, &s)
 	runtime.KeepAlive(b.data)
 	if err == nil && s.Bytes == s.Room && s.Bytes > 0 { // a full buffer needs no division
 		c.raceAcquire(int(s.Source))

@@ -112,6 +112,11 @@ func transfer(mode Mode, b []byte, rank, tag int) *Transfer {
 	return &Transfer{Mode: mode, Buffer: regionOf(b, datatype.Byte), Rank: rank, Tag: tag, Keep: b}
 }
 
+func do(c *Comm, t *Transfer) (s Status, err error) {
+	err = c.Do(t, &s)
+	return s, err
+}
+
 // noise returns bytes that depend on the seed.
 func noise(n int, seed uint64) []byte {
 	b := heap[byte](n)

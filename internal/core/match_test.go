@@ -206,7 +206,7 @@ func TestMessagesDoNotOvertake(t *testing.T) {
 					if requests = append(requests, &q); err != nil {
 						return err
 					}
-				} else if status, err := c.Do(transfer(Receive, buffer, AnySource, AnyTag)); err != nil || !bytes.Equal(buffer[:status.Bytes], m) {
+				} else if status, err := do(c, transfer(Receive, buffer, AnySource, AnyTag)); err != nil || !bytes.Equal(buffer[:status.Bytes], m) {
 					return errors.Join(err, errors.New("a message is out of order"))
 				}
 			}
@@ -248,7 +248,7 @@ func TestLargeSendNeedsNoHelpFromItsSender(t *testing.T) {
 	sent, got := noise(9<<20, 1), heap[byte](9<<20)
 	_, err := j[1].Start(transfer(Standard, sent, 0, 0))
 	must(t, err)
-	_, err = j[0].Do(transfer(Receive, got, 1, 0))
+	_, err = do(j[0], transfer(Receive, got, 1, 0))
 	if must(t, err); !bytes.Equal(got, sent) {
 		t.Fatal("wrong bytes")
 	}

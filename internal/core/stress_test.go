@@ -42,7 +42,8 @@ func TestStress(t *testing.T) {
 			values.SingleCopy = shape.IntN(2) == 0
 			values.UnexpectedLimit >>= shape.IntN(14)
 			lanes := 1 + shape.IntN(4)
-			openJob(t, 1+shape.IntN(9), values, time.Minute).run(t, func(world *Comm) error {
+			ranks := []int{2, 1 + shape.IntN(9)}[shape.IntN(2)] // few enough to spin, or not
+			openJob(t, ranks, values, time.Minute).run(t, func(world *Comm) error {
 				errs := make([]error, lanes)
 				var running sync.WaitGroup
 				for lane := range lanes {
@@ -76,7 +77,7 @@ func pause() {
 func stressLane(c *Comm, seed uint64) error {
 	shared := rand.New(rand.NewPCG(seed, 1))
 	for round := range 40 {
-		distance, size := shared.IntN(c.Size()), shared.IntN(1<<shared.IntN(19))
+		distance, size := shared.IntN(c.Size()), shared.IntN(1<<shared.IntN(22))
 		burst := 1 + shared.IntN(min(1<<shared.IntN(10), 1+(1<<19)/(size+1)))
 		to, from := (c.Rank+distance)%c.Size(), (c.Rank+c.Size()-distance)%c.Size()
 		message := func(source, i int) []byte { return noise(size, seed+uint64(round<<20+i<<8+source)) }
@@ -119,7 +120,7 @@ func receiveSomehow(c *Comm, buffer []byte, from, tag int) error {
 	t := transfer(Receive, buffer, []int{from, AnySource}[rand.IntN(2)], tag)
 	way := rand.IntN(4)
 	if way == 0 {
-		_, err := c.Do(t)
+		_, err := do(c, t)
 		return err
 	}
 	if way == 1 {

@@ -53,24 +53,40 @@ func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
 	return c.p.Engine.Enter()
 }
 
-// Do sends or receives, and returns when that is complete.
-func (c *Comm) Do(t *Transfer) (Status, error) {
+// SendTiny is a shortcut for a standard send of a few contiguous bytes. If it
+// reports false it has done nothing, and Do must make the send or word its error.
+func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
+	e := c.p.Engine
+	e.Lock()
+	sent := !e.Halted() && e.SendTiny(&c.Comm, rank, tag, addr, size)
+	e.Unlock()
+	return sent
+}
+
+// Do sends or receives, and returns when that is complete. It fills in s for a receive.
+func (c *Comm) Do(t *Transfer, s *Status) error {
 	var et engine.Transfer
 	if err := c.enter(t, &et); err != nil {
-		return Status{}, err
+		return err
 	}
-	e := c.p.Engine
-	defer e.Unlock()
+	if e := c.p.Engine; t.Mode != Buffered && e.AtOnce(&c.Comm, &et, s) {
+		e.Unlock()
+		runtime.KeepAlive(t.Buffer.Type)
+		return nil
+	}
+	return c.doSlowly(t, &et, s)
+}
+
+func (c *Comm) doSlowly(t *Transfer, et *engine.Transfer, s *Status) error {
+	defer c.p.Engine.Unlock()
 	if t.Mode == Buffered {
-		return engine.Empty(), c.sendBuffered(&et)
+		return c.sendBuffered(et)
 	}
-	status := engine.Empty()
-	var err error
-	if !e.AtOnce(&c.Comm, &et, &status) {
-		status, err = c.p.block(e.StartBlocking(&c.Comm, &et))
+	status, err := c.p.block(c.p.Engine.StartBlocking(&c.Comm, et))
+	if runtime.KeepAlive(t.Buffer.Type); t.Mode == Receive {
+		*s = status
 	}
-	runtime.KeepAlive(t.Buffer.Type)
-	return status, err
+	return err
 }
 
 // block waits for a request that only the caller knows of, and frees it.

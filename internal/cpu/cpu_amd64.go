@@ -8,7 +8,7 @@ import "unsafe"
 // crashes a thread that never entered Go. These words hold the addresses of
 // routines that use Go's register convention, so that each is a func value's
 // target. The audit allows indirect calls in this package alone.
-var pauseCode, fetchCode, ownCode uintptr
+var pauseCode, ownCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -16,14 +16,6 @@ var pauseCode, fetchCode, ownCode uintptr
 func Pause() {
 	f := unsafe.Pointer(&pauseCode)
 	(*(*func())(unsafe.Pointer(&f)))()
-}
-
-// Fetch starts to fetch a cache line that the caller is about to read.
-//
-//go:noinline
-func Fetch(addr uintptr) {
-	f := unsafe.Pointer(&fetchCode)
-	(*(*func(uintptr))(unsafe.Pointer(&f)))(addr)
 }
 
 // Own starts to fetch n > 0 cache lines that the caller is about to write.

@@ -5,8 +5,5 @@ package cpu
 // Pause tells the core that the caller is spinning.
 func Pause() {}
 
-// Fetch starts to fetch a cache line that the caller is about to read.
-func Fetch(uintptr) {}
-
 // Own starts to fetch n > 0 cache lines that the caller is about to write.
 func Own(uintptr, int) {}

@@ -54,6 +54,9 @@ func (e *Engine) Enter() error {
 	return err
 }
 
+// Halted reports whether Halt has been called.
+func (e *Engine) Halted() bool { return e.halted != nil }
+
 // Halt makes every wait, and every later Enter, fail with cause. It takes the lock itself.
 func (e *Engine) Halt(cause error) {
 	if e.Enter() != nil {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -70,7 +71,9 @@ func (e *Engine) publish(l *link, rec *record) {
 	if s.asleep.Load() != 0 {
 		e.node.ring(s)
 	}
-	l.out.prepareRecord()
+	if line := l.out.ahead(); line != 0 {
+		cpu.Own(line, 1)
+	}
 }
 
 func (e *Engine) answerKnocks() {

@@ -1,6 +1,14 @@
 package engine
 
-import "github.com/tutti-mpi/tutti/internal/raw"
+import (
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+const (
+	trainLength     = 6 // receives in a row from one peer
+	standBackPauses = 12
+)
 
 func (e *Engine) receive(r *Request) {
 	if m := e.early.find(&e.memory, r.key); m != nil {
@@ -65,13 +73,11 @@ func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 // drain handles a bounded number of the link's records, and stops early once until is done.
 func (e *Engine) drain(l *link, until *Request) {
 	l.used = true
-	for i := range l.in.recordMask + 1 {
+	for range l.in.recordMask + 1 {
 		rec := l.in.peek()
 		if rec == nil {
+			e.standBack(l)
 			return
-		}
-		if i > 0 { // the writer is ahead
-			l.in.lookAhead()
 		}
 		if rec.kind != eagerRecord {
 			e.handle(l, rec)
@@ -85,6 +91,21 @@ func (e *Engine) drain(l *link, until *Request) {
 		if e.settle(); until != nil && until.Done() {
 			return
 		}
+	}
+}
+
+// standBack lets a writer get ahead of a reader that has caught up with it and awaits
+// a train of messages. Polling the line that is being written would stall every one.
+func (e *Engine) standBack(l *link) {
+	r := first[Request](&e.posted.recent)
+	for range trainLength {
+		if r == nil || r.peer < 0 || e.peers.at(int(r.peer)) != l {
+			return
+		}
+		r = raw.At[Request](uintptr(r.next))
+	}
+	for range standBackPauses {
+		cpu.Pause()
 	}
 }
 

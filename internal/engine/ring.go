@@ -46,7 +46,7 @@ type record struct {
 const (
 	inlineLimit  = cacheLine - int(unsafe.Offsetof(record{}.position))
 	chunkLimit   = 32 << 10
-	recordsAhead = 4
+	recordsAhead = 8
 )
 
 func inline(kind recordKind, length int) bool { return kind != chunkRecord && length <= inlineLimit }
@@ -158,16 +158,16 @@ func (w *writer) publish(rec *record) {
 // has just come. The reader is polling that line, so an earlier fetch would not last.
 func (w *writer) expect() { cpu.Own(raw.Addr(w.current()), 1) }
 
-// prepareRecord starts to fetch a record's line some time before it is written,
-// unless the reader may still need it.
-func (w *writer) prepareRecord() {
+// ahead returns the line of a record that is soon to be written, or 0 if the reader may still need it.
+func (w *writer) ahead() uintptr {
 	if next := w.next + recordsAhead; next-w.recordsRead <= w.recordMask {
-		cpu.Own(w.records+uintptr(next&w.recordMask)*cacheLine, 1)
+		return w.records + uintptr(next&w.recordMask)*cacheLine
 	}
+	return 0
 }
 
-// prepareData does the same for another payload like the last. The reader's core
-// fetches beyond the end of what it reads, so this is worth doing again when it answers.
+// prepareData starts to fetch the lines for another payload like the last. The reader's
+// core fetches beyond the end of what it reads, so this is worth doing again when it answers.
 func (w *writer) prepareData() {
 	if w.lastData > 0 {
 		w.ownData()
@@ -194,11 +194,6 @@ func (r *reader) peek() *record {
 		return rec
 	}
 	return nil
-}
-
-// lookAhead starts to fetch a record some time before it is read.
-func (r *reader) lookAhead() {
-	cpu.Fetch(r.records + uintptr((r.next+recordsAhead)&r.recordMask)*cacheLine)
 }
 
 // pass moves beyond rec and reports whether the writer is due a report. A writer

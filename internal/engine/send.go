@@ -22,13 +22,8 @@ func (e *Engine) creditFor(mode Mode) int {
 // sendEager sends a whole message if its size, the credits and the ring allow.
 func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
 	w, size := &l.out, data.size
-	if size <= inlineLimit && data.layout == 0 && w.hasRecord() && l.spent+leastPrice-l.refunded <= uint64(credit) {
-		// What follows, for the commonest case and without its calls.
-		rec := w.current()
-		rec.kind, rec.length, rec.key = eagerRecord, uint16(size), k
-		l.spent, w.lastData = l.spent+leastPrice, 0
-		raw.CopySmall(raw.Addr(&rec.position), data.addr, size)
-		e.publish(l, rec)
+	if size <= inlineLimit && data.layout == 0 && l.takesTiny(credit) {
+		e.sendTiny(l, k, data.addr, size)
 		return true
 	}
 	if size > eagerLimit || !l.affords(size, credit) {
@@ -47,6 +42,24 @@ func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
 		w.prepareData()
 	}
 	return true
+}
+
+// takesTiny reports whether the link is known to have a record and credits to spare.
+func (l *link) takesTiny(credit int) bool {
+	return l.out.hasRecord() && l.spent+leastPrice-l.refunded <= uint64(credit)
+}
+
+// sendTiny sends a payload that fits in its record.
+func (e *Engine) sendTiny(l *link, k key, addr uintptr, size int) {
+	rec := l.out.current()
+	rec.kind, rec.length, rec.key = eagerRecord, uint16(size), k
+	l.spent, l.out.lastData = l.spent+leastPrice, 0
+	if to := raw.Addr(&rec.position); size == 8 {
+		*raw.At[uint64](to) = *raw.At[uint64](addr)
+	} else {
+		raw.Copy(to, addr, size)
+	}
+	e.publish(l, rec)
 }
 
 // write sends the record that the head of the backlog has waiting, if there is room.

@@ -20,6 +20,20 @@ func (e *Engine) AtOnce(c *Comm, t *Transfer, s *Status) bool {
 	return l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
 }
 
+// SendTiny is AtOnce for a standard send of a few contiguous bytes, for a door
+// that has no Transfer yet. It does nothing unless the rank and tag are valid.
+func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
+	if uint(rank) >= uint(len(c.Peers)) || uint(tag) > MaxTag || uint(size) > uint(inlineLimit) {
+		return false
+	}
+	l := e.peers.at(int(c.Peers[rank]))
+	if l == nil || l.backlog.head != 0 || !l.takesTiny(e.credit) {
+		return false
+	}
+	e.sendTiny(l, key{c.Context, int32(c.Rank), int32(tag)}, addr, size)
+	return true
+}
+
 // receiveAtOnce takes the link's next record if that is the whole message, no other
 // receive can have a claim on it, and the engine has nothing else to do.
 func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {

@@ -34,25 +34,6 @@ func Copy(dst, src uintptr, n int) {
 	}
 }
 
-// CopySmall is Copy for a few words that do not overlap.
-//
-//go:nosplit
-func CopySmall(dst, src uintptr, n int) {
-	switch size := uintptr(n); {
-	case size >= 8:
-		for i := uintptr(0); i < size-8; i += 8 {
-			*At[uint64](dst + i) = *At[uint64](src + i)
-		}
-		*At[uint64](dst + size - 8) = *At[uint64](src + size - 8)
-	case size >= 4:
-		*At[uint32](dst), *At[uint32](dst + size - 4) = *At[uint32](src), *At[uint32](src + size - 4)
-	default:
-		for i := range size {
-			*At[byte](dst + i) = *At[byte](src + i)
-		}
-	}
-}
-
 // Ref is a pointer that the garbage collector does not see. Zero is nil.
 type Ref[T any] uintptr
 

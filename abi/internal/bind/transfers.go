@@ -27,27 +27,24 @@ func report(to *handle.Status, status core.Status, err error) error {
 }
 
 func (c *call) Send(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	_, err := comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag))
-	return err
+	return comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag), nil)
 }
 
 func (c *call) Bsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	_, err := comm.Do(c.transfer(core.Buffered, region(buf, count, t), dest, tag))
-	return err
+	return comm.Do(c.transfer(core.Buffered, region(buf, count, t), dest, tag), nil)
 }
 
 func (c *call) Ssend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	_, err := comm.Do(c.transfer(core.Synchronous, region(buf, count, t), dest, tag))
-	return err
+	return comm.Do(c.transfer(core.Synchronous, region(buf, count, t), dest, tag), nil)
 }
 
 func (c *call) Rsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	_, err := comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag))
-	return err
+	return comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag), nil)
 }
 
 func (c *call) Recv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
-	got, err := comm.Do(c.transfer(core.Receive, region(buf, count, t), source, tag))
+	var got core.Status
+	err := comm.Do(c.transfer(core.Receive, region(buf, count, t), source, tag), &got)
 	return report(status, got, err)
 }
 

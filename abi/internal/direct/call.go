@@ -10,6 +10,15 @@ import (
 func call(f *handle.Frame) bool {
 	a := &f.Args
 	switch f.Function {
+	case handle.MPI_Send:
+		if sendTiny(f) {
+			return true
+		}
+	case handle.MPI_Isend:
+		if a[6] != 0 && sendTiny(f) {
+			*raw.At[handle.Handle](uintptr(a[6])) = sent
+			return true
+		}
 	case handle.MPI_Comm_rank:
 		c := comm(a[0])
 		return c != nil && store(a[1], 4, c.Rank)

@@ -24,6 +24,20 @@ func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, c
 	return true
 }
 
+// sendTiny makes the commonest send without describing it.
+func sendTiny(f *handle.Frame) bool {
+	a := &f.Args
+	c, size := comm(a[5]), handle.PlainSize(handle.Handle(a[2]))
+	if c == nil || size == 0 || uint(a[1]) >= 1<<32 || a[0] <= 0 {
+		return false
+	}
+	e := handle.Process.Load().Engine
+	e.Lock()
+	made := e.SendTiny(c, a[3], a[4], uintptr(a[0]), a[1]*size)
+	e.Unlock()
+	return made
+}
+
 func send(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	var t engine.Transfer
 	c := comm(f.Args[5])

@@ -29,6 +29,13 @@ func TestSmallDevShm(t *testing.T) {
 
 func TestDeniedProcessVMReadv(t *testing.T) { confined(t, compile(t, "deny.c")) }
 
+func TestLongMessagesOutliveARefusal(t *testing.T) {
+	job(t, 2, compile(t, "long.c"))
+	for _, call := range []string{"read", "write"} {
+		job(t, 2, compile(t, "long.c"), call)
+	}
+}
+
 // A cpuset shows itself to a process as its affinity mask.
 func TestOneAllowedCPU(t *testing.T) {
 	var allowed unix.CPUSet
