@@ -1,5 +1,6 @@
 # make                      builds a complete, movable tree in build/
 # make install PREFIX=DIR   copies it to DIR (under DESTDIR, if that is set)
+# make example              runs an example on 4 ranks
 # make generate             rewrites the generated files
 # make test                 runs every test
 
@@ -14,7 +15,7 @@ export PREFIX DESTDIR
 ALIASES := mpirun mpiexec mpicc mpicxx
 FRONT := $(wildcard abi/front/*.c)
 
-.PHONY: all install generate test clean FORCE
+.PHONY: all install example generate test clean FORCE
 
 all: $(BUILD)/bin/tutti $(ALIASES:%=$(BUILD)/bin/%) $(BUILD)/include/mpi.h \
 	$(BUILD)/lib/libmpi.so $(BUILD)/lib/tutti/core.so
@@ -51,6 +52,10 @@ install: all
 	cp -Pf $(ALIASES:%=$(BUILD)/bin/%) "$$to/bin"; \
 	cp -Pf $(BUILD)/lib/libmpi.so "$$to/lib"; \
 	echo "installed in $$to"
+
+example: all
+	$(GO) build -o $(BUILD)/heat ./examples/heat
+	$(BUILD)/bin/mpirun -n 4 $(BUILD)/heat
 
 generate:
 	$(GO) generate ./...

@@ -18,7 +18,7 @@ type buffer struct {
 // The compiler cannot tell that nothing is ever stored in escaped.
 var (
 	never   bool
-	escaped unsafe.Pointer
+	escaped unsafe.Pointer //nolint:unused // the store is the point
 )
 
 // bufferOf makes s escape to the heap: a goroutine's stack can move during a call.

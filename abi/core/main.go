@@ -28,7 +28,7 @@ import (
 )
 
 //export tutti_enter
-func tutti_enter(frame unsafe.Pointer) { //nolint:revive // a C name
+func tutti_enter(frame unsafe.Pointer) {
 	bind.Call(libc{}, (*handle.Frame)(frame))
 }
 

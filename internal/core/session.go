@@ -71,14 +71,7 @@ func (s *Session) Group(set string) (*group.Group, error) {
 // After the last one the process may exit.
 func (s *Session) Finalize(caller uintptr) error {
 	p := s.p
-	var err error
-	if s.World != nil {
-		// Every rank has finished receiving when it comes to the barrier.
-		err = s.World.Barrier(caller)
-	} else {
-		err = p.finishSends()
-	}
-	if err != nil {
+	if err := s.settle(caller); err != nil {
 		return err
 	}
 	p.mu.Lock()
@@ -90,16 +83,34 @@ func (s *Session) Finalize(caller uintptr) error {
 	return p.Launcher.Finalize()
 }
 
-// finishSends waits for the sends that the program no longer can wait for.
-func (p *Process) finishSends() error {
+// settle finishes the transfers that the program has freed, and so cannot wait for.
+func (s *Session) settle(caller uintptr) error {
+	if s.World == nil {
+		return s.p.finishTransfers(true)
+	}
+	// After the first barrier every message has been sent, and some may never be
+	// received. In the second, senders serve the receives that have matched.
+	if err := s.World.Barrier(caller); err != nil {
+		return err
+	}
+	if err := s.p.finishTransfers(false); err != nil {
+		return err
+	}
+	return s.World.Barrier(caller)
+}
+
+func (p *Process) finishTransfers(sends bool) error {
 	e := p.Engine
 	if err := e.Enter(); err != nil {
 		return err
 	}
 	defer e.Unlock()
-	err := p.drainBuffer()
-	for err == nil && e.Orphans() > 0 {
-		err = e.Wait(context.Background(), e.NextEvent())
+	err := e.Progress()
+	if err == nil && sends {
+		err = p.drainBuffer()
+	}
+	if err == nil {
+		_, err = p.until(context.Background(), true, func() bool { return e.Incoming() == 0 && (!sends || e.Orphans() == 0) })
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import "unsafe"
 // crashes a thread that never entered Go. These words hold the addresses of
 // routines that use Go's register convention, so that each is a func value's
 // target. The audit allows indirect calls in this package alone.
-var pauseCode, ownCode uintptr
+var pauseCode, fetchCode, ownCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -16,6 +16,14 @@ var pauseCode, ownCode uintptr
 func Pause() {
 	f := unsafe.Pointer(&pauseCode)
 	(*(*func())(unsafe.Pointer(&f)))()
+}
+
+// Fetch starts to fetch n > 0 cache lines that the caller is about to read.
+//
+//go:noinline
+func Fetch(addr uintptr, n int) {
+	f := unsafe.Pointer(&fetchCode)
+	(*(*func(uintptr, int))(unsafe.Pointer(&f)))(addr, n)
 }
 
 // Own starts to fetch n > 0 cache lines that the caller is about to write.

@@ -9,6 +9,17 @@ TEXT pause<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·pauseCode+0(SB)/8, $pause<>(SB)
 GLOBL ·pauseCode(SB), RODATA, $8
 
+TEXT fetch<>(SB), NOSPLIT|NOFRAME, $0-0
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	DECQ       BX
+	JNZ        line
+	RET
+
+DATA ·fetchCode+0(SB)/8, $fetch<>(SB)
+GLOBL ·fetchCode(SB), RODATA, $8
+
 TEXT own<>(SB), NOSPLIT|NOFRAME, $0-0
 line:
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks

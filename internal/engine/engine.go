@@ -24,6 +24,7 @@ type Engine struct {
 	credit    int // bytes of early messages that one peer may hold for this rank
 	offers    int // offers that await an answer
 	orphans   int
+	incoming  int // offers that have been matched and have not all come
 
 	ready     queue // collectives that can take their next step
 	callbacks queue // collectives that wait for a user's operator
@@ -82,3 +83,6 @@ func (e *Engine) Poll() bool {
 
 // Orphans returns how many sends that nobody waits for are still under way.
 func (e *Engine) Orphans() int { return e.orphans }
+
+// Incoming returns how many matched messages are still on their way into their buffers.
+func (e *Engine) Incoming() int { return e.incoming }

@@ -12,7 +12,7 @@ func (e *Engine) Lock() {
 // Unlock releases the engine's lock.
 func (e *Engine) Unlock() {
 	if e.threaded {
-		e.lock.Store(0)
+		cpu.Release(&e.lock)
 	}
 }
 

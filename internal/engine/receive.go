@@ -42,7 +42,11 @@ func (s *Status) match(k key, size, room int) {
 // deliver completes r with a whole message.
 func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
 	r.Status.match(k, size, r.data.size)
-	r.data.write(payload, 0, r.Status.Bytes)
+	if r.Status.Bytes == 8 && r.data.layout == 0 {
+		*raw.At[uint64](r.data.addr) = *raw.At[uint64](payload)
+	} else {
+		r.data.write(payload, 0, r.Status.Bytes)
+	}
 	l.refund(size)
 	e.complete(r)
 }
@@ -50,6 +54,7 @@ func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) 
 // matchOffer starts to move an offered message into r.
 func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
 	r.Status.match(k, o.size, r.data.size)
+	e.incoming++
 	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
 	switch {
 	case r.wanted == 0:
@@ -73,11 +78,14 @@ func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 // drain handles a bounded number of the link's records, and stops early once until is done.
 func (e *Engine) drain(l *link, until *Request) {
 	l.used = true
-	for range l.in.recordMask + 1 {
+	for i := range l.in.recordMask + 1 {
 		rec := l.in.peek()
 		if rec == nil {
 			e.standBack(l)
 			return
+		}
+		if i > 0 && l.in.next%recordsAhead == 0 {
+			l.in.lookAhead()
 		}
 		if rec.kind != eagerRecord {
 			e.handle(l, rec)
@@ -86,7 +94,9 @@ func (e *Engine) drain(l *link, until *Request) {
 		} else {
 			e.keep(l, rec)
 		}
-		e.pass(l, rec)
+		if l.in.pass(rec) {
+			e.report(l)
+		}
 		// A collective that can go on may be about to post the receive for the next record.
 		if e.settle(); until != nil && until.Done() {
 			return
@@ -109,9 +119,9 @@ func (e *Engine) standBack(l *link) {
 	}
 }
 
-// pass moves beyond a record that has been dealt with.
-func (e *Engine) pass(l *link, rec *record) {
-	if l.in.pass(rec) && l.in.report() {
+// report tells the writer what room it has again.
+func (e *Engine) report(l *link) {
+	if l.in.report() {
 		e.node.ring(l.station.Ptr())
 	}
 }
@@ -130,6 +140,7 @@ func (e *Engine) handle(l *link, rec *record) {
 		r.data.write(l.in.payload(rec), r.moved, int(rec.length))
 		if r.moved += int(rec.length); r.moved == r.wanted {
 			l.race.finish(r)
+			e.incoming--
 			e.complete(r)
 		}
 	case acceptRecord:

@@ -196,6 +196,14 @@ func (r *reader) peek() *record {
 	return nil
 }
 
+// lookAhead starts to fetch the next batch of records, if the writer has done with it.
+func (r *reader) lookAhead() {
+	last := r.next + 2*recordsAhead - 1
+	if rec := raw.Index[record](r.records, int(last&r.recordMask)); rec.stamp.Load() == last+1 {
+		cpu.Fetch(raw.Addr(rec)-(recordsAhead-1)*cacheLine, recordsAhead-1)
+	}
+}
+
 // pass moves beyond rec and reports whether the writer is due a report. A writer
 // with no room is over half a ring ahead of the last one, so it always gets another.
 func (r *reader) pass(rec *record) bool {

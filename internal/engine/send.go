@@ -90,6 +90,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 		next = accepted
 	case toConfirm:
 		rec.kind = takenRecord
+		e.incoming--
 	case toRetract:
 		rec.kind = retractRecord
 	case toRelease:

@@ -63,7 +63,9 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 	s.match(rec.key, size, data.size)
 	l.used = true
 	l.refund(size)
-	e.pass(l, rec)
+	if l.in.pass(rec) {
+		e.report(l)
+	}
 	return true
 }
 

@@ -79,6 +79,18 @@ func (e *Engine) Start(r *Request) {
 	e.settle()
 }
 
+// Begin is Prepare and Start.
+func (e *Engine) Begin(c *Comm, t *Transfer) *Request {
+	r := e.Prepare(c, t)
+	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 {
+		r.phase = posted
+		e.posted.add(r)
+	} else {
+		e.Start(r)
+	}
+	return r
+}
+
 // StartBlocking starts a valid transfer whose caller will wait for it straight
 // away, and has found that AtOnce cannot make it.
 func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {

@@ -44,6 +44,7 @@ type wait struct {
 	idleSince     int64 // zero until the first yield
 	poller        bool  // this waiter answers the doorbell
 	attentive     bool
+	hurried       bool // its context can end
 	slept         bool // and has seen nothing move since
 	sleeper       raw.Ref[sleeper]
 }
@@ -56,6 +57,7 @@ const (
 	mustYield
 	mustSleep
 	mustCallBack
+	mustCheck // whether its context has ended
 )
 
 // climb polls until the goal is met or it is time to rest.
@@ -73,7 +75,9 @@ func (e *Engine) climb(w *wait) rung {
 			e.node.own.Ptr().attentive.Add(1)
 		}
 		if e.poll(w.goal.request.Ptr()) {
-			e.stirred(w)
+			if e.stirred(w); w.hurried && e.contenders.Load() == 0 {
+				return mustCheck
+			}
 		} else if next := e.idle(w); next != arrived {
 			return next
 		}
@@ -127,7 +131,7 @@ func (e *Engine) idle(w *wait) rung {
 	return arrived
 }
 
-// leave ends a wait, and passes the doorbell to a sleeper if nobody else has it.
+// leave ends a wait, and wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
 func (e *Engine) leave(w *wait) {
 	if w.attentive {
 		w.attentive = false
@@ -136,7 +140,7 @@ func (e *Engine) leave(w *wait) {
 	if w.poller {
 		e.polling, w.poller = false, false
 	}
-	if !e.polling && e.parked.head|e.watchers.head != 0 {
+	if (!e.polling || e.callbacks.head != 0) && e.parked.head|e.watchers.head != 0 {
 		e.wakeOne()
 	}
 }

@@ -15,13 +15,14 @@ func (e *Engine) Wait(ctx context.Context, goal Goal) error {
 	if e.met(goal) {
 		return nil
 	}
-	w := wait{goal: goal}
+	w := wait{goal: goal, hurried: ctx.Done() != nil}
 	e.waiters++
 	defer func() { e.waiters-- }()
 	var err error
 	for next := e.climb(&w); next != arrived; next = e.climb(&w) {
 		switch {
 		case e.halted != nil: // by another caller, while this one shared the lock
+		case next == mustCheck:
 		case next == mustCallBack:
 			e.leave(&w)
 			e.callBack()

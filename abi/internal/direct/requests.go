@@ -108,8 +108,9 @@ func (q requests) all(flag, statuses int) bool {
 		}
 	}
 	for i := range q.n {
-		if h := q.handle(i); *h == sent && statuses == handle.MPI_STATUS_IGNORE {
-			*h = handle.MPI_REQUEST_NULL
+		if r := q.at(q.handle(i)); statuses == handle.MPI_STATUS_IGNORE && r != nil && !r.Persistent {
+			*q.handle(i) = handle.MPI_REQUEST_NULL
+			q.e.Free(r)
 		} else {
 			q.finish(i, statusAt(statuses, i))
 		}

@@ -69,9 +69,7 @@ func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	}
 	id := uint32(engine.Sent)
 	if mode != engine.Standard || !e.AtOnce(c, &t, nil) {
-		r := e.Prepare(c, &t)
-		e.Start(r)
-		id = r.ID()
+		id = e.Begin(c, &t).ID()
 	}
 	*raw.At[handle.Handle](uintptr(f.Args[6])) = handle.OfRequest(id)
 	return true

@@ -36,5 +36,16 @@ int main(int argc, char **argv)
 		for (int i = n - 1; i >= 0; i--)
 			EQUAL(in[i], round << 32 | i << 1 | previous);
 	}
-	return finish();
+
+	/* MPI_Finalize completes transfers that the program has freed. */
+	MPI_Request requests[2];
+	for (int i = 0; i < MOST; i++)
+		out[i] = i;
+	MPI_Irecv(in, MOST, MPI_LONG, previous, 0, WORLD, &requests[0]);
+	MPI_Isend(out, MOST, MPI_LONG, next, 0, WORLD, &requests[1]);
+	MPI_Request_free(&requests[0]);
+	MPI_Request_free(&requests[1]);
+	finish();
+	CHECK(memcmp(in, out, sizeof out) == 0);
+	return 0;
 }

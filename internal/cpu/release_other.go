@@ -1,0 +1,8 @@
+//go:build !amd64 || race || go1.27
+
+package cpu
+
+import "sync/atomic"
+
+// Release clears a lock word after all earlier reads and writes.
+func Release(word *atomic.Uint32) { word.Store(0) }
