@@ -1,24 +1,38 @@
 # make                      builds a complete, movable tree in build/
 # make install PREFIX=DIR   copies it to DIR (under DESTDIR, if that is set)
 # make example              runs an example on 4 ranks
+# make dist                 packs it as a tarball and a .deb, in build/dist/
 # make generate             rewrites the generated files
 # make test                 runs every test
 
 PREFIX ?= /usr/local
 BUILD ?= build
 GO ?= go
+GFORTRAN ?= gfortran
 CFLAGS ?= -O2 -g
+VERSION ?= 0~git$(shell git log -1 --format=%cd.%h --date=format:%Y%m%d 2>/dev/null)
 
 # Recipes read these from the environment, where any character is safe.
 export PREFIX DESTDIR
 
-ALIASES := mpirun mpiexec mpicc mpicxx
+ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77
+LIBRARIES := libmpi libmpifort libmpicxx
 FRONT := $(wildcard abi/front/*.c)
+FORTRAN := $(wildcard abi/fortran/*.c)
+SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
 
-.PHONY: all install example generate test clean FORCE
+PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) lib/tutti/core.so lib/tutti/swap.so
+FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
+LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
+# Without gfortran, mpifort makes the modules when it is first used.
+ifneq ($(shell command -v $(GFORTRAN)),)
+FILES += lib/tutti/gfortran-version
+MODULES := $(patsubst %,include/%.mod,mpi mpi_f08 mpi_f08_types)
+endif
 
-all: $(BUILD)/bin/tutti $(ALIASES:%=$(BUILD)/bin/%) $(BUILD)/include/mpi.h \
-	$(BUILD)/lib/libmpi.so $(BUILD)/lib/tutti/core.so
+.PHONY: all install example dist generate test clean FORCE
+
+all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 
 # Go knows when its outputs are current.
 $(BUILD)/bin/tutti: FORCE
@@ -38,20 +52,59 @@ $(BUILD)/include/mpi.h: abi/include/mpi.h
 # An error handler may throw through the front, and the core outlives any dlclose.
 $(BUILD)/lib/libmpi.so.12: $(FRONT) $(wildcard abi/front/*.h) abi/include/mpi.h
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -pthread \
-		-shared -Wl,-soname,$(@F),-z,nodelete,-z,defs $(LDFLAGS) -o $@ $(FRONT) -ldl
+	$(SHARED) -fexceptions -pthread -Wl,-soname,$(@F),-z,nodelete $(FRONT) -ldl
 
-$(BUILD)/lib/libmpi.so: | $(BUILD)/lib/libmpi.so.12
-	ln -sf libmpi.so.12 $@
+$(BUILD)/fortran/routines.c: $(wildcard abi/internal/api/* abi/internal/genfortran/*)
+	@mkdir -p $(@D)
+	$(GO) run ./abi/internal/genfortran $(@D)
+
+$(BUILD)/include/mpif.h $(BUILD)/lib/tutti/modules.f90: $(BUILD)/fortran/routines.c
+	install -D -m 644 $(BUILD)/fortran/$(@F) $@
+
+$(BUILD)/lib/tutti/gfortran-version: $(BUILD)/lib/tutti/modules.f90 $(BUILD)/include/mpif.h
+	$(GFORTRAN) -w -fsyntax-only -J $(BUILD)/include $<
+	$(GFORTRAN) -dumpfullversion >$@
+
+$(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortran/convert.h $(BUILD)/lib/libmpi.so.12
+	$(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -fexceptions -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^)
+
+# For programs that link the C++ bindings, which MPI has removed, and do not call them.
+$(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
+	$(SHARED) -Wl,-soname,$(@F),-rpath,'$$ORIGIN',--no-as-needed $<
+
+$(BUILD)/lib/tutti/swap.so: abi/swap/swap.c
+	@mkdir -p $(@D)
+	$(SHARED) -Wno-unused-parameter $< -ldl
+
+$(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
+	ln -sf $(@F).12 $@
+
+$(BUILD)/lib/pkgconfig/%: packaging/%
+	install -D -m 644 $< $@
+
+$(BUILD)/lib/pkgconfig/mp%.pc: | $(BUILD)/lib/pkgconfig/tutti.pc
+	ln -sf tutti$(findstring -fort,$*).pc $@
 
 # install replaces files rather than writing into them, so running jobs go on.
 install: all
 	@set -e; to="$$DESTDIR$$PREFIX"; \
-	for file in bin/tutti lib/libmpi.so.12 lib/tutti/core.so; do install -D "$(BUILD)/$$file" "$$to/$$file"; done; \
-	install -D -m 644 $(BUILD)/include/mpi.h "$$to/include/mpi.h"; \
-	cp -Pf $(ALIASES:%=$(BUILD)/bin/%) "$$to/bin"; \
-	cp -Pf $(BUILD)/lib/libmpi.so "$$to/lib"; \
+	for file in $(PROGRAMS); do install -D "$(BUILD)/$$file" "$$to/$$file"; done; \
+	for file in $(FILES) $(MODULES); do install -D -m 644 "$(BUILD)/$$file" "$$to/$$file"; done; \
+	for file in $(LINKS); do cp -Pf "$(BUILD)/$$file" "$$to/$$file"; done; \
 	echo "installed in $$to"
+
+ARCH = $(shell $(GO) env GOARCH)
+DIST := $(BUILD)/dist
+
+dist:
+	rm -rf $(DIST)
+	$(MAKE) install DESTDIR=$(DIST)/root PREFIX=/opt/tutti
+	tar -C $(DIST)/root/opt --owner=0 --group=0 -czf $(DIST)/tutti-$(VERSION)-linux-$(ARCH).tar.gz tutti
+	install -d -m 755 $(DIST)/root/DEBIAN
+	sed "s/@VERSION@/$(VERSION)/; s/@ARCH@/$(ARCH)/; s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
+		packaging/control >$(DIST)/root/DEBIAN/control
+	dpkg-deb --root-owner-group -Zgzip --build $(DIST)/root $(DIST)
+	rm -r $(DIST)/root
 
 example: all
 	$(GO) build -o $(BUILD)/heat ./examples/heat

@@ -1,5 +1,7 @@
 package mpi
 
+//go:generate go run ./internal/genforms
+
 import (
 	"runtime"
 	"slices"
@@ -18,33 +20,77 @@ type collective struct {
 	sendCounts, recvCounts []int
 	root                   int
 	op                     Op
+	neighbors              bool
 	caller                 uintptr
 }
 
 func (c *Comm) collective(k *collective) error {
-	err := c.carries(k.recv.element)
+	var a core.VariedArguments
+	err := c.describe(k, &a)
 	if err != nil {
 		return named(k.call, err)
 	}
-	a := core.Arguments{Kind: k.kind, Root: k.root, Caller: k.caller}
-	if k.kind.Reduces() {
-		if a.Op, err = k.op.on(k.recv.element); err != nil {
-			return named(k.call, err)
-		}
-	}
 	c.raceRelease()
 	if k.kind.Varied() {
-		err = c.varied(k, &a)
+		err = c.core.Varied(&a)
 	} else {
-		err = c.uniform(k, &a)
+		alike := a.Alike()
+		err = c.core.Collective(&alike)
 	}
 	runtime.KeepAlive(k)
 	c.raceAcquireAll()
 	return named(k.call, err)
 }
 
-// uniform runs a collective whose parts all have one length.
-func (c *Comm) uniform(k *collective, a *core.Arguments) error {
+// launch starts a collective, or makes it persistent.
+func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
+	k.sendCounts, k.recvCounts = slices.Clone(k.sendCounts), slices.Clone(k.recvCounts)
+	var a core.VariedArguments
+	given := k.send
+	err := c.describe(&k, &a)
+	if err != nil {
+		return nil, named(k.call, err)
+	}
+	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectively}}
+	how := core.Launch{Persistent: persistent, Keep: &k}
+	if c.raceRelease(); k.kind.Varied() {
+		r.core, err = c.core.StartVaried(a, how)
+	} else {
+		r.core, err = c.core.StartCollective(a.Alike(), how)
+	}
+	if err == nil && k.send != given { // it works from a copy
+		err = r.process().Surround(&r.core, func() { copy(k.send.bytes(), given.bytes()) }, func() {})
+	}
+	if err != nil {
+		return nil, named(k.call, err)
+	}
+	return r, nil
+}
+
+// describe checks the call and fills in a.
+func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
+	err := c.usable()
+	if err == nil && k.kind != plan.Barrier {
+		err = k.recv.err
+	}
+	if err == nil && k.kind.Reduces() {
+		a.Op, err = k.op.on(k.recv.element)
+	}
+	a.Kind, a.Root, a.Neighbors, a.Caller = k.kind, k.root, k.neighbors, k.caller
+	a.Send.Counts, a.Recv.Counts = k.sendCounts, k.recvCounts
+	switch {
+	case err != nil, k.kind == plan.Barrier:
+		return err
+	case k.neighbors || c.core.Inter():
+		return c.alongEdges(k, a)
+	case k.kind.Varied():
+		return c.varied(k, a)
+	}
+	return c.uniform(k, a)
+}
+
+// uniform describes a collective whose parts all have one length.
+func (c *Comm) uniform(k *collective, a *core.VariedArguments) error {
 	parts := c.core.Shape(k.kind, k.root, 0, 0) // none in a slice that this rank does not use
 	var length int
 	switch {
@@ -63,14 +109,12 @@ func (c *Comm) uniform(k *collective, a *core.Arguments) error {
 	case parts.Recv > 0 && k.recv.len != parts.Recv*length:
 		return wrongLength("recv", k.recv.len, parts.Recv, length)
 	}
-	a.Send = core.Region{Addr: uintptr(k.send.data), Count: length, Type: k.recv.datatype}
-	a.Recv = core.Region{Addr: uintptr(k.recv.data), Count: length, Type: k.recv.datatype}
+	a.Send.Region = core.Region{Addr: uintptr(k.send.data), Count: length, Type: k.recv.datatype}
+	a.Recv.Region = core.Region{Addr: uintptr(k.recv.data), Count: length, Type: k.recv.datatype}
 	if parts.Send > 0 && parts.Recv > 0 && k.send.overlaps(k.recv) {
-		if err := k.inPlace(a, c.Rank()*length); err != nil {
-			return err
-		}
+		return k.inPlace(a, c.Rank()*length)
 	}
-	return c.core.Collective(a)
+	return nil
 }
 
 func wrongLength(name string, have, parts, length int) error {
@@ -80,8 +124,8 @@ func wrongLength(name string, have, parts, length int) error {
 	return fault.New(fault.Count, "%s has %d elements, and needs %d: %d for each of %d ranks", name, have, parts*length, length, parts)
 }
 
-// varied runs a collective whose parts have the lengths that its counts give.
-func (c *Comm) varied(k *collective, a *core.Arguments) error {
+// varied describes a collective whose parts have the lengths that its counts give.
+func (c *Comm) varied(k *collective, a *core.VariedArguments) error {
 	parts := c.core.Shape(k.kind, k.root, 0, 0)
 	both := parts.Send > 0 && parts.Recv > 0 // else this rank is not the root, and has no counts
 	var own int
@@ -89,36 +133,29 @@ func (c *Comm) varied(k *collective, a *core.Arguments) error {
 	switch {
 	case !both:
 	case k.kind == plan.Alltoallv:
-		if _, err = c.divide("send", k.send, k.sendCounts); err == nil {
-			_, err = c.divide("recv", k.recv, k.recvCounts)
+		if _, err = c.divide("send", k.send, k.sendCounts, c.Size()); err == nil {
+			_, err = c.divide("recv", k.recv, k.recvCounts, c.Size())
 		}
 	case k.kind == plan.Gatherv || k.kind == plan.Allgatherv:
-		if own, err = c.divide("recv", k.recv, k.recvCounts); err == nil {
+		if own, err = c.divide("recv", k.recv, k.recvCounts, c.Size()); err == nil {
 			err = c.checkPart("send", k.send, k.recvCounts)
 		}
 	default:
-		if own, err = c.divide("send", k.send, k.sendCounts); err == nil {
+		if own, err = c.divide("send", k.send, k.sendCounts, c.Size()); err == nil {
 			err = c.checkPart("recv", k.recv, k.sendCounts)
 		}
 	}
-	a.Send, a.Recv = k.send.region(), k.recv.region()
+	a.Send.Region, a.Recv.Region = k.send.region(), k.recv.region()
 	if err == nil && both && k.send.overlaps(k.recv) {
 		err = k.inPlace(a, own)
 	}
-	if err != nil {
-		return err
-	}
-	return c.core.Varied(&core.VariedArguments{
-		Kind: a.Kind, Root: a.Root, Op: a.Op, Caller: a.Caller,
-		Send: core.Regions{Region: a.Send, Counts: k.sendCounts},
-		Recv: core.Regions{Region: a.Recv, Counts: k.recvCounts},
-	})
+	return err
 }
 
-// divide checks that counts cut b into a part for each rank, and returns where this rank's starts.
-func (c *Comm) divide(name string, b buffer, counts []int) (own int, err error) {
-	if len(counts) != c.Size() {
-		return 0, fault.New(fault.Count, "%s has %d counts, and the communicator has %d ranks", name, len(counts), c.Size())
+// divide checks that counts cut b into so many parts, and returns where this rank's starts.
+func (c *Comm) divide(name string, b buffer, counts []int, parts int) (own int, err error) {
+	if len(counts) != parts {
+		return 0, fault.New(fault.Count, "%s has %d counts, and needs one for each of %d ranks", name, len(counts), parts)
 	}
 	total := 0
 	for rank, count := range counts {
@@ -144,7 +181,7 @@ func (c *Comm) checkPart(name string, b buffer, counts []int) error {
 }
 
 // inPlace adapts a to slices that overlap. This rank's part of the longer one starts at element own.
-func (k *collective) inPlace(a *core.Arguments, own int) error {
+func (k *collective) inPlace(a *core.VariedArguments, own int) error {
 	switch k.kind {
 	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
 		if k.send.at(0) != k.recv.at(own) {

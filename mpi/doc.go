@@ -23,12 +23,15 @@
 // send and recv are the same slice or, where one of them holds a part for each
 // rank, if the other is this rank's part of it. Any other overlap is an error.
 //
+// Each has a form that starts it and returns a [Request], such as [Iallreduce], and
+// a persistent one, such as [AllreduceInit]. Making either counts as the call.
+//
 // A rank whose own arguments are refused has not joined the collective, so the
 // others still wait for it. Returning the error from Main's function ends them.
 //
 // # Goroutines
 //
-// Any goroutine may make any call. Collectives on one communicator must not
+// Any goroutine may make any call. Collective calls on one communicator must not
 // overlap in time, since their order is what matches them between ranks: give
 // each goroutine its own communicator from [Comm.Dup].
 //

@@ -8,6 +8,8 @@ var (
 	ErrBuffer   error = fault.Buffer   // slices overlap
 	ErrComm     error = fault.Comm     // the communicator is nil or freed
 	ErrCount    error = fault.Count    // a slice has the wrong length
+	ErrDims     error = fault.Dims     // a grid's dimensions are wrong
+	ErrTopology error = fault.Topology // the communicator has no topology, or another kind
 	ErrOp       error = fault.Op       // the operator is not defined on the elements
 	ErrRank     error = fault.Rank     // there is no such rank
 	ErrRequest  error = fault.Request  // the request is in the wrong state

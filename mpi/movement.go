@@ -9,13 +9,9 @@ import (
 //
 //go:noinline
 func Barrier(c *Comm) error {
-	if err := c.usable(); err != nil {
-		return named("Barrier", err)
-	}
-	c.raceRelease()
-	err := c.core.Barrier(cpu.Caller())
-	c.raceAcquireAll()
-	return named("Barrier", err)
+	return c.collective(&collective{
+		call: "Barrier", kind: plan.Barrier, caller: cpu.Caller(),
+	})
 }
 
 // Bcast copies the root's buf to every other rank's, which has the same length.

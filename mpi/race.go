@@ -4,6 +4,7 @@ package mpi
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -15,21 +16,19 @@ import (
 // it enters a call, and acquires that of each rank that the call has heard from.
 // That may claim more order than there is, never less.
 
-func (c *Comm) clock(rank int) unsafe.Pointer {
-	return unsafe.Pointer(&c.host.Clocks[c.core.Peers[rank]])
-}
+func (c *Comm) clock(peer int32) unsafe.Pointer { return unsafe.Pointer(&c.host.Clocks[peer]) }
 
-func (c *Comm) raceRelease() { runtime.RaceReleaseMerge(c.clock(c.core.Rank)) }
+func (c *Comm) raceRelease() { runtime.RaceReleaseMerge(c.clock(c.core.Process().Peer())) }
 
 func (c *Comm) raceAcquire(rank int) {
 	if rank >= 0 {
-		runtime.RaceAcquire(c.clock(rank))
+		runtime.RaceAcquire(c.clock(c.core.Peers[rank]))
 	}
 }
 
 func (c *Comm) raceAcquireAll() {
-	for rank := range c.Size() {
-		c.raceAcquire(rank)
+	for _, peer := range slices.Concat(c.core.Peers, c.core.Group().Peers()) {
+		runtime.RaceAcquire(c.clock(peer))
 	}
 }
 

@@ -84,13 +84,13 @@ func (r *Request) Start() error {
 }
 
 // Cancel withdraws the request, unless it has been matched. It must still be
-// completed, and its Status then says whether it was cancelled.
+// completed, and its Status then says whether it was cancelled. A collective cannot be.
 func (r *Request) Cancel() error {
 	if r.null() {
 		return nil
 	}
 	err := r.process().Cancel(&r.core)
-	if errors.Is(err, fault.Request) { // it is complete already
+	if errors.Is(err, fault.Request) && r.envelope.mode != collectively { // it is complete already
 		return nil
 	}
 	return named("Cancel", err)

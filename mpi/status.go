@@ -28,11 +28,14 @@ type envelope struct {
 	rank, tag int
 }
 
+// collectively is the mode of a collective's envelope, which has no rank or tag.
+const collectively = core.Buffered + 1
+
 func envelopeOf(call string, t *core.Transfer) envelope { return envelope{call, t.Mode, t.Rank, t.Tag} }
 
 // failed names the call in err. If a wait was cut short, as by a context, it adds what the wait was for.
 func (v envelope) failed(err error) error {
-	if _, worded := errors.AsType[*fault.Error](err); worded || err == nil {
+	if _, worded := errors.AsType[*fault.Error](err); worded || err == nil || v.mode == collectively {
 		return named(v.call, err)
 	}
 	direction, rank, tag := "to", "rank "+strconv.Itoa(v.rank), "tag "+strconv.Itoa(v.tag)
@@ -55,6 +58,10 @@ func completed(s core.Status, err error) bool { return err == nil || s.Mismatch 
 func (c *Comm) ended(v envelope, e *element, s core.Status, err error) (Status, error) {
 	if !completed(s, err) {
 		return Status{}, v.failed(err)
+	}
+	if v.mode == collectively {
+		c.raceAcquireAll()
+		return Status{Source: AnySource, Tag: AnyTag}, named(v.call, err)
 	}
 	status := statusOf(s, e)
 	if v.mode == core.Synchronous {

@@ -11,6 +11,12 @@ static void call_operator(uintptr_t fn, uintptr_t in, uintptr_t inout, int64_t c
 	((void (*)(void *, void *, void *, int *))fn)((void *)in, (void *)inout, large ? (void *)&count : &small, &datatype);
 }
 
+// Every other callback takes at most seven words.
+static int call_back(uintptr_t fn, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g) {
+	typedef uintptr_t word;
+	return ((int (*)(word, word, word, word, word, word, word))fn)(a, b, c, d, e, f, g);
+}
+
 static uintptr_t allocate(size_t size) {
 	void *memory;
 	return posix_memalign(&memory, 64, size) == 0 ? (uintptr_t)memory : 0;
@@ -36,6 +42,14 @@ type libc struct{}
 
 func (libc) CallOperator(fn, in, inout uintptr, count int, datatype handle.Handle, form handle.Form) {
 	C.call_operator(C.uintptr_t(fn), C.uintptr_t(in), C.uintptr_t(inout), C.int64_t(count), C.int(datatype), C.int(form))
+}
+
+func (libc) CallBack(fn uintptr, args ...uintptr) int {
+	var a [7]C.uintptr_t
+	for i, word := range args {
+		a[i] = C.uintptr_t(word)
+	}
+	return int(C.call_back(C.uintptr_t(fn), a[0], a[1], a[2], a[3], a[4], a[5], a[6]))
 }
 
 func (libc) Allocate(size int) uintptr { return uintptr(C.allocate(C.size_t(size))) }

@@ -54,6 +54,19 @@ static inline int front_get_address(const void *location, MPI_Aint *address)
 	return MPI_SUCCESS;
 }
 
+#define front_address front_get_address
+
+static inline int front_x_gpu_query_support(int gpu_type, int *is_supported)
+{
+	(void)gpu_type;
+	*is_supported = 0;
+	return MPI_SUCCESS;
+}
+
+#define front_x_query_cuda_support() 0
+#define front_x_query_hip_support() 0
+#define front_x_query_ze_support() 0
+
 static inline MPI_Aint front_aint_add(MPI_Aint base, MPI_Aint disp)
 {
 	return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);

@@ -6,8 +6,6 @@
 
 #include "front.h"
 
-struct shared shared = {.rank = -1, .pmi_fd = -1};
-
 static bool forked;
 
 /* A child has none of the Go runtime's threads, and would hang in it. */

@@ -3,6 +3,8 @@
 #include "answers.h"
 #include "front.h"
 
+#pragma GCC visibility push(default)
+
 const uint16_t finalize_function = 2 + 1;
 
 int PMPI_Init(int *argc, char ***argv)
@@ -92,9 +94,28 @@ int PMPI_Session_finalize(MPI_Session *session)
 }
 TWIN(MPI_Session_finalize);
 
-int PMPI_Session_get_num_psets(MPI_Session session, MPI_Info info, int *npset_names)
+int PMPI_Session_get_info(MPI_Session session, MPI_Info *info_used)
 {
 	FRAME(11, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_Session_get_info);
+
+int PMPI_Session_get_pset_info(MPI_Session session, const char *pset_name, MPI_Info *info)
+{
+	FRAME(12, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)pset_name;
+	frame.args[2] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Session_get_pset_info);
+
+int PMPI_Session_get_num_psets(MPI_Session session, MPI_Info info, int *npset_names)
+{
+	FRAME(13, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)npset_names;
@@ -104,7 +125,7 @@ TWIN(MPI_Session_get_num_psets);
 
 int PMPI_Session_get_nth_pset(MPI_Session session, MPI_Info info, int n, int *pset_len, char *pset_name)
 {
-	FRAME(12, 0);
+	FRAME(14, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)n;
@@ -116,7 +137,7 @@ TWIN(MPI_Session_get_nth_pset);
 
 int PMPI_Group_from_session_pset(MPI_Session session, const char *pset_name, MPI_Group *newgroup)
 {
-	FRAME(13, 0);
+	FRAME(15, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)pset_name;
 	frame.args[2] = (int64_t)newgroup;
@@ -128,7 +149,7 @@ int PMPI_Get_version(int *version, int *subversion)
 {
 	if (version && subversion)
 		return front_get_version(version, subversion);
-	FRAME(14, 0);
+	FRAME(16, 0);
 	frame.args[0] = (int64_t)version;
 	frame.args[1] = (int64_t)subversion;
 	return cross(&frame);
@@ -137,7 +158,7 @@ TWIN(MPI_Get_version);
 
 int PMPI_Get_library_version(char *version, int *resultlen)
 {
-	FRAME(15, 0);
+	FRAME(17, 0);
 	frame.args[0] = (int64_t)version;
 	frame.args[1] = (int64_t)resultlen;
 	return cross(&frame);
@@ -146,12 +167,29 @@ TWIN(MPI_Get_library_version);
 
 int PMPI_Get_processor_name(char *name, int *resultlen)
 {
-	FRAME(16, 0);
+	FRAME(18, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)resultlen;
 	return cross(&frame);
 }
 TWIN(MPI_Get_processor_name);
+
+int PMPI_Abi_get_version(int *abi_major, int *abi_minor)
+{
+	FRAME(19, 0);
+	frame.args[0] = (int64_t)abi_major;
+	frame.args[1] = (int64_t)abi_minor;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_version);
+
+int PMPI_Abi_get_info(MPI_Info *info)
+{
+	FRAME(20, 0);
+	frame.args[0] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_info);
 
 double PMPI_Wtime(void)
 {
@@ -173,7 +211,7 @@ TWIN(MPI_Pcontrol);
 
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
-	FRAME(20, 0);
+	FRAME(24, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)baseptr;
@@ -183,7 +221,7 @@ TWIN(MPI_Alloc_mem);
 
 int PMPI_Free_mem(void *base)
 {
-	FRAME(21, 0);
+	FRAME(25, 0);
 	frame.args[0] = (int64_t)base;
 	return cross(&frame);
 }
@@ -193,7 +231,7 @@ int PMPI_Get_address(const void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_get_address(location, address);
-	FRAME(22, 0);
+	FRAME(26, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -214,7 +252,7 @@ TWIN(MPI_Aint_diff);
 
 int PMPI_Error_class(int errorcode, int *errorclass)
 {
-	FRAME(25, 0);
+	FRAME(29, 0);
 	frame.args[0] = (int64_t)errorcode;
 	frame.args[1] = (int64_t)errorclass;
 	return cross(&frame);
@@ -223,7 +261,7 @@ TWIN(MPI_Error_class);
 
 int PMPI_Error_string(int errorcode, char *string, int *resultlen)
 {
-	FRAME(26, 0);
+	FRAME(30, 0);
 	frame.args[0] = (int64_t)errorcode;
 	frame.args[1] = (int64_t)string;
 	frame.args[2] = (int64_t)resultlen;
@@ -233,7 +271,7 @@ TWIN(MPI_Error_string);
 
 int PMPI_Comm_create_errhandler(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(27, 0);
+	FRAME(31, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -242,7 +280,7 @@ TWIN(MPI_Comm_create_errhandler);
 
 int PMPI_Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(28, 0);
+	FRAME(32, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -251,7 +289,7 @@ TWIN(MPI_Comm_set_errhandler);
 
 int PMPI_Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(29, 0);
+	FRAME(33, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -260,7 +298,7 @@ TWIN(MPI_Comm_get_errhandler);
 
 int PMPI_Comm_call_errhandler(MPI_Comm comm, int errorcode)
 {
-	FRAME(30, 0);
+	FRAME(34, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -269,7 +307,7 @@ TWIN(MPI_Comm_call_errhandler);
 
 int PMPI_Session_create_errhandler(MPI_Session_errhandler_function *session_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(31, 0);
+	FRAME(35, 0);
 	frame.args[0] = (int64_t)session_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -278,7 +316,7 @@ TWIN(MPI_Session_create_errhandler);
 
 int PMPI_Session_set_errhandler(MPI_Session session, MPI_Errhandler errhandler)
 {
-	FRAME(32, 0);
+	FRAME(36, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -287,7 +325,7 @@ TWIN(MPI_Session_set_errhandler);
 
 int PMPI_Session_get_errhandler(MPI_Session session, MPI_Errhandler *errhandler)
 {
-	FRAME(33, 0);
+	FRAME(37, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -296,7 +334,7 @@ TWIN(MPI_Session_get_errhandler);
 
 int PMPI_Session_call_errhandler(MPI_Session session, int errorcode)
 {
-	FRAME(34, 0);
+	FRAME(38, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -305,15 +343,329 @@ TWIN(MPI_Session_call_errhandler);
 
 int PMPI_Errhandler_free(MPI_Errhandler *errhandler)
 {
-	FRAME(35, 0);
+	FRAME(39, 0);
 	frame.args[0] = (int64_t)errhandler;
 	return cross(&frame);
 }
 TWIN(MPI_Errhandler_free);
 
+int PMPI_Add_error_class(int *errorclass)
+{
+	FRAME(40, 0);
+	frame.args[0] = (int64_t)errorclass;
+	return cross(&frame);
+}
+TWIN(MPI_Add_error_class);
+
+int PMPI_Add_error_code(int errorclass, int *errorcode)
+{
+	FRAME(41, 0);
+	frame.args[0] = (int64_t)errorclass;
+	frame.args[1] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_Add_error_code);
+
+int PMPI_Add_error_string(int errorcode, const char *string)
+{
+	FRAME(42, 0);
+	frame.args[0] = (int64_t)errorcode;
+	frame.args[1] = (int64_t)string;
+	return cross(&frame);
+}
+TWIN(MPI_Add_error_string);
+
+int PMPI_Remove_error_class(int errorclass)
+{
+	FRAME(43, 0);
+	frame.args[0] = (int64_t)errorclass;
+	return cross(&frame);
+}
+TWIN(MPI_Remove_error_class);
+
+int PMPI_Remove_error_code(int errorcode)
+{
+	FRAME(44, 0);
+	frame.args[0] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_Remove_error_code);
+
+int PMPI_Remove_error_string(int errorcode)
+{
+	FRAME(45, 0);
+	frame.args[0] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_Remove_error_string);
+
+int PMPI_Info_create(MPI_Info *info)
+{
+	FRAME(46, 0);
+	frame.args[0] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Info_create);
+
+int PMPI_Info_create_env(int argc, char **argv, MPI_Info *info)
+{
+	FRAME(47, 0);
+	frame.args[0] = (int64_t)argc;
+	frame.args[1] = (int64_t)argv;
+	frame.args[2] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Info_create_env);
+
+int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
+{
+	FRAME(48, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)newinfo;
+	return cross(&frame);
+}
+TWIN(MPI_Info_dup);
+
+int PMPI_Info_free(MPI_Info *info)
+{
+	FRAME(49, 0);
+	frame.args[0] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Info_free);
+
+int PMPI_Info_set(MPI_Info info, const char *key, const char *value)
+{
+	FRAME(50, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)key;
+	frame.args[2] = (int64_t)value;
+	return cross(&frame);
+}
+TWIN(MPI_Info_set);
+
+int PMPI_Info_delete(MPI_Info info, const char *key)
+{
+	FRAME(51, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)key;
+	return cross(&frame);
+}
+TWIN(MPI_Info_delete);
+
+int PMPI_Info_get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
+{
+	FRAME(52, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)key;
+	frame.args[2] = (int64_t)valuelen;
+	frame.args[3] = (int64_t)value;
+	frame.args[4] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Info_get);
+
+int PMPI_Info_get_string(MPI_Info info, const char *key, int *buflen, char *value, int *flag)
+{
+	FRAME(53, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)key;
+	frame.args[2] = (int64_t)buflen;
+	frame.args[3] = (int64_t)value;
+	frame.args[4] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Info_get_string);
+
+int PMPI_Info_get_valuelen(MPI_Info info, const char *key, int *valuelen, int *flag)
+{
+	FRAME(54, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)key;
+	frame.args[2] = (int64_t)valuelen;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Info_get_valuelen);
+
+int PMPI_Info_get_nkeys(MPI_Info info, int *nkeys)
+{
+	FRAME(55, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)nkeys;
+	return cross(&frame);
+}
+TWIN(MPI_Info_get_nkeys);
+
+int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
+{
+	FRAME(56, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)n;
+	frame.args[2] = (int64_t)key;
+	return cross(&frame);
+}
+TWIN(MPI_Info_get_nthkey);
+
+int PMPI_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
+{
+	FRAME(57, 0);
+	frame.args[0] = (int64_t)comm_copy_attr_fn;
+	frame.args[1] = (int64_t)comm_delete_attr_fn;
+	frame.args[2] = (int64_t)comm_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_create_keyval);
+
+int tutti_fortran_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
+{
+	FRAME(57, 3);
+	frame.args[0] = (int64_t)comm_copy_attr_fn;
+	frame.args[1] = (int64_t)comm_delete_attr_fn;
+	frame.args[2] = (int64_t)comm_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+
+int PMPI_Comm_free_keyval(int *comm_keyval)
+{
+	FRAME(58, 0);
+	frame.args[0] = (int64_t)comm_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_free_keyval);
+
+int PMPI_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
+{
+	FRAME(59, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)comm_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_set_attr);
+
+int tutti_fortran_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
+{
+	FRAME(59, 3);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)comm_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+
+int PMPI_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
+{
+	FRAME(60, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)comm_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_get_attr);
+
+int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
+{
+	FRAME(60, 3);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)comm_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+
+int PMPI_Comm_delete_attr(MPI_Comm comm, int comm_keyval)
+{
+	FRAME(61, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)comm_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_delete_attr);
+
+int PMPI_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
+{
+	FRAME(62, 0);
+	frame.args[0] = (int64_t)type_copy_attr_fn;
+	frame.args[1] = (int64_t)type_delete_attr_fn;
+	frame.args[2] = (int64_t)type_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Type_create_keyval);
+
+int tutti_fortran_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
+{
+	FRAME(62, 3);
+	frame.args[0] = (int64_t)type_copy_attr_fn;
+	frame.args[1] = (int64_t)type_delete_attr_fn;
+	frame.args[2] = (int64_t)type_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+
+int PMPI_Type_free_keyval(int *type_keyval)
+{
+	FRAME(63, 0);
+	frame.args[0] = (int64_t)type_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Type_free_keyval);
+
+int PMPI_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
+{
+	FRAME(64, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)type_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+TWIN(MPI_Type_set_attr);
+
+int tutti_fortran_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
+{
+	FRAME(64, 3);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)type_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+
+int PMPI_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
+{
+	FRAME(65, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)type_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_attr);
+
+int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
+{
+	FRAME(65, 3);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)type_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+
+int PMPI_Type_delete_attr(MPI_Datatype datatype, int type_keyval)
+{
+	FRAME(66, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)type_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Type_delete_attr);
+
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(36, 0);
+	FRAME(67, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -326,7 +678,7 @@ TWIN(MPI_Send);
 
 int PMPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(36, 1);
+	FRAME(67, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -339,7 +691,7 @@ TWIN(MPI_Send_c);
 
 int PMPI_Bsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(37, 0);
+	FRAME(68, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -352,7 +704,7 @@ TWIN(MPI_Bsend);
 
 int PMPI_Bsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(37, 1);
+	FRAME(68, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -365,7 +717,7 @@ TWIN(MPI_Bsend_c);
 
 int PMPI_Ssend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(38, 0);
+	FRAME(69, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -378,7 +730,7 @@ TWIN(MPI_Ssend);
 
 int PMPI_Ssend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(38, 1);
+	FRAME(69, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -391,7 +743,7 @@ TWIN(MPI_Ssend_c);
 
 int PMPI_Rsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(39, 0);
+	FRAME(70, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -404,7 +756,7 @@ TWIN(MPI_Rsend);
 
 int PMPI_Rsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(39, 1);
+	FRAME(70, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -417,7 +769,7 @@ TWIN(MPI_Rsend_c);
 
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(40, 0);
+	FRAME(71, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -431,7 +783,7 @@ TWIN(MPI_Recv);
 
 int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(40, 1);
+	FRAME(71, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -445,7 +797,7 @@ TWIN(MPI_Recv_c);
 
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(41, 0);
+	FRAME(72, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -459,7 +811,7 @@ TWIN(MPI_Isend);
 
 int PMPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(41, 1);
+	FRAME(72, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -473,7 +825,7 @@ TWIN(MPI_Isend_c);
 
 int PMPI_Ibsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(42, 0);
+	FRAME(73, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -487,7 +839,7 @@ TWIN(MPI_Ibsend);
 
 int PMPI_Ibsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(42, 1);
+	FRAME(73, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -501,7 +853,7 @@ TWIN(MPI_Ibsend_c);
 
 int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(43, 0);
+	FRAME(74, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -515,7 +867,7 @@ TWIN(MPI_Issend);
 
 int PMPI_Issend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(43, 1);
+	FRAME(74, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -529,7 +881,7 @@ TWIN(MPI_Issend_c);
 
 int PMPI_Irsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(44, 0);
+	FRAME(75, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -543,7 +895,7 @@ TWIN(MPI_Irsend);
 
 int PMPI_Irsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(44, 1);
+	FRAME(75, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -557,7 +909,7 @@ TWIN(MPI_Irsend_c);
 
 int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(45, 0);
+	FRAME(76, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -571,7 +923,7 @@ TWIN(MPI_Irecv);
 
 int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(45, 1);
+	FRAME(76, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -585,7 +937,7 @@ TWIN(MPI_Irecv_c);
 
 int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(46, 0);
+	FRAME(77, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -599,7 +951,7 @@ TWIN(MPI_Send_init);
 
 int PMPI_Send_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(46, 1);
+	FRAME(77, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -613,7 +965,7 @@ TWIN(MPI_Send_init_c);
 
 int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(47, 0);
+	FRAME(78, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -627,7 +979,7 @@ TWIN(MPI_Bsend_init);
 
 int PMPI_Bsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(47, 1);
+	FRAME(78, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -641,7 +993,7 @@ TWIN(MPI_Bsend_init_c);
 
 int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(48, 0);
+	FRAME(79, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -655,7 +1007,7 @@ TWIN(MPI_Ssend_init);
 
 int PMPI_Ssend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(48, 1);
+	FRAME(79, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -669,7 +1021,7 @@ TWIN(MPI_Ssend_init_c);
 
 int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(49, 0);
+	FRAME(80, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -683,7 +1035,7 @@ TWIN(MPI_Rsend_init);
 
 int PMPI_Rsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(49, 1);
+	FRAME(80, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -697,7 +1049,7 @@ TWIN(MPI_Rsend_init_c);
 
 int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(50, 0);
+	FRAME(81, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -711,7 +1063,7 @@ TWIN(MPI_Recv_init);
 
 int PMPI_Recv_init_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(50, 1);
+	FRAME(81, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -725,7 +1077,7 @@ TWIN(MPI_Recv_init_c);
 
 int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(51, 0);
+	FRAME(82, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -744,7 +1096,7 @@ TWIN(MPI_Sendrecv);
 
 int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(51, 1);
+	FRAME(82, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -763,7 +1115,7 @@ TWIN(MPI_Sendrecv_c);
 
 int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(52, 0);
+	FRAME(83, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -779,7 +1131,7 @@ TWIN(MPI_Sendrecv_replace);
 
 int PMPI_Sendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(52, 1);
+	FRAME(83, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -795,7 +1147,7 @@ TWIN(MPI_Sendrecv_replace_c);
 
 int PMPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(53, 0);
+	FRAME(84, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -814,7 +1166,7 @@ TWIN(MPI_Isendrecv);
 
 int PMPI_Isendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(53, 1);
+	FRAME(84, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -833,7 +1185,7 @@ TWIN(MPI_Isendrecv_c);
 
 int PMPI_Isendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(54, 0);
+	FRAME(85, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -849,7 +1201,7 @@ TWIN(MPI_Isendrecv_replace);
 
 int PMPI_Isendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(54, 1);
+	FRAME(85, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -865,7 +1217,7 @@ TWIN(MPI_Isendrecv_replace_c);
 
 int PMPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(55, 0);
+	FRAME(86, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -876,7 +1228,7 @@ TWIN(MPI_Probe);
 
 int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-	FRAME(56, 0);
+	FRAME(87, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -888,7 +1240,7 @@ TWIN(MPI_Iprobe);
 
 int PMPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(57, 0);
+	FRAME(88, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -900,7 +1252,7 @@ TWIN(MPI_Mprobe);
 
 int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(58, 0);
+	FRAME(89, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -913,7 +1265,7 @@ TWIN(MPI_Improbe);
 
 int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(59, 0);
+	FRAME(90, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -925,7 +1277,7 @@ TWIN(MPI_Mrecv);
 
 int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(59, 1);
+	FRAME(90, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -937,7 +1289,7 @@ TWIN(MPI_Mrecv_c);
 
 int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(60, 0);
+	FRAME(91, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -949,7 +1301,7 @@ TWIN(MPI_Imrecv);
 
 int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(60, 1);
+	FRAME(91, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -961,7 +1313,7 @@ TWIN(MPI_Imrecv_c);
 
 int PMPI_Buffer_attach(void *buffer, int size)
 {
-	FRAME(61, 0);
+	FRAME(92, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -970,7 +1322,7 @@ TWIN(MPI_Buffer_attach);
 
 int PMPI_Buffer_attach_c(void *buffer, MPI_Count size)
 {
-	FRAME(61, 1);
+	FRAME(92, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -979,7 +1331,7 @@ TWIN(MPI_Buffer_attach_c);
 
 int PMPI_Buffer_detach(void *buffer_addr, int *size)
 {
-	FRAME(62, 0);
+	FRAME(93, 0);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -988,7 +1340,7 @@ TWIN(MPI_Buffer_detach);
 
 int PMPI_Buffer_detach_c(void *buffer_addr, MPI_Count *size)
 {
-	FRAME(62, 1);
+	FRAME(93, 1);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -997,14 +1349,14 @@ TWIN(MPI_Buffer_detach_c);
 
 int PMPI_Buffer_flush(void)
 {
-	FRAME(63, 0);
+	FRAME(94, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Buffer_flush);
 
 int PMPI_Start(MPI_Request *request)
 {
-	FRAME(64, 0);
+	FRAME(95, 0);
 	frame.args[0] = (int64_t)request;
 	return try_direct(&frame);
 }
@@ -1012,7 +1364,7 @@ TWIN(MPI_Start);
 
 int PMPI_Startall(int count, MPI_Request array_of_requests[])
 {
-	FRAME(65, 0);
+	FRAME(96, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	return try_direct(&frame);
@@ -1021,7 +1373,7 @@ TWIN(MPI_Startall);
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-	FRAME(66, 0);
+	FRAME(97, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)status;
 	return try_direct(&frame);
@@ -1030,7 +1382,7 @@ TWIN(MPI_Wait);
 
 int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
 {
-	FRAME(67, 0);
+	FRAME(98, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)array_of_statuses;
@@ -1040,7 +1392,7 @@ TWIN(MPI_Waitall);
 
 int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
 {
-	FRAME(68, 0);
+	FRAME(99, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1051,7 +1403,7 @@ TWIN(MPI_Waitany);
 
 int PMPI_Waitsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(69, 0);
+	FRAME(100, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1063,7 +1415,7 @@ TWIN(MPI_Waitsome);
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-	FRAME(70, 0);
+	FRAME(101, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1073,7 +1425,7 @@ TWIN(MPI_Test);
 
 int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(71, 0);
+	FRAME(102, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1084,7 +1436,7 @@ TWIN(MPI_Testall);
 
 int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(72, 0);
+	FRAME(103, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1096,7 +1448,7 @@ TWIN(MPI_Testany);
 
 int PMPI_Testsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(73, 0);
+	FRAME(104, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1108,7 +1460,7 @@ TWIN(MPI_Testsome);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-	FRAME(74, 0);
+	FRAME(105, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1118,7 +1470,7 @@ TWIN(MPI_Request_get_status);
 
 int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(75, 0);
+	FRAME(106, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1129,7 +1481,7 @@ TWIN(MPI_Request_get_status_all);
 
 int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(76, 0);
+	FRAME(107, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1141,7 +1493,7 @@ TWIN(MPI_Request_get_status_any);
 
 int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(77, 0);
+	FRAME(108, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1153,7 +1505,7 @@ TWIN(MPI_Request_get_status_some);
 
 int PMPI_Request_free(MPI_Request *request)
 {
-	FRAME(78, 0);
+	FRAME(109, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1161,15 +1513,46 @@ TWIN(MPI_Request_free);
 
 int PMPI_Cancel(MPI_Request *request)
 {
-	FRAME(79, 0);
+	FRAME(110, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
 TWIN(MPI_Cancel);
 
+int PMPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
+{
+	FRAME(111, 0);
+	frame.args[0] = (int64_t)query_fn;
+	frame.args[1] = (int64_t)free_fn;
+	frame.args[2] = (int64_t)cancel_fn;
+	frame.args[3] = (int64_t)extra_state;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Grequest_start);
+
+int tutti_fortran_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
+{
+	FRAME(111, 3);
+	frame.args[0] = (int64_t)query_fn;
+	frame.args[1] = (int64_t)free_fn;
+	frame.args[2] = (int64_t)cancel_fn;
+	frame.args[3] = (int64_t)extra_state;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+
+int PMPI_Grequest_complete(MPI_Request request)
+{
+	FRAME(112, 0);
+	frame.args[0] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Grequest_complete);
+
 int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(80, 0);
+	FRAME(113, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1179,7 +1562,7 @@ TWIN(MPI_Get_count);
 
 int PMPI_Get_count_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(80, 1);
+	FRAME(113, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1189,7 +1572,7 @@ TWIN(MPI_Get_count_c);
 
 int PMPI_Get_elements(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(81, 0);
+	FRAME(114, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1199,7 +1582,7 @@ TWIN(MPI_Get_elements);
 
 int PMPI_Get_elements_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(81, 1);
+	FRAME(114, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1209,7 +1592,7 @@ TWIN(MPI_Get_elements_c);
 
 int PMPI_Get_elements_x(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(81, 2);
+	FRAME(114, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1219,7 +1602,7 @@ TWIN(MPI_Get_elements_x);
 
 int PMPI_Test_cancelled(const MPI_Status *status, int *flag)
 {
-	FRAME(82, 0);
+	FRAME(115, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1228,7 +1611,7 @@ TWIN(MPI_Test_cancelled);
 
 int PMPI_Status_set_elements(MPI_Status *status, MPI_Datatype datatype, int count)
 {
-	FRAME(83, 0);
+	FRAME(116, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1238,7 +1621,7 @@ TWIN(MPI_Status_set_elements);
 
 int PMPI_Status_set_elements_c(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(83, 1);
+	FRAME(116, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1248,7 +1631,7 @@ TWIN(MPI_Status_set_elements_c);
 
 int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(83, 2);
+	FRAME(116, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1258,7 +1641,7 @@ TWIN(MPI_Status_set_elements_x);
 
 int PMPI_Status_set_cancelled(MPI_Status *status, int flag)
 {
-	FRAME(84, 0);
+	FRAME(117, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1267,7 +1650,7 @@ TWIN(MPI_Status_set_cancelled);
 
 int PMPI_Status_get_source(const MPI_Status *status, int *source)
 {
-	FRAME(85, 0);
+	FRAME(118, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1276,7 +1659,7 @@ TWIN(MPI_Status_get_source);
 
 int PMPI_Status_get_tag(const MPI_Status *status, int *tag)
 {
-	FRAME(86, 0);
+	FRAME(119, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1285,7 +1668,7 @@ TWIN(MPI_Status_get_tag);
 
 int PMPI_Status_get_error(const MPI_Status *status, int *error)
 {
-	FRAME(87, 0);
+	FRAME(120, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1294,7 +1677,7 @@ TWIN(MPI_Status_get_error);
 
 int PMPI_Status_set_source(MPI_Status *status, int source)
 {
-	FRAME(88, 0);
+	FRAME(121, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1303,7 +1686,7 @@ TWIN(MPI_Status_set_source);
 
 int PMPI_Status_set_tag(MPI_Status *status, int tag)
 {
-	FRAME(89, 0);
+	FRAME(122, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1312,7 +1695,7 @@ TWIN(MPI_Status_set_tag);
 
 int PMPI_Status_set_error(MPI_Status *status, int error)
 {
-	FRAME(90, 0);
+	FRAME(123, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1321,7 +1704,7 @@ TWIN(MPI_Status_set_error);
 
 int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(91, 0);
+	FRAME(124, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1331,7 +1714,7 @@ TWIN(MPI_Type_contiguous);
 
 int PMPI_Type_contiguous_c(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(91, 1);
+	FRAME(124, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1341,7 +1724,7 @@ TWIN(MPI_Type_contiguous_c);
 
 int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(92, 0);
+	FRAME(125, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1353,7 +1736,7 @@ TWIN(MPI_Type_vector);
 
 int PMPI_Type_vector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(92, 1);
+	FRAME(125, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1365,7 +1748,7 @@ TWIN(MPI_Type_vector_c);
 
 int PMPI_Type_create_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(93, 0);
+	FRAME(126, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1377,7 +1760,7 @@ TWIN(MPI_Type_create_hvector);
 
 int PMPI_Type_create_hvector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(93, 1);
+	FRAME(126, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1389,7 +1772,7 @@ TWIN(MPI_Type_create_hvector_c);
 
 int PMPI_Type_indexed(int count, const int array_of_blocklengths[], const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(94, 0);
+	FRAME(127, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1401,7 +1784,7 @@ TWIN(MPI_Type_indexed);
 
 int PMPI_Type_indexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(94, 1);
+	FRAME(127, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1413,7 +1796,7 @@ TWIN(MPI_Type_indexed_c);
 
 int PMPI_Type_create_hindexed(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(95, 0);
+	FRAME(128, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1425,7 +1808,7 @@ TWIN(MPI_Type_create_hindexed);
 
 int PMPI_Type_create_hindexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(95, 1);
+	FRAME(128, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1437,7 +1820,7 @@ TWIN(MPI_Type_create_hindexed_c);
 
 int PMPI_Type_create_indexed_block(int count, int blocklength, const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(96, 0);
+	FRAME(129, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1449,7 +1832,7 @@ TWIN(MPI_Type_create_indexed_block);
 
 int PMPI_Type_create_indexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(96, 1);
+	FRAME(129, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1461,7 +1844,7 @@ TWIN(MPI_Type_create_indexed_block_c);
 
 int PMPI_Type_create_hindexed_block(int count, int blocklength, const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(97, 0);
+	FRAME(130, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1473,7 +1856,7 @@ TWIN(MPI_Type_create_hindexed_block);
 
 int PMPI_Type_create_hindexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(97, 1);
+	FRAME(130, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1485,7 +1868,7 @@ TWIN(MPI_Type_create_hindexed_block_c);
 
 int PMPI_Type_create_struct(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(98, 0);
+	FRAME(131, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1497,7 +1880,7 @@ TWIN(MPI_Type_create_struct);
 
 int PMPI_Type_create_struct_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(98, 1);
+	FRAME(131, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1509,7 +1892,7 @@ TWIN(MPI_Type_create_struct_c);
 
 int PMPI_Type_create_subarray(int ndims, const int array_of_sizes[], const int array_of_subsizes[], const int array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(99, 0);
+	FRAME(132, 0);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -1523,7 +1906,7 @@ TWIN(MPI_Type_create_subarray);
 
 int PMPI_Type_create_subarray_c(int ndims, const MPI_Count array_of_sizes[], const MPI_Count array_of_subsizes[], const MPI_Count array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(99, 1);
+	FRAME(132, 1);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -1537,7 +1920,7 @@ TWIN(MPI_Type_create_subarray_c);
 
 int PMPI_Type_create_darray(int size, int rank, int ndims, const int array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(100, 0);
+	FRAME(133, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -1554,7 +1937,7 @@ TWIN(MPI_Type_create_darray);
 
 int PMPI_Type_create_darray_c(int size, int rank, int ndims, const MPI_Count array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(100, 1);
+	FRAME(133, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -1571,7 +1954,7 @@ TWIN(MPI_Type_create_darray_c);
 
 int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent, MPI_Datatype *newtype)
 {
-	FRAME(101, 0);
+	FRAME(134, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1582,7 +1965,7 @@ TWIN(MPI_Type_create_resized);
 
 int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count extent, MPI_Datatype *newtype)
 {
-	FRAME(101, 1);
+	FRAME(134, 1);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1593,7 +1976,7 @@ TWIN(MPI_Type_create_resized_c);
 
 int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(102, 0);
+	FRAME(135, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)newtype;
 	return cross(&frame);
@@ -1602,7 +1985,7 @@ TWIN(MPI_Type_dup);
 
 int PMPI_Type_commit(MPI_Datatype *datatype)
 {
-	FRAME(103, 0);
+	FRAME(136, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -1610,7 +1993,7 @@ TWIN(MPI_Type_commit);
 
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
-	FRAME(104, 0);
+	FRAME(137, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -1618,7 +2001,7 @@ TWIN(MPI_Type_free);
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
 {
-	FRAME(105, 0);
+	FRAME(138, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1627,7 +2010,7 @@ TWIN(MPI_Type_size);
 
 int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(105, 1);
+	FRAME(138, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1636,7 +2019,7 @@ TWIN(MPI_Type_size_c);
 
 int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(105, 2);
+	FRAME(138, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1645,7 +2028,7 @@ TWIN(MPI_Type_size_x);
 
 int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 {
-	FRAME(106, 0);
+	FRAME(139, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1655,7 +2038,7 @@ TWIN(MPI_Type_get_extent);
 
 int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(106, 1);
+	FRAME(139, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1665,7 +2048,7 @@ TWIN(MPI_Type_get_extent_c);
 
 int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(106, 2);
+	FRAME(139, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1675,7 +2058,7 @@ TWIN(MPI_Type_get_extent_x);
 
 int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
 {
-	FRAME(107, 0);
+	FRAME(140, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -1685,7 +2068,7 @@ TWIN(MPI_Type_get_true_extent);
 
 int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(107, 1);
+	FRAME(140, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -1695,7 +2078,7 @@ TWIN(MPI_Type_get_true_extent_c);
 
 int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(107, 2);
+	FRAME(140, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -1705,7 +2088,7 @@ TWIN(MPI_Type_get_true_extent_x);
 
 int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
-	FRAME(108, 0);
+	FRAME(141, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	return cross(&frame);
@@ -1714,7 +2097,7 @@ TWIN(MPI_Type_set_name);
 
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
-	FRAME(109, 0);
+	FRAME(142, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -1722,9 +2105,191 @@ int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 }
 TWIN(MPI_Type_get_name);
 
+int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_addresses, int *num_datatypes, int *combiner)
+{
+	FRAME(143, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)num_integers;
+	frame.args[2] = (int64_t)num_addresses;
+	frame.args[3] = (int64_t)num_datatypes;
+	frame.args[4] = (int64_t)combiner;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_envelope);
+
+int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers, MPI_Count *num_addresses, MPI_Count *num_large_counts, MPI_Count *num_datatypes, int *combiner)
+{
+	FRAME(144, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)num_integers;
+	frame.args[2] = (int64_t)num_addresses;
+	frame.args[3] = (int64_t)num_large_counts;
+	frame.args[4] = (int64_t)num_datatypes;
+	frame.args[5] = (int64_t)combiner;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_envelope_c);
+
+int PMPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addresses, int max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Datatype array_of_datatypes[])
+{
+	FRAME(145, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)max_integers;
+	frame.args[2] = (int64_t)max_addresses;
+	frame.args[3] = (int64_t)max_datatypes;
+	frame.args[4] = (int64_t)array_of_integers;
+	frame.args[5] = (int64_t)array_of_addresses;
+	frame.args[6] = (int64_t)array_of_datatypes;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_contents);
+
+int PMPI_Type_get_contents_c(MPI_Datatype datatype, MPI_Count max_integers, MPI_Count max_addresses, MPI_Count max_large_counts, MPI_Count max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[], MPI_Datatype array_of_datatypes[])
+{
+	FRAME(146, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)max_integers;
+	frame.args[2] = (int64_t)max_addresses;
+	frame.args[3] = (int64_t)max_large_counts;
+	frame.args[4] = (int64_t)max_datatypes;
+	frame.args[5] = (int64_t)array_of_integers;
+	frame.args[6] = (int64_t)array_of_addresses;
+	frame.args[7] = (int64_t)array_of_large_counts;
+	frame.args[8] = (int64_t)array_of_datatypes;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_contents_c);
+
+int PMPI_Type_create_f90_integer(int r, MPI_Datatype *newtype)
+{
+	FRAME(147, 0);
+	frame.args[0] = (int64_t)r;
+	frame.args[1] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_create_f90_integer);
+
+int PMPI_Type_create_f90_real(int p, int r, MPI_Datatype *newtype)
+{
+	FRAME(148, 0);
+	frame.args[0] = (int64_t)p;
+	frame.args[1] = (int64_t)r;
+	frame.args[2] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_create_f90_real);
+
+int PMPI_Type_create_f90_complex(int p, int r, MPI_Datatype *newtype)
+{
+	FRAME(149, 0);
+	frame.args[0] = (int64_t)p;
+	frame.args[1] = (int64_t)r;
+	frame.args[2] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_create_f90_complex);
+
+int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
+{
+	FRAME(150, 0);
+	frame.args[0] = (int64_t)typeclass;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_match_size);
+
+int PMPI_Type_get_value_index(MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type)
+{
+	FRAME(151, 0);
+	frame.args[0] = (int64_t)value_type;
+	frame.args[1] = (int64_t)index_type;
+	frame.args[2] = (int64_t)pair_type;
+	return cross(&frame);
+}
+TWIN(MPI_Type_get_value_index);
+
+int PMPI_Pack_external(const char *datarep, const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, MPI_Aint outsize, MPI_Aint *position)
+{
+	FRAME(152, 0);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)inbuf;
+	frame.args[2] = (int64_t)incount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)outbuf;
+	frame.args[5] = (int64_t)outsize;
+	frame.args[6] = (int64_t)position;
+	return cross(&frame);
+}
+TWIN(MPI_Pack_external);
+
+int PMPI_Pack_external_c(const char *datarep, const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position)
+{
+	FRAME(152, 1);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)inbuf;
+	frame.args[2] = (int64_t)incount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)outbuf;
+	frame.args[5] = (int64_t)outsize;
+	frame.args[6] = (int64_t)position;
+	return cross(&frame);
+}
+TWIN(MPI_Pack_external_c);
+
+int PMPI_Unpack_external(const char *datarep, const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf, int outcount, MPI_Datatype datatype)
+{
+	FRAME(153, 0);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)inbuf;
+	frame.args[2] = (int64_t)insize;
+	frame.args[3] = (int64_t)position;
+	frame.args[4] = (int64_t)outbuf;
+	frame.args[5] = (int64_t)outcount;
+	frame.args[6] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_Unpack_external);
+
+int PMPI_Unpack_external_c(const char *datarep, const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype)
+{
+	FRAME(153, 1);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)inbuf;
+	frame.args[2] = (int64_t)insize;
+	frame.args[3] = (int64_t)position;
+	frame.args[4] = (int64_t)outbuf;
+	frame.args[5] = (int64_t)outcount;
+	frame.args[6] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_Unpack_external_c);
+
+int PMPI_Pack_external_size(const char *datarep, int incount, MPI_Datatype datatype, MPI_Aint *size)
+{
+	FRAME(154, 0);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)incount;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Pack_external_size);
+
+int PMPI_Pack_external_size_c(const char *datarep, MPI_Count incount, MPI_Datatype datatype, MPI_Count *size)
+{
+	FRAME(154, 1);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)incount;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Pack_external_size_c);
+
 int PMPI_Pack(const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, int outsize, int *position, MPI_Comm comm)
 {
-	FRAME(110, 0);
+	FRAME(155, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -1738,7 +2303,7 @@ TWIN(MPI_Pack);
 
 int PMPI_Pack_c(const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position, MPI_Comm comm)
 {
-	FRAME(110, 1);
+	FRAME(155, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -1752,7 +2317,7 @@ TWIN(MPI_Pack_c);
 
 int PMPI_Unpack(const void *inbuf, int insize, int *position, void *outbuf, int outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(111, 0);
+	FRAME(156, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -1766,7 +2331,7 @@ TWIN(MPI_Unpack);
 
 int PMPI_Unpack_c(const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(111, 1);
+	FRAME(156, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -1780,7 +2345,7 @@ TWIN(MPI_Unpack_c);
 
 int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)
 {
-	FRAME(112, 0);
+	FRAME(157, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -1791,7 +2356,7 @@ TWIN(MPI_Pack_size);
 
 int PMPI_Pack_size_c(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, MPI_Count *size)
 {
-	FRAME(112, 1);
+	FRAME(157, 1);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -1802,7 +2367,7 @@ TWIN(MPI_Pack_size_c);
 
 int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(113, 0);
+	FRAME(158, 0);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -1812,7 +2377,7 @@ TWIN(MPI_Op_create);
 
 int PMPI_Op_create_c(MPI_User_function_c *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(113, 1);
+	FRAME(158, 1);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -1822,7 +2387,7 @@ TWIN(MPI_Op_create_c);
 
 int PMPI_Op_free(MPI_Op *op)
 {
-	FRAME(114, 0);
+	FRAME(159, 0);
 	frame.args[0] = (int64_t)op;
 	return cross(&frame);
 }
@@ -1830,7 +2395,7 @@ TWIN(MPI_Op_free);
 
 int PMPI_Op_commutative(MPI_Op op, int *commute)
 {
-	FRAME(115, 0);
+	FRAME(160, 0);
 	frame.args[0] = (int64_t)op;
 	frame.args[1] = (int64_t)commute;
 	return cross(&frame);
@@ -1839,7 +2404,7 @@ TWIN(MPI_Op_commutative);
 
 int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(116, 0);
+	FRAME(161, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -1851,7 +2416,7 @@ TWIN(MPI_Reduce_local);
 
 int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(116, 1);
+	FRAME(161, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -1863,15 +2428,34 @@ TWIN(MPI_Reduce_local_c);
 
 int PMPI_Barrier(MPI_Comm comm)
 {
-	FRAME(117, 0);
+	FRAME(162, 0);
 	frame.args[0] = (int64_t)comm;
 	return try_direct(&frame);
 }
 TWIN(MPI_Barrier);
 
+int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(163, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ibarrier);
+
+int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(164, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Barrier_init);
+
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(118, 0);
+	FRAME(165, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1883,7 +2467,7 @@ TWIN(MPI_Bcast);
 
 int PMPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(118, 1);
+	FRAME(165, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1893,9 +2477,63 @@ int PMPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root,
 }
 TWIN(MPI_Bcast_c);
 
+int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(166, 0);
+	frame.args[0] = (int64_t)buffer;
+	frame.args[1] = (int64_t)count;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)root;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ibcast);
+
+int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(166, 1);
+	frame.args[0] = (int64_t)buffer;
+	frame.args[1] = (int64_t)count;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)root;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ibcast_c);
+
+int PMPI_Bcast_init(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(167, 0);
+	frame.args[0] = (int64_t)buffer;
+	frame.args[1] = (int64_t)count;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)root;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)info;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Bcast_init);
+
+int PMPI_Bcast_init_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(167, 1);
+	frame.args[0] = (int64_t)buffer;
+	frame.args[1] = (int64_t)count;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)root;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)info;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Bcast_init_c);
+
 int PMPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(119, 0);
+	FRAME(168, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1910,7 +2548,7 @@ TWIN(MPI_Gather);
 
 int PMPI_Gather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(119, 1);
+	FRAME(168, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1923,9 +2561,75 @@ int PMPI_Gather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtyp
 }
 TWIN(MPI_Gather_c);
 
+int PMPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(169, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Igather);
+
+int PMPI_Igather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(169, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Igather_c);
+
+int PMPI_Gather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(170, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Gather_init);
+
+int PMPI_Gather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(170, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Gather_init_c);
+
 int PMPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(120, 0);
+	FRAME(171, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1941,7 +2645,7 @@ TWIN(MPI_Gatherv);
 
 int PMPI_Gatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(120, 1);
+	FRAME(171, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1955,9 +2659,79 @@ int PMPI_Gatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 }
 TWIN(MPI_Gatherv_c);
 
+int PMPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(172, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Igatherv);
+
+int PMPI_Igatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(172, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Igatherv_c);
+
+int PMPI_Gatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(173, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Gatherv_init);
+
+int PMPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(173, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Gatherv_init_c);
+
 int PMPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(121, 0);
+	FRAME(174, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1972,7 +2746,7 @@ TWIN(MPI_Scatter);
 
 int PMPI_Scatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(121, 1);
+	FRAME(174, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1985,9 +2759,75 @@ int PMPI_Scatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 }
 TWIN(MPI_Scatter_c);
 
+int PMPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(175, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscatter);
+
+int PMPI_Iscatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(175, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscatter_c);
+
+int PMPI_Scatter_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(176, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scatter_init);
+
+int PMPI_Scatter_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(176, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)root;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scatter_init_c);
+
 int PMPI_Scatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(122, 0);
+	FRAME(177, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2003,7 +2843,7 @@ TWIN(MPI_Scatterv);
 
 int PMPI_Scatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(122, 1);
+	FRAME(177, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2017,9 +2857,79 @@ int PMPI_Scatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI
 }
 TWIN(MPI_Scatterv_c);
 
+int PMPI_Iscatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(178, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)displs;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcount;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscatterv);
+
+int PMPI_Iscatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(178, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)displs;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcount;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscatterv_c);
+
+int PMPI_Scatterv_init(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(179, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)displs;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcount;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scatterv_init);
+
+int PMPI_Scatterv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(179, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)displs;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcount;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)root;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scatterv_init_c);
+
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(123, 0);
+	FRAME(180, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2033,7 +2943,7 @@ TWIN(MPI_Allgather);
 
 int PMPI_Allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(123, 1);
+	FRAME(180, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2045,9 +2955,71 @@ int PMPI_Allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype send
 }
 TWIN(MPI_Allgather_c);
 
+int PMPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(181, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallgather);
+
+int PMPI_Iallgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(181, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallgather_c);
+
+int PMPI_Allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(182, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allgather_init);
+
+int PMPI_Allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(182, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allgather_init_c);
+
 int PMPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(124, 0);
+	FRAME(183, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2062,7 +3034,7 @@ TWIN(MPI_Allgatherv);
 
 int PMPI_Allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(124, 1);
+	FRAME(183, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2075,9 +3047,75 @@ int PMPI_Allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sen
 }
 TWIN(MPI_Allgatherv_c);
 
+int PMPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(184, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallgatherv);
+
+int PMPI_Iallgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(184, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallgatherv_c);
+
+int PMPI_Allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(185, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allgatherv_init);
+
+int PMPI_Allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(185, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allgatherv_init_c);
+
 int PMPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(125, 0);
+	FRAME(186, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2091,7 +3129,7 @@ TWIN(MPI_Alltoall);
 
 int PMPI_Alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(125, 1);
+	FRAME(186, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2103,9 +3141,71 @@ int PMPI_Alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendt
 }
 TWIN(MPI_Alltoall_c);
 
+int PMPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(187, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoall);
+
+int PMPI_Ialltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(187, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoall_c);
+
+int PMPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(188, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoall_init);
+
+int PMPI_Alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(188, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoall_init_c);
+
 int PMPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(126, 0);
+	FRAME(189, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -2121,7 +3221,7 @@ TWIN(MPI_Alltoallv);
 
 int PMPI_Alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(126, 1);
+	FRAME(189, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -2135,9 +3235,79 @@ int PMPI_Alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
 }
 TWIN(MPI_Alltoallv_c);
 
+int PMPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(190, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoallv);
+
+int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(190, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoallv_c);
+
+int PMPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(191, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoallv_init);
+
+int PMPI_Alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(191, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoallv_init_c);
+
 int PMPI_Alltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(127, 0);
+	FRAME(192, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -2153,7 +3323,7 @@ TWIN(MPI_Alltoallw);
 
 int PMPI_Alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(127, 1);
+	FRAME(192, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -2167,9 +3337,79 @@ int PMPI_Alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
 }
 TWIN(MPI_Alltoallw_c);
 
+int PMPI_Ialltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(193, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoallw);
+
+int PMPI_Ialltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(193, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ialltoallw_c);
+
+int PMPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(194, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoallw_init);
+
+int PMPI_Alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(194, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Alltoallw_init_c);
+
 int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(128, 0);
+	FRAME(195, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2183,7 +3423,7 @@ TWIN(MPI_Reduce);
 
 int PMPI_Reduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(128, 1);
+	FRAME(195, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2195,9 +3435,71 @@ int PMPI_Reduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datat
 }
 TWIN(MPI_Reduce_c);
 
+int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(196, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce);
+
+int PMPI_Ireduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(196, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce_c);
+
+int PMPI_Reduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(197, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_init);
+
+int PMPI_Reduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(197, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_init_c);
+
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(129, 0);
+	FRAME(198, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2210,7 +3512,7 @@ TWIN(MPI_Allreduce);
 
 int PMPI_Allreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(129, 1);
+	FRAME(198, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2221,9 +3523,67 @@ int PMPI_Allreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Da
 }
 TWIN(MPI_Allreduce_c);
 
+int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(199, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallreduce);
+
+int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(199, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iallreduce_c);
+
+int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(200, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allreduce_init);
+
+int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(200, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Allreduce_init_c);
+
 int PMPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(130, 0);
+	FRAME(201, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -2236,7 +3596,7 @@ TWIN(MPI_Reduce_scatter_block);
 
 int PMPI_Reduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(130, 1);
+	FRAME(201, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -2247,9 +3607,67 @@ int PMPI_Reduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count re
 }
 TWIN(MPI_Reduce_scatter_block_c);
 
+int PMPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(202, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce_scatter_block);
+
+int PMPI_Ireduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(202, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce_scatter_block_c);
+
+int PMPI_Reduce_scatter_block_init(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(203, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_scatter_block_init);
+
+int PMPI_Reduce_scatter_block_init_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(203, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcount;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_scatter_block_init_c);
+
 int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(131, 0);
+	FRAME(204, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -2262,7 +3680,7 @@ TWIN(MPI_Reduce_scatter);
 
 int PMPI_Reduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(131, 1);
+	FRAME(204, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -2273,9 +3691,67 @@ int PMPI_Reduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count re
 }
 TWIN(MPI_Reduce_scatter_c);
 
+int PMPI_Ireduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(205, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcounts;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce_scatter);
+
+int PMPI_Ireduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(205, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcounts;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ireduce_scatter_c);
+
+int PMPI_Reduce_scatter_init(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(206, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcounts;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_scatter_init);
+
+int PMPI_Reduce_scatter_init_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(206, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)recvcounts;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Reduce_scatter_init_c);
+
 int PMPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(132, 0);
+	FRAME(207, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2288,7 +3764,7 @@ TWIN(MPI_Scan);
 
 int PMPI_Scan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(132, 1);
+	FRAME(207, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2299,9 +3775,67 @@ int PMPI_Scan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatyp
 }
 TWIN(MPI_Scan_c);
 
+int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(208, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscan);
+
+int PMPI_Iscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(208, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iscan_c);
+
+int PMPI_Scan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(209, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scan_init);
+
+int PMPI_Scan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(209, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Scan_init_c);
+
 int PMPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(133, 0);
+	FRAME(210, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2314,7 +3848,7 @@ TWIN(MPI_Exscan);
 
 int PMPI_Exscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(133, 1);
+	FRAME(210, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -2325,9 +3859,547 @@ int PMPI_Exscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datat
 }
 TWIN(MPI_Exscan_c);
 
+int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(211, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iexscan);
+
+int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(211, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Iexscan_c);
+
+int PMPI_Exscan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(212, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Exscan_init);
+
+int PMPI_Exscan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(212, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)recvbuf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)op;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Exscan_init_c);
+
+int PMPI_Neighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(213, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgather);
+
+int PMPI_Neighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(213, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgather_c);
+
+int PMPI_Ineighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(214, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_allgather);
+
+int PMPI_Ineighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(214, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_allgather_c);
+
+int PMPI_Neighbor_allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(215, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgather_init);
+
+int PMPI_Neighbor_allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(215, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgather_init_c);
+
+int PMPI_Neighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(216, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgatherv);
+
+int PMPI_Neighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(216, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgatherv_c);
+
+int PMPI_Ineighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(217, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_allgatherv);
+
+int PMPI_Ineighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(217, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_allgatherv_c);
+
+int PMPI_Neighbor_allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(218, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgatherv_init);
+
+int PMPI_Neighbor_allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(218, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcounts;
+	frame.args[5] = (int64_t)displs;
+	frame.args[6] = (int64_t)recvtype;
+	frame.args[7] = (int64_t)comm;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_allgatherv_init_c);
+
+int PMPI_Neighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(219, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoall);
+
+int PMPI_Neighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(219, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoall_c);
+
+int PMPI_Ineighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(220, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoall);
+
+int PMPI_Ineighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(220, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoall_c);
+
+int PMPI_Neighbor_alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(221, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoall_init);
+
+int PMPI_Neighbor_alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(221, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcount;
+	frame.args[2] = (int64_t)sendtype;
+	frame.args[3] = (int64_t)recvbuf;
+	frame.args[4] = (int64_t)recvcount;
+	frame.args[5] = (int64_t)recvtype;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoall_init_c);
+
+int PMPI_Neighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(222, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallv);
+
+int PMPI_Neighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
+{
+	FRAME(222, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallv_c);
+
+int PMPI_Ineighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(223, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoallv);
+
+int PMPI_Ineighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(223, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoallv_c);
+
+int PMPI_Neighbor_alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(224, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallv_init);
+
+int PMPI_Neighbor_alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(224, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtype;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtype;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallv_init_c);
+
+int PMPI_Neighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
+{
+	FRAME(225, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallw);
+
+int PMPI_Neighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
+{
+	FRAME(225, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallw_c);
+
+int PMPI_Ineighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(226, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoallw);
+
+int PMPI_Ineighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(226, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Ineighbor_alltoallw_c);
+
+int PMPI_Neighbor_alltoallw_init(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(227, 0);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallw_init);
+
+int PMPI_Neighbor_alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(227, 1);
+	frame.args[0] = (int64_t)sendbuf;
+	frame.args[1] = (int64_t)sendcounts;
+	frame.args[2] = (int64_t)sdispls;
+	frame.args[3] = (int64_t)sendtypes;
+	frame.args[4] = (int64_t)recvbuf;
+	frame.args[5] = (int64_t)recvcounts;
+	frame.args[6] = (int64_t)rdispls;
+	frame.args[7] = (int64_t)recvtypes;
+	frame.args[8] = (int64_t)comm;
+	frame.args[9] = (int64_t)info;
+	frame.args[10] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Neighbor_alltoallw_init_c);
+
 int PMPI_Group_size(MPI_Group group, int *size)
 {
-	FRAME(134, 0);
+	FRAME(228, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -2336,7 +4408,7 @@ TWIN(MPI_Group_size);
 
 int PMPI_Group_rank(MPI_Group group, int *rank)
 {
-	FRAME(135, 0);
+	FRAME(229, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)rank;
 	return cross(&frame);
@@ -2345,7 +4417,7 @@ TWIN(MPI_Group_rank);
 
 int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_Group group2, int ranks2[])
 {
-	FRAME(136, 0);
+	FRAME(230, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks1;
@@ -2357,7 +4429,7 @@ TWIN(MPI_Group_translate_ranks);
 
 int PMPI_Group_compare(MPI_Group group1, MPI_Group group2, int *result)
 {
-	FRAME(137, 0);
+	FRAME(231, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)result;
@@ -2367,7 +4439,7 @@ TWIN(MPI_Group_compare);
 
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(138, 0);
+	FRAME(232, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -2377,7 +4449,7 @@ TWIN(MPI_Group_union);
 
 int PMPI_Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(139, 0);
+	FRAME(233, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -2387,7 +4459,7 @@ TWIN(MPI_Group_intersection);
 
 int PMPI_Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(140, 0);
+	FRAME(234, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -2397,7 +4469,7 @@ TWIN(MPI_Group_difference);
 
 int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(141, 0);
+	FRAME(235, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -2408,7 +4480,7 @@ TWIN(MPI_Group_incl);
 
 int PMPI_Group_excl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(142, 0);
+	FRAME(236, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -2419,7 +4491,7 @@ TWIN(MPI_Group_excl);
 
 int PMPI_Group_range_incl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(143, 0);
+	FRAME(237, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -2430,7 +4502,7 @@ TWIN(MPI_Group_range_incl);
 
 int PMPI_Group_range_excl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(144, 0);
+	FRAME(238, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -2441,7 +4513,7 @@ TWIN(MPI_Group_range_excl);
 
 int PMPI_Group_free(MPI_Group *group)
 {
-	FRAME(145, 0);
+	FRAME(239, 0);
 	frame.args[0] = (int64_t)group;
 	return cross(&frame);
 }
@@ -2449,7 +4521,7 @@ TWIN(MPI_Group_free);
 
 int PMPI_Comm_rank(MPI_Comm comm, int *rank)
 {
-	FRAME(146, 0);
+	FRAME(240, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	return try_direct(&frame);
@@ -2458,7 +4530,7 @@ TWIN(MPI_Comm_rank);
 
 int PMPI_Comm_size(MPI_Comm comm, int *size)
 {
-	FRAME(147, 0);
+	FRAME(241, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2467,7 +4539,7 @@ TWIN(MPI_Comm_size);
 
 int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
 {
-	FRAME(148, 0);
+	FRAME(242, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -2476,7 +4548,7 @@ TWIN(MPI_Comm_group);
 
 int PMPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
 {
-	FRAME(149, 0);
+	FRAME(243, 0);
 	frame.args[0] = (int64_t)comm1;
 	frame.args[1] = (int64_t)comm2;
 	frame.args[2] = (int64_t)result;
@@ -2486,7 +4558,7 @@ TWIN(MPI_Comm_compare);
 
 int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 {
-	FRAME(150, 0);
+	FRAME(244, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -2495,7 +4567,7 @@ TWIN(MPI_Comm_test_inter);
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(151, 0);
+	FRAME(245, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)newcomm;
 	return cross(&frame);
@@ -2504,7 +4576,7 @@ TWIN(MPI_Comm_dup);
 
 int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(152, 0);
+	FRAME(246, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)newcomm;
@@ -2512,9 +4584,30 @@ int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 }
 TWIN(MPI_Comm_dup_with_info);
 
+int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
+{
+	FRAME(247, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)newcomm;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_idup);
+
+int PMPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request)
+{
+	FRAME(248, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)newcomm;
+	frame.args[3] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_idup_with_info);
+
 int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
-	FRAME(153, 0);
+	FRAME(249, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)color;
 	frame.args[2] = (int64_t)key;
@@ -2525,7 +4618,7 @@ TWIN(MPI_Comm_split);
 
 int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(154, 0);
+	FRAME(250, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)split_type;
 	frame.args[2] = (int64_t)key;
@@ -2537,7 +4630,7 @@ TWIN(MPI_Comm_split_type);
 
 int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
 {
-	FRAME(155, 0);
+	FRAME(251, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)newcomm;
@@ -2547,7 +4640,7 @@ TWIN(MPI_Comm_create);
 
 int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
 {
-	FRAME(156, 0);
+	FRAME(252, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)tag;
@@ -2558,7 +4651,7 @@ TWIN(MPI_Comm_create_group);
 
 int PMPI_Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newcomm)
 {
-	FRAME(157, 0);
+	FRAME(253, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)stringtag;
 	frame.args[2] = (int64_t)info;
@@ -2570,7 +4663,7 @@ TWIN(MPI_Comm_create_from_group);
 
 int PMPI_Comm_free(MPI_Comm *comm)
 {
-	FRAME(158, 0);
+	FRAME(254, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -2578,7 +4671,7 @@ TWIN(MPI_Comm_free);
 
 int PMPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
 {
-	FRAME(159, 0);
+	FRAME(255, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	return cross(&frame);
@@ -2587,7 +4680,7 @@ TWIN(MPI_Comm_set_name);
 
 int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 {
-	FRAME(160, 0);
+	FRAME(256, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -2595,13 +4688,3658 @@ int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 }
 TWIN(MPI_Comm_get_name);
 
-int PMPI_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
+int PMPI_Comm_set_info(MPI_Comm comm, MPI_Info info)
 {
-	FRAME(161, 0);
+	FRAME(257, 0);
 	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)comm_keyval;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_set_info);
+
+int PMPI_Comm_get_info(MPI_Comm comm, MPI_Info *info_used)
+{
+	FRAME(258, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_get_info);
+
+int PMPI_Comm_disconnect(MPI_Comm *comm)
+{
+	FRAME(259, 0);
+	frame.args[0] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_disconnect);
+
+int PMPI_Comm_get_parent(MPI_Comm *parent)
+{
+	FRAME(260, 0);
+	frame.args[0] = (int64_t)parent;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_get_parent);
+
+int PMPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag, MPI_Comm *newintercomm)
+{
+	FRAME(261, 0);
+	frame.args[0] = (int64_t)local_comm;
+	frame.args[1] = (int64_t)local_leader;
+	frame.args[2] = (int64_t)peer_comm;
+	frame.args[3] = (int64_t)remote_leader;
+	frame.args[4] = (int64_t)tag;
+	frame.args[5] = (int64_t)newintercomm;
+	return cross(&frame);
+}
+TWIN(MPI_Intercomm_create);
+
+int PMPI_Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group, int remote_leader, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newintercomm)
+{
+	FRAME(262, 0);
+	frame.args[0] = (int64_t)local_group;
+	frame.args[1] = (int64_t)local_leader;
+	frame.args[2] = (int64_t)remote_group;
+	frame.args[3] = (int64_t)remote_leader;
+	frame.args[4] = (int64_t)stringtag;
+	frame.args[5] = (int64_t)info;
+	frame.args[6] = (int64_t)errhandler;
+	frame.args[7] = (int64_t)newintercomm;
+	return cross(&frame);
+}
+TWIN(MPI_Intercomm_create_from_groups);
+
+int PMPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm *newintracomm)
+{
+	FRAME(263, 0);
+	frame.args[0] = (int64_t)intercomm;
+	frame.args[1] = (int64_t)high;
+	frame.args[2] = (int64_t)newintracomm;
+	return cross(&frame);
+}
+TWIN(MPI_Intercomm_merge);
+
+int PMPI_Comm_remote_size(MPI_Comm comm, int *size)
+{
+	FRAME(264, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_remote_size);
+
+int PMPI_Comm_remote_group(MPI_Comm comm, MPI_Group *group)
+{
+	FRAME(265, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)group;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_remote_group);
+
+int PMPI_Topo_test(MPI_Comm comm, int *status)
+{
+	FRAME(266, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_Topo_test);
+
+int PMPI_Dims_create(int nnodes, int ndims, int dims[])
+{
+	FRAME(267, 0);
+	frame.args[0] = (int64_t)nnodes;
+	frame.args[1] = (int64_t)ndims;
+	frame.args[2] = (int64_t)dims;
+	return cross(&frame);
+}
+TWIN(MPI_Dims_create);
+
+int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int periods[], int reorder, MPI_Comm *comm_cart)
+{
+	FRAME(268, 0);
+	frame.args[0] = (int64_t)comm_old;
+	frame.args[1] = (int64_t)ndims;
+	frame.args[2] = (int64_t)dims;
+	frame.args[3] = (int64_t)periods;
+	frame.args[4] = (int64_t)reorder;
+	frame.args[5] = (int64_t)comm_cart;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_create);
+
+int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank)
+{
+	FRAME(269, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)ndims;
+	frame.args[2] = (int64_t)dims;
+	frame.args[3] = (int64_t)periods;
+	frame.args[4] = (int64_t)newrank;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_map);
+
+int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
+{
+	FRAME(270, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)remain_dims;
+	frame.args[2] = (int64_t)newcomm;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_sub);
+
+int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
+{
+	FRAME(271, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)ndims;
+	return cross(&frame);
+}
+TWIN(MPI_Cartdim_get);
+
+int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[])
+{
+	FRAME(272, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)maxdims;
+	frame.args[2] = (int64_t)dims;
+	frame.args[3] = (int64_t)periods;
+	frame.args[4] = (int64_t)coords;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_get);
+
+int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
+{
+	FRAME(273, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)coords;
+	frame.args[2] = (int64_t)rank;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_rank);
+
+int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
+{
+	FRAME(274, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)maxdims;
+	frame.args[3] = (int64_t)coords;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_coords);
+
+int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)
+{
+	FRAME(275, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)direction;
+	frame.args[2] = (int64_t)disp;
+	frame.args[3] = (int64_t)rank_source;
+	frame.args[4] = (int64_t)rank_dest;
+	return cross(&frame);
+}
+TWIN(MPI_Cart_shift);
+
+int PMPI_Graph_create(MPI_Comm comm_old, int nnodes, const int index[], const int edges[], int reorder, MPI_Comm *comm_graph)
+{
+	FRAME(276, 0);
+	frame.args[0] = (int64_t)comm_old;
+	frame.args[1] = (int64_t)nnodes;
+	frame.args[2] = (int64_t)index;
+	frame.args[3] = (int64_t)edges;
+	frame.args[4] = (int64_t)reorder;
+	frame.args[5] = (int64_t)comm_graph;
+	return cross(&frame);
+}
+TWIN(MPI_Graph_create);
+
+int PMPI_Graph_map(MPI_Comm comm, int nnodes, const int index[], const int edges[], int *newrank)
+{
+	FRAME(277, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)nnodes;
+	frame.args[2] = (int64_t)index;
+	frame.args[3] = (int64_t)edges;
+	frame.args[4] = (int64_t)newrank;
+	return cross(&frame);
+}
+TWIN(MPI_Graph_map);
+
+int PMPI_Graphdims_get(MPI_Comm comm, int *nnodes, int *nedges)
+{
+	FRAME(278, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)nnodes;
+	frame.args[2] = (int64_t)nedges;
+	return cross(&frame);
+}
+TWIN(MPI_Graphdims_get);
+
+int PMPI_Graph_get(MPI_Comm comm, int maxindex, int maxedges, int index[], int edges[])
+{
+	FRAME(279, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)maxindex;
+	frame.args[2] = (int64_t)maxedges;
+	frame.args[3] = (int64_t)index;
+	frame.args[4] = (int64_t)edges;
+	return cross(&frame);
+}
+TWIN(MPI_Graph_get);
+
+int PMPI_Graph_neighbors_count(MPI_Comm comm, int rank, int *nneighbors)
+{
+	FRAME(280, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)nneighbors;
+	return cross(&frame);
+}
+TWIN(MPI_Graph_neighbors_count);
+
+int PMPI_Graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int neighbors[])
+{
+	FRAME(281, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)maxneighbors;
+	frame.args[3] = (int64_t)neighbors;
+	return cross(&frame);
+}
+TWIN(MPI_Graph_neighbors);
+
+int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int degrees[], const int destinations[], const int weights[], MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
+{
+	FRAME(282, 0);
+	frame.args[0] = (int64_t)comm_old;
+	frame.args[1] = (int64_t)n;
+	frame.args[2] = (int64_t)sources;
+	frame.args[3] = (int64_t)degrees;
+	frame.args[4] = (int64_t)destinations;
+	frame.args[5] = (int64_t)weights;
+	frame.args[6] = (int64_t)info;
+	frame.args[7] = (int64_t)reorder;
+	frame.args[8] = (int64_t)comm_dist_graph;
+	return cross(&frame);
+}
+TWIN(MPI_Dist_graph_create);
+
+int PMPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int sources[], const int sourceweights[], int outdegree, const int destinations[], const int destweights[], MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
+{
+	FRAME(283, 0);
+	frame.args[0] = (int64_t)comm_old;
+	frame.args[1] = (int64_t)indegree;
+	frame.args[2] = (int64_t)sources;
+	frame.args[3] = (int64_t)sourceweights;
+	frame.args[4] = (int64_t)outdegree;
+	frame.args[5] = (int64_t)destinations;
+	frame.args[6] = (int64_t)destweights;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)reorder;
+	frame.args[9] = (int64_t)comm_dist_graph;
+	return cross(&frame);
+}
+TWIN(MPI_Dist_graph_create_adjacent);
+
+int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)
+{
+	FRAME(284, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)indegree;
+	frame.args[2] = (int64_t)outdegree;
+	frame.args[3] = (int64_t)weighted;
+	return cross(&frame);
+}
+TWIN(MPI_Dist_graph_neighbors_count);
+
+int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int sourceweights[], int maxoutdegree, int destinations[], int destweights[])
+{
+	FRAME(285, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)maxindegree;
+	frame.args[2] = (int64_t)sources;
+	frame.args[3] = (int64_t)sourceweights;
+	frame.args[4] = (int64_t)maxoutdegree;
+	frame.args[5] = (int64_t)destinations;
+	frame.args[6] = (int64_t)destweights;
+	return cross(&frame);
+}
+TWIN(MPI_Dist_graph_neighbors);
+
+int PMPI_Address(const void *location, MPI_Aint *address)
+{
+	if (address)
+		return front_address(location, address);
+	FRAME(286, 0);
+	frame.args[0] = (int64_t)location;
+	frame.args[1] = (int64_t)address;
+	return cross(&frame);
+}
+TWIN(MPI_Address);
+
+int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+	FRAME(287, 0);
+	frame.args[0] = (int64_t)count;
+	frame.args[1] = (int64_t)blocklength;
+	frame.args[2] = (int64_t)stride;
+	frame.args[3] = (int64_t)oldtype;
+	frame.args[4] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_hvector);
+
+int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
+{
+	FRAME(288, 0);
+	frame.args[0] = (int64_t)count;
+	frame.args[1] = (int64_t)array_of_blocklengths;
+	frame.args[2] = (int64_t)array_of_displacements;
+	frame.args[3] = (int64_t)oldtype;
+	frame.args[4] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_hindexed);
+
+int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype)
+{
+	FRAME(289, 0);
+	frame.args[0] = (int64_t)count;
+	frame.args[1] = (int64_t)array_of_blocklengths;
+	frame.args[2] = (int64_t)array_of_displacements;
+	frame.args[3] = (int64_t)array_of_types;
+	frame.args[4] = (int64_t)newtype;
+	return cross(&frame);
+}
+TWIN(MPI_Type_struct);
+
+int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
+{
+	FRAME(290, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)extent;
+	return cross(&frame);
+}
+TWIN(MPI_Type_extent);
+
+int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
+{
+	FRAME(291, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)displacement;
+	return cross(&frame);
+}
+TWIN(MPI_Type_lb);
+
+int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
+{
+	FRAME(292, 0);
+	frame.args[0] = (int64_t)datatype;
+	frame.args[1] = (int64_t)displacement;
+	return cross(&frame);
+}
+TWIN(MPI_Type_ub);
+
+int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
+{
+	FRAME(293, 0);
+	frame.args[0] = (int64_t)comm_errhandler_fn;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Errhandler_create);
+
+int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
+{
+	FRAME(294, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Errhandler_set);
+
+int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
+{
+	FRAME(295, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Errhandler_get);
+
+int PMPI_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
+{
+	FRAME(296, 0);
+	frame.args[0] = (int64_t)copy_fn;
+	frame.args[1] = (int64_t)delete_fn;
+	frame.args[2] = (int64_t)keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Keyval_create);
+
+int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
+{
+	FRAME(296, 3);
+	frame.args[0] = (int64_t)copy_fn;
+	frame.args[1] = (int64_t)delete_fn;
+	frame.args[2] = (int64_t)keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+
+int PMPI_Keyval_free(int *keyval)
+{
+	FRAME(297, 0);
+	frame.args[0] = (int64_t)keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Keyval_free);
+
+int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
+{
+	FRAME(298, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+TWIN(MPI_Attr_put);
+
+int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
+{
+	FRAME(298, 3);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+
+int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
+{
+	FRAME(299, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
 	return cross(&frame);
 }
-TWIN(MPI_Comm_get_attr);
+TWIN(MPI_Attr_get);
+
+int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
+{
+	FRAME(299, 3);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+
+int PMPI_Attr_delete(MPI_Comm comm, int keyval)
+{
+	FRAME(300, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Attr_delete);
+
+int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
+{
+	FRAME(301, 0);
+	frame.args[0] = (int64_t)c_status;
+	frame.args[1] = (int64_t)f_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_c2f);
+
+int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
+{
+	FRAME(302, 0);
+	frame.args[0] = (int64_t)c_status;
+	frame.args[1] = (int64_t)f08_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_c2f08);
+
+int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
+{
+	FRAME(303, 0);
+	frame.args[0] = (int64_t)f_status;
+	frame.args[1] = (int64_t)c_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_f2c);
+
+int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
+{
+	FRAME(304, 0);
+	frame.args[0] = (int64_t)f08_status;
+	frame.args[1] = (int64_t)c_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_f082c);
+
+int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
+{
+	FRAME(305, 0);
+	frame.args[0] = (int64_t)f_status;
+	frame.args[1] = (int64_t)f08_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_f2f08);
+
+int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
+{
+	FRAME(306, 0);
+	frame.args[0] = (int64_t)f08_status;
+	frame.args[1] = (int64_t)f_status;
+	return cross(&frame);
+}
+TWIN(MPI_Status_f082f);
+
+MPI_Fint PMPI_Comm_c2f(MPI_Comm comm)
+{
+	return (MPI_Fint)(intptr_t)comm;
+}
+TWIN(MPI_Comm_c2f);
+
+MPI_Comm PMPI_Comm_f2c(MPI_Fint comm)
+{
+	return (MPI_Comm)(intptr_t)comm;
+}
+TWIN(MPI_Comm_f2c);
+
+int PMPI_Comm_toint(MPI_Comm comm)
+{
+	return (int)(intptr_t)comm;
+}
+TWIN(MPI_Comm_toint);
+
+MPI_Comm PMPI_Comm_fromint(int comm)
+{
+	return (MPI_Comm)(intptr_t)comm;
+}
+TWIN(MPI_Comm_fromint);
+
+MPI_Fint PMPI_Errhandler_c2f(MPI_Errhandler errhandler)
+{
+	return (MPI_Fint)(intptr_t)errhandler;
+}
+TWIN(MPI_Errhandler_c2f);
+
+MPI_Errhandler PMPI_Errhandler_f2c(MPI_Fint errhandler)
+{
+	return (MPI_Errhandler)(intptr_t)errhandler;
+}
+TWIN(MPI_Errhandler_f2c);
+
+int PMPI_Errhandler_toint(MPI_Errhandler errhandler)
+{
+	return (int)(intptr_t)errhandler;
+}
+TWIN(MPI_Errhandler_toint);
+
+MPI_Errhandler PMPI_Errhandler_fromint(int errhandler)
+{
+	return (MPI_Errhandler)(intptr_t)errhandler;
+}
+TWIN(MPI_Errhandler_fromint);
+
+MPI_Fint PMPI_File_c2f(MPI_File file)
+{
+	return (MPI_Fint)(intptr_t)file;
+}
+TWIN(MPI_File_c2f);
+
+MPI_File PMPI_File_f2c(MPI_Fint file)
+{
+	return (MPI_File)(intptr_t)file;
+}
+TWIN(MPI_File_f2c);
+
+int PMPI_File_toint(MPI_File file)
+{
+	return (int)(intptr_t)file;
+}
+TWIN(MPI_File_toint);
+
+MPI_File PMPI_File_fromint(int file)
+{
+	return (MPI_File)(intptr_t)file;
+}
+TWIN(MPI_File_fromint);
+
+MPI_Fint PMPI_Group_c2f(MPI_Group group)
+{
+	return (MPI_Fint)(intptr_t)group;
+}
+TWIN(MPI_Group_c2f);
+
+MPI_Group PMPI_Group_f2c(MPI_Fint group)
+{
+	return (MPI_Group)(intptr_t)group;
+}
+TWIN(MPI_Group_f2c);
+
+int PMPI_Group_toint(MPI_Group group)
+{
+	return (int)(intptr_t)group;
+}
+TWIN(MPI_Group_toint);
+
+MPI_Group PMPI_Group_fromint(int group)
+{
+	return (MPI_Group)(intptr_t)group;
+}
+TWIN(MPI_Group_fromint);
+
+MPI_Fint PMPI_Info_c2f(MPI_Info info)
+{
+	return (MPI_Fint)(intptr_t)info;
+}
+TWIN(MPI_Info_c2f);
+
+MPI_Info PMPI_Info_f2c(MPI_Fint info)
+{
+	return (MPI_Info)(intptr_t)info;
+}
+TWIN(MPI_Info_f2c);
+
+int PMPI_Info_toint(MPI_Info info)
+{
+	return (int)(intptr_t)info;
+}
+TWIN(MPI_Info_toint);
+
+MPI_Info PMPI_Info_fromint(int info)
+{
+	return (MPI_Info)(intptr_t)info;
+}
+TWIN(MPI_Info_fromint);
+
+MPI_Fint PMPI_Message_c2f(MPI_Message message)
+{
+	return (MPI_Fint)(intptr_t)message;
+}
+TWIN(MPI_Message_c2f);
+
+MPI_Message PMPI_Message_f2c(MPI_Fint message)
+{
+	return (MPI_Message)(intptr_t)message;
+}
+TWIN(MPI_Message_f2c);
+
+int PMPI_Message_toint(MPI_Message message)
+{
+	return (int)(intptr_t)message;
+}
+TWIN(MPI_Message_toint);
+
+MPI_Message PMPI_Message_fromint(int message)
+{
+	return (MPI_Message)(intptr_t)message;
+}
+TWIN(MPI_Message_fromint);
+
+MPI_Fint PMPI_Op_c2f(MPI_Op op)
+{
+	return (MPI_Fint)(intptr_t)op;
+}
+TWIN(MPI_Op_c2f);
+
+MPI_Op PMPI_Op_f2c(MPI_Fint op)
+{
+	return (MPI_Op)(intptr_t)op;
+}
+TWIN(MPI_Op_f2c);
+
+int PMPI_Op_toint(MPI_Op op)
+{
+	return (int)(intptr_t)op;
+}
+TWIN(MPI_Op_toint);
+
+MPI_Op PMPI_Op_fromint(int op)
+{
+	return (MPI_Op)(intptr_t)op;
+}
+TWIN(MPI_Op_fromint);
+
+MPI_Fint PMPI_Request_c2f(MPI_Request request)
+{
+	return (MPI_Fint)(intptr_t)request;
+}
+TWIN(MPI_Request_c2f);
+
+MPI_Request PMPI_Request_f2c(MPI_Fint request)
+{
+	return (MPI_Request)(intptr_t)request;
+}
+TWIN(MPI_Request_f2c);
+
+int PMPI_Request_toint(MPI_Request request)
+{
+	return (int)(intptr_t)request;
+}
+TWIN(MPI_Request_toint);
+
+MPI_Request PMPI_Request_fromint(int request)
+{
+	return (MPI_Request)(intptr_t)request;
+}
+TWIN(MPI_Request_fromint);
+
+MPI_Fint PMPI_Session_c2f(MPI_Session session)
+{
+	return (MPI_Fint)(intptr_t)session;
+}
+TWIN(MPI_Session_c2f);
+
+MPI_Session PMPI_Session_f2c(MPI_Fint session)
+{
+	return (MPI_Session)(intptr_t)session;
+}
+TWIN(MPI_Session_f2c);
+
+int PMPI_Session_toint(MPI_Session session)
+{
+	return (int)(intptr_t)session;
+}
+TWIN(MPI_Session_toint);
+
+MPI_Session PMPI_Session_fromint(int session)
+{
+	return (MPI_Session)(intptr_t)session;
+}
+TWIN(MPI_Session_fromint);
+
+MPI_Fint PMPI_Type_c2f(MPI_Datatype datatype)
+{
+	return (MPI_Fint)(intptr_t)datatype;
+}
+TWIN(MPI_Type_c2f);
+
+MPI_Datatype PMPI_Type_f2c(MPI_Fint datatype)
+{
+	return (MPI_Datatype)(intptr_t)datatype;
+}
+TWIN(MPI_Type_f2c);
+
+int PMPI_Type_toint(MPI_Datatype datatype)
+{
+	return (int)(intptr_t)datatype;
+}
+TWIN(MPI_Type_toint);
+
+MPI_Datatype PMPI_Type_fromint(int datatype)
+{
+	return (MPI_Datatype)(intptr_t)datatype;
+}
+TWIN(MPI_Type_fromint);
+
+MPI_Fint PMPI_Win_c2f(MPI_Win win)
+{
+	return (MPI_Fint)(intptr_t)win;
+}
+TWIN(MPI_Win_c2f);
+
+MPI_Win PMPI_Win_f2c(MPI_Fint win)
+{
+	return (MPI_Win)(intptr_t)win;
+}
+TWIN(MPI_Win_f2c);
+
+int PMPI_Win_toint(MPI_Win win)
+{
+	return (int)(intptr_t)win;
+}
+TWIN(MPI_Win_toint);
+
+MPI_Win PMPI_Win_fromint(int win)
+{
+	return (MPI_Win)(intptr_t)win;
+}
+TWIN(MPI_Win_fromint);
+
+int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy)
+{
+	FRAME(351, 0);
+	frame.args[0] = (int64_t)first;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)rank;
+	frame.args[3] = (int64_t)extents;
+	frame.args[4] = (int64_t)strides;
+	frame.args[5] = (int64_t)written;
+	frame.args[6] = (int64_t)copy;
+	return cross(&frame);
+}
+
+int tutti_Section_return(const void *copy, MPI_Request request)
+{
+	FRAME(352, 0);
+	frame.args[0] = (int64_t)copy;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+
+int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
+{
+	if (is_supported)
+		return front_x_gpu_query_support(gpu_type, is_supported);
+	FRAME(353, 0);
+	frame.args[0] = (int64_t)gpu_type;
+	frame.args[1] = (int64_t)is_supported;
+	return cross(&frame);
+}
+TWIN(MPIX_GPU_query_support);
+
+int PMPIX_Query_cuda_support(void)
+{
+	return front_x_query_cuda_support();
+}
+TWIN(MPIX_Query_cuda_support);
+
+int PMPIX_Query_hip_support(void)
+{
+	return front_x_query_hip_support();
+}
+TWIN(MPIX_Query_hip_support);
+
+int PMPIX_Query_ze_support(void)
+{
+	return front_x_query_ze_support();
+}
+TWIN(MPIX_Query_ze_support);
+
+int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(357, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Put);
+
+int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(357, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Put_c);
+
+int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(358, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rput);
+
+int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(358, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rput_c);
+
+int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(359, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Get);
+
+int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(359, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Get_c);
+
+int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(360, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget);
+
+int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(360, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_c);
+
+int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(361, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Accumulate);
+
+int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(361, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Accumulate_c);
+
+int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(362, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Raccumulate);
+
+int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(362, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Raccumulate_c);
+
+int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(363, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Get_accumulate);
+
+int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(363, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Get_accumulate_c);
+
+int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(364, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	frame.args[12] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_accumulate);
+
+int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(364, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	frame.args[12] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_accumulate_c);
+
+int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
+{
+	FRAME(365, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)result_addr;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)op;
+	frame.args[6] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Fetch_and_op);
+
+int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
+{
+	FRAME(366, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)compare_addr;
+	frame.args[2] = (int64_t)result_addr;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)target_rank;
+	frame.args[5] = (int64_t)target_disp;
+	frame.args[6] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Compare_and_swap);
+
+int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(367, 0);
+	frame.args[0] = (int64_t)base;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)disp_unit;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create);
+
+int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(367, 1);
+	frame.args[0] = (int64_t)base;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)disp_unit;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_c);
+
+int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(368, 0);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate);
+
+int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(368, 1);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_c);
+
+int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(369, 0);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_shared);
+
+int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(369, 1);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_shared_c);
+
+int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
+{
+	FRAME(370, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)size;
+	frame.args[3] = (int64_t)disp_unit;
+	frame.args[4] = (int64_t)baseptr;
+	return cross(&frame);
+}
+TWIN(MPI_Win_shared_query);
+
+int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
+{
+	FRAME(370, 1);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)size;
+	frame.args[3] = (int64_t)disp_unit;
+	frame.args[4] = (int64_t)baseptr;
+	return cross(&frame);
+}
+TWIN(MPI_Win_shared_query_c);
+
+int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(371, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)comm;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_dynamic);
+
+int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+{
+	FRAME(372, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)base;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Win_attach);
+
+int PMPI_Win_detach(MPI_Win win, const void *base)
+{
+	FRAME(373, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)base;
+	return cross(&frame);
+}
+TWIN(MPI_Win_detach);
+
+int PMPI_Win_free(MPI_Win *win)
+{
+	FRAME(374, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_free);
+
+int PMPI_Win_fence(int assert, MPI_Win win)
+{
+	FRAME(375, 0);
+	frame.args[0] = (int64_t)assert;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_fence);
+
+int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
+{
+	FRAME(376, 0);
+	frame.args[0] = (int64_t)group;
+	frame.args[1] = (int64_t)assert;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_post);
+
+int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
+{
+	FRAME(377, 0);
+	frame.args[0] = (int64_t)group;
+	frame.args[1] = (int64_t)assert;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_start);
+
+int PMPI_Win_complete(MPI_Win win)
+{
+	FRAME(378, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_complete);
+
+int PMPI_Win_wait(MPI_Win win)
+{
+	FRAME(379, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_wait);
+
+int PMPI_Win_test(MPI_Win win, int *flag)
+{
+	FRAME(380, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Win_test);
+
+int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
+{
+	FRAME(381, 0);
+	frame.args[0] = (int64_t)lock_type;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)assert;
+	frame.args[3] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_lock);
+
+int PMPI_Win_lock_all(int assert, MPI_Win win)
+{
+	FRAME(382, 0);
+	frame.args[0] = (int64_t)assert;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_lock_all);
+
+int PMPI_Win_unlock(int rank, MPI_Win win)
+{
+	FRAME(383, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_unlock);
+
+int PMPI_Win_unlock_all(MPI_Win win)
+{
+	FRAME(384, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_unlock_all);
+
+int PMPI_Win_flush(int rank, MPI_Win win)
+{
+	FRAME(385, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_flush);
+
+int PMPI_Win_flush_all(MPI_Win win)
+{
+	FRAME(386, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_flush_all);
+
+int PMPI_Win_flush_local(int rank, MPI_Win win)
+{
+	FRAME(387, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_flush_local);
+
+int PMPI_Win_flush_local_all(MPI_Win win)
+{
+	FRAME(388, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_flush_local_all);
+
+int PMPI_Win_sync(MPI_Win win)
+{
+	FRAME(389, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_sync);
+
+int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
+{
+	FRAME(390, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)group;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_group);
+
+int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
+{
+	FRAME(391, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_info);
+
+int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
+{
+	FRAME(392, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_info);
+
+int PMPI_Win_set_name(MPI_Win win, const char *win_name)
+{
+	FRAME(393, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_name;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_name);
+
+int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
+{
+	FRAME(394, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_name;
+	frame.args[2] = (int64_t)resultlen;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_name);
+
+int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
+{
+	FRAME(395, 0);
+	frame.args[0] = (int64_t)win_copy_attr_fn;
+	frame.args[1] = (int64_t)win_delete_attr_fn;
+	frame.args[2] = (int64_t)win_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_keyval);
+
+int PMPI_Win_free_keyval(int *win_keyval)
+{
+	FRAME(396, 0);
+	frame.args[0] = (int64_t)win_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Win_free_keyval);
+
+int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
+{
+	FRAME(397, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_attr);
+
+int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
+{
+	FRAME(398, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_attr);
+
+int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
+{
+	FRAME(399, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Win_delete_attr);
+
+int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
+{
+	FRAME(400, 0);
+	frame.args[0] = (int64_t)win_errhandler_fn;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_errhandler);
+
+int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
+{
+	FRAME(401, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_errhandler);
+
+int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
+{
+	FRAME(402, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_errhandler);
+
+int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
+{
+	FRAME(403, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_Win_call_errhandler);
+
+int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
+{
+	FRAME(404, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)filename;
+	frame.args[2] = (int64_t)amode;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_open);
+
+int PMPI_File_close(MPI_File *fh)
+{
+	FRAME(405, 0);
+	frame.args[0] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_close);
+
+int PMPI_File_delete(const char *filename, MPI_Info info)
+{
+	FRAME(406, 0);
+	frame.args[0] = (int64_t)filename;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_delete);
+
+int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
+{
+	FRAME(407, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_size);
+
+int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
+{
+	FRAME(408, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_preallocate);
+
+int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
+{
+	FRAME(409, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_size);
+
+int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
+{
+	FRAME(410, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)group;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_group);
+
+int PMPI_File_get_amode(MPI_File fh, int *amode)
+{
+	FRAME(411, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)amode;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_amode);
+
+int PMPI_File_set_info(MPI_File fh, MPI_Info info)
+{
+	FRAME(412, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_info);
+
+int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
+{
+	FRAME(413, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_info);
+
+int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
+{
+	FRAME(414, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)disp;
+	frame.args[2] = (int64_t)etype;
+	frame.args[3] = (int64_t)filetype;
+	frame.args[4] = (int64_t)datarep;
+	frame.args[5] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_view);
+
+int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
+{
+	FRAME(415, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)disp;
+	frame.args[2] = (int64_t)etype;
+	frame.args[3] = (int64_t)filetype;
+	frame.args[4] = (int64_t)datarep;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_view);
+
+int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
+{
+	FRAME(416, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)whence;
+	return cross(&frame);
+}
+TWIN(MPI_File_seek);
+
+int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
+{
+	FRAME(417, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)whence;
+	return cross(&frame);
+}
+TWIN(MPI_File_seek_shared);
+
+int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
+{
+	FRAME(418, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_position);
+
+int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
+{
+	FRAME(419, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_position_shared);
+
+int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
+{
+	FRAME(420, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)disp;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_byte_offset);
+
+int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
+{
+	FRAME(421, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)datatype;
+	frame.args[2] = (int64_t)extent;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_type_extent);
+
+int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
+{
+	FRAME(421, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)datatype;
+	frame.args[2] = (int64_t)extent;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_type_extent_c);
+
+int PMPI_File_set_atomicity(MPI_File fh, int flag)
+{
+	FRAME(422, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_atomicity);
+
+int PMPI_File_get_atomicity(MPI_File fh, int *flag)
+{
+	FRAME(423, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_atomicity);
+
+int PMPI_File_sync(MPI_File fh)
+{
+	FRAME(424, 0);
+	frame.args[0] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_sync);
+
+int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(425, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read);
+
+int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(425, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_c);
+
+int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(426, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all);
+
+int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(426, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_c);
+
+int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(427, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_shared);
+
+int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(427, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_shared_c);
+
+int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(428, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered);
+
+int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(428, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_c);
+
+int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(429, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at);
+
+int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(429, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_c);
+
+int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(430, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all);
+
+int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(430, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_c);
+
+int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(431, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread);
+
+int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(431, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_c);
+
+int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(432, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_all);
+
+int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(432, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_all_c);
+
+int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(433, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_shared);
+
+int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(433, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_shared_c);
+
+int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(434, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at);
+
+int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(434, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_c);
+
+int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(435, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_all);
+
+int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(435, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_all_c);
+
+int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(436, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_begin);
+
+int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(436, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_begin_c);
+
+int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(437, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_begin);
+
+int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(437, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_begin_c);
+
+int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(438, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_begin);
+
+int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(438, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_begin_c);
+
+int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(439, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_end);
+
+int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(440, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_end);
+
+int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(441, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_end);
+
+int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(442, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write);
+
+int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(442, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_c);
+
+int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(443, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all);
+
+int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(443, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_c);
+
+int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(444, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_shared);
+
+int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(444, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_shared_c);
+
+int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(445, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered);
+
+int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(445, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_c);
+
+int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(446, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at);
+
+int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(446, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_c);
+
+int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(447, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all);
+
+int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(447, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_c);
+
+int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(448, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite);
+
+int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(448, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_c);
+
+int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(449, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_all);
+
+int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(449, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_all_c);
+
+int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(450, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_shared);
+
+int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(450, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_shared_c);
+
+int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(451, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at);
+
+int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(451, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_c);
+
+int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(452, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_all);
+
+int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(452, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_all_c);
+
+int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(453, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_begin);
+
+int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(453, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_begin_c);
+
+int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(454, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_begin);
+
+int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(454, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_begin_c);
+
+int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(455, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_begin);
+
+int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(455, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_begin_c);
+
+int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(456, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_end);
+
+int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(457, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_end);
+
+int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(458, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_end);
+
+int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
+{
+	FRAME(459, 0);
+	frame.args[0] = (int64_t)file_errhandler_fn;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_create_errhandler);
+
+int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
+{
+	FRAME(460, 0);
+	frame.args[0] = (int64_t)file;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_errhandler);
+
+int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
+{
+	FRAME(461, 0);
+	frame.args[0] = (int64_t)file;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_errhandler);
+
+int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
+{
+	FRAME(462, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_File_call_errhandler);
+
+int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+	FRAME(463, 0);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)read_conversion_fn;
+	frame.args[2] = (int64_t)write_conversion_fn;
+	frame.args[3] = (int64_t)dtype_file_extent_fn;
+	frame.args[4] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Register_datarep);
+
+int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+	FRAME(463, 1);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)read_conversion_fn;
+	frame.args[2] = (int64_t)write_conversion_fn;
+	frame.args[3] = (int64_t)dtype_file_extent_fn;
+	frame.args[4] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Register_datarep_c);
+
+int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
+{
+	FRAME(464, 0);
+	frame.args[0] = (int64_t)command;
+	frame.args[1] = (int64_t)argv;
+	frame.args[2] = (int64_t)maxprocs;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)root;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)intercomm;
+	frame.args[7] = (int64_t)array_of_errcodes;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_spawn);
+
+int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
+{
+	FRAME(465, 0);
+	frame.args[0] = (int64_t)count;
+	frame.args[1] = (int64_t)array_of_commands;
+	frame.args[2] = (int64_t)array_of_argv;
+	frame.args[3] = (int64_t)array_of_maxprocs;
+	frame.args[4] = (int64_t)array_of_info;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)intercomm;
+	frame.args[8] = (int64_t)array_of_errcodes;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_spawn_multiple);
+
+int PMPI_Open_port(MPI_Info info, char *port_name)
+{
+	FRAME(466, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Open_port);
+
+int PMPI_Close_port(const char *port_name)
+{
+	FRAME(467, 0);
+	frame.args[0] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Close_port);
+
+int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
+{
+	FRAME(468, 0);
+	frame.args[0] = (int64_t)port_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)root;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)newcomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_accept);
+
+int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
+{
+	FRAME(469, 0);
+	frame.args[0] = (int64_t)port_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)root;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)newcomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_connect);
+
+int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
+{
+	FRAME(470, 0);
+	frame.args[0] = (int64_t)fd;
+	frame.args[1] = (int64_t)intercomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_join);
+
+int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
+{
+	FRAME(471, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Publish_name);
+
+int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
+{
+	FRAME(472, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Unpublish_name);
+
+int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
+{
+	FRAME(473, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Lookup_name);
+
+int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(474, 0);
+	frame.args[0] = (int64_t)buf;
+	frame.args[1] = (int64_t)partitions;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)dest;
+	frame.args[5] = (int64_t)tag;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Psend_init);
+
+int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(475, 0);
+	frame.args[0] = (int64_t)buf;
+	frame.args[1] = (int64_t)partitions;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)source;
+	frame.args[5] = (int64_t)tag;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Precv_init);
+
+int PMPI_Pready(int partition, MPI_Request request)
+{
+	FRAME(476, 0);
+	frame.args[0] = (int64_t)partition;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Pready);
+
+int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
+{
+	FRAME(477, 0);
+	frame.args[0] = (int64_t)partition_low;
+	frame.args[1] = (int64_t)partition_high;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Pready_range);
+
+int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
+{
+	FRAME(478, 0);
+	frame.args[0] = (int64_t)length;
+	frame.args[1] = (int64_t)array_of_partitions;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Pready_list);
+
+int PMPI_Parrived(MPI_Request request, int partition, int *flag)
+{
+	FRAME(479, 0);
+	frame.args[0] = (int64_t)request;
+	frame.args[1] = (int64_t)partition;
+	frame.args[2] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Parrived);
+
+int PMPI_Buffer_iflush(MPI_Request *request)
+{
+	FRAME(480, 0);
+	frame.args[0] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Buffer_iflush);
+
+int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
+{
+	FRAME(481, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_attach_buffer);
+
+int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
+{
+	FRAME(481, 1);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_attach_buffer_c);
+
+int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
+{
+	FRAME(482, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_detach_buffer);
+
+int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
+{
+	FRAME(482, 1);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_detach_buffer_c);
+
+int PMPI_Comm_flush_buffer(MPI_Comm comm)
+{
+	FRAME(483, 0);
+	frame.args[0] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_flush_buffer);
+
+int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(484, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_iflush_buffer);
+
+int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
+{
+	FRAME(485, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_attach_buffer);
+
+int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
+{
+	FRAME(485, 1);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_attach_buffer_c);
+
+int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
+{
+	FRAME(486, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_detach_buffer);
+
+int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
+{
+	FRAME(486, 1);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_detach_buffer_c);
+
+int PMPI_Session_flush_buffer(MPI_Session session)
+{
+	FRAME(487, 0);
+	frame.args[0] = (int64_t)session;
+	return cross(&frame);
+}
+TWIN(MPI_Session_flush_buffer);
+
+int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
+{
+	FRAME(488, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Session_iflush_buffer);
+
+int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
+{
+	FRAME(489, 0);
+	frame.args[0] = (int64_t)hw_info;
+	return cross(&frame);
+}
+TWIN(MPI_Get_hw_resource_info);
+
+int PMPI_Abi_get_fortran_booleans(void)
+{
+	FRAME(490, 0);
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_fortran_booleans);
+
+int PMPI_Abi_get_fortran_info(void)
+{
+	FRAME(491, 0);
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_fortran_info);
+
+int PMPI_Abi_set_fortran_booleans(void)
+{
+	FRAME(492, 0);
+	return cross(&frame);
+}
+TWIN(MPI_Abi_set_fortran_booleans);
+
+int PMPI_Abi_set_fortran_info(void)
+{
+	FRAME(493, 0);
+	return cross(&frame);
+}
+TWIN(MPI_Abi_set_fortran_info);
+
+int PMPI_T_category_changed(void)
+{
+	FRAME(494, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_changed);
+
+int PMPI_T_category_get_categories(void)
+{
+	FRAME(495, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_categories);
+
+int PMPI_T_category_get_cvars(void)
+{
+	FRAME(496, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_cvars);
+
+int PMPI_T_category_get_events(void)
+{
+	FRAME(497, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_events);
+
+int PMPI_T_category_get_index(void)
+{
+	FRAME(498, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_index);
+
+int PMPI_T_category_get_info(void)
+{
+	FRAME(499, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_info);
+
+int PMPI_T_category_get_num(void)
+{
+	FRAME(500, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_num);
+
+int PMPI_T_category_get_num_events(void)
+{
+	FRAME(501, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_num_events);
+
+int PMPI_T_category_get_pvars(void)
+{
+	FRAME(502, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_pvars);
+
+int PMPI_T_cvar_get_index(void)
+{
+	FRAME(503, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_index);
+
+int PMPI_T_cvar_get_info(void)
+{
+	FRAME(504, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_info);
+
+int PMPI_T_cvar_get_num(void)
+{
+	FRAME(505, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_num);
+
+int PMPI_T_cvar_handle_alloc(void)
+{
+	FRAME(506, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_handle_alloc);
+
+int PMPI_T_cvar_handle_free(void)
+{
+	FRAME(507, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_handle_free);
+
+int PMPI_T_cvar_read(void)
+{
+	FRAME(508, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_read);
+
+int PMPI_T_cvar_write(void)
+{
+	FRAME(509, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_write);
+
+int PMPI_T_enum_get_info(void)
+{
+	FRAME(510, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_enum_get_info);
+
+int PMPI_T_enum_get_item(void)
+{
+	FRAME(511, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_enum_get_item);
+
+int PMPI_T_event_callback_get_info(void)
+{
+	FRAME(512, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_callback_get_info);
+
+int PMPI_T_event_callback_set_info(void)
+{
+	FRAME(513, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_callback_set_info);
+
+int PMPI_T_event_copy(void)
+{
+	FRAME(514, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_copy);
+
+int PMPI_T_event_get_index(void)
+{
+	FRAME(515, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_index);
+
+int PMPI_T_event_get_info(void)
+{
+	FRAME(516, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_info);
+
+int PMPI_T_event_get_num(void)
+{
+	FRAME(517, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_num);
+
+int PMPI_T_event_get_source(void)
+{
+	FRAME(518, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_source);
+
+int PMPI_T_event_get_timestamp(void)
+{
+	FRAME(519, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_timestamp);
+
+int PMPI_T_event_handle_alloc(void)
+{
+	FRAME(520, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_alloc);
+
+int PMPI_T_event_handle_free(void)
+{
+	FRAME(521, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_free);
+
+int PMPI_T_event_handle_get_info(void)
+{
+	FRAME(522, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_get_info);
+
+int PMPI_T_event_handle_set_info(void)
+{
+	FRAME(523, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_set_info);
+
+int PMPI_T_event_read(void)
+{
+	FRAME(524, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_read);
+
+int PMPI_T_event_register_callback(void)
+{
+	FRAME(525, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_register_callback);
+
+int PMPI_T_event_set_dropped_handler(void)
+{
+	FRAME(526, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_event_set_dropped_handler);
+
+int PMPI_T_finalize(void)
+{
+	FRAME(527, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_finalize);
+
+int PMPI_T_init_thread(void)
+{
+	FRAME(528, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_init_thread);
+
+int PMPI_T_pvar_get_index(void)
+{
+	FRAME(529, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_index);
+
+int PMPI_T_pvar_get_info(void)
+{
+	FRAME(530, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_info);
+
+int PMPI_T_pvar_get_num(void)
+{
+	FRAME(531, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_num);
+
+int PMPI_T_pvar_handle_alloc(void)
+{
+	FRAME(532, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_handle_alloc);
+
+int PMPI_T_pvar_handle_free(void)
+{
+	FRAME(533, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_handle_free);
+
+int PMPI_T_pvar_read(void)
+{
+	FRAME(534, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_read);
+
+int PMPI_T_pvar_readreset(void)
+{
+	FRAME(535, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_readreset);
+
+int PMPI_T_pvar_reset(void)
+{
+	FRAME(536, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_reset);
+
+int PMPI_T_pvar_session_create(void)
+{
+	FRAME(537, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_session_create);
+
+int PMPI_T_pvar_session_free(void)
+{
+	FRAME(538, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_session_free);
+
+int PMPI_T_pvar_start(void)
+{
+	FRAME(539, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_start);
+
+int PMPI_T_pvar_stop(void)
+{
+	FRAME(540, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_stop);
+
+int PMPI_T_pvar_write(void)
+{
+	FRAME(541, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_write);
+
+int PMPI_T_source_get_info(void)
+{
+	FRAME(542, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_info);
+
+int PMPI_T_source_get_num(void)
+{
+	FRAME(543, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_num);
+
+int PMPI_T_source_get_timestamp(void)
+{
+	FRAME(544, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_timestamp);
+
+int PMPIX_Allreduce_enqueue(void)
+{
+	FRAME(545, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Allreduce_enqueue);
+
+int PMPIX_Allreduce_enqueue_c(void)
+{
+	FRAME(546, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Allreduce_enqueue_c);
+
+int PMPIX_Async_get_state(void)
+{
+	FRAME(547, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Async_get_state);
+
+int PMPIX_Async_spawn(void)
+{
+	FRAME(548, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Async_spawn);
+
+int PMPIX_Async_start(void)
+{
+	FRAME(549, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Async_start);
+
+int PMPIX_Comm_agree(void)
+{
+	FRAME(550, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_agree);
+
+int PMPIX_Comm_create_errhandler_x(void)
+{
+	FRAME(551, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_create_errhandler_x);
+
+int PMPIX_Comm_failure_ack(void)
+{
+	FRAME(552, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_failure_ack);
+
+int PMPIX_Comm_failure_get_acked(void)
+{
+	FRAME(553, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_failure_get_acked);
+
+int PMPIX_Comm_get_failed(void)
+{
+	FRAME(554, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_get_failed);
+
+int PMPIX_Comm_get_stream(void)
+{
+	FRAME(555, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_get_stream);
+
+int PMPIX_Comm_revoke(void)
+{
+	FRAME(556, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_revoke);
+
+int PMPIX_Comm_shrink(void)
+{
+	FRAME(557, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_shrink);
+
+int PMPIX_Comm_test_threadcomm(void)
+{
+	FRAME(558, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Comm_test_threadcomm);
+
+int PMPIX_File_create_errhandler_x(void)
+{
+	FRAME(559, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_File_create_errhandler_x);
+
+int PMPIX_Grequest_class_allocate(void)
+{
+	FRAME(560, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Grequest_class_allocate);
+
+int PMPIX_Grequest_class_create(void)
+{
+	FRAME(561, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Grequest_class_create);
+
+int PMPIX_Grequest_start(void)
+{
+	FRAME(562, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Grequest_start);
+
+int PMPIX_Info_set_hex(void)
+{
+	FRAME(563, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Info_set_hex);
+
+int PMPIX_Irecv_enqueue(void)
+{
+	FRAME(564, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Irecv_enqueue);
+
+int PMPIX_Irecv_enqueue_c(void)
+{
+	FRAME(565, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Irecv_enqueue_c);
+
+int PMPIX_Isend_enqueue(void)
+{
+	FRAME(566, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Isend_enqueue);
+
+int PMPIX_Isend_enqueue_c(void)
+{
+	FRAME(567, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Isend_enqueue_c);
+
+int PMPIX_Op_create_x(void)
+{
+	FRAME(568, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Op_create_x);
+
+int PMPIX_Recv_enqueue(void)
+{
+	FRAME(569, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Recv_enqueue);
+
+int PMPIX_Recv_enqueue_c(void)
+{
+	FRAME(570, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Recv_enqueue_c);
+
+int PMPIX_Request_is_complete(void)
+{
+	FRAME(571, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Request_is_complete);
+
+int PMPIX_Send_enqueue(void)
+{
+	FRAME(572, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Send_enqueue);
+
+int PMPIX_Send_enqueue_c(void)
+{
+	FRAME(573, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Send_enqueue_c);
+
+int PMPIX_Session_create_errhandler_x(void)
+{
+	FRAME(574, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Session_create_errhandler_x);
+
+int PMPIX_Start_progress_thread(void)
+{
+	FRAME(575, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Start_progress_thread);
+
+int PMPIX_Stop_progress_thread(void)
+{
+	FRAME(576, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stop_progress_thread);
+
+int PMPIX_Stream_comm_create(void)
+{
+	FRAME(577, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_comm_create);
+
+int PMPIX_Stream_comm_create_multiplex(void)
+{
+	FRAME(578, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_comm_create_multiplex);
+
+int PMPIX_Stream_create(void)
+{
+	FRAME(579, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_create);
+
+int PMPIX_Stream_free(void)
+{
+	FRAME(580, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_free);
+
+int PMPIX_Stream_irecv(void)
+{
+	FRAME(581, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_irecv);
+
+int PMPIX_Stream_irecv_c(void)
+{
+	FRAME(582, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_irecv_c);
+
+int PMPIX_Stream_isend(void)
+{
+	FRAME(583, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_isend);
+
+int PMPIX_Stream_isend_c(void)
+{
+	FRAME(584, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_isend_c);
+
+int PMPIX_Stream_progress(void)
+{
+	FRAME(585, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_progress);
+
+int PMPIX_Stream_recv(void)
+{
+	FRAME(586, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_recv);
+
+int PMPIX_Stream_recv_c(void)
+{
+	FRAME(587, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_recv_c);
+
+int PMPIX_Stream_send(void)
+{
+	FRAME(588, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_send);
+
+int PMPIX_Stream_send_c(void)
+{
+	FRAME(589, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Stream_send_c);
+
+int PMPIX_Threadcomm_finish(void)
+{
+	FRAME(590, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Threadcomm_finish);
+
+int PMPIX_Threadcomm_free(void)
+{
+	FRAME(591, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Threadcomm_free);
+
+int PMPIX_Threadcomm_init(void)
+{
+	FRAME(592, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Threadcomm_init);
+
+int PMPIX_Threadcomm_start(void)
+{
+	FRAME(593, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Threadcomm_start);
+
+int PMPIX_Type_iov(void)
+{
+	FRAME(594, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Type_iov);
+
+int PMPIX_Type_iov_len(void)
+{
+	FRAME(595, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Type_iov_len);
+
+int PMPIX_Wait_enqueue(void)
+{
+	FRAME(596, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Wait_enqueue);
+
+int PMPIX_Waitall_enqueue(void)
+{
+	FRAME(597, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Waitall_enqueue);
+
+int PMPIX_Win_create_errhandler_x(void)
+{
+	FRAME(598, 0);
+	return cross(&frame);
+}
+TWIN(MPIX_Win_create_errhandler_x);

@@ -26,6 +26,7 @@ struct shared {
 	direct_function *direct;
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
+	const int *unweighted, *weights_empty;
 };
 
 #endif

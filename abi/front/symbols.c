@@ -3,15 +3,20 @@
 
 static int unweighted, weights_empty, all_handles;
 static MPI_Fint f_status[MPI_F_STATUS_SIZE], f_statuses[MPI_F_STATUS_SIZE];
-static MPI_F08_status f08_status, f08_statuses;
+
+struct shared shared = {.rank = -1, .pmi_fd = -1, .unweighted = &unweighted, .weights_empty = &weights_empty};
+
+/* Beyond mpi.h: mpi_f08's own sentinels, and gfortran's logicals under MPICH's names. */
+MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+int MPIR_fortran_false = 0, MPIR_fortran_true = 1;
 
 int *const MPI_UNWEIGHTED = &unweighted;
 int *const MPI_WEIGHTS_EMPTY = &weights_empty;
 MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES = (MPI_T_pvar_handle)&all_handles;
 MPI_Fint *MPI_F_STATUS_IGNORE = f_status;
 MPI_Fint *MPI_F_STATUSES_IGNORE = f_statuses;
-MPI_F08_status *MPI_F08_STATUS_IGNORE = &f08_status;
-MPI_F08_status *MPI_F08_STATUSES_IGNORE = &f08_statuses;
+MPI_F08_status *MPI_F08_STATUS_IGNORE = &MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+MPI_F08_status *MPI_F08_STATUSES_IGNORE = &MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 
 int MPIR_Dup_fn(MPI_Comm old, int keyval, void *extra_state, void *value, void *copy, int *flag)
 {

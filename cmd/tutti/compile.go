@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/launch"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -18,21 +19,43 @@ func compile(name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	home, err := prefix()
+	home, err := launch.Prefix()
 	if err != nil {
 		return err
 	}
 	compiler, variable := strings.Fields(values.CC), "TUTTI_CC" // it may have several words, as in "ccache gcc"
-	if name == "mpicxx" {
+	fortran, libraries := strings.HasPrefix(name, "mpif"), []string{"-lmpi"}
+	if fortran {
+		compiler, variable, libraries = strings.Fields(values.FC), "TUTTI_FC", []string{"-lmpifort", "-lmpi"}
+	} else if name != "mpicc" {
 		compiler, variable = strings.Fields(values.CXX), "TUTTI_CXX"
 	}
 	if len(compiler) == 0 {
 		return fault.New(fault.Arg, "%s: the compiler's name is blank: set %s to one", name, variable)
 	}
-	show := slices.Contains(args, "-show")
-	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-show" })
+	// Build systems ask in each of these ways, and MPICH answers them all alike.
+	shows := func(arg string) bool {
+		return slices.Contains([]string{"-show", "-compile-info", "-compile_info", "-link-info", "-link_info"}, arg)
+	}
+	show := slices.ContainsFunc(args, shows)
+	args = slices.DeleteFunc(args, shows)
 
-	command := slices.Concat(compiler, []string{"-I" + home + "/include"}, args)
+	path, absent := exec.LookPath(compiler[0])
+	if absent != nil && (!show || fortran) {
+		return fmt.Errorf("%s: %w: install it, or set %s to a compiler", name, absent, variable)
+	}
+	found, _ := os.Stat(path)
+	if self, _ := os.Stat("/proc/self/exe"); os.SameFile(found, self) {
+		return fault.New(fault.Arg, "%s would run itself (%s): set %s to a real compiler", name, path, variable)
+	}
+	var flags []string
+	if fortran {
+		if flags, err = fortranFlags(compiler, home); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	flags = append(flags, "-I"+home+"/include")
+	command := slices.Concat(compiler, flags, args)
 	if links(args, show) {
 		lib := home + "/lib"
 		rpath := []string{"-Wl,-rpath," + lib}
@@ -40,20 +63,11 @@ func compile(name string, args []string) error {
 			rpath = []string{"-Xlinker", "-rpath", "-Xlinker", lib}
 		}
 		// The directory goes first, so that a -L of the user's cannot bring in another MPI.
-		command = slices.Concat(slices.Insert(command, len(compiler)+1, "-L"+lib), rpath, []string{"-lmpi"})
+		command = slices.Concat(slices.Insert(command, len(compiler)+len(flags), "-L"+lib), rpath, libraries)
 	}
 	if show {
 		fmt.Println(shellLine(command))
 		return nil
-	}
-
-	path, err := exec.LookPath(command[0])
-	if err != nil {
-		return fmt.Errorf("%s: %w: install it, or set %s to a compiler", name, err, variable)
-	}
-	found, _ := os.Stat(path)
-	if self, _ := os.Stat("/proc/self/exe"); os.SameFile(found, self) {
-		return fault.New(fault.Arg, "%s would run itself (%s): set %s to a real compiler", name, path, variable)
 	}
 	return fmt.Errorf("%s: cannot run %s: %w", name, path, syscall.Exec(path, command, os.Environ()))
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strconv"
 	"text/tabwriter"
 
+	"github.com/tutti-mpi/tutti/internal/launch"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -22,14 +22,8 @@ func version() string {
 	return fmt.Sprintf("Tutti %s, %s, %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
-// prefix returns the directory that holds bin, include and lib, wherever it has been moved to.
-func prefix() (string, error) {
-	self, err := os.Executable()
-	return filepath.Dir(filepath.Dir(self)), err
-}
-
 func info() error {
-	home, err := prefix()
+	home, err := launch.Prefix()
 	if err != nil {
 		return err
 	}

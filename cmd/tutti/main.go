@@ -1,5 +1,5 @@
 // Command tutti runs and builds MPI programs. Through links it also answers to
-// mpirun, mpiexec, mpicc and mpicxx.
+// mpirun, mpiexec, mpicc, mpicxx and mpifort.
 package main
 
 import (
@@ -17,7 +17,7 @@ func dispatch(name string, args []string) int {
 	switch name {
 	case "mpirun", "mpiexec":
 		return run(name, args)
-	case "mpicc", "mpicxx":
+	case "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77":
 		if err := compile(name, args); err != nil {
 			return launch.Report(err)
 		}

@@ -45,7 +45,7 @@ func (c *Comm) checkEnvelope(t *engine.Transfer) error {
 	if t.Mode == engine.Receive {
 		role = "source"
 	}
-	return fault.New(fault.Rank, "the %s is %d, and the communicator has ranks 0 to %d", role, t.Rank, c.Size()-1)
+	return fault.New(fault.Rank, "the %s is %d, and the communicator has ranks 0 to %d", role, t.Rank, len(c.Peers)-1)
 }
 
 func checkTag(t *engine.Transfer) error {

@@ -3,7 +3,6 @@ package core
 import (
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -32,6 +31,7 @@ type Arguments struct {
 	Send, Recv Region
 	Root       int
 	Op         Op
+	Neighbors  bool // an allgather or alltoall is among the neighbours in the topology
 	Caller     uintptr
 }
 
@@ -42,10 +42,23 @@ func (c *Comm) Barrier(caller uintptr) error {
 
 // Collective runs a collective that is not of a varied kind.
 func (c *Comm) Collective(a *Arguments) error {
-	var call engine.Collective
+	var o operation
+	err := o.run(c.describe(a, &o))
+	runtime.KeepAlive(a)
+	return err
+}
+
+func (c *Comm) describe(a *Arguments, o *operation) error {
+	if a.Neighbors || c.inter != nil {
+		return c.describeEdges(&VariedArguments{
+			Kind: a.Kind, Send: Regions{Region: a.Send}, Recv: Regions{Region: a.Recv}, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller,
+		}, o)
+	}
+	call := &o.call
+	o.on = c
 	switch c.Describe(&engine.Arguments{
 		Kind: a.Kind, Send: a.Send, Recv: a.Recv, Root: a.Root, Op: a.Op.Predefined, User: raw.RefTo(a.Op.User), Caller: a.Caller,
-	}, &call) {
+	}, call) {
 	case engine.BadRoot:
 		return c.badRoot(a.Root)
 	case engine.BadSend:
@@ -57,17 +70,12 @@ func (c *Comm) Collective(a *Arguments) error {
 	case engine.Aliased:
 		return aliased(a.Send.Addr)
 	}
-	var keep []byte
 	if call.InPlace && overwritesInput(a.Kind) {
-		var all Region
-		keep, all = copyOf(Region{Addr: a.Recv.Addr, Count: a.Recv.Count * c.Size(), Type: a.Recv.Type}, call.Kernel != 0)
+		memory, all := copyOf(Region{Addr: a.Recv.Addr, Count: a.Recv.Count * c.Size(), Type: a.Recv.Type}, call.Kernel != 0)
 		all.Count /= c.Size()
-		call.In, call.InPlace = engine.BufferOf(all, c.Size()), false
+		call.In, call.InPlace, o.in.copies = engine.BufferOf(all, c.Size()), false, [][]byte{memory}
 	}
-	err := c.run(&call)
-	runtime.KeepAlive(keep)
-	runtime.KeepAlive(a)
-	return err
+	return nil
 }
 
 // overwritesInput reports whether the kind's in-place form works from a copy of its input.
@@ -89,27 +97,6 @@ func copyOf(r Region, forKernel bool) ([]byte, Region) {
 	memory, addr := engine.Scratch(data.Size())
 	data.Read(addr, 0, data.Size())
 	return memory, Region{Addr: addr, Count: data.Size(), Type: datatype.Byte}
-}
-
-func (c *Comm) run(call *engine.Collective) error {
-	e := c.p.Engine
-	if err := e.Enter(); err != nil {
-		return err
-	}
-	defer e.Unlock()
-	steps := c.CachedPlan(call)
-	if steps == nil {
-		known := coll.Call{
-			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
-			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded,
-		}
-		steps = c.p.choose(known).Plan(known)
-		c.CachePlan(call, steps)
-	}
-	_, err := c.p.block(e.StartCollective(&c.Comm, steps, call))
-	runtime.KeepAlive(steps)
-	runtime.KeepAlive(c)
-	return err
 }
 
 func (c *Comm) badRoot(root int) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/topo"
 )
 
 // Undefined is MPI_UNDEFINED.
@@ -23,6 +24,7 @@ const Undefined = group.Undefined
 const (
 	worldContext   = 0
 	selfContext    = 2
+	asideContext   = 1 << 62 // turns a context into one in which leaders can talk unheard
 	meetingContext = 1 << 63 // marks one that is a hash, under which a group agrees on its own
 )
 
@@ -31,19 +33,21 @@ func (p *Process) newContext() uint64 { return uint64(p.rank+1)<<40 | p.contexts
 // Comm is a communicator. Freeing one is forgetting it: its requests go on.
 type Comm struct {
 	engine.Comm
-	p     *Process
-	group *group.Group
+	p        *Process
+	Topology *topo.Topology // or nil
+	group    *group.Group
+	inter    *inter
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
-	return &Comm{Comm: engine.Comm{Context: context, Rank: g.Rank(p.Peer()), Peers: g.Peers()}, p: p, group: g}
+	return &Comm{Comm: engine.Comm{Context: context, Rank: g.Rank(p.Peer()), Members: g.Size(), Peers: g.Peers()}, p: p, group: g}
 }
 
 // Process returns the rank that the communicator belongs to.
 func (c *Comm) Process() *Process { return c.p }
 
-// Size returns the number of ranks.
-func (c *Comm) Size() int { return len(c.Peers) }
+// Size returns the number of ranks, in an intercommunicator those of the local group.
+func (c *Comm) Size() int { return c.Members }
 
 // Group returns the members.
 func (c *Comm) Group() *group.Group { return c.group }
@@ -56,22 +60,58 @@ func words(n int) ([]int64, engine.Region) {
 	return v, engine.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
 }
 
-// agreeOnContext returns a new context, the same on all members.
-func (c *Comm) agreeOnContext(caller uintptr) (uint64, error) {
-	v, region := words(1)
-	v[0] = int64(c.p.newContext())
-	err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: region, Caller: caller})
-	return uint64(v[0]), err
+func wordAt(r Region) *int64 { return raw.At[int64](r.Addr) }
+
+// offerContext returns a broadcast that leaves one new context in the word on all ranks.
+func (c *Comm) offerContext(caller uintptr) ([]int64, Arguments) {
+	word, region := words(1)
+	word[0] = int64(c.p.newContext())
+	return word, Arguments{Kind: plan.Bcast, Recv: region, Caller: caller}
 }
 
-// Dup returns a communicator of the same group.
-func (c *Comm) Dup(caller uintptr) (*Comm, error) { return c.Create(c.group, caller) }
+func (c *Comm) agreeOnContext(caller uintptr) (uint64, error) {
+	word, a := c.offerContext(caller)
+	err := c.whole().Collective(&a)
+	return uint64(word[0]), err
+}
+
+// twin returns a communicator like c, in another context.
+func (c *Comm) twin(context uint64) *Comm {
+	if c.inter != nil {
+		return c.p.newInter(context, c.group, c.inter.remote)
+	}
+	made := c.p.newComm(context, c.group)
+	made.Topology = c.Topology
+	return made
+}
+
+// Dup returns a communicator of the same groups and topology.
+func (c *Comm) Dup(caller uintptr) (*Comm, error) {
+	context, err := c.agreeOnContext(caller)
+	if err != nil {
+		return nil, err
+	}
+	return c.twin(context), nil
+}
+
+// StartDup is Dup without the wait. The communicator may be used once the request is complete.
+func (c *Comm) StartDup(caller uintptr) (*Comm, Request, error) {
+	word, a := c.offerContext(caller)
+	made := c.twin(uint64(word[0]))
+	q, err := c.launch(Launch{}, func(o *operation) error { return c.whole().describe(&a, o) }, func() {
+		made.Context, made.whole().Context = uint64(word[0]), uint64(word[0])
+	})
+	return made, q, err
+}
 
 // Create returns a communicator of g, or nil on a rank outside it. All of c
 // calls it; ranks may give different groups if those are disjoint.
 func (c *Comm) Create(g *group.Group, caller uintptr) (*Comm, error) {
 	if err := c.checkSubset(g); err != nil {
 		return nil, err
+	}
+	if rank := g.Rank(c.p.Peer()); c.inter != nil { // each side must learn the other's choice
+		return c.Split(min(rank, 0), rank, caller)
 	}
 	context, err := c.agreeOnContext(caller)
 	if err != nil || g.Rank(c.p.Peer()) == Undefined {
@@ -94,7 +134,7 @@ func (c *Comm) checkSubset(g *group.Group) error {
 
 // CreateGroup is Create called by the members of g alone. Calls that overlap in time differ in tag.
 func (c *Comm) CreateGroup(g *group.Group, tag int, caller uintptr) (*Comm, error) {
-	if err := cmp.Or(c.checkSubset(g), checkTag(&engine.Transfer{Tag: tag})); err != nil {
+	if err := cmp.Or(c.NeedIntra(), c.checkSubset(g), checkTag(&engine.Transfer{Tag: tag})); err != nil {
 		return nil, err
 	}
 	label := binary.LittleEndian.AppendUint64(nil, c.Context)
@@ -122,25 +162,33 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 		return nil, fault.New(fault.Arg, "the color is %d; it must not be negative, unless it is MPI_UNDEFINED", color)
 	}
 	const width = 3
-	all, region := words(width * c.Size())
-	copy(all[width*c.Rank:], []int64{int64(color), int64(key), int64(c.p.newContext())})
+	whole := c.whole()
+	all, region := words(width * whole.Size())
+	copy(all[width*whole.Rank:], []int64{int64(color), int64(key), int64(c.p.newContext())})
 	region.Count = width
-	err := c.Collective(&Arguments{Kind: plan.Allgather, Send: engine.Region{Addr: InPlace}, Recv: region, Caller: caller})
+	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: engine.Region{Addr: InPlace}, Recv: region, Caller: caller})
 	if err != nil || color == Undefined {
 		return nil, err
 	}
 	var ranks []int
-	for rank := range c.Size() {
+	for rank := range whole.Size() {
 		if all[width*rank] == int64(color) {
 			ranks = append(ranks, rank)
 		}
 	}
 	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[width*a+1], all[width*b+1]) })
-	g, err := c.group.Incl(ranks)
+	g, err := whole.group.Incl(ranks)
 	if err != nil {
 		return nil, err
 	}
-	return c.p.newComm(uint64(all[width*ranks[0]+2]), g), nil
+	context := uint64(all[width*ranks[0]+2])
+	if c.inter == nil {
+		return c.p.newComm(context, g), nil
+	}
+	if remote := g.Difference(c.group); remote.Size() > 0 {
+		return c.p.newInter(context, g.Intersection(c.group), remote), nil
+	}
+	return nil, nil
 }
 
 // SplitShared is Split by the ranks that can share memory; a rank that does not join gets nil.

@@ -19,6 +19,9 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 		return engine.Empty(), nil
 	}
 	status, err := q.r.Status, outcome(q.r)
+	if q.r.Managed && p.extras[q.r.ID()].finishing != nil {
+		p.extras[q.r.ID()].finishing()
+	}
 	switch {
 	case keep || q.awaited:
 	case q.r.Persistent:
@@ -90,6 +93,9 @@ func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results
 				return nil, false, err
 			}
 		}
+	}
+	if how&(All|One) == 0 { // all that can complete, not just those that an earlier call has seen
+		p.Engine.Advance()
 	}
 	done := func(q *Request) bool { return q.active() && !q.pending() }
 	ready, err = p.until(ctx, how&Block != 0, func() bool {

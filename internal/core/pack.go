@@ -1,12 +1,18 @@
 package core
 
 import (
+	"cmp"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // Pack packs r into the size bytes at buffer, from position on, and returns the next position.
 func Pack(r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("input", r, buffer, size, position)
+	n, err := checkPacking("input", r, (*datatype.Type).Size, buffer, size, position)
 	if n > 0 {
 		r.Type.Pack(buffer+uintptr(position), r.Addr, 0, n)
 	}
@@ -15,18 +21,54 @@ func Pack(r Region, buffer uintptr, size, position int) (int, error) {
 
 // Unpack is the inverse of Pack.
 func Unpack(r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("output", r, buffer, size, position)
+	n, err := checkPacking("output", r, (*datatype.Type).Size, buffer, size, position)
 	if n > 0 {
 		r.Type.Unpack(r.Addr, buffer+uintptr(position), 0, n)
 	}
 	return position + n, err
 }
 
-func checkPacking(name string, r Region, buffer uintptr, size, position int) (int, error) {
+func checkRepresentation(name string) error {
+	if name != "external32" {
+		return fault.New(fault.UnsupportedDatarep, "it is %q, and must be \"external32\"", name)
+	}
+	return nil
+}
+
+// ExternalSize returns the bytes that PackExternal makes of count elements.
+func ExternalSize(representation string, count int, t *datatype.Type) (int, error) {
+	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), checkRegion("input", Region{Addr: 1, Count: count, Type: t}))
+}
+
+// PackExternal is Pack, into a representation that all machines share.
+func PackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
+	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, buffer, size, position)
+	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
+		memory, native := copyOf(r, false)
+		r.Type.ToExternal(raw.Bytes(buffer+uintptr(position), n), raw.Bytes(native.Addr, native.Count), r.Count)
+		runtime.KeepAlive(memory)
+	}
+	return position + n, err
+}
+
+// UnpackExternal is the inverse of PackExternal.
+func UnpackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
+	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, buffer, size, position)
+	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
+		length := r.Count * r.Type.Size()
+		memory, native := engine.Scratch(length)
+		r.Type.FromExternal(raw.Bytes(native, length), raw.Bytes(buffer+uintptr(position), n), r.Count)
+		r.Type.Unpack(r.Addr, native, 0, length)
+		runtime.KeepAlive(memory)
+	}
+	return position + n, err
+}
+
+func checkPacking(name string, r Region, sizeOf func(*datatype.Type) int, buffer uintptr, size, position int) (int, error) {
 	if err := checkRegion(name, r); err != nil {
 		return 0, err
 	}
-	n := r.Count * r.Type.Size()
+	n := r.Count * sizeOf(r.Type)
 	switch {
 	case size < 0:
 		return 0, fault.New(fault.Count, "the packed buffer's size is %d", size)

@@ -9,6 +9,9 @@ import (
 // a request becomes when it is finished, unless it is persistent. Goroutines
 // may share a *Request.
 type Request struct {
+	// Door is what StartGeneralized was given, in a request that Process.Request returns.
+	Door any
+
 	r       *engine.Request
 	awaited bool // a wait has r as its goal, so only that wait may finish it
 	// What the last wait or test returned, which a null request returns again.
@@ -39,6 +42,9 @@ func (p *Process) numbered(id uint32, probed bool) (Request, bool) {
 	}
 	defer p.Engine.Unlock()
 	if r := p.Engine.Request(id); r != nil && r.Probed() == probed {
+		if r.Managed {
+			return Request{r: r, Door: p.extras[id].door}, true
+		}
 		return Request{r: r}, true
 	}
 	return Request{}, false
@@ -46,8 +52,9 @@ func (p *Process) numbered(id uint32, probed bool) (Request, bool) {
 
 // extra is what a managed request has beyond the engine's part.
 type extra struct {
-	keep     any
-	starting func() error // runs before each start
+	keep, door any
+	start      func() error // takes the place of the engine's Start
+	finishing  func()       // runs whenever a call finds the request complete
 }
 
 func (p *Process) manage(r *engine.Request, x extra) *engine.Request {
@@ -75,15 +82,54 @@ func (p *Process) release(r *engine.Request) {
 }
 
 func (p *Process) start(r *engine.Request) error {
-	if r.Managed {
-		if starting := p.extras[r.ID()].starting; starting != nil {
-			if err := starting(); err != nil {
-				return err
-			}
-		}
+	if r.Managed && p.extras[r.ID()].start != nil {
+		return p.extras[r.ID()].start()
 	}
 	p.Engine.Start(r)
 	return nil
+}
+
+// Surround has a request call before ahead of each later start, and after whenever a
+// call finds it complete. Both run under the engine's lock.
+func (p *Process) Surround(q *Request, before, after func()) error {
+	return p.with(q, func(r *engine.Request) error {
+		if r.ID() == engine.Sent {
+			return nil
+		}
+		var inner extra
+		if r.Managed {
+			inner = p.extras[r.ID()]
+		}
+		p.manage(r, extra{keep: inner.keep, start: func() error {
+			if before(); inner.start != nil {
+				return inner.start()
+			}
+			p.Engine.Start(r)
+			return nil
+		}, finishing: func() {
+			if after(); inner.finishing != nil {
+				inner.finishing()
+			}
+		}})
+		return nil
+	})
+}
+
+// StartGeneralized starts a request that only its CompleteGeneralized completes.
+func (p *Process) StartGeneralized(door any) (Request, error) {
+	if err := p.Engine.Enter(); err != nil {
+		return Request{}, err
+	}
+	defer p.Engine.Unlock()
+	return Request{r: p.manage(p.Engine.StartGeneralized(), extra{door: door})}, nil
+}
+
+// CompleteGeneralized completes such a request, once.
+func (p *Process) CompleteGeneralized(q *Request) error {
+	return p.with(q, func(r *engine.Request) error {
+		p.Engine.CompleteGeneralized(r)
+		return nil
+	})
 }
 
 // Start starts an inactive persistent request.
@@ -115,6 +161,9 @@ func (p *Process) Free(q *Request) error {
 	return p.with(q, func(r *engine.Request) error {
 		if q.awaited {
 			return fault.New(fault.Request, "another call is waiting for the request")
+		}
+		if r.Collective() && !r.Done() {
+			return fault.New(fault.Request, "a collective cannot be freed while it is under way")
 		}
 		p.release(r)
 		q.r = nil

@@ -134,7 +134,13 @@ func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
 	nowhere, send := *et, *et
 	nowhere.Rank = ProcNull
 	r := c.p.Engine.Prepare(&c.Comm, &nowhere)
-	return c.p.manage(r, extra{keep: t.Keep, starting: func() error { return c.sendBuffered(&send) }})
+	return c.p.manage(r, extra{keep: t.Keep, start: func() error {
+		err := c.sendBuffered(&send)
+		if err == nil {
+			c.p.Engine.Start(r)
+		}
+		return err
+	}})
 }
 
 // startExchange returns with the engine's lock, unless it fails.

@@ -28,13 +28,19 @@ type VariedArguments struct {
 	Send, Recv Regions
 	Root       int
 	Op         Op
+	Neighbors  bool // as in Arguments
 	Caller     uintptr
+}
+
+// Alike returns the arguments of a collective that is not of a varied kind.
+func (a *VariedArguments) Alike() Arguments {
+	return Arguments{Kind: a.Kind, Send: a.Send.Region, Recv: a.Recv.Region, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller}
 }
 
 // items returns the region of each of the ranks.
 func (r *Regions) items(name string, ranks int) ([]Region, error) {
 	if len(r.Counts) != ranks || r.Displs != nil && len(r.Displs) != ranks || r.Types != nil && len(r.Types) != ranks {
-		return nil, fault.New(fault.Arg, "the %s side has %d counts, and the communicator has %d ranks", name, len(r.Counts), ranks)
+		return nil, fault.New(fault.Arg, "the %s side has %d counts, and needs %d", name, len(r.Counts), ranks)
 	}
 	items := make([]Region, ranks)
 	next := 0
@@ -63,13 +69,6 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 	return items, nil
 }
 
-// side is one buffer of a varied call, and what keeps it alive.
-type side struct {
-	buffer engine.Buffer
-	data   []engine.Data
-	copies [][]byte
-}
-
 func (s *side) single(name string, r Region) error {
 	err := checkRegion(name, r)
 	if err == nil {
@@ -89,11 +88,22 @@ func (s *side) varied(items []Region) {
 
 // Varied runs a collective of a varied kind.
 func (c *Comm) Varied(a *VariedArguments) error {
+	var o operation
+	err := o.run(c.describeVaried(a, &o))
+	runtime.KeepAlive(a)
+	return err
+}
+
+func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
+	if a.Neighbors || c.inter != nil {
+		return c.describeEdges(a, o)
+	}
 	if a.Root < 0 || a.Root >= c.Size() {
 		return c.badRoot(a.Root)
 	}
 	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
-	call := engine.Collective{Kind: a.Kind, Root: a.Root, InPlace: shape.InPlace, Caller: a.Caller}
+	o.on, o.call = c, engine.Collective{Kind: a.Kind, Root: a.Root, InPlace: shape.InPlace, Caller: a.Caller}
+	call, in, out := &o.call, &o.in, &o.out
 	send, recv := a.Send, a.Recv
 	copyInput := shape.InPlace && overwritesInput(a.Kind)
 	if copyInput {
@@ -103,7 +113,6 @@ func (c *Comm) Varied(a *VariedArguments) error {
 		shape.Send, call.InPlace = c.Size(), false
 	}
 
-	var in, out side
 	var inItems, outItems []Region
 	var inErr, outErr error
 	switch {
@@ -142,9 +151,5 @@ func (c *Comm) Varied(a *VariedArguments) error {
 		out.varied(outItems)
 	}
 	call.In, call.Out = in.buffer, out.buffer
-	err := c.run(&call)
-	runtime.KeepAlive(&in)
-	runtime.KeepAlive(&out)
-	runtime.KeepAlive(a)
-	return err
+	return nil
 }

@@ -44,6 +44,12 @@ var (
 	CxxLongDoubleComplex = basic("MPI_CXX_LONG_DOUBLE_COMPLEX", kindLongDoubleComplex, ClassComplex, 32, 16)
 )
 
+// MPICH's own, which programs built for it use. Bfloat16 can be moved but not reduced.
+var (
+	XCFloat16 = basic("MPIX_C_FLOAT16", KindFloat16, ClassFloat, 2, 2)
+	XBfloat16 = basic("MPIX_BFLOAT16", KindNone, ClassNone, 2, 2)
+)
+
 // Types of Fortran, with gfortran's default sizes.
 var (
 	Character       = basic("MPI_CHARACTER", KindNone, ClassNone, 1, 1)

@@ -81,6 +81,9 @@ func (e *Engine) Poll() bool {
 	return e.callbacks.head == 0
 }
 
+// Advance advances everything once.
+func (e *Engine) Advance() { e.poll(nil) }
+
 // Orphans returns how many sends that nobody waits for are still under way.
 func (e *Engine) Orphans() int { return e.orphans }
 

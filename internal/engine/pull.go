@@ -68,14 +68,18 @@ func (e *Engine) pull(l *link, r *Request) bool {
 		e.openPull(l, r, s)
 	}
 	c := claims(word.Load())
-	switch {
-	case c.front() < c.back() && l.reach == works:
+	read := l.canRead(c)
+	if read {
 		if word.CompareAndSwap(uint64(c), uint64(c+oneFront)) && !l.copyPiece(unix.SYS_PROCESS_VM_READV, s, c.front()) {
 			l.reach = fails
 		}
+		c = claims(word.Load())
+	}
+	switch {
+	case l.canRead(c):
 		return true
 	case c&writing != 0:
-		return false // the sender rings when it has done
+		return read // the sender rings when it has done
 	case !l.closePull(c):
 		return true
 	}
@@ -87,6 +91,8 @@ func (e *Engine) pull(l *link, r *Request) bool {
 	l.backlog.push(&r.chain)
 	return true
 }
+
+func (l *link) canRead(c claims) bool { return c.front() < c.back() && l.reach == works }
 
 func (e *Engine) openPull(l *link, r *Request, s span) {
 	word := &l.in.control.Ptr().claims

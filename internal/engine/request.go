@@ -33,9 +33,10 @@ const (
 	Standard    Mode = iota // a send that may be buffered
 	Synchronous             // a send that completes only once matched
 	Receive
-	planned    // a send within a collective
-	collective // a whole plan
-	exchange   // a send and a receive together
+	planned     // a send within a collective
+	collective  // a whole plan
+	exchange    // a send and a receive together
+	generalized // whatever the program likes
 )
 
 // phase is where a request has got to.
@@ -48,7 +49,7 @@ const (
 	posted   // a receive, waiting for its message
 	offered  // a send, waiting for its receive
 	accepted // a receive, waiting for chunks
-	running  // a collective or an exchange
+	running  // a collective, an exchange or a generalized request
 	probed   // not a transfer yet: holds a message that a matched probe took
 
 	// In a link's backlog, to write a record:
@@ -175,7 +176,7 @@ func (e *Engine) Free(r *Request) {
 		return
 	}
 	if r.held = false; !r.Done() {
-		if r.detached = true; r.mode != Receive {
+		if r.detached = true; r.sends() {
 			e.orphans++
 		}
 		return
@@ -184,6 +185,18 @@ func (e *Engine) Free(r *Request) {
 	r.phase = unused
 	r.next, e.requests.spare = e.requests.spare, raw.RefTo(&r.chain)
 }
+
+func (r *Request) sends() bool { return r.mode != Receive && r.mode != generalized }
+
+// StartGeneralized starts a request that only CompleteGeneralized completes.
+func (e *Engine) StartGeneralized() *Request {
+	r := e.newRequest(generalized)
+	r.phase, r.Owner, r.Status = running, 0, Empty()
+	return r
+}
+
+// CompleteGeneralized completes such a request, once.
+func (e *Engine) CompleteGeneralized(r *Request) { e.complete(r) }
 
 // Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
 func (e *Engine) Finish(r *Request) {
@@ -206,7 +219,7 @@ func (e *Engine) complete(r *Request) {
 	}
 	e.announce()
 	if r.detached {
-		if r.mode != Receive {
+		if r.sends() {
 			e.orphans--
 		}
 		e.Free(r)

@@ -31,10 +31,16 @@ type run struct {
 
 const runSize = int(unsafe.Sizeof(run{}))
 
-func (e *Engine) newRun(c *Comm, p *plan.Plan, mode Mode, caller uintptr) *run {
+// newWhole returns a request for a run.
+func (e *Engine) newWhole(c *Comm, mode Mode) *Request {
 	r := e.newRequest(mode)
-	r.phase, r.Owner, r.Caller = running, c.Owner, caller
+	r.Owner = c.Owner
 	r.Status.clear()
+	return r
+}
+
+func (e *Engine) newRun(r *Request, c *Comm, p *plan.Plan, caller uintptr) *run {
+	r.phase, r.Caller = running, caller
 	n := raw.At[run](e.memory.alloc(runSize))
 	n.request, n.comm, n.plan = raw.RefTo(r), raw.RefTo(c), raw.RefTo(p)
 	n.step, n.pending, n.blocked, n.tempSize = 0, 0, false, 0
@@ -49,12 +55,30 @@ func (n *run) adopt(r *Request) *Request {
 	return r
 }
 
-// StartCollective starts a plan. The caller keeps c, p and all that call refers
-// to alive until the request is done.
+// StartCollective starts a plan whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, p *plan.Plan, call *Collective) *Request {
-	n := e.newRun(c, p, collective, call.Caller)
-	r := n.request.Ptr()
-	n.tag, c.calls = c.calls, (c.calls+1)&MaxTag
+	r, tag := e.PrepareCollective(c, false)
+	r.blocking = true
+	e.RunCollective(r, tag, c, p, call)
+	return r
+}
+
+// PrepareCollective makes an inactive request for the communicator's next collective, and gives it a tag.
+func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag int32) {
+	r = e.newWhole(c, collective)
+	if r.Persistent = persistent; persistent {
+		c.persistent = (c.persistent + 1) & MaxTag
+		return r, MaxTag + 1 + c.persistent
+	}
+	c.calls = (c.calls + 1) & MaxTag
+	return r, c.calls
+}
+
+// RunCollective starts such a request. The caller keeps c, p and all that call
+// refers to alive until it is done.
+func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, call *Collective) {
+	n := e.newRun(r, c, p, call.Caller)
+	n.tag = tag
 	n.buffers[plan.In], n.buffers[plan.Out], n.sparse = call.In, call.Out, call.Kind.Varied()
 	n.element, n.kernel, n.user = call.Element, call.Kernel, call.User
 	n.buffers[plan.In].all.hold(1)
@@ -64,13 +88,12 @@ func (e *Engine) StartCollective(c *Comm, p *plan.Plan, call *Collective) *Reque
 	}
 	e.interpret(n)
 	e.settle()
-	return r
 }
 
 // makeTemp holds packed bytes, except for a kernel, which needs its elements' padding.
 func (e *Engine) makeTemp(n *run, items int) {
 	item := n.buffers[plan.Out].item
-	if !n.buffers[plan.Out].present {
+	if out := &n.buffers[plan.Out]; !out.present || out.varied != 0 && n.buffers[plan.In].varied == 0 {
 		item = n.buffers[plan.In].item
 	}
 	t, count := datatype.Byte, items*item
@@ -158,7 +181,7 @@ func (e *Engine) startStep(n *run, mode Mode, rank int32, data Data) {
 		}
 	}
 	r := n.adopt(e.newRequest(mode))
-	r.key, r.data, r.peer, r.blocking = k, data, c.Peers[rank], true
+	r.key, r.data, r.peer, r.blocking = k, data, c.Peers[rank], n.request.Ptr().blocking
 	r.data.hold(1)
 	if mode == planned {
 		e.send(r)

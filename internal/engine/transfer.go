@@ -19,12 +19,14 @@ type Comm struct {
 	// collectives use the next number.
 	Context uint64
 	Rank    int
-	Peers   []int32 // by rank
+	Members int     // in the group that Rank counts in
+	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
 	// Owner is a door's name for the communicator, which its requests carry.
 	Owner int32
 
-	calls int32 // collectives started, which is the tag of the next
-	plans *planCache
+	calls      int32 // collectives made, which is the tag of the last
+	persistent int32 // the same for persistent ones, whose tags lie above MaxTag
+	plans      *planCache
 }
 
 // Transfer is the arguments of a send, receive or probe.
@@ -104,7 +106,7 @@ var noSteps = plan.Plan{Parts: 1}
 
 // StartExchange starts a valid send and receive as one request, whose status is the receive's.
 func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) *Request {
-	n := e.newRun(c, &noSteps, exchange, send.Caller)
+	n := e.newRun(e.newWhole(c, exchange), c, &noSteps, send.Caller)
 	if !e.AtOnce(c, send, nil) {
 		r := e.Prepare(c, send)
 		r.blocking = blocking

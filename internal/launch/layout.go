@@ -103,8 +103,13 @@ func (j *Job) resolve(p program) (rank process, err error) {
 	rank.env = slices.DeleteFunc(merge(j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
 		return slices.Contains(pmi.Variables, nameOf(entry)) // left by an enclosing job
 	})
-	rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH"))
-	return rank, err
+	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {
+		return rank, err
+	}
+	if rank.env, err = swap(rank.path, rank.env, j.values.Swap); err != nil {
+		return rank, &startError{p.argv[0], err}
+	}
+	return rank, nil
 }
 
 // startError says why a program cannot be run.

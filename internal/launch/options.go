@@ -46,6 +46,11 @@ func options() []option {
 	return append(list, []option{
 		{names("version V"), "", "print Tutti's version", func(*parser) error { return ErrVersion }},
 		{names("help h"), "", "print this text", func(*parser) error { return ErrHelp }},
+		{names: names("no-swap"), apply: func(p *parser) error {
+			swap := slices.IndexFunc(settings.Table, func(s settings.Setting) bool { return s.Name == "swap" })
+			p.choices = append(p.choices, choice{&settings.Table[swap], p.flag, "off"})
+			return nil
+		}},
 		{names: names("ppn N npernode"), apply: func(p *parser) error { return p.count(&p.perNode) }},
 		{names: names("host hosts H"), apply: (*parser).hosts},
 		{names: names("hostfile machinefile f"), apply: func(p *parser) error {

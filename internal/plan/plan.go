@@ -35,7 +35,7 @@ const (
 // Step is one instruction of a plan.
 type Step struct {
 	Op              Op
-	Peer            int32 // a rank in the communicator, never the plan's own
+	Peer            int32 // a rank in the communicator
 	Dst, Src, Right Span
 }
 

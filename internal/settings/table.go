@@ -20,9 +20,10 @@ type Values struct {
 	MapBy          Mapping
 	ReportBindings bool
 	TagOutput      bool
+	Swap           bool
 	Timeout        time.Duration // 0 for none
 
-	CC, CXX string
+	CC, CXX, FC string
 }
 
 // Scope says which program reads a setting.
@@ -97,6 +98,11 @@ var Table = []Setting{
 		field:   func(v *Values) any { return &v.Timeout },
 	},
 	{
+		Name: "swap", Scope: Launcher, Default: "on",
+		Help:  "make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off",
+		field: func(v *Values) any { return &v.Swap },
+	},
+	{
 		Name: "cc", Scope: Compiler, Arg: "COMMAND", Default: "cc",
 		Help:    "the compiler that mpicc runs",
 		Aliases: []string{"MPICH_CC"},
@@ -107,6 +113,12 @@ var Table = []Setting{
 		Help:    "the compiler that mpicxx runs",
 		Aliases: []string{"MPICH_CXX"},
 		field:   func(v *Values) any { return &v.CXX },
+	},
+	{
+		Name: "fc", Scope: Compiler, Arg: "COMMAND", Default: "gfortran",
+		Help:    "the compiler that mpifort runs",
+		Aliases: []string{"MPICH_FC", "MPICH_F77"},
+		field:   func(v *Values) any { return &v.FC },
 	},
 }
 

@@ -8,6 +8,7 @@ import "strings"
 // argument as an arg, which knows its name and the size of its C type, and $v is
 // a value. For a parameter that C passes by address, Decode sees the value there.
 type Kind struct {
+	Name  string
 	C     string // the type in C
 	Large string // the type in the _c form, if it differs
 
@@ -34,6 +35,9 @@ func callback(c, large string) *Kind {
 	return &Kind{C: c, Large: large, Decode: "c.pointer($arg)", Opaque: true}
 }
 
+// optional is the kind of a callback that may be null.
+func optional(c string) *Kind { return address(c, "", false) }
+
 // object is the kind of a handle that names an object in one of package handle's tables.
 func object(name string) *Kind {
 	return &Kind{
@@ -56,22 +60,56 @@ var kinds = map[string]*Kind{
 	"disp":   number("int", "MPI_Aint"),       // of a rank's share in a v or w collective
 	"bytes":  number("MPI_Aint", "MPI_Count"), // an offset or extent in a datatype
 
+	"fint":     number("MPI_Fint", ""),
+	"bigcount": number("MPI_Count", ""),
+	"offset":   number("MPI_Offset", ""),
+	// MPI-1's arrays are not const, and its addresses are plain integers in Fortran.
+	"oldint":  number("int", ""),
+	"oldaint": number("MPI_Aint", ""),
+	"oldtype": object("Datatype"),
+	"weights": {C: "int", View: "c.weights($arg, $len)"},
+
 	"constint": number("const int", ""),
 	"double":   {C: "double"},
-	"flag":     {C: "int", Decode: "$arg.word != 0", Encode: "truth($v)"},
+	"flag":     {C: "int", Decode: "c.flag($arg)", Encode: "truth($v)"},
 	"range":    {C: "int[3]", View: "view[[3]int32](c, $arg, $len)"},
 	"string":   {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true},
+	"word":     {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true}, // Fortran's leading blanks do not count
 
-	"buffer":    address("void *", "", true),
-	"chars":     address("char *", "", true),
-	"argc":      {C: "int *", Opaque: true},
-	"argv":      {C: "char ***", Opaque: true},
-	"pointer":   {C: "void *", Encode: "int($v)", Opaque: true},       // a void ** in truth
-	"attribute": {C: "void *", View: "c.pointer($arg)", Opaque: true}, // the same, but written only if there is one
+	"base":         address("void *", "", true),  // a buffer of which only the address counts
+	"value":        address("void *", "", false), // of an attribute, or a callback's extra state
+	"oldvalue":     address("void *", "", false),
+	"state":        address("void *", "", false), // the same, but from Fortran by address
+	"nargs":        {C: "int"},
+	"args":         {C: "char **", Opaque: true},
+	"arglists":     {C: "char ***", Opaque: true},
+	"detached":     {C: "void *", Encode: "int($v)", Opaque: true}, // a pointer, but only in C and mpi_f08
+	"oldattribute": {C: "void *", View: "c.pointer($arg)", Opaque: true},
+	"buffer":       address("void *", "", true),
+	"chars":        address("char *", "", true),
+	"argc":         {C: "int *", Opaque: true},
+	"argv":         {C: "char ***", Opaque: true},
+	"pointer":      {C: "void *", Encode: "int($v)", Opaque: true},       // a void ** in truth
+	"attribute":    {C: "void *", View: "c.pointer($arg)", Opaque: true}, // the same, but written only if there is one
 
 	"user_fn":               callback("MPI_User_function *", "MPI_User_function_c *"),
 	"comm_errhandler_fn":    callback("MPI_Comm_errhandler_function *", ""),
 	"session_errhandler_fn": callback("MPI_Session_errhandler_function *", ""),
+	"win_errhandler_fn":     callback("MPI_Win_errhandler_function *", ""),
+	"file_errhandler_fn":    callback("MPI_File_errhandler_function *", ""),
+	"query_fn":              callback("MPI_Grequest_query_function *", ""),
+	"free_fn":               callback("MPI_Grequest_free_function *", ""),
+	"cancel_fn":             callback("MPI_Grequest_cancel_function *", ""),
+	"conversion_fn":         callback("MPI_Datarep_conversion_function *", "MPI_Datarep_conversion_function_c *"),
+	"dtype_file_extent_fn":  callback("MPI_Datarep_extent_function *", ""),
+	"copy_fn":               optional("MPI_Copy_function *"),
+	"delete_fn":             optional("MPI_Delete_function *"),
+	"comm_copy_attr_fn":     optional("MPI_Comm_copy_attr_function *"),
+	"comm_delete_attr_fn":   optional("MPI_Comm_delete_attr_function *"),
+	"type_copy_attr_fn":     optional("MPI_Type_copy_attr_function *"),
+	"type_delete_attr_fn":   optional("MPI_Type_delete_attr_function *"),
+	"win_copy_attr_fn":      optional("MPI_Win_copy_attr_function *"),
+	"win_delete_attr_fn":    optional("MPI_Win_delete_attr_function *"),
 
 	"comm":             object("Comm"),
 	"group":            object("Group"),
@@ -80,11 +118,38 @@ var kinds = map[string]*Kind{
 	"errhandler":       object("Errhandler"),
 	"datatype":         object("Datatype"), // must be committed if the function takes a buffer
 	"datatype_or_null": {C: "MPI_Datatype", Decode: "c.committedOrNull($arg)"},
-	"info":             {C: "MPI_Info", Decode: "c.info($arg)"},
+	"info":             object("Info"), // may be null
+	"someinfo":         {C: "MPI_Info", Decode: "c.someInfo($arg)", Free: "c.freeInfo($arg)"},
+	"twin":             {C: "MPI_Comm", Encode: "c.addComm($v)"}, // a duplicate, with what it inherits
+	"leaders_comm":     {C: "MPI_Comm", Decode: "$arg"},          // these two are significant only at a leader
+	"leaders_group":    {C: "MPI_Group", Decode: "$arg"},
+	"named_comm":       {C: "MPI_Comm", Decode: "c.comm($arg.unless(handle.MPI_COMM_NULL))"}, // even the null ones have names
+	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
+	"win":              {C: "MPI_Win"},
+	"file":             {C: "MPI_File"},
 
-	"request": {C: "MPI_Request", Decode: "handle.Handle($arg.word)", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
-	"message": {C: "MPI_Message", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
-	"status":  {C: "MPI_Status", View: "c.statuses($arg, $len)", Const: true},
+	"request":    {C: "MPI_Request", Decode: "handle.Handle($arg.word)", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
+	"message":    {C: "MPI_Message", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
+	"status":     {C: "MPI_Status", View: "c.statuses($arg, $len)", Const: true},
+	"f_status":   {C: "MPI_Fint", View: "c.statuses($arg, $len)", Const: true},
+	"f08_status": {C: "MPI_F08_status", View: "c.statuses($arg, $len)", Const: true},
+}
+
+func init() {
+	for name, kind := range kinds {
+		kind.Name = name
+	}
+}
+
+// Lengths are those of arrays whose length is not a parameter, as Go expressions.
+var Lengths = map[string]string{
+	"peers":      "peers(aComm)",   // the ranks that comm sends to
+	"members":    "members(aComm)", // those of its own group
+	"sources":    "len(topologyOf(aComm).In.Ranks)",
+	"targets":    "len(topologyOf(aComm).Out.Ranks)",
+	"dimensions": "len(topologyOf(aComm).Dims)",
+	"indexed":    "last(aIndex)",  // the edges of a graph
+	"summed":     "sum(aDegrees)", // and those that a rank gives of a distributed one
 }
 
 // ByAddress reports whether C passes the address of the parameter's value.
@@ -106,7 +171,7 @@ func (p Param) Declaration(suffix string) string {
 	if element, row, ok := strings.Cut(ctype, "["); ok {
 		return element + " " + name + "[][" + row
 	}
-	if p.Direction == "" && (p.Kind.Const || p.Length != "") {
+	if p.Direction == "" && (p.Kind.Const || p.Length != "" && !strings.HasPrefix(p.Kind.Name, "old")) {
 		ctype = "const " + ctype
 	}
 	switch {

@@ -14,6 +14,8 @@ import (
 var (
 	//go:embed functions.txt
 	functionTable string
+	//go:embed missing.txt
+	missingTable string
 	//go:embed constants.txt
 	constantTable string
 )
@@ -21,8 +23,10 @@ var (
 // Function is a row of functions.txt, which explains the fields.
 type Function struct {
 	Name    string // without "MPI_"
-	Flags   []string
-	Returns *Kind // nil for an error code
+	Chapter string
+	Binding string   // the name of the function that does its work
+	Flags   []string // with "missing" for a row of missing.txt, "immediate" and "persistent" for those forms
+	Returns *Kind    // nil for an error code
 	Params  []Param
 }
 
@@ -34,10 +38,25 @@ type Param struct {
 	Direction string
 	Length    string
 	Condition string
+	Added     bool // by the non-blocking or persistent form
 }
 
 // Is reports whether the function has a flag.
 func (f Function) Is(flag string) bool { return slices.Contains(f.Flags, flag) }
+
+// Symbol returns the function's name in C.
+func (f Function) Symbol() string {
+	switch {
+	case f.Is("private"):
+		return "tutti_" + f.Name
+	case strings.HasPrefix(f.Name, "X_"):
+		return "MPI" + f.Name
+	}
+	return "MPI_" + f.Name
+}
+
+// Declared reports whether mpi.h has the function.
+func (f Function) Declared() bool { return !f.Is("private") && !f.Is("symbol") }
 
 // Takes reports whether the function has a parameter of the named kind.
 func (f Function) Takes(kind string) bool {
@@ -58,32 +77,51 @@ func (f Function) Suffixes() []string {
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
 	constantPattern = regexp.MustCompile(`^(\w+) +(\S.*?) +(\S+)$`)
-	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs"}
+	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "old", "private", "symbol"}
 )
 
-// Functions parses the table of functions.
+// Functions parses the tables of functions.
 func Functions() ([]Function, error) {
 	var all []Function
-	for line := range strings.Lines(functionTable) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
+	for _, table := range []struct{ text, flag string }{{functionTable, ""}, {missingTable, "missing"}} {
+		chapter := ""
+		for line := range strings.Lines(table.text) {
+			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+				chapter = strings.TrimPrefix(line, "# ")
+				continue
+			}
+			f, err := parseFunction(line)
+			if err != nil {
+				return nil, fmt.Errorf("the table of functions: %s: %w", f.Name, err)
+			}
+			f.Chapter, f.Flags = chapter, append(f.Flags, table.flag)
+			if all = append(all, f); f.Is("forms") {
+				all = append(all, f.form("I"+strings.ToLower(f.Name), "immediate"), f.form(f.Name+"_init", "persistent"))
+			}
 		}
-		f, err := parseFunction(line)
-		if err != nil {
-			return nil, fmt.Errorf("functions.txt: %s: %w", f.Name, err)
-		}
-		all = append(all, f)
 	}
 	return all, nil
 }
 
+// form returns a collective's non-blocking or persistent form.
+func (f Function) form(name, flag string) Function {
+	f.Name, f.Flags, f.Params = name, []string{flag}, slices.Clone(f.Params)
+	if flag == "persistent" {
+		f.Params = append(f.Params, Param{Name: "info", Index: len(f.Params), Kind: kinds["info"], Added: true})
+	}
+	f.Params = append(f.Params, Param{Name: "request", Index: len(f.Params), Kind: kinds["request"], Direction: "out", Added: true})
+	return f
+}
+
 func parseFunction(line string) (Function, error) {
-	head, params, _ := strings.Cut(line, ":")
-	words := strings.Fields(head)
-	f := Function{Name: words[0], Flags: words[1:]}
+	end := strings.LastIndex(line, ":")
+	words, params := strings.Fields(line[:end]), line[end+1:]
+	f := Function{Name: words[0], Binding: words[0], Flags: words[1:]}
 	for _, flag := range f.Flags {
 		if kind := kinds[flag[1:]]; flag[0] == '=' && kind != nil {
 			f.Returns = kind
+		} else if other, ok := strings.CutPrefix(flag, "as:"); ok {
+			f.Binding = other
 		} else if !slices.Contains(flags, flag) {
 			return f, fmt.Errorf("unknown flag %q", flag)
 		}
@@ -129,7 +167,7 @@ func Constants() ([]Constant, error) {
 		if text, ok := strings.CutPrefix(line, "# "); ok {
 			title = text
 		} else if m := constantPattern.FindStringSubmatch(line); m != nil {
-			all = append(all, Constant{Title: title, Name: "MPI_" + m[1], Type: m[2], MPICH: m[3]})
+			all = append(all, Constant{Title: title, Name: Function{Name: m[1]}.Symbol(), Type: m[2], MPICH: m[3]})
 			title = ""
 		} else if line != "" {
 			return nil, fmt.Errorf("constants.txt: cannot read %q", line)

@@ -26,6 +26,8 @@ func (a arg) when(significant bool) arg {
 	return a
 }
 
+func (a arg) unless(null int) arg { return a.when(a.word != null) }
+
 // fail records an error, unless there is one already.
 func (c *call) fail(class fault.Class, format string, args ...any) {
 	if c.err == nil {
@@ -104,6 +106,8 @@ func convert[From, To any](from []From, f func(From) To) []To {
 	return to
 }
 
+func (c *call) flag(a arg) bool { return a.word != 0 }
+
 func (c *call) text(a arg) string { return unix.BytePtrToString(raw.At[byte](c.pointer(a))) }
 
 // statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
@@ -121,9 +125,12 @@ func (c *call) givenStatuses(a arg, n int) []handle.Status {
 
 func store(a arg, size, n int) { handle.Store(uintptr(a.word), size, n) }
 
-func storeAll(a arg, size int, numbers []int) {
-	for i, n := range numbers {
-		handle.Store(uintptr(a.word+i*size), size, n)
+// storeAll stores as many of the numbers as there is room for.
+func (c *call) storeAll(a arg, room, size int, numbers []int) {
+	if n := min(room, len(numbers)); c.array(a, n) {
+		for i := range n {
+			handle.Store(uintptr(a.word+i*size), size, numbers[i])
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 // Libc is what bindings need of C.
 type Libc interface {
 	CallOperator(fn, in, inout uintptr, count int, datatype handle.Handle, form handle.Form)
+	CallBack(fn uintptr, args ...uintptr) int
 	Allocate(size int) uintptr // 0 if there is no memory
 	Release(memory uintptr)
 	Getenv(name string) string
@@ -31,6 +32,9 @@ type call struct {
 	// An error is raised on this object, with this handler, if one is known.
 	object  handle.Handle
 	handler *handle.Errhandler
+	// A collective that does not block leaves its request here.
+	form    form
+	started handle.Handle
 }
 
 var (

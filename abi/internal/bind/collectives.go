@@ -6,17 +6,42 @@ import (
 	"github.com/tutti-mpi/tutti/internal/plan"
 )
 
+// form tells the three forms of a collective apart. One binding serves them all.
+type form uint8
+
+const (
+	blocking form = iota
+	immediate
+	persistent
+)
+
+func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
+	if a.Caller = c.Caller; c.form == blocking {
+		return comm.Collective(&a)
+	}
+	c.started, err = handleOf(comm.StartCollective(a, core.Launch{Persistent: c.form == persistent}))
+	return err
+}
+
+func (c *call) runVaried(comm *handle.Comm, a core.VariedArguments) (err error) {
+	if a.Caller = c.Caller; c.form == blocking {
+		return comm.Varied(&a)
+	}
+	c.started, err = handleOf(comm.StartVaried(a, core.Launch{Persistent: c.form == persistent}))
+	return err
+}
+
 func (c *call) collective(comm *handle.Comm, kind plan.Kind, send, recv core.Region, root int) error {
-	return comm.Collective(&core.Arguments{Kind: kind, Send: send, Recv: recv, Root: root, Caller: c.Caller})
+	return c.run(comm, core.Arguments{Kind: kind, Send: send, Recv: recv, Root: root})
 }
 
 func (c *call) reduction(comm *handle.Comm, kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int) error {
-	return comm.Collective(&core.Arguments{
-		Kind: kind, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t), Root: root, Op: c.operator(op, t), Caller: c.Caller,
-	})
+	return c.run(comm, core.Arguments{Kind: kind, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t), Root: root, Op: c.operator(op, t)})
 }
 
-func (c *call) Barrier(comm *handle.Comm) error { return comm.Barrier(c.Caller) }
+func (c *call) Barrier(comm *handle.Comm) error {
+	return c.run(comm, core.Arguments{Kind: plan.Barrier})
+}
 
 func (c *call) Bcast(buffer uintptr, count int, t *handle.Datatype, root int, comm *handle.Comm) error {
 	return c.collective(comm, plan.Bcast, core.Region{}, region(buffer, count, t), root)
@@ -65,7 +90,7 @@ func (c *call) Exscan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, o
 // The v and w forms.
 
 func (c *call) varied(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
-	return comm.Varied(&core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root, Caller: c.Caller})
+	return c.runVaried(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root})
 }
 
 func item(buf uintptr, count int, t *handle.Datatype) core.Regions {
@@ -106,7 +131,38 @@ func (c *call) Alltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes [
 }
 
 func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return comm.Varied(&core.VariedArguments{
-		Kind: plan.ReduceScatter, Send: items(sendbuf, counts, nil, t), Recv: item(recvbuf, 0, t), Op: c.operator(op, t), Caller: c.Caller,
+	return c.runVaried(comm, core.VariedArguments{
+		Kind: plan.ReduceScatter, Send: items(sendbuf, counts, nil, t), Recv: item(recvbuf, 0, t), Op: c.operator(op, t),
 	})
+}
+
+// Among neighbours.
+
+func (c *call) NeighborAllgather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.neighborly(comm, plan.Allgather, item(sendbuf, sendcount, sendtype), item(recvbuf, recvcount, recvtype))
+}
+
+func (c *call) NeighborAlltoall(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.neighborly(comm, plan.Alltoall, item(sendbuf, sendcount, sendtype), item(recvbuf, recvcount, recvtype))
+}
+
+func (c *call) NeighborAllgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.neighborly(comm, plan.Allgatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype))
+}
+
+func (c *call) NeighborAlltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
+	return c.neighborly(comm, plan.Alltoallv, items(sendbuf, sendcounts, sdispls, sendtype), items(recvbuf, recvcounts, rdispls, recvtype))
+}
+
+func (c *call) NeighborAlltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
+	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
+	return c.neighborly(comm, plan.Alltoallv, typedItems(sendbuf, sendcounts, sdispls, sendtypes), typedItems(recvbuf, recvcounts, rdispls, recvtypes))
+}
+
+func (c *call) neighborly(comm *handle.Comm, kind plan.Kind, send, recv core.Regions) error {
+	return c.runVaried(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
 }

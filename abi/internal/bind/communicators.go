@@ -1,46 +1,84 @@
 package bind
 
 import (
-	"sync/atomic"
+	"cmp"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 func (c *call) CommRank(comm *handle.Comm) (int, error)           { return comm.Rank, nil }
 func (c *call) CommSize(comm *handle.Comm) (int, error)           { return comm.Size(), nil }
 func (c *call) CommGroup(comm *handle.Comm) (*group.Group, error) { return comm.Group(), nil }
 
-// No function makes an intercommunicator.
-func (c *call) CommTestInter(*handle.Comm) (bool, error) { return false, nil }
-
 func (c *call) CommCompare(a, b *handle.Comm) (int, error) {
 	relation := a.Group().Compare(b.Group())
+	if a.Inter() != b.Inter() {
+		relation = group.Unequal
+	} else if a.Inter() {
+		relation = max(relation, group.New(a.Peers).Compare(group.New(b.Peers)))
+	}
 	if relation == group.Ident && a != b {
 		return handle.MPI_CONGRUENT, nil
 	}
 	return int(relation), nil
 }
 
-func (c *call) CommDup(comm *handle.Comm) (*core.Comm, error) { return comm.Dup(c.Caller) }
+// inherit makes the handle's part of a duplicate.
+func (c *call) inherit(from *handle.Comm, made *core.Comm, info *handle.Info) (*handle.Comm, error) {
+	twin := &handle.Comm{Comm: made}
+	if err := cmp.Or(c.CommSetInfo(twin, info), c.copyAttributes(ofComm(from), &twin.Attributes)); err != nil {
+		h := arg{word: c.addComm(twin)}
+		_ = c.deleteAttributes(ofComm(twin)) // the first error is the one to report
+		c.freeComm(h)
+		return nil, err
+	}
+	return twin, nil
+}
 
-func (c *call) CommDupWithInfo(comm *handle.Comm, _ hints) (*core.Comm, error) {
-	return comm.Dup(c.Caller)
+func (c *call) CommDup(comm *handle.Comm) (*handle.Comm, error) { return c.CommDupWithInfo(comm, nil) }
+
+func (c *call) CommDupWithInfo(comm *handle.Comm, info *handle.Info) (*handle.Comm, error) {
+	made, err := comm.Dup(c.Caller)
+	if err != nil {
+		return nil, err
+	}
+	return c.inherit(comm, made, info)
+}
+
+func (c *call) CommIdup(comm *handle.Comm) (*handle.Comm, handle.Handle, error) {
+	return c.CommIdupWithInfo(comm, nil)
+}
+
+func (c *call) CommIdupWithInfo(comm *handle.Comm, info *handle.Info) (*handle.Comm, handle.Handle, error) {
+	made, q, err := comm.StartDup(c.Caller)
+	if err != nil {
+		return nil, 0, err
+	}
+	twin, err := c.inherit(comm, made, info)
+	return twin, handle.OfRequest(q.ID()), err
 }
 
 func (c *call) CommSplit(comm *handle.Comm, color, key int) (*core.Comm, error) {
 	return comm.Split(color, key, c.Caller)
 }
 
-func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, _ hints) (*core.Comm, error) {
+func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle.Info) (*core.Comm, error) {
 	switch splitType {
 	case handle.MPI_COMM_TYPE_SHARED:
 		return comm.SplitShared(true, key, c.Caller)
-	// With no hint to guide it, or no finer level to find, a split gives MPI_COMM_NULL.
-	case handle.MPI_UNDEFINED, handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED, handle.MPI_COMM_TYPE_HW_UNGUIDED:
+	// With no hint that Tutti knows, or no finer level to find, a split gives MPI_COMM_NULL.
+	case handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED:
+		resource, _ := info.Get("mpi_hw_resource_type")
+		set, _ := info.Get("mpi_pset_name")
+		if splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED && slices.Contains(core.ProcessSets, set) {
+			return comm.Split(comm.Rank*truth(set == core.SelfSet), key, c.Caller)
+		}
+		return comm.SplitShared(resource == "mpi_shared_memory", key, c.Caller)
+	case handle.MPI_UNDEFINED, handle.MPI_COMM_TYPE_HW_UNGUIDED:
 		return comm.SplitShared(false, key, c.Caller)
 	}
 	return nil, fault.New(fault.Arg, "split_type is %d, which is not one of the MPI_COMM_TYPE_ constants", splitType)
@@ -54,7 +92,7 @@ func (c *call) CommCreateGroup(comm *handle.Comm, g *group.Group, tag int) (*cor
 	return comm.CreateGroup(g, tag, c.Caller)
 }
 
-func (c *call) CommCreateFromGroup(g *group.Group, label string, _ hints, e *handle.Errhandler) (*core.Comm, error) {
+func (c *call) CommCreateFromGroup(g *group.Group, label string, _ *handle.Info, e *handle.Errhandler) (*core.Comm, error) {
 	if err := suits(e, &commKind); err != nil {
 		return nil, err
 	}
@@ -64,51 +102,60 @@ func (c *call) CommCreateFromGroup(g *group.Group, label string, _ hints, e *han
 
 func (c *call) CommFree(comm *handle.Comm) error {
 	h := handle.Handle(comm.Owner)
+	if err := commKind.kept(h); err != nil {
+		return err
+	}
 	lastHandlers.Store(h, comm.Errhandler.Load())
-	return commKind.kept(h)
+	return c.deleteAttributes(ofComm(comm))
 }
 
 func (c *call) CommSetName(comm *handle.Comm, name string) error { return setName(&comm.Label, name) }
 
-func (c *call) CommGetName(comm *handle.Comm) (string, int, error) { return getName(&comm.Label, "") }
-
-// The values of the predefined attributes. Programs keep their addresses.
-var (
-	tagUB         int32 = core.MaxTag
-	host          int32 = handle.MPI_PROC_NULL
-	inputOutput   int32 = handle.MPI_ANY_SOURCE
-	wtimeIsGlobal int32
-	lastUsedCode  int32 = handle.MPI_ERR_LASTCODE
-	appNum        int32
-)
-
-func (c *call) CommGetAttr(_ *handle.Comm, key int, result uintptr) (bool, error) {
-	var value *int32
-	switch key {
-	case handle.MPI_TAG_UB:
-		value = &tagUB
-	case handle.MPI_HOST:
-		value = &host
-	case handle.MPI_IO:
-		value = &inputOutput
-	case handle.MPI_WTIME_IS_GLOBAL:
-		value = &wtimeIsGlobal
-	case handle.MPI_LASTUSEDCODE:
-		value = &lastUsedCode
-	case handle.MPI_APPNUM:
-		if launcher := process().Launcher; launcher != nil {
-			n, err := launcher.AppNum()
-			if err != nil || n < 0 {
-				return false, err
-			}
-			atomic.StoreInt32(&appNum, int32(n))
-		}
-		value = &appNum
-	case handle.MPI_UNIVERSE_SIZE:
-		return false, nil // a job cannot grow
-	default:
-		return false, fault.New(fault.Keyval, "comm_keyval is %d, which is no key of a communicator's attribute", key)
+func (c *call) CommGetName(comm *handle.Comm) (string, int, error) {
+	if comm == nil {
+		return counted(commKind.nullName, handle.MPI_MAX_OBJECT_NAME)
 	}
-	*raw.At[uintptr](result) = raw.Addr(value)
-	return true, nil
+	return getName(&comm.Label, "")
+}
+
+func (c *call) CommGetParent() (*core.Comm, error) { return nil, nil } // no job is spawned
+
+func (c *call) CommDisconnect(comm *handle.Comm) error {
+	if err := c.CommFree(comm); err != nil {
+		return err
+	}
+	return comm.Barrier(c.Caller)
+}
+
+func (c *call) CommTestInter(comm *handle.Comm) (bool, error) { return comm.Inter(), nil }
+
+func (c *call) CommRemoteGroup(comm *handle.Comm) (*group.Group, error) { return comm.Remote() }
+
+func (c *call) CommRemoteSize(comm *handle.Comm) (int, error) {
+	_, err := comm.Remote()
+	return len(comm.Peers), err
+}
+
+func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteLeader, tag int) (*core.Comm, error) {
+	bridge := core.Bridge{Leader: remoteLeader, Tag: tag}
+	if between := c.comm(peer.when(local.Rank == leader)); between != nil {
+		bridge.Comm = between.Comm
+	} else if c.err != nil {
+		return nil, c.err
+	}
+	return local.Join(leader, bridge, c.Caller)
+}
+
+func (c *call) IntercommCreateFromGroups(local *group.Group, leader int, remote arg, remoteLeader int,
+	label string, _ *handle.Info, e *handle.Errhandler) (*core.Comm, error) {
+	c.object, c.handler = handle.MPI_COMM_NULL, e
+	other := c.group(remote.when(local.Rank(process().Peer()) == leader))
+	if err := cmp.Or(suits(e, &commKind), c.err); err != nil {
+		return nil, err
+	}
+	return process().JoinGroups(local, leader, other, remoteLeader, label, c.Caller)
+}
+
+func (c *call) IntercommMerge(comm *handle.Comm, high bool) (*core.Comm, error) {
+	return comm.Merge(high, c.Caller)
 }

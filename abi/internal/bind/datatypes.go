@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
@@ -9,58 +10,61 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-func derived(t *datatype.Type, err error) (*handle.Datatype, error) {
-	return &handle.Datatype{Type: t}, err
+// derived returns what turns a constructor's result into the binding's.
+func (c *call) derived(parts ...*handle.Datatype) func(*datatype.Type, error) (*handle.Datatype, error) {
+	return func(t *datatype.Type, err error) (*handle.Datatype, error) {
+		return &handle.Datatype{Type: t, Parts: parts, Large: c.Form == handle.Large}, err
+	}
 }
 
 func (c *call) TypeContiguous(count int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Contiguous(count, old.Type))
+	return c.derived(old)(datatype.Contiguous(count, old.Type))
 }
 
 func (c *call) TypeVector(count, length, stride int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Vector(count, length, stride, old.Type))
+	return c.derived(old)(datatype.Vector(count, length, stride, old.Type))
 }
 
 func (c *call) TypeCreateHvector(count, length, stride int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Hvector(count, length, stride, old.Type))
+	return c.derived(old)(datatype.Hvector(count, length, stride, old.Type))
 }
 
 func (c *call) TypeIndexed(lengths, displs []int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Indexed(lengths, displs, old.Type))
+	return c.derived(old)(datatype.Indexed(lengths, displs, old.Type))
 }
 
 func (c *call) TypeCreateHindexed(lengths, displs []int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Hindexed(lengths, displs, old.Type))
+	return c.derived(old)(datatype.Hindexed(lengths, displs, old.Type))
 }
 
 func (c *call) TypeCreateIndexedBlock(length int, displs []int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.IndexedBlock(length, displs, old.Type))
+	return c.derived(old)(datatype.IndexedBlock(length, displs, old.Type))
 }
 
 func (c *call) TypeCreateHindexedBlock(length int, displs []int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.HindexedBlock(length, displs, old.Type))
+	return c.derived(old)(datatype.HindexedBlock(length, displs, old.Type))
 }
 
 func (c *call) TypeCreateSubarray(sizes, subsizes, starts []int, order int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Subarray(sizes, subsizes, starts, order, old.Type))
+	return c.derived(old)(datatype.Subarray(sizes, subsizes, starts, order, old.Type))
 }
 
 func (c *call) TypeCreateDarray(size, rank int, gsizes, distribs, dargs, psizes []int, order int, old *handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Darray(size, rank, gsizes, distribs, dargs, psizes, order, old.Type))
+	return c.derived(old)(datatype.Darray(size, rank, gsizes, distribs, dargs, psizes, order, old.Type))
 }
 
 func (c *call) TypeCreateStruct(lengths, displs []int, types []*handle.Datatype) (*handle.Datatype, error) {
-	return derived(datatype.Struct(lengths, displs, convert(types, bare)))
+	return c.derived(types...)(datatype.Struct(lengths, displs, convert(types, bare)))
 }
 
 func (c *call) TypeCreateResized(old *handle.Datatype, lb, extent int) (*handle.Datatype, error) {
-	return derived(datatype.Resized(old.Type, lb, extent))
+	return c.derived(old)(datatype.Resized(old.Type, lb, extent))
 }
 
 func (c *call) TypeDup(old *handle.Datatype) (*handle.Datatype, error) {
-	t, err := derived(datatype.Dup(old.Type))
+	t, err := c.derived(old)(datatype.Dup(old.Type))
 	t.Committed.Store(old.Committed.Load())
-	return t, err
+	return t, cmp.Or(err, c.copyAttributes(ofType(old), &t.Attributes))
 }
 
 func (c *call) TypeCommit(t *handle.Datatype) error {
@@ -69,12 +73,24 @@ func (c *call) TypeCommit(t *handle.Datatype) error {
 }
 
 func (c *call) TypeFree(t *handle.Datatype) error {
-	err := datatypeKind.kept(t.Handle)
-	if err == nil {
-		process().Retire(t.Type)
+	if t.Fortran != nil {
+		return fault.New(fault.Type, "the datatype is from one of the MPI_Type_create_f90 calls, and cannot be freed")
 	}
-	return err
+	if err := datatypeKind.kept(t.Handle); err != nil || t.Shares.Add(-1) >= 0 {
+		return err
+	}
+	if err := c.deleteAttributes(ofType(t)); err != nil {
+		t.Shares.Add(1)
+		return err
+	}
+	handle.Datatypes.Remove(t.Handle)
+	process().Retire(t.Type)
+	return nil
 }
+
+func (c *call) TypeExtent(t *handle.Datatype) (int, error) { return t.Extent(), nil }
+func (c *call) TypeLb(t *handle.Datatype) (int, error)     { return t.LB(), nil }
+func (c *call) TypeUb(t *handle.Datatype) (int, error)     { return t.LB() + t.Extent(), nil }
 
 func (c *call) TypeSize(t *handle.Datatype) (int, error) { return t.Size(), nil }
 
@@ -87,6 +103,9 @@ func (c *call) TypeGetTrueExtent(t *handle.Datatype) (int, int, error) {
 func (c *call) TypeSetName(t *handle.Datatype, name string) error { return setName(&t.Label, name) }
 
 func (c *call) TypeGetName(t *handle.Datatype) (string, int, error) {
+	if t == nil {
+		return counted(datatypeKind.nullName, handle.MPI_MAX_OBJECT_NAME)
+	}
 	return getName(&t.Label, t.Name())
 }
 
@@ -106,4 +125,16 @@ func (c *call) PackSize(count int, t *handle.Datatype, _ *handle.Comm) (int, err
 		return handle.MPI_UNDEFINED, nil
 	}
 	return count * t.Size(), nil
+}
+
+func (c *call) PackExternal(rep string, in uintptr, count int, t *handle.Datatype, out uintptr, size, position int) (int, error) {
+	return core.PackExternal(rep, region(in, count, t), out, size, position)
+}
+
+func (c *call) UnpackExternal(rep string, in uintptr, size, position int, out uintptr, count int, t *handle.Datatype) (int, error) {
+	return core.UnpackExternal(rep, region(out, count, t), in, size, position)
+}
+
+func (c *call) PackExternalSize(rep string, count int, t *handle.Datatype) (int, error) {
+	return core.ExternalSize(rep, count, t.Type)
 }

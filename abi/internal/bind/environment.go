@@ -24,7 +24,7 @@ func (c *call) GetProcessorName() (string, int, error) {
 	return counted(host, handle.MPI_MAX_PROCESSOR_NAME)
 }
 
-func (c *call) AllocMem(size int, _ hints) (uintptr, error) {
+func (c *call) AllocMem(size int, _ *handle.Info) (uintptr, error) {
 	if size < 0 {
 		return 0, fault.New(fault.Arg, "size is %d, which is negative", size)
 	}
@@ -38,4 +38,11 @@ func (c *call) AllocMem(size int, _ hints) (uintptr, error) {
 func (c *call) FreeMem(base uintptr) error {
 	c.libc.Release(base)
 	return nil
+}
+
+// AbiGetVersion says that this flavour of the library is not the standard ABI.
+func (c *call) AbiGetVersion() (int, int, error) { return -1, -1, nil }
+
+func (c *call) AbiGetInfo() (*handle.Info, error) {
+	return handle.NewInfo("mpi_aint_size", "8", "mpi_count_size", "8", "mpi_offset_size", "8"), nil
 }

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"errors"
+	"strings"
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
@@ -25,6 +27,9 @@ var messages struct {
 
 // code returns a new error code for err.
 func (c *call) code(err error) int32 {
+	if given, ok := errors.AsType[givenCode](err); ok {
+		return int32(given)
+	}
 	messages.Lock()
 	defer messages.Unlock()
 	messages.serial = messages.serial%serials + 1
@@ -38,12 +43,22 @@ func (c *call) raise() {
 	if c.handler == nil {
 		c.object, c.handler = fallback()
 	}
+	if given, ok := errors.AsType[givenCode](c.err); ok && c.handler.Function == handle.HandlerFatal {
+		c.err = c.worded(int(given), "a callback returned")
+	}
 	c.Code = c.code(c.err)
 	// Programs compare with this class directly. A fatal error needs its message.
 	if fault.ClassOf(c.err) == fault.InStatus && c.handler.Function != handle.HandlerFatal {
 		c.Code = handle.MPI_ERR_IN_STATUS
 	}
 	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
+}
+
+// unsupported fails a function that Tutti does not have. The tool interface never calls a handler.
+func (c *call) unsupported() {
+	if c.err = fault.New(fault.UnsupportedOperation, "Tutti does not have this function yet"); strings.HasPrefix(c.Name(), "MPI_T_") {
+		c.handler = handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN)
+	}
 }
 
 func fatal() *handle.Errhandler { return handle.Errhandlers.Lookup(handle.MPI_ERRORS_ARE_FATAL) }
@@ -74,6 +89,9 @@ func (c *call) blame(owner int32) {
 }
 
 func (c *call) ErrorClass(code int) (int, error) {
+	if added, ok := addedCode(code); ok {
+		return added.class, nil
+	}
 	class := code % (1 << classBits)
 	if code < 0 || code > handle.MPI_ERR_LASTCODE || class > handle.MPI_ERR_ABI {
 		return 0, fault.New(fault.Arg, "%d is not an error code", code)
@@ -85,6 +103,9 @@ func (c *call) ErrorString(code int) (string, int, error) {
 	class, err := c.ErrorClass(code)
 	if err != nil {
 		return "", 0, err
+	}
+	if added, ok := addedCode(code); ok {
+		return counted(added.text, handle.MPI_MAX_ERROR_STRING)
 	}
 	messages.Lock()
 	defer messages.Unlock()
@@ -124,11 +145,19 @@ func (c *call) callErrhandler(code int) error {
 		c.Handler, c.Object, c.Raised = c.handler.Function, c.object, int32(code)
 		return nil
 	}
+	return c.worded(code, "the program raised")
+}
+
+// worded turns a code of the program's into an error that can end the job.
+func (c *call) worded(code int, how string) error {
 	class, err := c.ErrorClass(code)
-	if err != nil || class == handle.MPI_SUCCESS {
+	if err != nil || class == handle.MPI_SUCCESS || class > handle.MPI_ERR_LASTCODE {
 		class = handle.MPI_ERR_OTHER
 	}
-	return fault.New(fault.Class(class), "the program raised error code %d", code)
+	if added, _ := addedCode(code); added.text != "" {
+		return fault.New(fault.Class(class), "%s error code %d: %s", how, code, added.text)
+	}
+	return fault.New(fault.Class(class), "%s error code %d", how, code)
 }
 
 func (c *call) CommCreateErrhandler(function uintptr) (*handle.Errhandler, error) {

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"cmp"
+
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/datatype"
@@ -24,6 +26,7 @@ var (
 	errhandlerKind = kind{fault.Errhandler, "error handler", "MPI_ERRHANDLER_NULL", handle.MPI_ERRHANDLER_NULL}
 	requestKind    = kind{fault.Request, "request", "MPI_REQUEST_NULL", handle.MPI_REQUEST_NULL}
 	messageKind    = kind{fault.Request, "message", "MPI_MESSAGE_NULL", handle.MPI_MESSAGE_NULL}
+	keyvalKind     = kind{fault.Keyval, "attribute key", "MPI_KEYVAL_INVALID", handle.MPI_KEYVAL_INVALID}
 	infoKind       = kind{fault.Info, "info object", "MPI_INFO_NULL", handle.MPI_INFO_NULL}
 )
 
@@ -78,28 +81,42 @@ func (c *call) comm(a arg) *handle.Comm {
 	return comm
 }
 
-// newComm gives a communicator the handler that the call's own errors go to.
 func (c *call) newComm(made *core.Comm) int {
 	if made == nil {
 		return handle.MPI_COMM_NULL
 	}
-	comm := &handle.Comm{Comm: made}
-	comm.Errhandler.Store(c.handler)
-	made.Owner = int32(add(c, &handle.Comms, &commKind, comm))
-	return int(made.Owner)
+	return c.addComm(&handle.Comm{Comm: made})
+}
+
+// addComm gives a communicator the handler that the call's own errors go to.
+func (c *call) addComm(comm *handle.Comm) int {
+	if comm == nil {
+		return handle.MPI_COMM_NULL
+	}
+	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
+	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
+	return int(comm.Owner)
 }
 
 func (c *call) freeComm(a arg) int { return remove(&handle.Comms, &commKind, a) }
 
-// peers returns the length of an array with an element for each rank.
-func (c *call) peers(comm *handle.Comm) int {
+func peers(comm *handle.Comm) int {
+	if comm == nil {
+		return 0
+	}
+	return len(comm.Peers)
+}
+
+func members(comm *handle.Comm) int {
 	if comm == nil {
 		return 0
 	}
 	return comm.Size()
 }
 
-func (c *call) atRoot(comm *handle.Comm, root int) bool { return comm != nil && comm.Rank == root }
+func (c *call) atRoot(comm *handle.Comm, root int) bool {
+	return comm != nil && (comm.Inter() && root == core.Root || !comm.Inter() && root == comm.Rank)
+}
 
 func (c *call) datatype(a arg) *handle.Datatype {
 	return lookup(c, &handle.Datatypes, &datatypeKind, a)
@@ -114,15 +131,22 @@ func (c *call) committed(a arg) *handle.Datatype {
 }
 
 func (c *call) committedOrNull(a arg) *handle.Datatype {
-	return c.committed(a.when(a.word != handle.MPI_DATATYPE_NULL))
+	return c.committed(a.unless(handle.MPI_DATATYPE_NULL))
 }
 
+// newDatatype gives a handle to a datatype that has none yet.
 func (c *call) newDatatype(t *handle.Datatype) int {
-	t.Handle = add(c, &handle.Datatypes, &datatypeKind, t)
+	if t == nil {
+		return handle.MPI_DATATYPE_NULL
+	}
+	if t.Handle == 0 {
+		t.Handle = add(c, &handle.Datatypes, &datatypeKind, t)
+	}
 	return t.Handle.Word()
 }
 
-func (c *call) freeDatatype(a arg) int { return remove(&handle.Datatypes, &datatypeKind, a) }
+// TypeFree has removed the handle, if that was its last use.
+func (c *call) freeDatatype(arg) int { return handle.MPI_DATATYPE_NULL }
 
 // bare returns nil for a datatype that was ignored.
 func bare(t *handle.Datatype) *datatype.Type {
@@ -172,13 +196,21 @@ func (c *call) errhandler(a arg) *handle.Errhandler {
 func (c *call) newErrhandler(e *handle.Errhandler) int { return e.Handle.Word() }
 func (c *call) freeErrhandler(arg) int                 { return handle.MPI_ERRHANDLER_NULL }
 
-// hints stands for an info argument. The only info objects are MPI_INFO_NULL
-// and MPI_INFO_ENV, and neither holds a hint.
-type hints struct{}
+// info returns nil for MPI_INFO_NULL.
+func (c *call) info(a arg) *handle.Info { return c.someInfo(a.unless(handle.MPI_INFO_NULL)) }
 
-func (c *call) info(a arg) hints {
-	if a.word != handle.MPI_INFO_NULL && a.word != handle.MPI_INFO_ENV && c.err == nil {
-		c.err = infoKind.bad(a.name, a.handle())
+func (c *call) someInfo(a arg) *handle.Info {
+	if a.word == handle.MPI_INFO_ENV {
+		return startingInfo()
 	}
-	return hints{}
+	return lookup(c, &handle.Infos, &infoKind, a)
 }
+
+func (c *call) newInfo(info *handle.Info) int {
+	if info == nil {
+		return handle.MPI_INFO_NULL
+	}
+	return add(c, &handle.Infos, &infoKind, info).Word()
+}
+
+func (c *call) freeInfo(a arg) int { return remove(&handle.Infos, &infoKind, a) }

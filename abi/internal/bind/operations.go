@@ -28,9 +28,14 @@ func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
 	}
 	libc := c.libc
 	return core.UserOp(func(in, inout uintptr, count int) {
+		h := t.Handle
+		if handle.Datatypes.Lookup(h) != t { // the program has freed it meanwhile
+			h = handle.Datatypes.Add(handle.MPI_DATATYPE_NULL, t)
+			defer handle.Datatypes.Remove(h)
+		}
 		for done := 0; done < count; done += math.MaxInt32 {
 			offset := uintptr(done * t.Extent())
-			libc.CallOperator(op.Function, in+offset, inout+offset, min(count-done, math.MaxInt32), t.Handle, op.Form)
+			libc.CallOperator(op.Function, in+offset, inout+offset, min(count-done, math.MaxInt32), h, op.Form)
 		}
 	})
 }

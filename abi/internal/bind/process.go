@@ -114,6 +114,12 @@ func (c *call) Finalize() error {
 	if handle.Comms.Lookup(handle.MPI_COMM_WORLD) == nil {
 		return fault.New(fault.Other, "there is no MPI_Init to end")
 	}
+	// Libraries hang their clean-up on MPI_COMM_SELF, and it may call MPI.
+	for _, h := range []handle.Handle{handle.MPI_COMM_SELF, handle.MPI_COMM_WORLD} {
+		if err := c.deleteAttributes(ofComm(handle.Comms.Lookup(h))); err != nil {
+			return err
+		}
+	}
 	if err := c.finalize(world); err != nil {
 		return err
 	}
@@ -128,7 +134,7 @@ func (c *call) QueryThread() (int, error) { return threadLevel, nil }
 // A call from C stays on the thread that made it.
 func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == mainThread, nil }
 
-func (c *call) SessionInit(_ hints, e *handle.Errhandler) (*handle.Session, error) {
+func (c *call) SessionInit(_ *handle.Info, e *handle.Errhandler) (*handle.Session, error) {
 	if err := suits(e, &sessionKind); err != nil {
 		return nil, err
 	}
@@ -146,12 +152,12 @@ func (c *call) SessionInit(_ hints, e *handle.Errhandler) (*handle.Session, erro
 
 func (c *call) SessionFinalize(s *handle.Session) error { return c.finalize(s.Session) }
 
-func (c *call) SessionGetNumPsets(*handle.Session, hints) (int, error) {
+func (c *call) SessionGetNumPsets(*handle.Session, *handle.Info) (int, error) {
 	return len(core.ProcessSets), nil
 }
 
 // SessionGetNthPset returns the room that the name needs, and stores as much as there is room for.
-func (c *call) SessionGetNthPset(_ *handle.Session, _ hints, n, room int, name uintptr) (int, error) {
+func (c *call) SessionGetNthPset(_ *handle.Session, _ *handle.Info, n, room int, name uintptr) (int, error) {
 	switch {
 	case n < 0 || n >= len(core.ProcessSets):
 		return 0, fault.New(fault.Arg, "n is %d, and there are %d process sets", n, len(core.ProcessSets))

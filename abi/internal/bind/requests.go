@@ -2,6 +2,7 @@ package bind
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -35,9 +36,30 @@ func (c *call) act(h *handle.Handle, do func(*core.Process, *core.Request) error
 	return err
 }
 
-func (c *call) Start(h *handle.Handle) error       { return c.act(h, (*core.Process).Start) }
-func (c *call) Cancel(h *handle.Handle) error      { return c.act(h, (*core.Process).Cancel) }
-func (c *call) RequestFree(h *handle.Handle) error { return c.act(h, (*core.Process).Free) }
+func (c *call) Start(h *handle.Handle) error { return c.act(h, (*core.Process).Start) }
+
+func (c *call) Cancel(h *handle.Handle) error {
+	return c.act(h, func(p *core.Process, q *core.Request) error {
+		if g := generalizedOf(q); g != nil {
+			return g.cancelled(c)
+		}
+		return p.Cancel(q)
+	})
+}
+
+func (c *call) RequestFree(h *handle.Handle) error {
+	return c.act(h, func(p *core.Process, q *core.Request) error {
+		g := generalizedOf(q)
+		if g == nil {
+			return p.Free(q)
+		}
+		if complete, _ := g.mark(&g.freed); complete {
+			return g.release(c, q)
+		}
+		*q = core.Request{}
+		return nil
+	})
+}
 
 func (c *call) Startall(handles []handle.Handle) error {
 	for i := range handles {
@@ -54,7 +76,11 @@ func (c *call) Wait(h *handle.Handle, status *handle.Status) error {
 		return nil
 	}
 	return c.act(h, func(p *core.Process, q *core.Request) error {
+		g := generalizedOf(q)
 		got, err := p.Wait(context.Background(), q)
+		if g != nil && err == nil {
+			return g.conclude(c, status, false)
+		}
 		return report(status, got, err)
 	})
 }
@@ -69,20 +95,24 @@ func (c *call) resume(status *handle.Status) error {
 // It stores their statuses in a row, and returns their indices.
 func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how core.How) (indices []int, ready bool, err error) {
 	requests, pointers := make([]core.Request, len(handles)), make([]*core.Request, len(handles))
-	owners := make([]int32, len(handles))
+	owners, programs := make([]int32, len(handles)), make([]*generalized, len(handles))
 	for i, h := range handles {
 		if requests[i], err = request(h); err != nil {
 			return nil, false, err
 		}
 		if pointers[i] = &requests[i]; !requests[i].Null() {
-			owners[i] = requests[i].Owner()
+			owners[i], programs[i] = requests[i].Owner(), generalizedOf(&requests[i])
 		}
 	}
 	results, ready, err := process().Complete(context.Background(), pointers, how)
 	indices = make([]int, len(results))
 	for i, r := range results {
 		indices[i] = r.Index
-		switch {
+		switch g := programs[r.Index]; {
+		case g != nil && statuses == nil:
+			r.Err = g.conclude(c, nil, how&core.Keep != 0)
+		case g != nil:
+			r.Err = g.conclude(c, &statuses[i], how&core.Keep != 0)
 		case statuses == nil:
 		case handles[r.Index] == handle.MPI_REQUEST_NULL:
 			statuses[i].SetEmpty()
@@ -92,12 +122,13 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 		if how&core.Keep == 0 && requests[r.Index].Null() {
 			handles[r.Index] = handle.MPI_REQUEST_NULL
 		}
-		if r.Err != nil && err == nil {
-			c.blame(owners[r.Index])
-			if err = r.Err; how&core.One == 0 {
-				err = fault.New(fault.InStatus, "request %d: %v", r.Index, err)
-				c.storeErrors(statuses, results)
-			}
+		results[i].Err = r.Err
+	}
+	if i := slices.IndexFunc(results, func(r core.Result) bool { return r.Err != nil }); i >= 0 {
+		c.blame(owners[results[i].Index])
+		if err = results[i].Err; how&core.One == 0 {
+			err = fault.New(fault.InStatus, "request %d: %v", results[i].Index, err)
+			c.storeErrors(statuses, results)
 		}
 	}
 	return indices, ready, err

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
 func (c *call) GetCount(s *handle.Status, t *handle.Datatype) (int, error) {
@@ -46,5 +47,14 @@ func (c *call) StatusSetTag(s *handle.Status, tag int) error {
 
 func (c *call) StatusSetError(s *handle.Status, code int) error {
 	s.Error = int32(code)
+	return nil
+}
+
+// StatusConvert copies a status between languages, which all lay it out alike.
+func (c *call) StatusConvert(from, to *handle.Status) error {
+	if to == nil {
+		return fault.New(fault.Arg, "the status to fill in is MPI_STATUS_IGNORE")
+	}
+	*to = *from
 	return nil
 }

@@ -24,6 +24,10 @@ func (c *call) dispatch() {
 		c.stubSessionInit()
 	case handle.MPI_Session_finalize:
 		c.stubSessionFinalize()
+	case handle.MPI_Session_get_info:
+		c.stubSessionGetInfo()
+	case handle.MPI_Session_get_pset_info:
+		c.stubSessionGetPsetInfo()
 	case handle.MPI_Session_get_num_psets:
 		c.stubSessionGetNumPsets()
 	case handle.MPI_Session_get_nth_pset:
@@ -36,6 +40,10 @@ func (c *call) dispatch() {
 		c.stubGetLibraryVersion()
 	case handle.MPI_Get_processor_name:
 		c.stubGetProcessorName()
+	case handle.MPI_Abi_get_version:
+		c.stubAbiGetVersion()
+	case handle.MPI_Abi_get_info:
+		c.stubAbiGetInfo()
 	case handle.MPI_Alloc_mem:
 		c.stubAllocMem()
 	case handle.MPI_Free_mem:
@@ -64,6 +72,60 @@ func (c *call) dispatch() {
 		c.stubSessionCallErrhandler()
 	case handle.MPI_Errhandler_free:
 		c.stubErrhandlerFree()
+	case handle.MPI_Add_error_class:
+		c.stubAddErrorClass()
+	case handle.MPI_Add_error_code:
+		c.stubAddErrorCode()
+	case handle.MPI_Add_error_string:
+		c.stubAddErrorString()
+	case handle.MPI_Remove_error_class:
+		c.stubRemoveErrorClass()
+	case handle.MPI_Remove_error_code:
+		c.stubRemoveErrorCode()
+	case handle.MPI_Remove_error_string:
+		c.stubRemoveErrorString()
+	case handle.MPI_Info_create:
+		c.stubInfoCreate()
+	case handle.MPI_Info_create_env:
+		c.stubInfoCreateEnv()
+	case handle.MPI_Info_dup:
+		c.stubInfoDup()
+	case handle.MPI_Info_free:
+		c.stubInfoFree()
+	case handle.MPI_Info_set:
+		c.stubInfoSet()
+	case handle.MPI_Info_delete:
+		c.stubInfoDelete()
+	case handle.MPI_Info_get:
+		c.stubInfoGet()
+	case handle.MPI_Info_get_string:
+		c.stubInfoGetString()
+	case handle.MPI_Info_get_valuelen:
+		c.stubInfoGetValuelen()
+	case handle.MPI_Info_get_nkeys:
+		c.stubInfoGetNkeys()
+	case handle.MPI_Info_get_nthkey:
+		c.stubInfoGetNthkey()
+	case handle.MPI_Comm_create_keyval:
+		c.stubCommCreateKeyval()
+	case handle.MPI_Comm_free_keyval:
+		c.stubCommFreeKeyval()
+	case handle.MPI_Comm_set_attr:
+		c.stubCommSetAttr()
+	case handle.MPI_Comm_get_attr:
+		c.stubCommGetAttr()
+	case handle.MPI_Comm_delete_attr:
+		c.stubCommDeleteAttr()
+	case handle.MPI_Type_create_keyval:
+		c.stubTypeCreateKeyval()
+	case handle.MPI_Type_free_keyval:
+		c.stubTypeFreeKeyval()
+	case handle.MPI_Type_set_attr:
+		c.stubTypeSetAttr()
+	case handle.MPI_Type_get_attr:
+		c.stubTypeGetAttr()
+	case handle.MPI_Type_delete_attr:
+		c.stubTypeDeleteAttr()
 	case handle.MPI_Send:
 		c.stubSend()
 	case handle.MPI_Bsend:
@@ -152,6 +214,10 @@ func (c *call) dispatch() {
 		c.stubRequestFree()
 	case handle.MPI_Cancel:
 		c.stubCancel()
+	case handle.MPI_Grequest_start:
+		c.stubGrequestStart()
+	case handle.MPI_Grequest_complete:
+		c.stubGrequestComplete()
 	case handle.MPI_Get_count:
 		c.stubGetCount()
 	case handle.MPI_Get_elements:
@@ -212,6 +278,30 @@ func (c *call) dispatch() {
 		c.stubTypeSetName()
 	case handle.MPI_Type_get_name:
 		c.stubTypeGetName()
+	case handle.MPI_Type_get_envelope:
+		c.stubTypeGetEnvelope()
+	case handle.MPI_Type_get_envelope_c:
+		c.stubTypeGetEnvelopeC()
+	case handle.MPI_Type_get_contents:
+		c.stubTypeGetContents()
+	case handle.MPI_Type_get_contents_c:
+		c.stubTypeGetContentsC()
+	case handle.MPI_Type_create_f90_integer:
+		c.stubTypeCreateF90Integer()
+	case handle.MPI_Type_create_f90_real:
+		c.stubTypeCreateF90Real()
+	case handle.MPI_Type_create_f90_complex:
+		c.stubTypeCreateF90Complex()
+	case handle.MPI_Type_match_size:
+		c.stubTypeMatchSize()
+	case handle.MPI_Type_get_value_index:
+		c.stubTypeGetValueIndex()
+	case handle.MPI_Pack_external:
+		c.stubPackExternal()
+	case handle.MPI_Unpack_external:
+		c.stubUnpackExternal()
+	case handle.MPI_Pack_external_size:
+		c.stubPackExternalSize()
 	case handle.MPI_Pack:
 		c.stubPack()
 	case handle.MPI_Unpack:
@@ -228,38 +318,136 @@ func (c *call) dispatch() {
 		c.stubReduceLocal()
 	case handle.MPI_Barrier:
 		c.stubBarrier()
+	case handle.MPI_Ibarrier:
+		c.stubIbarrier()
+	case handle.MPI_Barrier_init:
+		c.stubBarrierInit()
 	case handle.MPI_Bcast:
 		c.stubBcast()
+	case handle.MPI_Ibcast:
+		c.stubIbcast()
+	case handle.MPI_Bcast_init:
+		c.stubBcastInit()
 	case handle.MPI_Gather:
 		c.stubGather()
+	case handle.MPI_Igather:
+		c.stubIgather()
+	case handle.MPI_Gather_init:
+		c.stubGatherInit()
 	case handle.MPI_Gatherv:
 		c.stubGatherv()
+	case handle.MPI_Igatherv:
+		c.stubIgatherv()
+	case handle.MPI_Gatherv_init:
+		c.stubGathervInit()
 	case handle.MPI_Scatter:
 		c.stubScatter()
+	case handle.MPI_Iscatter:
+		c.stubIscatter()
+	case handle.MPI_Scatter_init:
+		c.stubScatterInit()
 	case handle.MPI_Scatterv:
 		c.stubScatterv()
+	case handle.MPI_Iscatterv:
+		c.stubIscatterv()
+	case handle.MPI_Scatterv_init:
+		c.stubScattervInit()
 	case handle.MPI_Allgather:
 		c.stubAllgather()
+	case handle.MPI_Iallgather:
+		c.stubIallgather()
+	case handle.MPI_Allgather_init:
+		c.stubAllgatherInit()
 	case handle.MPI_Allgatherv:
 		c.stubAllgatherv()
+	case handle.MPI_Iallgatherv:
+		c.stubIallgatherv()
+	case handle.MPI_Allgatherv_init:
+		c.stubAllgathervInit()
 	case handle.MPI_Alltoall:
 		c.stubAlltoall()
+	case handle.MPI_Ialltoall:
+		c.stubIalltoall()
+	case handle.MPI_Alltoall_init:
+		c.stubAlltoallInit()
 	case handle.MPI_Alltoallv:
 		c.stubAlltoallv()
+	case handle.MPI_Ialltoallv:
+		c.stubIalltoallv()
+	case handle.MPI_Alltoallv_init:
+		c.stubAlltoallvInit()
 	case handle.MPI_Alltoallw:
 		c.stubAlltoallw()
+	case handle.MPI_Ialltoallw:
+		c.stubIalltoallw()
+	case handle.MPI_Alltoallw_init:
+		c.stubAlltoallwInit()
 	case handle.MPI_Reduce:
 		c.stubReduce()
+	case handle.MPI_Ireduce:
+		c.stubIreduce()
+	case handle.MPI_Reduce_init:
+		c.stubReduceInit()
 	case handle.MPI_Allreduce:
 		c.stubAllreduce()
+	case handle.MPI_Iallreduce:
+		c.stubIallreduce()
+	case handle.MPI_Allreduce_init:
+		c.stubAllreduceInit()
 	case handle.MPI_Reduce_scatter_block:
 		c.stubReduceScatterBlock()
+	case handle.MPI_Ireduce_scatter_block:
+		c.stubIreduceScatterBlock()
+	case handle.MPI_Reduce_scatter_block_init:
+		c.stubReduceScatterBlockInit()
 	case handle.MPI_Reduce_scatter:
 		c.stubReduceScatter()
+	case handle.MPI_Ireduce_scatter:
+		c.stubIreduceScatter()
+	case handle.MPI_Reduce_scatter_init:
+		c.stubReduceScatterInit()
 	case handle.MPI_Scan:
 		c.stubScan()
+	case handle.MPI_Iscan:
+		c.stubIscan()
+	case handle.MPI_Scan_init:
+		c.stubScanInit()
 	case handle.MPI_Exscan:
 		c.stubExscan()
+	case handle.MPI_Iexscan:
+		c.stubIexscan()
+	case handle.MPI_Exscan_init:
+		c.stubExscanInit()
+	case handle.MPI_Neighbor_allgather:
+		c.stubNeighborAllgather()
+	case handle.MPI_Ineighbor_allgather:
+		c.stubIneighborAllgather()
+	case handle.MPI_Neighbor_allgather_init:
+		c.stubNeighborAllgatherInit()
+	case handle.MPI_Neighbor_allgatherv:
+		c.stubNeighborAllgatherv()
+	case handle.MPI_Ineighbor_allgatherv:
+		c.stubIneighborAllgatherv()
+	case handle.MPI_Neighbor_allgatherv_init:
+		c.stubNeighborAllgathervInit()
+	case handle.MPI_Neighbor_alltoall:
+		c.stubNeighborAlltoall()
+	case handle.MPI_Ineighbor_alltoall:
+		c.stubIneighborAlltoall()
+	case handle.MPI_Neighbor_alltoall_init:
+		c.stubNeighborAlltoallInit()
+	case handle.MPI_Neighbor_alltoallv:
+		c.stubNeighborAlltoallv()
+	case handle.MPI_Ineighbor_alltoallv:
+		c.stubIneighborAlltoallv()
+	case handle.MPI_Neighbor_alltoallv_init:
+		c.stubNeighborAlltoallvInit()
+	case handle.MPI_Neighbor_alltoallw:
+		c.stubNeighborAlltoallw()
+	case handle.MPI_Ineighbor_alltoallw:
+		c.stubIneighborAlltoallw()
+	case handle.MPI_Neighbor_alltoallw_init:
+		c.stubNeighborAlltoallwInit()
 	case handle.MPI_Group_size:
 		c.stubGroupSize()
 	case handle.MPI_Group_rank:
@@ -298,6 +486,10 @@ func (c *call) dispatch() {
 		c.stubCommDup()
 	case handle.MPI_Comm_dup_with_info:
 		c.stubCommDupWithInfo()
+	case handle.MPI_Comm_idup:
+		c.stubCommIdup()
+	case handle.MPI_Comm_idup_with_info:
+		c.stubCommIdupWithInfo()
 	case handle.MPI_Comm_split:
 		c.stubCommSplit()
 	case handle.MPI_Comm_split_type:
@@ -314,8 +506,144 @@ func (c *call) dispatch() {
 		c.stubCommSetName()
 	case handle.MPI_Comm_get_name:
 		c.stubCommGetName()
-	case handle.MPI_Comm_get_attr:
-		c.stubCommGetAttr()
+	case handle.MPI_Comm_set_info:
+		c.stubCommSetInfo()
+	case handle.MPI_Comm_get_info:
+		c.stubCommGetInfo()
+	case handle.MPI_Comm_disconnect:
+		c.stubCommDisconnect()
+	case handle.MPI_Comm_get_parent:
+		c.stubCommGetParent()
+	case handle.MPI_Intercomm_create:
+		c.stubIntercommCreate()
+	case handle.MPI_Intercomm_create_from_groups:
+		c.stubIntercommCreateFromGroups()
+	case handle.MPI_Intercomm_merge:
+		c.stubIntercommMerge()
+	case handle.MPI_Comm_remote_size:
+		c.stubCommRemoteSize()
+	case handle.MPI_Comm_remote_group:
+		c.stubCommRemoteGroup()
+	case handle.MPI_Topo_test:
+		c.stubTopoTest()
+	case handle.MPI_Dims_create:
+		c.stubDimsCreate()
+	case handle.MPI_Cart_create:
+		c.stubCartCreate()
+	case handle.MPI_Cart_map:
+		c.stubCartMap()
+	case handle.MPI_Cart_sub:
+		c.stubCartSub()
+	case handle.MPI_Cartdim_get:
+		c.stubCartdimGet()
+	case handle.MPI_Cart_get:
+		c.stubCartGet()
+	case handle.MPI_Cart_rank:
+		c.stubCartRank()
+	case handle.MPI_Cart_coords:
+		c.stubCartCoords()
+	case handle.MPI_Cart_shift:
+		c.stubCartShift()
+	case handle.MPI_Graph_create:
+		c.stubGraphCreate()
+	case handle.MPI_Graph_map:
+		c.stubGraphMap()
+	case handle.MPI_Graphdims_get:
+		c.stubGraphdimsGet()
+	case handle.MPI_Graph_get:
+		c.stubGraphGet()
+	case handle.MPI_Graph_neighbors_count:
+		c.stubGraphNeighborsCount()
+	case handle.MPI_Graph_neighbors:
+		c.stubGraphNeighbors()
+	case handle.MPI_Dist_graph_create:
+		c.stubDistGraphCreate()
+	case handle.MPI_Dist_graph_create_adjacent:
+		c.stubDistGraphCreateAdjacent()
+	case handle.MPI_Dist_graph_neighbors_count:
+		c.stubDistGraphNeighborsCount()
+	case handle.MPI_Dist_graph_neighbors:
+		c.stubDistGraphNeighbors()
+	case handle.MPI_Address:
+		c.stubAddress()
+	case handle.MPI_Type_hvector:
+		c.stubTypeHvector()
+	case handle.MPI_Type_hindexed:
+		c.stubTypeHindexed()
+	case handle.MPI_Type_struct:
+		c.stubTypeStruct()
+	case handle.MPI_Type_extent:
+		c.stubTypeExtent()
+	case handle.MPI_Type_lb:
+		c.stubTypeLb()
+	case handle.MPI_Type_ub:
+		c.stubTypeUb()
+	case handle.MPI_Errhandler_create:
+		c.stubErrhandlerCreate()
+	case handle.MPI_Errhandler_set:
+		c.stubErrhandlerSet()
+	case handle.MPI_Errhandler_get:
+		c.stubErrhandlerGet()
+	case handle.MPI_Keyval_create:
+		c.stubKeyvalCreate()
+	case handle.MPI_Keyval_free:
+		c.stubKeyvalFree()
+	case handle.MPI_Attr_put:
+		c.stubAttrPut()
+	case handle.MPI_Attr_get:
+		c.stubAttrGet()
+	case handle.MPI_Attr_delete:
+		c.stubAttrDelete()
+	case handle.MPI_Status_c2f:
+		c.stubStatusC2f()
+	case handle.MPI_Status_c2f08:
+		c.stubStatusC2f08()
+	case handle.MPI_Status_f2c:
+		c.stubStatusF2c()
+	case handle.MPI_Status_f082c:
+		c.stubStatusF082c()
+	case handle.MPI_Status_f2f08:
+		c.stubStatusF2f08()
+	case handle.MPI_Status_f082f:
+		c.stubStatusF082f()
+	case handle.MPI_Section_copy:
+		c.stubSectionCopy()
+	case handle.MPI_Section_return:
+		c.stubSectionReturn()
+	case handle.MPI_X_GPU_query_support:
+		c.stubXGpuQuerySupport()
+	case handle.MPI_Win_create:
+		c.stubWinCreate()
+	case handle.MPI_Win_allocate:
+		c.stubWinAllocate()
+	case handle.MPI_Win_allocate_shared:
+		c.stubWinAllocateShared()
+	case handle.MPI_Win_create_dynamic:
+		c.stubWinCreateDynamic()
+	case handle.MPI_File_open:
+		c.stubFileOpen()
+	case handle.MPI_Comm_spawn:
+		c.stubCommSpawn()
+	case handle.MPI_Comm_spawn_multiple:
+		c.stubCommSpawnMultiple()
+	case handle.MPI_Comm_accept:
+		c.stubCommAccept()
+	case handle.MPI_Comm_connect:
+		c.stubCommConnect()
+	case handle.MPI_Psend_init:
+		c.stubPsendInit()
+	case handle.MPI_Precv_init:
+		c.stubPrecvInit()
+	case handle.MPI_Comm_attach_buffer:
+		c.stubCommAttachBuffer()
+	case handle.MPI_Comm_detach_buffer:
+		c.stubCommDetachBuffer()
+	case handle.MPI_Comm_flush_buffer:
+		c.stubCommFlushBuffer()
+	case handle.MPI_Comm_iflush_buffer:
+		c.stubCommIflushBuffer()
+	default:
+		c.unsupported()
 	}
 }
 
@@ -409,6 +737,37 @@ func (c *call) stubSessionFinalize() {
 	store(c.arg(0, "session"), 4, c.freeSession(c.load(c.arg(0, "session"), 4)))
 }
 
+func (c *call) stubSessionGetInfo() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	c.pointer(c.arg(1, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.SessionGetInfo(aSession)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubSessionGetPsetInfo() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	aPsetName := c.text(c.arg(1, "pset_name"))
+	c.pointer(c.arg(2, "info"))
+	if c.err != nil {
+		return
+	}
+	rInfo, err := c.SessionGetPsetInfo(aSession, aPsetName)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "info"), 4, c.newInfo(rInfo))
+}
+
 func (c *call) stubSessionGetNumPsets() {
 	c.needRunning()
 	aSession := c.session(c.arg(0, "session"))
@@ -492,6 +851,34 @@ func (c *call) stubGetProcessorName() {
 	}
 	storeText(c.arg(0, "name"), handle.MPI_MAX_PROCESSOR_NAME, rName)
 	store(c.arg(1, "resultlen"), 4, rResultlen)
+}
+
+func (c *call) stubAbiGetVersion() {
+	c.pointer(c.arg(0, "abi_major"))
+	c.pointer(c.arg(1, "abi_minor"))
+	if c.err != nil {
+		return
+	}
+	rAbiMajor, rAbiMinor, err := c.AbiGetVersion()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "abi_major"), 4, rAbiMajor)
+	store(c.arg(1, "abi_minor"), 4, rAbiMinor)
+}
+
+func (c *call) stubAbiGetInfo() {
+	c.pointer(c.arg(0, "info"))
+	if c.err != nil {
+		return
+	}
+	rInfo, err := c.AbiGetInfo()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "info"), 4, c.newInfo(rInfo))
 }
 
 func (c *call) stubAllocMem() {
@@ -662,6 +1049,356 @@ func (c *call) stubErrhandlerFree() {
 		return
 	}
 	store(c.arg(0, "errhandler"), 4, c.freeErrhandler(c.load(c.arg(0, "errhandler"), 4)))
+}
+
+func (c *call) stubAddErrorClass() {
+	c.pointer(c.arg(0, "errorclass"))
+	if c.err != nil {
+		return
+	}
+	rErrorclass, err := c.AddErrorClass()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "errorclass"), 4, rErrorclass)
+}
+
+func (c *call) stubAddErrorCode() {
+	aErrorclass := c.arg(0, "errorclass").word
+	c.pointer(c.arg(1, "errorcode"))
+	if c.err != nil {
+		return
+	}
+	rErrorcode, err := c.AddErrorCode(aErrorclass)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errorcode"), 4, rErrorcode)
+}
+
+func (c *call) stubAddErrorString() {
+	aErrorcode := c.arg(0, "errorcode").word
+	aString := c.text(c.arg(1, "string"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.AddErrorString(aErrorcode, aString)
+}
+
+func (c *call) stubRemoveErrorClass() {
+	aErrorclass := c.arg(0, "errorclass").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.RemoveErrorClass(aErrorclass)
+}
+
+func (c *call) stubRemoveErrorCode() {
+	aErrorcode := c.arg(0, "errorcode").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.RemoveErrorCode(aErrorcode)
+}
+
+func (c *call) stubRemoveErrorString() {
+	aErrorcode := c.arg(0, "errorcode").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.RemoveErrorString(aErrorcode)
+}
+
+func (c *call) stubInfoCreate() {
+	c.pointer(c.arg(0, "info"))
+	if c.err != nil {
+		return
+	}
+	rInfo, err := c.InfoCreate()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "info"), 4, c.newInfo(rInfo))
+}
+
+func (c *call) stubInfoCreateEnv() {
+	c.pointer(c.arg(2, "info"))
+	if c.err != nil {
+		return
+	}
+	rInfo, err := c.InfoCreateEnv()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "info"), 4, c.newInfo(rInfo))
+}
+
+func (c *call) stubInfoDup() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	c.pointer(c.arg(1, "newinfo"))
+	if c.err != nil {
+		return
+	}
+	rNewinfo, err := c.InfoDup(aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "newinfo"), 4, c.newInfo(rNewinfo))
+}
+
+func (c *call) stubInfoFree() {
+	aInfo := c.someInfo(c.load(c.arg(0, "info"), 4))
+	if c.err != nil {
+		return
+	}
+	c.err = c.InfoFree(aInfo)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "info"), 4, c.freeInfo(c.load(c.arg(0, "info"), 4)))
+}
+
+func (c *call) stubInfoSet() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aKey := c.text(c.arg(1, "key"))
+	aValue := c.text(c.arg(2, "value"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.InfoSet(aInfo, aKey, aValue)
+}
+
+func (c *call) stubInfoDelete() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aKey := c.text(c.arg(1, "key"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.InfoDelete(aInfo, aKey)
+}
+
+func (c *call) stubInfoGet() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aKey := c.text(c.arg(1, "key"))
+	aValuelen := c.arg(2, "valuelen").word
+	aValue := uintptr(c.arg(3, "value").word)
+	c.pointer(c.arg(4, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.InfoGet(aInfo, aKey, aValuelen, aValue)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubInfoGetString() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aKey := c.text(c.arg(1, "key"))
+	aBuflen := c.load(c.arg(2, "buflen"), 4).word
+	aValue := uintptr(c.arg(3, "value").word)
+	c.pointer(c.arg(4, "flag"))
+	if c.err != nil {
+		return
+	}
+	rBuflen, rFlag, err := c.InfoGetString(aInfo, aKey, aBuflen, aValue)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "buflen"), 4, rBuflen)
+	store(c.arg(4, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubInfoGetValuelen() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aKey := c.text(c.arg(1, "key"))
+	aValuelen := c.load(c.arg(2, "valuelen"), 4).word
+	c.pointer(c.arg(3, "flag"))
+	if c.err != nil {
+		return
+	}
+	rValuelen, rFlag, err := c.InfoGetValuelen(aInfo, aKey, aValuelen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "valuelen"), 4, rValuelen)
+	store(c.arg(3, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubInfoGetNkeys() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	c.pointer(c.arg(1, "nkeys"))
+	if c.err != nil {
+		return
+	}
+	rNkeys, err := c.InfoGetNkeys(aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "nkeys"), 4, rNkeys)
+}
+
+func (c *call) stubInfoGetNthkey() {
+	aInfo := c.someInfo(c.arg(0, "info"))
+	aN := c.arg(1, "n").word
+	c.pointer(c.arg(2, "key"))
+	if c.err != nil {
+		return
+	}
+	rKey, err := c.InfoGetNthkey(aInfo, aN)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	storeText(c.arg(2, "key"), handle.MPI_MAX_INFO_KEY, rKey)
+}
+
+func (c *call) stubCommCreateKeyval() {
+	c.needRunning()
+	aCommCopyAttrFn := uintptr(c.arg(0, "comm_copy_attr_fn").word)
+	aCommDeleteAttrFn := uintptr(c.arg(1, "comm_delete_attr_fn").word)
+	c.pointer(c.arg(2, "comm_keyval"))
+	aExtraState := uintptr(c.arg(3, "extra_state").word)
+	if c.err != nil {
+		return
+	}
+	rCommKeyval, err := c.CommCreateKeyval(aCommCopyAttrFn, aCommDeleteAttrFn, aExtraState)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "comm_keyval"), 4, rCommKeyval)
+}
+
+func (c *call) stubCommFreeKeyval() {
+	c.needRunning()
+	aCommKeyval := c.load(c.arg(0, "comm_keyval"), 4).word
+	if c.err != nil {
+		return
+	}
+	rCommKeyval, err := c.CommFreeKeyval(aCommKeyval)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "comm_keyval"), 4, rCommKeyval)
+}
+
+func (c *call) stubCommSetAttr() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aCommKeyval := c.arg(1, "comm_keyval").word
+	aAttributeVal := uintptr(c.arg(2, "attribute_val").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommSetAttr(aComm, aCommKeyval, aAttributeVal)
+}
+
+func (c *call) stubCommGetAttr() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aCommKeyval := c.arg(1, "comm_keyval").word
+	aAttributeVal := c.pointer(c.arg(2, "attribute_val"))
+	c.pointer(c.arg(3, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.CommGetAttr(aComm, aCommKeyval, aAttributeVal)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubCommDeleteAttr() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aCommKeyval := c.arg(1, "comm_keyval").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommDeleteAttr(aComm, aCommKeyval)
+}
+
+func (c *call) stubTypeCreateKeyval() {
+	c.needRunning()
+	aTypeCopyAttrFn := uintptr(c.arg(0, "type_copy_attr_fn").word)
+	aTypeDeleteAttrFn := uintptr(c.arg(1, "type_delete_attr_fn").word)
+	c.pointer(c.arg(2, "type_keyval"))
+	aExtraState := uintptr(c.arg(3, "extra_state").word)
+	if c.err != nil {
+		return
+	}
+	rTypeKeyval, err := c.TypeCreateKeyval(aTypeCopyAttrFn, aTypeDeleteAttrFn, aExtraState)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "type_keyval"), 4, rTypeKeyval)
+}
+
+func (c *call) stubTypeFreeKeyval() {
+	c.needRunning()
+	aTypeKeyval := c.load(c.arg(0, "type_keyval"), 4).word
+	if c.err != nil {
+		return
+	}
+	rTypeKeyval, err := c.TypeFreeKeyval(aTypeKeyval)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "type_keyval"), 4, rTypeKeyval)
+}
+
+func (c *call) stubTypeSetAttr() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aTypeKeyval := c.arg(1, "type_keyval").word
+	aAttributeVal := uintptr(c.arg(2, "attribute_val").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.TypeSetAttr(aDatatype, aTypeKeyval, aAttributeVal)
+}
+
+func (c *call) stubTypeGetAttr() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aTypeKeyval := c.arg(1, "type_keyval").word
+	aAttributeVal := c.pointer(c.arg(2, "attribute_val"))
+	c.pointer(c.arg(3, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.TypeGetAttr(aDatatype, aTypeKeyval, aAttributeVal)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubTypeDeleteAttr() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aTypeKeyval := c.arg(1, "type_keyval").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TypeDeleteAttr(aDatatype, aTypeKeyval)
 }
 
 func (c *call) stubSend() {
@@ -1243,7 +1980,7 @@ func (c *call) stubWaitsome() {
 	rOutcount, rArrayOfIndices, err := c.Waitsome(aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
-	storeAll(c.arg(3, "array_of_indices"), 4, rArrayOfIndices)
+	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
 }
 
 func (c *call) stubTest() {
@@ -1302,7 +2039,7 @@ func (c *call) stubTestsome() {
 	rOutcount, rArrayOfIndices, err := c.Testsome(aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
-	storeAll(c.arg(3, "array_of_indices"), 4, rArrayOfIndices)
+	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
 }
 
 func (c *call) stubRequestGetStatus() {
@@ -1361,7 +2098,7 @@ func (c *call) stubRequestGetStatusSome() {
 	rOutcount, rArrayOfIndices, err := c.RequestGetStatusSome(aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
-	storeAll(c.arg(3, "array_of_indices"), 4, rArrayOfIndices)
+	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
 }
 
 func (c *call) stubRequestFree() {
@@ -1380,6 +2117,33 @@ func (c *call) stubCancel() {
 		return
 	}
 	c.err = c.Cancel(aRequest)
+}
+
+func (c *call) stubGrequestStart() {
+	c.needRunning()
+	aQueryFn := c.pointer(c.arg(0, "query_fn"))
+	aFreeFn := c.pointer(c.arg(1, "free_fn"))
+	aCancelFn := c.pointer(c.arg(2, "cancel_fn"))
+	aExtraState := uintptr(c.arg(3, "extra_state").word)
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.GrequestStart(aQueryFn, aFreeFn, aCancelFn, aExtraState)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubGrequestComplete() {
+	c.needRunning()
+	aRequest := handle.Handle(c.arg(0, "request").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.GrequestComplete(aRequest)
 }
 
 func (c *call) stubGetCount() {
@@ -1443,7 +2207,7 @@ func (c *call) stubStatusSetElements() {
 func (c *call) stubStatusSetCancelled() {
 	c.needRunning()
 	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
-	aFlag := c.arg(1, "flag").word != 0
+	aFlag := c.flag(c.arg(1, "flag"))
 	if c.err != nil {
 		return
 	}
@@ -1825,7 +2589,7 @@ func (c *call) stubTypeSetName() {
 
 func (c *call) stubTypeGetName() {
 	c.needRunning()
-	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aDatatype := c.datatype(c.arg(0, "datatype").unless(handle.MPI_DATATYPE_NULL))
 	c.pointer(c.arg(1, "type_name"))
 	c.pointer(c.arg(2, "resultlen"))
 	if c.err != nil {
@@ -1838,6 +2602,226 @@ func (c *call) stubTypeGetName() {
 	}
 	storeText(c.arg(1, "type_name"), handle.MPI_MAX_OBJECT_NAME, rTypeName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
+}
+
+func (c *call) stubTypeGetEnvelope() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	c.pointer(c.arg(1, "num_integers"))
+	c.pointer(c.arg(2, "num_addresses"))
+	c.pointer(c.arg(3, "num_datatypes"))
+	c.pointer(c.arg(4, "combiner"))
+	if c.err != nil {
+		return
+	}
+	rNumIntegers, rNumAddresses, rNumDatatypes, rCombiner, err := c.TypeGetEnvelope(aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "num_integers"), 4, rNumIntegers)
+	store(c.arg(2, "num_addresses"), 4, rNumAddresses)
+	store(c.arg(3, "num_datatypes"), 4, rNumDatatypes)
+	store(c.arg(4, "combiner"), 4, rCombiner)
+}
+
+func (c *call) stubTypeGetEnvelopeC() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	c.pointer(c.arg(1, "num_integers"))
+	c.pointer(c.arg(2, "num_addresses"))
+	c.pointer(c.arg(3, "num_large_counts"))
+	c.pointer(c.arg(4, "num_datatypes"))
+	c.pointer(c.arg(5, "combiner"))
+	if c.err != nil {
+		return
+	}
+	rNumIntegers, rNumAddresses, rNumLargeCounts, rNumDatatypes, rCombiner, err := c.TypeGetEnvelopeC(aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "num_integers"), 8, rNumIntegers)
+	store(c.arg(2, "num_addresses"), 8, rNumAddresses)
+	store(c.arg(3, "num_large_counts"), 8, rNumLargeCounts)
+	store(c.arg(4, "num_datatypes"), 8, rNumDatatypes)
+	store(c.arg(5, "combiner"), 4, rCombiner)
+}
+
+func (c *call) stubTypeGetContents() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aMaxIntegers := c.length(c.arg(1, "max_integers"))
+	aMaxAddresses := c.length(c.arg(2, "max_addresses"))
+	aMaxDatatypes := c.length(c.arg(3, "max_datatypes"))
+	if c.err != nil {
+		return
+	}
+	rArrayOfIntegers, rArrayOfAddresses, rArrayOfDatatypes, err := c.TypeGetContents(aDatatype, aMaxIntegers, aMaxAddresses, aMaxDatatypes)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(4, "array_of_integers"), aMaxIntegers, 4, rArrayOfIntegers)
+	c.storeAll(c.arg(5, "array_of_addresses"), aMaxAddresses, 8, rArrayOfAddresses)
+	c.storeAll(c.arg(6, "array_of_datatypes"), aMaxDatatypes, 4, rArrayOfDatatypes)
+}
+
+func (c *call) stubTypeGetContentsC() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	aMaxIntegers := c.length(c.arg(1, "max_integers"))
+	aMaxAddresses := c.length(c.arg(2, "max_addresses"))
+	aMaxLargeCounts := c.length(c.arg(3, "max_large_counts"))
+	aMaxDatatypes := c.length(c.arg(4, "max_datatypes"))
+	if c.err != nil {
+		return
+	}
+	rArrayOfIntegers, rArrayOfAddresses, rArrayOfLargeCounts, rArrayOfDatatypes, err := c.TypeGetContentsC(aDatatype, aMaxIntegers, aMaxAddresses, aMaxLargeCounts, aMaxDatatypes)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(5, "array_of_integers"), aMaxIntegers, 4, rArrayOfIntegers)
+	c.storeAll(c.arg(6, "array_of_addresses"), aMaxAddresses, 8, rArrayOfAddresses)
+	c.storeAll(c.arg(7, "array_of_large_counts"), aMaxLargeCounts, 8, rArrayOfLargeCounts)
+	c.storeAll(c.arg(8, "array_of_datatypes"), aMaxDatatypes, 4, rArrayOfDatatypes)
+}
+
+func (c *call) stubTypeCreateF90Integer() {
+	c.needRunning()
+	aR := c.arg(0, "r").word
+	c.pointer(c.arg(1, "newtype"))
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateF90Integer(aR)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeCreateF90Real() {
+	c.needRunning()
+	aP := c.arg(0, "p").word
+	aR := c.arg(1, "r").word
+	c.pointer(c.arg(2, "newtype"))
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateF90Real(aP, aR)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeCreateF90Complex() {
+	c.needRunning()
+	aP := c.arg(0, "p").word
+	aR := c.arg(1, "r").word
+	c.pointer(c.arg(2, "newtype"))
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateF90Complex(aP, aR)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeMatchSize() {
+	c.needRunning()
+	aTypeclass := c.arg(0, "typeclass").word
+	aSize := c.arg(1, "size").word
+	c.pointer(c.arg(2, "datatype"))
+	if c.err != nil {
+		return
+	}
+	rDatatype, err := c.TypeMatchSize(aTypeclass, aSize)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "datatype"), 4, c.newDatatype(rDatatype))
+}
+
+func (c *call) stubTypeGetValueIndex() {
+	c.needRunning()
+	aValueType := c.datatype(c.arg(0, "value_type"))
+	aIndexType := c.datatype(c.arg(1, "index_type"))
+	c.pointer(c.arg(2, "pair_type"))
+	if c.err != nil {
+		return
+	}
+	rPairType, err := c.TypeGetValueIndex(aValueType, aIndexType)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "pair_type"), 4, c.newDatatype(rPairType))
+}
+
+func (c *call) stubPackExternal() {
+	c.needRunning()
+	aDatarep := c.text(c.arg(0, "datarep"))
+	aInbuf := uintptr(c.arg(1, "inbuf").word)
+	aIncount := c.arg(2, "incount").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOutbuf := uintptr(c.arg(4, "outbuf").word)
+	aOutsize := c.arg(5, "outsize").word
+	aPosition := c.load(c.arg(6, "position"), 8).word
+	if c.err != nil {
+		return
+	}
+	rPosition, err := c.PackExternal(aDatarep, aInbuf, aIncount, aDatatype, aOutbuf, aOutsize, aPosition)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "position"), 8, rPosition)
+}
+
+func (c *call) stubUnpackExternal() {
+	c.needRunning()
+	aDatarep := c.text(c.arg(0, "datarep"))
+	aInbuf := uintptr(c.arg(1, "inbuf").word)
+	aInsize := c.arg(2, "insize").word
+	aPosition := c.load(c.arg(3, "position"), 8).word
+	aOutbuf := uintptr(c.arg(4, "outbuf").word)
+	aOutcount := c.arg(5, "outcount").word
+	aDatatype := c.committed(c.arg(6, "datatype"))
+	if c.err != nil {
+		return
+	}
+	rPosition, err := c.UnpackExternal(aDatarep, aInbuf, aInsize, aPosition, aOutbuf, aOutcount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "position"), 8, rPosition)
+}
+
+func (c *call) stubPackExternalSize() {
+	c.needRunning()
+	aDatarep := c.text(c.arg(0, "datarep"))
+	aIncount := c.arg(1, "incount").word
+	aDatatype := c.datatype(c.arg(2, "datatype"))
+	c.pointer(c.arg(3, "size"))
+	if c.err != nil {
+		return
+	}
+	rSize, err := c.PackExternalSize(aDatarep, aIncount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "size"), 8, rSize)
 }
 
 func (c *call) stubPack() {
@@ -1900,7 +2884,7 @@ func (c *call) stubPackSize() {
 func (c *call) stubOpCreate() {
 	c.needRunning()
 	aUserFn := c.pointer(c.arg(0, "user_fn"))
-	aCommute := c.arg(1, "commute").word != 0
+	aCommute := c.flag(c.arg(1, "commute"))
 	c.pointer(c.arg(2, "op"))
 	if c.err != nil {
 		return
@@ -1967,6 +2951,37 @@ func (c *call) stubBarrier() {
 	c.err = c.Barrier(aComm)
 }
 
+func (c *call) stubIbarrier() {
+	c.needRunning()
+	c.form = immediate
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Barrier(aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubBarrierInit() {
+	c.needRunning()
+	c.form = persistent
+	aComm := c.comm(c.arg(0, "comm"))
+	c.info(c.arg(1, "info"))
+	c.pointer(c.arg(2, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Barrier(aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubBcast() {
 	if c.Pending != 0 {
 		c.err = c.resume(nil)
@@ -1975,13 +2990,52 @@ func (c *call) stubBcast() {
 	c.needRunning()
 	aBuffer := uintptr(c.arg(0, "buffer").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
 	aRoot := c.arg(3, "root").word
 	aComm := c.comm(c.arg(4, "comm"))
+	aDatatype := c.committed(c.arg(2, "datatype").when(aRoot != handle.MPI_PROC_NULL))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+}
+
+func (c *call) stubIbcast() {
+	c.needRunning()
+	c.form = immediate
+	aBuffer := uintptr(c.arg(0, "buffer").word)
+	aCount := c.arg(1, "count").word
+	aRoot := c.arg(3, "root").word
+	aComm := c.comm(c.arg(4, "comm"))
+	c.pointer(c.arg(5, "request"))
+	aDatatype := c.committed(c.arg(2, "datatype").when(aRoot != handle.MPI_PROC_NULL))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubBcastInit() {
+	c.needRunning()
+	c.form = persistent
+	aBuffer := uintptr(c.arg(0, "buffer").word)
+	aCount := c.arg(1, "count").word
+	aRoot := c.arg(3, "root").word
+	aComm := c.comm(c.arg(4, "comm"))
+	c.info(c.arg(5, "info"))
+	c.pointer(c.arg(6, "request"))
+	aDatatype := c.committed(c.arg(2, "datatype").when(aRoot != handle.MPI_PROC_NULL))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubGather() {
@@ -1996,12 +3050,57 @@ func (c *call) stubGather() {
 	aRecvcount := c.arg(4, "recvcount").word
 	aRoot := c.arg(6, "root").word
 	aComm := c.comm(c.arg(7, "comm"))
-	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
 	aRecvtype := c.committed(c.arg(5, "recvtype").when(c.atRoot(aComm, aRoot)))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+}
+
+func (c *call) stubIgather() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRoot := c.arg(6, "root").word
+	aComm := c.comm(c.arg(7, "comm"))
+	c.pointer(c.arg(8, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
+	aRecvtype := c.committed(c.arg(5, "recvtype").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubGatherInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRoot := c.arg(6, "root").word
+	aComm := c.comm(c.arg(7, "comm"))
+	c.info(c.arg(8, "info"))
+	c.pointer(c.arg(9, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
+	aRecvtype := c.committed(c.arg(5, "recvtype").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubGatherv() {
@@ -2011,14 +3110,61 @@ func (c *call) stubGatherv() {
 	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
 	aRoot := c.arg(7, "root").word
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), c.peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), c.peers(aComm), c.CountSize())
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+}
+
+func (c *call) stubIgatherv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRoot := c.arg(7, "root").word
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubGathervInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRoot := c.arg(7, "root").word
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubScatter() {
@@ -2034,11 +3180,56 @@ func (c *call) stubScatter() {
 	aRoot := c.arg(6, "root").word
 	aComm := c.comm(c.arg(7, "comm"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(c.atRoot(aComm, aRoot)))
-	aRecvtype := c.committed(c.arg(5, "recvtype").when(aRecvbuf != handle.InPlace))
+	aRecvtype := c.committed(c.arg(5, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+}
+
+func (c *call) stubIscatter() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRoot := c.arg(6, "root").word
+	aComm := c.comm(c.arg(7, "comm"))
+	c.pointer(c.arg(8, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(c.atRoot(aComm, aRoot)))
+	aRecvtype := c.committed(c.arg(5, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubScatterInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRoot := c.arg(6, "root").word
+	aComm := c.comm(c.arg(7, "comm"))
+	c.info(c.arg(8, "info"))
+	c.pointer(c.arg(9, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(c.atRoot(aComm, aRoot)))
+	aRecvtype := c.committed(c.arg(5, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubScatterv() {
@@ -2048,14 +3239,61 @@ func (c *call) stubScatterv() {
 	aRecvcount := c.arg(5, "recvcount").word
 	aRoot := c.arg(7, "root").word
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), c.peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), c.peers(aComm), c.CountSize())
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
-	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace))
+	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+}
+
+func (c *call) stubIscatterv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvcount := c.arg(5, "recvcount").word
+	aRoot := c.arg(7, "root").word
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
+	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubScattervInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvcount := c.arg(5, "recvcount").word
+	aRoot := c.arg(7, "root").word
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
+	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubAllgather() {
@@ -2077,6 +3315,49 @@ func (c *call) stubAllgather() {
 	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
+func (c *call) stubIallgather() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAllgatherInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubAllgatherv() {
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
@@ -2085,12 +3366,57 @@ func (c *call) stubAllgatherv() {
 	aRecvtype := c.committed(c.arg(6, "recvtype"))
 	aComm := c.comm(c.arg(7, "comm"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), c.peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), c.peers(aComm), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
 	if c.err != nil {
 		return
 	}
 	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+}
+
+func (c *call) stubIallgatherv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(6, "recvtype"))
+	aComm := c.comm(c.arg(7, "comm"))
+	c.pointer(c.arg(8, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAllgathervInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(6, "recvtype"))
+	aComm := c.comm(c.arg(7, "comm"))
+	c.info(c.arg(8, "info"))
+	c.pointer(c.arg(9, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubAlltoall() {
@@ -2112,21 +3438,111 @@ func (c *call) stubAlltoall() {
 	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
+func (c *call) stubIalltoall() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAlltoallInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubAlltoallv() {
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aRecvtype := c.committed(c.arg(7, "recvtype"))
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), c.peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), c.peers(aComm), c.CountSize())
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), c.peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), c.peers(aComm), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
 	if c.err != nil {
 		return
 	}
 	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+}
+
+func (c *call) stubIalltoallv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAlltoallvInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubAlltoallw() {
@@ -2134,16 +3550,63 @@ func (c *call) stubAlltoallw() {
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), c.peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), c.peers(aComm), c.CountSize())
-	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), c.peers(aComm), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), c.peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), c.peers(aComm), c.CountSize())
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), c.peers(aComm), c.committedOrNull)
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
 	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+}
+
+func (c *call) stubIalltoallw() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAlltoallwInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	if c.err != nil {
+		return
+	}
+	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubReduce() {
@@ -2155,14 +3618,57 @@ func (c *call) stubReduce() {
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
 	aCount := c.arg(2, "count").word
-	aDatatype := c.committed(c.arg(3, "datatype"))
 	aOp := c.op(c.arg(4, "op"))
 	aRoot := c.arg(5, "root").word
 	aComm := c.comm(c.arg(6, "comm"))
+	aDatatype := c.committed(c.arg(3, "datatype").when(aRoot != handle.MPI_PROC_NULL))
 	if c.err != nil {
 		return
 	}
 	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+}
+
+func (c *call) stubIreduce() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aOp := c.op(c.arg(4, "op"))
+	aRoot := c.arg(5, "root").word
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "request"))
+	aDatatype := c.committed(c.arg(3, "datatype").when(aRoot != handle.MPI_PROC_NULL))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubReduceInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aOp := c.op(c.arg(4, "op"))
+	aRoot := c.arg(5, "root").word
+	aComm := c.comm(c.arg(6, "comm"))
+	c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	aDatatype := c.committed(c.arg(3, "datatype").when(aRoot != handle.MPI_PROC_NULL))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubAllreduce() {
@@ -2183,6 +3689,47 @@ func (c *call) stubAllreduce() {
 	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 }
 
+func (c *call) stubIallreduce() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAllreduceInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.info(c.arg(6, "info"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubReduceScatterBlock() {
 	if c.Pending != 0 {
 		c.err = c.resume(nil)
@@ -2201,6 +3748,47 @@ func (c *call) stubReduceScatterBlock() {
 	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
 }
 
+func (c *call) stubIreduceScatterBlock() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aRecvcount := c.arg(2, "recvcount").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubReduceScatterBlockInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aRecvcount := c.arg(2, "recvcount").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.info(c.arg(6, "info"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubReduceScatter() {
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
@@ -2208,11 +3796,52 @@ func (c *call) stubReduceScatter() {
 	aDatatype := c.committed(c.arg(3, "datatype"))
 	aOp := c.op(c.arg(4, "op"))
 	aComm := c.comm(c.arg(5, "comm"))
-	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), c.peers(aComm), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
 	if c.err != nil {
 		return
 	}
 	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+}
+
+func (c *call) stubIreduceScatter() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "request"))
+	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubReduceScatterInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.info(c.arg(6, "info"))
+	c.pointer(c.arg(7, "request"))
+	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubScan() {
@@ -2233,6 +3862,47 @@ func (c *call) stubScan() {
 	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 }
 
+func (c *call) stubIscan() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubScanInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.info(c.arg(6, "info"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
 func (c *call) stubExscan() {
 	if c.Pending != 0 {
 		c.err = c.resume(nil)
@@ -2249,6 +3919,352 @@ func (c *call) stubExscan() {
 		return
 	}
 	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+}
+
+func (c *call) stubIexscan() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubExscanInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aOp := c.op(c.arg(4, "op"))
+	aComm := c.comm(c.arg(5, "comm"))
+	c.info(c.arg(6, "info"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAllgather() {
+	c.needRunning()
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+}
+
+func (c *call) stubIneighborAllgather() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAllgatherInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAllgatherv() {
+	c.needRunning()
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(6, "recvtype"))
+	aComm := c.comm(c.arg(7, "comm"))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+}
+
+func (c *call) stubIneighborAllgatherv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(6, "recvtype"))
+	aComm := c.comm(c.arg(7, "comm"))
+	c.pointer(c.arg(8, "request"))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAllgathervInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(6, "recvtype"))
+	aComm := c.comm(c.arg(7, "comm"))
+	c.info(c.arg(8, "info"))
+	c.pointer(c.arg(9, "request"))
+	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoall() {
+	c.needRunning()
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+}
+
+func (c *call) stubIneighborAlltoall() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoallInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendcount := c.arg(1, "sendcount").word
+	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
+	aRecvcount := c.arg(4, "recvcount").word
+	aRecvtype := c.committed(c.arg(5, "recvtype"))
+	aComm := c.comm(c.arg(6, "comm"))
+	c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoallv() {
+	c.needRunning()
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendtype := c.committed(c.arg(3, "sendtype"))
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aComm := c.comm(c.arg(8, "comm"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+}
+
+func (c *call) stubIneighborAlltoallv() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendtype := c.committed(c.arg(3, "sendtype"))
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoallvInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aSendtype := c.committed(c.arg(3, "sendtype"))
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoallw() {
+	c.needRunning()
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aComm := c.comm(c.arg(8, "comm"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
+	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+}
+
+func (c *call) stubIneighborAlltoallw() {
+	c.needRunning()
+	c.form = immediate
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aComm := c.comm(c.arg(8, "comm"))
+	c.pointer(c.arg(9, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
+	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubNeighborAlltoallwInit() {
+	c.needRunning()
+	c.form = persistent
+	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
+	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
+	aComm := c.comm(c.arg(8, "comm"))
+	c.info(c.arg(9, "info"))
+	c.pointer(c.arg(10, "request"))
+	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
+	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
+	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
+	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	if c.err != nil {
+		return
+	}
+	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(10, "request"), 4, c.started.Word())
 }
 
 func (c *call) stubGroupSize() {
@@ -2296,7 +4312,7 @@ func (c *call) stubGroupTranslateRanks() {
 	if c.err != nil {
 		return
 	}
-	storeAll(c.arg(4, "ranks2"), 4, rRanks2)
+	c.storeAll(c.arg(4, "ranks2"), aN, 4, rRanks2)
 }
 
 func (c *call) stubGroupCompare() {
@@ -2529,10 +4545,7 @@ func (c *call) stubCommDup() {
 	}
 	rNewcomm, err := c.CommDup(aComm)
 	c.err = err
-	if c.err != nil {
-		return
-	}
-	store(c.arg(1, "newcomm"), 4, c.newComm(rNewcomm))
+	store(c.arg(1, "newcomm"), 4, c.addComm(rNewcomm))
 }
 
 func (c *call) stubCommDupWithInfo() {
@@ -2545,10 +4558,42 @@ func (c *call) stubCommDupWithInfo() {
 	}
 	rNewcomm, err := c.CommDupWithInfo(aComm, aInfo)
 	c.err = err
+	store(c.arg(2, "newcomm"), 4, c.addComm(rNewcomm))
+}
+
+func (c *call) stubCommIdup() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "newcomm"))
+	c.pointer(c.arg(2, "request"))
 	if c.err != nil {
 		return
 	}
-	store(c.arg(2, "newcomm"), 4, c.newComm(rNewcomm))
+	rNewcomm, rRequest, err := c.CommIdup(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "newcomm"), 4, c.addComm(rNewcomm))
+	store(c.arg(2, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubCommIdupWithInfo() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aInfo := c.info(c.arg(1, "info"))
+	c.pointer(c.arg(2, "newcomm"))
+	c.pointer(c.arg(3, "request"))
+	if c.err != nil {
+		return
+	}
+	rNewcomm, rRequest, err := c.CommIdupWithInfo(aComm, aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "newcomm"), 4, c.addComm(rNewcomm))
+	store(c.arg(3, "request"), 4, rRequest.Word())
 }
 
 func (c *call) stubCommSplit() {
@@ -2662,7 +4707,7 @@ func (c *call) stubCommSetName() {
 
 func (c *call) stubCommGetName() {
 	c.needRunning()
-	aComm := c.comm(c.arg(0, "comm"))
+	aComm := c.comm(c.arg(0, "comm").unless(handle.MPI_COMM_NULL))
 	c.pointer(c.arg(1, "comm_name"))
 	c.pointer(c.arg(2, "resultlen"))
 	if c.err != nil {
@@ -2677,19 +4722,868 @@ func (c *call) stubCommGetName() {
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
-func (c *call) stubCommGetAttr() {
+func (c *call) stubCommSetInfo() {
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
-	aCommKeyval := c.arg(1, "comm_keyval").word
+	aInfo := c.info(c.arg(1, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommSetInfo(aComm, aInfo)
+}
+
+func (c *call) stubCommGetInfo() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.CommGetInfo(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubCommDisconnect() {
+	c.needRunning()
+	aComm := c.comm(c.load(c.arg(0, "comm"), 4))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommDisconnect(aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "comm"), 4, c.freeComm(c.load(c.arg(0, "comm"), 4)))
+}
+
+func (c *call) stubCommGetParent() {
+	c.needRunning()
+	c.pointer(c.arg(0, "parent"))
+	if c.err != nil {
+		return
+	}
+	rParent, err := c.CommGetParent()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "parent"), 4, c.newComm(rParent))
+}
+
+func (c *call) stubIntercommCreate() {
+	c.needRunning()
+	aLocalComm := c.comm(c.arg(0, "local_comm"))
+	aLocalLeader := c.arg(1, "local_leader").word
+	aPeerComm := c.arg(2, "peer_comm")
+	aRemoteLeader := c.arg(3, "remote_leader").word
+	aTag := c.arg(4, "tag").word
+	c.pointer(c.arg(5, "newintercomm"))
+	if c.err != nil {
+		return
+	}
+	rNewintercomm, err := c.IntercommCreate(aLocalComm, aLocalLeader, aPeerComm, aRemoteLeader, aTag)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "newintercomm"), 4, c.newComm(rNewintercomm))
+}
+
+func (c *call) stubIntercommCreateFromGroups() {
+	c.needRunning()
+	aLocalGroup := c.group(c.arg(0, "local_group"))
+	aLocalLeader := c.arg(1, "local_leader").word
+	aRemoteGroup := c.arg(2, "remote_group")
+	aRemoteLeader := c.arg(3, "remote_leader").word
+	aStringtag := c.text(c.arg(4, "stringtag"))
+	aInfo := c.info(c.arg(5, "info"))
+	aErrhandler := c.errhandler(c.arg(6, "errhandler"))
+	c.pointer(c.arg(7, "newintercomm"))
+	if c.err != nil {
+		return
+	}
+	rNewintercomm, err := c.IntercommCreateFromGroups(aLocalGroup, aLocalLeader, aRemoteGroup, aRemoteLeader, aStringtag, aInfo, aErrhandler)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(7, "newintercomm"), 4, c.newComm(rNewintercomm))
+}
+
+func (c *call) stubIntercommMerge() {
+	c.needRunning()
+	aIntercomm := c.comm(c.arg(0, "intercomm"))
+	aHigh := c.flag(c.arg(1, "high"))
+	c.pointer(c.arg(2, "newintracomm"))
+	if c.err != nil {
+		return
+	}
+	rNewintracomm, err := c.IntercommMerge(aIntercomm, aHigh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "newintracomm"), 4, c.newComm(rNewintracomm))
+}
+
+func (c *call) stubCommRemoteSize() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "size"))
+	if c.err != nil {
+		return
+	}
+	rSize, err := c.CommRemoteSize(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "size"), 4, rSize)
+}
+
+func (c *call) stubCommRemoteGroup() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "group"))
+	if c.err != nil {
+		return
+	}
+	rGroup, err := c.CommRemoteGroup(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "group"), 4, c.newGroup(rGroup))
+}
+
+func (c *call) stubTopoTest() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "status"))
+	if c.err != nil {
+		return
+	}
+	rStatus, err := c.TopoTest(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "status"), 4, rStatus)
+}
+
+func (c *call) stubDimsCreate() {
+	c.needRunning()
+	aNnodes := c.arg(0, "nnodes").word
+	aNdims := c.length(c.arg(1, "ndims"))
+	aDims := c.numbers(c.arg(2, "dims"), aNdims, 4)
+	if c.err != nil {
+		return
+	}
+	rDims, err := c.DimsCreate(aNnodes, aDims)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "dims"), aNdims, 4, rDims)
+}
+
+func (c *call) stubCartCreate() {
+	c.needRunning()
+	aCommOld := c.comm(c.arg(0, "comm_old"))
+	aNdims := c.length(c.arg(1, "ndims"))
+	aReorder := c.flag(c.arg(4, "reorder"))
+	c.pointer(c.arg(5, "comm_cart"))
+	aDims := c.numbers(c.arg(2, "dims"), aNdims, 4)
+	aPeriods := objects(c, c.arg(3, "periods"), aNdims, c.flag)
+	if c.err != nil {
+		return
+	}
+	rCommCart, err := c.CartCreate(aCommOld, aDims, aPeriods, aReorder)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "comm_cart"), 4, c.newComm(rCommCart))
+}
+
+func (c *call) stubCartMap() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aNdims := c.length(c.arg(1, "ndims"))
+	c.pointer(c.arg(4, "newrank"))
+	aDims := c.numbers(c.arg(2, "dims"), aNdims, 4)
+	aPeriods := objects(c, c.arg(3, "periods"), aNdims, c.flag)
+	if c.err != nil {
+		return
+	}
+	rNewrank, err := c.CartMap(aComm, aDims, aPeriods)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "newrank"), 4, rNewrank)
+}
+
+func (c *call) stubCartSub() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(2, "newcomm"))
+	aRemainDims := objects(c, c.arg(1, "remain_dims"), len(topologyOf(aComm).Dims), c.flag)
+	if c.err != nil {
+		return
+	}
+	rNewcomm, err := c.CartSub(aComm, aRemainDims)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "newcomm"), 4, c.newComm(rNewcomm))
+}
+
+func (c *call) stubCartdimGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "ndims"))
+	if c.err != nil {
+		return
+	}
+	rNdims, err := c.CartdimGet(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "ndims"), 4, rNdims)
+}
+
+func (c *call) stubCartGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aMaxdims := c.length(c.arg(1, "maxdims"))
+	if c.err != nil {
+		return
+	}
+	rDims, rPeriods, rCoords, err := c.CartGet(aComm, aMaxdims)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "dims"), aMaxdims, 4, rDims)
+	c.storeAll(c.arg(3, "periods"), aMaxdims, 4, rPeriods)
+	c.storeAll(c.arg(4, "coords"), aMaxdims, 4, rCoords)
+}
+
+func (c *call) stubCartRank() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(2, "rank"))
+	aCoords := c.numbers(c.arg(1, "coords"), len(topologyOf(aComm).Dims), 4)
+	if c.err != nil {
+		return
+	}
+	rRank, err := c.CartRank(aComm, aCoords)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "rank"), 4, rRank)
+}
+
+func (c *call) stubCartCoords() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aRank := c.arg(1, "rank").word
+	aMaxdims := c.length(c.arg(2, "maxdims"))
+	if c.err != nil {
+		return
+	}
+	rCoords, err := c.CartCoords(aComm, aRank, aMaxdims)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(3, "coords"), aMaxdims, 4, rCoords)
+}
+
+func (c *call) stubCartShift() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aDirection := c.arg(1, "direction").word
+	aDisp := c.arg(2, "disp").word
+	c.pointer(c.arg(3, "rank_source"))
+	c.pointer(c.arg(4, "rank_dest"))
+	if c.err != nil {
+		return
+	}
+	rRankSource, rRankDest, err := c.CartShift(aComm, aDirection, aDisp)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "rank_source"), 4, rRankSource)
+	store(c.arg(4, "rank_dest"), 4, rRankDest)
+}
+
+func (c *call) stubGraphCreate() {
+	c.needRunning()
+	aCommOld := c.comm(c.arg(0, "comm_old"))
+	aNnodes := c.length(c.arg(1, "nnodes"))
+	aReorder := c.flag(c.arg(4, "reorder"))
+	c.pointer(c.arg(5, "comm_graph"))
+	aIndex := c.numbers(c.arg(2, "index"), aNnodes, 4)
+	aEdges := c.numbers(c.arg(3, "edges"), last(aIndex), 4)
+	if c.err != nil {
+		return
+	}
+	rCommGraph, err := c.GraphCreate(aCommOld, aIndex, aEdges, aReorder)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "comm_graph"), 4, c.newComm(rCommGraph))
+}
+
+func (c *call) stubGraphMap() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aNnodes := c.length(c.arg(1, "nnodes"))
+	c.pointer(c.arg(4, "newrank"))
+	aIndex := c.numbers(c.arg(2, "index"), aNnodes, 4)
+	aEdges := c.numbers(c.arg(3, "edges"), last(aIndex), 4)
+	if c.err != nil {
+		return
+	}
+	rNewrank, err := c.GraphMap(aComm, aIndex, aEdges)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "newrank"), 4, rNewrank)
+}
+
+func (c *call) stubGraphdimsGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "nnodes"))
+	c.pointer(c.arg(2, "nedges"))
+	if c.err != nil {
+		return
+	}
+	rNnodes, rNedges, err := c.GraphdimsGet(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "nnodes"), 4, rNnodes)
+	store(c.arg(2, "nedges"), 4, rNedges)
+}
+
+func (c *call) stubGraphGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aMaxindex := c.length(c.arg(1, "maxindex"))
+	aMaxedges := c.length(c.arg(2, "maxedges"))
+	if c.err != nil {
+		return
+	}
+	rIndex, rEdges, err := c.GraphGet(aComm, aMaxindex, aMaxedges)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(3, "index"), aMaxindex, 4, rIndex)
+	c.storeAll(c.arg(4, "edges"), aMaxedges, 4, rEdges)
+}
+
+func (c *call) stubGraphNeighborsCount() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aRank := c.arg(1, "rank").word
+	c.pointer(c.arg(2, "nneighbors"))
+	if c.err != nil {
+		return
+	}
+	rNneighbors, err := c.GraphNeighborsCount(aComm, aRank)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "nneighbors"), 4, rNneighbors)
+}
+
+func (c *call) stubGraphNeighbors() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aRank := c.arg(1, "rank").word
+	aMaxneighbors := c.length(c.arg(2, "maxneighbors"))
+	if c.err != nil {
+		return
+	}
+	rNeighbors, err := c.GraphNeighbors(aComm, aRank, aMaxneighbors)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(3, "neighbors"), aMaxneighbors, 4, rNeighbors)
+}
+
+func (c *call) stubDistGraphCreate() {
+	c.needRunning()
+	aCommOld := c.comm(c.arg(0, "comm_old"))
+	aN := c.length(c.arg(1, "n"))
+	aInfo := c.info(c.arg(6, "info"))
+	aReorder := c.flag(c.arg(7, "reorder"))
+	c.pointer(c.arg(8, "comm_dist_graph"))
+	aSources := c.numbers(c.arg(2, "sources"), aN, 4)
+	aDegrees := c.numbers(c.arg(3, "degrees"), aN, 4)
+	aDestinations := c.numbers(c.arg(4, "destinations"), sum(aDegrees), 4)
+	aWeights := c.weights(c.arg(5, "weights"), sum(aDegrees))
+	if c.err != nil {
+		return
+	}
+	rCommDistGraph, err := c.DistGraphCreate(aCommOld, aSources, aDegrees, aDestinations, aWeights, aInfo, aReorder)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "comm_dist_graph"), 4, c.newComm(rCommDistGraph))
+}
+
+func (c *call) stubDistGraphCreateAdjacent() {
+	c.needRunning()
+	aCommOld := c.comm(c.arg(0, "comm_old"))
+	aIndegree := c.length(c.arg(1, "indegree"))
+	aOutdegree := c.length(c.arg(4, "outdegree"))
+	aInfo := c.info(c.arg(7, "info"))
+	aReorder := c.flag(c.arg(8, "reorder"))
+	c.pointer(c.arg(9, "comm_dist_graph"))
+	aSources := c.numbers(c.arg(2, "sources"), aIndegree, 4)
+	aSourceweights := c.weights(c.arg(3, "sourceweights"), aIndegree)
+	aDestinations := c.numbers(c.arg(5, "destinations"), aOutdegree, 4)
+	aDestweights := c.weights(c.arg(6, "destweights"), aOutdegree)
+	if c.err != nil {
+		return
+	}
+	rCommDistGraph, err := c.DistGraphCreateAdjacent(aCommOld, aSources, aSourceweights, aDestinations, aDestweights, aInfo, aReorder)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "comm_dist_graph"), 4, c.newComm(rCommDistGraph))
+}
+
+func (c *call) stubDistGraphNeighborsCount() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "indegree"))
+	c.pointer(c.arg(2, "outdegree"))
+	c.pointer(c.arg(3, "weighted"))
+	if c.err != nil {
+		return
+	}
+	rIndegree, rOutdegree, rWeighted, err := c.DistGraphNeighborsCount(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "indegree"), 4, rIndegree)
+	store(c.arg(2, "outdegree"), 4, rOutdegree)
+	store(c.arg(3, "weighted"), 4, truth(rWeighted))
+}
+
+func (c *call) stubDistGraphNeighbors() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aMaxindegree := c.length(c.arg(1, "maxindegree"))
+	aMaxoutdegree := c.length(c.arg(4, "maxoutdegree"))
+	aSourceweights := c.weights(c.arg(3, "sourceweights"), aMaxindegree)
+	aDestweights := c.weights(c.arg(6, "destweights"), aMaxoutdegree)
+	if c.err != nil {
+		return
+	}
+	rSources, rDestinations, err := c.DistGraphNeighbors(aComm, aMaxindegree, aSourceweights, aMaxoutdegree, aDestweights)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "sources"), aMaxindegree, 4, rSources)
+	c.storeAll(c.arg(5, "destinations"), aMaxoutdegree, 4, rDestinations)
+}
+
+func (c *call) stubAddress() {
+	c.pointer(c.arg(1, "address"))
+}
+
+func (c *call) stubTypeHvector() {
+	c.needRunning()
+	aCount := c.arg(0, "count").word
+	aBlocklength := c.arg(1, "blocklength").word
+	aStride := c.arg(2, "stride").word
+	aOldtype := c.datatype(c.arg(3, "oldtype"))
+	c.pointer(c.arg(4, "newtype"))
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateHvector(aCount, aBlocklength, aStride, aOldtype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeHindexed() {
+	c.needRunning()
+	aCount := c.length(c.arg(0, "count"))
+	aOldtype := c.datatype(c.arg(3, "oldtype"))
+	c.pointer(c.arg(4, "newtype"))
+	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, 4)
+	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateHindexed(aArrayOfBlocklengths, aArrayOfDisplacements, aOldtype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeStruct() {
+	c.needRunning()
+	aCount := c.length(c.arg(0, "count"))
+	c.pointer(c.arg(4, "newtype"))
+	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, 4)
+	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
+	aArrayOfTypes := objects(c, c.arg(3, "array_of_types"), aCount, c.datatype)
+	if c.err != nil {
+		return
+	}
+	rNewtype, err := c.TypeCreateStruct(aArrayOfBlocklengths, aArrayOfDisplacements, aArrayOfTypes)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "newtype"), 4, c.newDatatype(rNewtype))
+}
+
+func (c *call) stubTypeExtent() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	c.pointer(c.arg(1, "extent"))
+	if c.err != nil {
+		return
+	}
+	rExtent, err := c.TypeExtent(aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "extent"), 8, rExtent)
+}
+
+func (c *call) stubTypeLb() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	c.pointer(c.arg(1, "displacement"))
+	if c.err != nil {
+		return
+	}
+	rDisplacement, err := c.TypeLb(aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "displacement"), 8, rDisplacement)
+}
+
+func (c *call) stubTypeUb() {
+	c.needRunning()
+	aDatatype := c.datatype(c.arg(0, "datatype"))
+	c.pointer(c.arg(1, "displacement"))
+	if c.err != nil {
+		return
+	}
+	rDisplacement, err := c.TypeUb(aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "displacement"), 8, rDisplacement)
+}
+
+func (c *call) stubErrhandlerCreate() {
+	c.needRunning()
+	aCommErrhandlerFn := c.pointer(c.arg(0, "comm_errhandler_fn"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.CommCreateErrhandler(aCommErrhandlerFn)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubErrhandlerSet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aErrhandler := c.errhandler(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommSetErrhandler(aComm, aErrhandler)
+}
+
+func (c *call) stubErrhandlerGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.CommGetErrhandler(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubKeyvalCreate() {
+	c.needRunning()
+	aCopyFn := uintptr(c.arg(0, "copy_fn").word)
+	aDeleteFn := uintptr(c.arg(1, "delete_fn").word)
+	c.pointer(c.arg(2, "keyval"))
+	aExtraState := uintptr(c.arg(3, "extra_state").word)
+	if c.err != nil {
+		return
+	}
+	rKeyval, err := c.CommCreateKeyval(aCopyFn, aDeleteFn, aExtraState)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "keyval"), 4, rKeyval)
+}
+
+func (c *call) stubKeyvalFree() {
+	c.needRunning()
+	aKeyval := c.load(c.arg(0, "keyval"), 4).word
+	if c.err != nil {
+		return
+	}
+	rKeyval, err := c.CommFreeKeyval(aKeyval)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "keyval"), 4, rKeyval)
+}
+
+func (c *call) stubAttrPut() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aKeyval := c.arg(1, "keyval").word
+	aAttributeVal := uintptr(c.arg(2, "attribute_val").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommSetAttr(aComm, aKeyval, aAttributeVal)
+}
+
+func (c *call) stubAttrGet() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aKeyval := c.arg(1, "keyval").word
 	aAttributeVal := c.pointer(c.arg(2, "attribute_val"))
 	c.pointer(c.arg(3, "flag"))
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.CommGetAttr(aComm, aCommKeyval, aAttributeVal)
+	rFlag, err := c.CommGetAttr(aComm, aKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
 	}
 	store(c.arg(3, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubAttrDelete() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aKeyval := c.arg(1, "keyval").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommDeleteAttr(aComm, aKeyval)
+}
+
+func (c *call) stubStatusC2f() {
+	aCStatus := first(c.givenStatuses(c.arg(0, "c_status"), 1))
+	aFStatus := first(c.statuses(c.arg(1, "f_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aCStatus, aFStatus)
+}
+
+func (c *call) stubStatusC2f08() {
+	aCStatus := first(c.givenStatuses(c.arg(0, "c_status"), 1))
+	aF08Status := first(c.statuses(c.arg(1, "f08_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aCStatus, aF08Status)
+}
+
+func (c *call) stubStatusF2c() {
+	aFStatus := first(c.givenStatuses(c.arg(0, "f_status"), 1))
+	aCStatus := first(c.statuses(c.arg(1, "c_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aFStatus, aCStatus)
+}
+
+func (c *call) stubStatusF082c() {
+	aF08Status := first(c.givenStatuses(c.arg(0, "f08_status"), 1))
+	aCStatus := first(c.statuses(c.arg(1, "c_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aF08Status, aCStatus)
+}
+
+func (c *call) stubStatusF2f08() {
+	aFStatus := first(c.givenStatuses(c.arg(0, "f_status"), 1))
+	aF08Status := first(c.statuses(c.arg(1, "f08_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aFStatus, aF08Status)
+}
+
+func (c *call) stubStatusF082f() {
+	aF08Status := first(c.givenStatuses(c.arg(0, "f08_status"), 1))
+	aFStatus := first(c.statuses(c.arg(1, "f_status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.StatusConvert(aF08Status, aFStatus)
+}
+
+func (c *call) stubSectionCopy() {
+	c.needRunning()
+	aFirst := uintptr(c.arg(0, "first").word)
+	aSize := c.arg(1, "size").word
+	aRank := c.length(c.arg(2, "rank"))
+	aWritten := c.flag(c.arg(5, "written"))
+	c.pointer(c.arg(6, "copy"))
+	aExtents := c.numbers(c.arg(3, "extents"), aRank, 8)
+	aStrides := c.numbers(c.arg(4, "strides"), aRank, 8)
+	if c.err != nil {
+		return
+	}
+	rCopy, err := c.SectionCopy(aFirst, aSize, aExtents, aStrides, aWritten)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(6, "copy"), 8, int(rCopy))
+}
+
+func (c *call) stubSectionReturn() {
+	c.needRunning()
+	aCopy := uintptr(c.arg(0, "copy").word)
+	aRequest := handle.Handle(c.arg(1, "request").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.SectionReturn(aCopy, aRequest)
+}
+
+func (c *call) stubXGpuQuerySupport() {
+	c.pointer(c.arg(1, "is_supported"))
+}
+
+func (c *call) stubWinCreate() {
+	c.comm(c.arg(4, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubWinAllocate() {
+	c.comm(c.arg(3, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubWinAllocateShared() {
+	c.comm(c.arg(3, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubWinCreateDynamic() {
+	c.comm(c.arg(1, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubFileOpen() {
+	c.comm(c.arg(0, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommSpawn() {
+	c.comm(c.arg(5, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommSpawnMultiple() {
+	c.comm(c.arg(6, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommAccept() {
+	c.comm(c.arg(3, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommConnect() {
+	c.comm(c.arg(3, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubPsendInit() {
+	c.comm(c.arg(6, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubPrecvInit() {
+	c.comm(c.arg(6, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommAttachBuffer() {
+	c.comm(c.arg(0, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommDetachBuffer() {
+	c.comm(c.arg(0, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommFlushBuffer() {
+	c.comm(c.arg(0, "comm"))
+	c.unsupported()
+}
+
+func (c *call) stubCommIflushBuffer() {
+	c.comm(c.arg(0, "comm"))
+	c.unsupported()
 }

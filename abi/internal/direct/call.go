@@ -24,7 +24,7 @@ func call(f *handle.Frame) bool {
 		return c != nil && store(a[1], 4, c.Rank)
 	case handle.MPI_Comm_size:
 		c := comm(a[0])
-		return c != nil && store(a[1], 4, len(c.Peers))
+		return c != nil && store(a[1], 4, c.Members)
 	case handle.MPI_Get_count:
 		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
 		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))

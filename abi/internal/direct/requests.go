@@ -179,6 +179,8 @@ func (q requests) some(wait bool, count, indices, statuses int) bool {
 	if count == 0 || indices == 0 || statuses == 0 {
 		return false
 	}
+	// The caller wants all that can complete, not just those that an earlier call has seen.
+	q.e.Advance()
 	pending, done, ok := q.ready(wait)
 	if !ok {
 		return false

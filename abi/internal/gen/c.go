@@ -21,7 +21,7 @@ func macro(c api.Constant) string {
 	return fmt.Sprintf("#define %s %s", c.Name, c.MPICH)
 }
 
-func prototype(f api.Function, prefix, suffix string) string {
+func prototype(f api.Function, name, suffix string) string {
 	var params []string
 	for _, p := range f.Params {
 		params = append(params, p.Declaration(suffix))
@@ -35,7 +35,7 @@ func prototype(f api.Function, prefix, suffix string) string {
 	if f.Returns != nil {
 		result = f.Returns.C
 	}
-	return fmt.Sprintf("%s %s%s%s(%s)", result, prefix, f.Name, suffix, strings.Join(params, ", "))
+	return fmt.Sprintf("%s %s%s(%s)", result, name, suffix, strings.Join(params, ", "))
 }
 
 // entry returns the statements of a C entry point. Function numbers start at 1.
@@ -46,6 +46,9 @@ func entry(f api.Function, index, form int) []string {
 		if p.ByAddress() {
 			pointers = append(pointers, p.Name)
 		}
+	}
+	if f.Is("cast") {
+		return []string{fmt.Sprintf("return (%s)(intptr_t)%s;", f.Returns.C, names[0])}
 	}
 	if f.Is("front") {
 		answer := fmt.Sprintf("return front_%s(%s);", strings.ToLower(f.Name), strings.Join(names, ", "))

@@ -79,7 +79,7 @@ func camel(name string) string {
 
 // goType returns package datatype's name for a predefined type, or "" for a constant that adds none.
 func goType(c api.Constant) string {
-	name := strings.TrimSuffix(strings.TrimPrefix(c.Name, "MPI_"), "_T")
+	name := strings.TrimSuffix(strings.TrimPrefix(c.Name[len("MPI"):], "_"), "_T")
 	switch {
 	case c.Type != "MPI_Datatype", name == "DATATYPE_NULL", name == "LONG_LONG_INT", name == "C_COMPLEX":
 		return ""

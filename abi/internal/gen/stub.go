@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,10 +20,18 @@ type stubWriter struct {
 
 // stub returns the body of a function's stub.
 func stub(f api.Function) string {
+	if f.Is("missing") || f.Is("cast") {
+		return refusal(f)
+	}
 	w := stubWriter{f: f}
 	var body []string
 	if !f.Is("anytime") {
 		body = append(body, "c.needRunning()")
+	}
+	for _, form := range []string{"immediate", "persistent"} {
+		if f.Is(form) {
+			body = append(body, "c.form = "+form)
+		}
 	}
 	for _, p := range f.Params {
 		if f.Is("front") && !p.ByAddress() {
@@ -37,7 +46,7 @@ func stub(f api.Function) string {
 	if body != nil {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
-	binding := fmt.Sprintf("c.%s(%s)", camel(f.Name), strings.Join(w.args, ", "))
+	binding := fmt.Sprintf("c.%s(%s)", camel(f.Binding), strings.Join(w.args, ", "))
 	if w.results == nil {
 		body = append(body, "c.err = "+binding)
 	} else {
@@ -47,6 +56,16 @@ func stub(f api.Function) string {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
 	return strings.Join(append(body, w.stores...), "\n")
+}
+
+// refusal returns the stub of a missing function, if it has a communicator to raise its error on.
+func refusal(f api.Function) string {
+	for _, p := range f.Params {
+		if f.Is("missing") && p.Kind.Name == "comm" && p.Direction == "" {
+			return fmt.Sprintf("c.comm(c.arg(%d, %q))\nc.unsupported()", p.Index, p.Name)
+		}
+	}
+	return ""
 }
 
 // resume returns the statement with which a blocking call finishes what a direct call started.
@@ -77,13 +96,20 @@ func (w *stubWriter) param(p api.Param) {
 
 	var value string
 	switch {
+	case p.Added && p.Direction == "":
+		w.early = append(w.early, expand(decode))
+	case p.Added:
+		w.early = append(w.early, expand("c.pointer($arg)"))
+		w.stores = append(w.stores, expand("store($arg, 4, c.started.Word())"))
 	case p.Direction == "out" && p.Length != "" && kind.View == "":
 		if kind.Opaque {
 			w.early = append(w.early, expand("c.pointer($arg)"))
 			store("storeText($arg, $len, $v)")
 		} else {
-			w.late = append(w.late, expand("c.array($arg, $len)"))
-			store("storeAll($arg, %s, $v)", size)
+			if !strings.HasPrefix(p.Length, "max") { // else it may well need no room
+				w.late = append(w.late, expand("c.array($arg, $len)"))
+			}
+			store("c.storeAll($arg, $len, %s, $v)", size)
 		}
 	case p.Direction == "out" && kind.Encode != "":
 		w.early = append(w.early, expand("c.pointer($arg)"))
@@ -97,7 +123,9 @@ func (w *stubWriter) param(p api.Param) {
 			value = "first(" + value + ")"
 		}
 	case p.Length != "" && kind.Encode == "$v":
-		value = fmt.Sprintf("c.numbers($arg, $len, %s)", size)
+		if value = fmt.Sprintf("c.numbers($arg, $len, %s)", size); p.Direction == "inout" {
+			store("c.storeAll($arg, $len, %s, $v)", size)
+		}
 	case p.Length != "":
 		value = fmt.Sprintf("objects(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
 	case p.ByAddress():
@@ -119,12 +147,19 @@ func (w *stubWriter) param(p api.Param) {
 	case "":
 	case "root":
 		value = strings.Replace(value, arg, arg+".when(c.atRoot(aComm, aRoot))", 1)
+	case "active":
+		value = strings.Replace(value, arg, arg+".when(aRoot != handle.MPI_PROC_NULL)", 1)
 	default:
-		value = strings.Replace(value, arg, arg+".when(a"+camel(p.Condition)+" != handle.InPlace)", 1)
+		condition := "a" + camel(p.Condition) + " != handle.InPlace"
+		if slices.ContainsFunc(w.f.Params, func(q api.Param) bool { return q.Name == "root" }) {
+			condition += " && aRoot >= 0"
+		}
+		value = strings.Replace(value, arg, arg+".when("+condition+")", 1)
 	}
 	if w.isLength(p) {
 		value = expand("c.length($arg)")
-	} else {
+	}
+	if !w.isLength(p) || strings.HasPrefix(p.Name, "max") {
 		w.args = append(w.args, name)
 	}
 	if p.Condition != "" || p.Length != "" {
@@ -135,6 +170,7 @@ func (w *stubWriter) param(p api.Param) {
 }
 
 // isLength reports whether p only gives the length of arrays, which bindings take as slices.
+// They are also told one that is called max, of an array that they fill.
 func (w *stubWriter) isLength(p api.Param) bool {
 	return slices.ContainsFunc(w.f.Params, func(q api.Param) bool { return q.Length == p.Name })
 }
@@ -143,18 +179,16 @@ func length(p api.Param) string {
 	switch p.Length {
 	case "":
 		return "1"
-	case "peers":
-		return "c.peers(aComm)"
 	case strings.ToUpper(p.Length):
 		return "handle.MPI_" + p.Length
 	}
-	return "a" + camel(p.Length)
+	return cmp.Or(api.Lengths[p.Length], "a"+camel(p.Length))
 }
 
 // sizeOf returns an expression for the bytes in one of p's values.
 func sizeOf(p api.Param) string {
 	switch {
-	case p.Kind.C == "MPI_Aint", p.Kind.Opaque:
+	case p.Kind.C == "MPI_Aint", p.Kind.C == "MPI_Count", p.Kind.Opaque:
 		return "8"
 	case p.Kind.Large != "":
 		return "c.CountSize()"

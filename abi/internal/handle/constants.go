@@ -100,6 +100,8 @@ const (
 	MPI_UNSIGNED_LONG_LONG      = 0x4c000819
 	MPI_UNSIGNED_SHORT          = 0x4c000204
 	MPI_WCHAR                   = 0x4c00040e
+	MPIX_C_FLOAT16              = 0x4c000246
+	MPIX_BFLOAT16               = 0x4c00024c
 
 	// Operations
 	MPI_OP_NULL = 0x18000000
@@ -477,4 +479,6 @@ var predefinedTypes = [...]struct {
 	{MPI_UNSIGNED_LONG_LONG, datatype.UnsignedLongLong},
 	{MPI_UNSIGNED_SHORT, datatype.UnsignedShort},
 	{MPI_WCHAR, datatype.WChar},
+	{MPIX_C_FLOAT16, datatype.XCFloat16},
+	{MPIX_BFLOAT16, datatype.XBfloat16},
 }

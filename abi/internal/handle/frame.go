@@ -1,6 +1,6 @@
 // Package handle is what both routes from C need: the frame of a call, MPICH's
-// constants and layouts, and the tables behind handles. Apart from Frame.Name and the
-// functions that change a table, it keeps to the engine's dialect.
+// constants and layouts, and the tables behind handles. Apart from Frame.Name, info
+// objects, attributes and the functions that change a table, it keeps to the engine's dialect.
 package handle
 
 import (
@@ -15,11 +15,12 @@ type Function uint16
 // Form tells the forms of a function apart.
 type Form uint16
 
-// The forms. In all but Plain, counts and displacements have 64 bits.
+// The forms. In Large and X, counts and displacements have 64 bits.
 const (
-	Plain Form = iota
-	Large      // _c
-	X          // _x
+	Plain   Form = iota
+	Large        // _c
+	X            // _x
+	Fortran      // Plain, but called from Fortran
 )
 
 // Frame is one call, on the C caller's stack. front/frame.h has it in C.
@@ -52,12 +53,12 @@ const InPlace = uintptr(MPI_IN_PLACE & (1<<64 - 1))
 
 // Name returns the name that the program called.
 func (f *Frame) Name() string {
-	return functionNames[f.Function] + [...]string{Plain: "", Large: "_c", X: "_x"}[f.Form]
+	return functionNames[f.Function] + [...]string{Plain: "", Large: "_c", X: "_x", Fortran: ""}[f.Form]
 }
 
 // CountSize returns the bytes in a count that the call passes by address.
 func (f *Frame) CountSize() int {
-	if f.Form == Plain {
+	if f.Form == Plain || f.Form == Fortran {
 		return 4
 	}
 	return 8
@@ -80,7 +81,8 @@ func Store(addr uintptr, size, n int) {
 type Shared struct {
 	// Direct is 0, or a C function int(struct frame *) that the front tries first
 	// for the functions marked direct. It returns 0 once the call has succeeded.
-	Direct                 atomic.Uintptr
-	Initialized, Finalized atomic.Int32
-	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
+	Direct                   atomic.Uintptr
+	Initialized, Finalized   atomic.Int32
+	Rank, PMIFD              atomic.Int32 // for MPI_Abort; -1 while unknown
+	Unweighted, WeightsEmpty uintptr      // the addresses that those constants hold
 }

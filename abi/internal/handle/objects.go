@@ -20,6 +20,8 @@ var (
 	Groups      Table[group.Group]
 	Sessions    Table[Session]
 	Errhandlers Table[Errhandler]
+	Infos       Table[Info]
+	Keyvals     Table[Keyval]
 )
 
 // Comm is a communicator. Its Owner is its handle.
@@ -27,15 +29,27 @@ type Comm struct {
 	*core.Comm
 	Errhandler atomic.Pointer[Errhandler]
 	Label      atomic.Pointer[string] // from MPI_Comm_set_name
+	Attributes Attributes
+	Hints      Info
 }
 
 // Datatype is a datatype.
 type Datatype struct {
 	*datatype.Type
-	Handle    Handle
-	Committed atomic.Bool
-	Label     atomic.Pointer[string] // from MPI_Type_set_name
+	Handle     Handle
+	Committed  atomic.Bool
+	Label      atomic.Pointer[string] // from MPI_Type_set_name
+	Attributes Attributes
+	// Shares counts the times that MPI_Type_get_contents has returned the handle, less the frees that answered them.
+	Shares atomic.Int32
+	// How it was made, beyond Type.Contents:
+	Parts   []*Datatype
+	Large   bool         // by a _c form
+	Fortran *FortranKind // by one of the MPI_Type_create_f90 calls
 }
+
+// FortranKind is a Fortran type as selected_real_kind or selected_int_kind asks for it.
+type FortranKind struct{ Combiner, Precision, Range int }
 
 // Op is a predefined operation, or a C function if Predefined is 0.
 type Op struct {

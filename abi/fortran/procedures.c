@@ -1,0 +1,69 @@
+/* Fortran's procedures that have no counterpart in C. */
+#include "convert.h"
+
+#define EXPORT(routine, name) \
+	ALSO(routine, name);  \
+	ALSO(routine, name##_); \
+	ALSO(routine, name##__)
+
+/* The predefined callbacks. MPI-1's take plain integers. */
+
+static void copy_nothing(void *old, void *key, void *state, void *in, void *out, int *flag, int *ierror)
+{
+	*flag = 0, *ierror = MPI_SUCCESS;
+}
+
+static void copy_integer(void *old, void *key, void *state, int *in, int *out, int *flag, int *ierror)
+{
+	*out = *in, *flag = 1, *ierror = MPI_SUCCESS;
+}
+
+static void copy_address(void *old, void *key, void *state, MPI_Aint *in, MPI_Aint *out, int *flag, int *ierror)
+{
+	*out = *in, *flag = 1, *ierror = MPI_SUCCESS;
+}
+
+static void delete_nothing(void *object, void *key, void *value, void *state, int *ierror) { *ierror = MPI_SUCCESS; }
+
+/* Only the address of MPI_CONVERSION_FN_NULL counts, and MPI_F_SYNC_REG works by being called. */
+static void do_nothing(void) {}
+
+#define CALLBACKS(prefix, copy)                      \
+	EXPORT(copy_nothing, prefix##_null_copy_fn); \
+	EXPORT(copy, prefix##_dup_fn);               \
+	EXPORT(delete_nothing, prefix##_null_delete_fn)
+
+CALLBACKS(mpi, copy_integer);
+CALLBACKS(mpi_comm, copy_address);
+CALLBACKS(mpi_type, copy_address);
+CALLBACKS(mpi_win, copy_address);
+EXPORT(do_nothing, mpi_conversion_fn_null);
+EXPORT(do_nothing, mpi_f_sync_reg);
+
+/* The modules' operators on handles, and MPI_SIZEOF. */
+
+static int same(const int *a, const int *b) { return *a == *b; }
+static int other(const int *a, const int *b) { return *a != *b; }
+
+#define COMPARISONS(type)                 \
+	ALSO(same, tutti_same_##type##_); \
+	ALSO(other, tutti_other_##type##_)
+
+COMPARISONS(comm);
+COMPARISONS(datatype);
+COMPARISONS(errhandler);
+COMPARISONS(file);
+COMPARISONS(group);
+COMPARISONS(info);
+COMPARISONS(message);
+COMPARISONS(op);
+COMPARISONS(request);
+COMPARISONS(session);
+COMPARISONS(win);
+
+void tutti_sizeof_(const struct array *x, int *size, int *ierror)
+{
+	*size = x->element_bytes;
+	if (ierror)
+		*ierror = MPI_SUCCESS;
+}

@@ -1,0 +1,152 @@
+package bind
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// memoryKinds is the standard's hint for the memory that a library accepts.
+const memoryKinds, hostMemory = "mpi_memory_alloc_kinds", "mpi,system"
+
+var threadLevels = [...]string{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"}
+
+// startingInfo returns MPI_INFO_ENV.
+var startingInfo = sync.OnceValue(describeStart)
+
+func describeStart() *handle.Info {
+	line, _ := os.ReadFile("/proc/self/cmdline")
+	command, args, _ := strings.Cut(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	host, _ := os.Hostname()
+	dir, _ := os.Getwd()
+	words := []string{"command", command, "argv", strings.ReplaceAll(args, "\x00", " "), "host", host, "wdir", dir, memoryKinds, hostMemory}
+	if p := process(); p != nil {
+		words = append(words, "maxprocs", strconv.Itoa(p.Size()), "thread_level", threadLevels[threadLevel])
+	}
+	return handle.NewInfo(convert(words, func(w string) string { return w[:min(len(w), handle.MPI_MAX_INFO_VAL-1)] })...)
+}
+
+func (c *call) InfoCreate() (*handle.Info, error)    { return handle.NewInfo(), nil }
+func (c *call) InfoCreateEnv() (*handle.Info, error) { return describeStart(), nil }
+
+func (c *call) InfoDup(info *handle.Info) (*handle.Info, error) {
+	made := handle.NewInfo()
+	for _, p := range info.Pairs() {
+		made.Set(p[0], p[1])
+	}
+	return made, nil
+}
+
+func (c *call) InfoFree(info *handle.Info) error {
+	if handle.Infos.Lookup(c.load(c.arg(0, "info"), 4).handle()) != info {
+		return infoKind.kept(handle.MPI_INFO_ENV)
+	}
+	return nil
+}
+
+func checkKey(key string) error {
+	if key == "" || len(key) >= handle.MPI_MAX_INFO_KEY {
+		return fault.New(fault.InfoKey, "the key has %d characters, and must have 1 to %d", len(key), handle.MPI_MAX_INFO_KEY-1)
+	}
+	return nil
+}
+
+func (c *call) InfoSet(info *handle.Info, key, value string) error {
+	if len(value) > handle.MPI_MAX_INFO_VAL {
+		return fault.New(fault.InfoValue, "the value of %q has %d characters, and may have %d", key, len(value), handle.MPI_MAX_INFO_VAL)
+	}
+	err := checkKey(key)
+	if err == nil {
+		info.Set(key, value)
+	}
+	return err
+}
+
+func (c *call) InfoDelete(info *handle.Info, key string) error {
+	err := checkKey(key)
+	if err == nil && !info.Delete(key) {
+		return fault.New(fault.InfoNoKey, "%q", key)
+	}
+	return err
+}
+
+// InfoGet's length leaves out the terminator.
+func (c *call) InfoGet(info *handle.Info, key string, length int, to uintptr) (bool, error) {
+	if length < 0 {
+		return false, fault.New(fault.Arg, "valuelen is %d, which is negative", length)
+	}
+	_, found, err := c.InfoGetString(info, key, length+1, to)
+	return found, err
+}
+
+// InfoGetString returns the room that the value needs, and stores as much as there is room for.
+func (c *call) InfoGetString(info *handle.Info, key string, room int, to uintptr) (int, bool, error) {
+	if room < 0 || room > 0 && to == 0 {
+		return 0, false, fault.New(fault.Arg, "the value's buffer is at %#x, with room for %d characters", to, room)
+	}
+	value, found := info.Get(key)
+	if !found {
+		return room, false, checkKey(key)
+	}
+	if room > 0 {
+		storeText(arg{word: int(to)}, room, value)
+	}
+	return len(value) + 1, true, nil
+}
+
+func (c *call) InfoGetValuelen(info *handle.Info, key string, before int) (int, bool, error) {
+	if value, found := info.Get(key); found {
+		return len(value), true, nil
+	}
+	return before, false, checkKey(key)
+}
+
+func (c *call) InfoGetNkeys(info *handle.Info) (int, error) { return len(info.Pairs()), nil }
+
+func (c *call) InfoGetNthkey(info *handle.Info, n int) (string, error) {
+	pairs := info.Pairs()
+	if n < 0 || n >= len(pairs) {
+		return "", fault.New(fault.Arg, "n is %d, and the info object has %d keys", n, len(pairs))
+	}
+	return pairs[n][0], nil
+}
+
+// assertions are the hints that a communicator remembers. Matching gains nothing from them.
+var assertions = []string{
+	"mpi_assert_no_any_tag", "mpi_assert_no_any_source", "mpi_assert_exact_length",
+	"mpi_assert_allow_overtaking", "mpi_assert_strict_persistent_collective_ordering",
+}
+
+func (c *call) CommSetInfo(comm *handle.Comm, info *handle.Info) error {
+	for _, key := range assertions {
+		if value, _ := info.Get(key); value == "true" || value == "false" {
+			comm.Hints.Set(key, value)
+		}
+	}
+	return nil
+}
+
+func (c *call) CommGetInfo(comm *handle.Comm) (*handle.Info, error) {
+	info := handle.NewInfo(memoryKinds, hostMemory)
+	for _, key := range assertions {
+		value, _ := comm.Hints.Get(key)
+		info.Set(key, strconv.FormatBool(value == "true"))
+	}
+	return info, nil
+}
+
+func (c *call) SessionGetInfo(*handle.Session) (*handle.Info, error) {
+	return handle.NewInfo("thread_level", threadLevels[threadLevel], memoryKinds, hostMemory), nil
+}
+
+func (c *call) SessionGetPsetInfo(s *handle.Session, name string) (*handle.Info, error) {
+	g, err := s.Group(name)
+	if err != nil {
+		return nil, err
+	}
+	return handle.NewInfo("mpi_size", strconv.Itoa(g.Size())), nil
+}

@@ -1,0 +1,178 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/topo"
+)
+
+// topologyOf returns an empty topology for a communicator that has none.
+func topologyOf(comm *handle.Comm) *topo.Topology {
+	if comm == nil || comm.Topology == nil {
+		return new(topo.Topology)
+	}
+	return comm.Topology
+}
+
+func last(numbers []int) int {
+	if len(numbers) == 0 {
+		return 0
+	}
+	return numbers[len(numbers)-1]
+}
+
+func sum(numbers []int) (total int) {
+	for _, n := range numbers {
+		total += n
+	}
+	return total
+}
+
+// weights returns nil for MPI_UNWEIGHTED, and only for that.
+func (c *call) weights(a arg, n int) []int32 {
+	switch {
+	case uintptr(a.word) == front.Unweighted:
+		return nil
+	case n > 0 && uintptr(a.word) == front.WeightsEmpty:
+		c.fail(fault.Arg, "%s is MPI_WEIGHTS_EMPTY, and there are %d edges", a.name, n)
+	case n > 0:
+		return view[int32](c, a, n)
+	}
+	return []int32{}
+}
+
+func neighbors(ranks []int, weights []int32) topo.Neighbors {
+	if weights == nil {
+		return topo.Neighbors{Ranks: ranks}
+	}
+	return topo.Neighbors{Ranks: ranks, Weights: convert(weights, func(w int32) int { return int(w) })}
+}
+
+// mapped returns the caller's rank in a topology of n nodes, which keeps the ranks' order.
+func mapped(comm *handle.Comm, n int, err error) (int, error) {
+	if err = cmp.Or(comm.NeedIntra(), err); comm.Rank >= n {
+		return handle.MPI_UNDEFINED, err
+	}
+	return comm.Rank, err
+}
+
+func (c *call) TopoTest(comm *handle.Comm) (int, error) {
+	return cmp.Or(int(topologyOf(comm).Kind), handle.MPI_UNDEFINED), nil
+}
+
+func (c *call) DimsCreate(ranks int, given []int) ([]int, error) { return topo.Dims(ranks, given) }
+
+func (c *call) CartCreate(comm *handle.Comm, dims []int, periodic []bool, _ bool) (*core.Comm, error) {
+	return comm.Cart(topo.Grid{Dims: dims, Periodic: periodic}, c.Caller)
+}
+
+func (c *call) CartMap(comm *handle.Comm, dims []int, _ []bool) (int, error) {
+	n, err := topo.Grid{Dims: dims}.Size(comm.Size())
+	return mapped(comm, n, err)
+}
+
+func (c *call) CartSub(comm *handle.Comm, keep []bool) (*core.Comm, error) {
+	return comm.CartSub(keep, c.Caller)
+}
+
+func (c *call) CartdimGet(comm *handle.Comm) (int, error) {
+	_, err := comm.TopologyOf(topo.Cart)
+	return len(topologyOf(comm).Dims), err
+}
+
+func (c *call) CartGet(comm *handle.Comm, room int) (dims, periodic, coords []int, err error) {
+	coords, err = c.CartCoords(comm, comm.Rank, room)
+	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, truth), coords, err
+}
+
+func (c *call) CartCoords(comm *handle.Comm, rank, room int) ([]int, error) {
+	t, err := comm.TopologyOf(topo.Cart)
+	if err = cmp.Or(err, comm.CheckRank(rank)); err != nil {
+		return nil, err
+	}
+	if room < len(t.Dims) {
+		return nil, fault.New(fault.Arg, "maxdims is %d, and the grid has %d dimensions", room, len(t.Dims))
+	}
+	return t.Coords(rank), nil
+}
+
+func (c *call) CartRank(comm *handle.Comm, coords []int) (int, error) {
+	t, err := comm.TopologyOf(topo.Cart)
+	if err != nil {
+		return 0, err
+	}
+	return t.Rank(coords)
+}
+
+func (c *call) CartShift(comm *handle.Comm, dim, distance int) (int, int, error) {
+	return comm.CartShift(dim, distance)
+}
+
+func (c *call) GraphCreate(comm *handle.Comm, index, edges []int, _ bool) (*core.Comm, error) {
+	return comm.Graph(index, edges, c.Caller)
+}
+
+func (c *call) GraphMap(comm *handle.Comm, index, edges []int) (int, error) {
+	return mapped(comm, len(index), topo.CheckGraph(index, edges, comm.Size()))
+}
+
+func (c *call) GraphGet(comm *handle.Comm, _, _ int) (index, edges []int, err error) {
+	_, err = comm.TopologyOf(topo.Graph)
+	return topologyOf(comm).Index, topologyOf(comm).Edges, err
+}
+
+func (c *call) GraphdimsGet(comm *handle.Comm) (int, int, error) {
+	index, edges, err := c.GraphGet(comm, 0, 0)
+	return len(index), len(edges), err
+}
+
+func (c *call) GraphNeighbors(comm *handle.Comm, rank, _ int) ([]int, error) {
+	t, err := comm.TopologyOf(topo.Graph)
+	if err = cmp.Or(err, comm.CheckRank(rank)); err != nil {
+		return nil, err
+	}
+	return t.EdgesOf(rank), nil
+}
+
+func (c *call) GraphNeighborsCount(comm *handle.Comm, rank int) (int, error) {
+	edges, err := c.GraphNeighbors(comm, rank, 0)
+	return len(edges), err
+}
+
+func (c *call) DistGraphCreate(comm *handle.Comm, sources, degrees, targets []int, weights []int32, _ *handle.Info, _ bool) (*core.Comm, error) {
+	var from []int
+	for i, degree := range degrees {
+		if degree < 0 {
+			return nil, fault.New(fault.Arg, "degrees[%d] is %d, which is negative", i, degree)
+		}
+		from = append(from, slices.Repeat(sources[i:i+1], degree)...)
+	}
+	return comm.DistGraph(from, neighbors(targets, weights), weights != nil, c.Caller)
+}
+
+func (c *call) DistGraphCreateAdjacent(comm *handle.Comm, sources []int, inWeights []int32, targets []int, outWeights []int32,
+	_ *handle.Info, _ bool) (*core.Comm, error) {
+	return comm.Adjacent(neighbors(sources, inWeights), neighbors(targets, outWeights), inWeights != nil && outWeights != nil, c.Caller)
+}
+
+func (c *call) DistGraphNeighborsCount(comm *handle.Comm) (int, int, bool, error) {
+	_, err := comm.TopologyOf(topo.DistGraph)
+	t := topologyOf(comm)
+	return len(t.In.Ranks), len(t.Out.Ranks), t.Weighted, err
+}
+
+func (c *call) DistGraphNeighbors(comm *handle.Comm, _ int, inWeights []int32, _ int, outWeights []int32) ([]int, []int, error) {
+	t, err := comm.TopologyOf(topo.DistGraph)
+	if err != nil {
+		return nil, nil, err
+	}
+	if narrow := func(w int) int32 { return int32(w) }; t.Weighted {
+		copy(inWeights, convert(t.In.Weights, narrow))
+		copy(outWeights, convert(t.Out.Weights, narrow))
+	}
+	return t.In.Ranks, t.Out.Ranks, nil
+}

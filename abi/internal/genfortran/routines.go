@@ -1,0 +1,80 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+// routine is one specific procedure of a module.
+type routine struct {
+	api.Function
+	Suffix  string // "_c" or "_x" as in C, or "_cptr" for one that returns a C pointer
+	F08     bool
+	Dummies []api.Param
+}
+
+func routines(functions []api.Function, f08 bool) (all []routine) {
+	for _, f := range functions {
+		if !f.Declared() || f.Is("c") || f.Is("cast") || f08 && f.Is("old") || !f08 && strings.HasSuffix(f.Name, "_c") {
+			continue
+		}
+		r := routine{Function: f, F08: f08}
+		r.Dummies = slices.DeleteFunc(slices.Clone(f.Params), func(p api.Param) bool { return absent(f, p) })
+		suffixes := f.Suffixes()
+		if !f08 && f.Takes("pointer") {
+			suffixes = append(suffixes, "_cptr")
+		}
+		for _, r.Suffix = range suffixes {
+			if r.Suffix != "_c" || f08 && (r.widens() || r.callsBack()) {
+				all = append(all, r)
+			}
+		}
+	}
+	return all
+}
+
+// absent reports whether Fortran leaves a parameter out: the program's own arguments.
+func absent(f api.Function, p api.Param) bool {
+	return (p.Name == "argc" || p.Name == "argv") && !f.Takes("comm")
+}
+
+// widens reports whether Fortran can tell the _c form from the plain one by its arguments.
+func (r routine) widens() bool {
+	return slices.ContainsFunc(r.Params, func(p api.Param) bool { return p.Kind.C == "int" && p.Kind.Large != "" })
+}
+
+func (r routine) callsBack() bool { return r.Takes("user_fn") || r.Takes("conversion_fn") }
+
+func (r routine) takesChoice() bool { return r.Takes("buffer") || r.Takes("base") }
+
+// Generic returns the name that programs call.
+func (r routine) Generic() string {
+	if r.Suffix == "_x" || r.Suffix == "_c" && !r.widens() {
+		return r.Symbol() + r.Suffix
+	}
+	return strings.TrimSuffix(r.Symbol(), "_c")
+}
+
+// Specific returns the name that the standard gives the procedure.
+func (r routine) Specific() string {
+	switch {
+	case !r.F08:
+		return r.Symbol() + r.Suffix
+	case r.takesChoice():
+		return r.Symbol() + r.Suffix + "_f08ts"
+	}
+	return r.Symbol() + r.Suffix + "_f08"
+}
+
+// Overloaded reports whether the procedure is reached through a generic name.
+// Elsewhere old programs may pass an array of any rank.
+func (r routine) Overloaded() bool { return r.F08 || r.Takes("pointer") }
+
+func (r routine) hasError() bool { return r.Returns == nil && r.Name != "Pcontrol" }
+
+// cSuffix returns the ending of the C function's name.
+func (r routine) cSuffix() string { return strings.TrimSuffix(r.Suffix, "_cptr") }
+
+func isText(p api.Param) bool { return strings.HasPrefix(p.Kind.C, "char *") }

@@ -1,0 +1,84 @@
+package coll
+
+import "github.com/tutti-mpi/tutti/internal/plan"
+
+// Edges describes a collective in which a rank only sends to some ranks and
+// receives from others: one among neighbours, or across an intercommunicator.
+// Cost: 1 round; a message for each edge.
+type Edges struct {
+	// Item i of Out comes from Sources[i]. A negative rank is left out.
+	Sources, Targets []int
+	// Each gives Targets[i] item i of In, rather than item 0 to all.
+	Each bool
+	// Paired says that edges come in pairs, and that what a rank sends along one
+	// arrives along the other. That matters when both lead to the same rank.
+	Paired bool
+}
+
+// Plan returns the rank's steps. A rank may be its own peer.
+func (e Edges) Plan() *plan.Plan {
+	b := newBuilder(Call{})
+	for i := range e.Sources {
+		if e.Paired {
+			i ^= 1
+		}
+		if e.Sources[i] >= 0 {
+			b.recv(e.Sources[i], b.out(i, 1))
+		}
+	}
+	for i, target := range e.Targets {
+		if !e.Each {
+			i = 0
+		}
+		if target >= 0 {
+			b.send(target, b.in(i, 1))
+		}
+	}
+	return b.finish()
+}
+
+// Crossing describes a reduction across an intercommunicator, in the ranks of both
+// groups together. One rank of a group combines the other group's operands, in the
+// usual tree, and gives the result to its own.
+// Cost: for that rank a round for each operand; Temp holds lg+1 items.
+type Crossing struct {
+	Target   int   // who combines this rank's operand, or -1
+	Operands []int // whose operands this rank combines into item 0 of Out
+	Sharers  []int // whom it then gives that
+	Source   int   // who gives this rank item 0 of Out, or -1
+	Extract  bool  // at last, item 1 of Out is copied to item 2
+}
+
+// Plan returns the rank's steps.
+func (c Crossing) Plan() *plan.Plan {
+	b := newBuilder(Call{})
+	result := b.out(0, 1)
+	if c.Target >= 0 {
+		b.send(c.Target, b.in(0, 1))
+	}
+	f := b.newFolder(result, nothing)
+	var stack []plan.Span
+	for i, rank := range c.Operands {
+		stack = append(stack, f.recv(rank))
+		b.wait()
+		// Each trailing 1 in i ends a subtree, and the last operand ends them all.
+		for ; len(stack) > 1 && (i&1 == 1 || rank == c.Operands[len(c.Operands)-1]); i >>= 1 {
+			top := len(stack) - 2
+			stack = append(stack[:top], f.combine(stack[top], stack[top+1]))
+		}
+	}
+	if stack != nil {
+		b.copy(result, stack[0])
+	}
+	for _, rank := range c.Sharers {
+		b.send(rank, result)
+	}
+	if c.Source >= 0 {
+		b.recv(c.Source, result)
+		b.wait()
+	}
+	if c.Extract {
+		b.copy(b.out(2, 1), b.out(1, 1))
+	}
+	return b.finish()
+}

@@ -1,0 +1,164 @@
+package core
+
+import (
+	"cmp"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/topo"
+)
+
+// Collectives among neighbours and across intercommunicators have no choice of
+// algorithm and no in-place form, so both kinds of arguments come here as varied ones.
+
+// ranksFrom returns n ranks in a row.
+func ranksFrom(first, n int) []int {
+	ranks := make([]int, n)
+	for i := range ranks {
+		ranks[i] = first + i
+	}
+	return ranks
+}
+
+// Edges returns whom this rank hears from and sends to, in a collective among
+// neighbours or across an intercommunicator.
+func (c *Comm) Edges(kind plan.Kind, root int, neighbors bool) (e coll.Edges, err error) {
+	switch kind {
+	case plan.Scatter, plan.Scatterv, plan.Alltoall, plan.Alltoallv:
+		e.Each = true
+	}
+	if neighbors {
+		if c.Topology == nil {
+			return e, errNoTopology
+		}
+		e.Sources, e.Targets, e.Paired = c.Topology.In.Ranks, c.Topology.Out.Ranks, c.Topology.Kind == topo.Cart
+		return e, nil
+	}
+	remote := ranksFrom(c.inter.remoteAt, len(c.Peers))
+	inward, outward := &e.Sources, &e.Targets // at the root
+	switch kind {
+	case plan.Scan, plan.Exscan:
+		return e, c.NeedIntra()
+	case plan.Bcast, plan.Scatter, plan.Scatterv:
+		inward, outward = outward, inward
+	case plan.Gather, plan.Gatherv, plan.ReduceTo:
+	default:
+		e.Sources, e.Targets = remote, remote
+		return e, nil
+	}
+	switch {
+	case root == Root:
+		*inward = remote
+	case root >= 0 && root < len(remote):
+		*outward = remote[root : root+1]
+	case root != ProcNull:
+		err = fault.New(fault.Root, "the root is %d, which is not MPI_ROOT, MPI_PROC_NULL or a remote rank from 0 to %d", root, len(remote)-1)
+	}
+	return e, err
+}
+
+func (c *Comm) describeEdges(a *VariedArguments, o *operation) error {
+	o.on, o.call = c.whole(), engine.Collective{Kind: a.Kind, Caller: a.Caller}
+	if a.Kind == plan.Barrier {
+		return nil
+	}
+	e, err := c.Edges(a.Kind, a.Root, a.Neighbors)
+	if err != nil {
+		return err
+	}
+	if a.Kind.Reduces() {
+		return c.describeCrossing(a, e, o)
+	}
+	send, sends := a.Send, len(e.Targets)
+	if !e.Each {
+		sends = min(sends, 1)
+	}
+	if a.Kind == plan.Bcast {
+		send = a.Recv
+	}
+	err = cmp.Or(
+		o.in.row("send", &send, sends, a.Kind == plan.Scatterv && a.Root == Root || a.Kind == plan.Alltoallv),
+		o.out.row("receive", &a.Recv, len(e.Sources), a.Kind.Varied() && a.Kind != plan.Scatterv))
+	o.call.In, o.call.Out, o.steps = o.in.buffer, o.out.buffer, e.Plan()
+	return err
+}
+
+// row describes n items.
+func (s *side) row(name string, r *Regions, n int, varied bool) error {
+	if n == 0 {
+		return nil
+	}
+	if varied {
+		items, err := r.items(name, n)
+		if err == nil {
+			s.varied(items)
+		}
+		return err
+	}
+	err := checkRegion(name, r.Region)
+	if err == nil {
+		s.buffer = engine.BufferOf(r.Region, n)
+	}
+	return err
+}
+
+func (c *Comm) describeCrossing(a *VariedArguments, e coll.Edges, o *operation) error {
+	x := coll.Crossing{Target: -1, Source: -1}
+	if e.Targets != nil {
+		x.Target = e.Targets[0]
+	}
+	switch {
+	case e.Sources == nil:
+	case a.Kind == plan.ReduceTo:
+		x.Operands = e.Sources
+	case c.Rank == 0:
+		x.Operands, x.Sharers = e.Sources, ranksFrom(c.inter.localAt+1, c.Size()-1)
+	default:
+		x.Source = c.inter.localAt
+	}
+	x.Extract = a.Kind == plan.ReduceScatter || a.Kind == plan.ReduceScatterBlock
+	o.steps = x.Plan()
+	if len(o.steps.Steps) == 0 {
+		return nil
+	}
+
+	send, recv, before := a.Send.Region, a.Recv.Region, 0
+	switch a.Kind {
+	case plan.ReduceScatterBlock:
+		send.Count, before = recv.Count*c.Size(), recv.Count*c.Rank
+	case plan.ReduceScatter:
+		items, err := a.Send.items("send", c.Size())
+		if err != nil {
+			return err
+		}
+		send.Count, recv.Count, recv.Type = 0, items[c.Rank].Count, send.Type
+		for rank, item := range items {
+			if send.Count += item.Count; rank < c.Rank {
+				before += item.Count
+			}
+		}
+	}
+	err := cmp.Or(o.in.row("send", &Regions{Region: send}, min(len(e.Targets), 1), false),
+		o.out.row("receive", &Regions{Region: recv}, min(len(e.Sources), 1), false))
+	if err != nil {
+		return err
+	}
+	if !o.call.SetOperator(a.Op.Predefined, raw.RefTo(a.Op.User), send.Type) {
+		return badOp(a.Op, send.Type)
+	}
+	if x.Extract { // the whole result goes to a buffer like the input
+		memory, all := copyOf(send, o.call.Kernel != 0)
+		unit := 1
+		if all.Type != send.Type {
+			unit = send.Type.Size()
+		}
+		own := Region{Addr: all.Addr + uintptr(before*unit*all.Type.Extent()), Count: recv.Count * unit, Type: all.Type}
+		o.out.copies = [][]byte{memory}
+		o.out.varied([]Region{all, own, recv})
+	}
+	o.call.In, o.call.Out = o.in.buffer, o.out.buffer
+	return nil
+}

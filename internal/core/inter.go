@@ -1,0 +1,147 @@
+package core
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// Root is MPI_ROOT: what the root of a collective across an intercommunicator names as the root.
+const Root = -3
+
+// inter is what an intercommunicator has beyond any other. Its Peers are the remote group's.
+type inter struct {
+	remote *group.Group
+	// both has the two groups, in an order that they agree on. It runs all the collectives.
+	both              *Comm
+	localAt, remoteAt int // where each group starts in it
+}
+
+func (p *Process) newInter(context uint64, local, remote *group.Group) *Comm {
+	c := p.newComm(context, local)
+	c.Peers, c.inter = remote.Peers(), &inter{remote: remote}
+	if local.Peers()[0] < remote.Peers()[0] {
+		c.inter.both, c.inter.remoteAt = p.newComm(context, local.Union(remote)), local.Size()
+	} else {
+		c.inter.both, c.inter.localAt = p.newComm(context, remote.Union(local)), remote.Size()
+	}
+	return c
+}
+
+// Inter reports whether c is an intercommunicator.
+func (c *Comm) Inter() bool { return c.inter != nil }
+
+// Remote returns the other group of an intercommunicator.
+func (c *Comm) Remote() (*group.Group, error) {
+	if c.inter == nil {
+		return nil, fault.New(fault.Comm, "it is not an intercommunicator")
+	}
+	return c.inter.remote, nil
+}
+
+// whole returns the communicator of all who take part in c's collectives.
+func (c *Comm) whole() *Comm {
+	if c.inter != nil {
+		return c.inter.both
+	}
+	return c
+}
+
+// NeedIntra returns an error if c is an intercommunicator.
+func (c *Comm) NeedIntra() error {
+	if c.inter != nil {
+		return fault.New(fault.Comm, "it is an intercommunicator, on which this call is not defined")
+	}
+	return nil
+}
+
+// Bridge is how the leaders of two groups reach each other. Only a leader needs one.
+type Bridge struct {
+	Comm        *Comm
+	Leader, Tag int // the other leader's rank in Comm
+}
+
+// Join returns an intercommunicator between c's ranks and another group, which calls it too.
+func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
+	if err := c.NeedIntra(); err != nil {
+		return nil, err
+	}
+	if leader < 0 || leader >= c.Size() {
+		return nil, fault.New(fault.Rank, "the local leader is %d, and the communicator has ranks 0 to %d", leader, c.Size()-1)
+	}
+	// A group describes itself as a context that it offers, then its peers, then -1.
+	theirs, region := words(c.p.size + 2)
+	if c.Rank == leader {
+		if err := c.meet(bridge, region, caller); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: region, Root: leader, Caller: caller}); err != nil {
+		return nil, err
+	}
+	var peers []int32
+	for _, peer := range theirs[1:slices.Index(theirs, -1)] {
+		if rank := c.group.Rank(int32(peer)); rank != Undefined {
+			return nil, fault.New(fault.Comm, "rank %d of the local group is in the remote group too", rank)
+		}
+		peers = append(peers, int32(peer))
+	}
+	return c.p.newInter(uint64(theirs[0]), c.group, group.New(peers)), nil
+}
+
+// meet swaps descriptions with the other leader, and leaves the context that both choose in theirs.
+func (c *Comm) meet(b Bridge, theirs Region, caller uintptr) error {
+	if b.Leader < 0 || b.Leader >= len(b.Comm.Peers) {
+		return fault.New(fault.Rank, "the remote leader is %d, and the peer communicator has ranks 0 to %d", b.Leader, len(b.Comm.Peers)-1)
+	}
+	ours, region := words(c.Size() + 2)
+	ours[0], ours[len(ours)-1] = int64(c.p.newContext()), -1
+	for i, peer := range c.Peers {
+		ours[1+i] = int64(peer)
+	}
+	aside := &Comm{p: c.p, Comm: engine.Comm{Context: b.Comm.Context ^ asideContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
+	_, err := aside.Exchange(
+		&Transfer{Buffer: region, Rank: b.Leader, Tag: b.Tag, Caller: caller},
+		&Transfer{Mode: Receive, Buffer: theirs, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
+	context := wordAt(theirs)
+	*context = min(*context, ours[0])
+	runtime.KeepAlive(ours)
+	return err
+}
+
+// JoinGroups is Join for two groups that have no communicator. It returns nil on a rank outside local.
+func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group, remoteLeader int, label string, caller uintptr) (*Comm, error) {
+	c, err := p.CreateFromGroup(local, label, caller)
+	if c == nil {
+		return nil, err
+	}
+	var bridge Bridge
+	if c.Rank == leader {
+		other, err := remote.Incl([]int{remoteLeader})
+		if err != nil {
+			return nil, err
+		}
+		pair := p.selfGroup().Union(other).Peers()
+		if bridge.Comm, err = p.CreateFromGroup(group.New(slices.Sorted(slices.Values(pair))), "leaders of "+label, caller); err != nil {
+			return nil, err
+		}
+		bridge.Leader = len(pair) - 1 - bridge.Comm.Rank
+	}
+	return c.Join(leader, bridge, caller)
+}
+
+// Merge returns a communicator of both groups. If just one gives high, it comes last.
+func (c *Comm) Merge(high bool, caller uintptr) (*Comm, error) {
+	if _, err := c.Remote(); err != nil {
+		return nil, err
+	}
+	key := 0
+	if high {
+		key = 1
+	}
+	return c.inter.both.Split(0, key, caller)
+}

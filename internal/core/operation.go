@@ -1,0 +1,101 @@
+package core
+
+import (
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// operation is a collective whose arguments have been checked. It holds the
+// memory that call refers to, apart from the caller's own.
+type operation struct {
+	on      *Comm
+	call    engine.Collective
+	steps   *plan.Plan // nil until an algorithm is chosen
+	in, out side
+}
+
+// side is one buffer of an operation.
+type side struct {
+	buffer engine.Buffer
+	data   []engine.Data
+	copies [][]byte
+}
+
+// plan chooses the steps, under the engine's lock.
+func (o *operation) plan() *plan.Plan {
+	c, call := o.on, &o.call
+	if o.steps == nil {
+		o.steps = c.CachedPlan(call)
+	}
+	if o.steps == nil {
+		known := coll.Call{
+			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
+			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded,
+		}
+		o.steps = c.p.choose(known).Plan(known)
+		c.CachePlan(call, o.steps)
+	}
+	return o.steps
+}
+
+// run carries the operation out, unless describing it has failed with err.
+func (o *operation) run(err error) error {
+	if err != nil {
+		return err
+	}
+	p := o.on.p
+	if err := p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer p.Engine.Unlock()
+	_, err = p.block(p.Engine.StartCollective(&o.on.Comm, o.plan(), &o.call))
+	runtime.KeepAlive(o)
+	return err
+}
+
+// Launch says how a collective that does not block is to run.
+type Launch struct {
+	Persistent bool // it waits for Process.Start, and can be started again
+	Keep       any  // as in Transfer
+}
+
+// StartCollective is Collective without the wait.
+func (c *Comm) StartCollective(a Arguments, how Launch) (Request, error) {
+	return c.launch(how, func(o *operation) error { return c.describe(&a, o) }, nil)
+}
+
+// StartVaried is Varied without the wait. It keeps a's slices.
+func (c *Comm) StartVaried(a VariedArguments, how Launch) (Request, error) {
+	return c.launch(how, func(o *operation) error { return c.describeVaried(&a, o) }, nil)
+}
+
+func (c *Comm) launch(how Launch, describe func(*operation) error, finishing func()) (Request, error) {
+	o, e := new(operation), c.p.Engine
+	if err := describe(o); err != nil {
+		return Request{}, err
+	}
+	if err := e.Enter(); err != nil {
+		return Request{}, err
+	}
+	defer e.Unlock()
+	r, tag := e.PrepareCollective(&o.on.Comm, how.Persistent)
+	r.Owner = c.Owner
+	start := func() error {
+		if how.Persistent && o.in.copies != nil { // the input may have changed
+			*o = operation{}
+			if err := describe(o); err != nil {
+				return err
+			}
+		}
+		e.RunCollective(r, tag, &o.on.Comm, o.plan(), &o.call)
+		return nil
+	}
+	c.p.manage(r, extra{keep: how.Keep, start: start, finishing: finishing})
+	if how.Persistent {
+		return Request{r: r}, nil
+	}
+	return Request{r: r}, start()
+}

@@ -1,0 +1,158 @@
+package core
+
+import (
+	"cmp"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/topo"
+)
+
+// Ranks keep their order in every topology.
+
+var errNoTopology error = &fault.Error{Class: fault.Topology, Detail: "the communicator has none"}
+
+// TopologyOf returns the communicator's topology, if it is of this kind.
+func (c *Comm) TopologyOf(kind topo.Kind) (*topo.Topology, error) {
+	switch {
+	case c.Topology == nil:
+		return nil, errNoTopology
+	case c.Topology.Kind != kind:
+		return nil, fault.New(fault.Topology, "the communicator has a %v topology, not a %v one", c.Topology.Kind, kind)
+	}
+	return c.Topology, nil
+}
+
+// withTopology returns a communicator of the first n ranks, or nil on the others.
+func (c *Comm) withTopology(n int, view func() *topo.Topology, caller uintptr) (*Comm, error) {
+	g, err := c.group.Incl(ranksFrom(0, n))
+	if err != nil {
+		return nil, err
+	}
+	made, err := c.Create(g, caller)
+	if made != nil {
+		made.Topology = view()
+	}
+	return made, err
+}
+
+// Cart returns a communicator laid out as a grid, or nil on a rank that is left over.
+func (c *Comm) Cart(g topo.Grid, caller uintptr) (*Comm, error) {
+	n, err := g.Size(c.Size())
+	if err = cmp.Or(c.NeedIntra(), err); err != nil {
+		return nil, err
+	}
+	return c.withTopology(n, func() *topo.Topology { return topo.OfGrid(g, c.Rank) }, caller)
+}
+
+// CartSub splits a grid into grids of the kept dimensions.
+func (c *Comm) CartSub(keep []bool, caller uintptr) (*Comm, error) {
+	t, err := c.TopologyOf(topo.Cart)
+	if err != nil {
+		return nil, err
+	}
+	if len(keep) != len(t.Dims) {
+		return nil, fault.New(fault.Dims, "%d choices, for a grid of %d dimensions", len(keep), len(t.Dims))
+	}
+	sub, which := t.Sub(keep, c.Rank)
+	made, err := c.Split(which, 0, caller)
+	if made != nil {
+		made.Topology = topo.OfGrid(sub, made.Rank)
+	}
+	return made, err
+}
+
+// CartShift returns the ranks at a distance behind and ahead of this one.
+func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
+	t, err := c.TopologyOf(topo.Cart)
+	if err != nil {
+		return ProcNull, ProcNull, err
+	}
+	if dim < 0 || dim >= len(t.Dims) {
+		return ProcNull, ProcNull, fault.New(fault.Dims, "the direction is %d, in a grid of %d dimensions", dim, len(t.Dims))
+	}
+	return t.Shift(c.Rank, dim, -distance), t.Shift(c.Rank, dim, distance), nil
+}
+
+// CheckRank returns an error unless the communicator's own group has such a rank.
+func (c *Comm) CheckRank(rank int) error {
+	if rank < 0 || rank >= c.Size() {
+		return fault.New(fault.Rank, "the rank is %d, and the communicator has ranks 0 to %d", rank, c.Size()-1)
+	}
+	return nil
+}
+
+// Graph returns a communicator with a graph that every rank gives whole, or nil on a rank that is left over.
+func (c *Comm) Graph(index, edges []int, caller uintptr) (*Comm, error) {
+	if err := cmp.Or(c.NeedIntra(), topo.CheckGraph(index, edges, c.Size())); err != nil {
+		return nil, err
+	}
+	return c.withTopology(len(index), func() *topo.Topology { return topo.OfGraph(index, edges, c.Rank) }, caller)
+}
+
+// Adjacent returns a communicator with a graph of which each rank gives its own edges. It keeps the slices.
+func (c *Comm) Adjacent(in, out topo.Neighbors, weighted bool, caller uintptr) (*Comm, error) {
+	if err := cmp.Or(c.NeedIntra(), in.Check("sources", c.Size()), out.Check("destinations", c.Size())); err != nil {
+		return nil, err
+	}
+	return c.withTopology(c.Size(), func() *topo.Topology {
+		return &topo.Topology{Kind: topo.DistGraph, In: in, Out: out, Weighted: weighted}
+	}, caller)
+}
+
+// DistGraph is Adjacent where a rank may give any edges: one from each of from to each of to.
+func (c *Comm) DistGraph(from []int, to topo.Neighbors, weighted bool, caller uintptr) (*Comm, error) {
+	n := c.Size()
+	if err := cmp.Or(c.NeedIntra(), topo.Neighbors{Ranks: from}.Check("sources", n), to.Check("destinations", n)); err != nil {
+		return nil, err
+	}
+	// Each end of an edge is told its direction, the other end and its weight.
+	const inward, outward, width = 0, 1, 3
+	news := make([][]int64, n)
+	for i, source := range from {
+		target, weight := to.Ranks[i], int64(1)
+		if to.Weights != nil {
+			weight = int64(to.Weights[i])
+		}
+		news[source] = append(news[source], outward, int64(target), weight)
+		news[target] = append(news[target], inward, int64(source), weight)
+	}
+	heard, err := c.scatterNews(news, caller)
+	if err != nil {
+		return nil, err
+	}
+	var ends [2]topo.Neighbors
+	for ; len(heard) > 0; heard = heard[width:] {
+		e := &ends[heard[0]]
+		e.Ranks, e.Weights = append(e.Ranks, int(heard[1])), append(e.Weights, int(heard[2]))
+	}
+	return c.Adjacent(ends[inward], ends[outward], weighted, caller)
+}
+
+// scatterNews gives news[i] to rank i, and returns all that this rank is given.
+func (c *Comm) scatterNews(news [][]int64, caller uintptr) ([]int64, error) {
+	counts, region := words(len(news))
+	a := VariedArguments{Kind: plan.Alltoallv, Caller: caller}
+	leaving, coming := 0, 0
+	for rank, some := range news {
+		counts[rank], a.Send.Counts, leaving = int64(len(some)), append(a.Send.Counts, len(some)), leaving+len(some)
+	}
+	region.Count = 1
+	if err := c.Collective(&Arguments{Kind: plan.Alltoall, Send: Region{Addr: InPlace}, Recv: region, Caller: caller}); err != nil {
+		return nil, err
+	}
+	for _, count := range counts {
+		a.Recv.Counts, coming = append(a.Recv.Counts, int(count)), coming+int(count)
+	}
+	var out, in []int64
+	out, a.Send.Region = words(leaving + 1)
+	in, a.Recv.Region = words(coming + 1)
+	out = out[:0]
+	for _, some := range news {
+		out = append(out, some...)
+	}
+	err := c.Varied(&a)
+	runtime.KeepAlive(out)
+	return in[:coming], err
+}

@@ -1,0 +1,109 @@
+package datatype
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// The standard's external32 representation is big-endian, with fixed sizes.
+
+// number is one scalar in a type's packed stream. A complex value, or a pair, has two.
+type number struct {
+	size, external int
+	signed, x87    bool
+}
+
+// numbers returns those of a predefined type.
+func (t *Type) numbers() []number {
+	first := number{size: t.Size(), signed: t != UnsignedLong && t != WChar}
+	first.x87 = t.kind == KindFloat80 || t.kind == KindComplexFloat80 || t.kind == KindFloat80Int32
+	if t.class == ClassComplex {
+		first.size /= 2
+	} else if t.class == ClassPair {
+		first.size = t.valueSize
+	}
+	switch first.external = first.size; t {
+	case Long, UnsignedLong, LongInt:
+		first.external = 4
+	case WChar:
+		first.external = 2
+	}
+	switch rest := t.Size() - first.size; {
+	case t.class == ClassComplex:
+		return []number{first, first}
+	case rest > 0:
+		return []number{first, {size: rest, external: rest}}
+	}
+	return []number{first}
+}
+
+// runs visits the packed stream of count elements as runs of predefined types.
+func (t *Type) runs(count int, visit func(numbers []number, count int)) {
+	switch {
+	case count == 0 || t.Size() == 0:
+	case t.combiner == CombinerNamed:
+		visit(t.numbers(), count)
+	case t.combiner == CombinerStruct:
+		for range count {
+			for i, member := range t.types {
+				member.runs(t.args[1+i], visit)
+			}
+		}
+	default:
+		t.types[0].runs(count*(t.Size()/t.types[0].Size()), visit)
+	}
+}
+
+// ExternalSize returns the bytes that one element takes in external32.
+func (t *Type) ExternalSize() (size int) {
+	t.runs(1, func(numbers []number, count int) {
+		for _, n := range numbers {
+			size += count * n.external
+		}
+	})
+	return size
+}
+
+func (t *Type) eachNumber(count int, packed, external []byte, convert func(n number, packed, external []byte)) {
+	t.runs(count, func(numbers []number, count int) {
+		for range count {
+			for _, n := range numbers {
+				convert(n, packed[:n.size], external[:n.external])
+				packed, external = packed[n.size:], external[n.external:]
+			}
+		}
+	})
+}
+
+// ToExternal converts the packed stream of count elements. An integer that is too long loses its upper bytes.
+func (t *Type) ToExternal(external, packed []byte, count int) {
+	t.eachNumber(count, packed, external, func(n number, packed, external []byte) {
+		if copy(external, packed); n.x87 { // binary128 has the same exponent, and no explicit leading bit
+			fraction := binary.LittleEndian.Uint64(packed) << 1
+			clear(external)
+			binary.LittleEndian.PutUint64(external[6:], fraction)
+			copy(external[14:], packed[8:10])
+		}
+		slices.Reverse(external)
+	})
+}
+
+// FromExternal is the inverse of ToExternal. It cuts a fraction that is too long.
+func (t *Type) FromExternal(packed, external []byte, count int) {
+	t.eachNumber(count, packed, external, func(n number, packed, external []byte) {
+		clear(packed)
+		if n.x87 {
+			fraction, top := binary.BigEndian.Uint64(external[2:])>>1, binary.BigEndian.Uint16(external)
+			if top<<1 != 0 {
+				fraction |= 1 << 63
+			}
+			binary.LittleEndian.PutUint64(packed, fraction)
+			binary.LittleEndian.PutUint16(packed[8:], top)
+			return
+		}
+		slices.Reverse(packed[:copy(packed, external)])
+		for i := n.external; i < n.size && n.signed && external[0] >= 0x80; i++ {
+			packed[i] = 0xff
+		}
+	})
+}

@@ -1,0 +1,64 @@
+package mpi
+
+import (
+	"cmp"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
+
+// alongEdges describes a collective among neighbours or across an
+// intercommunicator, in which what a rank sends need not be as long as what it receives.
+func (c *Comm) alongEdges(k *collective, a *core.VariedArguments) error {
+	e, err := c.core.Edges(k.kind, k.root, k.neighbors)
+	if err != nil {
+		return err
+	}
+	sends, recvs := len(e.Targets), len(e.Sources)
+	if !e.Each {
+		sends = min(sends, 1)
+	}
+	if k.kind == plan.Bcast {
+		a.Recv.Region = k.recv.region()
+		return nil
+	}
+	a.Send.Region, a.Recv.Region = k.send.region(), k.recv.region()
+	if sends > 0 && recvs > 0 && k.send.overlaps(k.recv) {
+		return fault.New(fault.Buffer, "send and recv overlap, and this call cannot work in place")
+	}
+	switch k.kind {
+	case plan.ReduceTo:
+		return nil
+	case plan.Allreduce:
+		return checkLength("recv", k.recv, 1, k.send.len)
+	case plan.ReduceScatterBlock:
+		return checkLength("send", k.send, c.Size(), k.recv.len)
+	case plan.ReduceScatter:
+		return c.varied(k, a)
+	}
+	return cmp.Or(
+		c.cut("send", k.send, &a.Send, sends, k.kind == plan.Alltoallv || k.kind == plan.Scatterv && k.root == Root),
+		c.cut("recv", k.recv, &a.Recv, recvs, k.kind.Varied() && k.kind != plan.Scatterv))
+}
+
+func checkLength(name string, b buffer, parts, length int) error {
+	if b.len != parts*length {
+		return wrongLength(name, b.len, parts, length)
+	}
+	return nil
+}
+
+// cut checks that b falls into so many parts, by its counts or equally.
+func (c *Comm) cut(name string, b buffer, r *core.Regions, parts int, varied bool) (err error) {
+	switch {
+	case parts == 0:
+	case varied:
+		_, err = c.divide(name, b, r.Counts, parts)
+	case b.len%parts != 0:
+		err = fault.New(fault.Count, "%s has %d elements, which %d ranks cannot share equally", name, b.len, parts)
+	default:
+		r.Count /= parts
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package mpi_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/mpi"
+)
+
+func TestCollectivesOverlap(t *testing.T) {
+	atSizes(t, func(world *mpi.Comm, rank, n int) {
+		sum, all, long := []int{rank}, make([]int, n*(n-1)/2), counting(rank, 50_000)
+		counts := counting(0, n)
+		requests := []*mpi.Request{
+			value(mpi.Iallreduce(world, sum, sum, mpi.OpFunc(func(a, b int) int { return a + b }))),
+			value(mpi.Ibcast(world, long, n-1)),
+			value(mpi.Iallgatherv(world, counting(rank*(rank-1)/2, rank), all, counts)),
+			value(mpi.Ibarrier(world)),
+		}
+		clear(counts) // the call has its own
+		must(mpi.Barrier(world))
+		slices.Reverse(requests)
+		value(mpi.WaitAll(t.Context(), requests...))
+		same(sum[0], len(all))
+		same(all, counting(0, len(all)))
+		same(slices.Equal(long, counting(n-1, len(long))), true)
+	})
+}
+
+func TestPersistentCollectivesStartInAnyOrder(t *testing.T) {
+	atSizes(t, func(world *mpi.Comm, rank, n int) {
+		swapped, summed := make([]int, n), make([]int, n)
+		requests := []*mpi.Request{
+			value(mpi.AlltoallInit(world, swapped, swapped)),
+			value(mpi.ReduceScatterBlockInit(world, summed, summed[rank:rank+1], mpi.Sum)),
+		}
+		fails(requests[0].Cancel(), mpi.ErrRequest, "collective")
+		for round := range 4 {
+			copy(swapped, counting(round+rank*n, n))
+			copy(summed, counting(round, n))
+			must(requests[rank%2].Start())
+			must(requests[1-rank%2].Start())
+			value(mpi.WaitAll(t.Context(), requests...))
+			same(swapped[n-1], round+(n-1)*n+rank)
+			same(summed[rank], n*(round+rank))
+		}
+	})
+}
+
+func TestGridsAndGraphs(t *testing.T) {
+	same(value(mpi.Dims(72, 0, 0)), []int{9, 8})
+	run(t, 7, func(world *mpi.Comm, rank int) {
+		fails(mpi.NeighborAllgather(world, []int{}, []int{}), mpi.ErrTopology, "has none")
+		star := value(world.Graph(counting(0, rank), counting(rank+1, 6-rank)))
+		heard := make([]int, rank*(rank-1)/2)
+		must(mpi.NeighborAllgatherv(star, counting(rank*(rank-1)/2, rank), heard, counting(0, rank)))
+		same(heard, counting(0, len(heard)))
+
+		grid := value(world.Cart(value(mpi.Dims(6, 0, 0)), []bool{false, true}))
+		if same(grid == nil, rank == 6); grid == nil {
+			return
+		}
+		y, x := rank/2, rank%2
+		same(value(grid.CartCoords(rank)), []int{y, x})
+		same(value(grid.CartRank(y, x-1)), rank^1)
+		same(value(grid.CartSub(true, false)).Rank(), y)
+		above, below, err := grid.CartShift(0, 1)
+		sources, _ := grid.Neighbors()
+		same(value(sources, err), []int{above, below, rank ^ 1, rank ^ 1})
+
+		// What goes in one direction arrives from the other, though both lead to one rank.
+		got, want := slices.Repeat([]int{-1}, 4), slices.Repeat([]int{-1}, 4)
+		must(mpi.NeighborAlltoall(grid, counting(10*rank, 4), got))
+		for i, source := range sources {
+			if source != mpi.ProcNull {
+				want[i] = 10*source + i ^ 1
+			}
+		}
+		same(got, want)
+	})
+}
+
+func TestIntercommunicator(t *testing.T) {
+	type digits struct{ Value, Scale int }
+	join := mpi.OpFunc(func(a, b digits) digits { return digits{a.Value*b.Scale + b.Value, a.Scale * b.Scale} })
+	run(t, 9, func(world *mpi.Comm, rank int) {
+		side, theirs := 0, counting(2, 7)
+		if rank >= 2 {
+			side, theirs = 1, counting(0, 2)
+		}
+		inter := value(value(value(world.Split(side, 0)).Intercomm(0, world, theirs[0], 5)).Dup())
+		same(inter.RemoteSize(), len(theirs))
+
+		got := make([]int, len(theirs))
+		must(mpi.Allgather(inter, []int{rank}, got))
+		same(got, theirs)
+		joined := []digits{{}}
+		value(value(mpi.Iallreduce(inter, []digits{{rank, 10}}, joined, join)).Wait(t.Context()))
+		same(joined[0].Value, []int{2345678, 1}[side])
+		share := make([]int, 14/inter.Size())
+		must(mpi.ReduceScatterBlock(inter, counting(0, 14), share, mpi.Sum))
+		same(share[1], len(theirs)*(inter.Rank()*len(share)+1))
+
+		root := []int{mpi.ProcNull, mpi.Root, 1}[min(rank, 2)]
+		must(mpi.Scatter(inter, counting(2, 7), got[:1], root))
+		same(side == 0 || got[0] == rank, true)
+		fails(mpi.Scan(inter, got, got, mpi.Sum), mpi.ErrComm, "intercommunicator")
+		same(value(inter.Merge(side == 0)).Rank(), (rank+7)%9)
+		same(value(inter.Split(rank%2, 0)).RemoteSize(), []int{4 - rank%2, 1}[side])
+	})
+}

@@ -1,0 +1,48 @@
+package mpi
+
+import (
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/cpu"
+)
+
+// Root is what the root of a collective across an intercommunicator gives as the
+// root. The rest of its group give [ProcNull], and the other group gives its rank.
+const Root = core.Root
+
+// Intercomm returns an intercommunicator between c's ranks and another group, which
+// calls it too. In it, Rank and Size are still c's, every rank that a call names is
+// one of the other group's, and a collective moves data from each group to the other.
+//
+// The groups meet through a leader each. Only a leader uses the last three arguments:
+// a communicator that holds both leaders, the other's rank there, and a tag that they share.
+//
+//go:noinline
+func (c *Comm) Intercomm(leader int, bridge *Comm, remoteLeader, tag int) (*Comm, error) {
+	caller := cpu.Caller()
+	return c.derive("Intercomm", func() (*core.Comm, error) {
+		if c.Rank() != leader {
+			return c.core.Join(leader, core.Bridge{}, caller)
+		}
+		if err := bridge.usable(); err != nil {
+			return nil, err
+		}
+		return c.core.Join(leader, core.Bridge{Comm: bridge.core, Leader: remoteLeader, Tag: tag}, caller)
+	})
+}
+
+// RemoteSize returns the number of ranks in an intercommunicator's other group, and 0 for any other communicator.
+func (c *Comm) RemoteSize() int {
+	if c.null() || !c.core.Inter() {
+		return 0
+	}
+	return len(c.core.Peers)
+}
+
+// Merge returns an ordinary communicator of both groups of an intercommunicator.
+// If just one group gives high, it comes last. It is collective.
+//
+//go:noinline
+func (c *Comm) Merge(high bool) (*Comm, error) {
+	caller := cpu.Caller()
+	return c.derive("Merge", func() (*core.Comm, error) { return c.core.Merge(high, caller) })
+}

@@ -1,0 +1,102 @@
+package mpi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/topo"
+)
+
+// Dims returns the dimensions of a grid of so many ranks: given, with its
+// zeroes replaced, largest first and as nearly equal as can be.
+func Dims(ranks int, given ...int) ([]int, error) {
+	dims, err := topo.Dims(ranks, given)
+	return dims, named("Dims", err)
+}
+
+// Cart returns a communicator of c's first ranks, laid out as a grid whose last dimension
+// runs fastest; a rank left over gets nil. A nil periodic means none. It is collective.
+//
+//go:noinline
+func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
+	caller := cpu.Caller()
+	if periodic == nil {
+		periodic = make([]bool, len(dims))
+	}
+	return c.derive("Cart", func() (*core.Comm, error) {
+		if len(periodic) != len(dims) {
+			return nil, fault.New(fault.Dims, "periodic has %d elements, and dims has %d", len(periodic), len(dims))
+		}
+		return c.core.Cart(topo.Grid{Dims: dims, Periodic: periodic}, caller)
+	})
+}
+
+// CartSub splits a grid into grids of the dimensions that are kept, such as its rows. It is collective.
+//
+//go:noinline
+func (c *Comm) CartSub(keep ...bool) (*Comm, error) {
+	caller := cpu.Caller()
+	return c.derive("CartSub", func() (*core.Comm, error) { return c.core.CartSub(keep, caller) })
+}
+
+func (c *Comm) grid() (*topo.Topology, error) {
+	if err := c.usable(); err != nil {
+		return nil, err
+	}
+	return c.core.TopologyOf(topo.Cart)
+}
+
+// CartCoords returns where a rank is in the grid.
+func (c *Comm) CartCoords(rank int) ([]int, error) {
+	t, err := c.grid()
+	if err == nil {
+		err = c.core.CheckRank(rank)
+	}
+	if err != nil {
+		return nil, named("CartCoords", err)
+	}
+	return t.Coords(rank), nil
+}
+
+// CartRank returns the rank at the coordinates, which wrap in periodic dimensions.
+func (c *Comm) CartRank(coords ...int) (int, error) {
+	t, err := c.grid()
+	if err != nil {
+		return ProcNull, named("CartRank", err)
+	}
+	rank, err := t.Rank(coords)
+	return rank, named("CartRank", err)
+}
+
+// CartShift returns the ranks at a distance behind and ahead of the caller in one dimension. Beyond an edge is [ProcNull].
+func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
+	if err := c.usable(); err != nil {
+		return ProcNull, ProcNull, named("CartShift", err)
+	}
+	source, dest, err = c.core.CartShift(dim, distance)
+	return source, dest, named("CartShift", err)
+}
+
+// Graph returns a communicator of the same ranks, in which the caller hears from
+// sources and sends to targets. Both ends must list each edge. It is collective.
+//
+//go:noinline
+func (c *Comm) Graph(sources, targets []int) (*Comm, error) {
+	caller := cpu.Caller()
+	return c.derive("Graph", func() (*core.Comm, error) {
+		return c.core.Adjacent(topo.Neighbors{Ranks: slices.Clone(sources)}, topo.Neighbors{Ranks: slices.Clone(targets)}, false, caller)
+	})
+}
+
+// Neighbors returns whom the caller hears from and sends to in a neighbourhood collective.
+// In a grid both are the ranks below and above it, in each dimension in turn.
+func (c *Comm) Neighbors() (sources, targets []int) {
+	if c.null() {
+		return nil, nil
+	}
+	t := cmp.Or(c.core.Topology, new(topo.Topology))
+	return slices.Clone(t.In.Ranks), slices.Clone(t.Out.Ranks)
+}
