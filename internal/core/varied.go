@@ -86,6 +86,14 @@ func (s *side) varied(items []Region) {
 	s.buffer = engine.VariedBuffer(s.data)
 }
 
+// own returns a rank's item of a side.
+func own(single Region, items []Region, rank int) Region {
+	if items == nil {
+		return single
+	}
+	return items[rank]
+}
+
 // Varied runs a collective of a varied kind.
 func (c *Comm) Varied(a *VariedArguments) error {
 	var o operation
@@ -138,6 +146,15 @@ func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
 		return badOp(a.Op, send.Type)
 	}
 
+	if shape.Send > 0 && shape.Recv > 0 && !copyInput {
+		mine, theirs := own(send.Region, inItems, c.Rank), own(recv.Region, outItems, c.Rank)
+		if a.Kind == plan.ReduceScatter {
+			mine.Addr, theirs = send.Addr, Region{Addr: recv.Addr, Count: mine.Count, Type: mine.Type}
+		}
+		if mine == theirs && mine.Addr != 0 && mine.Count*mine.Type.Size() > 0 {
+			return aliased(mine.Addr)
+		}
+	}
 	if copyInput {
 		in.copies = make([][]byte, len(inItems))
 		for i, item := range inItems {

@@ -122,7 +122,7 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 			return BadRecv
 		}
 		call.Out = BufferOf(a.Recv, shape.Recv)
-		if call.In.item > 0 && call.Out.item > 0 && a.Send.Addr == a.Recv.Addr && a.Send.Addr != 0 && a.Send.Type == a.Recv.Type {
+		if call.In.item > 0 && call.Out.item > 0 && a.Send.Type == a.Recv.Type && a.aliased(c.Rank) {
 			return Aliased
 		}
 	}
@@ -130,6 +130,18 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 		return BadOp
 	}
 	return NoFlaw
+}
+
+// aliased reports whether the rank's own item is in the same place in both buffers.
+func (a *Arguments) aliased(rank int) bool {
+	send, recv := a.Send.Addr, a.Recv.Addr
+	switch own := uintptr(rank * a.Recv.Count * a.Recv.Type.Extent()); a.Kind {
+	case plan.Gather, plan.Allgather:
+		recv += own
+	case plan.Scatter:
+		send += own
+	}
+	return send == recv && send != 0
 }
 
 // SetOperator makes call a reduction of t, and reports whether op is defined on t.

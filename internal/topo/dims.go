@@ -50,7 +50,8 @@ func divisors(n int) (all []int) {
 	return slices.Compact(all)
 }
 
-// search finds the descending factors whose first and last are closest.
+// search finds the descending factors whose first and last are closest. Of two such, it
+// takes the one whose last is larger.
 type search struct {
 	divisors, best []int
 	spread         int
@@ -58,8 +59,11 @@ type search struct {
 
 func (s *search) extend(chosen []int, rest, more int) {
 	if more == 0 {
-		if len(chosen) > 0 && rest == 1 && chosen[0]-chosen[len(chosen)-1] < s.spread {
-			s.best, s.spread = slices.Clone(chosen), chosen[0]-chosen[len(chosen)-1]
+		if len(chosen) == 0 || rest > 1 {
+			return
+		}
+		if spread := chosen[0] - chosen[len(chosen)-1]; spread < s.spread || spread == s.spread && chosen[0] > s.best[0] {
+			s.best, s.spread = slices.Clone(chosen), spread
 		}
 		return
 	}
@@ -70,7 +74,7 @@ func (s *search) extend(chosen []int, rest, more int) {
 		if len(chosen) > 0 {
 			first, most = chosen[0], min(rest, chosen[len(chosen)-1])
 		}
-		if d > most || first-int(mean+1e-6) >= s.spread {
+		if d > most || first-int(mean+1e-6) > s.spread {
 			return
 		}
 		if rest%d == 0 && float64(d) > mean-1e-6 {

@@ -125,6 +125,7 @@ var kinds = map[string]*Kind{
 	"leaders_group":    {C: "MPI_Group", Decode: "$arg"},
 	"named_comm":       {C: "MPI_Comm", Decode: "c.comm($arg.unless(handle.MPI_COMM_NULL))"}, // even the null ones have names
 	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
+	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // of what the call makes
 	"win":              {C: "MPI_Win"},
 	"file":             {C: "MPI_File"},
 

@@ -22,15 +22,16 @@ func asError(code int) error {
 
 // addition is a class or a code that the program has added. A class is its own.
 type addition struct {
-	class int
-	text  string
+	class, codes int
+	text         string
 }
 
 // additions are numbered from just above MPI_ERR_LASTCODE.
 var additions = struct {
 	sync.Mutex
 	byCode map[int]addition
-}{byCode: map[int]addition{}}
+	last   int
+}{byCode: map[int]addition{}, last: handle.MPI_ERR_LASTCODE}
 
 func addedCode(code int) (addition, bool) {
 	additions.Lock()
@@ -39,34 +40,29 @@ func addedCode(code int) (addition, bool) {
 	return a, ok
 }
 
-// change edits the additions, and keeps MPI_LASTUSEDCODE the largest class.
 func change(edit func(map[int]addition) error) error {
 	additions.Lock()
 	defer additions.Unlock()
-	err, largest := edit(additions.byCode), handle.MPI_ERR_LASTCODE
-	for _, a := range additions.byCode {
-		largest = max(largest, a.class)
-	}
-	lastUsedCode.Word = largest
-	return err
-}
-
-func unusedCode(all map[int]addition) int {
-	code := handle.MPI_ERR_LASTCODE
-	for used := range all {
-		code = max(code, used)
-	}
-	return code + 1
+	return edit(additions.byCode)
 }
 
 func notAdded(code int, what string) error {
 	return fault.New(fault.Arg, "%d is not an error %s that the program has added", code, what)
 }
 
+// countCodes changes how many codes a class has, if it is an added one.
+func countCodes(all map[int]addition, class, by int) {
+	if a, ok := all[class]; ok {
+		a.codes += by
+		all[class] = a
+	}
+}
+
 func (c *call) AddErrorClass() (class int, err error) {
 	err = change(func(all map[int]addition) error {
-		class = unusedCode(all)
-		all[class] = addition{class: class}
+		additions.last++
+		class = additions.last
+		all[class], lastUsedCode.Word = addition{class: class}, class
 		return nil
 	})
 	return class, err
@@ -77,8 +73,10 @@ func (c *call) AddErrorCode(class int) (code int, err error) {
 		return 0, fault.New(fault.Arg, "%d is not an error class", class)
 	}
 	err = change(func(all map[int]addition) error {
-		code = unusedCode(all)
+		additions.last++
+		code = additions.last
 		all[code] = addition{class: class}
+		countCodes(all, class, 1)
 		return nil
 	})
 	return code, err
@@ -93,7 +91,7 @@ func (c *call) AddErrorString(code int, text string) error {
 		if !ok {
 			return notAdded(code, "code")
 		}
-		all[code] = addition{a.class, text}
+		all[code] = addition{a.class, a.codes, text}
 		return nil
 	})
 }
@@ -117,12 +115,18 @@ func removeAddition(code int, what string) error {
 		if a.text != "" {
 			return fault.New(fault.Other, "error %s %d still has a string: remove that first", what, code)
 		}
-		for other, b := range all {
-			if b.class == code && other != code {
-				return fault.New(fault.Other, "error class %d still has the code %d: remove that first", code, other)
-			}
+		if a.codes > 0 {
+			return fault.New(fault.Other, "error class %d still has %d codes: remove those first", code, a.codes)
 		}
 		delete(all, code)
+		countCodes(all, a.class, -1)
+		if code == lastUsedCode.Word {
+			largest := handle.MPI_ERR_LASTCODE
+			for _, other := range all {
+				largest = max(largest, other.class)
+			}
+			lastUsedCode.Word = largest
+		}
 		return nil
 	})
 }

@@ -92,11 +92,7 @@ func (c *call) CommCreateGroup(comm *handle.Comm, g *group.Group, tag int) (*cor
 	return comm.CreateGroup(g, tag, c.Caller)
 }
 
-func (c *call) CommCreateFromGroup(g *group.Group, label string, _ *handle.Info, e *handle.Errhandler) (*core.Comm, error) {
-	if err := suits(e, &commKind); err != nil {
-		return nil, err
-	}
-	c.object, c.handler = handle.MPI_COMM_NULL, e
+func (c *call) CommCreateFromGroup(g *group.Group, label string, _ *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
 	return process().CreateFromGroup(g, label, c.Caller)
 }
 
@@ -147,11 +143,10 @@ func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteL
 }
 
 func (c *call) IntercommCreateFromGroups(local *group.Group, leader int, remote arg, remoteLeader int,
-	label string, _ *handle.Info, e *handle.Errhandler) (*core.Comm, error) {
-	c.object, c.handler = handle.MPI_COMM_NULL, e
+	label string, _ *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
 	other := c.group(remote.when(local.Rank(process().Peer()) == leader))
-	if err := cmp.Or(suits(e, &commKind), c.err); err != nil {
-		return nil, err
+	if c.err != nil {
+		return nil, c.err
 	}
 	return process().JoinGroups(local, leader, other, remoteLeader, label, c.Caller)
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/pmi"
 )
 
 // memoryKinds is the standard's hint for the memory that a library accepts.
@@ -16,22 +18,21 @@ const memoryKinds, hostMemory = "mpi_memory_alloc_kinds", "mpi,system"
 var threadLevels = [...]string{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"}
 
 // startingInfo returns MPI_INFO_ENV.
-var startingInfo = sync.OnceValue(describeStart)
-
-func describeStart() *handle.Info {
+var startingInfo = sync.OnceValue(func() *handle.Info {
 	line, _ := os.ReadFile("/proc/self/cmdline")
 	command, args, _ := strings.Cut(strings.TrimSuffix(string(line), "\x00"), "\x00")
 	host, _ := os.Hostname()
 	dir, _ := os.Getwd()
-	words := []string{"command", command, "argv", strings.ReplaceAll(args, "\x00", " "), "host", host, "wdir", dir, memoryKinds, hostMemory}
+	size := cmp.Or(os.Getenv(pmi.SizeVariable), "1")
 	if p := process(); p != nil {
-		words = append(words, "maxprocs", strconv.Itoa(p.Size()), "thread_level", threadLevels[threadLevel])
+		size = strconv.Itoa(p.Size())
 	}
+	words := []string{"command", command, "argv", strings.ReplaceAll(args, "\x00", " "), "maxprocs", size, "host", host, "wdir", dir, memoryKinds, hostMemory}
 	return handle.NewInfo(convert(words, func(w string) string { return w[:min(len(w), handle.MPI_MAX_INFO_VAL-1)] })...)
-}
+})
 
 func (c *call) InfoCreate() (*handle.Info, error)    { return handle.NewInfo(), nil }
-func (c *call) InfoCreateEnv() (*handle.Info, error) { return describeStart(), nil }
+func (c *call) InfoCreateEnv() (*handle.Info, error) { return c.InfoDup(startingInfo()) }
 
 func (c *call) InfoDup(info *handle.Info) (*handle.Info, error) {
 	made := handle.NewInfo()

@@ -192,6 +192,21 @@ func (c *call) errhandler(a arg) *handle.Errhandler {
 	return lookup(c, &handle.Errhandlers, &errhandlerKind, a)
 }
 
+// firstErrhandler decodes the handler for a new object, which also gets the errors in making it.
+func (c *call) firstErrhandler(a arg) *handle.Errhandler {
+	k := &commKind
+	if c.Function == handle.MPI_Session_init {
+		k = &sessionKind
+	}
+	e := c.errhandler(a)
+	if e != nil && suits(e, k) == nil {
+		c.object, c.handler = k.null, e
+	} else if c.err == nil {
+		c.err = suits(e, k)
+	}
+	return e
+}
+
 // A handler keeps its one handle for ever: see createErrhandler.
 func (c *call) newErrhandler(e *handle.Errhandler) int { return e.Handle.Word() }
 func (c *call) freeErrhandler(arg) int                 { return handle.MPI_ERRHANDLER_NULL }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -134,11 +135,10 @@ func (c *call) QueryThread() (int, error) { return threadLevel, nil }
 // A call from C stays on the thread that made it.
 func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == mainThread, nil }
 
-func (c *call) SessionInit(_ *handle.Info, e *handle.Errhandler) (*handle.Session, error) {
-	if err := suits(e, &sessionKind); err != nil {
-		return nil, err
+func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Session, error) {
+	if level, given := info.Get("thread_level"); given && !slices.Contains(threadLevels[:], level) {
+		return nil, fault.New(fault.InfoValue, "thread_level is %q, and must be one of %q", level, threadLevels)
 	}
-	c.object, c.handler = handle.MPI_SESSION_NULL, e
 	lifetime.Lock()
 	defer lifetime.Unlock()
 	if err := c.open(handle.MPI_THREAD_MULTIPLE); err != nil {

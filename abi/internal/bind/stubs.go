@@ -711,7 +711,7 @@ func (c *call) stubIsThreadMain() {
 
 func (c *call) stubSessionInit() {
 	aInfo := c.info(c.arg(0, "info"))
-	aErrhandler := c.errhandler(c.arg(1, "errhandler"))
+	aErrhandler := c.firstErrhandler(c.arg(1, "errhandler"))
 	c.pointer(c.arg(2, "session"))
 	if c.err != nil {
 		return
@@ -4607,9 +4607,6 @@ func (c *call) stubCommSplit() {
 	}
 	rNewcomm, err := c.CommSplit(aComm, aColor, aKey)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(3, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -4625,9 +4622,6 @@ func (c *call) stubCommSplitType() {
 	}
 	rNewcomm, err := c.CommSplitType(aComm, aSplitType, aKey, aInfo)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(4, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -4641,9 +4635,6 @@ func (c *call) stubCommCreate() {
 	}
 	rNewcomm, err := c.CommCreate(aComm, aGroup)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(2, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -4658,9 +4649,6 @@ func (c *call) stubCommCreateGroup() {
 	}
 	rNewcomm, err := c.CommCreateGroup(aComm, aGroup, aTag)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(3, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -4669,16 +4657,13 @@ func (c *call) stubCommCreateFromGroup() {
 	aGroup := c.group(c.arg(0, "group"))
 	aStringtag := c.text(c.arg(1, "stringtag"))
 	aInfo := c.info(c.arg(2, "info"))
-	aErrhandler := c.errhandler(c.arg(3, "errhandler"))
+	aErrhandler := c.firstErrhandler(c.arg(3, "errhandler"))
 	c.pointer(c.arg(4, "newcomm"))
 	if c.err != nil {
 		return
 	}
 	rNewcomm, err := c.CommCreateFromGroup(aGroup, aStringtag, aInfo, aErrhandler)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(4, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -4768,9 +4753,6 @@ func (c *call) stubCommGetParent() {
 	}
 	rParent, err := c.CommGetParent()
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(0, "parent"), 4, c.newComm(rParent))
 }
 
@@ -4787,9 +4769,6 @@ func (c *call) stubIntercommCreate() {
 	}
 	rNewintercomm, err := c.IntercommCreate(aLocalComm, aLocalLeader, aPeerComm, aRemoteLeader, aTag)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(5, "newintercomm"), 4, c.newComm(rNewintercomm))
 }
 
@@ -4801,16 +4780,13 @@ func (c *call) stubIntercommCreateFromGroups() {
 	aRemoteLeader := c.arg(3, "remote_leader").word
 	aStringtag := c.text(c.arg(4, "stringtag"))
 	aInfo := c.info(c.arg(5, "info"))
-	aErrhandler := c.errhandler(c.arg(6, "errhandler"))
+	aErrhandler := c.firstErrhandler(c.arg(6, "errhandler"))
 	c.pointer(c.arg(7, "newintercomm"))
 	if c.err != nil {
 		return
 	}
 	rNewintercomm, err := c.IntercommCreateFromGroups(aLocalGroup, aLocalLeader, aRemoteGroup, aRemoteLeader, aStringtag, aInfo, aErrhandler)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(7, "newintercomm"), 4, c.newComm(rNewintercomm))
 }
 
@@ -4824,9 +4800,6 @@ func (c *call) stubIntercommMerge() {
 	}
 	rNewintracomm, err := c.IntercommMerge(aIntercomm, aHigh)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(2, "newintracomm"), 4, c.newComm(rNewintracomm))
 }
 
@@ -4904,9 +4877,6 @@ func (c *call) stubCartCreate() {
 	}
 	rCommCart, err := c.CartCreate(aCommOld, aDims, aPeriods, aReorder)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(5, "comm_cart"), 4, c.newComm(rCommCart))
 }
 
@@ -4938,9 +4908,6 @@ func (c *call) stubCartSub() {
 	}
 	rNewcomm, err := c.CartSub(aComm, aRemainDims)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(2, "newcomm"), 4, c.newComm(rNewcomm))
 }
 
@@ -5040,9 +5007,6 @@ func (c *call) stubGraphCreate() {
 	}
 	rCommGraph, err := c.GraphCreate(aCommOld, aIndex, aEdges, aReorder)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(5, "comm_graph"), 4, c.newComm(rCommGraph))
 }
 
@@ -5146,9 +5110,6 @@ func (c *call) stubDistGraphCreate() {
 	}
 	rCommDistGraph, err := c.DistGraphCreate(aCommOld, aSources, aDegrees, aDestinations, aWeights, aInfo, aReorder)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(8, "comm_dist_graph"), 4, c.newComm(rCommDistGraph))
 }
 
@@ -5169,9 +5130,6 @@ func (c *call) stubDistGraphCreateAdjacent() {
 	}
 	rCommDistGraph, err := c.DistGraphCreateAdjacent(aCommOld, aSources, aSourceweights, aDestinations, aDestweights, aInfo, aReorder)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(9, "comm_dist_graph"), 4, c.newComm(rCommDistGraph))
 }
 

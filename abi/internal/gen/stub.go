@@ -52,7 +52,9 @@ func stub(f api.Function) string {
 	} else {
 		body = append(body, strings.Join(w.results, ", ")+", err := "+binding, "c.err = err")
 	}
-	if w.stores != nil && !f.Is("partial") {
+	// A communicator that could not be made is MPI_COMM_NULL.
+	makesComm := len(w.stores) == 1 && strings.Contains(w.stores[0], "Comm(r")
+	if w.stores != nil && !f.Is("partial") && !makesComm {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
 	return strings.Join(append(body, w.stores...), "\n")
