@@ -113,16 +113,11 @@ example: all
 generate:
 	$(GO) generate ./...
 
-# One test compares mpi.h with MPICH's. Without those headers it is skipped, or fails under CI=true.
-MPICH_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti/mpich-5
-export MPICH_DIR
+TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti/test-tools
+export TEST_TOOLS
 
 test:
-	@if [ -f "$$MPICH_DIR/include/mpi.h" ]; then :; \
-	elif command -v micromamba >/dev/null; then \
-		micromamba create --quiet --yes --no-deps --prefix "$$MPICH_DIR" --override-channels -c conda-forge 'mpich=5.*=h*' || \
-		echo "could not fetch MPICH's headers: mpi.h will not be compared with them"; \
-	else echo "no micromamba to fetch MPICH's headers with: mpi.h will not be compared with them"; fi
+	scripts/fetch-test-tools "$$TEST_TOOLS"
 	$(GO) test -count=1 -timeout 30m ./...
 
 clean:

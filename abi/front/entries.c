@@ -2004,7 +2004,7 @@ int PMPI_Type_size(MPI_Datatype datatype, int *size)
 	FRAME(138, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_size);
 
@@ -2013,7 +2013,7 @@ int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
 	FRAME(138, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_size_c);
 
@@ -2022,7 +2022,7 @@ int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 	FRAME(138, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_size_x);
 
@@ -2032,7 +2032,7 @@ int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_extent);
 
@@ -2042,7 +2042,7 @@ int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *exte
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_extent_c);
 
@@ -2052,7 +2052,7 @@ int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *exte
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_extent_x);
 
@@ -2062,7 +2062,7 @@ int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_true_extent);
 
@@ -2072,7 +2072,7 @@ int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_C
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_true_extent_c);
 
@@ -2082,7 +2082,7 @@ int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_C
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_true_extent_x);
 
@@ -2113,7 +2113,7 @@ int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_ad
 	frame.args[2] = (int64_t)num_addresses;
 	frame.args[3] = (int64_t)num_datatypes;
 	frame.args[4] = (int64_t)combiner;
-	return cross(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Type_get_envelope);
 
@@ -5012,7 +5012,7 @@ int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int
 }
 TWIN(MPI_Dist_graph_neighbors);
 
-int PMPI_Address(const void *location, MPI_Aint *address)
+int PMPI_Address(void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_address(location, address);

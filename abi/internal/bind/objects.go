@@ -130,6 +130,14 @@ func (c *call) committed(a arg) *handle.Datatype {
 	return t
 }
 
+// of marks the datatype of a message of count elements. As in MPICH, an empty one needs none.
+func (a arg) of(count int) arg {
+	if count == 0 && a.word == handle.MPI_DATATYPE_NULL {
+		a.word = handle.MPI_BYTE
+	}
+	return a
+}
+
 func (c *call) committedOrNull(a arg) *handle.Datatype {
 	return c.committed(a.unless(handle.MPI_DATATYPE_NULL))
 }

@@ -1409,7 +1409,7 @@ func (c *call) stubSend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1423,7 +1423,7 @@ func (c *call) stubBsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1441,7 +1441,7 @@ func (c *call) stubSsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1459,7 +1459,7 @@ func (c *call) stubRsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1477,7 +1477,7 @@ func (c *call) stubRecv() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aSource := c.arg(3, "source").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1492,7 +1492,7 @@ func (c *call) stubIsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1512,7 +1512,7 @@ func (c *call) stubIbsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1532,7 +1532,7 @@ func (c *call) stubIssend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1552,7 +1552,7 @@ func (c *call) stubIrsend() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1572,7 +1572,7 @@ func (c *call) stubIrecv() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aSource := c.arg(3, "source").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1592,7 +1592,7 @@ func (c *call) stubSendInit() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1612,7 +1612,7 @@ func (c *call) stubBsendInit() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1632,7 +1632,7 @@ func (c *call) stubSsendInit() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1652,7 +1652,7 @@ func (c *call) stubRsendInit() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1672,7 +1672,7 @@ func (c *call) stubRecvInit() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aSource := c.arg(3, "source").word
 	aTag := c.arg(4, "tag").word
 	aComm := c.comm(c.arg(5, "comm"))
@@ -1696,12 +1696,12 @@ func (c *call) stubSendrecv() {
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
-	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aSendtype := c.committed(c.arg(2, "sendtype").of(aSendcount))
 	aDest := c.arg(3, "dest").word
 	aSendtag := c.arg(4, "sendtag").word
 	aRecvbuf := uintptr(c.arg(5, "recvbuf").word)
 	aRecvcount := c.arg(6, "recvcount").word
-	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aRecvtype := c.committed(c.arg(7, "recvtype").of(aRecvcount))
 	aSource := c.arg(8, "source").word
 	aRecvtag := c.arg(9, "recvtag").word
 	aComm := c.comm(c.arg(10, "comm"))
@@ -1716,7 +1716,7 @@ func (c *call) stubSendrecvReplace() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aSendtag := c.arg(4, "sendtag").word
 	aSource := c.arg(5, "source").word
@@ -1733,12 +1733,12 @@ func (c *call) stubIsendrecv() {
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
-	aSendtype := c.committed(c.arg(2, "sendtype"))
+	aSendtype := c.committed(c.arg(2, "sendtype").of(aSendcount))
 	aDest := c.arg(3, "dest").word
 	aSendtag := c.arg(4, "sendtag").word
 	aRecvbuf := uintptr(c.arg(5, "recvbuf").word)
 	aRecvcount := c.arg(6, "recvcount").word
-	aRecvtype := c.committed(c.arg(7, "recvtype"))
+	aRecvtype := c.committed(c.arg(7, "recvtype").of(aRecvcount))
 	aSource := c.arg(8, "source").word
 	aRecvtag := c.arg(9, "recvtag").word
 	aComm := c.comm(c.arg(10, "comm"))
@@ -1758,7 +1758,7 @@ func (c *call) stubIsendrecvReplace() {
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
-	aDatatype := c.committed(c.arg(2, "datatype"))
+	aDatatype := c.committed(c.arg(2, "datatype").of(aCount))
 	aDest := c.arg(3, "dest").word
 	aSendtag := c.arg(4, "sendtag").word
 	aSource := c.arg(5, "source").word

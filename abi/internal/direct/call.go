@@ -28,6 +28,8 @@ func call(f *handle.Frame) bool {
 	case handle.MPI_Get_count:
 		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
 		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))
+	case handle.MPI_Type_size, handle.MPI_Type_get_extent, handle.MPI_Type_get_true_extent, handle.MPI_Type_get_envelope:
+		return describeType(f)
 	}
 	e := handle.Process.Load().Engine
 	e.Lock()

@@ -5,6 +5,7 @@ package endtoend
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -65,7 +66,18 @@ func install() (err error) {
 			fmt.Fprintf(&renames, "#define MPI_%[1]s MPI_%[1]s_c\n", f.Name)
 		}
 	}
-	return os.WriteFile(scratch+"/large.h", []byte(renames.String()), 0o644)
+	return errors.Join(os.WriteFile(scratch+"/large.h", []byte(renames.String()), 0o644), writeForms())
+}
+
+// writeForms writes the header that turns each blocking collective into FORM's; see check.h.
+func writeForms() error {
+	var text strings.Builder
+	for _, f := range functions {
+		if f.Is("forms") {
+			fmt.Fprintf(&text, "#undef MPI_%[1]s\n#define MPI_%[1]s(...) FORM(MPI_I%[2]s, MPI_%[1]s_init, __VA_ARGS__)\n", f.Name, strings.ToLower(f.Name))
+		}
+	}
+	return os.WriteFile(scratch+"/forms.h", []byte(text.String()), 0o644)
 }
 
 type result struct {

@@ -21,13 +21,7 @@ func writeFile(t *testing.T, name, text string) string {
 	return path
 }
 
-func mpichInclude(t *testing.T) string {
-	include := os.Getenv("MPICH_DIR") + "/include"
-	if _, err := os.Stat(include + "/mpi_proto.h"); err != nil {
-		missing(t, "MPICH_DIR does not hold MPICH 5's headers, which make test fetches with micromamba: %v", err)
-	}
-	return include
-}
+func mpichInclude(t *testing.T) string { return outside(t, "conda/include") }
 
 func constants(t *testing.T) []api.Constant {
 	all, err := api.Constants()
@@ -43,7 +37,9 @@ func TestConstantsAndLayoutsAreMPICHs(t *testing.T) {
 		if c.Number() {
 			facts = append(facts, c.Name)
 		}
-		facts = append(facts, "sizeof("+c.Name+")")
+		if c.Number() || c.Variable() {
+			facts = append(facts, "sizeof("+c.Name+")")
+		}
 	}
 	for name := range strings.FieldsSeq(`Aint Count Offset Fint Status F08_status Comm Datatype Errhandler File
 		Group Info Message Op Request Session Win T_enum T_cb_safety T_source_order`) {
@@ -71,7 +67,11 @@ func TestNoConstantOfMPICHsIsMissing(t *testing.T) {
 	ours := output(t, "cc", "-E", "-dD", "-I"+tree+"/include", source)
 	theirs := output(t, "cc", "-E", "-dD", "-I"+mpichInclude(t), source)
 	names := regexp.MustCompile(`\bMPI_[A-Z0-9_]+\b`)
-	known := map[string]bool{"MPI_FILE_DEFINED": true} // a guard within MPICH's headers
+	// MPICH's headers have guards, and number each function for tools of its own.
+	known := map[string]bool{"MPI_FILE_DEFINED": true, "MPI_PROTO_H_INCLUDED": true, "MPI_LAST_FUNC_T": true}
+	for _, f := range functions {
+		known[strings.ToUpper(f.Symbol())+"_T"], known[strings.ToUpper(f.Symbol())+"_C_T"], known[strings.ToUpper(f.Symbol())+"_X_T"] = true, true, true
+	}
 	for _, name := range names.FindAllString(ours, -1) {
 		known[name] = true
 	}
@@ -89,7 +89,7 @@ func TestPrototypesAreMPICHs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	declarations := regexp.MustCompile(`(?m)^(typedef )?\w+ P?MPI_\w+\(.*\);$`).FindAllString(string(header), -1)
+	declarations := regexp.MustCompile(`(?m)^(typedef )?\w+ P?MPIX?_\w+\(.*\);$`).FindAllString(string(header), -1)
 	if len(declarations) < 2*len(functions) {
 		t.Fatalf("found only %d declarations in mpi.h", len(declarations))
 	}
@@ -105,10 +105,17 @@ func TestHeaderSuitsOldCompilers(t *testing.T) {
 func TestLibraryExportsTheTablesAndNoMore(t *testing.T) {
 	want := map[string]elf.SymBind{}
 	for _, f := range functions {
-		for _, suffix := range f.Suffixes() {
-			want["MPI_"+f.Name+suffix] = elf.STB_WEAK
-			want["PMPI_"+f.Name+suffix] = elf.STB_GLOBAL
+		if f.Is("lang") {
+			want["tutti_fortran_"+f.Name] = elf.STB_GLOBAL
 		}
+		for _, suffix := range f.Suffixes() {
+			if want[f.Symbol()+suffix] = elf.STB_GLOBAL; !f.Is("private") {
+				want[f.Symbol()+suffix], want["P"+f.Symbol()+suffix] = elf.STB_WEAK, elf.STB_GLOBAL
+			}
+		}
+	}
+	for name := range strings.FieldsSeq("F08_MPI_STATUS_IGNORE_OBJ F08_MPI_STATUSES_IGNORE_OBJ fortran_true fortran_false") {
+		want["MPIR_"+name] = elf.STB_GLOBAL
 	}
 	for _, c := range constants(t) {
 		if c.Variable() {

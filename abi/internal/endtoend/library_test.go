@@ -3,26 +3,36 @@ package endtoend
 import (
 	"debug/elf"
 	"os/exec"
+	"strings"
 	"testing"
 )
 
-// Programs that check the results of MPI's functions, and whether they are
-// written to use the _c forms too.
+var (
+	large = [][]string{{"-DLARGE"}}
+	forms = [][]string{{"-DLARGE"}, {"-DFORM=IMMEDIATE"}, {"-DFORM=PERSISTENT"}, {"-DFORM=IMMEDIATE", "-DLARGE"}, {"-DFORM=PERSISTENT", "-DLARGE"}}
+)
+
+// Programs that check the results of MPI's functions, and the flags with which
+// they use the other forms of those.
 var suites = []struct {
-	source string
-	large  bool
+	source   string
+	variants [][]string
 }{
-	{"environment.c", false},
-	{"p2p.c", true},
-	{"requests.c", true},
-	{"datatypes.c", true},
-	{"operations.c", true},
-	{"collectives.c", true},
-	{"communicators.c", false},
-	{"sessions.c", false},
-	{"errors.c", false},
-	{"threads.c", false},
-	{"profiled.c", false},
+	{"environment.c", nil},
+	{"p2p.c", large},
+	{"requests.c", large},
+	{"datatypes.c", large},
+	{"decoding.c", large},
+	{"operations.c", large},
+	{"collectives.c", forms},
+	{"topologies.c", forms},
+	{"intercomms.c", forms},
+	{"communicators.c", nil},
+	{"attributes.c", nil},
+	{"sessions.c", nil},
+	{"errors.c", nil},
+	{"threads.c", nil},
+	{"profiled.c", nil},
 }
 
 func TestLibrary(t *testing.T) {
@@ -33,8 +43,8 @@ func TestLibrary(t *testing.T) {
 			for _, ranks := range []int{1, 2, 3, 7} {
 				job(t, ranks, program)
 			}
-			if s.large {
-				t.Run("large counts", func(t *testing.T) { job(t, 3, compile(t, s.source, "-DLARGE")) })
+			for _, flags := range s.variants {
+				t.Run(strings.Join(flags, " "), func(t *testing.T) { job(t, 5, compile(t, s.source, flags...)) })
 			}
 		})
 	}
@@ -57,8 +67,8 @@ func TestEveryFunctionIsCalled(t *testing.T) {
 	programs := []string{compile(t, "failures.c")}
 	for _, s := range suites {
 		programs = append(programs, compile(t, s.source))
-		if s.large {
-			programs = append(programs, compile(t, s.source, "-DLARGE"))
+		for _, flags := range s.variants {
+			programs = append(programs, compile(t, s.source, flags...))
 		}
 	}
 	called := map[string]bool{}
@@ -69,7 +79,7 @@ func TestEveryFunctionIsCalled(t *testing.T) {
 	}
 	for _, f := range functions {
 		for _, suffix := range f.Suffixes() {
-			if name := "MPI_" + f.Name + suffix; !called[name] {
+			if name := f.Symbol() + suffix; !called[name] && f.Declared() && !f.Is("missing") {
 				t.Errorf("no test calls %s", name)
 			}
 		}

@@ -26,6 +26,7 @@ var outputs = []string{
 	"internal/handle/constants.go",
 	"internal/handle/functions.go",
 	"internal/bind/stubs.go",
+	"../docs/coverage.md",
 }
 
 func main() {
@@ -53,7 +54,7 @@ func generate(output string) ([]byte, error) {
 	name := filepath.Base(output) + ".tmpl"
 	t, err := template.New(name).Funcs(template.FuncMap{
 		"prototype": prototype, "macro": macro, "entry": entry,
-		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields,
+		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields, "chapters": chapters,
 	}).ParseFS(templates, name)
 	if err != nil {
 		return nil, err
@@ -66,6 +67,27 @@ func generate(output string) ([]byte, error) {
 		return format.Source(text.Bytes())
 	}
 	return text.Bytes(), nil
+}
+
+// chapter is a row of the coverage page.
+type chapter struct {
+	Title string
+	Names []string
+}
+
+// chapters lists the functions that are missing, or those that are not.
+func chapters(functions []api.Function, missing bool) (all []chapter) {
+	for _, f := range functions {
+		if f.Is("missing") != missing || f.Is("private") {
+			continue
+		}
+		if len(all) == 0 || all[len(all)-1].Title != f.Chapter {
+			all = append(all, chapter{Title: f.Chapter})
+		}
+		last := &all[len(all)-1]
+		last.Names = append(last.Names, f.Symbol())
+	}
+	return all
 }
 
 // camel turns Comm_rank and COMM_RANK into CommRank.

@@ -90,6 +90,9 @@ func (w *stubWriter) param(p api.Param) {
 	decode := kind.Decode
 	if decode == "c.datatype($arg)" && w.f.Takes("buffer") {
 		decode = "c.committed($arg)"
+		if w.f.Takes("tag") { // the count comes just before
+			decode = fmt.Sprintf("c.committed($arg.of(a%s))", camel(w.f.Params[p.Index-1].Name))
+		}
 	}
 	store := func(format string, args ...any) {
 		w.results = append(w.results, "r"+camel(p.Name))

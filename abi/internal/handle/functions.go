@@ -142,12 +142,12 @@ const (
 	MPI_Type_dup
 	MPI_Type_commit
 	MPI_Type_free
-	MPI_Type_size
-	MPI_Type_get_extent
-	MPI_Type_get_true_extent
+	MPI_Type_size            // direct
+	MPI_Type_get_extent      // direct
+	MPI_Type_get_true_extent // direct
 	MPI_Type_set_name
 	MPI_Type_get_name
-	MPI_Type_get_envelope
+	MPI_Type_get_envelope // direct
 	MPI_Type_get_envelope_c
 	MPI_Type_get_contents
 	MPI_Type_get_contents_c

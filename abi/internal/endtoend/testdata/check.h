@@ -16,6 +16,14 @@ typedef int count_t, disp_t;
 typedef MPI_Aint bytes_t;
 #endif
 
+/* With FORM, another makes each collective a non-blocking or a persistent one, and waits for it. */
+#define IMMEDIATE(start, init, ...) ({ MPI_Request r_; start(__VA_ARGS__, &r_); MPI_Wait(&r_, MPI_STATUS_IGNORE); })
+#define PERSISTENT(start, init, ...) \
+	({ MPI_Request r_; init(__VA_ARGS__, MPI_INFO_NULL, &r_); MPI_Start(&r_); MPI_Wait(&r_, MPI_STATUS_IGNORE); MPI_Request_free(&r_); })
+#ifdef FORM
+#include "forms.h"
+#endif
+
 #define WORLD MPI_COMM_WORLD
 #define MAX_RANKS 16
 

@@ -1,0 +1,113 @@
+package endtoend
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// outside returns a file that scripts/fetch-test-tools has fetched.
+func outside(t *testing.T, path string) string {
+	t.Helper()
+	path = filepath.Join(os.Getenv("TEST_TOOLS"), path)
+	if _, err := os.Stat(path); err != nil {
+		missing(t, "make test fetches what this test needs: %v", err)
+	}
+	return path
+}
+
+// isolated runs a command in a network namespace, since another MPI might be what it loads.
+func isolated(t *testing.T, env []string, command ...string) result {
+	wrapper := []string{"unshare", "--map-root-user", "--net"}
+	if r := execute(deadline, nil, append(wrapper, "true")...); r.status != 0 {
+		missing(t, "this machine does not allow %q: %v", wrapper, r)
+	}
+	return execute(deadline, env, append(wrapper, command...)...)
+}
+
+func TestMpi4pyFromCondaForge(t *testing.T) {
+	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", outside(t, "conda/bin/python"), "testdata/uses_mpi4py.py"))
+}
+
+func TestNetpipeFromDebian(t *testing.T) {
+	log := t.TempDir() + "/loader"
+	r := isolated(t, []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + log},
+		mpirun, "-n", "2", outside(t, "debian/usr/bin/NPmpich2"), "-i", "-n", "5", "-u", "1000000", "-o", log+"-results")
+	if all := r.stdout + r.stderr; r.status != 0 || strings.Count(all, "Integrity check passed") < 30 || strings.Contains(all, "failed") {
+		t.Error(r)
+	}
+	if loaded := output(t, "sh", "-c", `cat "$0".*`, log); strings.Count(loaded, "calling init: "+tree+"/lib/libmpi.so.12") != 2 {
+		t.Errorf("the ranks did not both load Tutti:\n%s", loaded)
+	}
+}
+
+// The program has MPICH's mpif.h, common blocks and run path.
+func TestFortranBuiltForMPICH(t *testing.T) {
+	need(t, "gfortran")
+	mpich, program := outside(t, "conda"), t.TempDir()+"/program"
+	output(t, "gfortran", "-w", "-fallow-argument-mismatch", "-I"+mpich+"/include", "-o", program, "testdata/fortran/include.f",
+		"-L"+mpich+"/lib", "-Wl,--disable-new-dtags,--allow-shlib-undefined,-z,now,-rpath,"+mpich+"/lib", "-lmpifort", "-lmpi")
+	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", program))
+	if loads := output(t, mpirun, "-n", "1", "-x", "LD_TRACE_LOADED_OBJECTS=1", program); !strings.Contains(loads, tree+"/lib/libmpifort.so.12") {
+		t.Errorf("it loads:\n%s", loads)
+	}
+}
+
+func TestEverySymbolOfMPICHsResolves(t *testing.T) {
+	for library, public := range map[string]*regexp.Regexp{
+		"libmpi.so.12":     regexp.MustCompile(`^P?MPIX?_|^MPIR_(Dup_fn|F08_|fortran_)`),
+		"libmpifort.so.12": regexp.MustCompile(`^mpi(priv|fcmb)|^p?mpi_[a-z0-9_]*_$`),
+	} {
+		ours := map[string]bool{}
+		for _, symbol := range dynamicSymbols(t, tree+"/lib/"+library) {
+			ours[symbol.Name] = symbol.Section != elf.SHN_UNDEF
+		}
+		// mpi_f08 is outside MPICH's promise, and the standard ABI's calls are not in Fortran here.
+		beyond := regexp.MustCompile(`_f08(ts)?(_large)?_$|^p?mpi_abi_.et_fortran|^pmpi_.*_fn(_null)?__?$`)
+		for _, symbol := range dynamicSymbols(t, outside(t, "conda/lib/"+library)) {
+			if symbol.Section != elf.SHN_UNDEF && public.MatchString(symbol.Name) && !beyond.MatchString(symbol.Name) && !ours[symbol.Name] {
+				t.Errorf("%s lacks %s", library, symbol.Name)
+			}
+		}
+	}
+}
+
+// linkedTo returns hello.c, linked to a library of another name whose functions all fail.
+func linkedTo(t *testing.T, name string) string {
+	source := writeFile(t, "other.c", "#include <stdlib.h>\n#define FAIL(f) void MPI_##f(void) { exit(42); }\n"+
+		"FAIL(Init) FAIL(Finalize) FAIL(Comm_rank) FAIL(Comm_size) FAIL(Allreduce)\n")
+	dir := filepath.Dir(source)
+	output(t, "cc", "-shared", "-fPIC", "-Wl,-soname,"+name, "-o", dir+"/"+name, source)
+	output(t, "cc", "-I"+tree+"/include", "-o", dir+"/hello", "testdata/hello.c", dir+"/"+name, "-Wl,--disable-new-dtags,-rpath,"+dir)
+	return dir + "/hello"
+}
+
+func TestSwap(t *testing.T) {
+	for _, name := range []string{"libmpi.so.12", "libmpich.so.12", "libmpi.so.0"} {
+		program := linkedTo(t, name)
+		allFinish(2)(t, execute(deadline, nil, mpirun, "-n", "2", program))
+		allFinish(2)(t, execute(deadline, nil, mpirun, "-n", "2", "sh", "-c", `"$0"`, program))
+		if r := execute(deadline, nil, mpirun, "-n", "1", mpirun, "--no-swap", "-n", "1", program); r.status != 42 {
+			t.Errorf("%s with --no-swap: %v", name, r)
+		}
+	}
+}
+
+func TestOpenMPIProgramIsRefused(t *testing.T) {
+	program := linkedTo(t, "libmpi.so.40")
+	for _, command := range [][]string{{program}, {"env", program}} {
+		r := execute(deadline, nil, append([]string{mpirun, "-n", "2"}, command...)...)
+		if r.status != 126 || !strings.Contains(r.stderr, "Open MPI") || !strings.Contains(r.stderr, "rebuild") {
+			t.Error(r)
+		}
+	}
+}
+
+func TestProgramThatLinksTuttiGetsNoModule(t *testing.T) {
+	source := writeFile(t, "audit.c", "#include <mpi.h>\n#include <stdlib.h>\nint main(void) { return MPI_Wtime() < 0 || getenv(\"LD_AUDIT\"); }\n")
+	output(t, tree+"/bin/mpicc", "-o", source+".out", source)
+	output(t, mpirun, "-n", "1", source+".out")
+}

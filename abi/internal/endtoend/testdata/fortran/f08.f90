@@ -1,0 +1,59 @@
+! use mpi_f08, with array sections in blocking, non-blocking and persistent calls.
+program with_f08
+  use mpi_f08
+  implicit none
+  type :: particle
+    real(8) :: mass
+    integer :: id
+  end type
+  type(particle), target :: particles(4)
+  integer, pointer :: ids(:)
+  integer :: rank, n, i, round, class, ierror
+  integer(MPI_COUNT_KIND) :: long = 3
+  integer, asynchronous :: a(6, 4), b(12)
+  type(MPI_Request) :: requests(3)
+  type(MPI_Status) :: status
+  type(MPI_Comm) :: twin
+
+  call MPI_Init()
+  call MPI_Comm_dup(MPI_COMM_WORLD, twin)
+  call MPI_Comm_rank(twin, rank)
+  call MPI_Comm_size(comm=twin, size=n)
+  if (twin == MPI_COMM_WORLD .or. .not. twin /= MPI_COMM_NULL .or. .not. MPI_SUBARRAYS_SUPPORTED) stop 1
+
+  a = reshape([(i, i = 1, 24)], [6, 4])
+  call MPI_Allreduce(MPI_IN_PLACE, a(2:6:2, ::3), 6, MPI_INTEGER, MPI_SUM, twin)
+  if (any(a(:, 4) /= [19, 20 * n, 21, 22 * n, 23, 24 * n]) .or. a(2, 2) /= 8) stop 2
+
+  ! Two receives fill parts of sections that overlap.
+  b = 0
+  call MPI_Irecv(b(1::2), 1, MPI_INTEGER, rank, 1, twin, requests(1))
+  call MPI_Irecv(b(3::2), long, MPI_INTEGER, rank, 2, twin, requests(2))
+  call MPI_Issend(a(1, 4:2:-1), long, MPI_INTEGER, rank, 2, twin, requests(3))
+  call MPI_Wait(requests(2), status)
+  call MPI_Send(77, 1, MPI_INTEGER, rank, 1, twin)
+  call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE)
+  if (any(b(:8) /= [77, 0, 19, 0, 13, 0, 7, 0]) .or. status%MPI_TAG /= 2) stop 3
+
+  call MPI_Allreduce_init(a(1, :), b(1::3), 4, MPI_INTEGER, MPI_SUM, twin, MPI_INFO_NULL, requests(1))
+  do round = 1, 3
+    a(1, :) = round
+    b = -1
+    call MPI_Start(requests(1))
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+    if (any(b(1::3) /= n * round) .or. any(b(2::3) /= -1)) stop 4
+  end do
+  call MPI_Request_free(requests(1))
+
+  particles = [(particle(1.5d0, rank + i), i = 1, 4)]
+  ids => particles%id
+  call MPI_Bcast(ids, 4, MPI_INTEGER, n - 1, twin)
+  if (any(particles%id /= [(n - 1 + i, i = 1, 4)]) .or. any(particles%mass /= 1.5d0)) stop 5
+
+  call MPI_Comm_set_errhandler(twin, MPI_ERRORS_RETURN)
+  call MPI_Send(b(::2), 1, MPI_INTEGER, n, 0, twin, ierror)
+  call MPI_Error_class(ierror, class)
+  if (class /= MPI_ERR_RANK) stop 6
+  call MPI_Finalize()
+  print '(a, i0)', 'ok ', rank
+end program
