@@ -17,9 +17,10 @@ type number struct {
 func (t *Type) numbers() []number {
 	first := number{size: t.Size(), signed: t != UnsignedLong && t != WChar}
 	first.x87 = t.kind == KindFloat80 || t.kind == KindComplexFloat80 || t.kind == KindFloat80Int32
-	if t.class == ClassComplex {
+	switch t.class {
+	case ClassComplex:
 		first.size /= 2
-	} else if t.class == ClassPair {
+	case ClassPair:
 		first.size = t.valueSize
 	}
 	switch first.external = first.size; t {
