@@ -53,7 +53,19 @@ struct array {
 	} dims[];
 };
 
-static inline void *first_of(const struct array *a) { return a->first; }
+/* And how it passes one to a bind(c) routine: its CFI_cdesc_t. */
+struct c_array {
+	void *first;
+	size_t element_bytes;
+	int version;
+	signed char rank, attribute;
+	short type;
+	struct {
+		ptrdiff_t lower, extent, stride_bytes;
+	} dims[];
+};
+
+static inline void *first_of(const void *either_array) { return *(void *const *)either_array; }
 
 #pragma GCC visibility push(hidden)
 
@@ -63,6 +75,7 @@ static inline void free_temporary(void *variable) { free(*(void **)variable); }
 
 /* A section with gaps is copied for the call, and for its request if it makes one. Any other gives NULL. */
 void *copy_section(const struct array *a, bool written);
+void *copy_c_section(const struct c_array *a, bool written);
 void return_section(void *copy, const MPI_Request *request);
 
 char *terminated(const char *text, size_t length, bool trim_start);

@@ -56,9 +56,9 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 		if r.Displs != nil {
 			next = r.Displs[i]
 		}
-		// Only the w form's displacements can be addresses from MPI_BOTTOM.
+		// A displacement from MPI_BOTTOM is an address, which is never in the first page.
 		checked := item
-		if item.Addr += uintptr(next * unit); r.Types != nil && r.Addr == 0 {
+		if item.Addr += uintptr(next * unit); r.Addr == 0 && r.Displs != nil && item.Addr >= 4096 {
 			checked = item
 		}
 		if err := checkRegion(name, checked); err != nil {

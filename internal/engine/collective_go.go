@@ -46,7 +46,7 @@ func (op Operator) apply(t *datatype.Type, dst, left, right Data) {
 		return
 	}
 	count := dst.size / t.Size()
-	if t.Dense(count) && dst.layout|left.layout|right.layout == 0 && dst != left {
+	if t.Dense(count) && t.Extent() == t.Size() && dst.layout|left.layout|right.layout == 0 && dst != left {
 		if dst != right {
 			raw.Copy(dst.addr, right.addr, dst.size)
 		}
@@ -57,7 +57,8 @@ func (op Operator) apply(t *datatype.Type, dst, left, right Data) {
 	native := func(d Data) ([]byte, Data) {
 		reach := (count - 1) * t.Extent()
 		low := (t.TrueLB() + min(reach, 0)) &^ (cacheLine - 1) // keeps the elements aligned
-		memory, addr := Scratch(t.TrueLB() + t.TrueExtent() + max(reach, 0) - low)
+		// An operator that assigns whole structs writes their padding too.
+		memory, addr := Scratch(t.TrueLB() + t.TrueExtent() + max(reach, 0) - low + cacheLine)
 		copied := DataOf(addr-uintptr(low), count, t)
 		d.Read(at, 0, d.size)
 		copied.write(at, 0, d.size)

@@ -19,6 +19,7 @@ type run struct {
 	step    int
 	pending int  // transfers under way
 	blocked bool // until they are complete
+	eager   bool // its blocking caller is still starting it, so a receive may take the shortcut
 	sparse  bool // empty transfers are left out
 	buffers [3]Buffer
 	element raw.Ref[datatype.Type] // what a reduction combines, else nil
@@ -43,7 +44,7 @@ func (e *Engine) newRun(r *Request, c *Comm, p *plan.Plan, caller uintptr) *run 
 	r.phase, r.Caller = running, caller
 	n := raw.At[run](e.memory.alloc(runSize))
 	n.request, n.comm, n.plan = raw.RefTo(r), raw.RefTo(c), raw.RefTo(p)
-	n.step, n.pending, n.blocked, n.tempSize = 0, 0, false, 0
+	n.step, n.pending, n.blocked, n.eager, n.tempSize = 0, 0, false, r.blocking, 0
 	n.buffers[plan.In].all.layout, n.buffers[plan.Out].all.layout = 0, 0
 	return n
 }
@@ -135,9 +136,13 @@ func (e *Engine) interpret(n *run) {
 		case plan.Send:
 			e.startStep(n, planned, s.Peer, n.data(s.Src))
 		case plan.Recv:
-			e.startStep(n, Receive, s.Peer, n.data(s.Dst))
+			if data := n.data(s.Dst); !n.eager || !e.receiveStep(n, s.Peer, &data, steps[n.step+1:]) {
+				n.eager = false
+				e.startStep(n, Receive, s.Peer, data)
+			}
 		case plan.Wait:
 			if n.blocked = n.pending > 0; n.blocked {
+				n.eager = false
 				return
 			}
 		case plan.Copy:
@@ -146,6 +151,7 @@ func (e *Engine) interpret(n *run) {
 			n.check(int32(n.comm.Ptr().Rank), src.size, dst.size)
 		case plan.Reduce:
 			if n.user != 0 {
+				n.eager = false
 				e.callbacks.push(&n.chain)
 				e.wakeOne()
 				return

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/tutti-mpi/tutti/internal/cpu"
+import (
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
 
 // The commonest calls, a small blocking send and its receive, need no request.
 
@@ -53,6 +56,8 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 			rec = l.in.peek()
 		}
 		l.out.expect()
+	} else if l.in.next%recordsAhead == 0 {
+		l.in.lookAhead()
 	}
 	size := int(rec.length)
 	if rec.kind != eagerRecord || !k.accepts(rec.key) || size > data.size {
@@ -66,6 +71,22 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 	if l.in.pass(rec) {
 		e.report(l)
 	}
+	return true
+}
+
+// receiveStep is receiveAtOnce for a step of a plan, unless the message may depend on a send that comes later.
+func (e *Engine) receiveStep(n *run, rank int32, data *Data, later []plan.Step) bool {
+	for i := 0; i < len(later) && later[i].Op != plan.Wait; i++ {
+		if later[i].Op == plan.Send || i == shortWalk {
+			return false
+		}
+	}
+	var s Status
+	c := n.comm.Ptr()
+	if data.size == 0 && n.sparse || data.size > eagerLimit || !e.receiveAtOnce(e.link(c.Peers[rank]), key{c.Context + 1, rank, n.tag}, data, &s) {
+		return false
+	}
+	n.check(rank, s.Sent, s.Room)
 	return true
 }
 

@@ -144,6 +144,9 @@ func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteL
 
 func (c *call) IntercommCreateFromGroups(local *group.Group, leader int, remote arg, remoteLeader int,
 	label string, _ *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
+	if remote.word == handle.MPI_GROUP_EMPTY {
+		return nil, nil
+	}
 	other := c.group(remote.when(local.Rank(process().Peer()) == leader))
 	if c.err != nil {
 		return nil, c.err

@@ -93,6 +93,9 @@ func TestPrototypesAreMPICHs(t *testing.T) {
 	if len(declarations) < 2*len(functions) {
 		t.Fatalf("found only %d declarations in mpi.h", len(declarations))
 	}
+	for i, line := range declarations { // MPICH has some as macros too
+		declarations[i] = regexp.MustCompile(`\w+_(c2f|f2c)\b`).ReplaceAllString(line, "($0)")
+	}
 	source := writeFile(t, "again.c", "#include <mpi.h>\n"+strings.Join(declarations, "\n")+"\n")
 	output(t, "cc", "-fsyntax-only", "-I"+mpichInclude(t), source)
 }

@@ -38,6 +38,9 @@ func (r routine) Interface(prefix string) []string {
 		rows = append(rows, strings.Join(row, ", "))
 	}
 	first := fmt.Sprintf("%s %s%s(%s)", head, prefix, r.Specific(), strings.Join(rows, ", &\n        "))
+	if r.interoperable() {
+		first += fmt.Sprintf(" &\n        bind(c, name=%q)", prefix+r.Specific())
+	}
 	for i := range lines {
 		lines[i] = "  " + lines[i]
 	}

@@ -49,6 +49,10 @@ func (r routine) callsBack() bool { return r.Takes("user_fn") || r.Takes("conver
 
 func (r routine) takesChoice() bool { return r.Takes("buffer") || r.Takes("base") }
 
+// interoperable reports whether the routine is declared bind(c). That is for one that keeps a
+// buffer: to any other gfortran passes a section such as a(:)%x as a copy, which it frees on return.
+func (r routine) interoperable() bool { return r.F08 && r.Takes("buffer") && r.Takes("request") }
+
 // Generic returns the name that programs call.
 func (r routine) Generic() string {
 	if r.Suffix == "_x" || r.Suffix == "_c" && !r.widens() {

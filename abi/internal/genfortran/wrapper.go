@@ -11,6 +11,9 @@ import (
 // Names returns the routine's symbol, then its other spellings and its twins for profiling tools.
 func (r routine) Names() []string {
 	name := strings.ToLower(r.Specific())
+	if r.interoperable() {
+		return []string{"P" + r.Specific(), r.Specific()}
+	}
 	if r.F08 {
 		return []string{"p" + name + "_", name + "_"}
 	}
@@ -91,11 +94,11 @@ func (w *wrapper) argument(p api.Param) string {
 	case absent(w.Function, p), kind == "args", kind == "arglists":
 		return "0"
 	case kind == "buffer" && w.F08:
-		request := "NULL"
-		if w.Takes("request") {
-			request = "failure ? NULL : request"
+		copier, request := "copy_section", "NULL"
+		if w.interoperable() {
+			copier, request = "copy_c_section", "failure ? NULL : request"
 		}
-		add(&w.before, "void *$_copy = copy_section($, %t);", p.Direction != "")
+		add(&w.before, "void *$_copy = %s($, %t);", copier, p.Direction != "")
 		add(&w.always, "return_section($_copy, %s);", request)
 		return "$_copy ? $_copy : buffer_at(first_of($))"
 	case kind == "base" && w.F08:

@@ -57,7 +57,7 @@ static void arguments(void)
 	int row[MAX_RANKS], ones[MAX_RANKS] = {[0 ... MAX_RANKS - 1] = 1};
 	FAILS(MPI_Allgather(&row[rank], 1, MPI_INT, row, 1, MPI_INT, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
 	FAILS(MPI_Alltoallv(row, ones, (int[MAX_RANKS]){0}, MPI_INT, row, ones, (int[MAX_RANKS]){0}, MPI_INT, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
-	FAILS(MPI_Comm_get_attr(WORLD, 987, &comm, &value), MPI_ERR_KEYVAL, "987");
+	FAILS(MPI_Comm_get_attr(WORLD, 987, &comm, &value), MPI_ERR_KEYVAL, "0x3db");
 	FAILS(MPI_Alloc_mem(1L << 60, MPI_INFO_NULL, &comm), MPI_ERR_NO_MEM, "1152921504606846976");
 	FAILS(MPI_Alloc_mem(1, 0x66, &comm), MPI_ERR_INFO, "0x66");
 	FAILS(MPI_Error_class(-8, &value), MPI_ERR_ARG, "-8");

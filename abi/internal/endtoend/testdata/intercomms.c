@@ -62,6 +62,8 @@ int main(void)
 
 	MPI_Comm_group(inter, &local);
 	MPI_Comm_remote_group(inter, &far);
+	MPI_Intercomm_create_from_groups(local, 0, MPI_GROUP_EMPTY, 0, "none", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &other);
+	EQUAL(other, MPI_COMM_NULL);
 	MPI_Intercomm_create_from_groups(local, 0, far, 0, "sides", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &other);
 	MPI_Comm_compare(inter, other, &value);
 	EQUAL(value, MPI_CONGRUENT);

@@ -18,6 +18,33 @@ static void join(void *in, void *inout, count_t *count, MPI_Datatype *type)
 	}
 }
 
+struct located {
+	double value;
+	int index;
+};
+
+static void take_greater(void *in, void *inout, count_t *count, MPI_Datatype *type)
+{
+	struct located *left = in, *right = inout, spoilt;
+	memset(&spoilt, 0xff, sizeof spoilt);
+	struct located *best = left->value > right->value ? left : right;
+	memcpy(&spoilt, best, sizeof(double) + sizeof(int));
+	memcpy(right, &spoilt, sizeof spoilt);
+}
+
+/* An operator may write an element's padding, which must not be another operand. */
+static void padded(void)
+{
+	struct located mine = {rank + 0.1, rank}, best;
+	MPI_Op op;
+
+	MPI_Op_create(take_greater, 1, &op);
+	for (int root = 0; root < size; root++) {
+		MPI_Reduce(&mine, &best, 1, MPI_DOUBLE_INT, op, root, WORLD);
+		CHECK(rank != root || (best.value == size - 1 + 0.1 && best.index == size - 1));
+	}
+}
+
 static void user(void)
 {
 	long mine[2][2] = {{rank + 1, 10}, {7, 10}}, all[2][2], want = 0;
@@ -75,5 +102,6 @@ int main(void)
 	start();
 	predefined();
 	user();
+	padded();
 	return finish();
 }

@@ -6,7 +6,8 @@ program with_f08
     real(8) :: mass
     integer :: id
   end type
-  type(particle), target :: particles(4)
+  type(particle), target, asynchronous :: particles(4)
+  character(len=4), asynchronous :: word
   integer, pointer :: ids(:)
   integer :: rank, n, i, round, class, ierror
   integer(MPI_COUNT_KIND) :: long = 3
@@ -49,6 +50,12 @@ program with_f08
   ids => particles%id
   call MPI_Bcast(ids, 4, MPI_INTEGER, n - 1, twin)
   if (any(particles%id /= [(n - 1 + i, i = 1, 4)]) .or. any(particles%mass /= 1.5d0)) stop 5
+  call MPI_Irecv(particles(:)%id, 4, MPI_INTEGER, rank, 3, twin, requests(1))
+  call MPI_Irecv(word, 4, MPI_CHARACTER, rank, 4, twin, requests(2))
+  call MPI_Send([4, 3, 2, 1], 4, MPI_INTEGER, rank, 3, twin)
+  call MPI_Isend('mesh', 4, MPI_CHARACTER, rank, 4, twin, requests(3))
+  call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE)
+  if (any(particles%id /= [4, 3, 2, 1]) .or. any(particles%mass /= 1.5d0) .or. word /= 'mesh') stop 7
 
   call MPI_Comm_set_errhandler(twin, MPI_ERRORS_RETURN)
   call MPI_Send(b(::2), 1, MPI_INTEGER, n, 0, twin, ierror)
