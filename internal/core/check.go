@@ -61,6 +61,13 @@ func outcome(r *engine.Request) error {
 	switch {
 	case !s.Mismatch:
 		return nil
+	case !r.Collective() && s.Sent < s.Room:
+		if t := r.Ragged(); t != nil {
+			if _, whole := t.Elements(s.Sent); !whole {
+				return fault.New(fault.Type, "rank %d sent %d bytes with tag %d, which end within a basic element of the receive's datatype", s.Source, s.Sent, s.Tag)
+			}
+		}
+		return nil
 	case !r.Collective():
 		return fault.New(fault.Truncate, "rank %d sent %d bytes with tag %d, the buffer holds %d", s.Source, s.Sent, s.Tag, s.Room)
 	case s.Sent > s.Room:

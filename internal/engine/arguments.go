@@ -126,6 +126,10 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 			return Aliased
 		}
 	}
+	// Rank 0 has no result, but must not go on alone when all the others refuse.
+	if a.Kind == plan.Exscan && len(c.Peers) > 1 && call.In.item > 0 && a.Send.Addr == a.Recv.Addr && a.Send.Addr != 0 {
+		return Aliased
+	}
 	if a.Kind.Reduces() && !call.SetOperator(a.Op, a.User, a.Send.Type) {
 		return BadOp
 	}

@@ -54,6 +54,9 @@ func (d *Data) write(src uintptr, offset, n int) {
 	}
 }
 
+// ragged reports whether a message of n bytes ends within an element that has gaps.
+func (d *Data) ragged(n int) bool { return d.layout != 0 && n < d.size && n%d.layout.Ptr().Size() != 0 }
+
 // hold counts a user of d's datatype, or with -1 ends that use.
 func (d *Data) hold(users int32) {
 	if d.layout != 0 {

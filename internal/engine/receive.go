@@ -34,14 +34,15 @@ func (e *Engine) claim(r *Request, m *message) {
 }
 
 // match records that a message of the given size has met a buffer.
-func (s *Status) match(k key, size, room int) {
+func (s *Status) match(k key, size int, d *Data) {
+	room := d.size
 	s.Source, s.Tag, s.Bytes, s.Sent, s.Room = k.source, k.tag, min(size, room), size, room
-	s.Cancelled, s.Mismatch = false, size > room
+	s.Cancelled, s.Mismatch = false, size > room || d.ragged(size)
 }
 
 // deliver completes r with a whole message.
 func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
-	r.Status.match(k, size, r.data.size)
+	r.Status.match(k, size, &r.data)
 	if r.Status.Bytes == 8 && r.data.layout == 0 {
 		*raw.At[uint64](r.data.addr) = *raw.At[uint64](payload)
 	} else {
@@ -53,7 +54,7 @@ func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) 
 
 // matchOffer starts to move an offered message into r.
 func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
-	r.Status.match(k, o.size, r.data.size)
+	r.Status.match(k, o.size, &r.data)
 	e.incoming++
 	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
 	switch {

@@ -3,6 +3,7 @@ package engine
 import (
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -13,7 +14,7 @@ type Status struct {
 	Sent        int // the length of the message, which Bytes falls short of if it did not fit
 	Room        int // what the buffer could hold
 	Cancelled   bool
-	Mismatch    bool // the message was too long or, in a collective, too short
+	Mismatch    bool // the message was too long, or Ragged, or in a collective too short
 }
 
 // Empty returns the status of a request that received nothing.
@@ -106,6 +107,14 @@ func (r *Request) Done() bool { return r.phase <= complete }
 
 // Probed reports whether the request stands for a message from MatchProbe.
 func (r *Request) Probed() bool { return r.phase == probed }
+
+// Ragged returns the datatype, if it has gaps, of a receive whose message ended within one of its elements.
+func (r *Request) Ragged() *datatype.Type {
+	if t := r.data.layout.Ptr(); t != nil && r.data.ragged(r.Status.Sent) {
+		return t
+	}
+	return nil
+}
 
 // Collective reports whether the request runs a plan.
 func (r *Request) Collective() bool { return r.mode == collective }

@@ -60,12 +60,12 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 		l.in.lookAhead()
 	}
 	size := int(rec.length)
-	if rec.kind != eagerRecord || !k.accepts(rec.key) || size > data.size {
+	if rec.kind != eagerRecord || !k.accepts(rec.key) || size > data.size || data.ragged(size) {
 		return false
 	}
 	data.write(l.in.payload(rec), 0, size)
 	l.out.prepareData()
-	s.match(rec.key, size, data.size)
+	s.match(rec.key, size, data)
 	l.used = true
 	l.refund(size)
 	if l.in.pass(rec) {

@@ -51,7 +51,7 @@ func divisors(n int) (all []int) {
 }
 
 // search finds the descending factors whose first and last are closest. Of two such, it
-// takes the one whose last is larger.
+// takes the one whose last factors are larger.
 type search struct {
 	divisors, best []int
 	spread         int
@@ -62,7 +62,7 @@ func (s *search) extend(chosen []int, rest, more int) {
 		if len(chosen) == 0 || rest > 1 {
 			return
 		}
-		if spread := chosen[0] - chosen[len(chosen)-1]; spread < s.spread || spread == s.spread && chosen[0] > s.best[0] {
+		if spread := chosen[0] - chosen[len(chosen)-1]; spread < s.spread || spread == s.spread && endsLarger(chosen, s.best) {
 			s.best, s.spread = slices.Clone(chosen), spread
 		}
 		return
@@ -81,4 +81,13 @@ func (s *search) extend(chosen []int, rest, more int) {
 			s.extend(append(chosen, d), rest/d, more-1)
 		}
 	}
+}
+
+func endsLarger(a, b []int) bool {
+	for i, n := range slices.Backward(a) {
+		if n != b[i] {
+			return n > b[i]
+		}
+	}
+	return false
 }
