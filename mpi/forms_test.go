@@ -27,6 +27,21 @@ func TestCollectivesOverlap(t *testing.T) {
 	})
 }
 
+func TestFormsNeedNotBeOrderedAgainstEachOther(t *testing.T) {
+	run(t, 3, func(world *mpi.Comm, rank int) {
+		sum := []int{rank}
+		if rank > 0 {
+			must(mpi.Barrier(world))
+		}
+		r := value(mpi.Iallreduce(world, sum, sum, mpi.Sum))
+		if rank == 0 {
+			must(mpi.Barrier(world))
+		}
+		value(r.Wait(t.Context()))
+		same(sum[0], 3)
+	})
+}
+
 func TestPersistentCollectivesStartInAnyOrder(t *testing.T) {
 	atSizes(t, func(world *mpi.Comm, rank, n int) {
 		swapped, summed := make([]int, n), make([]int, n)

@@ -58,21 +58,21 @@ func (n *run) adopt(r *Request) *Request {
 
 // StartCollective starts a plan whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, p *plan.Plan, call *Collective) *Request {
-	r, tag := e.PrepareCollective(c, false)
-	r.blocking = true
-	e.RunCollective(r, tag, c, p, call)
+	r := e.newWhole(c, collective)
+	r.blocking, c.blocking = true, (c.blocking+1)&MaxTag
+	e.RunCollective(r, AnyTag-1-c.blocking, c, p, call)
 	return r
 }
 
-// PrepareCollective makes an inactive request for the communicator's next collective, and gives it a tag.
+// PrepareCollective makes an inactive request for a collective that does not block, and gives it a tag.
 func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag int32) {
 	r = e.newWhole(c, collective)
 	if r.Persistent = persistent; persistent {
 		c.persistent = (c.persistent + 1) & MaxTag
 		return r, MaxTag + 1 + c.persistent
 	}
-	c.calls = (c.calls + 1) & MaxTag
-	return r, c.calls
+	c.immediate = (c.immediate + 1) & MaxTag
+	return r, c.immediate
 }
 
 // RunCollective starts such a request. The caller keeps c, p and all that call

@@ -24,9 +24,10 @@ type Comm struct {
 	// Owner is a door's name for the communicator, which its requests carry.
 	Owner int32
 
-	calls      int32 // collectives made, which is the tag of the last
-	persistent int32 // the same for persistent ones, whose tags lie above MaxTag
-	plans      *planCache
+	// Collectives made so far, from which come their tags. Each form has its own range,
+	// since programs written for MPICH do not always order one form against another.
+	blocking, immediate, persistent int32
+	plans                           *planCache
 }
 
 // Transfer is the arguments of a send, receive or probe.
