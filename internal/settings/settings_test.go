@@ -22,7 +22,7 @@ func load(entries string) (Values, error) {
 }
 
 func TestDefaults(t *testing.T) {
-	want := Values{UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, CC: "cc", CXX: "c++"}
+	want := Values{UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Swap: true, FC: "gfortran", CC: "cc", CXX: "c++"}
 	if diff := cmp.Diff(want, Defaults()); diff != "" {
 		t.Error(diff)
 	}
