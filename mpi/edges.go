@@ -15,10 +15,7 @@ func (c *Comm) alongEdges(k *collective, a *core.VariedArguments) error {
 	if err != nil {
 		return err
 	}
-	sends, recvs := len(e.Targets), len(e.Sources)
-	if !e.Each {
-		sends = min(sends, 1)
-	}
+	sends, recvs := e.Sends(), len(e.Sources)
 	if k.kind == plan.Bcast {
 		a.Recv.Region = k.recv.region()
 		return nil

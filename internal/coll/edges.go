@@ -15,6 +15,14 @@ type Edges struct {
 	Paired bool
 }
 
+// Sends returns the items in In.
+func (e Edges) Sends() int {
+	if e.Each {
+		return len(e.Targets)
+	}
+	return min(len(e.Targets), 1)
+}
+
 // Plan returns the rank's steps. A rank may be its own peer.
 func (e Edges) Plan() *plan.Plan {
 	b := newBuilder(Call{})

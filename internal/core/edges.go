@@ -72,15 +72,12 @@ func (c *Comm) describeEdges(a *VariedArguments, o *operation) error {
 	if a.Kind.Reduces() {
 		return c.describeCrossing(a, e, o)
 	}
-	send, sends := a.Send, len(e.Targets)
-	if !e.Each {
-		sends = min(sends, 1)
-	}
+	send := a.Send
 	if a.Kind == plan.Bcast {
 		send = a.Recv
 	}
 	err = cmp.Or(
-		o.in.row("send", &send, sends, a.Kind == plan.Scatterv && a.Root == Root || a.Kind == plan.Alltoallv),
+		o.in.row("send", &send, e.Sends(), a.Kind == plan.Scatterv && a.Root == Root || a.Kind == plan.Alltoallv),
 		o.out.row("receive", &a.Recv, len(e.Sources), a.Kind.Varied() && a.Kind != plan.Scatterv))
 	o.call.In, o.call.Out, o.steps = o.in.buffer, o.out.buffer, e.Plan()
 	return err
@@ -141,7 +138,7 @@ func (c *Comm) describeCrossing(a *VariedArguments, e coll.Edges, o *operation) 
 			}
 		}
 	}
-	err := cmp.Or(o.in.row("send", &Regions{Region: send}, min(len(e.Targets), 1), false),
+	err := cmp.Or(o.in.row("send", &Regions{Region: send}, e.Sends(), false),
 		o.out.row("receive", &Regions{Region: recv}, min(len(e.Sources), 1), false))
 	if err != nil {
 		return err

@@ -69,14 +69,6 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 	return items, nil
 }
 
-func (s *side) single(name string, r Region) error {
-	err := checkRegion(name, r)
-	if err == nil {
-		s.buffer = engine.BufferOf(r, 1)
-	}
-	return err
-}
-
 //go:noinline
 func (s *side) varied(items []Region) {
 	s.data = make([]engine.Data, len(items))
@@ -126,16 +118,16 @@ func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
 	switch {
 	case shape.Send == 0:
 	case a.Kind == plan.Gatherv || a.Kind == plan.Allgatherv:
-		inErr = in.single("send", send.Region)
+		inErr = in.row("send", &send, 1, false)
 	default:
 		inItems, inErr = send.items("send", c.Size())
 	}
 	switch {
 	case shape.Recv == 0 || inErr != nil:
 	case a.Kind == plan.Scatterv:
-		outErr = out.single("receive", recv.Region)
+		outErr = out.row("receive", &recv, 1, false)
 	case a.Kind == plan.ReduceScatter:
-		outErr = out.single("receive", Region{Addr: recv.Addr, Count: send.Counts[c.Rank], Type: send.Type})
+		outErr = out.row("receive", &Regions{Region: Region{Addr: recv.Addr, Count: send.Counts[c.Rank], Type: send.Type}}, 1, false)
 	default:
 		outItems, outErr = recv.items("receive", c.Size())
 	}
