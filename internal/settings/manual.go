@@ -51,6 +51,6 @@ func Manual() string {
 }
 
 const manualTail = `| ~btl_sm_single_copy_mechanism~, ~btl_vader_single_copy_mechanism~ | ~none~ turns ~single_copy~ off |
-| ~btl~ | accepted if the list allows ~sm~ or ~vader~, and otherwise refused: shared memory is the only transport |
+| ~btl_tcp_if_exclude~ | sets ~interfaces~ to all but these |
 | any other | passed over, with one line on standard error |
 `

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -9,6 +8,8 @@ import (
 
 // Open MPI's parameters that mean the same as a setting.
 var mcaTwins = [...][2]string{
+	{"btl", "transports"},
+	{"btl_tcp_if_include", "interfaces"},
 	{"hwloc_base_binding_policy", "bind_to"},
 	{"hwloc_default_binding_policy", "bind_to"},
 	{"hwloc_base_report_bindings", "report_bindings"},
@@ -17,13 +18,12 @@ var mcaTwins = [...][2]string{
 }
 
 // MCA interprets "--mca name value". It returns the setting to change and the
-// text to give it. Without a setting, text is empty if Tutti already does what
-// was asked, and otherwise a line that says the parameter was passed over.
+// text to give it. Without a setting, text is a line that says the parameter was passed over.
 func MCA(name, value string) (s *Setting, text string, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	switch key {
-	case "btl":
-		return nil, "", checkTransports(value)
+	case "btl_tcp_if_exclude":
+		key, value = "interfaces", "^"+value
 	case "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism":
 		if key = "single_copy"; value == "none" {
 			value = "off"
@@ -49,16 +49,4 @@ func MCA(name, value string) (s *Setting, text string, err error) {
 		return nil, "", fault.New(fault.Arg, "--mca %s is not a setting%s", name, hint)
 	}
 	return nil, "ignoring --mca " + name + " " + value + ": Tutti has no such setting", nil
-}
-
-// checkTransports refuses an Open MPI transport list that leaves out shared memory.
-func checkTransports(list string) error {
-	names, excluded := strings.CutPrefix(list, "^")
-	named := slices.ContainsFunc(strings.Split(names, ","), func(name string) bool {
-		return name == "sm" || name == "vader"
-	})
-	if named == excluded {
-		return fault.New(fault.Arg, "--mca btl %s leaves out shared memory, Tutti's only transport: use self,sm or drop the option", list)
-	}
-	return nil
 }

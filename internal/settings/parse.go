@@ -25,6 +25,12 @@ func (s *Setting) Set(v *Values, source, text string) error {
 		*field, err = parseBinding(text)
 	case *Mapping:
 		*field, err = parseMapping(text)
+	case *Transports:
+		*field, err = parseTransports(text)
+	case *Interfaces:
+		*field, err = parseInterfaces(text)
+	case *Ports:
+		*field, err = parsePorts(text)
 	case *string:
 		*field = text
 	}

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"net/netip"
 	"os"
 	"strings"
 	"testing"
@@ -22,7 +23,10 @@ func load(entries string) (Values, error) {
 }
 
 func TestDefaults(t *testing.T) {
-	want := Values{UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Swap: true, FC: "gfortran", CC: "cc", CXX: "c++"}
+	want := Values{
+		UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Transports: AnyTransport, Silence: 30 * time.Second,
+		Swap: true, FC: "gfortran", CC: "cc", CXX: "c++",
+	}
 	if diff := cmp.Diff(want, Defaults()); diff != "" {
 		t.Error(diff)
 	}
@@ -30,20 +34,24 @@ func TestDefaults(t *testing.T) {
 
 func TestLoad(t *testing.T) {
 	for env, change := range map[string]func(*Values){
-		"TUTTI_UNEXPECTED_LIMIT=0":                 func(v *Values) { v.UnexpectedLimit = 0 },
-		"TUTTI_UNEXPECTED_LIMIT=64k":               func(v *Values) { v.UnexpectedLimit = 64 << 10 },
-		"TUTTI_UNEXPECTED_LIMIT=3GiB":              func(v *Values) { v.UnexpectedLimit = 3 << 30 },
-		"TUTTI_SINGLE_COPY=No":                     func(v *Values) { v.SingleCopy = false },
-		"VIADEV_USE_AFFINITY=0":                    func(v *Values) { v.Placement = false },
-		"MV2_ENABLE_AFFINITY=0":                    func(v *Values) { v.Placement = false },
-		"MV2_ENABLE_AFFINITY=0 TUTTI_PLACEMENT=on": func(*Values) {},
-		"TUTTI_TIMEOUT=1.5":                        func(v *Values) { v.Timeout = 1500 * time.Millisecond },
-		"MPIEXEC_TIMEOUT=2h":                       func(v *Values) { v.Timeout = 2 * time.Hour },
-		"TUTTI_BIND_TO=socket:overload-allowed":    func(v *Values) { v.BindTo = Package },
-		"TUTTI_MAP_BY=slot:PE=4":                   func(v *Values) { v.MapBy.PE = 4 },
-		"TUTTI_MAP_BY=:OVERSUBSCRIBE":              func(*Values) {},
-		"TUTTI_MAP_BY=ppr:2:numa:pe=3":             func(v *Values) { v.MapBy = Mapping{By: NUMA, PE: 3, PerPart: 2} },
-		"MPICH_CC=clang TUTTI_CXX=a MPICH_CXX=b":   func(v *Values) { v.CC, v.CXX = "clang", "a" },
+		"TUTTI_UNEXPECTED_LIMIT=0":                  func(v *Values) { v.UnexpectedLimit = 0 },
+		"TUTTI_UNEXPECTED_LIMIT=64k":                func(v *Values) { v.UnexpectedLimit = 64 << 10 },
+		"TUTTI_UNEXPECTED_LIMIT=3GiB":               func(v *Values) { v.UnexpectedLimit = 3 << 30 },
+		"TUTTI_SINGLE_COPY=No":                      func(v *Values) { v.SingleCopy = false },
+		"VIADEV_USE_AFFINITY=0":                     func(v *Values) { v.Placement = false },
+		"MV2_ENABLE_AFFINITY=0":                     func(v *Values) { v.Placement = false },
+		"MV2_ENABLE_AFFINITY=0 TUTTI_PLACEMENT=on":  func(*Values) {},
+		"TUTTI_TIMEOUT=1.5":                         func(v *Values) { v.Timeout = 1500 * time.Millisecond },
+		"MPIEXEC_TIMEOUT=2h":                        func(v *Values) { v.Timeout = 2 * time.Hour },
+		"TUTTI_BIND_TO=socket:overload-allowed":     func(v *Values) { v.BindTo = Package },
+		"TUTTI_MAP_BY=slot:PE=4":                    func(v *Values) { v.MapBy.PE = 4 },
+		"TUTTI_MAP_BY=:OVERSUBSCRIBE":               func(*Values) {},
+		"TUTTI_MAP_BY=ppr:2:numa:pe=3":              func(v *Values) { v.MapBy = Mapping{By: NUMA, PE: 3, PerPart: 2} },
+		"TUTTI_TRANSPORTS=self,TCP":                 func(v *Values) { v.Transports = TCP },
+		"TUTTI_TRANSPORTS=vader,self,openib,smcuda": func(v *Values) { v.Transports = SharedMemory | Fabric },
+		"TUTTI_TRANSPORTS=^openib,uct":              func(v *Values) { v.Transports = SharedMemory | TCP },
+		"TUTTI_PORTS=5000:5010":                     func(v *Values) { v.Ports = Ports{5000, 5010} },
+		"MPICH_CC=clang TUTTI_CXX=a MPICH_CXX=b":    func(v *Values) { v.CC, v.CXX = "clang", "a" },
 	} {
 		want := Defaults()
 		change(&want)
@@ -56,10 +64,22 @@ func TestLoad(t *testing.T) {
 func TestBadValueNamesItsSource(t *testing.T) {
 	for _, env := range strings.Fields(`TUTTI_UNEXPECTED_LIMIT=-1 TUTTI_UNEXPECTED_LIMIT=M TUTTI_UNEXPECTED_LIMIT=1MM
 		TUTTI_UNEXPECTED_LIMIT=9000000000G MV2_ENABLE_AFFINITY=maybe TUTTI_TIMEOUT=-1s TUTTI_TIMEOUT=99999999999999
-		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal`) {
+		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal
+		TUTTI_TRANSPORTS=self TUTTI_TRANSPORTS=^sm,tcp,ofi TUTTI_PORTS=9-8 TUTTI_PORTS=1-65536 TUTTI_INTERFACES=10.0.0.0/40 TUTTI_INTERFACES=a,,b`) {
 		name, value, _ := strings.Cut(env, "=")
 		if _, err := load(env); !errors.Is(err, fault.Arg) || !strings.Contains(err.Error(), name+` is "`+value+`"`) {
 			t.Errorf("%s: got %v", env, err)
+		}
+	}
+}
+
+func TestInterfaces(t *testing.T) {
+	for list, want := range map[Interfaces]bool{
+		"": true, "eth0": true, "eth1": false, "ib0, 10.1.0.0/16": true, "10.2.0.0/16": false, "10.1.2.3": true,
+		"^docker0": true, "^lo,eth0": false, "^10.0.0.0/8": false,
+	} {
+		if got := list.Allow("eth0", netip.MustParseAddr("10.1.2.3")); got != want {
+			t.Errorf("%q allows 10.1.2.3 on eth0: got %v", list, got)
 		}
 	}
 }
@@ -82,11 +102,8 @@ func TestMCA(t *testing.T) {
 		"btl_vader_single_copy_mechanism none": "single_copy=off",
 		"btl_sm_single_copy_mechanism cma":     "single_copy=on",
 		"hwloc_base_binding_policy core":       "bind_to=core",
-		"btl self,sm":                          "",
-		"btl vader,self,tcp":                   "",
-		"btl ^openib,tcp":                      "",
-		"btl self,tcp":                         "invalid argument: --mca btl self,tcp leaves out shared memory, Tutti's only transport: use self,sm or drop the option",
-		"btl ^sm":                              "invalid argument: --mca btl ^sm leaves out shared memory, Tutti's only transport: use self,sm or drop the option",
+		"btl self,sm":                          "transports=self,sm",
+		"btl_tcp_if_exclude lo,docker0":        "interfaces=^lo,docker0",
 		"pml ob1":                              "ignoring --mca pml ob1: Tutti has no such setting",
 		"unexpcted_limit 1M":                   "invalid argument: --mca unexpcted_limit is not a setting; did you mean unexpected_limit?",
 	} {

@@ -16,6 +16,12 @@ type Values struct {
 	DirectCalls     bool
 	Placement       bool
 
+	Transports Transports
+	Interfaces Interfaces
+	Ports      Ports
+	TLS        bool
+	Silence    time.Duration // 0 for no limit
+
 	BindTo         Level
 	MapBy          Mapping
 	ReportBindings bool
@@ -70,6 +76,31 @@ var Table = []Setting{
 		Help:    "start ranks on separate cores, leaving each free to use every allowed CPU",
 		Aliases: []string{"MV2_ENABLE_AFFINITY", "VIADEV_USE_AFFINITY"},
 		field:   func(v *Values) any { return &v.Placement },
+	},
+	{
+		Name: "transports", Scope: Ranks, Arg: "LIST", Default: "auto",
+		Help:  "which of sm, tcp and ofi may be used, or after ^ which may not",
+		field: func(v *Values) any { return &v.Transports },
+	},
+	{
+		Name: "interfaces", Scope: Ranks, Arg: "LIST", Default: "all",
+		Help:  "the interfaces or subnets that TCP may use, or after ^ those that it may not",
+		field: func(v *Values) any { return &v.Interfaces },
+	},
+	{
+		Name: "ports", Scope: Ranks, Arg: "FIRST-LAST", Default: "any",
+		Help:  "the TCP ports to listen on; each rank of a host takes one",
+		field: func(v *Values) any { return &v.Ports },
+	},
+	{
+		Name: "tls", Scope: Ranks, Default: "off",
+		Help:  "encrypt every TCP connection, and use no other network",
+		field: func(v *Values) any { return &v.TLS },
+	},
+	{
+		Name: "silence", Scope: Ranks, Arg: "TIME", Default: "30s",
+		Help:  "end the job when a host has not answered for this long; 0 is never",
+		field: func(v *Values) any { return &v.Silence },
 	},
 	{
 		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",

@@ -1,0 +1,140 @@
+package reach
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// stagger is the head start of each address over the next.
+	stagger = 100 * time.Millisecond
+	// Usual is the time in which a path is found if there is one, and no packet is lost.
+	Usual = 2 * time.Second
+)
+
+// Dialer connects to other hosts. Goroutines may share one.
+type Dialer struct {
+	Own []netip.Prefix // this host's addresses
+	// Limit bounds the wait for an address that gives no answer at all; 0 is the kernel's own.
+	Limit time.Duration
+
+	worked atomic.Pointer[netip.Addr] // the last that did
+}
+
+// Attempt is one address of a search.
+type Attempt struct {
+	Address netip.AddrPort
+	Err     error // nil while there is no answer
+}
+
+// Tried lists the attempts of a search that has found no path.
+type Tried []Attempt
+
+func (t Tried) Error() string {
+	var lines []string
+	for _, a := range t {
+		why := "no answer"
+		if e, ok := errors.AsType[*net.OpError](a.Err); ok && !e.Timeout() {
+			why = e.Err.Error()
+		} else if !ok && a.Err != nil {
+			why = a.Err.Error()
+		}
+		lines = append(lines, fmt.Sprintf("%v (%s)", a.Address, why))
+	}
+	return "tried " + strings.Join(lines, ", ")
+}
+
+// Dial tries the addresses side by side, likeliest first, and returns the first connection
+// that greet accepts, as greet returns it. Several calls of greet may overlap. If it has found
+// none in the Usual time it tells slow, which may be nil, and goes on. Its error is a Tried.
+func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, greet func(*net.TCPConn) (net.Conn, error), slow func(Tried)) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var tried Tried
+	for _, a := range d.order(addresses) {
+		tried = append(tried, Attempt{Address: netip.AddrPortFrom(a, uint16(port))})
+	}
+	type result struct {
+		index int
+		conn  net.Conn
+		err   error
+	}
+	results, over := make(chan result), make(chan struct{})
+	defer close(over)
+	next, late := time.After(0), time.After(Usual)
+	for started, failed := 0, 0; failed < len(tried); {
+		select {
+		case <-next:
+			if started == len(tried) {
+				continue
+			}
+			go func(index int, address netip.AddrPort) {
+				conn, err := d.attempt(ctx, address, greet)
+				select {
+				case results <- result{index, conn, err}:
+				case <-over:
+					if err == nil {
+						conn.Close()
+					}
+				}
+			}(started, tried[started].Address)
+			started, next = started+1, time.After(stagger)
+		case r := <-results:
+			if r.err == nil {
+				d.worked.Store(new(tried[r.index].Address.Addr()))
+				return r.conn, nil
+			}
+			tried[r.index].Err, failed, next = r.err, failed+1, time.After(0)
+		case <-late:
+			if slow != nil {
+				slow(tried)
+			}
+		}
+	}
+	return nil, tried
+}
+
+func (d *Dialer) attempt(ctx context.Context, address netip.AddrPort, greet func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: d.Limit}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	greeted, err := greet(conn)
+	if !stop() {
+		return nil, cmp.Or(err, ctx.Err())
+	}
+	if err != nil {
+		conn.Close()
+	}
+	return greeted, err
+}
+
+// order puts first the addresses in the subnet that worked last, then those in any
+// of this host's, and last those that this host has itself, as with a docker0 on both.
+func (d *Dialer) order(addresses []netip.Addr) []netip.Addr {
+	worked := d.worked.Load()
+	doubt := func(a netip.Addr) int {
+		least := 2
+		for _, own := range d.Own {
+			switch {
+			case own.Addr() == a:
+				return 3
+			case own.Contains(a) && worked != nil && own.Contains(*worked):
+				least = 0
+			case own.Contains(a):
+				least = min(least, 1)
+			}
+		}
+		return least
+	}
+	return slices.SortedStableFunc(slices.Values(addresses), func(a, b netip.Addr) int { return doubt(a) - doubt(b) })
+}
