@@ -1,0 +1,105 @@
+package hosts
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// ReadFile reads a host file of Open MPI, MPICH or PBS. A line is
+//
+//	[user@]name[:count] [key=value]... [# comment]
+//
+// with the keys slots, max_slots and user, under any of their usual spellings.
+// MPICH's ifhn and binding are passed over. As in Open MPI, max_slots alone also
+// gives the slots, and a line with a count of 0 adds nothing.
+func ReadFile(path string) ([]Host, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fault.New(fault.Arg, "host file: %v", err)
+	}
+	defer file.Close()
+	return read(file, path)
+}
+
+func read(file io.Reader, path string) ([]Host, error) {
+	var l list
+	number := 0
+	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	for lines.Scan() {
+		// A carriage return alone ends a line too, or a comment would hide the hosts after it.
+		for line := range strings.SplitSeq(strings.TrimRight(lines.Text(), "\r"), "\r") {
+			number++
+			if err := l.addLine(line); err != nil {
+				return nil, fault.New(fault.Arg, "%s:%d: %v", path, number, err)
+			}
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, fault.New(fault.Arg, "%s:%d: the line is too long for a host file", path, number+1)
+	} else if err != nil {
+		return nil, fault.New(fault.Arg, "host file: %v", err)
+	}
+	return l.finish(path)
+}
+
+var equals = regexp.MustCompile(`[\s\pZ]*=[\s\pZ]*`)
+
+func (l *list) addLine(line string) error {
+	line, _, _ = strings.Cut(line, "#")
+	line, _, _ = strings.Cut(line, "//")
+	words := strings.Fields(equals.ReplaceAllString(line, "="))
+	if len(words) == 0 {
+		return nil
+	}
+	m, err := parseMention(words[0])
+	if err != nil {
+		return err
+	}
+	for _, word := range words[1:] {
+		if err := m.set(word); err != nil {
+			return err
+		}
+	}
+	if !m.counted {
+		m.Slots = m.MaxSlots
+	}
+	return l.add(m)
+}
+
+// set applies one key=value.
+func (m *mention) set(word string) (err error) {
+	key, value, _ := strings.Cut(word, "=")
+	if value == "" {
+		return fmt.Errorf("%.80q is not key=value: a line has one host, as in \"node1 slots=4\"", word)
+	}
+	var repeated bool
+	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
+	case "slots", "cpu", "count", "ncpus":
+		repeated, m.counted = m.counted, true
+		m.Slots, err = count(value)
+	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
+		repeated = m.MaxSlots != 0
+		m.MaxSlots, err = count(value)
+	case "user", "username", "user_name":
+		repeated, m.User = m.User != "", value
+	case "ifhn", "binding":
+	case "port":
+		return fmt.Errorf("%.80q is not supported: give the host's port in ~/.ssh/config", word)
+	default:
+		return fmt.Errorf("unknown key %.80q: the keys are slots, max_slots and user", key)
+	}
+	if repeated {
+		return fmt.Errorf("%.80q repeats what the line has said already", word)
+	}
+	return err
+}

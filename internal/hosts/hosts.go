@@ -1,0 +1,159 @@
+// Package hosts reads the lists of hosts that users and batch systems write.
+//
+// A name or user that it returns is safe to hand to ssh: it cannot be taken for
+// an option, and holds nothing that a shell would act on.
+package hosts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// The most hosts, and the most slots on all of them, that a list may hold.
+const (
+	MaxHosts = 1 << 18
+	MaxRanks = 1 << 22
+)
+
+// Host is all that a list says of one host. A list holds each once, in the order of first mention.
+type Host struct {
+	Name     string // as first written, but an IPv6 address has no brackets
+	User     string // empty if not stated
+	Slots    int    // 0 if the host is named once, with no count
+	MaxSlots int    // 0 if not stated
+}
+
+// ParseList reads the value of -host, such as "a,b:2,me@c,[::1]:4".
+func ParseList(text string) ([]Host, error) {
+	var l list
+	for word := range strings.SplitSeq(text, ",") {
+		if word = strings.TrimSpace(word); word == "" {
+			continue
+		}
+		m, err := parseMention(word)
+		if err == nil {
+			err = l.add(m)
+		}
+		if err != nil {
+			return nil, fault.New(fault.Arg, "host list: %v", err)
+		}
+	}
+	return l.finish("the host list")
+}
+
+// A mention is one entry of a list. Its count may be a stated 0, which offers no slot.
+type mention struct {
+	Host
+	counted bool
+}
+
+// parseMention reads [user@]name[:count]. An IPv6 address needs brackets to take a count.
+func parseMention(word string) (m mention, err error) {
+	if at := strings.LastIndexByte(word, '@'); at > 0 {
+		m.User, word = word[:at], word[at+1:]
+	}
+	m.Name = word
+	if colon := strings.LastIndexByte(word, ':'); colon > strings.LastIndexByte(word, ']') && !isAddress(word) {
+		m.Name = word[:colon]
+		if text := word[colon+1:]; text != "*" && text != "auto" { // Open MPI's words for "as many as it has"
+			m.counted = true
+			m.Slots, err = count(text)
+		}
+	}
+	if inner := strings.Trim(m.Name, "[]"); m.Name == "["+inner+"]" && isAddress(inner) {
+		m.Name = inner
+	}
+	if err != nil {
+		err = fmt.Errorf("in %.80q, %w", word, err)
+	}
+	return m, err
+}
+
+func count(text string) (int, error) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return 0, fmt.Errorf("%.80q is not a count", text)
+	}
+	if n > MaxRanks {
+		return 0, fmt.Errorf("%.80s is more than the limit of %d ranks", text, MaxRanks)
+	}
+	return int(n), nil
+}
+
+var (
+	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+	plainUser = regexp.MustCompile(`^\w[\w.@-]*$`)
+)
+
+const longestName = 254 // DNS's limit, with a last dot
+
+func isAddress(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && (address.Zone() == "" || plainName.MatchString(address.Zone()))
+}
+
+func (m mention) check() error {
+	if len(m.Name) > longestName || !plainName.MatchString(m.Name) && !isAddress(m.Name) {
+		return fmt.Errorf("%.80q is not a host name or an address", m.Name)
+	}
+	if m.User != "" && !plainUser.MatchString(m.User) {
+		return fmt.Errorf("%.80q is not a user name", m.User)
+	}
+	return nil
+}
+
+// A list merges mentions into hosts.
+type list struct {
+	hosts []Host
+	index map[string]int
+	slots int
+}
+
+func (l *list) add(m mention) error {
+	if err := m.check(); err != nil || m.counted && m.Slots == 0 {
+		return err
+	}
+	if l.slots += max(m.Slots, 1); l.slots > MaxRanks {
+		return fmt.Errorf("the slots come to more than the limit of %d ranks", MaxRanks)
+	}
+	key := strings.ToLower(m.Name)
+	if address, err := netip.ParseAddr(key); err == nil {
+		key = address.String()
+	}
+	i, seen := l.index[key]
+	if !seen {
+		if i = len(l.hosts); i == MaxHosts {
+			return fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
+		} else if i == 0 {
+			l.index = map[string]int{}
+		}
+		l.index[key] = i
+		l.hosts = append(l.hosts, m.Host)
+	}
+	host := &l.hosts[i]
+	if seen {
+		if host.User = cmp.Or(host.User, m.User); m.User != "" && m.User != host.User {
+			return fmt.Errorf("%s is given two users, %s and %s", host.Name, host.User, m.User)
+		}
+		host.Slots = max(host.Slots, 1) + max(m.Slots, 1)
+		host.MaxSlots = min(host.MaxSlots+m.MaxSlots, MaxRanks)
+	}
+	if host.MaxSlots != 0 && host.Slots > host.MaxSlots {
+		return fmt.Errorf("%s has %d slots, more than its max_slots of %d", host.Name, host.Slots, host.MaxSlots)
+	}
+	return nil
+}
+
+func (l *list) finish(source string) ([]Host, error) {
+	if len(l.hosts) == 0 {
+		return nil, fault.New(fault.Arg, "%s names no host that has a slot", source)
+	}
+	return l.hosts, nil
+}
