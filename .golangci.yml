@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [ofi]
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, revive, unconvert]

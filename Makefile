@@ -39,7 +39,7 @@ $(BUILD)/bin/tutti: FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti
 
 $(BUILD)/lib/tutti/core.so: FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared \
+	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -buildmode=c-shared \
 		-ldflags="-extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	@rm -f $(@:.so=.h)
 
@@ -118,7 +118,7 @@ export TEST_TOOLS
 
 test:
 	scripts/fetch-test-tools "$$TEST_TOOLS"
-	$(GO) test -count=1 -timeout 30m ./...
+	$(GO) test -tags ofi -count=1 -timeout 30m ./...
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,25 @@
+//go:build !ofi || !cgo
+
+package ofi
+
+import (
+	"errors"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+// Endpoint has the methods of the real one, and never exists.
+type Endpoint struct{ endpoint }
+
+type endpoint interface {
+	engine.Fabric
+	Provider() string
+	Address() []byte
+	Add(peer int, address []byte) error
+	Close()
+}
+
+// Open fails.
+func Open(Config) (*Endpoint, error) {
+	return nil, errors.New("this program cannot load libfabric: build it with -tags ofi and CGO_ENABLED=1")
+}

@@ -1,0 +1,66 @@
+/* Go cannot call through a pointer to a C function. Objects are integers to it, which cgo need not check. */
+#pragma once
+#include <sys/uio.h>
+
+#include "abi.h"
+
+typedef uintptr_t object;
+#define CALL(kind, self, member, ...) ((struct kind *)self)->member((void *)self, ##__VA_ARGS__)
+
+static inline int fi_close(object o) { return CALL(ofid, o, ops->close); }
+static inline int fi_bind(object o, object other, uint64_t flags) { return CALL(ofid, o, ops->bind, (void *)other, flags); }
+static inline int fi_control(object o, int command, int *result) { return CALL(ofid, o, ops->control, command, result); }
+static inline int fi_trywait(object fabric, object cq) { return CALL(ofid_fabric, fabric, ops->trywait, &cq, 1); }
+static inline int fi_getname(object ep, void *name, size_t *n) { return CALL(ofid_ep, ep, cm->getname, name, n); }
+static inline int fi_cq_read(object cq, struct ofi_cq_msg_entry *entries, size_t n) { return CALL(ofid_cq, cq, ops->read, entries, n); }
+static inline int fi_cq_readerr(object cq, struct ofi_cq_err_entry *entry) { return CALL(ofid_cq, cq, ops->readerr, entry, 0); }
+static inline int fi_inject(object ep, uintptr_t at, size_t n, uint64_t to) { return CALL(ofid_ep, ep, msg->inject, at, n, to); }
+
+static inline int fi_domain(object fabric, struct ofi_info *info, object *domain)
+{
+	return CALL(ofid_fabric, fabric, ops->domain, info, domain, NULL);
+}
+
+static inline int fi_endpoint(object domain, struct ofi_info *info, object *ep)
+{
+	return CALL(ofid_domain, domain, ops->endpoint, info, ep, NULL);
+}
+
+static inline int fi_av_open(object domain, int type, size_t count, object *av)
+{
+	struct ofi_av_attr attr = {.type = type, .count = count};
+	return CALL(ofid_domain, domain, ops->av_open, &attr, av, NULL);
+}
+
+static inline int fi_av_insert(object av, void *name, uint64_t *address)
+{
+	return CALL(ofid_av, av, ops->insert, name, 1, address, 0, NULL);
+}
+
+static inline int fi_cq_open(object domain, size_t size, int wait, object *cq)
+{
+	struct ofi_cq_attr attr = {.size = size, .format = OFI_CQ_FORMAT_MSG, .wait_obj = wait};
+	return CALL(ofid_domain, domain, ops->cq_open, &attr, cq, NULL);
+}
+
+static inline int fi_mr_reg(object domain, uintptr_t at, size_t n, uint64_t access, uint64_t key, object *mr)
+{
+	return CALL(ofid_domain, domain, mr->reg, at, n, access, 0, key, 0, mr, NULL);
+}
+
+static inline int fi_recv(object ep, uintptr_t at, size_t n, uintptr_t desc, uintptr_t context)
+{
+	return CALL(ofid_ep, ep, msg->recv, at, n, desc, OFI_ADDR_UNSPEC, context);
+}
+
+static inline int fi_send(object ep, uintptr_t at, size_t n, uintptr_t desc, uint64_t to, uintptr_t context, uint64_t flags)
+{
+	struct iovec part = {(void *)at, n};
+	struct ofi_msg message = {.msg_iov = &part, .desc = &desc, .iov_count = 1, .addr = to, .context = context};
+	return CALL(ofid_ep, ep, msg->sendmsg, &message, flags | OFI_COMPLETION);
+}
+
+static inline int fi_read(object ep, uintptr_t at, size_t n, uintptr_t desc, uint64_t from, uint64_t remote, uint64_t key, uintptr_t context)
+{
+	return CALL(ofid_ep, ep, rma->read, at, n, desc, from, remote, key, context);
+}

@@ -1,0 +1,189 @@
+//go:build ofi && cgo
+
+package ofi
+
+// #include "calls.h"
+import "C"
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+// Endpoint is one rank's end of the fabric. Its caller makes one call at a time.
+type Endpoint struct {
+	config   Config
+	provider string
+	name     []byte
+	textual  bool // names are strings, of any length
+
+	fabric, domain, av, cq, ep object
+	descriptor                 int
+	wakes                      bool // the descriptor tells of all work
+
+	memoryMode                    C.int
+	keyMask                       uint64
+	maxInject, maxPacket, maxRead int
+	regions                       map[object]bool // all that is registered
+
+	pool
+	peers       []*peer // made on first use
+	completions [16]C.struct_ofi_cq_msg_entry
+	batch       []C.struct_ofi_cq_msg_entry // those not yet looked at
+	events      []event                     // for Next to return first
+	handed      int                         // how many of them it has
+	held        []byte                      // the bytes of the last
+	lent        *slot                       // and their buffer, unless they are a copy
+	unposted    []*slot                     // receives and reads that the provider has yet to take
+
+	refused, room bool      // a Send has found no buffer; one has come free since
+	stalled       int       // peers to which the provider has refused the last Send
+	active        bool      // something has happened since the last Rest
+	quietSince    time.Time // when a Rest last found that
+}
+
+var _ engine.Fabric = (*Endpoint)(nil)
+
+// maxName is more than any provider's addresses take.
+const maxName = 256
+
+// Open loads libfabric and opens an endpoint on the best provider.
+func Open(c Config) (e *Endpoint, err error) {
+	c.Secret = sync.OnceValues(c.Secret)
+	err = shielded(c.Size, func() error {
+		offers, release, err := survey()
+		if err != nil {
+			return err
+		}
+		defer release()
+		if offers, err = choose(offers, c, isBridge); err != nil {
+			return err
+		}
+		var first error
+		for _, o := range offers {
+			e = &Endpoint{config: c, provider: o.provider, descriptor: -1, regions: map[object]bool{}, peers: make([]*peer, c.Size)}
+			if err = e.open(o); err == nil {
+				return nil
+			}
+			e.release()
+			e, first = nil, cmp.Or(first, fmt.Errorf("libfabric's provider %s on %s: %w", o.provider, o.domain, err))
+		}
+		return first
+	})
+	return e, err
+}
+
+func (e *Endpoint) open(o offer) error {
+	i := o.info
+	e.textual = i.addr_format == C.OFI_ADDR_STR
+	e.memoryMode = i.domain_attr.mr_mode
+	e.keyMask = 1<<(8*cmp.Or(min(i.domain_attr.mr_key_size, 8), 4)) - 1
+	e.maxRead = int(min(i.ep_attr.max_msg_size, 1<<30))
+	e.maxPacket = min(e.maxRead, packetSize)
+	e.maxInject = int(min(i.tx_attr.inject_size, injectSize))
+	for _, step := range []func() error{
+		func() error { return openFabric(i, &e.fabric) },
+		func() error { return check("fi_domain", C.fi_domain(e.fabric, i, &e.domain)) },
+		func() error {
+			return check("fi_av_open", C.fi_av_open(e.domain, i.domain_attr.av_type, C.size_t(e.config.Size), &e.av))
+		},
+		func() error { return e.openQueue(o) },
+		func() error { return check("fi_endpoint", C.fi_endpoint(e.domain, i, &e.ep)) },
+		func() error { return check("fi_ep_bind", C.fi_bind(e.ep, e.av, 0)) },
+		func() error { return check("fi_ep_bind", C.fi_bind(e.ep, e.cq, C.OFI_SEND|C.OFI_RECV)) },
+		func() error { return e.checkLockLimit(o) },
+		func() error { return check("fi_enable", C.fi_control(e.ep, C.OFI_ENABLE, nil)) },
+		e.readName,
+		func() error { return e.fillPool(int(min(i.rx_attr.size, receiveSlots))) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openQueue opens the completion queue, with a descriptor to sleep on if the provider has one.
+func (e *Endpoint) openQueue(o offer) (err error) {
+	const size = 2 * allSlots // with room for errors that belong to no slot
+	var fd C.int
+	// Some software providers resend by the clock, which no descriptor tells of.
+	if o.class() == otherSoftware || C.fi_cq_open(e.domain, size, C.OFI_WAIT_FD, &e.cq) < 0 {
+		if err := check("fi_cq_open", C.fi_cq_open(e.domain, size, C.OFI_WAIT_NONE, &e.cq)); err != nil {
+			return err
+		}
+	} else if C.fi_control(e.cq, C.OFI_GETWAIT, &fd) == 0 {
+		e.wakes = true
+		e.descriptor, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		return err
+	}
+	e.descriptor, err = unix.Eventfd(0, unix.EFD_CLOEXEC) // never readable
+	return err
+}
+
+func (e *Endpoint) readName() error {
+	name, n := make([]byte, maxName), C.size_t(maxName)
+	err := check("fi_getname", C.fi_getname(e.ep, unsafe.Pointer(&name[0]), &n))
+	e.name = name[:min(n, maxName)]
+	return err
+}
+
+// Provider returns libfabric's name for the provider, such as "verbs;ofi_rxm".
+func (e *Endpoint) Provider() string { return e.provider }
+
+// Address returns what peers pass to Add.
+func (e *Endpoint) Address() []byte { return slices.Clone(e.name) }
+
+// Add gives the address of a peer that has the same provider.
+func (e *Endpoint) Add(rank int, address []byte) error {
+	if len(address) >= maxName || len(address) != len(e.name) && !e.textual {
+		return fmt.Errorf("rank %d has another kind of %s address, of %d bytes rather than %d", rank, e.provider, len(address), len(e.name))
+	}
+	p, err := e.peer(rank)
+	if err != nil || p.added {
+		return err
+	}
+	name := make([]byte, maxName)
+	copy(name, address)
+	if p.added = C.fi_av_insert(e.av, unsafe.Pointer(&name[0]), &p.address) == 1; !p.added {
+		return fmt.Errorf("libfabric's provider %s refuses the address of rank %d", e.provider, rank)
+	}
+	return nil
+}
+
+// Close gives what has been sent a moment to arrive, and frees everything.
+func (e *Endpoint) Close() {
+	if e.ep != 0 {
+		e.linger()
+		e.release()
+	}
+}
+
+func (e *Endpoint) release() {
+	shut := func(o *object) {
+		if *o != 0 {
+			C.fi_close(*o)
+			*o = 0
+		}
+	}
+	// Memory must outlast the transfers that use it, but not an endpoint that it is bound to.
+	if e.memoryMode&C.OFI_MR_ENDPOINT == 0 {
+		shut(&e.ep)
+	}
+	for region := range e.regions {
+		e.unregister(region)
+	}
+	for _, o := range []*object{&e.ep, &e.cq, &e.av, &e.domain, &e.fabric} {
+		shut(o)
+	}
+	_ = unix.Close(e.descriptor) // these fail only for what was never made
+	_ = unix.Munmap(e.memory)
+}

@@ -1,0 +1,195 @@
+//go:build ofi && cgo
+
+package ofi
+
+import (
+	"flag"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/secure"
+)
+
+var (
+	onHardware = flag.String("hardware", "", "the hardware provider that must be found, such as verbs;ofi_rxm; tcp on loopback if empty")
+	patience   = flag.Duration("patience", 30*time.Second, "how long a test waits for anything")
+)
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); *onHardware == "" && os.Getenv("FI_PROVIDER") == "" {
+		os.Setenv("FI_PROVIDER", "tcp")
+	}
+	m.Run()
+}
+
+// missing skips a test that this machine cannot run, unless it is CI's or has been asked for.
+func missing(t *testing.T, why any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" || *onHardware != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+func needLibrary(t *testing.T) {
+	t.Helper()
+	if err := shielded(1, func() error { return nil }); err != nil {
+		missing(t, err)
+	}
+}
+
+func configFor(rank, size int, secret secure.Secret) Config {
+	return Config{
+		Rank: rank, Size: size, HardwareOnly: *onHardware != "",
+		Secret: func() (secure.Secret, error) { return secret, nil },
+		Allow:  func(a netip.Addr) bool { return a.IsLoopback() == (*onHardware == "") },
+	}
+}
+
+// rank is an endpoint, and all that it has reported.
+type rank struct {
+	*Endpoint
+	t       *testing.T
+	got     map[int][]byte
+	fetched []uint32
+	broken  []engine.Event
+	sleeps  int
+}
+
+func openRank(t *testing.T, c Config) *rank {
+	t.Helper()
+	needLibrary(t)
+	e, err := Open(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rank{Endpoint: e, t: t, got: map[int][]byte{}}
+	t.Cleanup(r.die)
+	if !strings.HasPrefix(e.Provider(), *onHardware) {
+		t.Fatalf("the provider is %s", e.Provider())
+	}
+	return r
+}
+
+// die closes without a word.
+func (r *rank) die() {
+	if r.ep != 0 {
+		r.release()
+	}
+}
+
+func (r *rank) add(other *rank) {
+	if err := r.Add(other.config.Rank, other.Address()); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// job returns ranks that know each other.
+func job(t *testing.T, size int) (ranks []*rank) {
+	for i := range size {
+		ranks = append(ranks, openRank(t, configFor(i, size, "secret")))
+	}
+	for _, r := range ranks {
+		for _, other := range ranks {
+			if other != r {
+				r.add(other)
+			}
+		}
+	}
+	return ranks
+}
+
+func (r *rank) drain() {
+	for v := r.Next(); v.Kind != engine.Nothing; v = r.Next() {
+		switch v.Kind {
+		case engine.Arrived:
+			r.got[v.Peer] = append(r.got[v.Peer], raw.Bytes(v.Addr, v.N)...)
+		case engine.Fetched:
+			r.fetched = append(r.fetched, v.ID)
+		default:
+			r.broken = append(r.broken, v)
+		}
+	}
+}
+
+// until sleeps as the engine does, so a lost wake-up uses all the patience, and fails.
+func (r *rank) until(what string, done func() bool) {
+	for deadline := time.Now().Add(*patience); ; r.sleeps++ {
+		if time.Now().After(deadline) {
+			r.t.Errorf("rank %d waited in vain for %s; broken: %v", r.config.Rank, what, r.broken)
+			return
+		}
+		if r.drain(); done() {
+			return
+		}
+		r.sleep(time.Until(deadline))
+	}
+}
+
+// offer sends what there is room for, and reports whether that was all.
+func (r *rank) offer(to int, data *[]byte, piece func() int) bool {
+	for len(*data) > 0 {
+		n := r.Send(to, raw.Addr(&(*data)[0]), min(len(*data), piece()))
+		if n == 0 {
+			return false
+		}
+		*data = (*data)[n:]
+	}
+	return true
+}
+
+func anySize() int { return 1 + rand.N(1<<rand.N(17)) }
+
+func (r *rank) send(to int, data []byte) {
+	r.until("room", func() bool { return r.offer(to, &data, anySize) })
+}
+
+func (r *rank) await(from, n int) {
+	r.until("bytes", func() bool { return len(r.got[from]) >= n })
+}
+
+// serve keeps the ranks working in the background until the result is called.
+func serve(ranks ...*rank) (stop func()) {
+	var all sync.WaitGroup
+	stopped := make(chan struct{})
+	for _, r := range ranks {
+		all.Go(func() {
+			for {
+				select {
+				case <-stopped:
+					return
+				default:
+					r.drain()
+					r.sleep(10 * time.Millisecond)
+				}
+			}
+		})
+	}
+	return func() { close(stopped); all.Wait() }
+}
+
+// connect has a send one byte to b.
+func connect(a, b *rank) {
+	stop := serve(b)
+	a.send(b.config.Rank, noise(0, 1))
+	stop()
+	defer serve(a)()
+	b.await(a.config.Rank, 1)
+	delete(b.got, a.config.Rank)
+}
+
+// noise returns bytes on the heap.
+//
+//go:noinline
+func noise(seed, n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(data)
+	return data
+}

@@ -1,0 +1,125 @@
+//go:build ofi && cgo
+
+package ofi
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+func (r *rank) expose(data []byte) engine.Window {
+	r.t.Helper()
+	w, ok := r.Expose(raw.Addr(&data[0]), len(data))
+	if !ok {
+		r.t.Fatal("Expose refused")
+	}
+	r.t.Cleanup(func() { runtime.KeepAlive(data) })
+	return w
+}
+
+func (r *rank) read(from int, w engine.Window, to []byte, id uint32) bool {
+	r.t.Cleanup(func() { runtime.KeepAlive(to) })
+	return r.Read(from, w, raw.Addr(&to[0]), len(to), id)
+}
+
+// The reads start before there is a connection, so the provider refuses them at first.
+func TestReads(t *testing.T) {
+	for name, piece := range map[string]int{"whole": 1 << 30, "in pieces": 4096} {
+		t.Run(name, func(t *testing.T) {
+			ranks := job(t, 2)
+			a, b := ranks[0], ranks[1]
+			a.maxRead = min(a.maxRead, piece)
+			data := noise(1, 1<<20+1)[1:]
+			w, before := b.expose(data), len(a.regions)
+			defer serve(b)()
+			var copies [][]byte
+			var ids []uint32
+			for id := range uint32(readsPerPeer) {
+				copies, ids = append(copies, noise(0, max(1, len(data)>>(id%21)-int(id%3)))), append(ids, id)
+				if !a.read(1, w, copies[id], id) {
+					t.Fatalf("read %d was refused", id)
+				}
+			}
+			if a.read(1, w, copies[0], 0) {
+				t.Fatal("one peer has more than its share of reads")
+			}
+			a.until("the reads", func() bool { return len(a.fetched) == len(ids) })
+			if slices.Sort(a.fetched); !slices.Equal(a.fetched, ids) || len(a.regions) != before || len(a.freeReads) != readSlots {
+				t.Errorf("fetched %v, with %d regions and %d free slots", a.fetched, len(a.regions), len(a.freeReads))
+			}
+			for id, got := range copies {
+				if !bytes.Equal(got, data[:len(got)]) {
+					t.Errorf("read %d is wrong", id)
+				}
+			}
+		})
+	}
+}
+
+// Go gives pages back with a bare system call, which a cache of registrations would miss.
+func TestNewPagesAtAnOldAddress(t *testing.T) {
+	ranks := job(t, 2)
+	a, b := ranks[0], ranks[1]
+	memory, err := mapMemory(1 << 20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Munmap(memory) //nolint:errcheck // it is mapped
+	from, to := memory[:1<<19], memory[1<<19:]
+	for round := range 3 {
+		copy(from, noise(round, len(from)))
+		w := b.expose(from)
+		stop := serve(b)
+		a.read(1, w, to, 0)
+		a.until("the read", func() bool { return len(a.fetched) > round })
+		stop()
+		b.Withdraw(w.Handle)
+		if !bytes.Equal(to, from) {
+			t.Errorf("round %d read stale bytes", round)
+		}
+		if err := unix.Madvise(memory, unix.MADV_DONTNEED); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestKeysAreRandom(t *testing.T) {
+	r := job(t, 1)[0]
+	first, second := r.expose(noise(0, 100)).Key, r.expose(noise(0, 100)).Key
+	if *onHardware == "" && max(first, second)-min(first, second) < 1<<16 {
+		t.Errorf("key %#x follows %#x", second, first)
+	}
+}
+
+func TestFailedReads(t *testing.T) {
+	for _, dead := range []bool{false, true} {
+		ranks := job(t, 2)
+		a, b := ranks[0], ranks[1]
+		connect(a, b)
+		data := noise(1, 1<<20)
+		w, stop := b.expose(data), func() {}
+		if dead {
+			b.die()
+		} else {
+			b.Withdraw(w.Handle)
+			stop = serve(b)
+		}
+		a.read(1, w, noise(0, len(data)), 0)
+		a.until("the failure", func() bool { return len(a.broken) > 0 })
+		stop()
+		t.Log(a.broken)
+		if len(a.broken) != 1 || a.broken[0].Peer != 1 || len(a.fetched) > 0 {
+			t.Errorf("broken: %v, fetched: %v", a.broken, a.fetched)
+		}
+		if a.Send(1, raw.Addr(&data[0]), 1) != 0 || a.read(1, w, data, 0) {
+			t.Error("a broken stream goes on")
+		}
+	}
+}

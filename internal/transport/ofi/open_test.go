@@ -1,0 +1,172 @@
+//go:build ofi && cgo
+
+package ofi
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got %v, want an error with %q", err, part)
+	}
+}
+
+// The compiler checks an assertion for each constant, structure and member of abi.h.
+func TestDeclarationsMatchTheHeaders(t *testing.T) {
+	compile := func(source string) error {
+		cc := exec.Command("cc", "-fsyntax-only", "-I.", "-xc", "-")
+		cc.Stdin = strings.NewReader("#include <rdma/fi_cm.h>\n#include <rdma/fi_rma.h>\n#include <rdma/fi_errno.h>\n" + source)
+		if out, err := cc.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+		return nil
+	}
+	if err := compile(""); err != nil {
+		missing(t, err)
+	}
+	header, err := os.ReadFile("abi.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := "#include \"abi.h\"\n"
+	assert := func(format string, args ...any) {
+		source += fmt.Sprintf("_Static_assert("+format+", \"\");\n", args...)
+	}
+	for _, constant := range regexp.MustCompile(`#define O(\w+)`).FindAllSubmatch(header, -1) {
+		assert("O%s == %[1]s", constant[1])
+	}
+	structures := regexp.MustCompile(`(?s)\nstruct o(\w+) \{\n(.*?)\n\};( /\* more)?`).FindAllStringSubmatch(string(header), -1)
+	for _, s := range structures {
+		assert("sizeof(struct o%s) %s sizeof(struct %[1]s)", s[1], map[bool]string{true: "==", false: "<="}[s[3] == ""])
+		for line := range strings.Lines(s[2]) {
+			if member := regexp.MustCompile(`(\w+)[;\[)]`).FindStringSubmatch(line)[1]; member != "skip" {
+				assert("offsetof(struct o%s, %s) == offsetof(struct %[1]s, %[2]s)", s[1], member)
+				assert("sizeof(((struct o%s *)0)->%s) == sizeof(((struct %[1]s *)0)->%[2]s)", s[1], member)
+			}
+		}
+	}
+	if want := strings.Count(string(header), "{"); len(structures) != want {
+		t.Errorf("found %d structures of %d", len(structures), want)
+	}
+	if err := compile(source); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestChoose(t *testing.T) {
+	on := func(provider, domain, source string) offer {
+		addr, _ := netip.ParseAddr(source)
+		return offer{provider: provider, domain: domain, source: addr}
+	}
+	software := []offer{
+		on("shm", "shm", ""), on("sockets", "eth9", "10.9.0.1"), on("verbs;ofi_rxd", "mlx5_0-dgram", ""),
+		on("tcp", "link", "fe80::1"), on("tcp", "lo", "127.0.0.1"), on("tcp", "docker0", "172.17.0.1"),
+		on("tcp", "six", "fd00::1"), on("tcp", "eth0", "10.0.0.1"),
+	}
+	all := append([]offer{on("verbs;ofi_rxm", "mlx5_0", "10.1.0.1"), on("efa", "rdmap0", "")}, software...)
+	for want, c := range map[string]struct {
+		offers []offer
+		Config
+	}{
+		"mlx5_0 rdmap0":            {all, Config{}},
+		"rdmap0":                   {all, Config{Allow: netip.Addr.IsLoopback}},
+		"eth0 six docker0 lo link": {software, Config{}},
+		"lo":                       {software, Config{Allow: netip.Addr.IsLoopback}},
+		"eth9 mlx5_0-dgram":        {software[:3], Config{}},
+	} {
+		chosen, err := choose(c.offers, c.Config, func(name string) bool { return name == "docker0" })
+		var got []string
+		for _, o := range chosen {
+			got = append(got, o.domain)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("got %v, %v, want %s", got, err, want)
+		}
+	}
+	_, err := choose(software, Config{HardwareOnly: true}, isBridge)
+	wantError(t, err, "(passed over: shm, sockets, tcp, verbs;ofi_rxd)")
+	_, err = choose(software[:1], Config{}, isBridge)
+	wantError(t, err, "no provider")
+}
+
+func TestErrors(t *testing.T) {
+	wantError(t, loadFrom("libfabric.so.0.absent"), "libfabric.so.0.absent: cannot open")
+	r := job(t, 1)[0]
+	wantError(t, r.Add(0, r.Address()[1:]), "another kind")
+	wantError(t, r.Add(1, r.Address()), "no rank 1")
+	c := configFor(0, 1, "secret")
+	c.Allow = func(netip.Addr) bool { return false }
+	_, err := Open(c)
+	wantError(t, err, "an address that the settings leave out")
+}
+
+func TestHardware(t *testing.T) {
+	if *onHardware == "" {
+		t.Skip("no -hardware")
+	}
+	if !Present() {
+		t.Error("it is not present")
+	}
+	c := configFor(0, 1, "secret")
+	c.HardwareOnly = false
+	openRank(t, c)
+
+	// A thread has capabilities of its own, and this one ends with the test.
+	runtime.LockOSThread()
+	var limit unix.Rlimit
+	for _, err := range []error{
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]),
+		unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit),
+		unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: 8 << 20, Max: limit.Max}),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	defer unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) //nolint:errcheck // it was so before
+	_, err := Open(c)
+	wantError(t, err, "ulimit -l) is 8192 KiB")
+}
+
+func TestProcessIsPutBack(t *testing.T) {
+	needLibrary(t)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	state := func() string {
+		status, _ := os.ReadFile("/proc/thread-self/status")
+		return fmt.Sprintf("%s", regexp.MustCompile(`(Sig(Blk|Ign|Cgt)|Cpus_allowed):.*`).FindAll(status, -1))
+	}
+	before := state()
+	err := shielded(1, func() error {
+		var mask unix.Sigset_t
+		if err := unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask); err != nil || mask.Val[0]&(1<<(unix.SIGTERM-1)) == 0 {
+			t.Errorf("a new thread would take SIGTERM (%v)", err)
+		}
+		ignore := [4]uintptr{1}
+		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGUSR2), uintptr(unsafe.Pointer(&ignore)), 0, 8, 0, 0); errno != 0 {
+			return errno
+		}
+		var here unix.CPUSet
+		var cpu uint32
+		_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0)
+		here.Set(int(cpu))
+		return unix.SchedSetaffinity(0, &here)
+	})
+	if after := state(); err != nil || after != before {
+		t.Errorf("%s became %s (%v)", before, after, err)
+	}
+	defer func() { _ = recover() }() // which needs Go's own handler of SIGSEGV
+	t.Error(*(*int)(nil))
+}

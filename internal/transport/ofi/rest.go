@@ -1,0 +1,78 @@
+//go:build ofi && cgo
+
+package ofi
+
+// #include "calls.h"
+import "C"
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+const (
+	shortestNap = 50 * time.Microsecond
+	longestNap  = 20 * time.Millisecond
+	lingerTime  = time.Second
+)
+
+// Descriptor implements engine.Fabric.
+func (e *Endpoint) Descriptor() int { return e.descriptor }
+
+// Rest implements engine.Fabric. It also returns 0 if a Send that was refused may now succeed.
+func (e *Endpoint) Rest() int64 {
+	if e.room || e.lent != nil || len(e.batch) > 0 || e.handed < len(e.events) {
+		e.room = false
+		return 0
+	}
+	result := C.int(0)
+	if e.wakes {
+		if result = C.fi_trywait(e.fabric, e.cq); result == -C.OFI_EAGAIN {
+			return 0
+		}
+	}
+	// Nothing says when a provider will take what it has refused.
+	if e.wakes && result == 0 && e.stalled == 0 && len(e.unposted) == 0 {
+		return -1
+	}
+	if e.active || e.quietSince.IsZero() {
+		e.active, e.quietSince = false, time.Now()
+	}
+	// So a nap adds at most a quarter to a wait.
+	return int64(min(max(time.Since(e.quietSince)/4, shortestNap), longestNap))
+}
+
+// sleep rests, for no longer than limit.
+func (e *Endpoint) sleep(limit time.Duration) {
+	if nap := time.Duration(e.Rest()); nap >= 0 {
+		limit = min(limit, nap)
+	}
+	timeout := unix.NsecToTimespec(int64(max(limit, 0)))
+	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(e.descriptor), Events: unix.POLLIN}}, &timeout, nil) // an early end is harmless
+}
+
+// linger ends each stream with an empty packet, and waits until those have arrived. Closing
+// drops what is under way, and only a later completion tells that an injected packet is not.
+func (e *Endpoint) linger() {
+	waiting := slices.DeleteFunc(slices.Clone(e.peers), func(p *peer) bool { return p == nil || !p.added || p.sent+p.received == 0 })
+	told := map[*peer]bool{}
+	for deadline := time.Now().Add(lingerTime); len(waiting) > 0 && time.Now().Before(deadline); {
+		if e.Next().Kind != engine.Nothing {
+			continue
+		}
+		waiting = slices.DeleteFunc(waiting, func(p *peer) bool {
+			if p.hasClosed {
+				return true
+			}
+			told[p] = told[p] || e.sendPacket(p, nil, C.OFI_TRANSMIT_COMPLETE)
+			return p.broken || told[p] && p.sends == 0
+		})
+		if len(waiting) > 0 {
+			e.sleep(time.Until(deadline))
+		}
+	}
+}

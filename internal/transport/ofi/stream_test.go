@@ -1,0 +1,192 @@
+//go:build ofi && cgo
+
+package ofi
+
+import (
+	"bytes"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestStreams(t *testing.T) {
+	const size, length = 4, 3 << 20
+	var all sync.WaitGroup
+	for me, r := range job(t, size) {
+		all.Go(func() {
+			var out [size][]byte
+			for to := range out {
+				if to != me {
+					out[to] = noise(me*size+to, length)
+				}
+			}
+			r.until("the streams", func() bool {
+				done := true
+				for peer := range out {
+					done = r.offer(peer, &out[peer], anySize) && (peer == me || len(r.got[peer]) >= length) && done
+				}
+				return done
+			})
+			for from, got := range r.got {
+				if !bytes.Equal(got, noise(from*size+me, length)) {
+					t.Errorf("rank %d got wrong bytes from %d", me, from)
+				}
+			}
+			r.Close()
+		})
+	}
+	all.Wait()
+}
+
+// Each side sleeps before each byte, and has not been told of the other when the first comes.
+func TestPingPong(t *testing.T) {
+	const rounds = 500
+	a, b := openRank(t, configFor(0, 2, "secret")), openRank(t, configFor(1, 2, "secret"))
+	a.add(b)
+	var all sync.WaitGroup
+	all.Go(func() {
+		for i := 0; i < rounds && !t.Failed(); i++ {
+			b.await(0, i+1)
+			b.add(a)
+			b.send(0, b.got[0][i:])
+		}
+		b.Close()
+	})
+	data := noise(1, rounds)
+	for i := 0; i < rounds && !t.Failed(); i++ {
+		a.send(1, data[i:i+1])
+		a.await(1, i+1)
+	}
+	a.Close()
+	if all.Wait(); !bytes.Equal(a.got[1], data) {
+		t.Error("the echo differs")
+	}
+}
+
+func TestStuckPeer(t *testing.T) {
+	for name, piece := range map[string]int{"injected": 200, "buffered": 1 << 20} {
+		t.Run(name, func(t *testing.T) {
+			ranks := job(t, 3)
+			a, stuck, free := ranks[0], ranks[1], ranks[2]
+			connect(a, stuck)
+			data := noise(1, 64<<20)
+			left := data
+			for before := 0; before != len(left); a.drain() {
+				before = len(left)
+				if a.offer(1, &left, func() int { return piece }) {
+					t.Fatal("nothing held the sender back")
+				}
+				a.sleep(50 * time.Millisecond)
+			}
+			if used := sendSlots - len(a.freeSends); used > sendsPerPeer {
+				t.Errorf("the stuck peer has %d buffers", used)
+			}
+			stop := serve(free)
+			a.send(2, data[:1<<20])
+			stop()
+
+			defer serve(a)()
+			sent := data[:len(data)-len(left)]
+			free.await(0, 1<<20)
+			stuck.await(0, len(sent))
+			if !bytes.Equal(free.got[0], data[:1<<20]) || !bytes.Equal(stuck.got[0], sent) {
+				t.Error("wrong bytes")
+			}
+		})
+	}
+}
+
+func TestStranger(t *testing.T) {
+	ranks := job(t, 2)
+	stranger := openRank(t, configFor(0, 2, "another"))
+	stranger.add(ranks[1])
+	stop := serve(ranks[1])
+	stranger.send(1, noise(1, 4*receiveSlots*packetSize))
+	stranger.Close()
+	data := noise(2, 100_000)
+	ranks[0].send(1, data)
+	stop()
+	defer serve(ranks[0])()
+	if ranks[1].await(0, len(data)); !bytes.Equal(ranks[1].got[0], data) || len(ranks[1].broken) > 0 {
+		t.Errorf("the stranger had an effect: %d bytes, %v", len(ranks[1].got[0]), ranks[1].broken)
+	}
+}
+
+func TestCloseDelivers(t *testing.T) {
+	ranks := job(t, 2)
+	data := noise(1, 1<<20)
+	var all sync.WaitGroup
+	all.Go(func() {
+		ranks[0].send(1, data[:len(data)-1])
+		ranks[0].send(1, data[len(data)-1:])
+		ranks[0].Close()
+	})
+	ranks[1].until("the end", func() bool { return ranks[1].peers[0].hasClosed })
+	if all.Wait(); !bytes.Equal(ranks[1].got[0], data) {
+		t.Error("wrong bytes")
+	}
+}
+
+// A provider either fails a send to a dead peer, or tries to connect again for ever.
+func TestDeadPeer(t *testing.T) {
+	ranks := job(t, 3)
+	a := ranks[0]
+	connect(a, ranks[1])
+	ranks[1].die()
+	data := noise(1, 16<<20)
+	a.until("a refusal", func() bool { return a.offer(1, &data, anySize) || len(a.broken) > 0 || a.stalled > 0 })
+	if t.Log(a.broken); len(data) == 0 {
+		t.Error("a dead peer took everything")
+	}
+	connect(a, ranks[2])
+}
+
+func cpuTime() time.Duration {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// deafen makes r like an endpoint whose provider has no descriptor.
+func (r *rank) deafen() {
+	unix.Close(r.descriptor)
+	r.descriptor, r.wakes = -1, false // which poll ignores
+}
+
+func TestWaitingIsCheap(t *testing.T) {
+	const wait = 2 * time.Second
+	for name, c := range map[string]struct {
+		prepare    func(a, b *rank)
+		unsent     int
+		mostSleeps int
+	}{
+		"connected":     {connect, 0, 20},
+		"connecting":    {func(_, _ *rank) {}, 1, 300},
+		"no descriptor": {func(a, b *rank) { a.deafen(); connect(b, a) }, 0, 300},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ranks := job(t, 2)
+			a, data := ranks[0], noise(0, c.unsent)
+			c.prepare(a, ranks[1])
+			idle := func(span time.Duration) (sleeps int) {
+				for end := time.Now().Add(span); time.Now().Before(end); sleeps++ {
+					a.drain()
+					a.offer(1, &data, anySize)
+					a.sleep(time.Until(end))
+				}
+				return sleeps
+			}
+			idle(wait / 10) // a connection's first steps are work
+			before := cpuTime()
+			sleeps := idle(wait)
+			used := cpuTime() - before
+			t.Logf("%v of CPU and %d sleeps", used, sleeps)
+			// The hardware may be an emulator's.
+			if sleeps > c.mostSleeps || used > wait/50 && *onHardware == "" {
+				t.Error("that is too much")
+			}
+		})
+	}
+}
