@@ -1,6 +1,10 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import (
+	"math/bits"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
 
 // The rules come from a model. With a CPU for each rank, a small message takes
 // 100 ns to arrive and 30 ns of CPU at each end, and copies run at 10 GB/s. On a
@@ -16,9 +20,12 @@ const (
 )
 
 // Choose returns the algorithm for a call. It reads only what all ranks know
-// alike: the kind, size, size class and crowding.
+// alike: the kind, size, size class, crowding and whether there is a network.
 func Choose(c Call) *Algorithm {
 	s := shape{ranks: c.Size, bytes: 1 << min(c.SizeClass, 40) >> 1, crowded: c.Crowded}
+	if a := s.overNetwork(c.Kind); c.Network && a != nil {
+		return a
+	}
 	switch c.Kind {
 	case plan.Barrier:
 		return s.barrier()
@@ -52,6 +59,25 @@ type shape struct {
 	ranks   int
 	bytes   int // in an item, rounded down to a power of two
 	crowded bool
+}
+
+// overNetwork returns nil where a network changes nothing. There a message takes
+// as long as 8 KiB of payload, so it pays to relay items in fewer of them.
+func (s shape) overNetwork(kind plan.Kind) *Algorithm {
+	relayed := s.ranks > 4 && s.bytes*bits.Len(uint(s.ranks)) <= medium
+	switch {
+	case kind == plan.Alltoall && relayed:
+		return alltoallBruck
+	case kind == plan.Allgather && s.bytes < medium && !s.crowded:
+		return allgatherBruck
+	case kind == plan.ReduceScatterBlock && relayed:
+		return reduceScatterTree4
+	case kind == plan.Allreduce && s.bytes < large && (!s.crowded || s.ranks == 2):
+		return allreduceDoubling
+	case kind == plan.Barrier && !s.crowded:
+		return barrierDissemination2
+	}
+	return nil
 }
 
 // splits reports whether each rank's block of an item is worth a message.

@@ -11,8 +11,8 @@ func TestAllRanksChooseOneCandidate(t *testing.T) {
 	for kind := range plan.Kinds {
 		for _, size := range []int{1, 2, 3, 5, 9, 17, 64, 257, 1024} {
 			for class := range 65 {
-				for _, crowded := range []bool{false, true} {
-					c := Call{Kind: kind, Size: size, SizeClass: class, Crowded: crowded}
+				for setup := range 4 {
+					c := Call{Kind: kind, Size: size, SizeClass: class, Crowded: setup&1 != 0, Network: setup&2 != 0}
 					chosen := Choose(c)
 					if !slices.Contains(Algorithms(kind), chosen) {
 						t.Fatalf("%+v: %s is not a candidate", c, chosen.Name)

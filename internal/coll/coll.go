@@ -34,7 +34,8 @@ type Call struct {
 	Root       int  // ignored by kinds that have none
 	InPlace    bool // ignored away from the root, in kinds that have one
 	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
-	Crowded    bool // the node has more ranks than CPUs
+	Crowded    bool // the job has one node, with more ranks than CPUs
+	Network    bool // some of its messages go over a network
 }
 
 // Algorithm is one way to carry out a collective. All ranks must use the same.

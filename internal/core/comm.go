@@ -195,7 +195,7 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 func (c *Comm) SplitShared(join bool, key int, caller uintptr) (*Comm, error) {
 	color := Undefined
 	if join {
-		color = 0 // a job has one node
+		color = int(c.p.place.Members[0])
 	}
 	return c.Split(color, key, caller)
 }

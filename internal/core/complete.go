@@ -50,6 +50,7 @@ func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
 }
 
 func (p *Process) await(ctx context.Context, q *Request) (err error) {
+	p.Engine.Push()
 	for err == nil && q.pending() {
 		if q.awaited {
 			err = p.Engine.Wait(ctx, p.Engine.NextEvent())

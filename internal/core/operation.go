@@ -33,7 +33,7 @@ func (o *operation) plan() *plan.Plan {
 	if o.steps == nil {
 		known := coll.Call{
 			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
-			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded,
+			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded, Network: c.p.place.Network != nil,
 		}
 		o.steps = c.p.choose(known).Plan(known)
 		c.CachePlan(call, o.steps)

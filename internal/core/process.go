@@ -16,6 +16,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/settings"
+	"github.com/tutti-mpi/tutti/internal/transport"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -33,7 +34,7 @@ type Process struct {
 	Launcher *pmi.Client // nil in a world of one and in a local job
 
 	rank, size int
-	memory     int // the node's shared file
+	place      transport.Place
 	crowded    bool
 	choose     func(coll.Call) *coll.Algorithm
 	contexts   atomic.Uint64
@@ -61,15 +62,16 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	if p.Launcher == nil {
-		p.memory, err = shm.Create(1)
+		p.place = transport.Alone(0, 1)
+		p.place.Memory, err = shm.Create(1)
 	} else {
 		p.rank, p.size = p.Launcher.Rank, p.Launcher.Size
-		p.memory, err = shm.Share(p.Launcher, p.rank, p.size)
+		p.place, err = transport.Find(p.Launcher, values)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if values.SingleCopy && p.size > 1 {
+	if values.SingleCopy && len(p.place.Members) > 1 {
 		// Where Yama is on, this lets the launcher's other children read our memory.
 		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
 	}
@@ -80,17 +82,17 @@ func Open(o Options) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) startEngine(o Options) error {
-	cpus, err := shm.CountCPUs(p.memory, p.size)
-	if err != nil {
+func (p *Process) startEngine(o Options) (err error) {
+	c := p.place.Engine()
+	if c.CPUs, err = shm.CountCPUs(c.FD, len(c.Members)); err != nil {
 		return err
 	}
-	p.crowded, p.choose = p.size > cpus, coll.Choose
-	p.Engine = engine.New(engine.Config{
-		FD: p.memory, Offset: shm.EngineOffset, Index: p.rank, Ranks: p.size, CPUs: cpus,
-		Threaded: o.Threaded, Goroutines: o.Goroutines,
-		SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
-	})
+	c.Threaded, c.Goroutines, c.SingleCopy, c.EarlyLimit = o.Threaded, o.Goroutines, p.Settings.SingleCopy, p.Settings.UnexpectedLimit
+	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
+	p.crowded, p.choose = len(c.Members) == p.size && p.size > c.CPUs, coll.Choose
+	if p.Engine = engine.New(c); p.place.Network != nil {
+		return p.place.Network.Start(p.Engine, p)
+	}
 	return nil
 }
 
@@ -104,10 +106,10 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 	defer unix.Close(memory)
 	job := make([]*Process, ranks)
 	for rank := range job {
-		job[rank] = &Process{Settings: values, rank: rank, size: ranks}
-		if job[rank].memory, err = unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		job[rank] = &Process{Settings: values, rank: rank, size: ranks, place: transport.Alone(rank, ranks)}
+		if job[rank].place.Memory, err = unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 			for _, p := range job[:rank] {
-				unix.Close(p.memory)
+				unix.Close(p.place.Memory)
 			}
 			return nil, fmt.Errorf("open %d local ranks: %w", ranks, err)
 		}
@@ -127,8 +129,10 @@ func (p *Process) Halt(cause error) { p.Engine.Halt(cause) }
 // Close halts the rank and releases its memory. A process that is about to exit need not call it.
 func (p *Process) Close() {
 	p.Halt(fault.New(fault.Other, "this rank has finished"))
-	p.Engine.Close()
-	unix.Close(p.memory)
+	if p.Engine.Close(); p.place.Network != nil {
+		p.place.Network.Close()
+	}
+	unix.Close(p.place.Memory)
 }
 
 // Rank returns the process's rank in the world.

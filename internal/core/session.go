@@ -76,11 +76,22 @@ func (s *Session) Finalize(caller uintptr) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sessions--; p.sessions > 0 || p.departed || p.Launcher == nil {
+	if p.sessions--; p.sessions > 0 || p.Launcher == nil {
 		return nil
+	}
+	if err := p.depart(s.World != nil); err != nil || p.departed {
+		return err
 	}
 	p.departed = true
 	return p.Launcher.Finalize()
+}
+
+func (p *Process) depart(together bool) error {
+	if err := p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer p.Engine.Unlock()
+	return p.Engine.Depart(together)
 }
 
 // settle finishes the transfers that the program has freed, and so cannot wait for.

@@ -23,7 +23,7 @@ func price(size int) uint64 {
 
 // affords reports whether an eager message keeps what the peer may have to store within credit.
 func (l *link) affords(size, credit int) bool {
-	if l.spent+price(size)-l.refunded > uint64(credit) {
+	if l.spent+price(size)-l.refunded > uint64(credit) && l.wire == 0 {
 		l.refunded = l.out.control.Ptr().refunded.Load()
 	}
 	return l.spent+price(size)-l.refunded <= uint64(credit)

@@ -1,9 +1,10 @@
-// Package engine moves one rank's messages: it drives the rings to its peers,
-// matches messages to receives, runs collective plans, and waits.
+// Package engine moves one rank's messages: it drives the rings and wires to its
+// peers, matches messages to receives, runs collective plans, and waits.
 //
-// There is no progress thread. A caller takes the engine's lock, starts
-// something, and advances everything while it waits. Methods want the lock held
-// unless they say otherwise; the waits let go of it while they rest.
+// A caller takes the engine's lock, starts something, and advances everything while
+// it waits. Only with a network does a goroutine stand in for a caller that has gone
+// to compute. Methods want the lock held unless they say otherwise; the waits let go
+// of it while they rest.
 //
 // # The dialect
 //

@@ -37,6 +37,7 @@ type Engine struct {
 	patience int64  // nanoseconds that a wait stays awake
 
 	halted error // set in ordinary Go, and never in an engine that gets direct calls
+	net    network
 }
 
 // poll advances everything once and reports whether anything moved. It leaves
@@ -60,6 +61,9 @@ func (e *Engine) poll(until *Request) bool {
 	}
 	if e.ready.head != 0 {
 		e.runReady()
+		moved = true
+	}
+	if e.net.on && e.pollNetwork(until) {
 		moved = true
 	}
 	e.age()

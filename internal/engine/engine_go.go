@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -12,9 +14,12 @@ import (
 type Config struct {
 	// FD is a file of zeroes that the node's ranks share, with SharedSize bytes
 	// for their engines from Offset, a multiple of 64 KiB. It stays open until Close.
-	FD, Offset   int
-	Index, Ranks int // this rank's place on the node, and how many share it
-	CPUs         int // that they have between them
+	FD, Offset int
+	Peers      int     // in the job
+	Members    []int32 // those on the node, in rising order
+	Index      int     // of this rank among them
+	CPUs       int     // that they have between them
+	Apart      bool    // they talk over the network all the same
 
 	Threaded   bool // calls may overlap
 	Goroutines bool // the callers are goroutines, never C threads
@@ -22,21 +27,25 @@ type Config struct {
 	EarlyLimit int  // bytes that this rank stores for messages that it has not asked for
 }
 
-// New returns an engine whose peers are the node's ranks, by their index.
+// New returns an engine. It needs Join if shared memory does not reach all its peers.
 func New(c Config) *Engine {
+	ranks := len(c.Members)
 	e := &Engine{
 		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
-		credit: c.EarlyLimit / c.Ranks, patience: leastPatience,
-		node: node{fd: c.FD, offset: c.Offset, index: c.Index, ranks: c.Ranks, cpus: int32(c.CPUs), shape: shapeFor(c.Ranks)},
+		credit: c.EarlyLimit / c.Peers, patience: leastPatience,
+		node: node{
+			fd: c.FD, offset: c.Offset, index: c.Index, ranks: ranks, members: c.Members, apart: c.Apart,
+			bell: -1, cpus: int32(c.CPUs), shape: shapeFor(ranks),
+		},
 	}
-	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(c.Ranks)))
+	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(ranks)))
 	own := e.node.station(c.Index)
 	e.node.own = raw.RefTo(own)
 	own.pid, own.token, own.tokenAddr = int32(os.Getpid()), rand.Uint64(), e.memory.alloc(8)
 	*raw.At[uint64](own.tokenAddr) = own.token
 	e.node.lobby.Ptr().awake.Add(1)
 
-	e.peers.grow(&e.memory, c.Ranks)
+	e.peers.grow(&e.memory, c.Peers)
 	e.posted.byKey.resize(&e.memory, 64)
 	e.early.byKey.resize(&e.memory, 64)
 	sent := e.newRequest(Standard)
@@ -71,6 +80,7 @@ func (e *Engine) Halt(cause error) {
 	}
 	e.wakeAll(&e.parked)
 	e.wakeAll(&e.watchers)
+	e.net.summon()
 	e.Unlock()
 }
 
@@ -86,9 +96,13 @@ func (e *Engine) Close() {
 	}
 	e.node.lobby.Ptr().awake.Add(-1)
 	for i := range e.peers.n {
-		if l := e.peers.at(i); l != nil {
+		if l := e.peers.at(i); l != nil && l.wire == 0 {
 			unmapMemory(uintptr(min(l.in.control, l.out.control)), pairSize(e.node.shape))
 		}
+	}
+	if e.net.on {
+		unix.Close(e.net.epoll)
+		unix.Close(e.node.bell)
 	}
 	unmapMemory(uintptr(e.node.lobby), stationsSize(e.node.ranks))
 	e.memory.release()

@@ -20,6 +20,7 @@ type link struct {
 	in      reader
 	out     writer
 	station raw.Ref[station]
+	wire    raw.Ref[wire] // takes the place of those three, if the peer is not on the node
 
 	spent, refunded uint64 // credits for sending, the latter as last seen
 	owed, repaid    uint64 // the peer's credits that were freed, and that it has been told of
@@ -53,11 +54,16 @@ func (e *Engine) link(peer int32) *link {
 
 func (e *Engine) connect(peer int) *link {
 	l := raw.At[link](e.memory.fresh(int(wholeLines(int(unsafe.Sizeof(link{}))))))
-	out, in := e.node.mapPair(peer)
+	*e.peers.slot(peer) = raw.RefTo(l)
+	index := e.node.indexOf(peer)
+	if index < 0 {
+		e.newWire(l, peer)
+		return l
+	}
+	out, in := e.node.mapPair(index)
 	l.out.attach(out, e.node.shape)
 	l.in.attach(in, e.node.shape)
-	l.station = raw.RefTo(e.node.station(peer))
-	*e.peers.slot(peer) = raw.RefTo(l)
+	l.station = raw.RefTo(e.node.station(index))
 	return l
 }
 
@@ -83,7 +89,7 @@ func (e *Engine) answerKnocks() {
 			continue
 		}
 		for set := own.knocks[word].Swap(0); set != 0; set &= set - 1 {
-			if l := e.link(int32(word*64 + bits.TrailingZeros64(set))); !l.hot {
+			if l := e.link(e.node.members[word*64+bits.TrailingZeros64(set)]); !l.hot {
 				l.hot = true
 				l.in.control.Ptr().watched.Store(1)
 				e.hot.push(&e.memory, l)
@@ -125,7 +131,12 @@ func (e *Engine) cool() {
 func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
 	r.phase = next
 	q.push(&r.chain)
-	if e.flush(l); !l.idle() {
+	if l.wire != 0 && q == &l.backlog { // its frame may share a packet
+		e.writeBacklog(l)
+	} else {
+		e.flush(l)
+	}
+	if !l.idle() {
 		e.markBusy(l)
 	}
 }
@@ -143,11 +154,15 @@ func (e *Engine) markBusy(l *link) {
 }
 
 func (l *link) idle() bool {
-	return l.backlog.head == 0 && l.streams.head == 0 && l.invitation.size == 0
+	return l.backlog.head == 0 && l.streams.head == 0 && l.invitation.size == 0 && (l.wire == 0 || l.wire.Ptr().out.len() == 0)
 }
 
 // flush does a bounded share of the link's queued work and reports whether any was possible.
 func (e *Engine) flush(l *link) bool {
+	if l.wire != 0 {
+		moved := e.writeBacklog(l)
+		return e.transmit(l) || moved
+	}
 	moved := false
 	if r := first[Request](&l.streams); r != nil && l.backlog.head == 0 {
 		moved = e.stream(l, r)
@@ -156,6 +171,10 @@ func (e *Engine) flush(l *link) bool {
 		e.help(l)
 		moved = true
 	}
+	return e.writeBacklog(l) || moved
+}
+
+func (e *Engine) writeBacklog(l *link) (moved bool) {
 	for r := first[Request](&l.backlog); r != nil && e.write(l, r); r = first[Request](&l.backlog) {
 		moved = true
 	}

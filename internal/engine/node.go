@@ -27,22 +27,32 @@ type lobby struct {
 
 // station is where a rank is reached.
 type station struct {
-	asleep atomic.Uint32 // the doorbell: a futex word
+	asleep atomic.Uint32 // 0, resting or helping; without a network, the doorbell's futex word
 	pid    int32
 	// token is random, and is also at tokenAddr in the rank's own memory. Reading
 	// it back proves that pid means the same process in the reader's namespace.
 	token     uint64
 	tokenAddr uintptr
-	_         [2*cacheLine - 24]byte
+	bell      bellName
+	_         [2*cacheLine - 32]byte
 	attentive atomic.Uint32 // the rank is in a wait, and will answer an accept at once
 	_         [2*cacheLine - 4]byte
 	knocks    [MaxNodeRanks / 64]atomic.Uint64 // ranks that wrote to a ring that is not watched
 }
 
+// Who sleeps on a rank's doorbell.
+const (
+	resting = 1 // the program
+	helping = 2 // the background goroutine, while the program computes
+)
+
 // node is a rank's view of the shared file.
 type node struct {
 	fd, offset   int
 	index, ranks int
+	members      []int32 // the peer at each index, in rising order
+	apart        bool    // the others are reached over the network all the same
+	bell         int     // this rank's, or -1 for a futex
 	cpus         int32
 	shape        ringShape
 	lobby        raw.Ref[lobby]
@@ -75,6 +85,22 @@ func (n *node) station(i int) *station {
 	return raw.Index[station](uintptr(n.lobby)+unsafe.Sizeof(lobby{}), i)
 }
 
+// indexOf returns a peer's index, or -1 if shared memory does not lead to it.
+func (n *node) indexOf(peer int) int {
+	low, high := 0, len(n.members)-1
+	for low < high {
+		if middle := (low + high) / 2; int(n.members[middle]) < peer {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if int(n.members[low]) != peer || n.apart && low != n.index {
+		return -1
+	}
+	return low
+}
+
 // mapPair maps the rings shared with rank i, and returns the one to it and the one from it.
 func (n *node) mapPair(i int) (out, in uintptr) {
 	low, high := min(i, n.index), max(i, n.index)
@@ -95,17 +121,24 @@ func (n *node) crowded() bool { return n.lobby.Ptr().awake.Load() > n.cpus }
 
 // rouse marks a rank awake and reports whether it was asleep.
 func (n *node) rouse(s *station) bool {
-	if s.asleep.Load() == 0 || !s.asleep.CompareAndSwap(1, 0) {
+	if s.asleep.Load() == 0 {
 		return false
 	}
-	n.lobby.Ptr().awake.Add(1)
-	return true
+	was := s.asleep.Swap(0)
+	if was == resting {
+		n.lobby.Ptr().awake.Add(1)
+	}
+	return was != 0
 }
 
 // ring wakes a rank if it sleeps. The caller has published its news and fenced;
 // a sleeper sets its flag, fences and looks again; so one of them sees the other.
 func (n *node) ring(s *station) {
-	if n.rouse(s) {
+	switch {
+	case !n.rouse(s):
+	case n.bell < 0:
 		futex(&s.asleep, futexWake, 1)
+	default:
+		n.ringBell(&s.bell)
 	}
 }

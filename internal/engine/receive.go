@@ -29,6 +29,9 @@ func (e *Engine) claim(r *Request, m *message) {
 		if m.size > 0 {
 			e.memory.free(m.addr, m.size)
 		}
+		if m.link.Ptr().wire != 0 {
+			e.repay(m.link.Ptr())
+		}
 	}
 	e.memory.free(raw.Addr(m), messageSize)
 }
@@ -58,6 +61,8 @@ func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
 	e.incoming++
 	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
 	switch {
+	case l.wire != 0:
+		e.matchRemote(l, r)
 	case r.wanted == 0:
 		e.enqueue(l, &l.backlog, r, toConfirm)
 	case o.addr != 0 && r.data.layout == 0 && e.shouldPull(l, r, o):
@@ -93,7 +98,7 @@ func (e *Engine) drain(l *link, until *Request) {
 		} else if r := e.posted.take(&e.memory, rec.key); r != nil {
 			e.deliver(l, r, rec.key, int(rec.length), l.in.payload(rec))
 		} else {
-			e.keep(l, rec)
+			e.keep(l, rec.key, int(rec.length), l.in.payload(rec))
 		}
 		if l.in.pass(rec) {
 			e.report(l)
@@ -131,11 +136,7 @@ func (e *Engine) report(l *link) {
 func (e *Engine) handle(l *link, rec *record) {
 	switch rec.kind {
 	case offerRecord:
-		if r := e.posted.take(&e.memory, rec.key); r != nil {
-			e.matchOffer(l, r, rec.key, rec.offer())
-		} else {
-			e.keep(l, rec)
-		}
+		e.arriveOffer(l, rec.key, rec.offer())
 	case chunkRecord:
 		r := e.requests.at(rec.receiver)
 		r.data.write(l.in.payload(rec), r.moved, int(rec.length))
@@ -161,25 +162,48 @@ func (e *Engine) handle(l *link, rec *record) {
 	}
 }
 
-// keep stores a message that no receive wants yet.
-func (e *Engine) keep(l *link, rec *record) {
-	m := raw.At[message](e.memory.alloc(messageSize))
-	m.key, m.link, m.offered = rec.key, raw.RefTo(l), rec.kind == offerRecord
-	if m.offered {
-		m.offer = rec.offer()
-	} else if m.size = int(rec.length); m.size > 0 {
-		m.addr = e.memory.alloc(m.size)
-		raw.Copy(m.addr, l.in.payload(rec), m.size)
+// arrive handles a whole message. In drain it is spelled out, for speed.
+func (e *Engine) arrive(l *link, k key, size int, payload uintptr) {
+	if r := e.posted.take(&e.memory, k); r != nil {
+		e.deliver(l, r, k, size, payload)
+	} else {
+		e.keep(l, k, size, payload)
 	}
+}
+
+func (e *Engine) arriveOffer(l *link, k key, o offer) {
+	if r := e.posted.take(&e.memory, k); r != nil {
+		e.matchOffer(l, r, k, o)
+	} else {
+		e.newMessage(l, k).offer = o
+	}
+}
+
+// keep stores a whole message that no receive wants yet.
+func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
+	m := e.newMessage(l, k)
+	if m.size, m.offered = size, false; size > 0 {
+		m.addr = e.memory.alloc(size)
+		raw.Copy(m.addr, payload, size)
+	}
+}
+
+// newMessage adds to the early queue, for the caller to fill in.
+func (e *Engine) newMessage(l *link, k key) *message {
+	m := raw.At[message](e.memory.alloc(messageSize))
+	m.key, m.link = k, raw.RefTo(l)
 	e.early.add(&e.memory, m)
 	e.announce()
+	return m
 }
 
 // retract drops an offer if it is still unmatched. If not, the sender gets the usual answer.
 func (e *Engine) retract(l *link, k key, sender uint32) {
 	for m := e.early.lookUp(&e.memory, k); m != nil; m = indexedAs(m.indexes[0].next, 0) {
-		if m.offered && m.sender == sender {
-			e.early.remove(m)
+		if m.offered && m.sender == sender && m.link.Ptr() == l {
+			if e.early.remove(m); l.wire != 0 {
+				e.forgetWindow(m.addr)
+			}
 			e.memory.free(raw.Addr(m), messageSize)
 			e.notify(l, toRelease, k, sender)
 			return

@@ -50,6 +50,7 @@ const (
 	posted   // a receive, waiting for its message
 	offered  // a send, waiting for its receive
 	accepted // a receive, waiting for chunks
+	fetching // a receive, waiting for the fabric to read its message
 	running  // a collective, an exchange or a generalized request
 	probed   // not a transfer yet: holds a message that a matched probe took
 
@@ -68,11 +69,12 @@ const (
 // Request is one send, receive or collective. It lives in the engine's memory.
 type Request struct {
 	chain
-	phase    phase
-	mode     Mode
-	held     bool // a caller has it, rather than the pool, a run or nobody
-	detached bool // nobody will wait for it
-	blocking bool // its caller is waiting already
+	phase     phase
+	mode      Mode
+	held      bool // a caller has it, rather than the pool, a run or nobody
+	detached  bool // nobody will wait for it
+	blocking  bool // its caller is waiting already
+	unwatched bool // it counts among the network's
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
@@ -90,7 +92,7 @@ type Request struct {
 	Status  Status
 
 	moved, wanted int     // bytes of an offered message
-	source        uintptr // the offer's address in the sender, or the probed message
+	source        uintptr // the offer's address, the probed message, or the handle of a send's Window
 	link          raw.Ref[link]
 	// Caller is the return address of the call that made the request.
 	Caller uintptr
@@ -222,6 +224,10 @@ func (e *Engine) complete(r *Request) {
 	if r.parent != 0 {
 		e.stepDone(r)
 		return
+	}
+	if r.unwatched {
+		r.unwatched = false
+		e.net.unwatched--
 	}
 	if r.sleeper != 0 {
 		e.wake(r.sleeper.Ptr())

@@ -26,13 +26,19 @@ const (
 	inviteRecord                      // the receiver is pulling an offer, and would like help
 	retractRecord                     // the sender wants to cancel an offer
 	retractedRecord                   // the receiver has dropped that offer
+
+	// Only on a wire:
+	longRecord     // a whole message that is not inline
+	emptyRecord    // returns credits, and shows that the sender lives
+	farewellRecord // the sender may exit once this has been heard
+	heardRecord
 )
 
 type record struct {
 	stamp   atomic.Uint32 // the record's number, counted from one; written last
 	length  uint16        // of the payload
 	kind    recordKind
-	waiting bool // of an offer
+	waiting bool // of an offer; on a wire, that its address and position are a Window
 	key     key
 	// An eager payload that fits lies over the remaining fields.
 	position uint64 // of the payload in the data area

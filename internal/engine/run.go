@@ -88,7 +88,9 @@ func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, cal
 		e.makeTemp(n, int(p.Temps))
 	}
 	e.interpret(n)
-	e.settle()
+	if e.settle(); e.net.on && !r.blocking {
+		e.leaveRunning(r)
+	}
 }
 
 // makeTemp holds packed bytes, except for a kernel, which needs its elements' padding.

@@ -26,6 +26,9 @@ func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
 		e.sendTiny(l, k, data.addr, size)
 		return true
 	}
+	if l.wire != 0 {
+		return e.sendFrame(l, k, data, credit)
+	}
 	if size > eagerLimit || !l.affords(size, credit) {
 		return false
 	}
@@ -64,8 +67,11 @@ func (e *Engine) sendTiny(l *link, k key, addr uintptr, size int) {
 
 // write sends the record that the head of the backlog has waiting, if there is room.
 func (e *Engine) write(l *link, r *Request) bool {
-	credit := e.creditFor(r.mode)
-	if r.phase == toSend && r.mode != Synchronous && r.data.size <= eagerLimit && l.affords(r.data.size, credit) {
+	credit, limit := e.creditFor(r.mode), eagerLimit
+	if l.wire != 0 {
+		limit = wireEagerLimit
+	}
+	if r.phase == toSend && r.mode != Synchronous && r.data.size <= limit && l.affords(r.data.size, credit) {
 		if !e.sendEager(l, r.key, &r.data, credit) {
 			return false
 		}
@@ -73,7 +79,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 		e.complete(r)
 		return true
 	}
-	rec := l.out.reserve(offerRecord, 0)
+	rec := e.reserveControl(l)
 	if rec == nil {
 		return false
 	}
@@ -82,7 +88,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 	next := complete
 	switch r.phase {
 	case toSend:
-		e.offer(rec, r)
+		e.offer(l, rec, r)
 		next = offered
 		e.offers++
 	case toAccept:
@@ -96,23 +102,44 @@ func (e *Engine) write(l *link, r *Request) bool {
 	case toRelease:
 		rec.kind = retractedRecord
 	}
-	e.publish(l, rec)
+	if l.wire != 0 {
+		e.post(l)
+	} else {
+		e.publish(l, rec)
+	}
 	if r.phase = next; next == complete {
 		e.complete(r)
 	}
 	return true
 }
 
+// reserveControl returns a record without a payload, or nil if there is no room.
+func (e *Engine) reserveControl(l *link) *record {
+	if l.wire == 0 {
+		return l.out.reserve(offerRecord, 0)
+	}
+	if l.wire.Ptr().out.len() >= spoolLimit {
+		return nil
+	}
+	return e.frame(l, offerRecord, 0)
+}
+
 // offer is what a receiver learns of a message that waits for it.
 type offer struct {
 	size    int
-	addr    uintptr // where it may be pulled from, or 0
+	addr    uintptr // where it may be pulled from, or 0; from a wire, where its Window is kept
 	sender  uint32  // the request
 	waiting bool    // the sender is about to wait for it
 	offered bool    // false in a message that came whole
 }
 
-func (e *Engine) offer(rec *record, r *Request) {
+func (e *Engine) offer(l *link, rec *record, r *Request) {
+	if w := l.wire.Ptr(); w != nil {
+		if rec.sender, rec.size, r.source = r.id, r.data.size, 0; w.state == onFabric {
+			e.fabricExpose(rec, r)
+		}
+		return
+	}
 	rec.sender, rec.size, rec.addr, rec.waiting = r.id, r.data.size, 0, r.blocking
 	if e.singleCopy && r.data.layout == 0 {
 		rec.addr = r.data.addr

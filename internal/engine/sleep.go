@@ -24,9 +24,17 @@ const sleeperSize = int(unsafe.Sizeof(sleeper{}))
 func (e *Engine) lieDown(w *wait) bool {
 	own := e.node.own.Ptr()
 	if w.poller {
-		e.node.lobby.Ptr().awake.Add(-1)
-		own.asleep.Store(1)
-		if e.poll(w.goal.request.Ptr()) {
+		if w.helper {
+			own.asleep.Store(helping)
+		} else {
+			e.node.lobby.Ptr().awake.Add(-1)
+			own.asleep.Store(resting)
+		}
+		moved := e.poll(w.goal.request.Ptr())
+		if w.limit = -1; !moved && e.net.hasFabric {
+			w.limit = e.fabricRest()
+		}
+		if moved || w.limit == 0 {
 			e.node.rouse(own)
 			return false
 		}
@@ -60,6 +68,7 @@ func (e *Engine) rise(w *wait) {
 	}
 	if w.poller {
 		e.node.rouse(e.node.own.Ptr())
+		e.net.fabricArmed = false
 	}
 	e.memory.free(raw.Addr(s), sleeperSize)
 	w.sleeper = 0

@@ -79,13 +79,15 @@ func (e *Engine) Start(r *Request) {
 	default:
 		e.send(r)
 	}
-	e.settle()
+	if e.settle(); e.net.on && !r.blocking && r.parent == 0 {
+		e.leaveRunning(r)
+	}
 }
 
 // Begin is Prepare and Start.
 func (e *Engine) Begin(c *Comm, t *Transfer) *Request {
 	r := e.Prepare(c, t)
-	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 {
+	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 && !e.net.on {
 		r.phase = posted
 		e.posted.add(r)
 	} else {
@@ -115,7 +117,9 @@ func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) 
 	}
 	e.Start(n.adopt(e.Prepare(c, receive)))
 	r := n.request.Ptr()
-	e.interpret(n)
+	if e.interpret(n); e.net.on && !blocking {
+		e.leaveRunning(r)
+	}
 	return r
 }
 
@@ -153,7 +157,9 @@ func (e *Engine) StartProbed(r *Request, data Data) {
 	r.data = data
 	r.data.hold(1)
 	e.claim(r, raw.At[message](r.source))
-	e.settle()
+	if e.settle(); e.net.on {
+		e.leaveRunning(r)
+	}
 }
 
 // Cancel completes a request as cancelled, unless it has been matched. For a

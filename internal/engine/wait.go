@@ -43,6 +43,8 @@ type wait struct {
 	spins, yields int
 	idleSince     int64 // zero until the first yield
 	poller        bool  // this waiter answers the doorbell
+	helper        bool  // it is the background goroutine
+	limit         int64 // on the poller's sleep, as from Fabric.Rest
 	attentive     bool
 	hurried       bool // its context can end
 	slept         bool // and has seen nothing move since
@@ -104,6 +106,8 @@ func (e *Engine) stirred(w *wait) {
 func (e *Engine) idle(w *wait) rung {
 	if !e.polling {
 		e.polling, w.poller = true, true
+	} else if e.net.helping { // it will see that the program is back, and make way
+		e.node.ring(e.node.own.Ptr())
 	}
 	switch {
 	case w.slept, !w.poller && e.goroutines: // a goroutine is cheap to park and wake
@@ -143,6 +147,9 @@ func (e *Engine) leave(w *wait) {
 	if (!e.polling || e.callbacks.head != 0) && e.parked.head|e.watchers.head != 0 {
 		e.wakeOne()
 	}
+	if e.net.on && e.needsHelp() {
+		e.net.arm()
+	}
 }
 
 // WaitDirect waits on a C thread that has not entered Go. It reports false,
@@ -159,9 +166,12 @@ func (e *Engine) WaitDirect(goal Goal) bool {
 			return next == arrived
 		}
 		e.Unlock()
-		if next == mustYield {
+		switch {
+		case next == mustYield:
 			yieldThread()
-		} else {
+		case w.poller && e.net.on:
+			e.sleepOnBell(w.limit)
+		default:
 			futex(w.sleeper.Ptr().word.Ptr(), futexWait, 1)
 		}
 		e.Lock()

@@ -33,7 +33,7 @@ func (e *Engine) Wait(ctx context.Context, goal Goal) error {
 		case e.goroutines && !w.poller:
 			e.park(ctx, w.sleeper.Ptr())
 		default:
-			e.sleep(ctx, w.sleeper.Ptr().word.Ptr())
+			e.sleep(ctx, &w)
 		}
 		if err = e.halted; err == nil && !e.met(goal) {
 			err = ctx.Err()
@@ -77,7 +77,7 @@ func (e *Engine) park(ctx context.Context, s *sleeper) {
 
 // sleep sleeps in the kernel. Only goroutines have contexts that end, and they
 // come here only for the doorbell.
-func (e *Engine) sleep(ctx context.Context, word *atomic.Uint32) {
+func (e *Engine) sleep(ctx context.Context, w *wait) {
 	e.Unlock()
 	defer e.Lock()
 	if ctx.Done() != nil {
@@ -92,7 +92,11 @@ func (e *Engine) sleep(ctx context.Context, word *atomic.Uint32) {
 			}
 		}()
 	}
-	blockOn(word)
+	if w.poller && e.net.on {
+		e.blockOnBell(w.limit)
+	} else {
+		blockOn(w.sleeper.Ptr().word.Ptr())
+	}
 }
 
 // blockOn gives the goroutine's processor away before it sleeps. After a plain
@@ -103,6 +107,14 @@ func (e *Engine) sleep(ctx context.Context, word *atomic.Uint32) {
 func blockOn(word *atomic.Uint32) {
 	entersyscallblock()
 	futex(word, futexWait, 1)
+	exitsyscall()
+}
+
+//go:nosplit
+//go:norace
+func (e *Engine) blockOnBell(limit int64) {
+	entersyscallblock()
+	e.sleepOnBell(limit)
 	exitsyscall()
 }
 

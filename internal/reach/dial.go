@@ -52,6 +52,16 @@ func (t Tried) Error() string {
 	return "tried " + strings.Join(lines, ", ")
 }
 
+// Unwrap returns the attempts' errors.
+func (t Tried) Unwrap() (errs []error) {
+	for _, a := range t {
+		if a.Err != nil {
+			errs = append(errs, a.Err)
+		}
+	}
+	return errs
+}
+
 // Dial tries the addresses side by side, likeliest first, and returns the first connection
 // that greet accepts, as greet returns it. Several calls of greet may overlap. If it has found
 // none in the Usual time it tells slow, which may be nil, and goes on. Its error is a Tried.

@@ -17,9 +17,10 @@ const module = "github.com/tutti-mpi/tutti/"
 
 // leaves are the functions that the audit trusts, and does not look into.
 var leaves = regexp.MustCompile(`^(` + strings.Join([]string{
-	`runtime\.morestack(_noctxt)?\.abi0`,              // never reached: the stack limit is zero
-	`runtime\.panic(Bounds|divide|shift)`,             // reached only through a bug, which then crashes
-	module + `internal/engine\.(yield|wake)Goroutine`, // reached only in an engine of goroutines
+	`runtime\.morestack(_noctxt)?\.abi0`,                     // never reached: the stack limit is zero
+	`runtime\.panic(Bounds|divide|shift)`,                    // reached only through a bug, which then crashes
+	module + `internal/engine\.(yield|wake)Goroutine`,        // reached only in an engine of goroutines
+	module + `internal/engine\.\(\*Engine\)\.fabric[A-Z]\w+`, // reached only in an engine with a fabric
 }, "|") + `)$`)
 
 // borrowed are the functions from outside the module that the dialect may call. They are audited too.

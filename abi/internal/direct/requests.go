@@ -91,6 +91,7 @@ func (q requests) all(flag, statuses int) bool {
 	}
 	switch {
 	case pending == 0:
+		q.e.Push()
 	case flag == waiting:
 		if !q.await() {
 			return false

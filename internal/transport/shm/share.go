@@ -17,61 +17,81 @@ type Directory interface {
 	Get(key string) (string, error)
 }
 
-const (
-	socketKey = "tutti-shm"
-	// socketPrefix names the layout of the shared file and of the engine's records:
-	// change it with them, since ranks of one job can be different builds.
-	socketPrefix = "tutti-1-"
-)
+// layout names that of the shared file and of the engine's records: change it
+// with them, since ranks of one job can be different builds.
+const layout = "tutti-2-"
 
-// Share returns the node's file. Every rank of the node calls it.
-func Share(d Directory, index, ranks int) (int, error) {
-	if index == 0 {
-		return offer(d, ranks)
+// Node describes the ranks that share a file.
+type Node struct {
+	Leader       int // the first one's rank in the job
+	Index, Ranks int
+	Apart        bool // they send no messages through it
+}
+
+func (n Node) key() string {
+	if n.Leader == 0 {
+		return "tutti-shm" // the same in every version
+	}
+	return "tutti-shm-" + strconv.Itoa(n.Leader)
+}
+
+// prefix starts the socket's name, and is what the ranks must agree on.
+func (n Node) prefix() string { return layout + strconv.FormatBool(n.Apart) + "-" }
+
+// Share returns the node's file. Every rank of the job calls it, and it makes one barrier.
+func Share(d Directory, n Node) (int, error) {
+	if n.Index == 0 {
+		return offer(d, n)
 	}
 	if err := d.Barrier(); err != nil {
 		return -1, err
 	}
-	name, err := d.Get(socketKey)
-	if err != nil {
-		return -1, fmt.Errorf("rank 0 does not use Tutti: %w", err)
-	}
-	if !strings.HasPrefix(name, socketPrefix) {
-		return -1, errors.New("rank 0 uses another version of Tutti; build all the job's programs with one")
+	name, err := d.Get(n.key())
+	switch {
+	case err != nil:
+		return -1, fmt.Errorf("rank %d does not use this version of Tutti: %w", n.Leader, err)
+	case !strings.HasPrefix(name, layout):
+		return -1, fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", n.Leader)
+	case !strings.HasPrefix(name, n.prefix()):
+		return -1, fmt.Errorf("rank %d has another value of the transports setting; give all the job's programs the same", n.Leader)
 	}
 	fd, err := fetch(name)
 	if err != nil {
-		return -1, fmt.Errorf("get shared memory from rank 0, which must be on this machine and in this network namespace: %w", err)
+		return -1, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
 	}
 	return fd, nil
 }
 
-func offer(d Directory, ranks int) (int, error) {
-	fd, err := Create(ranks)
+func offer(d Directory, n Node) (int, error) {
+	fd, err := Create(n.Ranks)
 	if err != nil {
 		return -1, err
 	}
-	if err := serve(d, fd, ranks-1); err != nil {
+	if err := serve(d, n, fd); err != nil {
 		unix.Close(fd)
 		return -1, fmt.Errorf("share memory with the other ranks: %w", err)
 	}
 	return fd, nil
 }
 
-func serve(d Directory, fd, others int) error {
+func serve(d Directory, n Node, fd int) error {
+	others := n.Ranks - 1
+	if others == 0 {
+		return d.Barrier()
+	}
 	listener, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(listener)
-	name := socketPrefix + strconv.FormatUint(rand.Uint64(), 36)
+	name := n.prefix() + strconv.FormatUint(rand.Uint64(), 36)
 	if err := unix.Bind(listener, &unix.SockaddrUnix{Name: "@" + name}); err != nil {
 		return err
 	}
 	if err := unix.Listen(listener, others+1); err != nil {
 		return err
 	}
-	if err := d.Put(socketKey, name); err != nil {
+	if err := d.Put(n.key(), name); err != nil {
 		return err
 	}
 	if err := d.Barrier(); err != nil {

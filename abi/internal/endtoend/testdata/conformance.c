@@ -1,0 +1,219 @@
+/* What every transport must do, on two ranks or more. With "quick" it moves less and times nothing. */
+#include "check.h"
+#include <sys/resource.h>
+
+static int quick;
+static unsigned char *out, *in;
+enum { MOST = (5 << 20) + 3, GUARD = 0xa5 };
+
+/* Both sides of each size at which a transport changes its way. */
+static const int sizes[] = {0, 1, 8, 40, 41, 63, 64, 65, 4032, 4096, 8192, 8193, 16320, 16385, 32768,
+			    65535, 65536, 65537, 131071, 262145, 1 << 20, (1 << 20) + 1, MOST};
+enum { SIZES = sizeof sizes / sizeof *sizes };
+
+static unsigned char byte_of(int seed, long i) { return (seed + i) * 2654435761u >> 13; }
+
+static void fill(unsigned char *to, int n, int seed)
+{
+	for (int i = 0; i < n; i++)
+		to[i] = byte_of(seed, i);
+}
+
+static void verify(const unsigned char *from, int n, int seed)
+{
+	for (int i = 0; i < n; i++)
+		if (from[i] != byte_of(seed, i))
+			EQUAL(i, -seed);
+}
+
+static void check_count(const MPI_Status *status, int want)
+{
+	int count;
+	MPI_Get_count(status, MPI_BYTE, &count);
+	EQUAL(count, want);
+}
+
+/* Every rank calls every other at once, so each pair's connection is made from both ends. */
+static void first_contact(void)
+{
+	MPI_Request requests[2 * MAX_RANKS];
+	int got[MAX_RANKS];
+
+	for (int peer = 0; peer < size; peer++) {
+		MPI_Isend(&rank, 1, MPI_INT, peer, 0, WORLD, &requests[2 * peer]);
+		MPI_Irecv(&got[peer], 1, MPI_INT, peer, 0, WORLD, &requests[2 * peer + 1]);
+	}
+	MPI_Waitall(2 * size, requests, MPI_STATUSES_IGNORE);
+	for (int peer = 0; peer < size; peer++)
+		EQUAL(got[peer], peer);
+}
+
+/* Each size, at odd addresses, with the receive posted before the message comes and after. */
+static void every_size(void)
+{
+	for (int i = 0; i < SIZES - quick; i++) {
+		for (int late = 0; late < 2; late++) {
+			int n = sizes[i], skew = i % 7;
+			MPI_Request send, receive;
+			MPI_Status status;
+
+			fill(out + skew, n, i + rank);
+			memset(in, GUARD, n + 16);
+			if (!late) {
+				MPI_Irecv(in + 3, n + 5, MPI_BYTE, previous, i, WORLD, &receive);
+				MPI_Barrier(WORLD);
+			}
+			MPI_Isend(out + skew, n, MPI_BYTE, next, i, WORLD, &send);
+			if (late) {
+				MPI_Probe(previous, i, WORLD, &status);
+				check_count(&status, n);
+				MPI_Irecv(in + 3, n + 5, MPI_BYTE, previous, i, WORLD, &receive);
+			}
+			MPI_Wait(&send, MPI_STATUS_IGNORE);
+			memset(out, 0, n + skew); /* the buffer is ours again */
+			MPI_Wait(&receive, &status);
+			check_count(&status, n);
+			verify(in + 3, n, i + previous);
+			CHECK(in[2] == GUARD && in[3 + n] == GUARD);
+		}
+	}
+}
+
+/* Short messages must not overtake long ones, even with all of them in flight. */
+static void order(void)
+{
+	enum { N = 120, ROOM = 300000 };
+	MPI_Request requests[2 * N];
+	MPI_Status statuses[2 * N];
+	int n = quick ? N / 4 : N;
+	unsigned char *all = malloc(n * ROOM);
+
+	fill(out, ROOM + N, rank);
+	for (int i = 0; i < n; i++)
+		MPI_Isend(out + i, sizes[i * 7 % 20], MPI_BYTE, next, i % 3, WORLD, &requests[n + i]);
+	for (int i = 0; i < n; i++)
+		MPI_Irecv(all + i * ROOM, ROOM, MPI_BYTE, previous, MPI_ANY_TAG, WORLD, &requests[i]);
+	MPI_Waitall(2 * n, requests, statuses);
+	for (int i = 0; i < n; i++) {
+		check_count(&statuses[i], sizes[i * 7 % 20]);
+		verify(all + i * ROOM, sizes[i * 7 % 20], previous + i);
+	}
+	free(all);
+}
+
+static void gaps(void)
+{
+	for (int blocks = 5; blocks < 300000; blocks *= 14) {
+		MPI_Datatype strided;
+		MPI_Type_vector(blocks, 3, 7, MPI_BYTE, &strided);
+		MPI_Type_commit(&strided);
+		fill(out, 3 * blocks, rank);
+		memset(in, GUARD, 7 * blocks);
+		MPI_Sendrecv(out, 3 * blocks, MPI_BYTE, next, 0, in, 1, strided, previous, 0, WORLD, MPI_STATUS_IGNORE);
+		for (int i = 0; i < 7 * blocks; i++)
+			EQUAL(in[i], i % 7 < 3 ? byte_of(previous, i / 7 * 3 + i % 7) : GUARD);
+		memset(out, 0, 3 * blocks);
+		MPI_Sendrecv(in, 1, strided, previous, 0, out, 3 * blocks, MPI_BYTE, next, 0, WORLD, MPI_STATUS_IGNORE);
+		verify(out, 3 * blocks, rank);
+		MPI_Type_free(&strided);
+	}
+}
+
+static void truncation(void)
+{
+	MPI_Comm comm;
+	MPI_Comm_dup(WORLD, &comm);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	for (int n = 30; n < 1 << 20; n *= 30) {
+		for (int room = 0; room < n; room += n / 2) {
+			int class;
+			fill(out, n, rank);
+			in[room] = GUARD;
+			MPI_Error_class(MPI_Sendrecv(out, n, MPI_BYTE, next, 0, in, room, MPI_BYTE, previous, 0, comm, MPI_STATUS_IGNORE), &class);
+			CHECK(class == MPI_ERR_TRUNCATE && in[room] == GUARD);
+			verify(in, room, previous);
+		}
+	}
+	MPI_Comm_free(&comm);
+}
+
+/* A synchronous send waits for its receive, and so can be cancelled. */
+static void unmatched(void)
+{
+	for (int n = 4; n < 1 << 20; n *= 300) {
+		MPI_Request request;
+		MPI_Status status;
+		int flag;
+
+		MPI_Issend(out, n, MPI_BYTE, next, 77, WORLD, &request);
+		MPI_Probe(previous, 77, WORLD, &status);
+		MPI_Barrier(WORLD);
+		MPI_Test(&request, &flag, &status);
+		CHECK(!flag);
+		MPI_Cancel(&request);
+		MPI_Wait(&request, &status);
+		MPI_Test_cancelled(&status, &flag);
+		MPI_Barrier(WORLD);
+		CHECK(flag);
+		MPI_Iprobe(previous, 77, WORLD, &flag, &status);
+		CHECK(!flag);
+		MPI_Barrier(WORLD);
+	}
+}
+
+/* More than the credits and the kernel's buffers hold, taken last first. */
+static void backlog(void)
+{
+	int n = quick ? 300 : 10000, bytes = 4000;
+	MPI_Request *requests = malloc(n * sizeof *requests);
+
+	fill(out, bytes + n, rank);
+	for (int i = 0; i < n; i++)
+		MPI_Isend(out + i, bytes, MPI_BYTE, next, i, WORLD, &requests[i]);
+	for (int i = n - 1; i >= 0; i--) {
+		MPI_Recv(in, bytes, MPI_BYTE, previous, i, WORLD, MPI_STATUS_IGNORE);
+		verify(in, bytes, previous + i);
+	}
+	MPI_Waitall(n, requests, MPI_STATUSES_IGNORE);
+	free(requests);
+}
+
+static double cpu_seconds(void)
+{
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/* A wait of 2 s takes under 2% of a core, with a long transfer pending too. */
+static void idle(void)
+{
+	MPI_Request request = MPI_REQUEST_NULL;
+	MPI_Barrier(WORLD);
+	double before = cpu_seconds();
+	if (rank == 0)
+		sleep(2);
+	if (rank == 1)
+		MPI_Isend(out, 1 << 20, MPI_BYTE, 0, 0, WORLD, &request);
+	MPI_Barrier(WORLD);
+	EQUAL((int)((cpu_seconds() - before) / (2 * 0.02)), 0);
+	if (rank == 0)
+		MPI_Recv(in, 1 << 20, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+int main(int argc, char **argv)
+{
+	quick = strcmp(argv[argc - 1], "quick") == 0;
+	out = malloc(MOST + 64), in = malloc(MOST + 64);
+	start();
+	CHECK(size > 1 && size <= MAX_RANKS);
+	void (*const parts[])(void) = {first_contact, every_size, order, gaps, truncation, unmatched, backlog};
+	for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+		parts[i]();
+		MPI_Barrier(WORLD);
+	}
+	if (!quick)
+		idle();
+	return finish();
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// An engine with a network has one goroutine of its own. It runs the errands that the
+// dialect cannot, and polls for a program that has left transfers running and gone to compute.
+const (
+	// nap is how long such a program is given to come back.
+	nap = 500 * time.Microsecond
+	// spareNaps saves waking the goroutine for each transfer of a loop.
+	spareNaps = 16
+	// A tick reads what has come for a program that is away, and keeps the fabric's heartbeat.
+	longestTick = time.Second
+	// pollsInTick bounds the reading, under a flood.
+	pollsInTick = 256
+)
+
+func (e *Engine) serve(silence time.Duration) {
+	n, period := &e.net, longestTick
+	if silence > 0 {
+		period = min(period, silence/8)
+	}
+	e.Lock()
+	defer e.Unlock()
+	defer func() { e.waiters-- }()
+	for due := time.Now().Add(period); e.halted == nil; {
+		n.summons.Store(0)
+		e.runErrands()
+		armed, polls, wanted := n.armed, n.polls, n.wanted
+		e.Unlock()
+		if armed {
+			polls, wanted = n.napWhilePolled(polls, wanted, int(time.Until(due)/nap))
+		} else {
+			n.doze(time.Until(due))
+		}
+		e.Lock()
+		if armed && n.summons.Load() == 0 && e.halted == nil {
+			if n.polls == polls && !e.polling {
+				e.standIn(due)
+			}
+			// A caller that is waiting arms this again when it leaves.
+			n.armed = e.needsHelp() && !e.polling || n.wanted != wanted
+		}
+		if e.halted == nil && !time.Now().Before(due) {
+			e.tick(period, silence)
+			due = time.Now().Add(period)
+		}
+	}
+}
+
+// napWhilePolled naps until a summons, a nap in which the program did not poll, or several
+// in which it did not arm, and returns the counts from before the last. It takes no lock and
+// stays out of Go's scheduler, so that a busy program loses as little as can be.
+//
+//go:nosplit
+//go:norace
+func (n *network) napWhilePolled(polls, wanted uint32, most int) (uint32, uint32) {
+	entersyscallblock()
+	for unwanted := 0; ; most-- {
+		n.awaitSummons(nap)
+		p, w := n.polls, n.wanted
+		if unwanted++; w != wanted {
+			unwanted = 0
+		}
+		if n.summons.Load() != 0 || p == polls || unwanted == spareNaps || most <= 0 {
+			break
+		}
+		polls, wanted = p, w
+	}
+	exitsyscall()
+	return polls, wanted
+}
+
+//go:nosplit
+//go:norace
+func (n *network) doze(limit time.Duration) {
+	entersyscallblock()
+	n.awaitSummons(max(limit, 0))
+	exitsyscall()
+}
+
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func (n *network) awaitSummons(limit time.Duration) {
+	span := syscall.Timespec{Sec: int64(limit / time.Second), Nsec: int64(limit % time.Second)}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&n.summons)), futexWait, 0, uintptr(unsafe.Pointer(&span)), 0, 0)
+}
+
+// standIn answers the doorbell until the work is done, the program is back or a tick
+// is due. It never spins, and leaves users' operators to the program's own threads.
+func (e *Engine) standIn(due time.Time) {
+	n, w := &e.net, wait{poller: true, helper: true}
+	e.polling, n.helping = true, true
+	for back := false; !back && e.needsHelp() && e.halted == nil && time.Now().Before(due); {
+		asleep := !e.poll(nil) && e.lieDown(&w)
+		polls := n.polls
+		if n.errands.head != 0 {
+			e.runErrands()
+		}
+		if asleep {
+			if left := max(int64(time.Until(due)), 1); w.limit < 0 || w.limit > left {
+				w.limit = left
+			}
+			e.Unlock()
+			e.blockOnBell(w.limit)
+			e.Lock()
+			e.rise(&w)
+		} else if e.contenders.Load() > 0 {
+			e.share()
+		}
+		back = n.polls != polls
+	}
+	n.helping = false
+	e.leave(&w)
+}
+
+func (e *Engine) tick(period, silence time.Duration) {
+	n := &e.net
+	for i := 0; i < pollsInTick && !e.polling && e.poll(nil); i++ {
+	}
+	// The kernel watches over sockets. Ticks are counted, so that a job that was suspended is not silent.
+	for i := 0; i < n.wires.n && n.hasFabric && silence > 0; i++ {
+		switch w := n.wires.at(i); {
+		case w.state == onSocket || w.state == gone || w.left:
+		case w.state == onFabric && time.Duration(w.quiet)*period >= silence:
+			e.sever(w, fmt.Errorf("nothing has come from it for %v (the silence setting)", silence))
+		default:
+			if w.quiet++; n.ticks%uint32(silence/4/period) == 0 && w.out.len() == 0 {
+				e.signal(w.link.Ptr(), emptyRecord)
+			}
+		}
+	}
+	n.ticks++
+}

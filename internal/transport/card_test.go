@@ -1,0 +1,42 @@
+package transport
+
+import (
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/pmi"
+)
+
+var longest = card{
+	host: strings.Repeat("a =/", 16), port: 65535, provider: "verbs;ofi_rxm", address: make([]byte, 256),
+	addresses: slices.Repeat([]netip.Addr{netip.MustParseAddr("fd00:1111:2222:3333:4444:5555:6666:7777")}, 12),
+}
+
+func TestCardFitsAValue(t *testing.T) {
+	if err := pmi.CheckPair(cardKey(1<<22), longest.String()); err != nil {
+		t.Error(err)
+	}
+	if got, err := parseCard(longest.String()); err != nil || !reflect.DeepEqual(got, longest) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestCardOfAnotherVersion(t *testing.T) {
+	if _, err := parseCard("999/whatever"); err == nil || !strings.Contains(err.Error(), "another version of Tutti") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzCard(f *testing.F) {
+	f.Add(longest.String())
+	f.Fuzz(func(t *testing.T, value string) {
+		if c, err := parseCard(value); err == nil {
+			if again, err := parseCard(c.String()); err != nil || !reflect.DeepEqual(c, again) {
+				t.Errorf("%+v reads back as %+v, %v", c, again, err)
+			}
+		}
+	})
+}

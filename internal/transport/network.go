@@ -1,0 +1,222 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/secure"
+	"github.com/tutti-mpi/tutti/internal/settings"
+	"github.com/tutti-mpi/tutti/internal/transport/ofi"
+	"github.com/tutti-mpi/tutti/internal/transport/tcp"
+)
+
+const secretKey = "tutti-secret"
+
+// Rank is what a Network needs of the rank that it serves.
+type Rank interface {
+	Name() string
+	Abort(status int)
+}
+
+// Network is a rank's way to the peers that shared memory does not reach. It is its engine's Carrier.
+type Network struct {
+	launcher *pmi.Client
+	values   settings.Values
+	secret   func() (secure.Secret, error)
+	sockets  *tcp.Endpoint // or nil
+	fabric   *ofi.Endpoint // or nil
+	engine   *engine.Engine
+	rank     Rank
+
+	hosts          sync.Map // by peer, as far as they are known
+	warned, ending sync.Once
+}
+
+// publish opens the endpoints, and puts what others need of them. A barrier must follow.
+func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network, error) {
+	n := &Network{launcher: launcher, values: values}
+	n.secret = sync.OnceValues(func() (secure.Secret, error) {
+		secret, err := launcher.Get(secretKey)
+		if err != nil {
+			err = fmt.Errorf("rank 0 has another version of Tutti, or other transports: %w", err)
+		}
+		return secure.Secret(secret), err
+	})
+	var own card
+	own.host, _ = os.Hostname() // only messages use it
+	if !values.Transports.Has(settings.TCP | settings.Fabric) {
+		return nil, fault.New(fault.Arg, "the job has ranks on several nodes, and --mca btl (the transports setting) allows no network: add tcp or ofi")
+	}
+	if err := errors.Join(n.openFabric(&own, spans), n.openSockets(&own, spans)); err != nil {
+		return nil, err
+	}
+	if launcher.Rank == 0 {
+		if err := launcher.Put(secretKey, string(secure.NewSecret())); err != nil {
+			return nil, errors.New("the launcher would not take the job's secret") // err would show it
+		}
+	}
+	return n, launcher.Put(cardKey(launcher.Rank), own.String())
+}
+
+func (n *Network) openFabric(own *card, spans bool) error {
+	forced := !n.values.Transports.Has(settings.TCP)
+	switch {
+	case forced && n.values.TLS:
+		return fault.New(fault.Arg, "the tls setting needs TCP, which --mca btl (the transports setting) leaves out")
+	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spans || !ofi.Present()):
+		return nil
+	}
+	fabric, err := ofi.Open(ofi.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, HardwareOnly: !forced, Secret: n.secret, Allow: n.allowed()})
+	switch {
+	case err == nil:
+		n.fabric, own.provider, own.address = fabric, fabric.Provider(), fabric.Address()
+	case forced:
+		return err
+	case n.launcher.Rank == 0:
+		fmt.Fprintf(os.Stderr, "tutti: %s has RDMA hardware, but the job uses TCP: %v\n", own.host, err)
+	}
+	return nil
+}
+
+// allowed returns the filter for a fabric that runs over IP, or nil.
+func (n *Network) allowed() func(netip.Addr) bool {
+	if n.values.Interfaces == "" {
+		return nil
+	}
+	own, _ := reach.Addresses(n.values.Interfaces) // with none, nothing is allowed
+	return func(a netip.Addr) bool {
+		return slices.ContainsFunc(own, func(p netip.Prefix) bool { return p.Addr() == a })
+	}
+}
+
+func (n *Network) openSockets(own *card, spans bool) (err error) {
+	if !n.values.Transports.Has(settings.TCP) {
+		return nil
+	}
+	c := tcp.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, Settings: n.values}
+	if c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}; spans {
+		if c.Own, err = reach.Addresses(n.values.Interfaces); err != nil {
+			return err
+		}
+	}
+	if n.sockets, err = tcp.Listen(c); err != nil {
+		return err
+	}
+	own.port = n.sockets.Port()
+	for _, p := range c.Own {
+		own.addresses = append(own.addresses, p.Addr())
+	}
+	return nil
+}
+
+// Start gives the network to a new engine.
+func (n *Network) Start(e *engine.Engine, rank Rank) error {
+	// Now, so that answering a peer never needs the launcher, which may have been told that this rank is done.
+	secret, err := n.secret()
+	if err != nil {
+		return err
+	}
+	var fabric engine.Fabric
+	if n.engine, n.rank = e, rank; n.fabric != nil {
+		fabric = n.fabric
+	}
+	if err := e.Join(n, fabric, n.values.Silence); err != nil {
+		return fmt.Errorf("join the network: %w", err)
+	}
+	if n.sockets != nil {
+		n.sockets.Serve(secret, e, func(err error) { n.Lost(-1, err) })
+	}
+	return nil
+}
+
+// Connect is part of engine.Carrier.
+func (n *Network) Connect(peer int) {
+	go func() {
+		if err := n.connect(peer); err != nil {
+			n.engine.Sever(peer, err)
+		}
+	}()
+}
+
+// connect chooses by what both cards say, so the two ranks choose alike.
+func (n *Network) connect(peer int) error {
+	c, err := n.cardOf(peer)
+	switch {
+	case err != nil:
+		return err
+	case n.fabric != nil && c.provider == n.fabric.Provider():
+		n.engine.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
+		return nil
+	case n.sockets == nil || c.port == 0:
+		return errors.New("the two have no transport in common: allow tcp on both, or give both the same libfabric provider")
+	}
+	return n.sockets.Dial(peer, c.addresses, c.port, func(tried error) {
+		n.warned.Do(func() {
+			fmt.Fprintf(os.Stderr, "tutti: %s: no path to %s yet: %v\n", n.rank.Name(), n.nameOf(peer), tried)
+		})
+	})
+}
+
+func (n *Network) cardOf(peer int) (card, error) {
+	value, err := n.launcher.Get(cardKey(peer))
+	if err != nil {
+		return card{}, fmt.Errorf("its address is not to be had, so it may have another version of Tutti, or other transports: %w", err)
+	}
+	c, err := parseCard(value)
+	if err == nil {
+		n.hosts.Store(peer, c.host)
+	}
+	return c, err
+}
+
+func (n *Network) nameOf(peer int) string {
+	name := "rank " + strconv.Itoa(peer)
+	if host, known := n.hosts.Load(peer); known {
+		name += " on " + host.(string)
+	}
+	return name
+}
+
+const (
+	// blameDelay lets the launcher, which knows how a rank died, end the job first.
+	blameDelay = 2 * time.Second
+	// nameDelay bounds the wait for a launcher that may be out of reach too.
+	nameDelay = 300 * time.Millisecond
+)
+
+// Lost is part of engine.Carrier. It ends the job.
+func (n *Network) Lost(peer int, why error) {
+	go n.ending.Do(func() {
+		what := "the network has failed"
+		if peer >= 0 {
+			go n.cardOf(peer) //nolint:errcheck // only for the host's name
+			if time.Sleep(nameDelay); errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
+				time.Sleep(blameDelay - nameDelay)
+			}
+			what = "cannot reach " + n.nameOf(peer)
+		}
+		fmt.Fprintf(os.Stderr, "tutti: %s: %s: %v\n", n.rank.Name(), what, why)
+		n.rank.Abort(1)
+	})
+}
+
+// Close closes the endpoints, once the engine is closed.
+func (n *Network) Close() {
+	if n.sockets != nil {
+		n.sockets.Close()
+	}
+	if n.fabric != nil {
+		n.fabric.Close()
+	}
+}
