@@ -21,7 +21,8 @@ FRONT := $(wildcard abi/front/*.c)
 FORTRAN := $(wildcard abi/fortran/*.c)
 SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
 
-PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) lib/tutti/core.so lib/tutti/swap.so
+CORES := lib/tutti/core.so lib/tutti/core-tls.so
+PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -38,8 +39,8 @@ all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 $(BUILD)/bin/tutti: FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti
 
-$(BUILD)/lib/tutti/core.so: FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -buildmode=c-shared \
+$(CORES:%=$(BUILD)/%): FORCE
+	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
 		-ldflags="-extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	@rm -f $(@:.so=.h)
 

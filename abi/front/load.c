@@ -39,8 +39,9 @@ static char *const runtime_settings[] = {
 
 static void start_runtime(void)
 {
-	char path[sizeof directory + sizeof "/tutti/core.so"];
-	snprintf(path, sizeof path, "%s/tutti/core.so", directory);
+	/* Only those who want TLS pay for loading it. */
+	char path[sizeof directory + sizeof "/tutti/core-tls.so"];
+	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") ? "-tls" : "");
 	void *core = need(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
 	void (**start)(int, char **) = need(dlsym(core, "tutti_runtime"));
 	enter_core = need(dlsym(core, "tutti_enter"));
