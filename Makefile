@@ -3,7 +3,8 @@
 # make example              runs an example on 4 ranks
 # make dist                 packs it as a tarball and a .deb, in build/dist/
 # make generate             rewrites the generated files
-# make test                 runs every test
+# make test                 runs every test but the next
+# make test-verbs           runs the libfabric transport over soft-RoCE, under qemu
 
 PREFIX ?= /usr/local
 BUILD ?= build
@@ -31,7 +32,7 @@ FILES += lib/tutti/gfortran-version
 MODULES := $(patsubst %,include/%.mod,mpi mpi_f08 mpi_f08_types)
 endif
 
-.PHONY: all install example dist generate test clean FORCE
+.PHONY: all install example dist generate test test-verbs clean FORCE
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 
@@ -114,12 +115,16 @@ example: all
 generate:
 	$(GO) generate ./...
 
-TEST_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti/test-tools
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti
+TEST_TOOLS ?= $(CACHE)/test-tools
 export TEST_TOOLS
 
 test:
 	scripts/fetch-test-tools "$$TEST_TOOLS"
 	$(GO) test -tags ofi -count=1 -timeout 30m ./...
+
+test-verbs: all
+	GO="$(GO)" scripts/test-verbs "$(BUILD)" "$(CACHE)/verbs"
 
 clean:
 	rm -rf $(BUILD)

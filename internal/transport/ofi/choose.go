@@ -41,9 +41,11 @@ func (o offer) class() int {
 	return hardware
 }
 
-// doubt orders addresses by how unlikely other hosts are to reach them.
-func (o offer) doubt(isBridge func(string) bool) int {
+// doubt orders addresses by how unlikely peers are to reach them.
+func (o offer) doubt(c Config, isBridge func(string) bool) int {
 	switch {
+	case o.source.IsLoopback() && c.OneNode && o.class() != hardware:
+		return -1
 	case o.source.Is6() && o.source.IsLinkLocalUnicast(): // its zone means nothing elsewhere
 		return 4
 	case o.source.IsLoopback():
@@ -54,6 +56,12 @@ func (o offer) doubt(isBridge func(string) bool) int {
 		return 1
 	}
 	return 0
+}
+
+// isAliasOf reports whether an offer without an IP address is a device that other has one for.
+// verbs lists each device by its GID too, which is for clusters without IP over InfiniBand.
+func (o offer) isAliasOf(other offer) bool {
+	return o.provider == other.provider && o.domain == other.domain && other.source.IsGlobalUnicast()
 }
 
 func isBridge(name string) bool {
@@ -72,7 +80,7 @@ func choose(offers []offer, c Config, isBridge func(string) bool) ([]offer, erro
 			passed = append(passed, o.provider)
 		case o.source.IsValid() && c.Allow != nil && !c.Allow(o.source):
 			passed = append(passed, fmt.Sprintf("%s on %s, an address that the settings leave out", o.provider, o.source))
-		default:
+		case o.source.IsValid() || !slices.ContainsFunc(offers, o.isAliasOf):
 			fit = append(fit, o)
 		}
 	}
@@ -80,7 +88,7 @@ func choose(offers []offer, c Config, isBridge func(string) bool) ([]offer, erro
 		return nil, noProvider(c, passed)
 	}
 	slices.SortStableFunc(fit, func(a, b offer) int {
-		return cmp.Or(a.class()-b.class(), a.doubt(isBridge)-b.doubt(isBridge))
+		return cmp.Or(a.class()-b.class(), a.doubt(c, isBridge)-b.doubt(c, isBridge))
 	})
 	best := fit[0].class()
 	return slices.DeleteFunc(fit, func(o offer) bool { return o.class() != best }), nil

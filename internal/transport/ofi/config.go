@@ -19,6 +19,8 @@ type Config struct {
 	Rank, Size int
 	// HardwareOnly passes over the providers that run on ordinary sockets.
 	HardwareOnly bool
+	// OneNode keeps those providers to loopback, if they may use it.
+	OneNode bool
 	// Secret is not called before the first Add or Next.
 	Secret func() (secure.Secret, error)
 	// Allow, unless nil, says which of the host's IP addresses may be used.

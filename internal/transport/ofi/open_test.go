@@ -75,7 +75,7 @@ func TestChoose(t *testing.T) {
 		on("tcp", "link", "fe80::1"), on("tcp", "lo", "127.0.0.1"), on("tcp", "docker0", "172.17.0.1"),
 		on("tcp", "six", "fd00::1"), on("tcp", "eth0", "10.0.0.1"),
 	}
-	all := append([]offer{on("verbs;ofi_rxm", "mlx5_0", "10.1.0.1"), on("efa", "rdmap0", "")}, software...)
+	all := append([]offer{on("verbs;ofi_rxm", "mlx5_0", ""), on("verbs;ofi_rxm", "mlx5_0", "10.1.0.1"), on("efa", "rdmap0", "")}, software...)
 	for want, c := range map[string]struct {
 		offers []offer
 		Config
@@ -83,6 +83,8 @@ func TestChoose(t *testing.T) {
 		"mlx5_0 rdmap0":            {all, Config{}},
 		"rdmap0":                   {all, Config{Allow: netip.Addr.IsLoopback}},
 		"eth0 six docker0 lo link": {software, Config{}},
+		"lo eth0 six docker0 link": {software, Config{OneNode: true}},
+		"mlx5_0":                   {all[:1], Config{}},
 		"lo":                       {software, Config{Allow: netip.Addr.IsLoopback}},
 		"eth9 mlx5_0-dgram":        {software[:3], Config{}},
 	} {
