@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
 )
@@ -14,6 +15,9 @@ import (
 func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
 
 func dispatch(name string, args []string) int {
+	if slices.Equal(args, []string{launch.RelayFlag}) { // whatever the file is called
+		return launch.Relay()
+	}
 	switch name {
 	case "mpirun", "mpiexec":
 		return run(name, args)

@@ -42,7 +42,8 @@ func install(bin string) error {
 	for _, name := range []string{"mpirun", "mpiexec", "mpicc", "mpicxx"} {
 		err = errors.Join(err, os.Symlink("tutti", filepath.Join(bin, name)))
 	}
-	return errors.Join(err, os.Setenv("PATH", bin+":"+os.Getenv("PATH")))
+	fakes, absErr := filepath.Abs("testdata/fakes")
+	return errors.Join(err, absErr, os.Setenv("PATH", bin+":"+fakes+":"+os.Getenv("PATH")))
 }
 
 func TestScripts(t *testing.T) {

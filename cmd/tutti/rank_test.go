@@ -53,6 +53,10 @@ func fakeRank() {
 			app, err := c.AppNum()
 			check(err)
 			fmt.Printf("rank %d of %d, program %d, next %s\n", c.Rank, c.Size, app, next)
+		case "nodes":
+			nodes, err := c.Nodes()
+			check(err)
+			fmt.Println("nodes", nodes)
 		case "barrier":
 			check(c.Barrier())
 		case "finalize":

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
@@ -39,41 +41,67 @@ func statusOf(err error) int {
 	return statusFailed
 }
 
-// Agent is the main function of the process that Run starts. Its arguments are
-// the lifeline's descriptor and then mpirun's own.
+// Agent is the main function of the process that parents the ranks. Its first argument is its
+// lifeline's descriptor. For a job on one machine, each program's count and mpirun's own arguments follow.
 func Agent(args []string) int {
 	lifeline := 0
-	if len(args) > 0 {
+	if len(args) > 1 {
 		lifeline, _ = strconv.Atoi(args[0])
 	}
 	if lifeline <= unix.Stderr {
 		return Report(fault.New(fault.Arg, "%s is started by mpirun, not by hand", AgentName))
 	}
-	unix.CloseOnExec(lifeline)
-	job, err := Parse(args[1:], os.Environ())
+	if unix.CloseOnExec(lifeline); args[1] == linked {
+		return serve(polled(lifeline))
+	}
+	job, err := Parse(args[2:], os.Environ())
 	if err != nil {
 		return Report(err)
 	}
-	ranks, report, err := job.layout()
+	status, err := job.runHere(strings.Split(args[1], ","), os.NewFile(uintptr(lifeline), "lifeline"))
 	if err != nil {
 		return Report(err)
 	}
-	for _, line := range report {
-		fmt.Fprintln(os.Stderr, "tutti:", line)
-	}
-	console := newConsole(job.values.TagOutput)
-	requests := listen(os.NewFile(uintptr(lifeline), "lifeline"))
-	n, err := startNode(ranks, console)
-	if err != nil {
-		return Report(err)
-	}
-	return supervise(n, ranks, console, requests, job.values.Timeout)
+	return status
 }
 
-// request is a signal that the user sent to the job.
-type request struct {
-	signal    syscall.Signal // SIGKILL if the guard has died
-	delivered bool           // to the ranks as well
+// runHere is both the supervisor and the only node.
+func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error) {
+	room, err := j.survey()
+	if err != nil {
+		return 0, err
+	}
+	var m rankMap
+	programs := make([]process, len(j.programs))
+	for app, p := range j.programs {
+		count, _ := strconv.Atoi(counts[app])
+		if count == 0 && len(j.programs) == 1 {
+			count = j.defaultRanks(room)
+		}
+		if m.apps = append(m.apps, slices.Repeat([]int{app}, max(1, count))...); len(m.apps) > engine.MaxNodeRanks {
+			return 0, fault.New(fault.Arg, "%d ranks do not fit: the limit is %d ranks a host", len(m.apps), engine.MaxNodeRanks)
+		}
+		if programs[app], err = j.resolve(p); err != nil {
+			return 0, err
+		}
+	}
+	m.hosts = make([]int, len(m.apps))
+
+	console, events := newConsole(j.values.TagOutput), newMailbox()
+	n, err := newNode(func(event any) { events.put(0, event) }, &console.pipes, true)
+	if err != nil {
+		return 0, err
+	}
+	s := newSupervisor(j, console, events, func(_ int, order any) { n.obey(order) }, []site{{}})
+	share := s.share(m)[0]
+	ranks, report, err := j.layout(room, programs, share)
+	if err != nil {
+		return 0, err
+	}
+	console.say(report)
+	requests := listen(lifeline)
+	n.run(share, ranks)
+	return s.supervise(requests), nil
 }
 
 func listen(lifeline *os.File) <-chan request {
@@ -87,20 +115,7 @@ func listen(lifeline *os.File) <-chan request {
 			requests <- request{syscall.Signal(word[0] &^ delivered), word[0]&delivered != 0}
 		}
 	}()
-	// A batch system signals every process of a job, and this one must live to clean up.
-	signals := make(chan os.Signal, 1)
-	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {
-		if !signal.Ignored(sig) {
-			signal.Notify(signals, sig)
-		}
-	}
+	signals := fatalSignals()
 	go func() { requests <- request{signal: (<-signals).(syscall.Signal)} }()
 	return requests
-}
-
-func signalName(sig syscall.Signal) string {
-	if name := unix.SignalName(sig); name != "" {
-		return name + " (" + sig.String() + ")"
-	}
-	return sig.String()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/hosts"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -21,6 +22,7 @@ type Job struct {
 	args     []string
 	programs []program
 	perNode  int // ranks on each machine, or 0 if not given
+	dryRun   bool
 	values   settings.Values
 	notes    []string // warnings
 
@@ -33,9 +35,11 @@ type Job struct {
 type program struct {
 	argv  []string
 	ranks int // 0 if not given
-	slots int // from -host, or 0
 	dir   string
 	env   []string
+
+	hosts    []hosts.Host // from -host
+	hostFile string
 }
 
 type parser struct {

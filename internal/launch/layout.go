@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,7 +19,7 @@ import (
 
 // process describes one rank to the node that starts it.
 type process struct {
-	rank, app int
+	rank      int
 	path, dir string
 	argv      []string
 	env       []string // shared by the ranks of a program
@@ -28,63 +27,54 @@ type process struct {
 	bound     []int // nil for every allowed CPU
 }
 
-// layout works out every rank of the job, and the lines of --report-bindings.
-func (j *Job) layout() (all []process, report []string, err error) {
-	allowed, err := machine.Allowed()
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the allowed CPUs: %w", err)
-	}
-	seats, full, err := seating(machine.Topology{Root: os.DirFS("/"), CPUs: allowed}, j.values.BindTo, j.values.MapBy)
-	if err != nil {
-		return nil, nil, err
-	}
-	counts, size := make([]int, len(j.programs)), 0
-	for app, p := range j.programs {
-		if counts[app] = cmp.Or(p.ranks, j.perNode, p.slots); counts[app] == 0 {
-			counts[app] = j.defaultRanks(full)
-		}
-		size += counts[app]
-	}
-	if err := checkDescriptors(size); err != nil {
-		return nil, nil, err
-	}
-
-	for app, p := range j.programs {
-		rank, err := j.resolve(p)
-		if err != nil {
-			return nil, nil, err
-		}
-		for range counts[app] {
-			s := seats[len(all)%len(seats)]
-			rank.rank, rank.app, rank.bound = len(all), app, s.bound
-			rank.ownEnv = []string{pmi.RankVariable + "=" + strconv.Itoa(rank.rank), pmi.SizeVariable + "=" + strconv.Itoa(size)}
-			start := "starts anywhere"
-			if j.values.Placement && size > 1 { // lone ranks of separate jobs would all pile on one CPU
-				rank.ownEnv = append(rank.ownEnv, machine.HintVariable+"="+strconv.Itoa(s.start))
-				start = "starts on CPU " + strconv.Itoa(s.start)
-			}
-			if j.values.ReportBindings {
-				limit := "not bound: may use " + machine.List(allowed)
-				if s.bound != nil {
-					limit = "bound to " + machine.List(s.bound)
-				}
-				report = append(report, fmt.Sprintf("rank %d %s, %s", rank.rank, start, limit))
-			}
-			all = append(all, rank)
-		}
-	}
-	return all, report, nil
+// room is what a machine has for ranks.
+type room struct {
+	allowed []int
+	seats   []seat
+	full    int // how many ranks fill it
 }
 
-// defaultRanks is the count for a program without -n, given how many ranks fill the machine.
-func (j *Job) defaultRanks(full int) int {
-	if len(j.programs) > 1 {
-		return 1
+func (j *Job) survey() (r room, err error) {
+	if r.allowed, err = machine.Allowed(); err != nil {
+		return r, fmt.Errorf("reading the allowed CPUs: %w", err)
 	}
+	r.seats, r.full, err = seating(machine.Topology{Root: os.DirFS("/"), CPUs: r.allowed}, j.values.BindTo, j.values.MapBy)
+	return r, err
+}
+
+// defaultRanks is how many ranks fill the machine, within its CPU quota.
+func (j *Job) defaultRanks(r room) int {
 	if quota := machine.QuotaCPUs(); quota > 0 && j.values.MapBy.PerPart == 0 {
-		return min(full, max(1, quota/max(1, j.values.MapBy.PE)))
+		r.full = min(r.full, quota/max(1, j.values.MapBy.PE))
 	}
-	return full
+	return max(1, r.full)
+}
+
+// layout works out this machine's ranks, given what those of each program have
+// in common, and the lines of --report-bindings.
+func (j *Job) layout(r room, programs []process, share pmi.Share) (all []process, report []string, err error) {
+	if err := checkDescriptors(len(share.Ranks)); err != nil {
+		return nil, nil, err
+	}
+	for i, number := range share.Ranks {
+		rank, s := programs[share.Apps[i]], r.seats[i%len(r.seats)]
+		rank.rank, rank.bound = number, s.bound
+		rank.ownEnv = []string{pmi.RankVariable + "=" + strconv.Itoa(number), pmi.SizeVariable + "=" + strconv.Itoa(share.Size)}
+		start := "starts anywhere"
+		if j.values.Placement && len(share.Ranks) > 1 { // lone ranks of separate jobs would all pile on one CPU
+			rank.ownEnv = append(rank.ownEnv, machine.HintVariable+"="+strconv.Itoa(s.start))
+			start = "starts on CPU " + strconv.Itoa(s.start)
+		}
+		if j.values.ReportBindings {
+			limit := "not bound: may use " + machine.List(r.allowed)
+			if s.bound != nil {
+				limit = "bound to " + machine.List(s.bound)
+			}
+			report = append(report, fmt.Sprintf("rank %d %s, %s", number, start, limit))
+		}
+		all = append(all, rank)
+	}
+	return all, report, nil
 }
 
 // resolve returns what the ranks of a program have in common.

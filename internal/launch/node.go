@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,32 +17,21 @@ import (
 	"github.com/tutti-mpi/tutti/internal/pmi"
 )
 
-// A node's events. Those of one rank come in order, and "exited" is its last.
-type (
-	asked struct {
-		rank    int
-		request pmi.Message
-	}
-	failed struct { // it could not be started, or does not speak PMI
-		rank int
-		err  error
-	}
-	exited struct {
-		rank   int
-		status unix.WaitStatus
-	}
-	emptied struct{} // no process is left, and nothing follows
-)
-
 // node runs the ranks of one machine. It waits for every child of the process.
 type node struct {
-	events  chan any
-	console *console
-	files   []uintptr // a rank's descriptors, the PMI socket last
-	null    *os.File
+	tell  func(event any)
+	pipes *pipes
+	home  bool      // the ranks share mpirun's terminal
+	stdin *os.File  // rank 0's, if not this process's own
+	files []uintptr // a rank's descriptors, the PMI socket last
+	null  *os.File
 
-	forking sync.Mutex // held while a process exists that the maps do not know
-	closed  bool       // no more ranks are to start
+	forking sync.Mutex    // held while a process exists that the maps do not know
+	stopped atomic.Bool   // no more ranks are to start
+	empty   chan struct{} // closed when no process is left
+
+	serving sync.Mutex
+	server  *pmi.Server
 
 	mu     sync.Mutex
 	byPID  map[int]*child
@@ -55,24 +45,26 @@ type child struct {
 	heard     chan struct{} // closed when all that it sent has become events
 }
 
-func startNode(ranks []process, c *console) (*node, error) {
+func newNode(tell func(event any), p *pipes, home bool) (*node, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, err
 	}
 	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return nil, err
-	}
-	n := &node{
-		events: make(chan any, len(ranks)), console: c, files: childFiles(0), null: null,
-		byPID: map[int]*child{}, byRank: map[int]*child{},
-	}
+	return &node{
+		tell: tell, pipes: p, home: home, files: childFiles(0), null: null,
+		empty: make(chan struct{}), byPID: map[int]*child{}, byRank: map[int]*child{},
+	}, err
+}
+
+// run starts the ranks, and returns at once.
+func (n *node) run(share pmi.Share, ranks []process) {
+	n.server = pmi.NewServer(share, n.reply, n.tell)
 	born := make(chan struct{}, len(ranks))
 	go func() {
 		defer close(born)
 		for _, p := range ranks {
 			if err := n.start(p); err != nil {
-				n.events <- failed{p.rank, err}
+				n.tell(failed{p.rank, problemOf(err)})
 				break
 			}
 			born <- struct{}{}
@@ -81,13 +73,12 @@ func startNode(ranks []process, c *console) (*node, error) {
 		_, _ = unix.Setsid()
 	}()
 	go n.reap(born)
-	return n, nil
 }
 
 func (n *node) start(p process) error {
 	n.forking.Lock()
 	defer n.forking.Unlock()
-	if n.closed {
+	if n.stopped.Load() {
 		return nil
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -96,7 +87,7 @@ func (n *node) start(p process) error {
 	}
 	defer unix.Close(pair[1])
 	c := &child{rank: p.rank, socket: polled(pair[0]), fd: pair[0], heard: make(chan struct{})}
-	stdout, stderr, release, err := n.console.attach(p.rank)
+	stdout, stderr, release, err := n.pipes.attach(p.rank)
 	if err != nil {
 		return &startError{p.argv[0], err}
 	}
@@ -104,7 +95,10 @@ func (n *node) start(p process) error {
 
 	files, last := n.files, len(n.files)-1
 	files[0], files[1], files[2], files[last] = n.null.Fd(), uintptr(stdout), uintptr(stderr), uintptr(pair[1])
-	if p.rank == 0 {
+	if p.rank == 0 && n.stdin != nil {
+		defer n.stdin.Close()
+		files[0] = n.stdin.Fd()
+	} else if p.rank == 0 {
 		files[0] = 0 // the real thing: nothing is read that the rank does not read itself
 	}
 	c.pid, err = forkOn(p.bound, p.path, p.argv, &syscall.ProcAttr{
@@ -155,16 +149,26 @@ func (n *node) hear(c *child) {
 	for buf := make([]byte, pmi.MaxLine); ; {
 		request, err := requests.Next()
 		if err != nil {
-			n.events <- failed{c.rank, err}
+			n.tell(failed{c.rank, problemOf(err)})
 			return
 		}
 		if request != nil {
-			n.events <- asked{c.rank, request}
+			n.answer(c.rank, request)
 		} else if size, err := c.socket.Read(buf); err == nil {
 			requests.Feed(buf[:size])
 		} else {
 			return
 		}
+	}
+}
+
+func (n *node) answer(rank int, request pmi.Message) {
+	n.serving.Lock()
+	defer n.serving.Unlock()
+	if request.Get("cmd") == "abort" {
+		n.tell(aborted{rank, request.Get("exitcode")})
+	} else if err := n.server.Handle(rank, request); err != nil {
+		n.tell(misspoke{rank, err.Error()})
 	}
 }
 
@@ -181,11 +185,14 @@ func (n *node) reap(born <-chan struct{}) {
 				// hold the socket open, so make the end of the stream from this side.
 				_ = unix.Shutdown(c.fd, unix.SHUT_RD)
 				<-c.heard
-				n.events <- exited{c.rank, status}
+				n.tell(exited{c.rank, status, n.server.Stage(c.rank), n.stopped.Load()})
 			}
 		}
 	}
-	n.events <- emptied{}
+	close(n.empty)
+	n.tell(emptied{})
+	n.pipes.pumps.Wait()
+	n.tell(finished{})
 }
 
 // forget returns the rank that had a process number, if any did.
@@ -206,34 +213,4 @@ func (n *node) reply(rank int, m pmi.Message) {
 	fd := n.byRank[rank].fd
 	n.mu.Unlock()
 	_ = unix.Send(fd, m.Bytes(), unix.MSG_NOSIGNAL)
-}
-
-// signalRanks signals the processes that the node started itself.
-func (n *node) signalRanks(sig syscall.Signal) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for pid := range n.byPID {
-		_ = unix.Kill(pid, sig) // it may just have exited
-	}
-}
-
-// stop starts no more ranks, and signals the ranks and all that they have
-// started. It spares one rank and its children, unless spare is -1.
-func (n *node) stop(sig syscall.Signal, spare int) {
-	n.forking.Lock()
-	defer n.forking.Unlock()
-	n.closed = true
-	except := 0
-	if c := n.byRank[spare]; c != nil {
-		except = c.pid
-	}
-	pids := descendants(except)
-	for pid := range n.byPID {
-		if pid != except && !slices.Contains(pids, pid) {
-			pids = append(pids, pid)
-		}
-	}
-	for _, pid := range pids {
-		_ = unix.Kill(pid, sig) // it may just have exited
-	}
 }

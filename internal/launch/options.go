@@ -1,19 +1,17 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/hosts"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
-
-// maxRanks is the most processes that Linux can number.
-const maxRanks = 1 << 22
 
 type option struct {
 	names     []string // without dashes; --help shows the first
@@ -25,12 +23,23 @@ type option struct {
 var settingSpellings = map[string][]string{
 	"tag_output": {"l", "prepend-rank"},
 	"bind_to":    {"binding"},
+	"interfaces": {"iface"},
+	"ssh":        {"launcher-exec", "bootstrap-exec"},
 }
 
 func options() []option {
 	names := strings.Fields
 	list := []option{
 		{names("n np c"), "N", "run N ranks of the program", func(p *parser) error { return p.count(&p.current.ranks) }},
+		{names("host hosts H"), "A[:N],B...", "run this program on these hosts, which have N slots", (*parser).hosts},
+		{names("hostfile machinefile f"), "FILE", "take the hosts from a file", func(p *parser) (err error) {
+			if p.current.hostFile, err = p.value(); err == nil && p.current.hostFile == "" {
+				err = fault.New(fault.Arg, "%s names no file", p.flag)
+			}
+			return err
+		}},
+		{names("npernode ppn N perhost"), "N", "run N ranks on each host", func(p *parser) error { return p.count(&p.perNode) }},
+		{names("dry-run"), "", "print the host of each rank, and start nothing", func(p *parser) error { p.dryRun = true; return nil }},
 		{names("x"), "NAME[=VALUE]", "set a variable; before the first program, for all of them", (*parser).export},
 		{names("env"), "NAME VALUE", "set a variable for this program", func(p *parser) error { return p.variable(&p.current.env) }},
 		{names("genv"), "NAME VALUE", "set a variable for every program", func(p *parser) error { return p.variable(&p.global) }},
@@ -40,26 +49,27 @@ func options() []option {
 	for i := range settings.Table {
 		if s := &settings.Table[i]; s.Flag() != "" {
 			spellings := append([]string{s.Flag()}, settingSpellings[s.Name]...)
-			list = append(list, option{spellings, s.Arg, s.Help + " (default " + s.Default + ")", func(p *parser) error { return p.setting(s) }})
+			list = append(list, option{spellings, s.Arg, s.Help + " (default " + cmp.Or(s.Default, "none") + ")", func(p *parser) error { return p.setting(s) }})
 		}
 	}
 	return append(list, []option{
 		{names("version V"), "", "print Tutti's version", func(*parser) error { return ErrVersion }},
 		{names("help h"), "", "print this text", func(*parser) error { return ErrHelp }},
-		{names: names("no-swap"), apply: func(p *parser) error {
-			swap := slices.IndexFunc(settings.Table, func(s settings.Setting) bool { return s.Name == "swap" })
-			p.choices = append(p.choices, choice{&settings.Table[swap], p.flag, "off"})
-			return nil
-		}},
-		{names: names("ppn N npernode"), apply: func(p *parser) error { return p.count(&p.perNode) }},
-		{names: names("host hosts H"), apply: (*parser).hosts},
-		{names: names("hostfile machinefile f"), apply: func(p *parser) error {
-			return fault.New(fault.Arg, "%s: Tutti runs ranks on this machine only: drop the option and give -n", p.flag)
+		{names: names("no-swap"), apply: func(p *parser) error { return p.choose("swap", "off") }},
+		{names: names("bynode"), apply: func(p *parser) error { return p.choose("map_by", "node") }},
+		{names: names("pernode"), apply: func(p *parser) error { p.perNode = 1; return nil }},
+		{names: names("launcher bootstrap"), apply: func(p *parser) error {
+			text, err := p.value()
+			if _, known := settings.Starters[text]; known || err != nil {
+				return cmp.Or(err, p.choose("starter", text))
+			}
+			p.joined = []string{text}
+			return passOver(1)(p)
 		}},
 		// What these ask for is always so.
 		{names: names("oversubscribe allow-run-as-root genvall envall"), apply: func(*parser) error { return nil }},
 		{names: names("enable-x disable-x print-all-exitcodes use-hwthread-cpus"), apply: passOver(0)},
-		{names: names("launcher bootstrap iface prefix genvlist envlist"), apply: passOver(1)},
+		{names: names("prefix genvlist envlist"), apply: passOver(1)},
 		{names: names("prtemca pmixmca"), apply: passOver(2)},
 	}...)
 }
@@ -68,7 +78,7 @@ func options() []option {
 func Help(command string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Usage: %s [options] program [arguments] [: [options] program [arguments]]...\n\n", command)
-	b.WriteString("Runs an MPI job on this machine. Options take one dash or two.\n\n")
+	b.WriteString("Runs an MPI job, on this machine or on several. Options take one dash or two.\n\n")
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for _, o := range options() {
 		if dashes := "--"; o.help != "" {
@@ -88,8 +98,8 @@ func (p *parser) count(into *int) error {
 	if err != nil {
 		return err
 	}
-	if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > maxRanks {
-		return fault.New(fault.Arg, "%s is %q: want a number of ranks from 1 to %d", p.flag, text, maxRanks)
+	if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > hosts.MaxRanks {
+		return fault.New(fault.Arg, "%s is %q: want a number of ranks from 1 to %d", p.flag, text, hosts.MaxRanks)
 	}
 	return nil
 }
@@ -102,6 +112,13 @@ func (p *parser) setting(s *settings.Setting) (err error) {
 	}
 	p.choices = append(p.choices, choice{s, p.flag, text})
 	return err
+}
+
+// choose sets a setting for an option that stands for it.
+func (p *parser) choose(name, text string) error {
+	i := slices.IndexFunc(settings.Table, func(s settings.Setting) bool { return s.Name == name })
+	p.choices = append(p.choices, choice{&settings.Table[i], p.flag, text})
+	return nil
 }
 
 func (p *parser) mca() error {
@@ -136,8 +153,11 @@ func (p *parser) variable(env *[]string) error {
 
 func (p *parser) export() error {
 	entry, err := p.value()
+	if value := lookup(p.inherited)(entry); value != "" && ofOneHost(entry, true, true) {
+		entry += "=" + value
+	}
 	if err != nil || !strings.Contains(entry, "=") {
-		return err // ranks inherit every variable anyway
+		return err // ranks inherit every other variable anyway
 	}
 	p.joined = []string{entry}
 	if len(p.programs) == 0 {
@@ -146,31 +166,12 @@ func (p *parser) export() error {
 	return p.variable(&p.current.env)
 }
 
-// hosts accepts a list that names only this machine, and counts its slots.
 func (p *parser) hosts() error {
 	list, err := p.value()
-	if err != nil {
-		return err
+	if err == nil {
+		p.current.hosts, err = hosts.ParseList(list)
 	}
-	self, _ := os.Hostname()
-	short, _, _ := strings.Cut(self, ".")
-	total := 0
-	for entry := range strings.SplitSeq(list, ",") {
-		host, text, counted := strings.Cut(entry, ":")
-		if !slices.Contains([]string{"localhost", "127.0.0.1", self, short}, host) {
-			return fault.New(fault.Arg, "%s names %q, but Tutti runs ranks on this machine only", p.flag, host)
-		}
-		slots := 1
-		if counted {
-			p.joined = []string{text}
-			if err := p.count(&slots); err != nil {
-				return err
-			}
-		}
-		total += slots
-	}
-	p.current.slots = total
-	return nil
+	return err
 }
 
 // passOver accepts another MPI's option, with so many values, that means nothing here.

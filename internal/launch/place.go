@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/hosts"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -58,8 +59,8 @@ func seating(t machine.Topology, bind settings.Level, m settings.Mapping) (seats
 		cores := interleave(byPart)
 		shares, full = spread(cores), len(cores)
 	} else {
-		if full = m.PerPart * len(byPart); m.PerPart > maxRanks {
-			return nil, 0, fault.New(fault.Arg, "--map-by asks for ppr:%d, and the most is %d", m.PerPart, maxRanks)
+		if full = m.PerPart * len(byPart); m.PerPart > hosts.MaxRanks {
+			return nil, 0, fault.New(fault.Arg, "--map-by asks for ppr:%d, and the most is %d", m.PerPart, hosts.MaxRanks)
 		}
 		for _, part := range byPart {
 			for i, own := 0, spread(part); i < m.PerPart; i++ {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,62 +14,81 @@ import (
 const (
 	// grace is the time from asking processes to end until killing them.
 	grace = time.Second
-	// rekill is the time between rounds of SIGKILL, which a process that is just being forked can miss.
-	rekill = 100 * time.Millisecond
 	// lastCall bounds the whole of an end that the user asked for, even if nobody reads the output.
 	lastCall = 2 * time.Second
-	nobody   = -1
+	// confirmation is how long other hosts have to say that their ranks are gone.
+	confirmation = 5 * time.Second
 )
 
 // supervisor decides when a job ends, and with which status.
 type supervisor struct {
-	node    *node
-	ranks   []process
+	*fleet  // nil on one machine
+	job     *Job
 	console *console
-	server  *pmi.Server
-	running int
+	events  *mailbox
+	send    func(host int, order any)
+
+	busy map[int]bool // hosts that may have processes
+	open map[int]bool // hosts that have more to say
+
+	ranks  rankMap
+	store  *pmi.Store        // nil until the ranks are started
+	stages map[int]pmi.Stage // of the ranks that have exited
 
 	status  int
 	reasons []string // printed last, below what the ranks themselves had to say
 	decided bool     // the status is set
 	ending  bool
+	blamed  bool // the end needs no further explanation
 
-	linger, kill, giveUp <-chan time.Time
+	linger, overdue, giveUp <-chan time.Time
 }
 
-func supervise(n *node, ranks []process, c *console, requests <-chan request, limit time.Duration) int {
-	appNums := make([]int, len(ranks))
-	for i, p := range ranks {
-		appNums[i] = p.app
+func newSupervisor(j *Job, c *console, events *mailbox, send func(host int, order any), sites []site) *supervisor {
+	s := &supervisor{job: j, console: c, events: events, send: send, busy: map[int]bool{}, open: map[int]bool{}, stages: map[int]pmi.Stage{}}
+	for _, to := range sites {
+		s.busy[to.ID], s.open[to.ID] = true, true
 	}
-	s := &supervisor{
-		node: n, ranks: ranks, console: c, running: len(ranks),
-		server: pmi.NewServer("tutti"+strconv.Itoa(os.Getpid()), appNums, n.reply),
+	return s
+}
+
+// share settles where the ranks run, and returns each host's part.
+func (s *supervisor) share(m rankMap) map[int]pmi.Share {
+	s.ranks = m
+	s.store = pmi.NewStore("tutti"+strconv.Itoa(os.Getpid()), m.nodes(),
+		func(host int, a pmi.Answer) { s.send(host, a) }, func(r pmi.Release) { s.send(everyone, r) })
+	shares, ranks := map[int]pmi.Share{}, m.ranks()
+	for host := range s.open {
+		var apps []int
+		for _, rank := range ranks[host] {
+			apps = append(apps, m.apps[rank])
+		}
+		shares[host] = s.store.Share(ranks[host], apps)
 	}
+	return shares
+}
+
+func (s *supervisor) supervise(requests <-chan request) int {
 	var timeout <-chan time.Time
-	if limit > 0 {
+	if limit := s.job.values.Timeout; limit > 0 {
 		timeout = time.After(limit)
 	}
-	written := make(chan bool, 1)
-	for {
+	var written chan bool
+	for events := s.events.filled; ; {
 		select {
-		case event := <-n.events:
-			if _, last := event.(emptied); last {
-				s.ending, s.linger, s.kill = true, nil, nil
-				go func(reasons []string) { written <- c.finish(reasons) }(s.reasons)
-			} else if !s.ending {
-				s.handle(event)
+		case <-events:
+			for _, l := range s.events.take() {
+				s.handle(l.Host, l.Body)
 			}
 		case r := <-requests:
 			s.obey(r)
 		case <-timeout:
-			s.interrupt(statusTimeout, unix.SIGTERM, fmt.Sprintf("the job reached its time limit of %v", limit))
+			s.interrupt(statusTimeout, request{signal: unix.SIGTERM}, fmt.Sprintf("the job reached its time limit of %v", s.job.values.Timeout))
 		case <-s.linger:
 			s.reasons = append(s.reasons, "ended processes that the ranks had left running")
-			s.end(unix.SIGTERM, nobody)
-		case <-s.kill:
-			n.stop(unix.SIGKILL, nobody)
-			s.kill = time.After(rekill)
+			s.end(terminate)
+		case <-s.overdue:
+			s.forsake()
 		case <-s.giveUp:
 			return s.status
 		case whole := <-written:
@@ -79,111 +97,80 @@ func supervise(n *node, ranks []process, c *console, requests <-chan request, li
 			}
 			return s.status
 		}
+		if written == nil && (len(s.open) == 0 || s.ending && s.store == nil) {
+			written, events, s.overdue = make(chan bool, 1), nil, nil
+			go s.finish(s.reasons, written)
+		}
 	}
 }
 
-func (s *supervisor) handle(event any) {
+func (s *supervisor) finish(reasons []string, written chan<- bool) {
+	whole := s.console.finish(reasons)
+	if s.fleet != nil {
+		s.tree.close()
+	}
+	written <- whole
+}
+
+func (s *supervisor) handle(host int, event any) {
+	if s.fleet != nil && s.handleRemote(host, event) {
+		return
+	}
 	switch e := event.(type) {
-	case asked:
-		if e.request.Get("cmd") == "abort" {
-			s.abort(e)
-		} else if err := s.server.Handle(e.rank, e.request); err != nil {
-			s.fail(e.rank, statusFailed, err.Error())
+	case emptied:
+		if delete(s.busy, host); len(s.busy) == 0 {
+			s.ending, s.linger = true, nil
 		}
-	case failed:
-		s.record(statusOf(e.err), fmt.Sprintf("rank %d: %v", e.rank, e.err))
-		s.end(unix.SIGTERM, nobody)
+	case finished:
+		delete(s.open, host)
 	case exited:
 		s.exit(e)
+	default:
+		if !s.ending {
+			s.judge(host, event)
+		}
 	}
-	if waiter, missing, stuck := s.server.Stuck(); stuck && !s.ending {
+	if s.ending || s.store == nil {
+		return
+	}
+	if waiter, missing, stuck := s.store.Stuck(); stuck {
 		how := "exited without calling MPI_Init"
-		if s.server.Stage(missing) != pmi.Absent {
+		if s.stages[missing] != pmi.Absent {
 			how = "has exited"
 		}
 		s.fail(missing, statusFailed, fmt.Sprintf("%s, and rank %d is waiting for it", how, waiter))
 	}
 }
 
-func (s *supervisor) abort(e asked) {
-	code, err := e.request.Int("exitcode")
-	status := code & 0xff
-	if err != nil || status == 0 && code != 0 { // 256 must not read as success
-		status = statusFailed
-	}
-	s.record(status, s.name(e.rank)+" aborted the job with code "+e.request.Get("exitcode"))
-	s.end(unix.SIGTERM, e.rank) // it is about to exit, and its last words may still be in a wrapper's pipe
-}
-
-func (s *supervisor) exit(e exited) {
-	s.server.Leave(e.rank)
-	status, how := e.status.ExitStatus(), "exited with status "+strconv.Itoa(e.status.ExitStatus())
-	if e.status.Signaled() {
-		status, how = statusSignal+int(e.status.Signal()), "was killed by "+signalName(e.status.Signal())
-	}
-	switch stage := s.server.Stage(e.rank); {
-	case status == statusSignal+int(unix.SIGPIPE) && s.console.abandoned():
-		s.record(status, "") // as in "mpirun ./app | head", which needs no comment
-		s.end(unix.SIGTERM, nobody)
-	case status != 0 && stage == pmi.Finalized:
-		// Nobody depends on it any more, and the others may be writing their results.
-		if !s.decided {
-			s.record(status, s.name(e.rank)+" "+how)
-		}
-	case status != 0:
-		s.fail(e.rank, status, how)
-	case stage == pmi.Joined:
-		s.fail(e.rank, statusFailed, "exited without calling MPI_Finalize")
-	}
-	if s.running--; s.running == 0 && !s.ending {
-		s.linger = time.After(grace)
-	}
-}
-
 func (s *supervisor) obey(r request) {
-	switch sig := r.signal; {
-	case sig == unix.SIGUSR1 || sig == unix.SIGUSR2:
-		s.node.signalRanks(sig)
-	case sig == unix.SIGKILL:
-		s.interrupt(statusSignal+int(sig), unix.SIGTERM, "")
-	case r.delivered:
-		s.interrupt(statusSignal+int(sig), 0, "the job was ended by "+signalName(sig))
+	switch sig := r.signal; sig {
+	case unix.SIGUSR1, unix.SIGUSR2:
+		s.send(everyone, pass{Signal: sig})
+	case unix.SIGKILL:
+		s.interrupt(statusSignal+int(sig), request{signal: unix.SIGTERM}, "")
 	default:
-		s.interrupt(statusSignal+int(sig), sig, "the job was ended by "+signalName(sig))
+		s.interrupt(statusSignal+int(sig), r, "the job was ended by "+signalName(sig))
 	}
 }
 
-// interrupt ends the job on the user's behalf, by sending sig unless that is 0.
-func (s *supervisor) interrupt(status int, sig syscall.Signal, reason string) {
+// interrupt ends the job on the user's behalf.
+func (s *supervisor) interrupt(status int, r request, reason string) {
 	if s.giveUp == nil {
-		s.giveUp = time.After(lastCall)
+		s.giveUp, s.blamed = time.After(lastCall), true
 		s.record(status, reason)
-		s.end(sig, nobody)
+		if s.end(stop{r.signal, r.delivered, nobody}); s.overdue != nil {
+			s.overdue = time.After((grace + lastCall) / 2) // in time to give the reasons
+		}
 	}
 }
 
-func (s *supervisor) fail(rank, status int, how string) {
-	s.record(status, s.name(rank)+" "+how)
-	s.end(unix.SIGTERM, nobody)
-}
+var terminate = stop{Signal: unix.SIGTERM, Spare: nobody}
 
-// record notes a failure. The first sets the status.
-func (s *supervisor) record(status int, reason string) {
-	if !s.decided {
-		s.decided, s.status = true, status
-	}
-	if reason != "" {
-		s.reasons = append(s.reasons, reason)
-	}
-}
-
-func (s *supervisor) end(sig syscall.Signal, spare int) {
+func (s *supervisor) end(order stop) {
 	if !s.ending {
-		s.ending, s.linger, s.kill = true, nil, time.After(grace)
-		s.node.stop(sig, spare)
+		s.ending, s.linger = true, nil
+		if s.send(everyone, order); s.fleet != nil {
+			s.overdue = time.After(confirmation)
+		}
 	}
-}
-
-func (s *supervisor) name(rank int) string {
-	return fmt.Sprintf("rank %d (%s)", rank, s.ranks[rank].argv[0])
 }

@@ -2,8 +2,6 @@ package pmi
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 )
 
@@ -17,43 +15,60 @@ const (
 	Finalized
 )
 
-// Server is the launcher's side of the protocol. It does no input or output, and
-// leaves "abort" to its caller.
-type Server struct {
-	name    string
-	appNums []int
-	send    func(rank int, reply Message)
-
-	stages  []Stage
-	values  map[string]string
-	staged  map[string]string // put since the last barrier
-	waiting []int             // ranks in the barrier
-	gone    []int             // ranks that will send nothing more
+// Share is one node's part of a job.
+type Share struct {
+	Name        string
+	Size        int    // of the whole job
+	Mapping     string // empty if it takes more than one value
+	Ranks, Apps []int  // the node's ranks, and the program number of each
 }
 
-// NewServer returns the server of a job on one machine, given each rank's program
-// number. It calls send with each reply.
-func NewServer(name string, appNums []int, send func(rank int, reply Message)) *Server {
-	return &Server{
-		name: name, appNums: appNums, send: send,
-		stages: make([]Stage, len(appNums)),
-		values: map[string]string{"PMI_process_mapping": fmt.Sprintf("(vector,(0,1,%d))", len(appNums))},
-		staged: map[string]string{},
+// Server is the launcher's side of the protocol, for the ranks of one node. It
+// does no input or output, and leaves "abort" to its caller.
+type Server struct {
+	share Share
+	send  func(rank int, reply Message)
+	tell  func(news any)
+	cache *Cache
+
+	members map[int]*member
+	waiting int // ranks in the barrier
+}
+
+type member struct {
+	app     int
+	stage   Stage
+	waiting bool
+}
+
+// NewServer returns a server that calls send with each reply, and tell with what the job's Store must hear.
+func NewServer(share Share, send func(rank int, reply Message), tell func(news any)) *Server {
+	s := &Server{share: share, send: send, tell: tell, members: map[int]*member{}}
+	for i, rank := range share.Ranks {
+		s.members[rank] = &member{app: share.Apps[i]}
 	}
+	s.cache = NewCache(tell, func(rank int, a Answer) {
+		if a.Found {
+			send(rank, Message{"cmd", "get_result", "rc", "0", "value", a.Value})
+		} else {
+			send(rank, Message{"cmd", "get_result", "rc", "-1", "msg", "no_such_key"})
+		}
+	})
+	return s
 }
 
 // Handle answers a request. An error says how the rank broke the protocol.
 func (s *Server) Handle(rank int, request Message) error {
-	cmd := request.Get("cmd")
+	cmd, m := request.Get("cmd"), s.members[rank]
 	reply := func(cmd string, words ...string) {
 		s.send(rank, append(Message{"cmd", cmd, "rc", "0"}, words...))
 	}
 	switch {
-	case slices.Contains(s.waiting, rank):
+	case m.waiting:
 		return fmt.Errorf("sent PMI %s while in a barrier", cmd)
-	case cmd == "init" && s.stages[rank] == Joined:
+	case cmd == "init" && m.stage == Joined:
 		return fmt.Errorf("started a second MPI program before the first had called MPI_Finalize")
-	case cmd != "init" && s.stages[rank] == Absent:
+	case cmd != "init" && m.stage == Absent:
 		return fmt.Errorf("sent PMI %s before init", cmd)
 	}
 	switch cmd {
@@ -61,33 +76,39 @@ func (s *Server) Handle(rank int, request Message) error {
 		if version := request.Get("pmi_version"); version != "1" {
 			return fmt.Errorf("asked for PMI version %q, and only 1 is served", version)
 		}
-		s.stages[rank] = Joined
-		reply("response_to_init", "pmi_version", "1", "pmi_subversion", "1", "kvsname", s.name, "appnum", strconv.Itoa(s.appNums[rank]))
+		m.stage = Joined
+		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app)}
+		if s.share.Mapping != "" {
+			greeting = append(greeting, "mapping", s.share.Mapping)
+		}
+		reply("response_to_init", greeting...)
 	case "get_maxes":
 		reply("maxes", "kvsname_max", strconv.Itoa(MaxName), "keylen_max", strconv.Itoa(MaxKey), "vallen_max", strconv.Itoa(MaxValue))
 	case "get_my_kvsname":
-		reply("my_kvsname", "kvsname", s.name)
+		reply("my_kvsname", "kvsname", s.share.Name)
 	case "get_appnum":
-		reply("appnum", "appnum", strconv.Itoa(s.appNums[rank]))
+		reply("appnum", "appnum", strconv.Itoa(m.app))
 	case "get_universe_size":
-		reply("universe_size", "size", strconv.Itoa(len(s.stages)))
+		reply("universe_size", "size", strconv.Itoa(s.share.Size))
 	case "put":
 		key, value := request.Get("key"), request.Get("value")
 		if err := CheckPair(key, value); err != nil {
 			return fmt.Errorf("sent a bad PMI put: %w", err)
 		}
-		s.staged[key] = value
+		s.tell(Put{key, value})
 		reply("put_result")
 	case "get":
-		if value, ok := s.values[request.Get("key")]; ok {
-			reply("get_result", "value", value)
-		} else {
-			s.send(rank, Message{"cmd", "get_result", "rc", "-1", "msg", "no_such_key"})
-		}
+		s.cache.Ask(rank, request.Get("key"))
 	case "barrier_in":
-		s.enterBarrier(rank)
+		m.waiting = true
+		if s.waiting++; s.waiting == 1 {
+			s.tell(Waiting{rank})
+		}
+		if s.waiting == len(s.members) {
+			s.tell(Entered{s.waiting})
+		}
 	case "finalize":
-		s.stages[rank] = Finalized
+		m.stage = Finalized
 		reply("finalize_ack")
 	default:
 		return fmt.Errorf("sent the unknown PMI command %q", cmd)
@@ -95,28 +116,17 @@ func (s *Server) Handle(rank int, request Message) error {
 	return nil
 }
 
-func (s *Server) enterBarrier(rank int) {
-	if s.waiting = append(s.waiting, rank); len(s.waiting) < len(s.stages) {
-		return
+// Hear takes a message from the Store, and passes over anything else.
+func (s *Server) Hear(message any) {
+	s.cache.Hear(message)
+	if _, ok := message.(Release); ok {
+		s.waiting = 0
+		for _, rank := range s.share.Ranks {
+			s.members[rank].waiting = false
+			s.send(rank, Message{"cmd", "barrier_out", "rc", "0"})
+		}
 	}
-	maps.Copy(s.values, s.staged)
-	clear(s.staged)
-	for _, rank := range s.waiting {
-		s.send(rank, Message{"cmd", "barrier_out", "rc", "0"})
-	}
-	s.waiting = s.waiting[:0]
 }
 
 // Stage returns how far a rank has come.
-func (s *Server) Stage(rank int) Stage { return s.stages[rank] }
-
-// Leave records that a rank has exited.
-func (s *Server) Leave(rank int) { s.gone = append(s.gone, rank) }
-
-// Stuck reports whether a rank waits in a barrier for one that has left.
-func (s *Server) Stuck() (waiter, missing int, stuck bool) {
-	if len(s.waiting) == 0 || len(s.gone) == 0 {
-		return 0, 0, false
-	}
-	return s.waiting[0], s.gone[0], true
-}
+func (s *Server) Stage(rank int) Stage { return s.members[rank].stage }

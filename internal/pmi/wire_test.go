@@ -47,7 +47,7 @@ func FuzzWire(f *testing.F) {
 		if (err == nil) != (piecesErr == nil) || !slices.EqualFunc(whole, pieces, slices.Equal) {
 			t.Fatalf("whole: %q, %v; in pieces: %q, %v", whole, err, pieces, piecesErr)
 		}
-		server := NewServer("job", []int{0}, func(_ int, reply Message) {
+		_, handle := serve([]int{0}, func(_ int, reply Message) {
 			if _, err := decode(reply.Bytes()); err != nil {
 				t.Fatal(err)
 			}
@@ -56,7 +56,7 @@ func FuzzWire(f *testing.F) {
 			if again, err := decode(m.Bytes()); err != nil || len(again) != 1 || !slices.Equal(again[0], m) {
 				t.Fatalf("%q came back as %q, %v", m, again, err)
 			}
-			_ = server.Handle(0, m)
+			_ = handle(0, m)
 		}
 	})
 }

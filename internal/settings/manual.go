@@ -40,7 +40,7 @@ func Manual() string {
 		if len(s.Aliases) > 0 {
 			help += " (also read from ~" + strings.Join(s.Aliases, "~, ~") + "~)"
 		}
-		fmt.Fprintf(&b, "| ~%s~ | %s | %s | ~%s~ | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), s.Default, help)
+		fmt.Fprintf(&b, "| ~%s~ | %s | %s | ~%s~ | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), cmp.Or(s.Default, " "), help)
 	}
 	b.WriteString("\n## Open MPI's parameters\n\n| ~--mca~ name | Effect |\n|---|---|\n")
 	for _, twin := range mcaTwins {
@@ -52,5 +52,7 @@ func Manual() string {
 
 const manualTail = `| ~btl_sm_single_copy_mechanism~, ~btl_vader_single_copy_mechanism~ | ~none~ turns ~single_copy~ off |
 | ~btl_tcp_if_exclude~ | sets ~interfaces~ to all but these |
+| ~plm~ | ~rsh~, ~ssh~ or ~slurm~ sets ~starter~ |
+| ~plm_rsh_no_tree_spawn~, ~plm_ssh_no_tree_spawn~ | ~1~ sets ~fan_out~ to 0 |
 | any other | passed over, with one line on standard error |
 `

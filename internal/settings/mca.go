@@ -13,6 +13,12 @@ var mcaTwins = [...][2]string{
 	{"hwloc_base_binding_policy", "bind_to"},
 	{"hwloc_default_binding_policy", "bind_to"},
 	{"hwloc_base_report_bindings", "report_bindings"},
+	{"plm_rsh_agent", "ssh"},
+	{"plm_ssh_agent", "ssh"},
+	{"orte_rsh_agent", "ssh"},
+	{"plm_rsh_args", "ssh_args"},
+	{"plm_ssh_args", "ssh_args"},
+	{"routed_radix", "fan_out"},
 	{"rmaps_base_mapping_policy", "map_by"},
 	{"rmaps_default_mapping_policy", "map_by"},
 }
@@ -24,6 +30,14 @@ func MCA(name, value string) (s *Setting, text string, err error) {
 	switch key {
 	case "btl_tcp_if_exclude":
 		key, value = "interfaces", "^"+value
+	case "plm":
+		if _, known := Starters[value]; known {
+			key = "starter"
+		}
+	case "plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn":
+		if flat, _ := parseSwitch(value); flat {
+			key, value = "fan_out", "0"
+		}
 	case "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism":
 		if key = "single_copy"; value == "none" {
 			value = "off"

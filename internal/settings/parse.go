@@ -31,6 +31,10 @@ func (s *Setting) Set(v *Values, source, text string) error {
 		*field, err = parseInterfaces(text)
 	case *Ports:
 		*field, err = parsePorts(text)
+	case *Starter:
+		*field, err = parseStarter(text)
+	case *Count:
+		*field, err = parseCount(text)
 	case *string:
 		*field = text
 	}
@@ -64,6 +68,37 @@ func parseBytes(text string) (int, error) {
 	return n << shift, nil
 }
 
+// Count is a number of things.
+type Count int
+
+func parseCount(text string) (Count, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, errors.New("want a number from 0 up")
+	}
+	return Count(n), nil
+}
+
+// Starter is a way to start a process on another host. It is empty if the launcher is to choose.
+type Starter string
+
+// The starters.
+const (
+	SSH  Starter = "ssh"
+	Srun Starter = "srun"
+)
+
+// Starters holds each name of a starter, other MPIs' too.
+var Starters = map[string]Starter{"auto": "", "ssh": SSH, "rsh": SSH, "srun": Srun, "slurm": Srun}
+
+func parseStarter(text string) (Starter, error) {
+	starter, known := Starters[text]
+	if !known {
+		return "", errors.New("want auto, ssh or srun")
+	}
+	return starter, nil
+}
+
 func parseTime(text string) (time.Duration, error) {
 	if strings.Trim(text, "0123456789.") == "" {
 		text += "s"
@@ -89,11 +124,12 @@ const (
 	Package
 )
 
-// Mapping says how ranks are dealt out over a machine.
+// Mapping says how ranks are dealt out over the hosts, and over each.
 type Mapping struct {
 	By      Level // None if not given
 	PE      int   // cores for each rank (hardware threads if By is Thread), or 0
 	PerPart int   // ranks to put on each part before going to the next, or 0
+	ByNode  bool  // the hosts take one rank each in turn
 }
 
 var levelNames = []string{"none", "hwthread", "core", "l2cache", "l3cache", "numa", "package"}
@@ -134,7 +170,8 @@ func parseMapping(text string) (m Mapping, err error) {
 		}
 		name, qualifiers = qualifiers[1], qualifiers[2:]
 	}
-	if name != "" && name != "slot" && name != "node" { // on one machine these say nothing
+	m.ByNode = name == "node" && m.PerPart == 0
+	if name != "" && name != "slot" && name != "node" {
 		if m.By, err = parseLevel(name); err != nil {
 			return m, err
 		}

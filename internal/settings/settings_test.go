@@ -25,7 +25,7 @@ func load(entries string) (Values, error) {
 func TestDefaults(t *testing.T) {
 	want := Values{
 		UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Transports: AnyTransport, Silence: 30 * time.Second,
-		Swap: true, FC: "gfortran", CC: "cc", CXX: "c++",
+		Swap: true, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
 	}
 	if diff := cmp.Diff(want, Defaults()); diff != "" {
 		t.Error(diff)
@@ -51,6 +51,9 @@ func TestLoad(t *testing.T) {
 		"TUTTI_TRANSPORTS=vader,self,openib,smcuda": func(v *Values) { v.Transports = SharedMemory | Fabric },
 		"TUTTI_TRANSPORTS=^openib,uct":              func(v *Values) { v.Transports = SharedMemory | TCP },
 		"TUTTI_PORTS=5000:5010":                     func(v *Values) { v.Ports = Ports{5000, 5010} },
+		"TUTTI_MAP_BY=node":                         func(v *Values) { v.MapBy.ByNode = true },
+		"TUTTI_STARTER=slurm TUTTI_FAN_OUT=2":       func(v *Values) { v.Starter, v.FanOut = Srun, 2 },
+		"HYDRA_LAUNCH_EXTRA_ARGS=-4":                func(v *Values) { v.SSHArgs = "-4" },
 		"MPICH_CC=clang TUTTI_CXX=a MPICH_CXX=b":    func(v *Values) { v.CC, v.CXX = "clang", "a" },
 	} {
 		want := Defaults()
@@ -65,7 +68,8 @@ func TestBadValueNamesItsSource(t *testing.T) {
 	for _, env := range strings.Fields(`TUTTI_UNEXPECTED_LIMIT=-1 TUTTI_UNEXPECTED_LIMIT=M TUTTI_UNEXPECTED_LIMIT=1MM
 		TUTTI_UNEXPECTED_LIMIT=9000000000G MV2_ENABLE_AFFINITY=maybe TUTTI_TIMEOUT=-1s TUTTI_TIMEOUT=99999999999999
 		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal
-		TUTTI_TRANSPORTS=self TUTTI_TRANSPORTS=^sm,tcp,ofi TUTTI_PORTS=9-8 TUTTI_PORTS=1-65536 TUTTI_INTERFACES=10.0.0.0/40 TUTTI_INTERFACES=a,,b`) {
+		TUTTI_TRANSPORTS=self TUTTI_TRANSPORTS=^sm,tcp,ofi TUTTI_PORTS=9-8 TUTTI_PORTS=1-65536 TUTTI_INTERFACES=10.0.0.0/40 TUTTI_INTERFACES=a,,b
+		TUTTI_STARTER=telnet TUTTI_FAN_OUT=-1`) {
 		name, value, _ := strings.Cut(env, "=")
 		if _, err := load(env); !errors.Is(err, fault.Arg) || !strings.Contains(err.Error(), name+` is "`+value+`"`) {
 			t.Errorf("%s: got %v", env, err)
@@ -104,6 +108,9 @@ func TestMCA(t *testing.T) {
 		"hwloc_base_binding_policy core":       "bind_to=core",
 		"btl self,sm":                          "transports=self,sm",
 		"btl_tcp_if_exclude lo,docker0":        "interfaces=^lo,docker0",
+		"plm rsh":                              "starter=rsh",
+		"plm_rsh_agent rsh":                    "ssh=rsh",
+		"plm_rsh_no_tree_spawn 1":              "fan_out=0",
 		"pml ob1":                              "ignoring --mca pml ob1: Tutti has no such setting",
 		"unexpcted_limit 1M":                   "invalid argument: --mca unexpcted_limit is not a setting; did you mean unexpected_limit?",
 	} {

@@ -29,6 +29,10 @@ type Values struct {
 	Swap           bool
 	Timeout        time.Duration // 0 for none
 
+	Starter      Starter
+	SSH, SSHArgs string
+	FanOut       Count // 0 for no limit
+
 	CC, CXX, FC string
 }
 
@@ -109,7 +113,7 @@ var Table = []Setting{
 	},
 	{
 		Name: "map_by", Scope: Launcher, Arg: "LEVEL[:pe=N]", Default: "slot",
-		Help:  "deal ranks out over this level; pe=N confines each to N cores of its own",
+		Help:  "deal ranks out by slot, by node, or over a level of each host; pe=N confines each to N cores of its own",
 		field: func(v *Values) any { return &v.MapBy },
 	},
 	{
@@ -132,6 +136,28 @@ var Table = []Setting{
 		Name: "swap", Scope: Launcher, Default: "on",
 		Help:  "make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off",
 		field: func(v *Values) any { return &v.Swap },
+	},
+	{
+		Name: "starter", Scope: Launcher, Arg: "NAME", Default: "auto",
+		Help:  "reach other hosts through ssh or srun; auto is srun within a Slurm allocation",
+		field: func(v *Values) any { return &v.Starter },
+	},
+	{
+		Name: "ssh", Scope: Launcher, Arg: "COMMAND", Default: "ssh",
+		Help:    "what runs a command on another host, given the host and the command",
+		Aliases: []string{"OMPI_MCA_plm_rsh_agent"},
+		field:   func(v *Values) any { return &v.SSH },
+	},
+	{
+		Name: "ssh_args", Scope: Launcher, Arg: "WORDS",
+		Help:    "further arguments for ssh, such as -p 2222",
+		Aliases: []string{"OMPI_MCA_plm_rsh_args", "HYDRA_LAUNCH_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"},
+		field:   func(v *Values) any { return &v.SSHArgs },
+	},
+	{
+		Name: "fan_out", Scope: Launcher, Arg: "N", Default: "64",
+		Help:  "the most hosts that one host starts itself, leaving the rest to those; 0 is no limit",
+		field: func(v *Values) any { return &v.FanOut },
 	},
 	{
 		Name: "cc", Scope: Compiler, Arg: "COMMAND", Default: "cc",

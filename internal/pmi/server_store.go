@@ -1,0 +1,122 @@
+package pmi
+
+import "maps"
+
+// What a Server tells the Store.
+type (
+	// Put is a value to publish at the next barrier.
+	Put struct{ Key, Value string }
+	// Wanted asks for an Answer.
+	Wanted struct{ Key string }
+	// Waiting names the first of a node's ranks to enter the barrier.
+	Waiting struct{ Rank int }
+	// Entered says that all of them have.
+	Entered struct{ Ranks int }
+)
+
+// What the Store tells a Server.
+type (
+	// Answer holds until the next Release.
+	Answer struct {
+		Key, Value string
+		Found      bool
+	}
+	// Release ends the barrier.
+	Release struct{}
+)
+
+// Store holds a job's values and its barrier. A value goes only to the nodes that ask for it.
+type Store struct {
+	share   Share
+	answer  func(node int, a Answer)
+	release func(Release)
+
+	values  map[string]string
+	staged  map[string]string // put since the last barrier
+	entered int
+	waiting []int // some of the ranks in the barrier
+	gone    []int // ranks that will send nothing more
+}
+
+// NewStore returns the store of a job, given each rank's node. What it passes to release is for every node.
+func NewStore(name string, nodes []int, answer func(node int, a Answer), release func(Release)) *Store {
+	values := Mapping(nodes)
+	return &Store{
+		share:  Share{Name: name, Size: len(nodes), Mapping: values[mappingKey]},
+		answer: answer, release: release, values: values, staged: map[string]string{},
+	}
+}
+
+// Share returns what the Server of some ranks needs to know.
+func (s *Store) Share(ranks, apps []int) Share {
+	share := s.share
+	share.Ranks, share.Apps = ranks, apps
+	return share
+}
+
+// Hear takes a message from a Server, and passes over anything else.
+func (s *Store) Hear(node int, news any) {
+	switch m := news.(type) {
+	case Put:
+		s.staged[m.Key] = m.Value
+	case Wanted:
+		value, found := s.values[m.Key]
+		s.answer(node, Answer{m.Key, value, found})
+	case Waiting:
+		s.waiting = append(s.waiting, m.Rank)
+	case Entered:
+		if s.entered += m.Ranks; s.entered == s.share.Size {
+			maps.Copy(s.values, s.staged)
+			clear(s.staged)
+			s.entered, s.waiting = 0, nil
+			s.release(Release{})
+		}
+	}
+}
+
+// Leave records that a rank has exited.
+func (s *Store) Leave(rank int) { s.gone = append(s.gone, rank) }
+
+// Stuck reports whether a rank waits in a barrier for one that has left.
+func (s *Store) Stuck() (waiter, missing int, stuck bool) {
+	if len(s.waiting) == 0 || len(s.gone) == 0 {
+		return 0, 0, false
+	}
+	return s.waiting[0], s.gone[0], true
+}
+
+// Cache stands between the Store and many askers, so that each key is asked for once.
+type Cache struct {
+	tell   func(news any)
+	answer func(asker int, a Answer)
+	known  map[string]Answer
+	askers map[string][]int
+}
+
+// NewCache returns a cache that calls tell with what the Store must hear.
+func NewCache(tell func(news any), answer func(asker int, a Answer)) *Cache {
+	return &Cache{tell: tell, answer: answer, known: map[string]Answer{}, askers: map[string][]int{}}
+}
+
+// Ask has an asker answered, now or once the Store has replied.
+func (c *Cache) Ask(asker int, key string) {
+	if a, ok := c.known[key]; ok {
+		c.answer(asker, a)
+	} else if c.askers[key] = append(c.askers[key], asker); len(c.askers[key]) == 1 {
+		c.tell(Wanted{key})
+	}
+}
+
+// Hear takes a message from the Store, and passes over anything else.
+func (c *Cache) Hear(message any) {
+	switch m := message.(type) {
+	case Answer:
+		c.known[m.Key] = m
+		for _, asker := range c.askers[m.Key] {
+			c.answer(asker, m)
+		}
+		delete(c.askers, m.Key)
+	case Release:
+		clear(c.known)
+	}
+}
