@@ -34,7 +34,7 @@ type Process struct {
 	Launcher *pmi.Client // nil in a world of one and in a local job
 
 	rank, size int
-	place      transport.Place
+	place      *transport.Place
 	crowded    bool
 	choose     func(coll.Call) *coll.Algorithm
 	contexts   atomic.Uint64
@@ -62,8 +62,9 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	if p.Launcher == nil {
-		p.place = transport.Alone(0, 1)
-		p.place.Memory, err = shm.Create(1)
+		var memory int
+		memory, err = shm.Create(1)
+		p.place = transport.Local(0, 1, memory)
 	} else {
 		p.rank, p.size = p.Launcher.Rank, p.Launcher.Size
 		p.place, err = transport.Find(p.Launcher, values)
@@ -83,17 +84,13 @@ func Open(o Options) (*Process, error) {
 }
 
 func (p *Process) startEngine(o Options) (err error) {
-	c := p.place.Engine()
-	if c.CPUs, err = shm.CountCPUs(c.FD, len(c.Members)); err != nil {
-		return err
-	}
-	c.Threaded, c.Goroutines, c.SingleCopy, c.EarlyLimit = o.Threaded, o.Goroutines, p.Settings.SingleCopy, p.Settings.UnexpectedLimit
+	var cpus int
+	p.Engine, cpus, err = p.place.Start(engine.Config{
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
+	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
-	p.crowded, p.choose = len(c.Members) == p.size && p.size > c.CPUs, coll.Choose
-	if p.Engine = engine.New(c); p.place.Network != nil {
-		return p.place.Network.Start(p.Engine, p)
-	}
-	return nil
+	p.crowded, p.choose = len(p.place.Members) == p.size && p.size > cpus, coll.Choose
+	return err
 }
 
 // OpenLocal returns the ranks of a job that lives within this process, for
@@ -106,13 +103,14 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 	defer unix.Close(memory)
 	job := make([]*Process, ranks)
 	for rank := range job {
-		job[rank] = &Process{Settings: values, rank: rank, size: ranks, place: transport.Alone(rank, ranks)}
-		if job[rank].place.Memory, err = unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		own, err := unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
 			for _, p := range job[:rank] {
-				unix.Close(p.place.Memory)
+				p.place.Close()
 			}
 			return nil, fmt.Errorf("open %d local ranks: %w", ranks, err)
 		}
+		job[rank] = &Process{Settings: values, rank: rank, size: ranks, place: transport.Local(rank, ranks, own)}
 	}
 	errs := make([]error, ranks)
 	var started sync.WaitGroup
@@ -129,10 +127,8 @@ func (p *Process) Halt(cause error) { p.Engine.Halt(cause) }
 // Close halts the rank and releases its memory. A process that is about to exit need not call it.
 func (p *Process) Close() {
 	p.Halt(fault.New(fault.Other, "this rank has finished"))
-	if p.Engine.Close(); p.place.Network != nil {
-		p.place.Network.Close()
-	}
-	unix.Close(p.place.Memory)
+	p.Engine.Close()
+	p.place.Close()
 }
 
 // Rank returns the process's rank in the world.

@@ -35,6 +35,7 @@ func (p *Process) NewSession() *Session {
 func (p *Process) NewWorld() *Session {
 	s := p.NewSession()
 	s.World, s.Self = p.newComm(worldContext, p.worldGroup()), p.newComm(selfContext, p.selfGroup())
+	p.place.WatchNextNode()
 	return s
 }
 
@@ -83,6 +84,7 @@ func (s *Session) Finalize(caller uintptr) error {
 		return err
 	}
 	p.departed = true
+	p.place.Finish()
 	return p.Launcher.Finalize()
 }
 

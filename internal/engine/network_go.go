@@ -100,6 +100,11 @@ func (e *Engine) UseFabric(peer int, add func() error) {
 	})
 }
 
+// Hail connects a peer now, so that its loss would be noticed. It takes the lock itself.
+func (e *Engine) Hail(peer int) {
+	e.withWire(peer, func(w *wire) { e.signal(w.link.Ptr(), emptyRecord) })
+}
+
 // Sever gives a peer up. It takes the lock itself.
 func (e *Engine) Sever(peer int, why error) { e.withWire(peer, func(w *wire) { e.sever(w, why) }) }
 

@@ -57,6 +57,16 @@ func Connect(getenv func(string) string) (*Client, error) {
 	return c, nil
 }
 
+// Foreign reports whether the launcher is not Tutti's.
+func (c *Client) Foreign() bool { return c.greeting.Get("kvsname") == "" }
+
+// AwaitHangUp returns when the launcher has closed its end. It reads nothing.
+func (c *Client) AwaitHangUp() {
+	for socket := []unix.PollFd{{Fd: int32(c.FD), Events: unix.POLLRDHUP}}; socket[0].Revents == 0; {
+		_, _ = unix.Poll(socket, -1) // only a signal makes it fail
+	}
+}
+
 // ask returns a message that holds key. Tutti's launcher saves the round trip
 // by adding such answers to its greeting.
 func (c *Client) ask(key, topic string) (Message, error) {

@@ -30,6 +30,15 @@ func TestCardOfAnotherVersion(t *testing.T) {
 	}
 }
 
+func TestEveryNodeIsWatched(t *testing.T) {
+	nodes := []int32{0, 0, 2, 0, 1, 2, 1}
+	for rank, want := range map[int]int{0: 2, 2: 4, 4: 0} {
+		if got := nextNode(nodes, rank); got != want {
+			t.Errorf("rank %d watches %d, want %d", rank, got, want)
+		}
+	}
+}
+
 func FuzzCard(f *testing.F) {
 	f.Add(longest.String())
 	f.Fuzz(func(t *testing.T, value string) {

@@ -23,7 +23,7 @@ import (
 
 const secretKey = "tutti-secret"
 
-// Rank is what a Network needs of the rank that it serves.
+// Rank is what a Place needs of the rank that it serves.
 type Rank interface {
 	Name() string
 	Abort(status int)
@@ -120,8 +120,7 @@ func (n *Network) openSockets(own *card, spans bool) (err error) {
 	return nil
 }
 
-// Start gives the network to a new engine.
-func (n *Network) Start(e *engine.Engine, rank Rank) error {
+func (n *Network) start(e *engine.Engine, rank Rank) error {
 	// Now, so that answering a peer never needs the launcher, which may have been told that this rank is done.
 	secret, err := n.secret()
 	if err != nil {
@@ -211,8 +210,7 @@ func (n *Network) Lost(peer int, why error) {
 	})
 }
 
-// Close closes the endpoints, once the engine is closed.
-func (n *Network) Close() {
+func (n *Network) close() {
 	if n.sockets != nil {
 		n.sockets.Close()
 	}

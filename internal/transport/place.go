@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -18,51 +19,97 @@ import (
 
 // Place is a rank's place in its job.
 type Place struct {
-	Size    int
-	Members []int32 // the ranks of its node, in order
-	Index   int     // its own among them
-	Memory  int     // the file that they share
-	Apart   bool    // they talk over the network all the same
-	Network *Network
+	Members []int32  // the ranks of its node, in order
+	Network *Network // or nil
+
+	size, index int
+	memory      int  // the file that the members share
+	apart       bool // they talk over the network all the same
+
+	foreign   *pmi.Client // the launcher, unless it is Tutti's
+	lines     map[int]int // the lifelines' descriptors, by index
+	lifelines []*os.File
+	nextNode  int // the rank to watch there, or -1
+	finished  atomic.Bool
 }
 
-// Alone returns the places of a job whose ranks are all in this process, but for Memory.
-func Alone(rank, size int) Place {
-	p := Place{Size: size, Members: make([]int32, size), Index: rank}
+// Local returns a place in a job whose ranks are all in this process. It takes the shared file over.
+func Local(rank, size, memory int) *Place {
+	p := &Place{Members: make([]int32, size), size: size, index: rank, memory: memory, nextNode: -1}
 	for i := range p.Members {
 		p.Members[i] = int32(i)
 	}
 	return p
 }
 
-// Find is called by every rank of a job. If the place has a Network, that must then be started.
-func Find(launcher *pmi.Client, values settings.Values) (p Place, err error) {
+// Find is called by every rank of a job.
+func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 	nodes, err := nodesOf(launcher)
 	if err != nil {
-		return p, err
+		return nil, err
 	}
-	p.Size = launcher.Size
+	p := &Place{size: launcher.Size, nextNode: -1, apart: launcher.Size > 1 && !values.Transports.Has(settings.SharedMemory)}
 	for rank, node := range nodes {
 		if rank == launcher.Rank {
-			p.Index = len(p.Members)
+			p.index = len(p.Members)
 		}
 		if node == nodes[launcher.Rank] {
 			p.Members = append(p.Members, int32(rank))
 		}
 	}
-	p.Apart = p.Size > 1 && !values.Transports.Has(settings.SharedMemory)
-	if spans := len(p.Members) < p.Size; spans || p.Apart {
+	spans := len(p.Members) < p.size
+	if spans || p.apart {
 		if p.Network, err = publish(launcher, values, spans); err != nil {
-			return p, err
+			return nil, err
 		}
 	}
-	p.Memory, err = shm.Share(launcher, shm.Node{Leader: int(p.Members[0]), Index: p.Index, Ranks: len(p.Members), Apart: p.Apart})
+	if launcher.Foreign() {
+		if p.foreign = launcher; spans && p.index == 0 {
+			p.nextNode = nextNode(nodes, launcher.Rank)
+		}
+	}
+	p.memory, p.lines, err = shm.Share(launcher, shm.Node{
+		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Apart: p.apart, Lines: launcher.Foreign(),
+	})
 	return p, err
 }
 
-// Engine returns the part of an engine's configuration that follows from the place.
-func (p Place) Engine() engine.Config {
-	return engine.Config{FD: p.Memory, Offset: shm.EngineOffset, Peers: p.Size, Members: p.Members, Index: p.Index, Apart: p.Apart}
+// nextNode returns the next rank that is the first of its node, going round.
+func nextNode(nodes []int32, rank int) int {
+	seen := map[int32]bool{}
+	for next, node := range nodes {
+		if next > rank && !seen[node] {
+			return next
+		}
+		seen[node] = true
+	}
+	return 0
+}
+
+// Start waits for the node's other ranks, and returns the rank's engine and how many
+// CPUs they have. It fills in the part of c that follows from the place.
+func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, err error) {
+	p.holdLifelines(rank)
+	if c.CPUs, err = shm.CountCPUs(p.memory, len(p.Members)); err != nil {
+		return nil, 0, err
+	}
+	c.FD, c.Offset, c.Peers, c.Members, c.Index, c.Apart = p.memory, shm.EngineOffset, p.size, p.Members, p.index, p.apart
+	if e = engine.New(c); p.Network != nil {
+		err = p.Network.start(e, rank)
+	}
+	return e, c.CPUs, err
+}
+
+// Close releases all but the engine, which is closed.
+func (p *Place) Close() {
+	p.Finish()
+	for _, line := range p.lifelines {
+		line.Close()
+	}
+	if p.Network != nil {
+		p.Network.close()
+	}
+	unix.Close(p.memory)
 }
 
 func nodesOf(launcher *pmi.Client) ([]int32, error) {

@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -26,6 +27,7 @@ type Node struct {
 	Leader       int // the first one's rank in the job
 	Index, Ranks int
 	Apart        bool // they send no messages through it
+	Lines        bool // the sockets that it came through are to be kept
 }
 
 func (n Node) key() string {
@@ -38,11 +40,26 @@ func (n Node) key() string {
 // prefix starts the socket's name, and is what the ranks must agree on.
 func (n Node) prefix() string { return layout + strconv.FormatBool(n.Apart) + "-" }
 
-// Share returns the node's file. Every rank of the job calls it, and it makes one barrier.
-func Share(d Directory, n Node) (int, error) {
-	if n.Index == 0 {
-		return offer(d, n)
+// Share returns the node's file, and any Lines by the index at their other end.
+// Every rank of the job calls it, and it makes one barrier.
+func Share(d Directory, n Node) (fd int, lines map[int]int, err error) {
+	lines = map[int]int{}
+	keep := func(index, conn int) {
+		if n.Lines {
+			lines[index] = conn
+		} else {
+			unix.Close(conn)
+		}
 	}
+	if n.Index == 0 {
+		fd, err = offer(d, n, keep)
+	} else {
+		fd, err = ask(d, n, keep)
+	}
+	return fd, lines, err
+}
+
+func ask(d Directory, n Node, keep func(index, conn int)) (int, error) {
 	if err := d.Barrier(); err != nil {
 		return -1, err
 	}
@@ -55,26 +72,26 @@ func Share(d Directory, n Node) (int, error) {
 	case !strings.HasPrefix(name, n.prefix()):
 		return -1, fmt.Errorf("rank %d has another value of the transports setting; give all the job's programs the same", n.Leader)
 	}
-	fd, err := fetch(name)
+	fd, err := fetch(name, n, keep)
 	if err != nil {
 		return -1, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
 	}
 	return fd, nil
 }
 
-func offer(d Directory, n Node) (int, error) {
+func offer(d Directory, n Node, keep func(index, conn int)) (int, error) {
 	fd, err := Create(n.Ranks)
 	if err != nil {
 		return -1, err
 	}
-	if err := serve(d, n, fd); err != nil {
+	if err := serve(d, n, fd, keep); err != nil {
 		unix.Close(fd)
 		return -1, fmt.Errorf("share memory with the other ranks: %w", err)
 	}
 	return fd, nil
 }
 
-func serve(d Directory, n Node, fd int) error {
+func serve(d Directory, n Node, fd int, keep func(index, conn int)) error {
 	others := n.Ranks - 1
 	if others == 0 {
 		return d.Barrier()
@@ -102,37 +119,48 @@ func serve(d Directory, n Node, fd int) error {
 		if err := retry(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
 			return err
 		}
-		if sameUser(conn) == nil {
-			others--
-			err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL) })
+		if sameUser(conn) != nil {
+			unix.Close(conn)
+			continue
 		}
-		if unix.Close(conn); err != nil {
+		others--
+		index := make([]byte, 2)
+		err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL) })
+		if err == nil && n.Lines {
+			err = retry(func() (err error) { _, err = unix.Read(conn, index); return })
+		}
+		if keep(int(binary.LittleEndian.Uint16(index))%n.Ranks, conn); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func fetch(name string) (int, error) {
+func fetch(name string, n Node, keep func(index, conn int)) (int, error) {
 	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return -1, err
 	}
-	defer unix.Close(conn)
+	defer keep(0, conn)
 	if err := retry(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
 		return -1, err
 	}
 	if err := sameUser(conn); err != nil {
 		return -1, err
 	}
-	control, n := make([]byte, unix.CmsgSpace(4)), 0
+	if n.Lines {
+		if err := unix.Send(conn, binary.LittleEndian.AppendUint16(nil, uint16(n.Index)), unix.MSG_NOSIGNAL); err != nil {
+			return -1, err
+		}
+	}
+	control, size := make([]byte, unix.CmsgSpace(4)), 0
 	if err := retry(func() (err error) {
-		_, n, _, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+		_, size, _, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 		return
 	}); err != nil {
 		return -1, err
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:n])
+	messages, err := unix.ParseSocketControlMessage(control[:size])
 	if err != nil || len(messages) != 1 {
 		return -1, errors.New("no descriptor came")
 	}
