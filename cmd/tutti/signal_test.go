@@ -25,10 +25,13 @@ type job struct {
 	seen []byte
 }
 
-// start runs "mpirun -n 2 sh -c script" with its output on theirs, which the test reads from ours.
-func start(t *testing.T, ours, theirs *os.File, terminal bool, script string) *job {
-	j := &job{Cmd: exec.Command("mpirun", "-n", "2", "sh", "-c", script), t: t, dir: t.TempDir(), io: ours}
-	j.Dir, j.Env = j.dir, append(os.Environ(), "TMPDIR="+j.dir)
+// start runs "mpirun options sh -c script" with its output on theirs, which the test reads from ours.
+func start(t *testing.T, ours, theirs *os.File, terminal bool, script string, options []string) *job {
+	if options == nil {
+		options = []string{"-n", "2"}
+	}
+	j := &job{Cmd: exec.Command("mpirun", append(options, "sh", "-c", script)...), t: t, dir: t.TempDir(), io: ours}
+	j.Dir, j.Env = j.dir, append(os.Environ(), "TMPDIR="+j.dir, "HOSTNAME=home")
 	j.Stdout, j.Stderr, j.SysProcAttr = theirs, theirs, &syscall.SysProcAttr{Setsid: true, Setctty: terminal}
 	if terminal {
 		j.Stdin = theirs
@@ -44,13 +47,13 @@ func start(t *testing.T, ours, theirs *os.File, terminal bool, script string) *j
 	return j
 }
 
-func startOnPipe(t *testing.T, script string) *job {
+func startOnPipe(t *testing.T, script string, options ...string) *job {
 	ours, theirs, err := os.Pipe()
 	check(t, err)
-	return start(t, ours, theirs, false, script)
+	return start(t, ours, theirs, false, script, options)
 }
 
-func startOnTerminal(t *testing.T, script string) *job {
+func startOnTerminal(t *testing.T, script string, options ...string) *job {
 	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	check(t, err)
 	check(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
@@ -58,7 +61,7 @@ func startOnTerminal(t *testing.T, script string) *job {
 	check(t, err)
 	theirs, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	check(t, err)
-	return start(t, os.NewFile(uintptr(fd), "terminal"), theirs, true, script)
+	return start(t, os.NewFile(uintptr(fd), "terminal"), theirs, true, script, options)
 }
 
 func check(t *testing.T, err error) {
@@ -105,7 +108,12 @@ func (j *job) agent() int {
 // ends checks that nothing of the job is left within the promised time.
 func (j *job) ends(status int) {
 	j.t.Helper()
-	for deadline := time.Now().Add(3 * time.Second); len(j.processes()) > 0; time.Sleep(20 * time.Millisecond) {
+	j.endsWithin(3*time.Second, status)
+}
+
+func (j *job) endsWithin(limit time.Duration, status int) {
+	j.t.Helper()
+	for deadline := time.Now().Add(limit); len(j.processes()) > 0; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			j.t.Fatalf("processes %v are left", j.processes())
 		}
@@ -118,9 +126,10 @@ func (j *job) ends(status int) {
 	}
 }
 
+// A wrapper at its worst: deaf to signals, with an orphan in another session and no environment.
+const stubborn = `trap "" INT TERM HUP; (env -i setsid sh -c "echo ready; sleep 300" &); rank init "system=echo ready" hang; sleep 300`
+
 func TestSignalsLeaveNothing(t *testing.T) {
-	// A wrapper at its worst: deaf to signals, with an orphan in another session and no environment.
-	const stubborn = `trap "" INT TERM HUP; (env -i setsid sh -c "echo ready; sleep 300" &); rank init "system=echo ready" hang; sleep 300`
 	launcher := func(j *job) int { return j.Process.Pid }
 	for name, c := range map[string]struct {
 		target func(*job) int
@@ -144,8 +153,17 @@ func TestSignalsLeaveNothing(t *testing.T) {
 	}
 }
 
-func TestRanksCanSaveTheirWork(t *testing.T) {
-	j := startOnPipe(t, `trap "echo noted" USR1; trap "echo saved; exit" TERM; echo ready; while :; do sleep 0.05; done`)
+// anywhere runs a test of two ranks on this machine, and with either of them on another host.
+func anywhere(t *testing.T, test func(t *testing.T, options ...string)) {
+	for _, hosts := range []string{"localhost:2", "localhost,a", "a,localhost"} {
+		t.Run(hosts, func(t *testing.T) { test(t, "-host", hosts) })
+	}
+}
+
+func TestRanksCanSaveTheirWork(t *testing.T) { anywhere(t, ranksCanSaveTheirWork) }
+
+func ranksCanSaveTheirWork(t *testing.T, options ...string) {
+	j := startOnPipe(t, `trap "echo noted" USR1; trap "echo saved; exit" TERM; echo ready; while :; do sleep 0.05; done`, options...)
 	j.await("ready", 2)
 	check(t, j.Process.Signal(unix.SIGUSR1))
 	j.await("noted", 2)
@@ -155,19 +173,23 @@ func TestRanksCanSaveTheirWork(t *testing.T) {
 	j.ends(143)
 }
 
-func TestSignalWhileOutputIsBlocked(t *testing.T) {
+func TestSignalWhileOutputIsBlocked(t *testing.T) { anywhere(t, signalWhileOutputIsBlocked) }
+
+func signalWhileOutputIsBlocked(t *testing.T, options ...string) {
 	t.Parallel()
-	j := startOnPipe(t, "yes")
+	j := startOnPipe(t, "yes", options...)
 	j.await("y", 1)
 	check(t, j.Process.Signal(unix.SIGTERM))
 	j.ends(143)
 }
 
-func TestTerminal(t *testing.T) {
+func TestTerminal(t *testing.T) { anywhere(t, onTerminal) }
+
+func onTerminal(t *testing.T, options ...string) {
 	t.Parallel()
 	j := startOnTerminal(t, `trap "echo interrupted" INT
 		if [ $PMI_RANK = 0 ]; then printf "name? "; read name; echo "hello $name"; else echo ready; fi
-		while :; do sleep 0.05; done`)
+		while :; do sleep 0.05; done`, options...)
 	j.await("name? ", 1)
 	_, err := j.io.WriteString("you\n")
 	check(t, err)
