@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -148,14 +149,14 @@ func (h *Host) Processes() (found []Process) {
 	return found
 }
 
-func (p Process) String() string { return fmt.Sprintf("%d %q", p.PID, p.Args) }
+func (p Process) String() string { return fmt.Sprintf("%d %.100q", p.PID, strings.Join(p.Args, " ")) }
 
 // Idle returns an error that names the processes left on any host.
-func (c *Cluster) Idle() error {
+func (c *Cluster) Idle() (err error) {
 	for _, h := range c.Hosts {
 		if left := h.Processes(); len(left) > 0 {
-			return fmt.Errorf("%s still runs %v", h.Name, left)
+			err = errors.Join(err, fmt.Errorf("%s still runs %v", h.Name, left))
 		}
 	}
-	return nil
+	return err
 }

@@ -17,6 +17,7 @@ SlurmdLogFile=%[1]s/slurmd-%%n.log
 SlurmdSpoolDir=/run/slurmd
 SlurmctldPidFile=/run/slurmctld.pid
 SlurmdPidFile=/run/slurmd.pid
+KillWait=1
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -36,14 +37,14 @@ func (c *Cluster) StartSlurm() {
 	c.need("munged", "slurmctld", "slurmd", "srun")
 	c.write("slurm.conf", slurmConf, c.dir, len(c.Hosts))
 	c.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n") // or slurmd looks for cgroups, which hosts do not have
-	c.t.Cleanup(func() {
+	defer func() {
 		logs, _ := filepath.Glob(c.dir + "/slurm*.log")
 		for _, log := range logs {
 			if data, err := os.ReadFile(log); err == nil && c.t.Failed() {
 				c.t.Logf("the end of %s:\n%s", filepath.Base(log), data[max(0, len(data)-1000):])
 			}
 		}
-	})
+	}()
 	// One munged serves all, through the folder that they share.
 	c.Hosts[0].Output("munged", "--force", "--key-file", c.write("munge.key", "%s%s", rand.Text(), rand.Text()), "--socket", c.dir+"/munge.socket",
 		"--pid-file", "/run/munged.pid", "--log-file", "/run/munged.log", "--seed-file", "/run/munged.seed")

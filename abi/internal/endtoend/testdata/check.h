@@ -55,6 +55,19 @@ static inline void start(void)
 	learn_ranks();
 }
 
+/* Returns the lowest rank that has this one's host name. Every rank must call it. */
+static inline int first_on_host(void)
+{
+	char own[MPI_MAX_PROCESSOR_NAME] = "", all[size][sizeof own];
+	int first;
+
+	MPI_Get_processor_name(own, &first);
+	MPI_Allgather(own, sizeof own, MPI_CHAR, all, sizeof own, MPI_CHAR, WORLD);
+	for (first = 0; strcmp(all[first], own) != 0;)
+		first++;
+	return first;
+}
+
 /* The harness counts these lines, so a rank that left early does not pass. */
 static inline int finish(void)
 {

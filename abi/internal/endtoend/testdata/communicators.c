@@ -68,7 +68,7 @@ static void communicators(void)
 {
 	int evens[1][3] = {{0, size - 1, 2}}, result;
 	MPI_Group even;
-	MPI_Comm comm;
+	MPI_Comm comm, by_host;
 
 	MPI_Comm_dup(WORLD, &comm);
 	MPI_Comm_compare(WORLD, comm, &result);
@@ -85,6 +85,12 @@ static void communicators(void)
 	MPI_Comm_split(WORLD, MPI_UNDEFINED, 0, &comm);
 	EQUAL(comm, MPI_COMM_NULL);
 	MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &comm);
+	MPI_Comm_split(WORLD, first_on_host(), -rank, &by_host);
+	MPI_Comm_compare(comm, by_host, &result);
+	EQUAL(result, MPI_CONGRUENT);
+	MPI_Comm_free(&by_host);
+	MPI_Comm_free(&comm);
+	MPI_Comm_split(WORLD, 0, -rank, &comm);
 	spans(&comm, size - 1, -1);
 
 	MPI_Group_range_incl(world, 1, evens, &even);

@@ -1,0 +1,146 @@
+package endtoend
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/rig"
+)
+
+// With no limit on silence, only a death that is noticed as one can end a job.
+var patient, impatient = []string{"TUTTI_SILENCE=0"}, []string{"TUTTI_SILENCE=2s"}
+
+// rank returns a pattern for the mention of a rank whose number matches, alone or in a list.
+func rank(number string) string { return `\b(rank|task)s? (\d+(-|, ?| and | to ))*` + number + `\b` }
+
+// endsNaming checks that a job failed by itself, that one line of its output names
+// the host and matches who, and that nothing of it is left on any host.
+func endsNaming(t *testing.T, c *rig.Cluster, r rig.Result, host, who string) {
+	t.Helper()
+	hasHost, hasRank := regexp.MustCompile(`\b`+host+`\b`), regexp.MustCompile(who)
+	names := func(line string) bool { return hasHost.MatchString(line) && hasRank.MatchString(line) }
+	if r.Status <= 0 || !slices.ContainsFunc(strings.Split(r.Stdout+r.Stderr, "\n"), names) {
+		t.Errorf("want a failure that names %s on %s, got %v", who, host, r)
+	}
+	rig.Eventually(t, c.Idle)
+}
+
+// strike runs a job under each launcher and does it some harm, which must end it.
+func strike(t *testing.T, launchers []launcher, env []string, state, host, who string, harm func(*testing.T, *rig.Cluster)) {
+	program := compile(t, "cluster.c")
+	forEach(t, launchers, func(t *testing.T, l launcher) {
+		c := l.cluster(t, rig.Config{Hosts: 3, Data: true})
+		job := hold(t, c.Hosts[0], 6, l.command(t, env, program, state)...)
+		harm(t, c)
+		endsNaming(t, c, job.Wait(deadline), host, who)
+	})
+}
+
+func TestClusterKilledRank(t *testing.T) {
+	for _, state := range []string{"busy", "waiting"} {
+		t.Run(state, func(t *testing.T) {
+			kill := func(t *testing.T, c *rig.Cluster) { send(t, process(t, c.Hosts[1], isRank(3)).PID, syscall.SIGKILL) }
+			strike(t, allButHydra, patient, state, "n2", rank("3"), kill)
+			// MPICH's mpiexec ends the other ranks before they can speak, and itself gives a process number.
+			strike(t, []launcher{underHydra}, patient, state, "n2", `PID \d+ RUNNING AT`, kill)
+		})
+	}
+}
+
+func TestClusterKilledAgent(t *testing.T) {
+	kill := func(t *testing.T, c *rig.Cluster) { send(t, process(t, c.Hosts[1], isRank(3)).Parent, syscall.SIGKILL) }
+	strike(t, allButHydra, patient, "waiting", "n2", rank("[23]"), kill)
+	// MPICH's mpiexec ends at once, on an assertion that names only its own host, and passes on no more output.
+	strike(t, []launcher{underHydra}, patient, "waiting", "n1", "mpiexec@", kill)
+}
+
+func TestClusterKilledSSH(t *testing.T) {
+	strike(t, []launcher{overSSH, overFabric}, patient, "waiting", "n3", rank("[45]"), func(t *testing.T, c *rig.Cluster) {
+		send(t, process(t, c.Hosts[0], func(p rig.Process) bool { return isSSH(p) && slices.Contains(p.Args, "n3") }).PID, syscall.SIGKILL)
+	})
+}
+
+func TestClusterKilledMpirun(t *testing.T) {
+	program := compile(t, "cluster.c")
+	forEach(t, bothStarters, func(t *testing.T, l launcher) {
+		c := l.cluster(t, rig.Config{Hosts: 3})
+		hold(t, c.Hosts[0], 6, l.command(t, patient, program, "waiting")...)
+		send(t, process(t, c.Hosts[0], func(p rig.Process) bool { return p.Args[0] == mpirun }).PID, syscall.SIGKILL)
+		rig.Eventually(t, c.Idle)
+	})
+}
+
+func TestClusterCutLink(t *testing.T) {
+	strike(t, allButHydra, impatient, "waiting", "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut() })
+}
+
+// The launcher's own network stays whole, so only the ranks can notice.
+func TestClusterCutDataLink(t *testing.T) {
+	env := append([]string{"TUTTI_INTERFACES=data0", "FI_TCP_IFACE=data0"}, impatient...)
+	for _, state := range []string{"busy", "waiting"} {
+		t.Run(state, func(t *testing.T) {
+			strike(t, allButHydra, env, state, "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut(rig.Data) })
+		})
+	}
+}
+
+func TestClusterFailedSSH(t *testing.T) {
+	program := compile(t, "cluster.c")
+	for name, fault := range map[string]struct {
+		harm  func(*rig.Host)
+		cause string
+	}{
+		"no sshd":     {stopSSH, "refused"},
+		"no answer":   {func(h *rig.Host) { h.Cut() }, ""},
+		"key refused": {func(h *rig.Host) { h.Output("sh", "-c", "mount --bind /dev/null key.pub") }, "Permission denied"},
+		"no Tutti":    {func(h *rig.Host) { h.Output("mount", "-t", "tmpfs", "tmpfs", tree) }, "No such file"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := rig.New(t, rig.Config{Hosts: 3})
+			fault.harm(c.Hosts[2])
+			r := c.Hosts[0].Run(overSSH.command(t, impatient, program, "alltoall")...)
+			if endsNaming(t, c, r, "n3", rank("[45]")); !strings.Contains(r.Stderr, fault.cause) {
+				t.Errorf("want %q, got %v", fault.cause, r)
+			}
+		})
+	}
+}
+
+// Under another launcher no code of Tutti's runs on that host, and the other ranks cannot tell
+// it from a slow one. So srun has to be told to end the job. MPICH's mpiexec cannot be.
+func TestClusterMissingProgram(t *testing.T) {
+	const copied = "/run/program.out"
+	program := compile(t, "cluster.c")
+	forEach(t, allButHydra, func(t *testing.T, l launcher) {
+		env := patient
+		if l.name == underSrun.name {
+			env = append(env, "SLURM_KILL_BAD_EXIT=1")
+		}
+		c := l.cluster(t, rig.Config{Hosts: 3})
+		for _, h := range c.Hosts[:2] {
+			h.Output("cp", program, copied)
+		}
+		r := c.Hosts[0].Run(l.command(t, env, copied, "alltoall")...)
+		if endsNaming(t, c, r, "n3", rank("[45]")); !strings.Contains(r.Stderr, copied) {
+			t.Errorf("the program is not named: %v", r)
+		}
+	})
+}
+
+func TestClusterComputingIsNoFault(t *testing.T) {
+	const silence = 1
+	program := compile(t, "cluster.c")
+	for _, when := range []string{"before-init", "unconnected", "connected"} {
+		t.Run(when, func(t *testing.T) {
+			forEach(t, []launcher{overSSH, overFabric}, func(t *testing.T, l launcher) {
+				n1 := l.cluster(t, rig.Config{Hosts: 3}).Hosts[0]
+				ranOn(t, twoEach, n1.Run(l.command(t, []string{fmt.Sprint("TUTTI_SILENCE=", silence)}, program, "compute-"+when, fmt.Sprint(4*silence))...))
+			})
+		})
+	}
+}
