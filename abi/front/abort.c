@@ -1,8 +1,10 @@
 /* Ending a job. Programs call MPI_Abort from signal handlers, so nothing here
  * enters Go, allocates, or waits without a limit. */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -71,6 +73,9 @@ static _Noreturn void finish(int signal)
 
 	(void)signal;
 	print(ending.what, ending.why);
+	/* MPICH's launcher drops what is still in the pipe. */
+	for (int i = 0, unread; i < 200 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0 && !isatty(STDERR_FILENO); i++)
+		poll(NULL, 0, 1);
 	add(&request, "cmd=abort exitcode=");
 	add_number(&request, ending.status);
 	add(&request, "\n");

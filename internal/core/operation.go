@@ -27,6 +27,7 @@ type side struct {
 // plan chooses the steps, under the engine's lock.
 func (o *operation) plan() *plan.Plan {
 	c, call := o.on, &o.call
+	c.p.Engine.NoteFloatMode()
 	if o.steps == nil {
 		o.steps = c.CachedPlan(call)
 	}

@@ -83,7 +83,9 @@ func (s *Session) Finalize(caller uintptr) error {
 	if err := p.depart(s.World != nil); err != nil || p.departed {
 		return err
 	}
-	p.departed = true
+	if p.departed = true; s.World == nil {
+		p.place.Remember()
+	}
 	p.place.Finish()
 	return p.Launcher.Finalize()
 }

@@ -2,11 +2,14 @@ package engine
 
 import (
 	"fmt"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/cpu"
 )
 
 // An engine with a network has one goroutine of its own. It runs the errands that the
@@ -21,6 +24,17 @@ const (
 	// pollsInTick bounds the reading, under a flood.
 	pollsInTick = 256
 )
+
+// NoteFloatMode has the goroutine reduce as the calling thread would, since a bit of a result must not depend on who polls.
+func (e *Engine) NoteFloatMode() {
+	if e.net.on {
+		if mode := cpu.FloatMode(); mode != e.net.floatMode {
+			if e.net.floatMode = mode; e.net.helping {
+				e.net.polls++ // makes it start afresh
+			}
+		}
+	}
+}
 
 func (e *Engine) serve(silence time.Duration) {
 	n, period := &e.net, longestTick
@@ -41,6 +55,10 @@ func (e *Engine) serve(silence time.Duration) {
 			n.doze(time.Until(due))
 		}
 		e.Lock()
+		if n.floatMode != cpu.FloatMode() {
+			runtime.LockOSThread() // for good, so that no other goroutine gets the mode
+			cpu.SetFloatMode(n.floatMode)
+		}
 		if armed && n.summons.Load() == 0 && e.halted == nil {
 			if n.polls == polls && !e.polling {
 				e.standIn(due)
@@ -129,7 +147,7 @@ func (e *Engine) tick(period, silence time.Duration) {
 	// The kernel watches over sockets. Ticks are counted, so that a job that was suspended is not silent.
 	for i := 0; i < n.wires.n && n.hasFabric && silence > 0; i++ {
 		switch w := n.wires.at(i); {
-		case w.state == onSocket || w.state == gone || w.left:
+		case w.state == onSocket || w.state == gone:
 		case w.state == onFabric && time.Duration(w.quiet)*period >= silence:
 			e.sever(w, fmt.Errorf("nothing has come from it for %v (the silence setting)", silence))
 		default:

@@ -31,6 +31,7 @@ type network struct {
 	unwatched int           // requests that should advance while the program computes
 	armed     bool          // it is looking out for a program that has stopped polling
 	wanted    uint32        // counts the calls of arm
+	floatMode uint64
 	ticks     uint32
 	helping   bool // it answers the doorbell
 

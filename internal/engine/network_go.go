@@ -40,6 +40,7 @@ func (e *Engine) Join(carrier Carrier, fabric Fabric, silence time.Duration) (er
 		n.fabricFD, n.hasFabric = fabric.Descriptor(), true
 	}
 	n.inbox, n.unread = e.memory.alloc(inboxSize), raw.Ref[control](e.memory.fresh(int(unsafe.Sizeof(control{}))))
+	e.NoteFloatMode()
 	e.waiters++
 	go e.serve(silence)
 	return nil
@@ -167,7 +168,8 @@ func (e *Engine) Depart(together bool) error {
 	for i := range wires {
 		for w := n.wires.at(i); ; {
 			heard := w.farewell <= 0 && w.out.len() == 0
-			if w.state == gone && (w.left || together) || heard && (w.left || !together) || late && (heard || w.left) {
+			exited := w.left && w.state == onFabric // perhaps: only a socket would show it
+			if w.state == gone && (w.left || together) || heard && (w.left || !together) || late && (heard || exited) {
 				break
 			}
 			if err := e.Wait(context.Background(), e.NextEvent()); err != nil {

@@ -135,7 +135,7 @@ type offer struct {
 
 func (e *Engine) offer(l *link, rec *record, r *Request) {
 	if w := l.wire.Ptr(); w != nil {
-		if rec.sender, rec.size, r.source = r.id, r.data.size, 0; w.state == onFabric {
+		if rec.sender, rec.size, r.source, w.left = r.id, r.data.size, 0, false; w.state == onFabric {
 			e.fabricExpose(rec, r)
 		}
 		return

@@ -60,7 +60,7 @@ type wire struct {
 
 	quiet    int  // ticks since anything came
 	farewell int  // farewells that the peer has not answered
-	left     bool // the peer has said its own, and may exit
+	left     bool // the peer has said its own, and may exit: no message has passed since
 }
 
 // The faults that are no errno.
@@ -110,7 +110,7 @@ func (e *Engine) sendFrame(l *link, k key, data *Data, credit int) bool {
 	if size > wireEagerLimit || !l.affords(size, credit) || w.out.len() >= spoolLimit {
 		return false
 	}
-	l.spent += price(size)
+	l.spent, w.left = l.spent+price(size), false
 	if size <= inlineLimit {
 		rec := e.frame(l, eagerRecord, 0)
 		rec.key, rec.length = k, uint16(size)

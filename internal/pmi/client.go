@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -113,6 +114,9 @@ func (c *Client) AppNum() (int, error) {
 // Abort asks the launcher to end the job with an exit status. The caller should
 // have printed its reason already, and should then exit.
 func (c *Client) Abort(code int) {
+	if c.Foreign() { // MPICH's launcher drops what is still in the pipes
+		time.Sleep(200 * time.Millisecond)
+	}
 	// No lock: another thread may be waiting for a reply. No error: the caller exits anyway.
 	_ = c.send(Message{"cmd", "abort", "exitcode", strconv.Itoa(code)})
 }

@@ -46,6 +46,16 @@ func (p *Place) WatchNextNode() {
 	}
 }
 
+// mostRemembered bounds the work of Remember, which grows with the square of the job.
+const mostRemembered = 1024
+
+// Remember fetches all the addresses, for a later session: a foreign launcher answers no more once a rank has finalized.
+func (p *Place) Remember() {
+	for peer := 0; peer < p.size && p.size <= mostRemembered && p.Network != nil && p.foreign != nil; peer++ {
+		_, _ = p.Network.cardOf(peer) // a session that needs it will say what is wrong
+	}
+}
+
 // Finish tells the node's other ranks that this one may exit.
 func (p *Place) Finish() {
 	if !p.finished.Swap(true) {

@@ -39,7 +39,7 @@ type Network struct {
 	engine   *engine.Engine
 	rank     Rank
 
-	hosts          sync.Map // by peer, as far as they are known
+	cards          sync.Map // by peer, as far as they are known
 	warned, ending sync.Once
 }
 
@@ -168,21 +168,24 @@ func (n *Network) connect(peer int) error {
 }
 
 func (n *Network) cardOf(peer int) (card, error) {
+	if c, known := n.cards.Load(peer); known {
+		return c.(card), nil
+	}
 	value, err := n.launcher.Get(cardKey(peer))
 	if err != nil {
 		return card{}, fmt.Errorf("its address is not to be had, so it may have another version of Tutti, or other transports: %w", err)
 	}
 	c, err := parseCard(value)
 	if err == nil {
-		n.hosts.Store(peer, c.host)
+		n.cards.Store(peer, c)
 	}
 	return c, err
 }
 
 func (n *Network) nameOf(peer int) string {
 	name := "rank " + strconv.Itoa(peer)
-	if host, known := n.hosts.Load(peer); known {
-		name += " on " + host.(string)
+	if c, known := n.cards.Load(peer); known {
+		name += " on " + c.(card).host
 	}
 	return name
 }

@@ -79,6 +79,13 @@ func TestStressOverNetworks(t *testing.T) {
 	})
 }
 
+func TestAbsentRanksAreNoFault(t *testing.T) {
+	program := compile(t, "absences.c")
+	for name, flags := range map[string][]string{"stopped": overTCP, "second-session": overTCP, "finished": overOFI, "rounding": overTCP} {
+		t.Run(name, func(t *testing.T) { jobOver(t, flags, 3, "--silence=2s", program, name) })
+	}
+}
+
 func TestNetworkSettingsThatCannotWork(t *testing.T) {
 	program := compile(t, "p2p.c")
 	for want, args := range map[string][]string{

@@ -26,7 +26,7 @@ type connection struct {
 func (e *Endpoint) keep(peer int, plain *net.TCPConn, conn net.Conn) (err error) {
 	silence := e.Settings.Silence
 	// The kernel only probes. It would take a peer that has stopped reading for one that is gone, so watch decides.
-	if err := plain.SetKeepAliveConfig(net.KeepAliveConfig{Enable: silence > 0, Idle: silence / 3, Interval: silence / 6, Count: 127}); err != nil {
+	if err := probe(plain, silence, 0); err != nil {
 		return err
 	}
 	c := &connection{peer: peer}
@@ -52,6 +52,20 @@ func (e *Endpoint) keep(peer int, plain *net.TCPConn, conn net.Conn) (err error)
 		e.watching.Do(func() { go e.watch(silence) })
 	}
 	return nil
+}
+
+// probe has the kernel send to an idle connection several times within span, and
+// drop it once nothing has been acknowledged for limit. Either may be 0 for never.
+func probe(conn *net.TCPConn, span, limit time.Duration) error {
+	span = min(span, time.Hour) // the kernel takes no more than 9
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(fd uintptr) {
+		err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(min(limit, time.Hour).Milliseconds()))
+	})
+	return cmp.Or(closed, err, conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: span > 0, Idle: span / 3, Interval: span / 6, Count: 127}))
 }
 
 func duplicate(conn *net.TCPConn) (fd int, err error) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -118,7 +119,18 @@ func (e *Endpoint) Dial(peer int, addresses []netip.Addr, port int, slow func(er
 	greet := func(conn *net.TCPConn) (net.Conn, error) {
 		answering.Add(1)
 		defer answering.Add(-1)
-		return e.greet(conn, peer, e.dialer.Limit)
+		// An address that both hosts have, as on docker0, leads to this one, where anything may be listening.
+		if e.owns(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()) && slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !e.owns(a) }) {
+			return e.greet(conn, peer, e.dialer.Limit)
+		}
+		// Elsewhere the peer may be stopped in a debugger, and is waited for while its host answers.
+		if err := probe(conn, e.dialer.Limit, e.dialer.Limit); err != nil {
+			return nil, err
+		}
+		defer time.AfterFunc(greetingLimit, func() {
+			slow(fmt.Errorf("%v has taken the call, but says nothing: the rank may be stopped", conn.RemoteAddr()))
+		}).Stop()
+		return e.greet(conn, peer, 0)
 	}
 	for search := 1; ; search++ {
 		_, err = e.dialer.Dial(e.ctx, addresses, port, greet, func(tried reach.Tried) {
@@ -134,6 +146,10 @@ func (e *Endpoint) Dial(peer int, addresses []netip.Addr, port int, slow func(er
 		}
 		time.Sleep(searchPause)
 	}
+}
+
+func (e *Endpoint) owns(a netip.Addr) bool {
+	return slices.ContainsFunc(e.Own, func(p netip.Prefix) bool { return p.Addr() == a.Unmap() })
 }
 
 // Close closes every connection. The owner has stopped using them.
