@@ -20,6 +20,7 @@ func TestRankMap(t *testing.T) {
 		"-np 8 -host a,b,c,d x":                   "aabbccdd",
 		"-np 5 -host a,b,c x":                     "aabbc",
 		"-host a:2,b,A x":                         "aaab",
+		"-H a -H b,a x":                           "aab",
 		"-f two x":                                "aabbcc",
 		"-f two -n 3 x":                           "aab",
 		"-f uneven -n 7 x":                        "aaaaabb",

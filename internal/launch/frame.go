@@ -3,7 +3,7 @@ package launch
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
+	"encoding/base64"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -13,11 +13,11 @@ import (
 )
 
 // An agent first writes a line of greeting, whose start must never change: versions
-// tell each other apart by the rest. Then both sides write frames, each a length, a
-// letter in gob, and a newline, without which srun would hold the frame back.
+// tell each other apart by the rest. Then both sides write frames, each a letter in gob
+// as one line of base64: srun holds back an unfinished line, and spends time on each whole one.
 const (
 	greetingStart = "tutti-agent speaks "
-	maxFrame      = 64 << 20 // a setup with the longest command line and the most hosts fits
+	maxFrame      = 128 << 20 // a setup with the longest command line and the most hosts fits
 )
 
 var errGarbled = errors.New("its messages are garbled, as when a login script writes in the background")
@@ -54,17 +54,15 @@ func frameWriter(w io.Writer) func([]letter) error {
 	var buf bytes.Buffer
 	encoder := gob.NewEncoder(&buf)
 	return func(letters []letter) error {
-		buf.Reset()
+		var lines []byte
 		for _, l := range letters {
-			buf.WriteString("size")
-			start := buf.Len()
+			buf.Reset()
 			if err := encoder.Encode(l); err != nil {
 				return err
 			}
-			binary.BigEndian.PutUint32(buf.Bytes()[start-4:], uint32(buf.Len()-start))
-			buf.WriteByte('\n')
+			lines = append(base64.StdEncoding.AppendEncode(lines, buf.Bytes()), '\n')
 		}
-		_, err := w.Write(buf.Bytes())
+		_, err := w.Write(lines)
 		return err
 	}
 }
@@ -72,22 +70,18 @@ func frameWriter(w io.Writer) func([]letter) error {
 // frameReader returns a function that reads the next letter. Its error is io.EOF however the stream ended.
 func frameReader(r io.Reader) func() (letter, error) {
 	registerMessages()
-	var buf bytes.Buffer
-	decoder := gob.NewDecoder(&buf)
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxFrame)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) }) // whole ones only
+	var frame bytes.Reader
+	decoder := gob.NewDecoder(&frame)
 	return func() (l letter, err error) {
-		var size uint32
-		if binary.Read(r, binary.BigEndian, &size) != nil {
+		if !lines.Scan() && !errors.Is(lines.Err(), bufio.ErrTooLong) {
 			return l, io.EOF
 		}
-		if size > maxFrame {
-			return l, errGarbled
-		}
-		buf.Reset()
-		if _, err := io.CopyN(&buf, r, int64(size)+1); err != nil { // memory follows the bytes, not the claim
-			return l, io.EOF
-		}
-		if buf.Bytes()[size] != '\n' || decoder.Decode(&l) != nil || buf.Len() != 1 { // gob's error could quote a secret
-			return letter{}, errGarbled
+		data, err := base64.StdEncoding.AppendDecode(nil, lines.Bytes())
+		if frame.Reset(data); err != nil || decoder.Decode(&l) != nil || frame.Len() > 0 {
+			return letter{}, errGarbled // gob's own error could quote a secret
 		}
 		return l, nil
 	}

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"os"
@@ -13,10 +14,14 @@ import (
 	"github.com/tutti-mpi/tutti/internal/hosts"
 )
 
-const lookupLimit = 2 * time.Second
+// lookupsEnd bounds all look-ups together. A name that is not resolved in time is left to ssh.
+var lookupsEnd = sync.OnceValue(func() time.Time { return time.Now().Add(2 * time.Second) })
 
-// isHome reports whether a host is this machine, for this user. It does not need
-// the machine's own name to resolve, and looks up only names that are nearly that.
+// hostsFile resolves names without a name server.
+var hostsFile = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }}
+
+// isHome reports whether a host is this machine, for this user. It does not need the
+// machine's own name to resolve, and asks DNS only about names that are nearly that.
 func isHome(h hosts.Host, getenv func(string) string) bool {
 	if h.User != "" && h.User != getenv("USER") {
 		return false
@@ -30,12 +35,13 @@ func isHome(h hosts.Host, getenv func(string) string) bool {
 	if slices.Contains([]string{"localhost", self, short, strings.ToLower(getenv("SLURMD_NODENAME"))}, name) {
 		return true
 	}
-	if !strings.HasPrefix(name, short+".") && !strings.HasPrefix(name, short+"-") { // as in n1.example.org and n1-ib
-		return false
+	resolver := hostsFile
+	if strings.HasPrefix(name, short+".") || strings.HasPrefix(name, short+"-") { // as in n1.example.org and n1-ib
+		resolver = net.DefaultResolver
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lookupLimit)
+	ctx, cancel := context.WithDeadline(context.Background(), lookupsEnd())
 	defer cancel()
-	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name) // a name that does not resolve is left to ssh
+	addrs, _ := resolver.LookupNetIP(ctx, "ip", name)
 	return slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return addr.IsLoopback() || isOwn(addr) })
 }
 

@@ -48,9 +48,9 @@ func TestFrames(t *testing.T) {
 	if got, err := unframed(data[:len(data)-1]); len(got) != len(samples)-1 || !errors.Is(err, io.EOF) {
 		t.Errorf("cut short: got %v, %v", got, err)
 	}
-	for _, bad := range []string{"text\n", "\x04\x00\x00\x01", "\x00\x00\x00\x00\n", "\x00\x00\x00\x01ab"} {
+	for _, bad := range []string{"text\n", "some text\n", "\n", strings.Repeat("A", maxFrame)} {
 		if _, err := unframed([]byte(bad)); !errors.Is(err, errGarbled) {
-			t.Errorf("%q: got %v", bad, err)
+			t.Errorf("%.20q: got %v", bad, err)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestFrames(t *testing.T) {
 // Whatever arrives is refused, or is letters that can be passed on.
 func FuzzFrames(f *testing.F) {
 	f.Add(append([]byte("Welcome"+greeting()), framed(f, samples...)...))
-	f.Add([]byte(greeting() + "\xff\xff\xff\xff"))
+	f.Add([]byte(greeting() + "/////w==\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := bufio.NewReader(bytes.NewReader(data))
 		if awaitGreeting(r, io.Discard) != nil {

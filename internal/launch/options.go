@@ -167,10 +167,12 @@ func (p *parser) export() error {
 }
 
 func (p *parser) hosts() error {
-	list, err := p.value()
-	if err == nil {
-		p.current.hosts, err = hosts.ParseList(list)
+	text, err := p.value()
+	if err != nil {
+		return err
 	}
+	list, err := hosts.ParseList(text)
+	p.current.hosts = append(p.current.hosts, list...)
 	return err
 }
 

@@ -31,8 +31,8 @@ type fleet struct {
 	losses  int
 }
 
-// spread runs a job on some of a cluster's hosts. It needs no guard: if this
-// process dies, the channels close, and each agent ends its ranks.
+// spread runs a job on some of a cluster's hosts. The map is empty if it depends on
+// their answers. There is no guard: if this process dies, the channels close, and each agent ends its ranks.
 func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -52,7 +52,7 @@ func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 	}
 	t := grow(plan, plan.Home, j.values, j.inherited)
 	s := newSupervisor(j, out, t.events, t.send, sites)
-	s.ranks = planned // if it is known yet, to name the ranks of a host that cannot be reached
+	s.ranks = planned
 	s.fleet = &fleet{cluster: c, tree: t, reports: map[int]ready{}, writers: map[stream]*writer{}}
 
 	requests := make(chan request)
@@ -86,10 +86,13 @@ func (s *supervisor) handleRemote(host int, event any) bool {
 
 // launch starts the ranks, now that every host has said what it has.
 func (s *supervisor) launch() {
-	m, err := s.job.deal(s.cluster, func(host int) int { return s.reports[host].Full })
-	if err != nil {
-		s.failWith(statusOf(err), err.Error())
-		return
+	m := s.ranks
+	if m.hosts == nil {
+		var err error
+		if m, err = s.job.deal(s.cluster, func(host int) int { return s.reports[host].Full }); err != nil {
+			s.failWith(statusOf(err), err.Error())
+			return
+		}
 	}
 	for rank, host := range m.hosts {
 		if p := s.reports[host].Problems[m.apps[rank]]; p.Status != 0 {
