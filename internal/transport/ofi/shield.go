@@ -42,10 +42,13 @@ static void restore_process(void)
 import "C"
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 	"strconv"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // preset is a variable that is set unless the user has set it, or one of its rivals.
@@ -56,7 +59,7 @@ type preset struct {
 
 func presets(ranks int) []preset {
 	cache := []string{"FI_MR_CACHE_MONITOR", "FI_MR_CACHE_MAX_COUNT", "FI_MR_CACHE_MAX_SIZE"}
-	return []preset{
+	all := []preset{
 		// The cache of registrations would not see Go give pages back, and would serve the old ones.
 		{"FI_MR_CACHE_MONITOR", "disabled", cache},
 		{"FI_MR_CACHE_MAX_COUNT", "0", cache},
@@ -68,12 +71,24 @@ func presets(ranks int) []preset {
 		{"FI_UNIVERSE_SIZE", strconv.Itoa(max(ranks, 16)), nil},
 		// A rank that a new connection wakes spins for this many microseconds before rxm answers.
 		{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", nil},
-		// Before Linux 5.13 a fork would move pages from under the device, and EFA would abort.
-		{"RDMAV_FORK_SAFE", "1", []string{"FI_EFA_USE_HUGE_PAGE", "RDMAV_HUGEPAGES_SAFE"}},
 		// Or the PSM libraries take over SIGSEGV as they load.
 		{"IPATH_NO_BACKTRACE", "1", nil},
 		{"HFI_NO_BACKTRACE", "1", nil},
 	}
+	// This keeps registered pages out of a child, which may crash for want of them. It is the lesser harm.
+	if !forkCopiesPinnedPages() {
+		all = append(all, preset{"RDMAV_FORK_SAFE", "1", []string{"FI_EFA_USE_HUGE_PAGE", "RDMAV_HUGEPAGES_SAFE"}})
+	}
+	return all
+}
+
+// forkCopiesPinnedPages is true from Linux 5.13. Before, a fork could leave the device with the child's page.
+func forkCopiesPinnedPages() bool {
+	var system unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&system) // it never fails
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
+	return major > 5 || major == 5 && minor >= 13
 }
 
 var shield sync.Mutex
