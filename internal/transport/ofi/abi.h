@@ -101,16 +101,14 @@ struct ofi_av_attr {
 	int type;
 	int rx_ctx_bits;
 	size_t count;
-	uint64_t skip[4];
-};
+}; /* more */
 
 struct ofi_cq_attr {
 	size_t size;
 	uint64_t flags;
 	int format;
 	int wait_obj;
-	uint64_t skip[2];
-};
+}; /* more */
 
 struct ofi_cq_msg_entry {
 	uintptr_t op_context;

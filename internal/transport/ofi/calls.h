@@ -7,6 +7,9 @@
 typedef uintptr_t object;
 #define CALL(kind, self, member, ...) ((struct kind *)self)->member((void *)self, ##__VA_ARGS__)
 
+/* Attributes are passed as the first of this many, so that what follows them, in any version, is zero. */
+enum { ROOM = 16 };
+
 static inline int fi_close(object o) { return CALL(ofid, o, ops->close); }
 static inline int fi_bind(object o, object other, uint64_t flags) { return CALL(ofid, o, ops->bind, (void *)other, flags); }
 static inline int fi_control(object o, int command, int *result) { return CALL(ofid, o, ops->control, command, result); }
@@ -28,8 +31,8 @@ static inline int fi_endpoint(object domain, struct ofi_info *info, object *ep)
 
 static inline int fi_av_open(object domain, int type, size_t count, object *av)
 {
-	struct ofi_av_attr attr = {.type = type, .count = count};
-	return CALL(ofid_domain, domain, ops->av_open, &attr, av, NULL);
+	struct ofi_av_attr attr[ROOM] = {{.type = type, .count = count}};
+	return CALL(ofid_domain, domain, ops->av_open, attr, av, NULL);
 }
 
 static inline int fi_av_insert(object av, void *name, uint64_t *address)
@@ -39,8 +42,8 @@ static inline int fi_av_insert(object av, void *name, uint64_t *address)
 
 static inline int fi_cq_open(object domain, size_t size, int wait, object *cq)
 {
-	struct ofi_cq_attr attr = {.size = size, .format = OFI_CQ_FORMAT_MSG, .wait_obj = wait};
-	return CALL(ofid_domain, domain, ops->cq_open, &attr, cq, NULL);
+	struct ofi_cq_attr attr[ROOM] = {{.size = size, .format = OFI_CQ_FORMAT_MSG, .wait_obj = wait}};
+	return CALL(ofid_domain, domain, ops->cq_open, attr, cq, NULL);
 }
 
 static inline int fi_mr_reg(object domain, uintptr_t at, size_t n, uint64_t access, uint64_t key, object *mr)

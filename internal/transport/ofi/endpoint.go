@@ -159,12 +159,21 @@ func (e *Endpoint) Add(rank int, address []byte) error {
 	return nil
 }
 
-// Close gives what has been sent a moment to arrive, and frees everything.
+// Close gives what has been sent a moment to arrive, and ends all access to the caller's memory.
 func (e *Endpoint) Close() {
 	if e.ep != 0 {
 		e.linger()
-		e.release()
+		e.stop()
 	}
+}
+
+// stop frees what it safely can. Up to libfabric 2.6, rxm over verbs uses a connection after freeing
+// it if a packet arrives as it closes, so that endpoint is left for the end of the process.
+func (e *Endpoint) stop() {
+	if e.provider == "verbs;ofi_rxm" {
+		e.ep, e.cq, e.av, e.domain, e.fabric, e.memory = 0, 0, 0, 0, 0, nil
+	}
+	e.release()
 }
 
 func (e *Endpoint) release() {

@@ -71,7 +71,11 @@ func openRank(t *testing.T, c Config) *rank {
 		t.Fatal(err)
 	}
 	r := &rank{Endpoint: e, t: t, got: map[int][]byte{}}
-	t.Cleanup(r.die)
+	t.Cleanup(func() {
+		if e.ep != 0 {
+			e.stop()
+		}
+	})
 	if !strings.HasPrefix(e.Provider(), *onHardware) {
 		t.Fatalf("the provider is %s", e.Provider())
 	}
@@ -80,9 +84,8 @@ func openRank(t *testing.T, c Config) *rank {
 
 // die closes without a word.
 func (r *rank) die() {
-	if r.ep != 0 {
-		r.release()
-	}
+	r.drain()
+	r.release()
 }
 
 func (r *rank) add(other *rank) {
