@@ -24,7 +24,10 @@ const softFabric = "FI_PROVIDER=tcp;ofi_rxm"
 var (
 	overSSH    = launcher{"ssh", false, func(*testing.T) []string { return []string{mpirun, "-host", "n1:2,n2:2,n3:2"} }}
 	inChain    = launcher{"chain", false, func(t *testing.T) []string { return append(overSSH.words(t), "--fan-out", "1") }} // n2 starts n3
-	overFabric = launcher{"ofi", false, func(*testing.T) []string {
+	overFabric = launcher{"ofi", false, func(t *testing.T) []string {
+		if !strings.Contains(output(t, "/sbin/ldconfig", "--print-cache"), "libfabric.so.1") {
+			missing(t, "libfabric is not installed")
+		}
 		return []string{softFabric, mpirun, "--mca", "btl", "self,sm,ofi", "-host", "n1:2,n2:2,n3:2"}
 	}}
 	inAllocation = launcher{"salloc", true, func(*testing.T) []string {

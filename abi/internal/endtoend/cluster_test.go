@@ -14,24 +14,23 @@ import (
 )
 
 func TestClusterSuites(t *testing.T) {
-	c := rig.New(t, rig.Config{Hosts: 3})
 	for _, s := range suites {
-		program := compile(t, s.source)
-		for name, run := range map[string]struct {
-			ranks int
-			words []string
-		}{
-			"one each": {3, []string{mpirun, "-host", "n1,n2,n3", "-n", "3"}},
-			"uneven":   {7, []string{"TUTTI_DIRECT_CALLS=off", mpirun, "-host", "n2:4,n1:1,n3:2"}},
-			"dealt":    {5, append(inChain.words(t), "--map-by", "node", "-n", "5")},
-			"ofi":      {6, overFabric.words(t)},
-		} {
-			t.Run(s.source+"/"+name, func(t *testing.T) {
-				allFinish(run.ranks)(t, asResult(c.Hosts[0].Run(append(run.words, program)...)))
+		compile(t, s.source) // which tests that run side by side cannot
+	}
+	runAll := func(t *testing.T, ranks int, words ...string) {
+		t.Parallel()
+		c := rig.New(t, rig.Config{Hosts: 3})
+		for _, s := range suites {
+			t.Run(s.source, func(t *testing.T) {
+				allFinish(ranks)(t, asResult(c.Hosts[0].Run(append(words, compile(t, s.source))...)))
 			})
 		}
+		rig.Eventually(t, c.Idle)
 	}
-	rig.Eventually(t, c.Idle)
+	t.Run("one each", func(t *testing.T) { runAll(t, 3, mpirun, "-host", "n1,n2,n3", "-n", "3") })
+	t.Run("uneven", func(t *testing.T) { runAll(t, 7, mpirun, "--direct-calls=off", "-host", "n2:4,n1:1,n3:2") })
+	t.Run("dealt along a chain", func(t *testing.T) { runAll(t, 5, inChain.command(t, nil, "--map-by", "node", "-n", "5")...) })
+	t.Run("ofi", func(t *testing.T) { runAll(t, 6, overFabric.words(t)...) })
 }
 
 func TestClusterGoProgram(t *testing.T) {
