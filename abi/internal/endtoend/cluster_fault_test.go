@@ -75,7 +75,7 @@ func TestClusterKilledMpirun(t *testing.T) {
 }
 
 func TestClusterCutLink(t *testing.T) {
-	strike(t, allButHydra, impatient, "waiting", "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut() })
+	strike(t, launchers, impatient, "waiting", "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut() })
 }
 
 // The launcher's own network stays whole, so only the ranks can notice.
@@ -83,7 +83,7 @@ func TestClusterCutDataLink(t *testing.T) {
 	env := append([]string{"TUTTI_INTERFACES=data0", "FI_TCP_IFACE=data0"}, impatient...)
 	for _, state := range []string{"busy", "waiting"} {
 		t.Run(state, func(t *testing.T) {
-			strike(t, allButHydra, env, state, "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut(rig.Data) })
+			strike(t, launchers, env, state, "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut(rig.Data) })
 		})
 	}
 }
