@@ -100,7 +100,9 @@ func (c *Comm) Free() error {
 	if c.world {
 		return named("Free", fault.New(fault.Comm, "the world cannot be freed"))
 	}
-	c.freed.Store(true)
+	if !c.freed.Swap(true) {
+		c.core.Release()
+	}
 	return nil
 }
 

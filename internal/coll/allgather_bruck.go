@@ -6,17 +6,29 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // run of items that a rank holds. They go straight to their places in Out, so a
 // run that wraps round its end takes two messages and nothing is rotated.
 // Cost: lg rounds of 1 or 2 messages; (n-1)m bytes.
-var allgatherBruck = &Algorithm{Name: "bruck", build: allgatherByBruck}
+var allgatherBruck = &Algorithm{Name: "bruck", build: allgatherByBruck, cost: func(e *estimate, _ int) {
+	rounds := max(logCeil(2, e.Size), 1)
+	e.send(work{rounds, rounds + 1, (rounds + 1) * e.Size, (e.Size - 1) * e.bytes / (rounds + 1)})
+}}
 
 func allgatherByBruck(b *builder, _ int) {
-	transfer := func(start func(int, plan.Span), peer, first, count int) {
-		unwrapped := min(count, b.Size-first)
-		start(peer, b.out(first, unwrapped))
-		if unwrapped < count {
-			start(peer, b.out(0, count-unwrapped))
-		}
+	starts := make([]int, b.Size+1)
+	for i := range starts {
+		starts[i] = i
 	}
 	b.copy(b.out(b.Rank, 1), b.share())
+	b.bruck(starts)
+}
+
+// bruck completes Out, of which each rank has the items from its start to the next one's.
+func (b *builder) bruck(starts []int) {
+	transfer := func(start func(int, plan.Span), peer, first, count int) {
+		unwrapped := min(count, b.Size-first)
+		start(peer, b.out(starts[first], starts[first+unwrapped]-starts[first]))
+		if unwrapped < count {
+			start(peer, b.out(0, starts[count-unwrapped]))
+		}
+	}
 	for held := 1; held < b.Size; held *= 2 {
 		count := min(held, b.Size-held)
 		transfer(b.send, b.behind(held), b.Rank, count)

@@ -3,11 +3,16 @@ package coll
 // A flat gather and broadcast wins for small items on a crowded node, where all
 // the messages are paid for by the same few CPUs.
 // Cost: 2 rounds; 2(n-1) messages in all, half of them of nm bytes.
-var allgatherFlat = &Algorithm{"flat", gatherAndBcast, all}
+var allgatherFlat = &Algorithm{Name: "flat", width: all, build: gatherAndBcast, cost: gatherAndBcastCost}
 
 func gatherAndBcast(b *builder, radix int) {
 	n := b.tree(radix)
 	b.gather(n)
 	b.wait()
 	b.bcast(n, b.out(0, b.Size))
+}
+
+func gatherAndBcastCost(e *estimate, radix int) {
+	e.send(tree(radix, e.Size, e.bytes))
+	e.send(tree(radix, e.Size, e.Size*e.bytes))
 }

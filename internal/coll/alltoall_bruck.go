@@ -3,7 +3,7 @@ package coll
 // Bruck's alltoall wins for tiny items on many ranks. An item that must go d
 // ranks ahead makes one hop for each bit of d, packed with all that hop then.
 // Cost: lg rounds of one message of up to nm/2 bytes; about 3n local copies.
-var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck}
+var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck, cost: alltoallByBruckCost, temps: func(ranks, _ int) int { return 2 * ranks }}
 
 func alltoallByBruck(b *builder, _ int) {
 	n := b.Size
@@ -35,4 +35,10 @@ func alltoallByBruck(b *builder, _ int) {
 		}
 	}
 	b.copy(b.out(b.Rank, 1), b.in(b.Rank, 1))
+}
+
+func alltoallByBruckCost(e *estimate, _ int) {
+	rounds := logCeil(2, e.Size)
+	e.send(work{rounds, rounds, rounds * e.Size, e.Size / 2 * e.bytes})
+	e.copies(3*e.Size, (rounds+2)*e.bytes/3)
 }

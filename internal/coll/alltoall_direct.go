@@ -6,9 +6,9 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // many. A window of w peers bounds the data in flight, at the price of rounds.
 // Cost: (n-1)/w rounds; n-1 messages of m bytes.
 var (
-	alltoallDirect   = &Algorithm{"direct", alltoallByExchange, all}
-	alltoallWindow32 = &Algorithm{"window-32", alltoallByExchange, 32}
-	alltoallPairwise = &Algorithm{"pairwise", alltoallByExchange, 1}
+	alltoallDirect   = &Algorithm{Name: "direct", width: all, build: alltoallByExchange, cost: exchangeCost}
+	alltoallWindow32 = &Algorithm{Name: "window-32", width: 32, build: alltoallByExchange, cost: exchangeCost}
+	alltoallPairwise = &Algorithm{Name: "pairwise", width: 1, build: alltoallByExchange, cost: exchangeCost}
 )
 
 func alltoallByExchange(b *builder, window int) {

@@ -4,8 +4,8 @@ package coll
 // k-1 others, and so multiplies by k the ranks that they have heard from.
 // Cost: log_k n rounds of k-1 messages.
 var (
-	barrierDissemination2 = &Algorithm{"dissemination-2", disseminate, 2}
-	barrierDissemination4 = &Algorithm{"dissemination-4", disseminate, 4}
+	barrierDissemination2 = &Algorithm{Name: "dissemination-2", width: 2, build: disseminate, cost: disseminateCost}
+	barrierDissemination4 = &Algorithm{Name: "dissemination-4", width: 4, build: disseminate, cost: disseminateCost}
 )
 
 func disseminate(b *builder, radix int) {
@@ -16,4 +16,10 @@ func disseminate(b *builder, radix int) {
 		}
 		b.wait()
 	}
+}
+
+func disseminateCost(e *estimate, radix int) {
+	w := tree(radix, e.Size, 0)
+	w.total = w.busiest * e.Size
+	e.send(w)
 }

@@ -4,12 +4,18 @@ package coll
 // fewest messages and, when flat, makes each rank wait only once.
 // Cost: 2 log_k n rounds; 2(n-1) messages in all.
 var (
-	barrierTree8 = &Algorithm{"tree-8", gatherAndRelease, 8}
-	barrierFlat  = &Algorithm{"flat", gatherAndRelease, all}
+	barrierTree8 = &Algorithm{Name: "tree-8", width: 8, build: gatherAndRelease, cost: gatherAndReleaseCost}
+	barrierFlat  = &Algorithm{Name: "flat", width: all, build: gatherAndRelease, cost: gatherAndReleaseCost}
 )
 
 func gatherAndRelease(b *builder, radix int) {
 	n := b.tree(radix)
+	b.arrive(n)
+	b.bcast(n, nothing)
+}
+
+// arrive tells the root when all ranks have come.
+func (b *builder) arrive(n node) {
 	for _, child := range n.children() {
 		b.recv(child.leader, nothing)
 	}
@@ -17,5 +23,9 @@ func gatherAndRelease(b *builder, radix int) {
 	if b.Rank != b.Root {
 		b.send(n.parent, nothing)
 	}
-	b.bcast(n, nothing)
+}
+
+func gatherAndReleaseCost(e *estimate, radix int) {
+	e.send(tree(radix, e.Size, 0))
+	e.send(tree(radix, e.Size, 0))
 }

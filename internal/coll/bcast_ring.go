@@ -4,7 +4,7 @@ package coll
 // are large, since no rank sends the item more than once. The root, whose
 // buffer may be read-only, stays out of the ring.
 // Cost: n-1 rounds; each rank sends at most m bytes.
-var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing}
+var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing, cost: bcastByRingCost, fits: segmentsPay}
 
 func bcastByRing(b *builder, _ int) {
 	others := b.Size - 1
@@ -20,4 +20,9 @@ func bcastByRing(b *builder, _ int) {
 	own := b.behind(b.Root + 1)
 	b.recv(b.Root, blocks(item, own, 1))
 	b.ring(item, own, owner(own+others-1), owner(own+1))
+}
+
+func bcastByRingCost(e *estimate, _ int) {
+	others := max(e.Size-1, 1)
+	e.send(work{others, 2*others - 1, others * others, e.bytes / others})
 }

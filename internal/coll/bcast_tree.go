@@ -6,10 +6,10 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // its sender busy, the smaller the best radix. Flat, it is a loop of sends.
 // Cost: log_k n rounds; the root sends (k-1) log_k n messages of m bytes.
 var (
-	bcastTree2 = &Algorithm{"tree-2", bcastByTree, 2}
-	bcastTree4 = &Algorithm{"tree-4", bcastByTree, 4}
-	bcastTree8 = &Algorithm{"tree-8", bcastByTree, 8}
-	bcastFlat  = &Algorithm{"flat", bcastByTree, all}
+	bcastTree2 = &Algorithm{Name: "tree-2", width: 2, build: bcastByTree, cost: bcastByTreeCost}
+	bcastTree4 = &Algorithm{Name: "tree-4", width: 4, build: bcastByTree, cost: bcastByTreeCost}
+	bcastTree8 = &Algorithm{Name: "tree-8", width: 8, build: bcastByTree, cost: bcastByTreeCost}
+	bcastFlat  = &Algorithm{Name: "flat", width: all, build: bcastByTree, cost: bcastByTreeCost}
 )
 
 func bcastByTree(b *builder, radix int) { b.bcast(b.tree(radix), b.out(0, 1)) }
@@ -23,4 +23,8 @@ func (b *builder) bcast(n node, data plan.Span) {
 	for _, child := range n.children() {
 		b.send(child.leader, data)
 	}
+}
+
+func bcastByTreeCost(e *estimate, radix int) {
+	e.send(tree(radix, e.Size, e.bytes))
 }

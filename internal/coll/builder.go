@@ -10,16 +10,16 @@ import (
 type builder struct {
 	Call
 	plan     plan.Plan
-	inFlight bool // a transfer has started since the last Wait
+	members  []int // in a stage, the ranks that it is among
+	inFlight bool  // a transfer has started since the last Wait
 }
 
 // newBuilder gives root 0 to the kinds that have none, so that they can be
 // composed of rooted stages.
 func newBuilder(c Call) *builder {
-	switch c.Kind {
-	case plan.Bcast, plan.Gather, plan.Gatherv, plan.Scatter, plan.Scatterv, plan.ReduceTo:
+	if c.Kind.Rooted() {
 		c.InPlace = c.InPlace && c.Rank == c.Root
-	default:
+	} else {
 		c.Root = 0
 	}
 	return &builder{Call: c, plan: plan.Plan{Parts: 1}}
@@ -36,13 +36,21 @@ func (b *builder) finish() *plan.Plan {
 
 func (b *builder) add(s plan.Step) { b.plan.Steps = append(b.plan.Steps, s) }
 
+// peer returns how the communicator numbers a rank of the stage.
+func (b *builder) peer(rank int) int {
+	if b.members != nil {
+		return b.members[rank]
+	}
+	return rank
+}
+
 func (b *builder) send(peer int, src plan.Span) {
-	b.add(plan.Step{Op: plan.Send, Peer: int32(peer), Src: src})
+	b.add(plan.Step{Op: plan.Send, Peer: int32(b.peer(peer)), Src: src})
 	b.inFlight = true
 }
 
 func (b *builder) recv(peer int, dst plan.Span) {
-	b.add(plan.Step{Op: plan.Recv, Peer: int32(peer), Dst: dst})
+	b.add(plan.Step{Op: plan.Recv, Peer: int32(b.peer(peer)), Dst: dst})
 	b.inFlight = true
 }
 
@@ -109,7 +117,8 @@ var nothing = plan.Span{Buffer: plan.Temp}
 
 // blocks returns a run of the blocks of s.
 func blocks(s plan.Span, first, count int) plan.Span {
-	return plan.Span{Buffer: s.Buffer, First: s.First + int32(first), Count: int32(count)}
+	s.First, s.Count = s.First+int32(first), int32(count)
+	return s
 }
 
 // ceilPow2 returns the least power of two that is at least n.

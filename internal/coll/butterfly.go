@@ -96,3 +96,22 @@ func (b *builder) butterfly(result plan.Span) plan.Span {
 	}
 	return held[0]
 }
+
+// seated returns the messages of the busiest rank in so many rounds.
+func seated(rounds, ranks int) int {
+	if ranks == ceilPow2(ranks) {
+		return rounds
+	}
+	return rounds * 3 / 2
+}
+
+// halving adds the cost of a butterfly on a cut item.
+func (e *estimate) halving(combines bool) {
+	seats := ceilPow2(e.Size)
+	for bit := 1; bit < seats; bit *= 2 {
+		bytes := e.bytes / (2 * bit)
+		if e.send(work{1, 1, seats, seated(2, e.Size) * bytes / 2}); combines {
+			e.combine(1, seats, bytes)
+		}
+	}
+}

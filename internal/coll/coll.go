@@ -1,5 +1,5 @@
 // Package coll holds the collective algorithms. Each is a pure function from a
-// Call to one rank's plan, and is right for any size, root and size class; they
+// Call to one rank's plan, and is right for any call that it Fits; they
 // differ only in speed. No plan deadlocks, even if every send is synchronous.
 //
 // All reductions combine in one binary tree, adjacent ranks first, so that the
@@ -34,16 +34,21 @@ type Call struct {
 	Root       int  // ignored by kinds that have none
 	InPlace    bool // ignored away from the root, in kinds that have one
 	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
-	Crowded    bool // the job has one node, with more ranks than CPUs
-	Network    bool // some of its messages go over a network
+	Layout
 }
 
 // Algorithm is one way to carry out a collective. All ranks must use the same.
 type Algorithm struct {
 	Name  string // unique among the candidates for a kind
+	width int    // a tree's radix, or the peers in one round of an exchange
 	build func(b *builder, width int)
-	width int // a tree's radix, or the peers in one round of an exchange
+	cost  func(e *estimate, width int)
+	fits  func(c *Call) bool         // nil for always
+	temps func(ranks, width int) int // about how many items it keeps in Temp, if that can be many
 }
+
+// Fits reports whether the algorithm can make the call.
+func (a *Algorithm) Fits(c Call) bool { return a.fits == nil || a.fits(&c) }
 
 // all is a width that takes in every rank at once. It is a power of two.
 const all = 1 << 30
@@ -59,20 +64,33 @@ func (a *Algorithm) Plan(c Call) *plan.Plan {
 func Algorithms(kind plan.Kind) []*Algorithm { return candidates[kind] }
 
 var candidates = [plan.Kinds][]*Algorithm{
-	plan.Barrier:            {barrierDissemination2, barrierDissemination4, barrierTree8, barrierFlat},
-	plan.Bcast:              {bcastTree2, bcastTree4, bcastTree8, bcastFlat, bcastScatterRing},
-	plan.Gather:             {gatherTree2, gatherTree8, gatherFlat},
-	plan.Gatherv:            {gatherFlat},
-	plan.Scatter:            {scatterTree2, scatterTree8, scatterFlat},
-	plan.Scatterv:           {scatterFlat},
-	plan.Allgather:          {allgatherDirect, allgatherBruck, allgatherRing, allgatherFlat},
-	plan.Allgatherv:         {allgatherDirect, allgatherRing},
-	plan.Alltoall:           {alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallBruck},
-	plan.Alltoallv:          {alltoallDirect, alltoallWindow32, alltoallPairwise},
-	plan.ReduceTo:           {reduceTree2, reduceTree4, reduceTree8, reduceFlat, reduceHalving},
-	plan.Allreduce:          {allreduceDoubling, allreduceHalving, allreduceTree4, allreduceFlat},
-	plan.ReduceScatterBlock: {reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise, reduceScatterTree4},
-	plan.ReduceScatter:      {reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise},
-	plan.Scan:               {scanDoubling},
-	plan.Exscan:             {scanDoubling},
+	plan.Barrier: {
+		barrierShared, barrierSharedTree, barrierLeaders2, barrierLeaders8,
+		barrierDissemination2, barrierDissemination4, barrierTree8, barrierFlat,
+	},
+	plan.Bcast: {
+		bcastShared, bcastLeaders2, bcastLeaders8, bcastLeadersChain, bcastLeadersRing,
+		bcastFlat, bcastTree2, bcastTree4, bcastTree8, bcastChain, bcastScatterRing,
+	},
+	plan.Gather:     {gatherShared, gatherFlat, gatherTree2, gatherTree8},
+	plan.Gatherv:    {gatherFlat},
+	plan.Scatter:    {scatterShared, scatterFlat, scatterTree2, scatterTree8},
+	plan.Scatterv:   {scatterFlat},
+	plan.Allgather:  {allgatherShared, allgatherLeaders, allgatherDirect, allgatherBruck, allgatherRing, allgatherFlat},
+	plan.Allgatherv: {allgatherDirect, allgatherRing},
+	plan.Alltoall:   {alltoallShared, alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallBruck},
+	plan.Alltoallv:  {alltoallDirect, alltoallWindow32, alltoallPairwise},
+	plan.ReduceTo: {
+		reduceShared, reduceSharedTree, reduceSplit, reduceLeaders2, reduceLeaders8,
+		reduceFlat, reduceTree2, reduceTree4, reduceTree8, reducePipeline, reduceHalving,
+	},
+	plan.Allreduce: {
+		allreduceShared, allreduceSharedRoot, allreduceSharedTree, allreduceSplit,
+		allreduceLeadersDoubling, allreduceLeadersHalving, allreduceLeadersTree,
+		allreduceDoubling, allreduceHalving, allreduceFlat, allreduceTree4,
+	},
+	plan.ReduceScatterBlock: {reduceScatterShared, reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise, reduceScatterTree4},
+	plan.ReduceScatter:      {reduceScatterWindow8, reduceScatterPairwise, reduceScatterDirect},
+	plan.Scan:               {scanShared, scanDoubling},
+	plan.Exscan:             {scanShared, scanDoubling},
 }

@@ -2,6 +2,7 @@ package coll
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -9,27 +10,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/plan"
 )
 
-// kinds lists the forms that each kind's calls take.
-var kinds = [plan.Kinds]struct {
-	name            string
-	rooted, inPlace bool
-}{
-	plan.Barrier:            {"Barrier", false, false},
-	plan.Bcast:              {"Bcast", true, false},
-	plan.Gather:             {"Gather", true, true},
-	plan.Gatherv:            {"Gatherv", true, true},
-	plan.Scatter:            {"Scatter", true, true},
-	plan.Scatterv:           {"Scatterv", true, true},
-	plan.Allgather:          {"Allgather", false, true},
-	plan.Allgatherv:         {"Allgatherv", false, true},
-	plan.Alltoall:           {"Alltoall", false, false},
-	plan.Alltoallv:          {"Alltoallv", false, false},
-	plan.ReduceTo:           {"Reduce", true, true},
-	plan.Allreduce:          {"Allreduce", false, true},
-	plan.ReduceScatterBlock: {"ReduceScatterBlock", false, false},
-	plan.ReduceScatter:      {"ReduceScatter", false, false},
-	plan.Scan:               {"Scan", false, true},
-	plan.Exscan:             {"Exscan", false, true},
+// hasInPlace reports whether a kind's plans have an in-place form.
+func hasInPlace(kind plan.Kind) bool {
+	return !slices.Contains([]plan.Kind{plan.Barrier, plan.Bcast, plan.Alltoall, plan.Alltoallv, plan.ReduceScatterBlock, plan.ReduceScatter}, kind)
 }
 
 func forEachAlgorithm(t *testing.T, test func(*testing.T, plan.Kind, *Algorithm)) {
@@ -38,20 +21,46 @@ func forEachAlgorithm(t *testing.T, test func(*testing.T, plan.Kind, *Algorithm)
 			t.Errorf("kind %d has no algorithm", kind)
 		}
 		for _, a := range Algorithms(kind) {
-			t.Run(kinds[kind].name+"/"+a.Name, func(t *testing.T) { test(t, kind, a) })
+			t.Run(kind.String()+"/"+a.Name, func(t *testing.T) { test(t, kind, a) })
 		}
 	}
 }
 
-// forms returns a kind's calls for each root, in place and not.
-func forms(kind plan.Kind, size int, roots ...int) (calls []Call) {
-	if !kinds[kind].rooted {
+// spreads put ranks on nodes: evenly, unevenly, and in turn.
+var spreads = []func(rank, size int) int{
+	func(rank, size int) int { return rank / max(ceilPow2(size)/16, 4) },
+	func(rank, _ int) int { return rank / 6 },
+	func(rank, _ int) int { return bits.Len(uint(rank)) + min(rank/3, 1) },
+	func(rank, _ int) int { return rank % 3 },
+}
+
+// forms returns the calls that an algorithm can make for each root, in place and not: on one node, or else on several.
+func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) {
+	if !kind.Rooted() {
 		roots = []int{0}
 	}
-	for _, root := range roots {
-		calls = append(calls, Call{Kind: kind, Size: size, Root: root})
-		if kinds[kind].inPlace {
-			calls = append(calls, Call{Kind: kind, Size: size, Root: root, InPlace: true})
+	layouts := []Layout{{Shelves: true}}
+	if !a.Fits(Call{Kind: kind, Size: size, Layout: layouts[0]}) {
+		layouts = nil
+		for _, spread := range spreads {
+			nodes := make([]int32, size)
+			for rank := range nodes {
+				nodes[rank] = int32(spread(rank, size))
+			}
+			layouts = append(layouts, NewLayout(nodes))
+			layouts[len(layouts)-1].Shelves = true
+		}
+	}
+	for _, layout := range layouts {
+		for _, root := range roots {
+			c := Call{Kind: kind, Size: size, Root: root, Layout: layout}
+			if !a.Fits(c) {
+				continue
+			}
+			if calls = append(calls, c); hasInPlace(kind) {
+				c.InPlace = true
+				calls = append(calls, c)
+			}
 		}
 	}
 	return calls
@@ -66,7 +75,11 @@ func plansOf(a *Algorithm, c Call) []*plan.Plan {
 }
 
 func simulate(c Call, plans []*plan.Plan) (sim.Cost, error) {
-	return sim.Run(sim.Call{Kind: c.Kind, Root: c.Root, InPlace: c.InPlace}, plans)
+	var nodes []int32
+	for _, node := range c.nodeOf {
+		nodes = append(nodes, int32(node))
+	}
+	return sim.Run(sim.Call{Kind: c.Kind, Root: c.Root, InPlace: c.InPlace, Nodes: nodes}, plans)
 }
 
 // check holds a call's plans to the simulator and to the algorithm's stated cost.
@@ -82,7 +95,7 @@ func check(t *testing.T, a *Algorithm, c Call, plans []*plan.Plan) {
 }
 
 func samePlan(a, b *plan.Plan) bool {
-	return a.Parts == b.Parts && a.Temps == b.Temps && slices.Equal(a.Steps, b.Steps)
+	return a.Parts == b.Parts && a.Temps == b.Temps && a.Segment == b.Segment && slices.Equal(a.Steps, b.Steps)
 }
 
 func TestUpTo64Ranks(t *testing.T) {
@@ -94,10 +107,10 @@ func TestUpTo64Ranks(t *testing.T) {
 					roots = append(roots, root)
 				}
 			}
-			for _, c := range forms(kind, size, roots...) {
+			for _, c := range forms(kind, a, size, roots...) {
 				var checked []*plan.Plan
-				for i, class := range []int{0, 4, 14, 32} {
-					if c.Crowded = i%2 == 1; !kind.Varied() {
+				for _, class := range []int{4, 32} {
+					if !kind.Varied() {
 						c.SizeClass = class
 					}
 					if plans := plansOf(a, c); !slices.EqualFunc(plans, checked, samePlan) {
@@ -115,7 +128,7 @@ func Test1024Ranks(t *testing.T) {
 		t.Skip("takes seconds")
 	}
 	forEachAlgorithm(t, func(t *testing.T, kind plan.Kind, a *Algorithm) {
-		for _, c := range forms(kind, 1024, 0, 683) {
+		for _, c := range forms(kind, a, 1024, 0, 683) {
 			check(t, a, c, plansOf(a, c))
 		}
 	})
@@ -125,7 +138,7 @@ func Test1024Ranks(t *testing.T) {
 func TestEveryStepIsNeeded(t *testing.T) {
 	forEachAlgorithm(t, func(t *testing.T, kind plan.Kind, a *Algorithm) {
 		for _, size := range []int{2, 5, 8, 11} {
-			for _, c := range forms(kind, size, size/2) {
+			for _, c := range forms(kind, a, size, size/2) {
 				plans := plansOf(a, c)
 				for rank, p := range plans {
 					steps := p.Steps

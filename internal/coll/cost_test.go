@@ -3,6 +3,7 @@ package coll
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/coll/sim"
 )
@@ -52,6 +53,20 @@ func boundOf(a *Algorithm, n int) (b bound, known bool) {
 		return bound{divCeil(ceilPow2(n), ceilPow2(k)), n - 1, n - 1, k + lg}, true
 	case reduceScatterTree4:
 		return bound{2 * levels, fan, (fan + 1) * n, (k + 1) * n}, true
+	case barrierShared, gatherShared, allgatherShared, alltoallShared:
+		return bound{1, n - 1, n - 1, 0}, true
+	case bcastShared, scatterShared:
+		return bound{1, 1, n - 1, 0}, true
+	case allreduceShared, reduceScatterShared, scanShared, reduceShared, allreduceSharedRoot:
+		return bound{2, n - 1, n - 1, lg}, true
+	case barrierSharedTree, reduceSharedTree, allreduceSharedTree:
+		return bound{levels + 1, fan + 1, fan + 1, lg}, true
+	case reduceSplit, allreduceSplit:
+		return bound{2, 2 * (n - 1), 2, lg}, true
+	case bcastChain:
+		return bound{n - 1, 1, 1, 0}, true
+	case reducePipeline:
+		return bound{lg, lg, lg, 2}, true
 	case scanDoubling:
 		return bound{lg, lg, lg, 2}, true
 	}
@@ -60,12 +75,18 @@ func boundOf(a *Algorithm, n int) (b bound, known bool) {
 
 func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	b, known := boundOf(a, c.Size)
+	if c.nodes != nil && strings.HasPrefix(a.Name, "leaders") {
+		return checkStages(a, c, got)
+	}
 	if !known {
 		return errors.New("the algorithm has no stated cost: add it to boundOf")
 	}
 	// A message each way, a Wait and two combinations: where messages grow with
 	// the logarithm of the ranks, so do steps.
 	steps := 5*b.messages + 2
+	if a == reduceScatterShared || a == scatterShared {
+		steps += 2
+	}
 	if a == alltoallBruck {
 		steps += 3 * c.Size // it packs by copying
 	}
@@ -75,11 +96,20 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	return nil
 }
 
-func logCeil(base, n int) (log int) {
-	for power := 1; power < n; power *= base {
-		log++
+// checkStages holds the network's traffic to what the leaders alone would make.
+func checkStages(a *Algorithm, c Call, got sim.Cost) error {
+	leaders, sharing := c.Nodes(), 1 // leaders on a node
+	if c.Kind.Reduces() {
+		leaders, sharing = divCeil(c.Size, c.block), divCeil(c.widest(), c.block)
 	}
-	return log
+	lg := logCeil(2, leaders)
+	each := max(4*lg, 7*logCeil(8, leaders))
+	if a == bcastLeadersRing || a == bcastLeadersChain {
+		each = leaders
+	}
+	rounds := each + 2*logCeil(2, c.Size) + 2
+	if got.Far > sharing*each || got.Rounds > rounds || got.Steps > 5*each+2*c.widest()+6*logCeil(2, c.Size)+4 {
+		return fmt.Errorf("the cost is %+v, for %d leaders", got, leaders)
+	}
+	return nil
 }
-
-func divCeil(a, b int) int { return (a + b - 1) / b }

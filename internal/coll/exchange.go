@@ -29,3 +29,16 @@ func (b *builder) ring(row plan.Span, own, previous, next int) {
 		b.recv(previous, blocks(row, (own-i-1+n)%n, 1))
 	}
 }
+
+func exchangeCost(e *estimate, window int) {
+	others := e.Size - 1
+	e.send(work{divCeil(others, window), others, others * e.Size, e.bytes})
+	if inFlight := min(window, others); e.CPUs == 0 && inFlight > 32 { // queues overflow, and links collide
+		e.time += e.time / 8
+	} else if e.CPUs == 0 && inFlight > 1 && e.bytes >= 64<<10 {
+		e.time += e.time / 16
+	}
+	if e.Kind.Reduces() {
+		e.combine(others, others*e.Size, e.bytes)
+	}
+}

@@ -4,7 +4,7 @@ package coll
 // every rank has a CPU, since all of them share the arithmetic.
 // Cost: lg+1 rounds; a rank sends and combines about m bytes (twice that if it
 // plays two seats), and the root then receives m in n-1 messages.
-var reduceHalving = &Algorithm{Name: "halving", build: reduceByHalving}
+var reduceHalving = &Algorithm{Name: "halving", build: reduceByHalving, cost: reduceByHalvingCost}
 
 func reduceByHalving(b *builder, _ int) {
 	b.cut(ceilPow2(b.Size))
@@ -17,4 +17,10 @@ func reduceByHalving(b *builder, _ int) {
 		peer := b.ahead(d)
 		b.recv(peer, b.pieceOf(item, peer, b.lastLimit(peer)))
 	}
+}
+
+func reduceByHalvingCost(e *estimate, _ int) {
+	e.halving(true)
+	e.send(tree(all, e.Size, e.bytes/e.Size))
+	e.wait(logCeil(2, e.Size))
 }

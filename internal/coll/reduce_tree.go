@@ -7,13 +7,27 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // Cost: log_k n rounds; the root receives and combines (k-1) log_k n items.
 // Temp holds up to k items.
 var (
-	reduceTree2 = &Algorithm{"tree-2", reduceByTree, 2}
-	reduceTree4 = &Algorithm{"tree-4", reduceByTree, 4}
-	reduceTree8 = &Algorithm{"tree-8", reduceByTree, 8}
-	reduceFlat  = &Algorithm{"flat", reduceByTree, all}
+	reduceTree2 = &Algorithm{Name: "tree-2", width: 2, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
+	reduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
+	reduceTree8 = &Algorithm{Name: "tree-8", width: 8, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
+	// In segments, the levels of a binary tree all work at once.
+	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, build: reduceInSegments, cost: reduceInSegmentsCost}
+	reduceFlat     = &Algorithm{Name: "flat", width: all, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 )
 
 func reduceByTree(b *builder, radix int) { b.reduceUp(b.tree(radix), b.operand(), b.rootsOut()) }
+
+func reduceInSegments(b *builder, radix int) {
+	b.plan.Segment = pipelineSegment
+	reduceByTree(b, radix)
+}
+
+func reduceInSegmentsCost(e *estimate, radix int) {
+	segments := max(divCeil(e.bytes, pipelineSegment), 1)
+	w := tree(radix, e.Size, e.bytes/segments)
+	e.send(work{w.rounds + segments/4, w.busiest * segments, w.total * segments, w.bytes})
+	e.combine(w.busiest, w.total, e.bytes/2)
+}
 
 // rootsOut returns Out on the root, and nothing on the ranks that lack it.
 func (b *builder) rootsOut() plan.Span {
@@ -44,6 +58,15 @@ func (b *builder) reduceUp(n node, own, result plan.Span) plan.Span {
 		b.wait()
 	} else if result != nothing {
 		b.copy(result, own)
+		return result
 	}
 	return own
 }
+
+func reduceByTreeCost(e *estimate, radix int) {
+	w := tree(radix, e.Size, e.bytes)
+	e.send(w)
+	e.combine(w.busiest, w.total, e.bytes)
+}
+
+func treeTemps(ranks, radix int) int { return min(ranks, radix) }

@@ -8,9 +8,9 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // reduction order is finished before the next begins, which keeps Temp small.
 // Cost: n/w rounds; n-1 messages of m bytes. Temp holds under w + lg items.
 var (
-	reduceScatterDirect   = &Algorithm{"direct", reduceScatterByExchange, all}
-	reduceScatterWindow8  = &Algorithm{"window-8", reduceScatterByExchange, 8}
-	reduceScatterPairwise = &Algorithm{"pairwise", reduceScatterByExchange, 1}
+	reduceScatterDirect   = &Algorithm{Name: "direct", width: all, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
+	reduceScatterWindow8  = &Algorithm{Name: "window-8", width: 8, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
+	reduceScatterPairwise = &Algorithm{Name: "pairwise", width: 1, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
 )
 
 func reduceScatterByExchange(b *builder, window int) {

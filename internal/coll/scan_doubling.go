@@ -11,7 +11,7 @@ import (
 // before their prefix. Totals that no later round reads are not formed.
 // Cost: lg rounds of at most one message of m bytes and two combinations.
 // Temp holds up to 2 items.
-var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling}
+var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling, cost: scanByDoublingCost}
 
 func scanByDoubling(b *builder, _ int) {
 	out := b.out(0, 1)
@@ -75,4 +75,10 @@ func (b *builder) sendsTotalAfter(rank, bit int) bool {
 // lazyTemp returns a function that gives one item of Temp, added on first use.
 func (b *builder) lazyTemp() func() plan.Span {
 	return sync.OnceValue(func() plan.Span { return b.temp(1) })
+}
+
+func scanByDoublingCost(e *estimate, _ int) {
+	rounds := logCeil(2, e.Size)
+	e.send(work{rounds, rounds, rounds * e.Size * 3 / 4, e.bytes})
+	e.combine(2*rounds-1, rounds*e.Size, e.bytes)
 }

@@ -6,9 +6,9 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // moves each item once and needs no Temp, which suits all else, Scatterv too.
 // Cost: log_k n rounds; the root sends (k-1) log_k n messages, (n-1)m bytes.
 var (
-	scatterTree2 = &Algorithm{"tree-2", scatterByTree, 2}
-	scatterTree8 = &Algorithm{"tree-8", scatterByTree, 8}
-	scatterFlat  = &Algorithm{"flat", scatterByTree, all}
+	scatterTree2 = &Algorithm{Name: "tree-2", width: 2, build: scatterByTree, cost: relayCost, temps: relayTemps}
+	scatterTree8 = &Algorithm{Name: "tree-8", width: 8, build: scatterByTree, cost: relayCost, temps: relayTemps}
+	scatterFlat  = &Algorithm{Name: "flat", width: all, build: scatterByTree, cost: relayCost, temps: relayTemps}
 )
 
 func scatterByTree(b *builder, radix int) { b.scatter(b.tree(radix), b.in(0, b.Size)) }

@@ -56,3 +56,18 @@ func (n node) children() []branch {
 	}
 	return children
 }
+
+// relayCost is that of a gather or scatter, in which a branch's items travel together.
+func relayCost(e *estimate, radix int) {
+	for span := 1; span < e.Size; span *= radix {
+		branches := divCeil(e.Size, span)
+		e.send(work{1, min(radix, branches) - 1, branches - divCeil(branches, radix), span * e.bytes})
+	}
+}
+
+func relayTemps(ranks, radix int) int {
+	if radix >= ranks {
+		return 0
+	}
+	return ranks / 2
+}

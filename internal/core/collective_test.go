@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -243,13 +244,12 @@ func TestCollectivesFollowTheModel(t *testing.T) {
 			candidates := coll.Algorithms(s.kind)
 			j.run(t, func(world *Comm) error {
 				for _, algorithm := range candidates {
-					world.p.choose = coll.Choose
 					c, err := world.Dup(0)
 					if err != nil {
 						return err
 					}
-					c.p.choose = func(coll.Call) *coll.Algorithm { return algorithm }
-					if err := s.run(c); err != nil {
+					err = cmp.Or(c.Force(s.kind, algorithm.Name), s.run(c))
+					if c.Release(); err != nil {
 						return fmt.Errorf("kind %d, %s: %w", s.kind, algorithm.Name, err)
 					}
 				}
@@ -270,7 +270,9 @@ func TestPairReductions(t *testing.T) {
 		for _, count := range []int{1, 7, 2000} {
 			t.Run(fmt.Sprint(algorithm.Name, count), func(t *testing.T) {
 				openDefault(t, 6).run(t, func(c *Comm) error {
-					c.p.choose = func(coll.Call) *coll.Algorithm { return algorithm }
+					if err := c.Force(plan.Allreduce, algorithm.Name); err != nil {
+						return err
+					}
 					in, out := heap[pair](count), heap[pair](count)
 					for i := range in {
 						in[i], out[i].padding = pair{float64((c.Rank + i) % 6), int32(c.Rank), 1}, 2

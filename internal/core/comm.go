@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/fnv"
+	"runtime"
 	"slices"
 
+	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -37,6 +39,15 @@ type Comm struct {
 	Topology *topo.Topology // or nil
 	group    *group.Group
 	inter    *inter
+
+	// For its collectives:
+	spread  *coll.Layout // nil until needed
+	tunings map[tuningKey]*tuning
+	forced  *forcedAlgorithms // or nil for the process's
+	shelves shelfState
+	offers  *agreement
+	board   *engine.Board
+	cleanup runtime.Cleanup // retires the board
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {

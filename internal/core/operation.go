@@ -3,7 +3,6 @@ package core
 import (
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/plan"
 )
@@ -13,7 +12,8 @@ import (
 type operation struct {
 	on      *Comm
 	call    engine.Collective
-	steps   *plan.Plan // nil until an algorithm is chosen
+	steps   *plan.Plan    // nil until an algorithm is chosen
+	own     engine.Cached // holds steps that are not from the cache
 	in, out side
 }
 
@@ -25,21 +25,16 @@ type side struct {
 }
 
 // plan chooses the steps, under the engine's lock.
-func (o *operation) plan() *plan.Plan {
-	c, call := o.on, &o.call
-	c.p.Engine.NoteFloatMode()
-	if o.steps == nil {
-		o.steps = c.CachedPlan(call)
+func (o *operation) plan() (*engine.Cached, error) {
+	if o.steps != nil {
+		o.own.Plan = o.steps
+		return &o.own, nil
 	}
-	if o.steps == nil {
-		known := coll.Call{
-			Kind: call.Kind, Rank: c.Rank, Size: c.Size(), Root: call.Root,
-			InPlace: call.InPlace, SizeClass: call.SizeClass(), Crowded: c.p.crowded, Network: c.p.place.Network != nil,
-		}
-		o.steps = c.p.choose(known).Plan(known)
-		c.CachePlan(call, o.steps)
+	cached, err := o.on.planFor(&o.call)
+	if err == nil {
+		o.steps = cached.Plan
 	}
-	return o.steps
+	return cached, err
 }
 
 // run carries the operation out, unless describing it has failed with err.
@@ -52,7 +47,11 @@ func (o *operation) run(err error) error {
 		return err
 	}
 	defer p.Engine.Unlock()
-	_, err = p.block(p.Engine.StartCollective(&o.on.Comm, o.plan(), &o.call))
+	steps, err := o.plan()
+	if err != nil {
+		return err
+	}
+	_, err = p.block(p.Engine.StartCollective(&o.on.Comm, steps, &o.call))
 	runtime.KeepAlive(o)
 	return err
 }
@@ -91,8 +90,13 @@ func (c *Comm) launch(how Launch, describe func(*operation) error, finishing fun
 				return err
 			}
 		}
-		e.RunCollective(r, tag, &o.on.Comm, o.plan(), &o.call)
-		return nil
+		o.call.Detached = true
+		e.NoteFloatMode()
+		steps, err := o.plan()
+		if err == nil {
+			e.RunCollective(r, tag, &o.on.Comm, steps.Plan, &o.call)
+		}
+		return err
 	}
 	c.p.manage(r, extra{keep: how.Keep, start: start, finishing: finishing})
 	if how.Persistent {

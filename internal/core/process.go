@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
@@ -33,11 +32,11 @@ type Process struct {
 	Settings settings.Values
 	Launcher *pmi.Client // nil in a world of one and in a local job
 
-	rank, size int
-	place      *transport.Place
-	crowded    bool
-	choose     func(coll.Call) *coll.Algorithm
-	contexts   atomic.Uint64
+	rank, size  int
+	place       *transport.Place
+	crowdedCPUs int // of the node, if the job has just one and has more ranks; else 0
+	forced      forcedAlgorithms
+	contexts    atomic.Uint64
 
 	mu       sync.Mutex
 	sessions int
@@ -45,9 +44,11 @@ type Process struct {
 	world    *group.Group
 
 	// Under the engine's lock:
-	extras  []extra // by request number
-	buffer  sendBuffer
-	retired retiredTypes
+	extras     []extra // by request number
+	buffer     sendBuffer
+	retired    retiredTypes
+	agreements []*agreement // that may be under way
+	reported   []reported
 }
 
 // Open joins the job that this process was started in, or starts a world of one.
@@ -84,12 +85,17 @@ func Open(o Options) (*Process, error) {
 }
 
 func (p *Process) startEngine(o Options) (err error) {
+	if p.forced, err = forcedBy(p.Settings); err != nil {
+		return err
+	}
 	var cpus int
 	p.Engine, cpus, err = p.place.Start(engine.Config{
 		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
-	p.crowded, p.choose = len(p.place.Members) == p.size && p.size > cpus, coll.Choose
+	if len(p.place.Members) == p.size && p.size > cpus {
+		p.crowdedCPUs = cpus
+	}
 	return err
 }
 

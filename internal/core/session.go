@@ -77,10 +77,10 @@ func (s *Session) Finalize(caller uintptr) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sessions--; p.sessions > 0 || p.Launcher == nil {
+	if p.sessions--; p.sessions > 0 {
 		return nil
 	}
-	if err := p.depart(s.World != nil); err != nil || p.departed {
+	if err := p.depart(s.World != nil); err != nil || p.departed || p.Launcher == nil {
 		return err
 	}
 	if p.departed = true; s.World == nil {
@@ -95,6 +95,12 @@ func (p *Process) depart(together bool) error {
 		return err
 	}
 	defer p.Engine.Unlock()
+	for _, a := range p.agreements { // others may need this rank to pass them on
+		if err := p.conclude(a); err != nil {
+			return err
+		}
+	}
+	p.reportAlgorithms()
 	return p.Engine.Depart(together)
 }
 

@@ -8,7 +8,7 @@ import "unsafe"
 // crashes a thread that never entered Go. These words hold the addresses of
 // routines that use Go's register convention, so that each is a func value's
 // target. The audit allows indirect calls in this package alone.
-var pauseCode, fetchCode, ownCode uintptr
+var pauseCode, fetchCode, ownCode, ticksCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -32,4 +32,12 @@ func Fetch(addr uintptr, n int) {
 func Own(addr uintptr, n int) {
 	f := unsafe.Pointer(&ownCode)
 	(*(*func(uintptr, int))(unsafe.Pointer(&f)))(addr, n)
+}
+
+// Ticks returns a count that grows by two or three every nanosecond.
+//
+//go:noinline
+func Ticks() uint64 {
+	f := unsafe.Pointer(&ticksCode)
+	return (*(*func() uint64)(unsafe.Pointer(&f)))()
 }

@@ -30,3 +30,12 @@ line:
 
 DATA ·ownCode+0(SB)/8, $own<>(SB)
 GLOBL ·ownCode(SB), RODATA, $8
+
+TEXT ticks<>(SB), NOSPLIT|NOFRAME, $0-0
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	RET
+
+DATA ·ticksCode+0(SB)/8, $ticks<>(SB)
+GLOBL ·ticksCode(SB), RODATA, $8

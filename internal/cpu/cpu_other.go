@@ -2,6 +2,13 @@
 
 package cpu
 
+import "time"
+
+var started = time.Now()
+
+// Ticks returns a count that grows by two or three every nanosecond.
+func Ticks() uint64 { return uint64(time.Since(started)) * 5 / 2 }
+
 // Pause tells the core that the caller is spinning.
 func Pause() {}
 

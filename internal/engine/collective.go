@@ -15,6 +15,8 @@ type Buffer struct {
 	item    int     // bytes in an item
 	varied  uintptr // if items differ, an array of Data with one for each
 	present bool
+
+	offset, piece int // the bytes of each item that a pass works on
 }
 
 // BufferOf describes a row of items, of which r is the first.
@@ -27,11 +29,12 @@ func VariedBuffer(items []Data) Buffer { return Buffer{varied: raw.Addr(&items[0
 
 // Collective is one call of a collective operation.
 type Collective struct {
-	Kind    plan.Kind
-	InPlace bool
-	Root    int
-	In, Out Buffer
-	Caller  uintptr
+	Kind     plan.Kind
+	InPlace  bool
+	Detached bool // it is non-blocking or persistent
+	Root     int
+	In, Out  Buffer
+	Caller   uintptr
 	// A reduction has an element type, and a kernel or a user's operator.
 	Element raw.Ref[datatype.Type]
 	Kernel  reduce.Kernel
@@ -50,41 +53,8 @@ func (call *Collective) SizeClass() int {
 	return bits.Len(uint(call.In.item))
 }
 
-// planCache remembers the plans of a communicator's recent calls. It needs no
-// lock, since a program makes one collective call at a time on a communicator.
-type planCache struct {
-	entries [planCacheSize]cachedPlan
-	used    int
-}
-
-const planCacheSize = 256
-
-type cachedPlan struct {
-	key  uint64
-	plan *plan.Plan
-}
-
-func (call *Collective) cacheKey() uint64 {
-	key := uint64(call.Root)<<16 | uint64(call.SizeClass())<<8 | uint64(call.Kind)<<1
-	if call.InPlace {
-		key |= 1
-	}
-	return key
-}
-
-// find returns the key's entry, or the empty one where it belongs.
-func (c *planCache) find(key uint64) *cachedPlan {
-	for i := key * golden >> 32; ; i++ {
-		if entry := &c.entries[i%planCacheSize]; entry.key == key || entry.plan == nil {
-			return entry
-		}
-	}
-}
-
-// CachedPlan returns the plan of an earlier call like this one, or nil.
-func (c *Comm) CachedPlan(call *Collective) *plan.Plan {
-	if c.plans == nil {
-		return nil
-	}
-	return c.plans.find(call.cacheKey()).plan
+// Unusual reports whether the call is a reduction that cannot work on packed bytes where they lie.
+func (call *Collective) Unusual() bool {
+	t := call.Element.Ptr()
+	return t != nil && (call.User != 0 || t.Size() != t.Extent())
 }

@@ -8,13 +8,30 @@ import (
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-// CachePlan remembers p for calls like this one. A full cache starts afresh.
-func (c *Comm) CachePlan(call *Collective, p *plan.Plan) {
+// CachePlan remembers p for calls like this one, while m, which may be nil, keeps its choice. A full cache starts afresh.
+func (c *Comm) CachePlan(call *Collective, p *plan.Plan, m *Meter) *Cached {
 	if c.plans == nil || 4*c.plans.used > 3*planCacheSize {
 		c.plans = new(planCache)
 	}
-	*c.plans.find(call.cacheKey()) = cachedPlan{call.cacheKey(), p}
-	c.plans.used++
+	entry := c.plans.find(call.cacheKey())
+	if entry.Plan == nil {
+		c.plans.used++
+	}
+	if *entry = (Cached{key: call.cacheKey(), Plan: p, Meter: m}); m != nil {
+		entry.choice = m.Choice
+	}
+	return entry
+}
+
+// ForgetPlans empties the cache.
+func (c *Comm) ForgetPlans() { c.plans = nil }
+
+// StartAside starts a collective of the core's own, which takes no tag from the program's.
+func (e *Engine) StartAside(c *Comm, p *plan.Plan, call *Collective) *Request {
+	r := e.newWhole(c, collective)
+	c.aside = (c.aside + 1) & (MaxTag / 2)
+	e.RunCollective(r, AnyTag-2-MaxTag-c.aside, c, p, call)
+	return r
 }
 
 // Operator is a user's reduction: it sets inout[i] = in[i] ∘ inout[i] for count
@@ -26,7 +43,7 @@ func (e *Engine) callBack() {
 	n := first[run](&e.callbacks)
 	e.callbacks.remove(&n.chain)
 	s := &n.plan.Ptr().Steps[n.step]
-	dst, left, right := n.data(s.Dst), n.data(s.Src), n.data(s.Right)
+	dst, left, right := n.data(&s.Dst), n.data(&s.Src), n.data(&s.Right)
 	op, t := *n.user.Ptr(), n.element.Ptr()
 	func() {
 		e.Unlock()

@@ -27,7 +27,12 @@ type Engine struct {
 	incoming  int // offers that have been matched and have not all come
 
 	ready     queue // collectives that can take their next step
+	awaiting  queue // collectives that wait for a shelf
 	callbacks queue // collectives that wait for a user's operator
+
+	rows      [shelfRows]uintptr // of shelves, as far as they are mapped
+	rowsTaken uint64
+	retired   queue // boards whose shelves may still be read
 
 	events   uint64 // completions and early arrivals so far
 	waiters  int    // callers inside a wait
@@ -58,6 +63,9 @@ func (e *Engine) poll(until *Request) bool {
 	}
 	if e.busy.n > 0 && e.flushBusy() {
 		moved = true
+	}
+	if e.awaiting.head != 0 {
+		e.resume()
 	}
 	if e.ready.head != 0 {
 		e.runReady()

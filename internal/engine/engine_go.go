@@ -100,6 +100,11 @@ func (e *Engine) Close() {
 			unmapMemory(uintptr(min(l.in.control, l.out.control)), pairSize(e.node.shape))
 		}
 	}
+	for _, row := range e.rows {
+		if row != 0 {
+			unmapMemory(row, e.node.ranks*shelfSize)
+		}
+	}
 	if e.net.on {
 		unix.Close(e.net.epoll)
 		unix.Close(e.node.bell)

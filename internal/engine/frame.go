@@ -97,28 +97,28 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 
 // sound reports whether acting on a frame stays within the buffers that were meant for its sender.
 func (e *Engine) sound(l *link, rec *record) bool {
-	named := rec.key.source >= 0 && rec.key.tag != AnyTag
+	valid := rec.key.source >= 0 && rec.key.tag != AnyTag
 	switch rec.kind {
 	case eagerRecord:
-		return named && int(rec.length) <= inlineLimit
+		return valid && int(rec.length) <= inlineLimit
 	case longRecord:
-		return named && uint(rec.size) <= wireEagerLimit
+		return valid && uint(rec.size) <= wireEagerLimit
 	case offerRecord, retractRecord:
-		return named && rec.size >= 0
+		return valid && rec.size >= 0
 	case chunkRecord:
-		r := e.awaiting(l, rec.receiver, accepted)
+		r := e.named(l, rec.receiver, accepted)
 		return r != nil && rec.size > 0 && rec.size <= r.wanted-r.moved
 	case acceptRecord:
-		r := e.awaiting(l, rec.sender, offered)
+		r := e.named(l, rec.sender, offered)
 		return r != nil && rec.size > 0 && rec.size <= r.data.size
 	case takenRecord, retractedRecord:
-		return e.awaiting(l, rec.sender, offered) != nil
+		return e.named(l, rec.sender, offered) != nil
 	}
 	return rec.kind == emptyRecord || rec.kind == farewellRecord || rec.kind == heardRecord
 }
 
-// awaiting returns the request with the given number, if it is in that phase on the link.
-func (e *Engine) awaiting(l *link, id uint32, p phase) *Request {
+// named returns the request with the given number, if it is in that phase on the link.
+func (e *Engine) named(l *link, id uint32, p phase) *Request {
 	if id < e.requests.made {
 		if r := e.requests.at(id); r.phase == p && r.link.Ptr() == l {
 			return r

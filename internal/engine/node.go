@@ -10,7 +10,7 @@ import (
 
 // The ranks of a node share one sparse file:
 //
-//	| lobby | station of each rank | two rings for each pair of ranks |
+//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank |
 //
 // A rank maps a pair's rings when it first uses them.
 
@@ -76,9 +76,16 @@ func stationsSize(ranks int) int {
 
 func pairSize(s ringShape) int { return wholePages(2 * s.size()) }
 
+func ringsEnd(ranks int) int {
+	return stationsSize(ranks) + ranks*(ranks+1)/2*pairSize(shapeFor(ranks))
+}
+
 // SharedSize returns how much of a shared file the engines of a node need.
 func SharedSize(ranks int) int {
-	return stationsSize(ranks) + ranks*(ranks+1)/2*pairSize(shapeFor(ranks))
+	if ranks == 1 {
+		return ringsEnd(1)
+	}
+	return ringsEnd(ranks) + shelfRows*ranks*shelfSize
 }
 
 func (n *node) station(i int) *station {

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"sync/atomic"
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/raw"
@@ -21,13 +23,25 @@ type run struct {
 	blocked bool // until they are complete
 	eager   bool // its blocking caller is still starting it, so a receive may take the shortcut
 	sparse  bool // empty transfers are left out
-	buffers [3]Buffer
+	buffers [plan.Buffers]Buffer
 	element raw.Ref[datatype.Type] // what a reduction combines, else nil
 	kernel  reduce.Kernel
 	user    raw.Ref[Operator]
 
 	temp     uintptr
 	tempSize int
+
+	parts                  int32
+	whole, segment, offset int // the bytes in an item, in a pass, and before this one
+
+	board raw.Ref[Board]
+	// What it waits for, while it is among the awaiting:
+	shelf raw.Ref[shelf]
+	word  raw.Ref[atomic.Uint64]
+	least uint64
+
+	meter raw.Ref[Meter] // that times it, or nil
+	began uint64
 }
 
 const runSize = int(unsafe.Sizeof(run{}))
@@ -45,6 +59,7 @@ func (e *Engine) newRun(r *Request, c *Comm, p *plan.Plan, caller uintptr) *run 
 	n := raw.At[run](e.memory.alloc(runSize))
 	n.request, n.comm, n.plan = raw.RefTo(r), raw.RefTo(c), raw.RefTo(p)
 	n.step, n.pending, n.blocked, n.eager, n.tempSize = 0, 0, false, r.blocking, 0
+	n.whole, n.segment, n.offset, n.meter = 0, 0, 0, 0
 	n.buffers[plan.In].all.layout, n.buffers[plan.Out].all.layout = 0, 0
 	return n
 }
@@ -57,10 +72,16 @@ func (n *run) adopt(r *Request) *Request {
 }
 
 // StartCollective starts a plan whose caller will wait for it straight away.
-func (e *Engine) StartCollective(c *Comm, p *plan.Plan, call *Collective) *Request {
+func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Request {
 	r := e.newWhole(c, collective)
 	r.blocking, c.blocking = true, (c.blocking+1)&MaxTag
-	e.RunCollective(r, AnyTag-1-c.blocking, c, p, call)
+	n := e.newRun(r, c, cached.Plan, call.Caller)
+	if m := cached.Meter; m != nil {
+		if m.Left--; m.Timing {
+			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
+		}
+	}
+	e.begin(n, AnyTag-1-c.blocking, call)
 	return r
 }
 
@@ -78,102 +99,97 @@ func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag in
 // RunCollective starts such a request. The caller keeps c, p and all that call
 // refers to alive until it is done.
 func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, call *Collective) {
-	n := e.newRun(r, c, p, call.Caller)
-	n.tag = tag
-	n.buffers[plan.In], n.buffers[plan.Out], n.sparse = call.In, call.Out, call.Kind.Varied()
-	n.element, n.kernel, n.user = call.Element, call.Kernel, call.User
-	n.buffers[plan.In].all.hold(1)
-	n.buffers[plan.Out].all.hold(1)
-	if p.Temps > 0 {
-		e.makeTemp(n, int(p.Temps))
-	}
-	e.interpret(n)
-	if e.settle(); e.net.on && !r.blocking {
+	if e.begin(e.newRun(r, c, p, call.Caller), tag, call); e.net.on {
 		e.leaveRunning(r)
 	}
 }
 
-// makeTemp holds packed bytes, except for a kernel, which needs its elements' padding.
-func (e *Engine) makeTemp(n *run, items int) {
-	item := n.buffers[plan.Out].item
-	if out := &n.buffers[plan.Out]; !out.present || out.varied != 0 && n.buffers[plan.In].varied == 0 {
-		item = n.buffers[plan.In].item
+func (e *Engine) begin(n *run, tag int32, call *Collective) {
+	p := n.plan.Ptr()
+	n.tag, n.parts, n.board = tag, p.Parts, n.comm.Ptr().board
+	n.buffers[plan.In], n.buffers[plan.Out], n.sparse = call.In, call.Out, call.Kind.Varied()
+	n.element, n.kernel, n.user = call.Element, call.Kernel, call.User
+	n.buffers[plan.In].all.hold(1)
+	n.buffers[plan.Out].all.hold(1)
+	if n.whole = call.Out.item; !call.Out.present || call.Out.varied != 0 && call.In.varied == 0 {
+		n.whole = call.In.item
 	}
-	t, count := datatype.Byte, items*item
-	if n.kernel != 0 {
-		t = n.element.Ptr()
-		count /= t.Size()
+	n.segment = n.whole
+	if p.Segment > 0 && n.whole > int(p.Segment) {
+		n.segment = max(int(p.Segment)/n.unit(), 1) * n.unit()
 	}
-	n.tempSize = max(count*t.Extent(), 1)
-	n.temp = e.memory.alloc(n.tempSize)
-	n.buffers[plan.Temp] = Buffer{all: DataOf(n.temp, count, t), item: item, present: true}
-}
-
-// data resolves a span.
-func (n *run) data(s plan.Span) Data {
-	if s.Count == 0 { // its buffer may not exist
-		return Data{}
+	if p.Temps > 0 {
+		e.makeTemp(n, int(p.Temps))
 	}
-	b := &n.buffers[s.Buffer]
-	if b.varied != 0 {
-		return *raw.Index[Data](b.varied, int(s.First))
-	}
-	parts := n.plan.Ptr().Parts
-	if parts == 1 {
-		return b.all.part(int(s.First)*b.item, int(s.Count)*b.item)
-	}
-	unit := 1
-	if n.element != 0 {
-		unit = max(n.element.Ptr().Size(), 1)
-	}
-	from, to := plan.Cut(s.First, parts, b.item/unit), plan.Cut(s.First+s.Count, parts, b.item/unit)
-	return b.all.part(from*unit, (to-from)*unit)
+	n.beginPass(0)
+	e.interpret(n)
+	e.settle()
 }
 
 // interpret takes steps until the plan must wait or is over.
 func (e *Engine) interpret(n *run) {
-	steps := n.plan.Ptr().Steps
+	for p := n.plan.Ptr(); e.takeSteps(n, p.Steps); {
+		if p.Rounds > 0 {
+			e.endPass(n, p)
+		}
+		// Ranks that disagree about a size would not agree about the passes.
+		if n.offset+n.segment >= n.whole || n.request.Ptr().Status.Mismatch {
+			e.finishRun(n)
+			return
+		}
+		n.beginPass(n.offset + n.segment)
+	}
+}
+
+// takeSteps reports whether it has come to the end of a pass.
+func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
+	var dst, left, right Data
 	for ; n.step < len(steps); n.step++ {
 		switch s := &steps[n.step]; s.Op {
 		case plan.Send:
-			e.startStep(n, planned, s.Peer, n.data(s.Src))
+			e.startStep(n, planned, s.Peer, n.data(&s.Src))
 		case plan.Recv:
-			if data := n.data(s.Dst); !n.eager || !e.receiveStep(n, s.Peer, &data, steps[n.step+1:]) {
+			if dst = n.data(&s.Dst); !n.eager || !e.receiveStep(n, s.Peer, &dst, steps[n.step+1:]) {
 				n.eager = false
-				e.startStep(n, Receive, s.Peer, data)
+				e.startStep(n, Receive, s.Peer, dst)
 			}
 		case plan.Wait:
 			if n.blocked = n.pending > 0; n.blocked {
 				n.eager = false
-				return
+				return false
+			}
+		case plan.Post:
+			if !e.postStep(n, s) {
+				return false
+			}
+		case plan.Await:
+			if !e.source(n, &s.Src, &left) {
+				return false
 			}
 		case plan.Copy:
-			dst, src := n.data(s.Dst), n.data(s.Src)
-			e.copyData(&dst, &src)
-			n.check(int32(n.comm.Ptr().Rank), src.size, dst.size)
+			if !e.source(n, &s.Src, &left) {
+				return false
+			}
+			dst = n.data(&s.Dst)
+			e.copyData(&dst, &left)
+			n.check(int32(n.comm.Ptr().Rank), left.size, dst.size)
 		case plan.Reduce:
 			if n.user != 0 {
 				n.eager = false
 				e.callbacks.push(&n.chain)
 				e.wakeOne()
-				return
+				return false
 			}
-			dst, left, right := n.data(s.Dst), n.data(s.Src), n.data(s.Right)
+			if !e.source(n, &s.Src, &left) || !e.source(n, &s.Right, &right) {
+				return false
+			}
+			dst = n.data(&s.Dst)
 			t := n.element.Ptr()
-			n.kernel.Apply(dst.elements(t), left.elements(t), right.elements(t), dst.size/t.Size())
+			n.kernel.Apply(dst.elements(t), left.elements(t), right.elements(t), int(uint(min(left.size, right.size))/uint(t.Size())))
 		}
 	}
-	if n.blocked = n.pending > 0; !n.blocked {
-		e.finishRun(n)
-	}
-}
-
-// elements returns the address of d as an array of t.
-func (d *Data) elements(t *datatype.Type) uintptr {
-	if d.layout == 0 {
-		return d.addr - uintptr(t.TrueLB())
-	}
-	return d.addr + uintptr(d.skip/t.Size()*t.Extent())
+	n.blocked = n.pending > 0
+	return !n.blocked
 }
 
 func (e *Engine) startStep(n *run, mode Mode, rank int32, data Data) {
@@ -232,6 +248,10 @@ func (e *Engine) runReady() {
 
 func (e *Engine) finishRun(n *run) {
 	r := n.request.Ptr()
+	if m := n.meter.Ptr(); m != nil {
+		m.Samples[m.Timed%MostSamples] = cpu.Ticks() - n.began
+		m.Timed++
+	}
 	n.buffers[plan.In].all.hold(-1)
 	n.buffers[plan.Out].all.hold(-1)
 	if n.tempSize > 0 {

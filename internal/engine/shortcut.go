@@ -40,7 +40,7 @@ func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
 // receiveAtOnce takes the link's next record if that is the whole message, no other
 // receive can have a claim on it, and the engine has nothing else to do.
 func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
-	if l.wire != 0 || !e.posted.empty() || e.busy.n != 0 || e.callbacks.head != 0 || e.early.find(&e.memory, k) != nil || !e.quietBut(l) {
+	if l.wire != 0 || !e.posted.empty() || e.busy.n != 0 || e.callbacks.head|e.awaiting.head != 0 || e.early.find(&e.memory, k) != nil || !e.quietBut(l) {
 		return false
 	}
 	rec := l.in.peek()

@@ -30,6 +30,7 @@ func (e *Engine) lieDown(w *wait) bool {
 			e.node.lobby.Ptr().awake.Add(-1)
 			own.asleep.Store(resting)
 		}
+		e.setAlarms()
 		moved := e.poll(w.goal.request.Ptr())
 		if w.limit = -1; !moved && e.net.hasFabric {
 			w.limit = e.fabricRest()

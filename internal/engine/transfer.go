@@ -26,8 +26,9 @@ type Comm struct {
 
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.
-	blocking, immediate, persistent int32
-	plans                           *planCache
+	blocking, immediate, persistent, aside int32
+	board                                  raw.Ref[Board]
+	plans                                  *planCache
 }
 
 // Transfer is the arguments of a send, receive or probe.

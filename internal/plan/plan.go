@@ -16,7 +16,18 @@ type Plan struct {
 	Steps []Step
 	Parts int32 // blocks in an item, at least 1
 	Temps int32 // items in the Temp buffer
+	// Segment, unless it is 0, runs the steps in passes, each on at most so many bytes of
+	// every item. No span but a Post's may then reach into a second item.
+	Segment int32
+
+	// These three are the same on all the ranks of a node.
+	Rounds int32 // of posts, in a pass
+	Widest int32 // items in the largest post
+	Meets  bool  // no rank ends a pass before all have begun it
 }
+
+// PostLimit is the most bytes in a post, counted from its block 0. A rank makes at most two in a pass.
+const PostLimit = 128 << 10
 
 // Op is what a step does.
 type Op uint8
@@ -24,12 +35,17 @@ type Op uint8
 // Steps start in order. Send and Recv only start a transfer: its span must be
 // left alone until the next Wait. Messages between two ranks match in the order
 // in which they were started. A plan ends with a Wait that is not written.
+//
+// A post puts data where all the ranks of the node can read it. A step that reads
+// a span of Posted first waits for that post.
 const (
 	Send   Op = iota // Src to Peer
 	Recv             // Dst from Peer
 	Wait             // until every transfer started so far is complete
 	Copy             // Dst = Src; the two do not overlap
 	Reduce           // Dst = Src ∘ Right; Dst is one of the two or overlaps neither
+	Post             // Dst, in Posted, = Src, but for the blocks of Right, which nobody will read
+	Await            // for the post that Src is in
 )
 
 // Step is one instruction of a plan.
@@ -48,6 +64,8 @@ const (
 	In Buffer = iota
 	Out
 	Temp
+	Posted
+	Buffers // how many there are
 )
 
 // Span is a run of blocks. One with no blocks makes an empty message. Where
@@ -56,17 +74,14 @@ const (
 // both ends.
 type Span struct {
 	Buffer       Buffer
+	Round        uint8 // in Posted, with From
 	First, Count int32
+	From         int32 // a rank of the same node
 }
 
-// Cut returns the offset, in units, at which a block starts when an item holds
+// Cut returns the offset, in units, at which a block of an item starts when that holds
 // the given number of units. Reductions cut between elements, the rest between bytes.
-func Cut(block, parts int32, units int) int {
-	if parts == 1 {
-		return int(block) * units
-	}
-	return int(block/parts)*units + int(block%parts)*units/int(parts)
-}
+func Cut(block, parts int32, units int) int { return int(block) * units / int(parts) }
 
 // Kind is a collective operation.
 type Kind uint8
@@ -91,6 +106,16 @@ const (
 	Exscan
 	Kinds // how many there are
 )
+
+var kindNames = [Kinds]string{
+	"barrier", "bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv", "alltoall", "alltoallv",
+	"reduce", "allreduce", "reduce_scatter_block", "reduce_scatter", "scan", "exscan",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Rooted reports whether the kind has a root.
+func (k Kind) Rooted() bool { return k >= Bcast && k <= Scatterv || k == ReduceTo }
 
 // Varied reports whether items differ in size from rank to rank.
 func (k Kind) Varied() bool {

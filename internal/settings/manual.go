@@ -54,5 +54,6 @@ const manualTail = `| ~btl_sm_single_copy_mechanism~, ~btl_vader_single_copy_mec
 | ~btl_tcp_if_exclude~ | sets ~interfaces~ to all but these |
 | ~plm~ | ~rsh~, ~ssh~ or ~slurm~ sets ~starter~ |
 | ~plm_rsh_no_tree_spawn~, ~plm_ssh_no_tree_spawn~ | ~1~ sets ~fan_out~ to 0 |
+| ~coll_tuned_alltoall_algorithm~ and its like | sets ~alltoall_algorithm~, which takes Open MPI's numbers too; ~coll_tuned_use_dynamic_rules~ is not needed |
 | any other | passed over, with one line on standard error |
 `

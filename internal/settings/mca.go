@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -24,10 +25,16 @@ var mcaTwins = [...][2]string{
 }
 
 // MCA interprets "--mca name value". It returns the setting to change and the
-// text to give it. Without a setting, text is a line that says the parameter was passed over.
+// text to give it. Without a setting, text is empty if Tutti already does what
+// was asked, and otherwise a line that says the parameter was passed over.
 func MCA(name, value string) (s *Setting, text string, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	if rest, tuned := strings.CutPrefix(key, "coll_tuned_"); tuned && slices.ContainsFunc(Table, func(s Setting) bool { return s.noFlag && s.Name == rest }) {
+		key = rest
+	}
 	switch key {
+	case "coll_tuned_use_dynamic_rules":
+		return nil, "", nil
 	case "btl_tcp_if_exclude":
 		key, value = "interfaces", "^"+value
 	case "plm":

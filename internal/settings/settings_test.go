@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
 )
 
 func load(entries string) (Values, error) {
@@ -26,6 +27,11 @@ func TestDefaults(t *testing.T) {
 	want := Values{
 		UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Transports: AnyTransport, Silence: 30 * time.Second,
 		Swap: true, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
+	}
+	for kind := range want.Algorithms {
+		if want.Tuning = true; kind != int(plan.Gatherv) && kind != int(plan.Scatterv) {
+			want.Algorithms[kind] = "auto"
+		}
 	}
 	if diff := cmp.Diff(want, Defaults()); diff != "" {
 		t.Error(diff)
@@ -111,6 +117,8 @@ func TestMCA(t *testing.T) {
 		"plm rsh":                              "starter=rsh",
 		"plm_rsh_agent rsh":                    "ssh=rsh",
 		"plm_rsh_no_tree_spawn 1":              "fan_out=0",
+		"coll_tuned_alltoall_algorithm 3":      "alltoall_algorithm=3",
+		"coll_tuned_use_dynamic_rules 1":       "",
 		"pml ob1":                              "ignoring --mca pml ob1: Tutti has no such setting",
 		"unexpcted_limit 1M":                   "invalid argument: --mca unexpcted_limit is not a setting; did you mean unexpected_limit?",
 	} {

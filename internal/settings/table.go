@@ -7,6 +7,8 @@ package settings
 import (
 	"strings"
 	"time"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
 )
 
 // Values holds one value for each setting.
@@ -15,6 +17,9 @@ type Values struct {
 	SingleCopy      bool
 	DirectCalls     bool
 	Placement       bool
+
+	Tuning, ReportAlgorithms bool
+	Algorithms               [plan.Kinds]string
 
 	Transports Transports
 	Interfaces Interfaces
@@ -55,11 +60,12 @@ type Setting struct {
 	Help    string
 	Aliases []string // other MPIs' variables, read when Tutti's own is not set
 
-	field func(*Values) any
+	field  func(*Values) any
+	noFlag bool
 }
 
 // Table lists every setting.
-var Table = []Setting{
+var Table = withAlgorithms([]Setting{
 	{
 		Name: "unexpected_limit", Scope: Ranks, Arg: "BYTES", Default: "32M",
 		Help:  "payload a rank buffers for messages it has not asked for yet; takes K, M or G",
@@ -105,6 +111,16 @@ var Table = []Setting{
 		Name: "silence", Scope: Ranks, Arg: "TIME", Default: "30s",
 		Help:  "end the job when a host has not answered for this long; 0 is never",
 		field: func(v *Values) any { return &v.Silence },
+	},
+	{
+		Name: "tuning", Scope: Ranks, Default: "on",
+		Help:  "time the algorithms of collectives that the program repeats, and use the fastest",
+		field: func(v *Values) any { return &v.Tuning },
+	},
+	{
+		Name: "report_algorithms", Scope: Ranks, Default: "off",
+		Help:  "at the end, print which algorithm each blocking collective used, and why",
+		field: func(v *Values) any { return &v.ReportAlgorithms },
 	},
 	{
 		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",
@@ -177,7 +193,7 @@ var Table = []Setting{
 		Aliases: []string{"MPICH_FC", "MPICH_F77"},
 		field:   func(v *Values) any { return &v.FC },
 	},
-}
+})
 
 const prefix = "TUTTI_"
 
@@ -186,7 +202,7 @@ func (s *Setting) Variable() string { return prefix + strings.ToUpper(s.Name) }
 
 // Flag returns the launcher's flag without its dashes, or "" if there is none.
 func (s *Setting) Flag() string {
-	if s.Scope == Compiler {
+	if s.Scope == Compiler || s.noFlag {
 		return ""
 	}
 	return strings.ReplaceAll(s.Name, "_", "-")

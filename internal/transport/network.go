@@ -53,7 +53,7 @@ func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network
 		}
 		return secure.Secret(secret), err
 	})
-	var own card
+	own := card{terms: values.Terms()}
 	own.host, _ = os.Hostname() // only messages use it
 	if !values.Transports.Has(settings.TCP | settings.Fabric) {
 		return nil, fault.New(fault.Arg, "the job has ranks on several nodes, and --mca btl (the transports setting) allows no network: add tcp or ofi")
@@ -154,6 +154,8 @@ func (n *Network) connect(peer int) error {
 	switch {
 	case err != nil:
 		return err
+	case c.terms != n.values.Terms():
+		return errors.New("it " + settings.OtherTerms)
 	case n.fabric != nil && c.provider == n.fabric.Provider():
 		n.engine.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
 		return nil

@@ -22,6 +22,7 @@ type Place struct {
 	Members []int32  // the ranks of its node, in order
 	Network *Network // or nil
 
+	nodes       []int32 // by rank; nil if there is one
 	size, index int
 	memory      int  // the file that the members share
 	apart       bool // they talk over the network all the same
@@ -48,7 +49,7 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Place{size: launcher.Size, nextNode: -1, apart: launcher.Size > 1 && !values.Transports.Has(settings.SharedMemory)}
+	p := &Place{nodes: nodes, size: launcher.Size, nextNode: -1, apart: launcher.Size > 1 && !values.Transports.Has(settings.SharedMemory)}
 	for rank, node := range nodes {
 		if rank == launcher.Rank {
 			p.index = len(p.Members)
@@ -69,10 +70,22 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 		}
 	}
 	p.memory, p.lines, err = shm.Share(launcher, shm.Node{
-		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Apart: p.apart, Lines: launcher.Foreign(),
+		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: launcher.Foreign(),
 	})
 	return p, err
 }
+
+// NodesOf returns a name for the node of each peer.
+func (p *Place) NodesOf(peers []int32) []int32 {
+	nodes := make([]int32, len(peers))
+	for i := 0; i < len(peers) && p.nodes != nil; i++ {
+		nodes[i] = p.nodes[peers[i]]
+	}
+	return nodes
+}
+
+// Apart reports whether the ranks of a node talk over the network all the same.
+func (p *Place) Apart() bool { return p.apart }
 
 // nextNode returns the next rank that is the first of its node, going round.
 func nextNode(nodes []int32, rank int) int {

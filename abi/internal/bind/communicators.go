@@ -102,7 +102,11 @@ func (c *call) CommFree(comm *handle.Comm) error {
 		return err
 	}
 	lastHandlers.Store(h, comm.Errhandler.Load())
-	return c.deleteAttributes(ofComm(comm))
+	if err := c.deleteAttributes(ofComm(comm)); err != nil {
+		return err
+	}
+	comm.Release()
+	return nil
 }
 
 func (c *call) CommSetName(comm *handle.Comm, name string) error { return setName(&comm.Label, name) }

@@ -18,15 +18,17 @@ type transfer struct {
 
 type traffic struct{ messages, blocks int }
 
+func (t *traffic) add(blocks int) { t.messages, t.blocks = t.messages+1, t.blocks+blocks }
+
 // news is what a rank has learnt through the messages that it has received. The
 // end of a send tells it nothing, since a real one may be buffered.
 type news struct {
 	round   int      // the longest chain of messages that led here
-	entered *big.Int // a bit for each rank known to be in a barrier; nil in other kinds
+	entered *big.Int // a bit for each rank known to have begun; nil unless ranks must meet
 }
 
-func firstNews(kind plan.Kind, rank int32) (n news) {
-	if kind == plan.Barrier {
+func firstNews(meets bool, rank int32) (n news) {
+	if meets {
 		n.entered = new(big.Int).SetBit(new(big.Int), int(rank), 1)
 	}
 	return n
@@ -34,7 +36,7 @@ func firstNews(kind plan.Kind, rank int32) (n news) {
 
 func (n *news) hear(sender news) {
 	n.round = max(n.round, sender.round+1)
-	if n.entered != nil {
+	if n.entered != nil && sender.entered != nil {
 		n.entered = new(big.Int).Or(n.entered, sender.entered) // the old set may be on its way elsewhere
 	}
 }
@@ -77,15 +79,16 @@ func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
 }
 
 func deliver(send, recv transfer) error {
-	recv.owner.arriving.hear(send.news)
+	if recv.owner.arriving.hear(send.news); recv.owner.node() != send.owner.node() {
+		recv.owner.far[recv.owner.node()]++
+	}
 	send.complete(&send.owner.sent)
 	recv.complete(&recv.owner.received)
 	return move(recv.view, send.view)
 }
 
 func (t transfer) complete(tally *traffic) {
-	tally.messages++
-	tally.blocks += len(t.cells)
+	tally.add(len(t.cells))
 	r := t.owner
 	if r.pending--; r.pending == 0 && r.blocked {
 		r.blocked = false

@@ -17,7 +17,8 @@ type rank struct {
 	next    int   // step
 	period  int32 // counts from 1, and goes up at each Wait
 	pending int   // transfers without a match
-	blocked bool  // until there are none
+	posted  int
+	blocked bool // until there are none
 
 	known, arriving news // arriving becomes known at the next Wait
 	sent, received  traffic
@@ -30,10 +31,17 @@ type cell struct {
 }
 
 func (w *world) newRank(id int32, p *plan.Plan) *rank {
-	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind, id)}
+	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind == plan.Barrier || p.Meets, id)}
 	r.arriving = r.known
 	r.setUp()
 	return r
+}
+
+func (r *rank) node() int32 {
+	if r.Nodes == nil {
+		return 0
+	}
+	return r.Nodes[r.id]
 }
 
 // advance takes steps until the rank must wait or its plan is over.
@@ -49,6 +57,10 @@ func (r *rank) advance() error {
 			if !r.wait() {
 				return nil
 			}
+		case plan.Post:
+			err = r.post(s)
+		case plan.Await:
+			_, err = r.openPost(s.Src)
 		case plan.Copy:
 			err = r.copy(s.Dst, s.Src)
 		case plan.Reduce:

@@ -8,6 +8,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -20,14 +21,16 @@ type Call struct {
 	Kind    plan.Kind
 	Root    int
 	InPlace bool
+	Nodes   []int32 // by rank; nil for one
 }
 
 // Cost holds the worst figures over all ranks.
 type Cost struct {
 	Rounds   int     // messages in the longest chain, each sent after the one before arrived
 	Steps    int     // in a plan
-	Messages int     // that a rank sends, or receives if that is more
+	Messages int     // that a rank sends, or receives if that is more; a post counts as one
 	Items    float64 // the same, in items
+	Far      int     // the most messages that cross to one node
 	Temps    int     // items in Temp
 }
 
@@ -51,12 +54,14 @@ type world struct {
 	size, parts int32
 	ranks       []*rank
 	runnable    []*rank
+	far         map[int32]int // messages from other nodes, by node
+	posts       map[postName]*post
 	unmatched   map[route][]transfer // all sends or all receives, oldest first
 }
 
 // Run runs one plan for each rank, and returns the first mistake that it finds.
 func Run(c Call, plans []*plan.Plan) (Cost, error) {
-	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}}
+	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}, posts: map[postName]*post{}, far: map[int32]int{}}
 	for id, p := range plans {
 		if p.Parts < 1 || p.Parts != w.parts || c.Kind.Varied() && p.Parts != 1 || p.Temps < 0 {
 			return Cost{}, fmt.Errorf("rank %d: %w: Parts is %d (%d on rank 0) and Temps %d", id, ErrMalformed, p.Parts, w.parts, p.Temps)
@@ -67,11 +72,11 @@ func Run(c Call, plans []*plan.Plan) (Cost, error) {
 	for len(w.runnable) > 0 {
 		r := w.runnable[0]
 		w.runnable = w.runnable[1:]
-		if err := r.advance(); err != nil {
+		if err := r.advance(); err != nil && !errors.Is(err, errUnposted) {
 			return Cost{}, fmt.Errorf("rank %d, step %d %+v: %w", r.id, r.next, r.plan.Steps[r.next], err)
 		}
 	}
-	if err := w.checkAllMatched(); err != nil {
+	if err := cmp.Or(w.checkPosts(), w.checkAllMatched()); err != nil {
 		return Cost{}, err
 	}
 	var cost Cost
@@ -84,6 +89,7 @@ func Run(c Call, plans []*plan.Plan) (Cost, error) {
 			Steps:    max(cost.Steps, len(r.plan.Steps)),
 			Messages: max(cost.Messages, r.sent.messages, r.received.messages),
 			Items:    max(cost.Items, float64(max(r.sent.blocks, r.received.blocks))/float64(w.parts)),
+			Far:      max(cost.Far, w.far[r.node()]),
 			Temps:    max(cost.Temps, int(r.plan.Temps)),
 		}
 	}

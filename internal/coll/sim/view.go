@@ -15,6 +15,9 @@ type view struct {
 
 // open returns a span that lies within its buffer and is not being received.
 func (r *rank) open(s plan.Span) (view, error) {
+	if s.Buffer == plan.Posted {
+		return r.openPost(s)
+	}
 	if s.Buffer > plan.Temp || s.First < 0 || s.Count < 0 || int(s.First+s.Count) > len(r.buffers[s.Buffer]) {
 		return view{}, fmt.Errorf("%w: %+v is outside the rank's buffers", ErrMalformed, s)
 	}
@@ -30,7 +33,22 @@ func (r *rank) open(s plan.Span) (view, error) {
 	return v, nil
 }
 
+// checkSegment refuses a span that a pass would find in several pieces.
+func (r *rank) checkSegment(s plan.Span) error {
+	if r.plan.Segment > 0 && s.First%r.parts+s.Count > r.parts {
+		return fmt.Errorf("%w: %+v reaches into a second item, in a plan with segments", ErrMalformed, s)
+	}
+	return nil
+}
+
 func (r *rank) read(s plan.Span) (view, error) {
+	if err := r.checkSegment(s); err != nil {
+		return view{}, err
+	}
+	return r.readItems(s)
+}
+
+func (r *rank) readItems(s plan.Span) (view, error) {
 	v, err := r.open(s)
 	for _, c := range v.cells {
 		if c.value == (value{}) {
@@ -41,7 +59,10 @@ func (r *rank) read(s plan.Span) (view, error) {
 }
 
 func (r *rank) write(s plan.Span) (view, error) {
-	if s.Buffer == plan.In || s.Buffer == plan.Out && r.keepsOut() {
+	if err := r.checkSegment(s); err != nil {
+		return view{}, err
+	}
+	if s.Buffer == plan.In || s.Buffer == plan.Posted || s.Buffer == plan.Out && r.keepsOut() {
 		return view{}, fmt.Errorf("%w: %+v", ErrReadOnly, s)
 	}
 	v, err := r.open(s)
@@ -54,7 +75,7 @@ func (r *rank) write(s plan.Span) (view, error) {
 }
 
 func overlap(a, b plan.Span) bool {
-	return a.Buffer == b.Buffer && max(a.First, b.First) < min(a.First+a.Count, b.First+b.Count)
+	return a.Buffer == b.Buffer && a.From == b.From && max(a.First, b.First) < min(a.First+a.Count, b.First+b.Count)
 }
 
 // checkSizes compares block by block, since the blocks of an item may differ by a unit.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 // Directory is the launcher's key-value store. What is put before a barrier can be got after it.
@@ -26,8 +28,8 @@ const layout = "tutti-2-"
 type Node struct {
 	Leader       int // the first one's rank in the job
 	Index, Ranks int
-	Apart        bool // they send no messages through it
-	Lines        bool // the sockets that it came through are to be kept
+	Terms        uint32 // sums up their settings
+	Lines        bool   // the sockets that it came through are to be kept
 }
 
 func (n Node) key() string {
@@ -38,7 +40,7 @@ func (n Node) key() string {
 }
 
 // prefix starts the socket's name, and is what the ranks must agree on.
-func (n Node) prefix() string { return layout + strconv.FormatBool(n.Apart) + "-" }
+func (n Node) prefix() string { return layout + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
 
 // Share returns the node's file, and any Lines by the index at their other end.
 // Every rank of the job calls it, and it makes one barrier.
@@ -70,7 +72,7 @@ func ask(d Directory, n Node, keep func(index, conn int)) (int, error) {
 	case !strings.HasPrefix(name, layout):
 		return -1, fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", n.Leader)
 	case !strings.HasPrefix(name, n.prefix()):
-		return -1, fmt.Errorf("rank %d has another value of the transports setting; give all the job's programs the same", n.Leader)
+		return -1, fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
 	}
 	fd, err := fetch(name, n, keep)
 	if err != nil {

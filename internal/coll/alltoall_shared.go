@@ -1,0 +1,21 @@
+package coll
+
+// Every rank posts its whole row, and copies its own item out of each other's. That wins on
+// a node unless the items are so large that it pays to copy them only once.
+// Cost: 1 round; a rank copies 2nm bytes.
+var alltoallShared = &Algorithm{Name: "shared", fits: onShelvesInRows, build: alltoallInMemory, cost: postRowsCost}
+
+func alltoallInMemory(b *builder, _ int) {
+	own := b.in(b.Rank, 1)
+	b.shares(1, b.Size, true)
+	b.post(0, b.in(0, b.Size), own)
+	b.copy(b.out(b.Rank, 1), own)
+	for d := 1; d < b.Size; d++ {
+		b.copy(b.out(b.ahead(d), 1), b.posted(0, b.ahead(d), own))
+	}
+}
+
+func postRowsCost(e *estimate, _ int) {
+	n, passes := e.Size, e.passes(e.Size, true)
+	e.add(byPost, work{passes, n * passes, n * n * passes, 2 * (n - 1) * e.bytes / n / passes})
+}

@@ -1,0 +1,151 @@
+package core
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// What is here wants the engine's lock.
+
+// agreement is a collective of the core's own. All ranks start it at one call of the
+// program's and need it at a later one, so a root that may run ahead still can.
+type agreement struct {
+	words   []int64
+	request *engine.Request // nil once it is complete
+	// The engine reads these:
+	on    *Comm
+	steps *plan.Plan
+}
+
+// startAgreement adds up the ranks' words, or gathers them.
+func (c *Comm) startAgreement(kind plan.Kind, own []int64) *agreement {
+	at, all := 0, len(own)
+	if kind == plan.Allgather {
+		at, all = c.Rank*len(own), c.Size()*len(own)
+	}
+	a := &agreement{on: c}
+	args := engine.Arguments{Kind: kind, Op: reduce.Sum}
+	a.words, args.Recv = words(all)
+	copy(a.words[at:], own)
+	args.Recv.Count = len(own)
+	args.Send = args.Recv
+	args.Send.Addr = InPlace
+	var call engine.Collective
+	c.Describe(&args, &call) // they have no flaw
+	known := c.callOf(tuningKey{kind: kind, class: call.SizeClass()}, false)
+	known.InPlace = true
+	a.steps = coll.Choose(known).Plan(known)
+	a.request = c.p.Engine.StartAside(&c.Comm, a.steps, &call)
+	c.p.agreements = append(slices.DeleteFunc(c.p.agreements, c.p.over), a)
+	return a
+}
+
+// over reports whether an agreement is complete.
+func (p *Process) over(a *agreement) bool {
+	if a.request != nil && a.request.Done() {
+		p.Engine.Free(a.request)
+		a.request = nil
+	}
+	return a.request == nil
+}
+
+func (p *Process) conclude(a *agreement) error {
+	if p.over(a) {
+		return nil
+	}
+	// Another thread may free the request meanwhile, so it cannot be the goal.
+	_, err := p.until(context.Background(), true, func() bool { return p.over(a) })
+	return err
+}
+
+// shelfState is how far a communicator has come with its shelves.
+type shelfState uint8
+
+const (
+	shelvesUnasked shelfState = iota
+	shelvesOffered
+	shelvesInUse
+	shelvesNone
+)
+
+func (c *Comm) layout() coll.Layout {
+	if c.spread == nil {
+		c.spread = new(coll.NewLayout(c.p.place.NodesOf(c.Peers)))
+		if c.spread.Network = c.spread.Network || c.p.place.Apart(); c.spread.Nodes() == 1 {
+			c.spread.CPUs = c.p.crowdedCPUs
+		}
+	}
+	return *c.spread
+}
+
+// wantsShelves reports whether the ranks have yet to agree on shelves that they could use.
+func (c *Comm) wantsShelves() bool {
+	layout := c.layout()
+	return c.shelves < shelvesInUse && layout.Nodes() < c.Size() && !c.p.place.Apart()
+}
+
+func (c *Comm) offerShelf() {
+	if c.shelves != shelvesUnasked {
+		return
+	}
+	var offer engine.ShelfOffer
+	if layout := c.layout(); !layout.Lonely(c.Rank) {
+		if c.board, offer = c.p.Engine.OfferShelf(); c.board != nil {
+			c.cleanup = runtime.AddCleanup(c, c.p.retireBoard, c.board)
+		}
+	}
+	c.shelves, c.offers = shelvesOffered, c.startAgreement(plan.Allgather, []int64{offer.Row, offer.Round})
+}
+
+// agreeOnShelves puts them to use if every rank has one to give.
+func (c *Comm) agreeOnShelves() error {
+	c.offerShelf()
+	if err := c.p.conclude(c.offers); err != nil {
+		return err
+	}
+	var offers []engine.ShelfOffer
+	for pair := range slices.Chunk(c.offers.words, 2) {
+		offers = append(offers, engine.ShelfOffer{Row: pair[0], Round: pair[1]})
+	}
+	if c.offers = nil; slices.ContainsFunc(offers, func(o engine.ShelfOffer) bool { return o.Row < 0 }) {
+		c.dropShelf()
+		return nil
+	}
+	if c.shelves = shelvesInUse; c.board != nil {
+		c.p.Engine.UseBoard(&c.Comm, c.board, offers)
+	}
+	return nil
+}
+
+func (c *Comm) dropShelf() {
+	if c.shelves = shelvesNone; c.board != nil {
+		c.cleanup.Stop()
+		c.p.Engine.Retire(c.board)
+		c.board = nil
+	}
+}
+
+// retireBoard takes the lock itself.
+func (p *Process) retireBoard(b *engine.Board) {
+	if p.Engine.Enter() == nil {
+		defer p.Engine.Unlock()
+		p.Engine.Retire(b)
+	}
+}
+
+// Release gives back what a communicator holds for its blocking collectives, sooner than the
+// collector would. Any that follow must do so on all its ranks. It takes the lock itself.
+func (c *Comm) Release() {
+	if c = c.whole(); c.p.Engine.Enter() == nil {
+		defer c.p.Engine.Unlock()
+		c.dropShelf()
+		c.ForgetPlans()
+		c.tunings = nil
+	}
+}

@@ -1,0 +1,130 @@
+package core
+
+import (
+	"fmt"
+	"math/bits"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+// What users can see of the choice of algorithms, and how they override it.
+
+type forcedAlgorithms [plan.Kinds]*coll.Algorithm
+
+func forcedBy(values settings.Values) (forced forcedAlgorithms, err error) {
+	for kind := range plan.Kinds {
+		if forced[kind], err = coll.Lookup(kind, values.Algorithms[kind]); err != nil {
+			return forced, err
+		}
+	}
+	return forced, nil
+}
+
+func (c *Comm) forcedFor(kind plan.Kind) *coll.Algorithm {
+	if c.forced != nil {
+		return c.forced[kind]
+	}
+	return c.p.forced[kind]
+}
+
+// Algorithms returns the names of those that can make the communicator's blocking calls of a kind.
+func (c *Comm) Algorithms(kind plan.Kind) (names []string) {
+	known := c.callOf(tuningKey{kind: kind}, c.shelves == shelvesInUse || c.wantsShelves())
+	for _, a := range coll.Algorithms(kind) {
+		if a.Fits(known) {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// Force makes the communicator use an algorithm, or with "" gives the choice back to its
+// tuners, which go on where they were. All its ranks call it, between the same collectives.
+func (c *Comm) Force(kind plan.Kind, name string) error {
+	a, err := coll.Lookup(kind, name)
+	if err == nil {
+		err = c.p.Engine.Enter()
+	}
+	if err != nil {
+		return err
+	}
+	defer c.p.Engine.Unlock()
+	if c.forced == nil {
+		c.forced = new(c.p.forced)
+	}
+	c.forced[kind] = a
+	c.ForgetPlans()
+	return nil
+}
+
+// Chosen returns the algorithm that the tuner has for blocking calls on items of so many bytes, or "" before the first.
+func (c *Comm) Chosen(kind plan.Kind, itemBytes int) string {
+	if t := c.tunings[tuningKey{kind: kind, class: bits.Len(uint(itemBytes))}]; t != nil {
+		return t.chosen().Name
+	}
+	return ""
+}
+
+func (t *tuning) chosen() *coll.Algorithm {
+	if t.tuner != nil {
+		return t.candidates[t.tuner.Choice].Algorithm
+	}
+	return t.algorithm
+}
+
+// mostReported bounds the report of a program that makes communicators without end.
+const mostReported = 200
+
+type reported struct {
+	*tuning
+	ranks, nodes int
+}
+
+func (p *Process) noteTuning(c *Comm, t *tuning) {
+	if layout := c.layout(); p.Settings.ReportAlgorithms && c.Rank == 0 && c.Size() > 1 && len(p.reported) < mostReported {
+		p.reported = append(p.reported, reported{t, c.Size(), layout.Nodes()})
+	}
+}
+
+// reportAlgorithms prints a line for each kind and size of call on the communicators that this rank is the first of.
+func (p *Process) reportAlgorithms() {
+	var text strings.Builder
+	for _, r := range p.reported {
+		size := ""
+		if least := 1 << r.key.class >> 1; least > 0 {
+			size = fmt.Sprintf(" of %d to %d bytes", least, 2*least-1)
+		}
+		fmt.Fprintf(&text, "tutti: %v%s on %d ranks", r.key.kind, size, r.ranks)
+		if r.nodes > 1 {
+			fmt.Fprintf(&text, " of %d nodes", r.nodes)
+		}
+		fmt.Fprintf(&text, ", %d calls: %s (%s)\n", r.calls-r.Left, r.chosen().Name, r.why())
+	}
+	os.Stderr.WriteString(text.String())
+	p.reported = nil
+}
+
+func (t *tuning) why() string {
+	switch {
+	case t.key.forced == t.algorithm:
+		return "forced"
+	case t.key.forced != nil:
+		return "by the cost model, since " + t.key.forced.Name + " cannot make this call"
+	case len(t.candidates) == 1:
+		return "the only one"
+	case t.tuner == nil || t.tuner.Checks == 0:
+		return "by the cost model"
+	}
+	var times []string
+	for i, took := range t.tuner.Times {
+		if took > 0 {
+			times = append(times, fmt.Sprintf("%s %v", t.candidates[i].Name, time.Duration(took)))
+		}
+	}
+	return "by timing: " + strings.Join(times, ", ")
+}

@@ -1,0 +1,170 @@
+package core
+
+import (
+	"math"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/tune"
+)
+
+// All the ranks of a communicator make its blocking collectives in one order. So whatever is
+// decided by counting those, and from totals over the ranks, is decided alike on all of them.
+// The calls that do not block keep the model's choice, and never wait for an agreement.
+
+const (
+	// openingCalls of a kind and size go by messages, so that a communicator that is little used costs nothing more.
+	openingCalls = 3
+	// slack is how far ahead an agreement lets a rank be, in calls that need not wait for anyone.
+	slack = 32
+)
+
+type tuningKey struct {
+	kind    plan.Kind
+	class   int
+	unusual bool
+	forced  *coll.Algorithm
+}
+
+// tuning is the state of the blocking calls with one key.
+type tuning struct {
+	engine.Meter // whose Choice counts the changes of algorithm
+	key          tuningKey
+	algorithm    *coll.Algorithm
+	calls        int // that have been ordered
+
+	opening    int // steps taken before there is a tuner
+	candidates []coll.Candidate
+	tuner      *tune.Tuner
+	totals     *agreement
+}
+
+func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {
+	if a != t.algorithm {
+		t.algorithm = a
+		t.Choice++
+	}
+	t.calls += calls
+	t.Left, t.Timing, t.Timed = calls, timed, 0
+}
+
+// slack returns how many calls pass between the start of an agreement and the wait for it.
+func (k tuningKey) slack() int {
+	if (k.kind.Rooted() || k.kind == plan.Scan || k.kind == plan.Exscan) && k.class <= 14 {
+		return slack
+	}
+	return 1
+}
+
+func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
+	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Layout: c.layout()}
+	known.Shelves = shelves && !k.unusual
+	return known
+}
+
+// planFor returns the plan of a call. It wants the engine's lock, and may wait.
+func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
+	if cached := c.CachedPlan(call); cached != nil {
+		return cached, nil
+	}
+	c.p.Engine.NoteFloatMode()
+	key := tuningKey{call.Kind, call.SizeClass(), call.Unusual(), c.forcedFor(call.Kind)}
+	var a *coll.Algorithm
+	var meter *engine.Meter
+	if call.Detached {
+		a = c.untuned(c.callOf(key, false))
+	} else {
+		t := c.tuningOf(key)
+		if t.Left == 0 {
+			if err := c.advance(t); err != nil {
+				return nil, err
+			}
+			if cached := c.CachedPlan(call); cached != nil {
+				return cached, nil
+			}
+		}
+		a, meter = t.algorithm, &t.Meter
+	}
+	known := c.callOf(key, c.shelves == shelvesInUse && !call.Detached)
+	known.Root, known.InPlace = call.Root, call.InPlace
+	return c.CachePlan(call, a.Plan(known), meter), nil
+}
+
+func (c *Comm) tuningOf(key tuningKey) *tuning {
+	if c.tunings[key] == nil {
+		if c.tunings == nil {
+			c.tunings = map[tuningKey]*tuning{}
+		}
+		c.tunings[key] = &tuning{key: key}
+		c.p.noteTuning(c, c.tunings[key])
+	}
+	return c.tunings[key]
+}
+
+// untuned returns the algorithm that the user has forced, if it can make the call, or else the model's.
+func (c *Comm) untuned(known coll.Call) *coll.Algorithm {
+	if a := c.forcedFor(known.Kind); a != nil && a.Fits(known) {
+		return a
+	}
+	return coll.Choose(known)
+}
+
+// advance gives a tuning its next order.
+func (c *Comm) advance(t *tuning) error {
+	if t.tuner == nil {
+		if done, err := c.open(t); done || err != nil {
+			return err
+		}
+	}
+	var samples, totals []int64
+	for _, ticks := range t.Samples[:t.Timed] {
+		samples = append(samples, int64(min(ticks, 1<<42))*2/5)
+	}
+	if t.totals != nil {
+		if err := c.p.conclude(t.totals); err != nil {
+			return err
+		}
+		totals, t.totals = t.totals.words, nil
+	}
+	o := t.tuner.Next(samples, totals)
+	if o.Share != nil {
+		t.totals = c.startAgreement(plan.Allreduce, o.Share)
+	}
+	t.order(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
+	return nil
+}
+
+// open takes the steps before there is a tuner, and reports whether it has given an order.
+func (c *Comm) open(t *tuning) (bool, error) {
+	forced := t.key.forced
+	if forced != nil && !forced.Fits(c.callOf(t.key, true)) {
+		forced = nil
+	}
+	if c.wantsShelves() && !t.key.unusual && !t.key.kind.Varied() {
+		switch t.opening++; {
+		case forced == nil && t.opening == 1:
+			t.order(coll.Choose(c.callOf(t.key, false)), openingCalls, false)
+			return true, nil
+		case forced == nil && t.opening == 2:
+			c.offerShelf()
+			t.order(t.algorithm, t.key.slack(), false)
+			return true, nil
+		}
+		if err := c.agreeOnShelves(); err != nil {
+			return false, err
+		}
+	}
+	known := c.callOf(t.key, c.shelves == shelvesInUse)
+	if t.candidates = coll.Candidates(known); forced != nil && forced.Fits(known) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
+		t.order(c.untuned(known), math.MaxInt/2, false)
+		return true, nil
+	}
+	config := tune.Config{Ranks: c.Size(), Slack: t.key.slack() - 1}
+	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
+	for _, candidate := range t.candidates {
+		config.Estimates = append(config.Estimates, candidate.Estimate)
+	}
+	t.tuner = tune.New(config)
+	return false, nil
+}

@@ -1,0 +1,67 @@
+package engine
+
+import "github.com/tutti-mpi/tutti/internal/plan"
+
+// Meter is the tuner's hold on the blocking calls of one kind and size class.
+type Meter struct {
+	Left    int // calls until the core must be asked again
+	Choice  int // of algorithm; a plan that was cached under another is stale
+	Timing  bool
+	Timed   int // calls so far
+	Samples [MostSamples]uint64
+}
+
+// MostSamples is how many calls a Meter can time.
+const MostSamples = 16
+
+// Cached is a plan, and the meter of the calls that it serves, if any.
+type Cached struct {
+	key    uint64
+	choice int
+	Plan   *plan.Plan
+	Meter  *Meter
+}
+
+// planCache remembers the plans of a communicator's recent calls. It needs no
+// lock, since a program makes one collective call at a time on a communicator.
+type planCache struct {
+	entries [planCacheSize]Cached
+	used    int
+}
+
+const planCacheSize = 256
+
+func (call *Collective) cacheKey() uint64 {
+	key := uint64(call.Root)<<24 | uint64(call.SizeClass())<<16 | uint64(call.Kind)<<8
+	if call.InPlace {
+		key |= 1
+	}
+	if call.Unusual() {
+		key |= 2
+	}
+	if call.Detached {
+		key |= 4
+	}
+	return key
+}
+
+// find returns the key's entry, or the empty one where it belongs.
+func (c *planCache) find(key uint64) *Cached {
+	for i := key * golden >> 32; ; i++ {
+		if entry := &c.entries[i%planCacheSize]; entry.key == key || entry.Plan == nil {
+			return entry
+		}
+	}
+}
+
+// CachedPlan returns the plan of an earlier call like this one, or nil if there is none that still holds.
+func (c *Comm) CachedPlan(call *Collective) *Cached {
+	if c.plans == nil {
+		return nil
+	}
+	entry := c.plans.find(call.cacheKey())
+	if m := entry.Meter; entry.Plan == nil || m != nil && (m.Left == 0 || m.Choice != entry.choice) {
+		return nil
+	}
+	return entry
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// The steps of a plan that use shelves. Each reports false if the run must wait, and is then taken again.
+
+const (
+	postsAhead = 8
+	smallHole  = 512 // is quicker to fill than to go round
+)
+
+func (e *Engine) postStep(n *run, s *plan.Step) bool {
+	b := n.board.Ptr()
+	round, own := b.next+uint64(s.Dst.Round), b.own.Ptr()
+	start, size := n.extent(&s.Dst, &n.buffers[plan.Posted])
+	end := start + size
+	// Waiting for more room than is needed lets both sides work in long stretches.
+	if round >= b.seen+shelfPosts && !e.awaitRoom(n, round-shelfPosts+1, round-shelfPosts/2) {
+		return false
+	}
+	p := own.post(round)
+	addr := raw.Addr(&p.payload)
+	if end > postInline {
+		at, after := b.place(end, n.plan.Ptr().Meets)
+		if after > b.seen && !e.awaitRoom(n, after, max(after, min(b.usedAfter(at, end+shelfData/4), b.told))) {
+			return false
+		}
+		b.occupy(at, end, round)
+		addr = raw.Addr(own) + unsafe.Sizeof(shelf{}) + uintptr(at)
+	}
+	if size > 0 {
+		n.fill(addr, s)
+	}
+	p.item, p.offset = uint32(n.whole), uint32(addr-raw.Addr(own))
+	p.stamp.Store(round)
+	e.soundAlarm(own, round)
+	if b.train = -1; round+postsAhead < b.seen+shelfPosts {
+		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
+	}
+	return true
+}
+
+// fill copies a step's source to the post at addr, an item at a time, since a pass may take only part of each.
+func (n *run) fill(addr uintptr, s *plan.Step) {
+	posted, from := &n.buffers[plan.Posted], &n.buffers[s.Src.Buffer]
+	if (from.piece == from.item || s.Src.Count <= n.parts) && (s.Right.Count == 0 || from.item <= smallHole) {
+		start, size := n.extent(&s.Dst, posted)
+		src := n.data(&s.Src)
+		src.Read(addr+uintptr(start), 0, min(size, src.size))
+		return
+	}
+	for i := range s.Dst.Count {
+		if block := s.Dst.First + i; block < s.Right.First || block >= s.Right.First+s.Right.Count {
+			start, size := n.extent(&plan.Span{First: block, Count: 1}, posted)
+			src := n.data(&plan.Span{Buffer: s.Src.Buffer, First: s.Src.First + i, Count: 1})
+			src.Read(addr+uintptr(start), 0, min(size, src.size))
+		}
+	}
+}
+
+// awaitRoom reports whether all members are done with the rounds below least, and if not waits for those below wanted.
+func (e *Engine) awaitRoom(n *run, least, wanted uint64) bool {
+	for b := n.board.Ptr(); ; {
+		s := b.laggard(least)
+		if s == nil {
+			return true
+		}
+		if !e.await(n, s, &s.done, wanted) {
+			return false
+		}
+	}
+}
+
+// source resolves a span that is to be read, which may be in a post. If the
+// poster's items are of another size it records that, and the span is empty.
+func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
+	if s.Buffer != plan.Posted {
+		*d = n.data(s)
+		return true
+	}
+	b := n.board.Ptr()
+	from, round := b.shelves.at(int(s.From)), b.next+uint64(s.Round)
+	p := from.post(round)
+	if p.stamp.Load() < round && !e.awaitPost(n, from, round) {
+		return false
+	}
+	start, size := n.extent(s, &n.buffers[plan.Posted])
+	if *d = Bytes(raw.Addr(from)+uintptr(p.offset)+uintptr(start), size); p.item != uint32(n.whole) {
+		n.check(s.From, int(p.item), n.whole)
+		d.size = 0
+	}
+	return true
+}
+
+func (e *Engine) awaitPost(n *run, from *shelf, round uint64) bool {
+	// As in standBack: a reader that has caught up with a train of posts would stall every one.
+	if b := n.board.Ptr(); b.train > trainLength && n.whole <= postInline && !e.node.crowded() {
+		for range standBackPauses {
+			cpu.Pause()
+		}
+	}
+	return e.await(n, from, &from.post(round).stamp, round)
+}
+
+// await reports whether a word of a shelf has reached least. If not, a poll resumes the run once it has.
+func (e *Engine) await(n *run, s *shelf, word *atomic.Uint64, least uint64) bool {
+	if n.eager && e.busy.n == 0 && !e.node.crowded() {
+		for polls := 0; polls < shortcutPolls && e.quietBut(nil); polls++ {
+			if word.Load() >= least {
+				return true
+			}
+			cpu.Pause()
+		}
+	}
+	n.eager, n.shelf, n.word, n.least = false, raw.RefTo(s), raw.RefTo(word), least
+	e.awaiting.push(&n.chain)
+	e.node.ring(e.node.own.Ptr()) // a thread that is asleep has not set this alarm
+	return false
+}
+
+// resume makes ready the runs whose wait is over.
+func (e *Engine) resume() {
+	for c := e.awaiting.head; c != 0; {
+		n := raw.At[run](uintptr(c))
+		if c = n.next; n.word.Ptr().Load() >= n.least {
+			e.awaiting.remove(&n.chain)
+			e.ready.push(&n.chain)
+		}
+	}
+}
+
+// endPass moves on to the next rounds. All members know alike whether these had data in bays.
+func (e *Engine) endPass(n *run, p *plan.Plan) {
+	b := n.board.Ptr()
+	if p.Meets {
+		b.seen = b.next
+	}
+	b.next += uint64(p.Rounds)
+	if b.train++; b.next-b.told >= doneBatch || n.buffers[plan.Posted].piece*int(p.Widest) > postInline {
+		e.tellDone(b)
+	}
+}

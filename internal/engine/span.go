@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// data resolves a span of one of the rank's own buffers.
+func (n *run) data(s *plan.Span) Data {
+	if s.Count == 0 { // its buffer may not exist
+		return Data{}
+	}
+	b := &n.buffers[s.Buffer]
+	if b.varied != 0 {
+		return *raw.Index[Data](b.varied, int(s.First))
+	}
+	return b.all.part(n.extent(s, b))
+}
+
+// extent returns where a span starts among a buffer's bytes in this pass, and how many it has.
+func (n *run) extent(s *plan.Span, b *Buffer) (start, size int) {
+	if s.Count == 0 {
+		return 0, 0
+	}
+	if n.parts == 1 {
+		return int(s.First)*b.item + b.offset, int(s.Count-1)*b.item + b.piece
+	}
+	return n.cutExtent(s, b)
+}
+
+func (n *run) cutExtent(s *plan.Span, b *Buffer) (start, size int) {
+	unit, last := n.unit(), s.First+s.Count-1
+	start = int(s.First/n.parts)*b.item + plan.Cut(s.First%n.parts, n.parts, b.piece/unit)*unit
+	end := int(last/n.parts)*b.item + plan.Cut(last%n.parts+1, n.parts, b.piece/unit)*unit
+	return start + b.offset, end - start
+}
+
+// unit returns the bytes that no cut may divide.
+func (n *run) unit() int {
+	if n.element != 0 {
+		return max(n.element.Ptr().Size(), 1)
+	}
+	return 1
+}
+
+// beginPass selects the bytes of each item from offset on, up to a segment of them.
+func (n *run) beginPass(offset int) {
+	for b := plan.In; b <= plan.Out; b++ {
+		buffer := &n.buffers[b]
+		buffer.offset = min(offset, buffer.item)
+		if buffer.piece = buffer.item - buffer.offset; offset+n.segment < n.whole { // else a longer item must show
+			buffer.piece = min(buffer.piece, n.segment)
+		}
+	}
+	piece := min(n.segment, n.whole-offset)
+	n.step, n.offset, n.buffers[plan.Temp].piece = 0, offset, piece
+	n.buffers[plan.Posted].item, n.buffers[plan.Posted].piece, n.buffers[plan.Posted].offset = piece, piece, 0
+}
+
+// makeTemp holds packed bytes, except for a kernel, which needs its elements' padding.
+func (e *Engine) makeTemp(n *run, items int) {
+	t, count := datatype.Byte, items*n.segment
+	if n.kernel != 0 {
+		t = n.element.Ptr()
+		count /= t.Size()
+	}
+	n.tempSize = max(count*t.Extent(), 1)
+	n.temp = e.memory.alloc(n.tempSize)
+	n.buffers[plan.Temp] = Buffer{all: DataOf(n.temp, count, t), item: n.segment, present: true}
+}
+
+// elements returns the address of d as an array of t.
+func (d *Data) elements(t *datatype.Type) uintptr {
+	if d.layout == 0 {
+		return d.addr - uintptr(t.TrueLB())
+	}
+	return d.addr + uintptr(d.skip/t.Size()*t.Extent())
+}
