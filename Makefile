@@ -23,7 +23,7 @@ FORTRAN := $(wildcard abi/fortran/*.c)
 SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so
-PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so
+PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -39,6 +39,9 @@ all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 # Go knows when its outputs are current.
 $(BUILD)/bin/tutti: FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti
+
+$(BUILD)/lib/tutti/bench: FORCE
+	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -o $@ ./cmd/tutti-bench
 
 $(CORES:%=$(BUILD)/%): FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \

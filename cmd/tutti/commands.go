@@ -25,7 +25,14 @@ func commands(args []string) (status int) {
 		Run:                func(_ *cobra.Command, args []string) { status = run("tutti run", args) },
 	}
 	runCommand.SetHelpFunc(func(*cobra.Command, []string) { fmt.Print(launch.Help("tutti run")) })
-	root.AddCommand(runCommand, &cobra.Command{
+	benchCommand := &cobra.Command{
+		Use:                "bench",
+		Short:              "Measure a cluster, and say whether it is healthy",
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return bench(args) },
+	}
+	benchCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(bench([]string{"--help"})) })
+	root.AddCommand(runCommand, benchCommand, &cobra.Command{
 		Use:   "info",
 		Short: "Show this installation, this machine and the settings in force",
 		Args:  cobra.NoArgs,

@@ -18,7 +18,7 @@ func (s *Setting) Set(v *Values, source, text string) error {
 	case *bool:
 		*field, err = parseSwitch(text)
 	case *int:
-		*field, err = parseBytes(text)
+		*field, err = ParseBytes(text)
 	case *time.Duration:
 		*field, err = parseTime(text)
 	case *Level:
@@ -54,7 +54,8 @@ func parseSwitch(text string) (bool, error) {
 	return false, errors.New("want on or off")
 }
 
-func parseBytes(text string) (int, error) {
+// ParseBytes reads a size such as 64K.
+func ParseBytes(text string) (int, error) {
 	digits, shift := strings.ToUpper(text), 0
 	if i := strings.IndexAny(digits, "KMG"); i >= 0 {
 		if rest := digits[i+1:]; rest == "" || rest == "B" || rest == "IB" {

@@ -1,0 +1,32 @@
+// Command tutti-bench is tutti bench. It is installed as lib/tutti/bench, apart from the
+// launcher, which stays small. It plays two parts, since rank 0 may be on another host:
+//
+//	front: flags, progress, table, files  <-- events on standard output --  rank 0
+//	   `--> tutti run [mpirun's flags] bench --as-rank CONFIG  ------------>  the ranks
+package main
+
+import (
+	"errors"
+	"os"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/launch"
+)
+
+const (
+	rankFlag  = "--as-rank"
+	eventMark = "tutti-bench-event " // sets events apart from the launcher's own output, and its tags
+)
+
+// A rank stays on the thread that the launcher placed, as a C program does.
+func init() { runtime.LockOSThread() }
+
+func main() {
+	switch args := os.Args[1:]; {
+	case len(args) == 2 && args[0] == rankFlag:
+		os.Exit(rank(args[1]))
+	case len(args) > 1 && args[0] == "--launcher":
+		os.Exit(front(args[1], args[2:]))
+	}
+	os.Exit(launch.Report(errors.New("this program is a part of tutti bench: run that")))
+}
