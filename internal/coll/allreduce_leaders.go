@@ -18,7 +18,7 @@ var (
 )
 
 func allreduceByLeaders(name string, across *Algorithm) *Algorithm {
-	return &Algorithm{Name: name, fits: inBlocks, build: func(b *builder, _ int) {
+	return &Algorithm{Name: name, fits: inBlocks, least: across.least, build: func(b *builder, _ int) {
 		g := b.byBlock()
 		b.plan.Parts = across.Plan(b.amongLeaders(len(g.leaders))).Parts
 		b.collect(g, b.out(0, 1))

@@ -3,7 +3,7 @@ package coll
 // Passing an item down a chain in segments wins when it has many more of them than there
 // are ranks, since all links then carry one at once.
 // Cost: n-2 + m/s rounds, for segments of s bytes; each rank sends m bytes.
-var bcastChain = &Algorithm{Name: "pipeline", fits: segmentsPay, build: bcastByChain, cost: func(e *estimate, _ int) {
+var bcastChain = &Algorithm{Name: "pipeline", fits: segmentsPay, least: 2 * pipelineSegment, build: bcastByChain, cost: func(e *estimate, _ int) {
 	e.send(chain(e.Size, e.bytes))
 }}
 

@@ -11,7 +11,7 @@ var (
 )
 
 func bcastByLeaders(name string, across *Algorithm) *Algorithm {
-	return &Algorithm{Name: name, fits: severalNodes, build: func(b *builder, _ int) {
+	return &Algorithm{Name: name, fits: severalNodes, least: across.least, build: func(b *builder, _ int) {
 		g := b.byNode()
 		// All ranks must cut and segment the item as the leaders do.
 		leaders := across.Plan(b.amongLeaders(len(g.leaders)))

@@ -4,7 +4,7 @@ package coll
 // are large, since no rank sends the item more than once. The root, whose
 // buffer may be read-only, stays out of the ring.
 // Cost: n-1 rounds; each rank sends at most m bytes.
-var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing, cost: bcastByRingCost, fits: segmentsPay}
+var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing, cost: bcastByRingCost, fits: segmentsPay, least: worthCutting}
 
 func bcastByRing(b *builder, _ int) {
 	others := b.Size - 1

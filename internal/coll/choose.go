@@ -11,6 +11,9 @@ type Candidate struct {
 	Estimate int // nanoseconds
 }
 
+// worthCutting is the least item that an algorithm could gain by cutting into blocks.
+const worthCutting = 1 << 10
+
 // mostTemp bounds the scratch memory of an algorithm that has rivals which need less.
 const mostTemp = 64 << 20
 
@@ -18,7 +21,7 @@ const mostTemp = 64 << 20
 // It reads only what all ranks know alike: the kind, size, size class and layout.
 func Candidates(c Call) (found []Candidate) {
 	for _, a := range candidates[c.Kind] {
-		if !a.Fits(c) || a.temps != nil && a.temps(c.Size, a.width)*c.bytes() > max(mostTemp, 4*c.bytes()) {
+		if !a.Fits(c) || c.bytes() < a.least || a.temps != nil && a.temps(c.Size, a.width)*c.bytes() > max(mostTemp, 4*c.bytes()) {
 			continue
 		}
 		e := estimate{Call: &c, bytes: c.bytes()}

@@ -44,6 +44,7 @@ type Algorithm struct {
 	build func(b *builder, width int)
 	cost  func(e *estimate, width int)
 	fits  func(c *Call) bool         // nil for always
+	least int                        // bytes in an item, below which it is no candidate
 	temps func(ranks, width int) int // about how many items it keeps in Temp, if that can be many
 }
 

@@ -6,8 +6,8 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // on a node for a large item, since all ranks share the arithmetic and each byte is read once.
 // Cost: 2 rounds; a rank copies m bytes in, combines m, and in an allreduce copies m out.
 var (
-	reduceSplit    = &Algorithm{Name: "shared-split", fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
-	allreduceSplit = &Algorithm{Name: "shared-split", fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
+	reduceSplit    = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
+	allreduceSplit = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
 )
 
 func reduceInBlocks(b *builder, _ int) {

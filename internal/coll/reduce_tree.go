@@ -11,7 +11,7 @@ var (
 	reduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	reduceTree8 = &Algorithm{Name: "tree-8", width: 8, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	// In segments, the levels of a binary tree all work at once.
-	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, build: reduceInSegments, cost: reduceInSegmentsCost}
+	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, least: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost}
 	reduceFlat     = &Algorithm{Name: "flat", width: all, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 )
 

@@ -16,10 +16,11 @@ const MostSamples = 16
 
 // Cached is a plan, and the meter of the calls that it serves, if any.
 type Cached struct {
-	key    uint64
-	choice int
-	Plan   *plan.Plan
-	Meter  *Meter
+	key             uint64
+	choice          int
+	sends, receives bool // the rank has such a buffer
+	Plan            *plan.Plan
+	Meter           *Meter
 }
 
 // planCache remembers the plans of a communicator's recent calls. It needs no
@@ -31,11 +32,16 @@ type planCache struct {
 
 const planCacheSize = 256
 
-func (call *Collective) cacheKey() uint64 {
-	key := uint64(call.Root)<<24 | uint64(call.SizeClass())<<16 | uint64(call.Kind)<<8
-	if call.InPlace {
+func cacheKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
+	key := uint64(root)<<24 | uint64(sizeClass)<<16 | uint64(kind)<<8
+	if inPlace {
 		key |= 1
 	}
+	return key
+}
+
+func (call *Collective) cacheKey() uint64 {
+	key := cacheKey(call.Kind, call.Root, call.SizeClass(), call.InPlace)
 	if call.Unusual() {
 		key |= 2
 	}
@@ -59,9 +65,12 @@ func (c *Comm) CachedPlan(call *Collective) *Cached {
 	if c.plans == nil {
 		return nil
 	}
-	entry := c.plans.find(call.cacheKey())
-	if m := entry.Meter; entry.Plan == nil || m != nil && (m.Left == 0 || m.Choice != entry.choice) {
-		return nil
+	if entry := c.plans.find(call.cacheKey()); entry.holds() {
+		return entry
 	}
-	return entry
+	return nil
+}
+
+func (c *Cached) holds() bool {
+	return c.Plan != nil && (c.Meter == nil || c.Meter.Left > 0 && c.Meter.Choice == c.choice)
 }

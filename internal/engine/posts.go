@@ -12,39 +12,78 @@ import (
 // The steps of a plan that use shelves. Each reports false if the run must wait, and is then taken again.
 
 const (
-	postsAhead = 8
-	smallHole  = 512 // is quicker to fill than to go round
+	postsAhead                         = 8
+	paidTrain, trainRetry, trainPauses = 8, 64, 32
+	smallHole                          = 512 // is quicker to fill than to go round
 )
 
 func (e *Engine) postStep(n *run, s *plan.Step) bool {
-	b := n.board.Ptr()
-	round, own := b.next+uint64(s.Dst.Round), b.own.Ptr()
 	start, size := n.extent(&s.Dst, &n.buffers[plan.Posted])
-	end := start + size
-	// Waiting for more room than is needed lets both sides work in long stretches.
-	if round >= b.seen+shelfPosts && !e.awaitRoom(n, round-shelfPosts+1, round-shelfPosts/2) {
+	addr := e.reservePost(n, s.Dst.Round, start+size)
+	if addr == 0 {
 		return false
-	}
-	p := own.post(round)
-	addr := raw.Addr(&p.payload)
-	if end > postInline {
-		at, after := b.place(end, n.plan.Ptr().Meets)
-		if after > b.seen && !e.awaitRoom(n, after, max(after, min(b.usedAfter(at, end+shelfData/4), b.told))) {
-			return false
-		}
-		b.occupy(at, end, round)
-		addr = raw.Addr(own) + unsafe.Sizeof(shelf{}) + uintptr(at)
 	}
 	if size > 0 {
 		n.fill(addr, s)
 	}
-	p.item, p.offset = uint32(n.whole), uint32(addr-raw.Addr(own))
-	p.stamp.Store(round)
-	e.soundAlarm(own, round)
+	e.publishPost(n, s.Dst.Round)
+	return true
+}
+
+// reservePost returns where so many bytes of a round's post go, or 0.
+func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
+	b := n.board.Ptr()
+	round, own := b.next+uint64(inPass), b.own.Ptr()
+	// Waiting for more room than is needed lets both sides work in long stretches.
+	if round >= b.seen+shelfPosts && !e.awaitRoom(n, round-shelfPosts+1, round-shelfPosts/2) {
+		return 0
+	}
+	p := own.post(round)
+	addr := raw.Addr(&p.payload)
+	if size > postInline {
+		at, after := b.place(size, n.plan.Ptr().Meets)
+		if after > b.seen && !e.awaitRoom(n, after, max(after, min(b.usedAfter(at, size+shelfData/4), b.told))) {
+			return 0
+		}
+		b.occupy(at, size, round)
+		addr = raw.Addr(own) + unsafe.Sizeof(shelf{}) + uintptr(at)
+	}
+	b.reserved = addr
+	return addr
+}
+
+// publishPost writes the post's line only now, since a reader may be polling it.
+func (e *Engine) publishPost(n *run, inPass uint8) {
+	b := n.board.Ptr()
+	round, own := b.next+uint64(inPass), b.own.Ptr()
+	p := own.post(round)
+	p.item, p.offset = uint32(n.whole), uint32(b.reserved-raw.Addr(own))
+	if n.brief && n.plan.Ptr().Meets { // the others' posts can be fetched while this one goes out
+		cpu.Publish(&p.stamp, round)
+		b.unfenced = round
+	} else {
+		p.stamp.Store(round)
+		e.soundAlarm(own, round)
+	}
 	if b.train = -1; round+postsAhead < b.seen+shelfPosts {
 		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
 	}
-	return true
+}
+
+// fence finishes what publishPost has put off. It must come before the rank waits long, or returns.
+func (e *Engine) fence(b *Board) {
+	if b.unfenced != 0 {
+		b.barrier.Store(0)
+		e.soundAlarm(b.own.Ptr(), b.unfenced)
+		b.unfenced = 0
+	}
+}
+
+// lookAhead starts to fetch a batch of posts, if the writer has done with it.
+func (s *shelf) lookAhead(round uint64) {
+	if last := round + 2*postsAhead - 1; round%postsAhead == 0 && s.post(last).stamp.Load() >= last {
+		cpu.Fetch(raw.Addr(s.post(round+postsAhead)), postsAhead-1)
+	}
 }
 
 // fill copies a step's source to the post at addr, an item at a time, since a pass may take only part of each.
@@ -100,12 +139,15 @@ func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
 }
 
 func (e *Engine) awaitPost(n *run, from *shelf, round uint64) bool {
-	// As in standBack: a reader that has caught up with a train of posts would stall every one.
-	if b := n.board.Ptr(); b.train > trainLength && n.whole <= postInline && !e.node.crowded() {
-		for range standBackPauses {
+	// As in standBack, a reader that has caught up with a train of posts would stall every
+	// one. It lets the writer get ahead if that paid the last time, and now and then to see.
+	b := n.board.Ptr()
+	if b.train > trainLength && n.eager && (round-b.caughtUp >= paidTrain || round%trainRetry == 0) && !e.node.crowded() {
+		for range trainPauses {
 			cpu.Pause()
 		}
 	}
+	b.caughtUp = round
 	return e.await(n, from, &from.post(round).stamp, round)
 }
 
@@ -119,6 +161,7 @@ func (e *Engine) await(n *run, s *shelf, word *atomic.Uint64, least uint64) bool
 			cpu.Pause()
 		}
 	}
+	e.fence(n.board.Ptr())
 	n.eager, n.shelf, n.word, n.least = false, raw.RefTo(s), raw.RefTo(word), least
 	e.awaiting.push(&n.chain)
 	e.node.ring(e.node.own.Ptr()) // a thread that is asleep has not set this alarm
@@ -137,13 +180,14 @@ func (e *Engine) resume() {
 }
 
 // endPass moves on to the next rounds. All members know alike whether these had data in bays.
-func (e *Engine) endPass(n *run, p *plan.Plan) {
+func (e *Engine) endPass(n *run, p *plan.Plan, piece int) {
 	b := n.board.Ptr()
 	if p.Meets {
+		e.fence(b)
 		b.seen = b.next
 	}
 	b.next += uint64(p.Rounds)
-	if b.train++; b.next-b.told >= doneBatch || n.buffers[plan.Posted].piece*int(p.Widest) > postInline {
+	if b.train++; b.next-b.told >= doneBatch || piece*int(p.Widest) > postInline {
 		e.tellDone(b)
 	}
 }

@@ -42,6 +42,12 @@ type run struct {
 
 	meter raw.Ref[Meter] // that times it, or nil
 	began uint64
+
+	// A brief call has these in place of buffers:
+	brief  bool
+	bases  [plan.Buffers]uintptr
+	count  int
+	caller uintptr
 }
 
 const runSize = int(unsafe.Sizeof(run{}))
@@ -59,7 +65,7 @@ func (e *Engine) newRun(r *Request, c *Comm, p *plan.Plan, caller uintptr) *run 
 	n := raw.At[run](e.memory.alloc(runSize))
 	n.request, n.comm, n.plan = raw.RefTo(r), raw.RefTo(c), raw.RefTo(p)
 	n.step, n.pending, n.blocked, n.eager, n.tempSize = 0, 0, false, r.blocking, 0
-	n.whole, n.segment, n.offset, n.meter = 0, 0, 0, 0
+	n.whole, n.segment, n.offset, n.meter, n.brief = 0, 0, 0, 0, false
 	n.buffers[plan.In].all.layout, n.buffers[plan.Out].all.layout = 0, 0
 	return n
 }
@@ -73,6 +79,12 @@ func (n *run) adopt(r *Request) *Request {
 
 // StartCollective starts a plan whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Request {
+	if b := (Brief{}); cached.Plan.BriefBelow > 0 && call.brief(cached.Plan, &b) {
+		if r := e.startBrief(c, cached, &b); r != nil {
+			return r
+		}
+		return e.requests.at(Sent)
+	}
 	r := e.newWhole(c, collective)
 	r.blocking, c.blocking = true, (c.blocking+1)&MaxTag
 	n := e.newRun(r, c, cached.Plan, call.Caller)
@@ -130,7 +142,7 @@ func (e *Engine) begin(n *run, tag int32, call *Collective) {
 func (e *Engine) interpret(n *run) {
 	for p := n.plan.Ptr(); e.takeSteps(n, p.Steps); {
 		if p.Rounds > 0 {
-			e.endPass(n, p)
+			e.endPass(n, p, n.buffers[plan.Posted].piece)
 		}
 		// Ranks that disagree about a size would not agree about the passes.
 		if n.offset+n.segment >= n.whole || n.request.Ptr().Status.Mismatch {
@@ -241,17 +253,24 @@ func (n *run) check(source int32, sent, room int) {
 
 func (e *Engine) runReady() {
 	for n := first[run](&e.ready); n != nil; n = first[run](&e.ready) {
-		e.ready.remove(&n.chain)
-		e.interpret(n)
+		if e.ready.remove(&n.chain); n.brief {
+			e.runBrief(n)
+		} else {
+			e.interpret(n)
+		}
+	}
+}
+
+func (n *run) stopMeter() {
+	if m := n.meter.Ptr(); m != nil {
+		m.Samples[m.Timed%MostSamples] = cpu.Ticks() - n.began
+		m.Timed++
 	}
 }
 
 func (e *Engine) finishRun(n *run) {
 	r := n.request.Ptr()
-	if m := n.meter.Ptr(); m != nil {
-		m.Samples[m.Timed%MostSamples] = cpu.Ticks() - n.began
-		m.Timed++
-	}
+	n.stopMeter()
 	n.buffers[plan.In].all.hold(-1)
 	n.buffers[plan.Out].all.hold(-1)
 	if n.tempSize > 0 {

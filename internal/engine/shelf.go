@@ -30,13 +30,14 @@ const (
 )
 
 type shelf struct {
-	done atomic.Uint64 // its owner has read all that it will of the rounds below this
+	_    [2 * cacheLine]byte // which the compiler reads, to check for nil
+	done atomic.Uint64       // its owner has read all that it will of the rounds below this
 	_    [2*cacheLine - 8]byte
 	// The lowest round that a sleeper awaits, as a post or as done, or 0.
 	alarm    atomic.Uint64
 	_        [2*cacheLine - 8]byte
 	sleepers [MaxNodeRanks / 64]atomic.Uint64 // by index on the node
-	_        [4096 - 4*cacheLine - MaxNodeRanks/8]byte
+	_        [4096 - 6*cacheLine - MaxNodeRanks/8]byte
 	posts    [shelfPosts]post
 }
 
@@ -58,9 +59,14 @@ type Board struct {
 	told uint64 // what own.done holds
 	seen uint64 // every member is known to be done with the rounds below this
 
-	free    int          // where the next data goes; the rest of its bay is free
-	usedTil [bays]uint64 // one more than the last round with data in each
-	train   int          // passes in a row in which this rank has only read
+	free     int           // where the next data goes; the rest of its bay is free
+	usedTil  [bays]uint64  // one more than the last round with data in each
+	unfenced uint64        // the round of a post after which the alarm has not been read, or 0
+	barrier  atomic.Uint32 // a store to which is a fence
+	reserved uintptr       // for the post that is being written
+	run      run           // of its brief calls
+	caughtUp uint64        // the last round whose post it had to wait for
+	train    int           // passes in a row in which this rank has only read
 }
 
 func (s *shelf) post(round uint64) *post { return &s.posts[round%shelfPosts] }

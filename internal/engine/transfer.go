@@ -27,6 +27,7 @@ type Comm struct {
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.
 	blocking, immediate, persistent, aside int32
+	recent                                 raw.Ref[Cached] // the entry of plans that was looked at last
 	board                                  raw.Ref[Board]
 	plans                                  *planCache
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -52,12 +51,12 @@ func read(file io.Reader, path string) ([]Host, error) {
 	return l.finish(path)
 }
 
-var equals = regexp.MustCompile(`[\s\pZ]*=[\s\pZ]*`)
+var equals = expression(`[\s\pZ]*=[\s\pZ]*`)
 
 func (l *list) addLine(line string) error {
 	line, _, _ = strings.Cut(line, "#")
 	line, _, _ = strings.Cut(line, "//")
-	words := strings.Fields(equals.ReplaceAllString(line, "="))
+	words := strings.Fields(equals().ReplaceAllString(line, "="))
 	if len(words) == 0 {
 		return nil
 	}

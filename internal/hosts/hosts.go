@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -88,22 +89,22 @@ func count(text string) (int, error) {
 }
 
 var (
-	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
-	plainUser = regexp.MustCompile(`^\w[\w.@-]*$`)
+	plainName = expression(`^\w[\w.-]*$`)
+	plainUser = expression(`^\w[\w.@-]*$`)
 )
 
 const longestName = 254 // DNS's limit, with a last dot
 
 func isAddress(text string) bool {
 	address, err := netip.ParseAddr(text)
-	return err == nil && (address.Zone() == "" || plainName.MatchString(address.Zone()))
+	return err == nil && (address.Zone() == "" || plainName().MatchString(address.Zone()))
 }
 
 func (m mention) check() error {
-	if len(m.Name) > longestName || !plainName.MatchString(m.Name) && !isAddress(m.Name) {
+	if len(m.Name) > longestName || !plainName().MatchString(m.Name) && !isAddress(m.Name) {
 		return fmt.Errorf("%.80q is not a host name or an address", m.Name)
 	}
-	if m.User != "" && !plainUser.MatchString(m.User) {
+	if m.User != "" && !plainUser().MatchString(m.User) {
 		return fmt.Errorf("%.80q is not a user name", m.User)
 	}
 	return nil
@@ -156,4 +157,9 @@ func (l *list) finish(source string) ([]Host, error) {
 		return nil, fault.New(fault.Arg, "%s names no host that has a slot", source)
 	}
 	return l.hosts, nil
+}
+
+// expression compiles one when it is first used, since most jobs name no host.
+func expression(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

@@ -3,7 +3,6 @@ package hosts
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -32,10 +31,10 @@ func Slurm(nodeList, tasksPerNode string) ([]Host, error) {
 
 var (
 	// A pattern runs to the next comma or space outside brackets. A stray bracket stays in it, to be refused.
-	nodePattern = regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,\s])+`)
-	numberGroup = regexp.MustCompile(`\[([^\[\]]*)\]`)
-	numberSpan  = regexp.MustCompile(`^(\d{1,18})(?:-(\d{1,18}))?$`)
-	taskRun     = regexp.MustCompile(`^(\d+)(?:\(x(\d+)\))?$`)
+	nodePattern = expression(`(?:\[[^\[\]]*\]|[^,\s])+`)
+	numberGroup = expression(`\[([^\[\]]*)\]`)
+	numberSpan  = expression(`^(\d{1,18})(?:-(\d{1,18}))?$`)
+	taskRun     = expression(`^(\d+)(?:\(x(\d+)\))?$`)
 )
 
 // A pattern is texts with a group of numbers between each and the next.
@@ -50,7 +49,7 @@ type span struct{ first, last, width int }
 func expandNodes(nodeList string) (names []string, err error) {
 	var patterns []pattern
 	total := 0
-	for _, text := range nodePattern.FindAllString(nodeList, MaxHosts+1) {
+	for _, text := range nodePattern().FindAllString(nodeList, MaxHosts+1) {
 		p, size, err := parsePattern(text)
 		if err != nil {
 			return nil, err
@@ -68,8 +67,8 @@ func expandNodes(nodeList string) (names []string, err error) {
 
 // parsePattern also returns the number of names, or any number above MaxHosts if it is.
 func parsePattern(text string) (p pattern, size int, err error) {
-	p.texts, size = numberGroup.Split(text, -1), 1
-	groups := numberGroup.FindAllStringSubmatch(text, -1)
+	p.texts, size = numberGroup().Split(text, -1), 1
+	groups := numberGroup().FindAllStringSubmatch(text, -1)
 	if len(strings.Join(p.texts, ""))+len(groups) > longestName {
 		return p, 0, fmt.Errorf("a name is longer than %d characters", longestName)
 	}
@@ -77,7 +76,7 @@ func parsePattern(text string) (p pattern, size int, err error) {
 		var spans []span
 		numbers := 0
 		for word := range strings.SplitSeq(group[1], ",") {
-			ends := numberSpan.FindStringSubmatch(word)
+			ends := numberSpan().FindStringSubmatch(word)
 			if ends == nil {
 				return p, 0, fmt.Errorf("%.80q is not a number or a range", word)
 			}
@@ -124,7 +123,7 @@ func expandTasks(tasksPerNode string, nodes int) (slots []int, err error) {
 	}
 	total := 0
 	for word := range strings.SplitSeq(tasksPerNode, ",") {
-		run := taskRun.FindStringSubmatch(strings.TrimSpace(word))
+		run := taskRun().FindStringSubmatch(strings.TrimSpace(word))
 		if run == nil {
 			return nil, fmt.Errorf("%.80q is not like 2 or 2(x3)", word)
 		}

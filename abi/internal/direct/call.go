@@ -19,6 +19,11 @@ func call(f *handle.Frame) bool {
 			*raw.At[handle.Handle](uintptr(a[6])) = sent
 			return true
 		}
+	case handle.MPI_Barrier, handle.MPI_Bcast, handle.MPI_Gather, handle.MPI_Scatter, handle.MPI_Allgather, handle.MPI_Alltoall,
+		handle.MPI_Reduce, handle.MPI_Allreduce, handle.MPI_Reduce_scatter_block, handle.MPI_Scan, handle.MPI_Exscan:
+		if taken, made := brief(f); taken {
+			return made
+		}
 	case handle.MPI_Comm_rank:
 		c := comm(a[0])
 		return c != nil && store(a[1], 4, c.Rank)

@@ -4,7 +4,47 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
 )
+
+// brief makes a short collective of a plain datatype without describing it. It
+// reports whether it has taken the call, and if so, whether that has been made.
+func brief(f *handle.Frame) (taken, made bool) {
+	a := &f.Args
+	var b engine.Brief
+	var word int
+	b.Kind, b.Root, word = identify(f)
+	count, datatype := a[1], a[2]
+	b.Send, b.Recv, b.Caller = uintptr(a[0]), uintptr(a[3]), f.Caller
+	switch {
+	case b.Kind == plan.Barrier:
+		count, datatype = 0, handle.MPI_BYTE
+	case b.Kind == plan.Bcast:
+		b.Send, b.Recv = 0, b.Send
+	case b.Kind.Reduces():
+		count, datatype, b.Recv = a[2], a[3], uintptr(a[1])
+		op, t := handle.Ops.Lookup(handle.Handle(a[4])), handle.Committed(handle.Handle(datatype))
+		if op == nil || t == nil || op.Predefined == 0 {
+			return false, false
+		}
+		if b.Kernel = reduce.For(op.Predefined, t); b.Kernel == 0 {
+			return false, false
+		}
+	case a[4] != count || a[5] != datatype || b.Send == engine.InPlace && b.Kind == plan.Scatter:
+		return false, false
+	}
+	c, size := comm(word), handle.PlainSize(handle.Handle(datatype))
+	if c == nil || size == 0 || uint(count) >= 1<<32 {
+		return false, false
+	}
+	b.Item, b.Count = count*size, count
+	e := handle.Process.Load().Engine
+	e.Lock()
+	r, taken := e.StartBrief(c, &b)
+	made = r == nil || block(e, f, r, nil)
+	e.Unlock()
+	return taken, made
+}
 
 // collective runs a collective whose plan an earlier call has left in the cache.
 func collective(e *engine.Engine, f *handle.Frame) bool {

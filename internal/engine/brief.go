@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"math/bits"
+
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// The commonest collectives are short, on one node, and of data without gaps. Their plans
+// only post, copy and combine whole items, in one pass. Such a call takes a few dozen
+// nanoseconds, so it runs in its board's own run, on plain addresses, and gets a request
+// only if it has to wait.
+
+// Brief is such a call. A buffer that the rank does not use may be anything.
+type Brief struct {
+	Kind       plan.Kind
+	Kernel     reduce.Kernel
+	Root       int
+	Send, Recv uintptr
+	Item       int // bytes
+	Count      int // of a reduction's elements
+	Caller     uintptr
+}
+
+// StartBrief is StartCollective for a door that has described nothing yet. It starts only a call
+// that is valid, brief, and like an earlier one. The request is nil if the call is over already.
+func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
+	if uint(b.Root) >= uint(len(c.Peers)) {
+		return nil, false
+	}
+	key, cached := cacheKey(b.Kind, b.Root, bits.Len(uint(b.Item)), b.Send == InPlace), c.recent.Ptr()
+	if cached == nil || cached.key != key {
+		if c.plans == nil {
+			return nil, false
+		}
+		cached = c.plans.find(key)
+		c.recent = raw.RefTo(cached)
+	}
+	if !cached.holds() || b.Item >= cached.Plan.BriefBelow || cached.sends && int(b.Send) <= 0 || cached.receives && int(b.Recv) <= 0 {
+		return nil, false
+	}
+	if own := uintptr(c.Rank * b.Item); b.Item > 0 && (b.Send == b.Recv || b.Send+own == b.Recv || b.Recv+own == b.Send) {
+		return nil, false
+	}
+	return e.startBrief(c, cached, b), true
+}
+
+// brief fills in b, if the call is brief.
+func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
+	b.Send, b.Recv, b.Item, b.Caller = call.In.all.addr, call.Out.all.addr, max(call.In.item, call.Out.item), call.Caller
+	if b.Item >= p.BriefBelow || call.In.all.layout|call.Out.all.layout != 0 || call.In.present && call.Out.present && call.In.item != call.Out.item {
+		return false
+	}
+	if b.Kernel = call.Kernel; b.Kernel != 0 {
+		b.Count = b.Item / call.Element.Ptr().Size()
+	}
+	return true
+}
+
+func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
+	n, p := &c.board.Ptr().run, cached.Plan
+	c.blocking = (c.blocking + 1) & MaxTag
+	n.request, n.plan, n.step, n.eager, n.meter = 0, raw.RefTo(p), 0, true, 0
+	n.whole, n.kernel, n.count, n.caller = b.Item, b.Kernel, b.Count, b.Caller
+	n.bases[plan.In], n.bases[plan.Out] = b.Send, b.Recv
+	if n.tempSize = int(p.Temps) * b.Item; n.tempSize > 0 {
+		n.bases[plan.Temp] = e.memory.alloc(n.tempSize)
+	}
+	if m := cached.Meter; m != nil {
+		if m.Left--; m.Timing {
+			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
+		}
+	}
+	if e.runBrief(n) && n.request == 0 {
+		return nil
+	}
+	return e.requestOf(n)
+}
+
+func (e *Engine) requestOf(n *run) *Request {
+	if n.request == 0 {
+		r := e.newWhole(n.comm.Ptr(), collective)
+		r.phase, r.blocking, r.Caller, n.request = running, true, n.caller, raw.RefTo(r)
+	}
+	return n.request.Ptr()
+}
+
+// runBrief is interpret for a brief call, and reports whether that is over.
+func (e *Engine) runBrief(n *run) bool {
+	p, item := n.plan.Ptr(), n.whole
+	for i := n.step; i < len(p.Steps); i++ {
+		s := &p.Steps[i]
+		left := e.address(n, &s.Src)
+		switch {
+		case left == unposted:
+			n.step = i
+			return false
+		case s.Op == plan.Post:
+			size, hole := int(s.Src.Count)*item, int(s.Right.Count)*item
+			to := e.reservePost(n, s.Dst.Round, size)
+			if to == 0 {
+				n.step = i
+				return false
+			}
+			if before := int(s.Right.First) * item; hole > smallHole {
+				raw.Copy(to, left, before)
+				to, left, size = to+uintptr(before+hole), left+uintptr(before+hole), size-before-hole
+			}
+			copyShort(to, left, size)
+			e.publishPost(n, s.Dst.Round)
+		case s.Op == plan.Reduce:
+			right := e.address(n, &s.Right)
+			if right == unposted {
+				n.step = i
+				return false
+			}
+			if left != mismatched && right != mismatched {
+				n.kernel.Apply(n.own(&s.Dst), left, right, n.count)
+			}
+		case s.Op == plan.Copy && left != mismatched:
+			copyShort(n.own(&s.Dst), left, int(s.Dst.Count)*item)
+		}
+	}
+	if e.endPass(n, p, item); n.tempSize > 0 {
+		e.memory.free(n.bases[plan.Temp], n.tempSize)
+	}
+	if n.stopMeter(); n.request != 0 {
+		e.complete(n.request.Ptr())
+	}
+	return true
+}
+
+// What address returns in place of one.
+const (
+	unposted   = ^uintptr(1)
+	mismatched = ^uintptr(2)
+)
+
+func (n *run) own(s *plan.Span) uintptr { return n.bases[s.Buffer&3] + uintptr(int(s.First)*n.whole) }
+
+func (e *Engine) address(n *run, s *plan.Span) uintptr {
+	if s.Buffer != plan.Posted {
+		return n.own(s)
+	}
+	return e.postedAddress(n, s)
+}
+
+func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
+	b := n.board.Ptr()
+	from, round := b.shelves.at(int(s.From)), b.next+uint64(s.Round)
+	p := from.post(round)
+	if p.stamp.Load() < round && !e.awaitPost(n, from, round) {
+		return unposted
+	}
+	if p.item != uint32(n.whole) {
+		e.requestOf(n)
+		n.check(s.From, int(p.item), n.whole)
+		return mismatched
+	}
+	if b.train > trainLength {
+		from.lookAhead(round)
+	}
+	return raw.Addr(from) + uintptr(p.offset) + uintptr(int(s.First)*n.whole)
+}
+
+func copyShort(to, from uintptr, n int) {
+	switch n {
+	case 4:
+		*raw.At[uint32](to) = *raw.At[uint32](from)
+	case 8:
+		*raw.At[uint64](to) = *raw.At[uint64](from)
+	default:
+		raw.Copy(to, from, n)
+	}
+}
