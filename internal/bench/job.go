@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"os"
 	"slices"
 	"unsafe"
@@ -29,6 +30,7 @@ type job struct {
 
 	members       []member
 	room          int // the bytes that a buffer may hold
+	rootRoom      int // and that one rank may take to gather the operands of a reduction
 	send, receive []byte
 	loaded        *workload // whose data the send buffer holds
 	trials        map[Case]*trial
@@ -66,9 +68,10 @@ func join(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, err
 		}
 		hosts[numbers[m.host]].Ranks++
 	}
-	j.room = min(c.Max, 1<<40) * max(j.ranks, windowMessages)
+	j.room, j.rootRoom = min(c.Max, 1<<40)*max(j.ranks, windowMessages), math.MaxInt
 	for _, m := range j.members {
 		j.room = min(j.room, int(m.memory)/hosts[numbers[m.host]].Ranks/memoryShare)
+		j.rootRoom = min(j.rootRoom, int(m.memory)/memoryShare)
 	}
 	// Pages that are never touched cost nothing. The extra is for padding, and to see overruns in.
 	j.send, j.receive = make([]byte, j.room+j.ranks+lineBytes), make([]byte, j.room+j.ranks+lineBytes)

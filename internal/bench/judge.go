@@ -20,8 +20,8 @@ var outdone = map[string]string{"reduce": "allreduce", "barrier": "allreduce", "
 
 // broken reports whether the times differ by more than the rule allows.
 func (f Finding) broken() bool {
-	if f.Rule == Tuner {
-		return f.Slow.Micros > 1.10*f.Fast.Micros
+	if f.Rule == Tuner { // an algorithm that is behind itself was still the right choice
+		return f.Chosen != f.Fast.Forced && f.Slow.Micros > 1.10*f.Fast.Micros
 	}
 	return f.Slow.Micros > 1.15*f.Fast.Micros
 }
@@ -33,7 +33,7 @@ func suspects(rows []Row) (found []Finding) {
 		against := func(rule Rule, rivals ...Timed) {
 			if len(rivals) > 0 {
 				best := slices.MinFunc(rivals, func(a, b Timed) int { return cmp.Compare(a.Micros, b.Micros) })
-				if f := (Finding{rule, row.timed(), best}); f.broken() {
+				if f := (Finding{rule, row.Chosen, row.timed(), best}); f.broken() {
 					found = append(found, f)
 				}
 			}
@@ -52,7 +52,7 @@ func suspects(rows []Row) (found []Finding) {
 		for _, f := range row.ByHand {
 			against(Guideline, Timed{Case{Op: row.Op, Bytes: row.Bytes, ByHand: f.Name}, f.Micros})
 		}
-		if best, ok := row.Best(); ok && best.Name != row.Chosen {
+		if best, ok := row.Best(); ok {
 			against(Tuner, Timed{Case{Op: row.Op, Bytes: row.Bytes, Forced: best.Name}, best.Micros})
 		}
 	}

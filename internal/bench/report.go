@@ -64,9 +64,10 @@ type Timed struct {
 
 // Finding is a case that should be no slower than another, and is.
 type Finding struct {
-	Rule Rule  `json:"rule"`
-	Slow Timed `json:"slow"`
-	Fast Timed `json:"fast"`
+	Rule   Rule   `json:"rule"`
+	Chosen string `json:"chosen,omitempty"` // the tuner's algorithm in the slow case
+	Slow   Timed  `json:"slow"`
+	Fast   Timed  `json:"fast"`
 }
 
 // Wrong is a case that delivered wrong data.

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -106,12 +105,11 @@ func (w *workload) measure(trials []*trial) (*Row, error) {
 	}
 	own := trials[0]
 	unsettled := own.unsettled()
-	err := contest(trials, w.Repeats, w.Batch, func(t *trial) bool {
-		best := slices.MinFunc(trials, func(a, b *trial) int { return cmp.Compare(a.fastest, b.fastest) })
-		return t != own && t.fastest > hopeless*best.fastest
-	})
-	if err == nil { // the tuner has probably moved on from the algorithm that was checked
-		_, err = own.batch(1, true)
+	err := contest(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.outclassed(trials) })
+	for _, t := range trials { // again, now that the tuner has moved on and every ring has gone round
+		if err == nil && (t == own || len(t.samples) > 1) {
+			err = t.check()
+		}
 	}
 	if err != nil || own.failed {
 		return nil, err
@@ -143,6 +141,7 @@ func (j *job) retry(suspects []Finding, stage string) (kept []Finding, err error
 		if err := contest([]*trial{slow, fast}, retrialPairs, 2*j.Batch, func(*trial) bool { return false }); err != nil {
 			return nil, err
 		}
+		f.Chosen = slow.chosen()
 		if f, ok := upheld(f, slow.samples, fast.samples); ok {
 			kept = append(kept, f)
 		}

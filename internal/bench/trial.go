@@ -78,13 +78,19 @@ func (t *trial) chosen() string {
 // fit returns how many calls fill a time.
 func (t *trial) fit(d time.Duration) int { return int(math.Ceil(d.Seconds() / t.fastest)) }
 
-// begin checks the data, and finds out roughly how long a call takes.
-func (t *trial) begin() error {
-	t.fastest = math.Inf(1)
+// check makes one call, and checks all of its data.
+func (t *trial) check() error {
 	err := t.enter()
 	if err == nil {
 		_, err = t.batch(1, true)
 	}
+	return err
+}
+
+// begin checks the data, and finds out roughly how long a call takes.
+func (t *trial) begin() error {
+	t.fastest = math.Inf(1)
+	err := t.check()
 	for n := 2; err == nil && n <= t.fit(t.Batch/2); n *= 4 {
 		_, err = t.batch(n, false)
 	}
@@ -96,10 +102,10 @@ func (t *trial) unsettled() bool {
 	return t.op.pair == nil && t.Forced == "" && t.calls < settlingCalls
 }
 
-// settle gives the tuner the calls that it needs, or stops if they would take longer than limit.
+// settle gives the tuner the calls that it needs, unless they would take longer than limit.
 func (t *trial) settle(limit time.Duration) error {
 	err := t.enter()
-	for err == nil && t.unsettled() && settlingCalls-t.calls <= t.fit(limit) {
+	if err == nil && t.unsettled() && settlingCalls-t.calls <= t.fit(limit) {
 		_, err = t.batch(settlingCalls-t.calls, false)
 	}
 	return err
@@ -122,7 +128,7 @@ func (t *trial) sample(length time.Duration) error {
 }
 
 // contest samples the trials turn and turn about, since a machine's speed drifts.
-// It passes over those that the function skip names.
+// After their first sample it passes over those for which skip is true.
 func contest(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) error {
 	for _, t := range trials {
 		t.samples = nil
@@ -139,6 +145,13 @@ func contest(trials []*trial, repeats int, length time.Duration, skip func(*tria
 		}
 	}
 	return nil
+}
+
+// outclassed reports whether the trial, at its best, is far behind an algorithm's usual time.
+func (t *trial) outclassed(rivals []*trial) bool {
+	return slices.ContainsFunc(rivals, func(r *trial) bool {
+		return r.ByHand == "" && !r.failed && t.fastest*1e6 > hopeless*median(r.samples)
+	})
 }
 
 func (t *trial) figure() Figure {

@@ -28,7 +28,7 @@ type step func() error
 // newWorkload returns nil if the job's buffers are too small.
 func (j *job) newWorkload(op *operation, bytes int) *workload {
 	w := &workload{job: j, op: op, bytes: bytes, peer: j.partner(op), messages: 1, datatype: datatype.Uint8}
-	if bytes > j.room/op.widest(j.ranks) {
+	if bytes > j.room/op.widest(j.ranks) || op.kind.Reduces() && bytes > j.rootRoom/j.ranks {
 		return nil
 	}
 	out, in := op.shape(w)

@@ -75,11 +75,16 @@ func drawing(rows []bench.Row, list []curve, unit string) (template.HTML, error)
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{235}, color.Gray{235}
 	p.Add(grid)
-	for _, c := range list {
+	for place, c := range list {
 		var points plotter.XYs
+		aside := 0.0
+		if len(rows) == 1 { // lone points would hide each other
+			aside = float64(place) - float64(len(list)-1)/2
+			p.X.Min, p.X.Max = x(0)-float64(len(list)), x(0)+float64(len(list))
+		}
 		for i, value := range c.Values {
 			if value > 0 {
-				points = append(points, plotter.XY{X: x(i), Y: value})
+				points = append(points, plotter.XY{X: x(i) + aside, Y: value})
 			}
 		}
 		line, dots, err := plotter.NewLinePoints(points)

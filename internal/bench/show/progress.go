@@ -3,24 +3,26 @@ package show
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/tutti-mpi/tutti/internal/bench"
 )
 
-// Meter shows progress: as a bar on a terminal, and elsewhere as a line for each fifth of a stage.
+// Meter shows progress: as a bar on a terminal, and elsewhere as a line for each stage and every few seconds.
 type Meter struct {
 	To       io.Writer
 	Terminal bool
 
-	last bench.Progress
-	bar  *progressbar.ProgressBar
+	stage string
+	said  time.Time
+	bar   *progressbar.ProgressBar
 }
 
 // Show shows how far the run has come. A failure to do so does not matter to the run.
 func (m *Meter) Show(p bench.Progress) {
-	fresh := p.Stage != m.last.Stage
+	fresh := p.Stage != m.stage
 	if m.Terminal {
 		if fresh {
 			m.Clear()
@@ -28,13 +30,14 @@ func (m *Meter) Show(p bench.Progress) {
 				progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetWidth(20), progressbar.OptionSetRenderBlankState(true))
 		}
 		_ = m.bar.Set(p.Done)
-	} else if fresh || 5*p.Done/p.Total > 5*m.last.Done/p.Total {
+	} else if fresh || time.Since(m.said) >= 5*time.Second {
+		m.said = time.Now()
 		fmt.Fprintf(m.To, "tutti: %s: %d of %d done\n", p.Stage, p.Done, p.Total)
 	}
-	m.last = p
+	m.stage = p.Stage
 }
 
-// Clear takes the bar off the screen, until the next Show.
+// Clear takes the bar off the screen.
 func (m *Meter) Clear() {
 	if m.bar != nil {
 		_ = m.bar.Clear()

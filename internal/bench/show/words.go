@@ -55,11 +55,11 @@ func heading(row bench.Row) string {
 
 // Wrong words a case of wrong data.
 func Wrong(w bench.Wrong) string {
-	text := name(w.Case)
+	text := fmt.Sprintf("wrong data on rank %d in %s", w.Rank, name(w.Case))
 	if w.Chosen != "" {
-		text += " by the tuner's choice, now " + w.Chosen + ","
+		text += ", for which the tuner has chosen " + w.Chosen
 	}
-	return fmt.Sprintf("wrong data: %s on rank %d", text, w.Rank)
+	return text
 }
 
 // verdict returns the lines that answer whether the job is healthy.
@@ -68,8 +68,12 @@ func verdict(r *bench.Report) (lines []string) {
 		lines = append(lines, Wrong(w))
 	}
 	for _, f := range r.Findings {
+		slow := name(f.Slow.Case)
+		if f.Chosen != "" {
+			slow += " (" + f.Chosen + ")"
+		}
 		lines = append(lines, fmt.Sprintf("%s: %s takes %s µs, %.2f times the %s µs of %s",
-			f.Rule, name(f.Slow.Case), number(f.Slow.Micros), f.Slow.Micros/f.Fast.Micros, number(f.Fast.Micros), name(f.Fast.Case)))
+			f.Rule, slow, number(f.Slow.Micros), f.Slow.Micros/f.Fast.Micros, number(f.Fast.Micros), name(f.Fast.Case)))
 	}
 	switch {
 	case !r.Complete:
