@@ -40,7 +40,7 @@ type job struct {
 // member is what a rank tells the others about itself.
 type member struct {
 	host   [64]byte // Linux's limit
-	node   int64    // the first rank that it shares memory with
+	node   int64    // the first rank on its node
 	memory int64    // bytes available on its host
 }
 

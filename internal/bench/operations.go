@@ -14,7 +14,7 @@ type operation struct {
 	shape func(w *workload) (out, in []pattern)
 
 	pair    func(w *workload) step // set for point to point, which has no kind
-	network bool                   // the pair do not share memory
+	network bool                   // the pair are on different nodes
 	byHand  []substitute
 }
 
