@@ -3,11 +3,7 @@ package engine
 import (
 	"fmt"
 	"runtime"
-	"syscall"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/cpu"
 )
@@ -52,7 +48,7 @@ func (e *Engine) serve(silence time.Duration) {
 		if armed {
 			polls, wanted = n.napWhilePolled(polls, wanted, int(time.Until(due)/nap))
 		} else {
-			n.doze(time.Until(due))
+			blockOn(&n.summons, 0, max(int64(time.Until(due)), 1))
 		}
 		e.Lock()
 		if n.floatMode != cpu.FloatMode() {
@@ -82,7 +78,7 @@ func (e *Engine) serve(silence time.Duration) {
 func (n *network) napWhilePolled(polls, wanted uint32, most int) (uint32, uint32) {
 	entersyscallblock()
 	for unwanted := 0; ; most-- {
-		n.awaitSummons(nap)
+		futexSleep(&n.summons, 0, int64(nap))
 		p, w := n.polls, n.wanted
 		if unwanted++; w != wanted {
 			unwanted = 0
@@ -94,22 +90,6 @@ func (n *network) napWhilePolled(polls, wanted uint32, most int) (uint32, uint32
 	}
 	exitsyscall()
 	return polls, wanted
-}
-
-//go:nosplit
-//go:norace
-func (n *network) doze(limit time.Duration) {
-	entersyscallblock()
-	n.awaitSummons(max(limit, 0))
-	exitsyscall()
-}
-
-//go:nosplit
-//go:norace
-//go:nocheckptr
-func (n *network) awaitSummons(limit time.Duration) {
-	span := syscall.Timespec{Sec: int64(limit / time.Second), Nsec: int64(limit % time.Second)}
-	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&n.summons)), futexWait, 0, uintptr(unsafe.Pointer(&span)), 0, 0)
 }
 
 // standIn answers the doorbell until the work is done, the program is back or a tick

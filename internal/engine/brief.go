@@ -160,8 +160,8 @@ func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
 		n.check(s.From, int(p.item), n.whole)
 		return mismatched
 	}
-	if b.train > trainLength {
-		from.lookAhead(round)
+	if b.train > trainLength && round-b.caughtUp >= paidTrain/2 { // the writer is well ahead
+		cpu.Fetch(raw.Addr(from.post(round+postsAhead/2)), 1)
 	}
 	return raw.Addr(from) + uintptr(p.offset) + uintptr(int(s.First)*n.whole)
 }

@@ -30,9 +30,10 @@ type Engine struct {
 	awaiting  queue // collectives that wait for a shelf
 	callbacks queue // collectives that wait for a user's operator
 
-	rows      [shelfRows]uintptr // of shelves, as far as they are mapped
-	rowsTaken uint64
-	retired   queue // boards whose shelves may still be read
+	rows       [shelfRows]uintptr // of shelves, as far as they are mapped
+	alarmsSure int64              // when no writer can have missed those that are set
+	rowsTaken  uint64
+	retired    queue // boards whose shelves may still be read
 
 	events   uint64 // completions and early arrivals so far
 	waiters  int    // callers inside a wait

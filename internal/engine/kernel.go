@@ -16,12 +16,21 @@ const (
 	futexWake = 1
 )
 
-// futex waits while *word is value, or wakes that many sleepers.
+// futexSleep sleeps while *word is value, for at most limit nanoseconds if that is positive.
 //
 //go:nosplit
 //go:norace
-func futex(word *atomic.Uint32, op, value uintptr) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), op, value, 0, 0, 0)
+//go:nocheckptr
+func futexSleep(word *atomic.Uint32, value uintptr, limit int64) {
+	span, timeout := syscall.Timespec{Sec: limit / 1e9, Nsec: limit % 1e9}, uintptr(0)
+	if limit > 0 {
+		timeout = uintptr(unsafe.Pointer(&span))
+	}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, value, timeout, 0, 0)
+}
+
+func futexWakeOne(word *atomic.Uint32) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1, 0, 0, 0)
 }
 
 func yieldThread() { _, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_YIELD, 0, 0, 0, 0, 0, 0) }

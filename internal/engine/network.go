@@ -85,7 +85,7 @@ func (e *Engine) sendOnErrand(w *wire) {
 
 func (n *network) summon() {
 	if n.summons.Swap(1) == 0 {
-		futex(&n.summons, futexWake, 1)
+		futexWakeOne(&n.summons)
 	}
 }
 

@@ -144,7 +144,7 @@ func (n *node) ring(s *station) {
 	switch {
 	case !n.rouse(s):
 	case n.bell < 0:
-		futex(&s.asleep, futexWake, 1)
+		futexWakeOne(&s.asleep)
 	default:
 		n.ringBell(&s.bell)
 	}

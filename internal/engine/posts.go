@@ -58,31 +58,10 @@ func (e *Engine) publishPost(n *run, inPass uint8) {
 	round, own := b.next+uint64(inPass), b.own.Ptr()
 	p := own.post(round)
 	p.item, p.offset = uint32(n.whole), uint32(b.reserved-raw.Addr(own))
-	if n.brief && n.plan.Ptr().Meets { // the others' posts can be fetched while this one goes out
-		cpu.Publish(&p.stamp, round)
-		b.unfenced = round
-	} else {
-		p.stamp.Store(round)
-		e.soundAlarm(own, round)
-	}
+	cpu.Publish(&p.stamp, round)
+	e.soundAlarm(own, round)
 	if b.train = -1; round+postsAhead < b.seen+shelfPosts {
 		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
-	}
-}
-
-// fence finishes what publishPost has put off. It must come before the rank waits long, or returns.
-func (e *Engine) fence(b *Board) {
-	if b.unfenced != 0 {
-		b.barrier.Store(0)
-		e.soundAlarm(b.own.Ptr(), b.unfenced)
-		b.unfenced = 0
-	}
-}
-
-// lookAhead starts to fetch a batch of posts, if the writer has done with it.
-func (s *shelf) lookAhead(round uint64) {
-	if last := round + 2*postsAhead - 1; round%postsAhead == 0 && s.post(last).stamp.Load() >= last {
-		cpu.Fetch(raw.Addr(s.post(round+postsAhead)), postsAhead-1)
 	}
 }
 
@@ -161,7 +140,6 @@ func (e *Engine) await(n *run, s *shelf, word *atomic.Uint64, least uint64) bool
 			cpu.Pause()
 		}
 	}
-	e.fence(n.board.Ptr())
 	n.eager, n.shelf, n.word, n.least = false, raw.RefTo(s), raw.RefTo(word), least
 	e.awaiting.push(&n.chain)
 	e.node.ring(e.node.own.Ptr()) // a thread that is asleep has not set this alarm
@@ -183,7 +161,6 @@ func (e *Engine) resume() {
 func (e *Engine) endPass(n *run, p *plan.Plan, piece int) {
 	b := n.board.Ptr()
 	if p.Meets {
-		e.fence(b)
 		b.seen = b.next
 	}
 	b.next += uint64(p.Rounds)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -59,14 +60,12 @@ type Board struct {
 	told uint64 // what own.done holds
 	seen uint64 // every member is known to be done with the rounds below this
 
-	free     int           // where the next data goes; the rest of its bay is free
-	usedTil  [bays]uint64  // one more than the last round with data in each
-	unfenced uint64        // the round of a post after which the alarm has not been read, or 0
-	barrier  atomic.Uint32 // a store to which is a fence
-	reserved uintptr       // for the post that is being written
-	run      run           // of its brief calls
-	caughtUp uint64        // the last round whose post it had to wait for
-	train    int           // passes in a row in which this rank has only read
+	free     int          // where the next data goes; the rest of its bay is free
+	usedTil  [bays]uint64 // one more than the last round with data in each
+	reserved uintptr      // for the post that is being written
+	run      run          // of its brief calls
+	caughtUp uint64       // the last round whose post it had to wait for
+	train    int          // passes in a row in which this rank has only read
 }
 
 func (s *shelf) post(round uint64) *post { return &s.posts[round%shelfPosts] }
@@ -114,8 +113,13 @@ func (b *Board) occupy(at, size int, round uint64) {
 	}
 }
 
-// soundAlarm wakes those who sleep on the rank's shelf, if it has got as far as one awaits. As with
-// the doorbell, the caller has published and fenced; a sleeper sets the alarm and looks again.
+// The alarm differs from the doorbell in that the writer makes no fence, which would take a third
+// of a short broadcast's time. So it may read the alarm before its post can be seen, just as a
+// sleeper sets the alarm and misses the post. A store is seen within microseconds; a
+// sleeper therefore looks once more when alarmDelay has passed, and only then sleeps for good.
+const alarmDelay = 1e6 // nanoseconds
+
+// soundAlarm wakes those who sleep on the rank's shelf, if it has got as far as one awaits.
 func (e *Engine) soundAlarm(s *shelf, round uint64) {
 	if s.alarm.Load()-1 < round {
 		e.wakeSleepers(s)
@@ -131,20 +135,31 @@ func (e *Engine) wakeSleepers(s *shelf) {
 	}
 }
 
-// setAlarms is for the poller, which has said that it is asleep and will now look once more.
-// If the owner takes its bit before the alarm is set, the ring ends that sleep.
-func (e *Engine) setAlarms() {
+// setAlarms is for the poller, which has said that it is asleep and will now look once more. It returns
+// how long the sleep may last, or -1. If the owner takes its bit before the alarm is set, the ring ends that sleep.
+func (e *Engine) setAlarms() int64 {
+	changed, bit := false, uint64(1)<<(e.node.index%64)
 	for n := first[run](&e.awaiting); n != nil; n = raw.At[run](uintptr(n.next)) {
 		s := n.shelf.Ptr()
-		s.sleepers[e.node.index/64].Or(1 << (e.node.index % 64))
-		for old := s.alarm.Load(); old-1 >= n.least && !s.alarm.CompareAndSwap(old, n.least); {
-			old = s.alarm.Load()
+		changed = s.sleepers[e.node.index/64].Or(bit)&bit == 0 || changed
+		for old := s.alarm.Load(); old-1 >= n.least; old = s.alarm.Load() {
+			if changed = true; s.alarm.CompareAndSwap(old, n.least) {
+				break
+			}
 		}
 	}
+	now := nanotime()
+	if changed {
+		e.alarmsSure = now + alarmDelay
+	}
+	if now >= e.alarmsSure {
+		return -1
+	}
+	return e.alarmsSure - now
 }
 
 func (e *Engine) tellDone(b *Board) {
 	b.told = b.next
-	b.own.Ptr().done.Store(b.next)
+	cpu.Publish(&b.own.Ptr().done, b.next)
 	e.soundAlarm(b.own.Ptr(), b.next)
 }

@@ -30,10 +30,12 @@ func (e *Engine) lieDown(w *wait) bool {
 			e.node.lobby.Ptr().awake.Add(-1)
 			own.asleep.Store(resting)
 		}
-		e.setAlarms()
+		if w.limit = -1; e.awaiting.head != 0 {
+			w.limit = e.setAlarms()
+		}
 		moved := e.poll(w.goal.request.Ptr())
-		if w.limit = -1; !moved && e.net.hasFabric {
-			w.limit = e.fabricRest()
+		if !moved && e.net.hasFabric {
+			w.limit = int64(min(uint64(w.limit), uint64(e.fabricRest())))
 		}
 		if moved || w.limit == 0 {
 			e.node.rouse(own)
@@ -88,7 +90,7 @@ func (e *Engine) wake(s *sleeper) {
 		wakeGoroutine(s.channel.Ptr())
 	default:
 		s.private.Store(0)
-		futex(&s.private, futexWake, 1)
+		futexWakeOne(&s.private)
 	}
 }
 

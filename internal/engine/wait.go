@@ -44,7 +44,7 @@ type wait struct {
 	idleSince     int64 // zero until the first yield
 	poller        bool  // this waiter answers the doorbell
 	helper        bool  // it is the background goroutine
-	limit         int64 // on the poller's sleep, as from Fabric.Rest
+	limit         int64 // on the poller's sleep, in nanoseconds, if it is positive
 	attentive     bool
 	hurried       bool // its context can end
 	slept         bool // and has seen nothing move since
@@ -142,7 +142,7 @@ func (e *Engine) leave(w *wait) {
 		e.node.own.Ptr().attentive.Add(^uint32(0))
 	}
 	if w.poller {
-		e.polling, w.poller = false, false
+		e.polling, w.poller, w.limit = false, false, 0
 	}
 	if (!e.polling || e.callbacks.head != 0) && e.parked.head|e.watchers.head != 0 {
 		e.wakeOne()
@@ -172,7 +172,7 @@ func (e *Engine) WaitDirect(goal Goal) bool {
 		case w.poller && e.net.on:
 			e.sleepOnBell(w.limit)
 		default:
-			futex(w.sleeper.Ptr().word.Ptr(), futexWait, 1)
+			futexSleep(w.sleeper.Ptr().word.Ptr(), 1, w.limit)
 		}
 		e.Lock()
 	}

@@ -95,7 +95,7 @@ func (e *Engine) sleep(ctx context.Context, w *wait) {
 	if w.poller && e.net.on {
 		e.blockOnBell(w.limit)
 	} else {
-		blockOn(w.sleeper.Ptr().word.Ptr())
+		blockOn(w.sleeper.Ptr().word.Ptr(), 1, w.limit)
 	}
 }
 
@@ -104,9 +104,9 @@ func (e *Engine) sleep(ctx context.Context, w *wait) {
 //
 //go:nosplit
 //go:norace
-func blockOn(word *atomic.Uint32) {
+func blockOn(word *atomic.Uint32, value uintptr, limit int64) {
 	entersyscallblock()
-	futex(word, futexWait, 1)
+	futexSleep(word, value, limit)
 	exitsyscall()
 }
 
