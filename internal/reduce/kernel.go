@@ -34,10 +34,8 @@ func For(op Op, t *datatype.Type) Kernel {
 	return Kernel(t.Kind())<<8 | Kernel(op)
 }
 
-// Apply sets dst[i] = left[i] op right[i] for count elements in the type's own
-// layout, and leaves the gaps of pair types alone. The addresses need no
-// alignment. dst may equal left or right, but must not overlap them otherwise.
-func (k Kernel) Apply(dst, left, right uintptr, count int) {
+// portable is Apply in plain Go, which defines the results of every route.
+func (k Kernel) portable(dst, left, right uintptr, count int) {
 	switch op := Op(k); datatype.Kind(k >> 8) {
 	case datatype.KindInt8:
 		integers[int8](op, dst, left, right, count)
@@ -60,9 +58,9 @@ func (k Kernel) Apply(dst, left, right uintptr, count int) {
 	case datatype.KindFloat16:
 		binary16.reals(op, dst, left, right, count)
 	case datatype.KindFloat32:
-		numbers[float32](op, dst, left, right, count)
+		floats[float32, int32](op, dst, left, right, count)
 	case datatype.KindFloat64:
-		numbers[float64](op, dst, left, right, count)
+		floats[float64, int64](op, dst, left, right, count)
 	case datatype.KindFloat80:
 		x87.reals(op, dst, left, right, count)
 	case datatype.KindFloat128:
@@ -70,9 +68,9 @@ func (k Kernel) Apply(dst, left, right uintptr, count int) {
 	case datatype.KindComplexFloat16:
 		binary16.complexes(op, dst, left, right, count)
 	case datatype.KindComplexFloat32:
-		complexes[float32](op, dst, left, right, count)
+		complexes[float32, int32](op, dst, left, right, count)
 	case datatype.KindComplexFloat64:
-		complexes[float64](op, dst, left, right, count)
+		complexes[float64, int64](op, dst, left, right, count)
 	case datatype.KindComplexFloat80:
 		x87.complexes(op, dst, left, right, count)
 	case datatype.KindComplexFloat128:

@@ -103,7 +103,9 @@ func drawBytes(random *rand.Rand, n int) []byte {
 	return b
 }
 
-func TestIntegers(t *testing.T) {
+func TestIntegers(t *testing.T) { onEachRoute(t, checkIntegers) }
+
+func checkIntegers(t *testing.T) {
 	signed := []*dt.Type{dt.Int8, dt.Int16, dt.Int32, dt.Int64, dt.Integer16, dt.Logical16}
 	for _, typ := range append(signed, dt.Uint8, dt.Uint16, dt.Uint32, dt.Uint64, dt.CBool, dt.Byte) {
 		size := typ.Size()

@@ -21,7 +21,7 @@ type tag interface {
 	[Max]byte | [Min]byte | [Sum]byte | [Prod]byte | [Band]byte | [Bor]byte | [Bxor]byte
 }
 
-func numbers[T number](op Op, dst, left, right uintptr, count int) {
+func numbers[T integer](op Op, dst, left, right uintptr, count int) {
 	switch op {
 	case Sum:
 		numberLoop[[Sum]byte, T](dst, left, right, count)
@@ -34,7 +34,7 @@ func numbers[T number](op Op, dst, left, right uintptr, count int) {
 	}
 }
 
-func numberLoop[O tag, T number](dst, left, right uintptr, count int) {
+func numberLoop[O tag, T integer](dst, left, right uintptr, count int) {
 	size := unsafe.Sizeof(T(0))
 	i, end := uintptr(0), uintptr(count)*size
 	for ; i+8*size <= end; i += 8 * size {
@@ -53,7 +53,7 @@ func numberLoop[O tag, T number](dst, left, right uintptr, count int) {
 	}
 }
 
-func combine[O tag, T number](a, b T) T {
+func combine[O tag, T integer](a, b T) T {
 	var o O
 	switch Op(unsafe.Sizeof(o)) {
 	case Sum:
@@ -138,17 +138,6 @@ func bit(b bool) uint8 {
 		return 1
 	}
 	return 0
-}
-
-func complexes[T float](op Op, dst, left, right uintptr, count int) {
-	if op == Sum {
-		numberLoop[[Sum]byte, T](dst, left, right, 2*count)
-		return
-	}
-	for i := range count {
-		d, a, b := raw.Index[[2]T](dst, i), raw.Index[[2]T](left, i), raw.Index[[2]T](right, i)
-		d[0], d[1] = T(a[0]*b[0])-T(a[1]*b[1]), T(a[0]*b[1])+T(a[1]*b[0]) //nolint:unconvert // the conversions forbid a fused multiply-add
-	}
 }
 
 type pair[V, I number] struct {

@@ -3,7 +3,8 @@
 // For and Kernel.Apply keep to the engine's dialect. Integers wrap around.
 // Each floating-point operation is rounded by itself, never fused. Min, Max,
 // Minloc and Maxloc choose a NaN over any number, so that the order of the
-// operands does not decide whether it is seen. The bits of a NaN are unspecified.
+// operands does not decide whether it is seen. No bit of a result depends on the
+// processor, the count, or an element's place or alignment: floats.go has the rule for NaNs.
 package reduce
 
 import "strconv"

@@ -93,18 +93,45 @@ func forbidden(function, instruction string) string {
 		return "a use of the goroutine"
 	case strings.HasPrefix(function, module+"internal/cpu."):
 		return "" // its indirect calls go to its own assembly
+	case function == module+"internal/reduce.Kernel.Apply":
+		return "" // its indirect call goes to the routines that checkRoutines reads
 	case strings.HasPrefix(instruction, "call"), strings.HasPrefix(instruction, "jmp") && !jumpTable.MatchString(instruction):
 		return "an indirect call"
 	}
 	return ""
 }
 
+// checkRoutines checks the reductions' assembly: it calls nothing, leaves Go's fixed registers and
+// the stack alone, and clears the upper halves of vectors, which would slow the program's SSE code.
+func (p program) checkRoutines(t *testing.T) {
+	reserved := regexp.MustCompile(`^call|\*|%fs:|%(r14|[xyz]mm15|[re][sb]p)`)
+	wide := regexp.MustCompile(`%[yz]mm`)
+	if p["reduce_sumF64"] == nil {
+		t.Error("the audit did not find the reductions' routines")
+	}
+	for name, instructions := range p {
+		if !strings.HasPrefix(name, "reduce_") {
+			continue
+		}
+		dirty := false
+		for _, instruction := range instructions {
+			dirty = wide.MatchString(instruction) || dirty && !strings.HasPrefix(instruction, "vzeroupper")
+			m := branch.FindStringSubmatch(instruction)
+			if reserved.MatchString(instruction) || m != nil && m[1] != name || dirty && strings.HasPrefix(instruction, "ret") {
+				t.Errorf("%s breaks the convention at %s", name, instruction)
+			}
+		}
+	}
+}
+
 func TestDirectCallsKeepToTheDialect(t *testing.T) {
-	breaches, reached := disassemble(t, module+"abi/core").audit(module + "abi/internal/direct.call")
+	p := disassemble(t, module+"abi/core")
+	p.checkRoutines(t)
+	breaches, reached := p.audit(module + "abi/internal/direct.call")
 	for _, b := range breaches {
 		t.Error(b)
 	}
-	for _, deep := range []string{"internal/engine.(*Engine).interpret", "internal/reduce.Kernel.Apply", "internal/cpu.Pause"} {
+	for _, deep := range []string{"internal/engine.(*Engine).interpret", "internal/reduce.Kernel.portable", "internal/cpu.Pause"} {
 		if !reached[module+deep] {
 			t.Errorf("the audit did not get as far as %s", deep)
 		}
