@@ -96,7 +96,7 @@ func (c *Comm) offerShelf() {
 	}
 	var offer engine.ShelfOffer
 	if layout := c.layout(); !layout.Lonely(c.Rank) {
-		if c.board, offer = c.p.Engine.OfferShelf(); c.board != nil {
+		if c.board, offer = c.p.Engine.OfferShelf(); c.board != nil && c.p.Engine.Threaded() {
 			c.cleanup = runtime.AddCleanup(c, c.p.retireBoard, c.board)
 		}
 	}
@@ -117,6 +117,7 @@ func (c *Comm) agreeOnShelves() error {
 		c.dropShelf()
 		return nil
 	}
+	c.ForgetPlans() // a plan in stages is another with shelves
 	if c.shelves = shelvesInUse; c.board != nil {
 		c.p.Engine.UseBoard(&c.Comm, c.board, offers)
 	}

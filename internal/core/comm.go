@@ -163,7 +163,9 @@ func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) 
 	if err := binary.Write(h, binary.LittleEndian, g.Peers()); err != nil {
 		return nil, err
 	}
-	return p.newComm(h.Sum64()<<1|meetingContext, g).Dup(caller)
+	meeting := p.newComm(h.Sum64()<<1|meetingContext, g)
+	meeting.shelves = shelvesNone
+	return meeting.Dup(caller)
 }
 
 // Split returns a communicator of the ranks that give the same color, ordered by

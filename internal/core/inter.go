@@ -119,6 +119,7 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 	if c == nil {
 		return nil, err
 	}
+	defer c.Release()
 	var bridge Bridge
 	if c.Rank == leader {
 		other, err := remote.Incl([]int{remoteLeader})
@@ -129,6 +130,7 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 		if bridge.Comm, err = p.CreateFromGroup(group.New(slices.Sorted(slices.Values(pair))), "leaders of "+label, caller); err != nil {
 			return nil, err
 		}
+		defer bridge.Comm.Release()
 		bridge.Leader = len(pair) - 1 - bridge.Comm.Rank
 	}
 	return c.Join(leader, bridge, caller)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/tune"
 )
@@ -76,6 +77,10 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
 		a = c.untuned(c.callOf(key, false))
 	} else {
 		t := c.tuningOf(key)
+		// Only a key's opening calls are sure to be the same on all ranks, however they have counted.
+		if c.Spoiled && (c.shelves == shelvesInUse || t.calls-t.Left >= openingCalls) {
+			return nil, fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
+		}
 		if t.Left == 0 {
 			if err := c.advance(t); err != nil {
 				return nil, err

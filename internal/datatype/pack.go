@@ -106,6 +106,10 @@ func (p *piece) moveWhole(d direction, mem, buf uintptr, stride int, offs []int,
 			}
 		}
 		p.moveColumns(d, mem, buf, stride, offs, p.size, count)
+	case p.node.parts == nil && p.node.each.node == nil: // the rows of a face
+		for i, nd := 0, p.node; i < count; i++ {
+			nd.each.moveColumns(d, place(mem, stride, offs, i), buf+uintptr(i*p.size), nd.stride, nd.offs, nd.each.size, nd.count)
+		}
 	default:
 		for i := range count {
 			p.move(d, place(mem, stride, offs, i), buf+uintptr(i*p.size), 0, p.size)

@@ -122,7 +122,10 @@ func (e *Engine) standIn(due time.Time) {
 
 func (e *Engine) tick(period, silence time.Duration) {
 	n := &e.net
-	for i := 0; i < pollsInTick && !e.polling && e.poll(nil); i++ {
+	for range pollsInTick {
+		if e.polling || !e.poll(nil) {
+			break
+		}
 	}
 	// The kernel watches over sockets. Ticks are counted, so that a job that was suspended is not silent.
 	for i := 0; i < n.wires.n && n.hasFabric && silence > 0; i++ {

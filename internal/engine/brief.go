@@ -33,7 +33,7 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 	}
 	key, cached := cacheKey(b.Kind, b.Root, bits.Len(uint(b.Item)), b.Send == InPlace), c.recent.Ptr()
 	if cached == nil || cached.key != key {
-		if c.plans == nil {
+		if c.plans == nil || c.Spoiled {
 			return nil, false
 		}
 		cached = c.plans.find(key)

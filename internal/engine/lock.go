@@ -9,6 +9,9 @@ func (e *Engine) Lock() {
 	}
 }
 
+// Threaded reports whether the lock does anything, so that any goroutine may use the engine.
+func (e *Engine) Threaded() bool { return e.threaded }
+
 // Unlock releases the engine's lock.
 func (e *Engine) Unlock() {
 	if e.threaded {

@@ -248,6 +248,9 @@ func (e *Engine) stepDone(r *Request) {
 func (n *run) check(source int32, sent, room int) {
 	if s := &n.request.Ptr().Status; sent != room && !s.Mismatch {
 		s.Source, s.Sent, s.Room, s.Mismatch = source, sent, room, true
+		if c := n.comm.Ptr(); n.request.Ptr().blocking && !n.sparse {
+			c.Spoiled, c.recent = true, 0
+		}
 	}
 }
 

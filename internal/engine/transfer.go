@@ -23,6 +23,9 @@ type Comm struct {
 	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
 	// Owner is a door's name for the communicator, which its requests carry.
 	Owner int32
+	// Spoiled says that the ranks have disagreed about the size of a blocking collective, so
+	// may have counted calls or rounds differently. No cached plan holds after that.
+	Spoiled bool
 
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.

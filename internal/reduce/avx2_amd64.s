@@ -24,10 +24,10 @@ SPLAT(zeros<>, 0)
 #define TRUTH64(x) VPCMPEQQ zeros<>(SB), x, x; VPADDQ ones64<>(SB), x, x
 
 // EXTREME takes x if a is above b, and else y; two negative floats are in the reverse order of
-// their bits. A sum supplies the NaNs, and adds zero elsewhere so as to raise no overflow.
+// their bits. A sum supplies the NaNs, and adds zeros elsewhere so as to raise no exception.
 #define EXTREME(GREATER, BLEND, COMPARE, ADD, x, y, a, b, t, r) \
 	GREATER b, a, t; VPAND b, a, r; VPXOR r, t, t; BLEND t, x, y, r; \
-	COMPARE $3, b, a, t; VPAND t, b, b; ADD b, a, a; BLEND t, a, r, r
+	COMPARE $3, b, a, t; VPAND t, a, a; VPAND t, b, b; ADD b, a, a; BLEND t, a, r, r
 #define MAXF32(a, b, t, r) EXTREME(VPCMPGTD, VBLENDVPS, VCMPPS, VADDPS, a, b, a, b, t, r)
 #define MINF32(a, b, t, r) EXTREME(VPCMPGTD, VBLENDVPS, VCMPPS, VADDPS, b, a, a, b, t, r)
 #define MAXF64(a, b, t, r) EXTREME(VPCMPGTQ, VBLENDVPD, VCMPPD, VADDPD, a, b, a, b, t, r)

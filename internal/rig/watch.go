@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"encoding/binary"
 	"fmt"
 	"net"
 	"net/netip"
@@ -52,8 +51,7 @@ func (h *Host) Capture(f func()) (packets []byte) {
 	c.t.Helper()
 	var socket int
 	c.check(h.within(func() (err error) {
-		everything := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
-		socket, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, int(everything))
+		socket, err = unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, int(everyProtocol))
 		return err
 	}, "net"))
 	defer unix.Close(socket)

@@ -1,0 +1,79 @@
+package core
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+func bcastBytes(c *Comm, buffer []byte) error {
+	return c.Collective(&Arguments{Kind: plan.Bcast, Recv: regionOf(buffer, datatype.Byte)})
+}
+
+// The second reduction is new to the root's cache alone.
+func TestPlansInStagesChangeWithTheShelves(t *testing.T) {
+	openDefault(t, 8).run(t, func(c *Comm) error {
+		c.spread = new(coll.NewLayout([]int32{0, 0, 0, 0, 1, 1, 1, 1}))
+		in, out := heap[float64](1), heap[float64](1)
+		for _, inPlace := range []bool{false, true} {
+			a := Arguments{Kind: plan.ReduceTo, Send: regionOf(in, datatype.Double), Recv: regionOf(out, datatype.Double), Op: Op{Predefined: reduce.Sum}}
+			if in[0], out[0] = 1, 1; inPlace && c.Rank == 0 {
+				a.Send.Addr = InPlace
+			}
+			if err := c.Collective(&a); err != nil || c.Rank == 0 && out[0] != 8 {
+				return fmt.Errorf("the sum is %v: %w", out[0], err)
+			}
+			for range 2 * openingCalls {
+				if err := c.Barrier(0); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func TestRanksOutOfStepGetErrorsRatherThanWrongData(t *testing.T) {
+	for _, sizes := range [][2]int{{40000, 40004}, {8, 4}} {
+		openDefault(t, 2).run(t, func(c *Comm) error {
+			buffer := heap[byte](40004)
+			for i := range 4 * slack {
+				if err := bcastBytes(c, buffer[:sizes[i%2]]); err != nil {
+					return err
+				}
+			}
+			if err := bcastBytes(c, buffer[:sizes[c.Rank]]); c.Rank == 0 {
+				return err
+			}
+			if err := bcastBytes(c, buffer[:sizes[0]]); err == nil || !strings.Contains(err.Error(), "out of step") {
+				return fmt.Errorf("after sizes %v, got %w", sizes, err)
+			}
+			return nil
+		})
+	}
+}
+
+func TestHiddenCommunicatorsKeepNoShelf(t *testing.T) {
+	values := settings.Defaults()
+	values.Algorithms[plan.Bcast] = "shared"
+	openJob(t, 2, values, time.Minute).run(t, func(world *Comm) error {
+		for i := range 100 {
+			c, err := world.CreateGroup(world.Group(), 0, 0)
+			if err != nil {
+				return err
+			}
+			if err := bcastBytes(c, heap[byte](4)); err != nil || c.shelves != shelvesInUse {
+				return fmt.Errorf("communicator %d has no shelves: %w", i, err)
+			}
+			c.Release()
+		}
+		return nil
+	})
+}
