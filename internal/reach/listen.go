@@ -2,13 +2,17 @@
 package reach
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -59,19 +63,66 @@ func allowedAddresses(allowed settings.Interfaces) (found []netip.Prefix, err er
 	return found, err
 }
 
+// Listener is a listening socket. Package net's would be a multipath one, and making it
+// takes a tenth of MPI_Init's time, in probes of the kernel.
+type Listener struct {
+	Port int
+	file *os.File
+}
+
 // Listen listens on a free port of the range: at the one address, or at all if there are several.
-func Listen(addresses []netip.Prefix, ports settings.Ports) (*net.TCPListener, error) {
-	var at net.TCPAddr
-	if len(addresses) == 1 {
-		at.IP = addresses[0].Addr().AsSlice()
+func Listen(addresses []netip.Prefix, ports settings.Ports) (*Listener, error) {
+	at := addresses[0].Addr()
+	if len(addresses) > 1 {
+		if at = netip.IPv4Unspecified(); slices.ContainsFunc(addresses, func(p netip.Prefix) bool { return p.Addr().Is6() }) {
+			at = netip.IPv6Unspecified()
+		}
 	}
 	count := ports.Last - ports.First + 1
 	start := rand.IntN(count) // so that the ranks of a host do not all try the same ones
 	for i := range count {
-		at.Port = ports.First + (start+i)%count
-		if l, err := net.ListenTCP("tcp", &at); !errors.Is(err, syscall.EADDRINUSE) || at.Port == 0 {
+		port := ports.First + (start+i)%count
+		if l, err := listenAt(at, port); !errors.Is(err, unix.EADDRINUSE) || port == 0 {
 			return l, err
 		}
 	}
 	return nil, fmt.Errorf("every port from %d to %d is in use: widen the ports setting, since each rank of a host takes one", ports.First, ports.Last)
 }
+
+func listenAt(at netip.Addr, port int) (*Listener, error) {
+	family, name := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: at.As16(), Port: port})
+	if at.Is4() {
+		family, name = unix.AF_INET, &unix.SockaddrInet4{Addr: at.As4(), Port: port}
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socket", err)
+	}
+	if at.Is6() {
+		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
+	}
+	// The kernel cuts the backlog down to its own limit.
+	if err = cmp.Or(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, name), unix.Listen(fd, math.MaxInt32)); err == nil {
+		name, err = unix.Getsockname(fd)
+	}
+	if err != nil {
+		unix.Close(fd)
+		return nil, fmt.Errorf("at %v: %w", netip.AddrPortFrom(at, uint16(port)), err)
+	}
+	switch name := name.(type) {
+	case *unix.SockaddrInet4:
+		port = name.Port
+	case *unix.SockaddrInet6:
+		port = name.Port
+	}
+	return &Listener{port, os.NewFile(uintptr(fd), "listener")}, nil
+}
+
+// Open hands the socket to package net.
+func (l *Listener) Open() (net.Listener, error) {
+	defer l.Close()
+	return net.FileListener(l.file)
+}
+
+// Close is for a listener that may not have been opened.
+func (l *Listener) Close() { l.file.Close() }

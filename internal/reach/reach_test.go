@@ -43,7 +43,7 @@ func listen(t *testing.T, address string, port int) int {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { l.Close() })
-	return l.Addr().(*net.TCPAddr).Port
+	return l.Port
 }
 
 func TestDial(t *testing.T) {

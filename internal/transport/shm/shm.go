@@ -62,7 +62,7 @@ func CountCPUs(fd, ranks int) (int, error) {
 		r.allowed[i].Or(uint64(word))
 	}
 	if int(r.present.Add(1)) == ranks {
-		r.cpus.Store(int32(r.count()))
+		r.cpus.Store(int32(r.count(ranks)))
 		futex(&r.cpus, futexWake, math.MaxInt32)
 	}
 	for r.cpus.Load() == 0 {
@@ -71,10 +71,13 @@ func CountCPUs(fd, ranks int) (int, error) {
 	return int(r.cpus.Load()), nil
 }
 
-func (r *roll) count() int {
+func (r *roll) count(ranks int) int {
 	n := 0
 	for i := range r.allowed {
 		n += bits.OnesCount64(r.allowed[i].Load())
+	}
+	if ranks == 1 { // no quota makes it crowded
+		return n
 	}
 	if quota := machine.QuotaCPUs(); quota > 0 {
 		return min(n, quota)

@@ -50,7 +50,7 @@ type Owner interface {
 // Endpoint is a rank's listener and connections.
 type Endpoint struct {
 	Config
-	listener *net.TCPListener
+	listener *reach.Listener
 	dialer   reach.Dialer
 	secret   secure.Secret
 	owner    Owner
@@ -86,30 +86,38 @@ func makeRoom(peers int) {
 }
 
 // Port returns the port that the endpoint listens on.
-func (e *Endpoint) Port() int { return e.listener.Addr().(*net.TCPAddr).Port }
+func (e *Endpoint) Port() int { return e.listener.Port }
 
 // Serve starts to answer. If it can no longer, it calls fail.
 func (e *Endpoint) Serve(secret secure.Secret, owner Owner, fail func(error)) {
 	e.secret, e.owner = secret, owner
 	go func() {
-		for greetings := make(chan struct{}, mostGreetings); ; {
-			greetings <- struct{}{}
-			conn, err := e.listener.AcceptTCP()
-			if err != nil {
-				if e.ctx.Err() == nil {
-					fail(fmt.Errorf("%w (see ulimit -n)", err))
-				}
-				return
-			}
-			go func() {
-				defer func() { <-greetings }()
-				// The caller reports a refusal, if it is one of the job.
-				if _, err := e.greet(conn, secure.Anyone, greetingLimit); err != nil {
-					conn.Close()
-				}
-			}()
+		if err := e.answer(); e.ctx.Err() == nil {
+			fail(fmt.Errorf("%w (see ulimit -n)", err))
 		}
 	}()
+}
+
+func (e *Endpoint) answer() error {
+	listener, err := e.listener.Open()
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(e.ctx, func() { listener.Close() })
+	for greetings := make(chan struct{}, mostGreetings); ; {
+		greetings <- struct{}{}
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer func() { <-greetings }()
+			// The caller reports a refusal, if it is one of the job.
+			if _, err := e.greet(conn.(*net.TCPConn), secure.Anyone, greetingLimit); err != nil {
+				conn.Close()
+			}
+		}()
+	}
 }
 
 // Dial returns once the peer is connected, by either side's call. If that takes
