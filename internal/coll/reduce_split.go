@@ -2,8 +2,9 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/plan"
 
-// Every rank posts its operand, combines one block of all of them, and posts that. This wins
-// on a node for a large item, since all ranks share the arithmetic and each byte is read once.
+// Every rank posts its operand, and combines one block of all of them. This wins on a node for a
+// large item, since all ranks share the arithmetic. A result is left in the place of one of its
+// operands, whose cache lines its rank has just fetched, and which the poster will next write anyway.
 // Cost: 2 rounds; a rank copies m bytes in, combines m, and in an allreduce copies m out.
 var (
 	reduceSplit    = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
@@ -14,18 +15,26 @@ func reduceInBlocks(b *builder, _ int) {
 	b.cut(b.Size)
 	b.shares(2, 1, true)
 	block := func(item plan.Span, rank int) plan.Span { return blocks(item, rank, 1) }
-	place, wanted, result := block(b.in(0, 1), b.Rank), b.Kind == plan.Allreduce || b.Rank == b.Root, nothing
-	if wanted {
-		result = block(b.out(0, 1), b.Rank)
+	wants := func(rank int) bool { return b.Kind == plan.Allreduce || rank == b.Root }
+	resultOf := func(rank int) plan.Span {
+		if b.Kind == plan.Allreduce {
+			return b.posted(0, (rank+1)%b.Size, block(b.in(0, 1), rank))
+		} else if rank != b.Root {
+			return b.posted(0, b.Root, block(b.in(0, 1), rank))
+		}
+		return block(b.out(0, 1), rank)
 	}
+	place := block(b.in(0, 1), b.Rank)
 	b.post(0, b.operand(), place)
-	result = b.foldInto(result, b.operands(b.Size, place, block(b.operand(), b.Rank)))
-	if b.Kind == plan.Allreduce || b.Rank != b.Root {
-		b.add(plan.Step{Op: plan.Post, Dst: b.posted(1, b.Rank, place), Src: result})
+	b.foldInto(resultOf(b.Rank), b.operands(b.Size, place, block(b.operand(), b.Rank)))
+	if resultOf(b.Rank).Buffer == plan.Posted {
+		b.post(1, nothing, nothing)
 	}
-	for d := 1; d < b.Size && wanted; d++ {
-		theirs := block(b.out(0, 1), b.ahead(d))
-		b.copy(theirs, b.posted(1, b.ahead(d), theirs))
+	for d := 0; d < b.Size && wants(b.Rank); d++ {
+		if d > 0 {
+			b.await(1, b.ahead(d))
+		}
+		b.copy(block(b.out(0, 1), b.ahead(d)), resultOf(b.ahead(d)))
 	}
 }
 

@@ -2,7 +2,11 @@
 
 package cpu
 
-import "time"
+import (
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
 
 var started = time.Now()
 
@@ -17,3 +21,6 @@ func Fetch(uintptr, int) {}
 
 // Own starts to fetch n > 0 cache lines that the caller is about to write.
 func Own(uintptr, int) {}
+
+// Copy copies n bytes between ranges that do not overlap.
+func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }

@@ -106,7 +106,7 @@ func (e *Engine) runBrief(n *run) bool {
 				return false
 			}
 			if before := int(s.Right.First) * item; hole > smallHole {
-				raw.Copy(to, left, before)
+				cpu.Copy(to, left, before)
 				to, left, size = to+uintptr(before+hole), left+uintptr(before+hole), size-before-hole
 			}
 			copyShort(to, left, size)
@@ -173,6 +173,6 @@ func copyShort(to, from uintptr, n int) {
 	case 8:
 		*raw.At[uint64](to) = *raw.At[uint64](from)
 	default:
-		raw.Copy(to, from, n)
+		cpu.Copy(to, from, n)
 	}
 }

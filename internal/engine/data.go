@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -39,7 +40,7 @@ func (d Data) part(offset, n int) Data {
 // Read packs n of d's bytes, from offset on, at dst. It needs no lock.
 func (d *Data) Read(dst uintptr, offset, n int) {
 	if d.layout == 0 {
-		raw.Copy(dst, d.addr+uintptr(offset), n)
+		cpu.Copy(dst, d.addr+uintptr(offset), n)
 	} else if n > 0 {
 		d.layout.Ptr().Pack(dst, d.addr, d.skip+offset, n)
 	}
@@ -48,7 +49,7 @@ func (d *Data) Read(dst uintptr, offset, n int) {
 // write unpacks n bytes at src into d, from offset on.
 func (d *Data) write(src uintptr, offset, n int) {
 	if d.layout == 0 {
-		raw.Copy(d.addr+uintptr(offset), src, n)
+		cpu.Copy(d.addr+uintptr(offset), src, n)
 	} else if n > 0 {
 		d.layout.Ptr().Unpack(d.addr, src, d.skip+offset, n)
 	}

@@ -96,7 +96,7 @@ func (e *Engine) awaitRoom(n *run, least, wanted uint64) bool {
 	}
 }
 
-// source resolves a span that is to be read, which may be in a post. If the
+// source resolves a span that may be in a post. If the
 // poster's items are of another size it records that, and the span is empty.
 func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
 	if s.Buffer != plan.Posted {

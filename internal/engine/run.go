@@ -192,12 +192,11 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 				e.wakeOne()
 				return false
 			}
-			if !e.source(n, &s.Src, &left) || !e.source(n, &s.Right, &right) {
+			if !e.source(n, &s.Src, &left) || !e.source(n, &s.Right, &right) || !e.source(n, &s.Dst, &dst) {
 				return false
 			}
-			dst = n.data(&s.Dst)
 			t := n.element.Ptr()
-			n.kernel.Apply(dst.elements(t), left.elements(t), right.elements(t), int(uint(min(left.size, right.size))/uint(t.Size())))
+			n.kernel.Apply(dst.elements(t), left.elements(t), right.elements(t), int(uint(min(left.size, right.size, dst.size))/uint(t.Size())))
 		}
 	}
 	n.blocked = n.pending > 0

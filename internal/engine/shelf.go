@@ -11,7 +11,7 @@ import (
 )
 
 // For a communicator's blocking collectives, each rank of a node has a shelf in the shared
-// file, on which it alone posts and from which all the others read:
+// file, on which it alone posts, and from which all the others read:
 //
 //	| done | alarm, sleepers | post | post | ... | data: bay | bay | ... |
 //

@@ -39,7 +39,8 @@ type Op uint8
 // in which they were started. A plan ends with a Wait that is not written.
 //
 // A post puts data where all the ranks of the node can read it. A step that reads
-// a span of Posted first waits for that post.
+// a span of Posted first waits for that post. In a plan that cuts its items, a Reduce may
+// write over blocks of a post that its rank alone has read; others must await its next post to read them.
 const (
 	Send   Op = iota // Src to Peer
 	Recv             // Dst from Peer

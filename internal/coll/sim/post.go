@@ -20,6 +20,13 @@ type post struct {
 	news    news // what its rank knew then
 	waiters []*rank
 	readers map[int32]bool
+	uses    []use // by block
+}
+
+// use is who has touched a block of a post, as a rank plus one.
+type use struct {
+	reader, writer int32 // the first is -1 for several
+	notice         *post // the writer's next, which others must have seen
 }
 
 // errUnposted makes a rank take its step again later.
@@ -43,7 +50,11 @@ func (r *rank) post(s *plan.Step) error {
 		int32(s.Dst.Round) >= r.plan.Rounds || end > r.plan.Widest*r.parts || int(r.plan.Segment*r.plan.Widest) > plan.PostLimit {
 		return fmt.Errorf("%w: not a post that the plan has room for", ErrMalformed)
 	}
-	p.made, p.cells, p.news = true, make([]cell, end), r.known
+	p.made, p.cells, p.uses, p.news = true, make([]cell, end), make([]use, end), r.known
+	for _, u := range r.rewritten {
+		u.notice = p
+	}
+	r.rewritten = nil
 	r.runnable, p.waiters = append(r.runnable, p.waiters...), nil
 	r.sent.add(int(s.Dst.Count - s.Right.Count))
 	err = move(view{r, s.Dst, p.cells[s.Dst.First:]}, from)
@@ -51,10 +62,10 @@ func (r *rank) post(s *plan.Step) error {
 	return err
 }
 
-// openPost returns a span of another rank's post.
+// openPost returns a span of a post.
 func (r *rank) openPost(s plan.Span) (view, error) {
-	if s.From < 0 || s.From >= r.size || s.From == r.id || r.Nodes != nil && r.Nodes[s.From] != r.Nodes[r.id] {
-		return view{}, fmt.Errorf("%w: %+v is not from another rank of the node", ErrMalformed, s)
+	if s.From < 0 || s.From >= r.size || r.Nodes != nil && r.Nodes[s.From] != r.Nodes[r.id] {
+		return view{}, fmt.Errorf("%w: %+v is not from a rank of the node", ErrMalformed, s)
 	}
 	p := r.postOf(s)
 	if !p.made {
@@ -64,13 +75,37 @@ func (r *rank) openPost(s plan.Span) (view, error) {
 	if int(s.First+s.Count) > len(p.cells) {
 		return view{}, fmt.Errorf("%w: %+v is outside the post", ErrMalformed, s)
 	}
-	if !p.readers[r.id] {
+	for i := range s.Count {
+		u := &p.uses[s.First+i]
+		if u.writer != 0 && u.writer != r.id+1 && (u.notice == nil || !u.notice.readers[r.id]) {
+			return view{}, fmt.Errorf("%w: rank %d may still be writing %+v", ErrInFlight, u.writer-1, s)
+		}
+		if u.reader == 0 {
+			u.reader = r.id + 1
+		} else if u.reader != r.id+1 {
+			u.reader = -1
+		}
+	}
+	if !p.readers[r.id] && s.From != r.id {
 		p.readers[r.id] = true
 		r.received.add(int(s.Count))
 		r.known.hear(p.news)
 		r.arriving.hear(p.news)
 	}
 	return view{r, s, p.cells[s.First:][:s.Count]}, nil
+}
+
+// rewrite returns a span of a post, for a result.
+func (r *rank) rewrite(s plan.Span) (view, error) {
+	v, err := r.openPost(s)
+	for i := range v.cells {
+		u := &r.postOf(s).uses[int(s.First)+i]
+		if u.reader != r.id+1 || r.parts == 1 {
+			return view{}, fmt.Errorf("%w: others read %+v", ErrReadOnly, s)
+		}
+		u.writer, r.rewritten = r.id+1, append(r.rewritten, u)
+	}
+	return v, err
 }
 
 // checkPosts explains a rank that still waits for one, and holds the plans to what they claim.

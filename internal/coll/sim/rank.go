@@ -20,6 +20,8 @@ type rank struct {
 	posted  int
 	blocked bool // until there are none
 
+	rewritten []*use // since its last post
+
 	known, arriving news // arriving becomes known at the next Wait
 	sent, received  traffic
 }
@@ -104,7 +106,11 @@ func (r *rank) reduce(dst, left, right plan.Span) error {
 	if !r.Kind.Reduces() {
 		return fmt.Errorf("%w: this kind has no operator", ErrMalformed)
 	}
-	to, err := r.write(dst)
+	write := r.write
+	if dst.Buffer == plan.Posted {
+		write = r.rewrite
+	}
+	to, err := write(dst)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // parse reads plans with "|" between ranks and ";" between steps. A span is its
-// buffer's initial and its first block, then "+count" unless that is 1.
+// buffer's initial and its first block, then "+count" unless that is 1. A span of a
+// post starts with its round as "p" or "q", and its rank.
 func parse(parts int32, text string) (plans []*plan.Plan) {
 	number := func(word string) int32 {
 		n, err := strconv.Atoi(word)
@@ -20,14 +21,19 @@ func parse(parts int32, text string) (plans []*plan.Plan) {
 		return int32(n)
 	}
 	span := func(word string) plan.Span {
+		s := plan.Span{Buffer: plan.Buffer(strings.IndexByte("iotp", word[0]))}
+		if word[0] == 'p' || word[0] == 'q' {
+			s, word = plan.Span{Buffer: plan.Posted, Round: word[0] - 'p', From: number(word[1:2])}, word[1:]
+		}
 		first, count, counted := strings.Cut(word[1:], "+")
 		if !counted {
 			count = "1"
 		}
-		return plan.Span{Buffer: plan.Buffer(strings.IndexByte("iot", word[0])), First: number(first), Count: number(count)}
+		s.First, s.Count = number(first), number(count)
+		return s
 	}
 	for steps := range strings.SplitSeq(text, "|") {
-		p := &plan.Plan{Parts: parts, Temps: 3}
+		p := &plan.Plan{Parts: parts, Temps: 3, Rounds: 2, Widest: 1}
 		for step := range strings.SplitSeq(steps, ";") {
 			switch w := strings.Fields(step); {
 			case len(w) == 0:
@@ -37,6 +43,10 @@ func parse(parts int32, text string) (plans []*plan.Plan) {
 				p.Steps = append(p.Steps, plan.Step{Op: plan.Recv, Peer: number(w[1]), Dst: span(w[2])})
 			case w[0] == "wait":
 				p.Steps = append(p.Steps, plan.Step{Op: plan.Wait})
+			case w[0] == "post":
+				p.Steps = append(p.Steps, plan.Step{Op: plan.Post, Dst: span(w[1]), Src: span(w[2])})
+			case w[0] == "await":
+				p.Steps = append(p.Steps, plan.Step{Op: plan.Await, Src: span(w[1])})
 			case w[0] == "copy":
 				p.Steps = append(p.Steps, plan.Step{Op: plan.Copy, Dst: span(w[1]), Src: span(w[2])})
 			case w[0] == "reduce":
@@ -69,6 +79,7 @@ func TestPlantedFaults(t *testing.T) {
 		wide      = sample{Call{Kind: plan.ReduceTo}, 2, "recv 1 t0+2; wait; reduce o0+2 i0+2 t0+2 | send 0 i0+2"}
 		four      = sample{Call{Kind: plan.ReduceTo}, 1, "recv 1 t0; recv 2 t1; recv 3 t2; wait; reduce t0 i0 t0; reduce t1 t1 t2; reduce o0 t0 t1 | send 0 i0 | send 0 i0 | send 0 i0"}
 		allreduce = sample{Call{Kind: plan.Allreduce, InPlace: true}, 1, "send 1 o0; recv 1 t0; wait; reduce o0 o0 t0 | send 0 o0; wait; recv 0 t0; wait; reduce o0 t0 o0"}
+		inPosts   = sample{Call{Kind: plan.ReduceTo}, 2, "post p00+2 i0+2; await q10+0; copy o0+2 p00+2 | reduce p00+2 p00+2 i0+2; post q10+0 t0+0"}
 		exscan    = sample{Call{Kind: plan.Exscan}, 1, "send 1 i0 | recv 0 o0"}
 	)
 	for name, c := range map[string]struct {
@@ -98,6 +109,10 @@ func TestPlantedFaults(t *testing.T) {
 		"combining too soon":   {reduce, "wait;", "", ErrInFlight},
 		"two receives at once": {reduce, "recv 2 t1", "recv 2 t0", ErrInFlight},
 		"overwriting a send":   {allreduce, "recv 1 t0", "recv 1 o0", ErrInFlight},
+
+		"a post that is missing":   {inPosts, "; post q10+0 t0+0", "", ErrDeadlock},
+		"writing a post in use":    {inPosts, "await q10+0;", "", ErrReadOnly},
+		"writing after the notice": {inPosts, "reduce p00+2 p00+2 i0+2; post q10+0 t0+0", "post q10+0 t0+0; reduce p00+2 p00+2 i0+2", ErrInFlight},
 
 		"a copy onto itself":       {gather, "copy o0+2 t0+2", "copy t1+2 t0+2", ErrOverlap},
 		"a shifted combination":    {wide, "reduce o0+2", "reduce t1+2", ErrOverlap},
