@@ -1,9 +1,7 @@
 package coll
 
 import (
-	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/plan"
 )
@@ -32,9 +30,6 @@ func (b *builder) finish() *plan.Plan {
 	p := b.plan
 	if last := len(p.Steps) - 1; last >= 0 && p.Steps[last].Op == plan.Wait {
 		p.Steps = p.Steps[:last]
-	}
-	if p.Rounds > 0 && p.Parts == 1 && !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Op <= plan.Wait }) {
-		p.BriefBelow = int(cmp.Or(p.Segment, plan.PostLimit)) + 1
 	}
 	return &p
 }

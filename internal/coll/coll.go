@@ -25,7 +25,11 @@
 // In the comments on costs, m is the bytes in an item and lg is ⌈log₂ n⌉.
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import (
+	"cmp"
+
+	"github.com/tutti-mpi/tutti/internal/plan"
+)
 
 // Call is all that a plan depends on.
 type Call struct {
@@ -58,6 +62,9 @@ const all = 1 << 30
 func (a *Algorithm) Plan(c Call) *plan.Plan {
 	b := newBuilder(c)
 	a.build(b, a.width)
+	if b.plan.Parts == 1 && !c.Kind.Varied() {
+		b.plan.BriefBelow = int(cmp.Or(b.plan.Segment, plan.PostLimit)) + 1
+	}
 	return b.finish()
 }
 

@@ -42,10 +42,47 @@ func (c *Comm) Barrier(caller uintptr) error {
 
 // Collective runs a collective that is not of a varied kind.
 func (c *Comm) Collective(a *Arguments) error {
+	if taken, err := c.brief(a); taken {
+		return err
+	}
 	var o operation
 	err := o.run(c.describe(a, &o))
 	runtime.KeepAlive(a)
 	return err
+}
+
+// brief makes a short call of a plain datatype without describing it, if the engine has made one like it.
+func (c *Comm) brief(a *Arguments) (taken bool, err error) {
+	t, count, e := a.Recv.Type, a.Recv.Count, c.p.Engine
+	var b engine.Brief
+	b.Kind, b.Root, b.Send, b.Recv, b.Count, b.Caller = a.Kind, a.Root, a.Send.Addr, a.Recv.Addr, count, a.Caller
+	switch {
+	case a.Neighbors || c.inter != nil:
+		return false, nil
+	case a.Kind == plan.Barrier:
+		t, count, b.Send = datatype.Byte, 0, 0
+	case t == nil || !t.Predefined() || t.Size() != t.Extent() || uint(count) >= 1<<32:
+		return false, nil
+	case a.Kind == plan.Bcast:
+		b.Send = 0
+	case a.Send.Type != t || a.Send.Count != count || b.Send == InPlace && a.Kind == plan.Scatter:
+		return false, nil
+	case a.Kind.Reduces():
+		if b.Kernel = reduce.For(a.Op.Predefined, t); b.Kernel == 0 || a.Op.User != nil {
+			return false, nil
+		}
+	}
+	b.Item = count * t.Size()
+	if err := e.Enter(); err != nil {
+		return true, err
+	}
+	defer e.Unlock()
+	r, taken := e.StartBrief(&c.Comm, &b)
+	if r != nil {
+		_, err = c.p.block(r)
+	}
+	runtime.KeepAlive(c)
+	return taken, err
 }
 
 func (c *Comm) describe(a *Arguments, o *operation) error {

@@ -47,12 +47,16 @@ func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {
 		t.Choice++
 	}
 	t.calls += calls
-	t.Left, t.Timing, t.Timed = calls, timed, 0
+	t.Left, t.Timing, t.Timed, t.Spent = calls, timed, 0, 0
+}
+
+func (k tuningKey) runsAhead() bool {
+	return k.kind.Rooted() || k.kind == plan.Scan || k.kind == plan.Exscan
 }
 
 // slack returns how many calls pass between the start of an agreement and the wait for it.
 func (k tuningKey) slack() int {
-	if (k.kind.Rooted() || k.kind == plan.Scan || k.kind == plan.Exscan) && k.class <= 14 {
+	if k.runsAhead() && k.class <= 14 {
 		return slack
 	}
 	return 1
@@ -122,17 +126,18 @@ func (c *Comm) advance(t *tuning) error {
 			return err
 		}
 	}
-	var samples, totals []int64
-	for _, ticks := range t.Samples[:t.Timed] {
-		samples = append(samples, int64(min(ticks, 1<<42))*2/5)
+	nanoseconds := func(ticks uint64) int64 { return int64(min(ticks, 1<<42)) * 2 / 5 }
+	result := tune.Result{Spent: nanoseconds(t.Spent)}
+	for _, ticks := range t.Samples[:min(t.Timed, engine.MostSamples)] {
+		result.Samples = append(result.Samples, nanoseconds(ticks))
 	}
 	if t.totals != nil {
 		if err := c.p.conclude(t.totals); err != nil {
 			return err
 		}
-		totals, t.totals = t.totals.words, nil
+		result.Totals, t.totals = t.totals.words, nil
 	}
-	o := t.tuner.Next(samples, totals)
+	o := t.tuner.Next(result)
 	if o.Share != nil {
 		t.totals = c.startAgreement(plan.Allreduce, o.Share)
 	}
@@ -165,7 +170,7 @@ func (c *Comm) open(t *tuning) (bool, error) {
 		t.order(c.untuned(known), math.MaxInt/2, false)
 		return true, nil
 	}
-	config := tune.Config{Ranks: c.Size(), Slack: t.key.slack() - 1}
+	config := tune.Config{Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
 	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
 	for _, candidate := range t.candidates {
 		config.Estimates = append(config.Estimates, candidate.Estimate)

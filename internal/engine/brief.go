@@ -9,9 +9,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
 
-// The commonest collectives are short, on one node, and of data without gaps. Their plans
-// only post, copy and combine whole items, in one pass. Such a call takes a few dozen
-// nanoseconds, so it runs in its board's own run, on plain addresses, and gets a request
+// The commonest collectives are short, and of data without gaps. Their plans
+// work on whole items, in one pass. Such a call may take only a few dozen
+// nanoseconds, so it runs in its communicator's own run, on plain addresses, and gets a request
 // only if it has to wait.
 
 // Brief is such a call. A buffer that the rank does not use may be anything.
@@ -51,7 +51,8 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 // brief fills in b, if the call is brief.
 func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
 	b.Send, b.Recv, b.Item, b.Caller = call.In.all.addr, call.Out.all.addr, max(call.In.item, call.Out.item), call.Caller
-	if b.Item >= p.BriefBelow || call.In.all.layout|call.Out.all.layout != 0 || call.In.present && call.Out.present && call.In.item != call.Out.item {
+	if b.Item >= p.BriefBelow || call.In.all.layout|call.Out.all.layout != 0 || call.Unusual() ||
+		call.In.present && call.Out.present && call.In.item != call.Out.item {
 		return false
 	}
 	if b.Kernel = call.Kernel; b.Kernel != 0 {
@@ -61,8 +62,9 @@ func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
 }
 
 func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
-	n, p := &c.board.Ptr().run, cached.Plan
+	n, p := &c.brief, cached.Plan
 	c.blocking = (c.blocking + 1) & MaxTag
+	n.brief, n.comm, n.board, n.tag = true, raw.RefTo(c), c.board, AnyTag-1-c.blocking
 	n.request, n.plan, n.step, n.eager, n.meter = 0, raw.RefTo(p), 0, true, 0
 	n.whole, n.kernel, n.count, n.caller = b.Item, b.Kernel, b.Count, b.Caller
 	n.bases[plan.In], n.bases[plan.Out] = b.Send, b.Recv
@@ -74,7 +76,8 @@ func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
 			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
 		}
 	}
-	if e.runBrief(n) && n.request == 0 {
+	over := e.runBrief(n)
+	if e.settle(); over && n.request == 0 {
 		return nil
 	}
 	return e.requestOf(n)
@@ -118,13 +121,27 @@ func (e *Engine) runBrief(n *run) bool {
 				return false
 			}
 			if left != mismatched && right != mismatched {
-				n.kernel.Apply(n.own(&s.Dst), left, right, n.count)
+				n.kernel.Apply(n.own(&s.Dst), left, right, int(s.Dst.Count)*n.count)
 			}
 		case s.Op == plan.Copy && left != mismatched:
 			copyShort(n.own(&s.Dst), left, int(s.Dst.Count)*item)
+		case s.Op == plan.Send:
+			e.startStep(n, planned, s.Peer, Bytes(left, int(s.Src.Count)*item))
+		case s.Op == plan.Recv:
+			e.receiveStep(n, s.Peer, Bytes(n.own(&s.Dst), int(s.Dst.Count)*item), p.Steps[i+1:])
+		case s.Op == plan.Wait && n.pending > 0:
+			n.step, n.blocked, n.eager = i, true, false
+			return false
 		}
 	}
-	if e.endPass(n, p, item); n.tempSize > 0 {
+	if n.pending > 0 {
+		n.step, n.blocked = len(p.Steps), true
+		return false
+	}
+	if p.Rounds > 0 {
+		e.endPass(n, p, item)
+	}
+	if n.tempSize > 0 {
 		e.memory.free(n.bases[plan.Temp], n.tempSize)
 	}
 	if n.stopMeter(); n.request != 0 {
@@ -156,8 +173,7 @@ func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
 		return unposted
 	}
 	if p.item != uint32(n.whole) {
-		e.requestOf(n)
-		n.check(s.From, int(p.item), n.whole)
+		e.mismatch(n, s.From, int(p.item), n.whole)
 		return mismatched
 	}
 	if b.train > trainLength && round-b.caughtUp >= paidTrain/2 { // the writer is well ahead

@@ -15,6 +15,7 @@ type network struct {
 	wires   vector[wire]
 	unread  raw.Ref[control]
 	polls   uint32
+	wroteAt int64 // when any wire was last written to in a burst
 	skips   int
 	epoll   int
 	sockets int     // in the epoll set

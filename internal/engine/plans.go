@@ -7,11 +7,12 @@ type Meter struct {
 	Left    int // calls until the core must be asked again
 	Choice  int // of algorithm; a plan that was cached under another is stale
 	Timing  bool
-	Timed   int // calls so far
+	Timed   int    // calls so far
+	Spent   uint64 // ticks in all of them
 	Samples [MostSamples]uint64
 }
 
-// MostSamples is how many calls a Meter can time.
+// MostSamples is how many calls a Meter keeps the times of.
 const MostSamples = 16
 
 // Cached is a plan, and the meter of the calls that it serves, if any.

@@ -111,7 +111,7 @@ func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
 	}
 	start, size := n.extent(s, &n.buffers[plan.Posted])
 	if *d = Bytes(raw.Addr(from)+uintptr(p.offset)+uintptr(start), size); p.item != uint32(n.whole) {
-		n.check(s.From, int(p.item), n.whole)
+		e.mismatch(n, s.From, int(p.item), n.whole)
 		d.size = 0
 	}
 	return true

@@ -26,12 +26,17 @@ func (e *Engine) claim(r *Request, m *message) {
 		e.matchOffer(m.link.Ptr(), r, m.key, m.offer)
 	} else {
 		e.deliver(m.link.Ptr(), r, m.key, m.size, m.addr)
-		if m.size > 0 {
-			e.memory.free(m.addr, m.size)
-		}
-		if m.link.Ptr().wire != 0 {
-			e.repay(m.link.Ptr())
-		}
+	}
+	e.discard(m)
+}
+
+// discard frees an early message that has been matched.
+func (e *Engine) discard(m *message) {
+	if !m.offered && m.size > 0 {
+		e.memory.free(m.addr, m.size)
+	}
+	if !m.offered && m.link.Ptr().wire != 0 {
+		e.repay(m.link.Ptr())
 	}
 	e.memory.free(raw.Addr(m), messageSize)
 }

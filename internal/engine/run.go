@@ -161,10 +161,7 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 		case plan.Send:
 			e.startStep(n, planned, s.Peer, n.data(&s.Src))
 		case plan.Recv:
-			if dst = n.data(&s.Dst); !n.eager || !e.receiveStep(n, s.Peer, &dst, steps[n.step+1:]) {
-				n.eager = false
-				e.startStep(n, Receive, s.Peer, dst)
-			}
+			e.receiveStep(n, s.Peer, n.data(&s.Dst), steps[n.step+1:])
 		case plan.Wait:
 			if n.blocked = n.pending > 0; n.blocked {
 				n.eager = false
@@ -183,8 +180,9 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 				return false
 			}
 			dst = n.data(&s.Dst)
-			e.copyData(&dst, &left)
-			n.check(int32(n.comm.Ptr().Rank), left.size, dst.size)
+			if e.copyData(&dst, &left); left.size != dst.size {
+				e.mismatch(n, int32(n.comm.Ptr().Rank), left.size, dst.size)
+			}
 		case plan.Reduce:
 			if n.user != 0 {
 				n.eager = false
@@ -216,7 +214,7 @@ func (e *Engine) startStep(n *run, mode Mode, rank int32, data Data) {
 		}
 	}
 	r := n.adopt(e.newRequest(mode))
-	r.key, r.data, r.peer, r.blocking = k, data, c.Peers[rank], n.request.Ptr().blocking
+	r.key, r.data, r.peer, r.blocking = k, data, c.Peers[rank], e.requestOf(n).blocking
 	r.data.hold(1)
 	if mode == planned {
 		e.send(r)
@@ -232,8 +230,8 @@ func (e *Engine) stepDone(r *Request) {
 	case r.mode != Receive:
 	case whole.mode == exchange:
 		whole.Status = r.Status
-	default:
-		n.check(r.Status.Source, r.Status.Sent, r.Status.Room)
+	case r.Status.Sent != r.Status.Room:
+		e.mismatch(n, r.Status.Source, r.Status.Sent, r.Status.Room)
 	}
 	e.Free(r)
 	if n.pending--; n.pending == 0 && n.blocked {
@@ -242,10 +240,10 @@ func (e *Engine) stepDone(r *Request) {
 	}
 }
 
-// check records the first disagreement about a size. The plan still runs to its
+// mismatch records the first disagreement about a size. The plan still runs to its
 // end, so that no other rank is left waiting.
-func (n *run) check(source int32, sent, room int) {
-	if s := &n.request.Ptr().Status; sent != room && !s.Mismatch {
+func (e *Engine) mismatch(n *run, source int32, sent, room int) {
+	if s := &e.requestOf(n).Status; !s.Mismatch {
 		s.Source, s.Sent, s.Room, s.Mismatch = source, sent, room, true
 		if c := n.comm.Ptr(); n.request.Ptr().blocking && !n.sparse {
 			c.Spoiled, c.recent = true, 0
@@ -265,8 +263,9 @@ func (e *Engine) runReady() {
 
 func (n *run) stopMeter() {
 	if m := n.meter.Ptr(); m != nil {
-		m.Samples[m.Timed%MostSamples] = cpu.Ticks() - n.began
-		m.Timed++
+		took := cpu.Ticks() - n.began
+		m.Samples[m.Timed%MostSamples] = took
+		m.Timed, m.Spent = m.Timed+1, m.Spent+took
 	}
 }
 

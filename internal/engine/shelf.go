@@ -63,7 +63,6 @@ type Board struct {
 	free     int          // where the next data goes; the rest of its bay is free
 	usedTil  [bays]uint64 // one more than the last round with data in each
 	reserved uintptr      // for the post that is being written
-	run      run          // of its brief calls
 	caughtUp uint64       // the last round whose post it had to wait for
 	train    int          // passes in a row in which this rank has only read
 }

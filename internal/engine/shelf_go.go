@@ -57,7 +57,6 @@ func (e *Engine) UseBoard(c *Comm, b *Board, offers []ShelfOffer) {
 		}
 	}
 	b.seen, c.board = b.next, raw.RefTo(b)
-	b.run.brief, b.run.comm, b.run.board = true, raw.RefTo(c), c.board
 	e.tellDone(b)
 }
 

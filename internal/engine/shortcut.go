@@ -18,6 +18,9 @@ func (e *Engine) AtOnce(c *Comm, t *Transfer, s *Status) bool {
 	}
 	l := e.link(c.Peers[t.Rank])
 	if t.Mode == Receive {
+		if m := e.early.find(&e.memory, c.key(t)); m != nil {
+			return e.receiveEarly(m, &t.Data, s)
+		}
 		return e.receiveAtOnce(l, c.key(t), &t.Data, s)
 	}
 	return l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
@@ -37,10 +40,23 @@ func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	return true
 }
 
-// receiveAtOnce takes the link's next record if that is the whole message, no other
-// receive can have a claim on it, and the engine has nothing else to do.
+// receiveEarly takes a message that came early, if it came whole and fits.
+func (e *Engine) receiveEarly(m *message, data *Data, s *Status) bool {
+	if m.offered || m.size > data.size || data.ragged(m.size) {
+		return false
+	}
+	e.early.remove(m)
+	data.write(m.addr, 0, m.size)
+	s.match(m.key, m.size, data)
+	m.link.Ptr().refund(m.size)
+	e.discard(m)
+	return true
+}
+
+// receiveAtOnce is for a message that has not come early. It takes the link's next record if that
+// is the whole message, no other receive can have a claim on it, and the engine has nothing else to do.
 func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
-	if l.wire != 0 || !e.posted.empty() || e.busy.n != 0 || e.callbacks.head|e.awaiting.head != 0 || e.early.find(&e.memory, k) != nil || !e.quietBut(l) {
+	if l.wire != 0 || !e.posted.empty() || e.busy.n != 0 || e.callbacks.head|e.awaiting.head != 0 || !e.quietBut(l) {
 		return false
 	}
 	rec := l.in.peek()
@@ -74,20 +90,35 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 	return true
 }
 
-// receiveStep is receiveAtOnce for a step of a plan, unless the message may depend on a send that comes later.
-func (e *Engine) receiveStep(n *run, rank int32, data *Data, later []plan.Step) bool {
-	for i := 0; i < len(later) && later[i].Op != plan.Wait; i++ {
-		if later[i].Op == plan.Send || i == shortWalk {
-			return false
+// receiveStep starts a plan's receive, and needs no request if it can make it at once.
+func (e *Engine) receiveStep(n *run, rank int32, data Data, later []plan.Step) {
+	var s Status
+	var made bool
+	c := n.comm.Ptr()
+	k := key{c.Context + 1, rank, n.tag}
+	if data.size == 0 && n.sparse {
+		return
+	} else if m := e.early.find(&e.memory, k); m != nil {
+		made = e.receiveEarly(m, &data, &s)
+	} else if n.eager && data.size <= eagerLimit && !maySend(later) {
+		made = e.receiveAtOnce(e.link(c.Peers[rank]), k, &data, &s)
+	}
+	if !made {
+		n.eager = false
+		e.startStep(n, Receive, rank, data)
+	} else if s.Sent != s.Room {
+		e.mismatch(n, rank, s.Sent, s.Room)
+	}
+}
+
+// maySend reports whether a send could come before the next wait, so that a message may depend on it.
+func maySend(steps []plan.Step) bool {
+	for i := 0; i < len(steps) && steps[i].Op != plan.Wait; i++ {
+		if steps[i].Op == plan.Send || i == shortWalk {
+			return true
 		}
 	}
-	var s Status
-	c := n.comm.Ptr()
-	if data.size == 0 && n.sparse || data.size > eagerLimit || !e.receiveAtOnce(e.link(c.Peers[rank]), key{c.Context + 1, rank, n.tag}, data, &s) {
-		return false
-	}
-	n.check(rank, s.Sent, s.Room)
-	return true
+	return false
 }
 
 // quietBut is a poll that only looks. It reports whether no other link, and no other caller, wants attention.

@@ -33,6 +33,7 @@ type Comm struct {
 	recent                                 raw.Ref[Cached] // the entry of plans that was looked at last
 	board                                  raw.Ref[Board]
 	plans                                  *planCache
+	brief                                  run
 }
 
 // Transfer is the arguments of a send, receive or probe.

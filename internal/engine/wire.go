@@ -18,8 +18,8 @@ const (
 	// spoolLimit is how much may wait for the network before further frames wait in their requests.
 	spoolLimit = 128 << 10
 
-	// A send is held back, to share a packet with those that follow, only if two others have
-	// just gone on the same wire with no poll between. The next poll sends what is held.
+	// A send is held back, to share a packet with those that follow, only if two others have gone on
+	// its wire since the last poll, and the rank is still sending. The next poll sends what is held.
 	burstGap   = 5e3 // nanoseconds
 	burstLimit = 32 << 10
 )
@@ -50,7 +50,6 @@ type wire struct {
 	watched      bool // for room
 	burst        int  // writes since the poll numbered epoch
 	epoch        uint32
-	wroteAt      int64
 	told         uint64 // of the link's owed credits
 
 	stash   spool // the start of a frame
@@ -139,11 +138,11 @@ func (e *Engine) post(l *link) {
 	if w.epoch != e.net.polls {
 		w.epoch, w.burst = e.net.polls, 0
 	}
-	hold := l.busy || w.burst >= 2 && nanotime()-w.wroteAt < burstGap
+	hold := l.busy || w.burst >= 2 && nanotime()-e.net.wroteAt < burstGap
 	if w.body == 0 && (!hold || w.out.len() >= burstLimit) {
 		w.out.drop(&e.memory, e.emit(w, w.out.len(), 0, 0))
 		if w.burst++; w.burst >= 2 {
-			w.wroteAt = nanotime()
+			e.net.wroteAt = nanotime()
 		}
 	}
 	if w.out.len() > 0 {

@@ -19,7 +19,7 @@ type Plan struct {
 	// Segment, unless it is 0, runs the steps in passes, each on at most so many bytes of
 	// every item. No span but a Post's may then reach into a second item.
 	Segment int32
-	// Items of fewer bytes than BriefBelow take one pass, with no message and no cut.
+	// Items of fewer bytes than BriefBelow take one pass, with no cut.
 	BriefBelow int
 
 	// These three are the same on all the ranks of a node.

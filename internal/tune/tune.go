@@ -2,20 +2,20 @@
 //
 // Every rank of a communicator has a Tuner for each kind and size of call. All of them
 // start from the same estimates and then hear only totals over the ranks, so they give the
-// same orders at the same calls. A check goes like this, and no rank waits for another
-// until its end:
+// same orders at the same calls. A check has two stages, and no rank waits for another
+// until the end of one:
 //
-//	the choice | each rival, timed | the choice, timed | the choice, while the times are added up
+//	heats  a few calls of each candidate, whose median shows which are hopeless
+//	duel   the best rival and the choice in turn, each for long enough to show its pace
+//
+// Only a duel changes the choice. A few calls mislead where ranks run ahead or share a CPU,
+// since most of the time is then in the rare call that waits.
 package tune
 
 import "slices"
 
 const (
-	// trialCalls is enough for a median that a cold first call, or a late rank, does not move.
-	trialCalls = 5
-	// briefCalls are timed of a call that takes less than briefCall nanoseconds, and so varies more.
-	briefCalls, briefCall = 15, 3000
-	// checkCost is what a check costs a rank beyond the calls themselves, in nanoseconds.
+	// checkCost is what a stage costs a rank beyond the calls themselves, in nanoseconds.
 	checkCost = 20_000
 
 	plausible   = 3  // times the best estimate; a rival beyond that is not tried at first
@@ -25,13 +25,15 @@ const (
 	// upset is the factor by which the choice's time must differ from what was expected for all rivals to be tried again.
 	upset = 4
 
-	// A rival must take less than gain percent of the choice's time twice running, or less than clearGain once.
-	gain, clearGain = 90, 55
+	// A duel is won by taking less than gain percent of the other's time in most of its bouts.
+	bouts, gain = 3, 95
+	// Each side of a bout lasts this many nanoseconds, or longBout if ranks run ahead.
+	shortBout, longBout = 250e3, 2e6
 
+	// Exploring may waste the time of so many calls, and of one more in every earning.
+	allowance, earning = 64, 200
 	// Checks are so many times their own cost apart, at first and in the end.
 	leastSpacing, mostSpacing = 200, 3200
-	// A first check that costs more calls than this waits until the program has earned it.
-	affordable = 100
 )
 
 // Config describes the calls.
@@ -39,6 +41,7 @@ type Config struct {
 	Estimates []int // in nanoseconds for each candidate, least first
 	Ranks     int
 	Agreement int // nanoseconds that adding up takes
+	RunsAhead bool
 	// Slack is how many calls a rank may be ahead of another without waiting for it.
 	Slack int
 }
@@ -51,6 +54,14 @@ type Order struct {
 	Share []int64
 }
 
+// Result is what came of an order.
+type Result struct {
+	// If it was Timed: the nanoseconds of its last few calls, and of all together.
+	Samples []int64
+	Spent   int64
+	Totals  []int64 // if it had a Share
+}
+
 // Tuner is one rank's state.
 type Tuner struct {
 	Config
@@ -59,69 +70,53 @@ type Tuner struct {
 	Times  []int64
 	Checks int
 
-	dropped  []bool
-	trials   []int // candidates still to time in this check
-	timing   int   // the one being timed, or -1
-	own      []int64
-	tried    []int // in the check whose total is awaited
-	expected int64 // of the choice
-	suitor   int   // a rival that has won once, or -1
-	spacing  int64
-	started  bool
+	dropped []bool
+	losses  []int64 // in duels with the present choice
+
+	orders   []Order // the rest of this stage
+	last     Order
+	own      []int64 // a figure for each of its timed orders so far
+	tried    []int   // in the last heats
+	suitor   int     // in a duel; else -1
+	expected int64   // of the choice
+
+	age, wasted, checkWaste int64 // in calls
+	spacing                 int64
 }
 
 // New returns a tuner that starts with the first candidate.
 func New(c Config) *Tuner {
 	n := len(c.Estimates)
 	t := &Tuner{
-		Config: c, Times: make([]int64, n), dropped: make([]bool, n), timing: -1, suitor: -1,
+		Config: c, Times: make([]int64, n), dropped: make([]bool, n), losses: make([]int64, n),
 		expected: int64(c.Estimates[0]), spacing: leastSpacing,
 	}
 	for i, estimate := range c.Estimates {
 		t.dropped[i] = i > mostRivals || estimate > plausible*c.Estimates[0]
 	}
+	t.planHeats(4)
 	return t
 }
 
-// Next is called when an order has been carried out: with the nanoseconds of each call if
-// it was Timed, and with the totals if it had a Share.
-func (t *Tuner) Next(samples, totals []int64) Order {
+// Next returns the first order, or the one after that whose result is given.
+func (t *Tuner) Next(r Result) Order {
 	switch {
-	case !t.started:
-		t.started = true
-		cost := t.cost()
-		if cost > affordable {
-			return t.settle(cost * 64)
-		}
-		return t.settle(max(cost/2, 4))
-	case totals != nil:
-		if t.judge(totals) {
-			return t.settle(t.pause())
-		}
-		t.plan()
-	case t.timing < 0:
-		t.plan()
-	default:
-		slices.Sort(samples)
-		t.own[t.timing] = max(samples[len(samples)/2], 1)
+	case t.last.Timed && t.suitor < 0:
+		t.own = append(t.own, slices.Sorted(slices.Values(r.Samples))[len(r.Samples)/2])
+	case t.last.Timed:
+		t.own = append(t.own, r.Spent/int64(t.last.Calls))
+	case t.last.Share != nil && t.suitor < 0:
+		t.judgeHeats(r.Totals)
+	case t.last.Share != nil:
+		t.judgeDuel(r.Totals)
 	}
-	if len(t.trials) == 0 {
-		t.timing = -1
-		return Order{Choice: t.Choice, Calls: t.Slack + 1, Share: t.own}
+	if len(t.orders) == 0 {
+		t.last, t.own = Order{Choice: t.Choice, Calls: t.Slack + 1, Share: t.own}, nil
+	} else {
+		t.last, t.orders = t.orders[0], t.orders[1:]
 	}
-	t.timing, t.trials = t.trials[0], t.trials[1:]
-	return Order{Choice: t.timing, Calls: t.trialCalls(), Timed: true}
-}
-
-func (t *Tuner) settle(calls int64) Order {
-	return Order{Choice: t.Choice, Calls: int(min(calls, 1<<40))}
-}
-
-func (t *Tuner) trialCalls() int {
-	if t.time(t.Choice) < briefCall {
-		return briefCalls
-	}
-	return trialCalls
+	t.age += int64(t.last.Calls)
+	return t.last
 }
 
 // time returns a candidate's last time, or else its estimate.
@@ -132,65 +127,71 @@ func (t *Tuner) time(i int) int64 {
 	return max(int64(t.Estimates[i]), 1)
 }
 
-func (t *Tuner) rivals() (rivals []int) {
+// pause keeps to the choice for at least so many calls, and until the program has earned a waste of so many nanoseconds.
+func (t *Tuner) pause(least, waste int64) {
+	calls := (waste+checkCost+int64(t.Agreement))/t.time(t.Choice) + 1
+	t.wasted, t.checkWaste = t.wasted+calls, t.checkWaste+calls
+	if wait := max(least, (t.wasted-allowance)*earning-t.age); wait > 0 {
+		t.orders = append(t.orders, Order{Choice: t.Choice, Calls: int(min(wait, 1<<40))})
+	}
+}
+
+// heatCalls is enough for a median that a cold first call does not move. Short calls vary more.
+func (t *Tuner) heatCalls() int {
+	switch took := t.time(t.Choice); {
+	case took < 3e3:
+		return 15
+	case took < 1e6:
+		return 5
+	}
+	return 3
+}
+
+func (t *Tuner) planHeats(after int64) {
+	t.tried, t.suitor, t.checkWaste = nil, -1, 0
+	choice, waste := t.time(t.Choice), int64(0)
 	for i, dropped := range t.dropped {
-		if i != t.Choice && (t.suitor < 0 && !dropped || i == t.suitor) {
-			rivals = append(rivals, i)
+		if !dropped && i != t.Choice {
+			t.tried, waste = append(t.tried, i), waste+max(t.time(i)-choice, choice/4)
 		}
 	}
-	return rivals
-}
-
-func (t *Tuner) plan() {
-	t.tried = append(t.rivals(), t.Choice)
-	t.trials, t.own = t.tried, make([]int64, len(t.Estimates))
-}
-
-// cost returns how many of the choice's calls take as long as a check wastes.
-func (t *Tuner) cost() int64 {
-	choice, waste := t.time(t.Choice), int64(checkCost+t.Agreement)
-	for _, i := range t.rivals() {
-		waste += int64(t.trialCalls()) * max(t.time(i)-choice, choice/4)
+	t.pause(after, waste*int64(t.heatCalls()))
+	t.tried = append(t.tried, t.Choice)
+	for _, i := range t.tried {
+		t.orders = append(t.orders, Order{Choice: i, Calls: t.heatCalls(), Timed: true})
 	}
-	return waste/choice + 1
 }
 
-func (t *Tuner) pause() int64 {
-	calls := t.spacing * t.cost()
-	t.spacing = min(2*t.spacing, mostSpacing)
-	return calls
-}
-
-// judge acts on a check, and reports whether the choice may now stand for a while.
-func (t *Tuner) judge(totals []int64) (settled bool) {
+func (t *Tuner) judgeHeats(totals []int64) {
 	t.Checks++
-	best := t.Choice
-	for _, i := range t.tried {
-		if t.Times[i] = max(totals[i]/int64(t.Ranks), 1); totals[i] < totals[best] {
-			best = i
+	for place, i := range t.tried {
+		t.Times[i] = max(totals[place]/int64(t.Ranks), 1)
+		t.dropped[i] = totals[place] > hopeless*slices.Min(totals) && i != t.Choice
+	}
+	took, expected := t.Times[t.Choice], t.expected
+	if t.expected = took; took > upset*expected || t.Checks > 1 && upset*took < expected {
+		// What was learnt, and what it cost, belongs to other conditions.
+		t.spacing, t.wasted = leastSpacing, 0
+		if clear(t.losses); t.revive() {
+			t.planHeats(0)
+			return
 		}
 	}
+	// Rivals that keep losing make way for others.
+	promise := func(i int) int64 { return t.Times[i] * (4 + t.losses[i]) }
 	for _, i := range t.tried {
-		t.dropped[i] = totals[i] > hopeless*totals[best] && i != t.Choice
-	}
-	if took := t.Times[t.Choice]; took > upset*t.expected || t.Checks > 1 && upset*took < t.expected {
-		if t.expected, t.spacing, t.suitor = took, leastSpacing, -1; t.revive() {
-			return false
+		if i != t.Choice && !t.dropped[i] && (t.RunsAhead || 8*t.Times[i] < 9*took) && (t.suitor < 0 || promise(i) < promise(t.suitor)) {
+			t.suitor = i
 		}
 	}
-	wins := func(percent int64) bool { return 100*totals[best] < percent*totals[t.Choice] }
-	switch {
-	case wins(clearGain) || wins(gain) && best == t.suitor:
-		t.Choice, t.spacing = best, leastSpacing
-	case wins(gain):
-		t.suitor = best
-		return false
+	if t.suitor < 0 {
+		t.rest()
+	} else {
+		t.planDuel()
 	}
-	t.suitor, t.expected = -1, t.Times[t.Choice]
-	return true
 }
 
-// revive brings back the candidates that this check has not tried, and reports whether there were any.
+// revive brings back the candidates that the last heats have not tried, and reports whether there were any.
 func (t *Tuner) revive() (some bool) {
 	for i, estimate := range t.Estimates {
 		if t.dropped[i] && estimate <= conceivable*t.Estimates[0] && !slices.Contains(t.tried, i) {
@@ -198,4 +199,43 @@ func (t *Tuner) revive() (some bool) {
 		}
 	}
 	return some
+}
+
+func (t *Tuner) planDuel() {
+	choice, rival, length := t.time(t.Choice), t.time(t.suitor), int64(shortBout)
+	if t.RunsAhead {
+		length = longBout
+	}
+	calls := max(length/choice, 3)
+	warming := 1 + calls/4 // lets ranks drift as far apart as this algorithm makes them
+	t.pause(0, bouts*(warming+calls)*max(rival-choice+choice/4, choice/32))
+	for range bouts {
+		for _, i := range []int{t.suitor, t.Choice} {
+			t.orders = append(t.orders, Order{Choice: i, Calls: int(warming)}, Order{Choice: i, Calls: int(calls), Timed: true})
+		}
+	}
+}
+
+func (t *Tuner) judgeDuel(totals []int64) {
+	var wins int
+	var rival, choice []int64
+	for bout := range slices.Chunk(totals, 2) {
+		if rival, choice = append(rival, bout[0]), append(choice, bout[1]); 100*bout[0] < gain*bout[1] {
+			wins++
+		}
+	}
+	slices.Sort(rival)
+	slices.Sort(choice)
+	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2]/int64(t.Ranks), 1), max(choice[bouts/2]/int64(t.Ranks), 1)
+	if t.losses[t.suitor]++; wins > bouts/2 {
+		t.Choice, t.expected, t.spacing = t.suitor, t.Times[t.suitor], leastSpacing
+		clear(t.losses)
+	}
+	t.rest()
+}
+
+// rest ends a check.
+func (t *Tuner) rest() {
+	t.planHeats(t.spacing * t.checkWaste)
+	t.spacing = min(2*t.spacing, mostSpacing)
 }

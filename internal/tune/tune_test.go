@@ -12,9 +12,12 @@ type job struct {
 	t      rapid.TB
 	tuners []*Tuner
 	order  Order
+	left   int // of its calls
 	took   func(rank, candidate int) int64
 	shares [][]int64
 	spent  []int // calls of each candidate
+
+	agreements int
 }
 
 func newJob(t rapid.TB, ranks int, estimates ...int) *job {
@@ -32,10 +35,11 @@ func (j *job) takes(times ...int64) {
 // run makes calls, and fails if the ranks ever disagree. It returns the choice.
 func (j *job) run(calls int) int {
 	for range calls {
-		if j.order.Calls == 0 {
+		if j.left == 0 {
 			j.next()
+			j.left = j.order.Calls
 		}
-		j.order.Calls--
+		j.left--
 		j.spent[j.order.Choice]++
 	}
 	return j.tuners[0].Choice
@@ -44,7 +48,8 @@ func (j *job) run(calls int) int {
 func (j *job) next() {
 	var totals []int64
 	if j.order.Share != nil {
-		totals = make([]int64, len(j.spent))
+		j.agreements++
+		totals = make([]int64, len(j.order.Share))
 		for _, share := range j.shares {
 			for i, part := range share {
 				totals[i] += part
@@ -53,11 +58,12 @@ func (j *job) next() {
 	}
 	last := j.order
 	for rank, tuner := range j.tuners {
-		var samples []int64
-		for i := 0; last.Timed && i < trialCalls; i++ {
-			samples = append(samples, j.took(rank, last.Choice))
+		r := Result{Totals: totals}
+		for i := 0; last.Timed && i < last.Calls; i++ {
+			r.Samples = append(r.Samples, j.took(rank, last.Choice))
+			r.Spent += r.Samples[i]
 		}
-		o := tuner.Next(samples, totals)
+		o := tuner.Next(r)
 		if j.shares[rank] = o.Share; rank > 0 && (o.Choice != j.order.Choice || o.Calls != j.order.Calls || (o.Share == nil) != (j.order.Share == nil)) || o.Calls < 1 {
 			j.t.Fatalf("rank %d orders %+v, and the one before %+v", rank, o, j.order)
 		}
@@ -67,14 +73,14 @@ func (j *job) next() {
 
 func TestFindsTheBest(t *testing.T) {
 	j := newJob(t, 3, 10e3, 12e3, 20e3)
-	if j.takes(10e3, 11e3, 8e3); j.run(60) != 2 {
+	if j.takes(10e3, 11e3, 8e3); j.run(300) != 2 {
 		t.Errorf("after %v calls the choice is not the last", j.spent)
 	}
 }
 
 func TestStaysForASmallGain(t *testing.T) {
 	j := newJob(t, 3, 10e3, 12e3)
-	if j.takes(10e3, 9.5e3); j.run(1e5) != 0 {
+	if j.takes(10e3, 9.7e3); j.run(1e5) != 0 {
 		t.Error("it has switched")
 	}
 }
@@ -92,10 +98,26 @@ func TestOneLuckyTrialIsNotEnough(t *testing.T) {
 	}
 }
 
+// One call in eight of the rival waits for long, which a median does not show.
+func TestPaceDecides(t *testing.T) {
+	j, calls := newJob(t, 1, 10e3, 12e3), 0
+	j.took = func(_, candidate int) int64 {
+		if calls++; candidate == 0 {
+			return 10e3
+		} else if calls%8 == 0 {
+			return 100e3
+		}
+		return 2e3
+	}
+	if j.run(1e5) != 0 {
+		t.Error("it has switched")
+	}
+}
+
 func TestHopelessRivalGetsOneTry(t *testing.T) {
 	j := newJob(t, 2, 10e3, 11e3, 12e3)
 	j.takes(10e3, 200e3, 12e3)
-	if j.run(1e6); j.spent[1] != trialCalls || j.spent[2] <= trialCalls {
+	if j.run(1e6); j.spent[1] != 5 || j.spent[2] <= 5 {
 		t.Errorf("the calls are %v", j.spent)
 	}
 }
@@ -121,7 +143,7 @@ func TestExploringIsCheap(t *testing.T) {
 		j := newJob(t, 1, estimates...)
 		j.takes(times...)
 		j.run(10000)
-		waste := int64(j.tuners[0].Checks * (checkCost + estimates[0]))
+		waste := int64(j.agreements * (checkCost + estimates[0]))
 		for i, calls := range j.spent {
 			waste += int64(calls) * (times[i] - times[0])
 		}
