@@ -45,7 +45,60 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 	if own := uintptr(c.Rank * b.Item); b.Item > 0 && (b.Send == b.Recv || b.Send+own == b.Recv || b.Recv+own == b.Send) {
 		return nil, false
 	}
+	if b.Item < cached.tinyBelow && e.takeTiny(c, cached, b) {
+		return nil, true
+	}
 	return e.startBrief(c, cached, b), true
+}
+
+// takeTiny makes a call whose one step writes or reads the payload in a post's own line, if it need not wait.
+func (e *Engine) takeTiny(c *Comm, cached *Cached, call *Brief) bool {
+	b, s, m := c.board.Ptr(), &cached.Plan.Steps[0], cached.Meter
+	round, item := b.next, call.Item
+	if m.Timing {
+		return false
+	}
+	if s.Op == plan.Post {
+		if round >= b.seen+shelfPosts {
+			return false
+		}
+		from := call.Send
+		if s.Src.Buffer == plan.Out {
+			from = call.Recv
+		}
+		b.reserved = raw.Addr(&b.own.Ptr().post(round).payload)
+		copyShort(b.reserved, from, item)
+		e.publishPost(b, round, item)
+	} else {
+		from := b.shelves.at(int(s.Src.From))
+		p := from.post(round)
+		if p.stamp.Load() < round || p.item != uint32(item) {
+			return false
+		}
+		b.fetchAhead(from, round)
+		copyShort(call.Recv, raw.Addr(&p.payload)+uintptr(int(s.Src.First)*item), item)
+	}
+	m.Left--
+	c.blocking = (c.blocking + 1) & MaxTag
+	b.next, b.train = round+1, b.train+1
+	if round-b.told >= doneBatch-1 {
+		e.tellDone(b)
+	}
+	return true
+}
+
+// tinyBelow returns the size below which takeTiny can run a plan, or 0.
+func tinyBelow(p *plan.Plan) int {
+	if p.Rounds != 1 || p.Meets || len(p.Steps) != 1 {
+		return 0
+	}
+	switch s := &p.Steps[0]; {
+	case s.Op == plan.Post && s.Src.Count == 1 && s.Src.First == 0:
+	case s.Op == plan.Copy && s.Src.Buffer == plan.Posted && s.Dst == plan.Span{Buffer: plan.Out, Count: 1}:
+	default:
+		return 0
+	}
+	return postInline/int(p.Widest) + 1
 }
 
 // brief fills in b, if the call is brief.
@@ -113,7 +166,7 @@ func (e *Engine) runBrief(n *run) bool {
 				to, left, size = to+uintptr(before+hole), left+uintptr(before+hole), size-before-hole
 			}
 			copyShort(to, left, size)
-			e.publishPost(n, s.Dst.Round)
+			e.publishPost(n.board.Ptr(), n.round(&s.Dst), item)
 		case s.Op == plan.Reduce:
 			right := e.address(n, &s.Right)
 			if right == unposted {
@@ -176,9 +229,7 @@ func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
 		e.mismatch(n, s.From, int(p.item), n.whole)
 		return mismatched
 	}
-	if b.train > trainLength && round-b.caughtUp >= paidTrain/2 { // the writer is well ahead
-		cpu.Fetch(raw.Addr(from.post(round+postsAhead/2)), 1)
-	}
+	b.fetchAhead(from, round)
 	return raw.Addr(from) + uintptr(p.offset) + uintptr(int(s.First)*n.whole)
 }
 

@@ -18,7 +18,7 @@ func (c *Comm) CachePlan(call *Collective, p *plan.Plan, m *Meter) *Cached {
 		c.plans.used++
 	}
 	if *entry = (Cached{key: call.cacheKey(), sends: call.In.present, receives: call.Out.present, Plan: p, Meter: m}); m != nil {
-		entry.choice = m.Choice
+		entry.choice, entry.tinyBelow = m.Choice, tinyBelow(p)
 	}
 	return entry
 }

@@ -19,6 +19,7 @@ const MostSamples = 16
 type Cached struct {
 	key             uint64
 	choice          int
+	tinyBelow       int
 	sends, receives bool // the rank has such a buffer
 	Plan            *plan.Plan
 	Meter           *Meter

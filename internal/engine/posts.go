@@ -26,7 +26,7 @@ func (e *Engine) postStep(n *run, s *plan.Step) bool {
 	if size > 0 {
 		n.fill(addr, s)
 	}
-	e.publishPost(n, s.Dst.Round)
+	e.publishPost(n.board.Ptr(), n.round(&s.Dst), n.whole)
 	return true
 }
 
@@ -53,15 +53,23 @@ func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
 }
 
 // publishPost writes the post's line only now, since a reader may be polling it.
-func (e *Engine) publishPost(n *run, inPass uint8) {
-	b := n.board.Ptr()
-	round, own := b.next+uint64(inPass), b.own.Ptr()
+func (e *Engine) publishPost(b *Board, round uint64, item int) {
+	own := b.own.Ptr()
 	p := own.post(round)
-	p.item, p.offset = uint32(n.whole), uint32(b.reserved-raw.Addr(own))
+	p.item, p.offset = uint32(item), uint32(b.reserved-raw.Addr(own))
 	cpu.Publish(&p.stamp, round)
 	e.soundAlarm(own, round)
 	if b.train = -1; round+postsAhead < b.seen+shelfPosts {
 		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
+	}
+}
+
+func (n *run) round(s *plan.Span) uint64 { return n.board.Ptr().next + uint64(s.Round) }
+
+// fetchAhead is for a reader in a train of posts whose writer is well ahead.
+func (b *Board) fetchAhead(from *shelf, round uint64) {
+	if b.train > trainLength && round-b.caughtUp >= paidTrain/2 {
+		cpu.Fetch(raw.Addr(from.post(round+postsAhead/2)), 1)
 	}
 }
 
