@@ -18,4 +18,5 @@ func alltoallInMemory(b *builder, _ int) {
 func postRowsCost(e *estimate, _ int) {
 	n, passes := e.Size, e.passes(e.Size, true)
 	e.add(byPost, work{passes, n * passes, n * n * passes, 2 * (n - 1) * e.bytes / n / passes})
+	e.strides(passes)
 }

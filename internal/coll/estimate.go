@@ -7,20 +7,22 @@ package coll
 type medium struct {
 	latency int // until the other rank has it
 	handle  int // of the CPU at each end, for a message or a post
+	inTrain int // likewise, in a loop of short calls that wait for no answer
 	perKiB  int // likewise
 	eager   int // bytes beyond which a message waits for its receiver
 }
 
+// The figures are fitted to tutti bench on 2, 7 and 32 ranks, but for a latency nearer a real network's.
 var (
-	byPost   = medium{latency: 90, handle: 12, perKiB: 70, eager: 1 << 62}
-	onNode   = medium{latency: 150, handle: 45, perKiB: 100, eager: 8 << 10}
-	overWire = medium{latency: 6000, handle: 2200, perKiB: 180, eager: 64 << 10}
+	byPost   = medium{latency: 250, handle: 35, inTrain: 60, perKiB: 95, eager: 1 << 62}
+	onNode   = medium{latency: 250, handle: 160, inTrain: 160, perKiB: 200, eager: 8 << 10}
+	overWire = medium{latency: 8000, handle: 4500, inTrain: 450, perKiB: 420, eager: 64 << 10}
 )
 
 const (
-	turn        = 1500 // for a rank to get a crowded CPU from another
+	turn        = 1600 // for a rank to get a crowded CPU from another
 	combineKiB  = 40
-	combineStep = 12
+	combineStep = 15
 )
 
 // work is one stage of an algorithm.
@@ -51,23 +53,30 @@ func (e *estimate) send(w work) {
 }
 
 func (e *estimate) add(m medium, w work) {
-	each := m.handle + kib(w.bytes, m.perKiB)
-	if w.bytes > m.eager {
-		w.rounds, each = 2*w.rounds, each+2*m.handle
-	} else if e.Kind.Rooted() && w.bytes < 8<<10 { // in a loop, ranks run ahead and hide most of the wait
-		m.latency /= 4
-		if e.CPUs > 0 {
-			w.rounds = w.rounds * max(w.bytes, 256) >> 15
+	pulled, ends, room := m == onNode && e.CPUs > 0, 2, 16<<10
+	if m == byPost {
+		ends, room = 1, 128<<10
+	}
+	if e.CPUs > 0 {
+		m.latency = turn * e.Size / e.CPUs
+	}
+	switch {
+	case w.bytes > m.eager:
+		if w.rounds, m.handle = 2*w.rounds, 3*m.handle; pulled { // the receiver makes the only copy
+			m.perKiB = m.perKiB * 9 / 16
 		}
+	case !e.Kind.Rooted() || e.bytes >= 8<<10:
+	case e.CPUs > 0: // in a loop, ranks run ahead and hide most of the wait
+		m.latency, m.handle = m.latency*max(w.bytes, 1024)/room, m.inTrain
+	default:
+		m.latency, m.handle = m.latency/4, m.inTrain
 	}
-	if e.CPUs == 0 {
-		e.time += w.rounds*m.latency + w.busiest*each
-		return
+	each := m.handle + kib(w.bytes, m.perKiB)
+	if e.time += w.rounds * m.latency; e.CPUs == 0 {
+		e.time += w.busiest * each
+	} else { // others idle for some of the time that the busiest takes
+		e.time += ends*w.total*each/e.CPUs + w.busiest*each/3
 	}
-	if m != byPost {
-		w.total *= 2 // both ends
-	}
-	e.time += w.rounds*turn*e.Size/e.CPUs + max(w.busiest*each, w.total*each/e.CPUs)
 }
 
 // wait adds rounds that a loop cannot hide.
@@ -93,6 +102,13 @@ func (e *estimate) combine(busiest, total, bytes int) {
 		busiest = max(busiest, total/e.CPUs)
 	}
 	e.time += busiest * (combineStep + kib(bytes, combineKiB))
+}
+
+// strides adds what it costs to take a row of items in so many passes, on a crowded node.
+func (e *estimate) strides(passes int) {
+	if e.CPUs > 0 && passes > 1 && e.bytes >= 64<<10 {
+		e.time += e.time / 4
+	}
 }
 
 // copies adds so many local copies by every rank.

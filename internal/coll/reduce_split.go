@@ -38,13 +38,16 @@ func reduceInBlocks(b *builder, _ int) {
 	}
 }
 
+// scattered is the bytes that could be copied in the time that a block takes to get going.
+const scattered = 3 << 10
+
 func reduceInBlocksCost(e *estimate, _ int) {
 	n, passes := e.Size, e.passes(1, true)
-	moves, total := 3*n*passes, 3*n*n*passes
+	moves, total := 5*n*passes/2, 5*n*n*passes/2
 	if e.Kind == plan.ReduceTo {
 		total = (2*n + 2) * n * passes
 	}
 	e.wait(2 * passes)
-	e.add(byPost, work{0, moves - 2*passes, total - 2*n*passes, e.bytes / n / passes})
+	e.add(byPost, work{0, moves - 2*passes, total - 2*n*passes, e.bytes/n/passes + scattered})
 	e.combine((n-1)*passes, n*(n-1)*passes, e.bytes/n/passes/2)
 }

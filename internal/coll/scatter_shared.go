@@ -5,6 +5,7 @@ package coll
 // Cost: 1 round; the root copies nm bytes.
 var scatterShared = &Algorithm{Name: "shared", fits: onShelvesInRows, build: scatterInMemory, cost: func(e *estimate, _ int) {
 	e.add(byPost, work{divCeil(e.passes(e.Size, false), 4), 1, 2, (e.Size - 1) * e.bytes})
+	e.strides(e.passes(e.Size, false))
 }}
 
 func scatterInMemory(b *builder, _ int) {

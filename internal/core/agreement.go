@@ -23,14 +23,14 @@ type agreement struct {
 	steps *plan.Plan
 }
 
-// startAgreement adds up the ranks' words, or gathers them.
-func (c *Comm) startAgreement(kind plan.Kind, own []int64) *agreement {
-	at, all := 0, len(own)
-	if kind == plan.Allgather {
-		at, all = c.Rank*len(own), c.Size()*len(own)
+// startAgreement combines the ranks' words, or with no operator gathers them.
+func (c *Comm) startAgreement(op reduce.Op, own []int64) *agreement {
+	kind, at, all := plan.Allreduce, 0, len(own)
+	if op == 0 {
+		kind, at, all = plan.Allgather, c.Rank*len(own), c.Size()*len(own)
 	}
 	a := &agreement{on: c}
-	args := engine.Arguments{Kind: kind, Op: reduce.Sum}
+	args := engine.Arguments{Kind: kind, Op: op}
 	a.words, args.Recv = words(all)
 	copy(a.words[at:], own)
 	args.Recv.Count = len(own)
@@ -100,7 +100,7 @@ func (c *Comm) offerShelf() {
 			c.cleanup = runtime.AddCleanup(c, c.p.retireBoard, c.board)
 		}
 	}
-	c.shelves, c.offers = shelvesOffered, c.startAgreement(plan.Allgather, []int64{offer.Row, offer.Round})
+	c.shelves, c.offers = shelvesOffered, c.startAgreement(0, []int64{offer.Row, offer.Round})
 }
 
 // agreeOnShelves puts them to use if every rank has one to give.

@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
 	"github.com/tutti-mpi/tutti/internal/tune"
 )
 
@@ -138,8 +139,10 @@ func (c *Comm) advance(t *tuning) error {
 		result.Totals, t.totals = t.totals.words, nil
 	}
 	o := t.tuner.Next(result)
-	if o.Share != nil {
-		t.totals = c.startAgreement(plan.Allreduce, o.Share)
+	if o.Largest {
+		t.totals = c.startAgreement(reduce.Max, o.Share)
+	} else if o.Share != nil {
+		t.totals = c.startAgreement(reduce.Sum, o.Share)
 	}
 	t.order(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
 	return nil

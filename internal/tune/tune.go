@@ -52,6 +52,9 @@ type Order struct {
 	Timed         bool
 	// Share, unless it is nil, is to be added up over the ranks for the next call of Next.
 	Share []int64
+	// Largest asks for the largest of the ranks' figures rather than their sum. In a
+	// duel the ranks that have only run ahead would make an algorithm look quick.
+	Largest bool
 }
 
 // Result is what came of an order.
@@ -66,7 +69,7 @@ type Result struct {
 type Tuner struct {
 	Config
 	Choice int
-	// Times holds the last time of each candidate, in nanoseconds and averaged over the ranks, or 0.
+	// Times holds the last time of each candidate, in nanoseconds, or 0.
 	Times  []int64
 	Checks int
 
@@ -78,7 +81,7 @@ type Tuner struct {
 	own      []int64 // a figure for each of its timed orders so far
 	tried    []int   // in the last heats
 	suitor   int     // in a duel; else -1
-	expected int64   // of the choice
+	expected int64   // of the choice in the next heats, or 0
 
 	age, wasted, checkWaste int64 // in calls
 	spacing                 int64
@@ -111,7 +114,7 @@ func (t *Tuner) Next(r Result) Order {
 		t.judgeDuel(r.Totals)
 	}
 	if len(t.orders) == 0 {
-		t.last, t.own = Order{Choice: t.Choice, Calls: t.Slack + 1, Share: t.own}, nil
+		t.last, t.own = Order{Choice: t.Choice, Calls: t.Slack + 1, Share: t.own, Largest: t.suitor >= 0}, nil
 	} else {
 		t.last, t.orders = t.orders[0], t.orders[1:]
 	}
@@ -169,7 +172,7 @@ func (t *Tuner) judgeHeats(totals []int64) {
 		t.dropped[i] = totals[place] > hopeless*slices.Min(totals) && i != t.Choice
 	}
 	took, expected := t.Times[t.Choice], t.expected
-	if t.expected = took; took > upset*expected || t.Checks > 1 && upset*took < expected {
+	if t.expected = took; expected > 0 && took > upset*expected || t.Checks > 1 && upset*took < expected {
 		// What was learnt, and what it cost, belongs to other conditions.
 		t.spacing, t.wasted = leastSpacing, 0
 		if clear(t.losses); t.revive() {
@@ -226,9 +229,9 @@ func (t *Tuner) judgeDuel(totals []int64) {
 	}
 	slices.Sort(rival)
 	slices.Sort(choice)
-	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2]/int64(t.Ranks), 1), max(choice[bouts/2]/int64(t.Ranks), 1)
+	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2], 1), max(choice[bouts/2], 1)
 	if t.losses[t.suitor]++; wins > bouts/2 {
-		t.Choice, t.expected, t.spacing = t.suitor, t.Times[t.suitor], leastSpacing
+		t.Choice, t.expected, t.spacing = t.suitor, 0, leastSpacing
 		clear(t.losses)
 	}
 	t.rest()

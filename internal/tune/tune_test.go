@@ -52,6 +52,9 @@ func (j *job) next() {
 		totals = make([]int64, len(j.order.Share))
 		for _, share := range j.shares {
 			for i, part := range share {
+				if j.order.Largest {
+					part = max(part-totals[i], 0)
+				}
 				totals[i] += part
 			}
 		}
