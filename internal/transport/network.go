@@ -77,7 +77,11 @@ func (n *Network) openFabric(own *card, spans bool) error {
 	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spans || !ofi.Present()):
 		return nil
 	}
-	fabric, err := ofi.Open(ofi.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, HardwareOnly: !forced, OneNode: !spans, Secret: n.secret, Allow: n.allowed()})
+	c := ofi.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, HardwareOnly: !forced, OneNode: !spans, Secret: n.secret}
+	if forced { // otherwise the setting is meant for TCP, and must not cost a job its InfiniBand
+		c.Allow = n.allowed()
+	}
+	fabric, err := ofi.Open(c)
 	switch {
 	case err == nil:
 		n.fabric, own.provider, own.address = fabric, fabric.Provider(), fabric.Address()
