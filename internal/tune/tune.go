@@ -25,7 +25,7 @@ const (
 	// upset is the factor by which the choice's time must differ from what was expected for all rivals to be tried again.
 	upset = 4
 
-	// A duel is won by taking less than gain percent of the other's time in most of its bouts.
+	// A duel is won by taking less than gain percent of the other's time in all of its bouts.
 	bouts, gain = 3, 95
 	// Each side of a bout lasts this many nanoseconds, or longBout if ranks run ahead.
 	shortBout, longBout = 250e3, 2e6
@@ -209,7 +209,7 @@ func (t *Tuner) planDuel() {
 	if t.RunsAhead {
 		length = longBout
 	}
-	calls := max(length/choice, 3)
+	calls := max(length/choice, 3, min(longBout/choice, 16))
 	warming := 1 + calls/4 // lets ranks drift as far apart as this algorithm makes them
 	t.pause(0, bouts*(warming+calls)*max(rival-choice+choice/4, choice/32))
 	for range bouts {
@@ -230,9 +230,11 @@ func (t *Tuner) judgeDuel(totals []int64) {
 	slices.Sort(rival)
 	slices.Sort(choice)
 	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2], 1), max(choice[bouts/2], 1)
-	if t.losses[t.suitor]++; wins > bouts/2 {
+	if t.losses[t.suitor]++; wins == bouts {
 		t.Choice, t.expected, t.spacing = t.suitor, 0, leastSpacing
 		clear(t.losses)
+	} else if wins > bouts/2 { // too close to call
+		t.losses[t.suitor], t.spacing = t.losses[t.suitor]-1, leastSpacing
 	}
 	t.rest()
 }
