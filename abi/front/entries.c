@@ -3674,7 +3674,7 @@ int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts
 	frame.args[3] = (int64_t)datatype;
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
-	return cross(&frame);
+	return try_direct_reduction(&frame);
 }
 TWIN(MPI_Reduce_scatter);
 
@@ -3687,7 +3687,7 @@ int PMPI_Reduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count re
 	frame.args[3] = (int64_t)datatype;
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
-	return cross(&frame);
+	return try_direct_reduction(&frame);
 }
 TWIN(MPI_Reduce_scatter_c);
 

@@ -3790,6 +3790,10 @@ func (c *call) stubReduceScatterBlockInit() {
 }
 
 func (c *call) stubReduceScatter() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(1, "recvbuf").word)

@@ -24,6 +24,8 @@ func call(f *handle.Frame) bool {
 		if taken, made := brief(f); taken {
 			return made
 		}
+	case handle.MPI_Reduce_scatter:
+		return scatterEvenly(f)
 	case handle.MPI_Comm_rank:
 		c := comm(a[0])
 		return c != nil && store(a[1], 4, c.Rank)

@@ -4,6 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
 
@@ -74,6 +75,24 @@ func collective(e *engine.Engine, f *handle.Frame) bool {
 	// The core caches no plan for an in-place call that needs a copy of its input.
 	steps := c.CachedPlan(&call)
 	return steps != nil && block(e, f, e.StartCollective(c, steps, &call), nil)
+}
+
+// scatterEvenly makes an MPI_Reduce_scatter whose counts are all the same as the core does, as an MPI_Reduce_scatter_block.
+func scatterEvenly(f *handle.Frame) bool {
+	c, counts := comm(f.Args[5]), uintptr(f.Args[2])
+	if c == nil || counts == 0 || c.Members != len(c.Peers) || f.CountSize() != 4 {
+		return false
+	}
+	first := *raw.At[int32](counts)
+	for i := range c.Members {
+		if *raw.Index[int32](counts, i) != first {
+			return false
+		}
+	}
+	f.Function, f.Args[2] = handle.MPI_Reduce_scatter_block, int(first)
+	made := call(f)
+	f.Function, f.Args[2] = handle.MPI_Reduce_scatter, int(counts)
+	return made
 }
 
 // identify returns a call's kind, root and communicator.

@@ -208,7 +208,7 @@ const (
 	MPI_Reduce_scatter_block // direct
 	MPI_Ireduce_scatter_block
 	MPI_Reduce_scatter_block_init
-	MPI_Reduce_scatter
+	MPI_Reduce_scatter // direct
 	MPI_Ireduce_scatter
 	MPI_Reduce_scatter_init
 	MPI_Scan // direct
