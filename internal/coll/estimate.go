@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/tutti-mpi/tutti/internal/plan"
+
 // The cost model. It only has to put a good algorithm first and the best among the first
 // few, which the tuner then times. It is in integers, so that all ranks agree on any machine.
 
@@ -53,7 +55,8 @@ func (e *estimate) send(w work) {
 }
 
 func (e *estimate) add(m medium, w work) {
-	pulled, ends, room := m == onNode && e.CPUs > 0, 2, 16<<10
+	exchanged := (e.Kind == plan.Alltoall || e.Kind == plan.Allgather) && w.bytes >= 64<<10
+	pulled, ends, room := m == onNode && (e.CPUs > 0 || exchanged), 2, 16<<10
 	if m == byPost {
 		ends, room = 1, 128<<10
 	}

@@ -24,6 +24,8 @@ const (
 
 	// sharedLeast is the shortest message that two cores copy faster than one.
 	sharedLeast = 256 << 10
+	// exchangedLeast is the shortest for which one copy fewer pays for the system call.
+	exchangedLeast = 32 << 10
 )
 
 func (c claims) back() int    { return int(uint16(c)) }

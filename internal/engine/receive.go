@@ -83,7 +83,10 @@ func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 	if !o.waiting && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
 		return e.reachable(l)
 	}
-	return r.wanted >= sharedLeast && e.reachable(l) && l.race.start(r)
+	if r.wanted < sharedLeast { // where both are sending, neither core is spare for the ring's second copy
+		return e.offers > 0 && r.wanted >= exchangedLeast && e.reachable(l)
+	}
+	return e.reachable(l) && l.race.start(r)
 }
 
 // drain handles a bounded number of the link's records, and stops early once until is done.

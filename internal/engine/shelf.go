@@ -91,6 +91,9 @@ func (b *Board) place(size int, meets bool) (at int, after uint64) {
 	if meets && b.free > size && b.usedAfter(0, size) <= b.seen {
 		return 0, 0
 	}
+	if b.free > 0 && b.usedTil[(b.free-1)/baySize%bays] <= b.seen { // so do any that meet now and then
+		return 0, 0
+	}
 	if at = b.free; at+size > shelfData {
 		at = 0
 	}

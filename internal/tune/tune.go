@@ -17,6 +17,8 @@ import "slices"
 const (
 	// checkCost is what a stage costs a rank beyond the calls themselves, in nanoseconds.
 	checkCost = 20_000
+	// firstContact is what the first rivals may cost for each rank, in links and pages that are new.
+	firstContact = 20_000
 
 	plausible   = 3  // times the best estimate; a rival beyond that is not tried at first
 	conceivable = 16 // likewise, and is never tried
@@ -34,6 +36,8 @@ const (
 	allowance, earning = 64, 200
 	// Checks are so many times their own cost apart, at first and in the end.
 	leastSpacing, mostSpacing = 200, 3200
+	// firstSpacing keeps rivals out of a short loop.
+	firstSpacing = 8
 )
 
 // Config describes the calls.
@@ -97,7 +101,10 @@ func New(c Config) *Tuner {
 	for i, estimate := range c.Estimates {
 		t.dropped[i] = i > mostRivals || estimate > plausible*c.Estimates[0]
 	}
-	t.planHeats(4)
+	// The choice is timed alone at first, to learn what trying others would cost.
+	t.tried, t.suitor = []int{0}, -1
+	t.pause(4, 0, 0)
+	t.orders = append(t.orders, Order{Calls: t.heatCalls(), Timed: true})
 	return t
 }
 
@@ -130,11 +137,12 @@ func (t *Tuner) time(i int) int64 {
 	return max(int64(t.Estimates[i]), 1)
 }
 
-// pause keeps to the choice for at least so many calls, and until the program has earned a waste of so many nanoseconds.
-func (t *Tuner) pause(least, waste int64) {
+// pause keeps to the choice before a stage that wastes so many nanoseconds: for least calls
+// and so many times that waste, and until the program has earned it.
+func (t *Tuner) pause(least, times, waste int64) {
 	calls := (waste+checkCost+int64(t.Agreement))/t.time(t.Choice) + 1
 	t.wasted, t.checkWaste = t.wasted+calls, t.checkWaste+calls
-	if wait := max(least, (t.wasted-allowance)*earning-t.age); wait > 0 {
+	if wait := max(least+times*calls, (t.wasted-allowance)*earning-t.age); wait > 0 {
 		t.orders = append(t.orders, Order{Choice: t.Choice, Calls: int(min(wait, 1<<40))})
 	}
 }
@@ -158,7 +166,11 @@ func (t *Tuner) planHeats(after int64) {
 			t.tried, waste = append(t.tried, i), waste+max(t.time(i)-choice, choice/4)
 		}
 	}
-	t.pause(after, waste*int64(t.heatCalls()))
+	if waste *= int64(t.heatCalls()); t.Checks == 1 {
+		t.pause(0, firstSpacing, waste+int64(t.Ranks)*firstContact)
+	} else {
+		t.pause(after, 0, waste)
+	}
 	t.tried = append(t.tried, t.Choice)
 	for _, i := range t.tried {
 		t.orders = append(t.orders, Order{Choice: i, Calls: t.heatCalls(), Timed: true})
@@ -211,7 +223,7 @@ func (t *Tuner) planDuel() {
 	}
 	calls := max(length/choice, 3, min(longBout/choice, 16))
 	warming := 1 + calls/4 // lets ranks drift as far apart as this algorithm makes them
-	t.pause(0, bouts*(warming+calls)*max(rival-choice+choice/4, choice/32))
+	t.pause(0, 0, bouts*(warming+calls)*max(rival-choice+choice/4, choice/32))
 	for range bouts {
 		for _, i := range []int{t.suitor, t.Choice} {
 			t.orders = append(t.orders, Order{Choice: i, Calls: int(warming)}, Order{Choice: i, Calls: int(calls), Timed: true})

@@ -76,7 +76,7 @@ func (j *job) next() {
 
 func TestFindsTheBest(t *testing.T) {
 	j := newJob(t, 3, 10e3, 12e3, 20e3)
-	if j.takes(10e3, 11e3, 8e3); j.run(300) != 2 {
+	if j.takes(10e3, 11e3, 8e3); j.run(1000) != 2 {
 		t.Errorf("after %v calls the choice is not the last", j.spent)
 	}
 }
@@ -91,7 +91,7 @@ func TestStaysForASmallGain(t *testing.T) {
 func TestOneLuckyTrialIsNotEnough(t *testing.T) {
 	j := newJob(t, 1, 10e3, 12e3)
 	j.took = func(_, candidate int) int64 {
-		if candidate == 1 && j.tuners[0].Checks == 0 {
+		if candidate == 1 && j.tuners[0].Checks == 1 {
 			return 7e3
 		}
 		return 10e3 + 2e3*int64(candidate)

@@ -14,7 +14,7 @@ import (
 func TestClusterTunerFollowsADelay(t *testing.T) {
 	c := rig.New(t, rig.Config{Hosts: 16, Data: true})
 	c.Delay(rig.Data, 25*time.Millisecond)
-	for _, run := range []struct{ tuning, calls, want string }{{"off", "5", "bruck (by the cost model)"}, {"on", "80", "direct (by timing"}} {
+	for _, run := range []struct{ tuning, calls, want string }{{"off", "5", "bruck (by the cost model)"}, {"on", "100", "direct (by timing"}} {
 		r := c.Hosts[0].Run(mpirun, "-host", strings.Join(blocks(16, 1), ","), "--interfaces", string(rig.Data),
 			"--tuning="+run.tuning, "--report-algorithms", compile(t, "exchanges.c"), run.calls)
 		if allFinish(16)(t, asResult(r)); !strings.Contains(r.Stderr, run.want) {
