@@ -1,0 +1,117 @@
+// Package profile is the file that mpirun --profile writes. All times are in nanoseconds.
+package profile
+
+import "time"
+
+// Version is that of the files written now. Fields may be added without changing it.
+const Version = 1
+
+// Profile describes one job.
+type Profile struct {
+	Version int       `json:"version"`
+	Command []string  `json:"command"` // of its first program
+	Started time.Time `json:"started"`
+	Elapsed int64     `json:"elapsed_ns"`
+	// Ending says why the job ended early, and is empty if it did not.
+	Ending     string      `json:"ending,omitempty"`
+	Hosts      []Host      `json:"hosts"`
+	Sites      []Site      `json:"sites"`
+	Ranks      []Rank      `json:"ranks"` // by rank in the world
+	Algorithms []Algorithm `json:"algorithms,omitempty"`
+}
+
+// Host is a node of the job.
+type Host struct {
+	Name string `json:"name"`
+	CPUs int    `json:"cpus"` // that the job may use there
+}
+
+// Site is a place in the program that makes one call.
+type Site struct {
+	Call     string `json:"call"`               // such as MPI_Allreduce, or in Go mpi.Allreduce
+	Function string `json:"function,omitempty"` // or else the file and offset of the code
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+}
+
+// Rank is what one rank did. All but Host are zero for one that never joined the job, or whose host was lost.
+type Rank struct {
+	Host int `json:"host"` // in Hosts
+	// Startup runs from the start of mpirun to the end of MPI_Init.
+	Startup int64 `json:"startup_ns"`
+	// Run runs from the start of MPI_Init to the end of MPI_Finalize, without the time that MPI_Pcontrol switched off.
+	Run int64 `json:"run_ns"`
+	// CPUs is how many it was allowed. BusyThreads is how many of its threads were running or waiting
+	// for a CPU, on average, of which Stalled were waiting.
+	CPUs           int       `json:"cpus"`
+	BusyThreads    float64   `json:"busy_threads"`
+	Stalled        float64   `json:"stalled_threads"`
+	UnexpectedPeak int64     `json:"unexpected_peak_bytes"`
+	Calls          []Calls   `json:"calls"`
+	Sent           []Traffic `json:"sent,omitempty"`
+	Regions        []Region  `json:"regions,omitempty"`
+}
+
+// Calls sums up a rank's calls at one site.
+type Calls struct {
+	Site  int    `json:"site"` // in Sites
+	Count int64  `json:"count"`
+	Bytes int64  `json:"bytes"` // in the buffers that it was given; of a collective, in one rank's share
+	Time  int64  `json:"time_ns"`
+	Waits []Wait `json:"waits,omitempty"` // which are part of Time
+	// Repeats counts the calls that followed another of the same function, to the same peer or on the same
+	// communicator, with no other call and under a microsecond between.
+	Repeats int64 `json:"repeats,omitempty"`
+}
+
+// Pattern is a way of waiting, under Scalasca's name.
+type Pattern string
+
+// The patterns.
+const (
+	LateSender    Pattern = "late sender"
+	LateReceiver  Pattern = "late receiver"
+	EarlyReduce   Pattern = "early reduce"   // the root of a reduce or gather waits for the last to come
+	LateBroadcast Pattern = "late broadcast" // others wait for the root of a broadcast or scatter
+	WaitAtNxN     Pattern = "wait at NxN"
+	WaitAtBarrier Pattern = "wait at barrier"
+	// RunningAhead is not Scalasca's: a rank that only gives to a rooted collective is held back by one that is far behind.
+	RunningAhead Pattern = "running ahead"
+)
+
+// Wait sums up the calls in which one rank kept another waiting.
+type Wait struct {
+	Pattern Pattern `json:"pattern"`
+	Cause   int     `json:"cause"` // its rank in the world, or -1 for several
+	Count   int64   `json:"count"`
+	Time    int64   `json:"time_ns"`
+}
+
+// Traffic is the messages that a rank has sent to another, those of collectives included. What collectives
+// post in shared memory is for no rank in particular, and is left out.
+type Traffic struct {
+	To       int    `json:"to"`
+	Over     string `json:"over"` // sm, tcp or ofi
+	Messages int64  `json:"messages"`
+	Bytes    int64  `json:"bytes"`
+}
+
+// Region is a part of the program that it has named itself. Regions may nest.
+type Region struct {
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
+	Time  int64  `json:"time_ns"`
+	InMPI int64  `json:"in_mpi_ns"`
+}
+
+// Algorithm is the choice for the blocking calls of one collective and size on one communicator.
+type Algorithm struct {
+	Operation string `json:"operation"` // such as allreduce
+	Bytes     int64  `json:"bytes"`     // in an item, from this to under twice as many
+	Ranks     int    `json:"ranks"`
+	Count     int64  `json:"count"`
+	Name      string `json:"name"`
+	Forced    bool   `json:"forced,omitempty"`
+	// Times has a call's time under each algorithm that was tried. When one is forced, the others are tried too.
+	Times map[string]int64 `json:"times_ns,omitempty"`
+}

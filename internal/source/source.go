@@ -1,0 +1,131 @@
+// Package source finds the line of a program that a return address belongs to. It is for the launcher: ranks do not load it.
+package source
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/prometheus/procfs"
+)
+
+// Place is as much as is known of an address.
+type Place struct {
+	Function string // or else the file and offset of the code
+	File     string
+	Line     int
+}
+
+func (p Place) String() string {
+	if p.File == "" {
+		return p.Function
+	}
+	return fmt.Sprintf("%s:%d", filepath.Base(p.File), p.Line)
+}
+
+// Map is where a process has its code. It stays good after the process has ended.
+type Map []*procfs.ProcMap
+
+// MapOf reads a process's map. It is empty if the process is not to be seen.
+func MapOf(pid int) Map {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	all, _ := process.ProcMaps() // it may just have ended
+	return slices.DeleteFunc(all, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
+}
+
+// Finder remembers the files that it has read. The zero Finder is ready, and goroutines may share one.
+type Finder struct {
+	mu     sync.Mutex
+	files  map[string]*file
+	places map[offsetIn]Place
+}
+
+type offsetIn struct {
+	path   string
+	offset uint64
+}
+
+// Find returns the place of the call that would return to addr.
+func (f *Finder) Find(m Map, addr uintptr) Place {
+	i := slices.IndexFunc(m, func(r *procfs.ProcMap) bool { return r.StartAddr < addr && addr <= r.EndAddr })
+	if i < 0 {
+		return Place{Function: "an unknown place"}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.files == nil {
+		f.files, f.places = map[string]*file{}, map[offsetIn]Place{}
+	}
+	at := offsetIn{m[i].Pathname, uint64(addr-1-m[i].StartAddr) + uint64(m[i].Offset)}
+	if _, known := f.places[at]; !known {
+		if f.files[at.path] == nil {
+			f.files[at.path] = read(at.path)
+		}
+		f.places[at] = f.files[at.path].find(at)
+	}
+	return f.places[at]
+}
+
+// file is what could be read of a program or library.
+type file struct {
+	segments []elf.ProgHeader
+	symbols  []elf.Symbol
+	debug    *dwarf.Data // or nil
+}
+
+func read(path string) *file {
+	var f file
+	binary, err := elf.Open(path)
+	if err != nil {
+		return &f
+	}
+	defer binary.Close()
+	for _, p := range binary.Progs {
+		f.segments = append(f.segments, p.ProgHeader)
+	}
+	// A stripped file lacks some of these.
+	own, _ := binary.Symbols()
+	exported, _ := binary.DynamicSymbols()
+	f.debug, _ = binary.DWARF()
+	f.symbols = append(own, exported...)
+	return &f
+}
+
+func (f *file) find(at offsetIn) Place {
+	place := Place{Function: fmt.Sprintf("%s+%#x", filepath.Base(at.path), at.offset)}
+	i := slices.IndexFunc(f.segments, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD && at.offset-p.Off < p.Filesz })
+	if i < 0 {
+		return place
+	}
+	pc := at.offset - f.segments[i].Off + f.segments[i].Vaddr
+	if i := slices.IndexFunc(f.symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) == elf.STT_FUNC && pc-s.Value < s.Size }); i >= 0 {
+		place.Function = f.symbols[i].Name
+	}
+	if f.debug == nil {
+		return place
+	}
+	if unit, err := f.debug.Reader().SeekPC(pc); err == nil {
+		var entry dwarf.LineEntry
+		if lines, _ := f.debug.LineReader(unit); lines != nil && seek(lines, pc, &entry) && entry.File != nil {
+			place.File, place.Line = entry.File.Name, entry.Line
+		}
+	}
+	return place
+}
+
+// seek is not LineReader.SeekPC, which gives up on a table whose sequences are out of order, as gcc's are when it moves main.
+func seek(lines *dwarf.LineReader, pc uint64, found *dwarf.LineEntry) bool {
+	*found = dwarf.LineEntry{EndSequence: true}
+	for next := (dwarf.LineEntry{}); lines.Next(&next) == nil; *found = next {
+		if !found.EndSequence && found.Address <= pc && pc < next.Address {
+			return true
+		}
+	}
+	return false
+}
