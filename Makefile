@@ -23,7 +23,7 @@ FORTRAN := $(wildcard abi/fortran/*.c)
 SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so
-PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench
+PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -42,6 +42,9 @@ $(BUILD)/bin/tutti: FORCE
 
 $(BUILD)/lib/tutti/bench: FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -o $@ ./cmd/tutti-bench
+
+$(BUILD)/lib/tutti/report: FORCE
+	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti-report
 
 $(CORES:%=$(BUILD)/%): FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \

@@ -32,7 +32,14 @@ func commands(args []string) (status int) {
 		RunE:               func(_ *cobra.Command, args []string) error { return bench(args) },
 	}
 	benchCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(bench([]string{"--help"})) })
-	root.AddCommand(runCommand, benchCommand, &cobra.Command{
+	reportCommand := &cobra.Command{
+		Use:                "report",
+		Short:              "Show a profile from mpirun --profile, or compare two",
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return handOver("report", args...) },
+	}
+	reportCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(handOver("report", "--help")) })
+	root.AddCommand(runCommand, benchCommand, reportCommand, &cobra.Command{
 		Use:   "info",
 		Short: "Show this installation, this machine and the settings in force",
 		Args:  cobra.NoArgs,

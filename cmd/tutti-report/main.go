@@ -1,0 +1,112 @@
+// Command tutti-report is tutti report. It is installed as lib/tutti/report, apart from the launcher, which stays small.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/report"
+	"github.com/tutti-mpi/tutti/internal/report/show"
+)
+
+const usage = `Show a profile that mpirun --profile wrote, or compare two.
+
+Usage:
+  tutti report FILE                 print the whole profile
+  tutti report FILE --html OUT      write it as one self-contained page
+  tutti report FILE --pprof OUT     write it for go tool pprof
+  tutti report A B                  print what changed from A to B
+`
+
+// misuse is an error in the command line.
+type misuse string
+
+func (m misuse) Error() string { return string(m) + "; see tutti report --help" }
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "tutti:", report.Text(err.Error()))
+	if _, is := errors.AsType[misuse](err); is {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+// output is a file to write.
+type output struct {
+	path   string
+	render func(*report.Digest) ([]byte, error)
+}
+
+func run(args []string) error {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Usage = func() { fmt.Print(usage) }
+	var outputs []output
+	for name, render := range map[string]func(*report.Digest) ([]byte, error){"html": show.Page, "pprof": show.Pprof} {
+		flags.Func(name, "", func(path string) error {
+			err := checkOutput(path, outputs)
+			outputs = append(outputs, output{path, render})
+			return err
+		})
+	}
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return nil
+	case err != nil:
+		return misuse(err.Error())
+	case flags.NArg() < 1 || flags.NArg() > 2:
+		return misuse(fmt.Sprintf("want one profile, or two to compare, and got %d", flags.NArg()))
+	case flags.NArg() == 2 && len(outputs) > 0:
+		return misuse("--html and --pprof take one profile, not two")
+	}
+	var runs []*report.Digest
+	for _, path := range flags.Args() {
+		p, err := profile.Read(path)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, report.New(p))
+	}
+	var err error
+	if len(runs) == 2 {
+		_, err = fmt.Print(show.Compare(runs[0], runs[1], flags.Arg(0), flags.Arg(1)))
+	} else if len(outputs) == 0 {
+		_, err = fmt.Print(show.Text(runs[0]))
+	}
+	for _, o := range outputs {
+		content, err := o.render(runs[0])
+		if err == nil {
+			err = profile.Save(o.path, content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// checkOutput keeps a slip of the arguments from costing a run's profile.
+func checkOutput(path string, others []output) error {
+	if path == "" {
+		return errors.New("want a file's name")
+	}
+	for _, o := range others {
+		if filepath.Clean(o.path) == filepath.Clean(path) {
+			return errors.New("another option writes that file")
+		}
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if _, err := profile.Read(path); err == nil {
+			return errors.New("that file is a profile, which would be lost")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package profile
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Read loads a profile. Every index in the result is in range.
+func Read(path string) (*Profile, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	p, err := Decode(f)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return p, err
+}
+
+// Decode is Read for a stream.
+func Decode(from io.Reader) (*Profile, error) {
+	const mark, other = "\ufeff", "not a profile from mpirun --profile"
+	r := bufio.NewReader(from)
+	if start, _ := r.Peek(len(mark)); string(start) == mark {
+		_, _ = r.Discard(len(mark)) // it is in the buffer
+	}
+	var p Profile
+	decoder := json.NewDecoder(r)
+	err := decoder.Decode(&p)
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	switch {
+	case unreadable:
+		return nil, err
+	case p.Version > Version: // whose fields may have other types
+		return nil, fmt.Errorf("the profile has version %d, and this Tutti reads up to %d: use a later Tutti", p.Version, Version)
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("the file is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the file is truncated")
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", other, err)
+	case p.Version < 1 || p.Ranks == nil:
+		return nil, errors.New(other + ": it lacks a version or a list of ranks")
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("the profile is damaged: more text follows its end")
+	}
+	for i := range p.Ranks {
+		if err := p.check(&p.Ranks[i]); err != nil {
+			return nil, fmt.Errorf("the profile is damaged: rank %d %w", i, err)
+		}
+	}
+	return &p, nil
+}
+
+func (p *Profile) check(r *Rank) (err error) {
+	within := func(what string, index, count int) {
+		if index < 0 || index >= count {
+			err = fmt.Errorf("names %s %d, and there are %d", what, index, count)
+		}
+	}
+	within("host", r.Host, len(p.Hosts))
+	for _, c := range r.Calls {
+		within("site", c.Site, len(p.Sites))
+		for _, w := range c.Waits {
+			if w.Cause != -1 {
+				within("rank", w.Cause, len(p.Ranks))
+			}
+		}
+	}
+	for _, t := range r.Sent {
+		within("rank", t.To, len(p.Ranks))
+	}
+	return err
+}
+
+// Write saves the profile. If it fails, an earlier file is as it was.
+func (p *Profile) Write(path string) error {
+	text, err := json.Marshal(p)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return Save(path, append(text, '\n'))
+}
+
+// Save gives a file new content, or leaves it as it was.
+func Save(path string, content []byte) error {
+	err := replace(path, content)
+	if err == nil {
+		return nil
+	}
+	if cause := errors.Unwrap(err); cause != nil { // without the temporary name
+		err = cause
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+func replace(path string, content []byte) error {
+	old, err := os.Stat(path)
+	exists := err == nil
+	if exists && (!old.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")) {
+		return fill(path, os.O_APPEND, content) // a pipe, a device or a descriptor must stay what it is
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	folder, _ := filepath.Split(path)
+	temporary := fmt.Sprintf("%s.tutti-%x", folder, rand.Uint64())
+	err = fill(temporary, os.O_CREATE|os.O_EXCL, content)
+	if err == nil && exists {
+		_ = os.Chmod(temporary, old.Mode().Perm()) // not every file system has modes
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		os.Remove(temporary)
+	}
+	return err
+}
+
+func fill(path string, flags int, content []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0o666)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(content); err != nil {
+		f.Close()
+		return err
+	}
+	return f.Close()
+}

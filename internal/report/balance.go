@@ -1,0 +1,159 @@
+package report
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+)
+
+// heavier is how many times the median rank's work makes a rank heavy.
+const heavier = 1.2
+
+type waitAt struct {
+	profile.Wait
+	site int
+}
+
+// waits yields each rank's waits, but for those in MPI_Init and MPI_Finalize.
+func (d *Digest) waits() iter.Seq2[int, waitAt] {
+	return func(yield func(int, waitAt) bool) {
+		for _, rank := range d.Present {
+			for _, c := range d.Ranks[rank].Calls {
+				if isSetup(d.Sites[c.Site]) {
+					continue
+				}
+				for _, w := range c.Waits {
+					if w.Time > 0 && !yield(rank, waitAt{w, c.Site}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// stalled is how long a rank was held up for want of a CPU.
+func (d *Digest) stalled(rank int) float64 {
+	r := &d.Ranks[rank]
+	return d.ByRank[rank].Run * min(1, max(0, r.Stalled)/max(1, r.BusyThreads))
+}
+
+func (d *Digest) compute(rank int) float64 { return d.ByRank[rank].Compute }
+
+// unbalanced blames a rank only if it has more work than most, and others wait for it. One that is
+// late because it waited, for another rank or for a CPU, has no more work.
+func (d *Digest) unbalanced() *Finding {
+	usual := d.median(d.compute)
+	extra := map[int]float64{}
+	for _, rank := range d.Present {
+		if work := d.compute(rank) - d.stalled(rank); work > heavier*usual && d.Share(work-usual)*float64(len(d.Present)) >= leastShare {
+			extra[rank] = work - usual
+		}
+	}
+	if len(extra) == 0 {
+		return nil
+	}
+	origin := d.origins(extra)
+	bySite, blame := map[int]float64{}, map[int]float64{}
+	for rank, w := range d.waits() {
+		switch {
+		case w.Pattern == profile.RunningAhead:
+		case w.Cause < 0 && extra[rank] == 0:
+			bySite[w.site] += float64(w.Time)
+		case w.Cause >= 0 && origin[w.Cause] >= 0 && origin[w.Cause] != rank:
+			bySite[w.site] += float64(w.Time)
+			blame[origin[w.Cause]] += float64(w.Time)
+		}
+	}
+	if len(bySite) == 0 {
+		return nil
+	}
+	if len(blame) == 0 {
+		blame = extra
+	}
+	worst := largest(blame)
+	problem, site, share := d.spent("waiting", bySite)
+	if !d.matters(min(share, Ratio(extra[worst], d.Mean(d.Total.Run)))) {
+		return nil
+	}
+	culprits := slices.DeleteFunc(slices.Sorted(maps.Keys(blame)), func(rank int) bool { return blame[rank] < blame[worst]/10 })
+	who, whose := "it computes", "its"
+	if len(culprits) > 1 {
+		who, whose = Cause(worst)+" computes", "their"
+	}
+	return &Finding{
+		Unbalanced, share, problem,
+		fmt.Sprintf("%s: %s %s.", d.lateness(culprits, site), who, against(d.compute(worst), usual)),
+		"Balance " + whose + " work; a barrier will not help.",
+	}
+}
+
+// origins follows each rank's longest wait to a heavy rank. It gives -1 where that leads to none.
+func (d *Digest) origins(heavy map[int]float64) []int {
+	waited := make([]map[int]float64, len(d.Ranks))
+	for rank, w := range d.waits() {
+		if w.Cause >= 0 {
+			if waited[rank] == nil {
+				waited[rank] = map[int]float64{}
+			}
+			waited[rank][w.Cause] += float64(w.Time)
+		}
+	}
+	behind := make([][]int, len(d.Ranks))
+	for rank, causes := range waited {
+		if causes != nil && heavy[rank] == 0 {
+			cause := largest(causes)
+			behind[cause] = append(behind[cause], rank)
+		}
+	}
+	origin := slices.Repeat([]int{-1}, len(d.Ranks))
+	for first := range heavy {
+		for queue := []int{first}; len(queue) > 0; queue = append(queue[1:], behind[queue[0]]...) {
+			origin[queue[0]] = first
+		}
+	}
+	return origin
+}
+
+// lateness says how often some ranks held up the calls at a site, of the ranks that they held up at all.
+func (d *Digest) lateness(culprits []int, site int) string {
+	var late, calls, direct, all float64
+	how := "arrived last"
+	for _, rank := range d.Present {
+		for _, c := range d.Ranks[rank].Calls {
+			if c.Site != site {
+				continue
+			}
+			before := late
+			for _, w := range c.Waits {
+				all += float64(w.Time)
+				if _, found := slices.BinarySearch(culprits, w.Cause); found {
+					late, direct = late+float64(w.Count), direct+float64(w.Time)
+					if w.Pattern == profile.LateSender || w.Pattern == profile.LateReceiver || w.Pattern == profile.LateBroadcast {
+						how = "came late"
+					}
+				}
+			}
+			if _, found := slices.BinarySearch(culprits, rank); late > before && !found {
+				calls += float64(c.Count)
+			} else {
+				late = before
+			}
+		}
+	}
+	if late == 0 || direct < 0.6*all {
+		return "The delay starts at " + Ranks(culprits)
+	}
+	return fmt.Sprintf("%s %s in %s of the calls", capital(Ranks(culprits)), how, Percent(min(1, Ratio(late, calls))))
+}
+
+// against compares a rank's work with the median rank's.
+func against(work, usual float64) string {
+	if work > 20*usual {
+		return fmt.Sprintf("for %s, and the median rank for %s", Duration(work), Duration(usual))
+	}
+	return fmt.Sprintf("%.1f times as long as the median rank", Ratio(work, usual))
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Kind is a sort of finding.
+type Kind string
+
+// The kinds.
+const (
+	Unbalanced      Kind = "unbalanced rank"
+	RunningAhead    Kind = "running ahead"
+	TinyCalls       Kind = "tiny calls"
+	Penned          Kind = "penned threads"
+	Crowded         Kind = "too many threads"
+	ForcedAlgorithm Kind = "forced algorithm"
+	SlowStart       Kind = "slow start-up"
+	LocalTCP        Kind = "TCP within a host"
+)
+
+// Finding is something that slowed the job. Its sentences are safe to print.
+type Finding struct {
+	Kind                      Kind
+	Share                     float64 // of the run that it cost; for some kinds an estimate
+	Problem, Evidence, Advice string
+}
+
+func (f Finding) String() string { return f.Problem + " " + f.Evidence + " " + f.Advice }
+
+// What costs less than either of these is within the noise of a healthy run.
+const (
+	leastShare = 0.1
+	leastLoss  = 100e6 // nanoseconds a rank
+)
+
+func (d *Digest) matters(share float64) bool {
+	return share >= leastShare && share*d.Mean(d.Total.Run) >= leastLoss
+}
+
+// Findings returns at most one finding of each kind, largest first.
+func (d *Digest) Findings() (all []Finding) {
+	if len(d.Present) == 0 {
+		return nil
+	}
+	for _, find := range []func() *Finding{d.unbalanced, d.runningAhead, d.tinyCalls, d.penned, d.crowded, d.forced, d.slowStart, d.localTCP} {
+		if f := find(); f != nil {
+			all = append(all, *f)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Share, a.Share) })
+	return all
+}
+
+// spent finishes "40% of the run was spent ...", given the time by site. It returns the largest site too.
+func (d *Digest) spent(doing string, bySite map[int]float64) (sentence string, site int, share float64) {
+	site = largest(bySite)
+	var sum float64
+	for _, time := range bySite {
+		sum += time
+	}
+	share = min(1, d.Share(sum))
+	sentence = Percent(share) + " of the run was spent " + doing
+	if bySite[site] < 0.95*sum {
+		sentence += ", above all"
+	}
+	return sentence + " in " + callAt(d.Sites[site]) + ".", site, share
+}

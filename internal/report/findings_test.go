@@ -1,0 +1,188 @@
+package report_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/report"
+	made "github.com/tutti-mpi/tutti/internal/report/reporttest"
+)
+
+type change func(*profile.Profile)
+
+// expect changes a quiet job of 4 ranks. It wants one finding of a kind with some words, or with no kind none at all.
+func expect(t *testing.T, name string, kind report.Kind, words string, changes ...change) {
+	t.Run(name, func(t *testing.T) {
+		p := made.Quiet(4)
+		for _, c := range changes {
+			c(p)
+		}
+		got := report.New(p).Findings()
+		if kind == "" && len(got) > 0 || kind != "" && (len(got) != 1 || got[0].Kind != kind || !strings.Contains(got[0].String(), words)) {
+			t.Errorf("got %q, want %q with %q", got, kind, words)
+		}
+	})
+}
+
+func healthy(t *testing.T, name string, changes ...change) { expect(t, name, "", "", changes...) }
+
+func wait(site int, pattern profile.Pattern, cause int, seconds float64, ranks ...int) change {
+	return func(p *profile.Profile) {
+		for _, rank := range ranks {
+			made.Wait(p, rank, site, pattern, cause, seconds)
+		}
+	}
+}
+
+func each(do func(*profile.Rank), ranks ...int) change {
+	return func(p *profile.Profile) {
+		for rank := range p.Ranks {
+			if len(ranks) == 0 || slices.Contains(ranks, rank) {
+				do(&p.Ranks[rank])
+			}
+		}
+	}
+}
+
+func threads(cpus int, busy, stalled float64, ranks ...int) change {
+	return each(func(r *profile.Rank) { r.CPUs, r.BusyThreads, r.Stalled = cpus, busy, stalled }, ranks...)
+}
+
+func calls(c profile.Calls, ranks ...int) change {
+	return each(func(r *profile.Rank) { r.Calls = append(r.Calls, c) }, ranks...)
+}
+
+func cpus(n int) change { return func(p *profile.Profile) { p.Hosts[0].CPUs = n } }
+
+// brief makes the job a hundred times shorter.
+var brief = each(func(r *profile.Rank) {
+	r.Run /= 100
+	for i := range r.Calls {
+		r.Calls[i].Time /= 100
+		for j := range r.Calls[i].Waits {
+			r.Calls[i].Waits[j].Time /= 100
+		}
+	}
+})
+
+func TestUnbalanced(t *testing.T) {
+	late := func(seconds float64) change { return wait(made.Allreduce, profile.WaitAtNxN, 2, seconds, 0, 1, 3) }
+	expect(t, "one rank", report.Unbalanced, "36% of the run was spent waiting in MPI_Allreduce at solver.c:88. Rank 2 arrived last in 97% of the calls: "+
+		"it computes 1.9 times as long as the median rank. Balance its work; a barrier will not help.", late(4.8))
+	healthy(t, "small share", late(1))
+	healthy(t, "short run", late(4.8), brief)
+	healthy(t, "late for want of a CPU", late(4.8), threads(4, 1, 0.48, 2))
+	healthy(t, "late to start", late(4.8), each(func(r *profile.Rank) { r.Run = 52e8 }, 2))
+	healthy(t, "late from a long transfer", late(4.8), calls(profile.Calls{Site: made.Send, Count: 1, Bytes: 1 << 34, Time: 48e8}, 2))
+	healthy(t, "waits in MPI_Finalize", wait(made.Finalize, profile.WaitAtBarrier, 2, 4.8, 0, 1, 3))
+	healthy(t, "ping-pong", wait(made.Recv, profile.LateSender, 1, 5, 0, 2), wait(made.Recv, profile.LateSender, 0, 5, 1, 3))
+	healthy(t, "an idle master", wait(made.Recv, profile.LateSender, -1, 9.9, 0))
+
+	expect(t, "passed along a chain", report.Unbalanced, "The delay starts at rank 3: it computes 2.0 times",
+		wait(made.Recv, profile.LateSender, 1, 5, 0), wait(made.Recv, profile.LateSender, 2, 5, 1), wait(made.Recv, profile.LateSender, 3, 5, 2))
+	expect(t, "last because it waited", report.Unbalanced, "above all in MPI_Allreduce at solver.c:88. The delay starts at rank 3",
+		wait(made.Allreduce, profile.WaitAtNxN, 2, 5, 0, 1), wait(made.Recv, profile.LateSender, 3, 5, 2))
+	expect(t, "two ranks", report.Unbalanced, "Ranks 2-3 arrived last in 97% of the calls: rank 2 computes",
+		wait(made.Allreduce, profile.WaitAtNxN, 2, 5, 0), wait(made.Allreduce, profile.WaitAtNxN, 3, 5, 1))
+	expect(t, "causes not kept", report.Unbalanced, "The delay starts at rank 2", wait(made.Allreduce, profile.WaitAtNxN, -1, 5, 0, 1, 3))
+	expect(t, "the others idle", report.Unbalanced, "Rank 0 came late in 97% of the calls: it computes for 10.0 s, and the median rank for",
+		wait(made.Recv, profile.LateSender, 0, 9.9, 1, 2, 3))
+	expect(t, "a lost rank", report.Unbalanced, "Rank 2 arrived last", late(4.8), each(func(r *profile.Rank) { *r = profile.Rank{} }, 0))
+}
+
+func TestRunningAhead(t *testing.T) {
+	held := func(seconds float64) change { return wait(made.Reduce, profile.RunningAhead, 0, seconds, 1, 2, 3) }
+	expect(t, "a slow root", report.RunningAhead, "60% of the run was spent held back in MPI_Reduce at statistics. Ranks 1-3 ran as far ahead of rank 0 as Tutti allows. "+
+		"Rank 0 computes for 10.0 s, and rank 1 for 1.99 s. Take work off rank 0", held(8))
+	healthy(t, "small share", held(1))
+	healthy(t, "short run", held(8), brief)
+	healthy(t, "a root short of a CPU", held(5), threads(4, 1, 0.5, 0))
+}
+
+func TestTinyCalls(t *testing.T) {
+	loop := func(site int, count, size, repeats int64, ranks ...int) change {
+		return calls(profile.Calls{Site: site, Count: count, Bytes: count * size, Repeats: repeats, Time: 5 * made.Second}, ranks...)
+	}
+	expect(t, "collectives", report.TinyCalls, "Its 4,000,000 calls carried 8 B each, and 99% came straight after another on the same communicator", loop(made.Allreduce, 1e6, 8, 99e4))
+	expect(t, "messages", report.TinyCalls, "MPI_Send at halo.c:31", loop(made.Send, 1e6, 8, 99e4, 0, 2), loop(made.Recv, 1e6, 8, 99e4, 1, 3))
+	expect(t, "in Go", report.TinyCalls, "mpi.ReduceScatter", loop(made.Reduce, 1e6, 8, 99e4), func(p *profile.Profile) { p.Sites[made.Reduce].Call = "mpi.ReduceScatter" })
+	healthy(t, "work between", loop(made.Allreduce, 1e6, 8, 1e3))
+	healthy(t, "work between on one rank", loop(made.Allreduce, 1e6, 8, 99e4, 1, 2, 3), loop(made.Allreduce, 1e6, 8, 0, 0))
+	healthy(t, "large", loop(made.Allreduce, 1e6, 4096, 99e4))
+	healthy(t, "few", loop(made.Allreduce, 100, 8, 99))
+	healthy(t, "short run", loop(made.Allreduce, 1e6, 8, 99e4), brief)
+	healthy(t, "receives alone", loop(made.Recv, 1e6, 8, 99e4))
+	healthy(t, "the time is waiting", calls(profile.Calls{
+		Site: made.Allreduce, Count: 2000, Bytes: 16000, Repeats: 1999, Time: 5e9, Waits: []profile.Wait{{Pattern: profile.WaitAtNxN, Cause: -1, Count: 1, Time: 499e7}},
+	}))
+}
+
+func TestThreads(t *testing.T) {
+	expect(t, "penned", report.Penned, "Rank 0 kept 4.0 threads busy on 1 CPU, so they queued for 75% of their time, while node00 had 16 CPUs", cpus(16), threads(1, 4, 3, 0))
+	expect(t, "penned while the others sleep", report.Penned, "pe=4", threads(1, 0, 0), threads(1, 8, 7, 0))
+	healthy(t, "unbound", cpus(16), threads(16, 4, 0))
+	healthy(t, "bound to enough", cpus(32), threads(4, 4, 0.1))
+	healthy(t, "bound, with one thread, beside other programs", cpus(16), threads(1, 1, 0.6))
+	healthy(t, "penned briefly", cpus(16), threads(1, 4, 3, 0), brief)
+
+	expect(t, "too many threads", report.Crowded, "OMP_NUM_THREADS=2", cpus(8), threads(8, 8, 6))
+	expect(t, "bound, and no CPU idle", report.Crowded, "16.0 threads busy on 4 CPUs", threads(1, 4, 3))
+	expect(t, "too many ranks", report.Crowded, "Run at most 2 ranks", cpus(2), threads(2, 1, 0.5))
+	healthy(t, "many ranks that sleep", cpus(2), threads(2, 0.3, 0.1))
+	healthy(t, "other programs", threads(4, 1, 0.7))
+	healthy(t, "crowded briefly", cpus(2), threads(2, 1, 0.5), brief)
+}
+
+func TestForcedAlgorithm(t *testing.T) {
+	algorithm := func(forced bool, count int64, times map[string]int64) change {
+		return func(p *profile.Profile) {
+			p.Algorithms = []profile.Algorithm{{Operation: "alltoall", Bytes: 256, Ranks: 4, Count: count, Name: "bruck", Forced: forced, Times: times}}
+		}
+	}
+	slow := map[string]int64{"bruck": 4e6, "direct": 1e6, "pairwise": 2e6}
+	expect(t, "slower", report.ForcedAlgorithm, "30% of the run was lost to a forced algorithm. In 1,000 calls of alltoall of 256 B on 4 ranks, "+
+		"bruck took 4.00 ms a call where direct took 1.00 ms. Remove TUTTI_ALLTOALL_ALGORITHM", algorithm(true, 1000, slow))
+	healthy(t, "not forced", algorithm(false, 1000, slow))
+	healthy(t, "seldom called", algorithm(true, 100, slow))
+	healthy(t, "the fastest", algorithm(true, 1000, map[string]int64{"bruck": 4e6, "direct": 8e6}))
+	healthy(t, "nearly the fastest", algorithm(true, 2400, map[string]int64{"bruck": 4e6, "direct": 35e5}))
+	healthy(t, "not timed", algorithm(true, 1000, map[string]int64{"direct": 1e6}))
+}
+
+func TestSlowStart(t *testing.T) {
+	start := func(ready, inInit int64, ranks ...int) change {
+		return each(func(r *profile.Rank) { r.Startup, r.Calls[0].Time = ready, inInit }, ranks...)
+	}
+	expect(t, "one rank", report.SlowStart, "Rank 3 on node00 reached MPI_Init after 4.00 s", start(4e9, 39e8), start(4e9, 1e6, 3))
+	expect(t, "all ranks", report.SlowStart, "The median rank reached MPI_Init only after 4.00 s", start(4e9, 1e6))
+	expect(t, "MPI_Init itself", report.SlowStart, "spent 3.90 s in it", start(4e9, 39e8))
+	healthy(t, "a second", start(1e9, 1e6), func(p *profile.Profile) { p.Elapsed = 11e8 })
+	healthy(t, "a long job", start(4e9, 1e6), func(p *profile.Profile) { p.Elapsed = 3600e9 })
+}
+
+func TestLocalTCP(t *testing.T) {
+	sent := func(over string, messages int64) change {
+		return each(func(r *profile.Rank) {
+			r.Sent = []profile.Traffic{{To: 3, Over: over, Messages: messages, Bytes: 1024 * messages}}
+		}, 0, 1)
+	}
+	busy := calls(profile.Calls{Site: made.Send, Count: 1e6, Bytes: 1 << 30, Time: 5e9})
+	expect(t, "on one host", report.LocalTCP, "2,000,000 messages (1.91 GiB) went that way, and calls took 50% of the run", busy, sent("tcp", 1e6))
+	healthy(t, "shared memory", busy, sent("sm", 1e6))
+	healthy(t, "few messages", busy, sent("tcp", 100))
+	healthy(t, "between hosts", busy, sent("tcp", 1e6), func(p *profile.Profile) { p.Hosts, p.Ranks[3].Host = append(p.Hosts, p.Hosts[0]), 1 })
+}
+
+func TestLargestFirst(t *testing.T) {
+	got := report.New(made.Troubled(1000)).Findings()
+	if len(got) != 8 {
+		t.Errorf("want every kind, got %q", got)
+	}
+	for i := 1; i < len(got); i++ {
+		if got[i].Share > got[i-1].Share {
+			t.Errorf("%q follows the smaller %q", got[i], got[i-1])
+		}
+	}
+}

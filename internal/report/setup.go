@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	slower    = 1.25 // times the fastest algorithm
+	longStart = 2e9  // ssh and an interpreter's imports take a second in health
+	// What loopback TCP adds to a message and to a byte, in nanoseconds, roughly. They only bound an estimate.
+	tcpMessage, tcpByte = 10e3, 0.5
+)
+
+func (d *Digest) forced() *Finding {
+	loss, rival := map[int]float64{}, map[int]string{}
+	var sum float64
+	for i, a := range d.Algorithms {
+		best := a.Name
+		for _, name := range slices.Sorted(maps.Keys(a.Times)) {
+			if time := a.Times[name]; time > 0 && time < a.Times[best] {
+				best = name
+			}
+		}
+		if own, least := float64(a.Times[a.Name]), float64(a.Times[best]); a.Forced && least > 0 && own >= slower*least {
+			// Only the communicator's ranks lose the time.
+			loss[i], rival[i] = (own-least)*float64(a.Count)*float64(min(a.Ranks, len(d.Present))), best
+			sum += loss[i]
+		}
+	}
+	share := min(1, d.Share(sum))
+	if !d.matters(share) {
+		return nil
+	}
+	worst := largest(loss)
+	a := d.Algorithms[worst]
+	return &Finding{
+		ForcedAlgorithm, share,
+		fmt.Sprintf("About %s of the run was lost to a forced algorithm.", Percent(share)),
+		fmt.Sprintf("In %s calls of %s of %s on %s, %s took %s a call where %s took %s.", Count(a.Count), short(a.Operation), Bytes(a.Bytes),
+			Plural(a.Ranks, "rank"), short(a.Name), Duration(a.Times[a.Name]), short(rival[worst]), Duration(a.Times[rival[worst]])),
+		fmt.Sprintf("Remove TUTTI_%s_ALGORITHM, or the --mca option that sets it, and let the tuner choose.", short(strings.ToUpper(a.Operation))),
+	}
+}
+
+func (d *Digest) slowStart() *Finding {
+	ready, arrived := map[int]float64{}, map[int]float64{}
+	for _, rank := range d.Present {
+		r := &d.Ranks[rank]
+		ready[rank], arrived[rank] = float64(r.Startup), float64(r.Startup)
+		for _, c := range r.Calls {
+			if s := d.Sites[c.Site]; isSetup(s) && !strings.HasSuffix(verb(s), "finalize") {
+				arrived[rank] = max(0, arrived[rank]-float64(c.Time))
+			}
+		}
+	}
+	slowest, last := largest(ready), largest(arrived)
+	start := ready[slowest]
+	share := min(1, Ratio(start, float64(d.Elapsed)))
+	if start < longStart || share < leastShare {
+		return nil
+	}
+	f := &Finding{Kind: SlowStart, Share: share, Problem: fmt.Sprintf("Start-up took %s, %s of the job.", Duration(start), Percent(share))}
+	on := func(rank int) string { return Cause(rank) + " on " + short(d.Hosts[d.Ranks[rank].Host].Name) }
+	switch usual := d.median(func(rank int) float64 { return arrived[rank] }); {
+	case arrived[last] < start/2:
+		f.Evidence = fmt.Sprintf("Every rank had reached MPI_Init after %s, but %s spent %s in it.", Duration(arrived[last]), on(slowest), Duration(start-arrived[slowest]))
+		f.Advice = "See whether that host is overloaded, and whether --transports sm,tcp starts faster."
+	case usual < arrived[last]/2:
+		f.Evidence = fmt.Sprintf("%s reached MPI_Init after %s, and the median rank after %s.", capital(on(last)), Duration(arrived[last]), Duration(usual))
+		f.Advice = "Look at what it does before MPI_Init, and at that host's login and file system."
+	default:
+		f.Evidence = fmt.Sprintf("The median rank reached MPI_Init only after %s.", Duration(usual))
+		f.Advice = "Look at what comes before it: login scripts, libraries on a shared file system, the program's own set-up."
+	}
+	return f
+}
+
+func (d *Digest) localTCP() *Finding {
+	var messages, bytes, loss float64
+	byHost := map[int]float64{}
+	for _, rank := range d.Present {
+		r := &d.Ranks[rank]
+		for _, t := range r.Sent {
+			if t.Over == "tcp" && t.To != rank && d.Ranks[t.To].Host == r.Host {
+				cost := tcpMessage*float64(t.Messages) + tcpByte*float64(t.Bytes)
+				messages, bytes = messages+float64(t.Messages), bytes+float64(t.Bytes)
+				loss, byHost[r.Host] = loss+2*cost, byHost[r.Host]+cost // both ends pay
+			}
+		}
+	}
+	inCalls := min(1, d.Share(d.Total.Transfer+d.Total.Wait))
+	share := min(inCalls, d.Share(loss))
+	if !d.matters(share) {
+		return nil
+	}
+	return &Finding{
+		LocalTCP, share,
+		fmt.Sprintf("Ranks on the same host, as on %s, used TCP where shared memory could be.", short(d.Hosts[largest(byHost)].Name)),
+		fmt.Sprintf("%s messages (%s) went that way, and calls took %s of the run.", Count(messages), Bytes(bytes), Percent(inCalls)),
+		"Remove --transports, TUTTI_TRANSPORTS or --mca btl, or add sm to the list.",
+	}
+}

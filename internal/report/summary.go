@@ -1,0 +1,113 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+)
+
+const screenful = 24
+
+// NoFindings is said of a healthy run.
+const NoFindings = "No findings."
+
+// Summary writes a screenful about a profile, which has been saved at path.
+func Summary(w io.Writer, p *profile.Profile, path string) error {
+	d := New(p)
+	lines := []string{Clip("tutti: profile of "+Clip(d.Name(), 40)+": "+d.Size(), Width)}
+	for _, note := range d.Notes() {
+		lines = append(lines, Clip(note, Width))
+	}
+	if len(d.Present) > 0 {
+		lines = append(lines, Clip(d.Shares(), Width), "")
+		lines = append(append(lines, d.longestSites()...), "")
+		findings := d.Findings()
+		if len(findings) == 0 {
+			lines = append(lines, NoFindings)
+		}
+		for i, f := range findings {
+			text := Wrap(f.String(), "  ")
+			text[0] = "*" + text[0][1:]
+			if len(lines)+len(text) > screenful-2 {
+				lines = append(lines, "* And "+Plural(len(findings)-i, "smaller finding")+".")
+				break
+			}
+			lines = append(lines, text...)
+		}
+	}
+	lines = append(lines, "For the whole: tutti report "+Text(quote(path)))
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+func (d *Digest) longestSites() []string {
+	row := func(call, place, calls, share, waiting, cause string) string {
+		return strings.TrimRight(fmt.Sprintf("  %-20s %-22s %11s %6s %7s  %s", Clip(call, 20), Clip(place, 22), calls, share, waiting, cause), " ")
+	}
+	lines := []string{row("call", "place", "calls", "of run", "waiting", "mostly")}
+	for _, s := range d.BySite[:min(5, len(d.BySite))] {
+		lines = append(lines, Clip(row(Text(s.Call), Place(s.Site), Count(s.Count), Percent(d.Share(s.Time)), Percent(d.Share(s.Wait)), s.MainWait()), Width))
+	}
+	return lines
+}
+
+// MainWait words the pattern and cause of a site's longest wait, if it had one.
+func (s SiteTotal) MainWait() string {
+	if len(s.Waits) == 0 {
+		return ""
+	}
+	w := s.Waits[0]
+	if w.Time < s.Wait/2 {
+		w.Cause = -1
+	}
+	return Text(string(w.Pattern)) + ", " + Cause(w.Cause)
+}
+
+// Name is the job's command.
+func (d *Digest) Name() string {
+	words := make([]string, len(d.Command))
+	for i, word := range d.Command {
+		words[i] = Text(quote(word))
+	}
+	return strings.Join(words, " ")
+}
+
+// Size says how large and how long the job was.
+func (d *Digest) Size() string {
+	return fmt.Sprintf("%s on %s, %s", Plural(len(d.Ranks), "rank"), Plural(len(d.Hosts), "host"), Duration(d.Elapsed))
+}
+
+// Shares says where the run's time went.
+func (d *Digest) Shares() string {
+	of := func(time float64) string { return Percent(d.Share(time)) }
+	return fmt.Sprintf("Of the run, %s was computing, %s waiting, %s transfer, and %s MPI_Init and MPI_Finalize.",
+		of(d.Total.Compute), of(d.Total.Wait), of(d.Total.Transfer), of(d.Total.Setup))
+}
+
+// Notes say in what way the profile is not that of a whole job.
+func (d *Digest) Notes() (notes []string) {
+	if d.Ending != "" {
+		notes = append(notes, "The job ended early: "+Text(d.Ending))
+	}
+	var absent []int
+	for rank, s := range d.ByRank {
+		if s.Run == 0 {
+			absent = append(absent, rank)
+		}
+	}
+	if len(absent) > 0 {
+		notes = append(notes, "There are no figures for "+Ranks(absent)+".")
+	}
+	return notes
+}
+
+// quote makes a word safe to paste into a shell.
+func quote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

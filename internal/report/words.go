@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+)
+
+// Text makes a name from the user's program safe to print: what would steer a terminal, or not show, is spelled out.
+func Text(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		if strconv.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Clip shortens a text by leaving out its middle.
+func Clip(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) <= most {
+		return text
+	}
+	head := (most - 3) / 2
+	return string(runes[:head]) + "..." + string(runes[len(runes)-(most-3-head):])
+}
+
+// short is a name that fits in a sentence.
+func short(name string) string { return Clip(Text(name), 40) }
+
+// Place is a site's file and line, or else its function.
+func Place(s profile.Site) string {
+	if s.File == "" {
+		return cmp.Or(Text(s.Function), "an unknown place")
+	}
+	return fmt.Sprintf("%s:%d", Text(filepath.Base(s.File)), s.Line)
+}
+
+// callAt names a site in a sentence.
+func callAt(s profile.Site) string { return short(s.Call) + " at " + short(Place(s)) }
+
+// digits gives three significant digits, or more rather than an exponent.
+func digits(x float64) string {
+	switch size := math.Abs(x); {
+	case size < 9.995:
+		return fmt.Sprintf("%.2f", x)
+	case size < 99.95:
+		return fmt.Sprintf("%.1f", x)
+	}
+	return fmt.Sprintf("%.0f", x)
+}
+
+// Duration words a time in nanoseconds.
+func Duration[T int64 | float64](ns T) string {
+	switch x, size := float64(ns), math.Abs(float64(ns)); {
+	case size < 0.5:
+		return "0"
+	case size < 999.5:
+		return fmt.Sprintf("%.0f ns", x)
+	case size < 999.5e3:
+		return digits(x/1e3) + " µs"
+	case size < 999.5e6:
+		return digits(x/1e6) + " ms"
+	case size < 7200e9:
+		return digits(x/1e9) + " s"
+	default:
+		return digits(x/3600e9) + " h"
+	}
+}
+
+// Bytes words a size.
+func Bytes[T int64 | float64](bytes T) string {
+	x, unit := float64(bytes), -1
+	for ; x >= 1024 && unit < 5; unit++ {
+		x /= 1024
+	}
+	if unit < 0 {
+		return fmt.Sprintf("%.0f B", x)
+	}
+	return fmt.Sprintf("%s %ciB", digits(x), "KMGTPE"[unit])
+}
+
+// Count words a whole number, with commas.
+func Count[T int | int64 | float64](n T) string {
+	text := fmt.Sprintf("%.0f", max(0, float64(n)))
+	for i := len(text) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// Plural counts a noun.
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Percent words a share of one.
+func Percent(share float64) string {
+	if share > 0 && share < 0.0995 {
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+// Ratio is part over whole, or 0 if there is no whole.
+func Ratio(part, whole float64) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return part / whole
+}
+
+// Ranks words ascending ranks briefly, such as "ranks 0-3, 8, 10 and 20 more".
+func Ranks(ranks []int) string {
+	if len(ranks) == 1 {
+		return fmt.Sprint("rank ", ranks[0])
+	}
+	var runs []string
+	for len(ranks) > 0 && len(runs) < 3 {
+		n := 1
+		for n < len(ranks) && ranks[n] == ranks[0]+n {
+			n++
+		}
+		run := strconv.Itoa(ranks[0])
+		if n > 1 {
+			run += "-" + strconv.Itoa(ranks[n-1])
+		}
+		runs, ranks = append(runs, run), ranks[n:]
+	}
+	text := "ranks " + strings.Join(runs, ", ")
+	if len(ranks) > 0 {
+		text += " and " + Count(len(ranks)) + " more"
+	}
+	return text
+}
+
+// Cause names the rank behind a wait.
+func Cause(rank int) string {
+	if rank < 0 {
+		return "several"
+	}
+	return Ranks([]int{rank})
+}
+
+func capital(ascii string) string { return strings.ToUpper(ascii[:1]) + ascii[1:] }
+
+// Width is the most columns in a line of prose.
+const Width = 100
+
+// Wrap breaks a text into lines, each after an indent.
+func Wrap(text, indent string) (lines []string) {
+	for _, word := range strings.Fields(text) {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < Width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, indent+word)
+		}
+	}
+	return lines
+}
