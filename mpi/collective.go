@@ -25,6 +25,9 @@ type collective struct {
 }
 
 func (c *Comm) collective(k *collective) error {
+	if c.profiled() {
+		defer c.enter(k.call, k.caller).leave()
+	}
 	var a core.VariedArguments
 	err := c.describe(k, &a)
 	if err != nil {
@@ -44,6 +47,9 @@ func (c *Comm) collective(k *collective) error {
 
 // launch starts a collective, or makes it persistent.
 func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
+	if c.profiled() {
+		defer c.enter(k.call, k.caller).leave()
+	}
 	k.sendCounts, k.recvCounts = slices.Clone(k.sendCounts), slices.Clone(k.recvCounts)
 	var a core.VariedArguments
 	given := k.send

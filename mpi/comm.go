@@ -42,7 +42,7 @@ func (c *Comm) Size() int {
 //go:noinline
 func (c *Comm) Dup() (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Dup", func() (*core.Comm, error) { return c.core.Dup(caller) })
+	return c.derive("Dup", caller, func() (*core.Comm, error) { return c.core.Dup(caller) })
 }
 
 // Split returns a communicator of the ranks that give the same color, ordered by
@@ -51,7 +51,7 @@ func (c *Comm) Dup() (*Comm, error) {
 //go:noinline
 func (c *Comm) Split(color, key int) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Split", func() (*core.Comm, error) { return c.core.Split(color, key, caller) })
+	return c.derive("Split", caller, func() (*core.Comm, error) { return c.core.Split(color, key, caller) })
 }
 
 // SplitShared is Split with a color for each set of ranks that can share memory.
@@ -59,7 +59,7 @@ func (c *Comm) Split(color, key int) (*Comm, error) {
 //go:noinline
 func (c *Comm) SplitShared(key int) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("SplitShared", func() (*core.Comm, error) { return c.core.SplitShared(true, key, caller) })
+	return c.derive("SplitShared", caller, func() (*core.Comm, error) { return c.core.SplitShared(true, key, caller) })
 }
 
 // Subset returns a communicator whose rank i is c's ranks[i]; any other rank gets
@@ -68,7 +68,7 @@ func (c *Comm) SplitShared(key int) (*Comm, error) {
 //go:noinline
 func (c *Comm) Subset(ranks []int) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Subset", func() (*core.Comm, error) {
+	return c.derive("Subset", caller, func() (*core.Comm, error) {
 		members, err := c.core.Group().Incl(ranks)
 		if err != nil {
 			return nil, err
@@ -77,7 +77,10 @@ func (c *Comm) Subset(ranks []int) (*Comm, error) {
 	})
 }
 
-func (c *Comm) derive(call string, create func() (*core.Comm, error)) (*Comm, error) {
+func (c *Comm) derive(call string, caller uintptr, create func() (*core.Comm, error)) (*Comm, error) {
+	if c.profiled() {
+		defer c.enter(call, caller).leave()
+	}
 	if err := c.usable(); err != nil {
 		return nil, named(call, err)
 	}

@@ -19,7 +19,7 @@ const Root = core.Root
 //go:noinline
 func (c *Comm) Intercomm(leader int, bridge *Comm, remoteLeader, tag int) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Intercomm", func() (*core.Comm, error) {
+	return c.derive("Intercomm", caller, func() (*core.Comm, error) {
 		if c.Rank() != leader {
 			return c.core.Join(leader, core.Bridge{}, caller)
 		}
@@ -44,5 +44,5 @@ func (c *Comm) RemoteSize() int {
 //go:noinline
 func (c *Comm) Merge(high bool) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Merge", func() (*core.Comm, error) { return c.core.Merge(high, caller) })
+	return c.derive("Merge", caller, func() (*core.Comm, error) { return c.core.Merge(high, caller) })
 }

@@ -60,17 +60,25 @@ func Main(body func(world *Comm) error) {
 
 	session := p.NewWorld()
 	world, err := newWorld(session.World, &host.Rank{Abort: abort, Clocks: make([]uint64, p.Size())})
+	p.Opened("Init", cpu.Caller())
 	if err == nil {
 		err = body(world)
 	}
 	if err == nil {
-		err = named("Main", session.Finalize(cpu.Caller()))
+		err = named("Main", finalize(world, session, cpu.Caller()))
 	}
 	if returned = true; err != nil {
 		end(statusError, err)
 	}
 	p.Close()
 	joined.Store(p.Launcher != nil)
+}
+
+func finalize(world *Comm, session *core.Session, caller uintptr) error {
+	if world.profiled() {
+		defer world.enter("Finalize", caller).leave()
+	}
+	return session.Finalize(caller)
 }
 
 func join() (*core.Process, error) {

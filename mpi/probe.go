@@ -39,6 +39,9 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 	size := max(e.datatype.Size(), 1)
 	buf := make([]T, (probed.Status.Bytes+size-1)/size)
 	b, p := bufferOf(buf), c.core.Process()
+	if c.profiled() {
+		defer c.enter("Mrecv", cpu.Caller()).leave()
+	}
 	if err := p.StartMatched(&probed.Message, b.region(), b.data); err != nil {
 		return nil, Status{}, v.failed(err)
 	}
@@ -50,6 +53,9 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 }
 
 func (c *Comm) probe(ctx context.Context, call string, e *element, probe core.Probe) (Status, core.Probed, error) {
+	if c.profiled() {
+		defer c.enter(call, probe.Caller).leave()
+	}
 	if err := c.carries(e); err != nil {
 		return Status{}, core.Probed{}, named(call, err)
 	}

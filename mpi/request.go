@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
@@ -33,7 +34,16 @@ func (r *Request) process() *core.Process { return r.comm.core.Process() }
 // Wait waits until the request is complete. If ctx ends first, the error is the
 // context's and the request goes on: wait again, after [Request.Cancel] if need be.
 // A request that is not persistent gives the same result to every later Wait.
+//
+//go:noinline
 func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if !r.null() && r.comm.profiled() {
+		defer r.comm.enter("Wait", cpu.Caller()).leave()
+	}
+	return r.wait(ctx)
+}
+
+func (r *Request) wait(ctx context.Context) (Status, error) {
 	if r.null() {
 		return Status{Source: AnySource, Tag: AnyTag}, nil
 	}
@@ -44,12 +54,17 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 }
 
 // Test is Wait without the waiting. It reports whether the request is complete.
+//
+//go:noinline
 func (r *Request) Test() (Status, bool, error) {
 	if r.null() {
 		return Status{Source: AnySource, Tag: AnyTag}, true, nil
 	}
 	if r.freed.Load() {
 		return Status{}, false, named("Test", errFreedRequest)
+	}
+	if r.comm.profiled() {
+		defer r.comm.enter("Test", cpu.Caller()).leave()
 	}
 	results, done, err := r.process().Complete(context.Background(), []*core.Request{&r.core}, core.All)
 	if !done {
@@ -68,12 +83,17 @@ func (r *Request) ended(s core.Status, err error) (Status, error) {
 }
 
 // Start starts a persistent request that is not under way.
+//
+//go:noinline
 func (r *Request) Start() error {
 	switch {
 	case r.null():
 		return named("Start", fault.New(fault.Request, "it is nil"))
 	case r.freed.Load():
 		return named("Start", errFreedRequest)
+	}
+	if r.comm.profiled() {
+		defer r.comm.enter("Start", cpu.Caller()).leave()
 	}
 	r.comm.raceRelease()
 	if err := r.process().Start(&r.core); err != nil {
@@ -117,11 +137,16 @@ func (r *Request) Free() error {
 
 // WaitAll waits for each of the requests, even if some fail. It returns their
 // statuses and the first error. If ctx ends, those that are not complete go on.
+//
+//go:noinline
 func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {
+	if c := profiledAmong(requests); c != nil {
+		defer c.enter("WaitAll", cpu.Caller()).leave()
+	}
 	statuses := make([]Status, len(requests))
 	var first, err error
 	for i, r := range requests {
-		statuses[i], err = r.Wait(ctx)
+		statuses[i], err = r.wait(ctx)
 		first = cmp.Or(first, err)
 	}
 	return statuses, first
@@ -129,7 +154,12 @@ func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {
 
 // WaitAny waits for one of the requests that are not yet complete, and returns
 // its index and its result. The index is Undefined if there is none, or if ctx ends.
+//
+//go:noinline
 func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
+	if c := profiledAmong(requests); c != nil {
+		defer c.enter("WaitAny", cpu.Caller()).leave()
+	}
 	var p *core.Process
 	all, null := make([]*core.Request, len(requests)), new(core.Request)
 	for i, r := range requests {

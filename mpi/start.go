@@ -42,6 +42,9 @@ func RecvInit[T any](c *Comm, buf []T, source, tag int) (*Request, error) {
 }
 
 func (c *Comm) start(v envelope, b buffer, caller uintptr) (*Request, error) {
+	if c.profiled() {
+		defer c.enter(v.call, caller).leave()
+	}
 	r, t, err := c.prepare(v, b, caller)
 	if err == nil {
 		c.raceRelease()

@@ -26,7 +26,7 @@ func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
 	}
-	return c.derive("Cart", func() (*core.Comm, error) {
+	return c.derive("Cart", caller, func() (*core.Comm, error) {
 		if len(periodic) != len(dims) {
 			return nil, fault.New(fault.Dims, "periodic has %d elements, and dims has %d", len(periodic), len(dims))
 		}
@@ -39,7 +39,7 @@ func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
 //go:noinline
 func (c *Comm) CartSub(keep ...bool) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("CartSub", func() (*core.Comm, error) { return c.core.CartSub(keep, caller) })
+	return c.derive("CartSub", caller, func() (*core.Comm, error) { return c.core.CartSub(keep, caller) })
 }
 
 func (c *Comm) grid() (*topo.Topology, error) {
@@ -86,7 +86,7 @@ func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
 //go:noinline
 func (c *Comm) Graph(sources, targets []int) (*Comm, error) {
 	caller := cpu.Caller()
-	return c.derive("Graph", func() (*core.Comm, error) {
+	return c.derive("Graph", caller, func() (*core.Comm, error) {
 		return c.core.Adjacent(topo.Neighbors{Ranks: slices.Clone(sources)}, topo.Neighbors{Ranks: slices.Clone(targets)}, false, caller)
 	})
 }

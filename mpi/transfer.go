@@ -45,7 +45,7 @@ func sendMode(modes []SendMode) (core.Mode, error) {
 //go:noinline
 func Send[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) error {
 	b := bufferOf(buf)
-	if len(mode) == 0 && b.plain && c.usable() == nil {
+	if len(mode) == 0 && b.plain && c.usable() == nil && !c.profiled() {
 		c.raceRelease()
 		sent := c.core.SendTiny(dest, tag, uintptr(b.data), b.len*b.datatype.Size())
 		if runtime.KeepAlive(b.data); sent {
@@ -56,6 +56,9 @@ func Send[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) error {
 }
 
 func (c *Comm) send(b buffer, dest, tag int, mode []SendMode, caller uintptr) error {
+	if c.profiled() {
+		defer c.enter("Send", caller).leave()
+	}
 	var t core.Transfer
 	t.Buffer, t.Rank, t.Tag, t.Caller = b.region(), dest, tag, caller
 	err := c.carries(b.element)
@@ -84,6 +87,9 @@ func Recv[T any](c *Comm, buf []T, source, tag int) (Status, error) {
 	b := bufferOf(buf)
 	var t core.Transfer
 	t.Mode, t.Buffer, t.Rank, t.Tag, t.Caller = core.Receive, b.region(), source, tag, cpu.Caller()
+	if c.profiled() {
+		defer c.enter("Recv", t.Caller).leave()
+	}
 	if err := c.carries(b.element); err != nil {
 		return Status{}, named("Recv", err)
 	}
@@ -105,6 +111,9 @@ func Recv[T any](c *Comm, buf []T, source, tag int) (Status, error) {
 //go:noinline
 func Sendrecv[T any](c *Comm, send []T, dest, sendTag int, recv []T, source, recvTag int) (Status, error) {
 	from, to, caller := bufferOf(send), bufferOf(recv), cpu.Caller()
+	if c.profiled() {
+		defer c.enter("Sendrecv", caller).leave()
+	}
 	if err := c.carries(to.element); err != nil {
 		return Status{}, named("Sendrecv", err)
 	}

@@ -41,13 +41,6 @@ static inline double front_wtick(void)
 	return t.tv_sec + t.tv_nsec * 1e-9;
 }
 
-/* The standard leaves MPI_Pcontrol's meaning to profiling tools. */
-static inline int front_pcontrol(int level)
-{
-	(void)level;
-	return MPI_SUCCESS;
-}
-
 static inline int front_get_address(const void *location, MPI_Aint *address)
 {
 	*address = (MPI_Aint)location;

@@ -205,7 +205,9 @@ TWIN(MPI_Wtick);
 
 int PMPI_Pcontrol(const int level, ...)
 {
-	return front_pcontrol(level);
+	FRAME(23, 0);
+	frame.args[0] = (int64_t)level;
+	return cross(&frame);
 }
 TWIN(MPI_Pcontrol);
 
@@ -5530,11 +5532,27 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 	return cross(&frame);
 }
 
+int PMPIX_Region_begin(const char *name)
+{
+	FRAME(353, 0);
+	frame.args[0] = (int64_t)name;
+	return cross(&frame);
+}
+TWIN(MPIX_Region_begin);
+
+int PMPIX_Region_end(const char *name)
+{
+	FRAME(354, 0);
+	frame.args[0] = (int64_t)name;
+	return cross(&frame);
+}
+TWIN(MPIX_Region_end);
+
 int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(353, 0);
+	FRAME(355, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -5561,7 +5579,7 @@ TWIN(MPIX_Query_ze_support);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(357, 0);
+	FRAME(359, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5576,7 +5594,7 @@ TWIN(MPI_Put);
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(357, 1);
+	FRAME(359, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5591,7 +5609,7 @@ TWIN(MPI_Put_c);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(358, 0);
+	FRAME(360, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5607,7 +5625,7 @@ TWIN(MPI_Rput);
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(358, 1);
+	FRAME(360, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5623,7 +5641,7 @@ TWIN(MPI_Rput_c);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 0);
+	FRAME(361, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5638,7 +5656,7 @@ TWIN(MPI_Get);
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 1);
+	FRAME(361, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5653,7 +5671,7 @@ TWIN(MPI_Get_c);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 0);
+	FRAME(362, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5669,7 +5687,7 @@ TWIN(MPI_Rget);
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 1);
+	FRAME(362, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5685,7 +5703,7 @@ TWIN(MPI_Rget_c);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(361, 0);
+	FRAME(363, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5701,7 +5719,7 @@ TWIN(MPI_Accumulate);
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(361, 1);
+	FRAME(363, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5717,7 +5735,7 @@ TWIN(MPI_Accumulate_c);
 
 int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 0);
+	FRAME(364, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5734,7 +5752,7 @@ TWIN(MPI_Raccumulate);
 
 int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 1);
+	FRAME(364, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5751,7 +5769,7 @@ TWIN(MPI_Raccumulate_c);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 0);
+	FRAME(365, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5770,7 +5788,7 @@ TWIN(MPI_Get_accumulate);
 
 int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 1);
+	FRAME(365, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5789,7 +5807,7 @@ TWIN(MPI_Get_accumulate_c);
 
 int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 0);
+	FRAME(366, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5809,7 +5827,7 @@ TWIN(MPI_Rget_accumulate);
 
 int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 1);
+	FRAME(366, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5829,7 +5847,7 @@ TWIN(MPI_Rget_accumulate_c);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-	FRAME(365, 0);
+	FRAME(367, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)result_addr;
 	frame.args[2] = (int64_t)datatype;
@@ -5843,7 +5861,7 @@ TWIN(MPI_Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
-	FRAME(366, 0);
+	FRAME(368, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)compare_addr;
 	frame.args[2] = (int64_t)result_addr;
@@ -5857,7 +5875,7 @@ TWIN(MPI_Compare_and_swap);
 
 int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(367, 0);
+	FRAME(369, 0);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -5870,7 +5888,7 @@ TWIN(MPI_Win_create);
 
 int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(367, 1);
+	FRAME(369, 1);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -5883,7 +5901,7 @@ TWIN(MPI_Win_create_c);
 
 int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(368, 0);
+	FRAME(370, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5896,7 +5914,7 @@ TWIN(MPI_Win_allocate);
 
 int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(368, 1);
+	FRAME(370, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5909,7 +5927,7 @@ TWIN(MPI_Win_allocate_c);
 
 int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(369, 0);
+	FRAME(371, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5922,7 +5940,7 @@ TWIN(MPI_Win_allocate_shared);
 
 int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(369, 1);
+	FRAME(371, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5935,7 +5953,7 @@ TWIN(MPI_Win_allocate_shared_c);
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
-	FRAME(370, 0);
+	FRAME(372, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -5947,7 +5965,7 @@ TWIN(MPI_Win_shared_query);
 
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
 {
-	FRAME(370, 1);
+	FRAME(372, 1);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -5959,7 +5977,7 @@ TWIN(MPI_Win_shared_query_c);
 
 int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(371, 0);
+	FRAME(373, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)comm;
 	frame.args[2] = (int64_t)win;
@@ -5969,7 +5987,7 @@ TWIN(MPI_Win_create_dynamic);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-	FRAME(372, 0);
+	FRAME(374, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
@@ -5979,7 +5997,7 @@ TWIN(MPI_Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-	FRAME(373, 0);
+	FRAME(375, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	return cross(&frame);
@@ -5988,7 +6006,7 @@ TWIN(MPI_Win_detach);
 
 int PMPI_Win_free(MPI_Win *win)
 {
-	FRAME(374, 0);
+	FRAME(376, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -5996,7 +6014,7 @@ TWIN(MPI_Win_free);
 
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
-	FRAME(375, 0);
+	FRAME(377, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6005,7 +6023,7 @@ TWIN(MPI_Win_fence);
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(376, 0);
+	FRAME(378, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6015,7 +6033,7 @@ TWIN(MPI_Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(377, 0);
+	FRAME(379, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6025,7 +6043,7 @@ TWIN(MPI_Win_start);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-	FRAME(378, 0);
+	FRAME(380, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6033,7 +6051,7 @@ TWIN(MPI_Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-	FRAME(379, 0);
+	FRAME(381, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6041,7 +6059,7 @@ TWIN(MPI_Win_wait);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-	FRAME(380, 0);
+	FRAME(382, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6050,7 +6068,7 @@ TWIN(MPI_Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
-	FRAME(381, 0);
+	FRAME(383, 0);
 	frame.args[0] = (int64_t)lock_type;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)assert;
@@ -6061,7 +6079,7 @@ TWIN(MPI_Win_lock);
 
 int PMPI_Win_lock_all(int assert, MPI_Win win)
 {
-	FRAME(382, 0);
+	FRAME(384, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6070,7 +6088,7 @@ TWIN(MPI_Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-	FRAME(383, 0);
+	FRAME(385, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6079,7 +6097,7 @@ TWIN(MPI_Win_unlock);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-	FRAME(384, 0);
+	FRAME(386, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6087,7 +6105,7 @@ TWIN(MPI_Win_unlock_all);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-	FRAME(385, 0);
+	FRAME(387, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6096,7 +6114,7 @@ TWIN(MPI_Win_flush);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-	FRAME(386, 0);
+	FRAME(388, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6104,7 +6122,7 @@ TWIN(MPI_Win_flush_all);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-	FRAME(387, 0);
+	FRAME(389, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6113,7 +6131,7 @@ TWIN(MPI_Win_flush_local);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-	FRAME(388, 0);
+	FRAME(390, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6121,7 +6139,7 @@ TWIN(MPI_Win_flush_local_all);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-	FRAME(389, 0);
+	FRAME(391, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6129,7 +6147,7 @@ TWIN(MPI_Win_sync);
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
-	FRAME(390, 0);
+	FRAME(392, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6138,7 +6156,7 @@ TWIN(MPI_Win_get_group);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
-	FRAME(391, 0);
+	FRAME(393, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6147,7 +6165,7 @@ TWIN(MPI_Win_set_info);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
-	FRAME(392, 0);
+	FRAME(394, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6156,7 +6174,7 @@ TWIN(MPI_Win_get_info);
 
 int PMPI_Win_set_name(MPI_Win win, const char *win_name)
 {
-	FRAME(393, 0);
+	FRAME(395, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	return cross(&frame);
@@ -6165,7 +6183,7 @@ TWIN(MPI_Win_set_name);
 
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
-	FRAME(394, 0);
+	FRAME(396, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -6175,7 +6193,7 @@ TWIN(MPI_Win_get_name);
 
 int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(395, 0);
+	FRAME(397, 0);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -6186,7 +6204,7 @@ TWIN(MPI_Win_create_keyval);
 
 int PMPI_Win_free_keyval(int *win_keyval)
 {
-	FRAME(396, 0);
+	FRAME(398, 0);
 	frame.args[0] = (int64_t)win_keyval;
 	return cross(&frame);
 }
@@ -6194,7 +6212,7 @@ TWIN(MPI_Win_free_keyval);
 
 int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(397, 0);
+	FRAME(399, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6204,7 +6222,7 @@ TWIN(MPI_Win_set_attr);
 
 int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(398, 0);
+	FRAME(400, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6215,7 +6233,7 @@ TWIN(MPI_Win_get_attr);
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
 {
-	FRAME(399, 0);
+	FRAME(401, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	return cross(&frame);
@@ -6224,7 +6242,7 @@ TWIN(MPI_Win_delete_attr);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(400, 0);
+	FRAME(402, 0);
 	frame.args[0] = (int64_t)win_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6233,7 +6251,7 @@ TWIN(MPI_Win_create_errhandler);
 
 int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
-	FRAME(401, 0);
+	FRAME(403, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6242,7 +6260,7 @@ TWIN(MPI_Win_set_errhandler);
 
 int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
-	FRAME(402, 0);
+	FRAME(404, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6251,7 +6269,7 @@ TWIN(MPI_Win_get_errhandler);
 
 int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
-	FRAME(403, 0);
+	FRAME(405, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -6260,7 +6278,7 @@ TWIN(MPI_Win_call_errhandler);
 
 int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
-	FRAME(404, 0);
+	FRAME(406, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)filename;
 	frame.args[2] = (int64_t)amode;
@@ -6272,7 +6290,7 @@ TWIN(MPI_File_open);
 
 int PMPI_File_close(MPI_File *fh)
 {
-	FRAME(405, 0);
+	FRAME(407, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6280,7 +6298,7 @@ TWIN(MPI_File_close);
 
 int PMPI_File_delete(const char *filename, MPI_Info info)
 {
-	FRAME(406, 0);
+	FRAME(408, 0);
 	frame.args[0] = (int64_t)filename;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6289,7 +6307,7 @@ TWIN(MPI_File_delete);
 
 int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
 {
-	FRAME(407, 0);
+	FRAME(409, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6298,7 +6316,7 @@ TWIN(MPI_File_set_size);
 
 int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
 {
-	FRAME(408, 0);
+	FRAME(410, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6307,7 +6325,7 @@ TWIN(MPI_File_preallocate);
 
 int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
 {
-	FRAME(409, 0);
+	FRAME(411, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6316,7 +6334,7 @@ TWIN(MPI_File_get_size);
 
 int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
 {
-	FRAME(410, 0);
+	FRAME(412, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6325,7 +6343,7 @@ TWIN(MPI_File_get_group);
 
 int PMPI_File_get_amode(MPI_File fh, int *amode)
 {
-	FRAME(411, 0);
+	FRAME(413, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)amode;
 	return cross(&frame);
@@ -6334,7 +6352,7 @@ TWIN(MPI_File_get_amode);
 
 int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 {
-	FRAME(412, 0);
+	FRAME(414, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6343,7 +6361,7 @@ TWIN(MPI_File_set_info);
 
 int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 {
-	FRAME(413, 0);
+	FRAME(415, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6352,7 +6370,7 @@ TWIN(MPI_File_get_info);
 
 int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
-	FRAME(414, 0);
+	FRAME(416, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6365,7 +6383,7 @@ TWIN(MPI_File_set_view);
 
 int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
 {
-	FRAME(415, 0);
+	FRAME(417, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6377,7 +6395,7 @@ TWIN(MPI_File_get_view);
 
 int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(416, 0);
+	FRAME(418, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6387,7 +6405,7 @@ TWIN(MPI_File_seek);
 
 int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(417, 0);
+	FRAME(419, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6397,7 +6415,7 @@ TWIN(MPI_File_seek_shared);
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(418, 0);
+	FRAME(420, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6406,7 +6424,7 @@ TWIN(MPI_File_get_position);
 
 int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(419, 0);
+	FRAME(421, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6415,7 +6433,7 @@ TWIN(MPI_File_get_position_shared);
 
 int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
 {
-	FRAME(420, 0);
+	FRAME(422, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)disp;
@@ -6425,7 +6443,7 @@ TWIN(MPI_File_get_byte_offset);
 
 int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(421, 0);
+	FRAME(423, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6435,7 +6453,7 @@ TWIN(MPI_File_get_type_extent);
 
 int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
 {
-	FRAME(421, 1);
+	FRAME(423, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6445,7 +6463,7 @@ TWIN(MPI_File_get_type_extent_c);
 
 int PMPI_File_set_atomicity(MPI_File fh, int flag)
 {
-	FRAME(422, 0);
+	FRAME(424, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6454,7 +6472,7 @@ TWIN(MPI_File_set_atomicity);
 
 int PMPI_File_get_atomicity(MPI_File fh, int *flag)
 {
-	FRAME(423, 0);
+	FRAME(425, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6463,7 +6481,7 @@ TWIN(MPI_File_get_atomicity);
 
 int PMPI_File_sync(MPI_File fh)
 {
-	FRAME(424, 0);
+	FRAME(426, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6471,7 +6489,7 @@ TWIN(MPI_File_sync);
 
 int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(425, 0);
+	FRAME(427, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6483,7 +6501,7 @@ TWIN(MPI_File_read);
 
 int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(425, 1);
+	FRAME(427, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6495,7 +6513,7 @@ TWIN(MPI_File_read_c);
 
 int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(426, 0);
+	FRAME(428, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6507,7 +6525,7 @@ TWIN(MPI_File_read_all);
 
 int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(426, 1);
+	FRAME(428, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6519,7 +6537,7 @@ TWIN(MPI_File_read_all_c);
 
 int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 0);
+	FRAME(429, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6531,7 +6549,7 @@ TWIN(MPI_File_read_shared);
 
 int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 1);
+	FRAME(429, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6543,7 +6561,7 @@ TWIN(MPI_File_read_shared_c);
 
 int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 0);
+	FRAME(430, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6555,7 +6573,7 @@ TWIN(MPI_File_read_ordered);
 
 int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 1);
+	FRAME(430, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6567,7 +6585,7 @@ TWIN(MPI_File_read_ordered_c);
 
 int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 0);
+	FRAME(431, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6580,7 +6598,7 @@ TWIN(MPI_File_read_at);
 
 int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 1);
+	FRAME(431, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6593,7 +6611,7 @@ TWIN(MPI_File_read_at_c);
 
 int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 0);
+	FRAME(432, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6606,7 +6624,7 @@ TWIN(MPI_File_read_at_all);
 
 int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 1);
+	FRAME(432, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6619,7 +6637,7 @@ TWIN(MPI_File_read_at_all_c);
 
 int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(431, 0);
+	FRAME(433, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6631,7 +6649,7 @@ TWIN(MPI_File_iread);
 
 int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(431, 1);
+	FRAME(433, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6643,7 +6661,7 @@ TWIN(MPI_File_iread_c);
 
 int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(432, 0);
+	FRAME(434, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6655,7 +6673,7 @@ TWIN(MPI_File_iread_all);
 
 int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(432, 1);
+	FRAME(434, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6667,7 +6685,7 @@ TWIN(MPI_File_iread_all_c);
 
 int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 0);
+	FRAME(435, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6679,7 +6697,7 @@ TWIN(MPI_File_iread_shared);
 
 int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 1);
+	FRAME(435, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6691,7 +6709,7 @@ TWIN(MPI_File_iread_shared_c);
 
 int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 0);
+	FRAME(436, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6704,7 +6722,7 @@ TWIN(MPI_File_iread_at);
 
 int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 1);
+	FRAME(436, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6717,7 +6735,7 @@ TWIN(MPI_File_iread_at_c);
 
 int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 0);
+	FRAME(437, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6730,7 +6748,7 @@ TWIN(MPI_File_iread_at_all);
 
 int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 1);
+	FRAME(437, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6743,7 +6761,7 @@ TWIN(MPI_File_iread_at_all_c);
 
 int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(436, 0);
+	FRAME(438, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6754,7 +6772,7 @@ TWIN(MPI_File_read_all_begin);
 
 int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(436, 1);
+	FRAME(438, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6765,7 +6783,7 @@ TWIN(MPI_File_read_all_begin_c);
 
 int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(437, 0);
+	FRAME(439, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6776,7 +6794,7 @@ TWIN(MPI_File_read_ordered_begin);
 
 int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(437, 1);
+	FRAME(439, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6787,7 +6805,7 @@ TWIN(MPI_File_read_ordered_begin_c);
 
 int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(438, 0);
+	FRAME(440, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6799,7 +6817,7 @@ TWIN(MPI_File_read_at_all_begin);
 
 int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(438, 1);
+	FRAME(440, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6811,7 +6829,7 @@ TWIN(MPI_File_read_at_all_begin_c);
 
 int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(439, 0);
+	FRAME(441, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6821,7 +6839,7 @@ TWIN(MPI_File_read_all_end);
 
 int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(440, 0);
+	FRAME(442, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6831,7 +6849,7 @@ TWIN(MPI_File_read_ordered_end);
 
 int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(441, 0);
+	FRAME(443, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6841,7 +6859,7 @@ TWIN(MPI_File_read_at_all_end);
 
 int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(442, 0);
+	FRAME(444, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6853,7 +6871,7 @@ TWIN(MPI_File_write);
 
 int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(442, 1);
+	FRAME(444, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6865,7 +6883,7 @@ TWIN(MPI_File_write_c);
 
 int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(443, 0);
+	FRAME(445, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6877,7 +6895,7 @@ TWIN(MPI_File_write_all);
 
 int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(443, 1);
+	FRAME(445, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6889,7 +6907,7 @@ TWIN(MPI_File_write_all_c);
 
 int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 0);
+	FRAME(446, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6901,7 +6919,7 @@ TWIN(MPI_File_write_shared);
 
 int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 1);
+	FRAME(446, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6913,7 +6931,7 @@ TWIN(MPI_File_write_shared_c);
 
 int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 0);
+	FRAME(447, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6925,7 +6943,7 @@ TWIN(MPI_File_write_ordered);
 
 int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 1);
+	FRAME(447, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6937,7 +6955,7 @@ TWIN(MPI_File_write_ordered_c);
 
 int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 0);
+	FRAME(448, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6950,7 +6968,7 @@ TWIN(MPI_File_write_at);
 
 int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 1);
+	FRAME(448, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6963,7 +6981,7 @@ TWIN(MPI_File_write_at_c);
 
 int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 0);
+	FRAME(449, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6976,7 +6994,7 @@ TWIN(MPI_File_write_at_all);
 
 int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 1);
+	FRAME(449, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6989,7 +7007,7 @@ TWIN(MPI_File_write_at_all_c);
 
 int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(448, 0);
+	FRAME(450, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7001,7 +7019,7 @@ TWIN(MPI_File_iwrite);
 
 int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(448, 1);
+	FRAME(450, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7013,7 +7031,7 @@ TWIN(MPI_File_iwrite_c);
 
 int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(449, 0);
+	FRAME(451, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7025,7 +7043,7 @@ TWIN(MPI_File_iwrite_all);
 
 int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(449, 1);
+	FRAME(451, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7037,7 +7055,7 @@ TWIN(MPI_File_iwrite_all_c);
 
 int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 0);
+	FRAME(452, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7049,7 +7067,7 @@ TWIN(MPI_File_iwrite_shared);
 
 int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 1);
+	FRAME(452, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7061,7 +7079,7 @@ TWIN(MPI_File_iwrite_shared_c);
 
 int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 0);
+	FRAME(453, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7074,7 +7092,7 @@ TWIN(MPI_File_iwrite_at);
 
 int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 1);
+	FRAME(453, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7087,7 +7105,7 @@ TWIN(MPI_File_iwrite_at_c);
 
 int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 0);
+	FRAME(454, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7100,7 +7118,7 @@ TWIN(MPI_File_iwrite_at_all);
 
 int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 1);
+	FRAME(454, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7113,7 +7131,7 @@ TWIN(MPI_File_iwrite_at_all_c);
 
 int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(453, 0);
+	FRAME(455, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7124,7 +7142,7 @@ TWIN(MPI_File_write_all_begin);
 
 int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(453, 1);
+	FRAME(455, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7135,7 +7153,7 @@ TWIN(MPI_File_write_all_begin_c);
 
 int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(454, 0);
+	FRAME(456, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7146,7 +7164,7 @@ TWIN(MPI_File_write_ordered_begin);
 
 int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(454, 1);
+	FRAME(456, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7157,7 +7175,7 @@ TWIN(MPI_File_write_ordered_begin_c);
 
 int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(455, 0);
+	FRAME(457, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7169,7 +7187,7 @@ TWIN(MPI_File_write_at_all_begin);
 
 int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(455, 1);
+	FRAME(457, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7181,7 +7199,7 @@ TWIN(MPI_File_write_at_all_begin_c);
 
 int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(456, 0);
+	FRAME(458, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7191,7 +7209,7 @@ TWIN(MPI_File_write_all_end);
 
 int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(457, 0);
+	FRAME(459, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7201,7 +7219,7 @@ TWIN(MPI_File_write_ordered_end);
 
 int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(458, 0);
+	FRAME(460, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7211,7 +7229,7 @@ TWIN(MPI_File_write_at_all_end);
 
 int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(459, 0);
+	FRAME(461, 0);
 	frame.args[0] = (int64_t)file_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7220,7 +7238,7 @@ TWIN(MPI_File_create_errhandler);
 
 int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
 {
-	FRAME(460, 0);
+	FRAME(462, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7229,7 +7247,7 @@ TWIN(MPI_File_set_errhandler);
 
 int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
 {
-	FRAME(461, 0);
+	FRAME(463, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7238,7 +7256,7 @@ TWIN(MPI_File_get_errhandler);
 
 int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
 {
-	FRAME(462, 0);
+	FRAME(464, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -7247,7 +7265,7 @@ TWIN(MPI_File_call_errhandler);
 
 int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(463, 0);
+	FRAME(465, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7259,7 +7277,7 @@ TWIN(MPI_Register_datarep);
 
 int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(463, 1);
+	FRAME(465, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7271,7 +7289,7 @@ TWIN(MPI_Register_datarep_c);
 
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(464, 0);
+	FRAME(466, 0);
 	frame.args[0] = (int64_t)command;
 	frame.args[1] = (int64_t)argv;
 	frame.args[2] = (int64_t)maxprocs;
@@ -7286,7 +7304,7 @@ TWIN(MPI_Comm_spawn);
 
 int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(465, 0);
+	FRAME(467, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_commands;
 	frame.args[2] = (int64_t)array_of_argv;
@@ -7302,7 +7320,7 @@ TWIN(MPI_Comm_spawn_multiple);
 
 int PMPI_Open_port(MPI_Info info, char *port_name)
 {
-	FRAME(466, 0);
+	FRAME(468, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)port_name;
 	return cross(&frame);
@@ -7311,7 +7329,7 @@ TWIN(MPI_Open_port);
 
 int PMPI_Close_port(const char *port_name)
 {
-	FRAME(467, 0);
+	FRAME(469, 0);
 	frame.args[0] = (int64_t)port_name;
 	return cross(&frame);
 }
@@ -7319,7 +7337,7 @@ TWIN(MPI_Close_port);
 
 int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(468, 0);
+	FRAME(470, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7331,7 +7349,7 @@ TWIN(MPI_Comm_accept);
 
 int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(469, 0);
+	FRAME(471, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7343,7 +7361,7 @@ TWIN(MPI_Comm_connect);
 
 int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
 {
-	FRAME(470, 0);
+	FRAME(472, 0);
 	frame.args[0] = (int64_t)fd;
 	frame.args[1] = (int64_t)intercomm;
 	return cross(&frame);
@@ -7352,7 +7370,7 @@ TWIN(MPI_Comm_join);
 
 int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(471, 0);
+	FRAME(473, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7362,7 +7380,7 @@ TWIN(MPI_Publish_name);
 
 int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(472, 0);
+	FRAME(474, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7372,7 +7390,7 @@ TWIN(MPI_Unpublish_name);
 
 int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
 {
-	FRAME(473, 0);
+	FRAME(475, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7382,7 +7400,7 @@ TWIN(MPI_Lookup_name);
 
 int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(474, 0);
+	FRAME(476, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -7398,7 +7416,7 @@ TWIN(MPI_Psend_init);
 
 int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(475, 0);
+	FRAME(477, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -7414,7 +7432,7 @@ TWIN(MPI_Precv_init);
 
 int PMPI_Pready(int partition, MPI_Request request)
 {
-	FRAME(476, 0);
+	FRAME(478, 0);
 	frame.args[0] = (int64_t)partition;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7423,7 +7441,7 @@ TWIN(MPI_Pready);
 
 int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
 {
-	FRAME(477, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)partition_low;
 	frame.args[1] = (int64_t)partition_high;
 	frame.args[2] = (int64_t)request;
@@ -7433,7 +7451,7 @@ TWIN(MPI_Pready_range);
 
 int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
 {
-	FRAME(478, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)length;
 	frame.args[1] = (int64_t)array_of_partitions;
 	frame.args[2] = (int64_t)request;
@@ -7443,7 +7461,7 @@ TWIN(MPI_Pready_list);
 
 int PMPI_Parrived(MPI_Request request, int partition, int *flag)
 {
-	FRAME(479, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)partition;
 	frame.args[2] = (int64_t)flag;
@@ -7453,7 +7471,7 @@ TWIN(MPI_Parrived);
 
 int PMPI_Buffer_iflush(MPI_Request *request)
 {
-	FRAME(480, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -7461,7 +7479,7 @@ TWIN(MPI_Buffer_iflush);
 
 int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
 {
-	FRAME(481, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7471,7 +7489,7 @@ TWIN(MPI_Comm_attach_buffer);
 
 int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
 {
-	FRAME(481, 1);
+	FRAME(483, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7481,7 +7499,7 @@ TWIN(MPI_Comm_attach_buffer_c);
 
 int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
 {
-	FRAME(482, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7491,7 +7509,7 @@ TWIN(MPI_Comm_detach_buffer);
 
 int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(482, 1);
+	FRAME(484, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7501,7 +7519,7 @@ TWIN(MPI_Comm_detach_buffer_c);
 
 int PMPI_Comm_flush_buffer(MPI_Comm comm)
 {
-	FRAME(483, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -7509,7 +7527,7 @@ TWIN(MPI_Comm_flush_buffer);
 
 int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(484, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7518,7 +7536,7 @@ TWIN(MPI_Comm_iflush_buffer);
 
 int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
 {
-	FRAME(485, 0);
+	FRAME(487, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7528,7 +7546,7 @@ TWIN(MPI_Session_attach_buffer);
 
 int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
 {
-	FRAME(485, 1);
+	FRAME(487, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7538,7 +7556,7 @@ TWIN(MPI_Session_attach_buffer_c);
 
 int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
 {
-	FRAME(486, 0);
+	FRAME(488, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7548,7 +7566,7 @@ TWIN(MPI_Session_detach_buffer);
 
 int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(486, 1);
+	FRAME(488, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7558,7 +7576,7 @@ TWIN(MPI_Session_detach_buffer_c);
 
 int PMPI_Session_flush_buffer(MPI_Session session)
 {
-	FRAME(487, 0);
+	FRAME(489, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -7566,7 +7584,7 @@ TWIN(MPI_Session_flush_buffer);
 
 int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
 {
-	FRAME(488, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7575,7 +7593,7 @@ TWIN(MPI_Session_iflush_buffer);
 
 int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
 {
-	FRAME(489, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)hw_info;
 	return cross(&frame);
 }
@@ -7583,763 +7601,763 @@ TWIN(MPI_Get_hw_resource_info);
 
 int PMPI_Abi_get_fortran_booleans(void)
 {
-	FRAME(490, 0);
+	FRAME(492, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_get_fortran_booleans);
 
 int PMPI_Abi_get_fortran_info(void)
 {
-	FRAME(491, 0);
+	FRAME(493, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_get_fortran_info);
 
 int PMPI_Abi_set_fortran_booleans(void)
 {
-	FRAME(492, 0);
+	FRAME(494, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_set_fortran_booleans);
 
 int PMPI_Abi_set_fortran_info(void)
 {
-	FRAME(493, 0);
+	FRAME(495, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_set_fortran_info);
 
 int PMPI_T_category_changed(void)
 {
-	FRAME(494, 0);
+	FRAME(496, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_changed);
 
 int PMPI_T_category_get_categories(void)
 {
-	FRAME(495, 0);
+	FRAME(497, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_categories);
 
 int PMPI_T_category_get_cvars(void)
 {
-	FRAME(496, 0);
+	FRAME(498, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_cvars);
 
 int PMPI_T_category_get_events(void)
 {
-	FRAME(497, 0);
+	FRAME(499, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_events);
 
 int PMPI_T_category_get_index(void)
 {
-	FRAME(498, 0);
+	FRAME(500, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_index);
 
 int PMPI_T_category_get_info(void)
 {
-	FRAME(499, 0);
+	FRAME(501, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_info);
 
 int PMPI_T_category_get_num(void)
 {
-	FRAME(500, 0);
+	FRAME(502, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_num);
 
 int PMPI_T_category_get_num_events(void)
 {
-	FRAME(501, 0);
+	FRAME(503, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_num_events);
 
 int PMPI_T_category_get_pvars(void)
 {
-	FRAME(502, 0);
+	FRAME(504, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_category_get_pvars);
 
 int PMPI_T_cvar_get_index(void)
 {
-	FRAME(503, 0);
+	FRAME(505, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_get_index);
 
 int PMPI_T_cvar_get_info(void)
 {
-	FRAME(504, 0);
+	FRAME(506, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_get_info);
 
 int PMPI_T_cvar_get_num(void)
 {
-	FRAME(505, 0);
+	FRAME(507, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_get_num);
 
 int PMPI_T_cvar_handle_alloc(void)
 {
-	FRAME(506, 0);
+	FRAME(508, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_handle_alloc);
 
 int PMPI_T_cvar_handle_free(void)
 {
-	FRAME(507, 0);
+	FRAME(509, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_handle_free);
 
 int PMPI_T_cvar_read(void)
 {
-	FRAME(508, 0);
+	FRAME(510, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_read);
 
 int PMPI_T_cvar_write(void)
 {
-	FRAME(509, 0);
+	FRAME(511, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_cvar_write);
 
 int PMPI_T_enum_get_info(void)
 {
-	FRAME(510, 0);
+	FRAME(512, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_enum_get_info);
 
 int PMPI_T_enum_get_item(void)
 {
-	FRAME(511, 0);
+	FRAME(513, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_enum_get_item);
 
 int PMPI_T_event_callback_get_info(void)
 {
-	FRAME(512, 0);
+	FRAME(514, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_callback_get_info);
 
 int PMPI_T_event_callback_set_info(void)
 {
-	FRAME(513, 0);
+	FRAME(515, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_callback_set_info);
 
 int PMPI_T_event_copy(void)
 {
-	FRAME(514, 0);
+	FRAME(516, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_copy);
 
 int PMPI_T_event_get_index(void)
 {
-	FRAME(515, 0);
+	FRAME(517, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_get_index);
 
 int PMPI_T_event_get_info(void)
 {
-	FRAME(516, 0);
+	FRAME(518, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_get_info);
 
 int PMPI_T_event_get_num(void)
 {
-	FRAME(517, 0);
+	FRAME(519, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_get_num);
 
 int PMPI_T_event_get_source(void)
 {
-	FRAME(518, 0);
+	FRAME(520, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_get_source);
 
 int PMPI_T_event_get_timestamp(void)
 {
-	FRAME(519, 0);
+	FRAME(521, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_get_timestamp);
 
 int PMPI_T_event_handle_alloc(void)
 {
-	FRAME(520, 0);
+	FRAME(522, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_handle_alloc);
 
 int PMPI_T_event_handle_free(void)
 {
-	FRAME(521, 0);
+	FRAME(523, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_handle_free);
 
 int PMPI_T_event_handle_get_info(void)
 {
-	FRAME(522, 0);
+	FRAME(524, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_handle_get_info);
 
 int PMPI_T_event_handle_set_info(void)
 {
-	FRAME(523, 0);
+	FRAME(525, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_handle_set_info);
 
 int PMPI_T_event_read(void)
 {
-	FRAME(524, 0);
+	FRAME(526, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_read);
 
 int PMPI_T_event_register_callback(void)
 {
-	FRAME(525, 0);
+	FRAME(527, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_register_callback);
 
 int PMPI_T_event_set_dropped_handler(void)
 {
-	FRAME(526, 0);
+	FRAME(528, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_event_set_dropped_handler);
 
 int PMPI_T_finalize(void)
 {
-	FRAME(527, 0);
+	FRAME(529, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_finalize);
 
 int PMPI_T_init_thread(void)
 {
-	FRAME(528, 0);
+	FRAME(530, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_init_thread);
 
 int PMPI_T_pvar_get_index(void)
 {
-	FRAME(529, 0);
+	FRAME(531, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_get_index);
 
 int PMPI_T_pvar_get_info(void)
 {
-	FRAME(530, 0);
+	FRAME(532, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_get_info);
 
 int PMPI_T_pvar_get_num(void)
 {
-	FRAME(531, 0);
+	FRAME(533, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_get_num);
 
 int PMPI_T_pvar_handle_alloc(void)
 {
-	FRAME(532, 0);
+	FRAME(534, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_handle_alloc);
 
 int PMPI_T_pvar_handle_free(void)
 {
-	FRAME(533, 0);
+	FRAME(535, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_handle_free);
 
 int PMPI_T_pvar_read(void)
 {
-	FRAME(534, 0);
+	FRAME(536, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_read);
 
 int PMPI_T_pvar_readreset(void)
 {
-	FRAME(535, 0);
+	FRAME(537, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_readreset);
 
 int PMPI_T_pvar_reset(void)
 {
-	FRAME(536, 0);
+	FRAME(538, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_reset);
 
 int PMPI_T_pvar_session_create(void)
 {
-	FRAME(537, 0);
+	FRAME(539, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_session_create);
 
 int PMPI_T_pvar_session_free(void)
 {
-	FRAME(538, 0);
+	FRAME(540, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_session_free);
 
 int PMPI_T_pvar_start(void)
 {
-	FRAME(539, 0);
+	FRAME(541, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_start);
 
 int PMPI_T_pvar_stop(void)
 {
-	FRAME(540, 0);
+	FRAME(542, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_stop);
 
 int PMPI_T_pvar_write(void)
 {
-	FRAME(541, 0);
+	FRAME(543, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_pvar_write);
 
 int PMPI_T_source_get_info(void)
 {
-	FRAME(542, 0);
+	FRAME(544, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_source_get_info);
 
 int PMPI_T_source_get_num(void)
 {
-	FRAME(543, 0);
+	FRAME(545, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_source_get_num);
 
 int PMPI_T_source_get_timestamp(void)
 {
-	FRAME(544, 0);
+	FRAME(546, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_source_get_timestamp);
 
 int PMPIX_Allreduce_enqueue(void)
 {
-	FRAME(545, 0);
+	FRAME(547, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Allreduce_enqueue);
 
 int PMPIX_Allreduce_enqueue_c(void)
 {
-	FRAME(546, 0);
+	FRAME(548, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Allreduce_enqueue_c);
 
 int PMPIX_Async_get_state(void)
 {
-	FRAME(547, 0);
+	FRAME(549, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Async_get_state);
 
 int PMPIX_Async_spawn(void)
 {
-	FRAME(548, 0);
+	FRAME(550, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Async_spawn);
 
 int PMPIX_Async_start(void)
 {
-	FRAME(549, 0);
+	FRAME(551, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Async_start);
 
 int PMPIX_Comm_agree(void)
 {
-	FRAME(550, 0);
+	FRAME(552, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_agree);
 
 int PMPIX_Comm_create_errhandler_x(void)
 {
-	FRAME(551, 0);
+	FRAME(553, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_create_errhandler_x);
 
 int PMPIX_Comm_failure_ack(void)
 {
-	FRAME(552, 0);
+	FRAME(554, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_failure_ack);
 
 int PMPIX_Comm_failure_get_acked(void)
 {
-	FRAME(553, 0);
+	FRAME(555, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_failure_get_acked);
 
 int PMPIX_Comm_get_failed(void)
 {
-	FRAME(554, 0);
+	FRAME(556, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_get_failed);
 
 int PMPIX_Comm_get_stream(void)
 {
-	FRAME(555, 0);
+	FRAME(557, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_get_stream);
 
 int PMPIX_Comm_revoke(void)
 {
-	FRAME(556, 0);
+	FRAME(558, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_revoke);
 
 int PMPIX_Comm_shrink(void)
 {
-	FRAME(557, 0);
+	FRAME(559, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_shrink);
 
 int PMPIX_Comm_test_threadcomm(void)
 {
-	FRAME(558, 0);
+	FRAME(560, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Comm_test_threadcomm);
 
 int PMPIX_File_create_errhandler_x(void)
 {
-	FRAME(559, 0);
+	FRAME(561, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_File_create_errhandler_x);
 
 int PMPIX_Grequest_class_allocate(void)
 {
-	FRAME(560, 0);
+	FRAME(562, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Grequest_class_allocate);
 
 int PMPIX_Grequest_class_create(void)
 {
-	FRAME(561, 0);
+	FRAME(563, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Grequest_class_create);
 
 int PMPIX_Grequest_start(void)
 {
-	FRAME(562, 0);
+	FRAME(564, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Grequest_start);
 
 int PMPIX_Info_set_hex(void)
 {
-	FRAME(563, 0);
+	FRAME(565, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Info_set_hex);
 
 int PMPIX_Irecv_enqueue(void)
 {
-	FRAME(564, 0);
+	FRAME(566, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Irecv_enqueue);
 
 int PMPIX_Irecv_enqueue_c(void)
 {
-	FRAME(565, 0);
+	FRAME(567, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Irecv_enqueue_c);
 
 int PMPIX_Isend_enqueue(void)
 {
-	FRAME(566, 0);
+	FRAME(568, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Isend_enqueue);
 
 int PMPIX_Isend_enqueue_c(void)
 {
-	FRAME(567, 0);
+	FRAME(569, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Isend_enqueue_c);
 
 int PMPIX_Op_create_x(void)
 {
-	FRAME(568, 0);
+	FRAME(570, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Op_create_x);
 
 int PMPIX_Recv_enqueue(void)
 {
-	FRAME(569, 0);
+	FRAME(571, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Recv_enqueue);
 
 int PMPIX_Recv_enqueue_c(void)
 {
-	FRAME(570, 0);
+	FRAME(572, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Recv_enqueue_c);
 
 int PMPIX_Request_is_complete(void)
 {
-	FRAME(571, 0);
+	FRAME(573, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Request_is_complete);
 
 int PMPIX_Send_enqueue(void)
 {
-	FRAME(572, 0);
+	FRAME(574, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Send_enqueue);
 
 int PMPIX_Send_enqueue_c(void)
 {
-	FRAME(573, 0);
+	FRAME(575, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Send_enqueue_c);
 
 int PMPIX_Session_create_errhandler_x(void)
 {
-	FRAME(574, 0);
+	FRAME(576, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Session_create_errhandler_x);
 
 int PMPIX_Start_progress_thread(void)
 {
-	FRAME(575, 0);
+	FRAME(577, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Start_progress_thread);
 
 int PMPIX_Stop_progress_thread(void)
 {
-	FRAME(576, 0);
+	FRAME(578, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stop_progress_thread);
 
 int PMPIX_Stream_comm_create(void)
 {
-	FRAME(577, 0);
+	FRAME(579, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_comm_create);
 
 int PMPIX_Stream_comm_create_multiplex(void)
 {
-	FRAME(578, 0);
+	FRAME(580, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_comm_create_multiplex);
 
 int PMPIX_Stream_create(void)
 {
-	FRAME(579, 0);
+	FRAME(581, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_create);
 
 int PMPIX_Stream_free(void)
 {
-	FRAME(580, 0);
+	FRAME(582, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_free);
 
 int PMPIX_Stream_irecv(void)
 {
-	FRAME(581, 0);
+	FRAME(583, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_irecv);
 
 int PMPIX_Stream_irecv_c(void)
 {
-	FRAME(582, 0);
+	FRAME(584, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_irecv_c);
 
 int PMPIX_Stream_isend(void)
 {
-	FRAME(583, 0);
+	FRAME(585, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_isend);
 
 int PMPIX_Stream_isend_c(void)
 {
-	FRAME(584, 0);
+	FRAME(586, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_isend_c);
 
 int PMPIX_Stream_progress(void)
 {
-	FRAME(585, 0);
+	FRAME(587, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_progress);
 
 int PMPIX_Stream_recv(void)
 {
-	FRAME(586, 0);
+	FRAME(588, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_recv);
 
 int PMPIX_Stream_recv_c(void)
 {
-	FRAME(587, 0);
+	FRAME(589, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_recv_c);
 
 int PMPIX_Stream_send(void)
 {
-	FRAME(588, 0);
+	FRAME(590, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_send);
 
 int PMPIX_Stream_send_c(void)
 {
-	FRAME(589, 0);
+	FRAME(591, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Stream_send_c);
 
 int PMPIX_Threadcomm_finish(void)
 {
-	FRAME(590, 0);
+	FRAME(592, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Threadcomm_finish);
 
 int PMPIX_Threadcomm_free(void)
 {
-	FRAME(591, 0);
+	FRAME(593, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Threadcomm_free);
 
 int PMPIX_Threadcomm_init(void)
 {
-	FRAME(592, 0);
+	FRAME(594, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Threadcomm_init);
 
 int PMPIX_Threadcomm_start(void)
 {
-	FRAME(593, 0);
+	FRAME(595, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Threadcomm_start);
 
 int PMPIX_Type_iov(void)
 {
-	FRAME(594, 0);
+	FRAME(596, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Type_iov);
 
 int PMPIX_Type_iov_len(void)
 {
-	FRAME(595, 0);
+	FRAME(597, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Type_iov_len);
 
 int PMPIX_Wait_enqueue(void)
 {
-	FRAME(596, 0);
+	FRAME(598, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Wait_enqueue);
 
 int PMPIX_Waitall_enqueue(void)
 {
-	FRAME(597, 0);
+	FRAME(599, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Waitall_enqueue);
 
 int PMPIX_Win_create_errhandler_x(void)
 {
-	FRAME(598, 0);
+	FRAME(600, 0);
 	return cross(&frame);
 }
 TWIN(MPIX_Win_create_errhandler_x);

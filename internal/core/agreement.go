@@ -16,8 +16,9 @@ import (
 // agreement is a collective of the core's own. All ranks start it at one call of the
 // program's and need it at a later one, so a root that may run ahead still can.
 type agreement struct {
-	words   []int64
-	request *engine.Request // nil once it is complete
+	words    []int64
+	request  *engine.Request // nil once it is complete
+	optional bool            // not all ranks are sure to take part
 	// The engine reads these:
 	on    *Comm
 	steps *plan.Plan
@@ -146,6 +147,7 @@ func (c *Comm) Release() {
 	if c = c.whole(); c.p.Engine.Enter() == nil {
 		defer c.p.Engine.Unlock()
 		c.dropShelf()
+		c.closeJournal()
 		c.ForgetPlans()
 		c.tunings = nil
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -78,7 +79,7 @@ func (t *tuning) chosen() *coll.Algorithm {
 }
 
 // mostReported bounds the report of a program that makes communicators without end.
-const mostReported = 200
+const mostReported = ledger.MostAlgorithms
 
 type reported struct {
 	*tuning
@@ -86,13 +87,21 @@ type reported struct {
 }
 
 func (p *Process) noteTuning(c *Comm, t *tuning) {
-	if layout := c.layout(); p.Settings.ReportAlgorithms && c.Rank == 0 && c.Size() > 1 && len(p.reported) < mostReported {
+	if layout := c.layout(); (p.Settings.ReportAlgorithms || p.Profiled()) && c.Rank == 0 && c.Size() > 1 && len(p.reported) < mostReported {
+		if p.Profiled() {
+			t.entry = &p.Engine.Ledger().Algorithms[len(p.reported)]
+			t.entry.Operation.Set(t.key.kind.String())
+			t.entry.Bytes, t.entry.Ranks = 1<<t.key.class>>1, int64(c.Size())
+		}
 		p.reported = append(p.reported, reported{t, c.Size(), layout.Nodes()})
 	}
 }
 
 // reportAlgorithms prints a line for each kind and size of call on the communicators that this rank is the first of.
 func (p *Process) reportAlgorithms() {
+	if !p.Settings.ReportAlgorithms {
+		return
+	}
 	var text strings.Builder
 	for _, r := range p.reported {
 		size := ""
@@ -106,12 +115,12 @@ func (p *Process) reportAlgorithms() {
 		fmt.Fprintf(&text, ", %d calls: %s (%s)\n", r.calls-r.Left, r.chosen().Name, r.why())
 	}
 	os.Stderr.WriteString(text.String())
-	p.reported = nil
+	p.Settings.ReportAlgorithms = false
 }
 
 func (t *tuning) why() string {
 	switch {
-	case t.key.forced == t.algorithm:
+	case t.key.forced == t.chosen():
 		return "forced"
 	case t.key.forced != nil:
 		return "by the cost model, since " + t.key.forced.Name + " cannot make this call"

@@ -48,6 +48,7 @@ type Comm struct {
 	offers  *agreement
 	board   *engine.Board
 	cleanup runtime.Cleanup // retires the board
+	journal *journal        // from its first batch on
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
@@ -164,7 +165,7 @@ func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) 
 		return nil, err
 	}
 	meeting := p.newComm(h.Sum64()<<1|meetingContext, g)
-	meeting.shelves = shelvesNone
+	meeting.shelves, meeting.Journaled = shelvesNone, -1
 	return meeting.Dup(caller)
 }
 

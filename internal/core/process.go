@@ -12,6 +12,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -49,6 +50,7 @@ type Process struct {
 	retired    retiredTypes
 	agreements []*agreement // that may be under way
 	reported   []reported
+	journals   []*journal // that have batches under way
 }
 
 // Open joins the job that this process was started in, or starts a world of one.
@@ -58,6 +60,11 @@ func Open(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	record, err := ledger.Open(o.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	values.Profiled = record != nil
 	p := &Process{Settings: values, size: 1}
 	if p.Launcher, err = pmi.Connect(o.Getenv); err != nil {
 		return nil, err
@@ -77,20 +84,20 @@ func Open(o Options) (*Process, error) {
 		// Where Yama is on, this lets the launcher's other children read our memory.
 		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
 	}
-	if err := p.startEngine(o); err != nil {
+	if err := p.startEngine(o, record); err != nil {
 		return nil, err
 	}
 	machine.StartOn(o.Getenv)
 	return p, nil
 }
 
-func (p *Process) startEngine(o Options) (err error) {
+func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
 	if p.forced, err = forcedBy(p.Settings); err != nil {
 		return err
 	}
 	var cpus int
 	p.Engine, cpus, err = p.place.Start(engine.Config{
-		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit, Ledger: record,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.place.Members) == p.size && p.size > cpus {
@@ -121,7 +128,7 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 	errs := make([]error, ranks)
 	var started sync.WaitGroup
 	for rank, p := range job {
-		started.Go(func() { errs[rank] = p.startEngine(Options{Threaded: true, Goroutines: true}) })
+		started.Go(func() { errs[rank] = p.startEngine(Options{Threaded: true, Goroutines: true}, nil) })
 	}
 	started.Wait()
 	return job, errors.Join(errs...)

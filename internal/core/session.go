@@ -96,10 +96,13 @@ func (p *Process) depart(together bool) error {
 	}
 	defer p.Engine.Unlock()
 	for _, a := range p.agreements { // others may need this rank to pass them on
-		if err := p.conclude(a); err != nil {
+		if a.optional {
+			continue
+		} else if err := p.conclude(a); err != nil {
 			return err
 		}
 	}
+	defer p.closeLedger()
 	p.reportAlgorithms()
 	return p.Engine.Depart(together)
 }

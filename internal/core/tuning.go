@@ -2,10 +2,12 @@ package core
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/reduce"
 	"github.com/tutti-mpi/tutti/internal/tune"
@@ -40,6 +42,7 @@ type tuning struct {
 	candidates []coll.Candidate
 	tuner      *tune.Tuner
 	totals     *agreement
+	entry      *ledger.Algorithm // or nil
 }
 
 func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {
@@ -49,6 +52,7 @@ func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {
 	}
 	t.calls += calls
 	t.Left, t.Timing, t.Timed, t.Spent = calls, timed, 0, 0
+	t.record()
 }
 
 func (k tuningKey) runsAhead() bool {
@@ -71,6 +75,11 @@ func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
 
 // planFor returns the plan of a call. It wants the engine's lock, and may wait.
 func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
+	if c.BatchDue && !call.Detached {
+		if err := c.turnJournal(); err != nil {
+			return nil, err
+		}
+	}
 	if cached := c.CachedPlan(call); cached != nil {
 		return cached, nil
 	}
@@ -169,11 +178,16 @@ func (c *Comm) open(t *tuning) (bool, error) {
 		}
 	}
 	known := c.callOf(t.key, c.shelves == shelvesInUse)
-	if t.candidates = coll.Candidates(known); forced != nil && forced.Fits(known) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
+	fixed := forced != nil && forced.Fits(known)
+	if t.candidates = coll.Candidates(known); fixed && !c.p.Profiled() || len(t.candidates) == 1 || !c.p.Settings.Tuning {
 		t.order(c.untuned(known), math.MaxInt/2, false)
 		return true, nil
 	}
-	config := tune.Config{Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
+	if fixed { // a profile is to say what forcing it costs
+		first := coll.Candidate{Algorithm: forced, Estimate: t.candidates[0].Estimate}
+		t.candidates = slices.Insert(slices.DeleteFunc(t.candidates, func(o coll.Candidate) bool { return o.Algorithm == forced }), 0, first)
+	}
+	config := tune.Config{Fixed: fixed, Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
 	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
 	for _, candidate := range t.candidates {
 		config.Estimates = append(config.Estimates, candidate.Estimate)

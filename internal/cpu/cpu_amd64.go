@@ -34,7 +34,7 @@ func Own(addr uintptr, n int) {
 	(*(*func(uintptr, int))(unsafe.Pointer(&f)))(addr, n)
 }
 
-// Ticks returns a count that grows by two or three every nanosecond.
+// Ticks returns a count that grows by two or three every nanosecond, the same in all processes.
 //
 //go:noinline
 func Ticks() uint64 {

@@ -3,15 +3,16 @@
 package cpu
 
 import (
-	"time"
+	_ "unsafe" // for go:linkname
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-var started = time.Now()
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
 
-// Ticks returns a count that grows by two or three every nanosecond.
-func Ticks() uint64 { return uint64(time.Since(started)) * 5 / 2 }
+// Ticks returns a count that grows by two or three every nanosecond, the same in all processes.
+func Ticks() uint64 { return uint64(nanotime()) * 5 / 2 }
 
 // Pause tells the core that the caller is spinning.
 func Pause() {}

@@ -33,7 +33,7 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 	}
 	key, cached := cacheKey(b.Kind, b.Root, bits.Len(uint(b.Item)), b.Send == InPlace), c.recent.Ptr()
 	if cached == nil || cached.key != key {
-		if c.plans == nil || c.Spoiled {
+		if c.plans == nil || c.Spoiled || c.BatchDue {
 			return nil, false
 		}
 		cached = c.plans.find(key)
@@ -44,6 +44,9 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 	}
 	if own := uintptr(c.Rank * b.Item); b.Item > 0 && (b.Send == b.Recv || b.Send+own == b.Recv || b.Recv+own == b.Send) {
 		return nil, false
+	}
+	if e.ledger != 0 {
+		e.noteCollective(c, true, b.Kind, b.Root, b.Item)
 	}
 	if b.Item < cached.tinyBelow && e.takeTiny(c, cached, b) {
 		return nil, true

@@ -14,6 +14,7 @@ type Buffer struct {
 	all     Data
 	item    int     // bytes in an item
 	varied  uintptr // if items differ, an array of Data with one for each
+	bytes   int     // in all of those
 	present bool
 
 	offset, piece int // the bytes of each item that a pass works on
@@ -25,7 +26,13 @@ func BufferOf(r Region, items int) Buffer {
 }
 
 // VariedBuffer describes items that differ. The slice must be on the heap.
-func VariedBuffer(items []Data) Buffer { return Buffer{varied: raw.Addr(&items[0]), present: true} }
+func VariedBuffer(items []Data) Buffer {
+	b := Buffer{varied: raw.Addr(&items[0]), present: true}
+	for i := range items {
+		b.bytes += items[i].size
+	}
+	return b
+}
 
 // Collective is one call of a collective operation.
 type Collective struct {

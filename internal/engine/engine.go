@@ -1,6 +1,11 @@
 package engine
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
 
 // Engine is one rank's messaging state. It must stay reachable while in use.
 type Engine struct {
@@ -9,6 +14,7 @@ type Engine struct {
 	threaded   bool         // callers may overlap, so the lock is needed
 	goroutines bool         // callers are goroutines, not C threads
 	singleCopy bool
+	ledger     raw.Ref[ledger.Ledger] // or nil
 
 	memory   arena
 	requests requestPool

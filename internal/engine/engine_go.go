@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -25,6 +26,8 @@ type Config struct {
 	Goroutines bool // the callers are goroutines, never C threads
 	SingleCopy bool // large messages may be read from the sender's memory
 	EarlyLimit int  // bytes that this rank stores for messages that it has not asked for
+
+	Ledger *ledger.Ledger // or nil
 }
 
 // New returns an engine. It needs Join if shared memory does not reach all its peers.
@@ -32,7 +35,7 @@ func New(c Config) *Engine {
 	ranks := len(c.Members)
 	e := &Engine{
 		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
-		credit: c.EarlyLimit / c.Peers, patience: leastPatience,
+		credit: c.EarlyLimit / c.Peers, patience: leastPatience, ledger: raw.RefTo(c.Ledger),
 		node: node{
 			fd: c.FD, offset: c.Offset, index: c.Index, ranks: ranks, members: c.Members, apart: c.Apart,
 			bell: -1, cpus: int32(c.CPUs), shape: shapeFor(ranks),

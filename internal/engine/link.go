@@ -28,6 +28,7 @@ type link struct {
 	backlog queue // requests with a record to write, in order
 	streams queue // matched requests with data to move
 
+	peer            int32
 	hot, used, busy bool
 	reach           verdict // whether the peer's memory can be read
 	unwritable      bool
@@ -54,7 +55,7 @@ func (e *Engine) link(peer int32) *link {
 
 func (e *Engine) connect(peer int) *link {
 	l := raw.At[link](e.memory.fresh(int(wholeLines(int(unsafe.Sizeof(link{}))))))
-	*e.peers.slot(peer) = raw.RefTo(l)
+	*e.peers.slot(peer), l.peer = raw.RefTo(l), int32(peer)
 	index := e.node.indexOf(peer)
 	if index < 0 {
 		e.newWire(l, peer)

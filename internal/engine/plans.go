@@ -64,7 +64,7 @@ func (c *planCache) find(key uint64) *Cached {
 
 // CachedPlan returns the plan of an earlier call like this one, or nil if there is none that still holds.
 func (c *Comm) CachedPlan(call *Collective) *Cached {
-	if c.plans == nil || c.Spoiled {
+	if c.plans == nil || c.Spoiled || c.BatchDue {
 		return nil
 	}
 	if entry := c.plans.find(call.cacheKey()); entry.holds() {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -33,7 +34,9 @@ func (e *Engine) claim(r *Request, m *message) {
 // discard frees an early message that has been matched.
 func (e *Engine) discard(m *message) {
 	if !m.offered && m.size > 0 {
-		e.memory.free(m.addr, m.size)
+		if e.memory.free(m.addr, m.size); e.ledger != 0 {
+			e.Ledger().Store(-m.size)
+		}
 	}
 	if !m.offered && m.link.Ptr().wire != 0 {
 		e.repay(m.link.Ptr())
@@ -50,7 +53,9 @@ func (s *Status) match(k key, size int, d *Data) {
 
 // deliver completes r with a whole message.
 func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
-	r.Status.match(k, size, &r.data)
+	if r.Status.match(k, size, &r.data); e.ledger != 0 {
+		e.noteMatch(l, k, r)
+	}
 	if r.Status.Bytes == 8 && r.data.layout == 0 {
 		*raw.At[uint64](r.data.addr) = *raw.At[uint64](payload)
 	} else {
@@ -62,7 +67,9 @@ func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) 
 
 // matchOffer starts to move an offered message into r.
 func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
-	r.Status.match(k, o.size, &r.data)
+	if r.Status.match(k, o.size, &r.data); e.ledger != 0 {
+		e.noteMatch(l, k, r)
+	}
 	e.incoming++
 	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
 	switch {
@@ -156,12 +163,16 @@ func (e *Engine) handle(l *link, rec *record) {
 	case acceptRecord:
 		e.offers--
 		r := e.requests.at(rec.sender)
-		r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size
+		if r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size; e.ledger != 0 {
+			e.noteReason(l, r, ledger.LateReceiver, 0)
+		}
 		e.enqueue(l, &l.streams, r, toPush)
 	case takenRecord, retractedRecord:
 		e.offers--
 		r := e.requests.at(rec.sender)
-		r.Status.Cancelled = rec.kind == retractedRecord
+		if r.Status.Cancelled = rec.kind == retractedRecord; e.ledger != 0 && !r.Status.Cancelled {
+			e.noteReason(l, r, ledger.LateReceiver, int64(rec.size))
+		}
 		e.complete(r)
 	case inviteRecord:
 		e.invited(l, rec)
@@ -192,7 +203,9 @@ func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
 	m := e.newMessage(l, k)
 	if m.size, m.offered = size, false; size > 0 {
 		m.addr = e.memory.alloc(size)
-		raw.Copy(m.addr, payload, size)
+		if raw.Copy(m.addr, payload, size); e.ledger != 0 {
+			e.Ledger().Store(size)
+		}
 	}
 }
 
@@ -200,7 +213,9 @@ func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
 func (e *Engine) newMessage(l *link, k key) *message {
 	m := raw.At[message](e.memory.alloc(messageSize))
 	m.key, m.link = k, raw.RefTo(l)
-	e.early.add(&e.memory, m)
+	if e.early.add(&e.memory, m); e.ledger != 0 {
+		e.noteEarly(l, k)
+	}
 	e.announce()
 	return m
 }

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -96,6 +97,7 @@ type Request struct {
 	link          raw.Ref[link]
 	// Caller is the return address of the call that made the request.
 	Caller uintptr
+	reason ledger.Reason
 }
 
 // ID returns the request's number, which is below MaxRequests and is reused once it is freed.

@@ -79,6 +79,9 @@ func (n *run) adopt(r *Request) *Request {
 
 // StartCollective starts a plan whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Request {
+	if e.ledger != 0 {
+		e.noteCollective(c, cached.Meter != nil, call.Kind, call.Root, call.share())
+	}
 	if b := (Brief{}); cached.Plan.BriefBelow > 0 && call.brief(cached.Plan, &b) {
 		if r := e.startBrief(c, cached, &b); r != nil {
 			return r
@@ -111,6 +114,9 @@ func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag in
 // RunCollective starts such a request. The caller keeps c, p and all that call
 // refers to alive until it is done.
 func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, call *Collective) {
+	if e.ledger != 0 && tag >= leastTag {
+		e.noteCollective(c, false, call.Kind, call.Root, call.share())
+	}
 	if e.begin(e.newRun(r, c, p, call.Caller), tag, call); e.net.on {
 		e.leaveRunning(r)
 	}
@@ -210,6 +216,9 @@ func (e *Engine) startStep(n *run, mode Mode, rank int32, data Data) {
 	if mode == planned {
 		k.source = int32(c.Rank)
 		if l := e.link(c.Peers[rank]); l.backlog.head == 0 && e.sendEager(l, k, &data, e.creditFor(planned)) {
+			if e.ledger != 0 {
+				e.noteSend(l, k, data.size)
+			}
 			return
 		}
 	}

@@ -1,10 +1,15 @@
 package engine
 
-import "github.com/tutti-mpi/tutti/internal/raw"
+import (
+	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
 
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
-	r.link = raw.RefTo(l)
+	if r.link = raw.RefTo(l); e.ledger != 0 {
+		e.noteSend(l, r.key, r.data.size)
+	}
 	if r.mode != Synchronous && l.backlog.head == 0 && e.sendEager(l, r.key, &r.data, e.creditFor(r.mode)) {
 		e.complete(r)
 		return
@@ -75,7 +80,9 @@ func (e *Engine) write(l *link, r *Request) bool {
 		if !e.sendEager(l, r.key, &r.data, credit) {
 			return false
 		}
-		l.backlog.remove(&r.chain)
+		if l.backlog.remove(&r.chain); e.ledger != 0 {
+			e.noteReason(l, r, ledger.LateReceiver, 0)
+		}
 		e.complete(r)
 		return true
 	}
@@ -95,7 +102,9 @@ func (e *Engine) write(l *link, r *Request) bool {
 		rec.kind, rec.size = acceptRecord, r.wanted
 		next = accepted
 	case toConfirm:
-		rec.kind = takenRecord
+		if rec.kind = takenRecord; e.ledger != 0 { // the sender cannot see when the transfer began
+			rec.size = int(e.Ledger().Now() - r.reason.At)
+		}
 		e.incoming--
 	case toRetract:
 		rec.kind = retractRecord

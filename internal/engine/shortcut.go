@@ -23,7 +23,11 @@ func (e *Engine) AtOnce(c *Comm, t *Transfer, s *Status) bool {
 		}
 		return e.receiveAtOnce(l, c.key(t), &t.Data, s)
 	}
-	return l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
+	sent := l.backlog.head == 0 && e.sendEager(l, c.key(t), &t.Data, e.credit)
+	if sent && e.ledger != 0 {
+		e.noteSend(l, c.key(t), t.Data.size)
+	}
+	return sent
 }
 
 // SendTiny is AtOnce for a standard send of a few contiguous bytes, for a door
@@ -36,7 +40,9 @@ func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	if l == nil || l.backlog.head != 0 || !l.takesTiny(e.credit) {
 		return false
 	}
-	e.sendTiny(l, key{c.Context, int32(c.Rank), int32(tag)}, addr, size)
+	if e.sendTiny(l, key{c.Context, int32(c.Rank), int32(tag)}, addr, size); e.ledger != 0 {
+		e.noteSend(l, key{c.Context, int32(c.Rank), int32(tag)}, size)
+	}
 	return true
 }
 
@@ -47,7 +53,10 @@ func (e *Engine) receiveEarly(m *message, data *Data, s *Status) bool {
 	}
 	e.early.remove(m)
 	data.write(m.addr, 0, m.size)
-	s.match(m.key, m.size, data)
+	if s.match(m.key, m.size, data); e.ledger != 0 {
+		e.noteReceive(m.key, data.size)
+		e.noteMatch(m.link.Ptr(), m.key, nil)
+	}
 	m.link.Ptr().refund(m.size)
 	e.discard(m)
 	return true
@@ -81,7 +90,10 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 	}
 	data.write(l.in.payload(rec), 0, size)
 	l.out.prepareData()
-	s.match(rec.key, size, data)
+	if s.match(rec.key, size, data); e.ledger != 0 {
+		e.noteReceive(k, data.size)
+		e.noteMatch(l, rec.key, nil)
+	}
 	l.used = true
 	l.refund(size)
 	if l.in.pass(rec) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/plan"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -26,6 +27,11 @@ type Comm struct {
 	// Spoiled says that the ranks have disagreed about the size of a blocking collective, so
 	// may have counted calls or rounds differently. No cached plan holds after that.
 	Spoiled bool
+	// In a profiled rank: the blocking collectives so far, or -1 if they are not to be entered in a journal.
+	// While a batch of them is due, no cached plan holds either.
+	BatchDue  bool
+	Journaled int
+	Journal   raw.Ref[ledger.Journal]
 
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.
@@ -81,6 +87,9 @@ func (e *Engine) Start(r *Request) {
 		r.Status.Source = ProcNull
 		e.complete(r)
 	case r.mode == Receive:
+		if e.ledger != 0 {
+			e.noteReceive(r.key, r.data.size)
+		}
 		e.receive(r)
 	default:
 		e.send(r)
@@ -93,7 +102,7 @@ func (e *Engine) Start(r *Request) {
 // Begin is Prepare and Start.
 func (e *Engine) Begin(c *Comm, t *Transfer) *Request {
 	r := e.Prepare(c, t)
-	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 && !e.net.on {
+	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 && !e.net.on && e.ledger == 0 {
 		r.phase = posted
 		e.posted.add(r)
 	} else {
@@ -162,6 +171,9 @@ func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
 func (e *Engine) StartProbed(r *Request, data Data) {
 	r.data = data
 	r.data.hold(1)
+	if e.ledger != 0 {
+		e.noteReceive(r.key, data.size)
+	}
 	e.claim(r, raw.At[message](r.source))
 	if e.settle(); e.net.on {
 		e.leaveRunning(r)

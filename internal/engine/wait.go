@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -49,6 +50,7 @@ type wait struct {
 	hurried       bool // its context can end
 	slept         bool // and has seen nothing move since
 	sleeper       raw.Ref[sleeper]
+	call          ledger.Call // in a profiled rank, its site and when the wait began
 }
 
 // rung is what a waiter must do next, in its own way.
@@ -137,6 +139,9 @@ func (e *Engine) idle(w *wait) rung {
 
 // leave ends a wait, and wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
 func (e *Engine) leave(w *wait) {
+	if w.call.Site != ledger.Nowhere {
+		e.noteWaited(w)
+	}
 	if w.attentive {
 		w.attentive = false
 		e.node.own.Ptr().attentive.Add(^uint32(0))
@@ -159,6 +164,9 @@ func (e *Engine) WaitDirect(goal Goal) bool {
 		return true
 	}
 	w := wait{goal: goal}
+	if e.ledger != 0 {
+		e.noteWait(&w)
+	}
 	for {
 		next := e.climb(&w)
 		if next == arrived || next == mustCallBack {

@@ -16,6 +16,9 @@ func (e *Engine) Wait(ctx context.Context, goal Goal) error {
 		return nil
 	}
 	w := wait{goal: goal, hurried: ctx.Done() != nil}
+	if e.ledger != 0 {
+		e.noteWait(&w)
+	}
 	e.waiters++
 	defer func() { e.waiters-- }()
 	var err error

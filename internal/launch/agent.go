@@ -98,6 +98,11 @@ func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error
 	if err != nil {
 		return 0, err
 	}
+	if err := n.giveLedgers(j, share, ranks); err != nil {
+		return 0, err
+	} else if n.ledgers != nil {
+		n.ledgers.SetClock(born, 0)
+	}
 	console.say(report)
 	requests := listen(lifeline)
 	n.run(share, ranks)

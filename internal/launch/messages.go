@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/record"
 )
 
 // protocol names the messages of this file and of pmi. Change it with any of them.
@@ -124,6 +125,7 @@ var registerMessages = sync.OnceFunc(func() {
 		setup{}, begin{}, pass{}, stop{}, input{}, written{}, pmi.Answer{}, pmi.Release{},
 		ready{}, remarked{}, failed{}, misspoke{}, aborted{}, exited{}, output{}, consumed{}, emptied{}, finished{}, lost{},
 		pmi.Put{}, pmi.Wanted{}, pmi.Waiting{}, pmi.Entered{}, beat{}, hold{},
+		askTime{}, toldTime{}, setClock{}, record.Rank{},
 	} {
 		gob.RegisterName(fmt.Sprintf("%T", body), body)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/record"
 )
 
 // node runs the ranks of one machine. It waits for every child of the process.
@@ -25,6 +26,9 @@ type node struct {
 	stdin *os.File  // rank 0's, if not this process's own
 	files []uintptr // a rank's descriptors, the PMI socket last
 	null  *os.File
+
+	ledgers *record.Node // or nil
+	indexes map[int]int  // of those, by rank
 
 	forking sync.Mutex    // held while a process exists that the maps do not know
 	stopped atomic.Bool   // no more ranks are to start
@@ -163,6 +167,9 @@ func (n *node) hear(c *child) {
 }
 
 func (n *node) answer(rank int, request pmi.Message) {
+	if cmd := request.Get("cmd"); n.ledgers != nil && (cmd == "init" || cmd == "abort" || cmd == "finalize") {
+		n.ledgers.Look(n.indexes[rank])
+	}
 	n.serving.Lock()
 	defer n.serving.Unlock()
 	if request.Get("cmd") == "abort" {
@@ -184,13 +191,17 @@ func (n *node) reap(born <-chan struct{}) {
 				// An abort that it wrote before it died comes first. Its children may
 				// hold the socket open, so make the end of the stream from this side.
 				_ = unix.Shutdown(c.fd, unix.SHUT_RD)
-				<-c.heard
+				if <-c.heard; n.ledgers != nil {
+					n.ledgers.Gone(n.indexes[c.rank])
+				}
 				n.tell(exited{c.rank, status, n.server.Stage(c.rank), n.stopped.Load()})
 			}
 		}
 	}
 	close(n.empty)
-	n.tell(emptied{})
+	if n.tell(emptied{}); n.ledgers != nil {
+		n.ledgers.Collect(func(r record.Rank) { n.tell(r) })
+	}
 	n.pipes.pumps.Wait()
 	n.tell(finished{})
 }

@@ -27,6 +27,12 @@ func (n *node) obey(order any) {
 		}
 	case stop:
 		n.stop(o)
+	case askTime:
+		n.tell(toldTime{o, time.Since(born)})
+	case setClock:
+		if n.ledgers != nil {
+			n.ledgers.SetClock(born.Add(o.Epoch), o.Doubt)
+		}
 	default:
 		n.serving.Lock()
 		defer n.serving.Unlock()

@@ -16,6 +16,9 @@ func (j *Job) Run() int {
 	for _, note := range j.notes {
 		fmt.Fprintln(os.Stderr, "tutti:", note)
 	}
+	if err := j.checkRecords(); err != nil {
+		return Report(err)
+	}
 	c, err := j.cluster()
 	if err != nil {
 		return Report(err)

@@ -54,6 +54,9 @@ func serve(channel *os.File) int {
 			switch order := l.Body.(type) {
 			case begin:
 				ranks, lines, err := above.job.layout(room, programs, order.Share)
+				if err == nil {
+					err = n.giveLedgers(above.job, order.Share, ranks)
+				}
 				if err == nil && !above.setup.Home && len(ranks) > 0 && ranks[0].rank == 0 {
 					n.stdin, in, err = newFeeder(above.tell)
 				}

@@ -28,6 +28,7 @@ type fleet struct {
 	tree    *tree
 	reports map[int]ready
 	writers map[stream]*writer
+	clocks  map[int]reading
 	losses  int
 }
 
@@ -53,7 +54,7 @@ func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 	t := grow(plan, plan.Home, j.values, j.inherited)
 	s := newSupervisor(j, out, t.events, t.send, sites)
 	s.ranks = planned
-	s.fleet = &fleet{cluster: c, tree: t, reports: map[int]ready{}, writers: map[stream]*writer{}}
+	s.fleet = &fleet{cluster: c, tree: t, reports: map[int]ready{}, writers: map[stream]*writer{}, clocks: map[int]reading{}}
 
 	requests := make(chan request)
 	go t.heed(requests)
@@ -76,6 +77,8 @@ func (s *supervisor) handleRemote(host int, event any) bool {
 		s.show(host, e)
 	case consumed:
 		s.offerInput()
+	case toldTime:
+		s.hearTime(host, e)
 	case lost:
 		s.lose(host, e)
 	default:
@@ -101,7 +104,9 @@ func (s *supervisor) launch() {
 		}
 	}
 	for host, share := range s.share(m) {
-		s.send(host, begin{share})
+		if s.send(host, begin{share}); s.job.recorded() {
+			s.askTime(host)
+		}
 	}
 	if m.hosts[0] != s.home {
 		s.offerInput()

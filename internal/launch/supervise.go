@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/record"
 )
 
 const (
@@ -31,9 +32,10 @@ type supervisor struct {
 	busy map[int]bool // hosts that may have processes
 	open map[int]bool // hosts that have more to say
 
-	ranks  rankMap
-	store  *pmi.Store        // nil until the ranks are started
-	stages map[int]pmi.Stage // of the ranks that have exited
+	ranks   rankMap
+	store   *pmi.Store        // nil until the ranks are started
+	stages  map[int]pmi.Stage // of the ranks that have exited
+	records []record.Rank
 
 	status  int
 	reasons []string // printed last, below what the ranks themselves had to say
@@ -105,7 +107,9 @@ func (s *supervisor) supervise(requests <-chan request) int {
 }
 
 func (s *supervisor) finish(reasons []string, written chan<- bool) {
-	whole := s.console.finish(reasons)
+	s.console.pumps.Wait()
+	whole := s.writeRecords(reasons)
+	whole = s.console.finish(reasons) && whole
 	if s.fleet != nil {
 		s.tree.close()
 	}
@@ -123,6 +127,8 @@ func (s *supervisor) handle(host int, event any) {
 		}
 	case finished:
 		delete(s.open, host)
+	case record.Rank:
+		s.records = append(s.records, e)
 	case exited:
 		s.exit(e)
 	default:
@@ -156,7 +162,7 @@ func (s *supervisor) obey(r request) {
 // interrupt ends the job on the user's behalf.
 func (s *supervisor) interrupt(status int, r request, reason string) {
 	if s.giveUp == nil {
-		s.giveUp, s.blamed = time.After(lastCall), true
+		s.giveUp, s.blamed = time.After(lastCall+s.recordEnd()), true
 		s.record(status, reason)
 		if s.end(stop{r.signal, r.delivered, nobody}); s.overdue != nil {
 			s.overdue = time.After((grace + lastCall) / 2) // in time to give the reasons

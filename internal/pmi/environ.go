@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
@@ -16,7 +17,7 @@ const (
 
 // Variables lists what a rank removes from its environment after MPI_Init, so
 // that each of its children is a world of its own.
-var Variables = []string{FDVariable, RankVariable, SizeVariable, "PMI_SPAWNED", machine.HintVariable}
+var Variables = []string{FDVariable, RankVariable, SizeVariable, "PMI_SPAWNED", machine.HintVariable, ledger.Variable}
 
 // refuseForeign returns an error if a launcher that offers no PMI_FD started
 // several processes, each of which would otherwise take itself for rank 0 of 1.

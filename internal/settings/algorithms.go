@@ -27,8 +27,11 @@ func withAlgorithms(table []Setting) []Setting {
 func (v *Values) Terms() uint32 {
 	h := fnv.New32a()
 	fmt.Fprint(h, v.Transports.Has(SharedMemory), v.Tuning, v.Algorithms)
+	if v.Profiled {
+		fmt.Fprint(h, "profiled")
+	}
 	return h.Sum32()
 }
 
 // OtherTerms says what is wrong when they do not.
-const OtherTerms = "has another value of the transports setting, of tuning, or of a forced algorithm: give all the job's programs the same"
+const OtherTerms = "has another value of the transports setting, of tuning, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"

@@ -27,6 +27,9 @@ type Values struct {
 	TLS        bool
 	Silence    time.Duration // 0 for no limit
 
+	Profile, Trace string
+	Profiled       bool // is no setting: the launcher has given this rank a ledger
+
 	BindTo         Level
 	MapBy          Mapping
 	ReportBindings bool
@@ -147,6 +150,16 @@ var Table = withAlgorithms([]Setting{
 		Help:    "end the job after this many seconds, or a time such as 1h30m; 0 is never",
 		Aliases: []string{"MPIEXEC_TIMEOUT"},
 		field:   func(v *Values) any { return &v.Timeout },
+	},
+	{
+		Name: "profile", Scope: Launcher, Arg: "FILE",
+		Help:  "write there where the job's time went and who waited for whom, and print a summary",
+		field: func(v *Values) any { return &v.Profile },
+	},
+	{
+		Name: "trace", Scope: Launcher, Arg: "FILE",
+		Help:  "write there a timeline of the first calls and messages, for Perfetto",
+		field: func(v *Values) any { return &v.Trace },
 	},
 	{
 		Name: "swap", Scope: Launcher, Default: "on",

@@ -46,6 +46,7 @@ type Config struct {
 	Ranks     int
 	Agreement int // nanoseconds that adding up takes
 	RunsAhead bool
+	Fixed     bool // the first candidate stays the choice, and the others are only timed
 	// Slack is how many calls a rank may be ahead of another without waiting for it.
 	Slack int
 }
@@ -242,10 +243,10 @@ func (t *Tuner) judgeDuel(totals []int64) {
 	slices.Sort(rival)
 	slices.Sort(choice)
 	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2], 1), max(choice[bouts/2], 1)
-	if t.losses[t.suitor]++; wins == bouts {
+	if t.losses[t.suitor]++; wins == bouts && !t.Fixed {
 		t.Choice, t.expected, t.spacing = t.suitor, 0, leastSpacing
 		clear(t.losses)
-	} else if wins > bouts/2 { // too close to call
+	} else if wins > bouts/2 && !t.Fixed { // too close to call
 		t.losses[t.suitor], t.spacing = t.losses[t.suitor]-1, leastSpacing
 	}
 	t.rest()

@@ -54,7 +54,7 @@ func Call(libc Libc, frame *handle.Frame) {
 	}
 	countIn()
 	c := call{Frame: frame, libc: libc}
-	if c.dispatch(); c.err != nil {
+	if c.dispatchProfiled(); c.err != nil {
 		c.raise()
 	}
 	countOut()

@@ -61,7 +61,7 @@ func (c *call) open(level int) error {
 // started counts a session in.
 func started() {
 	if sessions.Add(1); process().Settings.DirectCalls && !process().Engine.HasFabric() {
-		front.Direct.Store(direct.Entry())
+		front.Direct.Store(direct.Entry(process().Profiled()))
 	}
 }
 

@@ -44,6 +44,8 @@ func (c *call) dispatch() {
 		c.stubAbiGetVersion()
 	case handle.MPI_Abi_get_info:
 		c.stubAbiGetInfo()
+	case handle.MPI_Pcontrol:
+		c.stubPcontrol()
 	case handle.MPI_Alloc_mem:
 		c.stubAllocMem()
 	case handle.MPI_Free_mem:
@@ -610,6 +612,10 @@ func (c *call) dispatch() {
 		c.stubSectionCopy()
 	case handle.MPI_Section_return:
 		c.stubSectionReturn()
+	case handle.MPI_X_Region_begin:
+		c.stubXRegionBegin()
+	case handle.MPI_X_Region_end:
+		c.stubXRegionEnd()
 	case handle.MPI_X_GPU_query_support:
 		c.stubXGpuQuerySupport()
 	case handle.MPI_Win_create:
@@ -879,6 +885,14 @@ func (c *call) stubAbiGetInfo() {
 		return
 	}
 	store(c.arg(0, "info"), 4, c.newInfo(rInfo))
+}
+
+func (c *call) stubPcontrol() {
+	aLevel := c.arg(0, "level").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.Pcontrol(aLevel)
 }
 
 func (c *call) stubAllocMem() {
@@ -5469,6 +5483,24 @@ func (c *call) stubSectionReturn() {
 		return
 	}
 	c.err = c.SectionReturn(aCopy, aRequest)
+}
+
+func (c *call) stubXRegionBegin() {
+	c.needRunning()
+	aName := c.text(c.arg(0, "name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.XRegionBegin(aName)
+}
+
+func (c *call) stubXRegionEnd() {
+	c.needRunning()
+	aName := c.text(c.arg(0, "name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.XRegionEnd(aName)
 }
 
 func (c *call) stubXGpuQuerySupport() {

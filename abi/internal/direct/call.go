@@ -45,6 +45,18 @@ func call(f *handle.Frame) bool {
 	return made
 }
 
+// profiledCall takes the place of call in a rank that has a ledger.
+func profiledCall(f *handle.Frame) bool {
+	e := handle.Process.Load().Engine
+	entered := e.BeginCall(f.BaseName(), f.Caller)
+	if call(f) {
+		e.EndCall(entered)
+		return true
+	}
+	e.AbandonCall(entered)
+	return false
+}
+
 func locked(e *engine.Engine, f *handle.Frame) bool {
 	a := &f.Args
 	switch f.Function {

@@ -14,7 +14,10 @@ var trampolineCode uintptr // set by the assembler
 
 // Entry returns the address of a C function int(struct frame *) that returns 0
 // if it has made the call.
-func Entry() uintptr {
+func Entry(profiled bool) uintptr {
+	if profiled {
+		target = profiledCall
+	}
 	_, _ = target, noGoroutine
 	return trampolineCode
 }

@@ -6,4 +6,4 @@ var _ = call
 
 // Entry returns 0. Direct calls lean on Go's internal calling convention, so
 // they are made only where they have been tested.
-func Entry() uintptr { return 0 }
+func Entry(bool) uintptr { return 0 }

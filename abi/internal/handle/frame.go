@@ -56,6 +56,9 @@ func (f *Frame) Name() string {
 	return functionNames[f.Function] + [...]string{Plain: "", Large: "_c", X: "_x", Fortran: ""}[f.Form]
 }
 
+// BaseName returns that of the function, whatever its form.
+func (f *Frame) BaseName() string { return functionNames[f.Function] }
+
 // CountSize returns the bytes in a count that the call passes by address.
 func (f *Frame) CountSize() int {
 	if f.Form == Plain || f.Form == Fortran {

@@ -357,6 +357,8 @@ const (
 	MPI_Win_fromint
 	MPI_Section_copy
 	MPI_Section_return
+	MPI_X_Region_begin
+	MPI_X_Region_end
 	MPI_X_GPU_query_support
 	MPI_X_Query_cuda_support
 	MPI_X_Query_hip_support
@@ -958,6 +960,8 @@ var functionNames = [...]string{
 	MPI_Win_fromint:                    "MPI_Win_fromint",
 	MPI_Section_copy:                   "tutti_Section_copy",
 	MPI_Section_return:                 "tutti_Section_return",
+	MPI_X_Region_begin:                 "MPIX_Region_begin",
+	MPI_X_Region_end:                   "MPIX_Region_end",
 	MPI_X_GPU_query_support:            "MPIX_GPU_query_support",
 	MPI_X_Query_cuda_support:           "MPIX_Query_cuda_support",
 	MPI_X_Query_hip_support:            "MPIX_Query_hip_support",

@@ -1,0 +1,70 @@
+package core
+
+import "github.com/tutti-mpi/tutti/internal/ledger"
+
+// Profiled reports whether the job is. A door then brackets each call with the engine's BeginCall and EndCall.
+func (p *Process) Profiled() bool { return p.Engine.Ledger() != nil }
+
+// Opened enters the call that has opened the process, once that is about to return.
+func (p *Process) Opened(name string, caller uintptr) {
+	p.record(func(l *ledger.Ledger) {
+		call := l.Begin(name, caller)
+		call.At = l.Began
+		l.End(call)
+		l.Rank, l.Joined = p.Peer(), l.Now()
+	})
+}
+
+// Pcontrol switches profiling on or off.
+func (p *Process) Pcontrol(on bool) { p.record(func(l *ledger.Ledger) { l.Switch(on) }) }
+
+// EnterRegion starts a part of the program that the profile is to show by name.
+func (p *Process) EnterRegion(name string) { p.record(func(l *ledger.Ledger) { l.Enter(name) }) }
+
+// LeaveRegion ends it.
+func (p *Process) LeaveRegion(name string) { p.record(func(l *ledger.Ledger) { l.Leave(name) }) }
+
+func (p *Process) record(change func(*ledger.Ledger)) {
+	if l := p.Engine.Ledger(); l != nil {
+		p.Engine.Lock()
+		defer p.Engine.Unlock()
+		change(l)
+	}
+}
+
+// closeLedger is for the end of a rank's last session. It wants the engine's lock.
+func (p *Process) closeLedger() {
+	if l := p.Engine.Ledger(); l != nil {
+		p.settleBatches()
+		for _, r := range p.reported {
+			r.count()
+		}
+		l.Ended = l.Now()
+	}
+}
+
+// record enters a tuning's state in the ledger, if it has a place there.
+func (t *tuning) record() {
+	a := t.entry
+	if a == nil {
+		return
+	}
+	a.Name.Set(t.chosen().Name)
+	a.Forced = t.key.forced == t.chosen()
+	if t.count(); t.tuner == nil {
+		return
+	}
+	tried := a.Tried[:]
+	for i, took := range t.tuner.Times {
+		if took > 0 && len(tried) > 0 {
+			tried[0].Name.Set(t.candidates[i].Name)
+			tried[0].Time, tried = took, tried[1:]
+		}
+	}
+}
+
+func (t *tuning) count() {
+	if t.entry != nil {
+		t.entry.Count = int64(t.calls - t.Left)
+	}
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// What the engine enters in the ledger of a profiled rank. Callers of the note methods have found that there is one.
+
+// Ledger returns the rank's, or nil. It needs no lock.
+func (e *Engine) Ledger() *ledger.Ledger { return e.ledger.Ptr() }
+
+// BeginCall starts one of the program's calls, in a rank that has a ledger. It takes the lock itself.
+func (e *Engine) BeginCall(name string, caller uintptr) ledger.Call {
+	e.Lock()
+	c := e.Ledger().Begin(name, caller)
+	e.Unlock()
+	return c
+}
+
+// EndCall ends it. It takes the lock itself.
+func (e *Engine) EndCall(c ledger.Call) {
+	e.Lock()
+	e.Ledger().End(c)
+	e.Unlock()
+}
+
+// AbandonCall is EndCall for one that will be begun again. It takes the lock itself.
+func (e *Engine) AbandonCall(c ledger.Call) {
+	e.Lock()
+	e.Ledger().Abandon(c)
+	e.Unlock()
+}
+
+func (k key) ofProgram() bool { return k.context&1 == 0 }
+
+func (e *Engine) noteSend(l *link, k key, size int) {
+	d := e.Ledger()
+	if k.ofProgram() {
+		d.Carry(size, int64(l.peer))
+		d.Message(ledger.Sent, l.peer, k.context, k.tag)
+	}
+	if d.PausedAt != 0 || k.tag < leastTag {
+		return
+	}
+	t := d.Traffic(int(l.peer))
+	if t.Messages, t.Bytes = t.Messages+1, t.Bytes+int64(size); l.wire != 0 {
+		if t.Over = ledger.TCP; e.net.hasFabric && l.wire.Ptr().state != onSocket {
+			t.Over = ledger.Fabric
+		}
+	}
+}
+
+// leastTag is the least of the program's calls. Those below are the core's own.
+const leastTag = AnyTag - 1 - MaxTag
+
+func (e *Engine) noteReceive(k key, size int) {
+	if k.ofProgram() {
+		e.Ledger().Carry(size, int64(k.source))
+	}
+}
+
+// noteMatch is for a message that has met its receive, which is r unless that needed no request.
+func (e *Engine) noteMatch(l *link, k key, r *Request) {
+	if k.ofProgram() {
+		if e.Ledger().Message(ledger.Received, l.peer, k.context, k.tag); r != nil {
+			e.noteReason(l, r, ledger.LateSender, 0)
+		}
+	}
+}
+
+// noteReason is for a request that met its other side so many nanoseconds ago.
+func (e *Engine) noteReason(l *link, r *Request, pattern ledger.Pattern, ago int64) {
+	if !r.key.ofProgram() {
+		return
+	}
+	d := e.Ledger()
+	r.reason = ledger.Reason{At: d.Now() - ago, Cause: l.peer, Pattern: pattern}
+	if d.Latest = r.reason; r.parent != 0 {
+		if whole := r.parent.Ptr().request.Ptr(); whole.reason.At < r.reason.At {
+			whole.reason = r.reason
+		}
+	}
+}
+
+// noteEarly is for a message that no receive wants yet, but a probe may.
+func (e *Engine) noteEarly(l *link, k key) {
+	if d := e.Ledger(); k.ofProgram() {
+		d.Latest = ledger.Reason{At: d.Now(), Cause: l.peer, Pattern: ledger.LateSender}
+	}
+}
+
+func (e *Engine) noteWait(w *wait) {
+	w.call = ledger.Call{Site: e.Ledger().Open.Site, At: e.Ledger().Now()}
+}
+
+// noteWaited blames the part of a wait that came before its reason. One that is left from an earlier transfer lies before the wait.
+func (e *Engine) noteWaited(w *wait) {
+	d := e.Ledger()
+	reason := &d.Latest
+	if r := w.goal.request.Ptr(); r != nil {
+		reason = &r.reason
+	}
+	if e.met(w.goal) {
+		d.Blame(w.call.Site, reason.Pattern, reason.Cause, reason.At-w.call.At)
+	}
+	d.Open.Site = w.call.Site // another thread may have made calls meanwhile
+}
+
+// noteCollective is for one that is about to start. Only those that have a meter are in step on all ranks.
+func (e *Engine) noteCollective(c *Comm, metered bool, kind plan.Kind, root, item int) {
+	d := e.Ledger()
+	if d.Carry(item, int64(c.Context)); !metered || c.Journaled < 0 || len(c.Peers) == 1 {
+		return
+	}
+	if c.Journaled == 0 {
+		c.Journal = raw.RefTo(d.NewJournal(c.Context, len(c.Peers)))
+	}
+	if j := c.Journal.Ptr(); j != nil {
+		d.Arrive(j, kind, c.Peers[root])
+	}
+	if c.Journaled++; c.Journaled%ledger.Batch == 0 {
+		c.BatchDue, c.recent = true, 0
+	}
+}
+
+// share returns the bytes in one item of the call, or in all if they vary.
+func (call *Collective) share() int {
+	return max(call.In.item, call.Out.item, call.In.bytes, call.Out.bytes)
+}

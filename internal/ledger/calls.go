@@ -1,0 +1,156 @@
+package ledger
+
+import "unsafe"
+
+// MostSites is the size of the table of sites.
+const MostSites = 1 << 12
+
+// The sites that are no place in the program.
+const (
+	Nowhere   = 0 // takes what happens between calls, or while profiling is off
+	Elsewhere = 1 // takes the calls for which the table has no room
+)
+
+// Site sums up the calls of one function from one place.
+type Site struct {
+	Caller, name                uintptr
+	Count, Bytes, Time, Repeats int64
+	Name                        Text
+}
+
+// Call is one under way.
+type Call struct {
+	Site int32
+	At   int64
+}
+
+// repeatGap is the most nanoseconds between calls that could have been one.
+const repeatGap = 1000
+
+// Begin starts a call. Its name is a constant.
+func (l *Ledger) Begin(name string, caller uintptr) Call {
+	l.Open, l.target = Call{l.site(name, caller), l.Now()}, 0
+	return l.Open
+}
+
+func (l *Ledger) site(name string, caller uintptr) int32 {
+	if l.PausedAt != 0 {
+		return Nowhere
+	}
+	id := uintptr(unsafe.Pointer(unsafe.StringData(name)))
+	for i := uint64(caller+id) * golden >> 52; ; i = (i + 1) % MostSites {
+		switch s := &l.Sites[i%MostSites]; {
+		case i <= Elsewhere:
+		case s.Caller == caller && s.name == id:
+			return int32(i)
+		case s.name != 0:
+		case l.Named.Load() >= MostSites*3/4:
+			return Elsewhere
+		default:
+			s.Caller, s.name = caller, id
+			s.Name.Set(name)
+			l.Named.Add(1)
+			return int32(i)
+		}
+	}
+}
+
+// Carry counts the bytes of a buffer that the open call was given, for a peer or communicator that target stands for.
+func (l *Ledger) Carry(bytes int, target int64) {
+	l.Sites[l.Open.Site%MostSites].Bytes += int64(bytes)
+	l.target = target<<1 | 1
+}
+
+// End ends a call.
+func (l *Ledger) End(c Call) {
+	now, s := l.Now(), &l.Sites[c.Site%MostSites]
+	took := max(now-c.At, 0)
+	s.Count, s.Time = s.Count+1, s.Time+took
+	if l.target != 0 && l.target == l.repeats && c.At-l.last.At < repeatGap && s.name == l.Sites[l.last.Site%MostSites].name {
+		s.Repeats++
+	}
+	if e := l.entry.Ptr(); e != nil && e.Site == c.Site {
+		e.Took, l.entry = now-e.At, 0
+	}
+	if l.Open.Site, l.last, l.repeats = Nowhere, (Call{c.Site, now}), l.target; c.Site != Nowhere {
+		l.InMPI += took
+		l.trace(Event{At: c.At, Until: now, Index: c.Site})
+	}
+}
+
+// Abandon ends a call that will be begun again by another route, and counts only its time.
+func (l *Ledger) Abandon(c Call) {
+	now := l.Now()
+	l.Sites[c.Site%MostSites].Time += now - c.At
+	if l.Open.Site = Nowhere; c.Site != Nowhere && now-c.At >= LeastWait {
+		l.InMPI += now - c.At
+		l.trace(Event{At: c.At, Until: now, Index: c.Site})
+	}
+}
+
+// Switch turns profiling on or off.
+func (l *Ledger) Switch(on bool) {
+	if !on && l.PausedAt == 0 {
+		l.PausedAt = l.Now()
+	} else if on && l.PausedAt != 0 {
+		l.Paused, l.PausedAt = l.Paused+l.Now()-l.PausedAt, 0
+	}
+}
+
+const mostRegions = 256
+
+// Region sums up a part of the program. Entering one that it is in already only counts the depth.
+type Region struct {
+	Name               Text
+	Count, Time, InMPI int64
+	Depth              int
+	At, WasIn, WasOff  int64 // the time, and the ledger's InMPI and time off, when it was entered
+}
+
+// Off returns for how long profiling has been off, up to now.
+func (l *Ledger) Off(now int64) int64 {
+	if l.PausedAt != 0 {
+		return l.Paused + now - l.PausedAt
+	}
+	return l.Paused
+}
+
+// Enter starts a region. Those for which the table has no room are passed over.
+func (l *Ledger) Enter(name string) {
+	if i := l.region(name); i >= 0 {
+		r := &l.Regions[i]
+		if r.Name.Set(name); r.Depth == 0 {
+			r.At, r.WasIn = l.Now(), l.InMPI
+			r.Count, r.WasOff = r.Count+1, l.Off(r.At)
+		}
+		r.Depth++
+	}
+}
+
+// Leave ends a region, if the rank is in it.
+func (l *Ledger) Leave(name string) {
+	if i := l.region(name); i >= 0 && l.Regions[i].Depth > 0 {
+		r := &l.Regions[i]
+		if r.Depth--; r.Depth == 0 {
+			now := l.Now()
+			l.Close(r, now)
+			l.trace(Event{At: r.At, Until: now, Index: int32(i), Kind: InRegion})
+		}
+	}
+}
+
+// Close adds the time since a region was entered.
+func (l *Ledger) Close(r *Region, now int64) {
+	r.Time, r.InMPI = r.Time+now-r.At-(l.Off(now)-r.WasOff), r.InMPI+l.InMPI-r.WasIn
+}
+
+func (l *Ledger) region(name string) int {
+	var text Text
+	text.Set(name)
+	for i := range l.Regions {
+		if r := &l.Regions[i]; r.Count == 0 || r.Name == text {
+			return i
+		}
+	}
+	return -1
+}

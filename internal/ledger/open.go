@@ -1,0 +1,75 @@
+package ledger
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Variable gives a rank the file's descriptor and its own index on the node, as "4:0".
+const Variable = "TUTTI_INTERNAL_LEDGER"
+
+// Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
+func Open(getenv func(string) string) (*Ledger, error) {
+	text, began := getenv(Variable), cpu.Ticks()
+	if text == "" {
+		return nil, nil
+	}
+	l, err := open(text)
+	if err != nil {
+		return nil, fmt.Errorf("cannot profile this rank: %s=%s: %w", Variable, text, err)
+	}
+	h := l.Header()
+	for h.Doubt.Load() == 0 { // the agent is still comparing clocks with mpirun
+		time.Sleep(time.Millisecond)
+	}
+	l.Began = max(h.Scale(began)+h.Offset.Load(), 1)
+	l.PID.Store(int32(os.Getpid()))
+	return l, nil
+}
+
+func open(text string) (*Ledger, error) {
+	var fd, index int
+	if _, err := fmt.Sscanf(text, "%d:%d", &fd, &index); err != nil {
+		return nil, err
+	}
+	// Only a memfd has seals, and no file of the program's own must be written over.
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil {
+		return nil, fmt.Errorf("a wrapper must leave that descriptor open: %w", err)
+	}
+	defer unix.Close(fd)
+	h, err := Map[Header](fd, 0, Page)
+	if err != nil {
+		return nil, err
+	} else if h.Layout != Layout {
+		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", Layout, h.Layout)
+	}
+	// A wrapper may have run another MPI program before this one.
+	at := Page + index*h.Size()
+	if err := unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(at), int64(h.Size())); err != nil {
+		return nil, err
+	}
+	l, err := Map[Ledger](fd, at, h.Size())
+	if err == nil {
+		l.header = raw.RefTo(h)
+	}
+	return l, err
+}
+
+// Map maps a part of the file.
+func Map[T any](fd, offset, size int) (*T, error) {
+	memory, err := unix.Mmap(fd, int64(offset), size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return (*T)(unsafe.Pointer(unsafe.SliceData(memory))), err
+}
+
+func (t *Text) String() string {
+	return strings.ToValidUTF8(string(bytes.TrimRight(t[:], "\x00")), "�")
+}

@@ -1,0 +1,104 @@
+package record
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/profile"
+)
+
+// Job is the records of all ranks.
+type Job struct {
+	Ranks  []Rank // by rank; zero for those of a host that was lost
+	HostOf []int  // by rank, as the launcher numbers them
+}
+
+// Fill fills in a profile's hosts, sites, ranks and algorithms.
+func (j *Job) Fill(p *profile.Profile) {
+	hosts, sites, late := map[int]int{}, map[profile.Site]int{}, j.settleTails()
+	p.Sites = []profile.Site{}
+	for rank, r := range j.Ranks {
+		if _, known := hosts[j.HostOf[rank]]; !known {
+			hosts[j.HostOf[rank]] = len(p.Hosts)
+			p.Hosts = append(p.Hosts, profile.Host{Name: cmp.Or(r.Host.Name, "a lost host"), CPUs: r.Host.CPUs})
+		}
+		f := r.Figures
+		f.Host, f.Calls = hosts[j.HostOf[rank]], []profile.Calls{}
+		places := map[int]int{}
+		for _, c := range r.Figures.Calls {
+			site := r.Sites[int32(c.Site)]
+			if _, known := sites[site]; !known {
+				sites[site], p.Sites = len(p.Sites), append(p.Sites, site)
+			}
+			// A compiler may make several calls of one line.
+			if _, known := places[sites[site]]; !known {
+				places[sites[site]], f.Calls = len(f.Calls), append(f.Calls, profile.Calls{Site: sites[site]})
+			}
+			add(&f.Calls[places[sites[site]]], c, late[rank][int32(c.Site)])
+		}
+		slices.SortStableFunc(f.Calls, func(a, b profile.Calls) int { return cmp.Compare(b.Time, a.Time) })
+		p.Ranks, p.Algorithms = append(p.Ranks, f), append(p.Algorithms, r.Algorithms...)
+	}
+}
+
+func add(sum *profile.Calls, c profile.Calls, late []profile.Wait) {
+	sum.Count, sum.Bytes, sum.Time, sum.Repeats = sum.Count+c.Count, sum.Bytes+c.Bytes, sum.Time+c.Time, sum.Repeats+c.Repeats
+	room := c.Time // which the waits of overlapping threads can pass
+	for _, w := range slices.Concat(c.Waits, late) {
+		i := slices.IndexFunc(sum.Waits, func(o profile.Wait) bool { return o.Pattern == w.Pattern && o.Cause == w.Cause })
+		if i < 0 {
+			i, sum.Waits = len(sum.Waits), append(sum.Waits, profile.Wait{Pattern: w.Pattern, Cause: w.Cause})
+		}
+		w.Time = min(w.Time, room)
+		sum.Waits[i].Count, sum.Waits[i].Time, room = sum.Waits[i].Count+w.Count, sum.Waits[i].Time+w.Time, room-w.Time
+	}
+	slices.SortStableFunc(sum.Waits, func(a, b profile.Wait) int { return cmp.Compare(b.Time, a.Time) })
+}
+
+// settleTails returns the waits that the ranks have not settled themselves, by rank and site.
+func (j *Job) settleTails() []map[int32][]profile.Wait {
+	type call struct {
+		context uint64
+		number  int
+	}
+	type arrival struct {
+		at          int64
+		last, ranks int
+	}
+	latest := map[call]arrival{}
+	j.forEachEntry(func(rank int, t *Tail, number int, e *ledger.Entry) {
+		a := latest[call{t.Context, number}]
+		if a.ranks++; e.Awaited(int32(rank)) && e.At > a.at {
+			a.at, a.last = e.At, rank
+		}
+		latest[call{t.Context, number}] = a
+	})
+	waits := make([]map[int32][]profile.Wait, len(j.Ranks))
+	j.forEachEntry(func(rank int, t *Tail, number int, e *ledger.Entry) {
+		a := latest[call{t.Context, number}]
+		if number < t.Settled || a.ranks < t.Members { // the last may be one that never came
+			return
+		}
+		if j.HostOf[a.last] != j.HostOf[rank] {
+			a.at -= j.Ranks[rank].Doubt
+		}
+		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at); time >= ledger.LeastWait {
+			if waits[rank] == nil {
+				waits[rank] = map[int32][]profile.Wait{}
+			}
+			waits[rank][e.Site] = append(waits[rank][e.Site], profile.Wait{Pattern: patterns[pattern], Cause: a.last, Count: 1, Time: time})
+		}
+	})
+	return waits
+}
+
+func (j *Job) forEachEntry(visit func(rank int, t *Tail, number int, e *ledger.Entry)) {
+	for rank, r := range j.Ranks {
+		for _, t := range r.Tails {
+			for i := range t.Entries {
+				visit(rank, &t, t.First+i, &t.Entries[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package record
+
+import (
+	"os"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/source"
+)
+
+// Rank is what a host sends mpirun of one ledger. Its sites have the ledger's numbers.
+type Rank struct {
+	Rank       int
+	Host       profile.Host
+	Doubt      int64
+	Figures    profile.Rank
+	Sites      map[int32]profile.Site
+	Algorithms []profile.Algorithm
+	Tails      []Tail
+	Events     []ledger.Event
+}
+
+// Tail is the end of a journal.
+type Tail struct {
+	Context                 uint64
+	Members, First, Settled int // the last two count calls
+	Entries                 []ledger.Entry
+}
+
+var (
+	patterns = [...]profile.Pattern{
+		ledger.LateSender: profile.LateSender, ledger.LateReceiver: profile.LateReceiver, ledger.EarlyReduce: profile.EarlyReduce,
+		ledger.LateBroadcast: profile.LateBroadcast, ledger.WaitAtNxN: profile.WaitAtNxN, ledger.WaitAtBarrier: profile.WaitAtBarrier,
+		ledger.RunningAhead: profile.RunningAhead,
+	}
+	media = [...]string{ledger.SharedMemory: "sm", ledger.TCP: "tcp", ledger.Fabric: "ofi"}
+)
+
+// Gone notes that a rank has ended, which its ledger does not show unless it has finalized.
+func (n *Node) Gone(index int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if w := &n.watched[index]; w.gone == 0 {
+		w.gone = n.header.Now()
+	}
+}
+
+// Collect reads the ledgers, once no rank is left.
+func (n *Node) Collect(each func(Rank)) {
+	close(n.stop)
+	var finder source.Finder
+	name, _ := os.Hostname()        // the profile can do without
+	allowed, _ := machine.Allowed() // likewise
+	for index, rank := range n.ranks {
+		n.Gone(index)
+		n.mu.Lock()
+		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.Doubt.Load()}
+		if w := &n.watched[index]; w.PID.Load() != 0 {
+			r.read(w, n.header, &finder)
+		}
+		n.mu.Unlock()
+		each(r)
+	}
+}
+
+// read trusts no index in the ledger, which a wild program may have written over.
+func (r *Rank) read(w *watched, h *ledger.Header, finder *source.Finder) {
+	end := w.gone
+	if w.Ended != 0 && w.Open.Site == ledger.Nowhere {
+		end = w.Ended
+	} else if open := &w.Sites[uint32(w.Open.Site)%ledger.MostSites]; w.Open.Site != ledger.Nowhere {
+		open.Count, open.Time, w.InMPI = open.Count+1, open.Time+end-w.Open.At, w.InMPI+end-w.Open.At
+	}
+	f := &r.Figures
+	f.Startup, f.Run, f.CPUs, f.UnexpectedPeak = w.Joined, max(end-w.Began-w.Off(end), 0), w.threads.allowed.Count(), w.Peak
+	f.BusyThreads, f.Stalled = w.threads.busy()
+	r.readCalls(w, h.Ranks, finder)
+	for to := range h.Ranks {
+		if t := w.Traffic(to); t.Messages > 0 {
+			f.Sent = append(f.Sent, profile.Traffic{To: to, Over: media[int(t.Over)%len(media)], Messages: t.Messages, Bytes: t.Bytes})
+		}
+	}
+	for i := 0; i < len(w.Regions) && w.Regions[i].Count > 0; i++ {
+		region := &w.Regions[i]
+		if region.Depth > 0 {
+			w.Close(region, end)
+		}
+		f.Regions = append(f.Regions, profile.Region{Name: region.Name.String(), Count: region.Count, Time: max(region.Time, 0), InMPI: region.InMPI})
+	}
+	for i := 0; i < len(w.Algorithms) && w.Algorithms[i].Ranks > 0; i++ {
+		r.Algorithms = append(r.Algorithms, algorithmOf(&w.Algorithms[i]))
+	}
+	for i := range w.Journals {
+		if j := &w.Journals[i]; j.Members > 0 {
+			r.Tails = append(r.Tails, tailOf(j, w.Ended != 0, end))
+		}
+	}
+	for i := range min(w.Events, h.Events) {
+		r.Events = append(r.Events, *w.Event(h.Ranks, i))
+	}
+}
+
+func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
+	waits := map[int32][]profile.Wait{}
+	for _, wait := range w.Waits[:] {
+		if wait.Count > 0 && int(wait.Pattern) < len(patterns) && wait.Cause >= -1 && int(wait.Cause) < ranks {
+			waits[wait.Site] = append(waits[wait.Site], profile.Wait{Pattern: patterns[wait.Pattern], Cause: int(wait.Cause), Count: wait.Count, Time: wait.Time})
+		}
+	}
+	r.Sites = map[int32]profile.Site{}
+	for i := int32(ledger.Elsewhere); i < ledger.MostSites; i++ {
+		s := &w.Sites[i]
+		if s.Count == 0 {
+			continue
+		}
+		site := profile.Site{Call: "other calls", Function: "too many places"}
+		if i != ledger.Elsewhere {
+			place := finder.Find(w.code, s.Caller)
+			if site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line}); !strings.HasPrefix(site.Call, "MPI") {
+				site.Call = "mpi." + site.Call
+			}
+		}
+		r.Sites[i] = site
+		r.Figures.Calls = append(r.Figures.Calls, profile.Calls{Site: int(i), Count: s.Count, Bytes: s.Bytes, Time: s.Time, Repeats: s.Repeats, Waits: waits[i]})
+	}
+}
+
+func algorithmOf(a *ledger.Algorithm) profile.Algorithm {
+	times := map[string]int64{}
+	for _, tried := range a.Tried {
+		if tried.Time > 0 {
+			times[tried.Name.String()] = tried.Time
+		}
+	}
+	return profile.Algorithm{
+		Operation: a.Operation.String(), Bytes: a.Bytes, Ranks: int(a.Ranks), Count: a.Count, Name: a.Name.String(), Forced: a.Forced, Times: times,
+	}
+}
+
+// tailOf keeps settled calls too, if the job was cut short, since other ranks may not have settled them.
+func tailOf(j *ledger.Journal, finalized bool, end int64) Tail {
+	t := Tail{Context: j.Context, Members: j.Members, First: max(j.Calls-ledger.JournalCalls, 0), Settled: j.Settled}
+	if finalized {
+		t.First = max(t.First, j.Settled)
+	}
+	for call := t.First; call < j.Calls; call++ {
+		e := *j.Entry(call)
+		e.Took = min(e.Took, end-e.At)
+		t.Entries = append(t.Entries, e)
+	}
+	return t
+}

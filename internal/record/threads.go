@@ -1,0 +1,55 @@
+package record
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// threads follows how a process's threads have fared with the scheduler.
+type threads struct {
+	first, last time.Time
+	seen        map[int]usage // at the last look
+	total       usage         // since the first
+	allowed     unix.CPUSet
+}
+
+// usage is in nanoseconds.
+type usage struct{ running, stalled int64 }
+
+func (t *threads) look(pid int) {
+	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // it may have ended
+	seen := map[int]usage{}
+	for _, task := range tasks {
+		var u usage
+		var allowed unix.CPUSet
+		id, _ := strconv.Atoi(task.Name())
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/schedstat", pid, id))
+		if _, err := fmt.Sscan(string(text), &u.running, &u.stalled); err != nil || unix.SchedGetaffinity(id, &allowed) != nil {
+			continue
+		}
+		for i, word := range allowed {
+			t.allowed[i] |= word
+		}
+		if seen[id] = u; t.seen != nil {
+			t.total.running += u.running - t.seen[id].running
+			t.total.stalled += u.stalled - t.seen[id].stalled
+		}
+	}
+	if len(seen) == 0 {
+		return
+	}
+	if t.last = time.Now(); t.seen == nil {
+		t.first = t.last
+	}
+	t.seen = seen
+}
+
+// busy returns how many threads wanted a CPU on average, and how many of those had none.
+func (t *threads) busy() (all, stalled float64) {
+	span := float64(max(t.last.Sub(t.first), 1))
+	return float64(t.total.running+t.total.stalled) / span, float64(t.total.stalled) / span
+}
