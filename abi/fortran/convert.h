@@ -16,6 +16,16 @@ extern struct priv2 {
 } mpipriv2_;
 extern int mpifcmb5_, mpifcmb9_, mpifcmba_; /* unweighted, empty weights, automatic buffer */
 
+/* Makes a call of libmpi that counts as made where the program called this routine. */
+extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_caller;
+#define FOR_CALLER(call)                                            \
+	({                                                          \
+		tutti_fortran_caller = __builtin_return_address(0); \
+		int code_ = (call);                                 \
+		tutti_fortran_caller = NULL;                        \
+		code_;                                              \
+	})
+
 /* Another name for a routine, which a profiling tool may take over. */
 #define ALSO(routine, name) extern __typeof__(routine) name __attribute__((weak, alias(#routine)))
 

@@ -68,6 +68,7 @@ int cross(struct frame *frame)
 		prepared = true;
 	}
 	sweep_handlers();
+	tutti_fortran_caller = NULL; /* a callback's calls are its own */
 	frame->handler = HANDLER_RETURN;
 	enter_core(frame);
 	restore_traps(mode);

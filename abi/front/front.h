@@ -6,6 +6,9 @@
 
 #pragma GCC visibility push(default)
 #include <mpi.h>
+
+/* While libmpifort makes a call, the return address in the Fortran program; else NULL. */
+extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_caller;
 #pragma GCC visibility pop
 
 #include "frame.h"
@@ -23,7 +26,7 @@ extern const uint16_t finalize_function; /* MPI_Finalize's number */
 	frame.form = width;      \
 	frame.code = 0;          \
 	frame.pending = 0;       \
-	frame.caller = (uintptr_t)__builtin_return_address(0)
+	frame.caller = (uintptr_t)(tutti_fortran_caller ?: __builtin_return_address(0))
 
 /* A profiling tool overrides the MPI_ name and calls the PMPI_ one. */
 #define TWIN(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))

@@ -6,6 +6,8 @@ static MPI_Fint f_status[MPI_F_STATUS_SIZE], f_statuses[MPI_F_STATUS_SIZE];
 
 struct shared shared = {.rank = -1, .pmi_fd = -1, .unweighted = &unweighted, .weights_empty = &weights_empty};
 
+__thread void *tutti_fortran_caller;
+
 /* Beyond mpi.h: mpi_f08's own sentinels, and gfortran's logicals under MPICH's names. */
 MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 int MPIR_fortran_false = 0, MPIR_fortran_true = 1;

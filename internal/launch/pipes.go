@@ -62,13 +62,13 @@ func (p *pipes) pipe(s stream) (int, error) {
 	return ends[1], nil
 }
 
-type source interface {
+type timedReader interface {
 	Read([]byte) (int, error)
 	SetReadDeadline(time.Time) error
 }
 
 // pump copies whole lines, and the start of a line if its end does not follow soon.
-func pump(from source, to outlet) {
+func pump(from timedReader, to outlet) {
 	defer to.close()
 	var held []byte
 	var due time.Time

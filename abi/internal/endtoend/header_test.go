@@ -106,7 +106,7 @@ func TestHeaderSuitsOldCompilers(t *testing.T) {
 }
 
 func TestLibraryExportsTheTablesAndNoMore(t *testing.T) {
-	want := map[string]elf.SymBind{}
+	want := map[string]elf.SymBind{"tutti_fortran_caller": elf.STB_GLOBAL}
 	for _, f := range functions {
 		if f.Is("lang") {
 			want["tutti_fortran_"+f.Name] = elf.STB_GLOBAL

@@ -71,10 +71,11 @@ func (r routine) Body() []string {
 	for _, p := range r.Params {
 		args = append(args, strings.ReplaceAll(w.argument(p), "$", p.Name))
 	}
-	call := fmt.Sprintf("%s(%s);", r.Callee(), strings.Join(args, ", "))
+	call := fmt.Sprintf("%s(%s)", r.Callee(), strings.Join(args, ", "))
 	if r.Returns != nil {
-		return []string{"return " + call}
+		return []string{"return " + call + ";"}
 	}
+	call = "FOR_CALLER(" + call + ");"
 	if !r.hasError() {
 		return []string{call}
 	}
