@@ -34,6 +34,7 @@ type Process struct {
 	Launcher *pmi.Client // nil in a world of one and in a local job
 
 	rank, size  int
+	goroutines  bool // the program is in Go
 	place       *transport.Place
 	crowdedCPUs int // of the node, if the job has just one and has more ranks; else 0
 	forced      forcedAlgorithms
@@ -95,6 +96,7 @@ func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
 	if p.forced, err = forcedBy(p.Settings); err != nil {
 		return err
 	}
+	p.goroutines = o.Goroutines
 	var cpus int
 	p.Engine, cpus, err = p.place.Start(engine.Config{
 		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit, Ledger: record,

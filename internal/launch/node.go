@@ -16,6 +16,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/record"
+	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // node runs the ranks of one machine. It waits for every child of the process.
@@ -36,6 +37,7 @@ type node struct {
 
 	serving sync.Mutex
 	server  *pmi.Server
+	sources source.Finder
 
 	mu     sync.Mutex
 	byPID  map[int]*child
@@ -157,7 +159,9 @@ func (n *node) hear(c *child) {
 			return
 		}
 		if request != nil {
-			n.answer(c.rank, request)
+			if !n.answerExtra(c, request) {
+				n.answer(c.rank, request)
+			}
 		} else if size, err := c.socket.Read(buf); err == nil {
 			requests.Feed(buf[:size])
 		} else {

@@ -24,7 +24,7 @@ type Share struct {
 }
 
 // Server is the launcher's side of the protocol, for the ranks of one node. It
-// does no input or output, and leaves "abort" to its caller.
+// does no input or output, and leaves "abort" and the extras to its caller.
 type Server struct {
 	share Share
 	send  func(rank int, reply Message)
@@ -77,7 +77,7 @@ func (s *Server) Handle(rank int, request Message) error {
 			return fmt.Errorf("asked for PMI version %q, and only 1 is served", version)
 		}
 		m.stage = Joined
-		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app)}
+		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras}
 		if s.share.Mapping != "" {
 			greeting = append(greeting, "mapping", s.share.Mapping)
 		}

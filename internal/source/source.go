@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-
-	"github.com/prometheus/procfs"
 )
 
 // Place is as much as is known of an address.
@@ -26,19 +24,6 @@ func (p Place) String() string {
 	return fmt.Sprintf("%s:%d", filepath.Base(p.File), p.Line)
 }
 
-// Map is where a process has its code. It stays good after the process has ended.
-type Map []*procfs.ProcMap
-
-// MapOf reads a process's map. It is empty if the process is not to be seen.
-func MapOf(pid int) Map {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil
-	}
-	all, _ := process.ProcMaps() // it may just have ended
-	return slices.DeleteFunc(all, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
-}
-
 // Finder remembers the files that it has read. The zero Finder is ready, and goroutines may share one.
 type Finder struct {
 	mu     sync.Mutex
@@ -53,7 +38,7 @@ type offsetIn struct {
 
 // Find returns the place of the call that would return to addr.
 func (f *Finder) Find(m Map, addr uintptr) Place {
-	i := slices.IndexFunc(m, func(r *procfs.ProcMap) bool { return r.StartAddr < addr && addr <= r.EndAddr })
+	i := m.index(addr)
 	if i < 0 {
 		return Place{Function: "an unknown place"}
 	}
@@ -62,7 +47,7 @@ func (f *Finder) Find(m Map, addr uintptr) Place {
 	if f.files == nil {
 		f.files, f.places = map[string]*file{}, map[offsetIn]Place{}
 	}
-	at := offsetIn{m[i].Pathname, uint64(addr-1-m[i].StartAddr) + uint64(m[i].Offset)}
+	at := offsetIn{m[i].path, uint64(addr-1-m[i].start) + m[i].offset}
 	if _, known := f.places[at]; !known {
 		if f.files[at.path] == nil {
 			f.files[at.path] = read(at.path)

@@ -1,0 +1,26 @@
+package core
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+)
+
+// Where returns the place in the program of a call's return address, such as "solver.c:88".
+// Unless the program is in Go it asks the launcher, which may take long, so it is for errors.
+func (p *Process) Where(caller uintptr) string {
+	if p.goroutines {
+		if frame, _ := runtime.CallersFrames([]uintptr{caller}).Next(); frame.File != "" {
+			return placeOf(frame)
+		}
+	} else if p.Launcher != nil {
+		if text := p.Launcher.Where(caller); text != "" {
+			return text
+		}
+	}
+	return fmt.Sprintf("%#x", caller)
+}
+
+func placeOf(frame runtime.Frame) string {
+	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+}

@@ -1,0 +1,16 @@
+package fault
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Printable returns a name from the user's program with '?' for whatever a terminal would act on.
+func Printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !strconv.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, name)
+}
