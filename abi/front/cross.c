@@ -7,6 +7,13 @@
 #include "front.h"
 
 static bool forked;
+static __thread struct frame *crossing;
+
+static int get_crossing(struct frame **to)
+{
+	*to = crossing;
+	return 0;
+}
 
 /* A child has none of the Go runtime's threads, and would hang in it. */
 static void after_fork(void)
@@ -18,6 +25,7 @@ static void after_fork(void)
 static void load_once(void)
 {
 	pthread_atfork(NULL, NULL, after_fork);
+	shared.crossing = get_crossing;
 	load_core();
 }
 
@@ -70,7 +78,10 @@ int cross(struct frame *frame)
 	sweep_handlers();
 	tutti_fortran_caller = NULL; /* a callback's calls are its own */
 	frame->handler = HANDLER_RETURN;
+	struct frame *outer = crossing;
+	crossing = frame;
 	enter_core(frame);
+	crossing = outer;
 	restore_traps(mode);
 	errno = saved_errno;
 

@@ -27,6 +27,7 @@ struct shared {
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
 	const int *unweighted, *weights_empty;
+	int (*crossing)(struct frame **);
 };
 
 #endif

@@ -61,7 +61,13 @@ func (p *Process) conclude(a *agreement) error {
 		return nil
 	}
 	// Another thread may free the request meanwhile, so it cannot be the goal.
-	_, err := p.until(context.Background(), true, func() bool { return p.over(a) })
+	_, err := p.until(context.Background(), true, func() bool {
+		if p.over(a) {
+			return true
+		}
+		p.Engine.Expect(a.request)
+		return false
+	})
 	return err
 }
 

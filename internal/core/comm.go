@@ -24,13 +24,13 @@ const Undefined = group.Undefined
 // no parent communicator and no agreement, and is never used again. Messages left
 // on a freed communicator therefore match nothing.
 const (
-	worldContext   = 0
-	selfContext    = 2
+	worldContext   = engine.WorldContext
+	selfContext    = engine.SelfContext
 	asideContext   = 1 << 62 // turns a context into one in which leaders can talk unheard
 	meetingContext = 1 << 63 // marks one that is a hash, under which a group agrees on its own
 )
 
-func (p *Process) newContext() uint64 { return uint64(p.rank+1)<<40 | p.contexts.Add(2) }
+func (p *Process) newContext() uint64 { return engine.NewContext(p.rank, p.contexts.Add(1)) }
 
 // Comm is a communicator. Freeing one is forgetting it: its requests go on.
 type Comm struct {

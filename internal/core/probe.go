@@ -36,7 +36,9 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 	defer e.Unlock()
 	var found Probed
 	_, err := c.p.until(ctx, probe.Block, func() bool {
-		found.Status, found.Found = e.Probe(&c.Comm, &t)
+		if found.Status, found.Found = e.Probe(&c.Comm, &t); !found.Found && probe.Block {
+			e.ExpectMessage(&c.Comm, &t)
+		}
 		return found.Found
 	})
 	if found.Found && probe.Match && probe.Source != ProcNull {

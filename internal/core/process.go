@@ -25,6 +25,8 @@ type Options struct {
 	Getenv     func(string) string
 	Threaded   bool // calls may overlap, as with MPI_THREAD_MULTIPLE
 	Goroutines bool // the callers are goroutines, not C threads
+	// Door returns the call that the calling thread is in, for hang reports, and its place if only the door can find that.
+	Door func() (call engine.Call, place string)
 }
 
 // Process is one rank. Several can live in one operating-system process.
@@ -99,7 +101,8 @@ func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
 	p.goroutines = o.Goroutines
 	var cpus int
 	p.Engine, cpus, err = p.place.Start(engine.Config{
-		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit, Ledger: record,
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
+		Ledger: record, Door: o.Door,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.place.Members) == p.size && p.size > cpus {

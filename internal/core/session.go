@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 )
@@ -112,15 +113,22 @@ func (s *Session) settle(caller uintptr) error {
 	if s.World == nil {
 		return s.p.finishTransfers(true)
 	}
+	// In a context of their own, the barriers match no collective that the other ranks are still in. Only
+	// Tutti's launcher can vouch that every rank is of a release that does the same, and then reports the hang.
+	all := s.World
+	if p := s.p; p.Launcher != nil && p.Launcher.Watched() {
+		all = p.newComm(engine.FinalContext, p.worldGroup())
+		all.shelves, all.spread = shelvesNone, s.World.spread
+	}
 	// After the first barrier every message has been sent, and some may never be
 	// received. In the second, senders serve the receives that have matched.
-	if err := s.World.Barrier(caller); err != nil {
+	if err := all.Barrier(caller); err != nil {
 		return err
 	}
 	if err := s.p.finishTransfers(false); err != nil {
 		return err
 	}
-	return s.World.Barrier(caller)
+	return all.Barrier(caller)
 }
 
 func (p *Process) finishTransfers(sends bool) error {

@@ -50,6 +50,7 @@ type Engine struct {
 
 	halted error // set in ordinary Go, and never in an engine that gets direct calls
 	net    network
+	noting noting
 }
 
 // poll advances everything once and reports whether anything moved. It leaves
@@ -78,8 +79,11 @@ func (e *Engine) poll(until *Request) bool {
 		e.runReady()
 		moved = true
 	}
-	if e.net.on && e.pollNetwork(until) {
-		moved = true
+	if e.net.on {
+		if moved {
+			e.net.localMoves++
+		}
+		moved = e.pollNetwork(until) || moved
 	}
 	e.age()
 	return moved

@@ -28,6 +28,8 @@ type Config struct {
 	EarlyLimit int  // bytes that this rank stores for messages that it has not asked for
 
 	Ledger *ledger.Ledger // or nil
+	// Door returns the call that the calling thread is in, under the lock. If it is nil the rank leaves no notes.
+	Door func() (call Call, place string)
 }
 
 // New returns an engine. It needs Join if shared memory does not reach all its peers.
@@ -47,6 +49,9 @@ func New(c Config) *Engine {
 	own.pid, own.token, own.tokenAddr = int32(os.Getpid()), rand.Uint64(), e.memory.alloc(8)
 	*raw.At[uint64](own.tokenAddr) = own.token
 	e.node.lobby.Ptr().awake.Add(1)
+	if c.Door != nil {
+		e.startNote(c)
+	}
 
 	e.peers.grow(&e.memory, c.Peers)
 	e.posted.byKey.resize(&e.memory, 64)
@@ -111,6 +116,9 @@ func (e *Engine) Close() {
 	if e.net.on {
 		unix.Close(e.net.epoll)
 		unix.Close(e.node.bell)
+	}
+	if page := uintptr(e.noting.page); page != 0 {
+		unmapMemory(page-uintptr(e.node.index*noteSize%pageSize), pageSize)
 	}
 	unmapMemory(uintptr(e.node.lobby), stationsSize(e.node.ranks))
 	e.memory.release()

@@ -62,6 +62,9 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 		e.lose(w, garbled)
 		return
 	}
+	if e.noting.page != 0 && rec.kind.counted() {
+		e.noting.page.Ptr().Received++
+	}
 	switch rec.kind {
 	case eagerRecord:
 		w.left = false

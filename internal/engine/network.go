@@ -38,6 +38,10 @@ type network struct {
 
 	carrier Carrier
 	excused bool // every rank is finishing, so none is missed
+
+	// For the rank's note:
+	localMoves uint64 // polls in which something moved before they came to the network
+	departing  bool
 }
 
 // pollNetwork is the part of a poll that takes system calls.

@@ -148,7 +148,8 @@ func (e *Engine) Depart(together bool) error {
 	if !n.on {
 		return nil
 	}
-	n.excused = together
+	n.excused, n.departing = together, true
+	defer func() { n.departing = false }()
 	wires := n.wires.n
 	for i := range wires {
 		w := n.wires.at(i)

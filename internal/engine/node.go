@@ -10,7 +10,7 @@ import (
 
 // The ranks of a node share one sparse file:
 //
-//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank |
+//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank | notes |
 //
 // A rank maps a pair's rings when it first uses them.
 
@@ -81,7 +81,9 @@ func ringsEnd(ranks int) int {
 }
 
 // SharedSize returns how much of a shared file the engines of a node need.
-func SharedSize(ranks int) int {
+func SharedSize(ranks int) int { return notesStart(ranks) + wholePages(ranks*noteSize) }
+
+func notesStart(ranks int) int {
 	if ranks == 1 {
 		return ringsEnd(1)
 	}

@@ -89,7 +89,7 @@ type Request struct {
 	data    Data
 	parent  raw.Ref[run]
 	sleeper raw.Ref[sleeper]
-	order   uint64 // among the posted receives that are indexed, else 0
+	order   uint64 // among the posted receives that are indexed, else 0; in a send, the rank that it names
 	Status  Status
 
 	moved, wanted int     // bytes of an offered message

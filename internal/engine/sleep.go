@@ -33,6 +33,7 @@ func (e *Engine) lieDown(w *wait) bool {
 		if w.limit = -1; e.awaiting.head != 0 {
 			w.limit = e.setAlarms()
 		}
+		w.alarmsSure = w.limit < 0
 		moved := e.poll(w.goal.request.Ptr())
 		if !moved && e.net.hasFabric {
 			w.limit = int64(min(uint64(w.limit), uint64(e.fabricRest())))
@@ -53,7 +54,7 @@ func (e *Engine) lieDown(w *wait) bool {
 		s.queue, r.sleeper = raw.RefTo(&e.parked), raw.RefTo(s)
 	}
 	s.queue.Ptr().push(&s.chain)
-	w.sleeper, w.slept = raw.RefTo(s), true
+	w.sleeper, w.stirred, w.slept = raw.RefTo(s), w.stirred || !w.slept, true
 	return true
 }
 
@@ -70,7 +71,12 @@ func (e *Engine) rise(w *wait) {
 		r.sleeper = 0
 	}
 	if w.poller {
-		e.node.rouse(e.node.own.Ptr())
+		if w.noted {
+			e.noting.page.Ptr().take(Inside)
+		}
+		if !e.node.rouse(e.node.own.Ptr()) { // it was rung, if only for another thread
+			w.stirred = true
+		}
 		e.net.fabricArmed = false
 	}
 	e.memory.free(raw.Addr(s), sleeperSize)

@@ -73,7 +73,7 @@ func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 	r.key, r.data, r.Owner, r.Caller = c.key(t), t.Data, c.Owner, t.Caller
 	r.Status.clear()
 	r.data.hold(1)
-	r.peer = int32(t.Rank)
+	r.peer, r.order = int32(t.Rank), uint64(t.Rank)
 	if t.Rank >= 0 {
 		r.peer = c.Peers[t.Rank]
 	}

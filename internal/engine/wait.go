@@ -49,6 +49,9 @@ type wait struct {
 	attentive     bool
 	hurried       bool // its context can end
 	slept         bool // and has seen nothing move since
+	noted         bool // the rank's note is about this wait
+	stirred       bool // since that was written
+	alarmsSure    bool // the sleep needs no second look at the shelves
 	sleeper       raw.Ref[sleeper]
 	call          ledger.Call // in a profiled rank, its site and when the wait began
 }
@@ -147,7 +150,10 @@ func (e *Engine) leave(w *wait) {
 		e.node.own.Ptr().attentive.Add(^uint32(0))
 	}
 	if w.poller {
-		e.polling, w.poller, w.limit = false, false, 0
+		if e.polling, w.poller, w.limit = false, false, 0; w.noted {
+			w.noted = false
+			e.noting.page.Ptr().take(Outside)
+		}
 	}
 	if (!e.polling || e.callbacks.head != 0) && e.parked.head|e.watchers.head != 0 {
 		e.wakeOne()
@@ -159,7 +165,7 @@ func (e *Engine) leave(w *wait) {
 
 // WaitDirect waits on a C thread that has not entered Go. It reports false,
 // with the goal not met, if a user's operator is due: Wait must then take over.
-func (e *Engine) WaitDirect(goal Goal) bool {
+func (e *Engine) WaitDirect(goal Goal, call Call) bool {
 	if e.met(goal) {
 		return true
 	}
@@ -172,6 +178,12 @@ func (e *Engine) WaitDirect(goal Goal) bool {
 		if next == arrived || next == mustCallBack {
 			e.leave(&w)
 			return next == arrived
+		}
+		if next == mustSleep && w.poller && e.noting.page != 0 {
+			if e.stale(&w) {
+				e.writeNote(&w, call, "")
+			}
+			e.signNote(&w)
 		}
 		e.Unlock()
 		switch {

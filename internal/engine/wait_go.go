@@ -36,6 +36,7 @@ func (e *Engine) Wait(ctx context.Context, goal Goal) error {
 		case e.goroutines && !w.poller:
 			e.park(ctx, w.sleeper.Ptr())
 		default:
+			e.note(&w)
 			e.sleep(ctx, &w)
 		}
 		if err = e.halted; err == nil && !e.met(goal) {

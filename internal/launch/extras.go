@@ -1,6 +1,12 @@
 package launch
 
 import (
+	"cmp"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/source"
@@ -13,8 +19,36 @@ func (n *node) answerExtra(c *child, request pmi.Message) bool {
 		n.reply(c.rank, pmi.AnswerWhere(request, func(pid int, addr uintptr) string {
 			return fault.Printable(n.sources.Find(source.MapOf(pid), addr).String())
 		}))
+	case "notes":
+		n.keepWatch(c.passed, request)
+		c.passed = nil
 	default:
 		return false
 	}
 	return true
+}
+
+// read is Read on the rank's socket, but keeps a descriptor that comes with the bytes.
+func (c *child) read(buf []byte) (size int, err error) {
+	socket, err := c.socket.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	control, used := make([]byte, unix.CmsgSpace(4)), 0
+	closed := socket.Read(func(fd uintptr) bool {
+		size, used, _, _, err = unix.Recvmsg(int(fd), buf, control, unix.MSG_CMSG_CLOEXEC)
+		return err != unix.EAGAIN //nolint:errorlint // a bare errno
+	})
+	if err = cmp.Or(closed, err); err != nil || size == 0 {
+		return 0, cmp.Or(err, io.EOF)
+	}
+	messages, _ := unix.ParseSocketControlMessage(control[:used]) // the kernel wrote them
+	for _, m := range messages {
+		fds, _ := unix.ParseUnixRights(&m)
+		for _, fd := range fds {
+			c.passed.Close()
+			c.passed = os.NewFile(uintptr(fd), "shared memory")
+		}
+	}
+	return size, nil
 }

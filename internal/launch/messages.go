@@ -14,7 +14,7 @@ import (
 )
 
 // protocol names the messages of this file and of pmi. Change it with any of them.
-const protocol = 1
+const protocol = 2
 
 // letter is an order for a host, or an event from one.
 type letter struct {
@@ -126,6 +126,7 @@ var registerMessages = sync.OnceFunc(func() {
 		ready{}, remarked{}, failed{}, misspoke{}, aborted{}, exited{}, output{}, consumed{}, emptied{}, finished{}, lost{},
 		pmi.Put{}, pmi.Wanted{}, pmi.Waiting{}, pmi.Entered{}, beat{}, hold{},
 		askTime{}, toldTime{}, setClock{}, record.Rank{},
+		look{}, sketch{}, stalled{}, seen{}, sketched{},
 	} {
 		gob.RegisterName(fmt.Sprintf("%T", body), body)
 	}

@@ -38,6 +38,7 @@ type node struct {
 	serving sync.Mutex
 	server  *pmi.Server
 	sources source.Finder
+	lookout lookout
 
 	mu     sync.Mutex
 	byPID  map[int]*child
@@ -49,6 +50,7 @@ type child struct {
 	socket    *os.File
 	fd        int           // the socket's
 	heard     chan struct{} // closed when all that it sent has become events
+	passed    *os.File      // the descriptor that it last sent, until a request takes it
 }
 
 func newNode(tell func(event any), p *pipes, home bool) (*node, error) {
@@ -65,6 +67,7 @@ func newNode(tell func(event any), p *pipes, home bool) (*node, error) {
 // run starts the ranks, and returns at once.
 func (n *node) run(share pmi.Share, ranks []process) {
 	n.server = pmi.NewServer(share, n.reply, n.tell)
+	n.lookout.ranks = share.Ranks
 	born := make(chan struct{}, len(ranks))
 	go func() {
 		defer close(born)
@@ -162,7 +165,7 @@ func (n *node) hear(c *child) {
 			if !n.answerExtra(c, request) {
 				n.answer(c.rank, request)
 			}
-		} else if size, err := c.socket.Read(buf); err == nil {
+		} else if size, err := c.read(buf); err == nil {
 			requests.Feed(buf[:size])
 		} else {
 			return

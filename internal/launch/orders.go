@@ -33,6 +33,10 @@ func (n *node) obey(order any) {
 		if n.ledgers != nil {
 			n.ledgers.SetClock(born.Add(o.Epoch), o.Doubt)
 		}
+	case look:
+		n.look(o)
+	case sketch:
+		n.sketch(o)
 	default:
 		n.serving.Lock()
 		defer n.serving.Unlock()

@@ -25,7 +25,7 @@ func requestOf(sig os.Signal) request {
 // kills this process, which ends the job as well.
 func userSignals() chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2)
+	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, showSignal)
 	if !signal.Ignored(unix.SIGHUP) {
 		signal.Notify(signals, unix.SIGHUP)
 	}

@@ -43,6 +43,9 @@ type supervisor struct {
 	ending  bool
 	blamed  bool // the end needs no further explanation
 
+	vigil   vigil
+	picture picture
+
 	linger, overdue, giveUp <-chan time.Time
 }
 
@@ -89,6 +92,10 @@ func (s *supervisor) supervise(requests <-chan request) int {
 		case <-s.linger:
 			s.reasons = append(s.reasons, "ended processes that the ranks had left running")
 			s.end(terminate)
+		case <-s.vigil.due:
+			s.lookAgain()
+		case <-s.picture.due:
+			s.showPicture()
 		case <-s.overdue:
 			s.forsake()
 		case <-s.giveUp:
@@ -99,7 +106,7 @@ func (s *supervisor) supervise(requests <-chan request) int {
 			}
 			return s.status
 		}
-		if written == nil && (len(s.open) == 0 || s.ending && s.store == nil) {
+		if written == nil && !s.owesPicture() && (len(s.open) == 0 || s.ending && s.store == nil) {
 			written, events, s.overdue = make(chan bool, 1), nil, nil
 			go s.finish(s.reasons, written)
 		}
@@ -131,6 +138,12 @@ func (s *supervisor) handle(host int, event any) {
 		s.records = append(s.records, e)
 	case exited:
 		s.exit(e)
+	case stalled:
+		s.hearStall(host, e)
+	case seen:
+		s.hearLook(host, e)
+	case sketched:
+		s.hearSketch(host, e)
 	default:
 		if !s.ending {
 			s.judge(host, event)
@@ -152,6 +165,8 @@ func (s *supervisor) obey(r request) {
 	switch sig := r.signal; sig {
 	case unix.SIGUSR1, unix.SIGUSR2:
 		s.send(everyone, pass{Signal: sig})
+	case showSignal:
+		s.askForPicture(onRequest)
 	case unix.SIGKILL:
 		s.interrupt(statusSignal+int(sig), request{signal: unix.SIGTERM}, "")
 	default:
@@ -163,7 +178,9 @@ func (s *supervisor) obey(r request) {
 func (s *supervisor) interrupt(status int, r request, reason string) {
 	if s.giveUp == nil {
 		s.giveUp, s.blamed = time.After(lastCall+s.recordEnd()), true
-		s.record(status, reason)
+		if s.record(status, reason); reason != "" {
+			s.askForPicture(interrupted)
+		}
 		if s.end(stop{r.signal, r.delivered, nobody}); s.overdue != nil {
 			s.overdue = time.After((grace + lastCall) / 2) // in time to give the reasons
 		}

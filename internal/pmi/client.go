@@ -21,6 +21,8 @@ type Client struct {
 	space    string  // the name of the job's key-value space
 	greeting Message // the reply to init
 
+	noting, watched bool // this rank would leave notes; all would
+
 	mu      sync.Mutex // one request at a time
 	replies Decoder
 }
@@ -97,7 +99,12 @@ func (c *Client) Get(key string) (string, error) {
 
 // Barrier returns once every rank has called it.
 func (c *Client) Barrier() error {
-	_, err := c.call("barrier_out", "cmd", "barrier_in")
+	request := []string{"cmd", "barrier_in"}
+	if c.noting {
+		request = append(request, notesKey, "1")
+	}
+	reply, err := c.call("barrier_out", request...)
+	c.watched = reply.Get(notesKey) != ""
 	return err
 }
 

@@ -33,12 +33,14 @@ type Server struct {
 
 	members map[int]*member
 	waiting int // ranks in the barrier
+	noting  int // those of them that offer notes
 }
 
 type member struct {
 	app     int
 	stage   Stage
 	waiting bool
+	noting  bool
 }
 
 // NewServer returns a server that calls send with each reply, and tell with what the job's Store must hear.
@@ -100,12 +102,14 @@ func (s *Server) Handle(rank int, request Message) error {
 	case "get":
 		s.cache.Ask(rank, request.Get("key"))
 	case "barrier_in":
-		m.waiting = true
+		if m.waiting, m.noting = true, request.Get(notesKey) != ""; m.noting {
+			s.noting++
+		}
 		if s.waiting++; s.waiting == 1 {
 			s.tell(Waiting{rank})
 		}
 		if s.waiting == len(s.members) {
-			s.tell(Entered{s.waiting})
+			s.tell(Entered{s.waiting, s.noting})
 		}
 	case "finalize":
 		m.stage = Finalized
@@ -119,11 +123,14 @@ func (s *Server) Handle(rank int, request Message) error {
 // Hear takes a message from the Store, and passes over anything else.
 func (s *Server) Hear(message any) {
 	s.cache.Hear(message)
-	if _, ok := message.(Release); ok {
-		s.waiting = 0
+	if release, ok := message.(Release); ok {
+		reply := Message{"cmd", "barrier_out", "rc", "0"}
+		if s.waiting, s.noting = 0, 0; release.Watched {
+			reply = append(reply, notesKey, "1")
+		}
 		for _, rank := range s.share.Ranks {
 			s.members[rank].waiting = false
-			s.send(rank, Message{"cmd", "barrier_out", "rc", "0"})
+			s.send(rank, reply)
 		}
 	}
 }

@@ -33,6 +33,8 @@ func (s *Setting) Set(v *Values, source, text string) error {
 		*field, err = parsePorts(text)
 	case *Starter:
 		*field, err = parseStarter(text)
+	case *Hangs:
+		*field, err = parseHangs(text)
 	case *Count:
 		*field, err = parseCount(text)
 	case *string:
@@ -98,6 +100,23 @@ func parseStarter(text string) (Starter, error) {
 		return "", errors.New("want auto, ssh or srun")
 	}
 	return starter, nil
+}
+
+// Hangs is what the launcher does about a job that is stuck.
+type Hangs string
+
+// What it can do.
+const (
+	EndHangs    Hangs = "end"
+	ReportHangs Hangs = "report"
+	IgnoreHangs Hangs = "off"
+)
+
+func parseHangs(text string) (Hangs, error) {
+	if h := Hangs(text); h == EndHangs || h == ReportHangs || h == IgnoreHangs {
+		return h, nil
+	}
+	return "", errors.New("want end, report or off")
 }
 
 func parseTime(text string) (time.Duration, error) {

@@ -75,7 +75,7 @@ func TestBadValueNamesItsSource(t *testing.T) {
 		TUTTI_UNEXPECTED_LIMIT=9000000000G MV2_ENABLE_AFFINITY=maybe TUTTI_TIMEOUT=-1s TUTTI_TIMEOUT=99999999999999
 		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal
 		TUTTI_TRANSPORTS=self TUTTI_TRANSPORTS=^sm,tcp,ofi TUTTI_PORTS=9-8 TUTTI_PORTS=1-65536 TUTTI_INTERFACES=10.0.0.0/40 TUTTI_INTERFACES=a,,b
-		TUTTI_STARTER=telnet TUTTI_FAN_OUT=-1`) {
+		TUTTI_HANGS=maybe TUTTI_STARTER=telnet TUTTI_FAN_OUT=-1`) {
 		name, value, _ := strings.Cut(env, "=")
 		if _, err := load(env); !errors.Is(err, fault.Arg) || !strings.Contains(err.Error(), name+` is "`+value+`"`) {
 			t.Errorf("%s: got %v", env, err)

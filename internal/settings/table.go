@@ -36,6 +36,7 @@ type Values struct {
 	TagOutput      bool
 	Swap           bool
 	Timeout        time.Duration // 0 for none
+	Hangs          Hangs
 
 	Starter      Starter
 	SSH, SSHArgs string
@@ -160,6 +161,11 @@ var Table = withAlgorithms([]Setting{
 		Name: "trace", Scope: Launcher, Arg: "FILE",
 		Help:  "write there a timeline of the first calls and messages, for Perfetto",
 		field: func(v *Values) any { return &v.Trace },
+	},
+	{
+		Name: "hangs", Scope: Launcher, Arg: "ACTION", Default: "end",
+		Help:  "when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)",
+		field: func(v *Values) any { return &v.Hangs },
 	},
 	{
 		Name: "swap", Scope: Launcher, Default: "on",

@@ -26,6 +26,7 @@ type Place struct {
 	size, index int
 	memory      int  // the file that the members share
 	apart       bool // they talk over the network all the same
+	watched     bool // the launcher reads their notes
 
 	foreign   *pmi.Client // the launcher, unless it is Tutti's
 	lines     map[int]int // the lifelines' descriptors, by index
@@ -45,6 +46,7 @@ func Local(rank, size, memory int) *Place {
 
 // Find is called by every rank of a job.
 func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
+	launcher.OfferNotes()
 	nodes, err := nodesOf(launcher)
 	if err != nil {
 		return nil, err
@@ -72,6 +74,9 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 	p.memory, p.lines, err = shm.Share(launcher, shm.Node{
 		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: launcher.Foreign(),
 	})
+	if p.watched = launcher.Watched(); err == nil && p.watched && p.index == 0 {
+		launcher.ShowNotes(p.memory, shm.EngineOffset, len(p.Members))
+	}
 	return p, err
 }
 
@@ -107,6 +112,9 @@ func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, e
 		return nil, 0, err
 	}
 	c.FD, c.Offset, c.Peers, c.Members, c.Index, c.Apart = p.memory, shm.EngineOffset, p.size, p.Members, p.index, p.apart
+	if !p.watched {
+		c.Door = nil
+	}
 	if e = engine.New(c); p.Network != nil {
 		err = p.Network.start(e, rank)
 	}

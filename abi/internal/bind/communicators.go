@@ -109,7 +109,10 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	return nil
 }
 
-func (c *call) CommSetName(comm *handle.Comm, name string) error { return setName(&comm.Label, name) }
+func (c *call) CommSetName(comm *handle.Comm, name string) error {
+	process().Engine.NameComm(&comm.Comm.Comm, name)
+	return setName(&comm.Label, name)
+}
 
 func (c *call) CommGetName(comm *handle.Comm) (string, int, error) {
 	if comm == nil {

@@ -42,7 +42,7 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE})
+	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE, Door: door(c.libc)})
 	if err != nil {
 		return err
 	}

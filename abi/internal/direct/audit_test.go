@@ -127,7 +127,7 @@ func (p program) checkRoutines(t *testing.T) {
 func TestDirectCallsKeepToTheDialect(t *testing.T) {
 	p := disassemble(t, module+"abi/core")
 	p.checkRoutines(t)
-	breaches, reached := p.audit(module + "abi/internal/direct.call")
+	breaches, reached := p.audit(module + "abi/internal/direct.profiledCall") // which calls call
 	for _, b := range breaches {
 		t.Error(b)
 	}

@@ -80,25 +80,25 @@ func locked(e *engine.Engine, f *handle.Frame) bool {
 		return probe(e, f, a[3], a[4])
 
 	case handle.MPI_Start:
-		return requests{e, 1, a[0]}.start()
+		return requests{e, f, 1, a[0]}.start()
 	case handle.MPI_Startall:
-		return requests{e, a[0], a[1]}.start()
+		return requests{e, f, a[0], a[1]}.start()
 	case handle.MPI_Wait:
-		return requests{e, 1, a[0]}.all(waiting, a[1])
+		return requests{e, f, 1, a[0]}.all(waiting, a[1])
 	case handle.MPI_Test:
-		return requests{e, 1, a[0]}.all(a[1], a[2])
+		return requests{e, f, 1, a[0]}.all(a[1], a[2])
 	case handle.MPI_Waitall:
-		return requests{e, a[0], a[1]}.all(waiting, a[2])
+		return requests{e, f, a[0], a[1]}.all(waiting, a[2])
 	case handle.MPI_Testall:
-		return requests{e, a[0], a[1]}.all(a[2], a[3])
+		return requests{e, f, a[0], a[1]}.all(a[2], a[3])
 	case handle.MPI_Waitany:
-		return requests{e, a[0], a[1]}.one(a[2], waiting, a[3])
+		return requests{e, f, a[0], a[1]}.one(a[2], waiting, a[3])
 	case handle.MPI_Testany:
-		return requests{e, a[0], a[1]}.one(a[2], a[3], a[4])
+		return requests{e, f, a[0], a[1]}.one(a[2], a[3], a[4])
 	case handle.MPI_Waitsome:
-		return requests{e, a[0], a[1]}.some(true, a[2], a[3], a[4])
+		return requests{e, f, a[0], a[1]}.some(true, a[2], a[3], a[4])
 	case handle.MPI_Testsome:
-		return requests{e, a[0], a[1]}.some(false, a[2], a[3], a[4])
+		return requests{e, f, a[0], a[1]}.some(false, a[2], a[3], a[4])
 	}
 	return collective(e, f)
 }
@@ -145,7 +145,7 @@ func statusAt(array, i int) *handle.Status {
 
 // block waits for the request of a blocking call, or leaves it to the cgo route.
 func block(e *engine.Engine, f *handle.Frame, r *engine.Request, to *handle.Status) bool {
-	if !e.WaitDirect(r.Goal()) || r.Status.Mismatch {
+	if !e.WaitDirect(r.Goal(), f.Call()) || r.Status.Mismatch {
 		f.Pending = uint64(handle.OfRequest(r.ID()))
 		return false
 	}

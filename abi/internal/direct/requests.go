@@ -12,6 +12,7 @@ import (
 // to the cgo route.
 type requests struct {
 	e        *engine.Engine
+	f        *handle.Frame
 	n, array int
 }
 
@@ -123,7 +124,7 @@ func (q requests) all(flag, statuses int) bool {
 // await waits for all the requests, and reports false if one needs the core.
 func (q requests) await() bool {
 	for i := q.n - 1; i >= 0; i-- { // the last is likely to complete last
-		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal()) || r.Status.Mismatch) {
+		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.f.Call()) || r.Status.Mismatch) {
 			return false
 		}
 	}
@@ -136,7 +137,7 @@ func (q requests) ready(wait bool) (pending, done int, ok bool) {
 		if pending, done, ok = q.survey(); !ok || done > 0 || pending == 0 || polled && !wait {
 			return pending, done, ok
 		}
-		if !advance(q.e, wait) {
+		if !advance(q.e, q.f, wait) {
 			return 0, 0, false
 		}
 	}

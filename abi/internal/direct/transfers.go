@@ -101,16 +101,19 @@ func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {
 			setFlag(flag, 0)
 			return true
 		}
-		if !advance(e, flag == waiting) {
+		if flag == waiting {
+			e.ExpectMessage(c, &t)
+		}
+		if !advance(e, f, flag == waiting) {
 			return false
 		}
 	}
 }
 
 // advance waits for any event, or polls once. It reports false if a user's operator is due.
-func advance(e *engine.Engine, wait bool) bool {
+func advance(e *engine.Engine, f *handle.Frame, wait bool) bool {
 	if wait {
-		return e.WaitDirect(e.NextEvent())
+		return e.WaitDirect(e.NextEvent(), f.Call())
 	}
 	return e.Poll()
 }

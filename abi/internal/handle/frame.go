@@ -6,6 +6,7 @@ package handle
 import (
 	"sync/atomic"
 
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -59,6 +60,11 @@ func (f *Frame) Name() string {
 // BaseName returns that of the function, whatever its form.
 func (f *Frame) BaseName() string { return functionNames[f.Function] }
 
+// Call returns the call as the engine notes it, by the name of its plain form.
+func (f *Frame) Call() engine.Call {
+	return engine.Call{Name: functionNames[f.Function], Caller: f.Caller}
+}
+
 // CountSize returns the bytes in a count that the call passes by address.
 func (f *Frame) CountSize() int {
 	if f.Form == Plain || f.Form == Fortran {
@@ -88,4 +94,6 @@ type Shared struct {
 	Initialized, Finalized   atomic.Int32
 	Rank, PMIFD              atomic.Int32 // for MPI_Abort; -1 while unknown
 	Unweighted, WeightsEmpty uintptr      // the addresses that those constants hold
+	// Crossing is a C function int(struct frame **), which stores the call that its thread is making through cgo.
+	Crossing uintptr
 }

@@ -1,0 +1,97 @@
+package endtoend
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/rig"
+)
+
+// sideBySide runs tests that mostly sleep, more at once than there are cores.
+type sideBySide struct {
+	t *testing.T
+	sync.WaitGroup
+}
+
+func (s *sideBySide) run(name string, test func(*testing.T)) { s.Go(func() { s.t.Run(name, test) }) }
+
+// says checks for lines, in which @mark stands for the place of that mark in a source file, and * for anything.
+func says(t *testing.T, r result, source string, lines ...string) {
+	t.Helper()
+	if strings.Contains(r.stderr, "libfabric.so") {
+		missing(t, "%s", r.stderr)
+	}
+	text, err := os.ReadFile("testdata/" + source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range lines {
+		line = regexp.MustCompile(`@\w+`).ReplaceAllStringFunc(line, func(mark string) string {
+			at := regexp.MustCompile(mark + `\b`).FindIndex(text)
+			return fmt.Sprintf("%s:%d", filepath.Base(source), 1+strings.Count(string(text[:at[0]]), "\n"))
+		})
+		if !regexp.MustCompile(`(?m)^tutti: +` + strings.ReplaceAll(regexp.QuoteMeta(line), `\*`, ".*") + "$").MatchString(r.stderr) {
+			t.Errorf("no line %q in %v", line, r)
+		}
+	}
+}
+
+// A runningJob can be looked at and signalled.
+type runningJob struct {
+	*exec.Cmd
+	folder string
+}
+
+func startJob(t *testing.T, args ...string) runningJob {
+	ctx, cancel := context.WithTimeout(context.Background(), deadline)
+	j := runningJob{exec.CommandContext(ctx, mpirun, args...), t.TempDir()}
+	stdout, _ := os.Create(j.folder + "/stdout") // without them no test passes
+	stderr, _ := os.Create(j.folder + "/stderr")
+	defer stdout.Close()
+	defer stderr.Close()
+	j.Stdout, j.Stderr = stdout, stderr
+	t.Cleanup(func() { cancel(); _ = j.Wait() })
+	if err := j.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+func (j runningJob) soFar() result {
+	stdout, _ := os.ReadFile(j.folder + "/stdout")
+	stderr, _ := os.ReadFile(j.folder + "/stderr")
+	return result{status: j.ProcessState.ExitCode(), stdout: string(stdout), stderr: string(stderr)}
+}
+
+func (j runningJob) wait() result {
+	_ = j.Wait() // the status tells
+	return j.soFar()
+}
+
+// awaitText does something again and again until standard error has a text.
+func (j runningJob) awaitText(t *testing.T, text string, again func()) {
+	t.Helper()
+	rig.Eventually(t, func() error {
+		if r := j.soFar(); !strings.Contains(r.stderr, text) {
+			again()
+			return fmt.Errorf("no %q in %v", text, r)
+		}
+		return nil
+	})
+}
+
+// longWhile is longer than it takes to find a hang.
+const longWhile = 3 * time.Second
+
+func mpirunWith(flags []string, args ...string) result {
+	return execute(deadline, nil, slices.Concat([]string{mpirun}, flags, args)...)
+}

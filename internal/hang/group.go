@@ -1,0 +1,199 @@
+package hang
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/machine"
+)
+
+// group is some ranks, in order.
+type group []Rank
+
+// split returns the groups of ranks that have the same key.
+func (g group) split(key func(Rank) string) (parts []group) {
+	at := map[string]int{}
+	for _, r := range g {
+		k := key(r)
+		if _, seen := at[k]; !seen {
+			at[k], parts = len(parts), append(parts, nil)
+		}
+		parts[at[k]] = append(parts[at[k]], r)
+	}
+	return parts
+}
+
+// call is what the ranks of one line must have in common.
+func call(r Rank) string {
+	key := fmt.Sprintln(r.State, r.Stopped, r.Call, r.Place, len(r.Members) > 0)
+	for _, w := range r.Waits {
+		key += fmt.Sprintln(w.Kind, w.Started, w.Near != "")
+	}
+	return key
+}
+
+// refine splits ranks in one call by what they wait for, if that takes few lines.
+func (g group) refine(size int) []group {
+	by := func(peer func(Rank, Wait) int) []group {
+		return g.split(func(r Rank) string {
+			key := r.Comm
+			for _, w := range r.Waits {
+				key += fmt.Sprintln(peer(r, w), w.Tag, w.Comm, w.Near)
+			}
+			return key
+		})
+	}
+	if parts := by(func(_ Rank, w Wait) int { return w.Peer }); len(parts) <= fewParts {
+		return parts
+	}
+	if parts := by(func(r Rank, w Wait) int { return step(r, w, size) }); len(parts) <= fewParts {
+		return parts
+	}
+	return []group{g}
+}
+
+// step returns how far it is from a rank to its peer, the shorter way round the world.
+func step(r Rank, w Wait, size int) int {
+	if w.Peer < 0 {
+		return size
+	}
+	return (w.Peer-r.Number+size+size/2)%size - size/2
+}
+
+// values returns those that the ranks have, in rising order.
+func values[T int | string](g group, of func(Rank) T) (all []T) {
+	for _, r := range g {
+		all = append(all, of(r))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+var stateWords = [...]string{
+	Silent:   "no word from the host",
+	Absent:   "not yet in MPI_Init",
+	Unknown:  "starting MPI, or in a job with another release of Tutti",
+	Starting: "in MPI_Init, waiting for the others to call it",
+	Running:  "running (computing, polling or transferring)",
+	Finished: "finished with MPI",
+}
+
+func (g group) line(size int) string {
+	first, text := g[0], g.ranks()
+	if hosts := values(g, func(r Rank) string { return r.Where }); len(hosts) == 1 {
+		text += hosts[0]
+	}
+	if text += ": "; first.Stopped {
+		text += "stopped by a signal or a debugger while "
+	}
+	if first.State != Blocked {
+		return text + stateWords[first.State]
+	}
+	text += "in " + first.Call + unlessEmpty(" at ", first.Place)
+	var waits []string
+	if len(first.Members) > 0 {
+		waits = append(waits, g.members())
+	}
+	for i := range first.Waits {
+		waits = append(waits, g.transfer(i, size))
+	}
+	if first.More && len(first.Waits) > 0 {
+		waits = append(waits, "more")
+	}
+	return text + unlessEmpty(", waiting for ", strings.Join(waits, "; and for "))
+}
+
+func (g group) ranks() string { return listed("rank", values(g, func(r Rank) int { return r.Number })) }
+
+// members leaves out the group's own ranks, which only pass the wait on.
+func (g group) members() string {
+	own, comm := values(g, func(r Rank) int { return r.Number }), on(values(g, func(r Rank) string { return r.Comm }))
+	var others []int
+	for _, r := range g {
+		for _, peer := range r.Members {
+			if _, within := slices.BinarySearch(own, peer); !within {
+				others = append(others, peer)
+			}
+		}
+	}
+	if others == nil {
+		return "one another" + comm
+	}
+	slices.Sort(others)
+	return listed("rank", slices.Compact(others)) + comm
+}
+
+func (g group) transfer(i, size int) string {
+	w, peer, tag := g[0].Waits[i], g.peers(i, size), " with any tag"
+	if tags := values(g, func(r Rank) int { return r.Waits[i].Tag }); tags[0] >= 0 {
+		tag = " with " + listed("tag", tags)
+	} else if len(tags) > 1 {
+		tag = " with various tags"
+	}
+	envelope := tag + on(values(g, func(r Rank) string { return r.Waits[i].Comm })) + unlessEmpty(", started at ", w.Started)
+	switch w.Kind {
+	case engine.AProgram:
+		return "a generalized request"
+	case engine.AReceive:
+		if len(values(g, func(r Rank) int { return r.Waits[i].Bytes })) == 1 {
+			return fmt.Sprintf("%s to receive %d bytes%s", peer, w.Bytes, envelope)
+		}
+		return peer + " to receive a message" + envelope
+	}
+	if near := values(g, func(r Rank) string { return r.Waits[i].Near }); len(near) > 1 {
+		envelope += " (one has come with another tag or communicator)"
+	} else if w.Near != "" {
+		envelope += " (one has come " + w.Near + ")"
+	}
+	return "a message from " + peer + envelope
+}
+
+func (g group) peers(i, size int) string {
+	peers := values(g, func(r Rank) int { return r.Waits[i].Peer })
+	steps := values(g, func(r Rank) int { return step(r, r.Waits[i], size) })
+	inComm := values(g, func(r Rank) int { return r.Waits[i].Rank })
+	switch {
+	case peers[len(peers)-1] < 0:
+		return "any rank"
+	case peers[0] < 0:
+		return "various ranks"
+	case len(peers) == 1 && len(inComm) == 1 && inComm[0] != peers[0]:
+		return fmt.Sprintf("rank %d (%d in the communicator)", peers[0], inComm[0])
+	case len(peers) == 1:
+		return listed("rank", peers)
+	case len(steps) > 1:
+		return "one of " + listed("rank", peers)
+	case steps[0] == 0:
+		return "the rank itself"
+	}
+	return fmt.Sprintf("rank r%+d", steps[0])
+}
+
+func on(comms []string) string {
+	if len(comms) > 1 {
+		return fmt.Sprintf(" on %d communicators", len(comms))
+	}
+	return unlessEmpty(" on ", comms[0])
+}
+
+// listed returns such as "rank 3" or "ranks 0-2,5", and cuts a long list short.
+func listed(noun string, numbers []int) string {
+	const most = 6
+	if len(numbers) > 1 {
+		noun += "s"
+	}
+	spans := strings.Split(machine.List(numbers), ",")
+	if len(spans) > most {
+		return fmt.Sprintf("%s %s,...,%s (%d in all)", noun, strings.Join(spans[:most-1], ","), spans[len(spans)-1], len(numbers))
+	}
+	return noun + " " + strings.Join(spans, ",")
+}
+
+func unlessEmpty(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}

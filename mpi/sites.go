@@ -1,0 +1,45 @@
+package mpi
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+)
+
+const ownPrefix = "github.com/tutti-mpi/tutti/mpi."
+
+// callSites tells the engine which call a goroutine is about to sleep in, for hang reports.
+// It reads the stack, so calls that do not sleep pay nothing.
+type callSites map[stack]callSite
+
+// stack is deep enough to reach the program from any wait.
+type stack [20]uintptr
+
+type callSite struct{ name, place string }
+
+func (sites callSites) current() (engine.Call, string) {
+	var s stack
+	depth := runtime.Callers(4, s[:]) // from the caller of the engine's Wait
+	site, known := sites[s]
+	if !known {
+		site = siteOf(s, depth)
+		sites[s] = site
+	}
+	return engine.Call{Name: site.name}, site.place
+}
+
+func siteOf(s stack, depth int) (site callSite) {
+	frames := runtime.CallersFrames(s[:depth])
+	for frame, _ := frames.Next(); frame.PC != 0; frame, _ = frames.Next() {
+		if name, own := strings.CutPrefix(frame.Function, ownPrefix); own {
+			site.name = "mpi." + strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(name)
+		} else if site.name != "" {
+			site.place = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+			break
+		}
+	}
+	return site
+}
