@@ -10,6 +10,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/mpi/internal/host"
 )
@@ -58,8 +59,12 @@ func Main(body func(world *Comm) error) {
 		}
 	}()
 
+	found := func(finding string) {
+		fmt.Fprintln(os.Stderr, "tutti:", finding)
+		p.Abort(statusError)
+	}
 	session := p.NewWorld()
-	world, err := newWorld(session.World, &host.Rank{Abort: abort, Clocks: make([]uint64, p.Size())})
+	world, err := newWorld(session.World, &host.Rank{Abort: abort, Found: found, Clocks: make([]uint64, p.Size())})
 	p.Opened("Init", cpu.Caller())
 	if err == nil {
 		err = body(world)
@@ -106,6 +111,7 @@ func cLibraryLoaded() bool {
 }
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
+	world.Process().CheckFor(core.CheckDoor{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
 	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(0, core.Automatic)
 }
 

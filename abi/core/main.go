@@ -4,6 +4,7 @@ package main
 
 /*
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void call_operator(uintptr_t fn, uintptr_t in, uintptr_t inout, int64_t count, int datatype, int large) {
@@ -61,5 +62,7 @@ func (libc) Getenv(name string) string {
 	defer C.free(unsafe.Pointer(text))
 	return C.GoString(C.getenv(text))
 }
+
+func (libc) Flush() { C.fflush(C.stdout) }
 
 func main() {}

@@ -86,7 +86,8 @@ func (p *Process) reapOldest() {
 	}
 }
 
-func (c *Comm) sendBuffered(t *engine.Transfer) error {
+// sendBuffered calls starting, unless that is nil, with the request of the copy.
+func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) error {
 	p, b, size := c.p, &c.p.buffer, t.Data.Size()
 	if t.Rank == ProcNull {
 		return nil
@@ -109,6 +110,9 @@ func (c *Comm) sendBuffered(t *engine.Transfer) error {
 	var memory []byte
 	memory, copied.Data = packed(t.Data)
 	r := p.Engine.Prepare(&c.Comm, &copied)
+	if starting != nil {
+		starting(r)
+	}
 	p.Engine.Start(r)
 	b.used += size
 	b.sends = append(b.sends, bufferedSend{r, memory, size})

@@ -42,6 +42,9 @@ func (c *Comm) Barrier(caller uintptr) error {
 
 // Collective runs a collective that is not of a varied kind.
 func (c *Comm) Collective(a *Arguments) error {
+	if c.p.checker != nil {
+		return c.collectiveChecked(a)
+	}
 	if taken, err := c.brief(a); taken {
 		return err
 	}

@@ -49,6 +49,7 @@ type Comm struct {
 	board   *engine.Board
 	cleanup runtime.Cleanup // retires the board
 	journal *journal        // from its first batch on
+	audits  uint32          // that the checker has started
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
@@ -110,7 +111,7 @@ func (c *Comm) Dup(caller uintptr) (*Comm, error) {
 func (c *Comm) StartDup(caller uintptr) (*Comm, Request, error) {
 	word, a := c.offerContext(caller)
 	made := c.twin(uint64(word[0]))
-	q, err := c.launch(Launch{}, func(o *operation) error { return c.whole().describe(&a, o) }, func() {
+	q, err := c.launchOrCheck(&a, Launch{}, func(o *operation) error { return c.whole().describe(&a, o) }, func() {
 		made.Context, made.whole().Context = uint64(word[0]), uint64(word[0])
 	})
 	return made, q, err

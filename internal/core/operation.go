@@ -64,12 +64,16 @@ type Launch struct {
 
 // StartCollective is Collective without the wait.
 func (c *Comm) StartCollective(a Arguments, how Launch) (Request, error) {
-	return c.launch(how, func(o *operation) error { return c.describe(&a, o) }, nil)
+	return c.launchOrCheck(&a, how, func(o *operation) error { return c.describe(&a, o) }, nil)
 }
 
 // StartVaried is Varied without the wait. It keeps a's slices.
 func (c *Comm) StartVaried(a VariedArguments, how Launch) (Request, error) {
-	return c.launch(how, func(o *operation) error { return c.describeVaried(&a, o) }, nil)
+	describe := func(o *operation) error { return c.describeVaried(&a, o) }
+	if c.p.checker != nil {
+		return c.launchChecked(&a, how, describe, nil)
+	}
+	return c.launch(how, describe, nil)
 }
 
 func (c *Comm) launch(how Launch, describe func(*operation) error, finishing func()) (Request, error) {

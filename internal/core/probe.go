@@ -42,7 +42,9 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 		return found.Found
 	})
 	if found.Found && probe.Match && probe.Source != ProcNull {
-		found.Message.r = e.MatchProbe(&c.Comm, &t)
+		if found.Message.r = e.MatchProbe(&c.Comm, &t); c.p.checker != nil {
+			c.watchProbed(found.Message.r, probe)
+		}
 	}
 	return found, err
 }
@@ -78,6 +80,10 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 	defer p.Engine.Unlock()
 	if message.r == nil || !message.r.Probed() {
 		return fault.New(fault.Request, "the message has already been received")
+	}
+	if p.checker != nil {
+		p.checker.startMatched(message.r, buffer, keep)
+		return nil
 	}
 	p.Engine.StartProbed(p.keep(message.r, keep), buffer.Data())
 	return nil

@@ -41,6 +41,7 @@ type Process struct {
 	crowdedCPUs int // of the node, if the job has just one and has more ranks; else 0
 	forced      forcedAlgorithms
 	contexts    atomic.Uint64
+	checker     *checker // nil without the check setting
 
 	mu       sync.Mutex
 	sessions int
@@ -99,9 +100,12 @@ func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
 		return err
 	}
 	p.goroutines = o.Goroutines
-	var cpus int
+	cpus, earlyLimit := 0, p.Settings.UnexpectedLimit
+	if p.Settings.Check {
+		p.checker, earlyLimit = newChecker(p), noEarlyLimit
+	}
 	p.Engine, cpus, err = p.place.Start(engine.Config{
-		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: p.Settings.UnexpectedLimit,
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: earlyLimit,
 		Ledger: record, Door: o.Door,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.

@@ -151,6 +151,9 @@ func (p *Process) Cancel(q *Request) error {
 		if r.Collective() {
 			return fault.New(fault.Request, "a collective cannot be cancelled")
 		}
+		if p.checker != nil {
+			p.checker.noteCancel(r)
+		}
 		p.Engine.Cancel(r)
 		return nil
 	})
@@ -165,7 +168,9 @@ func (p *Process) Free(q *Request) error {
 		if r.Collective() && !r.Done() {
 			return fault.New(fault.Request, "a collective cannot be freed while it is under way")
 		}
-		p.release(r)
+		if p.checker == nil || !p.checker.adopt(r) {
+			p.release(r)
+		}
 		q.r = nil
 		return nil
 	})

@@ -110,6 +110,9 @@ func (p *Process) depart(together bool) error {
 
 // settle finishes the transfers that the program has freed, and so cannot wait for.
 func (s *Session) settle(caller uintptr) error {
+	if s.p.checker != nil {
+		return s.settleChecked(caller)
+	}
 	if s.World == nil {
 		return s.p.finishTransfers(true)
 	}

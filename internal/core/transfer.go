@@ -58,13 +58,16 @@ func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
 func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
 	e := c.p.Engine
 	e.Lock()
-	sent := !e.Halted() && e.SendTiny(&c.Comm, rank, tag, addr, size)
+	sent := c.p.checker == nil && !e.Halted() && e.SendTiny(&c.Comm, rank, tag, addr, size)
 	e.Unlock()
 	return sent
 }
 
 // Do sends or receives, and returns when that is complete. It fills in s for a receive.
 func (c *Comm) Do(t *Transfer, s *Status) error {
+	if c.p.checker != nil {
+		return c.doChecked(t, s)
+	}
 	var et engine.Transfer
 	if err := c.enter(t, &et); err != nil {
 		return err
@@ -80,7 +83,7 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 func (c *Comm) doSlowly(t *Transfer, et *engine.Transfer, s *Status) error {
 	defer c.p.Engine.Unlock()
 	if t.Mode == Buffered {
-		return c.sendBuffered(et)
+		return c.sendBuffered(et, nil)
 	}
 	status, err := c.p.block(c.p.Engine.StartBlocking(&c.Comm, et))
 	if runtime.KeepAlive(t.Buffer.Type); t.Mode == Receive {
@@ -101,6 +104,9 @@ func (p *Process) block(r *engine.Request) (Status, error) {
 
 // Start starts a send or a receive.
 func (c *Comm) Start(t *Transfer) (Request, error) {
+	if c.p.checker != nil {
+		return c.startChecked(t, false)
+	}
 	var et engine.Transfer
 	if err := c.enter(t, &et); err != nil {
 		return Request{}, err
@@ -116,6 +122,9 @@ func (c *Comm) Start(t *Transfer) (Request, error) {
 
 // Persist makes an inactive request that Process.Start starts, as often as wanted.
 func (c *Comm) Persist(t *Transfer) (Request, error) {
+	if c.p.checker != nil {
+		return c.startChecked(t, true)
+	}
 	var et engine.Transfer
 	if err := c.enter(t, &et); err != nil {
 		return Request{}, err
@@ -135,7 +144,7 @@ func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
 	nowhere.Rank = ProcNull
 	r := c.p.Engine.Prepare(&c.Comm, &nowhere)
 	return c.p.manage(r, extra{keep: t.Keep, start: func() error {
-		err := c.sendBuffered(&send)
+		err := c.sendBuffered(&send, nil)
 		if err == nil {
 			c.p.Engine.Start(r)
 		}
@@ -165,6 +174,9 @@ func (c *Comm) startExchange(send, receive *Transfer, replace, blocking bool) (*
 // Exchange does a standard send and a receive together. With replace the two
 // may have the same buffer.
 func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
+	if c.p.checker != nil {
+		return c.exchangeChecked(send, receive, replace)
+	}
 	r, err := c.startExchange(send, receive, replace, true)
 	if err != nil {
 		return Status{}, err
@@ -175,6 +187,9 @@ func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
 
 // StartExchange starts what Exchange does.
 func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (Request, error) {
+	if c.p.checker != nil {
+		return c.startExchangeAlone(send, receive, replace)
+	}
 	r, err := c.startExchange(send, receive, replace, false)
 	if err == nil {
 		c.p.Engine.Unlock()

@@ -88,6 +88,9 @@ func own(single Region, items []Region, rank int) Region {
 
 // Varied runs a collective of a varied kind.
 func (c *Comm) Varied(a *VariedArguments) error {
+	if c.p.checker != nil {
+		return c.variedChecked(a)
+	}
 	if a.Kind == plan.ReduceScatter && c.inter == nil && len(a.Send.Counts) == c.Size() {
 		if taken, err := c.scatterSimply(a); taken {
 			return err

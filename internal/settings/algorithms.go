@@ -30,8 +30,11 @@ func (v *Values) Terms() uint32 {
 	if v.Profiled {
 		fmt.Fprint(h, "profiled")
 	}
+	if v.Check {
+		fmt.Fprint(h, "check")
+	}
 	return h.Sum32()
 }
 
 // OtherTerms says what is wrong when they do not.
-const OtherTerms = "has another value of the transports setting, of tuning, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"
+const OtherTerms = "has another value of the transports setting, of tuning, of check, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"

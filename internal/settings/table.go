@@ -17,6 +17,7 @@ type Values struct {
 	SingleCopy      bool
 	DirectCalls     bool
 	Placement       bool
+	Check           bool
 
 	Tuning, ReportAlgorithms bool
 	Algorithms               [plan.Kinds]string
@@ -125,6 +126,11 @@ var Table = withAlgorithms([]Setting{
 		Name: "report_algorithms", Scope: Ranks, Default: "off",
 		Help:  "at the end, print which algorithm each blocking collective used, and why",
 		field: func(v *Values) any { return &v.ReportAlgorithms },
+	},
+	{
+		Name: "check", Scope: Ranks, Default: "off",
+		Help:  "end the job at a mistake in its use of MPI that a normal run would hide; slow",
+		field: func(v *Values) any { return &v.Check },
 	},
 	{
 		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",

@@ -1,6 +1,7 @@
 package mpitest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func (j *job) runRank(p *core.Process, body func(*mpi.Comm) error) {
 	if failure == nil {
 		failure = body(world.(*mpi.Comm))
 	}
-	err = failure
+	err = cmp.Or(p.Finding(), failure)
 }
 
 // finish records a rank's result, and halts the job if that is a failure or the last one.

@@ -49,6 +49,7 @@ func (c *call) open(level int) error {
 	for _, name := range pmi.Variables {
 		os.Unsetenv(name) // from libc's environment too
 	}
+	p.CheckFor(checkDoor(p, c.libc))
 	front.Rank.Store(int32(p.Rank()))
 	if p.Launcher != nil {
 		front.PMIFD.Store(int32(p.Launcher.FD))
@@ -60,7 +61,7 @@ func (c *call) open(level int) error {
 
 // started counts a session in.
 func started() {
-	if sessions.Add(1); process().Settings.DirectCalls && !process().Engine.HasFabric() {
+	if sessions.Add(1); process().Settings.DirectCalls && !process().Settings.Check && !process().Engine.HasFabric() {
 		front.Direct.Store(direct.Entry(process().Profiled()))
 	}
 }

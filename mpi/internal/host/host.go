@@ -7,6 +7,8 @@ import "github.com/tutti-mpi/tutti/internal/core"
 type Rank struct {
 	// Abort ends the job. It does not return.
 	Abort func(code int)
+	// Found ends the job for a mistake that the check setting has found. If it is nil, the rank halts.
+	Found func(finding string)
 	// Clocks has an element for each rank of the job, and is shared by those in
 	// one process. The race detector keeps what a rank has done under its address.
 	Clocks []uint64

@@ -60,12 +60,14 @@ static void arguments(void)
 	if (size > 1)
 		FAILS(MPI_Exscan(row, row, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
 	MPI_Datatype spaced;
+	MPI_Request sends[2];
 	MPI_Type_vector(3, 1, 2, MPI_INT, &spaced);
 	MPI_Type_commit(&spaced);
 	for (int bytes = 7; bytes <= 8; bytes++)
-		MPI_Send(ones, bytes, MPI_BYTE, rank, 0, WORLD);
+		MPI_Isend(ones, bytes, MPI_BYTE, rank, 0, WORLD, &sends[bytes - 7]);
 	FAILS(MPI_Recv(row, 1, spaced, rank, 0, WORLD, MPI_STATUS_IGNORE), MPI_ERR_TYPE, "7 bytes");
 	EQUAL(MPI_Recv(row, 1, spaced, rank, 0, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
+	MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
 	FAILS(MPI_Comm_get_attr(WORLD, 987, &comm, &value), MPI_ERR_KEYVAL, "0x3db");
 	FAILS(MPI_Alloc_mem(1L << 60, MPI_INFO_NULL, &comm), MPI_ERR_NO_MEM, "1152921504606846976");
 	FAILS(MPI_Alloc_mem(1, 0x66, &comm), MPI_ERR_INFO, "0x66");

@@ -17,11 +17,13 @@ int MPI_Barrier(MPI_Comm comm)
 
 int main(void)
 {
+	MPI_Request request;
 	int got;
 
 	start();
+	PMPI_Irecv(&got, 1, MPI_INT, previous, 0, WORLD, &request);
 	MPI_Send(&rank, 1, MPI_INT, next, 0, WORLD);
-	PMPI_Recv(&got, 1, MPI_INT, previous, 0, WORLD, MPI_STATUS_IGNORE);
+	PMPI_Wait(&request, MPI_STATUS_IGNORE);
 	EQUAL(got, previous);
 	MPI_Bcast(&got, 1, MPI_INT, 0, WORLD);
 	MPI_Barrier(WORLD);

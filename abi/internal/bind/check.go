@@ -1,0 +1,44 @@
+package bind
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+)
+
+// checkDoor ends the job whatever the error handler, since a finding is no error that a call could return.
+func checkDoor(p *core.Process, libc Libc) core.CheckDoor {
+	return core.CheckDoor{Name: stubName, End: func(finding string) {
+		flushed := make(chan struct{})
+		go func() {
+			libc.Flush()
+			close(flushed)
+		}()
+		select {
+		case <-flushed:
+		case <-time.After(time.Second): // another thread has the stream
+		}
+		fmt.Fprintln(os.Stderr, "tutti:", finding)
+		p.Abort(1)
+	}}
+}
+
+// stubName turns the name of stubCommDup into "MPI_Comm_dup", and that of any other function into "".
+func stubName(function string) string {
+	_, stub, found := strings.Cut(function, "/bind.(*call).stub")
+	if !found {
+		return ""
+	}
+	name := []rune("MPI_" + stub[:1])
+	for _, letter := range stub[1:] {
+		if unicode.IsUpper(letter) {
+			name = append(name, '_')
+		}
+		name = append(name, unicode.ToLower(letter))
+	}
+	return string(name)
+}

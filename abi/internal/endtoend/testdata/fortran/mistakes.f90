@@ -1,0 +1,22 @@
+! As mistakes.h: an argument names the mistake to make.
+program mistakes
+  use mpi
+  implicit none
+  character(16) :: chosen
+  integer :: rank, error, request, numbers(4)
+
+  call get_command_argument(1, chosen)
+  call MPI_Init(error)
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+  numbers = rank
+  if (rank == 1) then
+    call MPI_Isend(numbers(1:4:2), 2, MPI_INTEGER, 2, 0, MPI_COMM_WORLD, request, error) ! @send
+    call MPI_Wait(request, MPI_STATUS_IGNORE, error)
+  else if (rank == 2) then
+    request = merge(MPI_REAL, MPI_INTEGER4, chosen == 'types')
+    call MPI_Recv(numbers, 4, request, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error) ! @receive
+  end if
+  call MPI_Bcast(numbers, 4, MPI_INTEGER, merge(rank / 2, 0, chosen == 'root'), MPI_COMM_WORLD, error) ! @root
+  call MPI_Finalize(error)
+  print '(a,i0)', 'ok ', rank
+end program
