@@ -139,5 +139,7 @@ func (e *Engine) tick(period, silence time.Duration) {
 			}
 		}
 	}
-	n.ticks++
+	if n.ticks++; e.peers.n > e.world {
+		e.findStranded()
+	}
 }

@@ -14,10 +14,10 @@ import (
 type bellName [8]byte
 
 func (n *node) ringBell(name *bellName) {
-	if knock(uintptr(n.bell), name) != unix.EAGAIN {
+	if n.bell >= 0 && knock(uintptr(n.bell), name) != unix.EAGAIN {
 		return
 	}
-	// Either that bell has rung often enough, or ours has too much in the post. A new socket has nothing.
+	// Either that bell has rung often enough, or ours has too much in the post, or we have none. A new socket has nothing.
 	fd, _, errno := syscall.RawSyscall6(unix.SYS_SOCKET, unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0, 0, 0, 0)
 	if errno != 0 {
 		die("tutti: cannot wake another rank: out of open files (see ulimit -n)\n")

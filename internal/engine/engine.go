@@ -23,6 +23,7 @@ type Engine struct {
 
 	node      node
 	peers     vector[link] // by peer; zero until first used
+	world     int          // the peers before the guests
 	hot       vector[link] // links that every poll looks at
 	busy      vector[link] // links with work queued
 	polls     uint32

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -46,13 +47,15 @@ func New(c Config) *Engine {
 	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(ranks)))
 	own := e.node.station(c.Index)
 	e.node.own = raw.RefTo(own)
-	own.pid, own.token, own.tokenAddr = int32(os.Getpid()), rand.Uint64(), e.memory.alloc(8)
+	own.pid, own.token, own.versatile = int32(os.Getpid()), rand.Uint64(), true
+	atomic.StoreUintptr(&own.tokenAddr, e.memory.alloc(8))
 	*raw.At[uint64](own.tokenAddr) = own.token
 	e.node.lobby.Ptr().awake.Add(1)
 	if c.Door != nil {
 		e.startNote(c)
 	}
 
+	e.world = c.Peers
 	e.peers.grow(&e.memory, c.Peers)
 	e.posted.byKey.resize(&e.memory, 64)
 	e.early.byKey.resize(&e.memory, 64)

@@ -62,7 +62,7 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 		e.lose(w, garbled)
 		return
 	}
-	if e.noting.page != 0 && rec.kind.counted() {
+	if e.noting.page != 0 && rec.kind.counted() && !w.guest {
 		e.noting.page.Ptr().Received++
 	}
 	switch rec.kind {

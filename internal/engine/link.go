@@ -28,7 +28,7 @@ type link struct {
 	backlog queue // requests with a record to write, in order
 	streams queue // matched requests with data to move
 
-	peer            int32
+	peer, rank      int32 // the same, but that a guest has rank -1
 	hot, used, busy bool
 	reach           verdict // whether the peer's memory can be read
 	unwritable      bool
@@ -55,7 +55,7 @@ func (e *Engine) link(peer int32) *link {
 
 func (e *Engine) connect(peer int) *link {
 	l := raw.At[link](e.memory.fresh(int(wholeLines(int(unsafe.Sizeof(link{}))))))
-	*e.peers.slot(peer), l.peer = raw.RefTo(l), int32(peer)
+	*e.peers.slot(peer), l.peer, l.rank = raw.RefTo(l), int32(peer), int32(peer)
 	index := e.node.indexOf(peer)
 	if index < 0 {
 		e.newWire(l, peer)
@@ -130,7 +130,7 @@ func (e *Engine) cool() {
 
 // enqueue gives a request its turn on one of the link's queues, at once if possible.
 func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
-	r.phase = next
+	r.phase, r.link = next, raw.RefTo(l)
 	q.push(&r.chain)
 	if l.wire != 0 && q == &l.backlog { // its frame may share a packet
 		e.writeBacklog(l)

@@ -39,7 +39,10 @@ type network struct {
 	carrier Carrier
 	excused bool // every rank is finishing, so none is missed
 
+	guestGone func(peer int32, why error)
+
 	// For the rank's note:
+	outsiders  int    // guests that are connected, and calls of Await
 	localMoves uint64 // polls in which something moved before they came to the network
 	departing  bool
 }
@@ -68,7 +71,9 @@ func (e *Engine) lose(w *wire, fault uintptr) {
 		return
 	}
 	if w.state == onSocket {
-		e.dropSocket(w)
+		if e.dropSocket(w); w.guest {
+			e.net.outsiders--
+		}
 	}
 	if w.state, w.fault = gone, fault; fault != 0 {
 		e.sendOnErrand(w)

@@ -24,8 +24,10 @@ type Carrier interface {
 // ErrClosed is part of a loss that the death of the peer would explain.
 var ErrClosed = errors.New("the connection has ended")
 
-// Join gives a new engine its network, and fabric may be nil. Every rank of the node must call it
-// or none. A peer on the fabric is lost after so long a silence, unless that is 0.
+var errGarbled = errors.New("it sent a frame that makes no sense")
+
+// Join gives an engine its network, and fabric may be nil. Every rank of the node must call it at the
+// start or none; Host calls it later. A peer on the fabric is lost after so long a silence, unless that is 0.
 func (e *Engine) Join(carrier Carrier, fabric Fabric, silence time.Duration) (err error) {
 	n := &e.net
 	if n.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
@@ -35,7 +37,9 @@ func (e *Engine) Join(carrier Carrier, fabric Fabric, silence time.Duration) (er
 		unix.Close(n.epoll)
 		return err
 	}
-	n.on, n.carrier, n.fabric, n.fabricFD, e.threaded = true, carrier, fabric, -1, true
+	if n.on, n.carrier, n.fabric, n.fabricFD = true, carrier, fabric, -1; !e.threaded { // callers read it without the lock
+		e.threaded = true
+	}
 	if fabric != nil {
 		n.fabricFD, n.hasFabric = fabric.Descriptor(), true
 	}
@@ -117,7 +121,12 @@ func (e *Engine) sever(w *wire, why error) {
 }
 
 func (e *Engine) mourn(w *wire, why error) {
-	if w.left = w.left || e.net.excused; !w.left {
+	switch w.left = w.left || e.net.excused; {
+	case w.guest && w.left:
+		e.net.guestGone(w.peer, nil)
+	case w.guest:
+		e.net.guestGone(w.peer, why)
+	case !w.left:
 		e.net.carrier.Lost(int(w.peer), why)
 	}
 }
@@ -130,8 +139,10 @@ func (e *Engine) runErrands() {
 			e.net.carrier.Connect(int(w.peer))
 		case w.fault == closed, syscall.Errno(w.fault) == unix.ECONNRESET:
 			e.mourn(w, ErrClosed)
+		case w.fault == garbled && w.guest:
+			e.net.guestGone(w.peer, errGarbled)
 		case w.fault == garbled:
-			e.net.carrier.Lost(int(w.peer), errors.New("it sent a frame that makes no sense"))
+			e.net.carrier.Lost(int(w.peer), errGarbled)
 		case w.fault != 0:
 			e.mourn(w, syscall.Errno(w.fault))
 		}
@@ -152,9 +163,10 @@ func (e *Engine) Depart(together bool) error {
 	defer func() { n.departing = false }()
 	wires := n.wires.n
 	for i := range wires {
-		w := n.wires.at(i)
-		w.farewell++
-		e.signal(w.link.Ptr(), farewellRecord)
+		if w := n.wires.at(i); !w.guest || w.state != gone {
+			w.farewell++
+			e.signal(w.link.Ptr(), farewellRecord)
+		}
 	}
 	// Only a caller that answers the doorbell sees its context end, but every caller sees an event.
 	late := false
@@ -170,7 +182,7 @@ func (e *Engine) Depart(together bool) error {
 		for w := n.wires.at(i); ; {
 			heard := w.farewell <= 0 && w.out.len() == 0
 			exited := w.left && w.state == onFabric // perhaps: only a socket would show it
-			if w.state == gone && (w.left || together) || heard && (w.left || !together) || late && (heard || exited) {
+			if w.state == gone && (w.left || together || w.guest) || heard && (w.left || !together || w.guest) || late && (heard || exited) {
 				break
 			}
 			if err := e.Wait(context.Background(), e.NextEvent()); err != nil {

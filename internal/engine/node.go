@@ -34,7 +34,8 @@ type station struct {
 	token     uint64
 	tokenAddr uintptr
 	bell      bellName
-	_         [2*cacheLine - 32]byte
+	versatile bool // it rings others as they wish, so one may get its bell late
+	_         [2*cacheLine - 33]byte
 	attentive atomic.Uint32 // the rank is in a wait, and will answer an accept at once
 	_         [2*cacheLine - 4]byte
 	knocks    [MaxNodeRanks / 64]atomic.Uint64 // ranks that wrote to a ring that is not watched
@@ -145,7 +146,7 @@ func (n *node) rouse(s *station) bool {
 func (n *node) ring(s *station) {
 	switch {
 	case !n.rouse(s):
-	case n.bell < 0:
+	case s.bell[0] == 0:
 		futexWakeOne(&s.asleep)
 	default:
 		n.ringBell(&s.bell)

@@ -39,9 +39,9 @@ func (e *Engine) noteSend(l *link, k key, size int) {
 	d := e.Ledger()
 	if k.ofProgram() {
 		d.Carry(size, int64(l.peer))
-		d.Message(ledger.Sent, l.peer, k.context, k.tag)
+		d.Message(ledger.Sent, l.rank, k.context, k.tag)
 	}
-	if d.PausedAt != 0 || k.tag < leastTag {
+	if d.PausedAt != 0 || k.tag < leastTag || l.rank < 0 {
 		return
 	}
 	t := d.Traffic(int(l.peer))
@@ -64,7 +64,7 @@ func (e *Engine) noteReceive(k key, size int) {
 // noteMatch is for a message that has met its receive, which is r unless that needed no request.
 func (e *Engine) noteMatch(l *link, k key, r *Request) {
 	if k.ofProgram() {
-		if e.Ledger().Message(ledger.Received, l.peer, k.context, k.tag); r != nil {
+		if e.Ledger().Message(ledger.Received, l.rank, k.context, k.tag); r != nil {
 			e.noteReason(l, r, ledger.LateSender, 0)
 		}
 	}
@@ -76,7 +76,7 @@ func (e *Engine) noteReason(l *link, r *Request, pattern ledger.Pattern, ago int
 		return
 	}
 	d := e.Ledger()
-	r.reason = ledger.Reason{At: d.Now() - ago, Cause: l.peer, Pattern: pattern}
+	r.reason = ledger.Reason{At: d.Now() - ago, Cause: l.rank, Pattern: pattern}
 	if d.Latest = r.reason; r.parent != 0 {
 		if whole := r.parent.Ptr().request.Ptr(); whole.reason.At < r.reason.At {
 			whole.reason = r.reason
@@ -87,7 +87,7 @@ func (e *Engine) noteReason(l *link, r *Request, pattern ledger.Pattern, ago int
 // noteEarly is for a message that no receive wants yet, but a probe may.
 func (e *Engine) noteEarly(l *link, k key) {
 	if d := e.Ledger(); k.ofProgram() {
-		d.Latest = ledger.Reason{At: d.Now(), Cause: l.peer, Pattern: ledger.LateSender}
+		d.Latest = ledger.Reason{At: d.Now(), Cause: l.rank, Pattern: ledger.LateSender}
 	}
 }
 

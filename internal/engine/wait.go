@@ -185,11 +185,12 @@ func (e *Engine) WaitDirect(goal Goal, call Call) bool {
 			}
 			e.signNote(&w)
 		}
+		bell := w.poller && e.net.on // which another thread may change
 		e.Unlock()
 		switch {
 		case next == mustYield:
 			yieldThread()
-		case w.poller && e.net.on:
+		case bell:
 			e.sleepOnBell(w.limit)
 		default:
 			futexSleep(w.sleeper.Ptr().word.Ptr(), 1, w.limit)

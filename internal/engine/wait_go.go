@@ -82,6 +82,7 @@ func (e *Engine) park(ctx context.Context, s *sleeper) {
 // sleep sleeps in the kernel. Only goroutines have contexts that end, and they
 // come here only for the doorbell.
 func (e *Engine) sleep(ctx context.Context, w *wait) {
+	bell := w.poller && e.net.on // which another thread may change
 	e.Unlock()
 	defer e.Lock()
 	if ctx.Done() != nil {
@@ -96,7 +97,7 @@ func (e *Engine) sleep(ctx context.Context, w *wait) {
 			}
 		}()
 	}
-	if w.poller && e.net.on {
+	if bell {
 		e.blockOnBell(w.limit)
 	} else {
 		blockOn(w.sleeper.Ptr().word.Ptr(), 1, w.limit)

@@ -39,6 +39,7 @@ type wire struct {
 	peer   int32
 	fd     int32
 	state  wireState
+	guest  bool
 	errand bool
 	asked  bool    // for a connection
 	fault  uintptr // why it has gone: an errno, closed or garbled
@@ -86,7 +87,7 @@ func (e *Engine) frame(l *link, kind recordKind, room int) *record {
 	w.told += uint64(credits)
 	*raw.At[uint32](addr) = credits
 	rec := raw.At[record](addr)
-	if rec.kind = kind; e.noting.page != 0 && kind.counted() {
+	if rec.kind = kind; e.noting.page != 0 && kind.counted() && !w.guest {
 		e.noting.page.Ptr().Sent++
 	}
 	return rec

@@ -130,7 +130,7 @@ func (l *Ledger) trace(e Event) {
 
 // Message puts one of the program's on the timeline.
 func (l *Ledger) Message(kind EventKind, peer int32, context uint64, tag int32) {
-	if l.Events < l.header.Ptr().Events {
+	if l.Events < l.header.Ptr().Events && peer >= 0 { // else it is of another world
 		l.trace(Event{At: l.Now(), Key: uint32((context*golden + uint64(tag)) * golden >> 32), Index: peer, Kind: kind})
 	}
 }
