@@ -5014,11 +5014,528 @@ int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int
 }
 TWIN(MPI_Dist_graph_neighbors);
 
+int PMPI_T_init_thread(int required, int *provided)
+{
+	FRAME(286, 0);
+	frame.args[0] = (int64_t)required;
+	frame.args[1] = (int64_t)provided;
+	return cross(&frame);
+}
+TWIN(MPI_T_init_thread);
+
+int PMPI_T_finalize(void)
+{
+	FRAME(287, 0);
+	return cross(&frame);
+}
+TWIN(MPI_T_finalize);
+
+int PMPI_T_enum_get_info(MPI_T_enum enumtype, int *num, char *name, int *name_len)
+{
+	FRAME(288, 0);
+	frame.args[0] = (int64_t)enumtype;
+	frame.args[1] = (int64_t)num;
+	frame.args[2] = (int64_t)name;
+	frame.args[3] = (int64_t)name_len;
+	return cross(&frame);
+}
+TWIN(MPI_T_enum_get_info);
+
+int PMPI_T_enum_get_item(MPI_T_enum enumtype, int indx, int *value, char *name, int *name_len)
+{
+	FRAME(289, 0);
+	frame.args[0] = (int64_t)enumtype;
+	frame.args[1] = (int64_t)indx;
+	frame.args[2] = (int64_t)value;
+	frame.args[3] = (int64_t)name;
+	frame.args[4] = (int64_t)name_len;
+	return cross(&frame);
+}
+TWIN(MPI_T_enum_get_item);
+
+int PMPI_T_cvar_get_num(int *num_cvar)
+{
+	FRAME(290, 0);
+	frame.args[0] = (int64_t)num_cvar;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_num);
+
+int PMPI_T_cvar_get_index(const char *name, int *cvar_index)
+{
+	FRAME(291, 0);
+	frame.args[0] = (int64_t)name;
+	frame.args[1] = (int64_t)cvar_index;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_index);
+
+int PMPI_T_cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosity, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *scope)
+{
+	FRAME(292, 0);
+	frame.args[0] = (int64_t)cvar_index;
+	frame.args[1] = (int64_t)name;
+	frame.args[2] = (int64_t)name_len;
+	frame.args[3] = (int64_t)verbosity;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)enumtype;
+	frame.args[6] = (int64_t)desc;
+	frame.args[7] = (int64_t)desc_len;
+	frame.args[8] = (int64_t)bind;
+	frame.args[9] = (int64_t)scope;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_get_info);
+
+int PMPI_T_cvar_handle_alloc(int cvar_index, void *obj_handle, MPI_T_cvar_handle *handle, int *count)
+{
+	FRAME(293, 0);
+	frame.args[0] = (int64_t)cvar_index;
+	frame.args[1] = (int64_t)obj_handle;
+	frame.args[2] = (int64_t)handle;
+	frame.args[3] = (int64_t)count;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_handle_alloc);
+
+int PMPI_T_cvar_handle_free(MPI_T_cvar_handle *handle)
+{
+	FRAME(294, 0);
+	frame.args[0] = (int64_t)handle;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_handle_free);
+
+int PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *buf)
+{
+	FRAME(295, 0);
+	frame.args[0] = (int64_t)handle;
+	frame.args[1] = (int64_t)buf;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_read);
+
+int PMPI_T_cvar_write(MPI_T_cvar_handle handle, const void *buf)
+{
+	FRAME(296, 0);
+	frame.args[0] = (int64_t)handle;
+	frame.args[1] = (int64_t)buf;
+	return cross(&frame);
+}
+TWIN(MPI_T_cvar_write);
+
+int PMPI_T_pvar_get_num(int *num_pvar)
+{
+	FRAME(297, 0);
+	frame.args[0] = (int64_t)num_pvar;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_num);
+
+int PMPI_T_pvar_get_index(const char *name, int var_class, int *pvar_index)
+{
+	FRAME(298, 0);
+	frame.args[0] = (int64_t)name;
+	frame.args[1] = (int64_t)var_class;
+	frame.args[2] = (int64_t)pvar_index;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_index);
+
+int PMPI_T_pvar_get_info(int pvar_index, char *name, int *name_len, int *verbosity, int *var_class, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *readonly, int *continuous, int *atomic)
+{
+	FRAME(299, 0);
+	frame.args[0] = (int64_t)pvar_index;
+	frame.args[1] = (int64_t)name;
+	frame.args[2] = (int64_t)name_len;
+	frame.args[3] = (int64_t)verbosity;
+	frame.args[4] = (int64_t)var_class;
+	frame.args[5] = (int64_t)datatype;
+	frame.args[6] = (int64_t)enumtype;
+	frame.args[7] = (int64_t)desc;
+	frame.args[8] = (int64_t)desc_len;
+	frame.args[9] = (int64_t)bind;
+	frame.args[10] = (int64_t)readonly;
+	frame.args[11] = (int64_t)continuous;
+	frame.args[12] = (int64_t)atomic;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_get_info);
+
+int PMPI_T_pvar_session_create(MPI_T_pvar_session *session)
+{
+	FRAME(300, 0);
+	frame.args[0] = (int64_t)session;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_session_create);
+
+int PMPI_T_pvar_session_free(MPI_T_pvar_session *session)
+{
+	FRAME(301, 0);
+	frame.args[0] = (int64_t)session;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_session_free);
+
+int PMPI_T_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void *obj_handle, MPI_T_pvar_handle *handle, int *count)
+{
+	FRAME(302, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)pvar_index;
+	frame.args[2] = (int64_t)obj_handle;
+	frame.args[3] = (int64_t)handle;
+	frame.args[4] = (int64_t)count;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_handle_alloc);
+
+int PMPI_T_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle *handle)
+{
+	FRAME(303, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_handle_free);
+
+int PMPI_T_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+	FRAME(304, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_start);
+
+int PMPI_T_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+	FRAME(305, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_stop);
+
+int PMPI_T_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+	FRAME(306, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_reset);
+
+int PMPI_T_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
+{
+	FRAME(307, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	frame.args[2] = (int64_t)buf;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_read);
+
+int PMPI_T_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
+{
+	FRAME(308, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	frame.args[2] = (int64_t)buf;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_readreset);
+
+int PMPI_T_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void *buf)
+{
+	FRAME(309, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)handle;
+	frame.args[2] = (int64_t)buf;
+	return cross(&frame);
+}
+TWIN(MPI_T_pvar_write);
+
+int PMPI_T_source_get_num(int *num_sources)
+{
+	FRAME(310, 0);
+	frame.args[0] = (int64_t)num_sources;
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_num);
+
+int PMPI_T_source_get_info(int source_index, char *name, int *name_len, char *desc, int *desc_len, MPI_T_source_order *ordering, MPI_Count *ticks_per_second, MPI_Count *max_ticks, MPI_Info *info)
+{
+	FRAME(311, 0);
+	frame.args[0] = (int64_t)source_index;
+	frame.args[1] = (int64_t)name;
+	frame.args[2] = (int64_t)name_len;
+	frame.args[3] = (int64_t)desc;
+	frame.args[4] = (int64_t)desc_len;
+	frame.args[5] = (int64_t)ordering;
+	frame.args[6] = (int64_t)ticks_per_second;
+	frame.args[7] = (int64_t)max_ticks;
+	frame.args[8] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_info);
+
+int PMPI_T_source_get_timestamp(int source_index, MPI_Count *timestamp)
+{
+	FRAME(312, 0);
+	frame.args[0] = (int64_t)source_index;
+	frame.args[1] = (int64_t)timestamp;
+	return cross(&frame);
+}
+TWIN(MPI_T_source_get_timestamp);
+
+int PMPI_T_event_get_num(int *num_events)
+{
+	FRAME(313, 0);
+	frame.args[0] = (int64_t)num_events;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_num);
+
+int PMPI_T_event_get_index(const char *name, int *event_index)
+{
+	FRAME(314, 0);
+	frame.args[0] = (int64_t)name;
+	frame.args[1] = (int64_t)event_index;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_index);
+
+int PMPI_T_event_get_info(int event_index, char *name, int *name_len, int *verbosity, MPI_Datatype *array_of_datatypes, MPI_Aint *array_of_displacements, int *num_elements, MPI_T_enum *enumtype, MPI_Info *info, char *desc, int *desc_len, int *bind)
+{
+	FRAME(315, 0);
+	frame.args[0] = (int64_t)event_index;
+	frame.args[1] = (int64_t)name;
+	frame.args[2] = (int64_t)name_len;
+	frame.args[3] = (int64_t)verbosity;
+	frame.args[4] = (int64_t)array_of_datatypes;
+	frame.args[5] = (int64_t)array_of_displacements;
+	frame.args[6] = (int64_t)num_elements;
+	frame.args[7] = (int64_t)enumtype;
+	frame.args[8] = (int64_t)info;
+	frame.args[9] = (int64_t)desc;
+	frame.args[10] = (int64_t)desc_len;
+	frame.args[11] = (int64_t)bind;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_info);
+
+int PMPI_T_event_handle_alloc(int event_index, void *obj_handle, MPI_Info info, MPI_T_event_registration *event_registration)
+{
+	FRAME(316, 0);
+	frame.args[0] = (int64_t)event_index;
+	frame.args[1] = (int64_t)obj_handle;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)event_registration;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_alloc);
+
+int PMPI_T_event_handle_free(MPI_T_event_registration event_registration, void *user_data, MPI_T_event_free_cb_function *free_cb_function)
+{
+	FRAME(317, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)user_data;
+	frame.args[2] = (int64_t)free_cb_function;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_free);
+
+int PMPI_T_event_handle_set_info(MPI_T_event_registration event_registration, MPI_Info info)
+{
+	FRAME(318, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_set_info);
+
+int PMPI_T_event_handle_get_info(MPI_T_event_registration event_registration, MPI_Info *info_used)
+{
+	FRAME(319, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_handle_get_info);
+
+int PMPI_T_event_register_callback(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info, void *user_data, MPI_T_event_cb_function *event_cb_function)
+{
+	FRAME(320, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)cb_safety;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)user_data;
+	frame.args[4] = (int64_t)event_cb_function;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_register_callback);
+
+int PMPI_T_event_callback_set_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info)
+{
+	FRAME(321, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)cb_safety;
+	frame.args[2] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_callback_set_info);
+
+int PMPI_T_event_callback_get_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info *info_used)
+{
+	FRAME(322, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)cb_safety;
+	frame.args[2] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_callback_get_info);
+
+int PMPI_T_event_set_dropped_handler(MPI_T_event_registration event_registration, MPI_T_event_dropped_cb_function *dropped_cb_function)
+{
+	FRAME(323, 0);
+	frame.args[0] = (int64_t)event_registration;
+	frame.args[1] = (int64_t)dropped_cb_function;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_set_dropped_handler);
+
+int PMPI_T_event_read(MPI_T_event_instance event_instance, int element_index, void *buffer)
+{
+	FRAME(324, 0);
+	frame.args[0] = (int64_t)event_instance;
+	frame.args[1] = (int64_t)element_index;
+	frame.args[2] = (int64_t)buffer;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_read);
+
+int PMPI_T_event_copy(MPI_T_event_instance event_instance, void *buffer)
+{
+	FRAME(325, 0);
+	frame.args[0] = (int64_t)event_instance;
+	frame.args[1] = (int64_t)buffer;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_copy);
+
+int PMPI_T_event_get_timestamp(MPI_T_event_instance event_instance, MPI_Count *event_timestamp)
+{
+	FRAME(326, 0);
+	frame.args[0] = (int64_t)event_instance;
+	frame.args[1] = (int64_t)event_timestamp;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_timestamp);
+
+int PMPI_T_event_get_source(MPI_T_event_instance event_instance, int *source_index)
+{
+	FRAME(327, 0);
+	frame.args[0] = (int64_t)event_instance;
+	frame.args[1] = (int64_t)source_index;
+	return cross(&frame);
+}
+TWIN(MPI_T_event_get_source);
+
+int PMPI_T_category_get_num(int *num_cat)
+{
+	FRAME(328, 0);
+	frame.args[0] = (int64_t)num_cat;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_num);
+
+int PMPI_T_category_get_index(const char *name, int *cat_index)
+{
+	FRAME(329, 0);
+	frame.args[0] = (int64_t)name;
+	frame.args[1] = (int64_t)cat_index;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_index);
+
+int PMPI_T_category_get_info(int cat_index, char *name, int *name_len, char *desc, int *desc_len, int *num_cvars, int *num_pvars, int *num_categories)
+{
+	FRAME(330, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)name;
+	frame.args[2] = (int64_t)name_len;
+	frame.args[3] = (int64_t)desc;
+	frame.args[4] = (int64_t)desc_len;
+	frame.args[5] = (int64_t)num_cvars;
+	frame.args[6] = (int64_t)num_pvars;
+	frame.args[7] = (int64_t)num_categories;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_info);
+
+int PMPI_T_category_get_num_events(int cat_index, int *num_events)
+{
+	FRAME(331, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)num_events;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_num_events);
+
+int PMPI_T_category_get_cvars(int cat_index, int len, int indices[])
+{
+	FRAME(332, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)len;
+	frame.args[2] = (int64_t)indices;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_cvars);
+
+int PMPI_T_category_get_pvars(int cat_index, int len, int indices[])
+{
+	FRAME(333, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)len;
+	frame.args[2] = (int64_t)indices;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_pvars);
+
+int PMPI_T_category_get_events(int cat_index, int len, int indices[])
+{
+	FRAME(334, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)len;
+	frame.args[2] = (int64_t)indices;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_events);
+
+int PMPI_T_category_get_categories(int cat_index, int len, int indices[])
+{
+	FRAME(335, 0);
+	frame.args[0] = (int64_t)cat_index;
+	frame.args[1] = (int64_t)len;
+	frame.args[2] = (int64_t)indices;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_get_categories);
+
+int PMPI_T_category_changed(int *update_number)
+{
+	FRAME(336, 0);
+	frame.args[0] = (int64_t)update_number;
+	return cross(&frame);
+}
+TWIN(MPI_T_category_changed);
+
 int PMPI_Address(void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_address(location, address);
-	FRAME(286, 0);
+	FRAME(337, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -5027,7 +5544,7 @@ TWIN(MPI_Address);
 
 int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(287, 0);
+	FRAME(338, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -5039,7 +5556,7 @@ TWIN(MPI_Type_hvector);
 
 int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(288, 0);
+	FRAME(339, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5051,7 +5568,7 @@ TWIN(MPI_Type_hindexed);
 
 int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(289, 0);
+	FRAME(340, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5063,7 +5580,7 @@ TWIN(MPI_Type_struct);
 
 int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(290, 0);
+	FRAME(341, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)extent;
 	return cross(&frame);
@@ -5072,7 +5589,7 @@ TWIN(MPI_Type_extent);
 
 int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(291, 0);
+	FRAME(342, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5081,7 +5598,7 @@ TWIN(MPI_Type_lb);
 
 int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(292, 0);
+	FRAME(343, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5090,7 +5607,7 @@ TWIN(MPI_Type_ub);
 
 int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(293, 0);
+	FRAME(344, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5099,7 +5616,7 @@ TWIN(MPI_Errhandler_create);
 
 int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(294, 0);
+	FRAME(345, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5108,7 +5625,7 @@ TWIN(MPI_Errhandler_set);
 
 int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(295, 0);
+	FRAME(346, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5117,7 +5634,7 @@ TWIN(MPI_Errhandler_get);
 
 int PMPI_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(296, 0);
+	FRAME(347, 0);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5128,7 +5645,7 @@ TWIN(MPI_Keyval_create);
 
 int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(296, 3);
+	FRAME(347, 3);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5138,7 +5655,7 @@ int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function 
 
 int PMPI_Keyval_free(int *keyval)
 {
-	FRAME(297, 0);
+	FRAME(348, 0);
 	frame.args[0] = (int64_t)keyval;
 	return cross(&frame);
 }
@@ -5146,7 +5663,7 @@ TWIN(MPI_Keyval_free);
 
 int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(298, 0);
+	FRAME(349, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5156,7 +5673,7 @@ TWIN(MPI_Attr_put);
 
 int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(298, 3);
+	FRAME(349, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5165,7 +5682,7 @@ int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 
 int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(299, 0);
+	FRAME(350, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5176,7 +5693,7 @@ TWIN(MPI_Attr_get);
 
 int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(299, 3);
+	FRAME(350, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5186,7 +5703,7 @@ int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
 {
-	FRAME(300, 0);
+	FRAME(351, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	return cross(&frame);
@@ -5195,7 +5712,7 @@ TWIN(MPI_Attr_delete);
 
 int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 {
-	FRAME(301, 0);
+	FRAME(352, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -5204,7 +5721,7 @@ TWIN(MPI_Status_c2f);
 
 int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
 {
-	FRAME(302, 0);
+	FRAME(353, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5213,7 +5730,7 @@ TWIN(MPI_Status_c2f08);
 
 int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
 {
-	FRAME(303, 0);
+	FRAME(354, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5222,7 +5739,7 @@ TWIN(MPI_Status_f2c);
 
 int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
 {
-	FRAME(304, 0);
+	FRAME(355, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5231,7 +5748,7 @@ TWIN(MPI_Status_f082c);
 
 int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
 {
-	FRAME(305, 0);
+	FRAME(356, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5240,7 +5757,7 @@ TWIN(MPI_Status_f2f08);
 
 int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
 {
-	FRAME(306, 0);
+	FRAME(357, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -5513,7 +6030,7 @@ TWIN(MPI_Win_fromint);
 
 int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy)
 {
-	FRAME(351, 0);
+	FRAME(402, 0);
 	frame.args[0] = (int64_t)first;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)rank;
@@ -5526,7 +6043,7 @@ int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Ain
 
 int tutti_Section_return(const void *copy, MPI_Request request)
 {
-	FRAME(352, 0);
+	FRAME(403, 0);
 	frame.args[0] = (int64_t)copy;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -5534,7 +6051,7 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 
 int PMPIX_Region_begin(const char *name)
 {
-	FRAME(353, 0);
+	FRAME(404, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -5542,7 +6059,7 @@ TWIN(MPIX_Region_begin);
 
 int PMPIX_Region_end(const char *name)
 {
-	FRAME(354, 0);
+	FRAME(405, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -5552,7 +6069,7 @@ int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(355, 0);
+	FRAME(406, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -5579,7 +6096,7 @@ TWIN(MPIX_Query_ze_support);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 0);
+	FRAME(410, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5594,7 +6111,7 @@ TWIN(MPI_Put);
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 1);
+	FRAME(410, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5609,7 +6126,7 @@ TWIN(MPI_Put_c);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 0);
+	FRAME(411, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5625,7 +6142,7 @@ TWIN(MPI_Rput);
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 1);
+	FRAME(411, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5641,7 +6158,7 @@ TWIN(MPI_Rput_c);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(361, 0);
+	FRAME(412, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5656,7 +6173,7 @@ TWIN(MPI_Get);
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(361, 1);
+	FRAME(412, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5671,7 +6188,7 @@ TWIN(MPI_Get_c);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 0);
+	FRAME(413, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5687,7 +6204,7 @@ TWIN(MPI_Rget);
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 1);
+	FRAME(413, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5703,7 +6220,7 @@ TWIN(MPI_Rget_c);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 0);
+	FRAME(414, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5719,7 +6236,7 @@ TWIN(MPI_Accumulate);
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 1);
+	FRAME(414, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5735,7 +6252,7 @@ TWIN(MPI_Accumulate_c);
 
 int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 0);
+	FRAME(415, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5752,7 +6269,7 @@ TWIN(MPI_Raccumulate);
 
 int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 1);
+	FRAME(415, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5769,7 +6286,7 @@ TWIN(MPI_Raccumulate_c);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(365, 0);
+	FRAME(416, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5788,7 +6305,7 @@ TWIN(MPI_Get_accumulate);
 
 int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(365, 1);
+	FRAME(416, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5807,7 +6324,7 @@ TWIN(MPI_Get_accumulate_c);
 
 int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(366, 0);
+	FRAME(417, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5827,7 +6344,7 @@ TWIN(MPI_Rget_accumulate);
 
 int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(366, 1);
+	FRAME(417, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5847,7 +6364,7 @@ TWIN(MPI_Rget_accumulate_c);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-	FRAME(367, 0);
+	FRAME(418, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)result_addr;
 	frame.args[2] = (int64_t)datatype;
@@ -5861,7 +6378,7 @@ TWIN(MPI_Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
-	FRAME(368, 0);
+	FRAME(419, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)compare_addr;
 	frame.args[2] = (int64_t)result_addr;
@@ -5875,7 +6392,7 @@ TWIN(MPI_Compare_and_swap);
 
 int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(369, 0);
+	FRAME(420, 0);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -5888,7 +6405,7 @@ TWIN(MPI_Win_create);
 
 int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(369, 1);
+	FRAME(420, 1);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -5901,7 +6418,7 @@ TWIN(MPI_Win_create_c);
 
 int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(370, 0);
+	FRAME(421, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5914,7 +6431,7 @@ TWIN(MPI_Win_allocate);
 
 int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(370, 1);
+	FRAME(421, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5927,7 +6444,7 @@ TWIN(MPI_Win_allocate_c);
 
 int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(371, 0);
+	FRAME(422, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5940,7 +6457,7 @@ TWIN(MPI_Win_allocate_shared);
 
 int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(371, 1);
+	FRAME(422, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -5953,7 +6470,7 @@ TWIN(MPI_Win_allocate_shared_c);
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
-	FRAME(372, 0);
+	FRAME(423, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -5965,7 +6482,7 @@ TWIN(MPI_Win_shared_query);
 
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
 {
-	FRAME(372, 1);
+	FRAME(423, 1);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -5977,7 +6494,7 @@ TWIN(MPI_Win_shared_query_c);
 
 int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(373, 0);
+	FRAME(424, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)comm;
 	frame.args[2] = (int64_t)win;
@@ -5987,7 +6504,7 @@ TWIN(MPI_Win_create_dynamic);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-	FRAME(374, 0);
+	FRAME(425, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
@@ -5997,7 +6514,7 @@ TWIN(MPI_Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-	FRAME(375, 0);
+	FRAME(426, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	return cross(&frame);
@@ -6006,7 +6523,7 @@ TWIN(MPI_Win_detach);
 
 int PMPI_Win_free(MPI_Win *win)
 {
-	FRAME(376, 0);
+	FRAME(427, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6014,7 +6531,7 @@ TWIN(MPI_Win_free);
 
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
-	FRAME(377, 0);
+	FRAME(428, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6023,7 +6540,7 @@ TWIN(MPI_Win_fence);
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(378, 0);
+	FRAME(429, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6033,7 +6550,7 @@ TWIN(MPI_Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(379, 0);
+	FRAME(430, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6043,7 +6560,7 @@ TWIN(MPI_Win_start);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-	FRAME(380, 0);
+	FRAME(431, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6051,7 +6568,7 @@ TWIN(MPI_Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-	FRAME(381, 0);
+	FRAME(432, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6059,7 +6576,7 @@ TWIN(MPI_Win_wait);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-	FRAME(382, 0);
+	FRAME(433, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6068,7 +6585,7 @@ TWIN(MPI_Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
-	FRAME(383, 0);
+	FRAME(434, 0);
 	frame.args[0] = (int64_t)lock_type;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)assert;
@@ -6079,7 +6596,7 @@ TWIN(MPI_Win_lock);
 
 int PMPI_Win_lock_all(int assert, MPI_Win win)
 {
-	FRAME(384, 0);
+	FRAME(435, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6088,7 +6605,7 @@ TWIN(MPI_Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-	FRAME(385, 0);
+	FRAME(436, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6097,7 +6614,7 @@ TWIN(MPI_Win_unlock);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-	FRAME(386, 0);
+	FRAME(437, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6105,7 +6622,7 @@ TWIN(MPI_Win_unlock_all);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-	FRAME(387, 0);
+	FRAME(438, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6114,7 +6631,7 @@ TWIN(MPI_Win_flush);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-	FRAME(388, 0);
+	FRAME(439, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6122,7 +6639,7 @@ TWIN(MPI_Win_flush_all);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-	FRAME(389, 0);
+	FRAME(440, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6131,7 +6648,7 @@ TWIN(MPI_Win_flush_local);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-	FRAME(390, 0);
+	FRAME(441, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6139,7 +6656,7 @@ TWIN(MPI_Win_flush_local_all);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-	FRAME(391, 0);
+	FRAME(442, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6147,7 +6664,7 @@ TWIN(MPI_Win_sync);
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
-	FRAME(392, 0);
+	FRAME(443, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6156,7 +6673,7 @@ TWIN(MPI_Win_get_group);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
-	FRAME(393, 0);
+	FRAME(444, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6165,7 +6682,7 @@ TWIN(MPI_Win_set_info);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
-	FRAME(394, 0);
+	FRAME(445, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6174,7 +6691,7 @@ TWIN(MPI_Win_get_info);
 
 int PMPI_Win_set_name(MPI_Win win, const char *win_name)
 {
-	FRAME(395, 0);
+	FRAME(446, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	return cross(&frame);
@@ -6183,7 +6700,7 @@ TWIN(MPI_Win_set_name);
 
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
-	FRAME(396, 0);
+	FRAME(447, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -6193,7 +6710,7 @@ TWIN(MPI_Win_get_name);
 
 int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(397, 0);
+	FRAME(448, 0);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -6204,7 +6721,7 @@ TWIN(MPI_Win_create_keyval);
 
 int PMPI_Win_free_keyval(int *win_keyval)
 {
-	FRAME(398, 0);
+	FRAME(449, 0);
 	frame.args[0] = (int64_t)win_keyval;
 	return cross(&frame);
 }
@@ -6212,7 +6729,7 @@ TWIN(MPI_Win_free_keyval);
 
 int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(399, 0);
+	FRAME(450, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6222,7 +6739,7 @@ TWIN(MPI_Win_set_attr);
 
 int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(400, 0);
+	FRAME(451, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6233,7 +6750,7 @@ TWIN(MPI_Win_get_attr);
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
 {
-	FRAME(401, 0);
+	FRAME(452, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	return cross(&frame);
@@ -6242,7 +6759,7 @@ TWIN(MPI_Win_delete_attr);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(402, 0);
+	FRAME(453, 0);
 	frame.args[0] = (int64_t)win_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6251,7 +6768,7 @@ TWIN(MPI_Win_create_errhandler);
 
 int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
-	FRAME(403, 0);
+	FRAME(454, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6260,7 +6777,7 @@ TWIN(MPI_Win_set_errhandler);
 
 int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
-	FRAME(404, 0);
+	FRAME(455, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6269,7 +6786,7 @@ TWIN(MPI_Win_get_errhandler);
 
 int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
-	FRAME(405, 0);
+	FRAME(456, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -6278,7 +6795,7 @@ TWIN(MPI_Win_call_errhandler);
 
 int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
-	FRAME(406, 0);
+	FRAME(457, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)filename;
 	frame.args[2] = (int64_t)amode;
@@ -6290,7 +6807,7 @@ TWIN(MPI_File_open);
 
 int PMPI_File_close(MPI_File *fh)
 {
-	FRAME(407, 0);
+	FRAME(458, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6298,7 +6815,7 @@ TWIN(MPI_File_close);
 
 int PMPI_File_delete(const char *filename, MPI_Info info)
 {
-	FRAME(408, 0);
+	FRAME(459, 0);
 	frame.args[0] = (int64_t)filename;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6307,7 +6824,7 @@ TWIN(MPI_File_delete);
 
 int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
 {
-	FRAME(409, 0);
+	FRAME(460, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6316,7 +6833,7 @@ TWIN(MPI_File_set_size);
 
 int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
 {
-	FRAME(410, 0);
+	FRAME(461, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6325,7 +6842,7 @@ TWIN(MPI_File_preallocate);
 
 int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
 {
-	FRAME(411, 0);
+	FRAME(462, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6334,7 +6851,7 @@ TWIN(MPI_File_get_size);
 
 int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
 {
-	FRAME(412, 0);
+	FRAME(463, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6343,7 +6860,7 @@ TWIN(MPI_File_get_group);
 
 int PMPI_File_get_amode(MPI_File fh, int *amode)
 {
-	FRAME(413, 0);
+	FRAME(464, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)amode;
 	return cross(&frame);
@@ -6352,7 +6869,7 @@ TWIN(MPI_File_get_amode);
 
 int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 {
-	FRAME(414, 0);
+	FRAME(465, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6361,7 +6878,7 @@ TWIN(MPI_File_set_info);
 
 int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 {
-	FRAME(415, 0);
+	FRAME(466, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6370,7 +6887,7 @@ TWIN(MPI_File_get_info);
 
 int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
-	FRAME(416, 0);
+	FRAME(467, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6383,7 +6900,7 @@ TWIN(MPI_File_set_view);
 
 int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
 {
-	FRAME(417, 0);
+	FRAME(468, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6395,7 +6912,7 @@ TWIN(MPI_File_get_view);
 
 int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(418, 0);
+	FRAME(469, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6405,7 +6922,7 @@ TWIN(MPI_File_seek);
 
 int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(419, 0);
+	FRAME(470, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6415,7 +6932,7 @@ TWIN(MPI_File_seek_shared);
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(420, 0);
+	FRAME(471, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6424,7 +6941,7 @@ TWIN(MPI_File_get_position);
 
 int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(421, 0);
+	FRAME(472, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6433,7 +6950,7 @@ TWIN(MPI_File_get_position_shared);
 
 int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
 {
-	FRAME(422, 0);
+	FRAME(473, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)disp;
@@ -6443,7 +6960,7 @@ TWIN(MPI_File_get_byte_offset);
 
 int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(423, 0);
+	FRAME(474, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6453,7 +6970,7 @@ TWIN(MPI_File_get_type_extent);
 
 int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
 {
-	FRAME(423, 1);
+	FRAME(474, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6463,7 +6980,7 @@ TWIN(MPI_File_get_type_extent_c);
 
 int PMPI_File_set_atomicity(MPI_File fh, int flag)
 {
-	FRAME(424, 0);
+	FRAME(475, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6472,7 +6989,7 @@ TWIN(MPI_File_set_atomicity);
 
 int PMPI_File_get_atomicity(MPI_File fh, int *flag)
 {
-	FRAME(425, 0);
+	FRAME(476, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6481,7 +6998,7 @@ TWIN(MPI_File_get_atomicity);
 
 int PMPI_File_sync(MPI_File fh)
 {
-	FRAME(426, 0);
+	FRAME(477, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6489,7 +7006,7 @@ TWIN(MPI_File_sync);
 
 int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 0);
+	FRAME(478, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6501,7 +7018,7 @@ TWIN(MPI_File_read);
 
 int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 1);
+	FRAME(478, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6513,7 +7030,7 @@ TWIN(MPI_File_read_c);
 
 int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6525,7 +7042,7 @@ TWIN(MPI_File_read_all);
 
 int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 1);
+	FRAME(479, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6537,7 +7054,7 @@ TWIN(MPI_File_read_all_c);
 
 int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6549,7 +7066,7 @@ TWIN(MPI_File_read_shared);
 
 int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 1);
+	FRAME(480, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6561,7 +7078,7 @@ TWIN(MPI_File_read_shared_c);
 
 int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6573,7 +7090,7 @@ TWIN(MPI_File_read_ordered);
 
 int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 1);
+	FRAME(481, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6585,7 +7102,7 @@ TWIN(MPI_File_read_ordered_c);
 
 int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(431, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6598,7 +7115,7 @@ TWIN(MPI_File_read_at);
 
 int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(431, 1);
+	FRAME(482, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6611,7 +7128,7 @@ TWIN(MPI_File_read_at_c);
 
 int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(432, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6624,7 +7141,7 @@ TWIN(MPI_File_read_at_all);
 
 int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(432, 1);
+	FRAME(483, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6637,7 +7154,7 @@ TWIN(MPI_File_read_at_all_c);
 
 int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6649,7 +7166,7 @@ TWIN(MPI_File_iread);
 
 int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 1);
+	FRAME(484, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6661,7 +7178,7 @@ TWIN(MPI_File_iread_c);
 
 int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6673,7 +7190,7 @@ TWIN(MPI_File_iread_all);
 
 int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 1);
+	FRAME(485, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6685,7 +7202,7 @@ TWIN(MPI_File_iread_all_c);
 
 int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6697,7 +7214,7 @@ TWIN(MPI_File_iread_shared);
 
 int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 1);
+	FRAME(486, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6709,7 +7226,7 @@ TWIN(MPI_File_iread_shared_c);
 
 int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(436, 0);
+	FRAME(487, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6722,7 +7239,7 @@ TWIN(MPI_File_iread_at);
 
 int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(436, 1);
+	FRAME(487, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6735,7 +7252,7 @@ TWIN(MPI_File_iread_at_c);
 
 int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(437, 0);
+	FRAME(488, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6748,7 +7265,7 @@ TWIN(MPI_File_iread_at_all);
 
 int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(437, 1);
+	FRAME(488, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6761,7 +7278,7 @@ TWIN(MPI_File_iread_at_all_c);
 
 int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(438, 0);
+	FRAME(489, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6772,7 +7289,7 @@ TWIN(MPI_File_read_all_begin);
 
 int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(438, 1);
+	FRAME(489, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6783,7 +7300,7 @@ TWIN(MPI_File_read_all_begin_c);
 
 int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(439, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6794,7 +7311,7 @@ TWIN(MPI_File_read_ordered_begin);
 
 int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(439, 1);
+	FRAME(490, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6805,7 +7322,7 @@ TWIN(MPI_File_read_ordered_begin_c);
 
 int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(440, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6817,7 +7334,7 @@ TWIN(MPI_File_read_at_all_begin);
 
 int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(440, 1);
+	FRAME(491, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6829,7 +7346,7 @@ TWIN(MPI_File_read_at_all_begin_c);
 
 int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(441, 0);
+	FRAME(492, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6839,7 +7356,7 @@ TWIN(MPI_File_read_all_end);
 
 int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(442, 0);
+	FRAME(493, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6849,7 +7366,7 @@ TWIN(MPI_File_read_ordered_end);
 
 int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(443, 0);
+	FRAME(494, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6859,7 +7376,7 @@ TWIN(MPI_File_read_at_all_end);
 
 int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 0);
+	FRAME(495, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6871,7 +7388,7 @@ TWIN(MPI_File_write);
 
 int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 1);
+	FRAME(495, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6883,7 +7400,7 @@ TWIN(MPI_File_write_c);
 
 int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 0);
+	FRAME(496, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6895,7 +7412,7 @@ TWIN(MPI_File_write_all);
 
 int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 1);
+	FRAME(496, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6907,7 +7424,7 @@ TWIN(MPI_File_write_all_c);
 
 int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 0);
+	FRAME(497, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6919,7 +7436,7 @@ TWIN(MPI_File_write_shared);
 
 int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 1);
+	FRAME(497, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6931,7 +7448,7 @@ TWIN(MPI_File_write_shared_c);
 
 int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 0);
+	FRAME(498, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6943,7 +7460,7 @@ TWIN(MPI_File_write_ordered);
 
 int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 1);
+	FRAME(498, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6955,7 +7472,7 @@ TWIN(MPI_File_write_ordered_c);
 
 int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(448, 0);
+	FRAME(499, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6968,7 +7485,7 @@ TWIN(MPI_File_write_at);
 
 int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(448, 1);
+	FRAME(499, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6981,7 +7498,7 @@ TWIN(MPI_File_write_at_c);
 
 int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(449, 0);
+	FRAME(500, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6994,7 +7511,7 @@ TWIN(MPI_File_write_at_all);
 
 int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(449, 1);
+	FRAME(500, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7007,7 +7524,7 @@ TWIN(MPI_File_write_at_all_c);
 
 int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 0);
+	FRAME(501, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7019,7 +7536,7 @@ TWIN(MPI_File_iwrite);
 
 int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 1);
+	FRAME(501, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7031,7 +7548,7 @@ TWIN(MPI_File_iwrite_c);
 
 int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 0);
+	FRAME(502, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7043,7 +7560,7 @@ TWIN(MPI_File_iwrite_all);
 
 int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 1);
+	FRAME(502, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7055,7 +7572,7 @@ TWIN(MPI_File_iwrite_all_c);
 
 int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 0);
+	FRAME(503, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7067,7 +7584,7 @@ TWIN(MPI_File_iwrite_shared);
 
 int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 1);
+	FRAME(503, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7079,7 +7596,7 @@ TWIN(MPI_File_iwrite_shared_c);
 
 int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(453, 0);
+	FRAME(504, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7092,7 +7609,7 @@ TWIN(MPI_File_iwrite_at);
 
 int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(453, 1);
+	FRAME(504, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7105,7 +7622,7 @@ TWIN(MPI_File_iwrite_at_c);
 
 int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(454, 0);
+	FRAME(505, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7118,7 +7635,7 @@ TWIN(MPI_File_iwrite_at_all);
 
 int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(454, 1);
+	FRAME(505, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7131,7 +7648,7 @@ TWIN(MPI_File_iwrite_at_all_c);
 
 int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(455, 0);
+	FRAME(506, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7142,7 +7659,7 @@ TWIN(MPI_File_write_all_begin);
 
 int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(455, 1);
+	FRAME(506, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7153,7 +7670,7 @@ TWIN(MPI_File_write_all_begin_c);
 
 int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(456, 0);
+	FRAME(507, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7164,7 +7681,7 @@ TWIN(MPI_File_write_ordered_begin);
 
 int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(456, 1);
+	FRAME(507, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7175,7 +7692,7 @@ TWIN(MPI_File_write_ordered_begin_c);
 
 int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(457, 0);
+	FRAME(508, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7187,7 +7704,7 @@ TWIN(MPI_File_write_at_all_begin);
 
 int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(457, 1);
+	FRAME(508, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7199,7 +7716,7 @@ TWIN(MPI_File_write_at_all_begin_c);
 
 int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(458, 0);
+	FRAME(509, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7209,7 +7726,7 @@ TWIN(MPI_File_write_all_end);
 
 int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(459, 0);
+	FRAME(510, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7219,7 +7736,7 @@ TWIN(MPI_File_write_ordered_end);
 
 int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(460, 0);
+	FRAME(511, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7229,7 +7746,7 @@ TWIN(MPI_File_write_at_all_end);
 
 int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(461, 0);
+	FRAME(512, 0);
 	frame.args[0] = (int64_t)file_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7238,7 +7755,7 @@ TWIN(MPI_File_create_errhandler);
 
 int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
 {
-	FRAME(462, 0);
+	FRAME(513, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7247,7 +7764,7 @@ TWIN(MPI_File_set_errhandler);
 
 int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
 {
-	FRAME(463, 0);
+	FRAME(514, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7256,7 +7773,7 @@ TWIN(MPI_File_get_errhandler);
 
 int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
 {
-	FRAME(464, 0);
+	FRAME(515, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -7265,7 +7782,7 @@ TWIN(MPI_File_call_errhandler);
 
 int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(465, 0);
+	FRAME(516, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7277,7 +7794,7 @@ TWIN(MPI_Register_datarep);
 
 int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(465, 1);
+	FRAME(516, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7289,7 +7806,7 @@ TWIN(MPI_Register_datarep_c);
 
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(466, 0);
+	FRAME(517, 0);
 	frame.args[0] = (int64_t)command;
 	frame.args[1] = (int64_t)argv;
 	frame.args[2] = (int64_t)maxprocs;
@@ -7304,7 +7821,7 @@ TWIN(MPI_Comm_spawn);
 
 int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(467, 0);
+	FRAME(518, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_commands;
 	frame.args[2] = (int64_t)array_of_argv;
@@ -7320,7 +7837,7 @@ TWIN(MPI_Comm_spawn_multiple);
 
 int PMPI_Open_port(MPI_Info info, char *port_name)
 {
-	FRAME(468, 0);
+	FRAME(519, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)port_name;
 	return cross(&frame);
@@ -7329,7 +7846,7 @@ TWIN(MPI_Open_port);
 
 int PMPI_Close_port(const char *port_name)
 {
-	FRAME(469, 0);
+	FRAME(520, 0);
 	frame.args[0] = (int64_t)port_name;
 	return cross(&frame);
 }
@@ -7337,7 +7854,7 @@ TWIN(MPI_Close_port);
 
 int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(470, 0);
+	FRAME(521, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7349,7 +7866,7 @@ TWIN(MPI_Comm_accept);
 
 int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(471, 0);
+	FRAME(522, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7361,7 +7878,7 @@ TWIN(MPI_Comm_connect);
 
 int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
 {
-	FRAME(472, 0);
+	FRAME(523, 0);
 	frame.args[0] = (int64_t)fd;
 	frame.args[1] = (int64_t)intercomm;
 	return cross(&frame);
@@ -7370,7 +7887,7 @@ TWIN(MPI_Comm_join);
 
 int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(473, 0);
+	FRAME(524, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7380,7 +7897,7 @@ TWIN(MPI_Publish_name);
 
 int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(474, 0);
+	FRAME(525, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7390,7 +7907,7 @@ TWIN(MPI_Unpublish_name);
 
 int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
 {
-	FRAME(475, 0);
+	FRAME(526, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7400,7 +7917,7 @@ TWIN(MPI_Lookup_name);
 
 int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(476, 0);
+	FRAME(527, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -7416,7 +7933,7 @@ TWIN(MPI_Psend_init);
 
 int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(477, 0);
+	FRAME(528, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -7432,7 +7949,7 @@ TWIN(MPI_Precv_init);
 
 int PMPI_Pready(int partition, MPI_Request request)
 {
-	FRAME(478, 0);
+	FRAME(529, 0);
 	frame.args[0] = (int64_t)partition;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7441,7 +7958,7 @@ TWIN(MPI_Pready);
 
 int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
 {
-	FRAME(479, 0);
+	FRAME(530, 0);
 	frame.args[0] = (int64_t)partition_low;
 	frame.args[1] = (int64_t)partition_high;
 	frame.args[2] = (int64_t)request;
@@ -7451,7 +7968,7 @@ TWIN(MPI_Pready_range);
 
 int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
 {
-	FRAME(480, 0);
+	FRAME(531, 0);
 	frame.args[0] = (int64_t)length;
 	frame.args[1] = (int64_t)array_of_partitions;
 	frame.args[2] = (int64_t)request;
@@ -7461,7 +7978,7 @@ TWIN(MPI_Pready_list);
 
 int PMPI_Parrived(MPI_Request request, int partition, int *flag)
 {
-	FRAME(481, 0);
+	FRAME(532, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)partition;
 	frame.args[2] = (int64_t)flag;
@@ -7471,7 +7988,7 @@ TWIN(MPI_Parrived);
 
 int PMPI_Buffer_iflush(MPI_Request *request)
 {
-	FRAME(482, 0);
+	FRAME(533, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -7479,7 +7996,7 @@ TWIN(MPI_Buffer_iflush);
 
 int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
 {
-	FRAME(483, 0);
+	FRAME(534, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7489,7 +8006,7 @@ TWIN(MPI_Comm_attach_buffer);
 
 int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
 {
-	FRAME(483, 1);
+	FRAME(534, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7499,7 +8016,7 @@ TWIN(MPI_Comm_attach_buffer_c);
 
 int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
 {
-	FRAME(484, 0);
+	FRAME(535, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7509,7 +8026,7 @@ TWIN(MPI_Comm_detach_buffer);
 
 int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(484, 1);
+	FRAME(535, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7519,7 +8036,7 @@ TWIN(MPI_Comm_detach_buffer_c);
 
 int PMPI_Comm_flush_buffer(MPI_Comm comm)
 {
-	FRAME(485, 0);
+	FRAME(536, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -7527,7 +8044,7 @@ TWIN(MPI_Comm_flush_buffer);
 
 int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(486, 0);
+	FRAME(537, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7536,7 +8053,7 @@ TWIN(MPI_Comm_iflush_buffer);
 
 int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
 {
-	FRAME(487, 0);
+	FRAME(538, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7546,7 +8063,7 @@ TWIN(MPI_Session_attach_buffer);
 
 int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
 {
-	FRAME(487, 1);
+	FRAME(538, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -7556,7 +8073,7 @@ TWIN(MPI_Session_attach_buffer_c);
 
 int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
 {
-	FRAME(488, 0);
+	FRAME(539, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7566,7 +8083,7 @@ TWIN(MPI_Session_detach_buffer);
 
 int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(488, 1);
+	FRAME(539, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -7576,7 +8093,7 @@ TWIN(MPI_Session_detach_buffer_c);
 
 int PMPI_Session_flush_buffer(MPI_Session session)
 {
-	FRAME(489, 0);
+	FRAME(540, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -7584,7 +8101,7 @@ TWIN(MPI_Session_flush_buffer);
 
 int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
 {
-	FRAME(490, 0);
+	FRAME(541, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7593,7 +8110,7 @@ TWIN(MPI_Session_iflush_buffer);
 
 int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
 {
-	FRAME(491, 0);
+	FRAME(542, 0);
 	frame.args[0] = (int64_t)hw_info;
 	return cross(&frame);
 }
@@ -7601,388 +8118,31 @@ TWIN(MPI_Get_hw_resource_info);
 
 int PMPI_Abi_get_fortran_booleans(void)
 {
-	FRAME(492, 0);
+	FRAME(543, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_get_fortran_booleans);
 
 int PMPI_Abi_get_fortran_info(void)
 {
-	FRAME(493, 0);
+	FRAME(544, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_get_fortran_info);
 
 int PMPI_Abi_set_fortran_booleans(void)
 {
-	FRAME(494, 0);
+	FRAME(545, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Abi_set_fortran_booleans);
 
 int PMPI_Abi_set_fortran_info(void)
 {
-	FRAME(495, 0);
-	return cross(&frame);
-}
-TWIN(MPI_Abi_set_fortran_info);
-
-int PMPI_T_category_changed(void)
-{
-	FRAME(496, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_changed);
-
-int PMPI_T_category_get_categories(void)
-{
-	FRAME(497, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_categories);
-
-int PMPI_T_category_get_cvars(void)
-{
-	FRAME(498, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_cvars);
-
-int PMPI_T_category_get_events(void)
-{
-	FRAME(499, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_events);
-
-int PMPI_T_category_get_index(void)
-{
-	FRAME(500, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_index);
-
-int PMPI_T_category_get_info(void)
-{
-	FRAME(501, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_info);
-
-int PMPI_T_category_get_num(void)
-{
-	FRAME(502, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_num);
-
-int PMPI_T_category_get_num_events(void)
-{
-	FRAME(503, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_num_events);
-
-int PMPI_T_category_get_pvars(void)
-{
-	FRAME(504, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_category_get_pvars);
-
-int PMPI_T_cvar_get_index(void)
-{
-	FRAME(505, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_get_index);
-
-int PMPI_T_cvar_get_info(void)
-{
-	FRAME(506, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_get_info);
-
-int PMPI_T_cvar_get_num(void)
-{
-	FRAME(507, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_get_num);
-
-int PMPI_T_cvar_handle_alloc(void)
-{
-	FRAME(508, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_handle_alloc);
-
-int PMPI_T_cvar_handle_free(void)
-{
-	FRAME(509, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_handle_free);
-
-int PMPI_T_cvar_read(void)
-{
-	FRAME(510, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_read);
-
-int PMPI_T_cvar_write(void)
-{
-	FRAME(511, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_cvar_write);
-
-int PMPI_T_enum_get_info(void)
-{
-	FRAME(512, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_enum_get_info);
-
-int PMPI_T_enum_get_item(void)
-{
-	FRAME(513, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_enum_get_item);
-
-int PMPI_T_event_callback_get_info(void)
-{
-	FRAME(514, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_callback_get_info);
-
-int PMPI_T_event_callback_set_info(void)
-{
-	FRAME(515, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_callback_set_info);
-
-int PMPI_T_event_copy(void)
-{
-	FRAME(516, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_copy);
-
-int PMPI_T_event_get_index(void)
-{
-	FRAME(517, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_get_index);
-
-int PMPI_T_event_get_info(void)
-{
-	FRAME(518, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_get_info);
-
-int PMPI_T_event_get_num(void)
-{
-	FRAME(519, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_get_num);
-
-int PMPI_T_event_get_source(void)
-{
-	FRAME(520, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_get_source);
-
-int PMPI_T_event_get_timestamp(void)
-{
-	FRAME(521, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_get_timestamp);
-
-int PMPI_T_event_handle_alloc(void)
-{
-	FRAME(522, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_handle_alloc);
-
-int PMPI_T_event_handle_free(void)
-{
-	FRAME(523, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_handle_free);
-
-int PMPI_T_event_handle_get_info(void)
-{
-	FRAME(524, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_handle_get_info);
-
-int PMPI_T_event_handle_set_info(void)
-{
-	FRAME(525, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_handle_set_info);
-
-int PMPI_T_event_read(void)
-{
-	FRAME(526, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_read);
-
-int PMPI_T_event_register_callback(void)
-{
-	FRAME(527, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_register_callback);
-
-int PMPI_T_event_set_dropped_handler(void)
-{
-	FRAME(528, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_event_set_dropped_handler);
-
-int PMPI_T_finalize(void)
-{
-	FRAME(529, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_finalize);
-
-int PMPI_T_init_thread(void)
-{
-	FRAME(530, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_init_thread);
-
-int PMPI_T_pvar_get_index(void)
-{
-	FRAME(531, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_get_index);
-
-int PMPI_T_pvar_get_info(void)
-{
-	FRAME(532, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_get_info);
-
-int PMPI_T_pvar_get_num(void)
-{
-	FRAME(533, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_get_num);
-
-int PMPI_T_pvar_handle_alloc(void)
-{
-	FRAME(534, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_handle_alloc);
-
-int PMPI_T_pvar_handle_free(void)
-{
-	FRAME(535, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_handle_free);
-
-int PMPI_T_pvar_read(void)
-{
-	FRAME(536, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_read);
-
-int PMPI_T_pvar_readreset(void)
-{
-	FRAME(537, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_readreset);
-
-int PMPI_T_pvar_reset(void)
-{
-	FRAME(538, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_reset);
-
-int PMPI_T_pvar_session_create(void)
-{
-	FRAME(539, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_session_create);
-
-int PMPI_T_pvar_session_free(void)
-{
-	FRAME(540, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_session_free);
-
-int PMPI_T_pvar_start(void)
-{
-	FRAME(541, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_start);
-
-int PMPI_T_pvar_stop(void)
-{
-	FRAME(542, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_stop);
-
-int PMPI_T_pvar_write(void)
-{
-	FRAME(543, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_pvar_write);
-
-int PMPI_T_source_get_info(void)
-{
-	FRAME(544, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_source_get_info);
-
-int PMPI_T_source_get_num(void)
-{
-	FRAME(545, 0);
-	return cross(&frame);
-}
-TWIN(MPI_T_source_get_num);
-
-int PMPI_T_source_get_timestamp(void)
-{
 	FRAME(546, 0);
 	return cross(&frame);
 }
-TWIN(MPI_T_source_get_timestamp);
+TWIN(MPI_Abi_set_fortran_info);
 
 int PMPIX_Allreduce_enqueue(void)
 {

@@ -1,7 +1,7 @@
 /* The constants of mpi.h that are symbols rather than numbers. */
 #include "front.h"
 
-static int unweighted, weights_empty, all_handles;
+static int unweighted, weights_empty;
 static MPI_Fint f_status[MPI_F_STATUS_SIZE], f_statuses[MPI_F_STATUS_SIZE];
 
 struct shared shared = {.rank = -1, .pmi_fd = -1, .unweighted = &unweighted, .weights_empty = &weights_empty};
@@ -14,7 +14,7 @@ int MPIR_fortran_false = 0, MPIR_fortran_true = 1;
 
 int *const MPI_UNWEIGHTED = &unweighted;
 int *const MPI_WEIGHTS_EMPTY = &weights_empty;
-MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES = (MPI_T_pvar_handle)&all_handles;
+MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES = (MPI_T_pvar_handle)1;
 MPI_Fint *MPI_F_STATUS_IGNORE = f_status;
 MPI_Fint *MPI_F_STATUSES_IGNORE = f_statuses;
 MPI_F08_status *MPI_F08_STATUS_IGNORE = &MPIR_F08_MPI_STATUS_IGNORE_OBJ;

@@ -26,6 +26,12 @@ func forcedBy(values settings.Values) (forced forcedAlgorithms, err error) {
 	return forced, nil
 }
 
+// CheckAlgorithms returns the error that a process would meet if it were opened with these settings' algorithms.
+func CheckAlgorithms(values settings.Values) error {
+	_, err := forcedBy(values)
+	return err
+}
+
 func (c *Comm) forcedFor(kind plan.Kind) *coll.Algorithm {
 	if c.forced != nil {
 		return c.forced[kind]

@@ -2,8 +2,23 @@ package core
 
 import "github.com/tutti-mpi/tutti/internal/ledger"
 
-// Profiled reports whether the job is. A door then brackets each call with the engine's BeginCall and EndCall.
-func (p *Process) Profiled() bool { return p.Engine.Ledger() != nil }
+// Profiled reports whether the job is, which all its ranks know alike.
+func (p *Process) Profiled() bool { return p.Settings.Profiled }
+
+// Counted reports whether the rank has a ledger. A door then brackets each call with the engine's BeginCall and EndCall.
+func (p *Process) Counted() bool { return p.Engine.Ledger() != nil }
+
+// StartCounting gives the rank a ledger, unless it has one. No other rank need do so. Calls must not overlap.
+func (p *Process) StartCounting() error {
+	if p.Counted() {
+		return nil
+	}
+	l, err := ledger.OpenPrivate(p.size)
+	if err != nil {
+		return err
+	}
+	return p.Engine.StartCounting(l)
+}
 
 // Opened enters the call that has opened the process, once that is about to return.
 func (p *Process) Opened(name string, caller uintptr) {

@@ -52,6 +52,8 @@ type Engine struct {
 	halted error // set in ordinary Go, and never in an engine that gets direct calls
 	net    network
 	noting noting
+
+	countsAlone bool // other ranks may have no ledger
 }
 
 // poll advances everything once and reports whether anything moved. It leaves

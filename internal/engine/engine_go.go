@@ -74,6 +74,21 @@ func (e *Engine) Enter() error {
 	return err
 }
 
+// StartCounting gives a ledger to an engine that was made without. It takes the lock itself.
+func (e *Engine) StartCounting(l *ledger.Ledger) error {
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	for m := first[message](&e.early.all); m != nil; m = raw.At[message](uintptr(m.arrival.next)) {
+		if !m.offered {
+			l.Store(m.size)
+		}
+	}
+	e.countsAlone, e.ledger = true, raw.RefTo(l)
+	return nil
+}
+
 // Halted reports whether Halt has been called.
 func (e *Engine) Halted() bool { return e.halted != nil }
 

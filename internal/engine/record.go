@@ -111,7 +111,7 @@ func (e *Engine) noteWaited(w *wait) {
 // noteCollective is for one that is about to start. Only those that have a meter are in step on all ranks.
 func (e *Engine) noteCollective(c *Comm, metered bool, kind plan.Kind, root, item int) {
 	d := e.Ledger()
-	if d.Carry(item, int64(c.Context)); !metered || c.Journaled < 0 || len(c.Peers) == 1 {
+	if d.Carry(item, int64(c.Context)); !metered || e.countsAlone || c.Journaled < 0 || len(c.Peers) == 1 {
 		return
 	}
 	if c.Journaled == 0 {

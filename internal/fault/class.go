@@ -72,6 +72,28 @@ const (
 	ABI                  Class = 81
 )
 
+// The tool interface's, named after the MPI_T_ERR_ constants.
+const (
+	ToolMemory         Class = 59
+	ToolNotInitialized Class = 60
+	ToolCannotInit     Class = 61
+	ToolInvalidIndex   Class = 62
+	ToolInvalidItem    Class = 63
+	ToolInvalidHandle  Class = 64
+	ToolOutOfHandles   Class = 65
+	ToolOutOfSessions  Class = 66
+	ToolInvalidSession Class = 67
+	ToolSetNotNow      Class = 68
+	ToolSetNever       Class = 69
+	ToolNoStartStop    Class = 70
+	ToolNoWrite        Class = 71
+	ToolNoAtomic       Class = 72
+	ToolInvalidName    Class = 73
+	ToolInvalid        Class = 74
+	ToolNotSupported   Class = 78
+	ToolNotAccessible  Class = 79
+)
+
 var texts = [...]string{
 	Success:              "no error",
 	Buffer:               "invalid buffer",
@@ -136,6 +158,25 @@ var texts = [...]string{
 	ValueTooLarge:        "value too large",
 	Errhandler:           "invalid error handler",
 	ABI:                  "wrong binary interface",
+
+	ToolMemory:         "tool interface: out of memory",
+	ToolNotInitialized: "tool interface: MPI_T_init_thread has not been called",
+	ToolCannotInit:     "tool interface: cannot be started",
+	ToolInvalidIndex:   "tool interface: invalid index",
+	ToolInvalidItem:    "tool interface: invalid item",
+	ToolInvalidHandle:  "tool interface: invalid handle",
+	ToolOutOfHandles:   "tool interface: no handle is left",
+	ToolOutOfSessions:  "tool interface: no session is left",
+	ToolInvalidSession: "tool interface: invalid session",
+	ToolSetNotNow:      "tool interface: the variable cannot be set now",
+	ToolSetNever:       "tool interface: the variable can no longer be set",
+	ToolNoStartStop:    "tool interface: the variable cannot be started or stopped",
+	ToolNoWrite:        "tool interface: the variable cannot be written or reset",
+	ToolNoAtomic:       "tool interface: the variable cannot be read and reset at once",
+	ToolInvalidName:    "tool interface: no such name",
+	ToolInvalid:        "tool interface: invalid argument or value",
+	ToolNotSupported:   "tool interface: not supported",
+	ToolNotAccessible:  "tool interface: not accessible",
 }
 
 // Known reports whether c is one of the standard's classes.

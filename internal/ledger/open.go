@@ -64,6 +64,37 @@ func open(text string) (*Ledger, error) {
 	return l, err
 }
 
+// OpenPrivate returns a ledger that no agent reads, for a rank in a job of so many. It stays mapped for good.
+func OpenPrivate(ranks int) (*Ledger, error) {
+	size := (&Header{Ranks: ranks}).Size()
+	memory, err := unix.Mmap(-1, 0, Page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make room for the counters: %w", err)
+	}
+	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Ledger](raw.Addr(&memory[Page]))
+	h.Layout, h.Ranks, l.header = Layout, ranks, raw.RefTo(h)
+	h.Calibrate()
+	return l, nil
+}
+
+// Calibrate sets Rate. It takes 10 ms, which is enough for a few parts in a million.
+func (h *Header) Calibrate() {
+	before, ticks := ReadClocks()
+	time.Sleep(10 * time.Millisecond)
+	after, later := ReadClocks()
+	h.Rate = uint64(float64(after.Sub(before)) / float64(later-ticks) * (1 << 32))
+}
+
+// ReadClocks reads the time and the ticks at once, as nearly as it can.
+func ReadClocks() (now time.Time, ticks uint64) {
+	for tries, closest := 0, ^uint64(0); tries < 5; tries++ {
+		if before, t, after := cpu.Ticks(), time.Now(), cpu.Ticks(); after-before < closest {
+			now, ticks, closest = t, before+(after-before)/2, after-before
+		}
+	}
+	return now, ticks
+}
+
 // Map maps a part of the file.
 func Map[T any](fd, offset, size int) (*T, error) {
 	memory, err := unix.Mmap(fd, int64(offset), size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)

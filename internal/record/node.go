@@ -9,15 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 const (
-	// calibration is long enough to give the rate of the ticks to a few parts in a million.
-	calibration = 10 * time.Millisecond
-	period      = 250 * time.Millisecond
+	period = 250 * time.Millisecond
 	// A trace has at most mostEvents in all, unless that leaves a rank fewer than leastEvents.
 	mostEvents, leastEvents = 400_000, 500
 )
@@ -50,10 +47,7 @@ func NewNode(ranks []int, jobSize int, traced bool) (*Node, error) {
 	if err := n.create(jobSize, traced); err != nil {
 		return nil, fmt.Errorf("cannot make room for the profile: %w", err)
 	}
-	before, ticks := readClocks()
-	time.Sleep(calibration)
-	after, later := readClocks()
-	n.header.Rate = uint64(float64(after.Sub(before)) / float64(later-ticks) * (1 << 32))
+	n.header.Calibrate()
 	go n.watch()
 	return n, nil
 }
@@ -82,16 +76,6 @@ func (n *Node) create(jobSize int, traced bool) (err error) {
 	return nil
 }
 
-// readClocks reads both at once, as nearly as it can.
-func readClocks() (now time.Time, ticks uint64) {
-	for tries, closest := 0, ^uint64(0); tries < 5; tries++ {
-		if before, t, after := cpu.Ticks(), time.Now(), cpu.Ticks(); after-before < closest {
-			now, ticks, closest = t, before+(after-before)/2, after-before
-		}
-	}
-	return now, ticks
-}
-
 // SetClock says when the job started by this host's clock, and how far the times of any two hosts may be out.
 func (n *Node) SetClock(epoch time.Time, doubt time.Duration) {
 	n.mu.Lock()
@@ -102,7 +86,7 @@ func (n *Node) SetClock(epoch time.Time, doubt time.Duration) {
 }
 
 func (n *Node) adjust() {
-	if now, ticks := readClocks(); !n.epoch.IsZero() {
+	if now, ticks := ledger.ReadClocks(); !n.epoch.IsZero() {
 		n.header.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
 	}
 }

@@ -233,6 +233,9 @@ func (s *Setting) Flag() string {
 	return strings.ReplaceAll(s.Name, "_", "-")
 }
 
+// Field returns the address of the setting's value in v.
+func (s *Setting) Field(v *Values) any { return s.field(v) }
+
 // Lookup returns the text that the environment gives the setting and the
 // variable that holds it, or the default and "".
 func (s *Setting) Lookup(getenv func(string) string) (text, variable string) {

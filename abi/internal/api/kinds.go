@@ -21,6 +21,12 @@ type Kind struct {
 	Opaque bool
 	// Const marks a type that gains "const" where it is only read.
 	Const bool
+	// Token marks a handle of the tool interface: a number as wide as a pointer, and 0 for the null one.
+	Token bool
+}
+
+func token(c string) *Kind {
+	return &Kind{C: c, Decode: "$arg.word", Encode: "$v", Free: "0", Token: true}
 }
 
 func number(c, large string) *Kind {
@@ -128,6 +134,27 @@ var kinds = map[string]*Kind{
 	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // of what the call makes
 	"win":              {C: "MPI_Win"},
 	"file":             {C: "MPI_File"},
+
+	"t_enum":          token("MPI_T_enum"),
+	"t_cvar":          token("MPI_T_cvar_handle"),
+	"t_pvar":          token("MPI_T_pvar_handle"), // MPI_T_PVAR_ALL_HANDLES is 1
+	"t_session":       token("MPI_T_pvar_session"),
+	"t_registration":  token("MPI_T_event_registration"),
+	"t_instance":      token("MPI_T_event_instance"),
+	"t_verbosity":     number("int", ""), // these six are constants of the group that they name
+	"t_bind":          number("int", ""),
+	"t_scope":         number("int", ""),
+	"t_class":         number("int", ""),
+	"t_safety":        number("MPI_T_cb_safety", ""),
+	"t_order":         number("MPI_T_source_order", ""),
+	"t_room":          {C: "int", View: "view[int32](c, $arg.unless(0), 1)"},               // in a string or an array; may be null
+	"t_value":         {C: "void *", Decode: "c.pointer($arg)", Opaque: true, Const: true}, // numbers or text, never a constant or a handle
+	"t_object":        address("void *", "", false),                                        // of an MPI_Comm, or ignored
+	"t_datatypes":     address("MPI_Datatype *", "", false),                                // null, or as many as the next t_room has and gets
+	"t_displacements": address("MPI_Aint *", "", false),
+	"t_event_fn":      optional("MPI_T_event_cb_function *"), // each of these is passed a t_safety
+	"t_free_fn":       optional("MPI_T_event_free_cb_function *"),
+	"t_dropped_fn":    optional("MPI_T_event_dropped_cb_function *"),
 
 	"request":    {C: "MPI_Request", Decode: "handle.Handle($arg.word)", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},
 	"message":    {C: "MPI_Message", View: "view[handle.Handle](c, $arg, $len)", Encode: "$v.Word()"},

@@ -77,7 +77,7 @@ func (f Function) Suffixes() []string {
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
 	constantPattern = regexp.MustCompile(`^(\w+) +(\S.*?) +(\S+)$`)
-	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "old", "private", "symbol"}
+	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "tool", "optional", "old", "private", "symbol"}
 )
 
 // Functions parses the tables of functions.
@@ -125,6 +125,9 @@ func parseFunction(line string) (Function, error) {
 		} else if !slices.Contains(flags, flag) {
 			return f, fmt.Errorf("unknown flag %q", flag)
 		}
+	}
+	if f.Is("tool") {
+		f.Flags = append(f.Flags, "anytime", "c")
 	}
 	for text := range strings.FieldsFuncSeq(params, func(r rune) bool { return r == ',' }) {
 		m := paramPattern.FindStringSubmatch(strings.TrimSpace(text))

@@ -106,6 +106,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 		return err
 	}
 	comm.Release()
+	c.announce(commFreed, comm.Size(), comm.Rank)
 	return nil
 }
 

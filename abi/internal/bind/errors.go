@@ -2,7 +2,6 @@ package bind
 
 import (
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
@@ -52,13 +51,12 @@ func (c *call) raise() {
 		c.Code = handle.MPI_ERR_IN_STATUS
 	}
 	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
+	c.announceError()
 }
 
-// unsupported fails a function that Tutti does not have. The tool interface never calls a handler.
+// unsupported fails a function that Tutti does not have.
 func (c *call) unsupported() {
-	if c.err = fault.New(fault.UnsupportedOperation, "Tutti does not have this function yet"); strings.HasPrefix(c.Name(), "MPI_T_") {
-		c.handler = handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN)
-	}
+	c.err = fault.New(fault.UnsupportedOperation, "Tutti does not have this function yet")
 }
 
 func fatal() *handle.Errhandler { return handle.Errhandlers.Lookup(handle.MPI_ERRORS_ARE_FATAL) }

@@ -95,6 +95,7 @@ func (c *call) addComm(comm *handle.Comm) int {
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
 	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
+	c.announce(commCreated, comm.Size(), comm.Rank)
 	return int(comm.Owner)
 }
 

@@ -42,7 +42,7 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	p, err := core.Open(core.Options{Getenv: c.libc.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE, Door: door(c.libc)})
+	p, err := core.Open(core.Options{Getenv: c.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc)})
 	if err != nil {
 		return err
 	}
@@ -56,13 +56,13 @@ func (c *call) open(level int) error {
 	}
 	threadLevel, mainThread = level, unix.Gettid()
 	handle.Process.Store(p)
-	return nil
+	return countIfWanted()
 }
 
 // started counts a session in.
 func started() {
 	if sessions.Add(1); process().Settings.DirectCalls && !process().Settings.Check && !process().Engine.HasFabric() {
-		front.Direct.Store(direct.Entry(process().Profiled()))
+		front.Direct.Store(direct.Entry(process().Counted()))
 	}
 }
 

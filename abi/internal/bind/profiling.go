@@ -10,7 +10,7 @@ func (c *call) dispatchProfiled() {
 		if c.dispatch(); c.err == nil && (c.Function == handle.MPI_Init || c.Function == handle.MPI_Init_thread || c.Function == handle.MPI_Session_init) {
 			process().Opened(c.BaseName(), c.Caller)
 		}
-	case !p.Profiled() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:
+	case !p.Counted() || c.ofTools() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:
 		c.dispatch()
 	default:
 		entered := p.Engine.BeginCall(c.BaseName(), c.Caller)

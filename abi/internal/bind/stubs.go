@@ -566,6 +566,108 @@ func (c *call) dispatch() {
 		c.stubDistGraphNeighborsCount()
 	case handle.MPI_Dist_graph_neighbors:
 		c.stubDistGraphNeighbors()
+	case handle.MPI_T_init_thread:
+		c.stubTInitThread()
+	case handle.MPI_T_finalize:
+		c.stubTFinalize()
+	case handle.MPI_T_enum_get_info:
+		c.stubTEnumGetInfo()
+	case handle.MPI_T_enum_get_item:
+		c.stubTEnumGetItem()
+	case handle.MPI_T_cvar_get_num:
+		c.stubTCvarGetNum()
+	case handle.MPI_T_cvar_get_index:
+		c.stubTCvarGetIndex()
+	case handle.MPI_T_cvar_get_info:
+		c.stubTCvarGetInfo()
+	case handle.MPI_T_cvar_handle_alloc:
+		c.stubTCvarHandleAlloc()
+	case handle.MPI_T_cvar_handle_free:
+		c.stubTCvarHandleFree()
+	case handle.MPI_T_cvar_read:
+		c.stubTCvarRead()
+	case handle.MPI_T_cvar_write:
+		c.stubTCvarWrite()
+	case handle.MPI_T_pvar_get_num:
+		c.stubTPvarGetNum()
+	case handle.MPI_T_pvar_get_index:
+		c.stubTPvarGetIndex()
+	case handle.MPI_T_pvar_get_info:
+		c.stubTPvarGetInfo()
+	case handle.MPI_T_pvar_session_create:
+		c.stubTPvarSessionCreate()
+	case handle.MPI_T_pvar_session_free:
+		c.stubTPvarSessionFree()
+	case handle.MPI_T_pvar_handle_alloc:
+		c.stubTPvarHandleAlloc()
+	case handle.MPI_T_pvar_handle_free:
+		c.stubTPvarHandleFree()
+	case handle.MPI_T_pvar_start:
+		c.stubTPvarStart()
+	case handle.MPI_T_pvar_stop:
+		c.stubTPvarStop()
+	case handle.MPI_T_pvar_reset:
+		c.stubTPvarReset()
+	case handle.MPI_T_pvar_read:
+		c.stubTPvarRead()
+	case handle.MPI_T_pvar_readreset:
+		c.stubTPvarReadreset()
+	case handle.MPI_T_pvar_write:
+		c.stubTPvarWrite()
+	case handle.MPI_T_source_get_num:
+		c.stubTSourceGetNum()
+	case handle.MPI_T_source_get_info:
+		c.stubTSourceGetInfo()
+	case handle.MPI_T_source_get_timestamp:
+		c.stubTSourceGetTimestamp()
+	case handle.MPI_T_event_get_num:
+		c.stubTEventGetNum()
+	case handle.MPI_T_event_get_index:
+		c.stubTEventGetIndex()
+	case handle.MPI_T_event_get_info:
+		c.stubTEventGetInfo()
+	case handle.MPI_T_event_handle_alloc:
+		c.stubTEventHandleAlloc()
+	case handle.MPI_T_event_handle_free:
+		c.stubTEventHandleFree()
+	case handle.MPI_T_event_handle_set_info:
+		c.stubTEventHandleSetInfo()
+	case handle.MPI_T_event_handle_get_info:
+		c.stubTEventHandleGetInfo()
+	case handle.MPI_T_event_register_callback:
+		c.stubTEventRegisterCallback()
+	case handle.MPI_T_event_callback_set_info:
+		c.stubTEventCallbackSetInfo()
+	case handle.MPI_T_event_callback_get_info:
+		c.stubTEventCallbackGetInfo()
+	case handle.MPI_T_event_set_dropped_handler:
+		c.stubTEventSetDroppedHandler()
+	case handle.MPI_T_event_read:
+		c.stubTEventRead()
+	case handle.MPI_T_event_copy:
+		c.stubTEventCopy()
+	case handle.MPI_T_event_get_timestamp:
+		c.stubTEventGetTimestamp()
+	case handle.MPI_T_event_get_source:
+		c.stubTEventGetSource()
+	case handle.MPI_T_category_get_num:
+		c.stubTCategoryGetNum()
+	case handle.MPI_T_category_get_index:
+		c.stubTCategoryGetIndex()
+	case handle.MPI_T_category_get_info:
+		c.stubTCategoryGetInfo()
+	case handle.MPI_T_category_get_num_events:
+		c.stubTCategoryGetNumEvents()
+	case handle.MPI_T_category_get_cvars:
+		c.stubTCategoryGetCvars()
+	case handle.MPI_T_category_get_pvars:
+		c.stubTCategoryGetPvars()
+	case handle.MPI_T_category_get_events:
+		c.stubTCategoryGetEvents()
+	case handle.MPI_T_category_get_categories:
+		c.stubTCategoryGetCategories()
+	case handle.MPI_T_category_changed:
+		c.stubTCategoryChanged()
 	case handle.MPI_Address:
 		c.stubAddress()
 	case handle.MPI_Type_hvector:
@@ -5187,6 +5289,844 @@ func (c *call) stubDistGraphNeighbors() {
 	}
 	c.storeAll(c.arg(2, "sources"), aMaxindegree, 4, rSources)
 	c.storeAll(c.arg(5, "destinations"), aMaxoutdegree, 4, rDestinations)
+}
+
+func (c *call) stubTInitThread() {
+	c.enterTools()
+	defer c.leaveTools()
+	aRequired := c.arg(0, "required").word
+	c.pointer(c.arg(1, "provided"))
+	if c.err != nil {
+		return
+	}
+	rProvided, err := c.TInitThread(aRequired)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "provided"), 4, rProvided)
+}
+
+func (c *call) stubTFinalize() {
+	c.enterTools()
+	defer c.leaveTools()
+	if c.err != nil {
+		return
+	}
+	c.err = c.TFinalize()
+}
+
+func (c *call) stubTEnumGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEnumtype := c.arg(0, "enumtype").word
+	aName := uintptr(c.arg(2, "name").word)
+	aNameLen := first(view[int32](c, c.arg(3, "name_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rNum, err := c.TEnumGetInfo(aEnumtype, aName, aNameLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[1] != 0 {
+		store(c.arg(1, "num"), 4, rNum)
+	}
+}
+
+func (c *call) stubTEnumGetItem() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEnumtype := c.arg(0, "enumtype").word
+	aIndx := c.arg(1, "indx").word
+	aName := uintptr(c.arg(3, "name").word)
+	aNameLen := first(view[int32](c, c.arg(4, "name_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rValue, err := c.TEnumGetItem(aEnumtype, aIndx, aName, aNameLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[2] != 0 {
+		store(c.arg(2, "value"), 4, rValue)
+	}
+}
+
+func (c *call) stubTCvarGetNum() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "num_cvar"))
+	if c.err != nil {
+		return
+	}
+	rNumCvar, err := c.TCvarGetNum()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "num_cvar"), 4, rNumCvar)
+}
+
+func (c *call) stubTCvarGetIndex() {
+	c.enterTools()
+	defer c.leaveTools()
+	aName := c.text(c.arg(0, "name"))
+	c.pointer(c.arg(1, "cvar_index"))
+	if c.err != nil {
+		return
+	}
+	rCvarIndex, err := c.TCvarGetIndex(aName)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "cvar_index"), 4, rCvarIndex)
+}
+
+func (c *call) stubTCvarGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCvarIndex := c.arg(0, "cvar_index").word
+	aName := uintptr(c.arg(1, "name").word)
+	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
+	aDesc := uintptr(c.arg(6, "desc").word)
+	aDescLen := first(view[int32](c, c.arg(7, "desc_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rVerbosity, rDatatype, rEnumtype, rBind, rScope, err := c.TCvarGetInfo(aCvarIndex, aName, aNameLen, aDesc, aDescLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[3] != 0 {
+		store(c.arg(3, "verbosity"), 4, rVerbosity)
+	}
+	if c.Args[4] != 0 {
+		store(c.arg(4, "datatype"), 4, c.newDatatype(rDatatype))
+	}
+	if c.Args[5] != 0 {
+		store(c.arg(5, "enumtype"), 8, rEnumtype)
+	}
+	if c.Args[8] != 0 {
+		store(c.arg(8, "bind"), 4, rBind)
+	}
+	if c.Args[9] != 0 {
+		store(c.arg(9, "scope"), 4, rScope)
+	}
+}
+
+func (c *call) stubTCvarHandleAlloc() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCvarIndex := c.arg(0, "cvar_index").word
+	aObjHandle := uintptr(c.arg(1, "obj_handle").word)
+	c.pointer(c.arg(2, "handle"))
+	c.pointer(c.arg(3, "count"))
+	if c.err != nil {
+		return
+	}
+	rHandle, rCount, err := c.TCvarHandleAlloc(aCvarIndex, aObjHandle)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "handle"), 8, rHandle)
+	store(c.arg(3, "count"), 4, rCount)
+}
+
+func (c *call) stubTCvarHandleFree() {
+	c.enterTools()
+	defer c.leaveTools()
+	aHandle := c.load(c.arg(0, "handle"), 8).word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TCvarHandleFree(aHandle)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "handle"), 8, 0)
+}
+
+func (c *call) stubTCvarRead() {
+	c.enterTools()
+	defer c.leaveTools()
+	aHandle := c.arg(0, "handle").word
+	aBuf := c.pointer(c.arg(1, "buf"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TCvarRead(aHandle, aBuf)
+}
+
+func (c *call) stubTCvarWrite() {
+	c.enterTools()
+	defer c.leaveTools()
+	aHandle := c.arg(0, "handle").word
+	aBuf := c.pointer(c.arg(1, "buf"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TCvarWrite(aHandle, aBuf)
+}
+
+func (c *call) stubTPvarGetNum() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "num_pvar"))
+	if c.err != nil {
+		return
+	}
+	rNumPvar, err := c.TPvarGetNum()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "num_pvar"), 4, rNumPvar)
+}
+
+func (c *call) stubTPvarGetIndex() {
+	c.enterTools()
+	defer c.leaveTools()
+	aName := c.text(c.arg(0, "name"))
+	aVarClass := c.arg(1, "var_class").word
+	c.pointer(c.arg(2, "pvar_index"))
+	if c.err != nil {
+		return
+	}
+	rPvarIndex, err := c.TPvarGetIndex(aName, aVarClass)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "pvar_index"), 4, rPvarIndex)
+}
+
+func (c *call) stubTPvarGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aPvarIndex := c.arg(0, "pvar_index").word
+	aName := uintptr(c.arg(1, "name").word)
+	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
+	aDesc := uintptr(c.arg(7, "desc").word)
+	aDescLen := first(view[int32](c, c.arg(8, "desc_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rVerbosity, rVarClass, rDatatype, rEnumtype, rBind, rReadonly, rContinuous, rAtomic, err := c.TPvarGetInfo(aPvarIndex, aName, aNameLen, aDesc, aDescLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[3] != 0 {
+		store(c.arg(3, "verbosity"), 4, rVerbosity)
+	}
+	if c.Args[4] != 0 {
+		store(c.arg(4, "var_class"), 4, rVarClass)
+	}
+	if c.Args[5] != 0 {
+		store(c.arg(5, "datatype"), 4, c.newDatatype(rDatatype))
+	}
+	if c.Args[6] != 0 {
+		store(c.arg(6, "enumtype"), 8, rEnumtype)
+	}
+	if c.Args[9] != 0 {
+		store(c.arg(9, "bind"), 4, rBind)
+	}
+	if c.Args[10] != 0 {
+		store(c.arg(10, "readonly"), 4, truth(rReadonly))
+	}
+	if c.Args[11] != 0 {
+		store(c.arg(11, "continuous"), 4, truth(rContinuous))
+	}
+	if c.Args[12] != 0 {
+		store(c.arg(12, "atomic"), 4, truth(rAtomic))
+	}
+}
+
+func (c *call) stubTPvarSessionCreate() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "session"))
+	if c.err != nil {
+		return
+	}
+	rSession, err := c.TPvarSessionCreate()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "session"), 8, rSession)
+}
+
+func (c *call) stubTPvarSessionFree() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.load(c.arg(0, "session"), 8).word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarSessionFree(aSession)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "session"), 8, 0)
+}
+
+func (c *call) stubTPvarHandleAlloc() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aPvarIndex := c.arg(1, "pvar_index").word
+	aObjHandle := uintptr(c.arg(2, "obj_handle").word)
+	c.pointer(c.arg(3, "handle"))
+	c.pointer(c.arg(4, "count"))
+	if c.err != nil {
+		return
+	}
+	rHandle, rCount, err := c.TPvarHandleAlloc(aSession, aPvarIndex, aObjHandle)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "handle"), 8, rHandle)
+	store(c.arg(4, "count"), 4, rCount)
+}
+
+func (c *call) stubTPvarHandleFree() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.load(c.arg(1, "handle"), 8).word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarHandleFree(aSession, aHandle)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "handle"), 8, 0)
+}
+
+func (c *call) stubTPvarStart() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarStart(aSession, aHandle)
+}
+
+func (c *call) stubTPvarStop() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarStop(aSession, aHandle)
+}
+
+func (c *call) stubTPvarReset() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarReset(aSession, aHandle)
+}
+
+func (c *call) stubTPvarRead() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	aBuf := c.pointer(c.arg(2, "buf"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarRead(aSession, aHandle, aBuf)
+}
+
+func (c *call) stubTPvarReadreset() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	aBuf := c.pointer(c.arg(2, "buf"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarReadreset(aSession, aHandle, aBuf)
+}
+
+func (c *call) stubTPvarWrite() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSession := c.arg(0, "session").word
+	aHandle := c.arg(1, "handle").word
+	aBuf := c.pointer(c.arg(2, "buf"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TPvarWrite(aSession, aHandle, aBuf)
+}
+
+func (c *call) stubTSourceGetNum() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "num_sources"))
+	if c.err != nil {
+		return
+	}
+	rNumSources, err := c.TSourceGetNum()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "num_sources"), 4, rNumSources)
+}
+
+func (c *call) stubTSourceGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSourceIndex := c.arg(0, "source_index").word
+	aName := uintptr(c.arg(1, "name").word)
+	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
+	aDesc := uintptr(c.arg(3, "desc").word)
+	aDescLen := first(view[int32](c, c.arg(4, "desc_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rOrdering, rTicksPerSecond, rMaxTicks, rInfo, err := c.TSourceGetInfo(aSourceIndex, aName, aNameLen, aDesc, aDescLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[5] != 0 {
+		store(c.arg(5, "ordering"), 4, rOrdering)
+	}
+	if c.Args[6] != 0 {
+		store(c.arg(6, "ticks_per_second"), 8, rTicksPerSecond)
+	}
+	if c.Args[7] != 0 {
+		store(c.arg(7, "max_ticks"), 8, rMaxTicks)
+	}
+	if c.Args[8] != 0 {
+		store(c.arg(8, "info"), 4, c.newInfo(rInfo))
+	}
+}
+
+func (c *call) stubTSourceGetTimestamp() {
+	c.enterTools()
+	defer c.leaveTools()
+	aSourceIndex := c.arg(0, "source_index").word
+	c.pointer(c.arg(1, "timestamp"))
+	if c.err != nil {
+		return
+	}
+	rTimestamp, err := c.TSourceGetTimestamp(aSourceIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "timestamp"), 8, rTimestamp)
+}
+
+func (c *call) stubTEventGetNum() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "num_events"))
+	if c.err != nil {
+		return
+	}
+	rNumEvents, err := c.TEventGetNum()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "num_events"), 4, rNumEvents)
+}
+
+func (c *call) stubTEventGetIndex() {
+	c.enterTools()
+	defer c.leaveTools()
+	aName := c.text(c.arg(0, "name"))
+	c.pointer(c.arg(1, "event_index"))
+	if c.err != nil {
+		return
+	}
+	rEventIndex, err := c.TEventGetIndex(aName)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "event_index"), 4, rEventIndex)
+}
+
+func (c *call) stubTEventGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventIndex := c.arg(0, "event_index").word
+	aName := uintptr(c.arg(1, "name").word)
+	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
+	aArrayOfDatatypes := uintptr(c.arg(4, "array_of_datatypes").word)
+	aArrayOfDisplacements := uintptr(c.arg(5, "array_of_displacements").word)
+	aNumElements := first(view[int32](c, c.arg(6, "num_elements").unless(0), 1))
+	aDesc := uintptr(c.arg(9, "desc").word)
+	aDescLen := first(view[int32](c, c.arg(10, "desc_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rVerbosity, rEnumtype, rInfo, rBind, err := c.TEventGetInfo(aEventIndex, aName, aNameLen, aArrayOfDatatypes, aArrayOfDisplacements, aNumElements, aDesc, aDescLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[3] != 0 {
+		store(c.arg(3, "verbosity"), 4, rVerbosity)
+	}
+	if c.Args[7] != 0 {
+		store(c.arg(7, "enumtype"), 8, rEnumtype)
+	}
+	if c.Args[8] != 0 {
+		store(c.arg(8, "info"), 4, c.newInfo(rInfo))
+	}
+	if c.Args[11] != 0 {
+		store(c.arg(11, "bind"), 4, rBind)
+	}
+}
+
+func (c *call) stubTEventHandleAlloc() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventIndex := c.arg(0, "event_index").word
+	aObjHandle := uintptr(c.arg(1, "obj_handle").word)
+	aInfo := c.info(c.arg(2, "info"))
+	c.pointer(c.arg(3, "event_registration"))
+	if c.err != nil {
+		return
+	}
+	rEventRegistration, err := c.TEventHandleAlloc(aEventIndex, aObjHandle, aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "event_registration"), 8, rEventRegistration)
+}
+
+func (c *call) stubTEventHandleFree() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aUserData := uintptr(c.arg(1, "user_data").word)
+	aFreeCbFunction := uintptr(c.arg(2, "free_cb_function").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventHandleFree(aEventRegistration, aUserData, aFreeCbFunction)
+}
+
+func (c *call) stubTEventHandleSetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aInfo := c.info(c.arg(1, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventHandleSetInfo(aEventRegistration, aInfo)
+}
+
+func (c *call) stubTEventHandleGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	c.pointer(c.arg(1, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.TEventHandleGetInfo(aEventRegistration)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubTEventRegisterCallback() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aCbSafety := c.arg(1, "cb_safety").word
+	aInfo := c.info(c.arg(2, "info"))
+	aUserData := uintptr(c.arg(3, "user_data").word)
+	aEventCbFunction := uintptr(c.arg(4, "event_cb_function").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventRegisterCallback(aEventRegistration, aCbSafety, aInfo, aUserData, aEventCbFunction)
+}
+
+func (c *call) stubTEventCallbackSetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aCbSafety := c.arg(1, "cb_safety").word
+	aInfo := c.info(c.arg(2, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventCallbackSetInfo(aEventRegistration, aCbSafety, aInfo)
+}
+
+func (c *call) stubTEventCallbackGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aCbSafety := c.arg(1, "cb_safety").word
+	c.pointer(c.arg(2, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.TEventCallbackGetInfo(aEventRegistration, aCbSafety)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubTEventSetDroppedHandler() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventRegistration := c.arg(0, "event_registration").word
+	aDroppedCbFunction := uintptr(c.arg(1, "dropped_cb_function").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventSetDroppedHandler(aEventRegistration, aDroppedCbFunction)
+}
+
+func (c *call) stubTEventRead() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventInstance := c.arg(0, "event_instance").word
+	aElementIndex := c.arg(1, "element_index").word
+	aBuffer := c.pointer(c.arg(2, "buffer"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventRead(aEventInstance, aElementIndex, aBuffer)
+}
+
+func (c *call) stubTEventCopy() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventInstance := c.arg(0, "event_instance").word
+	aBuffer := c.pointer(c.arg(1, "buffer"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.TEventCopy(aEventInstance, aBuffer)
+}
+
+func (c *call) stubTEventGetTimestamp() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventInstance := c.arg(0, "event_instance").word
+	c.pointer(c.arg(1, "event_timestamp"))
+	if c.err != nil {
+		return
+	}
+	rEventTimestamp, err := c.TEventGetTimestamp(aEventInstance)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "event_timestamp"), 8, rEventTimestamp)
+}
+
+func (c *call) stubTEventGetSource() {
+	c.enterTools()
+	defer c.leaveTools()
+	aEventInstance := c.arg(0, "event_instance").word
+	c.pointer(c.arg(1, "source_index"))
+	if c.err != nil {
+		return
+	}
+	rSourceIndex, err := c.TEventGetSource(aEventInstance)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "source_index"), 4, rSourceIndex)
+}
+
+func (c *call) stubTCategoryGetNum() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "num_cat"))
+	if c.err != nil {
+		return
+	}
+	rNumCat, err := c.TCategoryGetNum()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "num_cat"), 4, rNumCat)
+}
+
+func (c *call) stubTCategoryGetIndex() {
+	c.enterTools()
+	defer c.leaveTools()
+	aName := c.text(c.arg(0, "name"))
+	c.pointer(c.arg(1, "cat_index"))
+	if c.err != nil {
+		return
+	}
+	rCatIndex, err := c.TCategoryGetIndex(aName)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "cat_index"), 4, rCatIndex)
+}
+
+func (c *call) stubTCategoryGetInfo() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	aName := uintptr(c.arg(1, "name").word)
+	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
+	aDesc := uintptr(c.arg(3, "desc").word)
+	aDescLen := first(view[int32](c, c.arg(4, "desc_len").unless(0), 1))
+	if c.err != nil {
+		return
+	}
+	rNumCvars, rNumPvars, rNumCategories, err := c.TCategoryGetInfo(aCatIndex, aName, aNameLen, aDesc, aDescLen)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	if c.Args[5] != 0 {
+		store(c.arg(5, "num_cvars"), 4, rNumCvars)
+	}
+	if c.Args[6] != 0 {
+		store(c.arg(6, "num_pvars"), 4, rNumPvars)
+	}
+	if c.Args[7] != 0 {
+		store(c.arg(7, "num_categories"), 4, rNumCategories)
+	}
+}
+
+func (c *call) stubTCategoryGetNumEvents() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	c.pointer(c.arg(1, "num_events"))
+	if c.err != nil {
+		return
+	}
+	rNumEvents, err := c.TCategoryGetNumEvents(aCatIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "num_events"), 4, rNumEvents)
+}
+
+func (c *call) stubTCategoryGetCvars() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	aLen := c.length(c.arg(1, "len"))
+	c.array(c.arg(2, "indices"), aLen)
+	if c.err != nil {
+		return
+	}
+	rIndices, err := c.TCategoryGetCvars(aCatIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "indices"), aLen, 4, rIndices)
+}
+
+func (c *call) stubTCategoryGetPvars() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	aLen := c.length(c.arg(1, "len"))
+	c.array(c.arg(2, "indices"), aLen)
+	if c.err != nil {
+		return
+	}
+	rIndices, err := c.TCategoryGetPvars(aCatIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "indices"), aLen, 4, rIndices)
+}
+
+func (c *call) stubTCategoryGetEvents() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	aLen := c.length(c.arg(1, "len"))
+	c.array(c.arg(2, "indices"), aLen)
+	if c.err != nil {
+		return
+	}
+	rIndices, err := c.TCategoryGetEvents(aCatIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "indices"), aLen, 4, rIndices)
+}
+
+func (c *call) stubTCategoryGetCategories() {
+	c.enterTools()
+	defer c.leaveTools()
+	aCatIndex := c.arg(0, "cat_index").word
+	aLen := c.length(c.arg(1, "len"))
+	c.array(c.arg(2, "indices"), aLen)
+	if c.err != nil {
+		return
+	}
+	rIndices, err := c.TCategoryGetCategories(aCatIndex)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	c.storeAll(c.arg(2, "indices"), aLen, 4, rIndices)
+}
+
+func (c *call) stubTCategoryChanged() {
+	c.enterTools()
+	defer c.leaveTools()
+	c.pointer(c.arg(0, "update_number"))
+	if c.err != nil {
+		return
+	}
+	rUpdateNumber, err := c.TCategoryChanged()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "update_number"), 4, rUpdateNumber)
 }
 
 func (c *call) stubAddress() {

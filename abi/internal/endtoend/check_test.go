@@ -38,7 +38,9 @@ func placesIn(t *testing.T, sources ...string) func(string) string {
 	}
 }
 
-func checked(words ...string) []string { return append([]string{mpirun, "--check", "-n", "3"}, words...) }
+func checked(words ...string) []string {
+	return append([]string{mpirun, "--check", "-n", "3"}, words...)
+}
 
 // findAll checks that each mistake ends the job with its finding, and that a job of their twins runs.
 func (all mistakes) findAll(t *testing.T, expand func(string) string, command ...string) {

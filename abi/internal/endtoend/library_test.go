@@ -31,6 +31,7 @@ var suites = []struct {
 	{"attributes.c", nil},
 	{"sessions.c", nil},
 	{"errors.c", nil},
+	{"tools.c", nil},
 	{"threads.c", nil},
 	{"profiled.c", nil},
 }

@@ -28,6 +28,9 @@ func stub(f api.Function) string {
 	if !f.Is("anytime") {
 		body = append(body, "c.needRunning()")
 	}
+	if f.Is("tool") {
+		body = append(body, "c.enterTools()", "defer c.leaveTools()")
+	}
 	for _, form := range []string{"immediate", "persistent"} {
 		if f.Is(form) {
 			body = append(body, "c.form = "+form)
@@ -116,6 +119,8 @@ func (w *stubWriter) param(p api.Param) {
 			}
 			store("c.storeAll($arg, $len, %s, $v)", size)
 		}
+	case p.Direction == "out" && kind.Encode != "" && w.f.Is("optional"):
+		store("if c.Args[%d] != 0 {\nstore($arg, %s, %s)\n}", p.Index, size, kind.Encode)
 	case p.Direction == "out" && kind.Encode != "":
 		w.early = append(w.early, expand("c.pointer($arg)"))
 		store("store($arg, %s, %s)", size, kind.Encode)
@@ -197,6 +202,8 @@ func sizeOf(p api.Param) string {
 		return "8"
 	case p.Kind.Large != "":
 		return "c.CountSize()"
+	case p.Kind.Token:
+		return "8"
 	}
 	return "4"
 }

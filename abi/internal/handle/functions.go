@@ -290,6 +290,57 @@ const (
 	MPI_Dist_graph_create_adjacent
 	MPI_Dist_graph_neighbors_count
 	MPI_Dist_graph_neighbors
+	MPI_T_init_thread
+	MPI_T_finalize
+	MPI_T_enum_get_info
+	MPI_T_enum_get_item
+	MPI_T_cvar_get_num
+	MPI_T_cvar_get_index
+	MPI_T_cvar_get_info
+	MPI_T_cvar_handle_alloc
+	MPI_T_cvar_handle_free
+	MPI_T_cvar_read
+	MPI_T_cvar_write
+	MPI_T_pvar_get_num
+	MPI_T_pvar_get_index
+	MPI_T_pvar_get_info
+	MPI_T_pvar_session_create
+	MPI_T_pvar_session_free
+	MPI_T_pvar_handle_alloc
+	MPI_T_pvar_handle_free
+	MPI_T_pvar_start
+	MPI_T_pvar_stop
+	MPI_T_pvar_reset
+	MPI_T_pvar_read
+	MPI_T_pvar_readreset
+	MPI_T_pvar_write
+	MPI_T_source_get_num
+	MPI_T_source_get_info
+	MPI_T_source_get_timestamp
+	MPI_T_event_get_num
+	MPI_T_event_get_index
+	MPI_T_event_get_info
+	MPI_T_event_handle_alloc
+	MPI_T_event_handle_free
+	MPI_T_event_handle_set_info
+	MPI_T_event_handle_get_info
+	MPI_T_event_register_callback
+	MPI_T_event_callback_set_info
+	MPI_T_event_callback_get_info
+	MPI_T_event_set_dropped_handler
+	MPI_T_event_read
+	MPI_T_event_copy
+	MPI_T_event_get_timestamp
+	MPI_T_event_get_source
+	MPI_T_category_get_num
+	MPI_T_category_get_index
+	MPI_T_category_get_info
+	MPI_T_category_get_num_events
+	MPI_T_category_get_cvars
+	MPI_T_category_get_pvars
+	MPI_T_category_get_events
+	MPI_T_category_get_categories
+	MPI_T_category_changed
 	MPI_Address
 	MPI_Type_hvector
 	MPI_Type_hindexed
@@ -500,57 +551,6 @@ const (
 	MPI_Abi_get_fortran_info
 	MPI_Abi_set_fortran_booleans
 	MPI_Abi_set_fortran_info
-	MPI_T_category_changed
-	MPI_T_category_get_categories
-	MPI_T_category_get_cvars
-	MPI_T_category_get_events
-	MPI_T_category_get_index
-	MPI_T_category_get_info
-	MPI_T_category_get_num
-	MPI_T_category_get_num_events
-	MPI_T_category_get_pvars
-	MPI_T_cvar_get_index
-	MPI_T_cvar_get_info
-	MPI_T_cvar_get_num
-	MPI_T_cvar_handle_alloc
-	MPI_T_cvar_handle_free
-	MPI_T_cvar_read
-	MPI_T_cvar_write
-	MPI_T_enum_get_info
-	MPI_T_enum_get_item
-	MPI_T_event_callback_get_info
-	MPI_T_event_callback_set_info
-	MPI_T_event_copy
-	MPI_T_event_get_index
-	MPI_T_event_get_info
-	MPI_T_event_get_num
-	MPI_T_event_get_source
-	MPI_T_event_get_timestamp
-	MPI_T_event_handle_alloc
-	MPI_T_event_handle_free
-	MPI_T_event_handle_get_info
-	MPI_T_event_handle_set_info
-	MPI_T_event_read
-	MPI_T_event_register_callback
-	MPI_T_event_set_dropped_handler
-	MPI_T_finalize
-	MPI_T_init_thread
-	MPI_T_pvar_get_index
-	MPI_T_pvar_get_info
-	MPI_T_pvar_get_num
-	MPI_T_pvar_handle_alloc
-	MPI_T_pvar_handle_free
-	MPI_T_pvar_read
-	MPI_T_pvar_readreset
-	MPI_T_pvar_reset
-	MPI_T_pvar_session_create
-	MPI_T_pvar_session_free
-	MPI_T_pvar_start
-	MPI_T_pvar_stop
-	MPI_T_pvar_write
-	MPI_T_source_get_info
-	MPI_T_source_get_num
-	MPI_T_source_get_timestamp
 	MPI_X_Allreduce_enqueue
 	MPI_X_Allreduce_enqueue_c
 	MPI_X_Async_get_state
@@ -893,6 +893,57 @@ var functionNames = [...]string{
 	MPI_Dist_graph_create_adjacent:     "MPI_Dist_graph_create_adjacent",
 	MPI_Dist_graph_neighbors_count:     "MPI_Dist_graph_neighbors_count",
 	MPI_Dist_graph_neighbors:           "MPI_Dist_graph_neighbors",
+	MPI_T_init_thread:                  "MPI_T_init_thread",
+	MPI_T_finalize:                     "MPI_T_finalize",
+	MPI_T_enum_get_info:                "MPI_T_enum_get_info",
+	MPI_T_enum_get_item:                "MPI_T_enum_get_item",
+	MPI_T_cvar_get_num:                 "MPI_T_cvar_get_num",
+	MPI_T_cvar_get_index:               "MPI_T_cvar_get_index",
+	MPI_T_cvar_get_info:                "MPI_T_cvar_get_info",
+	MPI_T_cvar_handle_alloc:            "MPI_T_cvar_handle_alloc",
+	MPI_T_cvar_handle_free:             "MPI_T_cvar_handle_free",
+	MPI_T_cvar_read:                    "MPI_T_cvar_read",
+	MPI_T_cvar_write:                   "MPI_T_cvar_write",
+	MPI_T_pvar_get_num:                 "MPI_T_pvar_get_num",
+	MPI_T_pvar_get_index:               "MPI_T_pvar_get_index",
+	MPI_T_pvar_get_info:                "MPI_T_pvar_get_info",
+	MPI_T_pvar_session_create:          "MPI_T_pvar_session_create",
+	MPI_T_pvar_session_free:            "MPI_T_pvar_session_free",
+	MPI_T_pvar_handle_alloc:            "MPI_T_pvar_handle_alloc",
+	MPI_T_pvar_handle_free:             "MPI_T_pvar_handle_free",
+	MPI_T_pvar_start:                   "MPI_T_pvar_start",
+	MPI_T_pvar_stop:                    "MPI_T_pvar_stop",
+	MPI_T_pvar_reset:                   "MPI_T_pvar_reset",
+	MPI_T_pvar_read:                    "MPI_T_pvar_read",
+	MPI_T_pvar_readreset:               "MPI_T_pvar_readreset",
+	MPI_T_pvar_write:                   "MPI_T_pvar_write",
+	MPI_T_source_get_num:               "MPI_T_source_get_num",
+	MPI_T_source_get_info:              "MPI_T_source_get_info",
+	MPI_T_source_get_timestamp:         "MPI_T_source_get_timestamp",
+	MPI_T_event_get_num:                "MPI_T_event_get_num",
+	MPI_T_event_get_index:              "MPI_T_event_get_index",
+	MPI_T_event_get_info:               "MPI_T_event_get_info",
+	MPI_T_event_handle_alloc:           "MPI_T_event_handle_alloc",
+	MPI_T_event_handle_free:            "MPI_T_event_handle_free",
+	MPI_T_event_handle_set_info:        "MPI_T_event_handle_set_info",
+	MPI_T_event_handle_get_info:        "MPI_T_event_handle_get_info",
+	MPI_T_event_register_callback:      "MPI_T_event_register_callback",
+	MPI_T_event_callback_set_info:      "MPI_T_event_callback_set_info",
+	MPI_T_event_callback_get_info:      "MPI_T_event_callback_get_info",
+	MPI_T_event_set_dropped_handler:    "MPI_T_event_set_dropped_handler",
+	MPI_T_event_read:                   "MPI_T_event_read",
+	MPI_T_event_copy:                   "MPI_T_event_copy",
+	MPI_T_event_get_timestamp:          "MPI_T_event_get_timestamp",
+	MPI_T_event_get_source:             "MPI_T_event_get_source",
+	MPI_T_category_get_num:             "MPI_T_category_get_num",
+	MPI_T_category_get_index:           "MPI_T_category_get_index",
+	MPI_T_category_get_info:            "MPI_T_category_get_info",
+	MPI_T_category_get_num_events:      "MPI_T_category_get_num_events",
+	MPI_T_category_get_cvars:           "MPI_T_category_get_cvars",
+	MPI_T_category_get_pvars:           "MPI_T_category_get_pvars",
+	MPI_T_category_get_events:          "MPI_T_category_get_events",
+	MPI_T_category_get_categories:      "MPI_T_category_get_categories",
+	MPI_T_category_changed:             "MPI_T_category_changed",
 	MPI_Address:                        "MPI_Address",
 	MPI_Type_hvector:                   "MPI_Type_hvector",
 	MPI_Type_hindexed:                  "MPI_Type_hindexed",
@@ -1103,57 +1154,6 @@ var functionNames = [...]string{
 	MPI_Abi_get_fortran_info:           "MPI_Abi_get_fortran_info",
 	MPI_Abi_set_fortran_booleans:       "MPI_Abi_set_fortran_booleans",
 	MPI_Abi_set_fortran_info:           "MPI_Abi_set_fortran_info",
-	MPI_T_category_changed:             "MPI_T_category_changed",
-	MPI_T_category_get_categories:      "MPI_T_category_get_categories",
-	MPI_T_category_get_cvars:           "MPI_T_category_get_cvars",
-	MPI_T_category_get_events:          "MPI_T_category_get_events",
-	MPI_T_category_get_index:           "MPI_T_category_get_index",
-	MPI_T_category_get_info:            "MPI_T_category_get_info",
-	MPI_T_category_get_num:             "MPI_T_category_get_num",
-	MPI_T_category_get_num_events:      "MPI_T_category_get_num_events",
-	MPI_T_category_get_pvars:           "MPI_T_category_get_pvars",
-	MPI_T_cvar_get_index:               "MPI_T_cvar_get_index",
-	MPI_T_cvar_get_info:                "MPI_T_cvar_get_info",
-	MPI_T_cvar_get_num:                 "MPI_T_cvar_get_num",
-	MPI_T_cvar_handle_alloc:            "MPI_T_cvar_handle_alloc",
-	MPI_T_cvar_handle_free:             "MPI_T_cvar_handle_free",
-	MPI_T_cvar_read:                    "MPI_T_cvar_read",
-	MPI_T_cvar_write:                   "MPI_T_cvar_write",
-	MPI_T_enum_get_info:                "MPI_T_enum_get_info",
-	MPI_T_enum_get_item:                "MPI_T_enum_get_item",
-	MPI_T_event_callback_get_info:      "MPI_T_event_callback_get_info",
-	MPI_T_event_callback_set_info:      "MPI_T_event_callback_set_info",
-	MPI_T_event_copy:                   "MPI_T_event_copy",
-	MPI_T_event_get_index:              "MPI_T_event_get_index",
-	MPI_T_event_get_info:               "MPI_T_event_get_info",
-	MPI_T_event_get_num:                "MPI_T_event_get_num",
-	MPI_T_event_get_source:             "MPI_T_event_get_source",
-	MPI_T_event_get_timestamp:          "MPI_T_event_get_timestamp",
-	MPI_T_event_handle_alloc:           "MPI_T_event_handle_alloc",
-	MPI_T_event_handle_free:            "MPI_T_event_handle_free",
-	MPI_T_event_handle_get_info:        "MPI_T_event_handle_get_info",
-	MPI_T_event_handle_set_info:        "MPI_T_event_handle_set_info",
-	MPI_T_event_read:                   "MPI_T_event_read",
-	MPI_T_event_register_callback:      "MPI_T_event_register_callback",
-	MPI_T_event_set_dropped_handler:    "MPI_T_event_set_dropped_handler",
-	MPI_T_finalize:                     "MPI_T_finalize",
-	MPI_T_init_thread:                  "MPI_T_init_thread",
-	MPI_T_pvar_get_index:               "MPI_T_pvar_get_index",
-	MPI_T_pvar_get_info:                "MPI_T_pvar_get_info",
-	MPI_T_pvar_get_num:                 "MPI_T_pvar_get_num",
-	MPI_T_pvar_handle_alloc:            "MPI_T_pvar_handle_alloc",
-	MPI_T_pvar_handle_free:             "MPI_T_pvar_handle_free",
-	MPI_T_pvar_read:                    "MPI_T_pvar_read",
-	MPI_T_pvar_readreset:               "MPI_T_pvar_readreset",
-	MPI_T_pvar_reset:                   "MPI_T_pvar_reset",
-	MPI_T_pvar_session_create:          "MPI_T_pvar_session_create",
-	MPI_T_pvar_session_free:            "MPI_T_pvar_session_free",
-	MPI_T_pvar_start:                   "MPI_T_pvar_start",
-	MPI_T_pvar_stop:                    "MPI_T_pvar_stop",
-	MPI_T_pvar_write:                   "MPI_T_pvar_write",
-	MPI_T_source_get_info:              "MPI_T_source_get_info",
-	MPI_T_source_get_num:               "MPI_T_source_get_num",
-	MPI_T_source_get_timestamp:         "MPI_T_source_get_timestamp",
 	MPI_X_Allreduce_enqueue:            "MPIX_Allreduce_enqueue",
 	MPI_X_Allreduce_enqueue_c:          "MPIX_Allreduce_enqueue_c",
 	MPI_X_Async_get_state:              "MPIX_Async_get_state",
