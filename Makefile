@@ -16,16 +16,21 @@ VERSION ?= 0~git$(shell git log -1 --format=%cd.%h --date=format:%Y%m%d 2>/dev/n
 # Recipes read these from the environment, where any character is safe.
 export PREFIX DESTDIR
 
-ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77
+ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi
 LIBRARIES := libmpi libmpifort libmpicxx
 FRONT := $(wildcard abi/front/*.c)
 FORTRAN := $(wildcard abi/fortran/*.c)
-SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iabi/include $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
+STANDARD := $(filter-out %/entries.c %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
+HEADERS := abi/include
+SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
+PROGRAMS += lib/libmpi_abi.so.1
+FILES += include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
+LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
 ifneq ($(shell command -v $(GFORTRAN)),)
 FILES += lib/tutti/gfortran-version
@@ -61,6 +66,24 @@ $(BUILD)/include/mpi.h: abi/include/mpi.h
 $(BUILD)/lib/libmpi.so.12: $(FRONT) $(wildcard abi/front/*.h) abi/include/mpi.h
 	@mkdir -p $(@D)
 	$(SHARED) -fexceptions -pthread -Wl,-soname,$(@F),-z,nodelete $(FRONT) -ldl
+
+$(BUILD)/standard/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
+	@mkdir -p $(@D)
+	$(GO) run ./abi/internal/gen $(@D)
+
+$(BUILD)/include/mpi_abi/mpi.h: $(BUILD)/standard/standard.c
+	install -D -m 644 $(<:.c=.h) $@
+
+$(BUILD)/lib/libmpi_abi.so.1: HEADERS := $(BUILD)/include/mpi_abi
+$(BUILD)/lib/libmpi_abi.so.1: $(BUILD)/standard/standard.c $(STANDARD) $(wildcard abi/front/*.h abi/standard/*.h) $(BUILD)/include/mpi_abi/mpi.h
+	@mkdir -p $(@D)
+	$(SHARED) -Iabi/front -Iabi/standard -I$(<D) -fexceptions -pthread -Wl,-soname,$(@F),-z,nodelete $(filter %.c,$^) -ldl
+
+$(BUILD)/lib/libmpi_abi.so: | $(BUILD)/lib/libmpi_abi.so.1
+	ln -sf $(@F).1 $@
+
+$(BUILD)/lib/pkgconfig/mpi_abi.pc: | $(BUILD)/lib/pkgconfig/tutti-abi.pc
+	ln -sf tutti-abi.pc $@
 
 $(BUILD)/fortran/routines.c: $(wildcard abi/internal/api/* abi/internal/genfortran/*)
 	@mkdir -p $(@D)

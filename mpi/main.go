@@ -91,7 +91,7 @@ func join() (*core.Process, error) {
 		return nil, errors.New("called a second time; a process joins its job only once")
 	}
 	if cLibraryLoaded() {
-		return nil, errors.New("this program has also loaded the C library, libmpi.so.12, which would start a second Go runtime: " +
+		return nil, errors.New("this program has also loaded the C library, libmpi.so.12 or libmpi_abi.so.1, which would start a second Go runtime: " +
 			"use only package mpi, or run the C code as ranks of its own (mpirun -n 1 goprog : -n 1 cprog)")
 	}
 	p, err := core.Open(core.Options{Getenv: os.Getenv, Threaded: true, Goroutines: true, Door: callSites{}.current})
@@ -107,7 +107,7 @@ func join() (*core.Process, error) {
 // cLibraryLoaded looks for the front, since that loads its core only when first called.
 func cLibraryLoaded() bool {
 	mapped, _ := os.ReadFile("/proc/self/maps")
-	return bytes.Contains(mapped, []byte("/libmpi.so.12"))
+	return bytes.Contains(mapped, []byte("/libmpi.so.12")) || bytes.Contains(mapped, []byte("/libmpi_abi.so.1"))
 }
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {

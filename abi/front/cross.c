@@ -6,6 +6,8 @@
 
 #include "front.h"
 
+__thread void *tutti_fortran_caller;
+
 static bool forked;
 static __thread struct frame *crossing;
 
@@ -44,18 +46,22 @@ static void prepare_thread(void)
 }
 
 /* A handler may throw or longjmp, so it runs with no Go frame on the stack. */
-static void handle_error(const struct frame *frame)
+void handle_error(uintptr_t handler, intptr_t object, int code)
 {
-	int object = frame->object, code = frame->raised;
+	/* The handler takes the address of an int or of a pointer, which both begin here. */
+	union {
+		intptr_t word;
+		MPI_Comm comm;
+	} given = {object};
 
-	if (frame->handler == HANDLER_FATAL) {
+	if (handler == HANDLER_FATAL) {
 		char text[MPI_MAX_ERROR_STRING];
 		int length, class;
 		PMPI_Error_string(code, text, &length);
 		PMPI_Error_class(code, &class);
 		end_job(class, text, NULL);
 	}
-	((MPI_Comm_errhandler_function *)frame->handler)(&object, &code);
+	((MPI_Comm_errhandler_function *)handler)(&given.comm, &code);
 }
 
 int cross(struct frame *frame)
@@ -85,7 +91,7 @@ int cross(struct frame *frame)
 	restore_traps(mode);
 	errno = saved_errno;
 
-	if (frame->handler != HANDLER_RETURN)
-		handle_error(frame);
+	if (frame->handler != HANDLER_RETURN && !shared.adapt)
+		handle_error(frame->handler, frame->object, frame->raised);
 	return frame->code;
 }

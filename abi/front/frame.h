@@ -20,12 +20,16 @@ enum { GREET = 0 }; /* the function that carries the address of struct shared */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
 typedef int direct_function(struct frame *);
+typedef int adapt_function(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
 
 /* The front's own state, which the core keeps up to date. */
 struct shared {
 	direct_function *direct;
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
+	int32_t last_code, max_info_key; /* as the front's mpi.h has them */
+	adapt_function *adapt;           /* these two are NULL but in the standard ABI */
+	int64_t (*code_out)(int64_t);
 	const int *unweighted, *weights_empty;
 	int (*crossing)(struct frame **);
 };

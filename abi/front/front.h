@@ -1,6 +1,7 @@
 /* The front is libmpi.so.12: entry points that fill a frame and hand it to the
  * Go core. It holds no MPI logic, and keeps the Go runtime from disturbing the
- * program around it. */
+ * program around it. libmpi_abi.so.1 is made of these files too, with abi/standard
+ * in place of entries.c and symbols.c. */
 #ifndef TUTTI_FRONT_H
 #define TUTTI_FRONT_H
 
@@ -17,6 +18,7 @@ extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_c
 #pragma GCC visibility push(hidden)
 
 extern struct shared shared;
+#define NEW_SHARED .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
 extern const uint16_t finalize_function; /* MPI_Finalize's number */
 
 /* Only what every call reads is set here. */
@@ -33,8 +35,10 @@ extern const uint16_t finalize_function; /* MPI_Finalize's number */
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
-/* Makes a call through cgo, then runs the error handler if it failed. */
+/* Makes a call through cgo, then runs the error handler if it failed. The standard
+ * ABI's entries do that themselves, once they have converted the results. */
 int cross(struct frame *frame);
+void handle_error(uintptr_t handler, intptr_t object, int code);
 
 static inline int try_direct(struct frame *frame)
 {

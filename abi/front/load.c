@@ -42,6 +42,9 @@ static void start_runtime(void)
 	/* Only those who want TLS pay for loading it. */
 	char path[sizeof directory + sizeof "/tutti/core-tls.so"];
 	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") ? "-tls" : "");
+	if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD))
+		end_job(MPI_ERR_OTHER, "the program uses both libmpi.so.12 and libmpi_abi.so.1",
+			"a process can use only one binary interface: build all of it with mpicc, or all with mpicc_abi");
 	void *core = need(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
 	void (**start)(int, char **) = need(dlsym(core, "tutti_runtime"));
 	enter_core = need(dlsym(core, "tutti_enter"));

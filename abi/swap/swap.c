@@ -12,6 +12,7 @@ static const char *const swaps[][2] = {
 	{"libmpi.so.12", "libmpi.so.12"},
 	{"libmpifort.so.12", "libmpifort.so.12"},
 	{"libmpicxx.so.12", "libmpicxx.so.12"},
+	{"libmpi_abi.so.1", "libmpi_abi.so.1"}, /* the standard ABI, whoever's it was */
 	/* Debian's names */
 	{"libmpich.so.12", "libmpi.so.12"},
 	{"libmpichfort.so.12", "libmpifort.so.12"},

@@ -25,9 +25,13 @@ func compile(name string, args []string) error {
 	}
 	compiler, variable := strings.Fields(values.CC), "TUTTI_CC" // it may have several words, as in "ccache gcc"
 	fortran, libraries := strings.HasPrefix(name, "mpif"), []string{"-lmpi"}
+	include := home + "/include"
+	if strings.HasSuffix(name, "_abi") {
+		include, libraries = include+"/mpi_abi", []string{"-lmpi_abi"}
+	}
 	if fortran {
 		compiler, variable, libraries = strings.Fields(values.FC), "TUTTI_FC", []string{"-lmpifort", "-lmpi"}
-	} else if name != "mpicc" {
+	} else if !strings.HasPrefix(name, "mpicc") {
 		compiler, variable = strings.Fields(values.CXX), "TUTTI_CXX"
 	}
 	if len(compiler) == 0 {
@@ -54,7 +58,7 @@ func compile(name string, args []string) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	flags = append(flags, "-I"+home+"/include")
+	flags = append(flags, "-I"+include)
 	command := slices.Concat(compiler, flags, args)
 	if links(args, show) {
 		lib := home + "/lib"

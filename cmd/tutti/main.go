@@ -1,5 +1,5 @@
 // Command tutti runs and builds MPI programs. Through links it also answers to
-// mpirun, mpiexec, mpicc, mpicxx and mpifort.
+// mpirun, mpiexec, mpicc, mpicxx, mpifort, mpicc_abi and mpicxx_abi.
 package main
 
 import (
@@ -21,7 +21,7 @@ func dispatch(name string, args []string) int {
 	switch name {
 	case "mpirun", "mpiexec":
 		return run(name, args)
-	case "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77":
+	case "mpicc", "mpicxx", "mpic++", "mpifort", "mpif90", "mpif77", "mpicc_abi", "mpicxx_abi":
 		if err := compile(name, args); err != nil {
 			return launch.Report(err)
 		}

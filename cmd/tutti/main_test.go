@@ -39,7 +39,7 @@ func install(bin string) error {
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin+"/tutti", ".")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	err := build.Run()
-	for _, name := range []string{"mpirun", "mpiexec", "mpicc", "mpicxx"} {
+	for _, name := range []string{"mpirun", "mpiexec", "mpicc", "mpicxx", "mpicc_abi", "mpicxx_abi"} {
 		err = errors.Join(err, os.Symlink("tutti", filepath.Join(bin, name)))
 	}
 	fakes, absErr := filepath.Abs("testdata/fakes")

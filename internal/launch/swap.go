@@ -12,7 +12,6 @@ import (
 const (
 	auditVariable = "LD_AUDIT"
 	swapModule    = "/tutti/swap.so" // under lib; see abi/swap
-	library       = "libmpi.so.12"
 )
 
 // Prefix returns the directory that holds bin, include and lib, wherever it has been moved to.
@@ -61,7 +60,10 @@ func mayLoadAnother(program, lib, libraryPath string) (bool, error) {
 		return false, errors.New("it was built for Open MPI, whose binary interface is not Tutti's: " +
 			"rebuild it with Tutti's mpicc or mpifort, or use a build for MPICH")
 	}
-	if !slices.Contains(needed, library) && !slices.Contains(needed, "libmpifort.so.12") {
+	library := "libmpi.so.12"
+	if standard := "libmpi_abi.so.1"; slices.Contains(needed, standard) {
+		library = standard
+	} else if !slices.Contains(needed, library) && !slices.Contains(needed, "libmpifort.so.12") {
 		return len(needed) > 0, nil
 	}
 	before, _ := file.DynString(elf.DT_RPATH)

@@ -171,6 +171,8 @@ func init() {
 
 // Lengths are those of arrays whose length is not a parameter, as Go expressions.
 var Lengths = map[string]string{
+	"MAX_INFO_KEY": "int(front.MaxInfoKey)", // the standard ABI allows a longer one
+
 	"peers":      "peers(aComm)",   // the ranks that comm sends to
 	"members":    "members(aComm)", // those of its own group
 	"sources":    "len(topologyOf(aComm).In.Ranks)",
@@ -205,8 +207,8 @@ func (p Param) Declaration(suffix string) string {
 	switch {
 	case p.Kind.Opaque:
 		return ctype + name
-	case p.Length != "" && p.Kind.Const:
-		return ctype + " *" + name // gcc warns of MPI_STATUSES_IGNORE as an array
+	case p.Length != "" && p.Kind.Const, p.Kind.Name == "weights":
+		return ctype + " *" + name // gcc warns of MPI_STATUSES_IGNORE or MPI_UNWEIGHTED as an array
 	case p.Length != "":
 		return ctype + " " + name + "[]"
 	case p.ByAddress():

@@ -76,8 +76,8 @@ func (f Function) Suffixes() []string {
 
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
-	constantPattern = regexp.MustCompile(`^(\w+) +(\S.*?) +(\S+)$`)
-	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "tool", "optional", "old", "private", "symbol"}
+	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)$`)
+	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol"}
 )
 
 // Functions parses the tables of functions.
@@ -149,10 +149,11 @@ func parseFunction(line string) (Function, error) {
 
 // Constant is a row of constants.txt.
 type Constant struct {
-	Title string // set on the first constant of a paragraph
-	Name  string // with "MPI_"
-	Type  string
-	MPICH string
+	Title    string // set on the first constant of a paragraph
+	Name     string // with "MPI_"
+	Type     string
+	MPICH    string
+	Standard string
 }
 
 // Variable reports whether the library exports the constant as a variable.
@@ -170,10 +171,10 @@ func Constants() ([]Constant, error) {
 		if text, ok := strings.CutPrefix(line, "# "); ok {
 			title = text
 		} else if m := constantPattern.FindStringSubmatch(line); m != nil {
-			all = append(all, Constant{Title: title, Name: Function{Name: m[1]}.Symbol(), Type: m[2], MPICH: m[3]})
+			all = append(all, Constant{Title: title, Name: Function{Name: m[1]}.Symbol(), Type: m[2], MPICH: m[3], Standard: m[4]})
 			title = ""
 		} else if line != "" {
-			return nil, fmt.Errorf("constants.txt: cannot read %q", line)
+			return nil, fmt.Errorf("constants.txt: %q is not a name, a type and a value for each binary interface", line)
 		}
 	}
 	return all, nil

@@ -93,7 +93,7 @@ func (c *call) numbers(a arg, n, size int) []int {
 	return convert(view[int32](c, a, n), func(n int32) int { return int(n) })
 }
 
-// objects looks up an array of handles.
+// objects decodes an array of ints.
 func objects[T any](c *call, a arg, n int, decode func(arg) T) []T {
 	return convert(view[int32](c, a, n), func(h int32) T { return decode(arg{word: int(h), name: a.name}) })
 }

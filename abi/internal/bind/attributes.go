@@ -188,7 +188,7 @@ var (
 	host          = handle.Attribute{Word: handle.MPI_PROC_NULL, Language: handle.FortranOld}
 	inputOutput   = handle.Attribute{Word: handle.MPI_ANY_SOURCE, Language: handle.FortranOld}
 	wtimeIsGlobal = handle.Attribute{Language: handle.FortranOld}
-	lastUsedCode  = handle.Attribute{Word: handle.MPI_ERR_LASTCODE, Language: handle.FortranOld}
+	lastUsedCode  = handle.Attribute{Language: handle.FortranOld}
 	appNum        = handle.Attribute{Language: handle.FortranOld}
 )
 

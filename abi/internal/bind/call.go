@@ -50,10 +50,14 @@ func Call(libc Libc, frame *handle.Frame) {
 		greeted.Do(func() {
 			front = raw.At[handle.Shared](uintptr(frame.Args[0]))
 			handle.Predefine()
+			suitFront(libc)
 		})
 		return
 	}
 	countIn()
+	if adapted != nil {
+		libc = adapted
+	}
 	c := call{Frame: frame, libc: libc}
 	if c.dispatchProfiled(); c.err != nil {
 		c.raise()

@@ -31,7 +31,7 @@ var additions = struct {
 	sync.Mutex
 	byCode map[int]addition
 	last   int
-}{byCode: map[int]addition{}, last: handle.MPI_ERR_LASTCODE}
+}{byCode: map[int]addition{}}
 
 func addedCode(code int) (addition, bool) {
 	additions.Lock()
@@ -121,7 +121,7 @@ func removeAddition(code int, what string) error {
 		delete(all, code)
 		countCodes(all, a.class, -1)
 		if code == lastUsedCode.Word {
-			largest := handle.MPI_ERR_LASTCODE
+			largest := lastCode()
 			for _, other := range all {
 				largest = max(largest, other.class)
 			}

@@ -12,7 +12,7 @@ import (
 
 func (c *call) GetLibraryVersion() (string, int, error) {
 	build, _ := debug.ReadBuildInfo()
-	text := fmt.Sprintf("Tutti %s, %s, with MPICH's binary interface", build.Main.Version, runtime.Version())
+	text := fmt.Sprintf("Tutti %s, %s, with %s", build.Main.Version, runtime.Version(), interfaceName())
 	return counted(text, handle.MPI_MAX_LIBRARY_VERSION_STRING)
 }
 
@@ -39,9 +39,6 @@ func (c *call) FreeMem(base uintptr) error {
 	c.libc.Release(base)
 	return nil
 }
-
-// AbiGetVersion says that this flavour of the library is not the standard ABI.
-func (c *call) AbiGetVersion() (int, int, error) { return -1, -1, nil }
 
 func (c *call) AbiGetInfo() (*handle.Info, error) {
 	return handle.NewInfo("mpi_aint_size", "8", "mpi_count_size", "8", "mpi_offset_size", "8"), nil

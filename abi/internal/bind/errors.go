@@ -10,10 +10,7 @@ import (
 
 // An error code is its class, with a serial number above it that finds its
 // message. Once the message has been displaced, the code still has its class.
-const (
-	classBits = 7
-	serials   = handle.MPI_ERR_LASTCODE >> classBits
-)
+const classBits = 7
 
 var messages struct {
 	sync.Mutex
@@ -31,7 +28,7 @@ func (c *call) code(err error) int32 {
 	}
 	messages.Lock()
 	defer messages.Unlock()
-	messages.serial = messages.serial%serials + 1
+	messages.serial = messages.serial%(lastCode()>>classBits) + 1
 	m := &messages.recent[messages.serial%len(messages.recent)]
 	m.code, m.text = messages.serial<<classBits|int(fault.ClassOf(err)), c.Name()+": "+err.Error()
 	return int32(m.code)
@@ -91,7 +88,7 @@ func (c *call) ErrorClass(code int) (int, error) {
 		return added.class, nil
 	}
 	class := code % (1 << classBits)
-	if code < 0 || code > handle.MPI_ERR_LASTCODE || class > handle.MPI_ERR_ABI {
+	if code < 0 || code > lastCode() || class > handle.MPI_ERR_ABI {
 		return 0, fault.New(fault.Arg, "%d is not an error code", code)
 	}
 	return class, nil
@@ -149,7 +146,7 @@ func (c *call) callErrhandler(code int) error {
 // worded turns a code of the program's into an error that can end the job.
 func (c *call) worded(code int, how string) error {
 	class, err := c.ErrorClass(code)
-	if err != nil || class == handle.MPI_SUCCESS || class > handle.MPI_ERR_LASTCODE {
+	if err != nil || class == handle.MPI_SUCCESS || class > lastCode() {
 		class = handle.MPI_ERR_OTHER
 	}
 	if added, _ := addedCode(code); added.text != "" {

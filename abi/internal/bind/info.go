@@ -50,8 +50,8 @@ func (c *call) InfoFree(info *handle.Info) error {
 }
 
 func checkKey(key string) error {
-	if key == "" || len(key) >= handle.MPI_MAX_INFO_KEY {
-		return fault.New(fault.InfoKey, "the key has %d characters, and must have 1 to %d", len(key), handle.MPI_MAX_INFO_KEY-1)
+	if key == "" || len(key) >= int(front.MaxInfoKey) {
+		return fault.New(fault.InfoKey, "the key has %d characters, and must have 1 to %d", len(key), front.MaxInfoKey-1)
 	}
 	return nil
 }

@@ -1376,7 +1376,7 @@ func (c *call) stubInfoGetNthkey() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(2, "key"), handle.MPI_MAX_INFO_KEY, rKey)
+	storeText(c.arg(2, "key"), int(front.MaxInfoKey), rKey)
 }
 
 func (c *call) stubCommCreateKeyval() {
@@ -2535,7 +2535,7 @@ func (c *call) stubTypeCreateStruct() {
 	c.pointer(c.arg(4, "newtype"))
 	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, c.CountSize())
 	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
-	aArrayOfTypes := objects(c, c.arg(3, "array_of_types"), aCount, c.datatype)
+	aArrayOfTypes := handles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
 	if c.err != nil {
 		return
 	}
@@ -3668,10 +3668,10 @@ func (c *call) stubAlltoallw() {
 	aComm := c.comm(c.arg(8, "comm"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -3687,10 +3687,10 @@ func (c *call) stubIalltoallw() {
 	c.pointer(c.arg(9, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -3711,10 +3711,10 @@ func (c *call) stubAlltoallwInit() {
 	c.pointer(c.arg(10, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := objects(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4330,10 +4330,10 @@ func (c *call) stubNeighborAlltoallw() {
 	aComm := c.comm(c.arg(8, "comm"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4349,10 +4349,10 @@ func (c *call) stubIneighborAlltoallw() {
 	c.pointer(c.arg(9, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4373,10 +4373,10 @@ func (c *call) stubNeighborAlltoallwInit() {
 	c.pointer(c.arg(10, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := objects(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := objects(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -6175,7 +6175,7 @@ func (c *call) stubTypeStruct() {
 	c.pointer(c.arg(4, "newtype"))
 	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, 4)
 	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
-	aArrayOfTypes := objects(c, c.arg(3, "array_of_types"), aCount, c.datatype)
+	aArrayOfTypes := handles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
 	if c.err != nil {
 		return
 	}

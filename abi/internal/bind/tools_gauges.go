@@ -72,7 +72,7 @@ func (c *call) TPvarHandleAlloc(session, index int, object uintptr) (token, coun
 	}
 	g := &gauge{counter: k, running: k.continuous()}
 	if count = 1; k.ofPeer != nil {
-		comm := handle.Comms.Lookup(c.load(arg{word: int(object)}, 4).handle())
+		comm := handle.Comms.Lookup(c.loadHandle(arg{word: int(object)}))
 		if comm == nil {
 			return 0, 0, fault.ToolInvalid
 		}

@@ -48,7 +48,7 @@ func (c *call) announce(event, first, second int) {
 
 func (c *call) announceError() {
 	if !c.ofTools() {
-		c.announce(errorRaised, int(c.Code), truth(c.Handler == handle.HandlerFatal))
+		c.announce(errorRaised, c.outward(c.Code), truth(c.Handler == handle.HandlerFatal))
 	}
 }
 

@@ -124,6 +124,9 @@ func compile(t testing.TB, source string, flags ...string) string {
 	if filepath.Ext(source) == ".cc" {
 		wrapper = "/bin/mpicxx"
 	}
+	if slices.Contains(flags, standardABI) {
+		wrapper += "_abi"
+	}
 	output(t, append([]string{
 		tree + wrapper, "-O1", "-Wall", "-Werror", "-pthread", "-I" + scratch, "-o", program, "testdata/" + source, "-lm",
 	}, flags...)...)

@@ -48,16 +48,21 @@ func TestConstantsAndLayoutsAreMPICHs(t *testing.T) {
 	for field := range strings.FieldsSeq("count_lo count_hi_and_cancelled MPI_SOURCE MPI_TAG MPI_ERROR") {
 		facts = append(facts, "offsetof(MPI_Status, "+field+")", "offsetof(MPI_F08_status, "+field+")")
 	}
+	sameFacts(t, facts, []string{"-I" + mpichInclude(t)}, tree+"/include")
+}
+
+// sameFacts compares the values of C expressions under MPICH's header and Tutti's.
+func sameFacts(t *testing.T, facts, mpich []string, include string) {
 	var text strings.Builder
 	for _, fact := range facts {
 		fmt.Fprintf(&text, "printf(\"%%s = %%ld\\n\", %q, (long)(%s));\n", fact, fact)
 	}
 	source := writeFile(t, "facts.c", "#include <mpi.h>\n#include <stddef.h>\n#include <stdio.h>\nint main(void) {\n"+text.String()+"}\n")
-	according := func(include string) string {
-		output(t, "cc", "-I"+include, "-o", source+".out", source)
+	according := func(flags ...string) string {
+		output(t, append([]string{"cc", "-o", source + ".out", source}, flags...)...)
 		return output(t, source+".out")
 	}
-	if diff := cmp.Diff(according(mpichInclude(t)), according(tree+"/include")); diff != "" {
+	if diff := cmp.Diff(according(mpich...), according("-I"+include)); diff != "" {
 		t.Errorf("-MPICH +Tutti:\n%s", diff)
 	}
 }
@@ -102,7 +107,9 @@ func TestPrototypesAreMPICHs(t *testing.T) {
 
 func TestHeaderSuitsOldCompilers(t *testing.T) {
 	source := writeFile(t, "empty.c", "#include <mpi.h>\n")
-	output(t, tree+"/bin/mpicc", "-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "-o", source+".o", source)
+	for _, wrapper := range []string{"/bin/mpicc", "/bin/mpicc_abi"} {
+		output(t, tree+wrapper, "-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "-o", source+".o", source)
+	}
 }
 
 func TestLibraryExportsTheTablesAndNoMore(t *testing.T) {

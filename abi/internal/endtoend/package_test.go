@@ -28,6 +28,7 @@ func TestPackages(t *testing.T) {
 		prefix := dir + "/root/opt/tutti"
 		for _, line := range []string{
 			`cc testdata/hello.c -o "$0" $(pkg-config --cflags --libs mpi)`,
+			`cc testdata/standard.c -o "$0" $(pkg-config --cflags --libs mpi_abi)`,
 			`gfortran testdata/fortran/f08.f90 -o "$0" $(pkg-config --cflags --libs mpi-fort)`,
 		} {
 			succeed(t, []string{"PKG_CONFIG_PATH=" + prefix + "/lib/pkgconfig"}, "sh", "-c", line, dir+"/program")

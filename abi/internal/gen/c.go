@@ -38,9 +38,21 @@ func prototype(f api.Function, name, suffix string) string {
 	return fmt.Sprintf("%s %s%s(%s)", result, name, suffix, strings.Join(params, ", "))
 }
 
-// entry returns the statements of a C entry point. Function numbers start at 1.
+// entry returns the statements of a C entry point.
 func entry(f api.Function, index, form int) []string {
-	var body, names, pointers []string
+	body, complete := opening(f, index, form)
+	if complete {
+		return body
+	}
+	for i, p := range f.Params {
+		body = append(body, fmt.Sprintf("frame.args[%d] = (int64_t)%s;", i, p.Name))
+	}
+	return append(body, "return "+route(f)+"(&frame);")
+}
+
+// opening returns the statements that answer a call in C, or that begin its frame. Function numbers start at 1.
+func opening(f api.Function, index, form int) (body []string, complete bool) {
+	var names, pointers []string
 	for _, p := range f.Params {
 		names = append(names, p.Name)
 		if p.ByAddress() {
@@ -48,26 +60,26 @@ func entry(f api.Function, index, form int) []string {
 		}
 	}
 	if f.Is("cast") {
-		return []string{fmt.Sprintf("return (%s)(intptr_t)%s;", f.Returns.C, names[0])}
+		return []string{fmt.Sprintf("return (%s)(intptr_t)%s;", f.Returns.C, names[0])}, true
 	}
 	if f.Is("front") {
 		answer := fmt.Sprintf("return front_%s(%s);", strings.ToLower(f.Name), strings.Join(names, ", "))
 		if pointers == nil {
-			return []string{answer}
+			return []string{answer}, true
 		}
 		// A null pointer goes on to the core, which words errors.
 		body = append(body, "if ("+strings.Join(pointers, " && ")+")", "\t"+answer)
 	}
-	body = append(body, fmt.Sprintf("FRAME(%d, %d);", index+1, form))
-	for i, name := range names {
-		body = append(body, fmt.Sprintf("frame.args[%d] = (int64_t)%s;", i, name))
+	return append(body, fmt.Sprintf("FRAME(%d, %d);", index+1, form)), false
+}
+
+// route returns the front's function that takes a frame to the core.
+func route(f api.Function) string {
+	switch {
+	case !f.Is("direct"):
+		return "cross"
+	case f.Takes("op"):
+		return "try_direct_reduction"
 	}
-	route := "cross"
-	if f.Is("direct") {
-		route = "try_direct"
-		if f.Takes("op") {
-			route = "try_direct_reduction"
-		}
-	}
-	return append(body, "return "+route+"(&frame);")
+	return "try_direct"
 }

@@ -1,4 +1,5 @@
-// Gen writes the parts of the C door that repeat package api's tables.
+// Gen writes the parts of the C door that repeat package api's tables. Given a
+// folder, it writes the standard ABI's there instead, as a step of the build.
 package main
 
 //go:generate go run .
@@ -29,12 +30,24 @@ var outputs = []string{
 	"../docs/coverage.md",
 }
 
+var standardOutputs = []string{"standard.h", "families.h", "standard.c"}
+
 func main() {
 	log.SetFlags(0)
+	if len(os.Args) > 1 {
+		write(os.Args[1], standardOutputs)
+		return
+	}
+	write("../..", outputs)
+	write("", standardOutputs) // to learn now of what cannot be converted
+}
+
+// write generates files, and keeps them unless the folder is "".
+func write(folder string, outputs []string) {
 	for _, output := range outputs {
 		text, err := generate(output)
-		if err == nil {
-			err = os.WriteFile(filepath.Join("../..", output), text, 0o644)
+		if err == nil && folder != "" {
+			err = os.WriteFile(filepath.Join(folder, output), text, 0o644)
 		}
 		if err != nil {
 			log.Fatalf("%s: %v", output, err)
@@ -55,7 +68,7 @@ func generate(output string) ([]byte, error) {
 	t, err := template.New(name).Funcs(template.FuncMap{
 		"prototype": prototype, "macro": macro, "entry": entry,
 		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields, "chapters": chapters,
-	}).ParseFS(templates, name)
+	}).Funcs(standardFuncs).ParseFS(templates, "*.tmpl")
 	if err != nil {
 		return nil, err
 	}

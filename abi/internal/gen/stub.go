@@ -136,6 +136,8 @@ func (w *stubWriter) param(p api.Param) {
 		if value = fmt.Sprintf("c.numbers($arg, $len, %s)", size); p.Direction == "inout" {
 			store("c.storeAll($arg, $len, %s, $v)", size)
 		}
+	case p.ObjectArray():
+		value = fmt.Sprintf("handles(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
 	case p.Length != "":
 		value = fmt.Sprintf("objects(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
 	case p.ByAddress():
@@ -190,7 +192,7 @@ func length(p api.Param) string {
 	case "":
 		return "1"
 	case strings.ToUpper(p.Length):
-		return "handle.MPI_" + p.Length
+		return cmp.Or(api.Lengths[p.Length], "handle.MPI_"+p.Length)
 	}
 	return cmp.Or(api.Lengths[p.Length], "a"+camel(p.Length))
 }

@@ -90,10 +90,14 @@ func Store(addr uintptr, size, n int) {
 type Shared struct {
 	// Direct is 0, or a C function int(struct frame *) that the front tries first
 	// for the functions marked direct. It returns 0 once the call has succeeded.
-	Direct                   atomic.Uintptr
-	Initialized, Finalized   atomic.Int32
-	Rank, PMIFD              atomic.Int32 // for MPI_Abort; -1 while unknown
-	Unweighted, WeightsEmpty uintptr      // the addresses that those constants hold
+	Direct                 atomic.Uintptr
+	Initialized, Finalized atomic.Int32
+	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
+	LastCode, MaxInfoKey   int32        // as the front's mpi.h has them
+	// These C functions are 0 unless the front is the standard ABI's. Adapt calls a callback
+	// that the front has marked, with the arguments that follow it. CodeOut converts an error code.
+	Adapt, CodeOut           uintptr
+	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
 	// Crossing is a C function int(struct frame **), which stores the call that its thread is making through cgo.
 	Crossing uintptr
 }

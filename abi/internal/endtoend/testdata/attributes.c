@@ -3,13 +3,13 @@
 
 static int deleted[8], deletions, refusal;
 
-static int doubled(int object, int key, void *state, void *in, void *out, int *flag)
+static int doubled(MPI_Comm object, int key, void *state, void *in, void *out, int *flag)
 {
 	*(long *)out = 2 * (long)in + (long)state, *flag = 1;
 	return refusal;
 }
 
-static int note(int object, int key, void *value, void *state)
+static int note(MPI_Comm object, int key, void *value, void *state)
 {
 	deleted[deletions++ % 8] = (long)value;
 	return MPI_SUCCESS;
@@ -25,7 +25,7 @@ static void attributes(void)
 
 	MPI_Comm_create_keyval(doubled, note, &key, (void *)1);
 	MPI_Keyval_create(MPI_DUP_FN, note, &plain, NULL);
-	MPI_Type_create_keyval(doubled, note, &other, NULL);
+	MPI_Type_create_keyval((MPI_Type_copy_attr_function *)doubled, (MPI_Type_delete_attr_function *)note, &other, NULL);
 	MPI_Comm_dup(WORLD, &comm);
 	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
 	MPI_Comm_set_attr(comm, key, (void *)9);
@@ -118,7 +118,7 @@ static void infos(void)
 	MPI_Session_finalize(&session);
 	MPI_Abi_get_info(&copy);
 	MPI_Abi_get_version(&n, &flag);
-	CHECK(has(copy, "mpi_aint_size", "8") && n == -1);
+	CHECK(has(copy, "mpi_aint_size", "8") && n == (STANDARD_ABI ? 1 : -1));
 	MPI_Comm_get_name(MPI_COMM_NULL, text, &length);
 	CHECK(strcmp(text, "MPI_COMM_NULL") == 0);
 }

@@ -24,13 +24,19 @@ typedef MPI_Aint bytes_t;
 #include "forms.h"
 #endif
 
+#ifdef MPI_ABI_VERSION
+#define STANDARD_ABI 1
+#else
+#define STANDARD_ABI 0
+#endif
+
 #define WORLD MPI_COMM_WORLD
 #define MAX_RANKS 16
 
 static int rank, size, next, previous;
 
 #define CHECK(condition) EQUAL(!!(condition), 1)
-#define EQUAL(got, want) equal(got, want, #got, __FILE__, __LINE__)
+#define EQUAL(got, want) equal((long long)(got), (long long)(want), #got, __FILE__, __LINE__)
 #define INTS(got, ...) CHECK(memcmp(got, (int[]){__VA_ARGS__}, sizeof((int[]){__VA_ARGS__})) == 0)
 
 static inline void equal(long long got, long long want, const char *what, const char *file, int line)

@@ -3,7 +3,7 @@
 #include "check.h"
 
 #define EACH(i, n) for (int i = 0; i < (n); i++)
-#define RUBBISH 0x1234567
+#define RUBBISH ((MPI_Datatype)0x1234567)
 
 static int *in, *out, n, in_place;
 static count_t counts[MAX_RANKS];

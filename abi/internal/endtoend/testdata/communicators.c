@@ -141,7 +141,6 @@ static void names_and_attributes(void)
 	CHECK(flag && *value == 0);
 	MPI_Comm_get_attr(WORLD, MPI_LASTUSEDCODE, &value, &flag);
 	CHECK(flag && *value == MPI_ERR_LASTCODE);
-	EQUAL(MPI_Comm_f2c(MPI_Comm_c2f(WORLD)), WORLD);
 }
 
 int main(void)

@@ -1,6 +1,11 @@
 /* Taking datatypes apart, external32, Fortran's kinds, and MPI-1's names. */
 #include "check.h"
 
+#if STANDARD_ABI /* which has dropped MPI-1's names */
+#define MPI_Type_struct MPI_Type_create_struct
+#define MPI_Type_hvector MPI_Type_create_hvector
+#endif
+
 #ifndef LARGE
 static void contents(void)
 {
@@ -30,6 +35,7 @@ static void contents(void)
 	MPI_Type_size(types[0], &bytes);
 	EQUAL(bytes, 12);
 
+#if !STANDARD_ABI
 	MPI_Type_hindexed(1, (int[]){2}, (MPI_Aint[]){8}, MPI_INT, &outer);
 	MPI_Type_lb(outer, &addresses[0]);
 	MPI_Type_ub(outer, &addresses[1]);
@@ -37,6 +43,7 @@ static void contents(void)
 	MPI_Type_extent(outer, &addresses[0]);
 	MPI_Address(integers, &addresses[1]);
 	CHECK(addresses[0] == 8 && addresses[1] == (MPI_Aint)integers);
+#endif
 }
 #endif
 
@@ -81,10 +88,9 @@ static void kinds(void)
 	MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &again);
 	CHECK(type == MPI_INTEGER2 && again == MPI_DOUBLE_INT);
 	MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next, 0, NULL, 0, MPI_DATATYPE_NULL, previous, 0, WORLD, MPI_STATUS_IGNORE);
-	MPI_Type_size(MPIX_C_FLOAT16, &bytes);
-	EQUAL(bytes, 2);
 }
 
+#if !STANDARD_ABI
 static void ignore(MPI_Comm *comm, int *code, ...) {}
 
 #define ROUND_TRIP(Kind, handle) CHECK(MPI_##Kind##_f2c(MPI_##Kind##_c2f(handle)) == handle && MPI_##Kind##_fromint(MPI_##Kind##_toint(handle)) == handle)
@@ -96,7 +102,10 @@ static void languages(void)
 	MPI_Fint f[MPI_F_STATUS_SIZE];
 	MPI_Errhandler made, got;
 	int supported;
+	count_t bytes;
 
+	MPI_Type_size(MPIX_C_FLOAT16, &bytes);
+	EQUAL(bytes, 2);
 	MPI_Status_c2f(&first, f);
 	EQUAL(f[MPI_F_TAG], 9);
 	MPI_Status_f2f08(f, &f08);
@@ -117,6 +126,7 @@ static void languages(void)
 	MPIX_GPU_query_support(0, &supported);
 	EQUAL(supported + MPIX_Query_cuda_support() + MPIX_Query_hip_support() + MPIX_Query_ze_support(), 0);
 }
+#endif
 
 int main(void)
 {
@@ -126,6 +136,8 @@ int main(void)
 #endif
 	external();
 	kinds();
+#if !STANDARD_ABI
 	languages();
+#endif
 	return finish();
 }

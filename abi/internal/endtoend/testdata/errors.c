@@ -20,29 +20,35 @@ static void fails(int code, int class, const char *words, int line)
 static void arguments(void)
 {
 	MPI_Datatype type, stale, builtin = MPI_INT;
-	MPI_Request request = 0x7777;
+	MPI_Request request = (MPI_Request)0x7777;
 	MPI_Comm comm = WORLD;
 	MPI_Group group, world;
 	MPI_Op op = MPI_SUM;
 	int value = 5, other = 6, position = 0;
 
 	FAILS(MPI_Send(&value, 1, MPI_INT, 4321, 0, WORLD), MPI_ERR_RANK, "4321");
+	FAILS(MPI_Send(&value, 1, MPI_INT, -2, 0, WORLD), MPI_ERR_RANK, " -2,");
+	FAILS(MPI_Send(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), MPI_ERR_RANK, STANDARD_ABI ? " -1," : " -2,");
+	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -1, WORLD), MPI_ERR_TAG, " -1,");
+	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -2, WORLD), MPI_ERR_TAG, " -2,");
+	FAILS(MPI_Comm_split_type(WORLD, STANDARD_ABI ? 1 : 221, 0, MPI_INFO_NULL, &(MPI_Comm){0}), MPI_ERR_ARG, STANDARD_ABI ? " 1," : " 221,");
 	FAILS(MPI_Send(&value, -17, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "-17");
 	FAILS(MPI_Send_c(&value, -17, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "MPI_Send_c: ");
 	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -44, WORLD), MPI_ERR_TAG, "-44");
-	FAILS(MPI_Send(&value, 1, 0x1234, 0, 0, WORLD), MPI_ERR_TYPE, "0x1234");
+	FAILS(MPI_Send(&value, 1, (MPI_Datatype)0x1234, 0, 0, WORLD), MPI_ERR_TYPE, "0x1234");
 	FAILS(MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_DATATYPE_NULL");
 	FAILS(MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_NULL), MPI_ERR_COMM, "MPI_COMM_NULL");
-	FAILS(MPI_Send(&value, 1, WORLD, 0, 0, WORLD), MPI_ERR_TYPE, "0x44000000");
+	FAILS(MPI_Send(&value, 1, (MPI_Datatype)WORLD, 0, 0, WORLD), MPI_ERR_TYPE, STANDARD_ABI ? "0x101" : "0x44000000");
 	FAILS(MPI_Send(NULL, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Send: ");
 	FAILS(MPI_Bsend(&value, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Bsend: ");
 	FAILS(MPI_Irecv(&value, 1, MPI_INT, 4321, 0, WORLD, &request), MPI_ERR_RANK, "4321");
 	FAILS(MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "request");
-	FAILS(MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "status");
+	if (!STANDARD_ABI) /* where that is MPI_STATUS_IGNORE */
+		FAILS(MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "status");
 	FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_REQUEST, "0x7777");
 	FAILS(MPI_Waitall(-3, &request, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "-3");
 	FAILS(MPI_Get_count(MPI_STATUS_IGNORE, MPI_INT, &value), MPI_ERR_ARG, "MPI_STATUS_IGNORE");
-	FAILS(MPI_Comm_rank(0x4321, &value), MPI_ERR_COMM, "0x4321");
+	FAILS(MPI_Comm_rank((MPI_Comm)0x4321, &value), MPI_ERR_COMM, "0x4321");
 	FAILS(MPI_Comm_rank(WORLD, NULL), MPI_ERR_ARG, "rank");
 	FAILS(MPI_Initialized(NULL), MPI_ERR_ARG, "flag");
 	FAILS(MPI_Bcast(&value, 1, MPI_INT, 4321, WORLD), MPI_ERR_ROOT, "4321");
@@ -50,10 +56,10 @@ static void arguments(void)
 	FAILS(MPI_Allreduce(&other, &value, 1, MPI_FLOAT, MPI_BAND, WORLD), MPI_ERR_OP, "MPI_FLOAT");
 	FAILS(MPI_Allgatherv(&other, 1, MPI_INT, &value, NULL, NULL, MPI_INT, WORLD), MPI_ERR_ARG, "recvcounts");
 	FAILS(MPI_Pack(&other, 1, MPI_INT, &value, 3, &position, WORLD), MPI_ERR_TRUNCATE, "3");
-	FAILS(MPI_Comm_free(&comm), MPI_ERR_COMM, "predefined");
+	FAILS(MPI_Comm_free(&comm), MPI_ERR_COMM, STANDARD_ABI ? "0x101 is a predefined" : "0x44000000 is a predefined");
 	FAILS(MPI_Type_free(&builtin), MPI_ERR_TYPE, "predefined");
 	FAILS(MPI_Op_free(&op), MPI_ERR_OP, "predefined");
-	FAILS(MPI_Comm_set_errhandler(WORLD, 0x55), MPI_ERR_ERRHANDLER, "0x55");
+	FAILS(MPI_Comm_set_errhandler(WORLD, (MPI_Errhandler)0x55), MPI_ERR_ERRHANDLER, "0x55");
 	int row[MAX_RANKS], ones[MAX_RANKS] = {[0 ... MAX_RANKS - 1] = 1};
 	FAILS(MPI_Allgather(&row[rank], 1, MPI_INT, row, 1, MPI_INT, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
 	FAILS(MPI_Alltoallv(row, ones, (int[MAX_RANKS]){0}, MPI_INT, row, ones, (int[MAX_RANKS]){0}, MPI_INT, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
@@ -70,11 +76,11 @@ static void arguments(void)
 	MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
 	FAILS(MPI_Comm_get_attr(WORLD, 987, &comm, &value), MPI_ERR_KEYVAL, "0x3db");
 	FAILS(MPI_Alloc_mem(1L << 60, MPI_INFO_NULL, &comm), MPI_ERR_NO_MEM, "1152921504606846976");
-	FAILS(MPI_Alloc_mem(1, 0x66, &comm), MPI_ERR_INFO, "0x66");
+	FAILS(MPI_Alloc_mem(1, (MPI_Info)0x66, &comm), MPI_ERR_INFO, "0x66");
 	FAILS(MPI_Error_class(-8, &value), MPI_ERR_ARG, "-8");
 	FAILS(MPI_Init(NULL, NULL), MPI_ERR_OTHER, "already");
 	FAILS(MPI_ERR_TRUNCATE, MPI_ERR_TRUNCATE, "truncated");
-	CHECK(value == 5 && position == 0 && request == 0x7777 && comm == WORLD && builtin == MPI_INT && op == MPI_SUM);
+	CHECK(value == 5 && position == 0 && request == (MPI_Request)0x7777 && comm == WORLD && builtin == MPI_INT && op == MPI_SUM);
 
 	MPI_Comm_group(WORLD, &world);
 	FAILS(MPI_Group_incl(world, 1, (int[]){4321}, &group), MPI_ERR_RANK, "4321");
@@ -106,7 +112,7 @@ static void truncation(int count)
 	EQUAL(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
 	EQUAL(statuses[0].MPI_ERROR, MPI_SUCCESS);
 	FAILS(statuses[1].MPI_ERROR, MPI_ERR_TRUNCATE, sent);
-	INTS(requests, MPI_REQUEST_NULL, MPI_REQUEST_NULL);
+	CHECK(requests[0] == MPI_REQUEST_NULL && requests[1] == MPI_REQUEST_NULL);
 
 	MPI_Irecv(in, count, MPI_INT, previous, 9, WORLD, &requests[1]);
 	MPI_Send(out, 2 * count, MPI_INT, next, 9, WORLD);

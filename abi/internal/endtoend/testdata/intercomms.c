@@ -2,7 +2,7 @@
 #include "check.h"
 
 #define EACH(i, n) for (int i = 0; i < (n); i++)
-#define RUBBISH 0x1234567
+#define RUBBISH ((MPI_Datatype)0x1234567)
 
 static MPI_Comm inter;
 static int side, mine, theirs; /* the sizes of the two groups */
@@ -49,7 +49,7 @@ int main(void)
 		return finish();
 	side = rank % 2;
 	MPI_Comm_split(WORLD, side, 0, &half);
-	MPI_Intercomm_create(half, 0, rank < 2 ? WORLD : RUBBISH, 1 - side, 3, &inter);
+	MPI_Intercomm_create(half, 0, rank < 2 ? WORLD : (MPI_Comm)RUBBISH, 1 - side, 3, &inter);
 	MPI_Comm_size(inter, &mine);
 	MPI_Comm_remote_size(inter, &theirs);
 	MPI_Comm_test_inter(inter, &flag);

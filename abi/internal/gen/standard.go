@@ -1,0 +1,152 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
+)
+
+var standardFuncs = template.FuncMap{
+	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "strays": strays,
+}
+
+// standardMacro returns the line that declares a constant, or "" if it is absent or in an enumeration.
+func standardMacro(c api.Constant) string {
+	if !c.InStandard() || c.Type == "MPI_T_cb_safety" || c.Type == "MPI_T_source_order" {
+		return ""
+	}
+	c.MPICH, c.Type = c.Standard, strings.TrimSpace(strings.TrimSuffix(c.Type, "const"))
+	return macro(c)
+}
+
+// strays returns the small numbers that are in a family for the core, but not for the program. See convert.h.
+func strays(family string, members []api.Constant) (numbers []int) {
+	for _, c := range members {
+		n, err := strconv.Atoi(c.MPICH)
+		taken := slices.ContainsFunc(members, func(d api.Constant) bool { return d.Standard == c.MPICH })
+		if err == nil && !taken && max(n, -n) < 1<<16 && family != "buffer" {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// converter collects the statements around a call of the core.
+type converter struct {
+	f             api.Function
+	before, after []string
+}
+
+// standardEntry returns the statements of an entry point of the standard ABI.
+func standardEntry(f api.Function, index, form int) ([]string, error) {
+	if f.Is("cast") && f.Returns.C != "int" {
+		return []string{fmt.Sprintf("return (%s)(uintptr_t)(unsigned)%s;", f.Returns.C, f.Params[0].Name)}, nil
+	}
+	body, complete := opening(f, index, form)
+	if complete {
+		return body, nil
+	}
+	w := converter{f: f, before: []string{"frame.handler = HANDLER_RETURN;"}}
+	for _, p := range f.Params {
+		word, err := w.argument(p)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Symbol(), err)
+		}
+		w.add(&w.before, p, "frame.args[%d] = %s;", p.Index, word)
+	}
+	return slices.Concat(body, w.before, []string{route(f) + "(&frame);"}, w.after, []string{"return conclude(&frame);"}), nil
+}
+
+// add adds a statement in which $ stands for p's name.
+func (w *converter) add(to *[]string, p api.Param, format string, args ...any) {
+	*to = append(*to, strings.ReplaceAll(fmt.Sprintf(format, args...), "$", p.Name))
+}
+
+// argument returns the word that the core gets for p.
+func (w *converter) argument(p api.Param) (string, error) {
+	c, err := p.Conversion()
+	switch {
+	case c.Adapter != "":
+		return "marked((uintptr_t)$, " + c.Adapter + ")", nil
+	case c.Amend != "":
+		if c.Prepare != "" {
+			w.add(&w.before, p, "%s", c.Prepare)
+		}
+		w.add(&w.after, p, "if (!frame.code) %s", c.Amend)
+	case c.Family == "":
+	case p.Length != "":
+		return w.array(p, c.Family)
+	case c.Family == "status":
+		w.add(&w.before, p, "struct status $_copy;")
+		w.add(&w.before, p, "if ($) %s(&$_copy, $);", statusReader(p))
+		if p.Direction != "" {
+			w.add(&w.after, p, "if ($) status_out($, &$_copy);")
+		}
+		return "$ ? (int64_t)&$_copy : NO_STATUS", nil
+	case p.ByAddress(), p.Kind.Opaque && p.Kind.Encode != "":
+		return w.single(p, c.Family), nil
+	default:
+		return c.Family + "_in((int64_t)$)", nil
+	}
+	return "(int64_t)$", err
+}
+
+// statusReader returns the C function that prepares the core's copy of a status.
+func statusReader(p api.Param) string {
+	if p.Direction == "out" {
+		return "status_blank"
+	}
+	return "status_in"
+}
+
+// types returns the C types of one of p's values, for the program and for the core.
+func types(p api.Param) (program, core string) {
+	if p.Kind.Opaque || p.Kind.C == "MPI_File" || p.Kind.C == "MPI_Offset" {
+		return p.Kind.C, "int64_t"
+	}
+	return p.Kind.C, "int"
+}
+
+// single lends the core a copy of a value. Only a change is stored: another thread
+// may cancel a request while this one waits for it.
+func (w *converter) single(p api.Param, family string) string {
+	program, core := types(p)
+	start := "UNTOUCHED"
+	if p.Direction != "out" {
+		start = "$ ? " + family + "_in((int64_t)*$) : 0"
+	}
+	w.add(&w.before, p, "%s $_was = %s, $_copy = $_was;", core, start)
+	w.add(&w.after, p, "if ($_copy != $_was) *(%s *)$ = (%[1]s)%s_out($_copy);", program, family)
+	return "$ ? (int64_t)&$_copy : 0"
+}
+
+// array lends the core a copy of an array.
+func (w *converter) array(p api.Param, family string) (string, error) {
+	at := slices.IndexFunc(w.f.Params, func(q api.Param) bool { return q.Name == p.Length })
+	if at < 0 || p.Condition != "" {
+		return "", fmt.Errorf("the standard ABI cannot convert %s, since only the core knows how much of it there is", p.Name)
+	}
+	length := p.Length
+	if w.f.Params[at].ByAddress() {
+		length = fmt.Sprintf("%s ? *%[1]s : 0", length)
+	}
+	program, core := types(p)
+	in, none := "$_copy[i] = "+family+"_in((int64_t)$[i]);", "0"
+	out := fmt.Sprintf("if ($_copy[i] != UNTOUCHED) $[i] = (%s)%s_out($_copy[i]);", program, family)
+	if family == "status" {
+		core, in, out, none = "struct status", statusReader(p)+"(&$_copy[i], &$[i]);", "status_out(&$[i], &$_copy[i]);", "NO_STATUS"
+	} else if p.Direction == "out" {
+		in = "$_copy[i] = UNTOUCHED;"
+	}
+	w.add(&w.before, p, "BORROW(%s, $, %s);", core, length)
+	w.add(&w.before, p, "EACH($) %s", in)
+	if p.Direction != "" {
+		w.add(&w.after, p, "EACH($) %s", out)
+	}
+	w.add(&w.after, p, "GIVE_BACK($);")
+	return "$ ? (int64_t)$_copy : " + none, nil
+}

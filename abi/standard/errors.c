@@ -1,0 +1,94 @@
+/* Error codes, handlers and messages. */
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "convert.h"
+
+/* Up to MPI_ERR_LASTCODE a code is a class, with the number of its message above it, as in
+ * package bind. Beyond are those that the program has added, which are the same on both sides. */
+enum { CLASS_MASK = 127 };
+
+static bool is_stray(int64_t value) { return llabs(value - STRAY) < STRAY_REACH; }
+
+static bool of_tools(int64_t class) { return class >= MPI_T_ERR_CANNOT_INIT && class <= MPI_T_ERR_PVAR_NO_ATOMIC; }
+
+int64_t code_in(int64_t code)
+{
+	if (code <= 0 || code > MPI_ERR_LASTCODE)
+		return code;
+	if (of_tools(code))
+		return class_in(code);
+	if ((code & CLASS_MASK) > MPI_ERR_ABI)
+		return STRAY + code;
+	return (code & ~CLASS_MASK) | class_in(code & CLASS_MASK);
+}
+
+int64_t code_out(int64_t code)
+{
+	if (code <= 0 || code > MPI_ERR_LASTCODE)
+		return is_stray(code) ? code - STRAY : code;
+	int64_t class = class_out(code & CLASS_MASK);
+	return of_tools(class) ? class : (code & ~CLASS_MASK) | class;
+}
+
+int conclude_badly(const struct frame *frame)
+{
+	if (frame->handler != HANDLER_RETURN)
+		handle_error(unmarked(frame->handler), object_out(frame->handler, frame->object), code_out(frame->raised));
+	return code_out(frame->code);
+}
+
+static bool follows(const char *text, const char *at, const char *words)
+{
+	size_t length = strlen(words);
+	return (size_t)(at - text) >= length && memcmp(at - length, words, length) == 0;
+}
+
+/* Returns the program's own form of a number that the core has put in a message of this class. */
+static int64_t as_given(int class, const char *text, const char *at, int64_t number)
+{
+	static conversion *const of[CLASS_MASK + 1] = {
+		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_KEYVAL] = keyval_out,
+		[MPI_ERR_COMM] = comm_out, [MPI_ERR_TYPE] = datatype_out, [MPI_ERR_INFO] = info_out,
+	};
+
+	if (is_stray(number))
+		return number - STRAY;
+	if (follows(text, at, "error code "))
+		return code_out(number);
+	if (of[class] && at[0] == '0' && at[1] == 'x')
+		return number == (unsigned)number ? (unsigned)of[class]((int)number) : number;
+	/* The ranks in an array are not converted. */
+	if (of[class] && number < 0 && number > -5 && follows(text, at, " is ") && !follows(text, at, "] is "))
+		return of[class](number) == (unsigned)number ? number : of[class](number);
+	return number;
+}
+
+/* A message names the values at fault, and they must be those that the program gave. */
+void restate(int code, char *text, int *length)
+{
+	char restated[MPI_MAX_ERROR_STRING + sizeof "-9223372036854775808"];
+	int used = 0;
+
+	if (code > MPI_ERR_LASTCODE || of_tools(code))
+		return;
+	for (char *at = text, *end; *at && used < MPI_MAX_ERROR_STRING; at = end) {
+		end = at + 1;
+		restated[used] = *at;
+		int written = 1;
+		if (follows(text, at, " ") && isdigit((unsigned char)at[*at == '-'])) {
+			char *after;
+			int64_t number = strtoll(at, &after, 0), given = as_given(code & CLASS_MASK, text, at, number);
+			if (given != number) {
+				written = sprintf(restated + used, at[1] == 'x' ? "%#lx" : "%ld", given);
+				end = after;
+			}
+		}
+		used += written;
+	}
+	*length = used < MPI_MAX_ERROR_STRING ? used : MPI_MAX_ERROR_STRING - 1;
+	memcpy(text, restated, *length);
+	text[*length] = '\0';
+}
