@@ -61,6 +61,9 @@ func (c *Comm) ended(v envelope, e *element, s core.Status, err error) (Status, 
 	}
 	if v.mode == collectively {
 		c.raceAcquireAll()
+		if e != nil { // it is a file's
+			return statusOf(s, e), nil
+		}
 		return Status{Source: AnySource, Tag: AnyTag}, named(v.call, err)
 	}
 	status := statusOf(s, e)

@@ -88,6 +88,7 @@ void *copy_section(const struct array *a, bool written);
 void *copy_c_section(const struct c_array *a, bool written);
 void return_section(void *copy, const MPI_Request *request);
 
+void *conversion_at(void *procedure); /* NULL for MPI_CONVERSION_FN_NULL */
 char *terminated(const char *text, size_t length, bool trim_start);
 void pad(char *to, size_t length, const char *text);
 MPI_Aint *widened(const int *numbers, int n);

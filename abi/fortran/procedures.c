@@ -38,7 +38,19 @@ CALLBACKS(mpi_comm, copy_address);
 CALLBACKS(mpi_type, copy_address);
 CALLBACKS(mpi_win, copy_address);
 EXPORT(do_nothing, mpi_conversion_fn_null);
+EXPORT(do_nothing, mpi_conversion_fn_null_c);
 EXPORT(do_nothing, mpi_f_sync_reg);
+
+/* A program may know each name by an address of its own. */
+void *conversion_at(void *procedure)
+{
+	void (*const nulls[])(void) = {mpi_conversion_fn_null, mpi_conversion_fn_null_, mpi_conversion_fn_null__, mpi_conversion_fn_null_c_};
+
+	for (size_t i = 0; i < sizeof nulls / sizeof *nulls; i++)
+		if (procedure == (void *)nulls[i])
+			return NULL;
+	return procedure;
+}
 
 /* The modules' operators on handles, and MPI_SIZEOF. */
 

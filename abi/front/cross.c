@@ -45,8 +45,11 @@ static void prepare_thread(void)
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
+/* See handle.FileKind. */
+static bool is_file(int handle) { return handle == 0 || (handle >> 26 & 0xf) == 4; }
+
 /* A handler may throw or longjmp, so it runs with no Go frame on the stack. */
-void handle_error(uintptr_t handler, intptr_t object, int code)
+int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code)
 {
 	/* The handler takes the address of an int or of a pointer, which both begin here. */
 	union {
@@ -61,7 +64,10 @@ void handle_error(uintptr_t handler, intptr_t object, int code)
 		PMPI_Error_class(code, &class);
 		end_job(class, text, NULL);
 	}
-	((MPI_Comm_errhandler_function *)handler)(&given.comm, &code);
+	int left = code;
+	((MPI_Comm_errhandler_function *)handler)(&given.comm, &left);
+	/* As in MPICH, a call on a file returns the code that its handler leaves. */
+	return !frame->code ? MPI_SUCCESS : is_file(frame->object) ? left : code;
 }
 
 int cross(struct frame *frame)
@@ -92,6 +98,6 @@ int cross(struct frame *frame)
 	errno = saved_errno;
 
 	if (frame->handler != HANDLER_RETURN && !shared.adapt)
-		handle_error(frame->handler, frame->object, frame->raised);
+		return handle_error(frame, frame->handler, frame->object, frame->raised);
 	return frame->code;
 }

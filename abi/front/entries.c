@@ -6049,9 +6049,1031 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 	return cross(&frame);
 }
 
-int PMPIX_Region_begin(const char *name)
+int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
 	FRAME(404, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)filename;
+	frame.args[2] = (int64_t)amode;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_open);
+
+int PMPI_File_close(MPI_File *fh)
+{
+	FRAME(405, 0);
+	frame.args[0] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_close);
+
+int PMPI_File_delete(const char *filename, MPI_Info info)
+{
+	FRAME(406, 0);
+	frame.args[0] = (int64_t)filename;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_delete);
+
+int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
+{
+	FRAME(407, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_size);
+
+int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
+{
+	FRAME(408, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_preallocate);
+
+int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
+{
+	FRAME(409, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_size);
+
+int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
+{
+	FRAME(410, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)group;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_group);
+
+int PMPI_File_get_amode(MPI_File fh, int *amode)
+{
+	FRAME(411, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)amode;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_amode);
+
+int PMPI_File_set_info(MPI_File fh, MPI_Info info)
+{
+	FRAME(412, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_info);
+
+int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
+{
+	FRAME(413, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_info);
+
+int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
+{
+	FRAME(414, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)disp;
+	frame.args[2] = (int64_t)etype;
+	frame.args[3] = (int64_t)filetype;
+	frame.args[4] = (int64_t)datarep;
+	frame.args[5] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_view);
+
+int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
+{
+	FRAME(415, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)disp;
+	frame.args[2] = (int64_t)etype;
+	frame.args[3] = (int64_t)filetype;
+	frame.args[4] = (int64_t)datarep;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_view);
+
+int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
+{
+	FRAME(416, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)whence;
+	return cross(&frame);
+}
+TWIN(MPI_File_seek);
+
+int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
+{
+	FRAME(417, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)whence;
+	return cross(&frame);
+}
+TWIN(MPI_File_seek_shared);
+
+int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
+{
+	FRAME(418, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_position);
+
+int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
+{
+	FRAME(419, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_position_shared);
+
+int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
+{
+	FRAME(420, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)disp;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_byte_offset);
+
+int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
+{
+	FRAME(421, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)datatype;
+	frame.args[2] = (int64_t)extent;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_type_extent);
+
+int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
+{
+	FRAME(421, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)datatype;
+	frame.args[2] = (int64_t)extent;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_type_extent_c);
+
+int PMPI_File_set_atomicity(MPI_File fh, int flag)
+{
+	FRAME(422, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_atomicity);
+
+int PMPI_File_get_atomicity(MPI_File fh, int *flag)
+{
+	FRAME(423, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_atomicity);
+
+int PMPI_File_sync(MPI_File fh)
+{
+	FRAME(424, 0);
+	frame.args[0] = (int64_t)fh;
+	return cross(&frame);
+}
+TWIN(MPI_File_sync);
+
+int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(425, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read);
+
+int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(425, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_c);
+
+int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(426, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all);
+
+int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(426, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_c);
+
+int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(427, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_shared);
+
+int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(427, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_shared_c);
+
+int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(428, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered);
+
+int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(428, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_c);
+
+int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(429, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at);
+
+int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(429, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_c);
+
+int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(430, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all);
+
+int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(430, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_c);
+
+int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(431, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread);
+
+int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(431, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_c);
+
+int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(432, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_all);
+
+int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(432, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_all_c);
+
+int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(433, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_shared);
+
+int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(433, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_shared_c);
+
+int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(434, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at);
+
+int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(434, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_c);
+
+int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(435, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_all);
+
+int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(435, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iread_at_all_c);
+
+int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(436, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_begin);
+
+int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(436, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_begin_c);
+
+int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(437, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_begin);
+
+int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(437, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_begin_c);
+
+int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(438, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_begin);
+
+int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(438, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_begin_c);
+
+int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(439, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_all_end);
+
+int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(440, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_ordered_end);
+
+int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
+{
+	FRAME(441, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_read_at_all_end);
+
+int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(442, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write);
+
+int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(442, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_c);
+
+int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(443, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all);
+
+int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(443, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_c);
+
+int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(444, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_shared);
+
+int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(444, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_shared_c);
+
+int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(445, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered);
+
+int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(445, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_c);
+
+int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(446, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at);
+
+int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(446, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_c);
+
+int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(447, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all);
+
+int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
+{
+	FRAME(447, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_c);
+
+int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(448, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite);
+
+int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(448, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_c);
+
+int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(449, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_all);
+
+int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(449, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_all_c);
+
+int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(450, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_shared);
+
+int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(450, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_shared_c);
+
+int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(451, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at);
+
+int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(451, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_c);
+
+int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(452, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_all);
+
+int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
+{
+	FRAME(452, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	frame.args[5] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_File_iwrite_at_all_c);
+
+int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(453, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_begin);
+
+int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(453, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_begin_c);
+
+int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(454, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_begin);
+
+int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(454, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_begin_c);
+
+int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
+{
+	FRAME(455, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_begin);
+
+int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
+{
+	FRAME(455, 1);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)offset;
+	frame.args[2] = (int64_t)buf;
+	frame.args[3] = (int64_t)count;
+	frame.args[4] = (int64_t)datatype;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_begin_c);
+
+int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(456, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_all_end);
+
+int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(457, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_ordered_end);
+
+int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
+{
+	FRAME(458, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)buf;
+	frame.args[2] = (int64_t)status;
+	return cross(&frame);
+}
+TWIN(MPI_File_write_at_all_end);
+
+int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
+{
+	FRAME(459, 0);
+	frame.args[0] = (int64_t)file_errhandler_fn;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_create_errhandler);
+
+int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
+{
+	FRAME(460, 0);
+	frame.args[0] = (int64_t)file;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_set_errhandler);
+
+int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
+{
+	FRAME(461, 0);
+	frame.args[0] = (int64_t)file;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_File_get_errhandler);
+
+int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
+{
+	FRAME(462, 0);
+	frame.args[0] = (int64_t)fh;
+	frame.args[1] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_File_call_errhandler);
+
+int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+	FRAME(463, 0);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)read_conversion_fn;
+	frame.args[2] = (int64_t)write_conversion_fn;
+	frame.args[3] = (int64_t)dtype_file_extent_fn;
+	frame.args[4] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Register_datarep);
+
+int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+	FRAME(463, 1);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)read_conversion_fn;
+	frame.args[2] = (int64_t)write_conversion_fn;
+	frame.args[3] = (int64_t)dtype_file_extent_fn;
+	frame.args[4] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Register_datarep_c);
+
+int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+	FRAME(463, 3);
+	frame.args[0] = (int64_t)datarep;
+	frame.args[1] = (int64_t)read_conversion_fn;
+	frame.args[2] = (int64_t)write_conversion_fn;
+	frame.args[3] = (int64_t)dtype_file_extent_fn;
+	frame.args[4] = (int64_t)extra_state;
+	return cross(&frame);
+}
+
+int PMPIX_Region_begin(const char *name)
+{
+	FRAME(464, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -6059,7 +7081,7 @@ TWIN(MPIX_Region_begin);
 
 int PMPIX_Region_end(const char *name)
 {
-	FRAME(405, 0);
+	FRAME(465, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -6069,7 +7091,7 @@ int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(406, 0);
+	FRAME(466, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -6096,7 +7118,7 @@ TWIN(MPIX_Query_ze_support);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(410, 0);
+	FRAME(470, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6111,7 +7133,7 @@ TWIN(MPI_Put);
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(410, 1);
+	FRAME(470, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6126,7 +7148,7 @@ TWIN(MPI_Put_c);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(411, 0);
+	FRAME(471, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6142,7 +7164,7 @@ TWIN(MPI_Rput);
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(411, 1);
+	FRAME(471, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6158,7 +7180,7 @@ TWIN(MPI_Rput_c);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(412, 0);
+	FRAME(472, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6173,7 +7195,7 @@ TWIN(MPI_Get);
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(412, 1);
+	FRAME(472, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6188,7 +7210,7 @@ TWIN(MPI_Get_c);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(413, 0);
+	FRAME(473, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6204,7 +7226,7 @@ TWIN(MPI_Rget);
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(413, 1);
+	FRAME(473, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6220,7 +7242,7 @@ TWIN(MPI_Rget_c);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(414, 0);
+	FRAME(474, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6236,7 +7258,7 @@ TWIN(MPI_Accumulate);
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(414, 1);
+	FRAME(474, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6252,7 +7274,7 @@ TWIN(MPI_Accumulate_c);
 
 int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(415, 0);
+	FRAME(475, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6269,7 +7291,7 @@ TWIN(MPI_Raccumulate);
 
 int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(415, 1);
+	FRAME(475, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6286,7 +7308,7 @@ TWIN(MPI_Raccumulate_c);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(416, 0);
+	FRAME(476, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6305,7 +7327,7 @@ TWIN(MPI_Get_accumulate);
 
 int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(416, 1);
+	FRAME(476, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6324,7 +7346,7 @@ TWIN(MPI_Get_accumulate_c);
 
 int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(417, 0);
+	FRAME(477, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6344,7 +7366,7 @@ TWIN(MPI_Rget_accumulate);
 
 int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(417, 1);
+	FRAME(477, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6364,7 +7386,7 @@ TWIN(MPI_Rget_accumulate_c);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-	FRAME(418, 0);
+	FRAME(478, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)result_addr;
 	frame.args[2] = (int64_t)datatype;
@@ -6378,7 +7400,7 @@ TWIN(MPI_Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
-	FRAME(419, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)compare_addr;
 	frame.args[2] = (int64_t)result_addr;
@@ -6392,7 +7414,7 @@ TWIN(MPI_Compare_and_swap);
 
 int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(420, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -6405,7 +7427,7 @@ TWIN(MPI_Win_create);
 
 int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(420, 1);
+	FRAME(480, 1);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -6418,7 +7440,7 @@ TWIN(MPI_Win_create_c);
 
 int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(421, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6431,7 +7453,7 @@ TWIN(MPI_Win_allocate);
 
 int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(421, 1);
+	FRAME(481, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6444,7 +7466,7 @@ TWIN(MPI_Win_allocate_c);
 
 int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(422, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6457,7 +7479,7 @@ TWIN(MPI_Win_allocate_shared);
 
 int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(422, 1);
+	FRAME(482, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6470,7 +7492,7 @@ TWIN(MPI_Win_allocate_shared_c);
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
-	FRAME(423, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -6482,7 +7504,7 @@ TWIN(MPI_Win_shared_query);
 
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
 {
-	FRAME(423, 1);
+	FRAME(483, 1);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -6494,7 +7516,7 @@ TWIN(MPI_Win_shared_query_c);
 
 int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(424, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)comm;
 	frame.args[2] = (int64_t)win;
@@ -6504,7 +7526,7 @@ TWIN(MPI_Win_create_dynamic);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-	FRAME(425, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
@@ -6514,7 +7536,7 @@ TWIN(MPI_Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-	FRAME(426, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	return cross(&frame);
@@ -6523,7 +7545,7 @@ TWIN(MPI_Win_detach);
 
 int PMPI_Win_free(MPI_Win *win)
 {
-	FRAME(427, 0);
+	FRAME(487, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6531,7 +7553,7 @@ TWIN(MPI_Win_free);
 
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
-	FRAME(428, 0);
+	FRAME(488, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6540,7 +7562,7 @@ TWIN(MPI_Win_fence);
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(429, 0);
+	FRAME(489, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6550,7 +7572,7 @@ TWIN(MPI_Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(430, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6560,7 +7582,7 @@ TWIN(MPI_Win_start);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-	FRAME(431, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6568,7 +7590,7 @@ TWIN(MPI_Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-	FRAME(432, 0);
+	FRAME(492, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6576,7 +7598,7 @@ TWIN(MPI_Win_wait);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-	FRAME(433, 0);
+	FRAME(493, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6585,7 +7607,7 @@ TWIN(MPI_Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
-	FRAME(434, 0);
+	FRAME(494, 0);
 	frame.args[0] = (int64_t)lock_type;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)assert;
@@ -6596,7 +7618,7 @@ TWIN(MPI_Win_lock);
 
 int PMPI_Win_lock_all(int assert, MPI_Win win)
 {
-	FRAME(435, 0);
+	FRAME(495, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6605,7 +7627,7 @@ TWIN(MPI_Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-	FRAME(436, 0);
+	FRAME(496, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6614,7 +7636,7 @@ TWIN(MPI_Win_unlock);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-	FRAME(437, 0);
+	FRAME(497, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6622,7 +7644,7 @@ TWIN(MPI_Win_unlock_all);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-	FRAME(438, 0);
+	FRAME(498, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6631,7 +7653,7 @@ TWIN(MPI_Win_flush);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-	FRAME(439, 0);
+	FRAME(499, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6639,7 +7661,7 @@ TWIN(MPI_Win_flush_all);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-	FRAME(440, 0);
+	FRAME(500, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6648,7 +7670,7 @@ TWIN(MPI_Win_flush_local);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-	FRAME(441, 0);
+	FRAME(501, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6656,7 +7678,7 @@ TWIN(MPI_Win_flush_local_all);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-	FRAME(442, 0);
+	FRAME(502, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6664,7 +7686,7 @@ TWIN(MPI_Win_sync);
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
-	FRAME(443, 0);
+	FRAME(503, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6673,7 +7695,7 @@ TWIN(MPI_Win_get_group);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
-	FRAME(444, 0);
+	FRAME(504, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6682,7 +7704,7 @@ TWIN(MPI_Win_set_info);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
-	FRAME(445, 0);
+	FRAME(505, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6691,7 +7713,7 @@ TWIN(MPI_Win_get_info);
 
 int PMPI_Win_set_name(MPI_Win win, const char *win_name)
 {
-	FRAME(446, 0);
+	FRAME(506, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	return cross(&frame);
@@ -6700,7 +7722,7 @@ TWIN(MPI_Win_set_name);
 
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
-	FRAME(447, 0);
+	FRAME(507, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -6710,7 +7732,7 @@ TWIN(MPI_Win_get_name);
 
 int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(448, 0);
+	FRAME(508, 0);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -6721,7 +7743,7 @@ TWIN(MPI_Win_create_keyval);
 
 int PMPI_Win_free_keyval(int *win_keyval)
 {
-	FRAME(449, 0);
+	FRAME(509, 0);
 	frame.args[0] = (int64_t)win_keyval;
 	return cross(&frame);
 }
@@ -6729,7 +7751,7 @@ TWIN(MPI_Win_free_keyval);
 
 int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(450, 0);
+	FRAME(510, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6739,7 +7761,7 @@ TWIN(MPI_Win_set_attr);
 
 int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(451, 0);
+	FRAME(511, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6750,7 +7772,7 @@ TWIN(MPI_Win_get_attr);
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
 {
-	FRAME(452, 0);
+	FRAME(512, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	return cross(&frame);
@@ -6759,7 +7781,7 @@ TWIN(MPI_Win_delete_attr);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(453, 0);
+	FRAME(513, 0);
 	frame.args[0] = (int64_t)win_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6768,7 +7790,7 @@ TWIN(MPI_Win_create_errhandler);
 
 int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
-	FRAME(454, 0);
+	FRAME(514, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6777,7 +7799,7 @@ TWIN(MPI_Win_set_errhandler);
 
 int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
-	FRAME(455, 0);
+	FRAME(515, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6786,1023 +7808,12 @@ TWIN(MPI_Win_get_errhandler);
 
 int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
-	FRAME(456, 0);
+	FRAME(516, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
 }
 TWIN(MPI_Win_call_errhandler);
-
-int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
-{
-	FRAME(457, 0);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)filename;
-	frame.args[2] = (int64_t)amode;
-	frame.args[3] = (int64_t)info;
-	frame.args[4] = (int64_t)fh;
-	return cross(&frame);
-}
-TWIN(MPI_File_open);
-
-int PMPI_File_close(MPI_File *fh)
-{
-	FRAME(458, 0);
-	frame.args[0] = (int64_t)fh;
-	return cross(&frame);
-}
-TWIN(MPI_File_close);
-
-int PMPI_File_delete(const char *filename, MPI_Info info)
-{
-	FRAME(459, 0);
-	frame.args[0] = (int64_t)filename;
-	frame.args[1] = (int64_t)info;
-	return cross(&frame);
-}
-TWIN(MPI_File_delete);
-
-int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
-{
-	FRAME(460, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_File_set_size);
-
-int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
-{
-	FRAME(461, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_File_preallocate);
-
-int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
-{
-	FRAME(462, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_size);
-
-int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
-{
-	FRAME(463, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)group;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_group);
-
-int PMPI_File_get_amode(MPI_File fh, int *amode)
-{
-	FRAME(464, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)amode;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_amode);
-
-int PMPI_File_set_info(MPI_File fh, MPI_Info info)
-{
-	FRAME(465, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)info;
-	return cross(&frame);
-}
-TWIN(MPI_File_set_info);
-
-int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
-{
-	FRAME(466, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)info_used;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_info);
-
-int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
-{
-	FRAME(467, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)disp;
-	frame.args[2] = (int64_t)etype;
-	frame.args[3] = (int64_t)filetype;
-	frame.args[4] = (int64_t)datarep;
-	frame.args[5] = (int64_t)info;
-	return cross(&frame);
-}
-TWIN(MPI_File_set_view);
-
-int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
-{
-	FRAME(468, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)disp;
-	frame.args[2] = (int64_t)etype;
-	frame.args[3] = (int64_t)filetype;
-	frame.args[4] = (int64_t)datarep;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_view);
-
-int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
-{
-	FRAME(469, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)whence;
-	return cross(&frame);
-}
-TWIN(MPI_File_seek);
-
-int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
-{
-	FRAME(470, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)whence;
-	return cross(&frame);
-}
-TWIN(MPI_File_seek_shared);
-
-int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
-{
-	FRAME(471, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_position);
-
-int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
-{
-	FRAME(472, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_position_shared);
-
-int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
-{
-	FRAME(473, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)disp;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_byte_offset);
-
-int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
-{
-	FRAME(474, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)datatype;
-	frame.args[2] = (int64_t)extent;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_type_extent);
-
-int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
-{
-	FRAME(474, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)datatype;
-	frame.args[2] = (int64_t)extent;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_type_extent_c);
-
-int PMPI_File_set_atomicity(MPI_File fh, int flag)
-{
-	FRAME(475, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)flag;
-	return cross(&frame);
-}
-TWIN(MPI_File_set_atomicity);
-
-int PMPI_File_get_atomicity(MPI_File fh, int *flag)
-{
-	FRAME(476, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)flag;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_atomicity);
-
-int PMPI_File_sync(MPI_File fh)
-{
-	FRAME(477, 0);
-	frame.args[0] = (int64_t)fh;
-	return cross(&frame);
-}
-TWIN(MPI_File_sync);
-
-int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(478, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read);
-
-int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(478, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_c);
-
-int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(479, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_all);
-
-int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(479, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_all_c);
-
-int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(480, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_shared);
-
-int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(480, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_shared_c);
-
-int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(481, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_ordered);
-
-int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(481, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_ordered_c);
-
-int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(482, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at);
-
-int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(482, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_c);
-
-int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(483, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_all);
-
-int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(483, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_all_c);
-
-int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(484, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread);
-
-int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(484, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_c);
-
-int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(485, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_all);
-
-int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(485, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_all_c);
-
-int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(486, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_shared);
-
-int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(486, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_shared_c);
-
-int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(487, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_at);
-
-int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(487, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_at_c);
-
-int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(488, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_at_all);
-
-int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(488, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iread_at_all_c);
-
-int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(489, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_all_begin);
-
-int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(489, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_all_begin_c);
-
-int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(490, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_ordered_begin);
-
-int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(490, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_ordered_begin_c);
-
-int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(491, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_all_begin);
-
-int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(491, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_all_begin_c);
-
-int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
-{
-	FRAME(492, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_all_end);
-
-int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
-{
-	FRAME(493, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_ordered_end);
-
-int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
-{
-	FRAME(494, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_read_at_all_end);
-
-int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(495, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write);
-
-int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(495, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_c);
-
-int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(496, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_all);
-
-int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(496, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_all_c);
-
-int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(497, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_shared);
-
-int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(497, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_shared_c);
-
-int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(498, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_ordered);
-
-int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(498, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_ordered_c);
-
-int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(499, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at);
-
-int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(499, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_c);
-
-int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(500, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_all);
-
-int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
-{
-	FRAME(500, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_all_c);
-
-int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(501, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite);
-
-int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(501, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_c);
-
-int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(502, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_all);
-
-int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(502, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_all_c);
-
-int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(503, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_shared);
-
-int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(503, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_shared_c);
-
-int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(504, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_at);
-
-int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(504, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_at_c);
-
-int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(505, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_at_all);
-
-int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
-{
-	FRAME(505, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	frame.args[5] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_File_iwrite_at_all_c);
-
-int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(506, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_all_begin);
-
-int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(506, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_all_begin_c);
-
-int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(507, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_ordered_begin);
-
-int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(507, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_ordered_begin_c);
-
-int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
-{
-	FRAME(508, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_all_begin);
-
-int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
-{
-	FRAME(508, 1);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)offset;
-	frame.args[2] = (int64_t)buf;
-	frame.args[3] = (int64_t)count;
-	frame.args[4] = (int64_t)datatype;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_all_begin_c);
-
-int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
-{
-	FRAME(509, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_all_end);
-
-int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
-{
-	FRAME(510, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_ordered_end);
-
-int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
-{
-	FRAME(511, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)buf;
-	frame.args[2] = (int64_t)status;
-	return cross(&frame);
-}
-TWIN(MPI_File_write_at_all_end);
-
-int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
-{
-	FRAME(512, 0);
-	frame.args[0] = (int64_t)file_errhandler_fn;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_File_create_errhandler);
-
-int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
-{
-	FRAME(513, 0);
-	frame.args[0] = (int64_t)file;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_File_set_errhandler);
-
-int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
-{
-	FRAME(514, 0);
-	frame.args[0] = (int64_t)file;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_File_get_errhandler);
-
-int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
-{
-	FRAME(515, 0);
-	frame.args[0] = (int64_t)fh;
-	frame.args[1] = (int64_t)errorcode;
-	return cross(&frame);
-}
-TWIN(MPI_File_call_errhandler);
-
-int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
-{
-	FRAME(516, 0);
-	frame.args[0] = (int64_t)datarep;
-	frame.args[1] = (int64_t)read_conversion_fn;
-	frame.args[2] = (int64_t)write_conversion_fn;
-	frame.args[3] = (int64_t)dtype_file_extent_fn;
-	frame.args[4] = (int64_t)extra_state;
-	return cross(&frame);
-}
-TWIN(MPI_Register_datarep);
-
-int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
-{
-	FRAME(516, 1);
-	frame.args[0] = (int64_t)datarep;
-	frame.args[1] = (int64_t)read_conversion_fn;
-	frame.args[2] = (int64_t)write_conversion_fn;
-	frame.args[3] = (int64_t)dtype_file_extent_fn;
-	frame.args[4] = (int64_t)extra_state;
-	return cross(&frame);
-}
-TWIN(MPI_Register_datarep_c);
 
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {

@@ -38,7 +38,7 @@ extern const uint16_t finalize_function; /* MPI_Finalize's number */
 /* Makes a call through cgo, then runs the error handler if it failed. The standard
  * ABI's entries do that themselves, once they have converted the results. */
 int cross(struct frame *frame);
-void handle_error(uintptr_t handler, intptr_t object, int code);
+int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code);
 
 static inline int try_direct(struct frame *frame)
 {

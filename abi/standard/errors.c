@@ -36,7 +36,7 @@ int64_t code_out(int64_t code)
 int conclude_badly(const struct frame *frame)
 {
 	if (frame->handler != HANDLER_RETURN)
-		handle_error(unmarked(frame->handler), object_out(frame->handler, frame->object), code_out(frame->raised));
+		return handle_error(frame, unmarked(frame->handler), object_out(frame->handler, frame->object), code_out(frame->raised));
 	return code_out(frame->code);
 }
 

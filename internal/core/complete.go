@@ -19,6 +19,9 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 		return engine.Empty(), nil
 	}
 	status, err := q.r.Status, outcome(q.r)
+	if q.r.Managed && err == nil {
+		err = p.extras[q.r.ID()].failure
+	}
 	if q.r.Managed && p.extras[q.r.ID()].finishing != nil {
 		p.extras[q.r.ID()].finishing()
 	}

@@ -55,6 +55,7 @@ type extra struct {
 	keep, door any
 	start      func() error // takes the place of the engine's Start
 	finishing  func()       // runs whenever a call finds the request complete
+	failure    error        // of a task
 }
 
 func (p *Process) manage(r *engine.Request, x extra) *engine.Request {
@@ -100,7 +101,7 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 		if r.Managed {
 			inner = p.extras[r.ID()]
 		}
-		p.manage(r, extra{keep: inner.keep, start: func() error {
+		p.manage(r, extra{keep: inner.keep, failure: inner.failure, start: func() error {
 			if before(); inner.start != nil {
 				return inner.start()
 			}

@@ -38,27 +38,27 @@ func (t *Type) numbers() []number {
 	return []number{first}
 }
 
-// runs visits the packed stream of count elements as runs of predefined types.
-func (t *Type) runs(count int, visit func(numbers []number, count int)) {
+// Basics visits the packed stream of count elements as runs of predefined types.
+func (t *Type) Basics(count int, visit func(basic *Type, count int)) {
 	switch {
 	case count == 0 || t.Size() == 0:
 	case t.combiner == CombinerNamed:
-		visit(t.numbers(), count)
+		visit(t, count)
 	case t.combiner == CombinerStruct:
 		for range count {
 			for i, member := range t.types {
-				member.runs(t.args[1+i], visit)
+				member.Basics(t.args[1+i], visit)
 			}
 		}
 	default:
-		t.types[0].runs(count*(t.Size()/t.types[0].Size()), visit)
+		t.types[0].Basics(count*(t.Size()/t.types[0].Size()), visit)
 	}
 }
 
 // ExternalSize returns the bytes that one element takes in external32.
 func (t *Type) ExternalSize() (size int) {
-	t.runs(1, func(numbers []number, count int) {
-		for _, n := range numbers {
+	t.Basics(1, func(basic *Type, count int) {
+		for _, n := range basic.numbers() {
 			size += count * n.external
 		}
 	})
@@ -66,7 +66,8 @@ func (t *Type) ExternalSize() (size int) {
 }
 
 func (t *Type) eachNumber(count int, packed, external []byte, convert func(n number, packed, external []byte)) {
-	t.runs(count, func(numbers []number, count int) {
+	t.Basics(count, func(basic *Type, count int) {
+		numbers := basic.numbers()
 		for range count {
 			for _, n := range numbers {
 				convert(n, packed[:n.size], external[:n.external])

@@ -139,17 +139,23 @@ func (p *piece) moveColumns(d direction, mem, buf uintptr, stride int, offs []in
 	}
 }
 
+// partAt returns the index of the part that has byte skip of a list.
+func partAt(parts []part, skip int) (i int) {
+	for end := len(parts); end-i > 1; {
+		if mid := (i + end) / 2; parts[mid].start <= skip {
+			i = mid
+		} else {
+			end = mid
+		}
+	}
+	return i
+}
+
 // moveParts copies bytes [skip, skip+n) of a list.
 func moveParts(d direction, mem, buf uintptr, parts []part, skip, n int) {
 	i := 0
 	if skip > 0 {
-		for end := len(parts); end-i > 1; {
-			if mid := (i + end) / 2; parts[mid].start <= skip {
-				i = mid
-			} else {
-				end = mid
-			}
-		}
+		i = partAt(parts, skip)
 		skip -= parts[i].start
 	}
 	for n > 0 {

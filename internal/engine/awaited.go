@@ -61,7 +61,9 @@ func (e *Engine) describeGoal(note *Note, g Goal) {
 			return
 		}
 	}
-	if r := whole.Ptr(); r != nil && r.mode != collective && r.mode != exchange {
+	if r := whole.Ptr(); r != nil && r.mode == task {
+		whole = 0
+	} else if r != nil && r.mode != collective && r.mode != exchange {
 		e.describeRequest(note, r)
 		return
 	}

@@ -37,6 +37,9 @@ func (d Data) part(offset, n int) Data {
 	return Data{addr: d.addr, layout: d.layout, skip: d.skip + offset, size: n}
 }
 
+// Part is part, for other packages.
+func (d Data) Part(offset, n int) Data { return d.part(offset, n) }
+
 // Read packs n of d's bytes, from offset on, at dst. It needs no lock.
 func (d *Data) Read(dst uintptr, offset, n int) {
 	if d.layout == 0 {

@@ -3,7 +3,7 @@
 //
 // A caller takes the engine's lock, starts something, and advances everything while
 // it waits. Only with a network does a goroutine stand in for a caller that has gone
-// to compute. Methods want the lock held unless they say otherwise; the waits let go
+// to compute; workers (worker_go.go) never poll. Methods want the lock held unless they say otherwise; the waits let go
 // of it while they rest.
 //
 // # The dialect

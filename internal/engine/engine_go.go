@@ -104,6 +104,7 @@ func (e *Engine) Halt(cause error) {
 			l.closePull(claims(l.in.control.Ptr().claims.Load()))
 		}
 	}
+	e.wakeAll(&e.dozing)
 	e.wakeAll(&e.parked)
 	e.wakeAll(&e.watchers)
 	e.net.summon()

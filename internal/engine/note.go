@@ -108,7 +108,7 @@ func (e *Engine) writeNote(w *wait, call Call, place string) {
 // the totals, but not the rest of a chunk, a read by the fabric, or what a connection will let it send.
 func (e *Engine) signNote(w *wait) {
 	posture := Lying
-	if !w.alarmsSure || e.incoming > 0 || e.net.on && e.busy.n > 0 || e.net.outsiders > 0 {
+	if !w.alarmsSure || e.incoming > 0 || e.net.on && e.busy.n > 0 || e.net.outsiders > 0 || e.workers > e.dozing.len() {
 		posture = Inside
 	}
 	e.noting.page.Ptr().take(posture)

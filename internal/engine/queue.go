@@ -35,6 +35,13 @@ func (q *queue) remove(c *chain) {
 	}
 }
 
+func (q *queue) len() (n int) {
+	for c := q.head; c != 0; c = c.Ptr().next {
+		n++
+	}
+	return n
+}
+
 // first returns the oldest member, or nil, of a queue of objects that start with their chain.
 func first[T any](q *queue) *T { return raw.At[T](uintptr(q.head)) }
 

@@ -39,6 +39,7 @@ const (
 	collective  // a whole plan
 	exchange    // a send and a receive together
 	generalized // whatever the program likes
+	task        // what a worker does: see worker_go.go
 )
 
 // phase is where a request has got to.

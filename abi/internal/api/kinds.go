@@ -106,7 +106,7 @@ var kinds = map[string]*Kind{
 	"query_fn":              callback("MPI_Grequest_query_function *", ""),
 	"free_fn":               callback("MPI_Grequest_free_function *", ""),
 	"cancel_fn":             callback("MPI_Grequest_cancel_function *", ""),
-	"conversion_fn":         callback("MPI_Datarep_conversion_function *", "MPI_Datarep_conversion_function_c *"),
+	"conversion_fn":         address("MPI_Datarep_conversion_function *", "MPI_Datarep_conversion_function_c *", false),
 	"dtype_file_extent_fn":  callback("MPI_Datarep_extent_function *", ""),
 	"copy_fn":               optional("MPI_Copy_function *"),
 	"delete_fn":             optional("MPI_Delete_function *"),
@@ -133,7 +133,10 @@ var kinds = map[string]*Kind{
 	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
 	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // of what the call makes
 	"win":              {C: "MPI_Win"},
-	"file":             {C: "MPI_File"},
+
+	"file":         object("File"),
+	"file_or_null": {C: "MPI_File", Decode: "c.fileOrNull($arg)"}, // the null one has an error handler
+	"committed":    {C: "MPI_Datatype", Decode: "c.committed($arg)"},
 
 	"t_enum":          token("MPI_T_enum"),
 	"t_cvar":          token("MPI_T_cvar_handle"),

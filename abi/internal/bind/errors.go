@@ -78,6 +78,8 @@ func (c *call) blame(owner int32) {
 	c.object = handle.Handle(owner)
 	if comm := handle.Comms.Lookup(c.object); comm != nil {
 		c.handler = comm.Errhandler.Load()
+	} else if f := handle.Files.Lookup(c.object); f != nil {
+		c.handler = f.Errhandler.Load()
 	} else if last, ok := lastHandlers.Load(c.object); ok {
 		c.handler = last.(*handle.Errhandler)
 	}

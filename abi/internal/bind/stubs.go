@@ -714,6 +714,126 @@ func (c *call) dispatch() {
 		c.stubSectionCopy()
 	case handle.MPI_Section_return:
 		c.stubSectionReturn()
+	case handle.MPI_File_open:
+		c.stubFileOpen()
+	case handle.MPI_File_close:
+		c.stubFileClose()
+	case handle.MPI_File_delete:
+		c.stubFileDelete()
+	case handle.MPI_File_set_size:
+		c.stubFileSetSize()
+	case handle.MPI_File_preallocate:
+		c.stubFilePreallocate()
+	case handle.MPI_File_get_size:
+		c.stubFileGetSize()
+	case handle.MPI_File_get_group:
+		c.stubFileGetGroup()
+	case handle.MPI_File_get_amode:
+		c.stubFileGetAmode()
+	case handle.MPI_File_set_info:
+		c.stubFileSetInfo()
+	case handle.MPI_File_get_info:
+		c.stubFileGetInfo()
+	case handle.MPI_File_set_view:
+		c.stubFileSetView()
+	case handle.MPI_File_get_view:
+		c.stubFileGetView()
+	case handle.MPI_File_seek:
+		c.stubFileSeek()
+	case handle.MPI_File_seek_shared:
+		c.stubFileSeekShared()
+	case handle.MPI_File_get_position:
+		c.stubFileGetPosition()
+	case handle.MPI_File_get_position_shared:
+		c.stubFileGetPositionShared()
+	case handle.MPI_File_get_byte_offset:
+		c.stubFileGetByteOffset()
+	case handle.MPI_File_get_type_extent:
+		c.stubFileGetTypeExtent()
+	case handle.MPI_File_set_atomicity:
+		c.stubFileSetAtomicity()
+	case handle.MPI_File_get_atomicity:
+		c.stubFileGetAtomicity()
+	case handle.MPI_File_sync:
+		c.stubFileSync()
+	case handle.MPI_File_read:
+		c.stubFileRead()
+	case handle.MPI_File_read_all:
+		c.stubFileReadAll()
+	case handle.MPI_File_read_shared:
+		c.stubFileReadShared()
+	case handle.MPI_File_read_ordered:
+		c.stubFileReadOrdered()
+	case handle.MPI_File_read_at:
+		c.stubFileReadAt()
+	case handle.MPI_File_read_at_all:
+		c.stubFileReadAtAll()
+	case handle.MPI_File_iread:
+		c.stubFileIread()
+	case handle.MPI_File_iread_all:
+		c.stubFileIreadAll()
+	case handle.MPI_File_iread_shared:
+		c.stubFileIreadShared()
+	case handle.MPI_File_iread_at:
+		c.stubFileIreadAt()
+	case handle.MPI_File_iread_at_all:
+		c.stubFileIreadAtAll()
+	case handle.MPI_File_read_all_begin:
+		c.stubFileReadAllBegin()
+	case handle.MPI_File_read_ordered_begin:
+		c.stubFileReadOrderedBegin()
+	case handle.MPI_File_read_at_all_begin:
+		c.stubFileReadAtAllBegin()
+	case handle.MPI_File_read_all_end:
+		c.stubFileReadAllEnd()
+	case handle.MPI_File_read_ordered_end:
+		c.stubFileReadOrderedEnd()
+	case handle.MPI_File_read_at_all_end:
+		c.stubFileReadAtAllEnd()
+	case handle.MPI_File_write:
+		c.stubFileWrite()
+	case handle.MPI_File_write_all:
+		c.stubFileWriteAll()
+	case handle.MPI_File_write_shared:
+		c.stubFileWriteShared()
+	case handle.MPI_File_write_ordered:
+		c.stubFileWriteOrdered()
+	case handle.MPI_File_write_at:
+		c.stubFileWriteAt()
+	case handle.MPI_File_write_at_all:
+		c.stubFileWriteAtAll()
+	case handle.MPI_File_iwrite:
+		c.stubFileIwrite()
+	case handle.MPI_File_iwrite_all:
+		c.stubFileIwriteAll()
+	case handle.MPI_File_iwrite_shared:
+		c.stubFileIwriteShared()
+	case handle.MPI_File_iwrite_at:
+		c.stubFileIwriteAt()
+	case handle.MPI_File_iwrite_at_all:
+		c.stubFileIwriteAtAll()
+	case handle.MPI_File_write_all_begin:
+		c.stubFileWriteAllBegin()
+	case handle.MPI_File_write_ordered_begin:
+		c.stubFileWriteOrderedBegin()
+	case handle.MPI_File_write_at_all_begin:
+		c.stubFileWriteAtAllBegin()
+	case handle.MPI_File_write_all_end:
+		c.stubFileWriteAllEnd()
+	case handle.MPI_File_write_ordered_end:
+		c.stubFileWriteOrderedEnd()
+	case handle.MPI_File_write_at_all_end:
+		c.stubFileWriteAtAllEnd()
+	case handle.MPI_File_create_errhandler:
+		c.stubFileCreateErrhandler()
+	case handle.MPI_File_set_errhandler:
+		c.stubFileSetErrhandler()
+	case handle.MPI_File_get_errhandler:
+		c.stubFileGetErrhandler()
+	case handle.MPI_File_call_errhandler:
+		c.stubFileCallErrhandler()
+	case handle.MPI_Register_datarep:
+		c.stubRegisterDatarep()
 	case handle.MPI_X_Region_begin:
 		c.stubXRegionBegin()
 	case handle.MPI_X_Region_end:
@@ -728,8 +848,6 @@ func (c *call) dispatch() {
 		c.stubWinAllocateShared()
 	case handle.MPI_Win_create_dynamic:
 		c.stubWinCreateDynamic()
-	case handle.MPI_File_open:
-		c.stubFileOpen()
 	case handle.MPI_Comm_spawn:
 		c.stubCommSpawn()
 	case handle.MPI_Comm_spawn_multiple:
@@ -6425,6 +6543,891 @@ func (c *call) stubSectionReturn() {
 	c.err = c.SectionReturn(aCopy, aRequest)
 }
 
+func (c *call) stubFileOpen() {
+	c.needRunning()
+	c.aboutFiles()
+	aComm := c.comm(c.arg(0, "comm"))
+	aFilename := c.text(c.arg(1, "filename"))
+	aAmode := c.arg(2, "amode").word
+	aInfo := c.info(c.arg(3, "info"))
+	c.pointer(c.arg(4, "fh"))
+	if c.err != nil {
+		return
+	}
+	rFh, err := c.FileOpen(aComm, aFilename, aAmode, aInfo)
+	c.err = err
+	store(c.arg(4, "fh"), 8, c.newFile(rFh))
+}
+
+func (c *call) stubFileClose() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.load(c.arg(0, "fh"), 8))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileClose(aFh)
+	store(c.arg(0, "fh"), 8, c.freeFile(c.load(c.arg(0, "fh"), 8)))
+}
+
+func (c *call) stubFileDelete() {
+	c.needRunning()
+	c.aboutFiles()
+	aFilename := c.text(c.arg(0, "filename"))
+	aInfo := c.info(c.arg(1, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileDelete(aFilename, aInfo)
+}
+
+func (c *call) stubFileSetSize() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aSize := c.arg(1, "size").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSetSize(aFh, aSize)
+}
+
+func (c *call) stubFilePreallocate() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aSize := c.arg(1, "size").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.FilePreallocate(aFh, aSize)
+}
+
+func (c *call) stubFileGetSize() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "size"))
+	if c.err != nil {
+		return
+	}
+	rSize, err := c.FileGetSize(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "size"), 8, rSize)
+}
+
+func (c *call) stubFileGetGroup() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "group"))
+	if c.err != nil {
+		return
+	}
+	rGroup, err := c.FileGetGroup(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "group"), 4, c.newGroup(rGroup))
+}
+
+func (c *call) stubFileGetAmode() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "amode"))
+	if c.err != nil {
+		return
+	}
+	rAmode, err := c.FileGetAmode(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "amode"), 4, rAmode)
+}
+
+func (c *call) stubFileSetInfo() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aInfo := c.info(c.arg(1, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSetInfo(aFh, aInfo)
+}
+
+func (c *call) stubFileGetInfo() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.FileGetInfo(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubFileSetView() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aDisp := c.arg(1, "disp").word
+	aEtype := c.committed(c.arg(2, "etype"))
+	aFiletype := c.committed(c.arg(3, "filetype"))
+	aDatarep := c.text(c.arg(4, "datarep"))
+	aInfo := c.info(c.arg(5, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSetView(aFh, aDisp, aEtype, aFiletype, aDatarep, aInfo)
+}
+
+func (c *call) stubFileGetView() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "disp"))
+	c.pointer(c.arg(2, "etype"))
+	c.pointer(c.arg(3, "filetype"))
+	c.pointer(c.arg(4, "datarep"))
+	if c.err != nil {
+		return
+	}
+	rDisp, rEtype, rFiletype, rDatarep, err := c.FileGetView(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "disp"), 8, rDisp)
+	store(c.arg(2, "etype"), 4, c.newDatatype(rEtype))
+	store(c.arg(3, "filetype"), 4, c.newDatatype(rFiletype))
+	storeText(c.arg(4, "datarep"), handle.MPI_MAX_DATAREP_STRING, rDatarep)
+}
+
+func (c *call) stubFileSeek() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aWhence := c.arg(2, "whence").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSeek(aFh, aOffset, aWhence)
+}
+
+func (c *call) stubFileSeekShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aWhence := c.arg(2, "whence").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSeekShared(aFh, aOffset, aWhence)
+}
+
+func (c *call) stubFileGetPosition() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "offset"))
+	if c.err != nil {
+		return
+	}
+	rOffset, err := c.FileGetPosition(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "offset"), 8, rOffset)
+}
+
+func (c *call) stubFileGetPositionShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "offset"))
+	if c.err != nil {
+		return
+	}
+	rOffset, err := c.FileGetPositionShared(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "offset"), 8, rOffset)
+}
+
+func (c *call) stubFileGetByteOffset() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	c.pointer(c.arg(2, "disp"))
+	if c.err != nil {
+		return
+	}
+	rDisp, err := c.FileGetByteOffset(aFh, aOffset)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "disp"), 8, rDisp)
+}
+
+func (c *call) stubFileGetTypeExtent() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aDatatype := c.datatype(c.arg(1, "datatype"))
+	c.pointer(c.arg(2, "extent"))
+	if c.err != nil {
+		return
+	}
+	rExtent, err := c.FileGetTypeExtent(aFh, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "extent"), 8, rExtent)
+}
+
+func (c *call) stubFileSetAtomicity() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aFlag := c.flag(c.arg(1, "flag"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSetAtomicity(aFh, aFlag)
+}
+
+func (c *call) stubFileGetAtomicity() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	c.pointer(c.arg(1, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.FileGetAtomicity(aFh)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubFileSync() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSync(aFh)
+}
+
+func (c *call) stubFileRead() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileRead(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileReadAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAll(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileReadShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadShared(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileReadOrdered() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileReadAt() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	aStatus := first(c.statuses(c.arg(5, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileReadAtAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	aStatus := first(c.statuses(c.arg(5, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileIread() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIread(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIreadAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIreadAll(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIreadShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIreadShared(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIreadAt() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	c.pointer(c.arg(5, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIreadAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIreadAtAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	c.pointer(c.arg(5, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIreadAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileReadAllBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAllBegin(aFh, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileReadOrderedBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadOrderedBegin(aFh, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileReadAtAllBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileReadAllEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAllEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileReadOrderedEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadOrderedEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileReadAtAllEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileReadAtAllEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileWrite() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWrite(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileWriteAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAll(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileWriteShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteShared(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileWriteOrdered() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aStatus := first(c.statuses(c.arg(4, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileWriteAt() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	aStatus := first(c.statuses(c.arg(5, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileWriteAtAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	aStatus := first(c.statuses(c.arg(5, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+}
+
+func (c *call) stubFileIwrite() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIwrite(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIwriteAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIwriteAll(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIwriteShared() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	c.pointer(c.arg(4, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIwriteShared(aFh, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIwriteAt() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	c.pointer(c.arg(5, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIwriteAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileIwriteAtAll() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	c.pointer(c.arg(5, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.FileIwriteAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubFileWriteAllBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAllBegin(aFh, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileWriteOrderedBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteOrderedBegin(aFh, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileWriteAtAllBegin() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aOffset := c.arg(1, "offset").word
+	aBuf := uintptr(c.arg(2, "buf").word)
+	aCount := c.arg(3, "count").word
+	aDatatype := c.committed(c.arg(4, "datatype"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+}
+
+func (c *call) stubFileWriteAllEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAllEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileWriteOrderedEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteOrderedEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileWriteAtAllEnd() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.file(c.arg(0, "fh"))
+	aBuf := uintptr(c.arg(1, "buf").word)
+	aStatus := first(c.statuses(c.arg(2, "status"), 1))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileWriteAtAllEnd(aFh, aBuf, aStatus)
+}
+
+func (c *call) stubFileCreateErrhandler() {
+	c.needRunning()
+	c.aboutFiles()
+	aFileErrhandlerFn := c.pointer(c.arg(0, "file_errhandler_fn"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.FileCreateErrhandler(aFileErrhandlerFn)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubFileSetErrhandler() {
+	c.needRunning()
+	c.aboutFiles()
+	aFile := c.fileOrNull(c.arg(0, "file"))
+	aErrhandler := c.errhandler(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileSetErrhandler(aFile, aErrhandler)
+}
+
+func (c *call) stubFileGetErrhandler() {
+	c.needRunning()
+	c.aboutFiles()
+	aFile := c.fileOrNull(c.arg(0, "file"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.FileGetErrhandler(aFile)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubFileCallErrhandler() {
+	c.needRunning()
+	c.aboutFiles()
+	aFh := c.fileOrNull(c.arg(0, "fh"))
+	aErrorcode := c.arg(1, "errorcode").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.FileCallErrhandler(aFh, aErrorcode)
+}
+
+func (c *call) stubRegisterDatarep() {
+	c.needRunning()
+	c.aboutFiles()
+	aDatarep := c.text(c.arg(0, "datarep"))
+	aReadConversionFn := uintptr(c.arg(1, "read_conversion_fn").word)
+	aWriteConversionFn := uintptr(c.arg(2, "write_conversion_fn").word)
+	aDtypeFileExtentFn := c.pointer(c.arg(3, "dtype_file_extent_fn"))
+	aExtraState := uintptr(c.arg(4, "extra_state").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.RegisterDatarep(aDatarep, aReadConversionFn, aWriteConversionFn, aDtypeFileExtentFn, aExtraState)
+}
+
 func (c *call) stubXRegionBegin() {
 	c.needRunning()
 	aName := c.text(c.arg(0, "name"))
@@ -6464,11 +7467,6 @@ func (c *call) stubWinAllocateShared() {
 
 func (c *call) stubWinCreateDynamic() {
 	c.comm(c.arg(1, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubFileOpen() {
-	c.comm(c.arg(0, "comm"))
 	c.unsupported()
 }
 

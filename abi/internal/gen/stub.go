@@ -31,6 +31,9 @@ func stub(f api.Function) string {
 	if f.Is("tool") {
 		body = append(body, "c.enterTools()", "defer c.leaveTools()")
 	}
+	if f.Chapter == "Files" {
+		body = append(body, "c.aboutFiles()")
+	}
 	for _, form := range []string{"immediate", "persistent"} {
 		if f.Is(form) {
 			body = append(body, "c.form = "+form)
@@ -200,7 +203,7 @@ func length(p api.Param) string {
 // sizeOf returns an expression for the bytes in one of p's values.
 func sizeOf(p api.Param) string {
 	switch {
-	case p.Kind.C == "MPI_Aint", p.Kind.C == "MPI_Count", p.Kind.Opaque:
+	case p.Kind.C == "MPI_Aint", p.Kind.C == "MPI_Count", p.Kind.C == "MPI_Offset", p.Kind.C == "MPI_File", p.Kind.Opaque:
 		return "8"
 	case p.Kind.Large != "":
 		return "c.CountSize()"

@@ -142,10 +142,12 @@ func (w *wrapper) argument(p api.Param) string {
 		return "*(int *)$"
 	case kind == "file" && p.Direction != "":
 		add(&w.before, "MPI_File $_handle = PMPI_File_f2c(*(int *)$);")
-		add(&w.after, "*(int *)$ = PMPI_File_c2f($_handle);")
+		add(&w.always, "*(int *)$ = PMPI_File_c2f($_handle);")
 		return "&$_handle"
-	case kind == "file":
+	case p.Kind.C == "MPI_File":
 		return "PMPI_File_f2c(*(int *)$)"
+	case kind == "conversion_fn":
+		return "conversion_at($)"
 	case !p.ByAddress() && !p.Kind.Opaque:
 		return "*(" + p.CType(w.cSuffix()) + " *)$"
 	}

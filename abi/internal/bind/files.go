@@ -1,0 +1,151 @@
+package bind
+
+import (
+	"cmp"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/file"
+	"github.com/tutti-mpi/tutti/internal/group"
+)
+
+var fileKind = kind{fault.File, "file", "MPI_FILE_NULL", handle.FileKind}
+
+// nullFile has the handler that new files get, and that takes the errors of no open file.
+var nullFile handle.File
+
+func handlerOf(f *handle.File) *handle.Errhandler {
+	return cmp.Or(f.Errhandler.Load(), handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN))
+}
+
+// aboutFiles raises the call's errors on MPI_FILE_NULL, until it comes to a file.
+func (c *call) aboutFiles() {
+	if c.err == nil {
+		c.object, c.handler = handle.MPI_FILE_NULL, handlerOf(&nullFile)
+	}
+}
+
+func (c *call) file(a arg) *handle.File {
+	if a.word == handle.MPI_FILE_NULL {
+		a.word = fileKind.null.Word()
+	}
+	f := lookup(c, &handle.Files, &fileKind, a)
+	if f != nil {
+		c.object, c.handler = a.handle(), f.Errhandler.Load()
+	}
+	return f
+}
+
+func (c *call) fileOrNull(a arg) *handle.File {
+	return cmp.Or(c.file(a.unless(handle.MPI_FILE_NULL)), &nullFile)
+}
+
+func (c *call) newFile(f *handle.File) int {
+	if f == nil {
+		return handle.MPI_FILE_NULL
+	}
+	f.Errhandler.Store(c.handler)
+	f.Comm().Owner = int32(add(c, &handle.Files, &fileKind, f))
+	return int(f.Comm().Owner)
+}
+
+func (c *call) freeFile(a arg) int {
+	handle.Files.Remove(a.handle())
+	return handle.MPI_FILE_NULL
+}
+
+func (c *call) FileOpen(comm *handle.Comm, name string, mode int, info *handle.Info) (*handle.File, error) {
+	f, err := file.Open(comm.Comm, name, file.Mode(mode), info.Get, c.Caller)
+	if err != nil {
+		return nil, err
+	}
+	return &handle.File{File: f}, nil
+}
+
+func (c *call) FileClose(f *handle.File) error {
+	lastHandlers.Store(handle.Handle(f.Comm().Owner), f.Errhandler.Load())
+	return f.Close(c.Caller)
+}
+
+func (c *call) FileDelete(name string, _ *handle.Info) error { return file.Delete(name) }
+
+func (c *call) FileSetSize(f *handle.File, size int) error     { return f.SetSize(size, c.Caller) }
+func (c *call) FilePreallocate(f *handle.File, size int) error { return f.Preallocate(size, c.Caller) }
+func (c *call) FileGetSize(f *handle.File) (int, error)        { return f.Size() }
+func (c *call) FileSync(f *handle.File) error                  { return f.Sync(c.Caller) }
+
+func (c *call) FileGetGroup(f *handle.File) (*group.Group, error) { return f.Comm().Group(), nil }
+func (c *call) FileGetAmode(f *handle.File) (int, error)          { return int(f.Mode()), nil }
+
+func (c *call) FileSetAtomicity(f *handle.File, on bool) error { return f.SetAtomic(on, c.Caller) }
+func (c *call) FileGetAtomicity(f *handle.File) (bool, error)  { return f.Atomic(), nil }
+
+func (c *call) FileSetInfo(f *handle.File, info *handle.Info) error {
+	return f.SetHints(info.Get, c.Caller)
+}
+
+func (c *call) FileGetInfo(f *handle.File) (*handle.Info, error) {
+	fitting := func(word string) string { return word[:min(len(word), handle.MPI_MAX_INFO_VAL-1)] }
+	return handle.NewInfo(append(convert(f.Hints(), fitting), memoryKinds, hostMemory)...), nil
+}
+
+func (c *call) FileSetView(f *handle.File, displacement int, etype, filetype *handle.Datatype, representation string, info *handle.Info) error {
+	err := f.SetView(file.View{Displacement: displacement, Etype: etype.Type, Filetype: filetype.Type, Representation: representation}, info.Get, c.Caller)
+	if err == nil {
+		f.Types.Store(&[2]*handle.Datatype{etype, filetype})
+	}
+	return err
+}
+
+func (c *call) FileGetView(f *handle.File) (displacement int, etype, filetype *handle.Datatype, representation string, err error) {
+	bytes, v := handle.Datatypes.Lookup(handle.MPI_BYTE), f.View()
+	types := cmp.Or(f.Types.Load(), &[2]*handle.Datatype{bytes, bytes})
+	return v.Displacement, committedCopy(types[0]), committedCopy(types[1]), v.Representation, nil
+}
+
+// committedCopy returns a datatype for the program to free, unless t is one that cannot be freed.
+func committedCopy(t *handle.Datatype) *handle.Datatype {
+	if t.Handle.Predefined() || t.Fortran != nil {
+		return t
+	}
+	made := &handle.Datatype{Type: t.Type, Parts: t.Parts, Large: t.Large}
+	made.Committed.Store(true)
+	return made
+}
+
+func (c *call) FileGetTypeExtent(f *handle.File, t *handle.Datatype) (int, error) {
+	return f.Extent(t.Type)
+}
+
+func (c *call) FileGetByteOffset(f *handle.File, offset int) (int, error) {
+	return f.ByteOffset(offset)
+}
+
+func (c *call) FileSeek(f *handle.File, offset, whence int) error {
+	return f.SetPosition(offset, whence)
+}
+
+func (c *call) FileSeekShared(f *handle.File, offset, whence int) error {
+	return f.SetSharedPosition(offset, whence, c.Caller)
+}
+
+func (c *call) FileGetPosition(f *handle.File) (int, error)       { return f.Position() }
+func (c *call) FileGetPositionShared(f *handle.File) (int, error) { return f.SharedPosition() }
+
+func (c *call) FileCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
+	return c.createErrhandler(function, &fileKind)
+}
+
+func (c *call) FileSetErrhandler(f *handle.File, e *handle.Errhandler) error {
+	err := suits(e, &fileKind)
+	if err == nil {
+		f.Errhandler.Store(e)
+	}
+	return err
+}
+
+func (c *call) FileGetErrhandler(f *handle.File) (*handle.Errhandler, error) {
+	return handlerOf(f), nil
+}
+
+func (c *call) FileCallErrhandler(_ *handle.File, code int) error { return c.callErrhandler(code) }

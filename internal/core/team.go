@@ -1,0 +1,116 @@
+package core
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// Team is how a collective that is written as ordinary code talks, on a communicator that the program does
+// not have. Its transfers count as a collective's to the profiler and the hang report, and are not checked.
+type Team struct {
+	*Comm
+	Background bool // it is a task's, on all ranks alike
+	Caller     uintptr
+}
+
+// Combine returns the result of an allreduce, an allgather or an alltoall of the ranks' words.
+func (t Team) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, error) {
+	item, all := len(own), len(own)
+	switch kind {
+	case plan.Allgather:
+		all *= t.Size()
+	case plan.Alltoall:
+		item /= t.Size()
+	}
+	in, send := words(len(own))
+	out, recv := words(all)
+	copy(in, own)
+	send.Count, recv.Count = item, item
+	defer runtime.KeepAlive(in)
+	if t.Background {
+		return out, t.combineAside(&engine.Arguments{Kind: kind, Send: send, Recv: recv, Op: op, Caller: t.Caller})
+	}
+	err := t.Collective(&Arguments{Kind: kind, Send: send, Recv: recv, Op: Op{Predefined: op}, Caller: t.Caller})
+	t.p.Carry(-8 * item) // they are not the program's bytes
+	return out, err
+}
+
+func (t Team) combineAside(a *engine.Arguments) error {
+	e := t.p.Engine
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	var call engine.Collective
+	t.Describe(a, &call) // they have no flaw
+	known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
+	steps := coll.Choose(known).Plan(known)
+	defer runtime.KeepAlive(steps)
+	return t.await(e.StartAside(&t.Comm.Comm, steps, &call))
+}
+
+// Begin starts a send or a receive. Those between two ranks match in order. keep is as in Transfer.
+func (t Team) Begin(mode Mode, rank int, data engine.Data, keep any) (Request, error) {
+	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
+	if err := e.Enter(); err != nil {
+		return Request{}, err
+	}
+	defer e.Unlock()
+	r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Data: data, Rank: rank, Caller: t.Caller}), keep)
+	e.Start(r)
+	return Request{r: r}, nil
+}
+
+// Await waits for such transfers, and frees them.
+func (t Team) Await(transfers ...Request) error {
+	if err := t.p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer t.p.Engine.Unlock()
+	t.p.Engine.Push()
+	for _, q := range transfers {
+		if err := t.await(q.r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t Team) await(r *engine.Request) (err error) {
+	if t.Background {
+		err = t.p.Engine.Doze(r)
+	} else {
+		err = t.p.Engine.Wait(context.Background(), r.Goal())
+	}
+	if err == nil {
+		err = outcome(r)
+		t.p.release(r)
+	}
+	return err
+}
+
+// Nodes returns a name for the node of each rank, and whether all the ranks can share memory.
+func (t Team) Nodes() (nodes []int32, together bool) {
+	nodes, together = t.p.place.NodesOf(t.Peers), !t.p.place.Apart() || t.Size() == 1
+	for _, node := range nodes {
+		together = together && node == nodes[0]
+	}
+	return nodes, together
+}
+
+// Carry counts bytes for the call that a profile is timing.
+func (p *Process) Carry(bytes int) {
+	if l := p.Engine.Ledger(); l != nil {
+		p.Engine.Lock()
+		defer p.Engine.Unlock()
+		l.Carry(bytes, 0)
+	}
+}
+
+// CheckRegion says what is wrong with a buffer, if anything, calling it by name.
+func CheckRegion(name string, r Region) error { return checkRegion(name, r) }

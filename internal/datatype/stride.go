@@ -1,0 +1,151 @@
+package datatype
+
+import (
+	"iter"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// Where the bytes of the packed stream lie, for a layout that is not in memory.
+
+// Stride is Count runs of Len bytes, the first at Off and each Step after the last.
+type Stride struct{ Off, Len, Step, Count int }
+
+// Size returns the bytes in all the runs.
+func (s Stride) Size() int { return s.Len * s.Count }
+
+// Gather copies the runs at base to dst, one after another.
+func (s Stride) Gather(dst, base uintptr) { s.move(packing, base, dst) }
+
+// Scatter is the inverse of Gather.
+func (s Stride) Scatter(base, src uintptr) { s.move(unpacking, base, src) }
+
+func (s Stride) move(d direction, base, buf uintptr) {
+	dst, src := d.order(base+uintptr(s.Off), buf)
+	if s.Count == 1 {
+		raw.Copy(dst, src, s.Len)
+		return
+	}
+	dstStep, srcStep := d.order(uintptr(s.Step), uintptr(s.Len))
+	copyLoop(dst, src, dstStep, srcStep, uintptr(s.Len), s.Count)
+}
+
+// Strides lists, in order, where bytes [skip, skip+n) of the packed stream of an array of t at base lie.
+func (t *Type) Strides(base, skip, n int) iter.Seq[Stride] {
+	return func(yield func(Stride) bool) {
+		if p := &t.layout; n > 0 && p.size > 0 {
+			p.walkArray(base+p.off, t.extent, nil, skip, n, yield)
+		}
+	}
+}
+
+// Offset returns where byte i of the packed stream of an array of t lies. The type must have data.
+func (t *Type) Offset(i int) int {
+	for s := range t.Strides(0, i, 1) {
+		return s.Off
+	}
+	return 0
+}
+
+// Grain returns the mean bytes in a run of one element.
+func (t *Type) Grain() int { return t.Size() / t.layout.runs() }
+
+// walk visits bytes [skip, skip+n) of p, whose first byte is at off. It reports whether to go on.
+func (p *piece) walk(off, skip, n int, yield func(Stride) bool) bool {
+	nd := p.node
+	switch {
+	case nd == nil:
+		return yield(Stride{Off: off + skip, Len: n, Count: 1})
+	case nd.parts == nil:
+		return nd.each.walkArray(off, nd.stride, nd.offs, skip, n, yield)
+	}
+	for i := partAt(nd.parts, skip); n > 0; i++ {
+		q := &nd.parts[i]
+		size := min(n, q.start+q.size-skip)
+		if !q.walk(off+q.off, skip-q.start, size, yield) {
+			return false
+		}
+		skip, n = skip+size, n-size
+	}
+	return true
+}
+
+// walkArray is walk for a loop or table of p.
+func (p *piece) walkArray(off, stride int, offs []int, skip, n int, yield func(Stride) bool) bool {
+	even := p.node == nil && offs == nil
+	if even && stride == p.size {
+		return p.walk(off, skip, n, yield)
+	}
+	for i, skip := skip/p.size, skip%p.size; n > 0; skip = 0 {
+		at, count, size := int(place(uintptr(off), stride, offs, i)), 1, min(n, p.size-skip)
+		if even && skip == 0 && n >= 2*p.size {
+			if count = n / p.size; !yield(Stride{at, p.size, stride, count}) {
+				return false
+			}
+		} else if !p.walk(at, skip, size, yield) {
+			return false
+		}
+		i, n = i+count, n-count*size
+	}
+	return true
+}
+
+// Order is how the runs of a type follow one another.
+type Order uint8
+
+// The orders, each stricter than the last.
+const (
+	Falling     Order = iota // some run starts before the one ahead of it
+	Overlapping              // some run starts within the one ahead of it
+	Rising
+)
+
+// Order returns that of one element.
+func (t *Type) Order() Order { return courses{}.of(&t.layout).order }
+
+// course is the order of a piece, and where its last run starts and ends, from its first byte.
+type course struct {
+	order     Order
+	last, end int
+}
+
+// then returns the course of c followed by next, which starts at off.
+func (c course) then(next course, off int) course {
+	order := min(c.order, next.order)
+	if off < c.last {
+		order = Falling
+	} else if off < c.end {
+		order = min(order, Overlapping)
+	}
+	return course{order, off + next.last, off + next.end}
+}
+
+// courses saves going through a node as often as it is shared.
+type courses map[*node]course
+
+func (known courses) of(p *piece) course {
+	nd := p.node
+	if nd == nil {
+		return course{Rising, 0, p.size}
+	}
+	c, met := known[nd]
+	if met {
+		return c
+	}
+	c.order = Rising
+	switch each := known.of(&nd.each); {
+	case nd.parts != nil:
+		for i := range nd.parts {
+			c = c.then(known.of(&nd.parts[i].piece), nd.parts[i].off)
+		}
+	case nd.offs != nil:
+		for _, off := range nd.offs {
+			c = c.then(each, off)
+		}
+	default:
+		last := (nd.count - 1) * nd.stride
+		c = course{each.then(each, nd.stride).order, last + each.last, last + each.end}
+	}
+	known[nd] = c
+	return c
+}

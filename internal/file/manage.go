@@ -1,0 +1,142 @@
+package file
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// allows says why the file's mode forbids reading or writing, if it does. That is the same on all its ranks.
+func (f *File) allows(write, seeks bool) error {
+	switch {
+	case write && f.mode&ReadOnly != 0:
+		return fault.New(fault.ReadOnly, "%q was opened only for reading", f.name)
+	case !write && f.mode&WriteOnly != 0:
+		return fault.New(fault.Access, "%q was opened only for writing", f.name)
+	case seeks:
+		return f.seekable()
+	}
+	return nil
+}
+
+func (f *File) seekable() error {
+	if f.mode&Sequential != 0 {
+		return fault.New(fault.UnsupportedOperation, "%q was opened with MPI_MODE_SEQUENTIAL, so only shared and ordered calls reach it", f.name)
+	}
+	return nil
+}
+
+// Size returns the bytes in the file.
+func (f *File) Size() (int, error) {
+	var stat unix.Stat_t
+	err := f.guarded(false, f.mode&WriteOnly != 0, 0, 1, func() error {
+		return failed(unix.Fstat(f.fd, &stat), "find the size of %q", f.name)
+	})
+	return int(stat.Size), err
+}
+
+// SetSize cuts or extends the file. It is collective.
+func (f *File) SetSize(size int, caller uintptr) error {
+	return f.resize(size, caller, func() error {
+		return failed(persist(func() error { return unix.Ftruncate(f.fd, int64(size)) }), "set the size of %q to %d", f.name, size)
+	})
+}
+
+// Preallocate sets disk space aside for the first bytes of the file. It is collective.
+func (f *File) Preallocate(size int, caller uintptr) error {
+	return f.resize(size, caller, func() error {
+		if size == 0 {
+			return nil
+		}
+		err := persist(func() error { return unix.Fallocate(f.fd, 0, 0, int64(size)) })
+		if !errors.Is(err, unix.EOPNOTSUPP) {
+			return failed(err, "set %d bytes aside for %q", size, f.name)
+		}
+		end, err := f.Size()
+		for zeroes := make([]byte, leastWindow); err == nil && end < size; end += len(zeroes) {
+			_, err = f.move(true, zeroes[:min(len(zeroes), size-end)], end)
+		}
+		return err
+	})
+}
+
+func (f *File) resize(size int, caller uintptr, change func() error) error {
+	t, err := f.joinIdle(caller)
+	if err = cmp.Or(err, f.allows(true, true)); err != nil {
+		return err
+	}
+	if size < 0 {
+		err = fault.New(fault.Arg, "the size is %d, which is negative", size)
+	}
+	if err = t.agreeOn("sizes", size, err); err != nil {
+		return err
+	}
+	return t.lead(func() error {
+		defer f.dirty.Store(true)
+		return change()
+	})
+}
+
+// Sync returns once all that the file's ranks have written is on disk. It is collective.
+func (f *File) Sync(caller uintptr) error {
+	t, err := f.joinIdle(caller)
+	if err != nil {
+		return err
+	}
+	if f.dirty.Swap(false) {
+		// A device may have nothing to sync.
+		if err = persist(func() error { return unix.Fsync(f.fd) }); !f.regular && errors.Is(err, unix.EINVAL) {
+			err = nil
+		}
+	}
+	if err == nil && f.unlisted {
+		err = syncFolder(folderOf(f.path))
+	}
+	if f.unlisted = f.unlisted && err != nil; err != nil {
+		f.dirty.Store(true)
+	}
+	return t.agree(failed(err, "sync %q", f.name))
+}
+
+// folderOf returns the folder that a file is really in.
+func folderOf(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return filepath.Dir(path)
+}
+
+// syncFolder makes a new file's name last, where the folder can be read and the file system has a way.
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	if err = folder.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
+
+// Atomic reports whether each access takes place as a whole, before or after any other.
+func (f *File) Atomic() bool { return f.current().atomic }
+
+// SetAtomic sets what Atomic returns. It is collective.
+func (f *File) SetAtomic(on bool, caller uintptr) error {
+	t, err := f.join(caller)
+	if err == nil {
+		err = t.agreeOn("flags", truth(on), nil)
+	}
+	if err == nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.setup.atomic = on
+	}
+	return err
+}

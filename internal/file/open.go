@@ -1,0 +1,225 @@
+package file
+
+import (
+	"cmp"
+	"math/bits"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// Mode is how a file is opened. The bits are MPICH's.
+type Mode int
+
+// The bits, named after the standard's MPI_MODE_ constants.
+const (
+	Create Mode = 1 << iota
+	ReadOnly
+	WriteOnly
+	ReadWrite
+	DeleteOnClose
+	UniqueOpen
+	Exclusive
+	Append
+	Sequential
+)
+
+func (m Mode) check() error {
+	var flaw string
+	switch {
+	case m < 0 || m >= 2*Sequential:
+		flaw = "has bits that are no MPI_MODE_ of a file"
+	case bits.OnesCount(uint(m&(ReadOnly|WriteOnly|ReadWrite))) != 1:
+		flaw = "must have just one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR"
+	case m&ReadOnly != 0 && m&(Create|Exclusive) != 0:
+		flaw = "has MPI_MODE_RDONLY with MPI_MODE_CREATE or MPI_MODE_EXCL"
+	case m&ReadWrite != 0 && m&Sequential != 0:
+		flaw = "has MPI_MODE_RDWR with MPI_MODE_SEQUENTIAL"
+	default:
+		return nil
+	}
+	return fault.New(fault.Amode, "the mode is %d, which %s", m, flaw)
+}
+
+// File is one rank's hold on a file that the ranks of a communicator have opened together.
+type File struct {
+	comm       *core.Comm // its own
+	name, path string     // as given, and from the root
+	mode       Mode
+	fd         int
+	regular    bool
+	stale      bool // other nodes cache it, and only a lock keeps them in step
+	counter    counter
+
+	collectives, independents core.Lane
+	dirty                     atomic.Bool // this rank may have changed it since it last synced
+	unlisted                  bool        // its folder may have to be synced
+	locking                   sync.Mutex  // the kernel's locks do not keep a rank's own threads apart
+
+	mu      sync.Mutex
+	setup   setup
+	pointer int // the individual one
+	shared  sharedPointer
+	split   split
+}
+
+// setup is what an access takes from the file as it starts.
+type setup struct {
+	view   *view
+	hints  hints
+	atomic bool
+}
+
+func (f *File) current() setup {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.setup
+}
+
+// pathOf drops a prefix by which programs tell ROMIO what the file system is.
+func pathOf(name string) (string, error) {
+	switch prefix, rest, found := strings.Cut(name, ":"); strings.ToLower(prefix) {
+	case "ufs", "nfs", "xfs", "lustre", "gpfs", "panfs":
+		if found {
+			name = rest
+		}
+	}
+	if name == "" || strings.Contains(name, "\x00") {
+		return "", fault.New(fault.BadFile, "the name is %q", name)
+	}
+	return name, nil
+}
+
+// Open opens a file on all ranks of c.
+func Open(c *core.Comm, name string, mode Mode, info Info, caller uintptr) (*File, error) {
+	if err := c.NeedIntra(); err != nil {
+		return nil, err
+	}
+	own, err := c.Dup(caller)
+	if err != nil {
+		return nil, err
+	}
+	own.Process().Engine.NameComm(&own.Comm, filepath.Base(name))
+	f := &File{comm: own, name: name, mode: mode, fd: -1, setup: setup{view: wholeFile()}}
+	if err := f.open(team{core.Team{Comm: own, Caller: caller}, f}, info); err != nil {
+		_ = f.release() // the first error is the one to report
+		own.Release()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) open(t team, info Info) error {
+	path, err := pathOf(f.name)
+	if err = t.agreeOn("modes", int(f.mode), cmp.Or(f.mode.check(), err)); err != nil {
+		return err
+	}
+	// The program may change its folder. Cleaning the path would change what a .. after a link means.
+	if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		f.path = dir + "/" + path
+	} else {
+		f.path = path
+	}
+	var size, block int
+	var ticket ticket
+	nodes, together := t.Nodes()
+	err = t.lead(func() (err error) {
+		ticket = f.counter.offer(together && t.Size() > 1)
+		size, block, err = f.attach(path, f.mode, permissions(info))
+		return err
+	}, &size, &block, &ticket.token, &ticket.pid, &ticket.fd)
+	if err != nil {
+		return err
+	}
+	if t.Rank > 0 {
+		_, _, err = f.attach(path, f.mode&^Create, 0)
+	}
+	apart, h := truth(!f.counter.accept(ticket, t.Size())), defaultHints(block, nodes).with(t, info)
+	if err = t.agree(err, append(h.words(), &apart)...); err != nil {
+		return err
+	}
+	f.counter.settle(apart != 0, f.path)
+	f.setup.hints, f.stale = h, !together && onNFS(f.fd)
+	if f.dirty.Store(f.mode&ReadOnly == 0); f.mode&Append != 0 {
+		f.pointer, f.shared.base = size, size
+	}
+	return nil
+}
+
+// attach opens the file for this rank, and returns its size and that of the file system's blocks.
+func (f *File) attach(path string, mode Mode, permissions uint32) (size, block int, err error) {
+	flags := unix.O_RDONLY
+	if mode&WriteOnly != 0 {
+		flags = unix.O_WRONLY
+	} else if mode&ReadWrite != 0 {
+		flags = unix.O_RDWR
+	}
+	if f.unlisted = mode&Create != 0; f.unlisted {
+		flags |= unix.O_CREAT | unix.O_EXCL*truth(mode&Exclusive != 0)
+	}
+	var stat unix.Stat_t
+	err = persist(func() (err error) {
+		f.fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, permissions)
+		return err
+	})
+	if err == nil {
+		err = unix.Fstat(f.fd, &stat)
+	}
+	if f.regular = stat.Mode&unix.S_IFMT == unix.S_IFREG; stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		err = unix.EISDIR
+	}
+	return int(stat.Size), int(stat.Blksize), failed(err, "open %q", f.name)
+}
+
+func (f *File) release() (err error) {
+	if f.counter.close(); f.fd >= 0 {
+		err = failed(unix.Close(f.fd), "close %q", f.name)
+	}
+	f.fd = -1
+	return err
+}
+
+// Close closes the file on all its ranks, even if it fails. It does not wait for the disk.
+func (f *File) Close(caller uintptr) error {
+	t, err := f.joinIdle(caller)
+	if err != nil {
+		return err
+	}
+	defer f.comm.Release()
+	counted := truth(f.counter.onDisk())
+	err = t.agree(f.release(), &counted)
+	if counted == 0 && f.mode&DeleteOnClose == 0 {
+		return err
+	}
+	return cmp.Or(err, t.lead(func() (err error) {
+		if counted != 0 {
+			err = f.counter.remove()
+		}
+		if f.mode&DeleteOnClose != 0 {
+			err = cmp.Or(failed(unix.Unlink(f.path), "delete %q", f.name), err)
+		}
+		return err
+	}))
+}
+
+// Delete removes a file.
+func Delete(name string) error {
+	path, err := pathOf(name)
+	if err != nil {
+		return err
+	}
+	return failed(unix.Unlink(path), "delete %q", name)
+}
+
+// Comm returns the file's own communicator, for its group, and for a door to set the Owner that its requests carry.
+func (f *File) Comm() *core.Comm { return f.comm }
+
+// Mode returns the mode that the file was opened with.
+func (f *File) Mode() Mode { return f.mode }

@@ -1,0 +1,129 @@
+package file
+
+import (
+	"sync"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+const native, internal, external = "native", "internal", "external32"
+
+// Representation is how values are stored in a file. A nil one stores them as memory does.
+type Representation struct {
+	// Size returns the bytes that a predefined type takes in the file.
+	Size func(basic *datatype.Type) (int, error)
+	// Without one of these, bytes move that way as they are.
+	Read, Write Conversion
+
+	builtIn bool // so any thread may call it
+}
+
+// Conversion converts count basic elements of an access's buffer, from the one at position on, to or from the bytes at stored.
+type Conversion func(a *Access, position, count int, stored uintptr) error
+
+var registered sync.Map
+
+// Register gives a representation its name, in this process.
+func Register(name string, r *Representation) error {
+	if _, err := representation(name); err != nil {
+		if _, taken := registered.LoadOrStore(name, r); !taken {
+			return nil
+		}
+	}
+	return fault.New(fault.DupDatarep, "%q", name)
+}
+
+func representation(name string) (*Representation, error) {
+	switch name {
+	case native, internal:
+		return nil, nil
+	case external:
+		size := func(basic *datatype.Type) (int, error) { return basic.ExternalSize(), nil }
+		return &Representation{Size: size, Read: fromExternal, Write: toExternal, builtIn: true}, nil
+	}
+	if r, ok := registered.Load(name); ok {
+		return r.(*Representation), nil
+	}
+	return nil, fault.New(fault.UnsupportedDatarep, "%q is not %q, %q, %q or one from MPI_Register_datarep", name, native, internal, external)
+}
+
+func (r *Representation) stored(t *datatype.Type) (*datatype.Type, error) {
+	if r == nil {
+		return t, nil
+	}
+	return t.Stored(r.Size)
+}
+
+// converter returns nil if bytes move as they are.
+func (r *Representation) converter(write bool) Conversion {
+	switch {
+	case r == nil:
+		return nil
+	case write:
+		return r.Write
+	}
+	return r.Read
+}
+
+// convert converts the whole basic elements that the first n bytes at stored stand for, and returns the bytes
+// that they have in memory. One element of the buffer takes size bytes in the file. Each piece starts with a whole one.
+func (r *Representation) convert(a *Access, stored uintptr, n, size int) (int, error) {
+	if n == 0 {
+		return 0, nil
+	}
+	t := a.Buffer.Type
+	each, _ := t.Elements(t.Size())
+	bytes, err := r.inMemory(t, n%size)
+	bytes += n / size * t.Size()
+	count, _ := t.Elements(bytes)
+	piece := max(leastWindow/size, 1)
+	for first := 0; first*each < count && err == nil; first += piece {
+		err = r.converter(a.Write)(a, first*each, min(piece*each, count-first*each), stored+uintptr(first*size))
+	}
+	return bytes, err
+}
+
+// inMemory returns the bytes in memory of the whole predefined types within the first n of t in the file.
+func (r *Representation) inMemory(t *datatype.Type, n int) (bytes int, err error) {
+	t.Basics(truth(n > 0), func(basic *datatype.Type, count int) {
+		var size int
+		if n <= 0 || err != nil {
+			return
+		}
+		if size, err = r.Size(basic); err == nil {
+			bytes, n = bytes+min(count, n/size)*basic.Size(), n-count*size
+		}
+	})
+	return bytes, err
+}
+
+// externalPiece returns the part of a buffer that a conversion is for, and how many of its elements that reaches into.
+func externalPiece(b core.Region, position, count int) (skip, n, elements int) {
+	skip, _ = b.Type.Bytes(position) // they are within the buffer
+	n, _ = b.Type.Bytes(count)
+	return skip, n, (n + b.Type.Size() - 1) / b.Type.Size()
+}
+
+func toExternal(a *Access, position, count int, stored uintptr) error {
+	t, s := a.Buffer.Type, newScratch()
+	defer s.free()
+	skip, n, elements := externalPiece(a.Buffer, position, count)
+	packed := s.room(n)
+	t.Pack(packed, a.Buffer.Addr, skip, n)
+	t.ToExternal(raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
+	return nil
+}
+
+// fromExternal counts on there being room at stored for the rest of the last element.
+func fromExternal(a *Access, position, count int, stored uintptr) error {
+	t, s := a.Buffer.Type, newScratch()
+	defer s.free()
+	skip, n, elements := externalPiece(a.Buffer, position, count)
+	packed := s.room(elements * t.Size())
+	t.FromExternal(raw.Bytes(packed, elements*t.Size()), raw.Bytes(stored, elements*t.ExternalSize()), elements)
+	t.Unpack(a.Buffer.Addr, packed, skip, n)
+	return nil
+}

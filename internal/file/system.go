@@ -1,0 +1,90 @@
+package file
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// move writes or reads b at an offset. It moves less only with an error, or at the end of the file.
+func (f *File) move(write bool, b []byte, offset int) (done int, err error) {
+	call, verb := unix.Pread, "read"
+	if write {
+		call, verb = unix.Pwrite, "write"
+		defer f.dirty.Store(true)
+	}
+	for done < len(b) {
+		n, err := call(f.fd, b[done:], int64(offset+done))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case n > 0:
+			done += n
+		case err == nil && !write:
+			return done, nil
+		default:
+			return done, failed(cmp.Or(err, io.ErrShortWrite), "%s %d bytes at offset %d of %q", verb, len(b)-done, offset+done, f.name)
+		}
+	}
+	return done, nil
+}
+
+// guarded reads or writes within bytes [lo, hi), under a lock if that has to be atomic or other nodes' caches need one.
+func (f *File) guarded(atomic, write bool, lo, hi int, do func() error) error {
+	if !atomic && !f.stale || f.mode&ReadOnly != 0 || lo >= hi {
+		return do()
+	}
+	f.locking.Lock()
+	defer f.locking.Unlock()
+	if f.comm.Size() == 1 {
+		return do()
+	}
+	return locked(f.fd, f.name, write, lo, hi, do)
+}
+
+// locked does something under the kernel's lock on bytes [lo, hi). The lock belongs to the open file and
+// not to the process, so it holds between ranks that are goroutines, and closing another descriptor does not drop it.
+func locked(fd int, name string, write bool, lo, hi int, do func() error) error {
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(lo), Len: int64(hi - lo)}
+	if write {
+		lock.Type = unix.F_WRLCK
+	}
+	set := func() error { return unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLKW, &lock) }
+	if err := persist(set); err != nil {
+		return failed(err, "lock bytes %d to %d of %q (its file system must be mounted with fcntl locks)", lo, hi-1, name)
+	}
+	err := do()
+	lock.Type = unix.F_UNLCK
+	return cmp.Or(err, failed(persist(set), "unlock %q", name))
+}
+
+func onNFS(fd int) bool {
+	var system unix.Statfs_t
+	return unix.Fstatfs(fd, &system) == nil && system.Type == unix.NFS_SUPER_MAGIC
+}
+
+// scratch is memory on the heap that is used again, as it is: fresh pages cost more than copying to them.
+type scratch struct{ memory []byte }
+
+var scratches sync.Pool
+
+func newScratch() *scratch {
+	if s, ok := scratches.Get().(*scratch); ok {
+		return s
+	}
+	return new(scratch)
+}
+
+func (s *scratch) free() { scratches.Put(s) }
+
+// room returns the address of n bytes, which is good until the next call.
+func (s *scratch) room(n int) uintptr {
+	if n >= len(s.memory) {
+		s.memory = make([]byte, n+n/8+1)
+	}
+	return raw.Addr(&s.memory[0])
+}

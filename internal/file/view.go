@@ -1,0 +1,226 @@
+package file
+
+import (
+	"iter"
+	"math"
+	"sort"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+// Current is the displacement that stands for where the shared pointer is. The number is MPICH's.
+const Current = -54278278
+
+// View is the part of a file that a rank sees: copies of Filetype from byte Displacement on.
+type View struct {
+	Displacement    int
+	Etype, Filetype *datatype.Type // offsets count the first
+	Representation  string
+}
+
+// view is a View as it lies in the file. A position counts the bytes of its stream.
+type view struct {
+	View
+	format *Representation
+	tile   *datatype.Type
+	unit   int  // bytes in an etype
+	rising bool // within a tile, no run overlaps the next
+}
+
+func wholeFile() *view {
+	return &view{View{0, datatype.Byte, datatype.Byte, native}, nil, datatype.Byte, 1, true}
+}
+
+func (f *File) newView(given View) (*view, error) {
+	format, err := representation(given.Representation)
+	if err != nil {
+		return nil, err
+	}
+	switch sequential := f.mode&Sequential != 0; {
+	case sequential != (given.Displacement == Current):
+		return nil, fault.New(fault.Arg, "the displacement must be MPI_DISPLACEMENT_CURRENT if, and only if, the file was opened with MPI_MODE_SEQUENTIAL")
+	case !sequential && given.Displacement < 0:
+		return nil, fault.New(fault.Arg, "the displacement is %d, which is negative", given.Displacement)
+	}
+	etype, err := f.stored("etype", given.Etype, format)
+	if err != nil {
+		return nil, err
+	}
+	tile, err := f.stored("filetype", given.Filetype, format)
+	if err != nil {
+		return nil, err
+	}
+	if etype.Size() == 0 || tile.Size()%etype.Size() != 0 {
+		return nil, fault.New(fault.Type, "the filetype has %d bytes, which is no whole number of etypes of %d", tile.Size(), etype.Size())
+	}
+	return &view{given, format, tile, etype.Size(), f.mode&ReadOnly == 0 || tile.Order() == datatype.Rising}, nil
+}
+
+// stored returns one of a view's types as it lies in the file. The class of its errors is MPICH's.
+func (f *File) stored(name string, t *datatype.Type, format *Representation) (*datatype.Type, error) {
+	t, err := format.stored(t)
+	if err != nil {
+		return nil, err
+	}
+	switch order := t.Order(); {
+	case t.TrueLB() < 0:
+		return nil, fault.New(fault.IO, "the %s has data at displacement %d, which is negative", name, t.TrueLB())
+	case order == datatype.Falling:
+		return nil, fault.New(fault.IO, "the displacements in the %s decrease", name)
+	case order == datatype.Overlapping && f.mode&ReadOnly == 0:
+		return nil, fault.New(fault.IO, "parts of the %s overlap, and %q is open for writing", name, f.name)
+	}
+	return t, nil
+}
+
+// SetView changes the view and the hints, and puts both pointers at its start. It is collective.
+func (f *File) SetView(given View, info Info, caller uintptr) error {
+	v, err := f.newView(given)
+	return f.setView(v, err, info, caller)
+}
+
+// RefuseView is SetView on a rank whose door could not make a View. It fails on all ranks.
+func (f *File) RefuseView(cause error, caller uintptr) error {
+	return f.setView(nil, cause, nil, caller)
+}
+
+func (f *File) setView(v *view, own error, info Info, caller uintptr) error {
+	t, err := f.join(caller)
+	if err != nil {
+		return err
+	}
+	old, shared, unit := f.current(), f.sharedState(), 0
+	if own == nil {
+		unit = v.unit
+	}
+	h, taken := old.hints.with(t, info), shared.taken
+	if err = t.agreeOn("etypes of sizes", unit, own, append(h.words(), &taken)...); err != nil {
+		return err
+	}
+	if taken > 0 {
+		sum, err := t.Combine(plan.Allreduce, reduce.Sum, int64(shared.taken))
+		if err != nil {
+			return err
+		}
+		taken = int(sum[0])
+	}
+	if v.Displacement == Current {
+		if v.Displacement, err = old.view.byteOffset(shared.base + taken); err != nil {
+			return err
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.setup.view, f.setup.hints, f.pointer, f.shared.base = v, h, 0, -taken
+	return nil
+}
+
+// View returns the view.
+func (f *File) View() View { return f.current().view.View }
+
+// ByteOffset returns where in the file an offset in the view lies.
+func (f *File) ByteOffset(offset int) (int, error) { return f.current().view.byteOffset(offset) }
+
+// Extent returns that of a datatype in the view's representation.
+func (f *File) Extent(t *datatype.Type) (int, error) {
+	t, err := f.current().view.format.stored(t)
+	if err != nil {
+		return 0, err
+	}
+	return t.Extent(), nil
+}
+
+func (v *view) byteOffset(offset int) (int, error) {
+	position, err := v.position(offset, 0)
+	if err != nil || v.tile.Size() == 0 {
+		return v.Displacement, err
+	}
+	return v.at(position), nil
+}
+
+// length returns the bytes of the stream that a file could hold. Tiles that do not advance leave just the first.
+func (v *view) length() int {
+	t := v.tile
+	if t.Size() == 0 || t.Extent() <= 0 {
+		return t.Size()
+	}
+	room := math.MaxInt/2 - min(v.Displacement, math.MaxInt/2) - min(t.TrueLB()+t.TrueExtent(), math.MaxInt/2)
+	return max(room/max(t.Extent(), t.Size()), 0) * t.Size()
+}
+
+// position returns that of an offset, if the view has n bytes from there.
+func (v *view) position(offset, n int) (int, error) {
+	if offset < 0 {
+		return 0, fault.New(fault.Arg, "the offset is %d, which is negative", offset)
+	}
+	if length := v.length(); length > 0 && offset > length/v.unit || n > 0 && n > length-min(offset, length)*v.unit {
+		return 0, fault.New(fault.Arg, "%d bytes at offset %d go beyond the view, which has room for %d", n, offset, length)
+	}
+	return offset * v.unit, nil
+}
+
+// at returns where in the file a position lies.
+func (v *view) at(position int) int { return v.Displacement + v.tile.Offset(position) }
+
+// below returns how many of the n bytes from a position lie before an offset in the file.
+func (v *view) below(offset, position, n int) int {
+	if n == 0 || v.at(position+n-1) < offset {
+		return n
+	}
+	return sort.Search(n, func(i int) bool { return v.at(position+i) >= offset })
+}
+
+// end returns the offset of the first etype that starts beyond the file's last byte.
+func (f *File) end(v *view) (int, error) {
+	size, err := f.Size()
+	return (v.below(size, 0, v.length()) + v.unit - 1) / v.unit, err
+}
+
+// stretch is n bytes of a view's stream, from a position on. They lie within bytes [lo, hi) of the file.
+type stretch struct {
+	position, n int
+	lo, hi      int
+	rising      bool // each lies beyond the last
+}
+
+func (v *view) stretch(position, n int) stretch {
+	if n == 0 {
+		return stretch{position: position, rising: true}
+	}
+	t := v.tile
+	first, last := position/t.Size(), (position+n-1)/t.Size()
+	if v.rising && (first == last || t.TrueExtent() <= t.Extent()) {
+		return stretch{position, n, v.at(position), v.at(position+n-1) + 1, true}
+	}
+	start := v.Displacement + t.TrueLB()
+	return stretch{position, n, start + first*t.Extent(), start + last*t.Extent() + t.TrueExtent(), false}
+}
+
+// grain returns the mean bytes in a run of s.
+func (v *view) grain(s stretch) int {
+	if s.rising && s.hi-s.lo == s.n {
+		return s.n
+	}
+	return min(v.tile.Grain(), s.n)
+}
+
+// strides lists where s lies, counting from an offset in the file.
+func (v *view) strides(s stretch, from int) iter.Seq[datatype.Stride] {
+	return v.tile.Strides(v.Displacement-from, s.position, s.n)
+}
+
+// byWindow cuts a rising stretch wherever it passes a multiple of window in the file.
+func (v *view) byWindow(s stretch, window int) iter.Seq[stretch] {
+	return func(yield func(stretch) bool) {
+		for at, end := s.position, s.position+s.n; at < end; {
+			n := v.below((v.at(at)/window+1)*window, at, min(end-at, window))
+			if !yield(v.stretch(at, n)) {
+				return
+			}
+			at += n
+		}
+	}
+}
