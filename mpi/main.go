@@ -112,7 +112,7 @@ func cLibraryLoaded() bool {
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
 	world.Process().CheckFor(core.CheckDoor{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
-	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(0, core.Automatic)
+	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(&world.Process().Buffer, 0, core.Automatic)
 }
 
 func init() {

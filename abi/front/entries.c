@@ -191,6 +191,51 @@ int PMPI_Abi_get_info(MPI_Info *info)
 }
 TWIN(MPI_Abi_get_info);
 
+int PMPI_Abi_get_fortran_info(MPI_Info *info)
+{
+	FRAME(21, 0);
+	frame.args[0] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_fortran_info);
+
+int PMPI_Abi_set_fortran_info(MPI_Info info)
+{
+	FRAME(22, 0);
+	frame.args[0] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_set_fortran_info);
+
+int PMPI_Abi_get_fortran_booleans(int logical_size, void *logical_true, void *logical_false, int *is_set)
+{
+	FRAME(23, 0);
+	frame.args[0] = (int64_t)logical_size;
+	frame.args[1] = (int64_t)logical_true;
+	frame.args[2] = (int64_t)logical_false;
+	frame.args[3] = (int64_t)is_set;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_get_fortran_booleans);
+
+int PMPI_Abi_set_fortran_booleans(int logical_size, void *logical_true, void *logical_false)
+{
+	FRAME(24, 0);
+	frame.args[0] = (int64_t)logical_size;
+	frame.args[1] = (int64_t)logical_true;
+	frame.args[2] = (int64_t)logical_false;
+	return cross(&frame);
+}
+TWIN(MPI_Abi_set_fortran_booleans);
+
+int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
+{
+	FRAME(25, 0);
+	frame.args[0] = (int64_t)hw_info;
+	return cross(&frame);
+}
+TWIN(MPI_Get_hw_resource_info);
+
 double PMPI_Wtime(void)
 {
 	return front_wtime();
@@ -205,7 +250,7 @@ TWIN(MPI_Wtick);
 
 int PMPI_Pcontrol(const int level, ...)
 {
-	FRAME(23, 0);
+	FRAME(28, 0);
 	frame.args[0] = (int64_t)level;
 	return cross(&frame);
 }
@@ -213,7 +258,7 @@ TWIN(MPI_Pcontrol);
 
 int PMPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 {
-	FRAME(24, 0);
+	FRAME(29, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)baseptr;
@@ -223,7 +268,7 @@ TWIN(MPI_Alloc_mem);
 
 int PMPI_Free_mem(void *base)
 {
-	FRAME(25, 0);
+	FRAME(30, 0);
 	frame.args[0] = (int64_t)base;
 	return cross(&frame);
 }
@@ -233,7 +278,7 @@ int PMPI_Get_address(const void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_get_address(location, address);
-	FRAME(26, 0);
+	FRAME(31, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -254,7 +299,7 @@ TWIN(MPI_Aint_diff);
 
 int PMPI_Error_class(int errorcode, int *errorclass)
 {
-	FRAME(29, 0);
+	FRAME(34, 0);
 	frame.args[0] = (int64_t)errorcode;
 	frame.args[1] = (int64_t)errorclass;
 	return cross(&frame);
@@ -263,7 +308,7 @@ TWIN(MPI_Error_class);
 
 int PMPI_Error_string(int errorcode, char *string, int *resultlen)
 {
-	FRAME(30, 0);
+	FRAME(35, 0);
 	frame.args[0] = (int64_t)errorcode;
 	frame.args[1] = (int64_t)string;
 	frame.args[2] = (int64_t)resultlen;
@@ -273,7 +318,7 @@ TWIN(MPI_Error_string);
 
 int PMPI_Comm_create_errhandler(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(31, 0);
+	FRAME(36, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -282,7 +327,7 @@ TWIN(MPI_Comm_create_errhandler);
 
 int PMPI_Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(32, 0);
+	FRAME(37, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -291,7 +336,7 @@ TWIN(MPI_Comm_set_errhandler);
 
 int PMPI_Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(33, 0);
+	FRAME(38, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -300,7 +345,7 @@ TWIN(MPI_Comm_get_errhandler);
 
 int PMPI_Comm_call_errhandler(MPI_Comm comm, int errorcode)
 {
-	FRAME(34, 0);
+	FRAME(39, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -309,7 +354,7 @@ TWIN(MPI_Comm_call_errhandler);
 
 int PMPI_Session_create_errhandler(MPI_Session_errhandler_function *session_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(35, 0);
+	FRAME(40, 0);
 	frame.args[0] = (int64_t)session_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -318,7 +363,7 @@ TWIN(MPI_Session_create_errhandler);
 
 int PMPI_Session_set_errhandler(MPI_Session session, MPI_Errhandler errhandler)
 {
-	FRAME(36, 0);
+	FRAME(41, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -327,7 +372,7 @@ TWIN(MPI_Session_set_errhandler);
 
 int PMPI_Session_get_errhandler(MPI_Session session, MPI_Errhandler *errhandler)
 {
-	FRAME(37, 0);
+	FRAME(42, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -336,7 +381,7 @@ TWIN(MPI_Session_get_errhandler);
 
 int PMPI_Session_call_errhandler(MPI_Session session, int errorcode)
 {
-	FRAME(38, 0);
+	FRAME(43, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -345,7 +390,7 @@ TWIN(MPI_Session_call_errhandler);
 
 int PMPI_Errhandler_free(MPI_Errhandler *errhandler)
 {
-	FRAME(39, 0);
+	FRAME(44, 0);
 	frame.args[0] = (int64_t)errhandler;
 	return cross(&frame);
 }
@@ -353,7 +398,7 @@ TWIN(MPI_Errhandler_free);
 
 int PMPI_Add_error_class(int *errorclass)
 {
-	FRAME(40, 0);
+	FRAME(45, 0);
 	frame.args[0] = (int64_t)errorclass;
 	return cross(&frame);
 }
@@ -361,7 +406,7 @@ TWIN(MPI_Add_error_class);
 
 int PMPI_Add_error_code(int errorclass, int *errorcode)
 {
-	FRAME(41, 0);
+	FRAME(46, 0);
 	frame.args[0] = (int64_t)errorclass;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -370,7 +415,7 @@ TWIN(MPI_Add_error_code);
 
 int PMPI_Add_error_string(int errorcode, const char *string)
 {
-	FRAME(42, 0);
+	FRAME(47, 0);
 	frame.args[0] = (int64_t)errorcode;
 	frame.args[1] = (int64_t)string;
 	return cross(&frame);
@@ -379,7 +424,7 @@ TWIN(MPI_Add_error_string);
 
 int PMPI_Remove_error_class(int errorclass)
 {
-	FRAME(43, 0);
+	FRAME(48, 0);
 	frame.args[0] = (int64_t)errorclass;
 	return cross(&frame);
 }
@@ -387,7 +432,7 @@ TWIN(MPI_Remove_error_class);
 
 int PMPI_Remove_error_code(int errorcode)
 {
-	FRAME(44, 0);
+	FRAME(49, 0);
 	frame.args[0] = (int64_t)errorcode;
 	return cross(&frame);
 }
@@ -395,7 +440,7 @@ TWIN(MPI_Remove_error_code);
 
 int PMPI_Remove_error_string(int errorcode)
 {
-	FRAME(45, 0);
+	FRAME(50, 0);
 	frame.args[0] = (int64_t)errorcode;
 	return cross(&frame);
 }
@@ -403,7 +448,7 @@ TWIN(MPI_Remove_error_string);
 
 int PMPI_Info_create(MPI_Info *info)
 {
-	FRAME(46, 0);
+	FRAME(51, 0);
 	frame.args[0] = (int64_t)info;
 	return cross(&frame);
 }
@@ -411,7 +456,7 @@ TWIN(MPI_Info_create);
 
 int PMPI_Info_create_env(int argc, char **argv, MPI_Info *info)
 {
-	FRAME(47, 0);
+	FRAME(52, 0);
 	frame.args[0] = (int64_t)argc;
 	frame.args[1] = (int64_t)argv;
 	frame.args[2] = (int64_t)info;
@@ -421,7 +466,7 @@ TWIN(MPI_Info_create_env);
 
 int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
 {
-	FRAME(48, 0);
+	FRAME(53, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)newinfo;
 	return cross(&frame);
@@ -430,7 +475,7 @@ TWIN(MPI_Info_dup);
 
 int PMPI_Info_free(MPI_Info *info)
 {
-	FRAME(49, 0);
+	FRAME(54, 0);
 	frame.args[0] = (int64_t)info;
 	return cross(&frame);
 }
@@ -438,7 +483,7 @@ TWIN(MPI_Info_free);
 
 int PMPI_Info_set(MPI_Info info, const char *key, const char *value)
 {
-	FRAME(50, 0);
+	FRAME(55, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)value;
@@ -448,7 +493,7 @@ TWIN(MPI_Info_set);
 
 int PMPI_Info_delete(MPI_Info info, const char *key)
 {
-	FRAME(51, 0);
+	FRAME(56, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	return cross(&frame);
@@ -457,7 +502,7 @@ TWIN(MPI_Info_delete);
 
 int PMPI_Info_get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
 {
-	FRAME(52, 0);
+	FRAME(57, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)valuelen;
@@ -469,7 +514,7 @@ TWIN(MPI_Info_get);
 
 int PMPI_Info_get_string(MPI_Info info, const char *key, int *buflen, char *value, int *flag)
 {
-	FRAME(53, 0);
+	FRAME(58, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)buflen;
@@ -481,7 +526,7 @@ TWIN(MPI_Info_get_string);
 
 int PMPI_Info_get_valuelen(MPI_Info info, const char *key, int *valuelen, int *flag)
 {
-	FRAME(54, 0);
+	FRAME(59, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)valuelen;
@@ -492,7 +537,7 @@ TWIN(MPI_Info_get_valuelen);
 
 int PMPI_Info_get_nkeys(MPI_Info info, int *nkeys)
 {
-	FRAME(55, 0);
+	FRAME(60, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)nkeys;
 	return cross(&frame);
@@ -501,7 +546,7 @@ TWIN(MPI_Info_get_nkeys);
 
 int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
 {
-	FRAME(56, 0);
+	FRAME(61, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)key;
@@ -511,7 +556,7 @@ TWIN(MPI_Info_get_nthkey);
 
 int PMPI_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
 {
-	FRAME(57, 0);
+	FRAME(62, 0);
 	frame.args[0] = (int64_t)comm_copy_attr_fn;
 	frame.args[1] = (int64_t)comm_delete_attr_fn;
 	frame.args[2] = (int64_t)comm_keyval;
@@ -522,7 +567,7 @@ TWIN(MPI_Comm_create_keyval);
 
 int tutti_fortran_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
 {
-	FRAME(57, 3);
+	FRAME(62, 3);
 	frame.args[0] = (int64_t)comm_copy_attr_fn;
 	frame.args[1] = (int64_t)comm_delete_attr_fn;
 	frame.args[2] = (int64_t)comm_keyval;
@@ -532,7 +577,7 @@ int tutti_fortran_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr
 
 int PMPI_Comm_free_keyval(int *comm_keyval)
 {
-	FRAME(58, 0);
+	FRAME(63, 0);
 	frame.args[0] = (int64_t)comm_keyval;
 	return cross(&frame);
 }
@@ -540,7 +585,7 @@ TWIN(MPI_Comm_free_keyval);
 
 int PMPI_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
 {
-	FRAME(59, 0);
+	FRAME(64, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -550,7 +595,7 @@ TWIN(MPI_Comm_set_attr);
 
 int tutti_fortran_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
 {
-	FRAME(59, 3);
+	FRAME(64, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -559,7 +604,7 @@ int tutti_fortran_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_
 
 int PMPI_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
 {
-	FRAME(60, 0);
+	FRAME(65, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -570,7 +615,7 @@ TWIN(MPI_Comm_get_attr);
 
 int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
 {
-	FRAME(60, 3);
+	FRAME(65, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -580,7 +625,7 @@ int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_
 
 int PMPI_Comm_delete_attr(MPI_Comm comm, int comm_keyval)
 {
-	FRAME(61, 0);
+	FRAME(66, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	return cross(&frame);
@@ -589,7 +634,7 @@ TWIN(MPI_Comm_delete_attr);
 
 int PMPI_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
 {
-	FRAME(62, 0);
+	FRAME(67, 0);
 	frame.args[0] = (int64_t)type_copy_attr_fn;
 	frame.args[1] = (int64_t)type_delete_attr_fn;
 	frame.args[2] = (int64_t)type_keyval;
@@ -600,7 +645,7 @@ TWIN(MPI_Type_create_keyval);
 
 int tutti_fortran_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
 {
-	FRAME(62, 3);
+	FRAME(67, 3);
 	frame.args[0] = (int64_t)type_copy_attr_fn;
 	frame.args[1] = (int64_t)type_delete_attr_fn;
 	frame.args[2] = (int64_t)type_keyval;
@@ -610,7 +655,7 @@ int tutti_fortran_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr
 
 int PMPI_Type_free_keyval(int *type_keyval)
 {
-	FRAME(63, 0);
+	FRAME(68, 0);
 	frame.args[0] = (int64_t)type_keyval;
 	return cross(&frame);
 }
@@ -618,7 +663,7 @@ TWIN(MPI_Type_free_keyval);
 
 int PMPI_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
 {
-	FRAME(64, 0);
+	FRAME(69, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -628,7 +673,7 @@ TWIN(MPI_Type_set_attr);
 
 int tutti_fortran_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
 {
-	FRAME(64, 3);
+	FRAME(69, 3);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -637,7 +682,7 @@ int tutti_fortran_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *at
 
 int PMPI_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
 {
-	FRAME(65, 0);
+	FRAME(70, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -648,7 +693,7 @@ TWIN(MPI_Type_get_attr);
 
 int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
 {
-	FRAME(65, 3);
+	FRAME(70, 3);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -658,7 +703,7 @@ int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *at
 
 int PMPI_Type_delete_attr(MPI_Datatype datatype, int type_keyval)
 {
-	FRAME(66, 0);
+	FRAME(71, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	return cross(&frame);
@@ -667,7 +712,7 @@ TWIN(MPI_Type_delete_attr);
 
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(67, 0);
+	FRAME(72, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -680,7 +725,7 @@ TWIN(MPI_Send);
 
 int PMPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(67, 1);
+	FRAME(72, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -693,7 +738,7 @@ TWIN(MPI_Send_c);
 
 int PMPI_Bsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(68, 0);
+	FRAME(73, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -706,7 +751,7 @@ TWIN(MPI_Bsend);
 
 int PMPI_Bsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(68, 1);
+	FRAME(73, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -719,7 +764,7 @@ TWIN(MPI_Bsend_c);
 
 int PMPI_Ssend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(69, 0);
+	FRAME(74, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -732,7 +777,7 @@ TWIN(MPI_Ssend);
 
 int PMPI_Ssend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(69, 1);
+	FRAME(74, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -745,7 +790,7 @@ TWIN(MPI_Ssend_c);
 
 int PMPI_Rsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(70, 0);
+	FRAME(75, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -758,7 +803,7 @@ TWIN(MPI_Rsend);
 
 int PMPI_Rsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(70, 1);
+	FRAME(75, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -771,7 +816,7 @@ TWIN(MPI_Rsend_c);
 
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(71, 0);
+	FRAME(76, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -785,7 +830,7 @@ TWIN(MPI_Recv);
 
 int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(71, 1);
+	FRAME(76, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -799,7 +844,7 @@ TWIN(MPI_Recv_c);
 
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(72, 0);
+	FRAME(77, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -813,7 +858,7 @@ TWIN(MPI_Isend);
 
 int PMPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(72, 1);
+	FRAME(77, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -827,7 +872,7 @@ TWIN(MPI_Isend_c);
 
 int PMPI_Ibsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(73, 0);
+	FRAME(78, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -841,7 +886,7 @@ TWIN(MPI_Ibsend);
 
 int PMPI_Ibsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(73, 1);
+	FRAME(78, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -855,7 +900,7 @@ TWIN(MPI_Ibsend_c);
 
 int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(74, 0);
+	FRAME(79, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -869,7 +914,7 @@ TWIN(MPI_Issend);
 
 int PMPI_Issend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(74, 1);
+	FRAME(79, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -883,7 +928,7 @@ TWIN(MPI_Issend_c);
 
 int PMPI_Irsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(75, 0);
+	FRAME(80, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -897,7 +942,7 @@ TWIN(MPI_Irsend);
 
 int PMPI_Irsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(75, 1);
+	FRAME(80, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -911,7 +956,7 @@ TWIN(MPI_Irsend_c);
 
 int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(76, 0);
+	FRAME(81, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -925,7 +970,7 @@ TWIN(MPI_Irecv);
 
 int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(76, 1);
+	FRAME(81, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -939,7 +984,7 @@ TWIN(MPI_Irecv_c);
 
 int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(77, 0);
+	FRAME(82, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -953,7 +998,7 @@ TWIN(MPI_Send_init);
 
 int PMPI_Send_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(77, 1);
+	FRAME(82, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -967,7 +1012,7 @@ TWIN(MPI_Send_init_c);
 
 int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(78, 0);
+	FRAME(83, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -981,7 +1026,7 @@ TWIN(MPI_Bsend_init);
 
 int PMPI_Bsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(78, 1);
+	FRAME(83, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -995,7 +1040,7 @@ TWIN(MPI_Bsend_init_c);
 
 int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(79, 0);
+	FRAME(84, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1009,7 +1054,7 @@ TWIN(MPI_Ssend_init);
 
 int PMPI_Ssend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(79, 1);
+	FRAME(84, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1023,7 +1068,7 @@ TWIN(MPI_Ssend_init_c);
 
 int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(80, 0);
+	FRAME(85, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1037,7 +1082,7 @@ TWIN(MPI_Rsend_init);
 
 int PMPI_Rsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(80, 1);
+	FRAME(85, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1051,7 +1096,7 @@ TWIN(MPI_Rsend_init_c);
 
 int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(81, 0);
+	FRAME(86, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1065,7 +1110,7 @@ TWIN(MPI_Recv_init);
 
 int PMPI_Recv_init_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(81, 1);
+	FRAME(86, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1079,7 +1124,7 @@ TWIN(MPI_Recv_init_c);
 
 int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(82, 0);
+	FRAME(87, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1098,7 +1143,7 @@ TWIN(MPI_Sendrecv);
 
 int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(82, 1);
+	FRAME(87, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1117,7 +1162,7 @@ TWIN(MPI_Sendrecv_c);
 
 int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(83, 0);
+	FRAME(88, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1133,7 +1178,7 @@ TWIN(MPI_Sendrecv_replace);
 
 int PMPI_Sendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(83, 1);
+	FRAME(88, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1149,7 +1194,7 @@ TWIN(MPI_Sendrecv_replace_c);
 
 int PMPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(84, 0);
+	FRAME(89, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1168,7 +1213,7 @@ TWIN(MPI_Isendrecv);
 
 int PMPI_Isendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(84, 1);
+	FRAME(89, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1187,7 +1232,7 @@ TWIN(MPI_Isendrecv_c);
 
 int PMPI_Isendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(85, 0);
+	FRAME(90, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1203,7 +1248,7 @@ TWIN(MPI_Isendrecv_replace);
 
 int PMPI_Isendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(85, 1);
+	FRAME(90, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1219,7 +1264,7 @@ TWIN(MPI_Isendrecv_replace_c);
 
 int PMPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(86, 0);
+	FRAME(91, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1230,7 +1275,7 @@ TWIN(MPI_Probe);
 
 int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-	FRAME(87, 0);
+	FRAME(92, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1242,7 +1287,7 @@ TWIN(MPI_Iprobe);
 
 int PMPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(88, 0);
+	FRAME(93, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1254,7 +1299,7 @@ TWIN(MPI_Mprobe);
 
 int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(89, 0);
+	FRAME(94, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1267,7 +1312,7 @@ TWIN(MPI_Improbe);
 
 int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(90, 0);
+	FRAME(95, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1279,7 +1324,7 @@ TWIN(MPI_Mrecv);
 
 int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(90, 1);
+	FRAME(95, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1291,7 +1336,7 @@ TWIN(MPI_Mrecv_c);
 
 int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(91, 0);
+	FRAME(96, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1303,7 +1348,7 @@ TWIN(MPI_Imrecv);
 
 int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(91, 1);
+	FRAME(96, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1315,7 +1360,7 @@ TWIN(MPI_Imrecv_c);
 
 int PMPI_Buffer_attach(void *buffer, int size)
 {
-	FRAME(92, 0);
+	FRAME(97, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1324,7 +1369,7 @@ TWIN(MPI_Buffer_attach);
 
 int PMPI_Buffer_attach_c(void *buffer, MPI_Count size)
 {
-	FRAME(92, 1);
+	FRAME(97, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1333,7 +1378,7 @@ TWIN(MPI_Buffer_attach_c);
 
 int PMPI_Buffer_detach(void *buffer_addr, int *size)
 {
-	FRAME(93, 0);
+	FRAME(98, 0);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1342,7 +1387,7 @@ TWIN(MPI_Buffer_detach);
 
 int PMPI_Buffer_detach_c(void *buffer_addr, MPI_Count *size)
 {
-	FRAME(93, 1);
+	FRAME(98, 1);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1351,14 +1396,207 @@ TWIN(MPI_Buffer_detach_c);
 
 int PMPI_Buffer_flush(void)
 {
-	FRAME(94, 0);
+	FRAME(99, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Buffer_flush);
 
+int PMPI_Buffer_iflush(MPI_Request *request)
+{
+	FRAME(100, 0);
+	frame.args[0] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Buffer_iflush);
+
+int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
+{
+	FRAME(101, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_attach_buffer);
+
+int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
+{
+	FRAME(101, 1);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_attach_buffer_c);
+
+int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
+{
+	FRAME(102, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_detach_buffer);
+
+int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
+{
+	FRAME(102, 1);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_detach_buffer_c);
+
+int PMPI_Comm_flush_buffer(MPI_Comm comm)
+{
+	FRAME(103, 0);
+	frame.args[0] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_flush_buffer);
+
+int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
+{
+	FRAME(104, 0);
+	frame.args[0] = (int64_t)comm;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_iflush_buffer);
+
+int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
+{
+	FRAME(105, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_attach_buffer);
+
+int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
+{
+	FRAME(105, 1);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_attach_buffer_c);
+
+int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
+{
+	FRAME(106, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_detach_buffer);
+
+int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
+{
+	FRAME(106, 1);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)buffer_addr;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Session_detach_buffer_c);
+
+int PMPI_Session_flush_buffer(MPI_Session session)
+{
+	FRAME(107, 0);
+	frame.args[0] = (int64_t)session;
+	return cross(&frame);
+}
+TWIN(MPI_Session_flush_buffer);
+
+int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
+{
+	FRAME(108, 0);
+	frame.args[0] = (int64_t)session;
+	frame.args[1] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Session_iflush_buffer);
+
+int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(109, 0);
+	frame.args[0] = (int64_t)buf;
+	frame.args[1] = (int64_t)partitions;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)dest;
+	frame.args[5] = (int64_t)tag;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Psend_init);
+
+int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
+{
+	FRAME(110, 0);
+	frame.args[0] = (int64_t)buf;
+	frame.args[1] = (int64_t)partitions;
+	frame.args[2] = (int64_t)count;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)source;
+	frame.args[5] = (int64_t)tag;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)info;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Precv_init);
+
+int PMPI_Pready(int partition, MPI_Request request)
+{
+	FRAME(111, 0);
+	frame.args[0] = (int64_t)partition;
+	frame.args[1] = (int64_t)request;
+	return try_direct(&frame);
+}
+TWIN(MPI_Pready);
+
+int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
+{
+	FRAME(112, 0);
+	frame.args[0] = (int64_t)partition_low;
+	frame.args[1] = (int64_t)partition_high;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Pready_range);
+
+int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
+{
+	FRAME(113, 0);
+	frame.args[0] = (int64_t)length;
+	frame.args[1] = (int64_t)array_of_partitions;
+	frame.args[2] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Pready_list);
+
+int PMPI_Parrived(MPI_Request request, int partition, int *flag)
+{
+	FRAME(114, 0);
+	frame.args[0] = (int64_t)request;
+	frame.args[1] = (int64_t)partition;
+	frame.args[2] = (int64_t)flag;
+	return try_direct(&frame);
+}
+TWIN(MPI_Parrived);
+
 int PMPI_Start(MPI_Request *request)
 {
-	FRAME(95, 0);
+	FRAME(115, 0);
 	frame.args[0] = (int64_t)request;
 	return try_direct(&frame);
 }
@@ -1366,7 +1604,7 @@ TWIN(MPI_Start);
 
 int PMPI_Startall(int count, MPI_Request array_of_requests[])
 {
-	FRAME(96, 0);
+	FRAME(116, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	return try_direct(&frame);
@@ -1375,7 +1613,7 @@ TWIN(MPI_Startall);
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-	FRAME(97, 0);
+	FRAME(117, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)status;
 	return try_direct(&frame);
@@ -1384,7 +1622,7 @@ TWIN(MPI_Wait);
 
 int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
 {
-	FRAME(98, 0);
+	FRAME(118, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)array_of_statuses;
@@ -1394,7 +1632,7 @@ TWIN(MPI_Waitall);
 
 int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
 {
-	FRAME(99, 0);
+	FRAME(119, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1405,7 +1643,7 @@ TWIN(MPI_Waitany);
 
 int PMPI_Waitsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(100, 0);
+	FRAME(120, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1417,7 +1655,7 @@ TWIN(MPI_Waitsome);
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-	FRAME(101, 0);
+	FRAME(121, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1427,7 +1665,7 @@ TWIN(MPI_Test);
 
 int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(102, 0);
+	FRAME(122, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1438,7 +1676,7 @@ TWIN(MPI_Testall);
 
 int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(103, 0);
+	FRAME(123, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1450,7 +1688,7 @@ TWIN(MPI_Testany);
 
 int PMPI_Testsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(104, 0);
+	FRAME(124, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1462,7 +1700,7 @@ TWIN(MPI_Testsome);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-	FRAME(105, 0);
+	FRAME(125, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1472,7 +1710,7 @@ TWIN(MPI_Request_get_status);
 
 int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(106, 0);
+	FRAME(126, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1483,7 +1721,7 @@ TWIN(MPI_Request_get_status_all);
 
 int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(107, 0);
+	FRAME(127, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1495,7 +1733,7 @@ TWIN(MPI_Request_get_status_any);
 
 int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(108, 0);
+	FRAME(128, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1507,7 +1745,7 @@ TWIN(MPI_Request_get_status_some);
 
 int PMPI_Request_free(MPI_Request *request)
 {
-	FRAME(109, 0);
+	FRAME(129, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1515,7 +1753,7 @@ TWIN(MPI_Request_free);
 
 int PMPI_Cancel(MPI_Request *request)
 {
-	FRAME(110, 0);
+	FRAME(130, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1523,7 +1761,7 @@ TWIN(MPI_Cancel);
 
 int PMPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
 {
-	FRAME(111, 0);
+	FRAME(131, 0);
 	frame.args[0] = (int64_t)query_fn;
 	frame.args[1] = (int64_t)free_fn;
 	frame.args[2] = (int64_t)cancel_fn;
@@ -1535,7 +1773,7 @@ TWIN(MPI_Grequest_start);
 
 int tutti_fortran_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
 {
-	FRAME(111, 3);
+	FRAME(131, 3);
 	frame.args[0] = (int64_t)query_fn;
 	frame.args[1] = (int64_t)free_fn;
 	frame.args[2] = (int64_t)cancel_fn;
@@ -1546,7 +1784,7 @@ int tutti_fortran_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Greq
 
 int PMPI_Grequest_complete(MPI_Request request)
 {
-	FRAME(112, 0);
+	FRAME(132, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1554,7 +1792,7 @@ TWIN(MPI_Grequest_complete);
 
 int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(113, 0);
+	FRAME(133, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1564,7 +1802,7 @@ TWIN(MPI_Get_count);
 
 int PMPI_Get_count_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(113, 1);
+	FRAME(133, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1574,7 +1812,7 @@ TWIN(MPI_Get_count_c);
 
 int PMPI_Get_elements(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(114, 0);
+	FRAME(134, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1584,7 +1822,7 @@ TWIN(MPI_Get_elements);
 
 int PMPI_Get_elements_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(114, 1);
+	FRAME(134, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1594,7 +1832,7 @@ TWIN(MPI_Get_elements_c);
 
 int PMPI_Get_elements_x(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(114, 2);
+	FRAME(134, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1604,7 +1842,7 @@ TWIN(MPI_Get_elements_x);
 
 int PMPI_Test_cancelled(const MPI_Status *status, int *flag)
 {
-	FRAME(115, 0);
+	FRAME(135, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1613,7 +1851,7 @@ TWIN(MPI_Test_cancelled);
 
 int PMPI_Status_set_elements(MPI_Status *status, MPI_Datatype datatype, int count)
 {
-	FRAME(116, 0);
+	FRAME(136, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1623,7 +1861,7 @@ TWIN(MPI_Status_set_elements);
 
 int PMPI_Status_set_elements_c(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(116, 1);
+	FRAME(136, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1633,7 +1871,7 @@ TWIN(MPI_Status_set_elements_c);
 
 int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(116, 2);
+	FRAME(136, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1643,7 +1881,7 @@ TWIN(MPI_Status_set_elements_x);
 
 int PMPI_Status_set_cancelled(MPI_Status *status, int flag)
 {
-	FRAME(117, 0);
+	FRAME(137, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1652,7 +1890,7 @@ TWIN(MPI_Status_set_cancelled);
 
 int PMPI_Status_get_source(const MPI_Status *status, int *source)
 {
-	FRAME(118, 0);
+	FRAME(138, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1661,7 +1899,7 @@ TWIN(MPI_Status_get_source);
 
 int PMPI_Status_get_tag(const MPI_Status *status, int *tag)
 {
-	FRAME(119, 0);
+	FRAME(139, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1670,7 +1908,7 @@ TWIN(MPI_Status_get_tag);
 
 int PMPI_Status_get_error(const MPI_Status *status, int *error)
 {
-	FRAME(120, 0);
+	FRAME(140, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1679,7 +1917,7 @@ TWIN(MPI_Status_get_error);
 
 int PMPI_Status_set_source(MPI_Status *status, int source)
 {
-	FRAME(121, 0);
+	FRAME(141, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1688,7 +1926,7 @@ TWIN(MPI_Status_set_source);
 
 int PMPI_Status_set_tag(MPI_Status *status, int tag)
 {
-	FRAME(122, 0);
+	FRAME(142, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1697,7 +1935,7 @@ TWIN(MPI_Status_set_tag);
 
 int PMPI_Status_set_error(MPI_Status *status, int error)
 {
-	FRAME(123, 0);
+	FRAME(143, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1706,7 +1944,7 @@ TWIN(MPI_Status_set_error);
 
 int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(124, 0);
+	FRAME(144, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1716,7 +1954,7 @@ TWIN(MPI_Type_contiguous);
 
 int PMPI_Type_contiguous_c(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(124, 1);
+	FRAME(144, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1726,7 +1964,7 @@ TWIN(MPI_Type_contiguous_c);
 
 int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(125, 0);
+	FRAME(145, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1738,7 +1976,7 @@ TWIN(MPI_Type_vector);
 
 int PMPI_Type_vector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(125, 1);
+	FRAME(145, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1750,7 +1988,7 @@ TWIN(MPI_Type_vector_c);
 
 int PMPI_Type_create_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(126, 0);
+	FRAME(146, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1762,7 +2000,7 @@ TWIN(MPI_Type_create_hvector);
 
 int PMPI_Type_create_hvector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(126, 1);
+	FRAME(146, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1774,7 +2012,7 @@ TWIN(MPI_Type_create_hvector_c);
 
 int PMPI_Type_indexed(int count, const int array_of_blocklengths[], const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(127, 0);
+	FRAME(147, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1786,7 +2024,7 @@ TWIN(MPI_Type_indexed);
 
 int PMPI_Type_indexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(127, 1);
+	FRAME(147, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1798,7 +2036,7 @@ TWIN(MPI_Type_indexed_c);
 
 int PMPI_Type_create_hindexed(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(128, 0);
+	FRAME(148, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1810,7 +2048,7 @@ TWIN(MPI_Type_create_hindexed);
 
 int PMPI_Type_create_hindexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(128, 1);
+	FRAME(148, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1822,7 +2060,7 @@ TWIN(MPI_Type_create_hindexed_c);
 
 int PMPI_Type_create_indexed_block(int count, int blocklength, const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(129, 0);
+	FRAME(149, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1834,7 +2072,7 @@ TWIN(MPI_Type_create_indexed_block);
 
 int PMPI_Type_create_indexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(129, 1);
+	FRAME(149, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1846,7 +2084,7 @@ TWIN(MPI_Type_create_indexed_block_c);
 
 int PMPI_Type_create_hindexed_block(int count, int blocklength, const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(130, 0);
+	FRAME(150, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1858,7 +2096,7 @@ TWIN(MPI_Type_create_hindexed_block);
 
 int PMPI_Type_create_hindexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(130, 1);
+	FRAME(150, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1870,7 +2108,7 @@ TWIN(MPI_Type_create_hindexed_block_c);
 
 int PMPI_Type_create_struct(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(131, 0);
+	FRAME(151, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1882,7 +2120,7 @@ TWIN(MPI_Type_create_struct);
 
 int PMPI_Type_create_struct_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(131, 1);
+	FRAME(151, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -1894,7 +2132,7 @@ TWIN(MPI_Type_create_struct_c);
 
 int PMPI_Type_create_subarray(int ndims, const int array_of_sizes[], const int array_of_subsizes[], const int array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(132, 0);
+	FRAME(152, 0);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -1908,7 +2146,7 @@ TWIN(MPI_Type_create_subarray);
 
 int PMPI_Type_create_subarray_c(int ndims, const MPI_Count array_of_sizes[], const MPI_Count array_of_subsizes[], const MPI_Count array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(132, 1);
+	FRAME(152, 1);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -1922,7 +2160,7 @@ TWIN(MPI_Type_create_subarray_c);
 
 int PMPI_Type_create_darray(int size, int rank, int ndims, const int array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(133, 0);
+	FRAME(153, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -1939,7 +2177,7 @@ TWIN(MPI_Type_create_darray);
 
 int PMPI_Type_create_darray_c(int size, int rank, int ndims, const MPI_Count array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(133, 1);
+	FRAME(153, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -1956,7 +2194,7 @@ TWIN(MPI_Type_create_darray_c);
 
 int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent, MPI_Datatype *newtype)
 {
-	FRAME(134, 0);
+	FRAME(154, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1967,7 +2205,7 @@ TWIN(MPI_Type_create_resized);
 
 int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count extent, MPI_Datatype *newtype)
 {
-	FRAME(134, 1);
+	FRAME(154, 1);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -1978,7 +2216,7 @@ TWIN(MPI_Type_create_resized_c);
 
 int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(135, 0);
+	FRAME(155, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)newtype;
 	return cross(&frame);
@@ -1987,7 +2225,7 @@ TWIN(MPI_Type_dup);
 
 int PMPI_Type_commit(MPI_Datatype *datatype)
 {
-	FRAME(136, 0);
+	FRAME(156, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -1995,7 +2233,7 @@ TWIN(MPI_Type_commit);
 
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
-	FRAME(137, 0);
+	FRAME(157, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -2003,7 +2241,7 @@ TWIN(MPI_Type_free);
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
 {
-	FRAME(138, 0);
+	FRAME(158, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2012,7 +2250,7 @@ TWIN(MPI_Type_size);
 
 int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(138, 1);
+	FRAME(158, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2021,7 +2259,7 @@ TWIN(MPI_Type_size_c);
 
 int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(138, 2);
+	FRAME(158, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2030,7 +2268,7 @@ TWIN(MPI_Type_size_x);
 
 int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 {
-	FRAME(139, 0);
+	FRAME(159, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2040,7 +2278,7 @@ TWIN(MPI_Type_get_extent);
 
 int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(139, 1);
+	FRAME(159, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2050,7 +2288,7 @@ TWIN(MPI_Type_get_extent_c);
 
 int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(139, 2);
+	FRAME(159, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2060,7 +2298,7 @@ TWIN(MPI_Type_get_extent_x);
 
 int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
 {
-	FRAME(140, 0);
+	FRAME(160, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2070,7 +2308,7 @@ TWIN(MPI_Type_get_true_extent);
 
 int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(140, 1);
+	FRAME(160, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2080,7 +2318,7 @@ TWIN(MPI_Type_get_true_extent_c);
 
 int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(140, 2);
+	FRAME(160, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2090,7 +2328,7 @@ TWIN(MPI_Type_get_true_extent_x);
 
 int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
-	FRAME(141, 0);
+	FRAME(161, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	return cross(&frame);
@@ -2099,7 +2337,7 @@ TWIN(MPI_Type_set_name);
 
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
-	FRAME(142, 0);
+	FRAME(162, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -2109,7 +2347,7 @@ TWIN(MPI_Type_get_name);
 
 int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_addresses, int *num_datatypes, int *combiner)
 {
-	FRAME(143, 0);
+	FRAME(163, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)num_integers;
 	frame.args[2] = (int64_t)num_addresses;
@@ -2121,7 +2359,7 @@ TWIN(MPI_Type_get_envelope);
 
 int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers, MPI_Count *num_addresses, MPI_Count *num_large_counts, MPI_Count *num_datatypes, int *combiner)
 {
-	FRAME(144, 0);
+	FRAME(164, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)num_integers;
 	frame.args[2] = (int64_t)num_addresses;
@@ -2134,7 +2372,7 @@ TWIN(MPI_Type_get_envelope_c);
 
 int PMPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addresses, int max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Datatype array_of_datatypes[])
 {
-	FRAME(145, 0);
+	FRAME(165, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)max_integers;
 	frame.args[2] = (int64_t)max_addresses;
@@ -2148,7 +2386,7 @@ TWIN(MPI_Type_get_contents);
 
 int PMPI_Type_get_contents_c(MPI_Datatype datatype, MPI_Count max_integers, MPI_Count max_addresses, MPI_Count max_large_counts, MPI_Count max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[], MPI_Datatype array_of_datatypes[])
 {
-	FRAME(146, 0);
+	FRAME(166, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)max_integers;
 	frame.args[2] = (int64_t)max_addresses;
@@ -2164,7 +2402,7 @@ TWIN(MPI_Type_get_contents_c);
 
 int PMPI_Type_create_f90_integer(int r, MPI_Datatype *newtype)
 {
-	FRAME(147, 0);
+	FRAME(167, 0);
 	frame.args[0] = (int64_t)r;
 	frame.args[1] = (int64_t)newtype;
 	return cross(&frame);
@@ -2173,7 +2411,7 @@ TWIN(MPI_Type_create_f90_integer);
 
 int PMPI_Type_create_f90_real(int p, int r, MPI_Datatype *newtype)
 {
-	FRAME(148, 0);
+	FRAME(168, 0);
 	frame.args[0] = (int64_t)p;
 	frame.args[1] = (int64_t)r;
 	frame.args[2] = (int64_t)newtype;
@@ -2183,7 +2421,7 @@ TWIN(MPI_Type_create_f90_real);
 
 int PMPI_Type_create_f90_complex(int p, int r, MPI_Datatype *newtype)
 {
-	FRAME(149, 0);
+	FRAME(169, 0);
 	frame.args[0] = (int64_t)p;
 	frame.args[1] = (int64_t)r;
 	frame.args[2] = (int64_t)newtype;
@@ -2193,7 +2431,7 @@ TWIN(MPI_Type_create_f90_complex);
 
 int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
 {
-	FRAME(150, 0);
+	FRAME(170, 0);
 	frame.args[0] = (int64_t)typeclass;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)datatype;
@@ -2203,7 +2441,7 @@ TWIN(MPI_Type_match_size);
 
 int PMPI_Type_get_value_index(MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type)
 {
-	FRAME(151, 0);
+	FRAME(171, 0);
 	frame.args[0] = (int64_t)value_type;
 	frame.args[1] = (int64_t)index_type;
 	frame.args[2] = (int64_t)pair_type;
@@ -2213,7 +2451,7 @@ TWIN(MPI_Type_get_value_index);
 
 int PMPI_Pack_external(const char *datarep, const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, MPI_Aint outsize, MPI_Aint *position)
 {
-	FRAME(152, 0);
+	FRAME(172, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)incount;
@@ -2227,7 +2465,7 @@ TWIN(MPI_Pack_external);
 
 int PMPI_Pack_external_c(const char *datarep, const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position)
 {
-	FRAME(152, 1);
+	FRAME(172, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)incount;
@@ -2241,7 +2479,7 @@ TWIN(MPI_Pack_external_c);
 
 int PMPI_Unpack_external(const char *datarep, const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf, int outcount, MPI_Datatype datatype)
 {
-	FRAME(153, 0);
+	FRAME(173, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)insize;
@@ -2255,7 +2493,7 @@ TWIN(MPI_Unpack_external);
 
 int PMPI_Unpack_external_c(const char *datarep, const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype)
 {
-	FRAME(153, 1);
+	FRAME(173, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)insize;
@@ -2269,7 +2507,7 @@ TWIN(MPI_Unpack_external_c);
 
 int PMPI_Pack_external_size(const char *datarep, int incount, MPI_Datatype datatype, MPI_Aint *size)
 {
-	FRAME(154, 0);
+	FRAME(174, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2280,7 +2518,7 @@ TWIN(MPI_Pack_external_size);
 
 int PMPI_Pack_external_size_c(const char *datarep, MPI_Count incount, MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(154, 1);
+	FRAME(174, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2291,7 +2529,7 @@ TWIN(MPI_Pack_external_size_c);
 
 int PMPI_Pack(const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, int outsize, int *position, MPI_Comm comm)
 {
-	FRAME(155, 0);
+	FRAME(175, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2305,7 +2543,7 @@ TWIN(MPI_Pack);
 
 int PMPI_Pack_c(const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position, MPI_Comm comm)
 {
-	FRAME(155, 1);
+	FRAME(175, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2319,7 +2557,7 @@ TWIN(MPI_Pack_c);
 
 int PMPI_Unpack(const void *inbuf, int insize, int *position, void *outbuf, int outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(156, 0);
+	FRAME(176, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -2333,7 +2571,7 @@ TWIN(MPI_Unpack);
 
 int PMPI_Unpack_c(const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(156, 1);
+	FRAME(176, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -2347,7 +2585,7 @@ TWIN(MPI_Unpack_c);
 
 int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)
 {
-	FRAME(157, 0);
+	FRAME(177, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -2358,7 +2596,7 @@ TWIN(MPI_Pack_size);
 
 int PMPI_Pack_size_c(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, MPI_Count *size)
 {
-	FRAME(157, 1);
+	FRAME(177, 1);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -2369,7 +2607,7 @@ TWIN(MPI_Pack_size_c);
 
 int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(158, 0);
+	FRAME(178, 0);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -2379,7 +2617,7 @@ TWIN(MPI_Op_create);
 
 int PMPI_Op_create_c(MPI_User_function_c *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(158, 1);
+	FRAME(178, 1);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -2389,7 +2627,7 @@ TWIN(MPI_Op_create_c);
 
 int PMPI_Op_free(MPI_Op *op)
 {
-	FRAME(159, 0);
+	FRAME(179, 0);
 	frame.args[0] = (int64_t)op;
 	return cross(&frame);
 }
@@ -2397,7 +2635,7 @@ TWIN(MPI_Op_free);
 
 int PMPI_Op_commutative(MPI_Op op, int *commute)
 {
-	FRAME(160, 0);
+	FRAME(180, 0);
 	frame.args[0] = (int64_t)op;
 	frame.args[1] = (int64_t)commute;
 	return cross(&frame);
@@ -2406,7 +2644,7 @@ TWIN(MPI_Op_commutative);
 
 int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(161, 0);
+	FRAME(181, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -2418,7 +2656,7 @@ TWIN(MPI_Reduce_local);
 
 int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(161, 1);
+	FRAME(181, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -2430,7 +2668,7 @@ TWIN(MPI_Reduce_local_c);
 
 int PMPI_Barrier(MPI_Comm comm)
 {
-	FRAME(162, 0);
+	FRAME(182, 0);
 	frame.args[0] = (int64_t)comm;
 	return try_direct(&frame);
 }
@@ -2438,7 +2676,7 @@ TWIN(MPI_Barrier);
 
 int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(163, 0);
+	FRAME(183, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -2447,7 +2685,7 @@ TWIN(MPI_Ibarrier);
 
 int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(164, 0);
+	FRAME(184, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)request;
@@ -2457,7 +2695,7 @@ TWIN(MPI_Barrier_init);
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(165, 0);
+	FRAME(185, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2469,7 +2707,7 @@ TWIN(MPI_Bcast);
 
 int PMPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(165, 1);
+	FRAME(185, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2481,7 +2719,7 @@ TWIN(MPI_Bcast_c);
 
 int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(166, 0);
+	FRAME(186, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2494,7 +2732,7 @@ TWIN(MPI_Ibcast);
 
 int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(166, 1);
+	FRAME(186, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2507,7 +2745,7 @@ TWIN(MPI_Ibcast_c);
 
 int PMPI_Bcast_init(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(167, 0);
+	FRAME(187, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2521,7 +2759,7 @@ TWIN(MPI_Bcast_init);
 
 int PMPI_Bcast_init_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(167, 1);
+	FRAME(187, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2535,7 +2773,7 @@ TWIN(MPI_Bcast_init_c);
 
 int PMPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(168, 0);
+	FRAME(188, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2550,7 +2788,7 @@ TWIN(MPI_Gather);
 
 int PMPI_Gather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(168, 1);
+	FRAME(188, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2565,7 +2803,7 @@ TWIN(MPI_Gather_c);
 
 int PMPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(169, 0);
+	FRAME(189, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2581,7 +2819,7 @@ TWIN(MPI_Igather);
 
 int PMPI_Igather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(169, 1);
+	FRAME(189, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2597,7 +2835,7 @@ TWIN(MPI_Igather_c);
 
 int PMPI_Gather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(170, 0);
+	FRAME(190, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2614,7 +2852,7 @@ TWIN(MPI_Gather_init);
 
 int PMPI_Gather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(170, 1);
+	FRAME(190, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2631,7 +2869,7 @@ TWIN(MPI_Gather_init_c);
 
 int PMPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(171, 0);
+	FRAME(191, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2647,7 +2885,7 @@ TWIN(MPI_Gatherv);
 
 int PMPI_Gatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(171, 1);
+	FRAME(191, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2663,7 +2901,7 @@ TWIN(MPI_Gatherv_c);
 
 int PMPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(172, 0);
+	FRAME(192, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2680,7 +2918,7 @@ TWIN(MPI_Igatherv);
 
 int PMPI_Igatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(172, 1);
+	FRAME(192, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2697,7 +2935,7 @@ TWIN(MPI_Igatherv_c);
 
 int PMPI_Gatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(173, 0);
+	FRAME(193, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2715,7 +2953,7 @@ TWIN(MPI_Gatherv_init);
 
 int PMPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(173, 1);
+	FRAME(193, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2733,7 +2971,7 @@ TWIN(MPI_Gatherv_init_c);
 
 int PMPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(174, 0);
+	FRAME(194, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2748,7 +2986,7 @@ TWIN(MPI_Scatter);
 
 int PMPI_Scatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(174, 1);
+	FRAME(194, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2763,7 +3001,7 @@ TWIN(MPI_Scatter_c);
 
 int PMPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(175, 0);
+	FRAME(195, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2779,7 +3017,7 @@ TWIN(MPI_Iscatter);
 
 int PMPI_Iscatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(175, 1);
+	FRAME(195, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2795,7 +3033,7 @@ TWIN(MPI_Iscatter_c);
 
 int PMPI_Scatter_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(176, 0);
+	FRAME(196, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2812,7 +3050,7 @@ TWIN(MPI_Scatter_init);
 
 int PMPI_Scatter_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(176, 1);
+	FRAME(196, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2829,7 +3067,7 @@ TWIN(MPI_Scatter_init_c);
 
 int PMPI_Scatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(177, 0);
+	FRAME(197, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2845,7 +3083,7 @@ TWIN(MPI_Scatterv);
 
 int PMPI_Scatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(177, 1);
+	FRAME(197, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2861,7 +3099,7 @@ TWIN(MPI_Scatterv_c);
 
 int PMPI_Iscatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(178, 0);
+	FRAME(198, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2878,7 +3116,7 @@ TWIN(MPI_Iscatterv);
 
 int PMPI_Iscatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(178, 1);
+	FRAME(198, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2895,7 +3133,7 @@ TWIN(MPI_Iscatterv_c);
 
 int PMPI_Scatterv_init(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(179, 0);
+	FRAME(199, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2913,7 +3151,7 @@ TWIN(MPI_Scatterv_init);
 
 int PMPI_Scatterv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(179, 1);
+	FRAME(199, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -2931,7 +3169,7 @@ TWIN(MPI_Scatterv_init_c);
 
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(180, 0);
+	FRAME(200, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2945,7 +3183,7 @@ TWIN(MPI_Allgather);
 
 int PMPI_Allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(180, 1);
+	FRAME(200, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2959,7 +3197,7 @@ TWIN(MPI_Allgather_c);
 
 int PMPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(181, 0);
+	FRAME(201, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2974,7 +3212,7 @@ TWIN(MPI_Iallgather);
 
 int PMPI_Iallgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(181, 1);
+	FRAME(201, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2989,7 +3227,7 @@ TWIN(MPI_Iallgather_c);
 
 int PMPI_Allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(182, 0);
+	FRAME(202, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3005,7 +3243,7 @@ TWIN(MPI_Allgather_init);
 
 int PMPI_Allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(182, 1);
+	FRAME(202, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3021,7 +3259,7 @@ TWIN(MPI_Allgather_init_c);
 
 int PMPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(183, 0);
+	FRAME(203, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3036,7 +3274,7 @@ TWIN(MPI_Allgatherv);
 
 int PMPI_Allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(183, 1);
+	FRAME(203, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3051,7 +3289,7 @@ TWIN(MPI_Allgatherv_c);
 
 int PMPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(184, 0);
+	FRAME(204, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3067,7 +3305,7 @@ TWIN(MPI_Iallgatherv);
 
 int PMPI_Iallgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(184, 1);
+	FRAME(204, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3083,7 +3321,7 @@ TWIN(MPI_Iallgatherv_c);
 
 int PMPI_Allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(185, 0);
+	FRAME(205, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3100,7 +3338,7 @@ TWIN(MPI_Allgatherv_init);
 
 int PMPI_Allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(185, 1);
+	FRAME(205, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3117,7 +3355,7 @@ TWIN(MPI_Allgatherv_init_c);
 
 int PMPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(186, 0);
+	FRAME(206, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3131,7 +3369,7 @@ TWIN(MPI_Alltoall);
 
 int PMPI_Alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(186, 1);
+	FRAME(206, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3145,7 +3383,7 @@ TWIN(MPI_Alltoall_c);
 
 int PMPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(187, 0);
+	FRAME(207, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3160,7 +3398,7 @@ TWIN(MPI_Ialltoall);
 
 int PMPI_Ialltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(187, 1);
+	FRAME(207, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3175,7 +3413,7 @@ TWIN(MPI_Ialltoall_c);
 
 int PMPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(188, 0);
+	FRAME(208, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3191,7 +3429,7 @@ TWIN(MPI_Alltoall_init);
 
 int PMPI_Alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(188, 1);
+	FRAME(208, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3207,7 +3445,7 @@ TWIN(MPI_Alltoall_init_c);
 
 int PMPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(189, 0);
+	FRAME(209, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3223,7 +3461,7 @@ TWIN(MPI_Alltoallv);
 
 int PMPI_Alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(189, 1);
+	FRAME(209, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3239,7 +3477,7 @@ TWIN(MPI_Alltoallv_c);
 
 int PMPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(190, 0);
+	FRAME(210, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3256,7 +3494,7 @@ TWIN(MPI_Ialltoallv);
 
 int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(190, 1);
+	FRAME(210, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3273,7 +3511,7 @@ TWIN(MPI_Ialltoallv_c);
 
 int PMPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(191, 0);
+	FRAME(211, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3291,7 +3529,7 @@ TWIN(MPI_Alltoallv_init);
 
 int PMPI_Alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(191, 1);
+	FRAME(211, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3309,7 +3547,7 @@ TWIN(MPI_Alltoallv_init_c);
 
 int PMPI_Alltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(192, 0);
+	FRAME(212, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3325,7 +3563,7 @@ TWIN(MPI_Alltoallw);
 
 int PMPI_Alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(192, 1);
+	FRAME(212, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3341,7 +3579,7 @@ TWIN(MPI_Alltoallw_c);
 
 int PMPI_Ialltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(193, 0);
+	FRAME(213, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3358,7 +3596,7 @@ TWIN(MPI_Ialltoallw);
 
 int PMPI_Ialltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(193, 1);
+	FRAME(213, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3375,7 +3613,7 @@ TWIN(MPI_Ialltoallw_c);
 
 int PMPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(194, 0);
+	FRAME(214, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3393,7 +3631,7 @@ TWIN(MPI_Alltoallw_init);
 
 int PMPI_Alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(194, 1);
+	FRAME(214, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3411,7 +3649,7 @@ TWIN(MPI_Alltoallw_init_c);
 
 int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(195, 0);
+	FRAME(215, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3425,7 +3663,7 @@ TWIN(MPI_Reduce);
 
 int PMPI_Reduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(195, 1);
+	FRAME(215, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3439,7 +3677,7 @@ TWIN(MPI_Reduce_c);
 
 int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(196, 0);
+	FRAME(216, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3454,7 +3692,7 @@ TWIN(MPI_Ireduce);
 
 int PMPI_Ireduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(196, 1);
+	FRAME(216, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3469,7 +3707,7 @@ TWIN(MPI_Ireduce_c);
 
 int PMPI_Reduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(197, 0);
+	FRAME(217, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3485,7 +3723,7 @@ TWIN(MPI_Reduce_init);
 
 int PMPI_Reduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(197, 1);
+	FRAME(217, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3501,7 +3739,7 @@ TWIN(MPI_Reduce_init_c);
 
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(198, 0);
+	FRAME(218, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3514,7 +3752,7 @@ TWIN(MPI_Allreduce);
 
 int PMPI_Allreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(198, 1);
+	FRAME(218, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3527,7 +3765,7 @@ TWIN(MPI_Allreduce_c);
 
 int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(199, 0);
+	FRAME(219, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3541,7 +3779,7 @@ TWIN(MPI_Iallreduce);
 
 int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(199, 1);
+	FRAME(219, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3555,7 +3793,7 @@ TWIN(MPI_Iallreduce_c);
 
 int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(200, 0);
+	FRAME(220, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3570,7 +3808,7 @@ TWIN(MPI_Allreduce_init);
 
 int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(200, 1);
+	FRAME(220, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3585,7 +3823,7 @@ TWIN(MPI_Allreduce_init_c);
 
 int PMPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(201, 0);
+	FRAME(221, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3598,7 +3836,7 @@ TWIN(MPI_Reduce_scatter_block);
 
 int PMPI_Reduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(201, 1);
+	FRAME(221, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3611,7 +3849,7 @@ TWIN(MPI_Reduce_scatter_block_c);
 
 int PMPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(202, 0);
+	FRAME(222, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3625,7 +3863,7 @@ TWIN(MPI_Ireduce_scatter_block);
 
 int PMPI_Ireduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(202, 1);
+	FRAME(222, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3639,7 +3877,7 @@ TWIN(MPI_Ireduce_scatter_block_c);
 
 int PMPI_Reduce_scatter_block_init(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(203, 0);
+	FRAME(223, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3654,7 +3892,7 @@ TWIN(MPI_Reduce_scatter_block_init);
 
 int PMPI_Reduce_scatter_block_init_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(203, 1);
+	FRAME(223, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3669,7 +3907,7 @@ TWIN(MPI_Reduce_scatter_block_init_c);
 
 int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(204, 0);
+	FRAME(224, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3682,7 +3920,7 @@ TWIN(MPI_Reduce_scatter);
 
 int PMPI_Reduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(204, 1);
+	FRAME(224, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3695,7 +3933,7 @@ TWIN(MPI_Reduce_scatter_c);
 
 int PMPI_Ireduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(205, 0);
+	FRAME(225, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3709,7 +3947,7 @@ TWIN(MPI_Ireduce_scatter);
 
 int PMPI_Ireduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(205, 1);
+	FRAME(225, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3723,7 +3961,7 @@ TWIN(MPI_Ireduce_scatter_c);
 
 int PMPI_Reduce_scatter_init(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(206, 0);
+	FRAME(226, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3738,7 +3976,7 @@ TWIN(MPI_Reduce_scatter_init);
 
 int PMPI_Reduce_scatter_init_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(206, 1);
+	FRAME(226, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3753,7 +3991,7 @@ TWIN(MPI_Reduce_scatter_init_c);
 
 int PMPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(207, 0);
+	FRAME(227, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3766,7 +4004,7 @@ TWIN(MPI_Scan);
 
 int PMPI_Scan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(207, 1);
+	FRAME(227, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3779,7 +4017,7 @@ TWIN(MPI_Scan_c);
 
 int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(208, 0);
+	FRAME(228, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3793,7 +4031,7 @@ TWIN(MPI_Iscan);
 
 int PMPI_Iscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(208, 1);
+	FRAME(228, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3807,7 +4045,7 @@ TWIN(MPI_Iscan_c);
 
 int PMPI_Scan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(209, 0);
+	FRAME(229, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3822,7 +4060,7 @@ TWIN(MPI_Scan_init);
 
 int PMPI_Scan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(209, 1);
+	FRAME(229, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3837,7 +4075,7 @@ TWIN(MPI_Scan_init_c);
 
 int PMPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(210, 0);
+	FRAME(230, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3850,7 +4088,7 @@ TWIN(MPI_Exscan);
 
 int PMPI_Exscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(210, 1);
+	FRAME(230, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3863,7 +4101,7 @@ TWIN(MPI_Exscan_c);
 
 int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(211, 0);
+	FRAME(231, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3877,7 +4115,7 @@ TWIN(MPI_Iexscan);
 
 int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(211, 1);
+	FRAME(231, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3891,7 +4129,7 @@ TWIN(MPI_Iexscan_c);
 
 int PMPI_Exscan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(212, 0);
+	FRAME(232, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3906,7 +4144,7 @@ TWIN(MPI_Exscan_init);
 
 int PMPI_Exscan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(212, 1);
+	FRAME(232, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3921,7 +4159,7 @@ TWIN(MPI_Exscan_init_c);
 
 int PMPI_Neighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(213, 0);
+	FRAME(233, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3935,7 +4173,7 @@ TWIN(MPI_Neighbor_allgather);
 
 int PMPI_Neighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(213, 1);
+	FRAME(233, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3949,7 +4187,7 @@ TWIN(MPI_Neighbor_allgather_c);
 
 int PMPI_Ineighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(214, 0);
+	FRAME(234, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3964,7 +4202,7 @@ TWIN(MPI_Ineighbor_allgather);
 
 int PMPI_Ineighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(214, 1);
+	FRAME(234, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3979,7 +4217,7 @@ TWIN(MPI_Ineighbor_allgather_c);
 
 int PMPI_Neighbor_allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(215, 0);
+	FRAME(235, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3995,7 +4233,7 @@ TWIN(MPI_Neighbor_allgather_init);
 
 int PMPI_Neighbor_allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(215, 1);
+	FRAME(235, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4011,7 +4249,7 @@ TWIN(MPI_Neighbor_allgather_init_c);
 
 int PMPI_Neighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(216, 0);
+	FRAME(236, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4026,7 +4264,7 @@ TWIN(MPI_Neighbor_allgatherv);
 
 int PMPI_Neighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(216, 1);
+	FRAME(236, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4041,7 +4279,7 @@ TWIN(MPI_Neighbor_allgatherv_c);
 
 int PMPI_Ineighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(217, 0);
+	FRAME(237, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4057,7 +4295,7 @@ TWIN(MPI_Ineighbor_allgatherv);
 
 int PMPI_Ineighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(217, 1);
+	FRAME(237, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4073,7 +4311,7 @@ TWIN(MPI_Ineighbor_allgatherv_c);
 
 int PMPI_Neighbor_allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(218, 0);
+	FRAME(238, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4090,7 +4328,7 @@ TWIN(MPI_Neighbor_allgatherv_init);
 
 int PMPI_Neighbor_allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(218, 1);
+	FRAME(238, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4107,7 +4345,7 @@ TWIN(MPI_Neighbor_allgatherv_init_c);
 
 int PMPI_Neighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(219, 0);
+	FRAME(239, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4121,7 +4359,7 @@ TWIN(MPI_Neighbor_alltoall);
 
 int PMPI_Neighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(219, 1);
+	FRAME(239, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4135,7 +4373,7 @@ TWIN(MPI_Neighbor_alltoall_c);
 
 int PMPI_Ineighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(220, 0);
+	FRAME(240, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4150,7 +4388,7 @@ TWIN(MPI_Ineighbor_alltoall);
 
 int PMPI_Ineighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(220, 1);
+	FRAME(240, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4165,7 +4403,7 @@ TWIN(MPI_Ineighbor_alltoall_c);
 
 int PMPI_Neighbor_alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(221, 0);
+	FRAME(241, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4181,7 +4419,7 @@ TWIN(MPI_Neighbor_alltoall_init);
 
 int PMPI_Neighbor_alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(221, 1);
+	FRAME(241, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4197,7 +4435,7 @@ TWIN(MPI_Neighbor_alltoall_init_c);
 
 int PMPI_Neighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(222, 0);
+	FRAME(242, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4213,7 +4451,7 @@ TWIN(MPI_Neighbor_alltoallv);
 
 int PMPI_Neighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(222, 1);
+	FRAME(242, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4229,7 +4467,7 @@ TWIN(MPI_Neighbor_alltoallv_c);
 
 int PMPI_Ineighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(223, 0);
+	FRAME(243, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4246,7 +4484,7 @@ TWIN(MPI_Ineighbor_alltoallv);
 
 int PMPI_Ineighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(223, 1);
+	FRAME(243, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4263,7 +4501,7 @@ TWIN(MPI_Ineighbor_alltoallv_c);
 
 int PMPI_Neighbor_alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(224, 0);
+	FRAME(244, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4281,7 +4519,7 @@ TWIN(MPI_Neighbor_alltoallv_init);
 
 int PMPI_Neighbor_alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(224, 1);
+	FRAME(244, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4299,7 +4537,7 @@ TWIN(MPI_Neighbor_alltoallv_init_c);
 
 int PMPI_Neighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(225, 0);
+	FRAME(245, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4315,7 +4553,7 @@ TWIN(MPI_Neighbor_alltoallw);
 
 int PMPI_Neighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(225, 1);
+	FRAME(245, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4331,7 +4569,7 @@ TWIN(MPI_Neighbor_alltoallw_c);
 
 int PMPI_Ineighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(226, 0);
+	FRAME(246, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4348,7 +4586,7 @@ TWIN(MPI_Ineighbor_alltoallw);
 
 int PMPI_Ineighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(226, 1);
+	FRAME(246, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4365,7 +4603,7 @@ TWIN(MPI_Ineighbor_alltoallw_c);
 
 int PMPI_Neighbor_alltoallw_init(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(227, 0);
+	FRAME(247, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4383,7 +4621,7 @@ TWIN(MPI_Neighbor_alltoallw_init);
 
 int PMPI_Neighbor_alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(227, 1);
+	FRAME(247, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4401,7 +4639,7 @@ TWIN(MPI_Neighbor_alltoallw_init_c);
 
 int PMPI_Group_size(MPI_Group group, int *size)
 {
-	FRAME(228, 0);
+	FRAME(248, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -4410,7 +4648,7 @@ TWIN(MPI_Group_size);
 
 int PMPI_Group_rank(MPI_Group group, int *rank)
 {
-	FRAME(229, 0);
+	FRAME(249, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)rank;
 	return cross(&frame);
@@ -4419,7 +4657,7 @@ TWIN(MPI_Group_rank);
 
 int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_Group group2, int ranks2[])
 {
-	FRAME(230, 0);
+	FRAME(250, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks1;
@@ -4431,7 +4669,7 @@ TWIN(MPI_Group_translate_ranks);
 
 int PMPI_Group_compare(MPI_Group group1, MPI_Group group2, int *result)
 {
-	FRAME(231, 0);
+	FRAME(251, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)result;
@@ -4441,7 +4679,7 @@ TWIN(MPI_Group_compare);
 
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(232, 0);
+	FRAME(252, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4451,7 +4689,7 @@ TWIN(MPI_Group_union);
 
 int PMPI_Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(233, 0);
+	FRAME(253, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4461,7 +4699,7 @@ TWIN(MPI_Group_intersection);
 
 int PMPI_Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(234, 0);
+	FRAME(254, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4471,7 +4709,7 @@ TWIN(MPI_Group_difference);
 
 int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(235, 0);
+	FRAME(255, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -4482,7 +4720,7 @@ TWIN(MPI_Group_incl);
 
 int PMPI_Group_excl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(236, 0);
+	FRAME(256, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -4493,7 +4731,7 @@ TWIN(MPI_Group_excl);
 
 int PMPI_Group_range_incl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(237, 0);
+	FRAME(257, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -4504,7 +4742,7 @@ TWIN(MPI_Group_range_incl);
 
 int PMPI_Group_range_excl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(238, 0);
+	FRAME(258, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -4515,7 +4753,7 @@ TWIN(MPI_Group_range_excl);
 
 int PMPI_Group_free(MPI_Group *group)
 {
-	FRAME(239, 0);
+	FRAME(259, 0);
 	frame.args[0] = (int64_t)group;
 	return cross(&frame);
 }
@@ -4523,7 +4761,7 @@ TWIN(MPI_Group_free);
 
 int PMPI_Comm_rank(MPI_Comm comm, int *rank)
 {
-	FRAME(240, 0);
+	FRAME(260, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	return try_direct(&frame);
@@ -4532,7 +4770,7 @@ TWIN(MPI_Comm_rank);
 
 int PMPI_Comm_size(MPI_Comm comm, int *size)
 {
-	FRAME(241, 0);
+	FRAME(261, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -4541,7 +4779,7 @@ TWIN(MPI_Comm_size);
 
 int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
 {
-	FRAME(242, 0);
+	FRAME(262, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -4550,7 +4788,7 @@ TWIN(MPI_Comm_group);
 
 int PMPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
 {
-	FRAME(243, 0);
+	FRAME(263, 0);
 	frame.args[0] = (int64_t)comm1;
 	frame.args[1] = (int64_t)comm2;
 	frame.args[2] = (int64_t)result;
@@ -4560,7 +4798,7 @@ TWIN(MPI_Comm_compare);
 
 int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 {
-	FRAME(244, 0);
+	FRAME(264, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -4569,7 +4807,7 @@ TWIN(MPI_Comm_test_inter);
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(245, 0);
+	FRAME(265, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)newcomm;
 	return cross(&frame);
@@ -4578,7 +4816,7 @@ TWIN(MPI_Comm_dup);
 
 int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(246, 0);
+	FRAME(266, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)newcomm;
@@ -4588,7 +4826,7 @@ TWIN(MPI_Comm_dup_with_info);
 
 int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
 {
-	FRAME(247, 0);
+	FRAME(267, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)newcomm;
 	frame.args[2] = (int64_t)request;
@@ -4598,7 +4836,7 @@ TWIN(MPI_Comm_idup);
 
 int PMPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request)
 {
-	FRAME(248, 0);
+	FRAME(268, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)newcomm;
@@ -4609,7 +4847,7 @@ TWIN(MPI_Comm_idup_with_info);
 
 int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
-	FRAME(249, 0);
+	FRAME(269, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)color;
 	frame.args[2] = (int64_t)key;
@@ -4620,7 +4858,7 @@ TWIN(MPI_Comm_split);
 
 int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(250, 0);
+	FRAME(270, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)split_type;
 	frame.args[2] = (int64_t)key;
@@ -4632,7 +4870,7 @@ TWIN(MPI_Comm_split_type);
 
 int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
 {
-	FRAME(251, 0);
+	FRAME(271, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)newcomm;
@@ -4642,7 +4880,7 @@ TWIN(MPI_Comm_create);
 
 int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
 {
-	FRAME(252, 0);
+	FRAME(272, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)tag;
@@ -4653,7 +4891,7 @@ TWIN(MPI_Comm_create_group);
 
 int PMPI_Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newcomm)
 {
-	FRAME(253, 0);
+	FRAME(273, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)stringtag;
 	frame.args[2] = (int64_t)info;
@@ -4665,7 +4903,7 @@ TWIN(MPI_Comm_create_from_group);
 
 int PMPI_Comm_free(MPI_Comm *comm)
 {
-	FRAME(254, 0);
+	FRAME(274, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -4673,7 +4911,7 @@ TWIN(MPI_Comm_free);
 
 int PMPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
 {
-	FRAME(255, 0);
+	FRAME(275, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	return cross(&frame);
@@ -4682,7 +4920,7 @@ TWIN(MPI_Comm_set_name);
 
 int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 {
-	FRAME(256, 0);
+	FRAME(276, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -4692,7 +4930,7 @@ TWIN(MPI_Comm_get_name);
 
 int PMPI_Comm_set_info(MPI_Comm comm, MPI_Info info)
 {
-	FRAME(257, 0);
+	FRAME(277, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -4701,7 +4939,7 @@ TWIN(MPI_Comm_set_info);
 
 int PMPI_Comm_get_info(MPI_Comm comm, MPI_Info *info_used)
 {
-	FRAME(258, 0);
+	FRAME(278, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -4710,7 +4948,7 @@ TWIN(MPI_Comm_get_info);
 
 int PMPI_Comm_disconnect(MPI_Comm *comm)
 {
-	FRAME(259, 0);
+	FRAME(279, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -4718,7 +4956,7 @@ TWIN(MPI_Comm_disconnect);
 
 int PMPI_Comm_get_parent(MPI_Comm *parent)
 {
-	FRAME(260, 0);
+	FRAME(280, 0);
 	frame.args[0] = (int64_t)parent;
 	return cross(&frame);
 }
@@ -4726,7 +4964,7 @@ TWIN(MPI_Comm_get_parent);
 
 int PMPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag, MPI_Comm *newintercomm)
 {
-	FRAME(261, 0);
+	FRAME(281, 0);
 	frame.args[0] = (int64_t)local_comm;
 	frame.args[1] = (int64_t)local_leader;
 	frame.args[2] = (int64_t)peer_comm;
@@ -4739,7 +4977,7 @@ TWIN(MPI_Intercomm_create);
 
 int PMPI_Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group, int remote_leader, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newintercomm)
 {
-	FRAME(262, 0);
+	FRAME(282, 0);
 	frame.args[0] = (int64_t)local_group;
 	frame.args[1] = (int64_t)local_leader;
 	frame.args[2] = (int64_t)remote_group;
@@ -4754,7 +4992,7 @@ TWIN(MPI_Intercomm_create_from_groups);
 
 int PMPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm *newintracomm)
 {
-	FRAME(263, 0);
+	FRAME(283, 0);
 	frame.args[0] = (int64_t)intercomm;
 	frame.args[1] = (int64_t)high;
 	frame.args[2] = (int64_t)newintracomm;
@@ -4764,7 +5002,7 @@ TWIN(MPI_Intercomm_merge);
 
 int PMPI_Comm_remote_size(MPI_Comm comm, int *size)
 {
-	FRAME(264, 0);
+	FRAME(284, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -4773,7 +5011,7 @@ TWIN(MPI_Comm_remote_size);
 
 int PMPI_Comm_remote_group(MPI_Comm comm, MPI_Group *group)
 {
-	FRAME(265, 0);
+	FRAME(285, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -4782,7 +5020,7 @@ TWIN(MPI_Comm_remote_group);
 
 int PMPI_Topo_test(MPI_Comm comm, int *status)
 {
-	FRAME(266, 0);
+	FRAME(286, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)status;
 	return cross(&frame);
@@ -4791,7 +5029,7 @@ TWIN(MPI_Topo_test);
 
 int PMPI_Dims_create(int nnodes, int ndims, int dims[])
 {
-	FRAME(267, 0);
+	FRAME(287, 0);
 	frame.args[0] = (int64_t)nnodes;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -4801,7 +5039,7 @@ TWIN(MPI_Dims_create);
 
 int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int periods[], int reorder, MPI_Comm *comm_cart)
 {
-	FRAME(268, 0);
+	FRAME(288, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -4814,7 +5052,7 @@ TWIN(MPI_Cart_create);
 
 int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank)
 {
-	FRAME(269, 0);
+	FRAME(289, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -4826,7 +5064,7 @@ TWIN(MPI_Cart_map);
 
 int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
 {
-	FRAME(270, 0);
+	FRAME(290, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)remain_dims;
 	frame.args[2] = (int64_t)newcomm;
@@ -4836,7 +5074,7 @@ TWIN(MPI_Cart_sub);
 
 int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
 {
-	FRAME(271, 0);
+	FRAME(291, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)ndims;
 	return cross(&frame);
@@ -4845,7 +5083,7 @@ TWIN(MPI_Cartdim_get);
 
 int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[])
 {
-	FRAME(272, 0);
+	FRAME(292, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxdims;
 	frame.args[2] = (int64_t)dims;
@@ -4857,7 +5095,7 @@ TWIN(MPI_Cart_get);
 
 int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
 {
-	FRAME(273, 0);
+	FRAME(293, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)coords;
 	frame.args[2] = (int64_t)rank;
@@ -4867,7 +5105,7 @@ TWIN(MPI_Cart_rank);
 
 int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
 {
-	FRAME(274, 0);
+	FRAME(294, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxdims;
@@ -4878,7 +5116,7 @@ TWIN(MPI_Cart_coords);
 
 int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)
 {
-	FRAME(275, 0);
+	FRAME(295, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)direction;
 	frame.args[2] = (int64_t)disp;
@@ -4890,7 +5128,7 @@ TWIN(MPI_Cart_shift);
 
 int PMPI_Graph_create(MPI_Comm comm_old, int nnodes, const int index[], const int edges[], int reorder, MPI_Comm *comm_graph)
 {
-	FRAME(276, 0);
+	FRAME(296, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)index;
@@ -4903,7 +5141,7 @@ TWIN(MPI_Graph_create);
 
 int PMPI_Graph_map(MPI_Comm comm, int nnodes, const int index[], const int edges[], int *newrank)
 {
-	FRAME(277, 0);
+	FRAME(297, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)index;
@@ -4915,7 +5153,7 @@ TWIN(MPI_Graph_map);
 
 int PMPI_Graphdims_get(MPI_Comm comm, int *nnodes, int *nedges)
 {
-	FRAME(278, 0);
+	FRAME(298, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)nedges;
@@ -4925,7 +5163,7 @@ TWIN(MPI_Graphdims_get);
 
 int PMPI_Graph_get(MPI_Comm comm, int maxindex, int maxedges, int index[], int edges[])
 {
-	FRAME(279, 0);
+	FRAME(299, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxindex;
 	frame.args[2] = (int64_t)maxedges;
@@ -4937,7 +5175,7 @@ TWIN(MPI_Graph_get);
 
 int PMPI_Graph_neighbors_count(MPI_Comm comm, int rank, int *nneighbors)
 {
-	FRAME(280, 0);
+	FRAME(300, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)nneighbors;
@@ -4947,7 +5185,7 @@ TWIN(MPI_Graph_neighbors_count);
 
 int PMPI_Graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int neighbors[])
 {
-	FRAME(281, 0);
+	FRAME(301, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxneighbors;
@@ -4958,7 +5196,7 @@ TWIN(MPI_Graph_neighbors);
 
 int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int degrees[], const int destinations[], const int *weights, MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
 {
-	FRAME(282, 0);
+	FRAME(302, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)sources;
@@ -4974,7 +5212,7 @@ TWIN(MPI_Dist_graph_create);
 
 int PMPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int sources[], const int *sourceweights, int outdegree, const int destinations[], const int *destweights, MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
 {
-	FRAME(283, 0);
+	FRAME(303, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)indegree;
 	frame.args[2] = (int64_t)sources;
@@ -4991,7 +5229,7 @@ TWIN(MPI_Dist_graph_create_adjacent);
 
 int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)
 {
-	FRAME(284, 0);
+	FRAME(304, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)indegree;
 	frame.args[2] = (int64_t)outdegree;
@@ -5002,7 +5240,7 @@ TWIN(MPI_Dist_graph_neighbors_count);
 
 int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int *sourceweights, int maxoutdegree, int destinations[], int *destweights)
 {
-	FRAME(285, 0);
+	FRAME(305, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxindegree;
 	frame.args[2] = (int64_t)sources;
@@ -5016,7 +5254,7 @@ TWIN(MPI_Dist_graph_neighbors);
 
 int PMPI_T_init_thread(int required, int *provided)
 {
-	FRAME(286, 0);
+	FRAME(306, 0);
 	frame.args[0] = (int64_t)required;
 	frame.args[1] = (int64_t)provided;
 	return cross(&frame);
@@ -5025,14 +5263,14 @@ TWIN(MPI_T_init_thread);
 
 int PMPI_T_finalize(void)
 {
-	FRAME(287, 0);
+	FRAME(307, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_finalize);
 
 int PMPI_T_enum_get_info(MPI_T_enum enumtype, int *num, char *name, int *name_len)
 {
-	FRAME(288, 0);
+	FRAME(308, 0);
 	frame.args[0] = (int64_t)enumtype;
 	frame.args[1] = (int64_t)num;
 	frame.args[2] = (int64_t)name;
@@ -5043,7 +5281,7 @@ TWIN(MPI_T_enum_get_info);
 
 int PMPI_T_enum_get_item(MPI_T_enum enumtype, int indx, int *value, char *name, int *name_len)
 {
-	FRAME(289, 0);
+	FRAME(309, 0);
 	frame.args[0] = (int64_t)enumtype;
 	frame.args[1] = (int64_t)indx;
 	frame.args[2] = (int64_t)value;
@@ -5055,7 +5293,7 @@ TWIN(MPI_T_enum_get_item);
 
 int PMPI_T_cvar_get_num(int *num_cvar)
 {
-	FRAME(290, 0);
+	FRAME(310, 0);
 	frame.args[0] = (int64_t)num_cvar;
 	return cross(&frame);
 }
@@ -5063,7 +5301,7 @@ TWIN(MPI_T_cvar_get_num);
 
 int PMPI_T_cvar_get_index(const char *name, int *cvar_index)
 {
-	FRAME(291, 0);
+	FRAME(311, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)cvar_index;
 	return cross(&frame);
@@ -5072,7 +5310,7 @@ TWIN(MPI_T_cvar_get_index);
 
 int PMPI_T_cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosity, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *scope)
 {
-	FRAME(292, 0);
+	FRAME(312, 0);
 	frame.args[0] = (int64_t)cvar_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5089,7 +5327,7 @@ TWIN(MPI_T_cvar_get_info);
 
 int PMPI_T_cvar_handle_alloc(int cvar_index, void *obj_handle, MPI_T_cvar_handle *handle, int *count)
 {
-	FRAME(293, 0);
+	FRAME(313, 0);
 	frame.args[0] = (int64_t)cvar_index;
 	frame.args[1] = (int64_t)obj_handle;
 	frame.args[2] = (int64_t)handle;
@@ -5100,7 +5338,7 @@ TWIN(MPI_T_cvar_handle_alloc);
 
 int PMPI_T_cvar_handle_free(MPI_T_cvar_handle *handle)
 {
-	FRAME(294, 0);
+	FRAME(314, 0);
 	frame.args[0] = (int64_t)handle;
 	return cross(&frame);
 }
@@ -5108,7 +5346,7 @@ TWIN(MPI_T_cvar_handle_free);
 
 int PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *buf)
 {
-	FRAME(295, 0);
+	FRAME(315, 0);
 	frame.args[0] = (int64_t)handle;
 	frame.args[1] = (int64_t)buf;
 	return cross(&frame);
@@ -5117,7 +5355,7 @@ TWIN(MPI_T_cvar_read);
 
 int PMPI_T_cvar_write(MPI_T_cvar_handle handle, const void *buf)
 {
-	FRAME(296, 0);
+	FRAME(316, 0);
 	frame.args[0] = (int64_t)handle;
 	frame.args[1] = (int64_t)buf;
 	return cross(&frame);
@@ -5126,7 +5364,7 @@ TWIN(MPI_T_cvar_write);
 
 int PMPI_T_pvar_get_num(int *num_pvar)
 {
-	FRAME(297, 0);
+	FRAME(317, 0);
 	frame.args[0] = (int64_t)num_pvar;
 	return cross(&frame);
 }
@@ -5134,7 +5372,7 @@ TWIN(MPI_T_pvar_get_num);
 
 int PMPI_T_pvar_get_index(const char *name, int var_class, int *pvar_index)
 {
-	FRAME(298, 0);
+	FRAME(318, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)var_class;
 	frame.args[2] = (int64_t)pvar_index;
@@ -5144,7 +5382,7 @@ TWIN(MPI_T_pvar_get_index);
 
 int PMPI_T_pvar_get_info(int pvar_index, char *name, int *name_len, int *verbosity, int *var_class, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *readonly, int *continuous, int *atomic)
 {
-	FRAME(299, 0);
+	FRAME(319, 0);
 	frame.args[0] = (int64_t)pvar_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5164,7 +5402,7 @@ TWIN(MPI_T_pvar_get_info);
 
 int PMPI_T_pvar_session_create(MPI_T_pvar_session *session)
 {
-	FRAME(300, 0);
+	FRAME(320, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -5172,7 +5410,7 @@ TWIN(MPI_T_pvar_session_create);
 
 int PMPI_T_pvar_session_free(MPI_T_pvar_session *session)
 {
-	FRAME(301, 0);
+	FRAME(321, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -5180,7 +5418,7 @@ TWIN(MPI_T_pvar_session_free);
 
 int PMPI_T_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void *obj_handle, MPI_T_pvar_handle *handle, int *count)
 {
-	FRAME(302, 0);
+	FRAME(322, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)pvar_index;
 	frame.args[2] = (int64_t)obj_handle;
@@ -5192,7 +5430,7 @@ TWIN(MPI_T_pvar_handle_alloc);
 
 int PMPI_T_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle *handle)
 {
-	FRAME(303, 0);
+	FRAME(323, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5201,7 +5439,7 @@ TWIN(MPI_T_pvar_handle_free);
 
 int PMPI_T_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(304, 0);
+	FRAME(324, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5210,7 +5448,7 @@ TWIN(MPI_T_pvar_start);
 
 int PMPI_T_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(305, 0);
+	FRAME(325, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5219,7 +5457,7 @@ TWIN(MPI_T_pvar_stop);
 
 int PMPI_T_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(306, 0);
+	FRAME(326, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5228,7 +5466,7 @@ TWIN(MPI_T_pvar_reset);
 
 int PMPI_T_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
 {
-	FRAME(307, 0);
+	FRAME(327, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5238,7 +5476,7 @@ TWIN(MPI_T_pvar_read);
 
 int PMPI_T_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
 {
-	FRAME(308, 0);
+	FRAME(328, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5248,7 +5486,7 @@ TWIN(MPI_T_pvar_readreset);
 
 int PMPI_T_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void *buf)
 {
-	FRAME(309, 0);
+	FRAME(329, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5258,7 +5496,7 @@ TWIN(MPI_T_pvar_write);
 
 int PMPI_T_source_get_num(int *num_sources)
 {
-	FRAME(310, 0);
+	FRAME(330, 0);
 	frame.args[0] = (int64_t)num_sources;
 	return cross(&frame);
 }
@@ -5266,7 +5504,7 @@ TWIN(MPI_T_source_get_num);
 
 int PMPI_T_source_get_info(int source_index, char *name, int *name_len, char *desc, int *desc_len, MPI_T_source_order *ordering, MPI_Count *ticks_per_second, MPI_Count *max_ticks, MPI_Info *info)
 {
-	FRAME(311, 0);
+	FRAME(331, 0);
 	frame.args[0] = (int64_t)source_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5282,7 +5520,7 @@ TWIN(MPI_T_source_get_info);
 
 int PMPI_T_source_get_timestamp(int source_index, MPI_Count *timestamp)
 {
-	FRAME(312, 0);
+	FRAME(332, 0);
 	frame.args[0] = (int64_t)source_index;
 	frame.args[1] = (int64_t)timestamp;
 	return cross(&frame);
@@ -5291,7 +5529,7 @@ TWIN(MPI_T_source_get_timestamp);
 
 int PMPI_T_event_get_num(int *num_events)
 {
-	FRAME(313, 0);
+	FRAME(333, 0);
 	frame.args[0] = (int64_t)num_events;
 	return cross(&frame);
 }
@@ -5299,7 +5537,7 @@ TWIN(MPI_T_event_get_num);
 
 int PMPI_T_event_get_index(const char *name, int *event_index)
 {
-	FRAME(314, 0);
+	FRAME(334, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)event_index;
 	return cross(&frame);
@@ -5308,7 +5546,7 @@ TWIN(MPI_T_event_get_index);
 
 int PMPI_T_event_get_info(int event_index, char *name, int *name_len, int *verbosity, MPI_Datatype *array_of_datatypes, MPI_Aint *array_of_displacements, int *num_elements, MPI_T_enum *enumtype, MPI_Info *info, char *desc, int *desc_len, int *bind)
 {
-	FRAME(315, 0);
+	FRAME(335, 0);
 	frame.args[0] = (int64_t)event_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5327,7 +5565,7 @@ TWIN(MPI_T_event_get_info);
 
 int PMPI_T_event_handle_alloc(int event_index, void *obj_handle, MPI_Info info, MPI_T_event_registration *event_registration)
 {
-	FRAME(316, 0);
+	FRAME(336, 0);
 	frame.args[0] = (int64_t)event_index;
 	frame.args[1] = (int64_t)obj_handle;
 	frame.args[2] = (int64_t)info;
@@ -5338,7 +5576,7 @@ TWIN(MPI_T_event_handle_alloc);
 
 int PMPI_T_event_handle_free(MPI_T_event_registration event_registration, void *user_data, MPI_T_event_free_cb_function *free_cb_function)
 {
-	FRAME(317, 0);
+	FRAME(337, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)user_data;
 	frame.args[2] = (int64_t)free_cb_function;
@@ -5348,7 +5586,7 @@ TWIN(MPI_T_event_handle_free);
 
 int PMPI_T_event_handle_set_info(MPI_T_event_registration event_registration, MPI_Info info)
 {
-	FRAME(318, 0);
+	FRAME(338, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -5357,7 +5595,7 @@ TWIN(MPI_T_event_handle_set_info);
 
 int PMPI_T_event_handle_get_info(MPI_T_event_registration event_registration, MPI_Info *info_used)
 {
-	FRAME(319, 0);
+	FRAME(339, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -5366,7 +5604,7 @@ TWIN(MPI_T_event_handle_get_info);
 
 int PMPI_T_event_register_callback(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info, void *user_data, MPI_T_event_cb_function *event_cb_function)
 {
-	FRAME(320, 0);
+	FRAME(340, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info;
@@ -5378,7 +5616,7 @@ TWIN(MPI_T_event_register_callback);
 
 int PMPI_T_event_callback_set_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info)
 {
-	FRAME(321, 0);
+	FRAME(341, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info;
@@ -5388,7 +5626,7 @@ TWIN(MPI_T_event_callback_set_info);
 
 int PMPI_T_event_callback_get_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info *info_used)
 {
-	FRAME(322, 0);
+	FRAME(342, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info_used;
@@ -5398,7 +5636,7 @@ TWIN(MPI_T_event_callback_get_info);
 
 int PMPI_T_event_set_dropped_handler(MPI_T_event_registration event_registration, MPI_T_event_dropped_cb_function *dropped_cb_function)
 {
-	FRAME(323, 0);
+	FRAME(343, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)dropped_cb_function;
 	return cross(&frame);
@@ -5407,7 +5645,7 @@ TWIN(MPI_T_event_set_dropped_handler);
 
 int PMPI_T_event_read(MPI_T_event_instance event_instance, int element_index, void *buffer)
 {
-	FRAME(324, 0);
+	FRAME(344, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)element_index;
 	frame.args[2] = (int64_t)buffer;
@@ -5417,7 +5655,7 @@ TWIN(MPI_T_event_read);
 
 int PMPI_T_event_copy(MPI_T_event_instance event_instance, void *buffer)
 {
-	FRAME(325, 0);
+	FRAME(345, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)buffer;
 	return cross(&frame);
@@ -5426,7 +5664,7 @@ TWIN(MPI_T_event_copy);
 
 int PMPI_T_event_get_timestamp(MPI_T_event_instance event_instance, MPI_Count *event_timestamp)
 {
-	FRAME(326, 0);
+	FRAME(346, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)event_timestamp;
 	return cross(&frame);
@@ -5435,7 +5673,7 @@ TWIN(MPI_T_event_get_timestamp);
 
 int PMPI_T_event_get_source(MPI_T_event_instance event_instance, int *source_index)
 {
-	FRAME(327, 0);
+	FRAME(347, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)source_index;
 	return cross(&frame);
@@ -5444,7 +5682,7 @@ TWIN(MPI_T_event_get_source);
 
 int PMPI_T_category_get_num(int *num_cat)
 {
-	FRAME(328, 0);
+	FRAME(348, 0);
 	frame.args[0] = (int64_t)num_cat;
 	return cross(&frame);
 }
@@ -5452,7 +5690,7 @@ TWIN(MPI_T_category_get_num);
 
 int PMPI_T_category_get_index(const char *name, int *cat_index)
 {
-	FRAME(329, 0);
+	FRAME(349, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)cat_index;
 	return cross(&frame);
@@ -5461,7 +5699,7 @@ TWIN(MPI_T_category_get_index);
 
 int PMPI_T_category_get_info(int cat_index, char *name, int *name_len, char *desc, int *desc_len, int *num_cvars, int *num_pvars, int *num_categories)
 {
-	FRAME(330, 0);
+	FRAME(350, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5476,7 +5714,7 @@ TWIN(MPI_T_category_get_info);
 
 int PMPI_T_category_get_num_events(int cat_index, int *num_events)
 {
-	FRAME(331, 0);
+	FRAME(351, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)num_events;
 	return cross(&frame);
@@ -5485,7 +5723,7 @@ TWIN(MPI_T_category_get_num_events);
 
 int PMPI_T_category_get_cvars(int cat_index, int len, int indices[])
 {
-	FRAME(332, 0);
+	FRAME(352, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5495,7 +5733,7 @@ TWIN(MPI_T_category_get_cvars);
 
 int PMPI_T_category_get_pvars(int cat_index, int len, int indices[])
 {
-	FRAME(333, 0);
+	FRAME(353, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5505,7 +5743,7 @@ TWIN(MPI_T_category_get_pvars);
 
 int PMPI_T_category_get_events(int cat_index, int len, int indices[])
 {
-	FRAME(334, 0);
+	FRAME(354, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5515,7 +5753,7 @@ TWIN(MPI_T_category_get_events);
 
 int PMPI_T_category_get_categories(int cat_index, int len, int indices[])
 {
-	FRAME(335, 0);
+	FRAME(355, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5525,7 +5763,7 @@ TWIN(MPI_T_category_get_categories);
 
 int PMPI_T_category_changed(int *update_number)
 {
-	FRAME(336, 0);
+	FRAME(356, 0);
 	frame.args[0] = (int64_t)update_number;
 	return cross(&frame);
 }
@@ -5535,7 +5773,7 @@ int PMPI_Address(void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_address(location, address);
-	FRAME(337, 0);
+	FRAME(357, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -5544,7 +5782,7 @@ TWIN(MPI_Address);
 
 int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(338, 0);
+	FRAME(358, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -5556,7 +5794,7 @@ TWIN(MPI_Type_hvector);
 
 int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(339, 0);
+	FRAME(359, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5568,7 +5806,7 @@ TWIN(MPI_Type_hindexed);
 
 int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(340, 0);
+	FRAME(360, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5580,7 +5818,7 @@ TWIN(MPI_Type_struct);
 
 int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(341, 0);
+	FRAME(361, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)extent;
 	return cross(&frame);
@@ -5589,7 +5827,7 @@ TWIN(MPI_Type_extent);
 
 int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(342, 0);
+	FRAME(362, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5598,7 +5836,7 @@ TWIN(MPI_Type_lb);
 
 int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(343, 0);
+	FRAME(363, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5607,7 +5845,7 @@ TWIN(MPI_Type_ub);
 
 int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(344, 0);
+	FRAME(364, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5616,7 +5854,7 @@ TWIN(MPI_Errhandler_create);
 
 int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(345, 0);
+	FRAME(365, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5625,7 +5863,7 @@ TWIN(MPI_Errhandler_set);
 
 int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(346, 0);
+	FRAME(366, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5634,7 +5872,7 @@ TWIN(MPI_Errhandler_get);
 
 int PMPI_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(347, 0);
+	FRAME(367, 0);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5645,7 +5883,7 @@ TWIN(MPI_Keyval_create);
 
 int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(347, 3);
+	FRAME(367, 3);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5655,7 +5893,7 @@ int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function 
 
 int PMPI_Keyval_free(int *keyval)
 {
-	FRAME(348, 0);
+	FRAME(368, 0);
 	frame.args[0] = (int64_t)keyval;
 	return cross(&frame);
 }
@@ -5663,7 +5901,7 @@ TWIN(MPI_Keyval_free);
 
 int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(349, 0);
+	FRAME(369, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5673,7 +5911,7 @@ TWIN(MPI_Attr_put);
 
 int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(349, 3);
+	FRAME(369, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5682,7 +5920,7 @@ int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 
 int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(350, 0);
+	FRAME(370, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5693,7 +5931,7 @@ TWIN(MPI_Attr_get);
 
 int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(350, 3);
+	FRAME(370, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5703,7 +5941,7 @@ int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
 {
-	FRAME(351, 0);
+	FRAME(371, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	return cross(&frame);
@@ -5712,7 +5950,7 @@ TWIN(MPI_Attr_delete);
 
 int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 {
-	FRAME(352, 0);
+	FRAME(372, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -5721,7 +5959,7 @@ TWIN(MPI_Status_c2f);
 
 int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
 {
-	FRAME(353, 0);
+	FRAME(373, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5730,7 +5968,7 @@ TWIN(MPI_Status_c2f08);
 
 int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
 {
-	FRAME(354, 0);
+	FRAME(374, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5739,7 +5977,7 @@ TWIN(MPI_Status_f2c);
 
 int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
 {
-	FRAME(355, 0);
+	FRAME(375, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5748,7 +5986,7 @@ TWIN(MPI_Status_f082c);
 
 int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
 {
-	FRAME(356, 0);
+	FRAME(376, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5757,7 +5995,7 @@ TWIN(MPI_Status_f2f08);
 
 int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
 {
-	FRAME(357, 0);
+	FRAME(377, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -6030,7 +6268,7 @@ TWIN(MPI_Win_fromint);
 
 int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy)
 {
-	FRAME(402, 0);
+	FRAME(422, 0);
 	frame.args[0] = (int64_t)first;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)rank;
@@ -6043,7 +6281,7 @@ int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Ain
 
 int tutti_Section_return(const void *copy, MPI_Request request)
 {
-	FRAME(403, 0);
+	FRAME(423, 0);
 	frame.args[0] = (int64_t)copy;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -6051,7 +6289,7 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 
 int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
-	FRAME(404, 0);
+	FRAME(424, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)filename;
 	frame.args[2] = (int64_t)amode;
@@ -6063,7 +6301,7 @@ TWIN(MPI_File_open);
 
 int PMPI_File_close(MPI_File *fh)
 {
-	FRAME(405, 0);
+	FRAME(425, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6071,7 +6309,7 @@ TWIN(MPI_File_close);
 
 int PMPI_File_delete(const char *filename, MPI_Info info)
 {
-	FRAME(406, 0);
+	FRAME(426, 0);
 	frame.args[0] = (int64_t)filename;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6080,7 +6318,7 @@ TWIN(MPI_File_delete);
 
 int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
 {
-	FRAME(407, 0);
+	FRAME(427, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6089,7 +6327,7 @@ TWIN(MPI_File_set_size);
 
 int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
 {
-	FRAME(408, 0);
+	FRAME(428, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6098,7 +6336,7 @@ TWIN(MPI_File_preallocate);
 
 int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
 {
-	FRAME(409, 0);
+	FRAME(429, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6107,7 +6345,7 @@ TWIN(MPI_File_get_size);
 
 int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
 {
-	FRAME(410, 0);
+	FRAME(430, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6116,7 +6354,7 @@ TWIN(MPI_File_get_group);
 
 int PMPI_File_get_amode(MPI_File fh, int *amode)
 {
-	FRAME(411, 0);
+	FRAME(431, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)amode;
 	return cross(&frame);
@@ -6125,7 +6363,7 @@ TWIN(MPI_File_get_amode);
 
 int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 {
-	FRAME(412, 0);
+	FRAME(432, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6134,7 +6372,7 @@ TWIN(MPI_File_set_info);
 
 int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 {
-	FRAME(413, 0);
+	FRAME(433, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6143,7 +6381,7 @@ TWIN(MPI_File_get_info);
 
 int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
-	FRAME(414, 0);
+	FRAME(434, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6156,7 +6394,7 @@ TWIN(MPI_File_set_view);
 
 int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
 {
-	FRAME(415, 0);
+	FRAME(435, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6168,7 +6406,7 @@ TWIN(MPI_File_get_view);
 
 int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(416, 0);
+	FRAME(436, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6178,7 +6416,7 @@ TWIN(MPI_File_seek);
 
 int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(417, 0);
+	FRAME(437, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6188,7 +6426,7 @@ TWIN(MPI_File_seek_shared);
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(418, 0);
+	FRAME(438, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6197,7 +6435,7 @@ TWIN(MPI_File_get_position);
 
 int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(419, 0);
+	FRAME(439, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6206,7 +6444,7 @@ TWIN(MPI_File_get_position_shared);
 
 int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
 {
-	FRAME(420, 0);
+	FRAME(440, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)disp;
@@ -6216,7 +6454,7 @@ TWIN(MPI_File_get_byte_offset);
 
 int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(421, 0);
+	FRAME(441, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6226,7 +6464,7 @@ TWIN(MPI_File_get_type_extent);
 
 int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
 {
-	FRAME(421, 1);
+	FRAME(441, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6236,7 +6474,7 @@ TWIN(MPI_File_get_type_extent_c);
 
 int PMPI_File_set_atomicity(MPI_File fh, int flag)
 {
-	FRAME(422, 0);
+	FRAME(442, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6245,7 +6483,7 @@ TWIN(MPI_File_set_atomicity);
 
 int PMPI_File_get_atomicity(MPI_File fh, int *flag)
 {
-	FRAME(423, 0);
+	FRAME(443, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6254,7 +6492,7 @@ TWIN(MPI_File_get_atomicity);
 
 int PMPI_File_sync(MPI_File fh)
 {
-	FRAME(424, 0);
+	FRAME(444, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6262,7 +6500,7 @@ TWIN(MPI_File_sync);
 
 int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(425, 0);
+	FRAME(445, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6274,7 +6512,7 @@ TWIN(MPI_File_read);
 
 int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(425, 1);
+	FRAME(445, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6286,7 +6524,7 @@ TWIN(MPI_File_read_c);
 
 int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(426, 0);
+	FRAME(446, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6298,7 +6536,7 @@ TWIN(MPI_File_read_all);
 
 int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(426, 1);
+	FRAME(446, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6310,7 +6548,7 @@ TWIN(MPI_File_read_all_c);
 
 int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 0);
+	FRAME(447, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6322,7 +6560,7 @@ TWIN(MPI_File_read_shared);
 
 int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(427, 1);
+	FRAME(447, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6334,7 +6572,7 @@ TWIN(MPI_File_read_shared_c);
 
 int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 0);
+	FRAME(448, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6346,7 +6584,7 @@ TWIN(MPI_File_read_ordered);
 
 int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(428, 1);
+	FRAME(448, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6358,7 +6596,7 @@ TWIN(MPI_File_read_ordered_c);
 
 int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 0);
+	FRAME(449, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6371,7 +6609,7 @@ TWIN(MPI_File_read_at);
 
 int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(429, 1);
+	FRAME(449, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6384,7 +6622,7 @@ TWIN(MPI_File_read_at_c);
 
 int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 0);
+	FRAME(450, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6397,7 +6635,7 @@ TWIN(MPI_File_read_at_all);
 
 int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(430, 1);
+	FRAME(450, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6410,7 +6648,7 @@ TWIN(MPI_File_read_at_all_c);
 
 int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(431, 0);
+	FRAME(451, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6422,7 +6660,7 @@ TWIN(MPI_File_iread);
 
 int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(431, 1);
+	FRAME(451, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6434,7 +6672,7 @@ TWIN(MPI_File_iread_c);
 
 int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(432, 0);
+	FRAME(452, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6446,7 +6684,7 @@ TWIN(MPI_File_iread_all);
 
 int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(432, 1);
+	FRAME(452, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6458,7 +6696,7 @@ TWIN(MPI_File_iread_all_c);
 
 int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 0);
+	FRAME(453, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6470,7 +6708,7 @@ TWIN(MPI_File_iread_shared);
 
 int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(433, 1);
+	FRAME(453, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6482,7 +6720,7 @@ TWIN(MPI_File_iread_shared_c);
 
 int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 0);
+	FRAME(454, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6495,7 +6733,7 @@ TWIN(MPI_File_iread_at);
 
 int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(434, 1);
+	FRAME(454, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6508,7 +6746,7 @@ TWIN(MPI_File_iread_at_c);
 
 int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 0);
+	FRAME(455, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6521,7 +6759,7 @@ TWIN(MPI_File_iread_at_all);
 
 int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(435, 1);
+	FRAME(455, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6534,7 +6772,7 @@ TWIN(MPI_File_iread_at_all_c);
 
 int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(436, 0);
+	FRAME(456, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6545,7 +6783,7 @@ TWIN(MPI_File_read_all_begin);
 
 int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(436, 1);
+	FRAME(456, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6556,7 +6794,7 @@ TWIN(MPI_File_read_all_begin_c);
 
 int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(437, 0);
+	FRAME(457, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6567,7 +6805,7 @@ TWIN(MPI_File_read_ordered_begin);
 
 int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(437, 1);
+	FRAME(457, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6578,7 +6816,7 @@ TWIN(MPI_File_read_ordered_begin_c);
 
 int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(438, 0);
+	FRAME(458, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6590,7 +6828,7 @@ TWIN(MPI_File_read_at_all_begin);
 
 int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(438, 1);
+	FRAME(458, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6602,7 +6840,7 @@ TWIN(MPI_File_read_at_all_begin_c);
 
 int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(439, 0);
+	FRAME(459, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6612,7 +6850,7 @@ TWIN(MPI_File_read_all_end);
 
 int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(440, 0);
+	FRAME(460, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6622,7 +6860,7 @@ TWIN(MPI_File_read_ordered_end);
 
 int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(441, 0);
+	FRAME(461, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6632,7 +6870,7 @@ TWIN(MPI_File_read_at_all_end);
 
 int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(442, 0);
+	FRAME(462, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6644,7 +6882,7 @@ TWIN(MPI_File_write);
 
 int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(442, 1);
+	FRAME(462, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6656,7 +6894,7 @@ TWIN(MPI_File_write_c);
 
 int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(443, 0);
+	FRAME(463, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6668,7 +6906,7 @@ TWIN(MPI_File_write_all);
 
 int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(443, 1);
+	FRAME(463, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6680,7 +6918,7 @@ TWIN(MPI_File_write_all_c);
 
 int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 0);
+	FRAME(464, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6692,7 +6930,7 @@ TWIN(MPI_File_write_shared);
 
 int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(444, 1);
+	FRAME(464, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6704,7 +6942,7 @@ TWIN(MPI_File_write_shared_c);
 
 int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 0);
+	FRAME(465, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6716,7 +6954,7 @@ TWIN(MPI_File_write_ordered);
 
 int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 1);
+	FRAME(465, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6728,7 +6966,7 @@ TWIN(MPI_File_write_ordered_c);
 
 int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 0);
+	FRAME(466, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6741,7 +6979,7 @@ TWIN(MPI_File_write_at);
 
 int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 1);
+	FRAME(466, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6754,7 +6992,7 @@ TWIN(MPI_File_write_at_c);
 
 int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 0);
+	FRAME(467, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6767,7 +7005,7 @@ TWIN(MPI_File_write_at_all);
 
 int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 1);
+	FRAME(467, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6780,7 +7018,7 @@ TWIN(MPI_File_write_at_all_c);
 
 int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(448, 0);
+	FRAME(468, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6792,7 +7030,7 @@ TWIN(MPI_File_iwrite);
 
 int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(448, 1);
+	FRAME(468, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6804,7 +7042,7 @@ TWIN(MPI_File_iwrite_c);
 
 int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(449, 0);
+	FRAME(469, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6816,7 +7054,7 @@ TWIN(MPI_File_iwrite_all);
 
 int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(449, 1);
+	FRAME(469, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6828,7 +7066,7 @@ TWIN(MPI_File_iwrite_all_c);
 
 int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 0);
+	FRAME(470, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6840,7 +7078,7 @@ TWIN(MPI_File_iwrite_shared);
 
 int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(450, 1);
+	FRAME(470, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6852,7 +7090,7 @@ TWIN(MPI_File_iwrite_shared_c);
 
 int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 0);
+	FRAME(471, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6865,7 +7103,7 @@ TWIN(MPI_File_iwrite_at);
 
 int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 1);
+	FRAME(471, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6878,7 +7116,7 @@ TWIN(MPI_File_iwrite_at_c);
 
 int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 0);
+	FRAME(472, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6891,7 +7129,7 @@ TWIN(MPI_File_iwrite_at_all);
 
 int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 1);
+	FRAME(472, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6904,7 +7142,7 @@ TWIN(MPI_File_iwrite_at_all_c);
 
 int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(453, 0);
+	FRAME(473, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6915,7 +7153,7 @@ TWIN(MPI_File_write_all_begin);
 
 int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(453, 1);
+	FRAME(473, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6926,7 +7164,7 @@ TWIN(MPI_File_write_all_begin_c);
 
 int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(454, 0);
+	FRAME(474, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6937,7 +7175,7 @@ TWIN(MPI_File_write_ordered_begin);
 
 int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(454, 1);
+	FRAME(474, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6948,7 +7186,7 @@ TWIN(MPI_File_write_ordered_begin_c);
 
 int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(455, 0);
+	FRAME(475, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6960,7 +7198,7 @@ TWIN(MPI_File_write_at_all_begin);
 
 int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(455, 1);
+	FRAME(475, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6972,7 +7210,7 @@ TWIN(MPI_File_write_at_all_begin_c);
 
 int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(456, 0);
+	FRAME(476, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6982,7 +7220,7 @@ TWIN(MPI_File_write_all_end);
 
 int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(457, 0);
+	FRAME(477, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6992,7 +7230,7 @@ TWIN(MPI_File_write_ordered_end);
 
 int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(458, 0);
+	FRAME(478, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7002,7 +7240,7 @@ TWIN(MPI_File_write_at_all_end);
 
 int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(459, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)file_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7011,7 +7249,7 @@ TWIN(MPI_File_create_errhandler);
 
 int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
 {
-	FRAME(460, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7020,7 +7258,7 @@ TWIN(MPI_File_set_errhandler);
 
 int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
 {
-	FRAME(461, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7029,7 +7267,7 @@ TWIN(MPI_File_get_errhandler);
 
 int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
 {
-	FRAME(462, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -7038,7 +7276,7 @@ TWIN(MPI_File_call_errhandler);
 
 int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(463, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7050,7 +7288,7 @@ TWIN(MPI_Register_datarep);
 
 int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(463, 1);
+	FRAME(483, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7062,7 +7300,7 @@ TWIN(MPI_Register_datarep_c);
 
 int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(463, 3);
+	FRAME(483, 3);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7073,7 +7311,7 @@ int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_f
 
 int PMPIX_Region_begin(const char *name)
 {
-	FRAME(464, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -7081,7 +7319,7 @@ TWIN(MPIX_Region_begin);
 
 int PMPIX_Region_end(const char *name)
 {
-	FRAME(465, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -7091,7 +7329,7 @@ int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(466, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -7118,7 +7356,7 @@ TWIN(MPIX_Query_ze_support);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(470, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7133,7 +7371,7 @@ TWIN(MPI_Put);
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(470, 1);
+	FRAME(490, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7148,7 +7386,7 @@ TWIN(MPI_Put_c);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(471, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7164,7 +7402,7 @@ TWIN(MPI_Rput);
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(471, 1);
+	FRAME(491, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7180,7 +7418,7 @@ TWIN(MPI_Rput_c);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(472, 0);
+	FRAME(492, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7195,7 +7433,7 @@ TWIN(MPI_Get);
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(472, 1);
+	FRAME(492, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7210,7 +7448,7 @@ TWIN(MPI_Get_c);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(473, 0);
+	FRAME(493, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7226,7 +7464,7 @@ TWIN(MPI_Rget);
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(473, 1);
+	FRAME(493, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7242,7 +7480,7 @@ TWIN(MPI_Rget_c);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(474, 0);
+	FRAME(494, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7258,7 +7496,7 @@ TWIN(MPI_Accumulate);
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(474, 1);
+	FRAME(494, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7274,7 +7512,7 @@ TWIN(MPI_Accumulate_c);
 
 int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(475, 0);
+	FRAME(495, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7291,7 +7529,7 @@ TWIN(MPI_Raccumulate);
 
 int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(475, 1);
+	FRAME(495, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7308,7 +7546,7 @@ TWIN(MPI_Raccumulate_c);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(476, 0);
+	FRAME(496, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7327,7 +7565,7 @@ TWIN(MPI_Get_accumulate);
 
 int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(476, 1);
+	FRAME(496, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7346,7 +7584,7 @@ TWIN(MPI_Get_accumulate_c);
 
 int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(477, 0);
+	FRAME(497, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7366,7 +7604,7 @@ TWIN(MPI_Rget_accumulate);
 
 int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(477, 1);
+	FRAME(497, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -7386,7 +7624,7 @@ TWIN(MPI_Rget_accumulate_c);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-	FRAME(478, 0);
+	FRAME(498, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)result_addr;
 	frame.args[2] = (int64_t)datatype;
@@ -7400,7 +7638,7 @@ TWIN(MPI_Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
-	FRAME(479, 0);
+	FRAME(499, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)compare_addr;
 	frame.args[2] = (int64_t)result_addr;
@@ -7414,7 +7652,7 @@ TWIN(MPI_Compare_and_swap);
 
 int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(480, 0);
+	FRAME(500, 0);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -7427,7 +7665,7 @@ TWIN(MPI_Win_create);
 
 int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(480, 1);
+	FRAME(500, 1);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -7440,7 +7678,7 @@ TWIN(MPI_Win_create_c);
 
 int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(481, 0);
+	FRAME(501, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -7453,7 +7691,7 @@ TWIN(MPI_Win_allocate);
 
 int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(481, 1);
+	FRAME(501, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -7466,7 +7704,7 @@ TWIN(MPI_Win_allocate_c);
 
 int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(482, 0);
+	FRAME(502, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -7479,7 +7717,7 @@ TWIN(MPI_Win_allocate_shared);
 
 int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(482, 1);
+	FRAME(502, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -7492,7 +7730,7 @@ TWIN(MPI_Win_allocate_shared_c);
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
-	FRAME(483, 0);
+	FRAME(503, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -7504,7 +7742,7 @@ TWIN(MPI_Win_shared_query);
 
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
 {
-	FRAME(483, 1);
+	FRAME(503, 1);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -7516,7 +7754,7 @@ TWIN(MPI_Win_shared_query_c);
 
 int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(484, 0);
+	FRAME(504, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)comm;
 	frame.args[2] = (int64_t)win;
@@ -7526,7 +7764,7 @@ TWIN(MPI_Win_create_dynamic);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-	FRAME(485, 0);
+	FRAME(505, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
@@ -7536,7 +7774,7 @@ TWIN(MPI_Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-	FRAME(486, 0);
+	FRAME(506, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	return cross(&frame);
@@ -7545,7 +7783,7 @@ TWIN(MPI_Win_detach);
 
 int PMPI_Win_free(MPI_Win *win)
 {
-	FRAME(487, 0);
+	FRAME(507, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7553,7 +7791,7 @@ TWIN(MPI_Win_free);
 
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
-	FRAME(488, 0);
+	FRAME(508, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -7562,7 +7800,7 @@ TWIN(MPI_Win_fence);
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(489, 0);
+	FRAME(509, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -7572,7 +7810,7 @@ TWIN(MPI_Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(490, 0);
+	FRAME(510, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -7582,7 +7820,7 @@ TWIN(MPI_Win_start);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-	FRAME(491, 0);
+	FRAME(511, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7590,7 +7828,7 @@ TWIN(MPI_Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-	FRAME(492, 0);
+	FRAME(512, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7598,7 +7836,7 @@ TWIN(MPI_Win_wait);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-	FRAME(493, 0);
+	FRAME(513, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -7607,7 +7845,7 @@ TWIN(MPI_Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
-	FRAME(494, 0);
+	FRAME(514, 0);
 	frame.args[0] = (int64_t)lock_type;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)assert;
@@ -7618,7 +7856,7 @@ TWIN(MPI_Win_lock);
 
 int PMPI_Win_lock_all(int assert, MPI_Win win)
 {
-	FRAME(495, 0);
+	FRAME(515, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -7627,7 +7865,7 @@ TWIN(MPI_Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-	FRAME(496, 0);
+	FRAME(516, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -7636,7 +7874,7 @@ TWIN(MPI_Win_unlock);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-	FRAME(497, 0);
+	FRAME(517, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7644,7 +7882,7 @@ TWIN(MPI_Win_unlock_all);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-	FRAME(498, 0);
+	FRAME(518, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -7653,7 +7891,7 @@ TWIN(MPI_Win_flush);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-	FRAME(499, 0);
+	FRAME(519, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7661,7 +7899,7 @@ TWIN(MPI_Win_flush_all);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-	FRAME(500, 0);
+	FRAME(520, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -7670,7 +7908,7 @@ TWIN(MPI_Win_flush_local);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-	FRAME(501, 0);
+	FRAME(521, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7678,7 +7916,7 @@ TWIN(MPI_Win_flush_local_all);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-	FRAME(502, 0);
+	FRAME(522, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -7686,7 +7924,7 @@ TWIN(MPI_Win_sync);
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
-	FRAME(503, 0);
+	FRAME(523, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -7695,7 +7933,7 @@ TWIN(MPI_Win_get_group);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
-	FRAME(504, 0);
+	FRAME(524, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -7704,7 +7942,7 @@ TWIN(MPI_Win_set_info);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
-	FRAME(505, 0);
+	FRAME(525, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -7713,7 +7951,7 @@ TWIN(MPI_Win_get_info);
 
 int PMPI_Win_set_name(MPI_Win win, const char *win_name)
 {
-	FRAME(506, 0);
+	FRAME(526, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	return cross(&frame);
@@ -7722,7 +7960,7 @@ TWIN(MPI_Win_set_name);
 
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
-	FRAME(507, 0);
+	FRAME(527, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -7732,7 +7970,7 @@ TWIN(MPI_Win_get_name);
 
 int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(508, 0);
+	FRAME(528, 0);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -7743,7 +7981,7 @@ TWIN(MPI_Win_create_keyval);
 
 int PMPI_Win_free_keyval(int *win_keyval)
 {
-	FRAME(509, 0);
+	FRAME(529, 0);
 	frame.args[0] = (int64_t)win_keyval;
 	return cross(&frame);
 }
@@ -7751,7 +7989,7 @@ TWIN(MPI_Win_free_keyval);
 
 int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(510, 0);
+	FRAME(530, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -7761,7 +7999,7 @@ TWIN(MPI_Win_set_attr);
 
 int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(511, 0);
+	FRAME(531, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -7772,7 +8010,7 @@ TWIN(MPI_Win_get_attr);
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
 {
-	FRAME(512, 0);
+	FRAME(532, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	return cross(&frame);
@@ -7781,7 +8019,7 @@ TWIN(MPI_Win_delete_attr);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(513, 0);
+	FRAME(533, 0);
 	frame.args[0] = (int64_t)win_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7790,7 +8028,7 @@ TWIN(MPI_Win_create_errhandler);
 
 int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
-	FRAME(514, 0);
+	FRAME(534, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7799,7 +8037,7 @@ TWIN(MPI_Win_set_errhandler);
 
 int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
-	FRAME(515, 0);
+	FRAME(535, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7808,7 +8046,7 @@ TWIN(MPI_Win_get_errhandler);
 
 int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
-	FRAME(516, 0);
+	FRAME(536, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -7817,7 +8055,7 @@ TWIN(MPI_Win_call_errhandler);
 
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(517, 0);
+	FRAME(537, 0);
 	frame.args[0] = (int64_t)command;
 	frame.args[1] = (int64_t)argv;
 	frame.args[2] = (int64_t)maxprocs;
@@ -7832,7 +8070,7 @@ TWIN(MPI_Comm_spawn);
 
 int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {
-	FRAME(518, 0);
+	FRAME(538, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_commands;
 	frame.args[2] = (int64_t)array_of_argv;
@@ -7848,7 +8086,7 @@ TWIN(MPI_Comm_spawn_multiple);
 
 int PMPI_Open_port(MPI_Info info, char *port_name)
 {
-	FRAME(519, 0);
+	FRAME(539, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)port_name;
 	return cross(&frame);
@@ -7857,7 +8095,7 @@ TWIN(MPI_Open_port);
 
 int PMPI_Close_port(const char *port_name)
 {
-	FRAME(520, 0);
+	FRAME(540, 0);
 	frame.args[0] = (int64_t)port_name;
 	return cross(&frame);
 }
@@ -7865,7 +8103,7 @@ TWIN(MPI_Close_port);
 
 int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(521, 0);
+	FRAME(541, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7877,7 +8115,7 @@ TWIN(MPI_Comm_accept);
 
 int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(522, 0);
+	FRAME(542, 0);
 	frame.args[0] = (int64_t)port_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)root;
@@ -7889,7 +8127,7 @@ TWIN(MPI_Comm_connect);
 
 int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
 {
-	FRAME(523, 0);
+	FRAME(543, 0);
 	frame.args[0] = (int64_t)fd;
 	frame.args[1] = (int64_t)intercomm;
 	return cross(&frame);
@@ -7898,7 +8136,7 @@ TWIN(MPI_Comm_join);
 
 int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(524, 0);
+	FRAME(544, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7908,7 +8146,7 @@ TWIN(MPI_Publish_name);
 
 int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
 {
-	FRAME(525, 0);
+	FRAME(545, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
@@ -7918,242 +8156,13 @@ TWIN(MPI_Unpublish_name);
 
 int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
 {
-	FRAME(526, 0);
+	FRAME(546, 0);
 	frame.args[0] = (int64_t)service_name;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)port_name;
 	return cross(&frame);
 }
 TWIN(MPI_Lookup_name);
-
-int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
-{
-	FRAME(527, 0);
-	frame.args[0] = (int64_t)buf;
-	frame.args[1] = (int64_t)partitions;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)dest;
-	frame.args[5] = (int64_t)tag;
-	frame.args[6] = (int64_t)comm;
-	frame.args[7] = (int64_t)info;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Psend_init);
-
-int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
-{
-	FRAME(528, 0);
-	frame.args[0] = (int64_t)buf;
-	frame.args[1] = (int64_t)partitions;
-	frame.args[2] = (int64_t)count;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)source;
-	frame.args[5] = (int64_t)tag;
-	frame.args[6] = (int64_t)comm;
-	frame.args[7] = (int64_t)info;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Precv_init);
-
-int PMPI_Pready(int partition, MPI_Request request)
-{
-	FRAME(529, 0);
-	frame.args[0] = (int64_t)partition;
-	frame.args[1] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Pready);
-
-int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
-{
-	FRAME(530, 0);
-	frame.args[0] = (int64_t)partition_low;
-	frame.args[1] = (int64_t)partition_high;
-	frame.args[2] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Pready_range);
-
-int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
-{
-	FRAME(531, 0);
-	frame.args[0] = (int64_t)length;
-	frame.args[1] = (int64_t)array_of_partitions;
-	frame.args[2] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Pready_list);
-
-int PMPI_Parrived(MPI_Request request, int partition, int *flag)
-{
-	FRAME(532, 0);
-	frame.args[0] = (int64_t)request;
-	frame.args[1] = (int64_t)partition;
-	frame.args[2] = (int64_t)flag;
-	return cross(&frame);
-}
-TWIN(MPI_Parrived);
-
-int PMPI_Buffer_iflush(MPI_Request *request)
-{
-	FRAME(533, 0);
-	frame.args[0] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Buffer_iflush);
-
-int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
-{
-	FRAME(534, 0);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)buffer;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_attach_buffer);
-
-int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
-{
-	FRAME(534, 1);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)buffer;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_attach_buffer_c);
-
-int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
-{
-	FRAME(535, 0);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)buffer_addr;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_detach_buffer);
-
-int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
-{
-	FRAME(535, 1);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)buffer_addr;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_detach_buffer_c);
-
-int PMPI_Comm_flush_buffer(MPI_Comm comm)
-{
-	FRAME(536, 0);
-	frame.args[0] = (int64_t)comm;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_flush_buffer);
-
-int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
-{
-	FRAME(537, 0);
-	frame.args[0] = (int64_t)comm;
-	frame.args[1] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_iflush_buffer);
-
-int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
-{
-	FRAME(538, 0);
-	frame.args[0] = (int64_t)session;
-	frame.args[1] = (int64_t)buffer;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Session_attach_buffer);
-
-int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
-{
-	FRAME(538, 1);
-	frame.args[0] = (int64_t)session;
-	frame.args[1] = (int64_t)buffer;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Session_attach_buffer_c);
-
-int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
-{
-	FRAME(539, 0);
-	frame.args[0] = (int64_t)session;
-	frame.args[1] = (int64_t)buffer_addr;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Session_detach_buffer);
-
-int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
-{
-	FRAME(539, 1);
-	frame.args[0] = (int64_t)session;
-	frame.args[1] = (int64_t)buffer_addr;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Session_detach_buffer_c);
-
-int PMPI_Session_flush_buffer(MPI_Session session)
-{
-	FRAME(540, 0);
-	frame.args[0] = (int64_t)session;
-	return cross(&frame);
-}
-TWIN(MPI_Session_flush_buffer);
-
-int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
-{
-	FRAME(541, 0);
-	frame.args[0] = (int64_t)session;
-	frame.args[1] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Session_iflush_buffer);
-
-int PMPI_Get_hw_resource_info(MPI_Info *hw_info)
-{
-	FRAME(542, 0);
-	frame.args[0] = (int64_t)hw_info;
-	return cross(&frame);
-}
-TWIN(MPI_Get_hw_resource_info);
-
-int PMPI_Abi_get_fortran_booleans(void)
-{
-	FRAME(543, 0);
-	return cross(&frame);
-}
-TWIN(MPI_Abi_get_fortran_booleans);
-
-int PMPI_Abi_get_fortran_info(void)
-{
-	FRAME(544, 0);
-	return cross(&frame);
-}
-TWIN(MPI_Abi_get_fortran_info);
-
-int PMPI_Abi_set_fortran_booleans(void)
-{
-	FRAME(545, 0);
-	return cross(&frame);
-}
-TWIN(MPI_Abi_set_fortran_booleans);
-
-int PMPI_Abi_set_fortran_info(void)
-{
-	FRAME(546, 0);
-	return cross(&frame);
-}
-TWIN(MPI_Abi_set_fortran_info);
 
 int PMPIX_Allreduce_enqueue(void)
 {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/engine"
@@ -11,61 +10,81 @@ import (
 // Automatic is the size of a send buffer that grows as needed.
 const Automatic = -1
 
-// sendBuffer accounts for buffered sends. The attached buffer only sets their
-// limit: the copies are on the heap, where they cannot fragment.
-type sendBuffer struct {
+// SendBuffer accounts for the buffered sends of a process, a session or a communicator. What is attached
+// only sets their limit: the copies are on the heap, where they cannot fragment, and may outlive it.
+type SendBuffer struct {
 	attached   bool
 	addr       uintptr
 	size, used int
-	sends      []bufferedSend // oldest first
 }
 
 type bufferedSend struct {
 	request *engine.Request
 	memory  []byte
 	size    int
+	from    *SendBuffer
+	session *Session
 }
 
-// Attach gives buffered sends size bytes, or Automatic.
-func (p *Process) Attach(addr uintptr, size int) error {
+// Attach gives a buffer size bytes, or Automatic.
+func (p *Process) Attach(b *SendBuffer, addr uintptr, size int) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
 	}
 	defer p.Engine.Unlock()
-	if p.buffer.attached {
+	if b.attached {
 		return fault.New(fault.Buffer, "a buffer is already attached: detach it first")
 	}
-	p.buffer = sendBuffer{attached: true, addr: addr, size: size}
+	b.attached, b.addr, b.size = true, addr, size
 	return nil
 }
 
-// Flush waits until all buffered sends have left.
-func (p *Process) Flush() error {
+// StartFlush starts a request that completes when the sends that are in a buffer now have left. Owner is as in a Comm.
+func (p *Process) StartFlush(b *SendBuffer, owner int32, caller uintptr) (Request, error) {
+	if err := p.Engine.Enter(); err != nil {
+		return Request{}, err
+	}
+	defer p.Engine.Unlock()
+	return Request{r: p.Engine.StartJoin(p.bufferedSends(b.holds), owner, caller)}, nil
+}
+
+// Flush waits until they have.
+func (p *Process) Flush(b *SendBuffer, caller uintptr) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
 	}
 	defer p.Engine.Unlock()
-	return p.drainBuffer()
+	return p.drain(b.holds, caller)
 }
 
 // Detach flushes, and returns what was attached: zeroes if nothing was.
-func (p *Process) Detach() (addr uintptr, size int, err error) {
+func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int, err error) {
 	if err := p.Engine.Enter(); err != nil {
 		return 0, 0, err
 	}
 	defer p.Engine.Unlock()
-	if err := p.drainBuffer(); err != nil {
+	if err := p.drain(b.holds, caller); err != nil {
 		return 0, 0, err
 	}
-	addr, size, p.buffer = p.buffer.addr, p.buffer.size, sendBuffer{}
+	addr, size, *b = b.addr, b.size, SendBuffer{used: b.used} // another thread may have sent meanwhile
 	return addr, size, nil
 }
 
-func (p *Process) drainBuffer() error {
-	_, err := p.until(context.Background(), true, func() bool {
-		p.reapOldest()
-		return len(p.buffer.sends) == 0
-	})
+func (b *SendBuffer) holds(s bufferedSend) bool { return s.from == b }
+
+func (p *Process) bufferedSends(wanted func(bufferedSend) bool) (requests []*engine.Request) {
+	for _, s := range p.buffered {
+		if wanted(s) {
+			requests = append(requests, s.request)
+		}
+	}
+	return requests
+}
+
+// drain waits until the buffered sends that are wanted have left.
+func (p *Process) drain(wanted func(bufferedSend) bool, caller uintptr) error {
+	_, err := p.block(p.Engine.StartJoin(p.bufferedSends(wanted), 0, caller))
+	p.reapAll()
 	return err
 }
 
@@ -75,34 +94,54 @@ func (p *Process) reap(s bufferedSend) bool {
 		return false
 	}
 	p.Engine.Free(s.request)
-	p.buffer.used -= s.size
+	s.from.used -= s.size
 	return true
 }
 
-func (p *Process) reapOldest() {
-	b := &p.buffer
-	for len(b.sends) > 0 && p.reap(b.sends[0]) {
-		b.sends[0], b.sends = bufferedSend{}, b.sends[1:]
+func (p *Process) reapAll() {
+	p.buffered = slices.DeleteFunc(p.buffered, p.reap)
+	p.reapAt = 2 * len(p.buffered)
+}
+
+// reapSome frees the oldest, and now and then those that a slow one holds up.
+func (p *Process) reapSome() {
+	for len(p.buffered) > 0 && p.reap(p.buffered[0]) {
+		p.buffered[0], p.buffered = bufferedSend{}, p.buffered[1:]
 	}
+	if len(p.buffered) > p.reapAt {
+		p.reapAll()
+	}
+}
+
+// bufferInUse returns the communicator's own, or else its session's, or else the process's.
+func (c *Comm) bufferInUse() *SendBuffer {
+	switch {
+	case c.Buffer.attached:
+		return &c.Buffer
+	case c.Session != nil && c.Session.Buffer.attached:
+		return &c.Session.Buffer
+	}
+	return &c.p.Buffer
 }
 
 // sendBuffered calls starting, unless that is nil, with the request of the copy.
 func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) error {
-	p, b, size := c.p, &c.p.buffer, t.Data.Size()
+	p, size := c.p, t.Data.Size()
 	if t.Rank == ProcNull {
 		return nil
 	}
-	if len(b.sends) > 0 { // a program that only sends must still move them on
+	if len(p.buffered) > 0 { // a program that only sends must still move them on
 		if err := p.Engine.Progress(); err != nil {
 			return err
 		}
-		p.reapOldest()
+		p.reapSome()
 	}
+	b := c.bufferInUse()
 	if !b.attached {
 		return fault.New(fault.Buffer, "a buffered send of %d bytes needs a buffer: attach one with MPI_Buffer_attach", size)
 	}
 	if b.size != Automatic && b.used+size > b.size {
-		if b.sends = slices.DeleteFunc(b.sends, p.reap); b.used+size > b.size {
+		if p.reapAll(); b.used+size > b.size {
 			return fault.New(fault.Buffer, "a buffered send of %d bytes does not fit: %d of the %d attached bytes are free", size, b.size-b.used, b.size)
 		}
 	}
@@ -115,6 +154,6 @@ func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) 
 	}
 	p.Engine.Start(r)
 	b.used += size
-	b.sends = append(b.sends, bufferedSend{r, memory, size})
+	p.buffered = append(p.buffered, bufferedSend{r, memory, size, b, c.Session})
 	return nil
 }

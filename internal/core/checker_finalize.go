@@ -32,7 +32,7 @@ func (s *Session) settleChecked(caller uintptr) error {
 		}
 	}
 	barrier := func() error { return s.World.Barrier(caller) }
-	finish := func() error { return p.finishTransfers(s.World == nil) }
+	finish := func() error { return s.finishTransfers(s.World == nil) }
 	steps := []func() error{
 		locked(last, k.findIncomplete), locked(last, k.findStrays), finish, locked(true, k.awaitFreedSends),
 	}
@@ -92,7 +92,7 @@ func (k *checker) recallSends(site string) error {
 	for _, w := range k.watches(func(w *watch) bool { return w.sends() && !w.cancelled }) {
 		sends[w.r] = w
 	}
-	for _, s := range k.p.buffer.sends {
+	for _, s := range k.p.buffered {
 		sends[s.request] = k.buffered[s.request]
 	}
 	var left []*watch

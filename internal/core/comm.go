@@ -39,6 +39,8 @@ type Comm struct {
 	Topology *topo.Topology // or nil
 	group    *group.Group
 	inter    *inter
+	Session  *Session // that it comes from, unless that is MPI_Init's
+	Buffer   SendBuffer
 
 	// For its collectives:
 	spread  *coll.Layout // nil until needed

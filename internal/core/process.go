@@ -50,7 +50,9 @@ type Process struct {
 
 	// Under the engine's lock:
 	extras     []extra // by request number
-	buffer     sendBuffer
+	Buffer     SendBuffer
+	buffered   []bufferedSend // from all buffers, oldest first
+	reapAt     int
 	retired    retiredTypes
 	agreements []*agreement // that may be under way
 	reported   []reported

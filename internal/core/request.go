@@ -56,6 +56,7 @@ type extra struct {
 	start      func() error // takes the place of the engine's Start
 	finishing  func()       // runs whenever a call finds the request complete
 	failure    error        // of a task
+	touching   func()       // runs before partitions are sent, and after one has been found to have come
 }
 
 func (p *Process) manage(r *engine.Request, x extra) *engine.Request {
@@ -79,7 +80,11 @@ func (p *Process) release(r *engine.Request) {
 	if r.Managed && r.Done() {
 		p.extras[r.ID()] = extra{}
 	}
-	p.Engine.Free(r)
+	if r.Partitioned() {
+		p.Engine.FreePartitioned(r)
+	} else {
+		p.Engine.Free(r)
+	}
 }
 
 func (p *Process) start(r *engine.Request) error {
@@ -91,7 +96,7 @@ func (p *Process) start(r *engine.Request) error {
 }
 
 // Surround has a request call before ahead of each later start, and after whenever a
-// call finds it complete. Both run under the engine's lock.
+// call finds it complete; and likewise for each partition. Both run under the engine's lock.
 func (p *Process) Surround(q *Request, before, after func()) error {
 	return p.with(q, func(r *engine.Request) error {
 		if r.ID() == engine.Sent {
@@ -101,7 +106,11 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 		if r.Managed {
 			inner = p.extras[r.ID()]
 		}
-		p.manage(r, extra{keep: inner.keep, failure: inner.failure, start: func() error {
+		touching := after
+		if checkPartitioned(r, true) == nil {
+			touching = before
+		}
+		p.manage(r, extra{keep: inner.keep, failure: inner.failure, touching: touching, start: func() error {
 			if before(); inner.start != nil {
 				return inner.start()
 			}
@@ -152,6 +161,9 @@ func (p *Process) Cancel(q *Request) error {
 		if r.Collective() {
 			return fault.New(fault.Request, "a collective cannot be cancelled")
 		}
+		if r.Partitioned() {
+			return fault.New(fault.Request, "a partitioned transfer cannot be cancelled")
+		}
 		if p.checker != nil {
 			p.checker.noteCancel(r)
 		}
@@ -168,6 +180,9 @@ func (p *Process) Free(q *Request) error {
 		}
 		if r.Collective() && !r.Done() {
 			return fault.New(fault.Request, "a collective cannot be freed while it is under way")
+		}
+		if r.Partitioned() && !r.Done() {
+			return fault.New(fault.Request, "a partitioned transfer cannot be freed while it is under way")
 		}
 		if p.checker == nil || !p.checker.adopt(r) {
 			p.release(r)

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -17,11 +18,22 @@ const (
 // ProcessSets lists the sets that a session can make a group of.
 var ProcessSets = []string{WorldSet, SelfSet}
 
+// ProcessSet returns the set that a name stands for in any case, or "".
+func ProcessSet(name string) string {
+	for _, set := range ProcessSets {
+		if strings.EqualFold(set, name) {
+			return set
+		}
+	}
+	return ""
+}
+
 // Session is one use of a process, from MPI_Init or MPI_Session_init until its finalize.
 type Session struct {
 	p *Process
 	// World and Self are set in the session that MPI_Init makes.
 	World, Self *Comm
+	Buffer      SendBuffer
 }
 
 // NewSession starts a session.
@@ -60,7 +72,7 @@ func (p *Process) Peer() int32 { return int32(p.rank) }
 
 // Group returns the group of a process set.
 func (s *Session) Group(set string) (*group.Group, error) {
-	switch set {
+	switch ProcessSet(set) {
 	case WorldSet:
 		return s.p.worldGroup(), nil
 	case SelfSet:
@@ -114,7 +126,7 @@ func (s *Session) settle(caller uintptr) error {
 		return s.settleChecked(caller)
 	}
 	if s.World == nil {
-		return s.p.finishTransfers(true)
+		return s.finishTransfers(true)
 	}
 	// In a context of their own, the barriers match no collective that the other ranks are still in. Only
 	// Tutti's launcher can vouch that every rank is of a release that does the same, and then reports the hang.
@@ -128,21 +140,24 @@ func (s *Session) settle(caller uintptr) error {
 	if err := all.Barrier(caller); err != nil {
 		return err
 	}
-	if err := s.p.finishTransfers(false); err != nil {
+	if err := s.finishTransfers(false); err != nil {
 		return err
 	}
 	return all.Barrier(caller)
 }
 
-func (p *Process) finishTransfers(sends bool) error {
-	e := p.Engine
+func (s *Session) finishTransfers(sends bool) error {
+	p, e := s.p, s.p.Engine
+	p.mu.Lock()
+	last := p.sessions == 1
+	p.mu.Unlock()
 	if err := e.Enter(); err != nil {
 		return err
 	}
 	defer e.Unlock()
 	err := e.Progress()
 	if err == nil && sends {
-		err = p.drainBuffer()
+		err = p.drain(func(b bufferedSend) bool { return last || b.session == s }, 0)
 	}
 	if err == nil {
 		_, err = p.until(context.Background(), true, func() bool { return e.Incoming() == 0 && (!sends || e.Orphans() == 0) })

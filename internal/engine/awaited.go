@@ -22,10 +22,11 @@ type AwaitedKind uint8
 
 // The kinds.
 const (
-	AMessage AwaitedKind = iota
-	AReceive             // to match its send
-	AMember              // of a collective
-	AProgram             // to complete a generalized request
+	AMessage   AwaitedKind = iota
+	AReceive               // to match its send
+	AMember                // of a collective
+	AProgram               // to complete a generalized request
+	APartition             // for the program to mark as ready
 )
 
 // mostSearched bounds the requests that a note looks through, since it delays a sleep.
@@ -63,7 +64,7 @@ func (e *Engine) describeGoal(note *Note, g Goal) {
 	}
 	if r := whole.Ptr(); r != nil && r.mode == task {
 		whole = 0
-	} else if r != nil && r.mode != collective && r.mode != exchange {
+	} else if r != nil && r.mode != collective && r.mode != exchange && r.mode != joined {
 		e.describeRequest(note, r)
 		return
 	}
@@ -108,6 +109,9 @@ func (e *Engine) describeRequest(note *Note, r *Request) {
 	case r.mode == generalized:
 		note.Threads = true
 		note.add(AProgram, AnySource, key{})
+	case r.Partitioned():
+		a = e.describeParted(note, r)
+	case r.parent != 0 && r.parent.Ptr().request.Ptr().Partitioned():
 	case r.phase == running, r.phase == probed, r.phase == toRetract, r.phase == toRelease:
 	case r.key.context&1 != 0:
 		a = note.add(AMember, r.peer, r.key)
@@ -119,7 +123,7 @@ func (e *Engine) describeRequest(note *Note, r *Request) {
 			a.Rank, a.Bytes = int32(r.order), r.data.size
 		}
 	}
-	if a != nil && r.parent == 0 {
+	if a != nil && (r.parent == 0 || r.parent.Ptr().request.Ptr().mode == joined) {
 		a.Caller = r.Caller
 	} else if a != nil {
 		a.Caller = r.parent.Ptr().request.Ptr().Caller

@@ -38,6 +38,9 @@ const (
 	planned     // a send within a collective
 	collective  // a whole plan
 	exchange    // a send and a receive together
+	partsOut    // a partitioned send
+	partsIn     // a partitioned receive
+	joined      // the end of several sends
 	generalized // whatever the program likes
 	task        // what a worker does: see worker_go.go
 )
@@ -200,7 +203,9 @@ func (e *Engine) Free(r *Request) {
 	r.next, e.requests.spare = e.requests.spare, raw.RefTo(&r.chain)
 }
 
-func (r *Request) sends() bool { return r.mode != Receive && r.mode != generalized }
+func (r *Request) sends() bool {
+	return r.mode != Receive && r.mode != partsIn && r.mode != generalized
+}
 
 // StartGeneralized starts a request that only CompleteGeneralized completes.
 func (e *Engine) StartGeneralized() *Request {

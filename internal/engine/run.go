@@ -236,6 +236,12 @@ func (e *Engine) startStep(n *run, mode Mode, rank int32, data Data) {
 func (e *Engine) stepDone(r *Request) {
 	n := r.parent.Ptr()
 	switch whole := n.request.Ptr(); {
+	case whole.Partitioned():
+		e.partDone(whole, r)
+		return
+	case whole.mode == joined:
+		e.joinedDone(r)
+		return
 	case r.mode != Receive:
 	case whole.mode == exchange:
 		whole.Status = r.Status
@@ -264,6 +270,8 @@ func (e *Engine) runReady() {
 	for n := first[run](&e.ready); n != nil; n = first[run](&e.ready) {
 		if e.ready.remove(&n.chain); n.brief {
 			e.runBrief(n)
+		} else if r := n.request.Ptr(); r.mode == partsIn {
+			e.receiveParts(r.parted())
 		} else {
 			e.interpret(n)
 		}

@@ -84,6 +84,10 @@ func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 func (e *Engine) Start(r *Request) {
 	switch {
 	case r.peer == ProcNull:
+		if r.Partitioned() {
+			e.startPartitioned(r)
+			break
+		}
 		r.Status.Source = ProcNull
 		e.complete(r)
 	case r.mode == Receive:

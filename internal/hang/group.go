@@ -136,6 +136,8 @@ func (g group) transfer(i, size int) string {
 	switch w.Kind {
 	case engine.AProgram:
 		return "a generalized request"
+	case engine.APartition:
+		return "its own MPI_Pready, in a send" + envelope
 	case engine.AReceive:
 		if len(values(g, func(r Rank) int { return r.Waits[i].Bytes })) == 1 {
 			return fmt.Sprintf("%s to receive %d bytes%s", peer, w.Bytes, envelope)

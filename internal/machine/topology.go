@@ -37,6 +37,19 @@ func (t Topology) Parts(level settings.Level) (parts [][]int) {
 	return parts
 }
 
+// Within reports whether the CPUs are all in one part of a level, and returns the first of that whole part.
+func (t Topology) Within(level settings.Level) (first int, within bool) {
+	if len(t.Parts(level)) != 1 {
+		return 0, false
+	}
+	list := t.sharing(level, t.CPUs[0])
+	if list == "" && (level == settings.Thread || level == settings.Core) {
+		return t.CPUs[0], true
+	}
+	_, _ = fmt.Sscanf(list, "%d", &first) // without a list it is the whole machine
+	return first, true
+}
+
 // sharing returns the kernel's list of the CPUs in the same part as cpu.
 func (t Topology) sharing(level settings.Level, cpu int) string {
 	dir := "sys/devices/system/cpu/cpu" + strconv.Itoa(cpu)

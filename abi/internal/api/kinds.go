@@ -92,6 +92,7 @@ var kinds = map[string]*Kind{
 	"detached":     {C: "void *", Encode: "int($v)", Opaque: true}, // a pointer, but only in C and mpi_f08
 	"oldattribute": {C: "void *", View: "c.pointer($arg)", Opaque: true},
 	"buffer":       address("void *", "", true),
+	"logical":      {C: "void *", Decode: "c.pointer($arg)", Opaque: true}, // one of Fortran's, of any size
 	"chars":        address("char *", "", true),
 	"argc":         {C: "int *", Opaque: true},
 	"argv":         {C: "char ***", Opaque: true},

@@ -62,7 +62,7 @@ var conversions = map[string]Conversion{
 	"conversion_fn":         {Adapter: "CONVERSION"},
 	"dtype_file_extent_fn":  {Adapter: "ON_DATATYPE"},
 
-	"t_room": unchanged, "t_value": unchanged, "t_displacements": unchanged,
+	"t_room": unchanged, "t_value": unchanged, "logical": unchanged, "t_displacements": unchanged,
 	"t_object":     unchanged, // only the core knows whether it points at anything
 	"t_verbosity":  {Family: "verbosity"},
 	"t_bind":       {Family: "binding"},

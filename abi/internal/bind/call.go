@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
@@ -33,6 +34,9 @@ type call struct {
 	// An error is raised on this object, with this handler, if one is known.
 	object  handle.Handle
 	handler *handle.Errhandler
+	// What the call makes comes from this session, if from any, and takes these hints.
+	origin *core.Session
+	hints  *handle.Info
 	// A collective that does not block leaves its request here.
 	form    form
 	started handle.Handle

@@ -2,11 +2,9 @@ package bind
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 )
 
@@ -66,24 +64,6 @@ func (c *call) CommSplit(comm *handle.Comm, color, key int) (*core.Comm, error) 
 	return comm.Split(color, key, c.Caller)
 }
 
-func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle.Info) (*core.Comm, error) {
-	switch splitType {
-	case handle.MPI_COMM_TYPE_SHARED:
-		return comm.SplitShared(true, key, c.Caller)
-	// With no hint that Tutti knows, or no finer level to find, a split gives MPI_COMM_NULL.
-	case handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED:
-		resource, _ := info.Get("mpi_hw_resource_type")
-		set, _ := info.Get("mpi_pset_name")
-		if splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED && slices.Contains(core.ProcessSets, set) {
-			return comm.Split(comm.Rank*truth(set == core.SelfSet), key, c.Caller)
-		}
-		return comm.SplitShared(resource == "mpi_shared_memory", key, c.Caller)
-	case handle.MPI_UNDEFINED, handle.MPI_COMM_TYPE_HW_UNGUIDED:
-		return comm.SplitShared(false, key, c.Caller)
-	}
-	return nil, fault.New(fault.Arg, "split_type is %d, which is not one of the MPI_COMM_TYPE_ constants", splitType)
-}
-
 func (c *call) CommCreate(comm *handle.Comm, g *group.Group) (*core.Comm, error) {
 	return comm.Create(g, c.Caller)
 }
@@ -92,7 +72,8 @@ func (c *call) CommCreateGroup(comm *handle.Comm, g *group.Group, tag int) (*cor
 	return comm.CreateGroup(g, tag, c.Caller)
 }
 
-func (c *call) CommCreateFromGroup(g *group.Group, label string, _ *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
+func (c *call) CommCreateFromGroup(g *group.Group, label string, info *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
+	c.hints = info
 	return process().CreateFromGroup(g, label, c.Caller)
 }
 
@@ -151,8 +132,8 @@ func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteL
 }
 
 func (c *call) IntercommCreateFromGroups(local *group.Group, leader int, remote arg, remoteLeader int,
-	label string, _ *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
-	if remote.word == handle.MPI_GROUP_EMPTY {
+	label string, info *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
+	if c.hints = info; remote.word == handle.MPI_GROUP_EMPTY {
 		return nil, nil
 	}
 	other := c.group(remote.when(local.Rank(process().Peer()) == leader))

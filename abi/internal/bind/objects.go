@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -77,6 +78,7 @@ func (c *call) comm(a arg) *handle.Comm {
 	comm := lookup(c, &handle.Comms, &commKind, a)
 	if comm != nil && c.handler == nil {
 		c.object, c.handler = a.handle(), comm.Errhandler.Load()
+		c.origin = comm.Session
 	}
 	return comm
 }
@@ -94,6 +96,8 @@ func (c *call) addComm(comm *handle.Comm) int {
 		return handle.MPI_COMM_NULL
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
+	comm.Session = c.origin
+	_ = c.CommSetInfo(comm, c.hints) // it passes over bad ones
 	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
 	c.announce(commCreated, comm.Size(), comm.Rank)
 	return int(comm.Owner)
@@ -173,20 +177,37 @@ func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind,
 func (c *call) newOp(op *handle.Op) int { return add(c, &handle.Ops, &opKind, op).Word() }
 func (c *call) freeOp(a arg) int        { return remove(&handle.Ops, &opKind, a) }
 
-func (c *call) group(a arg) *group.Group { return lookup(c, &handle.Groups, &groupKind, a) }
-func (c *call) freeGroup(a arg) int      { return remove(&handle.Groups, &groupKind, a) }
+// groupOrigins has the session of each group that comes from one, by the group's handle.
+var groupOrigins sync.Map
+
+func (c *call) group(a arg) *group.Group {
+	if s, ok := groupOrigins.Load(a.handle()); ok && c.origin == nil && !a.ignored {
+		c.origin = s.(*core.Session)
+	}
+	return lookup(c, &handle.Groups, &groupKind, a)
+}
+
+func (c *call) freeGroup(a arg) int {
+	groupOrigins.Delete(a.handle())
+	return remove(&handle.Groups, &groupKind, a)
+}
 
 func (c *call) newGroup(g *group.Group) int {
 	if g == group.Empty {
 		return handle.MPI_GROUP_EMPTY
 	}
-	return add(c, &handle.Groups, &groupKind, g).Word()
+	h := add(c, &handle.Groups, &groupKind, g)
+	if c.origin != nil {
+		groupOrigins.Store(h, c.origin)
+	}
+	return h.Word()
 }
 
 func (c *call) session(a arg) *handle.Session {
 	s := lookup(c, &handle.Sessions, &sessionKind, a)
 	if s != nil {
 		c.object, c.handler = a.handle(), s.Errhandler.Load()
+		c.origin = s.Session
 	}
 	return s
 }

@@ -44,6 +44,16 @@ func (c *call) dispatch() {
 		c.stubAbiGetVersion()
 	case handle.MPI_Abi_get_info:
 		c.stubAbiGetInfo()
+	case handle.MPI_Abi_get_fortran_info:
+		c.stubAbiGetFortranInfo()
+	case handle.MPI_Abi_set_fortran_info:
+		c.stubAbiSetFortranInfo()
+	case handle.MPI_Abi_get_fortran_booleans:
+		c.stubAbiGetFortranBooleans()
+	case handle.MPI_Abi_set_fortran_booleans:
+		c.stubAbiSetFortranBooleans()
+	case handle.MPI_Get_hw_resource_info:
+		c.stubGetHwResourceInfo()
 	case handle.MPI_Pcontrol:
 		c.stubPcontrol()
 	case handle.MPI_Alloc_mem:
@@ -184,6 +194,36 @@ func (c *call) dispatch() {
 		c.stubBufferDetach()
 	case handle.MPI_Buffer_flush:
 		c.stubBufferFlush()
+	case handle.MPI_Buffer_iflush:
+		c.stubBufferIflush()
+	case handle.MPI_Comm_attach_buffer:
+		c.stubCommAttachBuffer()
+	case handle.MPI_Comm_detach_buffer:
+		c.stubCommDetachBuffer()
+	case handle.MPI_Comm_flush_buffer:
+		c.stubCommFlushBuffer()
+	case handle.MPI_Comm_iflush_buffer:
+		c.stubCommIflushBuffer()
+	case handle.MPI_Session_attach_buffer:
+		c.stubSessionAttachBuffer()
+	case handle.MPI_Session_detach_buffer:
+		c.stubSessionDetachBuffer()
+	case handle.MPI_Session_flush_buffer:
+		c.stubSessionFlushBuffer()
+	case handle.MPI_Session_iflush_buffer:
+		c.stubSessionIflushBuffer()
+	case handle.MPI_Psend_init:
+		c.stubPsendInit()
+	case handle.MPI_Precv_init:
+		c.stubPrecvInit()
+	case handle.MPI_Pready:
+		c.stubPready()
+	case handle.MPI_Pready_range:
+		c.stubPreadyRange()
+	case handle.MPI_Pready_list:
+		c.stubPreadyList()
+	case handle.MPI_Parrived:
+		c.stubParrived()
 	case handle.MPI_Start:
 		c.stubStart()
 	case handle.MPI_Startall:
@@ -856,18 +896,6 @@ func (c *call) dispatch() {
 		c.stubCommAccept()
 	case handle.MPI_Comm_connect:
 		c.stubCommConnect()
-	case handle.MPI_Psend_init:
-		c.stubPsendInit()
-	case handle.MPI_Precv_init:
-		c.stubPrecvInit()
-	case handle.MPI_Comm_attach_buffer:
-		c.stubCommAttachBuffer()
-	case handle.MPI_Comm_detach_buffer:
-		c.stubCommDetachBuffer()
-	case handle.MPI_Comm_flush_buffer:
-		c.stubCommFlushBuffer()
-	case handle.MPI_Comm_iflush_buffer:
-		c.stubCommIflushBuffer()
 	default:
 		c.unsupported()
 	}
@@ -1105,6 +1133,67 @@ func (c *call) stubAbiGetInfo() {
 		return
 	}
 	store(c.arg(0, "info"), 4, c.newInfo(rInfo))
+}
+
+func (c *call) stubAbiGetFortranInfo() {
+	c.pointer(c.arg(0, "info"))
+	if c.err != nil {
+		return
+	}
+	rInfo, err := c.AbiGetFortranInfo()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "info"), 4, c.newInfo(rInfo))
+}
+
+func (c *call) stubAbiSetFortranInfo() {
+	aInfo := c.info(c.arg(0, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.AbiSetFortranInfo(aInfo)
+}
+
+func (c *call) stubAbiGetFortranBooleans() {
+	aLogicalSize := c.arg(0, "logical_size").word
+	aLogicalTrue := c.pointer(c.arg(1, "logical_true"))
+	aLogicalFalse := c.pointer(c.arg(2, "logical_false"))
+	c.pointer(c.arg(3, "is_set"))
+	if c.err != nil {
+		return
+	}
+	rIsSet, err := c.AbiGetFortranBooleans(aLogicalSize, aLogicalTrue, aLogicalFalse)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "is_set"), 4, truth(rIsSet))
+}
+
+func (c *call) stubAbiSetFortranBooleans() {
+	aLogicalSize := c.arg(0, "logical_size").word
+	aLogicalTrue := c.pointer(c.arg(1, "logical_true"))
+	aLogicalFalse := c.pointer(c.arg(2, "logical_false"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.AbiSetFortranBooleans(aLogicalSize, aLogicalTrue, aLogicalFalse)
+}
+
+func (c *call) stubGetHwResourceInfo() {
+	c.needRunning()
+	c.pointer(c.arg(0, "hw_info"))
+	if c.err != nil {
+		return
+	}
+	rHwInfo, err := c.GetHwResourceInfo()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "hw_info"), 4, c.newInfo(rHwInfo))
 }
 
 func (c *call) stubPcontrol() {
@@ -2145,6 +2234,216 @@ func (c *call) stubBufferFlush() {
 		return
 	}
 	c.err = c.BufferFlush()
+}
+
+func (c *call) stubBufferIflush() {
+	c.needRunning()
+	c.pointer(c.arg(0, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.BufferIflush()
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubCommAttachBuffer() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	aBuffer := uintptr(c.arg(1, "buffer").word)
+	aSize := c.arg(2, "size").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommAttachBuffer(aComm, aBuffer, aSize)
+}
+
+func (c *call) stubCommDetachBuffer() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "buffer_addr"))
+	c.pointer(c.arg(2, "size"))
+	if c.err != nil {
+		return
+	}
+	rBufferAddr, rSize, err := c.CommDetachBuffer(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "buffer_addr"), 8, int(rBufferAddr))
+	store(c.arg(2, "size"), c.CountSize(), rSize)
+}
+
+func (c *call) stubCommFlushBuffer() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommFlushBuffer(aComm)
+}
+
+func (c *call) stubCommIflushBuffer() {
+	c.needRunning()
+	aComm := c.comm(c.arg(0, "comm"))
+	c.pointer(c.arg(1, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.CommIflushBuffer(aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubSessionAttachBuffer() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	aBuffer := uintptr(c.arg(1, "buffer").word)
+	aSize := c.arg(2, "size").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.SessionAttachBuffer(aSession, aBuffer, aSize)
+}
+
+func (c *call) stubSessionDetachBuffer() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	c.pointer(c.arg(1, "buffer_addr"))
+	c.pointer(c.arg(2, "size"))
+	if c.err != nil {
+		return
+	}
+	rBufferAddr, rSize, err := c.SessionDetachBuffer(aSession)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "buffer_addr"), 8, int(rBufferAddr))
+	store(c.arg(2, "size"), c.CountSize(), rSize)
+}
+
+func (c *call) stubSessionFlushBuffer() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.SessionFlushBuffer(aSession)
+}
+
+func (c *call) stubSessionIflushBuffer() {
+	c.needRunning()
+	aSession := c.session(c.arg(0, "session"))
+	c.pointer(c.arg(1, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.SessionIflushBuffer(aSession)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubPsendInit() {
+	c.needRunning()
+	aBuf := uintptr(c.arg(0, "buf").word)
+	aPartitions := c.arg(1, "partitions").word
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype").of(aCount))
+	aDest := c.arg(4, "dest").word
+	aTag := c.arg(5, "tag").word
+	aComm := c.comm(c.arg(6, "comm"))
+	aInfo := c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.PsendInit(aBuf, aPartitions, aCount, aDatatype, aDest, aTag, aComm, aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubPrecvInit() {
+	c.needRunning()
+	aBuf := uintptr(c.arg(0, "buf").word)
+	aPartitions := c.arg(1, "partitions").word
+	aCount := c.arg(2, "count").word
+	aDatatype := c.committed(c.arg(3, "datatype").of(aCount))
+	aSource := c.arg(4, "source").word
+	aTag := c.arg(5, "tag").word
+	aComm := c.comm(c.arg(6, "comm"))
+	aInfo := c.info(c.arg(7, "info"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	rRequest, err := c.PrecvInit(aBuf, aPartitions, aCount, aDatatype, aSource, aTag, aComm, aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, rRequest.Word())
+}
+
+func (c *call) stubPready() {
+	c.needRunning()
+	aPartition := c.arg(0, "partition").word
+	aRequest := handle.Handle(c.arg(1, "request").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.Pready(aPartition, aRequest)
+}
+
+func (c *call) stubPreadyRange() {
+	c.needRunning()
+	aPartitionLow := c.arg(0, "partition_low").word
+	aPartitionHigh := c.arg(1, "partition_high").word
+	aRequest := handle.Handle(c.arg(2, "request").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.PreadyRange(aPartitionLow, aPartitionHigh, aRequest)
+}
+
+func (c *call) stubPreadyList() {
+	c.needRunning()
+	aLength := c.length(c.arg(0, "length"))
+	aRequest := handle.Handle(c.arg(2, "request").word)
+	aArrayOfPartitions := c.numbers(c.arg(1, "array_of_partitions"), aLength, 4)
+	if c.err != nil {
+		return
+	}
+	c.err = c.PreadyList(aArrayOfPartitions, aRequest)
+}
+
+func (c *call) stubParrived() {
+	c.needRunning()
+	aRequest := handle.Handle(c.arg(0, "request").word)
+	aPartition := c.arg(1, "partition").word
+	c.pointer(c.arg(2, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.Parrived(aRequest, aPartition)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "flag"), 4, truth(rFlag))
 }
 
 func (c *call) stubStart() {
@@ -7487,35 +7786,5 @@ func (c *call) stubCommAccept() {
 
 func (c *call) stubCommConnect() {
 	c.comm(c.arg(3, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubPsendInit() {
-	c.comm(c.arg(6, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubPrecvInit() {
-	c.comm(c.arg(6, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommAttachBuffer() {
-	c.comm(c.arg(0, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommDetachBuffer() {
-	c.comm(c.arg(0, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommFlushBuffer() {
-	c.comm(c.arg(0, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommIflushBuffer() {
-	c.comm(c.arg(0, "comm"))
 	c.unsupported()
 }

@@ -3,7 +3,6 @@ package bind
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
 func (c *call) transfer(mode core.Mode, buffer core.Region, rank, tag int) *core.Transfer {
@@ -115,25 +114,3 @@ func (c *call) IsendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest
 	receive := c.transfer(core.Receive, region(buf, count, t), source, recvtag)
 	return handleOf(comm.StartExchange(send, receive, true))
 }
-
-// automatic is MPI_BUFFER_AUTOMATIC as an address.
-const automatic = uintptr(handle.MPI_BUFFER_AUTOMATIC & (1<<64 - 1))
-
-func (c *call) BufferAttach(buffer uintptr, size int) error {
-	switch {
-	case buffer == automatic:
-		size = core.Automatic
-	case size < 0:
-		return fault.New(fault.Arg, "size is %d, which is negative", size)
-	case buffer == 0 && size > 0:
-		return fault.New(fault.Buffer, "the buffer is null, and its size is %d", size)
-	}
-	return process().Attach(buffer, size)
-}
-
-func (c *call) BufferDetach() (uintptr, int, error) {
-	buffer, size, err := process().Detach()
-	return buffer, max(size, 0), err
-}
-
-func (c *call) BufferFlush() error { return process().Flush() }

@@ -78,6 +78,10 @@ func locked(e *engine.Engine, f *handle.Frame) bool {
 		return probe(e, f, waiting, a[3])
 	case handle.MPI_Iprobe:
 		return probe(e, f, a[3], a[4])
+	case handle.MPI_Pready:
+		return ready(e, a[0], a[1])
+	case handle.MPI_Parrived:
+		return arrived(e, a[0], a[1], a[2])
 
 	case handle.MPI_Start:
 		return requests{e, f, 1, a[0]}.start()

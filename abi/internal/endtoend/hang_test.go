@@ -57,6 +57,10 @@ func TestHangsEndTheJob(t *testing.T) {
 	}
 	stuck("shm", nil, "4", "finalize_late", inFinalize...)
 	stuck("shm", nil, "3", "barrier", "ranks 1-2: in MPI_Barrier at @barrier, waiting for rank 0 on MPI_COMM_WORLD")
+	stuck("shm", nil, "3", "partitions",
+		"rank 0: in MPI_Wait at @parted, waiting for its own MPI_Pready, in a send with tag 4 on MPI_COMM_WORLD, started at @psend",
+		"rank 1: in MPI_Wait at @parted, waiting for a message from rank 0 with tag 4 on MPI_COMM_WORLD, started at @precv",
+		"rank 2: in MPI_Wait at @parted, waiting for rank 1 to receive 1048576 bytes with tag 4 on MPI_COMM_WORLD, started at @psend")
 	stuck("shm", nil, "2", "ticking", inCycle...)
 	stuck("heartbeats", append([]string{"--silence=4s"}, overOFI...), "2", "cycle", inCycle...)
 	stuck("alone", nil, "1", "cycle", "the waits form a circle: 0 -> 0")

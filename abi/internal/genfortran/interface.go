@@ -60,7 +60,7 @@ func (r routine) fortranType(p api.Param) string {
 		return "external"
 	case isText(p):
 		return "character(len=*)"
-	case kind == "flag":
+	case kind == "flag", kind == "logical":
 		return "logical"
 	case kind == "double":
 		return "real(8)"

@@ -25,6 +25,11 @@ const (
 	MPI_Get_processor_name
 	MPI_Abi_get_version
 	MPI_Abi_get_info
+	MPI_Abi_get_fortran_info
+	MPI_Abi_set_fortran_info
+	MPI_Abi_get_fortran_booleans
+	MPI_Abi_set_fortran_booleans
+	MPI_Get_hw_resource_info
 	MPI_Wtime
 	MPI_Wtick
 	MPI_Pcontrol
@@ -99,6 +104,21 @@ const (
 	MPI_Buffer_attach
 	MPI_Buffer_detach
 	MPI_Buffer_flush
+	MPI_Buffer_iflush
+	MPI_Comm_attach_buffer
+	MPI_Comm_detach_buffer
+	MPI_Comm_flush_buffer
+	MPI_Comm_iflush_buffer
+	MPI_Session_attach_buffer
+	MPI_Session_detach_buffer
+	MPI_Session_flush_buffer
+	MPI_Session_iflush_buffer
+	MPI_Psend_init
+	MPI_Precv_init
+	MPI_Pready // direct
+	MPI_Pready_range
+	MPI_Pready_list
+	MPI_Parrived // direct
 	MPI_Start    // direct
 	MPI_Startall // direct
 	MPI_Wait     // direct
@@ -531,26 +551,6 @@ const (
 	MPI_Publish_name
 	MPI_Unpublish_name
 	MPI_Lookup_name
-	MPI_Psend_init
-	MPI_Precv_init
-	MPI_Pready
-	MPI_Pready_range
-	MPI_Pready_list
-	MPI_Parrived
-	MPI_Buffer_iflush
-	MPI_Comm_attach_buffer
-	MPI_Comm_detach_buffer
-	MPI_Comm_flush_buffer
-	MPI_Comm_iflush_buffer
-	MPI_Session_attach_buffer
-	MPI_Session_detach_buffer
-	MPI_Session_flush_buffer
-	MPI_Session_iflush_buffer
-	MPI_Get_hw_resource_info
-	MPI_Abi_get_fortran_booleans
-	MPI_Abi_get_fortran_info
-	MPI_Abi_set_fortran_booleans
-	MPI_Abi_set_fortran_info
 	MPI_X_Allreduce_enqueue
 	MPI_X_Allreduce_enqueue_c
 	MPI_X_Async_get_state
@@ -628,6 +628,11 @@ var functionNames = [...]string{
 	MPI_Get_processor_name:             "MPI_Get_processor_name",
 	MPI_Abi_get_version:                "MPI_Abi_get_version",
 	MPI_Abi_get_info:                   "MPI_Abi_get_info",
+	MPI_Abi_get_fortran_info:           "MPI_Abi_get_fortran_info",
+	MPI_Abi_set_fortran_info:           "MPI_Abi_set_fortran_info",
+	MPI_Abi_get_fortran_booleans:       "MPI_Abi_get_fortran_booleans",
+	MPI_Abi_set_fortran_booleans:       "MPI_Abi_set_fortran_booleans",
+	MPI_Get_hw_resource_info:           "MPI_Get_hw_resource_info",
 	MPI_Wtime:                          "MPI_Wtime",
 	MPI_Wtick:                          "MPI_Wtick",
 	MPI_Pcontrol:                       "MPI_Pcontrol",
@@ -702,6 +707,21 @@ var functionNames = [...]string{
 	MPI_Buffer_attach:                  "MPI_Buffer_attach",
 	MPI_Buffer_detach:                  "MPI_Buffer_detach",
 	MPI_Buffer_flush:                   "MPI_Buffer_flush",
+	MPI_Buffer_iflush:                  "MPI_Buffer_iflush",
+	MPI_Comm_attach_buffer:             "MPI_Comm_attach_buffer",
+	MPI_Comm_detach_buffer:             "MPI_Comm_detach_buffer",
+	MPI_Comm_flush_buffer:              "MPI_Comm_flush_buffer",
+	MPI_Comm_iflush_buffer:             "MPI_Comm_iflush_buffer",
+	MPI_Session_attach_buffer:          "MPI_Session_attach_buffer",
+	MPI_Session_detach_buffer:          "MPI_Session_detach_buffer",
+	MPI_Session_flush_buffer:           "MPI_Session_flush_buffer",
+	MPI_Session_iflush_buffer:          "MPI_Session_iflush_buffer",
+	MPI_Psend_init:                     "MPI_Psend_init",
+	MPI_Precv_init:                     "MPI_Precv_init",
+	MPI_Pready:                         "MPI_Pready",
+	MPI_Pready_range:                   "MPI_Pready_range",
+	MPI_Pready_list:                    "MPI_Pready_list",
+	MPI_Parrived:                       "MPI_Parrived",
 	MPI_Start:                          "MPI_Start",
 	MPI_Startall:                       "MPI_Startall",
 	MPI_Wait:                           "MPI_Wait",
@@ -1134,26 +1154,6 @@ var functionNames = [...]string{
 	MPI_Publish_name:                   "MPI_Publish_name",
 	MPI_Unpublish_name:                 "MPI_Unpublish_name",
 	MPI_Lookup_name:                    "MPI_Lookup_name",
-	MPI_Psend_init:                     "MPI_Psend_init",
-	MPI_Precv_init:                     "MPI_Precv_init",
-	MPI_Pready:                         "MPI_Pready",
-	MPI_Pready_range:                   "MPI_Pready_range",
-	MPI_Pready_list:                    "MPI_Pready_list",
-	MPI_Parrived:                       "MPI_Parrived",
-	MPI_Buffer_iflush:                  "MPI_Buffer_iflush",
-	MPI_Comm_attach_buffer:             "MPI_Comm_attach_buffer",
-	MPI_Comm_detach_buffer:             "MPI_Comm_detach_buffer",
-	MPI_Comm_flush_buffer:              "MPI_Comm_flush_buffer",
-	MPI_Comm_iflush_buffer:             "MPI_Comm_iflush_buffer",
-	MPI_Session_attach_buffer:          "MPI_Session_attach_buffer",
-	MPI_Session_detach_buffer:          "MPI_Session_detach_buffer",
-	MPI_Session_flush_buffer:           "MPI_Session_flush_buffer",
-	MPI_Session_iflush_buffer:          "MPI_Session_iflush_buffer",
-	MPI_Get_hw_resource_info:           "MPI_Get_hw_resource_info",
-	MPI_Abi_get_fortran_booleans:       "MPI_Abi_get_fortran_booleans",
-	MPI_Abi_get_fortran_info:           "MPI_Abi_get_fortran_info",
-	MPI_Abi_set_fortran_booleans:       "MPI_Abi_set_fortran_booleans",
-	MPI_Abi_set_fortran_info:           "MPI_Abi_set_fortran_info",
 	MPI_X_Allreduce_enqueue:            "MPIX_Allreduce_enqueue",
 	MPI_X_Allreduce_enqueue_c:          "MPIX_Allreduce_enqueue_c",
 	MPI_X_Async_get_state:              "MPIX_Async_get_state",

@@ -51,6 +51,21 @@ static void barrier(void)
 		MPI_Barrier(WORLD); /* @barrier */
 }
 
+/* Rank 0 forgets a partition, and nobody receives rank 2's. */
+static void partitions(void)
+{
+	MPI_Request request;
+
+	if (rank == 1)
+		MPI_Precv_init(large, 1, 8, MPI_INT, 0, 4, WORLD, MPI_INFO_NULL, &request); /* @precv */
+	else
+		MPI_Psend_init(large, 2, rank == 0 ? 4 : 1 << 17, MPI_INT, 1, 4, WORLD, MPI_INFO_NULL, &request); /* @psend */
+	MPI_Start(&request);
+	if (rank != 1)
+		MPI_Pready_range(0, rank / 2, request);
+	MPI_Wait(&request, IGNORE); /* @parted */
+}
+
 /* Each rank is stuck in its own way. */
 static void assorted(void)
 {
@@ -210,6 +225,7 @@ int main(int argc, char **argv)
 	MPI_Init_thread(NULL, NULL, strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &word);
 	learn_ranks();
 	CASE(cycle); CASE(ticking); CASE(sends); CASE(finalize); CASE(finalize_late); CASE(barrier); CASE(assorted);
+	CASE(partitions);
 	CASE(threads); CASE(held); CASE(sleeper); CASE(operator); CASE(stopped); CASE(unscheduled); CASE(relay); CASE(distant);
 	MPI_Finalize(); /* @finalize */
 	printf("ok %d\n", rank);

@@ -122,20 +122,26 @@ static void counters(void)
 	MPI_T_pvar_handle held, calls, to, time;
 	figure each[MAX_RANKS];
 	double seconds;
-	int data[25] = {0};
+	MPI_Request requests[4];
+	int data[25] = {0}, got[4][25], checked;
 
+	/* The checker holds every message back, and sends notes of its own. */
+	OK(MPI_T_cvar_read(control("check", MPI_INT), &checked));
 	/* This message has come before there is any counting. */
-	MPI_Send(data, 25, MPI_INT, 0, 0, MPI_COMM_SELF);
+	MPI_Isend(data, 25, MPI_INT, 0, 0, MPI_COMM_SELF, requests);
 	MPI_Probe(0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
 	OK(MPI_T_pvar_session_create(&session));
 	held = gauge("unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
 	calls = gauge("calls", MPI_T_PVAR_CLASS_COUNTER);
 	to = gauge("bytes_sent_to", MPI_T_PVAR_CLASS_AGGREGATE);
 	time = gauge("time_in_mpi", MPI_T_PVAR_CLASS_TIMER);
-	CHECK(value(held) >= sizeof data);
+	CHECK(checked || value(held) >= sizeof data);
 	EQUAL(MPI_T_pvar_stop(session, held), MPI_T_ERR_PVAR_NO_STARTSTOP);
 	EQUAL(MPI_T_pvar_reset(session, held), MPI_T_ERR_PVAR_NO_WRITE);
-	MPI_Recv(data, 25, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+	MPI_Recv(got, 25, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+	MPI_Wait(requests, MPI_STATUS_IGNORE);
+	for (int i = 0; i < 4; i++)
+		MPI_Irecv(got[i], 25, MPI_INT, previous, 0, WORLD, &requests[i]);
 	EQUAL(value(calls), 0);
 
 	double began = MPI_Wtime();
@@ -144,12 +150,11 @@ static void counters(void)
 		MPI_Send(data, 25, MPI_INT, next, 0, WORLD);
 	OK(MPI_T_pvar_stop(session, to));
 	MPI_Send(data, 25, MPI_INT, next, 0, WORLD);
-	for (int i = 0; i < 4; i++)
-		MPI_Recv(data, 25, MPI_INT, previous, 0, WORLD, MPI_STATUS_IGNORE);
+	MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
 	OK(MPI_T_pvar_readreset(session, calls, each));
-	CHECK(each[0] == 8 && value(calls) == 0);
+	CHECK(each[0] == 5 && value(calls) == 0);
 	OK(MPI_T_pvar_read(session, to, each));
-	for (int i = 0; i < size; i++)
+	for (int i = 0; i < size && !checked; i++)
 		EQUAL(each[i], i == next ? 3 * sizeof data : 0);
 	OK(MPI_T_pvar_read(session, time, &seconds));
 	CHECK(seconds > 0 && seconds < 1.1 * (MPI_Wtime() - began));

@@ -13,6 +13,7 @@ program with_f08
   integer(MPI_COUNT_KIND) :: long = 3
   integer, asynchronous :: a(6, 4), b(12)
   type(MPI_Request) :: requests(3)
+  logical :: yes, no, known
   type(MPI_Status) :: status
   type(MPI_Comm) :: twin
 
@@ -45,6 +46,27 @@ program with_f08
     if (any(b(1::3) /= n * round) .or. any(b(2::3) /= -1)) stop 4
   end do
   call MPI_Request_free(requests(1))
+
+  ! A partition is filled after the start, and read before the end.
+  a = 0
+  b = 0
+  call MPI_Psend_init(a(1, :), 2, 2_MPI_COUNT_KIND, MPI_INTEGER, rank, 5, twin, MPI_INFO_NULL, requests(1))
+  call MPI_Precv_init(b(1::3), 2, 2_MPI_COUNT_KIND, MPI_INTEGER, rank, 5, twin, MPI_INFO_NULL, requests(2))
+  call MPI_Startall(2, requests)
+  do i = 1, 0, -1
+    a(1, 2 * i + 1:2 * i + 2) = 40 + i
+    call MPI_Pready(i, requests(1))
+    yes = .false.
+    do while (.not. yes)
+      call MPI_Parrived(requests(2), i, yes)
+    end do
+    if (any(b(6 * i + 1:6 * i + 4) /= [40 + i, 0, 0, 40 + i])) stop 8
+  end do
+  call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+  call MPI_Request_free(requests(1))
+  call MPI_Request_free(requests(2))
+  call MPI_Abi_get_fortran_booleans(4, yes, no, known)
+  if (no .or. .not. (yes .and. known)) stop 9
 
   particles = [(particle(1.5d0, rank + i), i = 1, 4)]
   ids => particles%id

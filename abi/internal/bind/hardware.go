@@ -1,0 +1,41 @@
+package bind
+
+import (
+	"strconv"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+const resourceHint = "mpi_hw_resource_type"
+
+func (c *call) GetHwResourceInfo() (*handle.Info, error) {
+	info := handle.NewInfo()
+	for _, r := range core.Resources {
+		info.Set(r.Name, strconv.FormatBool(r.Instance() != core.Undefined))
+	}
+	return info, nil
+}
+
+// CommSplitType gives MPI_COMM_NULL with no hint that Tutti knows, or no finer level to find.
+func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle.Info) (*core.Comm, error) {
+	switch splitType {
+	case handle.MPI_COMM_TYPE_SHARED, handle.MPI_UNDEFINED:
+		return comm.SplitShared(splitType != handle.MPI_UNDEFINED, key, c.Caller)
+	case handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED:
+		name, _ := info.Get("mpi_pset_name")
+		if set := core.ProcessSet(name); set != "" && splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED {
+			return comm.Split(comm.Rank*truth(set == core.SelfSet), key, c.Caller)
+		}
+		name, _ = info.Get(resourceHint)
+		return comm.SplitByResource(core.ResourceNamed(name), key, c.Caller)
+	case handle.MPI_COMM_TYPE_HW_UNGUIDED:
+		part, resource, err := comm.SplitByLargest(key, c.Caller)
+		if part != nil && info != nil {
+			info.Set(resourceHint, resource.Name)
+		}
+		return part, err
+	}
+	return nil, fault.New(fault.Arg, "split_type is %d, which is not one of the MPI_COMM_TYPE_ constants", splitType)
+}
