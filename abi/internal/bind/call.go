@@ -59,10 +59,10 @@ func Call(libc Libc, frame *handle.Frame) {
 		return
 	}
 	countIn()
-	if adapted != nil {
-		libc = adapted
-	}
 	c := call{Frame: frame, libc: libc}
+	if adapted != nil {
+		c.libc = adapted
+	}
 	if c.dispatchProfiled(); c.err != nil {
 		c.raise()
 	}

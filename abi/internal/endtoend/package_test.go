@@ -24,6 +24,17 @@ func TestPackages(t *testing.T) {
 			}
 		}
 	})
+	t.Run("CMake finds the standard ABI", func(t *testing.T) {
+		env, user := []string{"PATH=" + dir + "/tutti/bin:" + os.Getenv("PATH")}, dir+"/standard"
+		succeed(t, env, cmake, "-S", "testdata/cmake", "-B", user, "-DMPI_C_COMPILER=mpicc_abi", "-DMPI_CXX_COMPILER=mpicxx_abi")
+		for _, name := range []string{"in_c", "in_cxx"} {
+			succeed(t, env, cmake, "--build", user, "--target", name)
+			allFinish(2)(t, execute(deadline, nil, dir+"/tutti/bin/mpirun", "--no-swap", "-n", "2", user+"/"+name))
+			if loads := output(t, "ldd", user+"/"+name); !strings.Contains(loads, dir+"/tutti/lib/libmpi_abi.so.1") {
+				t.Errorf("%s loads:\n%s", name, loads)
+			}
+		}
+	})
 	t.Run("pkg-config finds the deb", func(t *testing.T) {
 		prefix := dir + "/root/opt/tutti"
 		for _, line := range []string{

@@ -10,7 +10,9 @@ import (
 const standardABI = "-DBUILT_BY_MPICC_ABI"
 
 func TestStandardABILibrary(t *testing.T) {
-	t.Run("standard.c", func(t *testing.T) { job(t, 3, compile(t, "standard.c", standardABI)) })
+	for _, source := range []string{"standard.c", "standard_callbacks.c"} {
+		t.Run(source, func(t *testing.T) { job(t, 3, compile(t, source, standardABI)) })
+	}
 	for _, s := range suites {
 		t.Run(s.source, func(t *testing.T) {
 			job(t, 3, compile(t, s.source, standardABI))
