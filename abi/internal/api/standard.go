@@ -32,7 +32,7 @@ var conversions = map[string]Conversion{
 	"MPI_T_cb_safety":    {Family: "safety"},
 	"MPI_T_source_order": {Family: "ordering"},
 
-	"int": unchanged, "constint": unchanged, "index": unchanged, "length": unchanged, "count": unchanged, "disp": unchanged,
+	"int": unchanged, "oldint": unchanged, "constint": unchanged, "index": unchanged, "length": unchanged, "count": unchanged, "disp": unchanged,
 	"flag": unchanged, "range": unchanged, "weights": unchanged, "nargs": unchanged, "argc": unchanged,
 	"base": unchanged, "value": unchanged, "oldvalue": unchanged, "state": unchanged, "pointer": unchanged,
 	"rank":         {Family: "rank"},
@@ -189,7 +189,7 @@ func (c Constant) InStandard() bool { return c.Standard != "-" }
 func (f Function) InStandard() []Function {
 	fint := f.Takes("fint") || f.Returns == kinds["fint"]
 	switch {
-	case f.Is("private"), f.Is("removed"), fint, f.Takes("f_status"), f.Takes("f08_status"):
+	case f.Is("private"), fint, f.Takes("f_status"), f.Takes("f08_status"):
 		return nil
 	case f.Name == "Psend_init", f.Name == "Precv_init": // MPICH's count is large already, and it has no _c form
 		large := f

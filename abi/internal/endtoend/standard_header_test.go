@@ -82,7 +82,13 @@ func TestStandardABIHasEveryFunction(t *testing.T) {
 			exported[symbol.Name] = bind
 		}
 	}
-	for _, name := range want {
+	var undeclared []string
+	for _, f := range functions {
+		if f.Is("removed") {
+			undeclared = append(undeclared, f.Symbol())
+		}
+	}
+	for _, name := range slices.Concat(want, undeclared) {
 		if exported[name] != elf.STB_WEAK || exported["P"+name] != elf.STB_GLOBAL {
 			t.Errorf("the library lacks %s, or its twin", name)
 		}
