@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 func mpichStandard(t *testing.T) []string { return []string{"-DMPI_ABI", "-I" + mpichInclude(t)} }
@@ -61,7 +63,7 @@ func TestStandardABIConstantsAndLayoutsAreMPICHs(t *testing.T) {
 func TestStandardABIPrototypesAreMPICHs(t *testing.T) {
 	_, ours := standardHeaders(t)
 	declarations := found(`(?m)^((?:typedef )?\w+ P?MPI_\w+\(.*\);)$`, ours)
-	if len(declarations) < 2*600 {
+	if len(declarations) < 2*664 {
 		t.Fatalf("found only %d declarations in mpi.h", len(declarations))
 	}
 	source := writeFile(t, "again.c", "#include <mpi.h>\n"+strings.Join(declarations, "\n")+"\n")
@@ -100,9 +102,7 @@ func TestStandardABIHasEveryFunction(t *testing.T) {
 			t.Errorf("the library also exports %s", name)
 		}
 	}
-	for _, name := range found(function, ours) {
-		if !slices.Contains(want, name) {
-			t.Errorf("mpi.h also declares %s", name)
-		}
+	if diff := cmp.Diff(want, found(function, ours)); diff != "" {
+		t.Errorf("declared -MPICH +Tutti:\n%s", diff)
 	}
 }
