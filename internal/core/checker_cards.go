@@ -27,7 +27,9 @@ func (c *Comm) newAudit(a *VariedArguments, form check.Form) *audit {
 	}
 	u.own.Say(text)
 	switch {
-	case a.Kind == plan.Barrier || u.own.Idle:
+	case a.Kind == plan.Barrier, u.own.Idle && a.Kind.Reduces():
+	case u.own.Idle: // it has no edges, but the others' findings may go through it
+		u.alongEdges(coll.Edges{}, nil, nil)
 	case a.Kind.Reduces():
 		u.noteReduction(a)
 	case a.Neighbors || c.inter != nil:

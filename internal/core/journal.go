@@ -114,10 +114,11 @@ func (p *Process) settleBatch(j *ledger.Journal, latest []int64) {
 			continue
 		}
 		came, last := packing.unpack(word)
+		var doubt int64
 		if _, near := slices.BinarySearch(p.place.Members, last); !near {
-			came -= l.Header().Doubt.Load()
+			doubt = l.Header().Doubt.Load()
 		}
-		pattern, time := e.Wait(p.Peer(), last, came)
+		pattern, time := e.Wait(p.Peer(), last, came, doubt)
 		l.Blame(e.Site, pattern, last, time)
 	}
 	j.Settled += len(latest)

@@ -121,8 +121,12 @@ func (e *Entry) spreads() bool {
 }
 
 // Wait returns how a rank waited in the call, and for how long, given the last to come of those that are Awaited.
-func (e *Entry) Wait(rank, last int32, came int64) (Pattern, int64) {
+// The clocks of those two may differ by doubt, so a shorter wait does not count.
+func (e *Entry) Wait(rank, last int32, came, doubt int64) (Pattern, int64) {
 	time := min(came-e.At, e.Took)
+	if time < doubt {
+		time = 0
+	}
 	switch {
 	case e.Kind == plan.Barrier:
 		return WaitAtBarrier, time

@@ -80,10 +80,11 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 		if number < t.Settled || a.ranks < t.Members { // the last may be one that never came
 			return
 		}
+		var doubt int64
 		if j.HostOf[a.last] != j.HostOf[rank] {
-			a.at -= j.Ranks[rank].Doubt
+			doubt = j.Ranks[rank].Doubt
 		}
-		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at); time >= ledger.LeastWait {
+		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at, doubt); time >= ledger.LeastWait {
 			if waits[rank] == nil {
 				waits[rank] = map[int32][]profile.Wait{}
 			}

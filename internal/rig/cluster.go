@@ -25,6 +25,7 @@ type Config struct {
 	IPv6Only bool // no network has IPv4
 	Data     bool // add the network Data
 	Decoys   bool // add the network Lossy, and a docker0 with one address for all, ahead of the others
+	Skewed   bool // what ssh starts on each host has a time namespace, with clocks a day ahead of the host before
 }
 
 // Cluster is a set of running hosts. Root may ssh from each to any.
@@ -116,7 +117,11 @@ func (c *Cluster) startSSH() {
 	c.hub.Output("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", c.dir+"/key")
 	c.write(".ssh/known_hosts", "* %s", c.hub.Output("cat", c.dir+"/key.pub"))
 	for _, h := range c.Hosts {
-		h.Output("/usr/sbin/sshd")
+		if ahead := fmt.Sprint(h.number * 24 * 3600); c.config.Skewed {
+			h.Output("unshare", "--time", "--fork", "--monotonic", ahead, "--boottime", ahead, "/usr/sbin/sshd")
+		} else {
+			h.Output("/usr/sbin/sshd")
+		}
 	}
 	for _, h := range c.Hosts {
 		Eventually(c.t, func() error {

@@ -7,10 +7,8 @@ import (
 	"testing"
 )
 
-// BenchmarkLatency runs an 8-byte ping-pong three ways in turn, and reports the ratios of their medians.
-func BenchmarkLatency(b *testing.B) {
-	c := compile(b, "pingpong.c")
-	jobs := [][]string{{mpirun, "-n", "2", c}, {mpirun, "-n", "2", build(b, "./testdata/pingpong")}, {mpirun, "-n", "64", c}}
+// inTurn runs jobs that print a time, again and again, and returns the times of each.
+func inTurn(b *testing.B, jobs ...[]string) [][]float64 {
 	times := make([][]float64, len(jobs))
 	for b.Loop() {
 		for i, command := range jobs {
@@ -21,8 +19,31 @@ func BenchmarkLatency(b *testing.B) {
 			times[i] = append(times[i], ns)
 		}
 	}
-	median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2] }
-	b.ReportMetric(median(0), "ns/op")
-	b.ReportMetric(median(1)/median(0), "Go/C")
-	b.ReportMetric(median(2)/median(0), "64-ranks/2")
+	return times
+}
+
+func middle(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
+
+// BenchmarkLatency runs an 8-byte ping-pong three ways in turn, and reports the ratios of their medians.
+func BenchmarkLatency(b *testing.B) {
+	c := compile(b, "pingpong.c")
+	times := inTurn(b, []string{mpirun, "-n", "2", c}, []string{mpirun, "-n", "2", build(b, "./testdata/pingpong")}, []string{mpirun, "-n", "64", c})
+	b.ReportMetric(middle(times[0]), "ns/op")
+	b.ReportMetric(middle(times[1])/middle(times[0]), "Go/C")
+	b.ReportMetric(middle(times[2])/middle(times[0]), "64-ranks/2")
+}
+
+// BenchmarkProfiling reports what --profile adds to a call: the median difference between runs next to each other.
+func BenchmarkProfiling(b *testing.B) {
+	for source, calls := range map[string]float64{"pingpong.c": 2, "allreduces.c": 1} { // a message's way has a send and a receive
+		b.Run(source, func(b *testing.B) {
+			program := compile(b, source)
+			times := inTurn(b, []string{mpirun, "-n", "2", program}, []string{mpirun, "--profile", b.TempDir() + "/p", "-n", "2", program})
+			for i := range times[1] {
+				times[1][i] -= times[0][i]
+			}
+			b.ReportMetric(middle(times[0]), "ns/op")
+			b.ReportMetric(middle(times[1])/calls, "added-ns/call")
+		})
+	}
 }

@@ -29,6 +29,7 @@ typedef MPI_Aint bytes_t;
 
 static int rank, size, next, previous;
 
+#define EACH(i, n) for (int i = 0; i < (n); i++)
 #define CHECK(condition) EQUAL(!!(condition), 1)
 #define EQUAL(got, want) equal(got, want, #got, __FILE__, __LINE__)
 #define INTS(got, ...) CHECK(memcmp(got, (int[]){__VA_ARGS__}, sizeof((int[]){__VA_ARGS__})) == 0)

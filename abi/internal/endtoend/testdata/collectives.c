@@ -2,7 +2,6 @@
  * standard calls insignificant are given rubbish. */
 #include "check.h"
 
-#define EACH(i, n) for (int i = 0; i < (n); i++)
 #define RUBBISH 0x1234567
 
 static int *in, *out, n, in_place;

@@ -36,7 +36,6 @@ int main(int argc, char **argv)
 	double before = MPI_Wtime();
 	usleep(20000);
 	CHECK(MPI_Wtime() - before >= 0.02 && MPI_Wtick() > 0 && MPI_Wtick() < 0.02);
-	EQUAL(MPI_Pcontrol(1, "ignored"), MPI_SUCCESS);
 	CHECK(!core_loaded());
 
 	getrlimit(RLIMIT_NOFILE, &files);
@@ -54,6 +53,7 @@ int main(int argc, char **argv)
 	EQUAL(n, MPI_THREAD_FUNNELED);
 	learn_ranks();
 	phase(1, 0);
+	EQUAL(MPI_Pcontrol(1, "ignored"), MPI_SUCCESS);
 	CHECK(core_loaded());
 	MPI_Query_thread(&n);
 	EQUAL(n, MPI_THREAD_FUNNELED);

@@ -1,7 +1,6 @@
 /* An intercommunicator between the even ranks and the odd ones. */
 #include "check.h"
 
-#define EACH(i, n) for (int i = 0; i < (n); i++)
 #define RUBBISH 0x1234567
 
 static MPI_Comm inter;

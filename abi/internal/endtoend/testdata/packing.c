@@ -14,16 +14,16 @@ static int places[N], lengths[N];
 		else \
 			nest cell = *at++; \
 	}
-#define EACH(i, n) for (long i = 0; i < (n); i++)
+#define LOOP(i, n) for (long i = 0; i < (n); i++)
 static long i, j; /* only for __typeof__ */
-LOOPS(doubles, EACH(i, N), grid[2 * i])
-LOOPS(floats, EACH(i, N), ((float *)grid)[3 * i])
-LOOPS(column, EACH(i, N), grid[17 * i])
-LOOPS(triples, EACH(i, N) EACH(j, 3), grid[8 * i + j])
-LOOPS(rows, EACH(i, N / 16) EACH(j, 16), grid[40 * i + j])
-LOOPS(face, EACH(i, SIDE) EACH(j, SIDE), grid[(i * (SIDE + 2) + j) * (SIDE + 2)])
-LOOPS(scattered, EACH(i, N), grid[places[i]])
-LOOPS(ragged, EACH(i, N) EACH(j, lengths[i]), grid[places[i] + j])
+LOOPS(doubles, LOOP(i, N), grid[2 * i])
+LOOPS(floats, LOOP(i, N), ((float *)grid)[3 * i])
+LOOPS(column, LOOP(i, N), grid[17 * i])
+LOOPS(triples, LOOP(i, N) LOOP(j, 3), grid[8 * i + j])
+LOOPS(rows, LOOP(i, N / 16) LOOP(j, 16), grid[40 * i + j])
+LOOPS(face, LOOP(i, SIDE) LOOP(j, SIDE), grid[(i * (SIDE + 2) + j) * (SIDE + 2)])
+LOOPS(scattered, LOOP(i, N), grid[places[i]])
+LOOPS(ragged, LOOP(i, N) LOOP(j, lengths[i]), grid[places[i] + j])
 
 static void race(const char *name, MPI_Datatype type, void (*by_hand)(int))
 {
@@ -60,8 +60,8 @@ int main(void)
 
 	start();
 	grid = malloc(32 * N * sizeof *grid), flat = malloc(8 * N * sizeof *flat);
-	EACH(i, 32 * N) grid[i] = i;
-	EACH(i, N) places[i] = 6 * i + rand() % 2, lengths[i] = 1 + rand() % 4;
+	LOOP(i, 32 * N) grid[i] = i;
+	LOOP(i, N) places[i] = 6 * i + rand() % 2, lengths[i] = 1 + rand() % 4;
 	MPI_Type_vector(N, 1, 2, MPI_DOUBLE, &type), race("doubles", type, doubles);
 	MPI_Type_vector(N, 1, 3, MPI_FLOAT, &type), race("floats", type, floats);
 	MPI_Type_vector(N, 1, 17, MPI_DOUBLE, &type), race("column", type, column);

@@ -1,8 +1,6 @@
 /* Grids, graphs, and the collectives among neighbours. */
 #include "check.h"
 
-#define EACH(i, n) for (int i = 0; i < (n); i++)
-
 /* In every topology here, edge i of the result comes from from[i], along its edge sent[i]. */
 static void neighbors(MPI_Comm comm, int n, const int *from, const int *sent)
 {

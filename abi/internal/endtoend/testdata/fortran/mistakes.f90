@@ -10,7 +10,7 @@ program mistakes
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   numbers = rank
   if (rank == 1) then
-    call MPI_Isend(numbers(1:4:2), 2, MPI_INTEGER, 2, 0, MPI_COMM_WORLD, request, error) ! @send
+    call MPI_Isend(numbers, 2, MPI_INTEGER, 2, 0, MPI_COMM_WORLD, request, error) ! @send
     call MPI_Wait(request, MPI_STATUS_IGNORE, error)
   else if (rank == 2) then
     request = merge(MPI_REAL, MPI_INTEGER4, chosen == 'types')

@@ -1,0 +1,48 @@
+package endtoend
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/report"
+)
+
+func TestFindings(t *testing.T) {
+	program, at, cpus := compile(t, "slow.c", "-g", "-O0"), placesIn(t, "slow.c"), runtime.NumCPU()
+	for _, c := range []struct {
+		kind       report.Kind
+		says       string
+		slow, twin string // mpirun's arguments, with + for the program
+	}{
+		{report.Unbalanced, "in MPI_Allreduce at @unbalanced. Rank 1 arrived last", "-n 3 + unbalanced 200", "-n 3 + unbalanced 100"},
+		{report.RunningAhead, "in MPI_Reduce at @ahead. Rank 1 ran as far ahead of rank 0", "-n 2 + ahead 1", "-n 2 + ahead 2"},
+		{report.TinyCalls, "in MPI_Allreduce at @tiny.", "-n 2 + tiny 1", "-n 2 + tiny 1024"},
+		{report.Penned, "threads of rank 0 were penned", "-n 1 --bind-to hwthread + threads 2", "-n 1 + threads 2"},
+		{report.Crowded, "more busy threads than cores", fmt.Sprint("-n 1 + threads ", 3*cpus), fmt.Sprint("-n 1 + threads ", cpus)},
+		{report.ForcedAlgorithm, "TUTTI_BCAST_ALGORITHM", "-n 6 --mca bcast_algorithm scatter-ring + broadcasts 8", "-n 6 --mca bcast_algorithm shared + broadcasts 8"},
+		{report.SlowStart, "Rank 1 on", "-n 3 + start 1", "-n 3 + start 0"},
+		{report.LocalTCP, "used TCP where shared memory could be", "-n 2 --mca btl self,tcp + broadcasts 8192", "-n 2 + broadcasts 8192"},
+	} {
+		t.Run(string(c.kind), func(t *testing.T) {
+			if c.kind == report.Penned && cpus < 2 {
+				missing(t, "threads cannot be penned on a machine with one CPU")
+			}
+			run := func(args string) (all []report.Finding, found int, r result) {
+				words := strings.Fields(args)
+				words[slices.Index(words, "+")] = program
+				p, r := profiled(t, words...)
+				all = report.New(p).Findings()
+				return all, slices.IndexFunc(all, func(f report.Finding) bool { return f.Kind == c.kind }), r
+			}
+			if all, i, r := run(c.slow); r.status != 0 || i < 0 || !strings.Contains(all[i].String(), at(c.says)) {
+				t.Errorf("want %q: %v", at(c.says), r)
+			}
+			if all, i, r := run(c.twin); r.status != 0 || i >= 0 || c.kind == report.Unbalanced && all != nil {
+				t.Errorf("the twin: %v", r)
+			}
+		})
+	}
+}

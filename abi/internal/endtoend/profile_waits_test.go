@@ -1,0 +1,73 @@
+package endtoend
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/rig"
+)
+
+// planted is what waits.c does.
+var planted = []struct {
+	call, mark string
+	pattern    profile.Pattern
+	cause      int
+	waiters    []int
+}{
+	{"MPI_Recv", "recv", profile.LateSender, 2, []int{1}},
+	{"MPI_Wait", "wait", profile.LateSender, 0, []int{3}},
+	{"MPI_Send", "send", profile.LateReceiver, 3, []int{1}},
+	{"MPI_Reduce", "reduce", profile.EarlyReduce, 3, []int{1}},
+	{"MPI_Bcast", "bcast", profile.LateBroadcast, 2, []int{0, 1, 3}},
+	{"MPI_Barrier", "barrier", profile.WaitAtBarrier, 1, []int{0, 2, 3}},
+	{"MPI_Alltoall", "alltoall", profile.WaitAtNxN, 0, []int{1, 2, 3}},
+	{"MPI_Allreduce", "allreduce", profile.WaitAtNxN, 2, []int{0, 1, 3}},
+}
+
+func findsPlantedWaits(t *testing.T, p *profile.Profile, r result) {
+	truth, at := map[string]float64{}, placesIn(t, "waits.c")
+	for line := range strings.Lines(r.stdout) {
+		var mark, rank string
+		var ns float64
+		if _, err := fmt.Sscan(line, &mark, &rank, &ns); err != nil || r.status != 0 {
+			t.Fatal(r)
+		}
+		truth[mark+rank] = ns
+	}
+	for _, want := range planted {
+		for _, rank := range want.waiters {
+			calls, got, ns := callsAt(p, rank, at(want.call+" at @"+want.mark+"\n")), 0.0, truth[fmt.Sprint(want.mark, rank)]
+			for _, w := range calls.Waits {
+				if w.Pattern == want.pattern && w.Cause == want.cause {
+					got += float64(w.Time)
+				}
+			}
+			if t.Logf("%s on rank %d: %.3f of the truth", want.mark, rank, got/ns); ns <= 0 || math.Abs(got-ns) > ns/10 {
+				t.Errorf("rank %d has %+v, want %.0f ns of %+v", rank, calls, ns, want)
+			}
+		}
+	}
+}
+
+func TestProfileFindsPlantedWaits(t *testing.T) {
+	program, all := compile(t, "waits.c", "-g", "-O0"), sideBySide{t: t}
+	defer all.Wait()
+	for name, flags := range map[string][]string{"direct": nil, "cgo": {"--direct-calls=off"}} {
+		all.run(name, func(t *testing.T) {
+			p, r := profiled(t, append(flags, "-n", "4", program)...)
+			findsPlantedWaits(t, p, r)
+		})
+	}
+	all.run("hosts with shifted clocks", func(t *testing.T) {
+		from, path := rig.New(t, rig.Config{Hosts: 4, Skewed: true}).Hosts[0], t.TempDir()+"/profile.json"
+		var days float64
+		if _, err := fmt.Sscan(from.Output("ssh", "n4", "cat", "/proc/uptime"), &days); err != nil || days < 4*24*3600 {
+			t.Fatalf("n4 has been up for %v s (%v)", days, err)
+		}
+		r := asResult(from.Run(mpirun, "--profile", path, "-host", "n2:2,n3:1,n4:1", program))
+		findsPlantedWaits(t, readProfile(t, path, r), r)
+	})
+}
