@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
 
@@ -16,9 +18,8 @@ import (
 // agreement is a collective of the core's own. All ranks start it at one call of the
 // program's and need it at a later one, so a root that may run ahead still can.
 type agreement struct {
-	words    []int64
-	request  *engine.Request // nil once it is complete
-	optional bool            // not all ranks are sure to take part
+	words   []int64
+	request *engine.Request // nil once it is complete
 	// The engine reads these:
 	on    *Comm
 	steps *plan.Plan
@@ -26,25 +27,32 @@ type agreement struct {
 
 // startAgreement combines the ranks' words, or with no operator gathers them.
 func (c *Comm) startAgreement(op reduce.Op, own []int64) *agreement {
-	kind, at, all := plan.Allreduce, 0, len(own)
+	at, all := 0, len(own)
 	if op == 0 {
-		kind, at, all = plan.Allgather, c.Rank*len(own), c.Size()*len(own)
+		at, all = c.Rank*len(own), c.Size()*len(own)
 	}
 	a := &agreement{on: c}
-	args := engine.Arguments{Kind: kind, Op: op}
-	a.words, args.Recv = words(all)
+	a.words, _ = words(all)
 	copy(a.words[at:], own)
-	args.Recv.Count = len(own)
-	args.Send = args.Recv
-	args.Send.Addr = InPlace
 	var call engine.Collective
-	c.Describe(&args, &call) // they have no flaw
-	known := c.callOf(tuningKey{kind: kind, class: call.SizeClass()}, false)
-	known.InPlace = true
-	a.steps = coll.Choose(known).Plan(known)
+	a.steps = c.describeAgreement(op, a.words, len(own), &call)
 	a.request = c.p.Engine.StartAside(&c.Comm, a.steps, &call)
 	c.p.agreements = append(slices.DeleteFunc(c.p.agreements, c.p.over), a)
 	return a
+}
+
+// describeAgreement is for words on the heap, of which each rank gives so many.
+func (c *Comm) describeAgreement(op reduce.Op, words []int64, each int, call *engine.Collective) *plan.Plan {
+	args := engine.Arguments{Kind: plan.Allreduce, Op: op, Recv: Region{Addr: raw.Addr(&words[0]), Count: each, Type: datatype.Int64}}
+	if op == 0 {
+		args.Kind = plan.Allgather
+	}
+	args.Send = args.Recv
+	args.Send.Addr = InPlace
+	c.Describe(&args, call) // they have no flaw
+	known := c.callOf(tuningKey{kind: args.Kind, class: call.SizeClass()}, false)
+	known.InPlace = true
+	return coll.Choose(known).Plan(known)
 }
 
 // over reports whether an agreement is complete.

@@ -10,6 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -91,6 +92,7 @@ func (p *Process) noteTuning(c *Comm, t *tuning) {
 		if p.Profiled() {
 			t.entry = &p.Engine.Ledger().Algorithms[len(p.reported)]
 			t.entry.Operation.Set(t.key.kind.String())
+			t.Tally = raw.RefTo(&t.entry.Count)
 			t.entry.Bytes, t.entry.Ranks = 1<<t.key.class>>1, int64(c.Size())
 		}
 		p.reported = append(p.reported, reported{t, c.Size(), layout.Nodes()})

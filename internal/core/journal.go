@@ -1,125 +1,96 @@
 package core
 
 import (
-	"math"
+	"context"
 	"math/bits"
+	"runtime"
 	"slices"
 
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
 
-// A profiled rank learns who came last to each collective from an agreement on a batch of them.
-// What is here wants the engine's lock.
-
-// journal is the core's side of a communicator's ledger.Journal.
+// journal keeps a profiled communicator's batches for the engine. What is here wants the engine's lock.
 type journal struct {
-	*ledger.Journal // nil if the ledger had none to spare
-	submitted       int
-	batches         []*agreement // under way, oldest first
-	closed          bool
+	engine.Batches
+	closed  bool
+	cleanup runtime.Cleanup // closes it
 }
 
-// unknown is what a rank without a journal says of its arrivals. It beats all others.
-const unknown = math.MaxInt64
-
-// arrivals packs a time and a rank into a word, so that the largest is the last to come.
-type arrivals struct{ rankBits, coarseness int }
-
-func (p *Process) arrivals() arrivals {
-	n := bits.Len(uint(p.size - 1))
-	return arrivals{n, max(n-7, 0)} // which leaves two years
-}
-
-func (a arrivals) pack(at int64, rank int32) int64 {
-	return max(at, 0)>>a.coarseness<<a.rankBits | int64(rank)
-}
-
-func (a arrivals) unpack(word int64) (at int64, rank int32) {
-	return word >> a.rankBits << a.coarseness, int32(word & (1<<a.rankBits - 1))
-}
-
-// submitBatch starts the agreement on the calls since the last.
-func (c *Comm) submitBatch() *journal {
+// awaitBatch gets the engine ready to start the next.
+func (c *Comm) awaitBatch() error {
 	if c.journal == nil {
-		c.journal = &journal{Journal: c.Journal.Ptr()}
+		c.openJournal()
 	}
-	j, p, packing := c.journal, c.p, c.p.arrivals()
-	own := make([]int64, c.Journaled-j.submitted)
-	for i := range own {
-		if j.Journal == nil {
-			own[i] = unknown
-		} else if e := j.Entry(j.submitted + i); e.Awaited(p.Peer()) {
-			own[i] = packing.pack(e.At, p.Peer())
-		}
-	}
-	if len(j.batches) == 0 {
-		p.journals = append(p.journals, j)
-	}
-	if j.submitted, c.BatchDue = c.Journaled, false; len(own) > 0 {
-		j.batches = append(j.batches, c.startAgreement(reduce.Max, own))
-	}
-	return j
-}
-
-// turnJournal makes room for the next batch. It waits only for a rank that is two whole batches behind.
-func (c *Comm) turnJournal() (err error) {
-	j := c.submitBatch()
-	if len(j.batches) > ledger.JournalCalls/ledger.Batch-2 {
-		err = c.p.conclude(j.batches[0])
-	}
-	c.p.settleBatches()
-	for _, t := range c.tunings {
-		t.count()
-	}
+	j := c.journal
+	err := c.p.settleUntil(j, func() bool { return !j.Full() })
+	c.BatchDue = err != nil
 	return err
 }
 
-// closeJournal is for a communicator that is being freed. Nobody ever waits for its last batch, since some rank may not free it.
-func (c *Comm) closeJournal() {
-	if c.Journaled > 0 {
-		before := 0
-		if c.journal != nil {
-			before = c.journal.submitted
-		}
-		j := c.submitBatch()
-		if j.closed = true; j.submitted > before {
-			j.batches[len(j.batches)-1].optional = true
-		}
-		c.p.settleBatches()
+func (c *Comm) openJournal() {
+	p, j, rankBits := c.p, new(journal), uint8(bits.Len(uint(c.p.size-1)))
+	j.On = engine.Comm{Context: c.Context, Rank: c.Rank, Members: c.Members, Peers: c.Peers}
+	j.Journal, j.RankBits, j.Coarseness = c.Journal, rankBits, max(rankBits, 7)-7 // which leaves two years
+	for i := range j.Calls {
+		j.Plan = c.describeAgreement(reduce.Max, j.Words[i][:], ledger.Batch, &j.Calls[i])
 	}
-	c.Journaled, c.Journal, c.journal = -1, 0, nil
-}
-
-// settleBatches enters the waits of those that are agreed.
-func (p *Process) settleBatches() {
-	p.journals = slices.DeleteFunc(p.journals, func(j *journal) bool {
-		for ; len(j.batches) > 0 && p.over(j.batches[0]); j.batches = j.batches[1:] {
-			if j.Journal != nil {
-				p.settleBatch(j.Journal, j.batches[0].words)
+	if p.Engine.Threaded() {
+		j.cleanup = runtime.AddCleanup(c, func(j *journal) {
+			if p.Engine.Enter() == nil {
+				defer p.Engine.Unlock()
+				j.closed = true
+				p.dropJournals()
 			}
-		}
-		if j.closed && len(j.batches) == 0 && j.Journal != nil {
-			j.Members = 0
-		}
-		return len(j.batches) == 0
-	})
+		}, j)
+	}
+	c.journal, c.Batches, p.journals = j, raw.RefTo(&j.Batches), append(p.journals, j)
 }
 
-func (p *Process) settleBatch(j *ledger.Journal, latest []int64) {
-	l, packing := p.Engine.Ledger(), p.arrivals()
-	for i, word := range latest {
-		e := j.Entry(j.Settled + i)
-		if word == unknown || e.Took < ledger.LeastWait {
-			continue
+func (p *Process) settleUntil(j *journal, enough func() bool) error {
+	_, err := p.until(context.Background(), true, func() bool {
+		if p.Engine.SettleBatches(&j.Batches); enough() {
+			return true
 		}
-		came, last := packing.unpack(word)
-		var doubt int64
-		if _, near := slices.BinarySearch(p.place.Members, last); !near {
-			doubt = l.Header().Doubt.Load()
+		p.Engine.Expect(j.Oldest())
+		return false
+	})
+	return err
+}
+
+// settleJournals is for a rank that is about to leave, which others may need to pass the batches on.
+func (p *Process) settleJournals() error {
+	for _, j := range slices.Clone(p.journals) {
+		if err := p.settleUntil(j, func() bool { return j.Oldest() == nil }); err != nil {
+			return err
 		}
-		pattern, time := e.Wait(p.Peer(), last, came, doubt)
-		l.Blame(e.Site, pattern, last, time)
 	}
-	j.Settled += len(latest)
+	return nil
+}
+
+// closeJournal is for a communicator that is being freed. Its last calls are left for the launcher
+// to settle: other ranks may have exited by now, or may never free it.
+func (c *Comm) closeJournal() {
+	if j := c.journal; j != nil {
+		j.closed = true
+		j.cleanup.Stop()
+		c.p.dropJournals()
+	} else if c.Journal != 0 {
+		c.Journal.Ptr().Closed = true
+	}
+	c.Journaled, c.BatchDue, c.Journal, c.Batches, c.journal = -1, false, 0, 0, nil
+}
+
+// dropJournals forgets those that are closed and have nothing under way.
+func (p *Process) dropJournals() {
+	p.journals = slices.DeleteFunc(p.journals, func(j *journal) bool {
+		p.Engine.SettleBatches(&j.Batches)
+		over := j.closed && j.Oldest() == nil
+		if over && j.Journal != 0 {
+			j.Journal.Ptr().Closed = true
+		}
+		return over
+	})
 }

@@ -54,7 +54,7 @@ type Process struct {
 	retired    retiredTypes
 	agreements []*agreement // that may be under way
 	reported   []reported
-	journals   []*journal // that have batches under way
+	journals   []*journal // that are open, or have batches under way
 }
 
 // Open joins the job that this process was started in, or starts a world of one.

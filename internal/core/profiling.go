@@ -35,10 +35,6 @@ func (p *Process) record(change func(*ledger.Ledger)) {
 // closeLedger is for the end of a rank's last session. It wants the engine's lock.
 func (p *Process) closeLedger() {
 	if l := p.Engine.Ledger(); l != nil {
-		p.settleBatches()
-		for _, r := range p.reported {
-			r.count()
-		}
 		l.Ended = l.Now()
 	}
 }
@@ -51,7 +47,7 @@ func (t *tuning) record() {
 	}
 	a.Name.Set(t.chosen().Name)
 	a.Forced = t.key.forced == t.chosen()
-	if t.count(); t.tuner == nil {
+	if t.tuner == nil {
 		return
 	}
 	tried := a.Tried[:]
@@ -60,11 +56,5 @@ func (t *tuning) record() {
 			tried[0].Name.Set(t.candidates[i].Name)
 			tried[0].Time, tried = took, tried[1:]
 		}
-	}
-}
-
-func (t *tuning) count() {
-	if t.entry != nil {
-		t.entry.Count = int64(t.calls - t.Left)
 	}
 }

@@ -97,11 +97,12 @@ func (p *Process) depart(together bool) error {
 	}
 	defer p.Engine.Unlock()
 	for _, a := range p.agreements { // others may need this rank to pass them on
-		if a.optional {
-			continue
-		} else if err := p.conclude(a); err != nil {
+		if err := p.conclude(a); err != nil {
 			return err
 		}
+	}
+	if err := p.settleJournals(); err != nil {
+		return err
 	}
 	defer p.closeLedger()
 	p.reportAlgorithms()

@@ -76,7 +76,7 @@ func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
 // planFor returns the plan of a call. It wants the engine's lock, and may wait.
 func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
 	if c.BatchDue && !call.Detached {
-		if err := c.turnJournal(); err != nil {
+		if err := c.awaitBatch(); err != nil {
 			return nil, err
 		}
 	}

@@ -104,7 +104,6 @@ func (e *Engine) describeRequest(note *Note, r *Request) {
 	var a *Awaited
 	switch {
 	case r.mode == generalized:
-		note.Threads = true
 		note.add(AProgram, AnySource, key{})
 	case r.phase == running, r.phase == probed, r.phase == toRetract, r.phase == toRelease:
 	case r.key.context&1 != 0:

@@ -42,11 +42,15 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 	if !cached.holds() || b.Item >= cached.Plan.BriefBelow || cached.sends && int(b.Send) <= 0 || cached.receives && int(b.Recv) <= 0 {
 		return nil, false
 	}
-	if own := uintptr(c.Rank * b.Item); b.Item > 0 && (b.Send == b.Recv || b.Send+own == b.Recv || b.Recv+own == b.Send) {
+	own := uintptr(c.Rank * b.Item)
+	if b.Kernel != 0 { // a reduction's buffers are often neighbours on the stack
+		own = 0
+	}
+	if b.Item > 0 && (b.Send == b.Recv || b.Send+own == b.Recv || b.Recv+own == b.Send) {
 		return nil, false
 	}
 	if e.ledger != 0 {
-		e.noteCollective(c, true, b.Kind, b.Root, b.Item)
+		e.noteCollective(c, cached.Meter, b.Kind, b.Root, b.Item)
 	}
 	if b.Item < cached.tinyBelow && e.takeTiny(c, cached, b) {
 		return nil, true

@@ -70,11 +70,12 @@ func (t *Text) set(s string) { t.length = uint8(copy(t.bytes[:], s)) }
 
 // noting is the engine's side of its note.
 type noting struct {
-	page    raw.Ref[notePage] // or nil
-	threads bool
-	traffic uint64 // with a fabric, what had happened at the last sleep
-	door    func() (call Call, place string)
-	focus   focus
+	page        raw.Ref[notePage] // or nil
+	threads     bool
+	generalized int    // requests under way, which only a thread can complete
+	traffic     uint64 // with a fabric, what had happened at the last sleep
+	door        func() (call Call, place string)
+	focus       focus
 }
 
 func (p *notePage) take(posture Posture) {
@@ -97,7 +98,7 @@ func (e *Engine) writeNote(w *wait, call Call, place string) {
 	p := e.noting.page.Ptr()
 	p.take(writingNote)
 	p.Stirs++
-	p.Threads, p.Caller, p.Count = e.noting.threads, call.Caller, 0
+	p.Threads, p.Caller, p.Count = e.noting.threads || e.noting.generalized > 0, call.Caller, 0
 	p.Call.set(call.Name)
 	p.Place.set(place)
 	e.describeGoal(&p.Note, w.goal)

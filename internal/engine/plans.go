@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import (
+	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
 
 // Meter is the tuner's hold on the blocking calls of one kind and size class.
 type Meter struct {
@@ -10,6 +13,7 @@ type Meter struct {
 	Timed   int    // calls so far
 	Spent   uint64 // ticks in all of them
 	Samples [MostSamples]uint64
+	Tally   raw.Ref[int64] // counts the calls for a profile, if it is not nil
 }
 
 // MostSamples is how many calls a Meter keeps the times of.

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/ledger"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // What the engine enters in the ledger of a profiled rank. Callers of the note methods have found that there is one.
@@ -22,14 +20,10 @@ func (e *Engine) BeginCall(name string, caller uintptr) ledger.Call {
 // EndCall ends it. It takes the lock itself.
 func (e *Engine) EndCall(c ledger.Call) {
 	e.Lock()
-	e.Ledger().End(c)
-	e.Unlock()
-}
-
-// AbandonCall is EndCall for one that will be begun again. It takes the lock itself.
-func (e *Engine) AbandonCall(c ledger.Call) {
-	e.Lock()
-	e.Ledger().Abandon(c)
+	d := e.Ledger()
+	if d.End(c); d.Ended > c.At { // the run ends with this call
+		d.Ended = d.Now()
+	}
 	e.Unlock()
 }
 
@@ -92,7 +86,7 @@ func (e *Engine) noteEarly(l *link, k key) {
 }
 
 func (e *Engine) noteWait(w *wait) {
-	w.call = ledger.Call{Site: e.Ledger().Open.Site, At: e.Ledger().Now()}
+	w.call = e.Ledger().Wait()
 }
 
 // noteWaited blames the part of a wait that came before its reason. One that is left from an earlier transfer lies before the wait.
@@ -106,23 +100,6 @@ func (e *Engine) noteWaited(w *wait) {
 		d.Blame(w.call.Site, reason.Pattern, reason.Cause, reason.At-w.call.At)
 	}
 	d.Open.Site = w.call.Site // another thread may have made calls meanwhile
-}
-
-// noteCollective is for one that is about to start. Only those that have a meter are in step on all ranks.
-func (e *Engine) noteCollective(c *Comm, metered bool, kind plan.Kind, root, item int) {
-	d := e.Ledger()
-	if d.Carry(item, int64(c.Context)); !metered || c.Journaled < 0 || len(c.Peers) == 1 {
-		return
-	}
-	if c.Journaled == 0 {
-		c.Journal = raw.RefTo(d.NewJournal(c.Context, len(c.Peers)))
-	}
-	if j := c.Journal.Ptr(); j != nil {
-		d.Arrive(j, kind, c.Peers[root])
-	}
-	if c.Journaled++; c.Journaled%ledger.Batch == 0 {
-		c.BatchDue, c.recent = true, 0
-	}
 }
 
 // share returns the bytes in one item of the call, or in all if they vary.

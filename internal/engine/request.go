@@ -205,11 +205,15 @@ func (r *Request) sends() bool { return r.mode != Receive && r.mode != generaliz
 func (e *Engine) StartGeneralized() *Request {
 	r := e.newRequest(generalized)
 	r.phase, r.Owner, r.Status = running, 0, Empty()
+	e.noting.generalized++
 	return r
 }
 
 // CompleteGeneralized completes such a request, once.
-func (e *Engine) CompleteGeneralized(r *Request) { e.complete(r) }
+func (e *Engine) CompleteGeneralized(r *Request) {
+	e.noting.generalized--
+	e.complete(r)
+}
 
 // Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
 func (e *Engine) Finish(r *Request) {

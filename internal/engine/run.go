@@ -80,7 +80,7 @@ func (n *run) adopt(r *Request) *Request {
 // StartCollective starts a plan whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Request {
 	if e.ledger != 0 {
-		e.noteCollective(c, cached.Meter != nil, call.Kind, call.Root, call.share())
+		e.noteCollective(c, cached.Meter, call.Kind, call.Root, call.share())
 	}
 	if b := (Brief{}); cached.Plan.BriefBelow > 0 && call.brief(cached.Plan, &b) {
 		if r := e.startBrief(c, cached, &b); r != nil {
@@ -115,7 +115,7 @@ func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag in
 // refers to alive until it is done.
 func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, call *Collective) {
 	if e.ledger != 0 && tag >= leastTag {
-		e.noteCollective(c, false, call.Kind, call.Root, call.share())
+		e.noteCollective(c, nil, call.Kind, call.Root, call.share())
 	}
 	if e.begin(e.newRun(r, c, p, call.Caller), tag, call); e.net.on {
 		e.leaveRunning(r)

@@ -28,10 +28,11 @@ type Comm struct {
 	// may have counted calls or rounds differently. No cached plan holds after that.
 	Spoiled bool
 	// In a profiled rank: the blocking collectives so far, or -1 if they are not to be entered in a journal.
-	// While a batch of them is due, no cached plan holds either.
+	// While Batches is not ready for the next, no cached plan holds either.
 	BatchDue  bool
 	Journaled int
 	Journal   raw.Ref[ledger.Journal]
+	Batches   raw.Ref[Batches]
 
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.

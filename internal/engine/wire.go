@@ -86,7 +86,7 @@ func (e *Engine) frame(l *link, kind recordKind, room int) *record {
 	w.told += uint64(credits)
 	*raw.At[uint32](addr) = credits
 	rec := raw.At[record](addr)
-	if rec.kind = kind; e.noting.page != 0 && kind.counted() {
+	if rec.kind = kind; e.noting.page != 0 && kind.counted() && w.state != gone {
 		e.noting.page.Ptr().Sent++
 	}
 	return rec

@@ -29,16 +29,30 @@ const repeatGap = 1000
 
 // Begin starts a call. Its name is a constant.
 func (l *Ledger) Begin(name string, caller uintptr) Call {
-	l.Open, l.target = Call{l.site(name, caller), l.Now()}, 0
+	at, id := l.Now(), uintptr(unsafe.Pointer(unsafe.StringData(name)))
+	site := int32(uint64(caller+id) * golden >> 52)
+	if s := &l.Sites[site]; s.Caller != caller || s.name != id || l.PausedAt != 0 {
+		site = l.search(site, name, caller)
+	}
+	l.Open, l.target, l.waited = Call{site, at}, 0, false
+	return Call{site, at}
+}
+
+// Wait returns the open call's site, and when a wait that starts now counts from. The first counts from the call's start.
+func (l *Ledger) Wait() Call {
+	if l.waited {
+		return Call{l.Open.Site, l.Now()}
+	}
+	l.waited = true
 	return l.Open
 }
 
-func (l *Ledger) site(name string, caller uintptr) int32 {
+func (l *Ledger) search(first int32, name string, caller uintptr) int32 {
 	if l.PausedAt != 0 {
 		return Nowhere
 	}
 	id := uintptr(unsafe.Pointer(unsafe.StringData(name)))
-	for i := uint64(caller+id) * golden >> 52; ; i = (i + 1) % MostSites {
+	for i := uint32(first); ; i = (i + 1) % MostSites {
 		switch s := &l.Sites[i%MostSites]; {
 		case i <= Elsewhere:
 		case s.Caller == caller && s.name == id:
@@ -57,24 +71,26 @@ func (l *Ledger) site(name string, caller uintptr) int32 {
 
 // Carry counts the bytes of a buffer that the open call was given, for a peer or communicator that target stands for.
 func (l *Ledger) Carry(bytes int, target int64) {
-	l.Sites[l.Open.Site%MostSites].Bytes += int64(bytes)
+	l.Sites[uint32(l.Open.Site)%MostSites].Bytes += int64(bytes)
 	l.target = target<<1 | 1
 }
 
 // End ends a call.
 func (l *Ledger) End(c Call) {
-	now, s := l.Now(), &l.Sites[c.Site%MostSites]
+	now, s := l.Now(), &l.Sites[uint32(c.Site)%MostSites]
 	took := max(now-c.At, 0)
 	s.Count, s.Time = s.Count+1, s.Time+took
-	if l.target != 0 && l.target == l.repeats && c.At-l.last.At < repeatGap && s.name == l.Sites[l.last.Site%MostSites].name {
+	if l.target != 0 && l.target == l.last.target && s.name == l.last.name && c.At-l.last.end < repeatGap {
 		s.Repeats++
 	}
 	if e := l.entry.Ptr(); e != nil && e.Site == c.Site {
 		e.Took, l.entry = now-e.At, 0
 	}
-	if l.Open.Site, l.last, l.repeats = Nowhere, (Call{c.Site, now}), l.target; c.Site != Nowhere {
-		l.InMPI += took
-		l.trace(Event{At: c.At, Until: now, Index: c.Site})
+	l.last.target, l.last.name, l.last.end = l.target, s.name, now
+	if l.Open.Site = Nowhere; c.Site != Nowhere {
+		if l.InMPI += took; l.Events < l.room {
+			l.trace(Event{At: c.At, Until: now, Index: c.Site})
+		}
 	}
 }
 

@@ -55,13 +55,18 @@ type Ledger struct {
 	InMPI                int64
 	Unexpected, Peak     int64 // bytes
 	Events               int
+	Turns                int          // journals that NewJournal has looked at
 	Named                atomic.Int32 // sites in use
 
-	header  raw.Ref[Header]
-	last    Call // the one before, as of its end
-	target  int64
-	repeats int64          // the target of the call before
-	entry   raw.Ref[Entry] // of the collective under way
+	header raw.Ref[Header]
+	room   int // for events
+	target int64
+	waited bool     // in the open call
+	last   struct { // the call before
+		target, end int64
+		name        uintptr
+	}
+	entry raw.Ref[Entry] // of the collective under way
 	// Latest is why the latest message came or went when it did.
 	Latest Reason
 
@@ -69,7 +74,7 @@ type Ledger struct {
 	Waits      [mostWaits]Wait
 	Regions    [mostRegions]Region
 	Algorithms [MostAlgorithms]Algorithm
-	Journals   [mostJournals]Journal
+	Journals   [MostJournals]Journal
 }
 
 // Traffic is what the rank has sent to one other.
@@ -122,15 +127,15 @@ const (
 )
 
 func (l *Ledger) trace(e Event) {
-	if h := l.header.Ptr(); l.Events < h.Events && l.PausedAt == 0 {
-		*l.Event(h.Ranks, l.Events) = e
+	if l.Events < l.room && l.PausedAt == 0 {
+		*l.Event(l.header.Ptr().Ranks, l.Events) = e
 		l.Events++
 	}
 }
 
 // Message puts one of the program's on the timeline.
 func (l *Ledger) Message(kind EventKind, peer int32, context uint64, tag int32) {
-	if l.Events < l.header.Ptr().Events {
+	if l.Events < l.room {
 		l.trace(Event{At: l.Now(), Key: uint32((context*golden + uint64(tag)) * golden >> 32), Index: peer, Kind: kind})
 	}
 }

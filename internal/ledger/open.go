@@ -59,7 +59,7 @@ func open(text string) (*Ledger, error) {
 	}
 	l, err := Map[Ledger](fd, at, h.Size())
 	if err == nil {
-		l.header = raw.RefTo(h)
+		l.header, l.room = raw.RefTo(h), h.Events
 	}
 	return l, err
 }

@@ -67,15 +67,21 @@ func (l *Ledger) Blame(site int32, pattern Pattern, cause int32, time int64) {
 // journal of a communicator's calls. They settle a batch of it at a time, by a reduction that nobody
 // waits for. The launcher settles what is left at the end, however the job has ended.
 const (
-	Batch        = 256
+	Batch        = 512
 	JournalCalls = 4 * Batch
-	mostJournals = 64
+	MostJournals = 256
 )
+
+// Group tells a communicator from all others, some of which may have its context.
+type Group struct {
+	Context     uint64
+	First, Size int32 // the former in the world
+}
 
 // Journal holds the last blocking collectives on one communicator.
 type Journal struct {
-	Context        uint64
-	Members        int // 0 if the journal is free
+	Group
+	Closed         bool // the communicator has been freed, so another may have the journal
 	Calls, Settled int
 	Entries        [JournalCalls]Entry
 }
@@ -87,11 +93,12 @@ type Entry struct {
 	Kind       plan.Kind
 }
 
-// NewJournal returns a free one, or nil.
-func (l *Ledger) NewJournal(context uint64, members int) *Journal {
-	for i := range l.Journals {
-		if j := &l.Journals[i]; j.Members == 0 {
-			j.Context, j.Members, j.Calls, j.Settled = context, members, 0, 0
+// NewJournal returns one that is unused or else was closed long ago, or nil.
+func (l *Ledger) NewJournal(g Group) *Journal {
+	for range MostJournals {
+		j := &l.Journals[uint(l.Turns)%MostJournals]
+		if l.Turns++; j.Size == 0 || j.Closed {
+			j.Group, j.Closed, j.Calls, j.Settled = g, false, 0, 0
 			return j
 		}
 	}
@@ -100,6 +107,11 @@ func (l *Ledger) NewJournal(context uint64, members int) *Journal {
 
 // Entry returns that of one of the last calls.
 func (j *Journal) Entry(call int) *Entry { return &j.Entries[uint(call)%JournalCalls] }
+
+// Batch returns the entries of one of the last batches.
+func (j *Journal) Batch(number int) *[Batch]Entry {
+	return raw.At[[Batch]Entry](raw.Addr(j.Entry(number * Batch)))
+}
 
 // Arrive enters a collective that the open call starts.
 func (l *Ledger) Arrive(j *Journal, kind plan.Kind, root int32) {

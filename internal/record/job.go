@@ -59,8 +59,8 @@ func add(sum *profile.Calls, c profile.Calls, late []profile.Wait) {
 // settleTails returns the waits that the ranks have not settled themselves, by rank and site.
 func (j *Job) settleTails() []map[int32][]profile.Wait {
 	type call struct {
-		context uint64
-		number  int
+		group  ledger.Group
+		number int
 	}
 	type arrival struct {
 		at          int64
@@ -68,16 +68,16 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 	}
 	latest := map[call]arrival{}
 	j.forEachEntry(func(rank int, t *Tail, number int, e *ledger.Entry) {
-		a := latest[call{t.Context, number}]
+		a := latest[call{t.Group, number}]
 		if a.ranks++; e.Awaited(int32(rank)) && e.At > a.at {
 			a.at, a.last = e.At, rank
 		}
-		latest[call{t.Context, number}] = a
+		latest[call{t.Group, number}] = a
 	})
 	waits := make([]map[int32][]profile.Wait, len(j.Ranks))
 	j.forEachEntry(func(rank int, t *Tail, number int, e *ledger.Entry) {
-		a := latest[call{t.Context, number}]
-		if number < t.Settled || a.ranks < t.Members { // the last may be one that never came
+		a := latest[call{t.Group, number}]
+		if number < t.Settled || a.ranks < int(t.Group.Size) { // the last may be one that never came
 			return
 		}
 		var doubt int64

@@ -24,9 +24,9 @@ type Rank struct {
 
 // Tail is the end of a journal.
 type Tail struct {
-	Context                 uint64
-	Members, First, Settled int // the last two count calls
-	Entries                 []ledger.Entry
+	Group          ledger.Group
+	First, Settled int // calls
+	Entries        []ledger.Entry
 }
 
 var (
@@ -92,10 +92,8 @@ func (r *Rank) read(w *watched, h *ledger.Header, finder *source.Finder) {
 	for i := 0; i < len(w.Algorithms) && w.Algorithms[i].Ranks > 0; i++ {
 		r.Algorithms = append(r.Algorithms, algorithmOf(&w.Algorithms[i]))
 	}
-	for i := range w.Journals {
-		if j := &w.Journals[i]; j.Members > 0 {
-			r.Tails = append(r.Tails, tailOf(j, w.Ended != 0, end))
-		}
+	for i := range min(w.Turns, ledger.MostJournals) {
+		r.Tails = append(r.Tails, tailOf(&w.Journals[i], w.Ended != 0, end))
 	}
 	for i := range min(w.Events, h.Events) {
 		r.Events = append(r.Events, *w.Event(h.Ranks, i))
@@ -141,7 +139,7 @@ func algorithmOf(a *ledger.Algorithm) profile.Algorithm {
 
 // tailOf keeps settled calls too, if the job was cut short, since other ranks may not have settled them.
 func tailOf(j *ledger.Journal, finalized bool, end int64) Tail {
-	t := Tail{Context: j.Context, Members: j.Members, First: max(j.Calls-ledger.JournalCalls, 0), Settled: j.Settled}
+	t := Tail{Group: j.Group, First: max(j.Calls-ledger.JournalCalls, 0), Settled: j.Settled}
 	if finalized {
 		t.First = max(t.First, j.Settled)
 	}

@@ -48,13 +48,18 @@ func call(f *handle.Frame) bool {
 // profiledCall takes the place of call in a rank that has a ledger.
 func profiledCall(f *handle.Frame) bool {
 	e := handle.Process.Load().Engine
-	entered := e.BeginCall(f.BaseName(), f.Caller)
-	if call(f) {
-		e.EndCall(entered)
-		return true
+	l := e.Ledger()
+	e.Lock() // BeginCall and EndCall, without two calls
+	entered := l.Begin(f.BaseName(), f.Caller)
+	e.Unlock()
+	made := call(f)
+	if e.Lock(); made {
+		l.End(entered)
+	} else {
+		l.Abandon(entered)
 	}
-	e.AbandonCall(entered)
-	return false
+	e.Unlock()
+	return made
 }
 
 func locked(e *engine.Engine, f *handle.Frame) bool {

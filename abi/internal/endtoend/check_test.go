@@ -1,9 +1,6 @@
 package endtoend
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,31 +11,9 @@ import (
 // "@name" stands for the line that is marked so.
 type mistakes map[string][]string
 
-var mark = regexp.MustCompile(`@\w+`)
-
-// placesIn returns what replaces the marks of some files in testdata.
-func placesIn(t *testing.T, sources ...string) func(string) string {
-	places := map[string]string{}
-	for _, source := range sources {
-		text, err := os.ReadFile("testdata/" + source)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, line := range strings.Split(string(text), "\n") {
-			places[mark.FindString(line)] = fmt.Sprintf("%s:%d", filepath.Base(source), i+1)
-		}
-	}
-	return func(text string) string {
-		return mark.ReplaceAllStringFunc(text, func(name string) string {
-			if places[name] == "" {
-				t.Fatalf("no line of %s is marked %s", sources, name)
-			}
-			return places[name]
-		})
-	}
+func checked(words ...string) []string {
+	return append([]string{mpirun, "--check", "-n", "3"}, words...)
 }
-
-func checked(words ...string) []string { return append([]string{mpirun, "--check", "-n", "3"}, words...) }
 
 // findAll checks that each mistake ends the job with its finding, and that a job of their twins runs.
 func (all mistakes) findAll(t *testing.T, expand func(string) string, command ...string) {

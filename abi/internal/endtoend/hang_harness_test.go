@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,15 +29,9 @@ func says(t *testing.T, r result, source string, lines ...string) {
 	if strings.Contains(r.stderr, "libfabric.so") {
 		missing(t, "%s", r.stderr)
 	}
-	text, err := os.ReadFile("testdata/" + source)
-	if err != nil {
-		t.Fatal(err)
-	}
+	places := placesIn(t, source)
 	for _, line := range lines {
-		line = regexp.MustCompile(`@\w+`).ReplaceAllStringFunc(line, func(mark string) string {
-			at := regexp.MustCompile(mark + `\b`).FindIndex(text)
-			return fmt.Sprintf("%s:%d", filepath.Base(source), 1+strings.Count(string(text[:at[0]]), "\n"))
-		})
+		line = places(line)
 		if !regexp.MustCompile(`(?m)^tutti: +` + strings.ReplaceAll(regexp.QuoteMeta(line), `\*`, ".*") + "$").MatchString(r.stderr) {
 			t.Errorf("no line %q in %v", line, r)
 		}
@@ -63,6 +56,12 @@ func startJob(t *testing.T, args ...string) runningJob {
 	if err := j.Start(); err != nil {
 		t.Fatal(err)
 	}
+	rig.Eventually(t, func() error { // until its runtime has started, any signal would kill it
+		if threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", j.Process.Pid)); len(threads) < 2 {
+			return fmt.Errorf("mpirun is not running: %v", j.soFar())
+		}
+		return nil
+	})
 	return j
 }
 

@@ -114,6 +114,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 		})
 	}
 	once("threads", []string{program, "threads"}, "hangs.c", "rank 1: in MPI_Recv at @threads, waiting for a message from rank 0 *")
+	once("generalized", []string{program, "generalized"}, "hangs.c")
 	once("go", []string{inGo}, "gohangs/main.go",
 		"rank 0: in mpi.Recv at @recv, waiting for a message from rank 0 with tag 7 on MPI_COMM_WORLD",
 		"rank 1: in mpi.Comm.Dup at @dup, waiting for rank 0 on MPI_COMM_WORLD")

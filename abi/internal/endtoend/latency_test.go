@@ -35,15 +35,19 @@ func BenchmarkLatency(b *testing.B) {
 
 // BenchmarkProfiling reports what --profile adds to a call: the median difference between runs next to each other.
 func BenchmarkProfiling(b *testing.B) {
-	for source, calls := range map[string]float64{"pingpong.c": 2, "allreduces.c": 1} { // a message's way has a send and a receive
-		b.Run(source, func(b *testing.B) {
-			program := compile(b, source)
-			times := inTurn(b, []string{mpirun, "-n", "2", program}, []string{mpirun, "--profile", b.TempDir() + "/p", "-n", "2", program})
+	for _, loop := range []struct {
+		name  string
+		calls float64
+		args  []string
+	}{{"ping-pong", 2, nil}, {"allreduce", 1, []string{"allreduce"}}} { // a message's way has a send and a receive
+		b.Run(loop.name, func(b *testing.B) {
+			job := append([]string{"-n", "2", compile(b, "pingpong.c")}, loop.args...)
+			times := inTurn(b, append([]string{mpirun}, job...), append([]string{mpirun, "--profile", b.TempDir() + "/p"}, job...))
 			for i := range times[1] {
 				times[1][i] -= times[0][i]
 			}
 			b.ReportMetric(middle(times[0]), "ns/op")
-			b.ReportMetric(middle(times[1])/calls, "added-ns/call")
+			b.ReportMetric(middle(times[1])/loop.calls, "added-ns/call")
 		})
 	}
 }

@@ -67,6 +67,9 @@ func TestProfileCounts(t *testing.T) {
 			says(t, r, "counted.c", "profile of *: 2 ranks on 1 host, *")
 			allFinish(2)(t, r)
 			hasCounts(t, p)
+			if s := report.New(p).ByRank[0]; s.Setup+s.Transfer+s.Wait > s.Run {
+				t.Errorf("rank 0's calls took longer than its run: %+v", s)
+			}
 			if sent := p.Ranks[0].Sent; len(sent) != 1 || sent[0].To != 1 || sent[0].Over != strings.TrimSuffix(over, "/cgo") || sent[0].Bytes/2000 != 50 {
 				t.Errorf("rank 0 sent %+v", sent)
 			}
@@ -134,8 +137,8 @@ func TestProfileInOtherLanguages(t *testing.T) {
 			t.Error(r)
 		}
 	})
-	t.Run("swapped in, without debug information", func(t *testing.T) {
-		if p, r := profiled(t, "-n", "2", linkedTo(t, "libmpich.so.12")); callsAt(p, 1, "MPI_Finalize at main\n").Count != 1 {
+	t.Run("swapped in without debug information", func(t *testing.T) {
+		if p, r := profiled(t, "-n", "2", linkedTo(t, "libmpich.so.12")); callsAt(p, 1, "MPI_Allreduce at main\n").Count != 1 {
 			t.Error(r)
 		}
 	})
@@ -146,7 +149,7 @@ func TestProfilingChangesNoResult(t *testing.T) {
 		t.Run(s.source, func(t *testing.T) {
 			flags := []string{"--profile", t.TempDir() + "/profile", "--trace", t.TempDir() + "/trace"}
 			jobOver(t, flags, 5, compile(t, s.source))
-			jobOver(t, append(flags, overTCP...), 2, compile(t, s.source))
+			jobOver(t, append(flags, overTCP...), 4, compile(t, s.source))
 		})
 	}
 }

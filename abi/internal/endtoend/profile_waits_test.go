@@ -24,6 +24,7 @@ var planted = []struct {
 	{"MPI_Bcast", "bcast", profile.LateBroadcast, 2, []int{0, 1, 3}},
 	{"MPI_Barrier", "barrier", profile.WaitAtBarrier, 1, []int{0, 2, 3}},
 	{"MPI_Alltoall", "alltoall", profile.WaitAtNxN, 0, []int{1, 2, 3}},
+	{"MPI_Barrier", "pair", profile.WaitAtBarrier, 1, []int{0}},
 	{"MPI_Allreduce", "allreduce", profile.WaitAtNxN, 2, []int{0, 1, 3}},
 }
 

@@ -201,6 +201,33 @@ static int deserted(void)
 	return MPI_Session_finalize(&session);
 }
 
+static int succeed() { return MPI_SUCCESS; }
+
+static void *complete(void *request)
+{
+	pass_gate();
+	MPI_Grequest_complete(*(MPI_Request *)request);
+	return NULL;
+}
+
+/* A thread completes a request that comes after more receives than a report shows. */
+static void generalized(void)
+{
+	MPI_Request requests[9], own;
+	pthread_t thread;
+	int index;
+
+	EACH(i, 8) MPI_Irecv(&word, 1, MPI_INT, next, 0, WORLD, &requests[i]);
+	MPI_Grequest_start((MPI_Grequest_query_function *)succeed, (MPI_Grequest_free_function *)succeed,
+		(MPI_Grequest_cancel_function *)succeed, NULL, &own);
+	requests[8] = own;
+	pthread_create(&thread, NULL, complete, &own);
+	MPI_Waitany(9, requests, &index, IGNORE);
+	pthread_join(thread, NULL);
+	EACH(i, 8) MPI_Cancel(&requests[i]);
+	MPI_Waitall(8, requests, MPI_STATUSES_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(name) if (strcmp(argv[1], #name) == 0) name()
@@ -211,6 +238,7 @@ int main(int argc, char **argv)
 	learn_ranks();
 	CASE(cycle); CASE(ticking); CASE(sends); CASE(finalize); CASE(finalize_late); CASE(barrier); CASE(assorted);
 	CASE(threads); CASE(held); CASE(sleeper); CASE(operator); CASE(stopped); CASE(unscheduled); CASE(relay); CASE(distant);
+	CASE(generalized);
 	MPI_Finalize(); /* @finalize */
 	printf("ok %d\n", rank);
 	return 0;

@@ -52,6 +52,8 @@ int main(void)
 	MPI_Comm_size(comm, &size);
 	MPI_Allreduce(&rank, &n, 1, MPI_INT, MPI_SUM, comm);
 	EQUAL(n, size * (size - 1) / 2);
+	if (rank == 1) /* the others need not wait for it */
+		usleep(100000);
 	MPI_Comm_free(&comm);
 	MPI_Session_finalize(&session);
 	EQUAL(session, MPI_SESSION_NULL);

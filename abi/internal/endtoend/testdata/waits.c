@@ -3,7 +3,7 @@
 #include "check.h"
 #include <time.h>
 
-enum { RANKS = 4, DELAY = 400000, ROUNDS = 300, LONG = 1 << 20 };
+enum { RANKS = 4, DELAY = 400000, ROUNDS = 600, LONG = 1 << 20 };
 
 static long long came[ROUNDS];
 static int rounds;
@@ -40,6 +40,7 @@ int main(void)
 {
 	MPI_Request request;
 	MPI_Comm copy;
+	MPI_Group all, pair;
 
 	start();
 	tell("start", 0);
@@ -86,9 +87,20 @@ int main(void)
 	MPI_Comm_free(&copy);
 	tell("alltoall", 0);
 
+	/* Two groups that one call makes have one context. */
+	MPI_Comm_group(WORLD, &all);
+	MPI_Group_incl(all, 2, (int[]){rank & 2, rank | 1}, &pair);
+	MPI_Comm_create(WORLD, pair, &copy);
+	if (rank == 3)
+		usleep(DELAY * 3 / 2);
+	arrive(1, DELAY);
+	MPI_Barrier(copy); /* @pair */
+	came[0] *= rank < 2;
+	tell("pair", 1);
+
 	/* More calls than the ranks keep unsettled. */
 	EACH(i, ROUNDS) {
-		arrive(2, 4000);
+		arrive(2, 3000);
 		MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD); /* @allreduce */
 	}
 	tell("allreduce", 2);
