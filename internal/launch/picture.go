@@ -122,6 +122,9 @@ func (s *supervisor) showPicture() {
 
 // advice returns what to try about a hang.
 func (s *supervisor) advice(p hang.Picture) (lines []string) {
+	if s.job.values.Check {
+		lines = append(lines, "under --check no send is buffered and a collective waits for all ranks; a program that blocks only then may block in a larger run too")
+	}
 	if p.Sending() {
 		lines = append(lines, "a send may wait until it is received: post the receive first, or use MPI_Sendrecv")
 	}

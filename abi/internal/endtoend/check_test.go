@@ -118,6 +118,13 @@ func TestCheckTransfers(t *testing.T) {
 	places, program := placesIn(t, source, "mistakes.h"), compile(t, source, "-g", "-O0")
 	t.Run("shm", func(t *testing.T) { mistakenTransfers.findAll(t, places, checked("--unexpected-limit=0", program)...) })
 	t.Run("tcp", func(t *testing.T) { mistakenTransfers.findAll(t, places, checked(append(overTCP, program)...)...) })
+	t.Run("counting on buffering", func(t *testing.T) {
+		const why = "under --check no send is buffered"
+		mistakes{
+			"head_to_head": {wasEnded, "ranks 0-2: in MPI_Send at @head_to_head, waiting for rank r+1 to receive 4 bytes", why},
+			"root_ahead":   {wasEnded, "rank 1: in MPI_Recv at @behind", "in MPI_Bcast at @ahead", why},
+		}.findAll(t, places, checked(program)...)
+	})
 	t.Run("what was printed is flushed", func(t *testing.T) {
 		if r := execute(deadline, nil, checked(program, "basic")...); r.status != 1 || !strings.Contains(r.stdout, "last words of rank 2") {
 			t.Error(r)

@@ -70,7 +70,7 @@ func TestPprof(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // go builds the tool on first use
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "go", "tool", "pprof", "-top", "-lines", "-tagfocus=rank=^0$", path).CombinedOutput()
-	for _, want := range []string{`of 40s total`, `(?m)^ +4s .* wait at NxN`, ` 4s .* residual /src/solver.c:88`} {
+	for _, want := range []string{`of 40000ms total`, `(?m)^ +4000ms .* wait at NxN`, ` 4004ms .* residual /src/solver.c:88`} {
 		if err != nil || !regexp.MustCompile(want).Match(out) {
 			t.Errorf("want %s, got %v and\n%s", want, err, out)
 		}
