@@ -107,7 +107,6 @@ func (e *Engine) describeRequest(note *Note, r *Request) {
 	var a *Awaited
 	switch {
 	case r.mode == generalized:
-		note.Threads = true
 		note.add(AProgram, AnySource, key{})
 	case r.Partitioned():
 		a = e.describeParted(note, r)

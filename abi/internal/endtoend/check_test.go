@@ -1,9 +1,6 @@
 package endtoend
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,30 +10,6 @@ import (
 // mistakes has, for each case of a program, the pieces of text that its finding must have.
 // "@name" stands for the line that is marked so.
 type mistakes map[string][]string
-
-var mark = regexp.MustCompile(`@\w+`)
-
-// placesIn returns what replaces the marks of some files in testdata.
-func placesIn(t *testing.T, sources ...string) func(string) string {
-	places := map[string]string{}
-	for _, source := range sources {
-		text, err := os.ReadFile("testdata/" + source)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, line := range strings.Split(string(text), "\n") {
-			places[mark.FindString(line)] = fmt.Sprintf("%s:%d", filepath.Base(source), i+1)
-		}
-	}
-	return func(text string) string {
-		return mark.ReplaceAllStringFunc(text, func(name string) string {
-			if places[name] == "" {
-				t.Fatalf("no line of %s is marked %s", sources, name)
-			}
-			return places[name]
-		})
-	}
-}
 
 func checked(words ...string) []string {
 	return append([]string{mpirun, "--check", "-n", "3"}, words...)
@@ -145,6 +118,13 @@ func TestCheckTransfers(t *testing.T) {
 	places, program := placesIn(t, source, "mistakes.h"), compile(t, source, "-g", "-O0")
 	t.Run("shm", func(t *testing.T) { mistakenTransfers.findAll(t, places, checked("--unexpected-limit=0", program)...) })
 	t.Run("tcp", func(t *testing.T) { mistakenTransfers.findAll(t, places, checked(append(overTCP, program)...)...) })
+	t.Run("counting on buffering", func(t *testing.T) {
+		const why = "under --check no send is buffered"
+		mistakes{
+			"head_to_head": {wasEnded, "ranks 0-2: in MPI_Send at @head_to_head, waiting for rank r+1 to receive 4 bytes", why},
+			"root_ahead":   {wasEnded, "rank 1: in MPI_Recv at @behind", "in MPI_Bcast at @ahead", why},
+		}.findAll(t, places, checked(program)...)
+	})
 	t.Run("what was printed is flushed", func(t *testing.T) {
 		if r := execute(deadline, nil, checked(program, "basic")...); r.status != 1 || !strings.Contains(r.stdout, "last words of rank 2") {
 			t.Error(r)

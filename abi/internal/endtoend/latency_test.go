@@ -7,11 +7,8 @@ import (
 	"testing"
 )
 
-// BenchmarkLatency runs an 8-byte ping-pong four ways in turn, and reports the ratios of their medians.
-func BenchmarkLatency(b *testing.B) {
-	c := compile(b, "pingpong.c")
-	jobs := [][]string{{mpirun, "-n", "2", c}, {mpirun, "-n", "2", build(b, "./testdata/pingpong")}, {mpirun, "-n", "64", c}}
-	jobs = append(jobs, []string{mpirun, "-n", "2", compile(b, "pingpong.c", standardABI)})
+// inTurn runs jobs that print a time, again and again, and returns the times of each.
+func inTurn(b *testing.B, jobs ...[]string) [][]float64 {
 	times := make([][]float64, len(jobs))
 	for b.Loop() {
 		for i, command := range jobs {
@@ -22,9 +19,37 @@ func BenchmarkLatency(b *testing.B) {
 			times[i] = append(times[i], ns)
 		}
 	}
-	median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2] }
-	b.ReportMetric(median(0), "ns/op")
-	b.ReportMetric(median(1)/median(0), "Go/C")
-	b.ReportMetric(median(2)/median(0), "64-ranks/2")
-	b.ReportMetric(median(3)/median(0), "standard-ABI/C")
+	return times
+}
+
+func middle(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
+
+// BenchmarkLatency runs an 8-byte ping-pong four ways in turn, and reports the ratios of their medians.
+func BenchmarkLatency(b *testing.B) {
+	c := compile(b, "pingpong.c")
+	times := inTurn(b, []string{mpirun, "-n", "2", c}, []string{mpirun, "-n", "2", build(b, "./testdata/pingpong")}, []string{mpirun, "-n", "64", c},
+		[]string{mpirun, "-n", "2", compile(b, "pingpong.c", standardABI)})
+	b.ReportMetric(middle(times[0]), "ns/op")
+	b.ReportMetric(middle(times[1])/middle(times[0]), "Go/C")
+	b.ReportMetric(middle(times[2])/middle(times[0]), "64-ranks/2")
+	b.ReportMetric(middle(times[3])/middle(times[0]), "standard-ABI/C")
+}
+
+// BenchmarkProfiling reports what --profile adds to a call: the median difference between runs next to each other.
+func BenchmarkProfiling(b *testing.B) {
+	for _, loop := range []struct {
+		name  string
+		calls float64
+		args  []string
+	}{{"ping-pong", 2, nil}, {"allreduce", 1, []string{"allreduce"}}} { // a message's way has a send and a receive
+		b.Run(loop.name, func(b *testing.B) {
+			job := append([]string{"-n", "2", compile(b, "pingpong.c")}, loop.args...)
+			times := inTurn(b, append([]string{mpirun}, job...), append([]string{mpirun, "--profile", b.TempDir() + "/p"}, job...))
+			for i := range times[1] {
+				times[1][i] -= times[0][i]
+			}
+			b.ReportMetric(middle(times[0]), "ns/op")
+			b.ReportMetric(middle(times[1])/loop.calls, "added-ns/call")
+		})
+	}
 }
