@@ -29,6 +29,10 @@
 // A rank whose own arguments are refused has not joined the collective, so the
 // others still wait for it. Returning the error from Main's function ends them.
 //
+// # Windows
+//
+// A [Window] is memory that ranks reach in one another, with no call by its owner.
+//
 // # Goroutines
 //
 // Any goroutine may make any call. Collective calls on one communicator must not

@@ -67,6 +67,8 @@ func (op Op) on(e *element) (core.Op, error) {
 		return core.Op{}, fault.New(fault.Op, "the operator is the zero Op, or a nil function")
 	case op.operator.element != nil && op.operator.element != e:
 		return core.Op{}, fault.New(fault.Op, "the operator combines %s, and the slices hold %s", op.operator.element.name, e.name)
+	case op == Replace || op == NoOp:
+		return core.Op{}, fault.New(fault.Op, "mpi.%s is only for windows", op.operator.name)
 	case op.operator.element == nil && reduce.For(op.operator.core.Predefined, e.datatype) == 0:
 		return core.Op{}, fault.New(fault.Op, "mpi.%s is not defined on %s; mpi.OpFunc makes an operator of a function", op.operator.name, e.name)
 	}

@@ -5769,11 +5769,739 @@ int PMPI_T_category_changed(int *update_number)
 }
 TWIN(MPI_T_category_changed);
 
+int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(357, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Put);
+
+int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(357, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Put_c);
+
+int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(358, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rput);
+
+int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(358, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rput_c);
+
+int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(359, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Get);
+
+int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
+{
+	FRAME(359, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Get_c);
+
+int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(360, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget);
+
+int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
+{
+	FRAME(360, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)win;
+	frame.args[8] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_c);
+
+int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(361, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	return try_direct_reduction(&frame);
+}
+TWIN(MPI_Accumulate);
+
+int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(361, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	return try_direct_reduction(&frame);
+}
+TWIN(MPI_Accumulate_c);
+
+int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(362, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Raccumulate);
+
+int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(362, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)target_count;
+	frame.args[6] = (int64_t)target_datatype;
+	frame.args[7] = (int64_t)op;
+	frame.args[8] = (int64_t)win;
+	frame.args[9] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Raccumulate_c);
+
+int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(363, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	return try_direct_reduction(&frame);
+}
+TWIN(MPI_Get_accumulate);
+
+int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+	FRAME(363, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	return try_direct_reduction(&frame);
+}
+TWIN(MPI_Get_accumulate_c);
+
+int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(364, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	frame.args[12] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_accumulate);
+
+int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+	FRAME(364, 1);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)origin_count;
+	frame.args[2] = (int64_t)origin_datatype;
+	frame.args[3] = (int64_t)result_addr;
+	frame.args[4] = (int64_t)result_count;
+	frame.args[5] = (int64_t)result_datatype;
+	frame.args[6] = (int64_t)target_rank;
+	frame.args[7] = (int64_t)target_disp;
+	frame.args[8] = (int64_t)target_count;
+	frame.args[9] = (int64_t)target_datatype;
+	frame.args[10] = (int64_t)op;
+	frame.args[11] = (int64_t)win;
+	frame.args[12] = (int64_t)request;
+	return cross(&frame);
+}
+TWIN(MPI_Rget_accumulate_c);
+
+int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
+{
+	FRAME(365, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)result_addr;
+	frame.args[2] = (int64_t)datatype;
+	frame.args[3] = (int64_t)target_rank;
+	frame.args[4] = (int64_t)target_disp;
+	frame.args[5] = (int64_t)op;
+	frame.args[6] = (int64_t)win;
+	return try_direct_reduction(&frame);
+}
+TWIN(MPI_Fetch_and_op);
+
+int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
+{
+	FRAME(366, 0);
+	frame.args[0] = (int64_t)origin_addr;
+	frame.args[1] = (int64_t)compare_addr;
+	frame.args[2] = (int64_t)result_addr;
+	frame.args[3] = (int64_t)datatype;
+	frame.args[4] = (int64_t)target_rank;
+	frame.args[5] = (int64_t)target_disp;
+	frame.args[6] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Compare_and_swap);
+
+int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(367, 0);
+	frame.args[0] = (int64_t)base;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)disp_unit;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create);
+
+int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(367, 1);
+	frame.args[0] = (int64_t)base;
+	frame.args[1] = (int64_t)size;
+	frame.args[2] = (int64_t)disp_unit;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)comm;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_c);
+
+int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(368, 0);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate);
+
+int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(368, 1);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_c);
+
+int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(369, 0);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_shared);
+
+int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
+{
+	FRAME(369, 1);
+	frame.args[0] = (int64_t)size;
+	frame.args[1] = (int64_t)disp_unit;
+	frame.args[2] = (int64_t)info;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)baseptr;
+	frame.args[5] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_allocate_shared_c);
+
+int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
+{
+	FRAME(370, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)size;
+	frame.args[3] = (int64_t)disp_unit;
+	frame.args[4] = (int64_t)baseptr;
+	return cross(&frame);
+}
+TWIN(MPI_Win_shared_query);
+
+int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
+{
+	FRAME(370, 1);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)size;
+	frame.args[3] = (int64_t)disp_unit;
+	frame.args[4] = (int64_t)baseptr;
+	return cross(&frame);
+}
+TWIN(MPI_Win_shared_query_c);
+
+int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
+{
+	FRAME(371, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)comm;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_dynamic);
+
+int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
+{
+	FRAME(372, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)base;
+	frame.args[2] = (int64_t)size;
+	return cross(&frame);
+}
+TWIN(MPI_Win_attach);
+
+int PMPI_Win_detach(MPI_Win win, const void *base)
+{
+	FRAME(373, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)base;
+	return cross(&frame);
+}
+TWIN(MPI_Win_detach);
+
+int PMPI_Win_free(MPI_Win *win)
+{
+	FRAME(374, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_free);
+
+int PMPI_Win_fence(int assert, MPI_Win win)
+{
+	FRAME(375, 0);
+	frame.args[0] = (int64_t)assert;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_fence);
+
+int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
+{
+	FRAME(376, 0);
+	frame.args[0] = (int64_t)group;
+	frame.args[1] = (int64_t)assert;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_post);
+
+int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
+{
+	FRAME(377, 0);
+	frame.args[0] = (int64_t)group;
+	frame.args[1] = (int64_t)assert;
+	frame.args[2] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_start);
+
+int PMPI_Win_complete(MPI_Win win)
+{
+	FRAME(378, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_complete);
+
+int PMPI_Win_wait(MPI_Win win)
+{
+	FRAME(379, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_wait);
+
+int PMPI_Win_test(MPI_Win win, int *flag)
+{
+	FRAME(380, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Win_test);
+
+int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
+{
+	FRAME(381, 0);
+	frame.args[0] = (int64_t)lock_type;
+	frame.args[1] = (int64_t)rank;
+	frame.args[2] = (int64_t)assert;
+	frame.args[3] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_lock);
+
+int PMPI_Win_lock_all(int assert, MPI_Win win)
+{
+	FRAME(382, 0);
+	frame.args[0] = (int64_t)assert;
+	frame.args[1] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_lock_all);
+
+int PMPI_Win_unlock(int rank, MPI_Win win)
+{
+	FRAME(383, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_unlock);
+
+int PMPI_Win_unlock_all(MPI_Win win)
+{
+	FRAME(384, 0);
+	frame.args[0] = (int64_t)win;
+	return cross(&frame);
+}
+TWIN(MPI_Win_unlock_all);
+
+int PMPI_Win_flush(int rank, MPI_Win win)
+{
+	FRAME(385, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_flush);
+
+int PMPI_Win_flush_all(MPI_Win win)
+{
+	FRAME(386, 0);
+	frame.args[0] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_flush_all);
+
+int PMPI_Win_flush_local(int rank, MPI_Win win)
+{
+	FRAME(387, 0);
+	frame.args[0] = (int64_t)rank;
+	frame.args[1] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_flush_local);
+
+int PMPI_Win_flush_local_all(MPI_Win win)
+{
+	FRAME(388, 0);
+	frame.args[0] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_flush_local_all);
+
+int PMPI_Win_sync(MPI_Win win)
+{
+	FRAME(389, 0);
+	frame.args[0] = (int64_t)win;
+	return try_direct(&frame);
+}
+TWIN(MPI_Win_sync);
+
+int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
+{
+	FRAME(390, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)group;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_group);
+
+int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
+{
+	FRAME(391, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)info;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_info);
+
+int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
+{
+	FRAME(392, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)info_used;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_info);
+
+int PMPI_Win_set_name(MPI_Win win, const char *win_name)
+{
+	FRAME(393, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_name;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_name);
+
+int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
+{
+	FRAME(394, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_name;
+	frame.args[2] = (int64_t)resultlen;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_name);
+
+int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
+{
+	FRAME(395, 0);
+	frame.args[0] = (int64_t)win_copy_attr_fn;
+	frame.args[1] = (int64_t)win_delete_attr_fn;
+	frame.args[2] = (int64_t)win_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_keyval);
+
+int tutti_fortran_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
+{
+	FRAME(395, 3);
+	frame.args[0] = (int64_t)win_copy_attr_fn;
+	frame.args[1] = (int64_t)win_delete_attr_fn;
+	frame.args[2] = (int64_t)win_keyval;
+	frame.args[3] = (int64_t)extra_state;
+	return cross(&frame);
+}
+
+int PMPI_Win_free_keyval(int *win_keyval)
+{
+	FRAME(396, 0);
+	frame.args[0] = (int64_t)win_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Win_free_keyval);
+
+int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
+{
+	FRAME(397, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_attr);
+
+int tutti_fortran_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
+{
+	FRAME(397, 3);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	return cross(&frame);
+}
+
+int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
+{
+	FRAME(398, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_attr);
+
+int tutti_fortran_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
+{
+	FRAME(398, 3);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	frame.args[2] = (int64_t)attribute_val;
+	frame.args[3] = (int64_t)flag;
+	return cross(&frame);
+}
+
+int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
+{
+	FRAME(399, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)win_keyval;
+	return cross(&frame);
+}
+TWIN(MPI_Win_delete_attr);
+
+int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
+{
+	FRAME(400, 0);
+	frame.args[0] = (int64_t)win_errhandler_fn;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_create_errhandler);
+
+int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
+{
+	FRAME(401, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_set_errhandler);
+
+int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
+{
+	FRAME(402, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errhandler;
+	return cross(&frame);
+}
+TWIN(MPI_Win_get_errhandler);
+
+int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
+{
+	FRAME(403, 0);
+	frame.args[0] = (int64_t)win;
+	frame.args[1] = (int64_t)errorcode;
+	return cross(&frame);
+}
+TWIN(MPI_Win_call_errhandler);
+
 int PMPI_Address(void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_address(location, address);
-	FRAME(357, 0);
+	FRAME(404, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -5782,7 +6510,7 @@ TWIN(MPI_Address);
 
 int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(358, 0);
+	FRAME(405, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -5794,7 +6522,7 @@ TWIN(MPI_Type_hvector);
 
 int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(359, 0);
+	FRAME(406, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5806,7 +6534,7 @@ TWIN(MPI_Type_hindexed);
 
 int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(360, 0);
+	FRAME(407, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -5818,7 +6546,7 @@ TWIN(MPI_Type_struct);
 
 int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(361, 0);
+	FRAME(408, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)extent;
 	return cross(&frame);
@@ -5827,7 +6555,7 @@ TWIN(MPI_Type_extent);
 
 int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(362, 0);
+	FRAME(409, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5836,7 +6564,7 @@ TWIN(MPI_Type_lb);
 
 int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(363, 0);
+	FRAME(410, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -5845,7 +6573,7 @@ TWIN(MPI_Type_ub);
 
 int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(364, 0);
+	FRAME(411, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5854,7 +6582,7 @@ TWIN(MPI_Errhandler_create);
 
 int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(365, 0);
+	FRAME(412, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5863,7 +6591,7 @@ TWIN(MPI_Errhandler_set);
 
 int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(366, 0);
+	FRAME(413, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -5872,7 +6600,7 @@ TWIN(MPI_Errhandler_get);
 
 int PMPI_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(367, 0);
+	FRAME(414, 0);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5883,7 +6611,7 @@ TWIN(MPI_Keyval_create);
 
 int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(367, 3);
+	FRAME(414, 3);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -5893,7 +6621,7 @@ int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function 
 
 int PMPI_Keyval_free(int *keyval)
 {
-	FRAME(368, 0);
+	FRAME(415, 0);
 	frame.args[0] = (int64_t)keyval;
 	return cross(&frame);
 }
@@ -5901,7 +6629,7 @@ TWIN(MPI_Keyval_free);
 
 int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(369, 0);
+	FRAME(416, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5911,7 +6639,7 @@ TWIN(MPI_Attr_put);
 
 int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(369, 3);
+	FRAME(416, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5920,7 +6648,7 @@ int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 
 int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(370, 0);
+	FRAME(417, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5931,7 +6659,7 @@ TWIN(MPI_Attr_get);
 
 int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(370, 3);
+	FRAME(417, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -5941,7 +6669,7 @@ int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
 {
-	FRAME(371, 0);
+	FRAME(418, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	return cross(&frame);
@@ -5950,7 +6678,7 @@ TWIN(MPI_Attr_delete);
 
 int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 {
-	FRAME(372, 0);
+	FRAME(419, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -5959,7 +6687,7 @@ TWIN(MPI_Status_c2f);
 
 int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
 {
-	FRAME(373, 0);
+	FRAME(420, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5968,7 +6696,7 @@ TWIN(MPI_Status_c2f08);
 
 int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
 {
-	FRAME(374, 0);
+	FRAME(421, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5977,7 +6705,7 @@ TWIN(MPI_Status_f2c);
 
 int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
 {
-	FRAME(375, 0);
+	FRAME(422, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -5986,7 +6714,7 @@ TWIN(MPI_Status_f082c);
 
 int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
 {
-	FRAME(376, 0);
+	FRAME(423, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -5995,7 +6723,7 @@ TWIN(MPI_Status_f2f08);
 
 int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
 {
-	FRAME(377, 0);
+	FRAME(424, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -6268,7 +6996,7 @@ TWIN(MPI_Win_fromint);
 
 int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy)
 {
-	FRAME(422, 0);
+	FRAME(469, 0);
 	frame.args[0] = (int64_t)first;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)rank;
@@ -6281,7 +7009,7 @@ int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Ain
 
 int tutti_Section_return(const void *copy, MPI_Request request)
 {
-	FRAME(423, 0);
+	FRAME(470, 0);
 	frame.args[0] = (int64_t)copy;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -6289,7 +7017,7 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 
 int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
-	FRAME(424, 0);
+	FRAME(471, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)filename;
 	frame.args[2] = (int64_t)amode;
@@ -6301,7 +7029,7 @@ TWIN(MPI_File_open);
 
 int PMPI_File_close(MPI_File *fh)
 {
-	FRAME(425, 0);
+	FRAME(472, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6309,7 +7037,7 @@ TWIN(MPI_File_close);
 
 int PMPI_File_delete(const char *filename, MPI_Info info)
 {
-	FRAME(426, 0);
+	FRAME(473, 0);
 	frame.args[0] = (int64_t)filename;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6318,7 +7046,7 @@ TWIN(MPI_File_delete);
 
 int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
 {
-	FRAME(427, 0);
+	FRAME(474, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6327,7 +7055,7 @@ TWIN(MPI_File_set_size);
 
 int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
 {
-	FRAME(428, 0);
+	FRAME(475, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6336,7 +7064,7 @@ TWIN(MPI_File_preallocate);
 
 int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
 {
-	FRAME(429, 0);
+	FRAME(476, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -6345,7 +7073,7 @@ TWIN(MPI_File_get_size);
 
 int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
 {
-	FRAME(430, 0);
+	FRAME(477, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6354,7 +7082,7 @@ TWIN(MPI_File_get_group);
 
 int PMPI_File_get_amode(MPI_File fh, int *amode)
 {
-	FRAME(431, 0);
+	FRAME(478, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)amode;
 	return cross(&frame);
@@ -6363,7 +7091,7 @@ TWIN(MPI_File_get_amode);
 
 int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 {
-	FRAME(432, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6372,7 +7100,7 @@ TWIN(MPI_File_set_info);
 
 int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 {
-	FRAME(433, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6381,7 +7109,7 @@ TWIN(MPI_File_get_info);
 
 int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
-	FRAME(434, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6394,7 +7122,7 @@ TWIN(MPI_File_set_view);
 
 int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
 {
-	FRAME(435, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -6406,7 +7134,7 @@ TWIN(MPI_File_get_view);
 
 int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(436, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6416,7 +7144,7 @@ TWIN(MPI_File_seek);
 
 int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(437, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -6426,7 +7154,7 @@ TWIN(MPI_File_seek_shared);
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(438, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6435,7 +7163,7 @@ TWIN(MPI_File_get_position);
 
 int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(439, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -6444,7 +7172,7 @@ TWIN(MPI_File_get_position_shared);
 
 int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
 {
-	FRAME(440, 0);
+	FRAME(487, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)disp;
@@ -6454,7 +7182,7 @@ TWIN(MPI_File_get_byte_offset);
 
 int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(441, 0);
+	FRAME(488, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6464,7 +7192,7 @@ TWIN(MPI_File_get_type_extent);
 
 int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
 {
-	FRAME(441, 1);
+	FRAME(488, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -6474,7 +7202,7 @@ TWIN(MPI_File_get_type_extent_c);
 
 int PMPI_File_set_atomicity(MPI_File fh, int flag)
 {
-	FRAME(442, 0);
+	FRAME(489, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6483,7 +7211,7 @@ TWIN(MPI_File_set_atomicity);
 
 int PMPI_File_get_atomicity(MPI_File fh, int *flag)
 {
-	FRAME(443, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6492,7 +7220,7 @@ TWIN(MPI_File_get_atomicity);
 
 int PMPI_File_sync(MPI_File fh)
 {
-	FRAME(444, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -6500,7 +7228,7 @@ TWIN(MPI_File_sync);
 
 int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 0);
+	FRAME(492, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6512,7 +7240,7 @@ TWIN(MPI_File_read);
 
 int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(445, 1);
+	FRAME(492, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6524,7 +7252,7 @@ TWIN(MPI_File_read_c);
 
 int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 0);
+	FRAME(493, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6536,7 +7264,7 @@ TWIN(MPI_File_read_all);
 
 int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(446, 1);
+	FRAME(493, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6548,7 +7276,7 @@ TWIN(MPI_File_read_all_c);
 
 int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 0);
+	FRAME(494, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6560,7 +7288,7 @@ TWIN(MPI_File_read_shared);
 
 int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(447, 1);
+	FRAME(494, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6572,7 +7300,7 @@ TWIN(MPI_File_read_shared_c);
 
 int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(448, 0);
+	FRAME(495, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6584,7 +7312,7 @@ TWIN(MPI_File_read_ordered);
 
 int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(448, 1);
+	FRAME(495, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6596,7 +7324,7 @@ TWIN(MPI_File_read_ordered_c);
 
 int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(449, 0);
+	FRAME(496, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6609,7 +7337,7 @@ TWIN(MPI_File_read_at);
 
 int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(449, 1);
+	FRAME(496, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6622,7 +7350,7 @@ TWIN(MPI_File_read_at_c);
 
 int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(450, 0);
+	FRAME(497, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6635,7 +7363,7 @@ TWIN(MPI_File_read_at_all);
 
 int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(450, 1);
+	FRAME(497, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6648,7 +7376,7 @@ TWIN(MPI_File_read_at_all_c);
 
 int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 0);
+	FRAME(498, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6660,7 +7388,7 @@ TWIN(MPI_File_iread);
 
 int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(451, 1);
+	FRAME(498, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6672,7 +7400,7 @@ TWIN(MPI_File_iread_c);
 
 int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 0);
+	FRAME(499, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6684,7 +7412,7 @@ TWIN(MPI_File_iread_all);
 
 int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(452, 1);
+	FRAME(499, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6696,7 +7424,7 @@ TWIN(MPI_File_iread_all_c);
 
 int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(453, 0);
+	FRAME(500, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6708,7 +7436,7 @@ TWIN(MPI_File_iread_shared);
 
 int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(453, 1);
+	FRAME(500, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6720,7 +7448,7 @@ TWIN(MPI_File_iread_shared_c);
 
 int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(454, 0);
+	FRAME(501, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6733,7 +7461,7 @@ TWIN(MPI_File_iread_at);
 
 int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(454, 1);
+	FRAME(501, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6746,7 +7474,7 @@ TWIN(MPI_File_iread_at_c);
 
 int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(455, 0);
+	FRAME(502, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6759,7 +7487,7 @@ TWIN(MPI_File_iread_at_all);
 
 int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(455, 1);
+	FRAME(502, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6772,7 +7500,7 @@ TWIN(MPI_File_iread_at_all_c);
 
 int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(456, 0);
+	FRAME(503, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6783,7 +7511,7 @@ TWIN(MPI_File_read_all_begin);
 
 int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(456, 1);
+	FRAME(503, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6794,7 +7522,7 @@ TWIN(MPI_File_read_all_begin_c);
 
 int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(457, 0);
+	FRAME(504, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6805,7 +7533,7 @@ TWIN(MPI_File_read_ordered_begin);
 
 int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(457, 1);
+	FRAME(504, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6816,7 +7544,7 @@ TWIN(MPI_File_read_ordered_begin_c);
 
 int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(458, 0);
+	FRAME(505, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6828,7 +7556,7 @@ TWIN(MPI_File_read_at_all_begin);
 
 int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(458, 1);
+	FRAME(505, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6840,7 +7568,7 @@ TWIN(MPI_File_read_at_all_begin_c);
 
 int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(459, 0);
+	FRAME(506, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6850,7 +7578,7 @@ TWIN(MPI_File_read_all_end);
 
 int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(460, 0);
+	FRAME(507, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6860,7 +7588,7 @@ TWIN(MPI_File_read_ordered_end);
 
 int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(461, 0);
+	FRAME(508, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -6870,7 +7598,7 @@ TWIN(MPI_File_read_at_all_end);
 
 int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(462, 0);
+	FRAME(509, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6882,7 +7610,7 @@ TWIN(MPI_File_write);
 
 int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(462, 1);
+	FRAME(509, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6894,7 +7622,7 @@ TWIN(MPI_File_write_c);
 
 int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(463, 0);
+	FRAME(510, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6906,7 +7634,7 @@ TWIN(MPI_File_write_all);
 
 int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(463, 1);
+	FRAME(510, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6918,7 +7646,7 @@ TWIN(MPI_File_write_all_c);
 
 int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(464, 0);
+	FRAME(511, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6930,7 +7658,7 @@ TWIN(MPI_File_write_shared);
 
 int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(464, 1);
+	FRAME(511, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6942,7 +7670,7 @@ TWIN(MPI_File_write_shared_c);
 
 int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(465, 0);
+	FRAME(512, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6954,7 +7682,7 @@ TWIN(MPI_File_write_ordered);
 
 int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(465, 1);
+	FRAME(512, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -6966,7 +7694,7 @@ TWIN(MPI_File_write_ordered_c);
 
 int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(466, 0);
+	FRAME(513, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6979,7 +7707,7 @@ TWIN(MPI_File_write_at);
 
 int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(466, 1);
+	FRAME(513, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -6992,7 +7720,7 @@ TWIN(MPI_File_write_at_c);
 
 int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(467, 0);
+	FRAME(514, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7005,7 +7733,7 @@ TWIN(MPI_File_write_at_all);
 
 int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(467, 1);
+	FRAME(514, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7018,7 +7746,7 @@ TWIN(MPI_File_write_at_all_c);
 
 int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(468, 0);
+	FRAME(515, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7030,7 +7758,7 @@ TWIN(MPI_File_iwrite);
 
 int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(468, 1);
+	FRAME(515, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7042,7 +7770,7 @@ TWIN(MPI_File_iwrite_c);
 
 int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(469, 0);
+	FRAME(516, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7054,7 +7782,7 @@ TWIN(MPI_File_iwrite_all);
 
 int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(469, 1);
+	FRAME(516, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7066,7 +7794,7 @@ TWIN(MPI_File_iwrite_all_c);
 
 int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(470, 0);
+	FRAME(517, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7078,7 +7806,7 @@ TWIN(MPI_File_iwrite_shared);
 
 int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(470, 1);
+	FRAME(517, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7090,7 +7818,7 @@ TWIN(MPI_File_iwrite_shared_c);
 
 int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(471, 0);
+	FRAME(518, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7103,7 +7831,7 @@ TWIN(MPI_File_iwrite_at);
 
 int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(471, 1);
+	FRAME(518, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7116,7 +7844,7 @@ TWIN(MPI_File_iwrite_at_c);
 
 int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(472, 0);
+	FRAME(519, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7129,7 +7857,7 @@ TWIN(MPI_File_iwrite_at_all);
 
 int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(472, 1);
+	FRAME(519, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7142,7 +7870,7 @@ TWIN(MPI_File_iwrite_at_all_c);
 
 int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(473, 0);
+	FRAME(520, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7153,7 +7881,7 @@ TWIN(MPI_File_write_all_begin);
 
 int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(473, 1);
+	FRAME(520, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7164,7 +7892,7 @@ TWIN(MPI_File_write_all_begin_c);
 
 int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(474, 0);
+	FRAME(521, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7175,7 +7903,7 @@ TWIN(MPI_File_write_ordered_begin);
 
 int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(474, 1);
+	FRAME(521, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7186,7 +7914,7 @@ TWIN(MPI_File_write_ordered_begin_c);
 
 int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(475, 0);
+	FRAME(522, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7198,7 +7926,7 @@ TWIN(MPI_File_write_at_all_begin);
 
 int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(475, 1);
+	FRAME(522, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7210,7 +7938,7 @@ TWIN(MPI_File_write_at_all_begin_c);
 
 int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(476, 0);
+	FRAME(523, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7220,7 +7948,7 @@ TWIN(MPI_File_write_all_end);
 
 int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(477, 0);
+	FRAME(524, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7230,7 +7958,7 @@ TWIN(MPI_File_write_ordered_end);
 
 int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(478, 0);
+	FRAME(525, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7240,7 +7968,7 @@ TWIN(MPI_File_write_at_all_end);
 
 int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(479, 0);
+	FRAME(526, 0);
 	frame.args[0] = (int64_t)file_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7249,7 +7977,7 @@ TWIN(MPI_File_create_errhandler);
 
 int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
 {
-	FRAME(480, 0);
+	FRAME(527, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7258,7 +7986,7 @@ TWIN(MPI_File_set_errhandler);
 
 int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
 {
-	FRAME(481, 0);
+	FRAME(528, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7267,7 +7995,7 @@ TWIN(MPI_File_get_errhandler);
 
 int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
 {
-	FRAME(482, 0);
+	FRAME(529, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -7276,7 +8004,7 @@ TWIN(MPI_File_call_errhandler);
 
 int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(483, 0);
+	FRAME(530, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7288,7 +8016,7 @@ TWIN(MPI_Register_datarep);
 
 int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(483, 1);
+	FRAME(530, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7300,7 +8028,7 @@ TWIN(MPI_Register_datarep_c);
 
 int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(483, 3);
+	FRAME(530, 3);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -7311,7 +8039,7 @@ int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_f
 
 int PMPIX_Region_begin(const char *name)
 {
-	FRAME(484, 0);
+	FRAME(531, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -7319,7 +8047,7 @@ TWIN(MPIX_Region_begin);
 
 int PMPIX_Region_end(const char *name)
 {
-	FRAME(485, 0);
+	FRAME(532, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -7329,7 +8057,7 @@ int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(486, 0);
+	FRAME(533, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -7353,705 +8081,6 @@ int PMPIX_Query_ze_support(void)
 	return front_x_query_ze_support();
 }
 TWIN(MPIX_Query_ze_support);
-
-int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-	FRAME(490, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Put);
-
-int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-	FRAME(490, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Put_c);
-
-int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
-{
-	FRAME(491, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rput);
-
-int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
-{
-	FRAME(491, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rput_c);
-
-int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-	FRAME(492, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Get);
-
-int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
-{
-	FRAME(492, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Get_c);
-
-int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
-{
-	FRAME(493, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rget);
-
-int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
-{
-	FRAME(493, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)win;
-	frame.args[8] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rget_c);
-
-int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
-{
-	FRAME(494, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)op;
-	frame.args[8] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Accumulate);
-
-int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
-{
-	FRAME(494, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)op;
-	frame.args[8] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Accumulate_c);
-
-int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
-{
-	FRAME(495, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)op;
-	frame.args[8] = (int64_t)win;
-	frame.args[9] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Raccumulate);
-
-int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
-{
-	FRAME(495, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)target_count;
-	frame.args[6] = (int64_t)target_datatype;
-	frame.args[7] = (int64_t)op;
-	frame.args[8] = (int64_t)win;
-	frame.args[9] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Raccumulate_c);
-
-int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
-{
-	FRAME(496, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)result_addr;
-	frame.args[4] = (int64_t)result_count;
-	frame.args[5] = (int64_t)result_datatype;
-	frame.args[6] = (int64_t)target_rank;
-	frame.args[7] = (int64_t)target_disp;
-	frame.args[8] = (int64_t)target_count;
-	frame.args[9] = (int64_t)target_datatype;
-	frame.args[10] = (int64_t)op;
-	frame.args[11] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Get_accumulate);
-
-int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
-{
-	FRAME(496, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)result_addr;
-	frame.args[4] = (int64_t)result_count;
-	frame.args[5] = (int64_t)result_datatype;
-	frame.args[6] = (int64_t)target_rank;
-	frame.args[7] = (int64_t)target_disp;
-	frame.args[8] = (int64_t)target_count;
-	frame.args[9] = (int64_t)target_datatype;
-	frame.args[10] = (int64_t)op;
-	frame.args[11] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Get_accumulate_c);
-
-int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
-{
-	FRAME(497, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)result_addr;
-	frame.args[4] = (int64_t)result_count;
-	frame.args[5] = (int64_t)result_datatype;
-	frame.args[6] = (int64_t)target_rank;
-	frame.args[7] = (int64_t)target_disp;
-	frame.args[8] = (int64_t)target_count;
-	frame.args[9] = (int64_t)target_datatype;
-	frame.args[10] = (int64_t)op;
-	frame.args[11] = (int64_t)win;
-	frame.args[12] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rget_accumulate);
-
-int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
-{
-	FRAME(497, 1);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)origin_count;
-	frame.args[2] = (int64_t)origin_datatype;
-	frame.args[3] = (int64_t)result_addr;
-	frame.args[4] = (int64_t)result_count;
-	frame.args[5] = (int64_t)result_datatype;
-	frame.args[6] = (int64_t)target_rank;
-	frame.args[7] = (int64_t)target_disp;
-	frame.args[8] = (int64_t)target_count;
-	frame.args[9] = (int64_t)target_datatype;
-	frame.args[10] = (int64_t)op;
-	frame.args[11] = (int64_t)win;
-	frame.args[12] = (int64_t)request;
-	return cross(&frame);
-}
-TWIN(MPI_Rget_accumulate_c);
-
-int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
-{
-	FRAME(498, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)result_addr;
-	frame.args[2] = (int64_t)datatype;
-	frame.args[3] = (int64_t)target_rank;
-	frame.args[4] = (int64_t)target_disp;
-	frame.args[5] = (int64_t)op;
-	frame.args[6] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Fetch_and_op);
-
-int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
-{
-	FRAME(499, 0);
-	frame.args[0] = (int64_t)origin_addr;
-	frame.args[1] = (int64_t)compare_addr;
-	frame.args[2] = (int64_t)result_addr;
-	frame.args[3] = (int64_t)datatype;
-	frame.args[4] = (int64_t)target_rank;
-	frame.args[5] = (int64_t)target_disp;
-	frame.args[6] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Compare_and_swap);
-
-int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
-{
-	FRAME(500, 0);
-	frame.args[0] = (int64_t)base;
-	frame.args[1] = (int64_t)size;
-	frame.args[2] = (int64_t)disp_unit;
-	frame.args[3] = (int64_t)info;
-	frame.args[4] = (int64_t)comm;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_create);
-
-int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
-{
-	FRAME(500, 1);
-	frame.args[0] = (int64_t)base;
-	frame.args[1] = (int64_t)size;
-	frame.args[2] = (int64_t)disp_unit;
-	frame.args[3] = (int64_t)info;
-	frame.args[4] = (int64_t)comm;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_create_c);
-
-int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
-{
-	FRAME(501, 0);
-	frame.args[0] = (int64_t)size;
-	frame.args[1] = (int64_t)disp_unit;
-	frame.args[2] = (int64_t)info;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)baseptr;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_allocate);
-
-int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
-{
-	FRAME(501, 1);
-	frame.args[0] = (int64_t)size;
-	frame.args[1] = (int64_t)disp_unit;
-	frame.args[2] = (int64_t)info;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)baseptr;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_allocate_c);
-
-int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
-{
-	FRAME(502, 0);
-	frame.args[0] = (int64_t)size;
-	frame.args[1] = (int64_t)disp_unit;
-	frame.args[2] = (int64_t)info;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)baseptr;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_allocate_shared);
-
-int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
-{
-	FRAME(502, 1);
-	frame.args[0] = (int64_t)size;
-	frame.args[1] = (int64_t)disp_unit;
-	frame.args[2] = (int64_t)info;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)baseptr;
-	frame.args[5] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_allocate_shared_c);
-
-int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
-{
-	FRAME(503, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)rank;
-	frame.args[2] = (int64_t)size;
-	frame.args[3] = (int64_t)disp_unit;
-	frame.args[4] = (int64_t)baseptr;
-	return cross(&frame);
-}
-TWIN(MPI_Win_shared_query);
-
-int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
-{
-	FRAME(503, 1);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)rank;
-	frame.args[2] = (int64_t)size;
-	frame.args[3] = (int64_t)disp_unit;
-	frame.args[4] = (int64_t)baseptr;
-	return cross(&frame);
-}
-TWIN(MPI_Win_shared_query_c);
-
-int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
-{
-	FRAME(504, 0);
-	frame.args[0] = (int64_t)info;
-	frame.args[1] = (int64_t)comm;
-	frame.args[2] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_create_dynamic);
-
-int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
-{
-	FRAME(505, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)base;
-	frame.args[2] = (int64_t)size;
-	return cross(&frame);
-}
-TWIN(MPI_Win_attach);
-
-int PMPI_Win_detach(MPI_Win win, const void *base)
-{
-	FRAME(506, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)base;
-	return cross(&frame);
-}
-TWIN(MPI_Win_detach);
-
-int PMPI_Win_free(MPI_Win *win)
-{
-	FRAME(507, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_free);
-
-int PMPI_Win_fence(int assert, MPI_Win win)
-{
-	FRAME(508, 0);
-	frame.args[0] = (int64_t)assert;
-	frame.args[1] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_fence);
-
-int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
-{
-	FRAME(509, 0);
-	frame.args[0] = (int64_t)group;
-	frame.args[1] = (int64_t)assert;
-	frame.args[2] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_post);
-
-int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
-{
-	FRAME(510, 0);
-	frame.args[0] = (int64_t)group;
-	frame.args[1] = (int64_t)assert;
-	frame.args[2] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_start);
-
-int PMPI_Win_complete(MPI_Win win)
-{
-	FRAME(511, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_complete);
-
-int PMPI_Win_wait(MPI_Win win)
-{
-	FRAME(512, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_wait);
-
-int PMPI_Win_test(MPI_Win win, int *flag)
-{
-	FRAME(513, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)flag;
-	return cross(&frame);
-}
-TWIN(MPI_Win_test);
-
-int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
-{
-	FRAME(514, 0);
-	frame.args[0] = (int64_t)lock_type;
-	frame.args[1] = (int64_t)rank;
-	frame.args[2] = (int64_t)assert;
-	frame.args[3] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_lock);
-
-int PMPI_Win_lock_all(int assert, MPI_Win win)
-{
-	FRAME(515, 0);
-	frame.args[0] = (int64_t)assert;
-	frame.args[1] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_lock_all);
-
-int PMPI_Win_unlock(int rank, MPI_Win win)
-{
-	FRAME(516, 0);
-	frame.args[0] = (int64_t)rank;
-	frame.args[1] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_unlock);
-
-int PMPI_Win_unlock_all(MPI_Win win)
-{
-	FRAME(517, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_unlock_all);
-
-int PMPI_Win_flush(int rank, MPI_Win win)
-{
-	FRAME(518, 0);
-	frame.args[0] = (int64_t)rank;
-	frame.args[1] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_flush);
-
-int PMPI_Win_flush_all(MPI_Win win)
-{
-	FRAME(519, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_flush_all);
-
-int PMPI_Win_flush_local(int rank, MPI_Win win)
-{
-	FRAME(520, 0);
-	frame.args[0] = (int64_t)rank;
-	frame.args[1] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_flush_local);
-
-int PMPI_Win_flush_local_all(MPI_Win win)
-{
-	FRAME(521, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_flush_local_all);
-
-int PMPI_Win_sync(MPI_Win win)
-{
-	FRAME(522, 0);
-	frame.args[0] = (int64_t)win;
-	return cross(&frame);
-}
-TWIN(MPI_Win_sync);
-
-int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
-{
-	FRAME(523, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)group;
-	return cross(&frame);
-}
-TWIN(MPI_Win_get_group);
-
-int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
-{
-	FRAME(524, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)info;
-	return cross(&frame);
-}
-TWIN(MPI_Win_set_info);
-
-int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
-{
-	FRAME(525, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)info_used;
-	return cross(&frame);
-}
-TWIN(MPI_Win_get_info);
-
-int PMPI_Win_set_name(MPI_Win win, const char *win_name)
-{
-	FRAME(526, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)win_name;
-	return cross(&frame);
-}
-TWIN(MPI_Win_set_name);
-
-int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
-{
-	FRAME(527, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)win_name;
-	frame.args[2] = (int64_t)resultlen;
-	return cross(&frame);
-}
-TWIN(MPI_Win_get_name);
-
-int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
-{
-	FRAME(528, 0);
-	frame.args[0] = (int64_t)win_copy_attr_fn;
-	frame.args[1] = (int64_t)win_delete_attr_fn;
-	frame.args[2] = (int64_t)win_keyval;
-	frame.args[3] = (int64_t)extra_state;
-	return cross(&frame);
-}
-TWIN(MPI_Win_create_keyval);
-
-int PMPI_Win_free_keyval(int *win_keyval)
-{
-	FRAME(529, 0);
-	frame.args[0] = (int64_t)win_keyval;
-	return cross(&frame);
-}
-TWIN(MPI_Win_free_keyval);
-
-int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
-{
-	FRAME(530, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)win_keyval;
-	frame.args[2] = (int64_t)attribute_val;
-	return cross(&frame);
-}
-TWIN(MPI_Win_set_attr);
-
-int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
-{
-	FRAME(531, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)win_keyval;
-	frame.args[2] = (int64_t)attribute_val;
-	frame.args[3] = (int64_t)flag;
-	return cross(&frame);
-}
-TWIN(MPI_Win_get_attr);
-
-int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
-{
-	FRAME(532, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)win_keyval;
-	return cross(&frame);
-}
-TWIN(MPI_Win_delete_attr);
-
-int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
-{
-	FRAME(533, 0);
-	frame.args[0] = (int64_t)win_errhandler_fn;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_Win_create_errhandler);
-
-int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
-{
-	FRAME(534, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_Win_set_errhandler);
-
-int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
-{
-	FRAME(535, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)errhandler;
-	return cross(&frame);
-}
-TWIN(MPI_Win_get_errhandler);
-
-int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
-{
-	FRAME(536, 0);
-	frame.args[0] = (int64_t)win;
-	frame.args[1] = (int64_t)errorcode;
-	return cross(&frame);
-}
-TWIN(MPI_Win_call_errhandler);
 
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
 {

@@ -19,11 +19,11 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 		return engine.Empty(), nil
 	}
 	status, err := q.r.Status, outcome(q.r)
-	if q.r.Managed && err == nil {
-		err = p.extras[q.r.ID()].failure
-	}
 	if q.r.Managed && p.extras[q.r.ID()].finishing != nil {
 		p.extras[q.r.ID()].finishing()
+	}
+	if q.r.Managed && err == nil {
+		err = p.extras[q.r.ID()].failure
 	}
 	switch {
 	case keep || q.awaited:

@@ -47,6 +47,7 @@ type Process struct {
 	sessions int
 	departed bool // the launcher has been told that this rank may exit
 	world    *group.Group
+	windows  Windows // or nil
 
 	// Under the engine's lock:
 	extras     []extra // by request number
@@ -151,6 +152,7 @@ func (p *Process) Halt(cause error) { p.Engine.Halt(cause) }
 // Close halts the rank and releases its memory. A process that is about to exit need not call it.
 func (p *Process) Close() {
 	p.Halt(fault.New(fault.Other, "this rank has finished"))
+	p.closeWindows()
 	p.Engine.Close()
 	p.place.Close()
 }

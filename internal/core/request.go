@@ -164,6 +164,9 @@ func (p *Process) Cancel(q *Request) error {
 		if r.Partitioned() {
 			return fault.New(fault.Request, "a partitioned transfer cannot be cancelled")
 		}
+		if r.OneSided() {
+			return fault.New(fault.Request, "an access to a window cannot be cancelled")
+		}
 		if p.checker != nil {
 			p.checker.noteCancel(r)
 		}

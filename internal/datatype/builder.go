@@ -14,6 +14,7 @@ type builder struct {
 	size     int
 	elements int
 	align    int
+	basic    *Type
 
 	data                 span // the bytes of data
 	bounds               span // the bounds of all blocks
@@ -72,6 +73,11 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 		return
 	}
 	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
+	if len(b.pieces) == 0 {
+		b.basic = old.Basic()
+	} else if b.basic != old.Basic() {
+		b.basic = nil
+	}
 	b.elements += count * length * old.elements
 	b.align = max(b.align, old.align)
 	b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
@@ -92,7 +98,7 @@ func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, 
 	t := &Type{
 		lb: lb, extent: b.sub(ub, lb), markedLB: b.lbMarkers.set, markedUB: b.ubMarkers.set,
 		trueLB: b.data.lo, trueExtent: b.sub(b.data.hi, b.data.lo),
-		align: b.align, elements: b.elements,
+		align: b.align, elements: b.elements, basic: b.basic,
 		combiner: combiner, args: args, types: types,
 	}
 	if b.overflow {

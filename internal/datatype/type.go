@@ -22,6 +22,7 @@ type Type struct {
 	name               string
 	args               []int
 	types              []*Type
+	basic              *Type // in a derived type, what Basic returns
 
 	// Uses counts the transfers that refer to the type. The engine keeps it.
 	Uses atomic.Int32

@@ -36,7 +36,7 @@ func (e *Engine) absorb(l *link, addr uintptr, n int) {
 
 // frameSize returns how many bytes a frame needs in one place, as far as its first n tell.
 func frameSize(addr uintptr, n int) int {
-	if rec := raw.At[record](addr); n >= headerSize && rec.kind == longRecord && uint(rec.size) <= wireEagerLimit {
+	if rec := raw.At[record](addr); n >= headerSize && (rec.kind == longRecord || rec.kind == orderRecord) && uint(rec.size) <= wireEagerLimit {
 		return headerSize + rec.size
 	}
 	return headerSize
@@ -79,6 +79,8 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 			*raw.At[Window](o.addr) = Window{Addr: uint64(rec.addr), Key: rec.position}
 		}
 		e.arriveOffer(l, rec.key, o)
+	case orderRecord:
+		e.obey(l, rec)
 	case chunkRecord:
 		w.sink, w.sinking = raw.RefTo(e.requests.at(rec.receiver)), rec.size
 	case acceptRecord, takenRecord, retractedRecord:
@@ -104,7 +106,7 @@ func (e *Engine) sound(l *link, rec *record) bool {
 	switch rec.kind {
 	case eagerRecord:
 		return valid && int(rec.length) <= inlineLimit
-	case longRecord:
+	case longRecord, orderRecord:
 		return valid && uint(rec.size) <= wireEagerLimit
 	case offerRecord, retractRecord:
 		return valid && rec.size >= 0

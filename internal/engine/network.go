@@ -17,6 +17,7 @@ type network struct {
 	polls   uint32
 	wroteAt int64 // when any wire was last written to in a burst
 	skips   int
+	parts   vector[Exposure] // of windows that wires can reach; nil where one has been withdrawn
 	epoll   int
 	sockets int     // in the epoll set
 	inbox   uintptr // where they are read to

@@ -10,7 +10,7 @@ import (
 
 // The ranks of a node share one sparse file:
 //
-//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank | notes |
+//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank | notes | windows |
 //
 // A rank maps a pair's rings when it first uses them.
 

@@ -249,6 +249,9 @@ func (e *Engine) complete(r *Request) {
 		if r.sends() {
 			e.orphans--
 		}
+		if r.Owner == obeying {
+			e.obeyed(r)
+		}
 		e.Free(r)
 	}
 }

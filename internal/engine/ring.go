@@ -32,6 +32,7 @@ const (
 	emptyRecord    // returns credits, and shows that the sender lives
 	farewellRecord // the sender may exit once this has been heard
 	heardRecord
+	orderRecord // for a window
 )
 
 type record struct {

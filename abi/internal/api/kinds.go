@@ -133,7 +133,8 @@ var kinds = map[string]*Kind{
 	"named_comm":       {C: "MPI_Comm", Decode: "c.comm($arg.unless(handle.MPI_COMM_NULL))"}, // even the null ones have names
 	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
 	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // of what the call makes
-	"win":              {C: "MPI_Win"},
+	"win":              object("Win"),
+	"named_win":        {C: "MPI_Win", Decode: "c.win($arg.unless(handle.MPI_WIN_NULL))"},
 
 	"file":         object("File"),
 	"file_or_null": {C: "MPI_File", Decode: "c.fileOrNull($arg)"}, // the null one has an error handler

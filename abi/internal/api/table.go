@@ -77,7 +77,7 @@ func (f Function) Suffixes() []string {
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
 	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)$`)
-	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol"}
+	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol"}
 )
 
 // Functions parses the tables of functions.
@@ -97,6 +97,8 @@ func Functions() ([]Function, error) {
 			f.Chapter, f.Flags = chapter, append(f.Flags, table.flag)
 			if all = append(all, f); f.Is("forms") {
 				all = append(all, f.form("I"+strings.ToLower(f.Name), "immediate"), f.form(f.Name+"_init", "persistent"))
+			} else if f.Is("requests") {
+				all = append(all, f.form("R"+strings.ToLower(f.Name), "immediate"))
 			}
 		}
 	}

@@ -45,6 +45,8 @@ func keyval(k *kind, number int) (*handle.Keyval, error) {
 	switch {
 	case key == nil && predefinedKey(number) != 0:
 		return nil, fault.New(fault.Keyval, "%#x is a predefined key of communicators, which can only be read", number)
+	case key == nil && predefinedWinKey(number) >= 0:
+		return nil, fault.New(fault.Keyval, "%#x is a predefined key of windows, which can only be read", number)
 	case key == nil:
 		return nil, keyvalKind.bad("the key", handle.Handle(number))
 	case key.For != k.null:

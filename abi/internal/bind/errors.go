@@ -80,6 +80,8 @@ func (c *call) blame(owner int32) {
 		c.handler = comm.Errhandler.Load()
 	} else if f := handle.Files.Lookup(c.object); f != nil {
 		c.handler = f.Errhandler.Load()
+	} else if w := handle.Wins.Lookup(c.object); w != nil {
+		c.handler = w.Errhandler.Load()
 	} else if last, ok := lastHandlers.Load(c.object); ok {
 		c.handler = last.(*handle.Errhandler)
 	}

@@ -65,7 +65,7 @@ func (c *call) SectionReturn(copied uintptr, h handle.Handle) error {
 	found, _ := sections.LoadAndDelete(copied)
 	s := found.(*section)
 	q, err := request(h)
-	if q.Null() {
+	if q.Null() || q.ID() == engine.Sent {
 		s.copyOut()
 		return err
 	}

@@ -708,6 +708,100 @@ func (c *call) dispatch() {
 		c.stubTCategoryGetCategories()
 	case handle.MPI_T_category_changed:
 		c.stubTCategoryChanged()
+	case handle.MPI_Put:
+		c.stubPut()
+	case handle.MPI_Rput:
+		c.stubRput()
+	case handle.MPI_Get:
+		c.stubGet()
+	case handle.MPI_Rget:
+		c.stubRget()
+	case handle.MPI_Accumulate:
+		c.stubAccumulate()
+	case handle.MPI_Raccumulate:
+		c.stubRaccumulate()
+	case handle.MPI_Get_accumulate:
+		c.stubGetAccumulate()
+	case handle.MPI_Rget_accumulate:
+		c.stubRgetAccumulate()
+	case handle.MPI_Fetch_and_op:
+		c.stubFetchAndOp()
+	case handle.MPI_Compare_and_swap:
+		c.stubCompareAndSwap()
+	case handle.MPI_Win_create:
+		c.stubWinCreate()
+	case handle.MPI_Win_allocate:
+		c.stubWinAllocate()
+	case handle.MPI_Win_allocate_shared:
+		c.stubWinAllocateShared()
+	case handle.MPI_Win_shared_query:
+		c.stubWinSharedQuery()
+	case handle.MPI_Win_create_dynamic:
+		c.stubWinCreateDynamic()
+	case handle.MPI_Win_attach:
+		c.stubWinAttach()
+	case handle.MPI_Win_detach:
+		c.stubWinDetach()
+	case handle.MPI_Win_free:
+		c.stubWinFree()
+	case handle.MPI_Win_fence:
+		c.stubWinFence()
+	case handle.MPI_Win_post:
+		c.stubWinPost()
+	case handle.MPI_Win_start:
+		c.stubWinStart()
+	case handle.MPI_Win_complete:
+		c.stubWinComplete()
+	case handle.MPI_Win_wait:
+		c.stubWinWait()
+	case handle.MPI_Win_test:
+		c.stubWinTest()
+	case handle.MPI_Win_lock:
+		c.stubWinLock()
+	case handle.MPI_Win_lock_all:
+		c.stubWinLockAll()
+	case handle.MPI_Win_unlock:
+		c.stubWinUnlock()
+	case handle.MPI_Win_unlock_all:
+		c.stubWinUnlockAll()
+	case handle.MPI_Win_flush:
+		c.stubWinFlush()
+	case handle.MPI_Win_flush_all:
+		c.stubWinFlushAll()
+	case handle.MPI_Win_flush_local:
+		c.stubWinFlushLocal()
+	case handle.MPI_Win_flush_local_all:
+		c.stubWinFlushLocalAll()
+	case handle.MPI_Win_sync:
+		c.stubWinSync()
+	case handle.MPI_Win_get_group:
+		c.stubWinGetGroup()
+	case handle.MPI_Win_set_info:
+		c.stubWinSetInfo()
+	case handle.MPI_Win_get_info:
+		c.stubWinGetInfo()
+	case handle.MPI_Win_set_name:
+		c.stubWinSetName()
+	case handle.MPI_Win_get_name:
+		c.stubWinGetName()
+	case handle.MPI_Win_create_keyval:
+		c.stubWinCreateKeyval()
+	case handle.MPI_Win_free_keyval:
+		c.stubWinFreeKeyval()
+	case handle.MPI_Win_set_attr:
+		c.stubWinSetAttr()
+	case handle.MPI_Win_get_attr:
+		c.stubWinGetAttr()
+	case handle.MPI_Win_delete_attr:
+		c.stubWinDeleteAttr()
+	case handle.MPI_Win_create_errhandler:
+		c.stubWinCreateErrhandler()
+	case handle.MPI_Win_set_errhandler:
+		c.stubWinSetErrhandler()
+	case handle.MPI_Win_get_errhandler:
+		c.stubWinGetErrhandler()
+	case handle.MPI_Win_call_errhandler:
+		c.stubWinCallErrhandler()
 	case handle.MPI_Address:
 		c.stubAddress()
 	case handle.MPI_Type_hvector:
@@ -880,14 +974,6 @@ func (c *call) dispatch() {
 		c.stubXRegionEnd()
 	case handle.MPI_X_GPU_query_support:
 		c.stubXGpuQuerySupport()
-	case handle.MPI_Win_create:
-		c.stubWinCreate()
-	case handle.MPI_Win_allocate:
-		c.stubWinAllocate()
-	case handle.MPI_Win_allocate_shared:
-		c.stubWinAllocateShared()
-	case handle.MPI_Win_create_dynamic:
-		c.stubWinCreateDynamic()
 	case handle.MPI_Comm_spawn:
 		c.stubCommSpawn()
 	case handle.MPI_Comm_spawn_multiple:
@@ -6546,6 +6632,666 @@ func (c *call) stubTCategoryChanged() {
 	store(c.arg(0, "update_number"), 4, rUpdateNumber)
 }
 
+func (c *call) stubPut() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aWin := c.win(c.arg(7, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Put(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+}
+
+func (c *call) stubRput() {
+	c.needRunning()
+	c.form = immediate
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aWin := c.win(c.arg(7, "win"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Put(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubGet() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aWin := c.win(c.arg(7, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Get(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+}
+
+func (c *call) stubRget() {
+	c.needRunning()
+	c.form = immediate
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aWin := c.win(c.arg(7, "win"))
+	c.pointer(c.arg(8, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Get(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(8, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubAccumulate() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aOp := c.op(c.arg(7, "op"))
+	aWin := c.win(c.arg(8, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Accumulate(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+}
+
+func (c *call) stubRaccumulate() {
+	c.needRunning()
+	c.form = immediate
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aTargetCount := c.arg(5, "target_count").word
+	aTargetDatatype := c.committed(c.arg(6, "target_datatype"))
+	aOp := c.op(c.arg(7, "op"))
+	aWin := c.win(c.arg(8, "win"))
+	c.pointer(c.arg(9, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.Accumulate(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(9, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubGetAccumulate() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committedOrNull(c.arg(2, "origin_datatype"))
+	aResultAddr := uintptr(c.arg(3, "result_addr").word)
+	aResultCount := c.arg(4, "result_count").word
+	aResultDatatype := c.committed(c.arg(5, "result_datatype"))
+	aTargetRank := c.arg(6, "target_rank").word
+	aTargetDisp := c.arg(7, "target_disp").word
+	aTargetCount := c.arg(8, "target_count").word
+	aTargetDatatype := c.committed(c.arg(9, "target_datatype"))
+	aOp := c.op(c.arg(10, "op"))
+	aWin := c.win(c.arg(11, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.GetAccumulate(aOriginAddr, aOriginCount, aOriginDatatype, aResultAddr, aResultCount, aResultDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+}
+
+func (c *call) stubRgetAccumulate() {
+	c.needRunning()
+	c.form = immediate
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aOriginCount := c.arg(1, "origin_count").word
+	aOriginDatatype := c.committedOrNull(c.arg(2, "origin_datatype"))
+	aResultAddr := uintptr(c.arg(3, "result_addr").word)
+	aResultCount := c.arg(4, "result_count").word
+	aResultDatatype := c.committed(c.arg(5, "result_datatype"))
+	aTargetRank := c.arg(6, "target_rank").word
+	aTargetDisp := c.arg(7, "target_disp").word
+	aTargetCount := c.arg(8, "target_count").word
+	aTargetDatatype := c.committed(c.arg(9, "target_datatype"))
+	aOp := c.op(c.arg(10, "op"))
+	aWin := c.win(c.arg(11, "win"))
+	c.pointer(c.arg(12, "request"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.GetAccumulate(aOriginAddr, aOriginCount, aOriginDatatype, aResultAddr, aResultCount, aResultDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(12, "request"), 4, c.started.Word())
+}
+
+func (c *call) stubFetchAndOp() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aResultAddr := uintptr(c.arg(1, "result_addr").word)
+	aDatatype := c.committed(c.arg(2, "datatype"))
+	aTargetRank := c.arg(3, "target_rank").word
+	aTargetDisp := c.arg(4, "target_disp").word
+	aOp := c.op(c.arg(5, "op"))
+	aWin := c.win(c.arg(6, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.FetchAndOp(aOriginAddr, aResultAddr, aDatatype, aTargetRank, aTargetDisp, aOp, aWin)
+}
+
+func (c *call) stubCompareAndSwap() {
+	c.needRunning()
+	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
+	aCompareAddr := uintptr(c.arg(1, "compare_addr").word)
+	aResultAddr := uintptr(c.arg(2, "result_addr").word)
+	aDatatype := c.committed(c.arg(3, "datatype"))
+	aTargetRank := c.arg(4, "target_rank").word
+	aTargetDisp := c.arg(5, "target_disp").word
+	aWin := c.win(c.arg(6, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CompareAndSwap(aOriginAddr, aCompareAddr, aResultAddr, aDatatype, aTargetRank, aTargetDisp, aWin)
+}
+
+func (c *call) stubWinCreate() {
+	c.needRunning()
+	aBase := uintptr(c.arg(0, "base").word)
+	aSize := c.arg(1, "size").word
+	aDispUnit := c.arg(2, "disp_unit").word
+	aInfo := c.info(c.arg(3, "info"))
+	aComm := c.comm(c.arg(4, "comm"))
+	c.pointer(c.arg(5, "win"))
+	if c.err != nil {
+		return
+	}
+	rWin, err := c.WinCreate(aBase, aSize, aDispUnit, aInfo, aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(5, "win"), 4, c.newWin(rWin))
+}
+
+func (c *call) stubWinAllocate() {
+	c.needRunning()
+	aSize := c.arg(0, "size").word
+	aDispUnit := c.arg(1, "disp_unit").word
+	aInfo := c.info(c.arg(2, "info"))
+	aComm := c.comm(c.arg(3, "comm"))
+	c.pointer(c.arg(4, "baseptr"))
+	c.pointer(c.arg(5, "win"))
+	if c.err != nil {
+		return
+	}
+	rBaseptr, rWin, err := c.WinAllocate(aSize, aDispUnit, aInfo, aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "baseptr"), 8, int(rBaseptr))
+	store(c.arg(5, "win"), 4, c.newWin(rWin))
+}
+
+func (c *call) stubWinAllocateShared() {
+	c.needRunning()
+	aSize := c.arg(0, "size").word
+	aDispUnit := c.arg(1, "disp_unit").word
+	aInfo := c.info(c.arg(2, "info"))
+	aComm := c.comm(c.arg(3, "comm"))
+	c.pointer(c.arg(4, "baseptr"))
+	c.pointer(c.arg(5, "win"))
+	if c.err != nil {
+		return
+	}
+	rBaseptr, rWin, err := c.WinAllocateShared(aSize, aDispUnit, aInfo, aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(4, "baseptr"), 8, int(rBaseptr))
+	store(c.arg(5, "win"), 4, c.newWin(rWin))
+}
+
+func (c *call) stubWinSharedQuery() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aRank := c.arg(1, "rank").word
+	c.pointer(c.arg(2, "size"))
+	c.pointer(c.arg(3, "disp_unit"))
+	c.pointer(c.arg(4, "baseptr"))
+	if c.err != nil {
+		return
+	}
+	rSize, rDispUnit, rBaseptr, err := c.WinSharedQuery(aWin, aRank)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "size"), 8, rSize)
+	store(c.arg(3, "disp_unit"), c.CountSize(), rDispUnit)
+	store(c.arg(4, "baseptr"), 8, int(rBaseptr))
+}
+
+func (c *call) stubWinCreateDynamic() {
+	c.needRunning()
+	aInfo := c.info(c.arg(0, "info"))
+	aComm := c.comm(c.arg(1, "comm"))
+	c.pointer(c.arg(2, "win"))
+	if c.err != nil {
+		return
+	}
+	rWin, err := c.WinCreateDynamic(aInfo, aComm)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "win"), 4, c.newWin(rWin))
+}
+
+func (c *call) stubWinAttach() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aBase := uintptr(c.arg(1, "base").word)
+	aSize := c.arg(2, "size").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinAttach(aWin, aBase, aSize)
+}
+
+func (c *call) stubWinDetach() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aBase := uintptr(c.arg(1, "base").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinDetach(aWin, aBase)
+}
+
+func (c *call) stubWinFree() {
+	c.needRunning()
+	aWin := c.win(c.load(c.arg(0, "win"), 4))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFree(aWin)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "win"), 4, c.freeWin(c.load(c.arg(0, "win"), 4)))
+}
+
+func (c *call) stubWinFence() {
+	c.needRunning()
+	aAssert := c.arg(0, "assert").word
+	aWin := c.win(c.arg(1, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFence(aAssert, aWin)
+}
+
+func (c *call) stubWinPost() {
+	c.needRunning()
+	aGroup := c.group(c.arg(0, "group"))
+	aAssert := c.arg(1, "assert").word
+	aWin := c.win(c.arg(2, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinPost(aGroup, aAssert, aWin)
+}
+
+func (c *call) stubWinStart() {
+	c.needRunning()
+	aGroup := c.group(c.arg(0, "group"))
+	aAssert := c.arg(1, "assert").word
+	aWin := c.win(c.arg(2, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinStart(aGroup, aAssert, aWin)
+}
+
+func (c *call) stubWinComplete() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinComplete(aWin)
+}
+
+func (c *call) stubWinWait() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinWait(aWin)
+}
+
+func (c *call) stubWinTest() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	c.pointer(c.arg(1, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.WinTest(aWin)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubWinLock() {
+	c.needRunning()
+	aLockType := c.arg(0, "lock_type").word
+	aRank := c.arg(1, "rank").word
+	aAssert := c.arg(2, "assert").word
+	aWin := c.win(c.arg(3, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinLock(aLockType, aRank, aAssert, aWin)
+}
+
+func (c *call) stubWinLockAll() {
+	c.needRunning()
+	aAssert := c.arg(0, "assert").word
+	aWin := c.win(c.arg(1, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinLockAll(aAssert, aWin)
+}
+
+func (c *call) stubWinUnlock() {
+	c.needRunning()
+	aRank := c.arg(0, "rank").word
+	aWin := c.win(c.arg(1, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinUnlock(aRank, aWin)
+}
+
+func (c *call) stubWinUnlockAll() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinUnlockAll(aWin)
+}
+
+func (c *call) stubWinFlush() {
+	c.needRunning()
+	aRank := c.arg(0, "rank").word
+	aWin := c.win(c.arg(1, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFlush(aRank, aWin)
+}
+
+func (c *call) stubWinFlushAll() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFlushAll(aWin)
+}
+
+func (c *call) stubWinFlushLocal() {
+	c.needRunning()
+	aRank := c.arg(0, "rank").word
+	aWin := c.win(c.arg(1, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFlushLocal(aRank, aWin)
+}
+
+func (c *call) stubWinFlushLocalAll() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinFlushLocalAll(aWin)
+}
+
+func (c *call) stubWinSync() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinSync(aWin)
+}
+
+func (c *call) stubWinGetGroup() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	c.pointer(c.arg(1, "group"))
+	if c.err != nil {
+		return
+	}
+	rGroup, err := c.WinGetGroup(aWin)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "group"), 4, c.newGroup(rGroup))
+}
+
+func (c *call) stubWinSetInfo() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aInfo := c.info(c.arg(1, "info"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinSetInfo(aWin, aInfo)
+}
+
+func (c *call) stubWinGetInfo() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	c.pointer(c.arg(1, "info_used"))
+	if c.err != nil {
+		return
+	}
+	rInfoUsed, err := c.WinGetInfo(aWin)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
+}
+
+func (c *call) stubWinSetName() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aWinName := c.text(c.arg(1, "win_name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinSetName(aWin, aWinName)
+}
+
+func (c *call) stubWinGetName() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win").unless(handle.MPI_WIN_NULL))
+	c.pointer(c.arg(1, "win_name"))
+	c.pointer(c.arg(2, "resultlen"))
+	if c.err != nil {
+		return
+	}
+	rWinName, rResultlen, err := c.WinGetName(aWin)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	storeText(c.arg(1, "win_name"), handle.MPI_MAX_OBJECT_NAME, rWinName)
+	store(c.arg(2, "resultlen"), 4, rResultlen)
+}
+
+func (c *call) stubWinCreateKeyval() {
+	c.needRunning()
+	aWinCopyAttrFn := uintptr(c.arg(0, "win_copy_attr_fn").word)
+	aWinDeleteAttrFn := uintptr(c.arg(1, "win_delete_attr_fn").word)
+	c.pointer(c.arg(2, "win_keyval"))
+	aExtraState := uintptr(c.arg(3, "extra_state").word)
+	if c.err != nil {
+		return
+	}
+	rWinKeyval, err := c.WinCreateKeyval(aWinCopyAttrFn, aWinDeleteAttrFn, aExtraState)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(2, "win_keyval"), 4, rWinKeyval)
+}
+
+func (c *call) stubWinFreeKeyval() {
+	c.needRunning()
+	aWinKeyval := c.load(c.arg(0, "win_keyval"), 4).word
+	if c.err != nil {
+		return
+	}
+	rWinKeyval, err := c.WinFreeKeyval(aWinKeyval)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "win_keyval"), 4, rWinKeyval)
+}
+
+func (c *call) stubWinSetAttr() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aWinKeyval := c.arg(1, "win_keyval").word
+	aAttributeVal := uintptr(c.arg(2, "attribute_val").word)
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinSetAttr(aWin, aWinKeyval, aAttributeVal)
+}
+
+func (c *call) stubWinGetAttr() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aWinKeyval := c.arg(1, "win_keyval").word
+	aAttributeVal := c.pointer(c.arg(2, "attribute_val"))
+	c.pointer(c.arg(3, "flag"))
+	if c.err != nil {
+		return
+	}
+	rFlag, err := c.WinGetAttr(aWin, aWinKeyval, aAttributeVal)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(3, "flag"), 4, truth(rFlag))
+}
+
+func (c *call) stubWinDeleteAttr() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aWinKeyval := c.arg(1, "win_keyval").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinDeleteAttr(aWin, aWinKeyval)
+}
+
+func (c *call) stubWinCreateErrhandler() {
+	c.needRunning()
+	aWinErrhandlerFn := c.pointer(c.arg(0, "win_errhandler_fn"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.WinCreateErrhandler(aWinErrhandlerFn)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubWinSetErrhandler() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aErrhandler := c.errhandler(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinSetErrhandler(aWin, aErrhandler)
+}
+
+func (c *call) stubWinGetErrhandler() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	c.pointer(c.arg(1, "errhandler"))
+	if c.err != nil {
+		return
+	}
+	rErrhandler, err := c.WinGetErrhandler(aWin)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	store(c.arg(1, "errhandler"), 4, c.newErrhandler(rErrhandler))
+}
+
+func (c *call) stubWinCallErrhandler() {
+	c.needRunning()
+	aWin := c.win(c.arg(0, "win"))
+	aErrorcode := c.arg(1, "errorcode").word
+	if c.err != nil {
+		return
+	}
+	c.err = c.WinCallErrhandler(aWin, aErrorcode)
+}
+
 func (c *call) stubAddress() {
 	c.pointer(c.arg(1, "address"))
 }
@@ -7747,26 +8493,6 @@ func (c *call) stubXRegionEnd() {
 
 func (c *call) stubXGpuQuerySupport() {
 	c.pointer(c.arg(1, "is_supported"))
-}
-
-func (c *call) stubWinCreate() {
-	c.comm(c.arg(4, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubWinAllocate() {
-	c.comm(c.arg(3, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubWinAllocateShared() {
-	c.comm(c.arg(3, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubWinCreateDynamic() {
-	c.comm(c.arg(1, "comm"))
-	c.unsupported()
 }
 
 func (c *call) stubCommSpawn() {

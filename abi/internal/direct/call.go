@@ -26,6 +26,10 @@ func call(f *handle.Frame) bool {
 		}
 	case handle.MPI_Reduce_scatter:
 		return scatterEvenly(f)
+	case handle.MPI_Put, handle.MPI_Get, handle.MPI_Accumulate, handle.MPI_Get_accumulate, handle.MPI_Fetch_and_op, handle.MPI_Compare_and_swap,
+		handle.MPI_Win_flush, handle.MPI_Win_flush_local, handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all, handle.MPI_Win_sync,
+		handle.MPI_Win_lock, handle.MPI_Win_unlock:
+		return oneSided(f)
 	case handle.MPI_Comm_rank:
 		c := comm(a[0])
 		return c != nil && store(a[1], 4, c.Rank)

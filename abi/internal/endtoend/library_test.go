@@ -29,6 +29,8 @@ var suites = []struct {
 	{"operations.c", large},
 	{"collectives.c", forms},
 	{"topologies.c", forms},
+	{"windows.c", large},
+	{"window_errors.c", nil},
 	{"intercomms.c", forms},
 	{"files.c", large},
 	{"representations.c", large},

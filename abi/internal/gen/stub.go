@@ -78,7 +78,7 @@ func refusal(f api.Function) string {
 
 // resume returns the statement with which a blocking call finishes what a direct call started.
 func (w *stubWriter) resume() []string {
-	if !w.f.Is("direct") || w.f.Takes("request") || w.results != nil {
+	if !w.f.Is("direct") || w.f.Takes("request") || w.f.Takes("win") || w.results != nil {
 		return nil
 	}
 	status := "nil"

@@ -51,7 +51,9 @@ func (r routine) takesChoice() bool { return r.Takes("buffer") || r.Takes("base"
 
 // interoperable reports whether the routine is declared bind(c). That is for one that keeps a
 // buffer: to any other gfortran passes a section such as a(:)%x as a copy, which it frees on return.
-func (r routine) interoperable() bool { return r.F08 && r.Takes("buffer") && r.Takes("request") }
+func (r routine) interoperable() bool {
+	return r.F08 && r.Takes("buffer") && (r.Takes("request") || r.Takes("win"))
+}
 
 // Generic returns the name that programs call.
 func (r routine) Generic() string {

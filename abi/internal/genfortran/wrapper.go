@@ -97,7 +97,10 @@ func (w *wrapper) argument(p api.Param) string {
 	case kind == "buffer" && w.F08:
 		copier, request := "copy_section", "NULL"
 		if w.interoperable() {
-			copier, request = "copy_c_section", "failure ? NULL : request"
+			copier = "copy_c_section"
+		}
+		if w.Takes("request") {
+			request = "failure ? NULL : request"
 		}
 		add(&w.before, "void *$_copy = %s($, %t);", copier, p.Direction != "")
 		add(&w.always, "return_section($_copy, %s);", request)

@@ -361,6 +361,53 @@ const (
 	MPI_T_category_get_events
 	MPI_T_category_get_categories
 	MPI_T_category_changed
+	MPI_Put // direct
+	MPI_Rput
+	MPI_Get // direct
+	MPI_Rget
+	MPI_Accumulate // direct
+	MPI_Raccumulate
+	MPI_Get_accumulate // direct
+	MPI_Rget_accumulate
+	MPI_Fetch_and_op     // direct
+	MPI_Compare_and_swap // direct
+	MPI_Win_create
+	MPI_Win_allocate
+	MPI_Win_allocate_shared
+	MPI_Win_shared_query
+	MPI_Win_create_dynamic
+	MPI_Win_attach
+	MPI_Win_detach
+	MPI_Win_free
+	MPI_Win_fence
+	MPI_Win_post
+	MPI_Win_start
+	MPI_Win_complete
+	MPI_Win_wait
+	MPI_Win_test
+	MPI_Win_lock // direct
+	MPI_Win_lock_all
+	MPI_Win_unlock // direct
+	MPI_Win_unlock_all
+	MPI_Win_flush           // direct
+	MPI_Win_flush_all       // direct
+	MPI_Win_flush_local     // direct
+	MPI_Win_flush_local_all // direct
+	MPI_Win_sync            // direct
+	MPI_Win_get_group
+	MPI_Win_set_info
+	MPI_Win_get_info
+	MPI_Win_set_name
+	MPI_Win_get_name
+	MPI_Win_create_keyval
+	MPI_Win_free_keyval
+	MPI_Win_set_attr
+	MPI_Win_get_attr
+	MPI_Win_delete_attr
+	MPI_Win_create_errhandler
+	MPI_Win_set_errhandler
+	MPI_Win_get_errhandler
+	MPI_Win_call_errhandler
 	MPI_Address
 	MPI_Type_hvector
 	MPI_Type_hindexed
@@ -494,53 +541,6 @@ const (
 	MPI_X_Query_cuda_support
 	MPI_X_Query_hip_support
 	MPI_X_Query_ze_support
-	MPI_Put
-	MPI_Rput
-	MPI_Get
-	MPI_Rget
-	MPI_Accumulate
-	MPI_Raccumulate
-	MPI_Get_accumulate
-	MPI_Rget_accumulate
-	MPI_Fetch_and_op
-	MPI_Compare_and_swap
-	MPI_Win_create
-	MPI_Win_allocate
-	MPI_Win_allocate_shared
-	MPI_Win_shared_query
-	MPI_Win_create_dynamic
-	MPI_Win_attach
-	MPI_Win_detach
-	MPI_Win_free
-	MPI_Win_fence
-	MPI_Win_post
-	MPI_Win_start
-	MPI_Win_complete
-	MPI_Win_wait
-	MPI_Win_test
-	MPI_Win_lock
-	MPI_Win_lock_all
-	MPI_Win_unlock
-	MPI_Win_unlock_all
-	MPI_Win_flush
-	MPI_Win_flush_all
-	MPI_Win_flush_local
-	MPI_Win_flush_local_all
-	MPI_Win_sync
-	MPI_Win_get_group
-	MPI_Win_set_info
-	MPI_Win_get_info
-	MPI_Win_set_name
-	MPI_Win_get_name
-	MPI_Win_create_keyval
-	MPI_Win_free_keyval
-	MPI_Win_set_attr
-	MPI_Win_get_attr
-	MPI_Win_delete_attr
-	MPI_Win_create_errhandler
-	MPI_Win_set_errhandler
-	MPI_Win_get_errhandler
-	MPI_Win_call_errhandler
 	MPI_Comm_spawn
 	MPI_Comm_spawn_multiple
 	MPI_Open_port
@@ -964,6 +964,53 @@ var functionNames = [...]string{
 	MPI_T_category_get_events:          "MPI_T_category_get_events",
 	MPI_T_category_get_categories:      "MPI_T_category_get_categories",
 	MPI_T_category_changed:             "MPI_T_category_changed",
+	MPI_Put:                            "MPI_Put",
+	MPI_Rput:                           "MPI_Rput",
+	MPI_Get:                            "MPI_Get",
+	MPI_Rget:                           "MPI_Rget",
+	MPI_Accumulate:                     "MPI_Accumulate",
+	MPI_Raccumulate:                    "MPI_Raccumulate",
+	MPI_Get_accumulate:                 "MPI_Get_accumulate",
+	MPI_Rget_accumulate:                "MPI_Rget_accumulate",
+	MPI_Fetch_and_op:                   "MPI_Fetch_and_op",
+	MPI_Compare_and_swap:               "MPI_Compare_and_swap",
+	MPI_Win_create:                     "MPI_Win_create",
+	MPI_Win_allocate:                   "MPI_Win_allocate",
+	MPI_Win_allocate_shared:            "MPI_Win_allocate_shared",
+	MPI_Win_shared_query:               "MPI_Win_shared_query",
+	MPI_Win_create_dynamic:             "MPI_Win_create_dynamic",
+	MPI_Win_attach:                     "MPI_Win_attach",
+	MPI_Win_detach:                     "MPI_Win_detach",
+	MPI_Win_free:                       "MPI_Win_free",
+	MPI_Win_fence:                      "MPI_Win_fence",
+	MPI_Win_post:                       "MPI_Win_post",
+	MPI_Win_start:                      "MPI_Win_start",
+	MPI_Win_complete:                   "MPI_Win_complete",
+	MPI_Win_wait:                       "MPI_Win_wait",
+	MPI_Win_test:                       "MPI_Win_test",
+	MPI_Win_lock:                       "MPI_Win_lock",
+	MPI_Win_lock_all:                   "MPI_Win_lock_all",
+	MPI_Win_unlock:                     "MPI_Win_unlock",
+	MPI_Win_unlock_all:                 "MPI_Win_unlock_all",
+	MPI_Win_flush:                      "MPI_Win_flush",
+	MPI_Win_flush_all:                  "MPI_Win_flush_all",
+	MPI_Win_flush_local:                "MPI_Win_flush_local",
+	MPI_Win_flush_local_all:            "MPI_Win_flush_local_all",
+	MPI_Win_sync:                       "MPI_Win_sync",
+	MPI_Win_get_group:                  "MPI_Win_get_group",
+	MPI_Win_set_info:                   "MPI_Win_set_info",
+	MPI_Win_get_info:                   "MPI_Win_get_info",
+	MPI_Win_set_name:                   "MPI_Win_set_name",
+	MPI_Win_get_name:                   "MPI_Win_get_name",
+	MPI_Win_create_keyval:              "MPI_Win_create_keyval",
+	MPI_Win_free_keyval:                "MPI_Win_free_keyval",
+	MPI_Win_set_attr:                   "MPI_Win_set_attr",
+	MPI_Win_get_attr:                   "MPI_Win_get_attr",
+	MPI_Win_delete_attr:                "MPI_Win_delete_attr",
+	MPI_Win_create_errhandler:          "MPI_Win_create_errhandler",
+	MPI_Win_set_errhandler:             "MPI_Win_set_errhandler",
+	MPI_Win_get_errhandler:             "MPI_Win_get_errhandler",
+	MPI_Win_call_errhandler:            "MPI_Win_call_errhandler",
 	MPI_Address:                        "MPI_Address",
 	MPI_Type_hvector:                   "MPI_Type_hvector",
 	MPI_Type_hindexed:                  "MPI_Type_hindexed",
@@ -1097,53 +1144,6 @@ var functionNames = [...]string{
 	MPI_X_Query_cuda_support:           "MPIX_Query_cuda_support",
 	MPI_X_Query_hip_support:            "MPIX_Query_hip_support",
 	MPI_X_Query_ze_support:             "MPIX_Query_ze_support",
-	MPI_Put:                            "MPI_Put",
-	MPI_Rput:                           "MPI_Rput",
-	MPI_Get:                            "MPI_Get",
-	MPI_Rget:                           "MPI_Rget",
-	MPI_Accumulate:                     "MPI_Accumulate",
-	MPI_Raccumulate:                    "MPI_Raccumulate",
-	MPI_Get_accumulate:                 "MPI_Get_accumulate",
-	MPI_Rget_accumulate:                "MPI_Rget_accumulate",
-	MPI_Fetch_and_op:                   "MPI_Fetch_and_op",
-	MPI_Compare_and_swap:               "MPI_Compare_and_swap",
-	MPI_Win_create:                     "MPI_Win_create",
-	MPI_Win_allocate:                   "MPI_Win_allocate",
-	MPI_Win_allocate_shared:            "MPI_Win_allocate_shared",
-	MPI_Win_shared_query:               "MPI_Win_shared_query",
-	MPI_Win_create_dynamic:             "MPI_Win_create_dynamic",
-	MPI_Win_attach:                     "MPI_Win_attach",
-	MPI_Win_detach:                     "MPI_Win_detach",
-	MPI_Win_free:                       "MPI_Win_free",
-	MPI_Win_fence:                      "MPI_Win_fence",
-	MPI_Win_post:                       "MPI_Win_post",
-	MPI_Win_start:                      "MPI_Win_start",
-	MPI_Win_complete:                   "MPI_Win_complete",
-	MPI_Win_wait:                       "MPI_Win_wait",
-	MPI_Win_test:                       "MPI_Win_test",
-	MPI_Win_lock:                       "MPI_Win_lock",
-	MPI_Win_lock_all:                   "MPI_Win_lock_all",
-	MPI_Win_unlock:                     "MPI_Win_unlock",
-	MPI_Win_unlock_all:                 "MPI_Win_unlock_all",
-	MPI_Win_flush:                      "MPI_Win_flush",
-	MPI_Win_flush_all:                  "MPI_Win_flush_all",
-	MPI_Win_flush_local:                "MPI_Win_flush_local",
-	MPI_Win_flush_local_all:            "MPI_Win_flush_local_all",
-	MPI_Win_sync:                       "MPI_Win_sync",
-	MPI_Win_get_group:                  "MPI_Win_get_group",
-	MPI_Win_set_info:                   "MPI_Win_set_info",
-	MPI_Win_get_info:                   "MPI_Win_get_info",
-	MPI_Win_set_name:                   "MPI_Win_set_name",
-	MPI_Win_get_name:                   "MPI_Win_get_name",
-	MPI_Win_create_keyval:              "MPI_Win_create_keyval",
-	MPI_Win_free_keyval:                "MPI_Win_free_keyval",
-	MPI_Win_set_attr:                   "MPI_Win_set_attr",
-	MPI_Win_get_attr:                   "MPI_Win_get_attr",
-	MPI_Win_delete_attr:                "MPI_Win_delete_attr",
-	MPI_Win_create_errhandler:          "MPI_Win_create_errhandler",
-	MPI_Win_set_errhandler:             "MPI_Win_set_errhandler",
-	MPI_Win_get_errhandler:             "MPI_Win_get_errhandler",
-	MPI_Win_call_errhandler:            "MPI_Win_call_errhandler",
 	MPI_Comm_spawn:                     "MPI_Comm_spawn",
 	MPI_Comm_spawn_multiple:            "MPI_Comm_spawn_multiple",
 	MPI_Open_port:                      "MPI_Open_port",

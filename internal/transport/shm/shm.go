@@ -26,6 +26,7 @@ type roll struct {
 	present atomic.Int32
 	cpus    atomic.Int32 // set by the last rank to come; a futex word
 	allowed [unsafe.Sizeof(unix.CPUSet{}) / 8]atomic.Uint64
+	end     atomic.Int64 // of the blocks that windows have reserved, or 0 before the first
 }
 
 // Create returns a new file for the given number of ranks.

@@ -1,0 +1,190 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rma"
+)
+
+var winKind = kind{fault.Win, "window", "MPI_WIN_NULL", handle.MPI_WIN_NULL}
+
+// win decodes a window, on which the call's errors are raised.
+func (c *call) win(a arg) *handle.Win {
+	w := lookup(c, &handle.Wins, &winKind, a)
+	if w != nil {
+		c.object, c.handler = a.handle(), w.Errhandler.Load()
+	}
+	return w
+}
+
+func (c *call) newWin(w *handle.Win) int {
+	w.Comm.Owner = int32(add(c, &handle.Wins, &winKind, w))
+	return int(w.Comm.Owner)
+}
+
+func (c *call) freeWin(a arg) int { return remove(&handle.Wins, &winKind, a) }
+
+const apartHint = "alloc_shared_noncontig"
+
+func (c *call) makeWin(comm *handle.Comm, info *handle.Info, q rma.Request) (uintptr, *handle.Win, error) {
+	apart, _ := info.Get(apartHint)
+	q.Apart, q.Caller = apart == "true", c.Caller
+	made, err := rma.New(comm.Comm, q)
+	if err != nil {
+		return 0, nil, err
+	}
+	w := &handle.Win{Window: made}
+	w.Errhandler.Store(fatal())
+	base, size, unit := w.Own()
+	// C sees all but the base by address, as it does what Fortran has set.
+	w.Predefined[0].Word = int(base)
+	for i, value := range []int{size, unit, int(q.Flavor), handle.MPI_WIN_UNIFIED} {
+		w.Predefined[i+1] = handle.Attribute{Word: value, Language: handle.FortranNew}
+	}
+	w.Hints.Set(apartHint, strconv.FormatBool(q.Apart))
+	return base, w, c.WinSetInfo(w, info)
+}
+
+func (c *call) WinCreate(base uintptr, size, unit int, info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
+	_, w, err := c.makeWin(comm, info, rma.Request{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
+	return w, err
+}
+
+func (c *call) WinAllocate(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
+	return c.makeWin(comm, info, rma.Request{Flavor: rma.Allocated, Size: size, Unit: unit})
+}
+
+func (c *call) WinAllocateShared(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
+	return c.makeWin(comm, info, rma.Request{Flavor: rma.Shared, Size: size, Unit: unit})
+}
+
+func (c *call) WinCreateDynamic(info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
+	_, w, err := c.makeWin(comm, info, rma.Request{Flavor: rma.Dynamic, Unit: 1})
+	return w, err
+}
+
+func (c *call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uintptr, err error) {
+	base, size, unit, err = w.Query(rank)
+	return size, unit, base, err
+}
+
+func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error { return w.Attach(base, size) }
+func (c *call) WinDetach(w *handle.Win, base uintptr) error           { return w.Detach(base) }
+func (c *call) WinGetGroup(w *handle.Win) (*group.Group, error)       { return w.Comm.Group(), nil }
+
+func (c *call) WinFree(w *handle.Win) error {
+	if err := w.Idle(); err != nil {
+		return err
+	}
+	if err := c.deleteAttributes(ofWin(w)); err != nil {
+		return err
+	}
+	return w.Free(c.Caller)
+}
+
+// windowHints are those that a window remembers, with their defaults. No access gains from them.
+var windowHints = [...]struct{ key, otherwise string }{
+	{"no_locks", "false"}, {"accumulate_ordering", "rar,raw,war,waw"}, {"accumulate_ops", "same_op_no_op"},
+	{"mpi_accumulate_granularity", "0"}, {"same_size", "false"}, {"same_disp_unit", "false"},
+}
+
+func suitsHint(key, value string) bool {
+	switch key {
+	case "accumulate_ordering":
+		unknown := func(order string) bool {
+			return !slices.Contains([]string{"rar", "raw", "war", "waw"}, strings.TrimSpace(order))
+		}
+		return value == "none" || !slices.ContainsFunc(strings.Split(value, ","), unknown)
+	case "accumulate_ops":
+		return value == "same_op" || value == "same_op_no_op"
+	case "mpi_accumulate_granularity":
+		_, err := strconv.ParseUint(value, 10, 63)
+		return err == nil
+	}
+	return value == "true" || value == "false"
+}
+
+func (c *call) WinSetInfo(w *handle.Win, info *handle.Info) error {
+	for _, hint := range windowHints {
+		if value, _ := info.Get(hint.key); suitsHint(hint.key, value) {
+			w.Hints.Set(hint.key, value)
+		}
+	}
+	return nil
+}
+
+func (c *call) WinGetInfo(w *handle.Win) (*handle.Info, error) {
+	info := handle.NewInfo(memoryKinds, hostMemory)
+	for _, hint := range windowHints {
+		info.Set(hint.key, hint.otherwise)
+	}
+	for _, pair := range w.Hints.Pairs() {
+		info.Set(pair[0], pair[1])
+	}
+	return info, nil
+}
+
+func (c *call) WinSetName(w *handle.Win, name string) error {
+	process().Engine.NameComm(&w.Comm.Comm, name)
+	return setName(&w.Label, name)
+}
+
+func (c *call) WinGetName(w *handle.Win) (string, int, error) {
+	if w == nil {
+		return counted(winKind.nullName, handle.MPI_MAX_OBJECT_NAME)
+	}
+	return getName(&w.Label, "")
+}
+
+func ofWin(w *handle.Win) holder { return holder{&w.Attributes, handle.Handle(w.Comm.Owner), &winKind} }
+
+// predefinedWinKey returns the place of a key in Win.Predefined, or -1. Fortran's key is one more than C's.
+func predefinedWinKey(number int) int {
+	if number < handle.MPI_WIN_BASE || number > handle.MPI_WIN_MODEL+1 {
+		return -1
+	}
+	return (number - handle.MPI_WIN_BASE) / 2
+}
+
+func (c *call) WinCreateKeyval(copier, deleter, state uintptr) (int, error) {
+	return c.createKeyval(&winKind, copier, deleter, state)
+}
+
+func (c *call) WinFreeKeyval(number int) (int, error) { return freeKeyval(&winKind, number) }
+
+func (c *call) WinSetAttr(w *handle.Win, number int, value uintptr) error {
+	return c.setAttribute(ofWin(w), number, value)
+}
+
+func (c *call) WinGetAttr(w *handle.Win, number int, to uintptr) (bool, error) {
+	if i := predefinedWinKey(number); i >= 0 {
+		return c.give(&w.Predefined[i], to), nil
+	}
+	return c.getAttribute(ofWin(w), number, to)
+}
+
+func (c *call) WinDeleteAttr(w *handle.Win, number int) error {
+	return c.deleteAttribute(ofWin(w), number)
+}
+
+func (c *call) WinCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
+	return c.createErrhandler(function, &winKind)
+}
+
+func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {
+	err := suits(e, &winKind)
+	if err == nil {
+		w.Errhandler.Store(e)
+	}
+	return err
+}
+
+func (c *call) WinGetErrhandler(w *handle.Win) (*handle.Errhandler, error) {
+	return w.Errhandler.Load(), nil
+}
+func (c *call) WinCallErrhandler(_ *handle.Win, code int) error { return c.callErrhandler(code) }

@@ -1,0 +1,113 @@
+/* Epochs that need nothing of their target. With an argument, threads share a window, or ranks stick on a lock. */
+#include <pthread.h>
+#include <sched.h>
+
+#include "windows.h"
+
+enum { LONG = 100000, THREADS = 3, ROUNDS = 200 };
+
+/* The target leaves MPI until it sees the last word change. */
+static void unattended(struct window *w)
+{
+	static int data[LONG];
+	int one = 1, old;
+
+	if (rank == 0) {
+		while (__atomic_load_n(&w->own[LONG], __ATOMIC_ACQUIRE) < size - 1)
+			sched_yield();
+		EQUAL(w->own[LONG - 1], size - 1);
+		return;
+	}
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w->win);
+	MPI_Get(data, LONG, MPI_INT, 0, AT(w, 0, 0), LONG, MPI_INT, w->win);
+	MPI_Win_flush(0, w->win);
+	data[LONG - 1]++;
+	MPI_Put(data, LONG, MPI_INT, 0, AT(w, 0, 0), LONG, MPI_INT, w->win);
+	MPI_Win_unlock(0, w->win);
+	MPI_Win_lock_all(0, w->win);
+	MPI_Fetch_and_op(&one, &old, MPI_INT, 0, AT(w, 0, LONG), MPI_SUM, w->win);
+	MPI_Win_unlock_all(w->win);
+}
+
+/* A rank that spins on a window still moves its messages. */
+static void spinning(struct window *w)
+{
+	int one = 1, seen = 0;
+	MPI_Request r;
+
+	MPI_Win_lock_all(0, w->win);
+	if (rank == 0) {
+		MPI_Irecv(NULL, 0, MPI_INT, 1, 0, WORLD, &r);
+		for (; !seen; MPI_Win_flush(0, w->win))
+			MPI_Fetch_and_op(NULL, &seen, MPI_INT, 0, AT(w, 0, 0), MPI_NO_OP, w->win);
+		MPI_Wait(&r, MPI_STATUS_IGNORE);
+	} else if (rank == 1) {
+		MPI_Ssend(NULL, 0, MPI_INT, 0, 0, WORLD);
+		MPI_Accumulate(&one, 1, MPI_INT, 0, AT(w, 0, 0), 1, MPI_INT, MPI_REPLACE, w->win);
+	}
+	MPI_Win_unlock_all(w->win);
+}
+
+static void *count(void *window)
+{
+	struct window *w = window;
+
+	for (int i = 0, one = 1, old; i < ROUNDS; i++) {
+		MPI_Fetch_and_op(&one, &old, MPI_INT, i % size, AT(w, i % size, 0), MPI_SUM, w->win);
+		MPI_Win_flush(i % size, w->win);
+	}
+	return NULL;
+}
+
+static void threads(struct window *w)
+{
+	pthread_t all[THREADS];
+	int total;
+
+	MPI_Win_lock_all(0, w->win);
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&all[i], NULL, count, w);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(all[i], NULL);
+	MPI_Win_unlock_all(w->win);
+	MPI_Barrier(WORLD);
+	MPI_Allreduce(w->own, &total, 1, MPI_INT, MPI_SUM, WORLD);
+	EQUAL(total, size * THREADS * ROUNDS);
+}
+
+/* Rank 0 holds a lock for longer than it takes to find a hang, or for ever. */
+static void hold(int for_ever)
+{
+	struct window w = open_window(MPI_WIN_FLAVOR_CREATE, 1);
+
+	MPI_Win_set_name(w.win, "tasks");
+	if (rank == 0)
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, w.win);
+	MPI_Barrier(WORLD);
+	if (rank > 0)
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, w.win); /* @lock */
+	else if (for_ever)
+		MPI_Barrier(WORLD); /* @barrier */
+	else
+		sleep(3);
+	MPI_Win_unlock(0, w.win);
+	MPI_Win_free(&w.win);
+}
+
+int main(int argc, char **argv)
+{
+	const char *how = argc > 1 ? argv[1] : "";
+	int level;
+
+	MPI_Init_thread(NULL, NULL, strcmp(how, "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &level);
+	learn_ranks();
+	if (strcmp(how, "stuck") == 0 || strcmp(how, "slow") == 0) {
+		hold(strcmp(how, "stuck") == 0);
+		return finish();
+	}
+	on_every_kind(unattended, LONG + 1);
+	on_every_kind(spinning, 1);
+	if (level == MPI_THREAD_MULTIPLE)
+		on_every_kind(threads, 1);
+	return finish();
+}

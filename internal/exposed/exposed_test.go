@@ -1,0 +1,101 @@
+package exposed
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+)
+
+//go:noinline
+func onHeap[T any](n int) []T { return make([]T, n) }
+
+func TestLatchServesInOrder(t *testing.T) {
+	const ranks = 4
+	memory := onHeap[int64](ControlSize(ranks) / 8)
+	l := &raw.At[Control](raw.Addr(&memory[0])).Latch
+	give := func(want ...int) {
+		t.Helper()
+		var got []int
+		l.Give()
+		for next := l.Next(ranks); next >= 0; next = l.Next(ranks) {
+			got = append(got, next)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("the lock went to %v, want %v", got, want)
+		}
+	}
+	wait := func(rank int, exclusive bool) {
+		t.Helper()
+		if l.Take(exclusive) {
+			t.Fatalf("rank %d did not have to wait", rank)
+		}
+		l.Join(rank, ranks, exclusive)
+	}
+	if !l.Take(false) {
+		t.Fatal("a new lock is not free")
+	}
+	wait(1, true)
+	wait(2, false) // behind the writer
+	wait(3, false)
+	give(1)
+	wait(0, true)
+	give(2, 3)
+	wait(1, false) // round the end of the ring
+	give()
+	give(0)
+	give(1)
+	if give(); l.Wanted() || !l.Take(true) {
+		t.Error("the lock is not free again")
+	}
+}
+
+func TestSpansCover(t *testing.T) {
+	var s Spans
+	for _, r := range []Run{{At: 20, Size: 10}, {At: 40, Size: 5}, {At: 10, Size: 10}} {
+		s.Add(r)
+	}
+	for at := range 50 {
+		for size := 1; size < 40; size++ {
+			want := at >= 10 && at+size <= 30 || at >= 40 && at+size <= 45
+			if got := s.cover(Run{At: at, Size: size}); got != want {
+				t.Errorf("%d bytes at %d: got %t", size, at, got)
+			}
+		}
+	}
+}
+
+// Whatever comes from the network, an order that passes the checks touches nothing but its part and its result.
+func FuzzOrders(f *testing.F) {
+	for _, h := range []Head{
+		{Verb: Keep}, {Verb: Replace}, {Verb: Swap},
+		{Verb: Combine, Kernel: reduce.For(reduce.Sum, datatype.Double)},
+		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.ShortInt)},
+		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
+	} {
+		for _, at := range []int{-1, 0, 4, 5} {
+			runs, data := onHeap[Run](1), bytes.Repeat([]byte{7}, 120)
+			runs[0], h.Runs, h.Bytes, h.Fetch = Run{At: at, Size: 60}, 1, 60, true
+			o, encoded := Order{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
+			o.Encode(raw.Addr(&encoded[0]))
+			f.Add(encoded)
+		}
+	}
+	scratch, result := onHeap[byte](ScratchSize), onHeap[byte](MostBytes+64)
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var o Order
+		memory, given := onHeap[byte](192), append(onHeap[byte](8), encoded...)
+		part := Part{Base: raw.Addr(&memory[64]), Size: 64}
+		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Verb > Swap || part.Outside(&o) != nil {
+			return
+		}
+		clear(result)
+		part.Apply(&o, raw.Addr(&result[0]), raw.Addr(&scratch[0]))
+		if slices.Max(slices.Concat(memory[:64], memory[128:], result[o.Bytes:])) != 0 || !bytes.Equal(given[8:], encoded) {
+			t.Errorf("%+v strayed", o.Head)
+		}
+	})
+}

@@ -1,0 +1,148 @@
+package rma
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/exposed"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/transport/shm"
+)
+
+// courier is a goroutine that carries out orders on its rank's own memory for the others on the node. It
+// sleeps on its desk and never touches the engine, so it works at any thread level while the program computes.
+type courier struct {
+	block  shm.Block
+	memory []byte
+	gone   chan struct{}
+}
+
+// desk is where an origin leaves an order, in the node's file.
+type desk struct {
+	turn    exposed.Guard // among the origins
+	state   atomic.Uint32
+	context uint64
+	size    int // of the order
+	reply
+	order  [exposed.MostSize]byte
+	result [exposed.MostBytes]byte
+}
+
+// reply is what a courier says of an order.
+type reply struct {
+	outside exposed.Run // is empty unless the order has been refused
+	// In a dynamic window, the attached memory that the order began in, as of so many detaches:
+	around   exposed.Run
+	detaches uint32
+}
+
+// The states of a desk.
+const (
+	vacant = iota
+	asked
+	shut
+)
+
+const deskSize = int(unsafe.Sizeof(desk{}))
+
+func deskIn(memory []byte) *desk { return raw.At[desk](raw.Addr(&memory[0])) }
+
+// handovers shows the race detector the order between an origin and a courier in one process.
+var handovers atomic.Uint32
+
+func hire(h *host) (c *courier, err error) {
+	c = &courier{gone: make(chan struct{})}
+	if c.block, err = shm.Reserve(h.file, deskSize); err != nil {
+		return nil, err
+	}
+	if c.memory, err = c.block.Map(h.file); err != nil {
+		c.block.Release(h.file)
+		return nil, err
+	}
+	go c.work(h, deskIn(c.memory))
+	return c, nil
+}
+
+func (c *courier) work(h *host, d *desk) {
+	defer close(c.gone)
+	for state := d.state.Load(); state != shut; state = d.state.Load() {
+		if state == vacant {
+			exposed.Sleep(&d.state, vacant)
+			continue
+		}
+		handovers.Add(1)
+		d.serve(h)
+		handovers.Add(1)
+		d.state.CompareAndSwap(asked, vacant)
+		d.wake()
+	}
+}
+
+func (d *desk) serve(h *host) {
+	var o exposed.Order
+	found, _ := h.windows.Load(d.context)
+	w, _ := found.(*Window)
+	if w == nil || uint(d.size) > uint(len(d.order)) || !o.Decode(raw.Addr(&d.order), d.size) || o.Verb > exposed.Swap || o.Runs == 0 {
+		d.reply = reply{outside: exposed.Run{Size: 1}} // only a program that has written over the desk gets here
+		return
+	}
+	s := spaces.Get().(*space)
+	defer spaces.Put(s)
+	d.reply = apply(&w.own.Part, &o, raw.Addr(&d.result), s)
+}
+
+// apply carries out an order on a part that is in this process.
+func apply(part *exposed.Part, o *exposed.Order, result uintptr, s *space) (r reply) {
+	control := part.Control.Ptr()
+	if part.Guarded(o) {
+		control.Guard.Lock()
+		defer control.Guard.Unlock()
+	}
+	if outside := part.Outside(o); outside != nil {
+		return reply{outside: *outside}
+	}
+	if part.Apply(o, result, raw.Addr(&s.scratch)); part.Dynamic {
+		r.around, r.detaches = part.Attached.Around(o.Run(0).At), control.Detaches.Load()
+	}
+	return r
+}
+
+// ask has the desk's courier carry out an order, and sleeps until it has.
+func (d *desk) ask(context uint64, o *exposed.Order, result uintptr) (reply, error) {
+	d.turn.Lock()
+	defer d.turn.Unlock()
+	d.context, d.size = context, o.Size()
+	o.Encode(raw.Addr(&d.order))
+	handovers.Add(1)
+	if d.state.CompareAndSwap(vacant, asked) {
+		d.wake()
+	}
+	for d.state.Load() == asked {
+		exposed.Sleep(&d.state, asked)
+	}
+	if handovers.Add(1); d.state.Load() == shut {
+		return reply{}, fault.New(fault.Other, "the target has finished")
+	}
+	if o.Fetch && d.outside.Size == 0 {
+		raw.Copy(result, raw.Addr(&d.result), o.Bytes)
+	}
+	return d.reply, nil
+}
+
+// wake is for the courier and the origin whose turn it is, which sleep on the same word.
+func (d *desk) wake() { exposed.Wake(&d.state, 2) }
+
+func (c *courier) stop() {
+	d := deskIn(c.memory)
+	d.state.Store(shut)
+	d.wake()
+	<-c.gone
+}
+
+func (c *courier) release(file int) {
+	_ = unix.Munmap(c.memory) // nothing depends on it
+	c.block.Release(file)
+}

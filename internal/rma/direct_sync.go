@@ -1,0 +1,86 @@
+package rma
+
+// The shortcuts for synchronising, under the same rules as those in direct.go.
+
+// FlushAtOnce is the shortcut for a Flush of either kind.
+func (w *Window) FlushAtOnce(rank int) bool {
+	return uint(rank) < uint(len(w.targets)) && w.targets[rank].far == nil && w.flushes(&w.targets[rank]) && w.SyncAtOnce()
+}
+
+// FlushAllAtOnce is the shortcut for a FlushAll of either kind.
+func (w *Window) FlushAllAtOnce() bool { return w.passive() && len(w.flights) == 0 && w.SyncAtOnce() }
+
+// SyncAtOnce is the shortcut for Sync.
+func (w *Window) SyncAtOnce() bool {
+	fence()
+	return w.breatheAtOnce()
+}
+
+func (w *Window) breatheAtOnce() bool {
+	if w.calls++; w.calls%breathEvery != 0 {
+		return true
+	}
+	w.e.Lock()
+	polled := w.e.Poll()
+	if w.e.Unlock(); !polled { // a user's operator is due, so the usual way must poll too
+		w.calls--
+	}
+	return polled
+}
+
+// LockAtOnce is the shortcut for a Lock that need not wait.
+func (w *Window) LockAtOnce(rank int, exclusive bool, assert Assertion) bool {
+	if uint(rank) >= uint(len(w.targets)) || w.targets[rank].route == far || assert&^NoCheck != 0 {
+		return false
+	}
+	t, hold := &w.targets[rank], unlocked
+	w.e.Lock()
+	switch latch := &t.part.Control.Ptr().Latch; {
+	case w.epoch != closed && w.epoch != locked || t.hold != unlocked:
+	case assert != 0:
+		fence()
+		hold = assumed
+	case latch.Guard.Try():
+		if latch.Take(exclusive) {
+			hold = taken
+		}
+		latch.Guard.Unlock()
+	}
+	if hold != unlocked {
+		w.epoch, w.locks, t.hold, t.open = locked, w.locks+1, hold, true
+	}
+	w.e.Unlock()
+	return hold != unlocked
+}
+
+// UnlockAtOnce is the shortcut for an Unlock that nobody waits for.
+func (w *Window) UnlockAtOnce(rank int) bool {
+	if uint(rank) >= uint(len(w.targets)) || w.targets[rank].route == far || !w.breatheAtOnce() {
+		return false
+	}
+	t := &w.targets[rank]
+	w.e.Lock()
+	given := w.epoch == locked && t.open && t.giveAtOnce()
+	if given {
+		w.unlocked(t)
+	}
+	w.e.Unlock()
+	return given
+}
+
+func (t *target) giveAtOnce() bool {
+	latch := &t.part.Control.Ptr().Latch
+	if t.hold != taken {
+		fence()
+		return true
+	}
+	if !latch.Guard.Try() {
+		return false
+	}
+	wanted := latch.Wanted()
+	if !wanted {
+		latch.Give()
+	}
+	latch.Guard.Unlock()
+	return !wanted
+}

@@ -1,0 +1,161 @@
+package rma
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+const partSize = 1 << 20
+
+// openPair returns rank 0's window, in which it has locked all, and rank 1's part.
+func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
+	values := settings.Defaults()
+	values.SingleCopy = singleCopy
+	job, err := core.OpenLocal(2, values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	deadline := time.AfterFunc(time.Minute, func() { panic("stuck at the deadline") })
+	memory, base := engine.Scratch(partSize)
+	windows, errs := make([]*Window, 2), make([]error, 2)
+	both := func(do func(rank int) error) {
+		var ranks sync.WaitGroup
+		for rank := range job {
+			ranks.Go(func() { errs[rank] = do(rank) })
+		}
+		if ranks.Wait(); errors.Join(errs...) != nil {
+			t.Fatal(errs)
+		}
+	}
+	both(func(rank int) (err error) {
+		q := Request{Flavor: flavor, Base: base, Size: rank * partSize, Unit: 1, Keep: memory}
+		if flavor != Created {
+			q.Base = 0
+		}
+		if flavor == Dynamic {
+			q.Size = 0
+		}
+		if windows[rank], err = New(job[rank].NewWorld().World, q); err == nil && flavor == Dynamic {
+			err = windows[rank].Attach(base, rank*partSize)
+		}
+		return errors.Join(err, windows[rank].LockAll(0, 0))
+	})
+	t.Cleanup(func() {
+		both(func(rank int) error { return errors.Join(windows[rank].UnlockAll(0), windows[rank].Free(0)) })
+		deadline.Stop()
+		job[0].Close()
+		job[1].Close()
+	})
+	if flavor == Allocated {
+		base, _, _ = windows[1].Own()
+	}
+	return windows[0], base
+}
+
+// drawType returns a type of n elements, in blocks that lie in any order.
+func drawType(t *rapid.T, random *rand.Rand, basic *datatype.Type, n int) *datatype.Type {
+	longest := rapid.SampledFrom([]int{1, 7, 3000, n}).Draw(t, "longest")
+	var lengths, displs []int
+	for at := 0; n > 0; {
+		length := longest
+		if longest < n {
+			length = 1 + random.IntN(longest)
+		}
+		length = min(length, n)
+		lengths, displs = append(lengths, length), append(displs, at)
+		at, n = at+length+random.IntN(2), n-length
+	}
+	if rapid.Bool().Draw(t, "backwards") {
+		slices.Reverse(lengths)
+		slices.Reverse(displs)
+	}
+	made, err := datatype.Indexed(lengths, displs, basic)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made
+}
+
+// Every route gives what unpacking, reducing and packing whole arrays does.
+func TestAccessesMatchTheModel(t *testing.T) {
+	const most = 9000
+	var arrays [6][]byte
+	var addrs [len(arrays)]uintptr
+	for i := range arrays {
+		arrays[i], addrs[i] = engine.Scratch(partSize)
+	}
+	origin, result, wantPart, wantResult, left, right := addrs[0], addrs[1], addrs[2], addrs[3], addrs[4], addrs[5]
+	packed, stream := engine.Scratch(partSize)
+	convert := func(dst uintptr, to *datatype.Type, src uintptr, from *datatype.Type, n int) {
+		from.Pack(stream, src, 0, n)
+		to.Unpack(dst, stream, 0, n)
+	}
+	for name, way := range map[string]struct {
+		flavor     Flavor
+		singleCopy bool
+	}{"mapped": {Allocated, true}, "kernel": {Created, true}, "courier": {Created, false}, "dynamic": {Dynamic, true}} {
+		t.Run(name, func(t *testing.T) {
+			w, part := openPair(t, way.flavor, way.singleCopy)
+			rapid.Check(t, func(t *rapid.T) {
+				seed := rapid.Uint64().Draw(t, "seed")
+				random := rand.New(rand.NewPCG(seed, 1))
+				basic := []*datatype.Type{datatype.Int8, datatype.Int64, datatype.ShortInt, datatype.LongInt}[rapid.IntRange(0, 3).Draw(t, "type")]
+				n := 1 + random.IntN(rapid.SampledFrom([]int{3, 200, most}).Draw(t, "most"))
+				a := Access{Kind: Kind(rapid.IntRange(0, 3).Draw(t, "kind")), Rank: 1, Count: 1, Type: drawType(t, random, basic, n)}
+				given := n - random.IntN(n)*rapid.IntRange(0, 1).Draw(t, "short")
+				a.Origin = core.Region{Addr: origin, Count: 1, Type: drawType(t, random, basic, given)}
+				a.Result = core.Region{Addr: result, Count: 1, Type: drawType(t, random, basic, n)}
+				if a.Op.Predefined = reduce.Sum; basic.Class() == datatype.ClassPair {
+					a.Op.Predefined = reduce.Maxloc
+				}
+				if a.Kind == Put || rapid.Bool().Draw(t, "replace") {
+					a.Op.Predefined = reduce.Replace
+				}
+				if way.flavor == Dynamic {
+					a.Disp = int(part)
+				}
+				span := 2*n*basic.Extent() + 64
+				noise := rand.NewChaCha8([32]byte{byte(seed)})
+				for _, addr := range []uintptr{origin, result, part} {
+					_, _ = noise.Read(raw.Bytes(addr, span))
+				}
+				raw.Copy(wantPart, part, span)
+				raw.Copy(wantResult, result, span)
+
+				if a.Kind == Get || a.Kind == GetAccumulate {
+					convert(wantResult, a.Result.Type, wantPart, a.Type, n*basic.Size())
+				}
+				if size := given * basic.Size(); a.Kind != Get {
+					convert(right, basic, origin, a.Origin.Type, size)
+					if a.Op.Predefined != reduce.Replace {
+						convert(left, basic, wantPart, a.Type, size)
+						reduce.For(a.Op.Predefined, basic).Apply(right, left, right, given)
+					}
+					convert(wantPart, a.Type, right, basic, size)
+				}
+				if _, err := w.Do(&a); err != nil {
+					t.Fatal(err)
+				}
+				if !bytes.Equal(raw.Bytes(part, span), raw.Bytes(wantPart, span)) || !bytes.Equal(raw.Bytes(result, span), raw.Bytes(wantResult, span)) {
+					t.Fatal("the part or the result differs")
+				}
+			})
+		})
+	}
+	runtime.KeepAlive([]any{arrays, packed})
+}

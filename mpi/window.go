@@ -1,0 +1,170 @@
+package mpi
+
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rma"
+)
+
+// Window is memory that the ranks of a communicator reach in one another, with no call by its owner. Each rank
+// has a part, which is a slice of T. An access is made within an epoch: between two calls of [Window.Fence],
+// or under a lock. It is complete once the epoch has ended, or [Window.Flush] has returned.
+//
+// The collector does not free a window: see [Window.Free].
+type Window[T any] struct{ window }
+
+type window struct {
+	rma     *rma.Window
+	comm    *Comm
+	element *element
+}
+
+// The classes of the errors that only windows have, for [errors.Is].
+var (
+	ErrWindow error = fault.Win      // the window is nil or freed
+	ErrRange  error = fault.RMARange // an access reaches outside its target's part
+	ErrSync   error = fault.RMASync  // a call does not suit the epoch that the rank is in
+)
+
+// AllocateWindow returns a window in which this rank's part is n zero elements. The ranks of a node
+// share that memory, so it is the fastest kind. It is collective.
+//
+//go:noinline
+func AllocateWindow[T any](c *Comm, n int) (*Window[T], error) {
+	size := int(unsafe.Sizeof(*new(T)))
+	if n < 0 || n*size/max(size, 1) != n && size > 0 {
+		return nil, named("AllocateWindow", fault.New(fault.Count, "the length is %d, of elements of %d bytes", n, size))
+	}
+	return openWindow[T](c, "AllocateWindow", rma.Request{Flavor: rma.Allocated, Size: n * size, Caller: cpu.Caller()})
+}
+
+// NewWindow returns a window in which this rank's part is the given slice. It is collective.
+//
+//go:noinline
+func NewWindow[T any](c *Comm, part []T) (*Window[T], error) {
+	b := bufferOf(part)
+	return openWindow[T](c, "NewWindow", rma.Request{
+		Flavor: rma.Created, Base: uintptr(b.data), Size: len(part) * int(unsafe.Sizeof(*new(T))), Keep: b.data, Caller: cpu.Caller(),
+	})
+}
+
+func openWindow[T any](c *Comm, call string, q rma.Request) (*Window[T], error) {
+	w := &Window[T]{window{comm: c, element: elementOf[T]()}}
+	if err := c.carries(w.element); err != nil {
+		return nil, named(call, err)
+	}
+	q.Unit = int(unsafe.Sizeof(*new(T)))
+	if q.Unit == 0 {
+		return nil, named(call, fault.New(fault.Type, "%s has no size", w.element.name))
+	}
+	if err := w.run(call, q.Caller, func() (err error) {
+		w.rma, err = rma.New(c.core, q)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// inner returns nil for a window that is nil or was never made.
+func (w *Window[T]) inner() *window {
+	if w == nil || w.rma == nil {
+		return nil
+	}
+	return &w.window
+}
+
+// run makes a call. To the race detector it may follow anything that another rank did before a call of its own.
+func (w *window) run(call string, caller uintptr, do func() error) error {
+	if w == nil {
+		return named(call, fault.New(fault.Win, "it is nil"))
+	}
+	if w.comm.profiled() {
+		defer w.comm.enter(call, caller).leave()
+	}
+	w.comm.raceRelease()
+	defer w.comm.raceAcquireAll()
+	return named(call, do())
+}
+
+// Part returns a rank's part, for plain loads and stores, or nil if it is not in this rank's memory. The rank's own
+// always is; in an allocated window so are those of its node, unless the job is told not to use shared memory.
+func (w *Window[T]) Part(rank int) []T {
+	if w.inner() == nil || rank < 0 {
+		return nil
+	}
+	base, size, unit, err := w.rma.Query(rank)
+	if err != nil || base == 0 {
+		return nil
+	}
+	return unsafe.Slice(raw.At[T](base), size/unit)
+}
+
+// Free ends the window, once all ranks have called it outside any epoch. Touching a slice
+// from Part after that crashes the program, if the window is an allocated one.
+//
+//go:noinline
+func (w *Window[T]) Free() error {
+	caller := cpu.Caller()
+	return w.inner().run("Free", caller, func() error { return w.rma.Free(caller) })
+}
+
+// Fence completes the accesses of all ranks, and opens an epoch for every target. It is collective.
+//
+//go:noinline
+func (w *Window[T]) Fence() error {
+	caller := cpu.Caller()
+	return w.inner().run("Fence", caller, func() error { return w.rma.Fence(0, caller) })
+}
+
+// Lock opens an epoch for one target, once no other rank has a lock on it. A lock is
+// the rank's, not a goroutine's: taking one that the rank holds already is an error.
+//
+//go:noinline
+func (w *Window[T]) Lock(rank int) error {
+	caller := cpu.Caller()
+	return w.inner().run("Lock", caller, func() error { return w.rma.Lock(rank, true, 0, caller) })
+}
+
+// LockShared is Lock, but other ranks may have shared locks on the target too.
+//
+//go:noinline
+func (w *Window[T]) LockShared(rank int) error {
+	caller := cpu.Caller()
+	return w.inner().run("LockShared", caller, func() error { return w.rma.Lock(rank, false, 0, caller) })
+}
+
+// Unlock completes the accesses to a target, and gives up its lock of either kind.
+//
+//go:noinline
+func (w *Window[T]) Unlock(rank int) error {
+	caller := cpu.Caller()
+	return w.inner().run("Unlock", caller, func() error { return w.rma.Unlock(rank, caller) })
+}
+
+// LockAll is LockShared for every target. It is not collective.
+//
+//go:noinline
+func (w *Window[T]) LockAll() error {
+	caller := cpu.Caller()
+	return w.inner().run("LockAll", caller, func() error { return w.rma.LockAll(0, caller) })
+}
+
+// UnlockAll completes all the rank's accesses, and undoes LockAll.
+//
+//go:noinline
+func (w *Window[T]) UnlockAll() error {
+	caller := cpu.Caller()
+	return w.inner().run("UnlockAll", caller, func() error { return w.rma.UnlockAll(caller) })
+}
+
+// Flush completes the accesses to a target, and keeps its lock. It also orders the rank's own loads and stores.
+//
+//go:noinline
+func (w *Window[T]) Flush(rank int) error {
+	caller := cpu.Caller()
+	return w.inner().run("Flush", caller, func() error { return w.rma.Flush(rank, true, caller) })
+}
