@@ -58,34 +58,51 @@ func (a *aggregator) serve(orders []order) error {
 }
 
 // transfer moves parcels between the ranks and a window that starts at lo, by way of the stage.
-func (a *aggregator) transfer(orders []order, stage, window uintptr, lo int) (err error) {
-	write, started, at := a.job.Write, make([]core.Request, len(orders)), stage
+func (a *aggregator) transfer(orders []order, stage, window uintptr, lo int) error {
+	j, mode := a.job, core.Standard
+	if j.Write {
+		mode = core.Receive
+	}
+	var started []core.Request
+	places := make([]uintptr, len(orders))
 	for i, o := range orders {
-		mode := core.Receive
-		if !write {
-			mode = core.Standard
-			to := at
-			for s := range o.strides(lo) {
-				s.Gather(to, window)
-				to += uintptr(s.Size())
+		if places[i], stage = stage, stage+uintptr(o.n); j.atHand(a.team, o.rank) {
+			places[i] = j.memory.Addr + uintptr(j.memory.Type.TrueLB()+o.position-j.position)
+		}
+		if !j.Write {
+			a.copy(o, places[i], window, lo)
+		}
+		if !j.atHand(a.team, o.rank) {
+			q, err := a.team.Begin(mode, o.rank, engine.Bytes(places[i], o.n), a.stage)
+			if err != nil {
+				return err
 			}
+			started = append(started, q)
 		}
-		if started[i], err = a.team.Begin(mode, o.rank, engine.Bytes(at, o.n), a.stage); err != nil {
-			return err
-		}
-		at += uintptr(o.n)
 	}
-	if err := a.team.Await(started...); err != nil || !write {
-		return err
+	err := a.team.Await(started...)
+	for i := 0; i < len(orders) && j.Write && err == nil; i++ {
+		a.copy(orders[i], places[i], window, lo)
 	}
-	for _, o := range orders {
-		for s := range o.strides(lo) {
-			s.Scatter(window, stage)
+	return err
+}
+
+// atHand reports whether the rank's parcels for another need no message, since that is itself and they are in one piece.
+func (j *job) atHand(t team, rank int) bool {
+	return rank == t.Rank && j.memory.Type.Dense(j.memory.Count)
+}
+
+// copy copies a parcel between its bytes at addr and a window that starts at lo.
+func (a *aggregator) copy(o order, addr, window uintptr, lo int) {
+	for s := range o.strides(lo) {
+		if a.job.Write {
+			s.Scatter(window, addr)
 			a.covered.add(s)
-			stage += uintptr(s.Size())
+		} else {
+			s.Gather(addr, window)
 		}
+		addr += uintptr(s.Size())
 	}
-	return nil
 }
 
 func (a *aggregator) access(lo, hi int, do func() error) {

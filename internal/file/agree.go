@@ -2,6 +2,7 @@ package file
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -59,17 +60,17 @@ func (t team) lead(do func() error, words ...*int) error {
 	return t.agree(nil, words...)
 }
 
-// gather waits for all ranks, fails if any has, and returns the two numbers that each gives.
-func (t team) gather(own error, a, b int) ([][2]int, error) {
-	all, err := t.Combine(plan.Allgather, 0, int64(t.f.verdictOf(own)), int64(a), int64(b))
+// gather waits for all ranks, fails if any has, and returns the numbers that each gives.
+func (t team) gather(own error, numbers ...int64) ([][]int64, error) {
+	all, err := t.Combine(plan.Allgather, 0, append(numbers, int64(t.f.verdictOf(own)))...)
 	if err != nil {
 		return nil, err
 	}
-	pairs, worst := make([][2]int, t.Size()), verdict(0)
-	for rank := range pairs {
-		pairs[rank], worst = [2]int{int(all[3*rank+1]), int(all[3*rank+2])}, max(worst, verdict(all[3*rank]))
+	rows, worst := slices.Collect(slices.Chunk(all, len(numbers)+1)), verdict(0)
+	for _, row := range rows {
+		worst = max(worst, verdict(row[len(numbers)]))
 	}
-	return pairs, t.f.errorOf(worst, own)
+	return rows, t.f.errorOf(worst, own)
 }
 
 func truth(b bool) int {

@@ -13,7 +13,12 @@ func (j *job) moveAlone() (moved int, err error) {
 	if j.n == 0 {
 		return 0, nil
 	}
-	if t.Dense(j.memory.Count) {
+	if j.Write {
+		j.f.reserve(j.lo, j.hi, j.n)
+	}
+	// Ranks that queue to write can meanwhile bring their next piece into the cache, which shortens their turn.
+	queued := j.Write && j.Collective && j.f.serial && j.f.comm.Size() > 1
+	if t.Dense(j.memory.Count) && !queued {
 		return j.moveStretch(j.stretch, j.memory.Addr+uintptr(t.TrueLB()))
 	}
 	s := newScratch()

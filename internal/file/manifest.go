@@ -9,7 +9,7 @@ import (
 
 // A manifest tells an aggregator where a rank's parcels lie. It is a row of varints. For each parcel:
 //
-//	lo, hi-lo, n, bytes of what follows (in 8 bytes)
+//	position, n, lo, hi-lo, bytes of what follows (in 8 bytes)
 //	for each stride: its offset from the last, length, count, and step unless the count is 1
 type manifest []byte
 
@@ -27,7 +27,7 @@ func (m *manifest) next() int {
 }
 
 func (m manifest) add(p stretch, strides iter.Seq[datatype.Stride]) manifest {
-	m = binary.LittleEndian.AppendUint64(m.put(p.lo, p.hi-p.lo, p.n), 0)
+	m = binary.LittleEndian.AppendUint64(m.put(p.position, p.n, p.lo, p.hi-p.lo), 0)
 	start, last := len(m), 0
 	for s := range strides {
 		if m, last = m.put(s.Off-last, s.Len, s.Count), s.Off; s.Count > 1 {
@@ -38,17 +38,18 @@ func (m manifest) add(p stretch, strides iter.Seq[datatype.Stride]) manifest {
 	return m
 }
 
-// order is a parcel as its aggregator knows it: n bytes of a rank's, within [lo, hi) of the file.
+// order is a parcel as its aggregator knows it.
 type order struct {
-	rank, n, lo, hi int
-	layout          manifest
+	stretch
+	rank   int
+	layout manifest
 }
 
 // read appends a rank's orders.
 func (m manifest) read(orders []order, rank int) []order {
 	for len(m) > 0 {
-		o := order{rank: rank, lo: m.next()}
-		o.hi, o.n = o.lo+m.next(), m.next()
+		o := order{rank: rank, stretch: stretch{position: m.next(), n: m.next(), lo: m.next()}}
+		o.hi = o.lo + m.next()
 		size := binary.LittleEndian.Uint64(m)
 		o.layout, m = m[8:][:size], m[8+size:]
 		orders = append(orders, o)

@@ -55,8 +55,8 @@ type File struct {
 	mode       Mode
 	fd         int
 	regular    bool
-	stale      bool // other nodes cache it, and only a lock keeps them in step
-	counter    counter
+	system
+	counter counter
 
 	collectives, independents core.Lane
 	dirty                     atomic.Bool // this rank may have changed it since it last synced
@@ -146,7 +146,7 @@ func (f *File) open(t team, info Info) error {
 		return err
 	}
 	f.counter.settle(apart != 0, f.path)
-	f.setup.hints, f.stale = h, !together && onNFS(f.fd)
+	f.setup.hints, f.system = h, systemOf(f.fd, together)
 	if f.dirty.Store(f.mode&ReadOnly == 0); f.mode&Append != 0 {
 		f.pointer, f.shared.base = size, size
 	}

@@ -84,14 +84,14 @@ func (f *File) SharedPosition() (int, error) { return f.take(0) }
 // takeInOrder is take for each rank in turn.
 func (t team) takeInOrder(etypes int, own error) (int, error) {
 	s := t.f.sharedState()
-	all, err := t.gather(own, s.taken, etypes)
+	all, err := t.gather(own, int64(s.taken), int64(etypes))
 	if err != nil {
 		return 0, err
 	}
 	offset := s.base
 	for rank, its := range all {
-		offset += its[0] + its[1]*truth(rank < t.Rank)
-		s.base += its[1]
+		offset += int(its[0]) + int(its[1])*truth(rank < t.Rank)
+		s.base += int(its[1])
 	}
 	t.f.rebase(s.base)
 	return offset, nil

@@ -62,9 +62,28 @@ func locked(fd int, name string, write bool, lo, hi int, do func() error) error 
 	return cmp.Or(err, failed(persist(set), "unlock %q", name))
 }
 
-func onNFS(fd int) bool {
-	var system unix.Statfs_t
-	return unix.Fstatfs(fd, &system) == nil && system.Type == unix.NFS_SUPER_MAGIC
+// system is what matters of the file system.
+type system struct {
+	stale    bool // other nodes cache the file, and only a lock keeps them in step
+	serial   bool // the kernel copies one rank's write at a time
+	reserves bool // writes are faster to space that has been set aside
+}
+
+func systemOf(fd int, together bool) system {
+	var s unix.Statfs_t
+	_ = unix.Fstatfs(fd, &s) // then it is none of these
+	ext4 := s.Type == unix.EXT4_SUPER_MAGIC
+	return system{stale: s.Type == unix.NFS_SUPER_MAGIC && !together, serial: ext4 || s.Type == unix.TMPFS_MAGIC, reserves: ext4}
+}
+
+// leastReserved is the shortest range that is worth the system call.
+const leastReserved = 4 << 20
+
+// reserve prepares bytes [lo, hi) for n to be written there, unless that would leave holes. It changes neither data nor size.
+func (f *File) reserve(lo, hi, n int) {
+	if f.reserves && hi-lo >= leastReserved && n >= hi-lo {
+		_ = unix.Fallocate(f.fd, unix.FALLOC_FL_KEEP_SIZE, int64(lo), int64(hi-lo)) // the write will find any fault
+	}
 }
 
 // scratch is memory on the heap that is used again, as it is: fresh pages cost more than copying to them.

@@ -2,6 +2,7 @@ package file
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -23,9 +24,9 @@ import (
 // together does a collective job.
 func (j *job) together(t team) (int, error) {
 	choice := j.hints.choice[truth(j.Write)]
-	// A long run gains nothing from a detour, and an atomic access must stay in one piece.
+	// A run longer than a window gains nothing from a detour, and an atomic access must stay in one piece.
 	willing := j.rising && !j.atomic && j.f.regular && t.Size() > 1 &&
-		(choice == always || choice == automatic && j.view.grain(j.stretch) < j.hints.window/4)
+		(choice == always || choice == automatic && j.view.grain(j.stretch) <= j.hints.window)
 	if t.Background && !willing && j.Write {
 		_, _ = j.alone() // while the program computes; the job keeps its outcome
 	}
@@ -33,9 +34,12 @@ func (j *job) together(t team) (int, error) {
 	if j.begin(); willing && !j.over {
 		own = j.stretch
 	}
-	spans, err := t.gather(j.err, own.lo, own.hi)
+	spans, all, err := j.survey(t, own.n > 0)
 	if err != nil {
 		return j.bytes, err
+	}
+	if j.Write && t.Rank == 0 {
+		j.f.reserve(all.lo, all.hi, all.n)
 	}
 	if interleave(spans, choice == always) {
 		moved, err := j.exchange(t, own)
@@ -53,9 +57,24 @@ func (j *job) together(t team) (int, error) {
 	return j.bytes, err
 }
 
-// interleave reports whether any two spans overlap or, if forced, whether any has data.
+// survey returns the spans in the file of the ranks that are willing to go in two phases, and what all ranks' jobs come to.
+func (j *job) survey(t team, willing bool) (spans [][2]int, all stretch, err error) {
+	rows, err := t.gather(j.err, int64(j.lo), int64(j.hi), int64(j.n), int64(truth(willing)))
+	all.lo = math.MaxInt
+	for _, row := range rows {
+		lo, hi, n := int(row[0]), int(row[1]), int(row[2])
+		if n > 0 {
+			all.lo, all.hi, all.n = min(all.lo, lo), max(all.hi, hi), all.n+n
+		}
+		if row[3] != 0 {
+			spans = append(spans, [2]int{lo, hi})
+		}
+	}
+	return spans, all, err
+}
+
+// interleave reports whether any two spans overlap or, if forced, whether there is any.
 func interleave(spans [][2]int, forced bool) bool {
-	spans = slices.DeleteFunc(spans, func(s [2]int) bool { return s[0] == s[1] })
 	slices.SortFunc(spans, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
 	for i := range spans {
 		if forced || i > 0 && spans[i][0] < spans[i-1][1] {
@@ -84,6 +103,10 @@ func (j *job) exchange(t team, own stretch) (moved int, failure error) {
 	if err != nil {
 		return 0, err
 	}
+	parcels = slices.DeleteFunc(parcels, func(p stretch) bool {
+		_, rank := j.hints.roundOf(p.lo)
+		return j.atHand(t, rank)
+	})
 	a := aggregator{job: j, team: t, window: newScratch(), stage: newScratch(), failure: failure}
 	mode := core.Receive
 	if j.Write {

@@ -171,6 +171,31 @@ static void atomic(void)
 	MPI_File_close(&f);
 }
 
+/* Blocks longer than a window go straight to the file, and those up to one do not. Neither touches a hole. */
+static void long_blocks(int ints)
+{
+	MPI_File f = open_scratch(MPI_INFO_NULL);
+	MPI_Datatype blocks;
+	int *own = malloc(8 * ints), *back = malloc(8 * ints), holes = ints > 1 << 18;
+	MPI_Offset bytes, end = 4L * ints * (2 * size + holes), hole = 4L * ints * size;
+
+	for (int i = 0; i < 2 * ints; i++)
+		own[i] = i * size + rank;
+	MPI_File_write_at_all(f, hole, &size, 1, MPI_INT, IGNORE);
+	MPI_Type_vector(2, ints, ints * (size + holes), MPI_INT, &blocks);
+	MPI_Type_commit(&blocks);
+	MPI_File_set_view(f, 4L * ints * rank, MPI_INT, blocks, "native", MPI_INFO_NULL);
+	MPI_File_write_at_all(f, 0, own, 2 * ints, MPI_INT, IGNORE);
+	MPI_File_get_size(f, &bytes), EQUAL(bytes, end);
+	MPI_File_read_at_all(f, 0, back, 2 * ints, MPI_INT, IGNORE);
+	CHECK(memcmp(own, back, 8 * ints) == 0);
+	MPI_File_set_view(f, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
+	MPI_File_read_at(f, hole, back, 1, MPI_INT, IGNORE);
+	EQUAL(back[0], holes ? size : ints * size);
+	MPI_File_close(&f);
+	free(own), free(back);
+}
+
 static void modes(void)
 {
 	MPI_Offset at;
@@ -212,6 +237,8 @@ int main(void)
 	shared();
 	starts_do_not_block();
 	atomic();
+	long_blocks(250001);
+	long_blocks(300001);
 	modes();
 	return leave_folder();
 }
