@@ -28,7 +28,11 @@ type (
 	}
 )
 
-const lookEvery = time.Second
+const (
+	lookEvery = time.Second
+	// threadLooks more are taken of a job with threads, since those often keep a call waiting for some seconds.
+	threadLooks = 6
+)
 
 // vigil is the supervisor's watch for a hang.
 type vigil struct {
@@ -37,6 +41,7 @@ type vigil struct {
 	round   int
 	answers map[int]seen // nil unless a round is under way
 	earlier map[int]seen // those of the last round, if it found all quiet
+	alike   int          // rounds in a row that found the same as the one before
 	due     <-chan time.Time
 }
 
@@ -98,7 +103,10 @@ func (v *vigil) conclude() (stuck, threads bool) {
 		inFlight += a.Sent - a.Received
 	}
 	quiet = quiet && blocked && inFlight == 0
-	stuck = quiet && maps.Equal(v.answers, v.earlier)
+	if v.alike++; !quiet || !maps.Equal(v.answers, v.earlier) {
+		v.alike = 0
+	}
+	stuck = v.alike > threadLooks || v.alike > 0 && !threads
 	if v.earlier = nil; quiet && !stuck {
 		v.earlier = v.answers
 	}

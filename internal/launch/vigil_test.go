@@ -1,6 +1,9 @@
 package launch
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestOnlyTwoLikeQuietRoundsAreAHang(t *testing.T) {
 	type round = map[int]seen
@@ -12,12 +15,15 @@ func TestOnlyTwoLikeQuietRoundsAreAHang(t *testing.T) {
 	}
 	still, awake, inFlight := with(func(*seen) {}), with(func(s *seen) { s.Quiet = false }), with(func(s *seen) { s.Received-- })
 	exited, allExited := with(func(s *seen) { s.Blocked = false }), round{0: {Quiet: true}}
+	threaded := with(func(s *seen) { s.Threads = true })
 	for name, c := range map[string]struct {
 		rounds []round
 		stuck  bool
 	}{
 		"still":           {[]round{still, still}, true},
 		"a host exited":   {[]round{exited, exited}, true},
+		"threads":         {slices.Repeat([]round{threaded}, 1+threadLooks), false},
+		"threads, long":   {slices.Repeat([]round{threaded}, 2+threadLooks), true},
 		"one round":       {[]round{still}, false},
 		"awake":           {[]round{awake, awake}, false},
 		"awake between":   {[]round{still, awake, still}, false},
