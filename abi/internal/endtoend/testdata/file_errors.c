@@ -57,7 +57,7 @@ static void misuse(void)
 	MPI_Type_vector(2, 1, -1, MPI_INT, &backwards);
 	MPI_Type_commit(&backwards);
 	CLASS(MPI_File_set_view(f, 8, MPI_INT, rank ? MPI_INT : backwards, "native", MPI_INFO_NULL), MPI_ERR_IO);
-	take_turns(f, size);
+	take_turns(f, 1);
 	CLASS(MPI_File_write(f, data, 3, MPI_BYTE, IGNORE), MPI_ERR_TYPE);
 	MPI_File_open(WORLD, "scratch", MPI_MODE_RDONLY | MPI_MODE_SEQUENTIAL, MPI_INFO_NULL, &other);
 	CLASS(MPI_File_write_shared(other, data, 1, MPI_INT, IGNORE), MPI_ERR_READ_ONLY);
@@ -107,7 +107,7 @@ static void short_writes(int class)
 		CHECK(bytes > 0 && counted(&status, MPI_BYTE) == bytes);
 	}
 	MPI_File_set_size(f, 0);
-	take_turns(f, size);
+	take_turns(f, 1);
 	CLASS(MPI_File_write_all(f, data, N, MPI_INT, IGNORE), class);
 	CLASS(MPI_File_preallocate(f, 4 * N), class);
 	MPI_File_set_size(f, 0);

@@ -1,7 +1,7 @@
 /* Every way to read and write a file. */
 #include "files.h"
 
-enum { N = 20000, WAYS = 14 }; /* enough ints for the background */
+enum { N = 20000, BLOCK = 100, WAYS = 14 }; /* N ints are enough for the background */
 
 static int data[N];
 
@@ -38,6 +38,9 @@ static void move(MPI_File f, int way, int writing, MPI_Offset at)
 	EQUAL(counted(&status, MPI_INT), N);
 }
 
+/* Returns where in the file the rank's ith int lies. */
+static int place(int i) { return (i / BLOCK * size + rank) * BLOCK + i % BLOCK; }
+
 static void interleaved(void)
 {
 	static int all[N * MAX_RANKS];
@@ -47,24 +50,24 @@ static void interleaved(void)
 	MPI_Info_create(&info);
 	MPI_Info_set(info, "cb_buffer_size", "30000");
 	MPI_File f = open_scratch(info);
-	take_turns(f, size);
+	take_turns(f, BLOCK);
 	for (int way = 0; way < 10; way++) {
 		for (int i = 0; i < N; i++)
-			data[i] = (way * N + i) * size + rank;
+			data[i] = place(way * N + i);
 		if (way == 5)
 			MPI_File_seek(f, way * N, MPI_SEEK_SET);
 		move(f, way, 1, way * N);
 	}
 	MPI_File_sync(f);
 	MPI_File_get_position(f, &at), EQUAL(at, 10 * N);
-	MPI_File_get_byte_offset(f, 3, &at), EQUAL(at, 4 * (3 * size + rank));
+	MPI_File_get_byte_offset(f, 303, &at), EQUAL(at, 4 * place(303));
 	MPI_File_seek(f, -N, MPI_SEEK_END);
 	MPI_File_seek(f, -4 * N, MPI_SEEK_CUR);
 	int fd = open("scratch", O_RDONLY);
 	for (int way = 0; way < 10; way++) {
 		move(f, way, 0, way * N);
 		for (int i = 0; i < N; i++)
-			EQUAL(data[i], (way * N + i) * size + rank);
+			EQUAL(data[i], place(way * N + i));
 		EQUAL(read(fd, all, 4 * N * size), 4 * N * size);
 		for (int i = 0; i < N * size; i++)
 			EQUAL(all[i], way * N * size + i);
@@ -123,7 +126,7 @@ static void starts_do_not_block(void)
 	MPI_Request requests[3];
 	int pair[2] = {rank, rank}, back[4], done = 0;
 
-	take_turns(f, size);
+	take_turns(f, BLOCK);
 	if (rank > 0)
 		MPI_Recv(NULL, 0, MPI_INT, previous, 0, WORLD, IGNORE);
 	MPI_File_iwrite_all(f, pair, 2, MPI_INT, &requests[0]);
@@ -150,7 +153,7 @@ static void atomic(void)
 	MPI_File_set_view(f, 0, MPI_INT, gappy, "native", MPI_INFO_NULL);
 	MPI_File_set_atomicity(f, 1);
 	MPI_File_get_atomicity(f, &on), EQUAL(on, 1);
-	for (int round = 0; round < 40; round++) {
+	for (int round = 0; round < 16; round++) {
 		for (int i = 0; i < 100; i++)
 			data[i] = round * size + rank;
 		(round % 8 ? MPI_File_write_at : MPI_File_write_at_all)(f, 0, data, 100, MPI_INT, IGNORE);

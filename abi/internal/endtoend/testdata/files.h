@@ -38,13 +38,15 @@ static inline MPI_File open_scratch(MPI_Info info)
 	return f;
 }
 
-/* Gives the rank one int of every so many. */
-static inline int take_turns(MPI_File f, int every)
+/* Has the ranks take turns in the file, with so many ints each. */
+static inline int take_turns(MPI_File f, int ints)
 {
-	MPI_Datatype spaced;
-	MPI_Type_create_resized(MPI_INT, 0, every * sizeof(int), &spaced);
+	MPI_Datatype block, spaced;
+	MPI_Type_contiguous(ints, MPI_INT, &block);
+	MPI_Type_create_resized(block, 0, size * ints * sizeof(int), &spaced);
+	MPI_Type_free(&block);
 	MPI_Type_commit(&spaced);
-	int code = MPI_File_set_view(f, rank * sizeof(int), MPI_INT, spaced, "native", MPI_INFO_NULL);
+	int code = MPI_File_set_view(f, rank * ints * sizeof(int), MPI_INT, spaced, "native", MPI_INFO_NULL);
 	MPI_Type_free(&spaced);
 	return code;
 }
