@@ -49,8 +49,8 @@ static inline int64_t each_bit(int64_t set, conversion *convert)
 	return (int)converted;
 }
 
-#define mode_in(set) each_bit(set, mode_bit_in)
-#define mode_out(set) each_bit(set, mode_bit_out)
+static inline int64_t mode_in(int64_t set) { return each_bit(set, mode_bit_in); }
+static inline int64_t mode_out(int64_t set) { return each_bit(set, mode_bit_out); }
 
 /* The core's status. The standard ABI's keeps the count in its first two hidden fields. */
 struct status {

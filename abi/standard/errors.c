@@ -49,20 +49,21 @@ static bool follows(const char *text, const char *at, const char *words)
 /* Returns the program's own form of a number that the core has put in a message of this class. */
 static int64_t as_given(int class, const char *text, const char *at, int64_t number)
 {
-	static conversion *const of[CLASS_MASK + 1] = {
-		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_KEYVAL] = keyval_out,
-		[MPI_ERR_COMM] = comm_out, [MPI_ERR_TYPE] = datatype_out, [MPI_ERR_INFO] = info_out,
+	static conversion *const of_numbers[CLASS_MASK + 1] = {
+		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_AMODE] = mode_out, [MPI_ERR_ASSERT] = mode_out,
+	}, *const of_handles[CLASS_MASK + 1] = {
+		[MPI_ERR_COMM] = comm_out, [MPI_ERR_TYPE] = datatype_out, [MPI_ERR_INFO] = info_out, [MPI_ERR_KEYVAL] = keyval_out,
 	};
 
 	if (is_stray(number))
 		return number - STRAY;
 	if (follows(text, at, "error code "))
 		return code_out(number);
-	if (of[class] && at[0] == '0' && at[1] == 'x')
-		return number == (unsigned)number ? (unsigned)of[class]((int)number) : number;
 	/* The ranks in an array are not converted. */
-	if (of[class] && number < 0 && number > -5 && follows(text, at, " is ") && !follows(text, at, "] is "))
-		return of[class](number) == (unsigned)number ? number : of[class](number);
+	if (of_numbers[class] && follows(text, at, " is ") && !follows(text, at, "] is "))
+		return of_numbers[class](number);
+	if (of_handles[class] && at[1] == 'x')
+		return (unsigned)of_handles[class]((int)number);
 	return number;
 }
 

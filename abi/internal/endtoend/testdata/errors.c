@@ -32,6 +32,7 @@ static void arguments(void)
 	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -1, WORLD), MPI_ERR_TAG, " -1,");
 	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -2, WORLD), MPI_ERR_TAG, " -2,");
 	FAILS(MPI_Comm_split_type(WORLD, STANDARD_ABI ? 1 : 221, 0, MPI_INFO_NULL, &(MPI_Comm){0}), MPI_ERR_ARG, STANDARD_ABI ? " 1," : " 221,");
+	FAILS(MPI_File_open(MPI_COMM_SELF, "absent", MPI_MODE_APPEND, MPI_INFO_NULL, &(MPI_File){0}), MPI_ERR_AMODE, STANDARD_ABI ? " 1," : " 128,");
 	FAILS(MPI_Send(&value, -17, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "-17");
 	FAILS(MPI_Send_c(&value, -17, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "MPI_Send_c: ");
 	FAILS(MPI_Send(&value, 1, MPI_INT, 0, -44, WORLD), MPI_ERR_TAG, "-44");
