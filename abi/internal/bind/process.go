@@ -42,7 +42,8 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	p, err := core.Open(core.Options{Getenv: c.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc)})
+	lasting := &call{libc: c.libc} // if c itself were kept, every call would be allocated
+	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc)})
 	if err != nil {
 		return err
 	}
