@@ -23,6 +23,9 @@ static uintptr_t allocate(size_t size) {
 	return posix_memalign(&memory, 64, size) == 0 ? (uintptr_t)memory : 0;
 }
 
+extern char **environ;
+static uintptr_t environment(void) { return (uintptr_t)environ; }
+
 static void release(uintptr_t memory) { free((void *)memory); }
 */
 import "C"
@@ -62,6 +65,8 @@ func (libc) Getenv(name string) string {
 	defer C.free(unsafe.Pointer(text))
 	return C.GoString(C.getenv(text))
 }
+
+func (libc) Environ() uintptr { return uintptr(C.environment()) }
 
 func (libc) Flush() { C.fflush(C.stdout) }
 

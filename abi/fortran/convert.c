@@ -14,7 +14,7 @@ __attribute__((constructor)) static void tell_c_the_sentinels(void)
 	MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;
 }
 
-static void *allocate(size_t bytes)
+void *allocate(size_t bytes)
 {
 	void *memory = malloc(bytes + 1);
 	if (!memory) {

@@ -14,6 +14,7 @@ extern struct priv1 {
 extern struct priv2 {
 	int statuses_ignore[MPI_F_STATUS_SIZE], errcodes_ignore;
 } mpipriv2_;
+extern char mpiprivc_[2]; /* no lists of arguments; no arguments */
 extern int mpifcmb5_, mpifcmb9_, mpifcmba_; /* unweighted, empty weights, automatic buffer */
 
 /* Makes a call of libmpi that counts as made where the program called this routine. */
@@ -91,8 +92,16 @@ void return_section(void *copy, const MPI_Request *request);
 void *conversion_at(void *procedure); /* NULL for MPI_CONVERSION_FN_NULL */
 char *terminated(const char *text, size_t length, bool trim_start);
 void pad(char *to, size_t length, const char *text);
+void *allocate(size_t bytes);
 MPI_Aint *widened(const int *numbers, int n);
 void count_from_one(int *indices, int n, int failure);
+
+/* These give NULL unless this is the root. */
+char **command_list(const char *commands, size_t length, int count, int root, MPI_Comm comm);
+char **argument_list(const char *argv, size_t length, int root, MPI_Comm comm);
+char ***argument_lists(const char *argvs, size_t length, int count, int root, MPI_Comm comm);
+void free_list(char **texts);
+void free_lists(char ***lists);
 
 int padded_Info_get(MPI_Info info, const char *key, int most, char *to, size_t length, int *flag);
 int padded_Info_get_string(MPI_Info info, const char *key, int *room, char *to, size_t length, int *flag);

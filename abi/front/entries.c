@@ -446,9 +446,136 @@ int PMPI_Remove_error_string(int errorcode)
 }
 TWIN(MPI_Remove_error_string);
 
-int PMPI_Info_create(MPI_Info *info)
+int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int *array_of_errcodes)
 {
 	FRAME(51, 0);
+	frame.args[0] = (int64_t)command;
+	frame.args[1] = (int64_t)argv;
+	frame.args[2] = (int64_t)maxprocs;
+	frame.args[3] = (int64_t)info;
+	frame.args[4] = (int64_t)root;
+	frame.args[5] = (int64_t)comm;
+	frame.args[6] = (int64_t)intercomm;
+	frame.args[7] = (int64_t)array_of_errcodes;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_spawn);
+
+int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int *array_of_errcodes)
+{
+	FRAME(52, 0);
+	frame.args[0] = (int64_t)count;
+	frame.args[1] = (int64_t)array_of_commands;
+	frame.args[2] = (int64_t)array_of_argv;
+	frame.args[3] = (int64_t)array_of_maxprocs;
+	frame.args[4] = (int64_t)array_of_info;
+	frame.args[5] = (int64_t)root;
+	frame.args[6] = (int64_t)comm;
+	frame.args[7] = (int64_t)intercomm;
+	frame.args[8] = (int64_t)array_of_errcodes;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_spawn_multiple);
+
+int PMPI_Comm_get_parent(MPI_Comm *parent)
+{
+	FRAME(53, 0);
+	frame.args[0] = (int64_t)parent;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_get_parent);
+
+int PMPI_Open_port(MPI_Info info, char *port_name)
+{
+	FRAME(54, 0);
+	frame.args[0] = (int64_t)info;
+	frame.args[1] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Open_port);
+
+int PMPI_Close_port(const char *port_name)
+{
+	FRAME(55, 0);
+	frame.args[0] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Close_port);
+
+int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
+{
+	FRAME(56, 0);
+	frame.args[0] = (int64_t)port_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)root;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)newcomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_accept);
+
+int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
+{
+	FRAME(57, 0);
+	frame.args[0] = (int64_t)port_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)root;
+	frame.args[3] = (int64_t)comm;
+	frame.args[4] = (int64_t)newcomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_connect);
+
+int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
+{
+	FRAME(58, 0);
+	frame.args[0] = (int64_t)fd;
+	frame.args[1] = (int64_t)intercomm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_join);
+
+int PMPI_Comm_disconnect(MPI_Comm *comm)
+{
+	FRAME(59, 0);
+	frame.args[0] = (int64_t)comm;
+	return cross(&frame);
+}
+TWIN(MPI_Comm_disconnect);
+
+int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
+{
+	FRAME(60, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Publish_name);
+
+int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
+{
+	FRAME(61, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Unpublish_name);
+
+int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
+{
+	FRAME(62, 0);
+	frame.args[0] = (int64_t)service_name;
+	frame.args[1] = (int64_t)info;
+	frame.args[2] = (int64_t)port_name;
+	return cross(&frame);
+}
+TWIN(MPI_Lookup_name);
+
+int PMPI_Info_create(MPI_Info *info)
+{
+	FRAME(63, 0);
 	frame.args[0] = (int64_t)info;
 	return cross(&frame);
 }
@@ -456,7 +583,7 @@ TWIN(MPI_Info_create);
 
 int PMPI_Info_create_env(int argc, char **argv, MPI_Info *info)
 {
-	FRAME(52, 0);
+	FRAME(64, 0);
 	frame.args[0] = (int64_t)argc;
 	frame.args[1] = (int64_t)argv;
 	frame.args[2] = (int64_t)info;
@@ -466,7 +593,7 @@ TWIN(MPI_Info_create_env);
 
 int PMPI_Info_dup(MPI_Info info, MPI_Info *newinfo)
 {
-	FRAME(53, 0);
+	FRAME(65, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)newinfo;
 	return cross(&frame);
@@ -475,7 +602,7 @@ TWIN(MPI_Info_dup);
 
 int PMPI_Info_free(MPI_Info *info)
 {
-	FRAME(54, 0);
+	FRAME(66, 0);
 	frame.args[0] = (int64_t)info;
 	return cross(&frame);
 }
@@ -483,7 +610,7 @@ TWIN(MPI_Info_free);
 
 int PMPI_Info_set(MPI_Info info, const char *key, const char *value)
 {
-	FRAME(55, 0);
+	FRAME(67, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)value;
@@ -493,7 +620,7 @@ TWIN(MPI_Info_set);
 
 int PMPI_Info_delete(MPI_Info info, const char *key)
 {
-	FRAME(56, 0);
+	FRAME(68, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	return cross(&frame);
@@ -502,7 +629,7 @@ TWIN(MPI_Info_delete);
 
 int PMPI_Info_get(MPI_Info info, const char *key, int valuelen, char *value, int *flag)
 {
-	FRAME(57, 0);
+	FRAME(69, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)valuelen;
@@ -514,7 +641,7 @@ TWIN(MPI_Info_get);
 
 int PMPI_Info_get_string(MPI_Info info, const char *key, int *buflen, char *value, int *flag)
 {
-	FRAME(58, 0);
+	FRAME(70, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)buflen;
@@ -526,7 +653,7 @@ TWIN(MPI_Info_get_string);
 
 int PMPI_Info_get_valuelen(MPI_Info info, const char *key, int *valuelen, int *flag)
 {
-	FRAME(59, 0);
+	FRAME(71, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)key;
 	frame.args[2] = (int64_t)valuelen;
@@ -537,7 +664,7 @@ TWIN(MPI_Info_get_valuelen);
 
 int PMPI_Info_get_nkeys(MPI_Info info, int *nkeys)
 {
-	FRAME(60, 0);
+	FRAME(72, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)nkeys;
 	return cross(&frame);
@@ -546,7 +673,7 @@ TWIN(MPI_Info_get_nkeys);
 
 int PMPI_Info_get_nthkey(MPI_Info info, int n, char *key)
 {
-	FRAME(61, 0);
+	FRAME(73, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)key;
@@ -556,7 +683,7 @@ TWIN(MPI_Info_get_nthkey);
 
 int PMPI_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
 {
-	FRAME(62, 0);
+	FRAME(74, 0);
 	frame.args[0] = (int64_t)comm_copy_attr_fn;
 	frame.args[1] = (int64_t)comm_delete_attr_fn;
 	frame.args[2] = (int64_t)comm_keyval;
@@ -567,7 +694,7 @@ TWIN(MPI_Comm_create_keyval);
 
 int tutti_fortran_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state)
 {
-	FRAME(62, 3);
+	FRAME(74, 3);
 	frame.args[0] = (int64_t)comm_copy_attr_fn;
 	frame.args[1] = (int64_t)comm_delete_attr_fn;
 	frame.args[2] = (int64_t)comm_keyval;
@@ -577,7 +704,7 @@ int tutti_fortran_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr
 
 int PMPI_Comm_free_keyval(int *comm_keyval)
 {
-	FRAME(63, 0);
+	FRAME(75, 0);
 	frame.args[0] = (int64_t)comm_keyval;
 	return cross(&frame);
 }
@@ -585,7 +712,7 @@ TWIN(MPI_Comm_free_keyval);
 
 int PMPI_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
 {
-	FRAME(64, 0);
+	FRAME(76, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -595,7 +722,7 @@ TWIN(MPI_Comm_set_attr);
 
 int tutti_fortran_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_val)
 {
-	FRAME(64, 3);
+	FRAME(76, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -604,7 +731,7 @@ int tutti_fortran_Comm_set_attr(MPI_Comm comm, int comm_keyval, void *attribute_
 
 int PMPI_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
 {
-	FRAME(65, 0);
+	FRAME(77, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -615,7 +742,7 @@ TWIN(MPI_Comm_get_attr);
 
 int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag)
 {
-	FRAME(65, 3);
+	FRAME(77, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -625,7 +752,7 @@ int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_
 
 int PMPI_Comm_delete_attr(MPI_Comm comm, int comm_keyval)
 {
-	FRAME(66, 0);
+	FRAME(78, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_keyval;
 	return cross(&frame);
@@ -634,7 +761,7 @@ TWIN(MPI_Comm_delete_attr);
 
 int PMPI_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
 {
-	FRAME(67, 0);
+	FRAME(79, 0);
 	frame.args[0] = (int64_t)type_copy_attr_fn;
 	frame.args[1] = (int64_t)type_delete_attr_fn;
 	frame.args[2] = (int64_t)type_keyval;
@@ -645,7 +772,7 @@ TWIN(MPI_Type_create_keyval);
 
 int tutti_fortran_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn, MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval, void *extra_state)
 {
-	FRAME(67, 3);
+	FRAME(79, 3);
 	frame.args[0] = (int64_t)type_copy_attr_fn;
 	frame.args[1] = (int64_t)type_delete_attr_fn;
 	frame.args[2] = (int64_t)type_keyval;
@@ -655,7 +782,7 @@ int tutti_fortran_Type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr
 
 int PMPI_Type_free_keyval(int *type_keyval)
 {
-	FRAME(68, 0);
+	FRAME(80, 0);
 	frame.args[0] = (int64_t)type_keyval;
 	return cross(&frame);
 }
@@ -663,7 +790,7 @@ TWIN(MPI_Type_free_keyval);
 
 int PMPI_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
 {
-	FRAME(69, 0);
+	FRAME(81, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -673,7 +800,7 @@ TWIN(MPI_Type_set_attr);
 
 int tutti_fortran_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val)
 {
-	FRAME(69, 3);
+	FRAME(81, 3);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -682,7 +809,7 @@ int tutti_fortran_Type_set_attr(MPI_Datatype datatype, int type_keyval, void *at
 
 int PMPI_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
 {
-	FRAME(70, 0);
+	FRAME(82, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -693,7 +820,7 @@ TWIN(MPI_Type_get_attr);
 
 int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag)
 {
-	FRAME(70, 3);
+	FRAME(82, 3);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -703,7 +830,7 @@ int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *at
 
 int PMPI_Type_delete_attr(MPI_Datatype datatype, int type_keyval)
 {
-	FRAME(71, 0);
+	FRAME(83, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_keyval;
 	return cross(&frame);
@@ -712,7 +839,7 @@ TWIN(MPI_Type_delete_attr);
 
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(72, 0);
+	FRAME(84, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -725,7 +852,7 @@ TWIN(MPI_Send);
 
 int PMPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(72, 1);
+	FRAME(84, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -738,7 +865,7 @@ TWIN(MPI_Send_c);
 
 int PMPI_Bsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(73, 0);
+	FRAME(85, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -751,7 +878,7 @@ TWIN(MPI_Bsend);
 
 int PMPI_Bsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(73, 1);
+	FRAME(85, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -764,7 +891,7 @@ TWIN(MPI_Bsend_c);
 
 int PMPI_Ssend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(74, 0);
+	FRAME(86, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -777,7 +904,7 @@ TWIN(MPI_Ssend);
 
 int PMPI_Ssend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(74, 1);
+	FRAME(86, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -790,7 +917,7 @@ TWIN(MPI_Ssend_c);
 
 int PMPI_Rsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(75, 0);
+	FRAME(87, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -803,7 +930,7 @@ TWIN(MPI_Rsend);
 
 int PMPI_Rsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-	FRAME(75, 1);
+	FRAME(87, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -816,7 +943,7 @@ TWIN(MPI_Rsend_c);
 
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(76, 0);
+	FRAME(88, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -830,7 +957,7 @@ TWIN(MPI_Recv);
 
 int PMPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(76, 1);
+	FRAME(88, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -844,7 +971,7 @@ TWIN(MPI_Recv_c);
 
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(77, 0);
+	FRAME(89, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -858,7 +985,7 @@ TWIN(MPI_Isend);
 
 int PMPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(77, 1);
+	FRAME(89, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -872,7 +999,7 @@ TWIN(MPI_Isend_c);
 
 int PMPI_Ibsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(78, 0);
+	FRAME(90, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -886,7 +1013,7 @@ TWIN(MPI_Ibsend);
 
 int PMPI_Ibsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(78, 1);
+	FRAME(90, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -900,7 +1027,7 @@ TWIN(MPI_Ibsend_c);
 
 int PMPI_Issend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(79, 0);
+	FRAME(91, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -914,7 +1041,7 @@ TWIN(MPI_Issend);
 
 int PMPI_Issend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(79, 1);
+	FRAME(91, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -928,7 +1055,7 @@ TWIN(MPI_Issend_c);
 
 int PMPI_Irsend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(80, 0);
+	FRAME(92, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -942,7 +1069,7 @@ TWIN(MPI_Irsend);
 
 int PMPI_Irsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(80, 1);
+	FRAME(92, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -956,7 +1083,7 @@ TWIN(MPI_Irsend_c);
 
 int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(81, 0);
+	FRAME(93, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -970,7 +1097,7 @@ TWIN(MPI_Irecv);
 
 int PMPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(81, 1);
+	FRAME(93, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -984,7 +1111,7 @@ TWIN(MPI_Irecv_c);
 
 int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(82, 0);
+	FRAME(94, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -998,7 +1125,7 @@ TWIN(MPI_Send_init);
 
 int PMPI_Send_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(82, 1);
+	FRAME(94, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1012,7 +1139,7 @@ TWIN(MPI_Send_init_c);
 
 int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(83, 0);
+	FRAME(95, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1026,7 +1153,7 @@ TWIN(MPI_Bsend_init);
 
 int PMPI_Bsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(83, 1);
+	FRAME(95, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1040,7 +1167,7 @@ TWIN(MPI_Bsend_init_c);
 
 int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(84, 0);
+	FRAME(96, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1054,7 +1181,7 @@ TWIN(MPI_Ssend_init);
 
 int PMPI_Ssend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(84, 1);
+	FRAME(96, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1068,7 +1195,7 @@ TWIN(MPI_Ssend_init_c);
 
 int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(85, 0);
+	FRAME(97, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1082,7 +1209,7 @@ TWIN(MPI_Rsend_init);
 
 int PMPI_Rsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(85, 1);
+	FRAME(97, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1096,7 +1223,7 @@ TWIN(MPI_Rsend_init_c);
 
 int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(86, 0);
+	FRAME(98, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1110,7 +1237,7 @@ TWIN(MPI_Recv_init);
 
 int PMPI_Recv_init_c(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(86, 1);
+	FRAME(98, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1124,7 +1251,7 @@ TWIN(MPI_Recv_init_c);
 
 int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(87, 0);
+	FRAME(99, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1143,7 +1270,7 @@ TWIN(MPI_Sendrecv);
 
 int PMPI_Sendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(87, 1);
+	FRAME(99, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1162,7 +1289,7 @@ TWIN(MPI_Sendrecv_c);
 
 int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(88, 0);
+	FRAME(100, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1178,7 +1305,7 @@ TWIN(MPI_Sendrecv_replace);
 
 int PMPI_Sendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(88, 1);
+	FRAME(100, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1194,7 +1321,7 @@ TWIN(MPI_Sendrecv_replace_c);
 
 int PMPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(89, 0);
+	FRAME(101, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1213,7 +1340,7 @@ TWIN(MPI_Isendrecv);
 
 int PMPI_Isendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(89, 1);
+	FRAME(101, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -1232,7 +1359,7 @@ TWIN(MPI_Isendrecv_c);
 
 int PMPI_Isendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(90, 0);
+	FRAME(102, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1248,7 +1375,7 @@ TWIN(MPI_Isendrecv_replace);
 
 int PMPI_Isendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int sendtag, int source, int recvtag, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(90, 1);
+	FRAME(102, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1264,7 +1391,7 @@ TWIN(MPI_Isendrecv_replace_c);
 
 int PMPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-	FRAME(91, 0);
+	FRAME(103, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1275,7 +1402,7 @@ TWIN(MPI_Probe);
 
 int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-	FRAME(92, 0);
+	FRAME(104, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1287,7 +1414,7 @@ TWIN(MPI_Iprobe);
 
 int PMPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(93, 0);
+	FRAME(105, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1299,7 +1426,7 @@ TWIN(MPI_Mprobe);
 
 int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(94, 0);
+	FRAME(106, 0);
 	frame.args[0] = (int64_t)source;
 	frame.args[1] = (int64_t)tag;
 	frame.args[2] = (int64_t)comm;
@@ -1312,7 +1439,7 @@ TWIN(MPI_Improbe);
 
 int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(95, 0);
+	FRAME(107, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1324,7 +1451,7 @@ TWIN(MPI_Mrecv);
 
 int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Status *status)
 {
-	FRAME(95, 1);
+	FRAME(107, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1336,7 +1463,7 @@ TWIN(MPI_Mrecv_c);
 
 int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(96, 0);
+	FRAME(108, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1348,7 +1475,7 @@ TWIN(MPI_Imrecv);
 
 int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *message, MPI_Request *request)
 {
-	FRAME(96, 1);
+	FRAME(108, 1);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -1360,7 +1487,7 @@ TWIN(MPI_Imrecv_c);
 
 int PMPI_Buffer_attach(void *buffer, int size)
 {
-	FRAME(97, 0);
+	FRAME(109, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1369,7 +1496,7 @@ TWIN(MPI_Buffer_attach);
 
 int PMPI_Buffer_attach_c(void *buffer, MPI_Count size)
 {
-	FRAME(97, 1);
+	FRAME(109, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1378,7 +1505,7 @@ TWIN(MPI_Buffer_attach_c);
 
 int PMPI_Buffer_detach(void *buffer_addr, int *size)
 {
-	FRAME(98, 0);
+	FRAME(110, 0);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1387,7 +1514,7 @@ TWIN(MPI_Buffer_detach);
 
 int PMPI_Buffer_detach_c(void *buffer_addr, MPI_Count *size)
 {
-	FRAME(98, 1);
+	FRAME(110, 1);
 	frame.args[0] = (int64_t)buffer_addr;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -1396,14 +1523,14 @@ TWIN(MPI_Buffer_detach_c);
 
 int PMPI_Buffer_flush(void)
 {
-	FRAME(99, 0);
+	FRAME(111, 0);
 	return cross(&frame);
 }
 TWIN(MPI_Buffer_flush);
 
 int PMPI_Buffer_iflush(MPI_Request *request)
 {
-	FRAME(100, 0);
+	FRAME(112, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1411,7 +1538,7 @@ TWIN(MPI_Buffer_iflush);
 
 int PMPI_Comm_attach_buffer(MPI_Comm comm, void *buffer, int size)
 {
-	FRAME(101, 0);
+	FRAME(113, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -1421,7 +1548,7 @@ TWIN(MPI_Comm_attach_buffer);
 
 int PMPI_Comm_attach_buffer_c(MPI_Comm comm, void *buffer, MPI_Count size)
 {
-	FRAME(101, 1);
+	FRAME(113, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -1431,7 +1558,7 @@ TWIN(MPI_Comm_attach_buffer_c);
 
 int PMPI_Comm_detach_buffer(MPI_Comm comm, void *buffer_addr, int *size)
 {
-	FRAME(102, 0);
+	FRAME(114, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -1441,7 +1568,7 @@ TWIN(MPI_Comm_detach_buffer);
 
 int PMPI_Comm_detach_buffer_c(MPI_Comm comm, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(102, 1);
+	FRAME(114, 1);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -1451,7 +1578,7 @@ TWIN(MPI_Comm_detach_buffer_c);
 
 int PMPI_Comm_flush_buffer(MPI_Comm comm)
 {
-	FRAME(103, 0);
+	FRAME(115, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -1459,7 +1586,7 @@ TWIN(MPI_Comm_flush_buffer);
 
 int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(104, 0);
+	FRAME(116, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -1468,7 +1595,7 @@ TWIN(MPI_Comm_iflush_buffer);
 
 int PMPI_Session_attach_buffer(MPI_Session session, void *buffer, int size)
 {
-	FRAME(105, 0);
+	FRAME(117, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -1478,7 +1605,7 @@ TWIN(MPI_Session_attach_buffer);
 
 int PMPI_Session_attach_buffer_c(MPI_Session session, void *buffer, MPI_Count size)
 {
-	FRAME(105, 1);
+	FRAME(117, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer;
 	frame.args[2] = (int64_t)size;
@@ -1488,7 +1615,7 @@ TWIN(MPI_Session_attach_buffer_c);
 
 int PMPI_Session_detach_buffer(MPI_Session session, void *buffer_addr, int *size)
 {
-	FRAME(106, 0);
+	FRAME(118, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -1498,7 +1625,7 @@ TWIN(MPI_Session_detach_buffer);
 
 int PMPI_Session_detach_buffer_c(MPI_Session session, void *buffer_addr, MPI_Count *size)
 {
-	FRAME(106, 1);
+	FRAME(118, 1);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)buffer_addr;
 	frame.args[2] = (int64_t)size;
@@ -1508,7 +1635,7 @@ TWIN(MPI_Session_detach_buffer_c);
 
 int PMPI_Session_flush_buffer(MPI_Session session)
 {
-	FRAME(107, 0);
+	FRAME(119, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -1516,7 +1643,7 @@ TWIN(MPI_Session_flush_buffer);
 
 int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
 {
-	FRAME(108, 0);
+	FRAME(120, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -1525,7 +1652,7 @@ TWIN(MPI_Session_iflush_buffer);
 
 int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(109, 0);
+	FRAME(121, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -1541,7 +1668,7 @@ TWIN(MPI_Psend_init);
 
 int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(110, 0);
+	FRAME(122, 0);
 	frame.args[0] = (int64_t)buf;
 	frame.args[1] = (int64_t)partitions;
 	frame.args[2] = (int64_t)count;
@@ -1557,7 +1684,7 @@ TWIN(MPI_Precv_init);
 
 int PMPI_Pready(int partition, MPI_Request request)
 {
-	FRAME(111, 0);
+	FRAME(123, 0);
 	frame.args[0] = (int64_t)partition;
 	frame.args[1] = (int64_t)request;
 	return try_direct(&frame);
@@ -1566,7 +1693,7 @@ TWIN(MPI_Pready);
 
 int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request)
 {
-	FRAME(112, 0);
+	FRAME(124, 0);
 	frame.args[0] = (int64_t)partition_low;
 	frame.args[1] = (int64_t)partition_high;
 	frame.args[2] = (int64_t)request;
@@ -1576,7 +1703,7 @@ TWIN(MPI_Pready_range);
 
 int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request request)
 {
-	FRAME(113, 0);
+	FRAME(125, 0);
 	frame.args[0] = (int64_t)length;
 	frame.args[1] = (int64_t)array_of_partitions;
 	frame.args[2] = (int64_t)request;
@@ -1586,7 +1713,7 @@ TWIN(MPI_Pready_list);
 
 int PMPI_Parrived(MPI_Request request, int partition, int *flag)
 {
-	FRAME(114, 0);
+	FRAME(126, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)partition;
 	frame.args[2] = (int64_t)flag;
@@ -1596,7 +1723,7 @@ TWIN(MPI_Parrived);
 
 int PMPI_Start(MPI_Request *request)
 {
-	FRAME(115, 0);
+	FRAME(127, 0);
 	frame.args[0] = (int64_t)request;
 	return try_direct(&frame);
 }
@@ -1604,7 +1731,7 @@ TWIN(MPI_Start);
 
 int PMPI_Startall(int count, MPI_Request array_of_requests[])
 {
-	FRAME(116, 0);
+	FRAME(128, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	return try_direct(&frame);
@@ -1613,7 +1740,7 @@ TWIN(MPI_Startall);
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
-	FRAME(117, 0);
+	FRAME(129, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)status;
 	return try_direct(&frame);
@@ -1622,7 +1749,7 @@ TWIN(MPI_Wait);
 
 int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
 {
-	FRAME(118, 0);
+	FRAME(130, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)array_of_statuses;
@@ -1632,7 +1759,7 @@ TWIN(MPI_Waitall);
 
 int PMPI_Waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
 {
-	FRAME(119, 0);
+	FRAME(131, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1643,7 +1770,7 @@ TWIN(MPI_Waitany);
 
 int PMPI_Waitsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(120, 0);
+	FRAME(132, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1655,7 +1782,7 @@ TWIN(MPI_Waitsome);
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
-	FRAME(121, 0);
+	FRAME(133, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1665,7 +1792,7 @@ TWIN(MPI_Test);
 
 int PMPI_Testall(int count, MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(122, 0);
+	FRAME(134, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1676,7 +1803,7 @@ TWIN(MPI_Testall);
 
 int PMPI_Testany(int count, MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(123, 0);
+	FRAME(135, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1688,7 +1815,7 @@ TWIN(MPI_Testany);
 
 int PMPI_Testsome(int incount, MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(124, 0);
+	FRAME(136, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1700,7 +1827,7 @@ TWIN(MPI_Testsome);
 
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 {
-	FRAME(125, 0);
+	FRAME(137, 0);
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
@@ -1710,7 +1837,7 @@ TWIN(MPI_Request_get_status);
 
 int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses)
 {
-	FRAME(126, 0);
+	FRAME(138, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
@@ -1721,7 +1848,7 @@ TWIN(MPI_Request_get_status_all);
 
 int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[], int *index, int *flag, MPI_Status *status)
 {
-	FRAME(127, 0);
+	FRAME(139, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)index;
@@ -1733,7 +1860,7 @@ TWIN(MPI_Request_get_status_any);
 
 int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount, int array_of_indices[], MPI_Status *array_of_statuses)
 {
-	FRAME(128, 0);
+	FRAME(140, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)outcount;
@@ -1745,7 +1872,7 @@ TWIN(MPI_Request_get_status_some);
 
 int PMPI_Request_free(MPI_Request *request)
 {
-	FRAME(129, 0);
+	FRAME(141, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1753,7 +1880,7 @@ TWIN(MPI_Request_free);
 
 int PMPI_Cancel(MPI_Request *request)
 {
-	FRAME(130, 0);
+	FRAME(142, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1761,7 +1888,7 @@ TWIN(MPI_Cancel);
 
 int PMPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
 {
-	FRAME(131, 0);
+	FRAME(143, 0);
 	frame.args[0] = (int64_t)query_fn;
 	frame.args[1] = (int64_t)free_fn;
 	frame.args[2] = (int64_t)cancel_fn;
@@ -1773,7 +1900,7 @@ TWIN(MPI_Grequest_start);
 
 int tutti_fortran_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn, MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request)
 {
-	FRAME(131, 3);
+	FRAME(143, 3);
 	frame.args[0] = (int64_t)query_fn;
 	frame.args[1] = (int64_t)free_fn;
 	frame.args[2] = (int64_t)cancel_fn;
@@ -1784,7 +1911,7 @@ int tutti_fortran_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Greq
 
 int PMPI_Grequest_complete(MPI_Request request)
 {
-	FRAME(132, 0);
+	FRAME(144, 0);
 	frame.args[0] = (int64_t)request;
 	return cross(&frame);
 }
@@ -1792,7 +1919,7 @@ TWIN(MPI_Grequest_complete);
 
 int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(133, 0);
+	FRAME(145, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1802,7 +1929,7 @@ TWIN(MPI_Get_count);
 
 int PMPI_Get_count_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(133, 1);
+	FRAME(145, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1812,7 +1939,7 @@ TWIN(MPI_Get_count_c);
 
 int PMPI_Get_elements(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
-	FRAME(134, 0);
+	FRAME(146, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1822,7 +1949,7 @@ TWIN(MPI_Get_elements);
 
 int PMPI_Get_elements_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(134, 1);
+	FRAME(146, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1832,7 +1959,7 @@ TWIN(MPI_Get_elements_c);
 
 int PMPI_Get_elements_x(const MPI_Status *status, MPI_Datatype datatype, MPI_Count *count)
 {
-	FRAME(134, 2);
+	FRAME(146, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1842,7 +1969,7 @@ TWIN(MPI_Get_elements_x);
 
 int PMPI_Test_cancelled(const MPI_Status *status, int *flag)
 {
-	FRAME(135, 0);
+	FRAME(147, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1851,7 +1978,7 @@ TWIN(MPI_Test_cancelled);
 
 int PMPI_Status_set_elements(MPI_Status *status, MPI_Datatype datatype, int count)
 {
-	FRAME(136, 0);
+	FRAME(148, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1861,7 +1988,7 @@ TWIN(MPI_Status_set_elements);
 
 int PMPI_Status_set_elements_c(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(136, 1);
+	FRAME(148, 1);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1871,7 +1998,7 @@ TWIN(MPI_Status_set_elements_c);
 
 int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Count count)
 {
-	FRAME(136, 2);
+	FRAME(148, 2);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
@@ -1881,7 +2008,7 @@ TWIN(MPI_Status_set_elements_x);
 
 int PMPI_Status_set_cancelled(MPI_Status *status, int flag)
 {
-	FRAME(137, 0);
+	FRAME(149, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -1890,7 +2017,7 @@ TWIN(MPI_Status_set_cancelled);
 
 int PMPI_Status_get_source(const MPI_Status *status, int *source)
 {
-	FRAME(138, 0);
+	FRAME(150, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1899,7 +2026,7 @@ TWIN(MPI_Status_get_source);
 
 int PMPI_Status_get_tag(const MPI_Status *status, int *tag)
 {
-	FRAME(139, 0);
+	FRAME(151, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1908,7 +2035,7 @@ TWIN(MPI_Status_get_tag);
 
 int PMPI_Status_get_error(const MPI_Status *status, int *error)
 {
-	FRAME(140, 0);
+	FRAME(152, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1917,7 +2044,7 @@ TWIN(MPI_Status_get_error);
 
 int PMPI_Status_set_source(MPI_Status *status, int source)
 {
-	FRAME(141, 0);
+	FRAME(153, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
 	return cross(&frame);
@@ -1926,7 +2053,7 @@ TWIN(MPI_Status_set_source);
 
 int PMPI_Status_set_tag(MPI_Status *status, int tag)
 {
-	FRAME(142, 0);
+	FRAME(154, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
 	return cross(&frame);
@@ -1935,7 +2062,7 @@ TWIN(MPI_Status_set_tag);
 
 int PMPI_Status_set_error(MPI_Status *status, int error)
 {
-	FRAME(143, 0);
+	FRAME(155, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
 	return cross(&frame);
@@ -1944,7 +2071,7 @@ TWIN(MPI_Status_set_error);
 
 int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(144, 0);
+	FRAME(156, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1954,7 +2081,7 @@ TWIN(MPI_Type_contiguous);
 
 int PMPI_Type_contiguous_c(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(144, 1);
+	FRAME(156, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
@@ -1964,7 +2091,7 @@ TWIN(MPI_Type_contiguous_c);
 
 int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(145, 0);
+	FRAME(157, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1976,7 +2103,7 @@ TWIN(MPI_Type_vector);
 
 int PMPI_Type_vector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(145, 1);
+	FRAME(157, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -1988,7 +2115,7 @@ TWIN(MPI_Type_vector_c);
 
 int PMPI_Type_create_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(146, 0);
+	FRAME(158, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -2000,7 +2127,7 @@ TWIN(MPI_Type_create_hvector);
 
 int PMPI_Type_create_hvector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(146, 1);
+	FRAME(158, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -2012,7 +2139,7 @@ TWIN(MPI_Type_create_hvector_c);
 
 int PMPI_Type_indexed(int count, const int array_of_blocklengths[], const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(147, 0);
+	FRAME(159, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2024,7 +2151,7 @@ TWIN(MPI_Type_indexed);
 
 int PMPI_Type_indexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(147, 1);
+	FRAME(159, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2036,7 +2163,7 @@ TWIN(MPI_Type_indexed_c);
 
 int PMPI_Type_create_hindexed(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(148, 0);
+	FRAME(160, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2048,7 +2175,7 @@ TWIN(MPI_Type_create_hindexed);
 
 int PMPI_Type_create_hindexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(148, 1);
+	FRAME(160, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2060,7 +2187,7 @@ TWIN(MPI_Type_create_hindexed_c);
 
 int PMPI_Type_create_indexed_block(int count, int blocklength, const int array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(149, 0);
+	FRAME(161, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2072,7 +2199,7 @@ TWIN(MPI_Type_create_indexed_block);
 
 int PMPI_Type_create_indexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(149, 1);
+	FRAME(161, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2084,7 +2211,7 @@ TWIN(MPI_Type_create_indexed_block_c);
 
 int PMPI_Type_create_hindexed_block(int count, int blocklength, const MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(150, 0);
+	FRAME(162, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2096,7 +2223,7 @@ TWIN(MPI_Type_create_hindexed_block);
 
 int PMPI_Type_create_hindexed_block_c(MPI_Count count, MPI_Count blocklength, const MPI_Count array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(150, 1);
+	FRAME(162, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2108,7 +2235,7 @@ TWIN(MPI_Type_create_hindexed_block_c);
 
 int PMPI_Type_create_struct(int count, const int array_of_blocklengths[], const MPI_Aint array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(151, 0);
+	FRAME(163, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2120,7 +2247,7 @@ TWIN(MPI_Type_create_struct);
 
 int PMPI_Type_create_struct_c(MPI_Count count, const MPI_Count array_of_blocklengths[], const MPI_Count array_of_displacements[], const MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(151, 1);
+	FRAME(163, 1);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -2132,7 +2259,7 @@ TWIN(MPI_Type_create_struct_c);
 
 int PMPI_Type_create_subarray(int ndims, const int array_of_sizes[], const int array_of_subsizes[], const int array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(152, 0);
+	FRAME(164, 0);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -2146,7 +2273,7 @@ TWIN(MPI_Type_create_subarray);
 
 int PMPI_Type_create_subarray_c(int ndims, const MPI_Count array_of_sizes[], const MPI_Count array_of_subsizes[], const MPI_Count array_of_starts[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(152, 1);
+	FRAME(164, 1);
 	frame.args[0] = (int64_t)ndims;
 	frame.args[1] = (int64_t)array_of_sizes;
 	frame.args[2] = (int64_t)array_of_subsizes;
@@ -2160,7 +2287,7 @@ TWIN(MPI_Type_create_subarray_c);
 
 int PMPI_Type_create_darray(int size, int rank, int ndims, const int array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(153, 0);
+	FRAME(165, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -2177,7 +2304,7 @@ TWIN(MPI_Type_create_darray);
 
 int PMPI_Type_create_darray_c(int size, int rank, int ndims, const MPI_Count array_of_gsizes[], const int array_of_distribs[], const int array_of_dargs[], const int array_of_psizes[], int order, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(153, 1);
+	FRAME(165, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)ndims;
@@ -2194,7 +2321,7 @@ TWIN(MPI_Type_create_darray_c);
 
 int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent, MPI_Datatype *newtype)
 {
-	FRAME(154, 0);
+	FRAME(166, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2205,7 +2332,7 @@ TWIN(MPI_Type_create_resized);
 
 int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count extent, MPI_Datatype *newtype)
 {
-	FRAME(154, 1);
+	FRAME(166, 1);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2216,7 +2343,7 @@ TWIN(MPI_Type_create_resized_c);
 
 int PMPI_Type_dup(MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(155, 0);
+	FRAME(167, 0);
 	frame.args[0] = (int64_t)oldtype;
 	frame.args[1] = (int64_t)newtype;
 	return cross(&frame);
@@ -2225,7 +2352,7 @@ TWIN(MPI_Type_dup);
 
 int PMPI_Type_commit(MPI_Datatype *datatype)
 {
-	FRAME(156, 0);
+	FRAME(168, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -2233,7 +2360,7 @@ TWIN(MPI_Type_commit);
 
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
-	FRAME(157, 0);
+	FRAME(169, 0);
 	frame.args[0] = (int64_t)datatype;
 	return cross(&frame);
 }
@@ -2241,7 +2368,7 @@ TWIN(MPI_Type_free);
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
 {
-	FRAME(158, 0);
+	FRAME(170, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2250,7 +2377,7 @@ TWIN(MPI_Type_size);
 
 int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(158, 1);
+	FRAME(170, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2259,7 +2386,7 @@ TWIN(MPI_Type_size_c);
 
 int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(158, 2);
+	FRAME(170, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -2268,7 +2395,7 @@ TWIN(MPI_Type_size_x);
 
 int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 {
-	FRAME(159, 0);
+	FRAME(171, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2278,7 +2405,7 @@ TWIN(MPI_Type_get_extent);
 
 int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(159, 1);
+	FRAME(171, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2288,7 +2415,7 @@ TWIN(MPI_Type_get_extent_c);
 
 int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *extent)
 {
-	FRAME(159, 2);
+	FRAME(171, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
@@ -2298,7 +2425,7 @@ TWIN(MPI_Type_get_extent_x);
 
 int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint *true_extent)
 {
-	FRAME(160, 0);
+	FRAME(172, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2308,7 +2435,7 @@ TWIN(MPI_Type_get_true_extent);
 
 int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(160, 1);
+	FRAME(172, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2318,7 +2445,7 @@ TWIN(MPI_Type_get_true_extent_c);
 
 int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
-	FRAME(160, 2);
+	FRAME(172, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
@@ -2328,7 +2455,7 @@ TWIN(MPI_Type_get_true_extent_x);
 
 int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
-	FRAME(161, 0);
+	FRAME(173, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	return cross(&frame);
@@ -2337,7 +2464,7 @@ TWIN(MPI_Type_set_name);
 
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
-	FRAME(162, 0);
+	FRAME(174, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -2347,7 +2474,7 @@ TWIN(MPI_Type_get_name);
 
 int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_addresses, int *num_datatypes, int *combiner)
 {
-	FRAME(163, 0);
+	FRAME(175, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)num_integers;
 	frame.args[2] = (int64_t)num_addresses;
@@ -2359,7 +2486,7 @@ TWIN(MPI_Type_get_envelope);
 
 int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers, MPI_Count *num_addresses, MPI_Count *num_large_counts, MPI_Count *num_datatypes, int *combiner)
 {
-	FRAME(164, 0);
+	FRAME(176, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)num_integers;
 	frame.args[2] = (int64_t)num_addresses;
@@ -2372,7 +2499,7 @@ TWIN(MPI_Type_get_envelope_c);
 
 int PMPI_Type_get_contents(MPI_Datatype datatype, int max_integers, int max_addresses, int max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Datatype array_of_datatypes[])
 {
-	FRAME(165, 0);
+	FRAME(177, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)max_integers;
 	frame.args[2] = (int64_t)max_addresses;
@@ -2386,7 +2513,7 @@ TWIN(MPI_Type_get_contents);
 
 int PMPI_Type_get_contents_c(MPI_Datatype datatype, MPI_Count max_integers, MPI_Count max_addresses, MPI_Count max_large_counts, MPI_Count max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[], MPI_Datatype array_of_datatypes[])
 {
-	FRAME(166, 0);
+	FRAME(178, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)max_integers;
 	frame.args[2] = (int64_t)max_addresses;
@@ -2402,7 +2529,7 @@ TWIN(MPI_Type_get_contents_c);
 
 int PMPI_Type_create_f90_integer(int r, MPI_Datatype *newtype)
 {
-	FRAME(167, 0);
+	FRAME(179, 0);
 	frame.args[0] = (int64_t)r;
 	frame.args[1] = (int64_t)newtype;
 	return cross(&frame);
@@ -2411,7 +2538,7 @@ TWIN(MPI_Type_create_f90_integer);
 
 int PMPI_Type_create_f90_real(int p, int r, MPI_Datatype *newtype)
 {
-	FRAME(168, 0);
+	FRAME(180, 0);
 	frame.args[0] = (int64_t)p;
 	frame.args[1] = (int64_t)r;
 	frame.args[2] = (int64_t)newtype;
@@ -2421,7 +2548,7 @@ TWIN(MPI_Type_create_f90_real);
 
 int PMPI_Type_create_f90_complex(int p, int r, MPI_Datatype *newtype)
 {
-	FRAME(169, 0);
+	FRAME(181, 0);
 	frame.args[0] = (int64_t)p;
 	frame.args[1] = (int64_t)r;
 	frame.args[2] = (int64_t)newtype;
@@ -2431,7 +2558,7 @@ TWIN(MPI_Type_create_f90_complex);
 
 int PMPI_Type_match_size(int typeclass, int size, MPI_Datatype *datatype)
 {
-	FRAME(170, 0);
+	FRAME(182, 0);
 	frame.args[0] = (int64_t)typeclass;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)datatype;
@@ -2441,7 +2568,7 @@ TWIN(MPI_Type_match_size);
 
 int PMPI_Type_get_value_index(MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type)
 {
-	FRAME(171, 0);
+	FRAME(183, 0);
 	frame.args[0] = (int64_t)value_type;
 	frame.args[1] = (int64_t)index_type;
 	frame.args[2] = (int64_t)pair_type;
@@ -2451,7 +2578,7 @@ TWIN(MPI_Type_get_value_index);
 
 int PMPI_Pack_external(const char *datarep, const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, MPI_Aint outsize, MPI_Aint *position)
 {
-	FRAME(172, 0);
+	FRAME(184, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)incount;
@@ -2465,7 +2592,7 @@ TWIN(MPI_Pack_external);
 
 int PMPI_Pack_external_c(const char *datarep, const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position)
 {
-	FRAME(172, 1);
+	FRAME(184, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)incount;
@@ -2479,7 +2606,7 @@ TWIN(MPI_Pack_external_c);
 
 int PMPI_Unpack_external(const char *datarep, const void *inbuf, MPI_Aint insize, MPI_Aint *position, void *outbuf, int outcount, MPI_Datatype datatype)
 {
-	FRAME(173, 0);
+	FRAME(185, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)insize;
@@ -2493,7 +2620,7 @@ TWIN(MPI_Unpack_external);
 
 int PMPI_Unpack_external_c(const char *datarep, const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype)
 {
-	FRAME(173, 1);
+	FRAME(185, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)inbuf;
 	frame.args[2] = (int64_t)insize;
@@ -2507,7 +2634,7 @@ TWIN(MPI_Unpack_external_c);
 
 int PMPI_Pack_external_size(const char *datarep, int incount, MPI_Datatype datatype, MPI_Aint *size)
 {
-	FRAME(174, 0);
+	FRAME(186, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2518,7 +2645,7 @@ TWIN(MPI_Pack_external_size);
 
 int PMPI_Pack_external_size_c(const char *datarep, MPI_Count incount, MPI_Datatype datatype, MPI_Count *size)
 {
-	FRAME(174, 1);
+	FRAME(186, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2529,7 +2656,7 @@ TWIN(MPI_Pack_external_size_c);
 
 int PMPI_Pack(const void *inbuf, int incount, MPI_Datatype datatype, void *outbuf, int outsize, int *position, MPI_Comm comm)
 {
-	FRAME(175, 0);
+	FRAME(187, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2543,7 +2670,7 @@ TWIN(MPI_Pack);
 
 int PMPI_Pack_c(const void *inbuf, MPI_Count incount, MPI_Datatype datatype, void *outbuf, MPI_Count outsize, MPI_Count *position, MPI_Comm comm)
 {
-	FRAME(175, 1);
+	FRAME(187, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)incount;
 	frame.args[2] = (int64_t)datatype;
@@ -2557,7 +2684,7 @@ TWIN(MPI_Pack_c);
 
 int PMPI_Unpack(const void *inbuf, int insize, int *position, void *outbuf, int outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(176, 0);
+	FRAME(188, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -2571,7 +2698,7 @@ TWIN(MPI_Unpack);
 
 int PMPI_Unpack_c(const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf, MPI_Count outcount, MPI_Datatype datatype, MPI_Comm comm)
 {
-	FRAME(176, 1);
+	FRAME(188, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)insize;
 	frame.args[2] = (int64_t)position;
@@ -2585,7 +2712,7 @@ TWIN(MPI_Unpack_c);
 
 int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)
 {
-	FRAME(177, 0);
+	FRAME(189, 0);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -2596,7 +2723,7 @@ TWIN(MPI_Pack_size);
 
 int PMPI_Pack_size_c(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, MPI_Count *size)
 {
-	FRAME(177, 1);
+	FRAME(189, 1);
 	frame.args[0] = (int64_t)incount;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
@@ -2607,7 +2734,7 @@ TWIN(MPI_Pack_size_c);
 
 int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(178, 0);
+	FRAME(190, 0);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -2617,7 +2744,7 @@ TWIN(MPI_Op_create);
 
 int PMPI_Op_create_c(MPI_User_function_c *user_fn, int commute, MPI_Op *op)
 {
-	FRAME(178, 1);
+	FRAME(190, 1);
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
@@ -2627,7 +2754,7 @@ TWIN(MPI_Op_create_c);
 
 int PMPI_Op_free(MPI_Op *op)
 {
-	FRAME(179, 0);
+	FRAME(191, 0);
 	frame.args[0] = (int64_t)op;
 	return cross(&frame);
 }
@@ -2635,7 +2762,7 @@ TWIN(MPI_Op_free);
 
 int PMPI_Op_commutative(MPI_Op op, int *commute)
 {
-	FRAME(180, 0);
+	FRAME(192, 0);
 	frame.args[0] = (int64_t)op;
 	frame.args[1] = (int64_t)commute;
 	return cross(&frame);
@@ -2644,7 +2771,7 @@ TWIN(MPI_Op_commutative);
 
 int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(181, 0);
+	FRAME(193, 0);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -2656,7 +2783,7 @@ TWIN(MPI_Reduce_local);
 
 int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op)
 {
-	FRAME(181, 1);
+	FRAME(193, 1);
 	frame.args[0] = (int64_t)inbuf;
 	frame.args[1] = (int64_t)inoutbuf;
 	frame.args[2] = (int64_t)count;
@@ -2668,7 +2795,7 @@ TWIN(MPI_Reduce_local_c);
 
 int PMPI_Barrier(MPI_Comm comm)
 {
-	FRAME(182, 0);
+	FRAME(194, 0);
 	frame.args[0] = (int64_t)comm;
 	return try_direct(&frame);
 }
@@ -2676,7 +2803,7 @@ TWIN(MPI_Barrier);
 
 int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(183, 0);
+	FRAME(195, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -2685,7 +2812,7 @@ TWIN(MPI_Ibarrier);
 
 int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(184, 0);
+	FRAME(196, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)request;
@@ -2695,7 +2822,7 @@ TWIN(MPI_Barrier_init);
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(185, 0);
+	FRAME(197, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2707,7 +2834,7 @@ TWIN(MPI_Bcast);
 
 int PMPI_Bcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
-	FRAME(185, 1);
+	FRAME(197, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2719,7 +2846,7 @@ TWIN(MPI_Bcast_c);
 
 int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(186, 0);
+	FRAME(198, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2732,7 +2859,7 @@ TWIN(MPI_Ibcast);
 
 int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(186, 1);
+	FRAME(198, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2745,7 +2872,7 @@ TWIN(MPI_Ibcast_c);
 
 int PMPI_Bcast_init(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(187, 0);
+	FRAME(199, 0);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2759,7 +2886,7 @@ TWIN(MPI_Bcast_init);
 
 int PMPI_Bcast_init_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(187, 1);
+	FRAME(199, 1);
 	frame.args[0] = (int64_t)buffer;
 	frame.args[1] = (int64_t)count;
 	frame.args[2] = (int64_t)datatype;
@@ -2773,7 +2900,7 @@ TWIN(MPI_Bcast_init_c);
 
 int PMPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(188, 0);
+	FRAME(200, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2788,7 +2915,7 @@ TWIN(MPI_Gather);
 
 int PMPI_Gather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(188, 1);
+	FRAME(200, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2803,7 +2930,7 @@ TWIN(MPI_Gather_c);
 
 int PMPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(189, 0);
+	FRAME(201, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2819,7 +2946,7 @@ TWIN(MPI_Igather);
 
 int PMPI_Igather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(189, 1);
+	FRAME(201, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2835,7 +2962,7 @@ TWIN(MPI_Igather_c);
 
 int PMPI_Gather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(190, 0);
+	FRAME(202, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2852,7 +2979,7 @@ TWIN(MPI_Gather_init);
 
 int PMPI_Gather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(190, 1);
+	FRAME(202, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2869,7 +2996,7 @@ TWIN(MPI_Gather_init_c);
 
 int PMPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(191, 0);
+	FRAME(203, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2885,7 +3012,7 @@ TWIN(MPI_Gatherv);
 
 int PMPI_Gatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(191, 1);
+	FRAME(203, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2901,7 +3028,7 @@ TWIN(MPI_Gatherv_c);
 
 int PMPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(192, 0);
+	FRAME(204, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2918,7 +3045,7 @@ TWIN(MPI_Igatherv);
 
 int PMPI_Igatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(192, 1);
+	FRAME(204, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2935,7 +3062,7 @@ TWIN(MPI_Igatherv_c);
 
 int PMPI_Gatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(193, 0);
+	FRAME(205, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2953,7 +3080,7 @@ TWIN(MPI_Gatherv_init);
 
 int PMPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(193, 1);
+	FRAME(205, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2971,7 +3098,7 @@ TWIN(MPI_Gatherv_init_c);
 
 int PMPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(194, 0);
+	FRAME(206, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -2986,7 +3113,7 @@ TWIN(MPI_Scatter);
 
 int PMPI_Scatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(194, 1);
+	FRAME(206, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3001,7 +3128,7 @@ TWIN(MPI_Scatter_c);
 
 int PMPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(195, 0);
+	FRAME(207, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3017,7 +3144,7 @@ TWIN(MPI_Iscatter);
 
 int PMPI_Iscatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(195, 1);
+	FRAME(207, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3033,7 +3160,7 @@ TWIN(MPI_Iscatter_c);
 
 int PMPI_Scatter_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(196, 0);
+	FRAME(208, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3050,7 +3177,7 @@ TWIN(MPI_Scatter_init);
 
 int PMPI_Scatter_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(196, 1);
+	FRAME(208, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3067,7 +3194,7 @@ TWIN(MPI_Scatter_init_c);
 
 int PMPI_Scatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(197, 0);
+	FRAME(209, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3083,7 +3210,7 @@ TWIN(MPI_Scatterv);
 
 int PMPI_Scatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-	FRAME(197, 1);
+	FRAME(209, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3099,7 +3226,7 @@ TWIN(MPI_Scatterv_c);
 
 int PMPI_Iscatterv(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(198, 0);
+	FRAME(210, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3116,7 +3243,7 @@ TWIN(MPI_Iscatterv);
 
 int PMPI_Iscatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(198, 1);
+	FRAME(210, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3133,7 +3260,7 @@ TWIN(MPI_Iscatterv_c);
 
 int PMPI_Scatterv_init(const void *sendbuf, const int sendcounts[], const int displs[], MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(199, 0);
+	FRAME(211, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3151,7 +3278,7 @@ TWIN(MPI_Scatterv_init);
 
 int PMPI_Scatterv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint displs[], MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(199, 1);
+	FRAME(211, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)displs;
@@ -3169,7 +3296,7 @@ TWIN(MPI_Scatterv_init_c);
 
 int PMPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(200, 0);
+	FRAME(212, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3183,7 +3310,7 @@ TWIN(MPI_Allgather);
 
 int PMPI_Allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(200, 1);
+	FRAME(212, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3197,7 +3324,7 @@ TWIN(MPI_Allgather_c);
 
 int PMPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(201, 0);
+	FRAME(213, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3212,7 +3339,7 @@ TWIN(MPI_Iallgather);
 
 int PMPI_Iallgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(201, 1);
+	FRAME(213, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3227,7 +3354,7 @@ TWIN(MPI_Iallgather_c);
 
 int PMPI_Allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(202, 0);
+	FRAME(214, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3243,7 +3370,7 @@ TWIN(MPI_Allgather_init);
 
 int PMPI_Allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(202, 1);
+	FRAME(214, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3259,7 +3386,7 @@ TWIN(MPI_Allgather_init_c);
 
 int PMPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(203, 0);
+	FRAME(215, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3274,7 +3401,7 @@ TWIN(MPI_Allgatherv);
 
 int PMPI_Allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(203, 1);
+	FRAME(215, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3289,7 +3416,7 @@ TWIN(MPI_Allgatherv_c);
 
 int PMPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(204, 0);
+	FRAME(216, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3305,7 +3432,7 @@ TWIN(MPI_Iallgatherv);
 
 int PMPI_Iallgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(204, 1);
+	FRAME(216, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3321,7 +3448,7 @@ TWIN(MPI_Iallgatherv_c);
 
 int PMPI_Allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(205, 0);
+	FRAME(217, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3338,7 +3465,7 @@ TWIN(MPI_Allgatherv_init);
 
 int PMPI_Allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(205, 1);
+	FRAME(217, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3355,7 +3482,7 @@ TWIN(MPI_Allgatherv_init_c);
 
 int PMPI_Alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(206, 0);
+	FRAME(218, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3369,7 +3496,7 @@ TWIN(MPI_Alltoall);
 
 int PMPI_Alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(206, 1);
+	FRAME(218, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3383,7 +3510,7 @@ TWIN(MPI_Alltoall_c);
 
 int PMPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(207, 0);
+	FRAME(219, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3398,7 +3525,7 @@ TWIN(MPI_Ialltoall);
 
 int PMPI_Ialltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(207, 1);
+	FRAME(219, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3413,7 +3540,7 @@ TWIN(MPI_Ialltoall_c);
 
 int PMPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(208, 0);
+	FRAME(220, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3429,7 +3556,7 @@ TWIN(MPI_Alltoall_init);
 
 int PMPI_Alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(208, 1);
+	FRAME(220, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -3445,7 +3572,7 @@ TWIN(MPI_Alltoall_init_c);
 
 int PMPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(209, 0);
+	FRAME(221, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3461,7 +3588,7 @@ TWIN(MPI_Alltoallv);
 
 int PMPI_Alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(209, 1);
+	FRAME(221, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3477,7 +3604,7 @@ TWIN(MPI_Alltoallv_c);
 
 int PMPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(210, 0);
+	FRAME(222, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3494,7 +3621,7 @@ TWIN(MPI_Ialltoallv);
 
 int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(210, 1);
+	FRAME(222, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3511,7 +3638,7 @@ TWIN(MPI_Ialltoallv_c);
 
 int PMPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(211, 0);
+	FRAME(223, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3529,7 +3656,7 @@ TWIN(MPI_Alltoallv_init);
 
 int PMPI_Alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(211, 1);
+	FRAME(223, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3547,7 +3674,7 @@ TWIN(MPI_Alltoallv_init_c);
 
 int PMPI_Alltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(212, 0);
+	FRAME(224, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3563,7 +3690,7 @@ TWIN(MPI_Alltoallw);
 
 int PMPI_Alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(212, 1);
+	FRAME(224, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3579,7 +3706,7 @@ TWIN(MPI_Alltoallw_c);
 
 int PMPI_Ialltoallw(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(213, 0);
+	FRAME(225, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3596,7 +3723,7 @@ TWIN(MPI_Ialltoallw);
 
 int PMPI_Ialltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(213, 1);
+	FRAME(225, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3613,7 +3740,7 @@ TWIN(MPI_Ialltoallw_c);
 
 int PMPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const int rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(214, 0);
+	FRAME(226, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3631,7 +3758,7 @@ TWIN(MPI_Alltoallw_init);
 
 int PMPI_Alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(214, 1);
+	FRAME(226, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -3649,7 +3776,7 @@ TWIN(MPI_Alltoallw_init_c);
 
 int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(215, 0);
+	FRAME(227, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3663,7 +3790,7 @@ TWIN(MPI_Reduce);
 
 int PMPI_Reduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm)
 {
-	FRAME(215, 1);
+	FRAME(227, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3677,7 +3804,7 @@ TWIN(MPI_Reduce_c);
 
 int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(216, 0);
+	FRAME(228, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3692,7 +3819,7 @@ TWIN(MPI_Ireduce);
 
 int PMPI_Ireduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(216, 1);
+	FRAME(228, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3707,7 +3834,7 @@ TWIN(MPI_Ireduce_c);
 
 int PMPI_Reduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(217, 0);
+	FRAME(229, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3723,7 +3850,7 @@ TWIN(MPI_Reduce_init);
 
 int PMPI_Reduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, int root, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(217, 1);
+	FRAME(229, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3739,7 +3866,7 @@ TWIN(MPI_Reduce_init_c);
 
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(218, 0);
+	FRAME(230, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3752,7 +3879,7 @@ TWIN(MPI_Allreduce);
 
 int PMPI_Allreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(218, 1);
+	FRAME(230, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3765,7 +3892,7 @@ TWIN(MPI_Allreduce_c);
 
 int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(219, 0);
+	FRAME(231, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3779,7 +3906,7 @@ TWIN(MPI_Iallreduce);
 
 int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(219, 1);
+	FRAME(231, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3793,7 +3920,7 @@ TWIN(MPI_Iallreduce_c);
 
 int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(220, 0);
+	FRAME(232, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3808,7 +3935,7 @@ TWIN(MPI_Allreduce_init);
 
 int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(220, 1);
+	FRAME(232, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -3823,7 +3950,7 @@ TWIN(MPI_Allreduce_init_c);
 
 int PMPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(221, 0);
+	FRAME(233, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3836,7 +3963,7 @@ TWIN(MPI_Reduce_scatter_block);
 
 int PMPI_Reduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(221, 1);
+	FRAME(233, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3849,7 +3976,7 @@ TWIN(MPI_Reduce_scatter_block_c);
 
 int PMPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(222, 0);
+	FRAME(234, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3863,7 +3990,7 @@ TWIN(MPI_Ireduce_scatter_block);
 
 int PMPI_Ireduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(222, 1);
+	FRAME(234, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3877,7 +4004,7 @@ TWIN(MPI_Ireduce_scatter_block_c);
 
 int PMPI_Reduce_scatter_block_init(const void *sendbuf, void *recvbuf, int recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(223, 0);
+	FRAME(235, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3892,7 +4019,7 @@ TWIN(MPI_Reduce_scatter_block_init);
 
 int PMPI_Reduce_scatter_block_init_c(const void *sendbuf, void *recvbuf, MPI_Count recvcount, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(223, 1);
+	FRAME(235, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcount;
@@ -3907,7 +4034,7 @@ TWIN(MPI_Reduce_scatter_block_init_c);
 
 int PMPI_Reduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(224, 0);
+	FRAME(236, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3920,7 +4047,7 @@ TWIN(MPI_Reduce_scatter);
 
 int PMPI_Reduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(224, 1);
+	FRAME(236, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3933,7 +4060,7 @@ TWIN(MPI_Reduce_scatter_c);
 
 int PMPI_Ireduce_scatter(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(225, 0);
+	FRAME(237, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3947,7 +4074,7 @@ TWIN(MPI_Ireduce_scatter);
 
 int PMPI_Ireduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(225, 1);
+	FRAME(237, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3961,7 +4088,7 @@ TWIN(MPI_Ireduce_scatter_c);
 
 int PMPI_Reduce_scatter_init(const void *sendbuf, void *recvbuf, const int recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(226, 0);
+	FRAME(238, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3976,7 +4103,7 @@ TWIN(MPI_Reduce_scatter_init);
 
 int PMPI_Reduce_scatter_init_c(const void *sendbuf, void *recvbuf, const MPI_Count recvcounts[], MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(226, 1);
+	FRAME(238, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)recvcounts;
@@ -3991,7 +4118,7 @@ TWIN(MPI_Reduce_scatter_init_c);
 
 int PMPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(227, 0);
+	FRAME(239, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4004,7 +4131,7 @@ TWIN(MPI_Scan);
 
 int PMPI_Scan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(227, 1);
+	FRAME(239, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4017,7 +4144,7 @@ TWIN(MPI_Scan_c);
 
 int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(228, 0);
+	FRAME(240, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4031,7 +4158,7 @@ TWIN(MPI_Iscan);
 
 int PMPI_Iscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(228, 1);
+	FRAME(240, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4045,7 +4172,7 @@ TWIN(MPI_Iscan_c);
 
 int PMPI_Scan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(229, 0);
+	FRAME(241, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4060,7 +4187,7 @@ TWIN(MPI_Scan_init);
 
 int PMPI_Scan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(229, 1);
+	FRAME(241, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4075,7 +4202,7 @@ TWIN(MPI_Scan_init_c);
 
 int PMPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(230, 0);
+	FRAME(242, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4088,7 +4215,7 @@ TWIN(MPI_Exscan);
 
 int PMPI_Exscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
 {
-	FRAME(230, 1);
+	FRAME(242, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4101,7 +4228,7 @@ TWIN(MPI_Exscan_c);
 
 int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(231, 0);
+	FRAME(243, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4115,7 +4242,7 @@ TWIN(MPI_Iexscan);
 
 int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(231, 1);
+	FRAME(243, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4129,7 +4256,7 @@ TWIN(MPI_Iexscan_c);
 
 int PMPI_Exscan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(232, 0);
+	FRAME(244, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4144,7 +4271,7 @@ TWIN(MPI_Exscan_init);
 
 int PMPI_Exscan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(232, 1);
+	FRAME(244, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)recvbuf;
 	frame.args[2] = (int64_t)count;
@@ -4159,7 +4286,7 @@ TWIN(MPI_Exscan_init_c);
 
 int PMPI_Neighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(233, 0);
+	FRAME(245, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4173,7 +4300,7 @@ TWIN(MPI_Neighbor_allgather);
 
 int PMPI_Neighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(233, 1);
+	FRAME(245, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4187,7 +4314,7 @@ TWIN(MPI_Neighbor_allgather_c);
 
 int PMPI_Ineighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(234, 0);
+	FRAME(246, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4202,7 +4329,7 @@ TWIN(MPI_Ineighbor_allgather);
 
 int PMPI_Ineighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(234, 1);
+	FRAME(246, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4217,7 +4344,7 @@ TWIN(MPI_Ineighbor_allgather_c);
 
 int PMPI_Neighbor_allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(235, 0);
+	FRAME(247, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4233,7 +4360,7 @@ TWIN(MPI_Neighbor_allgather_init);
 
 int PMPI_Neighbor_allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(235, 1);
+	FRAME(247, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4249,7 +4376,7 @@ TWIN(MPI_Neighbor_allgather_init_c);
 
 int PMPI_Neighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(236, 0);
+	FRAME(248, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4264,7 +4391,7 @@ TWIN(MPI_Neighbor_allgatherv);
 
 int PMPI_Neighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(236, 1);
+	FRAME(248, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4279,7 +4406,7 @@ TWIN(MPI_Neighbor_allgatherv_c);
 
 int PMPI_Ineighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(237, 0);
+	FRAME(249, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4295,7 +4422,7 @@ TWIN(MPI_Ineighbor_allgatherv);
 
 int PMPI_Ineighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(237, 1);
+	FRAME(249, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4311,7 +4438,7 @@ TWIN(MPI_Ineighbor_allgatherv_c);
 
 int PMPI_Neighbor_allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(238, 0);
+	FRAME(250, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4328,7 +4455,7 @@ TWIN(MPI_Neighbor_allgatherv_init);
 
 int PMPI_Neighbor_allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(238, 1);
+	FRAME(250, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4345,7 +4472,7 @@ TWIN(MPI_Neighbor_allgatherv_init_c);
 
 int PMPI_Neighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(239, 0);
+	FRAME(251, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4359,7 +4486,7 @@ TWIN(MPI_Neighbor_alltoall);
 
 int PMPI_Neighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(239, 1);
+	FRAME(251, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4373,7 +4500,7 @@ TWIN(MPI_Neighbor_alltoall_c);
 
 int PMPI_Ineighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(240, 0);
+	FRAME(252, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4388,7 +4515,7 @@ TWIN(MPI_Ineighbor_alltoall);
 
 int PMPI_Ineighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(240, 1);
+	FRAME(252, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4403,7 +4530,7 @@ TWIN(MPI_Ineighbor_alltoall_c);
 
 int PMPI_Neighbor_alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(241, 0);
+	FRAME(253, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4419,7 +4546,7 @@ TWIN(MPI_Neighbor_alltoall_init);
 
 int PMPI_Neighbor_alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(241, 1);
+	FRAME(253, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcount;
 	frame.args[2] = (int64_t)sendtype;
@@ -4435,7 +4562,7 @@ TWIN(MPI_Neighbor_alltoall_init_c);
 
 int PMPI_Neighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(242, 0);
+	FRAME(254, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4451,7 +4578,7 @@ TWIN(MPI_Neighbor_alltoallv);
 
 int PMPI_Neighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm)
 {
-	FRAME(242, 1);
+	FRAME(254, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4467,7 +4594,7 @@ TWIN(MPI_Neighbor_alltoallv_c);
 
 int PMPI_Ineighbor_alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(243, 0);
+	FRAME(255, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4484,7 +4611,7 @@ TWIN(MPI_Ineighbor_alltoallv);
 
 int PMPI_Ineighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(243, 1);
+	FRAME(255, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4501,7 +4628,7 @@ TWIN(MPI_Ineighbor_alltoallv_c);
 
 int PMPI_Neighbor_alltoallv_init(const void *sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(244, 0);
+	FRAME(256, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4519,7 +4646,7 @@ TWIN(MPI_Neighbor_alltoallv_init);
 
 int PMPI_Neighbor_alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(244, 1);
+	FRAME(256, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4537,7 +4664,7 @@ TWIN(MPI_Neighbor_alltoallv_init_c);
 
 int PMPI_Neighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(245, 0);
+	FRAME(257, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4553,7 +4680,7 @@ TWIN(MPI_Neighbor_alltoallw);
 
 int PMPI_Neighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm)
 {
-	FRAME(245, 1);
+	FRAME(257, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4569,7 +4696,7 @@ TWIN(MPI_Neighbor_alltoallw_c);
 
 int PMPI_Ineighbor_alltoallw(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(246, 0);
+	FRAME(258, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4586,7 +4713,7 @@ TWIN(MPI_Ineighbor_alltoallw);
 
 int PMPI_Ineighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Request *request)
 {
-	FRAME(246, 1);
+	FRAME(258, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4603,7 +4730,7 @@ TWIN(MPI_Ineighbor_alltoallw_c);
 
 int PMPI_Neighbor_alltoallw_init(const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(247, 0);
+	FRAME(259, 0);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4621,7 +4748,7 @@ TWIN(MPI_Neighbor_alltoallw_init);
 
 int PMPI_Neighbor_alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[], const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[], const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm, MPI_Info info, MPI_Request *request)
 {
-	FRAME(247, 1);
+	FRAME(259, 1);
 	frame.args[0] = (int64_t)sendbuf;
 	frame.args[1] = (int64_t)sendcounts;
 	frame.args[2] = (int64_t)sdispls;
@@ -4639,7 +4766,7 @@ TWIN(MPI_Neighbor_alltoallw_init_c);
 
 int PMPI_Group_size(MPI_Group group, int *size)
 {
-	FRAME(248, 0);
+	FRAME(260, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -4648,7 +4775,7 @@ TWIN(MPI_Group_size);
 
 int PMPI_Group_rank(MPI_Group group, int *rank)
 {
-	FRAME(249, 0);
+	FRAME(261, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)rank;
 	return cross(&frame);
@@ -4657,7 +4784,7 @@ TWIN(MPI_Group_rank);
 
 int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_Group group2, int ranks2[])
 {
-	FRAME(250, 0);
+	FRAME(262, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks1;
@@ -4669,7 +4796,7 @@ TWIN(MPI_Group_translate_ranks);
 
 int PMPI_Group_compare(MPI_Group group1, MPI_Group group2, int *result)
 {
-	FRAME(251, 0);
+	FRAME(263, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)result;
@@ -4679,7 +4806,7 @@ TWIN(MPI_Group_compare);
 
 int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(252, 0);
+	FRAME(264, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4689,7 +4816,7 @@ TWIN(MPI_Group_union);
 
 int PMPI_Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(253, 0);
+	FRAME(265, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4699,7 +4826,7 @@ TWIN(MPI_Group_intersection);
 
 int PMPI_Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 {
-	FRAME(254, 0);
+	FRAME(266, 0);
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
@@ -4709,7 +4836,7 @@ TWIN(MPI_Group_difference);
 
 int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(255, 0);
+	FRAME(267, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -4720,7 +4847,7 @@ TWIN(MPI_Group_incl);
 
 int PMPI_Group_excl(MPI_Group group, int n, const int ranks[], MPI_Group *newgroup)
 {
-	FRAME(256, 0);
+	FRAME(268, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
@@ -4731,7 +4858,7 @@ TWIN(MPI_Group_excl);
 
 int PMPI_Group_range_incl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(257, 0);
+	FRAME(269, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -4742,7 +4869,7 @@ TWIN(MPI_Group_range_incl);
 
 int PMPI_Group_range_excl(MPI_Group group, int n, int ranges[][3], MPI_Group *newgroup)
 {
-	FRAME(258, 0);
+	FRAME(270, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
@@ -4753,7 +4880,7 @@ TWIN(MPI_Group_range_excl);
 
 int PMPI_Group_free(MPI_Group *group)
 {
-	FRAME(259, 0);
+	FRAME(271, 0);
 	frame.args[0] = (int64_t)group;
 	return cross(&frame);
 }
@@ -4761,7 +4888,7 @@ TWIN(MPI_Group_free);
 
 int PMPI_Comm_rank(MPI_Comm comm, int *rank)
 {
-	FRAME(260, 0);
+	FRAME(272, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	return try_direct(&frame);
@@ -4770,7 +4897,7 @@ TWIN(MPI_Comm_rank);
 
 int PMPI_Comm_size(MPI_Comm comm, int *size)
 {
-	FRAME(261, 0);
+	FRAME(273, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
 	return try_direct(&frame);
@@ -4779,7 +4906,7 @@ TWIN(MPI_Comm_size);
 
 int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
 {
-	FRAME(262, 0);
+	FRAME(274, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -4788,7 +4915,7 @@ TWIN(MPI_Comm_group);
 
 int PMPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
 {
-	FRAME(263, 0);
+	FRAME(275, 0);
 	frame.args[0] = (int64_t)comm1;
 	frame.args[1] = (int64_t)comm2;
 	frame.args[2] = (int64_t)result;
@@ -4798,7 +4925,7 @@ TWIN(MPI_Comm_compare);
 
 int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 {
-	FRAME(264, 0);
+	FRAME(276, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -4807,7 +4934,7 @@ TWIN(MPI_Comm_test_inter);
 
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
-	FRAME(265, 0);
+	FRAME(277, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)newcomm;
 	return cross(&frame);
@@ -4816,7 +4943,7 @@ TWIN(MPI_Comm_dup);
 
 int PMPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(266, 0);
+	FRAME(278, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)newcomm;
@@ -4826,7 +4953,7 @@ TWIN(MPI_Comm_dup_with_info);
 
 int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)
 {
-	FRAME(267, 0);
+	FRAME(279, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)newcomm;
 	frame.args[2] = (int64_t)request;
@@ -4836,7 +4963,7 @@ TWIN(MPI_Comm_idup);
 
 int PMPI_Comm_idup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm, MPI_Request *request)
 {
-	FRAME(268, 0);
+	FRAME(280, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)newcomm;
@@ -4847,7 +4974,7 @@ TWIN(MPI_Comm_idup_with_info);
 
 int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
-	FRAME(269, 0);
+	FRAME(281, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)color;
 	frame.args[2] = (int64_t)key;
@@ -4858,7 +4985,7 @@ TWIN(MPI_Comm_split);
 
 int PMPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm)
 {
-	FRAME(270, 0);
+	FRAME(282, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)split_type;
 	frame.args[2] = (int64_t)key;
@@ -4870,7 +4997,7 @@ TWIN(MPI_Comm_split_type);
 
 int PMPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
 {
-	FRAME(271, 0);
+	FRAME(283, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)newcomm;
@@ -4880,7 +5007,7 @@ TWIN(MPI_Comm_create);
 
 int PMPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
 {
-	FRAME(272, 0);
+	FRAME(284, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	frame.args[2] = (int64_t)tag;
@@ -4891,7 +5018,7 @@ TWIN(MPI_Comm_create_group);
 
 int PMPI_Comm_create_from_group(MPI_Group group, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newcomm)
 {
-	FRAME(273, 0);
+	FRAME(285, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)stringtag;
 	frame.args[2] = (int64_t)info;
@@ -4903,7 +5030,7 @@ TWIN(MPI_Comm_create_from_group);
 
 int PMPI_Comm_free(MPI_Comm *comm)
 {
-	FRAME(274, 0);
+	FRAME(286, 0);
 	frame.args[0] = (int64_t)comm;
 	return cross(&frame);
 }
@@ -4911,7 +5038,7 @@ TWIN(MPI_Comm_free);
 
 int PMPI_Comm_set_name(MPI_Comm comm, const char *comm_name)
 {
-	FRAME(275, 0);
+	FRAME(287, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	return cross(&frame);
@@ -4920,7 +5047,7 @@ TWIN(MPI_Comm_set_name);
 
 int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 {
-	FRAME(276, 0);
+	FRAME(288, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -4930,7 +5057,7 @@ TWIN(MPI_Comm_get_name);
 
 int PMPI_Comm_set_info(MPI_Comm comm, MPI_Info info)
 {
-	FRAME(277, 0);
+	FRAME(289, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -4939,32 +5066,16 @@ TWIN(MPI_Comm_set_info);
 
 int PMPI_Comm_get_info(MPI_Comm comm, MPI_Info *info_used)
 {
-	FRAME(278, 0);
+	FRAME(290, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
 }
 TWIN(MPI_Comm_get_info);
 
-int PMPI_Comm_disconnect(MPI_Comm *comm)
-{
-	FRAME(279, 0);
-	frame.args[0] = (int64_t)comm;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_disconnect);
-
-int PMPI_Comm_get_parent(MPI_Comm *parent)
-{
-	FRAME(280, 0);
-	frame.args[0] = (int64_t)parent;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_get_parent);
-
 int PMPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag, MPI_Comm *newintercomm)
 {
-	FRAME(281, 0);
+	FRAME(291, 0);
 	frame.args[0] = (int64_t)local_comm;
 	frame.args[1] = (int64_t)local_leader;
 	frame.args[2] = (int64_t)peer_comm;
@@ -4977,7 +5088,7 @@ TWIN(MPI_Intercomm_create);
 
 int PMPI_Intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group, int remote_leader, const char *stringtag, MPI_Info info, MPI_Errhandler errhandler, MPI_Comm *newintercomm)
 {
-	FRAME(282, 0);
+	FRAME(292, 0);
 	frame.args[0] = (int64_t)local_group;
 	frame.args[1] = (int64_t)local_leader;
 	frame.args[2] = (int64_t)remote_group;
@@ -4992,7 +5103,7 @@ TWIN(MPI_Intercomm_create_from_groups);
 
 int PMPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm *newintracomm)
 {
-	FRAME(283, 0);
+	FRAME(293, 0);
 	frame.args[0] = (int64_t)intercomm;
 	frame.args[1] = (int64_t)high;
 	frame.args[2] = (int64_t)newintracomm;
@@ -5002,7 +5113,7 @@ TWIN(MPI_Intercomm_merge);
 
 int PMPI_Comm_remote_size(MPI_Comm comm, int *size)
 {
-	FRAME(284, 0);
+	FRAME(294, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -5011,7 +5122,7 @@ TWIN(MPI_Comm_remote_size);
 
 int PMPI_Comm_remote_group(MPI_Comm comm, MPI_Group *group)
 {
-	FRAME(285, 0);
+	FRAME(295, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -5020,7 +5131,7 @@ TWIN(MPI_Comm_remote_group);
 
 int PMPI_Topo_test(MPI_Comm comm, int *status)
 {
-	FRAME(286, 0);
+	FRAME(296, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)status;
 	return cross(&frame);
@@ -5029,7 +5140,7 @@ TWIN(MPI_Topo_test);
 
 int PMPI_Dims_create(int nnodes, int ndims, int dims[])
 {
-	FRAME(287, 0);
+	FRAME(297, 0);
 	frame.args[0] = (int64_t)nnodes;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -5039,7 +5150,7 @@ TWIN(MPI_Dims_create);
 
 int PMPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int periods[], int reorder, MPI_Comm *comm_cart)
 {
-	FRAME(288, 0);
+	FRAME(298, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -5052,7 +5163,7 @@ TWIN(MPI_Cart_create);
 
 int PMPI_Cart_map(MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank)
 {
-	FRAME(289, 0);
+	FRAME(299, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)ndims;
 	frame.args[2] = (int64_t)dims;
@@ -5064,7 +5175,7 @@ TWIN(MPI_Cart_map);
 
 int PMPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
 {
-	FRAME(290, 0);
+	FRAME(300, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)remain_dims;
 	frame.args[2] = (int64_t)newcomm;
@@ -5074,7 +5185,7 @@ TWIN(MPI_Cart_sub);
 
 int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
 {
-	FRAME(291, 0);
+	FRAME(301, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)ndims;
 	return cross(&frame);
@@ -5083,7 +5194,7 @@ TWIN(MPI_Cartdim_get);
 
 int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[])
 {
-	FRAME(292, 0);
+	FRAME(302, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxdims;
 	frame.args[2] = (int64_t)dims;
@@ -5095,7 +5206,7 @@ TWIN(MPI_Cart_get);
 
 int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
 {
-	FRAME(293, 0);
+	FRAME(303, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)coords;
 	frame.args[2] = (int64_t)rank;
@@ -5105,7 +5216,7 @@ TWIN(MPI_Cart_rank);
 
 int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
 {
-	FRAME(294, 0);
+	FRAME(304, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxdims;
@@ -5116,7 +5227,7 @@ TWIN(MPI_Cart_coords);
 
 int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest)
 {
-	FRAME(295, 0);
+	FRAME(305, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)direction;
 	frame.args[2] = (int64_t)disp;
@@ -5128,7 +5239,7 @@ TWIN(MPI_Cart_shift);
 
 int PMPI_Graph_create(MPI_Comm comm_old, int nnodes, const int index[], const int edges[], int reorder, MPI_Comm *comm_graph)
 {
-	FRAME(296, 0);
+	FRAME(306, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)index;
@@ -5141,7 +5252,7 @@ TWIN(MPI_Graph_create);
 
 int PMPI_Graph_map(MPI_Comm comm, int nnodes, const int index[], const int edges[], int *newrank)
 {
-	FRAME(297, 0);
+	FRAME(307, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)index;
@@ -5153,7 +5264,7 @@ TWIN(MPI_Graph_map);
 
 int PMPI_Graphdims_get(MPI_Comm comm, int *nnodes, int *nedges)
 {
-	FRAME(298, 0);
+	FRAME(308, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)nedges;
@@ -5163,7 +5274,7 @@ TWIN(MPI_Graphdims_get);
 
 int PMPI_Graph_get(MPI_Comm comm, int maxindex, int maxedges, int index[], int edges[])
 {
-	FRAME(299, 0);
+	FRAME(309, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxindex;
 	frame.args[2] = (int64_t)maxedges;
@@ -5175,7 +5286,7 @@ TWIN(MPI_Graph_get);
 
 int PMPI_Graph_neighbors_count(MPI_Comm comm, int rank, int *nneighbors)
 {
-	FRAME(300, 0);
+	FRAME(310, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)nneighbors;
@@ -5185,7 +5296,7 @@ TWIN(MPI_Graph_neighbors_count);
 
 int PMPI_Graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int neighbors[])
 {
-	FRAME(301, 0);
+	FRAME(311, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxneighbors;
@@ -5196,7 +5307,7 @@ TWIN(MPI_Graph_neighbors);
 
 int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const int degrees[], const int destinations[], const int *weights, MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
 {
-	FRAME(302, 0);
+	FRAME(312, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)sources;
@@ -5212,7 +5323,7 @@ TWIN(MPI_Dist_graph_create);
 
 int PMPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int sources[], const int *sourceweights, int outdegree, const int destinations[], const int *destweights, MPI_Info info, int reorder, MPI_Comm *comm_dist_graph)
 {
-	FRAME(303, 0);
+	FRAME(313, 0);
 	frame.args[0] = (int64_t)comm_old;
 	frame.args[1] = (int64_t)indegree;
 	frame.args[2] = (int64_t)sources;
@@ -5229,7 +5340,7 @@ TWIN(MPI_Dist_graph_create_adjacent);
 
 int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted)
 {
-	FRAME(304, 0);
+	FRAME(314, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)indegree;
 	frame.args[2] = (int64_t)outdegree;
@@ -5240,7 +5351,7 @@ TWIN(MPI_Dist_graph_neighbors_count);
 
 int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int *sourceweights, int maxoutdegree, int destinations[], int *destweights)
 {
-	FRAME(305, 0);
+	FRAME(315, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)maxindegree;
 	frame.args[2] = (int64_t)sources;
@@ -5254,7 +5365,7 @@ TWIN(MPI_Dist_graph_neighbors);
 
 int PMPI_T_init_thread(int required, int *provided)
 {
-	FRAME(306, 0);
+	FRAME(316, 0);
 	frame.args[0] = (int64_t)required;
 	frame.args[1] = (int64_t)provided;
 	return cross(&frame);
@@ -5263,14 +5374,14 @@ TWIN(MPI_T_init_thread);
 
 int PMPI_T_finalize(void)
 {
-	FRAME(307, 0);
+	FRAME(317, 0);
 	return cross(&frame);
 }
 TWIN(MPI_T_finalize);
 
 int PMPI_T_enum_get_info(MPI_T_enum enumtype, int *num, char *name, int *name_len)
 {
-	FRAME(308, 0);
+	FRAME(318, 0);
 	frame.args[0] = (int64_t)enumtype;
 	frame.args[1] = (int64_t)num;
 	frame.args[2] = (int64_t)name;
@@ -5281,7 +5392,7 @@ TWIN(MPI_T_enum_get_info);
 
 int PMPI_T_enum_get_item(MPI_T_enum enumtype, int indx, int *value, char *name, int *name_len)
 {
-	FRAME(309, 0);
+	FRAME(319, 0);
 	frame.args[0] = (int64_t)enumtype;
 	frame.args[1] = (int64_t)indx;
 	frame.args[2] = (int64_t)value;
@@ -5293,7 +5404,7 @@ TWIN(MPI_T_enum_get_item);
 
 int PMPI_T_cvar_get_num(int *num_cvar)
 {
-	FRAME(310, 0);
+	FRAME(320, 0);
 	frame.args[0] = (int64_t)num_cvar;
 	return cross(&frame);
 }
@@ -5301,7 +5412,7 @@ TWIN(MPI_T_cvar_get_num);
 
 int PMPI_T_cvar_get_index(const char *name, int *cvar_index)
 {
-	FRAME(311, 0);
+	FRAME(321, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)cvar_index;
 	return cross(&frame);
@@ -5310,7 +5421,7 @@ TWIN(MPI_T_cvar_get_index);
 
 int PMPI_T_cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosity, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *scope)
 {
-	FRAME(312, 0);
+	FRAME(322, 0);
 	frame.args[0] = (int64_t)cvar_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5327,7 +5438,7 @@ TWIN(MPI_T_cvar_get_info);
 
 int PMPI_T_cvar_handle_alloc(int cvar_index, void *obj_handle, MPI_T_cvar_handle *handle, int *count)
 {
-	FRAME(313, 0);
+	FRAME(323, 0);
 	frame.args[0] = (int64_t)cvar_index;
 	frame.args[1] = (int64_t)obj_handle;
 	frame.args[2] = (int64_t)handle;
@@ -5338,7 +5449,7 @@ TWIN(MPI_T_cvar_handle_alloc);
 
 int PMPI_T_cvar_handle_free(MPI_T_cvar_handle *handle)
 {
-	FRAME(314, 0);
+	FRAME(324, 0);
 	frame.args[0] = (int64_t)handle;
 	return cross(&frame);
 }
@@ -5346,7 +5457,7 @@ TWIN(MPI_T_cvar_handle_free);
 
 int PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *buf)
 {
-	FRAME(315, 0);
+	FRAME(325, 0);
 	frame.args[0] = (int64_t)handle;
 	frame.args[1] = (int64_t)buf;
 	return cross(&frame);
@@ -5355,7 +5466,7 @@ TWIN(MPI_T_cvar_read);
 
 int PMPI_T_cvar_write(MPI_T_cvar_handle handle, const void *buf)
 {
-	FRAME(316, 0);
+	FRAME(326, 0);
 	frame.args[0] = (int64_t)handle;
 	frame.args[1] = (int64_t)buf;
 	return cross(&frame);
@@ -5364,7 +5475,7 @@ TWIN(MPI_T_cvar_write);
 
 int PMPI_T_pvar_get_num(int *num_pvar)
 {
-	FRAME(317, 0);
+	FRAME(327, 0);
 	frame.args[0] = (int64_t)num_pvar;
 	return cross(&frame);
 }
@@ -5372,7 +5483,7 @@ TWIN(MPI_T_pvar_get_num);
 
 int PMPI_T_pvar_get_index(const char *name, int var_class, int *pvar_index)
 {
-	FRAME(318, 0);
+	FRAME(328, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)var_class;
 	frame.args[2] = (int64_t)pvar_index;
@@ -5382,7 +5493,7 @@ TWIN(MPI_T_pvar_get_index);
 
 int PMPI_T_pvar_get_info(int pvar_index, char *name, int *name_len, int *verbosity, int *var_class, MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len, int *bind, int *readonly, int *continuous, int *atomic)
 {
-	FRAME(319, 0);
+	FRAME(329, 0);
 	frame.args[0] = (int64_t)pvar_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5402,7 +5513,7 @@ TWIN(MPI_T_pvar_get_info);
 
 int PMPI_T_pvar_session_create(MPI_T_pvar_session *session)
 {
-	FRAME(320, 0);
+	FRAME(330, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -5410,7 +5521,7 @@ TWIN(MPI_T_pvar_session_create);
 
 int PMPI_T_pvar_session_free(MPI_T_pvar_session *session)
 {
-	FRAME(321, 0);
+	FRAME(331, 0);
 	frame.args[0] = (int64_t)session;
 	return cross(&frame);
 }
@@ -5418,7 +5529,7 @@ TWIN(MPI_T_pvar_session_free);
 
 int PMPI_T_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void *obj_handle, MPI_T_pvar_handle *handle, int *count)
 {
-	FRAME(322, 0);
+	FRAME(332, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)pvar_index;
 	frame.args[2] = (int64_t)obj_handle;
@@ -5430,7 +5541,7 @@ TWIN(MPI_T_pvar_handle_alloc);
 
 int PMPI_T_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle *handle)
 {
-	FRAME(323, 0);
+	FRAME(333, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5439,7 +5550,7 @@ TWIN(MPI_T_pvar_handle_free);
 
 int PMPI_T_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(324, 0);
+	FRAME(334, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5448,7 +5559,7 @@ TWIN(MPI_T_pvar_start);
 
 int PMPI_T_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(325, 0);
+	FRAME(335, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5457,7 +5568,7 @@ TWIN(MPI_T_pvar_stop);
 
 int PMPI_T_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
 {
-	FRAME(326, 0);
+	FRAME(336, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	return cross(&frame);
@@ -5466,7 +5577,7 @@ TWIN(MPI_T_pvar_reset);
 
 int PMPI_T_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
 {
-	FRAME(327, 0);
+	FRAME(337, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5476,7 +5587,7 @@ TWIN(MPI_T_pvar_read);
 
 int PMPI_T_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *buf)
 {
-	FRAME(328, 0);
+	FRAME(338, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5486,7 +5597,7 @@ TWIN(MPI_T_pvar_readreset);
 
 int PMPI_T_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void *buf)
 {
-	FRAME(329, 0);
+	FRAME(339, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)handle;
 	frame.args[2] = (int64_t)buf;
@@ -5496,7 +5607,7 @@ TWIN(MPI_T_pvar_write);
 
 int PMPI_T_source_get_num(int *num_sources)
 {
-	FRAME(330, 0);
+	FRAME(340, 0);
 	frame.args[0] = (int64_t)num_sources;
 	return cross(&frame);
 }
@@ -5504,7 +5615,7 @@ TWIN(MPI_T_source_get_num);
 
 int PMPI_T_source_get_info(int source_index, char *name, int *name_len, char *desc, int *desc_len, MPI_T_source_order *ordering, MPI_Count *ticks_per_second, MPI_Count *max_ticks, MPI_Info *info)
 {
-	FRAME(331, 0);
+	FRAME(341, 0);
 	frame.args[0] = (int64_t)source_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5520,7 +5631,7 @@ TWIN(MPI_T_source_get_info);
 
 int PMPI_T_source_get_timestamp(int source_index, MPI_Count *timestamp)
 {
-	FRAME(332, 0);
+	FRAME(342, 0);
 	frame.args[0] = (int64_t)source_index;
 	frame.args[1] = (int64_t)timestamp;
 	return cross(&frame);
@@ -5529,7 +5640,7 @@ TWIN(MPI_T_source_get_timestamp);
 
 int PMPI_T_event_get_num(int *num_events)
 {
-	FRAME(333, 0);
+	FRAME(343, 0);
 	frame.args[0] = (int64_t)num_events;
 	return cross(&frame);
 }
@@ -5537,7 +5648,7 @@ TWIN(MPI_T_event_get_num);
 
 int PMPI_T_event_get_index(const char *name, int *event_index)
 {
-	FRAME(334, 0);
+	FRAME(344, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)event_index;
 	return cross(&frame);
@@ -5546,7 +5657,7 @@ TWIN(MPI_T_event_get_index);
 
 int PMPI_T_event_get_info(int event_index, char *name, int *name_len, int *verbosity, MPI_Datatype *array_of_datatypes, MPI_Aint *array_of_displacements, int *num_elements, MPI_T_enum *enumtype, MPI_Info *info, char *desc, int *desc_len, int *bind)
 {
-	FRAME(335, 0);
+	FRAME(345, 0);
 	frame.args[0] = (int64_t)event_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5565,7 +5676,7 @@ TWIN(MPI_T_event_get_info);
 
 int PMPI_T_event_handle_alloc(int event_index, void *obj_handle, MPI_Info info, MPI_T_event_registration *event_registration)
 {
-	FRAME(336, 0);
+	FRAME(346, 0);
 	frame.args[0] = (int64_t)event_index;
 	frame.args[1] = (int64_t)obj_handle;
 	frame.args[2] = (int64_t)info;
@@ -5576,7 +5687,7 @@ TWIN(MPI_T_event_handle_alloc);
 
 int PMPI_T_event_handle_free(MPI_T_event_registration event_registration, void *user_data, MPI_T_event_free_cb_function *free_cb_function)
 {
-	FRAME(337, 0);
+	FRAME(347, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)user_data;
 	frame.args[2] = (int64_t)free_cb_function;
@@ -5586,7 +5697,7 @@ TWIN(MPI_T_event_handle_free);
 
 int PMPI_T_event_handle_set_info(MPI_T_event_registration event_registration, MPI_Info info)
 {
-	FRAME(338, 0);
+	FRAME(348, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -5595,7 +5706,7 @@ TWIN(MPI_T_event_handle_set_info);
 
 int PMPI_T_event_handle_get_info(MPI_T_event_registration event_registration, MPI_Info *info_used)
 {
-	FRAME(339, 0);
+	FRAME(349, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -5604,7 +5715,7 @@ TWIN(MPI_T_event_handle_get_info);
 
 int PMPI_T_event_register_callback(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info, void *user_data, MPI_T_event_cb_function *event_cb_function)
 {
-	FRAME(340, 0);
+	FRAME(350, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info;
@@ -5616,7 +5727,7 @@ TWIN(MPI_T_event_register_callback);
 
 int PMPI_T_event_callback_set_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info info)
 {
-	FRAME(341, 0);
+	FRAME(351, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info;
@@ -5626,7 +5737,7 @@ TWIN(MPI_T_event_callback_set_info);
 
 int PMPI_T_event_callback_get_info(MPI_T_event_registration event_registration, MPI_T_cb_safety cb_safety, MPI_Info *info_used)
 {
-	FRAME(342, 0);
+	FRAME(352, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)cb_safety;
 	frame.args[2] = (int64_t)info_used;
@@ -5636,7 +5747,7 @@ TWIN(MPI_T_event_callback_get_info);
 
 int PMPI_T_event_set_dropped_handler(MPI_T_event_registration event_registration, MPI_T_event_dropped_cb_function *dropped_cb_function)
 {
-	FRAME(343, 0);
+	FRAME(353, 0);
 	frame.args[0] = (int64_t)event_registration;
 	frame.args[1] = (int64_t)dropped_cb_function;
 	return cross(&frame);
@@ -5645,7 +5756,7 @@ TWIN(MPI_T_event_set_dropped_handler);
 
 int PMPI_T_event_read(MPI_T_event_instance event_instance, int element_index, void *buffer)
 {
-	FRAME(344, 0);
+	FRAME(354, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)element_index;
 	frame.args[2] = (int64_t)buffer;
@@ -5655,7 +5766,7 @@ TWIN(MPI_T_event_read);
 
 int PMPI_T_event_copy(MPI_T_event_instance event_instance, void *buffer)
 {
-	FRAME(345, 0);
+	FRAME(355, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)buffer;
 	return cross(&frame);
@@ -5664,7 +5775,7 @@ TWIN(MPI_T_event_copy);
 
 int PMPI_T_event_get_timestamp(MPI_T_event_instance event_instance, MPI_Count *event_timestamp)
 {
-	FRAME(346, 0);
+	FRAME(356, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)event_timestamp;
 	return cross(&frame);
@@ -5673,7 +5784,7 @@ TWIN(MPI_T_event_get_timestamp);
 
 int PMPI_T_event_get_source(MPI_T_event_instance event_instance, int *source_index)
 {
-	FRAME(347, 0);
+	FRAME(357, 0);
 	frame.args[0] = (int64_t)event_instance;
 	frame.args[1] = (int64_t)source_index;
 	return cross(&frame);
@@ -5682,7 +5793,7 @@ TWIN(MPI_T_event_get_source);
 
 int PMPI_T_category_get_num(int *num_cat)
 {
-	FRAME(348, 0);
+	FRAME(358, 0);
 	frame.args[0] = (int64_t)num_cat;
 	return cross(&frame);
 }
@@ -5690,7 +5801,7 @@ TWIN(MPI_T_category_get_num);
 
 int PMPI_T_category_get_index(const char *name, int *cat_index)
 {
-	FRAME(349, 0);
+	FRAME(359, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)cat_index;
 	return cross(&frame);
@@ -5699,7 +5810,7 @@ TWIN(MPI_T_category_get_index);
 
 int PMPI_T_category_get_info(int cat_index, char *name, int *name_len, char *desc, int *desc_len, int *num_cvars, int *num_pvars, int *num_categories)
 {
-	FRAME(350, 0);
+	FRAME(360, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)name;
 	frame.args[2] = (int64_t)name_len;
@@ -5714,7 +5825,7 @@ TWIN(MPI_T_category_get_info);
 
 int PMPI_T_category_get_num_events(int cat_index, int *num_events)
 {
-	FRAME(351, 0);
+	FRAME(361, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)num_events;
 	return cross(&frame);
@@ -5723,7 +5834,7 @@ TWIN(MPI_T_category_get_num_events);
 
 int PMPI_T_category_get_cvars(int cat_index, int len, int indices[])
 {
-	FRAME(352, 0);
+	FRAME(362, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5733,7 +5844,7 @@ TWIN(MPI_T_category_get_cvars);
 
 int PMPI_T_category_get_pvars(int cat_index, int len, int indices[])
 {
-	FRAME(353, 0);
+	FRAME(363, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5743,7 +5854,7 @@ TWIN(MPI_T_category_get_pvars);
 
 int PMPI_T_category_get_events(int cat_index, int len, int indices[])
 {
-	FRAME(354, 0);
+	FRAME(364, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5753,7 +5864,7 @@ TWIN(MPI_T_category_get_events);
 
 int PMPI_T_category_get_categories(int cat_index, int len, int indices[])
 {
-	FRAME(355, 0);
+	FRAME(365, 0);
 	frame.args[0] = (int64_t)cat_index;
 	frame.args[1] = (int64_t)len;
 	frame.args[2] = (int64_t)indices;
@@ -5763,7 +5874,7 @@ TWIN(MPI_T_category_get_categories);
 
 int PMPI_T_category_changed(int *update_number)
 {
-	FRAME(356, 0);
+	FRAME(366, 0);
 	frame.args[0] = (int64_t)update_number;
 	return cross(&frame);
 }
@@ -5771,7 +5882,7 @@ TWIN(MPI_T_category_changed);
 
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(357, 0);
+	FRAME(367, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5786,7 +5897,7 @@ TWIN(MPI_Put);
 
 int PMPI_Put_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(357, 1);
+	FRAME(367, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5801,7 +5912,7 @@ TWIN(MPI_Put_c);
 
 int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(358, 0);
+	FRAME(368, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5817,7 +5928,7 @@ TWIN(MPI_Rput);
 
 int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(358, 1);
+	FRAME(368, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5833,7 +5944,7 @@ TWIN(MPI_Rput_c);
 
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 0);
+	FRAME(369, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5848,7 +5959,7 @@ TWIN(MPI_Get);
 
 int PMPI_Get_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
-	FRAME(359, 1);
+	FRAME(369, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5863,7 +5974,7 @@ TWIN(MPI_Get_c);
 
 int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 0);
+	FRAME(370, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5879,7 +5990,7 @@ TWIN(MPI_Rget);
 
 int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request)
 {
-	FRAME(360, 1);
+	FRAME(370, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5895,7 +6006,7 @@ TWIN(MPI_Rget_c);
 
 int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(361, 0);
+	FRAME(371, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5911,7 +6022,7 @@ TWIN(MPI_Accumulate);
 
 int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(361, 1);
+	FRAME(371, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5927,7 +6038,7 @@ TWIN(MPI_Accumulate_c);
 
 int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 0);
+	FRAME(372, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5944,7 +6055,7 @@ TWIN(MPI_Raccumulate);
 
 int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(362, 1);
+	FRAME(372, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5961,7 +6072,7 @@ TWIN(MPI_Raccumulate_c);
 
 int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 0);
+	FRAME(373, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5980,7 +6091,7 @@ TWIN(MPI_Get_accumulate);
 
 int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
 {
-	FRAME(363, 1);
+	FRAME(373, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -5999,7 +6110,7 @@ TWIN(MPI_Get_accumulate_c);
 
 int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype, void *result_addr, int result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 0);
+	FRAME(374, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6019,7 +6130,7 @@ TWIN(MPI_Rget_accumulate);
 
 int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype, void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype, int target_rank, MPI_Aint target_disp, MPI_Count target_count, MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-	FRAME(364, 1);
+	FRAME(374, 1);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)origin_count;
 	frame.args[2] = (int64_t)origin_datatype;
@@ -6039,7 +6150,7 @@ TWIN(MPI_Rget_accumulate_c);
 
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-	FRAME(365, 0);
+	FRAME(375, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)result_addr;
 	frame.args[2] = (int64_t)datatype;
@@ -6053,7 +6164,7 @@ TWIN(MPI_Fetch_and_op);
 
 int PMPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
 {
-	FRAME(366, 0);
+	FRAME(376, 0);
 	frame.args[0] = (int64_t)origin_addr;
 	frame.args[1] = (int64_t)compare_addr;
 	frame.args[2] = (int64_t)result_addr;
@@ -6067,7 +6178,7 @@ TWIN(MPI_Compare_and_swap);
 
 int PMPI_Win_create(void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(367, 0);
+	FRAME(377, 0);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -6080,7 +6191,7 @@ TWIN(MPI_Win_create);
 
 int PMPI_Win_create_c(void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(367, 1);
+	FRAME(377, 1);
 	frame.args[0] = (int64_t)base;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)disp_unit;
@@ -6093,7 +6204,7 @@ TWIN(MPI_Win_create_c);
 
 int PMPI_Win_allocate(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(368, 0);
+	FRAME(378, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6106,7 +6217,7 @@ TWIN(MPI_Win_allocate);
 
 int PMPI_Win_allocate_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(368, 1);
+	FRAME(378, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6119,7 +6230,7 @@ TWIN(MPI_Win_allocate_c);
 
 int PMPI_Win_allocate_shared(MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(369, 0);
+	FRAME(379, 0);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6132,7 +6243,7 @@ TWIN(MPI_Win_allocate_shared);
 
 int PMPI_Win_allocate_shared_c(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr, MPI_Win *win)
 {
-	FRAME(369, 1);
+	FRAME(379, 1);
 	frame.args[0] = (int64_t)size;
 	frame.args[1] = (int64_t)disp_unit;
 	frame.args[2] = (int64_t)info;
@@ -6145,7 +6256,7 @@ TWIN(MPI_Win_allocate_shared_c);
 
 int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr)
 {
-	FRAME(370, 0);
+	FRAME(380, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -6157,7 +6268,7 @@ TWIN(MPI_Win_shared_query);
 
 int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr)
 {
-	FRAME(370, 1);
+	FRAME(380, 1);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)size;
@@ -6169,7 +6280,7 @@ TWIN(MPI_Win_shared_query_c);
 
 int PMPI_Win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win *win)
 {
-	FRAME(371, 0);
+	FRAME(381, 0);
 	frame.args[0] = (int64_t)info;
 	frame.args[1] = (int64_t)comm;
 	frame.args[2] = (int64_t)win;
@@ -6179,7 +6290,7 @@ TWIN(MPI_Win_create_dynamic);
 
 int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 {
-	FRAME(372, 0);
+	FRAME(382, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
@@ -6189,7 +6300,7 @@ TWIN(MPI_Win_attach);
 
 int PMPI_Win_detach(MPI_Win win, const void *base)
 {
-	FRAME(373, 0);
+	FRAME(383, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	return cross(&frame);
@@ -6198,7 +6309,7 @@ TWIN(MPI_Win_detach);
 
 int PMPI_Win_free(MPI_Win *win)
 {
-	FRAME(374, 0);
+	FRAME(384, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6206,7 +6317,7 @@ TWIN(MPI_Win_free);
 
 int PMPI_Win_fence(int assert, MPI_Win win)
 {
-	FRAME(375, 0);
+	FRAME(385, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6215,7 +6326,7 @@ TWIN(MPI_Win_fence);
 
 int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(376, 0);
+	FRAME(386, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6225,7 +6336,7 @@ TWIN(MPI_Win_post);
 
 int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 {
-	FRAME(377, 0);
+	FRAME(387, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
@@ -6235,7 +6346,7 @@ TWIN(MPI_Win_start);
 
 int PMPI_Win_complete(MPI_Win win)
 {
-	FRAME(378, 0);
+	FRAME(388, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6243,7 +6354,7 @@ TWIN(MPI_Win_complete);
 
 int PMPI_Win_wait(MPI_Win win)
 {
-	FRAME(379, 0);
+	FRAME(389, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6251,7 +6362,7 @@ TWIN(MPI_Win_wait);
 
 int PMPI_Win_test(MPI_Win win, int *flag)
 {
-	FRAME(380, 0);
+	FRAME(390, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -6260,7 +6371,7 @@ TWIN(MPI_Win_test);
 
 int PMPI_Win_lock(int lock_type, int rank, int assert, MPI_Win win)
 {
-	FRAME(381, 0);
+	FRAME(391, 0);
 	frame.args[0] = (int64_t)lock_type;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)assert;
@@ -6271,7 +6382,7 @@ TWIN(MPI_Win_lock);
 
 int PMPI_Win_lock_all(int assert, MPI_Win win)
 {
-	FRAME(382, 0);
+	FRAME(392, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
 	return cross(&frame);
@@ -6280,7 +6391,7 @@ TWIN(MPI_Win_lock_all);
 
 int PMPI_Win_unlock(int rank, MPI_Win win)
 {
-	FRAME(383, 0);
+	FRAME(393, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return try_direct(&frame);
@@ -6289,7 +6400,7 @@ TWIN(MPI_Win_unlock);
 
 int PMPI_Win_unlock_all(MPI_Win win)
 {
-	FRAME(384, 0);
+	FRAME(394, 0);
 	frame.args[0] = (int64_t)win;
 	return cross(&frame);
 }
@@ -6297,7 +6408,7 @@ TWIN(MPI_Win_unlock_all);
 
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-	FRAME(385, 0);
+	FRAME(395, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return try_direct(&frame);
@@ -6306,7 +6417,7 @@ TWIN(MPI_Win_flush);
 
 int PMPI_Win_flush_all(MPI_Win win)
 {
-	FRAME(386, 0);
+	FRAME(396, 0);
 	frame.args[0] = (int64_t)win;
 	return try_direct(&frame);
 }
@@ -6314,7 +6425,7 @@ TWIN(MPI_Win_flush_all);
 
 int PMPI_Win_flush_local(int rank, MPI_Win win)
 {
-	FRAME(387, 0);
+	FRAME(397, 0);
 	frame.args[0] = (int64_t)rank;
 	frame.args[1] = (int64_t)win;
 	return try_direct(&frame);
@@ -6323,7 +6434,7 @@ TWIN(MPI_Win_flush_local);
 
 int PMPI_Win_flush_local_all(MPI_Win win)
 {
-	FRAME(388, 0);
+	FRAME(398, 0);
 	frame.args[0] = (int64_t)win;
 	return try_direct(&frame);
 }
@@ -6331,7 +6442,7 @@ TWIN(MPI_Win_flush_local_all);
 
 int PMPI_Win_sync(MPI_Win win)
 {
-	FRAME(389, 0);
+	FRAME(399, 0);
 	frame.args[0] = (int64_t)win;
 	return try_direct(&frame);
 }
@@ -6339,7 +6450,7 @@ TWIN(MPI_Win_sync);
 
 int PMPI_Win_get_group(MPI_Win win, MPI_Group *group)
 {
-	FRAME(390, 0);
+	FRAME(400, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -6348,7 +6459,7 @@ TWIN(MPI_Win_get_group);
 
 int PMPI_Win_set_info(MPI_Win win, MPI_Info info)
 {
-	FRAME(391, 0);
+	FRAME(401, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -6357,7 +6468,7 @@ TWIN(MPI_Win_set_info);
 
 int PMPI_Win_get_info(MPI_Win win, MPI_Info *info_used)
 {
-	FRAME(392, 0);
+	FRAME(402, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -6366,7 +6477,7 @@ TWIN(MPI_Win_get_info);
 
 int PMPI_Win_set_name(MPI_Win win, const char *win_name)
 {
-	FRAME(393, 0);
+	FRAME(403, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	return cross(&frame);
@@ -6375,7 +6486,7 @@ TWIN(MPI_Win_set_name);
 
 int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 {
-	FRAME(394, 0);
+	FRAME(404, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
@@ -6385,7 +6496,7 @@ TWIN(MPI_Win_get_name);
 
 int PMPI_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(395, 0);
+	FRAME(405, 0);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -6396,7 +6507,7 @@ TWIN(MPI_Win_create_keyval);
 
 int tutti_fortran_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn, MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval, void *extra_state)
 {
-	FRAME(395, 3);
+	FRAME(405, 3);
 	frame.args[0] = (int64_t)win_copy_attr_fn;
 	frame.args[1] = (int64_t)win_delete_attr_fn;
 	frame.args[2] = (int64_t)win_keyval;
@@ -6406,7 +6517,7 @@ int tutti_fortran_Win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn
 
 int PMPI_Win_free_keyval(int *win_keyval)
 {
-	FRAME(396, 0);
+	FRAME(406, 0);
 	frame.args[0] = (int64_t)win_keyval;
 	return cross(&frame);
 }
@@ -6414,7 +6525,7 @@ TWIN(MPI_Win_free_keyval);
 
 int PMPI_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(397, 0);
+	FRAME(407, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6424,7 +6535,7 @@ TWIN(MPI_Win_set_attr);
 
 int tutti_fortran_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 {
-	FRAME(397, 3);
+	FRAME(407, 3);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6433,7 +6544,7 @@ int tutti_fortran_Win_set_attr(MPI_Win win, int win_keyval, void *attribute_val)
 
 int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(398, 0);
+	FRAME(408, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6444,7 +6555,7 @@ TWIN(MPI_Win_get_attr);
 
 int tutti_fortran_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *flag)
 {
-	FRAME(398, 3);
+	FRAME(408, 3);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6454,7 +6565,7 @@ int tutti_fortran_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val,
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
 {
-	FRAME(399, 0);
+	FRAME(409, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_keyval;
 	return cross(&frame);
@@ -6463,7 +6574,7 @@ TWIN(MPI_Win_delete_attr);
 
 int PMPI_Win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(400, 0);
+	FRAME(410, 0);
 	frame.args[0] = (int64_t)win_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6472,7 +6583,7 @@ TWIN(MPI_Win_create_errhandler);
 
 int PMPI_Win_set_errhandler(MPI_Win win, MPI_Errhandler errhandler)
 {
-	FRAME(401, 0);
+	FRAME(411, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6481,7 +6592,7 @@ TWIN(MPI_Win_set_errhandler);
 
 int PMPI_Win_get_errhandler(MPI_Win win, MPI_Errhandler *errhandler)
 {
-	FRAME(402, 0);
+	FRAME(412, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6490,7 +6601,7 @@ TWIN(MPI_Win_get_errhandler);
 
 int PMPI_Win_call_errhandler(MPI_Win win, int errorcode)
 {
-	FRAME(403, 0);
+	FRAME(413, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -6501,7 +6612,7 @@ int PMPI_Address(void *location, MPI_Aint *address)
 {
 	if (address)
 		return front_address(location, address);
-	FRAME(404, 0);
+	FRAME(414, 0);
 	frame.args[0] = (int64_t)location;
 	frame.args[1] = (int64_t)address;
 	return cross(&frame);
@@ -6510,7 +6621,7 @@ TWIN(MPI_Address);
 
 int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(405, 0);
+	FRAME(415, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)blocklength;
 	frame.args[2] = (int64_t)stride;
@@ -6522,7 +6633,7 @@ TWIN(MPI_Type_hvector);
 
 int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
-	FRAME(406, 0);
+	FRAME(416, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -6534,7 +6645,7 @@ TWIN(MPI_Type_hindexed);
 
 int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype)
 {
-	FRAME(407, 0);
+	FRAME(417, 0);
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)array_of_blocklengths;
 	frame.args[2] = (int64_t)array_of_displacements;
@@ -6546,7 +6657,7 @@ TWIN(MPI_Type_struct);
 
 int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(408, 0);
+	FRAME(418, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)extent;
 	return cross(&frame);
@@ -6555,7 +6666,7 @@ TWIN(MPI_Type_extent);
 
 int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(409, 0);
+	FRAME(419, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -6564,7 +6675,7 @@ TWIN(MPI_Type_lb);
 
 int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
 {
-	FRAME(410, 0);
+	FRAME(420, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
 	return cross(&frame);
@@ -6573,7 +6684,7 @@ TWIN(MPI_Type_ub);
 
 int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(411, 0);
+	FRAME(421, 0);
 	frame.args[0] = (int64_t)comm_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6582,7 +6693,7 @@ TWIN(MPI_Errhandler_create);
 
 int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler)
 {
-	FRAME(412, 0);
+	FRAME(422, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6591,7 +6702,7 @@ TWIN(MPI_Errhandler_set);
 
 int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler)
 {
-	FRAME(413, 0);
+	FRAME(423, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -6600,7 +6711,7 @@ TWIN(MPI_Errhandler_get);
 
 int PMPI_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(414, 0);
+	FRAME(424, 0);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -6611,7 +6722,7 @@ TWIN(MPI_Keyval_create);
 
 int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn, int *keyval, void *extra_state)
 {
-	FRAME(414, 3);
+	FRAME(424, 3);
 	frame.args[0] = (int64_t)copy_fn;
 	frame.args[1] = (int64_t)delete_fn;
 	frame.args[2] = (int64_t)keyval;
@@ -6621,7 +6732,7 @@ int tutti_fortran_Keyval_create(MPI_Copy_function *copy_fn, MPI_Delete_function 
 
 int PMPI_Keyval_free(int *keyval)
 {
-	FRAME(415, 0);
+	FRAME(425, 0);
 	frame.args[0] = (int64_t)keyval;
 	return cross(&frame);
 }
@@ -6629,7 +6740,7 @@ TWIN(MPI_Keyval_free);
 
 int PMPI_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(416, 0);
+	FRAME(426, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6639,7 +6750,7 @@ TWIN(MPI_Attr_put);
 
 int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 {
-	FRAME(416, 3);
+	FRAME(426, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6648,7 +6759,7 @@ int tutti_fortran_Attr_put(MPI_Comm comm, int keyval, void *attribute_val)
 
 int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(417, 0);
+	FRAME(427, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6659,7 +6770,7 @@ TWIN(MPI_Attr_get);
 
 int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 {
-	FRAME(417, 3);
+	FRAME(427, 3);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
@@ -6669,7 +6780,7 @@ int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
 {
-	FRAME(418, 0);
+	FRAME(428, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)keyval;
 	return cross(&frame);
@@ -6678,7 +6789,7 @@ TWIN(MPI_Attr_delete);
 
 int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 {
-	FRAME(419, 0);
+	FRAME(429, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -6687,7 +6798,7 @@ TWIN(MPI_Status_c2f);
 
 int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
 {
-	FRAME(420, 0);
+	FRAME(430, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -6696,7 +6807,7 @@ TWIN(MPI_Status_c2f08);
 
 int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
 {
-	FRAME(421, 0);
+	FRAME(431, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -6705,7 +6816,7 @@ TWIN(MPI_Status_f2c);
 
 int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
 {
-	FRAME(422, 0);
+	FRAME(432, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)c_status;
 	return cross(&frame);
@@ -6714,7 +6825,7 @@ TWIN(MPI_Status_f082c);
 
 int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
 {
-	FRAME(423, 0);
+	FRAME(433, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)f08_status;
 	return cross(&frame);
@@ -6723,7 +6834,7 @@ TWIN(MPI_Status_f2f08);
 
 int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
 {
-	FRAME(424, 0);
+	FRAME(434, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)f_status;
 	return cross(&frame);
@@ -6996,7 +7107,7 @@ TWIN(MPI_Win_fromint);
 
 int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy)
 {
-	FRAME(469, 0);
+	FRAME(479, 0);
 	frame.args[0] = (int64_t)first;
 	frame.args[1] = (int64_t)size;
 	frame.args[2] = (int64_t)rank;
@@ -7009,7 +7120,7 @@ int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Ain
 
 int tutti_Section_return(const void *copy, MPI_Request request)
 {
-	FRAME(470, 0);
+	FRAME(480, 0);
 	frame.args[0] = (int64_t)copy;
 	frame.args[1] = (int64_t)request;
 	return cross(&frame);
@@ -7017,7 +7128,7 @@ int tutti_Section_return(const void *copy, MPI_Request request)
 
 int PMPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info, MPI_File *fh)
 {
-	FRAME(471, 0);
+	FRAME(481, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)filename;
 	frame.args[2] = (int64_t)amode;
@@ -7029,7 +7140,7 @@ TWIN(MPI_File_open);
 
 int PMPI_File_close(MPI_File *fh)
 {
-	FRAME(472, 0);
+	FRAME(482, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -7037,7 +7148,7 @@ TWIN(MPI_File_close);
 
 int PMPI_File_delete(const char *filename, MPI_Info info)
 {
-	FRAME(473, 0);
+	FRAME(483, 0);
 	frame.args[0] = (int64_t)filename;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -7046,7 +7157,7 @@ TWIN(MPI_File_delete);
 
 int PMPI_File_set_size(MPI_File fh, MPI_Offset size)
 {
-	FRAME(474, 0);
+	FRAME(484, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -7055,7 +7166,7 @@ TWIN(MPI_File_set_size);
 
 int PMPI_File_preallocate(MPI_File fh, MPI_Offset size)
 {
-	FRAME(475, 0);
+	FRAME(485, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -7064,7 +7175,7 @@ TWIN(MPI_File_preallocate);
 
 int PMPI_File_get_size(MPI_File fh, MPI_Offset *size)
 {
-	FRAME(476, 0);
+	FRAME(486, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)size;
 	return cross(&frame);
@@ -7073,7 +7184,7 @@ TWIN(MPI_File_get_size);
 
 int PMPI_File_get_group(MPI_File fh, MPI_Group *group)
 {
-	FRAME(477, 0);
+	FRAME(487, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)group;
 	return cross(&frame);
@@ -7082,7 +7193,7 @@ TWIN(MPI_File_get_group);
 
 int PMPI_File_get_amode(MPI_File fh, int *amode)
 {
-	FRAME(478, 0);
+	FRAME(488, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)amode;
 	return cross(&frame);
@@ -7091,7 +7202,7 @@ TWIN(MPI_File_get_amode);
 
 int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 {
-	FRAME(479, 0);
+	FRAME(489, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info;
 	return cross(&frame);
@@ -7100,7 +7211,7 @@ TWIN(MPI_File_set_info);
 
 int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 {
-	FRAME(480, 0);
+	FRAME(490, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)info_used;
 	return cross(&frame);
@@ -7109,7 +7220,7 @@ TWIN(MPI_File_get_info);
 
 int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Datatype filetype, const char *datarep, MPI_Info info)
 {
-	FRAME(481, 0);
+	FRAME(491, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -7122,7 +7233,7 @@ TWIN(MPI_File_set_view);
 
 int PMPI_File_get_view(MPI_File fh, MPI_Offset *disp, MPI_Datatype *etype, MPI_Datatype *filetype, char *datarep)
 {
-	FRAME(482, 0);
+	FRAME(492, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)disp;
 	frame.args[2] = (int64_t)etype;
@@ -7134,7 +7245,7 @@ TWIN(MPI_File_get_view);
 
 int PMPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(483, 0);
+	FRAME(493, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -7144,7 +7255,7 @@ TWIN(MPI_File_seek);
 
 int PMPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
-	FRAME(484, 0);
+	FRAME(494, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)whence;
@@ -7154,7 +7265,7 @@ TWIN(MPI_File_seek_shared);
 
 int PMPI_File_get_position(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(485, 0);
+	FRAME(495, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -7163,7 +7274,7 @@ TWIN(MPI_File_get_position);
 
 int PMPI_File_get_position_shared(MPI_File fh, MPI_Offset *offset)
 {
-	FRAME(486, 0);
+	FRAME(496, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	return cross(&frame);
@@ -7172,7 +7283,7 @@ TWIN(MPI_File_get_position_shared);
 
 int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
 {
-	FRAME(487, 0);
+	FRAME(497, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)disp;
@@ -7182,7 +7293,7 @@ TWIN(MPI_File_get_byte_offset);
 
 int PMPI_File_get_type_extent(MPI_File fh, MPI_Datatype datatype, MPI_Aint *extent)
 {
-	FRAME(488, 0);
+	FRAME(498, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -7192,7 +7303,7 @@ TWIN(MPI_File_get_type_extent);
 
 int PMPI_File_get_type_extent_c(MPI_File fh, MPI_Datatype datatype, MPI_Count *extent)
 {
-	FRAME(488, 1);
+	FRAME(498, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)extent;
@@ -7202,7 +7313,7 @@ TWIN(MPI_File_get_type_extent_c);
 
 int PMPI_File_set_atomicity(MPI_File fh, int flag)
 {
-	FRAME(489, 0);
+	FRAME(499, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -7211,7 +7322,7 @@ TWIN(MPI_File_set_atomicity);
 
 int PMPI_File_get_atomicity(MPI_File fh, int *flag)
 {
-	FRAME(490, 0);
+	FRAME(500, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)flag;
 	return cross(&frame);
@@ -7220,7 +7331,7 @@ TWIN(MPI_File_get_atomicity);
 
 int PMPI_File_sync(MPI_File fh)
 {
-	FRAME(491, 0);
+	FRAME(501, 0);
 	frame.args[0] = (int64_t)fh;
 	return cross(&frame);
 }
@@ -7228,7 +7339,7 @@ TWIN(MPI_File_sync);
 
 int PMPI_File_read(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(492, 0);
+	FRAME(502, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7240,7 +7351,7 @@ TWIN(MPI_File_read);
 
 int PMPI_File_read_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(492, 1);
+	FRAME(502, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7252,7 +7363,7 @@ TWIN(MPI_File_read_c);
 
 int PMPI_File_read_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(493, 0);
+	FRAME(503, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7264,7 +7375,7 @@ TWIN(MPI_File_read_all);
 
 int PMPI_File_read_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(493, 1);
+	FRAME(503, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7276,7 +7387,7 @@ TWIN(MPI_File_read_all_c);
 
 int PMPI_File_read_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(494, 0);
+	FRAME(504, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7288,7 +7399,7 @@ TWIN(MPI_File_read_shared);
 
 int PMPI_File_read_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(494, 1);
+	FRAME(504, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7300,7 +7411,7 @@ TWIN(MPI_File_read_shared_c);
 
 int PMPI_File_read_ordered(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(495, 0);
+	FRAME(505, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7312,7 +7423,7 @@ TWIN(MPI_File_read_ordered);
 
 int PMPI_File_read_ordered_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(495, 1);
+	FRAME(505, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7324,7 +7435,7 @@ TWIN(MPI_File_read_ordered_c);
 
 int PMPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(496, 0);
+	FRAME(506, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7337,7 +7448,7 @@ TWIN(MPI_File_read_at);
 
 int PMPI_File_read_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(496, 1);
+	FRAME(506, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7350,7 +7461,7 @@ TWIN(MPI_File_read_at_c);
 
 int PMPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(497, 0);
+	FRAME(507, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7363,7 +7474,7 @@ TWIN(MPI_File_read_at_all);
 
 int PMPI_File_read_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(497, 1);
+	FRAME(507, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7376,7 +7487,7 @@ TWIN(MPI_File_read_at_all_c);
 
 int PMPI_File_iread(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(498, 0);
+	FRAME(508, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7388,7 +7499,7 @@ TWIN(MPI_File_iread);
 
 int PMPI_File_iread_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(498, 1);
+	FRAME(508, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7400,7 +7511,7 @@ TWIN(MPI_File_iread_c);
 
 int PMPI_File_iread_all(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(499, 0);
+	FRAME(509, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7412,7 +7523,7 @@ TWIN(MPI_File_iread_all);
 
 int PMPI_File_iread_all_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(499, 1);
+	FRAME(509, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7424,7 +7535,7 @@ TWIN(MPI_File_iread_all_c);
 
 int PMPI_File_iread_shared(MPI_File fh, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(500, 0);
+	FRAME(510, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7436,7 +7547,7 @@ TWIN(MPI_File_iread_shared);
 
 int PMPI_File_iread_shared_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(500, 1);
+	FRAME(510, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7448,7 +7559,7 @@ TWIN(MPI_File_iread_shared_c);
 
 int PMPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(501, 0);
+	FRAME(511, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7461,7 +7572,7 @@ TWIN(MPI_File_iread_at);
 
 int PMPI_File_iread_at_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(501, 1);
+	FRAME(511, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7474,7 +7585,7 @@ TWIN(MPI_File_iread_at_c);
 
 int PMPI_File_iread_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(502, 0);
+	FRAME(512, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7487,7 +7598,7 @@ TWIN(MPI_File_iread_at_all);
 
 int PMPI_File_iread_at_all_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(502, 1);
+	FRAME(512, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7500,7 +7611,7 @@ TWIN(MPI_File_iread_at_all_c);
 
 int PMPI_File_read_all_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(503, 0);
+	FRAME(513, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7511,7 +7622,7 @@ TWIN(MPI_File_read_all_begin);
 
 int PMPI_File_read_all_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(503, 1);
+	FRAME(513, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7522,7 +7633,7 @@ TWIN(MPI_File_read_all_begin_c);
 
 int PMPI_File_read_ordered_begin(MPI_File fh, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(504, 0);
+	FRAME(514, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7533,7 +7644,7 @@ TWIN(MPI_File_read_ordered_begin);
 
 int PMPI_File_read_ordered_begin_c(MPI_File fh, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(504, 1);
+	FRAME(514, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7544,7 +7655,7 @@ TWIN(MPI_File_read_ordered_begin_c);
 
 int PMPI_File_read_at_all_begin(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(505, 0);
+	FRAME(515, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7556,7 +7667,7 @@ TWIN(MPI_File_read_at_all_begin);
 
 int PMPI_File_read_at_all_begin_c(MPI_File fh, MPI_Offset offset, void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(505, 1);
+	FRAME(515, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7568,7 +7679,7 @@ TWIN(MPI_File_read_at_all_begin_c);
 
 int PMPI_File_read_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(506, 0);
+	FRAME(516, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7578,7 +7689,7 @@ TWIN(MPI_File_read_all_end);
 
 int PMPI_File_read_ordered_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(507, 0);
+	FRAME(517, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7588,7 +7699,7 @@ TWIN(MPI_File_read_ordered_end);
 
 int PMPI_File_read_at_all_end(MPI_File fh, void *buf, MPI_Status *status)
 {
-	FRAME(508, 0);
+	FRAME(518, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7598,7 +7709,7 @@ TWIN(MPI_File_read_at_all_end);
 
 int PMPI_File_write(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(509, 0);
+	FRAME(519, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7610,7 +7721,7 @@ TWIN(MPI_File_write);
 
 int PMPI_File_write_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(509, 1);
+	FRAME(519, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7622,7 +7733,7 @@ TWIN(MPI_File_write_c);
 
 int PMPI_File_write_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(510, 0);
+	FRAME(520, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7634,7 +7745,7 @@ TWIN(MPI_File_write_all);
 
 int PMPI_File_write_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(510, 1);
+	FRAME(520, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7646,7 +7757,7 @@ TWIN(MPI_File_write_all_c);
 
 int PMPI_File_write_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(511, 0);
+	FRAME(521, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7658,7 +7769,7 @@ TWIN(MPI_File_write_shared);
 
 int PMPI_File_write_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(511, 1);
+	FRAME(521, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7670,7 +7781,7 @@ TWIN(MPI_File_write_shared_c);
 
 int PMPI_File_write_ordered(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(512, 0);
+	FRAME(522, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7682,7 +7793,7 @@ TWIN(MPI_File_write_ordered);
 
 int PMPI_File_write_ordered_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(512, 1);
+	FRAME(522, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7694,7 +7805,7 @@ TWIN(MPI_File_write_ordered_c);
 
 int PMPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(513, 0);
+	FRAME(523, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7707,7 +7818,7 @@ TWIN(MPI_File_write_at);
 
 int PMPI_File_write_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(513, 1);
+	FRAME(523, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7720,7 +7831,7 @@ TWIN(MPI_File_write_at_c);
 
 int PMPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(514, 0);
+	FRAME(524, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7733,7 +7844,7 @@ TWIN(MPI_File_write_at_all);
 
 int PMPI_File_write_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Status *status)
 {
-	FRAME(514, 1);
+	FRAME(524, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7746,7 +7857,7 @@ TWIN(MPI_File_write_at_all_c);
 
 int PMPI_File_iwrite(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(515, 0);
+	FRAME(525, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7758,7 +7869,7 @@ TWIN(MPI_File_iwrite);
 
 int PMPI_File_iwrite_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(515, 1);
+	FRAME(525, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7770,7 +7881,7 @@ TWIN(MPI_File_iwrite_c);
 
 int PMPI_File_iwrite_all(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(516, 0);
+	FRAME(526, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7782,7 +7893,7 @@ TWIN(MPI_File_iwrite_all);
 
 int PMPI_File_iwrite_all_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(516, 1);
+	FRAME(526, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7794,7 +7905,7 @@ TWIN(MPI_File_iwrite_all_c);
 
 int PMPI_File_iwrite_shared(MPI_File fh, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(517, 0);
+	FRAME(527, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7806,7 +7917,7 @@ TWIN(MPI_File_iwrite_shared);
 
 int PMPI_File_iwrite_shared_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(517, 1);
+	FRAME(527, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7818,7 +7929,7 @@ TWIN(MPI_File_iwrite_shared_c);
 
 int PMPI_File_iwrite_at(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(518, 0);
+	FRAME(528, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7831,7 +7942,7 @@ TWIN(MPI_File_iwrite_at);
 
 int PMPI_File_iwrite_at_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(518, 1);
+	FRAME(528, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7844,7 +7955,7 @@ TWIN(MPI_File_iwrite_at_c);
 
 int PMPI_File_iwrite_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(519, 0);
+	FRAME(529, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7857,7 +7968,7 @@ TWIN(MPI_File_iwrite_at_all);
 
 int PMPI_File_iwrite_at_all_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Request *request)
 {
-	FRAME(519, 1);
+	FRAME(529, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7870,7 +7981,7 @@ TWIN(MPI_File_iwrite_at_all_c);
 
 int PMPI_File_write_all_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(520, 0);
+	FRAME(530, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7881,7 +7992,7 @@ TWIN(MPI_File_write_all_begin);
 
 int PMPI_File_write_all_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(520, 1);
+	FRAME(530, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7892,7 +8003,7 @@ TWIN(MPI_File_write_all_begin_c);
 
 int PMPI_File_write_ordered_begin(MPI_File fh, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(521, 0);
+	FRAME(531, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7903,7 +8014,7 @@ TWIN(MPI_File_write_ordered_begin);
 
 int PMPI_File_write_ordered_begin_c(MPI_File fh, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(521, 1);
+	FRAME(531, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)count;
@@ -7914,7 +8025,7 @@ TWIN(MPI_File_write_ordered_begin_c);
 
 int PMPI_File_write_at_all_begin(MPI_File fh, MPI_Offset offset, const void *buf, int count, MPI_Datatype datatype)
 {
-	FRAME(522, 0);
+	FRAME(532, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7926,7 +8037,7 @@ TWIN(MPI_File_write_at_all_begin);
 
 int PMPI_File_write_at_all_begin_c(MPI_File fh, MPI_Offset offset, const void *buf, MPI_Count count, MPI_Datatype datatype)
 {
-	FRAME(522, 1);
+	FRAME(532, 1);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)offset;
 	frame.args[2] = (int64_t)buf;
@@ -7938,7 +8049,7 @@ TWIN(MPI_File_write_at_all_begin_c);
 
 int PMPI_File_write_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(523, 0);
+	FRAME(533, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7948,7 +8059,7 @@ TWIN(MPI_File_write_all_end);
 
 int PMPI_File_write_ordered_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(524, 0);
+	FRAME(534, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7958,7 +8069,7 @@ TWIN(MPI_File_write_ordered_end);
 
 int PMPI_File_write_at_all_end(MPI_File fh, const void *buf, MPI_Status *status)
 {
-	FRAME(525, 0);
+	FRAME(535, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)buf;
 	frame.args[2] = (int64_t)status;
@@ -7968,7 +8079,7 @@ TWIN(MPI_File_write_at_all_end);
 
 int PMPI_File_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn, MPI_Errhandler *errhandler)
 {
-	FRAME(526, 0);
+	FRAME(536, 0);
 	frame.args[0] = (int64_t)file_errhandler_fn;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7977,7 +8088,7 @@ TWIN(MPI_File_create_errhandler);
 
 int PMPI_File_set_errhandler(MPI_File file, MPI_Errhandler errhandler)
 {
-	FRAME(527, 0);
+	FRAME(537, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7986,7 +8097,7 @@ TWIN(MPI_File_set_errhandler);
 
 int PMPI_File_get_errhandler(MPI_File file, MPI_Errhandler *errhandler)
 {
-	FRAME(528, 0);
+	FRAME(538, 0);
 	frame.args[0] = (int64_t)file;
 	frame.args[1] = (int64_t)errhandler;
 	return cross(&frame);
@@ -7995,7 +8106,7 @@ TWIN(MPI_File_get_errhandler);
 
 int PMPI_File_call_errhandler(MPI_File fh, int errorcode)
 {
-	FRAME(529, 0);
+	FRAME(539, 0);
 	frame.args[0] = (int64_t)fh;
 	frame.args[1] = (int64_t)errorcode;
 	return cross(&frame);
@@ -8004,7 +8115,7 @@ TWIN(MPI_File_call_errhandler);
 
 int PMPI_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(530, 0);
+	FRAME(540, 0);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -8016,7 +8127,7 @@ TWIN(MPI_Register_datarep);
 
 int PMPI_Register_datarep_c(const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn, MPI_Datarep_conversion_function_c *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(530, 1);
+	FRAME(540, 1);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -8028,7 +8139,7 @@ TWIN(MPI_Register_datarep_c);
 
 int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn, MPI_Datarep_conversion_function *write_conversion_fn, MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
 {
-	FRAME(530, 3);
+	FRAME(540, 3);
 	frame.args[0] = (int64_t)datarep;
 	frame.args[1] = (int64_t)read_conversion_fn;
 	frame.args[2] = (int64_t)write_conversion_fn;
@@ -8039,7 +8150,7 @@ int tutti_fortran_Register_datarep(const char *datarep, MPI_Datarep_conversion_f
 
 int PMPIX_Region_begin(const char *name)
 {
-	FRAME(531, 0);
+	FRAME(541, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -8047,7 +8158,7 @@ TWIN(MPIX_Region_begin);
 
 int PMPIX_Region_end(const char *name)
 {
-	FRAME(532, 0);
+	FRAME(542, 0);
 	frame.args[0] = (int64_t)name;
 	return cross(&frame);
 }
@@ -8057,7 +8168,7 @@ int PMPIX_GPU_query_support(int gpu_type, int *is_supported)
 {
 	if (is_supported)
 		return front_x_gpu_query_support(gpu_type, is_supported);
-	FRAME(533, 0);
+	FRAME(543, 0);
 	frame.args[0] = (int64_t)gpu_type;
 	frame.args[1] = (int64_t)is_supported;
 	return cross(&frame);
@@ -8081,117 +8192,6 @@ int PMPIX_Query_ze_support(void)
 	return front_x_query_ze_support();
 }
 TWIN(MPIX_Query_ze_support);
-
-int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
-{
-	FRAME(537, 0);
-	frame.args[0] = (int64_t)command;
-	frame.args[1] = (int64_t)argv;
-	frame.args[2] = (int64_t)maxprocs;
-	frame.args[3] = (int64_t)info;
-	frame.args[4] = (int64_t)root;
-	frame.args[5] = (int64_t)comm;
-	frame.args[6] = (int64_t)intercomm;
-	frame.args[7] = (int64_t)array_of_errcodes;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_spawn);
-
-int PMPI_Comm_spawn_multiple(int count, char **array_of_commands, char ***array_of_argv, const int array_of_maxprocs[], const MPI_Info array_of_info[], int root, MPI_Comm comm, MPI_Comm *intercomm, int array_of_errcodes[])
-{
-	FRAME(538, 0);
-	frame.args[0] = (int64_t)count;
-	frame.args[1] = (int64_t)array_of_commands;
-	frame.args[2] = (int64_t)array_of_argv;
-	frame.args[3] = (int64_t)array_of_maxprocs;
-	frame.args[4] = (int64_t)array_of_info;
-	frame.args[5] = (int64_t)root;
-	frame.args[6] = (int64_t)comm;
-	frame.args[7] = (int64_t)intercomm;
-	frame.args[8] = (int64_t)array_of_errcodes;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_spawn_multiple);
-
-int PMPI_Open_port(MPI_Info info, char *port_name)
-{
-	FRAME(539, 0);
-	frame.args[0] = (int64_t)info;
-	frame.args[1] = (int64_t)port_name;
-	return cross(&frame);
-}
-TWIN(MPI_Open_port);
-
-int PMPI_Close_port(const char *port_name)
-{
-	FRAME(540, 0);
-	frame.args[0] = (int64_t)port_name;
-	return cross(&frame);
-}
-TWIN(MPI_Close_port);
-
-int PMPI_Comm_accept(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
-{
-	FRAME(541, 0);
-	frame.args[0] = (int64_t)port_name;
-	frame.args[1] = (int64_t)info;
-	frame.args[2] = (int64_t)root;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)newcomm;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_accept);
-
-int PMPI_Comm_connect(const char *port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *newcomm)
-{
-	FRAME(542, 0);
-	frame.args[0] = (int64_t)port_name;
-	frame.args[1] = (int64_t)info;
-	frame.args[2] = (int64_t)root;
-	frame.args[3] = (int64_t)comm;
-	frame.args[4] = (int64_t)newcomm;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_connect);
-
-int PMPI_Comm_join(int fd, MPI_Comm *intercomm)
-{
-	FRAME(543, 0);
-	frame.args[0] = (int64_t)fd;
-	frame.args[1] = (int64_t)intercomm;
-	return cross(&frame);
-}
-TWIN(MPI_Comm_join);
-
-int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name)
-{
-	FRAME(544, 0);
-	frame.args[0] = (int64_t)service_name;
-	frame.args[1] = (int64_t)info;
-	frame.args[2] = (int64_t)port_name;
-	return cross(&frame);
-}
-TWIN(MPI_Publish_name);
-
-int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name)
-{
-	FRAME(545, 0);
-	frame.args[0] = (int64_t)service_name;
-	frame.args[1] = (int64_t)info;
-	frame.args[2] = (int64_t)port_name;
-	return cross(&frame);
-}
-TWIN(MPI_Unpublish_name);
-
-int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name)
-{
-	FRAME(546, 0);
-	frame.args[0] = (int64_t)service_name;
-	frame.args[1] = (int64_t)info;
-	frame.args[2] = (int64_t)port_name;
-	return cross(&frame);
-}
-TWIN(MPI_Lookup_name);
 
 int PMPIX_Allreduce_enqueue(void)
 {

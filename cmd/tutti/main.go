@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/spawn"
 )
 
 func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
@@ -26,6 +27,8 @@ func dispatch(name string, args []string) int {
 			return launch.Report(err)
 		}
 		return 0
+	case spawn.LauncherName:
+		return launch.Spawned(args)
 	case launch.AgentName:
 		return launch.Agent(args)
 	}

@@ -91,7 +91,7 @@ const (
 
 func (c *Comm) layout() coll.Layout {
 	if c.spread == nil {
-		c.spread = new(coll.NewLayout(c.p.place.NodesOf(c.Peers)))
+		c.spread = new(coll.NewLayout(c.nodes()))
 		if c.spread.Network = c.spread.Network || c.p.place.Apart(); c.spread.Nodes() == 1 {
 			c.spread.CPUs = c.p.crowdedCPUs
 		}
@@ -160,6 +160,7 @@ func (p *Process) retireBoard(b *engine.Board) {
 func (c *Comm) Release() {
 	if c = c.whole(); c.p.Engine.Enter() == nil {
 		defer c.p.Engine.Unlock()
+		c.unmix()
 		c.dropShelf()
 		c.closeJournal()
 		c.ForgetPlans()

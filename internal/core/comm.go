@@ -42,6 +42,8 @@ type Comm struct {
 	Session  *Session // that it comes from, unless that is MPI_Init's
 	Buffer   SendBuffer
 
+	mixed, counted bool // it has guests; and they are needed for it
+
 	// For its collectives:
 	spread  *coll.Layout // nil until needed
 	tunings map[tuningKey]*tuning
@@ -55,6 +57,14 @@ type Comm struct {
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
+	c := p.bareComm(context, g)
+	if p.hasGuests(g) {
+		c.mix()
+	}
+	return c
+}
+
+func (p *Process) bareComm(context uint64, g *group.Group) *Comm {
 	return &Comm{Comm: engine.Comm{Context: context, Rank: g.Rank(p.Peer()), Members: g.Size(), Peers: g.Peers()}, p: p, group: g}
 }
 
@@ -80,7 +90,7 @@ func wordAt(r Region) *int64 { return raw.At[int64](r.Addr) }
 // offerContext returns a broadcast that leaves one new context in the word on all ranks.
 func (c *Comm) offerContext(caller uintptr) ([]int64, Arguments) {
 	word, region := words(1)
-	word[0] = int64(c.p.newContext())
+	word[0] = int64(c.newContext())
 	return word, Arguments{Kind: plan.Bcast, Recv: region, Caller: caller}
 }
 
@@ -164,11 +174,12 @@ func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) 
 	}
 	h := fnv.New64a()
 	h.Write([]byte(label))
-	if err := binary.Write(h, binary.LittleEndian, g.Peers()); err != nil {
+	if err := binary.Write(h, binary.LittleEndian, p.namesOf(g)); err != nil {
 		return nil, err
 	}
 	meeting := p.newComm(h.Sum64()<<1|meetingContext, g)
 	meeting.shelves, meeting.Journaled = shelvesNone, -1
+	defer meeting.Release()
 	return meeting.Dup(caller)
 }
 
@@ -181,7 +192,7 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 	const width = 3
 	whole := c.whole()
 	all, region := words(width * whole.Size())
-	copy(all[width*whole.Rank:], []int64{int64(color), int64(key), int64(c.p.newContext())})
+	copy(all[width*whole.Rank:], []int64{int64(color), int64(key), int64(c.newContext())})
 	region.Count = width
 	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: engine.Region{Addr: InPlace}, Recv: region, Caller: caller})
 	if err != nil || color == Undefined {
@@ -211,7 +222,9 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 // SplitShared is Split by the ranks that can share memory; a rank that does not join gets nil.
 func (c *Comm) SplitShared(join bool, key int, caller uintptr) (*Comm, error) {
 	color := Undefined
-	if join {
+	if join && c.Mixed() {
+		color = c.firstOf(func(peer int32) bool { return slices.Contains(c.p.place.Members, peer) })
+	} else if join {
 		color = int(c.p.place.Members[0])
 	}
 	return c.Split(color, key, caller)

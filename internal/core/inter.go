@@ -1,7 +1,6 @@
 package core
 
 import (
-	"runtime"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/engine"
@@ -22,9 +21,9 @@ type inter struct {
 }
 
 func (p *Process) newInter(context uint64, local, remote *group.Group) *Comm {
-	c := p.newComm(context, local)
+	c := p.bareComm(context, local)
 	c.Peers, c.inter = remote.Peers(), &inter{remote: remote}
-	if local.Peers()[0] < remote.Peers()[0] {
+	if p.comparePeers(local.Peers()[0], remote.Peers()[0]) < 0 {
 		c.inter.both, c.inter.remoteAt = p.newComm(context, local.Union(remote)), local.Size()
 	} else {
 		c.inter.both, c.inter.localAt = p.newComm(context, remote.Union(local)), remote.Size()
@@ -74,14 +73,21 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 		return nil, fault.New(fault.Rank, "the local leader is %d, and the communicator has ranks 0 to %d", leader, c.Size()-1)
 	}
 	// A group describes itself as a context that it offers, then its peers, then -1.
-	theirs, region := words(c.p.size + 2)
+	size := c.p.size + 2
+	if c.mixed { // the worlds' sizes may differ
+		size = 2
+	}
+	theirs, region := words(size)
 	if c.Rank == leader {
-		if err := c.meet(bridge, region, caller); err != nil {
+		if err := c.meet(bridge, theirs, caller); err != nil {
 			return nil, err
 		}
 	}
 	if err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: region, Root: leader, Caller: caller}); err != nil {
 		return nil, err
+	}
+	if theirs[1] == otherWorlds {
+		return c.meetOver(bridge, leader, caller)
 	}
 	var peers []int32
 	for _, peer := range theirs[1:slices.Index(theirs, -1)] {
@@ -94,7 +100,7 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 }
 
 // meet swaps descriptions with the other leader, and leaves the context that both choose in theirs.
-func (c *Comm) meet(b Bridge, theirs Region, caller uintptr) error {
+func (c *Comm) meet(b Bridge, theirs []int64, caller uintptr) error {
 	if b.Leader < 0 || b.Leader >= len(b.Comm.Peers) {
 		return fault.New(fault.Rank, "the remote leader is %d, and the peer communicator has ranks 0 to %d", b.Leader, len(b.Comm.Peers)-1)
 	}
@@ -103,14 +109,27 @@ func (c *Comm) meet(b Bridge, theirs Region, caller uintptr) error {
 	for i, peer := range c.Peers {
 		ours[1+i] = int64(peer)
 	}
-	aside := &Comm{p: c.p, Comm: engine.Comm{Context: b.Comm.Context ^ asideContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
-	_, err := aside.Exchange(
+	wide := c.mixed || int(b.Comm.Peers[b.Leader]) >= c.p.size
+	if wide {
+		ours[1], region.Count = otherWorlds, 2
+	}
+	heard, in := words(c.p.size + 2)
+	_, err := b.aside().Exchange(
 		&Transfer{Buffer: region, Rank: b.Leader, Tag: b.Tag, Caller: caller},
-		&Transfer{Mode: Receive, Buffer: theirs, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
-	context := wordAt(theirs)
-	*context = min(*context, ours[0])
-	runtime.KeepAlive(ours)
+		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
+	if heard[0] = min(heard[0], ours[0]); wide {
+		heard[1] = otherWorlds
+	}
+	copy(theirs, heard)
 	return err
+}
+
+// otherWorlds takes the place of a group's peers if the two groups are not all of one world.
+const otherWorlds = -2
+
+// aside returns the communicator in which the leaders talk.
+func (b Bridge) aside() *Comm {
+	return &Comm{p: b.Comm.p, Comm: engine.Comm{Context: b.Comm.Context ^ asideContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
 }
 
 // JoinGroups is Join for two groups that have no communicator. It returns nil on a rank outside local.
@@ -126,12 +145,15 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 		if err != nil {
 			return nil, err
 		}
-		pair := p.selfGroup().Union(other).Peers()
-		if bridge.Comm, err = p.CreateFromGroup(group.New(slices.Sorted(slices.Values(pair))), "leaders of "+label, caller); err != nil {
+		pair := p.selfGroup().Union(other)
+		if p.comparePeers(other.Peers()[0], p.Peer()) < 0 {
+			pair = other.Union(pair)
+		}
+		if bridge.Comm, err = p.CreateFromGroup(pair, "leaders of "+label, caller); err != nil {
 			return nil, err
 		}
 		defer bridge.Comm.Release()
-		bridge.Leader = len(pair) - 1 - bridge.Comm.Rank
+		bridge.Leader = pair.Size() - 1 - bridge.Comm.Rank
 	}
 	return c.Join(leader, bridge, caller)
 }

@@ -33,7 +33,7 @@ func (c *Comm) PersistPartitioned(t *Transfer, partitions int) (Request, error) 
 	defer c.p.Engine.Unlock()
 	var context uint64
 	if t.Mode != Receive {
-		context = c.p.newContext()
+		context = c.newContext()
 	}
 	return Request{r: c.p.keep(c.p.Engine.PreparePartitioned(&c.Comm, &et, partitions, context), t.Keep)}, nil
 }

@@ -41,6 +41,7 @@ type Process struct {
 	crowdedCPUs int // of the node, if the job has just one and has more ranks; else 0
 	forced      forcedAlgorithms
 	contexts    atomic.Uint64
+	outside     outside
 	checker     *checker // nil without the check setting
 
 	mu       sync.Mutex

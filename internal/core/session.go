@@ -85,6 +85,9 @@ func (s *Session) Group(set string) (*group.Group, error) {
 // After the last one the process may exit.
 func (s *Session) Finalize(caller uintptr) error {
 	p := s.p
+	if err := s.serveGuests(); err != nil {
+		return err
+	}
 	if err := s.settle(caller); err != nil {
 		return err
 	}
@@ -93,7 +96,10 @@ func (s *Session) Finalize(caller uintptr) error {
 	if p.sessions--; p.sessions > 0 {
 		return nil
 	}
-	if err := p.depart(s.World != nil); err != nil || p.departed || p.Launcher == nil {
+	if err := p.depart(s.World != nil); err != nil {
+		return err
+	}
+	if err := p.closeOutside(); err != nil || p.departed || p.Launcher == nil {
 		return err
 	}
 	if p.departed = true; s.World == nil {

@@ -96,7 +96,7 @@ func (t Team) await(r *engine.Request) (err error) {
 
 // Nodes returns a name for the node of each rank, and whether all the ranks can share memory.
 func (t Team) Nodes() (nodes []int32, together bool) {
-	nodes, together = t.p.place.NodesOf(t.Peers), !t.p.place.Apart() || t.Size() == 1
+	nodes, together = t.nodes(), !t.p.place.Apart() || t.Size() == 1
 	for _, node := range nodes {
 		together = together && node == nodes[0]
 	}

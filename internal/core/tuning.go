@@ -179,7 +179,7 @@ func (c *Comm) open(t *tuning) (bool, error) {
 	}
 	known := c.callOf(t.key, c.shelves == shelvesInUse)
 	fixed := forced != nil && forced.Fits(known)
-	if t.candidates = coll.Candidates(known); fixed && !c.p.Profiled() || len(t.candidates) == 1 || !c.p.Settings.Tuning {
+	if t.candidates = coll.Candidates(known); fixed && (!c.p.Profiled() || c.mixed) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
 		t.order(c.untuned(known), math.MaxInt/2, false)
 		return true, nil
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"sync/atomic"
@@ -47,7 +46,7 @@ func New(c Config) *Engine {
 	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(ranks)))
 	own := e.node.station(c.Index)
 	e.node.own = raw.RefTo(own)
-	own.pid, own.token, own.versatile = int32(os.Getpid()), rand.Uint64(), true
+	own.pid, own.token, own.versatile = int32(os.Getpid()), Random(), true
 	atomic.StoreUintptr(&own.tokenAddr, e.memory.alloc(8))
 	*raw.At[uint64](own.tokenAddr) = own.token
 	e.node.lobby.Ptr().awake.Add(1)

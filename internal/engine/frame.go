@@ -91,7 +91,7 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 	case retractRecord:
 		e.handle(l, rec)
 	case farewellRecord:
-		w.left = true
+		w.left, w.done = true, true
 		e.signal(l, heardRecord)
 		e.announce()
 	case heardRecord:

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
 
@@ -14,8 +16,8 @@ import (
 // A guest is a process of another world. It has a number above the world's own, and a
 // socket from when the two first meet until one exits. The methods here take the lock themselves.
 
-// ErrAwaited is the loss of a guest that had gone before a caller came to wait for it.
-var ErrAwaited = errors.New("it has exited, and this rank waits for it")
+// ErrAwaited is the loss of a guest that a caller waits for in vain.
+var ErrAwaited = errors.New("it has finalized or exited, and this rank waits for it")
 
 // Host lets the engine have guests. Its first call comes from within a call of the program's.
 // Under the lock, gone is told of each guest that goes: why is nil if it had said its farewell.
@@ -31,12 +33,7 @@ func (e *Engine) Host(gone func(peer int32, why error)) error {
 		return nil
 	}
 	for i := range e.node.ranks {
-		s := e.node.station(i)
-		for atomic.LoadUintptr(&s.tokenAddr) == 0 { // it is about to leave MPI_Init
-			runtime.Gosched()
-			yieldThread()
-		}
-		if !s.versatile {
+		if !e.node.manned(i).versatile {
 			return errors.New("a program of this job was built with a release of Tutti that has no dynamic processes")
 		}
 	}
@@ -49,6 +46,31 @@ func (e *Engine) Host(gone func(peer int32, why error)) error {
 	futexWakeOne(&own.asleep)
 	return nil
 }
+
+// manned returns a station once its rank, which is at least about to leave MPI_Init, has filled it in.
+func (n *node) manned(i int) *station {
+	s := n.station(i)
+	for atomic.LoadUintptr(&s.tokenAddr) == 0 {
+		runtime.Gosched()
+		yieldThread()
+	}
+	return s
+}
+
+// Random returns a number from the kernel. Go's own would be the same in two processes that were forked before MPI_Init.
+func Random() uint64 {
+	var word [8]byte
+	if n, _ := unix.Getrandom(word[:], unix.GRND_NONBLOCK); n != len(word) {
+		return rand.Uint64() ^ uint64(unix.Getpid())<<32
+	}
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+// NodeToken returns a random number that all the node's ranks have. It needs no lock.
+func (e *Engine) NodeToken() uint64 { return e.node.manned(0).token }
+
+// Recall is for a guest that is met again: if it had finalized, it has started another session.
+func (e *Engine) Recall(peer int32) { e.withWire(int(peer), func(w *wire) { w.done = false }) }
 
 // AddGuest returns a new number. Until Admit, that guest counts as gone.
 func (e *Engine) AddGuest() (int32, error) {
@@ -131,7 +153,7 @@ func (e *Engine) Abandoned(context uint64) bool {
 func (e *Engine) OwesGuests() bool {
 	return e.net.outsiders > 0 && e.anyPending(func(r *Request) bool {
 		w := e.guest(r.other())
-		return w != nil && r.mode != Receive && w.state != gone && !w.left
+		return w != nil && r.mode != Receive && w.state != gone && !w.done
 	})
 }
 
@@ -152,11 +174,11 @@ func (e *Engine) guest(peer int32) *wire {
 	return e.peers.at(int(peer)).wire.Ptr()
 }
 
-// findStranded looks for a caller that sleeps until a guest acts, though that has gone.
+// findStranded looks for a caller that sleeps until a guest acts, though that has finalized or gone.
 func (e *Engine) findStranded() {
 	report := func(peer int32) bool {
 		w := e.guest(peer)
-		if w == nil || w.state != gone {
+		if w == nil || w.state != gone && !w.done {
 			return false
 		}
 		e.net.guestGone(peer, ErrAwaited)

@@ -122,7 +122,7 @@ func (e *Engine) sever(w *wire, why error) {
 
 func (e *Engine) mourn(w *wire, why error) {
 	switch w.left = w.left || e.net.excused; {
-	case w.guest && w.left:
+	case w.guest && (w.left || w.done):
 		e.net.guestGone(w.peer, nil)
 	case w.guest:
 		e.net.guestGone(w.peer, why)

@@ -40,6 +40,7 @@ type wire struct {
 	fd     int32
 	state  wireState
 	guest  bool
+	done   bool // the guest has finalized
 	errand bool
 	asked  bool    // for a connection
 	fault  uintptr // why it has gone: an errno, closed or garbled

@@ -18,6 +18,7 @@ const (
 type Group struct {
 	peers []int32
 	ranks map[int32]int32 // nil if the peers are consecutive, as the world's are
+	holds any             // see Holding
 }
 
 // Empty is the group with no members. Every empty result is this one.
@@ -25,6 +26,25 @@ var Empty = &Group{}
 
 // New returns the group whose rank i is peers[i]. The peers must be distinct.
 func New(peers []int32) *Group { return adopt(slices.Clone(peers)) }
+
+// Holding is New for peers whose numbers mean them only while holds is alive. Every group that is made from this one keeps it so.
+func Holding[T any](peers []int32, holds []T) *Group {
+	if len(holds) == 0 {
+		return New(peers)
+	}
+	return New(peers).holding(holds)
+}
+
+// Holds reports whether the group was made from one that Holding returned.
+func (g *Group) Holds() bool { return g.holds != nil }
+
+// holding completes a new group.
+func (g *Group) holding(holds any) *Group {
+	if g != Empty {
+		g.holds = holds
+	}
+	return g
+}
 
 // adopt is New without the copy.
 func adopt(peers []int32) *Group {
@@ -114,13 +134,19 @@ func (g *Group) Compare(h *Group) Relation {
 }
 
 // Union returns the members of g, then the other members of h.
-func (g *Group) Union(h *Group) *Group { return adopt(slices.Concat(g.peers, h.without(g.has))) }
+func (g *Group) Union(h *Group) *Group {
+	union := adopt(slices.Concat(g.peers, h.without(g.has)))
+	if !h.Holds() {
+		return union.holding(g.holds)
+	}
+	return union.holding([2]any{g.holds, h.holds})
+}
 
 // Intersection returns the members of g that are in h, in g's order.
-func (g *Group) Intersection(h *Group) *Group { return adopt(g.without(h.lacks)) }
+func (g *Group) Intersection(h *Group) *Group { return adopt(g.without(h.lacks)).holding(g.holds) }
 
 // Difference returns the members of g that are not in h, in g's order.
-func (g *Group) Difference(h *Group) *Group { return adopt(g.without(h.has)) }
+func (g *Group) Difference(h *Group) *Group { return adopt(g.without(h.has)).holding(g.holds) }
 
 func (g *Group) has(peer int32) bool   { return g.Rank(peer) != Undefined }
 func (g *Group) lacks(peer int32) bool { return !g.has(peer) }

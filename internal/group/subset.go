@@ -15,7 +15,7 @@ func (g *Group) Incl(ranks []int) (*Group, error) {
 		}
 		peers[i], seen[rank] = g.peers[rank], true
 	}
-	return adopt(peers), nil
+	return adopt(peers).holding(g.holds), nil
 }
 
 // Excl returns g without the ranks.

@@ -94,7 +94,7 @@ func (g group) line(size int) string {
 	text += "in " + first.Call + unlessEmpty(" at ", first.Place)
 	var waits []string
 	if len(first.Members) > 0 {
-		waits = append(waits, g.members())
+		waits = append(waits, g.members(size))
 	}
 	for i := range first.Waits {
 		waits = append(waits, g.transfer(i, size))
@@ -105,10 +105,13 @@ func (g group) line(size int) string {
 	return text + unlessEmpty(", waiting for ", strings.Join(waits, "; and for "))
 }
 
+// ofAnotherJob stands for peers above the world's own, whose numbers mean nothing to the user.
+const ofAnotherJob = "a process of another job"
+
 func (g group) ranks() string { return listed("rank", values(g, func(r Rank) int { return r.Number })) }
 
 // members leaves out the group's own ranks, which only pass the wait on.
-func (g group) members() string {
+func (g group) members(size int) string {
 	own, comm := values(g, func(r Rank) int { return r.Number }), on(values(g, func(r Rank) string { return r.Comm }))
 	var others []int
 	for _, r := range g {
@@ -121,7 +124,9 @@ func (g group) members() string {
 	if others == nil {
 		return "one another" + comm
 	}
-	slices.Sort(others)
+	if slices.Sort(others); others[len(others)-1] >= size {
+		return ofAnotherJob + comm
+	}
 	return listed("rank", slices.Compact(others)) + comm
 }
 
@@ -161,6 +166,8 @@ func (g group) peers(i, size int) string {
 		return "any rank"
 	case peers[0] < 0:
 		return "various ranks"
+	case peers[len(peers)-1] >= size:
+		return ofAnotherJob
 	case len(peers) == 1 && len(inComm) == 1 && inComm[0] != peers[0]:
 		return fmt.Sprintf("rank %d (%d in the communicator)", peers[0], inComm[0])
 	case len(peers) == 1:

@@ -3,6 +3,7 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -25,9 +26,12 @@ const (
 	statusSignal    = 128 // plus the signal's number
 )
 
+// complaints is where Report prints. Those of a spawned job go to its parent instead.
+var complaints io.Writer = os.Stderr
+
 // Report prints an error that keeps a job from starting, and returns the exit status for it.
 func Report(err error) int {
-	fmt.Fprintln(os.Stderr, "tutti:", err)
+	fmt.Fprintln(complaints, "tutti:", err)
 	return statusOf(err)
 }
 
@@ -87,7 +91,7 @@ func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error
 	}
 	m.hosts = make([]int, len(m.apps))
 
-	console, events := newConsole(j.values.TagOutput), newMailbox()
+	console, events := j.newConsole(), newMailbox()
 	n, err := newNode(func(event any) { events.put(0, event) }, &console.pipes, true)
 	if err != nil {
 		return 0, err

@@ -25,6 +25,8 @@ type Job struct {
 	dryRun   bool
 	values   settings.Values
 	notes    []string // warnings
+	heirloom []string // the flags that spawned jobs get too
+	above    *parents // nil unless this is one
 
 	// Environments, as NAME=VALUE. Later entries win, in this order.
 	inherited, global []string // then the program's own
@@ -34,7 +36,8 @@ type Job struct {
 // program is one of the parts of a command line between colons.
 type program struct {
 	argv  []string
-	ranks int // 0 if not given
+	words []string // further arguments, which may be colons
+	ranks int      // 0 if not given
 	dir   string
 	env   []string
 
@@ -95,7 +98,7 @@ func (p *parser) program() error {
 	if end == 0 {
 		return fault.New(fault.Arg, "no program to run: try mpirun -n 4 ./app, or mpirun --help")
 	}
-	p.current.argv, p.rest = p.rest[:end], p.rest[end:]
+	p.current.argv, p.rest = slices.Concat(p.rest[:end], p.current.words), p.rest[end:]
 	p.programs = append(p.programs, p.current)
 	return nil
 }
@@ -142,6 +145,8 @@ func (p *parser) resolveSettings() (err error) {
 		entry := c.setting.Variable() + "=" + c.text
 		if chosen = append(chosen, entry); c.setting.Scope == settings.Ranks {
 			p.flagged = append(p.flagged, entry)
+		} else if slices.Contains(passedOn, c.setting.Name) {
+			p.heirloom = append(p.heirloom, "--"+c.setting.Flag()+"="+c.text)
 		}
 	}
 	// Backwards, so that every program's values are checked and the first's are kept.

@@ -13,6 +13,7 @@ type console struct {
 	pipes
 	stdout, stderr *sink // the same if they are merged
 	tagged         bool
+	job            string // in a spawned one's tags, its number and a dot
 }
 
 func newConsole(tagged bool) *console {
@@ -24,13 +25,21 @@ func newConsole(tagged bool) *console {
 	return c
 }
 
+func (j *Job) newConsole() *console {
+	c := newConsole(j.values.TagOutput)
+	if j.above != nil {
+		c.job = fmt.Sprint(j.above.number, ".")
+	}
+	return c
+}
+
 func (c *console) writer(s stream) *writer {
 	w := &writer{sink: c.stdout}
 	if s.FD == unix.Stderr {
 		w.sink = c.stderr
 	}
-	if c.tagged {
-		w.tag = fmt.Appendf(nil, "[%d] ", s.Rank)
+	if c.tagged && s.Rank >= 0 {
+		w.tag = fmt.Appendf(nil, "[%s%d] ", c.job, s.Rank)
 	}
 	return w
 }

@@ -19,6 +19,9 @@ const delivered = 0x80
 
 // guard runs a job on this machine alone, given each program's ranks, or 0 for the default.
 func (j *Job) guard(counts []int) int {
+	if j.above != nil {
+		return j.runSpawned(counts)
+	}
 	agent, lifeline, err := j.startAgent(counts)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tutti: cannot start the job:", err)

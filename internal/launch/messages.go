@@ -14,7 +14,7 @@ import (
 )
 
 // protocol names the messages of this file and of pmi. Change it with any of them.
-const protocol = 2
+const protocol = 3
 
 // letter is an order for a host, or an event from one.
 type letter struct {
@@ -103,7 +103,7 @@ type (
 	hold struct{ On bool } // the sender is being suspended, so its silence means nothing
 )
 
-// stream is a rank's standard output or error.
+// stream is a rank's standard output or error. That of a spawned job has the negative of its number.
 type stream struct{ Rank, FD int }
 
 // problem is an error that can travel. The zero value is none.
@@ -125,6 +125,7 @@ var registerMessages = sync.OnceFunc(func() {
 		setup{}, begin{}, pass{}, stop{}, input{}, written{}, pmi.Answer{}, pmi.Release{},
 		ready{}, remarked{}, failed{}, misspoke{}, aborted{}, exited{}, output{}, consumed{}, emptied{}, finished{}, lost{},
 		pmi.Put{}, pmi.Wanted{}, pmi.Waiting{}, pmi.Entered{}, beat{}, hold{},
+		asked{}, answered{},
 		askTime{}, toldTime{}, setClock{}, record.Rank{},
 		look{}, sketch{}, stalled{}, seen{}, sketched{},
 	} {

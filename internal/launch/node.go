@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -30,6 +29,8 @@ type node struct {
 
 	ledgers *record.Node // or nil
 	indexes map[int]int  // of those, by rank
+
+	ties ties
 
 	forking sync.Mutex    // held while a process exists that the maps do not know
 	stopped atomic.Bool   // no more ranks are to start
@@ -110,7 +111,7 @@ func (n *node) start(p process) error {
 	} else if p.rank == 0 {
 		files[0] = 0 // the real thing: nothing is read that the rank does not read itself
 	}
-	c.pid, err = forkOn(p.bound, p.path, p.argv, &syscall.ProcAttr{
+	c.pid, err = machine.ForkOn(p.bound, p.path, p.argv, &syscall.ProcAttr{
 		Dir:   p.dir,
 		Env:   slices.Concat(p.env, p.ownEnv, []string{pmi.FDVariable + "=" + strconv.Itoa(last)}),
 		Files: files,
@@ -129,23 +130,6 @@ func (n *node) start(p process) error {
 	return nil
 }
 
-// forkOn starts a process that is bound to cpus from its first instruction.
-func forkOn(cpus []int, path string, argv []string, attr *syscall.ProcAttr) (int, error) {
-	if cpus != nil {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		allowed, err := machine.Allowed()
-		if err == nil {
-			err = machine.Confine(cpus)
-		}
-		if err != nil {
-			return 0, fmt.Errorf("binding to CPUs %s: %w", machine.List(cpus), err)
-		}
-		defer func() { _ = machine.Confine(allowed) }() // it was in force a moment ago
-	}
-	return syscall.ForkExec(path, argv, attr)
-}
-
 // polled returns a file whose reads wait in Go's poller rather than hold a thread.
 func polled(fd int) *os.File {
 	_ = unix.SetNonblock(fd, true) // fails only for a bad descriptor
@@ -154,21 +138,29 @@ func polled(fd int) *os.File {
 
 func (n *node) hear(c *child) {
 	defer close(c.heard)
+	if err := c.each(func(request pmi.Message) {
+		if !n.answerExtra(c, request) && !n.answerDynamic(c, request) {
+			n.answer(c.rank, request)
+		}
+	}); err != nil {
+		n.tell(failed{c.rank, problemOf(err)})
+	}
+}
+
+// each takes the requests until the socket ends, or one is garbled.
+func (c *child) each(take func(request pmi.Message)) error {
 	var requests pmi.Decoder
 	for buf := make([]byte, pmi.MaxLine); ; {
 		request, err := requests.Next()
 		if err != nil {
-			n.tell(failed{c.rank, problemOf(err)})
-			return
+			return err
 		}
 		if request != nil {
-			if !n.answerExtra(c, request) {
-				n.answer(c.rank, request)
-			}
+			take(request)
 		} else if size, err := c.read(buf); err == nil {
 			requests.Feed(buf[:size])
 		} else {
-			return
+			return nil
 		}
 	}
 }
@@ -205,6 +197,7 @@ func (n *node) reap(born <-chan struct{}) {
 			}
 		}
 	}
+	n.ties.open.Wait()
 	close(n.empty)
 	if n.tell(emptied{}); n.ledgers != nil {
 		n.ledgers.Collect(func(r record.Rank) { n.tell(r) })

@@ -21,11 +21,15 @@ type option struct {
 
 // Other MPIs' spellings of the flags that come from the table of settings.
 var settingSpellings = map[string][]string{
-	"tag_output": {"l", "prepend-rank"},
-	"bind_to":    {"binding"},
-	"interfaces": {"iface"},
-	"ssh":        {"launcher-exec", "bootstrap-exec"},
+	"tag_output":    {"l", "prepend-rank"},
+	"universe_size": {"usize"},
+	"bind_to":       {"binding"},
+	"interfaces":    {"iface"},
+	"ssh":           {"launcher-exec", "bootstrap-exec"},
 }
+
+// wordFlag gives a spawned program its next argument.
+const wordFlag = "tutti-argument"
 
 func options() []option {
 	names := strings.Fields
@@ -56,6 +60,11 @@ func options() []option {
 		{names("version V"), "", "print Tutti's version", func(*parser) error { return ErrVersion }},
 		{names("help h"), "", "print this text", func(*parser) error { return ErrHelp }},
 		{names: names("no-swap"), apply: func(p *parser) error { return p.choose("swap", "off") }},
+		{names: names(wordFlag), apply: func(p *parser) error {
+			word, err := p.value()
+			p.current.words = append(p.current.words, word)
+			return err
+		}},
 		{names: names("bynode"), apply: func(p *parser) error { return p.choose("map_by", "node") }},
 		{names: names("pernode"), apply: func(p *parser) error { p.perNode = 1; return nil }},
 		{names: names("launcher bootstrap"), apply: func(p *parser) error {

@@ -24,7 +24,10 @@ func (n *node) obey(order any) {
 			n.signalAll(o.Signal, nobody)
 		default:
 			n.signalRanks(o.Signal)
+			n.signalSpawned(o.Signal)
 		}
+	case answered:
+		n.deliver(o)
 	case stop:
 		n.stop(o)
 	case askTime:

@@ -54,12 +54,16 @@ func (p *pipes) pipe(s stream) (int, error) {
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
 	}
-	from, to := polled(ends[0]), p.open(s)
+	p.carry(polled(ends[0]), s)
+	return ends[1], nil
+}
+
+func (p *pipes) carry(from *os.File, s stream) {
+	to := p.open(s)
 	p.pumps.Go(func() {
 		pump(from, to)
 		from.Close() // if nobody reads any more, the rank now gets SIGPIPE, as in any pipeline
 	})
-	return ends[1], nil
 }
 
 type timedReader interface {

@@ -39,7 +39,7 @@ func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 	if err != nil {
 		return Report(fmt.Errorf("finding the working directory: %w", err))
 	}
-	out := newConsole(j.values.TagOutput)
+	out := j.newConsole()
 	plan := setup{
 		Args: j.args, Env: j.inherited, Dir: dir, Umask: unix.Umask(0), Merged: out.merged,
 		Srun: c.srun, DNSWait: dnsWait, Sites: sites,
@@ -122,6 +122,9 @@ func (s *supervisor) show(host int, o output) {
 	if w == nil {
 		w = s.console.writer(o.Stream)
 		s.writers[o.Stream] = w
+	}
+	if len(o.Data) == 0 {
+		delete(s.writers, o.Stream)
 	}
 	s.console.pumps.Go(func() {
 		if len(o.Data) == 0 {

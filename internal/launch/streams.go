@@ -66,7 +66,10 @@ func (o *forwarded) write(text []byte) bool {
 	}
 }
 
-func (o *forwarded) close() { o.tell(output{Stream: o.stream}) }
+func (o *forwarded) close() {
+	o.confirms.Delete(o.stream)
+	o.tell(output{Stream: o.stream})
+}
 
 // feeder fills the standard input of a rank 0 that is not on mpirun's host.
 type feeder struct {

@@ -37,10 +37,13 @@ type supervisor struct {
 	stages  map[int]pmi.Stage // of the ranks that have exited
 	records []record.Rank
 
+	offspring offspring
+
 	status  int
 	reasons []string // printed last, below what the ranks themselves had to say
 	decided bool     // the status is set
 	ending  bool
+	cut     bool // the ranks were told to end
 	blamed  bool // the end needs no further explanation
 
 	vigil   vigil
@@ -62,6 +65,9 @@ func (s *supervisor) share(m rankMap) map[int]pmi.Share {
 	s.ranks = m
 	s.store = pmi.NewStore("tutti"+strconv.Itoa(os.Getpid()), m.nodes(),
 		func(host int, a pmi.Answer) { s.send(host, a) }, func(r pmi.Release) { s.send(everyone, r) })
+	if s.job.above != nil {
+		s.store.SetParents(s.job.above.port(s.fleet != nil))
+	}
 	shares, ranks := map[int]pmi.Share{}, m.ranks()
 	for host := range s.open {
 		var apps []int
@@ -116,6 +122,10 @@ func (s *supervisor) supervise(requests <-chan request) int {
 func (s *supervisor) finish(reasons []string, written chan<- bool) {
 	s.console.pumps.Wait()
 	whole := s.writeRecords(reasons)
+	if s.job.above != nil {
+		s.job.above.keep(reasons, s.cut)
+		reasons = nil
+	}
 	whole = s.console.finish(reasons) && whole
 	if s.fleet != nil {
 		s.tree.close()
@@ -136,6 +146,8 @@ func (s *supervisor) handle(host int, event any) {
 		delete(s.open, host)
 	case record.Rank:
 		s.records = append(s.records, e)
+	case asked:
+		s.hearAsked(host, e)
 	case exited:
 		s.exit(e)
 	case stalled:
@@ -191,7 +203,7 @@ var terminate = stop{Signal: unix.SIGTERM, Spare: nobody}
 
 func (s *supervisor) end(order stop) {
 	if !s.ending {
-		s.ending, s.linger = true, nil
+		s.ending, s.cut, s.linger = true, s.linger == nil, nil
 		if s.send(everyone, order); s.fleet != nil {
 			s.overdue = time.After(confirmation)
 		}

@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -65,9 +64,7 @@ func (s *supervisor) exit(e exited) {
 	case e.Stage == pmi.Joined:
 		s.fail(e.Rank, statusFailed, "exited without calling MPI_Finalize")
 	}
-	if len(s.stages) == len(s.ranks.apps) && !s.ending {
-		s.linger = time.After(grace)
-	}
+	s.awaitStragglers()
 }
 
 func (s *supervisor) fail(rank, status int, how string) { s.failWith(status, s.name(rank)+" "+how) }

@@ -3,8 +3,10 @@
 package machine
 
 import (
+	"fmt"
 	"runtime"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,6 +40,23 @@ func Confine(cpus []int) error {
 		mask.Set(cpu)
 	}
 	return unix.SchedSetaffinityDynamic(0, mask)
+}
+
+// ForkOn starts a process that is bound to cpus, unless that is nil, from its first instruction.
+func ForkOn(cpus []int, path string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	if cpus != nil {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		allowed, err := Allowed()
+		if err == nil {
+			err = Confine(cpus)
+		}
+		if err != nil {
+			return 0, fmt.Errorf("binding to CPUs %s: %w", List(cpus), err)
+		}
+		defer func() { _ = Confine(allowed) }() // it was in force a moment ago
+	}
+	return syscall.ForkExec(path, argv, attr)
 }
 
 // StartOn moves the calling thread to the CPU that the launcher chose for it, if

@@ -74,16 +74,21 @@ func (t Topology) sharing(level settings.Level, cpu int) string {
 }
 
 // inList reports whether a list such as "0-3,8" holds cpu.
-func inList(list string, cpu int) bool {
+func inList(list string, cpu int) bool { return slices.Contains(ParseList(list), cpu) }
+
+// ParseList is the inverse of List.
+func ParseList(list string) (cpus []int) {
 	for span := range strings.SplitSeq(list, ",") {
-		from, to, _ := strings.Cut(span, "-")
-		low, err := strconv.Atoi(from)
-		high, _ := strconv.Atoi(to)
-		if err == nil && low <= cpu && cpu <= max(low, high) {
-			return true
+		first, last, ranged := strings.Cut(span, "-")
+		if !ranged {
+			last = first
+		}
+		low, err := strconv.Atoi(first)
+		for high, _ := strconv.Atoi(last); err == nil && low <= min(high, maxCPUs-1); low++ {
+			cpus = append(cpus, low)
 		}
 	}
-	return false
+	return cpus
 }
 
 // List writes CPUs as the kernel does, such as "0-3,8".

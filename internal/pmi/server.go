@@ -21,10 +21,11 @@ type Share struct {
 	Size        int    // of the whole job
 	Mapping     string // empty if it takes more than one value
 	Ranks, Apps []int  // the node's ranks, and the program number of each
+	Spawned     bool   // the first MPI program of each rank has parents
 }
 
 // Server is the launcher's side of the protocol, for the ranks of one node. It
-// does no input or output, and leaves "abort" and the extras to its caller.
+// does no input or output, and leaves "abort", names, the universe and the extras to its caller.
 type Server struct {
 	share Share
 	send  func(rank int, reply Message)
@@ -78,8 +79,11 @@ func (s *Server) Handle(rank int, request Message) error {
 		if version := request.Get("pmi_version"); version != "1" {
 			return fmt.Errorf("asked for PMI version %q, and only 1 is served", version)
 		}
+		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras, spawnsKey, extras}
+		if s.share.Spawned && m.stage == Absent {
+			greeting = append(greeting, spawnedKey, "1")
+		}
 		m.stage = Joined
-		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras}
 		if s.share.Mapping != "" {
 			greeting = append(greeting, "mapping", s.share.Mapping)
 		}
@@ -90,8 +94,6 @@ func (s *Server) Handle(rank int, request Message) error {
 		reply("my_kvsname", "kvsname", s.share.Name)
 	case "get_appnum":
 		reply("appnum", "appnum", strconv.Itoa(m.app))
-	case "get_universe_size":
-		reply("universe_size", "size", strconv.Itoa(s.share.Size))
 	case "put":
 		key, value := request.Get("key"), request.Get("value")
 		if err := CheckPair(key, value); err != nil {

@@ -48,6 +48,9 @@ func NewStore(name string, nodes []int, answer func(node int, a Answer), release
 	}
 }
 
+// SetParents makes the job a spawned one, whose ranks call that port. It comes before Share.
+func (s *Store) SetParents(port string) { s.share.Spawned, s.values[ParentKey] = true, port }
+
 // Share returns what the Server of some ranks needs to know.
 func (s *Store) Share(ranks, apps []int) Share {
 	share := s.share

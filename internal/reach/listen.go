@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -122,6 +123,27 @@ func listenAt(at netip.Addr, port int) (*Listener, error) {
 func (l *Listener) Open() (net.Listener, error) {
 	defer l.Close()
 	return net.FileListener(l.file)
+}
+
+// Strangers can hold this many connections open, for this long each.
+const (
+	mostGreetings = 256
+	GreetingLimit = 10 * time.Second
+)
+
+// Serve calls greet for each caller, side by side, until it can take no more.
+func Serve(listener net.Listener, greet func(net.Conn)) error {
+	for greetings := make(chan struct{}, mostGreetings); ; {
+		greetings <- struct{}{}
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer func() { <-greetings }()
+			greet(conn)
+		}()
+	}
 }
 
 // Close is for a listener that may not have been opened.

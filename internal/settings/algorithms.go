@@ -36,5 +36,11 @@ func (v *Values) Terms() uint32 {
 	return h.Sum32()
 }
 
+// SharedTerms is the same for the ranks of different jobs that are to share a communicator.
+func (v *Values) SharedTerms() uint32 {
+	shared := Values{Tuning: v.Tuning, Algorithms: v.Algorithms, Check: v.Check}
+	return shared.Terms()
+}
+
 // OtherTerms says what is wrong when they do not.
 const OtherTerms = "has another value of the transports setting, of tuning, of check, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"

@@ -20,7 +20,7 @@ func (s *Setting) Set(v *Values, source, text string) error {
 	case *int:
 		*field, err = ParseBytes(text)
 	case *time.Duration:
-		*field, err = parseTime(text)
+		*field, err = ParseTime(text)
 	case *Level:
 		*field, err = parseBinding(text)
 	case *Mapping:
@@ -119,7 +119,8 @@ func parseHangs(text string) (Hangs, error) {
 	return "", errors.New("want end, report or off")
 }
 
-func parseTime(text string) (time.Duration, error) {
+// ParseTime reads seconds, or a time such as 1h30m.
+func ParseTime(text string) (time.Duration, error) {
 	if strings.Trim(text, "0123456789.") == "" {
 		text += "s"
 	}

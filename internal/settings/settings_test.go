@@ -26,6 +26,7 @@ func load(entries string) (Values, error) {
 func TestDefaults(t *testing.T) {
 	want := Values{
 		UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Transports: AnyTransport, Silence: 30 * time.Second,
+		ConnectTimeout: 3 * time.Minute,
 		Swap: true, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
 	}
 	for kind := range want.Algorithms {

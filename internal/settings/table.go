@@ -28,6 +28,10 @@ type Values struct {
 	TLS        bool
 	Silence    time.Duration // 0 for no limit
 
+	UniverseSize   Count         // 0 for the hosts' slots
+	ConnectTimeout time.Duration // 0 for none
+	Names          string
+
 	Profile, Trace string
 	Profiled       bool // is no setting: the launcher has given this rank a ledger
 
@@ -116,6 +120,23 @@ var Table = withAlgorithms([]Setting{
 		Name: "silence", Scope: Ranks, Arg: "TIME", Default: "30s",
 		Help:  "end the job when a host has not answered for this long; 0 is never",
 		field: func(v *Values) any { return &v.Silence },
+	},
+	{
+		Name: "universe_size", Scope: Ranks, Arg: "N", Default: "0",
+		Help:    "the value of MPI_UNIVERSE_SIZE; 0 is the slots of the job's hosts",
+		Aliases: []string{"MPIEXEC_UNIVERSE_SIZE"},
+		field:   func(v *Values) any { return &v.UniverseSize },
+	},
+	{
+		Name: "connect_timeout", Scope: Ranks, Arg: "TIME", Default: "3m",
+		Help:    "how long MPI_Comm_connect waits for an accept; 0 is for ever",
+		Aliases: []string{"MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT", "MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT"},
+		field:   func(v *Values) any { return &v.ConnectTimeout },
+	},
+	{
+		Name: "names", Scope: Ranks, Arg: "FOLDER",
+		Help:  "keep published names there, for other jobs to look up",
+		field: func(v *Values) any { return &v.Names },
 	},
 	{
 		Name: "tuning", Scope: Ranks, Default: "on",

@@ -27,14 +27,14 @@ func (p *Place) holdLifelines(rank Rank) {
 		p.lifelines = append(p.lifelines, line)
 		go func() {
 			if _, err := line.Read(make([]byte, 1)); err != nil {
-				end(blameDelay, fmt.Sprintf("rank %d, on the same host, has ended without calling MPI_Finalize", p.Members[index]))
+				end(BlameDelay, fmt.Sprintf("rank %d, on the same host, has ended without calling MPI_Finalize", p.Members[index]))
 			}
 		}()
 	}
 	if p.foreign != nil {
 		go func() {
 			p.foreign.AwaitHangUp()
-			end(blameDelay/2, "its launcher has gone")
+			end(BlameDelay/2, "its launcher has gone")
 		}()
 	}
 }

@@ -197,8 +197,8 @@ func (n *Network) nameOf(peer int) string {
 }
 
 const (
-	// blameDelay lets the launcher, which knows how a rank died, end the job first.
-	blameDelay = 2 * time.Second
+	// BlameDelay lets the launcher, which knows how a rank died, end the job first.
+	BlameDelay = 2 * time.Second
 	// nameDelay bounds the wait for a launcher that may be out of reach too.
 	nameDelay = 300 * time.Millisecond
 )
@@ -210,7 +210,7 @@ func (n *Network) Lost(peer int, why error) {
 		if peer >= 0 {
 			go n.cardOf(peer) //nolint:errcheck // only for the host's name
 			if time.Sleep(nameDelay); errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
-				time.Sleep(blameDelay - nameDelay)
+				time.Sleep(BlameDelay - nameDelay)
 			}
 			what = "cannot reach " + n.nameOf(peer)
 		}

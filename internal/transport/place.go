@@ -3,7 +3,9 @@
 package transport
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash/fnv"
 	"os"
 	"strconv"
 	"strings"
@@ -160,6 +162,22 @@ func nodesOf(launcher *pmi.Client) ([]int32, error) {
 		nodes[rank] = numbers[name]
 	}
 	return nodes, nil
+}
+
+// HostID stands for nodeName, and is not 0.
+func HostID() uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(nodeName()))
+	return h.Sum64() | 1
+}
+
+// WorldID returns a random number that all the job's ranks have, and that gives no secret away.
+func (p *Place) WorldID(e *engine.Engine) uint64 {
+	if p.Network == nil {
+		return e.NodeToken()
+	}
+	secret, _ := p.Network.secret() // the rank has not started without it
+	return binary.LittleEndian.Uint64(secret.Sign("world"))
 }
 
 // nodeName is the same for the processes that can reach one another's Unix sockets.

@@ -88,8 +88,11 @@ var kinds = map[string]*Kind{
 	"state":        address("void *", "", false), // the same, but from Fortran by address
 	"nargs":        {C: "int"},
 	"args":         {C: "char **", Opaque: true},
-	"arglists":     {C: "char ***", Opaque: true},
-	"detached":     {C: "void *", Encode: "int($v)", Opaque: true}, // a pointer, but only in C and mpi_f08
+	"arguments":    address("char **", "", false), // up to a null pointer, or in Fortran a blank string
+	"commands":     address("char **", "", false),
+	"arglists":     address("char ***", "", false),
+	"errcodes":     {C: "int *", Decode: "uintptr($arg.word)", Opaque: true}, // one for each process that the root asks for
+	"detached":     {C: "void *", Encode: "int($v)", Opaque: true},           // a pointer, but only in C and mpi_f08
 	"oldattribute": {C: "void *", View: "c.pointer($arg)", Opaque: true},
 	"buffer":       address("void *", "", true),
 	"logical":      {C: "void *", Decode: "c.pointer($arg)", Opaque: true}, // one of Fortran's, of any size
@@ -128,6 +131,7 @@ var kinds = map[string]*Kind{
 	"info":             object("Info"), // may be null
 	"someinfo":         {C: "MPI_Info", Decode: "c.someInfo($arg)", Free: "c.freeInfo($arg)"},
 	"twin":             {C: "MPI_Comm", Encode: "c.addComm($v)"}, // a duplicate, with what it inherits
+	"known_comm":       {C: "MPI_Comm", Encode: "knownComm($v)"}, // it has its handle already
 	"leaders_comm":     {C: "MPI_Comm", Decode: "$arg"},          // these two are significant only at a leader
 	"leaders_group":    {C: "MPI_Group", Decode: "$arg"},
 	"named_comm":       {C: "MPI_Comm", Decode: "c.comm($arg.unless(handle.MPI_COMM_NULL))"}, // even the null ones have names

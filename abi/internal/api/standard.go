@@ -35,6 +35,7 @@ var conversions = map[string]Conversion{
 	"int": unchanged, "oldint": unchanged, "constint": unchanged, "index": unchanged, "length": unchanged, "count": unchanged, "disp": unchanged,
 	"flag": unchanged, "range": unchanged, "weights": unchanged, "nargs": unchanged, "argc": unchanged,
 	"base": unchanged, "value": unchanged, "oldvalue": unchanged, "state": unchanged, "pointer": unchanged,
+	"errcodes":     unchanged, // only the core knows how many there are
 	"rank":         {Family: "rank"},
 	"tag":          {Family: "tag"},
 	"keyval":       {Family: "keyval"},

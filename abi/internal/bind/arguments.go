@@ -26,7 +26,7 @@ func (a arg) when(significant bool) arg {
 	return a
 }
 
-func (a arg) unless(null int) arg { return a.when(a.word != null) }
+func (a arg) unless(null int) arg { return a.when(!a.ignored && a.word != null) }
 
 // fail records an error, unless there is one already.
 func (c *call) fail(class fault.Class, format string, args ...any) {
@@ -47,7 +47,9 @@ func (c *call) array(a arg, n int) bool { return !a.ignored && n > 0 && c.pointe
 
 // length decodes the number of elements in the call's arrays.
 func (c *call) length(a arg) int {
-	if a.word < 0 {
+	if a.ignored {
+		return 0
+	} else if a.word < 0 {
 		c.fail(fault.Count, "%s is %d, which is negative", a.name, a.word)
 		return 0
 	}
@@ -108,7 +110,12 @@ func convert[From, To any](from []From, f func(From) To) []To {
 
 func (c *call) flag(a arg) bool { return a.word != 0 }
 
-func (c *call) text(a arg) string { return unix.BytePtrToString(raw.At[byte](c.pointer(a))) }
+func (c *call) text(a arg) string {
+	if a.ignored {
+		return ""
+	}
+	return unix.BytePtrToString(raw.At[byte](c.pointer(a)))
+}
 
 // statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
 func (c *call) statuses(a arg, n int) []handle.Status {

@@ -215,7 +215,7 @@ func (c *call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, err
 	case handle.MPI_LASTUSEDCODE:
 		return c.give(&lastUsedCode, to), nil
 	case handle.MPI_UNIVERSE_SIZE:
-		return false, nil // a job cannot grow
+		return c.universeSize(to), nil
 	case handle.MPI_APPNUM:
 		if launcher := process().Launcher; launcher != nil {
 			n, err := launcher.AppNum()

@@ -23,7 +23,8 @@ type Libc interface {
 	Allocate(size int) uintptr // 0 if there is no memory
 	Release(memory uintptr)
 	Getenv(name string) string
-	Flush() // the standard output
+	Environ() uintptr // a char **
+	Flush()           // the standard output
 }
 
 // call is one call in progress.

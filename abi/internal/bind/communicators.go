@@ -86,6 +86,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	if err := c.deleteAttributes(ofComm(comm)); err != nil {
 		return err
 	}
+	parent.CompareAndSwap(comm, nil)
 	comm.Release()
 	c.announce(commFreed, comm.Size(), comm.Rank)
 	return nil
@@ -101,15 +102,6 @@ func (c *call) CommGetName(comm *handle.Comm) (string, int, error) {
 		return counted(commKind.nullName, handle.MPI_MAX_OBJECT_NAME)
 	}
 	return getName(&comm.Label, "")
-}
-
-func (c *call) CommGetParent() (*core.Comm, error) { return nil, nil } // no job is spawned
-
-func (c *call) CommDisconnect(comm *handle.Comm) error {
-	if err := c.CommFree(comm); err != nil {
-		return err
-	}
-	return comm.Barrier(c.Caller)
 }
 
 func (c *call) CommTestInter(comm *handle.Comm) (bool, error) { return comm.Inter(), nil }

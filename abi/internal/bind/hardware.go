@@ -26,7 +26,10 @@ func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle
 	case handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED:
 		name, _ := info.Get("mpi_pset_name")
 		if set := core.ProcessSet(name); set != "" && splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED {
-			return comm.Split(comm.Rank*truth(set == core.SelfSet), key, c.Caller)
+			if set == core.WorldSet {
+				return comm.SplitWorlds(key, c.Caller)
+			}
+			return comm.Split(comm.Rank, key, c.Caller)
 		}
 		name, _ = info.Get(resourceHint)
 		return comm.SplitByResource(core.ResourceNamed(name), key, c.Caller)

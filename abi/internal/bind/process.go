@@ -102,7 +102,7 @@ func (c *call) InitThread(required int) (int, error) {
 	predefine(handle.MPI_COMM_SELF, "MPI_COMM_SELF", world.Self)
 	started()
 	front.Initialized.Store(1)
-	return threadLevel, nil
+	return threadLevel, c.meetParents()
 }
 
 func predefine(h handle.Handle, name string, made *core.Comm) {

@@ -96,6 +96,30 @@ func (c *call) dispatch() {
 		c.stubRemoveErrorCode()
 	case handle.MPI_Remove_error_string:
 		c.stubRemoveErrorString()
+	case handle.MPI_Comm_spawn:
+		c.stubCommSpawn()
+	case handle.MPI_Comm_spawn_multiple:
+		c.stubCommSpawnMultiple()
+	case handle.MPI_Comm_get_parent:
+		c.stubCommGetParent()
+	case handle.MPI_Open_port:
+		c.stubOpenPort()
+	case handle.MPI_Close_port:
+		c.stubClosePort()
+	case handle.MPI_Comm_accept:
+		c.stubCommAccept()
+	case handle.MPI_Comm_connect:
+		c.stubCommConnect()
+	case handle.MPI_Comm_join:
+		c.stubCommJoin()
+	case handle.MPI_Comm_disconnect:
+		c.stubCommDisconnect()
+	case handle.MPI_Publish_name:
+		c.stubPublishName()
+	case handle.MPI_Unpublish_name:
+		c.stubUnpublishName()
+	case handle.MPI_Lookup_name:
+		c.stubLookupName()
 	case handle.MPI_Info_create:
 		c.stubInfoCreate()
 	case handle.MPI_Info_create_env:
@@ -552,10 +576,6 @@ func (c *call) dispatch() {
 		c.stubCommSetInfo()
 	case handle.MPI_Comm_get_info:
 		c.stubCommGetInfo()
-	case handle.MPI_Comm_disconnect:
-		c.stubCommDisconnect()
-	case handle.MPI_Comm_get_parent:
-		c.stubCommGetParent()
 	case handle.MPI_Intercomm_create:
 		c.stubIntercommCreate()
 	case handle.MPI_Intercomm_create_from_groups:
@@ -974,14 +994,6 @@ func (c *call) dispatch() {
 		c.stubXRegionEnd()
 	case handle.MPI_X_GPU_query_support:
 		c.stubXGpuQuerySupport()
-	case handle.MPI_Comm_spawn:
-		c.stubCommSpawn()
-	case handle.MPI_Comm_spawn_multiple:
-		c.stubCommSpawnMultiple()
-	case handle.MPI_Comm_accept:
-		c.stubCommAccept()
-	case handle.MPI_Comm_connect:
-		c.stubCommConnect()
 	default:
 		c.unsupported()
 	}
@@ -1518,6 +1530,171 @@ func (c *call) stubRemoveErrorString() {
 		return
 	}
 	c.err = c.RemoveErrorString(aErrorcode)
+}
+
+func (c *call) stubCommSpawn() {
+	c.needRunning()
+	aArgv := uintptr(c.arg(1, "argv").word)
+	aMaxprocs := c.arg(2, "maxprocs").word
+	aRoot := c.arg(4, "root").word
+	aComm := c.comm(c.arg(5, "comm"))
+	c.pointer(c.arg(6, "intercomm"))
+	aArrayOfErrcodes := uintptr(c.arg(7, "array_of_errcodes").word)
+	aCommand := c.text(c.arg(0, "command").when(c.atRoot(aComm, aRoot)))
+	aInfo := c.info(c.arg(3, "info").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	rIntercomm, err := c.CommSpawn(aCommand, aArgv, aMaxprocs, aInfo, aRoot, aComm, aArrayOfErrcodes)
+	c.err = err
+	store(c.arg(6, "intercomm"), 4, c.newComm(rIntercomm))
+}
+
+func (c *call) stubCommSpawnMultiple() {
+	c.needRunning()
+	aArrayOfCommands := uintptr(c.arg(1, "array_of_commands").word)
+	aArrayOfArgv := uintptr(c.arg(2, "array_of_argv").word)
+	aRoot := c.arg(5, "root").word
+	aComm := c.comm(c.arg(6, "comm"))
+	c.pointer(c.arg(7, "intercomm"))
+	aArrayOfErrcodes := uintptr(c.arg(8, "array_of_errcodes").word)
+	aCount := c.length(c.arg(0, "count").when(c.atRoot(aComm, aRoot)))
+	aArrayOfMaxprocs := c.numbers(c.arg(3, "array_of_maxprocs"), aCount, 4)
+	aArrayOfInfo := handles(c, c.arg(4, "array_of_info"), aCount, c.info)
+	if c.err != nil {
+		return
+	}
+	rIntercomm, err := c.CommSpawnMultiple(aArrayOfCommands, aArrayOfArgv, aArrayOfMaxprocs, aArrayOfInfo, aRoot, aComm, aArrayOfErrcodes)
+	c.err = err
+	store(c.arg(7, "intercomm"), 4, c.newComm(rIntercomm))
+}
+
+func (c *call) stubCommGetParent() {
+	c.needRunning()
+	c.pointer(c.arg(0, "parent"))
+	if c.err != nil {
+		return
+	}
+	rParent, err := c.CommGetParent()
+	c.err = err
+	store(c.arg(0, "parent"), 4, knownComm(rParent))
+}
+
+func (c *call) stubOpenPort() {
+	c.needRunning()
+	aInfo := c.info(c.arg(0, "info"))
+	c.pointer(c.arg(1, "port_name"))
+	if c.err != nil {
+		return
+	}
+	rPortName, err := c.OpenPort(aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	storeText(c.arg(1, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
+}
+
+func (c *call) stubClosePort() {
+	c.needRunning()
+	aPortName := c.text(c.arg(0, "port_name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.ClosePort(aPortName)
+}
+
+func (c *call) stubCommAccept() {
+	c.needRunning()
+	aRoot := c.arg(2, "root").word
+	aComm := c.comm(c.arg(3, "comm"))
+	c.pointer(c.arg(4, "newcomm"))
+	aPortName := c.text(c.arg(0, "port_name").when(c.atRoot(aComm, aRoot)))
+	aInfo := c.info(c.arg(1, "info").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	rNewcomm, err := c.CommAccept(aPortName, aInfo, aRoot, aComm)
+	c.err = err
+	store(c.arg(4, "newcomm"), 4, c.newComm(rNewcomm))
+}
+
+func (c *call) stubCommConnect() {
+	c.needRunning()
+	aRoot := c.arg(2, "root").word
+	aComm := c.comm(c.arg(3, "comm"))
+	c.pointer(c.arg(4, "newcomm"))
+	aPortName := c.text(c.arg(0, "port_name").when(c.atRoot(aComm, aRoot)))
+	aInfo := c.info(c.arg(1, "info").when(c.atRoot(aComm, aRoot)))
+	if c.err != nil {
+		return
+	}
+	rNewcomm, err := c.CommConnect(aPortName, aInfo, aRoot, aComm)
+	c.err = err
+	store(c.arg(4, "newcomm"), 4, c.newComm(rNewcomm))
+}
+
+func (c *call) stubCommJoin() {
+	c.needRunning()
+	aFd := c.arg(0, "fd").word
+	c.pointer(c.arg(1, "intercomm"))
+	if c.err != nil {
+		return
+	}
+	rIntercomm, err := c.CommJoin(aFd)
+	c.err = err
+	store(c.arg(1, "intercomm"), 4, c.newComm(rIntercomm))
+}
+
+func (c *call) stubCommDisconnect() {
+	c.needRunning()
+	aComm := c.comm(c.load(c.arg(0, "comm"), 4))
+	if c.err != nil {
+		return
+	}
+	c.err = c.CommDisconnect(aComm)
+	if c.err != nil {
+		return
+	}
+	store(c.arg(0, "comm"), 4, c.freeComm(c.load(c.arg(0, "comm"), 4)))
+}
+
+func (c *call) stubPublishName() {
+	c.needRunning()
+	aServiceName := c.text(c.arg(0, "service_name"))
+	aInfo := c.info(c.arg(1, "info"))
+	aPortName := c.text(c.arg(2, "port_name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.PublishName(aServiceName, aInfo, aPortName)
+}
+
+func (c *call) stubUnpublishName() {
+	c.needRunning()
+	aServiceName := c.text(c.arg(0, "service_name"))
+	aInfo := c.info(c.arg(1, "info"))
+	aPortName := c.text(c.arg(2, "port_name"))
+	if c.err != nil {
+		return
+	}
+	c.err = c.UnpublishName(aServiceName, aInfo, aPortName)
+}
+
+func (c *call) stubLookupName() {
+	c.needRunning()
+	aServiceName := c.text(c.arg(0, "service_name"))
+	aInfo := c.info(c.arg(1, "info"))
+	c.pointer(c.arg(2, "port_name"))
+	if c.err != nil {
+		return
+	}
+	rPortName, err := c.LookupName(aServiceName, aInfo)
+	c.err = err
+	if c.err != nil {
+		return
+	}
+	storeText(c.arg(2, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
 }
 
 func (c *call) stubInfoCreate() {
@@ -5355,30 +5532,6 @@ func (c *call) stubCommGetInfo() {
 	store(c.arg(1, "info_used"), 4, c.newInfo(rInfoUsed))
 }
 
-func (c *call) stubCommDisconnect() {
-	c.needRunning()
-	aComm := c.comm(c.load(c.arg(0, "comm"), 4))
-	if c.err != nil {
-		return
-	}
-	c.err = c.CommDisconnect(aComm)
-	if c.err != nil {
-		return
-	}
-	store(c.arg(0, "comm"), 4, c.freeComm(c.load(c.arg(0, "comm"), 4)))
-}
-
-func (c *call) stubCommGetParent() {
-	c.needRunning()
-	c.pointer(c.arg(0, "parent"))
-	if c.err != nil {
-		return
-	}
-	rParent, err := c.CommGetParent()
-	c.err = err
-	store(c.arg(0, "parent"), 4, c.newComm(rParent))
-}
-
 func (c *call) stubIntercommCreate() {
 	c.needRunning()
 	aLocalComm := c.comm(c.arg(0, "local_comm"))
@@ -8493,24 +8646,4 @@ func (c *call) stubXRegionEnd() {
 
 func (c *call) stubXGpuQuerySupport() {
 	c.pointer(c.arg(1, "is_supported"))
-}
-
-func (c *call) stubCommSpawn() {
-	c.comm(c.arg(5, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommSpawnMultiple() {
-	c.comm(c.arg(6, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommAccept() {
-	c.comm(c.arg(3, "comm"))
-	c.unsupported()
-}
-
-func (c *call) stubCommConnect() {
-	c.comm(c.arg(3, "comm"))
-	c.unsupported()
 }

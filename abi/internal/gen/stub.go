@@ -157,6 +157,9 @@ func (w *stubWriter) param(p api.Param) {
 	if value == "" {
 		return
 	}
+	if w.isLength(p) {
+		value = "c.length($arg)"
+	}
 	value = expand(value)
 	switch p.Condition {
 	case "":
@@ -170,9 +173,6 @@ func (w *stubWriter) param(p api.Param) {
 			condition += " && aRoot >= 0"
 		}
 		value = strings.Replace(value, arg, arg+".when("+condition+")", 1)
-	}
-	if w.isLength(p) {
-		value = expand("c.length($arg)")
 	}
 	if !w.isLength(p) || strings.HasPrefix(p.Name, "max") {
 		w.args = append(w.args, name)

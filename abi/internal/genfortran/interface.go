@@ -92,12 +92,12 @@ func (r routine) declare(p api.Param, kind string) []string {
 	case name == "range":
 		shape = "(3, *)"
 	case name == "arglists":
-		shape = "(1, *)"
+		shape = "(count, *)"
 	case kind == "integer" && (name == "status" || name == "f_status"):
 		if shape = "(5)"; p.Length != "" {
 			shape = "(5, *)"
 		}
-	case name == "args", p.Length != "" && !isText(p):
+	case name == "arguments", name == "commands", name == "errcodes", p.Length != "" && !isText(p):
 		shape = "(*)"
 	}
 	return []string{kind + intent + " :: " + p.Name + shape}

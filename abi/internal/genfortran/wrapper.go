@@ -92,8 +92,18 @@ func (w *wrapper) argument(p api.Param) string {
 		*to = append(*to, strings.ReplaceAll(fmt.Sprintf(format, args...), "$", p.Name))
 	}
 	switch kind := p.Kind.Name; {
-	case absent(w.Function, p), kind == "args", kind == "arglists":
+	case absent(w.Function, p):
 		return "0"
+	case kind == "arguments", kind == "commands", kind == "arglists":
+		convert := map[string]string{
+			"arguments": "char **$_list = argument_list($, $_length, ", "commands": "char **$_list = command_list($, $_length, *(int *)count, ",
+			"arglists": "char ***$_list = argument_lists($, $_length, *(int *)count, ",
+		}
+		add(&w.before, "%s*(int *)root, *(int *)comm);", convert[kind])
+		add(&w.always, "free_list%s($_list);", map[string]string{"arglists": "s"}[kind])
+		return "$_list"
+	case kind == "errcodes":
+		return "$ == &mpipriv2_.errcodes_ignore ? MPI_ERRCODES_IGNORE : $"
 	case kind == "buffer" && w.F08:
 		copier, request := "copy_section", "NULL"
 		if w.interoperable() {

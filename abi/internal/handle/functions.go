@@ -55,6 +55,18 @@ const (
 	MPI_Remove_error_class
 	MPI_Remove_error_code
 	MPI_Remove_error_string
+	MPI_Comm_spawn
+	MPI_Comm_spawn_multiple
+	MPI_Comm_get_parent
+	MPI_Open_port
+	MPI_Close_port
+	MPI_Comm_accept
+	MPI_Comm_connect
+	MPI_Comm_join
+	MPI_Comm_disconnect
+	MPI_Publish_name
+	MPI_Unpublish_name
+	MPI_Lookup_name
 	MPI_Info_create
 	MPI_Info_create_env
 	MPI_Info_dup
@@ -283,8 +295,6 @@ const (
 	MPI_Comm_get_name
 	MPI_Comm_set_info
 	MPI_Comm_get_info
-	MPI_Comm_disconnect
-	MPI_Comm_get_parent
 	MPI_Intercomm_create
 	MPI_Intercomm_create_from_groups
 	MPI_Intercomm_merge
@@ -541,16 +551,6 @@ const (
 	MPI_X_Query_cuda_support
 	MPI_X_Query_hip_support
 	MPI_X_Query_ze_support
-	MPI_Comm_spawn
-	MPI_Comm_spawn_multiple
-	MPI_Open_port
-	MPI_Close_port
-	MPI_Comm_accept
-	MPI_Comm_connect
-	MPI_Comm_join
-	MPI_Publish_name
-	MPI_Unpublish_name
-	MPI_Lookup_name
 	MPI_X_Allreduce_enqueue
 	MPI_X_Allreduce_enqueue_c
 	MPI_X_Async_get_state
@@ -658,6 +658,18 @@ var functionNames = [...]string{
 	MPI_Remove_error_class:             "MPI_Remove_error_class",
 	MPI_Remove_error_code:              "MPI_Remove_error_code",
 	MPI_Remove_error_string:            "MPI_Remove_error_string",
+	MPI_Comm_spawn:                     "MPI_Comm_spawn",
+	MPI_Comm_spawn_multiple:            "MPI_Comm_spawn_multiple",
+	MPI_Comm_get_parent:                "MPI_Comm_get_parent",
+	MPI_Open_port:                      "MPI_Open_port",
+	MPI_Close_port:                     "MPI_Close_port",
+	MPI_Comm_accept:                    "MPI_Comm_accept",
+	MPI_Comm_connect:                   "MPI_Comm_connect",
+	MPI_Comm_join:                      "MPI_Comm_join",
+	MPI_Comm_disconnect:                "MPI_Comm_disconnect",
+	MPI_Publish_name:                   "MPI_Publish_name",
+	MPI_Unpublish_name:                 "MPI_Unpublish_name",
+	MPI_Lookup_name:                    "MPI_Lookup_name",
 	MPI_Info_create:                    "MPI_Info_create",
 	MPI_Info_create_env:                "MPI_Info_create_env",
 	MPI_Info_dup:                       "MPI_Info_dup",
@@ -886,8 +898,6 @@ var functionNames = [...]string{
 	MPI_Comm_get_name:                  "MPI_Comm_get_name",
 	MPI_Comm_set_info:                  "MPI_Comm_set_info",
 	MPI_Comm_get_info:                  "MPI_Comm_get_info",
-	MPI_Comm_disconnect:                "MPI_Comm_disconnect",
-	MPI_Comm_get_parent:                "MPI_Comm_get_parent",
 	MPI_Intercomm_create:               "MPI_Intercomm_create",
 	MPI_Intercomm_create_from_groups:   "MPI_Intercomm_create_from_groups",
 	MPI_Intercomm_merge:                "MPI_Intercomm_merge",
@@ -1144,16 +1154,6 @@ var functionNames = [...]string{
 	MPI_X_Query_cuda_support:           "MPIX_Query_cuda_support",
 	MPI_X_Query_hip_support:            "MPIX_Query_hip_support",
 	MPI_X_Query_ze_support:             "MPIX_Query_ze_support",
-	MPI_Comm_spawn:                     "MPI_Comm_spawn",
-	MPI_Comm_spawn_multiple:            "MPI_Comm_spawn_multiple",
-	MPI_Open_port:                      "MPI_Open_port",
-	MPI_Close_port:                     "MPI_Close_port",
-	MPI_Comm_accept:                    "MPI_Comm_accept",
-	MPI_Comm_connect:                   "MPI_Comm_connect",
-	MPI_Comm_join:                      "MPI_Comm_join",
-	MPI_Publish_name:                   "MPI_Publish_name",
-	MPI_Unpublish_name:                 "MPI_Unpublish_name",
-	MPI_Lookup_name:                    "MPI_Lookup_name",
 	MPI_X_Allreduce_enqueue:            "MPIX_Allreduce_enqueue",
 	MPI_X_Allreduce_enqueue_c:          "MPIX_Allreduce_enqueue_c",
 	MPI_X_Async_get_state:              "MPIX_Async_get_state",

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,18 +24,21 @@ type connection struct {
 	quiet    int    // looks since that changed
 }
 
-// keep takes the socket out of Go's poller, which would otherwise wake for every packet.
-func (e *Endpoint) keep(peer int, plain *net.TCPConn, conn net.Conn) (err error) {
+// Keep hands a connection to the owner: conn, which is the stream socket plain or TLS over that.
+// It takes the socket out of Go's poller, which would otherwise wake for every packet.
+func (e *Endpoint) Keep(peer int, plain, conn net.Conn) (err error) {
 	silence := e.Settings.Silence
 	// The kernel only probes. It would take a peer that has stopped reading for one that is gone, so watch decides.
-	if err := probe(plain, silence, 0); err != nil {
-		return err
+	if remote, ok := plain.(*net.TCPConn); ok {
+		if err := probe(remote, silence, 0); err != nil {
+			return err
+		}
 	}
 	c := &connection{peer: peer}
-	if c.socket, err = duplicate(plain); err != nil {
+	if c.socket, err = duplicate(plain.(syscall.Conn)); err != nil {
 		return err
 	}
-	if c.engine = c.socket; e.Settings.TLS {
+	if c.engine = c.socket; conn != plain {
 		err = c.relay(conn)
 	} else {
 		plain.Close()
@@ -54,6 +59,16 @@ func (e *Endpoint) keep(peer int, plain *net.TCPConn, conn net.Conn) (err error)
 	return nil
 }
 
+// Drop closes a peer's connection. The owner has stopped using it.
+func (e *Endpoint) Drop(peer int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if i := slices.IndexFunc(e.kept, func(c *connection) bool { return c.peer == peer }); i >= 0 {
+		e.kept[i].close()
+		e.kept = slices.Concat(e.kept[:i], e.kept[i+1:]) // watch may be reading the old list
+	}
+}
+
 // probe has the kernel send to an idle connection several times within span, and
 // drop it once nothing has been acknowledged for limit. Either may be 0 for never.
 func probe(conn *net.TCPConn, span, limit time.Duration) error {
@@ -68,7 +83,7 @@ func probe(conn *net.TCPConn, span, limit time.Duration) error {
 	return cmp.Or(closed, err, conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: span > 0, Idle: span / 3, Interval: span / 6, Count: 127}))
 }
 
-func duplicate(conn *net.TCPConn) (fd int, err error) {
+func duplicate(conn syscall.Conn) (fd int, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return -1, err

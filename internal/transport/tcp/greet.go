@@ -31,7 +31,7 @@ func (e *Endpoint) greet(plain *net.TCPConn, peer int, limit time.Duration) (net
 	if err != nil {
 		return nil, err
 	}
-	if err := e.keep(peer, plain, conn); err != nil {
+	if err := e.Keep(peer, plain, conn); err != nil {
 		e.owner.Sever(peer, err)
 	}
 	return conn, nil

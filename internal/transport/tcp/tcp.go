@@ -27,9 +27,6 @@ const (
 	// A search is repeated, since a job that was suspended in one finds that its time has run out.
 	searches    = 3
 	searchPause = 200 * time.Millisecond
-	// Strangers can hold this many connections open, for this long each.
-	mostGreetings = 256
-	greetingLimit = 10 * time.Second
 )
 
 // Config describes a rank's end of its connections.
@@ -69,15 +66,20 @@ func Listen(c Config) (*Endpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen for other ranks: %w", err)
 	}
-	makeRoom(c.Size)
+	MakeRoom(c.Size)
 	e := &Endpoint{Config: c, listener: listener, chosen: map[int]bool{}}
 	e.dialer.Own, e.dialer.Limit = c.Own, c.Settings.Silence/searches
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	return e, nil
 }
 
-// makeRoom raises the limit on open files, only if the job could use half of it: programs that call select need it low.
-func makeRoom(peers int) {
+// NewKeeper returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
+func NewKeeper(values settings.Values, owner Owner) *Endpoint {
+	return &Endpoint{Config: Config{Settings: values}, owner: owner, ctx: context.Background()}
+}
+
+// MakeRoom raises the limit on open files, only if the job could use half of it: programs that call select need it low.
+func MakeRoom(peers int) {
 	var limit unix.Rlimit
 	if need := uint64(4 * peers); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
 		limit.Cur = min(limit.Cur+need, limit.Max)
@@ -104,20 +106,12 @@ func (e *Endpoint) answer() error {
 		return err
 	}
 	context.AfterFunc(e.ctx, func() { listener.Close() })
-	for greetings := make(chan struct{}, mostGreetings); ; {
-		greetings <- struct{}{}
-		conn, err := listener.Accept()
-		if err != nil {
-			return err
+	return reach.Serve(listener, func(conn net.Conn) {
+		// The caller reports a refusal, if it is one of the job.
+		if _, err := e.greet(conn.(*net.TCPConn), secure.Anyone, reach.GreetingLimit); err != nil {
+			conn.Close()
 		}
-		go func() {
-			defer func() { <-greetings }()
-			// The caller reports a refusal, if it is one of the job.
-			if _, err := e.greet(conn.(*net.TCPConn), secure.Anyone, greetingLimit); err != nil {
-				conn.Close()
-			}
-		}()
-	}
+	})
 }
 
 // Dial returns once the peer is connected, by either side's call. If that takes
@@ -135,7 +129,7 @@ func (e *Endpoint) Dial(peer int, addresses []netip.Addr, port int, slow func(er
 		if err := probe(conn, e.dialer.Limit, e.dialer.Limit); err != nil {
 			return nil, err
 		}
-		defer time.AfterFunc(greetingLimit, func() {
+		defer time.AfterFunc(reach.GreetingLimit, func() {
 			slow(fmt.Errorf("%v has taken the call, but says nothing: the rank may be stopped", conn.RemoteAddr()))
 		}).Stop()
 		return e.greet(conn, peer, 0)

@@ -1,0 +1,129 @@
+package bind
+
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/spawn"
+)
+
+// parent is what MPI_Comm_get_parent gives, until it is freed.
+var parent atomic.Pointer[handle.Comm]
+
+// meetParents is the end of MPI_Init.
+func (c *call) meetParents() error {
+	made, err := world.MeetParents(c.Caller)
+	if made != nil {
+		comm := &handle.Comm{Comm: made}
+		c.addComm(comm)
+		parent.Store(comm)
+		err = c.CommSetName(comm, "MPI_COMM_PARENT")
+	}
+	return err
+}
+
+func (c *call) CommGetParent() (*handle.Comm, error) { return parent.Load(), nil }
+
+// knownComm encodes a communicator that has its handle already.
+func knownComm(comm *handle.Comm) int {
+	if comm == nil {
+		return handle.MPI_COMM_NULL
+	}
+	return int(comm.Owner)
+}
+
+func (c *call) CommDisconnect(comm *handle.Comm) error {
+	if err := c.CommFree(comm); err != nil {
+		return err
+	}
+	return comm.Disconnect(c.Caller)
+}
+
+// texts returns the strings of an array that a null pointer ends. A null array has none.
+func (c *call) texts(array uintptr) (all []string) {
+	for i := 0; array != 0 && *raw.Index[int](array, i) != 0; i++ {
+		all = append(all, c.text(arg{word: *raw.Index[int](array, i)}))
+	}
+	return all
+}
+
+func hint(info *handle.Info, key string) string {
+	value, _ := info.Get(key)
+	return value
+}
+
+func program(command string, args []string, count int, info *handle.Info) spawn.Program {
+	return spawn.Program{
+		Command: command, Args: args, Count: count,
+		Dir: hint(info, "wdir"), Host: hint(info, "host"), HostFile: hint(info, "hostfile"), Path: hint(info, "path"), Env: hint(info, "env"),
+	}
+}
+
+func (c *call) CommSpawn(command string, argv uintptr, count int, info *handle.Info, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
+	var programs []spawn.Program
+	if c.atRoot(comm, root) {
+		programs = append(programs, program(command, c.texts(argv), count, info))
+	}
+	return c.spawn(programs, root, comm, codes)
+}
+
+// CommSpawnMultiple has no counts but at the root.
+func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []*handle.Info, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
+	var programs []spawn.Program
+	for i, command := range view[int](c, arg{word: int(commands), name: "array_of_commands"}, len(counts)) {
+		var args []string
+		if argvs != 0 {
+			args = c.texts(*raw.Index[uintptr](argvs, i))
+		}
+		programs = append(programs, program(c.text(arg{word: command, name: "a command"}), args, counts[i], infos[i]))
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return c.spawn(programs, root, comm, codes)
+}
+
+func (c *call) spawn(programs []spawn.Program, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
+	made, count, err := comm.Spawn(programs, c.texts(c.libc.Environ()), root, c.Caller)
+	for i, code := 0, c.outward(int32(fault.ClassOf(err))); i < count && codes != 0; i++ {
+		*raw.Index[int32](codes, i) = int32(code)
+	}
+	return made, err
+}
+
+func (c *call) OpenPort(*handle.Info) (string, error) { return process().OpenPort() }
+func (c *call) ClosePort(name string) error           { return process().ClosePort(name) }
+
+func (c *call) CommAccept(port string, info *handle.Info, root int, comm *handle.Comm) (*core.Comm, error) {
+	return comm.Accept(port, hint(info, "timeout"), root, c.Caller)
+}
+
+func (c *call) CommConnect(port string, info *handle.Info, root int, comm *handle.Comm) (*core.Comm, error) {
+	return comm.Connect(port, hint(info, "timeout"), root, c.Caller)
+}
+
+func (c *call) CommJoin(fd int) (*core.Comm, error) { return process().JoinSocket(fd, c.Caller) }
+
+func (c *call) PublishName(service string, _ *handle.Info, port string) error {
+	return process().Publish(service, port)
+}
+
+func (c *call) UnpublishName(service string, _ *handle.Info, port string) error {
+	return process().Unpublish(service, port)
+}
+
+func (c *call) LookupName(service string, _ *handle.Info) (string, error) {
+	return process().Lookup(service)
+}
+
+// universeSize gives MPI_UNIVERSE_SIZE, if it is known.
+func (c *call) universeSize(to uintptr) bool {
+	size := process().UniverseSize()
+	atomic.StoreInt64(raw.At[int64](raw.Addr(&universe.Word)), int64(size))
+	return size > 0 && c.give(&universe, to)
+}
+
+var universe = handle.Attribute{Language: handle.FortranOld}

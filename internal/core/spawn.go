@@ -1,0 +1,158 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/meet"
+	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/spawn"
+)
+
+// mostSpawned is the launcher's limit on the ranks of a job.
+const mostSpawned = 1 << 22
+
+// Spawn starts a world and returns an intercommunicator with it. Only the root's programs and
+// environment count. It also returns how many processes were asked for, even if it fails.
+func (c *Comm) Spawn(programs []spawn.Program, environ []string, root int, caller uintptr) (made *Comm, count int, err error) {
+	if err := c.checkRoot(root); err != nil {
+		return nil, 0, err
+	}
+	var problem error
+	if c.Rank == root {
+		count, problem = countSpawned(programs)
+	}
+	if count, err = c.spreadNumber(count, root, caller); err != nil {
+		return nil, 0, err
+	}
+	open := func() (io.ReadWriteCloser, error) { return nil, problem }
+	if c.Rank == root && problem == nil {
+		var b *birth
+		if b, problem = c.p.startJob(programs, environ); problem == nil {
+			open = b.accept
+			defer func() { b.job.Settle(err == nil) }()
+		}
+	}
+	made, err = c.meetThrough(root, fault.Spawn, caller, open)
+	return made, count, err
+}
+
+func countSpawned(programs []spawn.Program) (count int, err error) {
+	for _, p := range programs {
+		switch {
+		case p.Count < 1 || p.Count > mostSpawned-count:
+			return 0, fault.New(fault.Arg, "maxprocs is %d for %q: it must be positive, and a job has at most %d ranks", p.Count, p.Command, mostSpawned)
+		case p.Command == "":
+			return 0, fault.New(fault.Arg, "a command is empty")
+		}
+		count += p.Count
+	}
+	if count == 0 {
+		return 0, fault.New(fault.Arg, "no process is asked for")
+	}
+	return count, nil
+}
+
+// birth is a job that has yet to meet its parents.
+type birth struct {
+	job    *spawn.Job
+	ports  chan *meet.Port // has the one that it is to call, if it comes that far
+	failed chan error
+}
+
+func (p *Process) startJob(programs []spawn.Program, environ []string) (*birth, error) {
+	guests, err := p.openOutside()
+	if err != nil {
+		return nil, err
+	}
+	b := &birth{ports: make(chan *meet.Port, 1), failed: make(chan error, 1)}
+	if b.job, err = spawn.Start(programs, environ, p.holdTie); err != nil {
+		return nil, err
+	}
+	go func() {
+		var port *meet.Port
+		b.failed <- b.job.Attend(func(far bool) (_ string, err error) {
+			if port, err = guests.OpenPort(far); err != nil {
+				return "", err
+			}
+			b.ports <- port
+			return port.Name, nil
+		})
+		if close(b.ports); port != nil {
+			port.Close()
+		}
+	}()
+	return b, nil
+}
+
+func (b *birth) accept() (io.ReadWriteCloser, error) {
+	if port := <-b.ports; port != nil {
+		defer port.Close()
+		if conn, err := port.Accept(0); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, <-b.failed
+}
+
+// holdTie finds someone to answer for a job. That frees it of the CPUs that this rank was bound to.
+func (p *Process) holdTie(tie int) (cpus []int, err error) {
+	if p.Launcher == nil || !p.Launcher.Adopts() {
+		p.outside.keeper.Hold(tie)
+		return nil, nil
+	}
+	defer unix.Close(tie)
+	reply, err := p.Launcher.Ask(pmi.Message{"cmd", "spawning"}, tie)
+	if !reply.OK() {
+		return nil, cmp.Or(err, errors.New(reply.Text("why")))
+	}
+	return machine.ParseList(reply.Get("cpus")), nil
+}
+
+// MeetParents returns the intercommunicator with those who spawned the world, or nil if nobody did. All its ranks call it, once.
+func (s *Session) MeetParents(caller uintptr) (*Comm, error) {
+	launcher := s.p.Launcher
+	if launcher == nil || !launcher.Spawned() {
+		return nil, nil
+	}
+	return s.World.meetThrough(0, fault.Spawn, caller, func() (io.ReadWriteCloser, error) {
+		name, err := launcher.Get(pmi.ParentKey)
+		if err != nil {
+			return nil, err
+		}
+		return s.p.outside.guests.Connect(name, 0)
+	})
+}
+
+// UniverseSize returns how many processes there is room for, those that run included, or 0 if that is not known.
+func (p *Process) UniverseSize() int {
+	return cmp.Or(int(p.Settings.UniverseSize), max(p.askAbove(pmi.Message{"cmd", "get_universe_size"}).Number("size"), 0))
+}
+
+// askAbove returns the launcher's answer to a request about names or the universe. A world of one is its own launcher.
+func (p *Process) askAbove(request pmi.Message) pmi.Message {
+	if p.Launcher != nil {
+		reply, err := p.Launcher.Ask(request)
+		if err != nil {
+			return pmi.Refused("lost the launcher: " + err.Error())
+		}
+		return reply
+	}
+	if !request.AboutNames() {
+		cpus, _ := machine.Allowed() // without them the size is not known
+		return pmi.Done("size", strconv.Itoa(min(len(cpus), cmp.Or(machine.QuotaCPUs(), len(cpus)))))
+	}
+	o := &p.outside
+	o.naming.Lock()
+	defer o.naming.Unlock()
+	if o.names == nil {
+		o.names = pmi.Names{}
+	}
+	return o.names.Answer(request)
+}

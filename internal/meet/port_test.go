@@ -1,0 +1,78 @@
+package meet
+
+import (
+	"bytes"
+	"net"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/secure"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+const deadline = 20 * time.Second
+
+func siteOn(host uint64) Site {
+	values := settings.Defaults()
+	values.Interfaces = "127.0.0.1"
+	return Site{host, values}
+}
+
+func TestPortAdmitsOnlyThoseWithItsName(t *testing.T) {
+	port, err := siteOn(1).OpenPort(true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer port.Close()
+	address, _ := ParseAddress(port.Name)
+	guessed := address
+	guessed.secret = secure.NewSecret()
+	if _, err := siteOn(2).Connect(guessed.String(), deadline); err == nil || strings.Contains(err.Error(), string(guessed.secret)) {
+		t.Errorf("with another secret: %v", err)
+	}
+	babbler, err := net.Dial("unix", address.socket())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer babbler.Close()
+	_, _ = babbler.Write(make([]byte, 200))
+	if _, err := port.Accept(100 * time.Millisecond); err == nil {
+		t.Fatal("a stranger was accepted")
+	}
+
+	long := bytes.Repeat([]byte("more than a socket holds"), 1<<16)
+	for _, host := range []uint64{1, 2} {
+		go func() {
+			if conn, err := siteOn(host).Connect(port.Name, deadline); err == nil {
+				defer conn.Close()
+				_, _ = Swap(conn, long)
+			}
+		}()
+		conn, err := port.Accept(deadline)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Swap(conn, long); err != nil || !bytes.Equal(got, long) {
+			t.Errorf("from host %d came %d bytes: %v", host, len(got), err)
+		}
+		conn.Close()
+	}
+}
+
+func TestAddressFitsAndParses(t *testing.T) {
+	a := Address{secret: secure.NewSecret(), host: 1<<64 - 1, port: 65535}
+	for range 12 {
+		a.ips = append(a.ips, netip.MustParseAddr("2001:db8:1111:2222:3333:4444:5555:6666"))
+	}
+	text := a.String()
+	if b, err := ParseAddress(text); err != nil || len(text) > LongestAddress || b.String() != text || len(b.ips) == 0 {
+		t.Errorf("%s: %v", text, err)
+	}
+	for _, bad := range []string{"", "host:27", "tutti/0/a/1/0", text[:20], text[:strings.Index(text, "/2001")], text + "/x"} {
+		if _, err := ParseAddress(bad); err == nil || strings.Contains(err.Error(), string(a.secret)) {
+			t.Errorf("%q: %v", bad, err)
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package meet
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/secure"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+// Site is where a process is, and how it may reach others.
+type Site struct {
+	Host     uint64 // not 0, and the same for the processes that can reach one another's Unix sockets
+	Settings settings.Values
+}
+
+// call is a connection whose ends have proved themselves.
+type call struct {
+	net.Conn
+	plain net.Conn // the same, without TLS
+}
+
+// hangUp does not wait to say goodbye, as TLS would.
+func (c call) hangUp() { c.plain.Close() }
+
+// The two ends of a call, for the greeting.
+const callee, caller = 0, 1
+
+func (s Site) greet(secret secure.Secret, plain net.Conn, self, peer int) (call, error) {
+	_, remote := plain.(*net.TCPConn)
+	conn, _, err := secret.Greet(plain, secure.Greeting{Self: self, Peer: peer, TLS: remote && s.Settings.TLS})
+	if errors.Is(err, secure.ErrMismatch) {
+		err = errors.New("it" + strings.TrimPrefix(err.Error(), secure.ErrMismatch.Error()+", but"))
+	} else if errors.Is(err, secure.ErrStranger) {
+		err = errors.New("what listens there does not know the name's secret")
+	}
+	return call{conn, plain}, err
+}
+
+// listen answers calls from this host, and if far is set from others, until ctx ends.
+// A listener that is out of descriptors closes, so its callers are refused.
+func (s Site) listen(ctx context.Context, far bool, answer func(call)) (a Address, err error) {
+	a.secret = secure.NewSecret()
+	serve := func(l net.Listener) {
+		context.AfterFunc(ctx, func() { l.Close() })
+		go func() {
+			defer l.Close()
+			_ = reach.Serve(l, func(plain net.Conn) {
+				_ = plain.SetDeadline(time.Now().Add(reach.GreetingLimit)) // if it is closed, the next read says so
+				if c, err := s.greet(a.secret, plain, callee, secure.Anyone); err != nil {
+					plain.Close()
+				} else {
+					_ = plain.SetDeadline(time.Time{})
+					go answer(c)
+				}
+			})
+		}()
+	}
+	hasTCP := s.Settings.Transports.Has(settings.TCP)
+	near := !hasTCP || s.Settings.Transports.Has(settings.SharedMemory)
+	if near {
+		l, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: a.socket()})
+		if err != nil {
+			return a, err
+		}
+		a.host = s.Host
+		serve(l)
+	}
+	if !hasTCP || near && !far {
+		return a, nil
+	}
+	own := []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
+	if far {
+		if own, err = reach.Addresses(s.Settings.Interfaces); err != nil && near && s.Settings.Interfaces == "" {
+			return a, nil // the host has no network at all
+		} else if err != nil {
+			return a, err
+		}
+	}
+	bound, err := reach.Listen(own, s.Settings.Ports)
+	if err != nil {
+		return a, err
+	}
+	l, err := bound.Open()
+	if err != nil {
+		return a, err
+	}
+	a.port = bound.Port
+	for _, p := range own {
+		a.ips = append(a.ips, p.Addr())
+	}
+	serve(l)
+	return a, nil
+}
+
+// dial calls a listener. The call has the deadline, which may be zero.
+func (s Site) dial(a Address, deadline time.Time) (call, error) {
+	greet := func(plain net.Conn) (call, error) {
+		_ = plain.SetDeadline(deadline) // if it is closed, the next read says so
+		return s.greet(a.secret, plain, caller, callee)
+	}
+	switch {
+	case a.host == s.Host:
+		plain, err := dialUnix(a.socket(), deadline)
+		if err != nil {
+			return call{}, err
+		}
+		c, err := greet(plain)
+		if err != nil {
+			plain.Close()
+		}
+		return c, err
+	case a.port == 0 || !s.Settings.Transports.Has(settings.TCP):
+		return call{}, errors.New("that takes TCP, and one of the two has no network, or leaves tcp out of the transports setting")
+	}
+	ctx := context.Background()
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	dialer := reach.Dialer{Limit: s.Settings.Silence}
+	dialer.Own, _ = reach.Addresses(s.Settings.Interfaces) // they only order the attempts
+	conn, err := dialer.Dial(ctx, a.ips, a.port, func(plain *net.TCPConn) (net.Conn, error) { return greet(plain) }, nil)
+	if err != nil {
+		return call{}, err
+	}
+	return conn.(call), nil
+}
+
+// dialUnix waits for room in the listener's backlog, where package net would fail.
+func dialUnix(name string, deadline time.Time) (net.Conn, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socket", err)
+	}
+	file := os.NewFile(uintptr(fd), "call")
+	defer file.Close()
+	if !deadline.IsZero() {
+		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(max(time.Until(deadline), time.Millisecond)))))
+	}
+	for again := err == nil; again; again = errors.Is(err, unix.EINTR) {
+		err = unix.Connect(fd, &unix.SockaddrUnix{Name: name})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return net.FileConn(file)
+}
+
+// after returns the deadline for a limit, which is 0 for none.
+func after(limit time.Duration) time.Time {
+	if limit == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(limit)
+}
