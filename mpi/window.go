@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/rma"
@@ -86,8 +87,11 @@ func (w *window) run(call string, caller uintptr, do func() error) error {
 		defer w.comm.enter(call, caller).leave()
 	}
 	w.comm.raceRelease()
-	defer w.comm.raceAcquireAll()
-	return named(call, do())
+	exposed.Meet()
+	err := do()
+	exposed.Meet()
+	w.comm.raceAcquireAll()
+	return named(call, err)
 }
 
 // Part returns a rank's part, for plain loads and stores, or nil if it is not in this rank's memory. The rank's own

@@ -115,7 +115,7 @@ func TestWindowRefuses(t *testing.T) {
 			{mpi.Allreduce(world, one, one, mpi.Replace), mpi.ErrOp},
 		} {
 			if !errors.Is(c.got, c.want) {
-				return fmt.Errorf("call %d: got %v, want %v", i, c.got, c.want)
+				return fmt.Errorf("call %d: got %w, want %w", i, c.got, c.want)
 			}
 		}
 		if w.Part(0) != nil {

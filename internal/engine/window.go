@@ -60,8 +60,13 @@ func (e *Engine) SendOrder(c *Comm, rank, slot, tag int, o *exposed.Order) {
 	rec := e.frame(l, orderRecord, o.Size())
 	rec.key, rec.receiver, rec.size = key{c.Context, int32(c.Rank), int32(tag)}, uint32(slot), o.Size()
 	o.Encode(raw.Addr(rec) + uintptr(headerSize))
-	l.wire.Ptr().left = false
-	e.post(l)
+	w := l.wire.Ptr()
+	if w.left = false; o.Fetch || o.Verb >= exposed.Receive || w.out.len() >= burstLimit {
+		e.post(l)
+	} else { // nothing depends on it before a flush, whose packet it can share
+		e.markBusy(l)
+		e.net.arm()
+	}
 }
 
 // exposure returns the part that an order is for, or nil if it has none that the link's peer may use.

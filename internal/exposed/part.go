@@ -46,6 +46,7 @@ func (p *Part) Outside(o *Order) *Run {
 
 // Apply carries out an order that lies within the part. What it fetches goes to result.
 func (p *Part) Apply(o *Order, result, scratch uintptr) {
+	Meet()
 	if o.Fetch {
 		p.gather(o, result)
 	}
@@ -59,6 +60,7 @@ func (p *Part) Apply(o *Order, result, scratch uintptr) {
 	default:
 		p.update(o)
 	}
+	Meet()
 }
 
 func (p *Part) gather(o *Order, to uintptr) {

@@ -50,9 +50,6 @@ const deskSize = int(unsafe.Sizeof(desk{}))
 
 func deskIn(memory []byte) *desk { return raw.At[desk](raw.Addr(&memory[0])) }
 
-// handovers shows the race detector the order between an origin and a courier in one process.
-var handovers atomic.Uint32
-
 func hire(h *host) (c *courier, err error) {
 	c = &courier{gone: make(chan struct{})}
 	if c.block, err = shm.Reserve(h.file, deskSize); err != nil {
@@ -73,9 +70,9 @@ func (c *courier) work(h *host, d *desk) {
 			exposed.Sleep(&d.state, vacant)
 			continue
 		}
-		handovers.Add(1)
+		exposed.Meet()
 		d.serve(h)
-		handovers.Add(1)
+		exposed.Meet()
 		d.state.CompareAndSwap(asked, vacant)
 		d.wake()
 	}
@@ -116,14 +113,14 @@ func (d *desk) ask(context uint64, o *exposed.Order, result uintptr) (reply, err
 	defer d.turn.Unlock()
 	d.context, d.size = context, o.Size()
 	o.Encode(raw.Addr(&d.order))
-	handovers.Add(1)
+	exposed.Meet()
 	if d.state.CompareAndSwap(vacant, asked) {
 		d.wake()
 	}
 	for d.state.Load() == asked {
 		exposed.Sleep(&d.state, asked)
 	}
-	if handovers.Add(1); d.state.Load() == shut {
+	if exposed.Meet(); d.state.Load() == shut {
 		return reply{}, fault.New(fault.Other, "the target has finished")
 	}
 	if o.Fetch && d.outside.Size == 0 {

@@ -26,9 +26,7 @@ func (w *Window) find(rank, disp, n int) (*target, uintptr) {
 	if high != 0 || at > uint64(t.part.Size) || n > t.part.Size-int(at) || t.route == far || !w.reaches(t) {
 		return nil, 0
 	}
-	if !w.used {
-		w.used = true
-	}
+	w.used, w.ordered = true, false
 	return t, t.part.Base + uintptr(at)
 }
 
@@ -121,6 +119,34 @@ func (w *Window) AccumulateAtOnce(rank, disp int, origin, result uintptr, count 
 	}
 	guard.Unlock()
 	return w.noted(rank, n, sent)
+}
+
+// AddAtOnce is the shortcut for the commonest GetAccumulate: a sum of one integer of 1, 2, 4 or 8 bytes.
+func (w *Window) AddAtOnce(rank, disp int, origin, result uintptr, n int) bool {
+	t, addr := w.find(rank, disp, n)
+	if t == nil || t.route != mapped || !t.part.Control.Ptr().Guard.Try() {
+		return false
+	}
+	switch n {
+	case 8:
+		add[uint64](addr, origin, result)
+	case 4:
+		add[uint32](addr, origin, result)
+	case 2:
+		add[uint16](addr, origin, result)
+	default:
+		add[uint8](addr, origin, result)
+	}
+	t.part.Control.Ptr().Guard.Unlock()
+	w.ordered = true
+	return w.noted(rank, n, n)
+}
+
+//go:nocheckptr
+func add[T uint8 | uint16 | uint32 | uint64](addr, origin, result uintptr) {
+	old := *(*T)(unsafe.Add(nil, addr))
+	*(*T)(unsafe.Add(nil, addr)) = old + *(*T)(unsafe.Add(nil, origin))
+	*(*T)(unsafe.Add(nil, result)) = old
 }
 
 // SwapAtOnce is the shortcut for a CompareAndSwap.

@@ -4,7 +4,14 @@ package rma
 
 // FlushAtOnce is the shortcut for a Flush of either kind.
 func (w *Window) FlushAtOnce(rank int) bool {
-	return uint(rank) < uint(len(w.targets)) && w.targets[rank].far == nil && w.flushes(&w.targets[rank]) && w.SyncAtOnce()
+	if uint(rank) >= uint(len(w.targets)) || w.targets[rank].far != nil || !w.flushes(&w.targets[rank]) {
+		return false
+	}
+	if !w.ordered || w.e.Threaded() { // or the flag may be about another thread's access
+		fence()
+	}
+	w.ordered = false
+	return w.breatheAtOnce()
 }
 
 // FlushAllAtOnce is the shortcut for a FlushAll of either kind.
@@ -17,9 +24,11 @@ func (w *Window) SyncAtOnce() bool {
 }
 
 func (w *Window) breatheAtOnce() bool {
-	if w.calls++; w.calls%breathEvery != 0 {
-		return true
-	}
+	w.calls++
+	return w.calls%breathEvery != 0 || w.pollAtOnce()
+}
+
+func (w *Window) pollAtOnce() bool {
 	w.e.Lock()
 	polled := w.e.Poll()
 	if w.e.Unlock(); !polled { // a user's operator is due, so the usual way must poll too

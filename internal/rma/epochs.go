@@ -39,7 +39,7 @@ func (w *Window) reaches(t *target) bool { return w.epoch >= fenced || t.open }
 func (w *Window) needAccess(t *target, rank int) error {
 	switch {
 	case w.reaches(t):
-		w.used = true
+		w.used, w.ordered = true, false
 		return nil
 	case w.epoch == started:
 		return fault.New(fault.RMASync, "rank %d is not in the group that MPI_Win_start was given", rank)

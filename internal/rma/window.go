@@ -42,6 +42,7 @@ type Window struct {
 
 	epoch    epoch
 	used     bool // an access has been made since the last fence
+	ordered  bool // the last access was direct and ended in a fence, and no flush has followed
 	locks    int  // in a locked epoch
 	freed    bool
 	calls    uint32            // direct ones that a program may spin on

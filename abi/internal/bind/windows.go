@@ -27,7 +27,10 @@ func (c *call) newWin(w *handle.Win) int {
 	return int(w.Comm.Owner)
 }
 
-func (c *call) freeWin(a arg) int { return remove(&handle.Wins, &winKind, a) }
+func (c *call) freeWin(a arg) int {
+	handle.ForgetWindow(a.handle())
+	return remove(&handle.Wins, &winKind, a)
+}
 
 const apartHint = "alloc_shared_noncontig"
 

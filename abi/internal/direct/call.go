@@ -26,9 +26,17 @@ func call(f *handle.Frame) bool {
 		}
 	case handle.MPI_Reduce_scatter:
 		return scatterEvenly(f)
-	case handle.MPI_Put, handle.MPI_Get, handle.MPI_Accumulate, handle.MPI_Get_accumulate, handle.MPI_Fetch_and_op, handle.MPI_Compare_and_swap,
-		handle.MPI_Win_flush, handle.MPI_Win_flush_local, handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all, handle.MPI_Win_sync,
-		handle.MPI_Win_lock, handle.MPI_Win_unlock:
+	case handle.MPI_Put:
+		return put(a)
+	case handle.MPI_Get:
+		return get(a)
+	case handle.MPI_Fetch_and_op:
+		return fetchAndOp(a)
+	case handle.MPI_Win_flush, handle.MPI_Win_flush_local:
+		w := handle.Window(handle.Handle(a[1]))
+		return w != nil && w.FlushAtOnce(a[0])
+	case handle.MPI_Accumulate, handle.MPI_Get_accumulate, handle.MPI_Compare_and_swap,
+		handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all, handle.MPI_Win_sync, handle.MPI_Win_lock, handle.MPI_Win_unlock:
 		return oneSided(f)
 	case handle.MPI_Comm_rank:
 		c := comm(a[0])

@@ -6,14 +6,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rma"
 )
 
-// window returns nil if the argument names none.
-func window(word int) *rma.Window {
-	if w := handle.Wins.Lookup(handle.Handle(word)); w != nil {
-		return w.Window
-	}
-	return nil
-}
-
 // plainBytes returns the size of a buffer that has the target's count and datatype, if that is plain, and else 0.
 func plainBytes(addr, count, datatype, targetCount, targetType int) int {
 	if addr <= 0 || uint(count) >= 1<<32 || count != targetCount || datatype != targetType {
@@ -31,52 +23,51 @@ func plainType(word int) *datatype.Type {
 }
 
 func put(a *[13]int) bool {
-	w, n := window(a[7]), plainBytes(a[0], a[1], a[2], a[5], a[6])
+	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
 	return w != nil && n > 0 && w.PutAtOnce(a[3], a[4], uintptr(a[0]), n)
 }
 
 func get(a *[13]int) bool {
-	w, n := window(a[7]), plainBytes(a[0], a[1], a[2], a[5], a[6])
+	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
 	return w != nil && n > 0 && w.GetAtOnce(a[3], a[4], uintptr(a[0]), n)
 }
 
 func accumulate(origin, result, count, datatype, rank, disp, operation, win int) bool {
-	w, t, op := window(win), plainType(datatype), handle.Ops.Lookup(handle.Handle(operation))
+	w, t, op := handle.Window(handle.Handle(win)), plainType(datatype), handle.Ops.Lookup(handle.Handle(operation))
 	return w != nil && t != nil && op != nil && origin >= 0 &&
 		w.AccumulateAtOnce(rank, disp, uintptr(origin), uintptr(result), count, t, op.Predefined)
 }
 
-// oneSided makes a call on a window that needs no other rank's doing.
+func fetchAndOp(a *[13]int) bool {
+	if n := handle.SummedSize(handle.Handle(a[2])); n > 0 && a[5] == handle.MPI_SUM && min(a[0], a[1]) > 0 {
+		w := handle.Window(handle.Handle(a[6]))
+		return w != nil && w.AddAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1]), n)
+	}
+	return a[1] > 0 && accumulate(a[0], a[1], 1, a[2], a[3], a[4], a[5], a[6])
+}
+
+// oneSided makes one of the rarer calls on a window.
 func oneSided(f *handle.Frame) bool {
 	switch a := &f.Args; f.Function {
-	case handle.MPI_Put:
-		return put(a)
-	case handle.MPI_Get:
-		return get(a)
 	case handle.MPI_Accumulate:
 		return plainBytes(a[0], a[1], a[2], a[5], a[6]) > 0 && accumulate(a[0], 0, a[1], a[2], a[3], a[4], a[7], a[8])
 	case handle.MPI_Get_accumulate:
 		return plainBytes(a[3], a[4], a[5], a[8], a[9]) > 0 && (a[10] == handle.MPI_NO_OP || a[1] == a[8] && a[2] == a[9]) &&
 			accumulate(a[0], a[3], a[8], a[9], a[6], a[7], a[10], a[11])
-	case handle.MPI_Fetch_and_op:
-		return a[1] > 0 && accumulate(a[0], a[1], 1, a[2], a[3], a[4], a[5], a[6])
 	case handle.MPI_Compare_and_swap:
-		w, t := window(a[6]), plainType(a[3])
+		w, t := handle.Window(handle.Handle(a[6])), plainType(a[3])
 		return w != nil && t != nil && min(a[0], a[1], a[2]) > 0 && w.SwapAtOnce(a[4], a[5], uintptr(a[0]), uintptr(a[1]), uintptr(a[2]), t)
-	case handle.MPI_Win_flush, handle.MPI_Win_flush_local:
-		w := window(a[1])
-		return w != nil && w.FlushAtOnce(a[0])
 	case handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all:
-		w := window(a[0])
+		w := handle.Window(handle.Handle(a[0]))
 		return w != nil && w.FlushAllAtOnce()
 	case handle.MPI_Win_sync:
-		w := window(a[0])
+		w := handle.Window(handle.Handle(a[0]))
 		return w != nil && w.SyncAtOnce()
 	case handle.MPI_Win_lock:
-		w, exclusive := window(a[3]), a[0] == handle.MPI_LOCK_EXCLUSIVE
+		w, exclusive := handle.Window(handle.Handle(a[3])), a[0] == handle.MPI_LOCK_EXCLUSIVE
 		return w != nil && (exclusive || a[0] == handle.MPI_LOCK_SHARED) && w.LockAtOnce(a[1], exclusive, rma.Assertion(a[2]))
 	case handle.MPI_Win_unlock:
-		w := window(a[1])
+		w := handle.Window(handle.Handle(a[1]))
 		return w != nil && w.UnlockAtOnce(a[0])
 	}
 	return false

@@ -83,12 +83,21 @@ func Committed(h Handle) *datatype.Type {
 // plain holds the predefined datatypes that have no gaps, by their handle's last byte.
 var plain [256]struct {
 	handle Handle
-	size   int32
+	size   int16
+	summed bool
 }
 
 // PlainSize returns the size of a predefined datatype that has no gaps, and 0 for any other handle.
 func PlainSize(h Handle) int {
 	if p := &plain[uint8(h)]; p.handle == h {
+		return int(p.size)
+	}
+	return 0
+}
+
+// SummedSize is PlainSize for the integers of up to 8 bytes that MPI_SUM is defined on.
+func SummedSize(h Handle) int {
+	if p := &plain[uint8(h)]; p.handle == h && p.summed {
 		return int(p.size)
 	}
 	return 0
@@ -110,7 +119,8 @@ func Predefine() {
 		types[i].Committed.Store(true)
 		Datatypes.Set(p.handle, &types[i])
 		if p.t.Dense(2) && p.t.TrueLB() == 0 && plain[uint8(p.handle)].size == 0 {
-			plain[uint8(p.handle)].handle, plain[uint8(p.handle)].size = p.handle, int32(p.t.Size())
+			plain[uint8(p.handle)].handle, plain[uint8(p.handle)].size = p.handle, int16(p.t.Size())
+			plain[uint8(p.handle)].summed = p.t.Kind() <= datatype.KindUint64 && p.t.Size() <= 8 && reduce.For(reduce.Sum, p.t) != 0
 		}
 	}
 	for h, op := range map[Handle]reduce.Op{
