@@ -27,6 +27,12 @@ func TestStandardABILibrary(t *testing.T) {
 	})
 }
 
+func TestStandardABISpawn(t *testing.T) {
+	for _, scene := range []string{"family", "failures"} {
+		allFinish(2)(t, execute(deadline, onLoopback, mpirun, "-n", "2", compile(t, "spawns.c", standardABI), scene))
+	}
+}
+
 func TestStandardABIErrorEndsTheJob(t *testing.T) {
 	const truncate = 15 // its class in this interface
 	r := mpirunWith(nil, "-n", "2", compile(t, "failures.c", standardABI), "truncate")
