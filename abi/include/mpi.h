@@ -11,8 +11,8 @@
 extern "C" {
 #endif
 
-#define MPI_VERSION 4
-#define MPI_SUBVERSION 1
+#define MPI_VERSION 5
+#define MPI_SUBVERSION 0
 
 /* Numbers */
 typedef int MPI_Fint;

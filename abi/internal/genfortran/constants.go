@@ -15,7 +15,7 @@ type constant struct {
 
 func constants(all []api.Constant) []constant {
 	list := []constant{
-		{Name: "MPI_VERSION", Value: 4}, {Name: "MPI_SUBVERSION", Value: 1},
+		{Name: "MPI_VERSION", Value: 5}, {Name: "MPI_SUBVERSION", Value: 0},
 		{Name: "MPI_INTEGER_KIND", Value: 4}, {Name: "MPI_ADDRESS_KIND", Value: 8},
 		{Name: "MPI_COUNT_KIND", Value: 8}, {Name: "MPI_OFFSET_KIND", Value: 8},
 	}
