@@ -85,8 +85,6 @@ func words(n int) ([]int64, engine.Region) {
 	return v, engine.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
 }
 
-func wordAt(r Region) *int64 { return raw.At[int64](r.Addr) }
-
 // offerContext returns a broadcast that leaves one new context in the word on all ranks.
 func (c *Comm) offerContext(caller uintptr) ([]int64, Arguments) {
 	word, region := words(1)

@@ -38,7 +38,7 @@ func (g *Guests) Expect(ctx context.Context, remote *group.Group) (string, error
 	g.mu.Unlock()
 	callers, far := map[Name]*guest{}, false
 	for _, u := range g.unlinked(remote, true) {
-		callers[u.Name], far = u, far || u.Member.Host != g.Site.Host
+		callers[u.Name], far = u, far || u.Host != g.Host
 	}
 	if len(callers) == 0 {
 		return "", nil
