@@ -33,8 +33,9 @@ static void *need(void *found)
 static char *const runtime_settings[] = {
 	/* Each processor costs memory and time. The core asks for more when threads need them. */
 	"GOMAXPROCS=2",
-	/* Huge pages would double a rank's memory, and package bind needs stacks to keep their size. */
-	"GODEBUG=disablethp=1,gcshrinkstackoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
+	/* Huge pages would double a rank's memory, and package bind needs stacks to keep their size. A signal to preempt
+	 * a thread is fatal if the program has taken its signal stack away, as Python's faulthandler does on exit. */
+	"GODEBUG=disablethp=1,gcshrinkstackoff=1,asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
 };
 
 static void start_runtime(void)

@@ -45,6 +45,16 @@ static void work(void)
 	EQUAL(strays, 0);
 }
 
+/* Python's faulthandler does this before MPI's last calls. These are long enough for Go to want to preempt them. */
+static void without_a_signal_stack(void)
+{
+	enum { COUNT = 1 << 20 };
+	static _Complex long double in[COUNT], out[COUNT];
+
+	EQUAL(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL), 0);
+	EACH(i, 4) MPI_Reduce_local(in, out, COUNT, MPI_C_LONG_DOUBLE_COMPLEX, MPI_PROD);
+}
+
 int main(void)
 {
 	main_thread = pthread_self();
@@ -59,5 +69,7 @@ int main(void)
 	if (sigsetjmp(escape, 1) == 0)
 		*(volatile int *)8 = 1;
 	MPI_Barrier(WORLD);
+	if (rank == 0)
+		without_a_signal_stack();
 	return finish();
 }
