@@ -89,7 +89,7 @@ var candidates = [plan.Kinds][]*Algorithm{
 	plan.Alltoall:   {alltoallShared, alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallBruck},
 	plan.Alltoallv:  {alltoallDirect, alltoallWindow32, alltoallPairwise},
 	plan.ReduceTo: {
-		reduceShared, reduceSharedTree, reduceSplit, reduceAsAll, reduceLeaders2, reduceLeaders8,
+		reduceShared, reduceSharedTree, reduceSplit, reduceLeaders2, reduceLeaders8,
 		reduceFlat, reduceTree2, reduceTree4, reduceTree8, reducePipeline, reduceHalving,
 	},
 	plan.Allreduce: {

@@ -61,7 +61,7 @@ func boundOf(a *Algorithm, n int) (b bound, known bool) {
 		return bound{2, n - 1, n - 1, lg}, true
 	case barrierSharedTree, reduceSharedTree, allreduceSharedTree:
 		return bound{levels + 1, fan + 1, fan + 1, lg}, true
-	case reduceSplit, allreduceSplit, reduceAsAll:
+	case reduceSplit, allreduceSplit:
 		return bound{2, 2 * (n - 1), 2, lg}, true
 	case bcastChain:
 		return bound{n - 1, 1, 1, 0}, true

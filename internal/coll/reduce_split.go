@@ -9,27 +9,20 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 var (
 	reduceSplit    = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
 	allreduceSplit = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
-	// reduceAsAll is a reduce that works as the allreduce does. It wins where cache lines are slow to go one way only, as between an EPYC's dies.
-	reduceAsAll = &Algorithm{Name: "shared-all", width: toAll, least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
 )
 
-const toAll = 1
-
-func reduceInBlocks(b *builder, width int) {
+func reduceInBlocks(b *builder, _ int) {
 	b.cut(b.Size)
 	b.shares(2, 1, true)
 	block := func(item plan.Span, rank int) plan.Span { return blocks(item, rank, 1) }
-	all, out := b.Kind == plan.Allreduce || width == toAll, b.out(0, 1)
-	if b.Kind == plan.ReduceTo && all && b.Rank != b.Root {
-		out = b.temp(1)
-	}
+	wants := func(rank int) bool { return b.Kind == plan.Allreduce || rank == b.Root }
 	resultOf := func(rank int) plan.Span {
-		if all {
+		if b.Kind == plan.Allreduce {
 			return b.posted(0, (rank+1)%b.Size, block(b.in(0, 1), rank))
 		} else if rank != b.Root {
 			return b.posted(0, b.Root, block(b.in(0, 1), rank))
 		}
-		return block(out, rank)
+		return block(b.out(0, 1), rank)
 	}
 	place := block(b.in(0, 1), b.Rank)
 	b.post(0, b.operand(), place)
@@ -37,21 +30,21 @@ func reduceInBlocks(b *builder, width int) {
 	if resultOf(b.Rank).Buffer == plan.Posted {
 		b.post(1, nothing, nothing)
 	}
-	for d := 0; d < b.Size && (all || b.Rank == b.Root); d++ {
+	for d := 0; d < b.Size && wants(b.Rank); d++ {
 		if d > 0 {
 			b.await(1, b.ahead(d))
 		}
-		b.copy(block(out, b.ahead(d)), resultOf(b.ahead(d)))
+		b.copy(block(b.out(0, 1), b.ahead(d)), resultOf(b.ahead(d)))
 	}
 }
 
 // scattered is the bytes that could be copied in the time that a block takes to get going.
 const scattered = 3 << 10
 
-func reduceInBlocksCost(e *estimate, width int) {
+func reduceInBlocksCost(e *estimate, _ int) {
 	n, passes := e.Size, e.passes(1, true)
 	moves, total := 5*n*passes/2, 5*n*n*passes/2
-	if e.Kind == plan.ReduceTo && width != toAll {
+	if e.Kind == plan.ReduceTo {
 		total = (2*n + 2) * n * passes
 	}
 	e.wait(2 * passes)
