@@ -121,7 +121,7 @@ func TestCheckTransfers(t *testing.T) {
 	t.Run("counting on buffering", func(t *testing.T) {
 		const why = "under --check no send is buffered"
 		mistakes{
-			"head_to_head": {wasEnded, "ranks 0-2: in MPI_Send at @head_to_head, waiting for rank r+1 to receive 4 bytes", why},
+			"head_to_head": {wasEnded, "rank 1: in MPI_Send at @head_to_head, waiting for rank 2 to receive 4 bytes", why},
 			"root_ahead":   {wasEnded, "rank 1: in MPI_Recv at @behind", "in MPI_Bcast at @ahead", why},
 		}.findAll(t, places, checked(program)...)
 	})

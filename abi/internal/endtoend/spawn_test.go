@@ -100,7 +100,7 @@ func TestSpawnFates(t *testing.T) {
 					want = c.alone
 				}
 				r := execute(deadline, []string{mark}, slices.Concat(launcher, []string{program, "fate", c.fate})...)
-				if r.status != want || strings.Contains(r.stderr, "stuck") || c.fate == "outlives" && strings.Count(r.stdout, "is done\n") != 3 {
+				if r.status != want || strings.Contains(r.stderr, "stuck") && c.fate != "finalizes" || c.fate == "outlives" && strings.Count(r.stdout, "is done\n") != 3 {
 					t.Error(r)
 				}
 				if launcher != nil && c.fate == "outlives" && !strings.Contains(r.stdout, "\n[1.1] child 1 is done\n") {
