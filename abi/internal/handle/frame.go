@@ -61,9 +61,7 @@ func (f *Frame) Name() string {
 func (f *Frame) BaseName() string { return functionNames[f.Function] }
 
 // Call returns the call as the engine notes it, by the name of its plain form.
-func (f *Frame) Call() engine.Call {
-	return engine.Call{Name: functionNames[f.Function], Caller: f.Caller}
-}
+func (f *Frame) Call() engine.Call { return engine.Call{Name: f.BaseName(), Caller: f.Caller} }
 
 // CountSize returns the bytes in a count that the call passes by address.
 func (f *Frame) CountSize() int {
