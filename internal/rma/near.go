@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"bytes"
 	"sync/atomic"
 	"unsafe"
 
@@ -143,7 +144,11 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 	if o.Fetch && t.near.move(unix.SYS_PROCESS_VM_READV, result, o) < o.Bytes {
 		return true, nil
 	}
-	if o.Verb == exposed.Combine || o.Verb == exposed.Swap {
+	// Writing back what a failed swap has read could undo a store, such as the one that frees a program's own lock.
+	if o.Verb == exposed.Swap && !bytes.Equal(raw.Bytes(result, o.Bytes), raw.Bytes(o.Data+uintptr(o.Bytes), o.Bytes)) {
+		return false, nil
+	}
+	if o.Verb == exposed.Combine {
 		if data = raw.Addr(&s.copy); o.Fetch {
 			raw.Copy(data, result, o.Bytes)
 		} else if t.near.move(unix.SYS_PROCESS_VM_READV, data, o) < o.Bytes {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -65,6 +66,34 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		base, _, _ = windows[1].Own()
 	}
 	return windows[0], base
+}
+
+// As on the other routes, a swap that fails writes nothing.
+func TestFailedSwapUndoesNoStore(t *testing.T) {
+	w, part := openPair(t, Created, true)
+	cells, addr := engine.Scratch(24)
+	defer runtime.KeepAlive(cells)
+	*raw.At[int64](addr + 16) = -1
+	var owner sync.WaitGroup
+	var over atomic.Bool
+	defer owner.Wait()
+	defer over.Store(true)
+	word := raw.At[atomic.Int64](part)
+	owner.Go(func() {
+		for stores := int64(0); !over.Load(); stores++ {
+			if found := word.Swap(stores + 1); found != stores {
+				t.Errorf("the word went back from %d to %d", stores, found)
+				return
+			}
+		}
+	})
+	one := func(addr uintptr) core.Region { return core.Region{Addr: addr, Count: 1, Type: datatype.Int64} }
+	for range 20000 {
+		a := Access{Kind: CompareAndSwap, Origin: one(addr), Result: one(addr + 8), Compare: addr + 16, Rank: 1, Count: 1, Type: datatype.Int64}
+		if _, err := w.Do(&a); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 // drawType returns a type of n elements, in blocks that lie in any order.
