@@ -39,7 +39,7 @@ func (g *Guard) spin() bool {
 	return false
 }
 
-// Unlock releases the guard. It is also a full fence.
+// Unlock releases the guard. On amd64 it is also a full fence.
 func (g *Guard) Unlock() {
 	if g.word.Swap(free) == wanted {
 		Wake(&g.word, 1)

@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -30,6 +31,9 @@ func (a Assertion) check() error {
 func fence() {
 	var word atomic.Uint32
 	word.Swap(0)
+	if runtime.GOARCH != "amd64" { // where a swap is a load and then a store, what follows may pass that store
+		word.Load()
+	}
 }
 
 // What follows wants the engine's lock.
