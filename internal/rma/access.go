@@ -73,6 +73,11 @@ func (w *Window) start(x *transfer) (*engine.Request, error) {
 	if x.Rank == core.ProcNull {
 		return nil, nil
 	}
+	if x.Requested || x.Wait { // it needs no flush, so a program may spin on it alone
+		if err := w.breathe(); err != nil {
+			return nil, err
+		}
+	}
 	t := &w.targets[x.Rank]
 	if err := w.needAccess(t, x.Rank); err != nil || x.size() == 0 {
 		return nil, err

@@ -30,14 +30,16 @@ static void unattended(struct window *w)
 }
 
 /* A rank that spins on a window still moves its messages. */
-static void spinning(struct window *w)
+static void spin(struct window *w, int by_request)
 {
 	int one = 1, seen = 0;
-	MPI_Request r;
+	MPI_Request r, get;
 
 	MPI_Win_lock_all(0, w->win);
 	if (rank == 0) {
 		MPI_Irecv(NULL, 0, MPI_INT, 1, 0, WORLD, &r);
+		for (; !seen && by_request; MPI_Wait(&get, MPI_STATUS_IGNORE))
+			MPI_Rget_accumulate(NULL, 0, MPI_INT, &seen, 1, MPI_INT, 0, AT(w, 0, 0), 1, MPI_INT, MPI_NO_OP, w->win, &get);
 		for (; !seen; MPI_Win_flush(0, w->win))
 			MPI_Fetch_and_op(NULL, &seen, MPI_INT, 0, AT(w, 0, 0), MPI_NO_OP, w->win);
 		MPI_Wait(&r, MPI_STATUS_IGNORE);
@@ -47,6 +49,9 @@ static void spinning(struct window *w)
 	}
 	MPI_Win_unlock_all(w->win);
 }
+
+static void spin_on_flush(struct window *w) { spin(w, 0); }
+static void spin_on_request(struct window *w) { spin(w, 1); }
 
 static void *count(void *window)
 {
@@ -106,7 +111,8 @@ int main(int argc, char **argv)
 		return finish();
 	}
 	on_every_kind(unattended, LONG + 1);
-	on_every_kind(spinning, 1);
+	on_every_kind(spin_on_flush, 1);
+	on_every_kind(spin_on_request, 1);
 	if (level == MPI_THREAD_MULTIPLE)
 		on_every_kind(threads, 1);
 	return finish();
