@@ -73,6 +73,7 @@ type noting struct {
 	page        raw.Ref[notePage] // or nil
 	threads     bool
 	generalized int    // requests under way, which only a thread can complete
+	timed       int    // calls of WaitUpTo
 	traffic     uint64 // with a fabric, what had happened at the last sleep
 	door        func() (call Call, place string)
 	focus       focus

@@ -23,7 +23,7 @@ func (e *Engine) note(w *wait) {
 		call, place := e.noting.door()
 		e.writeNote(w, call, place)
 	}
-	if e.net.departing { // a timer ends that wait
+	if e.net.departing || e.noting.timed > 0 { // a timer ends that wait
 		e.noting.page.Ptr().take(Inside)
 	} else {
 		e.signNote(w)

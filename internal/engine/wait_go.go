@@ -79,16 +79,20 @@ func (e *Engine) park(ctx context.Context, s *sleeper) {
 	channels.Put(c)
 }
 
-// sleep sleeps in the kernel. Only goroutines have contexts that end, and they
-// come here only for the doorbell.
+// sleep sleeps in the kernel.
 func (e *Engine) sleep(ctx context.Context, w *wait) {
 	bell := w.poller && e.net.on // which another thread may change
 	e.Unlock()
 	defer e.Lock()
 	if ctx.Done() != nil {
-		rung := make(chan struct{})
+		rung, poller, s := make(chan struct{}), w.poller, w.sleeper.Ptr()
 		stop := context.AfterFunc(ctx, func() {
-			e.node.ring(e.node.own.Ptr())
+			if poller {
+				e.node.ring(e.node.own.Ptr())
+			} else {
+				s.private.Store(0)
+				futexWakeOne(&s.private)
+			}
 			close(rung)
 		})
 		defer func() {

@@ -17,7 +17,7 @@ import (
 //
 // An answer needs no credits, since its receive is posted first. The origin bounds what is under way.
 
-// The tags of a window's messages.
+// The tags of a window's messages. They are also those of non-blocking collectives, which its communicator must never run.
 const (
 	AnswerTag   = iota
 	RefusalTag  // carries the run of an order that is outside the window, ahead of any answer
@@ -163,6 +163,9 @@ func (e *Engine) obeyLock(l *link, x *Exposure, origin int, verb exposed.Verb) {
 	switch e.seize(&latch.Guard); {
 	case verb == exposed.Unlock:
 		latch.Give()
+		next = latch.Next(ranks)
+	case verb == exposed.Overtake:
+		latch.Overtake(origin, ranks)
 		next = latch.Next(ranks)
 	case latch.Take(verb == exposed.Lock):
 		next = origin

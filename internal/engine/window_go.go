@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -27,6 +29,25 @@ func (e *Engine) Expose(x *Exposure) int {
 func (e *Engine) Withdraw(slot int) {
 	*e.net.parts.slot(slot) = 0
 	e.net.unwatched--
+}
+
+// WaitUpTo is Wait, but may return after limit with the goal not met. Until then the rank does not count as stuck.
+func (e *Engine) WaitUpTo(goal Goal, limit time.Duration) error {
+	// Setting a timer wakes a thread of Go's, which a short wait is spared.
+	for end := nanotime() + leastPatience; !e.met(goal) && e.contenders.Load() == 0 && nanotime() < end; {
+		if err := e.Progress(); err != nil {
+			return err
+		}
+	}
+	if e.met(goal) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	e.noting.timed++
+	_ = e.Wait(ctx, goal) // its only other error is the context's
+	e.noting.timed--
+	return e.halted
 }
 
 // Announce wakes the callers that wait for any event, since one of the caller's own has happened.

@@ -17,16 +17,20 @@ func TestLatchServesInOrder(t *testing.T) {
 	const ranks = 4
 	memory := onHeap[int64](ControlSize(ranks) / 8)
 	l := &raw.At[Control](raw.Addr(&memory[0])).Latch
-	give := func(want ...int) {
+	goesTo := func(want ...int) {
 		t.Helper()
 		var got []int
-		l.Give()
 		for next := l.Next(ranks); next >= 0; next = l.Next(ranks) {
 			got = append(got, next)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("the lock went to %v, want %v", got, want)
 		}
+	}
+	give := func(want ...int) {
+		t.Helper()
+		l.Give()
+		goesTo(want...)
 	}
 	wait := func(rank int, exclusive bool) {
 		t.Helper()
@@ -49,8 +53,22 @@ func TestLatchServesInOrder(t *testing.T) {
 	give(0)
 	give(1)
 	if give(); l.Wanted() || !l.Take(true) {
-		t.Error("the lock is not free again")
+		t.Fatal("the lock is not free again")
 	}
+	wait(1, true)
+	wait(2, false)
+	wait(3, false)
+	l.Overtake(3, ranks)
+	goesTo() // a writer holds it
+	give(3)
+	l.Overtake(3, ranks) // it has crossed the grant
+	goesTo()
+	wait(0, true)
+	l.Overtake(2, ranks)
+	goesTo(2)
+	give()
+	give(1)
+	give(0)
 }
 
 func TestSpansCover(t *testing.T) {

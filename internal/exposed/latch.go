@@ -7,7 +7,7 @@ import (
 )
 
 // Latch is the state of MPI_Win_lock for one part. Ranks get the lock in the order in which they ask,
-// so readers cannot starve a writer. Whoever lets go tells the next. Its methods want its Guard.
+// but for one that overtakes. Whoever lets go tells the next. Its methods want its Guard.
 type Latch struct {
 	Guard         Guard
 	holders       int32 // or -1 for one that excludes all others
@@ -47,6 +47,15 @@ func (l *Latch) Take(exclusive bool) bool { return l.waiting == 0 && l.admit(exc
 func (l *Latch) Join(rank, ranks int, exclusive bool) {
 	*l.place(l.waiting, ranks) = waiter{int32(rank), exclusive}
 	l.waiting++
+}
+
+// Overtake moves a rank to the front, if it still waits. The caller then tells each rank that Next returns.
+func (l *Latch) Overtake(rank, ranks int) {
+	for i := l.waiting - 1; i > 0; i-- {
+		if behind, ahead := l.place(i, ranks), l.place(i-1, ranks); int(behind.rank) == rank {
+			*behind, *ahead = *ahead, *behind
+		}
+	}
 }
 
 // Wanted reports whether any rank waits.

@@ -31,6 +31,7 @@ const (
 	Lock
 	LockShared
 	Unlock
+	Overtake // see Latch.Overtake
 )
 
 // An order that travels has at most so many runs, which is what process_vm_readv takes, and bytes in them.
@@ -104,7 +105,7 @@ func (o *Order) Decode(addr uintptr, n int) bool {
 			return false
 		}
 	}
-	if o.Verb > Unlock || uint(o.Bytes) > MostBytes || n != o.Size() {
+	if o.Verb > Overtake || uint(o.Bytes) > MostBytes || n != o.Size() {
 		return false
 	}
 	left := o.Bytes

@@ -47,6 +47,9 @@ func TestWaitsForLocks(t *testing.T) {
 	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
 		flags = slices.Concat(flags, []string{"-n", "3"})
 		all.run("slow/"+name, func(t *testing.T) { allFinish(3)(t, mpirunWith(flags, program, "slow")) })
+		for _, level := range []string{"single", "threads"} {
+			all.run("behind a writer/"+level+"/"+name, func(t *testing.T) { allFinish(3)(t, mpirunWith(flags, program, level, "behind")) })
+		}
 		all.run("stuck/"+name, func(t *testing.T) {
 			ended(t, mpirunWith(flags, program, "stuck"), "passive.c",
 				"rank 0: in MPI_Barrier at @barrier, *", `ranks 1-2: in MPI_Win_lock at @lock, waiting for rank 0 on "tasks"`)

@@ -1,4 +1,4 @@
-/* Epochs that need nothing of their target. With an argument, threads share a window, or ranks stick on a lock. */
+/* Epochs that need nothing of their target. With an argument, threads share a window, or ranks wait for a lock. */
 #include <pthread.h>
 #include <sched.h>
 
@@ -99,6 +99,50 @@ static void hold(int for_ever)
 	MPI_Win_free(&w.win);
 }
 
+static void *await_writer(void *value)
+{
+	MPI_Recv(value, 1, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
+	return NULL;
+}
+
+/* Rank 0 keeps a shared lock until rank 2 has had one, though rank 1 has asked first for an exclusive one.
+   With threads, another of rank 2's is the one that polls. */
+static void behind_writer(int target, int threaded)
+{
+	struct window w = open_window(MPI_WIN_FLAVOR_ALLOCATE, 1);
+	int value = -1, written = 7;
+	pthread_t poller;
+
+	if (rank == 0)
+		MPI_Win_lock(MPI_LOCK_SHARED, target, 0, w.win);
+	MPI_Barrier(WORLD);
+	if (rank == 0) {
+		MPI_Recv(&value, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
+		EQUAL(value, 0);
+		MPI_Win_unlock(target, w.win);
+	} else if (rank == 1) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, w.win);
+		MPI_Put(&written, 1, MPI_INT, target, 0, 1, MPI_INT, w.win);
+		MPI_Win_unlock(target, w.win);
+		MPI_Send(&written, 1, MPI_INT, 2, 1, WORLD);
+	} else {
+		if (threaded)
+			pthread_create(&poller, NULL, await_writer, &written);
+		usleep(100000); /* for the writer to ask */
+		MPI_Win_lock_all(0, w.win);
+		MPI_Get(&value, 1, MPI_INT, target, 0, 1, MPI_INT, w.win);
+		MPI_Win_unlock_all(w.win);
+		MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
+		if (threaded)
+			pthread_join(poller, NULL);
+		else
+			await_writer(&written);
+	}
+	MPI_Barrier(WORLD);
+	EQUAL(w.own[0], rank == target ? written : 0);
+	MPI_Win_free(&w.win);
+}
+
 int main(int argc, char **argv)
 {
 	const char *how = argc > 1 ? argv[1] : "";
@@ -108,6 +152,11 @@ int main(int argc, char **argv)
 	learn_ranks();
 	if (strcmp(how, "stuck") == 0 || strcmp(how, "slow") == 0) {
 		hold(strcmp(how, "stuck") == 0);
+		return finish();
+	}
+	if (argc > 2) {
+		behind_writer(0, level == MPI_THREAD_MULTIPLE);
+		behind_writer(2, level == MPI_THREAD_MULTIPLE);
 		return finish();
 	}
 	on_every_kind(unattended, LONG + 1);
