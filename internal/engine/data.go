@@ -29,16 +29,13 @@ func Bytes(addr uintptr, n int) Data { return Data{addr: addr, size: n} }
 // Size returns the length of the message that d makes.
 func (d Data) Size() int { return d.size }
 
-// part returns n of d's bytes, from offset on.
-func (d Data) part(offset, n int) Data {
+// Part returns n of d's bytes, from offset on.
+func (d Data) Part(offset, n int) Data {
 	if d.layout == 0 {
 		return Data{addr: d.addr + uintptr(offset), size: n}
 	}
 	return Data{addr: d.addr, layout: d.layout, skip: d.skip + offset, size: n}
 }
-
-// Part is part, for other packages.
-func (d Data) Part(offset, n int) Data { return d.part(offset, n) }
 
 // Read packs n of d's bytes, from offset on, at dst. It needs no lock.
 func (d *Data) Read(dst uintptr, offset, n int) {

@@ -110,7 +110,7 @@ func (e *Engine) receiveParts(p *parted) {
 	p.left = p.sender.count
 	for i := range p.sender.count {
 		from := min(i*p.sender.size, r.data.size)
-		e.startPart(p, p.key(i), r.data.part(from, min(p.sender.size, r.data.size-from)))
+		e.startPart(p, p.key(i), r.data.Part(from, min(p.sender.size, r.data.size-from)))
 	}
 }
 
@@ -124,7 +124,7 @@ func (r *Request) Unready(which int) bool {
 func (e *Engine) Ready(r *Request, which int) {
 	if p := r.parted(); p.peer != ProcNull {
 		*p.mark(which), p.unready = 1, p.unready-1
-		e.startPart(p, p.key(which), r.data.part(which*p.size, p.size))
+		e.startPart(p, p.key(which), r.data.Part(which*p.size, p.size))
 		e.settle()
 	}
 }

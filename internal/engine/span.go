@@ -15,7 +15,7 @@ func (n *run) data(s *plan.Span) Data {
 	if b.varied != 0 {
 		return *raw.Index[Data](b.varied, int(s.First))
 	}
-	return b.all.part(n.extent(s, b))
+	return b.all.Part(n.extent(s, b))
 }
 
 // extent returns where a span starts among a buffer's bytes in this pass, and how many it has.
