@@ -48,8 +48,9 @@ type Engine struct {
 	parked   queue  // sleepers that wait for one request
 	watchers queue  // sleepers that wait for any event
 	patience int64  // nanoseconds that a wait stays awake
-	workers  int    // goroutines that do tasks
-	dozing   queue  // those of them that wait for a request
+	yields   yields
+	workers  int   // goroutines that do tasks
+	dozing   queue // those of them that wait for a request
 
 	halted error // set in ordinary Go, and never in an engine that gets direct calls
 	net    network

@@ -43,6 +43,8 @@ type wait struct {
 	goal          Goal
 	spins, yields int
 	idleSince     int64 // zero until the first yield
+	yieldedAt     uint64
+	delayed       bool  // by a long yield
 	poller        bool  // this waiter answers the doorbell
 	helper        bool  // it is the background goroutine
 	limit         int64 // on the poller's sleep, in nanoseconds, if it is positive
@@ -69,7 +71,9 @@ const (
 
 // climb polls until the goal is met or it is time to rest.
 func (e *Engine) climb(w *wait) rung {
-	e.rise(w)
+	if e.rise(w); w.yieldedAt != 0 {
+		e.judgeYield(w)
+	}
 	for {
 		if e.met(w.goal) {
 			return arrived
@@ -117,7 +121,7 @@ func (e *Engine) idle(w *wait) rung {
 	switch {
 	case w.slept, !w.poller && e.goroutines: // a goroutine is cheap to park and wake
 	case e.node.crowded():
-		if w.yields++; w.yields <= crowdedYields {
+		if w.yields++; w.yields <= crowdedYields && e.mayYield(w) {
 			return mustYield
 		}
 	case w.spins < spinPolls:
@@ -129,7 +133,7 @@ func (e *Engine) idle(w *wait) rung {
 		if w.spins = 0; w.idleSince == 0 {
 			w.idleSince = now
 		}
-		if now-w.idleSince < leastPatience || w.poller && now-w.idleSince < e.patience {
+		if waited := now - w.idleSince; (waited < leastPatience || w.poller && waited < e.patience) && e.mayYield(w) {
 			return mustYield
 		}
 	}

@@ -1,0 +1,33 @@
+package engine
+
+import "testing"
+
+func TestShyOnlyOfYieldsThatTakeMostOfTheTime(t *testing.T) {
+	const slice = 5 * longYield
+	for name, c := range map[string]struct {
+		between uint64
+		oneWait bool
+		shy     bool
+	}{
+		"another job has the CPU": {between: slice / 100, shy: true},
+		"hiccups":                 {between: 10 * slice},
+		"a rank computes":         {oneWait: true},
+	} {
+		var y yields
+		now := uint64(1e12)
+		for i := range shyAfter {
+			now += c.between + slice
+			y.countLong(now, slice, i == 0 || !c.oneWait)
+		}
+		if shy := y.shyUntil > now; shy != c.shy {
+			t.Errorf("%s: shy is %t", name, shy)
+		}
+	}
+}
+
+func TestOneLongYieldRenewsShyness(t *testing.T) {
+	y := yields{streak: shyAfter, until: 1e12, shyUntil: 1e12}
+	if y.countLong(1e12+2*longYield, 2*longYield, true); y.shyUntil != 1e12+2*longYield*(1+shyTimes) {
+		t.Errorf("got %+v", y)
+	}
+}
