@@ -76,3 +76,26 @@ func TestAddressFitsAndParses(t *testing.T) {
 		}
 	}
 }
+
+func TestPortReachesOtherHostsOfAJobOnAFabric(t *testing.T) {
+	for transports, reaches := range map[settings.Transports]bool{settings.SharedMemory | settings.Fabric: true, settings.Fabric: true, settings.SharedMemory: false} {
+		here, there := siteOn(1), siteOn(2)
+		here.Settings.Transports, there.Settings.Transports = transports, transports
+		port, err := here.OpenPort(true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			if conn, err := port.Accept(deadline); err == nil {
+				conn.Close()
+			}
+		}()
+		conn, err := there.Connect(port.Name, deadline)
+		if (err == nil) != reaches {
+			t.Errorf("with transports %03b: %v", transports, err)
+		}
+		if port.Close(); err == nil {
+			conn.Close()
+		}
+	}
+}

@@ -22,6 +22,9 @@ type Site struct {
 	Settings settings.Values
 }
 
+// networked reports whether the process may reach other hosts. A fabric is set up for one world, so TCP stands in for it.
+func (s Site) networked() bool { return s.Settings.Transports.Has(settings.TCP | settings.Fabric) }
+
 // call is a connection whose ends have proved themselves.
 type call struct {
 	net.Conn
@@ -64,8 +67,7 @@ func (s Site) listen(ctx context.Context, far bool, answer func(call)) (a Addres
 			})
 		}()
 	}
-	hasTCP := s.Settings.Transports.Has(settings.TCP)
-	near := !hasTCP || s.Settings.Transports.Has(settings.SharedMemory)
+	near := !s.Settings.Transports.Has(settings.TCP) || s.Settings.Transports.Has(settings.SharedMemory)
 	if near {
 		l, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: a.socket()})
 		if err != nil {
@@ -74,7 +76,7 @@ func (s Site) listen(ctx context.Context, far bool, answer func(call)) (a Addres
 		a.host = s.Host
 		serve(l)
 	}
-	if !hasTCP || near && !far {
+	if !s.networked() || near && !far {
 		return a, nil
 	}
 	own := []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
@@ -118,8 +120,8 @@ func (s Site) dial(a Address, deadline time.Time) (call, error) {
 			plain.Close()
 		}
 		return c, err
-	case a.port == 0 || !s.Settings.Transports.Has(settings.TCP):
-		return call{}, errors.New("that takes TCP, and one of the two has no network, or leaves tcp out of the transports setting")
+	case a.port == 0 || !s.networked():
+		return call{}, errors.New("that takes TCP, and one of the two has no network, or has only sm in the transports setting")
 	}
 	ctx := context.Background()
 	if !deadline.IsZero() {

@@ -141,6 +141,7 @@ func TestClusterSpawn(t *testing.T) {
 	for _, scene := range []string{"family", "names"} {
 		allFinish(2)(t, asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:2,n1:1", "-n", "2", program, scene)))
 	}
+	allFinish(3)(t, asResult(c.Hosts[0].Run(overFabric.command(t, nil, "-n", "3", program, "introductions")...)))
 	r := asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:1,n1:1", "-n", "1", program, "fate", "killed"))
 	if says(t, r, "spawns.c", "spawned job 1: rank 1 on n1 (*) was killed by SIGKILL*"); r.status != 137 {
 		t.Error(r)
