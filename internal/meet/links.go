@@ -48,7 +48,7 @@ func (g *Guests) Expect(ctx context.Context, remote *group.Group) (string, error
 		if binary.Read(c, binary.LittleEndian, &name) != nil || callers[name] == nil || g.link(ctx, callers[name], c, true) != nil {
 			c.hangUp() // the caller reports it
 		}
-	})
+	}, func(error) {}) // and a refusal too
 	return address.String(), err
 }
 

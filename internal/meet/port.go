@@ -19,7 +19,7 @@ type Port struct {
 	Name string
 
 	ctx     context.Context
-	close   context.CancelFunc
+	close   context.CancelCauseFunc
 	callers chan waiter
 }
 
@@ -33,10 +33,12 @@ var errClosed = errors.New("the port has been closed")
 // OpenPort returns a port for callers on this host, and if far is set on others.
 func (s Site) OpenPort(far bool) (*Port, error) {
 	p := &Port{callers: make(chan waiter)}
-	p.ctx, p.close = context.WithCancel(context.Background())
-	address, err := s.listen(p.ctx, far, p.queue)
+	p.ctx, p.close = context.WithCancelCause(context.Background())
+	address, err := s.listen(p.ctx, far, p.queue, func(why error) {
+		p.close(fmt.Errorf("the port can take no more callers (see ulimit -n): %w", why))
+	})
 	if err != nil {
-		p.close()
+		p.Close()
 		return nil, err
 	}
 	p.Name = address.String()
@@ -44,7 +46,7 @@ func (s Site) OpenPort(far bool) (*Port, error) {
 }
 
 // Close refuses those who wait, and all later callers.
-func (p *Port) Close() { p.close() }
+func (p *Port) Close() { p.close(errClosed) }
 
 func (p *Port) queue(c call) {
 	w := waiter{c, make(chan error, 1)}
@@ -75,7 +77,7 @@ func (p *Port) Accept(limit time.Duration) (io.ReadWriteCloser, error) {
 			}
 			w.hangUp()
 		case <-p.ctx.Done():
-			return nil, errClosed
+			return nil, context.Cause(p.ctx)
 		case <-late:
 			return nil, fmt.Errorf("nobody has called MPI_Comm_connect within %v", limit)
 		}

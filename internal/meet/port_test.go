@@ -2,11 +2,15 @@ package meet
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"net"
 	"net/netip"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -97,5 +101,28 @@ func TestPortReachesOtherHostsOfAJobOnAFabric(t *testing.T) {
 		if port.Close(); err == nil {
 			conn.Close()
 		}
+	}
+}
+
+func TestAcceptFailsOnceThePortIsOutOfDescriptors(t *testing.T) {
+	port, err := siteOn(1).OpenPort(false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer port.Close()
+	address, _ := ParseAddress(port.Name)
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	defer unix.Close(fd)
+	var limit unix.Rlimit
+	if err = cmp.Or(err, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = unix.Setrlimit(unix.RLIMIT_NOFILE, &limit) }()
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	_ = unix.Connect(fd, &unix.SockaddrUnix{Name: address.socket()}) // refused if the listener has failed already
+	if _, err := port.Accept(deadline); !errors.Is(err, unix.EMFILE) {
+		t.Error(err)
 	}
 }

@@ -49,14 +49,14 @@ func (s Site) greet(secret secure.Secret, plain net.Conn, self, peer int) (call,
 }
 
 // listen answers calls from this host, and if far is set from others, until ctx ends.
-// A listener that is out of descriptors closes, so its callers are refused.
-func (s Site) listen(ctx context.Context, far bool, answer func(call)) (a Address, err error) {
+// A listener that is out of descriptors closes, so its callers are refused, and tells stopped why.
+func (s Site) listen(ctx context.Context, far bool, answer func(call), stopped func(why error)) (a Address, err error) {
 	a.secret = secure.NewSecret()
 	serve := func(l net.Listener) {
 		context.AfterFunc(ctx, func() { l.Close() })
 		go func() {
 			defer l.Close()
-			_ = reach.Serve(l, func(plain net.Conn) {
+			stopped(reach.Serve(l, func(plain net.Conn) {
 				_ = plain.SetDeadline(time.Now().Add(reach.GreetingLimit)) // if it is closed, the next read says so
 				if c, err := s.greet(a.secret, plain, callee, secure.Anyone); err != nil {
 					plain.Close()
@@ -64,7 +64,7 @@ func (s Site) listen(ctx context.Context, far bool, answer func(call)) (a Addres
 					_ = plain.SetDeadline(time.Time{})
 					go answer(c)
 				}
-			})
+			}))
 		}()
 	}
 	near := !s.Settings.Transports.Has(settings.TCP) || s.Settings.Transports.Has(settings.SharedMemory)
