@@ -103,6 +103,13 @@ func (t Team) Nodes() (nodes []int32, together bool) {
 	return nodes, together
 }
 
+// Confined reports whether all the processes that this one knows of are on its node.
+func (p *Process) Confined() bool {
+	p.outside.opening.Lock()
+	defer p.outside.opening.Unlock()
+	return len(p.place.Members) == p.size && p.outside.guests == nil
+}
+
 // Carry counts bytes for the call that a profile is timing.
 func (p *Process) Carry(bytes int) {
 	if l := p.Engine.Ledger(); l != nil {

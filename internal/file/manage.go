@@ -100,7 +100,7 @@ func (f *File) Sync(caller uintptr) error {
 	if f.unlisted = f.unlisted && err != nil; err != nil {
 		f.dirty.Store(true)
 	}
-	return t.agree(failed(err, "sync %q", f.name))
+	return t.agree(cmp.Or(failed(err, "sync %q", f.name), f.refresh()))
 }
 
 // folderOf returns the folder that a file is really in.

@@ -146,7 +146,8 @@ func (f *File) open(t team, info Info) error {
 		return err
 	}
 	f.counter.settle(apart != 0, f.path)
-	f.setup.hints, f.system = h, systemOf(f.fd, together)
+	// Ranks of other nodes may have the file open through another communicator.
+	f.setup.hints, f.system = h, systemOf(f.fd, together && (f.mode&UniqueOpen != 0 || t.Process().Confined()))
 	if f.dirty.Store(f.mode&ReadOnly == 0); f.mode&Append != 0 {
 		f.pointer, f.shared.base = size, size
 	}

@@ -40,10 +40,18 @@ func (f *File) guarded(atomic, write bool, lo, hi int, do func() error) error {
 	}
 	f.locking.Lock()
 	defer f.locking.Unlock()
-	if f.comm.Size() == 1 {
+	if f.comm.Size() == 1 && !f.stale {
 		return do()
 	}
 	return locked(f.fd, f.name, write, lo, hi, do)
+}
+
+// refresh drops what this node has cached of a file that is only read, since its accesses take no locks.
+func (f *File) refresh() error {
+	if !f.stale || f.mode&ReadOnly == 0 {
+		return nil
+	}
+	return locked(f.fd, f.name, false, 0, 1, func() error { return nil })
 }
 
 // locked does something under the kernel's lock on bytes [lo, hi). The lock belongs to the open file and
@@ -69,11 +77,11 @@ type system struct {
 	reserves bool // writes are faster to space that has been set aside
 }
 
-func systemOf(fd int, together bool) system {
+func systemOf(fd int, oneNode bool) system {
 	var s unix.Statfs_t
 	_ = unix.Fstatfs(fd, &s) // then it is none of these
 	ext4 := s.Type == unix.EXT4_SUPER_MAGIC
-	return system{stale: s.Type == unix.NFS_SUPER_MAGIC && !together, serial: ext4 || s.Type == unix.TMPFS_MAGIC, reserves: ext4}
+	return system{stale: s.Type == unix.NFS_SUPER_MAGIC && !oneNode, serial: ext4 || s.Type == unix.TMPFS_MAGIC, reserves: ext4}
 }
 
 // leastReserved is the shortest range that is worth the system call.
