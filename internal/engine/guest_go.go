@@ -207,13 +207,17 @@ func (e *Engine) Await(work func() error) (err error) {
 		return err
 	}
 	defer e.Unlock()
+	count := func(change int) {
+		e.net.outsiders += change
+		e.node.ring(e.node.own.Ptr()) // a sleeper's note is out of date
+	}
 	done := false
-	e.net.outsiders++
+	count(1)
 	go func() {
 		result := work()
 		if e.Enter() == nil {
 			done, err = true, result
-			e.net.outsiders--
+			count(-1)
 			e.announce()
 			e.Unlock()
 		}
