@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-var halvesCode uintptr
+var halvesCode, aroundCode uintptr
 
 // longCopy is where the gain begins. The routine needs at least 256 bytes.
 const longCopy = 8 << 10
@@ -25,5 +25,17 @@ func Copy(dst, src uintptr, n int) {
 		return
 	}
 	f := unsafe.Pointer(&halvesCode)
+	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
+}
+
+// CopyAround is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
+//
+//go:noinline
+func CopyAround(dst, src uintptr, n int) {
+	if !cpu.X86.HasAVX2 {
+		raw.Copy(dst, src, n)
+		return
+	}
+	f := unsafe.Pointer(&aroundCode)
 	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
 }

@@ -8,7 +8,7 @@ import "unsafe"
 // crashes a thread that never entered Go. These words hold the addresses of
 // routines that use Go's register convention, so that each is a func value's
 // target. The audit allows indirect calls in this package alone.
-var pauseCode, fetchCode, ownCode, ticksCode uintptr
+var pauseCode, fetchCode, ownCode, ticksCode, settleCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -40,4 +40,12 @@ func Own(addr uintptr, n int) {
 func Ticks() uint64 {
 	f := unsafe.Pointer(&ticksCode)
 	return (*(*func() uint64)(unsafe.Pointer(&f)))()
+}
+
+// Settle waits until the caller's stores have been made, so that Ticks can time them.
+//
+//go:noinline
+func Settle() {
+	f := unsafe.Pointer(&settleCode)
+	(*(*func())(unsafe.Pointer(&f)))()
 }

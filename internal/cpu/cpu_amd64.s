@@ -39,3 +39,11 @@ TEXT ticks<>(SB), NOSPLIT|NOFRAME, $0-0
 
 DATA ·ticksCode+0(SB)/8, $ticks<>(SB)
 GLOBL ·ticksCode(SB), RODATA, $8
+
+TEXT settle<>(SB), NOSPLIT|NOFRAME, $0-0
+	MFENCE
+	LFENCE
+	RET
+
+DATA ·settleCode+0(SB)/8, $settle<>(SB)
+GLOBL ·settleCode(SB), RODATA, $8

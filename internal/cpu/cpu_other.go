@@ -25,3 +25,9 @@ func Own(uintptr, int) {}
 
 // Copy copies n bytes between ranges that do not overlap.
 func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// CopyAround is Copy.
+func CopyAround(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// Settle does nothing.
+func Settle() {}

@@ -169,10 +169,10 @@ func (e *Engine) runBrief(n *run) bool {
 				return false
 			}
 			if before := int(s.Right.First) * item; hole > smallHole {
-				cpu.Copy(to, left, before)
+				e.postBytes(n, to, left, before)
 				to, left, size = to+uintptr(before+hole), left+uintptr(before+hole), size-before-hole
 			}
-			copyShort(to, left, size)
+			e.postBytes(n, to, left, size)
 			e.publishPost(n.board.Ptr(), n.round(&s.Dst), item)
 		case s.Op == plan.Reduce:
 			right := e.address(n, &s.Right)
@@ -238,6 +238,14 @@ func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
 	}
 	b.fetchAhead(from, round)
 	return raw.Addr(from) + uintptr(p.offset) + uintptr(int(s.First)*n.whole)
+}
+
+func (e *Engine) postBytes(n *run, to, from uintptr, size int) {
+	if size < aroundLeast {
+		copyShort(to, from, size)
+	} else {
+		e.pack(&n.board.Ptr().pen, to, &Data{addr: from, size: size}, 0, size)
+	}
 }
 
 func copyShort(to, from uintptr, n int) {

@@ -24,7 +24,7 @@ func (e *Engine) postStep(n *run, s *plan.Step) bool {
 		return false
 	}
 	if size > 0 {
-		n.fill(addr, s)
+		e.fill(n, addr, s)
 	}
 	e.publishPost(n.board.Ptr(), n.round(&s.Dst), n.whole)
 	return true
@@ -74,19 +74,19 @@ func (b *Board) fetchAhead(from *shelf, round uint64) {
 }
 
 // fill copies a step's source to the post at addr, an item at a time, since a pass may take only part of each.
-func (n *run) fill(addr uintptr, s *plan.Step) {
-	posted, from := &n.buffers[plan.Posted], &n.buffers[s.Src.Buffer]
+func (e *Engine) fill(n *run, addr uintptr, s *plan.Step) {
+	posted, from, pen := &n.buffers[plan.Posted], &n.buffers[s.Src.Buffer], &n.board.Ptr().pen
 	if (from.piece == from.item || s.Src.Count <= n.parts) && (s.Right.Count == 0 || from.item <= smallHole) {
 		start, size := n.extent(&s.Dst, posted)
 		src := n.data(&s.Src)
-		src.Read(addr+uintptr(start), 0, min(size, src.size))
+		e.pack(pen, addr+uintptr(start), &src, 0, min(size, src.size))
 		return
 	}
 	for i := range s.Dst.Count {
 		if block := s.Dst.First + i; block < s.Right.First || block >= s.Right.First+s.Right.Count {
 			start, size := n.extent(&plan.Span{First: block, Count: 1}, posted)
 			src := n.data(&plan.Span{Buffer: s.Src.Buffer, First: s.Src.First + i, Count: 1})
-			src.Read(addr+uintptr(start), 0, min(size, src.size))
+			e.pack(pen, addr+uintptr(start), &src, 0, min(size, src.size))
 		}
 	}
 }

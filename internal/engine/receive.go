@@ -90,6 +90,9 @@ func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 	if !o.waiting && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
 		return e.reachable(l)
 	}
+	if o.distant {
+		return false
+	}
 	if r.wanted < sharedLeast { // where both are sending, neither core is spare for the ring's second copy
 		return e.offers > 0 && r.wanted >= exchangedLeast && e.reachable(l)
 	}

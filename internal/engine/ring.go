@@ -47,7 +47,8 @@ type record struct {
 	addr     uintptr
 	sender   uint32 // request numbers
 	receiver uint32
-	_        [8]byte
+	distant  bool // see offer
+	_        [7]byte
 }
 
 const (
@@ -116,6 +117,7 @@ type writer struct {
 	recordsRead uint32
 	dataRead    uint64
 	lastData    uint64 // how much of the data area the last eager message took
+	pen         pen
 }
 
 func (w *writer) hasRecord() bool { return w.next-w.recordsRead <= w.recordMask }
@@ -182,6 +184,9 @@ func (w *writer) prepareData() {
 }
 
 func (w *writer) ownData() {
+	if w.pen.around && w.lastData >= aroundLeast {
+		return
+	}
 	size, at := w.dataMask+1, w.position&w.dataMask
 	if n := min(w.lastData, size-at); w.position+n-w.dataRead <= size {
 		cpu.Own(w.data+uintptr(at), int(n/cacheLine))

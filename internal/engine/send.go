@@ -42,7 +42,7 @@ func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
 		return false
 	}
 	l.spent += price(size)
-	data.Read(w.payload(rec), 0, size)
+	e.pack(&w.pen, w.payload(rec), data, 0, size)
 	rec.key = k
 	e.publish(l, rec)
 	if size > inlineLimit {
@@ -140,6 +140,7 @@ type offer struct {
 	sender  uint32  // the request
 	waiting bool    // the sender is about to wait for it
 	offered bool    // false in a message that came whole
+	distant bool    // the sender would rather write it to the ring
 }
 
 func (e *Engine) offer(l *link, rec *record, r *Request) {
@@ -153,9 +154,15 @@ func (e *Engine) offer(l *link, rec *record, r *Request) {
 	if e.singleCopy && r.data.layout == 0 {
 		rec.addr = r.data.addr
 	}
+	// After a pull from afar, the program would pay for taking its buffer's lines back. Only the ring has trials.
+	p := &l.out.pen
+	p.written += min(r.data.size, exchangedLeast)
+	rec.distant = p.around || p.due()
 }
 
-func (rec *record) offer() offer { return offer{rec.size, rec.addr, rec.sender, rec.waiting, true} }
+func (rec *record) offer() offer {
+	return offer{rec.size, rec.addr, rec.sender, rec.waiting, true, rec.distant}
+}
 
 // notify queues a record that is about the given send but has no request of its own.
 func (e *Engine) notify(l *link, what phase, k key, sender uint32) {
@@ -179,7 +186,7 @@ func (e *Engine) stream(l *link, r *Request) bool {
 		if rec == nil {
 			break
 		}
-		r.data.Read(l.out.payload(rec), r.moved, n)
+		e.pack(&l.out.pen, l.out.payload(rec), &r.data, r.moved, n)
 		rec.receiver = r.remote
 		e.publish(l, rec)
 		r.moved += n

@@ -64,7 +64,8 @@ type Board struct {
 	usedTil  [bays]uint64 // one more than the last round with data in each
 	reserved uintptr      // for the post that is being written
 	caughtUp uint64       // the last round whose post it had to wait for
-	train    int          // passes in a row in which this rank has only read
+	pen      pen
+	train    int // passes in a row in which this rank has only read
 }
 
 func (s *shelf) post(round uint64) *post { return &s.posts[round%shelfPosts] }
