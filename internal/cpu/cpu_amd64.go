@@ -8,7 +8,7 @@ import "unsafe"
 // crashes a thread that never entered Go. These words hold the addresses of
 // routines that use Go's register convention, so that each is a func value's
 // target. The audit allows indirect calls in this package alone.
-var pauseCode, fetchCode, ownCode, ticksCode, settleCode uintptr
+var pauseCode, fetchCode, ownCode, ticksCode, settleCode, numberCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -48,4 +48,12 @@ func Ticks() uint64 {
 func Settle() {
 	f := unsafe.Pointer(&settleCode)
 	(*(*func())(unsafe.Pointer(&f)))()
+}
+
+// Number returns that of the CPU that the caller is on.
+//
+//go:noinline
+func Number() int {
+	f := unsafe.Pointer(&numberCode)
+	return (*(*func() int)(unsafe.Pointer(&f)))()
 }

@@ -3,7 +3,9 @@
 package cpu
 
 import (
-	_ "unsafe" // for go:linkname
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -31,3 +33,10 @@ func CopyAround(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
 
 // Settle does nothing.
 func Settle() {}
+
+// Number returns that of the CPU that the caller is on.
+func Number() int {
+	var number uint32
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&number)), 0, 0) // it never fails
+	return int(number)
+}

@@ -75,7 +75,7 @@ func (e *Engine) takeTiny(c *Comm, cached *Cached, call *Brief) bool {
 		}
 		b.reserved = raw.Addr(&b.own.Ptr().post(round).payload)
 		copyShort(b.reserved, from, item)
-		e.publishPost(b, round, item)
+		e.publishOnShelf(b, round, item)
 	} else {
 		from := b.shelves.at(int(s.Src.From))
 		p := from.post(round)
@@ -173,7 +173,7 @@ func (e *Engine) runBrief(n *run) bool {
 				to, left, size = to+uintptr(before+hole), left+uintptr(before+hole), size-before-hole
 			}
 			e.postBytes(n, to, left, size)
-			e.publishPost(n.board.Ptr(), n.round(&s.Dst), item)
+			e.publishStep(n, s.Dst.Round)
 		case s.Op == plan.Reduce:
 			right := e.address(n, &s.Right)
 			if right == unposted {
@@ -226,18 +226,18 @@ func (e *Engine) address(n *run, s *plan.Span) uintptr {
 }
 
 func (e *Engine) postedAddress(n *run, s *plan.Span) uintptr {
-	b := n.board.Ptr()
-	from, round := b.shelves.at(int(s.From)), b.next+uint64(s.Round)
-	p := from.post(round)
-	if p.stamp.Load() < round && !e.awaitPost(n, from, round) {
+	p := e.postOf(n, s)
+	if p == nil {
 		return unposted
 	}
 	if p.item != uint32(n.whole) {
 		e.mismatch(n, s.From, int(p.item), n.whole)
 		return mismatched
 	}
-	b.fetchAhead(from, round)
-	return raw.Addr(from) + uintptr(p.offset) + uintptr(int(s.First)*n.whole)
+	if b := n.board.Ptr(); b.train > trainLength {
+		b.fetchAhead(b.shelves.at(int(s.From)), b.next+uint64(s.Round))
+	}
+	return p.data() + uintptr(int(s.First)*n.whole)
 }
 
 func (e *Engine) postBytes(n *run, to, from uintptr, size int) {

@@ -128,7 +128,7 @@ func (e *Engine) Close() {
 	}
 	for _, row := range e.rows {
 		if row != 0 {
-			unmapMemory(row, e.node.ranks*shelfSize)
+			unmapMemory(row, rowSize(e.node.ranks))
 		}
 	}
 	if e.net.on {

@@ -11,7 +11,7 @@ import (
 // A poll looks only at the hot links, those in recent use. A peer that writes to
 // any other also knocks, by setting its bit in the reader's station.
 const (
-	alwaysHot = 4    // this many links cost too little to cool
+	alwaysHot = 4    // this many links cost too little to cool, while the rank keeps its CPU and so its TLB
 	coolEvery = 1024 // polls
 )
 
@@ -108,7 +108,7 @@ func (e *Engine) age() {
 
 // cool stops polling the links that have brought nothing since the last time.
 func (e *Engine) cool() {
-	if e.hot.n <= alwaysHot {
+	if e.hot.n <= alwaysHot && !e.node.crowded() {
 		return
 	}
 	for i := e.hot.n - 1; i >= 0; i-- {

@@ -10,7 +10,7 @@ import (
 
 // The ranks of a node share one sparse file:
 //
-//	| lobby | station of each rank | two rings for each pair of ranks | rows with a shelf for each rank | notes | windows |
+//	| lobby | station of each rank | two rings for each pair of ranks | rows of seats and shelves | notes | windows |
 //
 // A rank maps a pair's rings when it first uses them.
 
@@ -23,6 +23,7 @@ const pageSize = 64 << 10
 type lobby struct {
 	awake atomic.Int32 // ranks that are not asleep in a wait
 	_     [2*cacheLine - 4]byte
+	turns [512]turns // by CPU
 }
 
 // station is where a rank is reached.
@@ -55,6 +56,7 @@ type node struct {
 	apart        bool    // the others are reached over the network all the same
 	bell         int     // this rank's, or -1 for a futex
 	cpus         int32
+	sharing      bool // its last yield went to another rank, as when another job has the other CPUs
 	shape        ringShape
 	lobby        raw.Ref[lobby]
 	own          raw.Ref[station]
@@ -88,7 +90,7 @@ func notesStart(ranks int) int {
 	if ranks == 1 {
 		return ringsEnd(1)
 	}
-	return ringsEnd(ranks) + shelfRows*ranks*shelfSize
+	return ringsEnd(ranks) + shelfRows*rowSize(ranks)
 }
 
 func (n *node) station(i int) *station {
@@ -127,7 +129,7 @@ func (n *node) mapPair(i int) (out, in uintptr) {
 }
 
 // crowded reports whether a spinning rank would take a CPU that another needs.
-func (n *node) crowded() bool { return n.lobby.Ptr().awake.Load() > n.cpus }
+func (n *node) crowded() bool { return n.sharing || n.lobby.Ptr().awake.Load() > n.cpus }
 
 // rouse marks a rank awake and reports whether it was asleep.
 func (n *node) rouse(s *station) bool {

@@ -26,7 +26,7 @@ func (e *Engine) postStep(n *run, s *plan.Step) bool {
 	if size > 0 {
 		e.fill(n, addr, s)
 	}
-	e.publishPost(n.board.Ptr(), n.round(&s.Dst), n.whole)
+	e.publishStep(n, s.Dst.Round)
 	return true
 }
 
@@ -38,8 +38,10 @@ func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
 	if round >= b.seen+shelfPosts && !e.awaitRoom(n, round-shelfPosts+1, round-shelfPosts/2) {
 		return 0
 	}
-	p := own.post(round)
-	addr := raw.Addr(&p.payload)
+	addr := raw.Addr(&own.post(round).payload)
+	if n.plan.Ptr().Meets {
+		addr = raw.Addr(&b.ownSeats.Ptr().post(b.met + uint64(inPass)).payload)
+	}
 	if size > postInline {
 		at, after := b.place(size, n.plan.Ptr().Meets)
 		if after > b.seen && !e.awaitRoom(n, after, max(after, min(b.usedAfter(at, size+shelfData/4), b.told))) {
@@ -52,19 +54,48 @@ func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
 	return addr
 }
 
-// publishPost writes the post's line only now, since a reader may be polling it.
-func (e *Engine) publishPost(b *Board, round uint64, item int) {
+func (e *Engine) publishStep(n *run, inPass uint8) {
+	b := n.board.Ptr()
+	round := b.next + uint64(inPass)
+	if !n.plan.Ptr().Meets {
+		e.publishOnShelf(b, round, n.whole)
+		return
+	}
+	own, met := b.ownSeats.Ptr(), b.met+uint64(inPass)
+	e.publishPost(b, own.post(met), round, n.whole)
+	cpu.Own(raw.Addr(own.post(met+seatPosts/2)), 1)
+}
+
+func (e *Engine) publishOnShelf(b *Board, round uint64, item int) {
 	own := b.own.Ptr()
-	p := own.post(round)
-	p.item, p.offset = uint32(item), uint32(b.reserved-raw.Addr(own))
-	cpu.Publish(&p.stamp, round)
-	e.soundAlarm(own, round)
-	if b.train = -1; round+postsAhead < b.seen+shelfPosts {
+	if e.publishPost(b, own.post(round), round, item); round+postsAhead < b.seen+shelfPosts {
 		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
 	}
 }
 
-func (n *run) round(s *plan.Span) uint64 { return n.board.Ptr().next + uint64(s.Round) }
+// publishPost writes the post's line only now, since a reader may be polling it.
+func (e *Engine) publishPost(b *Board, p *post, round uint64, item int) {
+	p.item, p.offset = uint32(item), uint32(b.reserved-raw.Addr(p))
+	cpu.Publish(&p.stamp, round)
+	e.soundAlarm(b.own.Ptr(), round)
+	b.train = -1
+}
+
+// postOf returns the post that a span is in, or nil if the run must wait for it.
+func (e *Engine) postOf(n *run, s *plan.Span) *post {
+	b := n.board.Ptr()
+	round := b.next + uint64(s.Round)
+	var p *post
+	if n.plan.Ptr().Meets {
+		p = b.seats.at(int(s.From)).post(b.met + uint64(s.Round))
+	} else {
+		p = b.shelves.at(int(s.From)).post(round)
+	}
+	if p.stamp.Load() < round && !e.awaitPost(n, b.shelves.at(int(s.From)), p, round) {
+		return nil
+	}
+	return p
+}
 
 // fetchAhead is for a reader in a train of posts whose writer is well ahead.
 func (b *Board) fetchAhead(from *shelf, round uint64) {
@@ -111,21 +142,19 @@ func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
 		*d = n.data(s)
 		return true
 	}
-	b := n.board.Ptr()
-	from, round := b.shelves.at(int(s.From)), b.next+uint64(s.Round)
-	p := from.post(round)
-	if p.stamp.Load() < round && !e.awaitPost(n, from, round) {
+	p := e.postOf(n, s)
+	if p == nil {
 		return false
 	}
 	start, size := n.extent(s, &n.buffers[plan.Posted])
-	if *d = Bytes(raw.Addr(from)+uintptr(p.offset)+uintptr(start), size); p.item != uint32(n.whole) {
+	if *d = Bytes(p.data()+uintptr(start), size); p.item != uint32(n.whole) {
 		e.mismatch(n, s.From, int(p.item), n.whole)
 		d.size = 0
 	}
 	return true
 }
 
-func (e *Engine) awaitPost(n *run, from *shelf, round uint64) bool {
+func (e *Engine) awaitPost(n *run, from *shelf, p *post, round uint64) bool {
 	// As in standBack, a reader that has caught up with a train of posts would stall every
 	// one. It lets the writer get ahead if that paid the last time, and now and then to see.
 	b := n.board.Ptr()
@@ -135,7 +164,7 @@ func (e *Engine) awaitPost(n *run, from *shelf, round uint64) bool {
 		}
 	}
 	b.caughtUp = round
-	return e.await(n, from, &from.post(round).stamp, round)
+	return e.await(n, from, &p.stamp, round)
 }
 
 // await reports whether a word of a shelf has reached least. If not, a poll resumes the run once it has.
@@ -169,7 +198,7 @@ func (e *Engine) resume() {
 func (e *Engine) endPass(n *run, p *plan.Plan, piece int) {
 	b := n.board.Ptr()
 	if p.Meets {
-		b.seen = b.next
+		b.seen, b.met = b.next, b.met+uint64(p.Rounds)
 	}
 	b.next += uint64(p.Rounds)
 	if b.train++; b.next-b.told >= doneBatch || piece*int(p.Widest) > postInline {

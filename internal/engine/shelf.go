@@ -17,9 +17,13 @@ import (
 //
 // All members count rounds alike, and a round's post is at its number, round the row. A
 // rank writes over a post, or a bay, only once every member is done with the round that used it.
+//
+// Where ranks meet in every pass, none is more than a pass ahead, and each may read all the others. Those posts go round
+// a few seats, which lie beside the other ranks', so that a barrier touches a few pages and not one for each rank.
 const (
 	shelfRows  = 32 // communicators that can have a shelf at once
 	shelfPosts = 512
+	seatPosts  = 8 // at least two passes' rounds
 	shelfData  = 4 * plan.PostLimit
 	baySize    = 8 << 10
 	bays       = shelfData / baySize
@@ -42,21 +46,26 @@ type shelf struct {
 	posts    [shelfPosts]post
 }
 
+type seats [seatPosts]post
+
 type post struct {
 	stamp   atomic.Uint64 // its round; written last
 	item    uint32        // the low bits of the size of its writer's items
-	offset  uint32        // of the payload, from the start of the shelf
+	offset  uint32        // of the payload, from the post
 	payload [postInline]byte
 }
 
 // Board is one rank's view of a communicator's shelves.
 type Board struct {
-	chain   // among the retired
-	own     raw.Ref[shelf]
-	shelves vector[shelf] // by rank; nil for those of other nodes
-	row     int
+	chain    // among the retired
+	own      raw.Ref[shelf]
+	shelves  vector[shelf] // by rank; nil for those of other nodes
+	ownSeats raw.Ref[seats]
+	seats    vector[seats]
+	row      int
 
 	next uint64 // the first round of the next pass
+	met  uint64 // rounds so far of passes in which the members met
 	told uint64 // what own.done holds
 	seen uint64 // every member is known to be done with the rounds below this
 
@@ -69,6 +78,14 @@ type Board struct {
 }
 
 func (s *shelf) post(round uint64) *post { return &s.posts[round%shelfPosts] }
+
+func (s *seats) post(met uint64) *post { return &s[met%seatPosts] }
+
+func (p *post) data() uintptr { return raw.Addr(p) + uintptr(p.offset) }
+
+// A row has every rank's seats, and then their shelves.
+func seatsSize(ranks int) int { return wholePages(ranks * int(unsafe.Sizeof(seats{}))) }
+func rowSize(ranks int) int   { return seatsSize(ranks) + ranks*shelfSize }
 
 // laggard returns a member that is not done with the rounds below least, or nil.
 func (b *Board) laggard(least uint64) *shelf {

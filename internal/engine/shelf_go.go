@@ -24,6 +24,7 @@ func (e *Engine) OfferShelf() (*Board, ShelfOffer) {
 			e.rowsTaken &^= 1 << b.row
 			if b.shelves.cap > 0 {
 				e.memory.free(b.shelves.items, 8*b.shelves.cap)
+				e.memory.free(b.seats.items, 8*b.seats.cap)
 			}
 			e.memory.free(raw.Addr(b), boardSize)
 		}
@@ -34,25 +35,27 @@ func (e *Engine) OfferShelf() (*Board, ShelfOffer) {
 	}
 	e.rowsTaken |= 1 << row
 	b := raw.At[Board](e.memory.alloc(boardSize))
-	*b = Board{row: row, own: raw.RefTo(e.shelf(row, e.node.index))}
+	*b = Board{row: row}
+	b.own, b.ownSeats = e.shelf(row, e.node.index)
 	b.next = b.own.Ptr().done.Load()
 	return b, ShelfOffer{int64(row), int64(b.next) + 1}
 }
 
-func (e *Engine) shelf(row, index int) *shelf {
-	size := e.node.ranks * shelfSize
+func (e *Engine) shelf(row, index int) (raw.Ref[shelf], raw.Ref[seats]) {
+	size := rowSize(e.node.ranks)
 	if e.rows[row] == 0 {
 		e.rows[row] = mapMemory(e.node.fd, e.node.offset+ringsEnd(e.node.ranks)+row*size, size)
 	}
-	return raw.At[shelf](e.rows[row] + uintptr(index*shelfSize))
+	return raw.Ref[shelf](e.rows[row] + uintptr(seatsSize(e.node.ranks)+index*shelfSize)), raw.RefTo(raw.Index[seats](e.rows[row], index))
 }
 
 // UseBoard gives a communicator the shelves that its members have offered.
 func (e *Engine) UseBoard(c *Comm, b *Board, offers []ShelfOffer) {
 	b.shelves.grow(&e.memory, len(offers))
+	b.seats.grow(&e.memory, len(offers))
 	for rank, o := range offers {
 		if index := e.node.indexOf(int(c.Peers[rank])); index >= 0 {
-			*b.shelves.slot(rank) = raw.RefTo(e.shelf(int(o.Row), index))
+			*b.shelves.slot(rank), *b.seats.slot(rank) = e.shelf(int(o.Row), index)
 			b.next = max(b.next, uint64(o.Round))
 		}
 	}

@@ -43,8 +43,6 @@ type wait struct {
 	goal          Goal
 	spins, yields int
 	idleSince     int64 // zero until the first yield
-	yieldedAt     uint64
-	delayed       bool  // by a long yield
 	poller        bool  // this waiter answers the doorbell
 	helper        bool  // it is the background goroutine
 	limit         int64 // on the poller's sleep, in nanoseconds, if it is positive
@@ -56,6 +54,11 @@ type wait struct {
 	alarmsSure    bool // the sleep needs no second look at the shelves
 	sleeper       raw.Ref[sleeper]
 	call          ledger.Call // in a profiled rank, its site and when the wait began
+
+	yieldedAt uint64 // in ticks, or 0
+	processor int    // on which it yielded
+	lost      uint64 // by that one until then
+	delayed   bool   // by such a loss, in any of its yields
 }
 
 // rung is what a waiter must do next, in its own way.
@@ -72,7 +75,7 @@ const (
 // climb polls until the goal is met or it is time to rest.
 func (e *Engine) climb(w *wait) rung {
 	if e.rise(w); w.yieldedAt != 0 {
-		e.judgeYield(w)
+		e.backFromYield(w)
 	}
 	for {
 		if e.met(w.goal) {

@@ -1,53 +1,78 @@
 package engine
 
-import "github.com/tutti-mpi/tutti/internal/cpu"
+import (
+	"sync/atomic"
 
-// A yield is the cheapest way to hand a CPU to another rank. But another job that gets it keeps it for a whole
-// time slice, while a sleeper takes it back once it is woken. So a rank that loses most of its time to long
-// yields is shy of them for a while, and sleeps instead. Times are in cpu.Ticks.
-const (
-	longYield = 1_500_000 // less than any time slice
-	turnTaken = 75_000    // is allowed beyond that for each rank on the CPU
-	shyAfter  = 3         // waits in a row, so that a hiccup, or one spell of a rank's computing, does not count
-	shyTimes  = 64        // the yield's length, which bounds what is lost in trying again
-	mostShy   = 500_000_000
+	"github.com/tutti-mpi/tutti/internal/cpu"
 )
 
+// A yield is the cheapest way to hand a CPU to another rank. But another job that gets it keeps it for a whole
+// time slice, while a sleeper takes it back once it is woken. So a rank that loses most of its time in that
+// way is shy of yields for a while, and sleeps instead. Times are in cpu.Ticks.
+const (
+	leastSlice = 1_500_000
+	shyAfter   = 4  // waits in a row, so that a hiccup, or one spell of a rank's computing, does not count
+	shyTimes   = 32 // the loss, which bounds the cost of trying again
+	mostShy    = 250_000_000
+)
+
+// turns is what the ranks of a node know of one CPU. A yield may be long just because they are many, but then they soon follow one another.
+type turns struct {
+	yieldedAt atomic.Uint64 // or 0 once a rank has come back
+	lost      atomic.Uint64 // in slices between those two
+	_         [2*cacheLine - 16]byte
+}
+
 type yields struct {
-	streak   int    // waits with a long yield, each soon after the last
-	until    uint64 // the end of that yield, or of the shyness that it led to
+	streak   int    // waits with a loss, each soon after the last
+	until    uint64 // the end of that loss, or of the shyness that it led to
 	shyUntil uint64
+}
+
+func (n *node) turnsOn(processor int) *turns {
+	all := &n.lobby.Ptr().turns
+	return &all[uint(processor)%uint(len(all))]
 }
 
 // mayYield reports whether the rank is not shy, and if so expects a yield.
 func (e *Engine) mayYield(w *wait) bool {
 	now := cpu.Ticks()
 	if now < e.yields.shyUntil {
+		e.node.sharing = false // nothing would show that it has ended
 		return false
 	}
-	w.yieldedAt = now
+	w.yieldedAt, w.processor = now, cpu.Number()
+	t := e.node.turnsOn(w.processor)
+	w.lost = t.lost.Load()
+	cpu.Publish(&t.yieldedAt, now)
 	return true
 }
 
-// judgeYield is for a waiter that is back from one.
-func (e *Engine) judgeYield(w *wait) {
-	now := cpu.Ticks()
-	if took := now - w.yieldedAt; int64(took) > longYield && took > longYield+turnTaken*uint64(e.node.ranks)/uint64(max(e.node.cpus, 1)) {
-		e.yields.countLong(now, took, !w.delayed)
+// backFromYield counts what the CPU has lost meanwhile. Ranks race here only if one is moved, which costs a wrong guess.
+func (e *Engine) backFromYield(w *wait) {
+	now, processor := cpu.Ticks(), cpu.Number()
+	t := e.node.turnsOn(processor)
+	at := t.yieldedAt.Load()
+	if e.node.sharing = at != w.yieldedAt; at != 0 && int64(now-at) > leastSlice && processor == w.processor {
+		t.lost.Add(now - at)
+	}
+	cpu.Publish(&t.yieldedAt, 0)
+	if lost := t.lost.Load() - w.lost; lost > 0 && processor == w.processor {
+		e.yields.countLoss(now, lost, !w.delayed)
 		w.delayed = true
 	}
 	w.yieldedAt = 0
 }
 
-func (y *yields) countLong(now, took uint64, firstOfWait bool) {
-	if now > y.until+2*took {
+func (y *yields) countLoss(now, lost uint64, firstOfWait bool) {
+	if now > y.until+2*lost {
 		y.streak = 0
 	}
 	if y.until = now; firstOfWait {
 		y.streak++
 	}
 	if y.streak >= shyAfter {
-		y.until += min(shyTimes*took, mostShy)
+		y.until += min(shyTimes*lost, mostShy)
 		y.shyUntil = y.until
 	}
 }

@@ -3,7 +3,7 @@ package engine
 import "testing"
 
 func TestShyOnlyOfYieldsThatTakeMostOfTheTime(t *testing.T) {
-	const slice = 5 * longYield
+	const slice = 5 * leastSlice
 	for name, c := range map[string]struct {
 		between uint64
 		oneWait bool
@@ -17,7 +17,7 @@ func TestShyOnlyOfYieldsThatTakeMostOfTheTime(t *testing.T) {
 		now := uint64(1e12)
 		for i := range shyAfter {
 			now += c.between + slice
-			y.countLong(now, slice, i == 0 || !c.oneWait)
+			y.countLoss(now, slice, i == 0 || !c.oneWait)
 		}
 		if shy := y.shyUntil > now; shy != c.shy {
 			t.Errorf("%s: shy is %t", name, shy)
@@ -25,9 +25,9 @@ func TestShyOnlyOfYieldsThatTakeMostOfTheTime(t *testing.T) {
 	}
 }
 
-func TestOneLongYieldRenewsShyness(t *testing.T) {
+func TestOneLossRenewsShyness(t *testing.T) {
 	y := yields{streak: shyAfter, until: 1e12, shyUntil: 1e12}
-	if y.countLong(1e12+2*longYield, 2*longYield, true); y.shyUntil != 1e12+2*longYield*(1+shyTimes) {
+	if y.countLoss(1e12+2*leastSlice, 2*leastSlice, true); y.shyUntil != 1e12+2*leastSlice*(1+shyTimes) {
 		t.Errorf("got %+v", y)
 	}
 }
