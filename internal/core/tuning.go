@@ -188,6 +188,9 @@ func (c *Comm) open(t *tuning) (bool, error) {
 		t.candidates = slices.Insert(slices.DeleteFunc(t.candidates, func(o coll.Candidate) bool { return o.Algorithm == forced }), 0, first)
 	}
 	config := tune.Config{Fixed: fixed, Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
+	if known.CPUs > 0 {
+		config.Crowd = (c.Size() - 1) / known.CPUs
+	}
 	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
 	for _, candidate := range t.candidates {
 		config.Estimates = append(config.Estimates, candidate.Estimate)

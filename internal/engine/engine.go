@@ -102,7 +102,7 @@ func (e *Engine) Poll() bool {
 	if e.poll(nil) {
 		e.vainPolls = 0
 	} else if e.vainPolls++; e.vainPolls > spinPolls || e.vainPolls > 2 && e.node.crowded() {
-		e.vainPolls = 0
+		e.vainPolls, e.node.sharing = 0, false // only a wait finds that out
 		e.Unlock()
 		e.yield()
 		e.Lock()

@@ -44,6 +44,7 @@ const (
 type Config struct {
 	Estimates []int // in nanoseconds for each candidate, least first
 	Ranks     int
+	Crowd     int // the other ranks on a CPU, whose work a rank must sit out too
 	Agreement int // nanoseconds that adding up takes
 	RunsAhead bool
 	Fixed     bool // the first candidate stays the choice, and the others are only timed
@@ -102,9 +103,9 @@ func New(c Config) *Tuner {
 	for i, estimate := range c.Estimates {
 		t.dropped[i] = i > mostRivals || estimate > plausible*c.Estimates[0]
 	}
-	// The choice is timed alone at first, to learn what trying others would cost.
+	// The choice is timed alone at first, to learn what trying others would cost. A crowd takes longer to fall into step.
 	t.tried, t.suitor = []int{0}, -1
-	t.pause(4, 0, 0)
+	t.pause(int64(4+min(2*c.Crowd, 32)), 0, 0)
 	t.orders = append(t.orders, Order{Calls: t.heatCalls(), Timed: true})
 	return t
 }
@@ -168,7 +169,7 @@ func (t *Tuner) planHeats(after int64) {
 		}
 	}
 	if waste *= int64(t.heatCalls()); t.Checks == 1 {
-		t.pause(0, firstSpacing, waste+int64(t.Ranks)*firstContact)
+		t.pause(0, firstSpacing, waste+int64(t.Ranks*(1+t.Crowd))*firstContact)
 	} else {
 		t.pause(after, 0, waste)
 	}
