@@ -55,10 +55,9 @@ type wait struct {
 	sleeper       raw.Ref[sleeper]
 	call          ledger.Call // in a profiled rank, its site and when the wait began
 
-	yieldedAt uint64 // in ticks, or 0
-	processor int    // on which it yielded
-	lost      uint64 // by that one until then
-	delayed   bool   // by such a loss, in any of its yields
+	turns           raw.Ref[turns] // of the CPU that it has just yielded, or nil
+	yieldedAt, lost uint64         // that CPU's, at the time
+	delayed         bool           // by a loss, in any of its yields
 }
 
 // rung is what a waiter must do next, in its own way.
@@ -74,7 +73,7 @@ const (
 
 // climb polls until the goal is met or it is time to rest.
 func (e *Engine) climb(w *wait) rung {
-	if e.rise(w); w.yieldedAt != 0 {
+	if e.rise(w); w.turns != 0 {
 		e.backFromYield(w)
 	}
 	for {

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // A yield is the cheapest way to hand a CPU to another rank. But another job that gets it keeps it for a whole
@@ -29,11 +30,6 @@ type yields struct {
 	shyUntil uint64
 }
 
-func (n *node) turnsOn(processor int) *turns {
-	all := &n.lobby.Ptr().turns
-	return &all[uint(processor)%uint(len(all))]
-}
-
 // mayYield reports whether the rank is not shy, and if so expects a yield.
 func (e *Engine) mayYield(w *wait) bool {
 	now := cpu.Ticks()
@@ -41,27 +37,26 @@ func (e *Engine) mayYield(w *wait) bool {
 		e.node.sharing = false // nothing would show that it has ended
 		return false
 	}
-	w.yieldedAt, w.processor = now, cpu.Number()
-	t := e.node.turnsOn(w.processor)
-	w.lost = t.lost.Load()
+	all := &e.node.lobby.Ptr().turns
+	t := &all[uint(cpu.Number())%uint(len(all))]
+	w.turns, w.yieldedAt, w.lost = raw.RefTo(t), now, t.lost.Load()
 	cpu.Publish(&t.yieldedAt, now)
 	return true
 }
 
 // backFromYield counts what the CPU has lost meanwhile. Ranks race here only if one is moved, which costs a wrong guess.
 func (e *Engine) backFromYield(w *wait) {
-	now, processor := cpu.Ticks(), cpu.Number()
-	t := e.node.turnsOn(processor)
+	now, t := cpu.Ticks(), w.turns.Ptr()
 	at := t.yieldedAt.Load()
-	if e.node.sharing = at != w.yieldedAt; at != 0 && int64(now-at) > leastSlice && processor == w.processor {
+	if at != 0 && int64(now-at) > leastSlice {
 		t.lost.Add(now - at)
 	}
 	cpu.Publish(&t.yieldedAt, 0)
-	if lost := t.lost.Load() - w.lost; lost > 0 && processor == w.processor {
+	if lost := t.lost.Load() - w.lost; lost > 0 {
 		e.yields.countLoss(now, lost, !w.delayed)
 		w.delayed = true
 	}
-	w.yieldedAt = 0
+	e.node.sharing, w.turns = at != w.yieldedAt, 0
 }
 
 func (y *yields) countLoss(now, lost uint64, firstOfWait bool) {
