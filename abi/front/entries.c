@@ -6016,7 +6016,7 @@ int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype orig
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)op;
 	frame.args[8] = (int64_t)win;
-	return try_direct_reduction(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Accumulate);
 
@@ -6032,7 +6032,7 @@ int PMPI_Accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Datat
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)op;
 	frame.args[8] = (int64_t)win;
-	return try_direct_reduction(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Accumulate_c);
 
@@ -6085,7 +6085,7 @@ int PMPI_Get_accumulate(const void *origin_addr, int origin_count, MPI_Datatype 
 	frame.args[9] = (int64_t)target_datatype;
 	frame.args[10] = (int64_t)op;
 	frame.args[11] = (int64_t)win;
-	return try_direct_reduction(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Get_accumulate);
 
@@ -6104,7 +6104,7 @@ int PMPI_Get_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_D
 	frame.args[9] = (int64_t)target_datatype;
 	frame.args[10] = (int64_t)op;
 	frame.args[11] = (int64_t)win;
-	return try_direct_reduction(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Get_accumulate_c);
 
@@ -6158,7 +6158,7 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
 	frame.args[4] = (int64_t)target_disp;
 	frame.args[5] = (int64_t)op;
 	frame.args[6] = (int64_t)win;
-	return try_direct_reduction(&frame);
+	return try_direct(&frame);
 }
 TWIN(MPI_Fetch_and_op);
 

@@ -31,6 +31,12 @@ func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
 // CopyAround is Copy.
 func CopyAround(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
 
+// MaskTraps does nothing: only direct calls need it.
+func MaskTraps() uint32 { return 0 }
+
+// RestoreTraps does nothing.
+func RestoreTraps(uint32) {}
+
 // Settle does nothing.
 func Settle() {}
 

@@ -14,6 +14,7 @@ type Engine struct {
 	threaded   bool         // callers may overlap, so the lock is needed
 	goroutines bool         // callers are goroutines, not C threads
 	singleCopy bool
+	hatchOpen  bool
 	ledger     raw.Ref[ledger.Ledger] // or nil
 
 	memory   arena
@@ -74,6 +75,10 @@ func (e *Engine) poll(until *Request) bool {
 			l.out.prepareData()
 			moved = true
 		}
+	}
+	if h := &e.node.own.Ptr().hatch; e.hatchOpen && h.state.Load() == asked {
+		e.runErrand(h)
+		moved = true
 	}
 	if e.busy.n > 0 && e.flushBusy() {
 		moved = true

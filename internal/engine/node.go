@@ -39,6 +39,7 @@ type station struct {
 	_         [2*cacheLine - 33]byte
 	attentive atomic.Uint32 // the rank is in a wait, and will answer an accept at once
 	_         [2*cacheLine - 4]byte
+	hatch     hatch
 	knocks    [MaxNodeRanks / 64]atomic.Uint64 // ranks that wrote to a ring that is not watched
 }
 

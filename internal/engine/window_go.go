@@ -70,6 +70,14 @@ func (e *Engine) ProcessOf(peer int32) int32 {
 	return 0
 }
 
+// OpenHatch has the rank run errands from now on.
+func (e *Engine) OpenHatch() { e.hatchOpen = true }
+
+// AskerOf is for a peer that is near.
+func (e *Engine) AskerOf(peer int32) Asker {
+	return Asker{node: raw.RefTo(&e.node), station: e.link(peer).station}
+}
+
 // Run returns the address of d's bytes, if they are in one run.
 func (d Data) Run() (uintptr, bool) { return d.addr, d.layout == 0 }
 

@@ -2,6 +2,7 @@ package exposed
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/reduce"
@@ -88,7 +89,9 @@ func (h *Head) Update(mem, data uintptr, n int, spare uintptr) {
 	case Combine:
 		h.Kernel.ApplyPacked(mem, data, n, spare)
 	case Swap:
-		CompareAndSwap(mem, data, data+uintptr(n), n)
+		if Equal(mem, data+uintptr(n), n) {
+			Copy(mem, data, n)
+		}
 	}
 }
 
@@ -101,12 +104,33 @@ func Copy(dst, src uintptr, n int) {
 	}
 }
 
-// CompareAndSwap replaces the n bytes at mem with those at data, if they equal those at compare.
-func CompareAndSwap(mem, data, compare uintptr, n int) {
+// Equal compares a few bytes.
+func Equal(a, b uintptr, n int) bool {
 	for i := range uintptr(n) {
-		if *raw.At[byte](mem + i) != *raw.At[byte](compare + i) {
-			return
+		if *raw.At[byte](a + i) != *raw.At[byte](b + i) {
+			return false
 		}
 	}
-	Copy(mem, data, n)
+	return true
+}
+
+// Add adds an integer of 1, 2, 4 or 8 bytes to that at mem, and puts what was there at result, which may be term.
+func Add(mem, term, result uintptr, n int) {
+	switch n {
+	case 8:
+		add[uint64](mem, term, result)
+	case 4:
+		add[uint32](mem, term, result)
+	case 2:
+		add[uint16](mem, term, result)
+	default:
+		add[uint8](mem, term, result)
+	}
+}
+
+//go:nocheckptr
+func add[T uint8 | uint16 | uint32 | uint64](mem, term, result uintptr) {
+	old := *(*T)(unsafe.Add(nil, mem))
+	*(*T)(unsafe.Add(nil, mem)) = old + *(*T)(unsafe.Add(nil, term))
+	*(*T)(unsafe.Add(nil, result)) = old
 }

@@ -188,7 +188,12 @@ func (w *Window) place() error {
 		if part.Control = raw.Ref[exposed.Control](start + uintptr(i*exposed.ControlSize(len(w.targets)))); w.allocates() && part.Base != 0 {
 			part.Base += start
 		}
+		if t := &w.targets[rank]; t.route == mapped && part.Size >= 8 {
+			t.words = (part.Size-8)/t.unit + 1
+		}
 	}
-	w.own.Part = w.targets[w.Comm.Rank].part
+	if w.own.Part = w.targets[w.Comm.Rank].part; w.couried {
+		w.e.OpenHatch()
+	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"bytes"
 	"sync/atomic"
 	"unsafe"
 
@@ -24,13 +23,15 @@ const (
 // neighbor is a rank of this node whose part is in its own memory.
 type neighbor struct {
 	pid      atomic.Int32 // 0 once the kernel has refused
+	asker    engine.Asker
+	spare    [engine.ErrandLimit / 8]uint64 // under its part's guard
 	desk     []byte
 	detaches uint32 // as of which its part's Attached is known, under that's guard
 }
 
 // meet wants the engine's lock.
 func (w *Window) meet(t *target, rank int) (err error) {
-	n := new(neighbor)
+	n := &neighbor{asker: w.e.AskerOf(w.Comm.Peers[rank])}
 	if n.desk, err = (shm.Block{Offset: t.desk, Size: deskSize}).Map(w.host.file); err != nil {
 		return noMemory(deskSize, err)
 	}
@@ -145,7 +146,7 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 		return true, nil
 	}
 	// Writing back what a failed swap has read could undo a store, such as the one that frees a program's own lock.
-	if o.Verb == exposed.Swap && !bytes.Equal(raw.Bytes(result, o.Bytes), raw.Bytes(o.Data+uintptr(o.Bytes), o.Bytes)) {
+	if o.Verb == exposed.Swap && !exposed.Equal(result, o.Data+uintptr(o.Bytes), o.Bytes) {
 		return false, nil
 	}
 	if o.Verb == exposed.Combine {

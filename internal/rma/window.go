@@ -76,6 +76,7 @@ type target struct {
 	// Its Base is in the process that has the memory. Of one that is far, only the size is known.
 	part  exposed.Part
 	unit  int
+	words int // the displacements at which 8 bytes are mapped
 	route route
 	open  bool
 	hold  hold

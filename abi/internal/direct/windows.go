@@ -2,6 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/rma"
 )
@@ -24,7 +25,7 @@ func plainType(word int) *datatype.Type {
 
 func put(a *[13]int) bool {
 	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
-	return w != nil && n > 0 && w.PutAtOnce(a[3], a[4], uintptr(a[0]), n)
+	return w != nil && (n == 8 && w.PutWordAtOnce(a[3], a[4], uintptr(a[0])) || n > 0 && w.PutAtOnce(a[3], a[4], uintptr(a[0]), n))
 }
 
 func get(a *[13]int) bool {
@@ -34,14 +35,20 @@ func get(a *[13]int) bool {
 
 func accumulate(origin, result, count, datatype, rank, disp, operation, win int) bool {
 	w, t, op := handle.Window(handle.Handle(win)), plainType(datatype), handle.Ops.Lookup(handle.Handle(operation))
-	return w != nil && t != nil && op != nil && origin >= 0 &&
-		w.AccumulateAtOnce(rank, disp, uintptr(origin), uintptr(result), count, t, op.Predefined)
+	if w == nil || t == nil || op == nil || origin < 0 {
+		return false
+	}
+	mode := cpu.MaskTraps() // not in the front, which would make a sum of integers a fifth slower
+	made := w.AccumulateAtOnce(rank, disp, uintptr(origin), uintptr(result), count, t, op.Predefined)
+	cpu.RestoreTraps(mode)
+	return made
 }
 
 func fetchAndOp(a *[13]int) bool {
 	if n := handle.SummedSize(handle.Handle(a[2])); n > 0 && a[5] == handle.MPI_SUM && min(a[0], a[1]) > 0 {
-		w := handle.Window(handle.Handle(a[6]))
-		return w != nil && w.AddAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1]), n)
+		if w := handle.Window(handle.Handle(a[6])); w != nil && w.AddAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1]), n) {
+			return true
+		}
 	}
 	return a[1] > 0 && accumulate(a[0], a[1], 1, a[2], a[3], a[4], a[5], a[6])
 }

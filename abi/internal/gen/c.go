@@ -78,7 +78,7 @@ func route(f api.Function) string {
 	switch {
 	case !f.Is("direct"):
 		return "cross"
-	case f.Takes("op"):
+	case f.Takes("op") && !f.Takes("win"): // an accumulate masks traps for itself
 		return "try_direct_reduction"
 	}
 	return "try_direct"
