@@ -29,6 +29,9 @@ const (
 // Try takes the guard, unless it stays held for some microseconds.
 func (g *Guard) Try() bool { return g.word.CompareAndSwap(free, held) || g.spin() }
 
+// TryOnce takes the guard, if it is free.
+func (g *Guard) TryOnce() bool { return g.word.CompareAndSwap(free, held) }
+
 //go:noinline
 func (g *Guard) spin() bool {
 	for range guardSpins {

@@ -59,7 +59,24 @@ func (w *Window) AccumulateAtOnce(rank, disp int, origin, result uintptr, count 
 	return made && w.noted(rank, n, sent)
 }
 
-// AddAtOnce is a shorter cut for the commonest GetAccumulate: a sum of one integer of 1, 2, 4 or 8 bytes.
+// AddWordAtOnce is a shorter cut for the commonest GetAccumulate: a sum of one integer of 8 bytes, that nobody else is at.
+func (w *Window) AddWordAtOnce(rank, disp int, origin, result uintptr) bool {
+	if uint(rank) >= uint(len(w.targets)) {
+		return false
+	}
+	t := &w.targets[rank]
+	addr := w.word(t, disp)
+	if addr == 0 || !t.guard().TryOnce() {
+		return false
+	}
+	old := *raw.At[uint64](addr)
+	*raw.At[uint64](addr) = old + *raw.At[uint64](origin)
+	*raw.At[uint64](result), w.ordered = old, true
+	t.guard().Unlock()
+	return true
+}
+
+// AddAtOnce is that for any such sum, of 1, 2, 4 or 8 bytes.
 func (w *Window) AddAtOnce(rank, disp int, origin, result uintptr, n int) bool {
 	t, addr := w.find(rank, disp, n)
 	if t == nil || t.route != mapped && t.near == nil || !t.guard().Try() {

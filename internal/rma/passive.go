@@ -164,7 +164,7 @@ func (t *target) flights() []*flight {
 
 // breathEvery is how many of the calls that a program may spin on make one poll, which
 // moves its messages, and lets the rank that it waits for have a CPU if they are scarce.
-const breathEvery = 32
+const breathEvery = 64
 
 func (w *Window) breathe() error {
 	if w.calls++; w.calls%breathEvery != 0 || w.e.Halted() {

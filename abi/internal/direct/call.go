@@ -11,30 +11,22 @@ func call(f *handle.Frame) bool {
 	a := &f.Args
 	switch f.Function {
 	case handle.MPI_Send:
-		if sendTiny(f) {
-			return true
-		}
+		return standardSend(f)
 	case handle.MPI_Isend:
-		if a[6] != 0 && sendTiny(f) {
-			*raw.At[handle.Handle](uintptr(a[6])) = sent
-			return true
-		}
+		return standardIsend(f)
 	case handle.MPI_Barrier, handle.MPI_Bcast, handle.MPI_Gather, handle.MPI_Scatter, handle.MPI_Allgather, handle.MPI_Alltoall,
 		handle.MPI_Reduce, handle.MPI_Allreduce, handle.MPI_Reduce_scatter_block, handle.MPI_Scan, handle.MPI_Exscan:
-		if taken, made := brief(f); taken {
-			return made
-		}
+		return plainCollective(f)
 	case handle.MPI_Reduce_scatter:
 		return scatterEvenly(f)
 	case handle.MPI_Put:
-		return put(a)
+		return put(f)
 	case handle.MPI_Get:
-		return get(a)
+		return get(f)
 	case handle.MPI_Fetch_and_op:
-		return fetchAndOp(a)
+		return fetchAndOp(f)
 	case handle.MPI_Win_flush, handle.MPI_Win_flush_local:
-		w := handle.Window(handle.Handle(a[1]))
-		return w != nil && w.FlushAtOnce(a[0])
+		return flush(f)
 	case handle.MPI_Accumulate, handle.MPI_Get_accumulate, handle.MPI_Compare_and_swap,
 		handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all, handle.MPI_Win_sync, handle.MPI_Win_lock, handle.MPI_Win_unlock:
 		return oneSided(f)
@@ -50,6 +42,10 @@ func call(f *handle.Frame) bool {
 	case handle.MPI_Type_size, handle.MPI_Type_get_extent, handle.MPI_Type_get_true_extent, handle.MPI_Type_get_envelope:
 		return describeType(f)
 	}
+	return withLock(f)
+}
+
+func withLock(f *handle.Frame) bool {
 	e := handle.Process.Load().Engine
 	e.Lock()
 	made := locked(e, f)

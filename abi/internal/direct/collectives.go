@@ -8,6 +8,13 @@ import (
 	"github.com/tutti-mpi/tutti/internal/reduce"
 )
 
+func plainCollective(f *handle.Frame) bool {
+	if taken, made := brief(f); taken {
+		return made
+	}
+	return withLock(f)
+}
+
 // brief makes a short collective of a plain datatype without describing it. It
 // reports whether it has taken the call, and if so, whether that has been made.
 func brief(f *handle.Frame) (taken, made bool) {

@@ -17,7 +17,9 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0-0
 	LEAQ    ·noGoroutine(SB), R14
 	XORPS   X15, X15
 	MOVQ    DI, AX
-	MOVQ    ·target(SB), DX
+	MOVWLZX (DI), CX
+	LEAQ    ·targets(SB), DX
+	MOVQ    (DX)(CX*8), DX
 	MOVQ    (DX), CX
 	CALL    CX
 	MOVBLZX AX, AX

@@ -24,6 +24,16 @@ func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, c
 	return true
 }
 
+func standardSend(f *handle.Frame) bool { return sendTiny(f) || withLock(f) }
+
+func standardIsend(f *handle.Frame) bool {
+	if f.Args[6] == 0 || !sendTiny(f) {
+		return withLock(f)
+	}
+	*raw.At[handle.Handle](uintptr(f.Args[6])) = sent
+	return true
+}
+
 // sendTiny makes the commonest send without describing it.
 func sendTiny(f *handle.Frame) bool {
 	a := &f.Args

@@ -23,12 +23,14 @@ func plainType(word int) *datatype.Type {
 	return handle.Committed(handle.Handle(word))
 }
 
-func put(a *[13]int) bool {
+func put(f *handle.Frame) bool {
+	a := &f.Args
 	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
 	return w != nil && (n == 8 && w.PutWordAtOnce(a[3], a[4], uintptr(a[0])) || n > 0 && w.PutAtOnce(a[3], a[4], uintptr(a[0]), n))
 }
 
-func get(a *[13]int) bool {
+func get(f *handle.Frame) bool {
+	a := &f.Args
 	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
 	return w != nil && n > 0 && w.GetAtOnce(a[3], a[4], uintptr(a[0]), n)
 }
@@ -44,13 +46,20 @@ func accumulate(origin, result, count, datatype, rank, disp, operation, win int)
 	return made
 }
 
-func fetchAndOp(a *[13]int) bool {
+func fetchAndOp(f *handle.Frame) bool {
+	a := &f.Args
 	if n := handle.SummedSize(handle.Handle(a[2])); n > 0 && a[5] == handle.MPI_SUM && min(a[0], a[1]) > 0 {
-		if w := handle.Window(handle.Handle(a[6])); w != nil && w.AddAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1]), n) {
+		w := handle.Window(handle.Handle(a[6]))
+		if w != nil && (n == 8 && w.AddWordAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1])) || w.AddAtOnce(a[3], a[4], uintptr(a[0]), uintptr(a[1]), n)) {
 			return true
 		}
 	}
 	return a[1] > 0 && accumulate(a[0], a[1], 1, a[2], a[3], a[4], a[5], a[6])
+}
+
+func flush(f *handle.Frame) bool {
+	w := handle.Window(handle.Handle(f.Args[1]))
+	return w != nil && w.FlushAtOnce(f.Args[0])
 }
 
 // oneSided makes one of the rarer calls on a window.

@@ -13,6 +13,9 @@ import (
 // Function numbers one of MPI's functions, in all of its forms.
 type Function uint16
 
+// Functions is above any such number.
+const Functions = len(functionNames)
+
 // Form tells the forms of a function apart.
 type Form uint16
 
