@@ -28,7 +28,8 @@ type link struct {
 	backlog queue // requests with a record to write, in order
 	streams queue // matched requests with data to move
 
-	peer, rank      int32 // the same, but that a guest has rank -1
+	peer, rank      int32  // the same, but that a guest has rank -1
+	heard           uint32 // records that had come, at the last claim
 	hot, used, busy bool
 	reach           verdict // whether the peer's memory can be read
 	unwritable      bool
@@ -78,8 +79,11 @@ func (e *Engine) publish(l *link, rec *record) {
 	if s.asleep.Load() != 0 {
 		e.node.ring(s)
 	}
-	if line := l.out.ahead(); line != 0 {
+	if line := l.out.free(recordsAhead); line != 0 {
 		cpu.Own(line, 1)
+	}
+	if l.out.next%claimedLines == 0 {
+		l.claimRecords()
 	}
 }
 

@@ -12,9 +12,10 @@ import (
 // The steps of a plan that use shelves. Each reports false if the run must wait, and is then taken again.
 
 const (
-	postsAhead                         = 8
-	paidTrain, trainRetry, trainPauses = 8, 64, 32
-	smallHole                          = 512 // is quicker to fill than to go round
+	postsAhead            = 8
+	paidTrain, trainRetry = 16, 256
+	trainLead             = 10_000 // in cpu.Ticks
+	smallHole             = 512    // is quicker to fill than to go round
 )
 
 func (e *Engine) postStep(n *run, s *plan.Step) bool {
@@ -67,9 +68,12 @@ func (e *Engine) publishStep(n *run, inPass uint8) {
 }
 
 func (e *Engine) publishOnShelf(b *Board, round uint64, item int) {
-	own := b.own.Ptr()
-	if e.publishPost(b, own.post(round), round, item); round+postsAhead < b.seen+shelfPosts {
-		cpu.Own(raw.Addr(own.post(round+postsAhead)), 1)
+	e.publishPost(b, b.own.Ptr().post(round), round, item)
+	if line := b.freePost(round + postsAhead); line != 0 {
+		cpu.Own(line, 1)
+	}
+	if round%claimedLines == 0 {
+		b.claimPosts(round)
 	}
 }
 
@@ -100,7 +104,7 @@ func (e *Engine) postOf(n *run, s *plan.Span) *post {
 // fetchAhead is for a reader in a train of posts whose writer is well ahead.
 func (b *Board) fetchAhead(from *shelf, round uint64) {
 	if b.train > trainLength && round-b.caughtUp >= paidTrain/2 {
-		cpu.Fetch(raw.Addr(from.post(round+postsAhead/2)), 1)
+		cpu.Fetch(raw.Addr(from.post(round+postsAhead)), 1)
 	}
 }
 
@@ -159,7 +163,7 @@ func (e *Engine) awaitPost(n *run, from *shelf, p *post, round uint64) bool {
 	// one. It lets the writer get ahead if that paid the last time, and now and then to see.
 	b := n.board.Ptr()
 	if b.train > trainLength && n.eager && (round-b.caughtUp >= paidTrain || round%trainRetry == 0) && !e.node.crowded() {
-		for range trainPauses {
+		for began := cpu.Ticks(); cpu.Ticks()-began < trainLead; {
 			cpu.Pause()
 		}
 	}

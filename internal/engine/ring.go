@@ -167,9 +167,9 @@ func (w *writer) publish(rec *record) {
 // has just come. The reader is polling that line, so an earlier fetch would not last.
 func (w *writer) expect() { cpu.Own(raw.Addr(w.current()), 1) }
 
-// ahead returns the line of a record that is soon to be written, or 0 if the reader may still need it.
-func (w *writer) ahead() uintptr {
-	if next := w.next + recordsAhead; next-w.recordsRead <= w.recordMask {
+// free returns the line of the record that is so many after the next, or 0 if the reader may still need it.
+func (w *writer) free(ahead uint32) uintptr {
+	if next := w.next + ahead; next-w.recordsRead <= w.recordMask {
 		return w.records + uintptr(next&w.recordMask)*cacheLine
 	}
 	return 0
