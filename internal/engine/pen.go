@@ -19,6 +19,9 @@ const (
 
 func (p *pen) due() bool { return p.written >= trialEvery }
 
+// caches reports whether the next n bytes will go to the cache, and with no trial that their lines' state could spoil.
+func (p *pen) caches(n int) bool { return n < aroundLeast || !p.around && p.written+n < trialEvery }
+
 // pack packs n of d's bytes, from offset on, at dst, where other ranks will read them.
 func (e *Engine) pack(p *pen, dst uintptr, d *Data, offset, n int) {
 	if n < aroundLeast {

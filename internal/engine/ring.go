@@ -175,21 +175,19 @@ func (w *writer) free(ahead uint32) uintptr {
 	return 0
 }
 
-// prepareData starts to fetch the lines for another payload like the last. The reader's
+// prepareData takes back the lines for another payload like the last. The reader's
 // core fetches beyond the end of what it reads, so this is worth doing again when it answers.
 func (w *writer) prepareData() {
 	if w.lastData > 0 {
-		w.ownData()
+		w.claimData()
 	}
 }
 
-func (w *writer) ownData() {
-	if w.pen.around && w.lastData >= aroundLeast {
-		return
-	}
+func (w *writer) claimData() {
 	size, at := w.dataMask+1, w.position&w.dataMask
-	if n := min(w.lastData, size-at); w.position+n-w.dataRead <= size {
+	if n := min(w.lastData, size-at); w.position+n-w.dataRead <= size && w.pen.caches(int(w.lastData)) {
 		cpu.Own(w.data+uintptr(at), int(n/cacheLine))
+		claim(w.data+uintptr(at), int(n/cacheLine))
 	}
 }
 
