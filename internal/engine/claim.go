@@ -48,3 +48,31 @@ func (b *Board) claimPosts(round uint64) {
 		claimBatch(b.freePost(round+claimedLines), b.freePost(round+2*claimedLines))
 	}
 }
+
+// spareClaim is the part of a ring's data that a rank claims while it has nothing else to do, for another long message like the last.
+type spareClaim struct {
+	ring      raw.Ref[writer] // or nil
+	from, end uint64
+}
+
+func (e *Engine) expectAnother(w *writer, size int) {
+	if e.spare.ring = 0; w.pen.caches(size) {
+		e.spare = spareClaim{raw.RefTo(w), w.position, w.position + min(wholeLines(size), w.dataMask/2)}
+	}
+}
+
+// step claims a little more.
+func (c *spareClaim) step() {
+	w, n := c.ring.Ptr(), uint64(2*claimedLines*cacheLine)
+	c.from = max(c.from, w.position)
+	n = min(n, w.dataMask+1-c.from&w.dataMask)
+	if c.from+n-w.dataRead > w.dataMask+1 {
+		w.dataRead = w.control.Ptr().dataRead.Load()
+	}
+	if c.from >= c.end || c.from+n-w.dataRead > w.dataMask+1 {
+		c.ring = 0
+		return
+	}
+	claim(w.data+uintptr(c.from&w.dataMask), int(n/cacheLine))
+	c.from += n
+}

@@ -27,6 +27,7 @@ type Engine struct {
 	world     int          // the peers before the guests
 	hot       vector[link] // links that every poll looks at
 	busy      vector[link] // links with work queued
+	spare     spareClaim
 	polls     uint32
 	vainPolls int // tests in a row that found nothing
 	credit    int // bytes of early messages that one peer may hold for this rank

@@ -195,6 +195,7 @@ func (e *Engine) stream(l *link, r *Request) bool {
 		return r.moved > start
 	}
 	l.streams.remove(&r.chain)
+	e.expectAnother(&l.out, r.wanted)
 	e.complete(r)
 	return true
 }

@@ -126,6 +126,9 @@ func (e *Engine) idle(w *wait) rung {
 		if w.yields++; w.yields <= crowdedYields && e.mayYield(w) {
 			return mustYield
 		}
+	case e.spare.ring != 0:
+		e.spare.step()
+		return arrived
 	case w.spins < spinPolls:
 		w.spins++
 		cpu.Pause()
