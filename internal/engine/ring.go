@@ -163,9 +163,13 @@ func (w *writer) publish(rec *record) {
 	rec.stamp.Store(w.next)
 }
 
-// expect starts to fetch the next record's line, in the hope of an answer to what
-// has just come. The reader is polling that line, so an earlier fetch would not last.
-func (w *writer) expect() { cpu.Own(raw.Addr(w.current()), 1) }
+// expect claims the next record's line, in the hope of an answer to what
+// has just come. The reader is polling that line, so an earlier claim would not last.
+func (w *writer) expect() {
+	if w.hasRecord() {
+		claim(raw.Addr(w.current()), 1)
+	}
+}
 
 // free returns the line of the record that is so many after the next, or 0 if the reader may still need it.
 func (w *writer) free(ahead uint32) uintptr {
