@@ -10,17 +10,21 @@ import (
 
 var from, to = make([]byte, 40<<10), make([]byte, 40<<10)
 
-func TestCopyTouchesOnlyItsRange(t *testing.T) {
+func TestCopyTouchesOnlyItsRange(t *testing.T) { checkCopy(t, Copy, 0, 8<<10-2, 32<<10) }
+
+func TestCopyAroundTouchesOnlyItsRange(t *testing.T) { checkCopy(t, CopyAround, 128, 4<<10) }
+
+func checkCopy(t *testing.T, routine func(dst, src uintptr, n int), sizes ...int) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(from) // it never fails
 	want := make([]byte, len(to))
-	for _, least := range []int{0, 8<<10 - 2, 32 << 10} {
+	for _, least := range sizes {
 		for n := least; n < least+200; n++ {
 			for dst := range 64 {
 				src := rand.IntN(64)
 				clear(to)
 				clear(want)
 				copy(want[dst:], from[src:][:n])
-				if Copy(raw.Addr(&to[dst]), raw.Addr(&from[src]), n); !bytes.Equal(to, want) {
+				if routine(raw.Addr(&to[dst]), raw.Addr(&from[src]), n); !bytes.Equal(to, want) {
 					t.Fatalf("%d bytes from offset %d to offset %d", n, src, dst)
 				}
 			}

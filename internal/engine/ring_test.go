@@ -17,13 +17,21 @@ func TestRecordIsOneCacheLine(t *testing.T) {
 	}
 }
 
+// mapped returns a zero value that never moves.
+func mapped[T any](t interface{ Cleanup(func()) }) *T {
+	size := int(unsafe.Sizeof(*new(T)))
+	addr := mapMemory(-1, 0, size)
+	t.Cleanup(func() { unmapMemory(addr, size) })
+	return raw.At[T](addr)
+}
+
 // The ring starts just short of where its record numbers wrap, as after hours of traffic.
 func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shape := ringShape{records: 16, data: 4096}
 		addr := mapMemory(-1, 0, shape.size())
 		defer unmapMemory(addr, shape.size())
-		var w writer
+		w := mapped[writer](t)
 		var r reader
 		w.attach(addr, shape)
 		r.attach(addr, shape)
@@ -63,6 +71,14 @@ func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 			inFlight = append(inFlight, bytes.Repeat([]byte{byte(i)}, n))
 			copy(raw.Bytes(w.payload(rec), n), inFlight[len(inFlight)-1])
 			w.publish(rec)
+
+			// No claim may touch what is in flight.
+			w.lastData = wholeLines(n)
+			w.prepareData()
+			w.expect()
+			for spare := (spareClaim{raw.RefTo(w), w.position, w.position + w.dataMask}); spare.ring != 0; {
+				spare.step()
+			}
 		}
 	})
 }

@@ -53,6 +53,37 @@ static void spin(struct window *w, int by_request)
 static void spin_on_flush(struct window *w) { spin(w, 0); }
 static void spin_on_request(struct window *w) { spin(w, 1); }
 
+/* Short accesses come thick and fast, while the target goes in and out of waits. Each is made once, whoever makes it. */
+static void hammered(struct window *w)
+{
+	for (int round = 0, sum = 0; round < 20; round++, MPI_Barrier(WORLD)) {
+		if (rank != 0) {
+			usleep(round % 3 * 100);
+			continue;
+		}
+		MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, w->win);
+		for (int i = 0; i < 30; i++, sum += 3) {
+			int one = 1, old, refused, expected = sum + 2, next = sum + 3, n = 1 + i % 14, out[14], in[14];
+			for (int k = 0; k < n; k++)
+				out[k] = sum + k;
+			MPI_Put(out, n, MPI_INT, 1, AT(w, 1, 1), n, MPI_INT, w->win);
+			MPI_Fetch_and_op(&one, &old, MPI_INT, 1, AT(w, 1, 0), MPI_SUM, w->win);
+			MPI_Accumulate(&one, 1, MPI_INT, 1, AT(w, 1, 0), 1, MPI_INT, MPI_SUM, w->win);
+			MPI_Win_flush(1, w->win);
+			EQUAL(old, sum);
+			MPI_Get(in, n, MPI_INT, 1, AT(w, 1, 1), n, MPI_INT, w->win);
+			MPI_Compare_and_swap(&one, &sum, &refused, MPI_INT, 1, AT(w, 1, 0), w->win);
+			MPI_Compare_and_swap(&next, &expected, &old, MPI_INT, 1, AT(w, 1, 0), w->win);
+			MPI_Win_flush(1, w->win);
+			EQUAL(refused, expected);
+			EQUAL(old, expected);
+			CHECK(memcmp(in, out, n * sizeof(int)) == 0);
+		}
+		MPI_Win_unlock(1, w->win);
+	}
+	EQUAL(w->own[0], rank == 1 ? 20 * 30 * 3 : 0);
+}
+
 static void *count(void *window)
 {
 	struct window *w = window;
@@ -160,6 +191,7 @@ int main(int argc, char **argv)
 		return finish();
 	}
 	on_every_kind(unattended, LONG + 1);
+	on_every_kind(hammered, 15);
 	on_every_kind(spin_on_flush, 1);
 	on_every_kind(spin_on_request, 1);
 	if (level == MPI_THREAD_MULTIPLE)

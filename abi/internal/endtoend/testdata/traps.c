@@ -17,6 +17,15 @@ int main(void)
 		CHECK(size == 1 || total > DBL_MAX);
 		MPI_Comm_free(&comm);
 	}
+	double *part;
+	MPI_Win win;
+	MPI_Win_allocate(sizeof huge, 1, MPI_INFO_NULL, WORLD, &part, &win);
+	MPI_Win_lock_all(0, win);
+	for (int i = 0; i < 3; i++)
+		MPI_Fetch_and_op(&huge, &total, MPI_DOUBLE, rank, 0, MPI_SUM, win);
+	MPI_Win_unlock_all(win);
+	MPI_Win_free(&win);
+	CHECK(total > DBL_MAX);
 	MPI_Reduce_local(&huge, &total, 1, MPI_DOUBLE, MPI_PROD);
 	CHECK(total > DBL_MAX);
 	EQUAL(fegetexcept(), traps);
