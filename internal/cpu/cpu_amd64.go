@@ -50,7 +50,7 @@ func Settle() {
 	(*(*func())(unsafe.Pointer(&f)))()
 }
 
-// Number returns that of the CPU that the caller is on.
+// Number returns that of the CPU that the caller is on, or Unnumbered.
 //
 //go:noinline
 func Number() int {

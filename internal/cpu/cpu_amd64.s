@@ -48,9 +48,9 @@ TEXT settle<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·settleCode+0(SB)/8, $settle<>(SB)
 GLOBL ·settleCode(SB), RODATA, $8
 
-// Linux keeps it in the low 12 bits of the limit of this segment. Without the segment, AX stays 0.
+// Linux keeps it in the low 12 bits of the limit of this segment. Without the segment, AX stays as it is.
 TEXT number<>(SB), NOSPLIT|NOFRAME, $0-0
-	XORL AX, AX
+	MOVL $0xfff, AX
 	MOVL $0x7b, BX
 	LSLL BX, AX
 	ANDL $0xfff, AX

@@ -1,3 +1,6 @@
 // Package cpu holds the few instructions that Go cannot express, in a form that
 // the engine's dialect may call.
 package cpu
+
+// Unnumbered is what Number returns in a sandbox that hides it.
+const Unnumbered = 0xfff

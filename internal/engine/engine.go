@@ -77,7 +77,7 @@ func (e *Engine) poll(until *Request) bool {
 			moved = true
 		}
 	}
-	if h := &e.node.own.Ptr().hatch; e.hatchOpen && h.state.Load() == asked {
+	if h := &e.node.own.Ptr().hatch; e.hatchOpen && h.state.Load() != unasked {
 		e.runErrand(h)
 		moved = true
 	}

@@ -10,7 +10,7 @@ import (
 
 // A rank that spins in a wait can touch a few bytes of its own memory for another several times as fast as the kernel can.
 // So it has a hatch, for one such errand at a time. The asker takes back one that is not begun at once, and
-// uses the kernel: nothing ever depends on the rank.
+// uses the kernel, so it never waits for the rank to make an MPI call.
 type hatch struct {
 	turn  atomic.Uint32 // among the askers
 	_     [2*cacheLine - 4]byte
@@ -27,6 +27,7 @@ const (
 	unasked = iota
 	asked
 	begun
+	expected // as unasked, but its rank has been woken for errands to come
 )
 
 // Errand is what to do with the bytes.
@@ -50,9 +51,10 @@ const (
 	denseGap, denseErrands = 25_000, 16
 )
 
-// runErrand is for a poll that has seen one.
+// runErrand is for a poll that has seen one asked or expected. Either counts as a move, and so keeps the rank spinning.
 func (e *Engine) runErrand(h *hatch) {
 	if !h.state.CompareAndSwap(asked, begun) {
+		h.state.CompareAndSwap(expected, unasked)
 		return
 	}
 	switch data, n := raw.Addr(&h.data), int(h.size); h.Errand {
@@ -98,12 +100,14 @@ func (a *Asker) Ask(errand Errand, addr, from, to uintptr, n int) bool {
 
 func (h *hatch) await() bool {
 	for began := cpu.Ticks(); ; cpu.Pause() {
-		switch state := h.state.Load(); {
-		case state == unasked:
+		switch state, waited := h.state.Load(), cpu.Ticks()-began; {
+		case state == unasked, state == expected:
 			return true
-		case cpu.Ticks()-began < errandPatience:
-		case state == begun: // and its rank has lost the CPU
+		case waited < errandPatience:
+		case state == begun && waited < leastSlice: // and its rank has lost the CPU
 			yieldThread()
+		case state == begun: // or been stopped, which is too rare to be worth a wake-up from every errand
+			futexSleep(&h.state, begun, 1e6)
 		case h.state.CompareAndSwap(asked, unasked):
 			return false
 		}
@@ -123,6 +127,7 @@ func (a *Asker) promising() bool {
 	}
 	if a.last = now; a.dense >= denseErrands && n.lobby.Ptr().awake.Load() < n.cpus {
 		a.dense = 0
+		s.hatch.state.CompareAndSwap(unasked, expected)
 		n.ring(s)
 	}
 	return false

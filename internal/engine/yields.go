@@ -37,8 +37,11 @@ func (e *Engine) mayYield(w *wait) bool {
 		e.node.sharing = false // nothing would show that it has ended
 		return false
 	}
-	all := &e.node.lobby.Ptr().turns
-	t := &all[uint(cpu.Number())%uint(len(all))]
+	all, number := &e.node.lobby.Ptr().turns, cpu.Number()
+	if number == cpu.Unnumbered {
+		return true
+	}
+	t := &all[uint(number)%uint(len(all))]
 	w.turns, w.yieldedAt, w.lost = raw.RefTo(t), now, t.lost.Load()
 	cpu.Publish(&t.yieldedAt, now)
 	return true
