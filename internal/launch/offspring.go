@@ -46,8 +46,13 @@ func (s *supervisor) hearAsked(host int, e asked) {
 		delete(o.running, tie)
 		return
 	case "adopt":
+		flags := strings.Join(s.job.heirloom, "\x00")
+		if len(flags) > pmi.MostText {
+			reply = pmi.Refused(fmt.Sprintf("mpirun's flags for reaching hosts have %d bytes, and it can pass on %d: give them as TUTTI_ variables", len(flags), pmi.MostText))
+			break
+		}
 		o.running[tie] = request.Number("job")
-		reply = pmi.Done("flags", pmi.Quote(strings.Join(s.job.heirloom, "\x00")), "output", map[bool]string{true: "merged", false: "apart"}[s.console.merged])
+		reply = pmi.Done("flags", pmi.Quote(flags), "output", map[bool]string{true: "merged", false: "apart"}[s.console.merged])
 	case "reason":
 		if !s.ending { // else it only tells of that
 			s.reasons = append(s.reasons, request.Text("text"))

@@ -52,8 +52,11 @@ func Refused(why string) Message { return Message{"cmd", "done", "rc", "-1", "wh
 // OK reports whether a reply says that its request was met.
 func (m Message) OK() bool { return m != nil && (m.Get("rc") == "" || m.Get("rc") == "0") }
 
+// MostText is the most bytes that Quote keeps.
+const MostText = 900
+
 // Quote returns a value for any text, or for its start if it is long.
-func Quote(text string) string { return hex.EncodeToString([]byte(text[:min(len(text), 900)])) }
+func Quote(text string) string { return hex.EncodeToString([]byte(text[:min(len(text), MostText)])) }
 
 // Text is Get for a value from Quote.
 func (m Message) Text(key string) string {

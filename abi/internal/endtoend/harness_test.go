@@ -47,11 +47,11 @@ func install() (err error) {
 		return err
 	}
 	stage := filepath.Join(scratch, "staging area")
-	r := execute(10*time.Minute, nil, "make", "-C", "../../..", "install", "BUILD="+scratch+"/build", "DESTDIR="+stage, "PREFIX=/opt/it's mpi")
+	r := execute(10*time.Minute, nil, "make", "-j2", "-C", "../../..", "install", "BUILD="+scratch+"/build", "DESTDIR="+stage, "PREFIX=/opt/it's mpi")
 	if r.status != 0 {
 		return fmt.Errorf("make install: %v", r)
 	}
-	if err := os.RemoveAll(scratch + "/build"); err != nil {
+	if err := os.Rename(scratch+"/build", scratch+"/old build"); err != nil {
 		return err
 	}
 	tree = filepath.Join(scratch, "moved tree")
@@ -68,6 +68,9 @@ func install() (err error) {
 	}
 	return errors.Join(os.WriteFile(scratch+"/large.h", []byte(renames.String()), 0o644), writeForms())
 }
+
+// copyBuild spares a test of the Makefile from compiling everything again.
+func copyBuild(t *testing.T, to string) { output(t, "cp", "-a", scratch+"/old build", to) }
 
 // writeForms writes the header that turns each blocking collective into FORM's; see check.h.
 func writeForms() error {

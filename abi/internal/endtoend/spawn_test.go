@@ -45,6 +45,13 @@ func TestSpawn(t *testing.T) {
 	})
 }
 
+func TestSpawnCutsNoFlagShort(t *testing.T) {
+	r := mpirunWith(nil, "-n", "1", "--ssh-args", strings.Repeat("-v ", 400), compile(t, "spawns.c"), "pool", "1")
+	if r.status <= 0 || !strings.Contains(r.stderr, "give them as TUTTI_ variables") {
+		t.Error(r)
+	}
+}
+
 func TestSpawnFromFortran(t *testing.T) {
 	need(t, "gfortran")
 	program := t.TempDir() + "/program"
