@@ -46,6 +46,11 @@ func install() (err error) {
 	if scratch, err = os.MkdirTemp("", "tutti"); err != nil {
 		return err
 	}
+	if built := os.Getenv("TEST_BUILD"); built != "" { // make then rebuilds only what has changed
+		if r := execute(deadline, nil, "cp", "-a", built, scratch+"/build"); r.status != 0 {
+			return fmt.Errorf("copy TEST_BUILD: %v", r)
+		}
+	}
 	stage := filepath.Join(scratch, "staging area")
 	r := execute(10*time.Minute, nil, "make", "-j2", "-C", "../../..", "install", "BUILD="+scratch+"/build", "DESTDIR="+stage, "PREFIX=/opt/it's mpi")
 	if r.status != 0 {
