@@ -26,8 +26,8 @@ func load(entries string) (Values, error) {
 func TestDefaults(t *testing.T) {
 	want := Values{
 		UnexpectedLimit: 32 << 20, SingleCopy: true, DirectCalls: true, Placement: true, Transports: AnyTransport, Silence: 30 * time.Second,
-		ConnectTimeout: 3 * time.Minute,
-		Swap:           true, Hangs: EndHangs, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
+		ConnectTimeout: 3 * time.Minute, SyncOnClose: true, Grace: 30 * time.Second,
+		Swap: true, Hangs: EndHangs, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
 	}
 	for kind := range want.Algorithms {
 		if want.Tuning = true; kind != int(plan.Gatherv) && kind != int(plan.Scatterv) {

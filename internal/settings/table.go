@@ -18,6 +18,7 @@ type Values struct {
 	DirectCalls     bool
 	Placement       bool
 	Check           bool
+	SyncOnClose     bool
 
 	Tuning, ReportAlgorithms bool
 	Algorithms               [plan.Kinds]string
@@ -41,6 +42,7 @@ type Values struct {
 	TagOutput      bool
 	Swap           bool
 	Timeout        time.Duration // 0 for none
+	Grace          time.Duration
 	Hangs          Hangs
 
 	Starter      Starter
@@ -154,6 +156,11 @@ var Table = withAlgorithms([]Setting{
 		field: func(v *Values) any { return &v.Check },
 	},
 	{
+		Name: "sync_on_close", Scope: Ranks, Default: "on",
+		Help:  "make MPI_File_close wait until what was written is on disk",
+		field: func(v *Values) any { return &v.SyncOnClose },
+	},
+	{
 		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",
 		Help:  "confine each rank to one hwthread, core, l2cache, l3cache, numa or package",
 		field: func(v *Values) any { return &v.BindTo },
@@ -178,6 +185,11 @@ var Table = withAlgorithms([]Setting{
 		Help:    "end the job after this many seconds, or a time such as 1h30m; 0 is never",
 		Aliases: []string{"MPIEXEC_TIMEOUT"},
 		field:   func(v *Values) any { return &v.Timeout },
+	},
+	{
+		Name: "grace", Scope: Launcher, Arg: "TIME", Default: "30s",
+		Help:  "how long a rank that handles SIGTERM or Ctrl-C may go on, to write a checkpoint",
+		field: func(v *Values) any { return &v.Grace },
 	},
 	{
 		Name: "profile", Scope: Launcher, Arg: "FILE",
