@@ -45,10 +45,13 @@ func PackExternal(representation string, r Region, buffer uintptr, size, positio
 	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, buffer, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
 		memory, native := copyOf(r, false)
-		r.Type.ToExternal(raw.Bytes(buffer+uintptr(position), n), raw.Bytes(native.Addr, native.Count), r.Count)
+		err = r.Type.ToExternal(raw.Bytes(buffer+uintptr(position), n), raw.Bytes(native.Addr, native.Count), r.Count)
 		runtime.KeepAlive(memory)
 	}
-	return position + n, err
+	if err != nil {
+		return position, err
+	}
+	return position + n, nil
 }
 
 // UnpackExternal is the inverse of PackExternal.

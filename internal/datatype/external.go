@@ -3,6 +3,8 @@ package datatype
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
 // The standard's external32 representation is big-endian, with fixed sizes.
@@ -11,11 +13,12 @@ import (
 type number struct {
 	size, external int
 	signed, x87    bool
+	name           string // of its type
 }
 
 // numbers returns those of a predefined type.
 func (t *Type) numbers() []number {
-	first := number{size: t.Size(), signed: t != UnsignedLong && t != WChar}
+	first := number{name: t.name, size: t.Size(), signed: t != UnsignedLong && t != WChar}
 	first.x87 = t.kind == KindFloat80 || t.kind == KindComplexFloat80 || t.kind == KindFloat80Int32
 	switch t.class {
 	case ClassComplex:
@@ -77,10 +80,35 @@ func (t *Type) eachNumber(count int, packed, external []byte, convert func(n num
 	})
 }
 
-// ToExternal converts the packed stream of count elements. An integer that is too long loses its upper bytes.
-func (t *Type) ToExternal(external, packed []byte, count int) {
+// fits reports whether the integer in packed, whose external form is shorter, can be stored in that.
+func (n number) fits(packed []byte) bool {
+	var extension byte
+	if n.signed && packed[n.external-1] >= 0x80 {
+		extension = 0xff
+	}
+	return !slices.ContainsFunc(packed[n.external:], func(b byte) bool { return b != extension })
+}
+
+// tooLarge returns the error for an integer that does not fit.
+func (n number) tooLarge(packed []byte) error {
+	var word [8]byte
+	copy(word[:], packed)
+	bits := binary.LittleEndian.Uint64(word[:])
+	var value any = bits
+	if n.signed {
+		value = int64(bits)
+	}
+	return fault.New(fault.Conversion, "the value %d does not fit the %d bytes that %s has in external32", value, n.external, n.name)
+}
+
+// ToExternal converts the packed stream of count elements. It fails if an integer does not fit its external size.
+func (t *Type) ToExternal(external, packed []byte, count int) (err error) {
 	t.eachNumber(count, packed, external, func(n number, packed, external []byte) {
-		if copy(external, packed); n.x87 { // binary128 has the same exponent, and no explicit leading bit
+		if n.external < n.size && err == nil && !n.fits(packed) {
+			err = n.tooLarge(packed)
+		}
+		copy(external, packed)
+		if n.x87 { // binary128 has the same exponent, and no explicit leading bit
 			fraction := binary.LittleEndian.Uint64(packed) << 1
 			clear(external)
 			binary.LittleEndian.PutUint64(external[6:], fraction)
@@ -88,6 +116,7 @@ func (t *Type) ToExternal(external, packed []byte, count int) {
 		}
 		slices.Reverse(external)
 	})
+	return err
 }
 
 // FromExternal is the inverse of ToExternal. It cuts a fraction that is too long.

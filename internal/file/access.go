@@ -143,6 +143,9 @@ func (f *File) Do(a Access) (int, error) {
 		return 0, err
 	}
 	j := f.prepare(a)
+	if a.Write {
+		j.begin() // so that data which cannot be converted moves no pointer
+	}
 	if !a.Collective {
 		j.place(team{})
 		return j.alone()

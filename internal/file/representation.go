@@ -113,8 +113,7 @@ func toExternal(a *Access, position, count int, stored uintptr) error {
 	skip, n, elements := externalPiece(a.Buffer, position, count)
 	packed := s.room(n)
 	t.Pack(packed, a.Buffer.Addr, skip, n)
-	t.ToExternal(raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
-	return nil
+	return t.ToExternal(raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
 }
 
 // fromExternal counts on there being room at stored for the rest of the last element.

@@ -37,6 +37,44 @@ static void external(void)
 	MPI_File_close(&f);
 }
 
+/* Only the last rank has a value that external32 has no room for, at the end of its buffer. Nothing is written. */
+static void too_large(void)
+{
+	enum { N = 20000 };
+	static long data[N];
+	int last = rank == size - 1;
+	MPI_File f = open_scratch(MPI_INFO_NULL);
+	MPI_Request r;
+	MPI_Offset at;
+
+	MPI_File_set_view(f, 0, MPI_LONG, MPI_LONG, "external32", MPI_INFO_NULL);
+	MPI_File_set_errhandler(f, MPI_ERRORS_RETURN);
+	data[N - 1] = last ? 1L << 31 : 0;
+	if (last) {
+		CLASS(MPI_File_write(f, data, N, MPI_LONG, IGNORE), MPI_ERR_CONVERSION);
+		CLASS(MPI_File_write_at(f, 0, data, N, MPI_LONG, IGNORE), MPI_ERR_CONVERSION);
+		CLASS(MPI_File_write_shared(f, data, N, MPI_LONG, IGNORE), MPI_ERR_CONVERSION);
+		CLASS(MPI_File_iwrite_at(f, 0, data, N, MPI_LONG, &r) ?: MPI_Wait(&r, IGNORE), MPI_ERR_CONVERSION);
+		CLASS(MPI_File_iwrite_at(f, 0, data + N - 1, 1, MPI_LONG, &r) ?: MPI_Wait(&r, IGNORE), MPI_ERR_CONVERSION);
+		MPI_File_get_position(f, &at), EQUAL(at, 0);
+	}
+	CLASS(MPI_File_write_ordered(f, data, N, MPI_LONG, IGNORE), MPI_ERR_CONVERSION);
+	MPI_File_get_position_shared(f, &at), EQUAL(at, 0);
+	CLASS(MPI_File_write_all(f, data, N, MPI_LONG, IGNORE), MPI_ERR_CONVERSION);
+	CLASS(MPI_File_write_at_all_begin(f, rank * N, data, N, MPI_LONG), MPI_ERR_CONVERSION);
+	MPI_File_get_size(f, &at), EQUAL(at, 0);
+	MPI_Barrier(WORLD);
+	CLASS(MPI_File_iwrite_at_all(f, rank * N, data, N, MPI_LONG, &r) ?: MPI_Wait(&r, IGNORE), MPI_ERR_CONVERSION);
+	MPI_File_close(&f);
+
+	char packed[4];
+	bytes_t position = 0;
+	MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	CLASS(MPI_Pack_external("external32", (long[]){1L << 31}, 1, MPI_LONG, packed, sizeof packed, &position), MPI_ERR_CONVERSION);
+	EQUAL(position, 0);
+}
+
 /* It keeps an int in three bytes, and refuses one that is negative. */
 static pthread_t main_thread;
 
@@ -101,5 +139,6 @@ int main(void)
 	enter_folder();
 	external();
 	registered();
+	too_large();
 	return leave_folder();
 }
