@@ -74,7 +74,7 @@ func (f *File) call(name string, caller uintptr, collective bool, do func() erro
 	return named(name, do())
 }
 
-// Close closes the file, without waiting for the disk: see [File.Sync]. It is collective.
+// Close closes the file once all that the ranks have written is on disk, unless the sync_on_close setting is off. It is collective.
 //
 //go:noinline
 func (f *File) Close() error {

@@ -34,11 +34,12 @@ var choices = [...]string{automatic: "automatic", always: "enable", never: "disa
 type hints struct {
 	window, aggregators int
 	choice              [2]int // for reading and for writing
+	syncOnClose         int    // 1 or 0
 	byTurn              []int  // the ranks: the first of each node, then the second, and so on
 }
 
-func defaultHints(block int, nodes []int32) hints {
-	h := hints{window: min(max(block, leastWindow), mostWindow), byTurn: make([]int, len(nodes))}
+func defaultHints(block int, nodes []int32, syncOnClose bool) hints {
+	h := hints{window: min(max(block, leastWindow), mostWindow), syncOnClose: truth(syncOnClose), byTurn: make([]int, len(nodes))}
 	turns, taken := make([]int, len(nodes)), map[int32]int{}
 	for rank, node := range nodes {
 		h.byTurn[rank], turns[rank] = rank, taken[node]
@@ -67,6 +68,9 @@ func (h hints) with(t team, info Info) hints {
 	case "false":
 		h.choice = [2]int{never, never}
 	}
+	if value := info.get("sync_on_close"); value == "true" || value == "false" {
+		h.syncOnClose = truth(value == "true")
+	}
 	for i, key := range [...]string{"romio_cb_read", "romio_cb_write"} {
 		if choice := slices.Index(choices[:], info.get(key)); choice >= 0 {
 			h.choice[i] = choice
@@ -75,7 +79,9 @@ func (h hints) with(t team, info Info) hints {
 	return h
 }
 
-func (h *hints) words() []*int { return []*int{&h.window, &h.aggregators, &h.choice[0], &h.choice[1]} }
+func (h *hints) words() []*int {
+	return []*int{&h.window, &h.aggregators, &h.choice[0], &h.choice[1], &h.syncOnClose}
+}
 
 func permissions(info Info) uint32 {
 	if bits, err := strconv.ParseUint(info.get("file_perm"), 8, 12); err == nil {
@@ -107,5 +113,6 @@ func (f *File) Hints() []string {
 		"filename", f.name, "cb_buffer_size", strconv.Itoa(h.window), "cb_nodes", strconv.Itoa(h.aggregators),
 		"collective_buffering", strconv.FormatBool(h.choice != [2]int{never, never}),
 		"romio_cb_read", choices[h.choice[0]], "romio_cb_write", choices[h.choice[1]],
+		"sync_on_close", strconv.FormatBool(h.syncOnClose != 0),
 	}
 }

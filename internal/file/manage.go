@@ -3,8 +3,6 @@ package file
 import (
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -77,51 +75,9 @@ func (f *File) resize(size int, caller uintptr, change func() error) error {
 		return err
 	}
 	return t.lead(func() error {
-		defer f.dirty.Store(true)
+		defer f.unsynced.changed.Store(true)
 		return change()
 	})
-}
-
-// Sync returns once all that the file's ranks have written is on disk. It is collective.
-func (f *File) Sync(caller uintptr) error {
-	t, err := f.joinIdle(caller)
-	if err != nil {
-		return err
-	}
-	if f.dirty.Swap(false) {
-		// A device may have nothing to sync.
-		if err = persist(func() error { return unix.Fsync(f.fd) }); !f.regular && errors.Is(err, unix.EINVAL) {
-			err = nil
-		}
-	}
-	if err == nil && f.unlisted {
-		err = syncFolder(folderOf(f.path))
-	}
-	if f.unlisted = f.unlisted && err != nil; err != nil {
-		f.dirty.Store(true)
-	}
-	return t.agree(cmp.Or(failed(err, "sync %q", f.name), f.refresh()))
-}
-
-// folderOf returns the folder that a file is really in.
-func folderOf(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	return filepath.Dir(path)
-}
-
-// syncFolder makes a new file's name last, where the folder can be read and the file system has a way.
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	if err = folder.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		return nil
-	}
-	return err
 }
 
 // Atomic reports whether each access takes place as a whole, before or after any other.

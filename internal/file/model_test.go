@@ -190,7 +190,7 @@ func TestAccessesMatchAModel(t *testing.T) {
 }
 
 func TestAggregatorsAreSpreadOverNodes(t *testing.T) {
-	h := defaultHints(4<<20, []int32{7, 7, 7, 7, 7, 7, 2, 2, 5})
+	h := defaultHints(4<<20, []int32{7, 7, 7, 7, 7, 7, 2, 2, 5}, true)
 	if want := []int{0, 6, 8, 1, 7, 2, 3}; !slices.Equal(h.byTurn[:h.aggregators], want) || h.window != 4<<20 {
 		t.Errorf("ranks %v take windows of %d bytes, want %v", h.byTurn[:h.aggregators], h.window, want)
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -59,9 +58,8 @@ type File struct {
 	counter counter
 
 	collectives, independents core.Lane
-	dirty                     atomic.Bool // this rank may have changed it since it last synced
-	unlisted                  bool        // its folder may have to be synced
-	locking                   sync.Mutex  // the kernel's locks do not keep a rank's own threads apart
+	unsynced                  unsynced
+	locking                   sync.Mutex // the kernel's locks do not keep a rank's own threads apart
 
 	mu      sync.Mutex
 	setup   setup
@@ -141,14 +139,15 @@ func (f *File) open(t team, info Info) error {
 	if t.Rank > 0 {
 		_, _, err = f.attach(path, f.mode&^Create, 0)
 	}
-	apart, h := truth(!f.counter.accept(ticket, t.Size())), defaultHints(block, nodes).with(t, info)
+	apart, h := truth(!f.counter.accept(ticket, t.Size())), defaultHints(block, nodes, t.Process().Settings.SyncOnClose).with(t, info)
 	if err = t.agree(err, append(h.words(), &apart)...); err != nil {
 		return err
 	}
 	f.counter.settle(apart != 0, f.path)
 	// Ranks of other nodes may have the file open through another communicator.
 	f.setup.hints, f.system = h, systemOf(f.fd, together && (f.mode&UniqueOpen != 0 || t.Process().Confined()))
-	if f.dirty.Store(f.mode&ReadOnly == 0); f.mode&Append != 0 {
+	f.unsynced.inherited = f.mode&ReadOnly == 0
+	if f.mode&Append != 0 {
 		f.pointer, f.shared.base = size, size
 	}
 	return nil
@@ -162,7 +161,9 @@ func (f *File) attach(path string, mode Mode, permissions uint32) (size, block i
 	} else if mode&ReadWrite != 0 {
 		flags = unix.O_RDWR
 	}
-	if f.unlisted = mode&Create != 0; f.unlisted {
+	if mode&Create != 0 {
+		f.unsynced.name = true
+		f.unsynced.changed.Store(unix.Access(path, unix.F_OK) != nil)
 		flags |= unix.O_CREAT | unix.O_EXCL*truth(mode&Exclusive != 0)
 	}
 	var stat unix.Stat_t
@@ -187,7 +188,7 @@ func (f *File) release() (err error) {
 	return err
 }
 
-// Close closes the file on all its ranks, even if it fails. It does not wait for the disk.
+// Close syncs the file, unless its mode or hints say otherwise, and closes it on all its ranks even if that fails.
 func (f *File) Close(caller uintptr) error {
 	t, err := f.joinIdle(caller)
 	if err != nil {
@@ -195,7 +196,8 @@ func (f *File) Close(caller uintptr) error {
 	}
 	defer f.comm.Release()
 	counted := truth(f.counter.onDisk())
-	err = t.agree(f.release(), &counted)
+	err = t.syncToClose()
+	err = t.agree(cmp.Or(err, f.release()), &counted)
 	if counted == 0 && f.mode&DeleteOnClose == 0 {
 		return err
 	}

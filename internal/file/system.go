@@ -13,13 +13,18 @@ import (
 
 // move writes or reads b at an offset. It moves less only with an error, or at the end of the file.
 func (f *File) move(write bool, b []byte, offset int) (done int, err error) {
-	call, verb := unix.Pread, "read"
+	call, verb, most := unix.Pread, "read", len(b)
 	if write {
 		call, verb = unix.Pwrite, "write"
-		defer f.dirty.Store(true)
+	}
+	if write && len(b) > writeBackBytes && f.syncsOnClose() {
+		most = writeBackBytes // the disk works on one piece while the next is copied
 	}
 	for done < len(b) {
-		n, err := call(f.fd, b[done:], int64(offset+done))
+		n, err := call(f.fd, b[done:min(done+most, len(b))], int64(offset+done))
+		if write && n > 0 {
+			f.wrote(offset+done, n)
+		}
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case n > 0:

@@ -11,6 +11,13 @@ func TestFilesOnAFullDisk(t *testing.T) {
 		"--mount", "sh", "-c", script, "sh", mpirun, "-n", "3", compile(t, "file_errors.c"), "full"))
 }
 
+func TestCloseSyncs(t *testing.T) {
+	program := compile(t, "file_sync.c")
+	jobOver(t, nil, 3, program, "true")
+	jobOver(t, overTCP, 2, program, "true")
+	allFinish(2)(t, execute(deadline, []string{"TUTTI_SYNC_ON_CLOSE=off"}, mpirun, "-n", "2", program, "false"))
+}
+
 func TestFilesFromFortran(t *testing.T) {
 	need(t, "gfortran")
 	folder := t.TempDir()
