@@ -63,6 +63,9 @@ static inline int try_direct_reduction(struct frame *frame)
 extern void (*enter_core)(struct frame *);
 void load_core(void);
 
+/* output.c */
+void line_buffer_stdout(void);
+
 /* signals.c */
 void start_keeping_signals(void (*start)(void));
 void give_signal_stack(void);

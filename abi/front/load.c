@@ -73,6 +73,7 @@ static void start_runtime(void)
 
 void load_core(void)
 {
+	line_buffer_stdout();
 	/* Go raises this limit, which breaks programs that use select. */
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);

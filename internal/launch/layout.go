@@ -90,7 +90,7 @@ func (j *Job) resolve(p program) (rank process, err error) {
 		}
 		moved = []string{"PWD=" + rank.dir}
 	}
-	rank.env = slices.DeleteFunc(merge(j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
+	rank.env = slices.DeleteFunc(merge(unbuffered, j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
 		return slices.Contains(pmi.Variables, nameOf(entry)) // left by an enclosing job
 	})
 	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {

@@ -21,11 +21,16 @@ const (
 	maxHeld = 64 << 10
 )
 
+// unbuffered makes these runtimes write each line at once. The user's own values override them.
+// C's stdio has no such variable, so the library sets it to line buffering.
+var unbuffered = []string{"PYTHONUNBUFFERED=1", "GFORTRAN_UNBUFFERED_PRECONNECTED=y"}
+
 // pipes takes in the ranks' output.
 type pipes struct {
 	merged bool // standard output and error lead to one place
 	open   func(stream) outlet
 	pumps  sync.WaitGroup
+	inUse  sync.Map // its keys are the *pipeReader of each pump
 }
 
 // outlet is where one stream goes.
@@ -59,11 +64,20 @@ func (p *pipes) pipe(s stream) (int, error) {
 }
 
 func (p *pipes) carry(from *os.File, s stream) {
-	to := p.open(s)
+	to, r := p.open(s), &pipeReader{file: from}
+	p.inUse.Store(r, nil)
 	p.pumps.Go(func() {
-		pump(from, to)
+		pump(r, to)
+		p.inUse.Delete(r)
 		from.Close() // if nobody reads any more, the rank now gets SIGPIPE, as in any pipeline
 	})
+}
+
+// drain ends each pump once it has copied what its pipe holds, even if a process still has the pipe open.
+func (p *pipes) drain() {
+	for r := range p.inUse.Range {
+		r.(*pipeReader).drain()
+	}
 }
 
 type timedReader interface {

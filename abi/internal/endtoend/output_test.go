@@ -1,0 +1,44 @@
+package endtoend
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOutputSurvivesAKill(t *testing.T) {
+	need(t, "gfortran")
+	program, fortran := compile(t, "output.c"), t.TempDir()+"/program"
+	output(t, tree+"/bin/mpifort", "-o", fortran, "testdata/fortran/output.f90")
+	launched := func(command ...string) []string { return append([]string{mpirun, "-n", "1"}, command...) }
+	toFile := func(command ...string) []string {
+		return launched(append([]string{"sh", "-c", `"$@" >"$0"; cat "$0"`, t.TempDir() + "/log"}, command...)...)
+	}
+	for name, command := range map[string][]string{
+		"C":                 launched(program, "late"),
+		"before MPI_Init":   launched(program, "early"),
+		"spawned":           launched(program, "spawn"),
+		"no launcher":       {program, "in_use"},
+		"C to a file":       toFile(program, "late"),
+		"C++":               launched(compile(t, "output.cc")),
+		"Fortran":           launched(fortran),
+		"Fortran to a file": toFile(fortran),
+		"Python":            launched(outside(t, "conda/bin/python"), "-c", "import os; print('last words'); os.kill(os.getpid(), 9)"),
+	} {
+		if r := execute(deadline, nil, command...); r.stdout != "last words\n" {
+			t.Errorf("%s: %v", name, r)
+		}
+	}
+	if r := execute(deadline, nil, launched(program, "own_buffer")...); r.stdout != "" {
+		t.Errorf("the program's own buffering did not hold: %v", r)
+	}
+}
+
+func TestOutputIsByteForByte(t *testing.T) {
+	want := make([]byte, 1<<20)
+	for i := range want {
+		want[i] = byte(i)
+	}
+	if got := output(t, mpirun, "-n", "1", compile(t, "output.c"), "bytes"); got != string(want)+strings.Repeat("x", 1<<20) {
+		t.Errorf("got %d bytes, which are not those written", len(got))
+	}
+}
