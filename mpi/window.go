@@ -149,7 +149,7 @@ func (w *Window[T]) Unlock(rank int) error {
 	return w.inner().run("Unlock", caller, func() error { return w.rma.Unlock(rank, caller) })
 }
 
-// LockAll is LockShared for every target. It is not collective.
+// LockAll is LockShared for every target at once. It is not collective.
 //
 //go:noinline
 func (w *Window[T]) LockAll() error {

@@ -19,11 +19,13 @@ import (
 
 // The tags of a window's messages. They are also those of non-blocking collectives, which its communicator must never run.
 const (
-	AnswerTag   = iota
-	RefusalTag  // carries the run of an order that is outside the window, ahead of any answer
-	GrantTag    // of a lock; its source is the lock's target, whoever sends it
-	PostTag     // from MPI_Win_post
-	CompleteTag // from MPI_Win_complete
+	AnswerTag      = iota
+	RefusalTag     // carries the run of an order that is outside the window, ahead of any answer
+	grantTag       // of a lock; its source is the lock's target, whoever sends it
+	globalGrantTag // the same for the global lock, whose source is rank 0
+	BypassTag      // carries the result of exposed.Lock.Bypass
+	PostTag        // from MPI_Win_post
+	CompleteTag    // from MPI_Win_complete
 	// From BulkTag on an origin numbers its long messages, in steps of two. The receipt has the next tag. Both have its rank as their source.
 	BulkTag
 )
@@ -34,8 +36,10 @@ const obeying = -1
 // Exposure is a rank's own part of a window.
 type Exposure struct {
 	// Comm has the odd context of a communicator that is the window's alone.
-	Comm Comm
-	Part exposed.Part
+	Comm     Comm
+	Part     exposed.Part
+	Global   raw.Ref[exposed.GlobalLock] // that of this node, or 0 once the rank has done with it
+	RootSlot int                         // where rank 0 has exposed its part
 }
 
 // BeginAs is Begin, for a message that is matched as if it came from source.
@@ -44,11 +48,6 @@ func (e *Engine) BeginAs(c *Comm, t *Transfer, source int) *Request {
 	r.key.source = int32(source)
 	e.Start(r)
 	return r
-}
-
-// Grant starts the message which tells a rank that it has the lock of target.
-func (e *Engine) Grant(c *Comm, rank, target int) *Request {
-	return e.BeginAs(c, &Transfer{Rank: rank, Tag: GrantTag}, target)
 }
 
 // OneSided reports whether the request is part of an access to a window.
@@ -84,13 +83,17 @@ func (e *Engine) exposure(l *link, rec *record) *Exposure {
 func (e *Engine) obey(l *link, rec *record) {
 	var o exposed.Order
 	x := e.exposure(l, rec)
-	if x == nil || !o.Decode(raw.Addr(rec)+uintptr(headerSize), rec.size) {
+	valid := o.Decode(raw.Addr(rec)+uintptr(headerSize), rec.size)
+	if valid && x == nil && o.Verb == exposed.RecallLease { // the rank gave its lease back when it freed the window
+		return
+	}
+	if !valid || x == nil {
 		e.lose(l.wire.Ptr(), garbled)
 		return
 	}
 	l.wire.Ptr().left = false
-	if o.Verb >= exposed.Lock {
-		e.obeyLock(l, x, int(rec.key.source), o.Verb)
+	if o.Verb >= exposed.TakeLock {
+		e.applyLockRequest(l, x, &o.Head, rec.key)
 		return
 	}
 	part, guarded := &x.Part, x.Part.Guarded(&o)
@@ -156,31 +159,6 @@ func (e *Engine) obeyed(r *Request) {
 	r.Owner = 0
 	e.answer(l, key{r.key.context, r.key.source, r.key.tag + 1}, 0)
 	e.post(l)
-}
-
-func (e *Engine) obeyLock(l *link, x *Exposure, origin int, verb exposed.Verb) {
-	latch, ranks, next := &x.Part.Control.Ptr().Latch, len(x.Comm.Peers), -1
-	switch e.seize(&latch.Guard); {
-	case verb == exposed.Unlock:
-		latch.Give()
-		next = latch.Next(ranks)
-	case verb == exposed.Overtake:
-		latch.Overtake(origin, ranks)
-		next = latch.Next(ranks)
-	case latch.Take(verb == exposed.Lock):
-		next = origin
-	default:
-		latch.Join(origin, ranks, verb == exposed.Lock)
-	}
-	for latch.Guard.Unlock(); next >= 0; latch.Guard.Unlock() {
-		e.Free(e.Grant(&x.Comm, next, x.Comm.Rank))
-		e.seize(&latch.Guard)
-		next = latch.Next(ranks)
-	}
-	if verb == exposed.Unlock {
-		e.answer(l, x.key(AnswerTag), 0)
-		e.post(l)
-	}
 }
 
 // NoteAccess enters the bytes of an access in the ledger, of which so many go to the peer in no message.

@@ -13,64 +13,6 @@ import (
 //go:noinline
 func onHeap[T any](n int) []T { return make([]T, n) }
 
-func TestLatchServesInOrder(t *testing.T) {
-	const ranks = 4
-	memory := onHeap[int64](ControlSize(ranks) / 8)
-	l := &raw.At[Control](raw.Addr(&memory[0])).Latch
-	goesTo := func(want ...int) {
-		t.Helper()
-		var got []int
-		for next := l.Next(ranks); next >= 0; next = l.Next(ranks) {
-			got = append(got, next)
-		}
-		if !slices.Equal(got, want) {
-			t.Fatalf("the lock went to %v, want %v", got, want)
-		}
-	}
-	give := func(want ...int) {
-		t.Helper()
-		l.Give()
-		goesTo(want...)
-	}
-	wait := func(rank int, exclusive bool) {
-		t.Helper()
-		if l.Take(exclusive) {
-			t.Fatalf("rank %d did not have to wait", rank)
-		}
-		l.Join(rank, ranks, exclusive)
-	}
-	if !l.Take(false) {
-		t.Fatal("a new lock is not free")
-	}
-	wait(1, true)
-	wait(2, false) // behind the writer
-	wait(3, false)
-	give(1)
-	wait(0, true)
-	give(2, 3)
-	wait(1, false) // round the end of the ring
-	give()
-	give(0)
-	give(1)
-	if give(); l.Wanted() || !l.Take(true) {
-		t.Fatal("the lock is not free again")
-	}
-	wait(1, true)
-	wait(2, false)
-	wait(3, false)
-	l.Overtake(3, ranks)
-	goesTo() // a writer holds it
-	give(3)
-	l.Overtake(3, ranks) // it has crossed the grant
-	goesTo()
-	wait(0, true)
-	l.Overtake(2, ranks)
-	goesTo(2)
-	give()
-	give(1)
-	give(0)
-}
-
 func TestSpansCover(t *testing.T) {
 	var s Spans
 	for _, r := range []Run{{At: 20, Size: 10}, {At: 40, Size: 5}, {At: 10, Size: 10}} {

@@ -28,10 +28,10 @@ const (
 	// Only between nodes:
 	Receive // the one run gets a message that follows
 	Send    // it is sent as a message
-	Lock
-	LockShared
-	Unlock
-	Overtake // see Latch.Overtake
+	TakeLock
+	GiveLock
+	BypassLock  // see Lock.Bypass
+	RecallLease // see Lease.Recall
 )
 
 // An order that travels has at most so many runs, which is what process_vm_readv takes, and bytes in them.
@@ -50,6 +50,7 @@ type Head struct {
 	Verb   Verb
 	Fetch  bool // what the runs held before is wanted
 	Atomic bool
+	Mode   Mode // of a lock
 	Kernel reduce.Kernel
 	Runs   uint16
 	Bytes  int // in the runs
@@ -105,7 +106,7 @@ func (o *Order) Decode(addr uintptr, n int) bool {
 			return false
 		}
 	}
-	if o.Verb > Overtake || uint(o.Bytes) > MostBytes || n != o.Size() {
+	if o.Verb > RecallLease || o.Mode > SomeExclusive || uint(o.Bytes) > MostBytes || n != o.Size() {
 		return false
 	}
 	left := o.Bytes

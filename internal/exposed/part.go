@@ -15,7 +15,7 @@ type Control struct {
 	// Detaches counts those of a dynamic window, so that others know when to forget what they have learnt.
 	Detaches atomic.Uint32
 	_        [120]byte
-	Latch    Latch
+	Lock     Lock
 }
 
 // Part is one process's view of a part.

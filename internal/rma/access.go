@@ -86,7 +86,7 @@ func (w *Window) start(x *transfer) (*engine.Request, error) {
 		w.note(t, x)
 	}
 	if t.route == far {
-		return w.reachFar(t, x)
+		return w.reachFar(x)
 	}
 	if t.route == copied && t.near == nil {
 		if err := w.meet(t, x.Rank); err != nil {

@@ -162,10 +162,12 @@ func (w *Window) readCards(cards []int64) (apart bool, err error) {
 
 func (w *Window) allocates() bool { return w.Flavor == Allocated || w.Flavor == Shared }
 
+func (w *Window) controlsSize() int { return len(w.nearby) * exposed.ControlSize(len(w.targets)) }
+
 // layOut returns the size of the node's block, and sets the bases of the parts in it to their offsets.
 // An empty part that has no place between others stays null.
 func (w *Window) layOut(apart bool) int {
-	size, page := len(w.nearby)*exposed.ControlSize(len(w.targets)), os.Getpagesize()
+	size, page := w.controlsSize()+exposed.GlobalLockSize(len(w.targets)), os.Getpagesize()
 	if !w.allocates() {
 		return size
 	}
@@ -192,7 +194,9 @@ func (w *Window) place() error {
 			t.words = (part.Size-8)/t.unit + 1
 		}
 	}
-	if w.own.Part = w.targets[w.Comm.Rank].part; w.couried {
+	w.own.Part, w.own.RootSlot = w.targets[w.Comm.Rank].part, w.targets[0].slot
+	w.own.Global = exposed.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
+	if w.couried {
 		w.e.OpenHatch()
 	}
 	return nil

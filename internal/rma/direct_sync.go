@@ -1,5 +1,7 @@
 package rma
 
+import "github.com/tutti-mpi/tutti/internal/exposed"
+
 // The shortcuts for synchronising, under the same rules as those in direct.go.
 
 // FlushAtOnce is the shortcut for a Flush of either kind.
@@ -44,22 +46,33 @@ func (w *Window) LockAtOnce(rank int, exclusive bool, assert Assertion) bool {
 	}
 	t, hold := &w.targets[rank], unlocked
 	w.e.Lock()
-	switch latch := &t.part.Control.Ptr().Latch; {
+	switch lock := &t.part.Control.Ptr().Lock; {
 	case w.epoch != closed && w.epoch != locked || t.hold != unlocked:
 	case assert != 0:
 		fence()
 		hold = assumed
-	case latch.Guard.Try():
-		if latch.Take(exclusive) {
-			hold = taken
-		}
-		latch.Guard.Unlock()
+	case lock.Guard.Try():
+		hold = w.takeAtOnce(lock, exclusive)
+		lock.Guard.Unlock()
 	}
 	if hold != unlocked {
 		w.epoch, w.locks, t.hold, t.open = locked, w.locks+1, hold, true
 	}
 	w.e.Unlock()
 	return hold != unlocked
+}
+
+// takeAtOnce wants the lock's guard.
+func (w *Window) takeAtOnce(lock *exposed.Lock, exclusive bool) hold {
+	mode, held := exposed.Shared, heldShared
+	if exclusive {
+		mode, held = exposed.Exclusive, heldExclusive
+	}
+	if !lock.Free(mode) || exclusive && !w.enterAtOnce(exposed.SomeExclusive) {
+		return unlocked
+	}
+	lock.Take(w.own.Comm.Rank, len(w.targets), mode)
+	return held
 }
 
 // UnlockAtOnce is the shortcut for an Unlock that nobody waits for.
@@ -69,7 +82,7 @@ func (w *Window) UnlockAtOnce(rank int) bool {
 	}
 	t := &w.targets[rank]
 	w.e.Lock()
-	given := w.epoch == locked && t.open && t.giveAtOnce()
+	given := w.epoch == locked && t.open && w.giveAtOnce(t)
 	if given {
 		w.unlocked(t)
 	}
@@ -77,19 +90,19 @@ func (w *Window) UnlockAtOnce(rank int) bool {
 	return given
 }
 
-func (t *target) giveAtOnce() bool {
-	latch := &t.part.Control.Ptr().Latch
-	if t.hold != taken {
+func (w *Window) giveAtOnce(t *target) bool {
+	lock := &t.part.Control.Ptr().Lock
+	if t.hold == assumed {
 		fence()
 		return true
 	}
-	if !latch.Guard.Try() {
+	if !lock.Guard.Try() {
 		return false
 	}
-	wanted := latch.Wanted()
-	if !wanted {
-		latch.Give()
+	given := !lock.Wanted() && (t.hold == heldShared || w.leaveAtOnce())
+	if given {
+		lock.Give(w.own.Comm.Rank)
 	}
-	latch.Guard.Unlock()
-	return !wanted
+	lock.Guard.Unlock()
+	return given
 }

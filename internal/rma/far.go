@@ -108,10 +108,7 @@ func (x *transfer) bulky() bool {
 }
 
 // reachFar starts an access, and returns as start does.
-func (w *Window) reachFar(t *target, x *transfer) (r *engine.Request, err error) {
-	if err := w.needLock(t, x.Rank, x.Caller); err != nil {
-		return nil, err
-	}
+func (w *Window) reachFar(x *transfer) (r *engine.Request, err error) {
 	f, s := w.flightTo(x.Rank), spaces.Get().(*space)
 	defer spaces.Put(s)
 	if x.bulky() {

@@ -17,6 +17,9 @@ func (w *Window) Free(caller uintptr) error {
 	if err := w.Idle(); err != nil {
 		return err
 	}
+	if err := w.with(func() error { return w.endGlobal(caller) }); err != nil {
+		return err
+	}
 	if err := w.Comm.Barrier(caller); err != nil {
 		return err
 	}

@@ -1,116 +1,115 @@
 package rma
 
 import (
-	"context"
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/exposed"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-// A lock's state is in its node's memory. Whoever cannot have it at once waits for a message, so sleeps
-// as in any other call, and shows in a hang report. What is here wants the engine's lock.
+// Taking and giving back one lock: a target's, or the global one, whose rank is 0. A rank that cannot have it at once
+// waits for a message, so sleeps as in any other call, and shows in a hang report. What is here wants the engine's lock.
 
-// courtesy is how long a reader keeps its place behind a writer, so that readers who come and go cannot starve
-// that. It may not do so for ever: the holders may be waiting for it, and MPI promises a lock that conflicts with none that is held.
-const courtesy = 250 * time.Millisecond
+// period is the unit of the waits after which a rank gives way to a possible deadlock: see exposed.Lock.
+const period = 250 * time.Millisecond
 
-func (w *Window) take(rank int, exclusive bool, caller uintptr) error {
-	t, granted := &w.targets[rank], false
-	if t.hold = taking; t.route == far {
-		verb := exposed.LockShared
-		if exclusive {
-			verb = exposed.Lock
-		}
-		w.askFar(rank, verb)
-	} else {
-		latch := &t.part.Control.Ptr().Latch
-		latch.Guard.Lock()
-		if granted = latch.Take(exclusive); !granted {
-			latch.Join(w.Comm.Rank, len(w.targets), exclusive)
-		}
-		latch.Guard.Unlock()
-	}
-	if !granted {
-		if err := w.awaitGrant(rank, exclusive, caller); err != nil {
-			return err
-		}
-	}
-	t.hold = taken
-	return nil
+// change makes a change to a lock on this node, other than taking it, and returns the result of a bypass.
+func (w *Window) change(rank int, q engine.LockRequest) (more int, err error) {
+	_, more = w.e.ChangeLock(&w.own, w.targets[rank].part.Control.Ptr(), w.Comm.Rank, q)
+	return more, w.sendGrants(rank, q)
 }
 
-func (w *Window) askFar(rank int, verb exposed.Verb) {
-	w.e.SendOrder(&w.own.Comm, rank, w.targets[rank].slot, 0, &exposed.Order{Head: exposed.Head{Verb: verb}})
-}
-
-func (w *Window) awaitGrant(rank int, exclusive bool, caller uintptr) (err error) {
-	grant := w.expect(rank, engine.GrantTag, caller)
-	if !exclusive {
-		if err = w.e.WaitUpTo(grant.Goal(), courtesy); err == nil && !grant.Done() {
-			err = w.overtake(rank)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return w.finish(grant)
-}
-
-func (w *Window) overtake(rank int) error {
-	if w.targets[rank].route == far {
-		w.askFar(rank, exposed.Overtake)
-		return nil
-	}
-	return w.handOn(rank, func(l *exposed.Latch) { l.Overtake(w.Comm.Rank, len(w.targets)) })
-}
-
-// needLock takes a lock that has been deferred, or waits for the thread that is doing so.
-func (w *Window) needLock(t *target, rank int, caller uintptr) error {
-	if t.hold == deferred {
-		defer w.e.Announce()
-		return w.take(rank, false, caller)
-	}
-	for t.hold == taking {
-		if err := w.e.Wait(context.Background(), w.e.NextEvent()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// give lets go of a lock, if it has been taken. A far target's answer is left to settle.
-func (w *Window) give(rank int, caller uintptr) error {
-	t := &w.targets[rank]
-	if t.hold != taken {
-		fence()
-		return nil
-	}
-	if t.route == far {
-		f := w.flightTo(rank)
-		err := w.land(f, f.lastBulk)
-		if err == nil {
-			w.ping(f, exposed.Unlock, nil, caller)
-		}
-		return err
-	}
-	return w.handOn(rank, (*exposed.Latch).Give)
-}
-
-// handOn changes the lock of a rank on the node, and tells those who then have it.
-func (w *Window) handOn(rank int, change func(*exposed.Latch)) error {
-	latch := &w.targets[rank].part.Control.Ptr().Latch
-	var next []int
-	latch.Guard.Lock()
-	change(latch)
-	for waiter := latch.Next(len(w.targets)); waiter >= 0; waiter = latch.Next(len(w.targets)) {
-		next = append(next, waiter)
-	}
-	latch.Guard.Unlock()
-	// They are waiting, so this is soon over. A message that was left to a later call could keep them for long.
+// sendGrants tells the ranks that have a lock after a change to it. They are waiting, so this is soon over.
+// A message that was left to a later call could keep them for long.
+func (w *Window) sendGrants(rank int, q engine.LockRequest) error {
+	control := w.targets[rank].part.Control.Ptr()
 	var grants []*engine.Request
-	for _, waiter := range next {
-		grants = append(grants, w.e.Grant(&w.own.Comm, waiter, rank))
+	for r := w.e.NextGrant(&w.own, control, rank, q); r != nil; r = w.e.NextGrant(&w.own, control, rank, q) {
+		grants = append(grants, r)
 	}
 	return w.finish(grants...)
+}
+
+// ask asks for a lock. It returns the receive of the grant, or nil if the rank has the lock already.
+func (w *Window) ask(rank int, mode exposed.Mode, caller uintptr) (*engine.Request, error) {
+	q, t := engine.LockRequest{Verb: exposed.TakeLock, Mode: mode, Number: exposed.Local}, &w.targets[rank]
+	if t.route == far {
+		q.Number = w.slot
+		w.e.SendLockRequest(&w.own.Comm, rank, t.slot, q, false)
+		return w.expect(rank, q.GrantTag(), caller), nil
+	}
+	var grant *engine.Request
+	granted, _ := w.e.ChangeLock(&w.own, t.part.Control.Ptr(), w.Comm.Rank, q)
+	if !granted {
+		grant = w.expect(rank, q.GrantTag(), caller) // before any wait, since its sender waits for that
+	}
+	if q.Global() { // there may be leases to recall
+		return grant, w.sendGrants(rank, q)
+	}
+	return grant, nil
+}
+
+// waitFor waits for a grant for up to so many periods, and reports whether it has come.
+func (w *Window) waitFor(grant *engine.Request, periods int) (bool, error) {
+	if periods == 0 {
+		return grant.Done(), nil
+	}
+	err := w.e.WaitUpTo(grant.Goal(), time.Duration(periods)*period)
+	return grant.Done(), err
+}
+
+// awaitSharable waits for the grant of a mode that ranks can share, and starts a bypass when the lock allows, but not before so many periods.
+func (w *Window) awaitSharable(grant *engine.Request, rank int, mode exposed.Mode, periods int, caller uintptr) error {
+	for waited := 0; ; {
+		granted, err := w.waitFor(grant, periods)
+		if err == nil && !granted {
+			waited += periods
+			periods, err = w.bypass(rank, engine.LockRequest{Verb: exposed.BypassLock, Mode: mode, Number: waited}, caller)
+		}
+		if err != nil {
+			return err
+		}
+		if granted || periods == 0 {
+			return w.finish(grant)
+		}
+	}
+}
+
+// bypass returns the result of exposed.Lock.Bypass.
+func (w *Window) bypass(rank int, q engine.LockRequest, caller uintptr) (more int, err error) {
+	t := &w.targets[rank]
+	if t.route != far {
+		return w.change(rank, q)
+	}
+	s := spaces.Get().(*space)
+	defer spaces.Put(s)
+	addr := raw.Addr(&s.result)
+	answer := w.e.Begin(&w.own.Comm, &engine.Transfer{Mode: engine.Receive, Data: engine.Bytes(addr, 8), Rank: rank, Tag: engine.BypassTag, Caller: caller})
+	w.e.SendLockRequest(&w.own.Comm, rank, t.slot, q, false)
+	err = w.finish(answer)
+	return *raw.At[int](addr), err
+}
+
+// takeShared takes a target's lock as Shared.
+func (w *Window) takeShared(rank int, caller uintptr) error {
+	grant, err := w.ask(rank, exposed.Shared, caller)
+	if grant == nil {
+		return err
+	}
+	return w.awaitSharable(grant, rank, exposed.Shared, 1, caller)
+}
+
+// give gives a target's lock back. The answer of one on another node is left to settle.
+func (w *Window) give(rank int, caller uintptr) error {
+	if w.targets[rank].route != far {
+		_, err := w.change(rank, engine.LockRequest{Verb: exposed.GiveLock})
+		return err
+	}
+	f := w.flightTo(rank)
+	err := w.land(f, f.lastBulk)
+	if err == nil {
+		w.ping(f, exposed.GiveLock, nil, caller)
+	}
+	return err
 }

@@ -4,18 +4,18 @@ import (
 	"cmp"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// hold is how far a rank has come with one target's lock.
+// hold is how a rank has one target's lock, or has all of them.
 type hold uint8
 
 const (
 	unlocked hold = iota
 	assumed       // the program has promised that no other conflicts
-	deferred      // a lock on all is taken on a far target only by the first access, so that it need not meet every rank
-	taking
-	taken
+	heldShared
+	heldExclusive
 )
 
 // Lock opens an epoch for one target, and waits until that conflicts with no other.
@@ -36,8 +36,14 @@ func (w *Window) Lock(rank int, exclusive bool, assert Assertion, caller uintptr
 			return fault.New(fault.RMASync, "this rank has a lock on rank %d already", rank)
 		}
 		w.epoch, w.locks, t.hold = locked, w.locks+1, assumed
-		if assert&NoCheck == 0 {
-			err = w.take(rank, exclusive, caller)
+		switch {
+		case assert&NoCheck != 0:
+		case exclusive:
+			t.hold = heldExclusive
+			err = w.takeExclusive(rank, caller)
+		default:
+			t.hold = heldShared
+			err = w.takeShared(rank, caller)
 		}
 		fence()
 		t.open = true
@@ -59,9 +65,17 @@ func (w *Window) Unlock(rank int, caller uintptr) error {
 			return notLocked(rank)
 		}
 		t.open = false
-		err := w.give(rank, caller)
+		var err error
+		if t.hold == assumed {
+			fence()
+		} else {
+			err = w.give(rank, caller)
+		}
 		if err == nil {
 			err = w.settle(t.flights(), true, caller)
+		}
+		if t.hold == heldExclusive { // only now are the accesses complete, for a rank that locks all
+			err = cmp.Or(err, w.leaveGlobal())
 		}
 		w.unlocked(t)
 		return cmp.Or(err, w.breathe())
@@ -75,22 +89,19 @@ func (w *Window) unlocked(t *target) {
 	}
 }
 
-// LockAll opens an epoch with a shared lock on every target.
+// LockAll opens an epoch with a shared lock on every target. It waits until no rank has an exclusive one.
 func (w *Window) LockAll(assert Assertion, caller uintptr) error {
-	return w.with(func() error {
+	return w.with(func() (err error) {
 		if err := cmp.Or(assert.check(), w.needNoAccess()); err != nil {
 			return err
 		}
-		w.epoch = lockedAll
-		for rank := 0; rank < len(w.targets) && assert&NoCheck == 0; rank++ {
-			if t := &w.targets[rank]; t.route == far {
-				t.hold = deferred
-			} else if err := w.take(rank, false, caller); err != nil {
-				return err
-			}
+		w.epoch, w.holdOnAll = lockedAll, assumed
+		if assert&NoCheck == 0 {
+			w.holdOnAll = heldShared
+			err = w.enterGlobal(exposed.AllShared, caller)
 		}
 		fence()
-		return nil
+		return err
 	})
 }
 
@@ -100,15 +111,13 @@ func (w *Window) UnlockAll(caller uintptr) error {
 		if w.epoch != lockedAll {
 			return fault.New(fault.RMASync, "this rank has not locked all the targets")
 		}
-		w.epoch = closed
-		for rank := range w.targets {
-			if err := w.give(rank, caller); err != nil {
-				return err
-			}
-			w.targets[rank].hold = unlocked
-		}
 		fence()
-		return cmp.Or(w.settle(w.flights, true, caller), w.breathe())
+		err := w.settle(w.flights, true, caller)
+		if w.holdOnAll == heldShared {
+			err = cmp.Or(err, w.leaveGlobal())
+		}
+		w.epoch, w.holdOnAll = closed, unlocked
+		return cmp.Or(err, w.breathe())
 	})
 }
 

@@ -35,21 +35,23 @@ type Window struct {
 	targets []target
 	nearby  []int     // the ranks that are not far, in order
 	flights []*flight // to those that are, as far as they have been used
-	block   shm.Block // has the controls of the nearby ranks, and their parts if it is allocated
+	block   shm.Block // has the controls of the nearby ranks, the global lock, and their parts if it is allocated
 	memory  []byte    // that, mapped
 	couried bool      // the rank's courier serves the window
 	keep    any
 
-	epoch    epoch
-	used     bool // an access has been made since the last fence
-	ordered  bool // the last access was direct and ended in a fence, and no flush has followed
-	locks    int  // in a locked epoch
-	freed    bool
-	calls    uint32            // direct ones that a program may spin on
-	started  []int             // the targets of a started epoch
-	posted   []*engine.Request // the ends of its origins' epochs, while exposing
-	exposing bool
-	empties  []uintptr // attached memory of no size, under the guard
+	epoch     epoch
+	used      bool // an access has been made since the last fence
+	ordered   bool // the last access was direct and ended in a fence, and no flush has followed
+	locks     int  // in a locked epoch
+	holdOnAll hold
+	global    globalUse
+	freed     bool
+	calls     uint32            // direct ones that a program may spin on
+	started   []int             // the targets of a started epoch
+	posted    []*engine.Request // the ends of its origins' epochs, while exposing
+	exposing  bool
+	empties   []uintptr // attached memory of no size, under the guard
 }
 
 // epoch is what gives a rank access.

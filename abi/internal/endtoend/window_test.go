@@ -27,6 +27,21 @@ func TestPassiveTargets(t *testing.T) {
 	})
 }
 
+func TestLocksOfAllKindsTogether(t *testing.T) {
+	program, all := compile(t, "locks.c"), sideBySide{t: t}
+	defer all.Wait()
+	for _, how := range []string{"mixed", "threads", "waiters", "starve-lock", "starve-all"} {
+		all.run(how+"/shm", func(t *testing.T) { allFinish(4)(t, mpirunWith(nil, "-n", "4", program, how)) })
+		all.run(how+"/tcp", func(t *testing.T) { allFinish(4)(t, mpirunWith(overTCP, "-n", "4", program, how)) })
+	}
+	t.Run("near and far", func(t *testing.T) {
+		host := rig.New(t, rig.Config{Hosts: 2}).Hosts[0]
+		for _, how := range []string{"mixed", "threads", "waiters"} {
+			allFinish(4)(t, asResult(host.Run(mpirun, "-host", "n1:2,n2:2", program, how)))
+		}
+	})
+}
+
 func TestThreadsShareAWindow(t *testing.T) {
 	program := compile(t, "passive.c")
 	job(t, 2, program, "threads")
