@@ -197,11 +197,52 @@ func onTerminal(t *testing.T, options ...string) {
 	j.await("ready", 1)
 	_, err = j.io.WriteString("\x03")
 	check(t, err)
+	j.await("waiting up to 30s for the ranks that handle the signal", 1)
+	seen := bytes.Count(j.seen, []byte("interrupted"))
+	_, err = j.io.WriteString("\x03")
+	check(t, err)
 	j.await("the job was ended by SIGINT", 1)
-	if n := bytes.Count(j.seen, []byte("interrupted")); n != 2 {
-		t.Errorf("2 ranks got Ctrl-C %d times", n)
+	if seen != 2 {
+		t.Errorf("2 ranks got Ctrl-C %d times", seen)
 	}
 	j.ends(130)
+}
+
+func TestSIGINTThatWasNotTypedReachesTheRanks(t *testing.T) {
+	t.Parallel()
+	j := startOnTerminal(t, `trap "echo saved; exit" INT; echo ready; while :; do sleep 0.05; done`)
+	j.await("ready", 2)
+	check(t, j.Process.Signal(unix.SIGINT))
+	j.await("saved", 2)
+	j.ends(130)
+}
+
+func TestGracePeriodEnds(t *testing.T) {
+	anywhere(t, func(t *testing.T, options ...string) {
+		t.Parallel()
+		j := startOnPipe(t, `trap : TERM; echo ready; while :; do sleep 0.05; done`, append(options, "--grace", "0.3")...)
+		j.await("ready", 2)
+		check(t, j.Process.Signal(unix.SIGTERM))
+		j.await("killed what was still running after 300ms", 1)
+		j.ends(143)
+	})
+}
+
+func TestDetachedHelpersAreLeftAlone(t *testing.T) {
+	anywhere(t, func(t *testing.T, options ...string) {
+		t.Parallel()
+		// All three keep the rank's output open, and the last has not detached itself.
+		j := startOnPipe(t, `setsid sleep 301 & nohup sleep 302 & sleep 303 & seq 20000`, options...)
+		j.await("20000\n", 2)
+		j.await("ended processes that the ranks had left running", 1)
+		check(t, j.Wait())
+		j.until("only the four helpers are left", func() bool { return len(j.processes()) == 4 })
+		for _, pid := range j.processes() {
+			if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); bytes.Contains(line, []byte("303")) {
+				t.Error("a process that had not detached itself is left")
+			}
+		}
+	})
 }
 
 func TestLauncherSleepsWhileRanksRun(t *testing.T) {

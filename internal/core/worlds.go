@@ -60,6 +60,9 @@ func (p *Process) loseGuest(who meet.Member, why error) {
 		if errors.Is(why, engine.ErrClosed) || errors.Is(why, engine.ErrAwaited) {
 			time.Sleep(transport.BlameDelay)
 		}
+		if p.Launcher.Interrupted() {
+			return
+		}
 		fmt.Fprintf(os.Stderr, "tutti: %s: lost %v: %v\n", p.Name(), who, why)
 		p.Abort(1)
 	})

@@ -92,7 +92,7 @@ func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error
 	m.hosts = make([]int, len(m.apps))
 
 	console, events := j.newConsole(), newMailbox()
-	n, err := newNode(func(event any) { events.put(0, event) }, &console.pipes, true)
+	n, err := newNode(func(event any) { events.put(0, event) }, &console.pipes, true, j.values.Grace)
 	if err != nil {
 		return 0, err
 	}
@@ -108,23 +108,21 @@ func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error
 		n.ledgers.SetClock(born, 0)
 	}
 	console.say(report)
-	requests := listen(lifeline)
 	n.run(share, ranks)
-	return s.supervise(requests), nil
+	return s.supervise(listen(lifeline)), nil
 }
 
-func listen(lifeline *os.File) <-chan request {
-	requests := make(chan request)
+// listen returns the signals that the guard passes on, one a byte, and SIGKILL when it has died.
+func listen(lifeline *os.File) <-chan syscall.Signal {
+	signals := make(chan syscall.Signal)
 	go func() {
 		for word := make([]byte, 1); ; {
 			if _, err := lifeline.Read(word); err != nil {
-				requests <- request{signal: unix.SIGKILL}
+				signals <- unix.SIGKILL
 				return
 			}
-			requests <- request{syscall.Signal(word[0] &^ delivered), word[0]&delivered != 0}
+			signals <- syscall.Signal(word[0])
 		}
 	}()
-	signals := fatalSignals()
-	go func() { requests <- request{signal: (<-signals).(syscall.Signal)} }()
-	return requests
+	return signals
 }

@@ -14,9 +14,6 @@ import (
 // process must call Agent.
 const AgentName = "tutti-agent"
 
-// A byte on the lifeline is a signal's number, plus this if the ranks have had the signal already.
-const delivered = 0x80
-
 // guard runs a job on this machine alone, given each program's ranks, or 0 for the default.
 func (j *Job) guard(counts []int) int {
 	if j.above != nil {
@@ -30,12 +27,7 @@ func (j *Job) guard(counts []int) int {
 	signals := userSignals()
 	go func() {
 		for sig := range signals {
-			r := requestOf(sig)
-			word := byte(r.signal)
-			if r.delivered {
-				word |= delivered
-			}
-			_, _ = unix.Write(lifeline, []byte{word}) // fails only once the agent has gone
+			_, _ = unix.Write(lifeline, []byte{byte(sig.(syscall.Signal))}) // fails only once the agent has gone
 		}
 	}()
 

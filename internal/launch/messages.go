@@ -14,7 +14,7 @@ import (
 )
 
 // protocol names the messages of this file and of pmi. Change it with any of them.
-const protocol = 3
+const protocol = 4
 
 // letter is an order for a host, or an event from one.
 type letter struct {
@@ -44,13 +44,16 @@ type (
 	// pass signals the ranks, and the job goes on.
 	pass struct {
 		Signal    syscall.Signal
-		Delivered bool // by the terminal, to the ranks on mpirun's host
+		Delivered bool // Ctrl-Z has stopped the ranks on mpirun's host
 	}
+	// interrupt starts the grace period.
+	interrupt struct{ Signal syscall.Signal }
+	// spareDetached says that every rank has ended by itself.
+	spareDetached struct{}
 	// stop signals the ranks and all that they have started, and soon kills them.
 	stop struct {
-		Signal    syscall.Signal
-		Delivered bool
-		Spare     int // a rank that is not to get the signal, or nobody
+		Signal syscall.Signal
+		Spare  int // a rank that is not to get the signal, or nobody
 	}
 	input   struct{ Data []byte } // for rank 0; empty at the end
 	written struct {
@@ -83,6 +86,16 @@ type (
 		Status  unix.WaitStatus
 		Stage   pmi.Stage
 		Stopped bool // its node had been told to stop
+	}
+	// signalled is a signal that ends the job, and came to the host from outside it.
+	signalled struct {
+		Signal  syscall.Signal
+		ToAgent bool // rather than to the ranks' process group
+	}
+	// graceUse comes from each host within about killDelay of the start of the grace period.
+	graceUse struct {
+		Caught  bool // an MPI program had a handler for the signal
+		Running bool // a process that does not ignore the signal has survived it
 	}
 	output struct {
 		Stream stream
@@ -125,6 +138,7 @@ var registerMessages = sync.OnceFunc(func() {
 		setup{}, begin{}, pass{}, stop{}, input{}, written{}, pmi.Answer{}, pmi.Release{},
 		ready{}, remarked{}, failed{}, misspoke{}, aborted{}, exited{}, output{}, consumed{}, emptied{}, finished{}, lost{},
 		pmi.Put{}, pmi.Wanted{}, pmi.Waiting{}, pmi.Entered{}, beat{}, hold{},
+		interrupt{}, spareDetached{}, signalled{}, graceUse{},
 		asked{}, answered{},
 		askTime{}, toldTime{}, setClock{}, record.Rank{},
 		look{}, sketch{}, stalled{}, seen{}, sketched{},

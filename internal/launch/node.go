@@ -9,11 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/record"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
@@ -32,9 +34,17 @@ type node struct {
 
 	ties ties
 
-	forking sync.Mutex    // held while a process exists that the maps do not know
-	stopped atomic.Bool   // no more ranks are to start
-	empty   chan struct{} // closed when no process is left
+	forking            sync.Mutex    // held while a process exists that the maps do not know
+	stopped            atomic.Bool   // no more ranks are to start
+	empty              chan struct{} // closed when no process is left
+	killing, finishing sync.Once
+
+	delivery        delivery
+	grace           time.Duration
+	interrupted     atomic.Bool // the grace period has begun
+	stoppedWrappers sync.Map    // its keys are the numbers of those that are stopped for that time
+	session         int         // the ranks'
+	sparing         atomic.Bool // detached processes no longer count
 
 	serving sync.Mutex
 	server  *pmi.Server
@@ -52,17 +62,34 @@ type child struct {
 	fd        int           // the socket's
 	heard     chan struct{} // closed when all that it sent has become events
 	passed    *os.File      // the descriptor that it last sent, until a request takes it
+	sender    int           // the process that last wrote to the socket
+
+	joined atomic.Pointer[procfs.Process] // the last that called MPI_Init, which may be behind wrappers
 }
 
-func newNode(tell func(event any), p *pipes, home bool) (*node, error) {
+// program returns the rank's MPI program, if one is running.
+func (c *child) program() (p procfs.Process, alive bool) {
+	if joined := c.joined.Load(); joined != nil && joined.Alive() {
+		return procfs.Find(joined.PID)
+	}
+	return p, false
+}
+
+func newNode(tell func(event any), p *pipes, home bool, grace time.Duration) (*node, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, err
 	}
 	null, err := os.Open(os.DevNull)
-	return &node{
-		tell: tell, pipes: p, home: home, files: childFiles(0), null: null,
+	if err != nil {
+		return nil, err
+	}
+	n := &node{
+		tell: tell, pipes: p, home: home, files: childFiles(0), null: null, grace: grace,
 		empty: make(chan struct{}), byPID: map[int]*child{}, byRank: map[int]*child{},
-	}, err
+	}
+	n.session, _ = unix.Getsid(0) // it cannot fail for the caller
+	n.watchSignals()
+	return n, nil
 }
 
 // run starts the ranks, and returns at once.
@@ -96,6 +123,7 @@ func (n *node) start(p process) error {
 		return &startError{p.argv[0], err}
 	}
 	defer unix.Close(pair[1])
+	_ = unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1) // any Unix socket takes it
 	c := &child{rank: p.rank, socket: polled(pair[0]), fd: pair[0], heard: make(chan struct{})}
 	stdout, stderr, release, err := n.pipes.attach(p.rank)
 	if err != nil {
@@ -139,6 +167,10 @@ func polled(fd int) *os.File {
 func (n *node) hear(c *child) {
 	defer close(c.heard)
 	if err := c.each(func(request pmi.Message) {
+		if request.Get("cmd") == "init" {
+			program, _ := procfs.Find(c.sender)
+			c.joined.Store(&program)
+		}
 		if !n.answerExtra(c, request) && !n.answerDynamic(c, request) {
 			n.answer(c.rank, request)
 		}
@@ -187,23 +219,52 @@ func (n *node) reap(born <-chan struct{}) {
 				break
 			}
 			if c := n.forget(pid); c != nil {
-				// An abort that it wrote before it died comes first. Its children may
-				// hold the socket open, so make the end of the stream from this side.
-				_ = unix.Shutdown(c.fd, unix.SHUT_RD)
-				if <-c.heard; n.ledgers != nil {
-					n.ledgers.Gone(n.indexes[c.rank])
-				}
-				n.tell(exited{c.rank, status, n.server.Stage(c.rank), n.stopped.Load()})
+				n.reportExit(c, status)
 			}
 		}
 	}
-	n.ties.open.Wait()
-	close(n.empty)
-	if n.tell(emptied{}); n.ledgers != nil {
-		n.ledgers.Collect(func(r record.Rank) { n.tell(r) })
+	n.finish()
+}
+
+func (n *node) reportExit(c *child, status unix.WaitStatus) {
+	if !n.stopped.Load() && (status != 0 || n.stage(c.rank) == pmi.Joined) {
+		// If a signal to the whole job is the cause, the supervisor must hear of that first.
+		if status.Signaled() && slices.Contains(endingSignals, status.Signal()) {
+			n.delivery.late.Do(func() { time.Sleep(deliveryWait) })
+		}
+		n.delivery.sync()
 	}
-	n.pipes.pumps.Wait()
-	n.tell(finished{})
+	if _, running := c.program(); !running || !n.interrupted.Load() { // else only a wrapper has gone, and PMI must go on
+		// An abort that it wrote before it died comes first. Its children may
+		// hold the socket open, so make the end of the stream from this side.
+		_ = unix.Shutdown(c.fd, unix.SHUT_RD)
+		<-c.heard
+		if n.ledgers != nil {
+			n.ledgers.Gone(n.indexes[c.rank])
+		}
+	}
+	n.tell(exited{c.rank, status, n.stage(c.rank), n.stopped.Load()})
+}
+
+func (n *node) stage(rank int) pmi.Stage {
+	n.serving.Lock()
+	defer n.serving.Unlock()
+	return n.server.Stage(rank)
+}
+
+// finish reports that no process is left to wait for, and then that their output has been written.
+func (n *node) finish() {
+	n.finishing.Do(func() {
+		n.ties.open.Wait()
+		n.delivery.stopMonitor()
+		close(n.empty)
+		n.tell(emptied{})
+		if n.ledgers != nil {
+			n.ledgers.Collect(func(r record.Rank) { n.tell(r) })
+		}
+		n.pipes.pumps.Wait()
+		n.tell(finished{})
+	})
 }
 
 // forget returns the rank that had a process number, if any did.

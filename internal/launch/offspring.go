@@ -14,7 +14,7 @@ import (
 )
 
 // passedOn are the launcher's settings that hold for spawned jobs too. The ranks' own are in their environment.
-var passedOn = []string{"tag_output", "hangs", "swap", "starter", "ssh", "ssh_args", "fan_out"}
+var passedOn = []string{"tag_output", "hangs", "grace", "swap", "starter", "ssh", "ssh_args", "fan_out"}
 
 // offspring is what a supervisor knows of the jobs that are spawned below it.
 type offspring struct {
@@ -81,10 +81,11 @@ func (s *supervisor) hearEnd(status int, cut bool) {
 	s.awaitStragglers()
 }
 
-// awaitStragglers gives what is left a moment, once the ranks and their spawned jobs have ended.
+// awaitStragglers gives what is left a moment to end or detach itself, once the ranks and their spawned jobs have ended.
 func (s *supervisor) awaitStragglers() {
 	if len(s.stages) == len(s.ranks.apps) && len(s.offspring.running) == 0 && !s.ending {
-		s.linger = time.After(grace)
+		s.linger = time.After(killDelay)
+		s.send(everyone, spareDetached{})
 	}
 }
 

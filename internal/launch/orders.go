@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/procfs"
 )
 
 // rekill is the time between rounds of SIGKILL, which a process that is just being forked can miss.
@@ -23,9 +25,12 @@ func (n *node) obey(order any) {
 		case o.Signal == unix.SIGSTOP || o.Signal == unix.SIGCONT:
 			n.signalAll(o.Signal, nobody)
 		default:
-			n.signalRanks(o.Signal)
-			n.signalSpawned(o.Signal)
+			go n.passOn(o.Signal)
 		}
+	case interrupt:
+		n.interrupt(o.Signal)
+	case spareDetached:
+		n.spareDetached()
 	case answered:
 		n.deliver(o)
 	case stop:
@@ -49,34 +54,32 @@ func (n *node) obey(order any) {
 
 // stop starts no more ranks, and sees to it that no process is left.
 func (n *node) stop(o stop) {
-	if n.stopped.Swap(true) {
+	select {
+	case <-n.empty:
 		return
+	default:
 	}
-	if !o.Delivered || !n.home {
+	if signalled := n.stopped.Swap(true); !signalled || o.Signal == unix.SIGKILL {
 		n.signalAll(o.Signal, o.Spare)
 	}
-	go func() {
-		for delay := grace; !within(delay, n.empty); delay = rekill {
+	go n.killing.Do(func() {
+		for delay := killDelay; !within(delay, n.empty); delay = rekill {
 			n.signalAll(unix.SIGKILL, nobody)
 		}
-	}()
+	})
 }
 
-// abandon ends the ranks of a job whose supervisor is out of reach, and waits for that.
+// abandon ends the ranks of a job whose supervisor is out of reach, and waits for that. If the
+// agent has been signalled too, the same signal has broken the link, and the grace period holds.
 func (n *node) abandon() {
-	if n.server != nil {
+	if n.server == nil {
+		n.delivery.stopMonitor()
+		return
+	}
+	if !n.interrupted.Load() || !n.delivery.agentSignalled() {
 		n.stop(terminate)
-		<-n.empty
 	}
-}
-
-// signalRanks signals the processes that the node started itself.
-func (n *node) signalRanks(sig syscall.Signal) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for pid := range n.byPID {
-		_ = unix.Kill(pid, sig) // it may just have exited
-	}
+	<-n.empty
 }
 
 // signalAll signals the ranks and all that they have started. It spares one rank
@@ -84,13 +87,16 @@ func (n *node) signalRanks(sig syscall.Signal) {
 func (n *node) signalAll(sig syscall.Signal, spare int) {
 	n.forking.Lock()
 	defer n.forking.Unlock()
-	except := map[int]bool{}
+	spared := 0
 	if c := n.byRank[spare]; c != nil {
-		except[c.pid] = true
+		spared = c.pid
 	}
-	pids := descendants(except)
+	var pids []int
+	for _, p := range n.processes(func(p procfs.Process) bool { return p.PID == spared || n.sparing.Load() && n.isDetached(p) }) {
+		pids = append(pids, p.PID)
+	}
 	for pid := range n.byPID {
-		if !except[pid] && !slices.Contains(pids, pid) {
+		if pid != spared && !slices.Contains(pids, pid) {
 			pids = append(pids, pid)
 		}
 	}

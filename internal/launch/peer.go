@@ -71,7 +71,7 @@ func (p *peer) end(patience time.Duration) (forced bool) {
 		if within(patience, p.ended) {
 			break
 		}
-		if forced, patience = true, grace; unix.Kill(-p.pid, sig) != nil { // ssh leads a group, with its proxy
+		if forced, patience = true, killDelay; unix.Kill(-p.pid, sig) != nil { // ssh leads a group, with its proxy
 			_ = unix.Kill(p.pid, sig)
 		}
 	}

@@ -59,15 +59,6 @@ func greet(r io.Reader, w io.Writer) (*superior, error) {
 
 func (s *superior) tell(event any) { s.outbox.put(s.setup.Sites[0].ID, event) }
 
-// reportSignals turns a signal that would end this process into the end of the job.
-func (s *superior) reportSignals() {
-	signals := fatalSignals()
-	go func() {
-		sig := (<-signals).(unix.Signal)
-		s.tell(failed{nobody, problem{statusSignal + int(sig), "its agent got " + signalName(sig)}})
-	}()
-}
-
 // Relay is the main function of the process that ssh or srun starts. It starts
 // this host's agent and further hosts, and passes their messages on.
 func Relay() int {
@@ -78,7 +69,7 @@ func Relay() int {
 	_ = os.Chdir(above.setup.Dir) // for paths among ssh's arguments; the agent reports a failure
 	below := grow(above.setup, true, above.job.values, above.job.inherited)
 	defer below.close()
-	above.reportSignals()
+	signals := fatalSignals()
 	cache := pmi.NewCache(above.tell, func(host int, a pmi.Answer) { below.send(host, a) })
 	for {
 		select {
@@ -97,6 +88,10 @@ func Relay() int {
 					above.outbox.put(l.Host, l.Body)
 				}
 			}
+		case sig := <-signals:
+			// A batch system signals every process. If that breaks the link above, the ranks keep their grace period.
+			below.closeDelay = farewell + above.job.values.Grace
+			above.tell(signalled{sig.(unix.Signal), true})
 		case <-above.broken:
 			return 0
 		case <-above.silent:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,10 +35,18 @@ func startRemote(to site, srun bool, values settings.Values, env []string) (*pee
 		return nil, err
 	}
 	return startPeer(filepath.Base(path), func(channel, stderr uintptr) (int, error) {
+		parentDeath := unix.SIGTERM // on which srun cancels its step
+		if !srun {
+			// A batch system signals every process of a job, and the link must last through the grace period.
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			defer blockSignals(signalSet(endingSignals...))()
+			parentDeath = unix.SIGKILL
+		}
 		pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
 			Env: env, Files: []uintptr{channel, channel, stderr},
 			// Away from the terminal, Ctrl-C and Ctrl-Z leave the channel up, and a prompt fails rather than hangs.
-			Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGTERM},
+			Sys: &syscall.SysProcAttr{Setsid: true, Pdeathsig: parentDeath},
 		})
 		if err != nil {
 			return 0, &startError{argv[0], err}

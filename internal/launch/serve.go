@@ -29,16 +29,15 @@ func serve(channel *os.File) int {
 	if err != nil {
 		return Report(err)
 	}
-	above.reportSignals()
 	unix.Umask(above.setup.Umask)
 	room, programs, report := above.job.prepare(above.setup.Dir)
-	above.tell(report)
 
 	out := newForwarder(above.tell)
-	n, err := newNode(above.tell, &pipes{merged: above.setup.Merged, open: out.open}, above.setup.Home)
+	n, err := newNode(above.tell, &pipes{merged: above.setup.Merged, open: out.open}, above.setup.Home, above.job.values.Grace)
 	if err != nil {
 		return Report(err)
 	}
+	above.tell(report)
 	defer n.abandon()
 	defer out.discard()
 	var in *feeder

@@ -28,6 +28,9 @@ type parents struct {
 	number int
 	seats  []pmi.Message // that were given to the job
 
+	gone    chan struct{} // closed when they have ended, or have given the job up
+	setGone func()
+
 	hearing sync.Once
 	settled chan struct{} // closed once the spawning rank has said:
 	joined  bool
@@ -45,10 +48,11 @@ func Spawned(args []string) int {
 		return Report(err)
 	}
 	closeInherited()
-	above := &parents{tie: pmi.Tie(spawn.TieFD), line: pmi.NewLine(spawn.LineFD), settled: make(chan struct{})}
+	above := &parents{tie: pmi.Tie(spawn.TieFD), line: pmi.NewLine(spawn.LineFD), settled: make(chan struct{}), gone: make(chan struct{})}
+	above.setGone = sync.OnceFunc(func() { close(above.gone) })
 	go func() {
 		above.tie.AwaitHangUp()
-		endSelf()
+		above.setGone()
 	}()
 	var said bytes.Buffer
 	complaints = &said
@@ -74,8 +78,6 @@ func closeInherited() {
 	unix.CloseOnExec(spawn.TieFD)
 	unix.CloseOnExec(spawn.LineFD)
 }
-
-func endSelf() { _ = unix.Kill(os.Getpid(), unix.SIGTERM) }
 
 func (a *parents) ask(request pmi.Message, fds ...int) pmi.Message {
 	reply, err := a.tie.Ask(request, fds...)
@@ -213,7 +215,7 @@ func (a *parents) port(far bool) string {
 		go func() {
 			a.joined = name != "" && a.line.Receive().Get("cmd") == "joined"
 			if close(a.settled); !a.joined {
-				endSelf()
+				a.setGone()
 			}
 		}()
 	})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -56,9 +57,9 @@ func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 	s.ranks = planned
 	s.fleet = &fleet{cluster: c, tree: t, reports: map[int]ready{}, writers: map[stream]*writer{}, clocks: map[int]reading{}}
 
-	requests := make(chan request)
-	go t.heed(requests)
-	return s.supervise(requests)
+	signals := make(chan syscall.Signal)
+	go t.heed(signals)
+	return s.supervise(signals)
 }
 
 // handleRemote takes the events that only come over a link, and reports whether this was one.
@@ -153,8 +154,12 @@ func (s *supervisor) lose(host int, e lost) {
 		delete(s.open, id)
 		delete(s.busy, id)
 	}
-	if s.losses++; s.losses <= maxLosses {
-		s.failWith(statusFailed, what+": "+e.Why)
+	s.losses++
+	if s.losses <= maxLosses {
+		s.record(statusFailed, what+": "+e.Why)
+	}
+	if !s.grace.running { // else the ranks may still be saving their work, on that host too
+		s.end(terminate)
 	}
 }
 

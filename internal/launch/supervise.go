@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,9 +14,9 @@ import (
 )
 
 const (
-	// grace is the time from asking processes to end until killing them.
-	grace = time.Second
-	// lastCall bounds the whole of an end that the user asked for, even if nobody reads the output.
+	// killDelay is the time from asking processes to end until killing them, unless there is a grace period.
+	killDelay = time.Second
+	// lastCall bounds an end that the user asked for, after the grace period, even if nobody reads the output.
 	lastCall = 2 * time.Second
 	// confirmation is how long other hosts have to say that their ranks are gone.
 	confirmation = 5 * time.Second
@@ -32,6 +33,7 @@ type supervisor struct {
 	busy map[int]bool // hosts that may have processes
 	open map[int]bool // hosts that have more to say
 
+	hosts   int // that have been told to start ranks, even if none
 	ranks   rankMap
 	store   *pmi.Store        // nil until the ranks are started
 	stages  map[int]pmi.Stage // of the ranks that have exited
@@ -45,6 +47,9 @@ type supervisor struct {
 	ending  bool
 	cut     bool // the ranks were told to end
 	blamed  bool // the end needs no further explanation
+
+	interrupted bool // by the user
+	grace       gracePeriod
 
 	vigil   vigil
 	picture picture
@@ -62,7 +67,7 @@ func newSupervisor(j *Job, c *console, events *mailbox, send func(host int, orde
 
 // share settles where the ranks run, and returns each host's part.
 func (s *supervisor) share(m rankMap) map[int]pmi.Share {
-	s.ranks = m
+	s.ranks, s.hosts = m, len(s.open)
 	s.store = pmi.NewStore("tutti"+strconv.Itoa(os.Getpid()), m.nodes(),
 		func(host int, a pmi.Answer) { s.send(host, a) }, func(r pmi.Release) { s.send(everyone, r) })
 	if s.job.above != nil {
@@ -79,7 +84,11 @@ func (s *supervisor) share(m rankMap) map[int]pmi.Share {
 	return shares
 }
 
-func (s *supervisor) supervise(requests <-chan request) int {
+func (s *supervisor) supervise(signals <-chan syscall.Signal) int {
+	var orphaned <-chan struct{}
+	if s.job.above != nil {
+		orphaned = s.job.above.gone
+	}
 	var timeout <-chan time.Time
 	if limit := s.job.values.Timeout; limit > 0 {
 		timeout = time.After(limit)
@@ -91,10 +100,15 @@ func (s *supervisor) supervise(requests <-chan request) int {
 			for _, l := range s.events.take() {
 				s.handle(l.Host, l.Body)
 			}
-		case r := <-requests:
-			s.obey(r)
+		case sig := <-signals:
+			s.obey(sig)
+		case <-orphaned:
+			orphaned = nil
+			s.endNow(statusSignal + int(unix.SIGTERM))
+		case <-s.grace.over:
+			s.endGrace(kill, fmt.Sprintf("killed what was still running after %v (the grace setting)", s.job.values.Grace))
 		case <-timeout:
-			s.interrupt(statusTimeout, request{signal: unix.SIGTERM}, fmt.Sprintf("the job reached its time limit of %v", s.job.values.Timeout))
+			s.interrupt(statusTimeout, unix.SIGTERM, fmt.Sprintf("the job reached its time limit of %v", s.job.values.Timeout))
 		case <-s.linger:
 			s.reasons = append(s.reasons, "ended processes that the ranks had left running")
 			s.end(terminate)
@@ -112,6 +126,9 @@ func (s *supervisor) supervise(requests <-chan request) int {
 			}
 			return s.status
 		}
+		if len(s.busy) == 0 {
+			s.endGrace(kill, "")
+		}
 		if written == nil && !s.owesPicture() && (len(s.open) == 0 || s.ending && s.store == nil) {
 			written, events, s.overdue = make(chan bool, 1), nil, nil
 			go s.finish(s.reasons, written)
@@ -123,7 +140,7 @@ func (s *supervisor) finish(reasons []string, written chan<- bool) {
 	s.console.pumps.Wait()
 	whole := s.writeRecords(reasons)
 	if s.job.above != nil {
-		s.job.above.keep(reasons, s.cut)
+		s.job.above.keep(reasons, s.cut && !s.grace.shared) // parents that have had the signal too are not cut short
 		reasons = nil
 	}
 	whole = s.console.finish(reasons) && whole
@@ -150,6 +167,10 @@ func (s *supervisor) handle(host int, event any) {
 		s.hearAsked(host, e)
 	case exited:
 		s.exit(e)
+	case signalled:
+		s.hearSignal(host, e)
+	case graceUse:
+		s.hearGraceUse(e)
 	case stalled:
 		s.hearStall(host, e)
 	case seen:
@@ -157,14 +178,18 @@ func (s *supervisor) handle(host int, event any) {
 	case sketched:
 		s.hearSketch(host, e)
 	default:
-		if !s.ending {
+		if s.live() {
 			s.judge(host, event)
 		}
 	}
-	if s.ending || s.store == nil {
+	if !s.live() || s.store == nil {
 		return
 	}
 	if waiter, missing, stuck := s.store.Stuck(); stuck {
+		s.endGrace(terminate, "") // the job has not begun, so it has nothing to save
+		if s.ending {
+			return
+		}
 		how := "exited without calling MPI_Init"
 		if s.stages[missing] != pmi.Absent {
 			how = "has exited"
@@ -173,39 +198,23 @@ func (s *supervisor) handle(host int, event any) {
 	}
 }
 
-func (s *supervisor) obey(r request) {
-	switch sig := r.signal; sig {
-	case unix.SIGUSR1, unix.SIGUSR2:
-		s.send(everyone, pass{Signal: sig})
-	case showSignal:
-		s.askForPicture(onRequest)
-	case unix.SIGKILL:
-		s.interrupt(statusSignal+int(sig), request{signal: unix.SIGTERM}, "")
-	default:
-		s.interrupt(statusSignal+int(sig), r, "the job was ended by "+signalName(sig))
-	}
-}
+// live reports whether the ranks may still be at work.
+func (s *supervisor) live() bool { return !s.ending || s.grace.running }
 
-// interrupt ends the job on the user's behalf.
-func (s *supervisor) interrupt(status int, r request, reason string) {
-	if s.giveUp == nil {
-		s.giveUp, s.blamed = time.After(lastCall+s.recordEnd()), true
-		if s.record(status, reason); reason != "" {
-			s.askForPicture(interrupted)
-		}
-		if s.end(stop{r.signal, r.delivered, nobody}); s.overdue != nil {
-			s.overdue = time.After((grace + lastCall) / 2) // in time to give the reasons
-		}
-	}
-}
+var (
+	terminate = stop{Signal: unix.SIGTERM, Spare: nobody}
+	kill      = stop{Signal: unix.SIGKILL, Spare: nobody}
+)
 
-var terminate = stop{Signal: unix.SIGTERM, Spare: nobody}
-
+// end tells the hosts to end their ranks, unless they have been told. It cuts a grace period short.
 func (s *supervisor) end(order stop) {
-	if !s.ending {
-		s.ending, s.cut, s.linger = true, s.linger == nil, nil
-		if s.send(everyone, order); s.fleet != nil {
-			s.overdue = time.After(confirmation)
-		}
+	s.endGrace(order, "")
+	if s.ending {
+		return
+	}
+	s.ending, s.cut, s.linger = true, s.linger == nil, nil
+	s.send(everyone, order)
+	if s.fleet != nil {
+		s.overdue = time.After(confirmation)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/procfs"
 )
 
 // A node holds the ties of the jobs that its ranks spawn (see package spawn). What they ask, and
@@ -130,9 +131,9 @@ func (n *node) signalSpawned(sig syscall.Signal) {
 	if len(n.ties.all) == 0 {
 		return
 	}
-	below := descendants(nil)
+	below := n.processes(nil)
 	for _, c := range n.ties.all {
-		if slices.Contains(below, c.pid) {
+		if slices.ContainsFunc(below, func(p procfs.Process) bool { return p.PID == c.pid }) {
 			_ = unix.Kill(c.pid, sig) // it may just have exited
 		}
 	}

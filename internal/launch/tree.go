@@ -15,7 +15,7 @@ import (
 
 const (
 	// farewell is how long an agent has to end its ranks and exit, once its channel is closed.
-	farewell = 2 * grace
+	farewell = 2 * killDelay
 	// dnsRetry is the time between attempts on a name that does not resolve.
 	dnsRetry = time.Second
 )
@@ -29,6 +29,8 @@ type tree struct {
 	closing chan struct{}
 	running sync.WaitGroup
 
+	closeDelay time.Duration // that close gives each agent
+
 	mu      sync.Mutex
 	remotes map[int]bool // the processes of ssh or srun
 }
@@ -36,6 +38,7 @@ type tree struct {
 // grow starts agents on the sites of s. The first is this host if here is set.
 func grow(s setup, here bool, values settings.Values, env []string) *tree {
 	t := &tree{events: newMailbox(), silence: values.Silence, routes: map[int]*link{}, closing: make(chan struct{}), remotes: map[int]bool{}}
+	t.closeDelay = farewell
 	rest := s.Sites
 	if here {
 		s.Sites, rest = rest[:1], rest[1:]
@@ -127,7 +130,7 @@ func (t *tree) attend(l *link, p *peer, silent <-chan struct{}) (greeted bool, w
 		why = fmt.Sprintf("it has not answered for %v", t.silence)
 	case <-t.closing:
 		if met.Load() {
-			p.end(farewell)
+			p.end(t.closeDelay)
 		} else {
 			p.end(0)
 		}

@@ -40,6 +40,9 @@ func (s *supervisor) abort(e aborted) {
 func (s *supervisor) exit(e exited) {
 	status, how := ending(e.Status)
 	brokenPipe := status == statusSignal+int(unix.SIGPIPE) && s.console.abandoned()
+	if s.grace.running {
+		s.exitInGrace(e)
+	}
 	if s.ending {
 		// Word of a death can come later than the complaint of a rank on another host that noticed it.
 		if s.fleet != nil && e.Status.Signaled() && !e.Stopped && !s.blamed && !brokenPipe {

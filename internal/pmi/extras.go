@@ -2,7 +2,6 @@ package pmi
 
 import (
 	"encoding/hex"
-	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -11,7 +10,7 @@ import (
 // Tutti's launcher takes some requests beyond PMI-1, and names their version in its greeting.
 const (
 	extrasKey = "tutti"
-	extras    = "1"
+	extras    = "2"
 	notesKey  = "notes"
 )
 
@@ -22,17 +21,31 @@ func (c *Client) Where(addr uintptr) string {
 	if !c.hasExtras() {
 		return ""
 	}
-	reply, _ := c.call("where_result", "cmd", "where", "pid", strconv.Itoa(os.Getpid()), "address", strconv.Itoa(int(addr)))
+	reply, _ := c.call("where_result", "cmd", "where", "address", strconv.Itoa(int(addr)))
 	text, _ := hex.DecodeString(reply.Get("text"))
 	return string(text)
 }
 
 // AnswerWhere returns the reply to such a request.
-func AnswerWhere(request Message, find func(pid int, addr uintptr) string) Message {
-	pid, _ := request.Int("pid") // what is no number names no place
-	addr, _ := request.Int("address")
-	text := []byte(find(pid, uintptr(addr)))
+func AnswerWhere(request Message, find func(addr uintptr) string) Message {
+	addr, _ := request.Int("address") // what is no number names no place
+	text := []byte(find(uintptr(addr)))
 	return Message{"cmd", "where_result", "rc", "0", "text", hex.EncodeToString(text[:min(len(text), MaxValue/2)])}
+}
+
+// Interrupted reports whether the job is in the grace period after a signal. A rank that
+// has exited is then no reason to end the others, which may still be saving their work.
+func (c *Client) Interrupted() bool {
+	if c == nil || !c.hasExtras() {
+		return false
+	}
+	reply, _ := c.call("interrupted_result", "cmd", "interrupted")
+	return reply.Get("value") == "true"
+}
+
+// AnswerInterrupted returns the reply to such a request.
+func AnswerInterrupted(interrupted bool) Message {
+	return Message{"cmd", "interrupted_result", "rc", "0", "value", strconv.FormatBool(interrupted)}
 }
 
 // OfferNotes has the next barriers say that this rank can leave notes for hang reports.

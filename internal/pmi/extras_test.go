@@ -1,7 +1,6 @@
 package pmi
 
 import (
-	"os"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -43,8 +42,8 @@ func TestWhere(t *testing.T) {
 		defer unix.Close(pair[1])
 		agent := &Client{FD: pair[1]}
 		request, _ := agent.receive()
-		_ = agent.send(AnswerWhere(request, func(pid int, addr uintptr) string {
-			if pid != os.Getpid() || addr != 0x7f0012345678 {
+		_ = agent.send(AnswerWhere(request, func(addr uintptr) string {
+			if addr != 0x7f0012345678 {
 				return "elsewhere"
 			}
 			return place

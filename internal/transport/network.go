@@ -214,6 +214,9 @@ func (n *Network) Lost(peer int, why error) {
 			}
 			what = "cannot reach " + n.nameOf(peer)
 		}
+		if n.launcher.Interrupted() {
+			return
+		}
 		fmt.Fprintf(os.Stderr, "tutti: %s: %s: %v\n", n.rank.Name(), what, why)
 		n.rank.Abort(1)
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,6 +53,7 @@ func startJob(t *testing.T, args ...string) runningJob {
 	defer stdout.Close()
 	defer stderr.Close()
 	j.Stdout, j.Stderr = stdout, stderr
+	j.Env, j.SysProcAttr = append(os.Environ(), j.mark()), &syscall.SysProcAttr{Setpgid: true}
 	t.Cleanup(func() { cancel(); _ = j.Wait() })
 	if err := j.Start(); err != nil {
 		t.Fatal(err)
@@ -64,6 +66,9 @@ func startJob(t *testing.T, args ...string) runningJob {
 	})
 	return j
 }
+
+// mark is in the environment of each of the job's processes.
+func (j runningJob) mark() string { return "MARK=" + j.folder }
 
 func (j runningJob) soFar() result {
 	stdout, _ := os.ReadFile(j.folder + "/stdout")
