@@ -78,7 +78,7 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	if p.Launcher == nil {
-		var memory int
+		var memory shm.Files
 		memory, err = shm.Create(1)
 		p.place = transport.Local(0, 1, memory)
 	} else {
@@ -126,10 +126,10 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(memory)
+	defer memory.Close()
 	job := make([]*Process, ranks)
 	for rank := range job {
-		own, err := unix.FcntlInt(uintptr(memory), unix.F_DUPFD_CLOEXEC, 0)
+		own, err := memory.Duplicate()
 		if err != nil {
 			for _, p := range job[:rank] {
 				p.place.Close()

@@ -16,11 +16,15 @@ type Config struct {
 	// FD is a file of zeroes that the node's ranks share, with SharedSize bytes
 	// for their engines from Offset, a multiple of 64 KiB. It stays open until Close.
 	FD, Offset int
-	Peers      int     // in the job
-	Members    []int32 // those on the node, in rising order
-	Index      int     // of this rank among them
-	CPUs       int     // that they have between them
-	Apart      bool    // they talk over the network all the same
+	// If there are DataFiles, of DataFileSize bytes each, FD needs only ControlSize bytes and they have at least RingsSize.
+	DataFiles    []int
+	DataFileSize int
+
+	Peers   int     // in the job
+	Members []int32 // those on the node, in rising order
+	Index   int     // of this rank among them
+	CPUs    int     // that they have between them
+	Apart   bool    // they talk over the network all the same
 
 	Threaded   bool // calls may overlap
 	Goroutines bool // the callers are goroutines, never C threads
@@ -39,10 +43,11 @@ func New(c Config) *Engine {
 		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
 		credit: c.EarlyLimit / c.Peers, patience: leastPatience, ledger: raw.RefTo(c.Ledger),
 		node: node{
-			fd: c.FD, offset: c.Offset, index: c.Index, ranks: ranks, members: c.Members, apart: c.Apart,
+			fd: c.FD, index: c.Index, ranks: ranks, members: c.Members, apart: c.Apart,
 			bell: -1, cpus: int32(c.CPUs), shape: shapeFor(ranks),
 		},
 	}
+	e.node.findData(c)
 	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(ranks)))
 	own := e.node.station(c.Index)
 	e.node.own = raw.RefTo(own)

@@ -47,16 +47,41 @@ func mapMemory(fd, offset, size int) uintptr {
 	if fd < 0 {
 		flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
 	}
-	addr, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, 0, uintptr(size),
-		unix.PROT_READ|unix.PROT_WRITE, uintptr(flags), uintptr(fd), uintptr(offset))
-	switch errno {
-	case 0:
-	case unix.ENOMEM:
-		die("tutti: out of memory, or of address space (see ulimit -v)\n")
-	default:
+	return mustMap(mmap(0, size, unix.PROT_READ|unix.PROT_WRITE, flags, fd, offset))
+}
+
+func mmap(at uintptr, size, access, flags, fd, offset int) (uintptr, syscall.Errno) {
+	addr, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, at, uintptr(size), uintptr(access), uintptr(flags), uintptr(fd), uintptr(offset))
+	return addr, errno
+}
+
+// mustMap returns the address of a mapping, or ends the process if the kernel has refused it.
+func mustMap(addr uintptr, errno syscall.Errno) uintptr {
+	switch {
+	case errno == 0:
+	case errno != unix.ENOMEM:
 		die("tutti: cannot map shared memory: the program has closed Tutti's descriptor, or the kernel refuses\n")
+	case softLimit(unix.RLIMIT_AS) != unix.RLIM_INFINITY && softLimit(unix.RLIMIT_DATA) != unix.RLIM_INFINITY:
+		die("tutti: no memory for messages is left within this rank's limits: raise ulimit -v and ulimit -d\n")
+	case softLimit(unix.RLIMIT_AS) != unix.RLIM_INFINITY:
+		die("tutti: no memory for messages is left within this rank's limit on address space: raise ulimit -v\n")
+	case softLimit(unix.RLIMIT_DATA) != unix.RLIM_INFINITY:
+		die("tutti: no memory for messages is left within this rank's limit on data: raise ulimit -d\n")
+	default:
+		die("tutti: out of memory, or of mappings (see vm.max_map_count)\n")
 	}
 	return addr
+}
+
+// softLimit returns the limit in force on a resource.
+//
+//go:nosplit
+//go:norace
+//go:nocheckptr
+func softLimit(resource uintptr) uint64 {
+	var limit syscall.Rlimit
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, resource, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
+	return limit.Cur
 }
 
 func unmapMemory(addr uintptr, size int) {

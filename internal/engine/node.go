@@ -1,24 +1,11 @@
 package engine
 
 import (
-	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
-
-// The ranks of a node share one sparse file:
-//
-//	| lobby | station of each rank | two rings for each pair of ranks | rows of seats and shelves | notes | windows |
-//
-// A rank maps a pair's rings when it first uses them.
-
-// MaxNodeRanks is the most ranks that can share a node.
-const MaxNodeRanks = 4096
-
-// pageSize is the largest page size of the supported machines.
-const pageSize = 64 << 10
 
 type lobby struct {
 	awake atomic.Int32 // ranks that are not asleep in a wait
@@ -51,7 +38,9 @@ const (
 
 // node is a rank's view of the shared file.
 type node struct {
-	fd, offset   int
+	fd           int
+	data         dataFiles
+	usableRows   int // of collective segments
 	index, ranks int
 	members      []int32 // the peer at each index, in rising order
 	apart        bool    // the others are reached over the network all the same
@@ -61,37 +50,6 @@ type node struct {
 	shape        ringShape
 	lobby        raw.Ref[lobby]
 	own          raw.Ref[station]
-}
-
-// shapeFor shrinks the rings as ranks multiply, since each rank may use one to every other.
-func shapeFor(ranks int) ringShape {
-	share := 1 << bits.Len(uint(ranks-1))
-	return ringShape{
-		records: min(max(2048/share, 64), 256),
-		data:    min(max(4<<20/share, 4*eagerLimit), 256<<10),
-	}
-}
-
-func wholePages(n int) int { return (n + pageSize - 1) &^ (pageSize - 1) }
-
-func stationsSize(ranks int) int {
-	return wholePages(int(unsafe.Sizeof(lobby{})) + ranks*int(unsafe.Sizeof(station{})))
-}
-
-func pairSize(s ringShape) int { return wholePages(2 * s.size()) }
-
-func ringsEnd(ranks int) int {
-	return stationsSize(ranks) + ranks*(ranks+1)/2*pairSize(shapeFor(ranks))
-}
-
-// SharedSize returns how much of a shared file the engines of a node need.
-func SharedSize(ranks int) int { return notesStart(ranks) + wholePages(ranks*noteSize) }
-
-func notesStart(ranks int) int {
-	if ranks == 1 {
-		return ringsEnd(1)
-	}
-	return ringsEnd(ranks) + shelfRows*rowSize(ranks)
 }
 
 func (n *node) station(i int) *station {
@@ -118,7 +76,7 @@ func (n *node) indexOf(peer int) int {
 func (n *node) mapPair(i int) (out, in uintptr) {
 	low, high := min(i, n.index), max(i, n.index)
 	size := pairSize(n.shape)
-	up := mapMemory(n.fd, n.offset+stationsSize(n.ranks)+(high*(high+1)/2+low)*size, size)
+	up := mustMap(n.data.mapRange((high*(high+1)/2+low)*size, size))
 	down := up + uintptr(n.shape.size())
 	switch {
 	case i == n.index:

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math/bits"
+	"syscall"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
@@ -30,7 +31,7 @@ func (e *Engine) OfferShelf() (*Board, ShelfOffer) {
 		}
 	}
 	row := bits.TrailingZeros64(^e.rowsTaken)
-	if row >= shelfRows {
+	if row >= e.node.usableRows || e.mapRow(row) != 0 {
 		return nil, ShelfOffer{Row: -1}
 	}
 	e.rowsTaken |= 1 << row
@@ -41,11 +42,21 @@ func (e *Engine) OfferShelf() (*Board, ShelfOffer) {
 	return b, ShelfOffer{int64(row), int64(b.next) + 1}
 }
 
-func (e *Engine) shelf(row, index int) (raw.Ref[shelf], raw.Ref[seats]) {
-	size := rowSize(e.node.ranks)
-	if e.rows[row] == 0 {
-		e.rows[row] = mapMemory(e.node.fd, e.node.offset+ringsEnd(e.node.ranks)+row*size, size)
+// mapRow maps a row of collective segments, unless it is mapped already.
+func (e *Engine) mapRow(row int) syscall.Errno {
+	if e.rows[row] != 0 {
+		return 0
 	}
+	size := rowSize(e.node.ranks)
+	addr, errno := e.node.data.mapRange(RingsSize(e.node.ranks)+row*size, size)
+	if errno == 0 {
+		e.rows[row] = addr
+	}
+	return errno
+}
+
+func (e *Engine) shelf(row, index int) (raw.Ref[shelf], raw.Ref[seats]) {
+	mustMap(0, e.mapRow(row))
 	return raw.Ref[shelf](e.rows[row] + uintptr(seatsSize(e.node.ranks)+index*shelfSize)), raw.RefTo(raw.Index[seats](e.rows[row], index))
 }
 

@@ -18,7 +18,7 @@ type Watch struct {
 // NewWatch maps what it needs of a file that is laid out as in Config.
 func NewWatch(fd, offset, ranks int) (*Watch, error) {
 	var file unix.Stat_t
-	if err := unix.Fstat(fd, &file); err != nil || offset < 0 || file.Size-int64(offset) < int64(SharedSize(ranks)) {
+	if err := unix.Fstat(fd, &file); err != nil || offset < 0 || file.Size-int64(offset) < int64(ControlSize(ranks)) {
 		return nil, errors.New("the shared file is not that of so many ranks")
 	}
 	stations, err := unix.Mmap(fd, int64(offset), stationsSize(ranks), unix.PROT_READ, unix.MAP_SHARED)

@@ -26,7 +26,7 @@ type Place struct {
 
 	nodes       []int32 // by rank; nil if there is one
 	size, index int
-	memory      int  // the file that the members share
+	memory      shm.Files
 	apart       bool // they talk over the network all the same
 	watched     bool // the launcher reads their notes
 
@@ -37,8 +37,8 @@ type Place struct {
 	finished  atomic.Bool
 }
 
-// Local returns a place in a job whose ranks are all in this process. It takes the shared file over.
-func Local(rank, size, memory int) *Place {
+// Local returns a place in a job whose ranks are all in this process. It takes the shared files over.
+func Local(rank, size int, memory shm.Files) *Place {
 	p := &Place{Members: make([]int32, size), size: size, index: rank, memory: memory, nextNode: -1}
 	for i := range p.Members {
 		p.Members[i] = int32(i)
@@ -77,7 +77,7 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: launcher.Foreign(),
 	})
 	if p.watched = launcher.Watched(); err == nil && p.watched && p.index == 0 {
-		launcher.ShowNotes(p.memory, shm.EngineOffset, len(p.Members))
+		launcher.ShowNotes(p.memory[0], shm.EngineOffset, len(p.Members))
 	}
 	return p, err
 }
@@ -110,10 +110,13 @@ func nextNode(nodes []int32, rank int) int {
 // CPUs they have. It fills in the part of c that follows from the place.
 func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, err error) {
 	p.holdLifelines(rank)
-	if c.CPUs, err = shm.CountCPUs(p.memory, len(p.Members)); err != nil {
+	if c.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members)); err != nil {
 		return nil, 0, err
 	}
-	c.FD, c.Offset, c.Peers, c.Members, c.Index, c.Apart = p.memory, shm.EngineOffset, p.size, p.Members, p.index, p.apart
+	if err := p.memory.Describe(&c); err != nil {
+		return nil, 0, err
+	}
+	c.Peers, c.Members, c.Index, c.Apart = p.size, p.Members, p.index, p.apart
 	if !p.watched {
 		c.Door = nil
 	}
@@ -132,7 +135,7 @@ func (p *Place) Close() {
 	if p.Network != nil {
 		p.Network.close()
 	}
-	unix.Close(p.memory)
+	p.memory.Close()
 }
 
 func nodesOf(launcher *pmi.Client) ([]int32, error) {

@@ -2,14 +2,19 @@ package shm
 
 import (
 	"errors"
-	"fmt"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
-// Block is a stretch of a node's file, beyond the engines' part, that any of its ranks can map.
-type Block struct{ Offset, Size int }
+// Block is memory that any rank of a node can map, given its Offset and Size. It is a stretch of the node's first
+// file, beyond the engines' part. Where ulimit -f leaves no room there, it is a System V segment, and Offset is negative.
+type Block struct {
+	Offset, Size int
+	attached     unsafe.Pointer // a page of the segment, by which the rank that has made it keeps it in being
+}
 
 // blockUnit is the largest page size of the supported machines.
 const blockUnit = 64 << 10
@@ -20,35 +25,48 @@ func (b Block) end() int { return b.Offset + wholeUnits(b.Size) }
 
 // Reserve returns a block of zeroes. Its pages are made when they are first touched, so on that rank's NUMA node.
 func Reserve(fd, size int) (b Block, err error) {
-	var machine unix.Sysinfo_t
-	if unix.Sysinfo(&machine) == nil && uint64(size)/uint64(machine.Unit) > machine.Totalram+machine.Totalswap {
+	var system unix.Sysinfo_t
+	if unix.Sysinfo(&system) == nil && uint64(size)/uint64(system.Unit) > system.Totalram+system.Totalswap {
 		return b, errors.New("that is more than the machine's memory")
 	}
 	var file unix.Stat_t
-	var limit unix.Rlimit
-	if err := errors.Join(unix.Fstat(fd, &file), unix.Getrlimit(unix.RLIMIT_FSIZE, &limit)); err != nil {
+	if err := unix.Fstat(fd, &file); err != nil {
 		return b, err
 	}
-	if err := withRoll(fd, func(r *roll) {
-		r.end.CompareAndSwap(0, int64(wholeUnits(int(file.Size))))
-		b = Block{int(r.end.Add(int64(wholeUnits(size)))) - wholeUnits(size), size}
-	}); err != nil {
-		return b, err
+	if err := withRoll(fd, func(r *roll) { b = r.take(int(file.Size), size) }); err != nil {
+		return Block{}, err
 	}
-	if uint64(b.end()) > limit.Cur { // the kernel would answer with a signal
-		err = fmt.Errorf("shared memory would reach %d bytes, beyond the limit on a file's size (see ulimit -f)", b.end())
-	} else { // unlike ftruncate, this cannot shorten what another rank has just lengthened
-		err = retry(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) })
+	if b.Offset == 0 {
+		return newSegment(fd, size)
 	}
-	if err != nil {
+	// Unlike ftruncate, this cannot shorten what another rank has just lengthened.
+	if err := retry(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) }); err != nil {
 		b.Release(fd)
 		return Block{}, err
 	}
 	return b, nil
 }
 
-// Release gives the block's pages back. No rank may touch it again.
+// take returns the next size bytes of the file, or no block if they would pass ulimit -f.
+func (r *roll) take(fileSize, size int) Block {
+	r.end.CompareAndSwap(0, int64(wholeUnits(fileSize)))
+	for limit := machine.FileSizeLimit(); ; {
+		b := Block{Offset: int(r.end.Load()), Size: size}
+		if b.end() > limit {
+			return Block{}
+		}
+		if r.end.CompareAndSwap(int64(b.Offset), int64(b.end())) {
+			return b
+		}
+	}
+}
+
+// Release is for the rank that has reserved the block, and gives its pages back. No rank may touch it again.
 func (b Block) Release(fd int) {
+	if b.Offset < 0 {
+		_ = unix.MunmapPtr(b.attached, blockUnit) // the segment goes with its last mapping
+		return
+	}
 	punch := func() error {
 		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(b.Offset), int64(b.end()-b.Offset))
 	}
@@ -60,7 +78,11 @@ func (b Block) Release(fd int) {
 
 // Map returns the block's bytes, for unix.Munmap.
 func (b Block) Map(fd int) ([]byte, error) {
-	return unix.Mmap(fd, int64(b.Offset), b.Size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if b.Offset < 0 {
+		return b.mapSegment(fd)
+	}
+	memory, err := unix.Mmap(fd, int64(b.Offset), b.Size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return memory, machine.ExplainMapping(err)
 }
 
 func withRoll(fd int, use func(*roll)) error {

@@ -42,9 +42,9 @@ func (n Node) key() string {
 // prefix starts the socket's name, and is what the ranks must agree on.
 func (n Node) prefix() string { return layout + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
 
-// Share returns the node's file, and any Lines by the index at their other end.
+// Share returns the node's files, and any Lines by the index at their other end.
 // Every rank of the job calls it, and it makes one barrier.
-func Share(d Directory, n Node) (fd int, lines map[int]int, err error) {
+func Share(d Directory, n Node) (files Files, lines map[int]int, err error) {
 	lines = map[int]int{}
 	keep := func(index, conn int) {
 		if n.Lines {
@@ -54,46 +54,48 @@ func Share(d Directory, n Node) (fd int, lines map[int]int, err error) {
 		}
 	}
 	if n.Index == 0 {
-		fd, err = offer(d, n, keep)
+		files, err = offer(d, n, keep)
 	} else {
-		fd, err = ask(d, n, keep)
+		files, err = ask(d, n, keep)
 	}
-	return fd, lines, err
+	return files, lines, err
 }
 
-func ask(d Directory, n Node, keep func(index, conn int)) (int, error) {
+func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 	if err := d.Barrier(); err != nil {
-		return -1, err
+		return nil, err
 	}
 	name, err := d.Get(n.key())
 	switch {
 	case err != nil:
-		return -1, fmt.Errorf("rank %d does not use this version of Tutti: %w", n.Leader, err)
+		return nil, fmt.Errorf("rank %d does not use this version of Tutti: %w", n.Leader, err)
 	case !strings.HasPrefix(name, layout):
-		return -1, fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", n.Leader)
+		return nil, fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", n.Leader)
 	case !strings.HasPrefix(name, n.prefix()):
-		return -1, fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
+		return nil, fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
 	}
-	fd, err := fetch(name, n, keep)
-	if err != nil {
-		return -1, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
+	files, err := fetch(name, n, keep)
+	if errors.Is(err, errDescriptors) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
 	}
-	return fd, nil
+	return files, nil
 }
 
-func offer(d Directory, n Node, keep func(index, conn int)) (int, error) {
-	fd, err := Create(n.Ranks)
+func offer(d Directory, n Node, keep func(index, conn int)) (Files, error) {
+	files, err := Create(n.Ranks)
 	if err != nil {
-		return -1, err
+		return nil, err
 	}
-	if err := serve(d, n, fd, keep); err != nil {
-		unix.Close(fd)
-		return -1, fmt.Errorf("share memory with the other ranks: %w", err)
+	if err := serve(d, n, files, keep); err != nil {
+		files.Close()
+		return nil, fmt.Errorf("share memory with the other ranks: %w", err)
 	}
-	return fd, nil
+	return files, nil
 }
 
-func serve(d Directory, n Node, fd int, keep func(index, conn int)) error {
+func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	others := n.Ranks - 1
 	if others == 0 {
 		return d.Barrier()
@@ -126,51 +128,72 @@ func serve(d Directory, n Node, fd int, keep func(index, conn int)) error {
 			continue
 		}
 		others--
-		index := make([]byte, 2)
-		err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL) })
-		if err == nil && n.Lines {
-			err = retry(func() (err error) { _, err = unix.Read(conn, index); return })
-		}
-		if keep(int(binary.LittleEndian.Uint16(index))%n.Ranks, conn); err != nil {
+		index, err := send(conn, n, files)
+		keep(index, conn)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func fetch(name string, n Node, keep func(index, conn int)) (int, error) {
+// send passes the files to a rank. It waits for the rank's index only if it needs that, or if there are many
+// files, since those in flight count against ulimit -n.
+func send(conn int, n Node, files Files) (index int, err error) {
+	err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(files...), nil, unix.MSG_NOSIGNAL) })
+	answer := make([]byte, 2)
+	if err == nil && n.answers(files) {
+		err = retry(func() (err error) { _, err = unix.Read(conn, answer); return })
+	}
+	return int(binary.LittleEndian.Uint16(answer)) % n.Ranks, err
+}
+
+func (n Node) answers(files Files) bool { return n.Lines || len(files) > 1 }
+
+func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return -1, err
+		return nil, err
 	}
 	defer keep(0, conn)
 	if err := retry(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
-		return -1, err
+		return nil, err
 	}
 	if err := sameUser(conn); err != nil {
-		return -1, err
+		return nil, err
 	}
-	if n.Lines {
-		if err := unix.Send(conn, binary.LittleEndian.AppendUint16(nil, uint16(n.Index)), unix.MSG_NOSIGNAL); err != nil {
-			return -1, err
-		}
+	files, err := receive(conn)
+	if err == nil && n.answers(files) {
+		err = unix.Send(conn, binary.LittleEndian.AppendUint16(nil, uint16(n.Index)), unix.MSG_NOSIGNAL)
 	}
-	control, size := make([]byte, unix.CmsgSpace(4)), 0
+	if err != nil {
+		files.Close()
+		return nil, err
+	}
+	return files, nil
+}
+
+var errDescriptors = errors.New("the node's shared memory needs more open files than are left: raise ulimit -n, or ulimit -f so that it needs fewer")
+
+func receive(conn int) (files Files, err error) {
+	control, size, flags := make([]byte, unix.CmsgSpace(4*mostFiles)), 0, 0
 	if err := retry(func() (err error) {
-		_, size, _, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+		_, size, flags, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 		return
 	}); err != nil {
-		return -1, err
+		return nil, err
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:size])
-	if err != nil || len(messages) != 1 {
-		return -1, errors.New("no descriptor came")
+	messages, _ := unix.ParseSocketControlMessage(control[:size]) // the kernel wrote them
+	if len(messages) == 1 {
+		files, _ = unix.ParseUnixRights(&messages[0])
 	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil {
-		return -1, err
+	switch {
+	case flags&unix.MSG_CTRUNC != 0:
+		return files, errDescriptors
+	case len(files) == 0:
+		return nil, errors.New("no descriptor came")
 	}
-	return fds[0], nil
+	return files, nil
 }
 
 // sameUser guards the socket, which has no file permissions.

@@ -1,7 +1,7 @@
 // Package shm gives the ranks of a node the memory that their engines share.
 //
-// It is a memfd, so its size does not depend on /dev/shm and it vanishes with
-// its last user. The first rank makes it and hands it to the others over a Unix
+// It is a memfd, or several under ulimit -f, so its size does not depend on /dev/shm and it
+// vanishes with its last user. The first rank makes it and hands it to the others over a Unix
 // socket, whose abstract name is the only thing that goes through the launcher.
 package shm
 
@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
@@ -26,24 +25,8 @@ type roll struct {
 	present atomic.Int32
 	cpus    atomic.Int32 // set by the last rank to come; a futex word
 	allowed [unsafe.Sizeof(unix.CPUSet{}) / 8]atomic.Uint64
-	end     atomic.Int64 // of the blocks that windows have reserved, or 0 before the first
-}
-
-// Create returns a new file for the given number of ranks.
-func Create(ranks int) (int, error) {
-	if ranks > engine.MaxNodeRanks {
-		return -1, fmt.Errorf("%d ranks on one node; the limit is %d", ranks, engine.MaxNodeRanks)
-	}
-	fd, err := unix.MemfdCreate("tutti", unix.MFD_CLOEXEC)
-	if err != nil {
-		return -1, fmt.Errorf("create shared memory: %w", err)
-	}
-	size := EngineOffset + engine.SharedSize(ranks)
-	if err := unix.Ftruncate(fd, int64(size)); err != nil {
-		unix.Close(fd)
-		return -1, fmt.Errorf("size shared memory to %d sparse bytes (see ulimit -f): %w", size, err)
-	}
-	return fd, nil
+	end     atomic.Int64  // of the blocks that windows have reserved, or 0 before the first
+	ipc     atomic.Uint64 // the IPC namespace of the blocks that are System V segments, or 0 before the first
 }
 
 // CountCPUs waits for all the node's ranks to call it, and returns how many CPUs

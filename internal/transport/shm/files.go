@@ -1,0 +1,103 @@
+package shm
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/machine"
+)
+
+// Files are the descriptors of a node's shared memory. There is one, unless ulimit -f
+// allows no file of that size. The others then hold the engines' rings and collective segments.
+type Files []int
+
+const (
+	// mostFiles is what one SCM_RIGHTS message carries.
+	mostFiles = 253
+	// collectiveFiles bounds those that are made for collective segments, which a job can do without.
+	collectiveFiles = 16
+)
+
+// Create returns new shared memory for the given number of ranks.
+func Create(ranks int) (Files, error) {
+	if ranks > engine.MaxNodeRanks {
+		return nil, fmt.Errorf("%d ranks on one node; the limit is %d", ranks, engine.MaxNodeRanks)
+	}
+	sizes, err := fileSizes(ranks, machine.FileSizeLimit())
+	if err != nil {
+		return nil, err
+	}
+	var files Files
+	for _, size := range sizes {
+		fd, err := unix.MemfdCreate("tutti", unix.MFD_CLOEXEC)
+		if err == nil {
+			files = append(files, fd)
+			err = unix.Ftruncate(fd, int64(size))
+		}
+		if err != nil {
+			files.Close()
+			if errors.Is(err, unix.EMFILE) {
+				return nil, errDescriptors
+			}
+			return nil, fmt.Errorf("create shared memory: %w", err)
+		}
+	}
+	return files, nil
+}
+
+// fileSizes returns the size of each of a node's files, none of which is above limit.
+func fileSizes(ranks, limit int) ([]int, error) {
+	if whole := EngineOffset + engine.SharedSize(ranks); whole <= limit {
+		return []int{whole}, nil
+	}
+	control, rings := EngineOffset+engine.ControlSize(ranks), engine.RingsSize(ranks)
+	if least := max(control, wholeUnits(divideUp(rings, mostFiles-1))); limit < least {
+		return nil, fmt.Errorf("shared memory for %d ranks on a node needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", ranks, least>>10, limit>>10)
+	}
+	each := limit &^ (blockUnit - 1)
+	sizes := []int{control}
+	for range min(divideUp(engine.DataSize(ranks), each), divideUp(rings, each)+collectiveFiles, mostFiles-1) {
+		sizes = append(sizes, each)
+	}
+	return sizes, nil
+}
+
+func divideUp(n, by int) int { return (n + by - 1) / by }
+
+// Describe tells an engine's configuration where its shared memory is.
+func (f Files) Describe(c *engine.Config) error {
+	c.FD, c.Offset, c.DataFiles = f[0], EngineOffset, f[1:]
+	if len(c.DataFiles) == 0 {
+		return nil
+	}
+	var file unix.Stat_t
+	if err := unix.Fstat(c.DataFiles[0], &file); err != nil {
+		return fmt.Errorf("read the size of shared memory: %w", err)
+	}
+	c.DataFileSize = int(file.Size)
+	return nil
+}
+
+// Duplicate returns new descriptors for the same files.
+func (f Files) Duplicate() (Files, error) {
+	var copies Files
+	for _, fd := range f {
+		own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			copies.Close()
+			return nil, err
+		}
+		copies = append(copies, own)
+	}
+	return copies, nil
+}
+
+// Close closes the descriptors.
+func (f Files) Close() {
+	for _, fd := range f {
+		unix.Close(fd)
+	}
+}
