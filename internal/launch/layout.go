@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,7 +25,8 @@ type process struct {
 	argv      []string
 	env       []string // shared by the ranks of a program
 	ownEnv    []string
-	bound     []int // nil for every allowed CPU
+	ownFiles  map[int]int // the agent's descriptors, by the number that each has in the rank
+	bound     []int       // nil for every allowed CPU
 }
 
 // room is what a machine has for ranks.
@@ -53,7 +55,7 @@ func (j *Job) defaultRanks(r room) int {
 // layout works out this machine's ranks, given what those of each program have
 // in common, and the lines of --report-bindings.
 func (j *Job) layout(r room, programs []process, share pmi.Share) (all []process, report []string, err error) {
-	if err := checkDescriptors(len(share.Ranks)); err != nil {
+	if err := cmp.Or(checkDescriptors(len(share.Ranks)), reserveThreads(0, len(share.Ranks))); err != nil {
 		return nil, nil, err
 	}
 	for i, number := range share.Ranks {
@@ -108,7 +110,13 @@ type startError struct {
 	cause   error
 }
 
-func (e *startError) Error() string { return "cannot run " + e.program + ": " + e.cause.Error() }
+func (e *startError) Error() string {
+	text := "cannot run " + e.program + ": " + e.cause.Error()
+	if errors.Is(e.cause, unix.EAGAIN) {
+		text += ": raise ulimit -u"
+	}
+	return text
+}
 
 // status follows the shell.
 func (e *startError) status() int {

@@ -133,6 +133,9 @@ func (n *node) start(p process) error {
 
 	files, last := n.files, len(n.files)-1
 	files[0], files[1], files[2], files[last] = n.null.Fd(), uintptr(stdout), uintptr(stderr), uintptr(pair[1])
+	for number, fd := range p.ownFiles {
+		files[number] = uintptr(fd)
+	}
 	if p.rank == 0 && n.stdin != nil {
 		defer n.stdin.Close()
 		files[0] = n.stdin.Fd()

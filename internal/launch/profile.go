@@ -66,12 +66,13 @@ func (n *node) giveLedgers(j *Job, share pmi.Share, ranks []process) (err error)
 	if n.ledgers, err = record.NewNode(share.Ranks, share.Size, j.values.Trace != ""); err != nil {
 		return err
 	}
-	fd := len(n.files) - 1
+	slot := len(n.files) - 1
 	n.files, n.indexes = childFiles(len(n.files)), map[int]int{}
-	n.files[fd] = uintptr(n.ledgers.FD)
 	for i := range ranks {
 		n.indexes[ranks[i].rank] = i
-		ranks[i].ownEnv = append(slices.Clip(ranks[i].ownEnv), fmt.Sprintf("%s=%d:%d", ledger.Variable, fd, i))
+		fd, place := n.ledgers.Locate(i)
+		ranks[i].ownFiles = map[int]int{slot: fd}
+		ranks[i].ownEnv = append(slices.Clip(ranks[i].ownEnv), fmt.Sprintf("%s=%d:%d", ledger.Variable, slot, place))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func (j *Job) Run() int {
 	for _, note := range j.notes {
 		fmt.Fprintln(os.Stderr, "tutti:", note)
 	}
-	if err := j.checkRecords(); err != nil {
+	if err := cmp.Or(j.checkRecords(), j.reserveThreads()); err != nil {
 		return Report(err)
 	}
 	c, err := j.cluster()

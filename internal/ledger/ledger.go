@@ -1,5 +1,5 @@
 // Package ledger is where a rank counts what it does, when its job is profiled. The ledgers of a
-// node are in a file that its agent has made, so they have a fixed size and outlive the ranks:
+// node are in a file that its agent has made, or several under ulimit -f, so they have a fixed size and outlive the ranks:
 //
 //	| header | ledger, traffic, events | ledger, traffic, events | ...
 //

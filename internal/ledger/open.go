@@ -11,10 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-// Variable gives a rank the file's descriptor and its own index on the node, as "4:0".
+// Variable gives a rank the file's descriptor and the place of its ledger in that file, as "4:0".
 const Variable = "TUTTI_INTERNAL_LEDGER"
 
 // Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
@@ -98,7 +99,7 @@ func ReadClocks() (now time.Time, ticks uint64) {
 // Map maps a part of the file.
 func Map[T any](fd, offset, size int) (*T, error) {
 	memory, err := unix.Mmap(fd, int64(offset), size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	return (*T)(unsafe.Pointer(unsafe.SliceData(memory))), err
+	return (*T)(unsafe.Pointer(unsafe.SliceData(memory))), machine.ExplainMapping(err)
 }
 
 func (t *Text) String() string {

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
@@ -21,9 +19,8 @@ const (
 
 // Node holds the ledgers of one host's ranks. Goroutines may share it.
 type Node struct {
-	FD int // of their file
-
-	header *ledger.Header
+	files  []ledgerFile
+	header *ledger.Header // the first file's
 	ranks  []int
 	stop   chan struct{}
 
@@ -34,11 +31,12 @@ type Node struct {
 
 // watched is a ledger, and what has been seen of its process from outside.
 type watched struct {
-	*ledger.Ledger
-	pid, named int32
-	code       source.Map
-	threads    threads
-	gone       int64 // when it ended, or 0
+	*ledger.Ledger     // only its first page is mapped, until it is collected
+	fd, place      int // its file, and which of that file's ledgers it is
+	pid, named     int32
+	code           source.Map
+	threads        threads
+	gone           int64 // when it ended, or 0
 }
 
 // NewNode makes the ledgers of some of a job's ranks. They cannot be used before SetClock.
@@ -47,33 +45,8 @@ func NewNode(ranks []int, jobSize int, traced bool) (*Node, error) {
 	if err := n.create(jobSize, traced); err != nil {
 		return nil, fmt.Errorf("cannot make room for the profile: %w", err)
 	}
-	n.header.Calibrate()
 	go n.watch()
 	return n, nil
-}
-
-func (n *Node) create(jobSize int, traced bool) (err error) {
-	h := &ledger.Header{Ranks: jobSize}
-	if traced {
-		h.Events = max(mostEvents/jobSize, leastEvents)
-	}
-	if n.FD, err = unix.MemfdCreate("tutti-profile", unix.MFD_CLOEXEC); err != nil {
-		return err
-	}
-	if err := unix.Ftruncate(n.FD, int64(ledger.Page+len(n.ranks)*h.Size())); err != nil {
-		return err
-	}
-	if n.header, err = ledger.Map[ledger.Header](n.FD, 0, ledger.Page); err != nil {
-		return err
-	}
-	n.header.Layout, n.header.Ranks, n.header.Events = ledger.Layout, h.Ranks, h.Events
-	n.watched = make([]watched, len(n.ranks))
-	for i := range n.ranks {
-		if n.watched[i].Ledger, err = ledger.Map[ledger.Ledger](n.FD, ledger.Page+i*h.Size(), h.Size()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // SetClock says when the job started by this host's clock, and how far the times of any two hosts may be out.
@@ -82,12 +55,18 @@ func (n *Node) SetClock(epoch time.Time, doubt time.Duration) {
 	defer n.mu.Unlock()
 	n.epoch = epoch
 	n.adjust()
-	n.header.Doubt.Store(max(int64(doubt), 1))
+	for _, f := range n.files {
+		f.header.Doubt.Store(max(int64(doubt), 1))
+	}
 }
 
 func (n *Node) adjust() {
-	if now, ticks := ledger.ReadClocks(); !n.epoch.IsZero() {
-		n.header.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
+	if n.epoch.IsZero() {
+		return
+	}
+	now, ticks := ledger.ReadClocks()
+	for _, f := range n.files {
+		f.header.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
 	}
 }
 
@@ -122,7 +101,7 @@ func (n *Node) Look(index int) {
 		return
 	}
 	if pid != w.pid {
-		*w = watched{Ledger: w.Ledger, pid: pid, named: -1}
+		*w = watched{Ledger: w.Ledger, fd: w.fd, place: w.place, pid: pid, named: -1}
 	}
 	if named != w.named { // a new site may be in a library that has just been loaded
 		if code := source.MapOf(int(pid)); len(code) > 0 {

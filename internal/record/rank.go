@@ -58,7 +58,7 @@ func (n *Node) Collect(each func(Rank)) {
 		n.mu.Lock()
 		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.Doubt.Load()}
 		if w := &n.watched[index]; w.PID.Load() != 0 {
-			r.read(w, n.header, &finder)
+			n.readWhole(&r, *w, &finder)
 		}
 		n.mu.Unlock()
 		each(r)
