@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	_ "github.com/tutti-mpi/tutti/internal/mmaphook" // for ulimit -v
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
 	"github.com/tutti-mpi/tutti/internal/report/show"

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
+	_ "github.com/tutti-mpi/tutti/internal/mmaphook" // for ulimit -v
 	"github.com/tutti-mpi/tutti/internal/spawn"
 )
 

@@ -1,0 +1,64 @@
+//go:build !cgo && (amd64 || arm64)
+
+package mmaphook
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The tables get addresses in this range, which lies far from the program and from what the kernel chooses.
+const tablesStart, tablesEnd = 4 << 30, 8 << 30
+
+const (
+	// leastTable is the size from which a reservation is left out.
+	leastTable = 64 << 20
+	// leastThreads is a ulimit -u under which the runtime cannot be sure to reach main.
+	leastThreads = 10
+)
+
+var nextTable uintptr = tablesStart
+
+// mmap returns an address or an error number. It runs on the system stack, at first before
+// the runtime has a heap. The runtime reserves its tables while it has only one thread.
+func mmap(addr, size, access, flags, fd, offset uintptr) uintptr {
+	if access == unix.PROT_NONE && addr == 0 && size >= leastTable && nextTable+size <= tablesEnd {
+		checkThreads()
+		nextTable += size
+		return nextTable - size
+	}
+	if flags&unix.MAP_FIXED == 0 && addr+size > tablesStart && addr < tablesEnd {
+		addr = 0 // the runtime then tries another place for its heap
+	}
+	addr, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, addr, size, access, flags, fd, offset)
+	switch {
+	case errno == 0:
+		return addr
+	case errno == unix.ENOMEM && access != unix.PROT_NONE && softLimit(unix.RLIMIT_DATA) < softLimit(unix.RLIMIT_AS):
+		die("tutti: the limit on data leaves this command too little memory: raise ulimit -d\n")
+	case errno == unix.ENOMEM && softLimit(unix.RLIMIT_AS) != unix.RLIM_INFINITY:
+		die("tutti: the limit on address space leaves this command too little memory: raise ulimit -v\n")
+	}
+	return uintptr(errno)
+}
+
+func checkThreads() {
+	user, _, _ := syscall.RawSyscall6(unix.SYS_GETUID, 0, 0, 0, 0, 0, 0)
+	if user != 0 && softLimit(unix.RLIMIT_NPROC) < leastThreads { // root is exempt
+		die("tutti: the limit on processes leaves this command too few threads: raise ulimit -u\n")
+	}
+}
+
+//go:nosplit
+func softLimit(resource uintptr) uint64 {
+	var limit syscall.Rlimit
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, resource, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
+	return limit.Cur
+}
+
+func die(message string) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(message))), uintptr(len(message)), 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 1, 0, 0, 0, 0, 0)
+}
