@@ -50,6 +50,9 @@ func (e *Engine) serve(silence time.Duration) {
 		} else {
 			blockOn(&n.summons, 0, max(int64(time.Until(due)), 1))
 		}
+		if n.summons.Load() != 0 && e.node.lobby.Ptr().awake.Load() > e.node.cpus {
+			yieldThread() // the wake-up may have taken the program's CPU, and the program may have more errands to add
+		}
 		e.Lock()
 		if n.floatMode != cpu.FloatMode() {
 			runtime.LockOSThread() // for good, so that no other goroutine gets the mode

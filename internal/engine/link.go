@@ -194,10 +194,16 @@ func (e *Engine) flushBusy() bool {
 			moved = true
 		}
 		if l.idle() {
-			l.busy = false
-			l.out.control.Ptr().stalled.Store(0)
-			e.busy.drop(i)
+			e.markIdle(i)
 		}
 	}
 	return moved
+}
+
+// markIdle takes the link at index i out of the busy ones.
+func (e *Engine) markIdle(i int) {
+	l := e.busy.at(i)
+	l.busy = false
+	l.out.control.Ptr().stalled.Store(0)
+	e.busy.drop(i)
 }

@@ -81,16 +81,30 @@ func (e *Engine) withWire(peer int, change func(*wire)) {
 
 // UseSocket connects a peer through a stream socket, which stays open until Close. It takes the lock itself.
 func (e *Engine) UseSocket(peer, fd int) {
-	e.withWire(peer, func(w *wire) {
-		if w.state != unconnected {
-			return
-		}
-		w.state, w.fd = onSocket, int32(fd)
-		e.net.sockets++
-		if errno := e.watchSocket(w, unix.EPOLL_CTL_ADD); errno != 0 {
-			e.lose(w, uintptr(errno))
-		}
-	})
+	if e.Enter() != nil {
+		return
+	}
+	defer e.Unlock()
+	l := e.link(int32(peer))
+	w := l.wire.Ptr()
+	if w == nil || w.state != unconnected {
+		return
+	}
+	w.state, w.fd = onSocket, int32(fd)
+	e.net.sockets++
+	if errno := e.watchSocket(w, unix.EPOLL_CTL_ADD); errno != 0 {
+		e.lose(w, uintptr(errno))
+	}
+	// A rank may be connecting to thousands, so this neither visits the other links nor wakes a sleeper for nothing.
+	e.flush(l)
+	e.settle()
+	if l.busy && l.idle() {
+		e.markIdle(e.busy.index(l))
+	}
+	if !l.idle() || e.busy.n == 0 {
+		e.announce()
+		e.node.ring(e.node.own.Ptr())
+	}
 }
 
 // UseFabric connects a peer through the fabric, once add has told that of it. It takes the lock itself.

@@ -31,6 +31,14 @@ func (v *vector[T]) push(a *arena, p *T) {
 	*v.slot(v.n - 1) = raw.RefTo(p)
 }
 
+// index returns where a member is.
+func (v *vector[T]) index(p *T) (i int) {
+	for v.at(i) != p {
+		i++
+	}
+	return i
+}
+
 // drop removes item i by moving the last one into its place.
 func (v *vector[T]) drop(i int) {
 	v.n--

@@ -131,7 +131,7 @@ func (s Site) dial(a Address, deadline time.Time) (call, error) {
 	}
 	dialer := reach.Dialer{Limit: s.Settings.Silence}
 	dialer.Own, _ = reach.Addresses(s.Settings.Interfaces) // they only order the attempts
-	conn, err := dialer.Dial(ctx, a.ips, a.port, func(plain *net.TCPConn) (net.Conn, error) { return greet(plain) }, nil)
+	conn, err := dialer.Dial(ctx, a.ips, a.port, func(plain *net.TCPConn) (net.Conn, error) { return greet(plain) })
 	if err != nil {
 		return call{}, err
 	}

@@ -154,8 +154,10 @@ func (c *Client) call(want string, words ...string) (Message, error) {
 	return reply, nil
 }
 
-func (c *Client) send(m Message) error {
-	for line := m.Bytes(); len(line) > 0; {
+func (c *Client) send(m Message) error { return c.write(m.Bytes()) }
+
+func (c *Client) write(line []byte) error {
+	for len(line) > 0 {
 		n, err := unix.SendmsgN(c.FD, line, nil, nil, unix.MSG_NOSIGNAL)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err

@@ -52,9 +52,9 @@ func NewServer(share Share, send func(rank int, reply Message), tell func(news a
 	}
 	s.cache = NewCache(tell, func(rank int, a Answer) {
 		if a.Found {
-			send(rank, Message{"cmd", "get_result", "rc", "0", "value", a.Value})
+			send(rank, Message{"cmd", "get_result", "rc", "0", "key", a.Key, "value", a.Value})
 		} else {
-			send(rank, Message{"cmd", "get_result", "rc", "-1", "msg", "no_such_key"})
+			send(rank, Message{"cmd", "get_result", "rc", "-1", "key", a.Key, "msg", "no_such_key"})
 		}
 	})
 	return s

@@ -13,12 +13,8 @@ import (
 	"time"
 )
 
-const (
-	// stagger is the head start of each address over the next.
-	stagger = 100 * time.Millisecond
-	// Usual is the time in which a path is found if there is one, and no packet is lost.
-	Usual = 2 * time.Second
-)
+// Stagger is the head start of each address over the next.
+const Stagger = 100 * time.Millisecond
 
 // Dialer connects to other hosts. Goroutines may share one.
 type Dialer struct {
@@ -63,13 +59,12 @@ func (t Tried) Unwrap() (errs []error) {
 }
 
 // Dial tries the addresses side by side, likeliest first, and returns the first connection
-// that greet accepts, as greet returns it. Several calls of greet may overlap. If it has found
-// none in the Usual time it tells slow, which may be nil, and goes on. Its error is a Tried.
-func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, greet func(*net.TCPConn) (net.Conn, error), slow func(Tried)) (net.Conn, error) {
+// that greet accepts, as greet returns it. Several calls of greet may overlap. Its error is a Tried.
+func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, greet func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var tried Tried
-	for _, a := range d.order(addresses) {
+	for _, a := range d.Order(addresses) {
 		tried = append(tried, Attempt{Address: netip.AddrPortFrom(a, uint16(port))})
 	}
 	type result struct {
@@ -79,7 +74,7 @@ func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, gre
 	}
 	results, over := make(chan result), make(chan struct{})
 	defer close(over)
-	next, late := time.After(0), time.After(Usual)
+	next := time.After(0)
 	for started, failed := 0, 0; failed < len(tried); {
 		select {
 		case <-next:
@@ -96,17 +91,13 @@ func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, gre
 					}
 				}
 			}(started, tried[started].Address)
-			started, next = started+1, time.After(stagger)
+			started, next = started+1, time.After(Stagger)
 		case r := <-results:
 			if r.err == nil {
-				d.worked.Store(new(tried[r.index].Address.Addr()))
+				d.Worked(tried[r.index].Address.Addr())
 				return r.conn, nil
 			}
 			tried[r.index].Err, failed, next = r.err, failed+1, time.After(0)
-		case <-late:
-			if slow != nil {
-				slow(tried)
-			}
 		}
 	}
 	return nil, tried
@@ -128,9 +119,12 @@ func (d *Dialer) attempt(ctx context.Context, address netip.AddrPort, greet func
 	return greeted, err
 }
 
-// order puts first the addresses in the subnet that worked last, then those in any
+// Worked notes an address at which a host has been reached.
+func (d *Dialer) Worked(a netip.Addr) { d.worked.Store(&a) }
+
+// Order puts first the addresses in the subnet that worked last, then those in any
 // of this host's, and last those that this host has itself, as with a docker0 on both.
-func (d *Dialer) order(addresses []netip.Addr) []netip.Addr {
+func (d *Dialer) Order(addresses []netip.Addr) []netip.Addr {
 	worked := d.worked.Load()
 	doubt := func(a netip.Addr) int {
 		least := 2

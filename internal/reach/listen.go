@@ -67,48 +67,55 @@ func allowedAddresses(allowed settings.Interfaces) (found []netip.Prefix, err er
 // Listener is a listening socket. Package net's would be a multipath one, and making it
 // takes a tenth of MPI_Init's time, in probes of the kernel.
 type Listener struct {
-	Port int
-	file *os.File
+	Port, FD int
 }
 
 // Listen listens on a free port of the range: at the one address, or at all if there are several.
 func Listen(addresses []netip.Prefix, ports settings.Ports) (*Listener, error) {
-	at := addresses[0].Addr()
-	if len(addresses) > 1 {
-		if at = netip.IPv4Unspecified(); slices.ContainsFunc(addresses, func(p netip.Prefix) bool { return p.Addr().Is6() }) {
-			at = netip.IPv6Unspecified()
-		}
-	}
 	count := ports.Last - ports.First + 1
 	start := rand.IntN(count) // so that the ranks of a host do not all try the same ones
 	for i := range count {
 		port := ports.First + (start+i)%count
-		if l, err := listenAt(at, port); !errors.Is(err, unix.EADDRINUSE) || port == 0 {
+		if l, err := bind(addresses, port, true); !errors.Is(err, unix.EADDRINUSE) || port == 0 {
 			return l, err
 		}
 	}
 	return nil, fmt.Errorf("every port from %d to %d is in use: widen the ports setting, since each rank of a host takes one", ports.First, ports.Last)
 }
 
-func listenAt(at netip.Addr, port int) (*Listener, error) {
-	family, name := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: at.As16(), Port: port})
-	if at.Is4() {
-		family, name = unix.AF_INET, &unix.SockaddrInet4{Addr: at.As4(), Port: port}
+// Reserve takes a free port and does not listen on it, so the kernel refuses every call to that port.
+func Reserve(addresses []netip.Prefix) (*Listener, error) { return bind(addresses, 0, false) }
+
+func bind(addresses []netip.Prefix, port int, listen bool) (*Listener, error) {
+	at := addresses[0].Addr()
+	if len(addresses) > 1 {
+		at = netip.IPv4Unspecified()
+		if slices.ContainsFunc(addresses, func(p netip.Prefix) bool { return p.Addr().Is6() }) {
+			at = netip.IPv6Unspecified()
+		}
 	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	address := netip.AddrPortFrom(at, uint16(port))
+	fd, name, err := Socket(address)
 	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
+		return nil, err
 	}
 	if at.Is6() {
 		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
 	}
-	// The kernel cuts the backlog down to its own limit.
-	if err = cmp.Or(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, name), unix.Listen(fd, math.MaxInt32)); err == nil {
+	if listen { // the kernel cuts the backlog down to its own limit
+		err = cmp.Or(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, name))
+		if err == nil {
+			err = unix.Listen(fd, math.MaxInt32)
+		}
+	} else {
+		err = cmp.Or(err, unix.Bind(fd, name))
+	}
+	if err == nil {
 		name, err = unix.Getsockname(fd)
 	}
 	if err != nil {
 		unix.Close(fd)
-		return nil, fmt.Errorf("at %v: %w", netip.AddrPortFrom(at, uint16(port)), err)
+		return nil, fmt.Errorf("at %v: %w", address, err)
 	}
 	switch name := name.(type) {
 	case *unix.SockaddrInet4:
@@ -116,24 +123,35 @@ func listenAt(at netip.Addr, port int) (*Listener, error) {
 	case *unix.SockaddrInet6:
 		port = name.Port
 	}
-	return &Listener{port, os.NewFile(uintptr(fd), "listener")}, nil
+	return &Listener{port, fd}, nil
+}
+
+// Socket returns a non-blocking TCP socket of an address's family, and the kernel's form of the address.
+func Socket(a netip.AddrPort) (int, unix.Sockaddr, error) {
+	family, name := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: a.Addr().As16(), Port: int(a.Port())})
+	if a.Addr().Is4() {
+		family, name = unix.AF_INET, &unix.SockaddrInet4{Addr: a.Addr().As4(), Port: int(a.Port())}
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	return fd, name, os.NewSyscallError("socket", err)
 }
 
 // Open hands the socket to package net.
 func (l *Listener) Open() (net.Listener, error) {
-	defer l.Close()
-	return net.FileListener(l.file)
+	file := os.NewFile(uintptr(l.FD), "listener")
+	defer file.Close()
+	return net.FileListener(file)
 }
 
 // Strangers can hold this many connections open, for this long each.
 const (
-	mostGreetings = 256
+	MostGreetings = 256
 	GreetingLimit = 10 * time.Second
 )
 
 // Serve calls greet for each caller, side by side, until it can take no more.
 func Serve(listener net.Listener, greet func(net.Conn)) error {
-	for greetings := make(chan struct{}, mostGreetings); ; {
+	for greetings := make(chan struct{}, MostGreetings); ; {
 		greetings <- struct{}{}
 		conn, err := listener.Accept()
 		if err != nil {
@@ -146,5 +164,5 @@ func Serve(listener net.Listener, greet func(net.Conn)) error {
 	}
 }
 
-// Close is for a listener that may not have been opened.
-func (l *Listener) Close() { l.file.Close() }
+// Close is for a listener that has not been opened.
+func (l *Listener) Close() { unix.Close(l.FD) }

@@ -27,11 +27,11 @@ func TestOrder(t *testing.T) {
 		d.Own = append(d.Own, netip.MustParsePrefix(own))
 	}
 	theirs := addresses("172.17.0.1", "192.168.5.2", "10.0.0.2", "fd00::2")
-	if got := d.order(theirs); !slices.Equal(got, addresses("10.0.0.2", "fd00::2", "192.168.5.2", "172.17.0.1")) {
+	if got := d.Order(theirs); !slices.Equal(got, addresses("10.0.0.2", "fd00::2", "192.168.5.2", "172.17.0.1")) {
 		t.Errorf("at first: %v", got)
 	}
 	d.worked.Store(new(netip.MustParseAddr("fd00::7")))
-	if got := d.order(theirs); got[0] != theirs[3] {
+	if got := d.Order(theirs); got[0] != theirs[3] {
 		t.Errorf("once IPv6 has worked: %v", got)
 	}
 }
@@ -63,20 +63,16 @@ func TestDial(t *testing.T) {
 		return conn, nil
 	}
 	var d Dialer
-	conn, err := d.Dial(ctx, addresses("127.0.0.5", "127.0.0.2", "127.0.0.3", "127.0.0.4"), port, greet, nil)
+	conn, err := d.Dial(ctx, addresses("127.0.0.5", "127.0.0.2", "127.0.0.3", "127.0.0.4"), port, greet)
 	if err != nil || conn.RemoteAddr().String() != fmt.Sprint("127.0.0.4:", port) {
 		t.Fatalf("got %v, %v", conn, err)
 	}
 	conn.Close()
 
-	var told string
-	_, err = d.Dial(ctx, addresses("127.0.0.5", "127.0.0.2", "127.0.0.3"), port, greet, func(tried Tried) {
-		told = tried.Error()
-		cancel()
-	})
-	want := fmt.Sprintf("tried 127.0.0.5:%[1]d (connect: connection refused), 127.0.0.2:%[1]d (no answer), 127.0.0.3:%[1]d (a stranger)", port)
-	if err == nil || told != want {
-		t.Errorf("got %v, and was told %q", err, told)
+	_, err = d.Dial(ctx, addresses("127.0.0.5", "127.0.0.3"), port, greet)
+	want := fmt.Sprintf("tried 127.0.0.5:%[1]d (connect: connection refused), 127.0.0.3:%[1]d (a stranger)", port)
+	if err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -72,11 +72,15 @@ func TestGreeting(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	secret := NewSecret()
-	var recorded []byte
+	dialler, hello := secret.Begin(Greeting{Self: 3, Peer: 5})
+	answerer, _ := secret.Begin(Greeting{Self: 5, Peer: Anyone})
+	answer, _ := answerer.Take(hello)
+	last, _ := dialler.Take(answer)
+	replay := append(hello, last...)
 	claiming := func(s Secret, c claim) func(*tapped) {
 		return func(conn *tapped) {
-			_, _, _ = s.trade(conn, c)
-			recorded = conn.written.Bytes()
+			p := &Proof{mac: s.mac(), own: c}
+			_ = p.run(conn, p.introduce())
 		}
 	}
 	for _, c := range []struct {
@@ -87,8 +91,7 @@ func TestRefusals(t *testing.T) {
 		{"another version of Tutti", claiming(secret, claim{Version + 1, 3, 5, 0})},
 		{"tls setting", claiming(secret, claim{Version, 3, 5, 1})},
 		{"another process of this job", claiming(secret, claim{Version, 3, 4, 0})},
-		{"does not belong", func(conn *tapped) { _, _ = conn.Write(recorded) }},     // a replay
-		{"does not belong", func(conn *tapped) { _, _ = io.CopyN(conn, conn, 64) }}, // a mirror
+		{"does not belong", func(conn *tapped) { _, _ = conn.Write(replay) }},
 	} {
 		a, b := connect(t)
 		done := make(chan bool)
@@ -97,6 +100,13 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 		<-done
+	}
+}
+
+func TestADiallerRefusesItsOwnHello(t *testing.T) {
+	dialler, hello := NewSecret().Begin(Greeting{Self: 3, Peer: 3})
+	if _, err := dialler.Take(hello); !errors.Is(err, ErrStranger) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -52,7 +52,7 @@ const mostRemembered = 1024
 // Remember fetches all the addresses, for a later session: a foreign launcher answers no more once a rank has finalized.
 func (p *Place) Remember() {
 	for peer := 0; peer < p.size && p.size <= mostRemembered && p.Network != nil && p.foreign != nil; peer++ {
-		_, _ = p.Network.cardOf(peer) // a session that needs it will say what is wrong
+		_ = p.Network.fetchCards([]int{peer}) // a session that needs it will say what is wrong
 	}
 }
 

@@ -41,11 +41,17 @@ type Network struct {
 
 	cards          sync.Map // by peer, as far as they are known
 	warned, ending sync.Once
+
+	mu      sync.Mutex
+	changed sync.Cond // either of these has:
+	wanted  []int     // peers that connectWanted has yet to take
+	closed  bool
 }
 
 // publish opens the endpoints, and puts what others need of them. A barrier must follow.
 func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network, error) {
 	n := &Network{launcher: launcher, values: values}
+	n.changed.L = &n.mu
 	n.secret = sync.OnceValues(func() (secure.Secret, error) {
 		secret, err := launcher.Get(secretKey)
 		if err != nil {
@@ -117,7 +123,7 @@ func (n *Network) openSockets(own *card, spans bool) (err error) {
 	if n.sockets, err = tcp.Listen(c); err != nil {
 		return err
 	}
-	own.port = n.sockets.Port()
+	own.port, own.probePort = n.sockets.Ports()
 	for _, p := range c.Own {
 		own.addresses = append(own.addresses, p.Addr())
 	}
@@ -138,54 +144,10 @@ func (n *Network) start(e *engine.Engine, rank Rank) error {
 		return fmt.Errorf("join the network: %w", err)
 	}
 	if n.sockets != nil {
-		n.sockets.Serve(secret, e, func(err error) { n.Lost(-1, err) })
+		n.sockets.Serve(secret, e, n.warn, func(err error) { n.Lost(-1, err) })
 	}
+	go n.connectWanted()
 	return nil
-}
-
-// Connect is part of engine.Carrier.
-func (n *Network) Connect(peer int) {
-	go func() {
-		if err := n.connect(peer); err != nil {
-			n.engine.Sever(peer, err)
-		}
-	}()
-}
-
-// connect chooses by what both cards say, so the two ranks choose alike.
-func (n *Network) connect(peer int) error {
-	c, err := n.cardOf(peer)
-	switch {
-	case err != nil:
-		return err
-	case c.terms != n.values.Terms():
-		return errors.New("it " + settings.OtherTerms)
-	case n.fabric != nil && c.provider == n.fabric.Provider():
-		n.engine.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
-		return nil
-	case n.sockets == nil || c.port == 0:
-		return errors.New("the two have no transport in common: allow tcp on both, or give both the same libfabric provider")
-	}
-	return n.sockets.Dial(peer, c.addresses, c.port, func(tried error) {
-		n.warned.Do(func() {
-			fmt.Fprintf(os.Stderr, "tutti: %s: no path to %s yet: %v\n", n.rank.Name(), n.nameOf(peer), tried)
-		})
-	})
-}
-
-func (n *Network) cardOf(peer int) (card, error) {
-	if c, known := n.cards.Load(peer); known {
-		return c.(card), nil
-	}
-	value, err := n.launcher.Get(cardKey(peer))
-	if err != nil {
-		return card{}, fmt.Errorf("its address is not to be had, so it may have another version of Tutti, or other transports: %w", err)
-	}
-	c, err := parseCard(value)
-	if err == nil {
-		n.cards.Store(peer, c)
-	}
-	return c, err
 }
 
 func (n *Network) nameOf(peer int) string {
@@ -208,7 +170,7 @@ func (n *Network) Lost(peer int, why error) {
 	go n.ending.Do(func() {
 		what := "the network has failed"
 		if peer >= 0 {
-			go n.cardOf(peer) //nolint:errcheck // only for the host's name
+			go n.fetchCards([]int{peer}) // only for the host's name
 			if time.Sleep(nameDelay); errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
 				time.Sleep(BlameDelay - nameDelay)
 			}
@@ -223,6 +185,10 @@ func (n *Network) Lost(peer int, why error) {
 }
 
 func (n *Network) close() {
+	n.mu.Lock()
+	n.closed = true
+	n.changed.Signal()
+	n.mu.Unlock()
 	if n.sockets != nil {
 		n.sockets.Close()
 	}

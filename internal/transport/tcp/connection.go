@@ -2,6 +2,7 @@ package tcp
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -11,52 +12,87 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 // connection is one that has been handed over.
 type connection struct {
 	peer    int
-	socket  int // the TCP socket
-	engine  int // what the owner has: the same, or under TLS a local socket
+	socket  int      // the TCP socket
+	engine  int      // what the owner has: the same, or under TLS a local socket
+	file    *os.File // owns socket, if it is not nil
 	carried []io.Closer
 
 	segments uint32 // that had come at the last look
 	quiet    int    // looks since that changed
 }
 
-// Keep hands a connection to the owner: conn, which is the stream socket plain or TLS over that.
+// Keep hands the owner a connection that was made elsewhere: conn, which is the stream socket plain or TLS over that.
 // It takes the socket out of Go's poller, which would otherwise wake for every packet.
-func (e *Endpoint) Keep(peer int, plain, conn net.Conn) (err error) {
-	silence := e.Settings.Silence
-	// The kernel only probes. It would take a peer that has stopped reading for one that is gone, so watch decides.
-	if remote, ok := plain.(*net.TCPConn); ok {
-		if err := probe(remote, silence, 0); err != nil {
-			return err
-		}
-	}
-	c := &connection{peer: peer}
-	if c.socket, err = duplicate(plain.(syscall.Conn)); err != nil {
+func (e *Endpoint) Keep(peer int, plain, conn net.Conn) error {
+	fd, err := duplicate(plain.(syscall.Conn))
+	if err != nil {
 		return err
 	}
-	if c.engine = c.socket; conn != plain {
-		err = c.relay(conn)
-	} else {
+	c := &connection{peer: peer, socket: fd, engine: fd}
+	if _, remote := plain.(*net.TCPConn); remote {
+		err = configure(fd, e.Settings.Silence)
+	}
+	if conn == plain {
 		plain.Close()
+	} else {
+		err = cmp.Or(err, c.relay(conn))
 	}
-	e.mu.Lock()
-	if err = cmp.Or(err, e.ctx.Err()); err == nil {
-		e.kept = append(e.kept, c)
-	}
-	e.mu.Unlock()
 	if err != nil {
 		c.close()
 		return err
 	}
-	e.owner.UseSocket(peer, c.engine)
-	if silence > 0 {
+	e.keep(c)
+	return nil
+}
+
+// keepEncrypted runs TLS over a socket whose ends have proved themselves, and hands that to the owner.
+func (e *Endpoint) keepEncrypted(peer, fd int, proof *secure.Proof) error {
+	plain := socketConn{os.NewFile(uintptr(fd), "connection")}
+	stop := context.AfterFunc(e.ctx, func() { plain.Close() })
+	defer stop()
+	c := &connection{peer: peer, socket: fd, engine: -1, file: plain.File}
+	e.watchOnly(c) // the peer's host may fail during the handshake
+	conn, err := proof.Protect(plain)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	if err = e.ctx.Err(); err == nil {
+		err = c.relay(conn)
+	}
+	e.mu.Unlock()
+	if err == nil {
+		e.owner.UseSocket(peer, c.engine)
+	}
+	return err
+}
+
+// socketConn is a net.Conn that needs no second descriptor, as net.FileConn would.
+type socketConn struct{ *os.File }
+
+func (socketConn) LocalAddr() net.Addr  { return nil }
+func (socketConn) RemoteAddr() net.Addr { return nil }
+
+func (e *Endpoint) keep(c *connection) {
+	e.watchOnly(c)
+	e.owner.UseSocket(c.peer, c.engine)
+}
+
+// watchOnly adds a connection to those that are watched for silence, and closed with the endpoint.
+func (e *Endpoint) watchOnly(c *connection) {
+	e.mu.Lock()
+	e.kept = append(e.kept, c)
+	e.mu.Unlock()
+	if silence := e.Settings.Silence; silence > 0 {
 		e.watching.Do(func() { go e.watch(silence) })
 	}
-	return nil
 }
 
 // Drop closes a peer's connection. The owner has stopped using it.
@@ -67,20 +103,6 @@ func (e *Endpoint) Drop(peer int) {
 		e.kept[i].close()
 		e.kept = slices.Concat(e.kept[:i], e.kept[i+1:]) // watch may be reading the old list
 	}
-}
-
-// probe has the kernel send to an idle connection several times within span, and
-// drop it once nothing has been acknowledged for limit. Either may be 0 for never.
-func probe(conn *net.TCPConn, span, limit time.Duration) error {
-	span = min(span, time.Hour) // the kernel takes no more than 9
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := raw.Control(func(fd uintptr) {
-		err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(min(limit, time.Hour).Milliseconds()))
-	})
-	return cmp.Or(closed, err, conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: span > 0, Idle: span / 3, Interval: span / 6, Count: 127}))
 }
 
 func duplicate(conn syscall.Conn) (fd int, err error) {
@@ -114,7 +136,12 @@ func (c *connection) close() {
 	for _, carrier := range c.carried {
 		carrier.Close()
 	}
-	if unix.Close(c.socket); c.engine != c.socket {
+	if c.file != nil {
+		c.file.Close()
+	} else {
+		unix.Close(c.socket)
+	}
+	if c.engine != c.socket && c.engine >= 0 {
 		unix.Close(c.engine)
 	}
 }
@@ -154,5 +181,5 @@ func (c *connection) silent() bool {
 	}
 	// Probes of a full window can be minutes apart, so quiet alone proves nothing.
 	c.quiet++
-	return c.quiet >= looks-1 && max(info.Probes, info.Retransmits) >= 2
+	return c.quiet >= looks-1 && unanswered(info)
 }

@@ -1,19 +1,19 @@
 // Package tcp connects ranks by TCP, when they first talk. It hands each connection
 // over as a plain descriptor, and then only watches it for silence.
 //
-// Two ranks may dial each other at once, and each at several addresses. Once both ends
-// of a connection have proved themselves, the lower rank says whether it is the one to keep.
+// One goroutine advances all of a rank's handshakes, on non-blocking sockets in one epoll set.
+// Two ranks may dial each other at once, and each at several addresses. The lower rank keeps
+// the first connection whose other end proves itself, and closes the rest.
 package tcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"slices"
+	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,11 +23,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-const (
-	// A search is repeated, since a job that was suspended in one finds that its time has run out.
-	searches    = 3
-	searchPause = 200 * time.Millisecond
-)
+// tickPeriod is how often time limits are checked, while any is running.
+const tickPeriod = reach.Stagger
 
 // Config describes a rank's end of its connections.
 type Config struct {
@@ -40,37 +37,67 @@ type Config struct {
 type Owner interface {
 	// UseSocket gives a non-blocking stream socket, which stays open until Close.
 	UseSocket(peer, fd int)
-	// Sever says that a connection has failed.
+	// Sever says that a connection has failed, or cannot be made.
 	Sever(peer int, why error)
 }
 
 // Endpoint is a rank's listener and connections.
 type Endpoint struct {
 	Config
-	listener *reach.Listener
-	dialer   reach.Dialer
-	secret   secure.Secret
-	owner    Owner
-	ctx      context.Context
-	stop     context.CancelFunc
-	watching sync.Once
+	listener, probed *reach.Listener
+	epoll            int
+	poller           *os.File // owns epoll, and lets a goroutine wait for it without a thread
+	dialer           reach.Dialer
+	secret           secure.Secret
+	owner            Owner
+	warn             func(peer int, why error)
+	fail             func(error)
+	ctx              context.Context
+	stop             context.CancelFunc
+	watching         sync.Once
 
-	mu     sync.Mutex
-	chosen map[int]bool
-	kept   []*connection
+	connecting sync.Mutex // guards the fields down to mu, and is taken before it
+	connected  map[int]bool
+	pending    map[int]*pair      // by peer
+	handshakes map[int]*handshake // by descriptor
+	anonymous  int                // accepted handshakes that have named no rank yet
+	accepting  bool               // the listener is in the epoll set
+	shortage   shortage
+	ticking    bool
+	// clock advances by tickPeriod at each tick, so time in which this rank is stopped or gets no CPU does not count.
+	clock time.Duration
+
+	mu   sync.Mutex
+	kept []*connection
 }
 
 // Listen returns an endpoint whose callers wait until Serve.
-func Listen(c Config) (*Endpoint, error) {
-	listener, err := reach.Listen(c.Own, c.Settings.Ports)
-	if err != nil {
+func Listen(c Config) (e *Endpoint, err error) {
+	MakeRoom(c.Size)
+	e = &Endpoint{Config: c, connected: map[int]bool{}, pending: map[int]*pair{}, handshakes: map[int]*handshake{}}
+	e.dialer.Own = c.Own
+	e.ctx, e.stop = context.WithCancel(context.Background())
+	if err := e.open(); err != nil {
+		e.Close()
 		return nil, fmt.Errorf("listen for other ranks: %w", err)
 	}
-	MakeRoom(c.Size)
-	e := &Endpoint{Config: c, listener: listener, chosen: map[int]bool{}}
-	e.dialer.Own, e.dialer.Limit = c.Own, c.Settings.Silence/searches
-	e.ctx, e.stop = context.WithCancel(context.Background())
 	return e, nil
+}
+
+func (e *Endpoint) open() (err error) {
+	if e.listener, err = reach.Listen(e.Own, e.Settings.Ports); err != nil {
+		return err
+	}
+	if e.probed, err = reach.Reserve(e.Own); err != nil {
+		return err
+	}
+	if e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	// Accepted sockets inherit the listener's options.
+	err = cmp.Or(unix.SetNonblock(e.epoll, true), configure(e.listener.FD, e.Settings.Silence))
+	e.poller = os.NewFile(uintptr(e.epoll), "handshakes")
+	return err
 }
 
 // NewKeeper returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
@@ -87,77 +114,102 @@ func MakeRoom(peers int) {
 	}
 }
 
-// Port returns the port that the endpoint listens on.
-func (e *Endpoint) Port() int { return e.listener.Port }
+// Ports returns the endpoint's Port and ProbePort, as in a Target.
+func (e *Endpoint) Ports() (port, probePort int) { return e.listener.Port, e.probed.Port }
 
-// Serve starts to answer. If it can no longer, it calls fail.
-func (e *Endpoint) Serve(secret secure.Secret, owner Owner, fail func(error)) {
-	e.secret, e.owner = secret, owner
+// Serve starts to answer. It calls warn for a peer that is slow to connect, and fail if it can make no more connections.
+func (e *Endpoint) Serve(secret secure.Secret, owner Owner, warn func(peer int, why error), fail func(error)) {
+	e.secret, e.owner, e.warn, e.fail = secret, owner, warn, fail
+	e.setAccepting(true)
 	go func() {
-		if err := e.answer(); e.ctx.Err() == nil {
-			fail(fmt.Errorf("%w (see ulimit -n)", err))
+		if err := e.serve(); e.ctx.Err() == nil {
+			fail(err)
 		}
 	}()
 }
 
-func (e *Endpoint) answer() error {
-	listener, err := e.listener.Open()
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(e.ctx, func() { listener.Close() })
-	return reach.Serve(listener, func(conn net.Conn) {
-		// The caller reports a refusal, if it is one of the job.
-		if _, err := e.greet(conn.(*net.TCPConn), secure.Anyone, reach.GreetingLimit); err != nil {
-			conn.Close()
-		}
-	})
-}
-
-// Dial returns once the peer is connected, by either side's call. If that takes
-// long it tells slow what it has tried.
-func (e *Endpoint) Dial(peer int, addresses []netip.Addr, port int, slow func(error)) (err error) {
-	var answering atomic.Int32
-	greet := func(conn *net.TCPConn) (net.Conn, error) {
-		answering.Add(1)
-		defer answering.Add(-1)
-		// An address that both hosts have, as on docker0, leads to this one, where anything may be listening.
-		if e.owns(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()) && slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !e.owns(a) }) {
-			return e.greet(conn, peer, e.dialer.Limit)
-		}
-		// Elsewhere the peer may be stopped in a debugger, and is waited for while its host answers.
-		if err := probe(conn, e.dialer.Limit, e.dialer.Limit); err != nil {
-			return nil, err
-		}
-		defer time.AfterFunc(reach.GreetingLimit, func() {
-			slow(fmt.Errorf("%v has taken the call, but says nothing: the rank may be stopped", conn.RemoteAddr()))
-		}).Stop()
-		return e.greet(conn, peer, 0)
-	}
-	for search := 1; ; search++ {
-		_, err = e.dialer.Dial(e.ctx, addresses, port, greet, func(tried reach.Tried) {
-			if answering.Load() == 0 && !e.has(peer) {
-				slow(tried)
-			}
+// serve handles events and ticks until the endpoint is closed. The poller's deadline is the next tick.
+func (e *Endpoint) serve() error {
+	events, err := e.poller.SyscallConn()
+	for err == nil {
+		err = events.Read(func(uintptr) bool {
+			e.update(nil)
+			return false
 		})
-		switch {
-		case err == nil || errors.Is(err, errSpare) || e.has(peer) || e.ctx.Err() != nil:
-			return nil
-		case search == searches || errors.Is(err, secure.ErrMismatch):
-			return err
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = nil
+			e.update(e.tick)
 		}
-		time.Sleep(searchPause)
+	}
+	return err
+}
+
+// update handles the sockets that are ready, then makes a change, which may be nil, and schedules a tick if one is needed.
+func (e *Endpoint) update(change func()) {
+	e.connecting.Lock()
+	defer e.connecting.Unlock()
+	if e.ctx.Err() != nil {
+		return
+	}
+	e.handleReady()
+	if change != nil {
+		change()
+	}
+	if !e.ticking && (len(e.pending)+len(e.handshakes) > 0 || !e.accepting) {
+		e.ticking = true
+		_ = e.poller.SetReadDeadline(time.Now().Add(tickPeriod)) // it fails only once closed
 	}
 }
 
-func (e *Endpoint) owns(a netip.Addr) bool {
-	return slices.ContainsFunc(e.Own, func(p netip.Prefix) bool { return p.Addr() == a.Unmap() })
+func (e *Endpoint) handleReady() {
+	var events [64]unix.EpollEvent
+	for ready := readyEvents(e.epoll, events[:]); len(ready) > 0; ready = readyEvents(e.epoll, events[:]) {
+		for _, event := range ready {
+			if fd := int(event.Fd); fd == e.listener.FD {
+				e.accept()
+			} else if h := e.handshakes[fd]; h != nil {
+				e.advance(h)
+			}
+		}
+	}
+}
+
+func (e *Endpoint) tick() {
+	e.ticking = false
+	_ = e.poller.SetReadDeadline(time.Time{}) // it fails only once closed
+	e.clock += tickPeriod
+	e.expireAnonymous()
+	for _, p := range e.pending {
+		e.review(p)
+	}
+	e.reviewShortage()
+	e.setAccepting(e.anonymous < reach.MostGreetings)
+}
+
+// Connected reports whether a peer has its connection, or is only in the TLS handshake.
+func (e *Endpoint) Connected(peer int) bool {
+	e.connecting.Lock()
+	defer e.connecting.Unlock()
+	return e.connected[peer]
 }
 
 // Close closes every connection. The owner has stopped using them.
 func (e *Endpoint) Close() {
+	e.connecting.Lock()
 	e.stop()
-	e.listener.Close()
+	for _, p := range e.pending {
+		e.endPair(p)
+	}
+	for _, h := range e.handshakes {
+		e.discard(h)
+	}
+	e.connecting.Unlock()
+	e.poller.Close()
+	for _, l := range []*reach.Listener{e.listener, e.probed} {
+		if l != nil {
+			l.Close()
+		}
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, c := range e.kept {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,37 +16,80 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// owner passes on the descriptors that it is given.
+// owner passes on the descriptors that it is given, and the failures.
 type owner struct {
-	t   *testing.T
-	fds chan int
+	t    *testing.T
+	fds  chan int
+	lost chan error
 }
 
-func (o owner) UseSocket(_, fd int)       { o.fds <- fd }
-func (o owner) Sever(peer int, why error) { o.t.Errorf("rank %d: %v", peer, why) }
+func (o owner) UseSocket(_, fd int)    { o.fds <- fd }
+func (o owner) Sever(_ int, why error) { o.lost <- why }
 
 var loopback = netip.MustParsePrefix("127.0.0.1/8")
 
-func serve(t *testing.T, rank int, secret secure.Secret, encrypted bool) (*Endpoint, owner) {
+// listen returns an endpoint that does not answer yet, as that of a stopped rank.
+func listen(t *testing.T, rank int, encrypted bool) *Endpoint {
 	values := settings.Defaults()
-	values.TLS = encrypted
+	values.TLS, values.Silence = encrypted, time.Second
 	e, err := Listen(Config{Rank: rank, Size: 2, Own: []netip.Prefix{loopback}, Settings: values})
 	if err != nil {
 		t.Fatal(err)
 	}
-	o := owner{t, make(chan int, 8)}
-	e.Serve(secret, o, func(err error) { t.Error(err) })
-	return e, o
+	return e
+}
+
+func resume(t *testing.T, e *Endpoint, secret secure.Secret) owner {
+	o := owner{t, make(chan int, 8), make(chan error, 8)}
+	e.Serve(secret, o, func(_ int, why error) { t.Errorf("a warning: %v", why) }, func(err error) { t.Error(err) })
+	return o
+}
+
+func serve(t *testing.T, rank int, secret secure.Secret, encrypted bool) (*Endpoint, owner) {
+	e := listen(t, rank, encrypted)
+	return e, resume(t, e, secret)
+}
+
+// targetOf names one address twice, so that a pair may have several handshakes.
+func targetOf(e *Endpoint) Target {
+	port, probePort := e.Ports()
+	return Target{Peer: e.Rank, Addresses: []netip.Addr{loopback.Addr(), loopback.Addr()}, Port: port, ProbePort: probePort}
+}
+
+// fillQueue makes the kernel drop further calls to an endpoint that does not answer.
+func fillQueue(t *testing.T, e *Endpoint) {
+	if err := unix.Listen(e.listener.FD, 0); err != nil {
+		t.Fatal(err)
+	}
+	stranger, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(e.listener.Port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { stranger.Close() })
+}
+
+func (o owner) loss() error {
+	select {
+	case why := <-o.lost:
+		return why
+	case <-o.fds:
+		o.t.Fatal("a connection came")
+	case <-time.After(time.Minute):
+		o.t.Fatal("no loss was reported")
+	}
+	return nil
 }
 
 func (o owner) socket() int {
 	select {
 	case fd := <-o.fds:
 		return fd
+	case why := <-o.lost:
+		o.t.Fatal(why)
 	case <-time.After(time.Minute):
 		o.t.Fatal("no connection came")
-		return -1
 	}
+	return -1
 }
 
 func TestRanksThatDialAtOnceKeepOneConnection(t *testing.T) {
@@ -53,17 +97,13 @@ func TestRanksThatDialAtOnceKeepOneConnection(t *testing.T) {
 		secret, encrypted := secure.NewSecret(), round%10 == 0
 		a, ownerA := serve(t, 0, secret, encrypted)
 		b, ownerB := serve(t, 1, secret, encrypted)
-		stranger, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(a.Port()))
+		stranger, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(a.listener.Port))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var dials sync.WaitGroup
 		for _, pair := range [][2]*Endpoint{{a, b}, {b, a}, {a, b}, {b, a}} {
-			dials.Go(func() {
-				if err := pair[0].Dial(pair[1].Rank, []netip.Addr{loopback.Addr()}, pair[1].Port(), func(error) {}); err != nil {
-					t.Error(err)
-				}
-			})
+			dials.Go(func() { pair[0].Dial(targetOf(pair[1])) })
 		}
 		dials.Wait()
 		from, to, got := ownerA.socket(), ownerB.socket(), []byte{0}
@@ -88,8 +128,50 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	b, ownerB := serve(t, 1, secure.NewSecret(), false)
 	defer a.Close()
 	defer b.Close()
-	err := a.Dial(1, []netip.Addr{loopback.Addr()}, b.Port(), func(error) {})
-	if !errors.Is(err, secure.ErrStranger) || len(ownerA.fds)+len(ownerB.fds) > 0 {
+	a.Dial(targetOf(b))
+	if err := ownerA.loss(); !errors.Is(err, secure.ErrStranger) || len(ownerB.fds) > 0 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStoppedRankIsWaitedFor(t *testing.T) {
+	for name, full := range map[string]bool{"with room in its queue": false, "with a full queue": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			secret := secure.NewSecret()
+			a, ownerA := serve(t, 0, secret, false)
+			b := listen(t, 1, false)
+			defer a.Close()
+			defer b.Close()
+			if full {
+				fillQueue(t, b)
+			}
+			a.Dial(targetOf(b))
+			time.Sleep(3 * a.Settings.Silence)
+			resume(t, b, secret).socket()
+			ownerA.socket()
+		})
+	}
+}
+
+func TestALostRankIsReported(t *testing.T) {
+	t.Parallel()
+	for want, lose := range map[string]func(*Endpoint, *Target){
+		"connection refused": func(_ *Endpoint, to *Target) { to.Port = to.ProbePort },
+		"no answer": func(e *Endpoint, to *Target) { // both ports drop every call, as a dead host would
+			fillQueue(t, e)
+			to.ProbePort = to.Port
+		},
+	} {
+		a, ownerA := serve(t, 0, secure.NewSecret(), false)
+		b := listen(t, 1, false)
+		target := targetOf(b)
+		lose(b, &target)
+		a.Dial(target)
+		if err := ownerA.loss(); !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		a.Close()
+		b.Close()
 	}
 }
