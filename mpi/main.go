@@ -98,9 +98,7 @@ func join() (*core.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range pmi.Variables {
-		os.Unsetenv(name)
-	}
+	pmi.HideFromChildren(os.Getenv)
 	return p, nil
 }
 

@@ -36,9 +36,7 @@ func fakeRank() {
 			var err error
 			c, err = pmi.Connect(os.Getenv)
 			check(err)
-			for _, name := range pmi.Variables {
-				check(os.Unsetenv(name))
-			}
+			pmi.HideFromChildren(os.Getenv)
 			if c != nil {
 				check(c.Put("from"+me, me))
 				check(c.Barrier())

@@ -62,7 +62,7 @@ type Process struct {
 }
 
 // Open joins the job that this process was started in, or starts a world of one.
-// The door then removes pmi.Variables from the environment.
+// The door then calls pmi.HideFromChildren.
 func Open(o Options) (*Process, error) {
 	values, err := settings.Load(o.Getenv)
 	if err != nil {

@@ -26,6 +26,7 @@ type process struct {
 	env       []string // shared by the ranks of a program
 	ownEnv    []string
 	ownFiles  map[int]int // the agent's descriptors, by the number that each has in the rank
+	start     int         // the CPU to start on
 	bound     []int       // nil for every allowed CPU
 }
 
@@ -60,21 +61,26 @@ func (j *Job) layout(r room, programs []process, share pmi.Share) (all []process
 	}
 	for i, number := range share.Ranks {
 		rank, s := programs[share.Apps[i]], r.seats[i%len(r.seats)]
-		rank.rank, rank.bound = number, s.bound
-		rank.ownEnv = []string{pmi.RankVariable + "=" + strconv.Itoa(number), pmi.SizeVariable + "=" + strconv.Itoa(share.Size)}
-		start := "starts anywhere"
-		if j.values.Placement && len(share.Ranks) > 1 { // lone ranks of separate jobs would all pile on one CPU
-			rank.ownEnv = append(rank.ownEnv, machine.HintVariable+"="+strconv.Itoa(s.start))
-			start = "starts on CPU " + strconv.Itoa(s.start)
+		rank.rank, rank.start, rank.bound, rank.ownEnv = number, s.start, s.bound, rankVariables(share, i)
+		all = append(all, rank)
+	}
+	if j.values.Placement {
+		shareCPUs(machine.Topology{Root: os.DirFS("/"), CPUs: r.allowed}, all)
+	}
+	sleepWhenIdle(r.allowed, all, share.Spawned)
+	for i := range all {
+		rank, start := &all[i], "starts anywhere"
+		if j.values.Placement && len(all) > 1 { // lone ranks of separate jobs would all pile on one CPU
+			rank.ownEnv = append(rank.ownEnv, machine.HintVariable+"="+strconv.Itoa(rank.start))
+			start = "starts on CPU " + strconv.Itoa(rank.start)
 		}
 		if j.values.ReportBindings {
 			limit := "not bound: may use " + machine.List(r.allowed)
-			if s.bound != nil {
-				limit = "bound to " + machine.List(s.bound)
+			if rank.bound != nil {
+				limit = "bound to " + machine.List(rank.bound)
 			}
-			report = append(report, fmt.Sprintf("rank %d %s, %s", number, start, limit))
+			report = append(report, fmt.Sprintf("rank %d %s, %s", rank.rank, start, limit))
 		}
-		all = append(all, rank)
 	}
 	return all, report, nil
 }
@@ -93,7 +99,7 @@ func (j *Job) resolve(p program) (rank process, err error) {
 		moved = []string{"PWD=" + rank.dir}
 	}
 	rank.env = slices.DeleteFunc(merge(unbuffered, j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
-		return slices.Contains(pmi.Variables, nameOf(entry)) // left by an enclosing job
+		return slices.Contains(ofEnclosingJob, nameOf(entry))
 	})
 	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {
 		return rank, err

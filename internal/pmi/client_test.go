@@ -1,6 +1,7 @@
 package pmi
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -39,6 +40,23 @@ func TestConnectWithoutALauncherOfOurs(t *testing.T) {
 		c, err := Connect(environment(env))
 		if c != nil || (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v; want an error with %q", env, c, err, want)
+		}
+	}
+}
+
+func TestChildOfARank(t *testing.T) {
+	const rank = "PMI_RANK=1 PMI_SIZE=2 OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2"
+	t.Setenv(TakenVariable, "")
+	HideFromChildren(environment("PMI_FD=3 " + rank))
+	inherited := " " + rank + " " + TakenVariable + "=" + os.Getenv(TakenVariable)
+	for since, want := range map[string]string{ // what a launcher that the rank has run has set
+		"":                                   "",
+		"OMPI_COMM_WORLD_RANK=0 PMIX_RANK=0": "Open MPI's mpirun",
+		"PMIX_RANK=1":                        "a PMIx launcher",
+		"PMI_RANK=0":                         "gives no PMI_FD",
+	} {
+		if _, err := Connect(environment(since + inherited)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v; want an error with %q", since, err, want)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,9 +46,7 @@ func (c *call) open(level int) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range pmi.Variables {
-		os.Unsetenv(name) // from libc's environment too
-	}
+	pmi.HideFromChildren(lasting.startingVariable)
 	p.CheckFor(checkDoor(p, c.libc))
 	front.Rank.Store(int32(p.Rank()))
 	if p.Launcher != nil {

@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 	CHECK(sigismember(&mask, SIGCHLD) && !sigismember(&mask, SIGTERM));
 	sigaction(SIGPIPE, NULL, &action);
 	CHECK(action.sa_handler == SIG_DFL);
-	CHECK(!getenv("PMI_FD") && !getenv("PMI_RANK") && !getenv("PMI_SIZE"));
+	CHECK(!getenv("PMI_FD") && atoi(getenv("PMI_RANK")) == rank && atoi(getenv("OMPI_COMM_WORLD_LOCAL_RANK")) == rank);
 
 	MPI_Get_processor_name(text, &n);
 	gethostname(host, sizeof host);
