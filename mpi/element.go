@@ -57,7 +57,8 @@ func composite(t reflect.Type) *element {
 	known, ok := composites.Load(t)
 	if !ok {
 		e := &element{name: t.String()}
-		if e.datatype, e.err = describe(t, ""); e.err != nil {
+		e.datatype, e.err = described{}.of(t, "")
+		if e.err != nil {
 			e.err = fault.New(fault.Type, "%v cannot be sent or received: %v", t, e.err)
 		}
 		e.plain = e.err == nil && e.datatype.Size() == int(t.Size())
@@ -66,17 +67,27 @@ func composite(t reflect.Type) *element {
 	return known.(*element)
 }
 
-// describe returns the datatype of t, which lies at path within an element.
-func describe(t reflect.Type, path string) (*datatype.Type, error) {
+// described has the datatypes of the types within an element, each of which may occur in it very many times.
+type described map[reflect.Type]*datatype.Type
+
+// of returns the datatype of t, which lies at path within an element.
+func (d described) of(t reflect.Type, path string) (_ *datatype.Type, err error) {
+	if d[t] == nil {
+		d[t], err = d.describe(t, path)
+	}
+	return d[t], err
+}
+
+func (d described) describe(t reflect.Type, path string) (*datatype.Type, error) {
 	switch kind := t.Kind(); {
 	case scalars[kind] != nil:
 		return scalars[kind].datatype, nil
 	case locDatatype(t) != nil:
 		return locDatatype(t), nil
 	case kind == reflect.Struct:
-		return describeStruct(t, path)
+		return d.describeStruct(t, path)
 	case kind == reflect.Array:
-		inner, err := describe(t.Elem(), path+"[i]")
+		inner, err := d.of(t.Elem(), path+"[i]")
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +98,7 @@ func describe(t reflect.Type, path string) (*datatype.Type, error) {
 	return nil, fmt.Errorf("%s has type %v, which holds a pointer", path, t)
 }
 
-func describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
+func (d described) describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
 	var lengths, offsets []int
 	var types []*datatype.Type
 	if path == "" {
@@ -96,7 +107,7 @@ func describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
 		path += "."
 	}
 	for field := range t.Fields() {
-		inner, err := describe(field.Type, path+field.Name)
+		inner, err := d.of(field.Type, path+field.Name)
 		if err != nil {
 			return nil, err
 		}

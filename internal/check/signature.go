@@ -48,47 +48,66 @@ func Of(count int, t *datatype.Type) Signature {
 	if count == 0 {
 		return Signature{}
 	}
-	return known{}.of(t).repeat(count)
+	return signaturesIn(t).of(t).repeat(count)
 }
 
 // Accepts reports whether a message is the start of an array of t. Whether it fits is another question.
 func Accepts(t *datatype.Type, message Digest) bool {
-	k := known{}
+	k := signaturesIn(t)
 	if message.Untyped || t.Size() == 0 || k.of(t).Untyped {
 		return true
 	}
 	return k.prefix(t, message.Bytes).Digest == message
 }
 
-// known has the signatures of the derived types that have been met, which a type may use many times.
+// known has the signatures of the types that one is made of.
 type known map[*datatype.Type]Signature
 
+func signaturesIn(t *datatype.Type) known {
+	k := known{}
+	for u := range t.BottomUp {
+		if !u.Predefined() {
+			k[u] = k.join(u)
+		}
+	}
+	return k
+}
+
 func (k known) of(t *datatype.Type) Signature {
+	if t.Predefined() {
+		return k.join(t)
+	}
+	return k[t]
+}
+
+// join returns t's signature, given those of its parts.
+func (k known) join(t *datatype.Type) (s Signature) {
 	if t.Size() == 0 {
-		return Signature{}
+		return s
 	}
 	members := membersOf(t)
 	if members == nil {
 		return basic(t)
 	}
-	s, met := k[t]
-	if !met {
-		for _, m := range members {
-			s = s.then(k.of(m.t).repeat(m.count))
-		}
-		k[t] = s
+	for _, m := range members {
+		s = s.then(k.of(m.t).repeat(m.count))
 	}
 	return s
 }
 
 // prefix returns the basic elements that lie wholly within the first bytes of an array of t.
-func (k known) prefix(t *datatype.Type, bytes int) Signature {
-	s := k.of(t).repeat(bytes / t.Size())
-	for _, m := range membersOf(t) {
-		if left := bytes - s.Bytes; left < m.count*m.t.Size() {
-			return s.then(k.prefix(m.t, left))
+func (k known) prefix(t *datatype.Type, bytes int) (s Signature) {
+	for t != nil && s.Bytes < bytes {
+		s = s.then(k.of(t).repeat((bytes - s.Bytes) / t.Size()))
+		members := membersOf(t)
+		t = nil
+		for _, m := range members {
+			if bytes-s.Bytes < m.count*m.t.Size() {
+				t = m.t
+				break
+			}
+			s = s.then(k.of(m.t).repeat(m.count))
 		}
-		s = s.then(k.of(m.t).repeat(m.count))
 	}
 	return s
 }

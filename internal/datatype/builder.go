@@ -6,6 +6,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
+// MaxDepth is how deep constructors may be nested. It bounds the goroutine's stack that Strides needs.
+const MaxDepth = 1_000_000
+
 // A builder gathers blocks of older types into a new one. Its arithmetic
 // remembers an overflow, which finish reports.
 type builder struct {
@@ -13,8 +16,10 @@ type builder struct {
 	pieces   []piece
 	size     int
 	elements int
+	external int
 	align    int
 	basic    *Type
+	repeated *Type
 
 	data                 span // the bytes of data
 	bounds               span // the bounds of all blocks
@@ -74,10 +79,15 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 	}
 	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
 	if len(b.pieces) == 0 {
-		b.basic = old.Basic()
-	} else if b.basic != old.Basic() {
+		b.basic, b.repeated = old.Basic(), old.repeats()
+	}
+	if b.basic != old.Basic() {
 		b.basic = nil
 	}
+	if b.repeated != old.repeats() {
+		b.repeated = nil
+	}
+	b.external += count * length * old.ExternalSize()
 	b.elements += count * length * old.elements
 	b.align = max(b.align, old.align)
 	b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
@@ -98,11 +108,17 @@ func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, 
 	t := &Type{
 		lb: lb, extent: b.sub(ub, lb), markedLB: b.lbMarkers.set, markedUB: b.ubMarkers.set,
 		trueLB: b.data.lo, trueExtent: b.sub(b.data.hi, b.data.lo),
-		align: b.align, elements: b.elements, basic: b.basic,
+		align: b.align, elements: b.elements, basic: b.basic, repeated: b.repeated, external: b.external,
 		combiner: combiner, args: args, types: types,
 	}
 	if b.overflow {
 		return nil, fault.New(fault.ValueTooLarge, "the datatype's size or bounds exceed %d bytes", math.MaxInt)
+	}
+	for _, old := range types {
+		t.depth = max(t.depth, old.depth+1)
+	}
+	if t.depth > MaxDepth {
+		return nil, fault.New(fault.Type, "the datatype would be nested more than %d deep", MaxDepth)
 	}
 	t.layout = sequence(b.pieces)
 	return t, nil

@@ -26,12 +26,7 @@ func (t *Type) numbers() []number {
 	case ClassPair:
 		first.size = t.valueSize
 	}
-	switch first.external = first.size; t {
-	case Long, UnsignedLong, LongInt:
-		first.external = 4
-	case WChar:
-		first.external = 2
-	}
+	first.external = first.size - (t.Size() - t.ExternalSize())
 	switch rest := t.Size() - first.size; {
 	case t.class == ClassComplex:
 		return []number{first, first}
@@ -41,31 +36,18 @@ func (t *Type) numbers() []number {
 	return []number{first}
 }
 
-// Basics visits the packed stream of count elements as runs of predefined types.
-func (t *Type) Basics(count int, visit func(basic *Type, count int)) {
-	switch {
-	case count == 0 || t.Size() == 0:
-	case t.combiner == CombinerNamed:
-		visit(t, count)
-	case t.combiner == CombinerStruct:
-		for range count {
-			for i, member := range t.types {
-				member.Basics(t.args[1+i], visit)
-			}
-		}
-	default:
-		t.types[0].Basics(count*(t.Size()/t.types[0].Size()), visit)
-	}
-}
-
 // ExternalSize returns the bytes that one element takes in external32.
-func (t *Type) ExternalSize() (size int) {
-	t.Basics(1, func(basic *Type, count int) {
-		for _, n := range basic.numbers() {
-			size += count * n.external
-		}
-	})
-	return size
+func (t *Type) ExternalSize() int {
+	switch t {
+	case Long, UnsignedLong, LongInt:
+		return t.Size() - 4
+	case WChar:
+		return 2
+	}
+	if t.Predefined() {
+		return t.Size()
+	}
+	return t.external
 }
 
 func (t *Type) eachNumber(count int, packed, external []byte, convert func(n number, packed, external []byte)) {

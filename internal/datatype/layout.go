@@ -22,6 +22,7 @@ type node struct {
 	stride int
 	offs   []int
 	parts  []part
+	course course
 }
 
 type part struct {
@@ -55,7 +56,7 @@ func (p piece) loop(count, stride int) piece {
 	default:
 		all.node = &node{count: count, runs: count * p.runs(), each: p.at(0), stride: stride}
 	}
-	return all
+	return all.finished()
 }
 
 // sequence returns the cheapest form of the pieces, none of them empty, taken in order.
@@ -78,7 +79,7 @@ func sequence(pieces []piece) piece {
 		n.runs += p.runs()
 		all.size += p.size
 	}
-	return all
+	return all.finished()
 }
 
 func mergeRuns(pieces []piece) []piece {
@@ -113,5 +114,5 @@ func table(pieces []piece) piece {
 	if even {
 		return first.loop(count, stride)
 	}
-	return piece{first.off, count * first.size, &node{count: count, runs: count * first.runs(), each: first.at(0), offs: offs}}
+	return piece{first.off, count * first.size, &node{count: count, runs: count * first.runs(), each: first.at(0), offs: offs}}.finished()
 }

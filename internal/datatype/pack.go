@@ -151,24 +151,34 @@ func partAt(parts []part, skip int) (i int) {
 	return i
 }
 
-// moveParts copies bytes [skip, skip+n) of a list.
+// moveParts copies bytes [skip, skip+n) of a list. It leaves a part that is itself a list and has most of those bytes
+// until last, and goes on with that in place of a call. So each call has at most half its caller's bytes, and however deep a type is nested,
+// the stack is bounded by their logarithm. That stack may be a C thread's, and small.
 func moveParts(d direction, mem, buf uintptr, parts []part, skip, n int) {
-	i := 0
-	if skip > 0 {
-		i = partAt(parts, skip)
-		skip -= parts[i].start
-	}
 	for n > 0 {
-		q := &parts[i]
-		size := min(n, q.size-skip)
-		if q.node == nil && size == q.size && size <= shortRun {
-			var count int
-			count, size = copyRuns(d, mem, buf, parts[i:], n)
-			i += count
-		} else {
-			q.move(d, mem+uintptr(q.off), buf, skip, size)
-			i++
+		var large *part
+		var largeBuf uintptr
+		var largeSkip, largeSize int
+		i, half := 0, n/2
+		if skip > 0 {
+			i = partAt(parts, skip)
+			skip -= parts[i].start
 		}
-		buf, n, skip = buf+uintptr(size), n-size, 0
+		for n > 0 {
+			q := &parts[i]
+			size, count := min(n, q.size-skip), 1
+			switch {
+			case q.node == nil && size == q.size && size <= shortRun:
+				count, size = copyRuns(d, mem, buf, parts[i:], n)
+			case size > half && q.node != nil && q.node.parts != nil:
+				large, largeBuf, largeSkip, largeSize = q, buf, skip, size
+			default:
+				q.move(d, mem+uintptr(q.off), buf, skip, size)
+			}
+			i, buf, n, skip = i+count, buf+uintptr(size), n-size, 0
+		}
+		if large != nil {
+			mem, buf, parts, skip, n = mem+uintptr(large.off), largeBuf, large.node.parts, largeSkip, largeSize
+		}
 	}
 }

@@ -3,37 +3,38 @@ package datatype
 // Stored returns t's layout, in bytes, in a file where each predefined type has the given size.
 // Distances that t's constructors counted in elements scale with those. Distances in bytes stay.
 func (t *Type) Stored(sizeOf func(basic *Type) (int, error)) (*Type, error) {
-	return (&storer{sizeOf, map[*Type]*Type{}}).store(t)
+	made := map[*Type]*Type{}
+	for u := range t.BottomUp {
+		stored, err := u.store(sizeOf, made)
+		if err != nil {
+			return nil, err
+		}
+		made[u] = stored
+	}
+	return made[t], nil
 }
 
-type storer struct {
-	sizeOf func(*Type) (int, error)
-	made   map[*Type]*Type
-}
-
-func (s *storer) store(t *Type) (made *Type, err error) {
-	switch {
-	case s.made[t] != nil:
-		return s.made[t], nil
-	case t == LB || t == UB:
+// store is Stored, for a type whose parts are in made.
+func (t *Type) store(sizeOf func(*Type) (int, error), made map[*Type]*Type) (*Type, error) {
+	if t == LB || t == UB {
 		return t, nil
+	}
+	if t.Predefined() {
+		size, err := sizeOf(t)
+		if err != nil {
+			return nil, err
+		}
+		bytes, err := Contiguous(size, Byte)
+		if err == nil {
+			bytes.depth = 0 // as t's, so that what is built on it stays within MaxDepth
+		}
+		return bytes, err
 	}
 	types := make([]*Type, len(t.types))
 	for i, old := range t.types {
-		if types[i], err = s.store(old); err != nil {
-			return nil, err
-		}
+		types[i] = made[old]
 	}
-	if t.Predefined() {
-		var size int
-		if size, err = s.sizeOf(t); err == nil {
-			made, err = Contiguous(size, Byte)
-		}
-	} else {
-		made, err = construct(t.combiner, t.args, types)
-	}
-	s.made[t] = made
-	return made, err
+	return construct(t.combiner, t.args, types)
 }
 
 // construct is the inverse of Contents.

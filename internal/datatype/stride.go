@@ -101,7 +101,7 @@ const (
 )
 
 // Order returns that of one element.
-func (t *Type) Order() Order { return courses{}.of(&t.layout).order }
+func (t *Type) Order() Order { return t.layout.course().order }
 
 // course is the order of a piece, and where its last run starts and ends, from its first byte.
 type course struct {
@@ -120,23 +120,24 @@ func (c course) then(next course, off int) course {
 	return course{order, off + next.last, off + next.end}
 }
 
-// courses saves going through a node as often as it is shared.
-type courses map[*node]course
-
-func (known courses) of(p *piece) course {
-	nd := p.node
-	if nd == nil {
+func (p *piece) course() course {
+	if p.node == nil {
 		return course{Rising, 0, p.size}
 	}
-	c, met := known[nd]
-	if met {
-		return c
+	return p.node.course
+}
+
+// finished returns p, once it has worked out the course of its new node, if it has one.
+func (p piece) finished() piece {
+	nd := p.node
+	if nd == nil {
+		return p
 	}
-	c.order = Rising
-	switch each := known.of(&nd.each); {
+	c, each := course{order: Rising}, nd.each.course()
+	switch {
 	case nd.parts != nil:
 		for i := range nd.parts {
-			c = c.then(known.of(&nd.parts[i].piece), nd.parts[i].off)
+			c = c.then(nd.parts[i].course(), nd.parts[i].off)
 		}
 	case nd.offs != nil:
 		for _, off := range nd.offs {
@@ -146,6 +147,6 @@ func (known courses) of(p *piece) course {
 		last := (nd.count - 1) * nd.stride
 		c = course{each.then(each, nd.stride).order, last + each.last, last + each.end}
 	}
-	known[nd] = c
-	return c
+	nd.course = c
+	return p
 }

@@ -23,6 +23,9 @@ type Type struct {
 	args               []int
 	types              []*Type
 	basic              *Type // in a derived type, what Basic returns
+	repeated           *Type // in a derived type with data, the predefined type or the struct whose signature it only repeats; nil if that is itself
+	external           int   // in a derived type, what ExternalSize returns
+	depth              int   // constructors on the longest way down to a predefined type
 
 	// Uses counts the transfers that refer to the type. The engine keeps it.
 	Uses atomic.Int32
