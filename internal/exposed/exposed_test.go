@@ -28,6 +28,35 @@ func TestSpansCover(t *testing.T) {
 	}
 }
 
+func (n *span) depth() int {
+	if n == nil {
+		return 0
+	}
+	return 1 + max(n.left.depth(), n.right.depth())
+}
+
+func TestSpansStayShallow(t *testing.T) {
+	const count = 1 << 15
+	for _, step := range []int{1, count - 1, 12347} { // rising, falling and scattered
+		var s Spans
+		at := func(i int) int { return 4 * (i * step % count) }
+		for i := range count {
+			s.Add(Run{At: at(i), Size: 2})
+		}
+		for i := 0; i < count; i += 2 {
+			s.Remove(at(i))
+		}
+		for i := range count {
+			if kept := s.Around(at(i)+1).Size > 0; kept != (i%2 == 1) || s.Remove(at(i)+1) {
+				t.Fatalf("step %d: span %d is there: %t", step, i, kept)
+			}
+		}
+		if depth := s.root.depth(); depth > 100 {
+			t.Errorf("step %d: the tree has %d levels", step, depth)
+		}
+	}
+}
+
 // Whatever comes from the network, an order that passes the checks touches nothing but its part and its result.
 func FuzzOrders(f *testing.F) {
 	for _, h := range []Head{

@@ -1,25 +1,33 @@
 package exposed
 
-// Spans are runs that do not overlap and are not empty, in rising order.
-type Spans []Run
+// Spans are runs that do not overlap and are not empty. They are kept in a treap, so each operation costs the logarithm of their number.
+type Spans struct{ root *span }
 
-// after returns the first that ends beyond addr, or len(s).
-func (s Spans) after(addr int) int {
-	low, high := 0, len(s)
-	for low < high {
-		if middle := (low + high) / 2; s[middle].At+s[middle].Size <= addr {
-			low = middle + 1
+// span is a node of the treap: a search tree by address, and a heap by its random priority.
+type span struct {
+	Run
+	priority    uint32
+	left, right *span
+}
+
+// after returns the first that ends beyond addr, or nil.
+func (s Spans) after(addr int) (first *span) {
+	for n := s.root; n != nil; {
+		if n.At+n.Size <= addr {
+			n = n.right
+		} else if n.At <= addr {
+			return n
 		} else {
-			high = middle
+			first, n = n, n.left
 		}
 	}
-	return low
+	return first
 }
 
 // cover reports whether all of r is in one span, or in several that touch.
 func (s Spans) cover(r Run) bool {
-	for i := s.after(r.At); i < len(s) && s[i].At <= r.At; i++ {
-		inside := s[i].At + s[i].Size - r.At
+	for n := s.after(r.At); n != nil && n.At <= r.At; n = s.after(r.At) {
+		inside := n.At + n.Size - r.At
 		if inside >= r.Size {
 			return true
 		}

@@ -60,7 +60,7 @@ func New(c *core.Comm, q Request) (*Window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Window{Comm: comm, Flavor: q.Flavor, e: c.Process().Engine, host: hostOf(c.Process()), slot: -1, keep: q.Keep}
+	w := &Window{Comm: comm, Flavor: q.Flavor, e: c.Process().Engine, host: hostOf(c.Process()), slot: -1, keep: q.Keep, empties: map[uintptr]int{}}
 	w.own.Comm = engine.Comm{Context: comm.Context + 1, Rank: comm.Rank, Members: comm.Size(), Peers: comm.Peers}
 	if err := w.open(&q, core.Team{Comm: comm, Caller: q.Caller}); err != nil {
 		w.close()

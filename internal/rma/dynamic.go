@@ -1,8 +1,6 @@
 package rma
 
 import (
-	"slices"
-
 	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -25,7 +23,7 @@ func (w *Window) Attach(base uintptr, size int) error {
 		case size < 0 || size > mostSize:
 			return fault.New(fault.Size, "the size is %d", size)
 		case size == 0:
-			w.empties = append(w.empties, base)
+			w.empties[base]++
 			return nil
 		case base == 0 || base > farthest:
 			return fault.New(fault.Base, "the base is %#x, and the size is %d", base, size)
@@ -40,11 +38,14 @@ func (w *Window) Attach(base uintptr, size int) error {
 // Detach undoes the Attach that was given base.
 func (w *Window) Detach(base uintptr) error {
 	return w.changeAttached(func(part *exposed.Part) error {
-		if i := slices.Index(w.empties, base); i >= 0 {
-			w.empties = slices.Delete(w.empties, i, i+1)
-		} else if part.Attached.Remove(int(base)) {
+		switch empties := w.empties[base]; {
+		case empties > 1:
+			w.empties[base]--
+		case empties == 1:
+			delete(w.empties, base)
+		case part.Attached.Remove(int(base)):
 			part.Control.Ptr().Detaches.Add(1)
-		} else {
+		default:
 			return fault.New(fault.Base, "no attached memory starts at %#x", base)
 		}
 		return nil

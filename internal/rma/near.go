@@ -120,7 +120,7 @@ func (t *target) ask(context uint64, o *exposed.Order, result uintptr) (reply, e
 // forgetDetached wants the guard.
 func (t *target) forgetDetached() {
 	if now := t.part.Control.Ptr().Detaches.Load(); now != t.near.detaches {
-		t.near.detaches, t.part.Attached = now, t.part.Attached[:0]
+		t.near.detaches, t.part.Attached = now, exposed.Spans{}
 	}
 }
 

@@ -51,7 +51,7 @@ type Window struct {
 	started   []int             // the targets of a started epoch
 	posted    []*engine.Request // the ends of its origins' epochs, while exposing
 	exposing  bool
-	empties   []uintptr // attached memory of no size, under the guard
+	empties   map[uintptr]int // how often memory of no size is attached at each base, under the guard
 }
 
 // epoch is what gives a rank access.

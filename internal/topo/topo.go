@@ -141,6 +141,12 @@ func (g Grid) Rank(coords []int) (int, error) {
 
 // Shift returns the rank at a distance along a dimension, or ProcNull beyond the edge.
 func (g Grid) Shift(rank, dim, distance int) int {
+	if g.Dims[dim] == 1 { // a grid can have any number of such dimensions, but few others
+		if g.Periodic[dim] || distance == 0 {
+			return rank
+		}
+		return group.ProcNull
+	}
 	coords := g.Coords(rank)
 	coords[dim] += distance
 	rank, _ = g.Rank(coords)

@@ -119,8 +119,7 @@ func (c *call) deleteAttribute(h holder, number int) error {
 
 // deleteAttributes deletes all, newest first. It stops at one whose callback fails.
 func (c *call) deleteAttributes(h holder) error {
-	for all := h.All(); len(all) > 0; all = h.All() { // a callback may delete others
-		a := all[len(all)-1]
+	for a := h.Newest(); a != nil; a = h.Newest() { // a callback may delete others
 		if err := c.callDeleter(h, a); err != nil {
 			return err
 		}

@@ -29,8 +29,9 @@ type addition struct {
 // additions are numbered from just above MPI_ERR_LASTCODE.
 var additions = struct {
 	sync.Mutex
-	byCode map[int]addition
-	last   int
+	byCode  map[int]addition
+	last    int
+	classes []int // in rising order, with some that have been removed, but not as the last
 }{byCode: map[int]addition{}}
 
 func addedCode(code int) (addition, bool) {
@@ -62,6 +63,7 @@ func (c *call) AddErrorClass() (class int, err error) {
 	err = change(func(all map[int]addition) error {
 		additions.last++
 		class = additions.last
+		additions.classes = append(additions.classes, class)
 		all[class], lastUsedCode.Word = addition{class: class}, class
 		return nil
 	})
@@ -121,12 +123,19 @@ func removeAddition(code int, what string) error {
 		delete(all, code)
 		countCodes(all, a.class, -1)
 		if code == lastUsedCode.Word {
-			largest := lastCode()
-			for _, other := range all {
-				largest = max(largest, other.class)
-			}
-			lastUsedCode.Word = largest
+			lastUsedCode.Word = largestClass()
 		}
 		return nil
 	})
+}
+
+// largestClass wants the lock of the additions.
+func largestClass() int {
+	for ; len(additions.classes) > 0; additions.classes = additions.classes[:len(additions.classes)-1] {
+		class := additions.classes[len(additions.classes)-1]
+		if _, kept := additions.byCode[class]; kept {
+			return class
+		}
+	}
+	return lastCode()
 }

@@ -106,14 +106,14 @@ func (c *call) InfoGetValuelen(info *handle.Info, key string, before int) (int, 
 	return before, false, checkKey(key)
 }
 
-func (c *call) InfoGetNkeys(info *handle.Info) (int, error) { return len(info.Pairs()), nil }
+func (c *call) InfoGetNkeys(info *handle.Info) (int, error) { return info.Len(), nil }
 
 func (c *call) InfoGetNthkey(info *handle.Info, n int) (string, error) {
-	pairs := info.Pairs()
-	if n < 0 || n >= len(pairs) {
-		return "", fault.New(fault.Arg, "n is %d, and the info object has %d keys", n, len(pairs))
+	key, found := info.Key(n)
+	if !found {
+		return "", fault.New(fault.Arg, "n is %d, and the info object has %d keys", n, info.Len())
 	}
-	return pairs[n][0], nil
+	return key, nil
 }
 
 // assertions are the hints that a communicator remembers. Matching gains nothing from them.

@@ -1,7 +1,7 @@
 package handle
 
 import (
-	"slices"
+	"container/list"
 	"sync"
 	"sync/atomic"
 )
@@ -41,43 +41,65 @@ type Attribute struct {
 	Key      *Keyval
 }
 
-// Attributes are those of one object, oldest first.
+// Attributes are those of one object.
 type Attributes struct {
-	mu  sync.Mutex
-	all []*Attribute
+	mu     sync.Mutex
+	byAge  list.List // of *Attribute, oldest first
+	byKey  map[*Keyval]*Attribute
+	places map[*Attribute]*list.Element
 }
 
-// All returns a copy of the list.
+// All returns them, oldest first.
 func (s *Attributes) All() []*Attribute {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.all)
+	all := make([]*Attribute, 0, s.byAge.Len())
+	for e := s.byAge.Front(); e != nil; e = e.Next() {
+		all = append(all, e.Value.(*Attribute))
+	}
+	return all
+}
+
+// Newest returns the attribute that was added last, or nil.
+func (s *Attributes) Newest() *Attribute {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.byAge.Back(); e != nil {
+		return e.Value.(*Attribute)
+	}
+	return nil
 }
 
 // Find returns the attribute that has a key, or nil.
 func (s *Attributes) Find(k *Keyval) *Attribute {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.all, func(a *Attribute) bool { return a.Key == k }); i >= 0 {
-		return s.all[i]
-	}
-	return nil
+	return s.byKey[k]
 }
 
-// Add adds an attribute.
+// Add adds an attribute. Any other with its key can no longer be found, but stays until it is removed.
 func (s *Attributes) Add(a *Attribute) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.byKey == nil {
+		s.byKey, s.places = map[*Keyval]*Attribute{}, map[*Attribute]*list.Element{}
+	}
 	a.Key.users.Add(1)
-	s.all = append(s.all, a)
+	s.byKey[a.Key], s.places[a] = a, s.byAge.PushBack(a)
 }
 
 // Remove removes an attribute, if it is still there.
 func (s *Attributes) Remove(a *Attribute) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.Index(s.all, a); i >= 0 {
-		s.all = slices.Delete(s.all, i, i+1)
-		a.Key.Release()
+	place := s.places[a]
+	if place == nil {
+		return
 	}
+	s.byAge.Remove(place)
+	delete(s.places, a)
+	if s.byKey[a.Key] == a {
+		delete(s.byKey, a.Key)
+	}
+	a.Key.Release()
 }
