@@ -41,9 +41,12 @@ endif
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 
+# This spares each process from working the version out. See internal/version.go.
+SET_VERSION = -X github.com/tutti-mpi/tutti/internal.linked=$$($(GO) run ./internal/printversion)
+
 # Go knows when its outputs are current.
 $(BUILD)/bin/tutti: FORCE
-	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags="$(SET_VERSION)" -o $@ ./cmd/tutti
 
 $(BUILD)/lib/tutti/bench: FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -o $@ ./cmd/tutti-bench
@@ -53,7 +56,7 @@ $(BUILD)/lib/tutti/report: FORCE
 
 $(CORES:%=$(BUILD)/%): FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
-		-ldflags="-extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
+		-ldflags="$(SET_VERSION) -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	@rm -f $(@:.so=.h)
 
 $(ALIASES:%=$(BUILD)/bin/%): | $(BUILD)/bin/tutti

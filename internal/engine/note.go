@@ -16,7 +16,7 @@ type Call struct {
 	Caller uintptr
 }
 
-// Note is what a rank says of itself. Change pmi's version of the extras with its layout, or the shared file's.
+// Note is what a rank says of itself.
 type Note struct {
 	Rank, PID int32
 	// Stirs counts the sleeps before which something had happened. A signal or a heartbeat is nothing.

@@ -15,15 +15,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-// Layout names that of the file. Change it with any of the types, since a Go rank may be another build than its agent.
-const Layout = 1
-
 // Page is what the parts of the file are aligned to.
 const Page = 64 << 10
 
 // Header is written by the agent.
 type Header struct {
-	Layout        int
+	Layout        int // see the function
 	Ranks, Events int // in the job, and in a rank's trace at most
 	// The job's time is in nanoseconds since mpirun started. It follows from the processor's ticks.
 	Rate   uint64 // nanoseconds in 2³² ticks

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"embed"
 	"fmt"
 	"os"
 	"strings"
@@ -11,12 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/digest"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // Variable gives a rank the file's descriptor and the place of its ledger in that file, as "4:0".
 const Variable = "TUTTI_INTERNAL_LEDGER"
+
+//go:embed [a-z]*.go
+var sources embed.FS
+
+// Layout names that of the file, since a Go rank may be another build than its agent. It is a digest of this package's source.
+func Layout() int { return int(digest.Of(sources)) }
 
 // Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
 func Open(getenv func(string) string) (*Ledger, error) {
@@ -50,8 +58,8 @@ func open(text string) (*Ledger, error) {
 	h, err := Map[Header](fd, 0, Page)
 	if err != nil {
 		return nil, err
-	} else if h.Layout != Layout {
-		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", Layout, h.Layout)
+	} else if h.Layout != Layout() {
+		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", Layout(), h.Layout)
 	}
 	// A wrapper may have run another MPI program before this one.
 	at := Page + index*h.Size()
@@ -73,7 +81,7 @@ func OpenPrivate(ranks int) (*Ledger, error) {
 		return nil, fmt.Errorf("cannot make room for the counters: %w", err)
 	}
 	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Ledger](raw.Addr(&memory[Page]))
-	h.Layout, h.Ranks, l.header = Layout, ranks, raw.RefTo(h)
+	h.Ranks, l.header = ranks, raw.RefTo(h)
 	h.Calibrate()
 	return l, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
@@ -36,7 +37,7 @@ func (a Address) socket() string {
 
 // String gives the fields between slashes, with as many IP addresses as fit.
 func (a Address) String() string {
-	text := fmt.Sprintf("%s/%d/%s/%x/%d", scheme, secure.Version, string(a.secret), a.host, a.port)
+	text := fmt.Sprintf("%s/%d/%s/%x/%d", scheme, internal.Version(), string(a.secret), a.host, a.port)
 	for _, ip := range a.ips {
 		if longer := text + "/" + ip.String(); len(longer) <= LongestAddress {
 			text = longer
@@ -51,8 +52,8 @@ func ParseAddress(text string) (Address, error) {
 	switch {
 	case len(fields) < 2 || fields[0] != scheme:
 		return Address{}, fmt.Errorf("%.40q is not a name from Tutti's MPI_Open_port", text)
-	case fields[1] != strconv.Itoa(secure.Version):
-		return Address{}, fmt.Errorf("the port is of another version of Tutti (protocol %.8s, not %d)", fields[1], secure.Version)
+	case fields[1] != internal.VersionText():
+		return Address{}, fmt.Errorf("the port is of another version of Tutti (protocol %.10s, not %d)", fields[1], internal.Version())
 	case len(fields) < 5:
 		return Address{}, errors.New("the port's name is cut short")
 	}

@@ -9,23 +9,23 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/secure"
+	"github.com/tutti-mpi/tutti/internal"
 )
 
-// mark starts what Swap sends. The version is that of what the leaders of a meeting say.
-var mark = [4]byte{'T', 'u', 't', secure.Version}
+// mark starts what Swap sends.
+func mark() []byte { return binary.LittleEndian.AppendUint32(nil, uint32(internal.Version())) }
 
 // Swap sends some bytes and returns those that the other end sends. It reads nothing beyond them.
 func Swap(conn io.ReadWriter, out []byte) ([]byte, error) {
 	sent := make(chan error, 1)
 	go func() { // both may have more to say than the sockets hold
-		_, err := conn.Write(append(binary.LittleEndian.AppendUint32(bytes.Clone(mark[:]), uint32(len(out))), out...))
+		_, err := conn.Write(append(binary.LittleEndian.AppendUint32(mark(), uint32(len(out))), out...))
 		sent <- err
 	}()
 	var head [8]byte
 	var in bytes.Buffer
 	_, err := io.ReadFull(conn, head[:])
-	if err == nil && [4]byte(head[:]) != mark {
+	if err == nil && !bytes.HasPrefix(head[:], mark()) {
 		return nil, errors.New("the other side is not this version of Tutti, or has sent something else first")
 	}
 	if err == nil {

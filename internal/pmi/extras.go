@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 // Tutti's launcher takes some requests beyond PMI-1, and names their version in its greeting.
@@ -12,6 +14,8 @@ const (
 	extrasKey = "tutti"
 	extras    = "2"
 	notesKey  = "notes"
+	// versionKey is for internal.Version, on which the layout of the ranks' shared memory depends.
+	versionKey = "version"
 )
 
 func (c *Client) hasExtras() bool { return c.greeting.Get(extrasKey) == extras }
@@ -49,7 +53,12 @@ func AnswerInterrupted(interrupted bool) Message {
 }
 
 // OfferNotes has the next barriers say that this rank can leave notes for hang reports.
-func (c *Client) OfferNotes() { c.noting = c.hasExtras() }
+func (c *Client) OfferNotes() { c.noting = c.hasExtras() && !c.OtherVersion() }
+
+// OtherVersion reports whether the launcher is Tutti's, but cannot read this rank's shared memory.
+func (c *Client) OtherVersion() bool {
+	return !c.Foreign() && c.greeting.Get(versionKey) != internal.VersionText()
+}
 
 // Watched reports whether every rank had done so at the last barrier.
 func (c *Client) Watched() bool { return c.watched }

@@ -3,6 +3,8 @@ package pmi
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 // Stage is how far a rank has come.
@@ -80,6 +82,7 @@ func (s *Server) Handle(rank int, request Message) error {
 			return fmt.Errorf("asked for PMI version %q, and only 1 is served", version)
 		}
 		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras, spawnsKey, extras}
+		greeting = append(greeting, versionKey, internal.VersionText())
 		if s.share.Spawned && m.stage == Absent {
 			greeting = append(greeting, spawnedKey, "1")
 		}

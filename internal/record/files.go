@@ -21,7 +21,7 @@ type ledgerFile struct {
 
 // create makes the files. A ledger is large and sparse, so only its first page is mapped.
 func (n *Node) create(jobSize int, traced bool) error {
-	h := &ledger.Header{Ranks: jobSize}
+	h := &ledger.Header{Layout: ledger.Layout(), Ranks: jobSize}
 	if traced {
 		h.Events = max(mostEvents/jobSize, leastEvents)
 	}
@@ -63,7 +63,7 @@ func newLedgerFile(h *ledger.Header, ledgers int) (f ledgerFile, err error) {
 	if f.header, err = ledger.Map[ledger.Header](f.fd, 0, ledger.Page); err != nil {
 		return f, err
 	}
-	f.header.Layout, f.header.Ranks, f.header.Events, f.header.Rate = ledger.Layout, h.Ranks, h.Events, h.Rate
+	f.header.Layout, f.header.Ranks, f.header.Events, f.header.Rate = h.Layout, h.Ranks, h.Events, h.Rate
 	return f, nil
 }
 

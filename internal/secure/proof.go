@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"hash"
 	"net"
+
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 const (
@@ -31,7 +33,7 @@ type Proof struct {
 
 // Begin starts a proof. It also returns the first message, which only the dialler has.
 func (s Secret) Begin(g Greeting) (p *Proof, hello []byte) {
-	p = &Proof{mac: s.mac(), own: claim{Version: Version, From: int32(g.Self), To: int32(g.Peer)}}
+	p = &Proof{mac: s.mac(), own: claim{Version: internal.Version(), From: int32(g.Self), To: int32(g.Peer)}}
 	if g.TLS {
 		p.own.TLS = 1
 	}

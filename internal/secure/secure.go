@@ -20,10 +20,6 @@ import (
 	"slices"
 )
 
-// Version names all that passes between the ranks of different hosts. Change it with any
-// of that. It is the first field of every published address.
-const Version = 2
-
 // Secret is known to one job alone. It is text without spaces.
 type Secret string
 

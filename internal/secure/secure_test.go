@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 // tapped records what is written.
@@ -87,10 +89,10 @@ func TestRefusals(t *testing.T) {
 		want string
 		dial func(*tapped)
 	}{
-		{"does not belong", claiming(NewSecret(), claim{Version, 3, 5, 0})},
-		{"another version of Tutti", claiming(secret, claim{Version + 1, 3, 5, 0})},
-		{"tls setting", claiming(secret, claim{Version, 3, 5, 1})},
-		{"another process of this job", claiming(secret, claim{Version, 3, 4, 0})},
+		{"does not belong", claiming(NewSecret(), claim{internal.Version(), 3, 5, 0})},
+		{"another version of Tutti", claiming(secret, claim{internal.Version() + 1, 3, 5, 0})},
+		{"tls setting", claiming(secret, claim{internal.Version(), 3, 5, 1})},
+		{"another process of this job", claiming(secret, claim{internal.Version(), 3, 4, 0})},
 		{"does not belong", func(conn *tapped) { _, _ = conn.Write(replay) }},
 	} {
 		a, b := connect(t)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/secure"
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 // card is what a rank publishes of how to reach it.
@@ -29,7 +29,7 @@ var text = base64.RawURLEncoding // a value may hold neither spaces nor '='
 // String gives the fields between slashes. Every version starts with its number.
 func (c card) String() string {
 	fields := []string{
-		strconv.Itoa(secure.Version), text.EncodeToString([]byte(c.host)),
+		internal.VersionText(), text.EncodeToString([]byte(c.host)),
 		text.EncodeToString([]byte(c.provider)), text.EncodeToString(c.address), strconv.Itoa(c.port), strconv.FormatUint(uint64(c.terms), 36),
 		strconv.Itoa(c.probePort),
 	}
@@ -41,8 +41,8 @@ func (c card) String() string {
 
 func parseCard(value string) (c card, err error) {
 	fields := strings.Split(value, "/")
-	if fields[0] != strconv.Itoa(secure.Version) {
-		return c, fmt.Errorf("it runs another version of Tutti (protocol %.8s, not %d): install the same on every host", fields[0], secure.Version)
+	if fields[0] != internal.VersionText() {
+		return c, fmt.Errorf("it runs another version of Tutti (protocol %.10s, not %d): install the same on every host", fields[0], internal.Version())
 	}
 	if len(fields) < 7 {
 		return c, fmt.Errorf("the launcher has cut its address short, to %q", value)

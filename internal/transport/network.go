@@ -7,10 +7,12 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/pmi"
@@ -18,9 +20,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/ofi"
+	"github.com/tutti-mpi/tutti/internal/transport/shm"
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 
+// secretKey is for rank 0's version, a slash, and the job's secret.
 const secretKey = "tutti-secret"
 
 // Rank is what a Place needs of the rank that it serves.
@@ -55,9 +59,13 @@ func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network
 	n.secret = sync.OnceValues(func() (secure.Secret, error) {
 		secret, err := launcher.Get(secretKey)
 		if err != nil {
-			err = fmt.Errorf("rank 0 has another version of Tutti, or other transports: %w", err)
+			return "", fmt.Errorf("rank 0 has another version of Tutti, or other transports: %w", err)
 		}
-		return secure.Secret(secret), err
+		secret, same := strings.CutPrefix(secret, internal.VersionText()+"/")
+		if !same {
+			return "", shm.OtherVersion(0)
+		}
+		return secure.Secret(secret), nil
 	})
 	own := card{terms: values.Terms()}
 	own.host, _ = os.Hostname() // only messages use it
@@ -68,7 +76,7 @@ func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network
 		return nil, err
 	}
 	if launcher.Rank == 0 {
-		if err := launcher.Put(secretKey, string(secure.NewSecret())); err != nil {
+		if err := launcher.Put(secretKey, internal.VersionText()+"/"+string(secure.NewSecret())); err != nil {
 			return nil, errors.New("the launcher would not take the job's secret") // err would show it
 		}
 	}

@@ -79,6 +79,9 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 	if p.watched = launcher.Watched(); err == nil && p.watched && p.index == 0 {
 		launcher.ShowNotes(p.memory[0], shm.EngineOffset, len(p.Members))
 	}
+	if err == nil && launcher.Rank == 0 && launcher.OtherVersion() {
+		fmt.Fprintln(os.Stderr, "tutti: this program was built with another version of Tutti than mpirun, which therefore cannot report a hang")
+	}
 	return p, err
 }
 

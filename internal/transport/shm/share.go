@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -20,9 +21,13 @@ type Directory interface {
 	Get(key string) (string, error)
 }
 
-// layout names that of the shared file and of the engine's records: change it
-// with them, since ranks of one job can be different builds.
-const layout = "tutti-2-"
+// layout names that of the shared file and of the engine's records, since ranks of one job can be different builds.
+func layout() string { return "tutti-" + internal.VersionText() + "-" }
+
+// OtherVersion returns the error for a job in which a rank has another version than the caller.
+func OtherVersion(rank int) error {
+	return fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", rank)
+}
 
 // Node describes the ranks that share a file.
 type Node struct {
@@ -40,7 +45,7 @@ func (n Node) key() string {
 }
 
 // prefix starts the socket's name, and is what the ranks must agree on.
-func (n Node) prefix() string { return layout + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
+func (n Node) prefix() string { return layout() + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
 
 // Share returns the node's files, and any Lines by the index at their other end.
 // Every rank of the job calls it, and it makes one barrier.
@@ -66,13 +71,11 @@ func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 		return nil, err
 	}
 	name, err := d.Get(n.key())
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("rank %d does not use this version of Tutti: %w", n.Leader, err)
-	case !strings.HasPrefix(name, layout):
-		return nil, fmt.Errorf("rank %d uses another version of Tutti; build all the job's programs with one", n.Leader)
-	case !strings.HasPrefix(name, n.prefix()):
-		return nil, fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
+	}
+	if !strings.HasPrefix(name, n.prefix()) {
+		return nil, refuse(name, n)
 	}
 	files, err := fetch(name, n, keep)
 	if errors.Is(err, errDescriptors) {
@@ -81,6 +84,19 @@ func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 		return nil, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
 	}
 	return files, nil
+}
+
+// refuse returns why this rank cannot join the node whose socket has that name. A launcher that is not
+// Tutti's may leave the first rank waiting for it, so it first connects and hangs up, which ends the job.
+func refuse(name string, n Node) error {
+	if n.Lines {
+		files, _ := fetch(name, n, func(_, conn int) { unix.Close(conn) }) // the error below is the cause
+		files.Close()
+	}
+	if !strings.HasPrefix(name, layout()) {
+		return OtherVersion(n.Leader)
+	}
+	return fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
 }
 
 func offer(d Directory, n Node, keep func(index, conn int)) (Files, error) {

@@ -51,7 +51,7 @@ static void within(void)
 		EQUAL(class_of(MPI_Comm_connect(port, hurry, 0, half, &inter)), MPI_ERR_PORT);
 		EQUAL(class_of(MPI_Comm_connect("elsewhere:27", MPI_INFO_NULL, 0, half, &inter)), MPI_ERR_PORT);
 		strcpy(found, port);
-		found[strlen("tutti/1/")] ^= 'A' ^ 'B';
+		strchr(found + strlen("tutti/"), '/')[1] ^= 'A' ^ 'B';
 		EQUAL(class_of(MPI_Comm_connect(found, MPI_INFO_NULL, 0, half, &inter)), MPI_ERR_PORT);
 		CHECK(inter == MPI_COMM_NULL);
 	}
