@@ -50,10 +50,18 @@ func Settle() {
 	(*(*func())(unsafe.Pointer(&f)))()
 }
 
+// Some virtual machines hide the instruction.
+var hasRDTSCP = detectRDTSCP()
+
+func detectRDTSCP() bool
+
 // Number returns that of the CPU that the caller is on, or Unnumbered.
 //
 //go:noinline
 func Number() int {
+	if !hasRDTSCP {
+		return Unnumbered
+	}
 	f := unsafe.Pointer(&numberCode)
 	return (*(*func() int)(unsafe.Pointer(&f)))()
 }

@@ -48,12 +48,19 @@ TEXT settle<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·settleCode+0(SB)/8, $settle<>(SB)
 GLOBL ·settleCode(SB), RODATA, $8
 
-// Linux keeps it in the low 12 bits of the limit of this segment. Without the segment, AX stays as it is.
+// Linux keeps it in the low 12 bits of the register that RDTSCP reads beside the time.
 TEXT number<>(SB), NOSPLIT|NOFRAME, $0-0
-	MOVL $0xfff, AX
-	MOVL $0x7b, BX
-	LSLL BX, AX
+	RDTSCP
+	MOVL CX, AX
 	ANDL $0xfff, AX
+	RET
+
+// func detectRDTSCP() bool
+TEXT ·detectRDTSCP(SB), NOSPLIT, $0-1
+	MOVL  $0x80000001, AX
+	CPUID
+	BTL   $27, DX
+	SETCS ret+0(FP)
 	RET
 
 DATA ·numberCode+0(SB)/8, $number<>(SB)

@@ -2,5 +2,5 @@
 // the engine's dialect may call.
 package cpu
 
-// Unnumbered is what Number returns in a sandbox that hides it.
+// Unnumbered is what Number returns on a machine that hides it.
 const Unnumbered = 0xfff
