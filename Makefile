@@ -10,6 +10,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 GO ?= go
 GFORTRAN ?= gfortran
+OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 VERSION ?= 0~git$(shell git log -1 --format=%cd.%h --date=format:%Y%m%d 2>/dev/null)
 
@@ -18,15 +19,18 @@ export PREFIX DESTDIR
 
 ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi
 LIBRARIES := libmpi libmpifort libmpicxx
-FRONT := $(wildcard abi/front/*.c)
+FRONT := $(filter-out %/entries.c,$(wildcard abi/front/*.c))
+FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/host.h
 FORTRAN := $(wildcard abi/fortran/*.c)
-STANDARD := $(filter-out %/entries.c %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
+STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
 HEADERS := abi/include
-SHARED = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -shared -Wl,-z,defs $(LDFLAGS) -o $@
+# An error handler may throw through the libraries.
+COMPILE = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -o $@
+SHARED = $(COMPILE) -shared -Wl,-z,defs $(LDFLAGS)
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
-FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
+FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 PROGRAMS += lib/libmpi_abi.so.1
 FILES += include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
@@ -54,9 +58,12 @@ $(BUILD)/lib/tutti/bench: FORCE
 $(BUILD)/lib/tutti/report: FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti-report
 
+# Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
+# Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
 $(CORES:%=$(BUILD)/%): FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
-		-ldflags="$(SET_VERSION) -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
+	CGO_ENABLED=1 $(GO) build -trimpath -tags library,ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
+		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
+	$(OBJCOPY) --remove-section='.debug_*' --remove-section='!.debug_frame' $@
 	@rm -f $(@:.so=.h)
 
 $(ALIASES:%=$(BUILD)/bin/%): | $(BUILD)/bin/tutti
@@ -65,10 +72,21 @@ $(ALIASES:%=$(BUILD)/bin/%): | $(BUILD)/bin/tutti
 $(BUILD)/include/mpi.h: abi/include/mpi.h
 	install -D -m 644 $< $@
 
-# An error handler may throw through the front, and the core outlives any dlclose.
-$(BUILD)/lib/libmpi.so.12: $(FRONT) $(wildcard abi/front/*.h) abi/include/mpi.h
+# The fronts give the core's version without loading it.
+$(BUILD)/front/version.h: $(BUILD)/lib/tutti/core.so FORCE
 	@mkdir -p $(@D)
-	$(SHARED) -fexceptions -pthread -Wl,-soname,$(@F),-z,nodelete $(FRONT) -ldl
+	@$(GO) version -m $< | awk 'NR == 1 { go = $$NF } $$1 == "mod" { printf "#define VERSION \"Tutti %s, %s\"\n", $$3, go }' >$@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+
+$(BUILD)/front/entries.o: abi/front/entries.c $(FRONT_HEADERS) abi/include/mpi.h
+	@mkdir -p $(@D)
+	$(COMPILE) -c $<
+
+# The core outlives any dlclose, and calls the front.
+LINK_FRONT = $(SHARED) -I$(BUILD)/front -pthread -Wl,-soname,$(@F),-z,nodelete $(filter-out %.h,$^) -ldl
+
+$(BUILD)/lib/libmpi.so.12: $(BUILD)/front/entries.o $(FRONT) $(FRONT_HEADERS) $(BUILD)/front/version.h
+	$(LINK_FRONT)
 
 $(BUILD)/standard/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
 	@mkdir -p $(@D)
@@ -77,10 +95,13 @@ $(BUILD)/standard/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
 $(BUILD)/include/mpi_abi/mpi.h: $(BUILD)/standard/standard.c
 	install -D -m 644 $(<:.c=.h) $@
 
-$(BUILD)/lib/libmpi_abi.so.1: HEADERS := $(BUILD)/include/mpi_abi
-$(BUILD)/lib/libmpi_abi.so.1: $(BUILD)/standard/standard.c $(STANDARD) $(wildcard abi/front/*.h abi/standard/*.h) $(BUILD)/include/mpi_abi/mpi.h
-	@mkdir -p $(@D)
-	$(SHARED) -Iabi/front -Iabi/standard -I$(<D) -fexceptions -pthread -Wl,-soname,$(@F),-z,nodelete $(filter %.c,$^) -ldl
+$(BUILD)/lib/libmpi_abi.so.1 $(BUILD)/standard/standard.o: HEADERS := $(BUILD)/include/mpi_abi -Iabi/front -Iabi/standard -I$(BUILD)/standard
+
+$(BUILD)/standard/standard.o: $(BUILD)/standard/standard.c $(FRONT_HEADERS) $(wildcard abi/standard/*.h) $(BUILD)/include/mpi_abi/mpi.h
+	$(COMPILE) -c $<
+
+$(BUILD)/lib/libmpi_abi.so.1: $(BUILD)/standard/standard.o $(STANDARD) $(BUILD)/front/version.h
+	$(LINK_FRONT)
 
 $(BUILD)/lib/libmpi_abi.so: | $(BUILD)/lib/libmpi_abi.so.1
 	ln -sf $(@F).1 $@
@@ -99,8 +120,8 @@ $(BUILD)/lib/tutti/gfortran-version: $(BUILD)/lib/tutti/modules.f90 $(BUILD)/inc
 	$(GFORTRAN) -w -fsyntax-only -J $(BUILD)/include $<
 	$(GFORTRAN) -dumpfullversion >$@
 
-$(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortran/convert.h $(BUILD)/lib/libmpi.so.12
-	$(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -fexceptions -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^)
+$(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortran/convert.h abi/include/mpi.h | $(BUILD)/lib/libmpi.so.12
+	$(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^) $|
 
 # For programs that link the C++ bindings, which MPI has removed, and do not call them.
 $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
@@ -112,6 +133,9 @@ $(BUILD)/lib/tutti/swap.so: abi/swap/swap.c
 
 $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
 	ln -sf $(@F).12 $@
+
+$(BUILD)/lib/tutti/valgrind.supp: packaging/valgrind.supp
+	install -D -m 644 $< $@
 
 $(BUILD)/lib/pkgconfig/%: packaging/%
 	install -D -m 644 $< $@

@@ -1,32 +1,36 @@
 // Core is the Go half of the C library: a shared object that the front, in
-// abi/front, loads when a program first needs it. All of the door's cgo is here.
+// abi/front, loads when a program first needs it. All of the C binding's cgo is here.
 package main
 
 /*
-#include <stdint.h>
+#cgo LDFLAGS: -Wl,--wrap=mmap -Wl,--wrap=pthread_create -Wl,--wrap=free
+
 #include <stdio.h>
 #include <stdlib.h>
 
-static void call_operator(uintptr_t fn, uintptr_t in, uintptr_t inout, int64_t count, int datatype, int large) {
+#include "host.h"
+
+typedef uintptr_t word;
+
+static word call_back(word fn, word a, word b, word c, word d, word e, word f, word g) {
+	return tutti_host.call_back(&(struct callback){fn, {a, b, c, d, e, f, g}});
+}
+
+static void call_operator(word fn, word in, word inout, int64_t count, int datatype, int large) {
 	int small = count;
-	((void (*)(void *, void *, void *, int *))fn)((void *)in, (void *)inout, large ? (void *)&count : &small, &datatype);
+	call_back(fn, in, inout, large ? (word)&count : (word)&small, (word)&datatype, 0, 0, 0);
 }
 
-// Every other callback takes at most seven words.
-static int call_back(uintptr_t fn, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g) {
-	typedef uintptr_t word;
-	return ((int (*)(word, word, word, word, word, word, word))fn)(a, b, c, d, e, f, g);
-}
-
-static uintptr_t allocate(size_t size) {
+static word allocate(size_t size) {
 	void *memory;
-	return posix_memalign(&memory, 64, size) == 0 ? (uintptr_t)memory : 0;
+	int failed = call_back((word)posix_memalign, (word)&memory, 64, size, 0, 0, 0, 0);
+	return failed ? 0 : (word)memory;
 }
+
+static void release(word memory) { call_back((word)tutti_host.free, memory, 0, 0, 0, 0, 0, 0); }
 
 extern char **environ;
-static uintptr_t environment(void) { return (uintptr_t)environ; }
-
-static void release(uintptr_t memory) { free((void *)memory); }
+static word environment(void) { return (word)environ; }
 */
 import "C"
 
@@ -45,20 +49,20 @@ func tutti_enter(frame unsafe.Pointer) {
 type libc struct{}
 
 func (libc) CallOperator(fn, in, inout uintptr, count int, datatype handle.Handle, form handle.Form) {
-	C.call_operator(C.uintptr_t(fn), C.uintptr_t(in), C.uintptr_t(inout), C.int64_t(count), C.int(datatype), C.int(form))
+	C.call_operator(C.word(fn), C.word(in), C.word(inout), C.int64_t(count), C.int(datatype), C.int(form))
 }
 
 func (libc) CallBack(fn uintptr, args ...uintptr) int {
-	var a [7]C.uintptr_t
+	var a [7]C.word
 	for i, word := range args {
-		a[i] = C.uintptr_t(word)
+		a[i] = C.word(word)
 	}
-	return int(C.call_back(C.uintptr_t(fn), a[0], a[1], a[2], a[3], a[4], a[5], a[6]))
+	return int(C.int(C.call_back(C.word(fn), a[0], a[1], a[2], a[3], a[4], a[5], a[6])))
 }
 
 func (libc) Allocate(size int) uintptr { return uintptr(C.allocate(C.size_t(size))) }
 
-func (libc) Release(memory uintptr) { C.release(C.uintptr_t(memory)) }
+func (libc) Release(memory uintptr) { C.release(C.word(memory)) }
 
 func (libc) Getenv(name string) string {
 	text := C.CString(name)

@@ -6,7 +6,12 @@
 
 #include "front.h"
 
-__attribute__((visibility("hidden"))) _Noreturn int front_abort(MPI_Comm comm, int errorcode);
+#pragma GCC visibility push(hidden)
+_Noreturn int front_abort(MPI_Comm comm, int errorcode);
+int front_get_library_version(char *version, int *length);
+int front_get_processor_name(char *name, int *length);
+int front_abi_get_version(int *major, int *minor);
+#pragma GCC visibility pop
 
 static inline int front_initialized(int *flag)
 {

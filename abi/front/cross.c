@@ -1,19 +1,24 @@
-/* The cgo route: every call that is not answered in C or made directly. */
+/* The cgo route: every call that is not answered in C or made directly, and the calls that come back from it. */
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 
 #include "front.h"
 
 __thread void *tutti_fortran_caller;
 
+static __thread struct {
+	bool in_go;          /* as opposed to the program, or a callback */
+	struct frame *frame; /* of the innermost call in progress */
+	struct go_stack *stack;
+} thread;
+
 static bool forked;
-static __thread struct frame *crossing;
+
+struct frame *current_call(void) { return thread.frame; }
 
 static int get_crossing(struct frame **to)
 {
-	*to = crossing;
+	*to = thread.frame;
 	return 0;
 }
 
@@ -24,24 +29,52 @@ static void after_fork(void)
 	shared.direct = NULL;
 }
 
+static int answer_in_child(struct frame *frame)
+{
+	/* A child that calls exit runs its parent's atexit functions. */
+	if (frame->function == finalize_function || (shared.queries && call_direct(frame, shared.queries)))
+		return MPI_SUCCESS;
+	end_process(MPI_ERR_OTHER, "a child made by fork called MPI",
+		    "it may only ask about its parent's ranks, groups and datatypes; for anything else, call exec first");
+}
+
+/* In a thread's first call, Go moves to the thread's second stack. */
+static void first_call(void)
+{
+	struct go_stack *stack = map_go_stack();
+	struct frame frame = {.function = FIRST_CALL, .args = {(int64_t)&shared, (int64_t)stack->low, (int64_t)stack}};
+	stack_t signal_stack;
+
+	sigaltstack(NULL, &signal_stack);
+	enter_core(&frame);
+	if (frame.args[2])
+		unmap_go_stack((struct go_stack *)frame.args[2]);
+	((const void **)stack)[-4] = go_stack_return; /* the runtime leaves four words unused at the top */
+	thread.stack = stack;
+	/* Go gives a small signal stack to a thread that has none, and the program's handlers would run on it. */
+	if (signal_stack.ss_flags & SS_DISABLE)
+		sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void load_once(void)
 {
 	pthread_atfork(NULL, NULL, after_fork);
 	shared.crossing = get_crossing;
-	load_core();
+	shared.system_return = go_scheduler_return;
+	load_core(first_call);
 }
 
+/* No handler may run until the first call has returned. The runtime's threads keep the mask that they inherit here. */
 static void prepare_thread(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct frame greeting = {.function = GREET, .args = {(int64_t)&shared}};
-	sigset_t mask;
+	sigset_t all, mask;
 
-	give_signal_stack();
-	/* Go unblocks some signals on a thread that it meets for the first time. */
-	pthread_sigmask(SIG_BLOCK, NULL, &mask);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	pthread_once(&once, load_once);
-	enter_core(&greeting);
+	if (!thread.stack)
+		first_call();
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
@@ -70,34 +103,70 @@ int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, 
 	return !frame->code ? MPI_SUCCESS : is_file(frame->object) ? left : code;
 }
 
+static void enter(struct frame *frame)
+{
+	/* A callback on one of the runtime's own threads may call MPI too. Go has a stack for that. */
+	if (!thread.stack) {
+		enter_core(frame);
+		return;
+	}
+	void *outer_anchor = thread.stack->anchor;
+	thread.in_go = true;
+	call_core(frame, enter_core, &thread.stack->anchor);
+	thread.in_go = false;
+	thread.stack->anchor = outer_anchor;
+}
+
 int cross(struct frame *frame)
 {
-	static __thread bool prepared;
 	int saved_errno = errno;
 
-	if (forked) {
-		/* A child that calls exit runs its parent's atexit functions. */
-		if (frame->function == finalize_function)
-			return MPI_SUCCESS;
-		end_process(MPI_ERR_OTHER, "a child made by fork called MPI",
-			    "only the process that started MPI may use it; call exec first");
-	}
+	if (forked)
+		return answer_in_child(frame);
+	if (thread.in_go)
+		end_job(MPI_ERR_OTHER, "a signal handler called MPI, or jumped out of an MPI call",
+			"MPI does not allow that while a call is in progress: set a flag in the handler, and act on it when the call returns");
 	float_mode mode = mask_traps();
-	if (!prepared) {
+	if (!thread.stack && !on_runtime_thread())
 		prepare_thread();
-		prepared = true;
-	}
-	sweep_handlers();
 	tutti_fortran_caller = NULL; /* a callback's calls are its own */
 	frame->handler = HANDLER_RETURN;
-	struct frame *outer = crossing;
-	crossing = frame;
-	enter_core(frame);
-	crossing = outer;
+	struct frame *outer = thread.frame;
+	thread.frame = frame;
+	enter(frame);
+	thread.frame = outer;
 	restore_traps(mode);
 	errno = saved_errno;
 
 	if (frame->handler != HANDLER_RETURN && !shared.adapt)
 		return handle_error(frame, frame->handler, frame->object, frame->raised);
 	return frame->code;
+}
+
+/* An exception would pass from the callback to the caller of MPI, and leave Go in the middle of the call. */
+static void must_have_returned(const bool *returned)
+{
+	if (!*returned)
+		end_job(MPI_ERR_OTHER, "a callback threw an exception, or ended its thread", "of the functions that MPI calls, only error handlers may");
+}
+
+static uintptr_t run_callback(const struct callback *callback)
+{
+	typedef uintptr_t word;
+	const word *a = callback->args;
+	bool returned __attribute__((cleanup(must_have_returned))) = false;
+	word result = ((word(*)(word, word, word, word, word, word, word))callback->function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
+
+	returned = true;
+	return result;
+}
+
+uintptr_t call_back(const struct callback *callback)
+{
+	if (!thread.in_go)
+		return run_callback(callback);
+	thread.in_go = false;
+	uintptr_t result = call_from_anchor(callback, run_callback, thread.stack->anchor);
+	thread.in_go = true;
+	return result;
 }

@@ -158,6 +158,8 @@ TWIN(MPI_Get_version);
 
 int PMPI_Get_library_version(char *version, int *resultlen)
 {
+	if (version && resultlen)
+		return front_get_library_version(version, resultlen);
 	FRAME(17, 0);
 	frame.args[0] = (int64_t)version;
 	frame.args[1] = (int64_t)resultlen;
@@ -167,6 +169,8 @@ TWIN(MPI_Get_library_version);
 
 int PMPI_Get_processor_name(char *name, int *resultlen)
 {
+	if (name && resultlen)
+		return front_get_processor_name(name, resultlen);
 	FRAME(18, 0);
 	frame.args[0] = (int64_t)name;
 	frame.args[1] = (int64_t)resultlen;
@@ -176,6 +180,8 @@ TWIN(MPI_Get_processor_name);
 
 int PMPI_Abi_get_version(int *abi_major, int *abi_minor)
 {
+	if (abi_major && abi_minor)
+		return front_abi_get_version(abi_major, abi_minor);
 	FRAME(19, 0);
 	frame.args[0] = (int64_t)abi_major;
 	frame.args[1] = (int64_t)abi_minor;

@@ -2,6 +2,7 @@
 #ifndef TUTTI_FRAME_H
 #define TUTTI_FRAME_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* One call, on its caller's stack. */
@@ -16,15 +17,14 @@ struct frame {
 	int32_t object, raised;
 };
 
-enum { GREET = 0 }; /* the function that carries the address of struct shared */
+enum { FIRST_CALL = 0 }; /* the function that each thread calls first: see handle.FirstCall */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
-typedef int direct_function(struct frame *);
 typedef int adapt_function(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
 
 /* The front's own state, which the core keeps up to date. */
 struct shared {
-	direct_function *direct;
+	const void *direct, *queries; /* tables of Go functions for call_direct, or NULL */
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
 	int32_t last_code, max_info_key; /* as the front's mpi.h has them */
@@ -32,6 +32,10 @@ struct shared {
 	int64_t (*code_out)(int64_t);
 	const int *unweighted, *weights_empty;
 	int (*crossing)(struct frame **);
+	const void *system_return;
+	/* These two are NULL unless the program runs under a memory checker. */
+	int (*addressable)(const void *start, size_t size);
+	void (*check_access)(const void *start, size_t size, int written, uintptr_t caller /* or 0 in the core */);
 };
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef TUTTI_FRONT_H
 #define TUTTI_FRONT_H
 
+#include <stdbool.h>
+
 #pragma GCC visibility push(default)
 #include <mpi.h>
 
@@ -12,6 +14,7 @@
 extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_caller;
 #pragma GCC visibility pop
 
+#include "../core/host.h"
 #include "frame.h"
 #include "traps.h"
 
@@ -35,41 +38,73 @@ extern const uint16_t finalize_function; /* MPI_Finalize's number */
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
-/* Makes a call through cgo, then runs the error handler if it failed. The standard
- * ABI's entries do that themselves, once they have converted the results. */
+/* cross.c: cross makes a call through cgo, then runs the error handler if it failed. The
+ * standard ABI's entries do that themselves, once they have converted the results. */
 int cross(struct frame *frame);
 int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code);
+uintptr_t call_back(const struct callback *callback);
+struct frame *current_call(void);
+
+/* unwind.c: call_direct runs the table's Go function for the frame, on this stack, and reports whether that has made the call. */
+bool call_direct(struct frame *frame, const void *table);
+void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor);
+uintptr_t call_from_anchor(const struct callback *callback, uintptr_t (*run)(const struct callback *), void *anchor);
+extern const void *const go_stack_return, *const go_scheduler_return;
 
 static inline int try_direct(struct frame *frame)
 {
-	direct_function *direct = LOAD(shared.direct);
-	if (__builtin_expect(direct && direct(frame) == 0, 1))
+	const void *direct = LOAD(shared.direct);
+	if (__builtin_expect(direct && call_direct(frame, direct), 1))
 		return MPI_SUCCESS;
 	return cross(frame);
 }
 
 static inline int try_direct_reduction(struct frame *frame)
 {
-	direct_function *direct = LOAD(shared.direct);
+	const void *direct = LOAD(shared.direct);
 	if (!direct)
 		return cross(frame);
 	float_mode mode = mask_traps();
-	int unfinished = direct(frame);
+	bool made = call_direct(frame, direct);
 	restore_traps(mode);
-	return unfinished ? cross(frame) : MPI_SUCCESS;
+	return made ? MPI_SUCCESS : cross(frame);
 }
 
-/* load.c: the core's one entry point, once load_core has returned. */
+/* load.c: the core's one entry point, which load_core sets before it runs first_call. Signals must be blocked. */
 extern void (*enter_core)(struct frame *);
-void load_core(void);
+void load_core(void (*first_call)(void));
 
 /* output.c */
 void line_buffer_stdout(void);
 
-/* signals.c */
-void start_keeping_signals(void (*start)(void));
-void give_signal_stack(void);
-void sweep_handlers(void);
+/* stack.c: this header lies at the high end of the stack. */
+struct go_stack {
+	void *anchor; /* of the thread's innermost call: see unwind.c */
+	char *low;
+	uintptr_t valgrind_id;
+} __attribute__((aligned(64)));
+struct go_stack *map_go_stack(void);
+void unmap_go_stack(struct go_stack *stack);
+size_t stack_within_limits(size_t size);
+
+/* runtime_memory.c, runtime_threads.c: see struct host. */
+void *runtime_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
+int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, void *(*run)(void *), void *argument);
+void runtime_free(void *memory);
+void size_runtime_stacks(void);
+bool on_runtime_thread(void);
+/* The name of the library's threads, which no program's file can have. Those that libfabric starts from them inherit it. */
+#define THREAD_NAME "tutti/runtime"
+
+/* checkers.c */
+void find_memory_checker(const char *libraries);
+void describe_go_heap(char *start, size_t size);
+
+/* limits.c: the last two end the job, and name the limit that is to blame. */
+size_t soft_limit(int resource);
+bool memory_is_limited(void);
+_Noreturn void end_for_memory(const char *what);
+_Noreturn void end_for_threads(size_t stack_bytes);
 
 /* abort.c: both print "tutti: rank 3 on node07: what: why" and exit. */
 _Noreturn void end_job(int status, const char *what, const char *why);

@@ -23,9 +23,12 @@ __attribute__((constructor)) static void find_directory(void)
 
 static void *need(void *found)
 {
-	if (!found)
-		end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", dlerror());
-	return found;
+	if (found)
+		return found;
+	const char *why = dlerror();
+	if (memory_is_limited() && strstr(why, "map"))
+		end_for_memory("cannot load the core of the MPI library");
+	end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", why);
 }
 
 /* The runtime takes the first of two equal names, so these override the user's,
@@ -33,8 +36,7 @@ static void *need(void *found)
 static char *const runtime_settings[] = {
 	/* Each processor costs memory and time. The core asks for more when threads need them. */
 	"GOMAXPROCS=2",
-	/* Huge pages would double a rank's memory, and package bind needs stacks to keep their size. A signal to preempt
-	 * a thread is fatal if the program has taken its signal stack away, as Python's faulthandler does on exit. */
+	/* Huge pages would double a rank's memory. The runtime must not shrink the stacks from stack.c, and has no signal handler to preempt with. */
 	"GODEBUG=disablethp=1,gcshrinkstackoff=1,asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
 };
 
@@ -49,6 +51,9 @@ static void start_runtime(void)
 	void *core = need(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
 	void (**start)(int, char **) = need(dlsym(core, "tutti_runtime"));
 	enter_core = need(dlsym(core, "tutti_enter"));
+	*(struct host *)need(dlsym(core, "tutti_host")) = (struct host){call_back, runtime_mmap, runtime_pthread_create, runtime_free};
+	size_runtime_stacks();
+	find_memory_checker(directory);
 
 	/* Go reads what the kernel puts on a new process's stack: the arguments, the
 	 * environment and the auxiliary vector, each ended by zero. Left to itself it
@@ -60,23 +65,21 @@ static void start_runtime(void)
 	static char **block;
 	block = calloc(2 + settings + variables + 3, sizeof *block);
 	if (!block)
-		end_job(MPI_ERR_NO_MEM, "cannot load the core of the MPI library", "out of memory");
+		end_for_memory("cannot load the core of the MPI library");
 	block[0] = "tutti";
 	memcpy(block + 2, runtime_settings, sizeof runtime_settings);
 	for (size_t i = 0; i < variables; i++)
 		block[2 + settings + i] = environ[i];
 	(*start)(1, block);
-
-	/* The runtime starts on a thread of its own; the first call waits for it. */
-	enter_core(&(struct frame){.function = GREET, .args = {(int64_t)&shared}});
 }
 
-void load_core(void)
+void load_core(void (*first_call)(void))
 {
 	line_buffer_stdout();
 	/* Go raises this limit, which breaks programs that use select. */
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);
-	start_keeping_signals(start_runtime);
+	start_runtime();
+	first_call(); /* the runtime starts on a thread of its own, and this waits for it */
 	setrlimit(RLIMIT_NOFILE, &files);
 }

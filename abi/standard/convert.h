@@ -84,10 +84,18 @@ static inline void status_out(MPI_Status *to, const struct status *from)
 		to->MPI_ERROR = from->error ? code_out(from->error) : MPI_SUCCESS;
 }
 
+/* The core cannot show a memory checker an array of which it has only a copy. */
+static inline void declare_array(const void *array, int64_t length, size_t size, const struct frame *frame)
+{
+	if (__builtin_expect(shared.check_access != NULL, 0) && length > 0)
+		shared.check_access(array, length * size, 0, frame->caller);
+}
+
 /* The core's copy of an array, which is on the stack if it is short. */
 enum { SHORT = 128 };
 #define BORROW(type, array, length)               \
 	int64_t array##_length = array ? (length) : 0; \
+	declare_array(array, array##_length, sizeof *array, &frame); \
 	type array##_short[SHORT], *array##_copy = array##_length <= SHORT ? array##_short : allocate(array##_length, sizeof(type))
 #define EACH(array) for (int64_t i = 0; i < array##_length; i++)
 #define GIVE_BACK(array) if (array##_copy != array##_short) free(array##_copy)

@@ -61,7 +61,14 @@ func view[T any](c *call, a arg, n int) []T {
 	if !c.array(a, n) {
 		return nil
 	}
-	return unsafe.Slice(raw.At[T](uintptr(a.word)), n)
+	return declared[T](read, uintptr(a.word), n)
+}
+
+// declared returns the program's array at addr, once a memory checker has seen it.
+func declared[T any](u use, addr uintptr, n int) []T {
+	var element T
+	declare(u, addr, n*int(unsafe.Sizeof(element)))
+	return unsafe.Slice(raw.At[T](addr), n)
 }
 
 // first returns the address of a single value that was decoded as an array.
@@ -80,9 +87,9 @@ func (c *call) load(a arg, size int) arg {
 	switch addr := c.pointer(a); {
 	case addr == 0:
 	case size == 8:
-		a.word = *raw.At[int](addr)
+		a.word = declared[int](read, addr, 1)[0]
 	default:
-		a.word = int(*raw.At[int32](addr))
+		a.word = int(declared[int32](read, addr, 1)[0])
 	}
 	return a
 }
@@ -114,7 +121,9 @@ func (c *call) text(a arg) string {
 	if a.ignored {
 		return ""
 	}
-	return unix.BytePtrToString(raw.At[byte](c.pointer(a)))
+	text := unix.BytePtrToString(raw.At[byte](c.pointer(a)))
+	declare(read, uintptr(a.word), len(text)+1)
+	return text
 }
 
 // statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
@@ -130,11 +139,17 @@ func (c *call) givenStatuses(a arg, n int) []handle.Status {
 	return c.statuses(a, n)
 }
 
-func store(a arg, size, n int) { handle.Store(uintptr(a.word), size, n) }
+func store(a arg, size, n int) { storeAt(uintptr(a.word), size, n) }
+
+func storeAt(addr uintptr, size, n int) {
+	declare(written, addr, size)
+	handle.Store(addr, size, n)
+}
 
 // storeAll stores as many of the numbers as there is room for.
 func (c *call) storeAll(a arg, room, size int, numbers []int) {
 	if n := min(room, len(numbers)); c.array(a, n) {
+		declare(written, uintptr(a.word), n*size)
 		for i := range n {
 			handle.Store(uintptr(a.word+i*size), size, numbers[i])
 		}
@@ -143,8 +158,8 @@ func (c *call) storeAll(a arg, room, size int, numbers []int) {
 
 // storeText writes as much of text as fits in room bytes with its terminator.
 func storeText(a arg, room int, text string) {
-	to := raw.Bytes(uintptr(a.word), room)
-	to[copy(to[:room-1], text)] = 0
+	to := declared[byte](written, uintptr(a.word), min(room, len(text)+1))
+	to[copy(to[:len(to)-1], text)] = 0
 }
 
 // counted returns a binding's string result, cut to fit, and its length.

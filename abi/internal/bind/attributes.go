@@ -100,9 +100,9 @@ func (c *call) give(a *handle.Attribute, to uintptr) bool {
 	case a == nil:
 		return false
 	case c.language() == handle.FortranOld:
-		*raw.At[int32](to) = int32(a.Word)
+		declared[int32](written, to, 1)[0] = int32(a.Word)
 	default:
-		*raw.At[int](to) = seen(a, c.language())
+		storeAt(to, 8, seen(a, c.language()))
 	}
 	return true
 }

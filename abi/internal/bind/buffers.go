@@ -18,6 +18,7 @@ func attachBuffer(b *core.SendBuffer, buffer uintptr, size int) error {
 	case buffer == 0 && size > 0:
 		return fault.New(fault.Buffer, "the buffer is null, and its size is %d", size)
 	}
+	declare(written, buffer, size)
 	return process().Attach(b, buffer, size)
 }
 

@@ -11,6 +11,8 @@ package bind
 import (
 	"sync"
 
+	"github.com/tutti-mpi/tutti/abi/internal/direct"
+	"github.com/tutti-mpi/tutti/abi/internal/goruntime"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/raw"
@@ -44,21 +46,17 @@ type call struct {
 }
 
 var (
-	greeted sync.Once
-	front   *handle.Shared
+	setUp sync.Once
+	front *handle.Shared
 )
 
 // Call makes the call that a frame describes, and leaves the outcome there.
 func Call(libc Libc, frame *handle.Frame) {
-	reserveStack(false)
-	if frame.Function == handle.Greet {
-		greeted.Do(func() {
-			front = raw.At[handle.Shared](uintptr(frame.Args[0]))
-			handle.Predefine()
-			suitFront(libc)
-		})
+	if frame.Function == handle.FirstCall {
+		firstCall(libc, frame)
 		return
 	}
+	goruntime.SetSystemReturn(front.SystemReturn)
 	countIn()
 	c := call{Frame: frame, libc: libc}
 	if adapted != nil {
@@ -68,4 +66,17 @@ func Call(libc Libc, frame *handle.Frame) {
 		c.raise()
 	}
 	countOut()
+}
+
+func firstCall(libc Libc, frame *handle.Frame) {
+	frame.Args[2] = int(goruntime.MoveStack(uintptr(frame.Args[1]), uintptr(frame.Args[2])))
+	setUp.Do(func() {
+		front = raw.At[handle.Shared](uintptr(frame.Args[0]))
+		if front.CheckAccess != 0 {
+			memoryChecker = libc
+		}
+		handle.Predefine()
+		front.Queries.Store(direct.Queries())
+		suitFront(libc)
+	})
 }

@@ -16,6 +16,9 @@ const (
 )
 
 func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
+	if memoryChecker != nil {
+		c.declareCollective(comm, &a)
+	}
 	if a.Caller = c.Caller; c.form == blocking {
 		return comm.Collective(&a)
 	}
@@ -24,6 +27,9 @@ func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
 }
 
 func (c *call) runVaried(comm *handle.Comm, a core.VariedArguments) (err error) {
+	if memoryChecker != nil {
+		declareVaried(comm, &a)
+	}
 	if a.Caller = c.Caller; c.form == blocking {
 		return comm.Varied(&a)
 	}

@@ -27,8 +27,8 @@ func (c *call) AbiGetFortranBooleans(size int, yes, no uintptr) (bool, error) {
 	if size < 1 || size > 16 || size&(size-1) != 0 {
 		return false, fault.New(fault.Arg, "logical_size is %d, and a LOGICAL has 1, 2, 4, 8 or 16 bytes", size)
 	}
-	clear(raw.Bytes(no, size))
-	clear(raw.Bytes(yes, size))
+	clear(declared[byte](written, no, size))
+	clear(declared[byte](written, yes, size))
 	*raw.At[byte](yes) = 1
 	return true, nil
 }

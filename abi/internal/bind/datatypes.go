@@ -110,10 +110,14 @@ func (c *call) TypeGetName(t *handle.Datatype) (string, int, error) {
 }
 
 func (c *call) Pack(in uintptr, count int, t *handle.Datatype, out uintptr, size, position int, _ *handle.Comm) (int, error) {
+	declareBuffer(read, region(in, count, t))
+	declarePacked(written, out, size, position, count*t.Size())
 	return core.Pack(region(in, count, t), out, size, position)
 }
 
 func (c *call) Unpack(in uintptr, size, position int, out uintptr, count int, t *handle.Datatype, _ *handle.Comm) (int, error) {
+	declarePacked(read, in, size, position, count*t.Size())
+	declareBuffer(written, region(out, count, t))
 	return core.Unpack(region(out, count, t), in, size, position)
 }
 
@@ -128,10 +132,14 @@ func (c *call) PackSize(count int, t *handle.Datatype, _ *handle.Comm) (int, err
 }
 
 func (c *call) PackExternal(rep string, in uintptr, count int, t *handle.Datatype, out uintptr, size, position int) (int, error) {
+	declareBuffer(read, region(in, count, t))
+	declarePacked(written, out, size, position, count*t.ExternalSize())
 	return core.PackExternal(rep, region(in, count, t), out, size, position)
 }
 
 func (c *call) UnpackExternal(rep string, in uintptr, size, position int, out uintptr, count int, t *handle.Datatype) (int, error) {
+	declarePacked(read, in, size, position, count*t.ExternalSize())
+	declareBuffer(written, region(out, count, t))
 	return core.UnpackExternal(rep, region(out, count, t), in, size, position)
 }
 

@@ -89,7 +89,7 @@ func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []
 func (c *call) spawn(programs []spawn.Program, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
 	made, count, err := comm.Spawn(programs, c.texts(c.libc.Environ()), root, c.Caller)
 	for i, code := 0, c.outward(int32(fault.ClassOf(err))); i < count && codes != 0; i++ {
-		*raw.Index[int32](codes, i) = int32(code)
+		storeAt(codes+uintptr(4*i), 4, code)
 	}
 	return made, err
 }

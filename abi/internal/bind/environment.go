@@ -1,28 +1,9 @@
 package bind
 
 import (
-	"fmt"
-	"os"
-	"runtime"
-	"runtime/debug"
-
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
-
-func (c *call) GetLibraryVersion() (string, int, error) {
-	build, _ := debug.ReadBuildInfo()
-	text := fmt.Sprintf("Tutti %s, %s, with %s", build.Main.Version, runtime.Version(), interfaceName())
-	return counted(text, handle.MPI_MAX_LIBRARY_VERSION_STRING)
-}
-
-func (c *call) GetProcessorName() (string, int, error) {
-	host, err := os.Hostname()
-	if err != nil {
-		return "", 0, err
-	}
-	return counted(host, handle.MPI_MAX_PROCESSOR_NAME)
-}
 
 func (c *call) AllocMem(size int, _ *handle.Info) (uintptr, error) {
 	if size < 0 {

@@ -13,13 +13,13 @@ type access struct {
 }
 
 func (c *call) reading(f *handle.File, buf uintptr, count int, t *handle.Datatype) access {
+	declareBuffer(written, region(buf, count, t))
 	return access{f, file.Access{Where: file.Individual, Buffer: region(buf, count, t), Caller: c.Caller, Door: t}}
 }
 
 func (c *call) writing(f *handle.File, buf uintptr, count int, t *handle.Datatype) access {
-	a := c.reading(f, buf, count, t)
-	a.Write = true
-	return a
+	declareBuffer(read, region(buf, count, t))
+	return access{f, file.Access{Where: file.Individual, Write: true, Buffer: region(buf, count, t), Caller: c.Caller, Door: t}}
 }
 
 func (a access) at(offset int) access {

@@ -41,5 +41,7 @@ func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
 }
 
 func (c *call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
+	declareBuffer(read, region(in, count, t))
+	declareBuffer(written, region(inout, count, t))
 	return core.ReduceLocal(in, region(inout, count, t), c.operator(op, t))
 }

@@ -56,6 +56,7 @@ func (c *call) Imrecv(buf uintptr, count int, t *handle.Datatype, message *handl
 			return 0, messageKind.bad("message", *message)
 		}
 		c.blame(q.Owner())
+		declareBuffer(written, region(buf, count, t))
 		request, err = *message, process().StartMatched(&q, region(buf, count, t), nil)
 	}
 	if err == nil {

@@ -59,8 +59,9 @@ func (c *call) open(level int) error {
 
 // started counts a session in.
 func started() {
-	if sessions.Add(1); process().Settings.DirectCalls && !process().Settings.Check && !process().Engine.HasFabric() {
-		front.Direct.Store(direct.Entry(process().Counted()))
+	sessions.Add(1)
+	if p := process(); p.Settings.DirectCalls && !p.Settings.Check && !p.Engine.HasFabric() && memoryChecker == nil {
+		front.Direct.Store(direct.Calls(p.Counted()))
 	}
 }
 

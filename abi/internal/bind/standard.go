@@ -59,18 +59,3 @@ func (c *call) outward(code int32) int {
 	}
 	return c.libc.CallBack(front.CodeOut, uintptr(code))
 }
-
-func interfaceName() string {
-	if adapted == nil {
-		return "MPICH's binary interface"
-	}
-	return "the standard ABI"
-}
-
-// AbiGetVersion gives -1 for a library that does not have the standard ABI.
-func (c *call) AbiGetVersion() (int, int, error) {
-	if adapted == nil {
-		return -1, -1, nil
-	}
-	return 1, 0, nil
-}

@@ -1178,46 +1178,16 @@ func (c *call) stubGetVersion() {
 func (c *call) stubGetLibraryVersion() {
 	c.pointer(c.arg(0, "version"))
 	c.pointer(c.arg(1, "resultlen"))
-	if c.err != nil {
-		return
-	}
-	rVersion, rResultlen, err := c.GetLibraryVersion()
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	storeText(c.arg(0, "version"), handle.MPI_MAX_LIBRARY_VERSION_STRING, rVersion)
-	store(c.arg(1, "resultlen"), 4, rResultlen)
 }
 
 func (c *call) stubGetProcessorName() {
 	c.pointer(c.arg(0, "name"))
 	c.pointer(c.arg(1, "resultlen"))
-	if c.err != nil {
-		return
-	}
-	rName, rResultlen, err := c.GetProcessorName()
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	storeText(c.arg(0, "name"), handle.MPI_MAX_PROCESSOR_NAME, rName)
-	store(c.arg(1, "resultlen"), 4, rResultlen)
 }
 
 func (c *call) stubAbiGetVersion() {
 	c.pointer(c.arg(0, "abi_major"))
 	c.pointer(c.arg(1, "abi_minor"))
-	if c.err != nil {
-		return
-	}
-	rAbiMajor, rAbiMinor, err := c.AbiGetVersion()
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	store(c.arg(0, "abi_major"), 4, rAbiMajor)
-	store(c.arg(1, "abi_minor"), 4, rAbiMinor)
 }
 
 func (c *call) stubAbiGetInfo() {

@@ -7,7 +7,6 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -123,11 +122,11 @@ func (c *call) TCvarRead(token int, to uintptr) error {
 	}
 	switch value := v.setting.Field(&values).(type) {
 	case *bool:
-		handle.Store(to, 4, truth(*value))
+		storeAt(to, 4, truth(*value))
 	case *int:
-		handle.Store(to, 8, *value)
+		storeAt(to, 8, *value)
 	case *time.Duration:
-		*raw.At[float64](to) = value.Seconds()
+		declared[float64](written, to, 1)[0] = value.Seconds()
 	default:
 		storeText(arg{word: int(to)}, v.count, text)
 	}
@@ -144,11 +143,11 @@ func (c *call) TCvarWrite(token int, from uintptr) error {
 	var text string
 	switch v.datatype {
 	case handle.MPI_INT:
-		text = strconv.Itoa(int(*raw.At[int32](from)))
+		text = strconv.Itoa(int(declared[int32](read, from, 1)[0]))
 	case handle.MPI_COUNT:
-		text = strconv.Itoa(*raw.At[int](from))
+		text = strconv.Itoa(declared[int](read, from, 1)[0])
 	case handle.MPI_DOUBLE:
-		text = strconv.FormatFloat(*raw.At[float64](from), 'f', -1, 64)
+		text = strconv.FormatFloat(declared[float64](read, from, 1)[0], 'f', -1, 64)
 	default:
 		if text = c.text(arg{word: int(from)}); len(text) >= v.count {
 			return fault.ToolInvalid

@@ -71,7 +71,7 @@ func startCounting() error {
 		if p.StartCounting() != nil {
 			return fault.ToolMemory
 		}
-		direct.Entry(true) // the front's address for it stays the same
+		direct.Calls(true) // the front's address for it stays the same
 	}
 	return nil
 }

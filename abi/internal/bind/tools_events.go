@@ -87,7 +87,7 @@ func (c *call) TEventRead(token, element int, to uintptr) error {
 	} else if uint(element) >= uint(len(o.values)) {
 		return fault.ToolInvalidIndex
 	}
-	handle.Store(to, 4, o.values[element])
+	storeAt(to, 4, o.values[element])
 	return nil
 }
 

@@ -138,6 +138,7 @@ func (c *call) TPvarReset(session, token int) error {
 }
 
 func (g *gauge) read(to uintptr) {
+	declare(written, to, 8*len(g.values))
 	for i, value := range g.values {
 		if g.timer() {
 			*raw.Index[float64](to, i) = float64(value) / 1e9
@@ -170,6 +171,7 @@ func (c *call) TPvarWrite(session, token int, from uintptr) error {
 		if g.continuous() {
 			return fault.ToolNoWrite
 		}
+		declare(read, from, 8*len(g.values))
 		for i := range g.values {
 			if g.values[i] = *raw.Index[int64](from, i); g.timer() {
 				g.values[i] = int64(math.Round(*raw.Index[float64](from, i) * 1e9))

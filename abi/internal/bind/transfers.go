@@ -6,6 +6,9 @@ import (
 )
 
 func (c *call) transfer(mode core.Mode, buffer core.Region, rank, tag int) *core.Transfer {
+	if memoryChecker != nil {
+		declareTransfer(mode, buffer, rank)
+	}
 	return &core.Transfer{Mode: mode, Buffer: buffer, Rank: rank, Tag: tag, Caller: c.Caller}
 }
 

@@ -13,6 +13,9 @@ func (c *call) access(w *handle.Win, a rma.Access) error {
 	a.Requested, a.Caller = c.form == immediate, c.Caller
 	// Without a request, the copy of a Fortran section lasts only for the call.
 	a.Wait = !a.Requested && (isSection(a.Origin.Addr) || isSection(a.Result.Addr))
+	if memoryChecker != nil {
+		declareAccess(&a)
+	}
 	q, err := w.Do(&a)
 	if !q.Null() {
 		c.started = handle.OfRequest(q.ID())

@@ -54,6 +54,7 @@ func (c *call) makeWin(comm *handle.Comm, info *handle.Info, q rma.Request) (uin
 }
 
 func (c *call) WinCreate(base uintptr, size, unit int, info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
+	declare(written, base, size)
 	_, w, err := c.makeWin(comm, info, rma.Request{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
 	return w, err
 }
@@ -76,9 +77,13 @@ func (c *call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uin
 	return size, unit, base, err
 }
 
-func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error { return w.Attach(base, size) }
-func (c *call) WinDetach(w *handle.Win, base uintptr) error           { return w.Detach(base) }
-func (c *call) WinGetGroup(w *handle.Win) (*group.Group, error)       { return w.Comm.Group(), nil }
+func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error {
+	declare(written, base, size)
+	return w.Attach(base, size)
+}
+
+func (c *call) WinDetach(w *handle.Win, base uintptr) error     { return w.Detach(base) }
+func (c *call) WinGetGroup(w *handle.Win) (*group.Group, error) { return w.Comm.Group(), nil }
 
 func (c *call) WinFree(w *handle.Win) error {
 	if err := w.Idle(); err != nil {

@@ -8,7 +8,6 @@ import (
 
 // call reports whether it has made the frame's call, with success.
 func call(f *handle.Frame) bool {
-	a := &f.Args
 	switch f.Function {
 	case handle.MPI_Send:
 		return standardSend(f)
@@ -30,17 +29,9 @@ func call(f *handle.Frame) bool {
 	case handle.MPI_Accumulate, handle.MPI_Get_accumulate, handle.MPI_Compare_and_swap,
 		handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all, handle.MPI_Win_sync, handle.MPI_Win_lock, handle.MPI_Win_unlock:
 		return oneSided(f)
-	case handle.MPI_Comm_rank:
-		c := comm(a[0])
-		return c != nil && store(a[1], 4, c.Rank)
-	case handle.MPI_Comm_size:
-		c := comm(a[0])
-		return c != nil && store(a[1], 4, c.Members)
-	case handle.MPI_Get_count:
-		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
-		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))
-	case handle.MPI_Type_size, handle.MPI_Type_get_extent, handle.MPI_Type_get_true_extent, handle.MPI_Type_get_envelope:
-		return describeType(f)
+	case handle.MPI_Comm_rank, handle.MPI_Comm_size, handle.MPI_Get_count,
+		handle.MPI_Type_size, handle.MPI_Type_get_extent, handle.MPI_Type_get_true_extent, handle.MPI_Type_get_envelope:
+		return query(f)
 	}
 	return withLock(f)
 }

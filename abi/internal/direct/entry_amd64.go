@@ -2,30 +2,34 @@
 
 package direct
 
-import "github.com/tutti-mpi/tutti/abi/internal/handle"
-
-// The trampoline reads these.
-var (
-	targets [handle.Functions]func(*handle.Frame) bool
-	// noGoroutine stands where Go code expects its goroutine. Its stack limit
-	// is zero, so every stack check passes.
-	noGoroutine [64]uintptr
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-var trampolineCode uintptr // set by the assembler
+// table has a Go function for each of MPI's. The front's call_direct calls one, by Go's internal convention.
+type table [handle.Functions]func(*handle.Frame) bool
 
-// Entry returns the address of a C function int(struct frame *) that returns 0
-// if it has made the call.
-func Entry(profiled bool) uintptr {
-	for function := range targets {
+var calls, queries table
+
+// Calls returns the address of the table for direct calls.
+func Calls(profiled bool) uintptr {
+	for function := range calls {
 		if profiled {
-			targets[function] = profiledCall
+			calls[function] = profiledCall
 		} else {
-			targets[function] = target(handle.Function(function))
+			calls[function] = target(handle.Function(function))
 		}
 	}
-	_ = noGoroutine
-	return trampolineCode
+	return raw.Addr(&calls)
+}
+
+// Queries returns the address of the table for a child made by fork.
+func Queries() uintptr {
+	for function := range queries {
+		queries[function] = query
+	}
+	return raw.Addr(&queries)
 }
 
 // target spares the quickest calls the search in call, which would be a tenth of their time. It returns only what that calls.
@@ -47,6 +51,8 @@ func target(function handle.Function) func(*handle.Frame) bool {
 		return fetchAndOp
 	case handle.MPI_Win_flush, handle.MPI_Win_flush_local:
 		return flush
+	case handle.MPI_Comm_rank, handle.MPI_Comm_size, handle.MPI_Get_count:
+		return query
 	}
 	return call
 }

@@ -4,6 +4,9 @@ package direct
 
 var _ = call
 
-// Entry returns 0. Direct calls lean on Go's internal calling convention, so
+// Calls returns 0. Direct calls lean on Go's internal calling convention, so
 // they are made only where they have been tested.
-func Entry(bool) uintptr { return 0 }
+func Calls(bool) uintptr { return 0 }
+
+// Queries returns 0 too.
+func Queries() uintptr { return 0 }

@@ -55,7 +55,7 @@ func opening(f api.Function, index, form int) (body []string, complete bool) {
 	var names, pointers []string
 	for _, p := range f.Params {
 		names = append(names, p.Name)
-		if p.ByAddress() {
+		if p.ByAddress() || p.Length != "" {
 			pointers = append(pointers, p.Name)
 		}
 	}

@@ -40,7 +40,7 @@ func stub(f api.Function) string {
 		}
 	}
 	for _, p := range f.Params {
-		if f.Is("front") && !p.ByAddress() {
+		if f.Is("front") && !p.ByAddress() && p.Length == "" {
 			continue
 		}
 		w.param(p)

@@ -89,9 +89,9 @@ func Store(addr uintptr, size, n int) {
 
 // Shared is the front's state, which the core keeps up to date. front/frame.h has it in C.
 type Shared struct {
-	// Direct is 0, or a C function int(struct frame *) that the front tries first
-	// for the functions marked direct. It returns 0 once the call has succeeded.
-	Direct                 atomic.Uintptr
+	// These are 0, or tables of package direct. The front tries Direct first for the functions
+	// marked direct, and has only Queries in a child made by fork.
+	Direct, Queries        atomic.Uintptr
 	Initialized, Finalized atomic.Int32
 	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
 	LastCode, MaxInfoKey   int32        // as the front's mpi.h has them
@@ -101,4 +101,10 @@ type Shared struct {
 	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
 	// Crossing is a C function int(struct frame **), which stores the call that its thread is making through cgo.
 	Crossing uintptr
+	// SystemReturn is an address in the front, for goruntime.SetSystemReturn.
+	SystemReturn uintptr
+	// These C functions are 0 unless the program runs under a memory checker. Each takes an address and a size.
+	// Addressable says whether the program owns all of that memory. CheckAccess has the checker report it if not,
+	// and takes a flag too: whether the call may write there.
+	Addressable, CheckAccess uintptr
 }

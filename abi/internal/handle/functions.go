@@ -2,9 +2,11 @@
 
 package handle
 
-// The functions. Greet is the front's own, and carries the address of Shared.
+// The functions. FirstCall is the front's own, which each C thread makes before any other. Its arguments are
+// the address of Shared, and the two ends of a stack for the thread's calls. The core replaces the high end by
+// that of a stack which is no longer in use, or by 0.
 const (
-	Greet Function = iota
+	FirstCall Function = iota
 	MPI_Init
 	MPI_Init_thread
 	MPI_Finalize

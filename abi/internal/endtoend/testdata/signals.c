@@ -63,7 +63,7 @@ int main(void)
 	start();
 	work();
 	for (int i = 0; i < 2; i++) {
-		signal(SIGALRM, tick); /* without SA_ONSTACK again */
+		signal(SIGALRM, tick);
 		work();
 	}
 	if (sigsetjmp(escape, 1) == 0)

@@ -1,0 +1,24 @@
+/* What the core's C code calls in the front. The front fills it in before it starts the runtime. */
+#ifndef TUTTI_HOST_H
+#define TUTTI_HOST_H
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A call from Go to C. Every function that is called so takes at most seven words. */
+struct callback {
+	uintptr_t function, args[7];
+};
+
+struct host {
+	uintptr_t (*call_back)(const struct callback *);
+	/* The Go runtime calls these in place of the C library's. */
+	void *(*mmap)(void *, size_t, int, int, int, off_t);
+	int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+	void (*free)(void *);
+};
+
+extern struct host tutti_host;
+
+#endif

@@ -1,0 +1,32 @@
+/* What the library and the machine are. Programs ask before MPI_Init, and may fork then, so these answers do not load the core. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "answers.h"
+#include "version.h"
+
+int front_get_library_version(char *version, int *length)
+{
+	snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s, with %s", VERSION, shared.adapt ? "the standard ABI" : "MPICH's binary interface");
+	*length = strlen(version);
+	return MPI_SUCCESS;
+}
+
+int front_get_processor_name(char *name, int *length)
+{
+	struct utsname host;
+
+	uname(&host);
+	snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", host.nodename);
+	*length = strlen(name);
+	return MPI_SUCCESS;
+}
+
+/* A library that does not have the standard ABI gives -1. */
+int front_abi_get_version(int *major, int *minor)
+{
+	*major = shared.adapt ? 1 : -1;
+	*minor = shared.adapt ? 0 : -1;
+	return MPI_SUCCESS;
+}
