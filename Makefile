@@ -127,9 +127,9 @@ $(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortra
 $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
 	$(SHARED) -Wl,-soname,$(@F),-rpath,'$$ORIGIN',--no-as-needed $<
 
-$(BUILD)/lib/tutti/swap.so: abi/swap/swap.c
+$(BUILD)/lib/tutti/swap.so: $(wildcard abi/swap/*) abi/front/valgrind.h
 	@mkdir -p $(@D)
-	$(SHARED) -Wno-unused-parameter $< -ldl
+	$(SHARED) -Wno-unused-parameter -ffreestanding -fno-stack-protector -fno-exceptions -nostdlib $(filter %.c,$^)
 
 $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
 	ln -sf $(@F).12 $@

@@ -1,12 +1,12 @@
 /* An LD_AUDIT module, which mpirun gives to programs that were built for MPICH or its
  * relatives. Wherever the loader looks for their MPI library, it finds Tutti's, whatever
  * the program's run path says. See rtld-audit(7). */
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "../front/valgrind.h"
+#include "bare.h"
 
 static const char *const swaps[][2] = {
 	{"libmpi.so.12", "libmpi.so.12"},
@@ -23,25 +23,66 @@ static const char *const swaps[][2] = {
 	{"libmpicxx.so.0", "libmpicxx.so.12"},
 };
 
+char **arguments, **environment;
+
+static char libraries[PATH_MAX]; /* Tutti's lib folder, with a final slash */
+static bool started;             /* the loader has loaded all that the program was linked with */
+
+const char *variable(const char *name_and_equals)
+{
+	for (char **entry = environment; *entry; entry++)
+		if (after(*entry, name_and_equals))
+			return after(*entry, name_and_equals);
+	return NULL;
+}
+
+/* LD_AUDIT lists this module as PREFIX/lib/tutti/swap.so, among others that colons separate. */
+static void find_libraries(void)
+{
+	size_t length = 0;
+
+	for (const char *at = variable("LD_AUDIT="); at && *at && length < sizeof libraries - 1; at++) {
+		const char *rest = after(at, "tutti/swap.so");
+		if (rest && (*rest == ':' || !*rest))
+			break;
+		libraries[length] = *at;
+		length = *at == ':' ? 0 : length + 1;
+	}
+	libraries[length] = '\0';
+}
+
+__attribute__((constructor)) static void set_up(int argc, char **argv, char **envp)
+{
+	static char option[sizeof libraries + 64];
+
+	arguments = argv;
+	environment = envp;
+	find_libraries();
+	if (under_memcheck()) {
+		append(append(append(option, "--suppressions="), libraries), "tutti/valgrind.supp");
+		ask_valgrind(CHANGE_OPTION, (uintptr_t)option, 0, 0);
+	}
+}
+
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
 static const char *last_part(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
+	for (const char *at = path; *at; at++)
+		if (*at == '/')
+			path = at + 1;
+	return path;
 }
 
 char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
 	enum { SWAPS = sizeof swaps / sizeof *swaps };
-	static char paths[SWAPS][PATH_MAX];
-	Dl_info self;
+	static char paths[SWAPS][sizeof libraries + NAME_MAX];
 
 	for (int i = 0; i < SWAPS && flag == LA_SER_ORIG; i++) {
-		if (strcmp(last_part(name), swaps[i][0]) == 0 && dladdr(swaps, &self)) {
-			/* This module is PREFIX/lib/tutti/swap.so. */
-			int folder = strlen(self.dli_fname) - strlen("tutti/swap.so");
-			snprintf(paths[i], PATH_MAX, "%.*s%s", folder, self.dli_fname, swaps[i][1]);
+		const char *rest = after(last_part(name), swaps[i][0]);
+		if (rest && !*rest) {
+			append(append(paths[i], libraries), swaps[i][1]);
 			return paths[i];
 		}
 	}
@@ -49,12 +90,26 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 }
 
 /* Open MPI would make each rank a world of one. The launcher sees only the programs that it starts itself. */
+static void refuse_open_mpi(const char *path)
+{
+	static char line[PATH_MAX + 256];
+	char *end = append(append(line, "tutti: the program loads Open MPI ("), path);
+
+	end = append(end, "), whose binary interface is not Tutti's: rebuild it with Tutti's mpicc or mpifort, or use a build for MPICH\n");
+	system_call(SYS_write, STDERR_FILENO, (long)line, end - line, 0);
+	system_call(SYS_exit_group, 126, 0, 0, 0);
+}
+
 unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 {
-	if (strncmp(last_part(map->l_name), "libmpi.so.40", strlen("libmpi.so.40")) == 0) {
-		dprintf(STDERR_FILENO, "tutti: the program loads Open MPI (%s), whose binary interface is not Tutti's: "
-				       "rebuild it with Tutti's mpicc or mpifort, or use a build for MPICH\n", map->l_name);
-		_exit(126);
-	}
+	if (after(last_part(map->l_name), "libmpi.so.40"))
+		refuse_open_mpi(map->l_name);
+	if (!started && space == LM_ID_BASE)
+		make_room_for_tls(map->l_name);
 	return 0;
+}
+
+void la_activity(uintptr_t *cookie, unsigned flag)
+{
+	started |= flag == LA_ACT_CONSISTENT;
 }
