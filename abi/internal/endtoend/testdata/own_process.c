@@ -1,0 +1,78 @@
+/* What a program may do with its threads and memory, as if Go were not there. The argument chooses. */
+#include "check.h"
+#include <pthread.h>
+
+#ifdef LARGE_TLS
+__thread char private_data[32 << 20];
+#endif
+
+static void *all_of_mpi(void *unused)
+{
+	start();
+	MPI_Barrier(WORLD);
+	finish();
+	return unused;
+}
+
+static void *print_late(void *unused)
+{
+	usleep(300000);
+	printf("ok %d\n", rank);
+	return unused;
+}
+
+static void *start_another(void *unused)
+{
+	pthread_t thread;
+
+	usleep(50000);
+	pthread_create(&thread, NULL, print_late, NULL);
+	pthread_detach(thread);
+	return unused;
+}
+
+static void *one_call(void *unused)
+{
+	MPI_Group group;
+
+	MPI_Comm_group(WORLD, &group);
+	MPI_Group_free(&group);
+	return unused;
+}
+
+static void run(void *(*function)(void *))
+{
+	pthread_t thread;
+
+	EQUAL(pthread_create(&thread, NULL, function, NULL), 0);
+	pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
+
+	if (strcmp(argv[1], "main-exits-first") == 0) {
+		pthread_create(&thread, NULL, all_of_mpi, NULL);
+		pthread_exit(NULL);
+	}
+	MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+	learn_ranks();
+	MPI_Barrier(WORLD);
+	if (strcmp(argv[1], "main-exits") == 0) {
+		MPI_Finalize();
+		pthread_create(&thread, NULL, start_another, NULL);
+		pthread_exit(NULL);
+	} else if (strcmp(argv[1], "is-small") == 0) {
+		CHECK(status_kib("VmSize:") < 700000);
+		CHECK(status_kib("Threads:") <= 6);
+	} else if (strcmp(argv[1], "allocates") == 0) {
+		CHECK(malloc(600 << 20));
+	} else if (strcmp(argv[1], "many-threads") == 0) {
+		run(one_call);
+		long before = status_kib("VmSize:");
+		EACH(i, 300) run(one_call);
+		CHECK(status_kib("VmSize:") - before < 200000);
+	}
+	return finish();
+}
