@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// MaxDepth is how deep constructors may be nested. It bounds the goroutine's stack that Strides needs.
+// MaxDepth is how deep constructors may be nested.
 const MaxDepth = 1_000_000
 
 // A builder gathers blocks of older types into a new one. Its arithmetic

@@ -59,13 +59,32 @@ func (p *piece) walk(off, skip, n int, yield func(Stride) bool) bool {
 	case nd.parts == nil:
 		return nd.each.walkArray(off, nd.stride, nd.offs, skip, n, yield)
 	}
-	for i := partAt(nd.parts, skip); n > 0; i++ {
-		q := &nd.parts[i]
-		size := min(n, q.start+q.size-skip)
-		if !q.walk(off+q.off, skip-q.start, size, yield) {
-			return false
+	return stretch{nd.parts, off, skip, n}.walk(yield)
+}
+
+// stretch is bytes [skip, skip+n) of a list whose first byte is at off.
+type stretch struct {
+	parts        []part
+	off, skip, n int
+}
+
+// walk keeps its own stack, since lists may be nested MaxDepth deep, and a C thread's stack does not grow.
+// Loops and tables at least double the size, so they cannot be.
+func (s stretch) walk(yield func(Stride) bool) bool {
+	for pending := append(make([]stretch, 0, 4), s); len(pending) > 0; {
+		s, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		for i := partAt(s.parts, s.skip); s.n > 0; i++ {
+			q := &s.parts[i]
+			skip, size := s.skip-q.start, min(s.n, q.start+q.size-s.skip)
+			s.skip, s.n = s.skip+size, s.n-size
+			if q.node != nil && q.node.parts != nil {
+				pending = append(pending, s, stretch{q.node.parts, s.off + q.off, skip, size})
+				break
+			}
+			if !q.walk(s.off+q.off, skip, size, yield) {
+				return false
+			}
 		}
-		skip, n = skip+size, n-size
 	}
 	return true
 }
