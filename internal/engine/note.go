@@ -18,13 +18,15 @@ type Call struct {
 
 // Note is what a rank says of itself.
 type Note struct {
-	Rank, PID int32
+	Rank int32
 	// Stirs counts the sleeps before which something had happened. A signal or a heartbeat is nothing.
 	Stirs uint64
 	// Frames on all its wires, but for heartbeats, credits and farewells. These are always up to date.
 	Sent, Received uint64
 
-	Threads bool // another thread might end the wait
+	Code       uintptr // an address in the engine's code
+	Goroutines bool    // the program is in Go
+
 	Call    Text
 	Place   Text // if the door knows it, and then there is no Caller
 	Caller  uintptr
@@ -51,8 +53,9 @@ const noteSize = 4096
 type notePage struct {
 	stamp atomic.Uint64 // a Posture, and above it a count of changes
 	Note
-	named int
-	names [48]struct { // the latest that were given
+	inquiry inquiry
+	named   int
+	names   [48]struct { // the latest that were given
 		context uint64
 		name    Text
 	}
@@ -70,13 +73,11 @@ func (t *Text) set(s string) { t.length = uint8(copy(t.bytes[:], s)) }
 
 // noting is the engine's side of its note.
 type noting struct {
-	page        raw.Ref[notePage] // or nil
-	threads     bool
-	generalized int    // requests under way, which only a thread can complete
-	timed       int    // calls of WaitUpTo
-	traffic     uint64 // with a fabric, what had happened at the last sleep
-	door        func() (call Call, place string)
-	focus       focus
+	page    raw.Ref[notePage] // or nil
+	timed   int               // calls of WaitUpTo
+	traffic uint64            // with a fabric, what had happened at the last sleep
+	door    func() (call Call, place string)
+	focus   focus
 }
 
 func (p *notePage) take(posture Posture) {
@@ -99,7 +100,7 @@ func (e *Engine) writeNote(w *wait, call Call, place string) {
 	p := e.noting.page.Ptr()
 	p.take(writingNote)
 	p.Stirs++
-	p.Threads, p.Caller, p.Count = e.noting.threads || e.noting.generalized > 0, call.Caller, 0
+	p.Caller, p.Count = call.Caller, 0
 	p.Call.set(call.Name)
 	p.Place.set(place)
 	e.describeGoal(&p.Note, w.goal)
@@ -109,6 +110,9 @@ func (e *Engine) writeNote(w *wait, call Call, place string) {
 // signNote is the last thing that the poller does before it sleeps. Frames that are on their way show in
 // the totals, but not the rest of a chunk, a read by the fabric, or what a connection will let it send.
 func (e *Engine) signNote(w *wait) {
+	if q := &e.noting.page.Ptr().inquiry; q.open() && !e.goroutines { // a Go program answers in note
+		q.answer(false)
+	}
 	posture := Lying
 	if !w.alarmsSure || e.incoming > 0 || e.net.on && e.busy.n > 0 || e.net.outsiders > 0 || e.workers > e.dozing.len() {
 		posture = Inside

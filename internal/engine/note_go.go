@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"os"
+	"reflect"
 
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
@@ -9,9 +9,10 @@ import (
 func (e *Engine) startNote(c Config) {
 	at := c.Index * noteSize
 	p := raw.At[notePage](mapMemory(c.FD, c.Offset+notesStart(len(c.Members))+at&^(pageSize-1), pageSize) + uintptr(at%pageSize))
-	p.Rank, p.PID, p.Threads = c.Members[c.Index], int32(os.Getpid()), c.Threaded
+	p.Rank, p.Goroutines = c.Members[c.Index], c.Goroutines
+	p.Code = reflect.ValueOf(yieldThread).Pointer()
 	p.take(Outside)
-	e.noting = noting{page: raw.RefTo(p), threads: c.Threaded, door: c.Door}
+	e.noting = noting{page: raw.RefTo(p), door: c.Door}
 }
 
 // note is for a caller in ordinary Go, whose door is asked for the call only now.
@@ -22,6 +23,10 @@ func (e *Engine) note(w *wait) {
 	if e.stale(w) {
 		call, place := e.noting.door()
 		e.writeNote(w, call, place)
+	}
+	if q := &e.noting.page.Ptr().inquiry; q.open() && e.goroutines {
+		q.answer(goroutineActive())
+		dropStoppedTimers()
 	}
 	if e.net.departing || e.noting.timed > 0 { // a timer ends that wait
 		e.noting.page.Ptr().take(Inside)

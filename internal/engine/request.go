@@ -211,13 +211,11 @@ func (r *Request) sends() bool {
 func (e *Engine) StartGeneralized() *Request {
 	r := e.newRequest(generalized)
 	r.phase, r.Owner, r.Status = running, 0, Empty()
-	e.noting.generalized++
 	return r
 }
 
 // CompleteGeneralized completes such a request, once.
 func (e *Engine) CompleteGeneralized(r *Request) {
-	e.noting.generalized--
 	e.complete(r)
 }
 

@@ -9,7 +9,10 @@ import (
 	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
-// Watch is the launcher's view of a node's shared file. It only reads.
+// FabricThreadName is the name of the threads that libfabric starts, by which the launcher tells them from the program's.
+const FabricThreadName = "tutti/fabric"
+
+// Watch is the launcher's view of a node's shared file. It writes only inquiries.
 type Watch struct {
 	node            node
 	stations, notes []byte
@@ -26,7 +29,7 @@ func NewWatch(fd, offset, ranks int) (*Watch, error) {
 		return nil, err
 	}
 	w := &Watch{node: node{lobby: raw.Ref[lobby](raw.Addr(&stations[0]))}, stations: stations}
-	if w.notes, err = unix.Mmap(fd, int64(offset+notesStart(ranks)), ranks*noteSize, unix.PROT_READ, unix.MAP_SHARED); err != nil {
+	if w.notes, err = unix.Mmap(fd, int64(offset+notesStart(ranks)), ranks*noteSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
 		w.Close()
 		return nil, err
 	}

@@ -1,14 +1,13 @@
 package launch
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"sync"
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
@@ -56,7 +55,9 @@ func (l *lookout) drop() {
 	}
 }
 
-func (l *lookout) read(i int) (engine.Note, engine.Posture) {
+// readNote returns that of the node's rank i. The caller holds the lookout's lock.
+func (n *node) readNote(i int) (engine.Note, engine.Posture) {
+	l := &n.lookout
 	if l.watch == nil {
 		return engine.Note{}, engine.Unheard
 	}
@@ -65,7 +66,8 @@ func (l *lookout) read(i int) (engine.Note, engine.Posture) {
 		return engine.Note{}, engine.Unheard
 	}
 	if posture >= engine.Inside && note.Caller != l.sought[i] && !l.code[i].Has(note.Caller) {
-		l.code[i], l.sought[i] = source.MapOf(int(note.PID)), note.Caller
+		program, _ := n.programOf(l.ranks[i])
+		l.code[i], l.sought[i] = source.MapOf(program.PID), note.Caller
 	}
 	return note, posture
 }
@@ -99,8 +101,11 @@ func (n *node) release() {
 	n.serving.Lock()
 	defer n.serving.Unlock()
 	wrapped := false
-	for i, rank := range l.ranks {
-		if note, _ := l.read(i); l.watch == nil || n.server.Stage(rank) != pmi.Finalized || processState(note.PID) != 0 {
+	for _, rank := range l.ranks {
+		if l.watch == nil || n.server.Stage(rank) != pmi.Finalized {
+			return
+		}
+		if _, running := n.programOf(rank); running {
 			return
 		}
 		wrapped = wrapped || !n.hasExited(rank)
@@ -115,12 +120,15 @@ func (n *node) look(order look) {
 	report := n.survey(func(i int, note *engine.Note, posture engine.Posture) bool {
 		for try := 0; posture == engine.Inside && try < settleTries; try++ {
 			time.Sleep(time.Millisecond)
-			*note, posture = n.lookout.read(i)
+			*note, posture = n.readNote(i)
 		}
 		// Whoever has stopped a rank wants to look at it. One that is gone has left its wrapper to go on.
-		state := processState(note.PID)
-		return posture == engine.Lying && state != 0 && state != 'Z' && !isStopped(state)
+		program, running := n.programOf(n.lookout.ranks[i])
+		return posture == engine.Lying && running && !program.Stopped()
 	})
+	if report.Quiet {
+		report.Activity = n.findActivity()
+	}
 	report.Round = order.Round
 	n.tell(report)
 }
@@ -132,30 +140,34 @@ func (n *node) survey(idle func(i int, note *engine.Note, posture engine.Posture
 	defer l.mu.Unlock()
 	sum := seen{Quiet: l.watch != nil, Program: l.programs}
 	for i, rank := range l.ranks {
-		note, posture := l.read(i)
+		note, posture := n.readNote(i)
 		if !n.hasExited(rank) {
 			sum.Quiet, sum.Blocked = sum.Quiet && idle(i, &note, posture), true
 		}
 		sum.Stirs, sum.Sent, sum.Received = sum.Stirs+note.Stirs, sum.Sent+note.Sent, sum.Received+note.Received
-		sum.Threads = sum.Threads || note.Threads
 	}
 	return sum
 }
 
 func (n *node) hasExited(rank int) bool {
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	c := n.byRank[rank]
-	return c != nil && n.byPID[c.pid] != c
-}
-
-// processState returns the kernel's letter for a process, or 0 if it is not to be seen.
-func processState(pid int32) byte {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if i := bytes.LastIndexByte(stat, ')'); i >= 0 && i+2 < len(stat) {
-		return stat[i+2]
+	reaped := c != nil && n.byPID[c.pid] != c
+	n.mu.Unlock()
+	if reaped && n.interrupted.Load() { // the signal may have ended only a wrapper
+		_, running := c.program()
+		return !running
 	}
-	return 0
+	return reaped
 }
 
-func isStopped(state byte) bool { return state == 'T' || state == 't' }
+// programOf returns a rank's MPI program, if one is running.
+func (n *node) programOf(rank int) (p procfs.Process, running bool) {
+	n.mu.Lock()
+	c := n.byRank[rank]
+	n.mu.Unlock()
+	if c == nil {
+		return p, false
+	}
+	return c.program()
+}

@@ -42,7 +42,7 @@ func (n *node) obey(order any) {
 			n.ledgers.SetClock(born.Add(o.Epoch), o.Doubt)
 		}
 	case look:
-		n.look(o)
+		go n.look(o)
 	case sketch:
 		n.sketch(o)
 	default:

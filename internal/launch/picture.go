@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ type occasion int
 
 const (
 	onRequest    occasion = iota
-	perhapsStuck          // but a thread might yet act
+	perhapsStuck          // but a thread or a timer might yet act
 	leftStuck
 	endedStuck // from here on, it is among the reasons for the job's end
 	interrupted
@@ -114,7 +115,7 @@ func (s *supervisor) showPicture() {
 		}
 		p.reported[calls], heading = true, "the job is stuck, and is left running (the hangs setting): "+allBlocked
 		if p.occasion == perhapsStuck {
-			heading = "the job may be stuck: " + allBlocked + "; it is left running, since another thread might still act"
+			heading = "the job may be stuck: " + allBlocked + "; it is left running, since " + cmp.Or(s.vigil.reported, "something in it may still act")
 		}
 	}
 	go s.console.say(append([]string{heading}, lines...))

@@ -47,7 +47,7 @@ func (n *node) sitters() []sitter {
 	defer n.serving.Unlock()
 	all := make([]sitter, len(l.ranks))
 	for i, rank := range l.ranks {
-		note, posture := l.read(i)
+		note, posture := n.readNote(i)
 		s := sitter{Rank: hang.Rank{Number: rank}, note: note}
 		switch stage := n.server.Stage(rank); {
 		case stage == pmi.Absent:
@@ -66,7 +66,8 @@ func (n *node) sitters() []sitter {
 		default:
 			s.State = hang.Running
 		}
-		s.Stopped = posture != engine.Unheard && isStopped(processState(note.PID))
+		program, _ := n.programOf(rank)
+		s.Stopped = posture != engine.Unheard && program.Stopped()
 		all[i] = s
 	}
 	return all

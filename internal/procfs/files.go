@@ -1,6 +1,7 @@
 package procfs
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -37,4 +38,26 @@ func (p Process) ReadsOutputOf(writer Process) bool {
 		}
 	}
 	return false
+}
+
+func (p Process) fileInfo(fd int) string {
+	text, _ := os.ReadFile(path(p.PID, "fdinfo/"+strconv.Itoa(fd)))
+	return string(text)
+}
+
+// TimerArmed reports whether a timerfd of the process is.
+func (p Process) TimerArmed(fd int) bool {
+	info := p.fileInfo(fd)
+	return value(info, "it_value") != "(0, 0)" || value(info, "it_interval") != "(0, 0)"
+}
+
+// EpollSet returns the descriptors in an epoll set of the process.
+func (p Process) EpollSet(fd int) (fds []int) {
+	for line := range strings.Lines(p.fileInfo(fd)) {
+		var member int
+		if _, err := fmt.Sscanf(line, "tfd: %d", &member); err == nil {
+			fds = append(fds, member)
+		}
+	}
+	return fds
 }

@@ -73,6 +73,12 @@ func TestCheckpoints(t *testing.T) {
 			saved(t, job.wait(), 3, syscall.SIGTERM)
 		})
 	}
+	all.run("stuck", func(t *testing.T) {
+		job := startJob(t, "-n", "2", "--grace", "1h", "sh", "-c", `"$0" stuck; true`, program)
+		job.awaitReady(t, 2)
+		toMpirun(t, job, syscall.SIGTERM)
+		says(t, job.wait(), "checkpoint.c", "the ranks that were left were stuck, and were ended: *")
+	})
 }
 
 func TestClusterCheckpoints(t *testing.T) {

@@ -61,7 +61,9 @@ func TestHangsEndTheJob(t *testing.T) {
 		"rank 0: in MPI_Wait at @parted, waiting for its own MPI_Pready, in a send with tag 4 on MPI_COMM_WORLD, started at @psend",
 		"rank 1: in MPI_Wait at @parted, waiting for a message from rank 0 with tag 4 on MPI_COMM_WORLD, started at @precv",
 		"rank 2: in MPI_Wait at @parted, waiting for rank 1 to receive 1048576 bytes with tag 4 on MPI_COMM_WORLD, started at @psend")
-	stuck("shm", nil, "2", "ticking", inCycle...)
+	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
+		stuck(name, flags, "2", "deserted", "rank 0: finished with MPI", "rank 1: in MPI_Recv at @deserted, *")
+	}
 	stuck("heartbeats", append([]string{"--silence=4s"}, overOFI...), "2", "cycle", inCycle...)
 	stuck("alone", nil, "1", "cycle", "the waits form a circle: 0 -> 0")
 	stuck("many", nil, "12", "cycle", "ranks 0-11: in MPI_Recv at @cycle, waiting for a message from rank r+1 with tag 7 on MPI_COMM_WORLD")
@@ -102,7 +104,7 @@ func TestHangsSpareALiveJob(t *testing.T) {
 func TestHangsThatAreOnlyReported(t *testing.T) {
 	program, inGo, all := compile(t, "hangs.c", "-g", "-O0"), build(t, "./testdata/gohangs"), sideBySide{t: t}
 	defer all.Wait()
-	const perhaps = "the job may be stuck: *, since another thread might still act"
+	const perhaps = "the job may be stuck: *, since rank 0 has a *"
 	once := func(name string, args []string, source string, lines ...string) {
 		all.run(name, func(t *testing.T) {
 			g := newGate(t)
@@ -135,9 +137,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 		})
 	}
 	left("setting", []string{"--hangs=report", program, "cycle"}, append(inCycle, "the job is stuck, and is left running *")...)
-	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
-		left("deserted/"+name, slices.Concat(flags, []string{program, "deserted"}), perhaps, "rank 0: finished with MPI", "rank 1: in MPI_Recv at @deserted, *")
-	}
+	left("ticking", []string{program, "ticking"}, append(inCycle, "the job may be stuck: *, since rank 0 has a timer armed")...)
 
 	all.run("timeout", func(t *testing.T) {
 		r := mpirunWith(nil, "-n", "2", "--hangs=off", "--timeout=5", program, "cycle")

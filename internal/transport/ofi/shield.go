@@ -47,8 +47,11 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/engine"
 )
 
 // preset is a variable that is set unless the user has set it, or one of its rivals.
@@ -94,7 +97,7 @@ func forkCopiesPinnedPages() bool {
 var shield sync.Mutex
 
 // shielded loads the library and runs f, with the presets in libc's environment. The threads that
-// start meanwhile block all signals. Then it puts back the environment, which children
+// start meanwhile block all signals, and inherit a name that the hang detector knows. Then it puts back the environment, which children
 // would inherit, and the signal handlers and the CPU affinity, which providers change.
 func shielded(ranks int, f func() error) error {
 	shield.Lock()
@@ -107,6 +110,7 @@ func shielded(ranks int, f func() error) error {
 		C.setenv(cString(p.name), cString(p.value), 0)
 		defer C.unsetenv(cString(p.name))
 	}
+	defer nameThread(engine.FabricThreadName)()
 	C.save_process()
 	defer C.restore_process()
 	if err := load(); err != nil {
@@ -114,4 +118,16 @@ func shielded(ranks int, f func() error) error {
 	}
 	C.restore_handlers() // at once, since other goroutines run
 	return f()
+}
+
+// nameThread renames the calling thread, and returns a function that undoes that.
+func nameThread(name string) (restore func()) {
+	var before, after [16]byte
+	copy(after[:], name)
+	call := func(option uintptr, text *[16]byte) {
+		_, _, _ = unix.Syscall(unix.SYS_PRCTL, option, uintptr(unsafe.Pointer(text)), 0) // fails only for a bad address
+	}
+	call(unix.PR_GET_NAME, &before)
+	call(unix.PR_SET_NAME, &after)
+	return func() { call(unix.PR_SET_NAME, &before) }
 }

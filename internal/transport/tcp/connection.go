@@ -91,7 +91,14 @@ func (e *Endpoint) watchOnly(c *connection) {
 	e.kept = append(e.kept, c)
 	e.mu.Unlock()
 	if silence := e.Settings.Silence; silence > 0 {
-		e.watching.Do(func() { go e.watch(silence) })
+		e.watching.Do(func() {
+			ticker, err := newTicker(silence / looks)
+			if err != nil {
+				go e.owner.Sever(c.peer, err)
+				return
+			}
+			go e.watch(ticker, silence)
+		})
 	}
 }
 
@@ -151,14 +158,12 @@ const looks = 8
 
 // watch severs the connections whose other host does not answer. That is the kernel's
 // job there, so a rank that computes, or is stopped in a debugger, is not silent.
-func (e *Endpoint) watch(silence time.Duration) {
-	ticker := time.NewTicker(silence / looks)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-e.ctx.Done():
+func (e *Endpoint) watch(ticker *os.File, silence time.Duration) {
+	defer ticker.Close()
+	defer context.AfterFunc(e.ctx, func() { ticker.Close() })()
+	for ticks := make([]byte, 8); ; {
+		if _, err := ticker.Read(ticks); err != nil {
 			return
-		case <-ticker.C:
 		}
 		e.mu.Lock()
 		kept := e.kept

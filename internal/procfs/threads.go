@@ -1,0 +1,69 @@
+package procfs
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Thread is a thread as it was at one moment.
+type Thread struct {
+	ID       int
+	Switches uint64 // how often it has left a CPU
+	Call     int    // the number of the system call that it sleeps in, or Running
+	Args     [6]uint64
+	PC       uintptr
+}
+
+// Running is the Call of a thread that does not sleep in a system call.
+const Running = -1
+
+// Threads lists those of the process. It needs the permission that a debugger would.
+func (p Process) Threads() (threads []Thread, err error) {
+	for _, id := range numbered(path(p.PID, "task")) {
+		folder := path(p.PID, "task/"+strconv.Itoa(id))
+		call, err := os.ReadFile(folder + "/syscall")
+		text, _ := os.ReadFile(folder + "/status")
+		status := string(text)
+		if state := value(status, "State"); state == "" || hasEnded(state[0]) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		t := Thread{ID: id}
+		var sp uintptr
+		_, err = fmt.Sscan(string(call), &t.Call, &t.Args[0], &t.Args[1], &t.Args[2], &t.Args[3], &t.Args[4], &t.Args[5], &sp, &t.PC)
+		if err != nil { // the line is "running", or has no arguments
+			t.Call = Running
+		}
+		for _, name := range []string{"voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"} {
+			count, _ := strconv.ParseUint(value(status, name), 10, 64)
+			t.Switches += count
+		}
+		threads = append(threads, t)
+	}
+	return threads, nil
+}
+
+// ThreadName returns that of one of the process's threads.
+func (p Process) ThreadName(id int) string {
+	name, _ := os.ReadFile(path(p.PID, "task/"+strconv.Itoa(id)+"/comm"))
+	return strings.TrimSuffix(string(name), "\n")
+}
+
+// Name returns the process's own.
+func (p Process) Name() string { return p.ThreadName(p.PID) }
+
+// Timers returns the IDs of the process's POSIX timers, whether they are armed or not.
+func (p Process) Timers() (ids []int32, err error) {
+	text, err := os.ReadFile(path(p.PID, "timers"))
+	for line := range strings.Lines(string(text)) {
+		var id int32
+		if _, err := fmt.Sscanf(line, "ID: %d", &id); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
