@@ -33,8 +33,9 @@ func fakeRank() {
 		number, _ := strconv.Atoi(value)
 		switch step {
 		case "init":
-			var err error
-			c, err = pmi.Connect(os.Getenv)
+			getenv, err := pmi.Reattach(os.Getenv)
+			check(err)
+			c, err = pmi.Connect(getenv)
 			check(err)
 			pmi.HideFromChildren(os.Getenv)
 			if c != nil {

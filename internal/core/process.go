@@ -68,6 +68,9 @@ func Open(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Getenv, err = pmi.Reattach(o.Getenv); err != nil {
+		return nil, err
+	}
 	record, err := ledger.Open(o.Getenv)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,6 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
-	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/record"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
@@ -32,7 +31,8 @@ type node struct {
 	ledgers *record.Node // or nil
 	indexes map[int]int  // of those, by rank
 
-	ties ties
+	ties    ties
+	contact pmi.Contact // what the ranks have in common of it
 
 	forking            sync.Mutex    // held while a process exists that the maps do not know
 	stopped            atomic.Bool   // no more ranks are to start
@@ -56,25 +56,6 @@ type node struct {
 	byRank map[int]*child
 }
 
-type child struct {
-	rank, pid int
-	socket    *os.File
-	fd        int           // the socket's
-	heard     chan struct{} // closed when all that it sent has become events
-	passed    *os.File      // the descriptor that it last sent, until a request takes it
-	sender    int           // the process that last wrote to the socket
-
-	joined atomic.Pointer[procfs.Process] // the last that called MPI_Init, which may be behind wrappers
-}
-
-// program returns the rank's MPI program, if one is running.
-func (c *child) program() (p procfs.Process, alive bool) {
-	if joined := c.joined.Load(); joined != nil && joined.Alive() {
-		return procfs.Find(joined.PID)
-	}
-	return p, false
-}
-
 func newNode(tell func(event any), p *pipes, home bool, grace time.Duration) (*node, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, err
@@ -88,6 +69,9 @@ func newNode(tell func(event any), p *pipes, home bool, grace time.Duration) (*n
 		empty: make(chan struct{}), byPID: map[int]*child{}, byRank: map[int]*child{},
 	}
 	n.session, _ = unix.Getsid(0) // it cannot fail for the caller
+	if err := n.listen(); err != nil {
+		return nil, err
+	}
 	n.watchSignals()
 	return n, nil
 }
@@ -95,7 +79,7 @@ func newNode(tell func(event any), p *pipes, home bool, grace time.Duration) (*n
 // run starts the ranks, and returns at once.
 func (n *node) run(share pmi.Share, ranks []process) {
 	n.server = pmi.NewServer(share, n.reply, n.tell)
-	n.lookout.ranks = share.Ranks
+	n.lookout.ranks, n.contact.Size = share.Ranks, share.Size
 	born := make(chan struct{}, len(ranks))
 	go func() {
 		defer close(born)
@@ -125,6 +109,7 @@ func (n *node) start(p process) error {
 	defer unix.Close(pair[1])
 	_ = unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1) // any Unix socket takes it
 	c := &child{rank: p.rank, socket: polled(pair[0]), fd: pair[0], heard: make(chan struct{})}
+	c.owner, c.current = c, c
 	stdout, stderr, release, err := n.pipes.attach(p.rank)
 	if err != nil {
 		return &startError{p.argv[0], err}
@@ -144,7 +129,7 @@ func (n *node) start(p process) error {
 	}
 	c.pid, err = machine.ForkOn(p.bound, p.path, p.argv, &syscall.ProcAttr{
 		Dir:   p.dir,
-		Env:   slices.Concat(p.env, p.ownEnv, []string{pmi.FDVariable + "=" + strconv.Itoa(last)}),
+		Env:   slices.Concat(p.env, p.ownEnv, []string{pmi.FDVariable + "=" + strconv.Itoa(last), n.contactFor(c, p, last, pair[1])}),
 		Files: files,
 		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
 	})
@@ -159,45 +144,6 @@ func (n *node) start(p process) error {
 	n.byPID[c.pid], n.byRank[c.rank] = c, c
 	go n.hear(c)
 	return nil
-}
-
-// polled returns a file whose reads wait in Go's poller rather than hold a thread.
-func polled(fd int) *os.File {
-	_ = unix.SetNonblock(fd, true) // fails only for a bad descriptor
-	return os.NewFile(uintptr(fd), "rank")
-}
-
-func (n *node) hear(c *child) {
-	defer close(c.heard)
-	if err := c.each(func(request pmi.Message) {
-		if request.Get("cmd") == "init" {
-			program, _ := procfs.Find(c.sender)
-			c.joined.Store(&program)
-		}
-		if !n.answerExtra(c, request) && !n.answerDynamic(c, request) {
-			n.answer(c.rank, request)
-		}
-	}); err != nil {
-		n.tell(failed{c.rank, problemOf(err)})
-	}
-}
-
-// each takes the requests until the socket ends, or one is garbled.
-func (c *child) each(take func(request pmi.Message)) error {
-	var requests pmi.Decoder
-	for buf := make([]byte, pmi.MaxLine); ; {
-		request, err := requests.Next()
-		if err != nil {
-			return err
-		}
-		if request != nil {
-			take(request)
-		} else if size, err := c.read(buf); err == nil {
-			requests.Feed(buf[:size])
-		} else {
-			return nil
-		}
-	}
 }
 
 func (n *node) answer(rank int, request pmi.Message) {
@@ -240,8 +186,12 @@ func (n *node) reportExit(c *child, status unix.WaitStatus) {
 	if _, running := c.program(); !running || !n.interrupted.Load() { // else only a wrapper has gone, and PMI must go on
 		// An abort that it wrote before it died comes first. Its children may
 		// hold the socket open, so make the end of the stream from this side.
-		_ = unix.Shutdown(c.fd, unix.SHUT_RD)
+		n.mu.Lock()
+		current := c.current
+		_, _ = unix.Shutdown(c.fd, unix.SHUT_RD), unix.Shutdown(current.fd, unix.SHUT_RD)
+		n.mu.Unlock()
 		<-c.heard
+		<-current.heard
 		if n.ledgers != nil {
 			n.ledgers.Gone(n.indexes[c.rank])
 		}
@@ -279,13 +229,4 @@ func (n *node) forget(pid int) *child {
 	c := n.byPID[pid]
 	delete(n.byPID, pid)
 	return c
-}
-
-// reply never blocks. A rank that asks one thing at a time always has room for
-// the answer, and one that has died needs none.
-func (n *node) reply(rank int, m pmi.Message) {
-	n.mu.Lock()
-	fd := n.byRank[rank].fd
-	n.mu.Unlock()
-	_ = unix.Send(fd, m.Bytes(), unix.MSG_NOSIGNAL)
 }

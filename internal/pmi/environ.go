@@ -26,7 +26,7 @@ const TakenVariable = "TUTTI_INTERNAL_TAKEN"
 var launcherVariables = [][2]string{{RankVariable, SizeVariable}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMIX_RANK", "PMIX_NAMESPACE"}}
 
 // Variables lists what is meant for one process of a rank alone, and not for its children.
-var Variables = []string{FDVariable, "PMI_SPAWNED", machine.HintVariable, ledger.Variable}
+var Variables = []string{FDVariable, AgentVariable, "PMI_SPAWNED", machine.HintVariable, ledger.Variable}
 
 // HideFromChildren is for a process that has joined its job. It changes the environment,
 // so that each of the process's children is a world of its own. Rank and size stay there.

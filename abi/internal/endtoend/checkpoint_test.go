@@ -54,7 +54,7 @@ func TestCheckpoints(t *testing.T) {
 		"forwarding wrapper":   {[]string{"timeout", "100", program, "plain"}, toMpirun, syscall.SIGTERM},
 		"own group":            {[]string{"timeout", "100", program, "plain"}, toGroup, syscall.SIGINT},
 		"wrapper with a trap":  {shell(`f=$(mktemp); trap 'cat $f; rm $f' TERM; "$0" plain >$f`), toMpirun, syscall.SIGTERM},
-		"Python wrapper":       {[]string{python, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:], close_fds=False)", program, "plain"}, toMpirun, syscall.SIGINT},
+		"Python wrapper":       {[]string{python, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])", program, "plain"}, toMpirun, syscall.SIGINT},
 		"SIGUSR1, wrapper":     {shell(`"$0" plain; true`), toMpirun, syscall.SIGUSR1},
 		"SIGUSR1 to the group": {[]string{program, "plain"}, toGroup, syscall.SIGUSR1},
 	} {

@@ -35,7 +35,7 @@ func TestHangsWaitForWhatCanStillAct(t *testing.T) {
 
 	acts("timeout", 124, two("timeout", "5", program, "alarm")...)
 	never("pipeline", two("bash", "-c", `trap : EXIT; "$0" alarm | cat`, program)...)
-	never("Python wrapper", two(python, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True, close_fds=False)", program, "alarm")...)
+	never("Python wrapper", two(python, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True)", program, "alarm")...)
 
 	acts("mpi4py", 42, two(python, "testdata/watchdogs.py", "acts")...)
 	never("mpi4py", two(python, "testdata/watchdogs.py")...)
