@@ -4,7 +4,7 @@ package coll
 // for a large item. It does so on 2 ranks too, where it halves the arithmetic.
 // Cost: 2 lg rounds; a rank sends under 2m bytes and combines under m (twice
 // that if it plays two seats).
-var allreduceHalving = &Algorithm{Name: "halving", least: worthCutting, build: allreduceByHalving, cost: allreduceByHalvingCost}
+var allreduceHalving = &Algorithm{Name: "halving", least: worthCutting, build: allreduceByHalving, cost: allreduceByHalvingCost, temps: butterflyTemps}
 
 func allreduceByHalving(b *builder, _ int) {
 	b.cut(ceilPow2(b.Size))

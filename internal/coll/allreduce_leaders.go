@@ -7,7 +7,7 @@ package coll
 var (
 	allreduceLeadersDoubling = allreduceByLeaders("leaders-doubling", allreduceDoubling)
 	allreduceLeadersHalving  = allreduceByLeaders("leaders-halving", allreduceHalving)
-	allreduceLeadersTree     = &Algorithm{Name: "leaders-tree", fits: severalNodes, width: 4, build: reduceAndSpread, cost: func(e *estimate, radix int) {
+	allreduceLeadersTree     = &Algorithm{Name: "leaders-tree", fits: severalNodes, width: 4, build: reduceAndSpread, temps: treeTemps, cost: func(e *estimate, radix int) {
 		up := tree(radix, e.Size, e.bytes)
 		e.add(onNode, up)
 		e.combine(up.busiest, 0, e.bytes)
@@ -18,7 +18,7 @@ var (
 )
 
 func allreduceByLeaders(name string, across *Algorithm) *Algorithm {
-	return &Algorithm{Name: name, fits: inBlocks, least: across.least, build: func(b *builder, _ int) {
+	return &Algorithm{Name: name, fits: inBlocks, least: across.least, temps: leadersTemps, build: func(b *builder, _ int) {
 		g := b.byBlock()
 		b.plan.Parts = across.Plan(b.amongLeaders(len(g.leaders))).Parts
 		b.collect(g, b.out(0, 1))

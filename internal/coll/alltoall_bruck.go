@@ -3,7 +3,9 @@ package coll
 // Bruck's alltoall wins for tiny items on many ranks. An item that must go d
 // ranks ahead makes one hop for each bit of d, packed with all that hop then.
 // Cost: lg rounds of one message of up to nm/2 bytes; about 3n local copies.
-var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck, cost: alltoallByBruckCost, temps: func(ranks, _ int) int { return 2 * ranks }}
+var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck, cost: alltoallByBruckCost, packs: true, temps: func(c *Call, _ int) int {
+	return 2 * c.Size
+}}
 
 func alltoallByBruck(b *builder, _ int) {
 	n := b.Size

@@ -6,11 +6,49 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // many. A window of w peers bounds the data in flight, at the price of rounds.
 // Cost: (n-1)/w rounds; n-1 messages of m bytes.
 var (
-	alltoallDirect   = &Algorithm{Name: "direct", width: all, build: alltoallByExchange, cost: exchangeCost}
-	alltoallWindow32 = &Algorithm{Name: "window-32", width: 32, build: alltoallByExchange, cost: exchangeCost}
-	alltoallPairwise = &Algorithm{Name: "pairwise", width: 1, build: alltoallByExchange, cost: exchangeCost}
+	alltoallDirect   = &Algorithm{Name: "direct", width: all, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
+	alltoallWindow32 = &Algorithm{Name: "window-32", width: 32, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
+	alltoallPairwise = &Algorithm{Name: "pairwise", width: 1, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
 )
 
 func alltoallByExchange(b *builder, window int) {
+	if b.InPlace {
+		b.swap(min(window, mostSwaps))
+		return
+	}
 	b.exchange(window, func(rank int) plan.Span { return b.in(rank, 1) })
+}
+
+// mostSwaps bounds the window of a call in place, which needs an item of Temp for each peer in it.
+const mostSwaps = 32
+
+// swap is exchange in place. An item must leave before the one that replaces it arrives, so ranks meet in
+// pairs: in turn t, those whose numbers add up to t, modulo Size. Each sends a copy of its item.
+func (b *builder) swap(window int) {
+	copies := b.temp(min(window, b.Size-1))
+	for first := 0; first < b.Size; first += window {
+		b.wait()
+		slot := 0
+		for turn := first; turn < min(first+window, b.Size); turn++ {
+			peer := (turn + b.Size - b.Rank) % b.Size
+			if peer == b.Rank {
+				continue
+			}
+			copied := blocks(copies, slot, 1)
+			if b.Kind.Varied() {
+				copied.From = int32(peer)
+			}
+			b.copy(copied, b.in(peer, 1))
+			b.send(peer, copied)
+			b.recv(peer, b.out(peer, 1))
+			slot++
+		}
+	}
+}
+
+func swapTemps(c *Call, window int) int {
+	if !c.InPlace {
+		return 0
+	}
+	return min(window, mostSwaps, c.Size-1)
 }

@@ -64,7 +64,8 @@ func (b *builder) wait() {
 
 // copy adds nothing if the data is already there.
 func (b *builder) copy(dst, src plan.Span) {
-	if dst != src {
+	aliased := b.InPlace && dst.Buffer == plan.Out && src.Buffer == plan.In && dst.First == src.First
+	if dst != src && !aliased {
 		b.add(plan.Step{Op: plan.Copy, Dst: dst, Src: src})
 	}
 }

@@ -14,16 +14,17 @@ type Candidate struct {
 // worthCutting is the least item that an algorithm could gain by cutting into blocks.
 const worthCutting = 1 << 10
 
-// mostTemp bounds the scratch memory of an algorithm that has rivals which need less.
-const mostTemp = 64 << 20
-
 // Candidates returns the algorithms that are worth a thought, cheapest first by the model.
 // It reads only what all ranks know alike: the kind, size, size class and layout.
 func Candidates(c Call) (found []Candidate) {
-	for _, a := range candidates[c.Kind] {
-		if !a.Fits(c) || c.bytes() < a.least || a.temps != nil && a.temps(c.Size, a.width)*c.bytes() > max(mostTemp, 4*c.bytes()) {
-			continue
-		}
+	c.InPlace = false // which only the root of a rooted call knows
+	usable := slices.DeleteFunc(slices.Clone(candidates[c.Kind]), func(a *Algorithm) bool {
+		return !a.Fits(c) || c.bytes() < a.least || a.wasteful(&c)
+	})
+	if c.Coarse {
+		usable = thriftiest(usable, &c)
+	}
+	for _, a := range usable {
 		e := estimate{Call: &c, bytes: c.bytes()}
 		a.cost(&e, a.width)
 		// On few ranks, trees of several radices are one tree, and cost the same to the nanosecond.

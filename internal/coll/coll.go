@@ -14,10 +14,10 @@
 //	Gather(v)             1            n, at root   root has no In; its item is in Out
 //	Scatter(v)            n, at root   1            root has no Out
 //	Allgather(v)          1            n            no In; the rank's item is in Out
-//	Alltoall(v)           n            n            never
+//	Alltoall(v)           n            n            In and Out are the same memory
 //	ReduceTo              1            1, at root   root has no In; its operand is in Out
 //	Allreduce, (Ex)scan   1            1            no In; the operand is in Out
-//	ReduceScatter(Block)  n            1            never
+//	ReduceScatter(Block)  n            1            Out is the start of In
 //
 // Out is not written on the root of a Bcast or on rank 0 of an Exscan. A span
 // that is being sent may be read, and sent again, before the next Wait.
@@ -38,6 +38,7 @@ type Call struct {
 	Root       int  // ignored by kinds that have none
 	InPlace    bool // ignored away from the root, in kinds that have one
 	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
+	Coarse     bool // a reduction's elements are too large for passes to bound its Temp; Shelves is then false
 	Layout
 }
 
@@ -47,9 +48,10 @@ type Algorithm struct {
 	width int    // a tree's radix, or the peers in one round of an exchange
 	build func(b *builder, width int)
 	cost  func(e *estimate, width int)
-	fits  func(c *Call) bool         // nil for always
-	least int                        // bytes in an item, below which it is no candidate
-	temps func(ranks, width int) int // about how many items it keeps in Temp, if that can be many
+	fits  func(c *Call) bool           // nil for always
+	least int                          // bytes in an item, below which it is no candidate
+	temps func(c *Call, width int) int // bounds the items in any rank's Temp; nil if it has none, or works in shared memory
+	packs bool                         // its messages carry several items, so it cannot run in passes
 }
 
 // Fits reports whether the algorithm can make the call.
@@ -62,8 +64,11 @@ const all = 1 << 30
 func (a *Algorithm) Plan(c Call) *plan.Plan {
 	b := newBuilder(c)
 	a.build(b, a.width)
+	if longest := int32(a.longestItem(&c)); longest > 0 && !a.packs {
+		b.plan.Segment = min(cmp.Or(b.plan.Segment, longest), longest)
+	}
 	if b.plan.Parts == 1 && !c.Kind.Varied() {
-		b.plan.BriefBelow = int(cmp.Or(b.plan.Segment, plan.PostLimit)) + 1
+		b.plan.BriefBelow = int(min(cmp.Or(b.plan.Segment, plan.PostLimit), plan.PostLimit)) + 1
 	}
 	return b.finish()
 }

@@ -12,7 +12,7 @@ import (
 
 // hasInPlace reports whether a kind's plans have an in-place form.
 func hasInPlace(kind plan.Kind) bool {
-	return !slices.Contains([]plan.Kind{plan.Barrier, plan.Bcast, plan.Alltoall, plan.Alltoallv, plan.ReduceScatterBlock, plan.ReduceScatter}, kind)
+	return kind != plan.Barrier && kind != plan.Bcast
 }
 
 func forEachAlgorithm(t *testing.T, test func(*testing.T, plan.Kind, *Algorithm)) {

@@ -3,6 +3,7 @@ package coll
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/coll/sim"
@@ -80,6 +81,9 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	}
 	if !known {
 		return errors.New("the algorithm has no stated cost: add it to boundOf")
+	}
+	if window := min(a.width, mostSwaps); c.InPlace && slices.Contains([]*Algorithm{alltoallDirect, alltoallWindow32, alltoallPairwise}, a) {
+		b.rounds, b.temps = divCeil(c.Size, window), window
 	}
 	// A message each way, a Wait and two combinations: where messages grow with
 	// the logarithm of the ranks, so do steps.

@@ -48,23 +48,30 @@ func (e Edges) Plan() *plan.Plan {
 // Crossing describes a reduction across an intercommunicator, in the ranks of both
 // groups together. One rank of a group combines the other group's operands, in the
 // usual tree, and gives the result to its own.
-// Cost: for that rank a round for each operand; Temp holds lg+1 items.
+// Cost: for that rank a round for each operand; Temp holds lg+1 items of a pass.
 type Crossing struct {
 	Target   int   // who combines this rank's operand, or -1
 	Operands []int // whose operands this rank combines into item 0 of Out
 	Sharers  []int // whom it then gives that
 	Source   int   // who gives this rank item 0 of Out, or -1
-	Extract  bool  // at last, item 1 of Out is copied to item 2
+	Extract  bool  // Out takes only a part of the result, as in a reduce-scatter
 }
+
+// crossingSegment keeps Temp within UsualScratch for groups of up to 2¹⁴ ranks. Both groups must use the same.
+const crossingSegment = UsualScratch / 16
 
 // Plan returns the rank's steps.
 func (c Crossing) Plan() *plan.Plan {
 	b := newBuilder(Call{})
+	b.plan.Segment = crossingSegment
 	result := b.out(0, 1)
+	if c.Extract {
+		result = b.temp(1)
+	}
 	if c.Target >= 0 {
 		b.send(c.Target, b.in(0, 1))
 	}
-	f := b.newFolder(result, nothing)
+	f := b.newFolder(b.in(0, 1), result)
 	var stack []plan.Span
 	for i, rank := range c.Operands {
 		stack = append(stack, f.recv(rank))
@@ -86,7 +93,7 @@ func (c Crossing) Plan() *plan.Plan {
 		b.wait()
 	}
 	if c.Extract {
-		b.copy(b.out(2, 1), b.out(1, 1))
+		b.add(plan.Step{Op: plan.Extract, Src: result})
 	}
 	return b.finish()
 }

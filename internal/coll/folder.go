@@ -44,7 +44,7 @@ func (f *folder) combine(left, right plan.Span) plan.Span {
 		dst, spent = right, left
 	}
 	f.b.reduce(f.part(dst), f.part(left), f.part(right))
-	if spent.Buffer == plan.Temp {
+	if spent.Buffer == plan.Temp && spent != f.result {
 		f.free = append(f.free, spent)
 	}
 	return dst

@@ -4,9 +4,9 @@ package coll
 // moves each item once and needs no Temp, which suits all else, Gatherv too.
 // Cost: log_k n rounds; the root receives (k-1) log_k n messages, (n-1)m bytes.
 var (
-	gatherTree2 = &Algorithm{Name: "tree-2", width: 2, build: gatherByTree, cost: relayCost, temps: relayTemps}
-	gatherTree8 = &Algorithm{Name: "tree-8", width: 8, build: gatherByTree, cost: relayCost, temps: relayTemps}
-	gatherFlat  = &Algorithm{Name: "flat", width: all, build: gatherByTree, cost: relayCost, temps: relayTemps}
+	gatherTree2 = &Algorithm{Name: "tree-2", width: 2, build: gatherByTree, cost: relayCost, temps: relayTemps, packs: true}
+	gatherTree8 = &Algorithm{Name: "tree-8", width: 8, build: gatherByTree, cost: relayCost, temps: relayTemps, packs: true}
+	gatherFlat  = &Algorithm{Name: "flat", width: all, build: gatherByTree, cost: relayCost, temps: relayTemps, packs: true}
 )
 
 func gatherByTree(b *builder, radix int) { b.gather(b.tree(radix)) }

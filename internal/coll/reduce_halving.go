@@ -4,7 +4,7 @@ package coll
 // every rank has a CPU, since all of them share the arithmetic.
 // Cost: lg+1 rounds; a rank sends and combines about m bytes (twice that if it
 // plays two seats), and the root then receives m in n-1 messages.
-var reduceHalving = &Algorithm{Name: "halving", least: worthCutting, build: reduceByHalving, cost: reduceByHalvingCost}
+var reduceHalving = &Algorithm{Name: "halving", least: worthCutting, build: reduceByHalving, cost: reduceByHalvingCost, temps: butterflyTemps}
 
 func reduceByHalving(b *builder, _ int) {
 	b.cut(ceilPow2(b.Size))

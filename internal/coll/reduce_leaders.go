@@ -3,8 +3,8 @@ package coll
 // Reducing each block of ranks on its node, and then among the blocks' leaders, wins on several nodes.
 // Cost: one stage, and log_k B rounds over the network, for B blocks.
 var (
-	reduceLeaders2 = &Algorithm{Name: "leaders-2", fits: inBlocks, width: 2, build: reduceByLeaders, cost: reduceByLeadersCost}
-	reduceLeaders8 = &Algorithm{Name: "leaders-8", fits: inBlocks, width: 8, build: reduceByLeaders, cost: reduceByLeadersCost, temps: treeTemps}
+	reduceLeaders2 = &Algorithm{Name: "leaders-2", fits: inBlocks, width: 2, build: reduceByLeaders, cost: reduceByLeadersCost, temps: leadersTemps}
+	reduceLeaders8 = &Algorithm{Name: "leaders-8", fits: inBlocks, width: 8, build: reduceByLeaders, cost: reduceByLeadersCost, temps: leadersTemps}
 )
 
 func reduceByLeaders(b *builder, radix int) {

@@ -11,7 +11,7 @@ var (
 	reduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	reduceTree8 = &Algorithm{Name: "tree-8", width: 8, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	// In segments, the levels of a binary tree all work at once.
-	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, least: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost}
+	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, least: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost, temps: treeTemps}
 	reduceFlat     = &Algorithm{Name: "flat", width: all, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 )
 
@@ -68,5 +68,3 @@ func reduceByTreeCost(e *estimate, radix int) {
 	e.send(w)
 	e.combine(w.busiest, w.total, e.bytes)
 }
-
-func treeTemps(ranks, radix int) int { return min(ranks, radix) }

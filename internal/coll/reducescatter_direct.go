@@ -6,15 +6,19 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // tiny and ranks many. Ranks meet in aligned groups of w, in the order of their
 // numbers XOR one's own. Meetings are then mutual, and each subtree of the
 // reduction order is finished before the next begins, which keeps Temp small.
-// Cost: n/w rounds; n-1 messages of m bytes. Temp holds under w + lg items.
+// Cost: n/w rounds; n-1 messages of m bytes. Temp holds at most w + lg items.
 var (
-	reduceScatterDirect   = &Algorithm{Name: "direct", width: all, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
-	reduceScatterWindow8  = &Algorithm{Name: "window-8", width: 8, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
-	reduceScatterPairwise = &Algorithm{Name: "pairwise", width: 1, build: reduceScatterByExchange, cost: exchangeCost, temps: treeTemps}
+	reduceScatterDirect   = &Algorithm{Name: "direct", width: all, build: reduceScatterByExchange, cost: exchangeCost, temps: reduceScatterTemps}
+	reduceScatterWindow8  = &Algorithm{Name: "window-8", width: 8, build: reduceScatterByExchange, cost: exchangeCost, temps: reduceScatterTemps}
+	reduceScatterPairwise = &Algorithm{Name: "pairwise", width: 1, build: reduceScatterByExchange, cost: exchangeCost, temps: reduceScatterTemps}
 )
 
 func reduceScatterByExchange(b *builder, window int) {
-	f := b.newFolder(b.in(b.Rank, 1), b.out(0, 1))
+	result := b.out(0, 1)
+	if b.InPlace { // Out holds operands until the last meeting is over
+		result = nothing
+	}
+	f := b.newFolder(b.in(b.Rank, 1), result)
 	var subtree func(first, span int) plan.Span
 	subtree = func(first, span int) plan.Span {
 		half := span / 2
@@ -33,6 +37,8 @@ func reduceScatterByExchange(b *builder, window int) {
 	}
 	b.copy(b.out(0, 1), subtree(0, ceilPow2(b.Size)))
 }
+
+func reduceScatterTemps(c *Call, window int) int { return min(c.Size, window) + logCeil(2, c.Size) }
 
 // meet swaps items with a run of ranks, and combines their operands for this one.
 func (b *builder) meet(f *folder, first, count int) plan.Span {

@@ -4,7 +4,9 @@ package coll
 // many ranks.
 // Cost: 2 log_k n rounds, half of them with messages of nm bytes. Temp holds up
 // to (k+1)n items.
-var reduceScatterTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceAndScatter, cost: reduceAndScatterCost, temps: func(ranks, radix int) int { return (radix + 1) * ranks }}
+var reduceScatterTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceAndScatter, cost: reduceAndScatterCost, packs: true, temps: func(c *Call, radix int) int {
+	return (radix + 1) * c.Size
+}}
 
 func reduceAndScatter(b *builder, radix int) {
 	n := b.tree(radix)

@@ -11,7 +11,7 @@ import (
 // before their prefix. Totals that no later round reads are not formed.
 // Cost: lg rounds of at most one message of m bytes and two combinations.
 // Temp holds up to 2 items.
-var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling, cost: scanByDoublingCost}
+var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling, cost: scanByDoublingCost, temps: func(*Call, int) int { return 2 }}
 
 func scanByDoubling(b *builder, _ int) {
 	out := b.out(0, 1)
@@ -19,7 +19,14 @@ func scanByDoubling(b *builder, _ int) {
 	if b.Kind == plan.Exscan {
 		prefix = nothing
 	}
-	scratch, totals := b.lazyTemp(), b.lazyTemp()
+	slots := [2]func() plan.Span{b.lazyTemp(), b.lazyTemp()}
+	// spare returns a slot of Temp that does not hold the given span.
+	spare := func(busy plan.Span) plan.Span {
+		if busy.Buffer == plan.Temp && busy == slots[0]() {
+			return slots[1]()
+		}
+		return slots[0]()
+	}
 	for bit := 1; bit < b.Size; bit *= 2 {
 		peer := b.Rank ^ bit
 		if peer >= b.Size {
@@ -34,20 +41,24 @@ func scanByDoubling(b *builder, _ int) {
 		}
 		got := out
 		if !onRight || prefix == out || total == out {
-			got = scratch()
+			got = spare(total)
 		}
 		b.recv(peer, got)
 		b.wait()
 		switch {
 		case !onRight:
-			b.reduce(totals(), total, got)
-			total = totals()
+			b.reduce(got, total, got)
+			total = got
 			continue
 		case total == prefix: // the last rank of a group: one combination serves both
 			total = out
 		case needsTotal:
-			b.reduce(totals(), got, total)
-			total = totals()
+			sum := total
+			if total.Buffer != plan.Temp {
+				sum = spare(got)
+			}
+			b.reduce(sum, got, total)
+			total = sum
 		}
 		if prefix == nothing {
 			b.copy(out, got)

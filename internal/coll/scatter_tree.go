@@ -6,9 +6,9 @@ import "github.com/tutti-mpi/tutti/internal/plan"
 // moves each item once and needs no Temp, which suits all else, Scatterv too.
 // Cost: log_k n rounds; the root sends (k-1) log_k n messages, (n-1)m bytes.
 var (
-	scatterTree2 = &Algorithm{Name: "tree-2", width: 2, build: scatterByTree, cost: relayCost, temps: relayTemps}
-	scatterTree8 = &Algorithm{Name: "tree-8", width: 8, build: scatterByTree, cost: relayCost, temps: relayTemps}
-	scatterFlat  = &Algorithm{Name: "flat", width: all, build: scatterByTree, cost: relayCost, temps: relayTemps}
+	scatterTree2 = &Algorithm{Name: "tree-2", width: 2, build: scatterByTree, cost: relayCost, temps: relayTemps, packs: true}
+	scatterTree8 = &Algorithm{Name: "tree-8", width: 8, build: scatterByTree, cost: relayCost, temps: relayTemps, packs: true}
+	scatterFlat  = &Algorithm{Name: "flat", width: all, build: scatterByTree, cost: relayCost, temps: relayTemps, packs: true}
 )
 
 func scatterByTree(b *builder, radix int) { b.scatter(b.tree(radix), b.in(0, b.Size)) }
@@ -26,7 +26,7 @@ func (b *builder) scatter(n node, row plan.Span) {
 	for _, child := range n.children() {
 		b.send(child.leader, blocks(row, child.first-n.first, child.count))
 	}
-	if !b.InPlace {
+	if !b.InPlace || !b.Kind.Rooted() {
 		b.copy(b.out(0, 1), blocks(row, b.Rank-n.first, 1))
 	}
 }

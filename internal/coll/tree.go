@@ -64,10 +64,3 @@ func relayCost(e *estimate, radix int) {
 		e.send(work{1, min(radix, branches) - 1, branches - divCeil(branches, radix), span * e.bytes})
 	}
 }
-
-func relayTemps(ranks, radix int) int {
-	if radix >= ranks {
-		return 0
-	}
-	return ranks / 2
-}

@@ -10,17 +10,18 @@ import (
 // Automatic is the size of a send buffer that grows as needed.
 const Automatic = -1
 
-// SendBuffer accounts for the buffered sends of a process, a session or a communicator. What is attached
-// only sets their limit: the copies are on the heap, where they cannot fragment, and may outlive it.
+// SendBuffer holds the buffered sends of a process, a session or a communicator. Their copies are in the attached
+// memory. They are in the engine's if the buffer is Automatic, or if it has enough room but not in one piece.
 type SendBuffer struct {
 	attached   bool
 	addr       uintptr
 	size, used int
+	places     circle
 }
 
 type bufferedSend struct {
 	request *engine.Request
-	memory  []byte
+	place   *place // nil if the copy is the engine's
 	size    int
 	from    *SendBuffer
 	session *Session
@@ -63,11 +64,21 @@ func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int,
 		return 0, 0, err
 	}
 	defer p.Engine.Unlock()
-	if err := p.drain(b.holds, caller); err != nil {
-		return 0, 0, err
+	for more := true; more; more = b.used > 0 { // another thread may have sent meanwhile
+		if err := p.drain(b.holds, caller); err != nil {
+			return 0, 0, err
+		}
 	}
-	addr, size, *b = b.addr, b.size, SendBuffer{used: b.used} // another thread may have sent meanwhile
+	addr, size, *b = b.addr, b.size, SendBuffer{}
 	return addr, size, nil
+}
+
+// VacateBuffer waits until no send needs the memory that is attached to a communicator, so that it can be freed.
+func (c *Comm) VacateBuffer(caller uintptr) error {
+	if !c.Buffer.attached || c.Buffer.size == Automatic {
+		return nil
+	}
+	return c.p.Flush(&c.Buffer, caller)
 }
 
 func (b *SendBuffer) holds(s bufferedSend) bool { return s.from == b }
@@ -95,6 +106,7 @@ func (p *Process) reap(s bufferedSend) bool {
 	}
 	p.Engine.Free(s.request)
 	s.from.used -= s.size
+	s.from.places.free(s.place)
 	return true
 }
 
@@ -145,15 +157,18 @@ func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) 
 			return fault.New(fault.Buffer, "a buffered send of %d bytes does not fit: %d of the %d attached bytes are free", size, b.size-b.used, b.size)
 		}
 	}
-	copied := *t
-	var memory []byte
-	memory, copied.Data = packed(t.Data)
-	r := p.Engine.Prepare(&c.Comm, &copied)
+	r := p.Engine.Prepare(&c.Comm, t)
+	at := b.places.take(size, b.size)
+	if at != nil {
+		r.CopyDataTo(b.addr + uintptr(at.start))
+	} else {
+		p.Engine.CopyData(r)
+	}
 	if starting != nil {
 		starting(r)
 	}
 	p.Engine.Start(r)
 	b.used += size
-	p.buffered = append(p.buffered, bufferedSend{r, memory, size, b, c.Session})
+	p.buffered = append(p.buffered, bufferedSend{r, at, size, b, c.Session})
 	return nil
 }

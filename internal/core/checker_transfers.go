@@ -115,13 +115,11 @@ func (c *Comm) startExchangeChecked(send, receive *Transfer, copied bool) (out, 
 	if err = c.p.enterUnless(cmp.Or(sendErr, err)); err != nil {
 		return out, in, err
 	}
-	t := sender.asStarted()
-	keep := [...]any{send.Keep, nil}
+	sender.r = c.p.manage(c.p.Engine.Prepare(&c.Comm, sender.asStarted()), extra{keep: send.Keep, finishing: func() { k.end(sender) }})
 	if copied {
-		keep[1], t.Data = packed(t.Data)
+		c.p.Engine.CopyData(sender.r)
 		sender.inputs = nil
 	}
-	sender.r = c.p.manage(c.p.Engine.Prepare(&c.Comm, t), extra{keep: keep, finishing: func() { k.end(sender) }})
 	k.announce(sender, sender.r, true)
 	k.begin(sender)
 	c.p.Engine.Start(sender.r)

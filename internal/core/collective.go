@@ -110,33 +110,7 @@ func (c *Comm) describe(a *Arguments, o *operation) error {
 	case engine.Aliased:
 		return aliased(a.Send.Addr)
 	}
-	if call.InPlace && overwritesInput(a.Kind) {
-		memory, all := copyOf(Region{Addr: a.Recv.Addr, Count: a.Recv.Count * c.Size(), Type: a.Recv.Type}, call.Kernel != 0)
-		all.Count /= c.Size()
-		call.In, call.InPlace, o.in.copies = engine.BufferOf(all, c.Size()), false, [][]byte{memory}
-	}
 	return nil
-}
-
-// overwritesInput reports whether the kind's in-place form works from a copy of its input.
-func overwritesInput(kind plan.Kind) bool {
-	return kind == plan.Alltoall || kind == plan.Alltoallv || kind == plan.ReduceScatterBlock || kind == plan.ReduceScatter
-}
-
-// copyOf returns a copy of r, and the memory that holds it. A kernel needs its
-// elements, of a predefined type, as they are; anything else gets packed bytes.
-func copyOf(r Region, forKernel bool) ([]byte, Region) {
-	if forKernel {
-		memory, addr := engine.Scratch(r.Count * r.Type.Extent())
-		if r.Count > 0 {
-			raw.Copy(addr, r.Addr, (r.Count-1)*r.Type.Extent()+r.Type.TrueExtent())
-		}
-		return memory, Region{Addr: addr, Count: r.Count, Type: r.Type}
-	}
-	data := r.Data()
-	memory, addr := engine.Scratch(data.Size())
-	data.Read(addr, 0, data.Size())
-	return memory, Region{Addr: addr, Count: data.Size(), Type: datatype.Byte}
 }
 
 func (c *Comm) badRoot(root int) error {

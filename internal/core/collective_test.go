@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -59,15 +60,20 @@ type scenario struct {
 	user        bool
 	counts      [][]int
 	layouts     [][2]layout // by rank: send, receive
+	items       sync.Map    // by [from, to], as far as they have been made
 }
 
 // item is what one rank gives another, or everyone if to is 0 in a kind with one input.
 func (s *scenario) item(from, to int) []float64 {
+	if known, ok := s.items.Load([2]int{from, to}); ok {
+		return known.([]float64)
+	}
 	source := rand.New(rand.NewPCG(uint64(from), uint64(to)))
 	values := make([]float64, s.counts[from][to])
 	for i := range values {
 		values[i] = math.Ldexp(source.NormFloat64(), source.IntN(30)) // so that the order of sums shows
 	}
+	s.items.Store([2]int{from, to}, values)
 	return values
 }
 
@@ -77,7 +83,7 @@ func skewed(a, b float64) float64 { return float64(a*0.75) - b }
 // tree reduces the items for to of ranks [low, high), in the promised order.
 func (s *scenario) tree(low, high, to int) []float64 {
 	if high-low == 1 {
-		return s.item(low, to)
+		return slices.Clone(s.item(low, to))
 	}
 	half := 1
 	for 2*half < high-low {
@@ -240,24 +246,49 @@ func TestCollectivesFollowTheModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		j := openJob(t, rapid.IntRange(1, 13).Draw(t, "ranks"), someSettings(t), time.Minute)
 		for range 6 {
-			s := someScenario(t, len(j))
-			candidates := coll.Algorithms(s.kind)
-			j.run(t, func(world *Comm) error {
-				for _, algorithm := range candidates {
-					c, err := world.Dup(0)
-					if err != nil {
-						return err
-					}
-					err = cmp.Or(c.Force(s.kind, algorithm.Name), s.run(c))
-					if c.Release(); err != nil {
-						return fmt.Errorf("kind %d, %s: %w", s.kind, algorithm.Name, err)
-					}
-				}
-				return nil
-			})
-			runtime.KeepAlive(s)
+			someScenario(t, len(j)).runEachAlgorithm(t, j)
 		}
 	})
+}
+
+func (s *scenario) runEachAlgorithm(t tester, j job) {
+	j.run(t, func(world *Comm) error {
+		for _, algorithm := range coll.Algorithms(s.kind) {
+			c, err := world.Dup(0)
+			if err != nil {
+				return err
+			}
+			err = cmp.Or(c.Force(s.kind, algorithm.Name), s.run(c))
+			c.Release()
+			if err != nil {
+				return fmt.Errorf("%v, %s: %w", s.kind, algorithm.Name, err)
+			}
+		}
+		return nil
+	})
+	runtime.KeepAlive(s)
+}
+
+// Items are so long that the algorithms with a Temp take several passes, and in the v kinds different numbers of them.
+func TestPassesFollowTheModel(t *testing.T) {
+	const ranks, long = 3, coll.UsualScratch/8/2 + 1001
+	j := openDefault(t, ranks)
+	for kind := plan.Alltoall; kind < plan.Kinds; kind++ {
+		for form := range 3 {
+			s := &scenario{kind: kind, ranks: ranks, inPlace: form > 0, user: form != 1}
+			for from := range ranks {
+				counts, l := []int{long, long, long}, layoutOf(form/2, 1+form/2)
+				switch kind {
+				case plan.Alltoallv:
+					counts = []int{1, long, 0, 2 * long, 5}[from:][:ranks]
+				case plan.ReduceScatter:
+					counts = []int{7, long, long / 2}
+				}
+				s.counts, s.layouts = append(s.counts, counts), append(s.layouts, [2]layout{l, l})
+			}
+			s.runEachAlgorithm(t, j)
+		}
+	}
 }
 
 // Pairs have padding, which a kernel needs in its temporaries and must not write.

@@ -146,16 +146,7 @@ func (c *Comm) describeCrossing(a *VariedArguments, e coll.Edges, o *operation) 
 	if !o.call.SetOperator(a.Op.Predefined, raw.RefTo(a.Op.User), send.Type) {
 		return badOp(a.Op, send.Type)
 	}
-	if x.Extract { // the whole result goes to a buffer like the input
-		memory, all := copyOf(send, o.call.Kernel != 0)
-		unit := 1
-		if all.Type != send.Type {
-			unit = send.Type.Size()
-		}
-		own := Region{Addr: all.Addr + uintptr(before*unit*all.Type.Extent()), Count: recv.Count * unit, Type: all.Type}
-		o.out.copies = [][]byte{memory}
-		o.out.varied([]Region{all, own, recv})
-	}
+	o.call.Partial, o.call.ResultAt = x.Extract, before*send.Type.Size()
 	o.call.In, o.call.Out = o.in.buffer, o.out.buffer
 	return nil
 }

@@ -21,7 +21,6 @@ type operation struct {
 type side struct {
 	buffer engine.Buffer
 	data   []engine.Data
-	copies [][]byte
 }
 
 // plan chooses the steps, under the engine's lock.
@@ -88,12 +87,6 @@ func (c *Comm) launch(how Launch, describe func(*operation) error, finishing fun
 	r, tag := e.PrepareCollective(&o.on.Comm, how.Persistent)
 	r.Owner = c.Owner
 	start := func() error {
-		if how.Persistent && o.in.copies != nil { // the input may have changed
-			*o = operation{}
-			if err := describe(o); err != nil {
-				return err
-			}
-		}
 		o.call.Detached = true
 		e.NoteFloatMode()
 		steps, err := o.plan()

@@ -44,9 +44,10 @@ func ExternalSize(representation string, count int, t *datatype.Type) (int, erro
 func PackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
 	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, buffer, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
-		memory, native := copyOf(r, false)
-		err = r.Type.ToExternal(raw.Bytes(buffer+uintptr(position), n), raw.Bytes(native.Addr, native.Count), r.Count)
-		runtime.KeepAlive(memory)
+		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
+			piece.Read(raw.Addr(&native[0]), 0, len(native))
+			return r.Type.ToExternal(raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), native, count)
+		})
 	}
 	if err != nil {
 		return position, err
@@ -58,13 +59,29 @@ func PackExternal(representation string, r Region, buffer uintptr, size, positio
 func UnpackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
 	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, buffer, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
-		length := r.Count * r.Type.Size()
-		memory, native := engine.Scratch(length)
-		r.Type.FromExternal(raw.Bytes(native, length), raw.Bytes(buffer+uintptr(position), n), r.Count)
-		r.Type.Unpack(r.Addr, native, 0, length)
-		runtime.KeepAlive(memory)
+		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
+			r.Type.FromExternal(native, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), count)
+			piece.Write(raw.Addr(&native[0]), 0, len(native))
+			return nil
+		})
 	}
 	return position + n, err
+}
+
+// inPieces calls convert for runs of a region's elements, with memory for their packed bytes, and their offset in external32.
+func inPieces(r Region, convert func(piece engine.Data, count int, native []byte, external int) error) error {
+	const pieceBytes = 256 << 10
+	size := r.Type.Size()
+	most := min(max(pieceBytes/size, 1), r.Count)
+	memory, addr := engine.Scratch(most * size)
+	defer runtime.KeepAlive(memory)
+	for first := 0; first < r.Count; first += most {
+		count := min(most, r.Count-first)
+		if err := convert(r.Data().Part(first*size, count*size), count, raw.Bytes(addr, count*size), first*r.Type.ExternalSize()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkPacking(name string, r Region, sizeOf func(*datatype.Type) int, buffer uintptr, size, position int) (int, error) {

@@ -162,13 +162,10 @@ func (c *Comm) startExchange(send, receive *Transfer, replace, blocking bool) (*
 		return nil, err
 	}
 	var keep any
-	if replace {
-		keep, out.Data = packed(out.Data)
+	if send.Keep != nil || receive.Keep != nil {
+		keep = [...]any{send.Keep, receive.Keep}
 	}
-	if keep != nil || send.Keep != nil || receive.Keep != nil {
-		keep = [...]any{keep, send.Keep, receive.Keep}
-	}
-	return c.p.keep(c.p.Engine.StartExchange(&c.Comm, &out, &in, blocking), keep), nil
+	return c.p.keep(c.p.Engine.StartExchange(&c.Comm, &out, &in, replace, blocking), keep), nil
 }
 
 // Exchange does a standard send and a receive together. With replace the two
@@ -195,11 +192,4 @@ func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (Request, er
 		c.p.Engine.Unlock()
 	}
 	return Request{r: r}, err
-}
-
-// packed returns a copy of d's bytes, and the memory that holds it.
-func packed(d engine.Data) ([]byte, engine.Data) {
-	memory, addr := engine.Scratch(d.Size())
-	d.Read(addr, 0, d.Size())
-	return memory, engine.Bytes(addr, d.Size())
 }

@@ -25,10 +25,10 @@ const (
 )
 
 type tuningKey struct {
-	kind    plan.Kind
-	class   int
-	unusual bool
-	forced  *coll.Algorithm
+	kind            plan.Kind
+	class           int
+	unusual, coarse bool
+	forced          *coll.Algorithm
 }
 
 // tuning is the state of the blocking calls with one key.
@@ -68,7 +68,7 @@ func (k tuningKey) slack() int {
 }
 
 func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
-	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Layout: c.layout()}
+	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Coarse: k.coarse, Layout: c.layout()}
 	known.Shelves = shelves && !k.unusual
 	return known
 }
@@ -84,7 +84,7 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
 		return cached, nil
 	}
 	c.p.Engine.NoteFloatMode()
-	key := tuningKey{call.Kind, call.SizeClass(), call.Unusual(), c.forcedFor(call.Kind)}
+	key := tuningKey{call.Kind, call.SizeClass(), call.Unusual(), call.Coarse(), c.forcedFor(call.Kind)}
 	var a *coll.Algorithm
 	var meter *engine.Meter
 	if call.Detached {

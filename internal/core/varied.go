@@ -113,12 +113,12 @@ func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
 	o.on, o.call = c, engine.Collective{Kind: a.Kind, Root: a.Root, InPlace: shape.InPlace, Caller: a.Caller}
 	call, in, out := &o.call, &o.in, &o.out
 	send, recv := a.Send, a.Recv
-	copyInput := shape.InPlace && overwritesInput(a.Kind)
-	if copyInput {
+	overwrites := shape.InPlace && a.Kind.OverwritesInput()
+	if overwrites {
 		if send.Addr = recv.Addr; a.Kind == plan.Alltoallv {
 			send = recv
 		}
-		shape.Send, call.InPlace = c.Size(), false
+		shape.Send = c.Size()
 	}
 
 	var inItems, outItems []Region
@@ -146,19 +146,13 @@ func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
 		return badOp(a.Op, send.Type)
 	}
 
-	if shape.Send > 0 && shape.Recv > 0 && !copyInput {
+	if shape.Send > 0 && shape.Recv > 0 && !overwrites {
 		mine, theirs := own(send.Region, inItems, c.Rank), own(recv.Region, outItems, c.Rank)
 		if a.Kind == plan.ReduceScatter {
 			mine.Addr, theirs = send.Addr, Region{Addr: recv.Addr, Count: mine.Count, Type: mine.Type}
 		}
 		if mine == theirs && mine.Addr != 0 && mine.Count*mine.Type.Size() > 0 {
 			return aliased(mine.Addr)
-		}
-	}
-	if copyInput {
-		in.copies = make([][]byte, len(inItems))
-		for i, item := range inItems {
-			in.copies[i], inItems[i] = copyOf(item, call.Kernel != 0)
 		}
 	}
 	if inItems != nil {

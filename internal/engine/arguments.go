@@ -125,6 +125,9 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 		if call.In.item > 0 && call.Out.item > 0 && a.Send.Type == a.Recv.Type && a.aliased(c.Rank) {
 			return Aliased
 		}
+		if shape.InPlace && a.Kind.OverwritesInput() {
+			call.In = BufferOf(a.Recv, len(c.Peers))
+		}
 	}
 	// Rank 0 has no result, but must not go on alone when all the others refuse.
 	if a.Kind == plan.Exscan && len(c.Peers) > 1 && call.In.item > 0 && a.Send.Addr == a.Recv.Addr && a.Send.Addr != 0 {

@@ -11,11 +11,11 @@ import (
 
 // Buffer is a collective's buffer: a row of items. The zero Buffer is absent.
 type Buffer struct {
-	all     Data
-	item    int     // bytes in an item
-	varied  uintptr // if items differ, an array of Data with one for each
-	bytes   int     // in all of those
-	present bool
+	all            Data
+	item           int     // bytes in an item
+	varied         uintptr // if items differ, an array of Data with one for each
+	bytes, largest int     // in all of those, and in the largest
+	present        bool
 
 	offset, piece int // the bytes of each item that a pass works on
 }
@@ -29,7 +29,7 @@ func BufferOf(r Region, items int) Buffer {
 func VariedBuffer(items []Data) Buffer {
 	b := Buffer{varied: raw.Addr(&items[0]), present: true}
 	for i := range items {
-		b.bytes += items[i].size
+		b.bytes, b.largest = b.bytes+items[i].size, max(b.largest, items[i].size)
 	}
 	return b
 }
@@ -42,6 +42,9 @@ type Collective struct {
 	Root     int
 	In, Out  Buffer
 	Caller   uintptr
+	// If Partial, Out takes only the bytes of the result from ResultAt on: see plan.Extract.
+	Partial  bool
+	ResultAt int
 	// A reduction has an element type, and a kernel or a user's operator.
 	Element raw.Ref[datatype.Type]
 	Kernel  reduce.Kernel
@@ -58,6 +61,22 @@ func (call *Collective) SizeClass() int {
 		return bits.Len(uint(call.Out.item))
 	}
 	return bits.Len(uint(call.In.item))
+}
+
+// Coarse reports whether the call is a reduction whose elements, which no pass divides, are large.
+func (call *Collective) Coarse() bool {
+	return call.Element != 0 && call.Element.Ptr().Size() > operatorChunk
+}
+
+// itemSize returns the bytes that the call's passes must cover.
+func (call *Collective) itemSize() int {
+	switch {
+	case call.In.varied != 0:
+		return call.In.largest
+	case !call.Out.present, call.Out.varied != 0, call.Partial:
+		return call.In.item
+	}
+	return call.Out.item
 }
 
 // Unusual reports whether the call is a reduction that cannot work on packed bytes where they lie.

@@ -65,8 +65,22 @@ func (d *Data) hold(users int32) {
 	}
 }
 
+// bounceSize is that of the buffer through which data goes from one layout with gaps to another.
+const bounceSize = eagerLimit
+
 // copyData copies as much of src as dst holds.
 func (e *Engine) copyData(dst, src *Data) {
+	if src.layout == 0 || dst.layout == 0 {
+		copyThrough(0, dst, src)
+		return
+	}
+	bounce := e.memory.alloc(bounceSize)
+	copyThrough(bounce, dst, src)
+	e.memory.free(bounce, bounceSize)
+}
+
+// copyThrough is copyData with a given bounce buffer. It needs no lock.
+func copyThrough(bounce uintptr, dst, src *Data) {
 	size := min(dst.size, src.size)
 	switch {
 	case src.layout == 0:
@@ -74,12 +88,10 @@ func (e *Engine) copyData(dst, src *Data) {
 	case dst.layout == 0:
 		src.Read(dst.addr, 0, size)
 	default:
-		bounce := e.memory.alloc(eagerLimit)
-		for at := 0; at < size; at += eagerLimit {
-			n := min(size-at, eagerLimit)
+		for at := 0; at < size; at += bounceSize {
+			n := min(size-at, bounceSize)
 			src.Read(bounce, at, n)
 			dst.write(bounce, at, n)
 		}
-		e.memory.free(bounce, eagerLimit)
 	}
 }

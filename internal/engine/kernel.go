@@ -88,6 +88,11 @@ func unmapMemory(addr uintptr, size int) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_MUNMAP, addr, uintptr(size), 0, 0, 0, 0)
 }
 
+// advise is madvise, for advice that only saves time or memory.
+func advise(addr uintptr, size int, advice uintptr) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_MADVISE, addr, uintptr(size), advice, 0, 0, 0)
+}
+
 // copyProcess makes the call, process_vm_readv or process_vm_writev, and reports whether all n bytes went.
 func copyProcess(call uintptr, pid int32, here, there uintptr, n int) bool {
 	local, remote := [2]uintptr{here, uintptr(n)}, [2]uintptr{there, uintptr(n)}

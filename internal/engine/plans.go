@@ -51,6 +51,9 @@ func (call *Collective) cacheKey() uint64 {
 	if call.Unusual() {
 		key |= 2
 	}
+	if call.Coarse() {
+		key |= 8
+	}
 	if call.Detached {
 		key |= 4
 	}

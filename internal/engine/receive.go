@@ -42,6 +42,7 @@ func (e *Engine) discard(m *message) {
 		e.repay(m.link.Ptr())
 	}
 	e.memory.free(raw.Addr(m), messageSize)
+	e.trimMessages()
 }
 
 // match records that a message of the given size has met a buffer.

@@ -43,6 +43,7 @@ const (
 	joined      // the end of several sends
 	generalized // whatever the program likes
 	task        // what a worker does: see worker_go.go
+	trimmed     // marks a block of unused requests: see trim.go
 )
 
 // phase is where a request has got to.
@@ -80,6 +81,7 @@ type Request struct {
 	detached  bool // nobody will wait for it
 	blocking  bool // its caller is waiting already
 	unwatched bool // it counts among the network's
+	ownsData  bool // its data is a copy in the arena, until it completes
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
@@ -141,6 +143,9 @@ type requestPool struct {
 	shelves vector[Request] // each holds shelfLength of them
 	made    uint32
 	spare   raw.Ref[chain]
+
+	used, trimBelow uint32          // requests that are not spare, and how few make it worth giving pages back
+	trimmed         vector[Request] // the first of each block whose pages have been
 }
 
 //go:nocheckptr
@@ -156,7 +161,7 @@ func (e *Engine) newRequest(mode Mode) *Request {
 		e.growRequests()
 	}
 	r := raw.At[Request](uintptr(p.spare))
-	p.spare = r.next
+	p.spare, p.used = r.next, p.used+1
 	r.phase, r.mode = inactive, mode
 	r.held, r.detached, r.blocking, r.Persistent, r.Managed = true, false, false, false, false
 	r.parent, r.data.layout = 0, 0
@@ -165,6 +170,13 @@ func (e *Engine) newRequest(mode Mode) *Request {
 
 func (e *Engine) growRequests() {
 	p := &e.requests
+	if p.shelves.n-p.trimmed.n > manyRequestBlocks {
+		p.trimBelow = p.used / 2
+	}
+	if p.trimmed.n > 0 {
+		p.reviveRequests()
+		return
+	}
 	if p.made == MaxRequests {
 		die("tutti: a rank holds 67,108,864 requests, the most that it can: complete or free some\n")
 	}
@@ -197,6 +209,10 @@ func (e *Engine) Free(r *Request) {
 			e.orphans++
 		}
 		return
+	}
+	e.requests.used--
+	if e.requests.used < e.requests.trimBelow { // while r counts as in use, since its caller may yet read it
+		e.trimRequests()
 	}
 	r.data.hold(-1)
 	r.phase = unused
@@ -231,6 +247,10 @@ func (e *Engine) Finish(r *Request) {
 
 func (e *Engine) complete(r *Request) {
 	r.phase = complete
+	if r.ownsData {
+		r.ownsData = false
+		e.memory.free(r.data.addr, r.data.size)
+	}
 	if r.parent != 0 {
 		e.stepDone(r)
 		return

@@ -34,6 +34,8 @@ type run struct {
 	parts                  int32
 	whole, segment, offset int // the bytes in an item, in a pass, and before this one
 
+	resultAt int // as in Collective
+
 	board raw.Ref[Board]
 	// What it waits for, while it is among the awaiting:
 	shelf raw.Ref[shelf]
@@ -129,9 +131,7 @@ func (e *Engine) begin(n *run, tag int32, call *Collective) {
 	n.element, n.kernel, n.user = call.Element, call.Kernel, call.User
 	n.buffers[plan.In].all.hold(1)
 	n.buffers[plan.Out].all.hold(1)
-	if n.whole = call.Out.item; !call.Out.present || call.Out.varied != 0 && call.In.varied == 0 {
-		n.whole = call.In.item
-	}
+	n.whole, n.resultAt = call.itemSize(), call.ResultAt
 	n.segment = n.whole
 	if p.Segment > 0 && n.whole > int(p.Segment) {
 		n.segment = max(int(p.Segment)/n.unit(), 1) * n.unit()
@@ -189,6 +189,8 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 			if e.copyData(&dst, &left); left.size != dst.size {
 				e.mismatch(n, int32(n.comm.Ptr().Rank), left.size, dst.size)
 			}
+		case plan.Extract:
+			e.extract(n, n.data(&s.Src))
 		case plan.Reduce:
 			if n.user != 0 {
 				n.eager = false

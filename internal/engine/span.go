@@ -13,9 +13,36 @@ func (n *run) data(s *plan.Span) Data {
 	}
 	b := &n.buffers[s.Buffer]
 	if b.varied != 0 {
-		return *raw.Index[Data](b.varied, int(s.First))
+		return n.variedItem(b, s.First)
 	}
-	return b.all.Part(n.extent(s, b))
+	start, size := n.extent(s, b)
+	if in := &n.buffers[plan.In]; in.varied != 0 && s.Buffer == plan.Temp {
+		size = n.buffers[plan.Out].piece
+		if n.buffers[plan.Out].varied != 0 {
+			size = n.variedItem(in, s.From).size
+		}
+	}
+	return b.all.Part(start, size)
+}
+
+// variedItem returns this pass's bytes of an item. A short item has none in the later passes.
+func (n *run) variedItem(b *Buffer, i int32) Data {
+	item := raw.Index[Data](b.varied, int(i))
+	if n.segment >= n.whole {
+		return *item
+	}
+	start := min(n.offset, item.size)
+	return item.Part(start, min(n.segment, item.size-start))
+}
+
+// extract copies to Out those of this pass's bytes of the result that it is to have.
+func (e *Engine) extract(n *run, result Data) {
+	out := &n.buffers[plan.Out].all
+	start, end := max(n.offset, n.resultAt), min(n.offset+result.size, n.resultAt+out.size)
+	if start < end {
+		dst, src := out.Part(start-n.resultAt, end-start), result.Part(start-n.offset, end-start)
+		e.copyData(&dst, &src)
+	}
 }
 
 // extent returns where a span starts among a buffer's bytes in this pass, and how many it has.

@@ -81,6 +81,21 @@ func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 	return r
 }
 
+// CopyData has a send that is about to start go from a copy of its data, which is freed when it completes.
+func (e *Engine) CopyData(r *Request) {
+	if r.data.size > 0 && r.peer != ProcNull {
+		r.CopyDataTo(e.memory.allocFilled(r.data.size))
+		r.ownsData = true
+	}
+}
+
+// CopyDataTo is CopyData with memory of the caller's.
+func (r *Request) CopyDataTo(addr uintptr) {
+	r.data.Read(addr, 0, r.data.size)
+	r.data.hold(-1)
+	r.data = Bytes(addr, r.data.size)
+}
+
 // Start starts an inactive request.
 func (e *Engine) Start(r *Request) {
 	switch {
@@ -128,11 +143,15 @@ func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
 var noSteps = plan.Plan{Parts: 1}
 
 // StartExchange starts a valid send and receive as one request, whose status is the receive's.
-func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, blocking bool) *Request {
+// With replace the two may have the same buffer.
+func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocking bool) *Request {
 	n := e.newRun(e.newWhole(c, exchange), c, &noSteps, send.Caller)
 	if !e.AtOnce(c, send, nil) {
 		r := e.Prepare(c, send)
 		r.blocking = blocking
+		if replace && receive.Rank != ProcNull {
+			e.CopyData(r)
+		}
 		e.Start(n.adopt(r))
 	}
 	e.Start(n.adopt(e.Prepare(c, receive)))

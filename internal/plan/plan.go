@@ -38,17 +38,20 @@ type Op uint8
 // left alone until the next Wait. Messages between two ranks match in the order
 // in which they were started. A plan ends with a Wait that is not written.
 //
+// A Reduce whose Dst is its Src may also overwrite its Right, if that is in Temp.
+//
 // A post puts data where all the ranks of the node can read it. A step that reads
 // a span of Posted first waits for that post. In a plan that cuts its items, a Reduce may
 // write over blocks of a post that its rank alone has read; others must await its next post to read them.
 const (
-	Send   Op = iota // Src to Peer
-	Recv             // Dst from Peer
-	Wait             // until every transfer started so far is complete
-	Copy             // Dst = Src; the two do not overlap
-	Reduce           // Dst = Src ∘ Right; Dst is one of the two or overlaps neither
-	Post             // Dst, in Posted, = Src, but for the blocks of Right, which nobody will read
-	Await            // for the post that Src is in
+	Send    Op = iota // Src to Peer
+	Recv              // Dst from Peer
+	Wait              // until every transfer started so far is complete
+	Copy              // Dst = Src; the two do not overlap
+	Reduce            // Dst = Src ∘ Right; Dst is one of the two or overlaps neither
+	Post              // Dst, in Posted, = Src, but for the blocks of Right, which nobody will read
+	Await             // for the post that Src is in
+	Extract           // Out = the part of Src, a whole item, that the call names
 )
 
 // Step is one instruction of a plan.
@@ -79,7 +82,8 @@ type Span struct {
 	Buffer       Buffer
 	Round        uint8 // in Posted, with From
 	First, Count int32
-	From         int32 // a rank of the same node
+	// From is in Posted a rank of the same node. In the Temp of an Alltoallv, it is the item of In whose size the span has.
+	From int32
 }
 
 // Cut returns the offset, in units, at which a block of an item starts when that holds
@@ -123,6 +127,11 @@ func (k Kind) Rooted() bool { return k >= Bcast && k <= Scatterv || k == ReduceT
 // Varied reports whether items differ in size from rank to rank.
 func (k Kind) Varied() bool {
 	return k == Gatherv || k == Scatterv || k == Allgatherv || k == Alltoallv || k == ReduceScatter
+}
+
+// OverwritesInput reports whether, in place, the kind's results replace items that are meant for other ranks.
+func (k Kind) OverwritesInput() bool {
+	return k == Alltoall || k == Alltoallv || k == ReduceScatterBlock || k == ReduceScatter
 }
 
 // Reduces reports whether the kind combines its items with an operator.

@@ -86,6 +86,9 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	if err := c.deleteAttributes(ofComm(comm)); err != nil {
 		return err
 	}
+	if err := comm.VacateBuffer(c.Caller); err != nil {
+		return err
+	}
 	parent.CompareAndSwap(comm, nil)
 	comm.Release()
 	c.announce(commFreed, comm.Size(), comm.Rank)

@@ -79,7 +79,6 @@ func collective(e *engine.Engine, f *handle.Frame) bool {
 	if c == nil || c.Describe(&args, &call) != engine.NoFlaw {
 		return false
 	}
-	// The core caches no plan for an in-place call that needs a copy of its input.
 	steps := c.CachedPlan(&call)
 	return steps != nil && block(e, f, e.StartCollective(c, steps, &call), nil)
 }

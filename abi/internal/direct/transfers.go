@@ -92,7 +92,7 @@ func exchange(e *engine.Engine, f *handle.Frame) bool {
 		!describe(&in, c, engine.Receive, (*[5]int)(f.Args[5:]), f.Caller) || f.Args[11] == 0 {
 		return false
 	}
-	return block(e, f, e.StartExchange(c, &out, &in, true), status(f.Args[11]))
+	return block(e, f, e.StartExchange(c, &out, &in, false, true), status(f.Args[11]))
 }
 
 func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {

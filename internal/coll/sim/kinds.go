@@ -49,6 +49,8 @@ func (r *rank) setUp() {
 	case r.Kind == plan.Bcast && r.isRoot():
 		input = r.buffers[plan.Out]
 	case !r.InPlace || in == 0 || out == 0:
+	case r.Kind == plan.Alltoall || r.Kind == plan.Alltoallv || r.Kind == plan.ReduceScatterBlock || r.Kind == plan.ReduceScatter:
+		r.buffers[plan.Out] = input[:out*r.parts]
 	case r.Kind == plan.Scatter || r.Kind == plan.Scatterv:
 		r.buffers[plan.Out] = nil
 	case r.Kind.Reduces():
@@ -91,10 +93,12 @@ func (r *rank) want(block int32) value {
 
 // sizeOf returns a number that two blocks share only if they are of one size
 // whatever the counts.
-func (r *rank) sizeOf(buffer plan.Buffer, block int32) int32 {
-	switch {
+func (r *rank) sizeOf(s plan.Span, i int32) int32 {
+	switch buffer, block := s.Buffer, s.First+i; {
 	case !r.Kind.Varied():
 		return block % r.parts
+	case buffer == plan.Temp && r.Kind == plan.Alltoallv:
+		return r.id*r.size + s.From
 	case buffer == plan.Temp && r.Kind != plan.ReduceScatter:
 		return -1 - r.id // there is no one item of Out to take a size from
 	case r.Kind == plan.Alltoallv && buffer == plan.In:

@@ -131,5 +131,10 @@ func (r *rank) reduce(dst, left, right plan.Span) error {
 			return err
 		}
 	}
+	if dst == left && right.Buffer == plan.Temp {
+		spent, err := r.write(right)
+		clear(spent.cells)
+		return err
+	}
 	return nil
 }

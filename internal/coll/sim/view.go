@@ -82,7 +82,7 @@ func overlap(a, b plan.Span) bool {
 func checkSizes(a, b view) error {
 	same := a.span.Count == b.span.Count
 	for i := int32(0); same && i < a.span.Count; i++ {
-		same = a.owner.sizeOf(a.span.Buffer, a.span.First+i) == b.owner.sizeOf(b.span.Buffer, b.span.First+i)
+		same = a.owner.sizeOf(a.span, i) == b.owner.sizeOf(b.span, i)
 	}
 	if !same {
 		return fmt.Errorf("%w: %+v on rank %d and %+v on rank %d", ErrSize, a.span, a.owner.id, b.span, b.owner.id)
