@@ -102,7 +102,7 @@ func (k *checker) recallSends(site string) error {
 				return err
 			}
 		}
-		e.Cancel(r)
+		e.Retract(r)
 	}
 	for r, w := range sends {
 		if err := e.Wait(context.Background(), r.Goal()); err != nil {

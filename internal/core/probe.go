@@ -36,7 +36,7 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 	defer e.Unlock()
 	var found Probed
 	_, err := c.p.until(ctx, probe.Block, func() bool {
-		if found.Status, found.Found = e.Probe(&c.Comm, &t); !found.Found && probe.Block {
+		if found.Status, found.Found = e.ProbeFor(&c.Comm, &t, probe.Match); !found.Found && probe.Block {
 			e.ExpectMessage(&c.Comm, &t)
 		}
 		return found.Found

@@ -27,6 +27,8 @@ type Options struct {
 	Goroutines bool // the callers are goroutines, not C threads
 	// Door returns the call that the calling thread is in, for hang reports, and its place if only the door can find that.
 	Door func() (call engine.Call, place string)
+	// FinalizeAtExit arranges for PMI's finalize to be sent on a descriptor when the process exits. Only sessions need it.
+	FinalizeAtExit func(fd int)
 }
 
 // Process is one rank. Several can live in one operating-system process.
@@ -35,14 +37,15 @@ type Process struct {
 	Settings settings.Values
 	Launcher *pmi.Client // nil in a world of one and in a local job
 
-	rank, size  int
-	goroutines  bool // the program is in Go
-	place       *transport.Place
-	crowdedCPUs int // of the node, if the job has just one and has more ranks; else 0
-	forced      forcedAlgorithms
-	contexts    atomic.Uint64
-	outside     outside
-	checker     *checker // nil without the check setting
+	rank, size     int
+	goroutines     bool // the program is in Go
+	place          *transport.Place
+	crowdedCPUs    int // of the node, if the job has just one and has more ranks; else 0
+	forced         forcedAlgorithms
+	contexts       atomic.Uint64
+	outside        outside
+	finalizeAtExit func(fd int) // or nil
+	checker        *checker     // nil without the check setting
 
 	mu       sync.Mutex
 	sessions int
@@ -76,7 +79,7 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	values.Profiled = record != nil
-	p := &Process{Settings: values, size: 1}
+	p := &Process{Settings: values, size: 1, finalizeAtExit: o.FinalizeAtExit}
 	if p.Launcher, err = pmi.Connect(o.Getenv); err != nil {
 		return nil, err
 	}

@@ -188,6 +188,7 @@ func (p *Process) Free(q *Request) error {
 			return fault.New(fault.Request, "a partitioned transfer cannot be freed while it is under way")
 		}
 		if p.checker == nil || !p.checker.adopt(r) {
+			p.Engine.Abandon(r)
 			p.release(r)
 		}
 		q.r = nil

@@ -102,10 +102,13 @@ func (s *Session) Finalize(caller uintptr) error {
 	if err := p.closeOutside(); err != nil || p.departed || p.Launcher == nil {
 		return err
 	}
-	if p.departed = true; s.World == nil {
-		p.place.Remember()
-	}
+	p.departed = true
+	stay := s.World == nil && !p.place.Remember() && p.finalizeAtExit != nil
 	p.place.Finish()
+	if stay {
+		p.finalizeAtExit(p.Launcher.FD)
+		return nil
+	}
 	return p.Launcher.Finalize()
 }
 
@@ -166,8 +169,12 @@ func (s *Session) finishTransfers(sends bool) error {
 	if err == nil && sends {
 		err = p.drain(func(b bufferedSend) bool { return last || b.session == s }, 0)
 	}
+	// A receive that the program has freed must get its message before the process may exit.
+	receives := sends && last
 	if err == nil {
-		_, err = p.until(context.Background(), true, func() bool { return e.Incoming() == 0 && (!sends || e.Orphans() == 0) })
+		_, err = p.until(context.Background(), true, func() bool {
+			return e.Incoming() == 0 && (!sends || e.Orphans() == 0) && (!receives || e.FreedReceives() == 0)
+		})
 	}
 	return err
 }

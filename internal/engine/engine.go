@@ -33,6 +33,8 @@ type Engine struct {
 	credit    int // bytes of early messages that one peer may hold for this rank
 	offers    int // offers that await an answer
 	orphans   int
+	abandoned int
+	decisions decisionPool
 	incoming  int // offers that have been matched and have not all come
 
 	ready     queue // collectives that can take their next step

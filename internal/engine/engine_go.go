@@ -78,6 +78,13 @@ func (e *Engine) Enter() error {
 	return err
 }
 
+// AllowOverlap lets calls overlap from now on. No other call is under way, unless they could already.
+func (e *Engine) AllowOverlap() {
+	if !e.threaded { // others may be reading it, if it is set
+		e.threaded = true
+	}
+}
+
 // StartCounting gives a ledger to an engine that was made without. It takes the lock itself.
 func (e *Engine) StartCounting(l *ledger.Ledger) error {
 	if err := e.Enter(); err != nil {
@@ -115,6 +122,12 @@ func (e *Engine) Halt(cause error) {
 	e.Unlock()
 }
 
+func unmapDecisions(area uintptr) {
+	if area != 0 {
+		unmapMemory(area, decisionsStride())
+	}
+}
+
 // Close releases the memory of a halted engine, once its waiters have left. It
 // takes the lock itself.
 func (e *Engine) Close() {
@@ -129,8 +142,10 @@ func (e *Engine) Close() {
 	for i := range e.peers.n {
 		if l := e.peers.at(i); l != nil && l.wire == 0 {
 			unmapMemory(uintptr(min(l.in.control, l.out.control)), pairSize(e.node.shape))
+			unmapDecisions(l.decisions)
 		}
 	}
+	unmapDecisions(e.node.decisions)
 	for _, row := range e.rows {
 		if row != 0 {
 			unmapMemory(row, rowSize(e.node.ranks))

@@ -103,6 +103,9 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 // sound reports whether acting on a frame stays within the buffers that were meant for its sender.
 func (e *Engine) sound(l *link, rec *record) bool {
 	valid := rec.key.source >= 0 && rec.key.tag != AnyTag
+	if rec.kind != eagerRecord && rec.kind != orderRecord && rec.decision != 0 {
+		return false
+	}
 	switch rec.kind {
 	case eagerRecord:
 		return valid && int(rec.length) <= inlineLimit

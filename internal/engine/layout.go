@@ -10,7 +10,7 @@ import (
 
 // The ranks of a node share one sparse file:
 //
-//	| control: node header, rank control blocks, wait records | data: two rings a pair, rows of collective segments | windows |
+//	| control: node header, rank control blocks, wait records, decisions | data: two rings a pair, rows of collective segments | windows |
 //
 // Where ulimit -f allows no file of that size, the data lies in further files of equal size, end to end.
 // A rank maps the control area when it starts, and a pair's rings or a row when it first uses them.
@@ -41,10 +41,14 @@ func stationsSize(ranks int) int {
 
 func notesStart(ranks int) int { return stationsSize(ranks) }
 
+func decisionsStart(ranks int) int { return notesStart(ranks) + wholePages(ranks*noteSize) }
+
+func decisionsStride() int { return max(decisionsSize, machinePage) }
+
 func pairSize(s ringShape) int { return (2*s.size() + machinePage - 1) &^ (machinePage - 1) }
 
 // ControlSize returns the bytes of a node's control area.
-func ControlSize(ranks int) int { return notesStart(ranks) + wholePages(ranks*noteSize) }
+func ControlSize(ranks int) int { return decisionsStart(ranks) + wholePages(ranks*decisionsStride()) }
 
 // RingsSize returns the bytes of all a node's rings, which is the least data that it can run with.
 func RingsSize(ranks int) int { return wholePages(ranks * (ranks + 1) / 2 * pairSize(shapeFor(ranks))) }

@@ -7,6 +7,7 @@ const rowsShare = 8
 
 // findData sets where the node's data lies, and how many rows of collective segments this rank may offer.
 func (n *node) findData(c Config) {
+	n.decisionsAt = c.Offset + decisionsStart(n.ranks)
 	n.data = dataFiles{fds: c.DataFiles, each: c.DataFileSize}
 	if len(c.DataFiles) == 0 {
 		n.data = dataFiles{fds: []int{c.FD}, start: c.Offset + ControlSize(n.ranks), each: DataSize(n.ranks)}

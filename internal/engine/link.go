@@ -36,6 +36,7 @@ type link struct {
 	pulling         bool // the first of the streams has an open pull
 	invitation      invitation
 	race            race
+	decisions       uintptr // where the peer's are mapped, or 0
 }
 
 type verdict uint8

@@ -91,6 +91,25 @@ func (q *postedQueues) take(a *arena, k key) *Request {
 	return r
 }
 
+// wants reports whether take would return a receive.
+func (q *postedQueues) wants(a *arena, k key) bool {
+	r := first[Request](&q.recent)
+	for seen := 0; r != nil && seen < shortWalk; r, seen = raw.At[Request](uintptr(r.next)), seen+1 {
+		if r.key.accepts(k) {
+			return true
+		}
+	}
+	if r != nil {
+		q.index(a)
+	}
+	for p := range patterns {
+		if q.count[p] > 0 && q.byKey.bucket(q.byKey.find(k.as(p))).head != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (q *postedQueues) index(a *arena) {
 	for r := first[Request](&q.recent); r != nil; r = first[Request](&q.recent) {
 		q.recent.remove(&r.chain)

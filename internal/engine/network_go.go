@@ -135,7 +135,11 @@ func (e *Engine) sever(w *wire, why error) {
 }
 
 func (e *Engine) mourn(w *wire, why error) {
-	switch w.left = w.left || e.net.excused; {
+	w.left = w.left || e.net.excused
+	if e.cancelRetracting(w.link.Ptr()) && w.done && !e.Needs(w.peer) { // those sends were all that had passed since it finalized
+		w.left = true
+	}
+	switch {
 	case w.guest && (w.left || w.done):
 		e.net.guestGone(w.peer, nil)
 	case w.guest:

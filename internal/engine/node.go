@@ -40,7 +40,9 @@ const (
 type node struct {
 	fd           int
 	data         dataFiles
-	usableRows   int // of collective segments
+	decisionsAt  int     // the offset in fd of the first rank's
+	decisions    uintptr // where this rank's are mapped, or 0
+	usableRows   int     // of collective segments
 	index, ranks int
 	members      []int32 // the peer at each index, in rising order
 	apart        bool    // the others are reached over the network all the same

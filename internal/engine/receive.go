@@ -12,7 +12,7 @@ const (
 )
 
 func (e *Engine) receive(r *Request) {
-	if m := e.early.find(&e.memory, r.key); m != nil {
+	if m := e.findUncancelled(r.key, true); m != nil {
 		e.early.remove(m)
 		e.claim(r, m)
 		return
@@ -88,10 +88,10 @@ func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
 // shouldPull chooses r's route. The ring needs the sender to be there, with a core of its own.
 func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
 	s := l.station.Ptr()
-	if !o.waiting && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
+	if o.hints&senderWaits == 0 && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
 		return e.reachable(l)
 	}
-	if o.distant {
+	if o.hints&senderPrefersRing != 0 {
 		return false
 	}
 	if r.wanted < sharedLeast { // where both are sending, neither core is spare for the ring's second copy
@@ -165,15 +165,19 @@ func (e *Engine) handle(l *link, rec *record) {
 			e.complete(r)
 		}
 	case acceptRecord:
-		e.offers--
 		r := e.requests.at(rec.sender)
+		e.answered(r, false)
 		if r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size; e.ledger != 0 {
 			e.noteReason(l, r, ledger.LateReceiver, 0)
 		}
 		e.enqueue(l, &l.streams, r, toPush)
 	case takenRecord, retractedRecord:
-		e.offers--
+		if rec.decision != 0 { // its send was completed when it was cancelled
+			e.reuseDecision(rec.decision)
+			return
+		}
 		r := e.requests.at(rec.sender)
+		e.answered(r, rec.kind == retractedRecord)
 		if r.Status.Cancelled = rec.kind == retractedRecord; e.ledger != 0 && !r.Status.Cancelled {
 			e.noteReason(l, r, ledger.LateReceiver, int64(rec.size))
 		}
@@ -181,7 +185,7 @@ func (e *Engine) handle(l *link, rec *record) {
 	case inviteRecord:
 		e.invited(l, rec)
 	case retractRecord:
-		e.retract(l, rec.key, rec.sender)
+		e.retract(l, rec.key, rec.sender, rec.decision)
 	}
 }
 
@@ -195,6 +199,9 @@ func (e *Engine) arrive(l *link, k key, size int, payload uintptr) {
 }
 
 func (e *Engine) arriveOffer(l *link, k key, o offer) {
+	if o.decision != 0 && e.posted.wants(&e.memory, k) && !o.decision.flip(e.sendersWord(l, o.decision)) {
+		return // it has been cancelled
+	}
 	if r := e.posted.take(&e.memory, k); r != nil {
 		e.matchOffer(l, r, k, o)
 	} else {
@@ -222,18 +229,4 @@ func (e *Engine) newMessage(l *link, k key) *message {
 	}
 	e.announce()
 	return m
-}
-
-// retract drops an offer if it is still unmatched. If not, the sender gets the usual answer.
-func (e *Engine) retract(l *link, k key, sender uint32) {
-	for m := e.early.lookUp(&e.memory, k); m != nil; m = indexedAs(m.indexes[0].next, 0) {
-		if m.offered && m.sender == sender && m.link.Ptr() == l {
-			if e.early.remove(m); l.wire != 0 {
-				e.forgetWindow(m.addr)
-			}
-			e.memory.free(raw.Addr(m), messageSize)
-			e.notify(l, toRelease, k, sender)
-			return
-		}
-	}
 }

@@ -75,13 +75,16 @@ const (
 // Request is one send, receive or collective. It lives in the engine's memory.
 type Request struct {
 	chain
-	phase     phase
-	mode      Mode
-	held      bool // a caller has it, rather than the pool, a run or nobody
-	detached  bool // nobody will wait for it
-	blocking  bool // its caller is waiting already
-	unwatched bool // it counts among the network's
-	ownsData  bool // its data is a copy in the arena, until it completes
+	phase      phase
+	mode       Mode
+	held       bool     // a caller has it, rather than the pool, a run or nobody
+	detached   bool     // nobody will wait for it
+	blocking   bool     // its caller is waiting already
+	unwatched  bool     // it counts among the network's
+	ownsData   bool     // its data is a copy in the arena, until it completes
+	retracting bool     // the receiver has been asked to drop its offer
+	abandoned  bool     // it counts among the FreedReceives
+	decision   decision // of its offer, until that is answered
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
@@ -219,6 +222,18 @@ func (e *Engine) Free(r *Request) {
 	r.next, e.requests.spare = e.requests.spare, raw.RefTo(&r.chain)
 }
 
+// Abandon counts a receive that the program is about to free among the FreedReceives, if it is unmatched. One on
+// a predefined communicator is left out: MPI_Finalize waits for all ranks, so it needs no count.
+func (e *Engine) Abandon(r *Request) {
+	if r.phase == posted && r.key.context != WorldContext && r.key.context != SelfContext {
+		r.abandoned = true
+		e.abandoned++
+	}
+}
+
+// FreedReceives returns how many abandoned receives are not complete.
+func (e *Engine) FreedReceives() int { return e.abandoned }
+
 func (r *Request) sends() bool {
 	return r.mode != Receive && r.mode != partsIn && r.mode != generalized
 }
@@ -266,6 +281,10 @@ func (e *Engine) complete(r *Request) {
 	if r.detached {
 		if r.sends() {
 			e.orphans--
+		}
+		if r.abandoned {
+			r.abandoned = false
+			e.abandoned--
 		}
 		if r.Owner == obeying {
 			e.obeyed(r)

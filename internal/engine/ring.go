@@ -47,8 +47,9 @@ type record struct {
 	addr     uintptr
 	sender   uint32 // request numbers
 	receiver uint32
-	distant  bool // see offer
-	_        [7]byte
+	decision decision // of an offer on a ring, and of the retraction of one that has been cancelled by it
+	distant  bool     // see offer
+	_        [5]byte
 }
 
 const (

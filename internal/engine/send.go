@@ -92,6 +92,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 	}
 	l.backlog.remove(&r.chain)
 	rec.key, rec.sender, rec.receiver = r.key, r.remote, r.id
+	rec.decision = r.decision
 	next := complete
 	switch r.phase {
 	case toSend:
@@ -107,9 +108,9 @@ func (e *Engine) write(l *link, r *Request) bool {
 		}
 		e.incoming--
 	case toRetract:
-		rec.kind = retractRecord
+		rec.kind, r.decision = retractRecord, 0
 	case toRelease:
-		rec.kind = retractedRecord
+		rec.kind, r.decision = retractedRecord, 0
 	}
 	if l.wire != 0 {
 		e.post(l)
@@ -135,15 +136,22 @@ func (e *Engine) reserveControl(l *link) *record {
 
 // offer is what a receiver learns of a message that waits for it.
 type offer struct {
-	size    int
-	addr    uintptr // where it may be pulled from, or 0; from a wire, where its Window is kept
-	sender  uint32  // the request
-	waiting bool    // the sender is about to wait for it
-	offered bool    // false in a message that came whole
-	distant bool    // the sender would rather write it to the ring
+	size     int
+	addr     uintptr // where it may be pulled from, or 0; from a wire, where its Window is kept
+	sender   uint32  // the request
+	decision decision
+	offered  bool // false in a message that came whole
+	hints    uint8
 }
 
+// The hints of an offer.
+const (
+	senderWaits = 1 << iota // for it, or is about to
+	senderPrefersRing
+)
+
 func (e *Engine) offer(l *link, rec *record, r *Request) {
+	r.retracting = false
 	if w := l.wire.Ptr(); w != nil {
 		if rec.sender, rec.size, r.source, w.left = r.id, r.data.size, 0, false; w.state == onFabric {
 			e.fabricExpose(rec, r)
@@ -151,6 +159,10 @@ func (e *Engine) offer(l *link, rec *record, r *Request) {
 		return
 	}
 	rec.sender, rec.size, rec.addr, rec.waiting = r.id, r.data.size, 0, r.blocking
+	if !r.blocking && r.parent == 0 { // it may be cancelled
+		r.decision = e.newDecision()
+		rec.decision = r.decision
+	}
 	if e.singleCopy && r.data.layout == 0 {
 		rec.addr = r.data.addr
 	}
@@ -161,13 +173,23 @@ func (e *Engine) offer(l *link, rec *record, r *Request) {
 }
 
 func (rec *record) offer() offer {
-	return offer{rec.size, rec.addr, rec.sender, rec.waiting, true, rec.distant}
+	o := offer{size: rec.size, addr: rec.addr, sender: rec.sender, decision: rec.decision, offered: true}
+	if rec.waiting {
+		o.hints = senderWaits
+	}
+	if rec.distant {
+		o.hints |= senderPrefersRing
+	}
+	return o
 }
 
 // notify queues a record that is about the given send but has no request of its own.
-func (e *Engine) notify(l *link, what phase, k key, sender uint32) {
+func (e *Engine) notify(l *link, what phase, k key, sender uint32, d decision) {
 	r := e.newRequest(Standard)
-	r.key, r.remote = k, sender
+	if d != 0 { // the send is over, so no finalize need wait for this
+		r.mode = Receive
+	}
+	r.key, r.remote, r.decision, r.Owner = k, sender, d, 0
 	e.enqueue(l, &l.backlog, r, what)
 	e.Free(r)
 }

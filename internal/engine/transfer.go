@@ -170,18 +170,21 @@ func (e *Engine) settle() {
 }
 
 // Probe reports the first message that a receive would match, without polling.
-func (e *Engine) Probe(c *Comm, t *Transfer) (Status, bool) {
+func (e *Engine) Probe(c *Comm, t *Transfer) (Status, bool) { return e.ProbeFor(c, t, false) }
+
+// ProbeFor is Probe. With match, the message's sender can no longer cancel it, and MatchProbe must follow.
+func (e *Engine) ProbeFor(c *Comm, t *Transfer, match bool) (Status, bool) {
 	if t.Rank == ProcNull {
 		return Status{Source: ProcNull, Tag: AnyTag}, true
 	}
-	m := e.early.find(&e.memory, c.key(t))
+	m := e.findUncancelled(c.key(t), match)
 	if m == nil {
 		return Status{}, false
 	}
 	return Status{Source: m.key.source, Tag: m.key.tag, Bytes: m.size, Sent: m.size}, true
 }
 
-// MatchProbe takes the message that Probe has just reported out of matching,
+// MatchProbe takes the message that ProbeFor has just reported out of matching,
 // and returns a request that holds it for StartProbed.
 func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
 	m := e.early.find(&e.memory, c.key(t))
@@ -202,23 +205,4 @@ func (e *Engine) StartProbed(r *Request, data Data) {
 	if e.settle(); e.net.on {
 		e.leaveRunning(r)
 	}
-}
-
-// Cancel completes a request as cancelled, unless it has been matched. For a
-// message that was already offered, that takes an answer from the receiver.
-func (e *Engine) Cancel(r *Request) {
-	switch r.phase {
-	case posted:
-		e.posted.remove(r)
-	case toSend:
-		r.link.Ptr().backlog.remove(&r.chain)
-	case offered:
-		e.notify(r.link.Ptr(), toRetract, r.key, r.id)
-		e.settle()
-		return
-	default:
-		return
-	}
-	r.Status.Cancelled = true
-	e.complete(r)
 }

@@ -50,10 +50,20 @@ func (p *Place) WatchNextNode() {
 const mostRemembered = 1024
 
 // Remember fetches all the addresses, for a later session: a foreign launcher answers no more once a rank has finalized.
-func (p *Place) Remember() {
-	for peer := 0; peer < p.size && p.size <= mostRemembered && p.Network != nil && p.foreign != nil; peer++ {
-		_ = p.Network.fetchCards([]int{peer}) // a session that needs it will say what is wrong
+// It reports false if they are needed and too many.
+func (p *Place) Remember() bool {
+	if p.Network == nil || p.foreign == nil {
+		return true
 	}
+	if p.size > mostRemembered {
+		return false
+	}
+	peers := make([]int, p.size)
+	for i := range peers {
+		peers[i] = i
+	}
+	_ = p.Network.fetchCards(peers) // a session that needs one will say what is wrong
+	return true
 }
 
 // Finish tells the node's other ranks that this one may exit.

@@ -140,8 +140,8 @@ func (c *call) CommGetInfo(comm *handle.Comm) (*handle.Info, error) {
 	return info, nil
 }
 
-func (c *call) SessionGetInfo(*handle.Session) (*handle.Info, error) {
-	return handle.NewInfo("thread_level", threadLevels[threadLevel], memoryKinds, hostMemory), nil
+func (c *call) SessionGetInfo(s *handle.Session) (*handle.Info, error) {
+	return handle.NewInfo("thread_level", threadLevels[s.ThreadLevel], memoryKinds, hostMemory), nil
 }
 
 func (c *call) SessionGetPsetInfo(s *handle.Session, name string) (*handle.Info, error) {

@@ -21,8 +21,13 @@ var (
 
 	world       *core.Session // MPI_Init's
 	mainThread  int           // the one that started the first session, or called MPI_Init
-	threadLevel int
+	threadLevel int           // of MPI_Init, or of the first session
+	// overlapping says that the calls of some session may overlap.
+	overlapping atomic.Bool
 )
+
+// FinalizeAtExit is as in core.Options. It is C code, so the core's main package sets it.
+var FinalizeAtExit func(fd int)
 
 func process() *core.Process { return handle.Process.Load() }
 
@@ -36,13 +41,13 @@ func (c *call) needRunning() {
 	}
 }
 
-// open joins the job for the first session, which fixes the thread level.
+// open joins the job for the first session.
 func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
 	lasting := &call{libc: c.libc} // if c itself were kept, every call would be allocated
-	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc)})
+	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc), FinalizeAtExit: FinalizeAtExit})
 	if err != nil {
 		return err
 	}
@@ -53,6 +58,7 @@ func (c *call) open(level int) error {
 		front.PMIFD.Store(int32(p.Launcher.FD))
 	}
 	threadLevel, mainThread = level, unix.Gettid()
+	overlapping.Store(level == handle.MPI_THREAD_MULTIPLE)
 	handle.Process.Store(p)
 	return countIfWanted()
 }
@@ -144,10 +150,25 @@ func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Ses
 	if err := c.open(handle.MPI_THREAD_MULTIPLE); err != nil {
 		return nil, err
 	}
-	s := &handle.Session{Session: process().NewSession()}
+	s := &handle.Session{Session: process().NewSession(), ThreadLevel: levelOfSession(info)}
 	s.Errhandler.Store(e)
 	started()
 	return s, nil
+}
+
+// levelOfSession returns the thread level of a new session, which may be above that of an earlier MPI_Init.
+func levelOfSession(info *handle.Info) int {
+	name, _ := info.Get("thread_level")
+	// Under MPI_Init's level, no other thread can be in a call now.
+	alone := threadLevel == handle.MPI_THREAD_SERIALIZED || unix.Gettid() == mainThread
+	if !overlapping.Load() && slices.Index(threadLevels[:], name) > threadLevel && (alone || process().Engine.Threaded()) {
+		process().Engine.AllowOverlap()
+		overlapping.Store(true)
+	}
+	if overlapping.Load() {
+		return handle.MPI_THREAD_MULTIPLE
+	}
+	return threadLevel
 }
 
 func (c *call) SessionFinalize(s *handle.Session) error { return c.finalize(s.Session) }

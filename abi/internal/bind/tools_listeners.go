@@ -31,7 +31,7 @@ func currentListeners() []*listener {
 
 // safetyNeeded returns what a callback must be able to stand. It may always call MPI.
 func safetyNeeded() uintptr {
-	if threadLevel == handle.MPI_THREAD_MULTIPLE {
+	if overlapping.Load() {
 		return handle.MPI_T_CB_REQUIRE_THREAD_SAFE
 	}
 	return handle.MPI_T_CB_REQUIRE_NONE

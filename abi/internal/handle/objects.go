@@ -62,7 +62,8 @@ type Op struct {
 // Session is a session.
 type Session struct {
 	*core.Session
-	Errhandler atomic.Pointer[Errhandler]
+	ThreadLevel int
+	Errhandler  atomic.Pointer[Errhandler]
 }
 
 // Errhandler is an error handler.
