@@ -60,12 +60,12 @@ type preset struct {
 	rivals      []string
 }
 
+// overrides are set whatever the user has. The cache of registrations would not see Go or the engine
+// give pages back, and would transfer the old ones.
+var overrides = map[string]string{"FI_MR_CACHE_MONITOR": "disabled", "FI_MR_CACHE_MAX_COUNT": "0"}
+
 func presets(ranks int) []preset {
-	cache := []string{"FI_MR_CACHE_MONITOR", "FI_MR_CACHE_MAX_COUNT", "FI_MR_CACHE_MAX_SIZE"}
 	all := []preset{
-		// The cache of registrations would not see Go give pages back, and would serve the old ones.
-		{"FI_MR_CACHE_MONITOR", "disabled", cache},
-		{"FI_MR_CACHE_MAX_COUNT", "0", cache},
 		// rxm makes buffers 1,024 at a time, posts a queue of them for each peer,
 		// and sizes its completion queue for every peer's queues.
 		{"FI_OFI_RXM_BUFFER_SIZE", strconv.Itoa(packetSize), nil},
@@ -111,6 +111,14 @@ func shielded(ranks int, f func() error) error {
 		defer C.unsetenv(cString(p.name))
 	}
 	defer nameThread(engine.FabricThreadName)()
+	for name, value := range overrides {
+		if old := C.getenv(cString(name)); old != nil {
+			defer C.setenv(cString(name), cString(C.GoString(old)), 1)
+		} else {
+			defer C.unsetenv(cString(name))
+		}
+		C.setenv(cString(name), cString(value), 1)
+	}
 	C.save_process()
 	defer C.restore_process()
 	if err := load(); err != nil {
