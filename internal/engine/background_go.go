@@ -137,7 +137,11 @@ func (e *Engine) tick(period, silence time.Duration) {
 		case w.state == onFabric && time.Duration(w.quiet)*period >= silence:
 			e.sever(w, fmt.Errorf("nothing has come from it for %v (the silence setting)", silence))
 		default:
-			if w.quiet++; n.ticks%uint32(silence/4/period) == 0 && w.out.len() == 0 {
+			w.quiet++
+			if w.state == onFabric && w.quiet == int(silence/2/period) {
+				n.carrier.Quiet(int(w.peer))
+			}
+			if n.ticks%uint32(silence/4/period) == 0 && w.out.len() == 0 {
 				e.signal(w.link.Ptr(), emptyRecord)
 			}
 		}

@@ -17,6 +17,8 @@ import (
 type Carrier interface {
 	// Connect leads to a call of UseSocket, UseFabric or Sever.
 	Connect(peer int)
+	// Quiet says that a peer on the fabric has been silent for half the limit. It may lead to a call of Excuse.
+	Quiet(peer int)
 	// Lost says that a peer that is still needed is out of reach; all of them, if peer is -1.
 	Lost(peer int, why error)
 }
@@ -122,6 +124,14 @@ func (e *Engine) UseFabric(peer int, add func() error) {
 // Hail connects a peer now, so that its loss would be noticed. It takes the lock itself.
 func (e *Engine) Hail(peer int) {
 	e.withWire(peer, func(w *wire) { e.signal(w.link.Ptr(), emptyRecord) })
+}
+
+// Excuse starts the count of a peer's silence afresh. It takes the lock itself.
+func (e *Engine) Excuse(peer int) {
+	if e.Enter() == nil {
+		e.link(int32(peer)).wire.Ptr().quiet = 0
+		e.Unlock()
+	}
 }
 
 // Sever gives a peer up. It takes the lock itself.

@@ -65,9 +65,25 @@ func (n *Network) route(peer int, unknown error, targets *[]tcp.Target) error {
 	case n.sockets == nil || c.port == 0:
 		return errors.New("the two have no transport in common: allow tcp on both, or give both the same libfabric provider")
 	default:
-		*targets = append(*targets, tcp.Target{Peer: peer, Addresses: c.addresses, Port: c.port, ProbePort: c.probePort})
+		*targets = append(*targets, c.target(peer))
 	}
 	return nil
+}
+
+func (c card) target(peer int) tcp.Target {
+	return tcp.Target{Peer: peer, Addresses: c.addresses, Port: c.port, ProbePort: c.probePort}
+}
+
+// Quiet is part of engine.Carrier. A fabric cannot tell a stopped rank from a lost one, but TCP can.
+func (n *Network) Quiet(peer int) {
+	known, _ := n.cards.Load(peer)
+	if c, _ := known.(card); n.sockets != nil && c.port != 0 {
+		go func() {
+			if n.sockets.Stopped(c.target(peer), n.values.Silence/8) {
+				n.engine.Excuse(peer)
+			}
+		}()
+	}
 }
 
 // fetchCards gets the cards of those peers that are not known yet. Its error is the reason for one that is still missing.

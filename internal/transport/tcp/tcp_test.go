@@ -148,8 +148,14 @@ func TestAStoppedRankIsWaitedFor(t *testing.T) {
 			}
 			a.Dial(targetOf(b))
 			time.Sleep(3 * a.Settings.Silence)
+			if !a.Stopped(targetOf(b), time.Second) {
+				t.Error("it does not count as stopped")
+			}
 			resume(t, b, secret).socket()
 			ownerA.socket()
+			if !full && a.Stopped(targetOf(b), time.Minute) {
+				t.Error("it still counts as stopped")
+			}
 		})
 	}
 }
@@ -170,6 +176,9 @@ func TestALostRankIsReported(t *testing.T) {
 		a.Dial(target)
 		if err := ownerA.loss(); !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+		if a.Stopped(target, 200*time.Millisecond) {
+			t.Errorf("with %s it counts as stopped", want)
 		}
 		a.Close()
 		b.Close()
