@@ -98,6 +98,9 @@ func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results
 			}
 		}
 	}
+	if how&One == 0 {
+		p.Engine.AdvanceFor(len(qs))
+	}
 	if how&(All|One) == 0 { // all that can complete, not just those that an earlier call has seen
 		p.Engine.Advance()
 	}

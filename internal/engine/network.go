@@ -18,6 +18,9 @@ type network struct {
 	wroteAt int64 // when any wire was last written to in a burst
 	skips   int
 	parts   vector[Exposure] // of windows that wires can reach; nil where one has been withdrawn
+
+	partsInUse int // no slot below this is nil
+
 	epoll   int
 	sockets int     // in the epoll set
 	inbox   uintptr // where they are read to

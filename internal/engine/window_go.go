@@ -11,7 +11,7 @@ import (
 // Expose lets other nodes reach a part, which the caller keeps alive, and returns its slot.
 // Until Withdraw the background goroutine obeys their orders whenever the program does not poll.
 func (e *Engine) Expose(x *Exposure) int {
-	n, slot := &e.net, 0
+	n, slot := &e.net, e.net.partsInUse
 	for slot < n.parts.n && n.parts.at(slot) != nil {
 		slot++
 	}
@@ -19,6 +19,7 @@ func (e *Engine) Expose(x *Exposure) int {
 		n.parts.grow(&e.memory, 1)
 	}
 	*n.parts.slot(slot) = raw.RefTo(x)
+	n.partsInUse = slot + 1
 	n.unwatched++
 	n.arm()
 	e.NoteFloatMode()
@@ -28,6 +29,7 @@ func (e *Engine) Expose(x *Exposure) int {
 // Withdraw undoes Expose.
 func (e *Engine) Withdraw(slot int) {
 	*e.net.parts.slot(slot) = 0
+	e.net.partsInUse = min(e.net.partsInUse, slot)
 	e.net.unwatched--
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/raw"
 )
 
 // request looks up a request, which may be the null one.
@@ -148,10 +150,24 @@ func (c *call) completeAll(handles []handle.Handle, statuses []handle.Status, ho
 	return ready, err
 }
 
+// findDone is handle.FindDone, and gives -1 for a short array.
+func findDone(handles []handle.Handle) int {
+	e := process().Engine
+	if len(handles) < engine.LongArray || e.Enter() != nil {
+		return -1
+	}
+	defer e.Unlock()
+	return handle.FindDone(e, raw.Addr(&handles[0]), len(handles))
+}
+
 func (c *call) completeAny(handles []handle.Handle, status *handle.Status, how core.How) (int, bool, error) {
+	first := 0
+	if i := findDone(handles); i >= 0 {
+		first, handles = i, handles[i:i+1]
+	}
 	indices, ready, err := c.complete(handles, single(status), how|core.One)
 	if len(indices) > 0 {
-		return indices[0], ready, err
+		return first + indices[0], ready, err
 	}
 	if ready {
 		status.SetEmpty()

@@ -98,6 +98,7 @@ func (q requests) all(flag, statuses int) bool {
 			return false
 		}
 	default:
+		q.e.AdvanceFor(q.n)
 		if !q.e.Poll() {
 			return false
 		}
@@ -158,6 +159,12 @@ func (q requests) one(index, flag, to int) bool {
 	if index == 0 || flag == 0 || to == 0 {
 		return false
 	}
+	first := 0
+	if q.n >= engine.LongArray && q.array != 0 {
+		if i := handle.FindDone(q.e, uintptr(q.array), q.n); i >= 0 {
+			first, q.array, q.n = i, q.array+4*i, 1
+		}
+	}
 	pending, done, ok := q.ready(flag == waiting)
 	if !ok {
 		return false
@@ -167,6 +174,7 @@ func (q requests) one(index, flag, to int) bool {
 	case done > 0:
 		i = q.nextDone(0)
 		q.finish(i, status(to))
+		i += first
 	case pending == 0:
 		status(to).SetEmpty()
 	default:
@@ -182,6 +190,7 @@ func (q requests) some(wait bool, count, indices, statuses int) bool {
 		return false
 	}
 	// The caller wants all that can complete, not just those that an earlier call has seen.
+	q.e.AdvanceFor(q.n)
 	q.e.Advance()
 	pending, done, ok := q.ready(wait)
 	if !ok {

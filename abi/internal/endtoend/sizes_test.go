@@ -8,3 +8,5 @@ func TestDeeplyNestedDatatypes(t *testing.T) {
 		t.Run(name, func(t *testing.T) { allFinish(2)(t, mpirunWith(flags, "-n", "2", program)) })
 	}
 }
+
+func TestVeryManyObjects(t *testing.T) { job(t, 2, compile(t, "many.c")) }

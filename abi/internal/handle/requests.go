@@ -1,0 +1,36 @@
+package handle
+
+import (
+	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/raw"
+)
+
+// lastDone is where FindDone last found a request. It is under the engine's lock.
+var lastDone int
+
+// FindDone returns the index of a request that awaits its finish in a long array of n handles, or -1. It starts where it
+// last found one, so a loop of MPI_Waitany does not pass the same handles again and again.
+// It wants the engine's lock, and keeps to the engine's dialect.
+func FindDone(e *engine.Engine, array uintptr, n int) int {
+	if i := findDone(e, array, n); i >= 0 {
+		return i
+	}
+	e.AdvanceFor(n)
+	return findDone(e, array, n)
+}
+
+func findDone(e *engine.Engine, array uintptr, n int) int {
+	i := lastDone % n
+	for range n {
+		r := e.Request(raw.Index[Handle](array, i).RequestID())
+		if r != nil && r.Active() && r.Done() {
+			lastDone = i
+			return i
+		}
+		i++
+		if i == n {
+			i = 0
+		}
+	}
+	return -1
+}
