@@ -34,8 +34,8 @@ static void *need(void *found)
 /* The runtime takes the first of two equal names, so these override the user's,
  * which are meant for other programs. */
 static char *const runtime_settings[] = {
-	/* Each processor costs memory and time. The core asks for more when threads need them. */
-	"GOMAXPROCS=2",
+	/* With more, the runtime would start another thread at once. The core asks for processors as calls need them. */
+	"GOMAXPROCS=1",
 	/* Huge pages would double a rank's memory. The runtime must not shrink the stacks from stack.c, and has no signal handler to preempt with. */
 	"GODEBUG=disablethp=1,gcshrinkstackoff=1,asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
 };

@@ -66,6 +66,18 @@ func TestThreadsAndAddressSpace(t *testing.T) {
 	}
 }
 
+// Go starts a sixth if it needs a thread while one of its own is just about to become idle.
+func TestFiveThreadsSuffice(t *testing.T) {
+	var r result
+	for range 50 {
+		r = execute(deadline, nil, mpirun, "-n", "1", compile(t, "own_process.c"), "has-five-threads")
+		if r.status == 0 {
+			return
+		}
+	}
+	t.Error(r)
+}
+
 func TestLimitThatIsTooLowIsNamed(t *testing.T) {
 	program := compile(t, "hello.c")
 	for _, limit := range []string{"-v 9000", "-v 30000", "-v 60000", "-v 100000", "-d 8000", "-d 30000"} {

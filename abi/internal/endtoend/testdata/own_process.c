@@ -65,7 +65,8 @@ int main(int argc, char **argv)
 		pthread_exit(NULL);
 	} else if (strcmp(argv[1], "is-small") == 0) {
 		CHECK(status_kib("VmSize:") < 700000);
-		CHECK(status_kib("Threads:") <= 6);
+	} else if (strcmp(argv[1], "has-five-threads") == 0) {
+		CHECK(status_kib("Threads:") <= 5);
 	} else if (strcmp(argv[1], "allocates") == 0) {
 		CHECK(malloc(600 << 20));
 	} else if (strcmp(argv[1], "many-threads") == 0) {
