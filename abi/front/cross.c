@@ -35,7 +35,7 @@ static int answer_in_child(struct frame *frame)
 	if (frame->function == finalize_function || (shared.queries && call_direct(frame, shared.queries)))
 		return MPI_SUCCESS;
 	end_process(MPI_ERR_OTHER, "a child made by fork called MPI",
-		    "it may only ask about its parent's ranks, groups and datatypes; for anything else, call exec first");
+		    "it may only ask local things, such as its parent's rank; for anything else, call exec first");
 }
 
 /* In a thread's first call, Go moves to the thread's second stack. */

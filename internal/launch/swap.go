@@ -48,7 +48,7 @@ func swap(program string, env []string, wanted bool) ([]string, error) {
 }
 
 // mayLoadAnother reports false for a program that is static, or that finds Tutti by
-// itself. The module costs those time, and ThreadSanitizer cannot run with it.
+// itself. The module would only cost those time.
 func mayLoadAnother(program, lib, libraryPath string) (bool, error) {
 	file, err := elf.Open(program)
 	if err != nil {

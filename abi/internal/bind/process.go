@@ -19,9 +19,8 @@ var (
 	lifetime sync.Mutex   // held to start a session, or to count one out
 	sessions atomic.Int32 // that are running, MPI_Init's included
 
-	world       *core.Session // MPI_Init's
-	mainThread  int           // the one that started the first session, or called MPI_Init
-	threadLevel int           // of MPI_Init, or of the first session
+	world      *core.Session // MPI_Init's
+	mainThread int           // the one that started the first session, or called MPI_Init
 	// overlapping says that the calls of some session may overlap.
 	overlapping atomic.Bool
 )
@@ -57,7 +56,7 @@ func (c *call) open(level int) error {
 	if p.Launcher != nil {
 		front.PMIFD.Store(int32(p.Launcher.FD))
 	}
-	threadLevel, mainThread = level, unix.Gettid()
+	handle.ThreadLevel, mainThread = level, unix.Gettid()
 	overlapping.Store(level == handle.MPI_THREAD_MULTIPLE)
 	handle.Process.Store(p)
 	return countIfWanted()
@@ -106,7 +105,7 @@ func (c *call) InitThread(required int) (int, error) {
 	predefine(handle.MPI_COMM_SELF, "MPI_COMM_SELF", world.Self)
 	started()
 	front.Initialized.Store(1)
-	return threadLevel, c.meetParents()
+	return handle.ThreadLevel, c.meetParents()
 }
 
 func predefine(h handle.Handle, name string, made *core.Comm) {
@@ -136,7 +135,7 @@ func (c *call) Finalize() error {
 	return nil
 }
 
-func (c *call) QueryThread() (int, error) { return threadLevel, nil }
+func (c *call) QueryThread() (int, error) { return handle.ThreadLevel, nil }
 
 // A call from C stays on the thread that made it.
 func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == mainThread, nil }
@@ -160,15 +159,15 @@ func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Ses
 func levelOfSession(info *handle.Info) int {
 	name, _ := info.Get("thread_level")
 	// Under MPI_Init's level, no other thread can be in a call now.
-	alone := threadLevel == handle.MPI_THREAD_SERIALIZED || unix.Gettid() == mainThread
-	if !overlapping.Load() && slices.Index(threadLevels[:], name) > threadLevel && (alone || process().Engine.Threaded()) {
+	alone := handle.ThreadLevel == handle.MPI_THREAD_SERIALIZED || unix.Gettid() == mainThread
+	if !overlapping.Load() && slices.Index(threadLevels[:], name) > handle.ThreadLevel && (alone || process().Engine.Threaded()) {
 		process().Engine.AllowOverlap()
 		overlapping.Store(true)
 	}
 	if overlapping.Load() {
 		return handle.MPI_THREAD_MULTIPLE
 	}
-	return threadLevel
+	return handle.ThreadLevel
 }
 
 func (c *call) SessionFinalize(s *handle.Session) error { return c.finalize(s.Session) }

@@ -136,7 +136,7 @@ func (c *call) TInitThread(required int) (int, error) {
 		tools.enums, tools.categories, tools.tokens = listEnumerations(), listCategories(), map[int]any{}
 	}
 	if p := process(); p != nil && !p.Engine.Threaded() {
-		required = min(required, threadLevel)
+		required = min(required, handle.ThreadLevel)
 	}
 	tools.users++
 	tools.overlap = tools.overlap || required == handle.MPI_THREAD_MULTIPLE

@@ -23,6 +23,10 @@ func query(f *handle.Frame) bool {
 		return describeComm(f)
 	case handle.MPI_Group_size, handle.MPI_Group_rank:
 		return describeGroup(f)
+	case handle.MPI_Query_thread:
+		return store(a[0], 4, handle.ThreadLevel)
+	case handle.MPI_Is_thread_main: // asked here only in a child, which starts with one thread
+		return store(a[0], 4, 1)
 	case handle.MPI_Get_count:
 		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
 		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))

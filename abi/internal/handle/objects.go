@@ -12,6 +12,9 @@ import (
 // Process is this rank, from the first MPI_Init or MPI_Session_init on.
 var Process atomic.Pointer[core.Process]
 
+// ThreadLevel is that of MPI_Init, or of the first session.
+var ThreadLevel int
+
 // The tables. Requests need none: see OfRequest.
 var (
 	Comms       Table[Comm]

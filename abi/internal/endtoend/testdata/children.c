@@ -27,6 +27,8 @@ static void ask_local_things(MPI_Group group)
 	ANSWERS(size, MPI_Group_size, group);
 	ANSWERS(8, MPI_Type_size, MPI_DOUBLE);
 	ANSWERS(strlen(name), MPI_Get_processor_name, name);
+	MPI_Query_thread(&got);
+	EQUAL(got, MPI_THREAD_SINGLE);
 	ANSWERS(14, MPI_Comm_get_name, WORLD, name);
 	_exit(strcmp(name, "MPI_COMM_WORLD") != 0);
 }
