@@ -94,9 +94,11 @@ func (i *interruption) begin(n *node, hasHad func(procfs.Process) bool) (caught 
 		}
 		i.programs = append(i.programs, w)
 	}
-	all := n.processes(nil)
+	// A spawned job's launcher sees to its own processes, and hears of a signal to the ranks' group by itself.
+	launchers := n.spawnedLaunchers()
+	all := n.processes(func(p procfs.Process) bool { return launchers[p.Parent] })
 	for _, p := range all {
-		i.hadIt[p.PID] = hasHad(p)
+		i.hadIt[p.PID] = hasHad(p) || launchers[p.PID] && hasHad(procfs.Process{Group: n.delivery.group})
 		later[p.PID] = later[p.PID] || later[p.Parent] && !isProgram[p.PID] && !p.Catches(i.signal)
 		switch {
 		case isWrapper[p.PID]:

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"os"
-	"slices"
 	"sync"
 	"syscall"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/pmi"
-	"github.com/tutti-mpi/tutti/internal/procfs"
 )
 
 // A node holds the ties of the jobs that its ranks spawn (see package spawn). What they ask, and
@@ -124,17 +122,26 @@ func (n *node) deliver(a answered) {
 	}
 }
 
-// signalSpawned signals the launchers of the spawned jobs, which pass it on.
-func (n *node) signalSpawned(sig syscall.Signal) {
+// spawnedLaunchers returns the process numbers that those of the spawned jobs have given.
+func (n *node) spawnedLaunchers() map[int]bool {
 	n.ties.mu.Lock()
 	defer n.ties.mu.Unlock()
-	if len(n.ties.all) == 0 {
+	pids := map[int]bool{}
+	for _, c := range n.ties.all {
+		pids[c.pid] = true
+	}
+	return pids
+}
+
+// signalSpawned signals the launchers of the spawned jobs, which pass it on.
+func (n *node) signalSpawned(sig syscall.Signal) {
+	launchers := n.spawnedLaunchers()
+	if len(launchers) == 0 {
 		return
 	}
-	below := n.processes(nil)
-	for _, c := range n.ties.all {
-		if slices.ContainsFunc(below, func(p procfs.Process) bool { return p.PID == c.pid }) {
-			_ = unix.Kill(c.pid, sig) // it may just have exited
+	for _, p := range n.processes(nil) {
+		if launchers[p.PID] {
+			_ = unix.Kill(p.PID, sig) // it may just have exited
 		}
 	}
 }

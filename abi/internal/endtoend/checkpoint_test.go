@@ -1,6 +1,9 @@
 package endtoend
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,12 +88,14 @@ func TestClusterCheckpoints(t *testing.T) {
 	program, all := compile(t, "checkpoint.c"), sideBySide{t: t}
 	defer all.Wait()
 	isMpirun := func(p rig.Process) bool { return p.Args[0] == mpirun }
+	spawning := launcher{"spawning", true, func(t *testing.T) []string { return append(inAllocation.words(t), "-n", "4") }}
 	for name, c := range map[string]struct {
 		launcher launcher
 		how      string
 		targets  func(rig.Process) bool
 	}{
 		"one handler": {overSSH, "one_handler", isMpirun},
+		"spawned":     {spawning, "spawn", isMpirun},
 		"early exit":  {inAllocation, "early_exit", isMpirun},
 		"everything": {inChain, "plain", func(p rig.Process) bool {
 			return slices.Contains([]string{mpirun, tree + "/bin/tutti", "tutti-agent", "signal-monitor", program}, p.Args[0]) || isSSH(p)
@@ -113,4 +118,28 @@ func TestClusterCheckpoints(t *testing.T) {
 			rig.Eventually(t, cluster.Idle)
 		})
 	}
+}
+
+// Slurm signals every process of a job that it ends, srun among them.
+func TestClusterCheckpointOnScancel(t *testing.T) {
+	program, log := compile(t, "checkpoint.c"), t.TempDir()+"/log"
+	cluster := inAllocation.cluster(t, rig.Config{Hosts: 3})
+	n1 := cluster.Hosts[0]
+	id := n1.Output("sbatch", "--parsable", "--nodelist=n[1-3]", "--ntasks-per-node=2", "--output", log, "--wrap", fmt.Sprintf("%q %q plain", mpirun, program))
+	awaitAll := func(text string) {
+		rig.Eventually(t, func() error {
+			if said, _ := os.ReadFile(log); strings.Count(string(said), text) != 6 {
+				return fmt.Errorf("not every rank has said %q: %s", text, said)
+			}
+			return nil
+		})
+	}
+	awaitAll("ready\n")
+	n1.Output("scancel", strings.TrimSpace(id))
+	for _, p := range n1.Processes() { // the rig's Slurm spares these, unlike one that tracks processes by cgroup
+		if filepath.Base(p.Args[0]) == "srun" {
+			_ = syscall.Kill(p.PID, syscall.SIGTERM) // it may just have exited
+		}
+	}
+	awaitAll("ok ")
 }
