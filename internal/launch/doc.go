@@ -8,6 +8,7 @@
 //
 // There are two processes because SIGKILL cannot be caught: whichever survives
 // ends the ranks. Both adopt orphans, so nothing that a rank starts can slip away.
+// Beside the ranks, each agent has an idle child: see signalmonitor.go.
 //
 // A node knows processes and descriptors. It takes plain orders and gives back plain
 // events, so it can be on another host. Each host then has two processes as well:
