@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/prometheus/procfs"
-
 	"github.com/tutti-mpi/tutti/internal/bench"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/machine/memory"
 )
 
 func rank(config string) int {
@@ -19,7 +16,7 @@ func rank(config string) int {
 	if err := json.Unmarshal([]byte(config), &c); err != nil {
 		return launch.Report(err)
 	}
-	memory, err := availableMemory()
+	available, err := memory.Available()
 	if err != nil {
 		return launch.Report(err)
 	}
@@ -33,7 +30,7 @@ func rank(config string) int {
 		}
 	}
 	session := p.NewWorld()
-	check(bench.Run(session.World, c, memory, func(e bench.Event) {
+	check(bench.Run(session.World, c, available, func(e bench.Event) {
 		if p.Rank() == 0 {
 			line, err := json.Marshal(e)
 			check(err)
@@ -42,21 +39,4 @@ func rank(config string) int {
 	}))
 	check(session.Finalize(0))
 	return 0
-}
-
-// availableMemory heeds a cgroup's limit, as Slurm and containers set.
-func availableMemory() (int64, error) {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0, err
-	}
-	info, err := proc.Meminfo()
-	if err != nil {
-		return 0, err
-	}
-	available := *cmp.Or(info.MemAvailableBytes, info.MemFreeBytes)
-	if limit, err := memlimit.FromCgroup(); err == nil { // having no limit is an error too
-		available = min(available, limit)
-	}
-	return int64(available), nil
 }

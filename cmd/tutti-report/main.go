@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 
+	"github.com/tutti-mpi/tutti/internal/machine/memory"
 	_ "github.com/tutti-mpi/tutti/internal/mmaphook" // for ulimit -v
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
@@ -48,12 +50,23 @@ type output struct {
 }
 
 func run(args []string) error {
+	usable, err := memory.Usable()
+	if err != nil {
+		return err
+	}
+	debug.SetMemoryLimit(usable * 3 / 4)
+	pprof := func(d *report.Digest) ([]byte, error) {
+		if needed := show.PprofMemory(d); needed > usable {
+			return nil, fmt.Errorf("the profile is too large for --pprof: that would need %s of memory, and %s are available", report.Bytes(needed), report.Bytes(usable))
+		}
+		return show.Pprof(d)
+	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Usage = func() { fmt.Print(usage) }
 	var outputs []output
-	for name, render := range map[string]func(*report.Digest) ([]byte, error){"html": show.Page, "pprof": show.Pprof} {
+	for name, render := range map[string]func(*report.Digest) ([]byte, error){"html": show.Page, "pprof": pprof} {
 		flags.Func(name, "", func(path string) error {
-			err := checkOutput(path, outputs)
+			err := checkOutput(path, outputs, usable)
 			outputs = append(outputs, output{path, render})
 			return err
 		})
@@ -70,17 +83,16 @@ func run(args []string) error {
 	}
 	var runs []*report.Digest
 	for _, path := range flags.Args() {
-		p, err := profile.Read(path)
+		p, err := profile.ReadWithin(path, usable/int64(flags.NArg()))
 		if err != nil {
 			return err
 		}
 		runs = append(runs, report.New(p))
 	}
-	var err error
 	if len(runs) == 2 {
-		_, err = fmt.Print(show.Compare(runs[0], runs[1], flags.Arg(0), flags.Arg(1)))
+		err = show.Compare(os.Stdout, runs[0], runs[1], flags.Arg(0), flags.Arg(1))
 	} else if len(outputs) == 0 {
-		_, err = fmt.Print(show.Text(runs[0]))
+		err = show.Text(os.Stdout, runs[0])
 	}
 	for _, o := range outputs {
 		content, err := o.render(runs[0])
@@ -95,7 +107,7 @@ func run(args []string) error {
 }
 
 // checkOutput keeps a slip of the arguments from costing a run's profile.
-func checkOutput(path string, others []output) error {
+func checkOutput(path string, others []output, usable int64) error {
 	if path == "" {
 		return errors.New("want a file's name")
 	}
@@ -105,7 +117,7 @@ func checkOutput(path string, others []output) error {
 		}
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if _, err := profile.Read(path); err == nil {
+		if _, err := profile.ReadWithin(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
 			return errors.New("that file is a profile, which would be lost")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,13 +15,16 @@ import (
 )
 
 // Read loads a profile. Every index in the result is in range.
-func Read(path string) (*Profile, error) {
+func Read(path string) (*Profile, error) { return ReadWithin(path, math.MaxInt64) }
+
+// ReadWithin is Read, but refuses a profile that might take more than so many bytes of memory to read and show.
+func ReadWithin(path string, memory int64) (*Profile, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	p, err := Decode(f)
+	p, err := decode(f, memory)
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
@@ -28,18 +32,20 @@ func Read(path string) (*Profile, error) {
 }
 
 // Decode is Read for a stream.
-func Decode(from io.Reader) (*Profile, error) {
+func Decode(from io.Reader) (*Profile, error) { return decode(from, math.MaxInt64) }
+
+func decode(from io.Reader, memory int64) (*Profile, error) {
 	const mark, other = "\ufeff", "not a profile from mpirun --profile"
 	r := bufio.NewReader(from)
 	if start, _ := r.Peek(len(mark)); string(start) == mark {
 		_, _ = r.Discard(len(mark)) // it is in the buffer
 	}
 	var p Profile
-	decoder := json.NewDecoder(r)
+	decoder := json.NewDecoder(&limitedJSON{from: r, memory: memory})
 	err := decoder.Decode(&p)
 	_, unreadable := errors.AsType[*fs.PathError](err)
 	switch {
-	case unreadable:
+	case unreadable || errors.Is(err, ErrTooLarge):
 		return nil, err
 	case p.Version > Version: // whose fields may have other types
 		return nil, fmt.Errorf("the profile has version %d, and this Tutti reads up to %d: use a later Tutti", p.Version, Version)

@@ -1,8 +1,10 @@
 package show
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 	"slices"
@@ -11,31 +13,45 @@ import (
 	"github.com/tutti-mpi/tutti/internal/report"
 )
 
-// Compare returns what changed from one run to another, given their files' names.
-func Compare(a, b *report.Digest, nameA, nameB string) string {
+// Compare writes what changed from one run to another, given their files' names.
+func Compare(to io.Writer, a, b *report.Digest, nameA, nameB string) error {
 	about := func(letter, name string, d *report.Digest) string {
 		return strings.Join(append([]string{fmt.Sprintf("%s: %s: %s: %s", letter, report.Text(name), d.Name(), d.Size())}, d.Notes()...), "\n   ")
 	}
-	whole := newTable("The run", "Times are means over the ranks, here and below.", "", "#A", "#B", "#change", "#")
-	whole.add(append([]string{"elapsed"}, change(float64(a.Elapsed), float64(b.Elapsed))...)...)
-	for i, part := range parts(a.Total) {
-		whole.add(append([]string{part.Name}, change(a.Mean(part.Time), b.Mean(parts(b.Total)[i].Time))...)...)
+	w := bufio.NewWriter(to) // it keeps its first error for Flush
+	fmt.Fprintf(w, "%s\n%s\n", about("A", nameA, a), about("B", nameB, b))
+	for _, t := range []*table{runChanges(a, b), callChanges(a, b), regionChanges(a, b)} {
+		t.write(w)
 	}
+	fmt.Fprintf(w, "\n%s\n\n%s\n", findings("Findings in A", a), findings("Findings in B", b))
+	return w.Flush()
+}
 
-	calls := newTable("Calls, largest change first", "", "call", "place", "#calls in A", "#calls in B", "#A", "#B", "#change", "#")
+func runChanges(a, b *report.Digest) *table {
+	t := newTable("The run", "Times are means over the ranks, here and below.", "", "#A", "#B", "#change", "#")
+	return t.with(func(add addRow) {
+		add(append([]string{"elapsed"}, change(float64(a.Elapsed), float64(b.Elapsed))...)...)
+		for i, part := range parts(a.Total) {
+			add(append([]string{part.Name}, change(a.Mean(part.Time), b.Mean(parts(b.Total)[i].Time))...)...)
+		}
+	})
+}
+
+func callChanges(a, b *report.Digest) *table {
+	t := newTable("Calls, largest change first", "", "call", "place", "#calls in A", "#calls in B", "#A", "#B", "#change", "#")
 	pairs := match(a.BySite, b.BySite)
 	size := func(p [2]report.SiteTotal) float64 { return math.Abs(b.Mean(p[1].Time) - a.Mean(p[0].Time)) }
 	slices.SortStableFunc(pairs, func(p, q [2]report.SiteTotal) int { return cmp.Compare(size(q), size(p)) })
-	for _, p := range pairs {
-		s := cmp.Or(p[0].Site, p[1].Site)
-		place := report.Place(s)
-		if p[1].Ranks > 0 && p[1].Line != s.Line {
-			place += fmt.Sprint(", now ", p[1].Line)
+	return t.with(func(add addRow) {
+		for _, p := range pairs {
+			s := cmp.Or(p[0].Site, p[1].Site)
+			place := report.Place(s)
+			if p[1].Ranks > 0 && p[1].Line != s.Line {
+				place += fmt.Sprint(", now ", p[1].Line)
+			}
+			add(append([]string{report.Text(s.Call), place, report.Count(p[0].Count), report.Count(p[1].Count)}, change(a.Mean(p[0].Time), b.Mean(p[1].Time))...)...)
 		}
-		calls.add(append([]string{report.Text(s.Call), place, report.Count(p[0].Count), report.Count(p[1].Count)}, change(a.Mean(p[0].Time), b.Mean(p[1].Time))...)...)
-	}
-	return paragraphs(about("A", nameA, a)+"\n"+about("B", nameB, b), whole.String(), calls.String(), regionChanges(a, b).String(),
-		findings("Findings in A", a), findings("Findings in B", b))
+	})
 }
 
 func change(a, b float64) []string {
@@ -113,8 +129,9 @@ func regionChanges(a, b *report.Digest) *table {
 	size := func(name string) float64 { return math.Abs(times[name][1] - times[name][0]) }
 	slices.SortStableFunc(names, func(x, y string) int { return cmp.Compare(size(y), size(x)) })
 	t := newTable("Regions", "", "region", "#A", "#B", "#change", "#")
-	for _, name := range names {
-		t.add(append([]string{report.Text(name)}, change(times[name][0], times[name][1])...)...)
-	}
-	return t
+	return t.with(func(add addRow) {
+		for _, name := range names {
+			add(append([]string{report.Text(name)}, change(times[name][0], times[name][1])...)...)
+		}
+	})
 }

@@ -87,15 +87,22 @@ func Page(d *report.Digest) ([]byte, error) {
 		"Job": d, "Started": started(d), "Findings": d.Findings(), "Healthy": report.NoFindings, "Key": parts(d.Total),
 		"Bars": bars, "Columns": columns, "Each": each, "Longest": longest,
 		"Maps": []*heatMap{waitMap(d), trafficMap(d)}, "Waits": waits(d).cut(mostRows / 2), "Peak": peak(d),
-		"Tables": []*table{sites(d).cut(mostRows), regions(d).cut(mostRows), algorithms(d).cut(mostRows), ranks(d, shown)},
+		"Tables": []*table{sites(d).cut(mostRows), regions(d).cut(mostRows), algorithms(d).cut(mostRows), ranks(d, shown).cut(len(shown))},
 	})
 	return text.Bytes(), err
 }
 
+// cut fills in Rows with the first rows.
 func (t *table) cut(most int) *table {
-	if len(t.Rows) > most {
-		t.Note += " These are the first " + report.Count(most) + " of " + report.Count(len(t.Rows)) + " rows: tutti report prints them all."
-		t.Rows = t.Rows[:most]
+	all := 0
+	t.rows(func(cells ...string) {
+		all++
+		if all <= most {
+			t.Rows = append(t.Rows, cells)
+		}
+	})
+	if all > most {
+		t.Note += " These are the first " + report.Count(most) + " of " + report.Count(all) + " rows: tutti report prints them all."
 	}
 	return t
 }

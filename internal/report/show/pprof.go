@@ -11,6 +11,18 @@ import (
 	"github.com/tutti-mpi/tutti/internal/report"
 )
 
+// PprofMemory returns an upper estimate of the bytes that Pprof needs.
+func PprofMemory(d *report.Digest) int64 {
+	const perSample = 1500
+	samples := len(d.Present) + 2*len(d.BySite)
+	for _, rank := range d.Present {
+		for _, c := range d.Ranks[rank].Calls {
+			samples += 1 + len(c.Waits)
+		}
+	}
+	return perSample * int64(samples)
+}
+
 // Pprof returns a profile whose stacks are a function, its call, and any wait in that. Times are sums over the ranks.
 func Pprof(d *report.Digest) ([]byte, error) {
 	// A mapping that claims its symbols keeps pprof from looking for a binary.
@@ -34,9 +46,13 @@ func Pprof(d *report.Digest) ([]byte, error) {
 		}
 		return known[key]
 	}
+	hosts := make([][]string, len(d.Hosts))
+	for i, h := range d.Hosts {
+		hosts[i] = []string{report.Text(h.Name)}
+	}
 	for _, rank := range d.Present {
 		add := func(calls, bytes, time int64, stack ...*pprof.Location) *pprof.Sample {
-			s := &pprof.Sample{Location: stack, Value: []int64{calls, bytes, time}, Label: map[string][]string{"rank": {strconv.Itoa(rank)}, "host": {host(d, rank)}}}
+			s := &pprof.Sample{Location: stack, Value: []int64{calls, bytes, time}, Label: map[string][]string{"rank": {strconv.Itoa(rank)}, "host": hosts[d.Ranks[rank].Host]}}
 			out.Sample = append(out.Sample, s)
 			return s
 		}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,10 +45,48 @@ func golden(t *testing.T, name, got string) {
 	}
 }
 
+func written(write func(io.Writer) error) string {
+	var text strings.Builder
+	must(0, write(&text))
+	return text.String()
+}
+
+func textOf(d *report.Digest) string { return written(func(w io.Writer) error { return Text(w, d) }) }
+
+func comparisonOf(a, b *report.Digest, nameA, nameB string) string {
+	return written(func(w io.Writer) error { return Compare(w, a, b, nameA, nameB) })
+}
+
+// heapWatch is a writer that notes the most memory in use, at every so many writes.
+type heapWatch struct {
+	writes int
+	peak   uint64
+}
+
+func (h *heapWatch) Write(p []byte) (int, error) {
+	if h.writes%500 == 0 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		h.peak = max(h.peak, stats.HeapAlloc)
+	}
+	h.writes++
+	return len(p), nil
+}
+
+func TestTextIsNotKeptInMemory(t *testing.T) {
+	d := report.New(made.Solver(10000))
+	var before, during heapWatch
+	must(before.Write(nil))
+	if err := Text(&during, d); err != nil || during.writes < 500 || during.peak > before.peak+8<<20 {
+		t.Errorf("%v: in %d writes the heap grew from %d to %d bytes", err, during.writes, before.peak, during.peak)
+	}
+}
+
 func TestText(t *testing.T) {
 	p := made.Solver(4)
 	p.Ranks[0].Sent = []profile.Traffic{{To: 3, Over: "sm", Messages: 2, Bytes: 8}, {To: 1, Over: "sm", Messages: 1, Bytes: 8}, {To: 2, Over: "sm", Messages: 1, Bytes: 8}}
-	golden(t, "text.txt", Text(report.New(p)))
+	golden(t, "text.txt", textOf(report.New(p)))
 }
 
 func TestCompare(t *testing.T) {
@@ -59,7 +99,7 @@ func TestCompare(t *testing.T) {
 	made.Wait(after, 0, made.Recv, profile.LateSender, 1, 0.3)
 	made.Wait(after, 1, made.Recv+6, profile.LateSender, 0, 0.3)
 	made.Wait(after, 1, made.Reduce, profile.EarlyReduce, 0, 0.02)
-	golden(t, "compare.txt", Compare(report.New(made.Solver(4)), report.New(after), "a.json", "b.json"))
+	golden(t, "compare.txt", comparisonOf(report.New(made.Solver(4)), report.New(after), "a.json", "b.json"))
 }
 
 func TestPprof(t *testing.T) {
@@ -87,7 +127,7 @@ func views(t interface{ Errorf(string, ...any) }, p *profile.Profile) {
 	other := report.New(made.Solver(4))
 	page := string(must(Page(d)))
 	for _, text := range []string{
-		summary.String(), Text(d), Compare(d, other, made.Hostile, "b"), Compare(other, d, "a", "b"), page,
+		summary.String(), textOf(d), comparisonOf(d, other, made.Hostile, "b"), comparisonOf(other, d, "a", "b"), page,
 		must(pprof.ParseData(must(Pprof(d)))).String(),
 	} {
 		if i := strings.IndexFunc(text, func(r rune) bool { return r != '\n' && !strconv.IsGraphic(r) }); i >= 0 {
