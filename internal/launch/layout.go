@@ -104,7 +104,7 @@ func (j *Job) resolve(p program) (rank process, err error) {
 	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {
 		return rank, err
 	}
-	if rank.env, err = swap(rank.path, rank.env, j.values.Swap); err != nil {
+	if rank.env, err = swap(throughValgrind(rank), rank.env, j.values.Swap); err != nil {
 		return rank, &startError{p.argv[0], err}
 	}
 	return rank, nil

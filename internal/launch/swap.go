@@ -20,6 +20,20 @@ func Prefix() (string, error) {
 	return filepath.Dir(filepath.Dir(self)), err
 }
 
+// throughValgrind returns the path of the program that a rank runs, or that it has valgrind run.
+// Some of valgrind's tools crash at exit if the loader has an audit module, so that is best left out.
+func throughValgrind(rank process) string {
+	at := 1 + slices.IndexFunc(rank.argv[1:], func(word string) bool { return !strings.HasPrefix(word, "-") })
+	if filepath.Base(rank.path) != "valgrind" || at == 0 {
+		return rank.path
+	}
+	path, err := findProgram(rank.argv[at], rank.dir, lookup(rank.env)("PATH"))
+	if err != nil {
+		return rank.path // valgrind says so
+	}
+	return path
+}
+
 // swap returns env with the module that makes a program load Tutti in place of
 // MPICH, if the program may need it, and without one that an enclosing job has left.
 func swap(program string, env []string, wanted bool) ([]string, error) {

@@ -51,7 +51,7 @@ func TestCorrectProgramsAreCleanUnderAddressSanitizer(t *testing.T) {
 func TestCorrectProgramsAreCleanUnderMemcheck(t *testing.T) {
 	need(t, "valgrind")
 	for source, flag := range map[string]string{"hello.c": "--leak-check=full", "attributes.c": "--leak-check=no", "topologies.c": "--leak-check=no"} {
-		r := execute(deadline, nil, mpirun, "-n", "2", "valgrind", "-q", flag, compile(t, source))
+		r := execute(deadline, nil, mpirun, "-n", "2", "env", "valgrind", "-q", flag, compile(t, source))
 		if allFinish(2)(t, r); r.stderr != "" {
 			t.Errorf("%s: %v", source, r)
 		}
@@ -73,11 +73,13 @@ func TestMemcheckFindsBugs(t *testing.T) {
 	}
 }
 
-func TestCallgrind(t *testing.T) {
+func TestValgrindsProfilers(t *testing.T) {
 	need(t, "valgrind")
-	dir := t.TempDir()
-	allFinish(2)(t, execute(deadline, nil, mpirun, "-n", "2", "valgrind", "-q", "--tool=callgrind", "--callgrind-out-file="+dir+"/%q{PMI_RANK}", compile(t, "hello.c")))
-	if text, err := os.ReadFile(dir + "/1"); !strings.Contains(string(text), "MPI_Allreduce") {
-		t.Errorf("the profile lacks MPI_Allreduce: %v", err)
+	for tool, want := range map[string]string{"callgrind": "MPI_Allreduce", "massif": "snapshot="} {
+		dir := t.TempDir()
+		allFinish(2)(t, execute(deadline, nil, mpirun, "-n", "2", "valgrind", "-q", "--tool="+tool, "--"+tool+"-out-file="+dir+"/%q{PMI_RANK}", compile(t, "hello.c")))
+		if text, err := os.ReadFile(dir + "/1"); !strings.Contains(string(text), want) {
+			t.Errorf("%s's profile lacks %q: %v", tool, want, err)
+		}
 	}
 }

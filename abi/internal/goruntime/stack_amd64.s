@@ -15,6 +15,7 @@ TEXT ·shiftStack(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ (BX), CX      // the return address
 	ADDQ AX, BX
 	MOVQ CX, (BX)
-	ADDQ AX, BP
+	ADDQ BP, AX
+	MOVQ AX, BP
 	MOVQ BX, SP
 	RET
