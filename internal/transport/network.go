@@ -178,7 +178,7 @@ func (n *Network) Lost(peer int, why error) {
 	go n.ending.Do(func() {
 		what := "the network has failed"
 		if peer >= 0 {
-			go n.fetchCards([]int{peer}) // only for the host's name
+			go n.fetchCards([]int{peer}) //nolint:errcheck // only for the host's name
 			if time.Sleep(nameDelay); errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
 				time.Sleep(BlameDelay - nameDelay)
 			}
