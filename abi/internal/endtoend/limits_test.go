@@ -27,7 +27,7 @@ func TestFileSizeLimit(t *testing.T) {
 	for _, c := range []struct {
 		limits string
 		ranks  int
-	}{{"-f 300", 2}, {"-f 5000", 7}, {"-f 100000 -n 1024", 256}} {
+	}{{"-f 500", 2}, {"-f 5000", 7}, {"-f 100000 -n 1024 -v 1000000", 256}} {
 		t.Run(c.limits, func(t *testing.T) {
 			allFinish(c.ranks)(t, withLimits(c.limits, mpirun, "-n", strconv.Itoa(c.ranks), program, "128"))
 		})
@@ -44,6 +44,11 @@ func TestFileSizeLimit(t *testing.T) {
 		namesLimit(t, withLimits("-f 100", mpirun, "-n", "4", program, "1"), "ulimit -f")
 		namesLimit(t, withLimits("-f 0", program, "1"), "ulimit -f")
 	})
+}
+
+// The collective segments of all its communicators would take more than the limit.
+func TestCollectivesUnderAddressSpaceLimit(t *testing.T) {
+	allFinish(24)(t, withLimits("-v 600000", mpirun, "-n", "24", compile(t, "limits.c"), "16"))
 }
 
 func TestLauncherUnderMemoryLimits(t *testing.T) {

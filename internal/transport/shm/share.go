@@ -78,8 +78,8 @@ func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 		return nil, refuse(name, n)
 	}
 	files, err := fetch(name, n, keep)
-	if errors.Is(err, errDescriptors) {
-		return nil, err
+	if errors.Is(err, errDescriptors) || errors.Is(err, unix.EMFILE) {
+		return nil, errDescriptors
 	} else if err != nil {
 		return nil, fmt.Errorf("get shared memory from rank %d, which the launcher puts on this node, so it must be in this network namespace: %w", n.Leader, err)
 	}
@@ -106,6 +106,9 @@ func offer(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 	}
 	if err := serve(d, n, files, keep); err != nil {
 		files.Close()
+		if errors.Is(err, unix.EMFILE) {
+			return nil, errDescriptors
+		}
 		return nil, fmt.Errorf("share memory with the other ranks: %w", err)
 	}
 	return files, nil

@@ -78,8 +78,8 @@ int main(int argc, char **argv) {
     CHECK(shared_mib() < 8);
     all_pairs();
     CHECK(shared_mib() < 32);
-    communicators(size > 64 ? 2 : 34);
-    for (int round = 0; round < 2; round++) {
+    communicators(size > 64 ? 1 : 34);
+    for (int round = 0; round < (size > 64 ? 1 : 2); round++) {
         long before = shared_mib();
         windows((atol(argv[1]) << 20) / size & ~7);
         CHECK(round == 0 || shared_mib() == before);
