@@ -33,7 +33,7 @@ PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 PROGRAMS += lib/libmpi_abi.so.1
-FILES += include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
+FILES += lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
 ifneq ($(shell command -v $(GFORTRAN)),)
@@ -135,6 +135,9 @@ $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
 	ln -sf $(@F).12 $@
 
 $(BUILD)/lib/tutti/valgrind.supp: packaging/valgrind.supp
+	install -D -m 644 $< $@
+
+$(BUILD)/lib/tutti/python/%: packaging/%
 	install -D -m 644 $< $@
 
 $(BUILD)/lib/pkgconfig/%: packaging/%

@@ -98,9 +98,12 @@ func (j *Job) resolve(p program) (rank process, err error) {
 		}
 		moved = []string{"PWD=" + rank.dir}
 	}
-	rank.env = slices.DeleteFunc(merge(unbuffered, j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
+	rank.env = slices.DeleteFunc(merge(j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
 		return slices.Contains(ofEnclosingJob, nameOf(entry))
 	})
+	if rank.env, err = lineBuffered(rank.env); err != nil {
+		return rank, err
+	}
 	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {
 		return rank, err
 	}

@@ -21,10 +21,6 @@ const (
 	maxHeld = 64 << 10
 )
 
-// unbuffered makes these runtimes write each line at once. The user's own values override them.
-// C's stdio has no such variable, so the library sets it to line buffering.
-var unbuffered = []string{"PYTHONUNBUFFERED=1", "GFORTRAN_UNBUFFERED_PRECONNECTED=y"}
-
 // pipes takes in the ranks' output.
 type pipes struct {
 	merged bool // standard output and error lead to one place
