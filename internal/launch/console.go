@@ -13,15 +13,17 @@ type console struct {
 	pipes
 	stdout, stderr *sink // the same if they are merged
 	tagged         bool
-	job            string // in a spawned one's tags, its number and a dot
+	job            string        // in a spawned one's tags, its number and a dot
+	interrupted    chan struct{} // the sinks'
 }
 
 func newConsole(tagged bool) *console {
-	c := &console{stdout: newSink(descriptor(unix.Stdout)), tagged: tagged}
+	c := &console{stdout: newSink(descriptor(unix.Stdout)), tagged: tagged, interrupted: make(chan struct{})}
 	c.merged, c.open = sameFile(unix.Stdout, unix.Stderr), func(s stream) outlet { return c.writer(s) }
 	if c.stderr = c.stdout; !c.merged {
 		c.stderr = newSink(descriptor(unix.Stderr))
 	}
+	c.stdout.interrupted, c.stderr.interrupted = c.interrupted, c.interrupted
 	return c
 }
 

@@ -76,6 +76,7 @@ func (s *supervisor) interrupt(status int, sig syscall.Signal, reason string) {
 	}
 	s.ending, s.cut, s.linger = true, s.linger == nil, nil
 	s.grace.running, s.grace.over = true, time.After(deliveryWait+s.job.values.Grace)
+	close(s.console.interrupted)
 	s.send(everyone, interrupt{sig})
 }
 

@@ -14,10 +14,14 @@ import (
 // patience is how long a line that has been shown in part keeps other writers waiting.
 const patience = 2 * time.Second
 
+// interruptWait is how long after the reader has gone the signal that ended it may come to the supervisor.
+const interruptWait = 300 * time.Millisecond
+
 // sink is an output that many ranks share without mixing their lines.
 type sink struct {
-	out    io.Writer
-	closed atomic.Bool // its reader has gone
+	out         io.Writer
+	closed      atomic.Bool     // its reader has gone, and the ranks are to get SIGPIPE
+	interrupted <-chan struct{} // closed when the grace period begins
 
 	mu     sync.Mutex
 	turn   *sync.Cond
@@ -40,8 +44,8 @@ type writer struct {
 	tag []byte // starts each line
 }
 
-// write reports whether the output still has a reader. Other failures, such as
-// a full disk, may pass, and are no reason to end a job.
+// write reports whether the output still has a reader. Other failures, such as a full disk, may pass, and are no reason
+// to end a job. Nor is the reader's end in the grace period: Ctrl-C ends the tee of "mpirun ./app | tee log" as well.
 func (w *writer) write(text []byte) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -49,7 +53,7 @@ func (w *writer) write(text []byte) bool {
 		w.turn.Wait()
 	}
 	if _, err := w.out.Write(w.dress(text)); errors.Is(err, unix.EPIPE) {
-		w.closed.Store(true)
+		w.closed.Store(w.closed.Load() || !within(interruptWait, w.interrupted))
 	} else if w.err == nil {
 		w.err = err
 	}
