@@ -2,6 +2,7 @@ package launch
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -17,6 +18,7 @@ import (
 // An MPI program gets the signal before its wrappers do. Else a wrapper would pass it on a second time, or kill
 // the program, as Python's subprocess.run does. The wrappers are stopped meanwhile, so that none goes on to its
 // next command. Their other children, such as tee, are left running unless they have a handler.
+// So are those that read what the program writes, whose end would give it SIGPIPE.
 
 const (
 	// exitPoll is the time between looks at processes that are not the agent's children.
@@ -75,12 +77,14 @@ func (i *interruption) begin(n *node, hasHad func(procfs.Process) bool) (caught 
 	later := map[int]bool{}     // wrappers, and what they have started besides the program
 	isWrapper := map[int]bool{} // by process number
 	isProgram := map[int]bool{}
+	written := map[string]bool{} // the programs' pipes: true for standard output and error
 	for _, c := range n.byRank {
 		program, alive := c.program()
 		if !alive {
 			continue
 		}
 		isProgram[program.PID], caught = true, caught || program.Catches(i.signal)
+		notePipes(program, written)
 		w := wrappedProgram{Process: program}
 		if !program.Ignores(i.signal) && !program.Traced() {
 			w.wrappers = program.Ancestors()
@@ -99,9 +103,13 @@ func (i *interruption) begin(n *node, hasHad func(procfs.Process) bool) (caught 
 	all := n.processes(func(p procfs.Process) bool { return launchers[p.Parent] })
 	for _, p := range all {
 		i.hadIt[p.PID] = hasHad(p) || launchers[p.PID] && hasHad(procfs.Process{Group: n.delivery.group})
-		later[p.PID] = later[p.PID] || later[p.Parent] && !isProgram[p.PID] && !p.Catches(i.signal)
+		readsOutput, readsProgram := written[p.File(unix.Stdin)]
+		if !isProgram[p.PID] && (readsOutput || (readsProgram || later[p.Parent]) && !p.Catches(i.signal)) {
+			later[p.PID] = true
+		}
 		switch {
 		case isWrapper[p.PID]:
+		case !isProgram[p.PID] && n.byPID[p.PID] == nil && inBackground(p) && p.Ignores(i.signal):
 		case i.hadIt[p.PID]: // it has survived; if it ignores the signal, its handler may have seen to that
 			i.handling = append(i.handling, p)
 		case !later[p.PID]:
@@ -114,6 +122,21 @@ func (i *interruption) begin(n *node, hasHad func(procfs.Process) bool) (caught 
 		}
 	}
 	return caught
+}
+
+// notePipes adds those that a program has open, apart from its standard input, and marks its standard output and error.
+func notePipes(program procfs.Process, pipes map[string]bool) {
+	stdin, stdout, stderr := program.File(unix.Stdin), program.File(unix.Stdout), program.File(unix.Stderr)
+	for _, file := range program.Files() {
+		if strings.HasPrefix(file, "pipe:") && file != stdin {
+			pipes[file] = pipes[file] || file == stdout || file == stderr
+		}
+	}
+}
+
+// inBackground reports whether a process ignores just the signals that a script's "command &" does.
+func inBackground(p procfs.Process) bool {
+	return p.Ignores(unix.SIGINT) && p.Ignores(unix.SIGQUIT) && !p.Ignores(unix.SIGTERM)
 }
 
 // send gives a process the signal, unless it has had it.
