@@ -173,6 +173,23 @@ func ranksCanSaveTheirWork(t *testing.T, options ...string) {
 	j.ends(143)
 }
 
+// Ctrl-C ends the reader of "mpirun ./app | tee log" too, and may do so first.
+func TestRanksCanSaveTheirWorkWithoutAReader(t *testing.T) {
+	anywhere(t, func(t *testing.T, options ...string) {
+		t.Parallel()
+		saved := t.TempDir()
+		j := startOnPipe(t, `trap 'for i in 1 2 3 4 5 6; do echo saving; sleep 0.1; done; : >`+saved+`/$PMI_RANK; exit' TERM
+			echo ready; while :; do sleep 0.05; done 2>/dev/null`, options...)
+		j.await("ready", 2)
+		check(t, j.io.Close())
+		check(t, j.Process.Signal(unix.SIGTERM))
+		j.endsWithin(30*time.Second, 143)
+		if files, _ := os.ReadDir(saved); len(files) != 2 {
+			t.Errorf("of 2 ranks, these have saved: %v", files)
+		}
+	})
+}
+
 func TestSignalWhileOutputIsBlocked(t *testing.T) { anywhere(t, signalWhileOutputIsBlocked) }
 
 func signalWhileOutputIsBlocked(t *testing.T, options ...string) {
@@ -243,6 +260,22 @@ func TestDetachedHelpersAreLeftAlone(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOtherWaysToDetach(t *testing.T) {
+	for name, command := range map[string]string{
+		"a group whose leader has exited": `mpirun -n 1 bash -c 'set -m; true | sleep 300 &'`,
+		"nohup within nohup":              `nohup mpirun -n 1 sh -c 'nohup sleep 300 >/dev/null &'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := startOnPipe(t, command+"; echo ended; sleep 300", "-n", "1")
+			j.await("ended\n", 1)
+			if bytes.Contains(j.seen, []byte("left running")) {
+				t.Errorf("got %q", j.seen)
+			}
+		})
+	}
 }
 
 func TestLauncherSleepsWhileRanksRun(t *testing.T) {

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"os/signal"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -10,7 +11,24 @@ import (
 
 // isDetached reports whether a process has left the job, as setsid, daemon(3) and nohup make it do.
 func (n *node) isDetached(p procfs.Process) bool {
-	return p.Session != n.session || p.Group == p.PID || p.Ignores(unix.SIGHUP) && !signal.Ignored(unix.SIGHUP)
+	// If mpirun itself runs under nohup, every process ignores SIGHUP, and only its output can tell.
+	underNohup := p.Ignores(unix.SIGHUP) && (!signal.Ignored(unix.SIGHUP) || !strings.HasPrefix(p.File(unix.Stdout), "pipe:"))
+	return p.Session != n.session || p.Group == p.PID || !n.isRanksGroup(p.Group) || underNohup
+}
+
+// isRanksGroup reports whether a rank has been in a process group. Wrappers such as timeout make one of their own.
+func (n *node) isRanksGroup(group int) bool {
+	if group == n.delivery.group {
+		return true
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, c := range n.byRank {
+		if program := c.joined.Load(); c.pid == group || program != nil && program.Group == group {
+			return true
+		}
+	}
+	return false
 }
 
 // spareDetached is for a job whose ranks have all ended by themselves. From now on the
