@@ -12,6 +12,9 @@
 
 #include "front.h"
 
+/* By this name the launcher knows that the thread's timed waits cannot end a hang. */
+#define WATCHER_NAME "tutti/exit"
+
 enum { LONGEST_PAUSE_MS = 100 };
 
 /* Reports whether the thread that /proc/self/task has under this name is the program's, and has not ended. */
@@ -29,7 +32,7 @@ static bool is_program_thread(int tasks, const char *name)
 	if (length <= 0 || !name_end)
 		return true;
 	bool main_thread = atoi(name) == getpid();
-	return main_thread ? name_end[2] != 'Z' : !strstr(line, " (" THREAD_NAME ") ");
+	return main_thread ? name_end[2] != 'Z' : !strstr(line, " (" THREAD_NAME ") ") && !strstr(line, " (" WATCHER_NAME ") ");
 }
 
 static bool program_has_threads(void)
@@ -47,7 +50,7 @@ static bool program_has_threads(void)
 /* The kernel tells nobody when a detached thread ends, so this has to look. */
 static void *exit_after_last_thread(void *unused)
 {
-	prctl(PR_SET_NAME, THREAD_NAME);
+	prctl(PR_SET_NAME, WATCHER_NAME);
 	for (int pause = 1; program_has_threads(); pause += pause < LONGEST_PAUSE_MS)
 		poll(NULL, 0, pause);
 	exit(0);

@@ -28,6 +28,9 @@ const (
 	samplePause = 2 * time.Millisecond
 )
 
+// exitThreadName is that of the C library's thread that waits for the program's last one to end. See abi/front/last_thread.c.
+const exitThreadName = "tutti/exit"
+
 // Inspector looks at the processes of one host for anything that can still act.
 type Inspector struct {
 	// Outside holds the agent's own open files. Someone outside the job may write to a pipe that is among them.
@@ -52,7 +55,7 @@ func (in *Inspector) Rank(p procfs.Process, note *engine.Note) string {
 		case own && note.Goroutines && t.Call == unix.SYS_EPOLL_PWAIT && int32(t.Args[3]) >= 0:
 			return HasTimer // the runtime sleeps until the next of Go's timers
 		case own && slices.Contains([]int{unix.SYS_FUTEX, unix.SYS_EPOLL_PWAIT, unix.SYS_PPOLL, unix.SYS_NANOSLEEP}, t.Call):
-		case p.ThreadName(t.ID) == engine.FabricThreadName:
+		case slices.Contains([]string{engine.FabricThreadName, exitThreadName}, p.ThreadName(t.ID)):
 		default:
 			if activity := in.thread(p, t); activity != "" {
 				return activity

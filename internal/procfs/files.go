@@ -9,13 +9,13 @@ import (
 
 // File returns what a descriptor of the process leads to: a path, or a text such as "pipe:[1234]". It is empty if there is none.
 func (p Process) File(fd int) string {
-	target, _ := os.Readlink(path(p.PID, "fd/"+strconv.Itoa(fd)))
+	target, _ := os.Readlink(p.shared("fd/" + strconv.Itoa(fd)))
 	return target
 }
 
 // Files returns what File does for each open descriptor.
 func (p Process) Files() (files []string) {
-	for _, fd := range numbered(path(p.PID, "fd")) {
+	for _, fd := range numbered(p.shared("fd")) {
 		files = append(files, p.File(fd))
 	}
 	return files
@@ -24,9 +24,9 @@ func (p Process) Files() (files []string) {
 // ReadsOutputOf reports whether the process may be the reader of another's standard output or error.
 func (p Process) ReadsOutputOf(writer Process) bool {
 	stdout, stderr := writer.File(1), writer.File(2)
-	for _, fd := range numbered(path(p.PID, "fd")) {
+	for _, fd := range numbered(p.shared("fd")) {
 		file := p.File(fd)
-		link, err := os.Lstat(path(p.PID, "fd/"+strconv.Itoa(fd)))
+		link, err := os.Lstat(p.shared("fd/" + strconv.Itoa(fd)))
 		readable := err == nil && link.Mode()&0o400 != 0
 		switch {
 		case strings.HasPrefix(file, "pipe:") && readable && (file == stdout || file == stderr):
@@ -41,7 +41,7 @@ func (p Process) ReadsOutputOf(writer Process) bool {
 }
 
 func (p Process) fileInfo(fd int) string {
-	text, _ := os.ReadFile(path(p.PID, "fdinfo/"+strconv.Itoa(fd)))
+	text, _ := os.ReadFile(p.shared("fdinfo/" + strconv.Itoa(fd)))
 	return string(text)
 }
 

@@ -17,7 +17,7 @@ func (m Mapping) Has(addr uintptr) bool { return m.Start <= addr && addr < m.End
 
 // MappingAt returns the mapping that holds an address, or an empty one.
 func (p Process) MappingAt(addr uintptr) Mapping {
-	text, _ := os.ReadFile(path(p.PID, "maps"))
+	text, _ := os.ReadFile(p.shared("maps"))
 	for line := range strings.Lines(string(text)) {
 		var m Mapping
 		var access string
@@ -31,7 +31,7 @@ func (p Process) MappingAt(addr uintptr) Mapping {
 
 // Read returns some bytes of the process's memory.
 func (p Process) Read(addr uint64, size int) ([]byte, error) {
-	memory, err := os.Open(path(p.PID, "mem"))
+	memory, err := os.Open(p.shared("mem"))
 	if err != nil {
 		return nil, err
 	}

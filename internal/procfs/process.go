@@ -22,6 +22,18 @@ type Process struct {
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// shared returns the path of something that all threads share. A first thread that has ended has no memory or descriptors to show.
+func (p Process) shared(name string) string {
+	if hasEnded(p.State) {
+		for _, id := range numbered(path(p.PID, "task")) {
+			if id != p.PID {
+				return path(id, name)
+			}
+		}
+	}
+	return path(p.PID, name)
+}
+
 // Find returns the process with that number, unless there is none or it has ended.
 func Find(pid int) (p Process, alive bool) {
 	// The line is "pid (name) state parent ...", and the name may hold anything.

@@ -31,6 +31,7 @@ func TestHangsWaitForWhatCanStillAct(t *testing.T) {
 	acts("alarm over TCP", 42, two(slices.Concat(overTCP, []string{program, "alarm", "acts"})...)...)
 	acts("input", 42, lateInput(program, "input", "acts")...)
 	never("input", two(program, "input")...)
+	never("main exits", two(program, "main_exits")...)
 	never("OpenMP", two(program, "openmp")...)
 
 	acts("timeout", 124, two("timeout", "5", program, "alarm")...)

@@ -89,12 +89,28 @@ static void set_up(void)
 	}
 }
 
+static void *receive(void *unused)
+{
+	MPI_Recv(NULL, 0, MPI_INT, next, 0, WORLD, MPI_STATUS_IGNORE);
+	return unused;
+}
+
+static void *start_and_receive(void *unused)
+{
+	start();
+	return receive(unused);
+}
+
 int main(int argc, char **argv)
 {
 	how = argv[1];
 	seconds = argc > 2 ? LONG_WHILE : 0;
+	if (is("main_exits")) {
+		pthread_create(&(pthread_t){0}, NULL, start_and_receive, NULL);
+		pthread_exit(NULL);
+	}
 	start();
 	if (rank == size - 1)
 		set_up();
-	return MPI_Recv(NULL, 0, MPI_INT, next, 0, WORLD, MPI_STATUS_IGNORE);
+	receive(NULL);
 }
