@@ -34,7 +34,7 @@ static void add_number(struct line *line, long n)
 	add(line, (char[]){'0' + n % 10, '\0'});
 }
 
-static void print(const char *what, const char *why)
+void print_problem(const char *what, const char *why)
 {
 	struct line line = {0};
 	struct utsname host;
@@ -58,9 +58,12 @@ static void print(const char *what, const char *why)
 
 void end_process(int status, const char *what, const char *why)
 {
-	print(what, why);
+	print_problem(what, why);
 	_exit(status);
 }
+
+/* gfortran's FLUSH, which takes NULL for all units. It is itself null unless the program has that runtime. */
+__attribute__((weak)) void _gfortran_flush_i4(const int *unit);
 
 static struct {
 	int status;
@@ -72,7 +75,7 @@ static _Noreturn void finish(int signal)
 	struct line request = {0};
 
 	(void)signal;
-	print(ending.what, ending.why);
+	print_problem(ending.what, ending.why);
 	/* MPICH's launcher drops what is still in the pipe. */
 	for (int i = 0, unread; i < 200 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0 && !isatty(STDERR_FILENO); i++)
 		poll(NULL, 0, 1);
@@ -110,6 +113,8 @@ void end_job(int status, const char *what, const char *why)
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	fflush(stdout);
 	fflush(NULL);
+	if (_gfortran_flush_i4)
+		_gfortran_flush_i4(NULL);
 	alarm(0);
 	finish(0);
 }

@@ -38,6 +38,22 @@ static int answer_in_child(struct frame *frame)
 		    "it may only ask local things, such as its parent's rank; for anything else, call exec first");
 }
 
+/* The thread is in the middle of another call, so it cannot enter Go. */
+static int answer_in_handler(struct frame *frame)
+{
+	/* A handler that has saved the rank's work may call exit, and an atexit function MPI_Finalize.
+	 * To end the job for that would cut short the other ranks' checkpoints. */
+	if (frame->function == finalize_function) {
+		print_problem("MPI_Finalize does nothing", "a signal handler has interrupted another MPI call");
+		return MPI_SUCCESS;
+	}
+	/* The queries take every thread for the main one. */
+	if (frame->function != is_thread_main_function && shared.queries && call_direct(frame, shared.queries))
+		return MPI_SUCCESS;
+	end_job(MPI_ERR_OTHER, "a signal handler called MPI, or jumped out of an MPI call",
+		"MPI does not allow that while a call is in progress: set a flag in the handler, and act on it when the call returns");
+}
+
 /* In a thread's first call, Go moves to the thread's second stack. */
 static void first_call(void)
 {
@@ -124,8 +140,7 @@ int cross(struct frame *frame)
 	if (forked)
 		return answer_in_child(frame);
 	if (thread.in_go)
-		end_job(MPI_ERR_OTHER, "a signal handler called MPI, or jumped out of an MPI call",
-			"MPI does not allow that while a call is in progress: set a flag in the handler, and act on it when the call returns");
+		return answer_in_handler(frame);
 	float_mode mode = mask_traps();
 	if (!thread.stack && !on_runtime_thread())
 		prepare_thread();

@@ -22,7 +22,7 @@ extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_c
 
 extern struct shared shared;
 #define NEW_SHARED .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
-extern const uint16_t finalize_function; /* MPI_Finalize's number */
+extern const uint16_t finalize_function, is_thread_main_function; /* the numbers of those calls */
 
 /* Only what every call reads is set here. */
 #define FRAME(number, width)     \
@@ -106,7 +106,8 @@ bool memory_is_limited(void);
 _Noreturn void end_for_memory(const char *what);
 _Noreturn void end_for_threads(size_t stack_bytes);
 
-/* abort.c: both print "tutti: rank 3 on node07: what: why" and exit. */
+/* abort.c: all print "tutti: rank 3 on node07: what: why", and the last two exit. */
+void print_problem(const char *what, const char *why);
 _Noreturn void end_job(int status, const char *what, const char *why);
 _Noreturn void end_process(int status, const char *what, const char *why);
 

@@ -54,6 +54,7 @@ func TestCheckpoints(t *testing.T) {
 		"wrapper, group":       {shell(`"$0" plain; echo too far`), toGroup, syscall.SIGTERM},
 		"wrapper, everything":  {shell(`"$0" plain; echo too far`), toAll, syscall.SIGTERM},
 		"pipeline":             {shell(`"$0" plain | cat`), toMpirun, syscall.SIGTERM},
+		"process substitution": {[]string{"bash", "-c", `exec "$0" plain > >(cat | cat)`, program}, toMpirun, syscall.SIGTERM},
 		"forwarding wrapper":   {[]string{"timeout", "100", program, "plain"}, toMpirun, syscall.SIGTERM},
 		"own group":            {[]string{"timeout", "100", program, "plain"}, toGroup, syscall.SIGINT},
 		"wrapper with a trap":  {shell(`f=$(mktemp); trap 'cat $f; rm $f' TERM; "$0" plain >$f`), toMpirun, syscall.SIGTERM},
@@ -76,6 +77,18 @@ func TestCheckpoints(t *testing.T) {
 			saved(t, job.wait(), 3, syscall.SIGTERM)
 		})
 	}
+	all.run("exit in the handler", func(t *testing.T) {
+		job := startJob(t, "-n", "2", "--hangs=report", program, "exit_in_handler")
+		job.awaitText(t, "in MPI_Mprobe", func() {})
+		toMpirun(t, job, syscall.SIGTERM)
+		saved(t, job.wait(), 2, syscall.SIGTERM)
+	})
+	all.run("a wrapper's background command is not waited for", func(t *testing.T) {
+		job := startJob(t, "-n", "2", "--grace", "1h", "sh", "-c", `sleep 300 & "$0" plain`, program)
+		job.awaitReady(t, 2)
+		toGroup(t, job, syscall.SIGINT)
+		saved(t, job.wait(), 2, syscall.SIGINT)
+	})
 	all.run("stuck", func(t *testing.T) {
 		job := startJob(t, "-n", "2", "--grace", "1h", "sh", "-c", `"$0" stuck; true`, program)
 		job.awaitReady(t, 2)

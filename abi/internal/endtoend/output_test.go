@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -31,6 +32,16 @@ func TestOutputSurvivesAKill(t *testing.T) {
 	}
 	if r := execute(deadline, nil, launched(program, "own_buffer")...); r.stdout != "" {
 		t.Errorf("the program's own buffering did not hold: %v", r)
+	}
+}
+
+func TestAbortFlushesFortranUnits(t *testing.T) {
+	need(t, "gfortran")
+	program, log := t.TempDir()+"/program", t.TempDir()+"/log"
+	output(t, tree+"/bin/mpifort", "-o", program, "testdata/fortran/abort_with_file.f90")
+	r := execute(deadline, nil, mpirun, "-n", "1", program, log)
+	if got, _ := os.ReadFile(log); r.status != 3 || string(got) != "last words\n" {
+		t.Errorf("the file has %q after %v", got, r)
 	}
 }
 

@@ -17,6 +17,27 @@ static void spend(int milliseconds)
 		continue;
 }
 
+static void finalize(void) { MPI_Finalize(); }
+
+static void save_and_exit(int signal)
+{
+	int own;
+
+	MPI_Comm_rank(WORLD, &own);
+	MPI_Query_thread(&(int){0});
+	spend(own == 0 ? 300 : 3500);
+	printf("ok %d\n", own);
+	exit(0);
+}
+
+/* The signal comes while a call that is not direct waits. */
+static void exit_in_handler(void)
+{
+	atexit(finalize);
+	signal(SIGTERM, save_and_exit);
+	MPI_Mprobe(MPI_ANY_SOURCE, 0, WORLD, &(MPI_Message){0}, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
 	static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
@@ -24,6 +45,8 @@ int main(int argc, char **argv)
 
 	how = argv[1];
 	start();
+	if (is("exit_in_handler"))
+		exit_in_handler();
 	MPI_Comm_get_parent(&others);
 	if (is("spawn")) {
 		bool child = others != MPI_COMM_NULL;
