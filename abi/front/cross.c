@@ -8,11 +8,13 @@ __thread void *tutti_fortran_caller;
 
 static __thread struct {
 	bool in_go;          /* as opposed to the program, or a callback */
+	bool exiting;        /* the destructors of its keys have begun */
 	struct frame *frame; /* of the innermost call in progress */
 	struct go_stack *stack;
 } thread;
 
 static bool forked;
+static pthread_key_t exit_key;
 
 struct frame *current_call(void) { return thread.frame; }
 
@@ -72,8 +74,18 @@ static void first_call(void)
 		sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+/* The destructor of a later key gives the thread's goroutine and second stack to other threads. The
+ * program's destructors may call MPI before and after that, so from here on each call is a first one. */
+static void thread_exits(void *unused)
+{
+	(void)unused;
+	thread.exiting = true;
+}
+
 static void load_once(void)
 {
+	if (pthread_key_create(&exit_key, thread_exits) != 0)
+		end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", "the program has used up the keys of pthread_key_create");
 	pthread_atfork(NULL, NULL, after_fork);
 	shared.crossing = get_crossing;
 	shared.system_return = go_scheduler_return;
@@ -89,6 +101,7 @@ static void prepare_thread(void)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	pthread_once(&once, load_once);
+	pthread_setspecific(exit_key, &exit_key);
 	if (!thread.stack)
 		first_call();
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
@@ -142,6 +155,8 @@ int cross(struct frame *frame)
 	if (thread.in_go)
 		return answer_in_handler(frame);
 	float_mode mode = mask_traps();
+	if (thread.exiting && !thread.frame)
+		thread.stack = NULL;
 	if (!thread.stack && !on_runtime_thread())
 		prepare_thread();
 	tutti_fortran_caller = NULL; /* a callback's calls are its own */

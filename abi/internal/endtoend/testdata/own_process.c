@@ -48,6 +48,22 @@ static void run(void *(*function)(void *))
 	pthread_join(thread, NULL);
 }
 
+/* The key is younger than the Go runtime's, so this runs when that has let go of the thread. */
+static void call_at_thread_exit(void *unused)
+{
+	run(one_call); /* takes over what Go kept for this thread */
+	one_call(unused);
+}
+
+static void *call_now_and_at_exit(void *unused)
+{
+	pthread_key_t key;
+
+	pthread_key_create(&key, call_at_thread_exit);
+	pthread_setspecific(key, &key);
+	return one_call(unused);
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -63,6 +79,8 @@ int main(int argc, char **argv)
 		MPI_Finalize();
 		pthread_create(&thread, NULL, start_another, NULL);
 		pthread_exit(NULL);
+	} else if (strcmp(argv[1], "key-destructor") == 0) {
+		run(call_now_and_at_exit);
 	} else if (strcmp(argv[1], "is-small") == 0) {
 		CHECK(status_kib("VmSize:") < 700000);
 	} else if (strcmp(argv[1], "has-five-threads") == 0) {
