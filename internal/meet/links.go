@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
@@ -87,17 +88,17 @@ func (g *Guests) call(u *guest, at string) error {
 	if err != nil {
 		return err
 	}
-	c, err := g.dial(address, after(g.Settings.Silence))
+	c, err := g.dial(address, time.Time{}, func(c call) error {
+		if err := binary.Write(c, binary.LittleEndian, g.Self.Name); err != nil {
+			return err
+		}
+		_, err := io.ReadFull(c, make([]byte, 1))
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if err = binary.Write(c, binary.LittleEndian, g.Self.Name); err == nil {
-		_, err = io.ReadFull(c, make([]byte, 1))
-	}
-	if err == nil {
-		_ = c.SetDeadline(after(0)) // if it is closed, link says so
-		err = g.link(context.Background(), u, c, false)
-	}
+	err = g.link(context.Background(), u, c, false)
 	if err != nil {
 		c.hangUp()
 	}

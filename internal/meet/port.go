@@ -90,22 +90,21 @@ func (s Site) Connect(name string, limit time.Duration) (io.ReadWriteCloser, err
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.dial(address, after(limit))
-	if err == nil {
+	c, err := s.dial(address, after(limit), func(c call) error {
 		word := make([]byte, 1)
-		if _, err = io.ReadFull(c, word); err == nil {
-			_ = c.SetDeadline(time.Time{}) // if it is closed, the write says so
-			_, err = c.Write(word)
+		if _, err := io.ReadFull(c, word); err != nil {
+			return err
 		}
-		if err == nil {
-			return c, nil
-		}
-		c.hangUp()
-	}
+		_ = c.SetDeadline(time.Time{}) // if it is closed, the write says so
+		_, err := c.Write(word)
+		return err
+	})
 	switch {
+	case err == nil:
+		return c, nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fmt.Errorf("the port has not accepted within %v (the timeout hint, or the connect_timeout setting)", limit)
-	case errors.Is(err, unix.ECONNREFUSED) && address.host == s.Host, errors.Is(err, io.EOF), errors.Is(err, unix.ECONNRESET):
+	case errors.Is(err, unix.ECONNREFUSED) && address.host == s.Host, dropped(err):
 		return nil, errors.New("the port has been closed, its process has gone, or the name is wrong")
 	}
 	return nil, fmt.Errorf("cannot reach the port: %w", err)

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/reach"
 	"github.com/tutti-mpi/tutti/internal/secure"
@@ -101,67 +98,4 @@ func (s Site) listen(ctx context.Context, far bool, answer func(call), stopped f
 	}
 	serve(l)
 	return a, nil
-}
-
-// dial calls a listener. The call has the deadline, which may be zero.
-func (s Site) dial(a Address, deadline time.Time) (call, error) {
-	greet := func(plain net.Conn) (call, error) {
-		_ = plain.SetDeadline(deadline) // if it is closed, the next read says so
-		return s.greet(a.secret, plain, caller, callee)
-	}
-	switch {
-	case a.host == s.Host:
-		plain, err := dialUnix(a.socket(), deadline)
-		if err != nil {
-			return call{}, err
-		}
-		c, err := greet(plain)
-		if err != nil {
-			plain.Close()
-		}
-		return c, err
-	case a.port == 0 || !s.networked():
-		return call{}, errors.New("that takes TCP, and one of the two has no network, or has only sm in the transports setting")
-	}
-	ctx := context.Background()
-	if !deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline)
-		defer cancel()
-	}
-	dialer := reach.Dialer{Limit: s.Settings.Silence}
-	dialer.Own, _ = reach.Addresses(s.Settings.Interfaces) // they only order the attempts
-	conn, err := dialer.Dial(ctx, a.ips, a.port, func(plain *net.TCPConn) (net.Conn, error) { return greet(plain) })
-	if err != nil {
-		return call{}, err
-	}
-	return conn.(call), nil
-}
-
-// dialUnix waits for room in the listener's backlog, where package net would fail.
-func dialUnix(name string, deadline time.Time) (net.Conn, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
-	}
-	file := os.NewFile(uintptr(fd), "call")
-	defer file.Close()
-	if !deadline.IsZero() {
-		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(max(time.Until(deadline), time.Millisecond)))))
-	}
-	for again := err == nil; again; again = errors.Is(err, unix.EINTR) {
-		err = unix.Connect(fd, &unix.SockaddrUnix{Name: name})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return net.FileConn(file)
-}
-
-// after returns the deadline for a limit, which is 0 for none.
-func after(limit time.Duration) time.Time {
-	if limit == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(limit)
 }
