@@ -81,6 +81,16 @@ func (c *Comm) VacateBuffer(caller uintptr) error {
 	return c.p.Flush(&c.Buffer, caller)
 }
 
+// vacateForSessions waits until no session's send needs the memory that is attached to the process.
+// The program may free that after MPI_Finalize, whose barriers account only for the sends of the world model.
+func (p *Process) vacateForSessions(caller uintptr) error {
+	if err := p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer p.Engine.Unlock()
+	return p.drain(func(s bufferedSend) bool { return s.from == &p.Buffer && s.place != nil && s.session != nil }, caller)
+}
+
 func (b *SendBuffer) holds(s bufferedSend) bool { return s.from == b }
 
 func (p *Process) bufferedSends(wanted func(bufferedSend) bool) (requests []*engine.Request) {

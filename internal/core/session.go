@@ -91,6 +91,11 @@ func (s *Session) Finalize(caller uintptr) error {
 	if err := s.settle(caller); err != nil {
 		return err
 	}
+	if s.World != nil {
+		if err := p.vacateForSessions(caller); err != nil {
+			return err
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.sessions--; p.sessions > 0 {
