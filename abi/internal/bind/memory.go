@@ -139,7 +139,8 @@ func declareVaried(comm *handle.Comm, a *core.VariedArguments) {
 	switch {
 	case a.Kind == plan.ReduceScatter:
 		total := sum(send.Counts)
-		if recv.Count = total; send.Addr != handle.InPlace {
+		recv.Count = total
+		if send.Addr != handle.InPlace {
 			recv.Count = send.Counts[comm.Rank]
 		}
 		declareBuffer(read, core.Region{Addr: send.Addr, Count: total, Type: send.Type})
