@@ -90,16 +90,24 @@ func (e *Endpoint) watchOnly(c *connection) {
 	e.mu.Lock()
 	e.kept = append(e.kept, c)
 	e.mu.Unlock()
-	if silence := e.Settings.Silence; silence > 0 {
-		e.watching.Do(func() {
-			ticker, err := newTicker(silence / looks)
-			if err != nil {
-				go e.owner.Sever(c.peer, err)
-				return
-			}
-			go e.watch(ticker, silence)
-		})
+	if err := e.startWatching(); err != nil {
+		go e.owner.Sever(c.peer, err)
 	}
+}
+
+// startWatching starts the watch for silence, the first time that it is called. That takes a descriptor.
+func (e *Endpoint) startWatching() (err error) {
+	e.watching.Do(func() {
+		silence := e.Settings.Silence
+		if silence <= 0 {
+			return
+		}
+		var ticker *os.File
+		if ticker, err = newTicker(silence / looks); err == nil {
+			go e.watch(ticker, silence)
+		}
+	})
+	return explainShortage(err)
 }
 
 // Drop closes a peer's connection. The owner has stopped using it.

@@ -97,7 +97,7 @@ func (e *Endpoint) open() (err error) {
 	// Accepted sockets inherit the listener's options.
 	err = cmp.Or(unix.SetNonblock(e.epoll, true), configure(e.listener.FD, e.Settings.Silence))
 	e.poller = os.NewFile(uintptr(e.epoll), "handshakes")
-	return err
+	return cmp.Or(err, e.startWatching()) // now, since handshakes may take every descriptor for a while
 }
 
 // NewKeeper returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
