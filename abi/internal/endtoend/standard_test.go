@@ -81,8 +81,9 @@ func TestBothInterfacesInOneProcessAreRefused(t *testing.T) {
 	source := writeFile(t, "both.c", `#include <dlfcn.h>
 		#include <mpi.h>
 		int main(int argc, char **argv) {
-			int (*other)(int *, int *) = dlsym(dlopen(argv[1], RTLD_NOW), "MPI_Abi_get_version");
-			return MPI_Init(0, 0) + other(&argc, &argc);
+			int (*other)(int *) = dlsym(dlopen(argv[1], RTLD_NOW), "MPI_Query_thread");
+			MPI_Init(0, 0);
+			return other(&argc);
 		}`)
 	output(t, tree+"/bin/mpicc", "-o", source+".out", source, "-ldl")
 	if r := execute(deadline, nil, source+".out", tree+"/lib/libmpi_abi.so.1"); r.status <= 0 || !strings.Contains(r.stderr, "only one binary interface") {

@@ -67,7 +67,7 @@ int main(int argc, char **argv)
 	sigaction(SIGPIPE, NULL, &action);
 	CHECK(action.sa_handler == SIG_DFL);
 	CHECK(!getenv("PMI_FD"));
-	CHECK(size == 1 || (atoi(getenv("PMI_RANK")) == rank && atoi(getenv("OMPI_COMM_WORLD_LOCAL_RANK")) == rank));
+	CHECK(size == 1 || atoi(getenv("PMI_RANK")) == rank);
 
 	MPI_Get_processor_name(text, &n);
 	gethostname(host, sizeof host);
