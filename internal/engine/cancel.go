@@ -166,7 +166,15 @@ func (e *Engine) cancelRetracting(l *link) (found bool) {
 
 // findUncancelled is early.find, and drops the messages that their senders have cancelled.
 // With match, the one that it returns can no longer be.
+// The test for an empty queue is inlined in each receive.
 func (e *Engine) findUncancelled(k key, match bool) *message {
+	if e.early.all.head == 0 {
+		return nil
+	}
+	return e.searchUncancelled(k, match)
+}
+
+func (e *Engine) searchUncancelled(k key, match bool) *message {
 	for {
 		m := e.early.find(&e.memory, k)
 		if m == nil || !m.offered || m.decision == 0 {
