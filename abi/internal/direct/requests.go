@@ -111,7 +111,9 @@ func (q requests) all(flag, statuses int) bool {
 		}
 	}
 	for i := range q.n {
-		if r := q.at(q.handle(i)); statuses == handle.MPI_STATUS_IGNORE && r != nil && !r.Persistent {
+		if statuses == handle.MPI_STATUS_IGNORE && *q.handle(i) == sent {
+			*q.handle(i) = handle.MPI_REQUEST_NULL
+		} else if r := q.at(q.handle(i)); statuses == handle.MPI_STATUS_IGNORE && r != nil && !r.Persistent {
 			*q.handle(i) = handle.MPI_REQUEST_NULL
 			q.e.Free(r)
 		} else {
