@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/raw"
-)
+import "github.com/tutti-mpi/tutti/internal/plan"
 
 // CachePlan remembers p for calls like this one, while m, which may be nil, keeps its choice. A full cache starts afresh.
 func (c *Comm) CachePlan(call *Collective, p *plan.Plan, m *Meter) *Cached {
@@ -29,13 +26,4 @@ func (e *Engine) StartAside(c *Comm, p *plan.Plan, call *Collective) *Request {
 	c.aside = (c.aside + 1) & (MaxTag / 2)
 	e.RunCollective(r, AnyTag-2-MaxTag-c.aside, c, p, call)
 	return r
-}
-
-// Scratch returns n bytes on the heap and their address, which is aligned for
-// any element and is good while the slice is alive.
-//
-//go:noinline
-func Scratch(n int) ([]byte, uintptr) {
-	memory := make([]byte, n+cacheLine)
-	return memory, (raw.Addr(&memory[0]) + cacheLine - 1) &^ (cacheLine - 1)
 }

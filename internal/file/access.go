@@ -121,6 +121,7 @@ func (j *job) end(moved int, err error) {
 		j.bytes = 0
 	}
 	j.fail(err)
+	engine.DiscardScratch(j.stored)
 	runtime.KeepAlive(j)
 }
 

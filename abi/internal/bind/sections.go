@@ -67,6 +67,8 @@ func (c *call) SectionReturn(copied uintptr, h handle.Handle) error {
 	q, err := request(h)
 	if q.Null() || q.ID() == engine.Sent {
 		s.copyOut()
+		engine.DiscardScratch(s.memory)
+		engine.DiscardScratch(s.before)
 		return err
 	}
 	return process().Surround(&q, s.copyIn, s.copyOut)

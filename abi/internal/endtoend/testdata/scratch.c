@@ -133,6 +133,20 @@ static void transfers(char *room)
 	EQUAL(b[N - 1], N - 1);
 }
 
+static void converted_file(void)
+{
+	char name[64];
+	MPI_File file;
+
+	snprintf(name, sizeof name, "/tmp/tutti-scratch-%d", getpid());
+	MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+	MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
+	MPI_File_set_view(file, 0, MPI_DOUBLE, MPI_DOUBLE, "external32", MPI_INFO_NULL);
+	BORROWS(MIB, MPI_File_write_at(file, 0, a, N, MPI_DOUBLE, IGNORE), memset(b, 0, 8L * N), MPI_File_read_at(file, 0, b, N, MPI_DOUBLE, IGNORE));
+	EQUAL(b[N / 2], N / 2);
+	MPI_File_close(&file);
+}
+
 /* Each rank holds a request for every message, and its neighbour stores them all as unexpected. */
 static void burst(void)
 {
@@ -177,6 +191,7 @@ int main(int argc, char **argv)
 	BORROWS(MIB, MPI_Allreduce(a, b, 1, whole, op, WORLD));
 	if (BLOCKING) {
 		transfers(room);
+		converted_file();
 		BORROWS(1000, burst());
 		BORROWS(1000, burst());
 	}
