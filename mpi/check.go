@@ -14,7 +14,8 @@ func callName(function string) string {
 		return ""
 	}
 	name = strings.TrimSuffix(name, "[...]")
-	if name = name[strings.LastIndex(name, ".")+1:]; name == "" || !unicode.IsUpper(rune(name[0])) {
+	name = name[strings.LastIndex(name, ".")+1:]
+	if name == "" || !unicode.IsUpper(rune(name[0])) {
 		return ""
 	}
 	return "mpi." + name

@@ -59,7 +59,8 @@ func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
 	}
 	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectively}}
 	how := core.Launch{Persistent: persistent, Keep: &k}
-	if c.raceRelease(); k.kind.Varied() {
+	c.raceRelease()
+	if k.kind.Varied() {
 		r.core, err = c.core.StartVaried(a, how)
 	} else {
 		r.core, err = c.core.StartCollective(a.Alike(), how)
@@ -143,11 +144,13 @@ func (c *Comm) varied(k *collective, a *core.VariedArguments) error {
 			_, err = c.divide("recv", k.recv, k.recvCounts, c.Size())
 		}
 	case k.kind == plan.Gatherv || k.kind == plan.Allgatherv:
-		if own, err = c.divide("recv", k.recv, k.recvCounts, c.Size()); err == nil {
+		own, err = c.divide("recv", k.recv, k.recvCounts, c.Size())
+		if err == nil {
 			err = c.checkPart("send", k.send, k.recvCounts)
 		}
 	default:
-		if own, err = c.divide("send", k.send, k.sendCounts, c.Size()); err == nil {
+		own, err = c.divide("send", k.send, k.sendCounts, c.Size())
+		if err == nil {
 			err = c.checkPart("recv", k.recv, k.sendCounts)
 		}
 	}

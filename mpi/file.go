@@ -47,7 +47,8 @@ func (c *Comm) OpenFile(name string, flag int, perm os.FileMode) (*File, error) 
 	}
 	hints := func(key string) (string, bool) { return strconv.FormatUint(uint64(perm.Perm()), 8), key == "file_perm" }
 	err := f.call("OpenFile", caller, true, func() (err error) {
-		if f.file, err = file.Open(c.core, name, mode, hints, caller); err == nil && flag&os.O_TRUNC != 0 {
+		f.file, err = file.Open(c.core, name, mode, hints, caller)
+		if err == nil && flag&os.O_TRUNC != 0 {
 			if err = f.file.SetSize(0, caller); err != nil {
 				_ = f.file.Close(caller) // the first error is the one to report
 			}
@@ -137,7 +138,8 @@ func viewOf(e *element, skip int, axes []Axis) (v file.View, err error) {
 	}
 	v.Displacement, v.Representation = skip, "native"
 	v.Etype, err = datatype.Contiguous(e.datatype.Size(), datatype.Byte)
-	if v.Filetype = v.Etype; err != nil || len(axes) == 0 {
+	v.Filetype = v.Etype
+	if err != nil || len(axes) == 0 {
 		return v, err
 	}
 	var sizes, counts, starts []int

@@ -72,7 +72,8 @@ func TestGridsAndGraphs(t *testing.T) {
 		same(heard, counting(0, len(heard)))
 
 		grid := value(world.Cart(value(mpi.Dims(6, 0, 0)), []bool{false, true}))
-		if same(grid == nil, rank == 6); grid == nil {
+		same(grid == nil, rank == 6)
+		if grid == nil {
 			return
 		}
 		y, x := rank/2, rank%2

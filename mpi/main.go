@@ -72,7 +72,8 @@ func Main(body func(world *Comm) error) {
 	if err == nil {
 		err = named("Main", finalize(world, session, cpu.Caller()))
 	}
-	if returned = true; err != nil {
+	returned = true
+	if err != nil {
 		end(statusError, err)
 	}
 	p.Close()

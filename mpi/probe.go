@@ -46,7 +46,8 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 		return nil, Status{}, v.failed(err)
 	}
 	s, err := p.Wait(context.Background(), &probed.Message)
-	if status, err = c.ended(v, e, s, err); err != nil {
+	status, err = c.ended(v, e, s, err)
+	if err != nil {
 		return nil, status, err
 	}
 	return buf, status, nil

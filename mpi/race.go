@@ -48,7 +48,8 @@ func (f *flight) watch(v envelope, b buffer) buffer {
 	if v.rank == ProcNull {
 		return b
 	}
-	if f.buffer = b; v.mode != core.Receive {
+	f.buffer = b
+	if v.mode != core.Receive {
 		return b
 	}
 	f.standIn = b

@@ -48,7 +48,8 @@ func Send[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) error {
 	if len(mode) == 0 && b.plain && c.usable() == nil && !c.profiled() {
 		c.raceRelease()
 		sent := c.core.SendTiny(dest, tag, uintptr(b.data), b.len*b.datatype.Size())
-		if runtime.KeepAlive(b.data); sent {
+		runtime.KeepAlive(b.data)
+		if sent {
 			return nil
 		}
 	}

@@ -57,7 +57,8 @@ func parse(args []string) (o options, err error) {
 			o.mpirun = append(o.mpirun, args[i])
 			continue
 		}
-		if own = append(own, "--"+word); !joined && flag.NoOptDefVal == "" && i+1 < len(args) {
+		own = append(own, "--"+word)
+		if !joined && flag.NoOptDefVal == "" && i+1 < len(args) {
 			i++
 			own = append(own, args[i])
 		}

@@ -99,7 +99,8 @@ func follow(output io.Reader, report *bench.Report, meter *show.Meter) error {
 		if err := json.Unmarshal(text, &e); err != nil {
 			return fmt.Errorf("read rank 0's figures: %w", err)
 		}
-		if report.Add(e); e.Progress != nil {
+		report.Add(e)
+		if e.Progress != nil {
 			meter.Show(*e.Progress)
 		}
 		if e.Wrong != nil {

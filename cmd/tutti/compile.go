@@ -54,7 +54,8 @@ func compile(name string, args []string) error {
 	}
 	var flags []string
 	if fortran {
-		if flags, err = fortranFlags(compiler, home); err != nil {
+		flags, err = fortranFlags(compiler, home)
+		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

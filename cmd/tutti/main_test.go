@@ -24,7 +24,8 @@ type withInstallation struct{ *testing.M }
 
 func (m withInstallation) Run() int {
 	var err error
-	if installed, err = os.MkdirTemp("", "tutti"); err == nil {
+	installed, err = os.MkdirTemp("", "tutti")
+	if err == nil {
 		defer os.RemoveAll(installed)
 		err = install(filepath.Join(installed, "bin"))
 	}
@@ -58,7 +59,8 @@ func TestScripts(t *testing.T) {
 				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 					got, err = exit.ExitCode(), nil
 				}
-				if ts.Check(err); strconv.Itoa(got) != args[0] {
+				ts.Check(err)
+				if strconv.Itoa(got) != args[0] {
 					ts.Fatalf("exit status %d, want %s", got, args[0])
 				}
 			},

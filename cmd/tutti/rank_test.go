@@ -26,7 +26,8 @@ func fakeRank() {
 	for _, step := range os.Args[1:] {
 		step, value, _ := strings.Cut(step, "=")
 		if only, rest, found := strings.Cut(step, ":"); found {
-			if step = rest; only != me {
+			step = rest
+			if only != me {
 				continue
 			}
 		}

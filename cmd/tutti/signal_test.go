@@ -77,7 +77,8 @@ func (j *job) await(text string, times int) {
 	check(j.t, j.io.SetReadDeadline(time.Now().Add(30*time.Second)))
 	for buf := make([]byte, 4096); bytes.Count(j.seen, []byte(text)) < times; {
 		n, err := j.io.Read(buf)
-		if j.seen = append(j.seen, buf[:n]...); err != nil {
+		j.seen = append(j.seen, buf[:n]...)
+		if err != nil {
 			j.t.Fatalf("waiting for %d of %q: %v; got %q", times, text, err, j.seen)
 		}
 	}
@@ -118,7 +119,8 @@ func (j *job) endsWithin(limit time.Duration, status int) {
 			j.t.Fatalf("processes %v are left", j.processes())
 		}
 	}
-	if _ = j.Wait(); j.ProcessState.ExitCode() != status {
+	_ = j.Wait()
+	if j.ProcessState.ExitCode() != status {
 		j.t.Errorf("got %v, want status %d", j.ProcessState, status)
 	}
 	if files, _ := os.ReadDir(j.dir); len(files) > 0 {
@@ -295,7 +297,8 @@ func TestLauncherSleepsWhileRanksRun(t *testing.T) {
 	}
 	for range 20 {
 		before := wakeUps()
-		if time.Sleep(time.Second); before != "" && wakeUps() == before {
+		time.Sleep(time.Second)
+		if before != "" && wakeUps() == before {
 			return
 		}
 	}

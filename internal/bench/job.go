@@ -50,10 +50,12 @@ func join(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, err
 	}
 	j := &job{Config: c, emit: emit, rank: world.Rank, ranks: world.Size(), tuned: world, trials: map[Case]*trial{}}
 	var err error
-	if j.forced, err = world.Dup(0); err != nil {
+	j.forced, err = world.Dup(0)
+	if err != nil {
 		return nil, err
 	}
-	if j.control, err = j.forced.Dup(0); err != nil {
+	j.control, err = j.forced.Dup(0)
+	if err != nil {
 		return nil, err
 	}
 	if err := j.meet(memory); err != nil {
@@ -104,7 +106,8 @@ func (j *job) partner(op *operation) int {
 
 // agree returns the longest of the ranks' times, and the highest rank that has seen wrong data or -1.
 func (j *job) agree(seconds float64, wrong bool) (float64, int, error) {
-	if j.ballot = [2]float64{seconds, -1}; wrong {
+	j.ballot = [2]float64{seconds, -1}
+	if wrong {
 		j.ballot[1] = float64(j.rank)
 	}
 	both := core.Region{Addr: raw.Addr(&j.ballot), Count: len(j.ballot), Type: datatype.Double}

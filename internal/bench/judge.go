@@ -74,7 +74,8 @@ func (r Row) Best() (Figure, bool) {
 func upheld(f Finding, slow, fast []float64) (Finding, bool) {
 	agree := 0
 	for i := range slow {
-		if f.Slow.Micros, f.Fast.Micros = slow[i], fast[i]; f.broken() {
+		f.Slow.Micros, f.Fast.Micros = slow[i], fast[i]
+		if f.broken() {
 			agree++
 		}
 	}

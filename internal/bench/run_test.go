@@ -18,7 +18,8 @@ const plenty = 1 << 30
 
 func brief(ops ...string) Config {
 	c := Defaults()
-	if c.Max, c.Step, c.Repeats, c.Batch = 20_000, 12, 2, 20*time.Microsecond; ops != nil {
+	c.Max, c.Step, c.Repeats, c.Batch = 20_000, 12, 2, 20*time.Microsecond
+	if ops != nil {
 		c.Ops = ops
 	}
 	return c
@@ -41,7 +42,8 @@ func onRanks(t *testing.T, ranks int, body func(world *core.Comm, emit func(Even
 	var running sync.WaitGroup
 	for rank, p := range processes {
 		running.Go(func() {
-			if errs[rank] = body(p.NewWorld().World, reports[rank].Add); errs[rank] != nil {
+			errs[rank] = body(p.NewWorld().World, reports[rank].Add)
+			if errs[rank] != nil {
 				halt(errs[rank])
 			}
 		})
@@ -158,7 +160,8 @@ func TestItemsInTheWrongPlaceAreSeen(t *testing.T) {
 	if swapped := newItems[int64](memory, []pattern{b, a}, 128, 1); !written.glance(7) || !written.inspect() || swapped.glance(7) || swapped.inspect() {
 		t.Error("the order of two items makes no difference")
 	}
-	if copy(memory[64:128], memory[:64]); written.inspect() {
+	copy(memory[64:128], memory[:64])
+	if written.inspect() {
 		t.Error("a cache line that was delivered twice passes")
 	}
 }

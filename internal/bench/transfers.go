@@ -73,7 +73,8 @@ func stream(w *workload) step {
 	return func() (err error) {
 		w.dirty()
 		for i := range requests {
-			if requests[i], err = w.tuned.Start(&core.Transfer{Mode: mode, Buffer: w.item(buffer, i), Rank: w.peer - w.rank}); err != nil {
+			requests[i], err = w.tuned.Start(&core.Transfer{Mode: mode, Buffer: w.item(buffer, i), Rank: w.peer - w.rank})
+			if err != nil {
 				return err
 			}
 		}
@@ -91,7 +92,8 @@ func stream(w *workload) step {
 func sendLoop(w *workload) step {
 	out, in := w.item(w.send, 0), w.item(w.receive, 0)
 	return func() (err error) {
-		if w.dirty(); w.rank != 0 {
+		w.dirty()
+		if w.rank != 0 {
 			err = w.receiveFrom(0, in)
 		}
 		for to := 1; w.rank == 0 && to < w.ranks && err == nil; to++ {

@@ -31,7 +31,8 @@ func reduceAndPostCost(e *estimate, radix int) {
 		levels--
 	}
 	e.add(byPost, work{(levels + 1) * e.passes(1, true), children + 3, 3*e.Size - 2, e.bytes})
-	if e.combine(children, e.Size-1, e.bytes/2); e.CPUs > 0 {
+	e.combine(children, e.Size-1, e.bytes/2)
+	if e.CPUs > 0 {
 		e.time += turn * e.Size / e.CPUs / 2
 	}
 }

@@ -110,7 +110,8 @@ func (e *estimate) halving(combines bool) {
 	seats := ceilPow2(e.Size)
 	for bit := 1; bit < seats; bit *= 2 {
 		bytes := e.bytes / (2 * bit)
-		if e.send(work{1, 1, seats, seated(2, e.Size) * bytes / 2}); combines {
+		e.send(work{1, 1, seats, seated(2, e.Size) * bytes / 2})
+		if combines {
 			e.combine(1, seats, bytes)
 		}
 	}

@@ -20,7 +20,8 @@ func TestAllRanksChooseOneCandidate(t *testing.T) {
 						t.Fatalf("%+v: %s is not a candidate", c, chosen.Name)
 					}
 					// Only the root knows whether a rooted call is in place.
-					if c.Rank, c.InPlace = size-1, true; Choose(c) != chosen {
+					c.Rank, c.InPlace = size-1, true
+					if Choose(c) != chosen {
 						t.Fatalf("%+v: chose %s, and rank 0 chose %s", c, Choose(c).Name, chosen.Name)
 					}
 				}

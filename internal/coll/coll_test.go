@@ -57,7 +57,8 @@ func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) 
 			if !a.Fits(c) {
 				continue
 			}
-			if calls = append(calls, c); hasInPlace(kind) {
+			calls = append(calls, c)
+			if hasInPlace(kind) {
 				c.InPlace = true
 				calls = append(calls, c)
 			}

@@ -65,7 +65,8 @@ func (e *estimate) add(m medium, w work) {
 	}
 	switch {
 	case w.bytes > m.eager:
-		if w.rounds, m.handle = 2*w.rounds, 3*m.handle; pulled { // the receiver makes the only copy
+		w.rounds, m.handle = 2*w.rounds, 3*m.handle
+		if pulled { // the receiver makes the only copy
 			m.perKiB = m.perKiB * 9 / 16
 		}
 	case !e.Kind.Rooted() || e.bytes >= 8<<10:
@@ -75,7 +76,8 @@ func (e *estimate) add(m medium, w work) {
 		m.latency, m.handle = m.latency/4, m.inTrain
 	}
 	each := m.handle + kib(w.bytes, m.perKiB)
-	if e.time += w.rounds * m.latency; e.CPUs == 0 {
+	e.time += w.rounds * m.latency
+	if e.CPUs == 0 {
 		e.time += w.busiest * each
 	} else { // others idle for some of the time that the busiest takes
 		e.time += ends*w.total*each/e.CPUs + w.busiest*each/3

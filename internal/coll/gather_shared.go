@@ -8,7 +8,8 @@ var gatherShared = &Algorithm{Name: "shared", fits: onShelves, build: gatherInMe
 }}
 
 func gatherInMemory(b *builder, _ int) {
-	if b.shares(1, 1, false); b.Rank == b.Root {
+	b.shares(1, 1, false)
+	if b.Rank == b.Root {
 		b.gatherPosts()
 	} else {
 		b.post(0, b.share(), nothing)

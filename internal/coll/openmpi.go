@@ -35,7 +35,8 @@ func Lookup(kind plan.Kind, text string) (*Algorithm, error) {
 	}
 	var names []string
 	for _, a := range candidates[kind] {
-		if names = append(names, a.Name); a.Name == text {
+		names = append(names, a.Name)
+		if a.Name == text {
 			return a, nil
 		}
 	}

@@ -42,7 +42,8 @@ func (b *builder) await(round, rank int) {
 func (b *builder) operands(ranks int, place, own plan.Span) []plan.Span {
 	row := make([]plan.Span, ranks)
 	for rank := range row {
-		if row[rank] = b.posted(0, rank, place); rank == b.Rank {
+		row[rank] = b.posted(0, rank, place)
+		if rank == b.Rank {
 			row[rank] = own
 		}
 	}

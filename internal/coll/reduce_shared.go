@@ -26,7 +26,8 @@ func (b *builder) reduceByPosts(n node, round int, own, result plan.Span) plan.S
 	for i, level := range n.levels {
 		row := make([]plan.Span, len(level))
 		for j, child := range level {
-			if row[j] = b.posted(round, child.leader, b.in(0, 1)); child.leader == b.Rank {
+			row[j] = b.posted(round, child.leader, b.in(0, 1))
+			if child.leader == b.Rank {
 				row[j] = own
 			}
 		}

@@ -10,7 +10,8 @@ var scanShared = &Algorithm{Name: "shared", fits: onShelves, build: scanInMemory
 }}
 
 func scanInMemory(b *builder, _ int) {
-	if b.shares(1, 1, false); b.Rank < b.Size-1 {
+	b.shares(1, 1, false)
+	if b.Rank < b.Size-1 {
 		b.post(0, b.operand(), nothing)
 	}
 	ranks := b.Rank

@@ -10,11 +10,13 @@ var scatterShared = &Algorithm{Name: "shared", fits: onShelvesInRows, build: sca
 
 func scatterInMemory(b *builder, _ int) {
 	own := b.in(b.Rank, 1)
-	if b.shares(1, b.Size, false); b.Rank != b.Root {
+	b.shares(1, b.Size, false)
+	if b.Rank != b.Root {
 		b.copy(b.out(0, 1), b.posted(0, b.Root, own))
 		return
 	}
-	if b.post(0, b.in(0, b.Size), own); !b.InPlace {
+	b.post(0, b.in(0, b.Size), own)
+	if !b.InPlace {
 		b.copy(b.out(0, 1), own)
 	}
 }

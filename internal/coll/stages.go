@@ -35,7 +35,8 @@ func (b *builder) grouped(groups [][]int) (g grouping) {
 		if slices.Contains(ranks, b.Root) {
 			leader = b.Root
 		}
-		if g.leaders = append(g.leaders, leader); slices.Contains(ranks, b.Rank) {
+		g.leaders = append(g.leaders, leader)
+		if slices.Contains(ranks, b.Rank) {
 			g.own, g.leader = ranks, leader
 		}
 	}
@@ -45,7 +46,8 @@ func (b *builder) grouped(groups [][]int) (g grouping) {
 // among builds a stage as if the given ranks were all, if this is one of them.
 func (b *builder) among(ranks []int, root int, stage func()) {
 	whole := b.Call
-	if b.Rank = slices.Index(ranks, b.Rank); b.Rank >= 0 {
+	b.Rank = slices.Index(ranks, b.Rank)
+	if b.Rank >= 0 {
 		b.Size, b.Root, b.members = len(ranks), slices.Index(ranks, root), ranks
 		stage()
 		b.wait()

@@ -92,7 +92,8 @@ const (
 func (c *Comm) layout() coll.Layout {
 	if c.spread == nil {
 		c.spread = new(coll.NewLayout(c.nodes()))
-		if c.spread.Network = c.spread.Network || c.p.place.Apart(); c.spread.Nodes() == 1 {
+		c.spread.Network = c.spread.Network || c.p.place.Apart()
+		if c.spread.Nodes() == 1 {
 			c.spread.CPUs = c.p.crowdedCPUs
 		}
 	}
@@ -111,7 +112,8 @@ func (c *Comm) offerShelf() {
 	}
 	var offer engine.ShelfOffer
 	if layout := c.layout(); !layout.Lonely(c.Rank) {
-		if c.board, offer = c.p.Engine.OfferShelf(); c.board != nil && c.p.Engine.Threaded() {
+		c.board, offer = c.p.Engine.OfferShelf()
+		if c.board != nil && c.p.Engine.Threaded() {
 			c.cleanup = runtime.AddCleanup(c, c.p.retireBoard, c.board)
 		}
 	}
@@ -128,19 +130,22 @@ func (c *Comm) agreeOnShelves() error {
 	for pair := range slices.Chunk(c.offers.words, 2) {
 		offers = append(offers, engine.ShelfOffer{Row: pair[0], Round: pair[1]})
 	}
-	if c.offers = nil; slices.ContainsFunc(offers, func(o engine.ShelfOffer) bool { return o.Row < 0 }) {
+	c.offers = nil
+	if slices.ContainsFunc(offers, func(o engine.ShelfOffer) bool { return o.Row < 0 }) {
 		c.dropShelf()
 		return nil
 	}
 	c.ForgetPlans() // a plan in stages is another with shelves
-	if c.shelves = shelvesInUse; c.board != nil {
+	c.shelves = shelvesInUse
+	if c.board != nil {
 		c.p.Engine.UseBoard(&c.Comm, c.board, offers)
 	}
 	return nil
 }
 
 func (c *Comm) dropShelf() {
-	if c.shelves = shelvesNone; c.board != nil {
+	c.shelves = shelvesNone
+	if c.board != nil {
 		c.cleanup.Stop()
 		c.p.Engine.Retire(c.board)
 		c.board = nil
@@ -158,7 +163,8 @@ func (p *Process) retireBoard(b *engine.Board) {
 // Release gives back what a communicator holds for its blocking collectives, sooner than the
 // collector would. Any that follow must do so on all its ranks. It takes the lock itself.
 func (c *Comm) Release() {
-	if c = c.whole(); c.p.Engine.Enter() == nil {
+	c = c.whole()
+	if c.p.Engine.Enter() == nil {
 		defer c.p.Engine.Unlock()
 		c.unmix()
 		c.dropShelf()

@@ -20,7 +20,8 @@ type forcedAlgorithms [plan.Kinds]*coll.Algorithm
 
 func forcedBy(values settings.Values) (forced forcedAlgorithms, err error) {
 	for kind := range plan.Kinds {
-		if forced[kind], err = coll.Lookup(kind, values.Algorithms[kind]); err != nil {
+		forced[kind], err = coll.Lookup(kind, values.Algorithms[kind])
+		if err != nil {
 			return forced, err
 		}
 	}

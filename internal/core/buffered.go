@@ -163,7 +163,8 @@ func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) 
 		return fault.New(fault.Buffer, "a buffered send of %d bytes needs a buffer: attach one with MPI_Buffer_attach", size)
 	}
 	if b.size != Automatic && b.used+size > b.size {
-		if p.reapAll(); b.used+size > b.size {
+		p.reapAll()
+		if b.used+size > b.size {
 			return fault.New(fault.Buffer, "a buffered send of %d bytes does not fit: %d of the %d attached bytes are free", size, b.size-b.used, b.size)
 		}
 	}

@@ -59,12 +59,14 @@ func (u *audit) start(then func()) *engine.Request {
 	u.cards = make([]check.Card, len(u.expected)+2)
 	merged := &u.cards[len(u.expected)]
 	*merged = u.own
-	if u.climb(); u.edges != nil {
+	u.climb()
+	if u.edges != nil {
 		u.steps.Steps = append(u.steps.Steps, u.edges.Plan().Steps...)
 		u.act(func() {
 			for i, source := range u.edges.Sources {
 				if card := &u.cards[i]; source >= 0 && merged.Differs == check.None {
-					if card.Merge(&u.expected[i]); card.Differs != check.None {
+					card.Merge(&u.expected[i])
+					if card.Differs != check.None {
 						*merged = *card
 					}
 				}
@@ -115,7 +117,8 @@ func (u *audit) climb() {
 		u.add(plan.Step{Op: plan.Recv, Peer: rank + bit, Dst: u.treeCard(1)})
 		u.act(func() {
 			// The root need not wait for ranks that the difference may have stranded.
-			if merged.Merge(come); rank == 0 && merged.Differs != check.None {
+			merged.Merge(come)
+			if rank == 0 && merged.Differs != check.None {
 				u.judge(merged)
 			}
 		})

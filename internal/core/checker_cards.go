@@ -22,7 +22,8 @@ func (c *Comm) newAudit(a *VariedArguments, form check.Form) *audit {
 	u.own.SetName(name)
 	text := u.site
 	// What the core broadcasts or gathers for a new communicator would only puzzle the user.
-	if u.hidden = !strings.Contains(strings.ToLower(name), a.Kind.String()[:4]); a.Kind.Rooted() {
+	u.hidden = !strings.Contains(strings.ToLower(name), a.Kind.String()[:4])
+	if a.Kind.Rooted() {
 		text += u.noteRoot(a.Root)
 	}
 	u.own.Say(text)
@@ -66,7 +67,8 @@ func (u *audit) noteRoot(root int) string {
 // card returns the rank's card for one item, with words such as " sends %v".
 func (u *audit) card(item Region, format string, args ...any) check.Card {
 	card, s := u.own, u.on.p.checker.signature(item)
-	if card.Data = s.Digest; !u.hidden {
+	card.Data = s.Digest
+	if !u.hidden {
 		card.Say(card.Text() + fmt.Sprintf(format, append([]any{s}, args...)...))
 	}
 	return card
@@ -86,7 +88,8 @@ func (u *audit) noteReduction(a *VariedArguments) {
 		for _, count := range a.Send.Counts {
 			all.Count, counts = all.Count+count, append(counts, strconv.Itoa(count))
 		}
-		if shares = strings.Join(counts, ", "); c.inter == nil { // each group of two has its own
+		shares = strings.Join(counts, ", ")
+		if c.inter == nil { // each group of two has its own
 			h := fnv.New64a()
 			h.Write([]byte(shares))
 			u.own.Shares = h.Sum64()
@@ -95,7 +98,8 @@ func (u *audit) noteReduction(a *VariedArguments) {
 	case a.Root == Root:
 		all = a.Recv.Region
 	}
-	if u.own = u.card(all, " reduces %v by %s%s", op, shares); a.Root != Root && all.Addr != InPlace {
+	u.own = u.card(all, " reduces %v by %s%s", op, shares)
+	if a.Root != Root && all.Addr != InPlace {
 		u.inputs = []Region{all}
 	}
 }
@@ -122,7 +126,8 @@ func (u *audit) noteMovement(a *VariedArguments) {
 	if a.Kind == plan.Bcast && a.Root == c.Rank {
 		sends, recvs = recvs, nil
 	}
-	if u.inputs = sends; !a.Kind.Varied() {
+	u.inputs = sends
+	if !a.Kind.Varied() {
 		var cards []check.Card
 		if len(sends) > 0 {
 			cards = append(cards, u.card(sends[0], " sends %v"))

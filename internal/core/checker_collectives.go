@@ -70,11 +70,13 @@ func (c *Comm) launchChecked(a *VariedArguments, how Launch, describe func(*oper
 		return start()
 	}
 	x.finishing = func() {
-		if k.end(w); finishing != nil {
+		k.end(w)
+		if finishing != nil {
 			finishing()
 		}
 	}
-	if q.r.Persistent = how.Persistent; how.Persistent {
+	q.r.Persistent = how.Persistent
+	if how.Persistent {
 		return q, nil
 	}
 	k.begin(w)

@@ -76,7 +76,8 @@ func (k *checker) readNotes() {
 }
 
 func (k *checker) refile(origin engine.OfferID, notes []*note) {
-	if k.notes[origin] = notes; len(notes) == 0 {
+	k.notes[origin] = notes
+	if len(notes) == 0 {
 		delete(k.notes, origin)
 	}
 }
@@ -87,7 +88,8 @@ func (k *checker) claim(w *watch) {
 	if !matched || !k.unclaimed[w] {
 		return
 	}
-	if k.readNotes(); len(k.notes[origin]) > 1 { // an older receive may have a right to the first
+	k.readNotes()
+	if len(k.notes[origin]) > 1 { // an older receive may have a right to the first
 		k.claimAll()
 	} else {
 		k.take(w)

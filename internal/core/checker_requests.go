@@ -58,7 +58,8 @@ func (k *checker) describe(w *watch) string {
 func (k *checker) begin(w *watch) {
 	k.started++
 	w.order, w.sum, w.note, w.cancelled = k.started, k.checksum(w.inputs), nil, false
-	if k.open[w.r] = w; w.receives() {
+	k.open[w.r] = w
+	if w.receives() {
 		k.unclaimed[w] = true
 	}
 }
@@ -86,7 +87,8 @@ func (k *checker) adopt(r *engine.Request) bool {
 	if w == nil {
 		return false
 	}
-	if w.freed = true; len(k.open) > k.sweepAt {
+	w.freed = true
+	if len(k.open) > k.sweepAt {
 		k.sweep()
 	}
 	return true
@@ -141,7 +143,8 @@ type errand struct {
 }
 
 func (k *checker) leaveRunning(r *engine.Request, keep any) {
-	if k.errands = append(k.errands, errand{r, keep}); len(k.errands) > k.reapAt {
+	k.errands = append(k.errands, errand{r, keep})
+	if len(k.errands) > k.reapAt {
 		k.reap()
 	}
 }

@@ -71,7 +71,8 @@ func (c *Comm) brief(a *Arguments) (taken bool, err error) {
 	case a.Send.Type != t || a.Send.Count != count || b.Send == InPlace && a.Kind == plan.Scatter:
 		return false, nil
 	case a.Kind.Reduces():
-		if b.Kernel = reduce.For(a.Op.Predefined, t); b.Kernel == 0 || a.Op.User != nil {
+		b.Kernel = reduce.For(a.Op.Predefined, t)
+		if b.Kernel == 0 || a.Op.User != nil {
 			return false, nil
 		}
 	}

@@ -119,7 +119,8 @@ func (s *scenario) model(rank int) (in, out [][]float64) {
 			out = each(func(from int) []float64 { return s.item(from, 0) })
 		}
 	case plan.Scatter, plan.Scatterv:
-		if in, out = nil, one(s.item(s.root, rank)); atRoot {
+		in, out = nil, one(s.item(s.root, rank))
+		if atRoot {
 			in = toAll
 		}
 	case plan.Alltoall, plan.Alltoallv:

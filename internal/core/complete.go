@@ -114,7 +114,8 @@ func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results
 	for i, q := range qs {
 		if how&All != 0 || done(q) {
 			status, err := p.finish(q, how&Keep != 0)
-			if results = append(results, Result{i, status, err}); how&One != 0 {
+			results = append(results, Result{i, status, err})
+			if how&One != 0 {
 				break
 			}
 		}

@@ -133,7 +133,8 @@ func (c *Comm) describeCrossing(a *VariedArguments, e coll.Edges, o *operation) 
 		}
 		send.Count, recv.Count, recv.Type = 0, items[c.Rank].Count, send.Type
 		for rank, item := range items {
-			if send.Count += item.Count; rank < c.Rank {
+			send.Count += item.Count
+			if rank < c.Rank {
 				before += item.Count
 			}
 		}

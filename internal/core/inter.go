@@ -117,7 +117,8 @@ func (c *Comm) meet(b Bridge, theirs []int64, caller uintptr) error {
 	_, err := b.aside().Exchange(
 		&Transfer{Buffer: region, Rank: b.Leader, Tag: b.Tag, Caller: caller},
 		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
-	if heard[0] = min(heard[0], ours[0]); wide {
+	heard[0] = min(heard[0], ours[0])
+	if wide {
 		heard[1] = otherWorlds
 	}
 	copy(theirs, heard)
@@ -149,7 +150,8 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 		if p.comparePeers(other.Peers()[0], p.Peer()) < 0 {
 			pair = other.Union(pair)
 		}
-		if bridge.Comm, err = p.CreateFromGroup(pair, "leaders of "+label, caller); err != nil {
+		bridge.Comm, err = p.CreateFromGroup(pair, "leaders of "+label, caller)
+		if err != nil {
 			return nil, err
 		}
 		defer bridge.Comm.Release()

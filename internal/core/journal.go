@@ -51,7 +51,8 @@ func (c *Comm) openJournal() {
 
 func (p *Process) settleUntil(j *journal, enough func() bool) error {
 	_, err := p.until(context.Background(), true, func() bool {
-		if p.Engine.SettleBatches(&j.Batches); enough() {
+		p.Engine.SettleBatches(&j.Batches)
+		if enough() {
 			return true
 		}
 		p.Engine.Expect(j.Oldest())

@@ -162,7 +162,8 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 		for _, s := range sends {
 			if !s.request.pending() {
 				status, err := j[s.source].p.Wait(background, &s.request)
-				if must(t, err); status.Cancelled != s.cancelled {
+				must(t, err)
+				if status.Cancelled != s.cancelled {
 					t.Fatalf("a send's cancelled is %v", status.Cancelled)
 				}
 			}
@@ -203,7 +204,8 @@ func TestMessagesDoNotOvertake(t *testing.T) {
 			for i, m := range messages {
 				if c.Rank == 1 {
 					q, err := c.Start(transfer(Standard, m, 0, i%3))
-					if requests = append(requests, &q); err != nil {
+					requests = append(requests, &q)
+					if err != nil {
 						return err
 					}
 				} else if status, err := do(c, transfer(Receive, buffer, AnySource, AnyTag)); err != nil || !bytes.Equal(buffer[:status.Bytes], m) {
@@ -249,7 +251,8 @@ func TestLargeSendNeedsNoHelpFromItsSender(t *testing.T) {
 	_, err := j[1].Start(transfer(Standard, sent, 0, 0))
 	must(t, err)
 	_, err = do(j[0], transfer(Receive, got, 1, 0))
-	if must(t, err); !bytes.Equal(got, sent) {
+	must(t, err)
+	if !bytes.Equal(got, sent) {
 		t.Fatal("wrong bytes")
 	}
 }

@@ -68,7 +68,8 @@ func (m *meeting) round(data []byte, problem error) (all [][]byte, err error) {
 	slips, recv := bytesOf(make([]byte, slipSize*m.Size()))
 	recv.Count = slipSize
 	err = m.Collective(&Arguments{Kind: plan.Gather, Send: send, Recv: recv, Root: m.leader, Caller: m.caller})
-	if runtime.KeepAlive(own); err != nil {
+	runtime.KeepAlive(own)
+	if err != nil {
 		return nil, err
 	}
 	if m.Rank == m.leader {
@@ -81,7 +82,8 @@ func (m *meeting) round(data []byte, problem error) (all [][]byte, err error) {
 		}
 		slips = slices.Concat(slips, theirs)
 	}
-	if slips, err = m.spreadBytes(slips, m.leader, m.caller); err != nil {
+	slips, err = m.spreadBytes(slips, m.leader, m.caller)
+	if err != nil {
 		return nil, err
 	}
 	for slip := range slices.Chunk(slips, slipSize) {

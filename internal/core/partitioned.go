@@ -104,7 +104,8 @@ func (p *Process) Arrived(q *Request, which int) (arrived bool, err error) {
 		if err == nil && !r.Arrived(which) {
 			err = p.Engine.Progress()
 		}
-		if arrived = err == nil && r.Arrived(which); arrived && r.Active() {
+		arrived = err == nil && r.Arrived(which)
+		if arrived && r.Active() {
 			p.touchPartitions(r)
 		}
 		return err

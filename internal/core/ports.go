@@ -105,7 +105,8 @@ func (c *Comm) meetThrough(root int, class fault.Class, caller uintptr, open fun
 		}
 		err = c.p.Engine.Await(func() (err error) {
 			if conn == nil {
-				if conn, err = open(); err != nil {
+				conn, err = open()
+				if err != nil {
 					return err
 				}
 			}

@@ -36,13 +36,15 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 	defer e.Unlock()
 	var found Probed
 	_, err := c.p.until(ctx, probe.Block, func() bool {
-		if found.Status, found.Found = e.ProbeFor(&c.Comm, &t, probe.Match); !found.Found && probe.Block {
+		found.Status, found.Found = e.ProbeFor(&c.Comm, &t, probe.Match)
+		if !found.Found && probe.Block {
 			e.ExpectMessage(&c.Comm, &t)
 		}
 		return found.Found
 	})
 	if found.Found && probe.Match && probe.Source != ProcNull {
-		if found.Message.r = e.MatchProbe(&c.Comm, &t); c.p.checker != nil {
+		found.Message.r = e.MatchProbe(&c.Comm, &t)
+		if c.p.checker != nil {
 			c.watchProbed(found.Message.r, probe)
 		}
 	}

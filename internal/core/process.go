@@ -71,7 +71,8 @@ func Open(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Getenv, err = pmi.Reattach(o.Getenv); err != nil {
+	o.Getenv, err = pmi.Reattach(o.Getenv)
+	if err != nil {
 		return nil, err
 	}
 	record, err := ledger.Open(o.Getenv)
@@ -80,7 +81,8 @@ func Open(o Options) (*Process, error) {
 	}
 	values.Profiled = record != nil
 	p := &Process{Settings: values, size: 1, finalizeAtExit: o.FinalizeAtExit}
-	if p.Launcher, err = pmi.Connect(o.Getenv); err != nil {
+	p.Launcher, err = pmi.Connect(o.Getenv)
+	if err != nil {
 		return nil, err
 	}
 	if p.Launcher == nil {
@@ -106,7 +108,8 @@ func Open(o Options) (*Process, error) {
 }
 
 func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
-	if p.forced, err = forcedBy(p.Settings); err != nil {
+	p.forced, err = forcedBy(p.Settings)
+	if err != nil {
 		return err
 	}
 	p.goroutines = o.Goroutines

@@ -27,7 +27,8 @@ func (c *Comm) scatterSimply(a *VariedArguments) (taken bool, err error) {
 	}
 	var before, total int
 	for rank, count := range counts {
-		if total += count; rank < c.Rank {
+		total += count
+		if rank < c.Rank {
 			before = total
 		}
 	}

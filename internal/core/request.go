@@ -111,13 +111,15 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 			touching = before
 		}
 		p.manage(r, extra{keep: inner.keep, failure: inner.failure, touching: touching, start: func() error {
-			if before(); inner.start != nil {
+			before()
+			if inner.start != nil {
 				return inner.start()
 			}
 			p.Engine.Start(r)
 			return nil
 		}, finishing: func() {
-			if after(); inner.finishing != nil {
+			after()
+			if inner.finishing != nil {
 				inner.finishing()
 			}
 		}})

@@ -98,7 +98,8 @@ func (s *Session) Finalize(caller uintptr) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sessions--; p.sessions > 0 {
+	p.sessions--
+	if p.sessions > 0 {
 		return nil
 	}
 	if err := p.depart(s.World != nil); err != nil {

@@ -28,13 +28,15 @@ func (c *Comm) Spawn(programs []spawn.Program, environ []string, root int, calle
 	if c.Rank == root {
 		count, problem = countSpawned(programs)
 	}
-	if count, err = c.spreadNumber(count, root, caller); err != nil {
+	count, err = c.spreadNumber(count, root, caller)
+	if err != nil {
 		return nil, 0, err
 	}
 	open := func() (io.ReadWriteCloser, error) { return nil, problem }
 	if c.Rank == root && problem == nil {
 		var b *birth
-		if b, problem = c.p.startJob(programs, environ); problem == nil {
+		b, problem = c.p.startJob(programs, environ)
+		if problem == nil {
 			open = b.accept
 			defer func() { b.job.Settle(err == nil) }()
 		}
@@ -72,19 +74,22 @@ func (p *Process) startJob(programs []spawn.Program, environ []string) (*birth, 
 		return nil, err
 	}
 	b := &birth{ports: make(chan *meet.Port, 1), failed: make(chan error, 1)}
-	if b.job, err = spawn.Start(programs, environ, p.holdTie); err != nil {
+	b.job, err = spawn.Start(programs, environ, p.holdTie)
+	if err != nil {
 		return nil, err
 	}
 	go func() {
 		var port *meet.Port
 		b.failed <- b.job.Attend(func(far bool) (_ string, err error) {
-			if port, err = guests.OpenPort(far); err != nil {
+			port, err = guests.OpenPort(far)
+			if err != nil {
 				return "", err
 			}
 			b.ports <- port
 			return port.Name, nil
 		})
-		if close(b.ports); port != nil {
+		close(b.ports)
+		if port != nil {
 			port.Close()
 		}
 	}()

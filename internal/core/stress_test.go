@@ -48,9 +48,11 @@ func TestStress(t *testing.T) {
 				var running sync.WaitGroup
 				for lane := range lanes {
 					c, err := world.Dup(0)
-					if errs[lane] = err; err == nil {
+					errs[lane] = err
+					if err == nil {
 						running.Go(func() {
-							if errs[lane] = stressLane(c, seed+uint64(lane)); errs[lane] != nil {
+							errs[lane] = stressLane(c, seed+uint64(lane))
+							if errs[lane] != nil {
 								c.p.Halt(errs[lane])
 							}
 						})
@@ -84,7 +86,8 @@ func stressLane(c *Comm, seed uint64) error {
 		var sends []*Request
 		for i := range burst {
 			q, err := c.Start(transfer([]Mode{Standard, Standard, Synchronous}[rand.IntN(3)], message(c.Rank, i), to, round))
-			if sends = append(sends, &q); err != nil {
+			sends = append(sends, &q)
+			if err != nil {
 				return err
 			}
 		}
@@ -103,7 +106,8 @@ func stressLane(c *Comm, seed uint64) error {
 		if _, _, err := c.p.Complete(background, sends, Block|All); err != nil {
 			return err
 		}
-		if pause(); shared.IntN(3) == 0 {
+		pause()
+		if shared.IntN(3) == 0 {
 			sum := heap[int64](1 + size/64)
 			sum[len(sum)-1] = int64(round)
 			r := regionOf(sum, datatype.Int64)

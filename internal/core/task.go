@@ -30,7 +30,8 @@ func (c *Comm) StartTask(l *Lane, task Task, caller uintptr) (Request, error) {
 	if l == nil {
 		return Request{r: entry.r}, p.do(entry)
 	}
-	if l.waiting = append(l.waiting, entry); len(l.waiting) == 1 {
+	l.waiting = append(l.waiting, entry)
+	if len(l.waiting) == 1 {
 		p.Engine.Hire()
 		go p.work(l)
 	}

@@ -86,7 +86,8 @@ func (c *Comm) doSlowly(t *Transfer, et *engine.Transfer, s *Status) error {
 		return c.sendBuffered(et, nil)
 	}
 	status, err := c.p.block(c.p.Engine.StartBlocking(&c.Comm, et))
-	if runtime.KeepAlive(t.Buffer.Type); t.Mode == Receive {
+	runtime.KeepAlive(t.Buffer.Type)
+	if t.Mode == Receive {
 		*s = status
 	}
 	return err

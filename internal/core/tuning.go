@@ -164,7 +164,8 @@ func (c *Comm) open(t *tuning) (bool, error) {
 		forced = nil
 	}
 	if c.wantsShelves() && !t.key.unusual && !t.key.kind.Varied() {
-		switch t.opening++; {
+		t.opening++
+		switch {
 		case forced == nil && t.opening == 1:
 			t.order(coll.Choose(c.callOf(t.key, false)), openingCalls, false)
 			return true, nil
@@ -179,7 +180,8 @@ func (c *Comm) open(t *tuning) (bool, error) {
 	}
 	known := c.callOf(t.key, c.shelves == shelvesInUse)
 	fixed := forced != nil && forced.Fits(known)
-	if t.candidates = coll.Candidates(known); fixed && (!c.p.Profiled() || c.mixed) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
+	t.candidates = coll.Candidates(known)
+	if fixed && (!c.p.Profiled() || c.mixed) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
 		t.order(c.untuned(known), math.MaxInt/2, false)
 		return true, nil
 	}

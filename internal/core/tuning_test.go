@@ -24,7 +24,8 @@ func TestPlansInStagesChangeWithTheShelves(t *testing.T) {
 		in, out := heap[float64](1), heap[float64](1)
 		for _, inPlace := range []bool{false, true} {
 			a := Arguments{Kind: plan.ReduceTo, Send: regionOf(in, datatype.Double), Recv: regionOf(out, datatype.Double), Op: Op{Predefined: reduce.Sum}}
-			if in[0], out[0] = 1, 1; inPlace && c.Rank == 0 {
+			in[0], out[0] = 1, 1
+			if inPlace && c.Rank == 0 {
 				a.Send.Addr = InPlace
 			}
 			if err := c.Collective(&a); err != nil || c.Rank == 0 && out[0] != 8 {

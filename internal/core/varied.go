@@ -47,7 +47,8 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 	for i, count := range r.Counts {
 		item, unit := Region{Addr: r.Addr, Count: count, Type: r.Type}, 1
 		if r.Types != nil {
-			if item.Type = r.Types[i]; item.Type == nil && count == 0 {
+			item.Type = r.Types[i]
+			if item.Type == nil && count == 0 {
 				item.Type = datatype.Byte
 			}
 		} else if r.Type != nil {
@@ -58,7 +59,8 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 		}
 		// A displacement from MPI_BOTTOM is an address, which is never in the first page.
 		checked := item
-		if item.Addr += uintptr(next * unit); r.Addr == 0 && r.Displs != nil && item.Addr >= 4096 {
+		item.Addr += uintptr(next * unit)
+		if r.Addr == 0 && r.Displs != nil && item.Addr >= 4096 {
 			checked = item
 		}
 		if err := checkRegion(name, checked); err != nil {
@@ -115,7 +117,8 @@ func (c *Comm) describeVaried(a *VariedArguments, o *operation) error {
 	send, recv := a.Send, a.Recv
 	overwrites := shape.InPlace && a.Kind.OverwritesInput()
 	if overwrites {
-		if send.Addr = recv.Addr; a.Kind == plan.Alltoallv {
+		send.Addr = recv.Addr
+		if a.Kind == plan.Alltoallv {
 			send = recv
 		}
 		shape.Send = c.Size()

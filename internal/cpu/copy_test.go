@@ -24,7 +24,8 @@ func checkCopy(t *testing.T, routine func(dst, src uintptr, n int), sizes ...int
 				clear(to)
 				clear(want)
 				copy(want[dst:], from[src:][:n])
-				if routine(raw.Addr(&to[dst]), raw.Addr(&from[src]), n); !bytes.Equal(to, want) {
+				routine(raw.Addr(&to[dst]), raw.Addr(&from[src]), n)
+				if !bytes.Equal(to, want) {
 					t.Fatalf("%d bytes from offset %d to offset %d", n, src, dst)
 				}
 			}

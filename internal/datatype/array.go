@@ -120,7 +120,8 @@ func array(combiner Combiner, args []int, cuts []cut, order int, old *Type) (*Ty
 		b.blocks((c.first+c.count*c.period)*t.extent, 1, 0, c.rest, t)
 		b.resize(0, b.mul(c.size, t.extent))
 		var err error
-		if t, err = b.finish(combiner, args, old); err != nil {
+		t, err = b.finish(combiner, args, old)
+		if err != nil {
 			return nil, err
 		}
 	}

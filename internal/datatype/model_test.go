@@ -163,21 +163,24 @@ func drawModel(t *rapid.T, depth int) model {
 		for i := range n {
 			m.add(i*stride*unit, length, old)
 		}
-		if m.Type, err = Vector(n, length, stride, old.Type); kind == 2 {
+		m.Type, err = Vector(n, length, stride, old.Type)
+		if kind == 2 {
 			m.Type, err = Hvector(n, length, stride*unit, old.Type)
 		}
 	case 3, 4:
 		for i := range n {
 			m.add(bytes[i], lengths[i], old)
 		}
-		if m.Type, err = Indexed(lengths, displs, old.Type); kind == 4 {
+		m.Type, err = Indexed(lengths, displs, old.Type)
+		if kind == 4 {
 			m.Type, err = Hindexed(lengths, bytes, old.Type)
 		}
 	case 5, 6:
 		for i := range n {
 			m.add(bytes[i], length, old)
 		}
-		if m.Type, err = IndexedBlock(length, displs, old.Type); kind == 6 {
+		m.Type, err = IndexedBlock(length, displs, old.Type)
+		if kind == 6 {
 			m.Type, err = HindexedBlock(length, bytes, old.Type)
 		}
 	case 7:

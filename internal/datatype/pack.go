@@ -73,7 +73,8 @@ func place(mem uintptr, stride int, offs []int, i int) uintptr {
 func (p *piece) moveArray(d direction, mem, buf uintptr, stride int, offs []int, skip, n int) {
 	i := 0
 	if skip > 0 {
-		if i, skip = skip/p.size, skip%p.size; skip > 0 {
+		i, skip = skip/p.size, skip%p.size
+		if skip > 0 {
 			head := min(n, p.size-skip)
 			p.move(d, place(mem, stride, offs, i), buf, skip, head)
 			i, buf, n = i+1, buf+uintptr(head), n-head

@@ -123,7 +123,8 @@ func checkPacking(t rapid.TB, typ *Type, addresses []int, seed uint64) {
 			for i, at := range addresses[skip : skip+n] {
 				want[guard+i] = mem[origin+at]
 			}
-			if typ.Pack(raw.Addr(&buf[guard]), base, skip, n); !bytes.Equal(buf, want) {
+			typ.Pack(raw.Addr(&buf[guard]), base, skip, n)
+			if !bytes.Equal(buf, want) {
 				t.Fatalf("Pack of %d bytes from %d of %d is wrong", n, skip, len(addresses))
 			}
 
@@ -132,7 +133,8 @@ func checkPacking(t rapid.TB, typ *Type, addresses []int, seed uint64) {
 			for i, at := range addresses[skip : skip+n] {
 				buf[guard+i], want[origin+at] = ^mem[origin+at], ^mem[origin+at]
 			}
-			if typ.Unpack(base, raw.Addr(&buf[guard]), skip, n); !bytes.Equal(mem, want) {
+			typ.Unpack(base, raw.Addr(&buf[guard]), skip, n)
+			if !bytes.Equal(mem, want) {
 				t.Fatalf("Unpack of %d bytes from %d of %d is wrong", n, skip, len(addresses))
 			}
 		}

@@ -26,7 +26,8 @@ func (t *Type) Runs(room []Run, base, skip, n, unit int) (runs []Run, bytes int)
 	for bytes%unit > 0 {
 		last := &runs[len(runs)-1]
 		cut := min(last.Size, bytes%unit)
-		if last.Size, bytes = last.Size-cut, bytes-cut; last.Size == 0 {
+		last.Size, bytes = last.Size-cut, bytes-cut
+		if last.Size == 0 {
 			runs = runs[:len(runs)-1]
 		}
 	}

@@ -98,7 +98,8 @@ func (p *piece) walkArray(off, stride int, offs []int, skip, n int, yield func(S
 	for i, skip := skip/p.size, skip%p.size; n > 0; skip = 0 {
 		at, count, size := int(place(uintptr(off), stride, offs, i)), 1, min(n, p.size-skip)
 		if even && skip == 0 && n >= 2*p.size {
-			if count = n / p.size; !yield(Stride{at, p.size, stride, count}) {
+			count = n / p.size
+			if !yield(Stride{at, p.size, stride, count}) {
 				return false
 			}
 		} else if !p.walk(at, skip, size, yield) {

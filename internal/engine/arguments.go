@@ -153,7 +153,8 @@ func (a *Arguments) aliased(rank int) bool {
 
 // SetOperator makes call a reduction of t, and reports whether op is defined on t.
 func (call *Collective) SetOperator(op reduce.Op, user raw.Ref[Operator], t *datatype.Type) bool {
-	if call.Element, call.User = raw.RefTo(t), user; user == 0 {
+	call.Element, call.User = raw.RefTo(t), user
+	if user == 0 {
 		call.Kernel = reduce.For(op, t)
 	}
 	return user != 0 || call.Kernel != 0

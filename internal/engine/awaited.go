@@ -43,7 +43,8 @@ type focus struct {
 // ExpectMessage says that the caller will wait for events until a valid probe succeeds.
 func (e *Engine) ExpectMessage(c *Comm, t *Transfer) {
 	f := &e.noting.focus
-	if f.until, f.request, f.key, f.peer = e.events+1, 0, c.key(t), AnySource; t.Rank >= 0 {
+	f.until, f.request, f.key, f.peer = e.events+1, 0, c.key(t), AnySource
+	if t.Rank >= 0 {
 		f.peer = c.Peers[t.Rank]
 	}
 }
@@ -57,7 +58,8 @@ func (e *Engine) Expect(r *Request) {
 func (e *Engine) describeGoal(note *Note, g Goal) {
 	whole := g.request
 	if f := &e.noting.focus; whole == 0 && f.until == e.events+1 {
-		if whole = f.request; whole == 0 {
+		whole = f.request
+		if whole == 0 {
 			e.describeMessage(note.add(AMessage, f.peer, f.key), f.key)
 			return
 		}
@@ -84,7 +86,8 @@ func (note *Note) full() bool { return note.Count > len(note.Awaited) }
 
 // add returns nil if there is no room.
 func (note *Note) add(kind AwaitedKind, peer int32, k key) *Awaited {
-	if note.Count++; note.full() {
+	note.Count++
+	if note.full() {
 		return nil
 	}
 	a := &note.Awaited[note.Count-1]
@@ -118,7 +121,8 @@ func (e *Engine) describeRequest(note *Note, r *Request) {
 		a = note.add(AMessage, r.peer, r.key)
 		e.describeMessage(a, r.key)
 	default:
-		if a = note.add(AReceive, r.peer, r.key); a != nil {
+		a = note.add(AReceive, r.peer, r.key)
+		if a != nil {
 			a.Rank, a.Bytes = int32(r.order), r.data.size
 		}
 	}

@@ -25,7 +25,8 @@ const (
 func (e *Engine) NoteFloatMode() {
 	if e.net.on {
 		if mode := cpu.FloatMode(); mode != e.net.floatMode {
-			if e.net.floatMode = mode; e.net.helping {
+			e.net.floatMode = mode
+			if e.net.helping {
 				e.net.polls++ // makes it start afresh
 			}
 		}
@@ -83,7 +84,8 @@ func (n *network) napWhilePolled(polls, wanted uint32, most int) (uint32, uint32
 	for unwanted := 0; ; most-- {
 		futexSleep(&n.summons, 0, int64(nap))
 		p, w := n.polls, n.wanted
-		if unwanted++; w != wanted {
+		unwanted++
+		if w != wanted {
 			unwanted = 0
 		}
 		if n.summons.Load() != 0 || p == polls || unwanted == spareNaps || most <= 0 {
@@ -146,7 +148,8 @@ func (e *Engine) tick(period, silence time.Duration) {
 			}
 		}
 	}
-	if n.ticks++; e.peers.n > e.world {
+	n.ticks++
+	if e.peers.n > e.world {
 		e.findStranded()
 	}
 }

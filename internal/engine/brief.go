@@ -115,7 +115,8 @@ func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
 		call.In.present && call.Out.present && call.In.item != call.Out.item {
 		return false
 	}
-	if b.Kernel = call.Kernel; b.Kernel != 0 {
+	b.Kernel = call.Kernel
+	if b.Kernel != 0 {
 		b.Count = b.Item / call.Element.Ptr().Size()
 	}
 	return true
@@ -128,16 +129,19 @@ func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
 	n.request, n.plan, n.step, n.eager, n.meter = 0, raw.RefTo(p), 0, true, 0
 	n.whole, n.kernel, n.count, n.caller = b.Item, b.Kernel, b.Count, b.Caller
 	n.bases[plan.In], n.bases[plan.Out] = b.Send, b.Recv
-	if n.tempSize = int(p.Temps) * b.Item; n.tempSize > 0 {
+	n.tempSize = int(p.Temps) * b.Item
+	if n.tempSize > 0 {
 		n.bases[plan.Temp] = e.memory.alloc(n.tempSize)
 	}
 	if m := cached.Meter; m != nil {
-		if m.Left--; m.Timing {
+		m.Left--
+		if m.Timing {
 			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
 		}
 	}
 	over := e.runBrief(n)
-	if e.settle(); over && n.request == 0 {
+	e.settle()
+	if over && n.request == 0 {
 		return nil
 	}
 	return e.requestOf(n)
@@ -204,7 +208,8 @@ func (e *Engine) runBrief(n *run) bool {
 	if n.tempSize > 0 {
 		e.memory.free(n.bases[plan.Temp], n.tempSize)
 	}
-	if n.stopMeter(); n.request != 0 {
+	n.stopMeter()
+	if n.request != 0 {
 		e.complete(n.request.Ptr())
 	}
 	return true

@@ -21,7 +21,8 @@ const claimedLines = 16
 
 // claimBatch also starts to prefetch the one after, unless that is 0.
 func claimBatch(lines, next uintptr) {
-	if claim(lines, claimedLines); next != 0 {
+	claim(lines, claimedLines)
+	if next != 0 {
 		cpu.Own(next, claimedLines)
 	}
 }
@@ -56,7 +57,8 @@ type spareClaim struct {
 }
 
 func (e *Engine) expectAnother(w *writer, size int) {
-	if e.spare.ring = 0; w.pen.caches(size) {
+	e.spare.ring = 0
+	if w.pen.caches(size) {
 		e.spare = spareClaim{raw.RefTo(w), w.position, w.position + min(wholeLines(size), w.dataMask/2)}
 	}
 }

@@ -11,7 +11,8 @@ func (c *Comm) CachePlan(call *Collective, p *plan.Plan, m *Meter) *Cached {
 	if entry.Plan == nil {
 		c.plans.used++
 	}
-	if *entry = (Cached{key: call.cacheKey(), sends: call.In.present, receives: call.Out.present, Plan: p, Meter: m}); m != nil {
+	*entry = (Cached{key: call.cacheKey(), sends: call.In.present, receives: call.Out.present, Plan: p, Meter: m})
+	if m != nil {
 		entry.choice, entry.tinyBelow = m.Choice, tinyBelow(p)
 	}
 	return entry

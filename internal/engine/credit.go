@@ -30,7 +30,8 @@ func (l *link) affords(size, credit int) bool {
 }
 
 func (l *link) refund(size int) {
-	if l.owed += price(size); l.owed-l.repaid >= refundBatch {
+	l.owed += price(size)
+	if l.owed-l.repaid >= refundBatch {
 		l.repaid = l.owed
 		l.in.control.Ptr().refunded.Store(l.owed)
 	}

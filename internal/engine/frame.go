@@ -45,10 +45,12 @@ func frameSize(addr uintptr, n int) int {
 // sunk notes that n more bytes of a chunk are in their buffer.
 func (e *Engine) sunk(w *wire, n int) {
 	r := w.sink.Ptr()
-	if w.sinking -= n; w.sinking == 0 {
+	w.sinking -= n
+	if w.sinking == 0 {
 		w.sink = 0
 	}
-	if r.moved += n; r.moved == r.wanted {
+	r.moved += n
+	if r.moved == r.wanted {
 		w.awaited--
 		e.incoming--
 		e.complete(r)
@@ -57,7 +59,8 @@ func (e *Engine) sunk(w *wire, n int) {
 
 func (e *Engine) takeFrame(l *link, rec *record) {
 	w := l.wire.Ptr()
-	if l.refunded += uint64(*raw.At[uint32](raw.Addr(rec))); l.refunded > l.spent || !e.sound(l, rec) {
+	l.refunded += uint64(*raw.At[uint32](raw.Addr(rec)))
+	if l.refunded > l.spent || !e.sound(l, rec) {
 		l.refunded = l.spent
 		e.lose(w, garbled)
 		return
@@ -74,7 +77,8 @@ func (e *Engine) takeFrame(l *link, rec *record) {
 		e.arrive(l, rec.key, rec.size, raw.Addr(rec)+uintptr(headerSize))
 	case offerRecord:
 		o := offer{size: rec.size, sender: rec.sender, offered: true}
-		if w.left = false; rec.waiting {
+		w.left = false
+		if rec.waiting {
 			o.addr = e.memory.alloc(windowSize)
 			*raw.At[Window](o.addr) = Window{Addr: uint64(rec.addr), Key: rec.position}
 		}
@@ -140,7 +144,8 @@ func (e *Engine) matchRemote(l *link, r *Request) {
 	w := l.wire.Ptr()
 	r.link = raw.RefTo(l)
 	read := r.wanted > 0 && r.source != 0 && r.data.layout == 0 && w.state == onFabric && e.fabricRead(w, r)
-	switch e.forgetWindow(r.source); {
+	e.forgetWindow(r.source)
+	switch {
 	case read:
 		r.phase = fetching
 	case r.wanted == 0:

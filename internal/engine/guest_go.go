@@ -29,7 +29,8 @@ func (e *Engine) Host(gone func(peer int32, why error)) error {
 		return err
 	}
 	defer e.Unlock()
-	if e.net.guestGone = gone; e.net.on {
+	e.net.guestGone = gone
+	if e.net.on {
 		return nil
 	}
 	for i := range e.node.ranks {

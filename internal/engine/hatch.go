@@ -84,7 +84,8 @@ func (a *Asker) Ask(errand Errand, addr, from, to uintptr, n int) bool {
 	if n > ErrandLimit || !a.promising() || !h.turn.CompareAndSwap(0, 1) {
 		return false
 	}
-	if h.Errand, h.size, h.addr = errand, uint16(n), addr; errand != ReadBytes {
+	h.Errand, h.size, h.addr = errand, uint16(n), addr
+	if errand != ReadBytes {
 		exposed.Copy(raw.Addr(&h.data), from, n)
 	}
 	h.state.Store(asked)
@@ -122,10 +123,12 @@ func (a *Asker) promising() bool {
 		return a.spared < 0 && n.lobby.Ptr().awake.Load() <= n.cpus
 	}
 	now := cpu.Ticks()
-	if a.dense++; now-a.last > denseGap {
+	a.dense++
+	if now-a.last > denseGap {
 		a.dense = 0
 	}
-	if a.last = now; a.dense >= denseErrands && n.lobby.Ptr().awake.Load() < n.cpus {
+	a.last = now
+	if a.dense >= denseErrands && n.lobby.Ptr().awake.Load() < n.cpus {
 		a.dense = 0
 		s.hatch.state.CompareAndSwap(unasked, expected)
 		n.ring(s)

@@ -37,7 +37,8 @@ func TestErrandIsRunOnceOrNever(t *testing.T) {
 	go func() { askers.Wait(); over.Store(true) }()
 	var e Engine
 	for polls := 0; !over.Load(); polls++ {
-		if e.runErrand(&shared.station.Ptr().hatch); polls%97 == 0 {
+		e.runErrand(&shared.station.Ptr().hatch)
+		if polls%97 == 0 {
 			runtime.Gosched()
 		}
 	}
@@ -50,7 +51,8 @@ func TestOccasionalErrandsWakeNobody(t *testing.T) {
 	a := askerIn(t, 2)
 	a.station.Ptr().asleep.Store(resting)
 	for range 2 * denseErrands {
-		if time.Sleep(time.Millisecond); a.promising() || a.station.Ptr().asleep.Load() != resting {
+		time.Sleep(time.Millisecond)
+		if a.promising() || a.station.Ptr().asleep.Load() != resting {
 			t.Fatal("the sleeper was disturbed")
 		}
 	}

@@ -33,7 +33,8 @@ func (e *Engine) joinedDone(part *Request) {
 }
 
 func (e *Engine) countOff(n *run) {
-	if n.pending--; n.pending == 0 {
+	n.pending--
+	if n.pending == 0 {
 		r := n.request.Ptr()
 		e.memory.free(raw.Addr(n), runSize)
 		e.complete(r)

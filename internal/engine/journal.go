@@ -47,7 +47,8 @@ func (b *Batches) Full() bool { return b.started-b.settled == batchesOut }
 // noteCollective is for one that is about to start. Only those that have a meter are in step on all ranks.
 func (e *Engine) noteCollective(c *Comm, m *Meter, kind plan.Kind, root, item int) {
 	d := e.Ledger()
-	if d.Carry(item, int64(c.Context)); m != nil && m.Tally != 0 {
+	d.Carry(item, int64(c.Context))
+	if m != nil && m.Tally != 0 {
 		*m.Tally.Ptr()++
 	}
 	if m == nil || e.countsAlone || c.Journaled < 0 || len(c.Peers) == 1 {
@@ -61,7 +62,8 @@ func (e *Engine) noteCollective(c *Comm, m *Meter, kind plan.Kind, root, item in
 	if j := c.Journal.Ptr(); j != nil {
 		d.Arrive(j, kind, c.Peers[root])
 	}
-	if c.Journaled++; c.Journaled%ledger.Batch != 0 {
+	c.Journaled++
+	if c.Journaled%ledger.Batch != 0 {
 		return
 	}
 	b := c.Batches.Ptr()
@@ -84,7 +86,8 @@ func (e *Engine) startBatch(b *Batches) {
 	} else {
 		entries := j.Batch(b.started)
 		for i := range words {
-			if words[i] = 0; entries[i].Awaited(own) {
+			words[i] = 0
+			if entries[i].Awaited(own) {
 				words[i] = entries[i].At>>down<<up | int64(own)
 			}
 		}
@@ -97,7 +100,8 @@ func (e *Engine) startBatch(b *Batches) {
 // SettleBatches enters the waits of those that are complete.
 func (e *Engine) SettleBatches(b *Batches) {
 	for r := b.Oldest(); r != nil && r.Done(); r = b.Oldest() {
-		if e.Free(r); b.Journal != 0 {
+		e.Free(r)
+		if b.Journal != 0 {
 			e.settleBatch(b, b.Journal.Ptr())
 		}
 		b.settled++

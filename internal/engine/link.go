@@ -106,7 +106,8 @@ func (e *Engine) answerKnocks() {
 
 // age counts a poll.
 func (e *Engine) age() {
-	if e.polls++; e.polls%coolEvery == 0 {
+	e.polls++
+	if e.polls%coolEvery == 0 {
 		e.cool()
 	}
 }

@@ -158,7 +158,8 @@ type earlyQueues struct {
 }
 
 func (q *earlyQueues) add(a *arena, m *message) {
-	if q.all.push(&m.arrival); q.indexed == [patterns]bool{} {
+	q.all.push(&m.arrival)
+	if q.indexed == [patterns]bool{} {
 		return
 	}
 	for p := range patterns {
@@ -169,7 +170,8 @@ func (q *earlyQueues) add(a *arena, m *message) {
 }
 
 func (q *earlyQueues) remove(m *message) {
-	if q.all.remove(&m.arrival); q.indexed == [patterns]bool{} {
+	q.all.remove(&m.arrival)
+	if q.indexed == [patterns]bool{} {
 		return
 	}
 	for p := range patterns {

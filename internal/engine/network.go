@@ -54,7 +54,8 @@ type network struct {
 // pollNetwork is the part of a poll that takes system calls.
 func (e *Engine) pollNetwork(until *Request) bool {
 	n := &e.net
-	if n.skips++; until != nil && until.Done() && n.skips < mostSkips {
+	n.skips++
+	if until != nil && until.Done() && n.skips < mostSkips {
 		return false
 	}
 	n.polls, n.skips = n.polls+1, 0
@@ -75,11 +76,13 @@ func (e *Engine) lose(w *wire, fault uintptr) {
 		return
 	}
 	if w.state == onSocket {
-		if e.dropSocket(w); w.guest {
+		e.dropSocket(w)
+		if w.guest {
 			e.net.outsiders--
 		}
 	}
-	if w.state, w.fault = gone, fault; fault != 0 {
+	w.state, w.fault = gone, fault
+	if fault != 0 {
 		e.sendOnErrand(w)
 	}
 	e.announce()
@@ -105,7 +108,8 @@ func (n *network) summon() {
 
 // arm has the background goroutine take over if the program now stops polling.
 func (n *network) arm() {
-	if n.wanted++; !n.armed {
+	n.wanted++
+	if !n.armed {
 		n.armed = true
 		n.summon()
 	}

@@ -32,14 +32,17 @@ var errGarbled = errors.New("it sent a frame that makes no sense")
 // start or none; Host calls it later. A peer on the fabric is lost after so long a silence, unless that is 0.
 func (e *Engine) Join(carrier Carrier, fabric Fabric, silence time.Duration) (err error) {
 	n := &e.net
-	if n.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	n.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return err
 	}
-	if e.node.bell, err = newBell(&e.node.own.Ptr().bell); err != nil {
+	e.node.bell, err = newBell(&e.node.own.Ptr().bell)
+	if err != nil {
 		unix.Close(n.epoll)
 		return err
 	}
-	if n.on, n.carrier, n.fabric, n.fabricFD = true, carrier, fabric, -1; !e.threaded { // callers read it without the lock
+	n.on, n.carrier, n.fabric, n.fabricFD = true, carrier, fabric, -1
+	if !e.threaded { // callers read it without the lock
 		e.threaded = true
 	}
 	if fabric != nil {
@@ -162,7 +165,8 @@ func (e *Engine) mourn(w *wire, why error) {
 func (e *Engine) runErrands() {
 	for w := first[wire](&e.net.errands); w != nil; w = first[wire](&e.net.errands) {
 		e.net.errands.remove(&w.chain)
-		switch w.errand = false; {
+		w.errand = false
+		switch {
 		case w.state == unconnected:
 			e.net.carrier.Connect(int(w.peer))
 		case w.fault == closed, syscall.Errno(w.fault) == unix.ECONNRESET:

@@ -53,7 +53,8 @@ func (e *Engine) PreparePartitioned(c *Comm, t *Transfer, count int, context uin
 	p.count, p.size, p.marks = count, t.Data.size/count, e.memory.alloc(8*count)
 	p.sender, p.heading = heading{context, p.count, p.size}, p.peer != ProcNull
 	// Start looks for this mode only among the requests that have no peer, which spares all others.
-	if r.mode, r.peer, r.source, r.Persistent = partsOut, ProcNull, raw.Addr(p), true; t.Mode == Receive {
+	r.mode, r.peer, r.source, r.Persistent = partsOut, ProcNull, raw.Addr(p), true
+	if t.Mode == Receive {
 		r.mode = partsIn
 	}
 	if p.heading {
@@ -67,7 +68,8 @@ func (e *Engine) PreparePartitioned(c *Comm, t *Transfer, count int, context uin
 func (e *Engine) startPart(p *parted, k key, data Data) {
 	r := e.newRequest(p.mode)
 	r.parent, r.held, r.key, r.data, r.peer = raw.RefTo(&p.run), false, k, data, p.peer
-	if r.data.hold(1); p.mode == Receive {
+	r.data.hold(1)
+	if p.mode == Receive {
 		e.receive(r)
 	} else {
 		e.send(r)
@@ -91,7 +93,8 @@ func (e *Engine) startPartitioned(r *Request) {
 	for i := range p.count {
 		*p.mark(i) = 0
 	}
-	if r.phase, r.reason.At = running, 0; r.mode == partsOut {
+	r.phase, r.reason.At = running, 0
+	if r.mode == partsOut {
 		p.unready, p.left = p.count, p.count
 		return
 	}
@@ -145,7 +148,8 @@ func (r *Request) Arrived(which int) bool {
 // partDone takes a completed transfer off its partitioned request.
 func (e *Engine) partDone(r, part *Request) {
 	p, k, bytes := r.parted(), part.key, part.data.size
-	if e.Free(part); k.context&1 != 0 {
+	e.Free(part)
+	if k.context&1 != 0 {
 		e.headingDone(r)
 		return
 	}
@@ -156,14 +160,16 @@ func (e *Engine) partDone(r, part *Request) {
 			at, bytes = at+n, bytes-n
 		}
 	}
-	if p.left--; p.left == 0 && !p.heading {
+	p.left--
+	if p.left == 0 && !p.heading {
 		e.complete(r)
 	}
 }
 
 func (e *Engine) headingDone(r *Request) {
 	p := r.parted()
-	switch p.heading = false; {
+	p.heading = false
+	switch {
 	case r.detached:
 		e.freeParted(p)
 		e.complete(r)

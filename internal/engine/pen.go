@@ -28,7 +28,8 @@ func (e *Engine) pack(p *pen, dst uintptr, d *Data, offset, n int) {
 		d.Read(dst, offset, n)
 		return
 	}
-	switch p.written += n; {
+	p.written += n
+	switch {
 	case !p.around && !p.due():
 		d.Read(dst, offset, n)
 	case d.layout == 0:
@@ -70,7 +71,8 @@ func (p *pen) try(dst, src uintptr, piece int) {
 
 // judge changes the way when two trials in a row are against it.
 func (p *pen) judge(around bool) {
-	if p.written = 0; p.doubted {
+	p.written = 0
+	if p.doubted {
 		p.around = around
 	}
 	p.doubted = around != p.around

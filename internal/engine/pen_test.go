@@ -31,7 +31,8 @@ func TestPenWritesTheSameBytesInEveryState(t *testing.T) {
 		clear(got[:])
 		clear(want[:])
 		d.Read(raw.Addr(&want[at]), offset, n)
-		if e.pack(&p, raw.Addr(&got[at]), &d, offset, n); !bytes.Equal(got[:], want[:]) {
+		e.pack(&p, raw.Addr(&got[at]), &d, offset, n)
+		if !bytes.Equal(got[:], want[:]) {
 			t.Fatal("the bytes differ")
 		}
 	})
@@ -40,7 +41,8 @@ func TestPenWritesTheSameBytesInEveryState(t *testing.T) {
 func TestPenChangesAfterTwoTrialsInARow(t *testing.T) {
 	var p pen
 	for i, step := range [][2]bool{{true, false}, {false, false}, {true, false}, {true, true}, {false, true}, {false, false}} {
-		if p.judge(step[0]); p.around != step[1] {
+		p.judge(step[0])
+		if p.around != step[1] {
 			t.Fatalf("after trial %d, around is %t", i, p.around)
 		}
 	}

@@ -151,7 +151,8 @@ func (e *Engine) source(n *run, s *plan.Span, d *Data) bool {
 		return false
 	}
 	start, size := n.extent(s, &n.buffers[plan.Posted])
-	if *d = Bytes(p.data()+uintptr(start), size); p.item != uint32(n.whole) {
+	*d = Bytes(p.data()+uintptr(start), size)
+	if p.item != uint32(n.whole) {
 		e.mismatch(n, s.From, int(p.item), n.whole)
 		d.size = 0
 	}
@@ -191,7 +192,8 @@ func (e *Engine) await(n *run, s *shelf, word *atomic.Uint64, least uint64) bool
 func (e *Engine) resume() {
 	for c := e.awaiting.head; c != 0; {
 		n := raw.At[run](uintptr(c))
-		if c = n.next; n.word.Ptr().Load() >= n.least {
+		c = n.next
+		if n.word.Ptr().Load() >= n.least {
 			e.awaiting.remove(&n.chain)
 			e.ready.push(&n.chain)
 		}
@@ -205,7 +207,8 @@ func (e *Engine) endPass(n *run, p *plan.Plan, piece int) {
 		b.seen, b.met = b.next, b.met+uint64(p.Rounds)
 	}
 	b.next += uint64(p.Rounds)
-	if b.train++; b.next-b.told >= doneBatch || piece*int(p.Widest) > postInline {
+	b.train++
+	if b.next-b.told >= doneBatch || piece*int(p.Widest) > postInline {
 		e.tellDone(b)
 	}
 }

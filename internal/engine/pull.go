@@ -85,7 +85,8 @@ func (e *Engine) pull(l *link, r *Request) bool {
 	case !l.closePull(c):
 		return true
 	}
-	if r.phase = toConfirm; l.reach == fails {
+	r.phase = toConfirm
+	if l.reach == fails {
 		r.phase = toAccept
 	}
 	l.race.finish(r)

@@ -89,7 +89,8 @@ func (m *queueMap) push(a *arena, k key, c *chain) {
 	b.push(c)
 	if c.prev == 0 {
 		b.key = k
-		if m.used++; 2*m.used > m.mask {
+		m.used++
+		if 2*m.used > m.mask {
 			m.resize(a, 2*(m.mask+1))
 		}
 	}
@@ -98,7 +99,8 @@ func (m *queueMap) push(a *arena, k key, c *chain) {
 // remove takes c out of the queue at place i.
 func (m *queueMap) remove(i int, c *chain) {
 	b := m.bucket(i)
-	if b.remove(c); b.head != 0 {
+	b.remove(c)
+	if b.head != 0 {
 		return
 	}
 	m.used--

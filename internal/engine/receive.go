@@ -34,7 +34,8 @@ func (e *Engine) claim(r *Request, m *message) {
 // discard frees an early message that has been matched.
 func (e *Engine) discard(m *message) {
 	if !m.offered && m.size > 0 {
-		if e.memory.free(m.addr, m.size); e.ledger != 0 {
+		e.memory.free(m.addr, m.size)
+		if e.ledger != 0 {
 			e.Ledger().Store(-m.size)
 		}
 	}
@@ -54,7 +55,8 @@ func (s *Status) match(k key, size int, d *Data) {
 
 // deliver completes r with a whole message.
 func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
-	if r.Status.match(k, size, &r.data); e.ledger != 0 {
+	r.Status.match(k, size, &r.data)
+	if e.ledger != 0 {
 		e.noteMatch(l, k, r)
 	}
 	if r.Status.Bytes == 8 && r.data.layout == 0 {
@@ -68,7 +70,8 @@ func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) 
 
 // matchOffer starts to move an offered message into r.
 func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
-	if r.Status.match(k, o.size, &r.data); e.ledger != 0 {
+	r.Status.match(k, o.size, &r.data)
+	if e.ledger != 0 {
 		e.noteMatch(l, k, r)
 	}
 	e.incoming++
@@ -123,7 +126,8 @@ func (e *Engine) drain(l *link, until *Request) {
 			e.report(l)
 		}
 		// A collective that can go on may be about to post the receive for the next record.
-		if e.settle(); until != nil && until.Done() {
+		e.settle()
+		if until != nil && until.Done() {
 			return
 		}
 	}
@@ -159,7 +163,8 @@ func (e *Engine) handle(l *link, rec *record) {
 	case chunkRecord:
 		r := e.requests.at(rec.receiver)
 		r.data.write(l.in.payload(rec), r.moved, int(rec.length))
-		if r.moved += int(rec.length); r.moved == r.wanted {
+		r.moved += int(rec.length)
+		if r.moved == r.wanted {
 			l.race.finish(r)
 			e.incoming--
 			e.complete(r)
@@ -167,7 +172,8 @@ func (e *Engine) handle(l *link, rec *record) {
 	case acceptRecord:
 		r := e.requests.at(rec.sender)
 		e.answered(r, false)
-		if r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size; e.ledger != 0 {
+		r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size
+		if e.ledger != 0 {
 			e.noteReason(l, r, ledger.LateReceiver, 0)
 		}
 		e.enqueue(l, &l.streams, r, toPush)
@@ -178,7 +184,8 @@ func (e *Engine) handle(l *link, rec *record) {
 		}
 		r := e.requests.at(rec.sender)
 		e.answered(r, rec.kind == retractedRecord)
-		if r.Status.Cancelled = rec.kind == retractedRecord; e.ledger != 0 && !r.Status.Cancelled {
+		r.Status.Cancelled = rec.kind == retractedRecord
+		if e.ledger != 0 && !r.Status.Cancelled {
 			e.noteReason(l, r, ledger.LateReceiver, int64(rec.size))
 		}
 		e.complete(r)
@@ -212,9 +219,11 @@ func (e *Engine) arriveOffer(l *link, k key, o offer) {
 // keep stores a whole message that no receive wants yet.
 func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
 	m := e.newMessage(l, k)
-	if m.size, m.offered = size, false; size > 0 {
+	m.size, m.offered = size, false
+	if size > 0 {
 		m.addr = e.memory.alloc(size)
-		if raw.Copy(m.addr, payload, size); e.ledger != 0 {
+		raw.Copy(m.addr, payload, size)
+		if e.ledger != 0 {
 			e.Ledger().Store(size)
 		}
 	}
@@ -224,7 +233,8 @@ func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
 func (e *Engine) newMessage(l *link, k key) *message {
 	m := raw.At[message](e.memory.alloc(messageSize))
 	m.key, m.link = k, raw.RefTo(l)
-	if e.early.add(&e.memory, m); e.ledger != 0 {
+	e.early.add(&e.memory, m)
+	if e.ledger != 0 {
 		e.noteEarly(l, k)
 	}
 	e.announce()

@@ -21,7 +21,8 @@ func (e *Engine) BeginCall(name string, caller uintptr) ledger.Call {
 func (e *Engine) EndCall(c ledger.Call) {
 	e.Lock()
 	d := e.Ledger()
-	if d.End(c); d.Ended > c.At { // the run ends with this call
+	d.End(c)
+	if d.Ended > c.At { // the run ends with this call
 		d.Ended = d.Now()
 	}
 	e.Unlock()
@@ -39,8 +40,10 @@ func (e *Engine) noteSend(l *link, k key, size int) {
 		return
 	}
 	t := d.Traffic(int(l.peer))
-	if t.Messages, t.Bytes = t.Messages+1, t.Bytes+int64(size); l.wire != 0 {
-		if t.Over = ledger.TCP; e.net.hasFabric && l.wire.Ptr().state != onSocket {
+	t.Messages, t.Bytes = t.Messages+1, t.Bytes+int64(size)
+	if l.wire != 0 {
+		t.Over = ledger.TCP
+		if e.net.hasFabric && l.wire.Ptr().state != onSocket {
 			t.Over = ledger.Fabric
 		}
 	}
@@ -58,7 +61,8 @@ func (e *Engine) noteReceive(k key, size int) {
 // noteMatch is for a message that has met its receive, which is r unless that needed no request.
 func (e *Engine) noteMatch(l *link, k key, r *Request) {
 	if k.ofProgram() {
-		if e.Ledger().Message(ledger.Received, l.rank, k.context, k.tag); r != nil {
+		e.Ledger().Message(ledger.Received, l.rank, k.context, k.tag)
+		if r != nil {
 			e.noteReason(l, r, ledger.LateSender, 0)
 		}
 	}
@@ -71,7 +75,8 @@ func (e *Engine) noteReason(l *link, r *Request, pattern ledger.Pattern, ago int
 	}
 	d := e.Ledger()
 	r.reason = ledger.Reason{At: d.Now() - ago, Cause: l.rank, Pattern: pattern}
-	if d.Latest = r.reason; r.parent != 0 {
+	d.Latest = r.reason
+	if r.parent != 0 {
 		if whole := r.parent.Ptr().request.Ptr(); whole.reason.At < r.reason.At {
 			whole.reason = r.reason
 		}

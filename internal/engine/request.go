@@ -207,8 +207,10 @@ func (e *Engine) Free(r *Request) {
 	if r.id == Sent {
 		return
 	}
-	if r.held = false; !r.Done() {
-		if r.detached = true; r.sends() {
+	r.held = false
+	if !r.Done() {
+		r.detached = true
+		if r.sends() {
 			e.orphans++
 		}
 		return

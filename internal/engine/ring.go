@@ -127,7 +127,8 @@ func (w *writer) hasRecord() bool { return w.next-w.recordsRead <= w.recordMask 
 // is full. The caller fills it in and publishes it.
 func (w *writer) reserve(kind recordKind, length int) *record {
 	if !w.hasRecord() {
-		if w.recordsRead = w.control.Ptr().recordsRead.Load(); !w.hasRecord() {
+		w.recordsRead = w.control.Ptr().recordsRead.Load()
+		if !w.hasRecord() {
 			return nil
 		}
 	}
@@ -150,7 +151,8 @@ func (w *writer) reserveData(n uint64) (position uint64, ok bool) {
 		position = (position + size) &^ w.dataMask
 	}
 	if position+n-w.dataRead > size {
-		if w.dataRead = w.control.Ptr().dataRead.Load(); position+n-w.dataRead > size {
+		w.dataRead = w.control.Ptr().dataRead.Load()
+		if position+n-w.dataRead > size {
 			return 0, false
 		}
 	}

@@ -47,7 +47,8 @@ func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 			if rec == nil || !bytes.Equal(raw.Bytes(r.payload(rec), int(rec.length)), inFlight[0]) {
 				t.Fatal("a record is missing or wrong")
 			}
-			if inFlight = inFlight[1:]; r.pass(rec) {
+			inFlight = inFlight[1:]
+			if r.pass(rec) {
 				r.report()
 			}
 		}

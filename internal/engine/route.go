@@ -35,7 +35,8 @@ func (a *race) start(r *Request) bool {
 	if a.since != 0 {
 		return pull
 	}
-	if c.messages++; c.messages <= raceOpening {
+	c.messages++
+	if c.messages <= raceOpening {
 		pull = c.messages%2 == 0
 	} else if c.messages%raceRetry == 0 {
 		pull = !pull

@@ -94,7 +94,8 @@ func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Req
 	r.blocking, c.blocking = true, (c.blocking+1)&MaxTag
 	n := e.newRun(r, c, cached.Plan, call.Caller)
 	if m := cached.Meter; m != nil {
-		if m.Left--; m.Timing {
+		m.Left--
+		if m.Timing {
 			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
 		}
 	}
@@ -105,7 +106,8 @@ func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Req
 // PrepareCollective makes an inactive request for a collective that does not block, and gives it a tag.
 func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag int32) {
 	r = e.newWhole(c, collective)
-	if r.Persistent = persistent; persistent {
+	r.Persistent = persistent
+	if persistent {
 		c.persistent = (c.persistent + 1) & MaxTag
 		return r, MaxTag + 1 + c.persistent
 	}
@@ -119,7 +121,8 @@ func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, cal
 	if e.ledger != 0 && tag >= leastTag {
 		e.noteCollective(c, nil, call.Kind, call.Root, call.share())
 	}
-	if e.begin(e.newRun(r, c, p, call.Caller), tag, call); e.net.on {
+	e.begin(e.newRun(r, c, p, call.Caller), tag, call)
+	if e.net.on {
 		e.leaveRunning(r)
 	}
 }
@@ -169,7 +172,8 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 		case plan.Recv:
 			e.receiveStep(n, s.Peer, n.data(&s.Dst), steps[n.step+1:])
 		case plan.Wait:
-			if n.blocked = n.pending > 0; n.blocked {
+			n.blocked = n.pending > 0
+			if n.blocked {
 				n.eager = false
 				return false
 			}
@@ -186,7 +190,8 @@ func (e *Engine) takeSteps(n *run, steps []plan.Step) bool {
 				return false
 			}
 			dst = n.data(&s.Dst)
-			if e.copyData(&dst, &left); left.size != dst.size {
+			e.copyData(&dst, &left)
+			if left.size != dst.size {
 				e.mismatch(n, int32(n.comm.Ptr().Rank), left.size, dst.size)
 			}
 		case plan.Extract:
@@ -251,7 +256,8 @@ func (e *Engine) stepDone(r *Request) {
 		e.mismatch(n, r.Status.Source, r.Status.Sent, r.Status.Room)
 	}
 	e.Free(r)
-	if n.pending--; n.pending == 0 && n.blocked {
+	n.pending--
+	if n.pending == 0 && n.blocked {
 		n.blocked = false
 		e.ready.push(&n.chain)
 	}
@@ -270,7 +276,8 @@ func (e *Engine) mismatch(n *run, source int32, sent, room int) {
 
 func (e *Engine) runReady() {
 	for n := first[run](&e.ready); n != nil; n = first[run](&e.ready) {
-		if e.ready.remove(&n.chain); n.brief {
+		e.ready.remove(&n.chain)
+		if n.brief {
 			e.runBrief(n)
 		} else if r := n.request.Ptr(); r.mode == partsIn {
 			e.receiveParts(r.parted())

@@ -7,7 +7,8 @@ import (
 
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
-	if r.link = raw.RefTo(l); e.ledger != 0 {
+	r.link = raw.RefTo(l)
+	if e.ledger != 0 {
 		e.noteSend(l, r.key, r.data.size)
 	}
 	if r.mode != Synchronous && l.backlog.head == 0 && e.sendEager(l, r.key, &r.data, e.creditFor(r.mode)) {
@@ -80,7 +81,8 @@ func (e *Engine) write(l *link, r *Request) bool {
 		if !e.sendEager(l, r.key, &r.data, credit) {
 			return false
 		}
-		if l.backlog.remove(&r.chain); e.ledger != 0 {
+		l.backlog.remove(&r.chain)
+		if e.ledger != 0 {
 			e.noteReason(l, r, ledger.LateReceiver, 0)
 		}
 		e.complete(r)
@@ -103,7 +105,8 @@ func (e *Engine) write(l *link, r *Request) bool {
 		rec.kind, rec.size = acceptRecord, r.wanted
 		next = accepted
 	case toConfirm:
-		if rec.kind = takenRecord; e.ledger != 0 { // the sender cannot see when the transfer began
+		rec.kind = takenRecord
+		if e.ledger != 0 { // the sender cannot see when the transfer began
 			rec.size = int(e.Ledger().Now() - r.reason.At)
 		}
 		e.incoming--
@@ -117,7 +120,8 @@ func (e *Engine) write(l *link, r *Request) bool {
 	} else {
 		e.publish(l, rec)
 	}
-	if r.phase = next; next == complete {
+	r.phase = next
+	if next == complete {
 		e.complete(r)
 	}
 	return true
@@ -153,7 +157,8 @@ const (
 func (e *Engine) offer(l *link, rec *record, r *Request) {
 	r.retracting = false
 	if w := l.wire.Ptr(); w != nil {
-		if rec.sender, rec.size, r.source, w.left = r.id, r.data.size, 0, false; w.state == onFabric {
+		rec.sender, rec.size, r.source, w.left = r.id, r.data.size, 0, false
+		if w.state == onFabric {
 			e.fabricExpose(rec, r)
 		}
 		return

@@ -112,7 +112,8 @@ func (b *Board) place(size int, meets bool) (at int, after uint64) {
 	if b.free > 0 && b.usedTil[(b.free-1)/baySize%bays] <= b.seen { // so do any that meet now and then
 		return 0, 0
 	}
-	if at = b.free; at+size > shelfData {
+	at = b.free
+	if at+size > shelfData {
 		at = 0
 	}
 	return at, b.usedAfter(at, size)
@@ -163,7 +164,8 @@ func (e *Engine) setAlarms() int64 {
 		s := n.shelf.Ptr()
 		changed = s.sleepers[e.node.index/64].Or(bit)&bit == 0 || changed
 		for old := s.alarm.Load(); old-1 >= n.least; old = s.alarm.Load() {
-			if changed = true; s.alarm.CompareAndSwap(old, n.least) {
+			changed = true
+			if s.alarm.CompareAndSwap(old, n.least) {
 				break
 			}
 		}

@@ -20,7 +20,8 @@ type ShelfOffer struct {
 func (e *Engine) OfferShelf() (*Board, ShelfOffer) {
 	for b, next := first[Board](&e.retired), (*Board)(nil); b != nil; b = next {
 		// A member that has moved on to another communicator only counts higher.
-		if next = raw.At[Board](uintptr(b.chain.next)); b.laggard(b.next) == nil {
+		next = raw.At[Board](uintptr(b.chain.next))
+		if b.laggard(b.next) == nil {
 			e.retired.remove(&b.chain)
 			e.rowsTaken &^= 1 << b.row
 			if b.shelves.cap > 0 {

@@ -40,7 +40,8 @@ func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	if l == nil || l.backlog.head != 0 || !l.takesTiny(e.credit) {
 		return false
 	}
-	if e.sendTiny(l, key{c.Context, int32(c.Rank), int32(tag)}, addr, size); e.ledger != 0 {
+	e.sendTiny(l, key{c.Context, int32(c.Rank), int32(tag)}, addr, size)
+	if e.ledger != 0 {
 		e.noteSend(l, key{c.Context, int32(c.Rank), int32(tag)}, size)
 	}
 	return true
@@ -53,7 +54,8 @@ func (e *Engine) receiveEarly(m *message, data *Data, s *Status) bool {
 	}
 	e.early.remove(m)
 	data.write(m.addr, 0, m.size)
-	if s.match(m.key, m.size, data); e.ledger != 0 {
+	s.match(m.key, m.size, data)
+	if e.ledger != 0 {
 		e.noteReceive(m.key, data.size)
 		e.noteMatch(m.link.Ptr(), m.key, nil)
 	}
@@ -90,7 +92,8 @@ func (e *Engine) receiveAtOnce(l *link, k key, data *Data, s *Status) bool {
 	}
 	data.write(l.in.payload(rec), 0, size)
 	l.out.prepareData()
-	if s.match(rec.key, size, data); e.ledger != 0 {
+	s.match(rec.key, size, data)
+	if e.ledger != 0 {
 		e.noteReceive(k, data.size)
 		e.noteMatch(l, rec.key, nil)
 	}

@@ -30,7 +30,8 @@ func (e *Engine) lieDown(w *wait) bool {
 			e.node.lobby.Ptr().awake.Add(-1)
 			own.asleep.Store(resting)
 		}
-		if w.limit = -1; e.awaiting.head != 0 {
+		w.limit = -1
+		if e.awaiting.head != 0 {
 			w.limit = e.setAlarms()
 		}
 		w.alarmsSure = w.limit < 0
@@ -116,7 +117,8 @@ func (e *Engine) wakeOne() {
 
 // announce tells those who wait for any event that there has been one.
 func (e *Engine) announce() {
-	if e.events++; e.watchers.head != 0 {
+	e.events++
+	if e.watchers.head != 0 {
 		e.wakeAll(&e.watchers)
 	}
 }

@@ -28,7 +28,8 @@ func (e *Engine) pollSockets() bool {
 		l := e.peers.at(int(events[i].Fd))
 		w := l.wire.Ptr()
 		if events[i].Events&unix.EPOLLOUT != 0 && w.state == onSocket {
-			if w.full = false; l.idle() {
+			w.full = false
+			if l.idle() {
 				e.watchForRoom(w, false)
 			}
 		}
@@ -78,7 +79,8 @@ func (e *Engine) writeSocket(w *wire, parts *[2]segment) int {
 		e.lose(w, uintptr(errno))
 		return all
 	}
-	if w.full = n < all; w.full {
+	w.full = n < all
+	if w.full {
 		e.watchForRoom(w, true)
 	}
 	return n

@@ -76,7 +76,8 @@ func (n *run) beginPass(offset int) {
 	for b := plan.In; b <= plan.Out; b++ {
 		buffer := &n.buffers[b]
 		buffer.offset = min(offset, buffer.item)
-		if buffer.piece = buffer.item - buffer.offset; offset+n.segment < n.whole { // else a longer item must show
+		buffer.piece = buffer.item - buffer.offset
+		if offset+n.segment < n.whole { // else a longer item must show
 			buffer.piece = min(buffer.piece, n.segment)
 		}
 	}

@@ -28,7 +28,8 @@ func (s *spool) extend(a *arena, n int) uintptr {
 
 // drop removes the first n bytes.
 func (s *spool) drop(a *arena, n int) {
-	if s.start += n; s.start == s.end && s.cap > 0 {
+	s.start += n
+	if s.start == s.end && s.cap > 0 {
 		a.free(s.addr, s.cap)
 		*s = spool{}
 	}

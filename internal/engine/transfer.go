@@ -114,7 +114,8 @@ func (e *Engine) Start(r *Request) {
 	default:
 		e.send(r)
 	}
-	if e.settle(); e.net.on && !r.blocking && r.parent == 0 {
+	e.settle()
+	if e.net.on && !r.blocking && r.parent == 0 {
 		e.leaveRunning(r)
 	}
 }
@@ -156,7 +157,8 @@ func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocki
 	}
 	e.Start(n.adopt(e.Prepare(c, receive)))
 	r := n.request.Ptr()
-	if e.interpret(n); e.net.on && !blocking {
+	e.interpret(n)
+	if e.net.on && !blocking {
 		e.leaveRunning(r)
 	}
 	return r
@@ -202,7 +204,8 @@ func (e *Engine) StartProbed(r *Request, data Data) {
 		e.noteReceive(r.key, data.size)
 	}
 	e.claim(r, raw.At[message](r.source))
-	if e.settle(); e.net.on {
+	e.settle()
+	if e.net.on {
 		e.leaveRunning(r)
 	}
 }

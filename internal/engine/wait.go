@@ -73,7 +73,8 @@ const (
 
 // climb polls until the goal is met or it is time to rest.
 func (e *Engine) climb(w *wait) rung {
-	if e.rise(w); w.turns != 0 {
+	e.rise(w)
+	if w.turns != 0 {
 		e.backFromYield(w)
 	}
 	for {
@@ -88,14 +89,16 @@ func (e *Engine) climb(w *wait) rung {
 			e.node.own.Ptr().attentive.Add(1)
 		}
 		if e.poll(w.goal.request.Ptr()) {
-			if e.stirred(w); w.hurried && e.contenders.Load() == 0 {
+			e.stirred(w)
+			if w.hurried && e.contenders.Load() == 0 {
 				return mustCheck
 			}
 		} else if next := e.idle(w); next != arrived {
 			return next
 		}
 		if e.contenders.Load() > 0 {
-			if e.share(); e.halted != nil {
+			e.share()
+			if e.halted != nil {
 				return mustYield
 			}
 		}
@@ -123,7 +126,8 @@ func (e *Engine) idle(w *wait) rung {
 	switch {
 	case w.slept, !w.poller && e.goroutines: // a goroutine is cheap to park and wake
 	case e.node.crowded():
-		if w.yields++; w.yields <= crowdedYields && e.mayYield(w) {
+		w.yields++
+		if w.yields <= crowdedYields && e.mayYield(w) {
 			return mustYield
 		}
 	case e.spare.ring != 0:
@@ -135,7 +139,8 @@ func (e *Engine) idle(w *wait) rung {
 		return arrived
 	default:
 		now := nanotime()
-		if w.spins = 0; w.idleSince == 0 {
+		w.spins = 0
+		if w.idleSince == 0 {
 			w.idleSince = now
 		}
 		if waited := now - w.idleSince; (waited < leastPatience || w.poller && waited < e.patience) && e.mayYield(w) {
@@ -159,7 +164,8 @@ func (e *Engine) leave(w *wait) {
 		e.node.own.Ptr().attentive.Add(^uint32(0))
 	}
 	if w.poller {
-		if e.polling, w.poller, w.limit = false, false, 0; w.noted {
+		e.polling, w.poller, w.limit = false, false, 0
+		if w.noted {
 			w.noted = false
 			e.noting.page.Ptr().take(Outside)
 		}

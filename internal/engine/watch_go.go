@@ -29,7 +29,8 @@ func NewWatch(fd, offset, ranks int) (*Watch, error) {
 		return nil, err
 	}
 	w := &Watch{node: node{lobby: raw.Ref[lobby](raw.Addr(&stations[0]))}, stations: stations}
-	if w.notes, err = unix.Mmap(fd, int64(offset+notesStart(ranks)), ranks*noteSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	w.notes, err = unix.Mmap(fd, int64(offset+notesStart(ranks)), ranks*noteSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		w.Close()
 		return nil, err
 	}

@@ -60,7 +60,8 @@ func (e *Engine) SendOrder(c *Comm, rank, slot, tag int, o *exposed.Order) {
 	rec.key, rec.receiver, rec.size = key{c.Context, int32(c.Rank), int32(tag)}, uint32(slot), o.Size()
 	o.Encode(raw.Addr(rec) + uintptr(headerSize))
 	w := l.wire.Ptr()
-	if w.left = false; o.Fetch || o.Verb >= exposed.Receive || w.out.len() >= burstLimit {
+	w.left = false
+	if o.Fetch || o.Verb >= exposed.Receive || w.out.len() >= burstLimit {
 		e.post(l)
 	} else { // nothing depends on it before a flush, whose packet it can share
 		e.markBusy(l)
@@ -147,7 +148,8 @@ func (e *Engine) obeyBulk(x *Exposure, o *exposed.Order, k key) {
 		t.Mode = Receive
 	}
 	r := e.BeginAs(&x.Comm, &t, t.Rank)
-	if r.Owner = obeying; r.Done() {
+	r.Owner = obeying
+	if r.Done() {
 		e.obeyed(r)
 	}
 	e.Free(r)
@@ -163,7 +165,8 @@ func (e *Engine) obeyed(r *Request) {
 
 // NoteAccess enters the bytes of an access in the ledger, of which so many go to the peer in no message.
 func (e *Engine) NoteAccess(peer int32, bytes, sent int) {
-	if e.Ledger().Carry(bytes, int64(peer)); sent > 0 {
+	e.Ledger().Carry(bytes, int64(peer))
+	if sent > 0 {
 		e.noteSend(e.link(peer), key{context: 1}, sent)
 	}
 }

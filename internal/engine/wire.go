@@ -88,7 +88,8 @@ func (e *Engine) frame(l *link, kind recordKind, room int) *record {
 	w.told += uint64(credits)
 	*raw.At[uint32](addr) = credits
 	rec := raw.At[record](addr)
-	if rec.kind = kind; e.noting.page != 0 && kind.counted() && w.state != gone && !w.guest {
+	rec.kind = kind
+	if e.noting.page != 0 && kind.counted() && w.state != gone && !w.guest {
 		e.noting.page.Ptr().Sent++
 	}
 	return rec
@@ -145,7 +146,8 @@ func (e *Engine) post(l *link) {
 	hold := l.busy || w.burst >= 2 && nanotime()-e.net.wroteAt < burstGap
 	if w.body == 0 && (!hold || w.out.len() >= burstLimit) {
 		w.out.drop(&e.memory, e.emit(w, w.out.len(), 0, 0))
-		if w.burst++; w.burst >= 2 {
+		w.burst++
+		if w.burst >= 2 {
 			e.net.wroteAt = nanotime()
 		}
 	}

@@ -21,7 +21,8 @@ func (e *Engine) FinishTask(r *Request, bytes int) {
 
 // Hire counts in a worker that is about to start. The lock is real from then on, and the caller has it.
 func (e *Engine) Hire() {
-	if e.workers++; !e.threaded {
+	e.workers++
+	if !e.threaded {
 		e.lock.Store(1)
 		e.threaded = true
 	}

@@ -66,7 +66,8 @@ func (y *yields) countLoss(now, lost uint64, firstOfWait bool) {
 	if now > y.until+2*lost {
 		y.streak = 0
 	}
-	if y.until = now; firstOfWait {
+	y.until = now
+	if firstOfWait {
 		y.streak++
 	}
 	if y.streak >= shyAfter {

@@ -27,7 +27,8 @@ func TestShyOnlyOfYieldsThatTakeMostOfTheTime(t *testing.T) {
 
 func TestOneLossRenewsShyness(t *testing.T) {
 	y := yields{streak: shyAfter, until: 1e12, shyUntil: 1e12}
-	if y.countLoss(1e12+2*leastSlice, 2*leastSlice, true); y.shyUntil != 1e12+2*leastSlice*(1+shyTimes) {
+	y.countLoss(1e12+2*leastSlice, 2*leastSlice, true)
+	if y.shyUntil != 1e12+2*leastSlice*(1+shyTimes) {
 		t.Errorf("got %+v", y)
 	}
 }

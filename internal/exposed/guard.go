@@ -35,7 +35,8 @@ func (g *Guard) TryOnce() bool { return g.word.CompareAndSwap(free, held) }
 //go:noinline
 func (g *Guard) spin() bool {
 	for range guardSpins {
-		if cpu.Pause(); g.word.Load() == free && g.word.CompareAndSwap(free, held) {
+		cpu.Pause()
+		if g.word.Load() == free && g.word.CompareAndSwap(free, held) {
 			return true
 		}
 	}

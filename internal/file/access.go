@@ -66,11 +66,13 @@ func (j *job) measure() error {
 	t, v := j.Buffer.Type, j.view
 	if v.format.converter(j.Write) != nil {
 		var err error
-		if t, err = v.format.stored(t); err != nil {
+		t, err = v.format.stored(t)
+		if err != nil {
 			return err
 		}
 	}
-	if j.size, j.n = t.Size(), j.Buffer.Count*t.Size(); j.n%v.unit != 0 {
+	j.size, j.n = t.Size(), j.Buffer.Count*t.Size()
+	if j.n%v.unit != 0 {
 		return fault.New(fault.Type, "the data takes %d bytes, which is no whole number of the view's etypes of %d", j.n, v.unit)
 	}
 	return nil
@@ -91,7 +93,8 @@ func (j *job) place(t team) {
 		offset, err = f.take(etypes)
 	}
 	position, beyond := j.view.position(offset, j.n)
-	if j.fail(cmp.Or(err, beyond)); j.err == nil {
+	j.fail(cmp.Or(err, beyond))
+	if j.err == nil {
 		j.stretch = j.view.stretch(position, j.n)
 	}
 }
@@ -100,7 +103,8 @@ func (j *job) place(t team) {
 func (j *job) begin() {
 	if j.n > 0 && j.stored == nil && j.view.format.converter(j.Write) != nil {
 		j.memory = core.Region{Count: j.n, Type: datatype.Byte}
-		if j.stored, j.memory.Addr = engine.Scratch(j.n); j.Write {
+		j.stored, j.memory.Addr = engine.Scratch(j.n)
+		if j.Write {
 			_, err := j.view.format.convert(&j.Access, j.memory.Addr, j.n, j.size)
 			j.fail(err)
 		}
@@ -127,7 +131,8 @@ func (j *job) end(moved int, err error) {
 
 // alone does the job without other ranks, unless it is over.
 func (j *job) alone() (int, error) {
-	if j.begin(); !j.over {
+	j.begin()
+	if !j.over {
 		var moved int
 		err := j.f.guarded(j.atomic, j.Write, j.lo, j.hi, func() (err error) {
 			moved, err = j.moveAlone()
@@ -169,7 +174,8 @@ func (f *File) Start(a Access) (core.Request, error) {
 		return core.Request{}, err
 	}
 	j := f.prepare(a)
-	if j.place(team{}); j.err != nil && !a.Collective {
+	j.place(team{})
+	if j.err != nil && !a.Collective {
 		return core.Request{}, j.err
 	}
 	if format := j.view.format; format != nil && !format.builtIn {

@@ -66,7 +66,8 @@ func (a *aggregator) transfer(orders []order, stage, window uintptr, lo int) err
 	var started []core.Request
 	places := make([]uintptr, len(orders))
 	for i, o := range orders {
-		if places[i], stage = stage, stage+uintptr(o.n); j.atHand(a.team, o.rank) {
+		places[i], stage = stage, stage+uintptr(o.n)
+		if j.atHand(a.team, o.rank) {
 			places[i] = j.memory.Addr + uintptr(j.memory.Type.TrueLB()+o.position-j.position)
 		}
 		if !j.Write {

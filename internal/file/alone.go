@@ -31,7 +31,8 @@ func (j *job) moveAlone() (moved int, err error) {
 			t.Pack(packed, j.memory.Addr, moved, part.n)
 		}
 		var n int
-		if n, err = j.moveStretch(part, packed); !j.Write {
+		n, err = j.moveStretch(part, packed)
+		if !j.Write {
 			t.Unpack(j.memory.Addr, packed, moved, n)
 		}
 		moved, whole = moved+n, n == part.n

@@ -35,7 +35,8 @@ func (c *counter) offer(shared bool) ticket {
 		return t
 	}
 	if fd, err := unix.MemfdCreate(nameOf(t.token), unix.MFD_CLOEXEC); err == nil {
-		if c.file = os.NewFile(uintptr(fd), ""); c.file.Truncate(8) == nil {
+		c.file = os.NewFile(uintptr(fd), "")
+		if c.file.Truncate(8) == nil {
 			t.pid, t.fd = os.Getpid(), fd
 		}
 	}
@@ -44,7 +45,8 @@ func (c *counter) offer(shared bool) ticket {
 
 // accept reports whether this rank can reach the memory.
 func (c *counter) accept(t ticket, ranks int) bool {
-	if c.token = t.token; ranks == 1 {
+	c.token = t.token
+	if ranks == 1 {
 		c.word = new(atomic.Int64)
 		return true
 	}
@@ -58,7 +60,8 @@ func (c *counter) accept(t ticket, ranks int) bool {
 		return false
 	}
 	defer unix.Close(fd)
-	if c.mapped, err = unix.Mmap(fd, 0, 8, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
+	c.mapped, err = unix.Mmap(fd, 0, 8, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err == nil {
 		c.word = raw.At[atomic.Int64](raw.Addr(&c.mapped[0]))
 	}
 	return err == nil
@@ -66,7 +69,8 @@ func (c *counter) accept(t ticket, ranks int) bool {
 
 // settle ends the offer. The ranks are apart if any could not accept it.
 func (c *counter) settle(apart bool, beside string) {
-	if c.closeFile(); apart {
+	c.closeFile()
+	if apart {
 		c.close()
 	}
 	c.beside = beside
@@ -93,7 +97,8 @@ func (c *counter) add(n int) (before int, err error) {
 	err = locked(fd, name, true, 0, 8, func() error {
 		var word [8]byte // stays zero if the file is new
 		_, err := unix.Pread(fd, word[:], 0)
-		if before = int(binary.LittleEndian.Uint64(word[:])); err == nil && n > 0 {
+		before = int(binary.LittleEndian.Uint64(word[:]))
+		if err == nil && n > 0 {
 			_, err = c.file.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(before+n)), 0)
 		}
 		return failed(err, "update the shared pointer in %q", name)
@@ -109,7 +114,8 @@ func (c *counter) closeFile() {
 }
 
 func (c *counter) close() {
-	if c.closeFile(); c.mapped != nil {
+	c.closeFile()
+	if c.mapped != nil {
 		_ = unix.Munmap(c.mapped) // nothing depends on it
 	}
 	c.word, c.mapped = nil, nil

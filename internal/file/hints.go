@@ -43,7 +43,8 @@ func defaultHints(block int, nodes []int32, syncOnClose bool) hints {
 	turns, taken := make([]int, len(nodes)), map[int32]int{}
 	for rank, node := range nodes {
 		h.byTurn[rank], turns[rank] = rank, taken[node]
-		if taken[node]++; turns[rank] < aggregatorsOnNode {
+		taken[node]++
+		if turns[rank] < aggregatorsOnNode {
 			h.aggregators++
 		}
 	}

@@ -30,7 +30,8 @@ func (m manifest) add(p stretch, strides iter.Seq[datatype.Stride]) manifest {
 	m = binary.LittleEndian.AppendUint64(m.put(p.position, p.n, p.lo, p.hi-p.lo), 0)
 	start, last := len(m), 0
 	for s := range strides {
-		if m, last = m.put(s.Off-last, s.Len, s.Count), s.Off; s.Count > 1 {
+		m, last = m.put(s.Off-last, s.Len, s.Count), s.Off
+		if s.Count > 1 {
 			m = m.put(s.Step)
 		}
 	}
@@ -61,7 +62,8 @@ func (m manifest) read(orders []order, rank int) []order {
 func (o order) strides(from int) iter.Seq[datatype.Stride] {
 	return func(yield func(datatype.Stride) bool) {
 		for m, s := o.layout, (datatype.Stride{Off: o.lo - from}); len(m) > 0; {
-			if s.Off, s.Len, s.Count = s.Off+m.next(), m.next(), m.next(); s.Count > 1 {
+			s.Off, s.Len, s.Count = s.Off+m.next(), m.next(), m.next()
+			if s.Count > 1 {
 				s.Step = m.next()
 			}
 			if !yield(s) {

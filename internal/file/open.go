@@ -174,14 +174,16 @@ func (f *File) attach(path string, mode Mode, permissions uint32) (size, block i
 	if err == nil {
 		err = unix.Fstat(f.fd, &stat)
 	}
-	if f.regular = stat.Mode&unix.S_IFMT == unix.S_IFREG; stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+	f.regular = stat.Mode&unix.S_IFMT == unix.S_IFREG
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 		err = unix.EISDIR
 	}
 	return int(stat.Size), int(stat.Blksize), failed(err, "open %q", f.name)
 }
 
 func (f *File) release() (err error) {
-	if f.counter.close(); f.fd >= 0 {
+	f.counter.close()
+	if f.fd >= 0 {
 		err = failed(unix.Close(f.fd), "close %q", f.name)
 	}
 	f.fd = -1

@@ -93,7 +93,8 @@ func (r *Representation) inMemory(t *datatype.Type, n int) (bytes int, err error
 		if n <= 0 || err != nil {
 			return
 		}
-		if size, err = r.Size(basic); err == nil {
+		size, err = r.Size(basic)
+		if err == nil {
 			bytes, n = bytes+min(count, n/size)*basic.Size(), n-count*size
 		}
 	})

@@ -31,7 +31,8 @@ func (j *job) together(t team) (int, error) {
 		_, _ = j.alone() // while the program computes; the job keeps its outcome
 	}
 	var own stretch
-	if j.begin(); willing && !j.over {
+	j.begin()
+	if willing && !j.over {
 		own = j.stretch
 	}
 	spans, all, err := j.survey(t, own.n > 0)

@@ -108,7 +108,8 @@ func (f *File) setView(v *view, own error, info Info, caller uintptr) error {
 		taken = int(sum[0])
 	}
 	if v.Displacement == Current {
-		if v.Displacement, err = old.view.byteOffset(shared.base + taken); err != nil {
+		v.Displacement, err = old.view.byteOffset(shared.base + taken)
+		if err != nil {
 			return err
 		}
 	}

@@ -99,7 +99,8 @@ func TestSubsets(t *testing.T) {
 		var in, out []int32
 		valid := true
 		for i, rank := range ranks {
-			if valid = valid && rank >= 0 && rank < len(peers) && slices.Index(ranks, rank) == i; valid {
+			valid = valid && rank >= 0 && rank < len(peers) && slices.Index(ranks, rank) == i
+			if valid {
 				in = append(in, peers[rank])
 			}
 		}

@@ -85,7 +85,8 @@ func (g group) line(size int) string {
 	if hosts := values(g, func(r Rank) string { return r.Where }); len(hosts) == 1 {
 		text += hosts[0]
 	}
-	if text += ": "; first.Stopped {
+	text += ": "
+	if first.Stopped {
 		text += "stopped by a signal or a debugger while "
 	}
 	if first.State != Blocked {
@@ -124,7 +125,8 @@ func (g group) members(size int) string {
 	if others == nil {
 		return "one another" + comm
 	}
-	if slices.Sort(others); others[len(others)-1] >= size {
+	slices.Sort(others)
+	if others[len(others)-1] >= size {
 		return ofAnotherJob + comm
 	}
 	return listed("rank", slices.Compact(others)) + comm

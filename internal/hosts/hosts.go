@@ -35,7 +35,8 @@ type Host struct {
 func ParseList(text string) ([]Host, error) {
 	var l list
 	for word := range strings.SplitSeq(text, ",") {
-		if word = strings.TrimSpace(word); word == "" {
+		word = strings.TrimSpace(word)
+		if word == "" {
 			continue
 		}
 		m, err := parseMention(word)
@@ -121,7 +122,8 @@ func (l *list) add(m mention) error {
 	if err := m.check(); err != nil || m.counted && m.Slots == 0 {
 		return err
 	}
-	if l.slots += max(m.Slots, 1); l.slots > MaxRanks {
+	l.slots += max(m.Slots, 1)
+	if l.slots > MaxRanks {
 		return fmt.Errorf("the slots come to more than the limit of %d ranks", MaxRanks)
 	}
 	key := strings.ToLower(m.Name)
@@ -130,7 +132,8 @@ func (l *list) add(m mention) error {
 	}
 	i, seen := l.index[key]
 	if !seen {
-		if i = len(l.hosts); i == MaxHosts {
+		i = len(l.hosts)
+		if i == MaxHosts {
 			return fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
 		} else if i == 0 {
 			l.index = map[string]int{}
@@ -140,7 +143,8 @@ func (l *list) add(m mention) error {
 	}
 	host := &l.hosts[i]
 	if seen {
-		if host.User = cmp.Or(host.User, m.User); m.User != "" && m.User != host.User {
+		host.User = cmp.Or(host.User, m.User)
+		if m.User != "" && m.User != host.User {
 			return fmt.Errorf("%s is given two users, %s and %s", host.Name, host.User, m.User)
 		}
 		host.Slots = max(host.Slots, 1) + max(m.Slots, 1)

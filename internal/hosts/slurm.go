@@ -54,7 +54,8 @@ func expandNodes(nodeList string) (names []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if total += size; total > MaxHosts {
+		total += size
+		if total > MaxHosts {
 			return nil, fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
 		}
 		patterns = append(patterns, p)

@@ -55,7 +55,8 @@ func Agent(args []string) int {
 	if lifeline <= unix.Stderr {
 		return Report(fault.New(fault.Arg, "%s is started by mpirun, not by hand", AgentName))
 	}
-	if unix.CloseOnExec(lifeline); args[1] == linked {
+	unix.CloseOnExec(lifeline)
+	if args[1] == linked {
 		return serve(polled(lifeline))
 	}
 	job, err := Parse(args[2:], os.Environ())
@@ -82,10 +83,12 @@ func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error
 		if count == 0 && len(j.programs) == 1 {
 			count = j.defaultRanks(room)
 		}
-		if m.apps = append(m.apps, slices.Repeat([]int{app}, max(1, count))...); len(m.apps) > engine.MaxNodeRanks {
+		m.apps = append(m.apps, slices.Repeat([]int{app}, max(1, count))...)
+		if len(m.apps) > engine.MaxNodeRanks {
 			return 0, fault.New(fault.Arg, "%d ranks do not fit: the limit is %d ranks a host", len(m.apps), engine.MaxNodeRanks)
 		}
-		if programs[app], err = j.resolve(p); err != nil {
+		programs[app], err = j.resolve(p)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -84,7 +84,8 @@ func (p *parser) program() error {
 	p.current = program{}
 	for len(p.rest) > 0 && strings.HasPrefix(p.rest[0], "-") {
 		word := p.rest[0]
-		if p.rest = p.rest[1:]; word == "--" {
+		p.rest = p.rest[1:]
+		if word == "--" {
 			break
 		}
 		if err := p.option(word); err != nil {
@@ -143,7 +144,8 @@ func (p *parser) resolveSettings() (err error) {
 			return err
 		}
 		entry := c.setting.Variable() + "=" + c.text
-		if chosen = append(chosen, entry); c.setting.Scope == settings.Ranks {
+		chosen = append(chosen, entry)
+		if c.setting.Scope == settings.Ranks {
 			p.flagged = append(p.flagged, entry)
 		} else if slices.Contains(passedOn, c.setting.Name) {
 			p.heirloom = append(p.heirloom, "--"+c.setting.Flag()+"="+c.text)
@@ -151,7 +153,8 @@ func (p *parser) resolveSettings() (err error) {
 	}
 	// Backwards, so that every program's values are checked and the first's are kept.
 	for _, program := range slices.Backward(p.programs) {
-		if p.values, err = settings.Load(lookup(slices.Concat(p.inherited, p.global, program.env, chosen))); err != nil {
+		p.values, err = settings.Load(lookup(slices.Concat(p.inherited, p.global, program.env, chosen)))
+		if err != nil {
 			return err
 		}
 	}

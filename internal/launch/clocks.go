@@ -35,13 +35,15 @@ func (s *supervisor) hearTime(host int, answer toldTime) {
 	if trip := now - q.Asked; q.Best.Trip == 0 || trip < q.Best.Trip {
 		q.Best = reading{answer.Own - q.Asked - trip/2, trip}
 	}
-	if q.Asked, q.Left = now, q.Left-1; q.Left > 0 {
+	q.Asked, q.Left = now, q.Left-1
+	if q.Left > 0 {
 		s.send(host, q)
 		return
 	}
 	// A host that is busy answers slowly, and then an older reading is better, for all the drift since.
 	old, known := s.clocks[host]
-	if old.Trip += burstPeriod / 20_000; known && old.Trip < q.Best.Trip {
+	old.Trip += burstPeriod / 20_000
+	if known && old.Trip < q.Best.Trip {
 		q.Best = old
 	}
 	s.clocks[host] = q.Best

@@ -46,7 +46,8 @@ func (j *Job) cluster() (*cluster, error) {
 			if err != nil {
 				return nil, err
 			}
-			if files[p.hostFile] = list; common == nil {
+			files[p.hostFile] = list
+			if common == nil {
 				common = list
 			}
 		}
@@ -59,11 +60,13 @@ func (j *Job) cluster() (*cluster, error) {
 		return nil, err
 	}
 	for app, p := range j.programs {
-		if lists[app] = files[p.hostFile]; lists[app] == nil {
+		lists[app] = files[p.hostFile]
+		if lists[app] == nil {
 			lists[app] = common
 		}
 		if p.hosts != nil {
-			if lists[app], err = pick(p.hosts, lists[app], len(files) > 0, getenv); err != nil {
+			lists[app], err = pick(p.hosts, lists[app], len(files) > 0, getenv)
+			if err != nil {
 				return nil, err
 			}
 			named = append(named, lists[app]...)
@@ -160,7 +163,8 @@ func (c *cluster) add(list []hosts.Host, getenv func(string) string) {
 				}
 				id = c.home
 			}
-			if c.ids[key] = id; id == len(c.sites) {
+			c.ids[key] = id
+			if id == len(c.sites) {
 				c.sites = append(c.sites, site{id, h.Name, h.User})
 			}
 		}

@@ -20,7 +20,8 @@ type console struct {
 func newConsole(tagged bool) *console {
 	c := &console{stdout: newSink(descriptor(unix.Stdout)), tagged: tagged, interrupted: make(chan struct{})}
 	c.merged, c.open = sameFile(unix.Stdout, unix.Stderr), func(s stream) outlet { return c.writer(s) }
-	if c.stderr = c.stdout; !c.merged {
+	c.stderr = c.stdout
+	if !c.merged {
 		c.stderr = newSink(descriptor(unix.Stderr))
 	}
 	c.stdout.interrupted, c.stderr.interrupted = c.interrupted, c.interrupted
@@ -54,7 +55,8 @@ func (c *console) abandoned() bool { return c.stdout.closed.Load() || c.stderr.c
 func (c *console) finish(lines []string) bool {
 	c.pumps.Wait()
 	lost := cmp.Or(c.stdout.err, c.stderr.err)
-	if c.say(lines); lost != nil {
+	c.say(lines)
+	if lost != nil {
 		c.say([]string{"some of the ranks' output was lost: " + lost.Error()})
 	}
 	return lost == nil

@@ -58,7 +58,8 @@ func TestLines(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
-			if play(&out, c.tagged, c.scripts...); out.String() != c.want {
+			play(&out, c.tagged, c.scripts...)
+			if out.String() != c.want {
 				t.Errorf("%s: got %.60q (%d bytes), want %.60q (%d bytes)", name, out.String(), out.Len(), c.want, len(c.want))
 			}
 		})
@@ -82,7 +83,8 @@ func TestUnfinishedLinesShow(t *testing.T) {
 	for _, steps := range []script{{"name? ", time.Hour}, dots} {
 		synctest.Test(t, func(t *testing.T) {
 			start, out := time.Now(), &firstWrite{}
-			if play(out, false, steps); out.at.Sub(start) != promptDelay {
+			play(out, false, steps)
+			if out.at.Sub(start) != promptDelay {
 				t.Errorf("%q showed after %v", steps[0], out.at.Sub(start))
 			}
 		})

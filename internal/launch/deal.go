@@ -29,7 +29,8 @@ func (j *Job) deal(c *cluster, full func(host int) int) (m rankMap, err error) {
 		offers, slots := slices.Clone(c.offers[app]), 0
 		for i := range offers {
 			o := &offers[i]
-			if o.slots = cmp.Or(j.ranksPerHost(), o.slots); o.slots == 0 || j.ranksPerHost() == 0 && j.values.MapBy.PerPart > 0 {
+			o.slots = cmp.Or(j.ranksPerHost(), o.slots)
+			if o.slots == 0 || j.ranksPerHost() == 0 && j.values.MapBy.PerPart > 0 {
 				o.slots = full(o.host)
 			}
 			slots += o.slots

@@ -32,7 +32,8 @@ func sweep(except map[int]bool) {
 // wait waits for the end of a child, or of any child if pid is -1.
 func wait(pid int) (ended int, status unix.WaitStatus, err error) {
 	for {
-		if ended, err = unix.Wait4(pid, &status, 0, nil); !errors.Is(err, unix.EINTR) {
+		ended, err = unix.Wait4(pid, &status, 0, nil)
+		if !errors.Is(err, unix.EINTR) {
 			return ended, status, err
 		}
 	}

@@ -37,12 +37,14 @@ func awaitGreeting(r *bufio.Reader, chatter io.Writer) error {
 	for {
 		line, err := r.ReadSlice('\n')
 		if version, found := strings.CutPrefix(string(line), greetingStart); found && err == nil {
-			if version = strings.TrimSuffix(version, "\n"); version != ownVersion() {
+			version = strings.TrimSuffix(version, "\n")
+			if version != ownVersion() {
 				return fmt.Errorf("it has another version of Tutti (%.100q, not %q): install the same on every host", version, ownVersion())
 			}
 			return nil
 		}
-		if _, _ = chatter.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		_, _ = chatter.Write(line)
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return io.EOF
 		}
 	}
@@ -80,7 +82,8 @@ func frameReader(r io.Reader) func() (letter, error) {
 			return l, io.EOF
 		}
 		data, err := base64.StdEncoding.AppendDecode(nil, lines.Bytes())
-		if frame.Reset(data); err != nil || decoder.Decode(&l) != nil || frame.Len() > 0 {
+		frame.Reset(data)
+		if err != nil || decoder.Decode(&l) != nil || frame.Len() > 0 {
 			return letter{}, errGarbled // gob's own error could quote a secret
 		}
 		return l, nil

@@ -38,7 +38,8 @@ type room struct {
 }
 
 func (j *Job) survey() (r room, err error) {
-	if r.allowed, err = machine.Allowed(); err != nil {
+	r.allowed, err = machine.Allowed()
+	if err != nil {
 		return r, fmt.Errorf("reading the allowed CPUs: %w", err)
 	}
 	r.seats, r.full, err = seating(machine.Topology{Root: os.DirFS("/"), CPUs: r.allowed}, j.values.BindTo, j.values.MapBy)
@@ -93,7 +94,8 @@ func (j *Job) resolve(p program) (rank process, err error) {
 		if err := unix.Access(p.dir+"/.", unix.X_OK); err != nil {
 			return rank, fault.New(fault.Arg, "-wdir %s: %v", p.dir, err)
 		}
-		if rank.dir, err = filepath.Abs(p.dir); err != nil {
+		rank.dir, err = filepath.Abs(p.dir)
+		if err != nil {
 			return rank, err
 		}
 		moved = []string{"PWD=" + rank.dir}
@@ -101,13 +103,16 @@ func (j *Job) resolve(p program) (rank process, err error) {
 	rank.env = slices.DeleteFunc(merge(j.inherited, moved, j.global, p.env, j.flagged), func(entry string) bool {
 		return slices.Contains(ofEnclosingJob, nameOf(entry))
 	})
-	if rank.env, err = lineBuffered(rank.env); err != nil {
+	rank.env, err = lineBuffered(rank.env)
+	if err != nil {
 		return rank, err
 	}
-	if rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH")); err != nil {
+	rank.path, err = findProgram(p.argv[0], rank.dir, lookup(rank.env)("PATH"))
+	if err != nil {
 		return rank, err
 	}
-	if rank.env, err = swap(throughValgrind(rank), rank.env, j.values.Swap); err != nil {
+	rank.env, err = swap(throughValgrind(rank), rank.env, j.values.Swap)
+	if err != nil {
 		return rank, &startError{p.argv[0], err}
 	}
 	return rank, nil
@@ -161,7 +166,8 @@ func findProgram(name, dir, path string) (string, error) {
 		if info, err := os.Stat(file); err == nil && info.IsDir() {
 			cause = unix.EISDIR
 		} else if err == nil {
-			if cause = unix.Access(file, unix.X_OK); cause == nil {
+			cause = unix.Access(file, unix.X_OK)
+			if cause == nil {
 				return file, nil
 			}
 		}

@@ -100,7 +100,8 @@ func TestSilence(t *testing.T) {
 		}
 		far.outbox.put(everyone, hold{true})
 		<-far.warned
-		if close(beating); within(time.Hour+time.Second, silent) {
+		close(beating)
+		if within(time.Hour+time.Second, silent) {
 			t.Fatal("a held link fell silent")
 		}
 		far.outbox.put(everyone, hold{false})

@@ -38,12 +38,14 @@ func (n *node) keepWatch(file *os.File, request pmi.Message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer file.Close()
-	if l.drop(); file == nil || ranks != len(l.ranks) {
+	l.drop()
+	if file == nil || ranks != len(l.ranks) {
 		return
 	}
 	l.watch, _ = engine.NewWatch(int(file.Fd()), offset, ranks)
 	l.code, l.sought = make([]source.Map, ranks), make([]uintptr, ranks)
-	if l.programs++; l.programs == 1 {
+	l.programs++
+	if l.programs == 1 {
 		go n.patrol()
 	}
 }
@@ -79,7 +81,8 @@ func (n *node) patrol() {
 	for range time.Tick(glanceEvery) {
 		now := n.survey(func(_ int, _ *engine.Note, posture engine.Posture) bool { return posture >= engine.Inside })
 		if now.Quiet && now == last {
-			if still++; still == stallGlances {
+			still++
+			if still == stallGlances {
 				n.tell(stalled{true})
 			}
 		} else {

@@ -156,7 +156,8 @@ func (s *supervisor) findBerths() []berth {
 	}
 	for i, to := range c.sites {
 		b := &berths[i]
-		if b.name, b.most = to.Name, min(cmp.Or(b.most, engine.MaxNodeRanks), engine.MaxNodeRanks); i == c.home && len(berths) > 1 && b.name == "localhost" {
+		b.name, b.most = to.Name, min(cmp.Or(b.most, engine.MaxNodeRanks), engine.MaxNodeRanks)
+		if i == c.home && len(berths) > 1 && b.name == "localhost" {
 			b.name, _ = os.Hostname() // for a launcher on another host
 		}
 		if strings.Contains(b.name, ":") {

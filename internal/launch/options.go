@@ -37,7 +37,8 @@ func options() []option {
 		{names("n np c"), "N", "run N ranks of the program", func(p *parser) error { return p.count(&p.current.ranks) }},
 		{names("host hosts H"), "A[:N],B...", "run this program on these hosts, which have N slots", (*parser).hosts},
 		{names("hostfile machinefile f"), "FILE", "take the hosts from a file", func(p *parser) (err error) {
-			if p.current.hostFile, err = p.value(); err == nil && p.current.hostFile == "" {
+			p.current.hostFile, err = p.value()
+			if err == nil && p.current.hostFile == "" {
 				err = fault.New(fault.Arg, "%s names no file", p.flag)
 			}
 			return err
@@ -107,7 +108,8 @@ func (p *parser) count(into *int) error {
 	if err != nil {
 		return err
 	}
-	if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > hosts.MaxRanks {
+	*into, err = strconv.Atoi(text)
+	if err != nil || *into < 1 || *into > hosts.MaxRanks {
 		return fault.New(fault.Arg, "%s is %q: want a number of ranks from 1 to %d", p.flag, text, hosts.MaxRanks)
 	}
 	return nil

@@ -44,7 +44,8 @@ func startPeer(name string, fork func(channel, stderr uintptr) (pid int, err err
 	}
 	defer unix.Close(pair[1])
 	p := &peer{name: name, channel: polled(pair[0]), fd: pair[0], ended: make(chan struct{})}
-	if p.pid, err = fork(uintptr(pair[1]), stderr.Fd()); err != nil {
+	p.pid, err = fork(uintptr(pair[1]), stderr.Fd())
+	if err != nil {
 		return nil, err
 	}
 	copied := make(chan struct{})
@@ -71,7 +72,8 @@ func (p *peer) end(patience time.Duration) (forced bool) {
 		if within(patience, p.ended) {
 			break
 		}
-		if forced, patience = true, killDelay; unix.Kill(-p.pid, sig) != nil { // ssh leads a group, with its proxy
+		forced, patience = true, killDelay
+		if unix.Kill(-p.pid, sig) != nil { // ssh leads a group, with its proxy
 			_ = unix.Kill(p.pid, sig)
 		}
 	}

@@ -37,13 +37,15 @@ type outlet interface {
 
 // attach returns the descriptors for a rank's output, and a function that closes them.
 func (p *pipes) attach(rank int) (stdout, stderr int, release func(), err error) {
-	if stdout, err = p.pipe(stream{rank, unix.Stdout}); err != nil {
+	stdout, err = p.pipe(stream{rank, unix.Stdout})
+	if err != nil {
 		return 0, 0, nil, err
 	}
 	if p.merged { // one pipe keeps the order between the two
 		return stdout, stdout, func() { unix.Close(stdout) }, nil
 	}
-	if stderr, err = p.pipe(stream{rank, unix.Stderr}); err != nil {
+	stderr, err = p.pipe(stream{rank, unix.Stderr})
+	if err != nil {
 		unix.Close(stdout)
 		return 0, 0, nil, err
 	}

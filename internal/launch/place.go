@@ -59,7 +59,8 @@ func seating(t machine.Topology, bind settings.Level, m settings.Mapping) (seats
 		cores := interleave(byPart)
 		shares, full = spread(cores), len(cores)
 	} else {
-		if full = m.PerPart * len(byPart); m.PerPart > hosts.MaxRanks {
+		full = m.PerPart * len(byPart)
+		if m.PerPart > hosts.MaxRanks {
 			return nil, 0, fault.New(fault.Arg, "--map-by asks for ppr:%d, and the most is %d", m.PerPart, hosts.MaxRanks)
 		}
 		for _, part := range byPart {

@@ -63,7 +63,8 @@ func (n *node) giveLedgers(j *Job, share pmi.Share, ranks []process) (err error)
 	if !j.recorded() {
 		return nil
 	}
-	if n.ledgers, err = record.NewNode(share.Ranks, share.Size, j.values.Trace != ""); err != nil {
+	n.ledgers, err = record.NewNode(share.Ranks, share.Size, j.values.Trace != "")
+	if err != nil {
 		return err
 	}
 	slot := len(n.files) - 1

@@ -49,7 +49,8 @@ func greet(r io.Reader, w io.Writer) (*superior, error) {
 		return nil, errors.New("no job came from mpirun")
 	}
 	var err error
-	if s.job, err = Parse(s.setup.Args, s.setup.Env); err != nil {
+	s.job, err = Parse(s.setup.Args, s.setup.Env)
+	if err != nil {
 		return nil, err
 	}
 	s.job.inherited = s.setup.environ()

@@ -42,7 +42,8 @@ func (j *Job) Run() int {
 	var unfit error
 	m, err := j.deal(c, func(host int) int {
 		room, err := here()
-		if guessed = guessed || host != c.home; host == c.home || j.dryRun {
+		guessed = guessed || host != c.home
+		if host == c.home || j.dryRun {
 			unfit = err
 		}
 		return j.defaultRanks(room)

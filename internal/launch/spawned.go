@@ -138,7 +138,8 @@ func (a *parents) pipeOutput(how string) error {
 
 func (a *parents) arguments(p spawn.Program) (args []string, err error) {
 	if p.Host == "" && p.HostFile == "" {
-		if p.Host, err = a.place(p.Count); err != nil {
+		p.Host, err = a.place(p.Count)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -214,7 +215,8 @@ func (a *parents) port(far bool) string {
 	a.hearing.Do(func() {
 		go func() {
 			a.joined = name != "" && a.line.Receive().Get("cmd") == "joined"
-			if close(a.settled); !a.joined {
+			close(a.settled)
+			if !a.joined {
 				a.setGone()
 			}
 		}()
@@ -240,11 +242,13 @@ func (a *parents) conclude(status int, complaint string) {
 	why := cmp.Or(complaint, strings.Join(a.reasons, "; "), "they have exited without calling MPI_Init from C or Fortran")
 	a.line.Send(pmi.Message{"cmd", "failed", "why", pmi.Quote(why)})
 	end := pmi.Message{"cmd", "ended"}
-	if <-a.settled; a.joined {
+	<-a.settled
+	if a.joined {
 		for _, reason := range a.reasons {
 			a.ask(pmi.Message{"cmd", "reason", "text", pmi.Quote(fmt.Sprintf("spawned job %d: %s", a.number, reason))})
 		}
-		if end = append(end, "status", strconv.Itoa(status)); a.cut {
+		end = append(end, "status", strconv.Itoa(status))
+		if a.cut {
 			end = append(end, "cut", "1")
 		}
 	}

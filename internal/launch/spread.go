@@ -66,7 +66,8 @@ func (j *Job) spread(c *cluster, sites []site, planned rankMap) int {
 func (s *supervisor) handleRemote(host int, event any) bool {
 	switch e := event.(type) {
 	case ready:
-		if s.reports[host] = e; len(s.reports) == len(s.open) && !s.ending {
+		s.reports[host] = e
+		if len(s.reports) == len(s.open) && !s.ending {
 			s.launch()
 		}
 	case remarked:
@@ -93,7 +94,8 @@ func (s *supervisor) launch() {
 	m := s.ranks
 	if m.hosts == nil {
 		var err error
-		if m, err = s.job.deal(s.cluster, func(host int) int { return s.reports[host].Full }); err != nil {
+		m, err = s.job.deal(s.cluster, func(host int) int { return s.reports[host].Full })
+		if err != nil {
 			s.failWith(statusOf(err), err.Error())
 			return
 		}
@@ -105,7 +107,8 @@ func (s *supervisor) launch() {
 		}
 	}
 	for host, share := range s.share(m) {
-		if s.send(host, begin{share}); s.job.recorded() {
+		s.send(host, begin{share})
+		if s.job.recorded() {
 			s.askTime(host)
 		}
 	}
@@ -167,7 +170,8 @@ func (s *supervisor) lose(host int, e lost) {
 func (s *supervisor) forsake() {
 	var names []string
 	for _, host := range slices.Sorted(maps.Keys(s.busy)) {
-		if delete(s.open, host); len(names) < maxLosses {
+		delete(s.open, host)
+		if len(names) < maxLosses {
 			names = append(names, s.hostName(host))
 		}
 	}

@@ -156,7 +156,8 @@ func (s *supervisor) handle(host int, event any) {
 	}
 	switch e := event.(type) {
 	case emptied:
-		if delete(s.busy, host); len(s.busy) == 0 {
+		delete(s.busy, host)
+		if len(s.busy) == 0 {
 			s.ending, s.linger = true, nil
 		}
 	case finished:

@@ -44,7 +44,8 @@ func swap(program string, env []string, wanted bool) ([]string, error) {
 	getenv, lib := lookup(env), prefix+"/lib"
 	modules := slices.DeleteFunc(filepath.SplitList(getenv(auditVariable)), func(m string) bool { return strings.HasSuffix(m, swapModule) })
 	if wanted {
-		if wanted, err = mayLoadAnother(program, lib, getenv("LD_LIBRARY_PATH")); err != nil {
+		wanted, err = mayLoadAnother(program, lib, getenv("LD_LIBRARY_PATH"))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -72,7 +72,8 @@ func (n *node) holdTie(socket *os.File) {
 	t := &n.ties
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.made++; t.all == nil {
+	t.made++
+	if t.all == nil {
 		t.all = map[int]*child{}
 	}
 	c := &child{rank: -t.made, socket: socket}

@@ -90,7 +90,8 @@ func (t *tree) branch(s setup, local bool, start func() (*peer, error)) {
 				l.quiet.Store(0)
 				continue
 			}
-			if t.events.put(ids[0], lost{why + said, ids[1:]}); local && p.status != 0 {
+			t.events.put(ids[0], lost{why + said, ids[1:]})
+			if local && p.status != 0 {
 				t.mu.Lock()
 				defer t.mu.Unlock()
 				sweep(t.remotes) // what the agent's ranks had started

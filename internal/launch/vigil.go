@@ -57,7 +57,8 @@ func (s *supervisor) hearStall(host int, e stalled) {
 	if v.stalled == nil {
 		v.stalled, v.hosts = map[int]bool{}, len(s.ranks.ranks())
 	}
-	if delete(v.stalled, host); e.On {
+	delete(v.stalled, host)
+	if e.On {
 		v.stalled[host] = true
 	}
 	if v.answers == nil && v.due == nil {
@@ -67,7 +68,8 @@ func (s *supervisor) hearStall(host int, e stalled) {
 
 func (s *supervisor) lookAgain() {
 	v := &s.vigil
-	if v.due = nil; len(v.stalled) < v.hosts || !s.live() || s.job.values.Hangs == settings.IgnoreHangs {
+	v.due = nil
+	if len(v.stalled) < v.hosts || !s.live() || s.job.values.Hangs == settings.IgnoreHangs {
 		v.earlier = nil
 		return
 	}
@@ -83,7 +85,8 @@ func (s *supervisor) hearLook(host int, e seen) {
 		return
 	}
 	e.Round = 0
-	if v.answers[host] = e; len(v.answers) < v.hosts {
+	v.answers[host] = e
+	if len(v.answers) < v.hosts {
 		return
 	}
 	stuck := v.conclude()

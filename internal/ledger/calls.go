@@ -87,8 +87,10 @@ func (l *Ledger) End(c Call) {
 		e.Took, l.entry = now-e.At, 0
 	}
 	l.last.target, l.last.name, l.last.end = l.target, s.name, now
-	if l.Open.Site = Nowhere; c.Site != Nowhere {
-		if l.InMPI += took; l.Events < l.room {
+	l.Open.Site = Nowhere
+	if c.Site != Nowhere {
+		l.InMPI += took
+		if l.Events < l.room {
 			l.trace(Event{At: c.At, Until: now, Index: c.Site})
 		}
 	}
@@ -98,7 +100,8 @@ func (l *Ledger) End(c Call) {
 func (l *Ledger) Abandon(c Call) {
 	now := l.Now()
 	l.Sites[c.Site%MostSites].Time += now - c.At
-	if l.Open.Site = Nowhere; c.Site != Nowhere && now-c.At >= LeastWait {
+	l.Open.Site = Nowhere
+	if c.Site != Nowhere && now-c.At >= LeastWait {
 		l.InMPI += now - c.At
 		l.trace(Event{At: c.At, Until: now, Index: c.Site})
 	}
@@ -135,7 +138,8 @@ func (l *Ledger) Off(now int64) int64 {
 func (l *Ledger) Enter(name string) {
 	if i := l.region(name); i >= 0 {
 		r := &l.Regions[i]
-		if r.Name.Set(name); r.Depth == 0 {
+		r.Name.Set(name)
+		if r.Depth == 0 {
 			r.At, r.WasIn = l.Now(), l.InMPI
 			r.Count, r.WasOff = r.Count+1, l.Off(r.At)
 		}
@@ -147,7 +151,8 @@ func (l *Ledger) Enter(name string) {
 func (l *Ledger) Leave(name string) {
 	if i := l.region(name); i >= 0 && l.Regions[i].Depth > 0 {
 		r := &l.Regions[i]
-		if r.Depth--; r.Depth == 0 {
+		r.Depth--
+		if r.Depth == 0 {
 			now := l.Now()
 			l.Close(r, now)
 			l.trace(Event{At: r.At, Until: now, Index: int32(i), Kind: InRegion})

@@ -97,7 +97,8 @@ type Entry struct {
 func (l *Ledger) NewJournal(g Group) *Journal {
 	for range MostJournals {
 		j := &l.Journals[uint(l.Turns)%MostJournals]
-		if l.Turns++; j.Size == 0 || j.Closed {
+		l.Turns++
+		if j.Size == 0 || j.Closed {
 			j.Group, j.Closed, j.Calls, j.Settled = g, false, 0, 0
 			return j
 		}

@@ -113,7 +113,8 @@ func (g *Guests) Group(members []Member) (*group.Group, error) {
 	var holds []*hold
 	for i, m := range members {
 		if m.World == g.Self.World {
-			if peers[i] = m.Rank; m.Rank < 0 || m.Rank >= g.first {
+			peers[i] = m.Rank
+			if m.Rank < 0 || m.Rank >= g.first {
 				return nil, fmt.Errorf("the other side names rank %d of this world, which has %d", m.Rank, g.first)
 			}
 			continue
@@ -123,7 +124,8 @@ func (g *Guests) Group(members []Member) (*group.Group, error) {
 			for vacant < len(g.all) && g.all[vacant] != nil {
 				vacant++
 			}
-			if u = (&guest{Member: m, peer: g.first + int32(vacant)}); vacant == len(g.all) {
+			u = (&guest{Member: m, peer: g.first + int32(vacant)})
+			if vacant == len(g.all) {
 				if _, err := g.engine.AddGuest(); err != nil {
 					return nil, err
 				}
@@ -183,7 +185,8 @@ func (g *Guests) NameOf(peer int32) Name {
 func (g *Guests) Count(members *group.Group, change int) {
 	for _, u := range g.of(members) {
 		g.mu.Lock()
-		if u.comms += change; change > 0 && u.lost != nil {
+		u.comms += change
+		if change > 0 && u.lost != nil {
 			go g.lose(u.Member, u.lost)
 		}
 		g.mu.Unlock()

@@ -98,7 +98,8 @@ func TestPortReachesOtherHostsOfAJobOnAFabric(t *testing.T) {
 		if (err == nil) != reaches {
 			t.Errorf("with transports %03b: %v", transports, err)
 		}
-		if port.Close(); err == nil {
+		port.Close()
+		if err == nil {
 			conn.Close()
 		}
 	}

@@ -78,7 +78,8 @@ func (s Site) listen(ctx context.Context, far bool, answer func(call), stopped f
 	}
 	own := []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
 	if far {
-		if own, err = reach.Addresses(s.Settings.Interfaces); err != nil && near && s.Settings.Interfaces == "" {
+		own, err = reach.Addresses(s.Settings.Interfaces)
+		if err != nil && near && s.Settings.Interfaces == "" {
 			return a, nil // the host has no network at all
 		} else if err != nil {
 			return a, err

@@ -49,7 +49,8 @@ func Connect(getenv func(string) string) (*Client, error) {
 	unix.CloseOnExec(fd)
 
 	c := &Client{Rank: rank, Size: size, FD: fd}
-	if c.greeting, err = c.call("response_to_init", "cmd", "init", "pmi_version", "1", "pmi_subversion", "1"); err != nil {
+	c.greeting, err = c.call("response_to_init", "cmd", "init", "pmi_version", "1", "pmi_subversion", "1")
+	if err != nil {
 		return nil, err
 	}
 	named, err := c.ask("kvsname", "my_kvsname")

@@ -50,7 +50,8 @@ func TestWhere(t *testing.T) {
 		}))
 	}()
 	c := &Client{FD: pair[0]}
-	if c.OfferNotes(); c.noting || c.Where(1) != "" {
+	c.OfferNotes()
+	if c.noting || c.Where(1) != "" {
 		t.Error("the extras were used on a launcher that has none")
 	}
 	c.greeting = Message{extrasKey, extras}

@@ -42,7 +42,8 @@ func (c *Client) getPipelined(keys []string, values map[string]string) (missing 
 	err := c.write(requests)
 	for i := 0; i < len(keys) && err == nil; i++ {
 		var reply Message
-		if reply, err = c.receive(); reply.Get("rc") == "0" {
+		reply, err = c.receive()
+		if reply.Get("rc") == "0" {
 			values[reply.Get("key")] = reply.Get("value")
 		} else {
 			missing = fault.New(fault.Other, "the launcher has no value for %s", reply.Get("key"))

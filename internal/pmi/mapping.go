@@ -89,7 +89,8 @@ func parseMapping(text string, size int) ([]int32, error) {
 			}
 			for i, field := range fields {
 				value, err := strconv.ParseUint(field, 10, 30)
-				if n[i] = int(value); err != nil {
+				n[i] = int(value)
+				if err != nil {
 					return bad()
 				}
 			}

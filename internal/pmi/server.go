@@ -107,10 +107,12 @@ func (s *Server) Handle(rank int, request Message) error {
 	case "get":
 		s.cache.Ask(rank, request.Get("key"))
 	case "barrier_in":
-		if m.waiting, m.noting = true, request.Get(notesKey) != ""; m.noting {
+		m.waiting, m.noting = true, request.Get(notesKey) != ""
+		if m.noting {
 			s.noting++
 		}
-		if s.waiting++; s.waiting == 1 {
+		s.waiting++
+		if s.waiting == 1 {
 			s.tell(Waiting{rank})
 		}
 		if s.waiting == len(s.members) {
@@ -130,7 +132,8 @@ func (s *Server) Hear(message any) {
 	s.cache.Hear(message)
 	if release, ok := message.(Release); ok {
 		reply := Message{"cmd", "barrier_out", "rc", "0"}
-		if s.waiting, s.noting = 0, 0; release.Watched {
+		s.waiting, s.noting = 0, 0
+		if release.Watched {
 			reply = append(reply, notesKey, "1")
 		}
 		for _, rank := range s.share.Ranks {

@@ -70,7 +70,8 @@ func (s *Store) Hear(node int, news any) {
 		s.waiting = append(s.waiting, m.Rank)
 	case Entered:
 		s.noting += m.Noting
-		if s.entered += m.Ranks; s.entered == s.share.Size {
+		s.entered += m.Ranks
+		if s.entered == s.share.Size {
 			maps.Copy(s.values, s.staged)
 			clear(s.staged)
 			watched := s.noting == s.entered

@@ -123,7 +123,8 @@ func Descendants(except func(Process) bool) []Process {
 // Ancestors returns the processes between this one and the calling one, nearest first.
 func (p Process) Ancestors() (ancestors []Process) {
 	for self := os.Getpid(); p.Parent != self; ancestors = append(ancestors, p) {
-		if p, _ = Find(p.Parent); p.PID == 0 {
+		p, _ = Find(p.Parent)
+		if p.PID == 0 {
 			break
 		}
 	}

@@ -60,7 +60,8 @@ func newLedgerFile(h *ledger.Header, ledgers int) (f ledgerFile, err error) {
 	if err := unix.Ftruncate(f.fd, int64(ledger.Page+ledgers*h.Size())); err != nil {
 		return f, err
 	}
-	if f.header, err = ledger.Map[ledger.Header](f.fd, 0, ledger.Page); err != nil {
+	f.header, err = ledger.Map[ledger.Header](f.fd, 0, ledger.Page)
+	if err != nil {
 		return f, err
 	}
 	f.header.Layout, f.header.Ranks, f.header.Events, f.header.Rate = h.Layout, h.Ranks, h.Events, h.Rate

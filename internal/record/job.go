@@ -69,7 +69,8 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 	latest := map[call]arrival{}
 	j.forEachEntry(func(rank int, t *Tail, number int, e *ledger.Entry) {
 		a := latest[call{t.Group, number}]
-		if a.ranks++; e.Awaited(int32(rank)) && e.At > a.at {
+		a.ranks++
+		if e.Awaited(int32(rank)) && e.At > a.at {
 			a.at, a.last = e.At, rank
 		}
 		latest[call{t.Group, number}] = a

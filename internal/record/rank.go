@@ -116,7 +116,8 @@ func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
 		site := profile.Site{Call: "other calls", Function: "too many places"}
 		if i != ledger.Elsewhere {
 			place := finder.Find(w.code, s.Caller)
-			if site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line}); !strings.HasPrefix(site.Call, "MPI") {
+			site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line})
+			if !strings.HasPrefix(site.Call, "MPI") {
 				site.Call = "mpi." + site.Call
 			}
 		}

@@ -34,7 +34,8 @@ func (t *threads) look(pid int) {
 		for i, word := range allowed {
 			t.allowed[i] |= word
 		}
-		if seen[id] = u; t.seen != nil {
+		seen[id] = u
+		if t.seen != nil {
 			t.total.running += u.running - t.seen[id].running
 			t.total.stalled += u.stalled - t.seen[id].stalled
 		}
@@ -42,7 +43,8 @@ func (t *threads) look(pid int) {
 	if len(seen) == 0 {
 		return
 	}
-	if t.last = time.Now(); t.seen == nil {
+	t.last = time.Now()
+	if t.seen == nil {
 		t.first = t.last
 	}
 	t.seen = seen

@@ -93,7 +93,8 @@ func putInt(dst []byte, x *big.Int) {
 func drawBytes(random *rand.Rand, n int) []byte {
 	b, style := make([]byte, n), random.IntN(4)
 	for i := range b {
-		if b[i] = byte(random.Uint32()); style < 2 {
+		b[i] = byte(random.Uint32())
+		if style < 2 {
 			b[i] = byte(-style)
 		}
 	}

@@ -91,7 +91,8 @@ func (f format) round(a soft) soft {
 	// Two more bits stay: the half, and whether anything is below it.
 	sig := a.sig.shrSticky(uint(drop - 2))
 	sig = sig.add(uint128{lo: 1 + sig.lo>>2&1}).shr(2)
-	if a = normalize(sig, a.exp+drop, a.neg); a.exp > f.bias() {
+	a = normalize(sig, a.exp+drop, a.neg)
+	if a.exp > f.bias() {
 		return soft{exp: expInf, neg: a.neg}
 	}
 	return a

@@ -68,7 +68,8 @@ func TestSlurm(t *testing.T) {
 	c := New(t, Config{Hosts: 3})
 	c.StartSlurm()
 	got := strings.Fields(c.Hosts[0].Output("srun", "--mpi=pmi2", "-N", "3", "-n", "3", "hostname"))
-	if slices.Sort(got); !slices.Equal(got, []string{"n1", "n2", "n3"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"n1", "n2", "n3"}) {
 		t.Error(got)
 	}
 	Eventually(t, c.Idle)

@@ -21,7 +21,8 @@ func (w *Window) Fence(assert Assertion, caller uintptr) error {
 			return err
 		}
 		failure = w.settle(w.flights, true, caller)
-		if w.epoch, w.used = fenced, false; assert&NoSucceed != 0 {
+		w.epoch, w.used = fenced, false
+		if assert&NoSucceed != 0 {
 			w.epoch = closed
 		}
 		return nil
@@ -36,7 +37,8 @@ func (w *Window) Fence(assert Assertion, caller uintptr) error {
 func (w *Window) ranksOf(g *group.Group) ([]int, error) {
 	ranks := make([]int, g.Size())
 	for i, peer := range g.Peers() {
-		if ranks[i] = w.Comm.Group().Rank(peer); ranks[i] == group.Undefined {
+		ranks[i] = w.Comm.Group().Rank(peer)
+		if ranks[i] == group.Undefined {
 			return nil, fault.New(fault.Group, "rank %d of the group is not in the window", i)
 		}
 	}
@@ -53,7 +55,8 @@ func (w *Window) Post(origins *group.Group, assert Assertion, caller uintptr) er
 		fence()
 		w.exposing = true
 		for _, rank := range ranks {
-			if w.posted = append(w.posted, w.expect(rank, engine.CompleteTag, caller)); assert&NoCheck == 0 {
+			w.posted = append(w.posted, w.expect(rank, engine.CompleteTag, caller))
+			if assert&NoCheck == 0 {
 				w.tell(rank, engine.PostTag)
 			}
 		}
@@ -72,7 +75,8 @@ func (w *Window) Start(targets *group.Group, assert Assertion, caller uintptr) e
 		w.epoch, w.started = started, ranks
 		var posts []*engine.Request
 		for _, rank := range ranks {
-			if w.targets[rank].open = true; assert&NoCheck == 0 {
+			w.targets[rank].open = true
+			if assert&NoCheck == 0 {
 				posts = append(posts, w.expect(rank, engine.PostTag, caller))
 			}
 		}

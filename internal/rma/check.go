@@ -75,7 +75,8 @@ func (w *Window) locate(x *transfer) error {
 		return fault.New(fault.RMARange, "the target's displacement is %d, in units of %d bytes, and with its datatype reaches beyond any memory", x.Disp, t.unit)
 	}
 	low, high := at+lb+min(across, 0), at+lb+x.Type.TrueExtent()+max(across, 0)
-	if x.at = at; low < 0 || high > t.part.Size && w.Flavor != Dynamic {
+	x.at = at
+	if low < 0 || high > t.part.Size && w.Flavor != Dynamic {
 		return w.outside(x.Rank, exposed.Run{At: low, Size: high - low})
 	}
 	return nil

@@ -52,10 +52,12 @@ func deskIn(memory []byte) *desk { return raw.At[desk](raw.Addr(&memory[0])) }
 
 func hire(h *host) (c *courier, err error) {
 	c = &courier{gone: make(chan struct{})}
-	if c.block, err = shm.Reserve(h.file, deskSize); err != nil {
+	c.block, err = shm.Reserve(h.file, deskSize)
+	if err != nil {
 		return nil, err
 	}
-	if c.memory, err = c.block.Map(h.file); err != nil {
+	c.memory, err = c.block.Map(h.file)
+	if err != nil {
 		c.block.Release(h.file)
 		return nil, err
 	}
@@ -101,7 +103,8 @@ func apply(part *exposed.Part, o *exposed.Order, result uintptr, s *space) (r re
 	if outside := part.Outside(o); outside != nil {
 		return reply{outside: *outside}
 	}
-	if part.Apply(o, result, raw.Addr(&s.scratch)); part.Dynamic {
+	part.Apply(o, result, raw.Addr(&s.scratch))
+	if part.Dynamic {
 		r.around, r.detaches = part.Attached.Around(o.Run(0).At), control.Detaches.Load()
 	}
 	return r
@@ -120,7 +123,8 @@ func (d *desk) ask(context uint64, o *exposed.Order, result uintptr) (reply, err
 	for d.state.Load() == asked {
 		exposed.Sleep(&d.state, asked)
 	}
-	if exposed.Meet(); d.state.Load() == shut {
+	exposed.Meet()
+	if d.state.Load() == shut {
 		return reply{}, fault.New(fault.Other, "the target has finished")
 	}
 	if o.Fetch && d.outside.Size == 0 {

@@ -72,7 +72,8 @@ func New(c *core.Comm, q Request) (*Window, error) {
 func (w *Window) open(q *Request, team core.Team) error {
 	failure := w.findRoutes()
 	desk, err := w.host.add(w)
-	if failure = cmp.Or(failure, err); len(w.nearby) < len(w.targets) {
+	failure = cmp.Or(failure, err)
+	if len(w.nearby) < len(w.targets) {
 		if err := w.with(func() error { w.slot = w.e.Expose(&w.own); return nil }); err != nil {
 			return err
 		}
@@ -89,7 +90,8 @@ func (w *Window) open(q *Request, team core.Team) error {
 	}
 	apart, err := w.readCards(cards)
 	size := w.layOut(apart)
-	if failure = cmp.Or(failure, err); failure == nil && w.Comm.Rank == w.nearby[0] {
+	failure = cmp.Or(failure, err)
+	if failure == nil && w.Comm.Rank == w.nearby[0] {
 		w.block, err = shm.Reserve(w.e.SharedFile(), size)
 		failure = noMemory(size, err)
 	}
@@ -99,7 +101,8 @@ func (w *Window) open(q *Request, team core.Team) error {
 	}
 	if offset := int(offsets[w.nearby[0]]); failure == nil && offset != 0 {
 		w.memory, err = shm.Block{Offset: offset, Size: size}.Map(w.e.SharedFile())
-		if failure = noMemory(size, err); failure == nil {
+		failure = noMemory(size, err)
+		if failure == nil {
 			failure = w.with(w.place)
 		}
 	}
@@ -153,7 +156,8 @@ func (w *Window) readCards(cards []int64) (apart bool, err error) {
 		t, card := &w.targets[rank], cards[rank*cardWords:]
 		t.part = exposed.Part{Base: uintptr(card[baseWord]), Size: int(card[sizeWord]), Dynamic: w.Flavor == Dynamic}
 		t.unit, t.slot, t.desk = int(card[unitWord]), int(card[slotWord]), int(card[deskWord])
-		if apart = apart && card[apartWord] != 0; Flavor(card[flavorWord]) != w.Flavor {
+		apart = apart && card[apartWord] != 0
+		if Flavor(card[flavorWord]) != w.Flavor {
 			err = fault.New(fault.RMAFlavor, "rank %d is making another kind of window", rank)
 		}
 	}
@@ -187,7 +191,8 @@ func (w *Window) place() error {
 	start := raw.Addr(&w.memory[0])
 	for i, rank := range w.nearby {
 		part := &w.targets[rank].part
-		if part.Control = raw.Ref[exposed.Control](start + uintptr(i*exposed.ControlSize(len(w.targets)))); w.allocates() && part.Base != 0 {
+		part.Control = raw.Ref[exposed.Control](start + uintptr(i*exposed.ControlSize(len(w.targets))))
+		if w.allocates() && part.Base != 0 {
 			part.Base += start
 		}
 		if t := &w.targets[rank]; t.route == mapped && part.Size >= 8 {

@@ -40,7 +40,8 @@ func (x *transfer) cut(s *space, done, limit int) exposed.Order {
 		return o
 	}
 	o.Data = raw.Addr(&s.data)
-	if x.origin.Read(o.Data, done, o.Bytes); o.Verb == exposed.Swap {
+	x.origin.Read(o.Data, done, o.Bytes)
+	if o.Verb == exposed.Swap {
 		raw.Copy(o.Data+uintptr(o.Bytes), x.Compare, o.Bytes)
 	}
 	return o

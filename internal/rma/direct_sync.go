@@ -33,7 +33,8 @@ func (w *Window) breatheAtOnce() bool {
 func (w *Window) pollAtOnce() bool {
 	w.e.Lock()
 	polled := w.e.Poll()
-	if w.e.Unlock(); !polled { // a user's operator is due, so the usual way must poll too
+	w.e.Unlock()
+	if !polled { // a user's operator is due, so the usual way must poll too
 		w.calls--
 	}
 	return polled

@@ -59,7 +59,8 @@ func (f *flight) reap(e *engine.Engine) {
 		f.load -= f.awaited[n].load
 	}
 	clear(f.awaited[:n])
-	if f.reaped += n; n == len(f.awaited) {
+	f.reaped += n
+	if n == len(f.awaited) {
 		f.awaited = f.awaited[:0]
 	} else {
 		f.awaited = f.awaited[n:]
@@ -142,7 +143,8 @@ func (w *Window) sendOrders(f *flight, x *transfer, s *space) (*engine.Request, 
 			Mode: engine.Receive, Data: x.result.Part(done, o.Bytes), Rank: f.rank, Tag: engine.AnswerTag, Caller: x.Caller,
 		})
 		w.send(f, &o, 0, o.Size()+o.Bytes)
-		if done += o.Bytes; done == x.size() && x.Requested { // the program may finish that one, so a flush needs another
+		done += o.Bytes
+		if done == x.size() && x.Requested { // the program may finish that one, so a flush needs another
 			w.ping(f, exposed.Keep, x.Keep, x.Caller)
 			return r, nil
 		}
@@ -179,7 +181,8 @@ func (w *Window) refusal(rank int) (err error) {
 		}
 		s := spaces.Get().(*space)
 		t.Data = engine.Bytes(raw.Addr(&s.runs), int(unsafe.Sizeof(exposed.Run{})))
-		if w.e.Free(w.e.Begin(&w.own.Comm, &t)); err == nil { // it came whole, so is there
+		w.e.Free(w.e.Begin(&w.own.Comm, &t))
+		if err == nil { // it came whole, so is there
 			err = w.outside(rank, s.runs[0])
 		}
 		spaces.Put(s)

@@ -32,7 +32,8 @@ func (w *Window) close() {
 	if w.enter() != nil {
 		return // the rank has been halted, and its peers may go on
 	}
-	if w.freed = true; w.slot >= 0 {
+	w.freed = true
+	if w.slot >= 0 {
 		w.e.Withdraw(w.slot)
 	}
 	for _, f := range w.flights {

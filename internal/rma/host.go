@@ -29,8 +29,10 @@ func (h *host) add(w *Window) (desk int, err error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.clients++; h.courier == nil {
-		if h.courier, err = hire(h); err != nil {
+	h.clients++
+	if h.courier == nil {
+		h.courier, err = hire(h)
+		if err != nil {
 			return 0, fault.New(fault.NoMem, "cannot share memory with the ranks of this node: %v", err)
 		}
 	}
@@ -44,7 +46,8 @@ func (h *host) remove(w *Window) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.clients--; h.clients == 0 && h.courier != nil {
+	h.clients--
+	if h.clients == 0 && h.courier != nil {
 		h.courier.stop()
 		h.courier.release(h.file)
 		h.courier = nil

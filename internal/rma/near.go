@@ -32,7 +32,8 @@ type neighbor struct {
 // meet wants the engine's lock.
 func (w *Window) meet(t *target, rank int) (err error) {
 	n := &neighbor{asker: w.e.AskerOf(w.Comm.Peers[rank])}
-	if n.desk, err = (shm.Block{Offset: t.desk, Size: deskSize}).Map(w.host.file); err != nil {
+	n.desk, err = (shm.Block{Offset: t.desk, Size: deskSize}).Map(w.host.file)
+	if err != nil {
 		return noMemory(deskSize, err)
 	}
 	n.pid.Store(w.e.ProcessOf(w.Comm.Peers[rank]))
@@ -67,12 +68,14 @@ func (w *Window) reachNear(t *target, x *transfer) error {
 		case !byKernel || refused || o.Runs >= manyRuns && o.Bytes <= exposed.MostBytes:
 			r, err = t.ask(w.own.Comm.Context, &o, result)
 		default:
-			if refused, err = t.copy(&o, result, s); refused {
+			refused, err = t.copy(&o, result, s)
+			if refused {
 				byKernel = t.near.pid.Load() != 0
 				continue
 			}
 		}
-		if refused = false; err != nil {
+		refused = false
+		if err != nil {
 			return err
 		} else if r.outside.Size > 0 {
 			return w.outside(x.Rank, r.outside)
@@ -110,7 +113,8 @@ func (t *target) ask(context uint64, o *exposed.Order, result uintptr) (reply, e
 		guard := &t.part.Control.Ptr().Guard
 		guard.Lock()
 		defer guard.Unlock()
-		if t.forgetDetached(); t.near.detaches == r.detaches {
+		t.forgetDetached()
+		if t.near.detaches == r.detaches {
 			t.part.Attached.Add(r.around)
 		}
 	}
@@ -150,7 +154,8 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 		return false, nil
 	}
 	if o.Verb == exposed.Combine {
-		if data = raw.Addr(&s.copy); o.Fetch {
+		data = raw.Addr(&s.copy)
+		if o.Fetch {
 			raw.Copy(data, result, o.Bytes)
 		} else if t.near.move(unix.SYS_PROCESS_VM_READV, data, o) < o.Bytes {
 			return true, nil

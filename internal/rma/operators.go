@@ -26,10 +26,12 @@ func (x *transfer) describeOperator() error {
 	if err := alike("result", x.Result, x.fetched, basic); err != nil {
 		return err
 	}
-	if x.unit = basic.Size(); op == reduce.Replace || op == reduce.NoOp {
+	x.unit = basic.Size()
+	if op == reduce.Replace || op == reduce.NoOp {
 		return nil
 	}
-	if x.head.Verb, x.head.Kernel = exposed.Combine, reduce.For(op, basic); x.head.Kernel == 0 {
+	x.head.Verb, x.head.Kernel = exposed.Combine, reduce.For(op, basic)
+	if x.head.Kernel == 0 {
 		return fault.New(fault.Op, "%v is not defined on %s", op, basic.Name())
 	}
 	return nil

@@ -84,7 +84,8 @@ func (w *Window) Unlock(rank int, caller uintptr) error {
 
 // unlocked keeps to the engine's dialect.
 func (w *Window) unlocked(t *target) {
-	if t.hold, t.open, w.locks = unlocked, false, w.locks-1; w.locks == 0 {
+	t.hold, t.open, w.locks = unlocked, false, w.locks-1
+	if w.locks == 0 {
 		w.epoch = closed
 	}
 }
@@ -176,7 +177,8 @@ func (t *target) flights() []*flight {
 const breathEvery = 64
 
 func (w *Window) breathe() error {
-	if w.calls++; w.calls%breathEvery != 0 || w.e.Halted() {
+	w.calls++
+	if w.calls%breathEvery != 0 || w.e.Halted() {
 		return nil
 	}
 	return w.e.Progress()

@@ -39,7 +39,8 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		for rank := range job {
 			ranks.Go(func() { errs[rank] = do(rank) })
 		}
-		if ranks.Wait(); errors.Join(errs...) != nil {
+		ranks.Wait()
+		if errors.Join(errs...) != nil {
 			t.Fatal(errs)
 		}
 	}
@@ -51,7 +52,8 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		if flavor == Dynamic {
 			q.Size = 0
 		}
-		if windows[rank], err = New(job[rank].NewWorld().World, q); err == nil && flavor == Dynamic {
+		windows[rank], err = New(job[rank].NewWorld().World, q)
+		if err == nil && flavor == Dynamic {
 			err = windows[rank].Attach(base, rank*partSize)
 		}
 		return errors.Join(err, windows[rank].LockAll(0, 0))
@@ -149,7 +151,8 @@ func TestAccessesMatchTheModel(t *testing.T) {
 				given := n - random.IntN(n)*rapid.IntRange(0, 1).Draw(t, "short")
 				a.Origin = core.Region{Addr: origin, Count: 1, Type: drawType(t, random, basic, given)}
 				a.Result = core.Region{Addr: result, Count: 1, Type: drawType(t, random, basic, n)}
-				if a.Op.Predefined = reduce.Sum; basic.Class() == datatype.ClassPair {
+				a.Op.Predefined = reduce.Sum
+				if basic.Class() == datatype.ClassPair {
 					a.Op.Predefined = reduce.Maxloc
 				}
 				if a.Kind == Put || rapid.Bool().Draw(t, "replace") {

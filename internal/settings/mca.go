@@ -46,7 +46,8 @@ func MCA(name, value string) (s *Setting, text string, err error) {
 			key, value = "fan_out", "0"
 		}
 	case "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism":
-		if key = "single_copy"; value == "none" {
+		key = "single_copy"
+		if value == "none" {
 			value = "off"
 		} else {
 			value = "on"

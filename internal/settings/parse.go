@@ -193,13 +193,15 @@ func parseMapping(text string) (m Mapping, err error) {
 	}
 	m.ByNode = name == "node" && m.PerPart == 0
 	if name != "" && name != "slot" && name != "node" {
-		if m.By, err = parseLevel(name); err != nil {
+		m.By, err = parseLevel(name)
+		if err != nil {
 			return m, err
 		}
 	}
 	for _, q := range qualifiers {
 		if count, ok := strings.CutPrefix(q, "pe="); ok {
-			if m.PE, err = strconv.Atoi(count); err != nil || m.PE < 1 {
+			m.PE, err = strconv.Atoi(count)
+			if err != nil || m.PE < 1 {
 				return m, errors.New("pe= wants a number of cores, 1 or more")
 			}
 		} else if q != "oversubscribe" && q != "span" {

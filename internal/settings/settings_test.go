@@ -30,7 +30,8 @@ func TestDefaults(t *testing.T) {
 		Swap: true, Hangs: EndHangs, SSH: "ssh", FanOut: 64, FC: "gfortran", CC: "cc", CXX: "c++",
 	}
 	for kind := range want.Algorithms {
-		if want.Tuning = true; kind != int(plan.Gatherv) && kind != int(plan.Scatterv) {
+		want.Tuning = true
+		if kind != int(plan.Gatherv) && kind != int(plan.Scatterv) {
 			want.Algorithms[kind] = "auto"
 		}
 	}

@@ -59,7 +59,8 @@ func run(t *testing.T, flags []string) (m Map, addr uintptr) {
 	}
 	_, err := fmt.Fscanf(out, "0x%x", &addr)
 	m = MapOf(cmd.Process.Pid)
-	if in.Close(); cmd.Wait() != nil || err != nil {
+	in.Close()
+	if cmd.Wait() != nil || err != nil {
 		t.Fatalf("the program ended with %v, and its address with %v", cmd.ProcessState, err)
 	}
 	return m, addr

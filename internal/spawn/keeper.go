@@ -55,7 +55,8 @@ func (k *Keeper) serve(tie *pmi.Line) {
 		case "reason":
 			k.Say(request.Text("text"))
 		case "ended":
-			if running = ""; request.Number("cut") != 0 {
+			running = ""
+			if request.Number("cut") != 0 {
 				k.End(request.Number("status"))
 			}
 		default:

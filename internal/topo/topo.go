@@ -107,7 +107,8 @@ func (g Grid) Size(limit int) (int, error) {
 		if n < 1 {
 			return 0, fault.New(fault.Dims, "dimension %d has %d ranks", i, n)
 		}
-		if size *= min(n, limit+1); size > limit {
+		size *= min(n, limit+1)
+		if size > limit {
 			return 0, fault.New(fault.Arg, "a grid of %v needs more than the communicator's %d ranks", g.Dims, limit)
 		}
 	}

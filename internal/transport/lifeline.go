@@ -15,7 +15,8 @@ import (
 // holdLifelines ends the job if a line closes without a word, or the launcher's socket does.
 func (p *Place) holdLifelines(rank Rank) {
 	end := func(delay time.Duration, why string) {
-		if time.Sleep(delay); !p.finished.Load() {
+		time.Sleep(delay)
+		if !p.finished.Load() {
 			// Not os.Stderr, which dies of a pipe that nobody reads any more.
 			_, _ = unix.Write(unix.Stderr, fmt.Appendf(nil, "tutti: %s: %s\n", rank.Name(), why))
 			rank.Abort(1)

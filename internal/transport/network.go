@@ -123,12 +123,15 @@ func (n *Network) openSockets(own *card, spans bool) (err error) {
 		return nil
 	}
 	c := tcp.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, Settings: n.values}
-	if c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}; spans {
-		if c.Own, err = reach.Addresses(n.values.Interfaces); err != nil {
+	c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
+	if spans {
+		c.Own, err = reach.Addresses(n.values.Interfaces)
+		if err != nil {
 			return err
 		}
 	}
-	if n.sockets, err = tcp.Listen(c); err != nil {
+	n.sockets, err = tcp.Listen(c)
+	if err != nil {
 		return err
 	}
 	own.port, own.probePort = n.sockets.Ports()
@@ -145,7 +148,8 @@ func (n *Network) start(e *engine.Engine, rank Rank) error {
 		return err
 	}
 	var fabric engine.Fabric
-	if n.engine, n.rank = e, rank; n.fabric != nil {
+	n.engine, n.rank = e, rank
+	if n.fabric != nil {
 		fabric = n.fabric
 	}
 	if err := e.Join(n, fabric, n.values.Silence); err != nil {
@@ -179,7 +183,8 @@ func (n *Network) Lost(peer int, why error) {
 		what := "the network has failed"
 		if peer >= 0 {
 			go n.fetchCards([]int{peer}) //nolint:errcheck // only for the host's name
-			if time.Sleep(nameDelay); errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
+			time.Sleep(nameDelay)
+			if errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
 				time.Sleep(BlameDelay - nameDelay)
 			}
 			what = "cannot reach " + n.nameOf(peer)

@@ -64,19 +64,22 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 	}
 	spans := len(p.Members) < p.size
 	if spans || p.apart {
-		if p.Network, err = publish(launcher, values, spans); err != nil {
+		p.Network, err = publish(launcher, values, spans)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if launcher.Foreign() {
-		if p.foreign = launcher; spans && p.index == 0 {
+		p.foreign = launcher
+		if spans && p.index == 0 {
 			p.nextNode = nextNode(nodes, launcher.Rank)
 		}
 	}
 	p.memory, p.lines, err = shm.Share(launcher, shm.Node{
 		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: launcher.Foreign(),
 	})
-	if p.watched = launcher.Watched(); err == nil && p.watched && p.index == 0 {
+	p.watched = launcher.Watched()
+	if err == nil && p.watched && p.index == 0 {
 		launcher.ShowNotes(p.memory[0], shm.EngineOffset, len(p.Members))
 	}
 	if err == nil && launcher.Rank == 0 && launcher.OtherVersion() {
@@ -113,7 +116,8 @@ func nextNode(nodes []int32, rank int) int {
 // CPUs they have. It fills in the part of c that follows from the place.
 func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, err error) {
 	p.holdLifelines(rank)
-	if c.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members)); err != nil {
+	c.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members))
+	if err != nil {
 		return nil, 0, err
 	}
 	if err := p.memory.Describe(&c); err != nil {
@@ -123,7 +127,8 @@ func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, e
 	if !p.watched {
 		c.Door = nil
 	}
-	if e = engine.New(c); p.Network != nil {
+	e = engine.New(c)
+	if p.Network != nil {
 		err = p.Network.start(e, rank)
 	}
 	return e, c.CPUs, err

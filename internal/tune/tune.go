@@ -168,7 +168,8 @@ func (t *Tuner) planHeats(after int64) {
 			t.tried, waste = append(t.tried, i), waste+max(t.time(i)-choice, choice/4)
 		}
 	}
-	if waste *= int64(t.heatCalls()); t.Checks == 1 {
+	waste *= int64(t.heatCalls())
+	if t.Checks == 1 {
 		t.pause(0, firstSpacing, waste+int64(t.Ranks*(1+t.Crowd))*firstContact)
 	} else {
 		t.pause(after, 0, waste)
@@ -186,10 +187,12 @@ func (t *Tuner) judgeHeats(totals []int64) {
 		t.dropped[i] = totals[place] > hopeless*slices.Min(totals) && i != t.Choice
 	}
 	took, expected := t.Times[t.Choice], t.expected
-	if t.expected = took; expected > 0 && took > upset*expected || t.Checks > 1 && upset*took < expected {
+	t.expected = took
+	if expected > 0 && took > upset*expected || t.Checks > 1 && upset*took < expected {
 		// What was learnt, and what it cost, belongs to other conditions.
 		t.spacing, t.wasted = leastSpacing, 0
-		if clear(t.losses); t.revive() {
+		clear(t.losses)
+		if t.revive() {
 			t.planHeats(0)
 			return
 		}
@@ -237,14 +240,16 @@ func (t *Tuner) judgeDuel(totals []int64) {
 	var wins int
 	var rival, choice []int64
 	for bout := range slices.Chunk(totals, 2) {
-		if rival, choice = append(rival, bout[0]), append(choice, bout[1]); 100*bout[0] < gain*bout[1] {
+		rival, choice = append(rival, bout[0]), append(choice, bout[1])
+		if 100*bout[0] < gain*bout[1] {
 			wins++
 		}
 	}
 	slices.Sort(rival)
 	slices.Sort(choice)
 	t.Times[t.suitor], t.Times[t.Choice] = max(rival[bouts/2], 1), max(choice[bouts/2], 1)
-	if t.losses[t.suitor]++; wins == bouts && !t.Fixed {
+	t.losses[t.suitor]++
+	if wins == bouts && !t.Fixed {
 		t.Choice, t.expected, t.spacing = t.suitor, 0, leastSpacing
 		clear(t.losses)
 	} else if wins > bouts/2 && !t.Fixed { // too close to call

@@ -67,7 +67,8 @@ func (j *job) next() {
 			r.Spent += r.Samples[i]
 		}
 		o := tuner.Next(r)
-		if j.shares[rank] = o.Share; rank > 0 && (o.Choice != j.order.Choice || o.Calls != j.order.Calls || (o.Share == nil) != (j.order.Share == nil)) || o.Calls < 1 {
+		j.shares[rank] = o.Share
+		if rank > 0 && (o.Choice != j.order.Choice || o.Calls != j.order.Calls || (o.Share == nil) != (j.order.Share == nil)) || o.Calls < 1 {
 			j.t.Fatalf("rank %d orders %+v, and the one before %+v", rank, o, j.order)
 		}
 		j.order = o
@@ -76,14 +77,16 @@ func (j *job) next() {
 
 func TestFindsTheBest(t *testing.T) {
 	j := newJob(t, 3, 10e3, 12e3, 20e3)
-	if j.takes(10e3, 11e3, 8e3); j.run(1000) != 2 {
+	j.takes(10e3, 11e3, 8e3)
+	if j.run(1000) != 2 {
 		t.Errorf("after %v calls the choice is not the last", j.spent)
 	}
 }
 
 func TestStaysForASmallGain(t *testing.T) {
 	j := newJob(t, 3, 10e3, 12e3)
-	if j.takes(10e3, 9.7e3); j.run(1e5) != 0 {
+	j.takes(10e3, 9.7e3)
+	if j.run(1e5) != 0 {
 		t.Error("it has switched")
 	}
 }
@@ -105,7 +108,8 @@ func TestOneLuckyTrialIsNotEnough(t *testing.T) {
 func TestPaceDecides(t *testing.T) {
 	j, calls := newJob(t, 1, 10e3, 12e3), 0
 	j.took = func(_, candidate int) int64 {
-		if calls++; candidate == 0 {
+		calls++
+		if candidate == 0 {
 			return 10e3
 		} else if calls%8 == 0 {
 			return 100e3
@@ -120,7 +124,8 @@ func TestPaceDecides(t *testing.T) {
 func TestHopelessRivalGetsOneTry(t *testing.T) {
 	j := newJob(t, 2, 10e3, 11e3, 12e3)
 	j.takes(10e3, 200e3, 12e3)
-	if j.run(1e6); j.spent[1] != 5 || j.spent[2] <= 5 {
+	j.run(1e6)
+	if j.spent[1] != 5 || j.spent[2] <= 5 {
 		t.Errorf("the calls are %v", j.spent)
 	}
 }
@@ -129,7 +134,8 @@ func TestFollowsAChange(t *testing.T) {
 	j := newJob(t, 2, 10e3, 25e3, 60e3)
 	j.takes(10e3, 25e3, 60e3)
 	j.run(5000)
-	if j.takes(900e3, 600e3, 300e3); j.run(20000) != 2 {
+	j.takes(900e3, 600e3, 300e3)
+	if j.run(20000) != 2 {
 		t.Errorf("the calls are %v", j.spent)
 	}
 }
@@ -161,7 +167,8 @@ func TestRanksAgreeWhateverTheyMeasure(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		j := newJob(t, 4, 5e3, 6e3, 9e3, 14e3, 40e3, 1e6)
 		j.took = func(int, int) int64 { return 1 << random.IntN(30) }
-		if j.run(20000); j.spent[5] > 0 {
+		j.run(20000)
+		if j.spent[5] > 0 {
 			t.Fatalf("the calls are %v", j.spent)
 		}
 	})

@@ -86,7 +86,8 @@ func Functions() ([]Function, error) {
 	for _, table := range []struct{ text, flag string }{{functionTable, ""}, {missingTable, "missing"}} {
 		chapter := ""
 		for line := range strings.Lines(table.text) {
-			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			line = strings.TrimSpace(line)
+			if line == "" || line[0] == '#' {
 				chapter = strings.TrimPrefix(line, "# ")
 				continue
 			}
@@ -95,7 +96,8 @@ func Functions() ([]Function, error) {
 				return nil, fmt.Errorf("the table of functions: %s: %w", f.Name, err)
 			}
 			f.Chapter, f.Flags = chapter, append(f.Flags, table.flag)
-			if all = append(all, f); f.Is("forms") {
+			all = append(all, f)
+			if f.Is("forms") {
 				all = append(all, f.form("I"+strings.ToLower(f.Name), "immediate"), f.form(f.Name+"_init", "persistent"))
 			} else if f.Is("requests") {
 				all = append(all, f.form("R"+strings.ToLower(f.Name), "immediate"))

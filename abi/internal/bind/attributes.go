@@ -169,12 +169,14 @@ func (c *call) callBack(fn uintptr, language handle.Language, n int, args ...int
 	cells := onHeap(append(slices.Clone(args), handle.MPI_SUCCESS))
 	words := make([]uintptr, len(cells))
 	for i := range cells {
-		if words[i] = raw.Addr(&cells[i]); language == handle.C && i < n {
+		words[i] = raw.Addr(&cells[i])
+		if language == handle.C && i < n {
 			words[i] = uintptr(cells[i])
 		}
 	}
 	code := c.libc.CallBack(fn, words...)
-	if runtime.KeepAlive(cells); language != handle.C {
+	runtime.KeepAlive(cells)
+	if language != handle.C {
 		code = int(int32(cells[len(args)]))
 	}
 	return cells[n:], asError(code)

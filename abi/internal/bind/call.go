@@ -62,7 +62,8 @@ func Call(libc Libc, frame *handle.Frame) {
 	if adapted != nil {
 		c.libc = adapted
 	}
-	if c.dispatchProfiled(); c.err != nil {
+	c.dispatchProfiled()
+	if c.err != nil {
 		c.raise()
 	}
 	countOut()

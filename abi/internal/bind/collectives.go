@@ -19,7 +19,8 @@ func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
 	if memoryChecker != nil {
 		c.declareCollective(comm, &a)
 	}
-	if a.Caller = c.Caller; c.form == blocking {
+	a.Caller = c.Caller
+	if c.form == blocking {
 		return comm.Collective(&a)
 	}
 	c.started, err = handleOf(comm.StartCollective(a, core.Launch{Persistent: c.form == persistent}))
@@ -30,7 +31,8 @@ func (c *call) runVaried(comm *handle.Comm, a core.VariedArguments) (err error) 
 	if memoryChecker != nil {
 		declareVaried(comm, &a)
 	}
-	if a.Caller = c.Caller; c.form == blocking {
+	a.Caller = c.Caller
+	if c.form == blocking {
 		return comm.Varied(&a)
 	}
 	c.started, err = handleOf(comm.StartVaried(a, core.Launch{Persistent: c.form == persistent}))

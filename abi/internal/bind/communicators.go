@@ -128,7 +128,8 @@ func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteL
 
 func (c *call) IntercommCreateFromGroups(local *group.Group, leader int, remote arg, remoteLeader int,
 	label string, info *handle.Info, _ *handle.Errhandler) (*core.Comm, error) {
-	if c.hints = info; remote.word == handle.MPI_GROUP_EMPTY {
+	c.hints = info
+	if remote.word == handle.MPI_GROUP_EMPTY {
 		return nil, nil
 	}
 	other := c.group(remote.when(local.Rank(process().Peer()) == leader))

@@ -43,7 +43,8 @@ func (g *generalized) conclude(c *call, to *handle.Status, keep bool) error {
 		status[0].Error = to.Error
 		*to = status[0]
 	}
-	if runtime.KeepAlive(status); keep {
+	runtime.KeepAlive(status)
+	if keep {
 		return err
 	}
 	return cmp.Or(g.call(c, g.free), err)
@@ -82,7 +83,8 @@ func (c *call) GrequestComplete(h handle.Handle) error {
 	}
 	g.mu.Lock()
 	twice, freed := g.complete, g.freed
-	if g.complete = true; !twice {
+	g.complete = true
+	if !twice {
 		err = process().CompleteGeneralized(&q)
 	}
 	g.mu.Unlock()

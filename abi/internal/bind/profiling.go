@@ -7,7 +7,8 @@ func (c *call) dispatchProfiled() {
 	p := process()
 	switch {
 	case p == nil:
-		if c.dispatch(); c.err == nil && (c.Function == handle.MPI_Init || c.Function == handle.MPI_Init_thread || c.Function == handle.MPI_Session_init) {
+		c.dispatch()
+		if c.err == nil && (c.Function == handle.MPI_Init || c.Function == handle.MPI_Init_thread || c.Function == handle.MPI_Session_init) {
 			process().Opened(c.BaseName(), c.Caller)
 		}
 	case !p.Counted() || c.ofTools() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:

@@ -99,10 +99,12 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 	requests, pointers := make([]core.Request, len(handles)), make([]*core.Request, len(handles))
 	owners, programs := make([]int32, len(handles)), make([]*generalized, len(handles))
 	for i, h := range handles {
-		if requests[i], err = request(h); err != nil {
+		requests[i], err = request(h)
+		if err != nil {
 			return nil, false, err
 		}
-		if pointers[i] = &requests[i]; !requests[i].Null() {
+		pointers[i] = &requests[i]
+		if !requests[i].Null() {
 			owners[i], programs[i] = requests[i].Owner(), generalizedOf(&requests[i])
 		}
 	}

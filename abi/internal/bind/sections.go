@@ -52,7 +52,8 @@ func (c *call) SectionCopy(first uintptr, size int, extents, strides []int, writ
 		return 0, err
 	}
 	s := &section{first: first, layout: layout}
-	if s.memory, s.copy = engine.Scratch(layout.Size()); written {
+	s.memory, s.copy = engine.Scratch(layout.Size())
+	if written {
 		s.before = make([]byte, layout.Size())
 	}
 	s.copyIn()

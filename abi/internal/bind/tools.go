@@ -97,7 +97,8 @@ func (c *call) ofTools() bool { return strings.HasPrefix(c.BaseName(), "MPI_T_")
 
 func (c *call) enterTools() {
 	c.handler = handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN)
-	if tools.Lock(); tools.users == 0 && c.Function != handle.MPI_T_init_thread {
+	tools.Lock()
+	if tools.users == 0 && c.Function != handle.MPI_T_init_thread {
 		c.err = fault.ToolNotInitialized
 	}
 }
@@ -144,7 +145,8 @@ func (c *call) TInitThread(required int) (int, error) {
 }
 
 func (c *call) TFinalize() error {
-	if tools.users--; tools.users == 0 {
+	tools.users--
+	if tools.users == 0 {
 		clear(tools.tokens)
 		listeners.Store(nil)
 	}

@@ -95,7 +95,8 @@ func (c *call) TCvarHandleAlloc(index int, _ uintptr) (token, count int, err err
 	if err != nil {
 		return 0, 0, err
 	}
-	if count = 1; v.datatype == handle.MPI_CHAR {
+	count = 1
+	if v.datatype == handle.MPI_CHAR {
 		text, _ := v.setting.Lookup(c.variable)
 		count = max(len(text)+1, leastTextRoom)
 	}
@@ -149,7 +150,8 @@ func (c *call) TCvarWrite(token int, from uintptr) error {
 	case handle.MPI_DOUBLE:
 		text = strconv.FormatFloat(declared[float64](read, from, 1)[0], 'f', -1, 64)
 	default:
-		if text = c.text(arg{word: int(from)}); len(text) >= v.count {
+		text = c.text(arg{word: int(from)})
+		if len(text) >= v.count {
 			return fault.ToolInvalid
 		}
 	}

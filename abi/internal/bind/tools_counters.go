@@ -102,10 +102,12 @@ func (c *call) TPvarGetInfo(index int, name uintptr, nameRoom *int32, help uintp
 	if err == nil {
 		k.describe(name, nameRoom, help, helpRoom)
 	}
-	if t = handle.Datatypes.Lookup(handle.MPI_UNSIGNED_LONG_LONG); k.timer() {
+	t = handle.Datatypes.Lookup(handle.MPI_UNSIGNED_LONG_LONG)
+	if k.timer() {
 		t = handle.Datatypes.Lookup(handle.MPI_DOUBLE)
 	}
-	if bind = handle.MPI_T_BIND_NO_OBJECT; k.ofPeer != nil {
+	bind = handle.MPI_T_BIND_NO_OBJECT
+	if k.ofPeer != nil {
 		bind = handle.MPI_T_BIND_MPI_COMM
 	}
 	return handle.MPI_T_VERBOSITY_USER_BASIC, k.class, t, handle.MPI_T_ENUM_NULL, bind, k.continuous(), k.continuous(), !k.continuous(), err

@@ -72,7 +72,8 @@ func (c *call) TEventGetInfo(index int, name uintptr, nameRoom *int32, types, di
 	if err != nil {
 		return 0, 0, nil, 0, err
 	}
-	if e.describe(name, nameRoom, help, helpRoom); room != nil {
+	e.describe(name, nameRoom, help, helpRoom)
+	if room != nil {
 		c.storeAll(arg{word: int(types)}.unless(0), int(*room), 4, []int{handle.MPI_INT, handle.MPI_INT})
 		c.storeAll(arg{word: int(displacements)}.unless(0), int(*room), 8, []int{0, 4})
 		*room = int32(len(e.elements))

@@ -71,7 +71,8 @@ func (c *call) TPvarHandleAlloc(session, index int, object uintptr) (token, coun
 		return 0, 0, err
 	}
 	g := &gauge{counter: k, running: k.continuous()}
-	if count = 1; k.ofPeer != nil {
+	count = 1
+	if k.ofPeer != nil {
 		comm := handle.Comms.Lookup(c.loadHandle(arg{word: int(object)}))
 		if comm == nil {
 			return 0, 0, fault.ToolInvalid
@@ -173,7 +174,8 @@ func (c *call) TPvarWrite(session, token int, from uintptr) error {
 		}
 		declare(read, from, 8*len(g.values))
 		for i := range g.values {
-			if g.values[i] = *raw.Index[int64](from, i); g.timer() {
+			g.values[i] = *raw.Index[int64](from, i)
+			if g.timer() {
 				g.values[i] = int64(math.Round(*raw.Index[float64](from, i) * 1e9))
 			}
 		}

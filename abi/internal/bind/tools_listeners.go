@@ -75,7 +75,8 @@ func (c *call) tell(l *listener, o *occurrence) {
 }
 
 func (c *call) leave(l *listener) {
-	if l.users--; l.users == 0 && l.farewell.function != 0 {
+	l.users--
+	if l.users == 0 && l.farewell.function != 0 {
 		libc := c.libc
 		tools.later = append(tools.later, func() {
 			libc.CallBack(l.farewell.function, uintptr(l.token), safetyNeeded(), l.farewell.data)

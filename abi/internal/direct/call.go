@@ -52,7 +52,8 @@ func profiledCall(f *handle.Frame) bool {
 	entered := l.Begin(f.BaseName(), f.Caller)
 	e.Unlock()
 	made := call(f)
-	if e.Lock(); made {
+	e.Lock()
+	if made {
 		l.End(entered)
 	} else {
 		l.Abandon(entered)

@@ -35,7 +35,8 @@ func brief(f *handle.Frame) (taken, made bool) {
 		if op == nil || t == nil || op.Predefined == 0 {
 			return false, false
 		}
-		if b.Kernel = reduce.For(op.Predefined, t); b.Kernel == 0 {
+		b.Kernel = reduce.For(op.Predefined, t)
+		if b.Kernel == 0 {
 			return false, false
 		}
 	case a[4] != count || a[5] != datatype || b.Send == engine.InPlace && b.Kind == plan.Scatter:

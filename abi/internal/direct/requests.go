@@ -59,7 +59,8 @@ func (q requests) finish(i int, to *handle.Status) {
 		*q.handle(i) = handle.MPI_REQUEST_NULL // it may have been in the array twice
 		return
 	}
-	if to.Set(&r.Status); !r.Persistent {
+	to.Set(&r.Status)
+	if !r.Persistent {
 		*q.handle(i) = handle.MPI_REQUEST_NULL
 	}
 	q.e.Finish(r)
@@ -102,7 +103,8 @@ func (q requests) all(flag, statuses int) bool {
 		if !q.e.Poll() {
 			return false
 		}
-		if pending, _, ok = q.survey(); !ok {
+		pending, _, ok = q.survey()
+		if !ok {
 			return false
 		}
 		if pending > 0 {
@@ -137,7 +139,8 @@ func (q requests) await() bool {
 // ready is survey, once a request is done or none is under way. Without wait it polls at most once.
 func (q requests) ready(wait bool) (pending, done int, ok bool) {
 	for polled := false; ; polled = true {
-		if pending, done, ok = q.survey(); !ok || done > 0 || pending == 0 || polled && !wait {
+		pending, done, ok = q.survey()
+		if !ok || done > 0 || pending == 0 || polled && !wait {
 			return pending, done, ok
 		}
 		if !advance(q.e, q.f, wait) {

@@ -21,7 +21,8 @@ func (all mistakes) findAll(t *testing.T, expand func(string) string, command ..
 	for name, pieces := range all {
 		r := execute(deadline, nil, append(slices.Clone(command), name)...)
 		for _, piece := range pieces {
-			if piece = expand(piece); r.status <= 0 || !strings.Contains(r.stderr, piece) {
+			piece = expand(piece)
+			if r.status <= 0 || !strings.Contains(r.stderr, piece) {
 				t.Errorf("%s: want a failure with %q, got %v", name, piece, r)
 				break
 			}

@@ -104,7 +104,8 @@ func TestClusterFailedSSH(t *testing.T) {
 			c := rig.New(t, rig.Config{Hosts: 3})
 			fault.harm(c.Hosts[2])
 			r := c.Hosts[0].Run(overSSH.command(t, impatient, program, "alltoall")...)
-			if endsNaming(t, c, r, "n3", rank("[45]")); !strings.Contains(r.Stderr, fault.cause) {
+			endsNaming(t, c, r, "n3", rank("[45]"))
+			if !strings.Contains(r.Stderr, fault.cause) {
 				t.Errorf("want %q, got %v", fault.cause, r)
 			}
 		})
@@ -126,7 +127,8 @@ func TestClusterMissingProgram(t *testing.T) {
 			h.Output("cp", program, copied)
 		}
 		r := c.Hosts[0].Run(l.command(t, env, copied, "alltoall")...)
-		if endsNaming(t, c, r, "n3", rank("[45]")); !strings.Contains(r.Stderr, copied) {
+		endsNaming(t, c, r, "n3", rank("[45]"))
+		if !strings.Contains(r.Stderr, copied) {
 			t.Errorf("the program is not named: %v", r)
 		}
 	})

@@ -28,7 +28,8 @@ func TestClusterFindsAPath(t *testing.T) {
 	program := compile(t, "cluster.c")
 	forEach(t, []launcher{overSSH, inAllocation, underSrun, underHydra}, func(t *testing.T, l launcher) {
 		r := l.cluster(t, rig.Config{Hosts: 3, Decoys: true}).Hosts[0].Run(l.command(t, nil, program, "alltoall")...)
-		if ranOn(t, twoEach, r); strings.Contains(r.Stderr, "tried") { // as it would after 2 s
+		ranOn(t, twoEach, r)
+		if strings.Contains(r.Stderr, "tried") { // as it would after 2 s
 			t.Error(r)
 		}
 	})
@@ -55,7 +56,8 @@ func TestClusterInterfaces(t *testing.T) {
 	} {
 		main, data := c.Sent(rig.Main), c.Sent(rig.Data)
 		ranOn(t, twoEach, c.Hosts[0].Run(overSSH.command(t, nil, append(words, compile(t, "cluster.c"), "alltoall")...)...))
-		if main, data = c.Sent(rig.Main)-main, c.Sent(rig.Data)-data; data < payload || main > payload/4 {
+		main, data = c.Sent(rig.Main)-main, c.Sent(rig.Data)-data
+		if data < payload || main > payload/4 {
 			t.Errorf("%q: %d bytes went over data0, and %d over eth0", words, data, main)
 		}
 	}
@@ -119,7 +121,8 @@ func TestClusterKeepsItsSecret(t *testing.T) {
 		var job heldJob
 		packets := c.Hosts[1].Capture(func() { job = hold(t, c.Hosts[0], 6, l.command(t, nil, program, "waiting")...) })
 		// Only ssh hides what a launcher carries. The payload counts up through the alphabet.
-		if packets = bytes.ReplaceAll(packets, []byte("LMNO"), []byte("....")); l.name == overSSH.name || l.name == overFabric.name {
+		packets = bytes.ReplaceAll(packets, []byte("LMNO"), []byte("...."))
+		if l.name == overSSH.name || l.name == overFabric.name {
 			if found := secret.Find(packets); found != nil {
 				t.Errorf("%s is on the wire", found)
 			}

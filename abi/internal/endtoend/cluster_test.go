@@ -125,7 +125,8 @@ func TestClusterUnderSlurm(t *testing.T) {
 	n1.Output("sbatch", "--output", log, "-N", "3", "--ntasks-per-node=2", writeFile(t, "script", "#!/bin/sh\n\"$@\" && echo done\n"), mpirun, program, "alltoall")
 	var r rig.Result
 	rig.Eventually(t, func() error { // sbatch --wait looks too seldom
-		if r = n1.Run("cat", log); !strings.HasSuffix(r.Stdout, "done\n") {
+		r = n1.Run("cat", log)
+		if !strings.HasSuffix(r.Stdout, "done\n") {
 			return fmt.Errorf("the batch job wrote %q", r.Stdout)
 		}
 		return nil

@@ -17,7 +17,8 @@ func TestClusterTunerFollowsADelay(t *testing.T) {
 	for _, run := range []struct{ tuning, calls, want string }{{"off", "5", "bruck (by the cost model)"}, {"on", "100", "direct (by timing"}} {
 		r := c.Hosts[0].Run(mpirun, "-host", strings.Join(blocks(16, 1), ","), "--interfaces", string(rig.Data),
 			"--tuning="+run.tuning, "--report-algorithms", compile(t, "exchanges.c"), run.calls)
-		if allFinish(16)(t, asResult(r)); !strings.Contains(r.Stderr, run.want) {
+		allFinish(16)(t, asResult(r))
+		if !strings.Contains(r.Stderr, run.want) {
 			t.Errorf("want %q, got %v", run.want, r)
 		}
 		t.Log(r.Stderr)

@@ -52,7 +52,8 @@ func TestCorrectProgramsAreCleanUnderMemcheck(t *testing.T) {
 	need(t, "valgrind")
 	for source, flag := range map[string]string{"hello.c": "--leak-check=full", "attributes.c": "--leak-check=no", "topologies.c": "--leak-check=no"} {
 		r := execute(deadline, nil, mpirun, "-n", "2", "env", "valgrind", "-q", flag, compile(t, source))
-		if allFinish(2)(t, r); r.stderr != "" {
+		allFinish(2)(t, r)
+		if r.stderr != "" {
 			t.Errorf("%s: %v", source, r)
 		}
 	}

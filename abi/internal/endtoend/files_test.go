@@ -45,7 +45,8 @@ func TestFilesInHangReports(t *testing.T) {
 		for _, how := range []string{"slow", "slow-background"} {
 			all.run(how+"/"+name, func(t *testing.T) {
 				r := run(t, how)
-				if allFinish(2)(t, r); r.stderr != "" {
+				allFinish(2)(t, r)
+				if r.stderr != "" {
 					t.Error(r)
 				}
 			})

@@ -37,7 +37,8 @@ var (
 
 func ended(t *testing.T, r result, source string, lines ...string) {
 	t.Helper()
-	if says(t, r, source, append([]string{wasEnded}, lines...)...); r.status != 1 {
+	says(t, r, source, append([]string{wasEnded}, lines...)...)
+	if r.status != 1 {
 		t.Error(r)
 	}
 }
@@ -85,7 +86,8 @@ func TestHangsSpareALiveJob(t *testing.T) {
 	live := func(name string, flags []string, command ...string) {
 		all.run(name, func(t *testing.T) {
 			r := mpirunWith(flags, append([]string{"-n", "2"}, command...)...)
-			if says(t, r, "hangs.c"); r.stderr != "" {
+			says(t, r, "hangs.c")
+			if r.stderr != "" {
 				t.Error(r)
 			}
 			allFinish(2)(t, r)
@@ -113,7 +115,8 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			time.Sleep(longWhile)
 			g.open(t)
 			r := job.wait()
-			if says(t, r, source, append(lines, perhaps)...); strings.Count(r.stderr, "stuck") != 1 {
+			says(t, r, source, append(lines, perhaps)...)
+			if strings.Count(r.stderr, "stuck") != 1 {
 				t.Error(r)
 			}
 			allFinish(2)(t, r)
@@ -131,7 +134,8 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			job.awaitText(t, "stuck", func() {})
 			send(t, job.Process.Pid, syscall.SIGTERM)
 			r := job.wait()
-			if says(t, r, "hangs.c", lines...); r.status != 128+int(syscall.SIGTERM) {
+			says(t, r, "hangs.c", lines...)
+			if r.status != 128+int(syscall.SIGTERM) {
 				t.Error(r)
 			}
 		})
@@ -141,7 +145,8 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 
 	all.run("timeout", func(t *testing.T) {
 		r := mpirunWith(nil, "-n", "2", "--hangs=off", "--timeout=5", program, "cycle")
-		if says(t, r, "hangs.c", "the job reached its time limit of 5s", inCycle[0]); r.status != 124 || strings.Contains(r.stderr, "stuck") {
+		says(t, r, "hangs.c", "the job reached its time limit of 5s", inCycle[0])
+		if r.status != 124 || strings.Contains(r.stderr, "stuck") {
 			t.Error(r)
 		}
 	})
@@ -152,7 +157,8 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			send(t, job.Process.Pid, sig)
 			r := job.wait()
 			_, r.stderr, _ = strings.Cut(r.stderr, "the job was ended by SIG")
-			if says(t, r, "hangs.c", lines...); r.status != 128+int(sig) {
+			says(t, r, "hangs.c", lines...)
+			if r.status != 128+int(sig) {
 				t.Error(r)
 			}
 		})

@@ -40,10 +40,12 @@ func TestMain(m *testing.M) {
 }
 
 func install() (err error) {
-	if functions, err = api.Functions(); err != nil {
+	functions, err = api.Functions()
+	if err != nil {
 		return err
 	}
-	if scratch, err = os.MkdirTemp("", "tutti"); err != nil {
+	scratch, err = os.MkdirTemp("", "tutti")
+	if err != nil {
 		return err
 	}
 	if built := os.Getenv("TEST_BUILD"); built != "" { // make then rebuilds only what has changed

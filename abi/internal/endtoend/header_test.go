@@ -119,7 +119,8 @@ func TestLibraryExportsTheTablesAndNoMore(t *testing.T) {
 			want["tutti_fortran_"+f.Name] = elf.STB_GLOBAL
 		}
 		for _, suffix := range f.Suffixes() {
-			if want[f.Symbol()+suffix] = elf.STB_GLOBAL; !f.Is("private") {
+			want[f.Symbol()+suffix] = elf.STB_GLOBAL
+			if !f.Is("private") {
 				want[f.Symbol()+suffix], want["P"+f.Symbol()+suffix] = elf.STB_WEAK, elf.STB_GLOBAL
 			}
 		}

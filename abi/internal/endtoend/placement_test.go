@@ -25,7 +25,8 @@ func TestBoundThreadsStayApart(t *testing.T) {
 	}
 	for _, variable := range []string{"OMP_PROC_BIND=true", "OMP_PLACES=threads", "OMP_PLACES={0}:1024", "GOMP_CPU_AFFINITY=0-1023"} {
 		r := execute(deadline, []string{variable}, mpirun, "-n", "2", compile(t, "placed.c", "-fopenmp"), "bound")
-		if allFinish(2)(t, r); r.stderr != "" {
+		allFinish(2)(t, r)
+		if r.stderr != "" {
 			t.Errorf("%s: %v", variable, r)
 		}
 	}

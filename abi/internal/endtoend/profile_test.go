@@ -101,7 +101,8 @@ func TestProfileOfAJobCutShort(t *testing.T) {
 			}
 			r := job.wait()
 			p := readProfile(t, path, r)
-			if hasCounts(t, p); r.status <= 0 || !strings.Contains(p.Ending, ending) {
+			hasCounts(t, p)
+			if r.status <= 0 || !strings.Contains(p.Ending, ending) {
 				t.Errorf("the ending is %q, want %q: %v", p.Ending, ending, r)
 			}
 			if last := callsAt(p, 1, placesIn(t, "counted.c")("MPI_Recv at @last\n")); how == "hang" && last.Time < 1e9 {
@@ -200,7 +201,8 @@ func traced(t *testing.T, ending string) []traceEvent {
 func TestTraceHasAnArrowForEachMessage(t *testing.T) {
 	counts, left := map[string]int{}, map[int]float64{}
 	for _, e := range traced(t, "finish") {
-		if counts[fmt.Sprint(e.Ph, " ", e.Name, " ", e.Pid-1)]++; e.Ph == "s" {
+		counts[fmt.Sprint(e.Ph, " ", e.Name, " ", e.Pid-1)]++
+		if e.Ph == "s" {
 			left[e.ID] = e.Ts
 		} else if e.Ph == "f" && (left[e.ID] == 0 || left[e.ID] >= e.Ts) {
 			t.Errorf("%+v left at %v", e, left[e.ID])

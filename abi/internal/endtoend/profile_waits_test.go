@@ -46,7 +46,8 @@ func findsPlantedWaits(t *testing.T, p *profile.Profile, r result) {
 					got += float64(w.Time)
 				}
 			}
-			if t.Logf("%s on rank %d: %.3f of the truth", want.mark, rank, got/ns); ns <= 0 || math.Abs(got-ns) > ns/10 {
+			t.Logf("%s on rank %d: %.3f of the truth", want.mark, rank, got/ns)
+			if ns <= 0 || math.Abs(got-ns) > ns/10 {
 				t.Errorf("rank %d has %+v, want %.0f ns of %+v", rank, calls, ns, want)
 			}
 		}

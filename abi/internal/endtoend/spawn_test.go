@@ -31,7 +31,8 @@ func TestSpawn(t *testing.T) {
 		for _, scene := range []string{"family", "introductions", "failures", "names"} {
 			t.Run(c.name+"/"+scene, func(t *testing.T) {
 				r := execute(deadline, onLoopback, slices.Concat(c.launcher, []string{program, scene})...)
-				if allFinish(c.ranks)(t, r); r.stderr != "" {
+				allFinish(c.ranks)(t, r)
+				if r.stderr != "" {
 					t.Error(r)
 				}
 			})
@@ -141,7 +142,8 @@ func TestClusterSpawn(t *testing.T) {
 		"n3 n1":       {"TUTTI_UNIVERSE_SIZE=6", program, "places", "2", "n3,n1"},
 	} {
 		r := c.Hosts[0].Run(words...)
-		if ranOn(t, want, r); strings.Count(r.Stdout, "in a universe of 6\n") != len(strings.Fields(want)) {
+		ranOn(t, want, r)
+		if strings.Count(r.Stdout, "in a universe of 6\n") != len(strings.Fields(want)) {
 			t.Error(r)
 		}
 	}
@@ -150,7 +152,8 @@ func TestClusterSpawn(t *testing.T) {
 	}
 	allFinish(3)(t, asResult(c.Hosts[0].Run(overFabric.command(t, nil, "-n", "3", program, "introductions")...)))
 	r := asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:1,n1:1", "-n", "1", program, "fate", "killed"))
-	if says(t, r, "spawns.c", "spawned job 1: rank 1 on n1 (*) was killed by SIGKILL*"); r.status != 137 {
+	says(t, r, "spawns.c", "spawned job 1: rank 1 on n1 (*) was killed by SIGKILL*")
+	if r.status != 137 {
 		t.Error(r)
 	}
 	rig.Eventually(t, c.Idle)

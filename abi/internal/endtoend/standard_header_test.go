@@ -75,7 +75,8 @@ func TestStandardABIHasEveryFunction(t *testing.T) {
 	const function = `(?m)^\w+ (MPI_\w+)\(`
 	// MPICH leaves these two out.
 	want := slices.Sorted(slices.Values(append(found(function, theirs), "MPI_Precv_init_c", "MPI_Psend_init_c")))
-	if want = slices.Compact(want); len(want) != 664 {
+	want = slices.Compact(want)
+	if len(want) != 664 {
 		t.Fatalf("found %d functions in MPICH's header", len(want))
 	}
 	exported := map[string]elf.SymBind{}

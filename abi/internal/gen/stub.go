@@ -136,7 +136,8 @@ func (w *stubWriter) param(p api.Param) {
 			value = "first(" + value + ")"
 		}
 	case p.Length != "" && kind.Encode == "$v":
-		if value = fmt.Sprintf("c.numbers($arg, $len, %s)", size); p.Direction == "inout" {
+		value = fmt.Sprintf("c.numbers($arg, $len, %s)", size)
+		if p.Direction == "inout" {
 			store("c.storeAll($arg, $len, %s, $v)", size)
 		}
 	case p.ObjectArray():

@@ -31,7 +31,8 @@ func constants(all []api.Constant) []constant {
 		field, ofStatus := strings.CutPrefix(c.Name, "MPI_F_")
 		switch {
 		case ofStatus:
-			if c.Name = "MPI_" + field; field != "STATUS_SIZE" {
+			c.Name = "MPI_" + field
+			if field != "STATUS_SIZE" {
 				value++
 			}
 		case strings.HasPrefix(c.Name, "MPI_MAX_"): // Fortran's strings have no terminator

@@ -26,7 +26,8 @@ func (r routine) Interface(prefix string) []string {
 			lines = append(lines, "integer :: ierror")
 		}
 	}
-	if slices.Sort(imports); imports != nil {
+	slices.Sort(imports)
+	if imports != nil {
 		lines = slices.Insert(lines, 0, "import :: "+strings.Join(slices.Compact(imports), ", "))
 	}
 	head := "subroutine"
@@ -94,7 +95,8 @@ func (r routine) declare(p api.Param, kind string) []string {
 	case name == "arglists":
 		shape = "(count, *)"
 	case kind == "integer" && (name == "status" || name == "f_status"):
-		if shape = "(5)"; p.Length != "" {
+		shape = "(5)"
+		if p.Length != "" {
 			shape = "(5, *)"
 		}
 	case name == "arguments", name == "commands", name == "errcodes", p.Length != "" && !isText(p):

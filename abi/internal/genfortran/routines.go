@@ -40,7 +40,8 @@ func routines(functions []api.Function, f08 bool) (all []routine) {
 func older(current []routine) (all []routine) {
 	for _, r := range current {
 		was := r
-		if was.Older = true; was.interoperable() != r.interoperable() {
+		was.Older = true
+		if was.interoperable() != r.interoperable() {
 			all = append(all, was)
 		}
 	}

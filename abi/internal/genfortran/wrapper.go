@@ -29,7 +29,8 @@ func (r routine) Names() []string {
 func (r routine) Signature() [2]string {
 	var params, lengths []string
 	for _, p := range r.Dummies {
-		if params = append(params, "void *"+p.Name); isText(p) {
+		params = append(params, "void *"+p.Name)
+		if isText(p) {
 			lengths = append(lengths, "size_t "+p.Name+"_length")
 		}
 	}

@@ -38,7 +38,8 @@ func Page(r *bench.Report) ([]byte, error) {
 				s.Curves[0].Values[i] = rate(row)
 			}
 		}
-		if s.Plot, err = drawing(rows, s.Curves, s.Unit); err != nil {
+		s.Plot, err = drawing(rows, s.Curves, s.Unit)
+		if err != nil {
 			return nil, err
 		}
 		sections = append(sections, s)

@@ -69,7 +69,8 @@ func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
 		r.unmatched[way] = append(queue, t)
 		return nil
 	}
-	if r.unmatched[way] = queue[1:]; len(queue) == 1 {
+	r.unmatched[way] = queue[1:]
+	if len(queue) == 1 {
 		delete(r.unmatched, way)
 	}
 	if t.op == plan.Send {
@@ -79,7 +80,8 @@ func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
 }
 
 func deliver(send, recv transfer) error {
-	if recv.owner.arriving.hear(send.news); recv.owner.node() != send.owner.node() {
+	recv.owner.arriving.hear(send.news)
+	if recv.owner.node() != send.owner.node() {
 		recv.owner.far[recv.owner.node()]++
 	}
 	send.complete(&send.owner.sent)
@@ -90,7 +92,8 @@ func deliver(send, recv transfer) error {
 func (t transfer) complete(tally *traffic) {
 	tally.add(len(t.cells))
 	r := t.owner
-	if r.pending--; r.pending == 0 && r.blocked {
+	r.pending--
+	if r.pending == 0 && r.blocked {
 		r.blocked = false
 		r.runnable = append(r.runnable, r)
 	}

@@ -46,7 +46,8 @@ func (r *rank) post(s *plan.Step) error {
 		return err
 	}
 	p, end := r.postOf(s.Dst), s.Dst.First+s.Dst.Count
-	if r.posted++; s.Dst.Buffer != plan.Posted || s.Src.Buffer == plan.Posted || s.Dst.From != r.id || p.made || r.posted > 2 ||
+	r.posted++
+	if s.Dst.Buffer != plan.Posted || s.Src.Buffer == plan.Posted || s.Dst.From != r.id || p.made || r.posted > 2 ||
 		int32(s.Dst.Round) >= r.plan.Rounds || end > r.plan.Widest*r.parts || int(r.plan.Segment*r.plan.Widest) > plan.PostLimit {
 		return fmt.Errorf("%w: not a post that the plan has room for", ErrMalformed)
 	}

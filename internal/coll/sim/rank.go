@@ -80,7 +80,8 @@ func (r *rank) advance() error {
 
 // wait reports whether the rank can go on.
 func (r *rank) wait() bool {
-	if r.blocked = r.pending > 0; !r.blocked {
+	r.blocked = r.pending > 0
+	if !r.blocked {
 		r.period++
 		r.known = r.arriving
 	}
@@ -116,7 +117,8 @@ func (r *rank) reduce(dst, left, right plan.Span) error {
 	}
 	var operands [2]view
 	for i, s := range []plan.Span{left, right} {
-		if operands[i], err = r.read(s); err != nil {
+		operands[i], err = r.read(s)
+		if err != nil {
 			return err
 		}
 		if dst != left && dst != right && overlap(dst, s) || overlap(left, right) {
@@ -127,7 +129,8 @@ func (r *rank) reduce(dst, left, right plan.Span) error {
 		return err
 	}
 	for i := range to.cells {
-		if to.cells[i].value, err = combine(operands[0].cells[i].value, operands[1].cells[i].value); err != nil {
+		to.cells[i].value, err = combine(operands[0].cells[i].value, operands[1].cells[i].value)
+		if err != nil {
 			return err
 		}
 	}

@@ -111,7 +111,8 @@ func Rename(p *profile.Profile, text string) *profile.Profile {
 	}
 	for i := range p.Sites {
 		s := &p.Sites[i]
-		if s.Function += text; s.File != "" {
+		s.Function += text
+		if s.File != "" {
 			s.File += text
 		}
 	}

@@ -102,7 +102,8 @@ func noProvider(c Config, passed []string) error {
 	if filter := os.Getenv("FI_PROVIDER"); filter != "" {
 		what += " under FI_PROVIDER=" + filter
 	}
-	if slices.Sort(passed); len(passed) > 0 {
+	slices.Sort(passed)
+	if len(passed) > 0 {
 		what += " (passed over: " + strings.Join(slices.Compact(passed), ", ") + ")"
 	}
 	return fmt.Errorf("libfabric has no provider for %s", what)

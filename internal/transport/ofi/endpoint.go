@@ -64,7 +64,8 @@ func Open(c Config) (e *Endpoint, err error) {
 			return err
 		}
 		defer release()
-		if offers, err = choose(offers, c, isBridge); err != nil {
+		offers, err = choose(offers, c, isBridge)
+		if err != nil {
 			return err
 		}
 		var first error
@@ -153,7 +154,8 @@ func (e *Endpoint) Add(rank int, address []byte) error {
 	}
 	name := make([]byte, maxName)
 	copy(name, address)
-	if p.added = C.fi_av_insert(e.av, unsafe.Pointer(&name[0]), &p.address) == 1; !p.added {
+	p.added = C.fi_av_insert(e.av, unsafe.Pointer(&name[0]), &p.address) == 1
+	if !p.added {
 		return fmt.Errorf("libfabric's provider %s refuses the address of rank %d", e.provider, rank)
 	}
 	return nil

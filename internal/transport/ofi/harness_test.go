@@ -23,7 +23,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *onHardware == "" && os.Getenv("FI_PROVIDER") == "" {
+	flag.Parse()
+	if *onHardware == "" && os.Getenv("FI_PROVIDER") == "" {
 		os.Setenv("FI_PROVIDER", "tcp")
 	}
 	m.Run()
@@ -129,7 +130,8 @@ func (r *rank) until(what string, done func() bool) {
 			r.t.Errorf("rank %d waited in vain for %s; broken: %v", r.config.Rank, what, r.broken)
 			return
 		}
-		if r.drain(); done() {
+		r.drain()
+		if done() {
 			return
 		}
 		r.sleep(time.Until(deadline))

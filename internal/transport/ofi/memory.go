@@ -69,7 +69,8 @@ func (e *Endpoint) Read(rank int, from engine.Window, addr uintptr, n int, id ui
 
 // fetched follows each piece of a Read.
 func (e *Endpoint) fetched(s *slot, err error) {
-	if s.left -= e.maxRead; err == nil && s.left > 0 {
+	s.left -= e.maxRead
+	if err == nil && s.left > 0 {
 		s.to += uintptr(e.maxRead)
 		s.from.Addr += uint64(e.maxRead)
 		e.post(s)
@@ -108,7 +109,8 @@ func (e *Endpoint) registerLocal(addr uintptr, n int, access C.uint64_t) (region
 	if e.memoryMode&C.OFI_MR_LOCAL == 0 {
 		return 0, 0, nil
 	}
-	if region, err = e.register(addr, n, access); err != nil {
+	region, err = e.register(addr, n, access)
+	if err != nil {
 		return 0, 0, err
 	}
 	return region, raw.At[C.struct_ofid_mr](uintptr(region)).mem_desc, nil

@@ -51,7 +51,8 @@ func TestReads(t *testing.T) {
 				t.Fatal("one peer has more than its share of reads")
 			}
 			a.until("the reads", func() bool { return len(a.fetched) == len(ids) })
-			if slices.Sort(a.fetched); !slices.Equal(a.fetched, ids) || len(a.regions) != before || len(a.freeReads) != readSlots {
+			slices.Sort(a.fetched)
+			if !slices.Equal(a.fetched, ids) || len(a.regions) != before || len(a.freeReads) != readSlots {
 				t.Errorf("fetched %v, with %d regions and %d free slots", a.fetched, len(a.regions), len(a.freeReads))
 			}
 			for id, got := range copies {

@@ -104,7 +104,8 @@ func (e *Endpoint) complete(s *slot, n int, err error) {
 	case s.purpose == reading:
 		e.fetched(s, err)
 	case s.purpose == sending:
-		if e.sent(s); err != nil {
+		e.sent(s)
+		if err != nil {
 			e.fail(s.peer, err)
 		}
 	// Anyone can make a receive fail, with a packet that is too long. If it was a peer's, the peer is told.

@@ -54,7 +54,8 @@ type pool struct {
 
 func (e *Endpoint) fillPool(receives int) (err error) {
 	const size = allSlots*contextSize + injectSize + (receiveSlots+sendSlots)*packetSize
-	if e.memory, err = mapMemory(size); err != nil {
+	e.memory, err = mapMemory(size)
+	if err != nil {
 		return err
 	}
 	base := raw.Addr(&e.memory[0])

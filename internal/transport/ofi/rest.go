@@ -31,7 +31,8 @@ func (e *Endpoint) Rest() int64 {
 	}
 	result := C.int(0)
 	if e.wakes {
-		if result = C.fi_trywait(e.fabric, e.cq); result == -C.OFI_EAGAIN {
+		result = C.fi_trywait(e.fabric, e.cq)
+		if result == -C.OFI_EAGAIN {
 			return 0
 		}
 	}

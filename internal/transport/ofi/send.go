@@ -52,12 +52,14 @@ func (e *Endpoint) sendPacket(p *peer, payload []byte, flags C.uint64_t) bool {
 	case p.broken:
 		return false
 	case size <= e.maxInject && p.injected < injectRun && flags == 0:
-		if result = C.fi_inject(e.ep, fill(e.scratch), C.size_t(size), p.address); result == 0 {
+		result = C.fi_inject(e.ep, fill(e.scratch), C.size_t(size), p.address)
+		if result == 0 {
 			p.injected++
 		}
 	case e.mayTake(p):
 		s := e.freeSends[len(e.freeSends)-1]
-		if result = C.fi_send(e.ep, fill(s.buffer), C.size_t(size), e.desc, p.address, C.uintptr_t(s.context), flags); result == 0 {
+		result = C.fi_send(e.ep, fill(s.buffer), C.size_t(size), e.desc, p.address, C.uintptr_t(s.context), flags)
+		if result == 0 {
 			pop(&e.freeSends)
 			s.posted, s.peer = true, p
 			p.sends, p.injected = p.sends+1, 0

@@ -60,7 +60,8 @@ func TestPingPong(t *testing.T) {
 		a.await(1, i+1)
 	}
 	a.Close()
-	if all.Wait(); !bytes.Equal(a.got[1], data) {
+	all.Wait()
+	if !bytes.Equal(a.got[1], data) {
 		t.Error("the echo differs")
 	}
 }
@@ -109,7 +110,8 @@ func TestStranger(t *testing.T) {
 	ranks[0].send(1, data)
 	stop()
 	defer serve(ranks[0])()
-	if ranks[1].await(0, len(data)); !bytes.Equal(ranks[1].got[0], data) || len(ranks[1].broken) > 0 {
+	ranks[1].await(0, len(data))
+	if !bytes.Equal(ranks[1].got[0], data) || len(ranks[1].broken) > 0 {
 		t.Errorf("the stranger had an effect: %d bytes, %v", len(ranks[1].got[0]), ranks[1].broken)
 	}
 }
@@ -124,7 +126,8 @@ func TestCloseDelivers(t *testing.T) {
 		ranks[0].Close()
 	})
 	ranks[1].until("the end", func() bool { return ranks[1].peers[0].hasClosed })
-	if all.Wait(); !bytes.Equal(ranks[1].got[0], data) {
+	all.Wait()
+	if !bytes.Equal(ranks[1].got[0], data) {
 		t.Error("wrong bytes")
 	}
 }
@@ -137,7 +140,8 @@ func TestDeadPeer(t *testing.T) {
 	ranks[1].die()
 	data := noise(1, 16<<20)
 	a.until("a refusal", func() bool { return a.offer(1, &data, anySize) || len(a.broken) > 0 || a.stalled > 0 })
-	if t.Log(a.broken); len(data) == 0 {
+	t.Log(a.broken)
+	if len(data) == 0 {
 		t.Error("a dead peer took everything")
 	}
 	connect(a, ranks[2])

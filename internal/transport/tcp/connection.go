@@ -103,7 +103,8 @@ func (e *Endpoint) startWatching() (err error) {
 			return
 		}
 		var ticker *os.File
-		if ticker, err = newTicker(silence / looks); err == nil {
+		ticker, err = newTicker(silence / looks)
+		if err == nil {
 			go e.watch(ticker, silence)
 		}
 	})
@@ -187,7 +188,8 @@ func (e *Endpoint) watch(ticker *os.File, silence time.Duration) {
 func (c *connection) silent() bool {
 	info, err := unix.GetsockoptTCPInfo(c.socket, unix.IPPROTO_TCP, unix.TCP_INFO)
 	if err != nil || info.Segs_in != c.segments {
-		if c.quiet = 0; err == nil {
+		c.quiet = 0
+		if err == nil {
 			c.segments = info.Segs_in
 		}
 		return false

@@ -44,7 +44,8 @@ func (e *Endpoint) call(t Target, at netip.Addr, limit time.Duration) response {
 	}
 	conn, err := dial(t.Port)
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() { // its listen queue may be full
-		if conn, err = dial(t.ProbePort); errors.Is(err, unix.ECONNREFUSED) {
+		conn, err = dial(t.ProbePort)
+		if errors.Is(err, unix.ECONNREFUSED) {
 			return hostAnswers
 		} else if err == nil {
 			conn.Close()

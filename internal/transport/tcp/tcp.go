@@ -85,13 +85,16 @@ func Listen(c Config) (e *Endpoint, err error) {
 }
 
 func (e *Endpoint) open() (err error) {
-	if e.listener, err = reach.Listen(e.Own, e.Settings.Ports); err != nil {
+	e.listener, err = reach.Listen(e.Own, e.Settings.Ports)
+	if err != nil {
 		return err
 	}
-	if e.probed, err = reach.Reserve(e.Own); err != nil {
+	e.probed, err = reach.Reserve(e.Own)
+	if err != nil {
 		return err
 	}
-	if e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("epoll_create1", err)
 	}
 	// Accepted sockets inherit the listener's options.

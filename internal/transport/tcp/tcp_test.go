@@ -109,7 +109,8 @@ func TestRanksThatDialAtOnceKeepOneConnection(t *testing.T) {
 		from, to, got := ownerA.socket(), ownerB.socket(), []byte{0}
 		_, writeErr := unix.Write(from, []byte{42})
 		for ready := 0; ready < 1 && writeErr == nil; {
-			if ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(to), Events: unix.POLLIN}}, 60e3); ready == 0 {
+			ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(to), Events: unix.POLLIN}}, 60e3)
+			if ready == 0 {
 				t.Fatal("the byte did not come")
 			}
 		}

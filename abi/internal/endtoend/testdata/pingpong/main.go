@@ -30,7 +30,8 @@ func main() {
 			}
 			times[batch] = float64(time.Since(start)) / (2 * trips)
 		}
-		if slices.Sort(times); rank == 0 {
+		slices.Sort(times)
+		if rank == 0 {
 			fmt.Println(times[batches/2])
 		}
 		return nil
