@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // element is how values of a Go type travel. It is never freed, so the engine may refer to its datatype.

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/file"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // File is a file that all ranks of a communicator have open. Each rank sees it through a view,

@@ -1,8 +1,8 @@
 package mpi
 
 import (
-	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/file"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // ReadAt fills buf from an offset in the rank's view. It returns how many

@@ -3,8 +3,8 @@
 package mpi
 
 import (
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Ibarrier is [Barrier] without the wait.

@@ -2,7 +2,7 @@ package mpi
 
 import (
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // Root is what the root of a collective across an intercommunicator gives as the

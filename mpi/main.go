@@ -8,10 +8,10 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/mpi/internal/host"
 )
 

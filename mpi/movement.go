@@ -1,8 +1,8 @@
 package mpi
 
 import (
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Barrier returns once all ranks have called it.

@@ -1,8 +1,8 @@
 package mpi
 
 import (
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // NeighborAllgather sends send to each of the rank's targets. Part i of recv comes from its source i.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // Probe waits until a receive would match a message, and describes that as

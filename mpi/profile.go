@@ -2,7 +2,7 @@ package mpi
 
 import (
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
 // Pcontrol switches the profiling of c's rank off, or on again. Without mpirun --profile it does nothing.
@@ -29,7 +29,7 @@ func (c *Comm) profiled() bool { return !c.null() && c.core.Process().Profiled()
 // entered is a call that a profile is timing.
 type entered struct {
 	process *core.Process
-	call    ledger.Call
+	call    counters.Call
 }
 
 func (c *Comm) enter(call string, caller uintptr) entered {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // Request is an operation that has been started, or a persistent one that can be.

@@ -2,7 +2,7 @@ package mpi
 
 import (
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // Isend starts a [Send]. The caller must not change buf until the request is complete.

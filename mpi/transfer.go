@@ -4,8 +4,8 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/cpu"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 // Special ranks and tags.

@@ -3,11 +3,11 @@ package mpi
 import (
 	"unsafe"
 
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // Window is memory that the ranks of a communicator reach in one another, with no call by its owner. Each rank
@@ -87,9 +87,9 @@ func (w *window) run(call string, caller uintptr, do func() error) error {
 		defer w.comm.enter(call, caller).leave()
 	}
 	w.comm.raceRelease()
-	exposed.Meet()
+	rmaop.Meet()
 	err := do()
-	exposed.Meet()
+	rmaop.Meet()
 	w.comm.raceAcquireAll()
 	return named(call, err)
 }

@@ -1,11 +1,11 @@
 package mpi
 
 import (
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/reduce"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // The operators that only windows take, on elements of one basic type.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
 // fakeRank stands in for an MPI program. Each argument is a step, STEP or

@@ -3,7 +3,7 @@ package bench
 import (
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // operation is something to sweep. Rooted collectives have their root at rank 0.

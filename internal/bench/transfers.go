@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // A stream keeps so many messages in flight, or fewer if they would pass so many bytes.

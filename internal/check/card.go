@@ -3,8 +3,8 @@ package check
 import (
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // Form says how a collective is called.

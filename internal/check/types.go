@@ -1,6 +1,6 @@
 package check
 
-import "github.com/tutti-mpi/tutti/internal/datatype"
+import "github.com/tutti-mpi/tutti/internal/rt/datatype"
 
 // member is a run of one type within another.
 type member struct {

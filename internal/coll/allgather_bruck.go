@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Bruck's allgather wins for small items on many ranks. Each round doubles the
 // run of items that a rank holds. They go straight to their places in Out, so a

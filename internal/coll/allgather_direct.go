@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Sending to everyone at once wins on few ranks, and for Allgatherv, where no
 // two items can share a message.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Sending each item straight to its owner wins unless items are tiny and ranks
 // many. A window of w peers bounds the data in flight, at the price of rounds.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // The root posts the item once, and all the others copy it out. That wins on a node at almost any size.
 // Cost: 1 round; every rank copies m bytes.

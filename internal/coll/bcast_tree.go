@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // A k-nomial broadcast wins unless the item is large. The longer a send keeps
 // its sender busy, the smaller the best radix. Flat, it is a loop of sends.

@@ -3,7 +3,7 @@ package coll
 import (
 	"math/bits"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // builder collects one rank's steps.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // A butterfly pairs each seat with seat^1, then seat^2, seat^4 and so on, which
 // is the reduction order. It needs a power of two of seats, so the ranks are

@@ -28,7 +28,7 @@ package coll
 import (
 	"cmp"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Call is all that a plan depends on.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tutti-mpi/tutti/internal/coll/sim"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // hasInPlace reports whether a kind's plans have an in-place form.

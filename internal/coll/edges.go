@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Edges describes a collective in which a rank only sends to some ranks and
 // receives from others: one among neighbours, or across an intercommunicator.

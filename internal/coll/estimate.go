@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // The cost model. It only has to put a good algorithm first and the best among the first
 // few, which the tuner then times. It is in integers, so that all ranks agree on any machine.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // exchange sends to every other rank, and receives that rank's item of Out from
 // it, window ranks at a time. All ranks step through the same distances, so no

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // folder finds room for the operands of a reduction and combines them. It uses
 // Temp again as operands are spent, and steers the result into place uncopied.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // openMPI lists Open MPI's algorithms in the order of their numbers, from 1, each with the nearest of ours.

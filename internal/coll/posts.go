@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // What the algorithms that work straight in shared memory have in common. They send no
 // message: a rank posts its data once, and any number of others read it where it lies.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Ranks post their operands and the root combines them where they lie, which wins on a
 // node unless the item is large. On many ranks, a tree shares the arithmetic out.

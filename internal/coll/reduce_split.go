@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Every rank posts its operand, and combines one block of all of them. This wins on a node for a
 // large item, since all ranks share the arithmetic. A result is left in the place of one of its

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Reducing up a k-nomial tree wins unless the item is large. The radix is a
 // power of two, so that every branch is a subtree of the reduction order.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Sending each item straight to the rank that combines it wins unless items are
 // tiny and ranks many. Ranks meet in aligned groups of w, in the order of their

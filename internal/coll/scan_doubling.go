@@ -3,7 +3,7 @@ package coll
 import (
 	"sync"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Recursive doubling serves every Scan and Exscan. In each round two adjacent

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Every rank posts its operand and combines those up to its own. That wins on a node for a small item.
 // Cost: 1 round; the last rank combines n items.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // Scattering down a k-nomial tree wins for small items on many ranks. Flat, it
 // moves each item once and needs no Temp, which suits all else, Scatterv too.

@@ -1,6 +1,6 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/plan"
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
 // A call's Temp buffer is at most UsualScratch, or the size of its own buffer if that is more. An algorithm
 // keeps to that by running in passes over its items. One that packs several items into a message cannot,

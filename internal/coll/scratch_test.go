@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // scratchOf returns the most bytes that a plan's Temp takes, for items of so many bytes.

@@ -3,7 +3,7 @@ package coll
 import (
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // An algorithm for several nodes is made of stages. Each group of ranks on a node has a

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
-	"github.com/tutti-mpi/tutti/internal/ledger"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -87,7 +87,7 @@ func (t *tuning) chosen() *coll.Algorithm {
 }
 
 // mostReported bounds the report of a program that makes communicators without end.
-const mostReported = ledger.MostAlgorithms
+const mostReported = counters.MostAlgorithms
 
 type reported struct {
 	*tuning

@@ -3,8 +3,8 @@ package core
 import (
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Automatic is the size of a send buffer that grows as needed.

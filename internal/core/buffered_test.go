@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // The program may reuse the attached buffer after MPI_Finalize, even if a session's send was in it.

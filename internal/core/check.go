@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Special ranks, tags and addresses, with MPICH's values.

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/check"
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Under the check setting a call branches off, as it enters, to the files named checker*.go.

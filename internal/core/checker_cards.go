@@ -9,7 +9,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/coll"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // newAudit writes the cards of a collective whose arguments are valid. It comes before the lock.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 const neverReceived = "a message was never received"

@@ -6,8 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/check"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // Every send is synchronous, so its message is an offer, which names the sender's request.

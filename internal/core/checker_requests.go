@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // What is here wants the engine's lock.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // watchTransfer checks a transfer's arguments. It comes before the lock.

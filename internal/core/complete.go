@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 func (q *Request) active() bool  { return q.r != nil && q.r.Active() }

@@ -6,10 +6,10 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/ledger"
-	"github.com/tutti-mpi/tutti/internal/raw"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // journal keeps a profiled communicator's batches for the engine. What is here wants the engine's lock.
@@ -35,7 +35,7 @@ func (c *Comm) openJournal() {
 	j.On = engine.Comm{Context: c.Context, Rank: c.Rank, Members: c.Members, Peers: c.Peers}
 	j.Journal, j.RankBits, j.Coarseness = c.Journal, rankBits, max(rankBits, 7)-7 // which leaves two years
 	for i := range j.Calls {
-		j.Plan = c.describeAgreement(reduce.Max, j.Words[i][:], ledger.Batch, &j.Calls[i])
+		j.Plan = c.describeAgreement(reduce.Max, j.Words[i][:], counters.Batch, &j.Calls[i])
 	}
 	if p.Engine.Threaded() {
 		j.cleanup = runtime.AddCleanup(c, func(j *journal) {

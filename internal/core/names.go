@@ -10,9 +10,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/meet"
-	"github.com/tutti-mpi/tutti/internal/pmi"
 )
 
 // A job's launcher keeps the names that it and its spawned jobs publish. With the names setting

@@ -3,8 +3,8 @@ package core
 import (
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // operation is a collective whose arguments have been checked. It holds the

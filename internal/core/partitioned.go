@@ -3,8 +3,8 @@ package core
 import (
 	"iter"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // PersistPartitioned makes an inactive request for a standard send or a receive

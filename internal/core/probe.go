@@ -3,8 +3,8 @@ package core
 import (
 	"context"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Probe is the arguments of a probe.

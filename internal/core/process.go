@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -75,7 +75,7 @@ func Open(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := ledger.Open(o.Getenv)
+	record, err := counters.Open(o.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func Open(o Options) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) startEngine(o Options, record *ledger.Ledger) (err error) {
+func (p *Process) startEngine(o Options, record *counters.Ledger) (err error) {
 	p.forced, err = forcedBy(p.Settings)
 	if err != nil {
 		return err

@@ -1,6 +1,6 @@
 package core
 
-import "github.com/tutti-mpi/tutti/internal/ledger"
+import "github.com/tutti-mpi/tutti/internal/rt/counters"
 
 // Profiled reports whether the job is, which all its ranks know alike.
 func (p *Process) Profiled() bool { return p.Settings.Profiled }
@@ -13,7 +13,7 @@ func (p *Process) StartCounting() error {
 	if p.Counted() {
 		return nil
 	}
-	l, err := ledger.OpenPrivate(p.size)
+	l, err := counters.OpenPrivate(p.size)
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (p *Process) StartCounting() error {
 
 // Opened enters the call that has opened the process, once that is about to return.
 func (p *Process) Opened(name string, caller uintptr) {
-	p.record(func(l *ledger.Ledger) {
+	p.record(func(l *counters.Ledger) {
 		call := l.Begin(name, caller)
 		call.At = l.Began
 		l.End(call)
@@ -31,15 +31,15 @@ func (p *Process) Opened(name string, caller uintptr) {
 }
 
 // Pcontrol switches profiling on or off.
-func (p *Process) Pcontrol(on bool) { p.record(func(l *ledger.Ledger) { l.Switch(on) }) }
+func (p *Process) Pcontrol(on bool) { p.record(func(l *counters.Ledger) { l.Switch(on) }) }
 
 // EnterRegion starts a part of the program that the profile is to show by name.
-func (p *Process) EnterRegion(name string) { p.record(func(l *ledger.Ledger) { l.Enter(name) }) }
+func (p *Process) EnterRegion(name string) { p.record(func(l *counters.Ledger) { l.Enter(name) }) }
 
 // LeaveRegion ends it.
-func (p *Process) LeaveRegion(name string) { p.record(func(l *ledger.Ledger) { l.Leave(name) }) }
+func (p *Process) LeaveRegion(name string) { p.record(func(l *counters.Ledger) { l.Leave(name) }) }
 
-func (p *Process) record(change func(*ledger.Ledger)) {
+func (p *Process) record(change func(*counters.Ledger)) {
 	if l := p.Engine.Ledger(); l != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()

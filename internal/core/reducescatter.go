@@ -4,9 +4,9 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // shortScatter is the most bytes for which an allreduce is quicker than a message to every rank.

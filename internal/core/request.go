@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Request is a door's hold on a request. The zero Request is the null one, which

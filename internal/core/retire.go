@@ -3,7 +3,7 @@ package core
 import (
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // retiredTypes keeps freed datatypes from the collector, which cannot see that

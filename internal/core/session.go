@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // The process sets.

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Task is work that a request stands for. It returns the bytes for the request's status.

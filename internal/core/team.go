@@ -5,9 +5,9 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // Team is how a collective that is written as ordinary code talks, on a communicator that the program does

@@ -4,7 +4,7 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Mode is what a transfer does. A ready send is a standard one.

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/ledger"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/tune"
 )
 
@@ -42,7 +42,7 @@ type tuning struct {
 	candidates []coll.Candidate
 	tuner      *tune.Tuner
 	totals     *agreement
-	entry      *ledger.Algorithm // or nil
+	entry      *counters.Algorithm // or nil
 }
 
 func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 

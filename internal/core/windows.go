@@ -1,6 +1,6 @@
 package core
 
-import "github.com/tutti-mpi/tutti/internal/engine"
+import "github.com/tutti-mpi/tutti/internal/rt/engine"
 
 // Windows is what package rma keeps for a rank.
 type Windows interface{ Close() }

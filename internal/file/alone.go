@@ -1,7 +1,7 @@
 package file
 
 import (
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // sieveBelow is the distance between runs under which reading the gaps too costs less than a system call for each.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // coverage has a bit for each byte of a window, and at least one more, set if some rank has written it.

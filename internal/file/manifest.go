@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"github.com/tutti-mpi/tutti/internal/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // A manifest tells an aggregator where a rank's parcels lie. It is a row of varints. For each parcel:

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // group is some ranks, in order.

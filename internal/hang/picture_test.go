@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 const world = "MPI_COMM_WORLD"

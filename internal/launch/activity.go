@@ -5,10 +5,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/hang"
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 const (

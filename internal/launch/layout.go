@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
 )
 
 // process describes one rank to the node that starts it.

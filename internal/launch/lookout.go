@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/record"
 	"github.com/tutti-mpi/tutti/internal/source"
 )

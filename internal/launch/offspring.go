@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // passedOn are the launcher's settings that hold for spawned jobs too. The ranks' own are in their environment.

@@ -14,12 +14,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/ledger"
-	"github.com/tutti-mpi/tutti/internal/pmi"
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/record"
 	"github.com/tutti-mpi/tutti/internal/report"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
 // recordTime is added to the limits on a job's end, for reading the ledgers and the programs' debug information.
@@ -73,7 +73,7 @@ func (n *node) giveLedgers(j *Job, share pmi.Share, ranks []process) (err error)
 		n.indexes[ranks[i].rank] = i
 		fd, place := n.ledgers.Locate(i)
 		ranks[i].ownFiles = map[int]int{slot: fd}
-		ranks[i].ownEnv = append(slices.Clip(ranks[i].ownEnv), fmt.Sprintf("%s=%d:%d", ledger.Variable, slot, place))
+		ranks[i].ownEnv = append(slices.Clip(ranks[i].ownEnv), fmt.Sprintf("%s=%d:%d", counters.Variable, slot, place))
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
 // The variables in which MPICH, Open MPI and MVAPICH tell a rank who it is. Scripts read them, as to choose a GPU.

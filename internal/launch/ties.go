@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/pmi"
 )
 
 // A node holds the ties of the jobs that its ranks spawn (see package spawn). What they ask, and

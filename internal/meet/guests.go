@@ -8,8 +8,8 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
 	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 

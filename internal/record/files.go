@@ -7,29 +7,29 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // ledgerFile holds a header and as many ledgers as ulimit -f allows.
 type ledgerFile struct {
 	fd     int
-	header *ledger.Header
+	header *counters.Header
 }
 
 // create makes the files. A ledger is large and sparse, so only its first page is mapped.
 func (n *Node) create(jobSize int, traced bool) error {
-	h := &ledger.Header{Layout: ledger.Layout(), Ranks: jobSize}
+	h := &counters.Header{Layout: counters.Layout(), Ranks: jobSize}
 	if traced {
 		h.Events = max(mostEvents/jobSize, leastEvents)
 	}
 	h.Calibrate()
 	limit := machine.FileSizeLimit()
-	perFile := (limit - ledger.Page) / h.Size()
+	perFile := (limit - counters.Page) / h.Size()
 	if perFile < 1 {
-		return fmt.Errorf("it needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", (ledger.Page+h.Size())>>10, limit>>10)
+		return fmt.Errorf("it needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", (counters.Page+h.Size())>>10, limit>>10)
 	}
 	n.watched = make([]watched, len(n.ranks))
 	for i := range n.watched {
@@ -43,24 +43,24 @@ func (n *Node) create(jobSize int, traced bool) error {
 		}
 		w := &n.watched[i]
 		w.fd, w.place = n.files[i/perFile].fd, i%perFile
-		if err := n.mapLedger(w, ledger.Page); err != nil {
+		if err := n.mapLedger(w, counters.Page); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func newLedgerFile(h *ledger.Header, ledgers int) (f ledgerFile, err error) {
+func newLedgerFile(h *counters.Header, ledgers int) (f ledgerFile, err error) {
 	f.fd, err = unix.MemfdCreate("tutti-profile", unix.MFD_CLOEXEC)
 	if errors.Is(err, unix.EMFILE) {
 		return f, fmt.Errorf("%w: raise ulimit -Hn, or ulimit -f so that it needs fewer", err)
 	} else if err != nil {
 		return f, err
 	}
-	if err := unix.Ftruncate(f.fd, int64(ledger.Page+ledgers*h.Size())); err != nil {
+	if err := unix.Ftruncate(f.fd, int64(counters.Page+ledgers*h.Size())); err != nil {
 		return f, err
 	}
-	f.header, err = ledger.Map[ledger.Header](f.fd, 0, ledger.Page)
+	f.header, err = counters.Map[counters.Header](f.fd, 0, counters.Page)
 	if err != nil {
 		return f, err
 	}
@@ -70,7 +70,7 @@ func newLedgerFile(h *ledger.Header, ledgers int) (f ledgerFile, err error) {
 
 // mapLedger maps the first size bytes of a rank's ledger.
 func (n *Node) mapLedger(w *watched, size int) (err error) {
-	w.Ledger, err = ledger.Map[ledger.Ledger](w.fd, ledger.Page+w.place*n.header.Size(), size)
+	w.Ledger, err = counters.Map[counters.Ledger](w.fd, counters.Page+w.place*n.header.Size(), size)
 	return err
 }
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
@@ -20,7 +20,7 @@ const (
 // Node holds the ledgers of one host's ranks. Goroutines may share it.
 type Node struct {
 	files  []ledgerFile
-	header *ledger.Header // the first file's
+	header *counters.Header // the first file's
 	ranks  []int
 	stop   chan struct{}
 
@@ -31,12 +31,12 @@ type Node struct {
 
 // watched is a ledger, and what has been seen of its process from outside.
 type watched struct {
-	*ledger.Ledger     // only its first page is mapped, until it is collected
-	fd, place      int // its file, and which of that file's ledgers it is
-	pid, named     int32
-	code           source.Map
-	threads        threads
-	gone           int64 // when it ended, or 0
+	*counters.Ledger     // only its first page is mapped, until it is collected
+	fd, place        int // its file, and which of that file's ledgers it is
+	pid, named       int32
+	code             source.Map
+	threads          threads
+	gone             int64 // when it ended, or 0
 }
 
 // NewNode makes the ledgers of some of a job's ranks. They cannot be used before SetClock.
@@ -64,7 +64,7 @@ func (n *Node) adjust() {
 	if n.epoch.IsZero() {
 		return
 	}
-	now, ticks := ledger.ReadClocks()
+	now, ticks := counters.ReadClocks()
 	for _, f := range n.files {
 		f.header.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
 	}

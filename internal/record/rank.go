@@ -4,9 +4,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/ledger"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
@@ -19,23 +19,23 @@ type Rank struct {
 	Sites      map[int32]profile.Site
 	Algorithms []profile.Algorithm
 	Tails      []Tail
-	Events     []ledger.Event
+	Events     []counters.Event
 }
 
 // Tail is the end of a journal.
 type Tail struct {
-	Group          ledger.Group
+	Group          counters.Group
 	First, Settled int // calls
-	Entries        []ledger.Entry
+	Entries        []counters.Entry
 }
 
 var (
 	patterns = [...]profile.Pattern{
-		ledger.LateSender: profile.LateSender, ledger.LateReceiver: profile.LateReceiver, ledger.EarlyReduce: profile.EarlyReduce,
-		ledger.LateBroadcast: profile.LateBroadcast, ledger.WaitAtNxN: profile.WaitAtNxN, ledger.WaitAtBarrier: profile.WaitAtBarrier,
-		ledger.RunningAhead: profile.RunningAhead,
+		counters.LateSender: profile.LateSender, counters.LateReceiver: profile.LateReceiver, counters.EarlyReduce: profile.EarlyReduce,
+		counters.LateBroadcast: profile.LateBroadcast, counters.WaitAtNxN: profile.WaitAtNxN, counters.WaitAtBarrier: profile.WaitAtBarrier,
+		counters.RunningAhead: profile.RunningAhead,
 	}
-	media = [...]string{ledger.SharedMemory: "sm", ledger.TCP: "tcp", ledger.Fabric: "ofi"}
+	media = [...]string{counters.SharedMemory: "sm", counters.TCP: "tcp", counters.Fabric: "ofi"}
 )
 
 // Gone notes that a rank has ended, which its ledger does not show unless it has finalized.
@@ -66,11 +66,11 @@ func (n *Node) Collect(each func(Rank)) {
 }
 
 // read trusts no index in the ledger, which a wild program may have written over.
-func (r *Rank) read(w *watched, h *ledger.Header, finder *source.Finder) {
+func (r *Rank) read(w *watched, h *counters.Header, finder *source.Finder) {
 	end := w.gone
-	if w.Ended != 0 && w.Open.Site == ledger.Nowhere {
+	if w.Ended != 0 && w.Open.Site == counters.Nowhere {
 		end = w.Ended
-	} else if open := &w.Sites[uint32(w.Open.Site)%ledger.MostSites]; w.Open.Site != ledger.Nowhere {
+	} else if open := &w.Sites[uint32(w.Open.Site)%counters.MostSites]; w.Open.Site != counters.Nowhere {
 		open.Count, open.Time, w.InMPI = open.Count+1, open.Time+end-w.Open.At, w.InMPI+end-w.Open.At
 	}
 	f := &r.Figures
@@ -92,7 +92,7 @@ func (r *Rank) read(w *watched, h *ledger.Header, finder *source.Finder) {
 	for i := 0; i < len(w.Algorithms) && w.Algorithms[i].Ranks > 0; i++ {
 		r.Algorithms = append(r.Algorithms, algorithmOf(&w.Algorithms[i]))
 	}
-	for i := range min(w.Turns, ledger.MostJournals) {
+	for i := range min(w.Turns, counters.MostJournals) {
 		r.Tails = append(r.Tails, tailOf(&w.Journals[i], w.Ended != 0, end))
 	}
 	for i := range min(w.Events, h.Events) {
@@ -108,13 +108,13 @@ func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
 		}
 	}
 	r.Sites = map[int32]profile.Site{}
-	for i := int32(ledger.Elsewhere); i < ledger.MostSites; i++ {
+	for i := int32(counters.Elsewhere); i < counters.MostSites; i++ {
 		s := &w.Sites[i]
 		if s.Count == 0 {
 			continue
 		}
 		site := profile.Site{Call: "other calls", Function: "too many places"}
-		if i != ledger.Elsewhere {
+		if i != counters.Elsewhere {
 			place := finder.Find(w.code, s.Caller)
 			site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line})
 			if !strings.HasPrefix(site.Call, "MPI") {
@@ -126,7 +126,7 @@ func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
 	}
 }
 
-func algorithmOf(a *ledger.Algorithm) profile.Algorithm {
+func algorithmOf(a *counters.Algorithm) profile.Algorithm {
 	times := map[string]int64{}
 	for _, tried := range a.Tried {
 		if tried.Time > 0 {
@@ -139,8 +139,8 @@ func algorithmOf(a *ledger.Algorithm) profile.Algorithm {
 }
 
 // tailOf keeps settled calls too, if the job was cut short, since other ranks may not have settled them.
-func tailOf(j *ledger.Journal, finalized bool, end int64) Tail {
-	t := Tail{Group: j.Group, First: max(j.Calls-ledger.JournalCalls, 0), Settled: j.Settled}
+func tailOf(j *counters.Journal, finalized bool, end int64) Tail {
+	t := Tail{Group: j.Group, First: max(j.Calls-counters.JournalCalls, 0), Settled: j.Settled}
 	if finalized {
 		t.First = max(t.First, j.Settled)
 	}

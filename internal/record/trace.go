@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/source"
 )
 
@@ -29,7 +29,7 @@ type traceEvent struct {
 // as many for its calls as overlap.
 type timeline struct {
 	events []traceEvent
-	rows   [][][]ledger.Event // the calls, by rank and row
+	rows   [][][]counters.Event // the calls, by rank and row
 }
 
 // rowsOfRank keeps the numbers of threads apart, which Perfetto wants.
@@ -42,7 +42,7 @@ func at(rank, row int, time int64, e traceEvent) traceEvent {
 
 // Trace returns the job's timeline.
 func (j *Job) Trace() ([]byte, error) {
-	t := timeline{rows: make([][][]ledger.Event, len(j.Ranks))}
+	t := timeline{rows: make([][][]counters.Event, len(j.Ranks))}
 	for rank := range j.Ranks {
 		t.addRank(rank, &j.Ranks[rank])
 	}
@@ -58,16 +58,16 @@ func (t *timeline) addRank(rank int, r *Rank) {
 	if len(r.Figures.Regions) > 0 {
 		name(0, "thread_name", "regions")
 	}
-	for _, e := range slices.SortedStableFunc(slices.Values(r.Events), func(a, b ledger.Event) int { return cmp.Compare(a.At, b.At) }) {
+	for _, e := range slices.SortedStableFunc(slices.Values(r.Events), func(a, b counters.Event) int { return cmp.Compare(a.At, b.At) }) {
 		slice := traceEvent{Phase: "X", Lasts: float64(max(e.Until-e.At, 1)) / 1e3}
 		switch e.Kind {
-		case ledger.InRegion:
+		case counters.InRegion:
 			if int(uint32(e.Index)) < len(r.Figures.Regions) {
 				slice.Name = r.Figures.Regions[e.Index].Name
 				t.events = append(t.events, at(rank, 0, e.At, slice))
 			}
-		case ledger.InCall:
-			row := slices.IndexFunc(t.rows[rank], func(calls []ledger.Event) bool { return calls[len(calls)-1].Until <= e.At })
+		case counters.InCall:
+			row := slices.IndexFunc(t.rows[rank], func(calls []counters.Event) bool { return calls[len(calls)-1].Until <= e.At })
 			if row < 0 && len(t.rows[rank]) == rowsOfRank-1 {
 				continue
 			} else if row < 0 {
@@ -83,7 +83,7 @@ func (t *timeline) addRank(rank int, r *Rank) {
 
 // rowAt returns the row of a call that a rank was in, or 0.
 func (t *timeline) rowAt(rank int, time int64) int {
-	return 1 + slices.IndexFunc(t.rows[rank], func(calls []ledger.Event) bool {
+	return 1 + slices.IndexFunc(t.rows[rank], func(calls []counters.Event) bool {
 		i := sort.Search(len(calls), func(i int) bool { return calls[i].Until >= time })
 		return i < len(calls) && calls[i].At <= time
 	})
@@ -98,7 +98,7 @@ func (t *timeline) addArrows(ranks []Rank) {
 	sent := map[channel][]int64{}
 	for rank, r := range ranks {
 		for _, e := range r.Events {
-			if c := (channel{rank, int(e.Index), e.Key}); e.Kind == ledger.Sent {
+			if c := (channel{rank, int(e.Index), e.Key}); e.Kind == counters.Sent {
 				sent[c] = append(sent[c], e.At)
 			}
 		}
@@ -106,7 +106,7 @@ func (t *timeline) addArrows(ranks []Rank) {
 	for rank, r := range ranks {
 		for _, e := range r.Events {
 			c := channel{int(e.Index), rank, e.Key}
-			if e.Kind != ledger.Received || len(sent[c]) == 0 {
+			if e.Kind != counters.Received || len(sent[c]) == 0 {
 				continue
 			}
 			left, arrow := sent[c][0], traceEvent{Name: "message", Category: "message", ID: len(t.events)}

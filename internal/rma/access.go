@@ -4,9 +4,9 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // Kind is what an access does.
@@ -41,7 +41,7 @@ type Access struct {
 // first bytes get the origin's, and the first fetched go to the result.
 type transfer struct {
 	*Access
-	head           exposed.Head
+	head           rmaop.Head
 	origin, result engine.Data
 	at, fetched    int
 	unit           int // the bytes that no cut may divide

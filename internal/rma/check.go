@@ -5,10 +5,10 @@ import (
 	"math/bits"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // describe checks all that does not depend on the window.
@@ -22,7 +22,7 @@ func (x *transfer) describe() error {
 	var err error
 	if gives {
 		x.origin, err = x.buffer("origin", x.Origin)
-		x.head.Verb = exposed.Replace
+		x.head.Verb = rmaop.Replace
 	}
 	if name := "result"; x.head.Fetch && err == nil {
 		if x.Kind == Get {
@@ -77,7 +77,7 @@ func (w *Window) locate(x *transfer) error {
 	low, high := at+lb+min(across, 0), at+lb+x.Type.TrueExtent()+max(across, 0)
 	x.at = at
 	if low < 0 || high > t.part.Size && w.Flavor != Dynamic {
-		return w.outside(x.Rank, exposed.Run{At: low, Size: high - low})
+		return w.outside(x.Rank, rmaop.Run{At: low, Size: high - low})
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func product(a, b int) (int, bool) {
 	return a * b, high == 0 && low <= farthest
 }
 
-func (w *Window) outside(rank int, r exposed.Run) error {
+func (w *Window) outside(rank int, r rmaop.Run) error {
 	if w.Flavor == Dynamic {
 		return fault.New(fault.RMARange, "rank %d has not attached all of the %d bytes at %#x", rank, r.Size, r.At)
 	}

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -22,20 +22,20 @@ type courier struct {
 
 // desk is where an origin leaves an order, in the node's file.
 type desk struct {
-	turn    exposed.Guard // among the origins
+	turn    rmaop.Guard // among the origins
 	state   atomic.Uint32
 	context uint64
 	size    int // of the order
 	reply
-	order  [exposed.MostSize]byte
-	result [exposed.MostBytes]byte
+	order  [rmaop.MostSize]byte
+	result [rmaop.MostBytes]byte
 }
 
 // reply is what a courier says of an order.
 type reply struct {
-	outside exposed.Run // is empty unless the order has been refused
+	outside rmaop.Run // is empty unless the order has been refused
 	// In a dynamic window, the attached memory that the order began in, as of so many detaches:
-	around   exposed.Run
+	around   rmaop.Run
 	detaches uint32
 }
 
@@ -69,23 +69,23 @@ func (c *courier) work(h *host, d *desk) {
 	defer close(c.gone)
 	for state := d.state.Load(); state != shut; state = d.state.Load() {
 		if state == vacant {
-			exposed.Sleep(&d.state, vacant)
+			rmaop.Sleep(&d.state, vacant)
 			continue
 		}
-		exposed.Meet()
+		rmaop.Meet()
 		d.serve(h)
-		exposed.Meet()
+		rmaop.Meet()
 		d.state.CompareAndSwap(asked, vacant)
 		d.wake()
 	}
 }
 
 func (d *desk) serve(h *host) {
-	var o exposed.Order
+	var o rmaop.Order
 	found, _ := h.windows.Load(d.context)
 	w, _ := found.(*Window)
-	if w == nil || uint(d.size) > uint(len(d.order)) || !o.Decode(raw.Addr(&d.order), d.size) || o.Verb > exposed.Swap || o.Runs == 0 {
-		d.reply = reply{outside: exposed.Run{Size: 1}} // only a program that has written over the desk gets here
+	if w == nil || uint(d.size) > uint(len(d.order)) || !o.Decode(raw.Addr(&d.order), d.size) || o.Verb > rmaop.Swap || o.Runs == 0 {
+		d.reply = reply{outside: rmaop.Run{Size: 1}} // only a program that has written over the desk gets here
 		return
 	}
 	s := spaces.Get().(*space)
@@ -94,7 +94,7 @@ func (d *desk) serve(h *host) {
 }
 
 // apply carries out an order on a part that is in this process.
-func apply(part *exposed.Part, o *exposed.Order, result uintptr, s *space) (r reply) {
+func apply(part *rmaop.Part, o *rmaop.Order, result uintptr, s *space) (r reply) {
 	control := part.Control.Ptr()
 	if part.Guarded(o) {
 		control.Guard.Lock()
@@ -111,19 +111,19 @@ func apply(part *exposed.Part, o *exposed.Order, result uintptr, s *space) (r re
 }
 
 // ask has the desk's courier carry out an order, and sleeps until it has.
-func (d *desk) ask(context uint64, o *exposed.Order, result uintptr) (reply, error) {
+func (d *desk) ask(context uint64, o *rmaop.Order, result uintptr) (reply, error) {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	d.context, d.size = context, o.Size()
 	o.Encode(raw.Addr(&d.order))
-	exposed.Meet()
+	rmaop.Meet()
 	if d.state.CompareAndSwap(vacant, asked) {
 		d.wake()
 	}
 	for d.state.Load() == asked {
-		exposed.Sleep(&d.state, asked)
+		rmaop.Sleep(&d.state, asked)
 	}
-	exposed.Meet()
+	rmaop.Meet()
 	if d.state.Load() == shut {
 		return reply{}, fault.New(fault.Other, "the target has finished")
 	}
@@ -134,7 +134,7 @@ func (d *desk) ask(context uint64, o *exposed.Order, result uintptr) (reply, err
 }
 
 // wake is for the courier and the origin whose turn it is, which sleep on the same word.
-func (d *desk) wake() { exposed.Wake(&d.state, 2) }
+func (d *desk) wake() { rmaop.Wake(&d.state, 2) }
 
 func (c *courier) stop() {
 	d := deskIn(c.memory)

@@ -5,12 +5,12 @@ import (
 	"os"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/plan"
-	"github.com/tutti-mpi/tutti/internal/raw"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -154,7 +154,7 @@ func (w *Window) readCards(cards []int64) (apart bool, err error) {
 	apart = true
 	for rank := range w.targets {
 		t, card := &w.targets[rank], cards[rank*cardWords:]
-		t.part = exposed.Part{Base: uintptr(card[baseWord]), Size: int(card[sizeWord]), Dynamic: w.Flavor == Dynamic}
+		t.part = rmaop.Part{Base: uintptr(card[baseWord]), Size: int(card[sizeWord]), Dynamic: w.Flavor == Dynamic}
 		t.unit, t.slot, t.desk = int(card[unitWord]), int(card[slotWord]), int(card[deskWord])
 		apart = apart && card[apartWord] != 0
 		if Flavor(card[flavorWord]) != w.Flavor {
@@ -166,12 +166,12 @@ func (w *Window) readCards(cards []int64) (apart bool, err error) {
 
 func (w *Window) allocates() bool { return w.Flavor == Allocated || w.Flavor == Shared }
 
-func (w *Window) controlsSize() int { return len(w.nearby) * exposed.ControlSize(len(w.targets)) }
+func (w *Window) controlsSize() int { return len(w.nearby) * rmaop.ControlSize(len(w.targets)) }
 
 // layOut returns the size of the node's block, and sets the bases of the parts in it to their offsets.
 // An empty part that has no place between others stays null.
 func (w *Window) layOut(apart bool) int {
-	size, page := w.controlsSize()+exposed.GlobalLockSize(len(w.targets)), os.Getpagesize()
+	size, page := w.controlsSize()+rmaop.GlobalLockSize(len(w.targets)), os.Getpagesize()
 	if !w.allocates() {
 		return size
 	}
@@ -191,7 +191,7 @@ func (w *Window) place() error {
 	start := raw.Addr(&w.memory[0])
 	for i, rank := range w.nearby {
 		part := &w.targets[rank].part
-		part.Control = raw.Ref[exposed.Control](start + uintptr(i*exposed.ControlSize(len(w.targets))))
+		part.Control = raw.Ref[rmaop.Control](start + uintptr(i*rmaop.ControlSize(len(w.targets))))
 		if w.allocates() && part.Base != 0 {
 			part.Base += start
 		}
@@ -200,7 +200,7 @@ func (w *Window) place() error {
 		}
 	}
 	w.own.Part, w.own.RootSlot = w.targets[w.Comm.Rank].part, w.targets[0].slot
-	w.own.Global = exposed.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
+	w.own.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
 	if w.couried {
 		w.e.OpenHatch()
 	}

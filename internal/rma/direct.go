@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // The shortcuts for direct calls, on n > 0 bytes without gaps. They keep to the engine's dialect, and read the state of the
@@ -80,7 +80,7 @@ func (w *Window) GetAtOnce(rank, disp int, result uintptr, n int) bool {
 
 func (t *target) write(addr, from uintptr, n int) bool {
 	if t.route == mapped {
-		exposed.Copy(addr, from, n)
+		rmaop.Copy(addr, from, n)
 		return true
 	}
 	return t.near != nil && (t.near.asker.Ask(engine.WriteBytes, addr, from, 0, n) || t.near.moveAtOnce(unix.SYS_PROCESS_VM_WRITEV, from, addr, n))
@@ -88,7 +88,7 @@ func (t *target) write(addr, from uintptr, n int) bool {
 
 func (t *target) read(to, addr uintptr, n int) bool {
 	if t.route == mapped {
-		exposed.Copy(to, addr, n)
+		rmaop.Copy(to, addr, n)
 		return true
 	}
 	return t.near != nil && (t.near.asker.Ask(engine.ReadBytes, addr, 0, to, n) || t.near.moveAtOnce(unix.SYS_PROCESS_VM_READV, to, addr, n))
@@ -98,7 +98,7 @@ func (n *neighbor) moveAtOnce(call, here, there uintptr, size int) bool {
 	if n.pid.Load() == 0 || size > mostCopied {
 		return false
 	}
-	local, remote := exposed.Run{At: int(here), Size: size}, exposed.Run{At: int(there), Size: size}
+	local, remote := rmaop.Run{At: int(here), Size: size}, rmaop.Run{At: int(there), Size: size}
 	moved, _, errno := syscall.RawSyscall6(call, uintptr(n.pid.Load()), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
 	return errno == 0 && int(moved) == size
 }

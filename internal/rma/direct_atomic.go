@@ -1,21 +1,21 @@
 package rma
 
 import (
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
-	"github.com/tutti-mpi/tutti/internal/raw"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // The shortcuts for atomic accesses, under the same rules as those in direct.go.
 
-func (t *target) guard() *exposed.Guard { return &t.part.Control.Ptr().Guard }
+func (t *target) guard() *rmaop.Guard { return &t.part.Control.Ptr().Guard }
 
 // guarded is find, but has also taken the target's guard. Of a part that is not mapped it takes only a few bytes.
 func (w *Window) guarded(rank, disp, n int) (*target, uintptr) {
 	t, addr := w.find(rank, disp, n)
-	if t == nil || n > exposed.MostBytes || t.route != mapped && (t.near == nil || n > engine.ErrandLimit) || !t.guard().Try() {
+	if t == nil || n > rmaop.MostBytes || t.route != mapped && (t.near == nil || n > engine.ErrandLimit) || !t.guard().Try() {
 		return nil, 0
 	}
 	return t, addr
@@ -84,7 +84,7 @@ func (w *Window) AddAtOnce(rank, disp int, origin, result uintptr, n int) bool {
 	}
 	made := true
 	if t.route == mapped {
-		exposed.Add(addr, origin, result, n)
+		rmaop.Add(addr, origin, result, n)
 	} else {
 		made = t.near.asker.Ask(engine.FetchAndAdd, addr, origin, result, n)
 	}
@@ -103,7 +103,7 @@ func (w *Window) SwapAtOnce(rank, disp int, origin, compare, result uintptr, ele
 	if t == nil {
 		return false
 	}
-	made := t.read(result, addr, n) && (!exposed.Equal(result, compare, n) || t.write(addr, origin, n))
+	made := t.read(result, addr, n) && (!rmaop.Equal(result, compare, n) || t.write(addr, origin, n))
 	t.guard().Unlock()
 	return made && w.noted(rank, n, n)
 }

@@ -1,6 +1,6 @@
 package rma
 
-import "github.com/tutti-mpi/tutti/internal/exposed"
+import "github.com/tutti-mpi/tutti/internal/rt/rmaop"
 
 // The shortcuts for synchronising, under the same rules as those in direct.go.
 
@@ -64,12 +64,12 @@ func (w *Window) LockAtOnce(rank int, exclusive bool, assert Assertion) bool {
 }
 
 // takeAtOnce wants the lock's guard.
-func (w *Window) takeAtOnce(lock *exposed.Lock, exclusive bool) hold {
-	mode, held := exposed.Shared, heldShared
+func (w *Window) takeAtOnce(lock *rmaop.Lock, exclusive bool) hold {
+	mode, held := rmaop.Shared, heldShared
 	if exclusive {
-		mode, held = exposed.Exclusive, heldExclusive
+		mode, held = rmaop.Exclusive, heldExclusive
 	}
-	if !lock.Free(mode) || exclusive && !w.enterAtOnce(exposed.SomeExclusive) {
+	if !lock.Free(mode) || exclusive && !w.enterAtOnce(rmaop.SomeExclusive) {
 		return unlocked
 	}
 	lock.Take(w.own.Comm.Rank, len(w.targets), mode)

@@ -1,7 +1,7 @@
 // Package rma is one-sided communication, written once for every door: windows, their epochs,
 // and the checks and errors of an access.
 //
-// An access is cut into orders (see package exposed), which take one of three routes:
+// An access is cut into orders (see package rmaop), which take one of three routes:
 //
 //	mapped  The part is in this address space: the rank's own, or one allocated on its node.
 //	copied  It is another process's own memory on the node. The origin copies with process_vm_readv

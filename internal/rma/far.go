@@ -4,9 +4,9 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // What is here wants the engine's lock.
@@ -16,7 +16,7 @@ const (
 	mostLoad  = 2 << 20
 	orderLoad = 128 // what each counts for beyond its bytes
 	// An access of more than leastBulk bytes, in one run at the target, is a message of its own.
-	leastBulk = 2 * exposed.MostBytes
+	leastBulk = 2 * rmaop.MostBytes
 )
 
 // flight is what a rank has under way to a target on another node. That obeys orders
@@ -79,22 +79,22 @@ func (w *Window) land(f *flight, answers int) error {
 	return nil
 }
 
-func (w *Window) send(f *flight, o *exposed.Order, tag, load int) {
+func (w *Window) send(f *flight, o *rmaop.Order, tag, load int) {
 	w.e.SendOrder(&w.own.Comm, f.rank, f.slot, tag, o)
 	f.load, f.unanswered = f.load+orderLoad+load, f.unanswered+orderLoad+load
 }
 
 // ping sends an order that has no runs, and awaits its answer.
-func (w *Window) ping(f *flight, verb exposed.Verb, keep any, caller uintptr) {
+func (w *Window) ping(f *flight, verb rmaop.Verb, keep any, caller uintptr) {
 	r := w.expect(f.rank, engine.AnswerTag, caller)
-	w.send(f, &exposed.Order{Head: exposed.Head{Verb: verb, Fetch: true}}, 0, 0)
+	w.send(f, &rmaop.Order{Head: rmaop.Head{Verb: verb, Fetch: true}}, 0, 0)
 	f.await(r, keep)
 }
 
 // makeRoom waits until another order may be sent.
 func (w *Window) makeRoom(f *flight, caller uintptr) error {
 	if f.unanswered >= mostLoad/4 {
-		w.ping(f, exposed.Keep, nil, caller)
+		w.ping(f, rmaop.Keep, nil, caller)
 	}
 	for f.reap(w.e); f.load >= mostLoad && len(f.awaited) > 0; {
 		if err := w.land(f, f.reaped+1); err != nil {
@@ -133,7 +133,7 @@ func (w *Window) sendOrders(f *flight, x *transfer, s *space) (*engine.Request, 
 		if err := w.makeRoom(f, x.Caller); err != nil {
 			return nil, err
 		}
-		o := x.cut(s, done, exposed.MostBytes)
+		o := x.cut(s, done, rmaop.MostBytes)
 		if !o.Fetch {
 			w.send(f, &o, 0, o.Size())
 			done += o.Bytes
@@ -145,7 +145,7 @@ func (w *Window) sendOrders(f *flight, x *transfer, s *space) (*engine.Request, 
 		w.send(f, &o, 0, o.Size()+o.Bytes)
 		done += o.Bytes
 		if done == x.size() && x.Requested { // the program may finish that one, so a flush needs another
-			w.ping(f, exposed.Keep, x.Keep, x.Caller)
+			w.ping(f, rmaop.Keep, x.Keep, x.Caller)
 			return r, nil
 		}
 		f.await(r, x.Keep)
@@ -160,13 +160,13 @@ func (w *Window) sendBulk(f *flight, x *transfer, s *space) (*engine.Request, er
 	f.bulks++
 	c, tag := &w.own.Comm, engine.BulkTag+2*(f.bulks%(engine.MaxTag/4))
 	message := engine.Transfer{Data: x.origin, Rank: f.rank, Tag: tag, Caller: x.Caller}
-	s.runs[0] = exposed.Run{At: x.at + x.Type.TrueLB(), Size: x.size()}
-	o := exposed.Order{Head: exposed.Head{Verb: exposed.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&s.runs)}
+	s.runs[0] = rmaop.Run{At: x.at + x.Type.TrueLB(), Size: x.size()}
+	o := rmaop.Order{Head: rmaop.Head{Verb: rmaop.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&s.runs)}
 	if x.Kind == Get {
-		o.Verb, message.Mode, message.Data = exposed.Send, engine.Receive, x.result.Part(0, x.size())
+		o.Verb, message.Mode, message.Data = rmaop.Send, engine.Receive, x.result.Part(0, x.size())
 	}
 	receipt := w.e.BeginAs(c, &engine.Transfer{Mode: engine.Receive, Rank: f.rank, Tag: tag + 1, Caller: x.Caller}, c.Rank)
-	w.send(f, &o, tag, exposed.MostBytes)
+	w.send(f, &o, tag, rmaop.MostBytes)
 	f.await(receipt, x.Keep)
 	f.lastBulk = f.issued()
 	return w.e.BeginAs(c, &message, c.Rank), nil
@@ -180,7 +180,7 @@ func (w *Window) refusal(rank int) (err error) {
 			break
 		}
 		s := spaces.Get().(*space)
-		t.Data = engine.Bytes(raw.Addr(&s.runs), int(unsafe.Sizeof(exposed.Run{})))
+		t.Data = engine.Bytes(raw.Addr(&s.runs), int(unsafe.Sizeof(rmaop.Run{})))
 		w.e.Free(w.e.Begin(&w.own.Comm, &t))
 		if err == nil { // it came whole, so is there
 			err = w.outside(rank, s.runs[0])
@@ -194,7 +194,7 @@ func (w *Window) refusal(rank int) (err error) {
 func (w *Window) settle(flights []*flight, remotely bool, caller uintptr) (err error) {
 	for _, f := range flights {
 		if remotely && f.unanswered > 0 {
-			w.ping(f, exposed.Keep, nil, caller)
+			w.ping(f, rmaop.Keep, nil, caller)
 		}
 	}
 	w.e.Push()

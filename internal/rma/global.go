@@ -4,23 +4,23 @@ import (
 	"context"
 	"math/bits"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// A rank's use of the window's exposed.GlobalLock. What is here wants the engine's lock.
+// A rank's use of the window's rmaop.GlobalLock. What is here wants the engine's lock.
 
 // globalUse is what the rank's threads share about the global lock.
 type globalUse struct {
-	mode   exposed.Mode // of the lease, if there is one
-	users  int          // epochs that need it, and threads that are about to open one
-	asking bool         // a thread waits for its grant
+	mode   rmaop.Mode // of the lease, if there is one
+	users  int        // epochs that need it, and threads that are about to open one
+	asking bool       // a thread waits for its grant
 }
 
-func (w *Window) lease() *exposed.Lease { return w.own.Global.Ptr().Lease(w.own.Comm.Rank) }
+func (w *Window) lease() *rmaop.Lease { return w.own.Global.Ptr().Lease(w.own.Comm.Rank) }
 
 // enterAtOnce adds a user, if the rank has the global lock in that mode. It keeps to the engine's dialect.
-func (w *Window) enterAtOnce(mode exposed.Mode) bool {
+func (w *Window) enterAtOnce(mode rmaop.Mode) bool {
 	g := &w.global
 	if g.mode != mode || g.asking || g.users == 0 && !w.lease().Resume() {
 		return false
@@ -39,7 +39,7 @@ func (w *Window) leaveAtOnce() bool {
 }
 
 // enterGlobal adds a user, and waits for the global lock if need be.
-func (w *Window) enterGlobal(mode exposed.Mode, caller uintptr) error {
+func (w *Window) enterGlobal(mode rmaop.Mode, caller uintptr) error {
 	for w.global.asking {
 		if err := w.e.Wait(context.Background(), w.e.NextEvent()); err != nil {
 			return err
@@ -56,7 +56,7 @@ func (w *Window) enterGlobal(mode exposed.Mode, caller uintptr) error {
 }
 
 // askGlobal is ask, for a rank whose lease has no users. It must be followed by awaitGlobal.
-func (w *Window) askGlobal(mode exposed.Mode, caller uintptr) (*engine.Request, error) {
+func (w *Window) askGlobal(mode rmaop.Mode, caller uintptr) (*engine.Request, error) {
 	w.global = globalUse{mode: mode, users: 1, asking: true}
 	if w.lease().Resume() { // it has the other mode
 		if err := w.giveGlobal(); err != nil {
@@ -90,7 +90,7 @@ func (w *Window) leaveGlobal() error {
 }
 
 func (w *Window) giveGlobal() (err error) {
-	q := engine.LockRequest{Verb: exposed.GiveLock, Mode: w.global.mode}
+	q := engine.LockRequest{Verb: rmaop.GiveLock, Mode: w.global.mode}
 	w.lease().End()
 	if root := &w.targets[0]; root.route == far {
 		w.e.SendLockRequest(&w.own.Comm, 0, root.slot, q, false)
@@ -103,7 +103,7 @@ func (w *Window) giveGlobal() (err error) {
 // endGlobal is for a rank that is about to free the window. It sees to it that rank 0 gets no request of this rank's
 // after that, and that a late recall touches no shared memory.
 func (w *Window) endGlobal(caller uintptr) error {
-	if w.targets[0].route != far || w.global.mode == exposed.Shared { // that is no mode of the global lock, so it has never asked
+	if w.targets[0].route != far || w.global.mode == rmaop.Shared { // that is no mode of the global lock, so it has never asked
 		return nil
 	}
 	if w.lease().Resume() {
@@ -113,7 +113,7 @@ func (w *Window) endGlobal(caller uintptr) error {
 	}
 	w.own.Global, w.global = 0, globalUse{}
 	f := w.flightTo(0)
-	w.ping(f, exposed.Keep, nil, caller)
+	w.ping(f, rmaop.Keep, nil, caller)
 	return w.land(f, f.issued())
 }
 
@@ -122,7 +122,7 @@ func (w *Window) endGlobal(caller uintptr) error {
 // Until it has both, the rank holds no lock as the program sees it, so must not keep other ranks from theirs. It therefore
 // holds either one only for a time while it waits for the other. Now and then that time doubles, so that the rank does not starve.
 func (w *Window) takeExclusive(rank int, caller uintptr) error {
-	if err := w.enterGlobal(exposed.SomeExclusive, caller); err != nil {
+	if err := w.enterGlobal(rmaop.SomeExclusive, caller); err != nil {
 		return err
 	}
 	for attempt := uint(1); ; attempt++ {
@@ -142,7 +142,7 @@ func (w *Window) takeExclusive(rank int, caller uintptr) error {
 
 // addTargetLock takes a target's lock, for a rank that has the global one. If that takes too long, it leaves the latter.
 func (w *Window) addTargetLock(rank, periods int, caller uintptr) (both bool, err error) {
-	grant, err := w.ask(rank, exposed.Exclusive, caller)
+	grant, err := w.ask(rank, rmaop.Exclusive, caller)
 	if grant == nil {
 		return true, err
 	}
@@ -158,16 +158,16 @@ func (w *Window) addTargetLock(rank, periods int, caller uintptr) (both bool, er
 
 // addGlobalLock takes the global lock, for a rank that has a target's. If that takes too long, it gives the latter back.
 func (w *Window) addGlobalLock(rank, periods int, caller uintptr) (both bool, err error) {
-	if w.enterAtOnce(exposed.SomeExclusive) {
+	if w.enterAtOnce(rmaop.SomeExclusive) {
 		return true, nil
 	}
 	if w.global.asking { // another thread is waiting for it
 		if err := w.give(rank, caller); err != nil {
 			return false, err
 		}
-		return false, w.enterGlobal(exposed.SomeExclusive, caller)
+		return false, w.enterGlobal(rmaop.SomeExclusive, caller)
 	}
-	grant, err := w.askGlobal(exposed.SomeExclusive, caller)
+	grant, err := w.askGlobal(rmaop.SomeExclusive, caller)
 	both = grant == nil
 	if err == nil && !both {
 		both, err = w.waitFor(grant, periods)

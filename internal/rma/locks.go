@@ -3,15 +3,15 @@ package rma
 import (
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // Taking and giving back one lock: a target's, or the global one, whose rank is 0. A rank that cannot have it at once
 // waits for a message, so sleeps as in any other call, and shows in a hang report. What is here wants the engine's lock.
 
-// period is the unit of the waits after which a rank gives way to a possible deadlock: see exposed.Lock.
+// period is the unit of the waits after which a rank gives way to a possible deadlock: see rmaop.Lock.
 const period = 250 * time.Millisecond
 
 // change makes a change to a lock on this node, other than taking it, and returns the result of a bypass.
@@ -32,8 +32,8 @@ func (w *Window) sendGrants(rank int, q engine.LockRequest) error {
 }
 
 // ask asks for a lock. It returns the receive of the grant, or nil if the rank has the lock already.
-func (w *Window) ask(rank int, mode exposed.Mode, caller uintptr) (*engine.Request, error) {
-	q, t := engine.LockRequest{Verb: exposed.TakeLock, Mode: mode, Number: exposed.Local}, &w.targets[rank]
+func (w *Window) ask(rank int, mode rmaop.Mode, caller uintptr) (*engine.Request, error) {
+	q, t := engine.LockRequest{Verb: rmaop.TakeLock, Mode: mode, Number: rmaop.Local}, &w.targets[rank]
 	if t.route == far {
 		q.Number = w.slot
 		w.e.SendLockRequest(&w.own.Comm, rank, t.slot, q, false)
@@ -60,12 +60,12 @@ func (w *Window) waitFor(grant *engine.Request, periods int) (bool, error) {
 }
 
 // awaitSharable waits for the grant of a mode that ranks can share, and starts a bypass when the lock allows, but not before so many periods.
-func (w *Window) awaitSharable(grant *engine.Request, rank int, mode exposed.Mode, periods int, caller uintptr) error {
+func (w *Window) awaitSharable(grant *engine.Request, rank int, mode rmaop.Mode, periods int, caller uintptr) error {
 	for waited := 0; ; {
 		granted, err := w.waitFor(grant, periods)
 		if err == nil && !granted {
 			waited += periods
-			periods, err = w.bypass(rank, engine.LockRequest{Verb: exposed.BypassLock, Mode: mode, Number: waited}, caller)
+			periods, err = w.bypass(rank, engine.LockRequest{Verb: rmaop.BypassLock, Mode: mode, Number: waited}, caller)
 		}
 		if err != nil {
 			return err
@@ -76,7 +76,7 @@ func (w *Window) awaitSharable(grant *engine.Request, rank int, mode exposed.Mod
 	}
 }
 
-// bypass returns the result of exposed.Lock.Bypass.
+// bypass returns the result of rmaop.Lock.Bypass.
 func (w *Window) bypass(rank int, q engine.LockRequest, caller uintptr) (more int, err error) {
 	t := &w.targets[rank]
 	if t.route != far {
@@ -93,23 +93,23 @@ func (w *Window) bypass(rank int, q engine.LockRequest, caller uintptr) (more in
 
 // takeShared takes a target's lock as Shared.
 func (w *Window) takeShared(rank int, caller uintptr) error {
-	grant, err := w.ask(rank, exposed.Shared, caller)
+	grant, err := w.ask(rank, rmaop.Shared, caller)
 	if grant == nil {
 		return err
 	}
-	return w.awaitSharable(grant, rank, exposed.Shared, 1, caller)
+	return w.awaitSharable(grant, rank, rmaop.Shared, 1, caller)
 }
 
 // give gives a target's lock back. The answer of one on another node is left to settle.
 func (w *Window) give(rank int, caller uintptr) error {
 	if w.targets[rank].route != far {
-		_, err := w.change(rank, engine.LockRequest{Verb: exposed.GiveLock})
+		_, err := w.change(rank, engine.LockRequest{Verb: rmaop.GiveLock})
 		return err
 	}
 	f := w.flightTo(rank)
 	err := w.land(f, f.lastBulk)
 	if err == nil {
-		w.ping(f, exposed.GiveLock, nil, caller)
+		w.ping(f, rmaop.GiveLock, nil, caller)
 	}
 	return err
 }

@@ -6,10 +6,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -51,7 +51,7 @@ func (w *Window) reachNear(t *target, x *transfer) error {
 	defer spaces.Put(s)
 	byKernel := t.route == copied && t.near.pid.Load() != 0
 	for done, refused := 0, false; done < x.size(); {
-		limit := exposed.MostBytes
+		limit := rmaop.MostBytes
 		if x.streamable() && (t.route == mapped || byKernel && !refused) {
 			limit = mostCopied
 		}
@@ -65,7 +65,7 @@ func (w *Window) reachNear(t *target, x *transfer) error {
 		switch {
 		case t.route == mapped:
 			r = apply(part, &o, result, s)
-		case !byKernel || refused || o.Runs >= manyRuns && o.Bytes <= exposed.MostBytes:
+		case !byKernel || refused || o.Runs >= manyRuns && o.Bytes <= rmaop.MostBytes:
 			r, err = t.ask(w.own.Comm.Context, &o, result)
 		default:
 			refused, err = t.copy(&o, result, s)
@@ -107,7 +107,7 @@ func (x *transfer) copyMapped(addr uintptr) bool {
 }
 
 // ask leaves an order to the target's courier, and learns from it what memory is attached.
-func (t *target) ask(context uint64, o *exposed.Order, result uintptr) (reply, error) {
+func (t *target) ask(context uint64, o *rmaop.Order, result uintptr) (reply, error) {
 	r, err := deskIn(t.near.desk).ask(context, o, result)
 	if r.around.Size > 0 && t.near.pid.Load() != 0 {
 		guard := &t.part.Control.Ptr().Guard
@@ -124,13 +124,13 @@ func (t *target) ask(context uint64, o *exposed.Order, result uintptr) (reply, e
 // forgetDetached wants the guard.
 func (t *target) forgetDetached() {
 	if now := t.part.Control.Ptr().Detaches.Load(); now != t.near.detaches {
-		t.near.detaches, t.part.Attached = now, exposed.Spans{}
+		t.near.detaches, t.part.Attached = now, rmaop.Spans{}
 	}
 }
 
 // copy carries out an order through the kernel. If it is refused, the target is as it was, and
 // the order is spoiled. That is so too where the memory is not known to be attached.
-func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool, err error) {
+func (t *target) copy(o *rmaop.Order, result uintptr, s *space) (refused bool, err error) {
 	if t.part.Guarded(o) {
 		guard := &t.part.Control.Ptr().Guard
 		guard.Lock()
@@ -150,10 +150,10 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 		return true, nil
 	}
 	// Writing back what a failed swap has read could undo a store, such as the one that frees a program's own lock.
-	if o.Verb == exposed.Swap && !exposed.Equal(result, o.Data+uintptr(o.Bytes), o.Bytes) {
+	if o.Verb == rmaop.Swap && !rmaop.Equal(result, o.Data+uintptr(o.Bytes), o.Bytes) {
 		return false, nil
 	}
-	if o.Verb == exposed.Combine {
+	if o.Verb == rmaop.Combine {
 		data = raw.Addr(&s.copy)
 		if o.Fetch {
 			raw.Copy(data, result, o.Bytes)
@@ -162,7 +162,7 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 		}
 		o.Update(data, o.Data, o.Bytes, raw.Addr(&s.scratch))
 	}
-	if o.Verb == exposed.Keep {
+	if o.Verb == rmaop.Keep {
 		return false, nil
 	}
 	if n := t.near.move(unix.SYS_PROCESS_VM_WRITEV, data, o); n > 0 && n < o.Bytes && o.Atomic {
@@ -175,8 +175,8 @@ func (t *target) copy(o *exposed.Order, result uintptr, s *space) (refused bool,
 
 // move copies between the packed bytes at addr and an order's runs, and returns how many went.
 // After any failure the kernel is not asked again.
-func (n *neighbor) move(call, addr uintptr, o *exposed.Order) int {
-	local := exposed.Run{At: int(addr), Size: o.Bytes}
+func (n *neighbor) move(call, addr uintptr, o *rmaop.Order) int {
+	local := rmaop.Run{At: int(addr), Size: o.Bytes}
 	moved, _, errno := unix.Syscall6(call, uintptr(n.pid.Load()), uintptr(unsafe.Pointer(&local)), 1, o.List, uintptr(o.Runs), 0)
 	if errno != 0 {
 		moved = 0

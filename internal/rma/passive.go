@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
 // hold is how a rank has one target's lock, or has all of them.
@@ -99,7 +99,7 @@ func (w *Window) LockAll(assert Assertion, caller uintptr) error {
 		w.epoch, w.holdOnAll = lockedAll, assumed
 		if assert&NoCheck == 0 {
 			w.holdOnAll = heldShared
-			err = w.enterGlobal(exposed.AllShared, caller)
+			err = w.enterGlobal(rmaop.AllShared, caller)
 		}
 		fence()
 		return err

@@ -14,10 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/datatype"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 

@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/exposed"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -76,7 +76,7 @@ const (
 // target is how the rank reaches one part.
 type target struct {
 	// Its Base is in the process that has the memory. Of one that is far, only the size is known.
-	part  exposed.Part
+	part  rmaop.Part
 	unit  int
 	words int // the displacements at which 8 bytes are mapped
 	route route
@@ -123,7 +123,7 @@ func (w *Window) target(rank int) (*target, error) {
 }
 
 // partOf returns the view by which a rank's part is reached. The rank's own is the one that is exposed.
-func (w *Window) partOf(rank int) *exposed.Part {
+func (w *Window) partOf(rank int) *rmaop.Part {
 	if rank == w.Comm.Rank {
 		return &w.own.Part
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Values holds one value for each setting.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
 // Keeper holds the ties of a rank that has no launcher to do that.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
 var longest = card{

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // arg is an argument on its way to a binding. A decoder that finds it bad fails

@@ -15,7 +15,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/goruntime"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // Libc is what bindings need of C.

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // The library is built for gfortran's default kinds. So what a Fortran layer could tell it counts as set already.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // contents is how a datatype was made, in the standard's lists.

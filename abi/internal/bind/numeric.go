@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // numeric is one of gfortran's kinds.

@@ -4,7 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/ledger"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
 // counter is a performance variable: a figure from the rank's ledger.
@@ -12,44 +12,44 @@ type counter struct {
 	entry
 	class int
 	// It has one of these. With the second it is bound to a communicator, and has a value for each rank.
-	ofRank func(*ledger.Ledger) int64
-	ofPeer func(*ledger.Traffic) int64
+	ofRank func(*counters.Ledger) int64
+	ofPeer func(*counters.Traffic) int64
 }
 
 func listCounters() []counter {
-	messages := func(t *ledger.Traffic) int64 { return t.Messages }
-	bytes := func(t *ledger.Traffic) int64 { return t.Bytes }
+	messages := func(t *counters.Traffic) int64 { return t.Messages }
+	bytes := func(t *counters.Traffic) int64 { return t.Bytes }
 	return []counter{
 		{entry{"calls", "MPI calls that have returned"}, handle.MPI_T_PVAR_CLASS_COUNTER, callsMade, nil},
-		{entry{"time_in_mpi", "seconds in those calls"}, handle.MPI_T_PVAR_CLASS_TIMER, func(l *ledger.Ledger) int64 { return l.InMPI }, nil},
+		{entry{"time_in_mpi", "seconds in those calls"}, handle.MPI_T_PVAR_CLASS_TIMER, func(l *counters.Ledger) int64 { return l.InMPI }, nil},
 		{entry{"late_sender_time", "seconds spent waiting for messages that had not yet been sent"}, handle.MPI_T_PVAR_CLASS_TIMER, lateSenderTime, nil},
 		{entry{"messages_sent", "messages sent, those of collectives included"}, handle.MPI_T_PVAR_CLASS_COUNTER, overPeers(messages), nil},
 		{entry{"bytes_sent", "bytes in those messages"}, handle.MPI_T_PVAR_CLASS_AGGREGATE, overPeers(bytes), nil},
 		{entry{"messages_sent_to", "messages sent to each rank of the communicator, on whichever communicator"}, handle.MPI_T_PVAR_CLASS_COUNTER, nil, messages},
 		{entry{"bytes_sent_to", "bytes in those messages"}, handle.MPI_T_PVAR_CLASS_AGGREGATE, nil, bytes},
-		{entry{"unexpected_bytes", "bytes held of messages that no receive has asked for yet"}, handle.MPI_T_PVAR_CLASS_LEVEL, func(l *ledger.Ledger) int64 { return l.Unexpected }, nil},
-		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(l *ledger.Ledger) int64 { return l.Peak }, nil},
+		{entry{"unexpected_bytes", "bytes held of messages that no receive has asked for yet"}, handle.MPI_T_PVAR_CLASS_LEVEL, func(l *counters.Ledger) int64 { return l.Unexpected }, nil},
+		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(l *counters.Ledger) int64 { return l.Peak }, nil},
 	}
 }
 
-func callsMade(l *ledger.Ledger) (sum int64) {
-	for i := ledger.Elsewhere; i < len(l.Sites); i++ {
+func callsMade(l *counters.Ledger) (sum int64) {
+	for i := counters.Elsewhere; i < len(l.Sites); i++ {
 		sum += l.Sites[i].Count
 	}
 	return sum
 }
 
-func lateSenderTime(l *ledger.Ledger) (sum int64) {
+func lateSenderTime(l *counters.Ledger) (sum int64) {
 	for i := range l.Waits {
-		if w := &l.Waits[i]; w.Pattern == ledger.LateSender {
+		if w := &l.Waits[i]; w.Pattern == counters.LateSender {
 			sum += w.Time
 		}
 	}
 	return sum
 }
 
-func overPeers(of func(*ledger.Traffic) int64) func(*ledger.Ledger) int64 {
-	return func(l *ledger.Ledger) (sum int64) {
+func overPeers(of func(*counters.Traffic) int64) func(*counters.Ledger) int64 {
+	return func(l *counters.Ledger) (sum int64) {
 		for peer := range l.Header().Ranks {
 			sum += of(l.Traffic(peer))
 		}

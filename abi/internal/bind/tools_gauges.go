@@ -5,7 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // gauge is what a handle of a performance variable stands for: a tool's own view of a counter.

@@ -17,10 +17,10 @@ const module = "github.com/tutti-mpi/tutti/"
 
 // leaves are the functions that the audit trusts, and does not look into.
 var leaves = regexp.MustCompile(`^(` + strings.Join([]string{
-	`runtime\.morestack(_noctxt)?\.abi0`,                     // never reached: the stack limit is zero
-	`runtime\.panic(Bounds|divide|shift)`,                    // reached only through a bug, which then crashes
-	module + `internal/engine\.(yield|wake)Goroutine`,        // reached only in an engine of goroutines
-	module + `internal/engine\.\(\*Engine\)\.fabric[A-Z]\w+`, // reached only in an engine with a fabric
+	`runtime\.morestack(_noctxt)?\.abi0`,                        // never reached: the stack limit is zero
+	`runtime\.panic(Bounds|divide|shift)`,                       // reached only through a bug, which then crashes
+	module + `internal/rt/engine\.(yield|wake)Goroutine`,        // reached only in an engine of goroutines
+	module + `internal/rt/engine\.\(\*Engine\)\.fabric[A-Z]\w+`, // reached only in an engine with a fabric
 }, "|") + `)$`)
 
 // borrowed are the functions from outside the module that the dialect may call. They are audited too.
@@ -91,9 +91,9 @@ func forbidden(function, instruction string) string {
 		return "a use of thread-local storage"
 	case strings.Contains(instruction, "%r14") && !stackCheck.MatchString(instruction):
 		return "a use of the goroutine"
-	case strings.HasPrefix(function, module+"internal/cpu."):
+	case strings.HasPrefix(function, module+"internal/rt/cpu."):
 		return "" // its indirect calls go to its own assembly
-	case function == module+"internal/reduce.Kernel.Apply":
+	case function == module+"internal/rt/reduce.Kernel.Apply":
 		return "" // its indirect call goes to the routines that checkRoutines reads
 	case strings.HasPrefix(instruction, "call"), strings.HasPrefix(instruction, "jmp") && !jumpTable.MatchString(instruction):
 		return "an indirect call"
@@ -131,7 +131,7 @@ func TestDirectCallsKeepToTheDialect(t *testing.T) {
 	for _, b := range breaches {
 		t.Error(b)
 	}
-	for _, deep := range []string{"internal/engine.(*Engine).interpret", "internal/reduce.Kernel.portable", "internal/cpu.Pause"} {
+	for _, deep := range []string{"internal/rt/engine.(*Engine).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause"} {
 		if !reached[module+deep] {
 			t.Errorf("the audit did not get as far as %s", deep)
 		}

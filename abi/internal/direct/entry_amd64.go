@@ -4,7 +4,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // table has a Go function for each of MPI's. The front's call_direct calls one, by Go's internal convention.

@@ -2,7 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // partitioned returns a request that needs nothing of the core, has the partition and goes that way, or else nil.

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // requests is the caller's array of handles. Waiting and polling change nothing

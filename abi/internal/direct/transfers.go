@@ -2,8 +2,8 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // describe fills in t from a buffer, count, datatype, rank and tag, and reports whether they are valid.

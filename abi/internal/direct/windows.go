@@ -2,9 +2,9 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/cpu"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // plainBytes returns the size of a buffer that has the target's count and datatype, if that is plain, and else 0.

@@ -3,7 +3,7 @@ package goruntime
 import (
 	"sync"
 
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // goroutine is the start of the runtime's descriptor of one, runtime.g.

@@ -2,7 +2,7 @@
 
 package goruntime
 
-import "github.com/tutti-mpi/tutti/internal/raw"
+import "github.com/tutti-mpi/tutti/internal/rt/raw"
 
 // Offsets in the runtime's descriptors of a goroutine, runtime.g, and a thread, runtime.m.
 const (

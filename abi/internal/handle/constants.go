@@ -2,7 +2,7 @@
 
 package handle
 
-import "github.com/tutti-mpi/tutti/internal/datatype"
+import "github.com/tutti-mpi/tutti/internal/rt/datatype"
 
 const (
 

@@ -3,8 +3,8 @@ package handle
 import (
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/file"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
 // FileKind stands in for the null handle of files where that must tell their kind, since MPI_FILE_NULL

@@ -6,8 +6,8 @@ package handle
 import (
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // Function numbers one of MPI's functions, in all of its forms.

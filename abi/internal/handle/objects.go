@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/datatype"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // Process is this rank, from the first MPI_Init or MPI_Session_init on.

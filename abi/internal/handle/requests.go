@@ -1,8 +1,8 @@
 package handle
 
 import (
-	"github.com/tutti-mpi/tutti/internal/engine"
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // lastDone is where FindDone last found a request. It is under the engine's lock.

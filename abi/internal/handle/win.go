@@ -3,8 +3,8 @@ package handle
 import (
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/raw"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // Wins is the table of windows.

@@ -3,7 +3,7 @@ package sim
 import (
 	"fmt"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // This file says what each kind of collective means.

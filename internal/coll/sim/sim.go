@@ -12,7 +12,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tutti-mpi/tutti/internal/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // Call is the collective that the plans claim to carry out. Package coll lists

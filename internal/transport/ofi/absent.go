@@ -5,7 +5,7 @@ package ofi
 import (
 	"errors"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Endpoint has the methods of the real one, and never exists.

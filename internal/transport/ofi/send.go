@@ -6,7 +6,7 @@ package ofi
 import "C"
 
 import (
-	"github.com/tutti-mpi/tutti/internal/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 type fabricAddress = C.uint64_t

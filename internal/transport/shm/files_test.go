@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 func TestFileSizes(t *testing.T) {

@@ -1,0 +1,96 @@
+package pmi
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+)
+
+// The variables through which a launcher introduces itself.
+const (
+	FDVariable   = "PMI_FD"
+	RankVariable = "PMI_RANK"
+	SizeVariable = "PMI_SIZE"
+)
+
+// TakenVariable holds the launcherVariables as they were when a process joined its job. That process's children
+// inherit them, and so can tell that no launcher has set them for the children.
+const TakenVariable = "TUTTI_INTERNAL_TAKEN"
+
+// launcherVariables are those by which each kind of launcher shows itself, and which stay after MPI_Init.
+var launcherVariables = [][2]string{{RankVariable, SizeVariable}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMIX_RANK", "PMIX_NAMESPACE"}}
+
+// Variables lists what is meant for one process of a rank alone, and not for its children.
+var Variables = []string{FDVariable, AgentVariable, "PMI_SPAWNED", machine.HintVariable, counters.Variable}
+
+// HideFromChildren is for a process that has joined its job. It changes the environment,
+// so that each of the process's children is a world of its own. Rank and size stay there.
+func HideFromChildren(getenv func(string) string) {
+	if getenv(FDVariable) != "" {
+		taken := ""
+		for _, pair := range launcherVariables {
+			taken += describePair(pair, getenv)
+		}
+		os.Setenv(TakenVariable, taken) // in libc's environment too
+	}
+	for _, name := range Variables {
+		os.Unsetenv(name)
+	}
+}
+
+func describePair(pair [2]string, getenv func(string) string) string {
+	return "[" + pair[0] + ":" + getenv(pair[0]) + "/" + getenv(pair[1]) + "]"
+}
+
+// withoutTaken returns a getenv that lacks the launcher's variables of an ancestor that is a rank.
+func withoutTaken(getenv func(string) string) func(string) string {
+	return func(name string) string {
+		for _, pair := range launcherVariables {
+			if slices.Contains(pair[:], name) && strings.Contains(getenv(TakenVariable), describePair(pair, getenv)) {
+				return ""
+			}
+		}
+		return getenv(name)
+	}
+}
+
+// refuseForeign returns an error if a launcher that offers no PMI_FD started
+// several processes, each of which would otherwise take itself for rank 0 of 1.
+func refuseForeign(getenv func(string) string) error {
+	getenv = withoutTaken(getenv)
+	several := func(name string) bool { return getenv(name) != "" && getenv(name) != "1" }
+	refuse := func(launcher, variable, fix string) error {
+		return fault.New(fault.Other, "started by %s (%s=%s), which Tutti cannot speak to: %s", launcher, variable, getenv(variable), fix)
+	}
+	const (
+		useOurs  = "start the program with Tutti's mpirun"
+		useSlurm = "use srun --mpi=pmi2, or Tutti's mpirun"
+	)
+	switch {
+	case several("OMPI_COMM_WORLD_SIZE") && !several(SizeVariable): // Tutti's launcher sets both
+		return refuse("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", useOurs)
+	case getenv("PMI_PORT") != "":
+		return refuse("a launcher that serves PMI on a port", "PMI_PORT", useOurs)
+	case several(SizeVariable):
+		return refuse("a launcher that gives no PMI_FD", SizeVariable, useOurs)
+	// A batch script has no step, and a child of a rank under --mpi=pmi2 keeps PMI_JOBID.
+	case several("SLURM_STEP_NUM_TASKS") && getenv("PMI_JOBID") == "":
+		return refuse("srun without PMI-1", "SLURM_STEP_NUM_TASKS", useSlurm)
+	case getenv("PMIX_RANK") != "" && getenv("OMPI_COMM_WORLD_SIZE") == "" && getenv("SLURM_STEP_NUM_TASKS") == "":
+		return refuse("a PMIx launcher", "PMIX_RANK", useOurs)
+	}
+	return nil
+}
+
+func number(getenv func(string) string, name string) (int, error) {
+	n, err := strconv.ParseUint(getenv(name), 10, 31)
+	if err != nil {
+		return 0, fault.New(fault.Other, "the launcher set %s=%q, which is not a number from 0 up", name, getenv(name))
+	}
+	return int(n), nil
+}

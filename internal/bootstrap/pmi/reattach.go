@@ -1,0 +1,140 @@
+package pmi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+)
+
+// A wrapper may close the descriptors that a rank inherits, as Python's subprocess.run does, and their numbers may then
+// be reused. Such a rank connects to an abstract Unix socket of its agent instead, and is given new ones.
+
+// AgentVariable holds a Contact.
+const AgentVariable = "TUTTI_INTERNAL_AGENT"
+
+// Contact is what a rank needs to notice that, and to reach its agent.
+type Contact struct {
+	Address, Secret string
+	Rank, Size      int
+	Socket, Ledger  Inherited // the latter is zero unless the job is profiled
+}
+
+// Inherited is a descriptor, and the file that it should lead to.
+type Inherited struct {
+	FD            int
+	Device, Inode uint64
+}
+
+// Identify returns the Inherited of a child that gets the caller's descriptor own under the number fd.
+func Identify(fd, own int) Inherited {
+	var file unix.Stat_t
+	_ = unix.Fstat(own, &file) // one that is closed is then like no other
+	return Inherited{fd, file.Dev, file.Ino}
+}
+
+func (i Inherited) intact() bool { return i.FD == 0 || Identify(i.FD, i.FD) == i }
+
+const contactFormat = "%s %s %d %d %d %d %d %d %d %d"
+
+// String returns the value of AgentVariable.
+func (c Contact) String() string {
+	s, l := c.Socket, c.Ledger
+	return fmt.Sprintf(contactFormat, c.Address, c.Secret, c.Rank, c.Size, s.FD, s.Device, s.Inode, l.FD, l.Device, l.Inode)
+}
+
+// contactIn returns the Contact, unless there is none or another launcher has since set PMI's variables.
+func contactIn(getenv func(string) string) (c Contact, found bool) {
+	s, l := &c.Socket, &c.Ledger
+	_, err := fmt.Sscanf(getenv(AgentVariable), contactFormat, &c.Address, &c.Secret, &c.Rank, &c.Size, &s.FD, &s.Device, &s.Inode, &l.FD, &l.Device, &l.Inode)
+	is := func(name string, n int) bool { return getenv(name) == strconv.Itoa(n) }
+	return c, err == nil && is(FDVariable, s.FD) && is(RankVariable, c.Rank) && is(SizeVariable, c.Size)
+}
+
+// Reattach replaces the descriptors from Tutti's launcher, if they have been closed. It returns a getenv that names the new ones.
+func Reattach(getenv func(string) string) (func(string) string, error) {
+	c, found := contactIn(getenv)
+	if !found || c.Socket.intact() && c.Ledger.intact() {
+		return getenv, nil
+	}
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socket", err)
+	}
+	reply, files, err := c.attach(socket)
+	changed := map[string]string{FDVariable: strconv.Itoa(socket)}
+	switch {
+	case err != nil:
+		unix.Close(socket)
+		return nil, fault.New(fault.Other, "a wrapper has closed the launcher's descriptor (PMI_FD=%d), and it cannot be replaced: %v", c.Socket.FD, err)
+	case reply.Get("child") != "": // of a rank, from a copy of the environment that was made before MPI_Init
+		unix.Close(socket)
+		for _, name := range slices.Concat(Variables, slices.Concat(launcherVariables[0][:], launcherVariables[1][:])) {
+			changed[name] = ""
+		}
+	case len(files) > 0:
+		_, place, _ := strings.Cut(getenv(counters.Variable), ":")
+		changed[counters.Variable] = strconv.Itoa(files[0]) + ":" + place
+	default:
+		changed[counters.Variable] = "" // rather than a number that may lead to one of the program's files
+	}
+	return func(name string) string {
+		if value, ok := changed[name]; ok {
+			return value
+		}
+		return getenv(name)
+	}, nil
+}
+
+// attach connects the socket, and returns the agent's consent and the descriptors that came with it.
+func (c Contact) attach(socket int) (reply Message, files []int, err error) {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Connect(socket, &unix.SockaddrUnix{Name: c.Address})
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the job's agent has gone, or is in another network namespace: %w", err)
+	}
+	if !SameUser(socket) {
+		return nil, nil, errors.New("the job's agent runs as another user")
+	}
+	client := Client{FD: socket}
+	if err := client.send(Message{"cmd", "attach", "rank", strconv.Itoa(c.Rank), "secret", c.Secret}); err != nil {
+		return nil, nil, err
+	}
+	line, control := make([]byte, MaxLine), make([]byte, unix.CmsgSpace(4))
+	var size, used int
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		size, used, _, _, err = unix.Recvmsg(socket, line, control, unix.MSG_CMSG_CLOEXEC)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	messages, _ := unix.ParseSocketControlMessage(control[:used]) // the kernel wrote them
+	if len(messages) > 0 {
+		files, _ = unix.ParseUnixRights(&messages[0])
+	}
+	client.replies.Feed(line[:size]) // it was sent in one piece
+	reply, err = client.replies.Next()
+	if reply == nil {
+		return nil, nil, cmp.Or(err, io.ErrUnexpectedEOF)
+	}
+	if !reply.OK() {
+		return nil, nil, errors.New(reply.Text("why"))
+	}
+	return reply, files, nil
+}
+
+// SameUser reports whether the other end of a Unix socket belongs to this process's user.
+func SameUser(socket int) bool {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	return err == nil && int(peer.Uid) == os.Geteuid()
+}

@@ -1,0 +1,115 @@
+package counters
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/digest"
+	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// Variable gives a rank the file's descriptor and the place of its ledger in that file, as "4:0".
+const Variable = "TUTTI_INTERNAL_LEDGER"
+
+//go:embed [a-z]*.go
+var sources embed.FS
+
+// Layout names that of the file, since a Go rank may be another build than its agent. It is a digest of this package's source.
+func Layout() int { return int(digest.Of(sources)) }
+
+// Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
+func Open(getenv func(string) string) (*Ledger, error) {
+	text, began := getenv(Variable), cpu.Ticks()
+	if text == "" {
+		return nil, nil
+	}
+	l, err := open(text)
+	if err != nil {
+		return nil, fmt.Errorf("cannot profile this rank: %s=%s: %w", Variable, text, err)
+	}
+	h := l.Header()
+	for h.Doubt.Load() == 0 { // the agent is still comparing clocks with mpirun
+		time.Sleep(time.Millisecond)
+	}
+	l.Began = max(h.Scale(began)+h.Offset.Load(), 1)
+	l.PID.Store(int32(os.Getpid()))
+	return l, nil
+}
+
+func open(text string) (*Ledger, error) {
+	var fd, index int
+	if _, err := fmt.Sscanf(text, "%d:%d", &fd, &index); err != nil {
+		return nil, err
+	}
+	// Only a memfd has seals, and no file of the program's own must be written over.
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil {
+		return nil, fmt.Errorf("a wrapper must leave that descriptor open: %w", err)
+	}
+	defer unix.Close(fd)
+	h, err := Map[Header](fd, 0, Page)
+	if err != nil {
+		return nil, err
+	} else if h.Layout != Layout() {
+		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", Layout(), h.Layout)
+	}
+	// A wrapper may have run another MPI program before this one.
+	at := Page + index*h.Size()
+	if err := unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(at), int64(h.Size())); err != nil {
+		return nil, err
+	}
+	l, err := Map[Ledger](fd, at, h.Size())
+	if err == nil {
+		l.header, l.room = raw.RefTo(h), h.Events
+	}
+	return l, err
+}
+
+// OpenPrivate returns a ledger that no agent reads, for a rank in a job of so many. It stays mapped for good.
+func OpenPrivate(ranks int) (*Ledger, error) {
+	size := (&Header{Ranks: ranks}).Size()
+	memory, err := unix.Mmap(-1, 0, Page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make room for the counters: %w", err)
+	}
+	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Ledger](raw.Addr(&memory[Page]))
+	h.Ranks, l.header = ranks, raw.RefTo(h)
+	h.Calibrate()
+	return l, nil
+}
+
+// Calibrate sets Rate. It takes 10 ms, which is enough for a few parts in a million.
+func (h *Header) Calibrate() {
+	before, ticks := ReadClocks()
+	time.Sleep(10 * time.Millisecond)
+	after, later := ReadClocks()
+	h.Rate = uint64(float64(after.Sub(before)) / float64(later-ticks) * (1 << 32))
+}
+
+// ReadClocks reads the time and the ticks at once, as nearly as it can.
+func ReadClocks() (now time.Time, ticks uint64) {
+	for tries, closest := 0, ^uint64(0); tries < 5; tries++ {
+		if before, t, after := cpu.Ticks(), time.Now(), cpu.Ticks(); after-before < closest {
+			now, ticks, closest = t, before+(after-before)/2, after-before
+		}
+	}
+	return now, ticks
+}
+
+// Map maps a part of the file.
+func Map[T any](fd, offset, size int) (*T, error) {
+	memory, err := unix.Mmap(fd, int64(offset), size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return (*T)(unsafe.Pointer(unsafe.SliceData(memory))), machine.ExplainMapping(err)
+}
+
+func (t *Text) String() string {
+	return strings.ToValidUTF8(string(bytes.TrimRight(t[:], "\x00")), "�")
+}

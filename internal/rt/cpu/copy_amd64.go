@@ -1,0 +1,41 @@
+//go:build amd64 && !go1.27
+
+package cpu
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+var halvesCode, aroundCode uintptr
+
+// longCopy is where the gain begins. The routine needs at least 256 bytes.
+const longCopy = 8 << 10
+
+// Copy copies n bytes between ranges that do not overlap, and are likely in no cache of this core's.
+// A core fetches such lines faster from several places at once than memmove does from one.
+//
+//go:noinline
+func Copy(dst, src uintptr, n int) {
+	if n < longCopy || !cpu.X86.HasAVX2 {
+		raw.Copy(dst, src, n)
+		return
+	}
+	f := unsafe.Pointer(&halvesCode)
+	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
+}
+
+// CopyAround is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
+//
+//go:noinline
+func CopyAround(dst, src uintptr, n int) {
+	if !cpu.X86.HasAVX2 {
+		raw.Copy(dst, src, n)
+		return
+	}
+	f := unsafe.Pointer(&aroundCode)
+	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
+}

@@ -1,0 +1,48 @@
+//go:build !amd64 || go1.27
+
+package cpu
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+// Ticks returns a count that grows by two or three every nanosecond, the same in all processes.
+func Ticks() uint64 { return uint64(nanotime()) * 5 / 2 }
+
+// Pause tells the core that the caller is spinning.
+func Pause() {}
+
+// Fetch starts to fetch n > 0 cache lines that the caller is about to read.
+func Fetch(uintptr, int) {}
+
+// Own starts to fetch n > 0 cache lines that the caller is about to write.
+func Own(uintptr, int) {}
+
+// Copy copies n bytes between ranges that do not overlap.
+func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// CopyAround is Copy.
+func CopyAround(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// MaskTraps does nothing: only direct calls need it.
+func MaskTraps() uint32 { return 0 }
+
+// RestoreTraps does nothing.
+func RestoreTraps(uint32) {}
+
+// Settle does nothing.
+func Settle() {}
+
+// Number returns that of the CPU that the caller is on.
+func Number() int {
+	var number uint32
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&number)), 0, 0) // it never fails
+	return int(number)
+}

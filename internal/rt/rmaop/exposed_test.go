@@ -1,0 +1,90 @@
+package rmaop
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+)
+
+//go:noinline
+func onHeap[T any](n int) []T { return make([]T, n) }
+
+func TestSpansCover(t *testing.T) {
+	var s Spans
+	for _, r := range []Run{{At: 20, Size: 10}, {At: 40, Size: 5}, {At: 10, Size: 10}} {
+		s.Add(r)
+	}
+	for at := range 50 {
+		for size := 1; size < 40; size++ {
+			want := at >= 10 && at+size <= 30 || at >= 40 && at+size <= 45
+			if got := s.cover(Run{At: at, Size: size}); got != want {
+				t.Errorf("%d bytes at %d: got %t", size, at, got)
+			}
+		}
+	}
+}
+
+func (n *span) depth() int {
+	if n == nil {
+		return 0
+	}
+	return 1 + max(n.left.depth(), n.right.depth())
+}
+
+func TestSpansStayShallow(t *testing.T) {
+	const count = 1 << 15
+	for _, step := range []int{1, count - 1, 12347} { // rising, falling and scattered
+		var s Spans
+		at := func(i int) int { return 4 * (i * step % count) }
+		for i := range count {
+			s.Add(Run{At: at(i), Size: 2})
+		}
+		for i := 0; i < count; i += 2 {
+			s.Remove(at(i))
+		}
+		for i := range count {
+			if kept := s.Around(at(i)+1).Size > 0; kept != (i%2 == 1) || s.Remove(at(i)+1) {
+				t.Fatalf("step %d: span %d is there: %t", step, i, kept)
+			}
+		}
+		if depth := s.root.depth(); depth > 100 {
+			t.Errorf("step %d: the tree has %d levels", step, depth)
+		}
+	}
+}
+
+// Whatever comes from the network, an order that passes the checks touches nothing but its part and its result.
+func FuzzOrders(f *testing.F) {
+	for _, h := range []Head{
+		{Verb: Keep}, {Verb: Replace}, {Verb: Swap},
+		{Verb: Combine, Kernel: reduce.For(reduce.Sum, datatype.Double)},
+		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.ShortInt)},
+		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
+	} {
+		for _, at := range []int{-1, 0, 4, 5} {
+			runs, data := onHeap[Run](1), bytes.Repeat([]byte{7}, 120)
+			runs[0], h.Runs, h.Bytes, h.Fetch = Run{At: at, Size: 60}, 1, 60, true
+			o, encoded := Order{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
+			o.Encode(raw.Addr(&encoded[0]))
+			f.Add(encoded)
+		}
+	}
+	scratch, result := onHeap[byte](ScratchSize), onHeap[byte](MostBytes+64)
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var o Order
+		memory, given := onHeap[byte](192), append(onHeap[byte](8), encoded...)
+		part := Part{Base: raw.Addr(&memory[64]), Size: 64}
+		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Verb > Swap || part.Outside(&o) != nil {
+			return
+		}
+		clear(result)
+		part.Apply(&o, raw.Addr(&result[0]), raw.Addr(&scratch[0]))
+		if slices.Max(slices.Concat(memory[:64], memory[128:], result[o.Bytes:])) != 0 || !bytes.Equal(given[8:], encoded) {
+			t.Errorf("%+v strayed", o.Head)
+		}
+	})
+}

@@ -1,0 +1,129 @@
+package rmaop
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+const testRanks = 4
+
+type testLock struct {
+	*testing.T
+	*Lock
+	memory []int64
+}
+
+func newTestLock(t *testing.T) testLock {
+	memory := onHeap[int64](ControlSize(testRanks) / 8)
+	return testLock{t, &raw.At[Control](raw.Addr(&memory[0])).Lock, memory}
+}
+
+func (l testLock) goesTo(want ...int) {
+	l.Helper()
+	var got []int
+	for next := l.Next(testRanks); next >= 0; next = l.Next(testRanks) {
+		got = append(got, next)
+	}
+	if !slices.Equal(got, want) {
+		l.Fatalf("the lock went to %v, want %v", got, want)
+	}
+}
+
+func (l testLock) give(rank int, want ...int) {
+	l.Helper()
+	l.Give(rank)
+	l.goesTo(want...)
+}
+
+func (l testLock) take(rank int, mode Mode, want bool) {
+	l.Helper()
+	if got := l.Take(rank, testRanks, mode); got != want {
+		l.Fatalf("rank %d got the lock at once: %t", rank, got)
+	}
+}
+
+func TestLockServesInOrder(t *testing.T) {
+	l := newTestLock(t)
+	l.take(0, Shared, true)
+	l.take(1, Exclusive, false)
+	l.take(2, Shared, false) // behind the writer
+	l.take(3, Shared, false)
+	l.give(0, 1)
+	l.take(0, Exclusive, false)
+	l.give(1, 2, 3)
+	l.take(1, Shared, false) // round the end of the ring
+	l.give(2)
+	l.give(3, 0)
+	l.give(0, 1)
+	l.give(1)
+	l.take(0, Exclusive, true)
+}
+
+func TestBypassLastsAsLongAsTheEarlierHolders(t *testing.T) {
+	l := newTestLock(t)
+	l.take(0, Exclusive, true)
+	l.take(1, Shared, false)
+	l.take(2, Exclusive, false)
+	l.take(3, Shared, false)
+	l.Bypass(3, testRanks, 1)
+	l.goesTo() // a writer holds it
+	l.give(0, 1, 3)
+	l.take(0, Shared, true)
+	l.give(3)
+	l.take(3, Shared, true)
+	l.give(3)
+	l.give(1)
+	l.take(3, Shared, false)
+	l.give(0, 2)
+}
+
+// Two readers each let go only once the other has the lock again, while a writer waits.
+func TestWaitsForABypassGrowButAddUpToLittle(t *testing.T) {
+	const turns = 1000
+	l := newTestLock(t)
+	l.take(0, Shared, true)
+	l.take(2, Exclusive, false)
+	longest, total := 0, 0
+	for turn := range turns {
+		holder, other := turn%2, 1-turn%2
+		l.take(other, Shared, false)
+		waited := 1 + l.Bypass(other, testRanks, 1)
+		l.Bypass(other, testRanks, waited)
+		l.goesTo(other)
+		l.give(holder)
+		longest, total = max(longest, waited), total+waited
+	}
+	if longest < turns || total > 5*turns {
+		t.Errorf("in %d turns the longest wait was %d periods, and all took %d", turns, longest, total)
+	}
+}
+
+func TestGlobalLockRecallsOnlyThoseThatHoldIt(t *testing.T) {
+	memory := onHeap[int64](GlobalLockSize(testRanks) / 8)
+	g := GlobalLockAt(raw.Addr(&memory[0]), testRanks).Ptr()
+	next := func(wantRank, wantSlot int) {
+		t.Helper()
+		if rank, slot := g.Next(testRanks); rank != wantRank || slot != wantSlot {
+			t.Fatalf("got rank %d and slot %d, want %d and %d", rank, slot, wantRank, wantSlot)
+		}
+	}
+	for rank, slot := range []int{Local, Local, 7} {
+		g.Lease(rank).Ask()
+		g.Take(rank, testRanks, slot, AllShared)
+	}
+	g.Lease(0).Keep()
+	next(-1, Local)
+	g.Take(3, testRanks, Local, SomeExclusive)
+	next(2, 7)
+	next(-1, Local)
+	if g.Lease(0).Resume() || g.Lease(1).Keep() {
+		t.Fatal("a lease on the node has not been recalled")
+	}
+	g.Give(1)
+	next(-1, Local)
+	g.Give(2)
+	next(3, Local)
+	next(-1, Local)
+}
