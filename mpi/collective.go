@@ -34,7 +34,7 @@ func (c *Comm) collective(k *collective) error {
 		return named(k.call, err)
 	}
 	c.raceRelease()
-	if k.kind.Varied() {
+	if k.kind.IsVector() {
 		err = c.core.Varied(&a)
 	} else {
 		alike := a.Alike()
@@ -60,7 +60,7 @@ func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
 	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectively}}
 	how := core.Launch{Persistent: persistent, Keep: &k}
 	c.raceRelease()
-	if k.kind.Varied() {
+	if k.kind.IsVector() {
 		r.core, err = c.core.StartVaried(a, how)
 	} else {
 		r.core, err = c.core.StartCollective(a.Alike(), how)
@@ -90,7 +90,7 @@ func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
 		return err
 	case k.neighbors || c.core.Inter():
 		return c.alongEdges(k, a)
-	case k.kind.Varied():
+	case k.kind.IsVector():
 		return c.varied(k, a)
 	}
 	return c.uniform(k, a)

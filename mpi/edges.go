@@ -36,7 +36,7 @@ func (c *Comm) alongEdges(k *collective, a *core.VariedArguments) error {
 	}
 	return cmp.Or(
 		c.cut("send", k.send, &a.Send, sends, k.kind == plan.Alltoallv || k.kind == plan.Scatterv && k.root == Root),
-		c.cut("recv", k.recv, &a.Recv, recvs, k.kind.Varied() && k.kind != plan.Scatterv))
+		c.cut("recv", k.recv, &a.Recv, recvs, k.kind.IsVector() && k.kind != plan.Scatterv))
 }
 
 func checkLength(name string, b buffer, parts, length int) error {

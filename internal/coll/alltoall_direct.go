@@ -35,7 +35,7 @@ func (b *builder) swap(window int) {
 				continue
 			}
 			copied := blocks(copies, slot, 1)
-			if b.Kind.Varied() {
+			if b.Kind.IsVector() {
 				copied.From = int32(peer)
 			}
 			b.copy(copied, b.in(peer, 1))

@@ -41,7 +41,7 @@ func Choose(c Call) *Algorithm { return Candidates(c)[0].Algorithm }
 
 // bytes returns the size of an item that stands for its class. Sizes are often powers of two, the least of theirs.
 func (c *Call) bytes() int {
-	if c.Kind.Varied() {
+	if c.Kind.IsVector() {
 		return 1 << 10
 	}
 	return 1 << min(c.SizeClass, 32) >> 1

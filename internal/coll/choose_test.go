@@ -34,7 +34,7 @@ func TestAllRanksChooseOneCandidate(t *testing.T) {
 func TestSmallItemsTakeLogarithmicTime(t *testing.T) {
 	const size, lg = 1024, 10
 	for kind := range plan.Kinds {
-		if kind.Varied() {
+		if kind.IsVector() {
 			continue
 		}
 		a := Choose(Call{Kind: kind, Size: size, SizeClass: 4})

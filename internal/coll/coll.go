@@ -67,8 +67,8 @@ func (a *Algorithm) Plan(c Call) *plan.Plan {
 	if longest := int32(a.longestItem(&c)); longest > 0 && !a.packs {
 		b.plan.Segment = min(cmp.Or(b.plan.Segment, longest), longest)
 	}
-	if b.plan.Parts == 1 && !c.Kind.Varied() {
-		b.plan.BriefBelow = int(min(cmp.Or(b.plan.Segment, plan.PostLimit), plan.PostLimit)) + 1
+	if b.plan.Parts == 1 && !c.Kind.IsVector() {
+		b.plan.InlineBelow = int(min(cmp.Or(b.plan.Segment, plan.PostLimit), plan.PostLimit)) + 1
 	}
 	return b.finish()
 }

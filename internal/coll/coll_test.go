@@ -111,7 +111,7 @@ func TestUpTo64Ranks(t *testing.T) {
 			for _, c := range forms(kind, a, size, roots...) {
 				var checked []*plan.Plan
 				for _, class := range []int{4, 32} {
-					if !kind.Varied() {
+					if !kind.IsVector() {
 						c.SizeClass = class
 					}
 					if plans := plansOf(a, c); !slices.EqualFunc(plans, checked, samePlan) {

@@ -11,7 +11,7 @@ const passBytes = 32 << 10
 // shares readies a plan whose largest post is so many items.
 func (b *builder) shares(rounds, widest int, meets bool) {
 	p := &b.plan
-	p.Rounds, p.Widest, p.Meets = int32(rounds), int32(widest), meets
+	p.Rounds, p.Widest, p.Synchronizes = int32(rounds), int32(widest), meets
 	p.Segment = int32(b.segment(widest, meets))
 }
 

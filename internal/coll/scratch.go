@@ -27,7 +27,7 @@ func (a *Algorithm) longestItem(c *Call) int {
 		return 0
 	}
 	temps := a.temps(c, a.width)
-	if temps == 0 || !c.Kind.Varied() && temps*2*c.bytes() <= c.mostScratch() {
+	if temps == 0 || !c.Kind.IsVector() && temps*2*c.bytes() <= c.mostScratch() {
 		return 0
 	}
 	return max(c.mostScratch()/temps&^63, 64)

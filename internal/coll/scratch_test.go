@@ -21,7 +21,7 @@ func TestCandidatesKeepToTheScratchLimit(t *testing.T) {
 			for _, c := range forms(kind, a, size, size/2) {
 				for _, class := range []int{10, 14, 17, 19, 21, 23, 31} {
 					item, buffer := 1<<class-1, 1<<class/2 // the largest item of the class, and the smallest buffer
-					if !kind.Varied() {
+					if !kind.IsVector() {
 						c.SizeClass = class
 					}
 					if kind == plan.Alltoall || kind == plan.ReduceScatterBlock {

@@ -36,7 +36,7 @@ func (c *Comm) startAgreement(op reduce.Op, own []int64) *agreement {
 	copy(a.words[at:], own)
 	var call engine.Collective
 	a.steps = c.describeAgreement(op, a.words, len(own), &call)
-	a.request = c.p.Engine.StartAside(&c.Comm, a.steps, &call)
+	a.request = c.p.Engine.StartInternal(&c.Comm, a.steps, &call)
 	c.p.agreements = append(slices.DeleteFunc(c.p.agreements, c.p.over), a)
 	return a
 }

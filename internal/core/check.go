@@ -62,7 +62,7 @@ func outcome(r *engine.Request) error {
 	case !s.Mismatch:
 		return nil
 	case !r.Collective() && s.Sent < s.Room:
-		if t := r.Ragged(); t != nil {
+		if t := r.PartialElement(); t != nil {
 			if _, whole := t.Elements(s.Sent); !whole {
 				return fault.New(fault.Type, "rank %d sent %d bytes with tag %d, which end within a basic element of the receive's datatype", s.Source, s.Sent, s.Tag)
 			}

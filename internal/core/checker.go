@@ -40,7 +40,7 @@ type checker struct {
 	unclaimed map[*watch]bool            // the receives among those that have no note yet
 	started   uint64
 	sweepAt   int
-	notes     map[engine.OfferID][]*note
+	notes     map[engine.RendezvousID][]*note
 	errands   []errand
 	reapAt    int
 	buffered  map[*engine.Request]*watch // good for those in the send buffer
@@ -50,7 +50,7 @@ type checker struct {
 func newChecker(p *Process) *checker {
 	return &checker{
 		p: p, seed: maphash.MakeSeed(), open: map[*engine.Request]*watch{}, unclaimed: map[*watch]bool{},
-		notes: map[engine.OfferID][]*note{}, buffered: map[*engine.Request]*watch{},
+		notes: map[engine.RendezvousID][]*note{}, buffered: map[*engine.Request]*watch{},
 	}
 }
 

@@ -87,11 +87,11 @@ func (u *audit) start(then func()) *engine.Request {
 	u.call.SetOperator(0, raw.RefTo(op.User), datatype.Byte)
 	whole := u.on.whole()
 	whole.audits++
-	return whole.p.Engine.StartAudit(&whole.Comm, whole.audits, &u.steps, &u.call)
+	return whole.p.Engine.StartConsistencyCheck(&whole.Comm, whole.audits, &u.steps, &u.call)
 }
 
-func bufferOfCards(cards []check.Card) engine.Buffer {
-	return engine.BufferOf(Region{Addr: raw.Addr(unsafe.SliceData(cards)), Count: int(unsafe.Sizeof(check.Card{})), Type: datatype.Byte}, len(cards))
+func bufferOfCards(cards []check.Card) engine.Items {
+	return engine.ItemsOf(Region{Addr: raw.Addr(unsafe.SliceData(cards)), Count: int(unsafe.Sizeof(check.Card{})), Type: datatype.Byte}, len(cards))
 }
 
 // treeCard returns the span of the card that goes up the tree, or with 1 of that which has come.

@@ -122,12 +122,12 @@ func (u *audit) noteMovement(a *VariedArguments) {
 	c := u.on
 	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
 	sends := a.Send.parts(shape.Send, a.Kind == plan.Scatterv || a.Kind == plan.Alltoallv)
-	recvs := a.Recv.parts(shape.Recv, a.Kind.Varied() && a.Kind != plan.Scatterv)
+	recvs := a.Recv.parts(shape.Recv, a.Kind.IsVector() && a.Kind != plan.Scatterv)
 	if a.Kind == plan.Bcast && a.Root == c.Rank {
 		sends, recvs = recvs, nil
 	}
 	u.inputs = sends
-	if !a.Kind.Varied() {
+	if !a.Kind.IsVector() {
 		var cards []check.Card
 		if len(sends) > 0 {
 			cards = append(cards, u.card(sends[0], " sends %v"))
@@ -172,7 +172,7 @@ func (u *audit) noteEdges(a *VariedArguments) {
 			u.inputs = append(u.inputs, item)
 		}
 	}
-	u.alongEdges(e, sends, a.Recv.parts(len(e.Sources), a.Kind.Varied() && a.Kind != plan.Scatterv))
+	u.alongEdges(e, sends, a.Recv.parts(len(e.Sources), a.Kind.IsVector() && a.Kind != plan.Scatterv))
 }
 
 // alongEdges writes a card for each end of an edge.

@@ -29,7 +29,7 @@ type note struct {
 
 // noteHead is followed in its message by the text.
 type noteHead struct {
-	origin    engine.OfferID
+	origin    engine.RendezvousID
 	data      check.Digest
 	certain   bool // the send cannot be cancelled
 	withdrawn bool // the latest send of this origin has been
@@ -40,12 +40,14 @@ const noteHeadSize = int(unsafe.Sizeof(noteHead{}))
 // announce sends the note of a send that is about to start as r.
 func (k *checker) announce(w *watch, r *engine.Request, certain bool) {
 	if w.t.Rank != ProcNull {
-		k.post(w, noteHead{origin: r.OfferID(), data: k.signature(w.t.Buffer).Digest, certain: certain}, k.describe(w))
+		k.post(w, noteHead{origin: r.RendezvousID(), data: k.signature(w.t.Buffer).Digest, certain: certain}, k.describe(w))
 	}
 }
 
 // withdraw takes back the note of a send that was cancelled, before its request has another use.
-func (k *checker) withdraw(w *watch) { k.post(w, noteHead{origin: w.r.OfferID(), withdrawn: true}, "") }
+func (k *checker) withdraw(w *watch) {
+	k.post(w, noteHead{origin: w.r.RendezvousID(), withdrawn: true}, "")
+}
 
 func (k *checker) post(w *watch, head noteHead, text string) {
 	memory, addr := engine.Scratch(noteHeadSize + len(text))
@@ -75,7 +77,7 @@ func (k *checker) readNotes() {
 	}
 }
 
-func (k *checker) refile(origin engine.OfferID, notes []*note) {
+func (k *checker) refile(origin engine.RendezvousID, notes []*note) {
 	k.notes[origin] = notes
 	if len(notes) == 0 {
 		delete(k.notes, origin)

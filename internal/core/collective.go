@@ -57,7 +57,7 @@ func (c *Comm) Collective(a *Arguments) error {
 // brief makes a short call of a plain datatype without describing it, if the engine has made one like it.
 func (c *Comm) brief(a *Arguments) (taken bool, err error) {
 	t, count, e := a.Recv.Type, a.Recv.Count, c.p.Engine
-	var b engine.Brief
+	var b engine.InlineCall
 	b.Kind, b.Root, b.Send, b.Recv, b.Count, b.Caller = a.Kind, a.Root, a.Send.Addr, a.Recv.Addr, count, a.Caller
 	switch {
 	case a.Neighbors || c.inter != nil:
@@ -81,7 +81,7 @@ func (c *Comm) brief(a *Arguments) (taken bool, err error) {
 		return true, err
 	}
 	defer e.Unlock()
-	r, taken := e.StartBrief(&c.Comm, &b)
+	r, taken := e.StartInline(&c.Comm, &b)
 	if r != nil {
 		_, err = c.p.block(r)
 	}

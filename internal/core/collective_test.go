@@ -187,7 +187,7 @@ func (s *scenario) run(c *Comm) error {
 		})
 	}
 	var err error
-	if s.kind.Varied() {
+	if s.kind.IsVector() {
 		err = c.Varied(&VariedArguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op})
 	} else {
 		err = c.Collective(&Arguments{Kind: s.kind, Send: send.Region, Recv: recv.Region, Root: s.root, Op: op})
@@ -215,7 +215,7 @@ func someScenario(t *rapid.T, ranks int) *scenario {
 		s.counts = append(s.counts, slices.Repeat([]int{common}, ranks))
 		for to := range ranks {
 			switch {
-			case !s.kind.Varied():
+			case !s.kind.IsVector():
 			case s.kind == plan.ReduceScatter && from > 0:
 				s.counts[from][to] = s.counts[0][to]
 			case s.kind == plan.Alltoallv && s.inPlace && to < from:

@@ -176,7 +176,7 @@ func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) 
 		return nil, err
 	}
 	meeting := p.newComm(h.Sum64()<<1|meetingContext, g)
-	meeting.shelves, meeting.Journaled = shelvesNone, -1
+	meeting.shelves, meeting.Logged = shelvesNone, -1
 	defer meeting.Release()
 	return meeting.Dup(caller)
 }

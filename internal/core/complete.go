@@ -16,7 +16,7 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 		if q.finished && q.r == nil {
 			return q.status, q.err
 		}
-		return engine.Empty(), nil
+		return engine.EmptyStatus(), nil
 	}
 	status, err := q.r.Status, outcome(q.r)
 	if q.r.Managed && p.extras[q.r.ID()].finishing != nil {
@@ -53,7 +53,7 @@ func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
 }
 
 func (p *Process) await(ctx context.Context, q *Request) (err error) {
-	p.Engine.Push()
+	p.Engine.Flush()
 	for err == nil && q.pending() {
 		if q.awaited {
 			err = p.Engine.Wait(ctx, p.Engine.NextEvent())

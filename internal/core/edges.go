@@ -78,7 +78,7 @@ func (c *Comm) describeEdges(a *VariedArguments, o *operation) error {
 	}
 	err = cmp.Or(
 		o.in.row("send", &send, e.Sends(), a.Kind == plan.Scatterv && a.Root == Root || a.Kind == plan.Alltoallv),
-		o.out.row("receive", &a.Recv, len(e.Sources), a.Kind.Varied() && a.Kind != plan.Scatterv))
+		o.out.row("receive", &a.Recv, len(e.Sources), a.Kind.IsVector() && a.Kind != plan.Scatterv))
 	o.call.In, o.call.Out, o.steps = o.in.buffer, o.out.buffer, e.Plan()
 	return err
 }
@@ -97,7 +97,7 @@ func (s *side) row(name string, r *Regions, n int, varied bool) error {
 	}
 	err := checkRegion(name, r.Region)
 	if err == nil {
-		s.buffer = engine.BufferOf(r.Region, n)
+		s.buffer = engine.ItemsOf(r.Region, n)
 	}
 	return err
 }

@@ -33,7 +33,7 @@ func (c *Comm) awaitBatch() error {
 func (c *Comm) openJournal() {
 	p, j, rankBits := c.p, new(journal), uint8(bits.Len(uint(c.p.size-1)))
 	j.On = engine.Comm{Context: c.Context, Rank: c.Rank, Members: c.Members, Peers: c.Peers}
-	j.Journal, j.RankBits, j.Coarseness = c.Journal, rankBits, max(rankBits, 7)-7 // which leaves two years
+	j.ArrivalLog, j.RankBits, j.Coarseness = c.ArrivalLog, rankBits, max(rankBits, 7)-7 // which leaves two years
 	for i := range j.Calls {
 		j.Plan = c.describeAgreement(reduce.Max, j.Words[i][:], counters.Batch, &j.Calls[i])
 	}
@@ -78,10 +78,10 @@ func (c *Comm) closeJournal() {
 		j.closed = true
 		j.cleanup.Stop()
 		c.p.dropJournals()
-	} else if c.Journal != 0 {
-		c.Journal.Ptr().Closed = true
+	} else if c.ArrivalLog != 0 {
+		c.ArrivalLog.Ptr().Closed = true
 	}
-	c.Journaled, c.BatchDue, c.Journal, c.Batches, c.journal = -1, false, 0, 0, nil
+	c.Logged, c.BatchDue, c.ArrivalLog, c.Batches, c.journal = -1, false, 0, 0, nil
 }
 
 // dropJournals forgets those that are closed and have nothing under way.
@@ -89,8 +89,8 @@ func (p *Process) dropJournals() {
 	p.journals = slices.DeleteFunc(p.journals, func(j *journal) bool {
 		p.Engine.SettleBatches(&j.Batches)
 		over := j.closed && j.Oldest() == nil
-		if over && j.Journal != 0 {
-			j.Journal.Ptr().Closed = true
+		if over && j.ArrivalLog != 0 {
+			j.ArrivalLog.Ptr().Closed = true
 		}
 		return over
 	})

@@ -12,19 +12,19 @@ import (
 type operation struct {
 	on      *Comm
 	call    engine.Collective
-	steps   *plan.Plan    // nil until an algorithm is chosen
-	own     engine.Cached // holds steps that are not from the cache
+	steps   *plan.Plan        // nil until an algorithm is chosen
+	own     engine.CachedPlan // holds steps that are not from the cache
 	in, out side
 }
 
 // side is one buffer of an operation.
 type side struct {
-	buffer engine.Buffer
+	buffer engine.Items
 	data   []engine.Data
 }
 
 // plan chooses the steps, under the engine's lock.
-func (o *operation) plan() (*engine.Cached, error) {
+func (o *operation) plan() (*engine.CachedPlan, error) {
 	if o.steps != nil {
 		o.own.Plan = o.steps
 		return &o.own, nil
@@ -87,7 +87,7 @@ func (c *Comm) launch(how Launch, describe func(*operation) error, finishing fun
 	r, tag := e.PrepareCollective(&o.on.Comm, how.Persistent)
 	r.Owner = c.Owner
 	start := func() error {
-		o.call.Detached = true
+		o.call.Nonblocking = true
 		e.NoteFloatMode()
 		steps, err := o.plan()
 		if err == nil {

@@ -90,7 +90,7 @@ func (p *Process) Ready(q *Request, partitions iter.Seq[int]) error {
 			}
 			p.Engine.Ready(r, which)
 		}
-		p.Engine.Hasten(r)
+		p.Engine.AdvancePartitions(r)
 		return nil
 	})
 }

@@ -107,7 +107,7 @@ func Open(o Options) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) startEngine(o Options, record *counters.Ledger) (err error) {
+func (p *Process) startEngine(o Options, record *counters.Counters) (err error) {
 	p.forced, err = forcedBy(p.Settings)
 	if err != nil {
 		return err
@@ -118,8 +118,8 @@ func (p *Process) startEngine(o Options, record *counters.Ledger) (err error) {
 		p.checker, earlyLimit = newChecker(p), noEarlyLimit
 	}
 	p.Engine, cpus, err = p.place.Start(engine.Config{
-		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, EarlyLimit: earlyLimit,
-		Ledger: record, Door: o.Door,
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: earlyLimit,
+		Counters: record, CurrentCall: o.Door,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.place.Members) == p.size && p.size > cpus {

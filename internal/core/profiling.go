@@ -6,7 +6,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/counters"
 func (p *Process) Profiled() bool { return p.Settings.Profiled }
 
 // Counted reports whether the rank has a ledger. A door then brackets each call with the engine's BeginCall and EndCall.
-func (p *Process) Counted() bool { return p.Engine.Ledger() != nil }
+func (p *Process) Counted() bool { return p.Engine.Counters() != nil }
 
 // StartCounting gives the rank a ledger, unless it has one. No other rank need do so. Calls must not overlap.
 func (p *Process) StartCounting() error {
@@ -22,7 +22,7 @@ func (p *Process) StartCounting() error {
 
 // Opened enters the call that has opened the process, once that is about to return.
 func (p *Process) Opened(name string, caller uintptr) {
-	p.record(func(l *counters.Ledger) {
+	p.record(func(l *counters.Counters) {
 		call := l.Begin(name, caller)
 		call.At = l.Began
 		l.End(call)
@@ -31,16 +31,16 @@ func (p *Process) Opened(name string, caller uintptr) {
 }
 
 // Pcontrol switches profiling on or off.
-func (p *Process) Pcontrol(on bool) { p.record(func(l *counters.Ledger) { l.Switch(on) }) }
+func (p *Process) Pcontrol(on bool) { p.record(func(l *counters.Counters) { l.Switch(on) }) }
 
 // EnterRegion starts a part of the program that the profile is to show by name.
-func (p *Process) EnterRegion(name string) { p.record(func(l *counters.Ledger) { l.Enter(name) }) }
+func (p *Process) EnterRegion(name string) { p.record(func(l *counters.Counters) { l.Enter(name) }) }
 
 // LeaveRegion ends it.
-func (p *Process) LeaveRegion(name string) { p.record(func(l *counters.Ledger) { l.Leave(name) }) }
+func (p *Process) LeaveRegion(name string) { p.record(func(l *counters.Counters) { l.Leave(name) }) }
 
-func (p *Process) record(change func(*counters.Ledger)) {
-	if l := p.Engine.Ledger(); l != nil {
+func (p *Process) record(change func(*counters.Counters)) {
+	if l := p.Engine.Counters(); l != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()
 		change(l)
@@ -49,7 +49,7 @@ func (p *Process) record(change func(*counters.Ledger)) {
 
 // closeLedger is for the end of a rank's last session. It wants the engine's lock.
 func (p *Process) closeLedger() {
-	if l := p.Engine.Ledger(); l != nil {
+	if l := p.Engine.Counters(); l != nil {
 		l.Ended = l.Now()
 	}
 }

@@ -179,7 +179,7 @@ func (s *Session) finishTransfers(sends bool) error {
 	receives := sends && last
 	if err == nil {
 		_, err = p.until(context.Background(), true, func() bool {
-			return e.Incoming() == 0 && (!sends || e.Orphans() == 0) && (!receives || e.FreedReceives() == 0)
+			return e.Incoming() == 0 && (!sends || e.FreedSends() == 0) && (!receives || e.FreedReceives() == 0)
 		})
 	}
 	return err

@@ -51,7 +51,7 @@ func (t Team) combineAside(a *engine.Arguments) error {
 	known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
 	steps := coll.Choose(known).Plan(known)
 	defer runtime.KeepAlive(steps)
-	return t.await(e.StartAside(&t.Comm.Comm, steps, &call))
+	return t.await(e.StartInternal(&t.Comm.Comm, steps, &call))
 }
 
 // Begin starts a send or a receive. Those between two ranks match in order. keep is as in Transfer.
@@ -72,7 +72,7 @@ func (t Team) Await(transfers ...Request) error {
 		return err
 	}
 	defer t.p.Engine.Unlock()
-	t.p.Engine.Push()
+	t.p.Engine.Flush()
 	for _, q := range transfers {
 		if err := t.await(q.r); err != nil {
 			return err
@@ -112,10 +112,10 @@ func (p *Process) Confined() bool {
 
 // Carry counts bytes for the call that a profile is timing.
 func (p *Process) Carry(bytes int) {
-	if l := p.Engine.Ledger(); l != nil {
+	if l := p.Engine.Counters(); l != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()
-		l.Carry(bytes, 0)
+		l.AddBytes(bytes, 0)
 	}
 }
 

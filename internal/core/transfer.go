@@ -58,7 +58,7 @@ func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
 func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
 	e := c.p.Engine
 	e.Lock()
-	sent := c.p.checker == nil && !e.Halted() && e.SendTiny(&c.Comm, rank, tag, addr, size)
+	sent := c.p.checker == nil && !e.Halted() && e.SendInline(&c.Comm, rank, tag, addr, size)
 	e.Unlock()
 	return sent
 }
@@ -72,7 +72,7 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 	if err := c.enter(t, &et); err != nil {
 		return err
 	}
-	if e := c.p.Engine; t.Mode != Buffered && e.AtOnce(&c.Comm, &et, s) {
+	if e := c.p.Engine; t.Mode != Buffered && e.TryImmediate(&c.Comm, &et, s) {
 		e.Unlock()
 		runtime.KeepAlive(t.Buffer.Type)
 		return nil

@@ -33,7 +33,7 @@ type tuningKey struct {
 
 // tuning is the state of the blocking calls with one key.
 type tuning struct {
-	engine.Meter // whose Choice counts the changes of algorithm
+	engine.Timer // whose Choice counts the changes of algorithm
 	key          tuningKey
 	algorithm    *coll.Algorithm
 	calls        int // that have been ordered
@@ -74,8 +74,8 @@ func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
 }
 
 // planFor returns the plan of a call. It wants the engine's lock, and may wait.
-func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
-	if c.BatchDue && !call.Detached {
+func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
+	if c.BatchDue && !call.Nonblocking {
 		if err := c.awaitBatch(); err != nil {
 			return nil, err
 		}
@@ -84,15 +84,15 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
 		return cached, nil
 	}
 	c.p.Engine.NoteFloatMode()
-	key := tuningKey{call.Kind, call.SizeClass(), call.Unusual(), call.Coarse(), c.forcedFor(call.Kind)}
+	key := tuningKey{call.Kind, call.SizeClass(), call.NeedsNativeLayout(), call.HasLargeElements(), c.forcedFor(call.Kind)}
 	var a *coll.Algorithm
-	var meter *engine.Meter
-	if call.Detached {
+	var meter *engine.Timer
+	if call.Nonblocking {
 		a = c.untuned(c.callOf(key, false))
 	} else {
 		t := c.tuningOf(key)
 		// Only a key's opening calls are sure to be the same on all ranks, however they have counted.
-		if c.Spoiled && (c.shelves == shelvesInUse || t.calls-t.Left >= openingCalls) {
+		if c.PlansInvalid && (c.shelves == shelvesInUse || t.calls-t.Left >= openingCalls) {
 			return nil, fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
 		}
 		if t.Left == 0 {
@@ -103,9 +103,9 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.Cached, error) {
 				return cached, nil
 			}
 		}
-		a, meter = t.algorithm, &t.Meter
+		a, meter = t.algorithm, &t.Timer
 	}
-	known := c.callOf(key, c.shelves == shelvesInUse && !call.Detached)
+	known := c.callOf(key, c.shelves == shelvesInUse && !call.Nonblocking)
 	known.Root, known.InPlace = call.Root, call.InPlace
 	return c.CachePlan(call, a.Plan(known), meter), nil
 }
@@ -138,7 +138,7 @@ func (c *Comm) advance(t *tuning) error {
 	}
 	nanoseconds := func(ticks uint64) int64 { return int64(min(ticks, 1<<42)) * 2 / 5 }
 	result := tune.Result{Spent: nanoseconds(t.Spent)}
-	for _, ticks := range t.Samples[:min(t.Timed, engine.MostSamples)] {
+	for _, ticks := range t.Samples[:min(t.Timed, engine.MaxSamples)] {
 		result.Samples = append(result.Samples, nanoseconds(ticks))
 	}
 	if t.totals != nil {
@@ -163,7 +163,7 @@ func (c *Comm) open(t *tuning) (bool, error) {
 	if forced != nil && !forced.Fits(c.callOf(t.key, true)) {
 		forced = nil
 	}
-	if c.wantsShelves() && !t.key.unusual && !t.key.kind.Varied() {
+	if c.wantsShelves() && !t.key.unusual && !t.key.kind.IsVector() {
 		t.opening++
 		switch {
 		case forced == nil && t.opening == 1:

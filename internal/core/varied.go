@@ -77,7 +77,7 @@ func (s *side) varied(items []Region) {
 	for i, item := range items {
 		s.data[i] = item.Data()
 	}
-	s.buffer = engine.VariedBuffer(s.data)
+	s.buffer = engine.VectorItems(s.data)
 }
 
 // own returns a rank's item of a side.

@@ -78,7 +78,7 @@ func (c *Comm) Mixed() bool { return c.whole().mixed }
 
 // mix counts a mixed communicator in. No profile has all its ranks, so it gets no journal.
 func (c *Comm) mix() {
-	c.mixed, c.counted, c.Journaled = true, true, -1
+	c.mixed, c.counted, c.Logged = true, true, -1
 	c.p.outside.guests.Count(c.group, 1)
 }
 
@@ -153,7 +153,7 @@ func (c *Comm) Disconnect(caller uintptr) error {
 			}
 		}
 		_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Abandoned(c.Context) })
-		p.Engine.Push()
+		p.Engine.Flush()
 		return err
 	}
 	if err := finish(); err != nil {

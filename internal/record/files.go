@@ -70,7 +70,7 @@ func newLedgerFile(h *counters.Header, ledgers int) (f ledgerFile, err error) {
 
 // mapLedger maps the first size bytes of a rank's ledger.
 func (n *Node) mapLedger(w *watched, size int) (err error) {
-	w.Ledger, err = counters.Map[counters.Ledger](w.fd, counters.Page+w.place*n.header.Size(), size)
+	w.Counters, err = counters.Map[counters.Counters](w.fd, counters.Page+w.place*n.header.Size(), size)
 	return err
 }
 
@@ -82,7 +82,7 @@ func (n *Node) readWhole(r *Rank, w watched, finder *source.Finder) {
 		return
 	}
 	r.read(&w, n.header, finder)
-	_ = unix.Munmap(raw.Bytes(raw.Addr(w.Ledger), size)) // only saves address space
+	_ = unix.Munmap(raw.Bytes(raw.Addr(w.Counters), size)) // only saves address space
 }
 
 // Locate returns the file that has the ledger of the node's rank index, and which of that file's ledgers it is.

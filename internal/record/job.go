@@ -67,7 +67,7 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 		last, ranks int
 	}
 	latest := map[call]arrival{}
-	j.forEachEntry(func(rank int, t *Tail, number int, e *counters.Entry) {
+	j.forEachEntry(func(rank int, t *Tail, number int, e *counters.Arrival) {
 		a := latest[call{t.Group, number}]
 		a.ranks++
 		if e.Awaited(int32(rank)) && e.At > a.at {
@@ -76,7 +76,7 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 		latest[call{t.Group, number}] = a
 	})
 	waits := make([]map[int32][]profile.Wait, len(j.Ranks))
-	j.forEachEntry(func(rank int, t *Tail, number int, e *counters.Entry) {
+	j.forEachEntry(func(rank int, t *Tail, number int, e *counters.Arrival) {
 		a := latest[call{t.Group, number}]
 		if number < t.Settled || a.ranks < int(t.Group.Size) { // the last may be one that never came
 			return
@@ -85,7 +85,7 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 		if j.HostOf[a.last] != j.HostOf[rank] {
 			doubt = j.Ranks[rank].Doubt
 		}
-		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at, doubt); time >= counters.LeastWait {
+		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at, doubt); time >= counters.MinWait {
 			if waits[rank] == nil {
 				waits[rank] = map[int32][]profile.Wait{}
 			}
@@ -95,7 +95,7 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 	return waits
 }
 
-func (j *Job) forEachEntry(visit func(rank int, t *Tail, number int, e *counters.Entry)) {
+func (j *Job) forEachEntry(visit func(rank int, t *Tail, number int, e *counters.Arrival)) {
 	for rank, r := range j.Ranks {
 		for _, t := range r.Tails {
 			for i := range t.Entries {

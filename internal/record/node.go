@@ -31,12 +31,12 @@ type Node struct {
 
 // watched is a ledger, and what has been seen of its process from outside.
 type watched struct {
-	*counters.Ledger     // only its first page is mapped, until it is collected
-	fd, place        int // its file, and which of that file's ledgers it is
-	pid, named       int32
-	code             source.Map
-	threads          threads
-	gone             int64 // when it ended, or 0
+	*counters.Counters     // only its first page is mapped, until it is collected
+	fd, place          int // its file, and which of that file's ledgers it is
+	pid, named         int32
+	code               source.Map
+	threads            threads
+	gone               int64 // when it ended, or 0
 }
 
 // NewNode makes the ledgers of some of a job's ranks. They cannot be used before SetClock.
@@ -56,7 +56,7 @@ func (n *Node) SetClock(epoch time.Time, doubt time.Duration) {
 	n.epoch = epoch
 	n.adjust()
 	for _, f := range n.files {
-		f.header.Doubt.Store(max(int64(doubt), 1))
+		f.header.ClockError.Store(max(int64(doubt), 1))
 	}
 }
 
@@ -101,7 +101,7 @@ func (n *Node) Look(index int) {
 		return
 	}
 	if pid != w.pid {
-		*w = watched{Ledger: w.Ledger, fd: w.fd, place: w.place, pid: pid, named: -1}
+		*w = watched{Counters: w.Counters, fd: w.fd, place: w.place, pid: pid, named: -1}
 	}
 	if named != w.named { // a new site may be in a library that has just been loaded
 		if code := source.MapOf(int(pid)); len(code) > 0 {

@@ -26,7 +26,7 @@ type Rank struct {
 type Tail struct {
 	Group          counters.Group
 	First, Settled int // calls
-	Entries        []counters.Entry
+	Entries        []counters.Arrival
 }
 
 var (
@@ -56,7 +56,7 @@ func (n *Node) Collect(each func(Rank)) {
 	for index, rank := range n.ranks {
 		n.Gone(index)
 		n.mu.Lock()
-		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.Doubt.Load()}
+		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.ClockError.Load()}
 		if w := &n.watched[index]; w.PID.Load() != 0 {
 			n.readWhole(&r, *w, &finder)
 		}
@@ -68,9 +68,9 @@ func (n *Node) Collect(each func(Rank)) {
 // read trusts no index in the ledger, which a wild program may have written over.
 func (r *Rank) read(w *watched, h *counters.Header, finder *source.Finder) {
 	end := w.gone
-	if w.Ended != 0 && w.Open.Site == counters.Nowhere {
+	if w.Ended != 0 && w.Open.Site == counters.NoSite {
 		end = w.Ended
-	} else if open := &w.Sites[uint32(w.Open.Site)%counters.MostSites]; w.Open.Site != counters.Nowhere {
+	} else if open := &w.Sites[uint32(w.Open.Site)%counters.MaxSites]; w.Open.Site != counters.NoSite {
 		open.Count, open.Time, w.InMPI = open.Count+1, open.Time+end-w.Open.At, w.InMPI+end-w.Open.At
 	}
 	f := &r.Figures
@@ -92,8 +92,8 @@ func (r *Rank) read(w *watched, h *counters.Header, finder *source.Finder) {
 	for i := 0; i < len(w.Algorithms) && w.Algorithms[i].Ranks > 0; i++ {
 		r.Algorithms = append(r.Algorithms, algorithmOf(&w.Algorithms[i]))
 	}
-	for i := range min(w.Turns, counters.MostJournals) {
-		r.Tails = append(r.Tails, tailOf(&w.Journals[i], w.Ended != 0, end))
+	for i := range min(w.Turns, counters.MaxArrivalLogs) {
+		r.Tails = append(r.Tails, tailOf(&w.ArrivalLogs[i], w.Ended != 0, end))
 	}
 	for i := range min(w.Events, h.Events) {
 		r.Events = append(r.Events, *w.Event(h.Ranks, i))
@@ -108,13 +108,13 @@ func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
 		}
 	}
 	r.Sites = map[int32]profile.Site{}
-	for i := int32(counters.Elsewhere); i < counters.MostSites; i++ {
+	for i := int32(counters.OverflowSite); i < counters.MaxSites; i++ {
 		s := &w.Sites[i]
 		if s.Count == 0 {
 			continue
 		}
 		site := profile.Site{Call: "other calls", Function: "too many places"}
-		if i != counters.Elsewhere {
+		if i != counters.OverflowSite {
 			place := finder.Find(w.code, s.Caller)
 			site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line})
 			if !strings.HasPrefix(site.Call, "MPI") {
@@ -139,10 +139,10 @@ func algorithmOf(a *counters.Algorithm) profile.Algorithm {
 }
 
 // tailOf keeps settled calls too, if the job was cut short, since other ranks may not have settled them.
-func tailOf(j *counters.Journal, finalized bool, end int64) Tail {
-	t := Tail{Group: j.Group, First: max(j.Calls-counters.JournalCalls, 0), Settled: j.Settled}
+func tailOf(j *counters.ArrivalLog, finalized bool, end int64) Tail {
+	t := Tail{Group: j.Group, First: max(j.Calls-counters.ArrivalLogCalls, 0), Settled: j.Resolved}
 	if finalized {
-		t.First = max(t.First, j.Settled)
+		t.First = max(t.First, j.Resolved)
 	}
 	for call := t.First; call < j.Calls; call++ {
 		e := *j.Entry(call)

@@ -41,7 +41,7 @@ type Access struct {
 // first bytes get the origin's, and the first fetched go to the result.
 type transfer struct {
 	*Access
-	head           rmaop.Head
+	head           rmaop.Header
 	origin, result engine.Data
 	at, fetched    int
 	unit           int // the bytes that no cut may divide
@@ -82,7 +82,7 @@ func (w *Window) start(x *transfer) (*engine.Request, error) {
 	if err := w.needAccess(t, x.Rank); err != nil || x.size() == 0 {
 		return nil, err
 	}
-	if w.e.Ledger() != nil {
+	if w.e.Counters() != nil {
 		w.note(t, x)
 	}
 	if t.route == far {

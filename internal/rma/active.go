@@ -60,7 +60,7 @@ func (w *Window) Post(origins *group.Group, assert Assertion, caller uintptr) er
 				w.tell(rank, engine.PostTag)
 			}
 		}
-		w.e.Push()
+		w.e.Flush()
 		return nil
 	})
 }
@@ -102,7 +102,7 @@ func (w *Window) Complete(caller uintptr) error {
 			w.targets[rank].open = false
 			w.tell(rank, engine.CompleteTag)
 		}
-		w.e.Push()
+		w.e.Flush()
 		return err
 	})
 }

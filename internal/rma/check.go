@@ -22,7 +22,7 @@ func (x *transfer) describe() error {
 	var err error
 	if gives {
 		x.origin, err = x.buffer("origin", x.Origin)
-		x.head.Verb = rmaop.Replace
+		x.head.Code = rmaop.Replace
 	}
 	if name := "result"; x.head.Fetch && err == nil {
 		if x.Kind == Get {

@@ -22,7 +22,7 @@ type courier struct {
 
 // desk is where an origin leaves an order, in the node's file.
 type desk struct {
-	turn    rmaop.Guard // among the origins
+	turn    rmaop.Mutex // among the origins
 	state   atomic.Uint32
 	context uint64
 	size    int // of the order
@@ -81,10 +81,10 @@ func (c *courier) work(h *host, d *desk) {
 }
 
 func (d *desk) serve(h *host) {
-	var o rmaop.Order
+	var o rmaop.Operation
 	found, _ := h.windows.Load(d.context)
 	w, _ := found.(*Window)
-	if w == nil || uint(d.size) > uint(len(d.order)) || !o.Decode(raw.Addr(&d.order), d.size) || o.Verb > rmaop.Swap || o.Runs == 0 {
+	if w == nil || uint(d.size) > uint(len(d.order)) || !o.Decode(raw.Addr(&d.order), d.size) || o.Code > rmaop.Swap || o.Runs == 0 {
 		d.reply = reply{outside: rmaop.Run{Size: 1}} // only a program that has written over the desk gets here
 		return
 	}
@@ -94,11 +94,11 @@ func (d *desk) serve(h *host) {
 }
 
 // apply carries out an order on a part that is in this process.
-func apply(part *rmaop.Part, o *rmaop.Order, result uintptr, s *space) (r reply) {
+func apply(part *rmaop.Part, o *rmaop.Operation, result uintptr, s *space) (r reply) {
 	control := part.Control.Ptr()
-	if part.Guarded(o) {
-		control.Guard.Lock()
-		defer control.Guard.Unlock()
+	if part.NeedsMutex(o) {
+		control.Mutex.Lock()
+		defer control.Mutex.Unlock()
 	}
 	if outside := part.Outside(o); outside != nil {
 		return reply{outside: *outside}
@@ -111,7 +111,7 @@ func apply(part *rmaop.Part, o *rmaop.Order, result uintptr, s *space) (r reply)
 }
 
 // ask has the desk's courier carry out an order, and sleeps until it has.
-func (d *desk) ask(context uint64, o *rmaop.Order, result uintptr) (reply, error) {
+func (d *desk) ask(context uint64, o *rmaop.Operation, result uintptr) (reply, error) {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	d.context, d.size = context, o.Size()

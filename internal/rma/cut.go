@@ -19,10 +19,10 @@ var spaces = sync.Pool{New: func() any { return new(space) }}
 
 // cut returns the order for the bytes from done on: at most limit of them, which is
 // MostBytes unless the transfer is streamable. It is good until the space is used again.
-func (x *transfer) cut(s *space, done, limit int) rmaop.Order {
-	o, end := rmaop.Order{Head: x.head, List: raw.Addr(&s.runs)}, x.origin.Size()
+func (x *transfer) cut(s *space, done, limit int) rmaop.Operation {
+	o, end := rmaop.Operation{Header: x.head, List: raw.Addr(&s.runs)}, x.origin.Size()
 	if done >= end { // all that is left is to fetch
-		o.Verb, end = rmaop.Keep, x.fetched
+		o.Code, end = rmaop.Keep, x.fetched
 	}
 	n := min(end-done, limit-limit%x.unit)
 	if x.Type.Dense(x.Count) {
@@ -31,7 +31,7 @@ func (x *transfer) cut(s *space, done, limit int) rmaop.Order {
 		runs, bytes := x.Type.Runs(s.runs[:], x.at, done, n, x.unit)
 		o.Runs, o.Bytes = uint16(len(runs)), bytes
 	}
-	if o.Verb == rmaop.Keep {
+	if o.Code == rmaop.Keep {
 		return o
 	}
 	// A copy also serves a program that has its result go where its origin is.
@@ -41,7 +41,7 @@ func (x *transfer) cut(s *space, done, limit int) rmaop.Order {
 	}
 	o.Data = raw.Addr(&s.data)
 	x.origin.Read(o.Data, done, o.Bytes)
-	if o.Verb == rmaop.Swap {
+	if o.Code == rmaop.Swap {
 		raw.Copy(o.Data+uintptr(o.Bytes), x.Compare, o.Bytes)
 	}
 	return o

@@ -32,7 +32,7 @@ func (w *Window) find(rank, disp, n int) (*target, uintptr) {
 
 // noted enters an access in the ledger, if there is one.
 func (w *Window) noted(rank, bytes, sent int) bool {
-	if w.e.Ledger() != nil {
+	if w.e.Counters() != nil {
 		w.noteAtOnce(rank, bytes, sent)
 	}
 	return true
@@ -47,7 +47,7 @@ func (w *Window) noteAtOnce(rank, bytes, sent int) {
 
 // word is find for the commonest access, of 8 bytes that are mapped, in a rank without a ledger. It returns their address, or 0.
 func (w *Window) word(t *target, disp int) uintptr {
-	if uint(disp) >= uint(t.words) || !w.reaches(t) || w.e.Ledger() != nil {
+	if uint(disp) >= uint(t.words) || !w.reaches(t) || w.e.Counters() != nil {
 		return 0
 	}
 	w.used, w.ordered = true, false

@@ -10,7 +10,7 @@ import (
 
 // The shortcuts for atomic accesses, under the same rules as those in direct.go.
 
-func (t *target) guard() *rmaop.Guard { return &t.part.Control.Ptr().Guard }
+func (t *target) guard() *rmaop.Mutex { return &t.part.Control.Ptr().Mutex }
 
 // guarded is find, but has also taken the target's guard. Of a part that is not mapped it takes only a few bytes.
 func (w *Window) guarded(rank, disp, n int) (*target, uintptr) {

@@ -52,9 +52,9 @@ func (w *Window) LockAtOnce(rank int, exclusive bool, assert Assertion) bool {
 	case assert != 0:
 		fence()
 		hold = assumed
-	case lock.Guard.Try():
+	case lock.Mutex.Try():
 		hold = w.takeAtOnce(lock, exclusive)
-		lock.Guard.Unlock()
+		lock.Mutex.Unlock()
 	}
 	if hold != unlocked {
 		w.epoch, w.locks, t.hold, t.open = locked, w.locks+1, hold, true
@@ -72,7 +72,7 @@ func (w *Window) takeAtOnce(lock *rmaop.Lock, exclusive bool) hold {
 	if !lock.Free(mode) || exclusive && !w.enterAtOnce(rmaop.SomeExclusive) {
 		return unlocked
 	}
-	lock.Take(w.own.Comm.Rank, len(w.targets), mode)
+	lock.Acquire(w.own.Comm.Rank, len(w.targets), mode)
 	return held
 }
 
@@ -97,13 +97,13 @@ func (w *Window) giveAtOnce(t *target) bool {
 		fence()
 		return true
 	}
-	if !lock.Guard.Try() {
+	if !lock.Mutex.Try() {
 		return false
 	}
 	given := !lock.Wanted() && (t.hold == heldShared || w.leaveAtOnce())
 	if given {
-		lock.Give(w.own.Comm.Rank)
+		lock.Release(w.own.Comm.Rank)
 	}
-	lock.Guard.Unlock()
+	lock.Mutex.Unlock()
 	return given
 }

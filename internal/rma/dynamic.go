@@ -10,7 +10,7 @@ func (w *Window) changeAttached(edit func(*rmaop.Part) error) error {
 	if w.Flavor != Dynamic {
 		return fault.New(fault.RMAFlavor, "the window is not from MPI_Win_create_dynamic")
 	}
-	guard := &w.own.Part.Control.Ptr().Guard
+	guard := &w.own.Part.Control.Ptr().Mutex
 	guard.Lock()
 	defer guard.Unlock()
 	return edit(&w.own.Part)

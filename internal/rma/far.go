@@ -79,15 +79,15 @@ func (w *Window) land(f *flight, answers int) error {
 	return nil
 }
 
-func (w *Window) send(f *flight, o *rmaop.Order, tag, load int) {
+func (w *Window) send(f *flight, o *rmaop.Operation, tag, load int) {
 	w.e.SendOrder(&w.own.Comm, f.rank, f.slot, tag, o)
 	f.load, f.unanswered = f.load+orderLoad+load, f.unanswered+orderLoad+load
 }
 
 // ping sends an order that has no runs, and awaits its answer.
-func (w *Window) ping(f *flight, verb rmaop.Verb, keep any, caller uintptr) {
+func (w *Window) ping(f *flight, verb rmaop.Code, keep any, caller uintptr) {
 	r := w.expect(f.rank, engine.AnswerTag, caller)
-	w.send(f, &rmaop.Order{Head: rmaop.Head{Verb: verb, Fetch: true}}, 0, 0)
+	w.send(f, &rmaop.Operation{Header: rmaop.Header{Code: verb, Fetch: true}}, 0, 0)
 	f.await(r, keep)
 }
 
@@ -161,9 +161,9 @@ func (w *Window) sendBulk(f *flight, x *transfer, s *space) (*engine.Request, er
 	c, tag := &w.own.Comm, engine.BulkTag+2*(f.bulks%(engine.MaxTag/4))
 	message := engine.Transfer{Data: x.origin, Rank: f.rank, Tag: tag, Caller: x.Caller}
 	s.runs[0] = rmaop.Run{At: x.at + x.Type.TrueLB(), Size: x.size()}
-	o := rmaop.Order{Head: rmaop.Head{Verb: rmaop.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&s.runs)}
+	o := rmaop.Operation{Header: rmaop.Header{Code: rmaop.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&s.runs)}
 	if x.Kind == Get {
-		o.Verb, message.Mode, message.Data = rmaop.Send, engine.Receive, x.result.Part(0, x.size())
+		o.Code, message.Mode, message.Data = rmaop.Send, engine.Receive, x.result.Part(0, x.size())
 	}
 	receipt := w.e.BeginAs(c, &engine.Transfer{Mode: engine.Receive, Rank: f.rank, Tag: tag + 1, Caller: x.Caller}, c.Rank)
 	w.send(f, &o, tag, rmaop.MostBytes)
@@ -197,7 +197,7 @@ func (w *Window) settle(flights []*flight, remotely bool, caller uintptr) (err e
 			w.ping(f, rmaop.Keep, nil, caller)
 		}
 	}
-	w.e.Push()
+	w.e.Flush()
 	for _, f := range flights {
 		if err := w.land(f, f.issued()); err != nil {
 			return err

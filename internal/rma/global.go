@@ -76,7 +76,7 @@ func (w *Window) awaitGlobal(grant *engine.Request, caller uintptr) (err error) 
 		err = w.awaitSharable(grant, 0, w.global.mode, periods, caller)
 	}
 	w.global.asking = false
-	w.e.Announce()
+	w.e.SignalEvent()
 	return err
 }
 
@@ -90,7 +90,7 @@ func (w *Window) leaveGlobal() error {
 }
 
 func (w *Window) giveGlobal() (err error) {
-	q := engine.LockRequest{Verb: rmaop.GiveLock, Mode: w.global.mode}
+	q := engine.LockRequest{Verb: rmaop.ReleaseLock, Mode: w.global.mode}
 	w.lease().End()
 	if root := &w.targets[0]; root.route == far {
 		w.e.SendLockRequest(&w.own.Comm, 0, root.slot, q, false)

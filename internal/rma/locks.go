@@ -33,7 +33,7 @@ func (w *Window) sendGrants(rank int, q engine.LockRequest) error {
 
 // ask asks for a lock. It returns the receive of the grant, or nil if the rank has the lock already.
 func (w *Window) ask(rank int, mode rmaop.Mode, caller uintptr) (*engine.Request, error) {
-	q, t := engine.LockRequest{Verb: rmaop.TakeLock, Mode: mode, Number: rmaop.Local}, &w.targets[rank]
+	q, t := engine.LockRequest{Verb: rmaop.AcquireLock, Mode: mode, Number: rmaop.Local}, &w.targets[rank]
 	if t.route == far {
 		q.Number = w.slot
 		w.e.SendLockRequest(&w.own.Comm, rank, t.slot, q, false)
@@ -103,13 +103,13 @@ func (w *Window) takeShared(rank int, caller uintptr) error {
 // give gives a target's lock back. The answer of one on another node is left to settle.
 func (w *Window) give(rank int, caller uintptr) error {
 	if w.targets[rank].route != far {
-		_, err := w.change(rank, engine.LockRequest{Verb: rmaop.GiveLock})
+		_, err := w.change(rank, engine.LockRequest{Verb: rmaop.ReleaseLock})
 		return err
 	}
 	f := w.flightTo(rank)
 	err := w.land(f, f.lastBulk)
 	if err == nil {
-		w.ping(f, rmaop.GiveLock, nil, caller)
+		w.ping(f, rmaop.ReleaseLock, nil, caller)
 	}
 	return err
 }

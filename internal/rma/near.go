@@ -107,10 +107,10 @@ func (x *transfer) copyMapped(addr uintptr) bool {
 }
 
 // ask leaves an order to the target's courier, and learns from it what memory is attached.
-func (t *target) ask(context uint64, o *rmaop.Order, result uintptr) (reply, error) {
+func (t *target) ask(context uint64, o *rmaop.Operation, result uintptr) (reply, error) {
 	r, err := deskIn(t.near.desk).ask(context, o, result)
 	if r.around.Size > 0 && t.near.pid.Load() != 0 {
-		guard := &t.part.Control.Ptr().Guard
+		guard := &t.part.Control.Ptr().Mutex
 		guard.Lock()
 		defer guard.Unlock()
 		t.forgetDetached()
@@ -130,9 +130,9 @@ func (t *target) forgetDetached() {
 
 // copy carries out an order through the kernel. If it is refused, the target is as it was, and
 // the order is spoiled. That is so too where the memory is not known to be attached.
-func (t *target) copy(o *rmaop.Order, result uintptr, s *space) (refused bool, err error) {
-	if t.part.Guarded(o) {
-		guard := &t.part.Control.Ptr().Guard
+func (t *target) copy(o *rmaop.Operation, result uintptr, s *space) (refused bool, err error) {
+	if t.part.NeedsMutex(o) {
+		guard := &t.part.Control.Ptr().Mutex
 		guard.Lock()
 		defer guard.Unlock()
 	}
@@ -150,10 +150,10 @@ func (t *target) copy(o *rmaop.Order, result uintptr, s *space) (refused bool, e
 		return true, nil
 	}
 	// Writing back what a failed swap has read could undo a store, such as the one that frees a program's own lock.
-	if o.Verb == rmaop.Swap && !rmaop.Equal(result, o.Data+uintptr(o.Bytes), o.Bytes) {
+	if o.Code == rmaop.Swap && !rmaop.Equal(result, o.Data+uintptr(o.Bytes), o.Bytes) {
 		return false, nil
 	}
-	if o.Verb == rmaop.Combine {
+	if o.Code == rmaop.Combine {
 		data = raw.Addr(&s.copy)
 		if o.Fetch {
 			raw.Copy(data, result, o.Bytes)
@@ -162,7 +162,7 @@ func (t *target) copy(o *rmaop.Order, result uintptr, s *space) (refused bool, e
 		}
 		o.Update(data, o.Data, o.Bytes, raw.Addr(&s.scratch))
 	}
-	if o.Verb == rmaop.Keep {
+	if o.Code == rmaop.Keep {
 		return false, nil
 	}
 	if n := t.near.move(unix.SYS_PROCESS_VM_WRITEV, data, o); n > 0 && n < o.Bytes && o.Atomic {
@@ -175,7 +175,7 @@ func (t *target) copy(o *rmaop.Order, result uintptr, s *space) (refused bool, e
 
 // move copies between the packed bytes at addr and an order's runs, and returns how many went.
 // After any failure the kernel is not asked again.
-func (n *neighbor) move(call, addr uintptr, o *rmaop.Order) int {
+func (n *neighbor) move(call, addr uintptr, o *rmaop.Operation) int {
 	local := rmaop.Run{At: int(addr), Size: o.Bytes}
 	moved, _, errno := unix.Syscall6(call, uintptr(n.pid.Load()), uintptr(unsafe.Pointer(&local)), 1, o.List, uintptr(o.Runs), 0)
 	if errno != 0 {

@@ -30,7 +30,7 @@ func (x *transfer) describeOperator() error {
 	if op == reduce.Replace || op == reduce.NoOp {
 		return nil
 	}
-	x.head.Verb, x.head.Kernel = rmaop.Combine, reduce.For(op, basic)
+	x.head.Code, x.head.Kernel = rmaop.Combine, reduce.For(op, basic)
 	if x.head.Kernel == 0 {
 		return fault.New(fault.Op, "%v is not defined on %s", op, basic.Name())
 	}
@@ -69,6 +69,6 @@ func (x *transfer) describeSwap() error {
 	case x.Compare == 0:
 		return fault.New(fault.Buffer, "the compare buffer is null")
 	}
-	x.head.Verb, x.unit = rmaop.Swap, x.Type.Size()
+	x.head.Code, x.unit = rmaop.Swap, x.Type.Size()
 	return nil
 }

@@ -165,7 +165,7 @@ func (w *Window) expect(rank, tag int, caller uintptr) *engine.Request {
 
 // finish waits for requests that only the caller knows of, and frees them.
 func (w *Window) finish(requests ...*engine.Request) error {
-	w.e.Push()
+	w.e.Flush()
 	for _, r := range requests {
 		if err := w.e.Wait(context.Background(), r.Goal()); err != nil {
 			return err

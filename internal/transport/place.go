@@ -123,9 +123,9 @@ func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, e
 	if err := p.memory.Describe(&c); err != nil {
 		return nil, 0, err
 	}
-	c.Peers, c.Members, c.Index, c.Apart = p.size, p.Members, p.index, p.apart
+	c.Peers, c.Members, c.Index, c.NetworkOnly = p.size, p.Members, p.index, p.apart
 	if !p.watched {
-		c.Door = nil
+		c.CurrentCall = nil
 	}
 	e = engine.New(c)
 	if p.Network != nil {

@@ -12,7 +12,7 @@ type counter struct {
 	entry
 	class int
 	// It has one of these. With the second it is bound to a communicator, and has a value for each rank.
-	ofRank func(*counters.Ledger) int64
+	ofRank func(*counters.Counters) int64
 	ofPeer func(*counters.Traffic) int64
 }
 
@@ -21,25 +21,25 @@ func listCounters() []counter {
 	bytes := func(t *counters.Traffic) int64 { return t.Bytes }
 	return []counter{
 		{entry{"calls", "MPI calls that have returned"}, handle.MPI_T_PVAR_CLASS_COUNTER, callsMade, nil},
-		{entry{"time_in_mpi", "seconds in those calls"}, handle.MPI_T_PVAR_CLASS_TIMER, func(l *counters.Ledger) int64 { return l.InMPI }, nil},
+		{entry{"time_in_mpi", "seconds in those calls"}, handle.MPI_T_PVAR_CLASS_TIMER, func(l *counters.Counters) int64 { return l.InMPI }, nil},
 		{entry{"late_sender_time", "seconds spent waiting for messages that had not yet been sent"}, handle.MPI_T_PVAR_CLASS_TIMER, lateSenderTime, nil},
 		{entry{"messages_sent", "messages sent, those of collectives included"}, handle.MPI_T_PVAR_CLASS_COUNTER, overPeers(messages), nil},
 		{entry{"bytes_sent", "bytes in those messages"}, handle.MPI_T_PVAR_CLASS_AGGREGATE, overPeers(bytes), nil},
 		{entry{"messages_sent_to", "messages sent to each rank of the communicator, on whichever communicator"}, handle.MPI_T_PVAR_CLASS_COUNTER, nil, messages},
 		{entry{"bytes_sent_to", "bytes in those messages"}, handle.MPI_T_PVAR_CLASS_AGGREGATE, nil, bytes},
-		{entry{"unexpected_bytes", "bytes held of messages that no receive has asked for yet"}, handle.MPI_T_PVAR_CLASS_LEVEL, func(l *counters.Ledger) int64 { return l.Unexpected }, nil},
-		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(l *counters.Ledger) int64 { return l.Peak }, nil},
+		{entry{"unexpected_bytes", "bytes held of messages that no receive has asked for yet"}, handle.MPI_T_PVAR_CLASS_LEVEL, func(l *counters.Counters) int64 { return l.Unexpected }, nil},
+		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(l *counters.Counters) int64 { return l.Peak }, nil},
 	}
 }
 
-func callsMade(l *counters.Ledger) (sum int64) {
-	for i := counters.Elsewhere; i < len(l.Sites); i++ {
+func callsMade(l *counters.Counters) (sum int64) {
+	for i := counters.OverflowSite; i < len(l.Sites); i++ {
 		sum += l.Sites[i].Count
 	}
 	return sum
 }
 
-func lateSenderTime(l *counters.Ledger) (sum int64) {
+func lateSenderTime(l *counters.Counters) (sum int64) {
 	for i := range l.Waits {
 		if w := &l.Waits[i]; w.Pattern == counters.LateSender {
 			sum += w.Time
@@ -48,8 +48,8 @@ func lateSenderTime(l *counters.Ledger) (sum int64) {
 	return sum
 }
 
-func overPeers(of func(*counters.Traffic) int64) func(*counters.Ledger) int64 {
-	return func(l *counters.Ledger) (sum int64) {
+func overPeers(of func(*counters.Traffic) int64) func(*counters.Counters) int64 {
+	return func(l *counters.Counters) (sum int64) {
 		for peer := range l.Header().Ranks {
 			sum += of(l.Traffic(peer))
 		}

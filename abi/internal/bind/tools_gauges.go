@@ -29,7 +29,7 @@ func (g *gauge) update() {
 	if p == nil || !p.Counted() {
 		return
 	}
-	l := p.Engine.Ledger()
+	l := p.Engine.Counters()
 	for i := range g.values {
 		var now int64
 		if g.ofRank != nil {

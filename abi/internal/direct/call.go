@@ -47,7 +47,7 @@ func withLock(f *handle.Frame) bool {
 // profiledCall takes the place of call in a rank that has a ledger.
 func profiledCall(f *handle.Frame) bool {
 	e := handle.Process.Load().Engine
-	l := e.Ledger()
+	l := e.Counters()
 	e.Lock() // BeginCall and EndCall, without two calls
 	entered := l.Begin(f.BaseName(), f.Caller)
 	e.Unlock()

@@ -19,7 +19,7 @@ func plainCollective(f *handle.Frame) bool {
 // reports whether it has taken the call, and if so, whether that has been made.
 func brief(f *handle.Frame) (taken, made bool) {
 	a := &f.Args
-	var b engine.Brief
+	var b engine.InlineCall
 	var word int
 	b.Kind, b.Root, word = identify(f)
 	count, datatype := a[1], a[2]
@@ -49,7 +49,7 @@ func brief(f *handle.Frame) (taken, made bool) {
 	b.Item, b.Count = count*size, count
 	e := handle.Process.Load().Engine
 	e.Lock()
-	r, taken := e.StartBrief(c, &b)
+	r, taken := e.StartInline(c, &b)
 	made = r == nil || block(e, f, r, nil)
 	e.Unlock()
 	return taken, made
@@ -77,7 +77,7 @@ func collective(e *engine.Engine, f *handle.Frame) bool {
 	}
 	var call engine.Collective
 	c := comm(word)
-	if c == nil || c.Describe(&args, &call) != engine.NoFlaw {
+	if c == nil || c.Describe(&args, &call) != engine.ArgumentsOK {
 		return false
 	}
 	steps := c.CachedPlan(&call)

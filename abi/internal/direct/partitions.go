@@ -23,7 +23,7 @@ func ready(e *engine.Engine, which, request int) bool {
 		return false
 	}
 	e.Ready(r, which)
-	e.Hasten(r)
+	e.AdvancePartitions(r)
 	return true
 }
 

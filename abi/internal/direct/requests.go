@@ -93,7 +93,7 @@ func (q requests) all(flag, statuses int) bool {
 	}
 	switch {
 	case pending == 0:
-		q.e.Push()
+		q.e.Flush()
 	case flag == waiting:
 		if !q.await() {
 			return false

@@ -43,7 +43,7 @@ func sendTiny(f *handle.Frame) bool {
 	}
 	e := handle.Process.Load().Engine
 	e.Lock()
-	made := e.SendTiny(c, a[3], a[4], uintptr(a[0]), a[1]*size)
+	made := e.SendInline(c, a[3], a[4], uintptr(a[0]), a[1]*size)
 	e.Unlock()
 	return made
 }
@@ -54,7 +54,7 @@ func send(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) {
 		return false
 	}
-	return e.AtOnce(c, &t, nil) || block(e, f, e.StartBlocking(c, &t), nil)
+	return e.TryImmediate(c, &t, nil) || block(e, f, e.StartBlocking(c, &t), nil)
 }
 
 func receive(e *engine.Engine, f *handle.Frame) bool {
@@ -64,7 +64,7 @@ func receive(e *engine.Engine, f *handle.Frame) bool {
 		return false
 	}
 	var s engine.Status
-	if e.AtOnce(c, &t, &s) {
+	if e.TryImmediate(c, &t, &s) {
 		status(f.Args[6]).Set(&s)
 		return true
 	}
@@ -78,7 +78,7 @@ func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 		return false
 	}
 	id := uint32(engine.Sent)
-	if mode != engine.Standard || !e.AtOnce(c, &t, nil) {
+	if mode != engine.Standard || !e.TryImmediate(c, &t, nil) {
 		id = e.Begin(c, &t).ID()
 	}
 	*raw.At[handle.Handle](uintptr(f.Args[6])) = handle.OfRequest(id)

@@ -95,7 +95,7 @@ func (r *rank) want(block int32) value {
 // whatever the counts.
 func (r *rank) sizeOf(s plan.Span, i int32) int32 {
 	switch buffer, block := s.Buffer, s.First+i; {
-	case !r.Kind.Varied():
+	case !r.Kind.IsVector():
 		return block % r.parts
 	case buffer == plan.Temp && r.Kind == plan.Alltoallv:
 		return r.id*r.size + s.From

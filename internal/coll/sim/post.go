@@ -121,10 +121,10 @@ func (w *world) checkPosts() error {
 		if w.Nodes != nil {
 			first = w.ranks[slices.Index(w.Nodes, w.Nodes[r.id])].plan
 		}
-		if p := r.plan; p.Rounds != first.Rounds || p.Widest != first.Widest || p.Meets != first.Meets || p.Segment != w.ranks[0].plan.Segment {
+		if p := r.plan; p.Rounds != first.Rounds || p.Widest != first.Widest || p.Synchronizes != first.Synchronizes || p.Segment != w.ranks[0].plan.Segment {
 			return fmt.Errorf("%w: rank %d disagrees with others about posts or segments", ErrMalformed, r.id)
 		}
-		if r.plan.Meets {
+		if r.plan.Synchronizes {
 			if err := r.checkHeardFromAll(); err != nil {
 				return err
 			}

@@ -33,7 +33,7 @@ type cell struct {
 }
 
 func (w *world) newRank(id int32, p *plan.Plan) *rank {
-	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind == plan.Barrier || p.Meets, id)}
+	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind == plan.Barrier || p.Synchronizes, id)}
 	r.arriving = r.known
 	r.setUp()
 	return r

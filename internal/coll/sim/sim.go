@@ -63,7 +63,7 @@ type world struct {
 func Run(c Call, plans []*plan.Plan) (Cost, error) {
 	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}, posts: map[postName]*post{}, far: map[int32]int{}}
 	for id, p := range plans {
-		if p.Parts < 1 || p.Parts != w.parts || c.Kind.Varied() && p.Parts != 1 || p.Temps < 0 {
+		if p.Parts < 1 || p.Parts != w.parts || c.Kind.IsVector() && p.Parts != 1 || p.Temps < 0 {
 			return Cost{}, fmt.Errorf("rank %d: %w: Parts is %d (%d on rank 0) and Temps %d", id, ErrMalformed, p.Parts, w.parts, p.Temps)
 		}
 		w.ranks = append(w.ranks, w.newRank(int32(id), p))

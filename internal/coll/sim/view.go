@@ -21,7 +21,7 @@ func (r *rank) open(s plan.Span) (view, error) {
 	if s.Buffer > plan.Temp || s.First < 0 || s.Count < 0 || int(s.First+s.Count) > len(r.buffers[s.Buffer]) {
 		return view{}, fmt.Errorf("%w: %+v is outside the rank's buffers", ErrMalformed, s)
 	}
-	if r.Kind.Varied() && s.Buffer != plan.Temp && s.Count != 1 {
+	if r.Kind.IsVector() && s.Buffer != plan.Temp && s.Count != 1 {
 		return view{}, fmt.Errorf("%w: %+v is not one item, and items vary", ErrMalformed, s)
 	}
 	v := view{r, s, r.buffers[s.Buffer][s.First:][:s.Count]}

@@ -2,13 +2,13 @@ package counters
 
 import "unsafe"
 
-// MostSites is the size of the table of sites.
-const MostSites = 1 << 12
+// MaxSites is the size of the table of sites.
+const MaxSites = 1 << 12
 
 // The sites that are no place in the program.
 const (
-	Nowhere   = 0 // takes what happens between calls, or while profiling is off
-	Elsewhere = 1 // takes the calls for which the table has no room
+	NoSite       = 0 // takes what happens between calls, or while profiling is off
+	OverflowSite = 1 // takes the calls for which the table has no room
 )
 
 // Site sums up the calls of one function from one place.
@@ -28,7 +28,7 @@ type Call struct {
 const repeatGap = 1000
 
 // Begin starts a call. Its name is a constant.
-func (l *Ledger) Begin(name string, caller uintptr) Call {
+func (l *Counters) Begin(name string, caller uintptr) Call {
 	at, id := l.Now(), uintptr(unsafe.Pointer(unsafe.StringData(name)))
 	site := int32(uint64(caller+id) * golden >> 52)
 	if s := &l.Sites[site]; s.Caller != caller || s.name != id || l.PausedAt != 0 {
@@ -39,7 +39,7 @@ func (l *Ledger) Begin(name string, caller uintptr) Call {
 }
 
 // Wait returns the open call's site, and when a wait that starts now counts from. The first counts from the call's start.
-func (l *Ledger) Wait() Call {
+func (l *Counters) Wait() Call {
 	if l.waited {
 		return Call{l.Open.Site, l.Now()}
 	}
@@ -47,19 +47,19 @@ func (l *Ledger) Wait() Call {
 	return l.Open
 }
 
-func (l *Ledger) search(first int32, name string, caller uintptr) int32 {
+func (l *Counters) search(first int32, name string, caller uintptr) int32 {
 	if l.PausedAt != 0 {
-		return Nowhere
+		return NoSite
 	}
 	id := uintptr(unsafe.Pointer(unsafe.StringData(name)))
-	for i := uint32(first); ; i = (i + 1) % MostSites {
-		switch s := &l.Sites[i%MostSites]; {
-		case i <= Elsewhere:
+	for i := uint32(first); ; i = (i + 1) % MaxSites {
+		switch s := &l.Sites[i%MaxSites]; {
+		case i <= OverflowSite:
 		case s.Caller == caller && s.name == id:
 			return int32(i)
 		case s.name != 0:
-		case l.Named.Load() >= MostSites*3/4:
-			return Elsewhere
+		case l.Named.Load() >= MaxSites*3/4:
+			return OverflowSite
 		default:
 			s.Caller, s.name = caller, id
 			s.Name.Set(name)
@@ -69,15 +69,15 @@ func (l *Ledger) search(first int32, name string, caller uintptr) int32 {
 	}
 }
 
-// Carry counts the bytes of a buffer that the open call was given, for a peer or communicator that target stands for.
-func (l *Ledger) Carry(bytes int, target int64) {
-	l.Sites[uint32(l.Open.Site)%MostSites].Bytes += int64(bytes)
+// AddBytes counts the bytes of a buffer that the open call was given, for a peer or communicator that target stands for.
+func (l *Counters) AddBytes(bytes int, target int64) {
+	l.Sites[uint32(l.Open.Site)%MaxSites].Bytes += int64(bytes)
 	l.target = target<<1 | 1
 }
 
 // End ends a call.
-func (l *Ledger) End(c Call) {
-	now, s := l.Now(), &l.Sites[uint32(c.Site)%MostSites]
+func (l *Counters) End(c Call) {
+	now, s := l.Now(), &l.Sites[uint32(c.Site)%MaxSites]
 	took := max(now-c.At, 0)
 	s.Count, s.Time = s.Count+1, s.Time+took
 	if l.target != 0 && l.target == l.last.target && s.name == l.last.name && c.At-l.last.end < repeatGap {
@@ -87,8 +87,8 @@ func (l *Ledger) End(c Call) {
 		e.Took, l.entry = now-e.At, 0
 	}
 	l.last.target, l.last.name, l.last.end = l.target, s.name, now
-	l.Open.Site = Nowhere
-	if c.Site != Nowhere {
+	l.Open.Site = NoSite
+	if c.Site != NoSite {
 		l.InMPI += took
 		if l.Events < l.room {
 			l.trace(Event{At: c.At, Until: now, Index: c.Site})
@@ -97,18 +97,18 @@ func (l *Ledger) End(c Call) {
 }
 
 // Abandon ends a call that will be begun again by another route, and counts only its time.
-func (l *Ledger) Abandon(c Call) {
+func (l *Counters) Abandon(c Call) {
 	now := l.Now()
-	l.Sites[c.Site%MostSites].Time += now - c.At
-	l.Open.Site = Nowhere
-	if c.Site != Nowhere && now-c.At >= LeastWait {
+	l.Sites[c.Site%MaxSites].Time += now - c.At
+	l.Open.Site = NoSite
+	if c.Site != NoSite && now-c.At >= MinWait {
 		l.InMPI += now - c.At
 		l.trace(Event{At: c.At, Until: now, Index: c.Site})
 	}
 }
 
 // Switch turns profiling on or off.
-func (l *Ledger) Switch(on bool) {
+func (l *Counters) Switch(on bool) {
 	if !on && l.PausedAt == 0 {
 		l.PausedAt = l.Now()
 	} else if on && l.PausedAt != 0 {
@@ -127,7 +127,7 @@ type Region struct {
 }
 
 // Off returns for how long profiling has been off, up to now.
-func (l *Ledger) Off(now int64) int64 {
+func (l *Counters) Off(now int64) int64 {
 	if l.PausedAt != 0 {
 		return l.Paused + now - l.PausedAt
 	}
@@ -135,7 +135,7 @@ func (l *Ledger) Off(now int64) int64 {
 }
 
 // Enter starts a region. Those for which the table has no room are passed over.
-func (l *Ledger) Enter(name string) {
+func (l *Counters) Enter(name string) {
 	if i := l.region(name); i >= 0 {
 		r := &l.Regions[i]
 		r.Name.Set(name)
@@ -148,7 +148,7 @@ func (l *Ledger) Enter(name string) {
 }
 
 // Leave ends a region, if the rank is in it.
-func (l *Ledger) Leave(name string) {
+func (l *Counters) Leave(name string) {
 	if i := l.region(name); i >= 0 && l.Regions[i].Depth > 0 {
 		r := &l.Regions[i]
 		r.Depth--
@@ -161,11 +161,11 @@ func (l *Ledger) Leave(name string) {
 }
 
 // Close adds the time since a region was entered.
-func (l *Ledger) Close(r *Region, now int64) {
+func (l *Counters) Close(r *Region, now int64) {
 	r.Time, r.InMPI = r.Time+now-r.At-(l.Off(now)-r.WasOff), r.InMPI+l.InMPI-r.WasIn
 }
 
-func (l *Ledger) region(name string) int {
+func (l *Counters) region(name string) int {
 	var text Text
 	text.Set(name)
 	for i := range l.Regions {

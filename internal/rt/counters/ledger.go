@@ -23,9 +23,9 @@ type Header struct {
 	Layout        int // see the function
 	Ranks, Events int // in the job, and in a rank's trace at most
 	// The job's time is in nanoseconds since mpirun started. It follows from the processor's ticks.
-	Rate   uint64 // nanoseconds in 2³² ticks
-	Offset atomic.Int64
-	Doubt  atomic.Int64 // how far the times of two nodes may differ; 0 until Offset is known
+	Rate       uint64 // nanoseconds in 2³² ticks
+	Offset     atomic.Int64
+	ClockError atomic.Int64 // how far the times of two nodes may differ; 0 until Offset is known
 }
 
 // Scale returns the nanoseconds in so many ticks.
@@ -39,11 +39,11 @@ func (h *Header) Now() int64 { return h.Scale(cpu.Ticks()) + h.Offset.Load() }
 
 // Size returns the bytes that one rank has of the file.
 func (h *Header) Size() int {
-	return (int(unsafe.Sizeof(Ledger{})) + h.Ranks*int(unsafe.Sizeof(Traffic{})) + h.Events*int(unsafe.Sizeof(Event{})) + Page - 1) &^ (Page - 1)
+	return (int(unsafe.Sizeof(Counters{})) + h.Ranks*int(unsafe.Sizeof(Traffic{})) + h.Events*int(unsafe.Sizeof(Event{})) + Page - 1) &^ (Page - 1)
 }
 
-// Ledger is one rank's.
-type Ledger struct {
+// Counters is one rank's.
+type Counters struct {
 	PID                  atomic.Int32
 	Rank                 int32
 	Began, Joined, Ended int64 // the start and end of MPI_Init, and the end of MPI_Finalize or 0
@@ -63,15 +63,15 @@ type Ledger struct {
 		target, end int64
 		name        uintptr
 	}
-	entry raw.Ref[Entry] // of the collective under way
+	entry raw.Ref[Arrival] // of the collective under way
 	// Latest is why the latest message came or went when it did.
 	Latest Reason
 
-	Sites      [MostSites]Site
-	Waits      [mostWaits]Wait
-	Regions    [mostRegions]Region
-	Algorithms [MostAlgorithms]Algorithm
-	Journals   [MostJournals]Journal
+	Sites       [MaxSites]Site
+	Waits       [mostWaits]Wait
+	Regions     [mostRegions]Region
+	Algorithms  [MaxAlgorithms]Algorithm
+	ArrivalLogs [MaxArrivalLogs]ArrivalLog
 }
 
 // Traffic is what the rank has sent to one other.
@@ -91,18 +91,18 @@ const (
 )
 
 // Now returns the job's time.
-func (l *Ledger) Now() int64 { return l.header.Ptr().Now() }
+func (l *Counters) Now() int64 { return l.header.Ptr().Now() }
 
 // Header returns the node's.
-func (l *Ledger) Header() *Header { return l.header.Ptr() }
+func (l *Counters) Header() *Header { return l.header.Ptr() }
 
 // Traffic returns what has gone to a peer.
-func (l *Ledger) Traffic(peer int) *Traffic {
+func (l *Counters) Traffic(peer int) *Traffic {
 	return raw.Index[Traffic](raw.Addr(l)+unsafe.Sizeof(*l), peer)
 }
 
 // Event returns the i'th of the trace, in a job of so many ranks.
-func (l *Ledger) Event(ranks, i int) *Event { return raw.Index[Event](raw.Addr(l.Traffic(ranks)), i) }
+func (l *Counters) Event(ranks, i int) *Event { return raw.Index[Event](raw.Addr(l.Traffic(ranks)), i) }
 
 // Event is something on the timeline.
 type Event struct {
@@ -123,7 +123,7 @@ const (
 	Received
 )
 
-func (l *Ledger) trace(e Event) {
+func (l *Counters) trace(e Event) {
 	if l.Events < l.room && l.PausedAt == 0 {
 		*l.Event(l.header.Ptr().Ranks, l.Events) = e
 		l.Events++
@@ -131,22 +131,22 @@ func (l *Ledger) trace(e Event) {
 }
 
 // Message puts one of the program's on the timeline.
-func (l *Ledger) Message(kind EventKind, peer int32, context uint64, tag int32) {
+func (l *Counters) Message(kind EventKind, peer int32, context uint64, tag int32) {
 	if l.Events < l.room && peer >= 0 { // else it is of another world
 		l.trace(Event{At: l.Now(), Key: uint32((context*golden + uint64(tag)) * golden >> 32), Index: peer, Kind: kind})
 	}
 }
 
-// Store counts bytes of messages that have come early, or if negative that have since been received.
-func (l *Ledger) Store(bytes int) {
+// AddUnexpected counts bytes of messages that have come early, or if negative that have since been received.
+func (l *Counters) AddUnexpected(bytes int) {
 	l.Unexpected += int64(bytes)
 	l.Peak = max(l.Peak, l.Unexpected)
 }
 
 const golden = 0x9e3779b97f4a7c15
 
-// MostAlgorithms is how many choices a rank records.
-const MostAlgorithms = 200
+// MaxAlgorithms is how many choices a rank records.
+const MaxAlgorithms = 200
 
 // Algorithm is as in package profile.
 type Algorithm struct {

@@ -27,7 +27,7 @@ var sources embed.FS
 func Layout() int { return int(digest.Of(sources)) }
 
 // Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
-func Open(getenv func(string) string) (*Ledger, error) {
+func Open(getenv func(string) string) (*Counters, error) {
 	text, began := getenv(Variable), cpu.Ticks()
 	if text == "" {
 		return nil, nil
@@ -37,7 +37,7 @@ func Open(getenv func(string) string) (*Ledger, error) {
 		return nil, fmt.Errorf("cannot profile this rank: %s=%s: %w", Variable, text, err)
 	}
 	h := l.Header()
-	for h.Doubt.Load() == 0 { // the agent is still comparing clocks with mpirun
+	for h.ClockError.Load() == 0 { // the agent is still comparing clocks with mpirun
 		time.Sleep(time.Millisecond)
 	}
 	l.Began = max(h.Scale(began)+h.Offset.Load(), 1)
@@ -45,7 +45,7 @@ func Open(getenv func(string) string) (*Ledger, error) {
 	return l, nil
 }
 
-func open(text string) (*Ledger, error) {
+func open(text string) (*Counters, error) {
 	var fd, index int
 	if _, err := fmt.Sscanf(text, "%d:%d", &fd, &index); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func open(text string) (*Ledger, error) {
 	if err := unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(at), int64(h.Size())); err != nil {
 		return nil, err
 	}
-	l, err := Map[Ledger](fd, at, h.Size())
+	l, err := Map[Counters](fd, at, h.Size())
 	if err == nil {
 		l.header, l.room = raw.RefTo(h), h.Events
 	}
@@ -74,13 +74,13 @@ func open(text string) (*Ledger, error) {
 }
 
 // OpenPrivate returns a ledger that no agent reads, for a rank in a job of so many. It stays mapped for good.
-func OpenPrivate(ranks int) (*Ledger, error) {
+func OpenPrivate(ranks int) (*Counters, error) {
 	size := (&Header{Ranks: ranks}).Size()
 	memory, err := unix.Mmap(-1, 0, Page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make room for the counters: %w", err)
 	}
-	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Ledger](raw.Addr(&memory[Page]))
+	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Counters](raw.Addr(&memory[Page]))
 	h.Ranks, l.header = ranks, raw.RefTo(h)
 	h.Calibrate()
 	return l, nil

@@ -21,8 +21,8 @@ const (
 	RunningAhead
 )
 
-// LeastWait is the nanoseconds below which a wait cannot be told from a message's own way.
-const LeastWait = 10_000
+// MinWait is the nanoseconds below which a wait cannot be told from a message's own way.
+const MinWait = 10_000
 
 // Reason says when a transfer met its other side, and so until when a wait for it was no transfer.
 type Reason struct {
@@ -45,9 +45,9 @@ const (
 	several    = -1
 )
 
-// Blame counts a wait, if it was long enough.
-func (l *Ledger) Blame(site int32, pattern Pattern, cause int32, time int64) {
-	if time < LeastWait || site == Nowhere {
+// AddWait counts a wait, if it was long enough.
+func (l *Counters) AddWait(site int32, pattern Pattern, cause int32, time int64) {
+	if time < MinWait || site == NoSite {
 		return
 	}
 	first := (uint64(site)<<40 + uint64(pattern)<<32 + uint64(uint32(cause))) * golden >> 50
@@ -59,7 +59,7 @@ func (l *Ledger) Blame(site int32, pattern Pattern, cause int32, time int64) {
 		}
 	}
 	if cause != several {
-		l.Blame(site, pattern, several, time)
+		l.AddWait(site, pattern, several, time)
 	}
 }
 
@@ -67,9 +67,9 @@ func (l *Ledger) Blame(site int32, pattern Pattern, cause int32, time int64) {
 // journal of a communicator's calls. They settle a batch of it at a time, by a reduction that nobody
 // waits for. The launcher settles what is left at the end, however the job has ended.
 const (
-	Batch        = 512
-	JournalCalls = 4 * Batch
-	MostJournals = 256
+	Batch           = 512
+	ArrivalLogCalls = 4 * Batch
+	MaxArrivalLogs  = 256
 )
 
 // Group tells a communicator from all others, some of which may have its context.
@@ -78,28 +78,28 @@ type Group struct {
 	First, Size int32 // the former in the world
 }
 
-// Journal holds the last blocking collectives on one communicator.
-type Journal struct {
+// ArrivalLog holds the last blocking collectives on one communicator.
+type ArrivalLog struct {
 	Group
-	Closed         bool // the communicator has been freed, so another may have the journal
-	Calls, Settled int
-	Entries        [JournalCalls]Entry
+	Closed          bool // the communicator has been freed, so another may have the journal
+	Calls, Resolved int
+	Entries         [ArrivalLogCalls]Arrival
 }
 
-// Entry is one of them.
-type Entry struct {
+// Arrival is one of them.
+type Arrival struct {
 	At, Took   int64
 	Site, Root int32 // the latter in the world
 	Kind       plan.Kind
 }
 
-// NewJournal returns one that is unused or else was closed long ago, or nil.
-func (l *Ledger) NewJournal(g Group) *Journal {
-	for range MostJournals {
-		j := &l.Journals[uint(l.Turns)%MostJournals]
+// NewArrivalLog returns one that is unused or else was closed long ago, or nil.
+func (l *Counters) NewArrivalLog(g Group) *ArrivalLog {
+	for range MaxArrivalLogs {
+		j := &l.ArrivalLogs[uint(l.Turns)%MaxArrivalLogs]
 		l.Turns++
 		if j.Size == 0 || j.Closed {
-			j.Group, j.Closed, j.Calls, j.Settled = g, false, 0, 0
+			j.Group, j.Closed, j.Calls, j.Resolved = g, false, 0, 0
 			return j
 		}
 	}
@@ -107,15 +107,15 @@ func (l *Ledger) NewJournal(g Group) *Journal {
 }
 
 // Entry returns that of one of the last calls.
-func (j *Journal) Entry(call int) *Entry { return &j.Entries[uint(call)%JournalCalls] }
+func (j *ArrivalLog) Entry(call int) *Arrival { return &j.Entries[uint(call)%ArrivalLogCalls] }
 
 // Batch returns the entries of one of the last batches.
-func (j *Journal) Batch(number int) *[Batch]Entry {
-	return raw.At[[Batch]Entry](raw.Addr(j.Entry(number * Batch)))
+func (j *ArrivalLog) Batch(number int) *[Batch]Arrival {
+	return raw.At[[Batch]Arrival](raw.Addr(j.Entry(number * Batch)))
 }
 
 // Arrive enters a collective that the open call starts.
-func (l *Ledger) Arrive(j *Journal, kind plan.Kind, root int32) {
+func (l *Counters) Arrive(j *ArrivalLog, kind plan.Kind, root int32) {
 	at := l.Open.At
 	if before := l.entry.Ptr(); before != nil { // the call is made of several
 		at = l.Now()
@@ -127,15 +127,15 @@ func (l *Ledger) Arrive(j *Journal, kind plan.Kind, root int32) {
 }
 
 // Awaited reports whether others can be kept waiting by a rank that is late for the call.
-func (e *Entry) Awaited(rank int32) bool { return rank == e.Root || !e.spreads() }
+func (e *Arrival) Awaited(rank int32) bool { return rank == e.Root || !e.spreads() }
 
-func (e *Entry) spreads() bool {
+func (e *Arrival) spreads() bool {
 	return e.Kind == plan.Bcast || e.Kind == plan.Scatter || e.Kind == plan.Scatterv
 }
 
 // Wait returns how a rank waited in the call, and for how long, given the last to come of those that are Awaited.
 // The clocks of those two may differ by doubt, so a shorter wait does not count.
-func (e *Entry) Wait(rank, last int32, came, doubt int64) (Pattern, int64) {
+func (e *Arrival) Wait(rank, last int32, came, doubt int64) (Pattern, int64) {
 	time := min(came-e.At, e.Took)
 	if time < doubt {
 		time = 0

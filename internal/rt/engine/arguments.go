@@ -49,12 +49,12 @@ type Arguments struct {
 	Caller     uintptr
 }
 
-// Flaw is what is wrong with a collective's arguments.
-type Flaw uint8
+// ArgumentError is what is wrong with a collective's arguments.
+type ArgumentError uint8
 
 // The flaws.
 const (
-	NoFlaw Flaw = iota
+	ArgumentsOK ArgumentError = iota
 	BadRoot
 	BadSend
 	BadRecv
@@ -105,7 +105,7 @@ func (c *Comm) Shape(kind plan.Kind, root int, send, recv uintptr) Shape {
 }
 
 // Describe checks a collective's arguments and fills in call, which must be zero.
-func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
+func (c *Comm) Describe(a *Arguments, call *Collective) ArgumentError {
 	if uint(a.Root) >= uint(len(c.Peers)) {
 		return BadRoot
 	}
@@ -115,18 +115,18 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 		if !a.Send.Valid() {
 			return BadSend
 		}
-		call.In = BufferOf(a.Send, shape.Send)
+		call.In = ItemsOf(a.Send, shape.Send)
 	}
 	if shape.Recv > 0 {
 		if !a.Recv.Valid() {
 			return BadRecv
 		}
-		call.Out = BufferOf(a.Recv, shape.Recv)
+		call.Out = ItemsOf(a.Recv, shape.Recv)
 		if call.In.item > 0 && call.Out.item > 0 && a.Send.Type == a.Recv.Type && a.aliased(c.Rank) {
 			return Aliased
 		}
 		if shape.InPlace && a.Kind.OverwritesInput() {
-			call.In = BufferOf(a.Recv, len(c.Peers))
+			call.In = ItemsOf(a.Recv, len(c.Peers))
 		}
 	}
 	// Rank 0 has no result, but must not go on alone when all the others refuse.
@@ -136,7 +136,7 @@ func (c *Comm) Describe(a *Arguments, call *Collective) Flaw {
 	if a.Kind.Reduces() && !call.SetOperator(a.Op, a.User, a.Send.Type) {
 		return BadOp
 	}
-	return NoFlaw
+	return ArgumentsOK
 }
 
 // aliased reports whether the rank's own item is in the same place in both buffers.

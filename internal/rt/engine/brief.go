@@ -14,8 +14,8 @@ import (
 // nanoseconds, so it runs in its communicator's own run, on plain addresses, and gets a request
 // only if it has to wait.
 
-// Brief is such a call. A buffer that the rank does not use may be anything.
-type Brief struct {
+// InlineCall is such a call. A buffer that the rank does not use may be anything.
+type InlineCall struct {
 	Kind       plan.Kind
 	Kernel     reduce.Kernel
 	Root       int
@@ -25,21 +25,21 @@ type Brief struct {
 	Caller     uintptr
 }
 
-// StartBrief is StartCollective for a door that has described nothing yet. It starts only a call
+// StartInline is StartCollective for a door that has described nothing yet. It starts only a call
 // that is valid, brief, and like an earlier one. The request is nil if the call is over already.
-func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
+func (e *Engine) StartInline(c *Comm, b *InlineCall) (r *Request, started bool) {
 	if uint(b.Root) >= uint(len(c.Peers)) {
 		return nil, false
 	}
 	key, cached := cacheKey(b.Kind, b.Root, bits.Len(uint(b.Item)), b.Send == InPlace), c.recent.Ptr()
 	if cached == nil || cached.key != key {
-		if c.plans == nil || c.Spoiled || c.BatchDue {
+		if c.plans == nil || c.PlansInvalid || c.BatchDue {
 			return nil, false
 		}
 		cached = c.plans.find(key)
 		c.recent = raw.RefTo(cached)
 	}
-	if !cached.holds() || b.Item >= cached.Plan.BriefBelow || cached.sends && int(b.Send) <= 0 || cached.receives && int(b.Recv) <= 0 {
+	if !cached.holds() || b.Item >= cached.Plan.InlineBelow || cached.sends && int(b.Send) <= 0 || cached.receives && int(b.Recv) <= 0 {
 		return nil, false
 	}
 	own := uintptr(c.Rank * b.Item)
@@ -50,7 +50,7 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 		return nil, false
 	}
 	if e.ledger != 0 {
-		e.noteCollective(c, cached.Meter, b.Kind, b.Root, b.Item)
+		e.noteCollective(c, cached.Timer, b.Kind, b.Root, b.Item)
 	}
 	if b.Item < cached.tinyBelow && e.takeTiny(c, cached, b) {
 		return nil, true
@@ -59,8 +59,8 @@ func (e *Engine) StartBrief(c *Comm, b *Brief) (r *Request, started bool) {
 }
 
 // takeTiny makes a call whose one step writes or reads the payload in a post's own line, if it need not wait.
-func (e *Engine) takeTiny(c *Comm, cached *Cached, call *Brief) bool {
-	b, s, m := c.board.Ptr(), &cached.Plan.Steps[0], cached.Meter
+func (e *Engine) takeTiny(c *Comm, cached *CachedPlan, call *InlineCall) bool {
+	b, s, m := c.board.Ptr(), &cached.Plan.Steps[0], cached.Timer
 	round, item := b.next, call.Item
 	if m.Timing {
 		return false
@@ -96,7 +96,7 @@ func (e *Engine) takeTiny(c *Comm, cached *Cached, call *Brief) bool {
 
 // tinyBelow returns the size below which takeTiny can run a plan, or 0.
 func tinyBelow(p *plan.Plan) int {
-	if p.Rounds != 1 || p.Meets || len(p.Steps) != 1 {
+	if p.Rounds != 1 || p.Synchronizes || len(p.Steps) != 1 {
 		return 0
 	}
 	switch s := &p.Steps[0]; {
@@ -109,9 +109,9 @@ func tinyBelow(p *plan.Plan) int {
 }
 
 // brief fills in b, if the call is brief.
-func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
+func (call *Collective) brief(p *plan.Plan, b *InlineCall) bool {
 	b.Send, b.Recv, b.Item, b.Caller = call.In.all.addr, call.Out.all.addr, max(call.In.item, call.Out.item), call.Caller
-	if b.Item >= p.BriefBelow || call.In.all.layout|call.Out.all.layout != 0 || call.Unusual() ||
+	if b.Item >= p.InlineBelow || call.In.all.layout|call.Out.all.layout != 0 || call.NeedsNativeLayout() ||
 		call.In.present && call.Out.present && call.In.item != call.Out.item {
 		return false
 	}
@@ -122,7 +122,7 @@ func (call *Collective) brief(p *plan.Plan, b *Brief) bool {
 	return true
 }
 
-func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
+func (e *Engine) startBrief(c *Comm, cached *CachedPlan, b *InlineCall) *Request {
 	n, p := &c.brief, cached.Plan
 	c.blocking = (c.blocking + 1) & MaxTag
 	n.brief, n.comm, n.board, n.tag = true, raw.RefTo(c), c.board, AnyTag-1-c.blocking
@@ -133,7 +133,7 @@ func (e *Engine) startBrief(c *Comm, cached *Cached, b *Brief) *Request {
 	if n.tempSize > 0 {
 		n.bases[plan.Temp] = e.memory.alloc(n.tempSize)
 	}
-	if m := cached.Meter; m != nil {
+	if m := cached.Timer; m != nil {
 		m.Left--
 		if m.Timing {
 			n.meter, n.began = raw.RefTo(m), cpu.Ticks()

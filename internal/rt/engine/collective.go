@@ -9,8 +9,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// Buffer is a collective's buffer: a row of items. The zero Buffer is absent.
-type Buffer struct {
+// Items is a collective's buffer: a row of items. The zero Buffer is absent.
+type Items struct {
 	all            Data
 	item           int     // bytes in an item
 	varied         uintptr // if items differ, an array of Data with one for each
@@ -20,14 +20,14 @@ type Buffer struct {
 	offset, piece int // the bytes of each item that a pass works on
 }
 
-// BufferOf describes a row of items, of which r is the first.
-func BufferOf(r Region, items int) Buffer {
-	return Buffer{all: DataOf(r.Addr, items*r.Count, r.Type), item: r.Count * r.Type.Size(), present: true}
+// ItemsOf describes a row of items, of which r is the first.
+func ItemsOf(r Region, items int) Items {
+	return Items{all: DataOf(r.Addr, items*r.Count, r.Type), item: r.Count * r.Type.Size(), present: true}
 }
 
-// VariedBuffer describes items that differ. The slice must be on the heap.
-func VariedBuffer(items []Data) Buffer {
-	b := Buffer{varied: raw.Addr(&items[0]), present: true}
+// VectorItems describes items that differ. The slice must be on the heap.
+func VectorItems(items []Data) Items {
+	b := Items{varied: raw.Addr(&items[0]), present: true}
 	for i := range items {
 		b.bytes, b.largest = b.bytes+items[i].size, max(b.largest, items[i].size)
 	}
@@ -36,12 +36,12 @@ func VariedBuffer(items []Data) Buffer {
 
 // Collective is one call of a collective operation.
 type Collective struct {
-	Kind     plan.Kind
-	InPlace  bool
-	Detached bool // it is non-blocking or persistent
-	Root     int
-	In, Out  Buffer
-	Caller   uintptr
+	Kind        plan.Kind
+	InPlace     bool
+	Nonblocking bool // it is non-blocking or persistent
+	Root        int
+	In, Out     Items
+	Caller      uintptr
 	// If Partial, Out takes only the bytes of the result from ResultAt on: see plan.Extract.
 	Partial  bool
 	ResultAt int
@@ -54,7 +54,7 @@ type Collective struct {
 // SizeClass returns the number of bits in the size of an item, which all ranks
 // know alike. It is 0 if the items are empty or varied.
 func (call *Collective) SizeClass() int {
-	if call.Kind.Varied() {
+	if call.Kind.IsVector() {
 		return 0
 	}
 	if call.Out.present {
@@ -63,8 +63,8 @@ func (call *Collective) SizeClass() int {
 	return bits.Len(uint(call.In.item))
 }
 
-// Coarse reports whether the call is a reduction whose elements, which no pass divides, are large.
-func (call *Collective) Coarse() bool {
+// HasLargeElements reports whether the call is a reduction whose elements, which no pass divides, are large.
+func (call *Collective) HasLargeElements() bool {
 	return call.Element != 0 && call.Element.Ptr().Size() > operatorChunk
 }
 
@@ -79,8 +79,8 @@ func (call *Collective) itemSize() int {
 	return call.Out.item
 }
 
-// Unusual reports whether the call is a reduction that cannot work on packed bytes where they lie.
-func (call *Collective) Unusual() bool {
+// NeedsNativeLayout reports whether the call is a reduction that cannot work on packed bytes where they lie.
+func (call *Collective) NeedsNativeLayout() bool {
 	t := call.Element.Ptr()
 	return t != nil && (call.User != 0 || t.Size() != t.Extent())
 }

@@ -15,7 +15,7 @@ type Engine struct {
 	goroutines bool         // callers are goroutines, not C threads
 	singleCopy bool
 	hatchOpen  bool
-	ledger     raw.Ref[counters.Ledger] // or nil
+	ledger     raw.Ref[counters.Counters] // or nil
 
 	memory   arena
 	requests requestPool
@@ -121,8 +121,8 @@ func (e *Engine) Poll() bool {
 // Advance advances everything once.
 func (e *Engine) Advance() { e.poll(nil) }
 
-// Orphans returns how many sends that nobody waits for are still under way.
-func (e *Engine) Orphans() int { return e.orphans }
+// FreedSends returns how many sends that nobody waits for are still under way.
+func (e *Engine) FreedSends() int { return e.orphans }
 
 // Incoming returns how many matched messages are still on their way into their buffers.
 func (e *Engine) Incoming() int { return e.incoming }

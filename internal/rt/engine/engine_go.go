@@ -20,20 +20,20 @@ type Config struct {
 	DataFiles    []int
 	DataFileSize int
 
-	Peers   int     // in the job
-	Members []int32 // those on the node, in rising order
-	Index   int     // of this rank among them
-	CPUs    int     // that they have between them
-	Apart   bool    // they talk over the network all the same
+	Peers       int     // in the job
+	Members     []int32 // those on the node, in rising order
+	Index       int     // of this rank among them
+	CPUs        int     // that they have between them
+	NetworkOnly bool    // they talk over the network all the same
 
-	Threaded   bool // calls may overlap
-	Goroutines bool // the callers are goroutines, never C threads
-	SingleCopy bool // large messages may be read from the sender's memory
-	EarlyLimit int  // bytes that this rank stores for messages that it has not asked for
+	Threaded        bool // calls may overlap
+	Goroutines      bool // the callers are goroutines, never C threads
+	SingleCopy      bool // large messages may be read from the sender's memory
+	UnexpectedLimit int  // bytes that this rank stores for messages that it has not asked for
 
-	Ledger *counters.Ledger // or nil
-	// Door returns the call that the calling thread is in, under the lock. If it is nil the rank leaves no notes.
-	Door func() (call Call, place string)
+	Counters *counters.Counters // or nil
+	// CurrentCall returns the call that the calling thread is in, under the lock. If it is nil the rank leaves no notes.
+	CurrentCall func() (call Call, place string)
 }
 
 // New returns an engine. It needs Join if shared memory does not reach all its peers.
@@ -41,9 +41,9 @@ func New(c Config) *Engine {
 	ranks := len(c.Members)
 	e := &Engine{
 		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
-		credit: c.EarlyLimit / c.Peers, patience: leastPatience, ledger: raw.RefTo(c.Ledger),
+		credit: c.UnexpectedLimit / c.Peers, patience: leastPatience, ledger: raw.RefTo(c.Counters),
 		node: node{
-			fd: c.FD, index: c.Index, ranks: ranks, members: c.Members, apart: c.Apart,
+			fd: c.FD, index: c.Index, ranks: ranks, members: c.Members, apart: c.NetworkOnly,
 			bell: -1, cpus: int32(c.CPUs), shape: shapeFor(ranks),
 		},
 	}
@@ -55,7 +55,7 @@ func New(c Config) *Engine {
 	atomic.StoreUintptr(&own.tokenAddr, e.memory.alloc(8))
 	*raw.At[uint64](own.tokenAddr) = own.token
 	e.node.lobby.Ptr().awake.Add(1)
-	if c.Door != nil {
+	if c.CurrentCall != nil {
 		e.startNote(c)
 	}
 
@@ -64,7 +64,7 @@ func New(c Config) *Engine {
 	e.posted.byKey.resize(&e.memory, 64)
 	e.early.byKey.resize(&e.memory, 64)
 	sent := e.newRequest(Standard)
-	sent.phase, sent.Status = complete, Empty()
+	sent.phase, sent.Status = complete, EmptyStatus()
 	return e
 }
 
@@ -86,14 +86,14 @@ func (e *Engine) AllowOverlap() {
 }
 
 // StartCounting gives a ledger to an engine that was made without. It takes the lock itself.
-func (e *Engine) StartCounting(l *counters.Ledger) error {
+func (e *Engine) StartCounting(l *counters.Counters) error {
 	if err := e.Enter(); err != nil {
 		return err
 	}
 	defer e.Unlock()
 	for m := first[message](&e.early.all); m != nil; m = raw.At[message](uintptr(m.arrival.next)) {
 		if !m.offered {
-			l.Store(m.size)
+			l.AddUnexpected(m.size)
 		}
 	}
 	e.countsAlone, e.ledger = true, raw.RefTo(l)

@@ -25,7 +25,7 @@ func newWired(t testing.TB, rank int) *wired {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := New(Config{FD: fd, Peers: 2, Members: []int32{int32(rank)}, CPUs: 1, EarlyLimit: 1 << 20})
+	e := New(Config{FD: fd, Peers: 2, Members: []int32{int32(rank)}, CPUs: 1, UnexpectedLimit: 1 << 20})
 	e.net.unread = raw.Ref[control](e.memory.fresh(1024))
 	t.Cleanup(func() {
 		e.Close()

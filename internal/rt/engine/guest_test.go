@@ -20,7 +20,7 @@ func TestAwaitChangesTheNoteOfAnotherThread(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer unix.Close(fd)
-	e := New(Config{FD: fd, Peers: 1, Members: []int32{0}, CPUs: 1, Threaded: true, Door: func() (Call, string) { return Call{}, "" }})
+	e := New(Config{FD: fd, Peers: 1, Members: []int32{0}, CPUs: 1, Threaded: true, CurrentCall: func() (Call, string) { return Call{}, "" }})
 	defer e.Close()
 	watch, err := NewWatch(fd, 0, 1)
 	if err != nil {

@@ -13,15 +13,15 @@ import (
 // monitor thread awake, and cost more than all the rest of profiling.
 
 // batchesOut is how many may be under way. A rank that is further ahead than that must wait.
-const batchesOut = counters.JournalCalls/counters.Batch - 1
+const batchesOut = counters.ArrivalLogCalls/counters.Batch - 1
 
 // Batches are a communicator's. They refer to nothing of it, so they can outlive it.
 type Batches struct {
-	On      Comm
-	Plan    *plan.Plan             // of an allreduce in place
-	Calls   [batchesOut]Collective // each on its Words
-	Words   [batchesOut][counters.Batch]int64
-	Journal raw.Ref[counters.Journal] // or nil
+	On         Comm
+	Plan       *plan.Plan             // of an allreduce in place
+	Calls      [batchesOut]Collective // each on its Words
+	Words      [batchesOut][counters.Batch]int64
+	ArrivalLog raw.Ref[counters.ArrivalLog] // or nil
 
 	// A word has a time above a rank, so the largest is the last to come.
 	RankBits, Coarseness uint8
@@ -45,25 +45,25 @@ func (b *Batches) Oldest() *Request {
 func (b *Batches) Full() bool { return b.started-b.settled == batchesOut }
 
 // noteCollective is for one that is about to start. Only those that have a meter are in step on all ranks.
-func (e *Engine) noteCollective(c *Comm, m *Meter, kind plan.Kind, root, item int) {
-	d := e.Ledger()
-	d.Carry(item, int64(c.Context))
+func (e *Engine) noteCollective(c *Comm, m *Timer, kind plan.Kind, root, item int) {
+	d := e.Counters()
+	d.AddBytes(item, int64(c.Context))
 	if m != nil && m.Tally != 0 {
 		*m.Tally.Ptr()++
 	}
-	if m == nil || e.countsAlone || c.Journaled < 0 || len(c.Peers) == 1 {
+	if m == nil || e.countsAlone || c.Logged < 0 || len(c.Peers) == 1 {
 		return
 	}
-	if c.Journaled == 0 {
-		c.Journal = raw.RefTo(d.NewJournal(counters.Group{Context: c.Context, First: c.Peers[0], Size: int32(len(c.Peers))}))
-	} else if c.Journaled%counters.Batch == 0 {
+	if c.Logged == 0 {
+		c.ArrivalLog = raw.RefTo(d.NewArrivalLog(counters.Group{Context: c.Context, First: c.Peers[0], Size: int32(len(c.Peers))}))
+	} else if c.Logged%counters.Batch == 0 {
 		e.startBatch(c.Batches.Ptr())
 	}
-	if j := c.Journal.Ptr(); j != nil {
+	if j := c.ArrivalLog.Ptr(); j != nil {
 		d.Arrive(j, kind, c.Peers[root])
 	}
-	c.Journaled++
-	if c.Journaled%counters.Batch != 0 {
+	c.Logged++
+	if c.Logged%counters.Batch != 0 {
 		return
 	}
 	b := c.Batches.Ptr()
@@ -77,7 +77,7 @@ func (e *Engine) noteCollective(c *Comm, m *Meter, kind plan.Kind, root, item in
 }
 
 func (e *Engine) startBatch(b *Batches) {
-	slot, j, own := b.started%batchesOut, b.Journal.Ptr(), b.On.Peers[b.On.Rank]
+	slot, j, own := b.started%batchesOut, b.ArrivalLog.Ptr(), b.On.Peers[b.On.Rank]
 	words, down, up := &b.Words[slot], b.Coarseness%64, b.RankBits%64
 	if j == nil {
 		for i := range words {
@@ -101,26 +101,26 @@ func (e *Engine) startBatch(b *Batches) {
 func (e *Engine) SettleBatches(b *Batches) {
 	for r := b.Oldest(); r != nil && r.Done(); r = b.Oldest() {
 		e.Free(r)
-		if b.Journal != 0 {
-			e.settleBatch(b, b.Journal.Ptr())
+		if b.ArrivalLog != 0 {
+			e.settleBatch(b, b.ArrivalLog.Ptr())
 		}
 		b.settled++
 	}
 }
 
-func (e *Engine) settleBatch(b *Batches, j *counters.Journal) {
-	d, entries := e.Ledger(), j.Batch(b.settled)
+func (e *Engine) settleBatch(b *Batches, j *counters.ArrivalLog) {
+	d, entries := e.Counters(), j.Batch(b.settled)
 	for i, word := range &b.Words[b.settled%batchesOut] {
 		entry := &entries[i]
-		if entry.Took < counters.LeastWait || word == unknownArrival {
+		if entry.Took < counters.MinWait || word == unknownArrival {
 			continue
 		}
 		came, last, doubt := word>>b.RankBits<<b.Coarseness, int32(word&(1<<b.RankBits-1)), int64(0)
 		if e.node.indexOf(int(last)) < 0 {
-			doubt = d.Header().Doubt.Load()
+			doubt = d.Header().ClockError.Load()
 		}
 		pattern, time := entry.Wait(b.On.Peers[b.On.Rank], last, came, doubt)
-		d.Blame(entry.Site, pattern, last, time)
+		d.AddWait(entry.Site, pattern, last, time)
 	}
-	j.Settled += counters.Batch
+	j.Resolved += counters.Batch
 }

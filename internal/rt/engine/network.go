@@ -127,8 +127,8 @@ func (e *Engine) leaveRunning(r *Request) {
 
 func (e *Engine) needsHelp() bool { return e.net.unwatched > 0 || e.busy.n > 0 }
 
-// Push sends what has been held back to share a packet, for a wait that has no need to poll.
-func (e *Engine) Push() {
+// Flush sends what has been held back to share a packet, for a wait that has no need to poll.
+func (e *Engine) Flush() {
 	if e.busy.n > 0 && e.net.on {
 		e.flushBusy()
 		e.settle()

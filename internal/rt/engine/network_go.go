@@ -78,7 +78,7 @@ func (e *Engine) withWire(peer int, change func(*wire)) {
 	defer e.Unlock()
 	if l := e.link(int32(peer)); l.wire != 0 {
 		change(l.wire.Ptr())
-		e.Push()
+		e.Flush()
 		e.announce()
 		e.node.ring(e.node.own.Ptr())
 	}

@@ -12,7 +12,7 @@ func (e *Engine) startNote(c Config) {
 	p.Rank, p.Goroutines = c.Members[c.Index], c.Goroutines
 	p.Code = reflect.ValueOf(yieldThread).Pointer()
 	p.take(Outside)
-	e.noting = noting{page: raw.RefTo(p), door: c.Door}
+	e.noting = noting{page: raw.RefTo(p), door: c.CurrentCall}
 }
 
 // note is for a caller in ordinary Go, whose door is asked for the call only now.

@@ -132,8 +132,8 @@ func (e *Engine) Ready(r *Request, which int) {
 	}
 }
 
-// Hasten moves earlier partitions on, for a sender that may make no other call until its last is ready.
-func (e *Engine) Hasten(r *Request) {
+// AdvancePartitions moves earlier partitions on, for a sender that may make no other call until its last is ready.
+func (e *Engine) AdvancePartitions(r *Request) {
 	if p := r.parted(); !r.Done() && p.left > p.unready {
 		e.Advance()
 	}

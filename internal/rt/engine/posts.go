@@ -40,11 +40,11 @@ func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
 		return 0
 	}
 	addr := raw.Addr(&own.post(round).payload)
-	if n.plan.Ptr().Meets {
+	if n.plan.Ptr().Synchronizes {
 		addr = raw.Addr(&b.ownSeats.Ptr().post(b.met + uint64(inPass)).payload)
 	}
 	if size > postInline {
-		at, after := b.place(size, n.plan.Ptr().Meets)
+		at, after := b.place(size, n.plan.Ptr().Synchronizes)
 		if after > b.seen && !e.awaitRoom(n, after, max(after, min(b.usedAfter(at, size+shelfData/4), b.told))) {
 			return 0
 		}
@@ -58,7 +58,7 @@ func (e *Engine) reservePost(n *run, inPass uint8, size int) uintptr {
 func (e *Engine) publishStep(n *run, inPass uint8) {
 	b := n.board.Ptr()
 	round := b.next + uint64(inPass)
-	if !n.plan.Ptr().Meets {
+	if !n.plan.Ptr().Synchronizes {
 		e.publishOnShelf(b, round, n.whole)
 		return
 	}
@@ -90,7 +90,7 @@ func (e *Engine) postOf(n *run, s *plan.Span) *post {
 	b := n.board.Ptr()
 	round := b.next + uint64(s.Round)
 	var p *post
-	if n.plan.Ptr().Meets {
+	if n.plan.Ptr().Synchronizes {
 		p = b.seats.at(int(s.From)).post(b.met + uint64(s.Round))
 	} else {
 		p = b.shelves.at(int(s.From)).post(round)
@@ -203,7 +203,7 @@ func (e *Engine) resume() {
 // endPass moves on to the next rounds. All members know alike whether these had data in bays.
 func (e *Engine) endPass(n *run, p *plan.Plan, piece int) {
 	b := n.board.Ptr()
-	if p.Meets {
+	if p.Synchronizes {
 		b.seen, b.met = b.next, b.met+uint64(p.Rounds)
 	}
 	b.next += uint64(p.Rounds)

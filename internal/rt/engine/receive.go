@@ -36,7 +36,7 @@ func (e *Engine) discard(m *message) {
 	if !m.offered && m.size > 0 {
 		e.memory.free(m.addr, m.size)
 		if e.ledger != 0 {
-			e.Ledger().Store(-m.size)
+			e.Counters().AddUnexpected(-m.size)
 		}
 	}
 	if !m.offered && m.link.Ptr().wire != 0 {
@@ -224,7 +224,7 @@ func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
 		m.addr = e.memory.alloc(size)
 		raw.Copy(m.addr, payload, size)
 		if e.ledger != 0 {
-			e.Ledger().Store(size)
+			e.Counters().AddUnexpected(size)
 		}
 	}
 }

@@ -18,8 +18,8 @@ type Status struct {
 	Mismatch    bool // the message was too long, or Ragged, or in a collective too short
 }
 
-// Empty returns the status of a request that received nothing.
-func Empty() Status { return Status{Source: AnySource, Tag: AnyTag} }
+// EmptyStatus returns the status of a request that received nothing.
+func EmptyStatus() Status { return Status{Source: AnySource, Tag: AnyTag} }
 
 // clear is *s = Empty(), which the compiler would build on the stack and copy.
 func (s *Status) clear() {
@@ -121,8 +121,8 @@ func (r *Request) Done() bool { return r.phase <= complete }
 // Probed reports whether the request stands for a message from MatchProbe.
 func (r *Request) Probed() bool { return r.phase == probed }
 
-// Ragged returns the datatype, if it has gaps, of a receive whose message ended within one of its elements.
-func (r *Request) Ragged() *datatype.Type {
+// PartialElement returns the datatype, if it has gaps, of a receive whose message ended within one of its elements.
+func (r *Request) PartialElement() *datatype.Type {
 	if t := r.data.layout.Ptr(); t != nil && r.data.ragged(r.Status.Sent) {
 		return t
 	}
@@ -243,7 +243,7 @@ func (r *Request) sends() bool {
 // StartGeneralized starts a request that only CompleteGeneralized completes.
 func (e *Engine) StartGeneralized() *Request {
 	r := e.newRequest(generalized)
-	r.phase, r.Owner, r.Status = running, 0, Empty()
+	r.phase, r.Owner, r.Status = running, 0, EmptyStatus()
 	return r
 }
 

@@ -23,7 +23,7 @@ type run struct {
 	blocked bool // until they are complete
 	eager   bool // its blocking caller is still starting it, so a receive may take the shortcut
 	sparse  bool // empty transfers are left out
-	buffers [plan.Buffers]Buffer
+	buffers [plan.Buffers]Items
 	element raw.Ref[datatype.Type] // what a reduction combines, else nil
 	kernel  reduce.Kernel
 	user    raw.Ref[Operator]
@@ -42,7 +42,7 @@ type run struct {
 	word  raw.Ref[atomic.Uint64]
 	least uint64
 
-	meter raw.Ref[Meter] // that times it, or nil
+	meter raw.Ref[Timer] // that times it, or nil
 	began uint64
 
 	// A brief call has these in place of buffers:
@@ -80,11 +80,11 @@ func (n *run) adopt(r *Request) *Request {
 }
 
 // StartCollective starts a plan whose caller will wait for it straight away.
-func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Request {
+func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, call *Collective) *Request {
 	if e.ledger != 0 {
-		e.noteCollective(c, cached.Meter, call.Kind, call.Root, call.share())
+		e.noteCollective(c, cached.Timer, call.Kind, call.Root, call.share())
 	}
-	if b := (Brief{}); cached.Plan.BriefBelow > 0 && call.brief(cached.Plan, &b) {
+	if b := (InlineCall{}); cached.Plan.InlineBelow > 0 && call.brief(cached.Plan, &b) {
 		if r := e.startBrief(c, cached, &b); r != nil {
 			return r
 		}
@@ -93,7 +93,7 @@ func (e *Engine) StartCollective(c *Comm, cached *Cached, call *Collective) *Req
 	r := e.newWhole(c, collective)
 	r.blocking, c.blocking = true, (c.blocking+1)&MaxTag
 	n := e.newRun(r, c, cached.Plan, call.Caller)
-	if m := cached.Meter; m != nil {
+	if m := cached.Timer; m != nil {
 		m.Left--
 		if m.Timing {
 			n.meter, n.began = raw.RefTo(m), cpu.Ticks()
@@ -130,7 +130,7 @@ func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, cal
 func (e *Engine) begin(n *run, tag int32, call *Collective) {
 	p := n.plan.Ptr()
 	n.tag, n.parts, n.board = tag, p.Parts, n.comm.Ptr().board
-	n.buffers[plan.In], n.buffers[plan.Out], n.sparse = call.In, call.Out, call.Kind.Varied()
+	n.buffers[plan.In], n.buffers[plan.Out], n.sparse = call.In, call.Out, call.Kind.IsVector()
 	n.element, n.kernel, n.user = call.Element, call.Kernel, call.User
 	n.buffers[plan.In].all.hold(1)
 	n.buffers[plan.Out].all.hold(1)
@@ -269,7 +269,7 @@ func (e *Engine) mismatch(n *run, source int32, sent, room int) {
 	if s := &e.requestOf(n).Status; !s.Mismatch {
 		s.Source, s.Sent, s.Room, s.Mismatch = source, sent, room, true
 		if c := n.comm.Ptr(); n.request.Ptr().blocking && !n.sparse {
-			c.Spoiled, c.recent = true, 0
+			c.PlansInvalid, c.recent = true, 0
 		}
 	}
 }
@@ -290,7 +290,7 @@ func (e *Engine) runReady() {
 func (n *run) stopMeter() {
 	if m := n.meter.Ptr(); m != nil {
 		took := cpu.Ticks() - n.began
-		m.Samples[m.Timed%MostSamples] = took
+		m.Samples[m.Timed%MaxSamples] = took
 		m.Timed, m.Spent = m.Timed+1, m.Spent+took
 	}
 }

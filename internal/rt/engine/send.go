@@ -107,7 +107,7 @@ func (e *Engine) write(l *link, r *Request) bool {
 	case toConfirm:
 		rec.kind = takenRecord
 		if e.ledger != 0 { // the sender cannot see when the transfer began
-			rec.size = int(e.Ledger().Now() - r.reason.At)
+			rec.size = int(e.Counters().Now() - r.reason.At)
 		}
 		e.incoming--
 	case toRetract:

@@ -10,9 +10,9 @@ import (
 // shortcutPolls bounds how long a receive looks for its message before it is posted.
 const shortcutPolls = 64
 
-// AtOnce tries to complete a valid blocking transfer without a request, and fills
+// TryImmediate tries to complete a valid blocking transfer without a request, and fills
 // in s for a receive. If it reports false it has done nothing.
-func (e *Engine) AtOnce(c *Comm, t *Transfer, s *Status) bool {
+func (e *Engine) TryImmediate(c *Comm, t *Transfer, s *Status) bool {
 	if t.Rank < 0 || t.Mode == Synchronous {
 		return false
 	}
@@ -30,9 +30,9 @@ func (e *Engine) AtOnce(c *Comm, t *Transfer, s *Status) bool {
 	return sent
 }
 
-// SendTiny is AtOnce for a standard send of a few contiguous bytes, for a door
+// SendInline is AtOnce for a standard send of a few contiguous bytes, for a door
 // that has no Transfer yet. It does nothing unless the rank and tag are valid.
-func (e *Engine) SendTiny(c *Comm, rank, tag int, addr uintptr, size int) bool {
+func (e *Engine) SendInline(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	if uint(rank) >= uint(len(c.Peers)) || uint(tag) > MaxTag || uint(size) > uint(inlineLimit) {
 		return false
 	}

@@ -26,7 +26,7 @@ func (n *run) data(s *plan.Span) Data {
 }
 
 // variedItem returns this pass's bytes of an item. A short item has none in the later passes.
-func (n *run) variedItem(b *Buffer, i int32) Data {
+func (n *run) variedItem(b *Items, i int32) Data {
 	item := raw.Index[Data](b.varied, int(i))
 	if n.segment >= n.whole {
 		return *item
@@ -46,7 +46,7 @@ func (e *Engine) extract(n *run, result Data) {
 }
 
 // extent returns where a span starts among a buffer's bytes in this pass, and how many it has.
-func (n *run) extent(s *plan.Span, b *Buffer) (start, size int) {
+func (n *run) extent(s *plan.Span, b *Items) (start, size int) {
 	if s.Count == 0 {
 		return 0, 0
 	}
@@ -56,7 +56,7 @@ func (n *run) extent(s *plan.Span, b *Buffer) (start, size int) {
 	return n.cutExtent(s, b)
 }
 
-func (n *run) cutExtent(s *plan.Span, b *Buffer) (start, size int) {
+func (n *run) cutExtent(s *plan.Span, b *Items) (start, size int) {
 	unit, last := n.unit(), s.First+s.Count-1
 	start = int(s.First/n.parts)*b.item + plan.Cut(s.First%n.parts, n.parts, b.piece/unit)*unit
 	end := int(last/n.parts)*b.item + plan.Cut(last%n.parts+1, n.parts, b.piece/unit)*unit
@@ -95,7 +95,7 @@ func (e *Engine) makeTemp(n *run, items int) {
 	}
 	n.tempSize = max(count*t.Extent(), 1)
 	n.temp = e.memory.alloc(n.tempSize)
-	n.buffers[plan.Temp] = Buffer{all: DataOf(n.temp, count, t), item: n.segment, present: true}
+	n.buffers[plan.Temp] = Items{all: DataOf(n.temp, count, t), item: n.segment, present: true}
 }
 
 // elements returns the address of d as an array of t.

@@ -24,20 +24,20 @@ type Comm struct {
 	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
 	// Owner is a door's name for the communicator, which its requests carry.
 	Owner int32
-	// Spoiled says that the ranks have disagreed about the size of a blocking collective, so
+	// PlansInvalid says that the ranks have disagreed about the size of a blocking collective, so
 	// may have counted calls or rounds differently. No cached plan holds after that.
-	Spoiled bool
+	PlansInvalid bool
 	// In a profiled rank: the blocking collectives so far, or -1 if they are not to be entered in a journal.
 	// While Batches is not ready for the next, no cached plan holds either.
-	BatchDue  bool
-	Journaled int
-	Journal   raw.Ref[counters.Journal]
-	Batches   raw.Ref[Batches]
+	BatchDue   bool
+	Logged     int
+	ArrivalLog raw.Ref[counters.ArrivalLog]
+	Batches    raw.Ref[Batches]
 
 	// Collectives made so far, from which come their tags. Each form has its own range,
 	// since programs written for MPICH do not always order one form against another.
 	blocking, immediate, persistent, aside int32
-	recent                                 raw.Ref[Cached] // the entry of plans that was looked at last
+	recent                                 raw.Ref[CachedPlan] // the entry of plans that was looked at last
 	board                                  raw.Ref[Board]
 	plans                                  *planCache
 	brief                                  run
@@ -147,7 +147,7 @@ var noSteps = plan.Plan{Parts: 1}
 // With replace the two may have the same buffer.
 func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocking bool) *Request {
 	n := e.newRun(e.newWhole(c, exchange), c, &noSteps, send.Caller)
-	if !e.AtOnce(c, send, nil) {
+	if !e.TryImmediate(c, send, nil) {
 		r := e.Prepare(c, send)
 		r.blocking = blocking
 		if replace && receive.Rank != ProcNull {

@@ -156,7 +156,7 @@ func (e *Engine) idle(w *wait) rung {
 
 // leave ends a wait, and wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
 func (e *Engine) leave(w *wait) {
-	if w.call.Site != counters.Nowhere {
+	if w.call.Site != counters.NoSite {
 		e.noteWaited(w)
 	}
 	if w.attentive {

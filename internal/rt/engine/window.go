@@ -54,14 +54,14 @@ func (e *Engine) BeginAs(c *Comm, t *Transfer, source int) *Request {
 func (r *Request) OneSided() bool { return r.mode <= Receive && r.key.context&1 != 0 }
 
 // SendOrder sends an order to the rank that has exposed its part in slot. tag is that of its long message, if any.
-func (e *Engine) SendOrder(c *Comm, rank, slot, tag int, o *rmaop.Order) {
+func (e *Engine) SendOrder(c *Comm, rank, slot, tag int, o *rmaop.Operation) {
 	l := e.link(c.Peers[rank])
 	rec := e.frame(l, orderRecord, o.Size())
 	rec.key, rec.receiver, rec.size = key{c.Context, int32(c.Rank), int32(tag)}, uint32(slot), o.Size()
 	o.Encode(raw.Addr(rec) + uintptr(headerSize))
 	w := l.wire.Ptr()
 	w.left = false
-	if o.Fetch || o.Verb >= rmaop.Receive || w.out.len() >= burstLimit {
+	if o.Fetch || o.Code >= rmaop.Receive || w.out.len() >= burstLimit {
 		e.post(l)
 	} else { // nothing depends on it before a flush, whose packet it can share
 		e.markBusy(l)
@@ -82,10 +82,10 @@ func (e *Engine) exposure(l *link, rec *record) *Exposure {
 }
 
 func (e *Engine) obey(l *link, rec *record) {
-	var o rmaop.Order
+	var o rmaop.Operation
 	x := e.exposure(l, rec)
 	valid := o.Decode(raw.Addr(rec)+uintptr(headerSize), rec.size)
-	if valid && x == nil && o.Verb == rmaop.RecallLease { // the rank gave its lease back when it freed the window
+	if valid && x == nil && o.Code == rmaop.RecallLease { // the rank gave its lease back when it freed the window
 		return
 	}
 	if !valid || x == nil {
@@ -93,20 +93,20 @@ func (e *Engine) obey(l *link, rec *record) {
 		return
 	}
 	l.wire.Ptr().left = false
-	if o.Verb >= rmaop.TakeLock {
-		e.applyLockRequest(l, x, &o.Head, rec.key)
+	if o.Code >= rmaop.AcquireLock {
+		e.applyLockRequest(l, x, &o.Header, rec.key)
 		return
 	}
-	part, guarded := &x.Part, x.Part.Guarded(&o)
+	part, guarded := &x.Part, x.Part.NeedsMutex(&o)
 	if guarded {
-		e.seize(&part.Control.Ptr().Guard)
+		e.seize(&part.Control.Ptr().Mutex)
 	}
 	outside := part.Outside(&o)
 	if outside != nil {
 		*raw.At[rmaop.Run](e.answer(l, x.key(RefusalTag), int(unsafe.Sizeof(*outside)))) = *outside
 		o.Runs, o.Bytes = 0, 0
 	}
-	if o.Verb < rmaop.Receive {
+	if o.Code < rmaop.Receive {
 		result, scratch := uintptr(0), e.memory.alloc(rmaop.ScratchSize)
 		if o.Fetch {
 			result = e.answer(l, x.key(AnswerTag), o.Bytes)
@@ -115,12 +115,12 @@ func (e *Engine) obey(l *link, rec *record) {
 		e.memory.free(scratch, rmaop.ScratchSize)
 	}
 	if guarded {
-		part.Control.Ptr().Guard.Unlock()
+		part.Control.Ptr().Mutex.Unlock()
 	}
 	if o.Fetch || outside != nil {
 		e.post(l)
 	}
-	if o.Verb >= rmaop.Receive {
+	if o.Code >= rmaop.Receive {
 		e.obeyBulk(x, &o, rec.key)
 	}
 }
@@ -136,15 +136,15 @@ func (e *Engine) answer(l *link, k key, n int) uintptr {
 }
 
 // seize cannot sleep, since it has the engine's lock. A guard is not held for long.
-func (e *Engine) seize(g *rmaop.Guard) {
+func (e *Engine) seize(g *rmaop.Mutex) {
 	for !g.Try() {
 		e.yield()
 	}
 }
 
-func (e *Engine) obeyBulk(x *Exposure, o *rmaop.Order, k key) {
+func (e *Engine) obeyBulk(x *Exposure, o *rmaop.Operation, k key) {
 	t := Transfer{Rank: int(k.source), Tag: int(k.tag), Data: Bytes(x.Part.Base+uintptr(o.Run(0).At), o.Bytes)}
-	if o.Verb == rmaop.Receive {
+	if o.Code == rmaop.Receive {
 		t.Mode = Receive
 	}
 	r := e.BeginAs(&x.Comm, &t, t.Rank)
@@ -165,7 +165,7 @@ func (e *Engine) obeyed(r *Request) {
 
 // NoteAccess enters the bytes of an access in the ledger, of which so many go to the peer in no message.
 func (e *Engine) NoteAccess(peer int32, bytes, sent int) {
-	e.Ledger().Carry(bytes, int64(peer))
+	e.Counters().AddBytes(bytes, int64(peer))
 	if sent > 0 {
 		e.noteSend(e.link(peer), key{context: 1}, sent)
 	}

@@ -52,8 +52,8 @@ func (e *Engine) WaitUpTo(goal Goal, limit time.Duration) error {
 	return e.halted
 }
 
-// Announce wakes the callers that wait for any event, since one of the caller's own has happened.
-func (e *Engine) Announce() { e.announce() }
+// SignalEvent wakes the callers that wait for any event, since one of the caller's own has happened.
+func (e *Engine) SignalEvent() { e.announce() }
 
 // SharedFile returns the descriptor of the node's. It needs no lock.
 func (e *Engine) SharedFile() int { return e.node.fd }

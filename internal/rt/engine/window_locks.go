@@ -11,7 +11,7 @@ import (
 
 // LockRequest is a change to a lock.
 type LockRequest struct {
-	Verb   rmaop.Verb // TakeLock, GiveLock or BypassLock
+	Verb   rmaop.Code // TakeLock, GiveLock or BypassLock
 	Mode   rmaop.Mode // which also says whether it is the global lock
 	Number int        // to take the global lock, the origin's slot; to bypass, the periods that it has waited
 }
@@ -30,27 +30,27 @@ func (q LockRequest) GrantTag() int {
 // SendLockRequest is for a rank on another node, which has exposed its part in slot. With answer that
 // sends an empty message with AnswerTag once it has made the change. To BypassLock it answers with BypassTag.
 func (e *Engine) SendLockRequest(c *Comm, rank, slot int, q LockRequest, answer bool) {
-	e.SendOrder(c, rank, slot, q.Number, &rmaop.Order{Head: rmaop.Head{Verb: q.Verb, Mode: q.Mode, Fetch: answer}})
+	e.SendOrder(c, rank, slot, q.Number, &rmaop.Operation{Header: rmaop.Header{Code: q.Verb, Mode: q.Mode, Fetch: answer}})
 }
 
 // ChangeLock carries out the request of origin on a lock of this node: x's global lock, or else the one in control.
 // It returns the result of Take or Bypass. The caller must then call NextGrant until that returns nil.
 func (e *Engine) ChangeLock(x *Exposure, control *rmaop.Control, origin int, q LockRequest) (granted bool, more int) {
 	lock, global, ranks := x.lock(control, q), x.Global.Ptr(), len(x.Comm.Peers)
-	e.seize(&lock.Guard)
+	e.seize(&lock.Mutex)
 	switch {
 	case q.Verb == rmaop.BypassLock:
 		more = lock.Bypass(origin, ranks, q.Number)
-	case q.Verb == rmaop.TakeLock && q.Global():
-		granted = global.Take(origin, ranks, q.Number, q.Mode)
-	case q.Verb == rmaop.TakeLock:
-		granted = lock.Take(origin, ranks, q.Mode)
+	case q.Verb == rmaop.AcquireLock && q.Global():
+		granted = global.Acquire(origin, ranks, q.Number, q.Mode)
+	case q.Verb == rmaop.AcquireLock:
+		granted = lock.Acquire(origin, ranks, q.Mode)
 	case q.Global():
-		global.Give(origin)
+		global.Release(origin)
 	default:
-		lock.Give(origin)
+		lock.Release(origin)
 	}
-	lock.Guard.Unlock()
+	lock.Mutex.Unlock()
 	return granted, more
 }
 
@@ -68,20 +68,20 @@ func (e *Engine) NextGrant(x *Exposure, control *rmaop.Control, target int, q Lo
 	for {
 		var rank int
 		slot := rmaop.Local
-		e.seize(&lock.Guard)
+		e.seize(&lock.Mutex)
 		if q.Global() {
 			rank, slot = x.Global.Ptr().Next(ranks)
 		} else {
 			rank = lock.Next(ranks)
 		}
-		lock.Guard.Unlock()
+		lock.Mutex.Unlock()
 		if rank < 0 {
 			return nil
 		}
 		if slot == rmaop.Local {
 			return e.grant(x, rank, target, q)
 		}
-		e.SendOrder(&x.Comm, rank, slot, 0, &rmaop.Order{Head: rmaop.Head{Verb: rmaop.RecallLease}})
+		e.SendOrder(&x.Comm, rank, slot, 0, &rmaop.Operation{Header: rmaop.Header{Code: rmaop.RecallLease}})
 	}
 }
 
@@ -90,14 +90,14 @@ func (e *Engine) grant(x *Exposure, rank, target int, q LockRequest) *Request {
 }
 
 // applyLockRequest serves a rank on another node.
-func (e *Engine) applyLockRequest(l *link, x *Exposure, h *rmaop.Head, k key) {
-	if h.Verb == rmaop.RecallLease {
+func (e *Engine) applyLockRequest(l *link, x *Exposure, h *rmaop.Header, k key) {
+	if h.Code == rmaop.RecallLease {
 		if x.Global != 0 && x.Global.Ptr().Lease(x.Comm.Rank).Recall() {
-			e.SendLockRequest(&x.Comm, 0, x.RootSlot, LockRequest{Verb: rmaop.GiveLock, Mode: rmaop.AllShared}, false) // either global mode will do
+			e.SendLockRequest(&x.Comm, 0, x.RootSlot, LockRequest{Verb: rmaop.ReleaseLock, Mode: rmaop.AllShared}, false) // either global mode will do
 		}
 		return
 	}
-	q, origin, control := LockRequest{h.Verb, h.Mode, int(k.tag)}, int(k.source), x.Part.Control.Ptr()
+	q, origin, control := LockRequest{h.Code, h.Mode, int(k.tag)}, int(k.source), x.Part.Control.Ptr()
 	granted, more := e.ChangeLock(x, control, origin, q)
 	if granted {
 		e.Free(e.grant(x, origin, x.Comm.Rank, q))

@@ -9,7 +9,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/raw"
 // StartTask starts a request that only FinishTask completes.
 func (e *Engine) StartTask(owner int32, caller uintptr) *Request {
 	r := e.newRequest(task)
-	r.phase, r.Owner, r.Caller, r.Status = running, owner, caller, Empty()
+	r.phase, r.Owner, r.Caller, r.Status = running, owner, caller, EmptyStatus()
 	return r
 }
 

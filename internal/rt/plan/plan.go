@@ -20,12 +20,12 @@ type Plan struct {
 	// every item. No span but a Post's may then reach into a second item.
 	Segment int32
 	// Items of fewer bytes than BriefBelow take one pass, with no cut.
-	BriefBelow int
+	InlineBelow int
 
 	// These three are the same on all the ranks of a node.
-	Rounds int32 // of posts, in a pass
-	Widest int32 // items in the largest post
-	Meets  bool  // no rank ends a pass before all have begun it
+	Rounds       int32 // of posts, in a pass
+	Widest       int32 // items in the largest post
+	Synchronizes bool  // no rank ends a pass before all have begun it
 }
 
 // PostLimit is the most bytes in a post, counted from its block 0. A rank makes at most two in a pass.
@@ -124,8 +124,8 @@ func (k Kind) String() string { return kindNames[k] }
 // Rooted reports whether the kind has a root.
 func (k Kind) Rooted() bool { return k >= Bcast && k <= Scatterv || k == ReduceTo }
 
-// Varied reports whether items differ in size from rank to rank.
-func (k Kind) Varied() bool {
+// IsVector reports whether items differ in size from rank to rank.
+func (k Kind) IsVector() bool {
 	return k == Gatherv || k == Scatterv || k == Allgatherv || k == Alltoallv || k == ReduceScatter
 }
 

@@ -59,32 +59,32 @@ func TestSpansStayShallow(t *testing.T) {
 
 // Whatever comes from the network, an order that passes the checks touches nothing but its part and its result.
 func FuzzOrders(f *testing.F) {
-	for _, h := range []Head{
-		{Verb: Keep}, {Verb: Replace}, {Verb: Swap},
-		{Verb: Combine, Kernel: reduce.For(reduce.Sum, datatype.Double)},
-		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.ShortInt)},
-		{Verb: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
+	for _, h := range []Header{
+		{Code: Keep}, {Code: Replace}, {Code: Swap},
+		{Code: Combine, Kernel: reduce.For(reduce.Sum, datatype.Double)},
+		{Code: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.ShortInt)},
+		{Code: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
 	} {
 		for _, at := range []int{-1, 0, 4, 5} {
 			runs, data := onHeap[Run](1), bytes.Repeat([]byte{7}, 120)
 			runs[0], h.Runs, h.Bytes, h.Fetch = Run{At: at, Size: 60}, 1, 60, true
-			o, encoded := Order{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
+			o, encoded := Operation{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
 			o.Encode(raw.Addr(&encoded[0]))
 			f.Add(encoded)
 		}
 	}
 	scratch, result := onHeap[byte](ScratchSize), onHeap[byte](MostBytes+64)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		var o Order
+		var o Operation
 		memory, given := onHeap[byte](192), append(onHeap[byte](8), encoded...)
 		part := Part{Base: raw.Addr(&memory[64]), Size: 64}
-		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Verb > Swap || part.Outside(&o) != nil {
+		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Code > Swap || part.Outside(&o) != nil {
 			return
 		}
 		clear(result)
 		part.Apply(&o, raw.Addr(&result[0]), raw.Addr(&scratch[0]))
 		if slices.Max(slices.Concat(memory[:64], memory[128:], result[o.Bytes:])) != 0 || !bytes.Equal(given[8:], encoded) {
-			t.Errorf("%+v strayed", o.Head)
+			t.Errorf("%+v strayed", o.Header)
 		}
 	})
 }

@@ -82,10 +82,10 @@ func (l *Lease) Recall() bool {
 	}
 }
 
-// Take is Lock.Take, for a rank that has exposed its part in slot or is Local.
-func (g *GlobalLock) Take(rank, ranks, slot int, mode Mode) (granted bool) {
+// Acquire is Lock.Take, for a rank that has exposed its part in slot or is Local.
+func (g *GlobalLock) Acquire(rank, ranks, slot int, mode Mode) (granted bool) {
 	g.Lease(rank).slot = int32(slot)
-	granted = g.Queue.Take(rank, ranks, mode)
+	granted = g.Queue.Acquire(rank, ranks, mode)
 	if granted {
 		g.list(rank)
 	}
@@ -100,10 +100,10 @@ func (g *GlobalLock) list(rank int) {
 	}
 }
 
-// Give is Lock.Give.
-func (g *GlobalLock) Give(rank int) {
+// Release is Lock.Give.
+func (g *GlobalLock) Release(rank int) {
 	g.Lease(rank).held = false
-	g.Queue.Give(rank)
+	g.Queue.Release(rank)
 }
 
 // Next returns a rank that must be told something, or -1. If slot is Local, that is that it has the lock.
@@ -127,7 +127,7 @@ func (g *GlobalLock) Next(ranks int) (rank, slot int) {
 		case l.slot != Local:
 			return rank, int(l.slot)
 		case l.Recall():
-			g.Give(rank)
+			g.Release(rank)
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
-// Guard is a mutex in memory that processes share. Its holder waits for no MPI call.
-type Guard struct{ word atomic.Uint32 }
+// Mutex is a mutex in memory that processes share. Its holder waits for no MPI call.
+type Mutex struct{ word atomic.Uint32 }
 
 // What its word says.
 const (
@@ -27,13 +27,13 @@ const (
 )
 
 // Try takes the guard, unless it stays held for some microseconds.
-func (g *Guard) Try() bool { return g.word.CompareAndSwap(free, held) || g.spin() }
+func (g *Mutex) Try() bool { return g.word.CompareAndSwap(free, held) || g.spin() }
 
 // TryOnce takes the guard, if it is free.
-func (g *Guard) TryOnce() bool { return g.word.CompareAndSwap(free, held) }
+func (g *Mutex) TryOnce() bool { return g.word.CompareAndSwap(free, held) }
 
 //go:noinline
-func (g *Guard) spin() bool {
+func (g *Mutex) spin() bool {
 	for range guardSpins {
 		cpu.Pause()
 		if g.word.Load() == free && g.word.CompareAndSwap(free, held) {
@@ -44,7 +44,7 @@ func (g *Guard) spin() bool {
 }
 
 // Unlock releases the guard. On amd64 it is also a full fence.
-func (g *Guard) Unlock() {
+func (g *Mutex) Unlock() {
 	if g.word.Swap(free) == wanted {
 		Wake(&g.word, 1)
 	}

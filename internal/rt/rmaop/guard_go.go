@@ -8,7 +8,7 @@ import (
 )
 
 // Lock takes the guard, and sleeps for it if need be.
-func (g *Guard) Lock() {
+func (g *Mutex) Lock() {
 	if g.Try() {
 		return
 	}

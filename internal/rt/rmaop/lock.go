@@ -28,7 +28,7 @@ const (
 // holders may be waiting for it. So after a time it starts a bypass. During a bypass every request for the held mode is
 // granted at once. It lasts until those who held the lock at its start have let go, and Bypass says how soon the next may start.
 type Lock struct {
-	Guard         Guard
+	Mutex         Mutex
 	mode          Mode // of the holders
 	holders       int32
 	head, waiting int32  // in the ring of waiters
@@ -79,8 +79,8 @@ func (l *Lock) admit(rank int, mode Mode) {
 // Free reports whether Take would succeed.
 func (l *Lock) Free(mode Mode) bool { return (l.waiting == 0 || l.earlier > 0) && l.compatible(mode) }
 
-// Take gives a rank the lock if it need not wait, and otherwise adds it to the queue.
-func (l *Lock) Take(rank, ranks int, mode Mode) (granted bool) {
+// Acquire gives a rank the lock if it need not wait, and otherwise adds it to the queue.
+func (l *Lock) Acquire(rank, ranks int, mode Mode) (granted bool) {
 	if l.Free(mode) {
 		l.admit(rank, mode)
 		return true
@@ -118,8 +118,8 @@ func (l *Lock) Bypass(rank, ranks, waited int) (more int) {
 // Wanted reports whether any rank waits.
 func (l *Lock) Wanted() bool { return l.waiting > 0 }
 
-// Give ends a rank's hold.
-func (l *Lock) Give(rank int) {
+// Release ends a rank's hold.
+func (l *Lock) Release(rank int) {
 	l.holders = max(l.holders-1, 0)
 	if l.earlier == 0 || l.entry(rank).bypass == l.bypass {
 		return

@@ -33,13 +33,13 @@ func (l testLock) goesTo(want ...int) {
 
 func (l testLock) give(rank int, want ...int) {
 	l.Helper()
-	l.Give(rank)
+	l.Release(rank)
 	l.goesTo(want...)
 }
 
 func (l testLock) take(rank int, mode Mode, want bool) {
 	l.Helper()
-	if got := l.Take(rank, testRanks, mode); got != want {
+	if got := l.Acquire(rank, testRanks, mode); got != want {
 		l.Fatalf("rank %d got the lock at once: %t", rank, got)
 	}
 }
@@ -111,19 +111,19 @@ func TestGlobalLockRecallsOnlyThoseThatHoldIt(t *testing.T) {
 	}
 	for rank, slot := range []int{Local, Local, 7} {
 		g.Lease(rank).Ask()
-		g.Take(rank, testRanks, slot, AllShared)
+		g.Acquire(rank, testRanks, slot, AllShared)
 	}
 	g.Lease(0).Keep()
 	next(-1, Local)
-	g.Take(3, testRanks, Local, SomeExclusive)
+	g.Acquire(3, testRanks, Local, SomeExclusive)
 	next(2, 7)
 	next(-1, Local)
 	if g.Lease(0).Resume() || g.Lease(1).Keep() {
 		t.Fatal("a lease on the node has not been recalled")
 	}
-	g.Give(1)
+	g.Release(1)
 	next(-1, Local)
-	g.Give(2)
+	g.Release(2)
 	next(3, Local)
 	next(-1, Local)
 }

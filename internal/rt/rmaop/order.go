@@ -15,12 +15,12 @@ import (
 // Run is a stretch of a part, counted from its base.
 type Run = datatype.Run
 
-// Verb is what an order does.
-type Verb uint8
+// Code is what an order does.
+type Code uint8
 
 // The verbs.
 const (
-	Keep    Verb = iota // the runs stay as they are
+	Keep    Code = iota // the runs stay as they are
 	Replace             // they get the data
 	Combine             // they are combined with the data by the kernel
 	Swap                // they get the first half of the data, if they equal the second
@@ -28,8 +28,8 @@ const (
 	// Only between nodes:
 	Receive // the one run gets a message that follows
 	Send    // it is sent as a message
-	TakeLock
-	GiveLock
+	AcquireLock
+	ReleaseLock
 	BypassLock  // see Lock.Bypass
 	RecallLease // see Lease.Recall
 )
@@ -41,13 +41,13 @@ const (
 	// MostSize is the most that Encode writes.
 	MostSize = headSize + MostRuns*runSize + MostBytes
 
-	headSize = int(unsafe.Sizeof(Head{}))
+	headSize = int(unsafe.Sizeof(Header{}))
 	runSize  = int(unsafe.Sizeof(Run{}))
 )
 
-// Head starts an encoded order. The runs and the data follow.
-type Head struct {
-	Verb   Verb
+// Header starts an encoded order. The runs and the data follow.
+type Header struct {
+	Code   Code
 	Fetch  bool // what the runs held before is wanted
 	Atomic bool
 	Mode   Mode // of a lock
@@ -56,18 +56,18 @@ type Head struct {
 	Bytes  int // in the runs
 }
 
-// Order is an access to a part, or a piece of one.
-type Order struct {
-	Head
+// Operation is an access to a part, or a piece of one.
+type Operation struct {
+	Header
 	List, Data uintptr // where its runs and its packed data are
 }
 
 // Run returns the i'th.
-func (o *Order) Run(i int) *Run { return raw.Index[Run](o.List, i) }
+func (o *Operation) Run(i int) *Run { return raw.Index[Run](o.List, i) }
 
 // DataSize returns the bytes at Data.
-func (h *Head) DataSize() int {
-	switch h.Verb {
+func (h *Header) DataSize() int {
+	switch h.Code {
 	case Replace, Combine:
 		return h.Bytes
 	case Swap:
@@ -77,24 +77,24 @@ func (h *Head) DataSize() int {
 }
 
 // Size returns the bytes that Encode writes.
-func (h *Head) Size() int { return headSize + int(h.Runs)*runSize + h.DataSize() }
+func (h *Header) Size() int { return headSize + int(h.Runs)*runSize + h.DataSize() }
 
 // Encode writes the order at addr.
-func (o *Order) Encode(addr uintptr) {
+func (o *Operation) Encode(addr uintptr) {
 	list := int(o.Runs) * runSize
-	*raw.At[Head](addr) = o.Head
+	*raw.At[Header](addr) = o.Header
 	raw.Copy(addr+uintptr(headSize), o.List, list)
 	raw.Copy(addr+uintptr(headSize+list), o.Data, o.DataSize())
 }
 
 // Decode points o at the n bytes that Encode has written, and reports whether they make sense.
-func (o *Order) Decode(addr uintptr, n int) bool {
+func (o *Operation) Decode(addr uintptr, n int) bool {
 	if n < headSize {
 		return false
 	}
-	o.Head, o.List = *raw.At[Head](addr), addr+uintptr(headSize)
+	o.Header, o.List = *raw.At[Header](addr), addr+uintptr(headSize)
 	o.Data = o.List + uintptr(int(o.Runs)*runSize)
-	switch o.Verb {
+	switch o.Code {
 	case Receive, Send:
 		return o.Runs == 1 && n == o.Size() && o.Bytes > 0 && o.Run(0).Size == o.Bytes
 	case Swap:
@@ -106,7 +106,7 @@ func (o *Order) Decode(addr uintptr, n int) bool {
 			return false
 		}
 	}
-	if o.Verb > RecallLease || o.Mode > SomeExclusive || uint(o.Bytes) > MostBytes || n != o.Size() {
+	if o.Code > RecallLease || o.Mode > SomeExclusive || uint(o.Bytes) > MostBytes || n != o.Size() {
 		return false
 	}
 	left := o.Bytes

@@ -10,8 +10,8 @@ import (
 
 // Control is what the ranks of a node share about one part. The queue for its lock follows it.
 type Control struct {
-	// Guard makes accumulates atomic. In a dynamic window it also keeps memory attached during an access.
-	Guard Guard
+	// Mutex makes accumulates atomic. In a dynamic window it also keeps memory attached during an access.
+	Mutex Mutex
 	// Detaches counts those of a dynamic window, so that others know when to forget what they have learnt.
 	Detaches atomic.Uint32
 	_        [120]byte
@@ -31,11 +31,11 @@ type Part struct {
 // ScratchSize is how much memory Apply borrows.
 const ScratchSize = reduce.SpareSize + MostBytes
 
-// Guarded reports whether the guard must be held from Outside until the order has been carried out.
-func (p *Part) Guarded(o *Order) bool { return o.Atomic || p.Dynamic }
+// NeedsMutex reports whether the guard must be held from Outside until the order has been carried out.
+func (p *Part) NeedsMutex(o *Operation) bool { return o.Atomic || p.Dynamic }
 
 // Outside returns the first of the order's runs that does not lie within the part, or nil.
-func (p *Part) Outside(o *Order) *Run {
+func (p *Part) Outside(o *Operation) *Run {
 	for i := range int(o.Runs) {
 		r := o.Run(i)
 		if p.Dynamic && !p.Attached.cover(*r) || !p.Dynamic && (uint(r.At) > uint(p.Size) || r.Size > p.Size-r.At) {
@@ -46,25 +46,25 @@ func (p *Part) Outside(o *Order) *Run {
 }
 
 // Apply carries out an order that lies within the part. What it fetches goes to result.
-func (p *Part) Apply(o *Order, result, scratch uintptr) {
+func (p *Part) Apply(o *Operation, result, scratch uintptr) {
 	Meet()
 	if o.Fetch {
 		p.gather(o, result)
 	}
 	switch {
-	case o.Verb == Keep:
-	case o.Verb == Combine && o.Kernel.Split(): // an element may lie in two runs
+	case o.Code == Keep:
+	case o.Code == Combine && o.Kernel.Split(): // an element may lie in two runs
 		packed := scratch + reduce.SpareSize
 		p.gather(o, packed)
 		o.Update(packed, o.Data, o.Bytes, scratch)
-		p.update(&Order{Head{Verb: Replace, Runs: o.Runs}, o.List, packed})
+		p.update(&Operation{Header{Code: Replace, Runs: o.Runs}, o.List, packed})
 	default:
 		p.update(o)
 	}
 	Meet()
 }
 
-func (p *Part) gather(o *Order, to uintptr) {
+func (p *Part) gather(o *Operation, to uintptr) {
 	for i := range int(o.Runs) {
 		r := o.Run(i)
 		raw.Copy(to, p.Base+uintptr(r.At), r.Size)
@@ -72,7 +72,7 @@ func (p *Part) gather(o *Order, to uintptr) {
 	}
 }
 
-func (p *Part) update(o *Order) {
+func (p *Part) update(o *Operation) {
 	data := o.Data
 	for i := range int(o.Runs) {
 		r := o.Run(i)
@@ -82,8 +82,8 @@ func (p *Part) update(o *Order) {
 }
 
 // Update does the verb to the n packed bytes at mem. Only a kernel that is Split needs spare.
-func (h *Head) Update(mem, data uintptr, n int, spare uintptr) {
-	switch h.Verb {
+func (h *Header) Update(mem, data uintptr, n int, spare uintptr) {
+	switch h.Code {
 	case Replace:
 		Copy(mem, data, n)
 	case Combine:
