@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/hang"
+	"github.com/tutti-mpi/tutti/internal/launch/hang"
 	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )

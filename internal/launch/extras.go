@@ -9,7 +9,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/source"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 )
 
 // answerExtra takes a request that is not PMI-1's, and reports whether this was one. It keeps no other rank waiting.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/hosts"
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 )
 
 // lookupsEnd bounds all look-ups together. A name that is not resolved in time is left to ssh.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
-	"github.com/tutti-mpi/tutti/internal/record"
+	"github.com/tutti-mpi/tutti/internal/profile/record"
 )
 
 // protocol names the messages of this file and of pmi. Change it with any of them.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/record"
-	"github.com/tutti-mpi/tutti/internal/source"
+	"github.com/tutti-mpi/tutti/internal/profile/record"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 )
 
 // node runs the ranks of one machine. It waits for every child of the process.

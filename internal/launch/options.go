@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/hosts"
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 

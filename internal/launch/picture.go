@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/hang"
+	"github.com/tutti-mpi/tutti/internal/launch/hang"
 )
 
 // showSignal asks for the picture, and the job goes on. It is Linux's SIGINFO.

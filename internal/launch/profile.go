@@ -17,7 +17,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/profile"
-	"github.com/tutti-mpi/tutti/internal/record"
+	"github.com/tutti-mpi/tutti/internal/profile/record"
 	"github.com/tutti-mpi/tutti/internal/report"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )

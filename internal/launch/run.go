@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tutti-mpi/tutti/internal/hosts"
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 )
 
 // Run runs the job and returns its exit status. It takes over the process's

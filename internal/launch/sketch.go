@@ -3,9 +3,9 @@ package launch
 import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/hang"
+	"github.com/tutti-mpi/tutti/internal/launch/hang"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // sitter is a rank as it was at one moment.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // traceEvent is one in Chrome's trace format, which Perfetto opens. Times are in microseconds.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // Rank is what a host sends mpirun of one ledger. Its sites have the ledger's numbers.

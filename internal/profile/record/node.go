@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
-	"github.com/tutti-mpi/tutti/internal/source"
 )
 
 // ledgerFile holds a header and as many ledgers as ulimit -f allows.
