@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
 
 // The tables get addresses in this range, which lies far from the program and from what the kernel chooses.
@@ -23,8 +25,9 @@ var nextTable uintptr = tablesStart
 
 // mmap returns an address or an error number. It runs on the system stack, at first before
 // the runtime has a heap. The runtime reserves its tables while it has only one thread.
+// An untested runtime may use its reservations in another way, so it gets real ones.
 func mmap(addr, size, access, flags, fd, offset uintptr) uintptr {
-	if access == unix.PROT_NONE && addr == 0 && size >= leastTable && nextTable+size <= tablesEnd {
+	if toolchain.Tested && access == unix.PROT_NONE && addr == 0 && size >= leastTable && nextTable+size <= tablesEnd {
 		checkThreads()
 		nextTable += size
 		return nextTable - size

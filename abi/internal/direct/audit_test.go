@@ -1,5 +1,3 @@
-//go:build amd64 && !go1.27
-
 package direct
 
 import (
@@ -11,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
 
 const module = "github.com/tutti-mpi/tutti/"
@@ -38,6 +38,9 @@ type program map[string][]string
 
 // disassemble builds a package as the core is built. Go's own objdump misreads AVX.
 func disassemble(t *testing.T, pkg string) program {
+	if !toolchain.DirectCalls {
+		t.Skip("this build has no direct calls")
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	file := filepath.Join(t.TempDir(), "core.so")

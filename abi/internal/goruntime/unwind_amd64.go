@@ -1,8 +1,9 @@
-//go:build !go1.27
-
 package goruntime
 
-import "github.com/tutti-mpi/tutti/internal/rt/raw"
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/toolchain"
+)
 
 // Offsets in the runtime's descriptors of a goroutine, runtime.g, and a thread, runtime.m.
 const (
@@ -16,6 +17,9 @@ const (
 // thread's own stack, right below the frame of runtime.cgocallback, and that word of
 // the frame is otherwise unused.
 func SetSystemReturn(address uintptr) {
+	if !toolchain.Tested {
+		return
+	}
 	thread := *raw.At[uintptr](current() + threadOfGoroutine)
 	system := *raw.At[uintptr](thread + systemOfThread)
 	*raw.At[uintptr](*raw.At[uintptr](system + savedSP) + 8) = address

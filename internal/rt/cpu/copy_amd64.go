@@ -1,10 +1,6 @@
-//go:build amd64 && !go1.27
-
 package cpu
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/cpu"
 
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -24,8 +20,7 @@ func Copy(dst, src uintptr, n int) {
 		raw.Copy(dst, src, n)
 		return
 	}
-	f := unsafe.Pointer(&halvesCode)
-	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
+	Call(&halvesCode, dst, src, uintptr(n), 0)
 }
 
 // CopyAround is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
@@ -36,6 +31,5 @@ func CopyAround(dst, src uintptr, n int) {
 		raw.Copy(dst, src, n)
 		return
 	}
-	f := unsafe.Pointer(&aroundCode)
-	(*(*func(uintptr, uintptr, int))(unsafe.Pointer(&f)))(dst, src, n)
+	Call(&aroundCode, dst, src, uintptr(n), 0)
 }

@@ -1,4 +1,4 @@
-//go:build !amd64 || go1.27
+//go:build !amd64
 
 package cpu
 

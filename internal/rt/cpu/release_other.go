@@ -1,4 +1,4 @@
-//go:build !amd64 || race || go1.27
+//go:build !amd64 || race
 
 package cpu
 

@@ -1,8 +1,4 @@
-//go:build amd64 && !go1.27
-
 package cpu
-
-import "unsafe"
 
 var getModeCode, setModeCode uintptr
 
@@ -12,8 +8,7 @@ const trapMasks = 0x1f80 // in MXCSR
 //
 //go:noinline
 func MaskTraps() uint32 {
-	f := unsafe.Pointer(&getModeCode)
-	mode := (*(*func() uint32)(unsafe.Pointer(&f)))()
+	mode := uint32(Call(&getModeCode, 0, 0, 0, 0))
 	if mode&trapMasks != trapMasks {
 		setMode(mode | trapMasks)
 	}
@@ -29,6 +24,5 @@ func RestoreTraps(mode uint32) {
 
 //go:noinline
 func setMode(mode uint32) {
-	f := unsafe.Pointer(&setModeCode)
-	(*(*func(uint32))(unsafe.Pointer(&f)))(mode)
+	Call(&setModeCode, uintptr(mode), 0, 0, 0)
 }

@@ -1,5 +1,3 @@
-//go:build amd64 && !go1.27
-
 #include "textflag.h"
 
 TEXT get_mode<>(SB), NOSPLIT|NOFRAME, $0-0

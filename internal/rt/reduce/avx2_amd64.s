@@ -1,5 +1,3 @@
-//go:build !go1.27
-
 #include "go_asm.h"
 #include "textflag.h"
 #include "avx.h"

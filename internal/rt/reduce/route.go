@@ -1,8 +1,7 @@
 package reduce
 
 import (
-	"unsafe"
-
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
@@ -36,6 +35,9 @@ var (
 	chosen = routes[0]
 )
 
+// InstructionSet names the vector instructions that the kernels use on this processor, or is "portable".
+func InstructionSet() string { return chosen.name }
+
 // sizes has the size of an element of each kind that has routines.
 var sizes = [kinds]uint8{
 	kindInt8: 1, 2, 4, 8,
@@ -60,6 +62,5 @@ func (k Kernel) Apply(dst, left, right uintptr, count int) {
 		k.portable(dst, left, right, count)
 		return
 	}
-	// As in package cpu, a func value reaches assembly without a look at thread-local storage.
-	(*(*func(dst, left, right uintptr, bytes int))(unsafe.Pointer(&code)))(dst, left, right, bytes)
+	cpu.Call(code, dst, left, right, uintptr(bytes))
 }

@@ -1,5 +1,3 @@
-//go:build !go1.27
-
 package reduce
 
 import "golang.org/x/sys/cpu"

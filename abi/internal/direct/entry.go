@@ -1,10 +1,9 @@
-//go:build amd64 && !go1.27
-
 package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
 
 // table has a Go function for each of MPI's. The front's call_direct calls one, by Go's internal convention.
@@ -12,8 +11,11 @@ type table [handle.Functions]func(*handle.Frame) bool
 
 var calls, queries table
 
-// Calls returns the address of the table for direct calls.
+// Calls returns the address of the table for direct calls, or 0 if this build has none.
 func Calls(profiled bool) uintptr {
+	if !toolchain.DirectCalls {
+		return 0
+	}
 	for function := range calls {
 		if profiled {
 			calls[function] = profiledCall
@@ -24,8 +26,11 @@ func Calls(profiled bool) uintptr {
 	return raw.Addr(&calls)
 }
 
-// Queries returns the address of the table for a child made by fork.
+// Queries returns the address of the table for a child made by fork, or 0 if this build has no direct calls.
 func Queries() uintptr {
+	if !toolchain.DirectCalls {
+		return 0
+	}
 	for function := range queries {
 		queries[function] = query
 	}
