@@ -53,10 +53,10 @@ $(BUILD)/bin/tutti: FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags="$(SET_VERSION)" -o $@ ./cmd/tutti
 
 $(BUILD)/lib/tutti/bench: FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -tags ofi -o $@ ./cmd/tutti-bench
+	CGO_ENABLED=1 $(GO) build -C tools -trimpath -tags ofi -o "$(abspath $@)" ./bench
 
 $(BUILD)/lib/tutti/report: FORCE
-	CGO_ENABLED=0 $(GO) build -trimpath -o $@ ./cmd/tutti-report
+	CGO_ENABLED=0 $(GO) build -C tools -trimpath -o "$(abspath $@)" ./report
 
 # Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
 # Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
@@ -181,6 +181,7 @@ export TEST_TOOLS
 test:
 	scripts/fetch-test-tools "$$TEST_TOOLS"
 	$(GO) test -tags ofi -count=1 -timeout 30m ./...
+	$(GO) test -C tools -tags ofi -count=1 ./...
 
 test-verbs: all
 	GO="$(GO)" scripts/test-verbs "$(BUILD)" "$(CACHE)/verbs"

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/bench"
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
@@ -21,7 +20,17 @@ func briefBench(dir string, flags ...string) []string {
 // benchReport checks that a run went well, and returns its hosts and the partners of rank 0.
 func benchReport(t *testing.T, dir string, r result) string {
 	t.Helper()
-	var report bench.Report
+	var report struct {
+		Complete bool
+		Hosts    []struct {
+			Name  string
+			Ranks int
+		}
+		Rows []struct {
+			Op          string
+			Bytes, Peer int
+		}
+	}
 	text, err := os.ReadFile(dir + "/it's.json")
 	page, _ := os.ReadFile(dir + "/a page.html")
 	if r.status != 0 || err != nil || json.Unmarshal(text, &report) != nil || !report.Complete || !strings.Contains(string(page), "<h2>alltoall</h2>") ||

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/tools/bench/measure"
+	"github.com/tutti-mpi/tutti/tools/bench/render"
+)
+
+const statusWrongData = 3
+
+// front is the part that runs where the user is.
+func front(launcher string, args []string) int {
+	o, err := parse(args)
+	if errors.Is(err, launch.ErrHelp) {
+		fmt.Print(help())
+		return 0
+	}
+	if err = cmp.Or(err, writable(o.json), writable(o.html)); err != nil {
+		return launch.Report(err)
+	}
+	report := measure.NewReport(o.Config, time.Now().Truncate(time.Second))
+	status, err := runJob(launcher, o, report)
+	if len(report.Hosts) > 0 { // what was measured is of use even if the job then failed
+		err = errors.Join(err, present(report, o))
+	}
+	if err != nil {
+		status = cmp.Or(status, launch.Report(err))
+	}
+	if len(report.Wrong) > 0 {
+		return statusWrongData
+	}
+	return status
+}
+
+// runJob adds the job's events to the report, and returns the launcher's status.
+func runJob(launcher string, o options, report *measure.Report) (int, error) {
+	self, err := os.Executable()
+	config, jsonErr := json.Marshal(o.Config)
+	if err := cmp.Or(err, jsonErr); err != nil {
+		return 0, err
+	}
+	args := slices.Concat(o.mpirun, []string{self, rankFlag, string(config)})
+	// A dry run prints a line a rank. A count of the user's comes later, and so wins.
+	if ranks, _ := exec.Command(launcher, append([]string{"run", "--dry-run"}, args...)...).Output(); bytes.Count(ranks, []byte("\n")) == 1 {
+		args = append([]string{"-n", "2"}, args...)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	job := exec.CommandContext(ctx, launcher, append([]string{"run"}, args...)...)
+	job.Stderr, job.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
+	output, err := job.StdoutPipe()
+	if err == nil {
+		err = job.Start()
+	}
+	if err != nil {
+		return 0, err
+	}
+	meter := &render.Meter{To: os.Stderr, Terminal: term.IsTerminal(syscall.Stderr)}
+	if err = follow(output, report, meter); err != nil {
+		stop()
+	}
+	meter.Clear()
+	if waitErr := job.Wait(); job.ProcessState.ExitCode() <= 0 {
+		return 0, cmp.Or(err, waitErr)
+	}
+	return job.ProcessState.ExitCode(), err // the launcher has said why
+}
+
+// follow reads the job's output to its end, and passes on what is not an event.
+func follow(output io.Reader, report *measure.Report, meter *render.Meter) error {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, 1<<30)
+	for lines.Scan() {
+		_, text, found := bytes.Cut(lines.Bytes(), []byte(eventMark))
+		if !found {
+			fmt.Println(lines.Text())
+			continue
+		}
+		var e measure.Event
+		if err := json.Unmarshal(text, &e); err != nil {
+			return fmt.Errorf("read rank 0's figures: %w", err)
+		}
+		report.Add(e)
+		if e.Progress != nil {
+			meter.Show(*e.Progress)
+		}
+		if e.Wrong != nil {
+			meter.Clear()
+			fmt.Fprintln(os.Stderr, "tutti:", render.Wrong(*e.Wrong))
+		}
+	}
+	return lines.Err()
+}
+
+// writable finds a bad file name before the run rather than after, and spoils no earlier results.
+func writable(name string) error {
+	if name == "" {
+		return nil
+	}
+	if _, err := os.Lstat(name); errors.Is(err, os.ErrNotExist) {
+		defer os.Remove(name)
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// present writes the files first, in case the reader of the table has gone.
+func present(report *measure.Report, o options) error {
+	save := func(name string, encode func(*measure.Report) ([]byte, error)) error {
+		if name == "" {
+			return nil
+		}
+		content, err := encode(report)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(name, content, 0o666)
+	}
+	err := errors.Join(save(o.json, render.JSON), save(o.html, render.Page))
+	_, tableErr := fmt.Print(render.Table(report))
+	return errors.Join(err, tableErr)
+}

@@ -1,0 +1,150 @@
+package measure
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+)
+
+const (
+	// How long the tuner may take to settle, in batches: in the sweep, and before it is accused.
+	sweepSettling, retrialSettling = 150, 1000
+
+	// A suspect must be upheld in every one of some passes, each of some pairs of samples.
+	retrialPasses, retrialPairs = 3, 8
+)
+
+// Run is called by every rank of the world, with the bytes of memory that its host has
+// available. Each rank gets the same events.
+func Run(world *core.Comm, c Config, memory int64, emit func(Event)) error {
+	j, err := join(world, c, memory, emit)
+	if err != nil {
+		return err
+	}
+	rows, err := j.sweep()
+	if err != nil {
+		return err
+	}
+	findings := suspects(rows)
+	for pass := 1; pass <= retrialPasses && err == nil; pass++ {
+		findings, err = j.retry(findings, fmt.Sprintf("measuring suspects again (%d of %d)", pass, retrialPasses))
+	}
+	if err != nil {
+		return err
+	}
+	for _, f := range findings {
+		emit(Event{Finding: &f})
+	}
+	emit(Event{Complete: true})
+	return nil
+}
+
+// sweep goes size by size, so that operations which a guideline compares are close in time.
+func (j *job) sweep() (rows []Row, err error) {
+	var work []*workload
+	for _, size := range append([]int{0}, j.sizes()...) {
+		for _, op := range operations {
+			empty := op.pair == nil && op.kind == plan.Barrier
+			if !slices.Contains(j.Ops, op.family()) || empty != (size == 0) || op.pair != nil && j.partner(op) == 0 {
+				continue
+			}
+			if w := j.newWorkload(op, size); w != nil {
+				work = append(work, w)
+			} else {
+				j.emit(Event{Omitted: &Case{Op: op.name, Bytes: size}})
+			}
+		}
+	}
+	for i, w := range work {
+		j.emit(Event{Progress: &Progress{"measuring", i, len(work)}})
+		row, err := w.measure(w.entrants())
+		if err != nil {
+			return nil, fmt.Errorf("%s of %d bytes: %w", w.op.name, w.bytes, err)
+		}
+		if row != nil {
+			rows = append(rows, *row)
+			j.emit(Event{Row: row})
+		}
+	}
+	return rows, nil
+}
+
+// entrants returns every way to do the workload, the one that a program gets first.
+func (w *workload) entrants() (trials []*trial) {
+	add := func(forced, byHand string, s step) {
+		t := &trial{Case: Case{w.op.name, w.bytes, forced, byHand}, workload: w, step: s}
+		trials, w.trials[t.Case] = append(trials, t), t
+	}
+	if w.op.pair != nil {
+		add("", "", w.op.pair(w))
+		return trials
+	}
+	add("", "", w.collectives(w.tuned, w.arguments(w.op.kind)))
+	for _, s := range w.op.byHand {
+		add("", s.name, s.call(w))
+	}
+	if w.Algorithms {
+		for _, name := range w.forced.Algorithms(w.op.kind) {
+			add(name, "", w.collectives(w.forced, w.arguments(w.op.kind)))
+		}
+	}
+	return trials
+}
+
+// measure leaves out what has delivered wrong data, and returns nil if the first trial has.
+func (w *workload) measure(trials []*trial) (*Row, error) {
+	for _, t := range trials {
+		if err := t.begin(); err != nil {
+			return nil, err
+		}
+		if err := t.settle(sweepSettling * w.Batch); err != nil {
+			return nil, err
+		}
+	}
+	own := trials[0]
+	unsettled := own.unsettled()
+	err := contest(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.outclassed(trials) })
+	for _, t := range trials { // again, now that the tuner has moved on and every ring has gone round
+		if err == nil && (t == own || len(t.samples) > 1) {
+			err = t.check()
+		}
+	}
+	if err != nil || own.failed {
+		return nil, err
+	}
+	row := &Row{Op: own.Op, Bytes: own.Bytes, Peer: w.peer, Figure: own.figure(), Chosen: own.chosen(), Unsettled: unsettled}
+	for _, t := range trials[1:] {
+		switch {
+		case t.failed:
+		case t.Forced != "":
+			row.Forced = append(row.Forced, t.figure())
+		default:
+			row.ByHand = append(row.ByHand, t.figure())
+		}
+	}
+	return row, nil
+}
+
+// retry measures each suspect pair side by side, and returns those that are upheld.
+func (j *job) retry(suspects []Finding, stage string) (kept []Finding, err error) {
+	for i, f := range suspects {
+		j.emit(Event{Progress: &Progress{stage, i, len(suspects)}})
+		slow, fast := j.trials[f.Slow.Case], j.trials[f.Fast.Case]
+		if err := slow.settle(retrialSettling * j.Batch); err != nil {
+			return nil, err
+		}
+		if slow.unsettled() { // its figure is that of an experiment
+			continue
+		}
+		if err := contest([]*trial{slow, fast}, retrialPairs, 2*j.Batch, func(*trial) bool { return false }); err != nil {
+			return nil, err
+		}
+		f.Chosen = slow.chosen()
+		if f, ok := upheld(f, slow.samples, fast.samples); ok {
+			kept = append(kept, f)
+		}
+	}
+	return kept, nil
+}

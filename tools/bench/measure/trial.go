@@ -1,0 +1,159 @@
+package measure
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	settlingCalls = 64 // enough for the tuner to make up its mind
+	hopeless      = 3  // an algorithm that is this many times slower than the best gets no more samples
+)
+
+// trial is a case on one rank. All ranks call its methods together.
+type trial struct {
+	Case
+	*workload
+	step    step
+	calls   int     // made so far
+	fastest float64 // seconds a call, in the best batch so far
+	failed  bool    // it has delivered wrong data
+	samples []float64
+}
+
+// enter makes the buffers and the communicator ready for the trial.
+func (t *trial) enter() error {
+	if t.loaded != t.workload {
+		t.loaded = t.workload
+		t.out.fill()
+	}
+	if t.Forced == "" {
+		return nil
+	}
+	return t.forced.Force(t.op.kind, t.Forced)
+}
+
+// batch returns the seconds that the slowest rank takes for n calls. If thorough, it also checks
+// every byte that the last has delivered, and that nothing was written past them.
+func (t *trial) batch(n int, thorough bool) (float64, error) {
+	beyond := t.receive[t.inBytes:][:lineBytes]
+	if thorough {
+		clear(t.receive[:t.inBytes+lineBytes])
+	}
+	if err := t.control.Barrier(0); err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	for range n {
+		if err := t.step(); err != nil {
+			return 0, err
+		}
+	}
+	own := time.Since(start).Seconds()
+	if thorough {
+		// Ranks that share a CPU must not check while others are still timing.
+		if err := t.control.Barrier(0); err != nil {
+			return 0, err
+		}
+		t.wrong = t.wrong || !t.in.inspect() || t.ByHand == "" && !untouched(beyond)
+	}
+	seconds, culprit, err := t.agree(own, t.wrong)
+	if err == nil && culprit >= 0 && !t.failed {
+		t.failed = true
+		t.emit(Event{Wrong: &Wrong{Case: t.Case, Chosen: t.chosen(), Rank: culprit}})
+	}
+	t.wrong, t.calls, t.fastest = false, t.calls+n, min(t.fastest, max(seconds, 1e-9)/float64(n))
+	return seconds, err
+}
+
+// chosen returns the tuner's algorithm, in a trial of the tuner.
+func (t *trial) chosen() string {
+	if t.op.pair != nil || t.Forced != "" || t.ByHand != "" {
+		return ""
+	}
+	return t.tuned.Chosen(t.op.kind, t.bytes)
+}
+
+// fit returns how many calls fill a time.
+func (t *trial) fit(d time.Duration) int { return int(math.Ceil(d.Seconds() / t.fastest)) }
+
+// check makes one call, and checks all of its data.
+func (t *trial) check() error {
+	err := t.enter()
+	if err == nil {
+		_, err = t.batch(1, true)
+	}
+	return err
+}
+
+// begin checks the data, and finds out roughly how long a call takes.
+func (t *trial) begin() error {
+	t.fastest = math.Inf(1)
+	err := t.check()
+	for n := 2; err == nil && n <= t.fit(t.Batch/2); n *= 4 {
+		_, err = t.batch(n, false)
+	}
+	return err
+}
+
+// unsettled reports whether the tuner may still be exploring.
+func (t *trial) unsettled() bool {
+	return t.op.pair == nil && t.Forced == "" && t.calls < settlingCalls
+}
+
+// settle gives the tuner the calls that it needs, unless they would take longer than limit.
+func (t *trial) settle(limit time.Duration) error {
+	err := t.enter()
+	if err == nil && t.unsettled() && settlingCalls-t.calls <= t.fit(limit) {
+		_, err = t.batch(settlingCalls-t.calls, false)
+	}
+	return err
+}
+
+// sample times a batch of about the given length.
+func (t *trial) sample(length time.Duration) error {
+	if err := t.enter(); err != nil {
+		return err
+	}
+	n := t.fit(length)
+	if n > 1 { // another trial has had the caches, and ranks may have gone to sleep
+		if _, err := t.batch(1+n/8, false); err != nil {
+			return err
+		}
+	}
+	seconds, err := t.batch(n, false)
+	t.samples = append(t.samples, math.Round(seconds/float64(n*t.messages)*1e10)/1e4)
+	return err
+}
+
+// contest samples the trials turn and turn about, since a machine's speed drifts.
+// After their first sample it passes over those for which skip is true.
+func contest(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) error {
+	for _, t := range trials {
+		t.samples = nil
+	}
+	for repeat := range repeats {
+		first := repeat % len(trials)
+		for _, t := range slices.Concat(trials[first:], trials[:first]) {
+			if repeat > 0 && skip(t) {
+				continue
+			}
+			if err := t.sample(length); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// outclassed reports whether the trial, at its best, is far behind an algorithm's usual time.
+func (t *trial) outclassed(rivals []*trial) bool {
+	return slices.ContainsFunc(rivals, func(r *trial) bool {
+		return r.ByHand == "" && !r.failed && t.fastest*1e6 > hopeless*median(r.samples)
+	})
+}
+
+func (t *trial) figure() Figure {
+	return Figure{Name: t.Forced + t.ByHand, Micros: median(t.samples), Samples: t.samples}
+}

@@ -1,0 +1,125 @@
+// Command tutti-report is tutti report. It is installed as lib/tutti/report, apart from the launcher, which stays small.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tutti-mpi/tutti/internal/machine/memory"
+	_ "github.com/tutti-mpi/tutti/internal/mmaphook" // for ulimit -v
+	"github.com/tutti-mpi/tutti/internal/profile"
+	"github.com/tutti-mpi/tutti/internal/report"
+	"github.com/tutti-mpi/tutti/tools/report/render"
+)
+
+const usage = `Show a profile that mpirun --profile wrote, or compare two.
+
+Usage:
+  tutti report FILE                 print the whole profile
+  tutti report FILE --html OUT      write it as one self-contained page
+  tutti report FILE --pprof OUT     write it for go tool pprof
+  tutti report A B                  print what changed from A to B
+`
+
+// misuse is an error in the command line.
+type misuse string
+
+func (m misuse) Error() string { return string(m) + "; see tutti report --help" }
+
+func main() {
+	err := run(os.Args[1:])
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "tutti:", report.Text(err.Error()))
+	if _, is := errors.AsType[misuse](err); is {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+// output is a file to write.
+type output struct {
+	path   string
+	encode func(*report.Digest) ([]byte, error)
+}
+
+func run(args []string) error {
+	usable, err := memory.Usable()
+	if err != nil {
+		return err
+	}
+	debug.SetMemoryLimit(usable * 3 / 4)
+	pprof := func(d *report.Digest) ([]byte, error) {
+		if needed := render.PprofMemory(d); needed > usable {
+			return nil, fmt.Errorf("the profile is too large for --pprof: that would need %s of memory, and %s are available", report.Bytes(needed), report.Bytes(usable))
+		}
+		return render.Pprof(d)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Usage = func() { fmt.Print(usage) }
+	var outputs []output
+	for name, encode := range map[string]func(*report.Digest) ([]byte, error){"html": render.Page, "pprof": pprof} {
+		flags.Func(name, "", func(path string) error {
+			err := checkOutput(path, outputs, usable)
+			outputs = append(outputs, output{path, encode})
+			return err
+		})
+	}
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return nil
+	case err != nil:
+		return misuse(err.Error())
+	case flags.NArg() < 1 || flags.NArg() > 2:
+		return misuse(fmt.Sprintf("want one profile, or two to compare, and got %d", flags.NArg()))
+	case flags.NArg() == 2 && len(outputs) > 0:
+		return misuse("--html and --pprof take one profile, not two")
+	}
+	var runs []*report.Digest
+	for _, path := range flags.Args() {
+		p, err := profile.ReadWithin(path, usable/int64(flags.NArg()))
+		if err != nil {
+			return err
+		}
+		runs = append(runs, report.New(p))
+	}
+	if len(runs) == 2 {
+		err = render.Compare(os.Stdout, runs[0], runs[1], flags.Arg(0), flags.Arg(1))
+	} else if len(outputs) == 0 {
+		err = render.Text(os.Stdout, runs[0])
+	}
+	for _, o := range outputs {
+		content, err := o.encode(runs[0])
+		if err == nil {
+			err = profile.Save(o.path, content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// checkOutput keeps a slip of the arguments from costing a run's profile.
+func checkOutput(path string, others []output, usable int64) error {
+	if path == "" {
+		return errors.New("want a file's name")
+	}
+	for _, o := range others {
+		if filepath.Clean(o.path) == filepath.Clean(path) {
+			return errors.New("another option writes that file")
+		}
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if _, err := profile.ReadWithin(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
+			return errors.New("that file is a profile, which would be lost")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package render presents a whole profile: as text, as a page, for pprof, and beside another.
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/report"
+)
+
+// table serves both the text and the page. Its cells are safe to print.
+// It makes its rows as they are needed, since as text they take far more memory than the profile does.
+type table struct {
+	Title, Note string
+	Columns     []column
+	rows        func(addRow)
+	Rows        [][]string // those that cut has kept
+}
+
+type addRow func(cells ...string)
+
+type column struct {
+	Name   string
+	Figure bool // which is set to the right
+}
+
+// newTable takes the columns' names, with # before those that hold figures.
+func newTable(title, note string, names ...string) *table {
+	t := &table{Title: title, Note: note}
+	for _, name := range names {
+		name, figure := strings.CutPrefix(name, "#")
+		t.Columns = append(t.Columns, column{name, figure})
+	}
+	return t
+}
+
+func (t *table) with(rows func(addRow)) *table {
+	t.rows = rows
+	return t
+}
+
+// function is a site's function, unless its place has said that.
+func function(s report.SiteTotal) string {
+	if s.File == "" {
+		return ""
+	}
+	return report.Text(s.Function)
+}
+
+func sites(d *report.Digest) *table {
+	t := newTable("Calls", "Calls and bytes are sums over the ranks; times are means over all ranks.",
+		"call", "place", "function", "#ranks", "#calls", "#bytes", "#time", "#of run", "#waiting")
+	return t.with(func(add addRow) {
+		for _, s := range d.BySite {
+			add(report.Text(s.Call), report.Place(s.Site), function(s), report.Count(s.Ranks), report.Count(s.Count), report.Bytes(s.Bytes),
+				report.Duration(d.Mean(s.Time)), report.Percent(d.Share(s.Time)), report.Duration(d.Mean(s.Wait)))
+		}
+	})
+}
+
+func waits(d *report.Digest) *table {
+	type row struct {
+		site *report.SiteTotal
+		report.WaitTotal
+	}
+	var rows []row
+	for i := range d.BySite {
+		for _, w := range d.BySite[i].Waits {
+			rows = append(rows, row{&d.BySite[i], w})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(b.Time, a.Time) })
+	t := newTable("Waits", "Times are means over the ranks that waited.", "pattern", "call", "place", "caused by", "who waited", "#waits", "#time", "#of run")
+	return t.with(func(add addRow) {
+		for _, w := range rows {
+			add(report.Text(string(w.Pattern)), report.Text(w.site.Call), report.Place(w.site.Site), report.Cause(w.Cause), report.Ranks(w.Waiters),
+				report.Count(w.Count), report.Duration(w.Time/float64(len(w.Waiters))), report.Percent(d.Share(w.Time)))
+		}
+	})
+}
+
+func host(d *report.Digest, rank int) string { return report.Text(d.Hosts[d.Ranks[rank].Host].Name) }
+
+func ranks(d *report.Digest, which []int) *table {
+	t := newTable("Ranks", "Busy threads were running or queued for a CPU, on average. Unexpected is the peak of data that came before its receive.",
+		"#rank", "host", "#start-up", "#run", "#computing", "#waiting", "#transfer", "#CPUs", "#busy", "#queued", "#unexpected")
+	return t.with(func(add addRow) {
+		for _, rank := range which {
+			r, s := &d.Ranks[rank], d.ByRank[rank]
+			add(strconv.Itoa(rank), host(d, rank), report.Duration(r.Startup), report.Duration(s.Run), report.Duration(s.Compute), report.Duration(s.Wait),
+				report.Duration(s.Transfer), report.Count(r.CPUs), fmt.Sprintf("%.1f", r.BusyThreads), fmt.Sprintf("%.1f", r.Stalled), report.Bytes(r.UnexpectedPeak))
+		}
+	})
+}
+
+type regionTotal struct {
+	name                        string
+	ranks, slowest              int
+	count, time, inMPI, longest float64
+}
+
+func regionTotals(d *report.Digest) []regionTotal {
+	byName := map[string]regionTotal{}
+	for _, rank := range d.Present {
+		for _, r := range d.Ranks[rank].Regions {
+			s := byName[r.Name]
+			if s.ranks == 0 || float64(r.Time) > s.longest {
+				s.slowest, s.longest = rank, float64(r.Time)
+			}
+			byName[r.Name] = regionTotal{r.Name, s.ranks + 1, s.slowest, s.count + float64(r.Count), s.time + float64(r.Time), s.inMPI + float64(r.InMPI), s.longest}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b regionTotal) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.name, b.name)) })
+}
+
+func regions(d *report.Digest) *table {
+	t := newTable("Regions", "Times are means over the ranks that entered.", "region", "#ranks", "#entries", "#time", "#of run", "#in MPI", "#longest", "on")
+	return t.with(func(add addRow) {
+		for _, r := range regionTotals(d) {
+			n := float64(r.ranks)
+			add(report.Text(r.name), report.Count(n), report.Count(r.count), report.Duration(r.time/n), report.Percent(d.Share(r.time)),
+				report.Duration(r.inMPI/n), report.Duration(r.longest), report.Cause(r.slowest))
+		}
+	})
+}
+
+func algorithms(d *report.Digest) *table {
+	t := newTable("Algorithms", "", "operation", "#size from", "#ranks", "#calls", "algorithm", "a call took")
+	return t.with(func(add addRow) {
+		for _, a := range d.Algorithms {
+			name := report.Text(a.Name)
+			if a.Forced {
+				name += " (forced)"
+			}
+			tried := slices.SortedFunc(maps.Keys(a.Times), func(x, y string) int { return cmp.Or(cmp.Compare(a.Times[x], a.Times[y]), cmp.Compare(x, y)) })
+			for i, name := range tried {
+				tried[i] = report.Text(name) + " " + report.Duration(a.Times[name])
+			}
+			add(report.Text(a.Operation), report.Bytes(a.Bytes), report.Count(a.Ranks), report.Count(a.Count), name, strings.Join(tried, ", "))
+		}
+	})
+}
