@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 
+	"github.com/tutti-mpi/tutti/internal/datarep"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
@@ -46,7 +47,7 @@ func PackExternal(representation string, r Region, buffer uintptr, size, positio
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
 		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
 			piece.Read(raw.Addr(&native[0]), 0, len(native))
-			return r.Type.ToExternal(raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), native, count)
+			return datarep.ToExternal32(r.Type, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), native, count)
 		})
 	}
 	if err != nil {
@@ -60,7 +61,7 @@ func UnpackExternal(representation string, r Region, buffer uintptr, size, posit
 	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, buffer, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
 		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
-			r.Type.FromExternal(native, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), count)
+			datarep.FromExternal32(r.Type, native, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), count)
 			piece.Write(raw.Addr(&native[0]), 0, len(native))
 			return nil
 		})

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/datarep"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -54,7 +55,7 @@ func (r *Representation) stored(t *datatype.Type) (*datatype.Type, error) {
 	if r == nil {
 		return t, nil
 	}
-	return t.Stored(r.Size)
+	return datarep.Layout(t, r.Size)
 }
 
 // converter returns nil if bytes move as they are.
@@ -114,7 +115,7 @@ func toExternal(a *Access, position, count int, stored uintptr) error {
 	skip, n, elements := externalPiece(a.Buffer, position, count)
 	packed := s.room(n)
 	t.Pack(packed, a.Buffer.Addr, skip, n)
-	return t.ToExternal(raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
+	return datarep.ToExternal32(t, raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
 }
 
 // fromExternal counts on there being room at stored for the rest of the last element.
@@ -123,7 +124,7 @@ func fromExternal(a *Access, position, count int, stored uintptr) error {
 	defer s.free()
 	skip, n, elements := externalPiece(a.Buffer, position, count)
 	packed := s.room(elements * t.Size())
-	t.FromExternal(raw.Bytes(packed, elements*t.Size()), raw.Bytes(stored, elements*t.ExternalSize()), elements)
+	datarep.FromExternal32(t, raw.Bytes(packed, elements*t.Size()), raw.Bytes(stored, elements*t.ExternalSize()), elements)
 	t.Unpack(a.Buffer.Addr, packed, skip, n)
 	return nil
 }

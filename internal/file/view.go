@@ -56,7 +56,7 @@ func (f *File) newView(given View) (*view, error) {
 	if etype.Size() == 0 || tile.Size()%etype.Size() != 0 {
 		return nil, fault.New(fault.Type, "the filetype has %d bytes, which is no whole number of etypes of %d", tile.Size(), etype.Size())
 	}
-	return &view{given, format, tile, etype.Size(), f.mode&ReadOnly == 0 || tile.Order() == datatype.Rising}, nil
+	return &view{given, format, tile, etype.Size(), f.mode&ReadOnly == 0 || tile.Order() == datatype.Increasing}, nil
 }
 
 // stored returns one of a view's types as it lies in the file. The class of its errors is MPICH's.
@@ -68,7 +68,7 @@ func (f *File) stored(name string, t *datatype.Type, format *Representation) (*d
 	switch order := t.Order(); {
 	case t.TrueLB() < 0:
 		return nil, fault.New(fault.IO, "the %s has data at displacement %d, which is negative", name, t.TrueLB())
-	case order == datatype.Falling:
+	case order == datatype.Decreasing:
 		return nil, fault.New(fault.IO, "the displacements in the %s decrease", name)
 	case order == datatype.Overlapping && f.mode&ReadOnly == 0:
 		return nil, fault.New(fault.IO, "parts of the %s overlap, and %q is open for writing", name, f.name)
@@ -205,7 +205,7 @@ func (v *view) grain(s stretch) int {
 	if s.rising && s.hi-s.lo == s.n {
 		return s.n
 	}
-	return min(v.tile.Grain(), s.n)
+	return min(v.tile.MeanRun(), s.n)
 }
 
 // strides lists where s lies, counting from an offset in the file.

@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// The inner loops. A short run is copied as one word, or as two that may
+// This file has the inner loops of packing. A short run is copied as one word, or as two that may
 // overlap, since a call to memmove would cost more than the copy.
 
 // A word is what one instruction moves.

@@ -1,10 +1,8 @@
 package datatype
 
-import "slices"
-
-// A piece says where size bytes of the packed stream lie in memory. The first
-// is at offset off. The others follow in one run if node is nil, and otherwise
-// lie as node says, relative to the first. Types share nodes.
+// A piece says where size bytes of the packed stream lie in memory. The first byte is at offset
+// off. If node is nil the bytes are contiguous; otherwise node gives their layout, relative to the
+// first byte. Types share nodes.
 type piece struct {
 	off, size int
 	node      *node
@@ -22,12 +20,13 @@ type node struct {
 	stride int
 	offs   []int
 	parts  []part
-	course course
+	order  runOrder
 }
 
+// A part is one piece of a list.
 type part struct {
 	piece
-	start int // bytes of the stream in the parts before
+	start int // the piece's offset in the list's packed stream
 }
 
 func (p piece) runs() int {
@@ -37,82 +36,5 @@ func (p piece) runs() int {
 	return p.node.runs
 }
 
-func (p piece) at(off int) piece {
-	p.off = off
-	return p
-}
-
-// loop returns count copies of p, stride bytes apart.
-func (p piece) loop(count, stride int) piece {
-	all := piece{off: p.off, size: count * p.size}
-	switch n := p.node; {
-	case all.size == 0:
-		return piece{}
-	case count == 1:
-		return p
-	case n == nil && stride == p.size:
-	case n != nil && n.offs == nil && n.parts == nil && stride == n.count*n.stride:
-		all.node = &node{count: count * n.count, runs: count * n.runs, each: n.each, stride: n.stride}
-	default:
-		all.node = &node{count: count, runs: count * p.runs(), each: p.at(0), stride: stride}
-	}
-	return all.finished()
-}
-
-// sequence returns the cheapest form of the pieces, none of them empty, taken in order.
-func sequence(pieces []piece) piece {
-	if len(pieces) == 0 {
-		return piece{}
-	}
-	merged := mergeRuns(pieces)
-	switch {
-	case alike(merged):
-		return table(merged)
-	case alike(pieces) && 4*len(merged) > len(pieces):
-		// A few neighbours that happen to touch are not worth the loss of a fixed size.
-		return table(pieces)
-	}
-	n := &node{count: len(merged), parts: make([]part, len(merged))}
-	all := piece{off: merged[0].off, node: n}
-	for i, p := range merged {
-		n.parts[i] = part{p.at(p.off - all.off), all.size}
-		n.runs += p.runs()
-		all.size += p.size
-	}
-	return all.finished()
-}
-
-func mergeRuns(pieces []piece) []piece {
-	merged := append(make([]piece, 0, len(pieces)), pieces[0])
-	for _, p := range pieces[1:] {
-		if last := &merged[len(merged)-1]; last.node == nil && p.node == nil && last.off+last.size == p.off {
-			last.size += p.size
-		} else {
-			merged = append(merged, p)
-		}
-	}
-	return merged
-}
-
-// alike reports whether the pieces differ only in their offsets.
-func alike(pieces []piece) bool {
-	return !slices.ContainsFunc(pieces, func(p piece) bool { return p.at(0) != pieces[0].at(0) })
-}
-
-// table returns the sequence of pieces that are alike, as a loop if they are evenly spaced.
-func table(pieces []piece) piece {
-	first, count := pieces[0], len(pieces)
-	if count == 1 {
-		return first
-	}
-	offs := make([]int, count)
-	stride, even := pieces[1].off-first.off, true
-	for i, p := range pieces {
-		offs[i] = p.off - first.off
-		even = even && offs[i] == i*stride
-	}
-	if even {
-		return first.loop(count, stride)
-	}
-	return piece{first.off, count * first.size, &node{count: count, runs: count * first.runs(), each: first.at(0), offs: offs}}.finished()
-}
+// MeanRun returns the mean size in bytes of the runs of one element.
+func (t *Type) MeanRun() int { return t.Size() / t.layout.runs() }

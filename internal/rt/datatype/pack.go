@@ -2,7 +2,7 @@ package datatype
 
 import "github.com/tutti-mpi/tutti/internal/rt/raw"
 
-// Throughout, mem is an address in the user's layout and buf one in the packed stream.
+// In this file, mem is an address in the user's layout and buf is an address in the packed stream.
 
 type direction bool
 
@@ -61,8 +61,8 @@ func (p *piece) move(d direction, mem, buf uintptr, skip, n int) {
 	}
 }
 
-// place returns the address of item i of a table, or of a loop if offs is nil.
-func place(mem uintptr, stride int, offs []int, i int) uintptr {
+// itemAddr returns the address of item i of a table, or of a loop if offs is nil.
+func itemAddr(mem uintptr, stride int, offs []int, i int) uintptr {
 	if offs != nil {
 		return mem + uintptr(offs[i])
 	}
@@ -76,7 +76,7 @@ func (p *piece) moveArray(d direction, mem, buf uintptr, stride int, offs []int,
 		i, skip = skip/p.size, skip%p.size
 		if skip > 0 {
 			head := min(n, p.size-skip)
-			p.move(d, place(mem, stride, offs, i), buf, skip, head)
+			p.move(d, itemAddr(mem, stride, offs, i), buf, skip, head)
 			i, buf, n = i+1, buf+uintptr(head), n-head
 		}
 	}
@@ -89,7 +89,7 @@ func (p *piece) moveArray(d direction, mem, buf uintptr, stride int, offs []int,
 		}
 	}
 	if tail > 0 {
-		p.move(d, place(mem, stride, offs, i+count), buf+uintptr(n-tail), 0, tail)
+		p.move(d, itemAddr(mem, stride, offs, i+count), buf+uintptr(n-tail), 0, tail)
 	}
 }
 
@@ -107,13 +107,13 @@ func (p *piece) moveWhole(d direction, mem, buf uintptr, stride int, offs []int,
 			}
 		}
 		p.moveColumns(d, mem, buf, stride, offs, p.size, count)
-	case p.node.parts == nil && p.node.each.node == nil: // the rows of a face
+	case p.node.parts == nil && p.node.each.node == nil: // each item is itself a loop or table of runs
 		for i, nd := 0, p.node; i < count; i++ {
-			nd.each.moveColumns(d, place(mem, stride, offs, i), buf+uintptr(i*p.size), nd.stride, nd.offs, nd.each.size, nd.count)
+			nd.each.moveColumns(d, itemAddr(mem, stride, offs, i), buf+uintptr(i*p.size), nd.stride, nd.offs, nd.each.size, nd.count)
 		}
 	default:
 		for i := range count {
-			p.move(d, place(mem, stride, offs, i), buf+uintptr(i*p.size), 0, p.size)
+			p.move(d, itemAddr(mem, stride, offs, i), buf+uintptr(i*p.size), 0, p.size)
 		}
 	}
 }
@@ -130,7 +130,7 @@ func (p *piece) moveColumns(d direction, mem, buf uintptr, stride int, offs []in
 		copyLoop(dst, src, dstStep, srcStep, uintptr(p.size), count)
 	case nd.parts == nil:
 		for i := range nd.count {
-			nd.each.moveColumns(d, place(mem, nd.stride, nd.offs, i), buf+uintptr(i*nd.each.size), stride, offs, step, count)
+			nd.each.moveColumns(d, itemAddr(mem, nd.stride, nd.offs, i), buf+uintptr(i*nd.each.size), stride, offs, step, count)
 		}
 	default:
 		for i := range nd.parts {
@@ -152,9 +152,11 @@ func partAt(parts []part, skip int) (i int) {
 	return i
 }
 
-// moveParts copies bytes [skip, skip+n) of a list. It leaves a part that is itself a list and has most of those bytes
-// until last, and goes on with that in place of a call. So each call has at most half its caller's bytes, and however deep a type is nested,
-// the stack is bounded by their logarithm. That stack may be a C thread's, and small.
+// moveParts copies bytes [skip, skip+n) of a list.
+//
+// It may run on a C thread's small stack, so its recursion must be shallow. A nested list that
+// holds more than half of the bytes is left until last and handled by the outer loop. Each
+// recursive call thus has at most half of its caller's bytes, and the depth is logarithmic.
 func moveParts(d direction, mem, buf uintptr, parts []part, skip, n int) {
 	for n > 0 {
 		var large *part

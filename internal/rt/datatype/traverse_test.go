@@ -16,7 +16,7 @@ func TestNestingWorksUpToItsLimit(t *testing.T) {
 		runs += s.Count
 	}
 	deep.Basics(1, func(_ *Type, count int) { elements += count })
-	if runs != MaxDepth+1 || elements != runs || deep.Order() != Rising {
+	if runs != MaxDepth+1 || elements != runs || deep.Order() != Increasing {
 		t.Errorf("%d runs and %d elements, in order %d", runs, elements, deep.Order())
 	}
 	if _, err := Dup(deep); err == nil || fault.ClassOf(err) != fault.Type {

@@ -1,8 +1,8 @@
-// Package datatype implements MPI's datatypes: the predefined ones, the
-// constructors, and the copying between a type's layout in memory and the
-// packed stream of its bytes.
+// Package datatype implements MPI's datatypes: the predefined ones, the constructors, and the
+// copying between a type's layout in memory and the packed stream of its bytes.
 //
-// The methods in this file and in pack.go keep to the engine's dialect.
+// Start at type.go. A constructor (construct_go.go) compiles the type map into a tree of pieces
+// (layout.go), which Pack and Unpack (pack.go) follow.
 package datatype
 
 import "sync/atomic"
@@ -22,12 +22,12 @@ type Type struct {
 	name               string
 	args               []int
 	types              []*Type
-	basic              *Type // in a derived type, what Basic returns
-	repeated           *Type // in a derived type with data, the predefined type or the struct whose signature it only repeats; nil if that is itself
-	external           int   // in a derived type, what ExternalSize returns
-	depth              int   // constructors on the longest way down to a predefined type
+	basic              *Type // what Basic returns for a derived type
+	repeated           *Type // what signatureUnit returns; nil for the type itself
+	external           int   // what ExternalSize returns for a derived type
+	depth              int   // how deeply its constructors are nested
 
-	// Uses counts the transfers that refer to the type. The engine keeps it.
+	// Uses counts the requests that refer to the type. The engine maintains it.
 	Uses atomic.Int32
 }
 
@@ -84,6 +84,28 @@ func (t *Type) Kind() Kind { return t.kind }
 
 // Class returns the class of a predefined type or a Dup of one, else ClassNone.
 func (t *Type) Class() Class { return t.class }
+
+// Basic returns the predefined type of all of t's data, or nil if t mixes several.
+func (t *Type) Basic() *Type {
+	if t.Predefined() {
+		return t
+	}
+	return t.basic
+}
+
+// ExternalSize returns the bytes that one element takes in the external32 representation.
+func (t *Type) ExternalSize() int {
+	switch t {
+	case Long, UnsignedLong, LongInt:
+		return t.Size() - 4
+	case WChar:
+		return 2
+	}
+	if t.Predefined() {
+		return t.Size()
+	}
+	return t.external
+}
 
 // Contents returns how t was made: the constructor, then its numbers and its
 // types, each in the order of the standard's C binding with arrays laid end to

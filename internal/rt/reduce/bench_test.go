@@ -12,16 +12,16 @@ import (
 // BenchmarkApply times a kernel in place, a kernel into a third buffer, and a copy of as many bytes,
 // in turn. It reports the best time of the first, and the speed of both as a share of the copy's.
 func BenchmarkApply(b *testing.B) {
-	const most = 32 << 20
-	mem := fenced(b, 3*most+4096)
+	const maxBytes = 32 << 20
+	mem := fenced(b, 3*maxBytes+4096)
 	clear(mem)
-	left, right, third := raw.Addr(&mem[16]), raw.Addr(&mem[most+16]), raw.Addr(&mem[2*most+16]) // as malloc aligns them
+	left, right, third := raw.Addr(&mem[16]), raw.Addr(&mem[maxBytes+16]), raw.Addr(&mem[2*maxBytes+16]) // as malloc aligns them
 	for _, r := range routes {
 		for _, c := range []struct {
 			op  Op
 			typ *dt.Type
 		}{{Sum, dt.Double}, {Max, dt.Double}, {Sum, dt.Int}, {Prod, dt.Int64}, {Land, dt.Int}, {Bxor, dt.Byte}} {
-			for _, bytes := range []int{8, 24, 64, 1 << 10, 256 << 10, 4 << 20, most} {
+			for _, bytes := range []int{8, 24, 64, 1 << 10, 256 << 10, 4 << 20, maxBytes} {
 				b.Run(fmt.Sprintf("%s/%v/%s/%d", r.name, c.op, c.typ.Name(), bytes), func(b *testing.B) {
 					use(b, r)
 					k, count, calls := For(c.op, c.typ), bytes/c.typ.Size(), 2+(1<<20)/(bytes+256)

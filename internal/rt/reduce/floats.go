@@ -53,14 +53,14 @@ func floatLoop[O tag, F float, B floatBits](dst, left, right uintptr, count int)
 			continue
 		}
 		if r != r {
-			r = settle[F, B](r, a, b)
+			r = canonicalNaN[F, B](r, a, b)
 		}
 		*raw.At[F](dst + i) = r
 	}
 }
 
-// settle applies the rule to r, the processor's result of an operation on a and b.
-func settle[F float, B floatBits](r, a, b F) F {
+// canonicalNaN applies the NaN rule above to r, the processor's result of an operation on a and b.
+func canonicalNaN[F float, B floatBits](r, a, b F) F {
 	quiet := int64(1) << 51
 	if unsafe.Sizeof(r) == 4 {
 		quiet = 1 << 22
@@ -88,8 +88,8 @@ func complexes[F float, B floatBits](op Op, dst, left, right uintptr, count int)
 		ac, bd, ad, bc := F(a*c), F(b*d), F(a*d), F(b*c) //nolint:unconvert // the conversions forbid a fused multiply-add
 		re, im := ac-bd, ad+bc
 		if re != re || im != im {
-			re = settle[F, B](re, settle[F, B](ac, a, c), settle[F, B](bd, b, d))
-			im = settle[F, B](im, settle[F, B](ad, a, d), settle[F, B](bc, b, c))
+			re = canonicalNaN[F, B](re, canonicalNaN[F, B](ac, a, c), canonicalNaN[F, B](bd, b, d))
+			im = canonicalNaN[F, B](im, canonicalNaN[F, B](ad, a, d), canonicalNaN[F, B](bc, b, c))
 		}
 		z := raw.Index[[2]F](dst, i)
 		z[0], z[1] = re, im

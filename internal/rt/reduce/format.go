@@ -116,7 +116,7 @@ func (f format) complexes(op Op, dst, left, right uintptr, count int) {
 	}
 }
 
-// pairs serves MPI_LONG_DOUBLE_INT.
+// pairs reduces MPI_LONG_DOUBLE_INT.
 func (f format) pairs(op Op, dst, left, right uintptr, count int) {
 	const index, extent = 16, 32
 	for i := range uintptr(count) {

@@ -58,7 +58,7 @@ func (a uint128) leadingZeros() int {
 	return bits.LeadingZeros64(a.hi)
 }
 
-// integers128 serves Fortran's INTEGER16 and LOGICAL16.
+// integers128 reduces Fortran's INTEGER16 and LOGICAL16.
 func integers128(op Op, dst, left, right uintptr, count int) {
 	if bitwise>>op&1 != uint16(0) {
 		bitStrings(op, dst, left, right, 16*count)

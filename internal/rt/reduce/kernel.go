@@ -14,7 +14,8 @@ const (
 	locating   = 1<<Minloc | 1<<Maxloc
 )
 
-// permitted is the standard's table. As in MPICH, multi-language types take logical operations too.
+// permitted has the operations that the standard allows on each class of types. As in MPICH,
+// multi-language types take logical operations too.
 var permitted = [...]uint16{
 	datatype.ClassCInteger:       ordering | arithmetic | bitwise | logical,
 	datatype.ClassMultiLanguage:  ordering | arithmetic | bitwise | logical,
@@ -34,7 +35,8 @@ func For(op Op, t *datatype.Type) Kernel {
 	return Kernel(t.Kind())<<8 | Kernel(op)
 }
 
-// portable is Apply in plain Go, which defines the results of every route.
+// portable does what Apply does without vector instructions. It defines the results that the
+// assembly routines must give.
 func (k Kernel) portable(dst, left, right uintptr, count int) {
 	switch op := Op(k); datatype.Kind(k >> 8) {
 	case datatype.KindInt8:

@@ -14,9 +14,9 @@ type (
 	number interface{ integer | float }
 )
 
-// A tag is an Op as a type, whose size is the Op. The compiler makes a loop for
-// each tag and keeps only that Op's branch, where a func value would cost a
-// call for every element and break the dialect.
+// A tag encodes an Op as a type, whose size is the Op. The compiler makes a loop for each tag and
+// keeps only that Op's branch. A func value would cost a call for every element, and restricted Go
+// forbids it.
 type tag interface {
 	[Max]byte | [Min]byte | [Sum]byte | [Prod]byte | [Band]byte | [Bor]byte | [Bxor]byte
 }

@@ -2,7 +2,7 @@ package reduce
 
 import "github.com/tutti-mpi/tutti/internal/rt/datatype"
 
-// A pair may take less room in a packed stream than in an array.
+// packedSizes has the size and extent of an element of each kind. They differ for padded pairs.
 var packedSizes = [kinds]struct{ size, extent uint8 }{
 	datatype.KindInt8: {1, 1}, {2, 2}, {4, 4}, {8, 8}, {16, 16},
 	datatype.KindUint8: {1, 1}, {2, 2}, {4, 4}, {8, 8},
@@ -14,10 +14,10 @@ var packedSizes = [kinds]struct{ size, extent uint8 }{
 // PackedSize returns the bytes of an element in a packed stream, or 0 if k is no kernel.
 func (k Kernel) PackedSize() int { return int(packedSizes[k>>8%kinds].size) }
 
-// Split reports whether an element has a gap within it.
+// Split reports whether an element has a gap between its members, as MPI_SHORT_INT does.
 func (k Kernel) Split() bool { return datatype.Kind(k>>8) == datatype.KindInt16Int32 }
 
-// SpareSize is how much memory ApplyPacked borrows for a kernel that is Split.
+// SpareSize is how much scratch memory ApplyPacked needs for a kernel that is Split.
 const SpareSize = 16
 
 // ApplyPacked sets dst[i] = dst[i] op right[i] for the elements in n packed bytes.

@@ -74,11 +74,11 @@ func (f format) add(a, b soft) soft {
 
 func (f format) mul(a, b soft) soft {
 	neg := a.neg != b.neg
-	switch most := max(a.exp, b.exp); {
-	case most == expInf && min(a.exp, b.exp) == expZero:
+	switch larger := max(a.exp, b.exp); {
+	case larger == expInf && min(a.exp, b.exp) == expZero:
 		return soft{exp: expNaN}
-	case most >= expInf:
-		return soft{exp: most, neg: neg}
+	case larger >= expInf:
+		return soft{exp: larger, neg: neg}
 	}
 	lo, hi := a.sig.mul(b.sig)
 	hi.lo |= uint64(bit(!lo.isZero()))

@@ -9,8 +9,8 @@ import (
 // MaxDepth is how deep constructors may be nested.
 const MaxDepth = 1_000_000
 
-// A builder gathers blocks of older types into a new one. Its arithmetic
-// remembers an overflow, which finish reports.
+// A builder collects blocks of existing types into a new type. Its arithmetic methods record any
+// overflow, which finish reports.
 type builder struct {
 	overflow bool
 	pieces   []piece
@@ -79,12 +79,12 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 	}
 	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
 	if len(b.pieces) == 0 {
-		b.basic, b.repeated = old.Basic(), old.repeats()
+		b.basic, b.repeated = old.Basic(), old.signatureUnit()
 	}
 	if b.basic != old.Basic() {
 		b.basic = nil
 	}
-	if b.repeated != old.repeats() {
+	if b.repeated != old.signatureUnit() {
 		b.repeated = nil
 	}
 	b.external += count * length * old.ExternalSize()
@@ -93,7 +93,7 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 	b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
 }
 
-// finish returns the type, which keeps args and types.
+// finish returns the new type. It keeps args and types, for Contents.
 func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, error) {
 	lb, ub := b.bounds.lo, b.bounds.hi
 	if b.lbMarkers.set {
@@ -124,7 +124,7 @@ func (b *builder) finish(combiner Combiner, args []int, types ...*Type) (*Type, 
 	return t, nil
 }
 
-// resize replaces the bounds of what has been gathered.
+// resize overrides the bounds of the blocks collected so far.
 func (b *builder) resize(lb, extent int) {
 	ub := b.add(lb, extent)
 	b.lbMarkers, b.ubMarkers = span{lb, lb, true}, span{ub, ub, true}

@@ -127,6 +127,16 @@ func Dup(old *Type) (*Type, error) {
 	return t, nil
 }
 
+// Opaque returns a type of size bytes that stands in for a predefined type. Like one, it does not
+// count towards MaxDepth.
+func Opaque(size int) (*Type, error) {
+	t, err := Contiguous(size, Byte)
+	if err == nil {
+		t.depth = 0
+	}
+	return t, err
+}
+
 // bytes converts a stride or displacement from the constructor's unit.
 func (b *builder) bytes(combiner Combiner, n int, old *Type) int {
 	if combiner == CombinerVector || combiner == CombinerIndexed || combiner == CombinerIndexedBlock {
@@ -157,4 +167,29 @@ func checkBlocks(lengths, displs []int) error {
 		}
 	}
 	return nil
+}
+
+// Construct calls the constructor that combiner names. It is the inverse of Contents.
+func Construct(combiner Combiner, a []int, types []*Type) (*Type, error) {
+	// row returns the ith of the arrays of n numbers that start at a[first].
+	row := func(first, n, i int) []int { return a[first+i*n:][:n] }
+	switch combiner {
+	case CombinerContiguous:
+		return Contiguous(a[0], types[0])
+	case CombinerVector, CombinerHvector:
+		return vector(combiner, a[0], a[1], a[2], types[0])
+	case CombinerIndexed, CombinerHindexed:
+		return indexed(combiner, row(1, a[0], 0), row(1, a[0], 1), types[0])
+	case CombinerIndexedBlock, CombinerHindexedBlock:
+		return indexedBlock(combiner, a[1], a[2:], types[0])
+	case CombinerStruct:
+		return Struct(row(1, a[0], 0), row(1, a[0], 1), types)
+	case CombinerSubarray:
+		return Subarray(row(1, a[0], 0), row(1, a[0], 1), row(1, a[0], 2), a[len(a)-1], types[0])
+	case CombinerDarray:
+		return Darray(a[0], a[1], row(3, a[2], 0), row(3, a[2], 1), row(3, a[2], 2), row(3, a[2], 3), a[len(a)-1], types[0])
+	case CombinerResized:
+		return Resized(types[0], a[0], a[1])
+	}
+	return Dup(types[0])
 }

@@ -1,8 +1,8 @@
 package datatype
 
-// Ways through the types that a type is made of. They keep their own stacks, since the nesting may be MaxDepth deep.
+// These traversals keep their own stacks, since types may be nested MaxDepth deep.
 
-// BottomUp lists t and all the types that it is made of, each once, and after its own parts.
+// BottomUp yields t and all the types that it is made of, each once and after its own parts.
 func (t *Type) BottomUp(yield func(*Type) bool) {
 	type frame struct {
 		t    *Type
@@ -26,8 +26,9 @@ func (t *Type) BottomUp(yield func(*Type) bool) {
 	}
 }
 
-// repeats returns the predefined type, or the struct of different members, of whose signature t's is a number of copies.
-func (t *Type) repeats() *Type {
+// signatureUnit returns the type whose signature t's signature repeats: a predefined type, or a
+// struct of different members.
+func (t *Type) signatureUnit() *Type {
 	if t.repeated != nil {
 		return t.repeated
 	}
@@ -38,14 +39,14 @@ func (t *Type) repeats() *Type {
 func (t *Type) Basics(count int, visit func(basic *Type, count int)) {
 	type frame struct {
 		t           *Type // a struct
-		count, next int   // its elements that are left, and the next member of the first of those
+		count, next int   // the elements left, and the next member of the current element
 	}
 	var stack []frame
 	enter := func(t *Type, count int) {
 		if count == 0 || t.Size() == 0 {
 			return
 		}
-		unit := t.repeats()
+		unit := t.signatureUnit()
 		count *= t.Size() / unit.Size()
 		if unit.Predefined() {
 			visit(unit, count)

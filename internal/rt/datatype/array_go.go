@@ -19,24 +19,25 @@ const (
 	DefaultDarg = -49767
 )
 
-// A cut selects, from a dimension of size indices, count blocks of length that
-// start at first and are period apart, then rest indices where the next would start.
-type cut struct{ size, first, count, length, period, rest int }
+// A selection picks indices from one array dimension of the given size: count blocks of length
+// indices, the first at first and each period after the previous one, then a last block of rest
+// indices.
+type selection struct{ size, first, count, length, period, rest int }
 
 // Subarray returns the type of the box of subsizes at starts in an array of sizes.
 func Subarray(sizes, subsizes, starts []int, order int, old *Type) (*Type, error) {
 	if err := checkArray(order, old, sizes, subsizes, starts); err != nil {
 		return nil, err
 	}
-	cuts := make([]cut, len(sizes))
+	selections := make([]selection, len(sizes))
 	for d, size := range sizes {
 		if subsizes[d] < 0 || starts[d] < 0 || starts[d] > size-subsizes[d] {
 			return nil, fault.New(fault.Arg, "%d elements from index %d do not fit dimension %d, of size %d",
 				subsizes[d], starts[d], d, size)
 		}
-		cuts[d] = cut{size: size, first: starts[d], rest: subsizes[d]}
+		selections[d] = selection{size: size, first: starts[d], rest: subsizes[d]}
 	}
-	return array(CombinerSubarray, slices.Concat([]int{len(sizes)}, sizes, subsizes, starts, []int{order}), cuts, order, old)
+	return array(CombinerSubarray, slices.Concat([]int{len(sizes)}, sizes, subsizes, starts, []int{order}), selections, order, old)
 }
 
 // Darray returns the type of rank's share of an array of gsizes that is
@@ -56,49 +57,50 @@ func Darray(size, rank int, gsizes, distribs, dargs, psizes []int, order int, ol
 	if rank < 0 || rank >= size {
 		return nil, fault.New(fault.Rank, "rank %d is not in a grid of %d processes", rank, size)
 	}
-	cuts := make([]cut, len(gsizes))
+	selections := make([]selection, len(gsizes))
 	for d, gsize := range gsizes {
 		length, err := blockLength(d, gsize, distribs[d], dargs[d], psizes[d])
 		if err != nil {
 			return nil, err
 		}
 		grid /= psizes[d]
-		cuts[d] = deal(gsize, length, psizes[d], rank/grid%psizes[d])
+		selections[d] = cyclicSelection(gsize, length, psizes[d], rank/grid%psizes[d])
 	}
 	args := slices.Concat([]int{size, rank, len(gsizes)}, gsizes, distribs, dargs, psizes, []int{order})
-	return array(CombinerDarray, args, cuts, order, old)
+	return array(CombinerDarray, args, selections, order, old)
 }
 
 // blockLength expresses the distribution of dimension d as a cyclic one.
 func blockLength(d, gsize, distrib, darg, procs int) (int, error) {
-	least := (gsize-1)/procs + 1
+	minLength := (gsize-1)/procs + 1
 	switch {
 	case distrib == DistributeNone:
 		return max(gsize, 1), nil
 	case distrib != DistributeBlock && distrib != DistributeCyclic:
 		return 0, fault.New(fault.Arg, "dimension %d has the unknown distribution %d", d, distrib)
 	case darg == DefaultDarg && distrib == DistributeBlock:
-		return max(least, 1), nil
+		return max(minLength, 1), nil
 	case darg == DefaultDarg:
 		return 1, nil
 	case darg < 1:
 		return 0, fault.New(fault.Arg, "block size %d of dimension %d is not positive", darg, d)
-	case distrib == DistributeBlock && darg < least:
+	case distrib == DistributeBlock && darg < minLength:
 		return 0, fault.New(fault.Arg, "%d blocks of %d do not cover dimension %d, of size %d", procs, darg, d, gsize)
 	}
 	return darg, nil
 }
 
-// deal returns what process me gets when size indices are dealt out in blocks of length.
-func deal(size, length, procs, me int) cut {
+// cyclicSelection returns the indices that process me owns in a block-cyclic distribution.
+func cyclicSelection(size, length, procs, me int) selection {
 	whole := size / length
-	c := cut{size: size, count: whole / procs, length: length}
+	c := selection{size: size, count: whole / procs, length: length}
 	if me < whole%procs {
 		c.count++
 	} else if me == whole%procs {
 		c.rest = size % length
 	}
-	// Unused products could overflow.
+	// A process with no block, or only one, needs no start or period, and the product could
+	// overflow.
 	if me <= whole {
 		c.first = me * length
 	}
@@ -108,13 +110,13 @@ func deal(size, length, procs, me int) cut {
 	return c
 }
 
-// array applies the cuts from the innermost dimension outwards.
-func array(combiner Combiner, args []int, cuts []cut, order int, old *Type) (*Type, error) {
+// array builds an array type by applying the selections from the innermost dimension outwards.
+func array(combiner Combiner, args []int, selections []selection, order int, old *Type) (*Type, error) {
 	if order == OrderC {
-		slices.Reverse(cuts)
+		slices.Reverse(selections)
 	}
 	t := old
-	for _, c := range cuts {
+	for _, c := range selections {
 		var b builder
 		b.blocks(c.first*t.extent, c.count, c.period*t.extent, c.length, t)
 		b.blocks((c.first+c.count*c.period)*t.extent, 1, 0, c.rest, t)

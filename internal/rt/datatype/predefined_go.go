@@ -94,7 +94,7 @@ var (
 	ShortInt = &Type{
 		name: "MPI_SHORT_INT", kind: KindInt16Int32, class: ClassPair,
 		extent: 8, trueExtent: 8, align: 4, elements: 2, valueSize: 2,
-		layout: piece{size: 6, node: &node{runs: 2, count: 2, course: course{Rising, 4, 8}, parts: []part{
+		layout: piece{size: 6, node: &node{runs: 2, count: 2, order: runOrder{Increasing, 4, 8}, parts: []part{
 			{piece: piece{size: 2}},
 			{piece: piece{off: 4, size: 4}, start: 2},
 		}}},
