@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
@@ -77,7 +78,8 @@ func Main(body func(world *Comm) error) {
 		end(statusError, err)
 	}
 	p.Close()
-	joined.Store(p.Launcher != nil)
+	_, singleton := p.Launcher.(*bootstrap.Singleton)
+	joined.Store(!singleton)
 }
 
 func finalize(world *Comm, session *core.Session, caller uintptr) error {

@@ -41,24 +41,24 @@ func fakeRank() {
 			pmi.HideFromChildren(os.Getenv)
 			if c != nil {
 				check(c.Put("from"+me, me))
-				check(c.Barrier())
+				check(c.Fence())
 			}
 		case "hello":
 			if c == nil {
 				fmt.Println("alone")
 				break
 			}
-			next, err := c.Get("from" + strconv.Itoa((c.Rank+1)%c.Size))
+			next, err := c.Get("from" + strconv.Itoa((c.Rank()+1)%c.Size()))
 			check(err)
 			app, err := c.AppNum()
 			check(err)
-			fmt.Printf("rank %d of %d, program %d, next %s\n", c.Rank, c.Size, app, next)
+			fmt.Printf("rank %d of %d, program %d, next %s\n", c.Rank(), c.Size(), app, next)
 		case "nodes":
 			nodes, err := c.Nodes()
 			check(err)
 			fmt.Println("nodes", nodes)
 		case "barrier":
-			check(c.Barrier())
+			check(c.Fence())
 		case "finalize":
 			check(c.Finalize())
 		case "abort": // the exit status differs, to tell which of the two counted

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/meet"
 )
@@ -36,9 +35,7 @@ func (p *Process) Publish(service, port string) (err error) {
 	case p.Settings.Names != "":
 		err = writePrivately(p.serviceFile(service), port)
 	default:
-		if reply := p.askAbove(pmi.Message{"cmd", "publish_name", "service", serviceKey(service), "port", pmi.Quote(port)}); !reply.OK() {
-			err = errors.New(cmp.Or(reply.Text("why"), "it is published already, or the launcher keeps no names"))
-		}
+		err = p.Launcher.Publish(serviceKey(service), port)
 	}
 	if err != nil {
 		return fault.New(fault.Service, "cannot publish %q: %v", service, err)
@@ -73,11 +70,11 @@ func writePrivately(path, text string) error {
 // Lookup returns the port that was published for a service.
 func (p *Process) Lookup(service string) (string, error) {
 	if p.Settings.Names == "" {
-		reply := p.askAbove(pmi.Message{"cmd", "lookup_name", "service", serviceKey(service)})
-		if port := reply.Text("port"); reply.OK() && port != "" {
-			return port, nil
+		port, err := p.Launcher.Lookup(serviceKey(service))
+		if port == "" {
+			return "", fault.New(fault.Name, "%q: %v", service, cmp.Or(err, errors.New("this job has not published it; to find other jobs' names, give both the names setting")))
 		}
-		return "", fault.New(fault.Name, "%q: %s", service, cmp.Or(reply.Text("why"), "this job has not published it; to find other jobs' names, give both the names setting"))
+		return port, nil
 	}
 	port, err := os.ReadFile(p.serviceFile(service))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +96,7 @@ func (p *Process) Unpublish(service, port string) error {
 		if err := os.Remove(p.serviceFile(service)); err != nil {
 			return fault.New(fault.Service, "cannot unpublish %q: %v", service, err)
 		}
-	case !p.askAbove(pmi.Message{"cmd", "unpublish_name", "service", serviceKey(service)}).OK():
+	case p.Launcher.Unpublish(serviceKey(service)) != nil:
 		return fault.New(fault.Service, "the launcher would not unpublish %q", service)
 	}
 	p.outside.naming.Lock()

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/machine"
@@ -27,15 +27,16 @@ type Options struct {
 	Goroutines bool // the callers are goroutines, not C threads
 	// Door returns the call that the calling thread is in, for hang reports, and its place if only the door can find that.
 	Door func() (call engine.Call, place string)
-	// FinalizeAtExit arranges for PMI's finalize to be sent on a descriptor when the process exits. Only sessions need it.
-	FinalizeAtExit func(fd int)
+	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
+	// whether it has. Only a binding that has sessions needs it.
+	FinalizeAtExit func(bootstrap.Launcher) bool
 }
 
 // Process is one rank. Several can live in one operating-system process.
 type Process struct {
 	Engine   *engine.Engine
 	Settings settings.Values
-	Launcher *pmi.Client // nil in a world of one and in a local job
+	Launcher bootstrap.Launcher // in a local job, each rank has a Singleton
 
 	rank, size     int
 	goroutines     bool // the program is in Go
@@ -44,8 +45,8 @@ type Process struct {
 	forced         forcedAlgorithms
 	contexts       atomic.Uint64
 	outside        outside
-	finalizeAtExit func(fd int) // or nil
-	checker        *checker     // nil without the check setting
+	finalizeAtExit func(bootstrap.Launcher) bool // or nil
+	checker        *checker                      // nil without the check setting
 
 	mu       sync.Mutex
 	sessions int
@@ -71,7 +72,7 @@ func Open(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Getenv, err = pmi.Reattach(o.Getenv)
+	o.Getenv, err = bootstrap.RestoreDescriptors(o.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +81,13 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	values.Profiled = record != nil
-	p := &Process{Settings: values, size: 1, finalizeAtExit: o.FinalizeAtExit}
-	p.Launcher, err = pmi.Connect(o.Getenv)
+	p := &Process{Settings: values, finalizeAtExit: o.FinalizeAtExit}
+	p.Launcher, err = bootstrap.Connect(o.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	if p.Launcher == nil {
-		var memory shm.Files
-		memory, err = shm.Create(1)
-		p.place = transport.Local(0, 1, memory)
-	} else {
-		p.rank, p.size = p.Launcher.Rank, p.Launcher.Size
-		p.place, err = transport.Find(p.Launcher, values)
-	}
+	p.rank, p.size = p.Launcher.Rank(), p.Launcher.Size()
+	p.place, err = transport.Find(p.Launcher, values)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +140,7 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 			}
 			return nil, fmt.Errorf("open %d local ranks: %w", ranks, err)
 		}
-		job[rank] = &Process{Settings: values, rank: rank, size: ranks, place: transport.Local(rank, ranks, own)}
+		job[rank] = &Process{Settings: values, Launcher: new(bootstrap.Singleton), rank: rank, size: ranks, place: transport.Local(rank, ranks, own)}
 	}
 	errs := make([]error, ranks)
 	var started sync.WaitGroup
@@ -181,8 +176,6 @@ func (p *Process) Name() string {
 
 // Abort ends the job with the given exit status. It does not return.
 func (p *Process) Abort(code int) {
-	if p.Launcher != nil {
-		p.Launcher.Abort(code)
-	}
+	p.Launcher.Abort(code)
 	os.Exit(code)
 }

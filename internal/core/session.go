@@ -105,14 +105,13 @@ func (s *Session) Finalize(caller uintptr) error {
 	if err := p.depart(s.World != nil); err != nil {
 		return err
 	}
-	if err := p.closeOutside(); err != nil || p.departed || p.Launcher == nil {
+	if err := p.closeOutside(); err != nil || p.departed {
 		return err
 	}
 	p.departed = true
 	stay := s.World == nil && !p.place.Remember() && p.finalizeAtExit != nil
 	p.place.Finish()
-	if stay {
-		p.finalizeAtExit(p.Launcher.FD)
+	if stay && p.finalizeAtExit(p.Launcher) {
 		return nil
 	}
 	return p.Launcher.Finalize()
@@ -144,13 +143,9 @@ func (s *Session) settle(caller uintptr) error {
 	if s.World == nil {
 		return s.finishTransfers(true)
 	}
-	// In a context of their own, the barriers match no collective that the other ranks are still in. Only
-	// Tutti's launcher can vouch that every rank is of a release that does the same, and then reports the hang.
-	all := s.World
-	if p := s.p; p.Launcher != nil && p.Launcher.Watched() {
-		all = p.newComm(engine.FinalContext, p.worldGroup())
-		all.shelves, all.spread = shelvesNone, s.World.spread
-	}
+	// In a context of their own, the barriers match no collective that the other ranks are still in.
+	all := s.p.newComm(engine.FinalContext, s.World.group)
+	all.shelves, all.spread = shelvesNone, s.World.spread
 	// After the first barrier every message has been sent, and some may never be
 	// received. In the second, senders serve the receives that have matched.
 	if err := all.Barrier(caller); err != nil {

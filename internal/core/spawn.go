@@ -2,15 +2,14 @@ package core
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/meet"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 )
@@ -108,26 +107,23 @@ func (b *birth) accept() (io.ReadWriteCloser, error) {
 
 // holdTie finds someone to answer for a job. That frees it of the CPUs that this rank was bound to.
 func (p *Process) holdTie(tie int) (cpus []int, err error) {
-	if p.Launcher == nil || !p.Launcher.Adopts() {
+	supervisor, ok := p.Launcher.(bootstrap.Supervisor)
+	if !ok {
 		p.outside.keeper.Hold(tie)
 		return nil, nil
 	}
 	defer unix.Close(tie)
-	reply, err := p.Launcher.Ask(pmi.Message{"cmd", "spawning"}, tie)
-	if !reply.OK() {
-		return nil, cmp.Or(err, errors.New(reply.Text("why")))
-	}
-	return machine.ParseList(reply.Get("cpus")), nil
+	return supervisor.AdoptJob(tie)
 }
 
 // MeetParents returns the intercommunicator with those who spawned the world, or nil if nobody did. All its ranks call it, once.
 func (s *Session) MeetParents(caller uintptr) (*Comm, error) {
-	launcher := s.p.Launcher
-	if launcher == nil || !launcher.Spawned() {
+	launcher, ok := s.p.Launcher.(bootstrap.Supervisor)
+	if !ok || !launcher.Spawned() {
 		return nil, nil
 	}
 	return s.World.meetThrough(0, fault.Spawn, caller, func() (io.ReadWriteCloser, error) {
-		name, err := launcher.Get(pmi.ParentKey)
+		name, err := launcher.ParentPort()
 		if err != nil {
 			return nil, err
 		}
@@ -137,27 +133,25 @@ func (s *Session) MeetParents(caller uintptr) (*Comm, error) {
 
 // UniverseSize returns how many processes there is room for, those that run included, or 0 if that is not known.
 func (p *Process) UniverseSize() int {
-	return cmp.Or(int(p.Settings.UniverseSize), max(p.askAbove(pmi.Message{"cmd", "get_universe_size"}).Number("size"), 0))
+	return cmp.Or(int(p.Settings.UniverseSize), p.Launcher.UniverseSize())
 }
 
-// askAbove returns the launcher's answer to a request about names or the universe. A world of one is its own launcher.
-func (p *Process) askAbove(request pmi.Message) pmi.Message {
-	if p.Launcher != nil {
-		reply, err := p.Launcher.Ask(request)
-		if err != nil {
-			return pmi.Refused("lost the launcher: " + err.Error())
-		}
-		return reply
+// answerChild answers a spawned job's request about names or the size of the universe, by asking this rank's launcher.
+func (p *Process) answerChild(request pmi.Message) pmi.Message {
+	var port string
+	var err error
+	switch service := request.Get("service"); request.Get("cmd") {
+	case "publish_name":
+		err = p.Launcher.Publish(service, request.Text("port"))
+	case "unpublish_name":
+		err = p.Launcher.Unpublish(service)
+	case "lookup_name":
+		port, err = p.Launcher.Lookup(service)
+	default:
+		return pmi.Done("size", strconv.Itoa(p.Launcher.UniverseSize()))
 	}
-	if !request.AboutNames() {
-		cpus, _ := machine.Allowed() // without them the size is not known
-		return pmi.Done("size", strconv.Itoa(min(len(cpus), cmp.Or(machine.QuotaCPUs(), len(cpus)))))
+	if err != nil {
+		return pmi.Refused(err.Error())
 	}
-	o := &p.outside
-	o.naming.Lock()
-	defer o.naming.Unlock()
-	if o.names == nil {
-		o.names = pmi.Names{}
-	}
-	return o.names.Answer(request)
+	return pmi.Done("port", pmi.Quote(port))
 }

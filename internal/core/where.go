@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 )
 
 // Where returns the place in the program of a call's return address, such as "solver.c:88".
@@ -13,8 +15,8 @@ func (p *Process) Where(caller uintptr) string {
 		if frame, _ := runtime.CallersFrames([]uintptr{caller}).Next(); frame.File != "" {
 			return placeOf(frame)
 		}
-	} else if p.Launcher != nil {
-		if text := p.Launcher.Where(caller); text != "" {
+	} else if supervisor, ok := p.Launcher.(bootstrap.Supervisor); ok {
+		if text := supervisor.SourceLine(caller); text != "" {
 			return text
 		}
 	}

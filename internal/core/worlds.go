@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/meet"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
@@ -30,7 +30,6 @@ type outside struct {
 	ending  sync.Once
 
 	naming    sync.Mutex
-	names     pmi.Names         // of a world of one
 	published map[string]string // by this process: ports by service
 }
 
@@ -50,7 +49,7 @@ func (p *Process) openOutside() (*meet.Guests, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.guests, o.keeper = guests, &spawn.Keeper{Ask: p.askAbove, End: p.Abort, Say: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
+	o.guests, o.keeper = guests, &spawn.Keeper{Ask: p.answerChild, End: p.Abort, Say: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
 	return guests, nil
 }
 
@@ -60,7 +59,7 @@ func (p *Process) loseGuest(who meet.Member, why error) {
 		if errors.Is(why, engine.ErrClosed) || errors.Is(why, engine.ErrAwaited) {
 			time.Sleep(transport.BlameDelay)
 		}
-		if p.Launcher.Interrupted() {
+		if bootstrap.Interrupted(p.Launcher) {
 			return
 		}
 		fmt.Fprintf(os.Stderr, "tutti: %s: lost %v: %v\n", p.Name(), who, why)

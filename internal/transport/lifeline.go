@@ -33,10 +33,7 @@ func (p *Place) holdLifelines(rank Rank) {
 		}()
 	}
 	if p.foreign != nil {
-		go func() {
-			p.foreign.AwaitHangUp()
-			end(BlameDelay/2, "its launcher has gone")
-		}()
+		p.foreign.OnExit(func() { end(BlameDelay/2, "its launcher has gone") })
 	}
 }
 

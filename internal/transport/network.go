@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal"
-	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/reach"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
@@ -35,7 +35,7 @@ type Rank interface {
 
 // Network is a rank's way to the peers that shared memory does not reach. It is its engine's Carrier.
 type Network struct {
-	launcher *pmi.Client
+	launcher bootstrap.Launcher
 	values   settings.Values
 	secret   func() (secure.Secret, error)
 	sockets  *tcp.Endpoint // or nil
@@ -53,7 +53,7 @@ type Network struct {
 }
 
 // publish opens the endpoints, and puts what others need of them. A barrier must follow.
-func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network, error) {
+func publish(launcher bootstrap.Launcher, values settings.Values, spans bool) (*Network, error) {
 	n := &Network{launcher: launcher, values: values}
 	n.changed.L = &n.mu
 	n.secret = sync.OnceValues(func() (secure.Secret, error) {
@@ -75,12 +75,12 @@ func publish(launcher *pmi.Client, values settings.Values, spans bool) (*Network
 	if err := errors.Join(n.openFabric(&own, spans), n.openSockets(&own, spans)); err != nil {
 		return nil, err
 	}
-	if launcher.Rank == 0 {
+	if launcher.Rank() == 0 {
 		if err := launcher.Put(secretKey, internal.VersionText()+"/"+string(secure.NewSecret())); err != nil {
 			return nil, errors.New("the launcher would not take the job's secret") // err would show it
 		}
 	}
-	return n, launcher.Put(cardKey(launcher.Rank), own.String())
+	return n, launcher.Put(cardKey(launcher.Rank()), own.String())
 }
 
 func (n *Network) openFabric(own *card, spans bool) error {
@@ -91,7 +91,7 @@ func (n *Network) openFabric(own *card, spans bool) error {
 	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spans || !ofi.Present()):
 		return nil
 	}
-	c := ofi.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, HardwareOnly: !forced, OneNode: !spans, Secret: n.secret}
+	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), HardwareOnly: !forced, OneNode: !spans, Secret: n.secret}
 	if forced { // otherwise the setting is meant for TCP, and must not cost a job its InfiniBand
 		c.Allow = n.allowed()
 	}
@@ -101,7 +101,7 @@ func (n *Network) openFabric(own *card, spans bool) error {
 		n.fabric, own.provider, own.address = fabric, fabric.Provider(), fabric.Address()
 	case forced:
 		return err
-	case n.launcher.Rank == 0:
+	case n.launcher.Rank() == 0:
 		fmt.Fprintf(os.Stderr, "tutti: %s has RDMA hardware, but the job uses TCP: %v\n", own.host, err)
 	}
 	return nil
@@ -122,7 +122,7 @@ func (n *Network) openSockets(own *card, spans bool) (err error) {
 	if !n.values.Transports.Has(settings.TCP) {
 		return nil
 	}
-	c := tcp.Config{Rank: n.launcher.Rank, Size: n.launcher.Size, Settings: n.values}
+	c := tcp.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), Settings: n.values}
 	c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
 	if spans {
 		c.Own, err = reach.Addresses(n.values.Interfaces)
@@ -189,7 +189,7 @@ func (n *Network) Lost(peer int, why error) {
 			}
 			what = "cannot reach " + n.nameOf(peer)
 		}
-		if n.launcher.Interrupted() {
+		if bootstrap.Interrupted(n.launcher) {
 			return
 		}
 		fmt.Fprintf(os.Stderr, "tutti: %s: %s: %v\n", n.rank.Name(), what, why)

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -30,8 +30,8 @@ type Place struct {
 	apart       bool // they talk over the network all the same
 	watched     bool // the launcher reads their notes
 
-	foreign   *pmi.Client // the launcher, unless it is Tutti's
-	lines     map[int]int // the lifelines' descriptors, by index
+	foreign   bootstrap.Launcher // the launcher, unless it is Tutti's
+	lines     map[int]int        // the lifelines' descriptors, by index
 	lifelines []*os.File
 	nextNode  int // the rank to watch there, or -1
 	finished  atomic.Bool
@@ -47,18 +47,17 @@ func Local(rank, size int, memory shm.Files) *Place {
 }
 
 // Find is called by every rank of a job.
-func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
-	launcher.OfferNotes()
+func Find(launcher bootstrap.Launcher, values settings.Values) (*Place, error) {
 	nodes, err := nodesOf(launcher)
 	if err != nil {
 		return nil, err
 	}
-	p := &Place{nodes: nodes, size: launcher.Size, nextNode: -1, apart: launcher.Size > 1 && !values.Transports.Has(settings.SharedMemory)}
+	p := &Place{nodes: nodes, size: launcher.Size(), nextNode: -1, apart: launcher.Size() > 1 && !values.Transports.Has(settings.SharedMemory)}
 	for rank, node := range nodes {
-		if rank == launcher.Rank {
+		if rank == launcher.Rank() {
 			p.index = len(p.Members)
 		}
-		if node == nodes[launcher.Rank] {
+		if node == nodes[launcher.Rank()] {
 			p.Members = append(p.Members, int32(rank))
 		}
 	}
@@ -69,23 +68,27 @@ func Find(launcher *pmi.Client, values settings.Values) (*Place, error) {
 			return nil, err
 		}
 	}
-	if launcher.Foreign() {
+	supervisor, supervised := launcher.(bootstrap.Supervisor)
+	if !supervised {
 		p.foreign = launcher
 		if spans && p.index == 0 {
-			p.nextNode = nextNode(nodes, launcher.Rank)
+			p.nextNode = nextNode(nodes, launcher.Rank())
 		}
 	}
 	p.memory, p.lines, err = shm.Share(launcher, shm.Node{
-		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: launcher.Foreign(),
+		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: !supervised,
 	})
-	p.watched = launcher.Watched()
-	if err == nil && p.watched && p.index == 0 {
-		launcher.ShowNotes(p.memory[0], shm.EngineOffset, len(p.Members))
+	if err != nil || !supervised {
+		return p, err
 	}
-	if err == nil && launcher.Rank == 0 && launcher.OtherVersion() {
+	p.watched = supervisor.SameVersion()
+	if p.watched && p.index == 0 {
+		supervisor.ShareWaitStates(p.memory[0], shm.EngineOffset, len(p.Members))
+	}
+	if !p.watched && launcher.Rank() == 0 {
 		fmt.Fprintln(os.Stderr, "tutti: this program was built with another version of Tutti than mpirun, which therefore cannot report a hang")
 	}
-	return p, err
+	return p, nil
 }
 
 // NodesOf returns a name for the node of each peer.
@@ -146,8 +149,8 @@ func (p *Place) Close() {
 	p.memory.Close()
 }
 
-func nodesOf(launcher *pmi.Client) ([]int32, error) {
-	if launcher.Size == 1 {
+func nodesOf(launcher bootstrap.Launcher) ([]int32, error) {
+	if launcher.Size() == 1 {
 		return []int32{0}, nil
 	}
 	if nodes, err := launcher.Nodes(); nodes != nil || err != nil {
@@ -155,13 +158,13 @@ func nodesOf(launcher *pmi.Client) ([]int32, error) {
 	}
 	// The launcher does not say, so each rank must ask about every other.
 	key := func(rank int) string { return "tutti-node-" + strconv.Itoa(rank) }
-	if err := launcher.Put(key(launcher.Rank), nodeName()); err != nil {
+	if err := launcher.Put(key(launcher.Rank()), nodeName()); err != nil {
 		return nil, err
 	}
-	if err := launcher.Barrier(); err != nil {
+	if err := launcher.Fence(); err != nil {
 		return nil, err
 	}
-	nodes, numbers := make([]int32, launcher.Size), map[string]int32{}
+	nodes, numbers := make([]int32, launcher.Size()), map[string]int32{}
 	for rank := range nodes {
 		name, err := launcher.Get(key(rank))
 		if err != nil {

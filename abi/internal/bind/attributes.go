@@ -218,13 +218,11 @@ func (c *call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, err
 	case handle.MPI_UNIVERSE_SIZE:
 		return c.universeSize(to), nil
 	case handle.MPI_APPNUM:
-		if launcher := process().Launcher; launcher != nil {
-			n, err := launcher.AppNum()
-			if err != nil || n < 0 {
-				return false, err
-			}
-			atomic.StoreInt64(raw.At[int64](raw.Addr(&appNum.Word)), int64(n))
+		n, err := process().Launcher.AppNum()
+		if err != nil {
+			return false, err
 		}
+		atomic.StoreInt64(raw.At[int64](raw.Addr(&appNum.Word)), int64(n))
 		return c.give(&appNum, to), nil
 	}
 	return c.getAttribute(ofComm(comm), number, to)

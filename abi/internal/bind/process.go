@@ -25,9 +25,6 @@ var (
 	overlapping atomic.Bool
 )
 
-// FinalizeAtExit is as in core.Options. It is C code, so the core's main package sets it.
-var FinalizeAtExit func(fd int)
-
 func process() *core.Process { return handle.Process.Load() }
 
 func (c *call) needRunning() {
@@ -46,16 +43,14 @@ func (c *call) open(level int) error {
 		return nil
 	}
 	lasting := &call{libc: c.libc} // if c itself were kept, every call would be allocated
-	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc), FinalizeAtExit: FinalizeAtExit})
+	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc), FinalizeAtExit: finalizeAtExit})
 	if err != nil {
 		return err
 	}
 	pmi.HideFromChildren(lasting.startingVariable)
 	p.CheckFor(checkDoor(p, c.libc))
 	front.Rank.Store(int32(p.Rank()))
-	if p.Launcher != nil {
-		front.PMIFD.Store(int32(p.Launcher.FD))
-	}
+	front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
 	handle.ThreadLevel, mainThread = level, unix.Gettid()
 	overlapping.Store(level == handle.MPI_THREAD_MULTIPLE)
 	handle.Process.Store(p)

@@ -13,22 +13,18 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// Client is a rank's connection to its launcher. Any thread may use it.
+// Client is a rank's connection to a PMI-1 launcher. It implements bootstrap.Launcher.
 type Client struct {
-	Rank, Size int
-	FD         int
-
-	space    string  // the name of the job's key-value space
-	greeting Message // the reply to init
-
-	noting, watched bool // this rank would leave notes; all would
+	fd         int
+	rank, size int
+	space      string  // the name of the job's key-value space
+	greeting   Message // the reply to init
 
 	mu      sync.Mutex // one request at a time
 	replies Decoder
 }
 
-// Connect greets the launcher that the environment names. It returns nil and no
-// error if there is none: the process is then a world of one.
+// Connect connects to the launcher that the environment names. It returns nil and no error if there is none.
 func Connect(getenv func(string) string) (*Client, error) {
 	if getenv(FDVariable) == "" {
 		return nil, refuseForeign(getenv)
@@ -48,12 +44,12 @@ func Connect(getenv func(string) string) (*Client, error) {
 	}
 	unix.CloseOnExec(fd)
 
-	c := &Client{Rank: rank, Size: size, FD: fd}
+	c := &Client{rank: rank, size: size, fd: fd}
 	c.greeting, err = c.call("response_to_init", "cmd", "init", "pmi_version", "1", "pmi_subversion", "1")
 	if err != nil {
 		return nil, err
 	}
-	named, err := c.ask("kvsname", "my_kvsname")
+	named, err := c.query("kvsname", "my_kvsname")
 	if err != nil {
 		return nil, err
 	}
@@ -62,25 +58,43 @@ func Connect(getenv func(string) string) (*Client, error) {
 }
 
 // Foreign reports whether the launcher is not Tutti's.
-func (c *Client) Foreign() bool { return c.greeting.Get("kvsname") == "" }
+func (c *Client) Foreign() bool { return c.greeting.Get(extrasKey) != extras }
 
-// AwaitHangUp returns when the launcher has closed its end. It reads nothing.
+// Socket returns the descriptor of the connection, for C code that must send a request itself.
+func (c *Client) Socket() int { return c.fd }
+
+// Rank returns the process's rank in the job.
+func (c *Client) Rank() int { return c.rank }
+
+// Size returns the number of ranks in the job.
+func (c *Client) Size() int { return c.size }
+
+// AwaitHangUp returns when the launcher has closed its end of the socket. It reads nothing.
 func (c *Client) AwaitHangUp() {
-	for socket := []unix.PollFd{{Fd: int32(c.FD), Events: unix.POLLRDHUP}}; socket[0].Revents == 0; {
+	socket := []unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLRDHUP}}
+	for socket[0].Revents == 0 {
 		_, _ = unix.Poll(socket, -1) // only a signal makes it fail
 	}
 }
 
-// ask returns a message that holds key. Tutti's launcher saves the round trip
-// by adding such answers to its greeting.
-func (c *Client) ask(key, topic string) (Message, error) {
+// OnExit calls gone, on another goroutine, when the launcher hangs up.
+func (c *Client) OnExit(gone func()) {
+	go func() {
+		c.AwaitHangUp()
+		gone()
+	}()
+}
+
+// query returns a message that holds key. Tutti's launcher saves the round trip by adding such answers to its reply to
+// init.
+func (c *Client) query(key, topic string) (Message, error) {
 	if c.greeting.Get(key) != "" {
 		return c.greeting, nil
 	}
 	return c.call(topic, "cmd", "get_"+topic)
 }
 
-// Put publishes a value, which other ranks can Get after the next Barrier.
+// Put publishes a value, which other ranks can Get after the next Fence.
 func (c *Client) Put(key, value string) error {
 	if err := CheckPair(key, value); err != nil {
 		return err
@@ -98,25 +112,26 @@ func (c *Client) Get(key string) (string, error) {
 	return reply.Get("value"), err
 }
 
-// Barrier returns once every rank has called it.
-func (c *Client) Barrier() error {
-	request := []string{"cmd", "barrier_in"}
-	if c.noting {
-		request = append(request, notesKey, "1")
-	}
-	reply, err := c.call("barrier_out", request...)
-	c.watched = reply.Get(notesKey) != ""
+// Fence returns once every rank has called it.
+func (c *Client) Fence() error {
+	_, err := c.call("barrier_out", "cmd", "barrier_in")
 	return err
 }
 
 // AppNum returns which of the job's programs this rank runs, counting from 0.
 func (c *Client) AppNum() (int, error) {
-	reply, err := c.ask("appnum", "appnum")
+	reply, err := c.query("appnum", "appnum")
 	if err != nil {
 		return 0, err
 	}
 	n, err := reply.Int("appnum")
 	return max(n, 0), err // Slurm says -1
+}
+
+// UniverseSize returns how many processes there is room for, or 0 if the launcher does not say.
+func (c *Client) UniverseSize() int {
+	reply, _ := c.Ask(Message{"cmd", "get_universe_size"})
+	return max(reply.Number("size"), 0)
 }
 
 // Abort asks the launcher to end the job with an exit status. The caller should
@@ -129,13 +144,17 @@ func (c *Client) Abort(code int) {
 	_ = c.send(Message{"cmd", "abort", "exitcode", strconv.Itoa(code)})
 }
 
-// Finalize tells the launcher that the rank may now exit. FD stays open, so that
+// Finalize tells the launcher that the rank may now exit. The socket stays open, so that
 // a late abort reaches the launcher rather than a file that took its number.
 func (c *Client) Finalize() error {
-	_, err := c.call("finalize_ack", "cmd", "finalize")
+	_, err := c.call("finalize_ack", FinalizeRequest...)
 	return err
 }
 
+// FinalizeRequest is what Finalize sends. It is exported for C code that must send it while the process exits.
+var FinalizeRequest = Message{"cmd", "finalize"}
+
+// call sends a request, and returns the reply if that is the command want and reports success.
 func (c *Client) call(want string, words ...string) (Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -159,7 +178,7 @@ func (c *Client) send(m Message) error { return c.write(m.Bytes()) }
 
 func (c *Client) write(line []byte) error {
 	for len(line) > 0 {
-		n, err := unix.SendmsgN(c.FD, line, nil, nil, unix.MSG_NOSIGNAL)
+		n, err := unix.SendmsgN(c.fd, line, nil, nil, unix.MSG_NOSIGNAL)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
@@ -174,7 +193,7 @@ func (c *Client) receive() (Message, error) {
 		if m, err := c.replies.Next(); m != nil || err != nil {
 			return m, err
 		}
-		switch n, err := unix.Read(c.FD, buf[:]); {
+		switch n, err := unix.Read(c.fd, buf[:]); {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return nil, err

@@ -88,8 +88,8 @@ cmd=get_result rc=-1 msg=not_found value=unknown
 
 	c, err := Connect(environment("PMI_RANK=1 PMI_SIZE=2 PMI_FD=" + strconv.Itoa(pair[0])))
 	check(err)
-	if flags, _ := unix.FcntlInt(uintptr(c.FD), unix.F_GETFD, 0); c.Rank != 1 || c.Size != 2 || flags != unix.FD_CLOEXEC {
-		t.Errorf("rank %d of %d, descriptor flags %d", c.Rank, c.Size, flags)
+	if flags, _ := unix.FcntlInt(uintptr(c.fd), unix.F_GETFD, 0); c.Rank() != 1 || c.Size() != 2 || flags != unix.FD_CLOEXEC {
+		t.Errorf("rank %d of %d, descriptor flags %d", c.Rank(), c.Size(), flags)
 	}
 	if n, err := c.AppNum(); n != 0 || err != nil {
 		t.Errorf("AppNum: %d, %v", n, err)
@@ -98,7 +98,7 @@ cmd=get_result rc=-1 msg=not_found value=unknown
 		t.Error("Put took a pair that would break the line")
 	}
 	check(c.Put("mine", "here"))
-	check(c.Barrier())
+	check(c.Fence())
 	if value, err := c.Get("yours"); value != "there" || err != nil {
 		t.Errorf("Get: %q, %v", value, err)
 	}

@@ -18,18 +18,18 @@ const (
 	SizeVariable = "PMI_SIZE"
 )
 
-// TakenVariable holds the launcherVariables as they were when a process joined its job. That process's children
-// inherit them, and so can tell that no launcher has set them for the children.
+// TakenVariable records the launcherVariables as they were when a process joined its job. The process's children inherit
+// both, and so can tell that those variables were not set for them.
 const TakenVariable = "TUTTI_INTERNAL_TAKEN"
 
-// launcherVariables are those by which each kind of launcher shows itself, and which stay after MPI_Init.
+// launcherVariables identify each kind of launcher. They stay in the environment after MPI_Init.
 var launcherVariables = [][2]string{{RankVariable, SizeVariable}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMIX_RANK", "PMIX_NAMESPACE"}}
 
-// Variables lists what is meant for one process of a rank alone, and not for its children.
+// Variables lists the variables that a rank's children must not inherit.
 var Variables = []string{FDVariable, AgentVariable, "PMI_SPAWNED", machine.HintVariable, counters.Variable}
 
-// HideFromChildren is for a process that has joined its job. It changes the environment,
-// so that each of the process's children is a world of its own. Rank and size stay there.
+// HideFromChildren changes the environment of a process that has joined its job, so that each of its children is a
+// singleton. The rank and size stay visible.
 func HideFromChildren(getenv func(string) string) {
 	if getenv(FDVariable) != "" {
 		taken := ""
@@ -47,7 +47,7 @@ func describePair(pair [2]string, getenv func(string) string) string {
 	return "[" + pair[0] + ":" + getenv(pair[0]) + "/" + getenv(pair[1]) + "]"
 }
 
-// withoutTaken returns a getenv that lacks the launcher's variables of an ancestor that is a rank.
+// withoutTaken returns a getenv that hides the launcher's variables if they were inherited from a rank.
 func withoutTaken(getenv func(string) string) func(string) string {
 	return func(name string) string {
 		for _, pair := range launcherVariables {

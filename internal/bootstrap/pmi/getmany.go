@@ -1,28 +1,33 @@
 package pmi
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// mostPipelined bounds the requests in flight, so that their replies fit in the socket's buffer.
-const mostPipelined = 64
+// maxPipelined bounds the requests in flight, so that their replies fit in the socket's buffer.
+const maxPipelined = 64
 
-// GetMany returns the published values of those keys that have one. Tutti's launcher
-// takes several requests at once; any other gets one at a time. The error is the last that a key met.
+// GetMany returns the values of the keys that have one, and an error if any has none. Only Tutti's launcher takes
+// several requests at once.
 func (c *Client) GetMany(keys []string) (values map[string]string, err error) {
-	values = make(map[string]string, len(keys))
-	if !c.Foreign() {
-		for some := range slices.Chunk(keys, mostPipelined) {
-			if failure := c.getPipelined(some, values); failure != nil {
-				err = failure
-			}
-		}
-		return values, err
+	if c.Foreign() {
+		return GetEach(keys, c.Get)
 	}
+	values = make(map[string]string, len(keys))
+	for some := range slices.Chunk(keys, maxPipelined) {
+		err = cmp.Or(c.getPipelined(some, values), err)
+	}
+	return values, err
+}
+
+// GetEach implements GetMany by calling get for one key at a time.
+func GetEach(keys []string, get func(key string) (string, error)) (values map[string]string, err error) {
+	values = make(map[string]string, len(keys))
 	for _, key := range keys {
-		if value, failure := c.Get(key); failure != nil {
+		if value, failure := get(key); failure != nil {
 			err = failure
 		} else {
 			values[key] = value
@@ -31,7 +36,8 @@ func (c *Client) GetMany(keys []string) (values map[string]string, err error) {
 	return values, err
 }
 
-// getPipelined matches replies by key, since those that the node has cached come first.
+// getPipelined sends all the requests before it reads a reply. It matches replies by key, since those that the node has
+// cached come first.
 func (c *Client) getPipelined(keys []string, values map[string]string) (missing error) {
 	var requests []byte
 	for _, key := range keys {

@@ -14,12 +14,12 @@ const (
 	partKey = "tutti-mapping-"
 )
 
-// Mapping returns the values that tell ranks where they are, given the node of each.
+// Mapping returns the keys and values that tell ranks their nodes, given the node of each rank.
 func Mapping(nodes []int) map[string]string {
 	var blocks []string
 	for rest := nodes[:period(nodes)]; len(rest) > 0; {
-		each, count := runOf(rest), 1
-		for count*each < len(rest) && rest[count*each] == rest[0]+count && runOf(rest[count*each:]) == each {
+		each, count := runLength(rest), 1
+		for count*each < len(rest) && rest[count*each] == rest[0]+count && runLength(rest[count*each:]) == each {
 			count++
 		}
 		blocks, rest = append(blocks, fmt.Sprintf("(%d,%d,%d)", rest[0], count, each)), rest[count*each:]
@@ -36,7 +36,8 @@ func Mapping(nodes []int) map[string]string {
 	return values
 }
 
-func runOf(nodes []int) int {
+// runLength returns how many ranks at the start of the list are on the same node.
+func runLength(nodes []int) int {
 	n := 1
 	for n < len(nodes) && nodes[n] == nodes[0] {
 		n++
@@ -44,9 +45,9 @@ func runOf(nodes []int) int {
 	return n
 }
 
-// period returns how much of the list is enough: up to the first node's second turn, if all the rest repeats that.
+// period returns the length of a prefix that the rest of the list only repeats, or else the length of the list.
 func period(nodes []int) int {
-	n := runOf(nodes)
+	n := runLength(nodes)
 	for n < len(nodes) && nodes[n] != nodes[0] {
 		n++
 	}
@@ -71,39 +72,39 @@ func (c *Client) Nodes() ([]int32, error) {
 		}
 		text += more
 	}
-	return parseMapping(text, c.Size)
+	return parseMapping(text, c.size)
 }
 
 func parseMapping(text string, size int) ([]int32, error) {
-	bad := func() ([]int32, error) {
-		return nil, fmt.Errorf("the launcher's %s is %.80q, which is not a list of (node,nodes,ranks)", mappingKey, text)
+	malformed := fmt.Errorf("the launcher's %s is %.80q, which is not a list of (node,nodes,ranks)", mappingKey, text)
+	list, starts := strings.CutPrefix(text, "(vector,(")
+	list, ends := strings.CutSuffix(list, "))")
+	if !starts || !ends {
+		return nil, malformed
 	}
-	list, ok := strings.CutPrefix(text, "(vector,(")
-	if list, whole := strings.CutSuffix(list, "))"); ok && whole {
-		nodes := make([]int32, 0, size)
-		for block := range strings.SplitSeq(list, "),(") {
-			var n [3]int
-			fields := strings.Split(block, ",")
-			if len(fields) != len(n) {
-				return bad()
+	nodes := make([]int32, 0, size)
+	for block := range strings.SplitSeq(list, "),(") {
+		var numbers []int
+		for field := range strings.SplitSeq(block, ",") {
+			n, err := strconv.ParseUint(field, 10, 30)
+			if err != nil {
+				return nil, malformed
 			}
-			for i, field := range fields {
-				value, err := strconv.ParseUint(field, 10, 30)
-				n[i] = int(value)
-				if err != nil {
-					return bad()
-				}
-			}
-			for i := 0; i < n[1]*n[2] && len(nodes) < size; i++ {
-				nodes = append(nodes, int32(n[0]+i/n[2]))
-			}
+			numbers = append(numbers, int(n))
 		}
-		for i := 0; len(nodes) > 0 && len(nodes) < size; i++ {
-			nodes = append(nodes, nodes[i])
+		if len(numbers) != 3 {
+			return nil, malformed
 		}
-		if len(nodes) == size {
-			return nodes, nil
+		first, count, ranksEach := numbers[0], numbers[1], numbers[2]
+		for i := 0; i < count*ranksEach && len(nodes) < size; i++ {
+			nodes = append(nodes, int32(first+i/ranksEach))
 		}
 	}
-	return bad()
+	if len(nodes) == 0 {
+		return nil, malformed
+	}
+	for i := 0; len(nodes) < size; i++ {
+		nodes = append(nodes, nodes[i])
+	}
+	return nodes, nil
 }

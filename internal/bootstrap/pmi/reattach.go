@@ -22,23 +22,23 @@ import (
 // AgentVariable holds a Contact.
 const AgentVariable = "TUTTI_INTERNAL_AGENT"
 
-// Contact is what a rank needs to notice that, and to reach its agent.
+// Contact is what a rank needs to notice that its descriptors were closed, and to reach its agent.
 type Contact struct {
 	Address, Secret string
 	Rank, Size      int
-	Socket, Ledger  Inherited // the latter is zero unless the job is profiled
+	Socket, Ledger  Inherited // the PMI socket, and the file of counters, which is zero unless the job is profiled
 }
 
-// Inherited is a descriptor, and the file that it should lead to.
+// Inherited is the number of an inherited descriptor, and the identity of the file that it should refer to.
 type Inherited struct {
 	FD            int
 	Device, Inode uint64
 }
 
-// Identify returns the Inherited of a child that gets the caller's descriptor own under the number fd.
+// Identify describes the caller's descriptor own, which a child will inherit under the number fd.
 func Identify(fd, own int) Inherited {
 	var file unix.Stat_t
-	_ = unix.Fstat(own, &file) // one that is closed is then like no other
+	_ = unix.Fstat(own, &file) // a closed descriptor gets an identity that matches no file
 	return Inherited{fd, file.Dev, file.Ino}
 }
 
@@ -52,7 +52,7 @@ func (c Contact) String() string {
 	return fmt.Sprintf(contactFormat, c.Address, c.Secret, c.Rank, c.Size, s.FD, s.Device, s.Inode, l.FD, l.Device, l.Inode)
 }
 
-// contactIn returns the Contact, unless there is none or another launcher has since set PMI's variables.
+// contactIn reads the Contact from the environment. It finds none if another launcher has since set PMI's variables.
 func contactIn(getenv func(string) string) (c Contact, found bool) {
 	s, l := &c.Socket, &c.Ledger
 	_, err := fmt.Sscanf(getenv(AgentVariable), contactFormat, &c.Address, &c.Secret, &c.Rank, &c.Size, &s.FD, &s.Device, &s.Inode, &l.FD, &l.Device, &l.Inode)
@@ -76,7 +76,7 @@ func Reattach(getenv func(string) string) (func(string) string, error) {
 	case err != nil:
 		unix.Close(socket)
 		return nil, fault.New(fault.Other, "a wrapper has closed the launcher's descriptor (PMI_FD=%d), and it cannot be replaced: %v", c.Socket.FD, err)
-	case reply.Get("child") != "": // of a rank, from a copy of the environment that was made before MPI_Init
+	case reply.Get("child") != "": // this process is a rank's child, with an environment that was copied before MPI_Init
 		unix.Close(socket)
 		for _, name := range slices.Concat(Variables, slices.Concat(launcherVariables[0][:], launcherVariables[1][:])) {
 			changed[name] = ""
@@ -95,7 +95,7 @@ func Reattach(getenv func(string) string) (func(string) string, error) {
 	}, nil
 }
 
-// attach connects the socket, and returns the agent's consent and the descriptors that came with it.
+// attach connects the socket to the agent, and returns the agent's reply and the descriptors that came with it.
 func (c Contact) attach(socket int) (reply Message, files []int, err error) {
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		err = unix.Connect(socket, &unix.SockaddrUnix{Name: c.Address})
@@ -106,7 +106,7 @@ func (c Contact) attach(socket int) (reply Message, files []int, err error) {
 	if !SameUser(socket) {
 		return nil, nil, errors.New("the job's agent runs as another user")
 	}
-	client := Client{FD: socket}
+	client := Client{fd: socket}
 	if err := client.send(Message{"cmd", "attach", "rank", strconv.Itoa(c.Rank), "secret", c.Secret}); err != nil {
 		return nil, nil, err
 	}

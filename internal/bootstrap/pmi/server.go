@@ -36,14 +36,12 @@ type Server struct {
 
 	members map[int]*member
 	waiting int // ranks in the barrier
-	noting  int // those of them that offer notes
 }
 
 type member struct {
 	app     int
 	stage   Stage
 	waiting bool
-	noting  bool
 }
 
 // NewServer returns a server that calls send with each reply, and tell with what the job's Store must hear.
@@ -81,7 +79,7 @@ func (s *Server) Handle(rank int, request Message) error {
 		if version := request.Get("pmi_version"); version != "1" {
 			return fmt.Errorf("asked for PMI version %q, and only 1 is served", version)
 		}
-		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras, spawnsKey, extras}
+		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras}
 		greeting = append(greeting, versionKey, internal.VersionText())
 		if s.share.Spawned && m.stage == Absent {
 			greeting = append(greeting, spawnedKey, "1")
@@ -107,16 +105,13 @@ func (s *Server) Handle(rank int, request Message) error {
 	case "get":
 		s.cache.Ask(rank, request.Get("key"))
 	case "barrier_in":
-		m.waiting, m.noting = true, request.Get(notesKey) != ""
-		if m.noting {
-			s.noting++
-		}
+		m.waiting = true
 		s.waiting++
 		if s.waiting == 1 {
 			s.tell(Waiting{rank})
 		}
 		if s.waiting == len(s.members) {
-			s.tell(Entered{s.waiting, s.noting})
+			s.tell(Entered{s.waiting})
 		}
 	case "finalize":
 		m.stage = Finalized
@@ -130,18 +125,18 @@ func (s *Server) Handle(rank int, request Message) error {
 // Hear takes a message from the Store, and passes over anything else.
 func (s *Server) Hear(message any) {
 	s.cache.Hear(message)
-	if release, ok := message.(Release); ok {
+	if _, ok := message.(Release); ok {
 		reply := Message{"cmd", "barrier_out", "rc", "0"}
-		s.waiting, s.noting = 0, 0
-		if release.Watched {
-			reply = append(reply, notesKey, "1")
-		}
+		s.waiting = 0
 		for _, rank := range s.share.Ranks {
 			s.members[rank].waiting = false
 			s.send(rank, reply)
 		}
 	}
 }
+
+// Starting reports whether a rank is in a barrier, where it waits for the others to call MPI_Init.
+func (s *Server) Starting(rank int) bool { return s.members[rank].waiting }
 
 // Stage returns how far a rank has come.
 func (s *Server) Stage(rank int) Stage { return s.members[rank].stage }

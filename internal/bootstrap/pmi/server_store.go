@@ -10,8 +10,8 @@ type (
 	Wanted struct{ Key string }
 	// Waiting names the first of a node's ranks to enter the barrier.
 	Waiting struct{ Rank int }
-	// Entered says that all of them have, and how many offer notes.
-	Entered struct{ Ranks, Noting int }
+	// Entered says that all of them have.
+	Entered struct{ Ranks int }
 )
 
 // What the Store tells a Server.
@@ -21,8 +21,8 @@ type (
 		Key, Value string
 		Found      bool
 	}
-	// Release ends the barrier, and says whether every rank offers notes.
-	Release struct{ Watched bool }
+	// Release ends the barrier.
+	Release struct{}
 )
 
 // Store holds a job's values and its barrier. A value goes only to the nodes that ask for it.
@@ -34,7 +34,6 @@ type Store struct {
 	values  map[string]string
 	staged  map[string]string // put since the last barrier
 	entered int
-	noting  int
 	waiting []int // some of the ranks in the barrier
 	gone    []int // ranks that will send nothing more
 }
@@ -69,14 +68,12 @@ func (s *Store) Hear(node int, news any) {
 	case Waiting:
 		s.waiting = append(s.waiting, m.Rank)
 	case Entered:
-		s.noting += m.Noting
 		s.entered += m.Ranks
 		if s.entered == s.share.Size {
 			maps.Copy(s.values, s.staged)
 			clear(s.staged)
-			watched := s.noting == s.entered
-			s.entered, s.noting, s.waiting = 0, 0, nil
-			s.release(Release{watched})
+			s.entered, s.waiting = 0, nil
+			s.release(Release{})
 		}
 	}
 }

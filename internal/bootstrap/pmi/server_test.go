@@ -41,9 +41,9 @@ func converse(t *testing.T, nodes []int, mapping string) {
 	}{
 		{0, "get key=a", "sent PMI get before init"},
 		{0, "init pmi_version=2", `asked for PMI version "2", and only 1 is served`},
-		{0, "init pmi_version=1", "0" + greeting + "0 tutti=2 spawns=2 version=" + internal.VersionText() + " mapping=" + mapping},
+		{0, "init pmi_version=1", "0" + greeting + "0 tutti=2 version=" + internal.VersionText() + " mapping=" + mapping},
 		{0, "init pmi_version=1", "started a second MPI program before the first had called MPI_Finalize"},
-		{1, "init pmi_version=1", "1" + greeting + "1 tutti=2 spawns=2 version=" + internal.VersionText() + " mapping=" + mapping},
+		{1, "init pmi_version=1", "1" + greeting + "1 tutti=2 version=" + internal.VersionText() + " mapping=" + mapping},
 		{1, "get_maxes", "1 cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024"},
 		{1, "get_my_kvsname", "1 cmd=my_kvsname rc=0 kvsname=job"},
 		{1, "get_appnum", "1 cmd=appnum rc=0 appnum=1"},
@@ -55,7 +55,7 @@ func converse(t *testing.T, nodes []int, mapping string) {
 		{1, "barrier_in", "0 cmd=barrier_out rc=0\n1 cmd=barrier_out rc=0"},
 		// Rank 0's wrapper goes on to a second program while rank 1 is still in the first.
 		{0, "finalize", "0 cmd=finalize_ack rc=0"},
-		{0, "init pmi_version=1", "0" + greeting + "0 tutti=2 spawns=2 version=" + internal.VersionText() + " mapping=" + mapping},
+		{0, "init pmi_version=1", "0" + greeting + "0 tutti=2 version=" + internal.VersionText() + " mapping=" + mapping},
 		{0, "put key=a value=new", "0 cmd=put_result rc=0"},
 		{1, "get key=a", "1 cmd=get_result rc=0 key=a value=old"},
 		{1, "dance", `sent the unknown PMI command "dance"`},

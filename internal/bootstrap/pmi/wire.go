@@ -1,5 +1,8 @@
 // Package pmi speaks PMI-1, the text protocol through which ranks find each
 // other. Each request and each reply is one line of key=value words.
+//
+// Client is the rank's side, and Supervisor adds the requests that only Tutti's
+// launcher takes. Server and Store are the launcher's side.
 package pmi
 
 import (

@@ -17,7 +17,7 @@ import (
 // Directory is the launcher's key-value store. What is put before a barrier can be got after it.
 type Directory interface {
 	Put(key, value string) error
-	Barrier() error
+	Fence() error
 	Get(key string) (string, error)
 }
 
@@ -67,7 +67,7 @@ func Share(d Directory, n Node) (files Files, lines map[int]int, err error) {
 }
 
 func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
-	if err := d.Barrier(); err != nil {
+	if err := d.Fence(); err != nil {
 		return nil, err
 	}
 	name, err := d.Get(n.key())
@@ -117,7 +117,7 @@ func offer(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	others := n.Ranks - 1
 	if others == 0 {
-		return d.Barrier()
+		return d.Fence()
 	}
 	listener, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -134,7 +134,7 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	if err := d.Put(n.key(), name); err != nil {
 		return err
 	}
-	if err := d.Barrier(); err != nil {
+	if err := d.Fence(); err != nil {
 		return err
 	}
 	for others > 0 {

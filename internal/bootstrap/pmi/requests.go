@@ -1,0 +1,94 @@
+package pmi
+
+import (
+	"encoding/hex"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file has the helpers for messages between a rank that spawns, its launcher, and the spawned job's launcher.
+
+// Tie returns the client through which a spawned job's launcher talks to its parent. It sends no init.
+func Tie(fd int) *Client { return &Client{fd: fd} }
+
+// Ask sends a request, with any descriptors, and returns the reply even if that is a refusal.
+func (c *Client) Ask(request Message, fds ...int) (Message, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var err error
+	if fds == nil {
+		err = c.send(request)
+	} else {
+		err = c.sendFiles(request, fds...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.receive()
+}
+
+// Done returns a reply that reports success, with further keys and values.
+func Done(words ...string) Message { return append(Message{"cmd", "done", "rc", "0"}, words...) }
+
+// Refused returns a reply that reports failure, with the reason under the key "why".
+func Refused(why string) Message { return Message{"cmd", "done", "rc", "-1", "why", Quote(why)} }
+
+// OK reports whether a reply reports success.
+func (m Message) OK() bool { return m != nil && (m.Get("rc") == "" || m.Get("rc") == "0") }
+
+// MostText is the length at which Quote cuts a text off.
+const MostText = 900
+
+// Quote encodes any text as a value.
+func Quote(text string) string { return hex.EncodeToString([]byte(text[:min(len(text), MostText)])) }
+
+// Text returns the value of a key, decoded from the form that Quote gives it.
+func (m Message) Text(key string) string {
+	text, _ := hex.DecodeString(m.Get(key)) // a garbled value reads as empty or short
+	return string(text)
+}
+
+// Number returns the value of a key as a number, or 0 if it is not one.
+func (m Message) Number(key string) int {
+	n, _ := strconv.Atoi(m.Get(key))
+	return n
+}
+
+// Line sends and receives messages on a socket. It waits in Go's poller, so it holds no thread.
+type Line struct {
+	file    *os.File
+	decoder Decoder
+}
+
+// NewLine returns a Line that owns the socket.
+func NewLine(fd int) *Line {
+	_ = unix.SetNonblock(fd, true) // fails only for a bad descriptor
+	return &Line{file: os.NewFile(uintptr(fd), "line")}
+}
+
+// Send sends a message. It never blocks, since the other end reads each message before it can cause another. If that end
+// has gone, Receive says so.
+func (l *Line) Send(m Message) {
+	if raw, err := l.file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.Send(int(fd), m.Bytes(), unix.MSG_NOSIGNAL) })
+	}
+}
+
+// Receive returns the next message, or nil once the socket is closed.
+func (l *Line) Receive() Message {
+	for buf := make([]byte, MaxLine); ; {
+		if m, err := l.decoder.Next(); m != nil || err != nil {
+			return m
+		}
+		n, err := l.file.Read(buf)
+		if err != nil {
+			return nil
+		}
+		l.decoder.Feed(buf[:n])
+	}
+}
+
+// Close closes the socket.
+func (l *Line) Close() { l.file.Close() }

@@ -1,0 +1,31 @@
+package pmi
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestSourceLine(t *testing.T) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(pair[0])
+	const place = "my a=b.c:88"
+	go func() {
+		defer unix.Close(pair[1])
+		agent := &Client{fd: pair[1]}
+		request, _ := agent.receive()
+		_ = agent.send(AnswerWhere(request, func(addr uintptr) string {
+			if addr != 0x7f0012345678 {
+				return "elsewhere"
+			}
+			return place
+		}))
+	}()
+	c := Supervisor{&Client{fd: pair[0]}}
+	if got := c.SourceLine(0x7f0012345678); got != place {
+		t.Errorf("got %q, want %q", got, place)
+	}
+}
