@@ -44,7 +44,6 @@ func generate(folder, name string) error {
 	}
 	var text bytes.Buffer
 	data := map[string]any{"Constants": constants(all), "Routines": routines(functions, false), "Routines08": routines(functions, true)}
-	data["Older"] = older(routines(functions, true))
 	if err := t.ExecuteTemplate(&text, name+".tmpl", data); err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ type routine struct {
 	api.Function
 	Suffix  string // "_c" or "_x" as in C, or "_cptr" for one that returns a C pointer
 	F08     bool
-	Older   bool // as the modules of an earlier release declare it
 	Dummies []api.Param
 }
 
@@ -36,18 +35,6 @@ func routines(functions []api.Function, f08 bool) (all []routine) {
 	return all
 }
 
-// older returns the routines that were not always bind(c). Programs that name them must still load.
-func older(current []routine) (all []routine) {
-	for _, r := range current {
-		was := r
-		was.Older = true
-		if was.interoperable() != r.interoperable() {
-			all = append(all, was)
-		}
-	}
-	return all
-}
-
 // absent reports whether Fortran leaves a parameter out: the program's own arguments.
 func absent(f api.Function, p api.Param) bool {
 	return (p.Name == "argc" || p.Name == "argv") && !f.Takes("comm")
@@ -65,7 +52,7 @@ func (r routine) takesChoice() bool { return r.Takes("buffer") || r.Takes("base"
 // interoperable reports whether the routine is declared bind(c). That is for one that keeps a
 // buffer: to any other gfortran passes a section such as a(:)%x as a copy, which it frees on return.
 func (r routine) interoperable() bool {
-	return r.F08 && r.Takes("buffer") && (r.Takes("request") || r.Takes("win") && !r.Older)
+	return r.F08 && r.Takes("buffer") && (r.Takes("request") || r.Takes("win"))
 }
 
 // Generic returns the name that programs call.
