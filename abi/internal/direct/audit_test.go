@@ -15,22 +15,23 @@ import (
 
 const module = "github.com/tutti-mpi/tutti/"
 
-// leaves are the functions that the audit trusts, and does not look into.
-var leaves = regexp.MustCompile(`^(` + strings.Join([]string{
+// trusted matches the functions that the audit does not look into, because no direct call runs them.
+var trusted = regexp.MustCompile(`^(` + strings.Join([]string{
 	`runtime\.morestack(_noctxt)?\.abi0`,                        // never reached: the stack limit is zero
 	`runtime\.panic(Bounds|divide|shift)`,                       // reached only through a bug, which then crashes
 	module + `internal/rt/engine\.(yield|wake)Goroutine`,        // reached only in an engine of goroutines
 	module + `internal/rt/engine\.\(\*Engine\)\.fabric[A-Z]\w+`, // reached only in an engine with a fabric
+	module + `internal/rt/ccall\.callThroughCgo`,                // reached only on a goroutine
 }, "|") + `)$`)
 
-// borrowed are the functions from outside the module that the dialect may call. They are audited too.
-var borrowed = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers)|syscall\.RawSyscall6|internal/runtime/syscall/linux\.Syscall6|math(/bits)?\.\w+)$`)
+// allowedOutside matches the functions from outside the module that restricted Go may call. They are audited too.
+var allowedOutside = regexp.MustCompile(`^(runtime\.(memmove|memclrNoHeapPointers)|syscall\.RawSyscall6|internal/runtime/syscall/linux\.Syscall6|math(/bits)?\.\w+)$`)
 
 var (
-	heading    = regexp.MustCompile(`^[0-9a-f]+ <(.*)>:$`)
-	branch     = regexp.MustCompile(`^(?:call|j\w+) +[0-9a-f]+ <(.*?)(?:\+0x[0-9a-f]+)?>$`)
-	stackCheck = regexp.MustCompile(`^cmp +0x10\(%r14\),%r(sp|12)$`)
-	jumpTable  = regexp.MustCompile(`^jmp +\*\(%\w+,%\w+,8\)$`)
+	functionHeader = regexp.MustCompile(`^[0-9a-f]+ <(.*)>:$`)
+	branch         = regexp.MustCompile(`^(?:call|j\w+) +[0-9a-f]+ <(.*?)(?:\+0x[0-9a-f]+)?>$`)
+	stackCheck     = regexp.MustCompile(`^cmp +0x10\(%r14\),%r(sp|12)$`)
+	jumpTable      = regexp.MustCompile(`^jmp +\*\(%\w+,%\w+,8\)$`)
 )
 
 // program holds the instructions of each function.
@@ -40,6 +41,9 @@ type program map[string][]string
 func disassemble(t *testing.T, pkg string) program {
 	if !toolchain.DirectCalls {
 		t.Skip("this build has no direct calls")
+	}
+	if testing.Short() {
+		t.Skip("it builds and disassembles a library")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
@@ -55,43 +59,45 @@ func disassemble(t *testing.T, pkg string) program {
 	for line := range strings.SplitSeq(string(listing), "\n") {
 		if _, instruction, ok := strings.Cut(line, ":\t"); ok {
 			p[name] = append(p[name], instruction)
-		} else if m := heading.FindStringSubmatch(line); m != nil {
+		} else if m := functionHeader.FindStringSubmatch(line); m != nil {
 			name = m[1]
 		}
 	}
 	return p
 }
 
-// audit returns the breaches of the dialect that entry can reach, and all that it reaches.
-func (p program) audit(entry string) (breaches []string, reached map[string]bool) {
+// audit returns the violations of restricted Go that entry can reach, and all the functions that it reaches.
+func (p program) audit(entry string) (violations []string, reached map[string]bool) {
 	reached = map[string]bool{}
 	var visit func(name, path string)
 	visit = func(name, path string) {
-		if reached[name] || leaves.MatchString(name) {
+		if reached[name] || trusted.MatchString(name) {
 			return
 		}
 		reached[name] = true
 		path += "\n\t" + name
-		if !strings.HasPrefix(name, module) && !borrowed.MatchString(name) || p[name] == nil {
-			breaches = append(breaches, "a call outside the dialect:"+path)
+		if !strings.HasPrefix(name, module) && !allowedOutside.MatchString(name) || p[name] == nil {
+			violations = append(violations, "a call that restricted Go may not make:"+path)
 			return
 		}
 		for _, instruction := range p[name] {
 			if m := branch.FindStringSubmatch(instruction); m != nil {
 				visit(m[1], path)
 			} else if why := forbidden(name, instruction); why != "" {
-				breaches = append(breaches, fmt.Sprintf("%s (%s):%s", why, instruction, path))
+				violations = append(violations, fmt.Sprintf("%s (%s):%s", why, instruction, path))
 			}
 		}
 	}
 	visit(entry, "")
-	return breaches, reached
+	return violations, reached
 }
 
 func forbidden(function, instruction string) string {
 	switch {
 	case strings.Contains(instruction, "%fs:"):
 		return "a use of thread-local storage"
+	case function == module+"internal/rt/ccall.callOnCStack" && strings.HasPrefix(instruction, "call"):
+		return "" // the gate: the one indirect call that may leave Tutti's own code
 	case strings.Contains(instruction, "%r14") && !stackCheck.MatchString(instruction):
 		return "a use of the goroutine"
 	case strings.HasPrefix(function, module+"internal/rt/cpu."):
@@ -127,11 +133,11 @@ func (p program) checkRoutines(t *testing.T) {
 	}
 }
 
-func TestDirectCallsKeepToTheDialect(t *testing.T) {
+func TestDirectCallsAreRestrictedGo(t *testing.T) {
 	p := disassemble(t, module+"abi/core")
 	p.checkRoutines(t)
-	breaches, reached := p.audit(module + "abi/internal/direct.profiledCall") // which calls call
-	for _, b := range breaches {
+	violations, reached := p.audit(module + "abi/internal/direct.profiledCall") // which calls call
+	for _, b := range violations {
 		t.Error(b)
 	}
 	for _, deep := range []string{"internal/rt/engine.(*Engine).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause"} {
@@ -144,15 +150,18 @@ func TestDirectCallsKeepToTheDialect(t *testing.T) {
 func TestAuditCatchesPlantedFaults(t *testing.T) {
 	const planted = module + "abi/internal/direct/testdata/faults/planted."
 	p := disassemble(t, "./testdata/faults")
-	if breaches, _ := p.audit(planted + "Clean"); breaches != nil {
-		t.Errorf("clean code: %q", breaches)
+	for _, clean := range []string{"Clean", "CallsThroughGate"} {
+		if violations, _ := p.audit(planted + clean); violations != nil {
+			t.Errorf("%s: %q", clean, violations)
+		}
 	}
 	for _, fault := range []string{
 		"Allocates", "StoresPointer", "ReadsMap", "CallsInterface", "CallsClosure", "Defers", "Appends", "Locks", "CallsAssembly", "Hidden",
+		"CallsAddress",
 	} {
 		if p[planted+fault] == nil {
 			t.Errorf("%s is not in the program", fault)
-		} else if breaches, _ := p.audit(planted + fault); breaches == nil {
+		} else if violations, _ := p.audit(planted + fault); violations == nil {
 			t.Errorf("the audit passes %s", fault)
 		}
 	}

@@ -1,14 +1,18 @@
-// Package planted breaks the dialect in one way in each function but Clean.
+// Package planted has functions for the audit to judge. Each breaks one rule of restricted Go, except Clean and
+// CallsThroughGate.
 package planted
 
 import (
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/ccall"
 )
 
-var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden}
+var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden, CallsThroughGate, CallsAddress}
 
 var (
 	numbers  [8]int
@@ -18,6 +22,7 @@ var (
 	closure  func()
 	slice    []int
 	mutex    sync.Mutex
+	address  uintptr
 )
 
 func Clean(i int)         { numbers[i] = 100 / i }
@@ -30,6 +35,14 @@ func Defers(i int)        { defer Clean(i) }
 func Appends(i int)       { numbers[0] = len(append(slice, i)) }
 func Locks(int)           { mutex.Lock() }
 func CallsAssembly(int)   { numbers[0] = unix.Gettid() }
+
+func CallsThroughGate(i int) { numbers[0] = int(ccall.Call(address, uintptr(i))) }
+
+// CallsAddress jumps to an address in the same way as the gate, without being the gate.
+func CallsAddress(int) {
+	f := unsafe.Pointer(&address)
+	(*(*func())(unsafe.Pointer(&f)))()
+}
 
 func Hidden(i int) {
 	if i == 12345 {
