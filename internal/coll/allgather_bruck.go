@@ -2,9 +2,10 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Bruck's allgather wins for small items on many ranks. Each round doubles the
-// run of items that a rank holds. They go straight to their places in Out, so a
-// run that wraps round its end takes two messages and nothing is rotated.
+// Bruck's allgather wins for small items on many ranks. Each round doubles the number of items that
+// a rank holds. They go straight to their places in Out, so a range that wraps around takes two
+// messages and no final rotation is needed.
+//
 // Cost: lg rounds of 1 or 2 messages; (n-1)m bytes.
 var allgatherBruck = &Algorithm{Name: "bruck", build: allgatherByBruck, cost: func(e *estimate, _ int) {
 	rounds := max(logCeil(2, e.Size), 1)
@@ -12,15 +13,11 @@ var allgatherBruck = &Algorithm{Name: "bruck", build: allgatherByBruck, cost: fu
 }}
 
 func allgatherByBruck(b *builder, _ int) {
-	starts := make([]int, b.Size+1)
-	for i := range starts {
-		starts[i] = i
-	}
-	b.copy(b.out(b.Rank, 1), b.share())
-	b.bruck(starts)
+	b.copy(b.out(b.Rank, 1), b.ownItem())
+	b.bruck(upTo(b.Size + 1))
 }
 
-// bruck completes Out, of which each rank has the items from its start to the next one's.
+// bruck completes Out, given that rank r holds items starts[r] to starts[r+1]-1.
 func (b *builder) bruck(starts []int) {
 	transfer := func(start func(int, plan.Span), peer, first, count int) {
 		unwrapped := min(count, b.Size-first)

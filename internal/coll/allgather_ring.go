@@ -6,6 +6,6 @@ package coll
 var allgatherRing = &Algorithm{Name: "ring", width: 1, build: allgatherByRing, cost: exchangeCost}
 
 func allgatherByRing(b *builder, _ int) {
-	b.copy(b.out(b.Rank, 1), b.share())
+	b.copy(b.out(b.Rank, 1), b.ownItem())
 	b.ring(b.out(0, b.Size), b.Rank, b.behind(1), b.ahead(1))
 }

@@ -1,7 +1,8 @@
 package coll
 
-// A flat gather and broadcast wins for small items on a crowded node, where all
-// the messages are paid for by the same few CPUs.
+// A flat gather followed by a broadcast wins for small items on an oversubscribed node, where the
+// total number of messages matters most.
+//
 // Cost: 2 rounds; 2(n-1) messages in all, half of them of nm bytes.
 var allgatherFlat = &Algorithm{Name: "flat", width: all, build: gatherAndBcast, cost: gatherAndBcastCost}
 

@@ -1,7 +1,8 @@
 package coll
 
-// Reducing to one rank and broadcasting wins on a crowded node, since it does
-// the least work in all and, when flat, makes each rank wait only once.
+// A reduce followed by a broadcast wins on an oversubscribed node, since it does the least total
+// work and, when flat, makes each rank wait only once.
+//
 // Cost: 2 log_k n rounds; 2(n-1) messages of m bytes in all.
 var (
 	allreduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceAndBcast, cost: reduceAndBcastCost, temps: treeTemps}

@@ -1,7 +1,8 @@
 package coll
 
-// Bruck's alltoall wins for tiny items on many ranks. An item that must go d
-// ranks ahead makes one hop for each bit of d, packed with all that hop then.
+// Bruck's alltoall wins for tiny items on many ranks. An item that must go d ranks ahead makes one
+// hop for each set bit of d, packed with the other items that hop in that round.
+//
 // Cost: lg rounds of one message of up to nm/2 bytes; about 3n local copies.
 var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck, cost: alltoallByBruckCost, packs: true, temps: func(c *Call, _ int) int {
 	return 2 * c.Size
@@ -9,7 +10,7 @@ var alltoallBruck = &Algorithm{Name: "bruck", build: alltoallByBruck, cost: allt
 
 func alltoallByBruck(b *builder, _ int) {
 	n := b.Size
-	row := b.temp(n) // by the whole distance that an item travels
+	row := b.temp(n) // indexed by the distance that an item travels
 	outgoing, incoming := b.temp(n/2), b.temp(n/2)
 	if above := n - b.Rank - 1; above > 0 {
 		b.copy(blocks(row, 1, above), b.in(b.Rank+1, above))
@@ -27,7 +28,7 @@ func alltoallByBruck(b *builder, _ int) {
 		b.send(b.ahead(bit), blocks(outgoing, 0, packed))
 		b.recv(b.behind(bit), blocks(incoming, 0, packed))
 		b.wait()
-		// The first run has made its last hop; the others go on.
+		// The items of distance below 2*bit have arrived. The others have hops left.
 		for d := bit; d < min(2*bit, n); d++ {
 			b.copy(b.out(b.behind(d), 1), blocks(incoming, d-bit, 1))
 		}

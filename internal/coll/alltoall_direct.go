@@ -2,29 +2,32 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Sending each item straight to its owner wins unless items are tiny and ranks
-// many. A window of w peers bounds the data in flight, at the price of rounds.
+// Sending each item straight to its destination wins unless items are tiny and ranks many. A window
+// of w peers bounds the data in flight, at the price of more rounds.
+//
 // Cost: (n-1)/w rounds; n-1 messages of m bytes.
 var (
-	alltoallDirect   = &Algorithm{Name: "direct", width: all, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
-	alltoallWindow32 = &Algorithm{Name: "window-32", width: 32, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
-	alltoallPairwise = &Algorithm{Name: "pairwise", width: 1, build: alltoallByExchange, cost: exchangeCost, temps: swapTemps}
+	alltoallDirect   = &Algorithm{Name: "direct", width: all, build: alltoallByExchange, cost: exchangeCost, temps: inPlaceTemps}
+	alltoallWindow32 = &Algorithm{Name: "window-32", width: 32, build: alltoallByExchange, cost: exchangeCost, temps: inPlaceTemps}
+	alltoallPairwise = &Algorithm{Name: "pairwise", width: 1, build: alltoallByExchange, cost: exchangeCost, temps: inPlaceTemps}
 )
 
 func alltoallByExchange(b *builder, window int) {
 	if b.InPlace {
-		b.swap(min(window, mostSwaps))
+		b.exchangeInPlace(min(window, maxInPlaceWindow))
 		return
 	}
 	b.exchange(window, func(rank int) plan.Span { return b.in(rank, 1) })
 }
 
-// mostSwaps bounds the window of a call in place, which needs an item of Temp for each peer in it.
-const mostSwaps = 32
+// maxInPlaceWindow bounds the window of an in-place call, which needs an item of Temp for each peer
+// in the window.
+const maxInPlaceWindow = 32
 
-// swap is exchange in place. An item must leave before the one that replaces it arrives, so ranks meet in
-// pairs: in turn t, those whose numbers add up to t, modulo Size. Each sends a copy of its item.
-func (b *builder) swap(window int) {
+// exchangeInPlace is the in-place form of exchange. An item must be saved before its replacement
+// arrives, so ranks work in pairs: in turn t, those whose numbers add up to t, modulo Size. Each
+// sends a copy of its item.
+func (b *builder) exchangeInPlace(window int) {
 	copies := b.temp(min(window, b.Size-1))
 	for first := 0; first < b.Size; first += window {
 		b.wait()
@@ -46,9 +49,9 @@ func (b *builder) swap(window int) {
 	}
 }
 
-func swapTemps(c *Call, window int) int {
+func inPlaceTemps(c *Call, window int) int {
 	if !c.InPlace {
 		return 0
 	}
-	return min(window, mostSwaps, c.Size-1)
+	return min(window, maxInPlaceWindow, c.Size-1)
 }

@@ -1,13 +1,14 @@
 package coll
 
-// Every rank posts its whole row, and copies its own item out of each other's. That wins on
-// a node unless the items are so large that it pays to copy them only once.
+// In the shared-memory alltoall, every rank posts its whole send buffer and copies its own item out
+// of each other rank's. It wins on one node unless the items are so large that a single copy pays.
+//
 // Cost: 1 round; a rank copies 2nm bytes.
-var alltoallShared = &Algorithm{Name: "shared", fits: onShelvesInRows, build: alltoallInMemory, cost: postRowsCost}
+var alltoallShared = &Algorithm{Name: "shared", fits: canPostRows, build: alltoallByPosts, cost: postRowsCost}
 
-func alltoallInMemory(b *builder, _ int) {
+func alltoallByPosts(b *builder, _ int) {
 	own := b.in(b.Rank, 1)
-	b.shares(1, b.Size, true)
+	b.usePosts(1, b.Size, true)
 	b.post(0, b.in(0, b.Size), own)
 	b.copy(b.out(b.Rank, 1), own)
 	for d := 1; d < b.Size; d++ {

@@ -1,27 +1,29 @@
 package coll
 
-// Meeting on each node, and then only its leader with the others, wins on several nodes.
-// Cost: log_k N rounds of k-1 messages over the network, for N nodes, between two stages.
+// The hierarchical barrier synchronizes each node's ranks with their leader, and the leaders by
+// dissemination. It wins on several nodes.
+//
+// Cost: log_k N rounds of k-1 messages over the network, for N nodes, and two on-node stages.
 var (
-	barrierLeaders2 = &Algorithm{Name: "leaders-2", fits: severalNodes, width: 2, build: meetByLeaders, cost: meetByLeadersCost}
-	barrierLeaders8 = &Algorithm{Name: "leaders-8", fits: severalNodes, width: 8, build: meetByLeaders, cost: meetByLeadersCost}
+	barrierLeaders2 = &Algorithm{Name: "leaders-2", fits: severalNodes, width: 2, build: barrierByLeaders, cost: barrierByLeadersCost}
+	barrierLeaders8 = &Algorithm{Name: "leaders-8", fits: severalNodes, width: 8, build: barrierByLeaders, cost: barrierByLeadersCost}
 )
 
-func meetByLeaders(b *builder, radix int) {
+func barrierByLeaders(b *builder, radix int) {
 	g, posts := b.byNode(), b.postInStages(1)
 	b.among(g.own, g.leader, func() {
 		if posts {
-			b.arriveByPosts(b.tree(all))
+			b.fanInByPosts(b.tree(all))
 		} else {
-			b.arrive(b.tree(4))
+			b.fanIn(b.tree(4))
 		}
 	})
 	b.among(g.leaders, b.Root, func() { disseminate(b, radix) })
-	b.spread(g, nothing, 1)
+	b.bcastInGroup(g, nothing, 1)
 }
 
-func meetByLeadersCost(e *estimate, radix int) {
-	e.nodeStage(e.widest(), 1, true)
-	e.add(overWire, tree(radix, e.Nodes(), 0))
-	e.nodeStage(e.widest(), 1, false)
+func barrierByLeadersCost(e *estimate, radix int) {
+	e.nodeStage(e.maxPerNode(), 1, true)
+	e.add(overNetwork, tree(radix, e.Nodes(), 0))
+	e.nodeStage(e.maxPerNode(), 1, false)
 }

@@ -1,21 +1,22 @@
 package coll
 
-// Gathering and releasing over a tree wins on a crowded node, since it sends the
-// fewest messages and, when flat, makes each rank wait only once.
+// A fan-in and fan-out over a tree wins on an oversubscribed node, since it sends the fewest
+// messages and, when flat, makes each rank wait only once.
+//
 // Cost: 2 log_k n rounds; 2(n-1) messages in all.
 var (
-	barrierTree8 = &Algorithm{Name: "tree-8", width: 8, build: gatherAndRelease, cost: gatherAndReleaseCost}
-	barrierFlat  = &Algorithm{Name: "flat", width: all, build: gatherAndRelease, cost: gatherAndReleaseCost}
+	barrierTree8 = &Algorithm{Name: "tree-8", width: 8, build: fanInAndOut, cost: fanInAndOutCost}
+	barrierFlat  = &Algorithm{Name: "flat", width: all, build: fanInAndOut, cost: fanInAndOutCost}
 )
 
-func gatherAndRelease(b *builder, radix int) {
+func fanInAndOut(b *builder, radix int) {
 	n := b.tree(radix)
-	b.arrive(n)
+	b.fanIn(n)
 	b.bcast(n, nothing)
 }
 
-// arrive tells the root when all ranks have come.
-func (b *builder) arrive(n node) {
+// fanIn tells the root, by messages, when all ranks have arrived.
+func (b *builder) fanIn(n node) {
 	for _, child := range n.children() {
 		b.recv(child.leader, nothing)
 	}
@@ -25,7 +26,7 @@ func (b *builder) arrive(n node) {
 	}
 }
 
-func gatherAndReleaseCost(e *estimate, radix int) {
+func fanInAndOutCost(e *estimate, radix int) {
 	e.send(tree(radix, e.Size, 0))
 	e.send(tree(radix, e.Size, 0))
 }

@@ -4,11 +4,11 @@ package coll
 // are large, since no rank sends the item more than once. The root, whose
 // buffer may be read-only, stays out of the ring.
 // Cost: n-1 rounds; each rank sends at most m bytes.
-var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing, cost: bcastByRingCost, fits: segmentsPay, least: worthCutting}
+var bcastScatterRing = &Algorithm{Name: "scatter-ring", build: bcastByRing, cost: bcastByRingCost, fits: moreThanTwoRanks, minBytes: minSplitBytes}
 
 func bcastByRing(b *builder, _ int) {
 	others := b.Size - 1
-	b.cut(max(others, 1))
+	b.setParts(max(others, 1))
 	item := b.out(0, 1)
 	owner := func(block int) int { return (b.Root + 1 + block%others) % b.Size }
 	if b.Rank == b.Root {

@@ -2,14 +2,16 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// The root posts the item once, and all the others copy it out. That wins on a node at almost any size.
+// In the shared-memory broadcast, the root posts the item once and the others copy it out. It wins
+// on one node at almost any size.
+//
 // Cost: 1 round; every rank copies m bytes.
-var bcastShared = &Algorithm{Name: "shared", fits: onShelves, build: bcastInMemory, cost: func(e *estimate, _ int) {
+var bcastShared = &Algorithm{Name: "shared", fits: canPost, build: buildBcastShared, cost: func(e *estimate, _ int) {
 	e.add(byPost, work{divCeil(e.passes(1, false), 4), 1, e.Size, e.bytes})
 }}
 
-func bcastInMemory(b *builder, _ int) {
-	b.shares(1, 1, false)
+func buildBcastShared(b *builder, _ int) {
+	b.usePosts(1, 1, false)
 	b.bcastByPost(0, b.out(0, 1))
 }
 

@@ -10,7 +10,7 @@ import (
 type builder struct {
 	Call
 	plan     plan.Plan
-	members  []int // in a stage, the ranks that it is among
+	members  []int // within a stage, the communicator rank of each of the stage's ranks
 	inFlight bool  // a transfer has started since the last Wait
 }
 
@@ -25,7 +25,7 @@ func newBuilder(c Call) *builder {
 	return &builder{Call: c, plan: plan.Plan{Parts: 1}}
 }
 
-// finish returns the plan without a last Wait, which is implied.
+// finish returns the plan without its last Wait, which is implied.
 func (b *builder) finish() *plan.Plan {
 	p := b.plan
 	if last := len(p.Steps) - 1; last >= 0 && p.Steps[last].Op == plan.Wait {
@@ -36,7 +36,7 @@ func (b *builder) finish() *plan.Plan {
 
 func (b *builder) add(s plan.Step) { b.plan.Steps = append(b.plan.Steps, s) }
 
-// peer returns how the communicator numbers a rank of the stage.
+// peer converts a rank of the current stage to a rank of the communicator.
 func (b *builder) peer(rank int) int {
 	if b.members != nil {
 		return b.members[rank]
@@ -54,7 +54,7 @@ func (b *builder) recv(peer int, dst plan.Span) {
 	b.inFlight = true
 }
 
-// wait adds nothing if no transfer is in flight.
+// wait adds a Wait, unless no transfer is in flight.
 func (b *builder) wait() {
 	if b.inFlight {
 		b.add(plan.Step{Op: plan.Wait})
@@ -62,7 +62,7 @@ func (b *builder) wait() {
 	}
 }
 
-// copy adds nothing if the data is already there.
+// copy adds a Copy, unless the data is already in place.
 func (b *builder) copy(dst, src plan.Span) {
 	aliased := b.InPlace && dst.Buffer == plan.Out && src.Buffer == plan.In && dst.First == src.First
 	if dst != src && !aliased {
@@ -74,8 +74,8 @@ func (b *builder) reduce(dst, left, right plan.Span) {
 	b.add(plan.Step{Op: plan.Reduce, Dst: dst, Src: left, Right: right})
 }
 
-// cut sets the blocks in an item. It must come before any span is made.
-func (b *builder) cut(parts int) { b.plan.Parts = int32(parts) }
+// setParts sets the number of blocks in an item. It must be called before any span is made.
+func (b *builder) setParts(parts int) { b.plan.Parts = int32(parts) }
 
 // in and out return a run of whole items.
 func (b *builder) in(first, count int) plan.Span  { return b.items(plan.In, first, count) }
@@ -101,15 +101,16 @@ func (b *builder) operand() plan.Span {
 	return b.in(0, 1)
 }
 
-// share returns this rank's contribution to a gather.
-func (b *builder) share() plan.Span {
+// ownItem returns this rank's contribution to a gather or allgather.
+func (b *builder) ownItem() plan.Span {
 	if b.InPlace {
 		return b.out(b.Rank, 1)
 	}
 	return b.in(0, 1)
 }
 
-// ahead and behind return the rank at a distance of at most Size round the ring.
+// ahead and behind return the rank at a distance from this one, modulo Size. The distance is at
+// most Size.
 func (b *builder) ahead(distance int) int  { return (b.Rank + distance) % b.Size }
 func (b *builder) behind(distance int) int { return b.ahead(b.Size - distance) }
 

@@ -2,24 +2,25 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// A butterfly pairs each seat with seat^1, then seat^2, seat^4 and so on, which
-// is the reduction order. It needs a power of two of seats, so the ranks are
-// padded with empty seats, each played by the rank half a butterfly below it.
-// No rank plays more than two, and an odd size costs no extra round.
+// The butterfly is the exchange pattern of recursive doubling and halving. It pairs each virtual
+// rank v with v^1, then v^2, v^4 and so on, which is the reduction order. Their number must be a
+// power of two, so the real ranks are padded with virtual ranks that have no operand. For each of
+// those, the real rank half the butterfly below it acts. No rank acts for more than two, and a size
+// that is no power of two costs no extra round.
 //
-//	seat  0 1 2 3 4 5 6 7
-//	rank  0 1 2 3 4 1 2 3      Size = 5
+//	virtual rank  0 1 2 3 4 5 6 7
+//	real rank     0 1 2 3 4 1 2 3      Size = 5
 
-// player returns the rank that plays a seat.
-func (b *builder) player(seat int) int {
-	if seat >= b.Size {
-		return seat - ceilPow2(b.Size)/2
+// realRank returns the rank that acts for a virtual rank.
+func (b *builder) realRank(vrank int) int {
+	if vrank >= b.Size {
+		return vrank - ceilPow2(b.Size)/2
 	}
-	return seat
+	return vrank
 }
 
-// seats returns the seats that this rank plays, its own first.
-func (b *builder) seats() []int {
+// virtualRanks returns the virtual ranks that this rank acts for, its own first.
+func (b *builder) virtualRanks() []int {
 	half := ceilPow2(b.Size) / 2
 	if b.Rank < half && b.Rank+half >= b.Size {
 		return []int{b.Rank, b.Rank + half}
@@ -27,68 +28,68 @@ func (b *builder) seats() []int {
 	return []int{b.Rank}
 }
 
-// piece returns the blocks of an item that a seat works on after the rounds
-// with bits below limit. Each round halves them, unless the item is uncut.
-func (b *builder) piece(seat, limit int) (first, count int) {
+// piece returns the blocks of an item that a virtual rank works on after the rounds with bits below
+// limit. Each round halves the piece, until it is one block.
+func (b *builder) piece(vrank, limit int) (first, count int) {
 	count = int(b.plan.Parts)
 	for bit := 1; bit < limit && count > 1; bit *= 2 {
 		count /= 2
-		if seat&bit != 0 {
+		if vrank&bit != 0 {
 			first += count
 		}
 	}
 	return first, count
 }
 
-// pieceOf returns those blocks of a given item.
-func (b *builder) pieceOf(item plan.Span, seat, limit int) plan.Span {
-	first, count := b.piece(seat, limit)
+// pieceOf returns the span of item that piece describes.
+func (b *builder) pieceOf(item plan.Span, vrank, limit int) plan.Span {
+	first, count := b.piece(vrank, limit)
 	return blocks(item, first, count)
 }
 
-// lastLimit returns the limit at which a rank's piece stops shrinking. A rank
-// with two seats has no partner in the last round, and keeps both their pieces.
+// lastLimit returns the limit at which a rank's piece stops shrinking. A rank that acts for two
+// virtual ranks has no partner in the last round, and keeps both their pieces.
 func (b *builder) lastLimit(rank int) int {
-	seats := ceilPow2(b.Size)
-	if rank^(seats/2) >= b.Size {
-		return seats / 2
+	vranks := ceilPow2(b.Size)
+	if rank^(vranks/2) >= b.Size {
+		return vranks / 2
 	}
-	return seats
+	return vranks
 }
 
 // butterfly reduces the ranks' operands, and returns the item that holds this
 // rank's piece of the result. That is result, unless result is nothing.
 func (b *builder) butterfly(result plan.Span) plan.Span {
-	f := b.newFolder(b.operand(), result)
-	seats := b.seats()
+	f := b.newReducer(b.operand(), result)
+	vranks := b.virtualRanks()
 	held := []plan.Span{b.operand(), nothing}
 	for bit := 1; bit < b.lastLimit(b.Rank); bit *= 2 {
-		// A rank's two seats differ only in the top bit, so have the same piece.
+		// A rank's two virtual ranks differ only in the top bit, so they have the same piece.
 		f.first, f.count = b.piece(b.Rank, 2*bit)
 		got := []plan.Span{nothing, nothing}
-		for i, seat := range seats {
-			partner := seat ^ bit
+		for i, vrank := range vranks {
+			partner := vrank ^ bit
 			if held[i] != nothing {
-				b.send(b.player(partner), b.pieceOf(held[i], partner, 2*bit))
+				b.send(b.realRank(partner), b.pieceOf(held[i], partner, 2*bit))
 			}
-			if partner&^(bit-1) < b.Size { // its group has a real rank, hence an operand
-				got[i] = f.recv(b.player(partner))
+			if partner&^(bit-1) < b.Size { // the partner's subtree includes a real rank, and so has an operand
+				got[i] = f.recv(b.realRank(partner))
 			}
 		}
 		b.wait()
-		for i, seat := range seats {
+		for i, vrank := range vranks {
 			switch {
 			case got[i] == nothing:
 			case held[i] == nothing:
 				held[i] = got[i]
-			case seat&bit == 0:
+			case vrank&bit == 0:
 				held[i] = f.combine(held[i], got[i])
 			default:
 				held[i] = f.combine(got[i], held[i])
 			}
 		}
 	}
-	if len(seats) == 2 {
+	if len(vranks) == 2 {
 		return f.combine(held[0], held[1])
 	}
 	if b.Size == 1 {
@@ -97,22 +98,23 @@ func (b *builder) butterfly(result plan.Span) plan.Span {
 	return held[0]
 }
 
-// seated returns the messages of the busiest rank in so many rounds.
-func seated(rounds, ranks int) int {
+// butterflyMessages returns the messages that the busiest rank sends in the given rounds of a
+// butterfly.
+func butterflyMessages(rounds, ranks int) int {
 	if ranks == ceilPow2(ranks) {
 		return rounds
 	}
 	return rounds * 3 / 2
 }
 
-// halving adds the cost of a butterfly on a cut item.
+// halving adds the cost of a butterfly that halves the item in each round.
 func (e *estimate) halving(combines bool) {
-	seats := ceilPow2(e.Size)
-	for bit := 1; bit < seats; bit *= 2 {
+	vranks := ceilPow2(e.Size)
+	for bit := 1; bit < vranks; bit *= 2 {
 		bytes := e.bytes / (2 * bit)
-		e.send(work{1, 1, seats, seated(2, e.Size) * bytes / 2})
+		e.send(work{1, 1, vranks, butterflyMessages(2, e.Size) * bytes / 2})
 		if combines {
-			e.combine(1, seats, bytes)
+			e.combine(1, vranks, bytes)
 		}
 	}
 }

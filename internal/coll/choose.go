@@ -5,29 +5,30 @@ import (
 	"slices"
 )
 
-// Candidate is an algorithm that can make a call.
+// Candidate is an algorithm that can run a call, with its estimated time.
 type Candidate struct {
 	*Algorithm
 	Estimate int // nanoseconds
 }
 
-// worthCutting is the least item that an algorithm could gain by cutting into blocks.
-const worthCutting = 1 << 10
+// minSplitBytes is the smallest item that an algorithm could gain by splitting into blocks.
+const minSplitBytes = 1 << 10
 
-// Candidates returns the algorithms that are worth a thought, cheapest first by the model.
-// It reads only what all ranks know alike: the kind, size, size class and layout.
+// Candidates returns the algorithms that are worth trying, cheapest first by the cost model. It
+// depends only on what is the same on all ranks: the kind, size, size class and layout.
 func Candidates(c Call) (found []Candidate) {
-	c.InPlace = false // which only the root of a rooted call knows
+	c.InPlace = false // only the root of a rooted call knows it
 	usable := slices.DeleteFunc(slices.Clone(candidates[c.Kind]), func(a *Algorithm) bool {
-		return !a.Fits(c) || c.bytes() < a.least || a.wasteful(&c)
+		return !a.Fits(c) || c.bytes() < a.minBytes || a.wasteful(&c)
 	})
 	if c.Coarse {
-		usable = thriftiest(usable, &c)
+		usable = withFewestTemps(usable, &c)
 	}
 	for _, a := range usable {
 		e := estimate{Call: &c, bytes: c.bytes()}
 		a.cost(&e, a.width)
-		// On few ranks, trees of several radices are one tree, and cost the same to the nanosecond.
+		// On few ranks, trees of different radices are the same tree and have equal estimates. Keep
+		// one.
 		if !slices.ContainsFunc(found, func(f Candidate) bool { return f.Estimate == e.time }) {
 			found = append(found, Candidate{a, e.time})
 		}
@@ -36,10 +37,11 @@ func Candidates(c Call) (found []Candidate) {
 	return found
 }
 
-// Choose returns the model's choice.
+// Choose returns the algorithm that the cost model expects to be fastest.
 func Choose(c Call) *Algorithm { return Candidates(c)[0].Algorithm }
 
-// bytes returns the size of an item that stands for its class. Sizes are often powers of two, the least of theirs.
+// bytes returns the item size that represents the call's size class. Sizes are often powers of two,
+// so it is the smallest size in the class.
 func (c *Call) bytes() int {
 	if c.Kind.IsVector() {
 		return 1 << 10

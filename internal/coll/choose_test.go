@@ -44,7 +44,7 @@ func TestSmallItemsTakeLogarithmicTime(t *testing.T) {
 	}
 }
 
-func TestOpenMPIsNumbersNameAlgorithms(t *testing.T) {
+func TestLookupAcceptsOpenMPINumbers(t *testing.T) {
 	for kind := range plan.Kinds {
 		for i := range strings.Fields(openMPI[kind]) {
 			if a, err := Lookup(kind, strconv.Itoa(i+1)); a == nil {

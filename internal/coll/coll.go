@@ -1,6 +1,9 @@
-// Package coll holds the collective algorithms. Each is a pure function from a
-// Call to one rank's plan, and is right for any call that it Fits; they
-// differ only in speed. No plan deadlocks, even if every send is synchronous.
+// Package coll holds the collective algorithms. Each is a pure function from a Call to one rank's
+// plan (see package plan). Every algorithm is correct for any call that it Fits; they differ only
+// in speed. No plan deadlocks, even if every send is synchronous.
+//
+// Start at the table of candidates in this file. Each family of algorithms has a file named after
+// its operation. builder.go has the calls that add steps, and estimate.go has the cost model.
 //
 // All reductions combine in one binary tree, adjacent ranks first, so that the
 // choice of algorithm never changes a bit of a result:
@@ -38,23 +41,23 @@ type Call struct {
 	Root       int  // ignored by kinds that have none
 	InPlace    bool // ignored away from the root, in kinds that have one
 	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
-	Coarse     bool // a reduction's elements are too large for passes to bound its Temp; Shelves is then false
+	Coarse     bool // a reduction's elements are too large to be split into passes; posts are then not used
 	Layout
 }
 
 // Algorithm is one way to carry out a collective. All ranks must use the same.
 type Algorithm struct {
-	Name  string // unique among the candidates for a kind
-	width int    // a tree's radix, or the peers in one round of an exchange
-	build func(b *builder, width int)
-	cost  func(e *estimate, width int)
-	fits  func(c *Call) bool           // nil for always
-	least int                          // bytes in an item, below which it is no candidate
-	temps func(c *Call, width int) int // bounds the items in any rank's Temp; nil if it has none, or works in shared memory
-	packs bool                         // its messages carry several items, so it cannot run in passes
+	Name     string // unique among the candidates for a kind
+	width    int    // a tree's radix, or the peers in one round of an exchange
+	build    func(b *builder, width int)
+	cost     func(e *estimate, width int)
+	fits     func(c *Call) bool           // nil if it fits every call
+	minBytes int                          // the smallest item for which it is a candidate
+	temps    func(c *Call, width int) int // bounds the items in any rank's Temp; nil if it has none, or works in shared memory
+	packs    bool                         // its messages carry several items, so it cannot run in passes
 }
 
-// Fits reports whether the algorithm can make the call.
+// Fits reports whether the algorithm can run the call.
 func (a *Algorithm) Fits(c Call) bool { return a.fits == nil || a.fits(&c) }
 
 // all is a width that takes in every rank at once. It is a power of two.
@@ -64,7 +67,7 @@ const all = 1 << 30
 func (a *Algorithm) Plan(c Call) *plan.Plan {
 	b := newBuilder(c)
 	a.build(b, a.width)
-	if longest := int32(a.longestItem(&c)); longest > 0 && !a.packs {
+	if longest := int32(a.maxSegment(&c)); longest > 0 && !a.packs {
 		b.plan.Segment = min(cmp.Or(b.plan.Segment, longest), longest)
 	}
 	if b.plan.Parts == 1 && !c.Kind.IsVector() {
@@ -82,8 +85,8 @@ var candidates = [plan.Kinds][]*Algorithm{
 		barrierDissemination2, barrierDissemination4, barrierTree8, barrierFlat,
 	},
 	plan.Bcast: {
-		bcastShared, bcastLeaders2, bcastLeaders8, bcastLeadersChain, bcastLeadersRing,
-		bcastFlat, bcastTree2, bcastTree4, bcastTree8, bcastChain, bcastScatterRing,
+		bcastShared, bcastLeaders2, bcastLeaders8, bcastLeadersPipeline, bcastLeadersRing,
+		bcastFlat, bcastTree2, bcastTree4, bcastTree8, bcastPipeline, bcastScatterRing,
 	},
 	plan.Gather:     {gatherShared, gatherFlat, gatherTree2, gatherTree8},
 	plan.Gatherv:    {gatherFlat},
@@ -98,7 +101,7 @@ var candidates = [plan.Kinds][]*Algorithm{
 		reduceFlat, reduceTree2, reduceTree4, reduceTree8, reducePipeline, reduceHalving,
 	},
 	plan.Allreduce: {
-		allreduceShared, allreduceSharedRoot, allreduceSharedTree, allreduceSplit,
+		allreduceShared, allreduceSharedRoot, allreduceSharedTree, reduceSplit,
 		allreduceLeadersDoubling, allreduceLeadersHalving, allreduceLeadersTree,
 		allreduceDoubling, allreduceHalving, allreduceFlat, allreduceTree4,
 	},

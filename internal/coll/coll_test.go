@@ -26,15 +26,16 @@ func forEachAlgorithm(t *testing.T, test func(*testing.T, plan.Kind, *Algorithm)
 	}
 }
 
-// spreads put ranks on nodes: evenly, unevenly, and in turn.
-var spreads = []func(rank, size int) int{
+// placements map ranks to nodes: evenly, unevenly, and round-robin.
+var placements = []func(rank, size int) int{
 	func(rank, size int) int { return rank / max(ceilPow2(size)/16, 4) },
 	func(rank, _ int) int { return rank / 6 },
 	func(rank, _ int) int { return bits.Len(uint(rank)) + min(rank/3, 1) },
 	func(rank, _ int) int { return rank % 3 },
 }
 
-// forms returns the calls that an algorithm can make for each root, in place and not: on one node, or else on several.
+// forms returns the calls that an algorithm can run, for each root, in place and not. They are on
+// one node if the algorithm fits that, and otherwise on several.
 func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) {
 	if !kind.Rooted() {
 		roots = []int{0}
@@ -42,10 +43,10 @@ func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) 
 	layouts := []Layout{{Shelves: true}}
 	if !a.Fits(Call{Kind: kind, Size: size, Layout: layouts[0]}) {
 		layouts = nil
-		for _, spread := range spreads {
+		for _, placement := range placements {
 			nodes := make([]int32, size)
 			for rank := range nodes {
-				nodes[rank] = int32(spread(rank, size))
+				nodes[rank] = int32(placement(rank, size))
 			}
 			layouts = append(layouts, NewLayout(nodes))
 			layouts[len(layouts)-1].Shelves = true
@@ -83,7 +84,8 @@ func simulate(c Call, plans []*plan.Plan) (sim.Cost, error) {
 	return sim.Run(sim.Call{Kind: c.Kind, Root: c.Root, InPlace: c.InPlace, Nodes: nodes}, plans)
 }
 
-// check holds a call's plans to the simulator and to the algorithm's stated cost.
+// check runs a call's plans in the simulator, and compares their cost with the algorithm's stated
+// cost.
 func check(t *testing.T, a *Algorithm, c Call, plans []*plan.Plan) {
 	t.Helper()
 	cost, err := simulate(c, plans)

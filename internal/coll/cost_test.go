@@ -12,7 +12,7 @@ import (
 // bound is the most that any rank may spend. See sim.Cost for the terms.
 type bound struct{ rounds, messages, items, temps int }
 
-// boundOf gives the table in docs/collectives.md.
+// boundOf returns an algorithm's row of the table in docs/collectives.md.
 func boundOf(a *Algorithm, n int) (b bound, known bool) {
 	k := min(a.width, n) // a radix or a window
 	lg, levels := logCeil(2, n), logCeil(max(k, 2), n)
@@ -62,9 +62,9 @@ func boundOf(a *Algorithm, n int) (b bound, known bool) {
 		return bound{2, n - 1, n - 1, lg}, true
 	case barrierSharedTree, reduceSharedTree, allreduceSharedTree:
 		return bound{levels + 1, fan + 1, fan + 1, lg}, true
-	case reduceSplit, allreduceSplit:
+	case reduceSplit:
 		return bound{2, 2 * (n - 1), 2, lg}, true
-	case bcastChain:
+	case bcastPipeline:
 		return bound{n - 1, 1, 1, 0}, true
 	case reducePipeline:
 		return bound{lg, lg, lg, 2}, true
@@ -82,7 +82,7 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	if !known {
 		return errors.New("the algorithm has no stated cost: add it to boundOf")
 	}
-	if window := min(a.width, mostSwaps); c.InPlace && slices.Contains([]*Algorithm{alltoallDirect, alltoallWindow32, alltoallPairwise}, a) {
+	if window := min(a.width, maxInPlaceWindow); c.InPlace && slices.Contains([]*Algorithm{alltoallDirect, alltoallWindow32, alltoallPairwise}, a) {
 		b.rounds, b.temps = divCeil(c.Size, window), window
 	}
 	// A message each way, a Wait and two combinations: where messages grow with
@@ -100,19 +100,19 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	return nil
 }
 
-// checkStages holds the network's traffic to what the leaders alone would make.
+// checkStages checks that the network traffic is no more than the leaders alone would make.
 func checkStages(a *Algorithm, c Call, got sim.Cost) error {
 	leaders, sharing := c.Nodes(), 1 // leaders on a node
 	if c.Kind.Reduces() {
-		leaders, sharing = divCeil(c.Size, c.block), divCeil(c.widest(), c.block)
+		leaders, sharing = divCeil(c.Size, c.groupSize), divCeil(c.maxPerNode(), c.groupSize)
 	}
 	lg := logCeil(2, leaders)
 	each := max(4*lg, 7*logCeil(8, leaders))
-	if a == bcastLeadersRing || a == bcastLeadersChain {
+	if a == bcastLeadersRing || a == bcastLeadersPipeline {
 		each = leaders
 	}
 	rounds := each + 2*logCeil(2, c.Size) + 2
-	if got.Far > sharing*each || got.Rounds > rounds || got.Steps > 5*each+2*c.widest()+6*logCeil(2, c.Size)+4 {
+	if got.OffNode > sharing*each || got.Rounds > rounds || got.Steps > 5*each+2*c.maxPerNode()+6*logCeil(2, c.Size)+4 {
 		return fmt.Errorf("the cost is %+v, for %d leaders", got, leaders)
 	}
 	return nil

@@ -2,20 +2,21 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Edges describes a collective in which a rank only sends to some ranks and
-// receives from others: one among neighbours, or across an intercommunicator.
+// Edges describes a collective in which a rank only sends to some ranks and receives from others: a
+// neighborhood collective, or one across an intercommunicator.
+//
 // Cost: 1 round; a message for each edge.
 type Edges struct {
 	// Item i of Out comes from Sources[i]. A negative rank is left out.
 	Sources, Targets []int
-	// Each gives Targets[i] item i of In, rather than item 0 to all.
+	// Each sends item i of In to Targets[i]. Otherwise all targets get item 0.
 	Each bool
 	// Paired says that edges come in pairs, and that what a rank sends along one
 	// arrives along the other. That matters when both lead to the same rank.
 	Paired bool
 }
 
-// Sends returns the items in In.
+// Sends returns the number of items in In.
 func (e Edges) Sends() int {
 	if e.Each {
 		return len(e.Targets)
@@ -45,25 +46,27 @@ func (e Edges) Plan() *plan.Plan {
 	return b.finish()
 }
 
-// Crossing describes a reduction across an intercommunicator, in the ranks of both
-// groups together. One rank of a group combines the other group's operands, in the
-// usual tree, and gives the result to its own.
-// Cost: for that rank a round for each operand; Temp holds lg+1 items of a pass.
+// Crossing describes a reduction across an intercommunicator. Its ranks are those of the union of
+// both groups. One rank of each group combines the other group's operands, in the usual tree, and
+// sends the result to its own group.
+//
+// Cost: for that rank, a round for each operand; Temp holds lg+1 items of a pass.
 type Crossing struct {
-	Target   int   // who combines this rank's operand, or -1
-	Operands []int // whose operands this rank combines into item 0 of Out
-	Sharers  []int // whom it then gives that
-	Source   int   // who gives this rank item 0 of Out, or -1
+	Target   int   // the rank that combines this rank's operand, or -1
+	Operands []int // the ranks whose operands this rank combines into item 0 of Out
+	Sharers  []int // the ranks to which it then sends that item
+	Source   int   // the rank from which this rank receives item 0 of Out, or -1
 	Extract  bool  // Out takes only a part of the result, as in a reduce-scatter
 }
 
-// crossingSegment keeps Temp within UsualScratch for groups of up to 2¹⁴ ranks. Both groups must use the same.
-const crossingSegment = UsualScratch / 16
+// interReduceSegment keeps Temp within the scratch limit for groups of up to 2¹⁴ ranks. Both groups
+// must use the same segment size.
+const interReduceSegment = UsualScratch / 16
 
 // Plan returns the rank's steps.
 func (c Crossing) Plan() *plan.Plan {
 	b := newBuilder(Call{})
-	b.plan.Segment = crossingSegment
+	b.plan.Segment = interReduceSegment
 	result := b.out(0, 1)
 	if c.Extract {
 		result = b.temp(1)
@@ -71,7 +74,7 @@ func (c Crossing) Plan() *plan.Plan {
 	if c.Target >= 0 {
 		b.send(c.Target, b.in(0, 1))
 	}
-	f := b.newFolder(b.in(0, 1), result)
+	f := b.newReducer(b.in(0, 1), result)
 	var stack []plan.Span
 	for i, rank := range c.Operands {
 		stack = append(stack, f.recv(rank))

@@ -5,40 +5,42 @@ import "github.com/tutti-mpi/tutti/internal/rt/plan"
 // The cost model. It only has to put a good algorithm first and the best among the first
 // few, which the tuner then times. It is in integers, so that all ranks agree on any machine.
 
-// medium is what moving data one way costs, in nanoseconds.
+// medium holds the costs of one way of moving data, in nanoseconds.
 type medium struct {
-	latency int // until the other rank has it
-	handle  int // of the CPU at each end, for a message or a post
-	inTrain int // likewise, in a loop of short calls that wait for no answer
-	perKiB  int // likewise
-	eager   int // bytes beyond which a message waits for its receiver
+	latency       int // until the other rank has the data
+	overhead      int // CPU time at each end, for one message or post
+	burstOverhead int // the same, in a loop of short calls that wait for no answer
+	perKiB        int // CPU time at each end, for each KiB
+	eager         int // the eager limit, in bytes
 }
 
-// The figures are fitted to tutti bench on 2, 7 and 32 ranks, but for a latency nearer a real network's.
+// The figures are fitted to tutti bench on 2, 7 and 32 ranks, except that the network's latency is
+// nearer a real network's.
 var (
-	byPost   = medium{latency: 250, handle: 35, inTrain: 60, perKiB: 95, eager: 1 << 62}
-	onNode   = medium{latency: 250, handle: 160, inTrain: 160, perKiB: 200, eager: 8 << 10}
-	overWire = medium{latency: 8000, handle: 4500, inTrain: 450, perKiB: 420, eager: 64 << 10}
+	byPost      = medium{latency: 250, overhead: 35, burstOverhead: 60, perKiB: 95, eager: 1 << 62}
+	onNode      = medium{latency: 250, overhead: 160, burstOverhead: 160, perKiB: 200, eager: 8 << 10}
+	overNetwork = medium{latency: 8000, overhead: 4500, burstOverhead: 450, perKiB: 420, eager: 64 << 10}
 )
 
+// Other costs, in nanoseconds.
 const (
-	turn        = 1600 // for a rank to get a crowded CPU from another
-	combineKiB  = 40
-	combineStep = 15
+	contextSwitch = 1600 // between two ranks that share a CPU
+	combineKiB    = 40
+	combineStep   = 15
 )
 
 // work is one stage of an algorithm.
 type work struct {
-	rounds  int // each of which waits for the one before
-	busiest int // messages that one rank sends or receives, whichever is more; or posts that it makes and reads
-	total   int // the same for all ranks together
-	bytes   int // in each, on average
+	rounds  int // each round waits for the one before
+	busiest int // the most messages that one rank sends or receives, or posts that it makes and reads
+	total   int // the messages or posts of all ranks together
+	bytes   int // the mean size of a message or post
 }
 
 // estimate adds up what a call costs.
 type estimate struct {
 	*Call
-	bytes int // in an item
+	bytes int // the size of an item
 	time  int
 }
 
@@ -49,33 +51,35 @@ func (e *estimate) send(w work) {
 		return
 	}
 	if e.nodes != nil { // a node's ranks share its link
-		e.time += w.total / len(e.nodes) * kib(w.bytes, overWire.perKiB) / 2
+		e.time += w.total / len(e.nodes) * kib(w.bytes, overNetwork.perKiB) / 2
 	}
-	e.add(overWire, w)
+	e.add(overNetwork, w)
 }
 
+// add adds a stage of work over a medium.
 func (e *estimate) add(m medium, w work) {
-	exchanged := (e.Kind == plan.Alltoall || e.Kind == plan.Allgather) && w.bytes >= 64<<10
-	pulled, ends, room := m == onNode && (e.CPUs > 0 || exchanged), 2, 16<<10
+	bidirectional := (e.Kind == plan.Alltoall || e.Kind == plan.Allgather) && w.bytes >= 64<<10
+	singleCopy := m == onNode && (e.CPUs > 0 || bidirectional)
+	ends, runAhead := 2, 16<<10 // the ranks that pay for a transfer, and the bytes that a sender may be ahead
 	if m == byPost {
-		ends, room = 1, 128<<10
+		ends, runAhead = 1, 128<<10
 	}
 	if e.CPUs > 0 {
-		m.latency = turn * e.Size / e.CPUs
+		m.latency = contextSwitch * e.Size / e.CPUs
 	}
 	switch {
 	case w.bytes > m.eager:
-		w.rounds, m.handle = 2*w.rounds, 3*m.handle
-		if pulled { // the receiver makes the only copy
+		w.rounds, m.overhead = 2*w.rounds, 3*m.overhead
+		if singleCopy { // a CMA read by the receiver
 			m.perKiB = m.perKiB * 9 / 16
 		}
 	case !e.Kind.Rooted() || e.bytes >= 8<<10:
 	case e.CPUs > 0: // in a loop, ranks run ahead and hide most of the wait
-		m.latency, m.handle = m.latency*max(w.bytes, 1024)/room, m.inTrain
+		m.latency, m.overhead = m.latency*max(w.bytes, 1024)/runAhead, m.burstOverhead
 	default:
-		m.latency, m.handle = m.latency/4, m.inTrain
+		m.latency, m.overhead = m.latency/4, m.burstOverhead
 	}
-	each := m.handle + kib(w.bytes, m.perKiB)
+	each := m.overhead + kib(w.bytes, m.perKiB)
 	e.time += w.rounds * m.latency
 	if e.CPUs == 0 {
 		e.time += w.busiest * each
@@ -84,16 +88,16 @@ func (e *estimate) add(m medium, w work) {
 	}
 }
 
-// wait adds rounds that a loop cannot hide.
+// wait adds rounds of waiting that running ahead cannot hide.
 func (e *estimate) wait(rounds int) {
 	if e.CPUs > 0 {
-		e.time += rounds * turn * e.Size / e.CPUs
+		e.time += rounds * contextSwitch * e.Size / e.CPUs
 	} else {
 		e.time += rounds * byPost.latency
 	}
 }
 
-// across adds what an algorithm costs among so many leaders.
+// across adds the cost of running an algorithm among the given number of leaders.
 func (e *estimate) across(a *Algorithm, leaders int) {
 	c := e.amongLeaders(leaders)
 	stage := estimate{Call: &c, bytes: e.bytes}
@@ -101,7 +105,8 @@ func (e *estimate) across(a *Algorithm, leaders int) {
 	e.time += stage.time
 }
 
-// combine adds the arithmetic of so many combinations by the busiest rank, and by all.
+// combine adds the cost of reduction steps, given their number on the busiest rank and on all
+// ranks.
 func (e *estimate) combine(busiest, total, bytes int) {
 	if e.CPUs > 0 {
 		busiest = max(busiest, total/e.CPUs)
@@ -109,27 +114,27 @@ func (e *estimate) combine(busiest, total, bytes int) {
 	e.time += busiest * (combineStep + kib(bytes, combineKiB))
 }
 
-// strides adds what it costs to take a row of items in so many passes, on a crowded node.
+// strides adds the penalty for copying a row of items in several passes on an oversubscribed node.
 func (e *estimate) strides(passes int) {
 	if e.CPUs > 0 && passes > 1 && e.bytes >= 64<<10 {
 		e.time += e.time / 4
 	}
 }
 
-// copies adds so many local copies by every rank.
+// copies adds the cost of count local copies on every rank.
 func (e *estimate) copies(count, bytes int) { e.combine(count, count*e.Size, bytes) }
 
-// fan returns the levels of a k-nomial tree over so many ranks, and the children of its root.
-func fan(radix, ranks int) (levels, children int) {
+// treeShape returns the levels of a k-nomial tree, and the children of its root.
+func treeShape(radix, ranks int) (levels, children int) {
 	for span := 1; span < ranks; span *= radix {
 		levels, children = levels+1, children+min(radix, divCeil(ranks, span))-1
 	}
 	return levels, children
 }
 
-// tree returns the work of passing the same number of bytes along each edge of such a tree.
+// tree returns the work of passing the same number of bytes along each edge of a k-nomial tree.
 func tree(radix, ranks, bytes int) work {
-	levels, children := fan(radix, ranks)
+	levels, children := treeShape(radix, ranks)
 	return work{levels, children, ranks - 1, bytes}
 }
 

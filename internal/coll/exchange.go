@@ -16,7 +16,7 @@ func (b *builder) exchange(window int, itemFor func(rank int) plan.Span) {
 			b.recv(b.behind(d), b.out(b.behind(d), 1))
 		}
 	}
-	b.copy(b.out(b.Rank, 1), itemFor(b.Rank)) // while the last messages travel
+	b.copy(b.out(b.Rank, 1), itemFor(b.Rank)) // overlaps with the last messages
 }
 
 // ring passes blocks round the ranks until each has all of row. This rank starts

@@ -1,7 +1,8 @@
 package coll
 
-// Gathering up a k-nomial tree wins for small items on many ranks. Flat, it
-// moves each item once and needs no Temp, which suits all else, Gatherv too.
+// Gathering up a k-nomial tree wins for small items on many ranks. The flat tree moves each item
+// once and needs no Temp, which suits all other cases, and Gatherv.
+//
 // Cost: log_k n rounds; the root receives (k-1) log_k n messages, (n-1)m bytes.
 var (
 	gatherTree2 = &Algorithm{Name: "tree-2", width: 2, build: gatherByTree, cost: relayCost, temps: relayTemps, packs: true}
@@ -11,9 +12,9 @@ var (
 
 func gatherByTree(b *builder, radix int) { b.gather(b.tree(radix)) }
 
-// gather brings every rank's share to the root's Out.
+// gather brings every rank's item to the root's Out.
 func (b *builder) gather(n node) {
-	row := b.share() // the items of n's branch
+	row := b.ownItem() // the items of n's branch
 	switch {
 	case b.Rank == b.Root:
 		row = b.out(0, b.Size)
@@ -23,7 +24,7 @@ func (b *builder) gather(n node) {
 	for _, child := range n.children() {
 		b.recv(child.leader, blocks(row, child.first-n.first, child.count))
 	}
-	b.copy(blocks(row, b.Rank-n.first, 1), b.share())
+	b.copy(blocks(row, b.Rank-n.first, 1), b.ownItem())
 	b.wait()
 	if b.Rank != b.Root {
 		b.send(n.parent, row)

@@ -2,29 +2,30 @@ package coll
 
 import "slices"
 
-// Layout says where a communicator's ranks are. All its ranks have the same.
+// Layout says where a communicator's ranks are. It is the same on all of them.
 type Layout struct {
-	Network bool // some of its messages go over one
-	CPUs    int  // that its ranks share, if it has one node and that is crowded; else 0
-	Shelves bool // the ranks of each node can read one another's posts
+	Network bool // some messages go over a network
+	CPUs    int  // the CPUs that the ranks share, if they are on one oversubscribed node; else 0
+	Shelves bool // the ranks of each node have collective segments, and so can read one another's posts
 
-	nodes  [][]int // the ranks of each, in order
-	nodeOf []int
-	block  int // the longest aligned runs of ranks, a power of two, that no node's edge cuts
+	nodes     [][]int // the ranks of each node, in order; nil for one node
+	nodeOf    []int   // by rank
+	groupSize int     // the largest power of two whose aligned groups of ranks each lie on one node
 }
 
 // NewLayout returns the layout of ranks that are on the given nodes. The zero Layout has one node.
 func NewLayout(nodeOfRank []int32) Layout {
-	l := Layout{nodeOf: make([]int, len(nodeOfRank)), block: ceilPow2(len(nodeOfRank))}
+	l := Layout{nodeOf: make([]int, len(nodeOfRank)), groupSize: ceilPow2(len(nodeOfRank))}
 	numbers := map[int32]int{}
 	for rank, name := range nodeOfRank {
 		if _, seen := numbers[name]; !seen {
-			numbers[name], l.nodes = len(l.nodes), append(l.nodes, nil)
+			numbers[name] = len(l.nodes)
+			l.nodes = append(l.nodes, nil)
 		}
 		l.nodeOf[rank] = numbers[name]
 		l.nodes[numbers[name]] = append(l.nodes[numbers[name]], rank)
 		if rank > 0 && name != nodeOfRank[rank-1] {
-			l.block = min(l.block, rank&-rank)
+			l.groupSize = min(l.groupSize, rank&-rank)
 		}
 	}
 	if len(l.nodes) == 1 {
@@ -37,11 +38,11 @@ func NewLayout(nodeOfRank []int32) Layout {
 // Nodes returns how many nodes the ranks are on.
 func (l *Layout) Nodes() int { return max(len(l.nodes), 1) }
 
-// Lonely reports whether a rank of a communicator of several nodes has its own to itself.
+// Lonely reports whether the communicator spans nodes and rank is its only rank on its node.
 func (l *Layout) Lonely(rank int) bool { return l.nodes != nil && len(l.nodes[l.nodeOf[rank]]) == 1 }
 
-// widest returns the most ranks on one of several nodes.
-func (l *Layout) widest() int {
+// maxPerNode returns the most ranks on any node. The layout must have several nodes.
+func (l *Layout) maxPerNode() int {
 	return len(slices.MaxFunc(l.nodes, func(a, b []int) int { return len(a) - len(b) }))
 }
 

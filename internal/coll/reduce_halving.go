@@ -1,13 +1,14 @@
 package coll
 
-// Recursive halving, then a gather of the pieces, wins for a large item when
-// every rank has a CPU, since all of them share the arithmetic.
-// Cost: lg+1 rounds; a rank sends and combines about m bytes (twice that if it
-// plays two seats), and the root then receives m in n-1 messages.
-var reduceHalving = &Algorithm{Name: "halving", least: worthCutting, build: reduceByHalving, cost: reduceByHalvingCost, temps: butterflyTemps}
+// Rabenseifner's reduce does recursive halving, then gathers the pieces. It wins for a large item
+// when every rank has a CPU, since all of them share the arithmetic.
+//
+// Cost: lg+1 rounds; a rank sends and combines about m bytes (twice that if it acts for two virtual
+// ranks; see butterfly.go), and the root then receives m in n-1 messages.
+var reduceHalving = &Algorithm{Name: "halving", minBytes: minSplitBytes, build: reduceByHalving, cost: reduceByHalvingCost, temps: butterflyTemps}
 
 func reduceByHalving(b *builder, _ int) {
-	b.cut(ceilPow2(b.Size))
+	b.setParts(ceilPow2(b.Size))
 	item := b.butterfly(b.rootsOut())
 	if b.Rank != b.Root {
 		b.send(b.Root, b.pieceOf(item, b.Rank, b.lastLimit(b.Rank)))

@@ -2,18 +2,17 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Every rank posts its operand, and combines one block of all of them. This wins on a node for a
-// large item, since all ranks share the arithmetic. A result is left in the place of one of its
-// operands, whose cache lines its rank has just fetched, and which the poster will next write anyway.
+// In the split shared-memory reduce and allreduce, every rank posts its operand and combines one
+// block of all the operands. It wins on one node for a large item, since all ranks share the
+// arithmetic. A block's result overwrites one of its operands: its rank has just fetched those
+// cache lines, and the poster will write them next anyway.
+//
 // Cost: 2 rounds; a rank copies m bytes in, combines m, and in an allreduce copies m out.
-var (
-	reduceSplit    = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
-	allreduceSplit = &Algorithm{Name: "shared-split", least: worthCutting, fits: onShelves, build: reduceInBlocks, cost: reduceInBlocksCost}
-)
+var reduceSplit = &Algorithm{Name: "shared-split", minBytes: minSplitBytes, fits: canPost, build: reduceInBlocks, cost: reduceInBlocksCost}
 
 func reduceInBlocks(b *builder, _ int) {
-	b.cut(b.Size)
-	b.shares(2, 1, true)
+	b.setParts(b.Size)
+	b.usePosts(2, 1, true)
 	block := func(item plan.Span, rank int) plan.Span { return blocks(item, rank, 1) }
 	wants := func(rank int) bool { return b.Kind == plan.Allreduce || rank == b.Root }
 	resultOf := func(rank int) plan.Span {
@@ -26,7 +25,7 @@ func reduceInBlocks(b *builder, _ int) {
 	}
 	place := block(b.in(0, 1), b.Rank)
 	b.post(0, b.operand(), place)
-	b.foldInto(resultOf(b.Rank), b.operands(b.Size, place, block(b.operand(), b.Rank)))
+	b.reduceInto(resultOf(b.Rank), b.operands(b.Size, place, block(b.operand(), b.Rank)))
 	if resultOf(b.Rank).Buffer == plan.Posted {
 		b.post(1, nothing, nothing)
 	}
@@ -38,8 +37,8 @@ func reduceInBlocks(b *builder, _ int) {
 	}
 }
 
-// scattered is the bytes that could be copied in the time that a block takes to get going.
-const scattered = 3 << 10
+// blockOverhead is the cost of starting on a block, as the bytes that could be copied in that time.
+const blockOverhead = 3 << 10
 
 func reduceInBlocksCost(e *estimate, _ int) {
 	n, passes := e.Size, e.passes(1, true)
@@ -48,6 +47,6 @@ func reduceInBlocksCost(e *estimate, _ int) {
 		total = (2*n + 2) * n * passes
 	}
 	e.wait(2 * passes)
-	e.add(byPost, work{0, moves - 2*passes, total - 2*n*passes, e.bytes/n/passes + scattered})
+	e.add(byPost, work{0, moves - 2*passes, total - 2*n*passes, e.bytes/n/passes + blockOverhead})
 	e.combine((n-1)*passes, n*(n-1)*passes, e.bytes/n/passes/2)
 }

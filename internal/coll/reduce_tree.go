@@ -11,7 +11,7 @@ var (
 	reduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	reduceTree8 = &Algorithm{Name: "tree-8", width: 8, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	// In segments, the levels of a binary tree all work at once.
-	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: segmentsPay, least: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost, temps: treeTemps}
+	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: moreThanTwoRanks, minBytes: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost, temps: treeTemps}
 	reduceFlat     = &Algorithm{Name: "flat", width: all, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 )
 
@@ -37,10 +37,10 @@ func (b *builder) rootsOut() plan.Span {
 	return b.out(0, 1)
 }
 
-// reduceUp combines the ranks' operands at the root, and returns where they end
-// up there. That is result, unless result is nothing. Other ranks work in theirs.
+// reduceUp combines the ranks' operands up a tree, by messages. On the root it returns where the
+// result is, which is result unless that is nothing. Other ranks use result as work space.
 func (b *builder) reduceUp(n node, own, result plan.Span) plan.Span {
-	f := b.newFolder(own, result)
+	f := b.newReducer(own, result)
 	for _, level := range n.levels {
 		row := make([]plan.Span, len(level))
 		for i, child := range level {
@@ -51,7 +51,7 @@ func (b *builder) reduceUp(n node, own, result plan.Span) plan.Span {
 			}
 		}
 		b.wait()
-		own = f.fold(row)
+		own = f.combineAll(row)
 	}
 	if b.Rank != b.Root {
 		b.send(n.parent, own)

@@ -2,10 +2,11 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Sending each item straight to the rank that combines it wins unless items are
-// tiny and ranks many. Ranks meet in aligned groups of w, in the order of their
-// numbers XOR one's own. Meetings are then mutual, and each subtree of the
-// reduction order is finished before the next begins, which keeps Temp small.
+// Sending each item straight to the rank that combines it wins unless items are tiny and ranks
+// many. A rank exchanges with aligned groups of w ranks, in the order of their numbers XOR its own.
+// Both sides then reach each other in the same round, and each subtree of the reduction order is
+// finished before the next begins, which keeps Temp small.
+//
 // Cost: n/w rounds; n-1 messages of m bytes. Temp holds at most w + lg items.
 var (
 	reduceScatterDirect   = &Algorithm{Name: "direct", width: all, build: reduceScatterByExchange, cost: exchangeCost, temps: reduceScatterTemps}
@@ -15,16 +16,16 @@ var (
 
 func reduceScatterByExchange(b *builder, window int) {
 	result := b.out(0, 1)
-	if b.InPlace { // Out holds operands until the last meeting is over
+	if b.InPlace { // Out holds operands until the last exchange is over
 		result = nothing
 	}
-	f := b.newFolder(b.in(b.Rank, 1), result)
+	f := b.newReducer(b.in(b.Rank, 1), result)
 	var subtree func(first, span int) plan.Span
 	subtree = func(first, span int) plan.Span {
 		half := span / 2
 		switch {
 		case span <= window:
-			return b.meet(f, first, min(span, b.Size-first))
+			return b.exchangeAndReduce(f, first, min(span, b.Size-first))
 		case first+half >= b.Size:
 			return subtree(first, half)
 		case b.Rank&half == 0:
@@ -40,8 +41,9 @@ func reduceScatterByExchange(b *builder, window int) {
 
 func reduceScatterTemps(c *Call, window int) int { return min(c.Size, window) + logCeil(2, c.Size) }
 
-// meet swaps items with a run of ranks, and combines their operands for this one.
-func (b *builder) meet(f *folder, first, count int) plan.Span {
+// exchangeAndReduce exchanges items with a range of ranks, and combines the operands that they
+// send.
+func (b *builder) exchangeAndReduce(f *reducer, first, count int) plan.Span {
 	row := make([]plan.Span, count)
 	for d := range count {
 		i := (b.Rank + d) % count // so that ranks start on different peers
@@ -53,5 +55,5 @@ func (b *builder) meet(f *folder, first, count int) plan.Span {
 		}
 	}
 	b.wait()
-	return f.fold(row)
+	return f.combineAll(row)
 }

@@ -6,11 +6,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// Recursive doubling serves every Scan and Exscan. In each round two adjacent
-// groups swap totals, and the ranks of the right one put the left one's total
-// before their prefix. Totals that no later round reads are not formed.
-// Cost: lg rounds of at most one message of m bytes and two combinations.
-// Temp holds up to 2 items.
+// Recursive doubling wins for Scan and Exscan except for small items on one node. In each round two
+// adjacent groups swap totals, and the ranks of the right group put the left group's total before
+// their prefix. Totals that no later round reads are not computed.
+//
+// Cost: lg rounds of at most one message of m bytes and two combinations. Temp holds up to 2 items.
 var scanDoubling = &Algorithm{Name: "doubling", build: scanByDoubling, cost: scanByDoublingCost, temps: func(*Call, int) int { return 2 }}
 
 func scanByDoubling(b *builder, _ int) {

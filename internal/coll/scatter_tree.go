@@ -2,8 +2,9 @@ package coll
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// Scattering down a k-nomial tree wins for small items on many ranks. Flat, it
-// moves each item once and needs no Temp, which suits all else, Scatterv too.
+// Scattering down a k-nomial tree wins for small items on many ranks. The flat tree moves each item
+// once and needs no Temp, which suits all other cases, and Scatterv.
+//
 // Cost: log_k n rounds; the root sends (k-1) log_k n messages, (n-1)m bytes.
 var (
 	scatterTree2 = &Algorithm{Name: "tree-2", width: 2, build: scatterByTree, cost: relayCost, temps: relayTemps, packs: true}
@@ -13,7 +14,7 @@ var (
 
 func scatterByTree(b *builder, radix int) { b.scatter(b.tree(radix), b.in(0, b.Size)) }
 
-// scatter deals the items of the root's row to the ranks' Out.
+// scatter sends each item of the root's row to its rank's Out.
 func (b *builder) scatter(n node, row plan.Span) {
 	if b.Rank != b.Root {
 		row = b.out(0, 1)

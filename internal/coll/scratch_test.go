@@ -7,7 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// scratchOf returns the most bytes that a plan's Temp takes, for items of so many bytes.
+// scratchOf returns the most bytes that a plan's Temp takes, for items of the given size.
 func scratchOf(p *plan.Plan, item int) int {
 	if p.Segment > 0 {
 		item = min(item, int(p.Segment))
@@ -41,7 +41,7 @@ func TestCandidatesKeepToTheScratchLimit(t *testing.T) {
 	})
 }
 
-func TestCoarseElementsGetTheFewestTemporaries(t *testing.T) {
+func TestLargeElementsGetTheFewestTemporaries(t *testing.T) {
 	for kind, want := range map[plan.Kind]int32{plan.Allreduce: 1, plan.Scan: 2, plan.ReduceTo: 2, plan.ReduceScatterBlock: 5} {
 		c := Call{Kind: kind, Size: 16, SizeClass: 22, Coarse: true}
 		for _, a := range Candidates(c) {

@@ -2,7 +2,7 @@ package coll
 
 import "slices"
 
-// branch is a run of adjacent ranks, and the one that speaks for them.
+// branch is a range of adjacent ranks, and its leader.
 type branch struct{ leader, first, count int }
 
 // node is one rank's place in a k-nomial tree. Ranks are grouped by their own
@@ -57,7 +57,8 @@ func (n node) children() []branch {
 	return children
 }
 
-// relayCost is that of a gather or scatter, in which a branch's items travel together.
+// relayCost adds the cost of a gather or scatter over a tree, in which a branch's items travel
+// together.
 func relayCost(e *estimate, radix int) {
 	for span := 1; span < e.Size; span *= radix {
 		branches := divCeil(e.Size, span)

@@ -7,12 +7,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-// job is a tuner for each rank, and what each candidate really takes.
+// job has a tuner for each rank, and the time that each candidate really takes.
 type job struct {
 	t      rapid.TB
 	tuners []*Tuner
-	order  Order
-	left   int // of its calls
+	phase  Phase
+	left   int // calls left in the phase
 	took   func(rank, candidate int) int64
 	shares [][]int64
 	spent  []int // calls of each candidate
@@ -37,29 +37,29 @@ func (j *job) run(calls int) int {
 	for range calls {
 		if j.left == 0 {
 			j.next()
-			j.left = j.order.Calls
+			j.left = j.phase.Calls
 		}
 		j.left--
-		j.spent[j.order.Choice]++
+		j.spent[j.phase.Choice]++
 	}
 	return j.tuners[0].Choice
 }
 
 func (j *job) next() {
 	var totals []int64
-	if j.order.Share != nil {
+	if j.phase.Share != nil {
 		j.agreements++
-		totals = make([]int64, len(j.order.Share))
+		totals = make([]int64, len(j.phase.Share))
 		for _, share := range j.shares {
 			for i, part := range share {
-				if j.order.Largest {
+				if j.phase.Largest {
 					part = max(part-totals[i], 0)
 				}
 				totals[i] += part
 			}
 		}
 	}
-	last := j.order
+	last := j.phase
 	for rank, tuner := range j.tuners {
 		r := Result{Totals: totals}
 		for i := 0; last.Timed && i < last.Calls; i++ {
@@ -68,10 +68,10 @@ func (j *job) next() {
 		}
 		o := tuner.Next(r)
 		j.shares[rank] = o.Share
-		if rank > 0 && (o.Choice != j.order.Choice || o.Calls != j.order.Calls || (o.Share == nil) != (j.order.Share == nil)) || o.Calls < 1 {
-			j.t.Fatalf("rank %d orders %+v, and the one before %+v", rank, o, j.order)
+		if rank > 0 && (o.Choice != j.phase.Choice || o.Calls != j.phase.Calls || (o.Share == nil) != (j.phase.Share == nil)) || o.Calls < 1 {
+			j.t.Fatalf("rank %d is in phase %+v, and the one before %+v", rank, o, j.phase)
 		}
-		j.order = o
+		j.phase = o
 	}
 }
 
@@ -104,8 +104,8 @@ func TestOneLuckyTrialIsNotEnough(t *testing.T) {
 	}
 }
 
-// One call in eight of the rival waits for long, which a median does not show.
-func TestPaceDecides(t *testing.T) {
+// One call in eight of the alternative waits a long time, which a median does not show.
+func TestThroughputDecides(t *testing.T) {
 	j, calls := newJob(t, 1, 10e3, 12e3), 0
 	j.took = func(_, candidate int) int64 {
 		calls++
@@ -121,7 +121,7 @@ func TestPaceDecides(t *testing.T) {
 	}
 }
 
-func TestHopelessRivalGetsOneTry(t *testing.T) {
+func TestSlowAlternativeGetsOneTry(t *testing.T) {
 	j := newJob(t, 2, 10e3, 11e3, 12e3)
 	j.takes(10e3, 200e3, 12e3)
 	j.run(1e6)
@@ -140,19 +140,19 @@ func TestFollowsAChange(t *testing.T) {
 	}
 }
 
-// The model may be wrong about a rival by half.
+// The model may underestimate an alternative by half.
 func TestExploringIsCheap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		estimates := []int{rapid.IntRange(20, 1e7).Draw(t, "best")}
 		times := []int64{int64(estimates[0])}
-		for i := range rapid.IntRange(1, 8).Draw(t, "rivals") {
+		for i := range rapid.IntRange(1, 8).Draw(t, "alternatives") {
 			estimates = append(estimates, estimates[i]*rapid.IntRange(100, 200).Draw(t, "step")/100)
 			times = append(times, int64(estimates[i+1]*rapid.IntRange(100, 150).Draw(t, "error")/100))
 		}
 		j := newJob(t, 1, estimates...)
 		j.takes(times...)
 		j.run(10000)
-		waste := int64(j.agreements * (checkCost + estimates[0]))
+		waste := int64(j.agreements * (stageCost + estimates[0]))
 		for i, calls := range j.spent {
 			waste += int64(calls) * (times[i] - times[0])
 		}

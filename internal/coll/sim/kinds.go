@@ -113,7 +113,7 @@ func (r *rank) sizeOf(s plan.Span, i int32) int32 {
 
 func (r *rank) checkResult() error {
 	if r.Kind == plan.Barrier {
-		return r.checkHeardFromAll()
+		return r.checkSynchronized()
 	}
 	if r.keepsOut() {
 		return nil
@@ -126,7 +126,7 @@ func (r *rank) checkResult() error {
 	return nil
 }
 
-func (r *rank) checkHeardFromAll() error {
+func (r *rank) checkSynchronized() error {
 	for peer := range int(r.size) {
 		if r.known.entered.Bit(peer) == 0 {
 			return fmt.Errorf("%w: it can leave the barrier before rank %d enters", ErrResult, peer)

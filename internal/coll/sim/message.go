@@ -12,32 +12,32 @@ type route struct{ from, to int32 }
 // transfer is a send or receive that has started.
 type transfer struct {
 	view
-	op   plan.Op
-	news news // what its rank knew then
+	op        plan.Op
+	knowledge knowledge // what its rank knew when it started
 }
 
 type traffic struct{ messages, blocks int }
 
 func (t *traffic) add(blocks int) { t.messages, t.blocks = t.messages+1, t.blocks+blocks }
 
-// news is what a rank has learnt through the messages that it has received. The
-// end of a send tells it nothing, since a real one may be buffered.
-type news struct {
+// knowledge is what a rank has learned through the messages that it has received. The end of a send
+// tells it nothing, since a real send may be buffered.
+type knowledge struct {
 	round   int      // the longest chain of messages that led here
-	entered *big.Int // a bit for each rank known to have begun; nil unless ranks must meet
+	entered *big.Int // a bit for each rank known to have entered the call; nil unless the call synchronizes
 }
 
-func firstNews(meets bool, rank int32) (n news) {
-	if meets {
+func initialKnowledge(synchronizes bool, rank int32) (n knowledge) {
+	if synchronizes {
 		n.entered = new(big.Int).SetBit(new(big.Int), int(rank), 1)
 	}
 	return n
 }
 
-func (n *news) hear(sender news) {
+func (n *knowledge) learn(sender knowledge) {
 	n.round = max(n.round, sender.round+1)
 	if n.entered != nil && sender.entered != nil {
-		n.entered = new(big.Int).Or(n.entered, sender.entered) // the old set may be on its way elsewhere
+		n.entered = new(big.Int).Or(n.entered, sender.entered) // a transfer in flight may share the old set
 	}
 }
 
@@ -46,7 +46,7 @@ func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
 	if s.Peer < 0 || s.Peer >= r.size || s.Peer == r.id {
 		return fmt.Errorf("%w: the peer is not another rank", ErrMalformed)
 	}
-	t, way := transfer{op: s.Op, news: r.known}, route{r.id, s.Peer}
+	t, way := transfer{op: s.Op, knowledge: r.known}, route{r.id, s.Peer}
 	if s.Op == plan.Send {
 		t.view, err = r.read(span)
 		for i := range t.cells {
@@ -80,9 +80,9 @@ func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
 }
 
 func deliver(send, recv transfer) error {
-	recv.owner.arriving.hear(send.news)
+	recv.owner.arriving.learn(send.knowledge)
 	if recv.owner.node() != send.owner.node() {
-		recv.owner.far[recv.owner.node()]++
+		recv.owner.offNode[recv.owner.node()]++
 	}
 	send.complete(&send.owner.sent)
 	recv.complete(&recv.owner.received)
@@ -99,8 +99,8 @@ func (t transfer) complete(tally *traffic) {
 	}
 }
 
-// checkAllMatched explains why ranks still wait when none can run. A transfer
-// whose peer has taken all its steps is left over; failing that, ranks wait in a circle.
+// checkAllMatched explains why ranks still wait when none can run. A transfer whose peer has taken
+// all its steps is left over. If there is none such, the ranks wait in a cycle.
 func (w *world) checkAllMatched() (deadlock error) {
 	if len(w.unmatched) == 0 {
 		return nil

@@ -13,23 +13,23 @@ type postName struct {
 	round uint8
 }
 
-// post is one that has been made, or is waited for.
+// post is a post that a rank has made, or that some rank waits for.
 type post struct {
-	made    bool
-	cells   []cell
-	news    news // what its rank knew then
-	waiters []*rank
-	readers map[int32]bool
-	uses    []use // by block
+	made      bool
+	cells     []cell
+	knowledge knowledge // what its rank knew when it posted
+	waiters   []*rank
+	readers   map[int32]bool
+	uses      []use // by block
 }
 
-// use is who has touched a block of a post, as a rank plus one.
+// use records who has read and written a block of a post. Each is a rank plus one, or 0 for none.
 type use struct {
-	reader, writer int32 // the first is -1 for several
-	notice         *post // the writer's next, which others must have seen
+	reader, writer int32 // reader is -1 for several
+	notice         *post // the writer's next post, which others must have read before they read the block
 }
 
-// errUnposted makes a rank take its step again later.
+// errUnposted makes a rank retry its step later.
 var errUnposted = errors.New("not posted yet")
 
 func (w *world) postOf(s plan.Span) *post {
@@ -51,7 +51,7 @@ func (r *rank) post(s *plan.Step) error {
 		int32(s.Dst.Round) >= r.plan.Rounds || end > r.plan.Widest*r.parts || int(r.plan.Segment*r.plan.Widest) > plan.PostLimit {
 		return fmt.Errorf("%w: not a post that the plan has room for", ErrMalformed)
 	}
-	p.made, p.cells, p.uses, p.news = true, make([]cell, end), make([]use, end), r.known
+	p.made, p.cells, p.uses, p.knowledge = true, make([]cell, end), make([]use, end), r.known
 	for _, u := range r.rewritten {
 		u.notice = p
 	}
@@ -90,13 +90,13 @@ func (r *rank) openPost(s plan.Span) (view, error) {
 	if !p.readers[r.id] && s.From != r.id {
 		p.readers[r.id] = true
 		r.received.add(int(s.Count))
-		r.known.hear(p.news)
-		r.arriving.hear(p.news)
+		r.known.learn(p.knowledge)
+		r.arriving.learn(p.knowledge)
 	}
 	return view{r, s, p.cells[s.First:][:s.Count]}, nil
 }
 
-// rewrite returns a span of a post, for a result.
+// rewrite returns a span of a post that a reduction is about to overwrite.
 func (r *rank) rewrite(s plan.Span) (view, error) {
 	v, err := r.openPost(s)
 	for i := range v.cells {
@@ -109,7 +109,8 @@ func (r *rank) rewrite(s plan.Span) (view, error) {
 	return v, err
 }
 
-// checkPosts explains a rank that still waits for one, and holds the plans to what they claim.
+// checkPosts reports a rank that still waits for a post, and plans that disagree about posts or do
+// not synchronize as they declare.
 func (w *world) checkPosts() error {
 	for name, p := range w.posts {
 		if len(p.waiters) > 0 {
@@ -125,7 +126,7 @@ func (w *world) checkPosts() error {
 			return fmt.Errorf("%w: rank %d disagrees with others about posts or segments", ErrMalformed, r.id)
 		}
 		if r.plan.Synchronizes {
-			if err := r.checkHeardFromAll(); err != nil {
+			if err := r.checkSynchronized(); err != nil {
 				return err
 			}
 		}

@@ -14,15 +14,15 @@ type rank struct {
 	plan    *plan.Plan
 	buffers [3][]cell
 
-	next    int   // step
+	next    int   // the index of the next step
 	period  int32 // counts from 1, and goes up at each Wait
 	pending int   // transfers without a match
-	posted  int
-	blocked bool // until there are none
+	posted  int   // posts made
+	blocked bool  // waiting for the pending transfers
 
-	rewritten []*use // since its last post
+	rewritten []*use // the blocks of posts that it has overwritten since its own last post
 
-	known, arriving news // arriving becomes known at the next Wait
+	known, arriving knowledge // arriving becomes known at the next Wait
 	sent, received  traffic
 }
 
@@ -33,7 +33,7 @@ type cell struct {
 }
 
 func (w *world) newRank(id int32, p *plan.Plan) *rank {
-	r := &rank{world: w, id: id, plan: p, period: 1, known: firstNews(w.Kind == plan.Barrier || p.Synchronizes, id)}
+	r := &rank{world: w, id: id, plan: p, period: 1, known: initialKnowledge(w.Kind == plan.Barrier || p.Synchronizes, id)}
 	r.arriving = r.known
 	r.setUp()
 	return r

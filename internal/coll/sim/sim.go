@@ -28,13 +28,13 @@ type Call struct {
 type Cost struct {
 	Rounds   int     // messages in the longest chain, each sent after the one before arrived
 	Steps    int     // in a plan
-	Messages int     // that a rank sends, or receives if that is more; a post counts as one
+	Messages int     // the most that a rank sends or receives; a post counts as one
 	Items    float64 // the same, in items
-	Far      int     // the most messages that cross to one node
+	OffNode  int     // the most messages that one node receives from other nodes
 	Temps    int     // items in Temp
 }
 
-// The mistakes that Run finds.
+// The errors that Run finds.
 var (
 	ErrMalformed = errors.New("malformed plan")
 	ErrUnset     = errors.New("read of an unset block")
@@ -54,14 +54,14 @@ type world struct {
 	size, parts int32
 	ranks       []*rank
 	runnable    []*rank
-	far         map[int32]int // messages from other nodes, by node
+	offNode     map[int32]int // messages from other nodes, by node
 	posts       map[postName]*post
 	unmatched   map[route][]transfer // all sends or all receives, oldest first
 }
 
 // Run runs one plan for each rank, and returns the first mistake that it finds.
 func Run(c Call, plans []*plan.Plan) (Cost, error) {
-	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}, posts: map[postName]*post{}, far: map[int32]int{}}
+	w := &world{Call: c, size: int32(len(plans)), parts: plans[0].Parts, unmatched: map[route][]transfer{}, posts: map[postName]*post{}, offNode: map[int32]int{}}
 	for id, p := range plans {
 		if p.Parts < 1 || p.Parts != w.parts || c.Kind.IsVector() && p.Parts != 1 || p.Temps < 0 {
 			return Cost{}, fmt.Errorf("rank %d: %w: Parts is %d (%d on rank 0) and Temps %d", id, ErrMalformed, p.Parts, w.parts, p.Temps)
@@ -89,7 +89,7 @@ func Run(c Call, plans []*plan.Plan) (Cost, error) {
 			Steps:    max(cost.Steps, len(r.plan.Steps)),
 			Messages: max(cost.Messages, r.sent.messages, r.received.messages),
 			Items:    max(cost.Items, float64(max(r.sent.blocks, r.received.blocks))/float64(w.parts)),
-			Far:      max(cost.Far, w.far[r.node()]),
+			OffNode:  max(cost.OffNode, w.offNode[r.node()]),
 			Temps:    max(cost.Temps, int(r.plan.Temps)),
 		}
 	}

@@ -1,16 +1,17 @@
 package coll
 
-// Passing an item down a chain in segments wins when it has many more of them than there
-// are ranks, since all links then carry one at once.
+// The pipelined broadcast passes the item down a chain of ranks in segments. It wins when there are
+// many more segments than ranks, since all links are then busy at once.
+//
 // Cost: n-2 + m/s rounds, for segments of s bytes; each rank sends m bytes.
-var bcastChain = &Algorithm{Name: "pipeline", fits: segmentsPay, least: 2 * pipelineSegment, build: bcastByChain, cost: func(e *estimate, _ int) {
+var bcastPipeline = &Algorithm{Name: "pipeline", fits: moreThanTwoRanks, minBytes: 2 * pipelineSegment, build: bcastByChain, cost: func(e *estimate, _ int) {
 	e.send(chain(e.Size, e.bytes))
 }}
 
-// pipelineSegment is the longest message that crosses a network without waiting for its receiver.
+// pipelineSegment is the size of a segment. It is the eager limit of the network.
 const pipelineSegment = 64 << 10
 
-func segmentsPay(c *Call) bool { return c.Size > 2 }
+func moreThanTwoRanks(c *Call) bool { return c.Size > 2 }
 
 func bcastByChain(b *builder, _ int) {
 	b.plan.Segment = pipelineSegment
