@@ -104,6 +104,9 @@ func samePlan(a, b *plan.Plan) bool {
 func TestUpTo64Ranks(t *testing.T) {
 	forEachAlgorithm(t, func(t *testing.T, kind plan.Kind, a *Algorithm) {
 		for size := 1; size <= 64; size++ {
+			if testing.Short() && size > 12 && size != 33 {
+				continue
+			}
 			var roots []int
 			for root := range size {
 				if size <= 17 || root <= 1 || root == size/2 || root >= size-2 {

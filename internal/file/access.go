@@ -10,10 +10,10 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-// Where is how an access finds its place in the view.
+// Where says how an access finds its position in the view.
 type Where uint8
 
-// The ways.
+// The standard's three kinds of positioning.
 const (
 	Explicit   Where = iota // at its Offset
 	Individual              // at the rank's own pointer
@@ -27,171 +27,179 @@ type Access struct {
 	Offset            int
 	Buffer            core.Region
 	Caller            uintptr
-	// Door stays alive until the access is over, and is there for a Conversion.
+	// Door is the binding's own state. It is kept alive until the access is over, and a Conversion
+	// may use it.
 	Door any
 }
 
-// job is an access that is under way.
-type job struct {
+// operation is a read or write in progress.
+type operation struct {
 	Access
-	setup
-	stretch
-	f      *File
-	memory core.Region // the buffer, or its bytes as the file has them
-	stored []byte      // holds those
-	size   int         // of one element of the buffer in the file
-	bytes  int         // of the buffer, once it is over
-	over   bool
-	err    error
+	config
+	viewRange
+	f         *File
+	memory    core.Region // the buffer, or its converted copy
+	converted []byte      // the memory of the converted copy, or nil
+	size      int         // the bytes that one element of the buffer takes in the file
+	bytes     int         // the bytes of the buffer that were moved, once it is done
+	done      bool
+	err       error
 }
 
-// prepare checks an access. If that fails, the job is over before it has moved anything.
-func (f *File) prepare(a Access) *job {
-	j := &job{Access: a, setup: f.current(), f: f, memory: a.Buffer}
-	j.fail(j.measure())
-	f.comm.Process().Carry(j.n)
-	return j
+// prepare checks an access. If that fails, the operation is already done and holds the error.
+func (f *File) prepare(a Access) *operation {
+	op := &operation{Access: a, config: f.current(), f: f, memory: a.Buffer}
+	op.fail(op.measure())
+	f.comm.Process().Carry(op.n)
+	return op
 }
 
-func (j *job) fail(err error) {
-	if err != nil && j.err == nil {
-		j.err, j.over, j.stretch = err, true, stretch{}
+func (op *operation) fail(err error) {
+	if err != nil && op.err == nil {
+		op.err = err
+		op.done = true
+		op.viewRange = viewRange{}
 	}
 }
 
-func (j *job) measure() error {
-	if err := core.CheckRegion("data", j.Buffer); err != nil || j.Buffer.Count == 0 {
+// measure sets the sizes of the data in the file's representation.
+func (op *operation) measure() error {
+	if err := core.CheckRegion("data", op.Buffer); err != nil || op.Buffer.Count == 0 {
 		return err
 	}
-	t, v := j.Buffer.Type, j.view
-	if v.format.converter(j.Write) != nil {
+	t, v := op.Buffer.Type, op.view
+	if v.format.converter(op.Write) != nil {
 		var err error
-		t, err = v.format.stored(t)
+		t, err = v.format.layout(t)
 		if err != nil {
 			return err
 		}
 	}
-	j.size, j.n = t.Size(), j.Buffer.Count*t.Size()
-	if j.n%v.unit != 0 {
-		return fault.New(fault.Type, "the data takes %d bytes, which is no whole number of the view's etypes of %d", j.n, v.unit)
+	op.size, op.n = t.Size(), op.Buffer.Count*t.Size()
+	if op.n%v.unit != 0 {
+		return fault.New(fault.Type, "the data takes %d bytes, which is no whole number of the view's etypes of %d", op.n, v.unit)
 	}
 	return nil
 }
 
-// place finds where the job lies, and moves the pointer past it. Only for an ordered call is there a team.
-func (j *job) place(t team) {
-	f, etypes, offset := j.f, j.n/j.view.unit, j.Offset
+// locate finds the operation's range in the view, and advances the file pointer. Only an ordered
+// call uses t.
+func (op *operation) locate(t team) {
+	f, etypes, offset := op.f, op.n/op.view.unit, op.Offset
 	var err error
 	switch {
-	case j.Where == Individual:
+	case op.Where == Individual:
 		f.mu.Lock()
-		offset, f.pointer = f.pointer, f.pointer+etypes
+		offset = f.pointer
+		f.pointer += etypes
 		f.mu.Unlock()
-	case j.Where == Shared && j.Collective:
-		offset, err = t.takeInOrder(etypes, j.err)
-	case j.Where == Shared && etypes > 0:
+	case op.Where == Shared && op.Collective:
+		offset, err = t.takeInOrder(etypes, op.err)
+	case op.Where == Shared && etypes > 0:
 		offset, err = f.take(etypes)
 	}
-	position, beyond := j.view.position(offset, j.n)
-	j.fail(cmp.Or(err, beyond))
-	if j.err == nil {
-		j.stretch = j.view.stretch(position, j.n)
+	position, beyond := op.view.position(offset, op.n)
+	op.fail(cmp.Or(err, beyond))
+	if op.err == nil {
+		op.viewRange = op.view.rangeAt(position, op.n)
 	}
 }
 
-// begin makes memory hold the stream.
-func (j *job) begin() {
-	if j.n > 0 && j.stored == nil && j.view.format.converter(j.Write) != nil {
-		j.memory = core.Region{Count: j.n, Type: datatype.Byte}
-		j.stored, j.memory.Addr = engine.Scratch(j.n)
-		if j.Write {
-			_, err := j.view.format.convert(&j.Access, j.memory.Addr, j.n, j.size)
-			j.fail(err)
+// convertForFile makes room for the data in the file's representation, if that needs a conversion.
+// For a write it also converts. A second call does nothing.
+func (op *operation) convertForFile() {
+	if op.n > 0 && op.converted == nil && op.view.format.converter(op.Write) != nil {
+		op.memory = core.Region{Count: op.n, Type: datatype.Byte}
+		op.converted, op.memory.Addr = engine.Scratch(op.n)
+		if op.Write {
+			_, err := op.view.format.convert(&op.Access, op.memory.Addr, op.n, op.size)
+			op.fail(err)
 		}
 	}
 }
 
-// end makes the buffer hold what was read.
-func (j *job) end(moved int, err error) {
-	j.bytes, j.over = moved, true
+// finish records how much was moved, and converts what was read into the buffer.
+func (op *operation) finish(moved int, err error) {
+	op.bytes, op.done = moved, true
 	switch {
-	case j.stored == nil:
-	case j.Write:
-		part, _ := j.view.format.inMemory(j.Buffer.Type, moved%j.size) // some only if the write has failed
-		j.bytes = moved/j.size*j.Buffer.Type.Size() + part
+	case op.converted == nil:
+	case op.Write:
+		part, _ := op.view.format.inMemory(op.Buffer.Type, moved%op.size) // a partial element, if the write failed
+		op.bytes = moved/op.size*op.Buffer.Type.Size() + part
 	case err == nil:
-		j.bytes, err = j.view.format.convert(&j.Access, j.memory.Addr, moved, j.size)
+		op.bytes, err = op.view.format.convert(&op.Access, op.memory.Addr, moved, op.size)
 	default:
-		j.bytes = 0
+		op.bytes = 0
 	}
-	j.fail(err)
-	engine.DiscardScratch(j.stored)
-	runtime.KeepAlive(j)
+	op.fail(err)
+	engine.DiscardScratch(op.converted)
+	runtime.KeepAlive(op)
 }
 
-// alone does the job without other ranks, unless it is over.
-func (j *job) alone() (int, error) {
-	j.begin()
-	if !j.over {
+// runIndependent does the operation without other ranks, unless it is already done, and returns its
+// result.
+func (op *operation) runIndependent() (int, error) {
+	op.convertForFile()
+	if !op.done {
 		var moved int
-		err := j.f.guarded(j.atomic, j.Write, j.lo, j.hi, func() (err error) {
-			moved, err = j.moveAlone()
+		err := op.f.withRangeLock(op.atomic, op.Write, op.lo, op.hi, func() (err error) {
+			moved, err = op.moveIndependent()
 			return err
 		})
-		j.end(moved, err)
+		op.finish(moved, err)
 	}
-	return j.bytes, j.err
+	return op.bytes, op.err
 }
 
 // Do reads or writes, and returns the bytes of the buffer that it moved. A read stops at the end of the file.
 func (f *File) Do(a Access) (int, error) {
-	if err := f.allows(a.Write, a.Where != Shared); err != nil {
+	if err := f.checkAccess(a.Write, a.Where != Shared); err != nil {
 		return 0, err
 	}
-	j := f.prepare(a)
+	op := f.prepare(a)
 	if a.Write {
-		j.begin() // so that data which cannot be converted moves no pointer
+		op.convertForFile() // so that data which cannot be converted moves no pointer
 	}
 	if !a.Collective {
-		j.place(team{})
-		return j.alone()
+		op.locate(team{})
+		return op.runIndependent()
 	}
 	t, err := f.join(a.Caller)
 	if err != nil {
 		return 0, err
 	}
-	j.place(t)
-	return j.together(t)
+	op.locate(t)
+	return op.runCollective(t)
 }
 
-// leastTask is the fewest bytes that are worth waking a worker for.
-const leastTask = 64 << 10
+// minBackgroundBytes is the smallest access that is worth handing to a background goroutine.
+const minBackgroundBytes = 64 << 10
 
-// Start is Do without the wait, for any access but an ordered one. A collective reports
-// even its bad arguments through the request, since the other ranks must hear of them.
+// Start starts a non-blocking access, of any kind but an ordered one. A collective reports even its
+// bad arguments through the request, since the other ranks must learn of them.
 func (f *File) Start(a Access) (core.Request, error) {
-	if err := f.allows(a.Write, a.Where != Shared); err != nil {
+	if err := f.checkAccess(a.Write, a.Where != Shared); err != nil {
 		return core.Request{}, err
 	}
-	j := f.prepare(a)
-	j.place(team{})
-	if j.err != nil && !a.Collective {
-		return core.Request{}, j.err
+	op := f.prepare(a)
+	op.locate(team{})
+	if op.err != nil && !a.Collective {
+		return core.Request{}, op.err
 	}
-	if format := j.view.format; format != nil && !format.builtIn {
-		_, _ = j.alone() // only the program's own threads may run its conversions
+	if format := op.view.format; format != nil && !format.builtIn {
+		_, _ = op.runIndependent() // only the program's own threads may run its conversions
 	}
 	switch {
 	case a.Collective:
 		t := team{core.Team{Comm: f.comm, Background: true, Caller: a.Caller}, f}
-		return f.comm.StartTask(&f.collectives, func() (int, error) { return j.together(t) }, a.Caller)
-	case j.over || j.n < leastTask:
-		return f.comm.StartTask(nil, j.alone, a.Caller)
+		return f.comm.StartTask(&f.collectives, func() (int, error) { return op.runCollective(t) }, a.Caller)
+	case op.done || op.n < minBackgroundBytes:
+		return f.comm.StartTask(nil, op.runIndependent, a.Caller)
 	}
-	return f.comm.StartTask(&f.independents, j.alone, a.Caller)
+	return f.comm.StartTask(&f.independents, op.runIndependent, a.Caller)
 }
 
-// split is a split collective between its two calls.
+// split is the state of a split collective between its begin and end calls.
 type split struct {
 	begun, write bool
 	where        Where
@@ -215,7 +223,7 @@ func (f *File) Begin(a Access) error {
 	return s.err
 }
 
-// End returns what Do would have.
+// End returns the outcome of the split collective that Begin did.
 func (f *File) End(write bool, where Where) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

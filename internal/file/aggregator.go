@@ -7,47 +7,47 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// aggregator moves windows between the file and the ranks.
+// aggregator moves chunks between the file and the ranks, in two-phase I/O.
 type aggregator struct {
-	job           *job
-	team          team
-	window, stage *scratch // as in the file, and as in messages
-	covered       coverage
-	failure       error // of the file, which is then left alone
+	op           *operation
+	team         team
+	chunk, stage *scratch // the data as laid out in the file, and as packed in messages
+	covered      coverage
+	failure      error // the first I/O error, after which the file is not touched
 }
 
-// serve fills the orders for one window. It fails only if the ranks cannot talk.
-func (a *aggregator) serve(orders []order) error {
-	if len(orders) == 0 {
+// serve moves the pieces that lie in one chunk. It fails only if communication fails.
+func (a *aggregator) serve(remote []remotePiece) error {
+	if len(remote) == 0 {
 		return nil
 	}
-	lo, hi, write := orders[0].lo, 0, a.job.Write
-	for _, o := range orders {
+	lo, hi, write := remote[0].lo, 0, a.op.Write
+	for _, o := range remote {
 		lo, hi = min(lo, o.lo), max(hi, o.hi)
 	}
-	window := a.window.room(hi - lo)
+	chunk := a.chunk.room(hi - lo)
 	if write {
 		a.covered.reset(hi - lo)
 	} else {
-		a.access(lo, hi, func() error { return a.move(window, lo, hi) })
+		a.access(lo, hi, func() error { return a.move(chunk, lo, hi) })
 	}
-	// Orders may overlap, so all of them at once could take a window for each rank.
-	for len(orders) > 0 {
-		bytes := 0
-		batch := orders[:leading(orders, func(o order) bool {
-			fits := bytes == 0 || bytes+o.n <= max(a.job.hints.window, leastWindow)
-			bytes += o.n * truth(fits)
-			return fits
-		})]
-		if err := a.transfer(batch, a.stage.room(bytes), window, lo); err != nil {
+	// Pieces may overlap, so staging all of them at once could take a chunk of memory for each rank.
+	for len(remote) > 0 {
+		count, bytes := 1, remote[0].n
+		for count < len(remote) && bytes+remote[count].n <= max(a.op.hints.chunk, minChunk) {
+			bytes += remote[count].n
+			count++
+		}
+		batch := remote[:count]
+		if err := a.transfer(batch, a.stage.room(bytes), chunk, lo); err != nil {
 			return err
 		}
-		orders = orders[len(batch):]
+		remote = remote[len(batch):]
 	}
 	if write {
 		a.access(lo, hi, func() error {
 			for from, to := range a.covered.runs {
-				if err := a.move(window+uintptr(from), lo+from, lo+to); err != nil {
+				if err := a.move(chunk+uintptr(from), lo+from, lo+to); err != nil {
 					return err
 				}
 			}
@@ -57,23 +57,24 @@ func (a *aggregator) serve(orders []order) error {
 	return nil
 }
 
-// transfer moves parcels between the ranks and a window that starts at lo, by way of the stage.
-func (a *aggregator) transfer(orders []order, stage, window uintptr, lo int) error {
-	j, mode := a.job, core.Standard
-	if j.Write {
+// transfer moves pieces between the ranks and a chunk that starts at file offset lo, through the
+// staging buffer.
+func (a *aggregator) transfer(remote []remotePiece, stage, chunk uintptr, lo int) error {
+	op, mode := a.op, core.Standard
+	if op.Write {
 		mode = core.Receive
 	}
 	var started []core.Request
-	places := make([]uintptr, len(orders))
-	for i, o := range orders {
+	places := make([]uintptr, len(remote))
+	for i, o := range remote {
 		places[i], stage = stage, stage+uintptr(o.n)
-		if j.atHand(a.team, o.rank) {
-			places[i] = j.memory.Addr + uintptr(j.memory.Type.TrueLB()+o.position-j.position)
+		if op.isLocal(a.team, o.rank) {
+			places[i] = op.memory.Addr + uintptr(op.memory.Type.TrueLB()+o.position-op.position)
 		}
-		if !j.Write {
-			a.copy(o, places[i], window, lo)
+		if !op.Write {
+			a.copy(o, places[i], chunk, lo)
 		}
-		if !j.atHand(a.team, o.rank) {
+		if !op.isLocal(a.team, o.rank) {
 			q, err := a.team.Begin(mode, o.rank, engine.Bytes(places[i], o.n), a.stage)
 			if err != nil {
 				return err
@@ -82,40 +83,43 @@ func (a *aggregator) transfer(orders []order, stage, window uintptr, lo int) err
 		}
 	}
 	err := a.team.Await(started...)
-	for i := 0; i < len(orders) && j.Write && err == nil; i++ {
-		a.copy(orders[i], places[i], window, lo)
+	for i := 0; i < len(remote) && op.Write && err == nil; i++ {
+		a.copy(remote[i], places[i], chunk, lo)
 	}
 	return err
 }
 
-// atHand reports whether the rank's parcels for another need no message, since that is itself and they are in one piece.
-func (j *job) atHand(t team, rank int) bool {
-	return rank == t.Rank && j.memory.Type.Dense(j.memory.Count)
+// isLocal reports whether this rank's pieces for an aggregator need no message, because it is that
+// aggregator and its buffer is contiguous.
+func (op *operation) isLocal(t team, rank int) bool {
+	return rank == t.Rank && op.memory.Type.Dense(op.memory.Count)
 }
 
-// copy copies a parcel between its bytes at addr and a window that starts at lo.
-func (a *aggregator) copy(o order, addr, window uintptr, lo int) {
+// copy copies a piece between its packed bytes at addr and a chunk that starts at file offset lo.
+func (a *aggregator) copy(o remotePiece, addr, chunk uintptr, lo int) {
 	for s := range o.strides(lo) {
-		if a.job.Write {
-			s.Scatter(window, addr)
+		if a.op.Write {
+			s.Scatter(chunk, addr)
 			a.covered.add(s)
 		} else {
-			s.Gather(addr, window)
+			s.Gather(addr, chunk)
 		}
 		addr += uintptr(s.Size())
 	}
 }
 
+// access calls do, under a lock on bytes [lo, hi) if one is needed, unless an earlier access has
+// failed.
 func (a *aggregator) access(lo, hi int, do func() error) {
 	if a.failure == nil {
-		a.failure = a.job.f.guarded(false, a.job.Write, lo, hi, do)
+		a.failure = a.op.f.withRangeLock(false, a.op.Write, lo, hi, do)
 	}
 }
 
 // move moves bytes [lo, hi) of the file to or from addr.
 func (a *aggregator) move(addr uintptr, lo, hi int) error {
-	f := a.job.f
-	n, err := f.move(a.job.Write, raw.Bytes(addr, hi-lo), lo)
+	f := a.op.f
+	n, err := f.move(a.op.Write, raw.Bytes(addr, hi-lo), lo)
 	if err == nil && n < hi-lo {
 		return fault.New(fault.IO, "%q ends at byte %d, and reached at least %d when the read began", f.name, lo+n, hi)
 	}

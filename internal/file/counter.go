@@ -13,38 +13,40 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// counter is a number that a file's ranks add to without each other's help. Ranks that share
-// memory keep it there. Others keep it in a hidden file beside the file, made when one first adds to it.
+// counter is the number behind the shared file pointer. Any rank can add to it without help from
+// the others. Ranks on one node keep it in shared memory. Otherwise it is in a hidden file in the
+// data file's directory, made on the first addition.
 type counter struct {
-	token  int
-	word   *atomic.Int64 // or nil
-	mapped []byte
-	file   *os.File // the memory while it is on offer, or else the hidden file
-	beside string
+	token    int           // random; part of the name of the memory or hidden file
+	word     *atomic.Int64 // nil if the counter is in a hidden file
+	mapped   []byte
+	memfd    *os.File // rank 0's shared memory, until the other ranks have mapped it
+	file     *os.File // the hidden file, once this rank has used it
+	dataPath string
 }
 
-// ticket leads to the first rank's memory, unless its pid is 0.
-type ticket struct{ token, pid, fd int }
+// counterAddress says where rank 0's shared memory is. Its pid is 0 if there is none.
+type counterAddress struct{ token, pid, fd int }
 
 func nameOf(token int) string { return fmt.Sprintf(".tutti-pointer-%x", token) }
 
-// offer is for the first rank.
-func (c *counter) offer(shared bool) ticket {
-	t := ticket{token: rand.Int()}
+// create makes the counter, on rank 0. It tries to use shared memory if shared is set.
+func (c *counter) create(shared bool) counterAddress {
+	t := counterAddress{token: rand.Int()}
 	if !shared {
 		return t
 	}
 	if fd, err := unix.MemfdCreate(nameOf(t.token), unix.MFD_CLOEXEC); err == nil {
-		c.file = os.NewFile(uintptr(fd), "")
-		if c.file.Truncate(8) == nil {
+		c.memfd = os.NewFile(uintptr(fd), "")
+		if c.memfd.Truncate(8) == nil {
 			t.pid, t.fd = os.Getpid(), fd
 		}
 	}
 	return t
 }
 
-// accept reports whether this rank can reach the memory.
-func (c *counter) accept(t ticket, ranks int) bool {
+// attach maps the counter's shared memory, and reports whether it could.
+func (c *counter) attach(t counterAddress, ranks int) bool {
 	c.token = t.token
 	if ranks == 1 {
 		c.word = new(atomic.Int64)
@@ -67,26 +69,26 @@ func (c *counter) accept(t ticket, ranks int) bool {
 	return err == nil
 }
 
-// settle ends the offer. The ranks are apart if any could not accept it.
-func (c *counter) settle(apart bool, beside string) {
-	c.closeFile()
-	if apart {
+// finishSetup is called once all ranks have tried to attach. If any failed, all use the hidden file.
+func (c *counter) finishSetup(useFile bool, dataPath string) {
+	c.memfd.Close() // a nil file is harmless
+	if useFile {
 		c.close()
 	}
-	c.beside = beside
+	c.dataPath = dataPath
 }
 
-func (c *counter) path() string { return folderOf(c.beside) + "/" + nameOf(c.token) }
+func (c *counter) path() string { return dirOf(c.dataPath) + "/" + nameOf(c.token) }
 
 func (c *counter) onDisk() bool { return c.file != nil }
 
-// add returns the number as it was.
+// add adds n to the counter, and returns its previous value.
 func (c *counter) add(n int) (before int, err error) {
 	if c.word != nil {
 		return int(c.word.Add(int64(n))) - n, nil
 	}
 	if c.file == nil {
-		c.file, err = os.OpenFile(c.path(), os.O_RDWR|os.O_CREATE*truth(n > 0), 0o600)
+		c.file, err = os.OpenFile(c.path(), os.O_RDWR|os.O_CREATE*boolToInt(n > 0), 0o600)
 		if n == 0 && errors.Is(err, unix.ENOENT) {
 			return 0, nil
 		} else if err != nil {
@@ -94,7 +96,7 @@ func (c *counter) add(n int) (before int, err error) {
 		}
 	}
 	fd, name := int(c.file.Fd()), c.file.Name()
-	err = locked(fd, name, true, 0, 8, func() error {
+	err = withFcntlLock(fd, name, true, 0, 8, func() error {
 		var word [8]byte // stays zero if the file is new
 		_, err := unix.Pread(fd, word[:], 0)
 		before = int(binary.LittleEndian.Uint64(word[:]))
@@ -106,19 +108,13 @@ func (c *counter) add(n int) (before int, err error) {
 	return before, err
 }
 
-func (c *counter) closeFile() {
-	if c.file != nil {
-		c.file.Close()
-		c.file = nil
-	}
-}
-
 func (c *counter) close() {
-	c.closeFile()
+	c.memfd.Close()
+	c.file.Close()
 	if c.mapped != nil {
 		_ = unix.Munmap(c.mapped) // nothing depends on it
 	}
-	c.word, c.mapped = nil, nil
+	*c = counter{token: c.token, dataPath: c.dataPath}
 }
 
 func (c *counter) remove() error {

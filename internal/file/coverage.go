@@ -7,7 +7,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// coverage has a bit for each byte of a window, and at least one more, set if some rank has written it.
+// coverage is a bitmap of the bytes of a chunk that some rank has written. It has at least one more
+// bit than the chunk has bytes.
 type coverage []uint64
 
 const allBits = ^uint64(0)
@@ -28,7 +29,8 @@ func (c coverage) add(s datatype.Stride) {
 	}
 }
 
-// find returns the first bit from one on that differs from like's, or the number of bits.
+// find returns the index of the first bit, at or after from, that differs from the bits of like. If
+// there is none it returns the number of bits.
 func (c coverage) find(from int, like uint64) int {
 	for i, mask := from/64, allBits<<(from%64); i < len(c); i, mask = i+1, allBits {
 		if other := (c[i] ^ like) & mask; other != 0 {

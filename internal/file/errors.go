@@ -9,7 +9,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// systemError has a class, and is also the kernel's error.
+// systemError is an MPI error that also unwraps to the errno that caused it.
 type systemError struct {
 	error
 	errno unix.Errno
@@ -43,7 +43,8 @@ func classOf(errno unix.Errno) fault.Class {
 	return fault.IO
 }
 
-// failed words the error, unless it is nil, of a system call that was to do what the format says.
+// failed converts the error of a system call to an MPI error, or returns nil if there is none. The
+// format says what the call was meant to do.
 func failed(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
@@ -55,8 +56,8 @@ func failed(err error, format string, args ...any) error {
 	return systemError{fault.New(classOf(errno), "cannot %s: %v", fmt.Sprintf(format, args...), errno), errno}
 }
 
-// persist repeats a system call that a signal has cut short.
-func persist(call func() error) error {
+// retryEINTR repeats a system call until no signal interrupts it.
+func retryEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err
@@ -64,19 +65,21 @@ func persist(call func() error) error {
 	}
 }
 
-// verdict is a rank's outcome as a word: 0 for success, and else the larger the lower the rank.
-type verdict int64
+// outcome encodes a rank's error as a number, or is 0 for success. Lower ranks give larger numbers,
+// so the maximum is the lowest failed rank's.
+type outcome int64
 
-func (f *File) verdictOf(err error) verdict {
+func (f *File) outcomeOf(err error) outcome {
 	if err == nil {
 		return 0
 	}
 	errno, _ := errors.AsType[unix.Errno](err)
-	return verdict(f.comm.Size()-f.comm.Rank)<<32 | verdict(fault.ClassOf(err))<<16 | verdict(errno)
+	return outcome(f.comm.Size()-f.comm.Rank)<<32 | outcome(fault.ClassOf(err))<<16 | outcome(errno)
 }
 
-// errorOf returns a rank's own error if it has one, and else words the verdict of another.
-func (f *File) errorOf(v verdict, own error) error {
+// errorOf returns this rank's own error if it has one, and otherwise an error for another rank's
+// outcome.
+func (f *File) errorOf(v outcome, own error) error {
 	if own != nil || v == 0 {
 		return own
 	}

@@ -18,70 +18,72 @@ func (info Info) get(key string) string {
 }
 
 const (
-	// leastWindow pays for a system call and an exchange, and stays in a core's cache between them.
-	leastWindow = 1 << 20
-	mostWindow  = 1 << 30
+	// minChunk is large enough to pay for a system call and an exchange, and small enough to stay
+	// in a core's cache between them.
+	minChunk = 1 << 20
+	maxChunk = 1 << 30
 	// A kernel lets one rank write to a file at a time, so a few on a node keep it busy.
 	aggregatorsOnNode = 4
 )
 
-// The choices of when to go in two phases, as ROMIO's hints name them.
+// The values of ROMIO's hints for when to use two-phase I/O.
 const automatic, always, never = 0, 1, 2
 
-var choices = [...]string{automatic: "automatic", always: "enable", never: "disable"}
+var twoPhaseModes = [...]string{automatic: "automatic", always: "enable", never: "disable"}
 
 // hints are the same on all ranks.
 type hints struct {
-	window, aggregators int
-	choice              [2]int // for reading and for writing
-	syncOnClose         int    // 1 or 0
-	byTurn              []int  // the ranks: the first of each node, then the second, and so on
+	chunk, aggregators int    // cb_buffer_size and cb_nodes
+	twoPhaseMode       [2]int // when to use two-phase I/O, for reading and for writing
+	syncOnClose        int    // 1 or 0
+	aggregatorOrder    []int  // the first rank of each node, then the second of each, and so on
 }
 
 func defaultHints(block int, nodes []int32, syncOnClose bool) hints {
-	h := hints{window: min(max(block, leastWindow), mostWindow), syncOnClose: truth(syncOnClose), byTurn: make([]int, len(nodes))}
+	h := hints{chunk: min(max(block, minChunk), maxChunk), syncOnClose: boolToInt(syncOnClose), aggregatorOrder: make([]int, len(nodes))}
 	turns, taken := make([]int, len(nodes)), map[int32]int{}
 	for rank, node := range nodes {
-		h.byTurn[rank], turns[rank] = rank, taken[node]
+		h.aggregatorOrder[rank], turns[rank] = rank, taken[node]
 		taken[node]++
 		if turns[rank] < aggregatorsOnNode {
 			h.aggregators++
 		}
 	}
-	slices.SortStableFunc(h.byTurn, func(a, b int) int { return turns[a] - turns[b] })
+	slices.SortStableFunc(h.aggregatorOrder, func(a, b int) int { return turns[a] - turns[b] })
 	return h
 }
 
-// with returns the hints to bring to an agreement. Only the first rank's count, and one that makes no sense is passed over.
+// with returns h changed by info, ready for team.agree to spread. Only rank 0's hints count, so
+// other ranks return zeros. Invalid values are ignored.
 func (h hints) with(t team, info Info) hints {
 	if t.Rank > 0 {
-		return hints{byTurn: h.byTurn}
+		return hints{aggregatorOrder: h.aggregatorOrder}
 	}
 	if n, err := strconv.Atoi(info.get("cb_buffer_size")); err == nil && n > 0 {
-		h.window = min(n, mostWindow)
+		h.chunk = min(n, maxChunk)
 	}
 	if n, err := strconv.Atoi(info.get("cb_nodes")); err == nil && n > 0 {
 		h.aggregators = min(n, t.Size())
 	}
 	switch info.get("collective_buffering") {
 	case "true":
-		h.choice = [2]int{automatic, automatic}
+		h.twoPhaseMode = [2]int{automatic, automatic}
 	case "false":
-		h.choice = [2]int{never, never}
+		h.twoPhaseMode = [2]int{never, never}
 	}
 	if value := info.get("sync_on_close"); value == "true" || value == "false" {
-		h.syncOnClose = truth(value == "true")
+		h.syncOnClose = boolToInt(value == "true")
 	}
 	for i, key := range [...]string{"romio_cb_read", "romio_cb_write"} {
-		if choice := slices.Index(choices[:], info.get(key)); choice >= 0 {
-			h.choice[i] = choice
+		if twoPhaseMode := slices.Index(twoPhaseModes[:], info.get(key)); twoPhaseMode >= 0 {
+			h.twoPhaseMode[i] = twoPhaseMode
 		}
 	}
 	return h
 }
 
 func (h *hints) words() []*int {
-	return []*int{&h.window, &h.aggregators, &h.choice[0], &h.choice[1], &h.syncOnClose}
+	return []*int{&h.chunk, &h.aggregators, &h.twoPhaseMode[0], &h.twoPhaseMode[1], &h.syncOnClose}
 }
 
 func permissions(info Info) uint32 {
@@ -91,7 +93,7 @@ func permissions(info Info) uint32 {
 	return 0o666
 }
 
-// SetHints changes those that info has. It is collective.
+// SetHints changes the hints that info has. It is collective.
 func (f *File) SetHints(info Info, caller uintptr) error {
 	t, err := f.join(caller)
 	if err != nil {
@@ -103,17 +105,17 @@ func (f *File) SetHints(info Info, caller uintptr) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.setup.hints = h
+	f.config.hints = h
 	return nil
 }
 
-// Hints returns those in use, as keys and values by turns.
+// Hints returns the hints in use, as alternating keys and values.
 func (f *File) Hints() []string {
 	h := f.current().hints
 	return []string{
-		"filename", f.name, "cb_buffer_size", strconv.Itoa(h.window), "cb_nodes", strconv.Itoa(h.aggregators),
-		"collective_buffering", strconv.FormatBool(h.choice != [2]int{never, never}),
-		"romio_cb_read", choices[h.choice[0]], "romio_cb_write", choices[h.choice[1]],
+		"filename", f.name, "cb_buffer_size", strconv.Itoa(h.chunk), "cb_nodes", strconv.Itoa(h.aggregators),
+		"collective_buffering", strconv.FormatBool(h.twoPhaseMode != [2]int{never, never}),
+		"romio_cb_read", twoPhaseModes[h.twoPhaseMode[0]], "romio_cb_write", twoPhaseModes[h.twoPhaseMode[1]],
 		"sync_on_close", strconv.FormatBool(h.syncOnClose != 0),
 	}
 }

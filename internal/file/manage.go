@@ -9,8 +9,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// allows says why the file's mode forbids reading or writing, if it does. That is the same on all its ranks.
-func (f *File) allows(write, seeks bool) error {
+// checkAccess returns an error if the file's mode forbids the access. The result is the same on all
+// ranks.
+func (f *File) checkAccess(write, seeks bool) error {
 	switch {
 	case write && f.mode&ReadOnly != 0:
 		return fault.New(fault.ReadOnly, "%q was opened only for reading", f.name)
@@ -32,31 +33,31 @@ func (f *File) seekable() error {
 // Size returns the bytes in the file.
 func (f *File) Size() (int, error) {
 	var stat unix.Stat_t
-	err := f.guarded(false, f.mode&WriteOnly != 0, 0, 1, func() error {
+	err := f.withRangeLock(false, f.mode&WriteOnly != 0, 0, 1, func() error {
 		return failed(unix.Fstat(f.fd, &stat), "find the size of %q", f.name)
 	})
 	return int(stat.Size), err
 }
 
-// SetSize cuts or extends the file. It is collective.
+// SetSize truncates or extends the file. It is collective.
 func (f *File) SetSize(size int, caller uintptr) error {
 	return f.resize(size, caller, func() error {
-		return failed(persist(func() error { return unix.Ftruncate(f.fd, int64(size)) }), "set the size of %q to %d", f.name, size)
+		return failed(retryEINTR(func() error { return unix.Ftruncate(f.fd, int64(size)) }), "set the size of %q to %d", f.name, size)
 	})
 }
 
-// Preallocate sets disk space aside for the first bytes of the file. It is collective.
+// Preallocate reserves disk space for the first size bytes of the file. It is collective.
 func (f *File) Preallocate(size int, caller uintptr) error {
 	return f.resize(size, caller, func() error {
 		if size == 0 {
 			return nil
 		}
-		err := persist(func() error { return unix.Fallocate(f.fd, 0, 0, int64(size)) })
+		err := retryEINTR(func() error { return unix.Fallocate(f.fd, 0, 0, int64(size)) })
 		if !errors.Is(err, unix.EOPNOTSUPP) {
 			return failed(err, "set %d bytes aside for %q", size, f.name)
 		}
 		end, err := f.Size()
-		for zeroes := make([]byte, leastWindow); err == nil && end < size; end += len(zeroes) {
+		for zeroes := make([]byte, minChunk); err == nil && end < size; end += len(zeroes) {
 			_, err = f.move(true, zeroes[:min(len(zeroes), size-end)], end)
 		}
 		return err
@@ -65,7 +66,7 @@ func (f *File) Preallocate(size int, caller uintptr) error {
 
 func (f *File) resize(size int, caller uintptr, change func() error) error {
 	t, err := f.joinIdle(caller)
-	if err = cmp.Or(err, f.allows(true, true)); err != nil {
+	if err = cmp.Or(err, f.checkAccess(true, true)); err != nil {
 		return err
 	}
 	if size < 0 {
@@ -74,25 +75,25 @@ func (f *File) resize(size int, caller uintptr, change func() error) error {
 	if err = t.agreeOn("sizes", size, err); err != nil {
 		return err
 	}
-	return t.lead(func() error {
+	return t.onRoot(func() error {
 		defer f.unsynced.changed.Store(true)
 		return change()
 	})
 }
 
-// Atomic reports whether each access takes place as a whole, before or after any other.
+// Atomic reports whether the file is in atomic mode.
 func (f *File) Atomic() bool { return f.current().atomic }
 
-// SetAtomic sets what Atomic returns. It is collective.
+// SetAtomic turns atomic mode on or off. It is collective.
 func (f *File) SetAtomic(on bool, caller uintptr) error {
 	t, err := f.join(caller)
 	if err == nil {
-		err = t.agreeOn("flags", truth(on), nil)
+		err = t.agreeOn("flags", boolToInt(on), nil)
 	}
 	if err == nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.setup.atomic = on
+		f.config.atomic = on
 	}
 	return err
 }

@@ -47,7 +47,8 @@ func onRanks(t *testing.T, ranks int, body func(*core.Comm) error) {
 	}
 }
 
-// A trial deals the bytes of a tile out to the ranks, leaving some to nobody and, now and then, some to two.
+// A trial assigns the bytes of a tile to the ranks. Some go to no rank, and now and then some go to
+// two.
 type trial struct {
 	displacement, extent int
 	own                  [][]int // by rank, where its bytes lie in a tile
@@ -77,9 +78,9 @@ func drawTrial(r *rand.Rand, ranks int) trial {
 	for _, own := range c.own {
 		c.skip, c.n = append(c.skip, r.IntN(2*len(own)+1)), append(c.n, r.IntN(12*len(own)+1))
 	}
-	choice := choices[r.IntN(2)]
+	twoPhaseMode := twoPhaseModes[r.IntN(2)]
 	c.hints = map[string]string{
-		"cb_buffer_size": strconv.Itoa(7 + r.IntN(8<<r.IntN(10))), "cb_nodes": strconv.Itoa(1 + r.IntN(ranks)), "romio_cb_read": choice, "romio_cb_write": choice,
+		"cb_buffer_size": strconv.Itoa(7 + r.IntN(8<<r.IntN(10))), "cb_nodes": strconv.Itoa(1 + r.IntN(ranks)), "romio_cb_read": twoPhaseMode, "romio_cb_write": twoPhaseMode,
 	}
 	c.before = make([]byte, r.IntN(12*c.extent))
 	return c
@@ -95,7 +96,7 @@ func valueAt(offset int) byte { return byte(1 + offset%199) }
 
 // move makes the rank's access, to or from data.
 func (c trial) move(f *File, write bool, data []byte) (int, error) {
-	step := 1 + truth(c.gaps)
+	step := 1 + boolToInt(c.gaps)
 	element, _ := datatype.Resized(datatype.Byte, 0, step)
 	keep, addr := engine.Scratch(step * len(data))
 	memory := raw.Bytes(addr, step*len(data))
@@ -163,12 +164,12 @@ func (c trial) after() []byte {
 }
 
 func TestAccessesMatchAModel(t *testing.T) {
-	seed, folder := rand.Uint64(), t.TempDir()
+	seed, dir := rand.Uint64(), t.TempDir()
 	for _, ranks := range []int{2, 3, 5} {
 		onRanks(t, ranks, func(world *core.Comm) error {
 			r := rand.New(rand.NewPCG(seed, uint64(ranks)))
 			for i := range 150 {
-				c, name := drawTrial(r, ranks), fmt.Sprint(folder, "/", ranks, "-", i)
+				c, name := drawTrial(r, ranks), fmt.Sprint(dir, "/", ranks, "-", i)
 				for at := range c.before {
 					c.before[at] = valueAt(7 * at)
 				}
@@ -191,7 +192,7 @@ func TestAccessesMatchAModel(t *testing.T) {
 
 func TestAggregatorsAreSpreadOverNodes(t *testing.T) {
 	h := defaultHints(4<<20, []int32{7, 7, 7, 7, 7, 7, 2, 2, 5}, true)
-	if want := []int{0, 6, 8, 1, 7, 2, 3}; !slices.Equal(h.byTurn[:h.aggregators], want) || h.window != 4<<20 {
-		t.Errorf("ranks %v take windows of %d bytes, want %v", h.byTurn[:h.aggregators], h.window, want)
+	if want := []int{0, 6, 8, 1, 7, 2, 3}; !slices.Equal(h.aggregatorOrder[:h.aggregators], want) || h.chunk != 4<<20 {
+		t.Errorf("ranks %v take chunks of %d bytes, want %v", h.aggregatorOrder[:h.aggregators], h.chunk, want)
 	}
 }

@@ -31,57 +31,58 @@ const (
 )
 
 func (m Mode) check() error {
-	var flaw string
+	var problem string
 	switch {
 	case m < 0 || m >= 2*Sequential:
-		flaw = "has bits that are no MPI_MODE_ of a file"
+		problem = "has bits that are no MPI_MODE_ of a file"
 	case bits.OnesCount(uint(m&(ReadOnly|WriteOnly|ReadWrite))) != 1:
-		flaw = "must have just one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR"
+		problem = "must have just one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR"
 	case m&ReadOnly != 0 && m&(Create|Exclusive) != 0:
-		flaw = "has MPI_MODE_RDONLY with MPI_MODE_CREATE or MPI_MODE_EXCL"
+		problem = "has MPI_MODE_RDONLY with MPI_MODE_CREATE or MPI_MODE_EXCL"
 	case m&ReadWrite != 0 && m&Sequential != 0:
-		flaw = "has MPI_MODE_RDWR with MPI_MODE_SEQUENTIAL"
+		problem = "has MPI_MODE_RDWR with MPI_MODE_SEQUENTIAL"
 	default:
 		return nil
 	}
-	return fault.New(fault.Amode, "the mode is %d, which %s", m, flaw)
+	return fault.New(fault.Amode, "the mode is %d, which %s", m, problem)
 }
 
-// File is one rank's hold on a file that the ranks of a communicator have opened together.
+// File is one rank's handle on a file that the ranks of a communicator have opened together.
 type File struct {
-	comm       *core.Comm // its own
-	name, path string     // as given, and from the root
+	comm       *core.Comm // a duplicate, private to the file
+	name, path string     // as given, and absolute
 	mode       Mode
 	fd         int
 	regular    bool
-	system
+	fileSystem
 	counter counter
 
 	collectives, independents core.Lane
 	unsynced                  unsynced
-	locking                   sync.Mutex // the kernel's locks do not keep a rank's own threads apart
+	locking                   sync.Mutex // the kernel's locks do not exclude the rank's own threads
 
 	mu      sync.Mutex
-	setup   setup
-	pointer int // the individual one
+	config  config
+	pointer int // the individual file pointer
 	shared  sharedPointer
 	split   split
 }
 
-// setup is what an access takes from the file as it starts.
-type setup struct {
+// config is the state that an access copies from the file when it starts.
+type config struct {
 	view   *view
 	hints  hints
 	atomic bool
 }
 
-func (f *File) current() setup {
+func (f *File) current() config {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.setup
+	return f.config
 }
 
-// pathOf drops a prefix by which programs tell ROMIO what the file system is.
+// pathOf returns the path in a file name, without the prefix by which programs tell ROMIO the file
+// system.
 func pathOf(name string) (string, error) {
 	switch prefix, rest, found := strings.Cut(name, ":"); strings.ToLower(prefix) {
 	case "ufs", "nfs", "xfs", "lustre", "gpfs", "panfs":
@@ -105,7 +106,7 @@ func Open(c *core.Comm, name string, mode Mode, info Info, caller uintptr) (*Fil
 		return nil, err
 	}
 	own.Process().Engine.NameComm(&own.Comm, filepath.Base(name))
-	f := &File{comm: own, name: name, mode: mode, fd: -1, setup: setup{view: wholeFile()}}
+	f := &File{comm: own, name: name, mode: mode, fd: -1, config: config{view: wholeFile()}}
 	if err := f.open(team{core.Team{Comm: own, Caller: caller}, f}, info); err != nil {
 		_ = f.release() // the first error is the one to report
 		own.Release()
@@ -119,33 +120,36 @@ func (f *File) open(t team, info Info) error {
 	if err = t.agreeOn("modes", int(f.mode), cmp.Or(f.mode.check(), err)); err != nil {
 		return err
 	}
-	// The program may change its folder. Cleaning the path would change what a .. after a link means.
+	// The program may change its working directory. Cleaning the path would change what a .. after
+	// a link means.
 	if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
 		f.path = dir + "/" + path
 	} else {
 		f.path = path
 	}
 	var size, block int
-	var ticket ticket
-	nodes, together := t.Nodes()
-	err = t.lead(func() (err error) {
-		ticket = f.counter.offer(together && t.Size() > 1)
-		size, block, err = f.attach(path, f.mode, permissions(info))
+	var address counterAddress
+	nodes, oneNode := t.Nodes()
+	err = t.onRoot(func() (err error) {
+		address = f.counter.create(oneNode && t.Size() > 1)
+		size, block, err = f.openFD(path, f.mode, permissions(info))
 		return err
-	}, &size, &block, &ticket.token, &ticket.pid, &ticket.fd)
+	}, &size, &block, &address.token, &address.pid, &address.fd)
 	if err != nil {
 		return err
 	}
 	if t.Rank > 0 {
-		_, _, err = f.attach(path, f.mode&^Create, 0)
+		_, _, err = f.openFD(path, f.mode&^Create, 0)
 	}
-	apart, h := truth(!f.counter.accept(ticket, t.Size())), defaultHints(block, nodes, t.Process().Settings.SyncOnClose).with(t, info)
-	if err = t.agree(err, append(h.words(), &apart)...); err != nil {
+	useFile := boolToInt(!f.counter.attach(address, t.Size()))
+	h := defaultHints(block, nodes, t.Process().Settings.SyncOnClose).with(t, info)
+	if err = t.agree(err, append(h.words(), &useFile)...); err != nil {
 		return err
 	}
-	f.counter.settle(apart != 0, f.path)
+	f.counter.finishSetup(useFile != 0, f.path)
+	f.config.hints = h
 	// Ranks of other nodes may have the file open through another communicator.
-	f.setup.hints, f.system = h, systemOf(f.fd, together && (f.mode&UniqueOpen != 0 || t.Process().Confined()))
+	f.fileSystem = fileSystemOf(f.fd, oneNode && (f.mode&UniqueOpen != 0 || t.Process().Confined()))
 	f.unsynced.inherited = f.mode&ReadOnly == 0
 	if f.mode&Append != 0 {
 		f.pointer, f.shared.base = size, size
@@ -153,8 +157,8 @@ func (f *File) open(t team, info Info) error {
 	return nil
 }
 
-// attach opens the file for this rank, and returns its size and that of the file system's blocks.
-func (f *File) attach(path string, mode Mode, permissions uint32) (size, block int, err error) {
+// openFD opens the file on this rank, and returns its size and the file system's block size.
+func (f *File) openFD(path string, mode Mode, permissions uint32) (size, block int, err error) {
 	flags := unix.O_RDONLY
 	if mode&WriteOnly != 0 {
 		flags = unix.O_WRONLY
@@ -164,10 +168,10 @@ func (f *File) attach(path string, mode Mode, permissions uint32) (size, block i
 	if mode&Create != 0 {
 		f.unsynced.name = true
 		f.unsynced.changed.Store(unix.Access(path, unix.F_OK) != nil)
-		flags |= unix.O_CREAT | unix.O_EXCL*truth(mode&Exclusive != 0)
+		flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(mode&Exclusive != 0)
 	}
 	var stat unix.Stat_t
-	err = persist(func() (err error) {
+	err = retryEINTR(func() (err error) {
 		f.fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, permissions)
 		return err
 	})
@@ -197,13 +201,13 @@ func (f *File) Close(caller uintptr) error {
 		return err
 	}
 	defer f.comm.Release()
-	counted := truth(f.counter.onDisk())
+	counted := boolToInt(f.counter.onDisk())
 	err = t.syncToClose()
 	err = t.agree(cmp.Or(err, f.release()), &counted)
 	if counted == 0 && f.mode&DeleteOnClose == 0 {
 		return err
 	}
-	return cmp.Or(err, t.lead(func() (err error) {
+	return cmp.Or(err, t.onRoot(func() (err error) {
 		if counted != 0 {
 			err = f.counter.remove()
 		}
@@ -223,7 +227,8 @@ func Delete(name string) error {
 	return failed(unix.Unlink(path), "delete %q", name)
 }
 
-// Comm returns the file's own communicator, for its group, and for a door to set the Owner that its requests carry.
+// Comm returns the file's private communicator. A binding uses it for the file's group, and to set
+// the owner of the file's requests.
 func (f *File) Comm() *core.Comm { return f.comm }
 
 // Mode returns the mode that the file was opened with.

@@ -13,8 +13,8 @@ const (
 	FromEnd     = 604
 )
 
-// target returns the offset that a seek leads to, from a pointer.
-func (f *File) target(v *view, pointer, offset, whence int) (from int, err error) {
+// seekTarget returns the offset that a seek leads to, given the pointer's current value.
+func (f *File) seekTarget(v *view, pointer, offset, whence int) (from int, err error) {
 	switch whence {
 	case FromStart:
 	case FromCurrent:
@@ -34,7 +34,7 @@ func (f *File) target(v *view, pointer, offset, whence int) (from int, err error
 func (f *File) SetPosition(offset, whence int) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	to, err := f.target(f.setup.view, f.pointer, offset, whence)
+	to, err := f.seekTarget(f.config.view, f.pointer, offset, whence)
 	if err = cmp.Or(f.seekable(), err); err == nil {
 		f.pointer = to
 	}
@@ -48,11 +48,12 @@ func (f *File) Position() (int, error) {
 	return f.pointer, f.seekable()
 }
 
-// sharedPointer is a rank's knowledge of the shared pointer, which is the base plus all that the ranks have
-// taken in independent calls. The counter has that sum. A collective adds it up afresh, and changes only the base.
+// sharedPointer is a rank's part of the shared file pointer. The pointer is base plus the etypes
+// that all ranks have taken in independent calls, and the counter holds that sum. A collective call
+// adds up the ranks' own counts instead, and changes only base.
 type sharedPointer struct {
 	base  int // the same on all ranks
-	taken int // by this one
+	taken int // by this rank
 }
 
 func (f *File) sharedState() sharedPointer {
@@ -67,7 +68,7 @@ func (f *File) rebase(base int) {
 	f.shared.base = base
 }
 
-// take moves the shared pointer on, and returns where it was.
+// take advances the shared pointer, and returns its previous value.
 func (f *File) take(etypes int) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -81,7 +82,8 @@ func (f *File) take(etypes int) (int, error) {
 // SharedPosition returns the shared pointer.
 func (f *File) SharedPosition() (int, error) { return f.take(0) }
 
-// takeInOrder is take for each rank in turn.
+// takeInOrder advances the shared pointer for all ranks in rank order, and returns this rank's
+// offset. It is collective.
 func (t team) takeInOrder(etypes int, own error) (int, error) {
 	s := t.f.sharedState()
 	all, err := t.gather(own, int64(s.taken), int64(etypes))
@@ -89,9 +91,9 @@ func (t team) takeInOrder(etypes int, own error) (int, error) {
 		return 0, err
 	}
 	offset := s.base
-	for rank, its := range all {
-		offset += int(its[0]) + int(its[1])*truth(rank < t.Rank)
-		s.base += int(its[1])
+	for rank, theirs := range all {
+		offset += int(theirs[0]) + int(theirs[1])*boolToInt(rank < t.Rank)
+		s.base += int(theirs[1])
 	}
 	t.f.rebase(s.base)
 	return offset, nil
@@ -108,7 +110,7 @@ func (f *File) SetSharedPosition(offset, whence int, caller uintptr) error {
 		return err
 	}
 	// No rank goes on to write until all have seen where the file ends.
-	to, err := f.target(f.current().view, pointer, offset, whence)
+	to, err := f.seekTarget(f.current().view, pointer, offset, whence)
 	if err = t.agreeOn("positions", to, err); err == nil {
 		f.rebase(f.sharedState().base + to - pointer)
 	}

@@ -12,14 +12,14 @@ import (
 
 const native, internal, external = "native", "internal", "external32"
 
-// Representation is how values are stored in a file. A nil one stores them as memory does.
+// Representation is a data representation: how values are stored in a file. Nil is the native one.
 type Representation struct {
 	// Size returns the bytes that a predefined type takes in the file.
 	Size func(basic *datatype.Type) (int, error)
-	// Without one of these, bytes move that way as they are.
+	// If one of these is nil, bytes move unconverted in that direction.
 	Read, Write Conversion
 
-	builtIn bool // so any thread may call it
+	builtIn bool // any thread may call its functions
 }
 
 // Conversion converts count basic elements of an access's buffer, from the one at position on, to or from the bytes at stored.
@@ -27,7 +27,7 @@ type Conversion func(a *Access, position, count int, stored uintptr) error
 
 var registered sync.Map
 
-// Register gives a representation its name, in this process.
+// Register adds a named representation to this process.
 func Register(name string, r *Representation) error {
 	if _, err := representation(name); err != nil {
 		if _, taken := registered.LoadOrStore(name, r); !taken {
@@ -43,7 +43,7 @@ func representation(name string) (*Representation, error) {
 		return nil, nil
 	case external:
 		size := func(basic *datatype.Type) (int, error) { return basic.ExternalSize(), nil }
-		return &Representation{Size: size, Read: fromExternal, Write: toExternal, builtIn: true}, nil
+		return &Representation{Size: size, Read: fromExternal32, Write: toExternal32, builtIn: true}, nil
 	}
 	if r, ok := registered.Load(name); ok {
 		return r.(*Representation), nil
@@ -51,14 +51,15 @@ func representation(name string) (*Representation, error) {
 	return nil, fault.New(fault.UnsupportedDatarep, "%q is not %q, %q, %q or one from MPI_Register_datarep", name, native, internal, external)
 }
 
-func (r *Representation) stored(t *datatype.Type) (*datatype.Type, error) {
+// layout returns the layout of t in a file of this representation.
+func (r *Representation) layout(t *datatype.Type) (*datatype.Type, error) {
 	if r == nil {
 		return t, nil
 	}
 	return datarep.Layout(t, r.Size)
 }
 
-// converter returns nil if bytes move as they are.
+// converter returns the conversion for a direction, or nil if bytes move unconverted.
 func (r *Representation) converter(write bool) Conversion {
 	switch {
 	case r == nil:
@@ -69,8 +70,9 @@ func (r *Representation) converter(write bool) Conversion {
 	return r.Read
 }
 
-// convert converts the whole basic elements that the first n bytes at stored stand for, and returns the bytes
-// that they have in memory. One element of the buffer takes size bytes in the file. Each piece starts with a whole one.
+// convert converts the whole basic elements within the first n bytes at stored, and returns their
+// size in memory. One element of the buffer takes size bytes in the file. It works in pieces that
+// each start at the beginning of such an element.
 func (r *Representation) convert(a *Access, stored uintptr, n, size int) (int, error) {
 	if n == 0 {
 		return 0, nil
@@ -80,16 +82,17 @@ func (r *Representation) convert(a *Access, stored uintptr, n, size int) (int, e
 	bytes, err := r.inMemory(t, n%size)
 	bytes += n / size * t.Size()
 	count, _ := t.Elements(bytes)
-	piece := max(leastWindow/size, 1)
+	piece := max(minChunk/size, 1)
 	for first := 0; first*each < count && err == nil; first += piece {
 		err = r.converter(a.Write)(a, first*each, min(piece*each, count-first*each), stored+uintptr(first*size))
 	}
 	return bytes, err
 }
 
-// inMemory returns the bytes in memory of the whole predefined types within the first n of t in the file.
+// inMemory returns the size in memory of the whole basic elements that lie within the first n bytes
+// of t's layout in the file.
 func (r *Representation) inMemory(t *datatype.Type, n int) (bytes int, err error) {
-	t.Basics(truth(n > 0), func(basic *datatype.Type, count int) {
+	t.Basics(boolToInt(n > 0), func(basic *datatype.Type, count int) {
 		var size int
 		if n <= 0 || err != nil {
 			return
@@ -102,14 +105,15 @@ func (r *Representation) inMemory(t *datatype.Type, n int) (bytes int, err error
 	return bytes, err
 }
 
-// externalPiece returns the part of a buffer that a conversion is for, and how many of its elements that reaches into.
+// externalPiece returns the range of the buffer's packed stream that a conversion covers, and how
+// many of the buffer's elements that touches.
 func externalPiece(b core.Region, position, count int) (skip, n, elements int) {
 	skip, _ = b.Type.Bytes(position) // they are within the buffer
 	n, _ = b.Type.Bytes(count)
 	return skip, n, (n + b.Type.Size() - 1) / b.Type.Size()
 }
 
-func toExternal(a *Access, position, count int, stored uintptr) error {
+func toExternal32(a *Access, position, count int, stored uintptr) error {
 	t, s := a.Buffer.Type, newScratch()
 	defer s.free()
 	skip, n, elements := externalPiece(a.Buffer, position, count)
@@ -118,8 +122,9 @@ func toExternal(a *Access, position, count int, stored uintptr) error {
 	return datarep.ToExternal32(t, raw.Bytes(stored, elements*t.ExternalSize()), raw.Bytes(packed, n), elements)
 }
 
-// fromExternal counts on there being room at stored for the rest of the last element.
-func fromExternal(a *Access, position, count int, stored uintptr) error {
+// fromExternal32 is the read conversion of external32. There must be room at stored for the whole
+// of the last element.
+func fromExternal32(a *Access, position, count int, stored uintptr) error {
 	t, s := a.Buffer.Type, newScratch()
 	defer s.free()
 	skip, n, elements := externalPiece(a.Buffer, position, count)

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unsynced is what a rank knows to be missing from the disk.
+// unsynced records what this rank may not yet have on disk.
 type unsynced struct {
 	changed   atomic.Bool // the rank has created, written or resized the file since it last synced
 	inherited bool        // the file is open for writing and has not been synced, so may hold changes from before the open
-	name      bool        // the rank opened the file with O_CREAT, and has not synced its folder
+	name      bool        // the rank opened the file with O_CREAT, and has not synced its directory
 	writeBack writeBack
 }
 
@@ -43,7 +43,7 @@ func (t team) syncToClose() error {
 	if !t.f.syncsOnClose() {
 		return nil
 	}
-	changed := truth(t.f.unsynced.changed.Load())
+	changed := boolToInt(t.f.unsynced.changed.Load())
 	if err := t.agree(nil, &changed); err != nil || changed == 0 {
 		return err
 	}
@@ -55,13 +55,13 @@ func (f *File) syncOwn() (err error) {
 	u := &f.unsynced
 	u.writeBack.reset()
 	if u.changed.Swap(false) {
-		err = persist(func() error { return unix.Fsync(f.fd) })
+		err = retryEINTR(func() error { return unix.Fsync(f.fd) })
 		if !f.regular && errors.Is(err, unix.EINVAL) { // a device that has nothing to sync
 			err = nil
 		}
 	}
 	if err == nil && u.name {
-		err = syncFolder(folderOf(f.path))
+		err = syncDir(dirOf(f.path))
 		u.name = err != nil
 	}
 	if err != nil {
@@ -70,22 +70,22 @@ func (f *File) syncOwn() (err error) {
 	return failed(err, "sync %q", f.name)
 }
 
-// folderOf returns the folder that a file is really in.
-func folderOf(path string) string {
+// dirOf returns the directory that a file is in, after following symbolic links.
+func dirOf(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
 	return filepath.Dir(path)
 }
 
-// syncFolder makes a new file's name last, where the folder can be read and the file system has a way.
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
+// syncDir makes a new file's directory entry durable, if the directory can be opened and synced.
+func syncDir(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
-	defer folder.Close()
-	if err = folder.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	defer dir.Close()
+	if err = dir.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		return nil
 	}
 	return err
@@ -94,8 +94,9 @@ func syncFolder(path string) error {
 // writeBackBytes is how much a rank writes before it has the kernel start to send that to the disk.
 const writeBackBytes = 4 << 20
 
-// writeBack decides when to start write-back. It passes over writes within the range for which it has started
-// one already, so a program that overwrites its data again and again does not wait for the disk each time.
+// writeBack decides when to start write-back. It ignores writes within the range for which it has
+// already started one, so a program that overwrites its data repeatedly does not wait for the disk
+// each time.
 type writeBack struct {
 	mu               sync.Mutex
 	started, pending byteRange
@@ -119,7 +120,8 @@ func (w *writeBack) add(written byteRange) (due byteRange, start bool) {
 	if written.lo >= w.started.lo && written.hi <= w.started.hi {
 		return due, false
 	}
-	w.pending, w.bytes = w.pending.union(written), w.bytes+written.hi-written.lo
+	w.pending = w.pending.union(written)
+	w.bytes += written.hi - written.lo
 	if min(w.bytes, w.pending.hi-w.pending.lo) < writeBackBytes {
 		return due, false
 	}

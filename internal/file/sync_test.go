@@ -26,8 +26,8 @@ func TestWriteBackStartsOnceForEachByte(t *testing.T) {
 	}
 }
 
-// The first rank has made the file's name, so it must sync the folder though only another has written.
-func TestCloseSyncsTheFolder(t *testing.T) {
+// Rank 0 created the file, so it must sync the directory even though only another rank has written.
+func TestCloseSyncsTheDirectory(t *testing.T) {
 	name := t.TempDir() + "/data"
 	if err := os.WriteFile(name, nil, 0o600); err != nil {
 		t.Fatal(err)

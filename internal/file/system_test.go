@@ -24,8 +24,8 @@ func TestAFileOfOneRankIsLockedWhereCachesGoStale(t *testing.T) {
 			return err
 		}
 		defer other.Close()
-		f.stale = true
-		return cmp.Or(f.guarded(false, true, 8, 16, func() error {
+		f.incoherent = true
+		return cmp.Or(f.withRangeLock(false, true, 8, 16, func() error {
 			lock := unix.Flock_t{Type: unix.F_RDLCK}
 			if err := unix.FcntlFlock(other.Fd(), unix.F_OFD_GETLK, &lock); err != nil || lock.Type != unix.F_WRLCK || lock.Start != 8 || lock.Len != 8 {
 				t.Errorf("a write holds %+v (%v)", lock, err)
@@ -43,9 +43,9 @@ func TestSyncLocksAFileThatIsOnlyReadWhereCachesGoStale(t *testing.T) {
 		}
 		fd := f.fd
 		f.fd = -1 // so an attempt to lock shows
-		for _, f.stale = range []bool{false, true} {
-			if err := f.Sync(0); errors.Is(err, unix.EBADF) != f.stale {
-				t.Errorf("with stale caches %v: %v", f.stale, err)
+		for _, f.incoherent = range []bool{false, true} {
+			if err := f.Sync(0); errors.Is(err, unix.EBADF) != f.incoherent {
+				t.Errorf("with stale caches %v: %v", f.incoherent, err)
 			}
 		}
 		f.fd = fd

@@ -17,17 +17,17 @@ const Current = -54278278
 // View is the part of a file that a rank sees: copies of Filetype from byte Displacement on.
 type View struct {
 	Displacement    int
-	Etype, Filetype *datatype.Type // offsets count the first
+	Etype, Filetype *datatype.Type // offsets are in etypes
 	Representation  string
 }
 
-// view is a View as it lies in the file. A position counts the bytes of its stream.
+// view is a View in the file's representation. A position is a byte index into the view's stream.
 type view struct {
 	View
-	format *Representation
-	tile   *datatype.Type
-	unit   int  // bytes in an etype
-	rising bool // within a tile, no run overlaps the next
+	format     *Representation
+	tile       *datatype.Type // the filetype's layout in the file
+	unit       int            // bytes in an etype
+	increasing bool           // within a tile, no run overlaps the next
 }
 
 func wholeFile() *view {
@@ -45,11 +45,11 @@ func (f *File) newView(given View) (*view, error) {
 	case !sequential && given.Displacement < 0:
 		return nil, fault.New(fault.Arg, "the displacement is %d, which is negative", given.Displacement)
 	}
-	etype, err := f.stored("etype", given.Etype, format)
+	etype, err := f.viewLayout("etype", given.Etype, format)
 	if err != nil {
 		return nil, err
 	}
-	tile, err := f.stored("filetype", given.Filetype, format)
+	tile, err := f.viewLayout("filetype", given.Filetype, format)
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +59,10 @@ func (f *File) newView(given View) (*view, error) {
 	return &view{given, format, tile, etype.Size(), f.mode&ReadOnly == 0 || tile.Order() == datatype.Increasing}, nil
 }
 
-// stored returns one of a view's types as it lies in the file. The class of its errors is MPICH's.
-func (f *File) stored(name string, t *datatype.Type, format *Representation) (*datatype.Type, error) {
-	t, err := format.stored(t)
+// viewLayout checks a view's etype or filetype, and returns its layout in the file. The error
+// classes are MPICH's.
+func (f *File) viewLayout(name string, t *datatype.Type, format *Representation) (*datatype.Type, error) {
+	t, err := format.layout(t)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,8 @@ func (f *File) SetView(given View, info Info, caller uintptr) error {
 	return f.setView(v, err, info, caller)
 }
 
-// RefuseView is SetView on a rank whose door could not make a View. It fails on all ranks.
+// RefuseView joins a collective SetView on a rank whose binding found the arguments invalid. The
+// call then fails on all ranks.
 func (f *File) RefuseView(cause error, caller uintptr) error {
 	return f.setView(nil, cause, nil, caller)
 }
@@ -115,7 +117,8 @@ func (f *File) setView(v *view, own error, info Info, caller uintptr) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.setup.view, f.setup.hints, f.pointer, f.shared.base = v, h, 0, -taken
+	f.config.view, f.config.hints = v, h
+	f.pointer, f.shared.base = 0, -taken
 	return nil
 }
 
@@ -125,9 +128,9 @@ func (f *File) View() View { return f.current().view.View }
 // ByteOffset returns where in the file an offset in the view lies.
 func (f *File) ByteOffset(offset int) (int, error) { return f.current().view.byteOffset(offset) }
 
-// Extent returns that of a datatype in the view's representation.
+// Extent returns the extent of a datatype in the view's representation.
 func (f *File) Extent(t *datatype.Type) (int, error) {
-	t, err := f.current().view.format.stored(t)
+	t, err := f.current().view.format.layout(t)
 	if err != nil {
 		return 0, err
 	}
@@ -142,7 +145,8 @@ func (v *view) byteOffset(offset int) (int, error) {
 	return v.at(position), nil
 }
 
-// length returns the bytes of the stream that a file could hold. Tiles that do not advance leave just the first.
+// length returns the most bytes of the stream that a file could hold. If the filetype's extent is
+// not positive, that is one tile.
 func (v *view) length() int {
 	t := v.tile
 	if t.Size() == 0 || t.Extent() <= 0 {
@@ -152,7 +156,8 @@ func (v *view) length() int {
 	return max(room/max(t.Extent(), t.Size()), 0) * t.Size()
 }
 
-// position returns that of an offset, if the view has n bytes from there.
+// position converts an offset in etypes to a position. It fails unless the view has n bytes from
+// there.
 func (v *view) position(offset, n int) (int, error) {
 	if offset < 0 {
 		return 0, fault.New(fault.Arg, "the offset is %d, which is negative", offset)
@@ -180,45 +185,46 @@ func (f *File) end(v *view) (int, error) {
 	return (v.below(size, 0, v.length()) + v.unit - 1) / v.unit, err
 }
 
-// stretch is n bytes of a view's stream, from a position on. They lie within bytes [lo, hi) of the file.
-type stretch struct {
+// viewRange is n bytes of a view's stream, starting at position. They lie within bytes [lo, hi) of
+// the file.
+type viewRange struct {
 	position, n int
 	lo, hi      int
-	rising      bool // each lies beyond the last
+	increasing  bool // the bytes' file offsets strictly increase
 }
 
-func (v *view) stretch(position, n int) stretch {
+func (v *view) rangeAt(position, n int) viewRange {
 	if n == 0 {
-		return stretch{position: position, rising: true}
+		return viewRange{position: position, increasing: true}
 	}
 	t := v.tile
 	first, last := position/t.Size(), (position+n-1)/t.Size()
-	if v.rising && (first == last || t.TrueExtent() <= t.Extent()) {
-		return stretch{position, n, v.at(position), v.at(position+n-1) + 1, true}
+	if v.increasing && (first == last || t.TrueExtent() <= t.Extent()) {
+		return viewRange{position, n, v.at(position), v.at(position+n-1) + 1, true}
 	}
 	start := v.Displacement + t.TrueLB()
-	return stretch{position, n, start + first*t.Extent(), start + last*t.Extent() + t.TrueExtent(), false}
+	return viewRange{position, n, start + first*t.Extent(), start + last*t.Extent() + t.TrueExtent(), false}
 }
 
-// grain returns the mean bytes in a run of s.
-func (v *view) grain(s stretch) int {
-	if s.rising && s.hi-s.lo == s.n {
+// meanRun returns the mean size in bytes of the runs of s.
+func (v *view) meanRun(s viewRange) int {
+	if s.increasing && s.hi-s.lo == s.n {
 		return s.n
 	}
 	return min(v.tile.MeanRun(), s.n)
 }
 
-// strides lists where s lies, counting from an offset in the file.
-func (v *view) strides(s stretch, from int) iter.Seq[datatype.Stride] {
+// strides lists where s lies, relative to the file offset from.
+func (v *view) strides(s viewRange, from int) iter.Seq[datatype.Stride] {
 	return v.tile.Strides(v.Displacement-from, s.position, s.n)
 }
 
-// byWindow cuts a rising stretch wherever it passes a multiple of window in the file.
-func (v *view) byWindow(s stretch, window int) iter.Seq[stretch] {
-	return func(yield func(stretch) bool) {
+// byChunk splits an increasing range wherever it crosses a multiple of chunk in the file.
+func (v *view) byChunk(s viewRange, chunk int) iter.Seq[viewRange] {
+	return func(yield func(viewRange) bool) {
 		for at, end := s.position, s.position+s.n; at < end; {
-			n := v.below((v.at(at)/window+1)*window, at, min(end-at, window))
-			if !yield(v.stretch(at, n)) {
+			n := v.below((v.at(at)/chunk+1)*chunk, at, min(end-at, chunk))
+			if !yield(v.rangeAt(at, n)) {
 				return
 			}
 			at += n
