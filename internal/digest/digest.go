@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Of returns a number from 0 up that changes with the name or the text of any of the files, apart from tests.
+// Of returns a non-negative hash of the names and contents of the files. It leaves out tests.
 func Of(sources fs.FS) int32 {
 	sum, buffer := crc32.NewIEEE(), make([]byte, 16<<10)
 	err := fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, err error) error {

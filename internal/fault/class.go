@@ -72,7 +72,7 @@ const (
 	ABI                  Class = 81
 )
 
-// The tool interface's, named after the MPI_T_ERR_ constants.
+// The tool interface's classes, named after the MPI_T_ERR_ constants.
 const (
 	ToolMemory         Class = 59
 	ToolNotInitialized Class = 60

@@ -1,4 +1,4 @@
-// Package fault holds MPI's error classes and the error that carries one.
+// Package fault holds MPI's error classes and the error type that carries one. Start at New.
 package fault
 
 import (
@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// Error is a failure of a known class, worded with the values that caused it.
+// Error is a failure of a known class, with a message that gives the values that caused it.
 type Error struct {
 	Class  Class
 	Detail string

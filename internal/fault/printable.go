@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Printable returns a name from the user's program with '?' for whatever a terminal would act on.
+// Printable returns a name from the user's program with '?' in place of each unprintable character.
 func Printable(name string) string {
 	return strings.Map(func(r rune) rune {
 		if !strconv.IsPrint(r) {

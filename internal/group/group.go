@@ -18,7 +18,7 @@ const (
 type Group struct {
 	peers []int32
 	ranks map[int32]int32 // nil if the peers are consecutive, as the world's are
-	holds any             // see Holding
+	holds any             // kept alive as long as the group
 }
 
 // Empty is the group with no members. Every empty result is this one.
@@ -27,26 +27,27 @@ var Empty = &Group{}
 // New returns the group whose rank i is peers[i]. The peers must be distinct.
 func New(peers []int32) *Group { return adopt(slices.Clone(peers)) }
 
-// Holding is New for peers whose numbers mean them only while holds is alive. Every group that is made from this one keeps it so.
+// Holding returns a group that keeps holds alive, as does every group derived from it. It is for
+// dynamic peers, whose indices are reused once nothing refers to them.
 func Holding[T any](peers []int32, holds []T) *Group {
 	if len(holds) == 0 {
 		return New(peers)
 	}
-	return New(peers).holding(holds)
+	return New(peers).retain(holds)
 }
 
-// Holds reports whether the group was made from one that Holding returned.
+// Holds reports whether the group keeps any dynamic peers alive.
 func (g *Group) Holds() bool { return g.holds != nil }
 
-// holding completes a new group.
-func (g *Group) holding(holds any) *Group {
+// retain makes a new group keep holds alive, and returns the group.
+func (g *Group) retain(holds any) *Group {
 	if g != Empty {
 		g.holds = holds
 	}
 	return g
 }
 
-// adopt is New without the copy.
+// adopt returns the group of the peers, and keeps the slice.
 func adopt(peers []int32) *Group {
 	if len(peers) == 0 {
 		return Empty
@@ -137,16 +138,16 @@ func (g *Group) Compare(h *Group) Relation {
 func (g *Group) Union(h *Group) *Group {
 	union := adopt(slices.Concat(g.peers, h.without(g.has)))
 	if !h.Holds() {
-		return union.holding(g.holds)
+		return union.retain(g.holds)
 	}
-	return union.holding([2]any{g.holds, h.holds})
+	return union.retain([2]any{g.holds, h.holds})
 }
 
 // Intersection returns the members of g that are in h, in g's order.
-func (g *Group) Intersection(h *Group) *Group { return adopt(g.without(h.lacks)).holding(g.holds) }
+func (g *Group) Intersection(h *Group) *Group { return adopt(g.without(h.lacks)).retain(g.holds) }
 
 // Difference returns the members of g that are not in h, in g's order.
-func (g *Group) Difference(h *Group) *Group { return adopt(g.without(h.has)).holding(g.holds) }
+func (g *Group) Difference(h *Group) *Group { return adopt(g.without(h.has)).retain(g.holds) }
 
 func (g *Group) has(peer int32) bool   { return g.Rank(peer) != Undefined }
 func (g *Group) lacks(peer int32) bool { return !g.has(peer) }

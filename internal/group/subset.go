@@ -15,13 +15,14 @@ func (g *Group) Incl(ranks []int) (*Group, error) {
 		}
 		peers[i], seen[rank] = g.peers[rank], true
 	}
-	return adopt(peers).holding(g.holds), nil
+	return adopt(peers).retain(g.holds), nil
 }
 
 // Excl returns g without the ranks.
 func (g *Group) Excl(ranks []int) (*Group, error) { return g.complement(g.Incl(ranks)) }
 
-// RangeIncl is Incl of the ranks in the ranges, each a first rank, a last rank and a stride.
+// RangeIncl returns the group of the ranks in the ranges. Each is a first rank, a last rank and a
+// stride.
 func (g *Group) RangeIncl(ranges [][3]int) (*Group, error) {
 	var ranks []int
 	for i, r := range ranges {

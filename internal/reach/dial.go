@@ -13,25 +13,26 @@ import (
 	"time"
 )
 
-// Stagger is the head start of each address over the next.
+// Stagger is the delay between dialing one address and the next.
 const Stagger = 100 * time.Millisecond
 
 // Dialer connects to other hosts. Goroutines may share one.
 type Dialer struct {
 	Own []netip.Prefix // this host's addresses
-	// Limit bounds the wait for an address that gives no answer at all; 0 is the kernel's own.
+	// Limit bounds the wait for an address that does not answer at all. With 0, the kernel's limit
+	// applies.
 	Limit time.Duration
 
-	worked atomic.Pointer[netip.Addr] // the last that did
+	worked atomic.Pointer[netip.Addr] // the last address that worked
 }
 
-// Attempt is one address of a search.
+// Attempt is the outcome of dialing one address.
 type Attempt struct {
 	Address netip.AddrPort
 	Err     error // nil while there is no answer
 }
 
-// Tried lists the attempts of a search that has found no path.
+// Tried is the error of a dial that failed at every address.
 type Tried []Attempt
 
 func (t Tried) Error() string {
@@ -58,9 +59,9 @@ func (t Tried) Unwrap() (errs []error) {
 	return errs
 }
 
-// Dial tries the addresses side by side, likeliest first, and returns the first connection
-// that greet accepts, as greet returns it. Several calls of greet may overlap. Its error is a Tried.
-func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, greet func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
+// Dial tries the addresses in parallel, likeliest first. It calls handshake on each connection,
+// possibly concurrently, and returns the first successful result. Its error is a Tried.
+func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, handshake func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var tried Tried
@@ -82,7 +83,7 @@ func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, gre
 				continue
 			}
 			go func(index int, address netip.AddrPort) {
-				conn, err := d.attempt(ctx, address, greet)
+				conn, err := d.attempt(ctx, address, handshake)
 				select {
 				case results <- result{index, conn, err}:
 				case <-over:
@@ -91,54 +92,58 @@ func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, gre
 					}
 				}
 			}(started, tried[started].Address)
-			started, next = started+1, time.After(Stagger)
+			started++
+			next = time.After(Stagger)
 		case r := <-results:
 			if r.err == nil {
 				d.Worked(tried[r.index].Address.Addr())
 				return r.conn, nil
 			}
-			tried[r.index].Err, failed, next = r.err, failed+1, time.After(0)
+			tried[r.index].Err = r.err
+			failed++
+			next = time.After(0)
 		}
 	}
 	return nil, tried
 }
 
-func (d *Dialer) attempt(ctx context.Context, address netip.AddrPort, greet func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
+func (d *Dialer) attempt(ctx context.Context, address netip.AddrPort, handshake func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: d.Limit}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
 	if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	greeted, err := greet(conn)
+	ready, err := handshake(conn)
 	if !stop() {
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	if err != nil {
 		conn.Close()
 	}
-	return greeted, err
+	return ready, err
 }
 
-// Worked notes an address at which a host has been reached.
+// Worked records an address at which a host has been reached.
 func (d *Dialer) Worked(a netip.Addr) { d.worked.Store(&a) }
 
-// Order puts first the addresses in the subnet that worked last, then those in any
-// of this host's, and last those that this host has itself, as with a docker0 on both.
+// Order sorts a host's addresses, likeliest first: those in the subnet that worked last, then those
+// in any of this host's subnets, then the others, and last those that this host has too, as with a
+// docker0 on both.
 func (d *Dialer) Order(addresses []netip.Addr) []netip.Addr {
 	worked := d.worked.Load()
-	doubt := func(a netip.Addr) int {
-		least := 2
+	cost := func(a netip.Addr) int {
+		lowest := 2
 		for _, own := range d.Own {
 			switch {
 			case own.Addr() == a:
 				return 3
 			case own.Contains(a) && worked != nil && own.Contains(*worked):
-				least = 0
+				lowest = 0
 			case own.Contains(a):
-				least = min(least, 1)
+				lowest = min(lowest, 1)
 			}
 		}
-		return least
+		return lowest
 	}
-	return slices.SortedStableFunc(slices.Values(addresses), func(a, b netip.Addr) int { return doubt(a) - doubt(b) })
+	return slices.SortedStableFunc(slices.Values(addresses), func(a, b netip.Addr) int { return cost(a) - cost(b) })
 }

@@ -1,4 +1,5 @@
-// Package reach finds a TCP path between two hosts that each have several addresses.
+// Package reach listens and dials between hosts that each have several addresses, of which only
+// some may work. Start at Addresses, Listen and Dialer.Dial.
 package reach
 
 import (
@@ -18,8 +19,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// mostAddresses is how many of a host's addresses are offered to others.
-const mostAddresses = 12
+// maxAddresses is how many of a host's addresses are published.
+const maxAddresses = 12
 
 // Addresses returns the addresses of this host that others may use, each with its
 // subnet. Loopback is among them only if nothing else is.
@@ -35,20 +36,20 @@ func Addresses(allowed settings.Interfaces) ([]netip.Prefix, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("this host has no address that the interfaces setting (%q) allows", allowed)
 	}
-	return all[:min(len(all), mostAddresses)], nil
+	return all[:min(len(all), maxAddresses)], nil
 }
 
 func allowedAddresses(allowed settings.Interfaces) (found []netip.Prefix, err error) {
 	add := func(name string, addrs []net.Addr) {
 		for _, a := range addrs {
-			// An IPv6 address that is local to a link means nothing without the other host's name for that.
+			// A link-local IPv6 address is useless without the other host's name for the interface.
 			p, err := netip.ParsePrefix(a.String())
 			if err == nil && (p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast()) && allowed.Allow(name, p.Addr()) {
 				found = append(found, p)
 			}
 		}
 	}
-	if allowed == "" { // one question to the kernel, rather than one for each interface
+	if allowed == "" { // one system call, rather than one for each interface
 		addrs, err := net.InterfaceAddrs()
 		add("any", addrs)
 		return found, err
@@ -64,8 +65,8 @@ func allowedAddresses(allowed settings.Interfaces) (found []netip.Prefix, err er
 	return found, err
 }
 
-// Listener is a listening socket. Package net's would be a multipath one, and making it
-// takes a tenth of MPI_Init's time, in probes of the kernel.
+// Listener is a bound socket. Package net would make a multipath one, and its probes of the kernel
+// would take a tenth of MPI_Init's time.
 type Listener struct {
 	Port, FD int
 }
@@ -83,7 +84,8 @@ func Listen(addresses []netip.Prefix, ports settings.Ports) (*Listener, error) {
 	return nil, fmt.Errorf("every port from %d to %d is in use: widen the ports setting, since each rank of a host takes one", ports.First, ports.Last)
 }
 
-// Reserve takes a free port and does not listen on it, so the kernel refuses every call to that port.
+// Reserve binds a free port and does not listen on it, so the kernel refuses every connection to
+// that port.
 func Reserve(addresses []netip.Prefix) (*Listener, error) { return bind(addresses, 0, false) }
 
 func bind(addresses []netip.Prefix, port int, listen bool) (*Listener, error) {
@@ -102,13 +104,12 @@ func bind(addresses []netip.Prefix, port int, listen bool) (*Listener, error) {
 	if at.Is6() {
 		err = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
 	}
-	if listen { // the kernel cuts the backlog down to its own limit
-		err = cmp.Or(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, name))
-		if err == nil {
-			err = unix.Listen(fd, math.MaxInt32)
-		}
-	} else {
-		err = cmp.Or(err, unix.Bind(fd, name))
+	if listen {
+		err = cmp.Or(err, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+	}
+	err = cmp.Or(err, unix.Bind(fd, name))
+	if listen && err == nil {
+		err = unix.Listen(fd, math.MaxInt32) // the kernel lowers the backlog to its own limit
 	}
 	if err == nil {
 		name, err = unix.Getsockname(fd)
@@ -143,26 +144,27 @@ func (l *Listener) Open() (net.Listener, error) {
 	return net.FileListener(file)
 }
 
-// Strangers can hold this many connections open, for this long each.
+// These limit how many connections can be open before they have authenticated, and for how long
+// each.
 const (
 	MostGreetings = 256
 	GreetingLimit = 10 * time.Second
 )
 
-// Serve calls greet for each caller, side by side, until it can take no more.
-func Serve(listener net.Listener, greet func(net.Conn)) error {
-	for greetings := make(chan struct{}, MostGreetings); ; {
-		greetings <- struct{}{}
+// Serve calls handshake on its own goroutine for each accepted connection, until Accept fails.
+func Serve(listener net.Listener, handshake func(net.Conn)) error {
+	for slots := make(chan struct{}, MostGreetings); ; {
+		slots <- struct{}{}
 		conn, err := listener.Accept()
 		if err != nil {
 			return err
 		}
 		go func() {
-			defer func() { <-greetings }()
-			greet(conn)
+			defer func() { <-slots }()
+			handshake(conn)
 		}()
 	}
 }
 
-// Close is for a listener that has not been opened.
+// Close closes a listener. It must not be called after Open.
 func (l *Listener) Close() { unix.Close(l.FD) }

@@ -52,25 +52,25 @@ func TestDial(t *testing.T) {
 	port := listen(t, "127.0.0.2", 0)
 	listen(t, "127.0.0.3", port)
 	listen(t, "127.0.0.4", port)
-	greet := func(conn *net.TCPConn) (net.Conn, error) {
+	handshake := func(conn *net.TCPConn) (net.Conn, error) {
 		switch conn.RemoteAddr().(*net.TCPAddr).IP.String() {
 		case "127.0.0.2": // something that never answers
 			_, err := io.ReadAll(conn)
 			return nil, err
 		case "127.0.0.3":
-			return nil, errors.New("a stranger")
+			return nil, errors.New("another job")
 		}
 		return conn, nil
 	}
 	var d Dialer
-	conn, err := d.Dial(ctx, addresses("127.0.0.5", "127.0.0.2", "127.0.0.3", "127.0.0.4"), port, greet)
+	conn, err := d.Dial(ctx, addresses("127.0.0.5", "127.0.0.2", "127.0.0.3", "127.0.0.4"), port, handshake)
 	if err != nil || conn.RemoteAddr().String() != fmt.Sprint("127.0.0.4:", port) {
 		t.Fatalf("got %v, %v", conn, err)
 	}
 	conn.Close()
 
-	_, err = d.Dial(ctx, addresses("127.0.0.5", "127.0.0.3"), port, greet)
-	want := fmt.Sprintf("tried 127.0.0.5:%[1]d (connect: connection refused), 127.0.0.3:%[1]d (a stranger)", port)
+	_, err = d.Dial(ctx, addresses("127.0.0.5", "127.0.0.3"), port, handshake)
+	want := fmt.Sprintf("tried 127.0.0.5:%[1]d (connect: connection refused), 127.0.0.3:%[1]d (another job)", port)
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}

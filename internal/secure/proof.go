@@ -20,24 +20,25 @@ const (
 	introductionSize = nonceSize + claimSize
 )
 
+// claim is what one end says about itself and the connection.
 type claim struct{ Version, From, To, TLS int32 }
 
-// Proof is one end's state in the exchange. It does no input or output.
+// Proof is one end's state in the authentication handshake. It does no input or output.
 type Proof struct {
 	mac        hash.Hash
 	own, other claim
-	transcript []byte // the introductions so far, the dialler's first
+	transcript []byte // the introductions so far, the dialer's first
 	introduced bool   // other is set
 	done       bool
 }
 
-// Begin starts a proof. It also returns the first message, which only the dialler has.
+// Begin starts a handshake. On the dialing side it also returns the first message.
 func (s Secret) Begin(g Greeting) (p *Proof, hello []byte) {
 	p = &Proof{mac: s.mac(), own: claim{Version: internal.Version(), From: int32(g.Self), To: int32(g.Peer)}}
 	if g.TLS {
 		p.own.TLS = 1
 	}
-	if p.dialler() {
+	if p.dialer() {
 		hello = p.introduce()
 	}
 	return p, hello
@@ -45,9 +46,10 @@ func (s Secret) Begin(g Greeting) (p *Proof, hello []byte) {
 
 func (p *Proof) sign(purpose string) []byte { return sign(p.mac, purpose, p.transcript) }
 
-func (p *Proof) dialler() bool { return p.own.To != Anyone }
+func (p *Proof) dialer() bool { return p.own.To != Anyone }
 
-// Need returns the size of the next message from the other end, or 0 once that end has proved itself.
+// Need returns the size of the next message from the other end, or 0 once that end is
+// authenticated.
 func (p *Proof) Need() int {
 	switch {
 	case p.done:
@@ -64,7 +66,8 @@ func (p *Proof) Introduced() bool { return p.introduced }
 // Peer returns the rank at the other end.
 func (p *Proof) Peer() int { return int(p.other.From) }
 
-// Take handles a message of Need bytes. The reply is sent even with an error, so that the dialler can name the cause.
+// Take handles a message of Need bytes. The caller sends the reply even after an error, so that the
+// dialer can report the cause.
 func (p *Proof) Take(message []byte) (reply []byte, err error) {
 	if p.introduced {
 		if !hmac.Equal(message, p.sign("confirm")) {
@@ -75,7 +78,7 @@ func (p *Proof) Take(message []byte) (reply []byte, err error) {
 	}
 	p.transcript = append(p.transcript, message[:introductionSize]...)
 	if !hmac.Equal(message[introductionSize:], p.sign("introduce")) {
-		if !p.dialler() {
+		if !p.dialer() {
 			reply = make([]byte, len(message))
 		}
 		return reply, ErrStranger
@@ -84,7 +87,7 @@ func (p *Proof) Take(message []byte) (reply []byte, err error) {
 	err = p.compareClaims()
 	p.introduced = err == nil
 	switch {
-	case !p.dialler():
+	case !p.dialer():
 		reply = p.introduce()
 	case err == nil:
 		reply, p.done = p.sign("confirm"), true
@@ -107,16 +110,16 @@ func (p *Proof) compareClaims() error {
 		return fmt.Errorf("%w, but runs another version of Tutti (protocol %d, not %d): install the same on every host", ErrMismatch, other.Version, own.Version)
 	case other.TLS != own.TLS:
 		return fmt.Errorf("%w, but has another value of the tls setting", ErrMismatch)
-	case p.dialler() && other.From != own.To || !p.dialler() && other.To != own.From:
+	case p.dialer() && other.From != own.To || !p.dialer() && other.To != own.From:
 		return errors.New("another process of this job is there")
 	}
 	return nil
 }
 
-// Protect returns the connection to use after a finished proof: conn itself, or TLS over it after a handshake.
+// Protect returns the connection to use after authentication: conn itself, or TLS over it.
 func (p *Proof) Protect(conn net.Conn) (net.Conn, error) {
 	if p.own.TLS == 0 {
 		return conn, nil
 	}
-	return encrypt(conn, p.sign("tls"), p.dialler())
+	return encrypt(conn, p.sign("tls"), p.dialer())
 }

@@ -1,6 +1,7 @@
-// Package secure lets the two ends of a connection prove that they belong to one job.
+// Package secure authenticates connections: both ends prove that they know the job's secret. It can
+// then encrypt them with TLS. Start at Secret.
 //
-//	dialler -> nonce, claim, HMAC
+//	dialer  -> nonce, claim, HMAC
 //	        <- nonce, claim, HMAC
 //	        -> HMAC
 //
@@ -23,10 +24,10 @@ import (
 // Secret is known to one job alone. It is text without spaces.
 type Secret string
 
-// NewSecret returns a random one.
+// NewSecret returns a random secret.
 func NewSecret() Secret { return Secret(rand.Text()) }
 
-// Sign returns the HMAC of the parts for one purpose.
+// Sign returns the HMAC of the parts. Signatures for different purposes never match.
 func (s Secret) Sign(purpose string, parts ...[]byte) []byte {
 	return sign(s.mac(), purpose, slices.Concat(parts...))
 }
@@ -40,23 +41,23 @@ func sign(mac hash.Hash, purpose string, text []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// Anyone is the Peer of the end that was dialled.
+// Anyone is the Peer of the accepting end, which does not know yet who has dialed.
 const Anyone = -1
 
-// Greeting is what one end knows of a connection.
+// Greeting is what one end knows of a connection before the handshake.
 type Greeting struct {
 	Self, Peer int
 	TLS        bool
 }
 
-// The ways in which a greeting is refused.
+// The reasons for which a handshake fails. ErrMismatch is wrapped with what differs.
 var (
 	ErrStranger = errors.New("it does not belong to this job")
 	ErrMismatch = errors.New("it belongs to this job")
 )
 
-// Greet runs the proof, under whatever deadline conn has. It returns who is at the
-// other end, and the connection to use from now on, which is conn itself without TLS.
+// Greet runs the handshake, under whatever deadline conn has. It returns the connection to use from
+// now on, which is conn itself without TLS, and the rank at the other end.
 func (s Secret) Greet(conn net.Conn, g Greeting) (net.Conn, int, error) {
 	proof, hello := s.Begin(g)
 	if err := proof.run(conn, hello); err != nil {

@@ -23,7 +23,7 @@ func (c *tapped) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func connect(t *testing.T) (dialer, answerer *tapped) {
+func connect(t *testing.T) (dialer, acceptor *tapped) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +44,7 @@ func connect(t *testing.T) (dialer, answerer *tapped) {
 	return &tapped{Conn: a}, &tapped{Conn: b}
 }
 
-func TestGreeting(t *testing.T) {
+func TestHandshake(t *testing.T) {
 	const message = "the payload of a message"
 	for _, encrypted := range []bool{false, true} {
 		secret := NewSecret()
@@ -65,19 +65,19 @@ func TestGreeting(t *testing.T) {
 		if _, err := io.ReadFull(conn, got); err != nil || string(got) != message {
 			t.Errorf("got %q, %v", got, err)
 		}
-		wire := a.written.String() + b.written.String()
-		if strings.Contains(wire, string(secret)) || strings.Contains(wire, message) == encrypted {
-			t.Errorf("with TLS %v the wire has %q", encrypted, wire)
+		traffic := a.written.String() + b.written.String()
+		if strings.Contains(traffic, string(secret)) || strings.Contains(traffic, message) == encrypted {
+			t.Errorf("with TLS %v the traffic has %q", encrypted, traffic)
 		}
 	}
 }
 
 func TestRefusals(t *testing.T) {
 	secret := NewSecret()
-	dialler, hello := secret.Begin(Greeting{Self: 3, Peer: 5})
-	answerer, _ := secret.Begin(Greeting{Self: 5, Peer: Anyone})
-	answer, _ := answerer.Take(hello)
-	last, _ := dialler.Take(answer)
+	dialer, hello := secret.Begin(Greeting{Self: 3, Peer: 5})
+	acceptor, _ := secret.Begin(Greeting{Self: 5, Peer: Anyone})
+	answer, _ := acceptor.Take(hello)
+	last, _ := dialer.Take(answer)
 	replay := append(hello, last...)
 	claiming := func(s Secret, c claim) func(*tapped) {
 		return func(conn *tapped) {
@@ -105,9 +105,9 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestADiallerRefusesItsOwnHello(t *testing.T) {
-	dialler, hello := NewSecret().Begin(Greeting{Self: 3, Peer: 3})
-	if _, err := dialler.Take(hello); !errors.Is(err, ErrStranger) {
+func TestADialerRefusesItsOwnHello(t *testing.T) {
+	dialer, hello := NewSecret().Begin(Greeting{Self: 3, Peer: 3})
+	if _, err := dialer.Take(hello); !errors.Is(err, ErrStranger) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -43,8 +43,8 @@ func Manual() string {
 		fmt.Fprintf(&b, "| ~%s~ | %s | %s | ~%s~ | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), cmp.Or(s.Default, " "), help)
 	}
 	b.WriteString("\n## Open MPI's parameters\n\n| ~--mca~ name | Effect |\n|---|---|\n")
-	for _, twin := range mcaTwins {
-		fmt.Fprintf(&b, "| ~%s~ | sets ~%s~ |\n", twin[0], twin[1])
+	for _, alias := range mcaAliases {
+		fmt.Fprintf(&b, "| ~%s~ | sets ~%s~ |\n", alias[0], alias[1])
 	}
 	b.WriteString(manualTail)
 	return strings.ReplaceAll(b.String(), "~", "`") // a raw string cannot hold a backquote

@@ -7,8 +7,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// Open MPI's parameters that mean the same as a setting.
-var mcaTwins = [...][2]string{
+// mcaAliases pairs Open MPI's parameters with the settings that mean the same.
+var mcaAliases = [...][2]string{
 	{"btl", "transports"},
 	{"btl_tcp_if_include", "interfaces"},
 	{"hwloc_base_binding_policy", "bind_to"},
@@ -24,9 +24,9 @@ var mcaTwins = [...][2]string{
 	{"rmaps_default_mapping_policy", "map_by"},
 }
 
-// MCA interprets "--mca name value". It returns the setting to change and the
-// text to give it. Without a setting, text is empty if Tutti already does what
-// was asked, and otherwise a line that says the parameter was passed over.
+// MCA interprets "--mca name value". It returns the setting to change and the text to give it. If
+// there is no such setting, text is empty if Tutti already does what was asked, and otherwise a
+// warning that the parameter is ignored.
 func MCA(name, value string) (s *Setting, text string, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	if rest, tuned := strings.CutPrefix(key, "coll_tuned_"); tuned && slices.ContainsFunc(Table, func(s Setting) bool { return s.noFlag && s.Name == rest }) {
@@ -53,9 +53,9 @@ func MCA(name, value string) (s *Setting, text string, err error) {
 			value = "on"
 		}
 	}
-	for _, twin := range mcaTwins {
-		if key == twin[0] {
-			key = twin[1]
+	for _, alias := range mcaAliases {
+		if key == alias[0] {
+			key = alias[1]
 		}
 	}
 	var names []string

@@ -21,7 +21,8 @@ const (
 // Has reports whether the set holds any of u.
 func (t Transports) Has(u Transports) bool { return t&u != 0 }
 
-// parseTransports reads a list as Open MPI's btl does. That has many more names, which say nothing here.
+// parseTransports reads a list in the form of Open MPI's btl parameter. It ignores the names of
+// components that Tutti lacks.
 func parseTransports(text string) (Transports, error) {
 	list, excluded := strings.CutPrefix(strings.ToLower(text), "^")
 	var named Transports

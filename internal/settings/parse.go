@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -91,7 +92,7 @@ const (
 	Srun Starter = "srun"
 )
 
-// Starters holds each name of a starter, other MPIs' too.
+// Starters maps the names of starters, other MPIs' included, to their values.
 var Starters = map[string]Starter{"auto": "", "ssh": SSH, "rsh": SSH, "srun": Srun, "slurm": Srun}
 
 func parseStarter(text string) (Starter, error) {
@@ -131,7 +132,7 @@ func ParseTime(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// Level is a kind of part of a machine, from the smallest to the largest.
+// Level is a level of a machine's hardware topology, from the smallest to the largest.
 type Level int
 
 // The levels. None stands for the whole machine.
@@ -145,7 +146,7 @@ const (
 	Package
 )
 
-// Mapping says how ranks are dealt out over the hosts, and over each.
+// Mapping says how ranks are mapped to hosts, and within each host.
 type Mapping struct {
 	By      Level // None if not given
 	PE      int   // cores for each rank (hardware threads if By is Thread), or 0
@@ -161,15 +162,14 @@ func parseLevel(text string) (Level, error) {
 	if text == "socket" {
 		return Package, nil
 	}
-	for level, name := range levelNames {
-		if name == text {
-			return Level(level), nil
-		}
+	if level := slices.Index(levelNames, text); level >= 0 {
+		return Level(level), nil
 	}
 	return None, fmt.Errorf("want one of %s%s", strings.Join(levelNames, ", "), Suggest(text, "", levelNames))
 }
 
-// parseBinding passes over Open MPI's qualifiers that ask for what Tutti always does.
+// parseBinding reads a level to bind to. It ignores Open MPI's qualifiers that ask for what Tutti
+// always does.
 func parseBinding(text string) (Level, error) {
 	name, qualifiers := splitQualifiers(text)
 	for _, q := range qualifiers {

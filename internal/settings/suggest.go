@@ -6,8 +6,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Suggest returns "; did you mean X?" for the name nearest to a mistyped word,
-// shown after lead, or "" if none is near.
+// Suggest returns "; did you mean X?", where X is lead and the name nearest to a mistyped word, or
+// "" if no name is near.
 func Suggest(word, lead string, names []string) string {
 	suggestion, best := "", 2+len(word)/8
 	for _, name := range names {

@@ -1,5 +1,5 @@
-// Package settings declares every setting once. The table here feeds the
-// launcher's flags, the TUTTI_* variables, --mca, "tutti info" and the manual.
+// Package settings declares every setting once. Start at Table, which feeds the launcher's flags,
+// the TUTTI_* variables, --mca, "tutti info" and the manual.
 package settings
 
 //go:generate go run ./gen ../../docs/settings.md
@@ -34,7 +34,7 @@ type Values struct {
 	Names          string
 
 	Profile, Trace string
-	Profiled       bool // is no setting: the launcher has given this rank a ledger
+	Profiled       bool // not a setting: the launcher has given this rank counters for a profile
 
 	BindTo         Level
 	MapBy          Mapping

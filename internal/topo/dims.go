@@ -50,13 +50,14 @@ func divisors(n int) (all []int) {
 	return slices.Compact(all)
 }
 
-// search finds the descending factors whose first and last are closest. Of two such, it
-// takes the one whose last factors are larger.
+// search finds the descending factors whose first and last are closest. Between two such lists it
+// prefers the one whose last factors are larger.
 type search struct {
 	divisors, best []int
 	spread         int
 }
 
+// extend tries every way to complete chosen with more factors whose product is rest.
 func (s *search) extend(chosen []int, rest, more int) {
 	if more == 0 {
 		if len(chosen) == 0 || rest > 1 {
@@ -70,11 +71,11 @@ func (s *search) extend(chosen []int, rest, more int) {
 	// The next factor is at least this mean, and the last at most.
 	mean := math.Pow(float64(rest), 1/float64(more))
 	for _, d := range s.divisors {
-		first, most := d, rest
+		first, limit := d, rest
 		if len(chosen) > 0 {
-			first, most = chosen[0], min(rest, chosen[len(chosen)-1])
+			first, limit = chosen[0], min(rest, chosen[len(chosen)-1])
 		}
-		if d > most || first-int(mean+1e-6) > s.spread {
+		if d > limit || first-int(mean+1e-6) > s.spread {
 			return
 		}
 		if rest%d == 0 && float64(d) > mean-1e-6 {

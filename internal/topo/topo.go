@@ -32,7 +32,7 @@ type Topology struct {
 	Weighted     bool  // of a DistGraph
 }
 
-// Neighbors is the far ends of a rank's edges in one direction.
+// Neighbors holds the ranks at the far ends of a rank's edges in one direction.
 type Neighbors struct{ Ranks, Weights []int }
 
 // Check returns an error unless the ranks are below size and no weight is negative.
@@ -154,7 +154,7 @@ func (g Grid) Shift(rank, dim, distance int) int {
 	return rank
 }
 
-// Sub returns the grid of the kept dimensions, and a number for the one of them that rank is in.
+// Sub returns the subgrid of the kept dimensions, and the index of the copy of it that rank is in.
 func (g Grid) Sub(keep []bool, rank int) (sub Grid, which int) {
 	for dim, at := range g.Coords(rank) {
 		if keep[dim] {

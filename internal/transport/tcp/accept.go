@@ -12,10 +12,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
-// mostHandshakes bounds those with one peer, which has one for each address in each direction unless its messages are replayed.
-const mostHandshakes = 32
+// maxHandshakes bounds the handshakes with one peer. There is at most one for each address in each
+// direction, unless someone replays the peer's messages.
+const maxHandshakes = 32
 
-var errSpare = errors.New("the two ranks have another connection")
+var errRedundant = errors.New("the two ranks have another connection")
 
 func (e *Endpoint) setAccepting(on bool) {
 	if on == e.accepting {
@@ -37,11 +38,11 @@ func (e *Endpoint) accept() {
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(e.listener.FD), 0, 0, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0, 0)
 		switch {
 		case errno == 0:
-			e.answer(int(fd))
+			e.beginAccepted(int(fd))
 		case errno == unix.EAGAIN:
 			return
 		case isShortage(errno) && e.withdrawAttempt():
-		default: // a shortage, or the failure of a connection that was in the queue
+		default: // too few descriptors, or a queued connection has failed
 			e.noteShortage(os.NewSyscallError("accept", errno))
 			e.setAccepting(false)
 			return
@@ -50,49 +51,54 @@ func (e *Endpoint) accept() {
 	e.setAccepting(false)
 }
 
-func (e *Endpoint) answer(fd int) {
+// beginAccepted starts the handshake on a socket that was just accepted.
+func (e *Endpoint) beginAccepted(fd int) {
 	delayAcknowledgements(fd)
 	h := &handshake{fd: fd}
 	h.proof, _ = e.secret.Begin(secure.Greeting{Self: e.Rank, Peer: secure.Anyone, TLS: e.Settings.TLS})
 	e.anonymous++
-	if e.add(h) != nil {
-		e.discard(h) // the caller tries again
+	if err := e.add(h); err != nil {
+		e.discard(h) // the peer dials again
 		return
 	}
 	e.advance(h)
 }
 
-// identify joins an accepted handshake to the pair of the rank that it has named. From then on it has no time limit.
+// identify attaches an accepted handshake to the peer that it has named. From then on it has no
+// time limit.
 func (e *Endpoint) identify(h *handshake) error {
 	peer := h.proof.Peer()
 	if peer < 0 || peer >= e.Size || peer == e.Rank {
 		return secure.ErrStranger
 	}
 	if e.connected[peer] {
-		return errSpare
+		return errRedundant
 	}
-	p := e.pairWith(peer)
-	if len(p.handshakes) >= mostHandshakes {
-		return errSpare
+	p := e.pendingFor(peer)
+	if len(p.handshakes) >= maxHandshakes {
+		return errRedundant
 	}
 	e.anonymous--
-	h.pair, p.handshakes = p, append(p.handshakes, h)
+	h.pending = p
+	p.handshakes = append(p.handshakes, h)
 	return nil
 }
 
-// expireAnonymous drops the callers that have named no rank in time. One of the job, which was stopped, dials again.
+// expireAnonymous closes the accepted sockets that have named no rank in time. A rank of this job
+// that was only stopped will dial again.
 func (e *Endpoint) expireAnonymous() {
 	if e.anonymous == 0 {
 		return
 	}
 	for _, h := range e.handshakes {
-		if h.pair == nil && e.clock-h.began > reach.GreetingLimit {
+		if h.pending == nil && e.clock-h.began > reach.GreetingLimit {
 			e.discard(h)
 		}
 	}
 }
 
-// shortage is a lack of descriptors that no new connection has followed. Spare handshakes may be the cause, so it is not fatal at once.
+// shortage records a lack of file descriptors since the last successful connection. Redundant
+// handshakes may be the cause, so it is not fatal at once.
 type shortage struct {
 	err         error
 	since, last time.Duration
@@ -109,7 +115,7 @@ func explainShortage(err error) error {
 	return err
 }
 
-// noteShortage ignores any other error.
+// noteShortage records err if it is a lack of file descriptors.
 func (e *Endpoint) noteShortage(err error) {
 	if !isShortage(err) {
 		return
@@ -120,16 +126,18 @@ func (e *Endpoint) noteShortage(err error) {
 	e.shortage.last = e.clock
 }
 
-// reviewShortage fails the endpoint if a shortage has lasted, and no handshake is left that could end it.
-func (e *Endpoint) reviewShortage() {
+// checkShortage fails the endpoint if a shortage has lasted and no handshake is left that could
+// free a descriptor.
+func (e *Endpoint) checkShortage() {
 	if s := e.shortage; s.last-s.since >= shortageLimit && len(e.handshakes) == 0 {
 		e.shortage = shortage{}
 		e.fail(explainShortage(s.err))
 	}
 }
 
-// withdrawAttempt frees a descriptor by closing a dialled handshake that has had no answer, and reports whether there was one.
-// Without that, ranks that had spent all their descriptors on dialling would wait for each other.
+// withdrawAttempt frees a descriptor by closing a dialed handshake that has had no answer, and
+// reports whether there was one. Otherwise ranks that had spent all their descriptors on dialing
+// would wait for each other.
 func (e *Endpoint) withdrawAttempt() bool {
 	for _, h := range e.handshakes {
 		if h.attempt != nil && !h.proof.Introduced() {

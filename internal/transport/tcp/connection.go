@@ -16,26 +16,27 @@ import (
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
-// connection is one that has been handed over.
+// connection is an established connection, which has been handed to the owner.
 type connection struct {
-	peer    int
-	socket  int      // the TCP socket
-	engine  int      // what the owner has: the same, or under TLS a local socket
-	file    *os.File // owns socket, if it is not nil
-	carried []io.Closer
+	peer      int
+	socket    int         // the TCP socket
+	ownerFD   int         // the descriptor that the owner uses: socket, or under TLS a local socket
+	file      *os.File    // owns socket, if it is not nil
+	relayEnds []io.Closer // the two ends of the TLS relay
 
-	segments uint32 // that had come at the last look
-	quiet    int    // looks since that changed
+	segments uint32 // TCP segments received as of the last poll
+	quiet    int    // polls since that number changed
 }
 
-// Keep hands the owner a connection that was made elsewhere: conn, which is the stream socket plain or TLS over that.
-// It takes the socket out of Go's poller, which would otherwise wake for every packet.
+// Keep hands the owner a connection that was made elsewhere. plain is its stream socket, and conn
+// is either plain or TLS over it. The socket is taken out of Go's poller, which would otherwise
+// wake for every packet.
 func (e *Endpoint) Keep(peer int, plain, conn net.Conn) error {
 	fd, err := duplicate(plain.(syscall.Conn))
 	if err != nil {
 		return err
 	}
-	c := &connection{peer: peer, socket: fd, engine: fd}
+	c := &connection{peer: peer, socket: fd, ownerFD: fd}
 	if _, remote := plain.(*net.TCPConn); remote {
 		err = configure(fd, e.Settings.Silence)
 	}
@@ -48,17 +49,17 @@ func (e *Endpoint) Keep(peer int, plain, conn net.Conn) error {
 		c.close()
 		return err
 	}
-	e.keep(c)
+	e.handOver(c)
 	return nil
 }
 
-// keepEncrypted runs TLS over a socket whose ends have proved themselves, and hands that to the owner.
-func (e *Endpoint) keepEncrypted(peer, fd int, proof *secure.Proof) error {
+// handOverEncrypted runs TLS over an authenticated socket, and hands the result to the owner.
+func (e *Endpoint) handOverEncrypted(peer, fd int, proof *secure.Proof) error {
 	plain := socketConn{os.NewFile(uintptr(fd), "connection")}
 	stop := context.AfterFunc(e.ctx, func() { plain.Close() })
 	defer stop()
-	c := &connection{peer: peer, socket: fd, engine: -1, file: plain.File}
-	e.watchOnly(c) // the peer's host may fail during the handshake
+	c := &connection{peer: peer, socket: fd, ownerFD: -1, file: plain.File}
+	e.track(c) // the peer's host may fail during the handshake
 	conn, err := proof.Protect(plain)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func (e *Endpoint) keepEncrypted(peer, fd int, proof *secure.Proof) error {
 	}
 	e.mu.Unlock()
 	if err == nil {
-		e.owner.UseSocket(peer, c.engine)
+		e.owner.UseSocket(peer, c.ownerFD)
 	}
 	return err
 }
@@ -80,44 +81,45 @@ type socketConn struct{ *os.File }
 func (socketConn) LocalAddr() net.Addr  { return nil }
 func (socketConn) RemoteAddr() net.Addr { return nil }
 
-func (e *Endpoint) keep(c *connection) {
-	e.watchOnly(c)
-	e.owner.UseSocket(c.peer, c.engine)
+func (e *Endpoint) handOver(c *connection) {
+	e.track(c)
+	e.owner.UseSocket(c.peer, c.ownerFD)
 }
 
-// watchOnly adds a connection to those that are watched for silence, and closed with the endpoint.
-func (e *Endpoint) watchOnly(c *connection) {
+// track adds a connection to those that are monitored for silence and closed with the endpoint.
+func (e *Endpoint) track(c *connection) {
 	e.mu.Lock()
-	e.kept = append(e.kept, c)
+	e.connections = append(e.connections, c)
 	e.mu.Unlock()
-	if err := e.startWatching(); err != nil {
+	if err := e.startMonitor(); err != nil {
 		go e.owner.Sever(c.peer, err)
 	}
 }
 
-// startWatching starts the watch for silence, the first time that it is called. That takes a descriptor.
-func (e *Endpoint) startWatching() (err error) {
-	e.watching.Do(func() {
+// startMonitor starts the goroutine that looks for silent connections, on the first call. That
+// takes a descriptor.
+func (e *Endpoint) startMonitor() (err error) {
+	e.monitorOnce.Do(func() {
 		silence := e.Settings.Silence
 		if silence <= 0 {
 			return
 		}
 		var ticker *os.File
-		ticker, err = newTicker(silence / looks)
+		ticker, err = newTicker(silence / pollsPerSilence)
 		if err == nil {
-			go e.watch(ticker, silence)
+			go e.monitor(ticker, silence)
 		}
 	})
 	return explainShortage(err)
 }
 
-// Drop closes a peer's connection. The owner has stopped using it.
+// Drop closes a peer's connection. The owner must have stopped using it.
 func (e *Endpoint) Drop(peer int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if i := slices.IndexFunc(e.kept, func(c *connection) bool { return c.peer == peer }); i >= 0 {
-		e.kept[i].close()
-		e.kept = slices.Concat(e.kept[:i], e.kept[i+1:]) // watch may be reading the old list
+	if i := slices.IndexFunc(e.connections, func(c *connection) bool { return c.peer == peer }); i >= 0 {
+		e.connections[i].close()
+		e.connections = slices.Concat(e.connections[:i], e.connections[i+1:]) // monitor may be reading the old list
 	}
 }
 
@@ -130,16 +132,18 @@ func duplicate(conn syscall.Conn) (fd int, err error) {
 	return fd, cmp.Or(closed, os.NewSyscallError("dup", err))
 }
 
-// relay carries bytes between an encrypted connection and a local socket, for the owner.
+// relay copies bytes between an encrypted connection and a local socket, which the owner then uses.
 func (c *connection) relay(encrypted net.Conn) error {
-	c.carried = []io.Closer{encrypted}
+	c.relayEnds = []io.Closer{encrypted}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return os.NewSyscallError("socketpair", err)
 	}
 	local := os.NewFile(uintptr(pair[1]), "relay")
-	c.engine, c.carried = pair[0], append(c.carried, local)
-	// However either copy ends, the owner reads the end of its stream, after all that did come.
+	c.ownerFD = pair[0]
+	c.relayEnds = append(c.relayEnds, local)
+	// However either copy ends, the owner reads all the data that arrived, and then the end of its
+	// stream.
 	go func() {
 		_, _ = io.Copy(local, encrypted)
 		local.Close()
@@ -149,25 +153,25 @@ func (c *connection) relay(encrypted net.Conn) error {
 }
 
 func (c *connection) close() {
-	for _, carrier := range c.carried {
-		carrier.Close()
+	for _, end := range c.relayEnds {
+		end.Close()
 	}
 	if c.file != nil {
 		c.file.Close()
 	} else {
 		unix.Close(c.socket)
 	}
-	if c.engine != c.socket && c.engine >= 0 {
-		unix.Close(c.engine)
+	if c.ownerFD != c.socket && c.ownerFD >= 0 {
+		unix.Close(c.ownerFD)
 	}
 }
 
-// looks is how often a connection is looked at within the limit on silence.
-const looks = 8
+// pollsPerSilence is how often a connection is polled within the time of the silence setting.
+const pollsPerSilence = 8
 
-// watch severs the connections whose other host does not answer. That is the kernel's
-// job there, so a rank that computes, or is stopped in a debugger, is not silent.
-func (e *Endpoint) watch(ticker *os.File, silence time.Duration) {
+// monitor reports the connections whose remote host does not answer. The remote kernel does the
+// answering, so a rank that computes, or is stopped in a debugger, is not silent.
+func (e *Endpoint) monitor(ticker *os.File, silence time.Duration) {
 	defer ticker.Close()
 	defer context.AfterFunc(e.ctx, func() { ticker.Close() })()
 	for ticks := make([]byte, 8); ; {
@@ -175,26 +179,28 @@ func (e *Endpoint) watch(ticker *os.File, silence time.Duration) {
 			return
 		}
 		e.mu.Lock()
-		kept := e.kept
+		connections := e.connections
 		e.mu.Unlock()
-		for _, c := range kept {
-			if c.silent() {
+		for _, c := range connections {
+			if c.pollSilent() {
 				e.owner.Sever(c.peer, fmt.Errorf("its host has not answered for %v (the silence setting)", silence))
 			}
 		}
 	}
 }
 
-func (c *connection) silent() bool {
+// pollSilent reads the connection's TCP statistics, and reports whether the remote host has gone silent.
+func (c *connection) pollSilent() bool {
 	info, err := unix.GetsockoptTCPInfo(c.socket, unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil || info.Segs_in != c.segments {
+	if err != nil {
 		c.quiet = 0
-		if err == nil {
-			c.segments = info.Segs_in
-		}
 		return false
 	}
-	// Probes of a full window can be minutes apart, so quiet alone proves nothing.
+	if info.Segs_in != c.segments {
+		c.segments, c.quiet = info.Segs_in, 0
+		return false
+	}
+	// Probes of a full TCP window can be minutes apart, so a lack of segments alone proves nothing.
 	c.quiet++
-	return c.quiet >= looks-1 && unanswered(info)
+	return c.quiet >= pollsPerSilence-1 && unanswered(info)
 }

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// An address is given up after mostFailures, which are retryPause apart.
-	mostFailures = 3
-	retryPause   = 200 * time.Millisecond
-	// answerTime is the head start of an address whose host has taken the call.
+	// An address is given up after maxFailures attempts, which are retryPause apart.
+	maxFailures = 3
+	retryPause  = 200 * time.Millisecond
+	// answerTime is how long other addresses wait once one has accepted the TCP connection.
 	answerTime = time.Second
 )
 
@@ -26,77 +26,85 @@ type Target struct {
 	Peer      int
 	Addresses []netip.Addr
 	Port      int
-	// ProbePort is bound and does not listen. The peer's kernel refuses a call to it even when
-	// the listen queue of Port is full, and calls to that are dropped as a dead host would drop them.
+	// ProbePort is bound but does not listen, so a live host refuses connections to it. That tells
+	// a live host from a dead one when the listen queue of Port is full, and connections to Port
+	// are silently dropped.
 	ProbePort int
 }
 
-// pair is the state of a peer that is being connected, by either rank's call.
-type pair struct {
+// pendingPeer is a peer that is being connected, whichever rank dialed.
+type pendingPeer struct {
 	Target
 	handshakes []*handshake
 	attempts   []*attempt // one for each address, likeliest first; nil unless this rank wants the connection
 
-	began, heard time.Duration // when it was wanted, and when its host last answered
-	nextLook     time.Duration
-	looks        int
+	began, heard time.Duration // when this rank asked for the connection, and when the peer's host last answered
+	nextCheck    time.Duration
+	checks       int
 }
 
-// attempt is the dialling of one address.
+// attempt is the state of dialing one address.
 type attempt struct {
 	reach.Attempt
 	handshake *handshake    // or nil
-	due       time.Duration // of the next
+	due       time.Duration // when to dial next
 	failures  int
 	probe     int           // a socket that is connecting to the ProbePort, or -1
-	probed    time.Duration // when that was made
+	probed    time.Duration // when the probe began
 	// local says that this host has the address too, as with a docker0 on both, so whatever answers may not be the peer's host.
 	local bool
 }
 
-// Dial starts to connect peers. Each leads to a call of the owner's UseSocket or Sever, unless it has already.
+// Dial starts to connect to peers. Each leads to one call that tells the owner of a socket or a
+// failure, unless that call has been made.
 func (e *Endpoint) Dial(targets ...Target) {
-	for some := range slices.Chunk(targets, 16) { // calls that come in meanwhile save dialling
+	for batch := range slices.Chunk(targets, 16) { // connections accepted between batches save dialing
 		e.update(func() {
-			for _, t := range some {
-				e.want(t)
+			for _, t := range batch {
+				e.beginConnect(t)
 			}
 		})
 	}
 }
 
-func (e *Endpoint) want(t Target) {
+// beginConnect starts to dial a peer, unless it is connected or already being dialed.
+func (e *Endpoint) beginConnect(t Target) {
 	if e.connected[t.Peer] {
 		return
 	}
-	p := e.pairWith(t.Peer)
+	p := e.pendingFor(t.Peer)
 	if p.attempts != nil {
 		return
 	}
-	p.Target, p.began, p.heard, p.nextLook = t, e.clock, e.clock, e.clock+firstLook
-	remote := slices.ContainsFunc(t.Addresses, func(a netip.Addr) bool { return !e.owns(a) })
+	p.Target = t
+	p.began, p.heard, p.nextCheck = e.clock, e.clock, e.clock+minCheckPeriod
 	for i, a := range e.dialer.Order(t.Addresses) {
 		p.attempts = append(p.attempts, &attempt{
 			Attempt: reach.Attempt{Address: netip.AddrPortFrom(a, uint16(t.Port))},
-			due:     e.clock + time.Duration(i)*reach.Stagger, probe: -1, local: remote && e.owns(a),
+			due:     e.clock + time.Duration(i)*reach.Stagger, probe: -1, local: e.ambiguous(t, a),
 		})
 	}
 	e.startDue(p)
 }
 
-func (e *Endpoint) owns(a netip.Addr) bool {
-	return slices.ContainsFunc(e.Own, func(p netip.Prefix) bool { return p.Addr() == a })
+// ambiguous reports whether dialing a, one of t's addresses, may reach this host instead of t's:
+// this host has that address too, and t is on another host.
+func (e *Endpoint) ambiguous(t Target, a netip.Addr) bool {
+	own := func(a netip.Addr) bool {
+		return slices.ContainsFunc(e.Own, func(p netip.Prefix) bool { return p.Addr() == a })
+	}
+	return own(a) && slices.ContainsFunc(t.Addresses, func(a netip.Addr) bool { return !own(a) })
 }
 
-func (e *Endpoint) pairWith(peer int) *pair {
+func (e *Endpoint) pendingFor(peer int) *pendingPeer {
 	if e.pending[peer] == nil {
-		e.pending[peer] = &pair{Target: Target{Peer: peer}}
+		e.pending[peer] = &pendingPeer{Target: Target{Peer: peer}}
 	}
 	return e.pending[peer]
 }
 
-// endPair closes all that is left of the connecting of a peer.
-func (e *Endpoint) endPair(p *pair) {
+// endPending closes a pending peer's handshakes and probes, and forgets it.
+func (e *Endpoint) endPending(p *pendingPeer) {
 	for len(p.handshakes) > 0 {
 		e.discard(p.handshakes[0])
 	}
@@ -108,22 +116,22 @@ func (e *Endpoint) endPair(p *pair) {
 }
 
 // introduced reports whether the peer has named itself in a handshake that is still open.
-func (p *pair) introduced() bool {
+func (p *pendingPeer) introduced() bool {
 	return slices.ContainsFunc(p.handshakes, func(h *handshake) bool { return h.proof.Introduced() })
 }
 
 // startDue dials the addresses whose turn has come, unless a handshake has already reached the peer.
-func (e *Endpoint) startDue(p *pair) {
+func (e *Endpoint) startDue(p *pendingPeer) {
 	if p.introduced() {
 		return
 	}
-	// A failure can end the pair, which empties attempts.
+	// A failure can end the pending peer, which empties attempts.
 	for i := 0; i < len(p.attempts); i++ {
 		a := p.attempts[i]
 		if h := a.handshake; h != nil && h.hello == nil && e.clock-h.began < answerTime {
 			return
 		}
-		if a.handshake != nil || a.failures >= mostFailures || a.due > e.clock {
+		if a.handshake != nil || a.failures >= maxFailures || a.due > e.clock {
 			continue
 		}
 		if err := e.start(p, a); err != nil {
@@ -132,14 +140,15 @@ func (e *Endpoint) startDue(p *pair) {
 	}
 }
 
-func (e *Endpoint) start(p *pair, a *attempt) error {
+func (e *Endpoint) start(p *pendingPeer, a *attempt) error {
 	fd, err := startConnect(a.Address)
 	if err != nil {
 		return err
 	}
-	h := &handshake{fd: fd, pair: p, attempt: a}
+	h := &handshake{fd: fd, pending: p, attempt: a}
 	h.proof, h.hello = e.secret.Begin(secure.Greeting{Self: e.Rank, Peer: p.Peer, TLS: e.Settings.TLS})
-	a.handshake, p.handshakes = h, append(p.handshakes, h)
+	a.handshake = h
+	p.handshakes = append(p.handshakes, h)
 	if err = configure(fd, e.Settings.Silence); err == nil {
 		err = h.sendHello()
 	}
@@ -152,8 +161,9 @@ func (e *Endpoint) start(p *pair, a *attempt) error {
 	return err
 }
 
-// attemptFailed records the end of a handshake that lasted so long. Only a failure that speaks against the address counts.
-func (e *Endpoint) attemptFailed(p *pair, a *attempt, err error, lasted time.Duration) {
+// attemptFailed records the failure of a handshake that ran for the given time. Only a failure that
+// suggests a wrong address counts towards giving the address up.
+func (e *Endpoint) attemptFailed(p *pendingPeer, a *attempt, err error, lasted time.Duration) {
 	a.Err, a.due = err, e.clock+retryPause
 	dropped := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 	switch {
@@ -165,7 +175,7 @@ func (e *Endpoint) attemptFailed(p *pair, a *attempt, err error, lasted time.Dur
 	case p.introduced(): // the peer may have chosen the other handshake
 	case errors.Is(err, unix.ETIMEDOUT): // the silence setting decides
 		a.Err = nil
-	case dropped && lasted >= answerTime && !a.local: // as after a wait at a full listen queue
+	case dropped && lasted >= answerTime && !a.local: // as happens after a wait in a full listen queue
 	default:
 		a.failures++
 		if i := slices.Index(p.attempts, a) + 1; a.failures == 1 && i < len(p.attempts) {
@@ -174,14 +184,14 @@ func (e *Endpoint) attemptFailed(p *pair, a *attempt, err error, lasted time.Dur
 	}
 }
 
-func (p *pair) tried() (t reach.Tried) {
+func (p *pendingPeer) tried() (t reach.Tried) {
 	for _, a := range p.attempts {
 		t = append(t, a.Attempt)
 	}
 	return t
 }
 
-func (e *Endpoint) giveUp(p *pair, why error) {
-	e.endPair(p)
+func (e *Endpoint) giveUp(p *pendingPeer, why error) {
+	e.endPending(p)
 	e.owner.Sever(p.Peer, why)
 }

@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -12,22 +13,24 @@ import (
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
-// handshake is a socket that has not been handed over yet. After the proof of package secure, the lower rank
-// chooses it. If that rank dialled, the proof's last message says so; if not, it sends one more byte.
+// handshake is a socket that has not been handed over yet. After authentication (package secure),
+// the lower rank decides whether it becomes the connection. If that rank dialed, its last
+// authentication message says so; otherwise it sends one more byte.
 type handshake struct {
 	fd       int
 	proof    *secure.Proof
-	pair     *pair    // nil in an accepted one, until it names a rank
-	attempt  *attempt // nil in an accepted one
-	hello    []byte   // to be sent once the connection is up
-	received []byte   // of the next message
+	pending  *pendingPeer // nil for an accepted socket, until the peer names itself
+	attempt  *attempt     // nil for an accepted socket
+	hello    []byte       // to be sent once the connection is up
+	received []byte       // the part of the next message that has arrived
 	began    time.Duration
-	segments uint32 // that had come at the last look
+	segments uint32 // TCP segments received as of the last check
 }
 
 // add puts a new handshake's socket in the epoll set.
 func (e *Endpoint) add(h *handshake) error {
-	h.began, e.handshakes[h.fd] = e.clock, h
+	h.began = e.clock
+	e.handshakes[h.fd] = h
 	return e.poll(unix.EPOLL_CTL_ADD, h)
 }
 
@@ -46,10 +49,10 @@ func (e *Endpoint) remove(h *handshake) {
 	if h.attempt != nil {
 		h.attempt.handshake = nil
 	}
-	if h.pair == nil {
+	if h.pending == nil {
 		e.anonymous--
 	} else {
-		h.pair.handshakes = slices.DeleteFunc(h.pair.handshakes, func(other *handshake) bool { return other == h })
+		h.pending.handshakes = slices.DeleteFunc(h.pending.handshakes, func(other *handshake) bool { return other == h })
 	}
 }
 
@@ -58,7 +61,7 @@ func (e *Endpoint) discard(h *handshake) {
 	closeSocket(h.fd)
 }
 
-// sendHello does nothing while the connection is not up.
+// sendHello sends the first message. It does nothing while the TCP connection is not up.
 func (h *handshake) sendHello() error {
 	err := send(h.fd, h.hello)
 	if errors.Is(err, unix.EAGAIN) {
@@ -82,14 +85,14 @@ func (e *Endpoint) advance(h *handshake) {
 		return
 	}
 	e.discard(h)
-	if h.attempt != nil { // a refused caller reports the cause itself
-		e.attemptFailed(h.pair, h.attempt, err, e.clock-h.began)
+	if h.attempt != nil { // only the dialing side reports a refusal
+		e.attemptFailed(h.pending, h.attempt, err, e.clock-h.began)
 	}
 }
 
 // receive reads no more than the next message, since the owner's frames may follow it.
 func (e *Endpoint) receive(h *handshake) error {
-	need := max(h.proof.Need(), 1) // after the proof comes the lower rank's byte
+	need := max(h.proof.Need(), 1) // after authentication comes the lower rank's byte
 	have := len(h.received)
 	h.received = slices.Grow(h.received, need-have)
 	n, err := callWith(unix.SYS_RECVFROM, h.fd, h.received[have:need], 0)
@@ -109,18 +112,16 @@ func (e *Endpoint) receive(h *handshake) error {
 	}
 	reply, err := h.proof.Take(h.received[:need])
 	h.received = h.received[:0]
-	if err == nil && h.pair == nil {
+	if err == nil && h.pending == nil {
 		if err := e.identify(h); err != nil {
 			return err
 		}
 	}
-	chosen := err == nil && h.proof.Need() == 0 && (h.attempt == nil || e.Rank < h.pair.Peer)
-	if chosen && h.attempt == nil && e.Rank < h.pair.Peer {
+	chosen := err == nil && h.proof.Need() == 0 && (h.attempt == nil || e.Rank < h.pending.Peer)
+	if chosen && h.attempt == nil && e.Rank < h.pending.Peer {
 		reply = []byte{1}
 	}
-	if failure := send(h.fd, reply); err == nil {
-		err = failure
-	}
+	err = cmp.Or(err, send(h.fd, reply))
 	if chosen && err == nil {
 		e.choose(h)
 	}
@@ -129,19 +130,20 @@ func (e *Endpoint) receive(h *handshake) error {
 
 // choose makes a handshake's socket the connection to its peer, and closes the others to that peer.
 func (e *Endpoint) choose(h *handshake) {
-	peer := h.pair.Peer
+	peer := h.pending.Peer
 	if h.attempt != nil {
 		e.dialer.Worked(h.attempt.Address.Addr())
 	}
 	e.remove(h)
-	e.endPair(h.pair)
-	e.connected[peer], e.shortage = true, shortage{}
+	e.endPending(h.pending)
+	e.connected[peer] = true
+	e.shortage = shortage{}
 	if !e.Settings.TLS {
-		e.keep(&connection{peer: peer, socket: h.fd, engine: h.fd})
+		e.handOver(&connection{peer: peer, socket: h.fd, ownerFD: h.fd})
 		return
 	}
 	go func() {
-		if err := e.keepEncrypted(peer, h.fd, h.proof); err != nil {
+		if err := e.handOverEncrypted(peer, h.fd, h.proof); err != nil {
 			e.owner.Sever(peer, explainShortage(err))
 		}
 	}()

@@ -17,8 +17,9 @@ import (
 // The system calls of a handshake never block, and are made without telling Go's scheduler.
 // Telling it wakes the runtime's monitor thread, which costs more than the calls where ranks outnumber CPUs.
 
-// configure turns Nagle's algorithm off, and has the kernel send keepalives several times within silence, unless that is 0.
-// The kernel's own limit on them is left out of reach: it would drop a peer that has only stopped reading.
+// configure turns Nagle's algorithm off, and has the kernel send several keepalives within silence,
+// unless that is 0. The keepalive count is set too high to be reached: the kernel would drop a peer
+// that has only stopped reading.
 func configure(fd int, silence time.Duration) error {
 	set := func(option, value int) error { return setOption(fd, unix.IPPROTO_TCP, option, value) }
 	seconds := func(d time.Duration) int { return int((min(d, time.Hour) + time.Second - 1) / time.Second) }

@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
-// response is what a call to one of a peer's addresses shows.
+// response is what dialing one of a peer's addresses shows.
 type response int
 
 const (
@@ -25,11 +25,10 @@ const (
 // Stopped reports whether a peer's host answers and the peer itself does not. It
 // takes up to three times the limit, and leaves no connection.
 func (e *Endpoint) Stopped(t Target, limit time.Duration) bool {
-	remote := slices.ContainsFunc(t.Addresses, func(a netip.Addr) bool { return !e.owns(a) })
-	addresses := slices.DeleteFunc(slices.Clone(t.Addresses), func(a netip.Addr) bool { return remote && e.owns(a) })
+	addresses := slices.DeleteFunc(slices.Clone(t.Addresses), func(a netip.Addr) bool { return e.ambiguous(t, a) })
 	responses := make(chan response, len(addresses))
 	for _, a := range addresses {
-		go func() { responses <- e.call(t, a, limit) }()
+		go func() { responses <- e.ping(t, a, limit) }()
 	}
 	best := nothing
 	for range addresses {
@@ -38,7 +37,7 @@ func (e *Endpoint) Stopped(t Target, limit time.Duration) bool {
 	return best == hostAnswers
 }
 
-func (e *Endpoint) call(t Target, at netip.Addr, limit time.Duration) response {
+func (e *Endpoint) ping(t Target, at netip.Addr, limit time.Duration) response {
 	dial := func(port int) (*net.TCPConn, error) {
 		return (&net.Dialer{Timeout: limit}).DialTCP(e.ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(at, uint16(port)))
 	}

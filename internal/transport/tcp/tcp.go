@@ -1,9 +1,10 @@
-// Package tcp connects ranks by TCP, when they first talk. It hands each connection
-// over as a plain descriptor, and then only watches it for silence.
+// Package tcp connects ranks by TCP, when they first communicate. It hands each connection to its
+// Owner as a plain descriptor, and then only monitors it for silence. Start at Listen,
+// Endpoint.Serve and Endpoint.Dial.
 //
-// One goroutine advances all of a rank's handshakes, on non-blocking sockets in one epoll set.
-// Two ranks may dial each other at once, and each at several addresses. The lower rank keeps
-// the first connection whose other end proves itself, and closes the rest.
+// One goroutine advances all of a rank's handshakes, on non-blocking sockets in one epoll set. Two
+// ranks may dial each other at once, and each at several addresses. The lower rank keeps the first
+// connection that authenticates, and closes the rest.
 package tcp
 
 import (
@@ -29,7 +30,7 @@ const tickPeriod = reach.Stagger
 // Config describes a rank's end of its connections.
 type Config struct {
 	Rank, Size int
-	Own        []netip.Prefix // the addresses to be reached at
+	Own        []netip.Prefix // this rank's addresses
 	Settings   settings.Values
 }
 
@@ -54,27 +55,27 @@ type Endpoint struct {
 	fail             func(error)
 	ctx              context.Context
 	stop             context.CancelFunc
-	watching         sync.Once
+	monitorOnce      sync.Once
 
 	connecting sync.Mutex // guards the fields down to mu, and is taken before it
 	connected  map[int]bool
-	pending    map[int]*pair      // by peer
-	handshakes map[int]*handshake // by descriptor
-	anonymous  int                // accepted handshakes that have named no rank yet
-	accepting  bool               // the listener is in the epoll set
+	pending    map[int]*pendingPeer // by peer
+	handshakes map[int]*handshake   // by descriptor
+	anonymous  int                  // accepted handshakes that have named no rank yet
+	accepting  bool                 // the listener is in the epoll set
 	shortage   shortage
 	ticking    bool
 	// clock advances by tickPeriod at each tick, so time in which this rank is stopped or gets no CPU does not count.
 	clock time.Duration
 
-	mu   sync.Mutex
-	kept []*connection
+	mu          sync.Mutex
+	connections []*connection
 }
 
-// Listen returns an endpoint whose callers wait until Serve.
+// Listen returns an endpoint that listens. Incoming connections wait until Serve is called.
 func Listen(c Config) (e *Endpoint, err error) {
 	MakeRoom(c.Size)
-	e = &Endpoint{Config: c, connected: map[int]bool{}, pending: map[int]*pair{}, handshakes: map[int]*handshake{}}
+	e = &Endpoint{Config: c, connected: map[int]bool{}, pending: map[int]*pendingPeer{}, handshakes: map[int]*handshake{}}
 	e.dialer.Own = c.Own
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	if err := e.open(); err != nil {
@@ -100,7 +101,7 @@ func (e *Endpoint) open() (err error) {
 	// Accepted sockets inherit the listener's options.
 	err = cmp.Or(unix.SetNonblock(e.epoll, true), configure(e.listener.FD, e.Settings.Silence))
 	e.poller = os.NewFile(uintptr(e.epoll), "handshakes")
-	return cmp.Or(err, e.startWatching()) // now, since handshakes may take every descriptor for a while
+	return cmp.Or(err, e.startMonitor()) // now, since handshakes may take every descriptor for a while
 }
 
 // NewKeeper returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
@@ -108,7 +109,8 @@ func NewKeeper(values settings.Values, owner Owner) *Endpoint {
 	return &Endpoint{Config: Config{Settings: values}, owner: owner, ctx: context.Background()}
 }
 
-// MakeRoom raises the limit on open files, only if the job could use half of it: programs that call select need it low.
+// MakeRoom raises the limit on open files, but only if the job could use half of it: programs that
+// call select need it low.
 func MakeRoom(peers int) {
 	var limit unix.Rlimit
 	if need := uint64(4 * peers); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
@@ -117,10 +119,11 @@ func MakeRoom(peers int) {
 	}
 }
 
-// Ports returns the endpoint's Port and ProbePort, as in a Target.
+// Ports returns the Port and ProbePort that peers need in their Target.
 func (e *Endpoint) Ports() (port, probePort int) { return e.listener.Port, e.probed.Port }
 
-// Serve starts to answer. It calls warn for a peer that is slow to connect, and fail if it can make no more connections.
+// Serve starts to accept connections. It calls warn for a peer that is slow to connect, and fail if
+// it can make no more connections.
 func (e *Endpoint) Serve(secret secure.Secret, owner Owner, warn func(peer int, why error), fail func(error)) {
 	e.secret, e.owner, e.warn, e.fail = secret, owner, warn, fail
 	e.setAccepting(true)
@@ -147,7 +150,8 @@ func (e *Endpoint) serve() error {
 	return err
 }
 
-// update handles the sockets that are ready, then makes a change, which may be nil, and schedules a tick if one is needed.
+// update handles the sockets that are ready, calls change unless it is nil, and schedules a tick if
+// one is needed.
 func (e *Endpoint) update(change func()) {
 	e.connecting.Lock()
 	defer e.connecting.Unlock()
@@ -183,25 +187,25 @@ func (e *Endpoint) tick() {
 	e.clock += tickPeriod
 	e.expireAnonymous()
 	for _, p := range e.pending {
-		e.review(p)
+		e.tickPeer(p)
 	}
-	e.reviewShortage()
+	e.checkShortage()
 	e.setAccepting(e.anonymous < reach.MostGreetings)
 }
 
-// Connected reports whether a peer has its connection, or is only in the TLS handshake.
+// Connected reports whether a peer has a connection, which may still be in its TLS handshake.
 func (e *Endpoint) Connected(peer int) bool {
 	e.connecting.Lock()
 	defer e.connecting.Unlock()
 	return e.connected[peer]
 }
 
-// Close closes every connection. The owner has stopped using them.
+// Close closes every connection. The owner must have stopped using them.
 func (e *Endpoint) Close() {
 	e.connecting.Lock()
 	e.stop()
 	for _, p := range e.pending {
-		e.endPair(p)
+		e.endPending(p)
 	}
 	for _, h := range e.handshakes {
 		e.discard(h)
@@ -215,8 +219,8 @@ func (e *Endpoint) Close() {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, c := range e.kept {
+	for _, c := range e.connections {
 		c.close()
 	}
-	e.kept = nil
+	e.connections = nil
 }

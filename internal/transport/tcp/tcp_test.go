@@ -28,7 +28,7 @@ func (o owner) Sever(_ int, why error) { o.lost <- why }
 
 var loopback = netip.MustParsePrefix("127.0.0.1/8")
 
-// listen returns an endpoint that does not answer yet, as that of a stopped rank.
+// listen returns an endpoint that does not accept yet, like a stopped rank's.
 func listen(t *testing.T, rank int, encrypted bool) *Endpoint {
 	values := settings.Defaults()
 	values.TLS, values.Silence = encrypted, time.Second
@@ -56,16 +56,16 @@ func targetOf(e *Endpoint) Target {
 	return Target{Peer: e.Rank, Addresses: []netip.Addr{loopback.Addr(), loopback.Addr()}, Port: port, ProbePort: probePort}
 }
 
-// fillQueue makes the kernel drop further calls to an endpoint that does not answer.
+// fillQueue fills an endpoint's listen queue, so that the kernel drops further connections to it.
 func fillQueue(t *testing.T, e *Endpoint) {
 	if err := unix.Listen(e.listener.FD, 0); err != nil {
 		t.Fatal(err)
 	}
-	stranger, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(e.listener.Port))
+	idle, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(e.listener.Port))
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { stranger.Close() })
+	t.Cleanup(func() { idle.Close() })
 }
 
 func (o owner) loss() error {
@@ -97,7 +97,7 @@ func TestRanksThatDialAtOnceKeepOneConnection(t *testing.T) {
 		secret, encrypted := secure.NewSecret(), round%10 == 0
 		a, ownerA := serve(t, 0, secret, encrypted)
 		b, ownerB := serve(t, 1, secret, encrypted)
-		stranger, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(a.listener.Port))
+		idle, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(a.listener.Port))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -118,7 +118,7 @@ func TestRanksThatDialAtOnceKeepOneConnection(t *testing.T) {
 		if err := errors.Join(writeErr, readErr); err != nil || got[0] != 42 || len(ownerA.fds)+len(ownerB.fds) > 0 {
 			t.Fatalf("got %v, %v, and %d spare connections", got, err, len(ownerA.fds)+len(ownerB.fds))
 		}
-		stranger.Close()
+		idle.Close()
 		a.Close()
 		b.Close()
 	}
@@ -165,7 +165,7 @@ func TestALostRankIsReported(t *testing.T) {
 	t.Parallel()
 	for want, lose := range map[string]func(*Endpoint, *Target){
 		"connection refused": func(_ *Endpoint, to *Target) { to.Port = to.ProbePort },
-		"no answer": func(e *Endpoint, to *Target) { // both ports drop every call, as a dead host would
+		"no answer": func(e *Endpoint, to *Target) { // both ports drop every connection, as a dead host would
 			fillQueue(t, e)
 			to.ProbePort = to.Port
 		},

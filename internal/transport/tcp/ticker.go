@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// newTicker returns a file from which 8 bytes can be read once a period. A time.Ticker would look like
-// a timer of a Go program's own to the hang detector, which then would never end the job.
+// newTicker returns a file from which 8 bytes can be read once a period. The hang detector would
+// take a time.Ticker for one of the Go program's own timers, and then never end the job.
 func newTicker(period time.Duration) (*os.File, error) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
