@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
 )
 
 // commands is the program under its own name.
@@ -24,7 +25,7 @@ func commands(args []string) (status int) {
 		DisableFlagParsing: true, // mpirun has a grammar of its own
 		Run:                func(_ *cobra.Command, args []string) { status = run("tutti run", args) },
 	}
-	runCommand.SetHelpFunc(func(*cobra.Command, []string) { fmt.Print(launch.Help("tutti run")) })
+	runCommand.SetHelpFunc(func(*cobra.Command, []string) { fmt.Print(cli.Help("tutti run")) })
 	benchCommand := &cobra.Command{
 		Use:                "bench",
 		Short:              "Measure a cluster, and say whether it is healthy",

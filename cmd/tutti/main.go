@@ -10,6 +10,9 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/remote"
 	_ "github.com/tutti-mpi/tutti/internal/mmaphook" // for ulimit -v
 	"github.com/tutti-mpi/tutti/internal/spawn"
 )
@@ -17,7 +20,7 @@ import (
 func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
 
 func dispatch(name string, args []string) int {
-	if slices.Equal(args, []string{launch.RelayFlag}) { // whatever the file is called
+	if slices.Equal(args, []string{remote.RelayFlag}) { // whatever the file is called
 		return launch.Relay()
 	}
 	switch name {
@@ -30,7 +33,7 @@ func dispatch(name string, args []string) int {
 		return 0
 	case spawn.LauncherName:
 		return launch.Spawned(args)
-	case launch.AgentName:
+	case proc.AgentName:
 		return launch.Agent(args)
 	}
 	return commands(args)
@@ -40,9 +43,9 @@ func run(name string, args []string) int {
 	job, err := launch.Parse(args, os.Environ())
 	switch {
 	case err == nil:
-		return job.Run()
+		return launch.Run(job)
 	case errors.Is(err, launch.ErrHelp):
-		fmt.Print(launch.Help(name))
+		fmt.Print(cli.Help(name))
 	case errors.Is(err, launch.ErrVersion):
 		fmt.Println(version())
 	default:

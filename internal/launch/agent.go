@@ -1,131 +1,108 @@
 package launch
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
+	"path/filepath"
 	"strconv"
-	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/launch/agent"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/place"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/remote"
+	"github.com/tutti-mpi/tutti/internal/launch/stdio"
 )
 
-// Exit statuses other than a rank's own. Those from 124 up follow timeout(1) and the shell.
-const (
-	statusFailed    = 1
-	statusUsage     = 2
-	statusTimeout   = 124
-	statusCannotRun = 126
-	statusNotFound  = 127
-	statusSignal    = 128 // plus the signal's number
-)
-
-// complaints is where Report prints. Those of a spawned job go to its parent instead.
-var complaints io.Writer = os.Stderr
-
-// Report prints an error that keeps a job from starting, and returns the exit status for it.
-func Report(err error) int {
-	fmt.Fprintln(complaints, "tutti:", err)
-	return statusOf(err)
-}
-
-func statusOf(err error) int {
-	if e, ok := errors.AsType[*startError](err); ok {
-		return e.status()
-	}
-	if errors.Is(err, fault.Arg) {
-		return statusUsage
-	}
-	return statusFailed
-}
-
-// Agent is the main function of the process that parents the ranks. Its first argument is its
-// lifeline's descriptor. For a job on one machine, each program's count and mpirun's own arguments follow.
+// Agent is the main function of the process named proc.AgentName, the parent of a host's ranks. Its first
+// argument is the descriptor that connects it to its own parent. If the job spans hosts, that is a link.
 func Agent(args []string) int {
-	lifeline := 0
+	fd := 0
 	if len(args) > 1 {
-		lifeline, _ = strconv.Atoi(args[0])
+		fd, _ = strconv.Atoi(args[0])
 	}
-	if lifeline <= unix.Stderr {
-		return Report(fault.New(fault.Arg, "%s is started by mpirun, not by hand", AgentName))
+	if fd <= unix.Stderr {
+		return Report(fault.New(fault.Arg, "%s is started by mpirun, not by hand", proc.AgentName))
 	}
-	unix.CloseOnExec(lifeline)
-	if args[1] == linked {
-		return serve(polled(lifeline))
+	unix.CloseOnExec(fd)
+	if args[1] == remote.LinkedAgent {
+		return exitStatus(0, runLinkedAgent(proc.Pollable(fd)))
 	}
-	job, err := Parse(args[2:], os.Environ())
-	if err != nil {
-		return Report(err)
-	}
-	status, err := job.runHere(strings.Split(args[1], ","), os.NewFile(uintptr(lifeline), "lifeline"))
-	if err != nil {
-		return Report(err)
-	}
-	return status
+	return exitStatus(runLocalAgent(proc.Pollable(fd), args[1], args[2:]))
 }
 
-// runHere is both the supervisor and the only node.
-func (j *Job) runHere(counts []string, lifeline *os.File) (status int, err error) {
-	room, err := j.survey()
+// runLinkedAgent runs one host's share of a job that spans hosts, until its link ends.
+func runLinkedAgent(channel *os.File) error {
+	up, err := remote.Connect(channel, channel)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	var m rankMap
-	programs := make([]process, len(j.programs))
-	for app, p := range j.programs {
-		count, _ := strconv.Atoi(counts[app])
-		if count == 0 && len(j.programs) == 1 {
-			count = j.defaultRanks(room)
-		}
-		m.apps = append(m.apps, slices.Repeat([]int{app}, max(1, count))...)
-		if len(m.apps) > engine.MaxNodeRanks {
-			return 0, fault.New(fault.Arg, "%d ranks do not fit: the limit is %d ranks a host", len(m.apps), engine.MaxNodeRanks)
-		}
-		programs[app], err = j.resolve(p)
-		if err != nil {
-			return 0, err
-		}
+	unix.Umask(up.Setup.Umask)
+	here, commands, ready := inspectHost(up.Job, up.Setup.Dir)
+	output := stdio.NewForwarder(up.Setup.Merged, up.Send)
+	a, err := agent.New(up.Job, &output.Pipes, up.Setup.Local, up.Send)
+	if err != nil {
+		return err
 	}
-	m.hosts = make([]int, len(m.apps))
+	up.Send(ready)
+	defer a.Close()
+	defer output.Discard()
 
-	console, events := j.newConsole(), newMailbox()
-	n, err := newNode(func(event any) { events.put(0, event) }, &console.pipes, true, j.values.Grace)
-	if err != nil {
-		return 0, err
-	}
-	s := newSupervisor(j, console, events, func(_ int, order any) { n.obey(order) }, []site{{}})
-	share := s.share(m)[0]
-	ranks, report, err := j.layout(room, programs, share)
-	if err != nil {
-		return 0, err
-	}
-	if err := n.giveLedgers(j, share, ranks); err != nil {
-		return 0, err
-	} else if n.ledgers != nil {
-		n.ledgers.SetClock(born, 0)
-	}
-	console.say(report)
-	n.run(share, ranks)
-	return s.supervise(listen(lifeline)), nil
-}
-
-// listen returns the signals that the guard passes on, one a byte, and SIGKILL when it has died.
-func listen(lifeline *os.File) <-chan syscall.Signal {
-	signals := make(chan syscall.Signal)
-	go func() {
-		for word := make([]byte, 1); ; {
-			if _, err := lifeline.Read(word); err != nil {
-				signals <- unix.SIGKILL
-				return
+	var stdin, toStdin *os.File // the ends of rank 0's pipe, if it has one
+	for {
+		select {
+		case <-up.Commands.Ready:
+		case <-up.Broken:
+			return nil
+		case <-up.Silent:
+			return nil
+		}
+		for _, m := range up.Commands.Take() {
+			switch c := m.Body.(type) {
+			case message.Start:
+				if !up.Setup.Local && len(c.Share.Ranks) > 0 && c.Share.Ranks[0] == 0 {
+					stdin, toStdin, err = os.Pipe()
+					if err != nil {
+						return err
+					}
+				}
+				bindings, err := a.Prepare(c.Share, here, commands)
+				if err != nil {
+					up.Send(message.Failed{Rank: message.None, Error: message.ErrorOf(err)})
+				} else if bindings != nil {
+					up.Send(message.Bindings{Lines: bindings})
+				}
+				a.Start(stdin)
+			case message.Input:
+				go stdio.WriteInput(toStdin, c, up.Send)
+			case message.OutputAck:
+				output.Ack(c)
+			default:
+				a.Handle(c)
 			}
-			signals <- syscall.Signal(word[0])
 		}
-	}()
-	return signals
+	}
+}
+
+// inspectHost enters the job's working directory, and finds this host's CPUs and the job's programs.
+// A program that cannot run here matters only if the host gets ranks of it, which the supervisor decides.
+func inspectHost(job *cli.Job, dir string) (here place.Machine, commands []agent.Command, ready message.Ready) {
+	here, placeErr := place.Inspect(&job.Settings)
+	dirErr := unix.Chdir(dir)
+	for _, p := range job.Programs {
+		command, err := agent.Resolve(job, p)
+		if placeErr != nil {
+			err = placeErr
+		} else if dirErr != nil && !filepath.IsAbs(p.Dir) {
+			err = fmt.Errorf("cannot enter the working directory %s: %w; -wdir names another", dir, dirErr)
+		}
+		commands = append(commands, command)
+		ready.Errors = append(ready.Errors, message.ErrorOf(err))
+	}
+	ready.Capacity = here.Capacity()
+	return here, commands, ready
 }

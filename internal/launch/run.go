@@ -6,68 +6,116 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
+	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/environ"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/place"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/remote"
+	"github.com/tutti-mpi/tutti/internal/launch/stdio"
+	"github.com/tutti-mpi/tutti/internal/launch/supervisor"
+	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// Run runs the job and returns its exit status. It takes over the process's
-// signals and children, so the process should then exit.
-func (j *Job) Run() int {
-	for _, note := range j.notes {
-		fmt.Fprintln(os.Stderr, "tutti:", note)
+// dnsWait is short, since a host name that does not resolve is mostly a mistyped one.
+const dnsWait = 5 * time.Second
+
+// run maps the ranks to hosts as far as it can, and runs the job on this host or on several. The parent is nil unless the job is spawned.
+func run(job *cli.Job, parent *parentJob) (status int, err error) {
+	if err := cmp.Or(supervisor.CheckRecordFiles(job), proc.ReserveThreads(1, 0)); err != nil {
+		return 0, err
 	}
-	if err := cmp.Or(j.checkRecords(), j.reserveThreads()); err != nil {
-		return Report(err)
-	}
-	c, err := j.cluster()
+	cluster, err := place.NewCluster(job)
 	if err != nil {
-		return Report(err)
+		return 0, err
 	}
-	counts := make([]int, len(j.programs))
-	if c == nil && !j.dryRun {
-		for app, p := range j.programs {
-			counts[app] = cmp.Or(p.ranks, j.perNode)
+	counts := make([]int, len(job.Programs))
+	if cluster == nil && !job.DryRun {
+		for app, p := range job.Programs {
+			counts[app] = cmp.Or(p.Ranks, job.PerNode)
 		}
-		return j.guard(counts)
+		return runLocal(job, parent, counts)
 	}
-	if c == nil {
-		c = &cluster{home: nobody, ids: map[string]int{}}
-		for range j.programs {
-			c.add([]hosts.Host{{Name: "localhost"}}, lookup(j.inherited))
-		}
+	if cluster == nil {
+		cluster = place.LocalCluster(job)
 	}
 
 	// Only a host itself knows how many ranks fill it. Until it is asked, it is taken to be like this one.
-	guessed, here := false, sync.OnceValues(j.survey)
-	var unfit error
-	m, err := j.deal(c, func(host int) int {
-		room, err := here()
-		guessed = guessed || host != c.home
-		if host == c.home || j.dryRun {
-			unfit = err
+	inspect := sync.OnceValues(func() (place.Machine, error) { return place.Inspect(&job.Settings) })
+	var guessed bool
+	var localErr error
+	m, err := cluster.Map(func(host int) int {
+		here, err := inspect()
+		guessed = guessed || host != cluster.Local
+		if host == cluster.Local || job.DryRun {
+			localErr = err
 		}
-		return j.defaultRanks(room)
+		return here.Capacity()
 	})
-	switch err = cmp.Or(unfit, err); {
-	case err != nil:
-		return Report(err)
-	case j.dryRun:
+	if err := cmp.Or(localErr, err); err != nil {
+		return 0, err
+	}
+	byHost := m.RanksByHost()
+	switch {
+	case job.DryRun:
 		if guessed {
 			fmt.Fprintln(os.Stderr, "tutti: a dry run takes hosts whose slots are not stated to have this machine's cores")
 		}
-		if _, err := os.Stdout.Write(j.describe(c, m)); err != nil {
-			return Report(err)
-		}
-		return 0
+		_, err := os.Stdout.Write(cluster.Describe(m))
+		return 0, err
 	case guessed:
-		return j.spread(c, c.sites, rankMap{})
+		return runRemote(job, parent, cluster, cluster.Nodes, place.Map{})
+	case len(byHost[cluster.Local]) < len(m.Hosts):
+		used := slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n hosts.Node) bool { return byHost[n.ID] == nil })
+		return runRemote(job, parent, cluster, used, m)
 	}
-	ranks := m.ranks()
-	if len(ranks[c.home]) < len(m.hosts) {
-		return j.spread(c, slices.DeleteFunc(slices.Clone(c.sites), func(s site) bool { return ranks[s.ID] == nil }), m)
-	}
-	for _, app := range m.apps {
+	for _, app := range m.Apps {
 		counts[app]++
 	}
-	return j.guard(counts)
+	return runLocal(job, parent, counts)
+}
+
+// supervisorConfig fills in all but the way to the agents.
+func supervisorConfig(job *cli.Job, parent *parentJob) supervisor.Config {
+	if parent == nil {
+		return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Settings.TagOutput, 0)}
+	}
+	return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Settings.TagOutput, parent.jobNumber), Parent: parent}
+}
+
+// runRemote runs a job on some of a cluster's hosts, with this process as the supervisor. The map is empty
+// if it depends on the hosts' capacities. If this process dies, the links close, and each agent ends its ranks.
+func runRemote(job *cli.Job, parent *parentJob, cluster *place.Cluster, nodes []hosts.Node, m place.Map) (status int, err error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return 0, fmt.Errorf("finding the working directory: %w", err)
+	}
+	config := supervisorConfig(job, parent)
+	setup := message.Setup{
+		Args: job.Args, Env: job.Env, Dir: dir, Umask: unix.Umask(0), Merged: config.Console.Merged,
+		Srun: cluster.Srun, DNSWait: dnsWait, Nodes: nodes,
+	}
+	unix.Umask(setup.Umask)
+	if hosts.DefaultFile(environ.Getenv(job.Env)) != "" {
+		setup.DNSWait = cmp.Or(job.Settings.Silence, settings.Defaults().Silence) // in Kubernetes, a new pod's name is often late
+	}
+	var ids []int
+	for i, node := range nodes {
+		ids = append(ids, node.ID)
+		if node.ID == cluster.Local {
+			setup.Local = true
+			setup.Nodes = slices.Concat(nodes[i:i+1], nodes[:i], nodes[i+1:])
+		}
+	}
+	tree := remote.StartTree(job, setup, setup.Local)
+	config.Events, config.Send = tree.Events, tree.Send
+	signals := make(chan syscall.Signal)
+	go tree.HandleSignals(signals)
+	return supervisor.NewRemote(config, supervisor.Remote{Cluster: cluster, Hosts: ids, Map: m, Close: tree.Close}).Run(signals), nil
 }

@@ -51,7 +51,7 @@ func (k *Keeper) serve(tie *pmi.Line) {
 			running = request.Get("job")
 		case "place":
 			reply = pmi.Done("host", "localhost", "ranks", request.Get("want"))
-		case "vacate":
+		case "release":
 		case "reason":
 			k.Say(request.Text("text"))
 		case "ended":

@@ -9,7 +9,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-// group is some ranks, in order.
+// group is some ranks, in order, that may share a line of a report.
 type group []Rank
 
 // split returns the groups of ranks that have the same key.
@@ -18,15 +18,16 @@ func (g group) split(key func(Rank) string) (parts []group) {
 	for _, r := range g {
 		k := key(r)
 		if _, seen := at[k]; !seen {
-			at[k], parts = len(parts), append(parts, nil)
+			at[k] = len(parts)
+			parts = append(parts, nil)
 		}
 		parts[at[k]] = append(parts[at[k]], r)
 	}
 	return parts
 }
 
-// call is what the ranks of one line must have in common.
-func call(r Rank) string {
+// callKey returns what the ranks of one line must have in common.
+func callKey(r Rank) string {
 	key := fmt.Sprintln(r.State, r.Stopped, r.Call, r.Place, len(r.Members) > 0)
 	for _, w := range r.Waits {
 		key += fmt.Sprintln(w.Kind, w.Started, w.Near != "")
@@ -45,10 +46,10 @@ func (g group) refine(size int) []group {
 			return key
 		})
 	}
-	if parts := by(func(_ Rank, w Wait) int { return w.Peer }); len(parts) <= fewParts {
+	if parts := by(func(_ Rank, w Wait) int { return w.Peer }); len(parts) <= maxParts {
 		return parts
 	}
-	if parts := by(func(r Rank, w Wait) int { return step(r, w, size) }); len(parts) <= fewParts {
+	if parts := by(func(r Rank, w Wait) int { return step(r, w, size) }); len(parts) <= maxParts {
 		return parts
 	}
 	return []group{g}
@@ -62,7 +63,7 @@ func step(r Rank, w Wait, size int) int {
 	return (w.Peer-r.Number+size+size/2)%size - size/2
 }
 
-// values returns those that the ranks have, in rising order.
+// values returns the distinct values that the ranks have of something, in rising order.
 func values[T int | string](g group, of func(Rank) T) (all []T) {
 	for _, r := range g {
 		all = append(all, of(r))
@@ -71,18 +72,19 @@ func values[T int | string](g group, of func(Rank) T) (all []T) {
 	return slices.Compact(all)
 }
 
-var stateWords = [...]string{
-	Silent:   "no word from the host",
-	Absent:   "not yet in MPI_Init",
-	Unknown:  "starting MPI, or in a job with another release of Tutti",
-	Starting: "in MPI_Init, waiting for the others to call it",
-	Running:  "running (computing, polling or transferring)",
-	Finished: "finished with MPI",
+var stateTexts = [...]string{
+	NoReply:    "no word from the host",
+	BeforeInit: "not yet in MPI_Init",
+	Unknown:    "starting MPI, or in a job with another release of Tutti",
+	InInit:     "in MPI_Init, waiting for the others to call it",
+	Running:    "running (computing, polling or transferring)",
+	Finalized:  "finished with MPI",
 }
 
+// line describes the group, in a world of that size.
 func (g group) line(size int) string {
 	first, text := g[0], g.ranks()
-	if hosts := values(g, func(r Rank) string { return r.Where }); len(hosts) == 1 {
+	if hosts := values(g, func(r Rank) string { return r.OnHost }); len(hosts) == 1 {
 		text += hosts[0]
 	}
 	text += ": "
@@ -90,7 +92,7 @@ func (g group) line(size int) string {
 		text += "stopped by a signal or a debugger while "
 	}
 	if first.State != Blocked {
-		return text + stateWords[first.State]
+		return text + stateTexts[first.State]
 	}
 	text += "in " + first.Call + unlessEmpty(" at ", first.Place)
 	var waits []string
@@ -111,9 +113,9 @@ const ofAnotherJob = "a process of another job"
 
 func (g group) ranks() string { return listed("rank", values(g, func(r Rank) int { return r.Number })) }
 
-// members leaves out the group's own ranks, which only pass the wait on.
+// members describes whom the group waits for in a collective. It leaves out the group's own ranks, which only pass the wait on.
 func (g group) members(size int) string {
-	own, comm := values(g, func(r Rank) int { return r.Number }), on(values(g, func(r Rank) string { return r.Comm }))
+	own, comm := values(g, func(r Rank) int { return r.Number }), onComms(values(g, func(r Rank) string { return r.Comm }))
 	var others []int
 	for _, r := range g {
 		for _, peer := range r.Members {
@@ -132,6 +134,7 @@ func (g group) members(size int) string {
 	return listed("rank", slices.Compact(others)) + comm
 }
 
+// transfer describes the i'th transfer that the group's ranks wait for.
 func (g group) transfer(i, size int) string {
 	w, peer, tag := g[0].Waits[i], g.peers(i, size), " with any tag"
 	if tags := values(g, func(r Rank) int { return r.Waits[i].Tag }); tags[0] >= 0 {
@@ -139,7 +142,7 @@ func (g group) transfer(i, size int) string {
 	} else if len(tags) > 1 {
 		tag = " with various tags"
 	}
-	envelope := tag + on(values(g, func(r Rank) string { return r.Waits[i].Comm })) + unlessEmpty(", started at ", w.Started)
+	envelope := tag + onComms(values(g, func(r Rank) string { return r.Waits[i].Comm })) + unlessEmpty(", started at ", w.Started)
 	switch w.Kind {
 	case engine.AProgram:
 		return "a generalized request"
@@ -182,22 +185,23 @@ func (g group) peers(i, size int) string {
 	return fmt.Sprintf("rank r%+d", steps[0])
 }
 
-func on(comms []string) string {
+// onComms returns a text such as " on MPI_COMM_WORLD".
+func onComms(comms []string) string {
 	if len(comms) > 1 {
 		return fmt.Sprintf(" on %d communicators", len(comms))
 	}
 	return unlessEmpty(" on ", comms[0])
 }
 
-// listed returns such as "rank 3" or "ranks 0-2,5", and cuts a long list short.
+// listed returns a text such as "rank 3" or "ranks 0-2,5", and cuts a long list short.
 func listed(noun string, numbers []int) string {
-	const most = 6
+	const maxSpans = 6
 	if len(numbers) > 1 {
 		noun += "s"
 	}
 	spans := strings.Split(machine.List(numbers), ",")
-	if len(spans) > most {
-		return fmt.Sprintf("%s %s,...,%s (%d in all)", noun, strings.Join(spans[:most-1], ","), spans[len(spans)-1], len(numbers))
+	if len(spans) > maxSpans {
+		return fmt.Sprintf("%s %s,...,%s (%d in all)", noun, strings.Join(spans[:maxSpans-1], ","), spans[len(spans)-1], len(numbers))
 	}
 	return noun + " " + strings.Join(spans, ",")
 }

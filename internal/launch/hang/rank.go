@@ -1,4 +1,3 @@
-// Package hang puts into words where a job's ranks are, and who waits for whom.
 package hang
 
 import (
@@ -13,30 +12,30 @@ import (
 // State is roughly what a rank is doing.
 type State int
 
-// The states. From Starting on, the rank has said so itself.
+// The states. Those from InInit on are known from the rank itself.
 const (
-	Silent  State = iota // its host has not answered
-	Absent               // before MPI_Init
-	Unknown              // it leaves no notes
-	Starting
+	NoReply State = iota // its host has not answered
+	BeforeInit
+	Unknown // it writes no wait records
+	InInit
 	Running
 	Blocked
-	Finished
+	Finalized
 )
 
 // Rank is where one rank is.
 type Rank struct {
 	Number  int
-	Where   string // such as " on node07", or empty
+	OnHost  string // such as " on node07", or empty
 	State   State
 	Stopped bool
 
 	// If it is blocked:
 	Call, Place string
-	Waits       []Wait // for transfers
-	Members     []int  // that it waits for in a collective
+	Waits       []Wait // the transfers that it waits for
+	Members     []int  // the ranks that it waits for in a collective
 	Comm        string // the collective's
-	More        bool   // it waits for more than that
+	More        bool   // it waits for more than its wait record has room for
 }
 
 // Wait is a transfer that a rank waits for.
@@ -46,22 +45,24 @@ type Wait struct {
 	Tag        int
 	Comm       string
 	Bytes      int
-	Started    string // the place, if it is not the call's
-	Near       string // how a message that has come differs, such as "with tag 8"
+	Started    string // the source line that started it, if that is not the call's
+	Near       string // how an unexpected message from the peer differs, such as "with tag 8"
 }
 
-// Describe fills in a blocked rank from its note, given its communicators' names by context and a way to find source lines.
-func (r *Rank) Describe(note *engine.Note, names map[uint64]string, find func(addr uintptr) string) {
-	r.Call, r.Place = fault.Printable(note.Call.String()), cmp.Or(fault.Printable(note.Place.String()), find(note.Caller))
-	r.More = note.Count > len(note.Awaited)
-	for _, a := range note.Awaited[:max(0, min(note.Count, len(note.Awaited)))] {
+// describe fills in a blocked rank from its wait record, given its communicators' names by context and a way to find source lines.
+func (r *Rank) describe(record *engine.Note, names map[uint64]string, find func(addr uintptr) string) {
+	r.Call = fault.Printable(record.Call.String())
+	r.Place = cmp.Or(fault.Printable(record.Place.String()), find(record.Caller))
+	r.More = record.Count > len(record.Awaited)
+	for _, a := range record.Awaited[:max(0, min(record.Count, len(record.Awaited)))] {
 		comm := commName(a.Context, names)
 		if a.Kind == engine.AMember {
-			r.Members, r.Comm = append(r.Members, int(a.Peer)), cmp.Or(r.Comm, comm)
+			r.Members = append(r.Members, int(a.Peer))
+			r.Comm = cmp.Or(r.Comm, comm)
 			continue
 		}
 		w := Wait{Kind: a.Kind, Peer: int(a.Peer), Rank: int(a.Rank), Tag: int(a.Tag), Comm: comm, Bytes: a.Bytes}
-		if a.Caller != note.Caller {
+		if a.Caller != record.Caller {
 			w.Started = find(a.Caller)
 		}
 		if a.Near && a.NearContext == a.Context {
@@ -73,7 +74,7 @@ func (r *Rank) Describe(note *engine.Note, names map[uint64]string, find func(ad
 	}
 }
 
-// commName returns "" for a communicator that is Tutti's own.
+// commName returns the text for a communicator, or "" if it is internal to Tutti.
 func commName(context uint64, names map[uint64]string) string {
 	switch name := strings.TrimRight(names[context], " "); {
 	case name != "":

@@ -19,7 +19,7 @@ import (
 //	[user@]name[:count] [key=value]... [# comment]
 //
 // with the keys slots, max_slots and user, under any of their usual spellings.
-// MPICH's ifhn and binding are passed over. As in Open MPI, max_slots alone also
+// MPICH's ifhn and binding are ignored. As in Open MPI, max_slots alone also
 // gives the slots, and a line with a count of 0 adds nothing.
 func ReadFile(path string) ([]Host, error) {
 	file, err := os.Open(path)
@@ -51,7 +51,7 @@ func read(file io.Reader, path string) ([]Host, error) {
 	return l.finish(path)
 }
 
-var equals = expression(`[\s\pZ]*=[\s\pZ]*`)
+var equals = lazyRegexp(`[\s\pZ]*=[\s\pZ]*`)
 
 func (l *list) addLine(line string) error {
 	line, _, _ = strings.Cut(line, "#")
@@ -60,7 +60,7 @@ func (l *list) addLine(line string) error {
 	if len(words) == 0 {
 		return nil
 	}
-	m, err := parseMention(words[0])
+	m, err := parseEntry(words[0])
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (l *list) addLine(line string) error {
 }
 
 // set applies one key=value.
-func (m *mention) set(word string) (err error) {
+func (m *entry) set(word string) (err error) {
 	key, value, _ := strings.Cut(word, "=")
 	if value == "" {
 		return fmt.Errorf("%.80q is not key=value: a line has one host, as in \"node1 slots=4\"", word)

@@ -1,4 +1,5 @@
-// Package hosts reads the lists of hosts that users and batch systems write.
+// Package hosts reads the lists of hosts that users and batch systems write: -host (ParseList), host files
+// (ReadFile) and Slurm's allocation (Slurm).
 //
 // A name or user that it returns is safe to hand to ssh: it cannot be taken for
 // an option, and holds nothing that a shell would act on.
@@ -17,18 +18,24 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// The most hosts, and the most slots on all of them, that a list may hold.
+// The limits on the hosts of a list, and on the sum of their slots.
 const (
 	MaxHosts = 1 << 18
 	MaxRanks = 1 << 22
 )
 
-// Host is all that a list says of one host. A list holds each once, in the order of first mention.
+// Host is all that a list says of one host. A list holds each once, in the order in which they are first named.
 type Host struct {
 	Name     string // as first written, but an IPv6 address has no brackets
 	User     string // empty if not stated
 	Slots    int    // 0 if the host is named once, with no count
 	MaxSlots int    // 0 if not stated
+}
+
+// Node is a host that a job uses. Messages address it by its ID, which counts from 0.
+type Node struct {
+	ID         int
+	Name, User string
 }
 
 // ParseList reads the value of -host, such as "a,b:2,me@c,[::1]:4".
@@ -39,7 +46,7 @@ func ParseList(text string) ([]Host, error) {
 		if word == "" {
 			continue
 		}
-		m, err := parseMention(word)
+		m, err := parseEntry(word)
 		if err == nil {
 			err = l.add(m)
 		}
@@ -50,14 +57,14 @@ func ParseList(text string) ([]Host, error) {
 	return l.finish("the host list")
 }
 
-// A mention is one entry of a list. Its count may be a stated 0, which offers no slot.
-type mention struct {
+// An entry is one item of a list. A host may have several. Its count may be a stated 0, which adds no slot.
+type entry struct {
 	Host
-	counted bool
+	counted bool // it states a number of slots
 }
 
-// parseMention reads [user@]name[:count]. An IPv6 address needs brackets to take a count.
-func parseMention(word string) (m mention, err error) {
+// parseEntry reads [user@]name[:count]. An IPv6 address needs brackets to take a count.
+func parseEntry(word string) (m entry, err error) {
 	if at := strings.LastIndexByte(word, '@'); at > 0 {
 		m.User, word = word[:at], word[at+1:]
 	}
@@ -90,19 +97,19 @@ func count(text string) (int, error) {
 }
 
 var (
-	plainName = expression(`^\w[\w.-]*$`)
-	plainUser = expression(`^\w[\w.@-]*$`)
+	plainName = lazyRegexp(`^\w[\w.-]*$`)
+	plainUser = lazyRegexp(`^\w[\w.@-]*$`)
 )
 
-const longestName = 254 // DNS's limit, with a last dot
+const maxName = 254 // DNS's limit, with a last dot
 
 func isAddress(text string) bool {
 	address, err := netip.ParseAddr(text)
 	return err == nil && (address.Zone() == "" || plainName().MatchString(address.Zone()))
 }
 
-func (m mention) check() error {
-	if len(m.Name) > longestName || !plainName().MatchString(m.Name) && !isAddress(m.Name) {
+func (m entry) check() error {
+	if len(m.Name) > maxName || !plainName().MatchString(m.Name) && !isAddress(m.Name) {
 		return fmt.Errorf("%.80q is not a host name or an address", m.Name)
 	}
 	if m.User != "" && !plainUser().MatchString(m.User) {
@@ -111,14 +118,14 @@ func (m mention) check() error {
 	return nil
 }
 
-// A list merges mentions into hosts.
+// A list merges entries into hosts.
 type list struct {
 	hosts []Host
 	index map[string]int
 	slots int
 }
 
-func (l *list) add(m mention) error {
+func (l *list) add(m entry) error {
 	if err := m.check(); err != nil || m.counted && m.Slots == 0 {
 		return err
 	}
@@ -135,7 +142,8 @@ func (l *list) add(m mention) error {
 		i = len(l.hosts)
 		if i == MaxHosts {
 			return fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
-		} else if i == 0 {
+		}
+		if l.index == nil {
 			l.index = map[string]int{}
 		}
 		l.index[key] = i
@@ -163,7 +171,7 @@ func (l *list) finish(source string) ([]Host, error) {
 	return l.hosts, nil
 }
 
-// expression compiles one when it is first used, since most jobs name no host.
-func expression(text string) func() *regexp.Regexp {
+// lazyRegexp compiles a regular expression when it is first used, since most jobs name no host.
+func lazyRegexp(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }

@@ -22,7 +22,7 @@ func Slurm(nodeList, tasksPerNode string) ([]Host, error) {
 	}
 	var l list
 	for i, name := range names {
-		if err := l.add(mention{Host{Name: name, Slots: slots[i]}, tasksPerNode != ""}); err != nil {
+		if err := l.add(entry{Host{Name: name, Slots: slots[i]}, tasksPerNode != ""}); err != nil {
 			return nil, fault.New(fault.Arg, "Slurm's allocation: %v", err)
 		}
 	}
@@ -31,10 +31,10 @@ func Slurm(nodeList, tasksPerNode string) ([]Host, error) {
 
 var (
 	// A pattern runs to the next comma or space outside brackets. A stray bracket stays in it, to be refused.
-	nodePattern = expression(`(?:\[[^\[\]]*\]|[^,\s])+`)
-	numberGroup = expression(`\[([^\[\]]*)\]`)
-	numberSpan  = expression(`^(\d{1,18})(?:-(\d{1,18}))?$`)
-	taskRun     = expression(`^(\d+)(?:\(x(\d+)\))?$`)
+	nodePattern = lazyRegexp(`(?:\[[^\[\]]*\]|[^,\s])+`)
+	numberGroup = lazyRegexp(`\[([^\[\]]*)\]`)
+	numberSpan  = lazyRegexp(`^(\d{1,18})(?:-(\d{1,18}))?$`)
+	taskRun     = lazyRegexp(`^(\d+)(?:\(x(\d+)\))?$`)
 )
 
 // A pattern is texts with a group of numbers between each and the next.
@@ -66,12 +66,12 @@ func expandNodes(nodeList string) (names []string, err error) {
 	return names, nil
 }
 
-// parsePattern also returns the number of names, or any number above MaxHosts if it is.
+// parsePattern returns a pattern and how many names it stands for. It stops counting above MaxHosts.
 func parsePattern(text string) (p pattern, size int, err error) {
 	p.texts, size = numberGroup().Split(text, -1), 1
 	groups := numberGroup().FindAllStringSubmatch(text, -1)
-	if len(strings.Join(p.texts, ""))+len(groups) > longestName {
-		return p, 0, fmt.Errorf("a name is longer than %d characters", longestName)
+	if len(strings.Join(p.texts, ""))+len(groups) > maxName {
+		return p, 0, fmt.Errorf("a name is longer than %d characters", maxName)
 	}
 	for _, group := range groups {
 		var spans []span

@@ -81,18 +81,18 @@ func (n *Node) watch() {
 	}
 }
 
-// LookAtAll is Look for every rank.
+// LookAtAll is Sample for every rank.
 func (n *Node) LookAtAll() {
 	for index := range n.ranks {
-		n.Look(index)
+		n.Sample(index)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.adjust()
 }
 
-// Look notes what can be learnt of a rank only while it lives.
-func (n *Node) Look(index int) {
+// Sample notes what can be learnt of a rank only while it lives.
+func (n *Node) Sample(index int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	w := &n.watched[index]

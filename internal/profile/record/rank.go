@@ -38,8 +38,8 @@ var (
 	media = [...]string{counters.SharedMemory: "sm", counters.TCP: "tcp", counters.Fabric: "ofi"}
 )
 
-// Gone notes that a rank has ended, which its ledger does not show unless it has finalized.
-func (n *Node) Gone(index int) {
+// Exited notes that a rank has ended, which its ledger does not show unless it has finalized.
+func (n *Node) Exited(index int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if w := &n.watched[index]; w.gone == 0 {
@@ -54,7 +54,7 @@ func (n *Node) Collect(each func(Rank)) {
 	name, _ := os.Hostname()        // the profile can do without
 	allowed, _ := machine.Allowed() // likewise
 	for index, rank := range n.ranks {
-		n.Gone(index)
+		n.Exited(index)
 		n.mu.Lock()
 		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.ClockError.Load()}
 		if w := &n.watched[index]; w.PID.Load() != 0 {

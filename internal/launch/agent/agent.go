@@ -1,0 +1,147 @@
+// Package agent runs the ranks of one host. An Agent starts them, serves PMI to them, signals
+// them and reaps them. It decides nothing about the job: it takes commands and sends events, as
+// package message defines them, so the supervisor may be in the same process or on another host.
+//
+// Call New, Prepare and Start, and then Handle with each command.
+package agent
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/hang"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/stdio"
+	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/profile/record"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
+)
+
+// Agent is the parent of one host's ranks. It reaps every child of the process, so a process has only one.
+type Agent struct {
+	job     *cli.Job
+	send    func(event any)
+	output  *stdio.Pipes
+	local   bool // the ranks share mpirun's terminal
+	session int  // the ranks'
+	null    *os.File
+	contact pmi.Contact // the part that is the same for all ranks
+	signals signalLog
+	spawned spawnedJobs
+	sources source.Finder
+
+	// Prepare sets these.
+	ranks        map[int]*rank // by number in the world
+	toStart      []*rank
+	files        []uintptr // the descriptor table for a rank, with the PMI socket last
+	sampler      *hang.Sampler
+	recorder     *record.Node // nil unless the job is profiled or traced
+	countersSlot int          // if there is a recorder, the place in files for a rank's counters
+
+	serverMu sync.Mutex
+	server   *pmi.Server // nil before Prepare
+
+	// forkMu is held from forking a rank until it is in byPID. To change that map takes both locks, and to read it either.
+	forkMu sync.Mutex
+	mu     sync.Mutex
+	byPID  map[int]*rank // the ranks that have started and have not been reaped
+
+	stopping        atomic.Bool   // no more ranks are to start
+	interrupted     atomic.Bool   // the grace period has begun
+	pausedWrappers  sync.Map      // its keys are the process IDs of the wrappers that are stopped during that period
+	sparingDetached atomic.Bool   // detached processes no longer count as the job's
+	allExited       chan struct{} // closed when no process is left
+	killOnce        sync.Once
+	finishOnce      sync.Once
+}
+
+// rank is one of the host's ranks.
+type rank struct {
+	number, index int // in the world, and on the host
+	command       Command
+	extraEnv      []string
+	cpus          []int // nil for every allowed CPU
+	countersFD    int   // the agent's descriptor for the file with its counters, or 0
+
+	// These are guarded like Agent.byPID.
+	pid       int   // 0 until it has started
+	inherited *conn // its PMI_FD
+	current   *conn // where its last PMI init came from, and so where replies go; guarded by Agent.mu alone
+
+	initializer atomic.Pointer[procfs.Process] // the last process that called MPI_Init as this rank, perhaps behind wrappers
+}
+
+// program returns the rank's MPI program, if one is running.
+func (r *rank) program() (p procfs.Process, running bool) {
+	if last := r.initializer.Load(); last != nil && last.Alive() {
+		return procfs.Find(last.PID)
+	}
+	return p, false
+}
+
+// New returns an agent that calls send with each event. If local is set, it runs on mpirun's host.
+func New(job *cli.Job, output *stdio.Pipes, local bool, send func(event any)) (*Agent, error) {
+	if err := proc.AdoptOrphans(); err != nil {
+		return nil, err
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	a := &Agent{
+		job: job, send: send, output: output, local: local, null: null, files: proc.ChildFiles(0),
+		ranks: map[int]*rank{}, byPID: map[int]*rank{}, allExited: make(chan struct{}),
+	}
+	a.session, _ = unix.Getsid(0) // it cannot fail for the caller
+	if err := a.listen(); err != nil {
+		return nil, err
+	}
+	a.watchSignals()
+	return a, nil
+}
+
+// Handle carries out a command from the supervisor. Before Prepare there is nothing to do.
+func (a *Agent) Handle(command any) {
+	if a.server == nil {
+		return
+	}
+	switch c := command.(type) {
+	case message.Signal:
+		switch {
+		case c.FromTerminal && a.local:
+		case c.Signal == unix.SIGSTOP || c.Signal == unix.SIGCONT:
+			a.signalAll(c.Signal, message.None)
+		default:
+			go a.forwardSignal(c.Signal)
+		}
+	case message.Interrupt:
+		a.interrupt(c.Signal)
+	case message.Stop:
+		a.stop(c)
+	case message.SpareDetached:
+		a.spareDetached()
+	case message.Reply:
+		a.deliver(c)
+	case message.TimeRequest:
+		a.send(message.TimeReply{Sent: c.Sent, Own: time.Since(proc.StartTime)})
+	case message.SetClock:
+		if a.recorder != nil {
+			a.recorder.SetClock(proc.StartTime.Add(c.Epoch), c.Error)
+		}
+	case hang.SampleRequest:
+		go a.sampler.Sample(c)
+	case hang.SnapshotRequest:
+		a.sampler.Snapshot(c)
+	default:
+		a.serverMu.Lock()
+		defer a.serverMu.Unlock()
+		a.server.Hear(command)
+	}
+}

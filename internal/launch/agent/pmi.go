@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"os"
+
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/profile/source"
+)
+
+// servePMI handles a rank's requests on one socket, until that ends.
+func (a *Agent) servePMI(r *rank, c *conn) {
+	defer close(c.served)
+	err := c.each(func(request pmi.Message) { a.handleRequest(r, c, request) })
+	if err != nil {
+		a.send(message.Failed{Rank: r.number, Error: message.ErrorOf(err)})
+	}
+}
+
+// handleRequest answers Tutti's extensions of PMI-1 here, so that they keep no other rank waiting. It
+// passes what concerns the whole job to the supervisor, and the rest to the PMI server.
+func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
+	switch cmd := request.Get("cmd"); {
+	case cmd == "where":
+		a.reply(r.number, pmi.AnswerWhere(request, func(addr uintptr) string {
+			return fault.Printable(a.sources.Find(source.MapOf(c.sender), addr).String())
+		}))
+	case cmd == "interrupted":
+		a.reply(r.number, pmi.AnswerInterrupted(a.interrupted.Load()))
+	case cmd == "notes":
+		var shared *os.File
+		fd, ok := c.takePassed()
+		if ok {
+			shared = os.NewFile(uintptr(fd), "shared memory")
+		}
+		a.sampler.Attach(shared, request.Number("offset"), request.Number("ranks"))
+	case cmd == "spawning":
+		a.reply(r.number, a.adoptSpawn(c))
+	case cmd == "get_universe_size" || request.AboutNames():
+		a.send(message.Request{From: message.Requester{Rank: r.number}, Message: request})
+	case cmd == "abort":
+		a.sampleCounters(r)
+		a.send(message.Aborted{Rank: r.number, Code: request.Get("exitcode")})
+	case cmd == "init":
+		program, _ := procfs.Find(c.sender)
+		r.initializer.Store(&program)
+		a.mu.Lock()
+		r.current = c
+		a.mu.Unlock()
+		fallthrough
+	case cmd == "finalize":
+		a.sampleCounters(r)
+		fallthrough
+	default:
+		a.serverMu.Lock()
+		defer a.serverMu.Unlock()
+		if err := a.server.Handle(r.number, request); err != nil {
+			a.send(message.PMIViolation{Rank: r.number, How: err.Error()})
+		}
+	}
+}
+
+// sampleCounters lets the recorder read a profiled rank's process, which may be about to end.
+func (a *Agent) sampleCounters(r *rank) {
+	if a.recorder != nil {
+		a.recorder.Sample(r.index)
+	}
+}
+
+// reply sends a rank the reply to its last request.
+func (a *Agent) reply(rank int, m pmi.Message) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ranks[rank].current.write(m)
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/launch/environ"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+// Parse returns these for a command line that asks for text rather than a job.
+var (
+	ErrHelp    = errors.New("help was asked for")
+	ErrVersion = errors.New("the version was asked for")
+)
+
+// spawnSettings are the launcher's settings that spawned jobs inherit. The ranks' settings reach those in the environment.
+var spawnSettings = []string{"tag_output", "hangs", "grace", "swap", "starter", "ssh", "ssh_args", "fan_out"}
+
+type parser struct {
+	Job
+	rest        []string // the arguments that have not been read
+	flag        string   // the current option, as typed
+	joined      []string // its value, if that came after '=' and has not been read
+	current     Program
+	extraArgs   []string // the current program's arguments from ArgumentFlag
+	assignments []assignment
+}
+
+// assignment is a setting given on the command line.
+type assignment struct {
+	setting      *settings.Setting
+	source, text string
+}
+
+// Parse reads mpirun's arguments, given its environment. Options take one dash or
+// two, and their value after a space or '=', since each MPI has its own habit.
+func Parse(args, env []string) (*Job, error) {
+	p := parser{Job: Job{Args: args, Env: env}, rest: args}
+	for {
+		if err := p.program(); err != nil {
+			return nil, err
+		}
+		if len(p.rest) == 0 {
+			break
+		}
+		p.rest = p.rest[1:] // the colon
+	}
+	p.Warnings = append(p.Warnings, settings.Mistyped(environ.Merge(env, p.GlobalEnv))...)
+	for _, program := range p.Programs {
+		p.Warnings = append(p.Warnings, settings.Mistyped(program.Env)...)
+	}
+	return &p.Job, p.resolveSettings()
+}
+
+// program reads up to the next colon.
+func (p *parser) program() error {
+	p.current, p.extraArgs = Program{}, nil
+	for len(p.rest) > 0 && strings.HasPrefix(p.rest[0], "-") {
+		word := p.rest[0]
+		p.rest = p.rest[1:]
+		if word == "--" {
+			break
+		}
+		if err := p.option(word); err != nil {
+			return err
+		}
+	}
+	end := slices.Index(p.rest, ":")
+	if end < 0 {
+		end = len(p.rest)
+	}
+	if end == 0 {
+		return fault.New(fault.Arg, "no program to run: try mpirun -n 4 ./app, or mpirun --help")
+	}
+	p.current.Argv = slices.Concat(p.rest[:end], p.extraArgs)
+	p.Programs = append(p.Programs, p.current)
+	p.rest = p.rest[end:]
+	return nil
+}
+
+func (p *parser) option(word string) error {
+	parts := strings.SplitN(word, "=", 2)
+	p.flag, p.joined = parts[0], parts[1:]
+	name := strings.TrimPrefix(p.flag[1:], "-")
+	var known []string
+	for _, o := range options() {
+		if slices.Contains(o.names, name) {
+			err := o.apply(p)
+			if err == nil && len(p.joined) > 0 {
+				err = fault.New(fault.Arg, "%s takes no value, but was given %q", p.flag, p.joined[0])
+			}
+			return err
+		}
+		known = append(known, o.names...)
+	}
+	hint := settings.Suggest(name, strings.TrimSuffix(p.flag, name), known)
+	return fault.New(fault.Arg, "unknown option %s%s", p.flag, cmp.Or(hint, "; mpirun --help lists the options"))
+}
+
+// value consumes the next value of the current option.
+func (p *parser) value() (text string, err error) {
+	switch {
+	case len(p.joined) > 0:
+		text, p.joined = p.joined[0], nil
+	case len(p.rest) > 0:
+		text, p.rest = p.rest[0], p.rest[1:]
+	default:
+		err = fault.New(fault.Arg, "%s lacks a value", p.flag)
+	}
+	return text, err
+}
+
+// resolveSettings loads the settings. Flags override -x and -genv, which override the inherited environment.
+func (p *parser) resolveSettings() (err error) {
+	var fromFlags []string
+	for _, a := range p.assignments {
+		if err := a.setting.Set(&p.Settings, a.source, a.text); err != nil {
+			return err
+		}
+		entry := a.setting.Variable() + "=" + a.text
+		fromFlags = append(fromFlags, entry)
+		if a.setting.Scope == settings.Ranks {
+			p.SettingsEnv = append(p.SettingsEnv, entry)
+		} else if slices.Contains(spawnSettings, a.setting.Name) {
+			p.SpawnFlags = append(p.SpawnFlags, "--"+a.setting.Flag()+"="+a.text)
+		}
+	}
+	// Going backwards checks every program's values, and keeps those of the first.
+	for _, program := range slices.Backward(p.Programs) {
+		p.Settings, err = settings.Load(environ.Getenv(slices.Concat(p.Env, p.GlobalEnv, program.Env, fromFlags)))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

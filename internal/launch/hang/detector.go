@@ -1,0 +1,151 @@
+package hang
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// The messages between the samplers and the detector.
+type (
+	// Stalled says whether a host's ranks seem to make no progress. It only spares a live job the cost of sampling.
+	Stalled struct{ On bool }
+	// SampleRequest asks a host for a summary of its ranks' wait states.
+	SampleRequest struct{ Round int }
+	// SampleReply answers a SampleRequest.
+	SampleReply struct {
+		Round  int
+		Sample Sample
+	}
+)
+
+// Sample sums up the ranks of one host at one moment.
+type Sample struct {
+	Quiet          bool     // no rank can go on by itself
+	Blocked        bool     // not all ranks have exited
+	Program        uint64   // counts the MPI programs that the ranks' wrappers have run in turn
+	Progress       uint64   // changes whenever a rank gets anywhere
+	Sent, Received uint64   // frames on the network
+	Activity       Activity // filled in only if Quiet
+}
+
+// Activity is what a host with only blocked ranks has that can still act.
+type Activity struct {
+	What     string // such as "rank 3 has a timer armed"; empty if there is nothing
+	Switches uint64 // changes whenever one of the programs' other threads runs
+}
+
+// Result is what the detector concludes from a round of samples.
+type Result int
+
+// The results.
+const (
+	Incomplete      Result = iota // more samples are to come
+	Live                          // the job may be getting on
+	MaybeStuck                    // all ranks have been blocked for long, but a thread or a timer might yet act
+	StillMaybeStuck               // the same, and it has been returned before for these waits
+	Stuck                         // nothing in the job can act any more
+)
+
+// activeRounds is how many more rounds a job with some activity gets before it is MaybeStuck. Such activity often ends a wait within seconds.
+const activeRounds = 6
+
+// Detector decides whether a job is stuck. It does no input or output, and no time limit is part of its proof.
+//
+// Take two rounds of samples, the second begun after the first has ended. Suppose that both find every rank asleep and
+// not yet woken, with its counts unchanged, and as many frames received as sent. There was then a moment between them at
+// which nothing ran and nothing was in flight. The job is stuck if both also find no timer armed and every other thread
+// parked, and none of those has run.
+type Detector struct {
+	hosts    int // that have ranks
+	stalled  map[int]bool
+	round    int
+	samples  map[int]Sample // by host; nil between rounds
+	previous map[int]Sample // those of the last round, if it found all quiet
+	repeats  int            // rounds in a row that found the same waits as the one before
+	activity string
+}
+
+// NewDetector returns the detector for a job with ranks on that many hosts.
+func NewDetector(hosts int) *Detector { return &Detector{hosts: hosts, stalled: map[int]bool{}} }
+
+// SetStalled takes a host's Stalled message.
+func (d *Detector) SetStalled(host int, s Stalled) {
+	if s.On {
+		d.stalled[host] = true
+	} else {
+		delete(d.stalled, host)
+	}
+}
+
+// InRound reports whether samples are outstanding.
+func (d *Detector) InRound() bool { return d.samples != nil }
+
+// StartRound sends each host a SampleRequest, if all are stalled.
+func (d *Detector) StartRound(send func(host int, request any)) {
+	if len(d.stalled) < d.hosts {
+		d.previous = nil
+		return
+	}
+	d.round++
+	d.samples = map[int]Sample{}
+	for host := range d.stalled {
+		send(host, SampleRequest{d.round})
+	}
+}
+
+// Activity returns what might yet act in a job that is MaybeStuck.
+func (d *Detector) Activity() string { return d.activity }
+
+// Add takes a host's sample. The last one ends the round.
+func (d *Detector) Add(host int, reply SampleReply) Result {
+	if reply.Round != d.round || d.samples == nil {
+		return Incomplete
+	}
+	d.samples[host] = reply.Sample
+	if len(d.samples) < d.hosts {
+		return Incomplete
+	}
+	samples, previous := d.samples, d.previous
+	d.samples, d.previous = nil, nil
+
+	quiet, activity := summarize(samples)
+	sameWaits := maps.EqualFunc(samples, previous, func(a, b Sample) bool {
+		a.Activity = b.Activity
+		return a == b
+	})
+	d.repeats++
+	if !quiet || !sameWaits {
+		d.repeats = 0
+		d.activity = ""
+	}
+	if d.repeats > 0 && activity == "" && maps.Equal(samples, previous) {
+		return Stuck
+	}
+	if quiet {
+		d.previous = samples
+	}
+	switch {
+	case d.repeats <= activeRounds || activity == "":
+		return Live
+	case d.activity != "":
+		return StillMaybeStuck
+	}
+	d.activity = activity
+	return MaybeStuck
+}
+
+// summarize reports whether some ranks are blocked, none can go on, and no frame is in flight. It also returns the first host's activity.
+func summarize(samples map[int]Sample) (quiet bool, activity string) {
+	quiet = true
+	var blocked bool
+	var inFlight uint64
+	for _, host := range slices.Sorted(maps.Keys(samples)) {
+		s := samples[host]
+		quiet = quiet && s.Quiet
+		blocked = blocked || s.Blocked
+		activity = cmp.Or(activity, s.Activity.What)
+		inFlight += s.Sent - s.Received
+	}
+	return quiet && blocked && inFlight == 0, activity
+}

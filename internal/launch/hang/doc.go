@@ -1,0 +1,13 @@
+// Package hang finds out whether a job is deadlocked, and describes who waits for whom.
+//
+// A rank writes a wait record in shared memory before it sleeps. Each agent has a Sampler, which reads its ranks'
+// records, and inspects their threads for anything that could still act. The supervisor has the Detector, which
+// compares the samples of all hosts. For a report the supervisor collects a Snapshot, and prints its Lines.
+//
+//	Sampler                    supervisor
+//	   Stalled          ---->     once every host is stalled, and again each second:
+//	                    <----     SampleRequest
+//	   SampleReply      ---->     if the Detector finds the job stuck, or the user asks:
+//	                    <----     SnapshotRequest
+//	   SnapshotReply    ---->
+package hang

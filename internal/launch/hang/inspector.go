@@ -1,0 +1,119 @@
+package hang
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+)
+
+// The reasons for which a process may still act, and so keeps a job from being ended as stuck.
+const (
+	hasTimer      = "has a timer armed"
+	hasGoroutine  = "has a goroutine that sleeps, or waits for input"
+	cannotInspect = "cannot be inspected"
+	mayHaveTimer  = "may have a timer armed"
+	isStopped     = "is stopped"
+	isRunning     = "has a thread that is running"
+	waitsForTime  = "has a thread in a wait with a time limit"
+	waitsForOther = "has a thread that waits for something outside the job"
+)
+
+// Tutti's own threads run now and then, so a scan that finds one running is repeated.
+const (
+	scanTries = 20
+	scanPause = 2 * time.Millisecond
+)
+
+// exitThreadName names the thread of Tutti's C library that waits for the program's last thread to end. See abi/front/last_thread.c.
+const exitThreadName = "tutti/exit"
+
+// inspector looks at the processes of one host for anything that can still act.
+type inspector struct {
+	// outside holds the agent's own open files. Someone outside the job may write to a pipe that is among them.
+	outside []string
+	// switches sums up how often the threads that were found parked have run, and changes if any of them runs again.
+	switches uint64
+}
+
+// rank returns what in the threads of a blocked rank might act, or "". It does not cover the rank's timers.
+func (in *inspector) rank(p procfs.Process, record *engine.Note) string {
+	// The Go runtime's threads sleep in the engine's own code, and so does any thread that is in an MPI call.
+	code := p.MappingAt(record.Code)
+	threads, err := sleepingThreads(p, record.Goroutines)
+	if err != nil {
+		return cannotInspect
+	}
+	if threads == nil {
+		return isRunning
+	}
+	for _, t := range threads {
+		switch own := code.Has(t.PC); {
+		case own && record.Goroutines && t.Call == unix.SYS_EPOLL_PWAIT && int32(t.Args[3]) >= 0:
+			return hasTimer // the runtime sleeps until the next of Go's timers
+		case own && slices.Contains([]int{unix.SYS_FUTEX, unix.SYS_EPOLL_PWAIT, unix.SYS_PPOLL, unix.SYS_NANOSLEEP}, t.Call):
+		case slices.Contains([]string{engine.FabricThreadName, exitThreadName}, p.ThreadName(t.ID)):
+		default:
+			activity := in.thread(p, t)
+			if activity != "" {
+				return activity
+			}
+		}
+	}
+	return ""
+}
+
+// sleepingThreads returns a process's threads once all are asleep, or nil. If steady is set, two scans must agree, so that they were all asleep at one moment.
+func sleepingThreads(p procfs.Process, steady bool) ([]procfs.Thread, error) {
+	var earlier []procfs.Thread
+	for range scanTries {
+		threads, err := p.Threads()
+		asleep := !slices.ContainsFunc(threads, func(t procfs.Thread) bool { return t.Call == procfs.Running })
+		if err != nil || asleep && (!steady || slices.Equal(threads, earlier)) {
+			return threads, err
+		}
+		earlier = threads
+		time.Sleep(scanPause)
+	}
+	return nil, nil
+}
+
+// other returns what might act in a process that is not a rank, such as a wrapper or a rank's child, or "".
+func (in *inspector) other(p procfs.Process) string {
+	if p.Stopped() {
+		return isStopped
+	}
+	threads, err := p.Threads()
+	if err != nil {
+		return cannotInspect
+	}
+	for _, t := range threads {
+		activity := in.thread(p, t)
+		if activity != "" {
+			return activity
+		}
+	}
+	timers, err := p.Timers()
+	if err != nil {
+		return cannotInspect
+	}
+	// An alarm does not show from outside, but its handler does. A shell with an EXIT trap has one for every fatal signal.
+	exitTrap := p.Catches(unix.SIGVTALRM) && len(threads) == 1 && threads[0].Call == unix.SYS_WAIT4
+	if len(timers) > 0 || p.Catches(unix.SIGALRM) && !exitTrap {
+		return mayHaveTimer
+	}
+	return ""
+}
+
+// thread returns why a thread might run again, or "".
+func (in *inspector) thread(p procfs.Process, t procfs.Thread) string {
+	in.switches += uint64(t.ID) + t.Switches
+	w := waitOf(p, t)
+	if w.activity != "" {
+		return w.activity
+	}
+	return in.descriptors(p, w.fds)
+}

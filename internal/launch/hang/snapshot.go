@@ -1,0 +1,88 @@
+package hang
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+)
+
+// Snapshot is where all of a job's ranks are, by number.
+type Snapshot []Rank
+
+const (
+	maxLines = 20
+	// maxParts limits into how many lines the ranks in one call are split, in order to be exact about each.
+	maxParts = 4
+	// maxInCycle is how many ranks of a cycle are named.
+	maxInCycle = 8
+)
+
+// Lines returns a line for each group of like ranks, or nil if nothing is known from any rank.
+func (s Snapshot) Lines() (lines []string) {
+	if !slices.ContainsFunc(s, func(r Rank) bool { return r.State >= InInit }) {
+		return nil
+	}
+	var groups []group
+	for _, g := range group(s).split(callKey) {
+		groups = append(groups, g.refine(len(s))...)
+	}
+	var rest group
+	if len(groups) > maxLines { // keep the smallest groups, which are the likeliest cause, and the largest
+		slices.SortStableFunc(groups, func(a, b group) int { return len(a) - len(b) })
+		rest = slices.Concat(groups[maxLines-2 : len(groups)-1]...)
+		groups = slices.Delete(groups, maxLines-2, len(groups)-1)
+	}
+	slices.SortFunc(groups, func(a, b group) int { return a[0].Number - b[0].Number })
+	for _, g := range groups {
+		lines = append(lines, g.line(len(s)))
+	}
+	if rest != nil {
+		lines = append(lines, rest.ranks()+": elsewhere")
+	}
+	return lines
+}
+
+// Cycle returns a line that names a cycle of ranks in which each waits for the next, or nil if there is none.
+func (s Snapshot) Cycle() []string {
+	walked := make([]int, len(s)) // by rank: 1 more than the start of the walk that reached it
+	for start := range s {
+		var path []int
+		rank := start
+		for ; uint(rank) < uint(len(s)) && walked[rank] == 0 && len(s[rank].Waits) > 0; rank = s[rank].Waits[0].Peer {
+			walked[rank] = start + 1
+			path = append(path, rank)
+		}
+		if uint(rank) >= uint(len(s)) || walked[rank] != start+1 {
+			continue
+		}
+		var names []string
+		for _, member := range append(path[slices.Index(path, rank):], rank) {
+			names = append(names, strconv.Itoa(member))
+		}
+		if n := len(names) - 1; n > maxInCycle {
+			names = slices.Replace(names, maxInCycle-2, n-1, fmt.Sprintf("(%d more)", n+1-maxInCycle))
+		}
+		return []string{"the waits form a circle: " + strings.Join(names, " -> ")}
+	}
+	return nil
+}
+
+// BlockedInSend reports whether a rank waits for a send to be received, in a call other than MPI_Ssend.
+func (s Snapshot) BlockedInSend() bool {
+	return slices.ContainsFunc(s, func(r Rank) bool {
+		return r.Call != "MPI_Ssend" && slices.ContainsFunc(r.Waits, func(w Wait) bool { return w.Kind == engine.AReceive })
+	})
+}
+
+// Signature returns a text that is the same for snapshots with the same calls at the same places.
+func (s Snapshot) Signature() string {
+	var calls []string
+	for _, r := range s {
+		calls = append(calls, r.Call+" "+r.Place)
+	}
+	slices.Sort(calls)
+	return strings.Join(slices.Compact(calls), "\n")
+}

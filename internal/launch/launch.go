@@ -1,0 +1,72 @@
+// Package launch has the main functions of the launcher's processes: Run for mpirun, and Agent, Relay and
+// Spawned for those that it starts. They only connect the packages below, which do the work:
+//
+//	cli          the command line
+//	hosts        host lists, from the user or a batch system
+//	place        which host and which CPUs each rank gets
+//	supervisor   one for the job: PMI's store, and when the job ends and with which status
+//	agent        one for each host: starts, signals and reaps ranks, and serves PMI to them
+//	message      the commands and events between those two
+//	remote       starts agents on other hosts, and carries the messages
+//	stdio        the ranks' output and input
+//	hang         deadlock detection and reports
+//	proc, environ   helpers for processes and environments
+//
+// A job on one host has two launcher processes:
+//
+//	mpirun            what the user sees, signals and kills
+//	  | signal pipe   carries mpirun's signals, and closes when it dies
+//	tutti-agent       the supervisor and the host's agent
+//	  | | |           a PMI socket and output pipes for each rank
+//	ranks             in mpirun's process group, so the terminal works for them
+//
+// There are two because SIGKILL cannot be caught: whichever survives ends the ranks. Both adopt
+// orphans, so nothing that a rank starts can slip away. In a job that spans hosts, mpirun is the
+// supervisor itself, and package remote shows the processes below it.
+package launch
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/remote"
+)
+
+// Parse returns these for a command line that asks for text rather than a job.
+var (
+	ErrHelp    = cli.ErrHelp
+	ErrVersion = cli.ErrVersion
+)
+
+// Parse reads mpirun's arguments, given its environment.
+func Parse(args, env []string) (*cli.Job, error) { return cli.Parse(args, env) }
+
+// Prefix returns the directory in which Tutti is installed.
+func Prefix() (string, error) { return proc.Prefix() }
+
+// Report prints an error that keeps a job from starting, and returns the exit status for it.
+func Report(err error) int {
+	fmt.Fprintln(os.Stderr, "tutti:", err)
+	return proc.StatusOf(err)
+}
+
+// exitStatus returns status, unless there is an error to report.
+func exitStatus(status int, err error) int {
+	if err != nil {
+		return Report(err)
+	}
+	return status
+}
+
+// Run runs a job and returns its exit status. It takes over the process's signals and children, so the process should then exit.
+func Run(job *cli.Job) int {
+	for _, warning := range job.Warnings {
+		fmt.Fprintln(os.Stderr, "tutti:", warning)
+	}
+	return exitStatus(run(job, nil))
+}
+
+// Relay is the main function of the process that ssh or srun starts.
+func Relay() int { return exitStatus(remote.Relay()) }

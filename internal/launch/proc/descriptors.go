@@ -1,0 +1,58 @@
+package proc
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
+)
+
+// DescriptorsFor returns how many descriptors an agent needs: three for each rank, and some to work with.
+func DescriptorsFor(ranks int) int { return 3*ranks + 24 }
+
+// DescriptorLimit returns the limit on open files, which Go has raised as far as it can.
+func DescriptorLimit() int {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only for a bad argument
+	return int(min(limit.Cur, 1<<30))
+}
+
+// CheckDescriptors returns an error if the limit on open files is too low for an agent with that many ranks.
+func CheckDescriptors(ranks int) error {
+	if need, limit := DescriptorsFor(ranks), DescriptorLimit(); need > limit {
+		return fault.New(fault.Arg, "%d ranks need %d open files in the launcher, and its limit is %d: raise ulimit -Hn", ranks, need, limit)
+	}
+	return nil
+}
+
+// Closed is the entry in a child's descriptor table for a descriptor that the child does not get.
+const Closed = ^uintptr(0)
+
+// Inheritable reports whether a descriptor is open, and stays open in a child.
+func Inheritable(fd int) bool {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
+}
+
+// ChildFiles returns a descriptor table for syscall.ForkExec. It keeps what the user has passed in, as
+// in "mpirun ./app 3<input". Its last entry is for the caller to fill: the first free one from minFD up.
+func ChildFiles(minFD int) []uintptr {
+	files := []uintptr{0, 1, 2}
+	for fd := len(files); ; fd++ {
+		if Inheritable(fd) {
+			files = append(files, uintptr(fd))
+			continue
+		}
+		files = append(files, Closed)
+		if fd >= minFD {
+			return files
+		}
+	}
+}
+
+// Pollable wraps a descriptor in a file whose reads wait in Go's poller rather than hold a thread.
+func Pollable(fd int) *os.File {
+	_ = unix.SetNonblock(fd, true) // fails only for a bad descriptor
+	return os.NewFile(uintptr(fd), "rank")
+}

@@ -1,0 +1,178 @@
+// Package remote starts the agents of a job that spans hosts, and carries messages between them and the supervisor.
+//
+//	mpirun -- ssh or srun -- relay -- ssh or srun -- relay ...
+//	  |                        |                       |
+//	agent                    agent                   agent
+//
+// Each line is a link, which carries messages and heartbeats over a child's standard input and output, so it needs no
+// port. A Tree is a process's links downwards, and Upstream is its link upwards. Whatever is below a link that closes
+// or falls silent ends itself.
+package remote
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+)
+
+const (
+	// exitDelay is how long an agent has to end its ranks and exit, once its channel is closed.
+	exitDelay = 2 * proc.KillDelay
+	// dnsRetry is the time between attempts on a name that does not resolve.
+	dnsRetry = time.Second
+)
+
+// Tree is the links from one process to this host's agent and to the relays of further hosts.
+type Tree struct {
+	// Events receives the events of every host below, and a message.Lost when a link ends.
+	Events *message.Queue
+
+	silence    time.Duration
+	links      []*link
+	routes     map[int]*link // by host
+	closing    chan struct{}
+	closeDelay time.Duration // how long Close waits for each child before it signals it
+	running    sync.WaitGroup
+
+	mu       sync.Mutex
+	starters map[int]bool // the process IDs of ssh or srun
+}
+
+// StartTree starts agents on setup.Nodes. If includesSelf is set, the first of those is this host.
+// The others are divided among as many relays as the fan_out setting allows.
+func StartTree(job *cli.Job, setup message.Setup, includesSelf bool) *Tree {
+	t := &Tree{
+		Events: message.NewQueue(), silence: job.Settings.Silence, routes: map[int]*link{},
+		closing: make(chan struct{}), closeDelay: exitDelay, starters: map[int]bool{},
+	}
+	rest := setup.Nodes
+	if includesSelf {
+		setup.Nodes, rest = rest[:1], rest[1:]
+		agent, err := startAgent(setup.Local) // now, before the caller changes the signal handling that it inherits
+		t.addLink(setup, true, func() (*child, error) { return agent, err })
+	}
+	setup.Local = false
+	relays := len(rest)
+	if job.Settings.FanOut > 0 {
+		relays = min(relays, int(job.Settings.FanOut))
+	}
+	for ; relays > 0; relays-- {
+		n := (len(rest) + relays - 1) / relays
+		node, srun := rest[0], setup.Srun
+		setup.Nodes, rest = rest[:n], rest[n:]
+		t.addLink(setup, false, func() (*child, error) {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			c, err := startRelay(job, node, srun)
+			if err == nil {
+				t.starters[c.pid] = true
+			}
+			return c, err
+		})
+	}
+	return t
+}
+
+// addLink starts a child in the background, sends it the setup, and serves its link to the end.
+func (t *Tree) addLink(setup message.Setup, ownAgent bool, start func() (*child, error)) {
+	l := newLink()
+	t.links = append(t.links, l)
+	var ids []int
+	for _, node := range setup.Nodes {
+		t.routes[node.ID] = l
+		ids = append(ids, node.ID)
+	}
+	l.outbox.Put(ids[0], setup)
+	t.running.Go(func() {
+		done := make(chan struct{})
+		defer close(done)
+		silent := l.keepAlive(t.silence, done)
+		for deadline := time.Now().Add(setup.DNSWait); ; {
+			c, err := start()
+			if err != nil {
+				t.Events.Put(ids[0], message.Lost{Why: err.Error(), Behind: ids[1:]})
+				return
+			}
+			greeted, why := t.serve(l, c, silent)
+			stderr := c.stderr.quote()
+			unresolved := !greeted && strings.Contains(stderr, "Could not resolve hostname")
+			if unresolved && time.Until(deadline) > dnsRetry && !proc.Within(dnsRetry, t.closing) {
+				l.unanswered.Store(0)
+				continue
+			}
+			t.Events.Put(ids[0], message.Lost{Why: why + stderr, Behind: ids[1:]})
+			if ownAgent && c.status != 0 {
+				t.mu.Lock()
+				defer t.mu.Unlock()
+				proc.KillDescendants(t.starters) // what the agent's ranks had started
+			}
+			return
+		}
+	})
+}
+
+// serve carries a link's messages until its child has exited. It returns whether the child had greeted, and why the link ended.
+func (t *Tree) serve(l *link, c *child, silent <-chan struct{}) (greeted bool, why string) {
+	var connected atomic.Bool
+	broken := make(chan error, 1)
+	go func() {
+		r := bufio.NewReader(c.channel)
+		err := readGreeting(r, &c.stderr) // before writing anything, which a login script might read
+		if err == nil {
+			connected.Store(true)
+			l.unanswered.Store(0)
+			go l.transmit(c.channel, c.exited)
+			err = l.receive(r, t.Events.Put)
+		}
+		broken <- err
+	}()
+	select {
+	case err := <-broken:
+		signalled := c.stop(exitDelay)
+		switch {
+		case !errors.Is(err, io.EOF):
+			why = err.Error()
+		case signalled:
+			why = c.name + " closed the channel"
+		default:
+			_, how := proc.DescribeExit(c.status)
+			why = c.name + " " + how
+		}
+	case <-silent:
+		c.stop(0)
+		why = fmt.Sprintf("it has not answered for %v", t.silence)
+	case <-t.closing:
+		if connected.Load() {
+			c.stop(t.closeDelay)
+		} else {
+			c.stop(0)
+		}
+	}
+	return connected.Load(), why
+}
+
+// Send passes a command towards its host, or towards all.
+func (t *Tree) Send(host int, command any) {
+	if l := t.routes[host]; l != nil {
+		l.outbox.Put(host, command)
+	} else if host == message.AllHosts {
+		for _, l := range t.links {
+			l.outbox.Put(host, command)
+		}
+	}
+}
+
+// Close ends every agent, and so whatever ranks are left, and waits for that.
+func (t *Tree) Close() {
+	close(t.closing)
+	t.running.Wait()
+}

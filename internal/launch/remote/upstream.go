@@ -1,0 +1,66 @@
+package remote
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/environ"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+// Upstream is the link from a relay or an agent to the process that started it.
+type Upstream struct {
+	Setup    message.Setup
+	Job      *cli.Job // with its environment adapted to this host
+	Commands *message.Queue
+	Broken   chan struct{}   // closed when the channel ends
+	Silent   <-chan struct{} // closed when heartbeats have stopped coming
+
+	link *link
+}
+
+// Connect writes the greeting, and waits for the job's setup.
+func Connect(r io.Reader, w io.Writer) (*Upstream, error) {
+	if _, err := io.WriteString(w, greeting()); err != nil {
+		return nil, err
+	}
+	u := &Upstream{link: newLink(), Commands: message.NewQueue(), Broken: make(chan struct{})}
+	first := make(chan message.Setup, 1)
+	go u.link.transmit(w, u.Broken)
+	go func() {
+		defer close(u.Broken)
+		_ = u.link.receive(r, func(host int, command any) { // there is nobody to tell why it ended
+			if setup, ok := command.(message.Setup); ok {
+				first <- setup
+			} else {
+				u.Commands.Put(host, command)
+			}
+		})
+	}()
+	select {
+	case u.Setup = <-first:
+	case <-u.Broken:
+	case <-time.After(settings.Defaults().Silence):
+	}
+	if len(u.Setup.Nodes) == 0 {
+		return nil, errors.New("no job came from mpirun")
+	}
+	var err error
+	u.Job, err = cli.Parse(u.Setup.Args, u.Setup.Env)
+	if err != nil {
+		return nil, err
+	}
+	if !u.Setup.Local {
+		login := environ.Login{Srun: u.Setup.Srun, OtherUser: u.Setup.Nodes[0].User != ""}
+		u.Job.Env = login.Adapt(u.Setup.Env, os.Environ())
+	}
+	u.Silent = u.link.keepAlive(u.Job.Settings.Silence, u.Broken)
+	return u, nil
+}
+
+// Send sends one of this host's events towards the supervisor.
+func (u *Upstream) Send(event any) { u.link.outbox.Put(u.Setup.Nodes[0].ID, event) }

@@ -1,0 +1,158 @@
+package supervisor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/place"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/launch/stdio"
+	"github.com/tutti-mpi/tutti/internal/machine"
+)
+
+const (
+	// confirmLimit is how long other hosts have to say that their ranks are gone.
+	confirmLimit = 5 * time.Second
+	// maxNamedHosts is the most lost hosts that messages name.
+	maxNamedHosts = 4
+)
+
+// Remote describes a job that spans hosts. Each has an agent in a process of its own.
+type Remote struct {
+	Cluster *place.Cluster
+	Hosts   []int     // the IDs of those on which agents have been started
+	Map     place.Map // empty if it depends on the hosts' capacities
+	Close   func()    // ends the agents, and waits for that
+}
+
+// remoteHosts is the state that only such a job needs.
+type remoteHosts struct {
+	Remote
+	ready  map[int]message.Ready
+	clocks clockSync
+	losses int
+}
+
+func (r *remoteHosts) name(host int) string { return r.Cluster.Nodes[host].Name }
+
+// NewRemote returns the supervisor of a job that spans hosts. It starts the ranks once every host is ready.
+func NewRemote(c Config, r Remote) *Supervisor {
+	s := newSupervisor(c, r.Hosts...)
+	s.ranks = r.Map
+	s.remote = &remoteHosts{Remote: r, ready: map[int]message.Ready{}, clocks: clockSync{send: c.Send, hosts: map[int]*hostClock{}}}
+	return s
+}
+
+// handleRemote takes the events that come only over a link.
+func (s *Supervisor) handleRemote(host int, event any) {
+	switch e := event.(type) {
+	case message.Ready:
+		s.remote.ready[host] = e
+		if len(s.remote.ready) == len(s.unfinished) && !s.ending {
+			s.startRanks()
+		}
+	case message.Bindings:
+		for i := range e.Lines {
+			e.Lines[i] = s.remote.name(host) + ": " + e.Lines[i]
+		}
+		s.Console.PrintAsync(e.Lines...)
+	case message.Output:
+		s.Console.Receive(e, func(ack message.OutputAck) { s.Send(host, ack) })
+	case message.InputAck:
+		s.forwardInput()
+	case message.TimeReply:
+		s.remote.clocks.handleReply(host, e, time.Since(proc.StartTime))
+	case message.Lost:
+		s.handleLost(host, e)
+	}
+}
+
+func (s *Supervisor) startRanks() {
+	m, ready := s.ranks, s.remote.ready
+	if m.Hosts == nil {
+		var err error
+		m, err = s.remote.Cluster.Map(func(host int) int { return ready[host].Capacity })
+		if err != nil {
+			s.fail(proc.StatusOf(err), err.Error())
+			return
+		}
+	}
+	for rank, host := range m.Hosts {
+		if err := ready[host].Errors[m.Apps[rank]]; err.Status != 0 {
+			s.fail(err.Status, fmt.Sprintf("rank %d on %s: %s", rank, s.remote.name(host), err.Text))
+			return
+		}
+	}
+	for host, share := range s.assign(m) {
+		s.Send(host, message.Start{Share: share})
+		if s.Job.Recorded() {
+			s.remote.clocks.request(host)
+		}
+	}
+	if m.Hosts[0] != s.remote.Cluster.Local {
+		s.forwardInput()
+	}
+}
+
+// forwardInput sends rank 0 the next piece of standard input, whenever that comes.
+func (s *Supervisor) forwardInput() {
+	go func() { s.Send(s.ranks.Hosts[0], stdio.ReadInput()) }()
+}
+
+// handleLost ends the job, unless the hosts had finished. A loss is named even after
+// another failure, which may only be that of a rank that noticed the loss first.
+func (s *Supervisor) handleLost(host int, e message.Lost) {
+	lost := slices.DeleteFunc(append(e.Behind, host), func(id int) bool { return !s.unfinished[id] })
+	if len(lost) == 0 {
+		return
+	}
+	what := "lost " + s.hostName(host)
+	if _, reached := s.remote.ready[host]; !reached {
+		what = "cannot start on " + s.hostName(host)
+	}
+	if len(e.Behind) > 0 {
+		what += fmt.Sprintf(" and %d more behind it", len(e.Behind))
+	}
+	for _, id := range lost {
+		delete(s.unfinished, id)
+		delete(s.running, id)
+	}
+	s.remote.losses++
+	if s.remote.losses <= maxNamedHosts {
+		s.addReason(proc.StatusFailed, what+": "+e.Why)
+	}
+	if !s.grace.running { // otherwise the ranks may still be saving their work, on that host too
+		s.end(message.Terminate)
+	}
+}
+
+// dropUnanswered stops waiting for the hosts that have not confirmed the end of their ranks.
+func (s *Supervisor) dropUnanswered() {
+	var names []string
+	for _, host := range slices.Sorted(maps.Keys(s.running)) {
+		delete(s.unfinished, host)
+		if len(names) < maxNamedHosts {
+			names = append(names, s.hostName(host))
+		}
+	}
+	if names != nil {
+		s.addReason(proc.StatusFailed, "the ranks' end was not confirmed by "+strings.Join(names, ", "))
+	}
+}
+
+// hostName returns a text such as "host node07 (ranks 4-7)".
+func (s *Supervisor) hostName(host int) string {
+	name := "host " + s.remote.name(host)
+	switch ranks := s.ranks.RanksByHost()[host]; len(ranks) {
+	case 0:
+		return name
+	case 1:
+		return fmt.Sprintf("%s (rank %d)", name, ranks[0])
+	default:
+		return fmt.Sprintf("%s (ranks %s)", name, machine.List(ranks))
+	}
+}

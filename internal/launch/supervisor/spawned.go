@@ -1,0 +1,144 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/place"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
+)
+
+// Parent is a spawned job's connection to the job that spawned it.
+type Parent interface {
+	// Ask passes on a request that only the root job can answer.
+	Ask(request pmi.Message) pmi.Message
+	// Port returns the name of the port that the ranks are to connect to, from other hosts if remote is set.
+	Port(remote bool) string
+	// Gone is closed when the parent has ended, or has given the spawn up.
+	Gone() <-chan struct{}
+	// SetOutcome takes the lines that mpirun would end with, and whether the job was ended early.
+	SetOutcome(reasons []string, endedEarly bool)
+}
+
+// spawnedJobs is what a supervisor knows of the jobs that are spawned below it. Package spawn lists their requests.
+type spawnedJobs struct {
+	running map[parentConn]int // their numbers
+
+	// Only the root job, which mpirun started, uses these.
+	lastNumber int
+	names      pmi.Names
+	pool       place.Pool
+}
+
+// parentConn identifies a spawned job's parent connection by the agent that holds it.
+type parentConn struct{ host, conn int }
+
+func (s *Supervisor) handleRequest(host int, e message.Request) {
+	conn, request, reply := parentConn{host, e.From.Conn}, e.Message, pmi.Done()
+	switch request.Get("cmd") {
+	case "adopt":
+		flags := strings.Join(s.Job.SpawnFlags, "\x00")
+		if len(flags) > pmi.MostText {
+			reply = pmi.Refused(fmt.Sprintf("mpirun's flags for reaching hosts have %d bytes, and it can pass on %d: give them as TUTTI_ variables", len(flags), pmi.MostText))
+			break
+		}
+		s.spawned.running[conn] = request.Number("job")
+		output := "apart"
+		if s.Console.Merged {
+			output = "merged"
+		}
+		reply = pmi.Done("flags", pmi.Quote(flags), "output", output)
+	case "reason":
+		if !s.ending { // otherwise it would only repeat that
+			s.reasons = append(s.reasons, request.Text("text"))
+		}
+	case "ended":
+		delete(s.spawned.running, conn)
+		s.handleSpawnEnd(request.Number("status"), request.Number("cut") != 0)
+	default:
+		if s.Parent != nil {
+			go func() { s.Send(host, message.Reply{To: e.From, Message: s.Parent.Ask(request)}) }()
+			return
+		}
+		reply = s.answerAsRoot(request)
+	}
+	s.Send(host, message.Reply{To: e.From, Message: reply})
+}
+
+func (s *Supervisor) handleSpawnEnd(status int, endedEarly bool) {
+	switch {
+	case s.ending:
+	case endedEarly:
+		s.fail(status, "")
+	case status != 0:
+		s.addReason(status, "")
+	}
+	s.awaitLeftovers()
+}
+
+func (s *Supervisor) handleSpawnClosed(conn parentConn) {
+	if job, running := s.spawned.running[conn]; running && !s.ending {
+		s.fail(proc.StatusFailed, fmt.Sprintf("the launcher of spawned job %d was killed", job))
+	}
+	delete(s.spawned.running, conn)
+}
+
+// answerAsRoot answers a request that concerns the root job and all that are spawned below it.
+func (s *Supervisor) answerAsRoot(request pmi.Message) pmi.Message {
+	j := &s.spawned
+	if request.AboutNames() {
+		return j.names.Answer(request)
+	}
+	if j.pool == nil {
+		j.pool = s.newPool()
+	}
+	switch request.Get("cmd") {
+	case "number":
+		j.lastNumber++
+		return pmi.Done("job", strconv.Itoa(j.lastNumber))
+	case "get_universe_size":
+		return pmi.Message{"cmd", "universe_size", "rc", "0", "size", strconv.Itoa(max(j.pool.Slots(), len(s.ranks.Apps)))}
+	case "place":
+		id, name, ranks, err := j.pool.Take(request.Number("want"))
+		if err != nil {
+			return pmi.Refused(err.Error())
+		}
+		return pmi.Done("host", name, "ranks", strconv.Itoa(ranks), "id", strconv.Itoa(id))
+	case "release":
+		j.pool.Release(request.Number("id"), request.Number("ranks"))
+		return pmi.Done()
+	}
+	return pmi.Refused("the launcher is of another version of Tutti")
+}
+
+// newPool returns the job's hosts, also those that got no rank. A host that has no agent is taken to be like this one.
+func (s *Supervisor) newPool() place.Pool {
+	here, _ := place.Inspect(&s.Job.Settings) // it has worked before, or this is not a host of the job
+	capacity := here.Capacity()
+	if r := s.remote; r != nil {
+		return r.Cluster.Pool(s.ranks.Hosts, func(host int) int { return cmp.Or(r.ready[host].Capacity, capacity) })
+	}
+	c := rereadCluster(s.Job)
+	return c.Pool(slices.Repeat([]int{c.Local}, len(s.ranks.Hosts)), func(int) int { return capacity })
+}
+
+// rereadCluster returns the hosts of a job whose ranks all run on this one. Only mpirun
+// itself has read them so far. If they came through a pipe, this host alone is left.
+func rereadCluster(job *cli.Job) *place.Cluster {
+	for _, p := range job.Programs {
+		if info, err := os.Stat(p.HostFile); err == nil && !info.Mode().IsRegular() {
+			return place.LocalCluster(job)
+		}
+	}
+	if c, _ := place.NewCluster(job); c != nil && c.Local >= 0 {
+		return c
+	}
+	return place.LocalCluster(job)
+}
