@@ -23,6 +23,9 @@ import (
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages")
 
 func browser(t *testing.T) context.Context {
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	path, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
@@ -89,7 +92,7 @@ func TestPageInBrowser(t *testing.T) {
 		if err := profile.Save(path, page); err != nil || len(page) > 600<<10 {
 			t.Fatalf("%s: %d bytes, %v", c.name, len(page), err)
 		}
-		if err := chromedp.Run(ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())); err != nil {
+		if err := chromedp.Do(ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())); err != nil {
 			t.Fatal(err)
 		}
 		for _, v := range []struct {
@@ -97,20 +100,13 @@ func TestPageInBrowser(t *testing.T) {
 			width              int64
 			least              float64 // pixels across a column or a cell
 		}{{"light", "rgb(255, 255, 255)", 1200, 4}, {"dark", "rgb(21, 25, 30)", 600, 2}} {
-			var got seen
-			var picture []byte
-			actions := chromedp.Tasks{
-				chromedp.EmulateViewport(v.width, 800),
-				emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: v.scheme}}),
-				chromedp.Evaluate(look, &got),
-			}
+			must(0, chromedp.Do(ctx, chromedp.EmulateViewport(v.width, 800)))
+			scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: v.scheme}}
+			must(chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme}))
+			got := must(chromedp.Run(ctx, chromedp.Evaluate[seen](look)))
 			if *screenshots != "" {
-				actions = append(actions, chromedp.FullScreenshot(&picture, 100), chromedp.ActionFunc(func(context.Context) error {
-					return profile.Save(fmt.Sprintf("%s/%s-%s.png", *screenshots, c.name, v.scheme), picture)
-				}))
-			}
-			if err := chromedp.Run(ctx, actions); err != nil {
-				t.Fatal(err)
+				picture := must(chromedp.Run(ctx, chromedp.FullScreenshot(100)))
+				must(0, profile.Save(fmt.Sprintf("%s/%s-%s.png", *screenshots, c.name, v.scheme), picture))
 			}
 			for what, ok := range map[string]bool{
 				"its own title":            strings.HasPrefix(got.Title, "Profile of ./solver"),

@@ -161,7 +161,7 @@ func TestOddFigures(t *testing.T) {
 }
 
 func FuzzViews(f *testing.F) {
-	f.Add(must(os.ReadFile("../../profile/testdata/version1.json")))
+	f.Add(must(os.ReadFile("../../../internal/profile/testdata/version1.json")))
 	f.Add(must(json.Marshal(made.Solver(3))))
 	f.Add([]byte(`{"version":1,"ranks":[]}`))
 	f.Add([]byte(`{"version":1,"hosts":[{}],"sites":[{}],"ranks":[{},{"run_ns":1,"calls":[{"waits":[{}]}]}]}`))
