@@ -11,9 +11,12 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/launch"
 	"github.com/tutti-mpi/tutti/internal/machine"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
+	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
 
+// version returns the line that --version prints.
 func version() string {
 	release := "(devel)"
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -22,6 +25,27 @@ func version() string {
 	return fmt.Sprintf("Tutti %s, %s, %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
+func goRelease() string {
+	if toolchain.Tested {
+		return runtime.Version() + ", tested"
+	}
+	return runtime.Version() + ", not tested: the C libraries may crash or take a program's signals"
+}
+
+// directCalls says whether C programs call the engine without cgo, and if not, why.
+func directCalls(switchedOff bool) string {
+	switch {
+	case !toolchain.Tested:
+		return "off: this release of Go is not tested"
+	case !toolchain.DirectCalls:
+		return "off: " + runtime.GOARCH + " has none"
+	case switchedOff:
+		return "off: by the direct_calls setting"
+	}
+	return "on"
+}
+
+// info prints what this build can do, the machine as the launcher sees it, and every setting.
 func info() error {
 	home, err := launch.Prefix()
 	if err != nil {
@@ -36,8 +60,11 @@ func info() error {
 	if n := machine.QuotaCPUs(); n > 0 {
 		quota = strconv.Itoa(n)
 	}
+	values, settingsErr := settings.Load(os.Getenv)
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\n\nprefix\t%s\nallowed CPUs\t%s\nCPU quota\t%s\n", version(), home, machine.List(cpus), quota)
+	fmt.Fprintf(w, "%s\n\nprefix\t%s\n", version(), home)
+	fmt.Fprintf(w, "Go\t%s\ndirect calls\t%s\nreduction kernels\t%s\n", goRelease(), directCalls(settingsErr == nil && !values.DirectCalls), reduce.InstructionSet())
+	fmt.Fprintf(w, "allowed CPUs\t%s\nCPU quota\t%s\n", machine.List(cpus), quota)
 	fmt.Fprintf(w, "cores\t%d\nNUMA nodes\t%d\npackages\t%d\n", len(t.Parts(settings.Core)), len(t.Parts(settings.NUMA)), len(t.Parts(settings.Package)))
 	fmt.Fprint(w, "\nSETTING\tVALUE\tFROM\tMEANING\n")
 	for _, s := range settings.Table {
@@ -50,6 +77,5 @@ func info() error {
 	for _, line := range settings.Mistyped(os.Environ()) {
 		fmt.Fprintln(os.Stderr, "tutti:", line)
 	}
-	_, err = settings.Load(os.Getenv)
-	return err
+	return settingsErr
 }
