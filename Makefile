@@ -3,19 +3,30 @@
 # make example              runs an example on 4 ranks
 # make dist                 packs it as a tarball and a .deb, in build/dist/
 # make generate             rewrites the generated files
-# make test                 runs every test but the next
+# make lint                 vets and lints both Go modules, and checks that they are tidy
+# make test                 runs every test but test-verbs
+# make test-race            runs the short Go suites under the race detector
+# make test-arm64           runs them for arm64, under qemu-user
 # make test-verbs           runs the libfabric transport over soft-RoCE, under qemu
 
 PREFIX ?= /usr/local
 BUILD ?= build
 GO ?= go
 GFORTRAN ?= gfortran
+GOLANGCI_LINT ?= golangci-lint
 OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 VERSION ?= 0~git$(shell git log -1 --format=%cd.%h --date=format:%Y%m%d 2>/dev/null)
 
 # Recipes read these from the environment, where any character is safe.
 export PREFIX DESTDIR
+
+# Every recipe uses a tested release of Go.
+ifneq ($(MAKECMDGOALS),clean)
+CHOSEN_GO := $(shell UNTESTED_GO='$(UNTESTED_GO)' $(if $(GOTOOLCHAIN),GOTOOLCHAIN='$(GOTOOLCHAIN)') scripts/choose-go '$(GO)')
+override GOTOOLCHAIN := $(or $(CHOSEN_GO),$(error found no tested release of Go))
+export GOTOOLCHAIN
+endif
 
 ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi
 LIBRARIES := libmpi libmpifort libmpicxx
@@ -33,7 +44,7 @@ PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 PROGRAMS += lib/libmpi_abi.so.1
-FILES += lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
+FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
 ifneq ($(shell command -v $(GFORTRAN)),)
@@ -41,15 +52,20 @@ FILES += lib/tutti/gfortran-version
 MODULES := $(patsubst %,include/%.mod,mpi mpi_f08 mpi_f08_types)
 endif
 
-.PHONY: all install example dist generate test test-verbs clean FORCE
+.PHONY: all install example dist generate lint test test-race test-arm64 test-tools test-verbs clean FORCE
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 
-# This spares each process from working the version out. See internal/version.go.
-SET_VERSION = -X github.com/tutti-mpi/tutti/internal.linked=$$($(GO) run ./internal/printversion)
+# Ranks compare a digest of the source (see internal/version.go). Linking it in spares each process from computing it.
+DIGEST := $(BUILD)/source-digest
+SET_VERSION = -X github.com/tutti-mpi/tutti/internal.linked=$$(cat $(DIGEST))
 
-# Go knows when its outputs are current.
-$(BUILD)/bin/tutti: FORCE
+# The go command knows when its outputs are current, so these rules always run.
+$(DIGEST): FORCE
+	@mkdir -p $(@D)
+	$(GO) run -trimpath ./internal/printversion >$@
+
+$(BUILD)/bin/tutti: $(DIGEST) FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags="$(SET_VERSION)" -o $@ ./cmd/tutti
 
 $(BUILD)/lib/tutti/bench: FORCE
@@ -60,7 +76,7 @@ $(BUILD)/lib/tutti/report: FORCE
 
 # Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
 # Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
-$(CORES:%=$(BUILD)/%): FORCE
+$(CORES:%=$(BUILD)/%): $(DIGEST) FORCE
 	CGO_ENABLED=1 $(GO) build -trimpath -tags library,ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
 		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	$(OBJCOPY) --remove-section='.debug_*' --remove-section='!.debug_frame' $@
@@ -72,7 +88,7 @@ $(ALIASES:%=$(BUILD)/bin/%): | $(BUILD)/bin/tutti
 $(BUILD)/include/mpi.h: abi/include/mpi.h
 	install -D -m 644 $< $@
 
-# The fronts give the core's version without loading it.
+# The C libraries report the core's version without loading it.
 $(BUILD)/front/version.h: $(BUILD)/lib/tutti/core.so FORCE
 	@mkdir -p $(@D)
 	@$(GO) version -m $< | awk 'NR == 1 { go = $$NF } $$1 == "mod" { printf "#define VERSION \"Tutti %s, %s\"\n", $$3, go }' >$@.new
@@ -82,7 +98,7 @@ $(BUILD)/front/entries.o: abi/front/entries.c $(FRONT_HEADERS) abi/include/mpi.h
 	@mkdir -p $(@D)
 	$(COMPILE) -c $<
 
-# The core outlives any dlclose, and calls the front.
+# The core stays loaded after a dlclose and calls back into the library, so that must stay too (nodelete).
 LINK_FRONT = $(SHARED) -I$(BUILD)/front -pthread -Wl,-soname,$(@F),-z,nodelete $(filter-out %.h,$^) -ldl
 
 $(BUILD)/lib/libmpi.so.12: $(BUILD)/front/entries.o $(FRONT) $(FRONT_HEADERS) $(BUILD)/front/version.h
@@ -90,7 +106,7 @@ $(BUILD)/lib/libmpi.so.12: $(BUILD)/front/entries.o $(FRONT) $(FRONT_HEADERS) $(
 
 $(BUILD)/standard/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
 	@mkdir -p $(@D)
-	$(GO) run ./abi/internal/gen $(@D)
+	$(GO) run -trimpath ./abi/internal/gen $(@D)
 
 $(BUILD)/include/mpi_abi/mpi.h: $(BUILD)/standard/standard.c
 	install -D -m 644 $(<:.c=.h) $@
@@ -111,7 +127,7 @@ $(BUILD)/lib/pkgconfig/mpi_abi.pc: | $(BUILD)/lib/pkgconfig/tutti-abi.pc
 
 $(BUILD)/fortran/routines.c: $(wildcard abi/internal/api/* abi/internal/genfortran/*)
 	@mkdir -p $(@D)
-	$(GO) run ./abi/internal/genfortran $(@D)
+	$(GO) run -trimpath ./abi/internal/genfortran $(@D)
 
 $(BUILD)/include/mpif.h $(BUILD)/lib/tutti/modules.f90: $(BUILD)/fortran/routines.c
 	install -D -m 644 $(BUILD)/fortran/$(@F) $@
@@ -123,7 +139,7 @@ $(BUILD)/lib/tutti/gfortran-version: $(BUILD)/lib/tutti/modules.f90 $(BUILD)/inc
 $(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortran/convert.h abi/include/mpi.h | $(BUILD)/lib/libmpi.so.12
 	$(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^) $|
 
-# For programs that link the C++ bindings, which MPI has removed, and do not call them.
+# This library is empty. It serves programs that link the C++ bindings, which MPI has removed, and never call them.
 $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
 	$(SHARED) -Wl,-soname,$(@F),-rpath,'$$ORIGIN',--no-as-needed $<
 
@@ -135,6 +151,9 @@ $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
 	ln -sf $(@F).12 $@
 
 $(BUILD)/lib/tutti/valgrind.supp: packaging/valgrind.supp
+	install -D -m 644 $< $@
+
+$(BUILD)/share/doc/tutti/LICENSE: LICENSE
 	install -D -m 644 $< $@
 
 $(BUILD)/lib/tutti/python/%: packaging/%
@@ -161,6 +180,7 @@ dist:
 	rm -rf $(DIST)
 	$(MAKE) install DESTDIR=$(DIST)/root PREFIX=/opt/tutti
 	tar -C $(DIST)/root/opt --owner=0 --group=0 -czf $(DIST)/tutti-$(VERSION)-linux-$(ARCH).tar.gz tutti
+	install -D -m 644 LICENSE $(DIST)/root/usr/share/doc/tutti/copyright
 	install -d -m 755 $(DIST)/root/DEBIAN
 	sed "s/@VERSION@/$(VERSION)/; s/@ARCH@/$(ARCH)/; s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
 		packaging/control >$(DIST)/root/DEBIAN/control
@@ -174,14 +194,40 @@ example: all
 generate:
 	$(GO) generate ./...
 
+lint:
+	set -e; for module in . tools; do (cd $$module; \
+		$(GO) mod tidy -diff; \
+		$(GO) vet -tags ofi ./...; \
+		GOARCH=arm64 $(GO) vet ./...; \
+		"$(GOLANGCI_LINT)" run ./...); done
+
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti
 TEST_TOOLS ?= $(CACHE)/test-tools
 export TEST_TOOLS
 
-test:
+# make lint vets the source, so the tests need not.
+TEST_FLAGS := -vet=off -count=1 -timeout 30m
+# These packages' tests need only Go.
+GO_SUITES := ./internal/... ./mpi/... ./examples/...
+QEMU := $$TEST_TOOLS/debian/usr/bin/qemu-aarch64-static
+
+test-tools:
 	scripts/fetch-test-tools "$$TEST_TOOLS"
-	$(GO) test -tags ofi -count=1 -timeout 30m ./...
-	$(GO) test -C tools -tags ofi -count=1 ./...
+
+test: test-tools
+	$(GO) test $(TEST_FLAGS) -tags ofi ./...
+	$(GO) test -C tools $(TEST_FLAGS) -tags ofi ./...
+	$(GO) test $(TEST_FLAGS) -tags untestedgo -short ./internal/rt/cpu ./internal/rt/reduce
+	$(MAKE) test-race
+	$(MAKE) test-arm64
+
+test-race:
+	$(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
+
+test-arm64: test-tools
+	if [ -x "$(QEMU)" ] || [ "$$CI" = true ]; then \
+		GOARCH=arm64 CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) -short -exec "'$(QEMU)'" $(GO_SUITES); \
+	else echo "skipping the arm64 tests: qemu-user is missing"; fi
 
 test-verbs: all
 	GO="$(GO)" scripts/test-verbs "$(BUILD)" "$(CACHE)/verbs"

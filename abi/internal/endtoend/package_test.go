@@ -13,6 +13,9 @@ func TestPackages(t *testing.T) {
 	copyBuild(t, dir+"/build")
 	succeed(t, nil, "make", "-C", "../../..", "dist", "BUILD="+dir+"/build", "VERSION=1.2")
 	output(t, "sh", "-c", `cd "$0" && tar xf build/dist/tutti-1.2-linux-*.tar.gz && dpkg-deb -x build/dist/tutti_1.2_*.deb root && rm -r build`, dir)
+	for _, license := range []string{"tutti/share/doc/tutti/LICENSE", "root/usr/share/doc/tutti/copyright"} {
+		output(t, "cmp", "../../../LICENSE", filepath.Join(dir, license))
+	}
 
 	t.Run("CMake finds the tarball", func(t *testing.T) {
 		env := []string{"PATH=" + dir + "/tutti/bin:" + os.Getenv("PATH")}
