@@ -7,6 +7,9 @@ import (
 )
 
 func TestNestingWorksUpToItsLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	deep := Int
 	for level := range MaxDepth {
 		deep = must(Struct([]int{1, 1}, []int{0, 8 * (level + 1)}, []*Type{deep, Float}))

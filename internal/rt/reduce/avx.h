@@ -52,7 +52,7 @@ SPLAT(evenBytes<>, 0x00ff00ff00ff00ff)
 #define VECTOR(OPERATION, offset, index, a, b, t, r) \
 	VMOVUPS offset(BX)(index*1), a; VMOVUPS offset(CX)(index*1), b; OPERATION(a, b, t, r)
 
-// LONG serves more than two vectors of width bytes, with dst, left, right and bytes in AX, BX,
+// LONG handles more than two vectors of width bytes, with dst, left, right and bytes in AX, BX,
 // CX and DI. The loop stores at aligned addresses if elements allow. The first vector and the
 // last two overlap its work, so they are computed before it and stored after, as dst may be an operand.
 #define LONG(OPERATION, size, width, a, b, t, r, s, first, last0, last1) \

@@ -42,7 +42,7 @@ SPLAT(zeros<>, 0)
 #define STORE8(from, to) VMOVSD from, to
 #define MOVE(from, to) VMOVUPS from, to
 
-// ENDS serves width to 2*width bytes, as the first width and the last.
+// ENDS handles width to 2*width bytes, as the first width and the last.
 #define ENDS(OPERATION, width, LOAD, STORE, a, b, t, r, s) \
 	LOAD((BX), a); LOAD((CX), b); OPERATION(a, b, t, r); \
 	LOAD(-width(BX)(DI*1), a); LOAD(-width(CX)(DI*1), b); OPERATION(a, b, t, s); \

@@ -13,10 +13,10 @@ import (
 // in turn. It reports the best time of the first, and the speed of both as a share of the copy's.
 func BenchmarkApply(b *testing.B) {
 	const maxBytes = 32 << 20
-	mem := fenced(b, 3*maxBytes+4096)
+	mem := guarded(b, 3*maxBytes+4096)
 	clear(mem)
 	left, right, third := raw.Addr(&mem[16]), raw.Addr(&mem[maxBytes+16]), raw.Addr(&mem[2*maxBytes+16]) // as malloc aligns them
-	for _, r := range routes {
+	for _, r := range isas {
 		for _, c := range []struct {
 			op  Op
 			typ *dt.Type

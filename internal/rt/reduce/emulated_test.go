@@ -10,11 +10,14 @@ import (
 	"time"
 )
 
-// TestOtherProcessors runs this package's tests under qemu-user, and checks which routes they took.
+// TestOtherProcessors runs this package's tests under qemu-user, and checks which instruction sets they used.
 func TestOtherProcessors(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	for _, c := range []struct{ arch, qemu, cpu, tests, best string }{
 		{"arm64", "qemu-aarch64-static", "cortex-a53", ".", "NEON"},
-		// qemu does not choose between two NaNs as x86 does, so these show only that no route is taken in error.
+		// qemu does not choose between two NaNs as x86 does, so these show only that no instruction set is used in error.
 		{"amd64", "qemu-x86_64-static", "Haswell", "TestIntegers", "AVX2"},
 		{"amd64", "qemu-x86_64-static", "Nehalem", "TestIntegers", "portable"},
 	} {
@@ -31,7 +34,7 @@ func TestOtherProcessors(t *testing.T) {
 			cmd.Env, cmd.WaitDelay = append(os.Environ(), "GOARCH="+c.arch, "CGO_ENABLED=0", "QEMU_CPU="+c.cpu), time.Second
 			out, err := cmd.CombinedOutput()
 			if _, after, _ := strings.Cut(string(out), "TestIntegers/"); err != nil || !strings.HasPrefix(after, c.best) {
-				t.Errorf("want a pass that starts with the %s route, got %v:\n%s", c.best, err, out)
+				t.Errorf("want a pass that starts with %s, got %v:\n%s", c.best, err, out)
 			}
 		})
 	}

@@ -104,7 +104,7 @@ func drawBytes(random *rand.Rand, n int) []byte {
 	return b
 }
 
-func TestIntegers(t *testing.T) { onEachRoute(t, checkIntegers) }
+func TestIntegers(t *testing.T) { onEachISA(t, checkIntegers) }
 
 func checkIntegers(t *testing.T) {
 	signed := []*dt.Type{dt.Int8, dt.Int16, dt.Int32, dt.Int64, dt.Integer16, dt.Logical16}

@@ -21,20 +21,7 @@ type tag interface {
 	[Max]byte | [Min]byte | [Sum]byte | [Prod]byte | [Band]byte | [Bor]byte | [Bxor]byte
 }
 
-func numbers[T integer](op Op, dst, left, right uintptr, count int) {
-	switch op {
-	case Sum:
-		numberLoop[[Sum]byte, T](dst, left, right, count)
-	case Prod:
-		numberLoop[[Prod]byte, T](dst, left, right, count)
-	case Max:
-		numberLoop[[Max]byte, T](dst, left, right, count)
-	case Min:
-		numberLoop[[Min]byte, T](dst, left, right, count)
-	}
-}
-
-func numberLoop[O tag, T integer](dst, left, right uintptr, count int) {
+func integerLoop[O tag, T integer](dst, left, right uintptr, count int) {
 	size := unsafe.Sizeof(T(0))
 	i, end := uintptr(0), uintptr(count)*size
 	for ; i+8*size <= end; i += 8 * size {
@@ -62,8 +49,14 @@ func combine[O tag, T integer](a, b T) T {
 		return a * b
 	case Max:
 		return max(a, b)
+	case Min:
+		return min(a, b)
+	case Band:
+		return a & b
+	case Bor:
+		return a | b
 	}
-	return min(a, b)
+	return a ^ b
 }
 
 func integers[T integer](op Op, dst, left, right uintptr, count int) {
@@ -76,8 +69,14 @@ func integers[T integer](op Op, dst, left, right uintptr, count int) {
 		logicLoop[[Bor]byte, T](dst, left, right, count)
 	case Lxor:
 		logicLoop[[Bxor]byte, T](dst, left, right, count)
-	default:
-		numbers[T](op, dst, left, right, count)
+	case Sum:
+		integerLoop[[Sum]byte, T](dst, left, right, count)
+	case Prod:
+		integerLoop[[Prod]byte, T](dst, left, right, count)
+	case Max:
+		integerLoop[[Max]byte, T](dst, left, right, count)
+	case Min:
+		integerLoop[[Min]byte, T](dst, left, right, count)
 	}
 }
 
@@ -95,41 +94,15 @@ func bitStrings(op Op, dst, left, right uintptr, bytes int) {
 
 func wordsThenBytes[O tag](dst, left, right uintptr, bytes int) {
 	done := uintptr(bytes &^ 7)
-	bitLoop[O, uint64](dst, left, right, bytes/8)
-	bitLoop[O, uint8](dst+done, left+done, right+done, bytes&7)
-}
-
-func bitLoop[O tag, T integer](dst, left, right uintptr, count int) {
-	size := unsafe.Sizeof(T(0))
-	i, end := uintptr(0), uintptr(count)*size
-	for ; i+4*size <= end; i += 4 * size {
-		d, a, b := raw.At[[4]T](dst+i), raw.At[[4]T](left+i), raw.At[[4]T](right+i)
-		d[0] = combineBits[O](a[0], b[0])
-		d[1] = combineBits[O](a[1], b[1])
-		d[2] = combineBits[O](a[2], b[2])
-		d[3] = combineBits[O](a[3], b[3])
-	}
-	for ; i < end; i += size {
-		*raw.At[T](dst + i) = combineBits[O](*raw.At[T](left + i), *raw.At[T](right + i))
-	}
-}
-
-func combineBits[O tag, T integer](a, b T) T {
-	var o O
-	switch Op(unsafe.Sizeof(o)) {
-	case Band:
-		return a & b
-	case Bor:
-		return a | b
-	}
-	return a ^ b
+	integerLoop[O, uint64](dst, left, right, bytes/8)
+	integerLoop[O, uint8](dst+done, left+done, right+done, bytes&7)
 }
 
 // logicLoop applies a bitwise operation to truth values.
 func logicLoop[O tag, T integer](dst, left, right uintptr, count int) {
 	size := unsafe.Sizeof(T(0))
 	for i, end := uintptr(0), uintptr(count)*size; i < end; i += size {
-		*raw.At[T](dst + i) = T(combineBits[O](bit(*raw.At[T](left + i) != 0), bit(*raw.At[T](right + i) != 0)))
+		*raw.At[T](dst + i) = T(combine[O](bit(*raw.At[T](left + i) != 0), bit(*raw.At[T](right + i) != 0)))
 	}
 }
 

@@ -80,17 +80,17 @@
 	I(iREV64_4S, b, 0, t); I(iMUL+W32, a, t, t); I(iUADDLP_2D, t, 0, r); I(iSHL32_2D, r, 0, r); \
 	I(iXTN_2S, a, 0, a); I(iXTN_2S, b, 0, b); I(iUMLAL_2D, a, b, r)
 
-// SETTLE applies the rule for NaNs to the elements of r where probe has one. Arm's own
+// FIX_NAN applies the rule for NaNs to the elements of r where probe has one. Arm's own
 // rule prefers a signalling operand, and its default NaN is positive.
-#define SETTLE(width, ACROSS, COMPARE, quiet, invalid, probe, a, b, r) \
+#define FIX_NAN(width, ACROSS, COMPARE, quiet, invalid, probe, a, b, r) \
 	I(ACROSS, probe, 0, 16); COMPARE F16, F16; BVC 12(PC); \
 	MOVD $invalid, R5; VDUP R5, V16.D2; \
 	I(iFCMEQ+width, b, b, 17); I(iBSL, 16, b, 17); \
 	I(iFCMEQ+width, a, a, 16); I(iBSL, 17, a, 16); \
 	MOVD $quiet, R5; VDUP R5, V17.D2; I(iORR, 16, 17, 16); \
 	I(iFCMEQ+width, probe, probe, 17); I(iBIF, 16, 17, r)
-#define SETTLE32(probe, a, b, r) SETTLE(SINGLE, iFMAXV_4S, FCMPS, 0x0040000000400000, 0xffc00000ffc00000, probe, a, b, r)
-#define SETTLE64(probe, a, b, r) SETTLE(DOUBLE, iFMAXP_2D, FCMPD, 0x0008000000000000, 0xfff8000000000000, probe, a, b, r)
+#define SETTLE32(probe, a, b, r) FIX_NAN(SINGLE, iFMAXV_4S, FCMPS, 0x0040000000400000, 0xffc00000ffc00000, probe, a, b, r)
+#define SETTLE64(probe, a, b, r) FIX_NAN(DOUBLE, iFMAXP_2D, FCMPD, 0x0008000000000000, 0xfff8000000000000, probe, a, b, r)
 
 #define SUMF32(a, b, t, r) I(iFADD+SINGLE, a, b, r); SETTLE32(r, a, b, r)
 #define SUMF64(a, b, t, r) I(iFADD+DOUBLE, a, b, r); SETTLE64(r, a, b, r)

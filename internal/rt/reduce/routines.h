@@ -1,4 +1,4 @@
-// The vector routines and their table, for each route's file to include. That file defines
+// The vector routines and their table, for each instruction set's file to include. That file defines
 //
 //	TABLE                          the table's name
 //	ROUTINE(name, size, OPERATION) a routine for elements of size bytes

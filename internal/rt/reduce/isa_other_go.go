@@ -2,4 +2,4 @@
 
 package reduce
 
-func vectorRoutes() []route { return nil }
+func vectorISAs() []isa { return nil }

@@ -18,33 +18,14 @@ const (
 // A table holds the address of each kernel's assembly routine, or 0 if it has none.
 type table [ops][kinds]uintptr
 
-// A route is one instruction set's way to run the kernels.
-type route struct {
+// An isa holds the routines of one instruction set.
+type isa struct {
 	name        string
 	short, long *table // for fewer than longBytes, and for the rest
 }
 
 // longBytes keeps short calls off the widest registers, which a core takes time to power up.
 const longBytes = 512
-
-var (
-	noRoutines    table
-	portableRoute = route{"portable", &noRoutines, &noRoutines}
-
-	routes = append(vectorRoutes(), portableRoute) // those that this processor has, best first
-	chosen = routes[0]
-)
-
-// InstructionSet names the vector instructions that the kernels use on this processor, or is "portable".
-func InstructionSet() string { return chosen.name }
-
-// sizes has the size of an element of each kind that has routines.
-var sizes = [kinds]uint8{
-	kindInt8: 1, 2, 4, 8,
-	kindUint8: 1, 2, 4, 8,
-	kindFloat32: 4, 8,
-	kindComplex32: 8, 16,
-}
 
 // Apply sets dst[i] = left[i] op right[i] for count elements in the type's own
 // layout, and leaves the gaps of pair types alone. The addresses need no
@@ -53,7 +34,7 @@ var sizes = [kinds]uint8{
 //go:noinline
 func (k Kernel) Apply(dst, left, right uintptr, count int) {
 	kind := k >> 8 % kinds
-	t, bytes := chosen.short, count*int(sizes[kind])
+	t, bytes := chosen.short, count*int(packedSizes[kind].extent)
 	if bytes >= longBytes {
 		t = chosen.long
 	}

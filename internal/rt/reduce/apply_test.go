@@ -14,14 +14,14 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// use makes Apply take a route until the test ends.
-func use(t testing.TB, r route) {
+// use makes Apply use an instruction set until the test ends.
+func use(t testing.TB, r isa) {
 	chosen = r
-	t.Cleanup(func() { chosen = routes[0] })
+	t.Cleanup(func() { chosen = isas[0] })
 }
 
-func onEachRoute(t *testing.T, test func(*testing.T)) {
-	for _, r := range routes {
+func onEachISA(t *testing.T, test func(*testing.T)) {
+	for _, r := range isas {
 		t.Run(r.name, func(t *testing.T) {
 			use(t, r)
 			test(t)
@@ -29,8 +29,8 @@ func onEachRoute(t *testing.T, test func(*testing.T)) {
 	}
 }
 
-// fenced returns memory between two pages that cannot be read.
-func fenced(t testing.TB, size int) []byte {
+// guarded returns memory between two pages that cannot be read.
+func guarded(t testing.TB, size int) []byte {
 	page := os.Getpagesize()
 	size = (size + page - 1) / page * page
 	all, err := unix.Mmap(-1, 0, size+2*page, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -56,16 +56,19 @@ func vectorTypes() map[*dt.Type]func(*rand.Rand) []byte {
 	return types
 }
 
-func TestRoutesMatchThePortableOne(t *testing.T) {
-	const most = 3 * longBytes
-	buffers := [3][]byte{fenced(t, 2*most), fenced(t, 2*most), fenced(t, 2*most)}
+func TestVectorRoutinesMatchThePortableCode(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+	const maxBytes = 3 * longBytes
+	buffers := [3][]byte{guarded(t, 2*maxBytes), guarded(t, 2*maxBytes), guarded(t, 2*maxBytes)}
 	want := make([]byte, len(buffers[0]))
 	escaped = want
-	onEachRoute(t, func(t *testing.T) {
+	onEachISA(t, func(t *testing.T) {
 		for typ, draw := range vectorTypes() {
 			random, size := rand.New(rand.NewPCG(uint64(typ.Kind()), 2)), typ.Size()
 			var values []byte
-			for len(values) < 64*most {
+			for len(values) < 64*maxBytes {
 				values = append(values, draw(random)...)
 			}
 			for op := Max; op <= Bxor; op++ {
@@ -73,15 +76,15 @@ func TestRoutesMatchThePortableOne(t *testing.T) {
 				if k == 0 {
 					continue
 				}
-				if chosen != portableRoute && (typ.Class() != dt.ClassComplex || op == Sum) && chosen.long[op][typ.Kind()] == 0 {
+				if chosen != portableISA && (typ.Class() != dt.ClassComplex || op == Sum) && chosen.long[op][typ.Kind()] == 0 {
 					t.Errorf("%v of %s has no routine", op, typ.Name())
 				}
-				for round := range 3 * most / size {
+				for round := range 3 * maxBytes / size {
 					count := round / 3
-					var at [3]int // against either fence, or anywhere
+					var at [3]int // against either guard page, or anywhere
 					for i, b := range buffers {
 						at[i] = []int{0, len(b) - count*size, random.IntN(128)}[random.IntN(3)]
-						copy(b[at[i]:], values[16*random.IntN(most):][:count*size])
+						copy(b[at[i]:], values[16*random.IntN(maxBytes):][:count*size])
 					}
 					left, right, d := raw.Addr(&buffers[0][0])+uintptr(at[0]), raw.Addr(&buffers[1][0])+uintptr(at[1]), round%3
 					copy(want, buffers[d])
@@ -109,7 +112,7 @@ func TestNaNRule(t *testing.T) {
 		signal, quieted = value{0xff800009, 0xfff0<<48 | 9}, value{0xffc00009, 0xfff8<<48 | 9}
 		all             = []Op{Sum, Prod, Min, Max}
 	)
-	onEachRoute(t, func(t *testing.T) {
+	onEachISA(t, func(t *testing.T) {
 		for width, types := range [][2]*dt.Type{{dt.Float, dt.Complex}, {dt.Double, dt.DoubleComplex}} {
 			check := func(op Op, typ *dt.Type, a, b, want []value) {
 				encode := func(values []value) (b []byte) {

@@ -1,11 +1,13 @@
+//go:build amd64
+
 package reduce
 
 import "golang.org/x/sys/cpu"
 
 var avx2, avx512 table
 
-func vectorRoutes() []route {
-	all := []route{{"AVX-512", &avx2, &avx512}, {"AVX2", &avx2, &avx2}}
+func vectorISAs() []isa {
+	all := []isa{{"AVX-512", &avx2, &avx512}, {"AVX2", &avx2, &avx2}}
 	switch x := &cpu.X86; {
 	case !x.HasAVX2:
 		return nil

@@ -1,5 +1,0 @@
-package reduce
-
-var neon table
-
-func vectorRoutes() []route { return []route{{"NEON", &neon, &neon}} }
