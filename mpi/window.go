@@ -39,7 +39,7 @@ func AllocateWindow[T any](c *Comm, n int) (*Window[T], error) {
 	if n < 0 || n*size/max(size, 1) != n && size > 0 {
 		return nil, named("AllocateWindow", fault.New(fault.Count, "the length is %d, of elements of %d bytes", n, size))
 	}
-	return openWindow[T](c, "AllocateWindow", rma.Request{Flavor: rma.Allocated, Size: n * size, Caller: cpu.Caller()})
+	return openWindow[T](c, "AllocateWindow", rma.Config{Flavor: rma.Allocated, Size: n * size, Caller: cpu.Caller()})
 }
 
 // NewWindow returns a window in which this rank's part is the given slice. It is collective.
@@ -47,22 +47,22 @@ func AllocateWindow[T any](c *Comm, n int) (*Window[T], error) {
 //go:noinline
 func NewWindow[T any](c *Comm, part []T) (*Window[T], error) {
 	b := bufferOf(part)
-	return openWindow[T](c, "NewWindow", rma.Request{
-		Flavor: rma.Created, Base: uintptr(b.data), Size: len(part) * int(unsafe.Sizeof(*new(T))), Keep: b.data, Caller: cpu.Caller(),
+	return openWindow[T](c, "NewWindow", rma.Config{
+		Flavor: rma.Created, Base: uintptr(b.data), Size: len(part) * int(unsafe.Sizeof(*new(T))), KeepAlive: b.data, Caller: cpu.Caller(),
 	})
 }
 
-func openWindow[T any](c *Comm, call string, q rma.Request) (*Window[T], error) {
+func openWindow[T any](c *Comm, call string, config rma.Config) (*Window[T], error) {
 	w := &Window[T]{window{comm: c, element: elementOf[T]()}}
 	if err := c.carries(w.element); err != nil {
 		return nil, named(call, err)
 	}
-	q.Unit = int(unsafe.Sizeof(*new(T)))
-	if q.Unit == 0 {
+	config.Unit = int(unsafe.Sizeof(*new(T)))
+	if config.Unit == 0 {
 		return nil, named(call, fault.New(fault.Type, "%s has no size", w.element.name))
 	}
-	if err := w.run(call, q.Caller, func() (err error) {
-		w.rma, err = rma.New(c.core, q)
+	if err := w.run(call, config.Caller, func() (err error) {
+		w.rma, err = rma.New(c.core, config)
 		return err
 	}); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (w *Window[T]) inner() *window {
 	return &w.window
 }
 
-// run makes a call. To the race detector it may follow anything that another rank did before a call of its own.
+// run makes a call on the window. The race detector is told that it may follow anything that another rank did before a call of its own.
 func (w *window) run(call string, caller uintptr, do func() error) error {
 	if w == nil {
 		return named(call, fault.New(fault.Win, "it is nil"))
@@ -87,9 +87,9 @@ func (w *window) run(call string, caller uintptr, do func() error) error {
 		defer w.comm.enter(call, caller).leave()
 	}
 	w.comm.raceRelease()
-	rmaop.Meet()
+	rmaop.RaceSync()
 	err := do()
-	rmaop.Meet()
+	rmaop.RaceSync()
 	w.comm.raceAcquireAll()
 	return named(call, err)
 }
@@ -100,7 +100,7 @@ func (w *Window[T]) Part(rank int) []T {
 	if w.inner() == nil || rank < 0 {
 		return nil
 	}
-	base, size, unit, err := w.rma.Query(rank)
+	base, size, unit, err := w.rma.SharedQuery(rank)
 	if err != nil || base == 0 {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (w *Window[T]) CompareAndSwap(old, value T, rank, at int) (T, error) {
 	return cells[1], err
 }
 
-// access fills in the buffers. For the calls on one value, b has that, the result and what to compare with.
+// access fills in a's buffers and issues it. For the calls on one value, b holds the value, the result and the value to compare with.
 func (w *window) access(call string, b buffer, op Op, a rma.Access) error {
 	return w.run(call, a.Caller, func() (err error) {
 		all := b.region()
@@ -67,8 +67,9 @@ func (w *window) access(call string, b buffer, op Op, a rma.Access) error {
 			a.Origin = all
 		default:
 			all.Count = 1
-			a.Origin, a.Result, a.Compare, a.Wait = all, all, b.at(2), true
-			a.Result.Addr = b.at(1)
+			a.Origin, a.Result = all, all
+			a.Result.Addr, a.Compare = b.at(1), b.at(2)
+			a.Blocking = true
 		}
 		if a.Kind == rma.Accumulate || a.Kind == rma.GetAccumulate {
 			if op.operator == nil {
@@ -76,8 +77,9 @@ func (w *window) access(call string, b buffer, op Op, a rma.Access) error {
 			}
 			a.Op = op.operator.core
 		}
-		a.Count, a.Type, a.Keep = all.Count, all.Type, b.data
-		_, err = w.rma.Do(&a)
+		a.Count, a.Type = all.Count, all.Type
+		a.KeepAlive = b.data
+		_, err = w.rma.Issue(&a)
 		return err
 	})
 }

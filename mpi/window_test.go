@@ -12,9 +12,9 @@ import (
 
 // onWindows runs a test on four ranks, for each way in which they can reach parts of n elements.
 func onWindows[T any](t *testing.T, n int, test func(world *mpi.Comm, w *mpi.Window[T]) error) {
-	for _, way := range []string{"allocated", "own", "own, by courier"} {
+	for _, way := range []string{"allocated", "own", "own, by the progress thread"} {
 		t.Run(way, func(t *testing.T) {
-			if way == "own, by courier" {
+			if way == "own, by the progress thread" {
 				t.Setenv("TUTTI_SINGLE_COPY", "off")
 			}
 			mpitest.Run(t, 4, func(world *mpi.Comm) (err error) {

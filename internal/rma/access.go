@@ -7,12 +7,13 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
-// Kind is what an access does.
+// Kind says which RMA call an Access is.
 type Kind uint8
 
-// The kinds. Fetch-and-op is a GetAccumulate.
+// The kinds. MPI_Fetch_and_op is a GetAccumulate.
 const (
 	Put Kind = iota
 	Get
@@ -21,101 +22,111 @@ const (
 	CompareAndSwap
 )
 
-// Access is the arguments of a one-sided call.
+// Access holds the arguments of an RMA communication call.
 type Access struct {
-	Kind           Kind
-	Origin, Result core.Region // what goes to the target, and where what comes back goes, as in a Get
-	Compare        uintptr
-	Rank, Disp     int
-	Count          int // at the target, as is the type
-	Type           *datatype.Type
-	Op             core.Op
+	Kind       Kind
+	Origin     core.Region // the data that goes to the target
+	Result     core.Region // the buffer for the target's data, also in a Get
+	Compare    uintptr
+	Rank, Disp int
+	Count      int            // the target's count
+	Type       *datatype.Type // the target's datatype
+	Op         core.Op
 
-	Requested bool // the caller wants a request
-	Wait      bool // the buffers are the caller's again when the call returns
-	Keep      any  // otherwise this stays alive until they are
-	Caller    uintptr
+	WantRequest bool // the call is request-based, like MPI_Rput
+	Blocking    bool // the access must be locally complete when the call returns
+	KeepAlive   any  // kept reachable until the access is locally complete
+	Caller      uintptr
 }
 
-// transfer is an access that has been checked. Of the target's packed stream the
-// first bytes get the origin's, and the first fetched go to the result.
+// transfer is an access that has been checked.
 type transfer struct {
 	*Access
-	head           rmaop.Header
+	header         rmaop.Header // what its operations have in common
 	origin, result engine.Data
-	at, fetched    int
-	unit           int // the bytes that no cut may divide
+	offset         int // the target's displacement in bytes
+	fetchSize      int // how many of the target's bytes go to the result; it may be more than the origin has
+	elementSize    int // an operation covers a multiple of this many bytes, so that each element stays atomic
 }
 
-// Do starts an access. The request is null unless one was asked for.
-func (w *Window) Do(a *Access) (q core.Request, err error) {
-	x := transfer{Access: a, unit: 1}
-	if err := x.describe(); err != nil {
-		return q, err
+// size returns how many of the target's bytes the transfer touches.
+func (x *transfer) size() int { return max(x.origin.Size(), x.fetchSize) }
+
+// Issue checks an access and starts it. The request is null unless a.WantRequest is set.
+func (w *Window) Issue(a *Access) (core.Request, error) {
+	x := transfer{Access: a, elementSize: 1}
+	if err := x.checkArguments(); err != nil {
+		return core.Request{}, err
 	}
-	if err := w.locate(&x); err != nil {
-		return q, err
+	if err := w.checkRange(&x); err != nil {
+		return core.Request{}, err
 	}
 	if err := w.enter(); err != nil {
-		return q, err
+		return core.Request{}, err
 	}
 	defer runtime.KeepAlive(a)
+	defer w.Engine.Unlock()
 	r, err := w.start(&x)
-	if err == nil && a.Requested {
-		q = w.request(r, &x)
+	if err != nil || !a.WantRequest {
+		return core.Request{}, err
 	}
-	w.e.Unlock()
-	return q, err
+	return w.userRequest(r, &x), nil
 }
 
-// start wants the engine's lock. It returns the request that the caller has asked for, or nil if that would be complete.
+// start hands a transfer to its target's route. If the call is request-based and
+// not complete yet, it returns the engine's request. The caller holds the engine's lock.
 func (w *Window) start(x *transfer) (*engine.Request, error) {
 	if x.Rank == core.ProcNull {
 		return nil, nil
 	}
-	if x.Requested || x.Wait { // it needs no flush, so a program may spin on it alone
-		if err := w.breathe(); err != nil {
+	if x.WantRequest || x.Blocking { // it needs no flush, so a program may spin on it alone
+		if err := w.pollIfDue(); err != nil {
 			return nil, err
 		}
 	}
 	t := &w.targets[x.Rank]
-	if err := w.needAccess(t, x.Rank); err != nil || x.size() == 0 {
+	if err := w.checkAccess(t); err != nil {
 		return nil, err
 	}
-	if w.e.Counters() != nil {
-		w.note(t, x)
+	w.MarkIssued()
+	if x.size() == 0 {
+		return nil, nil
 	}
-	if t.route == far {
-		return w.reachFar(x)
+	if w.Engine.Counters() != nil {
+		w.count(t, x)
 	}
-	if t.route == copied && t.near == nil {
-		if err := w.meet(t, x.Rank); err != nil {
+	if t.Route == window.Network {
+		return w.sendTransfer(t, x)
+	}
+	if t.Route == window.CMA && t.Process == nil {
+		if err := w.openProcess(t); err != nil {
 			return nil, err
 		}
 	}
-	w.e.Unlock()
-	defer w.e.Lock()
-	return nil, w.reachNear(t, x)
+	w.Engine.Unlock()
+	defer w.Engine.Lock()
+	return nil, w.applyOnNode(t, x)
 }
 
-func (w *Window) note(t *target, x *transfer) {
+// count adds a transfer to a profiled rank's counters.
+func (w *Window) count(t *target, x *transfer) {
 	sent := x.origin.Size()
-	if t.route == far && x.bulky() { // the engine counts that message
+	if t.Route == window.Network && x.large() { // the engine counts that message itself
 		sent = 0
 	}
-	w.e.NoteAccess(w.Comm.Peers[x.Rank], x.size(), sent)
+	w.Engine.NoteAccess(w.Comm.Peers[t.rank], x.size(), sent)
 }
 
-func (w *Window) request(r *engine.Request, x *transfer) core.Request {
+// userRequest turns the result of start into a request for the program.
+func (w *Window) userRequest(r *engine.Request, x *transfer) core.Request {
 	if r == nil {
-		return w.Comm.Process().Adopt(w.e.Request(engine.Sent), nil)
+		return w.Comm.Process().Adopt(w.Engine.Request(engine.Sent), nil)
 	}
-	var verdict func() error
-	if rank := x.Rank; w.Flavor == Dynamic && x.head.Fetch {
-		verdict = func() error { return w.refusal(rank) }
+	var check func() error
+	if w.Flavor == Dynamic && x.header.Fetch {
+		rank := x.Rank
+		check = func() error { return w.takeRangeError(rank) }
 	}
 	r.Owner = w.Comm.Owner
-	return w.Comm.Process().Adopt(r, verdict)
+	return w.Comm.Process().Adopt(r, check)
 }
-
-func (x *transfer) size() int { return max(x.origin.Size(), x.fetched) }

@@ -7,33 +7,38 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
-// Fence completes all ranks' accesses, and opens an epoch for more. It is collective.
+// Active-target synchronization: fence, and post, start, complete and wait.
+
+// Fence completes all ranks' operations, and opens an epoch for more. It is collective.
 func (w *Window) Fence(assert Assertion, caller uintptr) error {
-	var failure error // of an access, which must not keep this rank from the others
-	if err := w.with(func() error {
-		err := cmp.Or(assert.check(), w.needNoExposure())
-		if w.epoch != fenced {
-			err = cmp.Or(err, w.needNoAccess())
+	var failure error // an operation's error must not keep this rank out of the barrier
+	err := w.withEngine(func() error {
+		err := cmp.Or(assert.check(), w.checkNoExposureEpoch())
+		if w.Epoch != window.FenceEpoch {
+			err = cmp.Or(err, w.checkNoAccessEpoch())
 		}
 		if err != nil {
 			return err
 		}
-		failure = w.settle(w.flights, true, caller)
-		w.epoch, w.used = fenced, false
+		failure = w.awaitCompletion(true, caller, w.contacted...)
+		w.Issued = false
+		w.Epoch = window.FenceEpoch
 		if assert&NoSucceed != 0 {
-			w.epoch = closed
+			w.Epoch = window.NoEpoch
 		}
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	fence()
+	window.MemoryBarrier()
 	return cmp.Or(w.Comm.Barrier(caller), failure)
 }
 
-// ranksOf returns those that a group's members have in the window.
+// ranksOf translates a group's members to their ranks in the window.
 func (w *Window) ranksOf(g *group.Group) ([]int, error) {
 	ranks := make([]int, g.Size())
 	for i, peer := range g.Peers() {
@@ -45,83 +50,89 @@ func (w *Window) ranksOf(g *group.Group) ([]int, error) {
 	return ranks, nil
 }
 
-// Post lets a group of origins start.
+// Post opens an exposure epoch for a group of origins.
 func (w *Window) Post(origins *group.Group, assert Assertion, caller uintptr) error {
 	ranks, err := w.ranksOf(origins)
-	return w.with(func() error {
-		if err := cmp.Or(err, assert.check(), w.needNoExposure()); err != nil {
+	return w.withEngine(func() error {
+		if err := cmp.Or(err, assert.check(), w.checkNoExposureEpoch()); err != nil {
 			return err
 		}
-		fence()
+		window.MemoryBarrier()
 		w.exposing = true
 		for _, rank := range ranks {
-			w.posted = append(w.posted, w.expect(rank, engine.CompleteTag, caller))
+			w.completes = append(w.completes, w.receiveEmpty(rank, engine.CompleteTag, caller))
 			if assert&NoCheck == 0 {
-				w.tell(rank, engine.PostTag)
+				w.notify(rank, engine.PostTag)
 			}
 		}
-		w.e.Flush()
+		w.Engine.Flush()
 		return nil
 	})
 }
 
-// Start waits until a group of targets have posted, and opens an epoch for them.
+// Start waits until a group of targets have posted, and opens an access epoch for them.
 func (w *Window) Start(targets *group.Group, assert Assertion, caller uintptr) error {
 	ranks, err := w.ranksOf(targets)
-	return w.with(func() error {
-		if err := cmp.Or(err, assert.check(), w.needNoAccess()); err != nil {
+	return w.withEngine(func() error {
+		if err := cmp.Or(err, assert.check(), w.checkNoAccessEpoch()); err != nil {
 			return err
 		}
-		w.epoch, w.started = started, ranks
+		w.Epoch = window.StartEpoch
+		w.startGroup = ranks
 		var posts []*engine.Request
 		for _, rank := range ranks {
-			w.targets[rank].open = true
+			w.targets[rank].Open = true
 			if assert&NoCheck == 0 {
-				posts = append(posts, w.expect(rank, engine.PostTag, caller))
+				posts = append(posts, w.receiveEmpty(rank, engine.PostTag, caller))
 			}
 		}
-		return w.finish(posts...)
+		return w.waitAll(posts...)
 	})
 }
 
 // Complete ends the epoch that Start opened.
 func (w *Window) Complete(caller uintptr) error {
-	return w.with(func() error {
-		if w.epoch != started {
+	return w.withEngine(func() error {
+		if w.Epoch != window.StartEpoch {
 			return fault.New(fault.RMASync, "no MPI_Win_start has opened an epoch")
 		}
-		ranks := w.started
-		w.epoch, w.started = closed, nil
-		// The message follows the orders, so only a refusal is worth a trip to the target and back.
-		err := w.settle(w.flights, w.Flavor == Dynamic, caller)
-		if w.e.Halted() {
+		ranks := w.startGroup
+		w.startGroup = nil
+		w.Epoch = window.NoEpoch
+		// The notification follows the operations, so local completion is enough. But a dynamic window needs the round trip to learn of range errors.
+		err := w.awaitCompletion(w.Flavor == Dynamic, caller, w.contacted...)
+		if w.Engine.Halted() {
 			return err
 		}
-		fence()
+		window.MemoryBarrier()
 		for _, rank := range ranks {
-			w.targets[rank].open = false
-			w.tell(rank, engine.CompleteTag)
+			w.targets[rank].Open = false
+			w.notify(rank, engine.CompleteTag)
 		}
-		w.e.Flush()
+		w.Engine.Flush()
 		return err
 	})
 }
 
-// Wait ends the epoch that Post opened, once its origins have completed. Without block it only reports whether they have.
+// Wait ends the epoch that Post opened, once its origins have completed. Unless block is set,
+// it does not wait for them, as in MPI_Win_test.
 func (w *Window) Wait(block bool) (ended bool, err error) {
 	pending := func(r *engine.Request) bool { return !r.Done() }
-	err = w.with(func() error {
-		if w.exposing && !block && slices.ContainsFunc(w.posted, pending) {
-			if err := w.e.Progress(); err != nil || slices.ContainsFunc(w.posted, pending) {
+	err = w.withEngine(func() error {
+		if w.exposing && !block && slices.ContainsFunc(w.completes, pending) {
+			err := w.Engine.Progress()
+			if err != nil || slices.ContainsFunc(w.completes, pending) {
 				return err
 			}
 		}
 		if !w.exposing {
 			return fault.New(fault.RMASync, "no MPI_Win_post has opened an epoch")
 		}
-		completes := w.posted
-		w.exposing, w.posted, ended = false, nil, true
-		return w.finish(completes...)
+		completes := w.completes
+		w.completes = nil
+		w.exposing = false
+		ended = true
+		return w.waitAll(completes...)
 	})
 	return ended, err
 }

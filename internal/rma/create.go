@@ -11,102 +11,107 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
-// Request is what a rank asks of a new window.
-type Request struct {
+// Config holds one rank's arguments for a new window.
+type Config struct {
 	Flavor     Flavor
-	Base       uintptr // of a created one
+	Base       uintptr // for the Created flavor
 	Size, Unit int
-	Apart      bool // the parts of a shared one need not be end to end
-	Keep       any  // stays alive until the window is freed
+	Noncontig  bool // the parts of a Shared window need not be contiguous
+	KeepAlive  any  // kept reachable until the window is freed
 	Caller     uintptr
 }
 
-// mostSize is beyond any address space, and leaves room to add up the sizes of a node.
-const mostSize = 1 << 50
+// maxPartSize is beyond any address space, and small enough that the sizes of a node's parts add up without overflow.
+const maxPartSize = 1 << 50
 
-func (q *Request) check() error {
+func (c *Config) check() error {
 	switch {
-	case q.Size < 0 || q.Size > mostSize && q.Flavor == Created:
-		return fault.New(fault.Size, "the size is %d", q.Size)
-	case q.Unit <= 0:
-		return fault.New(fault.Disp, "the displacement unit is %d, and must be positive", q.Unit)
-	case q.Flavor == Created && q.Base == 0 && q.Size > 0:
-		return fault.New(fault.Base, "the base is null, and the size is %d", q.Size)
+	case c.Size < 0 || c.Size > maxPartSize && c.Flavor == Created:
+		return fault.New(fault.Size, "the size is %d", c.Size)
+	case c.Unit <= 0:
+		return fault.New(fault.Disp, "the displacement unit is %d, and must be positive", c.Unit)
+	case c.Flavor == Created && c.Base == 0 && c.Size > 0:
+		return fault.New(fault.Base, "the base is null, and the size is %d", c.Size)
 	}
 	return nil
 }
 
-// The words that each rank tells all the others.
+// The fields of the descriptor that each rank sends to all the others.
 const (
-	flavorWord = iota
-	baseWord
-	sizeWord
-	unitWord
-	apartWord
-	slotWord
-	deskWord
-	cardWords
+	flavorField = iota
+	baseField
+	sizeField
+	unitField
+	noncontigField
+	slotField
+	queueField
+	descriptorFields
 )
 
-// New makes a window. It is collective, and unless a rank's own arguments are refused, fails on all or none.
-func New(c *core.Comm, q Request) (*Window, error) {
-	if err := cmp.Or(c.NeedIntra(), q.check()); err != nil {
+// New makes a window. It is collective. Unless a rank's own arguments are invalid, it fails on all ranks or on none.
+func New(parent *core.Comm, config Config) (*Window, error) {
+	if err := cmp.Or(parent.NeedIntra(), config.check()); err != nil {
 		return nil, err
 	}
-	comm, err := c.Dup(q.Caller)
+	comm, err := parent.Dup(config.Caller)
 	if err != nil {
 		return nil, err
 	}
-	w := &Window{Comm: comm, Flavor: q.Flavor, e: c.Process().Engine, host: hostOf(c.Process()), slot: -1, keep: q.Keep, empties: map[uintptr]int{}}
-	w.own.Comm = engine.Comm{Context: comm.Context + 1, Rank: comm.Rank, Members: comm.Size(), Peers: comm.Peers}
-	if err := w.open(&q, core.Team{Comm: comm, Caller: q.Caller}); err != nil {
+	w := &Window{
+		Comm: comm, Flavor: config.Flavor, registry: registryOf(comm.Process()),
+		slot: -1, keepAlive: config.KeepAlive, emptyAttached: map[uintptr]int{},
+	}
+	w.Engine = comm.Process().Engine
+	w.Local.Comm = engine.Comm{Context: comm.Context + 1, Rank: comm.Rank, Members: comm.Size(), Peers: comm.Peers}
+	if err := w.open(&config, core.Team{Comm: comm, Caller: config.Caller}); err != nil {
 		w.close()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *Window) open(q *Request, team core.Team) error {
-	failure := w.findRoutes()
-	desk, err := w.host.add(w)
+// open exchanges the ranks' descriptors and maps the node's block. After a local failure it still takes part in the collectives.
+func (w *Window) open(config *Config, team core.Team) error {
+	failure := w.chooseRoutes()
+	queueOffset, err := w.registry.add(w)
 	failure = cmp.Or(failure, err)
-	if len(w.nearby) < len(w.targets) {
-		if err := w.with(func() error { w.slot = w.e.Expose(&w.own); return nil }); err != nil {
+	if len(w.nodeRanks) < len(w.targets) {
+		if err := w.enter(); err != nil {
 			return err
 		}
+		w.slot = w.Engine.Expose(&w.Local)
+		w.Engine.Unlock()
 	}
-	own := [cardWords]int64{
-		flavorWord: int64(q.Flavor), baseWord: int64(q.Base), sizeWord: int64(min(q.Size, mostSize)), unitWord: int64(q.Unit), slotWord: int64(w.slot), deskWord: int64(desk),
+	own := [descriptorFields]int64{
+		flavorField: int64(config.Flavor), baseField: int64(config.Base), sizeField: int64(min(config.Size, maxPartSize)),
+		unitField: int64(config.Unit), slotField: int64(w.slot), queueField: int64(queueOffset),
 	}
-	if q.Apart || q.Flavor == Allocated {
-		own[apartWord] = 1
+	if config.Noncontig || config.Flavor == Allocated {
+		own[noncontigField] = 1
 	}
-	cards, err := team.Combine(plan.Allgather, 0, own[:]...)
+	descriptors, err := team.Combine(plan.Allgather, 0, own[:]...)
 	if err != nil {
 		return err
 	}
-	apart, err := w.readCards(cards)
-	size := w.layOut(apart)
+	noncontig, err := w.readDescriptors(descriptors)
 	failure = cmp.Or(failure, err)
-	if failure == nil && w.Comm.Rank == w.nearby[0] {
-		w.block, err = shm.Reserve(w.e.SharedFile(), size)
+	size := w.layOutBlock(noncontig)
+	if failure == nil && w.Comm.Rank == w.nodeRanks[0] {
+		w.block, err = shm.Reserve(w.Engine.SharedFile(), size)
 		failure = noMemory(size, err)
 	}
 	offsets, err := team.Combine(plan.Allgather, 0, int64(w.block.Offset))
 	if err != nil {
 		return err
 	}
-	if offset := int(offsets[w.nearby[0]]); failure == nil && offset != 0 {
-		w.memory, err = shm.Block{Offset: offset, Size: size}.Map(w.e.SharedFile())
-		failure = noMemory(size, err)
-		if failure == nil {
-			failure = w.with(w.place)
-		}
+	if offset := int(offsets[w.nodeRanks[0]]); failure == nil && offset != 0 {
+		failure = w.mapBlock(shm.Block{Offset: offset, Size: size})
 	}
-	return agree(team, failure)
+	return agreeOnFailure(team, failure)
 }
 
 func noMemory(size int, err error) error {
@@ -116,93 +121,110 @@ func noMemory(size int, err error) error {
 	return fault.New(fault.NoMem, "cannot share %d bytes among the ranks of this node: %v", size, err)
 }
 
-// agree returns an error on all ranks if any has one. It is also what keeps an order from coming too soon.
-func agree(team core.Team, failure error) error {
+// agreeOnFailure returns an error on all ranks if any has one. It is also the barrier that keeps operations from a rank that is not ready.
+func agreeOnFailure(team core.Team, failure error) error {
 	var own int64
 	if failure != nil {
 		own = int64(team.Rank)<<8 | int64(fault.ClassOf(failure))
 	}
 	worst, err := team.Combine(plan.Allreduce, reduce.Max, own)
-	if err = cmp.Or(failure, err); err == nil && worst[0] != 0 {
+	err = cmp.Or(failure, err)
+	if err == nil && worst[0] != 0 {
 		return fault.New(fault.Class(worst[0]&255), "rank %d could not make its part of the window", worst[0]>>8)
 	}
 	return err
 }
 
-func (w *Window) findRoutes() (err error) {
+// chooseRoutes makes the targets, and sets the route of each.
+func (w *Window) chooseRoutes() (err error) {
+	w.Targets = make([]window.Target, w.Comm.Size())
 	w.targets = make([]target, w.Comm.Size())
 	for rank, peer := range w.Comm.Peers {
-		t := &w.targets[rank]
-		switch shares, near := w.e.Locate(peer); {
-		case rank == w.Comm.Rank, shares && w.Flavor == Shared, near && w.Flavor == Allocated:
-			t.route = mapped
+		t := &w.Targets[rank]
+		w.targets[rank] = target{Target: t, rank: rank}
+		switch sharesFile, usesShm := w.Engine.Locate(peer); {
+		case rank == w.Comm.Rank, sharesFile && w.Flavor == Shared, usesShm && w.Flavor == Allocated:
+			t.Route = window.Mapped
 		case w.Flavor == Shared:
 			err = fault.New(fault.RMAShared, "rank %d cannot share memory with this one: use a communicator from MPI_Comm_split_type", rank)
-			continue
-		case near:
-			t.route, w.couried = copied, true
-		default:
-			continue
+		case usesShm:
+			t.Route = window.CMA
+			w.usesCMA = true
 		}
-		w.nearby = append(w.nearby, rank)
+		if t.Route != window.Network {
+			w.nodeRanks = append(w.nodeRanks, rank)
+		}
 	}
 	return err
 }
 
-// readCards reports whether all the ranks allow their parts to lie apart.
-func (w *Window) readCards(cards []int64) (apart bool, err error) {
-	apart = true
+// readDescriptors fills in the targets, and reports whether all the ranks allow the parts to be noncontiguous.
+func (w *Window) readDescriptors(descriptors []int64) (noncontig bool, err error) {
+	noncontig = true
 	for rank := range w.targets {
-		t, card := &w.targets[rank], cards[rank*cardWords:]
-		t.part = rmaop.Part{Base: uintptr(card[baseWord]), Size: int(card[sizeWord]), Dynamic: w.Flavor == Dynamic}
-		t.unit, t.slot, t.desk = int(card[unitWord]), int(card[slotWord]), int(card[deskWord])
-		apart = apart && card[apartWord] != 0
-		if Flavor(card[flavorWord]) != w.Flavor {
+		t, d := &w.targets[rank], descriptors[rank*descriptorFields:]
+		t.Part = rmaop.Part{Base: uintptr(d[baseField]), Size: int(d[sizeField]), Dynamic: w.Flavor == Dynamic}
+		t.DispUnit = int(d[unitField])
+		t.MaxDisp = t.Part.Size / t.DispUnit
+		t.slot = int(d[slotField])
+		t.queueOffset = int(d[queueField])
+		noncontig = noncontig && d[noncontigField] != 0
+		if Flavor(d[flavorField]) != w.Flavor {
 			err = fault.New(fault.RMAFlavor, "rank %d is making another kind of window", rank)
 		}
 	}
-	return apart, err
+	return noncontig, err
 }
+
+// A node's block of shared memory holds a rmaop.Control for each of its ranks, then the global lock, and then, if the window allocates, the parts.
 
 func (w *Window) allocates() bool { return w.Flavor == Allocated || w.Flavor == Shared }
 
-func (w *Window) controlsSize() int { return len(w.nearby) * rmaop.ControlSize(len(w.targets)) }
+func (w *Window) controlsSize() int { return len(w.nodeRanks) * rmaop.ControlSize(len(w.targets)) }
 
-// layOut returns the size of the node's block, and sets the bases of the parts in it to their offsets.
-// An empty part that has no place between others stays null.
-func (w *Window) layOut(apart bool) int {
-	size, page := w.controlsSize()+rmaop.GlobalLockSize(len(w.targets)), os.Getpagesize()
+// layOutBlock returns the size of the node's block, and sets the bases of the parts in it to their offsets.
+// An empty part keeps a null base, unless the parts are contiguous.
+func (w *Window) layOutBlock(noncontig bool) int {
+	size := w.controlsSize() + rmaop.GlobalLockSize(len(w.targets))
 	if !w.allocates() {
 		return size
 	}
-	for i, rank := range w.nearby {
-		if i == 0 || apart {
+	page := os.Getpagesize()
+	for i, rank := range w.nodeRanks {
+		if i == 0 || noncontig {
 			size = (size + page - 1) &^ (page - 1)
 		}
-		if part := &w.targets[rank].part; part.Size > 0 || !apart {
-			part.Base, size = uintptr(size), size+part.Size
+		if part := &w.Targets[rank].Part; part.Size > 0 || !noncontig {
+			part.Base = uintptr(size)
+			size += part.Size
 		}
 	}
 	return size
 }
 
-// place points the nearby parts into the block.
-func (w *Window) place() error {
+// mapBlock maps the node's block, and points the parts of the node's ranks into it.
+func (w *Window) mapBlock(block shm.Block) (err error) {
+	w.memory, err = block.Map(w.Engine.SharedFile())
+	if err != nil {
+		return noMemory(block.Size, err)
+	}
+	if err := w.enter(); err != nil {
+		return err
+	}
+	defer w.Engine.Unlock()
 	start := raw.Addr(&w.memory[0])
-	for i, rank := range w.nearby {
-		part := &w.targets[rank].part
+	for i, rank := range w.nodeRanks {
+		part := &w.Targets[rank].Part
 		part.Control = raw.Ref[rmaop.Control](start + uintptr(i*rmaop.ControlSize(len(w.targets))))
 		if w.allocates() && part.Base != 0 {
 			part.Base += start
 		}
-		if t := &w.targets[rank]; t.route == mapped && part.Size >= 8 {
-			t.words = (part.Size-8)/t.unit + 1
-		}
 	}
-	w.own.Part, w.own.RootSlot = w.targets[w.Comm.Rank].part, w.targets[0].slot
-	w.own.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
-	if w.couried {
-		w.e.OpenHatch()
+	w.Local.Part = w.Targets[w.Comm.Rank].Part
+	w.Local.RootSlot = w.targets[0].slot
+	w.Local.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
+	if w.usesCMA {
+		w.Engine.OpenHatch()
 	}
 	return nil
 }

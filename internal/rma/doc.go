@@ -1,15 +1,16 @@
-// Package rma is one-sided communication, written once for every door: windows, their epochs,
-// and the checks and errors of an access.
+// Package rma implements one-sided communication for all the bindings: windows, their epochs, and RMA calls.
 //
-// An access is cut into orders (see package rmaop), which take one of three routes:
+// Start at [Window.Issue]. It checks a call, splits it into operations (package rmaop), and sends those by the target's route:
 //
-//	mapped  The part is in this address space: the rank's own, or one allocated on its node.
-//	copied  It is another process's own memory on the node. The origin copies with process_vm_readv
-//	        and process_vm_writev, or where it may not, has that rank's courier do it.
-//	far     It is on another node, whose engine obeys the orders.
+//	Mapped   The part is in this address space: it is the rank's own, or was allocated on its node.
+//	         The origin applies the operation itself (node.go).
+//	CMA      The part is the private memory of another process on the node. The origin uses process_vm_readv
+//	         and process_vm_writev (cma.go), or else the target's progress thread (progress_thread.go).
+//	Network  The part is on another node, where the target's engine applies the operation (network.go).
 //
-// On the first two an access is complete when its call returns. None needs the target to call MPI.
+// On the first two routes an operation is complete when its call returns. No route needs the target to call MPI.
+// Synchronization is in active.go and passive.go. Direct calls first try the fast paths of package rt/window.
 //
-// An access's buffers are addresses, as in package core. The state of the epochs is under the engine's
-// lock, which methods take themselves unless they say otherwise. direct*.go keep to the engine's dialect.
+// Buffers are addresses, as in package core. The engine's lock protects the state of the epochs.
+// Exported methods take it themselves.
 package rma

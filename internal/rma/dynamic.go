@@ -5,27 +5,27 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// changeAttached runs edit when no access is in the midst of an order.
+// changeAttached runs edit on the rank's own part, while no operation is being applied to it.
 func (w *Window) changeAttached(edit func(*rmaop.Part) error) error {
 	if w.Flavor != Dynamic {
 		return fault.New(fault.RMAFlavor, "the window is not from MPI_Win_create_dynamic")
 	}
-	guard := &w.own.Part.Control.Ptr().Mutex
-	guard.Lock()
-	defer guard.Unlock()
-	return edit(&w.own.Part)
+	part := &w.Local.Part
+	part.Mutex().Lock()
+	defer part.Mutex().Unlock()
+	return edit(part)
 }
 
-// Attach lets all ranks reach memory, by its address.
+// Attach exposes memory in a dynamic window. Origins give its address as the displacement.
 func (w *Window) Attach(base uintptr, size int) error {
 	return w.changeAttached(func(part *rmaop.Part) error {
 		switch {
-		case size < 0 || size > mostSize:
+		case size < 0 || size > maxPartSize:
 			return fault.New(fault.Size, "the size is %d", size)
 		case size == 0:
-			w.empties[base]++
+			w.emptyAttached[base]++
 			return nil
-		case base == 0 || base > farthest:
+		case base == 0 || base > maxAddress:
 			return fault.New(fault.Base, "the base is %#x, and the size is %d", base, size)
 		}
 		if other, added := part.Attached.Add(rmaop.Run{At: int(base), Size: size}); !added {
@@ -38,16 +38,17 @@ func (w *Window) Attach(base uintptr, size int) error {
 // Detach undoes the Attach that was given base.
 func (w *Window) Detach(base uintptr) error {
 	return w.changeAttached(func(part *rmaop.Part) error {
-		switch empties := w.empties[base]; {
-		case empties > 1:
-			w.empties[base]--
-		case empties == 1:
-			delete(w.empties, base)
-		case part.Attached.Remove(int(base)):
-			part.Control.Ptr().Detaches.Add(1)
-		default:
+		if w.emptyAttached[base] > 0 {
+			w.emptyAttached[base]--
+			if w.emptyAttached[base] == 0 {
+				delete(w.emptyAttached, base)
+			}
+			return nil
+		}
+		if removed := part.Attached.Remove(int(base)); !removed {
 			return fault.New(fault.Base, "no attached memory starts at %#x", base)
 		}
+		part.Control.Ptr().Detaches.Add(1)
 		return nil
 	})
 }

@@ -2,22 +2,21 @@ package rma
 
 import (
 	"cmp"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// Idle says why the window cannot be freed yet, if it cannot.
-func (w *Window) Idle() error {
-	return w.with(func() error { return cmp.Or(w.needNoAccess(), w.needNoExposure()) })
+// CheckNoEpoch fails if the rank is in an epoch, so that the window cannot be freed yet.
+func (w *Window) CheckNoEpoch() error {
+	return w.withEngine(func() error { return cmp.Or(w.checkNoAccessEpoch(), w.checkNoExposureEpoch()) })
 }
 
-// Free ends the window once all its ranks have called it.
+// Free frees the window once all its ranks have called it.
 func (w *Window) Free(caller uintptr) error {
-	if err := w.Idle(); err != nil {
+	if err := w.CheckNoEpoch(); err != nil {
 		return err
 	}
-	if err := w.with(func() error { return w.endGlobal(caller) }); err != nil {
+	if err := w.withEngine(func() error { return w.closeGlobal(caller) }); err != nil {
 		return err
 	}
 	if err := w.Comm.Barrier(caller); err != nil {
@@ -27,31 +26,32 @@ func (w *Window) Free(caller uintptr) error {
 	return nil
 }
 
-// close gives back what the window holds, once no rank will reach it again.
+// close releases the window's resources. No rank may access the window any more.
 func (w *Window) close() {
-	if w.enter() != nil {
-		return // the rank has been halted, and its peers may go on
+	if err := w.enter(); err != nil {
+		return // the rank has been halted, and its peers may still use the memory
 	}
 	w.freed = true
 	if w.slot >= 0 {
-		w.e.Withdraw(w.slot)
+		w.Engine.Withdraw(w.slot)
 	}
-	for _, f := range w.flights {
-		f.reap(w.e)
+	for _, t := range w.contacted {
+		t.outstanding.collect(w.Engine)
 	}
-	w.e.Unlock()
-	w.host.remove(w)
-	maps := [][]byte{w.memory}
-	for _, rank := range w.nearby {
-		if n := w.targets[rank].near; n != nil {
-			maps = append(maps, n.desk)
-		}
-	}
-	for _, memory := range slices.DeleteFunc(maps, func(m []byte) bool { return m == nil }) {
-		_ = unix.Munmap(memory) // nothing depends on it
+	w.Engine.Unlock()
+	w.registry.remove(w)
+	unmap(w.memory)
+	for _, rank := range w.nodeRanks {
+		unmap(w.targets[rank].queue)
 	}
 	if w.block.Size > 0 {
-		w.block.Release(w.e.SharedFile())
+		w.block.Release(w.Engine.SharedFile())
 	}
 	w.Comm.Release()
+}
+
+func unmap(memory []byte) {
+	if memory != nil {
+		_ = unix.Munmap(memory) // a failure only wastes address space
+	}
 }

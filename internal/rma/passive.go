@@ -6,180 +6,131 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
-// hold is how a rank has one target's lock, or has all of them.
-type hold uint8
+// Passive-target synchronization.
 
-const (
-	unlocked hold = iota
-	assumed       // the program has promised that no other conflicts
-	heldShared
-	heldExclusive
-)
-
-// Lock opens an epoch for one target, and waits until that conflicts with no other.
+// Lock waits for a target's window lock, and opens an access epoch for that target.
 func (w *Window) Lock(rank int, exclusive bool, assert Assertion, caller uintptr) error {
-	if err := assert.check(); err != nil || rank == core.ProcNull {
+	if err := assert.check(); err != nil {
 		return err
 	}
-	t, err := w.target(rank)
-	if err != nil {
-		return err
-	}
-	return w.with(func() (err error) {
-		if w.epoch != locked {
-			if err := w.needNoAccess(); err != nil {
+	return w.withTarget(rank, func(t *target) (err error) {
+		if w.Epoch != window.LockEpoch {
+			if err := w.checkNoAccessEpoch(); err != nil {
 				return err
 			}
-		} else if t.hold != unlocked {
+		} else if t.Lock != window.Unlocked {
 			return fault.New(fault.RMASync, "this rank has a lock on rank %d already", rank)
 		}
-		w.epoch, w.locks, t.hold = locked, w.locks+1, assumed
 		switch {
 		case assert&NoCheck != 0:
+			w.AddLock(t.Target, window.NoCheck)
 		case exclusive:
-			t.hold = heldExclusive
-			err = w.takeExclusive(rank, caller)
+			w.AddLock(t.Target, window.Exclusive)
+			err = w.acquireExclusive(t, caller)
 		default:
-			t.hold = heldShared
-			err = w.takeShared(rank, caller)
+			w.AddLock(t.Target, window.Shared)
+			err = w.acquireShared(t, caller)
 		}
-		fence()
-		t.open = true
+		window.MemoryBarrier()
+		t.Open = true
 		return err
 	})
 }
 
-// Unlock completes the accesses to a target, and ends its epoch.
+// Unlock completes the operations on a target, releases its lock, and ends its epoch.
 func (w *Window) Unlock(rank int, caller uintptr) error {
-	if rank == core.ProcNull {
-		return nil
-	}
-	t, err := w.target(rank)
-	if err != nil {
-		return err
-	}
-	return w.with(func() error {
-		if w.epoch != locked || !t.open {
+	return w.withTarget(rank, func(t *target) (err error) {
+		if w.Epoch != window.LockEpoch || !t.Open {
 			return notLocked(rank)
 		}
-		t.open = false
-		var err error
-		if t.hold == assumed {
-			fence()
+		t.Open = false
+		if t.Lock == window.NoCheck {
+			window.MemoryBarrier()
 		} else {
-			err = w.give(rank, caller)
+			err = w.release(t, caller)
 		}
 		if err == nil {
-			err = w.settle(t.flights(), true, caller)
+			err = w.awaitCompletion(true, caller, t)
 		}
-		if t.hold == heldExclusive { // only now are the accesses complete, for a rank that locks all
+		if t.Lock == window.Exclusive { // not sooner: a rank that locks all must find the operations complete
 			err = cmp.Or(err, w.leaveGlobal())
 		}
-		w.unlocked(t)
-		return cmp.Or(err, w.breathe())
+		w.RemoveLock(t.Target)
+		return cmp.Or(err, w.pollIfDue())
 	})
-}
-
-// unlocked keeps to the engine's dialect.
-func (w *Window) unlocked(t *target) {
-	t.hold, t.open, w.locks = unlocked, false, w.locks-1
-	if w.locks == 0 {
-		w.epoch = closed
-	}
 }
 
 // LockAll opens an epoch with a shared lock on every target. It waits until no rank has an exclusive one.
 func (w *Window) LockAll(assert Assertion, caller uintptr) error {
-	return w.with(func() (err error) {
-		if err := cmp.Or(assert.check(), w.needNoAccess()); err != nil {
+	return w.withEngine(func() (err error) {
+		if err := cmp.Or(assert.check(), w.checkNoAccessEpoch()); err != nil {
 			return err
 		}
-		w.epoch, w.holdOnAll = lockedAll, assumed
-		if assert&NoCheck == 0 {
-			w.holdOnAll = heldShared
-			err = w.enterGlobal(rmaop.AllShared, caller)
+		w.Epoch = window.LockAllEpoch
+		w.lockAllNoCheck = assert&NoCheck != 0
+		if !w.lockAllNoCheck {
+			err = w.joinGlobal(rmaop.AllShared, caller)
 		}
-		fence()
+		window.MemoryBarrier()
 		return err
 	})
 }
 
-// UnlockAll completes all accesses, and ends that epoch.
+// UnlockAll completes all operations, and ends the epoch that LockAll opened.
 func (w *Window) UnlockAll(caller uintptr) error {
-	return w.with(func() error {
-		if w.epoch != lockedAll {
+	return w.withEngine(func() error {
+		if w.Epoch != window.LockAllEpoch {
 			return fault.New(fault.RMASync, "this rank has not locked all the targets")
 		}
-		fence()
-		err := w.settle(w.flights, true, caller)
-		if w.holdOnAll == heldShared {
+		window.MemoryBarrier()
+		err := w.awaitCompletion(true, caller, w.contacted...)
+		if !w.lockAllNoCheck {
 			err = cmp.Or(err, w.leaveGlobal())
 		}
-		w.epoch, w.holdOnAll = closed, unlocked
-		return cmp.Or(err, w.breathe())
+		w.Epoch = window.NoEpoch
+		return cmp.Or(err, w.pollIfDue())
 	})
 }
 
-// Flush completes the accesses to a target: there too if remotely, and else as far as their buffers go.
-func (w *Window) Flush(rank int, remotely bool, caller uintptr) error {
-	if rank == core.ProcNull {
-		return nil
-	}
-	t, err := w.target(rank)
-	if err != nil {
-		return err
-	}
-	if err := w.enter(); err != nil {
-		return err
-	}
-	defer w.e.Unlock()
-	if !w.flushes(t) {
-		return notLocked(rank)
-	}
-	fence()
-	return cmp.Or(w.settle(t.flights(), remotely, caller), w.breathe())
+// Flush completes the operations on a target locally and, if remote is set, at the target too.
+func (w *Window) Flush(rank int, remote bool, caller uintptr) error {
+	return w.withTarget(rank, func(t *target) error {
+		if !w.Locked(t.Target) {
+			return notLocked(rank)
+		}
+		window.MemoryBarrier()
+		return cmp.Or(w.awaitCompletion(remote, caller, t), w.pollIfDue())
+	})
 }
 
-// FlushAll is Flush for every target.
-func (w *Window) FlushAll(remotely bool, caller uintptr) error {
-	return w.with(func() error {
-		if !w.passive() {
+// FlushAll flushes every target.
+func (w *Window) FlushAll(remote bool, caller uintptr) error {
+	return w.withEngine(func() error {
+		if !w.Passive() {
 			return fault.New(fault.RMASync, "this rank holds no lock")
 		}
-		fence()
-		return cmp.Or(w.settle(w.flights, remotely, caller), w.breathe())
+		window.MemoryBarrier()
+		return cmp.Or(w.awaitCompletion(remote, caller, w.contacted...), w.pollIfDue())
 	})
 }
 
 // Sync orders the rank's own loads and stores against those of others.
 func (w *Window) Sync() error {
-	fence()
-	return w.with(w.breathe)
+	window.MemoryBarrier()
+	return w.withEngine(w.pollIfDue)
 }
 
-// What follows wants the engine's lock.
-
-func (w *Window) passive() bool { return w.epoch == locked || w.epoch == lockedAll }
-
-func (w *Window) flushes(t *target) bool { return w.epoch == lockedAll || w.epoch == locked && t.open }
-
-func (t *target) flights() []*flight {
-	if t.far == nil {
+// withTarget runs do for a rank under the engine's lock. For ProcNull it does nothing.
+func (w *Window) withTarget(rank int, do func(*target) error) error {
+	if rank == core.ProcNull {
 		return nil
 	}
-	return []*flight{t.far}
-}
-
-// breathEvery is how many of the calls that a program may spin on make one poll, which
-// moves its messages, and lets the rank that it waits for have a CPU if they are scarce.
-const breathEvery = 64
-
-func (w *Window) breathe() error {
-	w.calls++
-	if w.calls%breathEvery != 0 || w.e.Halted() {
-		return nil
+	t, err := w.target(rank)
+	if err != nil {
+		return err
 	}
-	return w.e.Progress()
+	return w.withEngine(func() error { return do(t) })
 }

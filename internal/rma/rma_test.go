@@ -45,14 +45,14 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		}
 	}
 	both(func(rank int) (err error) {
-		q := Request{Flavor: flavor, Base: base, Size: rank * partSize, Unit: 1, Keep: memory}
+		config := Config{Flavor: flavor, Base: base, Size: rank * partSize, Unit: 1, KeepAlive: memory}
 		if flavor != Created {
-			q.Base = 0
+			config.Base = 0
 		}
 		if flavor == Dynamic {
-			q.Size = 0
+			config.Size = 0
 		}
-		windows[rank], err = New(job[rank].NewWorld().World, q)
+		windows[rank], err = New(job[rank].NewWorld().World, config)
 		if err == nil && flavor == Dynamic {
 			err = windows[rank].Attach(base, rank*partSize)
 		}
@@ -65,7 +65,7 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		job[1].Close()
 	})
 	if flavor == Allocated {
-		base, _, _ = windows[1].Own()
+		base, _, _ = windows[1].LocalPart()
 	}
 	return windows[0], base
 }
@@ -92,7 +92,7 @@ func TestFailedSwapUndoesNoStore(t *testing.T) {
 	one := func(addr uintptr) core.Region { return core.Region{Addr: addr, Count: 1, Type: datatype.Int64} }
 	for range 20000 {
 		a := Access{Kind: CompareAndSwap, Origin: one(addr), Result: one(addr + 8), Compare: addr + 16, Rank: 1, Count: 1, Type: datatype.Int64}
-		if _, err := w.Do(&a); err != nil {
+		if _, err := w.Issue(&a); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -124,7 +124,7 @@ func drawType(t *rapid.T, random *rand.Rand, basic *datatype.Type, n int) *datat
 
 // Every route gives what unpacking, reducing and packing whole arrays does.
 func TestAccessesMatchTheModel(t *testing.T) {
-	const most = 9000
+	const maxCount = 9000
 	var arrays [6][]byte
 	var addrs [len(arrays)]uintptr
 	for i := range arrays {
@@ -139,14 +139,14 @@ func TestAccessesMatchTheModel(t *testing.T) {
 	for name, way := range map[string]struct {
 		flavor     Flavor
 		singleCopy bool
-	}{"mapped": {Allocated, true}, "kernel": {Created, true}, "courier": {Created, false}, "dynamic": {Dynamic, true}} {
+	}{"mapped": {Allocated, true}, "CMA": {Created, true}, "progress thread": {Created, false}, "dynamic": {Dynamic, true}} {
 		t.Run(name, func(t *testing.T) {
 			w, part := openPair(t, way.flavor, way.singleCopy)
 			rapid.Check(t, func(t *rapid.T) {
 				seed := rapid.Uint64().Draw(t, "seed")
 				random := rand.New(rand.NewPCG(seed, 1))
 				basic := []*datatype.Type{datatype.Int8, datatype.Int64, datatype.ShortInt, datatype.LongInt}[rapid.IntRange(0, 3).Draw(t, "type")]
-				n := 1 + random.IntN(rapid.SampledFrom([]int{3, 200, most}).Draw(t, "most"))
+				n := 1 + random.IntN(rapid.SampledFrom([]int{3, 200, maxCount}).Draw(t, "maxCount"))
 				a := Access{Kind: Kind(rapid.IntRange(0, 3).Draw(t, "kind")), Rank: 1, Count: 1, Type: drawType(t, random, basic, n)}
 				given := n - random.IntN(n)*rapid.IntRange(0, 1).Draw(t, "short")
 				a.Origin = core.Region{Addr: origin, Count: 1, Type: drawType(t, random, basic, given)}
@@ -180,7 +180,7 @@ func TestAccessesMatchTheModel(t *testing.T) {
 					}
 					convert(wantPart, a.Type, right, basic, size)
 				}
-				if _, err := w.Do(&a); err != nil {
+				if _, err := w.Issue(&a); err != nil {
 					t.Fatal(err)
 				}
 				if !bytes.Equal(raw.Bytes(part, span), raw.Bytes(wantPart, span)) || !bytes.Equal(raw.Bytes(result, span), raw.Bytes(wantResult, span)) {

@@ -3,11 +3,12 @@ package rma
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -22,97 +23,70 @@ const (
 	Shared
 )
 
-// Window is one rank's hold on a window.
+// Window is one rank's view of a window.
 type Window struct {
-	// Comm is the window's own. Its Owner is a door's name for the window.
+	window.State
+	// Comm is the window's private communicator. Its Owner is the binding's handle of the window.
 	Comm   *core.Comm
 	Flavor Flavor
 
-	e       *engine.Engine
-	host    *host
-	own     engine.Exposure
-	slot    int // where that is exposed, or -1
-	targets []target
-	nearby  []int     // the ranks that are not far, in order
-	flights []*flight // to those that are, as far as they have been used
-	block   shm.Block // has the controls of the nearby ranks, the global lock, and their parts if it is allocated
-	memory  []byte    // that, mapped
-	couried bool      // the rank's courier serves the window
-	keep    any
-
-	epoch     epoch
-	used      bool // an access has been made since the last fence
-	ordered   bool // the last access was direct and ended in a fence, and no flush has followed
-	locks     int  // in a locked epoch
-	holdOnAll hold
-	global    globalUse
+	registry  *registry
+	slot      int // the window's slot in the engine, or -1 if no rank is on another node
+	targets   []target
+	nodeRanks []int     // the ranks whose route is not Network, in order
+	contacted []*target // the targets on the Network route that this rank has sent operations to
+	block     shm.Block // holds the node's controls, the global lock, and the parts if they are allocated
+	memory    []byte    // the mapping of block
+	usesCMA   bool      // some target has the CMA route, so this rank needs a progress thread
+	keepAlive any
 	freed     bool
-	calls     uint32            // direct ones that a program may spin on
-	started   []int             // the targets of a started epoch
-	posted    []*engine.Request // the ends of its origins' epochs, while exposing
-	exposing  bool
-	empties   map[uintptr]int // how often memory of no size is attached at each base, under the guard
+
+	lockAllNoCheck bool              // the LockAllEpoch has not taken the global lock
+	startGroup     []int             // the targets of the StartEpoch
+	exposing       bool              // the rank is between MPI_Win_post and MPI_Win_wait
+	completes      []*engine.Request // while exposing, the receives of the origins' MPI_Win_complete
+	emptyAttached  map[uintptr]int   // how many ranges of size 0 are attached at each base; the part's mutex protects it
 }
 
-// epoch is what gives a rank access.
-type epoch uint8
-
-const (
-	closed    epoch = iota
-	started         // to the targets that are open
-	locked          // the same
-	fenced          // to all, but a lock or a start may follow in place of any access
-	lockedAll       // to all
-)
-
-type route uint8
-
-const (
-	far route = iota
-	copied
-	mapped
-)
-
-// target is how the rank reaches one part.
+// target adds to window.Target what only ordinary Go needs.
 type target struct {
-	// Its Base is in the process that has the memory. Of one that is far, only the size is known.
-	part  rmaop.Part
-	unit  int
-	words int // the displacements at which 8 bytes are mapped
-	route route
-	open  bool
-	hold  hold
-	slot  int       // of one that is far
-	desk  int       // of one that is copied: where its courier's is in the node's file
-	near  *neighbor // once it has been copied
-	far   *flight   // once an order has been sent
+	*window.Target
+	rank int
+
+	// On the CMA route:
+	queueOffset int    // where the queue of the target's progress thread is in the node's shared file
+	queue       []byte // the mapping of that queue, once Process is set
+	detaches    uint32 // the target's Detaches when Part.Attached was cached; the part's mutex protects both
+
+	// On the Network route:
+	slot        int          // the window's slot in the target's engine
+	outstanding *outstanding // nil until the first operation
 }
 
-// Own returns the rank's own part.
-func (w *Window) Own() (base uintptr, size, unit int) {
-	return w.own.Part.Base, w.own.Part.Size, w.targets[w.Comm.Rank].unit
+// LocalPart returns the base, size and displacement unit of the rank's own part.
+func (w *Window) LocalPart() (base uintptr, size, unit int) {
+	t := &w.Targets[w.Comm.Rank]
+	return t.Part.Base, t.Part.Size, t.DispUnit
 }
 
-// Query returns where a rank's part is in this process, and a size of 0 if it is not.
+// SharedQuery returns where a rank's part is in this process, and a size of 0 if it is not mapped.
 // ProcNull stands for the first rank whose part is not empty.
-func (w *Window) Query(rank int) (base uintptr, size, unit int, err error) {
+func (w *Window) SharedQuery(rank int) (base uintptr, size, unit int, err error) {
 	if w.Flavor == Dynamic {
 		return 0, 0, 0, fault.New(fault.RMAFlavor, "the window is dynamic, so has no parts to ask about")
 	}
 	if rank == core.ProcNull {
-		for rank = 0; rank < len(w.targets) && w.targets[rank].part.Size == 0; {
-			rank++
-		}
-		rank %= len(w.targets)
+		rank = max(0, slices.IndexFunc(w.Targets, func(t window.Target) bool { return t.Part.Size > 0 }))
 	}
 	t, err := w.target(rank)
-	switch err = cmp.Or(err, w.usable()); {
+	err = cmp.Or(err, w.withEngine(func() error { return nil }))
+	switch {
 	case err != nil:
 		return 0, 0, 0, err
-	case t.route != mapped:
-		return 0, 0, t.unit, nil
+	case t.Route != window.Mapped:
+		return 0, 0, t.DispUnit, nil
 	}
-	return t.part.Base, t.part.Size, t.unit, nil
+	return t.Part.Base, t.Part.Size, t.DispUnit, nil
 }
 
 func (w *Window) target(rank int) (*target, error) {
@@ -122,55 +96,58 @@ func (w *Window) target(rank int) (*target, error) {
 	return &w.targets[rank], nil
 }
 
-// partOf returns the view by which a rank's part is reached. The rank's own is the one that is exposed.
-func (w *Window) partOf(rank int) *rmaop.Part {
-	if rank == w.Comm.Rank {
-		return &w.own.Part
-	}
-	return &w.targets[rank].part
-}
-
-// enter takes the engine's lock, unless it fails.
+// enter takes the engine's lock. It fails, without the lock, if the engine has halted or the window has been freed.
 func (w *Window) enter() error {
-	err := w.e.Enter()
+	err := w.Engine.Enter()
 	if err == nil && w.freed {
-		w.e.Unlock()
+		w.Engine.Unlock()
 		return fault.New(fault.Win, "it has been freed")
 	}
 	return err
 }
 
-// with runs do under the engine's lock.
-func (w *Window) with(do func() error) error {
+// withEngine runs do under the engine's lock.
+func (w *Window) withEngine(do func() error) error {
 	if err := w.enter(); err != nil {
 		return err
 	}
-	defer w.e.Unlock()
+	defer w.Engine.Unlock()
 	return do()
 }
 
-func (w *Window) usable() error { return w.with(func() error { return nil }) }
+// The callers of the following hold the engine's lock.
 
-// What follows wants the engine's lock.
-
-// tell sends a rank an empty message, and does not wait for it to go.
-func (w *Window) tell(rank, tag int) {
-	w.e.Free(w.e.Begin(&w.own.Comm, &engine.Transfer{Rank: rank, Tag: tag}))
+// notify sends a rank an empty message, and does not wait for it to leave.
+func (w *Window) notify(rank, tag int) {
+	w.Engine.Free(w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Rank: rank, Tag: tag}))
 }
 
-// expect starts to receive one.
-func (w *Window) expect(rank, tag int, caller uintptr) *engine.Request {
-	return w.e.Begin(&w.own.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: tag, Caller: caller})
+// receive posts a receive in the window's context.
+func (w *Window) receive(into engine.Data, rank, tag int, caller uintptr) *engine.Request {
+	return w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Data: into, Rank: rank, Tag: tag, Caller: caller})
 }
 
-// finish waits for requests that only the caller knows of, and frees them.
-func (w *Window) finish(requests ...*engine.Request) error {
-	w.e.Flush()
+// receiveEmpty posts the receive of an empty message.
+func (w *Window) receiveEmpty(rank, tag int, caller uintptr) *engine.Request {
+	return w.receive(engine.Data{}, rank, tag, caller)
+}
+
+// waitAll waits for requests that no other thread knows of, and frees them.
+func (w *Window) waitAll(requests ...*engine.Request) error {
+	w.Engine.Flush()
 	for _, r := range requests {
-		if err := w.e.Wait(context.Background(), r.Goal()); err != nil {
+		if err := w.Engine.Wait(context.Background(), r.Goal()); err != nil {
 			return err
 		}
-		w.e.Free(r)
+		w.Engine.Free(r)
 	}
 	return nil
+}
+
+// pollIfDue makes progress in some of the calls that a program may spin on.
+func (w *Window) pollIfDue() error {
+	if !w.PollDue() || w.Engine.Halted() {
+		return nil
+	}
+	return w.Engine.Progress()
 }

@@ -8,15 +8,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rma"
 )
 
-// access starts one. Its request, if it has one, is left in c.started.
+// access issues an RMA call. Its request, if it has one, is left in c.started.
 func (c *call) access(w *handle.Win, a rma.Access) error {
-	a.Requested, a.Caller = c.form == immediate, c.Caller
+	a.WantRequest = c.form == immediate
+	a.Caller = c.Caller
 	// Without a request, the copy of a Fortran section lasts only for the call.
-	a.Wait = !a.Requested && (isSection(a.Origin.Addr) || isSection(a.Result.Addr))
+	a.Blocking = !a.WantRequest && (isSection(a.Origin.Addr) || isSection(a.Result.Addr))
 	if memoryChecker != nil {
 		declareAccess(&a)
 	}
-	q, err := w.Do(&a)
+	q, err := w.Issue(&a)
 	if !q.Null() {
 		c.started = handle.OfRequest(q.ID())
 	}

@@ -13,7 +13,7 @@ import (
 
 var winKind = kind{fault.Win, "window", "MPI_WIN_NULL", handle.MPI_WIN_NULL}
 
-// win decodes a window, on which the call's errors are raised.
+// win decodes a window argument, and has the call's errors raised on that window.
 func (c *call) win(a arg) *handle.Win {
 	w := lookup(c, &handle.Wins, &winKind, a)
 	if w != nil {
@@ -32,48 +32,49 @@ func (c *call) freeWin(a arg) int {
 	return remove(&handle.Wins, &winKind, a)
 }
 
-const apartHint = "alloc_shared_noncontig"
+const noncontigHint = "alloc_shared_noncontig"
 
-func (c *call) makeWin(comm *handle.Comm, info *handle.Info, q rma.Request) (uintptr, *handle.Win, error) {
-	apart, _ := info.Get(apartHint)
-	q.Apart, q.Caller = apart == "true", c.Caller
-	made, err := rma.New(comm.Comm, q)
+func (c *call) createWin(comm *handle.Comm, info *handle.Info, config rma.Config) (uintptr, *handle.Win, error) {
+	noncontig, _ := info.Get(noncontigHint)
+	config.Noncontig = noncontig == "true"
+	config.Caller = c.Caller
+	created, err := rma.New(comm.Comm, config)
 	if err != nil {
 		return 0, nil, err
 	}
-	w := &handle.Win{Window: made}
+	w := &handle.Win{Window: created}
 	w.Errhandler.Store(fatal())
-	base, size, unit := w.Own()
-	// C sees all but the base by address, as it does what Fortran has set.
+	base, size, unit := w.LocalPart()
+	// C gets the base by value and the others by address, as it gets attributes that Fortran has set.
 	w.Predefined[0].Word = int(base)
-	for i, value := range []int{size, unit, int(q.Flavor), handle.MPI_WIN_UNIFIED} {
+	for i, value := range []int{size, unit, int(config.Flavor), handle.MPI_WIN_UNIFIED} {
 		w.Predefined[i+1] = handle.Attribute{Word: value, Language: handle.FortranNew}
 	}
-	w.Hints.Set(apartHint, strconv.FormatBool(q.Apart))
+	w.Hints.Set(noncontigHint, strconv.FormatBool(config.Noncontig))
 	return base, w, c.WinSetInfo(w, info)
 }
 
 func (c *call) WinCreate(base uintptr, size, unit int, info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
 	declare(written, base, size)
-	_, w, err := c.makeWin(comm, info, rma.Request{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
+	_, w, err := c.createWin(comm, info, rma.Config{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
 	return w, err
 }
 
 func (c *call) WinAllocate(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
-	return c.makeWin(comm, info, rma.Request{Flavor: rma.Allocated, Size: size, Unit: unit})
+	return c.createWin(comm, info, rma.Config{Flavor: rma.Allocated, Size: size, Unit: unit})
 }
 
 func (c *call) WinAllocateShared(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
-	return c.makeWin(comm, info, rma.Request{Flavor: rma.Shared, Size: size, Unit: unit})
+	return c.createWin(comm, info, rma.Config{Flavor: rma.Shared, Size: size, Unit: unit})
 }
 
 func (c *call) WinCreateDynamic(info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
-	_, w, err := c.makeWin(comm, info, rma.Request{Flavor: rma.Dynamic, Unit: 1})
+	_, w, err := c.createWin(comm, info, rma.Config{Flavor: rma.Dynamic, Unit: 1})
 	return w, err
 }
 
 func (c *call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uintptr, err error) {
-	base, size, unit, err = w.Query(rank)
+	base, size, unit, err = w.SharedQuery(rank)
 	return size, unit, base, err
 }
 
@@ -86,7 +87,7 @@ func (c *call) WinDetach(w *handle.Win, base uintptr) error     { return w.Detac
 func (c *call) WinGetGroup(w *handle.Win) (*group.Group, error) { return w.Comm.Group(), nil }
 
 func (c *call) WinFree(w *handle.Win) error {
-	if err := w.Idle(); err != nil {
+	if err := w.CheckNoEpoch(); err != nil {
 		return err
 	}
 	if err := c.deleteAttributes(ofWin(w)); err != nil {
@@ -95,13 +96,13 @@ func (c *call) WinFree(w *handle.Win) error {
 	return w.Free(c.Caller)
 }
 
-// windowHints are those that a window remembers, with their defaults. No access gains from them.
-var windowHints = [...]struct{ key, otherwise string }{
+// windowHints are the hints that a window remembers, with their defaults. They change nothing.
+var windowHints = [...]struct{ key, defaultValue string }{
 	{"no_locks", "false"}, {"accumulate_ordering", "rar,raw,war,waw"}, {"accumulate_ops", "same_op_no_op"},
 	{"mpi_accumulate_granularity", "0"}, {"same_size", "false"}, {"same_disp_unit", "false"},
 }
 
-func suitsHint(key, value string) bool {
+func validHint(key, value string) bool {
 	switch key {
 	case "accumulate_ordering":
 		unknown := func(order string) bool {
@@ -119,7 +120,7 @@ func suitsHint(key, value string) bool {
 
 func (c *call) WinSetInfo(w *handle.Win, info *handle.Info) error {
 	for _, hint := range windowHints {
-		if value, _ := info.Get(hint.key); suitsHint(hint.key, value) {
+		if value, _ := info.Get(hint.key); validHint(hint.key, value) {
 			w.Hints.Set(hint.key, value)
 		}
 	}
@@ -129,7 +130,7 @@ func (c *call) WinSetInfo(w *handle.Win, info *handle.Info) error {
 func (c *call) WinGetInfo(w *handle.Win) (*handle.Info, error) {
 	info := handle.NewInfo(memoryKinds, hostMemory)
 	for _, hint := range windowHints {
-		info.Set(hint.key, hint.otherwise)
+		info.Set(hint.key, hint.defaultValue)
 	}
 	for _, pair := range w.Hints.Pairs() {
 		info.Set(pair[0], pair[1])

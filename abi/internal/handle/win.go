@@ -5,20 +5,21 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/rma"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
 // Wins is the table of windows.
 var Wins Table[Win]
 
-// recent spares direct calls the table's chain of loads, which a flush's fence would wait for.
-// It stays empty where calls may overlap.
+// recent caches the last window that a direct call looked up. That saves the table's chain of dependent
+// loads, which the memory barrier of a flush would wait for. It stays empty if threads may call MPI at once.
 var recent struct {
 	handle Handle
-	window raw.Ref[rma.Window]
+	window raw.Ref[window.State]
 }
 
-// Window returns the one that h names, or nil.
-func Window(h Handle) *rma.Window {
+// Window returns the state of the window that h names, or nil.
+func Window(h Handle) *window.State {
 	if h == recent.handle {
 		return recent.window.Ptr()
 	}
@@ -26,18 +27,18 @@ func Window(h Handle) *rma.Window {
 }
 
 //go:noinline
-func findWindow(h Handle) *rma.Window {
+func findWindow(h Handle) *window.State {
 	w := Wins.Lookup(h)
 	if w == nil {
 		return nil
 	}
 	if !Process.Load().Engine.Threaded() {
-		recent.handle, recent.window = h, raw.RefTo(w.Window)
+		recent.handle, recent.window = h, raw.RefTo(&w.State)
 	}
-	return w.Window
+	return &w.State
 }
 
-// ForgetWindow is for one that is being freed.
+// ForgetWindow drops a window that is being freed from the cache.
 func ForgetWindow(h Handle) {
 	if h == recent.handle {
 		recent.handle, recent.window = 0, 0

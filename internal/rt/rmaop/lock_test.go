@@ -31,13 +31,13 @@ func (l testLock) goesTo(want ...int) {
 	}
 }
 
-func (l testLock) give(rank int, want ...int) {
+func (l testLock) release(rank int, want ...int) {
 	l.Helper()
 	l.Release(rank)
 	l.goesTo(want...)
 }
 
-func (l testLock) take(rank int, mode Mode, want bool) {
+func (l testLock) acquire(rank int, mode Mode, want bool) {
 	l.Helper()
 	if got := l.Acquire(rank, testRanks, mode); got != want {
 		l.Fatalf("rank %d got the lock at once: %t", rank, got)
@@ -46,53 +46,53 @@ func (l testLock) take(rank int, mode Mode, want bool) {
 
 func TestLockServesInOrder(t *testing.T) {
 	l := newTestLock(t)
-	l.take(0, Shared, true)
-	l.take(1, Exclusive, false)
-	l.take(2, Shared, false) // behind the writer
-	l.take(3, Shared, false)
-	l.give(0, 1)
-	l.take(0, Exclusive, false)
-	l.give(1, 2, 3)
-	l.take(1, Shared, false) // round the end of the ring
-	l.give(2)
-	l.give(3, 0)
-	l.give(0, 1)
-	l.give(1)
-	l.take(0, Exclusive, true)
+	l.acquire(0, Shared, true)
+	l.acquire(1, Exclusive, false)
+	l.acquire(2, Shared, false) // behind the writer
+	l.acquire(3, Shared, false)
+	l.release(0, 1)
+	l.acquire(0, Exclusive, false)
+	l.release(1, 2, 3)
+	l.acquire(1, Shared, false) // round the end of the ring
+	l.release(2)
+	l.release(3, 0)
+	l.release(0, 1)
+	l.release(1)
+	l.acquire(0, Exclusive, true)
 }
 
 func TestBypassLastsAsLongAsTheEarlierHolders(t *testing.T) {
 	l := newTestLock(t)
-	l.take(0, Exclusive, true)
-	l.take(1, Shared, false)
-	l.take(2, Exclusive, false)
-	l.take(3, Shared, false)
+	l.acquire(0, Exclusive, true)
+	l.acquire(1, Shared, false)
+	l.acquire(2, Exclusive, false)
+	l.acquire(3, Shared, false)
 	l.Bypass(3, testRanks, 1)
 	l.goesTo() // a writer holds it
-	l.give(0, 1, 3)
-	l.take(0, Shared, true)
-	l.give(3)
-	l.take(3, Shared, true)
-	l.give(3)
-	l.give(1)
-	l.take(3, Shared, false)
-	l.give(0, 2)
+	l.release(0, 1, 3)
+	l.acquire(0, Shared, true)
+	l.release(3)
+	l.acquire(3, Shared, true)
+	l.release(3)
+	l.release(1)
+	l.acquire(3, Shared, false)
+	l.release(0, 2)
 }
 
 // Two readers each let go only once the other has the lock again, while a writer waits.
 func TestWaitsForABypassGrowButAddUpToLittle(t *testing.T) {
 	const turns = 1000
 	l := newTestLock(t)
-	l.take(0, Shared, true)
-	l.take(2, Exclusive, false)
+	l.acquire(0, Shared, true)
+	l.acquire(2, Exclusive, false)
 	longest, total := 0, 0
 	for turn := range turns {
 		holder, other := turn%2, 1-turn%2
-		l.take(other, Shared, false)
+		l.acquire(other, Shared, false)
 		waited := 1 + l.Bypass(other, testRanks, 1)
 		l.Bypass(other, testRanks, waited)
 		l.goesTo(other)
-		l.give(holder)
+		l.release(holder)
 		longest, total = max(longest, waited), total+waited
 	}
 	if longest < turns || total > 5*turns {
@@ -110,15 +110,15 @@ func TestGlobalLockRecallsOnlyThoseThatHoldIt(t *testing.T) {
 		}
 	}
 	for rank, slot := range []int{Local, Local, 7} {
-		g.Lease(rank).Ask()
+		g.Lease(rank).Begin()
 		g.Acquire(rank, testRanks, slot, AllShared)
 	}
-	g.Lease(0).Keep()
+	g.Lease(0).Suspend()
 	next(-1, Local)
 	g.Acquire(3, testRanks, Local, SomeExclusive)
 	next(2, 7)
 	next(-1, Local)
-	if g.Lease(0).Resume() || g.Lease(1).Keep() {
+	if g.Lease(0).Resume() || g.Lease(1).Suspend() {
 		t.Fatal("a lease on the node has not been recalled")
 	}
 	g.Release(1)

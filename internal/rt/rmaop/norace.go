@@ -2,5 +2,5 @@
 
 package rmaop
 
-// Meet does nothing without the race detector.
-func Meet() {}
+// RaceSync does nothing without the race detector.
+func RaceSync() {}

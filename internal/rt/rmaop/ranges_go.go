@@ -2,26 +2,26 @@ package rmaop
 
 import "math/rand/v2"
 
-// Around returns the span that holds addr, or an empty run.
-func (s Spans) Around(addr int) Run {
+// Containing returns the range that holds addr, or an empty run.
+func (s RangeSet) Containing(addr int) Run {
 	if n := s.after(addr); n != nil && n.At <= addr {
 		return n.Run
 	}
 	return Run{}
 }
 
-// Add adds r, unless it overlaps a span, which it then returns.
-func (s *Spans) Add(r Run) (other Run, added bool) {
+// Add adds r, unless it overlaps a range, which it then returns.
+func (s *RangeSet) Add(r Run) (other Run, added bool) {
 	if n := s.after(r.At); n != nil && n.At < r.At+r.Size {
 		return n.Run, false
 	}
 	below, above := split(s.root, r.At)
-	s.root = join(join(below, &span{Run: r, priority: rand.Uint32()}), above)
+	s.root = join(join(below, &node{Run: r, priority: rand.Uint32()}), above)
 	return Run{}, true
 }
 
-// Remove removes the span that starts at addr, and reports whether there was one.
-func (s *Spans) Remove(addr int) bool {
+// Remove removes the range that starts at addr, and reports whether there was one.
+func (s *RangeSet) Remove(addr int) bool {
 	for link := &s.root; *link != nil; {
 		switch n := *link; {
 		case addr < n.At:
@@ -36,8 +36,8 @@ func (s *Spans) Remove(addr int) bool {
 	return false
 }
 
-// split divides a tree into the spans that start below addr, and the others.
-func split(n *span, addr int) (below, above *span) {
+// split divides a tree into the ranges that start below addr, and the others.
+func split(n *node, addr int) (below, above *node) {
 	if n == nil {
 		return nil, nil
 	}
@@ -50,7 +50,7 @@ func split(n *span, addr int) (below, above *span) {
 }
 
 // join is the inverse of split.
-func join(below, above *span) *span {
+func join(below, above *node) *node {
 	switch {
 	case below == nil:
 		return above

@@ -1,0 +1,109 @@
+package rmaop
+
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+)
+
+// Update is an RMA operation on contiguous bytes. A put is Replace, a get is NoOp with
+// a Result, and fetch-and-add is AddInteger with a Result.
+type Update struct {
+	Code    Code          // at most CompareAndSwap
+	Kernel  reduce.Kernel // for Combine
+	Size    int
+	Data    uintptr // the origin's packed bytes
+	Compare uintptr // for CompareAndSwap
+	Result  uintptr // gets the target's old bytes, unless it is 0; only for AddInteger may it overlap Data
+	Spare   uintptr // reduce.SpareSize bytes of scratch memory, for a Kernel that is Split
+}
+
+// Apply applies the update to the bytes at target, and reports whether it wrote to them.
+// It is atomic only if the caller holds the part's mutex.
+func (u *Update) Apply(target uintptr) (wrote bool) {
+	if u.Code == AddInteger {
+		switch u.Size {
+		case 8:
+			FetchAndAdd[uint64](u, target)
+		case 4:
+			FetchAndAdd[uint32](u, target)
+		case 2:
+			FetchAndAdd[uint16](u, target)
+		case 1:
+			FetchAndAdd[uint8](u, target)
+		}
+		return true
+	}
+	if u.Result != 0 {
+		Copy(u.Result, target, u.Size)
+	}
+	switch {
+	case u.Code == Combine:
+		u.Kernel.ApplyPacked(target, u.Data, u.Size, u.Spare)
+	case u.Code == Replace, u.Code == CompareAndSwap && equal(target, u.Compare, u.Size):
+		Copy(target, u.Data, u.Size)
+	default:
+		return false
+	}
+	return true
+}
+
+// FetchAndAdd applies an update with the code AddInteger, whose Size is that of T.
+// It does without raw.At, with which it would be too costly to inline.
+//
+//go:nocheckptr
+func FetchAndAdd[T uint8 | uint16 | uint32 | uint64](u *Update, target uintptr) {
+	old := *(*T)(unsafe.Add(nil, target))
+	*(*T)(unsafe.Add(nil, target)) = old + *(*T)(unsafe.Add(nil, u.Data))
+	if u.Result != 0 {
+		*(*T)(unsafe.Add(nil, u.Result)) = old
+	}
+}
+
+// ForOp returns the code and the kernel that accumulate size bytes of a predefined type with op.
+// defined is false if op is not defined on the type.
+func ForOp(op reduce.Op, t *datatype.Type, size int) (code Code, kernel reduce.Kernel, defined bool) {
+	kernel = reduce.For(op, t)
+	switch {
+	case op == reduce.NoOp:
+		return NoOp, 0, true
+	case op == reduce.Replace:
+		return Replace, 0, true
+	case op == reduce.Sum && t.Kind() <= datatype.KindUint64 && size == t.Size() && size <= 8:
+		return AddInteger, 0, kernel != 0
+	}
+	return Combine, kernel, kernel != 0
+}
+
+// CanCompare reports whether MPI_Compare_and_swap is defined on a type.
+func CanCompare(t *datatype.Type) bool {
+	const classes = 1<<datatype.ClassCInteger | 1<<datatype.ClassFortranInteger | 1<<datatype.ClassMultiLanguage |
+		1<<datatype.ClassLogical | 1<<datatype.ClassByte
+	return uint(classes)>>t.Class()&1 != 0 && t.Predefined()
+}
+
+// Copy copies n bytes. It moves 8 bytes, the most common size, without a call.
+func Copy(dst, src uintptr, n int) {
+	if n == 8 {
+		*raw.At[uint64](dst) = *raw.At[uint64](src)
+	} else {
+		raw.Copy(dst, src, n)
+	}
+}
+
+func equal(a, b uintptr, n int) bool {
+	for i := range uintptr(n) {
+		if *raw.At[byte](a + i) != *raw.At[byte](b + i) {
+			return false
+		}
+	}
+	return true
+}
+
+// Add is Update.Apply for the code AddInteger.
+func Add(mem, term, result uintptr, n int) {
+	u := Update{Code: AddInteger, Size: n, Data: term, Result: result}
+	u.Apply(mem)
+}

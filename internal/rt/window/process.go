@@ -1,0 +1,62 @@
+package window
+
+import (
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+)
+
+// MaxCMABytes is the most that one call of process_vm_readv or process_vm_writev is asked to move. The kernel's limit is higher.
+const MaxCMABytes = 1 << 30
+
+// Process is another process on this node, whose private memory holds a target's part. The fast paths
+// first offer an operation to its mailbox, and otherwise use cross-memory attach (CMA).
+type Process struct {
+	PID     atomic.Int32 // 0 if the kernel does not allow CMA
+	Mailbox engine.Asker
+	buffer  [engine.ErrandLimit / 8]uint64 // a copy of the target's bytes, protected by the part's mutex
+}
+
+// tryCopy puts the n bytes at buffer to the process's address addr, or gets them from there.
+func (p *Process) tryCopy(put bool, addr, buffer uintptr, n int) bool {
+	if put {
+		return p.Mailbox.Ask(engine.WriteBytes, addr, buffer, 0, n) || p.move(unix.SYS_PROCESS_VM_WRITEV, buffer, addr, n)
+	}
+	return p.Mailbox.Ask(engine.ReadBytes, addr, 0, buffer, n) || p.move(unix.SYS_PROCESS_VM_READV, buffer, addr, n)
+}
+
+// tryUpdate applies a small update at the process's address addr. The caller holds the part's mutex.
+func (p *Process) tryUpdate(u *rmaop.Update, addr uintptr) bool {
+	if u.Size > engine.ErrandLimit {
+		return false
+	}
+	if u.Code == rmaop.AddInteger && u.Result != 0 && p.Mailbox.Ask(engine.FetchAndAdd, addr, u.Data, u.Result, u.Size) {
+		return true
+	}
+	if u.Code == rmaop.Replace && u.Result == 0 {
+		return p.tryCopy(true, addr, u.Data, u.Size)
+	}
+	buffer := raw.Addr(&p.buffer)
+	if !p.tryCopy(false, addr, buffer, u.Size) {
+		return false
+	}
+	wrote := u.Apply(buffer)
+	return !wrote || p.tryCopy(true, addr, buffer, u.Size)
+}
+
+// move makes one of the two CMA system calls, and reports whether it moved all n bytes.
+func (p *Process) move(call, localAddr, remoteAddr uintptr, n int) bool {
+	pid := p.PID.Load()
+	if pid == 0 || n > MaxCMABytes {
+		return false
+	}
+	local, remote := rmaop.Run{At: int(localAddr), Size: n}, rmaop.Run{At: int(remoteAddr), Size: n}
+	moved, _, errno := syscall.RawSyscall6(call, uintptr(pid), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	return errno == 0 && int(moved) == n
+}
