@@ -9,7 +9,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 )
 
-// commands is the program under its own name.
+// commands runs the subcommands that the program has under the name tutti.
 func commands(args []string) (status int) {
 	root := &cobra.Command{
 		Use:           "tutti",
@@ -37,9 +37,9 @@ func commands(args []string) (status int) {
 		Use:                "report",
 		Short:              "Show a profile from mpirun --profile, or compare two",
 		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return handOver("report", args...) },
+		RunE:               func(_ *cobra.Command, args []string) error { return execTool("report", args...) },
 	}
-	reportCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(handOver("report", "--help")) })
+	reportCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(execTool("report", "--help")) })
 	root.AddCommand(runCommand, benchCommand, reportCommand, &cobra.Command{
 		Use:   "info",
 		Short: "Show this installation, this machine and the settings in force",

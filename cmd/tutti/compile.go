@@ -13,19 +13,19 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// compile becomes the compiler, or with -show prints its command line.
+// compile replaces the process with the compiler, or with -show prints its command line.
 func compile(name string, args []string) error {
 	values, err := settings.Load(os.Getenv)
 	if err != nil {
 		return err
 	}
-	home, err := launch.Prefix()
+	prefix, err := launch.Prefix()
 	if err != nil {
 		return err
 	}
 	compiler, variable := strings.Fields(values.CC), "TUTTI_CC" // it may have several words, as in "ccache gcc"
 	fortran, libraries := strings.HasPrefix(name, "mpif"), []string{"-lmpi"}
-	include := home + "/include"
+	include := prefix + "/include"
 	if strings.HasSuffix(name, "_abi") {
 		include, libraries = include+"/mpi_abi", []string{"-lmpi_abi"}
 	}
@@ -44,9 +44,9 @@ func compile(name string, args []string) error {
 	show := slices.ContainsFunc(args, shows)
 	args = slices.DeleteFunc(args, shows)
 
-	path, absent := exec.LookPath(compiler[0])
-	if absent != nil && (!show || fortran) {
-		return fmt.Errorf("%s: %w: install it, or set %s to a compiler", name, absent, variable)
+	path, lookupErr := exec.LookPath(compiler[0])
+	if lookupErr != nil && (!show || fortran) {
+		return fmt.Errorf("%s: %w: install it, or set %s to a compiler", name, lookupErr, variable)
 	}
 	found, _ := os.Stat(path)
 	if self, _ := os.Stat("/proc/self/exe"); os.SameFile(found, self) {
@@ -54,7 +54,7 @@ func compile(name string, args []string) error {
 	}
 	var flags []string
 	if fortran {
-		flags, err = fortranFlags(compiler, home)
+		flags, err = fortranFlags(compiler, prefix)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -62,7 +62,7 @@ func compile(name string, args []string) error {
 	flags = append(flags, "-I"+include)
 	command := slices.Concat(compiler, flags, args)
 	if links(args, show) {
-		lib := home + "/lib"
+		lib := prefix + "/lib"
 		rpath := []string{"-Wl,-rpath," + lib}
 		if strings.Contains(lib, ",") {
 			rpath = []string{"-Xlinker", "-rpath", "-Xlinker", lib}

@@ -12,7 +12,7 @@ import (
 )
 
 // fortranFlags returns what gfortran needs beyond a C compiler's flags.
-func fortranFlags(compiler []string, home string) ([]string, error) {
+func fortranFlags(compiler []string, prefix string) ([]string, error) {
 	version, err := exec.Command(compiler[0], slices.Concat(compiler[1:], []string{"-dumpfullversion"})...).Output()
 	major, _, _ := strings.Cut(string(version), ".")
 	release, _ := strconv.Atoi(major)
@@ -20,8 +20,8 @@ func fortranFlags(compiler []string, home string) ([]string, error) {
 		return nil, fmt.Errorf("%s is not gfortran 9 or later: install that, or set TUTTI_FC to it", compiler[0])
 	}
 	var flags []string
-	if built, _ := os.ReadFile(home + "/lib/tutti/gfortran-version"); !strings.HasPrefix(string(built), major+".") {
-		folder, err := modulesFor(compiler, major, home+"/lib/tutti/modules.f90")
+	if built, _ := os.ReadFile(prefix + "/lib/tutti/gfortran-version"); !strings.HasPrefix(string(built), major+".") {
+		folder, err := modulesFor(compiler, major, prefix+"/lib/tutti/modules.f90")
 		if err != nil {
 			return nil, fmt.Errorf("making the Fortran modules for gfortran %s: %w", major, err)
 		}

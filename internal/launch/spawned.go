@@ -40,12 +40,12 @@ func closeInherited() {
 	entries, _ := os.ReadDir("/proc/self/fd") // without /proc they stay open
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
-		if fd > spawn.LineFD && proc.Inheritable(fd) {
+		if fd > spawn.StartupFD && proc.Inheritable(fd) {
 			unix.Close(fd)
 		}
 	}
-	unix.CloseOnExec(spawn.TieFD)
-	unix.CloseOnExec(spawn.LineFD)
+	unix.CloseOnExec(spawn.ParentFD)
+	unix.CloseOnExec(spawn.StartupFD)
 }
 
 // spawnedJob registers with the parent job, and parses the command line that mpirun would get for the programs.

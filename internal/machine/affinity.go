@@ -14,7 +14,7 @@ import (
 // HintVariable carries the CPU on which the launcher wants a rank to start.
 const HintVariable = "TUTTI_INTERNAL_START_CPU"
 
-// maxCPUs is the most that Linux can be built for.
+// maxCPUs is the most CPUs that Linux can be built for.
 const maxCPUs = 8192
 
 // Allowed returns the CPUs that the calling thread may run on, in order.
@@ -61,7 +61,7 @@ func ForkOn(cpus []int, path string, argv []string, attr *syscall.ProcAttr) (int
 
 // StartOn moves the calling thread to the CPU that the launcher chose for it, if
 // any, and leaves it free to run wherever it could before. It is only a hint, so
-// a CPU that a wrapper such as taskset has since ruled out is passed over.
+// a CPU that a wrapper such as taskset has since ruled out is ignored.
 func StartOn(getenv func(string) string) {
 	hint, err := strconv.Atoi(getenv(HintVariable))
 	if err != nil {

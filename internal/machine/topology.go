@@ -24,9 +24,10 @@ func (t Topology) Parts(level settings.Level) (parts [][]int) {
 		first := left[0]
 		list := t.sharing(level, first)
 		whole := list == "" && level != settings.Thread && level != settings.Core
+		siblings := ParseList(list)
 		var part []int
 		left = slices.DeleteFunc(left, func(cpu int) bool {
-			member := whole || cpu == first || inList(list, cpu)
+			member := whole || cpu == first || slices.Contains(siblings, cpu)
 			if member {
 				part = append(part, cpu)
 			}
@@ -37,7 +38,7 @@ func (t Topology) Parts(level settings.Level) (parts [][]int) {
 	return parts
 }
 
-// Within reports whether the CPUs are all in one part of a level, and returns the first of that whole part.
+// Within reports whether the CPUs are all in one part of a level, and returns the first CPU of that whole part.
 func (t Topology) Within(level settings.Level) (first int, within bool) {
 	if len(t.Parts(level)) != 1 {
 		return 0, false
@@ -73,10 +74,7 @@ func (t Topology) sharing(level settings.Level, cpu int) string {
 	return ""
 }
 
-// inList reports whether a list such as "0-3,8" holds cpu.
-func inList(list string, cpu int) bool { return slices.Contains(ParseList(list), cpu) }
-
-// ParseList is the inverse of List.
+// ParseList reads a list of CPUs such as "0-3,8".
 func ParseList(list string) (cpus []int) {
 	for span := range strings.SplitSeq(list, ",") {
 		first, last, ranged := strings.Cut(span, "-")

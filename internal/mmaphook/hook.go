@@ -15,10 +15,10 @@ import (
 const tablesStart, tablesEnd = 4 << 30, 8 << 30
 
 const (
-	// leastTable is the size from which a reservation is left out.
-	leastTable = 64 << 20
-	// leastThreads is a ulimit -u under which the runtime cannot be sure to reach main.
-	leastThreads = 10
+	// minTable is the size from which a reservation is left out.
+	minTable = 64 << 20
+	// minThreads is a ulimit -u under which the runtime cannot be sure to reach main.
+	minThreads = 10
 )
 
 var nextTable uintptr = tablesStart
@@ -27,7 +27,7 @@ var nextTable uintptr = tablesStart
 // the runtime has a heap. The runtime reserves its tables while it has only one thread.
 // An untested runtime may use its reservations in another way, so it gets real ones.
 func mmap(addr, size, access, flags, fd, offset uintptr) uintptr {
-	if toolchain.Tested && access == unix.PROT_NONE && addr == 0 && size >= leastTable && nextTable+size <= tablesEnd {
+	if toolchain.Tested && access == unix.PROT_NONE && addr == 0 && size >= minTable && nextTable+size <= tablesEnd {
 		checkThreads()
 		nextTable += size
 		return nextTable - size
@@ -49,7 +49,7 @@ func mmap(addr, size, access, flags, fd, offset uintptr) uintptr {
 
 func checkThreads() {
 	user, _, _ := syscall.RawSyscall6(unix.SYS_GETUID, 0, 0, 0, 0, 0, 0)
-	if user != 0 && softLimit(unix.RLIMIT_NPROC) < leastThreads { // root is exempt
+	if user != 0 && softLimit(unix.RLIMIT_NPROC) < minThreads { // root is exempt
 		die("tutti: the limit on processes leaves this command too few threads: raise ulimit -u\n")
 	}
 }

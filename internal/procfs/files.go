@@ -13,7 +13,7 @@ func (p Process) File(fd int) string {
 	return target
 }
 
-// Files returns what File does for each open descriptor.
+// Files returns what each of the process's open descriptors leads to.
 func (p Process) Files() (files []string) {
 	for _, fd := range numbered(p.shared("fd")) {
 		files = append(files, p.File(fd))
@@ -45,7 +45,7 @@ func (p Process) fileInfo(fd int) string {
 	return string(text)
 }
 
-// TimerArmed reports whether a timerfd of the process is.
+// TimerArmed reports whether a timerfd of the process is armed.
 func (p Process) TimerArmed(fd int) bool {
 	info := p.fileInfo(fd)
 	return value(info, "it_value") != "(0, 0)" || value(info, "it_interval") != "(0, 0)"

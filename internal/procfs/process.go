@@ -1,4 +1,4 @@
-// Package procfs reads what Linux's /proc says of other processes and their threads.
+// Package procfs reads what Linux's /proc says of other processes and their threads. Start at Find or Descendants.
 package procfs
 
 import (
@@ -16,8 +16,8 @@ type Process struct {
 	Group, Session  int
 	State           byte // of its first thread, as ps shows it
 	threads         int
-	started         uint64 // tells it from a later process with the same number
-	ignored, caught uint64 // signals
+	started         uint64 // tells it from a later process with the same ID
+	ignored, caught uint64 // sets of signals
 }
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -34,7 +34,7 @@ func (p Process) shared(name string) string {
 	return path(p.PID, name)
 }
 
-// Find returns the process with that number, unless there is none or it has ended.
+// Find returns the process with that ID, unless there is none or it has ended.
 func Find(pid int) (p Process, alive bool) {
 	// The line is "pid (name) state parent ...", and the name may hold anything.
 	stat, _ := os.ReadFile(path(pid, "stat"))
@@ -95,8 +95,8 @@ func numbered(folder string) (numbers []int) {
 	return numbers
 }
 
-// Descendants lists the processes below the calling one, parents first, apart from the branches that start
-// at a process for which except, if it is not nil, is true. Those that have ended and await a wait are included.
+// Descendants lists the processes below the calling one, parents first, and zombies too. It leaves
+// out a process for which except is true, with its own descendants. except may be nil.
 func Descendants(except func(Process) bool) []Process {
 	self := os.Getpid()
 	if seen, _ := os.Readlink("/proc/self"); seen != strconv.Itoa(self) {

@@ -19,7 +19,7 @@ type Thread struct {
 // Running is the Call of a thread that does not sleep in a system call.
 const Running = -1
 
-// Threads lists those of the process. It needs the permission that a debugger would.
+// Threads lists the process's threads. It needs the permission that a debugger would.
 func (p Process) Threads() (threads []Thread, err error) {
 	for _, id := range numbered(path(p.PID, "task")) {
 		folder := path(p.PID, "task/"+strconv.Itoa(id))
@@ -47,13 +47,13 @@ func (p Process) Threads() (threads []Thread, err error) {
 	return threads, nil
 }
 
-// ThreadName returns that of one of the process's threads.
+// ThreadName returns the name of one of the process's threads.
 func (p Process) ThreadName(id int) string {
 	name, _ := os.ReadFile(path(p.PID, "task/"+strconv.Itoa(id)+"/comm"))
 	return strings.TrimSuffix(string(name), "\n")
 }
 
-// Name returns the process's own.
+// Name returns the name of the process.
 func (p Process) Name() string { return p.ThreadName(p.PID) }
 
 // Timers returns the IDs of the process's POSIX timers, whether they are armed or not.

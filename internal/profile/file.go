@@ -7,38 +7,32 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// Read loads a profile. Every index in the result is in range.
-func Read(path string) (*Profile, error) { return ReadWithin(path, math.MaxInt64) }
-
-// ReadWithin is Read, but refuses a profile that might take more than so many bytes of memory to read and show.
-func ReadWithin(path string, memory int64) (*Profile, error) {
+// Read loads a profile from a file, as Decode does from a stream.
+func Read(path string, memory int64) (*Profile, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	p, err := decode(f, memory)
+	p, err := Decode(f, memory)
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return p, err
 }
 
-// Decode is Read for a stream.
-func Decode(from io.Reader) (*Profile, error) { return decode(from, math.MaxInt64) }
-
-func decode(from io.Reader, memory int64) (*Profile, error) {
-	const mark, other = "\ufeff", "not a profile from mpirun --profile"
+// Decode loads a profile, in which every index is then in range. It refuses one that might take more than memory bytes to read and show.
+func Decode(from io.Reader, memory int64) (*Profile, error) {
+	const byteOrderMark, other = "\ufeff", "not a profile from mpirun --profile"
 	r := bufio.NewReader(from)
-	if start, _ := r.Peek(len(mark)); string(start) == mark {
-		_, _ = r.Discard(len(mark)) // it is in the buffer
+	if start, _ := r.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
+		_, _ = r.Discard(len(byteOrderMark)) // it is in the buffer
 	}
 	var p Profile
 	decoder := json.NewDecoder(&limitedJSON{from: r, memory: memory})
@@ -115,14 +109,14 @@ func replace(path string, content []byte) error {
 	old, err := os.Stat(path)
 	exists := err == nil
 	if exists && (!old.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")) {
-		return fill(path, os.O_APPEND, content) // a pipe, a device or a descriptor must stay what it is
+		return writeFile(path, os.O_APPEND, content) // a pipe, a device or a descriptor must stay what it is
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	folder, _ := filepath.Split(path)
 	temporary := fmt.Sprintf("%s.tutti-%x", folder, rand.Uint64())
-	err = fill(temporary, os.O_CREATE|os.O_EXCL, content)
+	err = writeFile(temporary, os.O_CREATE|os.O_EXCL, content)
 	if err == nil && exists {
 		_ = os.Chmod(temporary, old.Mode().Perm()) // not every file system has modes
 	}
@@ -135,7 +129,7 @@ func replace(path string, content []byte) error {
 	return err
 }
 
-func fill(path string, flags int, content []byte) error {
+func writeFile(path string, flags int, content []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|flags, 0o666)
 	if err != nil {
 		return err

@@ -57,7 +57,8 @@ func (l *limitedJSON) scan(c byte) bool {
 	case l.quoted:
 		l.escape = c == '\\'
 	case c == '[':
-		l.open, l.needed = append(l.open, container{list: true}), l.needed+memoryPerEntry
+		l.open = append(l.open, container{list: true})
+		l.needed += memoryPerEntry
 	case c == '{':
 		l.open = append(l.open, container{})
 	case len(l.open) == 0: // the decoder reports that

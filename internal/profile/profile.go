@@ -1,9 +1,9 @@
-// Package profile is the file that mpirun --profile writes. All times are in nanoseconds.
+// Package profile reads and writes the file of mpirun --profile. Profile describes its content. All times are in nanoseconds.
 package profile
 
 import "time"
 
-// Version is that of the files written now. Fields may be added without changing it.
+// Version is the format version of the files that are written. Fields may be added without changing it.
 const Version = 1
 
 // Profile describes one job.
@@ -41,7 +41,7 @@ type Rank struct {
 	Startup int64 `json:"startup_ns"`
 	// Run runs from the start of MPI_Init to the end of MPI_Finalize, without the time that MPI_Pcontrol switched off.
 	Run int64 `json:"run_ns"`
-	// CPUs is how many it was allowed. BusyThreads is how many of its threads were running or waiting
+	// CPUs is how many CPUs it was allowed. BusyThreads is how many of its threads were running or waiting
 	// for a CPU, on average, of which Stalled were waiting.
 	CPUs           int       `json:"cpus"`
 	BusyThreads    float64   `json:"busy_threads"`

@@ -56,7 +56,7 @@ func New(t testing.TB, config Config) *Cluster {
 	for i := range config.Hosts {
 		c.Hosts = append(c.Hosts, c.boot(hostName(i+1), i+1))
 	}
-	c.wire()
+	c.buildNetworks()
 	c.startSSH()
 	return c
 }

@@ -14,7 +14,7 @@ import (
 // Deadline bounds the wait for a command.
 const Deadline = time.Minute
 
-// Command is one that was started on a host.
+// Command is a command that was started on a host.
 type Command struct {
 	Process *os.Process
 	Stdin   io.WriteCloser
@@ -59,7 +59,7 @@ func (h *Host) start(words []string, namespaces ...string) *Command {
 	return c
 }
 
-// Ended reports whether the command has.
+// Ended reports whether the command has ended.
 func (c *Command) Ended() bool {
 	select {
 	case <-c.ended:

@@ -72,7 +72,7 @@ func (c *Cluster) boot(name string, number int) *Host {
 	}
 	c.t.Cleanup(func() {
 		input.Close()
-		_ = cmd.Wait() // it has nothing to say
+		_ = cmd.Wait() // its status does not matter
 	})
 	return &Host{Name: name, cluster: c, number: number, init: cmd.Process.Pid}
 }
@@ -115,7 +115,7 @@ func join(path string) error {
 	return os.NewSyscallError("setns", unix.Setns(int(namespace.Fd()), 0))
 }
 
-// Process is one that runs on a host.
+// Process is a process that runs on a host.
 type Process struct {
 	PID, Parent int // as the test sees them
 	Args        []string

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Network is the name of each host's interface to one.
+// Network is the name of each host's interface to a network.
 type Network string
 
 // The networks that a cluster can have.
@@ -45,7 +45,7 @@ func (c *Cluster) prefixes(n Network, host int) []netip.Prefix {
 	return both
 }
 
-// Addresses returns the host's on a network: IPv4 if there is that, then IPv6.
+// Addresses returns the host's addresses on a network: IPv4 if it has that, then IPv6.
 func (h *Host) Addresses(n Network) (all []netip.Addr) {
 	for _, p := range h.cluster.prefixes(n, h.number) {
 		all = append(all, p.Addr())
@@ -60,7 +60,7 @@ func (h *Host) hardware(n Network) string {
 // port names the switch's end of the host's link.
 func (h *Host) port(n Network) string { return h.Name + "-" + string(n) }
 
-// ip runs lines of ip(8). It stays among the test's processes, to know hosts by their first.
+// ip runs lines of ip(8). It stays among the test's processes, so that it can name a host by that host's first process.
 func (h *Host) ip(lines string) {
 	h.cluster.t.Helper()
 	command := []string{"ip", "-batch", h.cluster.write("ip", "%s", lines)}
@@ -69,7 +69,7 @@ func (h *Host) ip(lines string) {
 	}
 }
 
-func (c *Cluster) wire() {
+func (c *Cluster) buildNetworks() {
 	var hub strings.Builder
 	for _, n := range c.networks() {
 		fmt.Fprintf(&hub, "link add %s up type bridge mcast_snooping 0\n", n)

@@ -16,15 +16,15 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
-// Job is one that is starting.
+// Job is a spawned job that is starting, as the spawning rank sees it.
 type Job struct {
-	line *pmi.Line
-	pid  int
+	startup *pmi.Line
+	pid     int
 }
 
-// Start runs the launcher, from the calling thread so that the ranks get its signal mask. It first
-// calls hold, which takes one end of the tie over, and returns the CPUs to run on or nil.
-func Start(programs []Program, environ []string, hold func(tie int) (cpus []int, err error)) (*Job, error) {
+// Start runs the launcher, from the calling thread so that the ranks get its signal mask. It first calls
+// adopt, which takes over one end of the parent connection, and returns the CPUs to run on or nil.
+func Start(programs []Program, environ []string, adopt func(parent int) (cpus []int, err error)) (*Job, error) {
 	launcher, err := findLauncher()
 	if err != nil {
 		return nil, err
@@ -34,32 +34,32 @@ func Start(programs []Program, environ []string, hold func(tie int) (cpus []int,
 		return nil, err
 	}
 	defer null.Close()
-	tie, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	parent, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
 	}
-	defer unix.Close(tie[1])
-	cpus, err := hold(tie[0])
+	defer unix.Close(parent[1])
+	cpus, err := adopt(parent[0])
 	if err != nil {
 		return nil, err
 	}
-	line, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	startup, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
 	}
-	defer unix.Close(line[1])
-	j := &Job{line: pmi.NewLine(line[0])}
+	defer unix.Close(startup[1])
+	j := &Job{startup: pmi.NewLine(startup[0])}
 	j.pid, err = machine.ForkOn(cpus, launcher, append([]string{LauncherName}, encode(programs)...), &syscall.ProcAttr{
-		Env: environ, Files: []uintptr{null.Fd(), 1, 2, TieFD: uintptr(tie[1]), LineFD: uintptr(line[1])},
+		Env: environ, Files: []uintptr{null.Fd(), 1, 2, ParentFD: uintptr(parent[1]), StartupFD: uintptr(startup[1])},
 	})
 	if err != nil {
-		j.line.Close()
+		j.startup.Close()
 		return nil, fmt.Errorf("cannot run Tutti's launcher, %s: %w", launcher, err)
 	}
 	return j, nil
 }
 
-// findLauncher returns that of the tree which this code was loaded from, as lib/tutti/core.so.
+// findLauncher returns the launcher of the installation that this code was loaded from, as lib/tutti/core.so.
 func findLauncher() (string, error) {
 	maps, err := os.ReadFile("/proc/self/maps")
 	here := reflect.ValueOf(Start).Pointer()
@@ -77,34 +77,34 @@ func findLauncher() (string, error) {
 // launcher to fail or exit, and says why. It is called once, and Settle follows in any case.
 func (j *Job) Attend(open func(far bool) (name string, err error)) error {
 	why := errors.New("the launcher has exited")
-	m := j.line.Receive()
+	m := j.startup.Receive()
 	if m.Get("cmd") == "port" {
 		name, err := open(m.Number("far") != 0)
 		if err != nil {
 			why = err
 			j.Settle(false)
 		} else {
-			j.line.Send(pmi.Done("name", name))
+			j.startup.Send(pmi.Done("name", name))
 		}
-		m = j.line.Receive()
+		m = j.startup.Receive()
 	}
 	if m.Get("cmd") == "failed" {
 		why = errors.New(m.Text("why"))
 	}
 	go func() {
-		for j.line.Receive() != nil { //nolint:revive // until it exits
+		for j.startup.Receive() != nil { //nolint:revive // until it exits
 		}
-		j.line.Close()
+		j.startup.Close()
 		_, _ = unix.Wait4(j.pid, nil, 0, nil) // the program may have reaped it
 	}()
 	return why
 }
 
-// Settle tells the launcher whether its ranks have joined their parents. If not, it ends them, and that is no failure of the job's.
+// Settle tells the launcher whether its ranks have joined their parents. If not, it ends them, and the parent job goes on.
 func (j *Job) Settle(joined bool) {
 	if joined {
-		j.line.Send(pmi.Message{"cmd", "joined"})
+		j.startup.Send(pmi.Message{"cmd", "joined"})
 	} else {
-		j.line.Send(pmi.Message{"cmd", "abandoned"})
+		j.startup.Send(pmi.Message{"cmd", "abandoned"})
 	}
 }

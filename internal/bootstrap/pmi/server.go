@@ -17,7 +17,7 @@ const (
 	Finalized
 )
 
-// Share is one node's part of a job.
+// Share is what a node's Server needs to know of the job.
 type Share struct {
 	Name        string
 	Size        int    // of the whole job
@@ -27,12 +27,12 @@ type Share struct {
 }
 
 // Server is the launcher's side of the protocol, for the ranks of one node. It
-// does no input or output, and leaves "abort", names, the universe and the extras to its caller.
+// does no input or output, and leaves "abort", names, the universe's size and Tutti's extensions to its caller.
 type Server struct {
-	share Share
-	send  func(rank int, reply Message)
-	tell  func(news any)
-	cache *Cache
+	share  Share
+	send   func(rank int, reply Message)
+	notify func(message any)
+	cache  *Cache
 
 	members map[int]*member
 	waiting int // ranks in the barrier
@@ -44,13 +44,13 @@ type member struct {
 	waiting bool
 }
 
-// NewServer returns a server that calls send with each reply, and tell with what the job's Store must hear.
-func NewServer(share Share, send func(rank int, reply Message), tell func(news any)) *Server {
-	s := &Server{share: share, send: send, tell: tell, members: map[int]*member{}}
+// NewServer returns a server that calls send with each reply, and notify with each message for the job's Store.
+func NewServer(share Share, send func(rank int, reply Message), notify func(message any)) *Server {
+	s := &Server{share: share, send: send, notify: notify, members: map[int]*member{}}
 	for i, rank := range share.Ranks {
 		s.members[rank] = &member{app: share.Apps[i]}
 	}
-	s.cache = NewCache(tell, func(rank int, a Answer) {
+	s.cache = NewCache(notify, func(rank int, a Answer) {
 		if a.Found {
 			send(rank, Message{"cmd", "get_result", "rc", "0", "key", a.Key, "value", a.Value})
 		} else {
@@ -100,7 +100,7 @@ func (s *Server) Handle(rank int, request Message) error {
 		if err := CheckPair(key, value); err != nil {
 			return fmt.Errorf("sent a bad PMI put: %w", err)
 		}
-		s.tell(Put{key, value})
+		s.notify(Put{key, value})
 		reply("put_result")
 	case "get":
 		s.cache.Ask(rank, request.Get("key"))
@@ -108,10 +108,10 @@ func (s *Server) Handle(rank int, request Message) error {
 		m.waiting = true
 		s.waiting++
 		if s.waiting == 1 {
-			s.tell(Waiting{rank})
+			s.notify(Waiting{rank})
 		}
 		if s.waiting == len(s.members) {
-			s.tell(Entered{s.waiting})
+			s.notify(Entered{s.waiting})
 		}
 	case "finalize":
 		m.stage = Finalized
@@ -122,7 +122,7 @@ func (s *Server) Handle(rank int, request Message) error {
 	return nil
 }
 
-// Hear takes a message from the Store, and passes over anything else.
+// Hear takes a message from the Store, and ignores anything else.
 func (s *Server) Hear(message any) {
 	s.cache.Hear(message)
 	if _, ok := message.(Release); ok {

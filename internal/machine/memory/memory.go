@@ -26,7 +26,7 @@ func Available() (int64, error) {
 	return int64(available), nil
 }
 
-// Usable is Available, or what ulimit -v leaves to this process if that is less.
+// Usable returns the available bytes, or what ulimit -v leaves to this process if that is less.
 func Usable() (int64, error) {
 	available, err := Available()
 	if err != nil {

@@ -16,48 +16,58 @@ type Job struct {
 
 // Fill fills in a profile's hosts, sites, ranks and algorithms.
 func (j *Job) Fill(p *profile.Profile) {
-	hosts, sites, late := map[int]int{}, map[profile.Site]int{}, j.settleTails()
+	hosts, sites, late := map[int]int{}, map[profile.Site]int{}, j.resolveTails()
 	p.Sites = []profile.Site{}
 	for rank, r := range j.Ranks {
 		if _, known := hosts[j.HostOf[rank]]; !known {
 			hosts[j.HostOf[rank]] = len(p.Hosts)
 			p.Hosts = append(p.Hosts, profile.Host{Name: cmp.Or(r.Host.Name, "a lost host"), CPUs: r.Host.CPUs})
 		}
-		f := r.Figures
+		f := r.Totals
 		f.Host, f.Calls = hosts[j.HostOf[rank]], []profile.Calls{}
 		places := map[int]int{}
-		for _, c := range r.Figures.Calls {
+		for _, c := range r.Totals.Calls {
 			site := r.Sites[int32(c.Site)]
 			if _, known := sites[site]; !known {
-				sites[site], p.Sites = len(p.Sites), append(p.Sites, site)
+				sites[site] = len(p.Sites)
+				p.Sites = append(p.Sites, site)
 			}
 			// A compiler may make several calls of one line.
 			if _, known := places[sites[site]]; !known {
-				places[sites[site]], f.Calls = len(f.Calls), append(f.Calls, profile.Calls{Site: sites[site]})
+				places[sites[site]] = len(f.Calls)
+				f.Calls = append(f.Calls, profile.Calls{Site: sites[site]})
 			}
 			add(&f.Calls[places[sites[site]]], c, late[rank][int32(c.Site)])
 		}
 		slices.SortStableFunc(f.Calls, func(a, b profile.Calls) int { return cmp.Compare(b.Time, a.Time) })
-		p.Ranks, p.Algorithms = append(p.Ranks, f), append(p.Algorithms, r.Algorithms...)
+		p.Ranks = append(p.Ranks, f)
+		p.Algorithms = append(p.Algorithms, r.Algorithms...)
 	}
 }
 
+// add adds some calls, and further waits in them, to the sum for their site.
 func add(sum *profile.Calls, c profile.Calls, late []profile.Wait) {
-	sum.Count, sum.Bytes, sum.Time, sum.Repeats = sum.Count+c.Count, sum.Bytes+c.Bytes, sum.Time+c.Time, sum.Repeats+c.Repeats
-	room := c.Time // which the waits of overlapping threads can pass
+	sum.Count += c.Count
+	sum.Bytes += c.Bytes
+	sum.Time += c.Time
+	sum.Repeats += c.Repeats
+	room := c.Time // the waits of overlapping threads can add up to more
 	for _, w := range slices.Concat(c.Waits, late) {
 		i := slices.IndexFunc(sum.Waits, func(o profile.Wait) bool { return o.Pattern == w.Pattern && o.Cause == w.Cause })
 		if i < 0 {
-			i, sum.Waits = len(sum.Waits), append(sum.Waits, profile.Wait{Pattern: w.Pattern, Cause: w.Cause})
+			i = len(sum.Waits)
+			sum.Waits = append(sum.Waits, profile.Wait{Pattern: w.Pattern, Cause: w.Cause})
 		}
 		w.Time = min(w.Time, room)
-		sum.Waits[i].Count, sum.Waits[i].Time, room = sum.Waits[i].Count+w.Count, sum.Waits[i].Time+w.Time, room-w.Time
+		sum.Waits[i].Count += w.Count
+		sum.Waits[i].Time += w.Time
+		room -= w.Time
 	}
 	slices.SortStableFunc(sum.Waits, func(a, b profile.Wait) int { return cmp.Compare(b.Time, a.Time) })
 }
 
-// settleTails returns the waits that the ranks have not settled themselves, by rank and site.
-func (j *Job) settleTails() []map[int32][]profile.Wait {
+// resolveTails returns the waits in collectives that the ranks have not worked out themselves, by rank and site.
+func (j *Job) resolveTails() []map[int32][]profile.Wait {
 	type call struct {
 		group  counters.Group
 		number int
@@ -78,14 +88,14 @@ func (j *Job) settleTails() []map[int32][]profile.Wait {
 	waits := make([]map[int32][]profile.Wait, len(j.Ranks))
 	j.forEachEntry(func(rank int, t *Tail, number int, e *counters.Arrival) {
 		a := latest[call{t.Group, number}]
-		if number < t.Settled || a.ranks < int(t.Group.Size) { // the last may be one that never came
+		if number < t.Resolved || a.ranks < int(t.Group.Size) { // a rank that never arrived would be the last
 			return
 		}
-		var doubt int64
+		var clockError int64
 		if j.HostOf[a.last] != j.HostOf[rank] {
-			doubt = j.Ranks[rank].Doubt
+			clockError = j.Ranks[rank].ClockError
 		}
-		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at, doubt); time >= counters.MinWait {
+		if pattern, time := e.Wait(int32(rank), int32(a.last), a.at, clockError); time >= counters.MinWait {
 			if waits[rank] == nil {
 				waits[rank] = map[int32][]profile.Wait{}
 			}

@@ -1,5 +1,5 @@
-// Package record is the launcher's side of profiling: it gives ranks their ledgers, reads
-// those when the ranks have gone, and puts the profile and the trace together.
+// Package record is the launcher's side of profiling. On each host a Node creates the ranks' counters, and reads each
+// into a Rank once they have ended. The supervisor collects those in a Job, which yields the profile and the trace.
 package record
 
 import (
@@ -13,53 +13,55 @@ import (
 
 const (
 	period = 250 * time.Millisecond
-	// A trace has at most mostEvents in all, unless that leaves a rank fewer than leastEvents.
-	mostEvents, leastEvents = 400_000, 500
+	// A trace has at most maxEvents in all, unless that leaves a rank fewer than minEvents.
+	maxEvents, minEvents = 400_000, 500
 )
 
-// Node holds the ledgers of one host's ranks. Goroutines may share it.
+// Node holds the counters of one host's ranks. Goroutines may share it.
 type Node struct {
-	files  []ledgerFile
+	files  []counterFile
 	header *counters.Header // the first file's
 	ranks  []int
 	stop   chan struct{}
 
 	mu      sync.Mutex
 	epoch   time.Time // of the job, on this host's clock
-	watched []watched // by index
+	tracked []tracked // by index
 }
 
-// watched is a ledger, and what has been seen of its process from outside.
-type watched struct {
-	*counters.Counters     // only its first page is mapped, until it is collected
-	fd, place          int // its file, and which of that file's ledgers it is
-	pid, named         int32
+// tracked is a rank's counters, and what has been seen of its process from outside.
+type tracked struct {
+	*counters.Counters     // only the first page is mapped, until they are collected
+	fd, position       int // their file, and their index in it
+	pid                int32
+	named              int32 // how many sites were in use when code was read
 	code               source.Map
 	threads            threads
-	gone               int64 // when it ended, or 0
+	exitedAt           int64 // when it ended, or 0
 }
 
-// NewNode makes the ledgers of some of a job's ranks. They cannot be used before SetClock.
+// NewNode creates the counters of some of a job's ranks. They cannot be used before SetClock.
 func NewNode(ranks []int, jobSize int, traced bool) (*Node, error) {
 	n := &Node{ranks: ranks, stop: make(chan struct{})}
 	if err := n.create(jobSize, traced); err != nil {
 		return nil, fmt.Errorf("cannot make room for the profile: %w", err)
 	}
-	go n.watch()
+	go n.samplePeriodically()
 	return n, nil
 }
 
-// SetClock says when the job started by this host's clock, and how far the times of any two hosts may be out.
-func (n *Node) SetClock(epoch time.Time, doubt time.Duration) {
+// SetClock says when the job started by this host's clock, and how far the times of any two hosts may differ.
+func (n *Node) SetClock(epoch time.Time, clockError time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.epoch = epoch
 	n.adjust()
 	for _, f := range n.files {
-		f.header.ClockError.Store(max(int64(doubt), 1))
+		f.header.ClockError.Store(max(int64(clockError), 1))
 	}
 }
 
+// adjust ties the processor's ticks to the job's clock again, since the two drift apart.
 func (n *Node) adjust() {
 	if n.epoch.IsZero() {
 		return
@@ -70,19 +72,18 @@ func (n *Node) adjust() {
 	}
 }
 
-func (n *Node) watch() {
+func (n *Node) samplePeriodically() {
 	for ticker := time.NewTicker(period); ; {
 		select {
 		case <-ticker.C:
-			n.LookAtAll()
+			n.sampleAll()
 		case <-n.stop:
 			return
 		}
 	}
 }
 
-// LookAtAll is Sample for every rank.
-func (n *Node) LookAtAll() {
+func (n *Node) sampleAll() {
 	for index := range n.ranks {
 		n.Sample(index)
 	}
@@ -91,22 +92,22 @@ func (n *Node) LookAtAll() {
 	n.adjust()
 }
 
-// Sample notes what can be learnt of a rank only while it lives.
+// Sample reads what can be learnt of a rank only while it lives: where its code is mapped, and how its threads are scheduled.
 func (n *Node) Sample(index int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	w := &n.watched[index]
+	w := &n.tracked[index]
 	pid, named := w.PID.Load(), w.Named.Load()
 	if pid == 0 {
 		return
 	}
 	if pid != w.pid {
-		*w = watched{Counters: w.Counters, fd: w.fd, place: w.place, pid: pid, named: -1}
+		*w = tracked{Counters: w.Counters, fd: w.fd, position: w.position, pid: pid, named: -1}
 	}
 	if named != w.named { // a new site may be in a library that has just been loaded
 		if code := source.MapOf(int(pid)); len(code) > 0 {
 			w.code, w.named = code, named
 		}
 	}
-	w.threads.look(int(pid))
+	w.threads.sample(int(pid))
 }

@@ -10,23 +10,24 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
-// Rank is what a host sends mpirun of one ledger. Its sites have the ledger's numbers.
+// Rank is what a host sends the supervisor of one rank's counters. Its sites keep the numbers that they have there.
 type Rank struct {
 	Rank       int
 	Host       profile.Host
-	Doubt      int64
-	Figures    profile.Rank
+	ClockError int64
+	Totals     profile.Rank
 	Sites      map[int32]profile.Site
 	Algorithms []profile.Algorithm
 	Tails      []Tail
 	Events     []counters.Event
 }
 
-// Tail is the end of a journal.
+// Tail is the last part of an arrival log.
 type Tail struct {
-	Group          counters.Group
-	First, Settled int // calls
-	Entries        []counters.Arrival
+	Group    counters.Group
+	First    int // the number of the first entry's call
+	Resolved int // how many calls the rank has worked out its waits for
+	Entries  []counters.Arrival
 }
 
 var (
@@ -38,16 +39,16 @@ var (
 	media = [...]string{counters.SharedMemory: "sm", counters.TCP: "tcp", counters.Fabric: "ofi"}
 )
 
-// Exited notes that a rank has ended, which its ledger does not show unless it has finalized.
+// Exited records that a rank has ended, which its counters do not show unless it has finalized.
 func (n *Node) Exited(index int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if w := &n.watched[index]; w.gone == 0 {
-		w.gone = n.header.Now()
+	if w := &n.tracked[index]; w.exitedAt == 0 {
+		w.exitedAt = n.header.Now()
 	}
 }
 
-// Collect reads the ledgers, once no rank is left.
+// Collect reads every rank's counters, once no rank is left.
 func (n *Node) Collect(each func(Rank)) {
 	close(n.stop)
 	var finder source.Finder
@@ -56,8 +57,8 @@ func (n *Node) Collect(each func(Rank)) {
 	for index, rank := range n.ranks {
 		n.Exited(index)
 		n.mu.Lock()
-		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, Doubt: n.header.ClockError.Load()}
-		if w := &n.watched[index]; w.PID.Load() != 0 {
+		r := Rank{Rank: rank, Host: profile.Host{Name: name, CPUs: len(allowed)}, ClockError: n.header.ClockError.Load()}
+		if w := &n.tracked[index]; w.PID.Load() != 0 {
 			n.readWhole(&r, *w, &finder)
 		}
 		n.mu.Unlock()
@@ -65,16 +66,21 @@ func (n *Node) Collect(each func(Rank)) {
 	}
 }
 
-// read trusts no index in the ledger, which a wild program may have written over.
-func (r *Rank) read(w *watched, h *counters.Header, finder *source.Finder) {
-	end := w.gone
+// read copies a rank's counters. It trusts no index in them, since a faulty program may have overwritten them.
+func (r *Rank) read(w *tracked, h *counters.Header, finder *source.Finder) {
+	end := w.exitedAt
 	if w.Ended != 0 && w.Open.Site == counters.NoSite {
 		end = w.Ended
 	} else if open := &w.Sites[uint32(w.Open.Site)%counters.MaxSites]; w.Open.Site != counters.NoSite {
-		open.Count, open.Time, w.InMPI = open.Count+1, open.Time+end-w.Open.At, w.InMPI+end-w.Open.At
+		open.Count++ // the rank ended in this call
+		open.Time += end - w.Open.At
+		w.InMPI += end - w.Open.At
 	}
-	f := &r.Figures
-	f.Startup, f.Run, f.CPUs, f.UnexpectedPeak = w.Joined, max(end-w.Began-w.Off(end), 0), w.threads.allowed.Count(), w.Peak
+	f := &r.Totals
+	f.Startup = w.Joined
+	f.Run = max(end-w.Began-w.Off(end), 0)
+	f.CPUs = w.threads.allowed.Count()
+	f.UnexpectedPeak = w.Peak
 	f.BusyThreads, f.Stalled = w.threads.busy()
 	r.readCalls(w, h.Ranks, finder)
 	for to := range h.Ranks {
@@ -100,7 +106,7 @@ func (r *Rank) read(w *watched, h *counters.Header, finder *source.Finder) {
 	}
 }
 
-func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
+func (r *Rank) readCalls(w *tracked, ranks int, finder *source.Finder) {
 	waits := map[int32][]profile.Wait{}
 	for _, wait := range w.Waits[:] {
 		if wait.Count > 0 && int(wait.Pattern) < len(patterns) && wait.Cause >= -1 && int(wait.Cause) < ranks {
@@ -116,13 +122,13 @@ func (r *Rank) readCalls(w *watched, ranks int, finder *source.Finder) {
 		site := profile.Site{Call: "other calls", Function: "too many places"}
 		if i != counters.OverflowSite {
 			place := finder.Find(w.code, s.Caller)
-			site = (profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line})
+			site = profile.Site{Call: s.Name.String(), Function: place.Function, File: place.File, Line: place.Line}
 			if !strings.HasPrefix(site.Call, "MPI") {
 				site.Call = "mpi." + site.Call
 			}
 		}
 		r.Sites[i] = site
-		r.Figures.Calls = append(r.Figures.Calls, profile.Calls{Site: int(i), Count: s.Count, Bytes: s.Bytes, Time: s.Time, Repeats: s.Repeats, Waits: waits[i]})
+		r.Totals.Calls = append(r.Totals.Calls, profile.Calls{Site: int(i), Count: s.Count, Bytes: s.Bytes, Time: s.Time, Repeats: s.Repeats, Waits: waits[i]})
 	}
 }
 
@@ -138,9 +144,9 @@ func algorithmOf(a *counters.Algorithm) profile.Algorithm {
 	}
 }
 
-// tailOf keeps settled calls too, if the job was cut short, since other ranks may not have settled them.
+// tailOf returns the unresolved entries of a log. If the job was cut short it adds the resolved ones, which other ranks may still need.
 func tailOf(j *counters.ArrivalLog, finalized bool, end int64) Tail {
-	t := Tail{Group: j.Group, First: max(j.Calls-counters.ArrivalLogCalls, 0), Settled: j.Resolved}
+	t := Tail{Group: j.Group, First: max(j.Calls-counters.ArrivalLogCalls, 0), Resolved: j.Resolved}
 	if finalized {
 		t.First = max(t.First, j.Resolved)
 	}

@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// threads follows how a process's threads have fared with the scheduler.
+// threads sums up how long a process's threads have run, and how long they have waited for a CPU.
 type threads struct {
 	first, last time.Time
-	seen        map[int]usage // at the last look
+	seen        map[int]usage // at the last sample
 	total       usage         // since the first
 	allowed     unix.CPUSet
 }
@@ -20,7 +20,7 @@ type threads struct {
 // usage is in nanoseconds.
 type usage struct{ running, stalled int64 }
 
-func (t *threads) look(pid int) {
+func (t *threads) sample(pid int) {
 	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // it may have ended
 	seen := map[int]usage{}
 	for _, task := range tasks {

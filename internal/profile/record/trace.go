@@ -11,7 +11,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
-// traceEvent is one in Chrome's trace format, which Perfetto opens. Times are in microseconds.
+// traceEvent is an event in Chrome's trace format, which Perfetto opens. Times are in microseconds.
 type traceEvent struct {
 	Phase    string         `json:"ph"`
 	Name     string         `json:"name"`
@@ -19,7 +19,7 @@ type traceEvent struct {
 	Process  int            `json:"pid"`
 	Thread   int            `json:"tid"`
 	At       float64        `json:"ts"`
-	Lasts    float64        `json:"dur,omitempty"`
+	Duration float64        `json:"dur,omitempty"`
 	ID       int            `json:"id,omitempty"`
 	Binding  string         `json:"bp,omitempty"`
 	Args     map[string]any `json:"args,omitempty"`
@@ -32,11 +32,11 @@ type timeline struct {
 	rows   [][][]counters.Event // the calls, by rank and row
 }
 
-// rowsOfRank keeps the numbers of threads apart, which Perfetto wants.
-const rowsOfRank = 256
+// rowsPerRank keeps the thread IDs of different ranks apart, which Perfetto needs.
+const rowsPerRank = 256
 
 func at(rank, row int, time int64, e traceEvent) traceEvent {
-	e.Process, e.Thread, e.At = rank+1, (rank+1)*rowsOfRank+row, float64(time)/1e3
+	e.Process, e.Thread, e.At = rank+1, (rank+1)*rowsPerRank+row, float64(time)/1e3
 	return e
 }
 
@@ -55,28 +55,30 @@ func (t *timeline) addRank(rank int, r *Rank) {
 		t.events = append(t.events, at(rank, row, 0, traceEvent{Phase: "M", Name: what, Args: map[string]any{"name": name}}))
 	}
 	name(0, "process_name", fmt.Sprintf("rank %d on %s", rank, r.Host.Name))
-	if len(r.Figures.Regions) > 0 {
+	if len(r.Totals.Regions) > 0 {
 		name(0, "thread_name", "regions")
 	}
 	for _, e := range slices.SortedStableFunc(slices.Values(r.Events), func(a, b counters.Event) int { return cmp.Compare(a.At, b.At) }) {
-		slice := traceEvent{Phase: "X", Lasts: float64(max(e.Until-e.At, 1)) / 1e3}
+		slice := traceEvent{Phase: "X", Duration: float64(max(e.Until-e.At, 1)) / 1e3}
 		switch e.Kind {
 		case counters.InRegion:
-			if int(uint32(e.Index)) < len(r.Figures.Regions) {
-				slice.Name = r.Figures.Regions[e.Index].Name
+			if int(uint32(e.Index)) < len(r.Totals.Regions) {
+				slice.Name = r.Totals.Regions[e.Index].Name
 				t.events = append(t.events, at(rank, 0, e.At, slice))
 			}
 		case counters.InCall:
 			row := slices.IndexFunc(t.rows[rank], func(calls []counters.Event) bool { return calls[len(calls)-1].Until <= e.At })
-			if row < 0 && len(t.rows[rank]) == rowsOfRank-1 {
+			if row < 0 && len(t.rows[rank]) == rowsPerRank-1 {
 				continue
 			} else if row < 0 {
-				row, t.rows[rank] = len(t.rows[rank]), append(t.rows[rank], nil)
+				row = len(t.rows[rank])
+				t.rows[rank] = append(t.rows[rank], nil)
 				name(row+1, "thread_name", "MPI")
 			}
 			site := r.Sites[e.Index]
 			slice.Name, slice.Args = site.Call, map[string]any{"at": source.Place{Function: site.Function, File: site.File, Line: site.Line}.String()}
-			t.rows[rank][row], t.events = append(t.rows[rank][row], e), append(t.events, at(rank, row+1, e.At, slice))
+			t.rows[rank][row] = append(t.rows[rank][row], e)
+			t.events = append(t.events, at(rank, row+1, e.At, slice))
 		}
 	}
 }
@@ -111,7 +113,7 @@ func (t *timeline) addArrows(ranks []Rank) {
 			}
 			left, arrow := sent[c][0], traceEvent{Name: "message", Category: "message", ID: len(t.events)}
 			sent[c] = sent[c][1:]
-			came := max(e.At, left+1) // the hosts' clocks may be out by more than it took
+			came := max(e.At, left+1) // the hosts' clocks may differ by more than the message took
 			if from, to := t.rowAt(c.from, left), t.rowAt(rank, came); from > 0 && to > 0 {
 				start, finish := at(c.from, from, left, arrow), at(rank, to, came, arrow)
 				start.Phase, finish.Phase, finish.Binding = "s", "f", "e"

@@ -47,7 +47,7 @@ func (f *Finder) Find(m Map, addr uintptr) Place {
 	if f.files == nil {
 		f.files, f.places = map[string]*file{}, map[offsetIn]Place{}
 	}
-	at := offsetIn{m[i].path, uint64(addr-1-m[i].start) + m[i].offset}
+	at := offsetIn{m[i].Path, uint64(addr-1-m[i].Start) + m[i].Offset}
 	if _, known := f.places[at]; !known {
 		if f.files[at.path] == nil {
 			f.files[at.path] = read(at.path)
@@ -104,7 +104,7 @@ func (f *file) find(at offsetIn) Place {
 	return place
 }
 
-// seek is not LineReader.SeekPC, which gives up on a table whose sequences are out of order, as gcc's are when it moves main.
+// seek finds the line entry for pc. LineReader.SeekPC gives up on a table whose sequences are out of order, as gcc's are when it moves main.
 func seek(lines *dwarf.LineReader, pc uint64, found *dwarf.LineEntry) bool {
 	*found = dwarf.LineEntry{EndSequence: true}
 	for next := (dwarf.LineEntry{}); lines.Next(&next) == nil; *found = next {

@@ -72,7 +72,7 @@ func TestWhatIsNotToBeFound(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}
-	if got := new(Finder).Find(Map{{0x1000, 0x2000, 0x3000, "/no/such (deleted)"}}, 0x1011).String(); got != "such (deleted)+0x3010" {
+	if got := new(Finder).Find(Map{{Start: 0x1000, End: 0x2000, Offset: 0x3000, Path: "/no/such (deleted)"}}, 0x1011).String(); got != "such (deleted)+0x3010" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -5,7 +5,7 @@ import "unsafe"
 // MaxSites is the size of the table of sites.
 const MaxSites = 1 << 12
 
-// The sites that are no place in the program.
+// The sites that stand for no place in the program.
 const (
 	NoSite       = 0 // takes what happens between calls, or while profiling is off
 	OverflowSite = 1 // takes the calls for which the table has no room
@@ -18,158 +18,165 @@ type Site struct {
 	Name                        Text
 }
 
-// Call is one under way.
+// Call is an MPI call in progress.
 type Call struct {
 	Site int32
 	At   int64
 }
 
-// repeatGap is the most nanoseconds between calls that could have been one.
+// repeatGap is the longest time between two calls that could have been combined into one.
 const repeatGap = 1000
 
-// Begin starts a call. Its name is a constant.
-func (l *Counters) Begin(name string, caller uintptr) Call {
-	at, id := l.Now(), uintptr(unsafe.Pointer(unsafe.StringData(name)))
-	site := int32(uint64(caller+id) * golden >> 52)
-	if s := &l.Sites[site]; s.Caller != caller || s.name != id || l.PausedAt != 0 {
-		site = l.search(site, name, caller)
+// Begin starts a call. The name must be a constant, since its address identifies it.
+func (c *Counters) Begin(name string, caller uintptr) Call {
+	at, id := c.Now(), uintptr(unsafe.Pointer(unsafe.StringData(name)))
+	site := int32(uint64(caller+id) * hashFactor >> 52)
+	if s := &c.Sites[site]; s.Caller != caller || s.name != id || c.PausedAt != 0 {
+		site = c.search(site, name, caller)
 	}
-	l.Open, l.target, l.waited = Call{site, at}, 0, false
+	c.Open = Call{site, at}
+	c.target, c.waited = 0, false
 	return Call{site, at}
 }
 
-// Wait returns the open call's site, and when a wait that starts now counts from. The first counts from the call's start.
-func (l *Counters) Wait() Call {
-	if l.waited {
-		return Call{l.Open.Site, l.Now()}
+// Wait returns the open call's site, and when a wait that starts now counts from. The first wait counts from the call's start.
+func (c *Counters) Wait() Call {
+	if c.waited {
+		return Call{c.Open.Site, c.Now()}
 	}
-	l.waited = true
-	return l.Open
+	c.waited = true
+	return c.Open
 }
 
-func (l *Counters) search(first int32, name string, caller uintptr) int32 {
-	if l.PausedAt != 0 {
+// search finds or adds a site by linear probing from first.
+func (c *Counters) search(first int32, name string, caller uintptr) int32 {
+	if c.PausedAt != 0 {
 		return NoSite
 	}
 	id := uintptr(unsafe.Pointer(unsafe.StringData(name)))
 	for i := uint32(first); ; i = (i + 1) % MaxSites {
-		switch s := &l.Sites[i%MaxSites]; {
+		switch s := &c.Sites[i%MaxSites]; {
 		case i <= OverflowSite:
 		case s.Caller == caller && s.name == id:
 			return int32(i)
 		case s.name != 0:
-		case l.Named.Load() >= MaxSites*3/4:
+		case c.Named.Load() >= MaxSites*3/4:
 			return OverflowSite
 		default:
 			s.Caller, s.name = caller, id
 			s.Name.Set(name)
-			l.Named.Add(1)
+			c.Named.Add(1)
 			return int32(i)
 		}
 	}
 }
 
-// AddBytes counts the bytes of a buffer that the open call was given, for a peer or communicator that target stands for.
-func (l *Counters) AddBytes(bytes int, target int64) {
-	l.Sites[uint32(l.Open.Site)%MaxSites].Bytes += int64(bytes)
-	l.target = target<<1 | 1
+// AddBytes counts the bytes of a buffer that the open call was given. The target identifies its peer or communicator.
+func (c *Counters) AddBytes(bytes int, target int64) {
+	c.Sites[uint32(c.Open.Site)%MaxSites].Bytes += int64(bytes)
+	c.target = target<<1 | 1
 }
 
 // End ends a call.
-func (l *Counters) End(c Call) {
-	now, s := l.Now(), &l.Sites[uint32(c.Site)%MaxSites]
-	took := max(now-c.At, 0)
-	s.Count, s.Time = s.Count+1, s.Time+took
-	if l.target != 0 && l.target == l.last.target && s.name == l.last.name && c.At-l.last.end < repeatGap {
+func (c *Counters) End(call Call) {
+	now, s := c.Now(), &c.Sites[uint32(call.Site)%MaxSites]
+	took := max(now-call.At, 0)
+	s.Count++
+	s.Time += took
+	if c.target != 0 && c.target == c.last.target && s.name == c.last.name && call.At-c.last.end < repeatGap {
 		s.Repeats++
 	}
-	if e := l.entry.Ptr(); e != nil && e.Site == c.Site {
-		e.Took, l.entry = now-e.At, 0
+	if e := c.entry.Ptr(); e != nil && e.Site == call.Site {
+		e.Took = now - e.At
+		c.entry = 0
 	}
-	l.last.target, l.last.name, l.last.end = l.target, s.name, now
-	l.Open.Site = NoSite
-	if c.Site != NoSite {
-		l.InMPI += took
-		if l.Events < l.room {
-			l.trace(Event{At: c.At, Until: now, Index: c.Site})
+	c.last.target, c.last.name, c.last.end = c.target, s.name, now
+	c.Open.Site = NoSite
+	if call.Site != NoSite {
+		c.InMPI += took
+		if c.Events < c.maxEvents {
+			c.trace(Event{At: call.At, Until: now, Index: call.Site})
 		}
 	}
 }
 
 // Abandon ends a call that will be begun again by another route, and counts only its time.
-func (l *Counters) Abandon(c Call) {
-	now := l.Now()
-	l.Sites[c.Site%MaxSites].Time += now - c.At
-	l.Open.Site = NoSite
-	if c.Site != NoSite && now-c.At >= MinWait {
-		l.InMPI += now - c.At
-		l.trace(Event{At: c.At, Until: now, Index: c.Site})
+func (c *Counters) Abandon(call Call) {
+	now := c.Now()
+	c.Sites[call.Site%MaxSites].Time += now - call.At
+	c.Open.Site = NoSite
+	if call.Site != NoSite && now-call.At >= MinWait {
+		c.InMPI += now - call.At
+		c.trace(Event{At: call.At, Until: now, Index: call.Site})
 	}
 }
 
 // Switch turns profiling on or off.
-func (l *Counters) Switch(on bool) {
-	if !on && l.PausedAt == 0 {
-		l.PausedAt = l.Now()
-	} else if on && l.PausedAt != 0 {
-		l.Paused, l.PausedAt = l.Paused+l.Now()-l.PausedAt, 0
+func (c *Counters) Switch(on bool) {
+	if !on && c.PausedAt == 0 {
+		c.PausedAt = c.Now()
+	} else if on && c.PausedAt != 0 {
+		c.Paused += c.Now() - c.PausedAt
+		c.PausedAt = 0
 	}
 }
 
-const mostRegions = 256
+const maxRegions = 256
 
-// Region sums up a part of the program. Entering one that it is in already only counts the depth.
+// Region sums up a part of the program. If the rank enters a region that it is in already, only the depth changes.
 type Region struct {
 	Name               Text
 	Count, Time, InMPI int64
 	Depth              int
-	At, WasIn, WasOff  int64 // the time, and the ledger's InMPI and time off, when it was entered
+	At, WasIn, WasOff  int64 // the time, and the rank's InMPI and paused time, when it was entered
 }
 
 // Off returns for how long profiling has been off, up to now.
-func (l *Counters) Off(now int64) int64 {
-	if l.PausedAt != 0 {
-		return l.Paused + now - l.PausedAt
+func (c *Counters) Off(now int64) int64 {
+	if c.PausedAt != 0 {
+		return c.Paused + now - c.PausedAt
 	}
-	return l.Paused
+	return c.Paused
 }
 
-// Enter starts a region. Those for which the table has no room are passed over.
-func (l *Counters) Enter(name string) {
-	if i := l.region(name); i >= 0 {
-		r := &l.Regions[i]
+// Enter starts a region. Those for which the table has no room are ignored.
+func (c *Counters) Enter(name string) {
+	if i := c.region(name); i >= 0 {
+		r := &c.Regions[i]
 		r.Name.Set(name)
 		if r.Depth == 0 {
-			r.At, r.WasIn = l.Now(), l.InMPI
-			r.Count, r.WasOff = r.Count+1, l.Off(r.At)
+			r.At, r.WasIn = c.Now(), c.InMPI
+			r.WasOff = c.Off(r.At)
+			r.Count++
 		}
 		r.Depth++
 	}
 }
 
 // Leave ends a region, if the rank is in it.
-func (l *Counters) Leave(name string) {
-	if i := l.region(name); i >= 0 && l.Regions[i].Depth > 0 {
-		r := &l.Regions[i]
+func (c *Counters) Leave(name string) {
+	if i := c.region(name); i >= 0 && c.Regions[i].Depth > 0 {
+		r := &c.Regions[i]
 		r.Depth--
 		if r.Depth == 0 {
-			now := l.Now()
-			l.Close(r, now)
-			l.trace(Event{At: r.At, Until: now, Index: int32(i), Kind: InRegion})
+			now := c.Now()
+			c.Close(r, now)
+			c.trace(Event{At: r.At, Until: now, Index: int32(i), Kind: InRegion})
 		}
 	}
 }
 
 // Close adds the time since a region was entered.
-func (l *Counters) Close(r *Region, now int64) {
-	r.Time, r.InMPI = r.Time+now-r.At-(l.Off(now)-r.WasOff), r.InMPI+l.InMPI-r.WasIn
+func (c *Counters) Close(r *Region, now int64) {
+	r.Time += now - r.At - (c.Off(now) - r.WasOff)
+	r.InMPI += c.InMPI - r.WasIn
 }
 
-func (l *Counters) region(name string) int {
+func (c *Counters) region(name string) int {
 	var text Text
 	text.Set(name)
-	for i := range l.Regions {
-		if r := &l.Regions[i]; r.Count == 0 || r.Name == text {
+	for i := range c.Regions {
+		if r := &c.Regions[i]; r.Count == 0 || r.Name == text {
 			return i
 		}
 	}

@@ -8,41 +8,43 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
-// Keeper holds the ties of a rank that has no launcher to do that.
+// Keeper stands in for the agent and the supervisor of a rank that Tutti's launcher has not started. It serves
+// the parent connections of the jobs that the rank spawns, and places them all on this host.
 type Keeper struct {
 	// Ask answers what concerns the whole job: names, and the size of the universe.
 	Ask func(request pmi.Message) pmi.Message
-	// Say prints a line, and End ends the job.
+	// Say prints a line.
 	Say func(text string)
+	// End aborts the rank's job.
 	End func(status int)
 
 	numbers atomic.Int64
 	mu      sync.Mutex
-	held    map[*pmi.Line]chan struct{}
+	conns   map[*pmi.Line]chan struct{}
 }
 
-// Hold takes a tie over.
+// Hold takes over a parent connection, and serves it in the background.
 func (k *Keeper) Hold(fd int) {
-	tie, closed := pmi.NewLine(fd), make(chan struct{})
+	conn, closed := pmi.NewLine(fd), make(chan struct{})
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.held == nil {
-		k.held = map[*pmi.Line]chan struct{}{}
+	if k.conns == nil {
+		k.conns = map[*pmi.Line]chan struct{}{}
 	}
-	k.held[tie] = closed
+	k.conns[conn] = closed
 	go func() {
 		defer close(closed)
-		k.serve(tie)
-		tie.Close()
+		k.serve(conn)
+		conn.Close()
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		delete(k.held, tie)
+		delete(k.conns, conn)
 	}()
 }
 
-func (k *Keeper) serve(tie *pmi.Line) {
+func (k *Keeper) serve(conn *pmi.Line) {
 	running := ""
-	for request := tie.Receive(); request != nil; request = tie.Receive() {
+	for request := conn.Receive(); request != nil; request = conn.Receive() {
 		reply := pmi.Done()
 		switch request.Get("cmd") {
 		case "number":
@@ -62,7 +64,7 @@ func (k *Keeper) serve(tie *pmi.Line) {
 		default:
 			reply = k.Ask(request)
 		}
-		tie.Send(reply)
+		conn.Send(reply)
 	}
 	if running != "" {
 		k.Say("the launcher of spawned job " + running + " was killed")
@@ -70,12 +72,12 @@ func (k *Keeper) serve(tie *pmi.Line) {
 	}
 }
 
-// Wait returns when the jobs that it holds have ended.
+// Wait returns when all the spawned jobs have ended.
 func (k *Keeper) Wait() {
 	for {
 		var next chan struct{}
 		k.mu.Lock()
-		for _, next = range k.held {
+		for _, next = range k.conns {
 			break
 		}
 		k.mu.Unlock()

@@ -2,7 +2,6 @@ package counters
 
 import (
 	"bytes"
-	"embed"
 	"fmt"
 	"os"
 	"strings"
@@ -11,38 +10,33 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/digest"
+	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Variable gives a rank the file's descriptor and the place of its ledger in that file, as "4:0".
+// Variable gives a rank the file's descriptor and the position of its counters in that file, as "4:0".
+// Programs of other builds read it too, and then say why they cannot be profiled.
 const Variable = "TUTTI_INTERNAL_LEDGER"
 
-//go:embed [a-z]*.go
-var sources embed.FS
-
-// Layout names that of the file, since a Go rank may be another build than its agent. It is a digest of this package's source.
-func Layout() int { return int(digest.Of(sources)) }
-
-// Open returns the rank's ledger, or nil if the job is not profiled. It stays mapped for good.
+// Open returns the rank's counters, or nil if the job is not profiled. They stay mapped for good.
 func Open(getenv func(string) string) (*Counters, error) {
 	text, began := getenv(Variable), cpu.Ticks()
 	if text == "" {
 		return nil, nil
 	}
-	l, err := open(text)
+	c, err := open(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot profile this rank: %s=%s: %w", Variable, text, err)
 	}
-	h := l.Header()
+	h := c.Header()
 	for h.ClockError.Load() == 0 { // the agent is still comparing clocks with mpirun
 		time.Sleep(time.Millisecond)
 	}
-	l.Began = max(h.Scale(began)+h.Offset.Load(), 1)
-	l.PID.Store(int32(os.Getpid()))
-	return l, nil
+	c.Began = max(h.Scale(began)+h.Offset.Load(), 1)
+	c.PID.Store(int32(os.Getpid()))
+	return c, nil
 }
 
 func open(text string) (*Counters, error) {
@@ -50,7 +44,7 @@ func open(text string) (*Counters, error) {
 	if _, err := fmt.Sscanf(text, "%d:%d", &fd, &index); err != nil {
 		return nil, err
 	}
-	// Only a memfd has seals, and no file of the program's own must be written over.
+	// Only a memfd has seals. This keeps a file of the program's own from being overwritten.
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0); err != nil {
 		return nil, fmt.Errorf("a wrapper must leave that descriptor open: %w", err)
 	}
@@ -58,32 +52,34 @@ func open(text string) (*Counters, error) {
 	h, err := Map[Header](fd, 0, Page)
 	if err != nil {
 		return nil, err
-	} else if h.Layout != Layout() {
-		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", Layout(), h.Layout)
+	}
+	if h.Version != int(internal.Version()) {
+		return nil, fmt.Errorf("it was built with another version of Tutti than mpirun's (layout %d, not %d)", internal.Version(), h.Version)
 	}
 	// A wrapper may have run another MPI program before this one.
 	at := Page + index*h.Size()
 	if err := unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(at), int64(h.Size())); err != nil {
 		return nil, err
 	}
-	l, err := Map[Counters](fd, at, h.Size())
+	c, err := Map[Counters](fd, at, h.Size())
 	if err == nil {
-		l.header, l.room = raw.RefTo(h), h.Events
+		c.header, c.maxEvents = raw.RefTo(h), h.Events
 	}
-	return l, err
+	return c, err
 }
 
-// OpenPrivate returns a ledger that no agent reads, for a rank in a job of so many. It stays mapped for good.
+// OpenPrivate returns counters that no agent reads, given the size of the job. They stay mapped for good.
 func OpenPrivate(ranks int) (*Counters, error) {
 	size := (&Header{Ranks: ranks}).Size()
 	memory, err := unix.Mmap(-1, 0, Page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make room for the counters: %w", err)
 	}
-	h, l := raw.At[Header](raw.Addr(&memory[0])), raw.At[Counters](raw.Addr(&memory[Page]))
-	h.Ranks, l.header = ranks, raw.RefTo(h)
+	h, c := raw.At[Header](raw.Addr(&memory[0])), raw.At[Counters](raw.Addr(&memory[Page]))
+	h.Ranks = ranks
+	c.header = raw.RefTo(h)
 	h.Calibrate()
-	return l, nil
+	return c, nil
 }
 
 // Calibrate sets Rate. It takes 10 ms, which is enough for a few parts in a million.
@@ -97,8 +93,10 @@ func (h *Header) Calibrate() {
 // ReadClocks reads the time and the ticks at once, as nearly as it can.
 func ReadClocks() (now time.Time, ticks uint64) {
 	for tries, closest := 0, ^uint64(0); tries < 5; tries++ {
-		if before, t, after := cpu.Ticks(), time.Now(), cpu.Ticks(); after-before < closest {
-			now, ticks, closest = t, before+(after-before)/2, after-before
+		before, t, after := cpu.Ticks(), time.Now(), cpu.Ticks()
+		if after-before < closest {
+			closest = after - before
+			now, ticks = t, before+closest/2
 		}
 	}
 	return now, ticks

@@ -2,21 +2,21 @@ package pmi
 
 import "maps"
 
-// What a Server tells the Store.
+// The messages from a Server to the Store.
 type (
 	// Put is a value to publish at the next barrier.
 	Put struct{ Key, Value string }
-	// Wanted asks for an Answer.
+	// Wanted asks for the value of a key.
 	Wanted struct{ Key string }
 	// Waiting names the first of a node's ranks to enter the barrier.
 	Waiting struct{ Rank int }
-	// Entered says that all of them have.
+	// Entered says that all of a node's ranks have entered the barrier.
 	Entered struct{ Ranks int }
 )
 
-// What the Store tells a Server.
+// The messages from the Store to a Server.
 type (
-	// Answer holds until the next Release.
+	// Answer gives the value of a key. It is valid until the next barrier ends.
 	Answer struct {
 		Key, Value string
 		Found      bool
@@ -47,7 +47,7 @@ func NewStore(name string, nodes []int, answer func(node int, a Answer), release
 	}
 }
 
-// SetParents makes the job a spawned one, whose ranks call that port. It comes before Share.
+// SetParents makes the job a spawned one, whose ranks connect to that port. Call it before Share.
 func (s *Store) SetParents(port string) { s.share.Spawned, s.values[ParentKey] = true, port }
 
 // Share returns what the Server of some ranks needs to know.
@@ -57,9 +57,9 @@ func (s *Store) Share(ranks, apps []int) Share {
 	return share
 }
 
-// Hear takes a message from a Server, and passes over anything else.
-func (s *Store) Hear(node int, news any) {
-	switch m := news.(type) {
+// Hear takes a message from a Server, and ignores anything else.
+func (s *Store) Hear(node int, message any) {
+	switch m := message.(type) {
 	case Put:
 		s.staged[m.Key] = m.Value
 	case Wanted:
@@ -91,27 +91,30 @@ func (s *Store) Stuck() (waiter, missing int, stuck bool) {
 
 // Cache stands between the Store and many askers, so that each key is asked for once.
 type Cache struct {
-	tell   func(news any)
+	notify func(message any)
 	answer func(asker int, a Answer)
 	known  map[string]Answer
 	askers map[string][]int
 }
 
-// NewCache returns a cache that calls tell with what the Store must hear.
-func NewCache(tell func(news any), answer func(asker int, a Answer)) *Cache {
-	return &Cache{tell: tell, answer: answer, known: map[string]Answer{}, askers: map[string][]int{}}
+// NewCache returns a cache that calls notify with each message for the Store.
+func NewCache(notify func(message any), answer func(asker int, a Answer)) *Cache {
+	return &Cache{notify: notify, answer: answer, known: map[string]Answer{}, askers: map[string][]int{}}
 }
 
-// Ask has an asker answered, now or once the Store has replied.
+// Ask gives an asker the value of a key, now or once the Store has replied.
 func (c *Cache) Ask(asker int, key string) {
 	if a, ok := c.known[key]; ok {
 		c.answer(asker, a)
-	} else if c.askers[key] = append(c.askers[key], asker); len(c.askers[key]) == 1 {
-		c.tell(Wanted{key})
+		return
+	}
+	c.askers[key] = append(c.askers[key], asker)
+	if len(c.askers[key]) == 1 {
+		c.notify(Wanted{key})
 	}
 }
 
-// Hear takes a message from the Store, and passes over anything else.
+// Hear takes a message from the Store, and ignores anything else.
 func (c *Cache) Hear(message any) {
 	switch m := message.(type) {
 	case Answer:

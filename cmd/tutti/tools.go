@@ -8,14 +8,14 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch"
 )
 
-// handOver turns the process into a program in lib/tutti. Those hold the core,
-// the charts and the templates that would slow every start of the launcher.
-func handOver(name string, args ...string) error {
-	home, err := launch.Prefix()
+// execTool replaces the process with a program in lib/tutti. Those are separate because they hold
+// the core, charts and templates, which would slow every start of the launcher.
+func execTool(name string, args ...string) error {
+	prefix, err := launch.Prefix()
 	if err != nil {
 		return err
 	}
-	program := home + "/lib/tutti/" + name
+	program := prefix + "/lib/tutti/" + name
 	err = syscall.Exec(program, append([]string{program}, args...), os.Environ())
 	return fmt.Errorf("cannot run %s, which make install puts there: %w", program, err)
 }
@@ -25,5 +25,5 @@ func bench(args []string) error {
 	if err != nil {
 		return err
 	}
-	return handOver("bench", append([]string{"--launcher", self}, args...)...)
+	return execTool("bench", append([]string{"--launcher", self}, args...)...)
 }

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
+)
+
+func parse(t *testing.T, line string, env ...string) *Job {
+	t.Helper()
+	job, err := Parse(strings.Fields(line), env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+func TestPrograms(t *testing.T) {
+	job := parse(t, "-np=2 -x A=1 --env B 2 -host a:3 x -n 9 : -x C=3 -wdir d --"+ArgumentFlag+" : -- -y")
+	want := []Program{
+		{Argv: []string{"x", "-n", "9"}, Ranks: 2, Env: []string{"B=2"}, Hosts: []hosts.Host{{Name: "a", Slots: 3}}},
+		{Argv: []string{"-y", ":"}, Dir: "d", Env: []string{"C=3"}},
+	}
+	if diff := cmp.Diff(want, job.Programs) + cmp.Diff([]string{"A=1"}, job.GlobalEnv); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFlagsOverrideTheEnvironment(t *testing.T) {
+	for line, want := range map[string]time.Duration{
+		"x":                                 time.Second,
+		"-genv TUTTI_GRACE 2s x":            2 * time.Second,
+		"--grace 3s -genv TUTTI_GRACE 2s x": 3 * time.Second,
+		"x : -env TUTTI_GRACE 4s y":         time.Second,
+	} {
+		if got := parse(t, line, "TUTTI_GRACE=1s").Settings.Grace; got != want {
+			t.Errorf("%s: got %v, want %v", line, got, want)
+		}
+	}
+	if got := parse(t, "--grace 3s --timeout 9s x").SpawnFlags; !cmp.Equal(got, []string{"--grace=3s"}) {
+		t.Errorf("spawned jobs would get %q", got)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for line, want := range map[string]string{
+		"":            "no program to run",
+		"x :":         "no program to run",
+		"-n":          "-n lacks a value",
+		"-n 0 x":      "want a number of ranks",
+		"--dry-run=1": "takes no value",
+		"--hostfil f": "unknown option --hostfil",
+		"-env =1 x":   "names no variable",
+	} {
+		if _, err := Parse(strings.Fields(line), nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", line, err, want)
+		}
+	}
+	if _, err := Parse([]string{"-n", "2", "-h"}, nil); !errors.Is(err, ErrHelp) {
+		t.Errorf("-h: got %v", err)
+	}
+}
