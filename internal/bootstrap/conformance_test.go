@@ -133,8 +133,8 @@ func servePMI(t *testing.T, size int, plain bool) (environments []map[string]str
 		lines[rank].Send(m)
 	}
 	names := pmi.Names{}
-	store := pmi.NewStore("job", make([]int, size), func(_ int, a pmi.Answer) { server.Hear(a) }, func(r pmi.Release) { server.Hear(r) })
-	server = pmi.NewServer(store.Share(ranks, ranks), reply, func(event any) { store.Hear(0, event) })
+	store := pmi.NewStore("job", make([]int, size), func(_ int, a pmi.KeyReply) { server.Receive(a) }, func(r pmi.BarrierOut) { server.Receive(r) })
+	server = pmi.NewServer(store.Share(ranks, ranks), reply, func(event any) { store.Receive(0, event) })
 	for rank, line := range lines {
 		go func() {
 			for request := line.Receive(); request != nil; request = line.Receive() {

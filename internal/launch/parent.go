@@ -37,7 +37,7 @@ type parentJob struct {
 }
 
 func connectParent() *parentJob {
-	p := &parentJob{conn: pmi.Tie(spawn.ParentFD), startup: pmi.NewLine(spawn.StartupFD), decided: make(chan struct{}), gone: make(chan struct{})}
+	p := &parentJob{conn: pmi.ParentClient(spawn.ParentFD), startup: pmi.NewLine(spawn.StartupFD), decided: make(chan struct{}), gone: make(chan struct{})}
 	p.setGone = sync.OnceFunc(func() { close(p.gone) })
 	p.conn.OnExit(p.setGone)
 	return p

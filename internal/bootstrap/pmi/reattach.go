@@ -24,9 +24,9 @@ const AgentVariable = "TUTTI_INTERNAL_AGENT"
 
 // Contact is what a rank needs to notice that its descriptors were closed, and to reach its agent.
 type Contact struct {
-	Address, Secret string
-	Rank, Size      int
-	Socket, Ledger  Inherited // the PMI socket, and the file of counters, which is zero unless the job is profiled
+	Address, Secret  string
+	Rank, Size       int
+	Socket, Counters Inherited // the PMI socket, and the file of counters, which is zero unless the job is profiled
 }
 
 // Inherited is the number of an inherited descriptor, and the identity of the file that it should refer to.
@@ -48,13 +48,13 @@ const contactFormat = "%s %s %d %d %d %d %d %d %d %d"
 
 // String returns the value of AgentVariable.
 func (c Contact) String() string {
-	s, l := c.Socket, c.Ledger
+	s, l := c.Socket, c.Counters
 	return fmt.Sprintf(contactFormat, c.Address, c.Secret, c.Rank, c.Size, s.FD, s.Device, s.Inode, l.FD, l.Device, l.Inode)
 }
 
 // contactIn reads the Contact from the environment. It finds none if another launcher has since set PMI's variables.
 func contactIn(getenv func(string) string) (c Contact, found bool) {
-	s, l := &c.Socket, &c.Ledger
+	s, l := &c.Socket, &c.Counters
 	_, err := fmt.Sscanf(getenv(AgentVariable), contactFormat, &c.Address, &c.Secret, &c.Rank, &c.Size, &s.FD, &s.Device, &s.Inode, &l.FD, &l.Device, &l.Inode)
 	is := func(name string, n int) bool { return getenv(name) == strconv.Itoa(n) }
 	return c, err == nil && is(FDVariable, s.FD) && is(RankVariable, c.Rank) && is(SizeVariable, c.Size)
@@ -63,7 +63,7 @@ func contactIn(getenv func(string) string) (c Contact, found bool) {
 // Reattach replaces the descriptors from Tutti's launcher, if they have been closed. It returns a getenv that names the new ones.
 func Reattach(getenv func(string) string) (func(string) string, error) {
 	c, found := contactIn(getenv)
-	if !found || c.Socket.intact() && c.Ledger.intact() {
+	if !found || c.Socket.intact() && c.Counters.intact() {
 		return getenv, nil
 	}
 	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)

@@ -10,8 +10,8 @@ import (
 
 // This file has the helpers for messages between a rank that spawns, its launcher, and the spawned job's launcher.
 
-// Tie returns the client through which a spawned job's launcher talks to its parent. It sends no init.
-func Tie(fd int) *Client { return &Client{fd: fd} }
+// ParentClient returns the client through which a spawned job's launcher talks to its parent. It sends no init.
+func ParentClient(fd int) *Client { return &Client{fd: fd} }
 
 // Ask sends a request, with any descriptors, and returns the reply even if that is a refusal.
 func (c *Client) Ask(request Message, fds ...int) (Message, error) {
@@ -38,11 +38,11 @@ func Refused(why string) Message { return Message{"cmd", "done", "rc", "-1", "wh
 // OK reports whether a reply reports success.
 func (m Message) OK() bool { return m != nil && (m.Get("rc") == "" || m.Get("rc") == "0") }
 
-// MostText is the length at which Quote cuts a text off.
-const MostText = 900
+// MaxText is the length at which Quote cuts a text off.
+const MaxText = 900
 
 // Quote encodes any text as a value.
-func Quote(text string) string { return hex.EncodeToString([]byte(text[:min(len(text), MostText)])) }
+func Quote(text string) string { return hex.EncodeToString([]byte(text[:min(len(text), MaxText)])) }
 
 // Text returns the value of a key, decoded from the form that Quote gives it.
 func (m Message) Text(key string) string {

@@ -12,8 +12,8 @@ type Stage int
 
 // A wrapper script may run one program after another, so Finalized can lead back to Joined.
 const (
-	Absent Stage = iota
-	Joined
+	Uninitialized Stage = iota
+	Initialized
 	Finalized
 )
 
@@ -50,7 +50,7 @@ func NewServer(share Share, send func(rank int, reply Message), notify func(mess
 	for i, rank := range share.Ranks {
 		s.members[rank] = &member{app: share.Apps[i]}
 	}
-	s.cache = NewCache(notify, func(rank int, a Answer) {
+	s.cache = NewCache(notify, func(rank int, a KeyReply) {
 		if a.Found {
 			send(rank, Message{"cmd", "get_result", "rc", "0", "key", a.Key, "value", a.Value})
 		} else {
@@ -69,9 +69,9 @@ func (s *Server) Handle(rank int, request Message) error {
 	switch {
 	case m.waiting:
 		return fmt.Errorf("sent PMI %s while in a barrier", cmd)
-	case cmd == "init" && m.stage == Joined:
+	case cmd == "init" && m.stage == Initialized:
 		return fmt.Errorf("started a second MPI program before the first had called MPI_Finalize")
-	case cmd != "init" && m.stage == Absent:
+	case cmd != "init" && m.stage == Uninitialized:
 		return fmt.Errorf("sent PMI %s before init", cmd)
 	}
 	switch cmd {
@@ -81,10 +81,10 @@ func (s *Server) Handle(rank int, request Message) error {
 		}
 		greeting := []string{"pmi_version", "1", "pmi_subversion", "1", "kvsname", s.share.Name, "appnum", strconv.Itoa(m.app), extrasKey, extras}
 		greeting = append(greeting, versionKey, internal.VersionText())
-		if s.share.Spawned && m.stage == Absent {
+		if s.share.Spawned && m.stage == Uninitialized {
 			greeting = append(greeting, spawnedKey, "1")
 		}
-		m.stage = Joined
+		m.stage = Initialized
 		if s.share.Mapping != "" {
 			greeting = append(greeting, "mapping", s.share.Mapping)
 		}
@@ -108,10 +108,10 @@ func (s *Server) Handle(rank int, request Message) error {
 		m.waiting = true
 		s.waiting++
 		if s.waiting == 1 {
-			s.notify(Waiting{rank})
+			s.notify(BarrierWaiting{rank})
 		}
 		if s.waiting == len(s.members) {
-			s.notify(Entered{s.waiting})
+			s.notify(BarrierIn{s.waiting})
 		}
 	case "finalize":
 		m.stage = Finalized
@@ -122,10 +122,10 @@ func (s *Server) Handle(rank int, request Message) error {
 	return nil
 }
 
-// Hear takes a message from the Store, and ignores anything else.
-func (s *Server) Hear(message any) {
-	s.cache.Hear(message)
-	if _, ok := message.(Release); ok {
+// Receive takes a message from the Store, and ignores anything else.
+func (s *Server) Receive(message any) {
+	s.cache.Receive(message)
+	if _, ok := message.(BarrierOut); ok {
 		reply := Message{"cmd", "barrier_out", "rc", "0"}
 		s.waiting = 0
 		for _, rank := range s.share.Ranks {
@@ -135,8 +135,8 @@ func (s *Server) Hear(message any) {
 	}
 }
 
-// Starting reports whether a rank is in a barrier, where it waits for the others to call MPI_Init.
-func (s *Server) Starting(rank int) bool { return s.members[rank].waiting }
+// InBarrier reports whether a rank is in a barrier, where it waits for the others to call MPI_Init.
+func (s *Server) InBarrier(rank int) bool { return s.members[rank].waiting }
 
 // Stage returns how far a rank has come.
 func (s *Server) Stage(rank int) Stage { return s.members[rank].stage }

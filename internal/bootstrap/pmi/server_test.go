@@ -11,9 +11,9 @@ import (
 // serve joins a store and its servers, for ranks on the given nodes that each run a program of their own.
 func serve(nodes []int, send func(rank int, reply Message)) (*Store, func(rank int, request Message) error) {
 	servers := map[int]*Server{}
-	store := NewStore("job", nodes, func(node int, a Answer) { servers[node].Hear(a) }, func(r Release) {
+	store := NewStore("job", nodes, func(node int, a KeyReply) { servers[node].Receive(a) }, func(r BarrierOut) {
 		for node := range len(servers) {
-			servers[node].Hear(r)
+			servers[node].Receive(r)
 		}
 	})
 	ranks := map[int][]int{}
@@ -21,7 +21,7 @@ func serve(nodes []int, send func(rank int, reply Message)) (*Store, func(rank i
 		ranks[node] = append(ranks[node], rank)
 	}
 	for node, own := range ranks {
-		servers[node] = NewServer(store.Share(own, own), send, func(news any) { store.Hear(node, news) })
+		servers[node] = NewServer(store.Share(own, own), send, func(news any) { store.Receive(node, news) })
 	}
 	return store, func(rank int, request Message) error { return servers[nodes[rank]].Handle(rank, request) }
 }
@@ -73,7 +73,7 @@ func converse(t *testing.T, nodes []int, mapping string) {
 	if _, _, stuck := s.Stuck(); stuck {
 		t.Error("stuck while rank 1 may still come")
 	}
-	s.Leave(1)
+	s.RankExited(1)
 	if waiter, missing, stuck := s.Stuck(); waiter != 0 || missing != 1 || !stuck {
 		t.Errorf("Stuck: %d, %d, %v", waiter, missing, stuck)
 	}
@@ -81,12 +81,12 @@ func converse(t *testing.T, nodes []int, mapping string) {
 
 func TestCacheAsksOnceBetweenBarriers(t *testing.T) {
 	var got []string
-	c := NewCache(func(news any) { got = append(got, fmt.Sprint("up", news)) }, func(asker int, a Answer) { got = append(got, fmt.Sprint(asker, a)) })
+	c := NewCache(func(news any) { got = append(got, fmt.Sprint("up", news)) }, func(asker int, a KeyReply) { got = append(got, fmt.Sprint(asker, a)) })
 	c.Ask(1, "k")
 	c.Ask(2, "k")
-	c.Hear(Answer{"k", "v", true})
+	c.Receive(KeyReply{"k", "v", true})
 	c.Ask(3, "k")
-	c.Hear(Release{})
+	c.Receive(BarrierOut{})
 	c.Ask(4, "k")
 	if got, want := strings.Join(got, "; "), "up{k}; 1 {k v true}; 2 {k v true}; 3 {k v true}; up{k}"; got != want {
 		t.Errorf("got %s, want %s", got, want)

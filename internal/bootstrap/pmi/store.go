@@ -6,40 +6,40 @@ import "maps"
 type (
 	// Put is a value to publish at the next barrier.
 	Put struct{ Key, Value string }
-	// Wanted asks for the value of a key.
-	Wanted struct{ Key string }
-	// Waiting names the first of a node's ranks to enter the barrier.
-	Waiting struct{ Rank int }
-	// Entered says that all of a node's ranks have entered the barrier.
-	Entered struct{ Ranks int }
+	// KeyRequest asks for the value of a key.
+	KeyRequest struct{ Key string }
+	// BarrierWaiting names the first of a node's ranks to enter the barrier.
+	BarrierWaiting struct{ Rank int }
+	// BarrierIn says that all of a node's ranks have entered the barrier.
+	BarrierIn struct{ Ranks int }
 )
 
 // The messages from the Store to a Server.
 type (
-	// Answer gives the value of a key. It is valid until the next barrier ends.
-	Answer struct {
+	// KeyReply gives the value of a key. It is valid until the next barrier ends.
+	KeyReply struct {
 		Key, Value string
 		Found      bool
 	}
-	// Release ends the barrier.
-	Release struct{}
+	// BarrierOut ends the barrier.
+	BarrierOut struct{}
 )
 
 // Store holds a job's values and its barrier. A value goes only to the nodes that ask for it.
 type Store struct {
 	share   Share
-	answer  func(node int, a Answer)
-	release func(Release)
+	answer  func(node int, a KeyReply)
+	release func(BarrierOut)
 
 	values  map[string]string
 	staged  map[string]string // put since the last barrier
 	entered int
 	waiting []int // some of the ranks in the barrier
-	gone    []int // ranks that will send nothing more
+	exited  []int // ranks that will send nothing more
 }
 
 // NewStore returns the store of a job, given each rank's node. What it passes to release is for every node.
-func NewStore(name string, nodes []int, answer func(node int, a Answer), release func(Release)) *Store {
+func NewStore(name string, nodes []int, answer func(node int, a KeyReply), release func(BarrierOut)) *Store {
 	values := Mapping(nodes)
 	return &Store{
 		share:  Share{Name: name, Size: len(nodes), Mapping: values[mappingKey]},
@@ -57,49 +57,49 @@ func (s *Store) Share(ranks, apps []int) Share {
 	return share
 }
 
-// Hear takes a message from a Server, and ignores anything else.
-func (s *Store) Hear(node int, message any) {
+// Receive takes a message from a Server, and ignores anything else.
+func (s *Store) Receive(node int, message any) {
 	switch m := message.(type) {
 	case Put:
 		s.staged[m.Key] = m.Value
-	case Wanted:
+	case KeyRequest:
 		value, found := s.values[m.Key]
-		s.answer(node, Answer{m.Key, value, found})
-	case Waiting:
+		s.answer(node, KeyReply{m.Key, value, found})
+	case BarrierWaiting:
 		s.waiting = append(s.waiting, m.Rank)
-	case Entered:
+	case BarrierIn:
 		s.entered += m.Ranks
 		if s.entered == s.share.Size {
 			maps.Copy(s.values, s.staged)
 			clear(s.staged)
 			s.entered, s.waiting = 0, nil
-			s.release(Release{})
+			s.release(BarrierOut{})
 		}
 	}
 }
 
-// Leave records that a rank has exited.
-func (s *Store) Leave(rank int) { s.gone = append(s.gone, rank) }
+// RankExited records that a rank has exited.
+func (s *Store) RankExited(rank int) { s.exited = append(s.exited, rank) }
 
 // Stuck reports whether a rank waits in a barrier for one that has left.
 func (s *Store) Stuck() (waiter, missing int, stuck bool) {
-	if len(s.waiting) == 0 || len(s.gone) == 0 {
+	if len(s.waiting) == 0 || len(s.exited) == 0 {
 		return 0, 0, false
 	}
-	return s.waiting[0], s.gone[0], true
+	return s.waiting[0], s.exited[0], true
 }
 
 // Cache stands between the Store and many askers, so that each key is asked for once.
 type Cache struct {
 	notify func(message any)
-	answer func(asker int, a Answer)
-	known  map[string]Answer
+	answer func(asker int, a KeyReply)
+	known  map[string]KeyReply
 	askers map[string][]int
 }
 
 // NewCache returns a cache that calls notify with each message for the Store.
-func NewCache(notify func(message any), answer func(asker int, a Answer)) *Cache {
-	return &Cache{notify: notify, answer: answer, known: map[string]Answer{}, askers: map[string][]int{}}
+func NewCache(notify func(message any), answer func(asker int, a KeyReply)) *Cache {
+	return &Cache{notify: notify, answer: answer, known: map[string]KeyReply{}, askers: map[string][]int{}}
 }
 
 // Ask gives an asker the value of a key, now or once the Store has replied.
@@ -110,20 +110,20 @@ func (c *Cache) Ask(asker int, key string) {
 	}
 	c.askers[key] = append(c.askers[key], asker)
 	if len(c.askers[key]) == 1 {
-		c.notify(Wanted{key})
+		c.notify(KeyRequest{key})
 	}
 }
 
-// Hear takes a message from the Store, and ignores anything else.
-func (c *Cache) Hear(message any) {
+// Receive takes a message from the Store, and ignores anything else.
+func (c *Cache) Receive(message any) {
 	switch m := message.(type) {
-	case Answer:
+	case KeyReply:
 		c.known[m.Key] = m
 		for _, asker := range c.askers[m.Key] {
 			c.answer(asker, m)
 		}
 		delete(c.askers, m.Key)
-	case Release:
+	case BarrierOut:
 		clear(c.known)
 	}
 }

@@ -142,6 +142,6 @@ func (a *Agent) Handle(command any) {
 	default:
 		a.serverMu.Lock()
 		defer a.serverMu.Unlock()
-		a.server.Hear(command)
+		a.server.Receive(command)
 	}
 }

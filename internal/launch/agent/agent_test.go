@@ -66,7 +66,7 @@ func TestRunsAndStopsRanks(t *testing.T) {
 	}
 	want := []any{
 		message.Aborted{Rank: 4, Code: "7"},
-		message.Exited{Rank: 4, Status: 3 << 8, Stage: pmi.Joined},
+		message.Exited{Rank: 4, Status: 3 << 8, Stage: pmi.Initialized},
 		message.Exited{Rank: 6, Status: unix.WaitStatus(unix.SIGKILL), Expected: true},
 		message.AllExited{}, message.Finished{},
 	}

@@ -41,7 +41,7 @@ func (a *Agent) remove(pid int) *rank {
 }
 
 func (a *Agent) reportExit(r *rank, status unix.WaitStatus) {
-	if !a.stopping.Load() && (status != 0 || a.stage(r) == pmi.Joined) {
+	if !a.stopping.Load() && (status != 0 || a.stage(r) == pmi.Initialized) {
 		// If a signal to the whole job is the cause, the supervisor must learn of the signal first.
 		if status.Signaled() && slices.Contains(proc.TerminationSignals, status.Signal()) {
 			a.signals.lateOnce.Do(func() { time.Sleep(proc.DeliveryWait) })

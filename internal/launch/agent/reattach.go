@@ -97,7 +97,7 @@ func (a *Agent) admit(pid int, request pmi.Message) (*rank, pmi.Message) {
 	switch {
 	case running && slices.ContainsFunc(caller.Ancestors(), func(p procfs.Process) bool { return p.PID == program.PID }):
 		return nil, pmi.Done("child", "1") // the rank's own child is a world of its own
-	case a.stage(r) == pmi.Joined:
+	case a.stage(r) == pmi.Initialized:
 		return nil, pmi.Refused(fmt.Sprintf("another MPI program is rank %d, and has not called MPI_Finalize", r.number))
 	case a.hasExited(r):
 		return nil, pmi.Refused(fmt.Sprintf("rank %d has exited", r.number))

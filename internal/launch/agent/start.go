@@ -124,7 +124,7 @@ func (a *Agent) fork(r *rank, stdin *os.File) error {
 	contact.Rank, contact.Socket = r.number, pmi.Identify(pmiSlot, pair[1])
 	if r.countersFD != 0 {
 		files[a.countersSlot] = uintptr(r.countersFD)
-		contact.Ledger = pmi.Identify(a.countersSlot, r.countersFD)
+		contact.Counters = pmi.Identify(a.countersSlot, r.countersFD)
 	}
 	pmiEnv := []string{pmi.FDVariable + "=" + strconv.Itoa(pmiSlot), pmi.AgentVariable + "=" + contact.String()}
 	pid, err := machine.ForkOn(r.cpus, r.command.path, r.command.argv, &syscall.ProcAttr{

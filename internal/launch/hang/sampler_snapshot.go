@@ -58,7 +58,7 @@ func (s *Sampler) copyStates() []rankState {
 		record, wait := s.read(i)
 		r := rankState{Rank: Rank{Number: rank}, record: record}
 		switch stage, inInit := s.processes.Stage(rank); {
-		case stage == pmi.Absent:
+		case stage == pmi.Uninitialized:
 			r.State = BeforeInit
 		case inInit:
 			r.State = InInit

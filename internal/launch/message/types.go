@@ -20,7 +20,7 @@ func bodies() []any {
 		Setup{}, Start{}, Signal{}, Interrupt{}, Stop{}, SpareDetached{}, Input{}, OutputAck{}, Reply{}, TimeRequest{}, SetClock{},
 		Ready{}, Bindings{}, Failed{}, PMIViolation{}, Aborted{}, Exited{}, Signalled{}, GraceStatus{}, AllExited{}, Finished{}, Lost{},
 		Output{}, InputAck{}, Request{}, SpawnClosed{}, TimeReply{},
-		pmi.Put{}, pmi.Wanted{}, pmi.Waiting{}, pmi.Entered{}, pmi.Answer{}, pmi.Release{},
+		pmi.Put{}, pmi.KeyRequest{}, pmi.BarrierWaiting{}, pmi.BarrierIn{}, pmi.KeyReply{}, pmi.BarrierOut{},
 		hang.Stalled{}, hang.SampleRequest{}, hang.SampleReply{}, hang.SnapshotRequest{}, hang.SnapshotReply{},
 		record.Rank{},
 	}

@@ -20,7 +20,7 @@ import (
 
 var samples = []message.Envelope{
 	{Host: 1, Body: message.Setup{Args: []string{"", "\xff\n"}, Nodes: []hosts.Node{{ID: 1, Name: "a", User: "me"}}}},
-	{Host: message.AllHosts, Body: pmi.Release{}},
+	{Host: message.AllHosts, Body: pmi.BarrierOut{}},
 	{Host: 0, Body: message.Start{Share: pmi.Share{Size: 2, Ranks: []int{1}, Apps: []int{0}}}},
 	{Host: 2, Body: message.Output{Stream: message.Stream{Rank: 3, FD: 1}, Data: []byte("\x00\n")}},
 }

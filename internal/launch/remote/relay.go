@@ -22,19 +22,19 @@ func Relay() (status int, err error) {
 	tree := StartTree(up.Job, up.Setup, true)
 	defer tree.Close()
 	signals := proc.CatchTerminationSignals()
-	cache := pmi.NewCache(up.Send, func(host int, a pmi.Answer) { tree.Send(host, a) })
+	cache := pmi.NewCache(up.Send, func(host int, a pmi.KeyReply) { tree.Send(host, a) })
 	for {
 		select {
 		case <-up.Commands.Ready:
 			for _, m := range up.Commands.Take() {
-				cache.Hear(m.Body)
-				if _, cached := m.Body.(pmi.Answer); !cached {
+				cache.Receive(m.Body)
+				if _, cached := m.Body.(pmi.KeyReply); !cached {
 					tree.Send(m.Host, m.Body)
 				}
 			}
 		case <-tree.Events.Ready:
 			for _, m := range tree.Events.Take() {
-				if request, ok := m.Body.(pmi.Wanted); ok {
+				if request, ok := m.Body.(pmi.KeyRequest); ok {
 					cache.Ask(m.Host, request.Key)
 				} else {
 					up.link.outbox.Put(m.Host, m.Body)

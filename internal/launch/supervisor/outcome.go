@@ -40,7 +40,7 @@ func (s *Supervisor) handleWhileLive(host int, event any) {
 			s.fail(e.Error.Status, fmt.Sprintf("rank %d%s: %s", e.Rank, s.onHost(e.Rank), e.Error.Text))
 		}
 	default:
-		s.store.Hear(host, event)
+		s.store.Receive(host, event)
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *Supervisor) handleExit(e message.Exited) {
 		return
 	}
 	s.exited[e.Rank] = e.Stage
-	s.store.Leave(e.Rank)
+	s.store.RankExited(e.Rank)
 	switch {
 	case brokenPipe:
 		s.fail(status, "") // as in "mpirun ./app | head", which needs no comment
@@ -81,7 +81,7 @@ func (s *Supervisor) handleExit(e message.Exited) {
 	case status != 0:
 		s.explained = e.Status.Signaled()
 		s.failRank(e.Rank, status, how)
-	case e.Stage == pmi.Joined:
+	case e.Stage == pmi.Initialized:
 		s.failRank(e.Rank, proc.StatusFailed, "exited without calling MPI_Finalize")
 	}
 	s.awaitLeftovers()
@@ -106,7 +106,7 @@ func (s *Supervisor) checkBarrier() {
 		return
 	}
 	how := "exited without calling MPI_Init"
-	if s.exited[missing] != pmi.Absent {
+	if s.exited[missing] != pmi.Uninitialized {
 		how = "has exited"
 	}
 	s.failRank(missing, proc.StatusFailed, fmt.Sprintf("%s, and rank %d is waiting for it", how, waiter))

@@ -136,8 +136,8 @@ func (s *Supervisor) handleGraceStatus(e message.GraceStatus) {
 
 // handleExitInGrace names a rank that crashes during the grace period. Any other exit is expected then.
 func (s *Supervisor) handleExitInGrace(e message.Exited) {
-	if e.Stage == pmi.Absent {
-		s.store.Leave(e.Rank)
+	if e.Stage == pmi.Uninitialized {
+		s.store.RankExited(e.Rank)
 	}
 	if sig := e.Status.Signal(); e.Status.Signaled() && sig != unix.SIGPIPE && sig != unix.SIGKILL && !slices.Contains(proc.TerminationSignals, sig) {
 		_, how := proc.DescribeExit(e.Status)

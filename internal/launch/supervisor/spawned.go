@@ -45,8 +45,8 @@ func (s *Supervisor) handleRequest(host int, e message.Request) {
 	switch request.Get("cmd") {
 	case "adopt":
 		flags := strings.Join(s.Job.SpawnFlags, "\x00")
-		if len(flags) > pmi.MostText {
-			reply = pmi.Refused(fmt.Sprintf("mpirun's flags for reaching hosts have %d bytes, and it can pass on %d: give them as TUTTI_ variables", len(flags), pmi.MostText))
+		if len(flags) > pmi.MaxText {
+			reply = pmi.Refused(fmt.Sprintf("mpirun's flags for reaching hosts have %d bytes, and it can pass on %d: give them as TUTTI_ variables", len(flags), pmi.MaxText))
 			break
 		}
 		s.spawned.running[conn] = request.Number("job")

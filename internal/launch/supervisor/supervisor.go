@@ -84,7 +84,7 @@ func (s *Supervisor) assign(m place.Map) map[int]pmi.Share {
 	s.started = len(s.unfinished)
 	s.detector = hang.NewDetector(len(byHost))
 	s.store = pmi.NewStore("tutti"+strconv.Itoa(os.Getpid()), m.NodeNumbers(),
-		func(host int, a pmi.Answer) { s.Send(host, a) }, func(r pmi.Release) { s.Send(message.AllHosts, r) })
+		func(host int, a pmi.KeyReply) { s.Send(host, a) }, func(r pmi.BarrierOut) { s.Send(message.AllHosts, r) })
 	if s.Parent != nil {
 		s.store.SetParents(s.Parent.Port(s.remote != nil))
 	}

@@ -83,10 +83,10 @@ func TestOutcomes(t *testing.T) {
 		stops   []message.Stop
 	}{
 		"success":        {"", []any{exit(0, 0, pmi.Finalized), exit(1, 0, pmi.Finalized)}, 0, "", nil},
-		"first failure":  {"", []any{exit(1, 3, pmi.Joined), exit(0, 4, pmi.Joined)}, 3, "rank 1 (app) exited with status 3", terminate},
+		"first failure":  {"", []any{exit(1, 3, pmi.Initialized), exit(0, 4, pmi.Initialized)}, 3, "rank 1 (app) exited with status 3", terminate},
 		"late failure":   {"", []any{exit(1, 3, pmi.Finalized), exit(0, 0, pmi.Finalized)}, 3, "rank 1 (app) exited with status 3", nil},
-		"no finalize":    {"", []any{exit(0, 0, pmi.Joined)}, 1, "rank 0 (app) exited without calling MPI_Finalize", terminate},
-		"no init":        {"", []any{exit(0, 0, pmi.Absent), pmi.Waiting{Rank: 1}}, 1, "rank 0 (app) exited without calling MPI_Init, and rank 1 is waiting for it", terminate},
+		"no finalize":    {"", []any{exit(0, 0, pmi.Initialized)}, 1, "rank 0 (app) exited without calling MPI_Finalize", terminate},
+		"no init":        {"", []any{exit(0, 0, pmi.Uninitialized), pmi.BarrierWaiting{Rank: 1}}, 1, "rank 0 (app) exited without calling MPI_Init, and rank 1 is waiting for it", terminate},
 		"abort with 256": {"", []any{message.Aborted{Rank: 1, Code: "256"}}, 1, "rank 1 (app) aborted the job with code 256", []message.Stop{{Signal: unix.SIGTERM, Except: 1}}},
 		"signal ignored": {"", []any{unix.SIGINT, message.GraceStatus{}}, 130, bySignal, kill},
 		"second Ctrl-C":  {"", []any{unix.SIGINT, time.Second, unix.SIGINT}, 130, bySignal, kill},
