@@ -83,7 +83,7 @@ func run(args []string) error {
 	}
 	var runs []*report.Digest
 	for _, path := range flags.Args() {
-		p, err := profile.Read(path, usable/int64(flags.NArg()))
+		p, err := profile.ReadWithin(path, usable/int64(flags.NArg()))
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func checkOutput(path string, others []output, usable int64) error {
 		}
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if _, err := profile.Read(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
+		if _, err := profile.ReadWithin(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
 			return errors.New("that file is a profile, which would be lost")
 		}
 	}
