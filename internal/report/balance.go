@@ -9,16 +9,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/profile"
 )
 
-// heavier is how many times the median rank's work makes a rank heavy.
-const heavier = 1.2
+// A rank is heavily loaded if it computes more than this many times as long as the median rank.
+const heavyRatio = 1.2
 
 type waitAt struct {
 	profile.Wait
 	site int
 }
 
-// waits yields each rank's waits, but for those in MPI_Init and MPI_Finalize.
-func (d *Digest) waits() iter.Seq2[int, waitAt] {
+// waits yields each rank's waits, except those in MPI_Init and MPI_Finalize.
+func (d *Analysis) waits() iter.Seq2[int, waitAt] {
 	return func(yield func(int, waitAt) bool) {
 		for _, rank := range d.Present {
 			for _, c := range d.Ranks[rank].Calls {
@@ -35,21 +35,21 @@ func (d *Digest) waits() iter.Seq2[int, waitAt] {
 	}
 }
 
-// stalled is how long a rank was held up for want of a CPU.
-func (d *Digest) stalled(rank int) float64 {
+// stalled returns how long a rank was runnable and had no CPU.
+func (d *Analysis) stalled(rank int) float64 {
 	r := &d.Ranks[rank]
 	return d.ByRank[rank].Run * min(1, max(0, r.Stalled)/max(1, r.BusyThreads))
 }
 
-func (d *Digest) compute(rank int) float64 { return d.ByRank[rank].Compute }
+func (d *Analysis) compute(rank int) float64 { return d.ByRank[rank].Compute }
 
-// unbalanced blames a rank only if it has more work than most, and others wait for it. One that is
-// late because it waited, for another rank or for a CPU, has no more work.
-func (d *Digest) unbalanced() *Finding {
+// unbalanced finds load imbalance. It blames a rank only if that computes longer than most, and
+// others wait for it. A rank that is late because it waited, for another rank or a CPU, is not blamed.
+func (d *Analysis) unbalanced() *Finding {
 	usual := d.median(d.compute)
 	extra := map[int]float64{}
 	for _, rank := range d.Present {
-		if work := d.compute(rank) - d.stalled(rank); work > heavier*usual && d.Share(work-usual)*float64(len(d.Present)) >= leastShare {
+		if work := d.compute(rank) - d.stalled(rank); work > heavyRatio*usual && d.Share(work-usual)*float64(len(d.Present)) >= minShare {
 			extra[rank] = work - usual
 		}
 	}
@@ -86,13 +86,13 @@ func (d *Digest) unbalanced() *Finding {
 	}
 	return &Finding{
 		Unbalanced, share, problem,
-		fmt.Sprintf("%s: %s %s.", d.lateness(culprits, site), who, against(d.compute(worst), usual)),
+		fmt.Sprintf("%s: %s %s.", d.lateness(culprits, site), who, versusMedian(d.compute(worst), usual)),
 		"Balance " + whose + " work; a barrier will not help.",
 	}
 }
 
-// origins follows each rank's longest wait to a heavy rank. It gives -1 where that leads to none.
-func (d *Digest) origins(heavy map[int]float64) []int {
+// origins returns, for each rank, the heavily loaded rank that its chain of longest waits leads to, or -1.
+func (d *Analysis) origins(heavy map[int]float64) []int {
 	waited := make([]map[int]float64, len(d.Ranks))
 	for rank, w := range d.waits() {
 		if w.Cause >= 0 {
@@ -118,8 +118,9 @@ func (d *Digest) origins(heavy map[int]float64) []int {
 	return origin
 }
 
-// lateness says how often some ranks held up the calls at a site, of the ranks that they held up at all.
-func (d *Digest) lateness(culprits []int, site int) string {
+// lateness returns a sentence on how often the culprits delayed the calls at a site. It counts the
+// calls of only those ranks that they delayed at least once.
+func (d *Analysis) lateness(culprits []int, site int) string {
 	var late, calls, direct, all float64
 	how := "arrived last"
 	for _, rank := range d.Present {
@@ -131,13 +132,15 @@ func (d *Digest) lateness(culprits []int, site int) string {
 			for _, w := range c.Waits {
 				all += float64(w.Time)
 				if _, found := slices.BinarySearch(culprits, w.Cause); found {
-					late, direct = late+float64(w.Count), direct+float64(w.Time)
+					late += float64(w.Count)
+					direct += float64(w.Time)
 					if w.Pattern == profile.LateSender || w.Pattern == profile.LateReceiver || w.Pattern == profile.LateBroadcast {
 						how = "came late"
 					}
 				}
 			}
-			if _, found := slices.BinarySearch(culprits, rank); late > before && !found {
+			_, isCulprit := slices.BinarySearch(culprits, rank)
+			if late > before && !isCulprit {
 				calls += float64(c.Count)
 			} else {
 				late = before
@@ -150,8 +153,8 @@ func (d *Digest) lateness(culprits []int, site int) string {
 	return fmt.Sprintf("%s %s in %s of the calls", capital(Ranks(culprits)), how, Percent(min(1, Ratio(late, calls))))
 }
 
-// against compares a rank's work with the median rank's.
-func against(work, usual float64) string {
+// versusMedian describes a rank's computing time by comparing it with the median rank's.
+func versusMedian(work, usual float64) string {
 	if work > 20*usual {
 		return fmt.Sprintf("for %s, and the median rank for %s", Duration(work), Duration(usual))
 	}

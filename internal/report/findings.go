@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Kind is a sort of finding.
+// Kind is the category of a finding.
 type Kind string
 
-// The kinds.
+// The kinds of finding. docs/profiling.md describes them.
 const (
 	Unbalanced      Kind = "unbalanced rank"
 	RunningAhead    Kind = "running ahead"
@@ -23,28 +23,29 @@ const (
 // Finding is something that slowed the job. Its sentences are safe to print.
 type Finding struct {
 	Kind                      Kind
-	Share                     float64 // of the run that it cost; for some kinds an estimate
+	Share                     float64 // the fraction of the run that it cost; for some kinds an estimate
 	Problem, Evidence, Advice string
 }
 
 func (f Finding) String() string { return f.Problem + " " + f.Evidence + " " + f.Advice }
 
-// What costs less than either of these is within the noise of a healthy run.
+// A loss below either of these thresholds is within the noise of a healthy run.
 const (
-	leastShare = 0.1
-	leastLoss  = 100e6 // nanoseconds a rank
+	minShare = 0.1
+	minLoss  = 100e6 // nanoseconds a rank
 )
 
-func (d *Digest) matters(share float64) bool {
-	return share >= leastShare && share*d.Mean(d.Total.Run) >= leastLoss
+// matters reports whether losing this fraction of the run deserves a finding.
+func (d *Analysis) matters(share float64) bool {
+	return share >= minShare && share*d.Mean(d.Total.Run) >= minLoss
 }
 
 // Findings returns at most one finding of each kind, largest first.
-func (d *Digest) Findings() (all []Finding) {
+func (d *Analysis) Findings() (all []Finding) {
 	if len(d.Present) == 0 {
 		return nil
 	}
-	for _, find := range []func() *Finding{d.unbalanced, d.runningAhead, d.tinyCalls, d.penned, d.crowded, d.forced, d.slowStart, d.localTCP} {
+	for _, find := range []func() *Finding{d.unbalanced, d.runningAhead, d.tinyCalls, d.tightBinding, d.oversubscribed, d.forced, d.slowStart, d.localTCP} {
 		if f := find(); f != nil {
 			all = append(all, *f)
 		}
@@ -53,8 +54,9 @@ func (d *Digest) Findings() (all []Finding) {
 	return all
 }
 
-// spent finishes "40% of the run was spent ...", given the time by site. It returns the largest site too.
-func (d *Digest) spent(doing string, bySite map[int]float64) (sentence string, site int, share float64) {
+// spent turns the time lost at each call site into a sentence such as "40% of the run was spent waiting in ...".
+// It also returns the site with the most time, and the fraction of the run that all sites make up.
+func (d *Analysis) spent(doing string, bySite map[int]float64) (sentence string, site int, share float64) {
 	site = largest(bySite)
 	var sum float64
 	for _, time := range bySite {

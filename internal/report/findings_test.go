@@ -7,15 +7,16 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
-	made "github.com/tutti-mpi/tutti/internal/report/reporttest"
+	"github.com/tutti-mpi/tutti/internal/report/reporttest"
 )
 
 type change func(*profile.Profile)
 
-// expect changes a quiet job of 4 ranks. It wants one finding of a kind with some words, or with no kind none at all.
+// expect changes a quiet job of 4 ranks. It wants exactly one finding, of that kind and
+// with those words, or none if kind is empty.
 func expect(t *testing.T, name string, kind report.Kind, words string, changes ...change) {
 	t.Run(name, func(t *testing.T) {
-		p := made.Quiet(4)
+		p := reporttest.Quiet(4)
 		for _, c := range changes {
 			c(p)
 		}
@@ -31,7 +32,7 @@ func healthy(t *testing.T, name string, changes ...change) { expect(t, name, "",
 func wait(site int, pattern profile.Pattern, cause int, seconds float64, ranks ...int) change {
 	return func(p *profile.Profile) {
 		for _, rank := range ranks {
-			made.Wait(p, rank, site, pattern, cause, seconds)
+			reporttest.Wait(p, rank, site, pattern, cause, seconds)
 		}
 	}
 }
@@ -56,8 +57,8 @@ func calls(c profile.Calls, ranks ...int) change {
 
 func cpus(n int) change { return func(p *profile.Profile) { p.Hosts[0].CPUs = n } }
 
-// brief makes the job a hundred times shorter.
-var brief = each(func(r *profile.Rank) {
+// shortened makes the job a hundred times shorter.
+var shortened = each(func(r *profile.Rank) {
 	r.Run /= 100
 	for i := range r.Calls {
 		r.Calls[i].Time /= 100
@@ -68,71 +69,75 @@ var brief = each(func(r *profile.Rank) {
 })
 
 func TestUnbalanced(t *testing.T) {
-	late := func(seconds float64) change { return wait(made.Allreduce, profile.WaitAtNxN, 2, seconds, 0, 1, 3) }
+	late := func(seconds float64) change {
+		return wait(reporttest.Allreduce, profile.WaitAtNxN, 2, seconds, 0, 1, 3)
+	}
 	expect(t, "one rank", report.Unbalanced, "36% of the run was spent waiting in MPI_Allreduce at solver.c:88. Rank 2 arrived last in 97% of the calls: "+
 		"it computes 1.9 times as long as the median rank. Balance its work; a barrier will not help.", late(4.8))
 	healthy(t, "small share", late(1))
-	healthy(t, "short run", late(4.8), brief)
+	healthy(t, "short run", late(4.8), shortened)
 	healthy(t, "late for want of a CPU", late(4.8), threads(4, 1, 0.48, 2))
 	healthy(t, "late to start", late(4.8), each(func(r *profile.Rank) { r.Run = 52e8 }, 2))
-	healthy(t, "late from a long transfer", late(4.8), calls(profile.Calls{Site: made.Send, Count: 1, Bytes: 1 << 34, Time: 48e8}, 2))
-	healthy(t, "waits in MPI_Finalize", wait(made.Finalize, profile.WaitAtBarrier, 2, 4.8, 0, 1, 3))
-	healthy(t, "ping-pong", wait(made.Recv, profile.LateSender, 1, 5, 0, 2), wait(made.Recv, profile.LateSender, 0, 5, 1, 3))
-	healthy(t, "an idle master", wait(made.Recv, profile.LateSender, -1, 9.9, 0))
+	healthy(t, "late from a long transfer", late(4.8), calls(profile.Calls{Site: reporttest.Send, Count: 1, Bytes: 1 << 34, Time: 48e8}, 2))
+	healthy(t, "waits in MPI_Finalize", wait(reporttest.Finalize, profile.WaitAtBarrier, 2, 4.8, 0, 1, 3))
+	healthy(t, "ping-pong", wait(reporttest.Recv, profile.LateSender, 1, 5, 0, 2), wait(reporttest.Recv, profile.LateSender, 0, 5, 1, 3))
+	healthy(t, "an idle master", wait(reporttest.Recv, profile.LateSender, -1, 9.9, 0))
 
 	expect(t, "passed along a chain", report.Unbalanced, "The delay starts at rank 3: it computes 2.0 times",
-		wait(made.Recv, profile.LateSender, 1, 5, 0), wait(made.Recv, profile.LateSender, 2, 5, 1), wait(made.Recv, profile.LateSender, 3, 5, 2))
+		wait(reporttest.Recv, profile.LateSender, 1, 5, 0), wait(reporttest.Recv, profile.LateSender, 2, 5, 1), wait(reporttest.Recv, profile.LateSender, 3, 5, 2))
 	expect(t, "last because it waited", report.Unbalanced, "above all in MPI_Allreduce at solver.c:88. The delay starts at rank 3",
-		wait(made.Allreduce, profile.WaitAtNxN, 2, 5, 0, 1), wait(made.Recv, profile.LateSender, 3, 5, 2))
+		wait(reporttest.Allreduce, profile.WaitAtNxN, 2, 5, 0, 1), wait(reporttest.Recv, profile.LateSender, 3, 5, 2))
 	expect(t, "two ranks", report.Unbalanced, "Ranks 2-3 arrived last in 97% of the calls: rank 2 computes",
-		wait(made.Allreduce, profile.WaitAtNxN, 2, 5, 0), wait(made.Allreduce, profile.WaitAtNxN, 3, 5, 1))
-	expect(t, "causes not kept", report.Unbalanced, "The delay starts at rank 2", wait(made.Allreduce, profile.WaitAtNxN, -1, 5, 0, 1, 3))
+		wait(reporttest.Allreduce, profile.WaitAtNxN, 2, 5, 0), wait(reporttest.Allreduce, profile.WaitAtNxN, 3, 5, 1))
+	expect(t, "causes not kept", report.Unbalanced, "The delay starts at rank 2", wait(reporttest.Allreduce, profile.WaitAtNxN, -1, 5, 0, 1, 3))
 	expect(t, "the others idle", report.Unbalanced, "Rank 0 came late in 97% of the calls: it computes for 10.0 s, and the median rank for",
-		wait(made.Recv, profile.LateSender, 0, 9.9, 1, 2, 3))
+		wait(reporttest.Recv, profile.LateSender, 0, 9.9, 1, 2, 3))
 	expect(t, "a lost rank", report.Unbalanced, "Rank 2 arrived last", late(4.8), each(func(r *profile.Rank) { *r = profile.Rank{} }, 0))
 }
 
 func TestRunningAhead(t *testing.T) {
-	held := func(seconds float64) change { return wait(made.Reduce, profile.RunningAhead, 0, seconds, 1, 2, 3) }
+	held := func(seconds float64) change {
+		return wait(reporttest.Reduce, profile.RunningAhead, 0, seconds, 1, 2, 3)
+	}
 	expect(t, "a slow root", report.RunningAhead, "60% of the run was spent held back in MPI_Reduce at statistics. Ranks 1-3 ran as far ahead of rank 0 as Tutti allows. "+
 		"Rank 0 computes for 10.0 s, and rank 1 for 1.99 s. Take work off rank 0", held(8))
 	healthy(t, "small share", held(1))
-	healthy(t, "short run", held(8), brief)
+	healthy(t, "short run", held(8), shortened)
 	healthy(t, "a root short of a CPU", held(5), threads(4, 1, 0.5, 0))
 }
 
 func TestTinyCalls(t *testing.T) {
 	loop := func(site int, count, size, repeats int64, ranks ...int) change {
-		return calls(profile.Calls{Site: site, Count: count, Bytes: count * size, Repeats: repeats, Time: 5 * made.Second}, ranks...)
+		return calls(profile.Calls{Site: site, Count: count, Bytes: count * size, Repeats: repeats, Time: 5 * reporttest.Second}, ranks...)
 	}
-	expect(t, "collectives", report.TinyCalls, "Its 4,000,000 calls carried 8 B each, and 99% came straight after another on the same communicator", loop(made.Allreduce, 1e6, 8, 99e4))
-	expect(t, "messages", report.TinyCalls, "MPI_Send at halo.c:31", loop(made.Send, 1e6, 8, 99e4, 0, 2), loop(made.Recv, 1e6, 8, 99e4, 1, 3))
-	expect(t, "in Go", report.TinyCalls, "mpi.ReduceScatter", loop(made.Reduce, 1e6, 8, 99e4), func(p *profile.Profile) { p.Sites[made.Reduce].Call = "mpi.ReduceScatter" })
-	healthy(t, "work between", loop(made.Allreduce, 1e6, 8, 1e3))
-	healthy(t, "work between on one rank", loop(made.Allreduce, 1e6, 8, 99e4, 1, 2, 3), loop(made.Allreduce, 1e6, 8, 0, 0))
-	healthy(t, "large", loop(made.Allreduce, 1e6, 4096, 99e4))
-	healthy(t, "few", loop(made.Allreduce, 100, 8, 99))
-	healthy(t, "short run", loop(made.Allreduce, 1e6, 8, 99e4), brief)
-	healthy(t, "receives alone", loop(made.Recv, 1e6, 8, 99e4))
+	expect(t, "collectives", report.TinyCalls, "Its 4,000,000 calls carried 8 B each, and 99% came straight after another on the same communicator", loop(reporttest.Allreduce, 1e6, 8, 99e4))
+	expect(t, "messages", report.TinyCalls, "MPI_Send at halo.c:31", loop(reporttest.Send, 1e6, 8, 99e4, 0, 2), loop(reporttest.Recv, 1e6, 8, 99e4, 1, 3))
+	expect(t, "in Go", report.TinyCalls, "mpi.ReduceScatter", loop(reporttest.Reduce, 1e6, 8, 99e4), func(p *profile.Profile) { p.Sites[reporttest.Reduce].Call = "mpi.ReduceScatter" })
+	healthy(t, "work between", loop(reporttest.Allreduce, 1e6, 8, 1e3))
+	healthy(t, "work between on one rank", loop(reporttest.Allreduce, 1e6, 8, 99e4, 1, 2, 3), loop(reporttest.Allreduce, 1e6, 8, 0, 0))
+	healthy(t, "large", loop(reporttest.Allreduce, 1e6, 4096, 99e4))
+	healthy(t, "few", loop(reporttest.Allreduce, 100, 8, 99))
+	healthy(t, "short run", loop(reporttest.Allreduce, 1e6, 8, 99e4), shortened)
+	healthy(t, "receives alone", loop(reporttest.Recv, 1e6, 8, 99e4))
 	healthy(t, "the time is waiting", calls(profile.Calls{
-		Site: made.Allreduce, Count: 2000, Bytes: 16000, Repeats: 1999, Time: 5e9, Waits: []profile.Wait{{Pattern: profile.WaitAtNxN, Cause: -1, Count: 1, Time: 499e7}},
+		Site: reporttest.Allreduce, Count: 2000, Bytes: 16000, Repeats: 1999, Time: 5e9, Waits: []profile.Wait{{Pattern: profile.WaitAtNxN, Cause: -1, Count: 1, Time: 499e7}},
 	}))
 }
 
 func TestThreads(t *testing.T) {
-	expect(t, "penned", report.Penned, "Rank 0 kept 4.0 threads busy on 1 CPU, so they queued for 75% of their time, while node00 had 16 CPUs", cpus(16), threads(1, 4, 3, 0))
-	expect(t, "penned while the others sleep", report.Penned, "pe=4", threads(1, 0, 0), threads(1, 8, 7, 0))
+	expect(t, "tightly bound", report.Penned, "Rank 0 kept 4.0 threads busy on 1 CPU, so they queued for 75% of their time, while node00 had 16 CPUs", cpus(16), threads(1, 4, 3, 0))
+	expect(t, "tightly bound while the others sleep", report.Penned, "pe=4", threads(1, 0, 0), threads(1, 8, 7, 0))
 	healthy(t, "unbound", cpus(16), threads(16, 4, 0))
 	healthy(t, "bound to enough", cpus(32), threads(4, 4, 0.1))
 	healthy(t, "bound, with one thread, beside other programs", cpus(16), threads(1, 1, 0.6))
-	healthy(t, "penned briefly", cpus(16), threads(1, 4, 3, 0), brief)
+	healthy(t, "tightly bound briefly", cpus(16), threads(1, 4, 3, 0), shortened)
 
 	expect(t, "too many threads", report.Crowded, "OMP_NUM_THREADS=2", cpus(8), threads(8, 8, 6))
 	expect(t, "bound, and no CPU idle", report.Crowded, "16.0 threads busy on 4 CPUs", threads(1, 4, 3))
 	expect(t, "too many ranks", report.Crowded, "Run at most 2 ranks", cpus(2), threads(2, 1, 0.5))
 	healthy(t, "many ranks that sleep", cpus(2), threads(2, 0.3, 0.1))
 	healthy(t, "other programs", threads(4, 1, 0.7))
-	healthy(t, "crowded briefly", cpus(2), threads(2, 1, 0.5), brief)
+	healthy(t, "oversubscribed briefly", cpus(2), threads(2, 1, 0.5), shortened)
 }
 
 func TestForcedAlgorithm(t *testing.T) {
@@ -168,7 +173,7 @@ func TestLocalTCP(t *testing.T) {
 			r.Sent = []profile.Traffic{{To: 3, Over: over, Messages: messages, Bytes: 1024 * messages}}
 		}, 0, 1)
 	}
-	busy := calls(profile.Calls{Site: made.Send, Count: 1e6, Bytes: 1 << 30, Time: 5e9})
+	busy := calls(profile.Calls{Site: reporttest.Send, Count: 1e6, Bytes: 1 << 30, Time: 5e9})
 	expect(t, "on one host", report.LocalTCP, "2,000,000 messages (1.91 GiB) went that way, and calls took 50% of the run", busy, sent("tcp", 1e6))
 	healthy(t, "shared memory", busy, sent("sm", 1e6))
 	healthy(t, "few messages", busy, sent("tcp", 100))
@@ -176,7 +181,7 @@ func TestLocalTCP(t *testing.T) {
 }
 
 func TestLargestFirst(t *testing.T) {
-	got := report.New(made.Troubled(1000)).Findings()
+	got := report.New(reporttest.Troubled(1000)).Findings()
 	if len(got) != 8 {
 		t.Errorf("want every kind, got %q", got)
 	}

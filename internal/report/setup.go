@@ -8,14 +8,15 @@ import (
 )
 
 const (
-	slower    = 1.25 // times the fastest algorithm
-	longStart = 2e9  // ssh and an interpreter's imports take a second in health
-	// What loopback TCP adds to a message and to a byte, in nanoseconds, roughly. They only bound an estimate.
+	slowRatio = 1.25 // a forced algorithm is slow if it takes this many times as long as the fastest
+	longStart = 2e9  // nanoseconds; ssh and an interpreter's imports can take a second in a healthy job
+	// Loopback TCP adds roughly these nanoseconds to a message and to a byte. They only bound an estimate.
 	tcpMessage, tcpByte = 10e3, 0.5
 )
 
-func (d *Digest) forced() *Finding {
-	loss, rival := map[int]float64{}, map[int]string{}
+// forced finds a collective algorithm that the user has forced, and that is slower than another.
+func (d *Analysis) forced() *Finding {
+	loss, faster := map[int]float64{}, map[int]string{}
 	var sum float64
 	for i, a := range d.Algorithms {
 		best := a.Name
@@ -24,9 +25,11 @@ func (d *Digest) forced() *Finding {
 				best = name
 			}
 		}
-		if own, least := float64(a.Times[a.Name]), float64(a.Times[best]); a.Forced && least > 0 && own >= slower*least {
+		own, fastest := float64(a.Times[a.Name]), float64(a.Times[best])
+		if a.Forced && fastest > 0 && own >= slowRatio*fastest {
 			// Only the communicator's ranks lose the time.
-			loss[i], rival[i] = (own-least)*float64(a.Count)*float64(min(a.Ranks, len(d.Present))), best
+			loss[i] = (own - fastest) * float64(a.Count) * float64(min(a.Ranks, len(d.Present)))
+			faster[i] = best
 			sum += loss[i]
 		}
 	}
@@ -40,18 +43,19 @@ func (d *Digest) forced() *Finding {
 		ForcedAlgorithm, share,
 		fmt.Sprintf("About %s of the run was lost to a forced algorithm.", Percent(share)),
 		fmt.Sprintf("In %s calls of %s of %s on %s, %s took %s a call where %s took %s.", Count(a.Count), short(a.Operation), Bytes(a.Bytes),
-			Plural(a.Ranks, "rank"), short(a.Name), Duration(a.Times[a.Name]), short(rival[worst]), Duration(a.Times[rival[worst]])),
+			Plural(a.Ranks, "rank"), short(a.Name), Duration(a.Times[a.Name]), short(faster[worst]), Duration(a.Times[faster[worst]])),
 		fmt.Sprintf("Remove TUTTI_%s_ALGORITHM, or the --mca option that sets it, and let the tuner choose.", short(strings.ToUpper(a.Operation))),
 	}
 }
 
-func (d *Digest) slowStart() *Finding {
+// slowStart finds a job that spent much of its time before MPI_Init returned.
+func (d *Analysis) slowStart() *Finding {
 	ready, arrived := map[int]float64{}, map[int]float64{}
 	for _, rank := range d.Present {
 		r := &d.Ranks[rank]
 		ready[rank], arrived[rank] = float64(r.Startup), float64(r.Startup)
 		for _, c := range r.Calls {
-			if s := d.Sites[c.Site]; isSetup(s) && !strings.HasSuffix(verb(s), "finalize") {
+			if s := d.Sites[c.Site]; isSetup(s) && !strings.HasSuffix(callName(s), "finalize") {
 				arrived[rank] = max(0, arrived[rank]-float64(c.Time))
 			}
 		}
@@ -59,12 +63,13 @@ func (d *Digest) slowStart() *Finding {
 	slowest, last := largest(ready), largest(arrived)
 	start := ready[slowest]
 	share := min(1, Ratio(start, float64(d.Elapsed)))
-	if start < longStart || share < leastShare {
+	if start < longStart || share < minShare {
 		return nil
 	}
 	f := &Finding{Kind: SlowStart, Share: share, Problem: fmt.Sprintf("Start-up took %s, %s of the job.", Duration(start), Percent(share))}
 	on := func(rank int) string { return Cause(rank) + " on " + short(d.Hosts[d.Ranks[rank].Host].Name) }
-	switch usual := d.median(func(rank int) float64 { return arrived[rank] }); {
+	usual := d.median(func(rank int) float64 { return arrived[rank] })
+	switch {
 	case arrived[last] < start/2:
 		f.Evidence = fmt.Sprintf("Every rank had reached MPI_Init after %s, but %s spent %s in it.", Duration(arrived[last]), on(slowest), Duration(start-arrived[slowest]))
 		f.Advice = "See whether that host is overloaded, and whether --transports sm,tcp starts faster."
@@ -78,7 +83,8 @@ func (d *Digest) slowStart() *Finding {
 	return f
 }
 
-func (d *Digest) localTCP() *Finding {
+// localTCP finds ranks of one host that exchanged messages over TCP.
+func (d *Analysis) localTCP() *Finding {
 	var messages, bytes, loss float64
 	byHost := map[int]float64{}
 	for _, rank := range d.Present {
@@ -86,8 +92,10 @@ func (d *Digest) localTCP() *Finding {
 		for _, t := range r.Sent {
 			if t.Over == "tcp" && t.To != rank && d.Ranks[t.To].Host == r.Host {
 				cost := tcpMessage*float64(t.Messages) + tcpByte*float64(t.Bytes)
-				messages, bytes = messages+float64(t.Messages), bytes+float64(t.Bytes)
-				loss, byHost[r.Host] = loss+2*cost, byHost[r.Host]+cost // both ends pay
+				messages += float64(t.Messages)
+				bytes += float64(t.Bytes)
+				loss += 2 * cost // both ends pay
+				byHost[r.Host] += cost
 			}
 		}
 	}

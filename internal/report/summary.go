@@ -10,7 +10,7 @@ import (
 
 const screenful = 24
 
-// NoFindings is said of a healthy run.
+// NoFindings is printed for a healthy run.
 const NoFindings = "No findings."
 
 // Summary writes a screenful about a profile, which has been saved at path.
@@ -42,19 +42,19 @@ func Summary(w io.Writer, p *profile.Profile, path string) error {
 	return err
 }
 
-func (d *Digest) longestSites() []string {
+func (d *Analysis) longestSites() []string {
 	row := func(call, place, calls, share, waiting, cause string) string {
 		return strings.TrimRight(fmt.Sprintf("  %-20s %-22s %11s %6s %7s  %s", Clip(call, 20), Clip(place, 22), calls, share, waiting, cause), " ")
 	}
 	lines := []string{row("call", "place", "calls", "of run", "waiting", "mostly")}
 	for _, s := range d.BySite[:min(5, len(d.BySite))] {
-		lines = append(lines, Clip(row(Text(s.Call), Place(s.Site), Count(s.Count), Percent(d.Share(s.Time)), Percent(d.Share(s.Wait)), s.MainWait()), Width))
+		lines = append(lines, Clip(row(Text(s.Call), Place(s.Site), Count(s.Count), Percent(d.Share(s.Time)), Percent(d.Share(s.Wait)), s.mainWait()), Width))
 	}
 	return lines
 }
 
-// MainWait words the pattern and cause of a site's longest wait, if it had one.
-func (s SiteTotal) MainWait() string {
+// mainWait describes the pattern and cause of a site's longest wait, if it had one.
+func (s SiteTotal) mainWait() string {
 	if len(s.Waits) == 0 {
 		return ""
 	}
@@ -65,8 +65,8 @@ func (s SiteTotal) MainWait() string {
 	return Text(string(w.Pattern)) + ", " + Cause(w.Cause)
 }
 
-// Name is the job's command.
-func (d *Digest) Name() string {
+// Name returns the job's command line.
+func (d *Analysis) Name() string {
 	words := make([]string, len(d.Command))
 	for i, word := range d.Command {
 		words[i] = Text(quote(word))
@@ -75,19 +75,19 @@ func (d *Digest) Name() string {
 }
 
 // Size says how large and how long the job was.
-func (d *Digest) Size() string {
+func (d *Analysis) Size() string {
 	return fmt.Sprintf("%s on %s, %s", Plural(len(d.Ranks), "rank"), Plural(len(d.Hosts), "host"), Duration(d.Elapsed))
 }
 
 // Shares says where the run's time went.
-func (d *Digest) Shares() string {
+func (d *Analysis) Shares() string {
 	of := func(time float64) string { return Percent(d.Share(time)) }
 	return fmt.Sprintf("Of the run, %s was computing, %s waiting, %s transfer, and %s MPI_Init and MPI_Finalize.",
 		of(d.Total.Compute), of(d.Total.Wait), of(d.Total.Transfer), of(d.Total.Setup))
 }
 
-// Notes say in what way the profile is not that of a whole job.
-func (d *Digest) Notes() (notes []string) {
+// Notes returns warnings about an incomplete profile: the job ended early, or some ranks have no figures.
+func (d *Analysis) Notes() (notes []string) {
 	if d.Ending != "" {
 		notes = append(notes, "The job ended early: "+Text(d.Ending))
 	}

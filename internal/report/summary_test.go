@@ -8,11 +8,11 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
-	made "github.com/tutti-mpi/tutti/internal/report/reporttest"
+	"github.com/tutti-mpi/tutti/internal/report/reporttest"
 )
 
 func TestSummary(t *testing.T) {
-	lost := made.Rename(made.Troubled(1000), strings.Repeat(made.Hostile, 9))
+	lost := reporttest.Rename(reporttest.Troubled(1000), strings.Repeat(reporttest.Hostile, 9))
 	for rank := 500; rank < 600; rank += 2 {
 		lost.Ranks[rank] = profile.Rank{}
 	}
@@ -20,9 +20,9 @@ func TestSummary(t *testing.T) {
 		p    *profile.Profile
 		want string
 	}{
-		{made.Quiet(1), "\nNo findings.\n"},
-		{made.Solver(4), "MPI_Allreduce        solver.c:88                    300    31%     31%  wait at NxN, rank 2\n"},
-		{made.Troubled(4096), " smaller findings.\n"},
+		{reporttest.Quiet(1), "\nNo findings.\n"},
+		{reporttest.Solver(4), "MPI_Allreduce        solver.c:88                    300    31%     31%  wait at NxN, rank 2\n"},
+		{reporttest.Troubled(4096), " smaller findings.\n"},
 		{lost, "There are no figures for ranks 500, 502, 504 and 47 more.\n"},
 		{&profile.Profile{Ending: "no such program"}, "The job ended early: no such program\n"},
 	} {

@@ -5,14 +5,14 @@ import (
 	"math"
 )
 
-// load is the threads of one host.
+// load sums up the threads of one host's ranks.
 type load struct {
 	ranks         int
 	busy, stalled float64
 	usable        float64 // the CPUs that the busy threads could use, as they are bound
 }
 
-func (d *Digest) loads() []load {
+func (d *Analysis) loads() []load {
 	loads := make([]load, len(d.Hosts))
 	for _, rank := range d.Present {
 		r := &d.Ranks[rank]
@@ -22,8 +22,9 @@ func (d *Digest) loads() []load {
 	return loads
 }
 
-// pennedRanks returns the ranks whose threads queued while CPUs of their host were idle, with the share of its run that each lost.
-func (d *Digest) pennedRanks() (ranks []int, loss map[int]float64) {
+// tightlyBoundRanks returns the ranks whose threads queued while other CPUs of their host were idle,
+// and the fraction of its run that each lost.
+func (d *Analysis) tightlyBoundRanks() (ranks []int, loss map[int]float64) {
 	loads, loss := d.loads(), map[int]float64{}
 	for _, rank := range d.Present {
 		r := &d.Ranks[rank]
@@ -32,14 +33,16 @@ func (d *Digest) pennedRanks() (ranks []int, loss map[int]float64) {
 			continue
 		}
 		if share := 1 - cpus/min(r.BusyThreads, cpus+idle); d.matters(share) {
-			ranks, loss[rank] = append(ranks, rank), share
+			ranks = append(ranks, rank)
+			loss[rank] = share
 		}
 	}
 	return ranks, loss
 }
 
-func (d *Digest) penned() *Finding {
-	ranks, loss := d.pennedRanks()
+// tightBinding finds ranks that are bound to fewer CPUs than they have busy threads.
+func (d *Analysis) tightBinding() *Finding {
+	ranks, loss := d.tightlyBoundRanks()
 	if len(ranks) == 0 {
 		return nil
 	}
@@ -55,8 +58,9 @@ func (d *Digest) penned() *Finding {
 	}
 }
 
-// crowded looks at the job's own threads alone: it cannot tell what other programs want of a host.
-func (d *Digest) crowded() *Finding {
+// oversubscribed finds hosts with more busy threads than CPUs. It counts only the job's own
+// threads, since a profile says nothing of other programs.
+func (d *Analysis) oversubscribed() *Finding {
 	loads, loss := d.loads(), map[int]float64{}
 	for i, l := range loads {
 		cpus := float64(d.Hosts[i].CPUs)
@@ -67,8 +71,8 @@ func (d *Digest) crowded() *Finding {
 			loss[i] = share
 		}
 	}
-	penned, _ := d.pennedRanks()
-	for _, rank := range penned { // the binding is the thing to mend first
+	bound, _ := d.tightlyBoundRanks()
+	for _, rank := range bound { // their binding should be fixed first
 		delete(loss, d.Ranks[rank].Host)
 	}
 	if len(loss) == 0 {

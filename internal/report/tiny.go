@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	tinyBytes    = 256
-	leastRepeats = 1000 // by one rank at one site
-	// handOver is how much of a call's waiting would go with the call. Any more is another rank's lateness.
-	handOver = 10e3
+	tinyBytes  = 256
+	minRepeats = 1000 // by one rank at one site
+	// waitPerCall is the waiting, in nanoseconds, that removing one call would save. Any more is due to a late rank.
+	waitPerCall = 10e3
 )
 
-// mergeable tells whether several of a call can be made as one. Receives are left out: they come
+// mergeable reports whether repeats of a call could be merged into one. Receives are left out: they come
 // in a row whenever a rank has nothing else to do, and it is the sender that can merge.
 func mergeable(s profile.Site) (can, collective bool) {
-	switch strings.TrimPrefix(verb(s), "i") {
+	switch strings.TrimPrefix(callName(s), "i") {
 	case "send", "ssend", "bsend", "rsend", "sendrecv", "sendrecvreplace":
 		return true, false
 	case "bcast", "reduce", "allreduce", "gather", "allgather", "scatter", "alltoall", "scan", "exscan",
@@ -27,7 +27,8 @@ func mergeable(s profile.Site) (can, collective bool) {
 	return false, false
 }
 
-func (d *Digest) tinyCalls() *Finding {
+// tinyCalls finds runs of small sends or collectives that the program could merge.
+func (d *Analysis) tinyCalls() *Finding {
 	bySite, sums, spaced := map[int]float64{}, map[int]profile.Calls{}, map[int]bool{}
 	for _, rank := range d.Present {
 		for _, c := range d.Ranks[rank].Calls {
@@ -36,9 +37,9 @@ func (d *Digest) tinyCalls() *Finding {
 			case !can:
 			case c.Repeats < c.Count/2: // a collective can be merged only if every rank could do so
 				spaced[c.Site] = collective
-			case c.Count > 0 && c.Repeats >= leastRepeats && c.Bytes/c.Count <= tinyBytes:
+			case c.Count > 0 && c.Repeats >= minRepeats && c.Bytes/c.Count <= tinyBytes:
 				time, wait := Times(c)
-				bySite[c.Site] += (time - wait + min(wait, handOver*float64(c.Count))) * float64(c.Repeats) / float64(c.Count)
+				bySite[c.Site] += (time - wait + min(wait, waitPerCall*float64(c.Count))) * float64(c.Repeats) / float64(c.Count)
 				s := sums[c.Site]
 				sums[c.Site] = profile.Calls{Count: s.Count + c.Count, Bytes: s.Bytes + c.Bytes, Repeats: s.Repeats + c.Repeats}
 			}

@@ -66,7 +66,7 @@ func parse(args []string) (o options, err error) {
 	if err := set.Parse(own); err != nil {
 		return o, fault.New(fault.Arg, "%v", err)
 	}
-	// Good options lack only a program, as no options do.
+	// Valid options of mpirun's fail to parse with the same error as no options: the program is missing.
 	_, lacksProgram := launch.Parse(nil, nil)
 	switch _, err := launch.Parse(o.mpirun, os.Environ()); {
 	case err == nil:

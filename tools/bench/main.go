@@ -1,7 +1,7 @@
-// Command tutti-bench is tutti bench. It is installed as lib/tutti/bench, apart from the
-// launcher, which stays small. It plays two parts, since rank 0 may be on another host:
+// Command bench implements tutti bench. It is installed as lib/tutti/bench, a separate program, so that it
+// does not slow the start of the launcher. It runs in two roles, since rank 0 may be on another host:
 //
-//	front: flags, progress, table, files  <-- events on standard output --  rank 0
+//	driver: flags, progress, table, files <-- events on standard output --  rank 0
 //	   `--> tutti run [mpirun's flags] bench --as-rank CONFIG  ------------>  the ranks
 package main
 
@@ -26,7 +26,7 @@ func main() {
 	case len(args) == 2 && args[0] == rankFlag:
 		os.Exit(rank(args[1]))
 	case len(args) > 1 && args[0] == "--launcher":
-		os.Exit(front(args[1], args[2:]))
+		os.Exit(drive(args[1], args[2:]))
 	}
 	os.Exit(launch.Report(errors.New("this program is a part of tutti bench: run that")))
 }

@@ -9,7 +9,7 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bench": main}) }
 
-// The scripts put a fake launcher behind the front. Real jobs are in abi/internal/endtoend.
+// The scripts give the driver a fake launcher. Real jobs are in abi/internal/endtoend.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Deadline: time.Now().Add(time.Minute)})
 }

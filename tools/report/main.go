@@ -1,4 +1,5 @@
-// Command tutti-report is tutti report. It is installed as lib/tutti/report, apart from the launcher, which stays small.
+// Command report implements tutti report. It is installed as lib/tutti/report, a separate
+// program, so that its templates and libraries do not slow the start of the launcher.
 package main
 
 import (
@@ -26,10 +27,10 @@ Usage:
   tutti report A B                  print what changed from A to B
 `
 
-// misuse is an error in the command line.
-type misuse string
+// usageError is an error in the command line.
+type usageError string
 
-func (m misuse) Error() string { return string(m) + "; see tutti report --help" }
+func (m usageError) Error() string { return string(m) + "; see tutti report --help" }
 
 func main() {
 	err := run(os.Args[1:])
@@ -37,7 +38,7 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "tutti:", report.Text(err.Error()))
-	if _, is := errors.AsType[misuse](err); is {
+	if _, is := errors.AsType[usageError](err); is {
 		os.Exit(2)
 	}
 	os.Exit(1)
@@ -46,7 +47,7 @@ func main() {
 // output is a file to write.
 type output struct {
 	path   string
-	encode func(*report.Digest) ([]byte, error)
+	encode func(*report.Analysis) ([]byte, error)
 }
 
 func run(args []string) error {
@@ -55,7 +56,7 @@ func run(args []string) error {
 		return err
 	}
 	debug.SetMemoryLimit(usable * 3 / 4)
-	pprof := func(d *report.Digest) ([]byte, error) {
+	pprof := func(d *report.Analysis) ([]byte, error) {
 		if needed := render.PprofMemory(d); needed > usable {
 			return nil, fmt.Errorf("the profile is too large for --pprof: that would need %s of memory, and %s are available", report.Bytes(needed), report.Bytes(usable))
 		}
@@ -64,7 +65,7 @@ func run(args []string) error {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Usage = func() { fmt.Print(usage) }
 	var outputs []output
-	for name, encode := range map[string]func(*report.Digest) ([]byte, error){"html": render.Page, "pprof": pprof} {
+	for name, encode := range map[string]func(*report.Analysis) ([]byte, error){"html": render.Page, "pprof": pprof} {
 		flags.Func(name, "", func(path string) error {
 			err := checkOutput(path, outputs, usable)
 			outputs = append(outputs, output{path, encode})
@@ -75,13 +76,13 @@ func run(args []string) error {
 	case errors.Is(err, pflag.ErrHelp):
 		return nil
 	case err != nil:
-		return misuse(err.Error())
+		return usageError(err.Error())
 	case flags.NArg() < 1 || flags.NArg() > 2:
-		return misuse(fmt.Sprintf("want one profile, or two to compare, and got %d", flags.NArg()))
+		return usageError(fmt.Sprintf("want one profile, or two to compare, and got %d", flags.NArg()))
 	case flags.NArg() == 2 && len(outputs) > 0:
-		return misuse("--html and --pprof take one profile, not two")
+		return usageError("--html and --pprof take one profile, not two")
 	}
-	var runs []*report.Digest
+	var runs []*report.Analysis
 	for _, path := range flags.Args() {
 		p, err := profile.ReadWithin(path, usable/int64(flags.NArg()))
 		if err != nil {
@@ -106,7 +107,7 @@ func run(args []string) error {
 	return err
 }
 
-// checkOutput keeps a slip of the arguments from costing a run's profile.
+// checkOutput rejects an output path that would overwrite a profile or another output.
 func checkOutput(path string, others []output, usable int64) error {
 	if path == "" {
 		return errors.New("want a file's name")

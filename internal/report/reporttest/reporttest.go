@@ -1,4 +1,4 @@
-// Package reporttest makes up profiles, for tests.
+// Package reporttest builds synthetic profiles for tests.
 package reporttest
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/profile"
 )
 
-// Second is in a profile's unit.
+// Second is one second in a profile's unit, the nanosecond.
 const Second = int64(time.Second)
 
 // The sites of every profile made here.
@@ -100,7 +100,7 @@ func Troubled(ranks int) *profile.Profile {
 	return p
 }
 
-// Hostile is markup, terminal controls and a change of writing direction.
+// Hostile is a name that must be escaped: it has markup, terminal controls and a change of writing direction.
 const Hostile = "\"'><img src=x onerror=\"document.title='run'\"><script>document.title='run'<\\script>{{.}}\x1b[2J\r\n\u009b\u202e"
 
 // Rename adds a text to every name in a profile.

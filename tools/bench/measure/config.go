@@ -52,7 +52,7 @@ func (c Config) Check() error {
 	return nil
 }
 
-// sizes always ends with Max.
+// sizes returns the message sizes to measure. The last is always Max.
 func (c Config) sizes() []int {
 	sizes := []int{c.Min}
 	for size := c.Min; size <= c.Max/c.Step; {

@@ -5,7 +5,8 @@ import (
 	"unsafe"
 )
 
-// A buffer is a row of items, each of which holds a pattern. Element k of an item is
+// A pattern describes the contents of an item. A buffer is a sequence of items, such as one for each rank.
+// Element k of an item is
 //
 //	base + terms*round     where k starts a cache line: these change with every call
 //	base + terms*noise(k)  elsewhere
@@ -25,7 +26,7 @@ func noise(k int) int64 {
 // sent returns the pattern of one of a rank's items.
 func sent(rank, item int) pattern { return pattern{noise(-2 - rank<<24 - item), 1} }
 
-// summed returns the pattern of the sum of an item over the first so many ranks.
+// summed returns the pattern of the sum of an item over ranks 0 to ranks-1.
 func summed(ranks, item int) (p pattern) {
 	for rank := range ranks {
 		p = pattern{p.base + sent(rank, item).base, p.terms + 1}
@@ -35,10 +36,10 @@ func summed(ranks, item int) (p pattern) {
 
 // items is a buffer of any element type.
 type items interface {
-	fill()                   // writes what does not change
-	dirty(round int64)       // writes the rest, as a real sender would: an unchanged buffer flatters single-copy paths
-	glance(round int64) bool // checks what dirty wrote
-	inspect() bool           // checks what fill wrote
+	fill()                       // writes the elements that are the same in every call
+	stamp(round int64)           // writes each cache line, as a real sender would; an unchanged buffer favours single-copy paths
+	checkStamp(round int64) bool // checks what stamp wrote
+	checkFill() bool             // checks what fill wrote
 }
 
 type itemsOf[T uint8 | int64 | float64] struct {
@@ -68,7 +69,7 @@ func (b *itemsOf[T]) fill() {
 	}
 }
 
-func (b *itemsOf[T]) dirty(round int64) {
+func (b *itemsOf[T]) stamp(round int64) {
 	for i, p := range b.patterns {
 		item, value := b.item(i), b.value(p, round)
 		for k, line := 0, b.line; k < len(item); k += line {
@@ -77,7 +78,7 @@ func (b *itemsOf[T]) dirty(round int64) {
 	}
 }
 
-func (b *itemsOf[T]) glance(round int64) bool {
+func (b *itemsOf[T]) checkStamp(round int64) bool {
 	for i, p := range b.patterns {
 		item, want := b.item(i), b.value(p, round)
 		for k, line := 0, b.line; k < len(item); k += line {
@@ -89,7 +90,7 @@ func (b *itemsOf[T]) glance(round int64) bool {
 	return true
 }
 
-func (b *itemsOf[T]) inspect() bool {
+func (b *itemsOf[T]) checkFill() bool {
 	for i, p := range b.patterns {
 		for k, got := range b.item(i) {
 			if k&(b.line-1) != 0 && got != b.value(p, noise(k)) {
@@ -100,5 +101,5 @@ func (b *itemsOf[T]) inspect() bool {
 	return true
 }
 
-// untouched reports whether memory is as clear left it.
+// untouched reports whether memory is all zeros.
 func untouched(memory []byte) bool { return slices.Max(memory) == 0 }

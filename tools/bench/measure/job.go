@@ -16,25 +16,25 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// memoryShare is the part of a rank's share of the memory that one buffer may
-// take. There are two, and some algorithms need as much again for themselves.
-const memoryShare = 8
+// memoryDivisor divides a rank's share of the memory to give the limit for one buffer.
+// There are two buffers, and some algorithms need as much again for themselves.
+const memoryDivisor = 8
 
 // job is one rank's view of a run. Every rank gets the same times, and so makes the same decisions.
 type job struct {
 	Config
 	emit        func(Event)
 	rank, ranks int
-	// Neither forcing an algorithm nor the run's own talk may disturb the tuner that is measured.
+	// Forced algorithms and the run's own coordination have separate communicators, so that they do not disturb the tuner.
 	tuned, forced, control *core.Comm
 
 	members       []member
-	room          int // the bytes that a buffer may hold
-	rootRoom      int // and that one rank may take to gather the operands of a reduction
+	bufferLimit   int // the bytes that a buffer may hold
+	operandLimit  int // the bytes that one rank may use to gather the operands of a reduction
 	send, receive []byte
-	loaded        *workload // whose data the send buffer holds
+	loaded        *workload // the workload whose data is in the send buffer
 	trials        map[Case]*trial
-	ballot        [2]float64
+	agreeBuffer   [2]float64 // agree's buffer, which must not be on a stack
 }
 
 // member is what a rank tells the others about itself.
@@ -44,7 +44,8 @@ type member struct {
 	memory int64    // bytes available on its host
 }
 
-func join(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, error) {
+// newJob sets up the communicators and buffers of a run. It is collective.
+func newJob(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, error) {
 	if world.Size() < 2 {
 		return nil, fault.New(fault.Arg, "tutti bench needs at least 2 ranks, and has 1")
 	}
@@ -58,7 +59,7 @@ func join(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, err
 	if err != nil {
 		return nil, err
 	}
-	if err := j.meet(memory); err != nil {
+	if err := j.exchangeMembers(memory); err != nil {
 		return nil, err
 	}
 
@@ -66,23 +67,25 @@ func join(world *core.Comm, c Config, memory int64, emit func(Event)) (*job, err
 	numbers := map[[64]byte]int{}
 	for _, m := range j.members {
 		if _, seen := numbers[m.host]; !seen {
-			numbers[m.host], hosts = len(hosts), append(hosts, Host{Name: string(bytes.TrimRight(m.host[:], "\x00"))})
+			numbers[m.host] = len(hosts)
+			hosts = append(hosts, Host{Name: string(bytes.TrimRight(m.host[:], "\x00"))})
 		}
 		hosts[numbers[m.host]].Ranks++
 	}
-	j.room, j.rootRoom = min(c.Max, 1<<40)*max(j.ranks, windowMessages), math.MaxInt
+	j.bufferLimit = min(c.Max, 1<<40) * max(j.ranks, windowMessages)
+	j.operandLimit = math.MaxInt
 	for _, m := range j.members {
-		j.room = min(j.room, int(m.memory)/hosts[numbers[m.host]].Ranks/memoryShare)
-		j.rootRoom = min(j.rootRoom, int(m.memory)/memoryShare)
+		j.bufferLimit = min(j.bufferLimit, int(m.memory)/hosts[numbers[m.host]].Ranks/memoryDivisor)
+		j.operandLimit = min(j.operandLimit, int(m.memory)/memoryDivisor)
 	}
-	// Pages that are never touched cost nothing. The extra is for padding, and to see overruns in.
-	j.send, j.receive = make([]byte, j.room+j.ranks+lineBytes), make([]byte, j.room+j.ranks+lineBytes)
+	// Pages that are never touched cost nothing. The extra is for padding, and to detect overruns.
+	j.send, j.receive = make([]byte, j.bufferLimit+j.ranks+lineBytes), make([]byte, j.bufferLimit+j.ranks+lineBytes)
 	emit(Event{Hosts: hosts})
 	return j, nil
 }
 
-// meet fills in the members.
-func (j *job) meet(memory int64) error {
+// exchangeMembers fills in j.members, with an allgather.
+func (j *job) exchangeMembers(memory int64) error {
 	node, err := j.control.SplitShared(true, j.rank, 0)
 	host, hostErr := os.Hostname()
 	if err := cmp.Or(err, hostErr); err != nil {
@@ -106,12 +109,12 @@ func (j *job) partner(op *operation) int {
 
 // agree returns the longest of the ranks' times, and the highest rank that has seen wrong data or -1.
 func (j *job) agree(seconds float64, wrong bool) (float64, int, error) {
-	j.ballot = [2]float64{seconds, -1}
+	j.agreeBuffer = [2]float64{seconds, -1}
 	if wrong {
-		j.ballot[1] = float64(j.rank)
+		j.agreeBuffer[1] = float64(j.rank)
 	}
-	both := core.Region{Addr: raw.Addr(&j.ballot), Count: len(j.ballot), Type: datatype.Double}
+	both := core.Region{Addr: raw.Addr(&j.agreeBuffer), Count: len(j.agreeBuffer), Type: datatype.Double}
 	inPlace := core.Region{Addr: core.InPlace, Count: both.Count, Type: both.Type}
 	err := j.control.Collective(&core.Arguments{Kind: plan.Allreduce, Send: inPlace, Recv: both, Op: core.Op{Predefined: reduce.Max}})
-	return j.ballot[0], int(j.ballot[1]), err
+	return j.agreeBuffer[0], int(j.agreeBuffer[1]), err
 }

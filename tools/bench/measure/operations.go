@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// operation is something to sweep. Rooted collectives have their root at rank 0.
+// operation is an operation that is timed at each size. Rooted collectives have their root at rank 0.
 type operation struct {
 	name string
 	kind plan.Kind
@@ -59,7 +59,7 @@ var operations = []*operation{
 	}},
 }
 
-// family is the name by which a user chooses the operation.
+// family returns the name by which a user chooses the operation.
 func (op *operation) family() string {
 	if op.pair == nil {
 		return op.name
@@ -68,8 +68,8 @@ func (op *operation) family() string {
 	return family
 }
 
-// widest returns the most items that any rank needs in a buffer.
-func (op *operation) widest(ranks int) int {
+// maxItems returns the most items that any rank needs in a buffer.
+func (op *operation) maxItems(ranks int) int {
 	switch op.kind {
 	case plan.Gather, plan.Scatter, plan.Allgather, plan.Alltoall, plan.ReduceScatterBlock:
 		return ranks
@@ -77,7 +77,7 @@ func (op *operation) widest(ranks int) int {
 	return 1
 }
 
-// sentBy returns a rank's first so many items.
+// sentBy returns the patterns of a rank's first count items.
 func sentBy(rank, count int) (list []pattern) {
 	for item := range count {
 		list = append(list, sent(rank, item))

@@ -1,5 +1,5 @@
-// Package measure measures a job's point-to-point and collective speed, checks the
-// data that it moves, and judges the figures. Package render presents them.
+// Package measure times a job's point-to-point and collective operations, checks the data that they
+// move, and looks for times that are too slow. Start at Run. Package render presents the results.
 package measure
 
 import (
@@ -18,7 +18,7 @@ type Report struct {
 	Config   Config    `json:"config"`
 	Hosts    []Host    `json:"hosts"`
 	Rows     []Row     `json:"rows"`
-	Omitted  []Case    `json:"omitted"` // for want of memory
+	Omitted  []Case    `json:"omitted"` // there was too little memory for these
 	Findings []Finding `json:"findings"`
 	Wrong    []Wrong   `json:"wrong"`
 }
@@ -34,7 +34,7 @@ type Row struct {
 	Op        string   `json:"op"`
 	Bytes     int      `json:"bytes"`
 	Peer      int      `json:"peer,omitempty"` // rank 0's partner, in point to point
-	Figure             // as a program gets it: the tuner chooses
+	Figure             // the time with the algorithm that the tuner chooses
 	Chosen    string   `json:"chosen,omitempty"`    // the tuner's algorithm
 	Unsettled bool     `json:"unsettled,omitempty"` // there was no time for the tuner to settle
 	Forced    []Figure `json:"forced,omitempty"`
@@ -74,7 +74,7 @@ type Finding struct {
 type Wrong struct {
 	Case
 	Chosen string `json:"chosen,omitempty"` // if the tuner chose
-	Rank   int    `json:"rank"`             // the highest that saw it
+	Rank   int    `json:"rank"`             // the highest rank that saw it
 }
 
 // Event is a piece of a report, as rank 0 hands it over while the job runs.
@@ -101,9 +101,12 @@ func NewReport(c Config, started time.Time) *Report {
 
 // Add adds an event to the report.
 func (r *Report) Add(e Event) {
-	r.Hosts, r.Complete = append(r.Hosts, e.Hosts...), r.Complete || e.Complete
-	r.Rows, r.Omitted = appendSet(r.Rows, e.Row), appendSet(r.Omitted, e.Omitted)
-	r.Findings, r.Wrong = appendSet(r.Findings, e.Finding), appendSet(r.Wrong, e.Wrong)
+	r.Complete = r.Complete || e.Complete
+	r.Hosts = append(r.Hosts, e.Hosts...)
+	r.Rows = appendSet(r.Rows, e.Row)
+	r.Omitted = appendSet(r.Omitted, e.Omitted)
+	r.Findings = appendSet(r.Findings, e.Finding)
+	r.Wrong = appendSet(r.Wrong, e.Wrong)
 }
 
 func appendSet[T any](list []T, item *T) []T {

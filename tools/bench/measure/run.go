@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	// How long the tuner may take to settle, in batches: in the sweep, and before it is accused.
-	sweepSettling, retrialSettling = 150, 1000
+	// The tuner may take this many batches to settle: in the sweep, and when a suspect is measured again.
+	sweepSettling, recheckSettling = 150, 1000
 
-	// A suspect must be upheld in every one of some passes, each of some pairs of samples.
-	retrialPasses, retrialPairs = 3, 8
+	// A suspect becomes a finding only if every pass confirms it. Each pass takes several pairs of samples.
+	recheckPasses, recheckPairs = 3, 8
 )
 
 // Run is called by every rank of the world, with the bytes of memory that its host has
 // available. Each rank gets the same events.
 func Run(world *core.Comm, c Config, memory int64, emit func(Event)) error {
-	j, err := join(world, c, memory, emit)
+	j, err := newJob(world, c, memory, emit)
 	if err != nil {
 		return err
 	}
@@ -28,8 +28,8 @@ func Run(world *core.Comm, c Config, memory int64, emit func(Event)) error {
 		return err
 	}
 	findings := suspects(rows)
-	for pass := 1; pass <= retrialPasses && err == nil; pass++ {
-		findings, err = j.retry(findings, fmt.Sprintf("measuring suspects again (%d of %d)", pass, retrialPasses))
+	for pass := 1; pass <= recheckPasses && err == nil; pass++ {
+		findings, err = j.recheck(findings, fmt.Sprintf("measuring suspects again (%d of %d)", pass, recheckPasses))
 	}
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func Run(world *core.Comm, c Config, memory int64, emit func(Event)) error {
 	return nil
 }
 
-// sweep goes size by size, so that operations which a guideline compares are close in time.
+// sweep measures every operation. It goes size by size, so that operations which a guideline compares are close in time.
 func (j *job) sweep() (rows []Row, err error) {
 	var work []*workload
 	for _, size := range append([]int{0}, j.sizes()...) {
@@ -59,7 +59,7 @@ func (j *job) sweep() (rows []Row, err error) {
 	}
 	for i, w := range work {
 		j.emit(Event{Progress: &Progress{"measuring", i, len(work)}})
-		row, err := w.measure(w.entrants())
+		row, err := w.measure(w.newTrials())
 		if err != nil {
 			return nil, fmt.Errorf("%s of %d bytes: %w", w.op.name, w.bytes, err)
 		}
@@ -71,11 +71,12 @@ func (j *job) sweep() (rows []Row, err error) {
 	return rows, nil
 }
 
-// entrants returns every way to do the workload, the one that a program gets first.
-func (w *workload) entrants() (trials []*trial) {
+// newTrials returns a trial for each way to run the workload. The first is the tuner's choice.
+func (w *workload) newTrials() (trials []*trial) {
 	add := func(forced, byHand string, s step) {
 		t := &trial{Case: Case{w.op.name, w.bytes, forced, byHand}, workload: w, step: s}
-		trials, w.trials[t.Case] = append(trials, t), t
+		trials = append(trials, t)
+		w.trials[t.Case] = t
 	}
 	if w.op.pair != nil {
 		add("", "", w.op.pair(w))
@@ -93,7 +94,7 @@ func (w *workload) entrants() (trials []*trial) {
 	return trials
 }
 
-// measure leaves out what has delivered wrong data, and returns nil if the first trial has.
+// measure times the trials. It leaves out those that deliver wrong data, and returns nil if the first does.
 func (w *workload) measure(trials []*trial) (*Row, error) {
 	for _, t := range trials {
 		if err := t.begin(); err != nil {
@@ -105,8 +106,8 @@ func (w *workload) measure(trials []*trial) (*Row, error) {
 	}
 	own := trials[0]
 	unsettled := own.unsettled()
-	err := contest(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.outclassed(trials) })
-	for _, t := range trials { // again, now that the tuner has moved on and every ring has gone round
+	err := sampleInTurn(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.farBehind(trials) })
+	for _, t := range trials { // again, now that the tuner has moved on and every ring buffer has wrapped around
 		if err == nil && (t == own || len(t.samples) > 1) {
 			err = t.check()
 		}
@@ -127,22 +128,22 @@ func (w *workload) measure(trials []*trial) (*Row, error) {
 	return row, nil
 }
 
-// retry measures each suspect pair side by side, and returns those that are upheld.
-func (j *job) retry(suspects []Finding, stage string) (kept []Finding, err error) {
+// recheck measures each suspect pair side by side, and returns those that are confirmed.
+func (j *job) recheck(suspects []Finding, stage string) (kept []Finding, err error) {
 	for i, f := range suspects {
 		j.emit(Event{Progress: &Progress{stage, i, len(suspects)}})
 		slow, fast := j.trials[f.Slow.Case], j.trials[f.Fast.Case]
-		if err := slow.settle(retrialSettling * j.Batch); err != nil {
+		if err := slow.settle(recheckSettling * j.Batch); err != nil {
 			return nil, err
 		}
-		if slow.unsettled() { // its figure is that of an experiment
+		if slow.unsettled() { // the tuner is still trying algorithms
 			continue
 		}
-		if err := contest([]*trial{slow, fast}, retrialPairs, 2*j.Batch, func(*trial) bool { return false }); err != nil {
+		if err := sampleInTurn([]*trial{slow, fast}, recheckPairs, 2*j.Batch, func(*trial) bool { return false }); err != nil {
 			return nil, err
 		}
 		f.Chosen = slow.chosen()
-		if f, ok := upheld(f, slow.samples, fast.samples); ok {
+		if f, ok := confirm(f, slow.samples, fast.samples); ok {
 			kept = append(kept, f)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 const plenty = 1 << 30
 
-func brief(ops ...string) Config {
+func shortConfig(ops ...string) Config {
 	c := Defaults()
 	c.Max, c.Step, c.Repeats, c.Batch = 20_000, 12, 2, 20*time.Microsecond
 	if ops != nil {
@@ -64,7 +64,7 @@ func onRanks(t *testing.T, ranks int, body func(world *core.Comm, emit func(Even
 
 func TestEveryOperationAndAlgorithm(t *testing.T) {
 	for _, ranks := range []int{2, 5} {
-		r := onRanks(t, ranks, func(world *core.Comm, emit func(Event)) error { return Run(world, brief(), plenty, emit) })
+		r := onRanks(t, ranks, func(world *core.Comm, emit func(Event)) error { return Run(world, shortConfig(), plenty, emit) })
 		// Two of point to point and nine collectives at five sizes, and the barrier.
 		if !r.Complete || len(r.Rows) != 11*5+1 || len(r.Wrong)+len(r.Omitted) > 0 || r.Hosts[0].Ranks != ranks {
 			t.Fatalf("%d ranks: %+v", ranks, r)
@@ -79,10 +79,10 @@ func TestEveryOperationAndAlgorithm(t *testing.T) {
 }
 
 func TestSizesStopWhereMemoryDoes(t *testing.T) {
-	c := brief("bcast", "alltoall")
+	c := shortConfig("bcast", "alltoall")
 	r := onRanks(t, 3, func(world *core.Comm, emit func(Event)) error {
 		if world.Rank == 1 { // enough for a buffer of 2000 bytes on each rank
-			return Run(world, c, 3*memoryShare*2000, emit)
+			return Run(world, c, 3*memoryDivisor*2000, emit)
 		}
 		return Run(world, c, plenty, emit)
 	})
@@ -92,17 +92,17 @@ func TestSizesStopWhereMemoryDoes(t *testing.T) {
 	}
 }
 
-// spoiled measures an operation on three ranks, with harm done to one trial on rank 1.
-func spoiled(t *testing.T, op string, bytes, victim int, harm func(*trial, step) step) (r *Report, name Case) {
+// measureCorrupted measures an operation on three ranks, and lets corrupt wrap one trial's step on rank 1.
+func measureCorrupted(t *testing.T, op string, bytes, target int, corrupt func(*trial, step) step) (r *Report, name Case) {
 	return onRanks(t, 3, func(world *core.Comm, emit func(Event)) error {
-		j, err := join(world, brief(), plenty, emit)
+		j, err := newJob(world, shortConfig(), plenty, emit)
 		if err != nil {
 			return err
 		}
 		w := j.newWorkload(operations[slices.IndexFunc(operations, func(o *operation) bool { return o.name == op })], bytes)
-		trials := w.entrants()
-		if v := trials[victim]; j.rank == 1 {
-			v.step, name = harm(v, v.step), v.Case
+		trials := w.newTrials()
+		if v := trials[target]; j.rank == 1 {
+			v.step, name = corrupt(v, v.step), v.Case
 		}
 		row, err := w.measure(trials)
 		emit(Event{Row: row})
@@ -125,7 +125,7 @@ func TestWrongDataIsNamed(t *testing.T) {
 			err := call()
 			if v.calls > 0 {
 				v.round++
-				v.glance()
+				v.checkStamp()
 				v.round--
 			}
 			return err
@@ -133,9 +133,9 @@ func TestWrongDataIsNamed(t *testing.T) {
 	}
 	for _, op := range []string{"alltoall", "scan"} {
 		for _, bytes := range []int{203, 256} {
-			for kind, harm := range map[string]func(*trial, step) step{"last byte": flip(-1), "overrun": flip(0), "stale": stale} {
+			for kind, corrupt := range map[string]func(*trial, step) step{"last byte": flip(-1), "overrun": flip(0), "stale": stale} {
 				t.Run(fmt.Sprint(op, " ", bytes, " ", kind), func(t *testing.T) {
-					r, name := spoiled(t, op, bytes, 1, harm)
+					r, name := measureCorrupted(t, op, bytes, 1, corrupt)
 					if diff := cmp.Diff([]Wrong{{Case: name, Rank: 1}}, r.Wrong); diff != "" || name.Forced == "" {
 						t.Error(diff)
 					}
@@ -146,8 +146,8 @@ func TestWrongDataIsNamed(t *testing.T) {
 			}
 		}
 	}
-	if r, _ := spoiled(t, "allreduce", 256, 0, flip(-1)); len(r.Rows) != 0 || len(r.Wrong) != 1 || r.Wrong[0].Chosen == "" {
-		t.Errorf("with the tuner's choice spoiled: %+v", r)
+	if r, _ := measureCorrupted(t, "allreduce", 256, 0, flip(-1)); len(r.Rows) != 0 || len(r.Wrong) != 1 || r.Wrong[0].Chosen == "" {
+		t.Errorf("with the tuner's choice corrupted: %+v", r)
 	}
 }
 
@@ -156,12 +156,12 @@ func TestItemsInTheWrongPlaceAreSeen(t *testing.T) {
 	a, b := sent(0, 1), sent(1, 0)
 	written := newItems[int64](memory, []pattern{a, b}, 128, 1)
 	written.fill()
-	written.dirty(7)
-	if swapped := newItems[int64](memory, []pattern{b, a}, 128, 1); !written.glance(7) || !written.inspect() || swapped.glance(7) || swapped.inspect() {
+	written.stamp(7)
+	if swapped := newItems[int64](memory, []pattern{b, a}, 128, 1); !written.checkStamp(7) || !written.checkFill() || swapped.checkStamp(7) || swapped.checkFill() {
 		t.Error("the order of two items makes no difference")
 	}
 	copy(memory[64:128], memory[:64])
-	if written.inspect() {
+	if written.checkFill() {
 		t.Error("a cache line that was delivered twice passes")
 	}
 }

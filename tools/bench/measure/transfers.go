@@ -8,13 +8,13 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// A stream keeps so many messages in flight, or fewer if they would pass so many bytes.
+// The bandwidth test keeps windowMessages in flight, or fewer if they would exceed windowBytes.
 const (
 	windowMessages = 64
 	windowBytes    = 16 << 20
 )
 
-// sendTo takes the shortcut that the doors take.
+// sendTo sends in the way that the bindings do.
 func (w *workload) sendTo(rank int, r core.Region) error {
 	if w.tuned.SendTiny(rank, 0, r.Addr, r.Count) {
 		return nil
@@ -43,11 +43,11 @@ func pingPong(w *workload) step {
 		w.round++
 		for _, sender := range [...]int{0, w.peer} {
 			if w.rank == sender {
-				w.out.dirty(w.round)
+				w.out.stamp(w.round)
 				err = cmp.Or(err, w.sendTo(w.peer-w.rank, out))
 			} else if w.paired() {
 				err = cmp.Or(err, w.receiveFrom(sender, in))
-				w.glance()
+				w.checkStamp()
 			}
 		}
 		return err
@@ -55,7 +55,7 @@ func pingPong(w *workload) step {
 }
 
 func streamShape(w *workload) (out, in []pattern) {
-	w.messages = min(windowMessages, max(1, min(windowBytes, w.room)/w.bytes))
+	w.messages = min(windowMessages, max(1, min(windowBytes, w.bufferLimit)/w.bytes))
 	window := sentBy(0, w.messages)
 	return only(w.rank == 0, window), only(w.rank == w.peer, window)
 }
@@ -71,7 +71,7 @@ func stream(w *workload) step {
 	}
 	requests := make([]core.Request, w.messages)
 	return func() (err error) {
-		w.dirty()
+		w.stamp()
 		for i := range requests {
 			requests[i], err = w.tuned.Start(&core.Transfer{Mode: mode, Buffer: w.item(buffer, i), Rank: w.peer - w.rank})
 			if err != nil {
@@ -83,7 +83,7 @@ func stream(w *workload) step {
 				return err
 			}
 		}
-		w.glance()
+		w.checkStamp()
 		return reply(w.peer-w.rank, core.Region{Type: datatype.Uint8})
 	}
 }
@@ -92,14 +92,14 @@ func stream(w *workload) step {
 func sendLoop(w *workload) step {
 	out, in := w.item(w.send, 0), w.item(w.receive, 0)
 	return func() (err error) {
-		w.dirty()
+		w.stamp()
 		if w.rank != 0 {
 			err = w.receiveFrom(0, in)
 		}
 		for to := 1; w.rank == 0 && to < w.ranks && err == nil; to++ {
 			err = w.sendTo(to, out)
 		}
-		w.glance()
+		w.checkStamp()
 		return err
 	}
 }

@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	settlingCalls = 64 // enough for the tuner to make up its mind
-	hopeless      = 3  // an algorithm that is this many times slower than the best gets no more samples
+	settlingCalls = 64 // enough calls for the tuner to choose
+	dropRatio     = 3  // an algorithm that is this many times slower than the best gets no more samples
 )
 
-// trial is a case on one rank. All ranks call its methods together.
+// trial is one rank's state for timing a case. Its methods are collective.
 type trial struct {
 	Case
 	*workload
@@ -56,14 +56,16 @@ func (t *trial) batch(n int, thorough bool) (float64, error) {
 		if err := t.control.Barrier(0); err != nil {
 			return 0, err
 		}
-		t.wrong = t.wrong || !t.in.inspect() || t.ByHand == "" && !untouched(beyond)
+		t.wrong = t.wrong || !t.in.checkFill() || t.ByHand == "" && !untouched(beyond)
 	}
 	seconds, culprit, err := t.agree(own, t.wrong)
 	if err == nil && culprit >= 0 && !t.failed {
 		t.failed = true
 		t.emit(Event{Wrong: &Wrong{Case: t.Case, Chosen: t.chosen(), Rank: culprit}})
 	}
-	t.wrong, t.calls, t.fastest = false, t.calls+n, min(t.fastest, max(seconds, 1e-9)/float64(n))
+	t.wrong = false
+	t.calls += n
+	t.fastest = min(t.fastest, max(seconds, 1e-9)/float64(n))
 	return seconds, err
 }
 
@@ -75,8 +77,8 @@ func (t *trial) chosen() string {
 	return t.tuned.Chosen(t.op.kind, t.bytes)
 }
 
-// fit returns how many calls fill a time.
-func (t *trial) fit(d time.Duration) int { return int(math.Ceil(d.Seconds() / t.fastest)) }
+// callsIn returns how many calls take about d.
+func (t *trial) callsIn(d time.Duration) int { return int(math.Ceil(d.Seconds() / t.fastest)) }
 
 // check makes one call, and checks all of its data.
 func (t *trial) check() error {
@@ -91,7 +93,7 @@ func (t *trial) check() error {
 func (t *trial) begin() error {
 	t.fastest = math.Inf(1)
 	err := t.check()
-	for n := 2; err == nil && n <= t.fit(t.Batch/2); n *= 4 {
+	for n := 2; err == nil && n <= t.callsIn(t.Batch/2); n *= 4 {
 		_, err = t.batch(n, false)
 	}
 	return err
@@ -105,7 +107,7 @@ func (t *trial) unsettled() bool {
 // settle gives the tuner the calls that it needs, unless they would take longer than limit.
 func (t *trial) settle(limit time.Duration) error {
 	err := t.enter()
-	if err == nil && t.unsettled() && settlingCalls-t.calls <= t.fit(limit) {
+	if err == nil && t.unsettled() && settlingCalls-t.calls <= t.callsIn(limit) {
 		_, err = t.batch(settlingCalls-t.calls, false)
 	}
 	return err
@@ -116,8 +118,8 @@ func (t *trial) sample(length time.Duration) error {
 	if err := t.enter(); err != nil {
 		return err
 	}
-	n := t.fit(length)
-	if n > 1 { // another trial has had the caches, and ranks may have gone to sleep
+	n := t.callsIn(length)
+	if n > 1 { // warm up: another trial has used the caches, and ranks may have gone to sleep
 		if _, err := t.batch(1+n/8, false); err != nil {
 			return err
 		}
@@ -127,9 +129,9 @@ func (t *trial) sample(length time.Duration) error {
 	return err
 }
 
-// contest samples the trials turn and turn about, since a machine's speed drifts.
+// sampleInTurn samples the trials in turn, since a machine's speed drifts.
 // After their first sample it passes over those for which skip is true.
-func contest(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) error {
+func sampleInTurn(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) error {
 	for _, t := range trials {
 		t.samples = nil
 	}
@@ -147,10 +149,10 @@ func contest(trials []*trial, repeats int, length time.Duration, skip func(*tria
 	return nil
 }
 
-// outclassed reports whether the trial, at its best, is far behind an algorithm's usual time.
-func (t *trial) outclassed(rivals []*trial) bool {
-	return slices.ContainsFunc(rivals, func(r *trial) bool {
-		return r.ByHand == "" && !r.failed && t.fastest*1e6 > hopeless*median(r.samples)
+// farBehind reports whether the trial, at its best, is far behind an algorithm's usual time.
+func (t *trial) farBehind(others []*trial) bool {
+	return slices.ContainsFunc(others, func(r *trial) bool {
+		return r.ByHand == "" && !r.failed && t.fastest*1e6 > dropRatio*median(r.samples)
 	})
 }
 

@@ -13,8 +13,8 @@ type workload struct {
 	*job
 	op       *operation
 	bytes    int // in an item
-	peer     int // of rank 0, in point to point
-	messages int // that one step stands for
+	peer     int // rank 0's partner, in point to point
+	messages int // the messages in one step
 	datatype *datatype.Type
 	out, in  items
 	inBytes  int
@@ -28,19 +28,21 @@ type step func() error
 // newWorkload returns nil if the job's buffers are too small.
 func (j *job) newWorkload(op *operation, bytes int) *workload {
 	w := &workload{job: j, op: op, bytes: bytes, peer: j.partner(op), messages: 1, datatype: datatype.Uint8}
-	if bytes > j.room/op.widest(j.ranks) || op.kind.Reduces() && bytes > j.rootRoom/j.ranks {
+	if bytes > j.bufferLimit/op.maxItems(j.ranks) || op.kind.Reduces() && bytes > j.operandLimit/j.ranks {
 		return nil
 	}
 	out, in := op.shape(w)
-	over, spread := newItems[uint8], int64(1)
+	makeItems, spread := newItems[uint8], int64(1)
 	switch {
 	case w.bytes%8 != 0:
 	case w.op.kind.Reduces():
-		over, w.datatype = newItems[float64], datatype.Double
+		makeItems, w.datatype = newItems[float64], datatype.Double
 	default:
-		over, spread = newItems[int64], 0x2545f4914f6cdd1d
+		makeItems, spread = newItems[int64], 0x2545f4914f6cdd1d
 	}
-	w.out, w.in, w.inBytes = over(w.send, out, w.bytes, spread), over(w.receive, in, w.bytes, spread), len(in)*w.bytes
+	w.out = makeItems(w.send, out, w.bytes, spread)
+	w.in = makeItems(w.receive, in, w.bytes, spread)
+	w.inBytes = len(in) * w.bytes
 	return w
 }
 
@@ -49,19 +51,19 @@ func (w *workload) item(buffer []byte, i int) core.Region {
 	return core.Region{Addr: raw.Addr(&buffer[i*w.bytes]), Count: w.bytes / w.datatype.Size(), Type: w.datatype}
 }
 
-func (w *workload) dirty() {
+func (w *workload) stamp() {
 	w.round++
-	w.out.dirty(w.round)
+	w.out.stamp(w.round)
 }
 
-// glance does not fail on wrong data, since the other ranks would be left waiting.
-func (w *workload) glance() {
-	if !w.in.glance(w.round) {
+// checkStamp records wrong data for the end of the batch. Returning an error would leave the other ranks waiting.
+func (w *workload) checkStamp() {
+	if !w.in.checkStamp(w.round) {
 		w.wrong = true
 	}
 }
 
-// arguments returns those of a collective from the send buffer to the receive buffer.
+// arguments returns the arguments of a collective from the send buffer to the receive buffer.
 func (w *workload) arguments(kind plan.Kind) *core.Arguments {
 	a := &core.Arguments{Kind: kind, Send: w.item(w.send, 0), Recv: w.item(w.receive, 0)}
 	switch {
@@ -80,13 +82,13 @@ func (w *workload) arguments(kind plan.Kind) *core.Arguments {
 // collectives returns a step of one or more calls.
 func (w *workload) collectives(c *core.Comm, calls ...*core.Arguments) step {
 	return func() error {
-		w.dirty()
+		w.stamp()
 		for _, a := range calls {
 			if err := c.Collective(a); err != nil {
 				return err
 			}
 		}
-		w.glance()
+		w.checkStamp()
 		return nil
 	}
 }

@@ -38,7 +38,7 @@ func Page(r *measure.Report) ([]byte, error) {
 				s.Curves[0].Values[i] = rate(row)
 			}
 		}
-		s.Plot, err = drawing(rows, s.Curves, s.Unit)
+		s.Plot, err = plotSVG(rows, s.Curves, s.Unit)
 		if err != nil {
 			return nil, err
 		}

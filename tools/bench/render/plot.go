@@ -20,24 +20,24 @@ import (
 // curve is one line of a plot, and one column of the table under it.
 type curve struct {
 	Name   string
-	Ink    color.RGBA
+	RGBA   color.RGBA
 	Style  string    // "solid", "dashed" or "broad"
 	Values []float64 // by row; 0 where there is none
 }
 
-func (c curve) Color() string { return fmt.Sprintf("#%02x%02x%02x", c.Ink.R, c.Ink.G, c.Ink.B) }
+func (c curve) Color() string { return fmt.Sprintf("#%02x%02x%02x", c.RGBA.R, c.RGBA.G, c.RGBA.B) }
 
-var inks = []color.RGBA{
+var palette = []color.RGBA{
 	{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}, {86, 180, 233, 255},
 	{106, 61, 154, 255}, {140, 86, 75, 255}, {160, 170, 30, 255}, {0, 0, 0, 255}, {230, 30, 140, 255}, {0, 90, 50, 255},
 }
 
-// curves returns the times of one operation. The tuner's is broad and first, so that it shows under the one it has chosen.
+// curves returns the times of one operation. The tuner's curve is wide and drawn first, so that it shows behind the chosen algorithm's.
 func curves(rows []measure.Row) (list []curve) {
 	add := func(name, style string, value func(measure.Row) float64) {
-		c := curve{Name: name, Style: style, Ink: inks[max(0, len(list)-1)%len(inks)]}
+		c := curve{Name: name, Style: style, RGBA: palette[max(0, len(list)-1)%len(palette)]}
 		if style == "broad" {
-			c.Ink = color.RGBA{190, 190, 190, 255}
+			c.RGBA = color.RGBA{190, 190, 190, 255}
 		}
 		for _, row := range rows {
 			c.Values = append(c.Values, value(row))
@@ -60,8 +60,8 @@ func curves(rows []measure.Row) (list []curve) {
 	return list
 }
 
-// drawing plots curves against size, both on logarithmic scales. Only numbers get into it, so it is safe as HTML.
-func drawing(rows []measure.Row, list []curve, unit string) (template.HTML, error) {
+// plotSVG plots curves against size, both on logarithmic scales. Only numbers get into it, so it is safe as HTML.
+func plotSVG(rows []measure.Row, list []curve, unit string) (template.HTML, error) {
 	p := plot.New()
 	p.Y.Label.Text, p.Y.Scale, p.Y.Tick.Marker = unit, plot.LogScale{}, plot.TickerFunc(roundTicks)
 	p.Y.Label.TextStyle.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: 10}
@@ -91,7 +91,7 @@ func drawing(rows []measure.Row, list []curve, unit string) (template.HTML, erro
 		if err != nil {
 			return "", err
 		}
-		line.Color, dots.Color, dots.Shape, dots.Radius = c.Ink, c.Ink, draw.CircleGlyph{}, 2
+		line.Color, dots.Color, dots.Shape, dots.Radius = c.RGBA, c.RGBA, draw.CircleGlyph{}, 2
 		switch c.Style {
 		case "broad":
 			line.Width, dots.Radius = 6, 5

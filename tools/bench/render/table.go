@@ -47,7 +47,8 @@ func cells(r *measure.Report, rows []measure.Row) (header table.Row, body []tabl
 		} else {
 			add(choiceTitle, choice(row))
 		}
-		if best, _ := row.Best(); len(forced) > 0 {
+		if len(forced) > 0 {
+			best, _ := row.Best()
 			add(bestTitle, best.Name)
 			add("µs", number(best.Micros))
 		}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
-	made "github.com/tutti-mpi/tutti/internal/report/reporttest"
+	"github.com/tutti-mpi/tutti/internal/report/reporttest"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages")
@@ -44,8 +44,8 @@ func browser(t *testing.T) context.Context {
 	return ctx
 }
 
-// look is what a reader would see.
-const look = `(() => {
+// inspectPage is a script that returns what a reader would see, as a pageState.
+const inspectPage = `(() => {
 	const all = selector => [...document.querySelectorAll(selector)], box = e => e.getBoundingClientRect();
 	const area = e => box(e).width * box(e).height;
 	const work = all(all('.column').length ? '.column .compute' : '.bar .compute').sort((a, b) => area(b) - area(a))[0];
@@ -59,7 +59,7 @@ const look = `(() => {
 	};
 })()`
 
-type seen struct {
+type pageState struct {
 	Title, Text, Background, Busiest string
 	Overflow, Foreign                int
 	BusiestWidth, Cell               float64
@@ -83,10 +83,10 @@ func TestPageInBrowser(t *testing.T) {
 		p         *profile.Profile
 		text, hot string
 	}{
-		{"4", made.Solver(4), "Rank 2 arrived last in 97% of the calls", "3 sent to 0: 280 MiB"},
-		{"1000", dense(made.Solver(1000)), "A cell sums 20 by 20 ranks", "980-999 waited for 0-19: "},
-		{"4-hostile", made.Rename(made.Solver(4), made.Hostile), "solve" + report.Text(made.Hostile), "0 waited for 2: 4.00 s"},
-		{"1000-hostile", made.Rename(made.Troubled(1000), made.Hostile), "solve" + report.Text(made.Hostile), "0-19 sent to 0-19: "},
+		{"4", reporttest.Solver(4), "Rank 2 arrived last in 97% of the calls", "3 sent to 0: 280 MiB"},
+		{"1000", dense(reporttest.Solver(1000)), "A cell sums 20 by 20 ranks", "980-999 waited for 0-19: "},
+		{"4-hostile", reporttest.Rename(reporttest.Solver(4), reporttest.Hostile), "solve" + report.Text(reporttest.Hostile), "0 waited for 2: 4.00 s"},
+		{"1000-hostile", reporttest.Rename(reporttest.Troubled(1000), reporttest.Hostile), "solve" + report.Text(reporttest.Hostile), "0-19 sent to 0-19: "},
 	} {
 		page, path := must(Page(report.New(c.p))), filepath.Join(t.TempDir(), "page.html")
 		if err := profile.Save(path, page); err != nil || len(page) > 600<<10 {
@@ -98,12 +98,12 @@ func TestPageInBrowser(t *testing.T) {
 		for _, v := range []struct {
 			scheme, background string
 			width              int64
-			least              float64 // pixels across a column or a cell
+			minSize            float64 // pixels across a column or a cell
 		}{{"light", "rgb(255, 255, 255)", 1200, 4}, {"dark", "rgb(21, 25, 30)", 600, 2}} {
 			must(0, chromedp.Do(ctx, chromedp.EmulateViewport(v.width, 800)))
 			scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: v.scheme}}
 			must(chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme}))
-			got := must(chromedp.Run(ctx, chromedp.Evaluate[seen](look)))
+			got := must(chromedp.Run(ctx, chromedp.Evaluate[pageState](inspectPage)))
 			if *screenshots != "" {
 				picture := must(chromedp.Run(ctx, chromedp.FullScreenshot(100)))
 				must(0, profile.Save(fmt.Sprintf("%s/%s-%s.png", *screenshots, c.name, v.scheme), picture))
@@ -114,8 +114,8 @@ func TestPageInBrowser(t *testing.T) {
 				"the scheme's background":  got.Background == v.background,
 				"no scrolling sideways":    got.Overflow == 0,
 				"no script and no fetch":   got.Foreign == 0,
-				"rank 2 to stand out":      strings.HasPrefix(got.Busiest, "rank 2 on node00") && got.BusiestWidth >= v.least,
-				"cells that can be seen":   got.Cell >= v.least,
+				"rank 2 to stand out":      strings.HasPrefix(got.Busiest, "rank 2 on node00") && got.BusiestWidth >= v.minSize,
+				"cells that can be seen":   got.Cell >= v.minSize,
 				"a hot cell with " + c.hot: strings.Contains(strings.Join(got.Hot, "\n"), c.hot),
 			} {
 				if !ok {

@@ -14,8 +14,8 @@ import (
 )
 
 // Compare writes what changed from one run to another, given their files' names.
-func Compare(to io.Writer, a, b *report.Digest, nameA, nameB string) error {
-	about := func(letter, name string, d *report.Digest) string {
+func Compare(to io.Writer, a, b *report.Analysis, nameA, nameB string) error {
+	about := func(letter, name string, d *report.Analysis) string {
 		return strings.Join(append([]string{fmt.Sprintf("%s: %s: %s: %s", letter, report.Text(name), d.Name(), d.Size())}, d.Notes()...), "\n   ")
 	}
 	w := bufio.NewWriter(to) // it keeps its first error for Flush
@@ -27,7 +27,7 @@ func Compare(to io.Writer, a, b *report.Digest, nameA, nameB string) error {
 	return w.Flush()
 }
 
-func runChanges(a, b *report.Digest) *table {
+func runChanges(a, b *report.Analysis) *table {
 	t := newTable("The run", "Times are means over the ranks, here and below.", "", "#A", "#B", "#change", "#")
 	return t.with(func(add addRow) {
 		add(append([]string{"elapsed"}, change(float64(a.Elapsed), float64(b.Elapsed))...)...)
@@ -37,7 +37,7 @@ func runChanges(a, b *report.Digest) *table {
 	})
 }
 
-func callChanges(a, b *report.Digest) *table {
+func callChanges(a, b *report.Analysis) *table {
 	t := newTable("Calls, largest change first", "", "call", "place", "#calls in A", "#calls in B", "#A", "#B", "#change", "#")
 	pairs := match(a.BySite, b.BySite)
 	size := func(p [2]report.SiteTotal) float64 { return math.Abs(b.Mean(p[1].Time) - a.Mean(p[0].Time)) }
@@ -66,7 +66,7 @@ func change(a, b float64) []string {
 }
 
 // match pairs sites by call and place. An edit moves lines, so those left over are paired in order
-// where a function has as many of a call in both runs. A site with no partner gets the zero one.
+// if a function makes that call at as many sites in both runs. Any other site is paired with a zero value.
 func match(a, b []report.SiteTotal) (pairs [][2]report.SiteTotal) {
 	left := [2][]report.SiteTotal{byPlace(a), byPlace(b)}
 	for _, key := range []func(report.SiteTotal) [3]string{
@@ -105,18 +105,20 @@ func byPlace(sites []report.SiteTotal) (merged []report.SiteTotal) {
 	for _, s := range slices.SortedStableFunc(slices.Values(sites), func(a, b report.SiteTotal) int { return cmp.Compare(a.Line, b.Line) }) {
 		key := [2]string{s.Call, report.Place(s.Site)}
 		if i, seen := index[key]; seen {
-			merged[i].Count, merged[i].Time = merged[i].Count+s.Count, merged[i].Time+s.Time
+			merged[i].Count += s.Count
+			merged[i].Time += s.Time
 		} else {
-			index[key], merged = len(merged), append(merged, s)
+			index[key] = len(merged)
+			merged = append(merged, s)
 		}
 	}
 	return merged
 }
 
-func regionChanges(a, b *report.Digest) *table {
+func regionChanges(a, b *report.Analysis) *table {
 	times := map[string][2]float64{}
 	var names []string
-	for side, d := range []*report.Digest{a, b} {
+	for side, d := range []*report.Analysis{a, b} {
 		for _, r := range regionTotals(d) {
 			both, seen := times[r.name]
 			if !seen {

@@ -15,34 +15,34 @@ var pageSource string
 
 // These keep the page readable, and its size bounded, at any number of ranks.
 const (
-	mostBars    = 16
-	mostColumns = 250
-	mostRows    = 20
+	maxBars    = 16
+	maxColumns = 250
+	maxRows    = 20
 )
 
-// part is a piece of a bar.
+// part is a segment of a stacked bar.
 type part struct {
 	Name, Class   string
 	Time, Percent float64
 }
 
-func parts(s report.Split) []part {
+func parts(s report.Breakdown) []part {
 	return []part{
 		{Name: "computing", Class: "compute", Time: s.Compute}, {Name: "transfer", Class: "transfer", Time: s.Transfer},
 		{Name: "waiting", Class: "wait", Time: s.Wait}, {Name: "MPI_Init and MPI_Finalize", Class: "setup", Time: s.Setup},
 	}
 }
 
-// bar is one rank's run.
+// bar is the stacked bar that shows where one rank's time went.
 type bar struct {
 	Rank  int
 	Host  string
 	Parts []part
-	Tick  string // under a column
+	Tick  string // the axis label, if the bar is drawn as a column
 }
 
 // Page returns one HTML file that needs no network and no script.
-func Page(d *report.Digest) ([]byte, error) {
+func Page(d *report.Analysis) ([]byte, error) {
 	page, err := template.New("").Funcs(template.FuncMap{
 		"duration": report.Duration[float64], "percent": report.Percent, "clip": func(text string) string { return report.Clip(text, 200) },
 	}).Parse(pageSource)
@@ -62,9 +62,9 @@ func Page(d *report.Digest) ([]byte, error) {
 	}
 	byCompute := func(a, b int) int { return cmp.Compare(d.ByRank[a].Compute, d.ByRank[b].Compute) }
 
-	shown, each := d.Present, groupSize(len(d.Ranks), mostColumns)
+	shown, each := d.Present, groupSize(len(d.Ranks), maxColumns)
 	var bars, columns []bar
-	if len(shown) > mostBars {
+	if len(shown) > maxBars {
 		order := slices.SortedStableFunc(slices.Values(shown), byCompute)
 		slices.Reverse(order)
 		shown = slices.Concat(order[:3], order[len(order)/2:][:1], order[len(order)-2:])
@@ -86,28 +86,29 @@ func Page(d *report.Digest) ([]byte, error) {
 	err = page.Execute(&text, map[string]any{
 		"Job": d, "Started": started(d), "Findings": d.Findings(), "Healthy": report.NoFindings, "Key": parts(d.Total),
 		"Bars": bars, "Columns": columns, "Each": each, "Longest": longest,
-		"Maps": []*heatMap{waitMap(d), trafficMap(d)}, "Waits": waits(d).cut(mostRows / 2), "Peak": peak(d),
-		"Tables": []*table{sites(d).cut(mostRows), regions(d).cut(mostRows), algorithms(d).cut(mostRows), ranks(d, shown).cut(len(shown))},
+		"Maps": []*heatMap{waitMap(d), trafficMap(d)}, "Waits": waits(d).truncate(maxRows / 2), "Peak": peak(d),
+		"Tables": []*table{sites(d).truncate(maxRows), regions(d).truncate(maxRows), algorithms(d).truncate(maxRows), ranks(d, shown).truncate(len(shown))},
 	})
 	return text.Bytes(), err
 }
 
-// cut fills in Rows with the first rows.
-func (t *table) cut(most int) *table {
+// truncate fills in Rows with the first rows.
+func (t *table) truncate(limit int) *table {
 	all := 0
 	t.rows(func(cells ...string) {
 		all++
-		if all <= most {
+		if all <= limit {
 			t.Rows = append(t.Rows, cells)
 		}
 	})
-	if all > most {
-		t.Note += " These are the first " + report.Count(most) + " of " + report.Count(all) + " rows: tutti report prints them all."
+	if all > limit {
+		t.Note += " These are the first " + report.Count(limit) + " of " + report.Count(all) + " rows: tutti report prints them all."
 	}
 	return t
 }
 
-func peak(d *report.Digest) string {
+// peak returns a sentence on the rank that buffered the most unexpected data.
+func peak(d *report.Analysis) string {
 	if len(d.Present) == 0 {
 		return ""
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // PprofMemory returns an upper estimate of the bytes that Pprof needs.
-func PprofMemory(d *report.Digest) int64 {
+func PprofMemory(d *report.Analysis) int64 {
 	const perSample = 1500
 	samples := len(d.Present) + 2*len(d.BySite)
 	for _, rank := range d.Present {
@@ -24,7 +24,7 @@ func PprofMemory(d *report.Digest) int64 {
 }
 
 // Pprof returns a profile whose stacks are a function, its call, and any wait in that. Times are sums over the ranks.
-func Pprof(d *report.Digest) ([]byte, error) {
+func Pprof(d *report.Analysis) ([]byte, error) {
 	// A mapping that claims its symbols keeps pprof from looking for a binary.
 	mapping := &pprof.Mapping{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}
 	out := &pprof.Profile{

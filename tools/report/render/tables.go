@@ -1,4 +1,5 @@
-// Package render presents a whole profile: as text, as a page, for pprof, and beside another.
+// Package render presents an analysed profile: as text (Text), as HTML (Page), for pprof (Pprof),
+// or as its differences from another (Compare).
 package render
 
 import (
@@ -12,20 +13,20 @@ import (
 	"github.com/tutti-mpi/tutti/internal/report"
 )
 
-// table serves both the text and the page. Its cells are safe to print.
+// table is a table of both the text and the HTML view. Its cells are safe to print.
 // It makes its rows as they are needed, since as text they take far more memory than the profile does.
 type table struct {
 	Title, Note string
 	Columns     []column
 	rows        func(addRow)
-	Rows        [][]string // those that cut has kept
+	Rows        [][]string // the rows for the HTML view, set by truncate
 }
 
 type addRow func(cells ...string)
 
 type column struct {
 	Name   string
-	Figure bool // which is set to the right
+	Figure bool // it holds numbers, and is aligned right
 }
 
 // newTable takes the columns' names, with # before those that hold figures.
@@ -43,7 +44,7 @@ func (t *table) with(rows func(addRow)) *table {
 	return t
 }
 
-// function is a site's function, unless its place has said that.
+// function returns a call site's function, or nothing if the place column already shows it.
 func function(s report.SiteTotal) string {
 	if s.File == "" {
 		return ""
@@ -51,7 +52,7 @@ func function(s report.SiteTotal) string {
 	return report.Text(s.Function)
 }
 
-func sites(d *report.Digest) *table {
+func sites(d *report.Analysis) *table {
 	t := newTable("Calls", "Calls and bytes are sums over the ranks; times are means over all ranks.",
 		"call", "place", "function", "#ranks", "#calls", "#bytes", "#time", "#of run", "#waiting")
 	return t.with(func(add addRow) {
@@ -62,7 +63,7 @@ func sites(d *report.Digest) *table {
 	})
 }
 
-func waits(d *report.Digest) *table {
+func waits(d *report.Analysis) *table {
 	type row struct {
 		site *report.SiteTotal
 		report.WaitTotal
@@ -83,9 +84,9 @@ func waits(d *report.Digest) *table {
 	})
 }
 
-func host(d *report.Digest, rank int) string { return report.Text(d.Hosts[d.Ranks[rank].Host].Name) }
+func host(d *report.Analysis, rank int) string { return report.Text(d.Hosts[d.Ranks[rank].Host].Name) }
 
-func ranks(d *report.Digest, which []int) *table {
+func ranks(d *report.Analysis, which []int) *table {
 	t := newTable("Ranks", "Busy threads were running or queued for a CPU, on average. Unexpected is the peak of data that came before its receive.",
 		"#rank", "host", "#start-up", "#run", "#computing", "#waiting", "#transfer", "#CPUs", "#busy", "#queued", "#unexpected")
 	return t.with(func(add addRow) {
@@ -103,7 +104,7 @@ type regionTotal struct {
 	count, time, inMPI, longest float64
 }
 
-func regionTotals(d *report.Digest) []regionTotal {
+func regionTotals(d *report.Analysis) []regionTotal {
 	byName := map[string]regionTotal{}
 	for _, rank := range d.Present {
 		for _, r := range d.Ranks[rank].Regions {
@@ -117,7 +118,7 @@ func regionTotals(d *report.Digest) []regionTotal {
 	return slices.SortedFunc(maps.Values(byName), func(a, b regionTotal) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.name, b.name)) })
 }
 
-func regions(d *report.Digest) *table {
+func regions(d *report.Analysis) *table {
 	t := newTable("Regions", "Times are means over the ranks that entered.", "region", "#ranks", "#entries", "#time", "#of run", "#in MPI", "#longest", "on")
 	return t.with(func(add addRow) {
 		for _, r := range regionTotals(d) {
@@ -128,7 +129,7 @@ func regions(d *report.Digest) *table {
 	})
 }
 
-func algorithms(d *report.Digest) *table {
+func algorithms(d *report.Analysis) *table {
 	t := newTable("Algorithms", "", "operation", "#size from", "#ranks", "#calls", "algorithm", "a call took")
 	return t.with(func(add addRow) {
 		for _, a := range d.Algorithms {

@@ -16,8 +16,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/report"
 )
 
-// Text writes the whole of a profile, the most telling parts first.
-func Text(to io.Writer, d *report.Digest) error {
+// Text writes the whole of a profile, the most useful parts first.
+func Text(to io.Writer, d *report.Analysis) error {
 	w := bufio.NewWriter(to) // it keeps its first error for Flush
 	head := append([]string{d.Name(), d.Size() + ", started " + started(d)}, d.Notes()...)
 	fmt.Fprintln(w, strings.Join(head, "\n"))
@@ -31,9 +31,9 @@ func Text(to io.Writer, d *report.Digest) error {
 	return w.Flush()
 }
 
-func started(d *report.Digest) string { return d.Started.Format("2006-01-02 15:04 MST") }
+func started(d *report.Analysis) string { return d.Started.Format("2006-01-02 15:04 MST") }
 
-func findings(title string, d *report.Digest) string {
+func findings(title string, d *report.Analysis) string {
 	lines := []string{title}
 	for i, f := range d.Findings() {
 		text := report.Wrap(f.String(), "    ")
@@ -46,8 +46,8 @@ func findings(title string, d *report.Digest) string {
 	return strings.Join(lines, "\n")
 }
 
-// widestColumn is how far cells are padded. A longer one shifts the rest of its own row only.
-const widestColumn = 200
+// maxColumnWidth is how far cells are padded. A longer one shifts the rest of its own row only.
+const maxColumnWidth = 200
 
 // write writes the table after an empty line, unless it has no rows.
 func (t *table) write(w *bufio.Writer) {
@@ -59,7 +59,7 @@ func (t *table) write(w *bufio.Writer) {
 	measure := func(cells ...string) {
 		rows++
 		for i, cell := range cells {
-			widths[i] = min(max(widths[i], widthOf(cell)), widestColumn)
+			widths[i] = min(max(widths[i], widthOf(cell)), maxColumnWidth)
 		}
 	}
 	t.rows(measure)
@@ -90,7 +90,7 @@ func widthOf(cell string) int { return text.StringWidthWithoutEscSequences(cell)
 const trafficNote = "What collectives post in shared memory is for no rank in particular, and is left out."
 
 // traffic gives one row to adjacent ranks that were sent the same, which keeps an all-to-all short.
-func traffic(d *report.Digest) *table {
+func traffic(d *report.Analysis) *table {
 	t := newTable("Traffic", "Figures are for each receiver. "+trafficNote, "#from", "#to", "over", "#messages", "#bytes")
 	return t.with(func(add addRow) {
 		for _, rank := range d.Present {
@@ -115,7 +115,7 @@ func span(first, end int) string {
 	return fmt.Sprintf("%d-%d", first, end-1)
 }
 
-func callsByRank(d *report.Digest) *table {
+func callsByRank(d *report.Analysis) *table {
 	t := newTable("Calls by rank", "", "#rank", "call", "place", "#calls", "#bytes", "#time", "#of run", "waiting")
 	return t.with(func(add addRow) {
 		for _, rank := range d.Present {
@@ -138,7 +138,7 @@ func callsByRank(d *report.Digest) *table {
 	})
 }
 
-func regionsByRank(d *report.Digest) *table {
+func regionsByRank(d *report.Analysis) *table {
 	t := newTable("Regions by rank", "", "#rank", "region", "#entries", "#time", "#in MPI")
 	return t.with(func(add addRow) {
 		for _, rank := range d.Present {

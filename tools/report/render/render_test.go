@@ -22,7 +22,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/report"
-	made "github.com/tutti-mpi/tutti/internal/report/reporttest"
+	"github.com/tutti-mpi/tutti/internal/report/reporttest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected texts in testdata")
@@ -51,9 +51,9 @@ func written(write func(io.Writer) error) string {
 	return text.String()
 }
 
-func textOf(d *report.Digest) string { return written(func(w io.Writer) error { return Text(w, d) }) }
+func textOf(d *report.Analysis) string { return written(func(w io.Writer) error { return Text(w, d) }) }
 
-func comparisonOf(a, b *report.Digest, nameA, nameB string) string {
+func comparisonOf(a, b *report.Analysis, nameA, nameB string) string {
 	return written(func(w io.Writer) error { return Compare(w, a, b, nameA, nameB) })
 }
 
@@ -75,7 +75,7 @@ func (h *heapWatch) Write(p []byte) (int, error) {
 }
 
 func TestTextIsNotKeptInMemory(t *testing.T) {
-	d := report.New(made.Solver(10000))
+	d := report.New(reporttest.Solver(10000))
 	var before, during heapWatch
 	must(before.Write(nil))
 	if err := Text(&during, d); err != nil || during.writes < 500 || during.peak > before.peak+8<<20 {
@@ -84,27 +84,30 @@ func TestTextIsNotKeptInMemory(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	p := made.Solver(4)
+	p := reporttest.Solver(4)
 	p.Ranks[0].Sent = []profile.Traffic{{To: 3, Over: "sm", Messages: 2, Bytes: 8}, {To: 1, Over: "sm", Messages: 1, Bytes: 8}, {To: 2, Over: "sm", Messages: 1, Bytes: 8}}
 	golden(t, "text.txt", textOf(report.New(p)))
 }
 
 func TestCompare(t *testing.T) {
-	after := made.Quiet(2)
+	after := reporttest.Quiet(2)
 	after.Elapsed, after.Ranks[0].Run, after.Ranks[1].Run = 7e9, 7e9, 7e9
-	after.Sites[made.Allreduce].Line = 91             // moved by an edit
-	after.Sites[made.Recv].File = "/other/halo.c"     // built elsewhere
-	after.Sites = append(after.Sites, after.Sites...) // so that indices differ, and two read alike
-	made.Wait(after, 0, made.Allreduce+6, profile.WaitAtNxN, 1, 0.1)
-	made.Wait(after, 0, made.Recv, profile.LateSender, 1, 0.3)
-	made.Wait(after, 1, made.Recv+6, profile.LateSender, 0, 0.3)
-	made.Wait(after, 1, made.Reduce, profile.EarlyReduce, 0, 0.02)
-	golden(t, "compare.txt", comparisonOf(report.New(made.Solver(4)), report.New(after), "a.json", "b.json"))
+	after.Sites[reporttest.Allreduce].Line = 91         // moved by an edit
+	after.Sites[reporttest.Recv].File = "/other/halo.c" // built elsewhere
+	after.Sites = append(after.Sites, after.Sites...)   // so that indices differ, and two read alike
+	reporttest.Wait(after, 0, reporttest.Allreduce+6, profile.WaitAtNxN, 1, 0.1)
+	reporttest.Wait(after, 0, reporttest.Recv, profile.LateSender, 1, 0.3)
+	reporttest.Wait(after, 1, reporttest.Recv+6, profile.LateSender, 0, 0.3)
+	reporttest.Wait(after, 1, reporttest.Reduce, profile.EarlyReduce, 0, 0.02)
+	golden(t, "compare.txt", comparisonOf(report.New(reporttest.Solver(4)), report.New(after), "a.json", "b.json"))
 }
 
 func TestPprof(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds go tool pprof")
+	}
 	path := filepath.Join(t.TempDir(), "p.pprof")
-	if err := profile.Save(path, must(Pprof(report.New(made.Solver(4))))); err != nil {
+	if err := profile.Save(path, must(Pprof(report.New(reporttest.Solver(4))))); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // go builds the tool on first use
@@ -121,13 +124,13 @@ func TestPprof(t *testing.T) {
 func views(t interface{ Errorf(string, ...any) }, p *profile.Profile) {
 	d := report.New(p)
 	var summary strings.Builder
-	if err := report.Summary(&summary, p, made.Hostile); err != nil {
+	if err := report.Summary(&summary, p, reporttest.Hostile); err != nil {
 		t.Errorf("%v", err)
 	}
-	other := report.New(made.Solver(4))
+	other := report.New(reporttest.Solver(4))
 	page := string(must(Page(d)))
 	for _, text := range []string{
-		summary.String(), textOf(d), comparisonOf(d, other, made.Hostile, "b"), comparisonOf(other, d, "a", "b"), page,
+		summary.String(), textOf(d), comparisonOf(d, other, reporttest.Hostile, "b"), comparisonOf(other, d, "a", "b"), page,
 		must(pprof.ParseData(must(Pprof(d)))).String(),
 	} {
 		if i := strings.IndexFunc(text, func(r rune) bool { return r != '\n' && !strconv.IsGraphic(r) }); i >= 0 {
@@ -139,15 +142,17 @@ func views(t interface{ Errorf(string, ...any) }, p *profile.Profile) {
 	}
 }
 
-func TestNamesStayText(t *testing.T) { views(t, made.Rename(made.Troubled(100), made.Hostile)) }
+func TestNamesStayText(t *testing.T) {
+	views(t, reporttest.Rename(reporttest.Troubled(100), reporttest.Hostile))
+}
 
 // Figures of any size or sign get past Read, since only indices are checked.
 func TestOddFigures(t *testing.T) {
 	number := regexp.MustCompile(`"(\w+_ns|count|bytes|cpus|repeats|messages|ranks|\w+_threads|bruck|direct)":\d+`)
 	odd := rapid.SampledFrom([]string{"0", "-1", "1", "5000000000", "9223372036854775807", "-9223372036854775808"})
-	p := made.Solver(4)
-	p.Algorithms = made.Troubled(100).Algorithms
-	made.Wait(p, 1, made.Reduce, profile.RunningAhead, -1, 2)
+	p := reporttest.Solver(4)
+	p.Algorithms = reporttest.Troubled(100).Algorithms
+	reporttest.Wait(p, 1, reporttest.Reduce, profile.RunningAhead, -1, 2)
 	text := must(json.Marshal(p))
 	rapid.Check(t, func(t *rapid.T) {
 		changed := number.ReplaceAllFunc(text, func(field []byte) []byte {
@@ -162,7 +167,7 @@ func TestOddFigures(t *testing.T) {
 
 func FuzzViews(f *testing.F) {
 	f.Add(must(os.ReadFile("../../../internal/profile/testdata/version1.json")))
-	f.Add(must(json.Marshal(made.Solver(3))))
+	f.Add(must(json.Marshal(reporttest.Solver(3))))
 	f.Add([]byte(`{"version":1,"ranks":[]}`))
 	f.Add([]byte(`{"version":1,"hosts":[{}],"sites":[{}],"ranks":[{},{"run_ns":1,"calls":[{"waits":[{}]}]}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {

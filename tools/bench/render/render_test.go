@@ -83,10 +83,10 @@ func TestPage(t *testing.T) {
 	}
 }
 
-func TestMeter(t *testing.T) {
+func TestProgressPrinter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log, screen bytes.Buffer
-		for _, m := range []*Meter{{To: &log}, {To: &screen, Terminal: true}} {
+		for _, m := range []*ProgressPrinter{{To: &log}, {To: &screen, Terminal: true}} {
 			for done := range 8 {
 				m.Show(measure.Progress{Stage: "first", Done: done, Total: 8})
 				time.Sleep(time.Second)

@@ -8,8 +8,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/profile"
 )
 
-// runningAhead finds ranks that only give to a collective, and reach the limit of their lead.
-func (d *Digest) runningAhead() *Finding {
+// runningAhead finds ranks that only send in a collective, and so run ahead of the others until flow control stops them.
+func (d *Analysis) runningAhead() *Finding {
 	bySite, blame, ahead := map[int]float64{}, map[int]float64{}, map[int]float64{}
 	for rank, w := range d.waits() {
 		if w.Pattern == profile.RunningAhead {
@@ -27,12 +27,12 @@ func (d *Digest) runningAhead() *Finding {
 	if slow < 0 {
 		evidence += "the others as Tutti allows."
 	} else {
-		// A rank that fell behind for want of a CPU is a sign of crowding.
+		// If the slow rank was only waiting for a CPU, the finding is oversubscription.
 		if !d.matters(share - d.Share(d.stalled(slow)*float64(len(ahead)))) {
 			return nil
 		}
 		evidence += Cause(slow) + " as Tutti allows."
-		if quick := largest(ahead); d.compute(slow) > heavier*d.compute(quick) {
+		if quick := largest(ahead); d.compute(slow) > heavyRatio*d.compute(quick) {
 			evidence += fmt.Sprintf(" %s computes for %s, and %s for %s.", capital(Cause(slow)), Duration(d.compute(slow)), Cause(quick), Duration(d.compute(quick)))
 			advice = "Take work off " + Cause(slow) + ", or make"
 		}

@@ -57,7 +57,7 @@ func TestSuspects(t *testing.T) {
 	}
 }
 
-func TestUpheld(t *testing.T) {
+func TestConfirm(t *testing.T) {
 	steady := slices.Repeat([]float64{10}, 8)
 	for name, test := range map[string]struct {
 		slow, fast []float64
@@ -71,9 +71,9 @@ func TestUpheld(t *testing.T) {
 		"slower by chance":    {[]float64{20, 10, 20, 20, 10, 20, 10, 20}, steady, false},
 		"a change in between": {[]float64{10, 10, 10, 20, 20, 20, 20, 20}, []float64{10, 10, 10, 10, 10, 20, 20, 20}, false},
 	} {
-		f, got := upheld(Finding{Rule: Cliff}, test.slow, test.fast)
+		f, got := confirm(Finding{Rule: Cliff}, test.slow, test.fast)
 		if got != test.want || f.Slow.Micros != median(test.slow) || f.Fast.Micros != median(test.fast) {
-			t.Errorf("%s: upheld is %v, with %+v", name, got, f)
+			t.Errorf("%s: confirm gives %v, with %+v", name, got, f)
 		}
 	}
 }
@@ -84,11 +84,11 @@ func TestMedian(t *testing.T) {
 	}
 }
 
-func TestOutclassed(t *testing.T) {
-	rivals := []*trial{{samples: []float64{1, 10, 10}}, {Case: Case{ByHand: "send loop"}, samples: []float64{1}}, {failed: true, samples: []float64{1}}}
+func TestFarBehind(t *testing.T) {
+	others := []*trial{{samples: []float64{1, 10, 10}}, {Case: Case{ByHand: "send loop"}, samples: []float64{1}}, {failed: true, samples: []float64{1}}}
 	for us, want := range map[float64]bool{29: false, 31: true} {
-		if got := (&trial{fastest: us / 1e6}).outclassed(rivals); got != want {
-			t.Errorf("at %v µs against 10, outclassed is %v", us, got)
+		if got := (&trial{fastest: us / 1e6}).farBehind(others); got != want {
+			t.Errorf("at %v µs against 10, farBehind is %v", us, got)
 		}
 	}
 }

@@ -25,14 +25,15 @@ import (
 
 const statusWrongData = 3
 
-// front is the part that runs where the user is.
-func front(launcher string, args []string) int {
+// drive runs on the user's host. It starts the job, collects its results, and returns the exit status.
+func drive(launcher string, args []string) int {
 	o, err := parse(args)
 	if errors.Is(err, launch.ErrHelp) {
 		fmt.Print(help())
 		return 0
 	}
-	if err = cmp.Or(err, writable(o.json), writable(o.html)); err != nil {
+	err = cmp.Or(err, writable(o.json), writable(o.html))
+	if err != nil {
 		return launch.Report(err)
 	}
 	report := measure.NewReport(o.Config, time.Now().Truncate(time.Second))
@@ -57,7 +58,7 @@ func runJob(launcher string, o options, report *measure.Report) (int, error) {
 		return 0, err
 	}
 	args := slices.Concat(o.mpirun, []string{self, rankFlag, string(config)})
-	// A dry run prints a line a rank. A count of the user's comes later, and so wins.
+	// The default is at least 2 ranks. A dry run prints one line per rank. The user's own -n comes later, and so wins.
 	if ranks, _ := exec.Command(launcher, append([]string{"run", "--dry-run"}, args...)...).Output(); bytes.Count(ranks, []byte("\n")) == 1 {
 		args = append([]string{"-n", "2"}, args...)
 	}
@@ -65,7 +66,8 @@ func runJob(launcher string, o options, report *measure.Report) (int, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	job := exec.CommandContext(ctx, launcher, append([]string{"run"}, args...)...)
-	job.Stderr, job.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	job.Stderr = os.Stderr
+	job.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
 	output, err := job.StdoutPipe()
 	if err == nil {
@@ -74,19 +76,21 @@ func runJob(launcher string, o options, report *measure.Report) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	meter := &render.Meter{To: os.Stderr, Terminal: term.IsTerminal(syscall.Stderr)}
-	if err = follow(output, report, meter); err != nil {
+	progress := &render.ProgressPrinter{To: os.Stderr, Terminal: term.IsTerminal(syscall.Stderr)}
+	err = follow(output, report, progress)
+	if err != nil {
 		stop()
 	}
-	meter.Clear()
-	if waitErr := job.Wait(); job.ProcessState.ExitCode() <= 0 {
+	progress.Clear()
+	waitErr := job.Wait()
+	if job.ProcessState.ExitCode() <= 0 {
 		return 0, cmp.Or(err, waitErr)
 	}
 	return job.ProcessState.ExitCode(), err // the launcher has said why
 }
 
 // follow reads the job's output to its end, and passes on what is not an event.
-func follow(output io.Reader, report *measure.Report, meter *render.Meter) error {
+func follow(output io.Reader, report *measure.Report, progress *render.ProgressPrinter) error {
 	lines := bufio.NewScanner(output)
 	lines.Buffer(nil, 1<<30)
 	for lines.Scan() {
@@ -101,17 +105,17 @@ func follow(output io.Reader, report *measure.Report, meter *render.Meter) error
 		}
 		report.Add(e)
 		if e.Progress != nil {
-			meter.Show(*e.Progress)
+			progress.Show(*e.Progress)
 		}
 		if e.Wrong != nil {
-			meter.Clear()
+			progress.Clear()
 			fmt.Fprintln(os.Stderr, "tutti:", render.Wrong(*e.Wrong))
 		}
 	}
 	return lines.Err()
 }
 
-// writable finds a bad file name before the run rather than after, and spoils no earlier results.
+// writable checks an output file before the run, without truncating it.
 func writable(name string) error {
 	if name == "" {
 		return nil

@@ -40,7 +40,8 @@ func summary(r *measure.Report) string {
 	var hosts []string
 	ranks := 0
 	for _, h := range r.Hosts {
-		hosts, ranks = append(hosts, fmt.Sprintf("%s (%d)", h.Name, h.Ranks)), ranks+h.Ranks
+		hosts = append(hosts, fmt.Sprintf("%s (%d)", h.Name, h.Ranks))
+		ranks += h.Ranks
 	}
 	return fmt.Sprintf("%d ranks on %s", ranks, strings.Join(hosts, ", "))
 }
@@ -53,7 +54,7 @@ func heading(row measure.Row) string {
 	return row.Op
 }
 
-// Wrong words a case of wrong data.
+// Wrong describes a case of wrong data.
 func Wrong(w measure.Wrong) string {
 	text := fmt.Sprintf("wrong data on rank %d in %s", w.Rank, name(w.Case))
 	if w.Chosen != "" {
@@ -81,10 +82,11 @@ func verdict(r *measure.Report) (lines []string) {
 	case len(r.Rows) > 0 && len(lines) == 0:
 		lines = append(lines, "No findings, and all data was right.")
 	}
-	said := map[string]bool{}
+	reported := map[string]bool{}
 	for _, c := range r.Omitted {
-		if !said[c.Op] {
-			said[c.Op], lines = true, append(lines, "Too little memory for "+name(c)+" and above.")
+		if !reported[c.Op] {
+			reported[c.Op] = true
+			lines = append(lines, "Too little memory for "+name(c)+" and above.")
 		}
 	}
 	return lines
@@ -101,7 +103,7 @@ func flags(r *measure.Report, row measure.Row) string {
 	return strings.Join(slices.Compact(rules), " ")
 }
 
-// names returns those of all the figures in some rows.
+// names returns the distinct names of the forced algorithms and of the substitutes in rows.
 func names(rows []measure.Row) (forced, byHand []string) {
 	add := func(list []string, figures []measure.Figure) []string {
 		for _, f := range figures {
@@ -127,7 +129,7 @@ func find(figures []measure.Figure, name string) float64 {
 	return 0
 }
 
-// rate is in MB/s.
+// rate returns a row's bandwidth in MB/s.
 func rate(row measure.Row) float64 { return float64(row.Bytes) / row.Micros }
 
 func choice(row measure.Row) string {

@@ -15,25 +15,26 @@ const (
 	Tuner     Rule = "tuner"     // the tuner's choice against a forced algorithm
 )
 
-// outdone maps an operation to one that does all of its work and more.
-var outdone = map[string]string{"reduce": "allreduce", "barrier": "allreduce", "gather": "allgather", "allgather": "alltoall"}
+// supersets maps an operation to one that does all of its work and more.
+var supersets = map[string]string{"reduce": "allreduce", "barrier": "allreduce", "gather": "allgather", "allgather": "alltoall"}
 
-// broken reports whether the times differ by more than the rule allows.
-func (f Finding) broken() bool {
-	if f.Rule == Tuner { // an algorithm that is behind itself was still the right choice
+// breaksRule reports whether the times differ by more than the rule allows.
+func (f Finding) breaksRule() bool {
+	if f.Rule == Tuner { // if the tuner chose the fastest algorithm, any gap is noise
 		return f.Chosen != f.Fast.Forced && f.Slow.Micros > 1.10*f.Fast.Micros
 	}
 	return f.Slow.Micros > 1.15*f.Fast.Micros
 }
 
-// suspects returns the pairs of figures that break a rule. Each row is held
-// against the fastest of its rivals, so that one slow figure is one suspect.
+// suspects returns the pairs of figures that break a rule. Under each rule a row is
+// compared only with the fastest alternative, so that one slow figure gives one suspect.
 func suspects(rows []Row) (found []Finding) {
 	for _, row := range rows {
-		against := func(rule Rule, rivals ...Timed) {
-			if len(rivals) > 0 {
-				best := slices.MinFunc(rivals, func(a, b Timed) int { return cmp.Compare(a.Micros, b.Micros) })
-				if f := (Finding{rule, row.Chosen, row.timed(), best}); f.broken() {
+		against := func(rule Rule, others ...Timed) {
+			if len(others) > 0 {
+				best := slices.MinFunc(others, func(a, b Timed) int { return cmp.Compare(a.Micros, b.Micros) })
+				f := Finding{rule, row.Chosen, row.timed(), best}
+				if f.breaksRule() {
 					found = append(found, f)
 				}
 			}
@@ -43,7 +44,7 @@ func suspects(rows []Row) (found []Finding) {
 			if other.Op == row.Op && other.Bytes > row.Bytes {
 				larger = append(larger, other.timed())
 			}
-			if other.Op == outdone[row.Op] && (other.Bytes == row.Bytes || row.Bytes == 0) {
+			if other.Op == supersets[row.Op] && (other.Bytes == row.Bytes || row.Bytes == 0) {
 				greater = append(greater, other.timed())
 			}
 		}
@@ -69,18 +70,18 @@ func (r Row) Best() (Figure, bool) {
 	return slices.MinFunc(r.Forced, func(a, b Figure) int { return cmp.Compare(a.Micros, b.Micros) }), true
 }
 
-// upheld judges a suspect on samples that were taken in pairs, and returns it with
+// confirm tests a suspect against samples that were taken in pairs, and returns it with
 // their medians. Three pairs in four must agree, which noise seldom makes them do.
-func upheld(f Finding, slow, fast []float64) (Finding, bool) {
+func confirm(f Finding, slow, fast []float64) (Finding, bool) {
 	agree := 0
 	for i := range slow {
 		f.Slow.Micros, f.Fast.Micros = slow[i], fast[i]
-		if f.broken() {
+		if f.breaksRule() {
 			agree++
 		}
 	}
 	f.Slow.Micros, f.Fast.Micros = median(slow), median(fast)
-	return f, f.broken() && 4*agree >= 3*len(slow)
+	return f, f.breaksRule() && 4*agree >= 3*len(slow)
 }
 
 func median(samples []float64) float64 {

@@ -12,7 +12,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/profile"
 )
 
-// Text makes a name from the user's program safe to print: what would steer a terminal, or not show, is spelled out.
+// Text makes a name from the user's program safe to print, by escaping control and invisible characters.
 func Text(name string) string {
 	var b strings.Builder
 	for _, r := range name {
@@ -26,19 +26,19 @@ func Text(name string) string {
 }
 
 // Clip shortens a text by leaving out its middle.
-func Clip(text string, most int) string {
+func Clip(text string, width int) string {
 	runes := []rune(text)
-	if len(runes) <= most {
+	if len(runes) <= width {
 		return text
 	}
-	head := (most - 3) / 2
-	return string(runes[:head]) + "..." + string(runes[len(runes)-(most-3-head):])
+	head := (width - 3) / 2
+	return string(runes[:head]) + "..." + string(runes[len(runes)-(width-3-head):])
 }
 
-// short is a name that fits in a sentence.
+// short escapes and clips a name, for use in a sentence.
 func short(name string) string { return Clip(Text(name), 40) }
 
-// Place is a site's file and line, or else its function.
+// Place returns a call site's file and line, or else its function.
 func Place(s profile.Site) string {
 	if s.File == "" {
 		return cmp.Or(Text(s.Function), "an unknown place")
@@ -60,9 +60,10 @@ func digits(x float64) string {
 	return fmt.Sprintf("%.0f", x)
 }
 
-// Duration words a time in nanoseconds.
+// Duration formats a time in nanoseconds.
 func Duration[T int64 | float64](ns T) string {
-	switch x, size := float64(ns), math.Abs(float64(ns)); {
+	x := float64(ns)
+	switch size := math.Abs(x); {
 	case size < 0.5:
 		return "0"
 	case size < 999.5:
@@ -78,7 +79,7 @@ func Duration[T int64 | float64](ns T) string {
 	}
 }
 
-// Bytes words a size.
+// Bytes formats a size.
 func Bytes[T int64 | float64](bytes T) string {
 	x, unit := float64(bytes), -1
 	for ; x >= 1024 && unit < 5; unit++ {
@@ -90,7 +91,7 @@ func Bytes[T int64 | float64](bytes T) string {
 	return fmt.Sprintf("%s %ciB", digits(x), "KMGTPE"[unit])
 }
 
-// Count words a whole number, with commas.
+// Count formats a whole number, with commas.
 func Count[T int | int64 | float64](n T) string {
 	text := fmt.Sprintf("%.0f", max(0, float64(n)))
 	for i := len(text) - 3; i > 0; i -= 3 {
@@ -99,7 +100,7 @@ func Count[T int | int64 | float64](n T) string {
 	return text
 }
 
-// Plural counts a noun.
+// Plural returns a count with its noun, such as "2 ranks".
 func Plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -107,7 +108,7 @@ func Plural(n int, noun string) string {
 	return Count(n) + " " + noun
 }
 
-// Percent words a share of one.
+// Percent formats a fraction as a percentage.
 func Percent(share float64) string {
 	if share > 0 && share < 0.0995 {
 		return fmt.Sprintf("%.1f%%", 100*share)
@@ -115,7 +116,7 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
-// Ratio is part over whole, or 0 if there is no whole.
+// Ratio returns part/whole, or 0 if whole is not positive.
 func Ratio(part, whole float64) float64 {
 	if whole <= 0 {
 		return 0
@@ -123,7 +124,7 @@ func Ratio(part, whole float64) float64 {
 	return part / whole
 }
 
-// Ranks words ascending ranks briefly, such as "ranks 0-3, 8, 10 and 20 more".
+// Ranks formats ascending ranks briefly, such as "ranks 0-3, 8, 10 and 20 more".
 func Ranks(ranks []int) string {
 	if len(ranks) == 1 {
 		return fmt.Sprint("rank ", ranks[0])
@@ -138,7 +139,8 @@ func Ranks(ranks []int) string {
 		if n > 1 {
 			run += "-" + strconv.Itoa(ranks[n-1])
 		}
-		runs, ranks = append(runs, run), ranks[n:]
+		runs = append(runs, run)
+		ranks = ranks[n:]
 	}
 	text := "ranks " + strings.Join(runs, ", ")
 	if len(ranks) > 0 {
@@ -147,7 +149,7 @@ func Ranks(ranks []int) string {
 	return text
 }
 
-// Cause names the rank behind a wait.
+// Cause names the rank that caused a wait. A negative rank stands for several.
 func Cause(rank int) string {
 	if rank < 0 {
 		return "several"
@@ -157,7 +159,7 @@ func Cause(rank int) string {
 
 func capital(ascii string) string { return strings.ToUpper(ascii[:1]) + ascii[1:] }
 
-// Width is the most columns in a line of prose.
+// Width is the maximum length of a line of prose.
 const Width = 100
 
 // Wrap breaks a text into lines, each after an indent.
