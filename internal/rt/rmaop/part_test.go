@@ -60,14 +60,16 @@ func TestRangeSetStaysShallow(t *testing.T) {
 // Whatever comes from the network, an operation that passes the checks touches nothing but its part and its result.
 func FuzzOperations(f *testing.F) {
 	for _, h := range []Header{
-		{Code: NoOp}, {Code: Replace}, {Code: CompareAndSwap},
+		{Code: NoOp}, {Code: Replace}, {Code: AddInteger}, {Code: CompareAndSwap},
 		{Code: Combine, Kernel: reduce.For(reduce.Sum, datatype.Double)},
 		{Code: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.ShortInt)},
 		{Code: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
 	} {
 		for _, at := range []int{-1, 0, 4, 5} {
 			runs, data := onHeap[Run](1), bytes.Repeat([]byte{7}, 120)
-			runs[0], h.Runs, h.Bytes, h.Fetch = Run{At: at, Size: 60}, 1, 60, true
+			runs[0] = Run{At: at, Size: 60}
+			h.Runs, h.Bytes = 1, 60
+			h.Fetch = true
 			o, encoded := Operation{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
 			o.Encode(raw.Addr(&encoded[0]))
 			f.Add(encoded)
