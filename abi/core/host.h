@@ -6,13 +6,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A call from Go to C. Every function that is called so takes at most seven words. */
+/* A call from Go to C. Package ccall has the same layout in Go. */
 struct callback {
-	uintptr_t function, args[7];
+	uintptr_t function, args[16], result;
 };
 
 struct host {
-	uintptr_t (*call_back)(const struct callback *);
+	void (*call_back)(struct callback *);
 	/* The Go runtime calls these in place of the C library's. */
 	void *(*mmap)(void *, size_t, int, int, int, off_t);
 	int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);

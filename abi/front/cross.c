@@ -18,12 +18,6 @@ static pthread_key_t exit_key;
 
 struct frame *current_call(void) { return thread.frame; }
 
-static int get_crossing(struct frame **to)
-{
-	*to = thread.frame;
-	return 0;
-}
-
 /* A child has none of the Go runtime's threads, and would hang in it. */
 static void after_fork(void)
 {
@@ -87,7 +81,8 @@ static void load_once(void)
 	if (pthread_key_create(&exit_key, thread_exits) != 0)
 		end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", "the program has used up the keys of pthread_key_create");
 	pthread_atfork(NULL, NULL, after_fork);
-	shared.crossing = get_crossing;
+	shared.current_frame = current_call;
+	shared.call_back = call_back;
 	shared.system_return = go_scheduler_return;
 	load_core(first_call);
 }
@@ -180,23 +175,24 @@ static void must_have_returned(const bool *returned)
 		end_job(MPI_ERR_OTHER, "a callback threw an exception, or ended its thread", "of the functions that MPI calls, only error handlers may");
 }
 
-static uintptr_t run_callback(const struct callback *callback)
+static void run_callback(struct callback *callback)
 {
-	typedef uintptr_t word;
+	typedef uintptr_t word, function(word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word);
 	const word *a = callback->args;
 	bool returned __attribute__((cleanup(must_have_returned))) = false;
-	word result = ((word(*)(word, word, word, word, word, word, word))callback->function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
 
+	callback->result = ((function *)callback->function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7],
+							    a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
 	returned = true;
-	return result;
 }
 
-uintptr_t call_back(const struct callback *callback)
+void call_back(struct callback *callback)
 {
-	if (!thread.in_go)
-		return run_callback(callback);
+	if (!thread.in_go) {
+		run_callback(callback);
+		return;
+	}
 	thread.in_go = false;
-	uintptr_t result = call_from_anchor(callback, run_callback, thread.stack->anchor);
+	call_from_anchor(callback, run_callback, thread.stack->anchor);
 	thread.in_go = true;
-	return result;
 }

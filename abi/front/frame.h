@@ -20,6 +20,7 @@ struct frame {
 enum { FIRST_CALL = 0 }; /* the function that each thread calls first: see handle.FirstCall */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
+struct callback;
 typedef int adapt_function(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
 
 /* The front's own state, which the core keeps up to date. */
@@ -31,7 +32,8 @@ struct shared {
 	adapt_function *adapt;           /* these two are NULL but in the standard ABI */
 	int64_t (*code_out)(int64_t);
 	const int *unweighted, *weights_empty;
-	int (*crossing)(struct frame **);
+	struct frame *(*current_frame)(void);
+	void (*call_back)(struct callback *);
 	const void *system_return;
 	/* These two are NULL unless the program runs under a memory checker. */
 	int (*addressable)(const void *start, size_t size);

@@ -42,13 +42,13 @@ extern const uint16_t finalize_function, is_thread_main_function; /* the numbers
  * standard ABI's entries do that themselves, once they have converted the results. */
 int cross(struct frame *frame);
 int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code);
-uintptr_t call_back(const struct callback *callback);
+void call_back(struct callback *callback);
 struct frame *current_call(void);
 
 /* unwind.c: call_direct runs the table's Go function for the frame, on this stack, and reports whether that has made the call. */
 bool call_direct(struct frame *frame, const void *table);
 void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor);
-uintptr_t call_from_anchor(const struct callback *callback, uintptr_t (*run)(const struct callback *), void *anchor);
+void call_from_anchor(struct callback *callback, void (*run)(struct callback *), void *anchor);
 extern const void *const go_stack_return, *const go_scheduler_return;
 
 static inline int try_direct(struct frame *frame)

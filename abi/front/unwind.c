@@ -106,10 +106,10 @@ void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor
 	enter(frame);
 }
 
-uintptr_t call_from_anchor(const struct callback *callback, uintptr_t (*run)(const struct callback *), void *anchor)
+void call_from_anchor(struct callback *callback, void (*run)(struct callback *), void *anchor)
 {
 	(void)anchor;
-	return run(callback);
+	run(callback);
 }
 
 #endif

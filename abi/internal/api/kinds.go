@@ -77,7 +77,7 @@ var kinds = map[string]*Kind{
 
 	"constint": number("const int", ""),
 	"double":   {C: "double"},
-	"flag":     {C: "int", Decode: "c.flag($arg)", Encode: "truth($v)"},
+	"flag":     {C: "int", Decode: "c.flag($arg)", Encode: "program.Bool($v)"},
 	"range":    {C: "int[3]", View: "view[[3]int32](c, $arg, $len)"},
 	"string":   {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true},
 	"word":     {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true}, // Fortran's leading blanks do not count
@@ -129,7 +129,7 @@ var kinds = map[string]*Kind{
 	"datatype":         object("Datatype"), // must be committed if the function takes a buffer
 	"datatype_or_null": {C: "MPI_Datatype", Decode: "c.committedOrNull($arg)"},
 	"info":             object("Info"), // may be null
-	"someinfo":         {C: "MPI_Info", Decode: "c.someInfo($arg)", Free: "c.freeInfo($arg)"},
+	"someinfo":         {C: "MPI_Info", Decode: "c.nonNullInfo($arg)", Free: "c.freeInfo($arg)"},
 	"twin":             {C: "MPI_Comm", Encode: "c.addComm($v)"}, // a duplicate, with what it inherits
 	"known_comm":       {C: "MPI_Comm", Encode: "knownComm($v)"}, // it has its handle already
 	"leaders_comm":     {C: "MPI_Comm", Decode: "$arg"},          // these two are significant only at a leader
@@ -180,7 +180,7 @@ func init() {
 
 // Lengths are those of arrays whose length is not a parameter, as Go expressions.
 var Lengths = map[string]string{
-	"MAX_INFO_KEY": "int(front.MaxInfoKey)", // the standard ABI allows a longer one
+	"MAX_INFO_KEY": "int(program.Front.MaxInfoKey)", // the standard ABI allows a longer one
 
 	"peers":      "peers(aComm)",   // the ranks that comm sends to
 	"members":    "members(aComm)", // those of its own group

@@ -3,15 +3,13 @@ package bind
 import (
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// arg is an argument on its way to a binding. A decoder that finds it bad fails
-// the call and gives zero. So does one that finds it ignored, without failing.
+// arg is an argument that has not yet been decoded. A decoder that finds it invalid fails the call and returns a zero
+// value. A decoder that finds it ignored returns a zero value too, but does not fail the call.
 type arg struct {
 	word    int
 	name    string
@@ -20,12 +18,13 @@ type arg struct {
 
 func (c *call) arg(i int, name string) arg { return arg{word: c.Args[i], name: name} }
 
-// when marks an argument that the standard lets a program fill with rubbish unless it is significant.
+// when marks the argument as ignored unless it is significant. The standard lets an insignificant one hold anything.
 func (a arg) when(significant bool) arg {
 	a.ignored = !significant
 	return a
 }
 
+// unless marks the argument as ignored if it has this value.
 func (a arg) unless(null int) arg { return a.when(!a.ignored && a.word != null) }
 
 // fail records an error, unless there is one already.
@@ -42,7 +41,7 @@ func (c *call) pointer(a arg) uintptr {
 	return uintptr(a.word)
 }
 
-// array reports whether there are n > 0 elements to be reached at a.
+// array reports whether a points to n > 0 elements. It fails the call if a is a null pointer instead.
 func (c *call) array(a arg, n int) bool { return !a.ignored && n > 0 && c.pointer(a) != 0 }
 
 // length decodes the number of elements in the call's arrays.
@@ -56,19 +55,12 @@ func (c *call) length(a arg) int {
 	return a.word
 }
 
-// view returns the caller's own array.
+// view returns the program's array, without copying it.
 func view[T any](c *call, a arg, n int) []T {
 	if !c.array(a, n) {
 		return nil
 	}
-	return declared[T](read, uintptr(a.word), n)
-}
-
-// declared returns the program's array at addr, once a memory checker has seen it.
-func declared[T any](u use, addr uintptr, n int) []T {
-	var element T
-	declare(u, addr, n*int(unsafe.Sizeof(element)))
-	return unsafe.Slice(raw.At[T](addr), n)
+	return program.Array[T](program.Read, uintptr(a.word), n)
 }
 
 // first returns the address of a single value that was decoded as an array.
@@ -84,12 +76,8 @@ func single[T any](p *T) []T {
 
 // load returns the integer of 4 or 8 bytes that a points at.
 func (c *call) load(a arg, size int) arg {
-	switch addr := c.pointer(a); {
-	case addr == 0:
-	case size == 8:
-		a.word = declared[int](read, addr, 1)[0]
-	default:
-		a.word = int(declared[int32](read, addr, 1)[0])
+	if addr := c.pointer(a); addr != 0 {
+		a.word = program.Load(addr, size)
 	}
 	return a
 }
@@ -102,9 +90,19 @@ func (c *call) numbers(a arg, n, size int) []int {
 	return convert(view[int32](c, a, n), func(n int32) int { return int(n) })
 }
 
-// objects decodes an array of ints.
-func objects[T any](c *call, a arg, n int, decode func(arg) T) []T {
+// decodeInts decodes each element of an array of ints.
+func decodeInts[T any](c *call, a arg, n int, decode func(arg) T) []T {
 	return convert(view[int32](c, a, n), func(h int32) T { return decode(arg{word: int(h), name: a.name}) })
+}
+
+// decodeHandles decodes each element of an array of handles. The fronts pass these unconverted.
+func decodeHandles[T any](c *call, a arg, n int, decode func(arg) T) []T {
+	if !program.StandardABI() {
+		return decodeInts(c, a, n, decode)
+	}
+	return convert(view[int](c, a, n), func(word int) T {
+		return decode(arg{word: handle.FromStandard(word).Word(), name: a.name})
+	})
 }
 
 func convert[From, To any](from []From, f func(From) To) []To {
@@ -121,9 +119,7 @@ func (c *call) text(a arg) string {
 	if a.ignored {
 		return ""
 	}
-	text := unix.BytePtrToString(raw.At[byte](c.pointer(a)))
-	declare(read, uintptr(a.word), len(text)+1)
-	return text
+	return program.LoadString(c.pointer(a))
 }
 
 // statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
@@ -131,46 +127,26 @@ func (c *call) statuses(a arg, n int) []handle.Status {
 	return view[handle.Status](c, a.when(a.word != handle.MPI_STATUS_IGNORE), n)
 }
 
-// givenStatuses decodes statuses that the call reads.
-func (c *call) givenStatuses(a arg, n int) []handle.Status {
+// inputStatuses decodes statuses that the call reads.
+func (c *call) inputStatuses(a arg, n int) []handle.Status {
 	if a.word == handle.MPI_STATUS_IGNORE {
 		c.fail(fault.Arg, "%s is MPI_STATUS_IGNORE, which holds nothing", a.name)
 	}
 	return c.statuses(a, n)
 }
 
-func store(a arg, size, n int) { storeAt(uintptr(a.word), size, n) }
+func store(a arg, size, n int) { program.Store(uintptr(a.word), size, n) }
 
-func storeAt(addr uintptr, size, n int) {
-	declare(written, addr, size)
-	handle.Store(addr, size, n)
-}
-
-// storeAll stores as many of the numbers as there is room for.
-func (c *call) storeAll(a arg, room, size int, numbers []int) {
-	if n := min(room, len(numbers)); c.array(a, n) {
-		declare(written, uintptr(a.word), n*size)
-		for i := range n {
-			handle.Store(uintptr(a.word+i*size), size, numbers[i])
-		}
+// storeAll stores as many of the numbers as fit in the program's array.
+func (c *call) storeAll(a arg, capacity, size int, numbers []int) {
+	numbers = numbers[:max(0, min(capacity, len(numbers)))]
+	if c.array(a, len(numbers)) {
+		program.Store(uintptr(a.word), size, numbers...)
 	}
 }
 
-// storeText writes as much of text as fits in room bytes with its terminator.
-func storeText(a arg, room int, text string) {
-	to := declared[byte](written, uintptr(a.word), min(room, len(text)+1))
-	to[copy(to[:len(to)-1], text)] = 0
-}
-
-// counted returns a binding's string result, cut to fit, and its length.
-func counted(text string, room int) (string, int, error) {
-	text = text[:min(len(text), room-1)]
+// counted returns a string result, truncated to fit, and its length.
+func counted(text string, capacity int) (string, int, error) {
+	text = text[:min(len(text), capacity-1)]
 	return text, len(text), nil
-}
-
-func truth(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -6,23 +6,26 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// holder is an object that can have attributes.
-type holder struct {
+// attributeOwner is a communicator, datatype or window, with its attributes.
+type attributeOwner struct {
 	*handle.Attributes
 	handle handle.Handle
 	kind   *kind
 }
 
-func ofComm(comm *handle.Comm) holder {
-	return holder{&comm.Attributes, handle.Handle(comm.Owner), &commKind}
+func ofComm(comm *handle.Comm) attributeOwner {
+	return attributeOwner{&comm.Attributes, handle.Handle(comm.Owner), &commKind}
 }
 
-func ofType(t *handle.Datatype) holder { return holder{&t.Attributes, t.Handle, &datatypeKind} }
+func ofType(t *handle.Datatype) attributeOwner {
+	return attributeOwner{&t.Attributes, t.Handle, &datatypeKind}
+}
 
 func (c *call) language() handle.Language {
 	switch {
@@ -48,7 +51,7 @@ func keyval(k *kind, number int) (*handle.Keyval, error) {
 	case key == nil && predefinedWinKey(number) >= 0:
 		return nil, fault.New(fault.Keyval, "%#x is a predefined key of windows, which can only be read", number)
 	case key == nil:
-		return nil, keyvalKind.bad("the key", handle.Handle(number))
+		return nil, keyvalKind.invalid("the key", handle.Handle(number))
 	case key.For != k.null:
 		return nil, fault.New(fault.Keyval, "the key is %#x, which was not made for a %s", uint32(number), k.noun)
 	}
@@ -63,88 +66,93 @@ func freeKeyval(k *kind, number int) (int, error) {
 	return handle.MPI_KEYVAL_INVALID, err
 }
 
-// seen returns an attribute's value as a language sees it.
-func seen(a *handle.Attribute, by handle.Language) int {
+// valueFor returns an attribute's value as a language sees it. C sees one that Fortran has set by address.
+func valueFor(a *handle.Attribute, by handle.Language) int {
 	if by == handle.C && a.Language != handle.C {
 		return int(raw.Addr(&a.Word))
 	}
 	return a.Word
 }
 
-func (c *call) setAttribute(h holder, number int, value uintptr) error {
-	key, err := keyval(h.kind, number)
+func (c *call) setAttribute(owner attributeOwner, number int, value uintptr) error {
+	key, err := keyval(owner.kind, number)
 	if err != nil {
 		return err
 	}
-	old := h.Find(key)
+	old := owner.Find(key)
 	if old != nil {
-		if err := c.callDeleter(h, old); err != nil {
+		if err := c.callDeleter(owner, old); err != nil {
 			return err
 		}
 	}
-	h.Add(&handle.Attribute{Key: key, Word: int(value), Language: c.language()})
-	h.Remove(old) // only now, so that a freed key lasts
+	owner.Add(&handle.Attribute{Key: key, Word: int(value), Language: c.language()})
+	owner.Remove(old) // last, so that a key which the program has freed stays valid
 	return nil
 }
 
-func (c *call) getAttribute(h holder, number int, to uintptr) (bool, error) {
-	key, err := keyval(h.kind, number)
+func (c *call) getAttribute(owner attributeOwner, number int, to uintptr) (bool, error) {
+	key, err := keyval(owner.kind, number)
 	if err != nil {
 		return false, err
 	}
-	return c.give(h.Find(key), to), nil
+	return c.storeAttribute(owner.Find(key), to), nil
 }
 
-func (c *call) give(a *handle.Attribute, to uintptr) bool {
+// storeAttribute stores an attribute's value for the program, and reports false if a is nil.
+func (c *call) storeAttribute(a *handle.Attribute, to uintptr) bool {
 	switch {
 	case a == nil:
 		return false
 	case c.language() == handle.FortranOld:
-		declared[int32](written, to, 1)[0] = int32(a.Word)
+		program.Array[int32](program.Write, to, 1)[0] = int32(a.Word)
 	default:
-		storeAt(to, 8, seen(a, c.language()))
+		program.Store(to, 8, valueFor(a, c.language()))
 	}
 	return true
 }
 
-func (c *call) deleteAttribute(h holder, number int) error {
-	key, err := keyval(h.kind, number)
-	if a := h.Find(key); a != nil {
-		if err = c.callDeleter(h, a); err == nil {
-			h.Remove(a)
-		}
+func (c *call) deleteAttribute(owner attributeOwner, number int) error {
+	key, err := keyval(owner.kind, number)
+	a := owner.Find(key)
+	if a == nil {
+		return err
 	}
-	return err
+	if err := c.callDeleter(owner, a); err != nil {
+		return err
+	}
+	owner.Remove(a)
+	return nil
 }
 
-// deleteAttributes deletes all, newest first. It stops at one whose callback fails.
-func (c *call) deleteAttributes(h holder) error {
-	for a := h.Newest(); a != nil; a = h.Newest() { // a callback may delete others
-		if err := c.callDeleter(h, a); err != nil {
+// deleteAttributes deletes all of an object's attributes, newest first. It stops at one whose callback fails.
+func (c *call) deleteAttributes(owner attributeOwner) error {
+	for a := owner.Newest(); a != nil; a = owner.Newest() { // a callback may delete others
+		if err := c.callDeleter(owner, a); err != nil {
 			return err
 		}
-		h.Remove(a)
+		owner.Remove(a)
 	}
 	return nil
 }
 
-func (c *call) callDeleter(h holder, a *handle.Attribute) error {
+func (c *call) callDeleter(owner attributeOwner, a *handle.Attribute) error {
 	key := a.Key
 	if key.Delete == 0 {
 		return nil
 	}
-	_, err := c.callBack(key.Delete, key.Language, 4, h.handle.Word(), key.Handle.Word(), seen(a, key.Language), key.State)
+	_, err := callAttributeFunction(key.Delete, key.Language, owner.handle.Word(), key.Handle.Word(), valueFor(a, key.Language), key.State)
 	return err
 }
 
-// copyAttributes gives a duplicate what the keys' callbacks choose.
-func (c *call) copyAttributes(from holder, to *handle.Attributes) error {
+// copyAttributes copies attributes to a duplicate, as their keys' callbacks decide.
+func (c *call) copyAttributes(from attributeOwner, to *handle.Attributes) error {
 	for _, a := range from.All() {
-		key, value := a.Key, seen(a, a.Key.Language)
+		key := a.Key
+		value := valueFor(a, key.Language)
 		if key.Copy == 0 {
 			continue
 		}
-		results, err := c.callBack(key.Copy, key.Language, 4, from.handle.Word(), key.Handle.Word(), key.State, value, 0, 0)
+		results, err := callAttributeFunction(key.Copy, key.Language, from.handle.Word(), key.Handle.Word(), key.State, value, 0, 0)
 		if err != nil {
 			return err
 		}
@@ -162,26 +170,28 @@ func (c *call) copyAttributes(from holder, to *handle.Attributes) error {
 	return nil
 }
 
-// callBack calls a program's function, and returns the arguments after the first
-// n as it has left them. C takes the first n by value. Fortran takes all by
-// address, with one more for the error code.
-func (c *call) callBack(fn uintptr, language handle.Language, n int, args ...int) ([]int, error) {
+// callAttributeFunction calls a copy or delete callback, and returns its output arguments: those after the first four.
+// C takes the first four by value. Fortran takes all by address, with one more for the error code.
+func callAttributeFunction(fn uintptr, language handle.Language, args ...int) ([]int, error) {
+	const inputs = 4
 	cells := onHeap(append(slices.Clone(args), handle.MPI_SUCCESS))
 	words := make([]uintptr, len(cells))
 	for i := range cells {
 		words[i] = raw.Addr(&cells[i])
-		if language == handle.C && i < n {
+		if language == handle.C && i < inputs {
 			words[i] = uintptr(cells[i])
 		}
 	}
-	code := c.libc.CallBack(fn, words...)
+	code := program.Call(fn, words...)
 	runtime.KeepAlive(cells)
 	if language != handle.C {
 		code = int(int32(cells[len(args)]))
 	}
-	return cells[n:], asError(code)
+	return cells[inputs:], asError(code)
 }
 
+// onHeap returns a copy whose address can be given to C. A goroutine's stack may move.
+//
 //go:noinline
 func onHeap[T any](values []T) []T { return append(make([]T, 0, len(values)), values...) }
 
@@ -193,9 +203,15 @@ var (
 	wtimeIsGlobal = handle.Attribute{Language: handle.FortranOld}
 	lastUsedCode  = handle.Attribute{Language: handle.FortranOld}
 	appNum        = handle.Attribute{Language: handle.FortranOld}
+	universeSize  = handle.Attribute{Language: handle.FortranOld}
 )
 
-// predefinedKey returns C's name for a predefined key, or 0. Fortran's is one more.
+// setPredefined sets a predefined attribute, which other threads may be reading.
+func setPredefined(a *handle.Attribute, value int) {
+	atomic.StoreInt64(raw.At[int64](raw.Addr(&a.Word)), int64(value))
+}
+
+// predefinedKey returns C's number for a predefined key of communicators, or 0. Fortran's number is one more than C's.
 func predefinedKey(number int) int {
 	if number < handle.MPI_TAG_UB || number > handle.MPI_APPNUM+1 {
 		return 0
@@ -206,24 +222,26 @@ func predefinedKey(number int) int {
 func (c *call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, error) {
 	switch predefinedKey(number) {
 	case handle.MPI_TAG_UB:
-		return c.give(&tagUB, to), nil
+		return c.storeAttribute(&tagUB, to), nil
 	case handle.MPI_HOST:
-		return c.give(&host, to), nil
+		return c.storeAttribute(&host, to), nil
 	case handle.MPI_IO:
-		return c.give(&inputOutput, to), nil
+		return c.storeAttribute(&inputOutput, to), nil
 	case handle.MPI_WTIME_IS_GLOBAL:
-		return c.give(&wtimeIsGlobal, to), nil
+		return c.storeAttribute(&wtimeIsGlobal, to), nil
 	case handle.MPI_LASTUSEDCODE:
-		return c.give(&lastUsedCode, to), nil
+		return c.storeAttribute(&lastUsedCode, to), nil
 	case handle.MPI_UNIVERSE_SIZE:
-		return c.universeSize(to), nil
+		size := process().UniverseSize()
+		setPredefined(&universeSize, size)
+		return size > 0 && c.storeAttribute(&universeSize, to), nil
 	case handle.MPI_APPNUM:
 		n, err := process().Launcher.AppNum()
 		if err != nil {
 			return false, err
 		}
-		atomic.StoreInt64(raw.At[int64](raw.Addr(&appNum.Word)), int64(n))
-		return c.give(&appNum, to), nil
+		setPredefined(&appNum, n)
+		return c.storeAttribute(&appNum, to), nil
 	}
 	return c.getAttribute(ofComm(comm), number, to)
 }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -18,7 +19,7 @@ func attachBuffer(b *core.SendBuffer, buffer uintptr, size int) error {
 	case buffer == 0 && size > 0:
 		return fault.New(fault.Buffer, "the buffer is null, and its size is %d", size)
 	}
-	declare(written, buffer, size)
+	program.Declare(program.Write, buffer, size)
 	return process().Attach(b, buffer, size)
 }
 

@@ -1,11 +1,11 @@
-// Package bind connects the C door to package core. For each function in
-// package api's table, a generated stub decodes the frame's arguments by kind,
-// calls the hand-written method of the function's name, and stores its results.
+// Package bind is the Go half of the C binding: it converts the calls that come through cgo into
+// calls of package core. Start at Call. For each function in package api's table, a generated stub
+// decodes the frame's arguments, calls the hand-written method of the function's name, and stores
+// its results. The functions of the tool interface are in package mpit instead.
 //
-// A binding takes the arguments that are read, in order, but for the lengths of
-// arrays, which come as slices. It returns those that are written, then an
-// error. Statuses, and requests that it updates, it gets in place. One binding
-// serves both widths of count.
+// A method takes the input arguments in order, except for the lengths of arrays, which come as
+// slices. It returns the output arguments, then an error. It gets statuses, and the requests that
+// it updates, by address. One method serves both the int and the large-count form of a function.
 package bind
 
 import (
@@ -14,70 +14,65 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/goruntime"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Libc is what bindings need of C.
-type Libc interface {
-	CallOperator(fn, in, inout uintptr, count int, datatype handle.Handle, form handle.Form)
-	CallBack(fn uintptr, args ...uintptr) int
-	Allocate(size int) uintptr // 0 if there is no memory
-	Release(memory uintptr)
-	Getenv(name string) string
-	Environ() uintptr // a char **
-	Flush()           // the standard output
-}
-
 // call is one call in progress.
 type call struct {
 	*handle.Frame
-	libc Libc
-	err  error
-	// An error is raised on this object, with this handler, if one is known.
+	err error
+	// An error is raised on this object, with this handler. The handler is nil until one is known.
 	object  handle.Handle
 	handler *handle.Errhandler
-	// What the call makes comes from this session, if from any, and takes these hints.
+	// A communicator or group that the call creates belongs to this session, if any, and takes these hints.
 	origin *core.Session
 	hints  *handle.Info
-	// A collective that does not block leaves its request here.
-	form    form
+	// The stub sets these for a method that serves several functions.
+	form   form
+	writes bool // to a file
+	// started is the request of a call whose form is not blocking.
 	started handle.Handle
 }
 
-var (
-	setUp sync.Once
-	front *handle.Shared
+// form tells the blocking, non-blocking and persistent forms of a function apart.
+type form uint8
+
+const (
+	blocking form = iota
+	immediate
+	persistent
 )
 
 // Call makes the call that a frame describes, and leaves the outcome there.
-func Call(libc Libc, frame *handle.Frame) {
+func Call(libc program.Library, frame *handle.Frame) {
 	if frame.Function == handle.FirstCall {
 		firstCall(libc, frame)
 		return
 	}
-	goruntime.SetSystemReturn(front.SystemReturn)
-	countIn()
-	c := call{Frame: frame, libc: libc}
-	if adapted != nil {
-		c.libc = adapted
-	}
+	goruntime.SetSystemReturn(program.Front.SystemReturn)
+	threadEnters()
+	c := call{Frame: frame}
 	c.dispatchProfiled()
 	if c.err != nil {
 		c.raise()
 	}
-	countOut()
+	threadLeaves()
 }
 
-func firstCall(libc Libc, frame *handle.Frame) {
-	frame.Args[2] = int(goruntime.MoveStack(uintptr(frame.Args[1]), uintptr(frame.Args[2])))
+var setUp sync.Once
+
+// firstCall moves a thread's goroutine to the stack that the front has mapped for it.
+// The first thread to call also sets the process up.
+func firstCall(libc program.Library, frame *handle.Frame) {
+	shared, low, high := uintptr(frame.Args[0]), uintptr(frame.Args[1]), uintptr(frame.Args[2])
+	frame.Args[2] = int(goruntime.MoveStack(low, high))
 	setUp.Do(func() {
-		front = raw.At[handle.Shared](uintptr(frame.Args[0]))
-		if front.CheckAccess != 0 {
-			memoryChecker = libc
-		}
+		program.Attach(raw.At[handle.Shared](shared), libc)
 		handle.Predefine()
-		front.Queries.Store(direct.Queries())
-		suitFront(libc)
+		program.Front.Queries.Store(direct.Queries())
+		userErrors.last = lastCode()
+		lastUsedCode.Word = lastCode()
 	})
 }

@@ -7,20 +7,22 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
-// checkDoor ends the job whatever the error handler, since a finding is no error that a call could return.
-func checkDoor(p *core.Process, libc Libc) core.CheckDoor {
+// checkHooks returns what --check needs of this binding. A finding ends the job whatever the error handler, since it
+// is not an error that a call could return.
+func checkHooks(p *core.Process) core.CheckDoor {
 	return core.CheckDoor{Name: stubName, End: func(finding string) {
 		flushed := make(chan struct{})
 		go func() {
-			libc.Flush()
+			program.Libc.FlushStdout()
 			close(flushed)
 		}()
 		select {
 		case <-flushed:
-		case <-time.After(time.Second): // another thread has the stream
+		case <-time.After(time.Second): // another thread has locked the stream
 		}
 		fmt.Fprintln(os.Stderr, "tutti:", finding)
 		p.Abort(1)

@@ -2,21 +2,14 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// form tells the three forms of a collective apart. One binding serves them all.
-type form uint8
-
-const (
-	blocking form = iota
-	immediate
-	persistent
-)
-
+// run makes a collective call in whichever form the stub has set.
 func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
-	if memoryChecker != nil {
+	if program.HasMemoryChecker() {
 		c.declareCollective(comm, &a)
 	}
 	a.Caller = c.Caller
@@ -27,9 +20,10 @@ func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
 	return err
 }
 
-func (c *call) runVaried(comm *handle.Comm, a core.VariedArguments) (err error) {
-	if memoryChecker != nil {
-		declareVaried(comm, &a)
+// runV is the same as run, for a v-collective or a neighborhood collective.
+func (c *call) runV(comm *handle.Comm, a core.VariedArguments) (err error) {
+	if program.HasMemoryChecker() {
+		declareV(comm, &a)
 	}
 	a.Caller = c.Caller
 	if c.form == blocking {
@@ -95,82 +89,83 @@ func (c *call) Exscan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, o
 	return c.reduction(comm, plan.Exscan, sendbuf, recvbuf, count, t, op, 0)
 }
 
-// The v and w forms.
+// The v and w forms. The next three functions describe a buffer with one count, with a count and a displacement for
+// each peer, and with a datatype for each peer too.
 
-func (c *call) varied(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
-	return c.runVaried(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root})
+func (c *call) vCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
+	return c.runV(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root})
 }
 
-func item(buf uintptr, count int, t *handle.Datatype) core.Regions {
+func oneCount(buf uintptr, count int, t *handle.Datatype) core.Regions {
 	return core.Regions{Region: region(buf, count, t)}
 }
 
-func items(buf uintptr, counts, displs []int, t *handle.Datatype) core.Regions {
+func vBuffer(buf uintptr, counts, displs []int, t *handle.Datatype) core.Regions {
 	return core.Regions{Region: region(buf, 0, t), Counts: counts, Displs: displs}
 }
 
-func typedItems(buf uintptr, counts, displs []int, types []*handle.Datatype) core.Regions {
-	return core.Regions{Region: core.Region{Addr: buf}, Counts: counts, Displs: displs, Types: convert(types, bare)}
+func wBuffer(buf uintptr, counts, displs []int, types []*handle.Datatype) core.Regions {
+	return core.Regions{Region: core.Region{Addr: buf}, Counts: counts, Displs: displs, Types: convert(types, typeOf)}
 }
 
 func (c *call) Gatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.varied(comm, plan.Gatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), root)
+	return c.vCollective(comm, plan.Gatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), root)
 }
 
 func (c *call) Scatterv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.varied(comm, plan.Scatterv, items(sendbuf, sendcounts, sdispls, sendtype), item(recvbuf, recvcount, recvtype), root)
+	return c.vCollective(comm, plan.Scatterv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), oneCount(recvbuf, recvcount, recvtype), root)
 }
 
 func (c *call) Allgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.varied(comm, plan.Allgatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), 0)
+	return c.vCollective(comm, plan.Allgatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
 }
 
 func (c *call) Alltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.varied(comm, plan.Alltoallv, items(sendbuf, sendcounts, sdispls, sendtype), items(recvbuf, recvcounts, rdispls, recvtype), 0)
+	return c.vCollective(comm, plan.Alltoallv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
 }
 
 func (c *call) Alltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
-	return c.varied(comm, plan.Alltoallv, typedItems(sendbuf, sendcounts, sdispls, sendtypes), typedItems(recvbuf, recvcounts, rdispls, recvtypes), 0)
+	return c.vCollective(comm, plan.Alltoallv, wBuffer(sendbuf, sendcounts, sdispls, sendtypes), wBuffer(recvbuf, recvcounts, rdispls, recvtypes), 0)
 }
 
 func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.runVaried(comm, core.VariedArguments{
-		Kind: plan.ReduceScatter, Send: items(sendbuf, counts, nil, t), Recv: item(recvbuf, 0, t), Op: c.operator(op, t),
+	return c.runV(comm, core.VariedArguments{
+		Kind: plan.ReduceScatter, Send: vBuffer(sendbuf, counts, nil, t), Recv: oneCount(recvbuf, 0, t), Op: c.operator(op, t),
 	})
 }
 
-// Among neighbours.
+// Neighborhood collectives.
 
 func (c *call) NeighborAllgather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborly(comm, plan.Allgather, item(sendbuf, sendcount, sendtype), item(recvbuf, recvcount, recvtype))
+	return c.neighborCollective(comm, plan.Allgather, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype))
 }
 
 func (c *call) NeighborAlltoall(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborly(comm, plan.Alltoall, item(sendbuf, sendcount, sendtype), item(recvbuf, recvcount, recvtype))
+	return c.neighborCollective(comm, plan.Alltoall, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype))
 }
 
 func (c *call) NeighborAllgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborly(comm, plan.Allgatherv, item(sendbuf, sendcount, sendtype), items(recvbuf, recvcounts, rdispls, recvtype))
+	return c.neighborCollective(comm, plan.Allgatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype))
 }
 
 func (c *call) NeighborAlltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborly(comm, plan.Alltoallv, items(sendbuf, sendcounts, sdispls, sendtype), items(recvbuf, recvcounts, rdispls, recvtype))
+	return c.neighborCollective(comm, plan.Alltoallv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype))
 }
 
 func (c *call) NeighborAlltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
-	return c.neighborly(comm, plan.Alltoallv, typedItems(sendbuf, sendcounts, sdispls, sendtypes), typedItems(recvbuf, recvcounts, rdispls, recvtypes))
+	return c.neighborCollective(comm, plan.Alltoallv, wBuffer(sendbuf, sendcounts, sdispls, sendtypes), wBuffer(recvbuf, recvcounts, rdispls, recvtypes))
 }
 
-func (c *call) neighborly(comm *handle.Comm, kind plan.Kind, send, recv core.Regions) error {
-	return c.runVaried(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
+func (c *call) neighborCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions) error {
+	return c.runV(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/group"
 )
@@ -25,16 +26,17 @@ func (c *call) CommCompare(a, b *handle.Comm) (int, error) {
 	return int(relation), nil
 }
 
-// inherit makes the handle's part of a duplicate.
+// inherit wraps a duplicate, and gives it the hints in info and the attributes of the original.
 func (c *call) inherit(from *handle.Comm, made *core.Comm, info *handle.Info) (*handle.Comm, error) {
-	twin := &handle.Comm{Comm: made}
-	if err := cmp.Or(c.CommSetInfo(twin, info), c.copyAttributes(ofComm(from), &twin.Attributes)); err != nil {
-		h := arg{word: c.addComm(twin)}
-		_ = c.deleteAttributes(ofComm(twin)) // the first error is the one to report
+	dup := &handle.Comm{Comm: made}
+	err := cmp.Or(c.CommSetInfo(dup, info), c.copyAttributes(ofComm(from), &dup.Attributes))
+	if err != nil {
+		h := arg{word: c.addComm(dup)}
+		_ = c.deleteAttributes(ofComm(dup)) // the first error is the one to report
 		c.freeComm(h)
 		return nil, err
 	}
-	return twin, nil
+	return dup, nil
 }
 
 func (c *call) CommDup(comm *handle.Comm) (*handle.Comm, error) { return c.CommDupWithInfo(comm, nil) }
@@ -56,8 +58,8 @@ func (c *call) CommIdupWithInfo(comm *handle.Comm, info *handle.Info) (*handle.C
 	if err != nil {
 		return nil, 0, err
 	}
-	twin, err := c.inherit(comm, made, info)
-	return twin, handle.OfRequest(q.ID()), err
+	dup, err := c.inherit(comm, made, info)
+	return dup, handle.OfRequest(q.ID()), err
 }
 
 func (c *call) CommSplit(comm *handle.Comm, color, key int) (*core.Comm, error) {
@@ -79,10 +81,10 @@ func (c *call) CommCreateFromGroup(g *group.Group, label string, info *handle.In
 
 func (c *call) CommFree(comm *handle.Comm) error {
 	h := handle.Handle(comm.Owner)
-	if err := commKind.kept(h); err != nil {
+	if err := commKind.checkNotPredefined(h); err != nil {
 		return err
 	}
-	lastHandlers.Store(h, comm.Errhandler.Load())
+	freedHandlers.Store(h, comm.Errhandler.Load())
 	if err := c.deleteAttributes(ofComm(comm)); err != nil {
 		return err
 	}
@@ -91,7 +93,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	}
 	parent.CompareAndSwap(comm, nil)
 	comm.Release()
-	c.announce(commFreed, comm.Size(), comm.Rank)
+	mpit.Raise(mpit.CommFreed, comm.Size(), comm.Rank)
 	return nil
 }
 

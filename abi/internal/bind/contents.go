@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// contents is how a datatype was made, in the standard's lists.
+// contents is the result of MPI_Type_get_contents: how a datatype was constructed.
 type contents struct {
 	combiner                   int
 	integers, addresses, large []int
@@ -89,13 +89,15 @@ func (c *call) TypeGetContentsC(t *handle.Datatype, maxIntegers, maxAddresses, m
 }
 
 func (c *call) TypeGetContents(t *handle.Datatype, maxIntegers, maxAddresses, maxTypes int) (integers, addresses, types []int, err error) {
-	if err = needSmall(t); err == nil {
-		integers, addresses, _, types, err = c.TypeGetContentsC(t, maxIntegers, maxAddresses, 0, maxTypes)
+	if err := needSmall(t); err != nil {
+		return nil, nil, nil, err
 	}
+	integers, addresses, _, types, err = c.TypeGetContentsC(t, maxIntegers, maxAddresses, 0, maxTypes)
 	return integers, addresses, types, err
 }
 
-// share returns a handle that the program will free, unless the type is one that cannot be freed.
+// share returns a handle for t that the program must free, unless t cannot be freed. It is t's own handle if the
+// program has not yet freed that.
 func (c *call) share(t *handle.Datatype) int {
 	if t.Handle.Predefined() || t.Fortran != nil {
 		return t.Handle.Word()

@@ -5,12 +5,13 @@ import (
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// derived returns what turns a constructor's result into the binding's.
+// derived returns a function that wraps the result of a datatype constructor, and records its parts.
 func (c *call) derived(parts ...*handle.Datatype) func(*datatype.Type, error) (*handle.Datatype, error) {
 	return func(t *datatype.Type, err error) (*handle.Datatype, error) {
 		return &handle.Datatype{Type: t, Parts: parts, Large: c.Form == handle.Large}, err
@@ -54,7 +55,7 @@ func (c *call) TypeCreateDarray(size, rank int, gsizes, distribs, dargs, psizes 
 }
 
 func (c *call) TypeCreateStruct(lengths, displs []int, types []*handle.Datatype) (*handle.Datatype, error) {
-	return c.derived(types...)(datatype.Struct(lengths, displs, convert(types, bare)))
+	return c.derived(types...)(datatype.Struct(lengths, displs, convert(types, typeOf)))
 }
 
 func (c *call) TypeCreateResized(old *handle.Datatype, lb, extent int) (*handle.Datatype, error) {
@@ -76,8 +77,12 @@ func (c *call) TypeFree(t *handle.Datatype) error {
 	if t.Fortran != nil {
 		return fault.New(fault.Type, "the datatype is from one of the MPI_Type_create_f90 calls, and cannot be freed")
 	}
-	if err := datatypeKind.kept(t.Handle); err != nil || t.Shares.Add(-1) >= 0 {
+	if err := datatypeKind.checkNotPredefined(t.Handle); err != nil {
 		return err
+	}
+	shares := t.Shares.Add(-1)
+	if shares >= 0 {
+		return nil
 	}
 	if err := c.deleteAttributes(ofType(t)); err != nil {
 		t.Shares.Add(1)
@@ -110,14 +115,14 @@ func (c *call) TypeGetName(t *handle.Datatype) (string, int, error) {
 }
 
 func (c *call) Pack(in uintptr, count int, t *handle.Datatype, out uintptr, size, position int, _ *handle.Comm) (int, error) {
-	declareBuffer(read, region(in, count, t))
-	declarePacked(written, out, size, position, count*t.Size())
+	declareBuffer(program.Read, region(in, count, t))
+	declarePacked(program.Write, out, size, position, count*t.Size())
 	return core.Pack(region(in, count, t), out, size, position)
 }
 
 func (c *call) Unpack(in uintptr, size, position int, out uintptr, count int, t *handle.Datatype, _ *handle.Comm) (int, error) {
-	declarePacked(read, in, size, position, count*t.Size())
-	declareBuffer(written, region(out, count, t))
+	declarePacked(program.Read, in, size, position, count*t.Size())
+	declareBuffer(program.Write, region(out, count, t))
 	return core.Unpack(region(out, count, t), in, size, position)
 }
 
@@ -132,14 +137,14 @@ func (c *call) PackSize(count int, t *handle.Datatype, _ *handle.Comm) (int, err
 }
 
 func (c *call) PackExternal(rep string, in uintptr, count int, t *handle.Datatype, out uintptr, size, position int) (int, error) {
-	declareBuffer(read, region(in, count, t))
-	declarePacked(written, out, size, position, count*t.ExternalSize())
+	declareBuffer(program.Read, region(in, count, t))
+	declarePacked(program.Write, out, size, position, count*t.ExternalSize())
 	return core.PackExternal(rep, region(in, count, t), out, size, position)
 }
 
 func (c *call) UnpackExternal(rep string, in uintptr, size, position int, out uintptr, count int, t *handle.Datatype) (int, error) {
-	declarePacked(read, in, size, position, count*t.ExternalSize())
-	declareBuffer(written, region(out, count, t))
+	declarePacked(program.Read, in, size, position, count*t.ExternalSize())
+	declareBuffer(program.Write, region(out, count, t))
 	return core.UnpackExternal(rep, region(out, count, t), in, size, position)
 }
 

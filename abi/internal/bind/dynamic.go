@@ -1,20 +1,22 @@
 package bind
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 )
 
-// parent is what MPI_Comm_get_parent gives, until it is freed.
+// parent is the result of MPI_Comm_get_parent, until the program frees it.
 var parent atomic.Pointer[handle.Comm]
 
-// meetParents is the end of MPI_Init.
-func (c *call) meetParents() error {
+// connectToParents connects a spawned job to the ranks that spawned it, at the end of MPI_Init.
+func (c *call) connectToParents() error {
 	made, err := world.MeetParents(c.Caller)
 	if made != nil {
 		comm := &handle.Comm{Comm: made}
@@ -55,7 +57,7 @@ func hint(info *handle.Info, key string) string {
 	return value
 }
 
-func program(command string, args []string, count int, info *handle.Info) spawn.Program {
+func spawnProgram(command string, args []string, count int, info *handle.Info) spawn.Program {
 	return spawn.Program{
 		Command: command, Args: args, Count: count,
 		Dir: hint(info, "wdir"), Host: hint(info, "host"), HostFile: hint(info, "hostfile"), Path: hint(info, "path"), Env: hint(info, "env"),
@@ -65,12 +67,12 @@ func program(command string, args []string, count int, info *handle.Info) spawn.
 func (c *call) CommSpawn(command string, argv uintptr, count int, info *handle.Info, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
 	var programs []spawn.Program
 	if c.atRoot(comm, root) {
-		programs = append(programs, program(command, c.texts(argv), count, info))
+		programs = append(programs, spawnProgram(command, c.texts(argv), count, info))
 	}
 	return c.spawn(programs, root, comm, codes)
 }
 
-// CommSpawnMultiple has no counts but at the root.
+// CommSpawnMultiple gets counts and infos only at the root.
 func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []*handle.Info, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
 	var programs []spawn.Program
 	for i, command := range view[int](c, arg{word: int(commands), name: "array_of_commands"}, len(counts)) {
@@ -78,7 +80,7 @@ func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []
 		if argvs != 0 {
 			args = c.texts(*raw.Index[uintptr](argvs, i))
 		}
-		programs = append(programs, program(c.text(arg{word: command, name: "a command"}), args, counts[i], infos[i]))
+		programs = append(programs, spawnProgram(c.text(arg{word: command, name: "a command"}), args, counts[i], infos[i]))
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -87,9 +89,10 @@ func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []
 }
 
 func (c *call) spawn(programs []spawn.Program, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
-	made, count, err := comm.Spawn(programs, c.texts(c.libc.Environ()), root, c.Caller)
-	for i, code := 0, c.outward(int32(fault.ClassOf(err))); i < count && codes != 0; i++ {
-		storeAt(codes+uintptr(4*i), 4, code)
+	made, count, err := comm.Spawn(programs, c.texts(program.Libc.Environ()), root, c.Caller)
+	if codes != 0 {
+		code := program.ErrorCode(int32(fault.ClassOf(err)))
+		program.Store(codes, 4, slices.Repeat([]int{code}, max(count, 0))...)
 	}
 	return made, err
 }
@@ -118,12 +121,3 @@ func (c *call) UnpublishName(service string, _ *handle.Info, port string) error 
 func (c *call) LookupName(service string, _ *handle.Info) (string, error) {
 	return process().Lookup(service)
 }
-
-// universeSize gives MPI_UNIVERSE_SIZE, if it is known.
-func (c *call) universeSize(to uintptr) bool {
-	size := process().UniverseSize()
-	atomic.StoreInt64(raw.At[int64](raw.Addr(&universe.Word)), int64(size))
-	return size > 0 && c.give(&universe, to)
-}
-
-var universe = handle.Attribute{Language: handle.FortranOld}

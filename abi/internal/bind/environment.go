@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
@@ -9,7 +10,7 @@ func (c *call) AllocMem(size int, _ *handle.Info) (uintptr, error) {
 	if size < 0 {
 		return 0, fault.New(fault.Arg, "size is %d, which is negative", size)
 	}
-	memory := c.libc.Allocate(max(size, 1))
+	memory := program.Libc.Allocate(max(size, 1))
 	if memory == 0 {
 		return 0, fault.New(fault.NoMem, "cannot allocate %d bytes", size)
 	}
@@ -17,7 +18,7 @@ func (c *call) AllocMem(size int, _ *handle.Info) (uintptr, error) {
 }
 
 func (c *call) FreeMem(base uintptr) error {
-	c.libc.Release(base)
+	program.Libc.Free(base)
 	return nil
 }
 

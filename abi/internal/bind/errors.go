@@ -3,13 +3,16 @@ package bind
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/mpit"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// An error code is its class, with a serial number above it that finds its
-// message. Once the message has been displaced, the code still has its class.
+// An error code has its class in the low bits, and above them a serial number that finds its message. When a newer
+// message has replaced that, the code still has its class.
 const classBits = 7
 
 var messages struct {
@@ -23,24 +26,25 @@ var messages struct {
 
 // code returns a new error code for err.
 func (c *call) code(err error) int32 {
-	if given, ok := errors.AsType[givenCode](err); ok {
+	if given, ok := errors.AsType[literalCode](err); ok {
 		return int32(given)
 	}
 	messages.Lock()
 	defer messages.Unlock()
 	messages.serial = messages.serial%(lastCode()>>classBits) + 1
 	m := &messages.recent[messages.serial%len(messages.recent)]
-	m.code, m.text = messages.serial<<classBits|int(fault.ClassOf(err)), c.Name()+": "+err.Error()
+	m.code = messages.serial<<classBits | int(fault.ClassOf(err))
+	m.text = c.Name() + ": " + err.Error()
 	return int32(m.code)
 }
 
 // raise leaves the call's error in the frame, with the handler for the front to call.
 func (c *call) raise() {
 	if c.handler == nil {
-		c.object, c.handler = fallback()
+		c.object, c.handler = defaultErrorTarget()
 	}
-	if given, ok := errors.AsType[givenCode](c.err); ok && c.handler.Function == handle.HandlerFatal {
-		c.err = c.worded(int(given), "a callback returned")
+	if given, ok := errors.AsType[literalCode](c.err); ok && c.handler.Function == handle.HandlerFatal {
+		c.err = c.describeCode(int(given), "a callback returned")
 	}
 	c.Code = c.code(c.err)
 	// Programs compare with this class directly. A fatal error needs its message.
@@ -48,7 +52,9 @@ func (c *call) raise() {
 		c.Code = handle.MPI_ERR_IN_STATUS
 	}
 	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
-	c.announceError()
+	if !c.isToolCall() {
+		mpit.Raise(mpit.ErrorRaised, program.ErrorCode(c.Code), program.Bool(c.Handler == handle.HandlerFatal))
+	}
 }
 
 // unsupported fails a function that Tutti does not have.
@@ -58,9 +64,9 @@ func (c *call) unsupported() {
 
 func fatal() *handle.Errhandler { return handle.Errhandlers.Lookup(handle.MPI_ERRORS_ARE_FATAL) }
 
-// fallback returns where an error goes that belongs to no object. That was
-// MPI_COMM_WORLD before MPI 4 and is MPI_COMM_SELF since, so either may have a handler.
-func fallback() (handle.Handle, *handle.Errhandler) {
+// defaultErrorTarget returns the communicator and handler for an error that belongs to no object. That was
+// MPI_COMM_WORLD before MPI 4 and is MPI_COMM_SELF since, so a handler on either counts.
+func defaultErrorTarget() (handle.Handle, *handle.Errhandler) {
 	for _, h := range [...]handle.Handle{handle.MPI_COMM_SELF, handle.MPI_COMM_WORLD} {
 		if comm := handle.Comms.Lookup(h); comm != nil && comm.Errhandler.Load() != fatal() {
 			return h, comm.Errhandler.Load()
@@ -69,12 +75,12 @@ func fallback() (handle.Handle, *handle.Errhandler) {
 	return handle.MPI_COMM_NULL, fatal()
 }
 
-// lastHandlers has the handler of each freed communicator by its handle, for the
-// requests that outlive it. Handles are used again, which bounds it.
-var lastHandlers sync.Map
+// freedHandlers has the error handler of each freed communicator or file, by its handle, for the requests that outlive
+// it. Handles are reused, which bounds its size.
+var freedHandlers sync.Map
 
-// blame raises the call's error on the communicator of a request.
-func (c *call) blame(owner int32) {
+// raiseOn directs the call's error to the communicator, file or window that owns a request.
+func (c *call) raiseOn(owner int32) {
 	c.object = handle.Handle(owner)
 	if comm := handle.Comms.Lookup(c.object); comm != nil {
 		c.handler = comm.Errhandler.Load()
@@ -82,13 +88,13 @@ func (c *call) blame(owner int32) {
 		c.handler = f.Errhandler.Load()
 	} else if w := handle.Wins.Lookup(c.object); w != nil {
 		c.handler = w.Errhandler.Load()
-	} else if last, ok := lastHandlers.Load(c.object); ok {
+	} else if last, ok := freedHandlers.Load(c.object); ok {
 		c.handler = last.(*handle.Errhandler)
 	}
 }
 
 func (c *call) ErrorClass(code int) (int, error) {
-	if added, ok := addedCode(code); ok {
+	if added, ok := findUserError(code); ok {
 		return added.class, nil
 	}
 	class := code % (1 << classBits)
@@ -103,7 +109,7 @@ func (c *call) ErrorString(code int) (string, int, error) {
 	if err != nil {
 		return "", 0, err
 	}
-	if added, ok := addedCode(code); ok {
+	if added, ok := findUserError(code); ok {
 		return counted(added.text, handle.MPI_MAX_ERROR_STRING)
 	}
 	messages.Lock()
@@ -130,12 +136,21 @@ func (c *call) createErrhandler(function uintptr, k *kind) (*handle.Errhandler, 
 	return &e, c.err
 }
 
-// suits returns an error if a handler was made for another kind of object.
-func suits(e *handle.Errhandler, k *kind) error {
+// checkErrhandler returns an error if a handler was created for another kind of object.
+func checkErrhandler(e *handle.Errhandler, k *kind) error {
 	if e.For == 0 || e.For == k.null {
 		return nil
 	}
 	return fault.New(fault.Errhandler, "errhandler is %#x, which was not made for a %s", uint32(e.Handle), k.noun)
+}
+
+// setErrhandler sets the handler of an object of kind k.
+func setErrhandler(to *atomic.Pointer[handle.Errhandler], e *handle.Errhandler, k *kind) error {
+	err := checkErrhandler(e, k)
+	if err == nil {
+		to.Store(e)
+	}
+	return err
 }
 
 // callErrhandler has the front call the handler of the call's object. The call itself succeeds.
@@ -144,16 +159,16 @@ func (c *call) callErrhandler(code int) error {
 		c.Handler, c.Object, c.Raised = c.handler.Function, c.object, int32(code)
 		return nil
 	}
-	return c.worded(code, "the program raised")
+	return c.describeCode(code, "the program raised")
 }
 
-// worded turns a code of the program's into an error that can end the job.
-func (c *call) worded(code int, how string) error {
+// describeCode turns an error code from the program into an error with a message, for a fatal handler.
+func (c *call) describeCode(code int, how string) error {
 	class, err := c.ErrorClass(code)
 	if err != nil || class == handle.MPI_SUCCESS || class > lastCode() {
 		class = handle.MPI_ERR_OTHER
 	}
-	if added, _ := addedCode(code); added.text != "" {
+	if added, _ := findUserError(code); added.text != "" {
 		return fault.New(fault.Class(class), "%s error code %d: %s", how, code, added.text)
 	}
 	return fault.New(fault.Class(class), "%s error code %d", how, code)
@@ -168,19 +183,11 @@ func (c *call) SessionCreateErrhandler(function uintptr) (*handle.Errhandler, er
 }
 
 func (c *call) CommSetErrhandler(comm *handle.Comm, e *handle.Errhandler) error {
-	err := suits(e, &commKind)
-	if err == nil {
-		comm.Errhandler.Store(e)
-	}
-	return err
+	return setErrhandler(&comm.Errhandler, e, &commKind)
 }
 
 func (c *call) SessionSetErrhandler(s *handle.Session, e *handle.Errhandler) error {
-	err := suits(e, &sessionKind)
-	if err == nil {
-		s.Errhandler.Store(e)
-	}
-	return err
+	return setErrhandler(&s.Errhandler, e, &sessionKind)
 }
 
 func (c *call) CommGetErrhandler(comm *handle.Comm) (*handle.Errhandler, error) {

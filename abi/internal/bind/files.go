@@ -11,15 +11,16 @@ import (
 
 var fileKind = kind{fault.File, "file", "MPI_FILE_NULL", handle.FileKind}
 
-// nullFile has the handler that new files get, and that takes the errors of no open file.
+// nullFile holds the error handler of MPI_FILE_NULL. New files inherit it, and it gets the errors that concern no open
+// file.
 var nullFile handle.File
 
 func handlerOf(f *handle.File) *handle.Errhandler {
 	return cmp.Or(f.Errhandler.Load(), handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN))
 }
 
-// aboutFiles raises the call's errors on MPI_FILE_NULL, until it comes to a file.
-func (c *call) aboutFiles() {
+// raiseOnNullFile directs the call's errors to MPI_FILE_NULL, until the stub decodes a file.
+func (c *call) raiseOnNullFile() {
 	if c.err == nil {
 		c.object, c.handler = handle.MPI_FILE_NULL, handlerOf(&nullFile)
 	}
@@ -63,7 +64,7 @@ func (c *call) FileOpen(comm *handle.Comm, name string, mode int, info *handle.I
 }
 
 func (c *call) FileClose(f *handle.File) error {
-	lastHandlers.Store(handle.Handle(f.Comm().Owner), f.Errhandler.Load())
+	freedHandlers.Store(handle.Handle(f.Comm().Owner), f.Errhandler.Load())
 	return f.Close(c.Caller)
 }
 
@@ -85,8 +86,7 @@ func (c *call) FileSetInfo(f *handle.File, info *handle.Info) error {
 }
 
 func (c *call) FileGetInfo(f *handle.File) (*handle.Info, error) {
-	fitting := func(word string) string { return word[:min(len(word), handle.MPI_MAX_INFO_VAL-1)] }
-	return handle.NewInfo(append(convert(f.Hints(), fitting), memoryKinds, hostMemory)...), nil
+	return handle.NewInfo(append(convert(f.Hints(), fitInfoValue), memoryKinds, hostMemory)...), nil
 }
 
 func (c *call) FileSetView(f *handle.File, displacement int, etype, filetype *handle.Datatype, representation string, info *handle.Info) error {
@@ -98,7 +98,8 @@ func (c *call) FileSetView(f *handle.File, displacement int, etype, filetype *ha
 }
 
 func (c *call) FileGetView(f *handle.File) (displacement int, etype, filetype *handle.Datatype, representation string, err error) {
-	bytes, v := handle.Datatypes.Lookup(handle.MPI_BYTE), f.View()
+	v := f.View()
+	bytes := handle.Datatypes.Lookup(handle.MPI_BYTE)
 	types := cmp.Or(f.Types.Load(), &[2]*handle.Datatype{bytes, bytes})
 	return v.Displacement, committedCopy(types[0]), committedCopy(types[1]), v.Representation, nil
 }
@@ -137,11 +138,7 @@ func (c *call) FileCreateErrhandler(function uintptr) (*handle.Errhandler, error
 }
 
 func (c *call) FileSetErrhandler(f *handle.File, e *handle.Errhandler) error {
-	err := suits(e, &fileKind)
-	if err == nil {
-		f.Errhandler.Store(e)
-	}
-	return err
+	return setErrhandler(&f.Errhandler, e, &fileKind)
 }
 
 func (c *call) FileGetErrhandler(f *handle.File) (*handle.Errhandler, error) {

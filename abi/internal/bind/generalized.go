@@ -6,18 +6,20 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// generalized is the program's part of a generalized request.
+// generalized holds the callbacks and the state of a generalized request.
 type generalized struct {
 	query, free, cancel, state uintptr
 	fortran                    bool
 
-	mu              sync.Mutex
-	complete, freed bool // one that is freed first keeps its handle, for MPI_Grequest_complete
+	mu       sync.Mutex
+	complete bool
+	freed    bool // a request that is freed before it is complete keeps its handle, for MPI_Grequest_complete
 }
 
 func generalizedOf(q *core.Request) *generalized {
@@ -26,19 +28,22 @@ func generalizedOf(q *core.Request) *generalized {
 }
 
 // call calls one of the callbacks. Fortran's takes one more argument, for its error code.
-func (g *generalized) call(c *call, fn uintptr, args ...uintptr) error {
+func (g *generalized) call(fn uintptr, args ...uintptr) error {
 	code := onHeap([]int32{handle.MPI_SUCCESS})
-	if result := c.libc.CallBack(fn, append(append([]uintptr{g.state}, args...), raw.Addr(&code[0]))...); !g.fortran {
-		return asError(result)
+	result := program.Call(fn, append(append([]uintptr{g.state}, args...), raw.Addr(&code[0]))...)
+	if g.fortran {
+		result = int(code[0])
 	}
-	return asError(int(code[0]))
+	runtime.KeepAlive(code)
+	return asError(result)
 }
 
-// conclude has the program fill in the status of a request that is complete and, unless it is kept, free it.
-func (g *generalized) conclude(c *call, to *handle.Status, keep bool) error {
+// finish calls the query callback of a complete request for its status, and then the free callback unless keep is
+// set.
+func (g *generalized) finish(to *handle.Status, keep bool) error {
 	status := onHeap(make([]handle.Status, 1))
 	status[0].SetEmpty()
-	err := g.call(c, g.query, raw.Addr(&status[0]))
+	err := g.call(g.query, raw.Addr(&status[0]))
 	if to != nil {
 		status[0].Error = to.Error
 		*to = status[0]
@@ -47,28 +52,31 @@ func (g *generalized) conclude(c *call, to *handle.Status, keep bool) error {
 	if keep {
 		return err
 	}
-	return cmp.Or(g.call(c, g.free), err)
+	return cmp.Or(g.call(g.free), err)
 }
 
-// mark sets one of the two flags, and returns them as they were.
-func (g *generalized) mark(flag *bool) (complete, freed bool) {
+// markFreed records MPI_Request_free, and reports whether the request is complete.
+func (g *generalized) markFreed() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	complete, freed, *flag = g.complete, g.freed, true
-	return complete, freed
+	g.freed = true
+	return g.complete
 }
 
-func (g *generalized) cancelled(c *call) error {
-	complete, _ := g.mark(new(bool))
-	if flag := onHeap([]int{truth(complete)}); g.fortran {
+func (g *generalized) callCancel() error {
+	g.mu.Lock()
+	complete := g.complete
+	g.mu.Unlock()
+	if g.fortran {
+		flag := onHeap([]int{program.Bool(complete)})
 		defer runtime.KeepAlive(flag)
-		return g.call(c, g.cancel, raw.Addr(&flag[0]))
+		return g.call(g.cancel, raw.Addr(&flag[0]))
 	}
-	return g.call(c, g.cancel, uintptr(truth(complete)))
+	return g.call(g.cancel, uintptr(program.Bool(complete)))
 }
 
-func (g *generalized) release(c *call, q *core.Request) error {
-	return cmp.Or(process().Free(q), g.call(c, g.free))
+func (g *generalized) release(q *core.Request) error {
+	return cmp.Or(process().Free(q), g.call(g.free))
 }
 
 func (c *call) GrequestStart(query, free, cancel, state uintptr) (handle.Handle, error) {
@@ -92,7 +100,7 @@ func (c *call) GrequestComplete(h handle.Handle) error {
 	case twice:
 		return fault.New(fault.Request, "the request is complete already")
 	case freed:
-		return g.release(c, &q)
+		return g.release(&q)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ func (c *call) GetHwResourceInfo() (*handle.Info, error) {
 	return info, nil
 }
 
-// CommSplitType gives MPI_COMM_NULL with no hint that Tutti knows, or no finer level to find.
+// CommSplitType returns MPI_COMM_NULL if no hint names a resource that Tutti knows, or if there is no finer level.
 func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle.Info) (*core.Comm, error) {
 	switch splitType {
 	case handle.MPI_COMM_TYPE_SHARED, handle.MPI_UNDEFINED:

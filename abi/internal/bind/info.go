@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -16,6 +17,9 @@ import (
 const memoryKinds, hostMemory = "mpi_memory_alloc_kinds", "mpi,system"
 
 var threadLevels = [...]string{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"}
+
+// fitInfoValue truncates a value of the library's own to the length that programs have room for.
+func fitInfoValue(value string) string { return value[:min(len(value), handle.MPI_MAX_INFO_VAL-1)] }
 
 // startingInfo returns MPI_INFO_ENV.
 var startingInfo = sync.OnceValue(func() *handle.Info {
@@ -28,7 +32,7 @@ var startingInfo = sync.OnceValue(func() *handle.Info {
 		size = strconv.Itoa(p.Size())
 	}
 	words := []string{"command", command, "argv", strings.ReplaceAll(args, "\x00", " "), "maxprocs", size, "host", host, "wdir", dir, memoryKinds, hostMemory}
-	return handle.NewInfo(convert(words, func(w string) string { return w[:min(len(w), handle.MPI_MAX_INFO_VAL-1)] })...)
+	return handle.NewInfo(convert(words, fitInfoValue)...)
 })
 
 func (c *call) InfoCreate() (*handle.Info, error)    { return handle.NewInfo(), nil }
@@ -43,15 +47,15 @@ func (c *call) InfoDup(info *handle.Info) (*handle.Info, error) {
 }
 
 func (c *call) InfoFree(info *handle.Info) error {
-	if handle.Infos.Lookup(c.load(c.arg(0, "info"), 4).handle()) != info {
-		return infoKind.kept(handle.MPI_INFO_ENV)
+	if handle.Infos.Lookup(c.load(c.arg(0, "info"), 4).handle()) != info { // only MPI_INFO_ENV is not in the table
+		return infoKind.checkNotPredefined(handle.MPI_INFO_ENV)
 	}
 	return nil
 }
 
 func checkKey(key string) error {
-	if key == "" || len(key) >= int(front.MaxInfoKey) {
-		return fault.New(fault.InfoKey, "the key has %d characters, and must have 1 to %d", len(key), front.MaxInfoKey-1)
+	if key == "" || len(key) >= int(program.Front.MaxInfoKey) {
+		return fault.New(fault.InfoKey, "the key has %d characters, and must have 1 to %d", len(key), program.Front.MaxInfoKey-1)
 	}
 	return nil
 }
@@ -68,14 +72,17 @@ func (c *call) InfoSet(info *handle.Info, key, value string) error {
 }
 
 func (c *call) InfoDelete(info *handle.Info, key string) error {
-	err := checkKey(key)
-	if err == nil && !info.Delete(key) {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	found := info.Delete(key)
+	if !found {
 		return fault.New(fault.InfoNoKey, "%q", key)
 	}
-	return err
+	return nil
 }
 
-// InfoGet's length leaves out the terminator.
+// InfoGet takes a length that does not count the terminator.
 func (c *call) InfoGet(info *handle.Info, key string, length int, to uintptr) (bool, error) {
 	if length < 0 {
 		return false, fault.New(fault.Arg, "valuelen is %d, which is negative", length)
@@ -84,17 +91,17 @@ func (c *call) InfoGet(info *handle.Info, key string, length int, to uintptr) (b
 	return found, err
 }
 
-// InfoGetString returns the room that the value needs, and stores as much as there is room for.
-func (c *call) InfoGetString(info *handle.Info, key string, room int, to uintptr) (int, bool, error) {
-	if room < 0 || room > 0 && to == 0 {
-		return 0, false, fault.New(fault.Arg, "the value's buffer is at %#x, with room for %d characters", to, room)
+// InfoGetString stores as much of the value as fits, and returns the size that all of it needs.
+func (c *call) InfoGetString(info *handle.Info, key string, capacity int, to uintptr) (int, bool, error) {
+	if capacity < 0 || capacity > 0 && to == 0 {
+		return 0, false, fault.New(fault.Arg, "the value's buffer is at %#x, with room for %d characters", to, capacity)
 	}
 	value, found := info.Get(key)
 	if !found {
-		return room, false, checkKey(key)
+		return capacity, false, checkKey(key)
 	}
-	if room > 0 {
-		storeText(arg{word: int(to)}, room, value)
+	if capacity > 0 {
+		program.StoreString(to, capacity, value)
 	}
 	return len(value) + 1, true, nil
 }
@@ -116,7 +123,7 @@ func (c *call) InfoGetNthkey(info *handle.Info, n int) (string, error) {
 	return key, nil
 }
 
-// assertions are the hints that a communicator remembers. Matching gains nothing from them.
+// assertions are the hints that a communicator remembers. Tutti only reports them back.
 var assertions = []string{
 	"mpi_assert_no_any_tag", "mpi_assert_no_any_source", "mpi_assert_exact_length",
 	"mpi_assert_allow_overtaking", "mpi_assert_strict_persistent_collective_ordering",

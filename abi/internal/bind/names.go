@@ -7,16 +7,16 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 )
 
-// Spaces count at the start of an object's name, but not at its end.
+// setName names an object. Leading spaces are part of the name, and trailing ones are not.
 func setName(label *atomic.Pointer[string], name string) error {
 	name = strings.TrimRight(name, " ")
 	label.Store(&name)
 	return nil
 }
 
-func getName(label *atomic.Pointer[string], otherwise string) (string, int, error) {
+func getName(label *atomic.Pointer[string], defaultName string) (string, int, error) {
 	if name := label.Load(); name != nil {
 		return counted(*name, handle.MPI_MAX_OBJECT_NAME)
 	}
-	return counted(otherwise, handle.MPI_MAX_OBJECT_NAME)
+	return counted(defaultName, handle.MPI_MAX_OBJECT_NAME)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
@@ -31,16 +32,16 @@ var (
 	infoKind       = kind{fault.Info, "info object", "MPI_INFO_NULL", handle.MPI_INFO_NULL}
 )
 
-// bad returns the error for a handle that names nothing.
-func (k *kind) bad(name string, h handle.Handle) error {
+// invalid returns the error for a handle that names nothing.
+func (k *kind) invalid(name string, h handle.Handle) error {
 	if h == k.null {
 		return fault.New(k.class, "%s is %s", name, k.nullName)
 	}
 	return fault.New(k.class, "%s is %#x, which is no %s, or one that has been freed", name, uint32(h), k.noun)
 }
 
-// kept returns the error for freeing a predefined object, or nil if h is not one.
-func (k *kind) kept(h handle.Handle) error {
+// checkNotPredefined returns the error for freeing a predefined object, or nil if h is not one.
+func (k *kind) checkNotPredefined(h handle.Handle) error {
 	if !h.Predefined() {
 		return nil
 	}
@@ -55,7 +56,7 @@ func lookup[T any](c *call, table *handle.Table[T], k *kind, a arg) *T {
 	}
 	object := table.Lookup(a.handle())
 	if object == nil && c.err == nil {
-		c.err = k.bad(a.name, a.handle())
+		c.err = k.invalid(a.name, a.handle())
 	}
 	return object
 }
@@ -73,7 +74,7 @@ func remove[T any](table *handle.Table[T], k *kind, a arg) int {
 	return k.null.Word()
 }
 
-// comm decodes a communicator. The call's errors are raised on its first.
+// comm decodes a communicator. The call's errors are raised on the first one that it decodes.
 func (c *call) comm(a arg) *handle.Comm {
 	comm := lookup(c, &handle.Comms, &commKind, a)
 	if comm != nil && c.handler == nil {
@@ -90,16 +91,16 @@ func (c *call) newComm(made *core.Comm) int {
 	return c.addComm(&handle.Comm{Comm: made})
 }
 
-// addComm gives a communicator the handler that the call's own errors go to.
+// addComm returns a handle for a new communicator. That inherits the error handler of the call itself.
 func (c *call) addComm(comm *handle.Comm) int {
 	if comm == nil {
 		return handle.MPI_COMM_NULL
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
 	comm.Session = c.origin
-	_ = c.CommSetInfo(comm, c.hints) // it passes over bad ones
+	_ = c.CommSetInfo(comm, c.hints) // it ignores invalid hints
 	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
-	c.announce(commCreated, comm.Size(), comm.Rank)
+	mpit.Raise(mpit.CommCreated, comm.Size(), comm.Rank)
 	return int(comm.Owner)
 }
 
@@ -135,7 +136,7 @@ func (c *call) committed(a arg) *handle.Datatype {
 	return t
 }
 
-// of marks the datatype of a message of count elements. As in MPICH, an empty one needs none.
+// of prepares the datatype argument of a message of count elements. As in MPICH, an empty message needs no datatype.
 func (a arg) of(count int) arg {
 	if count == 0 && a.word == handle.MPI_DATATYPE_NULL {
 		a.word = handle.MPI_BYTE
@@ -158,11 +159,11 @@ func (c *call) newDatatype(t *handle.Datatype) int {
 	return t.Handle.Word()
 }
 
-// TypeFree has removed the handle, if that was its last use.
+// freeDatatype only returns the null handle. TypeFree removes a handle, when it has no more shares.
 func (c *call) freeDatatype(arg) int { return handle.MPI_DATATYPE_NULL }
 
-// bare returns nil for a datatype that was ignored.
-func bare(t *handle.Datatype) *datatype.Type {
+// typeOf unwraps a datatype. It returns nil for one that was ignored.
+func typeOf(t *handle.Datatype) *datatype.Type {
 	if t == nil {
 		return nil
 	}
@@ -170,7 +171,7 @@ func bare(t *handle.Datatype) *datatype.Type {
 }
 
 func region(buf uintptr, count int, t *handle.Datatype) core.Region {
-	return core.Region{Addr: buf, Count: count, Type: bare(t)}
+	return core.Region{Addr: buf, Count: count, Type: typeOf(t)}
 }
 
 func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind, a) }
@@ -222,29 +223,29 @@ func (c *call) errhandler(a arg) *handle.Errhandler {
 	return lookup(c, &handle.Errhandlers, &errhandlerKind, a)
 }
 
-// firstErrhandler decodes the handler for a new object, which also gets the errors in making it.
+// firstErrhandler decodes the error handler for a new object. That also gets the errors in creating the object.
 func (c *call) firstErrhandler(a arg) *handle.Errhandler {
 	k := &commKind
 	if c.Function == handle.MPI_Session_init {
 		k = &sessionKind
 	}
 	e := c.errhandler(a)
-	if e != nil && suits(e, k) == nil {
+	if e != nil && checkErrhandler(e, k) == nil {
 		c.object, c.handler = k.null, e
 	} else if c.err == nil {
-		c.err = suits(e, k)
+		c.err = checkErrhandler(e, k)
 	}
 	return e
 }
 
-// A handler keeps its one handle for ever: see createErrhandler.
+// An error handler keeps one handle for the life of the process, so these two have no table to change.
 func (c *call) newErrhandler(e *handle.Errhandler) int { return e.Handle.Word() }
 func (c *call) freeErrhandler(arg) int                 { return handle.MPI_ERRHANDLER_NULL }
 
 // info returns nil for MPI_INFO_NULL.
-func (c *call) info(a arg) *handle.Info { return c.someInfo(a.unless(handle.MPI_INFO_NULL)) }
+func (c *call) info(a arg) *handle.Info { return c.nonNullInfo(a.unless(handle.MPI_INFO_NULL)) }
 
-func (c *call) someInfo(a arg) *handle.Info {
+func (c *call) nonNullInfo(a arg) *handle.Info {
 	if a.word == handle.MPI_INFO_ENV {
 		return startingInfo()
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -21,12 +22,12 @@ func (c *call) OpFree(op *handle.Op) error {
 
 func (c *call) OpCommutative(op *handle.Op) (bool, error) { return op.Commutes, nil }
 
-// operator returns op as it applies to t, whose handle a C function is given.
+// operator returns op for the core. A user's function is passed the handle of t.
 func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
 	if op.Predefined != 0 {
 		return core.Op{Predefined: op.Predefined}
 	}
-	libc := c.libc
+	args := &onHeap([]program.OperatorArgs{{}})[0]
 	return core.UserOp(func(in, inout uintptr, count int) {
 		h := t.Handle
 		if handle.Datatypes.Lookup(h) != t { // the program has freed it meanwhile
@@ -35,13 +36,14 @@ func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
 		}
 		for done := 0; done < count; done += math.MaxInt32 {
 			offset := uintptr(done * t.Extent())
-			libc.CallOperator(op.Function, in+offset, inout+offset, min(count-done, math.MaxInt32), h, op.Form)
+			*args = program.OperatorArgs{Count: min(count-done, math.MaxInt32), Datatype: h}
+			program.CallOperator(op, in+offset, inout+offset, args)
 		}
 	})
 }
 
 func (c *call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
-	declareBuffer(read, region(in, count, t))
-	declareBuffer(written, region(inout, count, t))
+	declareBuffer(program.Read, region(in, count, t))
+	declareBuffer(program.Write, region(inout, count, t))
 	return core.ReduceLocal(in, region(inout, count, t), c.operator(op, t))
 }

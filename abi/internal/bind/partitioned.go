@@ -24,7 +24,7 @@ func (c *call) partitioned(comm *handle.Comm, first *core.Transfer, partitions i
 }
 
 func (c *call) ready(h handle.Handle, partitions iter.Seq[int]) error {
-	return c.act(&h, func(p *core.Process, q *core.Request) error { return p.Ready(q, partitions) })
+	return c.withRequest(&h, func(p *core.Process, q *core.Request) error { return p.Ready(q, partitions) })
 }
 
 func (c *call) Pready(partition int, h handle.Handle) error {
@@ -33,12 +33,12 @@ func (c *call) Pready(partition int, h handle.Handle) error {
 
 func (c *call) PreadyRange(low, high int, h handle.Handle) error {
 	if low > high {
-		return c.act(&h, func(*core.Process, *core.Request) error {
+		return c.withRequest(&h, func(*core.Process, *core.Request) error {
 			return fault.New(fault.Arg, "partition_low is %d, which is above partition_high, %d", low, high)
 		})
 	}
 	return c.ready(h, func(yield func(int) bool) {
-		for which := low; which <= high && yield(which); which++ {
+		for partition := low; partition <= high && yield(partition); partition++ {
 			continue
 		}
 	})
@@ -52,7 +52,7 @@ func (c *call) Parrived(h handle.Handle, partition int) (arrived bool, err error
 	if h == handle.MPI_REQUEST_NULL {
 		return true, nil
 	}
-	err = c.act(&h, func(p *core.Process, q *core.Request) (err error) {
+	err = c.withRequest(&h, func(p *core.Process, q *core.Request) (err error) {
 		arrived, err = p.Arrived(q, partition)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
@@ -53,10 +54,10 @@ func (c *call) Imrecv(buf uintptr, count int, t *handle.Datatype, message *handl
 	} else {
 		q, exists := process().Message(message.RequestID())
 		if !exists {
-			return 0, messageKind.bad("message", *message)
+			return 0, messageKind.invalid("message", *message)
 		}
-		c.blame(q.Owner())
-		declareBuffer(written, region(buf, count, t))
+		c.raiseOn(q.Owner())
+		declareBuffer(program.Write, region(buf, count, t))
 		request, err = *message, process().StartMatched(&q, region(buf, count, t), nil)
 	}
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/mpit"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -16,13 +18,9 @@ import (
 )
 
 var (
-	lifetime sync.Mutex   // held to start a session, or to count one out
-	sessions atomic.Int32 // that are running, MPI_Init's included
-
-	world      *core.Session // MPI_Init's
-	mainThread int           // the one that started the first session, or called MPI_Init
-	// overlapping says that the calls of some session may overlap.
-	overlapping atomic.Bool
+	lifetime sync.Mutex    // held to start a session, or to end one
+	sessions atomic.Int32  // how many are running, with that of MPI_Init
+	world    *core.Session // the session of MPI_Init
 )
 
 func process() *core.Process { return handle.Process.Load() }
@@ -42,38 +40,39 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	lasting := &call{libc: c.libc} // if c itself were kept, every call would be allocated
-	p, err := core.Open(core.Options{Getenv: lasting.startingVariable, Threaded: level == handle.MPI_THREAD_MULTIPLE || toolsOverlap(), Door: door(c.libc), FinalizeAtExit: finalizeAtExit})
+	p, err := core.Open(core.Options{Getenv: mpit.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE || mpit.Threaded(), Door: currentCall, FinalizeAtExit: finalizeAtExit})
 	if err != nil {
 		return err
 	}
-	pmi.HideFromChildren(lasting.startingVariable)
-	p.CheckFor(checkDoor(p, c.libc))
-	front.Rank.Store(int32(p.Rank()))
-	front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
-	handle.ThreadLevel, mainThread = level, unix.Gettid()
-	overlapping.Store(level == handle.MPI_THREAD_MULTIPLE)
+	pmi.HideFromChildren(mpit.Getenv)
+	p.CheckFor(checkHooks(p))
+	program.Front.Rank.Store(int32(p.Rank()))
+	program.Front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
+	handle.ThreadLevel = level
+	handle.MainThread = unix.Gettid()
+	handle.CallsOverlap.Store(level == handle.MPI_THREAD_MULTIPLE)
 	handle.Process.Store(p)
-	return countIfWanted()
+	return mpit.ProcessStarted()
 }
 
-// started counts a session in.
-func started() {
+// sessionStarted counts a new session, and turns direct calls on where they are allowed.
+func sessionStarted() {
 	sessions.Add(1)
-	if p := process(); p.Settings.DirectCalls && !p.Settings.Check && !p.Engine.HasFabric() && memoryChecker == nil {
-		front.Direct.Store(direct.Calls(p.Counted()))
+	if p := process(); p.Settings.DirectCalls && !p.Settings.Check && !p.Engine.HasFabric() && !program.HasMemoryChecker() {
+		program.Front.Direct.Store(direct.Calls(p.Counted()))
 	}
 }
 
-// finalize ends a session and counts it out.
+// finalize ends a session. After the last one, every call goes through cgo, which reports that MPI has ended.
 func (c *call) finalize(s *core.Session) error {
 	if err := s.Finalize(c.Caller); err != nil {
 		return err
 	}
 	lifetime.Lock()
 	defer lifetime.Unlock()
-	if sessions.Add(-1) == 0 {
-		front.Direct.Store(0)
+	running := sessions.Add(-1)
+	if running == 0 {
+		program.Front.Direct.Store(0)
 	}
 	return nil
 }
@@ -95,12 +94,13 @@ func (c *call) InitThread(required int) (int, error) {
 	if err := c.open(required); err != nil {
 		return 0, err
 	}
-	world, mainThread = process().NewWorld(), unix.Gettid()
+	world = process().NewWorld()
+	handle.MainThread = unix.Gettid()
 	predefine(handle.MPI_COMM_WORLD, "MPI_COMM_WORLD", world.World)
 	predefine(handle.MPI_COMM_SELF, "MPI_COMM_SELF", world.Self)
-	started()
-	front.Initialized.Store(1)
-	return handle.ThreadLevel, c.meetParents()
+	sessionStarted()
+	program.Front.Initialized.Store(1)
+	return handle.ThreadLevel, c.connectToParents()
 }
 
 func predefine(h handle.Handle, name string, made *core.Comm) {
@@ -115,7 +115,7 @@ func (c *call) Finalize() error {
 	if handle.Comms.Lookup(handle.MPI_COMM_WORLD) == nil {
 		return fault.New(fault.Other, "there is no MPI_Init to end")
 	}
-	// Libraries hang their clean-up on MPI_COMM_SELF, and it may call MPI.
+	// Libraries clean up in the delete callbacks of attributes on MPI_COMM_SELF, which may call MPI.
 	for _, h := range []handle.Handle{handle.MPI_COMM_SELF, handle.MPI_COMM_WORLD} {
 		if err := c.deleteAttributes(ofComm(handle.Comms.Lookup(h))); err != nil {
 			return err
@@ -126,14 +126,14 @@ func (c *call) Finalize() error {
 	}
 	handle.Comms.Set(handle.MPI_COMM_WORLD, nil)
 	handle.Comms.Set(handle.MPI_COMM_SELF, nil)
-	front.Finalized.Store(1)
+	program.Front.Finalized.Store(1)
 	return nil
 }
 
 func (c *call) QueryThread() (int, error) { return handle.ThreadLevel, nil }
 
-// A call from C stays on the thread that made it.
-func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == mainThread, nil }
+// IsThreadMain can ask the kernel, since a call from C stays on the thread that made it.
+func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == handle.MainThread, nil }
 
 func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Session, error) {
 	if level, given := info.Get("thread_level"); given && !slices.Contains(threadLevels[:], level) {
@@ -146,7 +146,7 @@ func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Ses
 	}
 	s := &handle.Session{Session: process().NewSession(), ThreadLevel: levelOfSession(info)}
 	s.Errhandler.Store(e)
-	started()
+	sessionStarted()
 	return s, nil
 }
 
@@ -154,12 +154,12 @@ func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Ses
 func levelOfSession(info *handle.Info) int {
 	name, _ := info.Get("thread_level")
 	// Under MPI_Init's level, no other thread can be in a call now.
-	alone := handle.ThreadLevel == handle.MPI_THREAD_SERIALIZED || unix.Gettid() == mainThread
-	if !overlapping.Load() && slices.Index(threadLevels[:], name) > handle.ThreadLevel && (alone || process().Engine.Threaded()) {
+	alone := handle.ThreadLevel == handle.MPI_THREAD_SERIALIZED || unix.Gettid() == handle.MainThread
+	if !handle.CallsOverlap.Load() && slices.Index(threadLevels[:], name) > handle.ThreadLevel && (alone || process().Engine.Threaded()) {
 		process().Engine.AllowOverlap()
-		overlapping.Store(true)
+		handle.CallsOverlap.Store(true)
 	}
-	if overlapping.Load() {
+	if handle.CallsOverlap.Load() {
 		return handle.MPI_THREAD_MULTIPLE
 	}
 	return handle.ThreadLevel
@@ -171,15 +171,15 @@ func (c *call) SessionGetNumPsets(*handle.Session, *handle.Info) (int, error) {
 	return len(core.ProcessSets), nil
 }
 
-// SessionGetNthPset returns the room that the name needs, and stores as much as there is room for.
-func (c *call) SessionGetNthPset(_ *handle.Session, _ *handle.Info, n, room int, name uintptr) (int, error) {
+// SessionGetNthPset stores as much of the name as fits, and returns the size that all of it needs.
+func (c *call) SessionGetNthPset(_ *handle.Session, _ *handle.Info, n, capacity int, name uintptr) (int, error) {
 	switch {
 	case n < 0 || n >= len(core.ProcessSets):
 		return 0, fault.New(fault.Arg, "n is %d, and there are %d process sets", n, len(core.ProcessSets))
-	case room < 0 || room > 0 && name == 0:
-		return 0, fault.New(fault.Arg, "pset_len is %d, and pset_name is %#x", room, name)
-	case room > 0:
-		storeText(arg{word: int(name)}, room, core.ProcessSets[n])
+	case capacity < 0 || capacity > 0 && name == 0:
+		return 0, fault.New(fault.Arg, "pset_len is %d, and pset_name is %#x", capacity, name)
+	case capacity > 0:
+		program.StoreString(name, capacity, core.ProcessSets[n])
 	}
 	return len(core.ProcessSets[n]) + 1, nil
 }

@@ -2,7 +2,7 @@ package bind
 
 import "github.com/tutti-mpi/tutti/abi/internal/handle"
 
-// dispatchProfiled is dispatch, and enters the call in the ledger if the rank has one.
+// dispatchProfiled makes the call, and records it in the rank's counters if those are on.
 func (c *call) dispatchProfiled() {
 	p := process()
 	switch {
@@ -11,7 +11,7 @@ func (c *call) dispatchProfiled() {
 		if c.err == nil && (c.Function == handle.MPI_Init || c.Function == handle.MPI_Init_thread || c.Function == handle.MPI_Session_init) {
 			process().Opened(c.BaseName(), c.Caller)
 		}
-	case !p.Counted() || c.ofTools() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:
+	case !p.Counted() || c.isToolCall() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:
 		c.dispatch()
 	default:
 		entered := p.Engine.BeginCall(c.BaseName(), c.Caller)
@@ -20,7 +20,7 @@ func (c *call) dispatchProfiled() {
 	}
 }
 
-// Pcontrol leaves the levels that the standard gives no meaning to other tools.
+// Pcontrol turns profiling off for level 0 and on for level 1. Other levels are left to other tools.
 func (c *call) Pcontrol(level int) error {
 	if p := process(); p != nil && (level == 0 || level == 1) {
 		p.Pcontrol(level == 1)

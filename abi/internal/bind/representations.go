@@ -4,32 +4,37 @@ import (
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/file"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// converter is what the callbacks of a program's data representation have in common.
+// converter holds what the callbacks of a user-defined data representation have in common.
 type converter struct {
-	libc  Libc
 	name  string
 	state int
 	form  handle.Form
 }
 
-// call calls one of them. The arguments that are uintptrs go as they are, and Fortran gets the others by address.
+// call calls one of the callbacks. An argument is a uintptr, which is passed unchanged, or an int, which Fortran takes
+// by address.
 func (k converter) call(fn uintptr, args ...any) error {
 	args = append(args, k.state)
-	cells, words := onHeap(make([]int, len(args)+1)), make([]uintptr, len(args))
+	cells := onHeap(make([]int, len(args)+1))
+	words := make([]uintptr, len(args))
 	for i, a := range args {
 		if address, ok := a.(uintptr); ok {
 			words[i] = address
-		} else if cells[i], words[i] = a.(int), uintptr(a.(int)); k.form == handle.Fortran {
+		} else if k.form == handle.Fortran {
+			cells[i] = a.(int)
 			words[i] = raw.Addr(&cells[i])
+		} else {
+			words[i] = uintptr(a.(int))
 		}
 	}
-	code := k.libc.CallBack(fn, append(words, raw.Addr(&cells[len(args)]))...)
+	code := program.Call(fn, append(words, raw.Addr(&cells[len(args)]))...)
 	if k.form == handle.Fortran {
 		code = int(int32(cells[len(args)]))
 	}
@@ -70,6 +75,6 @@ func (c *call) RegisterDatarep(name string, read, write, extent, state uintptr) 
 	if name == "" || len(name) >= handle.MPI_MAX_DATAREP_STRING {
 		return fault.New(fault.Arg, "datarep has %d characters, and must have 1 to %d", len(name), handle.MPI_MAX_DATAREP_STRING-1)
 	}
-	k := converter{c.libc, name, int(state), c.Form}
+	k := converter{name, int(state), c.Form}
 	return file.Register(name, &file.Representation{Size: k.size(extent), Read: k.conversion(read), Write: k.conversion(write)})
 }

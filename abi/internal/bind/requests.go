@@ -19,18 +19,19 @@ func request(h handle.Handle) (core.Request, error) {
 	if q, ok := process().Request(h.RequestID()); ok {
 		return q, nil
 	}
-	return core.Request{}, requestKind.bad("a request", h)
+	return core.Request{}, requestKind.invalid("a request", h)
 }
 
-// act does something to a request that must not be null, and makes its handle null if it ends.
-func (c *call) act(h *handle.Handle, do func(*core.Process, *core.Request) error) error {
+// withRequest calls do with a request, which must not be null. If do frees the request, its handle becomes null.
+func (c *call) withRequest(h *handle.Handle, do func(*core.Process, *core.Request) error) error {
 	q, err := request(*h)
 	if err != nil || q.Null() {
-		return requestKind.bad("the request", *h)
+		return requestKind.invalid("the request", *h)
 	}
 	owner := q.Owner()
-	if err = do(process(), &q); err != nil {
-		c.blame(owner)
+	err = do(process(), &q)
+	if err != nil {
+		c.raiseOn(owner)
 	}
 	if q.Null() {
 		*h = handle.MPI_REQUEST_NULL
@@ -38,25 +39,26 @@ func (c *call) act(h *handle.Handle, do func(*core.Process, *core.Request) error
 	return err
 }
 
-func (c *call) Start(h *handle.Handle) error { return c.act(h, (*core.Process).Start) }
+func (c *call) Start(h *handle.Handle) error { return c.withRequest(h, (*core.Process).Start) }
 
 func (c *call) Cancel(h *handle.Handle) error {
-	return c.act(h, func(p *core.Process, q *core.Request) error {
+	return c.withRequest(h, func(p *core.Process, q *core.Request) error {
 		if g := generalizedOf(q); g != nil {
-			return g.cancelled(c)
+			return g.callCancel()
 		}
 		return p.Cancel(q)
 	})
 }
 
 func (c *call) RequestFree(h *handle.Handle) error {
-	return c.act(h, func(p *core.Process, q *core.Request) error {
+	return c.withRequest(h, func(p *core.Process, q *core.Request) error {
 		g := generalizedOf(q)
 		if g == nil {
 			return p.Free(q)
 		}
-		if complete, _ := g.mark(&g.freed); complete {
-			return g.release(c, q)
+		complete := g.markFreed()
+		if complete {
+			return g.release(q)
 		}
 		*q = core.Request{}
 		return nil
@@ -77,13 +79,13 @@ func (c *call) Wait(h *handle.Handle, status *handle.Status) error {
 		status.SetEmpty()
 		return nil
 	}
-	return c.act(h, func(p *core.Process, q *core.Request) error {
+	return c.withRequest(h, func(p *core.Process, q *core.Request) error {
 		g := generalizedOf(q)
 		got, err := p.Wait(context.Background(), q)
 		if g != nil && err == nil {
-			return g.conclude(c, status, false)
+			return g.finish(status, false)
 		}
-		return report(status, got, err)
+		return storeStatus(status, got, err)
 	})
 }
 
@@ -93,11 +95,12 @@ func (c *call) resume(status *handle.Status) error {
 	return c.Wait(&h, status)
 }
 
-// complete waits for or tests requests, and makes null the handles of those that end.
-// It stores their statuses in a row, and returns their indices.
+// complete waits for or tests requests, and sets the handles of those that it frees to null. It stores the statuses of
+// the complete ones consecutively, and returns their indices.
 func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how core.How) (indices []int, ready bool, err error) {
 	requests, pointers := make([]core.Request, len(handles)), make([]*core.Request, len(handles))
-	owners, programs := make([]int32, len(handles)), make([]*generalized, len(handles))
+	owners := make([]int32, len(handles))
+	generalizeds := make([]*generalized, len(handles))
 	for i, h := range handles {
 		requests[i], err = request(h)
 		if err != nil {
@@ -105,18 +108,19 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 		}
 		pointers[i] = &requests[i]
 		if !requests[i].Null() {
-			owners[i], programs[i] = requests[i].Owner(), generalizedOf(&requests[i])
+			owners[i] = requests[i].Owner()
+			generalizeds[i] = generalizedOf(&requests[i])
 		}
 	}
 	results, ready, err := process().Complete(context.Background(), pointers, how)
 	indices = make([]int, len(results))
 	for i, r := range results {
 		indices[i] = r.Index
-		switch g := programs[r.Index]; {
+		switch g := generalizeds[r.Index]; {
 		case g != nil && statuses == nil:
-			r.Err = g.conclude(c, nil, how&core.Keep != 0)
+			r.Err = g.finish(nil, how&core.Keep != 0)
 		case g != nil:
-			r.Err = g.conclude(c, &statuses[i], how&core.Keep != 0)
+			r.Err = g.finish(&statuses[i], how&core.Keep != 0)
 		case statuses == nil:
 		case handles[r.Index] == handle.MPI_REQUEST_NULL:
 			statuses[i].SetEmpty()
@@ -129,8 +133,9 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 		results[i].Err = r.Err
 	}
 	if i := slices.IndexFunc(results, func(r core.Result) bool { return r.Err != nil }); i >= 0 {
-		c.blame(owners[results[i].Index])
-		if err = results[i].Err; how&core.One == 0 {
+		c.raiseOn(owners[results[i].Index])
+		err = results[i].Err
+		if how&core.One == 0 {
 			err = fault.New(fault.InStatus, "request %d: %v", results[i].Index, err)
 			c.storeErrors(statuses, results)
 		}
@@ -152,7 +157,8 @@ func (c *call) completeAll(handles []handle.Handle, statuses []handle.Status, ho
 	return ready, err
 }
 
-// findDone is handle.FindDone, and gives -1 for a short array.
+// findDone returns the index of a complete request in a long array. It returns -1 if there is none, or the array is
+// short.
 func findDone(handles []handle.Handle) int {
 	e := process().Engine
 	if len(handles) < engine.LongArray || e.Enter() != nil {

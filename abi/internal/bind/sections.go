@@ -9,7 +9,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// section stands in for a Fortran array section with gaps, for as long as a call or its request needs it.
+// section is a contiguous copy of a Fortran array section with gaps. It lives as long as a call or its request needs
+// it.
 type section struct {
 	first  uintptr
 	layout *datatype.Type
@@ -61,7 +62,7 @@ func (c *call) SectionCopy(first uintptr, size int, extents, strides []int, writ
 	return s.copy, nil
 }
 
-// SectionReturn ends the call that used a copy. If that has made a request, the copy goes with it.
+// SectionReturn ends the call that used a copy. If that call has created a request, the request takes the copy over.
 func (c *call) SectionReturn(copied uintptr, h handle.Handle) error {
 	found, _ := sections.LoadAndDelete(copied)
 	s := found.(*section)

@@ -2,7 +2,11 @@
 
 package bind
 
-import "github.com/tutti-mpi/tutti/abi/internal/handle"
+import (
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/mpit"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
+)
 
 func (c *call) dispatch() {
 	switch c.Function {
@@ -1058,7 +1062,7 @@ func (c *call) stubIsThreadMain() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(0, "flag"), 4, truth(rFlag))
+	store(c.arg(0, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubSessionInit() {
@@ -1237,7 +1241,7 @@ func (c *call) stubAbiGetFortranBooleans() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "is_set"), 4, truth(rIsSet))
+	store(c.arg(3, "is_set"), 4, program.Bool(rIsSet))
 }
 
 func (c *call) stubAbiSetFortranBooleans() {
@@ -1327,7 +1331,7 @@ func (c *call) stubErrorString() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(1, "string"), handle.MPI_MAX_ERROR_STRING, rString)
+	program.StoreString(uintptr(c.arg(1, "string").word), handle.MPI_MAX_ERROR_STRING, rString)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -1530,7 +1534,7 @@ func (c *call) stubCommSpawnMultiple() {
 	aArrayOfErrcodes := uintptr(c.arg(8, "array_of_errcodes").word)
 	aCount := c.length(c.arg(0, "count").when(c.atRoot(aComm, aRoot)))
 	aArrayOfMaxprocs := c.numbers(c.arg(3, "array_of_maxprocs"), aCount, 4)
-	aArrayOfInfo := handles(c, c.arg(4, "array_of_info"), aCount, c.info)
+	aArrayOfInfo := decodeHandles(c, c.arg(4, "array_of_info"), aCount, c.info)
 	if c.err != nil {
 		return
 	}
@@ -1562,7 +1566,7 @@ func (c *call) stubOpenPort() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(1, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
+	program.StoreString(uintptr(c.arg(1, "port_name").word), handle.MPI_MAX_PORT_NAME, rPortName)
 }
 
 func (c *call) stubClosePort() {
@@ -1664,7 +1668,7 @@ func (c *call) stubLookupName() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(2, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
+	program.StoreString(uintptr(c.arg(2, "port_name").word), handle.MPI_MAX_PORT_NAME, rPortName)
 }
 
 func (c *call) stubInfoCreate() {
@@ -1694,7 +1698,7 @@ func (c *call) stubInfoCreateEnv() {
 }
 
 func (c *call) stubInfoDup() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	c.pointer(c.arg(1, "newinfo"))
 	if c.err != nil {
 		return
@@ -1708,7 +1712,7 @@ func (c *call) stubInfoDup() {
 }
 
 func (c *call) stubInfoFree() {
-	aInfo := c.someInfo(c.load(c.arg(0, "info"), 4))
+	aInfo := c.nonNullInfo(c.load(c.arg(0, "info"), 4))
 	if c.err != nil {
 		return
 	}
@@ -1720,7 +1724,7 @@ func (c *call) stubInfoFree() {
 }
 
 func (c *call) stubInfoSet() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aKey := c.text(c.arg(1, "key"))
 	aValue := c.text(c.arg(2, "value"))
 	if c.err != nil {
@@ -1730,7 +1734,7 @@ func (c *call) stubInfoSet() {
 }
 
 func (c *call) stubInfoDelete() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aKey := c.text(c.arg(1, "key"))
 	if c.err != nil {
 		return
@@ -1739,7 +1743,7 @@ func (c *call) stubInfoDelete() {
 }
 
 func (c *call) stubInfoGet() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aKey := c.text(c.arg(1, "key"))
 	aValuelen := c.arg(2, "valuelen").word
 	aValue := uintptr(c.arg(3, "value").word)
@@ -1752,11 +1756,11 @@ func (c *call) stubInfoGet() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(4, "flag"), 4, truth(rFlag))
+	store(c.arg(4, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetString() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aKey := c.text(c.arg(1, "key"))
 	aBuflen := c.load(c.arg(2, "buflen"), 4).word
 	aValue := uintptr(c.arg(3, "value").word)
@@ -1770,11 +1774,11 @@ func (c *call) stubInfoGetString() {
 		return
 	}
 	store(c.arg(2, "buflen"), 4, rBuflen)
-	store(c.arg(4, "flag"), 4, truth(rFlag))
+	store(c.arg(4, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetValuelen() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aKey := c.text(c.arg(1, "key"))
 	aValuelen := c.load(c.arg(2, "valuelen"), 4).word
 	c.pointer(c.arg(3, "flag"))
@@ -1787,11 +1791,11 @@ func (c *call) stubInfoGetValuelen() {
 		return
 	}
 	store(c.arg(2, "valuelen"), 4, rValuelen)
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetNkeys() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	c.pointer(c.arg(1, "nkeys"))
 	if c.err != nil {
 		return
@@ -1805,7 +1809,7 @@ func (c *call) stubInfoGetNkeys() {
 }
 
 func (c *call) stubInfoGetNthkey() {
-	aInfo := c.someInfo(c.arg(0, "info"))
+	aInfo := c.nonNullInfo(c.arg(0, "info"))
 	aN := c.arg(1, "n").word
 	c.pointer(c.arg(2, "key"))
 	if c.err != nil {
@@ -1816,7 +1820,7 @@ func (c *call) stubInfoGetNthkey() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(2, "key"), int(front.MaxInfoKey), rKey)
+	program.StoreString(uintptr(c.arg(2, "key").word), int(program.Front.MaxInfoKey), rKey)
 }
 
 func (c *call) stubCommCreateKeyval() {
@@ -1875,7 +1879,7 @@ func (c *call) stubCommGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubCommDeleteAttr() {
@@ -1944,7 +1948,7 @@ func (c *call) stubTypeGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubTypeDeleteAttr() {
@@ -2022,7 +2026,7 @@ func (c *call) stubRsend() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Rsend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	c.err = c.Send(aBuf, aCount, aDatatype, aDest, aTag, aComm)
 }
 
 func (c *call) stubRecv() {
@@ -2116,7 +2120,7 @@ func (c *call) stubIrsend() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Irsend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.Isend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2216,7 +2220,7 @@ func (c *call) stubRsendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.RsendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.SendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2363,7 +2367,7 @@ func (c *call) stubIprobe() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubMprobe() {
@@ -2400,7 +2404,7 @@ func (c *call) stubImprobe() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 	store(c.arg(4, "message"), 4, rMessage.Word())
 }
 
@@ -2676,7 +2680,7 @@ func (c *call) stubParrived() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(2, "flag"), 4, truth(rFlag))
+	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubStart() {
@@ -2759,7 +2763,7 @@ func (c *call) stubTest() {
 	}
 	rFlag, err := c.Test(aRequest, aStatus)
 	c.err = err
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubTestall() {
@@ -2773,7 +2777,7 @@ func (c *call) stubTestall() {
 	}
 	rFlag, err := c.Testall(aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
-	store(c.arg(2, "flag"), 4, truth(rFlag))
+	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubTestany() {
@@ -2789,7 +2793,7 @@ func (c *call) stubTestany() {
 	rIndex, rFlag, err := c.Testany(aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubTestsome() {
@@ -2818,7 +2822,7 @@ func (c *call) stubRequestGetStatus() {
 	}
 	rFlag, err := c.RequestGetStatus(aRequest, aStatus)
 	c.err = err
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusAll() {
@@ -2832,7 +2836,7 @@ func (c *call) stubRequestGetStatusAll() {
 	}
 	rFlag, err := c.RequestGetStatusAll(aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
-	store(c.arg(2, "flag"), 4, truth(rFlag))
+	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusAny() {
@@ -2848,7 +2852,7 @@ func (c *call) stubRequestGetStatusAny() {
 	rIndex, rFlag, err := c.RequestGetStatusAny(aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusSome() {
@@ -2914,7 +2918,7 @@ func (c *call) stubGrequestComplete() {
 
 func (c *call) stubGetCount() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aDatatype := c.datatype(c.arg(1, "datatype"))
 	c.pointer(c.arg(2, "count"))
 	if c.err != nil {
@@ -2930,7 +2934,7 @@ func (c *call) stubGetCount() {
 
 func (c *call) stubGetElements() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aDatatype := c.datatype(c.arg(1, "datatype"))
 	c.pointer(c.arg(2, "count"))
 	if c.err != nil {
@@ -2946,7 +2950,7 @@ func (c *call) stubGetElements() {
 
 func (c *call) stubTestCancelled() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	c.pointer(c.arg(1, "flag"))
 	if c.err != nil {
 		return
@@ -2956,12 +2960,12 @@ func (c *call) stubTestCancelled() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubStatusSetElements() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aDatatype := c.datatype(c.arg(1, "datatype"))
 	aCount := c.arg(2, "count").word
 	if c.err != nil {
@@ -2972,7 +2976,7 @@ func (c *call) stubStatusSetElements() {
 
 func (c *call) stubStatusSetCancelled() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aFlag := c.flag(c.arg(1, "flag"))
 	if c.err != nil {
 		return
@@ -2982,7 +2986,7 @@ func (c *call) stubStatusSetCancelled() {
 
 func (c *call) stubStatusGetSource() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	c.pointer(c.arg(1, "source"))
 	if c.err != nil {
 		return
@@ -2997,7 +3001,7 @@ func (c *call) stubStatusGetSource() {
 
 func (c *call) stubStatusGetTag() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	c.pointer(c.arg(1, "tag"))
 	if c.err != nil {
 		return
@@ -3012,7 +3016,7 @@ func (c *call) stubStatusGetTag() {
 
 func (c *call) stubStatusGetError() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	c.pointer(c.arg(1, "error"))
 	if c.err != nil {
 		return
@@ -3027,7 +3031,7 @@ func (c *call) stubStatusGetError() {
 
 func (c *call) stubStatusSetSource() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aSource := c.arg(1, "source").word
 	if c.err != nil {
 		return
@@ -3037,7 +3041,7 @@ func (c *call) stubStatusSetSource() {
 
 func (c *call) stubStatusSetTag() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aTag := c.arg(1, "tag").word
 	if c.err != nil {
 		return
@@ -3047,7 +3051,7 @@ func (c *call) stubStatusSetTag() {
 
 func (c *call) stubStatusSetError() {
 	c.needRunning()
-	aStatus := first(c.givenStatuses(c.arg(0, "status"), 1))
+	aStatus := first(c.inputStatuses(c.arg(0, "status"), 1))
 	aError := c.arg(1, "error").word
 	if c.err != nil {
 		return
@@ -3185,7 +3189,7 @@ func (c *call) stubTypeCreateStruct() {
 	c.pointer(c.arg(4, "newtype"))
 	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, c.CountSize())
 	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
-	aArrayOfTypes := handles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
+	aArrayOfTypes := decodeHandles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
 	if c.err != nil {
 		return
 	}
@@ -3366,7 +3370,7 @@ func (c *call) stubTypeGetName() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(1, "type_name"), handle.MPI_MAX_OBJECT_NAME, rTypeName)
+	program.StoreString(uintptr(c.arg(1, "type_name").word), handle.MPI_MAX_OBJECT_NAME, rTypeName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -3688,7 +3692,7 @@ func (c *call) stubOpCommutative() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "commute"), 4, truth(rCommute))
+	store(c.arg(1, "commute"), 4, program.Bool(rCommute))
 }
 
 func (c *call) stubReduceLocal() {
@@ -4318,10 +4322,10 @@ func (c *call) stubAlltoallw() {
 	aComm := c.comm(c.arg(8, "comm"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4337,10 +4341,10 @@ func (c *call) stubIalltoallw() {
 	c.pointer(c.arg(9, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4361,10 +4365,10 @@ func (c *call) stubAlltoallwInit() {
 	c.pointer(c.arg(10, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := handles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4980,10 +4984,10 @@ func (c *call) stubNeighborAlltoallw() {
 	aComm := c.comm(c.arg(8, "comm"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -4999,10 +5003,10 @@ func (c *call) stubIneighborAlltoallw() {
 	c.pointer(c.arg(9, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -5023,10 +5027,10 @@ func (c *call) stubNeighborAlltoallwInit() {
 	c.pointer(c.arg(10, "request"))
 	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
 	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := handles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
 	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
 	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := handles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
@@ -5303,7 +5307,7 @@ func (c *call) stubCommTestInter() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubCommDup() {
@@ -5473,7 +5477,7 @@ func (c *call) stubCommGetName() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(1, "comm_name"), handle.MPI_MAX_OBJECT_NAME, rCommName)
+	program.StoreString(uintptr(c.arg(1, "comm_name").word), handle.MPI_MAX_OBJECT_NAME, rCommName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -5617,7 +5621,7 @@ func (c *call) stubCartCreate() {
 	aReorder := c.flag(c.arg(4, "reorder"))
 	c.pointer(c.arg(5, "comm_cart"))
 	aDims := c.numbers(c.arg(2, "dims"), aNdims, 4)
-	aPeriods := objects(c, c.arg(3, "periods"), aNdims, c.flag)
+	aPeriods := decodeInts(c, c.arg(3, "periods"), aNdims, c.flag)
 	if c.err != nil {
 		return
 	}
@@ -5632,7 +5636,7 @@ func (c *call) stubCartMap() {
 	aNdims := c.length(c.arg(1, "ndims"))
 	c.pointer(c.arg(4, "newrank"))
 	aDims := c.numbers(c.arg(2, "dims"), aNdims, 4)
-	aPeriods := objects(c, c.arg(3, "periods"), aNdims, c.flag)
+	aPeriods := decodeInts(c, c.arg(3, "periods"), aNdims, c.flag)
 	if c.err != nil {
 		return
 	}
@@ -5648,7 +5652,7 @@ func (c *call) stubCartSub() {
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
 	c.pointer(c.arg(2, "newcomm"))
-	aRemainDims := objects(c, c.arg(1, "remain_dims"), len(topologyOf(aComm).Dims), c.flag)
+	aRemainDims := decodeInts(c, c.arg(1, "remain_dims"), len(topologyOf(aComm).Dims), c.flag)
 	if c.err != nil {
 		return
 	}
@@ -5895,7 +5899,7 @@ func (c *call) stubDistGraphNeighborsCount() {
 	}
 	store(c.arg(1, "indegree"), 4, rIndegree)
 	store(c.arg(2, "outdegree"), 4, rOutdegree)
-	store(c.arg(3, "weighted"), 4, truth(rWeighted))
+	store(c.arg(3, "weighted"), 4, program.Bool(rWeighted))
 }
 
 func (c *call) stubDistGraphNeighbors() {
@@ -5925,7 +5929,7 @@ func (c *call) stubTInitThread() {
 	if c.err != nil {
 		return
 	}
-	rProvided, err := c.TInitThread(aRequired)
+	rProvided, err := mpit.InitThread(aRequired)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5939,7 +5943,7 @@ func (c *call) stubTFinalize() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TFinalize()
+	c.err = mpit.Finalize()
 }
 
 func (c *call) stubTEnumGetInfo() {
@@ -5951,7 +5955,7 @@ func (c *call) stubTEnumGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rNum, err := c.TEnumGetInfo(aEnumtype, aName, aNameLen)
+	rNum, err := mpit.EnumGetInfo(aEnumtype, aName, aNameLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5971,7 +5975,7 @@ func (c *call) stubTEnumGetItem() {
 	if c.err != nil {
 		return
 	}
-	rValue, err := c.TEnumGetItem(aEnumtype, aIndx, aName, aNameLen)
+	rValue, err := mpit.EnumGetItem(aEnumtype, aIndx, aName, aNameLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5988,7 +5992,7 @@ func (c *call) stubTCvarGetNum() {
 	if c.err != nil {
 		return
 	}
-	rNumCvar, err := c.TCvarGetNum()
+	rNumCvar, err := mpit.CvarGetNum()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6004,7 +6008,7 @@ func (c *call) stubTCvarGetIndex() {
 	if c.err != nil {
 		return
 	}
-	rCvarIndex, err := c.TCvarGetIndex(aName)
+	rCvarIndex, err := mpit.CvarGetIndex(aName)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6023,7 +6027,7 @@ func (c *call) stubTCvarGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rVerbosity, rDatatype, rEnumtype, rBind, rScope, err := c.TCvarGetInfo(aCvarIndex, aName, aNameLen, aDesc, aDescLen)
+	rVerbosity, rDatatype, rEnumtype, rBind, rScope, err := mpit.CvarGetInfo(aCvarIndex, aName, aNameLen, aDesc, aDescLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6055,7 +6059,7 @@ func (c *call) stubTCvarHandleAlloc() {
 	if c.err != nil {
 		return
 	}
-	rHandle, rCount, err := c.TCvarHandleAlloc(aCvarIndex, aObjHandle)
+	rHandle, rCount, err := mpit.CvarHandleAlloc(aCvarIndex, aObjHandle)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6071,7 +6075,7 @@ func (c *call) stubTCvarHandleFree() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TCvarHandleFree(aHandle)
+	c.err = mpit.CvarHandleFree(aHandle)
 	if c.err != nil {
 		return
 	}
@@ -6086,7 +6090,7 @@ func (c *call) stubTCvarRead() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TCvarRead(aHandle, aBuf)
+	c.err = mpit.CvarRead(aHandle, aBuf)
 }
 
 func (c *call) stubTCvarWrite() {
@@ -6097,7 +6101,7 @@ func (c *call) stubTCvarWrite() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TCvarWrite(aHandle, aBuf)
+	c.err = mpit.CvarWrite(aHandle, aBuf)
 }
 
 func (c *call) stubTPvarGetNum() {
@@ -6107,7 +6111,7 @@ func (c *call) stubTPvarGetNum() {
 	if c.err != nil {
 		return
 	}
-	rNumPvar, err := c.TPvarGetNum()
+	rNumPvar, err := mpit.PvarGetNum()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6124,7 +6128,7 @@ func (c *call) stubTPvarGetIndex() {
 	if c.err != nil {
 		return
 	}
-	rPvarIndex, err := c.TPvarGetIndex(aName, aVarClass)
+	rPvarIndex, err := mpit.PvarGetIndex(aName, aVarClass)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6143,7 +6147,7 @@ func (c *call) stubTPvarGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rVerbosity, rVarClass, rDatatype, rEnumtype, rBind, rReadonly, rContinuous, rAtomic, err := c.TPvarGetInfo(aPvarIndex, aName, aNameLen, aDesc, aDescLen)
+	rVerbosity, rVarClass, rDatatype, rEnumtype, rBind, rReadonly, rContinuous, rAtomic, err := mpit.PvarGetInfo(aPvarIndex, aName, aNameLen, aDesc, aDescLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6164,13 +6168,13 @@ func (c *call) stubTPvarGetInfo() {
 		store(c.arg(9, "bind"), 4, rBind)
 	}
 	if c.Args[10] != 0 {
-		store(c.arg(10, "readonly"), 4, truth(rReadonly))
+		store(c.arg(10, "readonly"), 4, program.Bool(rReadonly))
 	}
 	if c.Args[11] != 0 {
-		store(c.arg(11, "continuous"), 4, truth(rContinuous))
+		store(c.arg(11, "continuous"), 4, program.Bool(rContinuous))
 	}
 	if c.Args[12] != 0 {
-		store(c.arg(12, "atomic"), 4, truth(rAtomic))
+		store(c.arg(12, "atomic"), 4, program.Bool(rAtomic))
 	}
 }
 
@@ -6181,7 +6185,7 @@ func (c *call) stubTPvarSessionCreate() {
 	if c.err != nil {
 		return
 	}
-	rSession, err := c.TPvarSessionCreate()
+	rSession, err := mpit.PvarSessionCreate()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6196,7 +6200,7 @@ func (c *call) stubTPvarSessionFree() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarSessionFree(aSession)
+	c.err = mpit.PvarSessionFree(aSession)
 	if c.err != nil {
 		return
 	}
@@ -6214,7 +6218,7 @@ func (c *call) stubTPvarHandleAlloc() {
 	if c.err != nil {
 		return
 	}
-	rHandle, rCount, err := c.TPvarHandleAlloc(aSession, aPvarIndex, aObjHandle)
+	rHandle, rCount, err := mpit.PvarHandleAlloc(aSession, aPvarIndex, aObjHandle)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6231,7 +6235,7 @@ func (c *call) stubTPvarHandleFree() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarHandleFree(aSession, aHandle)
+	c.err = mpit.PvarHandleFree(aSession, aHandle)
 	if c.err != nil {
 		return
 	}
@@ -6246,7 +6250,7 @@ func (c *call) stubTPvarStart() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarStart(aSession, aHandle)
+	c.err = mpit.PvarStart(aSession, aHandle)
 }
 
 func (c *call) stubTPvarStop() {
@@ -6257,7 +6261,7 @@ func (c *call) stubTPvarStop() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarStop(aSession, aHandle)
+	c.err = mpit.PvarStop(aSession, aHandle)
 }
 
 func (c *call) stubTPvarReset() {
@@ -6268,7 +6272,7 @@ func (c *call) stubTPvarReset() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarReset(aSession, aHandle)
+	c.err = mpit.PvarReset(aSession, aHandle)
 }
 
 func (c *call) stubTPvarRead() {
@@ -6280,7 +6284,7 @@ func (c *call) stubTPvarRead() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarRead(aSession, aHandle, aBuf)
+	c.err = mpit.PvarRead(aSession, aHandle, aBuf)
 }
 
 func (c *call) stubTPvarReadreset() {
@@ -6292,7 +6296,7 @@ func (c *call) stubTPvarReadreset() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarReadreset(aSession, aHandle, aBuf)
+	c.err = mpit.PvarReadreset(aSession, aHandle, aBuf)
 }
 
 func (c *call) stubTPvarWrite() {
@@ -6304,7 +6308,7 @@ func (c *call) stubTPvarWrite() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TPvarWrite(aSession, aHandle, aBuf)
+	c.err = mpit.PvarWrite(aSession, aHandle, aBuf)
 }
 
 func (c *call) stubTSourceGetNum() {
@@ -6314,7 +6318,7 @@ func (c *call) stubTSourceGetNum() {
 	if c.err != nil {
 		return
 	}
-	rNumSources, err := c.TSourceGetNum()
+	rNumSources, err := mpit.SourceGetNum()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6333,7 +6337,7 @@ func (c *call) stubTSourceGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rOrdering, rTicksPerSecond, rMaxTicks, rInfo, err := c.TSourceGetInfo(aSourceIndex, aName, aNameLen, aDesc, aDescLen)
+	rOrdering, rTicksPerSecond, rMaxTicks, rInfo, err := mpit.SourceGetInfo(aSourceIndex, aName, aNameLen, aDesc, aDescLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6360,7 +6364,7 @@ func (c *call) stubTSourceGetTimestamp() {
 	if c.err != nil {
 		return
 	}
-	rTimestamp, err := c.TSourceGetTimestamp(aSourceIndex)
+	rTimestamp, err := mpit.SourceGetTimestamp(aSourceIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6375,7 +6379,7 @@ func (c *call) stubTEventGetNum() {
 	if c.err != nil {
 		return
 	}
-	rNumEvents, err := c.TEventGetNum()
+	rNumEvents, err := mpit.EventGetNum()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6391,7 +6395,7 @@ func (c *call) stubTEventGetIndex() {
 	if c.err != nil {
 		return
 	}
-	rEventIndex, err := c.TEventGetIndex(aName)
+	rEventIndex, err := mpit.EventGetIndex(aName)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6413,7 +6417,7 @@ func (c *call) stubTEventGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rVerbosity, rEnumtype, rInfo, rBind, err := c.TEventGetInfo(aEventIndex, aName, aNameLen, aArrayOfDatatypes, aArrayOfDisplacements, aNumElements, aDesc, aDescLen)
+	rVerbosity, rEnumtype, rInfo, rBind, err := mpit.EventGetInfo(aEventIndex, aName, aNameLen, aArrayOfDatatypes, aArrayOfDisplacements, aNumElements, aDesc, aDescLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6442,7 +6446,7 @@ func (c *call) stubTEventHandleAlloc() {
 	if c.err != nil {
 		return
 	}
-	rEventRegistration, err := c.TEventHandleAlloc(aEventIndex, aObjHandle, aInfo)
+	rEventRegistration, err := mpit.EventHandleAlloc(aEventIndex, aObjHandle, aInfo)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6459,7 +6463,7 @@ func (c *call) stubTEventHandleFree() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventHandleFree(aEventRegistration, aUserData, aFreeCbFunction)
+	c.err = mpit.EventHandleFree(aEventRegistration, aUserData, aFreeCbFunction)
 }
 
 func (c *call) stubTEventHandleSetInfo() {
@@ -6470,7 +6474,7 @@ func (c *call) stubTEventHandleSetInfo() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventHandleSetInfo(aEventRegistration, aInfo)
+	c.err = mpit.EventHandleSetInfo(aEventRegistration, aInfo)
 }
 
 func (c *call) stubTEventHandleGetInfo() {
@@ -6481,7 +6485,7 @@ func (c *call) stubTEventHandleGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rInfoUsed, err := c.TEventHandleGetInfo(aEventRegistration)
+	rInfoUsed, err := mpit.EventHandleGetInfo(aEventRegistration)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6500,7 +6504,7 @@ func (c *call) stubTEventRegisterCallback() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventRegisterCallback(aEventRegistration, aCbSafety, aInfo, aUserData, aEventCbFunction)
+	c.err = mpit.EventRegisterCallback(aEventRegistration, aCbSafety, aInfo, aUserData, aEventCbFunction)
 }
 
 func (c *call) stubTEventCallbackSetInfo() {
@@ -6512,7 +6516,7 @@ func (c *call) stubTEventCallbackSetInfo() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventCallbackSetInfo(aEventRegistration, aCbSafety, aInfo)
+	c.err = mpit.EventCallbackSetInfo(aEventRegistration, aCbSafety, aInfo)
 }
 
 func (c *call) stubTEventCallbackGetInfo() {
@@ -6524,7 +6528,7 @@ func (c *call) stubTEventCallbackGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rInfoUsed, err := c.TEventCallbackGetInfo(aEventRegistration, aCbSafety)
+	rInfoUsed, err := mpit.EventCallbackGetInfo(aEventRegistration, aCbSafety)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6540,7 +6544,7 @@ func (c *call) stubTEventSetDroppedHandler() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventSetDroppedHandler(aEventRegistration, aDroppedCbFunction)
+	c.err = mpit.EventSetDroppedHandler(aEventRegistration, aDroppedCbFunction)
 }
 
 func (c *call) stubTEventRead() {
@@ -6552,7 +6556,7 @@ func (c *call) stubTEventRead() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventRead(aEventInstance, aElementIndex, aBuffer)
+	c.err = mpit.EventRead(aEventInstance, aElementIndex, aBuffer)
 }
 
 func (c *call) stubTEventCopy() {
@@ -6563,7 +6567,7 @@ func (c *call) stubTEventCopy() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TEventCopy(aEventInstance, aBuffer)
+	c.err = mpit.EventCopy(aEventInstance, aBuffer)
 }
 
 func (c *call) stubTEventGetTimestamp() {
@@ -6574,7 +6578,7 @@ func (c *call) stubTEventGetTimestamp() {
 	if c.err != nil {
 		return
 	}
-	rEventTimestamp, err := c.TEventGetTimestamp(aEventInstance)
+	rEventTimestamp, err := mpit.EventGetTimestamp(aEventInstance)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6590,7 +6594,7 @@ func (c *call) stubTEventGetSource() {
 	if c.err != nil {
 		return
 	}
-	rSourceIndex, err := c.TEventGetSource(aEventInstance)
+	rSourceIndex, err := mpit.EventGetSource(aEventInstance)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6605,7 +6609,7 @@ func (c *call) stubTCategoryGetNum() {
 	if c.err != nil {
 		return
 	}
-	rNumCat, err := c.TCategoryGetNum()
+	rNumCat, err := mpit.CategoryGetNum()
 	c.err = err
 	if c.err != nil {
 		return
@@ -6621,7 +6625,7 @@ func (c *call) stubTCategoryGetIndex() {
 	if c.err != nil {
 		return
 	}
-	rCatIndex, err := c.TCategoryGetIndex(aName)
+	rCatIndex, err := mpit.CategoryGetIndex(aName)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6640,7 +6644,7 @@ func (c *call) stubTCategoryGetInfo() {
 	if c.err != nil {
 		return
 	}
-	rNumCvars, rNumPvars, rNumCategories, err := c.TCategoryGetInfo(aCatIndex, aName, aNameLen, aDesc, aDescLen)
+	rNumCvars, rNumPvars, rNumCategories, err := mpit.CategoryGetInfo(aCatIndex, aName, aNameLen, aDesc, aDescLen)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6664,7 +6668,7 @@ func (c *call) stubTCategoryGetNumEvents() {
 	if c.err != nil {
 		return
 	}
-	rNumEvents, err := c.TCategoryGetNumEvents(aCatIndex)
+	rNumEvents, err := mpit.CategoryGetNumEvents(aCatIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6681,7 +6685,7 @@ func (c *call) stubTCategoryGetCvars() {
 	if c.err != nil {
 		return
 	}
-	rIndices, err := c.TCategoryGetCvars(aCatIndex)
+	rIndices, err := mpit.CategoryGetCvars(aCatIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6698,7 +6702,7 @@ func (c *call) stubTCategoryGetPvars() {
 	if c.err != nil {
 		return
 	}
-	rIndices, err := c.TCategoryGetPvars(aCatIndex)
+	rIndices, err := mpit.CategoryGetPvars(aCatIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6715,7 +6719,7 @@ func (c *call) stubTCategoryGetEvents() {
 	if c.err != nil {
 		return
 	}
-	rIndices, err := c.TCategoryGetEvents(aCatIndex)
+	rIndices, err := mpit.CategoryGetEvents(aCatIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6732,7 +6736,7 @@ func (c *call) stubTCategoryGetCategories() {
 	if c.err != nil {
 		return
 	}
-	rIndices, err := c.TCategoryGetCategories(aCatIndex)
+	rIndices, err := mpit.CategoryGetCategories(aCatIndex)
 	c.err = err
 	if c.err != nil {
 		return
@@ -6747,7 +6751,7 @@ func (c *call) stubTCategoryChanged() {
 	if c.err != nil {
 		return
 	}
-	rUpdateNumber, err := c.TCategoryChanged()
+	rUpdateNumber, err := mpit.CategoryChanged()
 	c.err = err
 	if c.err != nil {
 		return
@@ -7138,7 +7142,7 @@ func (c *call) stubWinTest() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubWinLock() {
@@ -7292,7 +7296,7 @@ func (c *call) stubWinGetName() {
 	if c.err != nil {
 		return
 	}
-	storeText(c.arg(1, "win_name"), handle.MPI_MAX_OBJECT_NAME, rWinName)
+	program.StoreString(uintptr(c.arg(1, "win_name").word), handle.MPI_MAX_OBJECT_NAME, rWinName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -7352,7 +7356,7 @@ func (c *call) stubWinGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubWinDeleteAttr() {
@@ -7461,7 +7465,7 @@ func (c *call) stubTypeStruct() {
 	c.pointer(c.arg(4, "newtype"))
 	aArrayOfBlocklengths := c.numbers(c.arg(1, "array_of_blocklengths"), aCount, 4)
 	aArrayOfDisplacements := c.numbers(c.arg(2, "array_of_displacements"), aCount, 8)
-	aArrayOfTypes := handles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
+	aArrayOfTypes := decodeHandles(c, c.arg(3, "array_of_types"), aCount, c.datatype)
 	if c.err != nil {
 		return
 	}
@@ -7614,7 +7618,7 @@ func (c *call) stubAttrGet() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, truth(rFlag))
+	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubAttrDelete() {
@@ -7628,7 +7632,7 @@ func (c *call) stubAttrDelete() {
 }
 
 func (c *call) stubStatusC2f() {
-	aCStatus := first(c.givenStatuses(c.arg(0, "c_status"), 1))
+	aCStatus := first(c.inputStatuses(c.arg(0, "c_status"), 1))
 	aFStatus := first(c.statuses(c.arg(1, "f_status"), 1))
 	if c.err != nil {
 		return
@@ -7637,7 +7641,7 @@ func (c *call) stubStatusC2f() {
 }
 
 func (c *call) stubStatusC2f08() {
-	aCStatus := first(c.givenStatuses(c.arg(0, "c_status"), 1))
+	aCStatus := first(c.inputStatuses(c.arg(0, "c_status"), 1))
 	aF08Status := first(c.statuses(c.arg(1, "f08_status"), 1))
 	if c.err != nil {
 		return
@@ -7646,7 +7650,7 @@ func (c *call) stubStatusC2f08() {
 }
 
 func (c *call) stubStatusF2c() {
-	aFStatus := first(c.givenStatuses(c.arg(0, "f_status"), 1))
+	aFStatus := first(c.inputStatuses(c.arg(0, "f_status"), 1))
 	aCStatus := first(c.statuses(c.arg(1, "c_status"), 1))
 	if c.err != nil {
 		return
@@ -7655,7 +7659,7 @@ func (c *call) stubStatusF2c() {
 }
 
 func (c *call) stubStatusF082c() {
-	aF08Status := first(c.givenStatuses(c.arg(0, "f08_status"), 1))
+	aF08Status := first(c.inputStatuses(c.arg(0, "f08_status"), 1))
 	aCStatus := first(c.statuses(c.arg(1, "c_status"), 1))
 	if c.err != nil {
 		return
@@ -7664,7 +7668,7 @@ func (c *call) stubStatusF082c() {
 }
 
 func (c *call) stubStatusF2f08() {
-	aFStatus := first(c.givenStatuses(c.arg(0, "f_status"), 1))
+	aFStatus := first(c.inputStatuses(c.arg(0, "f_status"), 1))
 	aF08Status := first(c.statuses(c.arg(1, "f08_status"), 1))
 	if c.err != nil {
 		return
@@ -7673,7 +7677,7 @@ func (c *call) stubStatusF2f08() {
 }
 
 func (c *call) stubStatusF082f() {
-	aF08Status := first(c.givenStatuses(c.arg(0, "f08_status"), 1))
+	aF08Status := first(c.inputStatuses(c.arg(0, "f08_status"), 1))
 	aFStatus := first(c.statuses(c.arg(1, "f_status"), 1))
 	if c.err != nil {
 		return
@@ -7713,7 +7717,7 @@ func (c *call) stubSectionReturn() {
 
 func (c *call) stubFileOpen() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aComm := c.comm(c.arg(0, "comm"))
 	aFilename := c.text(c.arg(1, "filename"))
 	aAmode := c.arg(2, "amode").word
@@ -7729,7 +7733,7 @@ func (c *call) stubFileOpen() {
 
 func (c *call) stubFileClose() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.load(c.arg(0, "fh"), 8))
 	if c.err != nil {
 		return
@@ -7740,7 +7744,7 @@ func (c *call) stubFileClose() {
 
 func (c *call) stubFileDelete() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFilename := c.text(c.arg(0, "filename"))
 	aInfo := c.info(c.arg(1, "info"))
 	if c.err != nil {
@@ -7751,7 +7755,7 @@ func (c *call) stubFileDelete() {
 
 func (c *call) stubFileSetSize() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aSize := c.arg(1, "size").word
 	if c.err != nil {
@@ -7762,7 +7766,7 @@ func (c *call) stubFileSetSize() {
 
 func (c *call) stubFilePreallocate() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aSize := c.arg(1, "size").word
 	if c.err != nil {
@@ -7773,7 +7777,7 @@ func (c *call) stubFilePreallocate() {
 
 func (c *call) stubFileGetSize() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "size"))
 	if c.err != nil {
@@ -7789,7 +7793,7 @@ func (c *call) stubFileGetSize() {
 
 func (c *call) stubFileGetGroup() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "group"))
 	if c.err != nil {
@@ -7805,7 +7809,7 @@ func (c *call) stubFileGetGroup() {
 
 func (c *call) stubFileGetAmode() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "amode"))
 	if c.err != nil {
@@ -7821,7 +7825,7 @@ func (c *call) stubFileGetAmode() {
 
 func (c *call) stubFileSetInfo() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aInfo := c.info(c.arg(1, "info"))
 	if c.err != nil {
@@ -7832,7 +7836,7 @@ func (c *call) stubFileSetInfo() {
 
 func (c *call) stubFileGetInfo() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "info_used"))
 	if c.err != nil {
@@ -7848,7 +7852,7 @@ func (c *call) stubFileGetInfo() {
 
 func (c *call) stubFileSetView() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aDisp := c.arg(1, "disp").word
 	aEtype := c.committed(c.arg(2, "etype"))
@@ -7863,7 +7867,7 @@ func (c *call) stubFileSetView() {
 
 func (c *call) stubFileGetView() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "disp"))
 	c.pointer(c.arg(2, "etype"))
@@ -7880,12 +7884,12 @@ func (c *call) stubFileGetView() {
 	store(c.arg(1, "disp"), 8, rDisp)
 	store(c.arg(2, "etype"), 4, c.newDatatype(rEtype))
 	store(c.arg(3, "filetype"), 4, c.newDatatype(rFiletype))
-	storeText(c.arg(4, "datarep"), handle.MPI_MAX_DATAREP_STRING, rDatarep)
+	program.StoreString(uintptr(c.arg(4, "datarep").word), handle.MPI_MAX_DATAREP_STRING, rDatarep)
 }
 
 func (c *call) stubFileSeek() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aWhence := c.arg(2, "whence").word
@@ -7897,7 +7901,7 @@ func (c *call) stubFileSeek() {
 
 func (c *call) stubFileSeekShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aWhence := c.arg(2, "whence").word
@@ -7909,7 +7913,7 @@ func (c *call) stubFileSeekShared() {
 
 func (c *call) stubFileGetPosition() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "offset"))
 	if c.err != nil {
@@ -7925,7 +7929,7 @@ func (c *call) stubFileGetPosition() {
 
 func (c *call) stubFileGetPositionShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "offset"))
 	if c.err != nil {
@@ -7941,7 +7945,7 @@ func (c *call) stubFileGetPositionShared() {
 
 func (c *call) stubFileGetByteOffset() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	c.pointer(c.arg(2, "disp"))
@@ -7958,7 +7962,7 @@ func (c *call) stubFileGetByteOffset() {
 
 func (c *call) stubFileGetTypeExtent() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aDatatype := c.datatype(c.arg(1, "datatype"))
 	c.pointer(c.arg(2, "extent"))
@@ -7975,7 +7979,7 @@ func (c *call) stubFileGetTypeExtent() {
 
 func (c *call) stubFileSetAtomicity() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aFlag := c.flag(c.arg(1, "flag"))
 	if c.err != nil {
@@ -7986,7 +7990,7 @@ func (c *call) stubFileSetAtomicity() {
 
 func (c *call) stubFileGetAtomicity() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	c.pointer(c.arg(1, "flag"))
 	if c.err != nil {
@@ -7997,12 +8001,12 @@ func (c *call) stubFileGetAtomicity() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, truth(rFlag))
+	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
 }
 
 func (c *call) stubFileSync() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	if c.err != nil {
 		return
@@ -8012,7 +8016,7 @@ func (c *call) stubFileSync() {
 
 func (c *call) stubFileRead() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8021,12 +8025,12 @@ func (c *call) stubFileRead() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileRead(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccess(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8035,12 +8039,12 @@ func (c *call) stubFileReadAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAll(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAll(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8049,12 +8053,12 @@ func (c *call) stubFileReadShared() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadShared(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessShared(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadOrdered() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8063,12 +8067,12 @@ func (c *call) stubFileReadOrdered() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAt() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8078,12 +8082,12 @@ func (c *call) stubFileReadAt() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAtAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8093,12 +8097,12 @@ func (c *call) stubFileReadAtAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileIread() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8107,7 +8111,7 @@ func (c *call) stubFileIread() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIread(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccess(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8117,7 +8121,7 @@ func (c *call) stubFileIread() {
 
 func (c *call) stubFileIreadAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8126,7 +8130,7 @@ func (c *call) stubFileIreadAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIreadAll(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAll(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8136,7 +8140,7 @@ func (c *call) stubFileIreadAll() {
 
 func (c *call) stubFileIreadShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8145,7 +8149,7 @@ func (c *call) stubFileIreadShared() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIreadShared(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessShared(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8155,7 +8159,7 @@ func (c *call) stubFileIreadShared() {
 
 func (c *call) stubFileIreadAt() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8165,7 +8169,7 @@ func (c *call) stubFileIreadAt() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIreadAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8175,7 +8179,7 @@ func (c *call) stubFileIreadAt() {
 
 func (c *call) stubFileIreadAtAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8185,7 +8189,7 @@ func (c *call) stubFileIreadAtAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIreadAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8195,7 +8199,7 @@ func (c *call) stubFileIreadAtAll() {
 
 func (c *call) stubFileReadAllBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8203,12 +8207,12 @@ func (c *call) stubFileReadAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAllBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessAllBegin(aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadOrderedBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8216,12 +8220,12 @@ func (c *call) stubFileReadOrderedBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadOrderedBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessOrderedBegin(aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadAtAllBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8230,48 +8234,49 @@ func (c *call) stubFileReadAtAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadAllEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAllEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessAllEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileReadOrderedEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadOrderedEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessOrderedEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileReadAtAllEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileReadAtAllEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessAtAllEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWrite() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8280,12 +8285,13 @@ func (c *call) stubFileWrite() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWrite(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccess(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8294,12 +8300,13 @@ func (c *call) stubFileWriteAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAll(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAll(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8308,12 +8315,13 @@ func (c *call) stubFileWriteShared() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteShared(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessShared(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteOrdered() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8322,12 +8330,13 @@ func (c *call) stubFileWriteOrdered() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAt() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8337,12 +8346,13 @@ func (c *call) stubFileWriteAt() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAtAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8352,12 +8362,13 @@ func (c *call) stubFileWriteAtAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.FileAccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileIwrite() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8366,7 +8377,7 @@ func (c *call) stubFileIwrite() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIwrite(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccess(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8376,7 +8387,8 @@ func (c *call) stubFileIwrite() {
 
 func (c *call) stubFileIwriteAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8385,7 +8397,7 @@ func (c *call) stubFileIwriteAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIwriteAll(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAll(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8395,7 +8407,8 @@ func (c *call) stubFileIwriteAll() {
 
 func (c *call) stubFileIwriteShared() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8404,7 +8417,7 @@ func (c *call) stubFileIwriteShared() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIwriteShared(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessShared(aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8414,7 +8427,8 @@ func (c *call) stubFileIwriteShared() {
 
 func (c *call) stubFileIwriteAt() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8424,7 +8438,7 @@ func (c *call) stubFileIwriteAt() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIwriteAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8434,7 +8448,8 @@ func (c *call) stubFileIwriteAt() {
 
 func (c *call) stubFileIwriteAtAll() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8444,7 +8459,7 @@ func (c *call) stubFileIwriteAtAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIwriteAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.FileIaccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8454,7 +8469,8 @@ func (c *call) stubFileIwriteAtAll() {
 
 func (c *call) stubFileWriteAllBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8462,12 +8478,13 @@ func (c *call) stubFileWriteAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAllBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessAllBegin(aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteOrderedBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aCount := c.arg(2, "count").word
@@ -8475,12 +8492,13 @@ func (c *call) stubFileWriteOrderedBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteOrderedBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessOrderedBegin(aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteAtAllBegin() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aOffset := c.arg(1, "offset").word
 	aBuf := uintptr(c.arg(2, "buf").word)
@@ -8489,48 +8507,51 @@ func (c *call) stubFileWriteAtAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = c.FileAccessAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteAllEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAllEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessAllEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWriteOrderedEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteOrderedEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessOrderedEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWriteAtAllEnd() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
+	c.writes = true
 	aFh := c.file(c.arg(0, "fh"))
 	aBuf := uintptr(c.arg(1, "buf").word)
 	aStatus := first(c.statuses(c.arg(2, "status"), 1))
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileWriteAtAllEnd(aFh, aBuf, aStatus)
+	c.err = c.FileAccessAtAllEnd(aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileCreateErrhandler() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFileErrhandlerFn := c.pointer(c.arg(0, "file_errhandler_fn"))
 	c.pointer(c.arg(1, "errhandler"))
 	if c.err != nil {
@@ -8546,7 +8567,7 @@ func (c *call) stubFileCreateErrhandler() {
 
 func (c *call) stubFileSetErrhandler() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFile := c.fileOrNull(c.arg(0, "file"))
 	aErrhandler := c.errhandler(c.arg(1, "errhandler"))
 	if c.err != nil {
@@ -8557,7 +8578,7 @@ func (c *call) stubFileSetErrhandler() {
 
 func (c *call) stubFileGetErrhandler() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFile := c.fileOrNull(c.arg(0, "file"))
 	c.pointer(c.arg(1, "errhandler"))
 	if c.err != nil {
@@ -8573,7 +8594,7 @@ func (c *call) stubFileGetErrhandler() {
 
 func (c *call) stubFileCallErrhandler() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aFh := c.fileOrNull(c.arg(0, "fh"))
 	aErrorcode := c.arg(1, "errorcode").word
 	if c.err != nil {
@@ -8584,7 +8605,7 @@ func (c *call) stubFileCallErrhandler() {
 
 func (c *call) stubRegisterDatarep() {
 	c.needRunning()
-	c.aboutFiles()
+	c.raiseOnNullFile()
 	aDatarep := c.text(c.arg(0, "datarep"))
 	aReadConversionFn := uintptr(c.arg(1, "read_conversion_fn").word)
 	aWriteConversionFn := uintptr(c.arg(2, "write_conversion_fn").word)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/topo"
@@ -32,12 +33,12 @@ func sum(numbers []int) (total int) {
 	return total
 }
 
-// weights returns nil for MPI_UNWEIGHTED, and only for that.
+// weights decodes the weights of a graph's edges. It returns nil for MPI_UNWEIGHTED, and only for that.
 func (c *call) weights(a arg, n int) []int32 {
 	switch {
-	case uintptr(a.word) == front.Unweighted:
+	case uintptr(a.word) == program.Front.Unweighted:
 		return nil
-	case n > 0 && uintptr(a.word) == front.WeightsEmpty:
+	case n > 0 && uintptr(a.word) == program.Front.WeightsEmpty:
 		c.fail(fault.Arg, "%s is MPI_WEIGHTS_EMPTY, and there are %d edges", a.name, n)
 	case n > 0:
 		return view[int32](c, a, n)
@@ -54,7 +55,8 @@ func neighbors(ranks []int, weights []int32) topo.Neighbors {
 
 // mapped returns the caller's rank in a topology of n nodes, which keeps the ranks' order.
 func mapped(comm *handle.Comm, n int, err error) (int, error) {
-	if err = cmp.Or(comm.NeedIntra(), err); comm.Rank >= n {
+	err = cmp.Or(comm.NeedIntra(), err)
+	if comm.Rank >= n {
 		return handle.MPI_UNDEFINED, err
 	}
 	return comm.Rank, err
@@ -84,18 +86,18 @@ func (c *call) CartdimGet(comm *handle.Comm) (int, error) {
 	return len(topologyOf(comm).Dims), err
 }
 
-func (c *call) CartGet(comm *handle.Comm, room int) (dims, periodic, coords []int, err error) {
-	coords, err = c.CartCoords(comm, comm.Rank, room)
-	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, truth), coords, err
+func (c *call) CartGet(comm *handle.Comm, capacity int) (dims, periodic, coords []int, err error) {
+	coords, err = c.CartCoords(comm, comm.Rank, capacity)
+	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, program.Bool), coords, err
 }
 
-func (c *call) CartCoords(comm *handle.Comm, rank, room int) ([]int, error) {
+func (c *call) CartCoords(comm *handle.Comm, rank, capacity int) ([]int, error) {
 	t, err := comm.TopologyOf(topo.Cart)
-	if err = cmp.Or(err, comm.CheckRank(rank)); err != nil {
+	if err := cmp.Or(err, comm.CheckRank(rank)); err != nil {
 		return nil, err
 	}
-	if room < len(t.Dims) {
-		return nil, fault.New(fault.Arg, "maxdims is %d, and the grid has %d dimensions", room, len(t.Dims))
+	if capacity < len(t.Dims) {
+		return nil, fault.New(fault.Arg, "maxdims is %d, and the grid has %d dimensions", capacity, len(t.Dims))
 	}
 	return t.Coords(rank), nil
 }
@@ -132,7 +134,7 @@ func (c *call) GraphdimsGet(comm *handle.Comm) (int, int, error) {
 
 func (c *call) GraphNeighbors(comm *handle.Comm, rank, _ int) ([]int, error) {
 	t, err := comm.TopologyOf(topo.Graph)
-	if err = cmp.Or(err, comm.CheckRank(rank)); err != nil {
+	if err := cmp.Or(err, comm.CheckRank(rank)); err != nil {
 		return nil, err
 	}
 	return t.EdgesOf(rank), nil
@@ -170,7 +172,8 @@ func (c *call) DistGraphNeighbors(comm *handle.Comm, _ int, inWeights []int32, _
 	if err != nil {
 		return nil, nil, err
 	}
-	if narrow := func(w int) int32 { return int32(w) }; t.Weighted {
+	if t.Weighted {
+		narrow := func(w int) int32 { return int32(w) }
 		copy(inWeights, convert(t.In.Weights, narrow))
 		copy(outWeights, convert(t.Out.Weights, narrow))
 	}

@@ -2,11 +2,12 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
 func (c *call) transfer(mode core.Mode, buffer core.Region, rank, tag int) *core.Transfer {
-	if memoryChecker != nil {
+	if program.HasMemoryChecker() {
 		declareTransfer(mode, buffer, rank)
 	}
 	return &core.Transfer{Mode: mode, Buffer: buffer, Rank: rank, Tag: tag, Caller: c.Caller}
@@ -20,8 +21,8 @@ func handleOf(q core.Request, err error) (handle.Handle, error) {
 	return handle.OfRequest(q.ID()), nil
 }
 
-// report stores the status of a receive, unless that failed before it had one.
-func report(to *handle.Status, status core.Status, err error) error {
+// storeStatus stores the status of a receive, unless that failed before it had one.
+func storeStatus(to *handle.Status, status core.Status, err error) error {
 	if err == nil || status.Mismatch {
 		to.Set(&status)
 	}
@@ -40,14 +41,10 @@ func (c *call) Ssend(buf uintptr, count int, t *handle.Datatype, dest, tag int, 
 	return comm.Do(c.transfer(core.Synchronous, region(buf, count, t), dest, tag), nil)
 }
 
-func (c *call) Rsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	return comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag), nil)
-}
-
 func (c *call) Recv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
 	var got core.Status
 	err := comm.Do(c.transfer(core.Receive, region(buf, count, t), source, tag), &got)
-	return report(status, got, err)
+	return storeStatus(status, got, err)
 }
 
 func (c *call) Isend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
@@ -60,10 +57,6 @@ func (c *call) Ibsend(buf uintptr, count int, t *handle.Datatype, dest, tag int,
 
 func (c *call) Issend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
 	return handleOf(comm.Start(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) Irsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Start(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
 }
 
 func (c *call) Irecv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
@@ -82,10 +75,6 @@ func (c *call) SsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag i
 	return handleOf(comm.Persist(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
 }
 
-func (c *call) RsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Persist(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
-}
-
 func (c *call) RecvInit(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
 	return handleOf(comm.Persist(c.transfer(core.Receive, region(buf, count, t), source, tag)))
 }
@@ -95,7 +84,7 @@ func (c *call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatyp
 	send := c.transfer(core.Standard, region(sendbuf, sendcount, sendtype), dest, sendtag)
 	receive := c.transfer(core.Receive, region(recvbuf, recvcount, recvtype), source, recvtag)
 	got, err := comm.Exchange(send, receive, false)
-	return report(status, got, err)
+	return storeStatus(status, got, err)
 }
 
 func (c *call) Isendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
@@ -109,7 +98,7 @@ func (c *call) SendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest,
 	send := c.transfer(core.Standard, region(buf, count, t), dest, sendtag)
 	receive := c.transfer(core.Receive, region(buf, count, t), source, recvtag)
 	got, err := comm.Exchange(send, receive, true)
-	return report(status, got, err)
+	return storeStatus(status, got, err)
 }
 
 func (c *call) IsendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm) (handle.Handle, error) {

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
@@ -14,7 +15,7 @@ func (c *call) access(w *handle.Win, a rma.Access) error {
 	a.Caller = c.Caller
 	// Without a request, the copy of a Fortran section lasts only for the call.
 	a.Blocking = !a.WantRequest && (isSection(a.Origin.Addr) || isSection(a.Result.Addr))
-	if memoryChecker != nil {
+	if program.HasMemoryChecker() {
 		declareAccess(&a)
 	}
 	q, err := w.Issue(&a)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rma"
@@ -55,7 +56,7 @@ func (c *call) createWin(comm *handle.Comm, info *handle.Info, config rma.Config
 }
 
 func (c *call) WinCreate(base uintptr, size, unit int, info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
-	declare(written, base, size)
+	program.Declare(program.Write, base, size)
 	_, w, err := c.createWin(comm, info, rma.Config{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
 	return w, err
 }
@@ -79,7 +80,7 @@ func (c *call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uin
 }
 
 func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error {
-	declare(written, base, size)
+	program.Declare(program.Write, base, size)
 	return w.Attach(base, size)
 }
 
@@ -150,7 +151,9 @@ func (c *call) WinGetName(w *handle.Win) (string, int, error) {
 	return getName(&w.Label, "")
 }
 
-func ofWin(w *handle.Win) holder { return holder{&w.Attributes, handle.Handle(w.Comm.Owner), &winKind} }
+func ofWin(w *handle.Win) attributeOwner {
+	return attributeOwner{&w.Attributes, handle.Handle(w.Comm.Owner), &winKind}
+}
 
 // predefinedWinKey returns the place of a key in Win.Predefined, or -1. Fortran's key is one more than C's.
 func predefinedWinKey(number int) int {
@@ -172,7 +175,7 @@ func (c *call) WinSetAttr(w *handle.Win, number int, value uintptr) error {
 
 func (c *call) WinGetAttr(w *handle.Win, number int, to uintptr) (bool, error) {
 	if i := predefinedWinKey(number); i >= 0 {
-		return c.give(&w.Predefined[i], to), nil
+		return c.storeAttribute(&w.Predefined[i], to), nil
 	}
 	return c.getAttribute(ofWin(w), number, to)
 }
@@ -186,11 +189,7 @@ func (c *call) WinCreateErrhandler(function uintptr) (*handle.Errhandler, error)
 }
 
 func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {
-	err := suits(e, &winKind)
-	if err == nil {
-		w.Errhandler.Store(e)
-	}
-	return err
+	return setErrhandler(&w.Errhandler, e, &winKind)
 }
 
 func (c *call) WinGetErrhandler(w *handle.Win) (*handle.Errhandler, error) {

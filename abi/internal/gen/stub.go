@@ -32,7 +32,10 @@ func stub(f api.Function) string {
 		body = append(body, "c.enterTools()", "defer c.leaveTools()")
 	}
 	if f.Chapter == "Files" {
-		body = append(body, "c.aboutFiles()")
+		body = append(body, "c.raiseOnNullFile()")
+	}
+	if f.Is("writes") {
+		body = append(body, "c.writes = true")
 	}
 	for _, form := range []string{"immediate", "persistent"} {
 		if f.Is(form) {
@@ -52,7 +55,11 @@ func stub(f api.Function) string {
 	if body != nil {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
-	binding := fmt.Sprintf("c.%s(%s)", camel(f.Binding), strings.Join(w.args, ", "))
+	method := "c." + camel(f.Binding)
+	if f.Is("tool") {
+		method = "mpit." + camel(strings.TrimPrefix(f.Binding, "T_"))
+	}
+	binding := fmt.Sprintf("%s(%s)", method, strings.Join(w.args, ", "))
 	if w.results == nil {
 		body = append(body, "c.err = "+binding)
 	} else {
@@ -115,7 +122,7 @@ func (w *stubWriter) param(p api.Param) {
 	case p.Direction == "out" && p.Length != "" && kind.View == "":
 		if kind.Opaque {
 			w.early = append(w.early, expand("c.pointer($arg)"))
-			store("storeText($arg, $len, $v)")
+			store("program.StoreString(uintptr($arg.word), $len, $v)")
 		} else {
 			if !strings.HasPrefix(p.Length, "max") { // else it may well need no room
 				w.late = append(w.late, expand("c.array($arg, $len)"))
@@ -130,7 +137,7 @@ func (w *stubWriter) param(p api.Param) {
 	case kind.View != "" && (p.ByAddress() || kind.Opaque):
 		value = kind.View
 		if kind.Const && p.Direction != "out" {
-			value = strings.Replace(value, "c.statuses", "c.givenStatuses", 1)
+			value = strings.Replace(value, "c.statuses", "c.inputStatuses", 1)
 		}
 		if p.Length == "" && !kind.Opaque {
 			value = "first(" + value + ")"
@@ -141,9 +148,9 @@ func (w *stubWriter) param(p api.Param) {
 			store("c.storeAll($arg, $len, %s, $v)", size)
 		}
 	case p.ObjectArray():
-		value = fmt.Sprintf("handles(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
+		value = fmt.Sprintf("decodeHandles(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
 	case p.Length != "":
-		value = fmt.Sprintf("objects(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
+		value = fmt.Sprintf("decodeInts(c, $arg, $len, %s)", strings.TrimSuffix(decode, "($arg)"))
 	case p.ByAddress():
 		loaded := fmt.Sprintf("c.load($arg, %s)", size)
 		value = strings.Replace(decode, "$arg", loaded, 1)

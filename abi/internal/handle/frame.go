@@ -99,8 +99,10 @@ type Shared struct {
 	// that the front has marked, with the arguments that follow it. CodeOut converts an error code.
 	Adapt, CodeOut           uintptr
 	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
-	// Crossing is a C function int(struct frame **), which stores the call that its thread is making through cgo.
-	Crossing uintptr
+	// CurrentFrame is a C function that returns the frame of the call that its thread is making through cgo.
+	CurrentFrame uintptr
+	// CallBack is the C function through which goroutines call C. See ccall.SetWrapper.
+	CallBack uintptr
 	// SystemReturn is an address in the front, for goruntime.SetSystemReturn.
 	SystemReturn uintptr
 	// These C functions are 0 unless the program runs under a memory checker. Each takes an address and a size.

@@ -12,8 +12,12 @@ import (
 // Process is this rank, from the first MPI_Init or MPI_Session_init on.
 var Process atomic.Pointer[core.Process]
 
-// ThreadLevel is that of MPI_Init, or of the first session.
-var ThreadLevel int
+// The process's thread support.
+var (
+	ThreadLevel  int         // the level of MPI_Init, or of the first session
+	MainThread   int         // the ID of the thread that called MPI_Init, or started the first session
+	CallsOverlap atomic.Bool // some session has MPI_THREAD_MULTIPLE
+)
 
 // The tables. Requests need none: see OfRequest.
 var (

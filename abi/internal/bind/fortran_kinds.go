@@ -9,31 +9,32 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// numeric is one of gfortran's kinds.
-type numeric struct {
+// fortranKind is one of gfortran's kinds of integer or real, with its datatypes.
+type fortranKind struct {
 	precision, exponent int
 	t, complex          handle.Handle
 }
 
 var (
-	integerKinds = []numeric{
+	integerKinds = []fortranKind{
 		{0, 2, handle.MPI_INTEGER1, 0}, {0, 4, handle.MPI_INTEGER2, 0}, {0, 9, handle.MPI_INTEGER4, 0},
 		{0, 18, handle.MPI_INTEGER8, 0}, {0, 38, handle.MPI_INTEGER16, 0},
 	}
-	realKinds = []numeric{
+	realKinds = []fortranKind{
 		{6, 37, handle.MPI_REAL4, handle.MPI_COMPLEX8}, {15, 307, handle.MPI_REAL8, handle.MPI_COMPLEX16},
 		{18, 4931, handle.MPI_LONG_DOUBLE, handle.MPI_C_LONG_DOUBLE_COMPLEX}, // x87's, so on amd64 only
 		{33, 4931, handle.MPI_REAL16, handle.MPI_COMPLEX32},
 	}
 )
 
-// selected holds the datatype of each kind that has been asked for: the same question gets the same handle.
+// selected holds the datatype of each kind that the program has asked for. The same arguments must give the same
+// handle.
 var selected = struct {
 	sync.Mutex
 	types map[handle.FortranKind]*handle.Datatype
 }{types: map[handle.FortranKind]*handle.Datatype{}}
 
-func (c *call) selectKind(want handle.FortranKind, kinds []numeric) (*handle.Datatype, error) {
+func (c *call) selectKind(want handle.FortranKind, kinds []fortranKind) (*handle.Datatype, error) {
 	selected.Lock()
 	defer selected.Unlock()
 	if t := selected.types[want]; t != nil {

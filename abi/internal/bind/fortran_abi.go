@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// The library is built for gfortran's default kinds. So what a Fortran layer could tell it counts as set already.
+// These functions let a Fortran layer tell the library its types. Tutti is built for gfortran's default kinds, so they
+// count as set already.
 
 func (c *call) AbiGetFortranInfo() (*handle.Info, error) {
 	size := func(t *datatype.Type) string { return strconv.Itoa(t.Size()) }
@@ -27,8 +29,8 @@ func (c *call) AbiGetFortranBooleans(size int, yes, no uintptr) (bool, error) {
 	if size < 1 || size > 16 || size&(size-1) != 0 {
 		return false, fault.New(fault.Arg, "logical_size is %d, and a LOGICAL has 1, 2, 4, 8 or 16 bytes", size)
 	}
-	clear(declared[byte](written, no, size))
-	clear(declared[byte](written, yes, size))
+	clear(program.Array[byte](program.Write, no, size))
+	clear(program.Array[byte](program.Write, yes, size))
 	*raw.At[byte](yes) = 1
 	return true, nil
 }

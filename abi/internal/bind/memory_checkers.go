@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rma"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
@@ -11,53 +12,33 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// Under AddressSanitizer or valgrind's memcheck, each call declares the program's memory that it is
-// about to use, and the checker reports any that the program does not own. See front/checkers.c.
+// Under AddressSanitizer or valgrind's memcheck, each call declares the buffers that it is about to use, and the
+// checker reports any byte that the program does not own. This file works out which bytes those are.
 
-// memoryChecker calls the front's functions for that, and is nil without a checker.
-var memoryChecker Libc
-
-// use is what a call does with memory.
-type use uintptr
-
-const (
-	read use = iota
-	written
-)
-
-// declare declares size bytes.
-func declare(u use, addr uintptr, size int) {
-	if memoryChecker != nil && size > 0 && addr != 0 {
-		memoryChecker.CallBack(front.CheckAccess, addr, uintptr(size), uintptr(u))
-	}
-}
-
-func addressable(addr uintptr, size int) bool {
-	return memoryChecker.CallBack(front.Addressable, addr, uintptr(size)) != 0
-}
-
-// declareBuffer declares the bytes of a buffer, without its gaps. It leaves a bad argument for the call to refuse.
-func declareBuffer(u use, r core.Region) {
-	if memoryChecker != nil && r.Type != nil && r.Addr != handle.InPlace && (r.Addr != 0 || r.Type.TrueLB() != 0) &&
+// declareBuffer declares the bytes of a buffer, without its gaps. It leaves a bad argument for the call to reject.
+func declareBuffer(access program.Access, r core.Region) {
+	if program.HasMemoryChecker() && r.Type != nil && r.Addr != handle.InPlace && (r.Addr != 0 || r.Type.TrueLB() != 0) &&
 		r.Count > 0 && r.Count < math.MaxInt/8/max(r.Type.Size(), r.Type.Extent(), -r.Type.Extent(), 1) {
-		declareRuns(u, r)
+		declareRuns(access, r)
 	}
 }
 
-func declareRuns(u use, r core.Region) {
+func declareRuns(access program.Access, r core.Region) {
 	t := r.Type
-	size, reach := r.Count*t.Size(), (r.Count-1)*t.Extent()
-	low, span := r.Addr+uintptr(t.TrueLB()+min(reach, 0)), t.TrueExtent()+max(reach, -reach)
-	// Most buffers lie in one block of memory, gaps and all, and one question settles those.
-	if span <= 8*size && addressable(low, span) {
-		declare(u, low, span)
+	size := r.Count * t.Size()
+	lastOffset := (r.Count - 1) * t.Extent()
+	low := r.Addr + uintptr(t.TrueLB()+min(lastOffset, 0))
+	span := t.TrueExtent() + max(lastOffset, -lastOffset)
+	// Most buffers lie in one block of memory, with their gaps, and one check covers those.
+	if span <= 8*size && program.Addressable(low, span) {
+		program.Declare(access, low, span)
 		return
 	}
 	for s := range t.Strides(int(r.Addr), 0, size) {
 		for i := range s.Count {
 			run := uintptr(s.Off + i*s.Step)
-			declare(u, run, s.Len)
-			if !addressable(run, s.Len) {
+			program.Declare(access, run, s.Len)
+			if !program.Addressable(run, s.Len) {
 				return // one report is enough
 			}
 		}
@@ -74,16 +55,16 @@ func declareTransfer(mode core.Mode, buffer core.Region, rank int) {
 	switch {
 	case rank == handle.MPI_PROC_NULL:
 	case mode == core.Receive:
-		declareBuffer(written, buffer)
+		declareBuffer(program.Write, buffer)
 	default:
-		declareBuffer(read, buffer)
+		declareBuffer(program.Read, buffer)
 	}
 }
 
 // declarePacked declares the part of a packed buffer that n bytes take, if they fit.
-func declarePacked(u use, buffer uintptr, size, position, n int) {
+func declarePacked(access program.Access, buffer uintptr, size, position, n int) {
 	if position >= 0 && n <= size-position {
-		declare(u, buffer+uintptr(position), n)
+		program.Declare(access, buffer+uintptr(position), n)
 	}
 }
 
@@ -92,17 +73,19 @@ func declareAccess(a *rma.Access) {
 		return
 	}
 	if a.Op.Predefined != reduce.NoOp {
-		declareBuffer(read, a.Origin)
+		declareBuffer(program.Read, a.Origin)
 	}
 	if a.Kind == rma.CompareAndSwap {
-		declareBuffer(read, core.Region{Addr: a.Compare, Count: 1, Type: a.Type})
+		declareBuffer(program.Read, core.Region{Addr: a.Compare, Count: 1, Type: a.Type})
 	}
-	declareBuffer(written, a.Result)
+	declareBuffer(program.Write, a.Result)
 }
 
-// declareCollective relies on the stubs, which give no datatype for a buffer that is not significant.
+// declareCollective declares the buffers of a collective. The stubs give no datatype for a buffer that is not
+// significant, so declareBuffer skips that.
 func (c *call) declareCollective(comm *handle.Comm, a *core.Arguments) {
-	send, recv, root := a.Send, a.Recv, c.atRoot(comm, a.Root)
+	send, recv := a.Send, a.Recv
+	root := c.atRoot(comm, a.Root)
 	switch a.Kind {
 	case plan.Bcast:
 		if root {
@@ -130,11 +113,11 @@ func (c *call) declareCollective(comm *handle.Comm, a *core.Arguments) {
 			recv = core.Region{}
 		}
 	}
-	declareBuffer(read, send)
-	declareBuffer(written, recv)
+	declareBuffer(program.Read, send)
+	declareBuffer(program.Write, recv)
 }
 
-func declareVaried(comm *handle.Comm, a *core.VariedArguments) {
+func declareV(comm *handle.Comm, a *core.VariedArguments) {
 	send, recv := a.Send, a.Recv
 	switch {
 	case a.Kind == plan.ReduceScatter:
@@ -143,37 +126,37 @@ func declareVaried(comm *handle.Comm, a *core.VariedArguments) {
 		if send.Addr != handle.InPlace {
 			recv.Count = send.Counts[comm.Rank]
 		}
-		declareBuffer(read, core.Region{Addr: send.Addr, Count: total, Type: send.Type})
-		declareBuffer(written, recv.Region)
+		declareBuffer(program.Read, core.Region{Addr: send.Addr, Count: total, Type: send.Type})
+		declareBuffer(program.Write, recv.Region)
 	case a.Neighbors:
 		targets := topologyOf(comm).Out.Ranks
 		if a.Kind == plan.Allgather || a.Kind == plan.Allgatherv {
-			declareBuffer(read, send.Region)
+			declareBuffer(program.Read, send.Region)
 			targets = nil
 		}
-		declareNeighbors(read, send, targets)
-		declareNeighbors(written, recv, topologyOf(comm).In.Ranks)
+		declareNeighbors(program.Read, send, targets)
+		declareNeighbors(program.Write, recv, topologyOf(comm).In.Ranks)
 	default:
-		declareBlocks(read, send)
-		declareBlocks(written, recv)
+		declareBlocks(program.Read, send)
+		declareBlocks(program.Write, recv)
 	}
 }
 
 // declareBlocks declares one side of a v or w collective.
-func declareBlocks(u use, side core.Regions) {
+func declareBlocks(access program.Access, side core.Regions) {
 	if side.Addr == handle.InPlace {
 		return
 	}
-	declareBuffer(u, side.Region)
+	declareBuffer(access, side.Region)
 	for i := range side.Counts {
-		declareBuffer(u, block(side, i))
+		declareBuffer(access, block(side, i))
 	}
 }
 
-func declareNeighbors(u use, side core.Regions, ranks []int) {
+func declareNeighbors(access program.Access, side core.Regions, ranks []int) {
 	for i, rank := range ranks {
 		if rank != handle.MPI_PROC_NULL {
-			declareBuffer(u, block(side, i))
+			declareBuffer(access, block(side, i))
 		}
 	}
 }

@@ -1,0 +1,154 @@
+package mpit
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/settings"
+)
+
+// cvar is a control variable: a setting. Writing it has the effect of setting its environment variable.
+type cvar struct {
+	entry
+	setting     *settings.Setting
+	datatype    handle.Handle
+	enum, scope int
+}
+
+// minTextSize is the smallest buffer that a tool is told to provide for a cvar that is text.
+const minTextSize = 1024
+
+func listCvars() (all []cvar) {
+	for i := range settings.Table {
+		s := &settings.Table[i]
+		if s.Scope != settings.Ranks {
+			continue
+		}
+		v := cvar{entry: entry{s.Name, s.Help}, setting: s, datatype: handle.MPI_CHAR, scope: handle.MPI_T_SCOPE_ALL_EQ}
+		switch s.Field(new(settings.Values)).(type) {
+		case *bool:
+			v.datatype, v.enum = handle.MPI_INT, boolEnum
+		case *int:
+			v.datatype = handle.MPI_COUNT
+		case *time.Duration:
+			v.datatype = handle.MPI_DOUBLE
+		}
+		// By now the front has used tls to choose a core, and the launcher has placed the ranks.
+		if process() != nil || s.Name == "tls" || s.Name == "placement" {
+			v.scope = handle.MPI_T_SCOPE_READONLY
+		}
+		all = append(all, v)
+	}
+	return all
+}
+
+// variable returns an environment variable as the process will see it when it starts, or saw it then.
+func variable(name string) string {
+	if text, written := state.written[name]; written {
+		return text
+	} else if process() != nil {
+		return state.atStart[name]
+	}
+	return program.Libc.Getenv(name)
+}
+
+func put(variables *map[string]string, name, text string) {
+	if *variables == nil {
+		*variables = map[string]string{}
+	}
+	(*variables)[name] = text
+}
+
+func CvarGetNum() (int, error)              { return len(catalog.cvars), nil }
+func CvarGetIndex(name string) (int, error) { return indexOf(catalog.cvars, name) }
+
+func CvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (verbosity int, t *handle.Datatype, enum, bind, scope int, err error) {
+	v, err := byIndex(catalog.cvars, index)
+	if err == nil {
+		v.describe(name, nameLen, help, helpLen)
+	}
+	return handle.MPI_T_VERBOSITY_USER_BASIC, handle.Datatypes.Lookup(v.datatype), v.enum, handle.MPI_T_BIND_NO_OBJECT, v.scope, err
+}
+
+// cvarHandle remembers the size of the buffer that the tool was told to provide.
+type cvarHandle struct {
+	*cvar
+	count int
+}
+
+func CvarHandleAlloc(index int, _ uintptr) (h, count int, err error) {
+	v, err := byIndex(catalog.cvars, index)
+	if err != nil {
+		return 0, 0, err
+	}
+	count = 1
+	if v.datatype == handle.MPI_CHAR {
+		text, _ := v.setting.Lookup(variable)
+		count = max(len(text)+1, minTextSize)
+	}
+	return newHandle(&cvarHandle{v, count}), count, nil
+}
+
+func CvarHandleFree(h int) error {
+	_, err := fromHandle[cvarHandle](h)
+	if err == nil {
+		delete(state.objects, h)
+	}
+	return err
+}
+
+func CvarRead(h int, to uintptr) error {
+	v, err := fromHandle[cvarHandle](h)
+	if err != nil {
+		return err
+	}
+	var values settings.Values
+	text, source := v.setting.Lookup(variable)
+	if err := v.setting.Set(&values, source, text); err != nil {
+		return err
+	}
+	switch value := v.setting.Field(&values).(type) {
+	case *bool:
+		program.Store(to, 4, program.Bool(*value))
+	case *int:
+		program.Store(to, 8, *value)
+	case *time.Duration:
+		program.Array[float64](program.Write, to, 1)[0] = value.Seconds()
+	default:
+		program.StoreString(to, v.count, text)
+	}
+	return nil
+}
+
+func CvarWrite(h int, from uintptr) error {
+	v, err := fromHandle[cvarHandle](h)
+	if err != nil {
+		return err
+	} else if v.scope == handle.MPI_T_SCOPE_READONLY || process() != nil {
+		return fault.ToolSetNever
+	}
+	var text string
+	switch v.datatype {
+	case handle.MPI_INT:
+		text = strconv.Itoa(program.Load(from, 4))
+	case handle.MPI_COUNT:
+		text = strconv.Itoa(program.Load(from, 8))
+	case handle.MPI_DOUBLE:
+		text = strconv.FormatFloat(program.Array[float64](program.Read, from, 1)[0], 'f', -1, 64)
+	default:
+		text = program.LoadString(from)
+		if len(text) >= v.count {
+			return fault.ToolInvalid
+		}
+	}
+	values := settings.Defaults()
+	if v.setting.Set(&values, v.name, text) != nil || core.CheckAlgorithms(values) != nil {
+		return fault.ToolInvalid
+	}
+	put(&state.written, v.setting.Variable(), text)
+	return nil
+}
