@@ -1,4 +1,4 @@
-/* What the core's C code calls in the front. The front fills it in before it starts the runtime. */
+/* The front's functions that the core's C code calls. The front fills these in before it starts the runtime. */
 #ifndef TUTTI_HOST_H
 #define TUTTI_HOST_H
 
@@ -11,7 +11,7 @@ struct callback {
 	uintptr_t function, args[16], result;
 };
 
-struct host {
+struct hooks {
 	void (*call_back)(struct callback *);
 	/* The Go runtime calls these in place of the C library's. */
 	void *(*mmap)(void *, size_t, int, int, int, off_t);
@@ -19,6 +19,6 @@ struct host {
 	void (*free)(void *);
 };
 
-extern struct host tutti_host;
+extern struct hooks tutti_hooks;
 
 #endif

@@ -15,11 +15,11 @@ typedef uintptr_t word;
 static word allocate(size_t size) {
 	void *memory;
 	struct callback call = {(word)posix_memalign, {(word)&memory, 64, size}};
-	tutti_host.call_back(&call);
+	tutti_hooks.call_back(&call);
 	return (int)call.result ? 0 : (word)memory;
 }
 
-static void release(word memory) { tutti_host.call_back(&(struct callback){(word)tutti_host.free, {memory}}); }
+static void release(word memory) { tutti_hooks.call_back(&(struct callback){(word)tutti_hooks.free, {memory}}); }
 
 extern char **environ;
 static word environment(void) { return (word)environ; }

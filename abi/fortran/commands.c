@@ -5,7 +5,7 @@
 
 static const char *const argvs_null = &mpiprivc_[0], *const argv_null = &mpiprivc_[1];
 
-/* Elsewhere the arrays may hold anything. */
+/* The arrays are significant only at the root. On other ranks they may hold anything. */
 static bool at_root(int root, MPI_Comm comm)
 {
 	int rank;
@@ -19,15 +19,15 @@ static bool blank(const char *text, size_t length)
 	return length == 0;
 }
 
-/* Takes n strings that lie so many bytes apart, or if n is negative all before a blank one. */
-static char **list(const char *first, size_t length, size_t apart, int n)
+/* Converts n strings that lie stride bytes apart. If n is negative, it converts all that precede a blank one. */
+static char **list(const char *first, size_t length, size_t stride, int n)
 {
 	if (n < 0)
-		for (n = 0; !blank(first + n * apart, length);)
+		for (n = 0; !blank(first + n * stride, length);)
 			n++;
 	char **texts = allocate((n + 1) * sizeof *texts);
 	for (int i = 0; i < n; i++)
-		texts[i] = terminated(first + i * apart, length, true);
+		texts[i] = to_c_string(first + i * stride, length, true);
 	texts[n] = NULL;
 	return texts;
 }

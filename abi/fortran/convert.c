@@ -1,3 +1,4 @@
+/* Conversions of Fortran's strings, indices and array sections. */
 #include <stdio.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@ struct priv2 mpipriv2_;
 char mpiprivc_[2];
 int mpifcmb5_, mpifcmb9_, mpifcmba_;
 
-__attribute__((constructor)) static void tell_c_the_sentinels(void)
+__attribute__((constructor)) static void export_sentinels(void)
 {
 	MPI_F_STATUS_IGNORE = mpipriv1_.status_ignore;
 	MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;
@@ -24,7 +25,7 @@ void *allocate(size_t bytes)
 	return memory;
 }
 
-char *terminated(const char *text, size_t length, bool trim_start)
+char *to_c_string(const char *text, size_t length, bool trim_start)
 {
 	while (length > 0 && text[length - 1] == ' ')
 		length--;
@@ -35,7 +36,7 @@ char *terminated(const char *text, size_t length, bool trim_start)
 	return copy;
 }
 
-void pad(char *to, size_t length, const char *text)
+void to_fortran_string(char *to, size_t length, const char *text)
 {
 	size_t used = strnlen(text, length);
 	memcpy(to, text, used);
@@ -50,7 +51,7 @@ MPI_Aint *widened(const int *numbers, int n)
 	return wide;
 }
 
-void count_from_one(int *indices, int n, int failure)
+void to_fortran_indices(int *indices, int n, int failure)
 {
 	/* A request that has failed still has its index. Bad arguments leave none. */
 	if (failure && n != 1 && failure != MPI_ERR_IN_STATUS)
@@ -63,7 +64,7 @@ void count_from_one(int *indices, int n, int failure)
 int tutti_Section_copy(const void *first, MPI_Aint size, int rank, const MPI_Aint extents[], const MPI_Aint strides[], int written, void *copy);
 int tutti_Section_return(const void *copy, MPI_Request request);
 
-enum { MOST_DIMENSIONS = 15 };
+enum { MAX_DIMENSIONS = 15 };
 
 static void *copy_if_gaps(void *first, MPI_Aint size, int rank, const MPI_Aint *extents, const MPI_Aint *strides, bool written)
 {
@@ -84,7 +85,7 @@ static void *copy_if_gaps(void *first, MPI_Aint size, int rank, const MPI_Aint *
 
 void *copy_section(const struct array *a, bool written)
 {
-	MPI_Aint extents[MOST_DIMENSIONS], strides[MOST_DIMENSIONS], size = a->element_bytes;
+	MPI_Aint extents[MAX_DIMENSIONS], strides[MAX_DIMENSIONS], size = a->element_bytes;
 
 	if (a->rank <= 0)
 		return NULL;
@@ -97,7 +98,7 @@ void *copy_section(const struct array *a, bool written)
 
 void *copy_c_section(const struct c_array *a, bool written)
 {
-	MPI_Aint extents[MOST_DIMENSIONS], strides[MOST_DIMENSIONS];
+	MPI_Aint extents[MAX_DIMENSIONS], strides[MAX_DIMENSIONS];
 
 	if (a->rank <= 0)
 		return NULL;
@@ -112,41 +113,41 @@ void return_section(void *copy, const MPI_Request *request)
 		tutti_Section_return(copy, request ? *request : MPI_REQUEST_NULL);
 }
 
-/* The lengths that these take and give leave out C's terminator. */
+/* Wrappers for the functions that return a string of a given length. Fortran's lengths do not count C's terminator. */
 
-static size_t least(int a, size_t b) { return (size_t)a < b ? (size_t)a : b; }
+static size_t min_length(int a, size_t b) { return (size_t)a < b ? (size_t)a : b; }
 
-int padded_Info_get(MPI_Info info, const char *key, int most, char *to, size_t length, int *flag)
+int padded_Info_get(MPI_Info info, const char *key, int max_length, char *to, size_t length, int *flag)
 {
 	char text[MPI_MAX_INFO_VAL + 1];
-	int failure = MPI_Info_get(info, key, most > MPI_MAX_INFO_VAL ? MPI_MAX_INFO_VAL : most, text, flag);
+	int failure = MPI_Info_get(info, key, max_length > MPI_MAX_INFO_VAL ? MPI_MAX_INFO_VAL : max_length, text, flag);
 	if (!failure && *flag)
-		pad(to, length, text);
+		to_fortran_string(to, length, text);
 	return failure;
 }
 
-int padded_Info_get_string(MPI_Info info, const char *key, int *room, char *to, size_t length, int *flag)
+int padded_Info_get_string(MPI_Info info, const char *key, int *capacity, char *to, size_t length, int *flag)
 {
 	char text[MPI_MAX_INFO_VAL + 1];
-	int needed = *room < 0 ? *room : (int)least(*room, MPI_MAX_INFO_VAL) + 1;
+	int needed = *capacity < 0 ? *capacity : (int)min_length(*capacity, MPI_MAX_INFO_VAL) + 1;
 	int failure = MPI_Info_get_string(info, key, &needed, text, flag);
 	if (!failure && *flag) {
-		if (*room > 0)
-			pad(to, length, text);
-		*room = needed - 1;
+		if (*capacity > 0)
+			to_fortran_string(to, length, text);
+		*capacity = needed - 1;
 	}
 	return failure;
 }
 
-int padded_Session_get_nth_pset(MPI_Session session, MPI_Info info, int n, int *room, char *to, size_t length)
+int padded_Session_get_nth_pset(MPI_Session session, MPI_Info info, int n, int *capacity, char *to, size_t length)
 {
 	char text[MPI_MAX_PSET_NAME_LEN + 1];
-	int needed = *room < 0 ? *room : (int)least(*room, MPI_MAX_PSET_NAME_LEN) + 1;
+	int needed = *capacity < 0 ? *capacity : (int)min_length(*capacity, MPI_MAX_PSET_NAME_LEN) + 1;
 	int failure = MPI_Session_get_nth_pset(session, info, n, &needed, text);
 	if (!failure) {
-		if (*room > 0)
-			pad(to, length, text);
-		*room = needed - 1;
+		if (*capacity > 0)
+			to_fortran_string(to, length, text);
+		*capacity = needed - 1;
 	}
 	return failure;
 }

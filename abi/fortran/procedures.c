@@ -2,9 +2,9 @@
 #include "convert.h"
 
 #define EXPORT(routine, name) \
-	ALSO(routine, name);  \
-	ALSO(routine, name##_); \
-	ALSO(routine, name##__)
+	ALIAS(routine, name);  \
+	ALIAS(routine, name##_); \
+	ALIAS(routine, name##__)
 
 /* The predefined callbacks. MPI-1's take plain integers. */
 
@@ -25,7 +25,8 @@ static void copy_address(void *old, void *key, void *state, MPI_Aint *in, MPI_Ai
 
 static void delete_nothing(void *object, void *key, void *value, void *state, int *ierror) { *ierror = MPI_SUCCESS; }
 
-/* Only the address of MPI_CONVERSION_FN_NULL counts, and MPI_F_SYNC_REG works by being called. */
+/* MPI_CONVERSION_FN_NULL is only an address, and MPI_F_SYNC_REG only has to be a call that the compiler cannot see
+ * into. */
 static void do_nothing(void) {}
 
 #define CALLBACKS(prefix, copy)                      \
@@ -41,7 +42,7 @@ EXPORT(do_nothing, mpi_conversion_fn_null);
 EXPORT(do_nothing, mpi_conversion_fn_null_c);
 EXPORT(do_nothing, mpi_f_sync_reg);
 
-/* A program may know each name by an address of its own. */
+/* Each spelling of MPI_CONVERSION_FN_NULL may have an address of its own in the program. */
 void *conversion_at(void *procedure)
 {
 	void (*const nulls[])(void) = {mpi_conversion_fn_null, mpi_conversion_fn_null_, mpi_conversion_fn_null__, mpi_conversion_fn_null_c_};
@@ -58,8 +59,8 @@ static int same(const int *a, const int *b) { return *a == *b; }
 static int other(const int *a, const int *b) { return *a != *b; }
 
 #define COMPARISONS(type)                 \
-	ALSO(same, tutti_same_##type##_); \
-	ALSO(other, tutti_other_##type##_)
+	ALIAS(same, tutti_same_##type##_); \
+	ALIAS(other, tutti_other_##type##_)
 
 COMPARISONS(comm);
 COMPARISONS(datatype);

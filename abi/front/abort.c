@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "answers.h"
+#include "local_calls.h"
 
 struct line {
 	size_t length;
@@ -34,7 +34,7 @@ static void add_number(struct line *line, long n)
 	add(line, (char[]){'0' + n % 10, '\0'});
 }
 
-void print_problem(const char *what, const char *why)
+void print_error(const char *what, const char *why)
 {
 	struct line line = {0};
 	struct utsname host;
@@ -58,11 +58,11 @@ void print_problem(const char *what, const char *why)
 
 void end_process(int status, const char *what, const char *why)
 {
-	print_problem(what, why);
+	print_error(what, why);
 	_exit(status);
 }
 
-/* gfortran's FLUSH, which takes NULL for all units. It is itself null unless the program has that runtime. */
+/* gfortran's FLUSH, which takes NULL for all units. The symbol is null unless the program has gfortran's runtime. */
 __attribute__((weak)) void _gfortran_flush_i4(const int *unit);
 
 static struct {
@@ -75,8 +75,8 @@ static _Noreturn void finish(int signal)
 	struct line request = {0};
 
 	(void)signal;
-	print_problem(ending.what, ending.why);
-	/* MPICH's launcher drops what is still in the pipe. */
+	print_error(ending.what, ending.why);
+	/* MPICH's launcher discards what is still in the pipe, so give it time to read the message. */
 	for (int i = 0, unread; i < 200 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0 && !isatty(STDERR_FILENO); i++)
 		poll(NULL, 0, 1);
 	add(&request, "cmd=abort exitcode=");
@@ -100,15 +100,15 @@ void end_job(int status, const char *what, const char *why)
 	ending.what = what;
 	ending.why = why;
 
-	/* The program's last words matter, but a stream may be locked or half
-	 * updated. If flushing hangs or crashes, the job still ends. */
-	static const int escapes[] = {SIGALRM, SIGSEGV, SIGBUS, SIGPIPE};
-	struct sigaction escape = {.sa_handler = finish, .sa_mask = mask, .sa_flags = SA_ONSTACK};
+	/* Buffered output is worth flushing, but a stream may be locked or half updated. If flushing hangs or crashes, a
+	 * signal handler still ends the job. */
+	static const int failures[] = {SIGALRM, SIGSEGV, SIGBUS, SIGPIPE};
+	struct sigaction on_failure = {.sa_handler = finish, .sa_mask = mask, .sa_flags = SA_ONSTACK};
 	alarm(1);
-	for (size_t i = 0; i < sizeof escapes / sizeof *escapes; i++) {
-		sigaction(escapes[i], &(struct sigaction){.sa_handler = SIG_IGN}, NULL); /* drops a pending one */
-		sigaction(escapes[i], &escape, NULL);
-		sigdelset(&mask, escapes[i]);
+	for (size_t i = 0; i < sizeof failures / sizeof *failures; i++) {
+		sigaction(failures[i], &(struct sigaction){.sa_handler = SIG_IGN}, NULL); /* drops a pending one */
+		sigaction(failures[i], &on_failure, NULL);
+		sigdelset(&mask, failures[i]);
 	}
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	fflush(stdout);

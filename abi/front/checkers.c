@@ -1,6 +1,6 @@
-/* Memory checkers. AddressSanitizer cannot see what Go code reads and writes, and what
- * memcheck sees of it may happen in a later call, or in another rank. So under either,
- * the core tells the front of the program's memory that each call is given. */
+/* Support for memory checkers. AddressSanitizer cannot see what Go code reads and writes, and an access that
+ * memcheck does see may happen in a later call, or in another rank. So under either, the core declares the program's
+ * memory that each call is given, and these functions have the checker test it. */
 #include <limits.h>
 #include <stdio.h>
 
@@ -26,9 +26,9 @@ static void asan_check(const void *start, size_t size, int written, uintptr_t ca
 
 static int memcheck_addressable(const void *start, size_t size)
 {
-	ask_valgrind(CHANGE_ERROR_DISABLEMENT, 1, 0, 0);
-	uintptr_t bad = ask_valgrind(CHECK_MEM_IS_ADDRESSABLE, (uintptr_t)start, size, 0);
-	ask_valgrind(CHANGE_ERROR_DISABLEMENT, -1, 0, 0);
+	client_request(CHANGE_ERROR_DISABLEMENT, 1, 0, 0);
+	uintptr_t bad = client_request(CHECK_MEM_IS_ADDRESSABLE, (uintptr_t)start, size, 0);
+	client_request(CHANGE_ERROR_DISABLEMENT, -1, 0, 0);
 	return !bad;
 }
 
@@ -36,10 +36,10 @@ static int memcheck_addressable(const void *start, size_t size)
 static void memcheck_check(const void *start, size_t size, int written, uintptr_t caller)
 {
 	(void)caller;
-	ask_valgrind(CHECK_MEM_IS_ADDRESSABLE, (uintptr_t)start, size, 0);
+	client_request(CHECK_MEM_IS_ADDRESSABLE, (uintptr_t)start, size, 0);
 	/* Memcheck would not see another rank write there. */
 	if (written)
-		ask_valgrind(MAKE_MEM_DEFINED_IF_ADDRESSABLE, (uintptr_t)start, size, 0);
+		client_request(MAKE_MEM_DEFINED_IF_ADDRESSABLE, (uintptr_t)start, size, 0);
 }
 
 void find_memory_checker(const char *libraries)
@@ -52,19 +52,20 @@ void find_memory_checker(const char *libraries)
 		shared.check_access = memcheck_check;
 		char option[PATH_MAX + 64];
 		snprintf(option, sizeof option, "--suppressions=%s/tutti/valgrind.supp", libraries);
-		ask_valgrind(CHANGE_OPTION, (uintptr_t)option, 0, 0);
+		client_request(CHANGE_OPTION, (uintptr_t)option, 0, 0);
 	}
 }
 
-/* Goroutines' stacks are in Go's heap, which later puts their memory to other uses. Memcheck would take that for access below a stack pointer. */
-void describe_go_heap(char *start, size_t size)
+/* Goroutines' stacks are in Go's heap, which later reuses their memory. Memcheck would report that as an access
+ * below a stack pointer, so it is told to ignore the heap. */
+void register_go_heap(char *start, size_t size)
 {
-	enum { MOST_BYTES = 64 << 20 }; /* that valgrind lets a range have; it would join two that touch */
+	enum { MAX_RANGE_BYTES = 64 << 20 }; /* valgrind's limit; it would merge two ranges that touch */
 
-	ask_valgrind(STACK_REGISTER, (uintptr_t)start, (uintptr_t)start + size, 0);
-	for (size_t done = 0; done < size && shared.check_access == memcheck_check; done += MOST_BYTES) {
+	client_request(STACK_REGISTER, (uintptr_t)start, (uintptr_t)start + size, 0);
+	for (size_t done = 0; done < size && shared.check_access == memcheck_check; done += MAX_RANGE_BYTES) {
 		char option[64];
-		snprintf(option, sizeof option, "--ignore-ranges=%p-%p", start + done, start + done + MOST_BYTES - 2);
-		ask_valgrind(CHANGE_OPTION, (uintptr_t)option, 0, 0);
+		snprintf(option, sizeof option, "--ignore-ranges=%p-%p", start + done, start + done + MAX_RANGE_BYTES - 2);
+		client_request(CHANGE_OPTION, (uintptr_t)option, 0, 0);
 	}
 }

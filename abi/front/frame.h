@@ -17,19 +17,19 @@ struct frame {
 	int32_t object, raised;
 };
 
-enum { FIRST_CALL = 0 }; /* the function that each thread calls first: see handle.FirstCall */
+enum { FIRST_CALL = 0 }; /* the function number of each thread's first call into Go */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
 struct callback;
-typedef int adapt_function(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
+typedef int adapt_function(uintptr_t tagged, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
 
-/* The front's own state, which the core keeps up to date. */
+/* The state that the front shares with the core. The Go type handle.Shared explains each field. */
 struct shared {
 	const void *direct, *queries; /* tables of Go functions for call_direct, or NULL */
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
 	int32_t last_code, max_info_key; /* as the front's mpi.h has them */
-	adapt_function *adapt;           /* these two are NULL but in the standard ABI */
+	adapt_function *adapt; /* this and the next are NULL except in the standard ABI */
 	int64_t (*code_out)(int64_t);
 	const int *unweighted, *weights_empty;
 	struct frame *(*current_frame)(void);

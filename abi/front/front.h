@@ -21,10 +21,10 @@ extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_c
 #pragma GCC visibility push(hidden)
 
 extern struct shared shared;
-#define NEW_SHARED .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
+#define SHARED_DEFAULTS .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
 extern const uint16_t finalize_function, is_thread_main_function; /* the numbers of those calls */
 
-/* Only what every call reads is set here. */
+/* Declares a frame, and sets only the fields that every call reads. */
 #define FRAME(number, width)     \
 	struct frame frame;      \
 	frame.function = number; \
@@ -34,13 +34,13 @@ extern const uint16_t finalize_function, is_thread_main_function; /* the numbers
 	frame.caller = (uintptr_t)(tutti_fortran_caller ?: __builtin_return_address(0))
 
 /* A profiling tool overrides the MPI_ name and calls the PMPI_ one. */
-#define TWIN(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
+#define WEAK_ALIAS(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
-/* cross.c: cross makes a call through cgo, then runs the error handler if it failed. The
- * standard ABI's entries do that themselves, once they have converted the results. */
-int cross(struct frame *frame);
+/* cgo_route.c: call_through_cgo makes a call, then runs the error handler if it failed. The standard ABI's entry
+ * points run the handler themselves, once they have converted the results. */
+int call_through_cgo(struct frame *frame);
 int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code);
 void call_back(struct callback *callback);
 struct frame *current_call(void);
@@ -56,30 +56,30 @@ static inline int try_direct(struct frame *frame)
 	const void *direct = LOAD(shared.direct);
 	if (__builtin_expect(direct && call_direct(frame, direct), 1))
 		return MPI_SUCCESS;
-	return cross(frame);
+	return call_through_cgo(frame);
 }
 
 static inline int try_direct_reduction(struct frame *frame)
 {
 	const void *direct = LOAD(shared.direct);
 	if (!direct)
-		return cross(frame);
+		return call_through_cgo(frame);
 	float_mode mode = mask_traps();
 	bool made = call_direct(frame, direct);
 	restore_traps(mode);
-	return made ? MPI_SUCCESS : cross(frame);
+	return made ? MPI_SUCCESS : call_through_cgo(frame);
 }
 
-/* load.c: the core's one entry point, which load_core sets before it runs first_call. Signals must be blocked. */
+/* load.c: load_core sets enter_core, the core's one entry point, and runs first_call. Signals must be blocked. */
 extern void (*enter_core)(struct frame *);
 void load_core(void (*first_call)(void));
 
 /* output.c */
 void line_buffer_stdout(void);
 
-/* stack.c: this header lies at the high end of the stack. */
+/* stack.c: the second stack on which a thread runs Go code. This header lies at its high end. */
 struct go_stack {
-	void *anchor; /* of the thread's innermost call: see unwind.c */
+	void *anchor; /* where the thread's innermost call has saved C's registers */
 	char *low;
 	uintptr_t valgrind_id;
 } __attribute__((aligned(64)));
@@ -87,27 +87,28 @@ struct go_stack *map_go_stack(void);
 void unmap_go_stack(struct go_stack *stack);
 size_t stack_within_limits(size_t size);
 
-/* runtime_memory.c, runtime_threads.c: see struct host. */
+/* runtime_memory.c, runtime_threads.c: the Go runtime calls the first three in place of the C library's. */
 void *runtime_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, void *(*run)(void *), void *argument);
 void runtime_free(void *memory);
 void size_runtime_stacks(void);
 bool on_runtime_thread(void);
-/* The name of the library's threads, which no program's file can have. Those that libfabric starts from them inherit it. */
+/* The name of the library's threads. It has a slash, so no program has it by default. The threads that libfabric
+ * starts from them inherit it. */
 #define THREAD_NAME "tutti/runtime"
 
 /* checkers.c */
 void find_memory_checker(const char *libraries);
-void describe_go_heap(char *start, size_t size);
+void register_go_heap(char *start, size_t size);
 
 /* limits.c: the last two end the job, and name the limit that is to blame. */
 size_t soft_limit(int resource);
 bool memory_is_limited(void);
-_Noreturn void end_for_memory(const char *what);
-_Noreturn void end_for_threads(size_t stack_bytes);
+_Noreturn void end_for_lack_of_memory(const char *what);
+_Noreturn void end_for_lack_of_threads(size_t stack_bytes);
 
 /* abort.c: all print "tutti: rank 3 on node07: what: why", and the last two exit. */
-void print_problem(const char *what, const char *why);
+void print_error(const char *what, const char *why);
 _Noreturn void end_job(int status, const char *what, const char *why);
 _Noreturn void end_process(int status, const char *what, const char *why);
 

@@ -1,5 +1,5 @@
-/* A process ends with its last thread, and main may leave that to others by calling pthread_exit.
- * The Go runtime's threads never end, so the front must end the process in their place. */
+/* A process ends with its last thread, and main may call pthread_exit and leave others running. The Go runtime's
+ * threads never end, so the front must end the process when the program's own have. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,10 +12,10 @@
 
 #include "front.h"
 
-/* By this name the launcher knows that the thread's timed waits cannot end a hang. */
+/* The launcher's hang detector ignores the timed waits of a thread with this name. */
 #define WATCHER_NAME "tutti/exit"
 
-enum { LONGEST_PAUSE_MS = 100 };
+enum { MAX_PAUSE_MS = 100 };
 
 /* Reports whether the thread that /proc/self/task has under this name is the program's, and has not ended. */
 static bool is_program_thread(int tasks, const char *name)
@@ -47,11 +47,11 @@ static bool program_has_threads(void)
 	return found;
 }
 
-/* The kernel tells nobody when a detached thread ends, so this has to look. */
+/* The kernel gives no notice when a detached thread ends, so this thread polls. */
 static void *exit_after_last_thread(void *unused)
 {
 	prctl(PR_SET_NAME, WATCHER_NAME);
-	for (int pause = 1; program_has_threads(); pause += pause < LONGEST_PAUSE_MS)
+	for (int pause = 1; program_has_threads(); pause += pause < MAX_PAUSE_MS)
 		poll(NULL, 0, pause);
 	exit(0);
 	return unused;
@@ -66,12 +66,13 @@ static void first_thread_ends(void *unused)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	if (pthread_create(&thread, NULL, exit_after_last_thread, NULL) != 0)
-		end_for_threads(0);
+		end_for_lack_of_threads(0);
 	pthread_detach(thread);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-/* The program has a thread for as long as the one that loaded the library runs. That is mostly main's, and exit runs no destructor. */
+/* The program has a thread for as long as the one that loaded the library runs, so polling starts only when that one
+ * ends. It is usually the main thread, and exit runs no such destructor. */
 __attribute__((constructor)) static void watch_first_thread(void)
 {
 	static pthread_key_t key;

@@ -13,7 +13,7 @@ void (*enter_core)(struct frame *);
 
 static char directory[PATH_MAX];
 
-/* Now, since the library's path may be relative to a directory that the program will leave. */
+/* This runs at load time, since the library's path may be relative to a directory that the program will leave. */
 __attribute__((constructor)) static void find_directory(void)
 {
 	Dl_info self;
@@ -21,20 +21,20 @@ __attribute__((constructor)) static void find_directory(void)
 		*strrchr(directory, '/') = '\0';
 }
 
-static void *need(void *found)
+static void *or_end_job(void *found)
 {
 	if (found)
 		return found;
 	const char *why = dlerror();
 	if (memory_is_limited() && strstr(why, "map"))
-		end_for_memory("cannot load the core of the MPI library");
+		end_for_lack_of_memory("cannot load the core of the MPI library");
 	end_job(MPI_ERR_OTHER, "cannot load the core of the MPI library", why);
 }
 
 /* The runtime takes the first of two equal names, so these override the user's,
  * which are meant for other programs. */
 static char *const runtime_settings[] = {
-	/* With more, the runtime would start another thread at once. The core asks for processors as calls need them. */
+	/* With more, the runtime would start another thread at once. The core raises this as calls need it. */
 	"GOMAXPROCS=1",
 	/* Huge pages would double a rank's memory. The runtime must not shrink the stacks from stack.c, and has no signal handler to preempt with. */
 	"GODEBUG=disablethp=1,gcshrinkstackoff=1,asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
@@ -42,16 +42,16 @@ static char *const runtime_settings[] = {
 
 static void start_runtime(void)
 {
-	/* Only those who want TLS pay for loading it. */
+	/* TLS is in a separate build of the core, so that only the jobs that use it pay for loading it. */
 	char path[sizeof directory + sizeof "/tutti/core-tls.so"];
 	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") ? "-tls" : "");
 	if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD))
 		end_job(MPI_ERR_OTHER, "the program uses both libmpi.so.12 and libmpi_abi.so.1",
 			"a process can use only one binary interface: build all of it with mpicc, or all with mpicc_abi");
-	void *core = need(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
-	void (**start)(int, char **) = need(dlsym(core, "tutti_runtime"));
-	enter_core = need(dlsym(core, "tutti_enter"));
-	*(struct host *)need(dlsym(core, "tutti_host")) = (struct host){call_back, runtime_mmap, runtime_pthread_create, runtime_free};
+	void *core = or_end_job(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
+	void (**start)(int, char **) = or_end_job(dlsym(core, "tutti_runtime"));
+	enter_core = or_end_job(dlsym(core, "tutti_enter"));
+	*(struct hooks *)or_end_job(dlsym(core, "tutti_hooks")) = (struct hooks){call_back, runtime_mmap, runtime_pthread_create, runtime_free};
 	size_runtime_stacks();
 	find_memory_checker(directory);
 
@@ -65,7 +65,7 @@ static void start_runtime(void)
 	static char **block;
 	block = calloc(2 + settings + variables + 3, sizeof *block);
 	if (!block)
-		end_for_memory("cannot load the core of the MPI library");
+		end_for_lack_of_memory("cannot load the core of the MPI library");
 	block[0] = "tutti";
 	memcpy(block + 2, runtime_settings, sizeof runtime_settings);
 	for (size_t i = 0; i < variables; i++)

@@ -19,8 +19,8 @@ void line_buffer_stdout(void)
 	done = true;
 }
 
-/* Under a launcher this covers the lines before MPI_Init, and a setvbuf of the program's own
- * comes later and holds. A tool that links the library and never starts MPI is left alone. */
+/* Under a launcher this also covers the lines before MPI_Init. A setvbuf by the program comes later and wins. A tool
+ * that links the library and never starts MPI is left alone. */
 __attribute__((constructor)) static void line_buffer_in_rank(void)
 {
 	if (getenv("PMI_FD"))

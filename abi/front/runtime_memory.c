@@ -4,7 +4,6 @@
  * address space, and later maps a few pages of them. That alone would pass many sites'
  * ulimit -v. So the tables get addresses that are not reserved, tens of terabytes from
  * anywhere that the kernel puts a mapping, and only the pages in use are mapped. */
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "front.h"
@@ -28,7 +27,8 @@ static bool map_at(void *address, size_t size, int protection)
 	return got == address;
 }
 
-/* Returns NULL where those addresses cannot be had: in a small address space, or under ThreadSanitizer. */
+/* Picks the address of a table. Returns NULL where that range is unavailable: in a small address space, or under
+ * ThreadSanitizer. */
 static void *place_table(size_t size)
 {
 	if (!map_at(tables_end, 1, PROT_NONE))
@@ -56,8 +56,8 @@ void *runtime_mmap(void *address, size_t size, int protection, int flags, int fd
 		got = mmap(address, size, protection, flags, fd, offset);
 	/* The runtime would end the process too, with a page of tracebacks. */
 	if (got == MAP_FAILED)
-		end_for_memory("cannot map memory for the MPI library");
+		end_for_lack_of_memory("cannot map memory for the MPI library");
 	if (protection == PROT_NONE && !(flags & MAP_FIXED) && heap_has_begun)
-		describe_go_heap(got, size);
+		register_go_heap(got, size);
 	return got;
 }

@@ -57,7 +57,8 @@ static int add_tls_size(struct dl_phdr_info *object, size_t size, void *total)
 
 static size_t stack_bytes;
 
-/* The default would be ulimit -s, which may be huge. The C library takes the program's thread-local data out of each stack. */
+/* Sizes the stacks of the runtime's threads. The default would be ulimit -s, which may be huge. The C library takes
+ * the program's thread-local data out of each stack, so that is added. */
 void size_runtime_stacks(void)
 {
 	stack_bytes = stack_within_limits(STACK_BYTES);
@@ -72,7 +73,7 @@ int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, voi
 
 	(void)ignored;
 	if (!start)
-		end_for_memory("cannot start a thread of the MPI library");
+		end_for_lack_of_memory("cannot start a thread of the MPI library");
 	*start = (struct start){run, argument, NULL};
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
@@ -80,7 +81,7 @@ int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, voi
 	/* A thread that has just ended counts against the limit for a moment longer. */
 	for (int attempt = 1; pthread_create(thread, &attributes, run_thread, start) != 0; attempt++) {
 		if (attempt == START_ATTEMPTS)
-			end_for_threads(stack_bytes);
+			end_for_lack_of_threads(stack_bytes);
 		poll(NULL, 0, attempt);
 	}
 	pthread_attr_destroy(&attributes);

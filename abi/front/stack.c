@@ -16,7 +16,7 @@ enum {
 	GUARD_BYTES = 1 << 20, /* as below the main stack, since one frame may step over a single page */
 	GO_BYTES = 1 << 20,    /* for Go's own frames */
 	UNLIMITED_BYTES = 256 << 20,
-	LIMIT_SHARE = 16, /* under a limit on memory, a stack takes at most this part of it */
+	LIMIT_DIVISOR = 16, /* under a limit on memory, a stack takes at most a sixteenth of it */
 };
 
 size_t stack_within_limits(size_t size)
@@ -24,8 +24,8 @@ size_t stack_within_limits(size_t size)
 	static const int limits[] = {RLIMIT_AS, RLIMIT_DATA};
 
 	for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
-		if (size > soft_limit(limits[i]) / LIMIT_SHARE)
-			size = soft_limit(limits[i]) / LIMIT_SHARE;
+		if (size > soft_limit(limits[i]) / LIMIT_DIVISOR)
+			size = soft_limit(limits[i]) / LIMIT_DIVISOR;
 	return size;
 }
 
@@ -47,12 +47,12 @@ struct go_stack *map_go_stack(void)
 	char *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
 
 	if (memory == MAP_FAILED || mprotect(memory + GUARD_BYTES, size - GUARD_BYTES, PROT_READ | PROT_WRITE) != 0)
-		end_for_memory("cannot map a stack for the thread's MPI calls");
+		end_for_lack_of_memory("cannot map a stack for the thread's MPI calls");
 	madvise(memory, size, MADV_NOHUGEPAGE);
 
 	struct go_stack *stack = (struct go_stack *)(memory + size) - 1;
 	stack->low = memory + GUARD_BYTES;
-	stack->valgrind_id = ask_valgrind(STACK_REGISTER, (uintptr_t)stack->low, (uintptr_t)stack, 0);
+	stack->valgrind_id = client_request(STACK_REGISTER, (uintptr_t)stack->low, (uintptr_t)stack, 0);
 	return stack;
 }
 
@@ -60,6 +60,6 @@ void unmap_go_stack(struct go_stack *stack)
 {
 	char *memory = stack->low - GUARD_BYTES;
 
-	ask_valgrind(STACK_DEREGISTER, stack->valgrind_id, 0, 0);
+	client_request(STACK_DEREGISTER, stack->valgrind_id, 0, 0);
 	munmap(memory, (char *)(stack + 1) - memory);
 }

@@ -495,7 +495,7 @@ extern MPI_F08_status * MPI_F08_STATUS_IGNORE;
 extern MPI_F08_status * MPI_F08_STATUSES_IGNORE;
 extern MPI_T_pvar_handle const MPI_T_PVAR_ALL_HANDLES;
 
-/* Functions, each with its twin for profiling tools */
+/* Functions, each with its PMPI_ name for profiling tools */
 int MPI_Init(int *argc, char ***argv);
 int PMPI_Init(int *argc, char ***argv);
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided);

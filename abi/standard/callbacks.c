@@ -1,11 +1,11 @@
-/* The program's callbacks get the standard ABI's arguments, and the core gets its own error codes back. */
+/* Adapters for the program's callbacks. They convert the arguments to the standard ABI's, and the error code back. */
 #include "convert.h"
 
 struct shared shared = {
-	NEW_SHARED, .adapt = adapt, .code_out = code_out, .unweighted = MPI_UNWEIGHTED, .weights_empty = MPI_WEIGHTS_EMPTY,
+	SHARED_DEFAULTS, .adapt = adapt, .code_out = code_out, .unweighted = MPI_UNWEIGHTED, .weights_empty = MPI_WEIGHTS_EMPTY,
 };
 
-/* MPI_COMM_DUP_FN and its like, which are a constant in this interface. */
+/* Implements MPI_COMM_DUP_FN and the other predefined copy callbacks, which are one constant in this ABI. */
 static int duplicate(intptr_t old, int keyval, void *extra_state, void *value, void **copy, int *flag)
 {
 	(void)old, (void)keyval, (void)extra_state;
@@ -14,20 +14,20 @@ static int duplicate(intptr_t old, int keyval, void *extra_state, void *value, v
 	return MPI_SUCCESS;
 }
 
-int64_t marked(uintptr_t function, enum adapter adapter)
+int64_t tag_callback(uintptr_t function, enum adapter adapter)
 {
 	if (function == (uintptr_t)MPI_COMM_DUP_FN)
 		return (uintptr_t)duplicate;
-	return function ? function | (uintptr_t)adapter << MARK_SHIFT : 0;
+	return function ? function | (uintptr_t)adapter << TAG_SHIFT : 0;
 }
 
 /* Converts the first argument of a callback, if that is a handle. */
-int64_t object_out(uintptr_t marked, int64_t object)
+int64_t object_out(uintptr_t tagged, int64_t object)
 {
 	static conversion *const of[] = {
 		[ON_COMM] = comm_out, [ON_DATATYPE] = datatype_out, [ON_WIN] = win_out, [ON_FILE] = file_out, [ON_SESSION] = session_out,
 	};
-	enum adapter adapter = marked >> MARK_SHIFT;
+	enum adapter adapter = tagged >> TAG_SHIFT;
 
 	return adapter >= ON_COMM && adapter <= ON_SESSION ? of[adapter](object) : object;
 }
@@ -53,12 +53,12 @@ static int query(uintptr_t function, void *extra_state, struct status *status)
 	return code_in(code);
 }
 
-int adapt(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f)
+int adapt(uintptr_t tagged, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f)
 {
 	typedef int callback(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
-	uintptr_t function = unmarked(marked);
+	uintptr_t function = untagged(tagged);
 
-	switch (marked >> MARK_SHIFT) {
+	switch (tagged >> TAG_SHIFT) {
 	case OPERATOR:
 		return operate(function, (void *)a, (void *)b, c, d, e);
 	case QUERY:
@@ -75,5 +75,5 @@ int adapt(uintptr_t marked, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intp
 	case EVENT_DROPPED:
 		d = safety_out(d);
 	}
-	return code_in(((callback *)function)(object_out(marked, a), b, c, d, e, f));
+	return code_in(((callback *)function)(object_out(tagged, a), b, c, d, e, f));
 }

@@ -10,33 +10,33 @@
  * package bind. Beyond are those that the program has added, which are the same on both sides. */
 enum { CLASS_MASK = 127 };
 
-static bool is_stray(int64_t value) { return llabs(value - STRAY) < STRAY_REACH; }
+static bool is_displaced(int64_t value) { return llabs(value - DISPLACED) < DISPLACED_RANGE; }
 
-static bool of_tools(int64_t class) { return class >= MPI_T_ERR_CANNOT_INIT && class <= MPI_T_ERR_PVAR_NO_ATOMIC; }
+static bool is_tool_error(int64_t class) { return class >= MPI_T_ERR_CANNOT_INIT && class <= MPI_T_ERR_PVAR_NO_ATOMIC; }
 
 int64_t code_in(int64_t code)
 {
 	if (code <= 0 || code > MPI_ERR_LASTCODE)
 		return code;
-	if (of_tools(code))
+	if (is_tool_error(code))
 		return class_in(code);
 	if ((code & CLASS_MASK) > MPI_ERR_ABI)
-		return STRAY + code;
+		return DISPLACED + code;
 	return (code & ~CLASS_MASK) | class_in(code & CLASS_MASK);
 }
 
 int64_t code_out(int64_t code)
 {
 	if (code <= 0 || code > MPI_ERR_LASTCODE)
-		return is_stray(code) ? code - STRAY : code;
+		return is_displaced(code) ? code - DISPLACED : code;
 	int64_t class = class_out(code & CLASS_MASK);
-	return of_tools(class) ? class : (code & ~CLASS_MASK) | class;
+	return is_tool_error(class) ? class : (code & ~CLASS_MASK) | class;
 }
 
-int conclude_badly(const struct frame *frame)
+int finish_failed_call(const struct frame *frame)
 {
 	if (frame->handler != HANDLER_RETURN)
-		return handle_error(frame, unmarked(frame->handler), object_out(frame->handler, frame->object), code_out(frame->raised));
+		return handle_error(frame, untagged(frame->handler), object_out(frame->handler, frame->object), code_out(frame->raised));
 	return code_out(frame->code);
 }
 
@@ -46,8 +46,8 @@ static bool follows(const char *text, const char *at, const char *words)
 	return (size_t)(at - text) >= length && memcmp(at - length, words, length) == 0;
 }
 
-/* Returns the program's own form of a number that the core has put in a message of this class. */
-static int64_t as_given(int class, const char *text, const char *at, int64_t number)
+/* Converts a number that the core has put at one place in a message of this class back to what the program passed. */
+static int64_t number_out(int class, const char *text, const char *at, int64_t number)
 {
 	static conversion *const of_numbers[CLASS_MASK + 1] = {
 		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_AMODE] = mode_out, [MPI_ERR_ASSERT] = mode_out,
@@ -55,8 +55,8 @@ static int64_t as_given(int class, const char *text, const char *at, int64_t num
 		[MPI_ERR_COMM] = comm_out, [MPI_ERR_TYPE] = datatype_out, [MPI_ERR_INFO] = info_out, [MPI_ERR_KEYVAL] = keyval_out,
 	};
 
-	if (is_stray(number))
-		return number - STRAY;
+	if (is_displaced(number))
+		return number - DISPLACED;
 	if (follows(text, at, "error code "))
 		return code_out(number);
 	/* The ranks in an array are not converted. */
@@ -68,28 +68,28 @@ static int64_t as_given(int class, const char *text, const char *at, int64_t num
 }
 
 /* A message names the values at fault, and they must be those that the program gave. */
-void restate(int code, char *text, int *length)
+void convert_message(int code, char *text, int *length)
 {
-	char restated[MPI_MAX_ERROR_STRING + sizeof "-9223372036854775808"];
+	char converted[MPI_MAX_ERROR_STRING + sizeof "-9223372036854775808"];
 	int used = 0;
 
-	if (code > MPI_ERR_LASTCODE || of_tools(code))
+	if (code > MPI_ERR_LASTCODE || is_tool_error(code))
 		return;
 	for (char *at = text, *end; *at && used < MPI_MAX_ERROR_STRING; at = end) {
 		end = at + 1;
-		restated[used] = *at;
+		converted[used] = *at;
 		int written = 1;
 		if (follows(text, at, " ") && isdigit((unsigned char)at[*at == '-'])) {
 			char *after;
-			int64_t number = strtoll(at, &after, 0), given = as_given(code & CLASS_MASK, text, at, number);
+			int64_t number = strtoll(at, &after, 0), given = number_out(code & CLASS_MASK, text, at, number);
 			if (given != number) {
-				written = sprintf(restated + used, at[1] == 'x' ? "%#lx" : "%ld", given);
+				written = sprintf(converted + used, at[1] == 'x' ? "%#lx" : "%ld", given);
 				end = after;
 			}
 		}
 		used += written;
 	}
 	*length = used < MPI_MAX_ERROR_STRING ? used : MPI_MAX_ERROR_STRING - 1;
-	memcpy(text, restated, *length);
+	memcpy(text, converted, *length);
 	text[*length] = '\0';
 }

@@ -53,9 +53,9 @@ void contents_out(MPI_Datatype datatype, int *integers)
 }
 
 /* Widens the handles that the core has stored at the start of an array. */
-void datatypes_out(MPI_Datatype *array, int room, const int *count)
+void datatypes_out(MPI_Datatype *array, int capacity, const int *count)
 {
-	for (int i = room > 0 && *count < room ? *count : room; i > 0; i--) {
+	for (int i = capacity > 0 && *count < capacity ? *count : capacity; i > 0; i--) {
 		int narrow;
 		memcpy(&narrow, (char *)array + (i - 1) * sizeof narrow, sizeof narrow);
 		array[i - 1] = (MPI_Datatype)datatype_out(narrow);

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "../front/valgrind.h"
-#include "bare.h"
+#include "nolibc.h"
 
 static const char *const swaps[][2] = {
 	{"libmpi.so.12", "libmpi.so.12"},
 	{"libmpifort.so.12", "libmpifort.so.12"},
 	{"libmpicxx.so.12", "libmpicxx.so.12"},
-	{"libmpi_abi.so.1", "libmpi_abi.so.1"}, /* the standard ABI, whoever's it was */
+	{"libmpi_abi.so.1", "libmpi_abi.so.1"}, /* the standard ABI, from any implementation */
 	/* Debian's names */
 	{"libmpich.so.12", "libmpi.so.12"},
 	{"libmpichfort.so.12", "libmpifort.so.12"},
@@ -60,7 +60,7 @@ __attribute__((constructor)) static void set_up(int argc, char **argv, char **en
 	find_libraries();
 	if (under_memcheck()) {
 		append(append(append(option, "--suppressions="), libraries), "tutti/valgrind.supp");
-		ask_valgrind(CHANGE_OPTION, (uintptr_t)option, 0, 0);
+		client_request(CHANGE_OPTION, (uintptr_t)option, 0, 0);
 	}
 }
 
@@ -89,7 +89,8 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 	return (char *)name;
 }
 
-/* Open MPI would make each rank a world of one. The launcher sees only the programs that it starts itself. */
+/* Open MPI would make each rank a world of one. The launcher cannot check a program that a wrapper script starts, so
+ * the module does. */
 static void refuse_open_mpi(const char *path)
 {
 	static char line[PATH_MAX + 256];
@@ -105,7 +106,7 @@ unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 	if (after(last_part(map->l_name), "libmpi.so.40"))
 		refuse_open_mpi(map->l_name);
 	if (!started && space == LM_ID_BASE)
-		make_room_for_tls(map->l_name);
+		reserve_static_tls(map->l_name);
 	return 0;
 }
 

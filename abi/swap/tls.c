@@ -9,7 +9,7 @@
 #include <limits.h>
 
 #include "../front/valgrind.h"
-#include "bare.h"
+#include "nolibc.h"
 
 #define TUNABLES "GLIBC_TUNABLES="
 #define RESERVE "glibc.rtld.optional_static_tls="
@@ -17,13 +17,13 @@
 enum {
 	DEFAULT_RESERVE = 512,
 	SPARE_BYTES = 512, /* glibc reserves over twice as much beyond what the tunable says */
-	MOST_SEGMENTS = 32,
+	MAX_SEGMENTS = 32,
 };
 
 static size_t tls_size(const char *library)
 {
 	Elf64_Ehdr header;
-	Elf64_Phdr segments[MOST_SEGMENTS];
+	Elf64_Phdr segments[MAX_SEGMENTS];
 	long fd = system_call(SYS_openat, AT_FDCWD, (long)library, O_RDONLY, 0), bytes = 0;
 
 	if (fd < 0)
@@ -37,7 +37,7 @@ static size_t tls_size(const char *library)
 	return 0;
 }
 
-/* The last setting counts. */
+/* Returns the reserve that is in effect. If the tunable is set twice, the last counts. */
 static size_t current_reserve(void)
 {
 	size_t reserve = DEFAULT_RESERVE;
@@ -58,7 +58,7 @@ static char *append_number(char *to, size_t n)
 	return append(to, (char[]){'0' + n % 10, '\0'});
 }
 
-static void start_again(size_t reserve)
+static void reexec_with_reserve(size_t reserve)
 {
 	const char *given = variable(TUNABLES) ?: "";
 	char tunables[sizeof TUNABLES ":" RESERVE + length_of(given) + 20];
@@ -74,7 +74,7 @@ static void start_again(size_t reserve)
 	changed[kept++] = tunables;
 	changed[kept] = NULL;
 
-	/* By its own path, the process keeps its name. */
+	/* The exec uses the program's own path, so that the process keeps its name. */
 	static char program[PATH_MAX];
 	if (system_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program, sizeof program - 1) > 0)
 		system_call(SYS_execve, (long)program, (long)arguments, (long)changed, 0);
@@ -93,12 +93,12 @@ static bool started_by_kernel(void)
 	return false;
 }
 
-void make_room_for_tls(const char *library)
+void reserve_static_tls(const char *library)
 {
 	static size_t needed;
 
 	needed += tls_size(library);
 	/* Valgrind would not follow the exec. */
-	if (needed > current_reserve() + SPARE_BYTES && started_by_kernel() && !ask_valgrind(RUNNING_ON_VALGRIND, 0, 0, 0))
-		start_again(needed + DEFAULT_RESERVE);
+	if (needed > current_reserve() + SPARE_BYTES && started_by_kernel() && !client_request(RUNNING_ON_VALGRIND, 0, 0, 0))
+		reexec_with_reserve(needed + DEFAULT_RESERVE);
 }

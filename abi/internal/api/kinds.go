@@ -4,29 +4,29 @@ import "strings"
 
 // Kind is what a parameter means. It fixes the parameter's type in each language.
 //
-// The Go fields are expressions over package bind's call, c. In them $arg is the
-// argument as an arg, which knows its name and the size of its C type, and $v is
-// a value. For a parameter that C passes by address, Decode sees the value there.
+// The Go fields are expressions over package bind's call, c. In them $arg is the argument as a bind.arg, which knows
+// its name, $len is the length of an array, and $v is a result. For a parameter that C passes by address, Decode sees
+// the value at that address.
 type Kind struct {
 	Name  string
 	C     string // the type in C
 	Large string // the type in the _c form, if it differs
 
-	Decode string // checks an argument and gives what the binding takes
-	Encode string // turns a binding's result into the word to store
-	View   string // gives the binding the caller's memory, to update in place
-	Free   string // forgets a handle and gives the null one
+	Decode string // checks an argument and returns what the method takes
+	Encode string // turns a method's result into the word to store
+	View   string // gives the method the caller's memory, to update in place
+	Free   string // removes a handle and returns the null one
 
-	// Opaque marks a type that C passes as it stands, in either direction.
+	// Opaque marks a type that C passes unchanged, for input and for output.
 	Opaque bool
 	// Const marks a type that gains "const" where it is only read.
 	Const bool
-	// Token marks a handle of the tool interface: a number as wide as a pointer, and 0 for the null one.
-	Token bool
+	// ToolHandle marks a handle of the tool interface: a number as wide as a pointer, and 0 for the null one.
+	ToolHandle bool
 }
 
-func token(c string) *Kind {
-	return &Kind{C: c, Decode: "$arg.word", Encode: "$v", Free: "0", Token: true}
+func toolHandle(c string) *Kind {
+	return &Kind{C: c, Decode: "$arg.word", Encode: "$v", Free: "0", ToolHandle: true}
 }
 
 func number(c, large string) *Kind {
@@ -85,7 +85,7 @@ var kinds = map[string]*Kind{
 	"base":         address("void *", "", true),  // a buffer of which only the address counts
 	"value":        address("void *", "", false), // of an attribute, or a callback's extra state
 	"oldvalue":     address("void *", "", false),
-	"state":        address("void *", "", false), // the same, but from Fortran by address
+	"state":        address("void *", "", false), // like value, but Fortran passes its address
 	"nargs":        {C: "int"},
 	"args":         {C: "char **", Opaque: true},
 	"arguments":    address("char **", "", false), // up to a null pointer, or in Fortran a blank string
@@ -99,8 +99,8 @@ var kinds = map[string]*Kind{
 	"chars":        address("char *", "", true),
 	"argc":         {C: "int *", Opaque: true},
 	"argv":         {C: "char ***", Opaque: true},
-	"pointer":      {C: "void *", Encode: "int($v)", Opaque: true},       // a void ** in truth
-	"attribute":    {C: "void *", View: "c.pointer($arg)", Opaque: true}, // the same, but written only if there is one
+	"pointer":      {C: "void *", Encode: "int($v)", Opaque: true},       // really a void **
+	"attribute":    {C: "void *", View: "c.pointer($arg)", Opaque: true}, // also a void **, written only if the attribute is set
 
 	"user_fn":               callback("MPI_User_function *", "MPI_User_function_c *"),
 	"comm_errhandler_fn":    callback("MPI_Comm_errhandler_function *", ""),
@@ -129,14 +129,14 @@ var kinds = map[string]*Kind{
 	"datatype":         object("Datatype"), // must be committed if the function takes a buffer
 	"datatype_or_null": {C: "MPI_Datatype", Decode: "c.committedOrNull($arg)"},
 	"info":             object("Info"), // may be null
-	"someinfo":         {C: "MPI_Info", Decode: "c.nonNullInfo($arg)", Free: "c.freeInfo($arg)"},
-	"twin":             {C: "MPI_Comm", Encode: "c.addComm($v)"}, // a duplicate, with what it inherits
-	"known_comm":       {C: "MPI_Comm", Encode: "knownComm($v)"}, // it has its handle already
+	"nonnull_info":     {C: "MPI_Info", Decode: "c.nonNullInfo($arg)", Free: "c.freeInfo($arg)"},
+	"dup_comm":         {C: "MPI_Comm", Encode: "c.addComm($v)"}, // a duplicate, with what it inherits
+	"known_comm":       {C: "MPI_Comm", Encode: "knownComm($v)"}, // already has a handle
 	"leaders_comm":     {C: "MPI_Comm", Decode: "$arg"},          // these two are significant only at a leader
 	"leaders_group":    {C: "MPI_Group", Decode: "$arg"},
 	"named_comm":       {C: "MPI_Comm", Decode: "c.comm($arg.unless(handle.MPI_COMM_NULL))"}, // even the null ones have names
 	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
-	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // of what the call makes
+	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // the handler of the object that the call creates
 	"win":              object("Win"),
 	"named_win":        {C: "MPI_Win", Decode: "c.win($arg.unless(handle.MPI_WIN_NULL))"},
 
@@ -144,22 +144,22 @@ var kinds = map[string]*Kind{
 	"file_or_null": {C: "MPI_File", Decode: "c.fileOrNull($arg)"}, // the null one has an error handler
 	"committed":    {C: "MPI_Datatype", Decode: "c.committed($arg)"},
 
-	"t_enum":          token("MPI_T_enum"),
-	"t_cvar":          token("MPI_T_cvar_handle"),
-	"t_pvar":          token("MPI_T_pvar_handle"), // MPI_T_PVAR_ALL_HANDLES is 1
-	"t_session":       token("MPI_T_pvar_session"),
-	"t_registration":  token("MPI_T_event_registration"),
-	"t_instance":      token("MPI_T_event_instance"),
+	"t_enum":          toolHandle("MPI_T_enum"),
+	"t_cvar":          toolHandle("MPI_T_cvar_handle"),
+	"t_pvar":          toolHandle("MPI_T_pvar_handle"), // MPI_T_PVAR_ALL_HANDLES is 1
+	"t_session":       toolHandle("MPI_T_pvar_session"),
+	"t_registration":  toolHandle("MPI_T_event_registration"),
+	"t_instance":      toolHandle("MPI_T_event_instance"),
 	"t_verbosity":     number("int", ""), // these six are constants of the group that they name
 	"t_bind":          number("int", ""),
 	"t_scope":         number("int", ""),
 	"t_class":         number("int", ""),
 	"t_safety":        number("MPI_T_cb_safety", ""),
 	"t_order":         number("MPI_T_source_order", ""),
-	"t_room":          {C: "int", View: "view[int32](c, $arg.unless(0), 1)"},               // in a string or an array; may be null
+	"t_length":        {C: "int", View: "view[int32](c, $arg.unless(0), 1)"},               // of a string or an array; may be null
 	"t_value":         {C: "void *", Decode: "c.pointer($arg)", Opaque: true, Const: true}, // numbers or text, never a constant or a handle
 	"t_object":        address("void *", "", false),                                        // of an MPI_Comm, or ignored
-	"t_datatypes":     address("MPI_Datatype *", "", false),                                // null, or as many as the next t_room has and gets
+	"t_datatypes":     address("MPI_Datatype *", "", false),                                // null, or as many as the next t_length says
 	"t_displacements": address("MPI_Aint *", "", false),
 	"t_event_fn":      optional("MPI_T_event_cb_function *"), // each of these is passed a t_safety
 	"t_free_fn":       optional("MPI_T_event_free_cb_function *"),
@@ -178,7 +178,7 @@ func init() {
 	}
 }
 
-// Lengths are those of arrays whose length is not a parameter, as Go expressions.
+// Lengths has a Go expression for each array length that is not a parameter.
 var Lengths = map[string]string{
 	"MAX_INFO_KEY": "int(program.Front.MaxInfoKey)", // the standard ABI allows a longer one
 
@@ -188,7 +188,7 @@ var Lengths = map[string]string{
 	"targets":    "len(topologyOf(aComm).Out.Ranks)",
 	"dimensions": "len(topologyOf(aComm).Dims)",
 	"indexed":    "last(aIndex)",  // the edges of a graph
-	"summed":     "sum(aDegrees)", // and those that a rank gives of a distributed one
+	"summed":     "sum(aDegrees)", // the edges that a rank gives of a distributed graph
 }
 
 // ByAddress reports whether C passes the address of the parameter's value.

@@ -14,15 +14,15 @@ import (
 // Conversion says what that front does with a parameter.
 type Conversion struct {
 	Family  string // converts it as one of these constants
-	Adapter string // marks it as a callback that needs this one of callbacks.c's adapters
-	// Or it runs C statements, before the call and after one that has succeeded. $ is the parameter.
-	Prepare, Amend string
+	Adapter string // tags it as a callback that needs this adapter, from abi/standard/callbacks.c
+	// Or it runs these C statements, before the call and after a successful one. In them $ is the parameter.
+	Before, After string
 }
 
 var unchanged = Conversion{}
 
-// conversions are looked up by a parameter's name and kind, then by its kind, then by its C type.
-// Handles need no row. Nor does a new kind whose C type has one; any other does.
+// conversions are looked up by a parameter's name and kind, then by its kind, then by its C type. Handles need no row,
+// and neither does a kind whose C type has one. Every other kind does.
 var conversions = map[string]Conversion{
 	"MPI_Aint": unchanged, "MPI_Count": unchanged, "MPI_Offset": unchanged, "double": unchanged,
 	"char *": unchanged, "char **": unchanged, "char ***": unchanged,
@@ -41,8 +41,8 @@ var conversions = map[string]Conversion{
 	"keyval":       {Family: "keyval"},
 	"buffer":       {Family: "buffer"},
 	"detached":     {Family: "buffer"},
-	"attribute":    {Amend: "attribute_out(frame.args[1], $, *flag);"},
-	"oldattribute": {Amend: "attribute_out(frame.args[1], $, *flag);"},
+	"attribute":    {After: "attribute_out(frame.args[1], $, *flag);"},
+	"oldattribute": {After: "attribute_out(frame.args[1], $, *flag);"},
 
 	"user_fn":               {Adapter: "OPERATOR"},
 	"comm_errhandler_fn":    {Adapter: "ON_COMM"},
@@ -63,13 +63,13 @@ var conversions = map[string]Conversion{
 	"conversion_fn":         {Adapter: "CONVERSION"},
 	"dtype_file_extent_fn":  {Adapter: "ON_DATATYPE"},
 
-	"t_room": unchanged, "t_value": unchanged, "logical": unchanged, "t_displacements": unchanged,
+	"t_length": unchanged, "t_value": unchanged, "logical": unchanged, "t_displacements": unchanged,
 	"t_object":     unchanged, // only the core knows whether it points at anything
 	"t_verbosity":  {Family: "verbosity"},
 	"t_bind":       {Family: "binding"},
 	"t_scope":      {Family: "scope"},
 	"t_class":      {Family: "pvar_class"},
-	"t_datatypes":  {Prepare: "int room = $ && num_elements ? *num_elements : 0;", Amend: "datatypes_out($, room, num_elements);"},
+	"t_datatypes":  {Before: "int capacity = $ && num_elements ? *num_elements : 0;", After: "datatypes_out($, capacity, num_elements);"},
 	"t_event_fn":   {Adapter: "EVENT"},
 	"t_free_fn":    {Adapter: "EVENT_FREE"},
 	"t_dropped_fn": {Adapter: "EVENT_DROPPED"},
@@ -94,8 +94,8 @@ var conversions = map[string]Conversion{
 	"whence int":            {Family: "seek"},
 	"disp offset":           {Family: "displacement"},
 	"buffer base":           {Family: "buffer"},
-	"array_of_integers int": {Amend: "contents_out(datatype, $);"},
-	"string string":         {Amend: "restate(errorcode, $, resultlen);"},
+	"array_of_integers int": {After: "contents_out(datatype, $);"},
+	"string string":         {After: "convert_message(errorcode, $, resultlen);"},
 	// A group or a graph is made of real ranks.
 	"ranks rank": unchanged, "sources rank": unchanged, "destinations rank": unchanged, "neighbors rank": unchanged,
 }
@@ -151,7 +151,7 @@ func (p Param) Conversion() (Conversion, error) {
 		keys = append(keys, p.Kind.C)
 	}
 	for _, key := range keys {
-		if c, ok := conversions[key]; ok && (c.Amend == "" || p.Direction == "out") {
+		if c, ok := conversions[key]; ok && (c.After == "" || p.Direction == "out") {
 			return c, nil
 		}
 	}
@@ -161,7 +161,9 @@ func (p Param) Conversion() (Conversion, error) {
 // Families sorts the constants that both interfaces have into their families.
 func Families(constants []Constant) (map[string][]Constant, error) {
 	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^MPI_(" + pattern + ")$") }
-	patterns, exempt, all := map[string]*regexp.Regexp{}, whole(unconverted), map[string][]Constant{}
+	exempt := whole(unconverted)
+	all := map[string][]Constant{}
+	patterns := map[string]*regexp.Regexp{}
 	for family, pattern := range families {
 		patterns[family] = whole(pattern)
 	}
@@ -172,7 +174,8 @@ func Families(constants []Constant) (map[string][]Constant, error) {
 				family = cmp.Or(family, name)
 			}
 		}
-		switch alias := func(d Constant) bool { return d.Standard == c.Standard }; {
+		alias := func(d Constant) bool { return d.Standard == c.Standard }
+		switch {
 		case !c.InStandard() || exempt.MatchString(c.Name) || slices.ContainsFunc(all[family], alias):
 		case family != "":
 			all[family] = append(all[family], c)
@@ -186,7 +189,7 @@ func Families(constants []Constant) (map[string][]Constant, error) {
 // InStandard reports whether the standard ABI has the constant.
 func (c Constant) InStandard() bool { return c.Standard != "-" }
 
-// InStandard returns the function as the standard ABI has it: not at all, once or twice.
+// InStandard returns the functions that the standard ABI has for f: none, f itself, or f and its large-count form.
 func (f Function) InStandard() []Function {
 	fint := f.Takes("fint") || f.Returns == kinds["fint"]
 	switch {

@@ -1,6 +1,5 @@
-// Package api describes MPI's C interface as data: a table of functions, a
-// table of constants, and the kinds of parameter. Everything that repeats the
-// interface is generated from here.
+// Package api describes MPI's C interface as data: a table of functions, a table of constants, and the kinds of
+// parameter. Everything that repeats the interface is generated from here. Start at functions.txt.
 package api
 
 import (
@@ -24,7 +23,7 @@ var (
 type Function struct {
 	Name    string // without "MPI_"
 	Chapter string
-	Binding string   // the name of the function that does its work
+	Binding string   // the name of the method in package bind that serves it
 	Flags   []string // with "missing" for a row of missing.txt, "immediate" and "persistent" for those forms
 	Returns *Kind    // nil for an error code
 	Params  []Param
@@ -95,7 +94,8 @@ func Functions() ([]Function, error) {
 			if err != nil {
 				return nil, fmt.Errorf("the table of functions: %s: %w", f.Name, err)
 			}
-			f.Chapter, f.Flags = chapter, append(f.Flags, table.flag)
+			f.Chapter = chapter
+			f.Flags = append(f.Flags, table.flag)
 			all = append(all, f)
 			if f.Is("forms") {
 				all = append(all, f.form("I"+strings.ToLower(f.Name), "immediate"), f.form(f.Name+"_init", "persistent"))
@@ -109,7 +109,9 @@ func Functions() ([]Function, error) {
 
 // form returns a collective's non-blocking or persistent form.
 func (f Function) form(name, flag string) Function {
-	f.Name, f.Flags, f.Params = name, []string{flag}, slices.Clone(f.Params)
+	f.Name = name
+	f.Flags = []string{flag}
+	f.Params = slices.Clone(f.Params)
 	if flag == "persistent" {
 		f.Params = append(f.Params, Param{Name: "info", Index: len(f.Params), Kind: kinds["info"], Added: true})
 	}
@@ -119,7 +121,8 @@ func (f Function) form(name, flag string) Function {
 
 func parseFunction(line string) (Function, error) {
 	end := strings.LastIndex(line, ":")
-	words, params := strings.Fields(line[:end]), line[end+1:]
+	words := strings.Fields(line[:end])
+	params := line[end+1:]
 	f := Function{Name: words[0], Binding: words[0], Flags: words[1:]}
 	for _, flag := range f.Flags {
 		if kind := kinds[flag[1:]]; flag[0] == '=' && kind != nil {

@@ -40,7 +40,7 @@ func prototype(f api.Function, name, suffix string) string {
 
 // entry returns the statements of a C entry point.
 func entry(f api.Function, index, form int) []string {
-	body, complete := opening(f, index, form)
+	body, complete := prologue(f, index, form)
 	if complete {
 		return body
 	}
@@ -50,8 +50,9 @@ func entry(f api.Function, index, form int) []string {
 	return append(body, "return "+route(f)+"(&frame);")
 }
 
-// opening returns the statements that answer a call in C, or that begin its frame. Function numbers start at 1.
-func opening(f api.Function, index, form int) (body []string, complete bool) {
+// prologue returns the statements that begin an entry point. They are complete if the front implements the whole call,
+// and otherwise end by declaring its frame. Function numbers start at 1.
+func prologue(f api.Function, index, form int) (body []string, complete bool) {
 	var names, pointers []string
 	for _, p := range f.Params {
 		names = append(names, p.Name)
@@ -63,12 +64,12 @@ func opening(f api.Function, index, form int) (body []string, complete bool) {
 		return []string{fmt.Sprintf("return (%s)(intptr_t)%s;", f.Returns.C, names[0])}, true
 	}
 	if f.Is("front") {
-		answer := fmt.Sprintf("return front_%s(%s);", strings.ToLower(f.Name), strings.Join(names, ", "))
+		local := fmt.Sprintf("return front_%s(%s);", strings.ToLower(f.Name), strings.Join(names, ", "))
 		if pointers == nil {
-			return []string{answer}, true
+			return []string{local}, true
 		}
-		// A null pointer goes on to the core, which words errors.
-		body = append(body, "if ("+strings.Join(pointers, " && ")+")", "\t"+answer)
+		// A null pointer goes on to the core, which reports errors.
+		body = append(body, "if ("+strings.Join(pointers, " && ")+")", "\t"+local)
 	}
 	return append(body, fmt.Sprintf("FRAME(%d, %d);", index+1, form)), false
 }
@@ -77,7 +78,7 @@ func opening(f api.Function, index, form int) (body []string, complete bool) {
 func route(f api.Function) string {
 	switch {
 	case !f.Is("direct"):
-		return "cross"
+		return "call_through_cgo"
 	case f.Takes("op") && !f.Takes("win"): // an accumulate masks traps for itself
 		return "try_direct_reduction"
 	}

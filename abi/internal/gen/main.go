@@ -1,5 +1,5 @@
-// Gen writes the parts of the C door that repeat package api's tables. Given a
-// folder, it writes the standard ABI's there instead, as a step of the build.
+// Gen generates the parts of the C binding that repeat package api's tables. Given a folder, it writes the standard
+// ABI's sources there instead, as a step of the build.
 package main
 
 //go:generate go run .
@@ -39,7 +39,7 @@ func main() {
 		return
 	}
 	write("../..", outputs)
-	write("", standardOutputs) // to learn now of what cannot be converted
+	write("", standardOutputs) // only to report now what cannot be converted
 }
 
 // write generates files, and keeps them unless the folder is "".
@@ -112,7 +112,7 @@ func camel(name string) string {
 	return b.String()
 }
 
-// goType returns package datatype's name for a predefined type, or "" for a constant that adds none.
+// goType returns package datatype's name for a predefined datatype, or "" for an alias or any other constant.
 func goType(c api.Constant) string {
 	name := strings.TrimSuffix(strings.TrimPrefix(c.Name[len("MPI"):], "_"), "_T")
 	switch {

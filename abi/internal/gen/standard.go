@@ -11,7 +11,7 @@ import (
 )
 
 var standardFuncs = template.FuncMap{
-	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "strays": strays,
+	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "displaced": displaced,
 }
 
 // standardMacro returns the line that declares a constant, or "" if it is absent or in an enumeration.
@@ -23,8 +23,9 @@ func standardMacro(c api.Constant) string {
 	return macro(c)
 }
 
-// strays returns the small numbers that are in a family for the core, but not for the program. See convert.h.
-func strays(family string, members []api.Constant) (numbers []int) {
+// displaced returns the small numbers that are constants of a family in MPICH's ABI, but not in the standard one. The
+// front must keep them from reaching the core unchanged.
+func displaced(family string, members []api.Constant) (numbers []int) {
 	for _, c := range members {
 		n, err := strconv.Atoi(c.MPICH)
 		taken := slices.ContainsFunc(members, func(d api.Constant) bool { return d.Standard == c.MPICH })
@@ -46,7 +47,7 @@ func standardEntry(f api.Function, index, form int) ([]string, error) {
 	if f.Is("cast") && f.Returns.C != "int" {
 		return []string{fmt.Sprintf("return (%s)(uintptr_t)(unsigned)%s;", f.Returns.C, f.Params[0].Name)}, nil
 	}
-	body, complete := opening(f, index, form)
+	body, complete := prologue(f, index, form)
 	if complete {
 		return body, nil
 	}
@@ -58,7 +59,7 @@ func standardEntry(f api.Function, index, form int) ([]string, error) {
 		}
 		w.add(&w.before, p, "frame.args[%d] = %s;", p.Index, word)
 	}
-	return slices.Concat(body, w.before, []string{route(f) + "(&frame);"}, w.after, []string{"return conclude(&frame);"}), nil
+	return slices.Concat(body, w.before, []string{route(f) + "(&frame);"}, w.after, []string{"return finish_call(&frame);"}), nil
 }
 
 // add adds a statement in which $ stands for p's name.
@@ -71,12 +72,12 @@ func (w *converter) argument(p api.Param) (string, error) {
 	c, err := p.Conversion()
 	switch {
 	case c.Adapter != "":
-		return "marked((uintptr_t)$, " + c.Adapter + ")", nil
-	case c.Amend != "":
-		if c.Prepare != "" {
-			w.add(&w.before, p, "%s", c.Prepare)
+		return "tag_callback((uintptr_t)$, " + c.Adapter + ")", nil
+	case c.After != "":
+		if c.Before != "" {
+			w.add(&w.before, p, "%s", c.Before)
 		}
-		w.add(&w.after, p, "if (!frame.code) %s", c.Amend)
+		w.add(&w.after, p, "if (!frame.code) %s", c.After)
 	case c.Family == "":
 	case p.Length != "":
 		return w.array(p, c.Family)
@@ -111,11 +112,11 @@ func types(p api.Param) (program, core string) {
 	return p.Kind.C, "int"
 }
 
-// single lends the core a copy of a value. Only a change is stored: another thread
-// may cancel a request while this one waits for it.
+// single passes the core a converted copy of a value. Only a changed value is stored back, because another thread may
+// cancel a request while this one waits for it.
 func (w *converter) single(p api.Param, family string) string {
 	program, core := types(p)
-	start := "UNTOUCHED"
+	start := "UNSET"
 	if p.Direction != "out" {
 		start = "$ ? " + family + "_in((int64_t)*$) : 0"
 	}
@@ -124,7 +125,7 @@ func (w *converter) single(p api.Param, family string) string {
 	return "$ ? (int64_t)&$_copy : 0"
 }
 
-// array lends the core a copy of an array.
+// array passes the core a converted copy of an array.
 func (w *converter) array(p api.Param, family string) (string, error) {
 	at := slices.IndexFunc(w.f.Params, func(q api.Param) bool { return q.Name == p.Length })
 	if at < 0 || p.Condition != "" {
@@ -136,17 +137,17 @@ func (w *converter) array(p api.Param, family string) (string, error) {
 	}
 	program, core := types(p)
 	in, none := "$_copy[i] = "+family+"_in((int64_t)$[i]);", "0"
-	out := fmt.Sprintf("if ($_copy[i] != UNTOUCHED) $[i] = (%s)%s_out($_copy[i]);", program, family)
+	out := fmt.Sprintf("if ($_copy[i] != UNSET) $[i] = (%s)%s_out($_copy[i]);", program, family)
 	if family == "status" {
 		core, in, out, none = "struct status", statusReader(p)+"(&$_copy[i], &$[i]);", "status_out(&$[i], &$_copy[i]);", "NO_STATUS"
 	} else if p.Direction == "out" {
-		in = "$_copy[i] = UNTOUCHED;"
+		in = "$_copy[i] = UNSET;"
 	}
-	w.add(&w.before, p, "BORROW(%s, $, %s);", core, length)
+	w.add(&w.before, p, "COPY_ARRAY(%s, $, %s);", core, length)
 	w.add(&w.before, p, "EACH($) %s", in)
 	if p.Direction != "" {
 		w.add(&w.after, p, "EACH($) %s", out)
 	}
-	w.add(&w.after, p, "GIVE_BACK($);")
+	w.add(&w.after, p, "FREE_COPY($);")
 	return "$ ? (int64_t)$_copy : " + none, nil
 }

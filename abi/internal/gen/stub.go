@@ -10,7 +10,7 @@ import (
 )
 
 // stubWriter collects the statements of the Go function that decodes a frame,
-// calls the binding of the same name, and stores its results.
+// calls the method of the same name, and stores its results.
 type stubWriter struct {
 	f api.Function
 	// Arrays and conditional arguments are decoded late, since they depend on the others.
@@ -21,7 +21,7 @@ type stubWriter struct {
 // stub returns the body of a function's stub.
 func stub(f api.Function) string {
 	if f.Is("missing") || f.Is("cast") {
-		return refusal(f)
+		return unsupportedStub(f)
 	}
 	w := stubWriter{f: f}
 	var body []string
@@ -73,8 +73,8 @@ func stub(f api.Function) string {
 	return strings.Join(append(body, w.stores...), "\n")
 }
 
-// refusal returns the stub of a missing function, if it has a communicator to raise its error on.
-func refusal(f api.Function) string {
+// unsupportedStub returns the stub of a missing function, if it has a communicator to raise its error on.
+func unsupportedStub(f api.Function) string {
 	for _, p := range f.Params {
 		if f.Is("missing") && p.Kind.Name == "comm" && p.Direction == "" {
 			return fmt.Sprintf("c.comm(c.arg(%d, %q))\nc.unsupported()", p.Index, p.Name)
@@ -96,7 +96,8 @@ func (w *stubWriter) resume() []string {
 }
 
 func (w *stubWriter) param(p api.Param) {
-	kind, name := p.Kind, "a"+camel(p.Name)
+	kind := p.Kind
+	name := "a" + camel(p.Name)
 	arg := fmt.Sprintf("c.arg(%d, %q)", p.Index, p.Name)
 	size := sizeOf(p)
 	expand := strings.NewReplacer("$arg", arg, "$len", length(p), "$v", "r"+camel(p.Name)).Replace
@@ -124,7 +125,7 @@ func (w *stubWriter) param(p api.Param) {
 			w.early = append(w.early, expand("c.pointer($arg)"))
 			store("program.StoreString(uintptr($arg.word), $len, $v)")
 		} else {
-			if !strings.HasPrefix(p.Length, "max") { // else it may well need no room
+			if !strings.HasPrefix(p.Length, "max") { // a capacity says nothing of how much will be stored
 				w.late = append(w.late, expand("c.array($arg, $len)"))
 			}
 			store("c.storeAll($arg, $len, %s, $v)", size)
@@ -192,8 +193,8 @@ func (w *stubWriter) param(p api.Param) {
 	}
 }
 
-// isLength reports whether p only gives the length of arrays, which bindings take as slices.
-// They are also told one that is called max, of an array that they fill.
+// isLength reports whether p only gives the length of arrays, which methods take as slices. A method does get a length
+// whose name begins with max, which is the capacity of an array that it fills.
 func (w *stubWriter) isLength(p api.Param) bool {
 	return slices.ContainsFunc(w.f.Params, func(q api.Param) bool { return q.Length == p.Name })
 }
@@ -215,7 +216,7 @@ func sizeOf(p api.Param) string {
 		return "8"
 	case p.Kind.Large != "":
 		return "c.CountSize()"
-	case p.Kind.Token:
+	case p.Kind.ToolHandle:
 		return "8"
 	}
 	return "4"

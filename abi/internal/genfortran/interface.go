@@ -16,7 +16,8 @@ func (r routine) Interface(prefix string) []string {
 		if name, derived := strings.CutPrefix(kind, "type("); derived && name != "*)" {
 			imports = append(imports, strings.TrimSuffix(name, ")"))
 		}
-		names, lines = append(names, p.Name), append(lines, r.declare(p, kind)...)
+		names = append(names, p.Name)
+		lines = append(lines, r.declare(p, kind)...)
 	}
 	if r.hasError() {
 		names = append(names, "ierror")

@@ -1,5 +1,5 @@
-// Genfortran writes the Fortran door into the folder that its argument names: mpif.h,
-// the source of the modules, and the C functions behind them. All repeat package api's tables.
+// Genfortran generates the Fortran binding from package api's tables, in the folder that its argument names: mpif.h,
+// the source of the modules, and the C functions behind them.
 package main
 
 import (

@@ -49,8 +49,8 @@ func (r routine) callsBack() bool { return r.Takes("user_fn") || r.Takes("conver
 
 func (r routine) takesChoice() bool { return r.Takes("buffer") || r.Takes("base") }
 
-// interoperable reports whether the routine is declared bind(c). That is for one that keeps a
-// buffer: to any other gfortran passes a section such as a(:)%x as a copy, which it frees on return.
+// interoperable reports whether the routine is declared bind(c). A routine that keeps a buffer after it returns must
+// be. Otherwise gfortran passes a section such as a(:)%x as a copy, which it frees on return.
 func (r routine) interoperable() bool {
 	return r.F08 && r.Takes("buffer") && (r.Takes("request") || r.Takes("win"))
 }
@@ -74,8 +74,8 @@ func (r routine) Specific() string {
 	return r.Symbol() + r.Suffix + "_f08"
 }
 
-// Overloaded reports whether the procedure is reached through a generic name.
-// Elsewhere old programs may pass an array of any rank.
+// Overloaded reports whether the procedure is reached through a generic name. The others have a plain interface, so
+// that old programs may pass them an array of any rank.
 func (r routine) Overloaded() bool { return r.F08 || r.Takes("pointer") }
 
 func (r routine) hasError() bool { return r.Returns == nil && r.Name != "Pcontrol" }

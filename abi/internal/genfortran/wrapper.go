@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/api"
 )
 
-// Names returns the routine's symbol, then its other spellings and its twins for profiling tools.
+// Names returns the routine's symbol, then its other spellings and the names for profiling tools.
 func (r routine) Names() []string {
 	name := strings.ToLower(r.Specific())
 	if r.interoperable() {
@@ -129,18 +129,18 @@ func (w *wrapper) argument(p api.Param) string {
 	case kind == "chars":
 		return "$, $_length"
 	case isText(p) && p.Direction == "":
-		add(&w.before, "TEMPORARY char *$_text = terminated($, $_length, %t);", kind == "word")
+		add(&w.before, "TEMPORARY char *$_text = to_c_string($, $_length, %t);", kind == "word")
 		return "$_text"
 	case isText(p):
 		add(&w.before, "char $_text[MPI_%s + 1];", p.Length)
-		add(&w.after, "pad($, $_length, $_text);")
+		add(&w.after, "to_fortran_string($, $_length, $_text);")
 		return "$_text"
 	case kind == "index":
 		count := "1"
 		if p.Length != "" {
 			count = "*(int *)outcount"
 		}
-		add(&w.always, "count_from_one($, %s, failure);", count)
+		add(&w.always, "to_fortran_indices($, %s, failure);", count)
 	case kind == "value":
 		return "*(void **)$"
 	case kind == "oldvalue":

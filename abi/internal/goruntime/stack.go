@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// goroutine is the start of the runtime's descriptor of one, runtime.g.
+// goroutine is the start of runtime.g, the runtime's descriptor of a goroutine.
 type goroutine struct {
 	low, high uintptr // the bounds of its stack
 	limit     uintptr // a function that would pass this asks the runtime for more stack
@@ -17,17 +17,17 @@ type goroutine struct {
 // moved holds the descriptors of the goroutines that are on stacks from MoveStack.
 var moved sync.Map
 
-// MoveStack moves the calling goroutine to the memory from low to high, for good. The
-// runtime can neither grow nor free that stack, so the goroutine must never end, and
-// GODEBUG must have gcshrinkstackoff=1. It is meant for the goroutine that the runtime
-// keeps for a C thread's calls, when that has only the frames of the call.
+// MoveStack moves the calling goroutine to the memory from low to high, permanently. The runtime can neither grow nor
+// free that stack, so the goroutine must never end, and GODEBUG must have gcshrinkstackoff=1. It is meant for the
+// goroutine that the runtime keeps for a C thread's calls, while that has only the frames of one call.
 //
 // The runtime gives such a goroutine to another thread once its own has ended. So
 // MoveStack returns the high end of the stack that it has left if that too came
 // from MoveStack, and otherwise 0.
 func MoveStack(low, high uintptr) (left uintptr) {
 	g := current()
-	if _, again := moved.Swap(g, nil); again {
+	_, again := moved.Swap(g, nil)
+	if again {
 		left = raw.At[goroutine](g).high
 	}
 	move(raw.At[goroutine](g), low, high)
@@ -43,7 +43,8 @@ func MoveStack(low, high uintptr) (left uintptr) {
 //go:nocheckptr
 func move(g *goroutine, low, high uintptr) {
 	// Any word that lies within the old stack is taken for a pointer into it.
-	shift, size := high-g.high, g.high-g.low
+	shift := high - g.high
+	size := g.high - g.low
 	for at := stackPointer(); at < g.high; at += 8 {
 		word := *raw.At[uintptr](at)
 		if word-g.low < size {
@@ -56,7 +57,7 @@ func move(g *goroutine, low, high uintptr) {
 			g.rest[i] += shift
 		}
 	}
-	// This also drops a request to stop that is waiting in limit. The runtime repeats those.
+	// This also drops a preemption request that is pending in limit. The runtime repeats those.
 	g.low, g.high, g.limit = low, high, low+runtimeReserve
 	shiftStack(shift)
 }

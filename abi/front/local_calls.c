@@ -1,9 +1,10 @@
-/* What the library and the machine are. Programs ask before MPI_Init, and may fork then, so these answers do not load the core. */
+/* The calls that describe the library and the machine. A program may make them before MPI_Init and then fork, so
+ * they do not load the core. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "answers.h"
+#include "local_calls.h"
 #include "version.h"
 
 int front_get_library_version(char *version, int *length)
@@ -23,7 +24,7 @@ int front_get_processor_name(char *name, int *length)
 	return MPI_SUCCESS;
 }
 
-/* A library that does not have the standard ABI gives -1. */
+/* A library without the standard ABI reports -1. */
 int front_abi_get_version(int *major, int *minor)
 {
 	*major = shared.adapt ? 1 : -1;

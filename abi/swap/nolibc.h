@@ -1,7 +1,7 @@
-/* What the module needs of a C library. It cannot link one: the loader would give it a
- * second copy, which slows every start and hides the program's malloc from valgrind. */
-#ifndef TUTTI_BARE_H
-#define TUTTI_BARE_H
+/* The little that the swap module needs of a C library. It cannot link one: the loader would give it a second copy,
+ * which slows every start and hides the program's malloc from valgrind. */
+#ifndef TUTTI_NOLIBC_H
+#define TUTTI_NOLIBC_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -37,7 +37,7 @@ static inline const char *after(const char *text, const char *prefix)
 	return text;
 }
 
-/* Copies text and its terminator, and returns the place of that. */
+/* Copies text with its terminator, and returns the address of the new terminator. */
 static inline char *append(char *to, const char *text)
 {
 	while ((*to = *text++))
@@ -52,7 +52,7 @@ extern char **arguments, **environment;
 const char *variable(const char *name_and_equals);
 
 /* tls.c */
-void make_room_for_tls(const char *library);
+void reserve_static_tls(const char *library);
 
 #pragma GCC visibility pop
 

@@ -1,6 +1,6 @@
-/* The functions that the front answers without the core. */
-#ifndef TUTTI_ANSWERS_H
-#define TUTTI_ANSWERS_H
+/* The MPI functions that the front implements itself, without the core. */
+#ifndef TUTTI_LOCAL_CALLS_H
+#define TUTTI_LOCAL_CALLS_H
 
 #include <time.h>
 

@@ -1,4 +1,5 @@
-/* The cgo route: every call that is not answered in C or made directly, and the calls that come back from it. */
+/* The cgo route: every call that is neither implemented in C nor made as a direct call, and the callbacks from Go to
+ * C. */
 #include <errno.h>
 #include <signal.h>
 
@@ -7,8 +8,8 @@
 __thread void *tutti_fortran_caller;
 
 static __thread struct {
-	bool in_go;          /* as opposed to the program, or a callback */
-	bool exiting;        /* the destructors of its keys have begun */
+	bool in_go; /* and not in the program or one of its callbacks */
+	bool exiting; /* its thread-specific destructors have begun to run */
 	struct frame *frame; /* of the innermost call in progress */
 	struct go_stack *stack;
 } thread;
@@ -18,14 +19,14 @@ static pthread_key_t exit_key;
 
 struct frame *current_call(void) { return thread.frame; }
 
-/* A child has none of the Go runtime's threads, and would hang in it. */
+/* A forked child has none of the Go runtime's threads, and would hang if it entered the runtime. */
 static void after_fork(void)
 {
 	forked = true;
 	shared.direct = NULL;
 }
 
-static int answer_in_child(struct frame *frame)
+static int call_in_forked_child(struct frame *frame)
 {
 	/* A child that calls exit runs its parent's atexit functions. */
 	if (frame->function == finalize_function || (shared.queries && call_direct(frame, shared.queries)))
@@ -34,13 +35,13 @@ static int answer_in_child(struct frame *frame)
 		    "it may only ask local things, such as its parent's rank; for anything else, call exec first");
 }
 
-/* The thread is in the middle of another call, so it cannot enter Go. */
-static int answer_in_handler(struct frame *frame)
+/* A signal has interrupted another MPI call on this thread, so it cannot enter Go. */
+static int call_in_signal_handler(struct frame *frame)
 {
-	/* A handler that has saved the rank's work may call exit, and an atexit function MPI_Finalize.
-	 * To end the job for that would cut short the other ranks' checkpoints. */
+	/* A handler that has written a checkpoint may call exit, and an atexit function may then call MPI_Finalize. Ending
+	 * the job for that would cut short the other ranks' checkpoints. */
 	if (frame->function == finalize_function) {
-		print_problem("MPI_Finalize does nothing", "a signal handler has interrupted another MPI call");
+		print_error("MPI_Finalize does nothing", "a signal handler has interrupted another MPI call");
 		return MPI_SUCCESS;
 	}
 	/* The queries take every thread for the main one. */
@@ -50,7 +51,7 @@ static int answer_in_handler(struct frame *frame)
 		"MPI does not allow that while a call is in progress: set a flag in the handler, and act on it when the call returns");
 }
 
-/* In a thread's first call, Go moves to the thread's second stack. */
+/* A thread's first call moves its goroutine to the thread's second stack. */
 static void first_call(void)
 {
 	struct go_stack *stack = map_go_stack();
@@ -61,15 +62,15 @@ static void first_call(void)
 	enter_core(&frame);
 	if (frame.args[2])
 		unmap_go_stack((struct go_stack *)frame.args[2]);
-	((const void **)stack)[-4] = go_stack_return; /* the runtime leaves four words unused at the top */
+	((const void **)stack)[-4] = go_stack_return; /* for debuggers, in the four words that the runtime leaves unused */
 	thread.stack = stack;
 	/* Go gives a small signal stack to a thread that has none, and the program's handlers would run on it. */
 	if (signal_stack.ss_flags & SS_DISABLE)
 		sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
-/* The destructor of a later key gives the thread's goroutine and second stack to other threads. The
- * program's destructors may call MPI before and after that, so from here on each call is a first one. */
+/* The runtime's destructor, which runs after this one, hands the thread's goroutine and second stack to other
+ * threads. The program's destructors may call MPI before and after that, so from here on each call is a first call. */
 static void thread_exits(void *unused)
 {
 	(void)unused;
@@ -87,7 +88,8 @@ static void load_once(void)
 	load_core(first_call);
 }
 
-/* No handler may run until the first call has returned. The runtime's threads keep the mask that they inherit here. */
+/* No signal handler may run until the first call has returned. The runtime's threads keep the mask that they inherit
+ * here. */
 static void prepare_thread(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -102,17 +104,17 @@ static void prepare_thread(void)
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-/* See handle.FileKind. */
+/* Bits 26 to 29 of a handle give its kind, except that MPI_FILE_NULL is 0. */
 static bool is_file(int handle) { return handle == 0 || (handle >> 26 & 0xf) == 4; }
 
-/* A handler may throw or longjmp, so it runs with no Go frame on the stack. */
+/* An error handler may throw or longjmp, so it runs here, with no Go frame on the stack. */
 int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code)
 {
-	/* The handler takes the address of an int or of a pointer, which both begin here. */
+	/* The handler takes the address of a handle, which is an int or a pointer. Both begin at this address. */
 	union {
 		intptr_t word;
 		MPI_Comm comm;
-	} given = {object};
+	} object_arg = {object};
 
 	if (handler == HANDLER_FATAL) {
 		char text[MPI_MAX_ERROR_STRING];
@@ -121,15 +123,15 @@ int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, 
 		PMPI_Error_class(code, &class);
 		end_job(class, text, NULL);
 	}
-	int left = code;
-	((MPI_Comm_errhandler_function *)handler)(&given.comm, &left);
+	int handler_code = code;
+	((MPI_Comm_errhandler_function *)handler)(&object_arg.comm, &handler_code);
 	/* As in MPICH, a call on a file returns the code that its handler leaves. */
-	return !frame->code ? MPI_SUCCESS : is_file(frame->object) ? left : code;
+	return !frame->code ? MPI_SUCCESS : is_file(frame->object) ? handler_code : code;
 }
 
 static void enter(struct frame *frame)
 {
-	/* A callback on one of the runtime's own threads may call MPI too. Go has a stack for that. */
+	/* A callback on one of the runtime's own threads may call MPI too. Such a thread needs no second stack. */
 	if (!thread.stack) {
 		enter_core(frame);
 		return;
@@ -141,20 +143,20 @@ static void enter(struct frame *frame)
 	thread.stack->anchor = outer_anchor;
 }
 
-int cross(struct frame *frame)
+int call_through_cgo(struct frame *frame)
 {
 	int saved_errno = errno;
 
 	if (forked)
-		return answer_in_child(frame);
+		return call_in_forked_child(frame);
 	if (thread.in_go)
-		return answer_in_handler(frame);
+		return call_in_signal_handler(frame);
 	float_mode mode = mask_traps();
 	if (thread.exiting && !thread.frame)
 		thread.stack = NULL;
 	if (!thread.stack && !on_runtime_thread())
 		prepare_thread();
-	tutti_fortran_caller = NULL; /* a callback's calls are its own */
+	tutti_fortran_caller = NULL; /* the calls that a callback makes have their own caller */
 	frame->handler = HANDLER_RETURN;
 	struct frame *outer = thread.frame;
 	thread.frame = frame;
