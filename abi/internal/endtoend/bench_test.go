@@ -11,8 +11,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
-// briefBench returns a short run of tutti bench that is started in dir.
-func briefBench(dir string, flags ...string) []string {
+// shortBench returns a short run of tutti bench that is started in dir.
+func shortBench(dir string, flags ...string) []string {
 	return append([]string{"env", "-C", dir, tree + "/bin/tutti", "bench",
 		"--max", "64K", "--step", "32", "--repeats", "1", "--time", "50us", "--json", "it's.json", "--html", "a page.html"}, flags...)
 }
@@ -49,18 +49,18 @@ func benchReport(t *testing.T, dir string, r result) string {
 func TestBenchOnOneCPU(t *testing.T) {
 	dir := t.TempDir()
 	cpu := output(t, "sh", "-c", `sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status`)
-	r := execute(deadline, nil, slices.Concat([]string{"taskset", "-c", strings.TrimSpace(cpu)}, briefBench(dir, "--tag-output"))...)
+	r := execute(deadline, nil, slices.Concat([]string{"taskset", "-c", strings.TrimSpace(cpu)}, shortBench(dir, "--tag-output"))...)
 	if got := benchReport(t, dir, r); !strings.HasSuffix(got, " 2}] [latency_node:1 bandwidth_node:1]") {
 		t.Error(got)
 	}
-	if r := execute(deadline, nil, briefBench(dir, "-n", "1")...); r.status == 0 || !strings.Contains(r.stderr, "needs at least 2 ranks") {
+	if r := execute(deadline, nil, shortBench(dir, "-n", "1")...); r.status == 0 || !strings.Contains(r.stderr, "needs at least 2 ranks") {
 		t.Error(r)
 	}
 }
 
 func TestClusterBench(t *testing.T) {
 	c, dir := rig.New(t, rig.Config{Hosts: 3}), t.TempDir()
-	r := asResult(c.Hosts[0].Run(briefBench(dir, "-host", "n2:2,n3:1", "-wdir", t.TempDir())...))
+	r := asResult(c.Hosts[0].Run(shortBench(dir, "-host", "n2:2,n3:1", "-wdir", t.TempDir())...))
 	if got := benchReport(t, dir, r); got != "[{n2 2} {n3 1}] [latency_node:1 latency_network:2 bandwidth_node:1 bandwidth_network:2]" {
 		t.Error(got)
 	}

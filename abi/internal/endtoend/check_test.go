@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-// mistakes has, for each case of a program, the pieces of text that its finding must have.
-// "@name" stands for the line that is marked so.
+// mistakes has, for each case of a program, the pieces of text that --check must print. In them "@name" stands for the
+// source line that has that mark.
 type mistakes map[string][]string
 
 func checked(words ...string) []string {
 	return append([]string{mpirun, "--check", "-n", "3"}, words...)
 }
 
-// findAll checks that each mistake ends the job with its finding, and that a job of their twins runs.
+// findAll checks that each mistake ends the job with its finding, and that the program runs without the mistakes.
 func (all mistakes) findAll(t *testing.T, expand func(string) string, command ...string) {
 	allFinish(3)(t, execute(deadline, nil, command...))
 	for name, pieces := range all {

@@ -28,7 +28,7 @@ func (j runningJob) awaitReady(t *testing.T, ranks int) {
 }
 
 func TestCheckpoints(t *testing.T) {
-	program, python, all := compile(t, "checkpoint.c"), outside(t, "conda/bin/python"), sideBySide{t: t}
+	program, python, all := compile(t, "checkpoint.c"), testTool(t, "conda/bin/python"), concurrentTests{t: t}
 	defer all.Wait()
 	toMpirun := func(t *testing.T, j runningJob, sig syscall.Signal) { send(t, j.Process.Pid, sig) }
 	toGroup := func(t *testing.T, j runningJob, sig syscall.Signal) { send(t, -j.Process.Pid, sig) }
@@ -93,12 +93,12 @@ func TestCheckpoints(t *testing.T) {
 		job := startJob(t, "-n", "2", "--grace", "1h", "sh", "-c", `"$0" stuck; true`, program)
 		job.awaitReady(t, 2)
 		toMpirun(t, job, syscall.SIGTERM)
-		says(t, job.wait(), "checkpoint.c", "the ranks that were left were stuck, and were ended: *")
+		hasLines(t, job.wait(), "checkpoint.c", "the ranks that were left were stuck, and were ended: *")
 	})
 }
 
 func TestClusterCheckpoints(t *testing.T) {
-	program, all := compile(t, "checkpoint.c"), sideBySide{t: t}
+	program, all := compile(t, "checkpoint.c"), concurrentTests{t: t}
 	defer all.Wait()
 	isMpirun := func(p rig.Process) bool { return p.Args[0] == mpirun }
 	spawning := launcher{"spawning", true, func(t *testing.T) []string { return append(inAllocation.words(t), "-n", "4") }}

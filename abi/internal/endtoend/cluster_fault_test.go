@@ -11,8 +11,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
-// With no limit on silence, only a death that is noticed as one can end a job.
-var patient, impatient = []string{"TUTTI_SILENCE=0"}, []string{"TUTTI_SILENCE=2s"}
+// With no limit on silence, a job ends only if a failure is detected as such, not by a time-out.
+var noSilenceLimit, shortSilenceLimit = []string{"TUTTI_SILENCE=0"}, []string{"TUTTI_SILENCE=2s"}
 
 // rank returns a pattern for the mention of a rank whose number matches, alone or in a list.
 func rank(number string) string { return `\b(rank|task)s? (\d+(-|, ?| and | to ))*` + number + `\b` }
@@ -29,13 +29,13 @@ func endsNaming(t *testing.T, c *rig.Cluster, r rig.Result, host, who string) {
 	rig.Eventually(t, c.Idle)
 }
 
-// strike runs a job under each launcher and does it some harm, which must end it.
-func strike(t *testing.T, launchers []launcher, env []string, state, host, who string, harm func(*testing.T, *rig.Cluster)) {
+// injectFault runs a job under each launcher and injects a fault, which must end the job.
+func injectFault(t *testing.T, launchers []launcher, env []string, state, host, who string, inject func(*testing.T, *rig.Cluster)) {
 	program := compile(t, "cluster.c")
 	forEach(t, launchers, func(t *testing.T, l launcher) {
 		c := l.cluster(t, rig.Config{Hosts: 3, Data: true})
 		job := hold(t, c.Hosts[0], 6, l.command(t, env, program, state)...)
-		harm(t, c)
+		inject(t, c)
 		endsNaming(t, c, job.Wait(deadline), host, who)
 	})
 }
@@ -44,22 +44,22 @@ func TestClusterKilledRank(t *testing.T) {
 	for _, state := range []string{"busy", "waiting"} {
 		t.Run(state, func(t *testing.T) {
 			kill := func(t *testing.T, c *rig.Cluster) { send(t, process(t, c.Hosts[1], isRank(3)).PID, syscall.SIGKILL) }
-			strike(t, allButHydra, patient, state, "n2", rank("3"), kill)
+			injectFault(t, allButHydra, noSilenceLimit, state, "n2", rank("3"), kill)
 			// MPICH's mpiexec ends the other ranks before they can speak, and itself gives a process number.
-			strike(t, []launcher{underHydra}, patient, state, "n2", `PID \d+ RUNNING AT`, kill)
+			injectFault(t, []launcher{underHydra}, noSilenceLimit, state, "n2", `PID \d+ RUNNING AT`, kill)
 		})
 	}
 }
 
 func TestClusterKilledAgent(t *testing.T) {
 	kill := func(t *testing.T, c *rig.Cluster) { send(t, process(t, c.Hosts[1], isRank(3)).Parent, syscall.SIGKILL) }
-	strike(t, allButHydra, patient, "waiting", "n2", rank("[23]"), kill)
+	injectFault(t, allButHydra, noSilenceLimit, "waiting", "n2", rank("[23]"), kill)
 	// MPICH's mpiexec ends at once, on an assertion that names only its own host, and passes on no more output.
-	strike(t, []launcher{underHydra}, patient, "waiting", "n1", "mpiexec@", kill)
+	injectFault(t, []launcher{underHydra}, noSilenceLimit, "waiting", "n1", "mpiexec@", kill)
 }
 
 func TestClusterKilledSSH(t *testing.T) {
-	strike(t, []launcher{overSSH, overFabric}, patient, "waiting", "n3", rank("[45]"), func(t *testing.T, c *rig.Cluster) {
+	injectFault(t, []launcher{overSSH, overFabric}, noSilenceLimit, "waiting", "n3", rank("[45]"), func(t *testing.T, c *rig.Cluster) {
 		send(t, process(t, c.Hosts[0], func(p rig.Process) bool { return isSSH(p) && slices.Contains(p.Args, "n3") }).PID, syscall.SIGKILL)
 	})
 }
@@ -68,22 +68,22 @@ func TestClusterKilledMpirun(t *testing.T) {
 	program := compile(t, "cluster.c")
 	forEach(t, bothStarters, func(t *testing.T, l launcher) {
 		c := l.cluster(t, rig.Config{Hosts: 3})
-		hold(t, c.Hosts[0], 6, l.command(t, patient, program, "waiting")...)
+		hold(t, c.Hosts[0], 6, l.command(t, noSilenceLimit, program, "waiting")...)
 		send(t, process(t, c.Hosts[0], func(p rig.Process) bool { return p.Args[0] == mpirun }).PID, syscall.SIGKILL)
 		rig.Eventually(t, c.Idle)
 	})
 }
 
 func TestClusterCutLink(t *testing.T) {
-	strike(t, launchers, impatient, "waiting", "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut() })
+	injectFault(t, launchers, shortSilenceLimit, "waiting", "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut() })
 }
 
 // The launcher's own network stays whole, so only the ranks can notice.
 func TestClusterCutDataLink(t *testing.T) {
-	env := append([]string{"TUTTI_INTERFACES=data0", "FI_TCP_IFACE=data0"}, impatient...)
+	env := append([]string{"TUTTI_INTERFACES=data0", "FI_TCP_IFACE=data0"}, shortSilenceLimit...)
 	for _, state := range []string{"busy", "waiting"} {
 		t.Run(state, func(t *testing.T) {
-			strike(t, launchers, env, state, "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut(rig.Data) })
+			injectFault(t, launchers, env, state, "n3", rank("[45]"), func(_ *testing.T, c *rig.Cluster) { c.Hosts[2].Cut(rig.Data) })
 		})
 	}
 }
@@ -91,8 +91,8 @@ func TestClusterCutDataLink(t *testing.T) {
 func TestClusterFailedSSH(t *testing.T) {
 	program := compile(t, "cluster.c")
 	for name, fault := range map[string]struct {
-		harm  func(*rig.Host)
-		cause string
+		inject func(*rig.Host)
+		cause  string
 	}{
 		"no sshd":     {stopSSH, "refused"},
 		"no answer":   {func(h *rig.Host) { h.Cut() }, ""},
@@ -102,8 +102,8 @@ func TestClusterFailedSSH(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := rig.New(t, rig.Config{Hosts: 3})
-			fault.harm(c.Hosts[2])
-			r := c.Hosts[0].Run(overSSH.command(t, impatient, program, "alltoall")...)
+			fault.inject(c.Hosts[2])
+			r := c.Hosts[0].Run(overSSH.command(t, shortSilenceLimit, program, "alltoall")...)
 			endsNaming(t, c, r, "n3", rank("[45]"))
 			if !strings.Contains(r.Stderr, fault.cause) {
 				t.Errorf("want %q, got %v", fault.cause, r)
@@ -118,7 +118,7 @@ func TestClusterMissingProgram(t *testing.T) {
 	const copied = "/run/program.out"
 	program := compile(t, "cluster.c")
 	forEach(t, allButHydra, func(t *testing.T, l launcher) {
-		env := patient
+		env := noSilenceLimit
 		if l.name == underSrun.name {
 			env = append(env, "SLURM_KILL_BAD_EXIT=1")
 		}
@@ -134,7 +134,7 @@ func TestClusterMissingProgram(t *testing.T) {
 	})
 }
 
-func TestClusterComputingIsNoFault(t *testing.T) {
+func TestClusterComputingRankIsNotLost(t *testing.T) {
 	const silence = 1
 	program := compile(t, "cluster.c")
 	for _, when := range []string{"before-init", "unconnected", "connected"} {

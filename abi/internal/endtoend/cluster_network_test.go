@@ -124,7 +124,7 @@ func TestClusterKeepsItsSecret(t *testing.T) {
 		packets = bytes.ReplaceAll(packets, []byte("LMNO"), []byte("...."))
 		if l.name == overSSH.name || l.name == overFabric.name {
 			if found := secret.Find(packets); found != nil {
-				t.Errorf("%s is on the wire", found)
+				t.Errorf("%s was sent in clear", found)
 			}
 		}
 		for _, h := range c.Hosts {
@@ -138,7 +138,7 @@ func TestClusterKeepsItsSecret(t *testing.T) {
 	})
 }
 
-func TestClusterIgnoresStrangers(t *testing.T) {
+func TestClusterRejectsUnauthenticatedConnections(t *testing.T) {
 	junk := make([]byte, 1<<16)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(junk) // it never fails
 	for _, tls := range []string{"off", "on"} {

@@ -38,8 +38,8 @@ var (
 	}}
 	underHydra = launcher{"mpiexec", false, func(t *testing.T) []string {
 		// Without this, mpiexec leaves behind its ssh to a host that was cut off.
-		const watchful = "HYDRA_LAUNCHER_EXTRA_ARGS=-oServerAliveInterval=2"
-		return []string{watchful, outside(t, "conda/bin/mpiexec.hydra"), "-hosts", "n1:2,n2:2,n3:2", "-n", "6"}
+		const keepAlive = "HYDRA_LAUNCHER_EXTRA_ARGS=-oServerAliveInterval=2"
+		return []string{keepAlive, testTool(t, "conda/bin/mpiexec.hydra"), "-hosts", "n1:2,n2:2,n3:2", "-n", "6"}
 	}}
 	allButHydra = []launcher{overSSH, inChain, overFabric, inAllocation, underSrun}
 	launchers   = append(allButHydra, underHydra)
@@ -48,7 +48,7 @@ var (
 // twoEach is where a launcher's ranks run.
 const twoEach = "n1 n1 n2 n2 n3 n3"
 
-// cluster starts one on which the launcher works.
+// cluster starts a cluster on which the launcher works.
 func (l launcher) cluster(t *testing.T, config rig.Config) *rig.Cluster {
 	c := rig.New(t, config)
 	if l.slurm {
@@ -100,7 +100,7 @@ func ranOn(t *testing.T, want string, r rig.Result) {
 	}
 }
 
-// A gate is a locked file, at which ranks wait.
+// A gate is a locked file. Ranks wait until the test unlocks it.
 type gate struct{ *os.File }
 
 func newGate(t testing.TB) gate {
@@ -141,7 +141,7 @@ type heldJob struct {
 	gate gate
 }
 
-// hold starts one from a command that ends in "busy" or "waiting".
+// hold starts a heldJob from a command that ends in "busy" or "waiting".
 func hold(t *testing.T, from *rig.Host, ranks int, command ...string) heldJob {
 	t.Helper()
 	g := newGate(t)
@@ -155,7 +155,7 @@ func (j heldJob) finish(t *testing.T) rig.Result {
 	return j.Wait(deadline)
 }
 
-// process returns the one on a host that matches.
+// process returns the first process on a host that matches.
 func process(t *testing.T, h *rig.Host, matches func(rig.Process) bool) rig.Process {
 	t.Helper()
 	all := h.Processes()

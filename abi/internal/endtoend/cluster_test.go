@@ -15,7 +15,7 @@ import (
 
 func TestClusterSuites(t *testing.T) {
 	for _, s := range suites {
-		compile(t, s.source) // which tests that run side by side cannot
+		compile(t, s.source) // now, since concurrent tests must not compile the same file
 	}
 	runAll := func(t *testing.T, ranks int, words ...string) {
 		t.Parallel()
@@ -29,7 +29,7 @@ func TestClusterSuites(t *testing.T) {
 	}
 	t.Run("one each", func(t *testing.T) { runAll(t, 3, mpirun, "-host", "n1,n2,n3", "-n", "3") })
 	t.Run("uneven", func(t *testing.T) { runAll(t, 7, mpirun, "--direct-calls=off", "-host", "n2:4,n1:1,n3:2") })
-	t.Run("dealt along a chain", func(t *testing.T) { runAll(t, 5, inChain.command(t, nil, "--map-by", "node", "-n", "5")...) })
+	t.Run("round robin along a chain", func(t *testing.T) { runAll(t, 5, inChain.command(t, nil, "--map-by", "node", "-n", "5")...) })
 	t.Run("ofi", func(t *testing.T) { runAll(t, 6, overFabric.words(t)...) })
 }
 

@@ -37,7 +37,7 @@ func TestClusterRepeatedCollectives(t *testing.T) {
 	} {
 		seed := strconv.Itoa(rand.IntN(1e9))
 		t.Log(run, "seed", seed)
-		command := append(append([]string{mpirun}, run.flags...), program, strconv.Itoa(int(30*stressFor.Seconds())), seed)
-		allFinish(run.ranks)(t, asResult(c.Hosts[0].Start(command...).Wait(deadline+10**stressFor)))
+		command := append(append([]string{mpirun}, run.flags...), program, strconv.Itoa(int(30*stressDuration.Seconds())), seed)
+		allFinish(run.ranks)(t, asResult(c.Hosts[0].Start(command...).Wait(deadline+10**stressDuration)))
 	}
 }

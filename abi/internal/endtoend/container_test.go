@@ -29,7 +29,7 @@ func TestSmallDevShm(t *testing.T) {
 
 func TestDeniedProcessVMReadv(t *testing.T) { confined(t, compile(t, "deny.c")) }
 
-func TestLongMessagesOutliveARefusal(t *testing.T) {
+func TestLongMessagesSurviveDeniedCMA(t *testing.T) {
 	job(t, 2, compile(t, "long.c"))
 	for _, call := range []string{"read", "write"} {
 		job(t, 2, compile(t, "long.c"), call)

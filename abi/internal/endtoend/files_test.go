@@ -26,11 +26,11 @@ func TestFilesFromFortran(t *testing.T) {
 }
 
 func TestFilesFromParallelH5py(t *testing.T) {
-	allFinish(4)(t, isolated(t, nil, mpirun, "-n", "4", outside(t, "h5py/bin/python"), "testdata/uses_h5py.py", t.TempDir()+"/data.h5"))
+	allFinish(4)(t, isolated(t, nil, mpirun, "-n", "4", testTool(t, "h5py/bin/python"), "testdata/uses_h5py.py", t.TempDir()+"/data.h5"))
 }
 
 func TestFilesInHangReports(t *testing.T) {
-	program, all := compile(t, "file_waits.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "file_waits.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
 		run := func(t *testing.T, how string) result {

@@ -16,16 +16,18 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
-// sideBySide runs tests that mostly sleep, more at once than there are cores.
-type sideBySide struct {
+// concurrentTests runs tests that mostly sleep, more at once than there are cores.
+type concurrentTests struct {
 	t *testing.T
 	sync.WaitGroup
 }
 
-func (s *sideBySide) run(name string, test func(*testing.T)) { s.Go(func() { s.t.Run(name, test) }) }
+func (s *concurrentTests) run(name string, test func(*testing.T)) {
+	s.Go(func() { s.t.Run(name, test) })
+}
 
-// says checks for lines, in which @mark stands for the place of that mark in a source file, and * for anything.
-func says(t *testing.T, r result, source string, lines ...string) {
+// hasLines checks for lines, in which @mark stands for the place of that mark in a source file, and * for anything.
+func hasLines(t *testing.T, r result, source string, lines ...string) {
 	t.Helper()
 	if strings.Contains(r.stderr, "libfabric.so") {
 		missing(t, "%s", r.stderr)
@@ -81,7 +83,7 @@ func (j runningJob) wait() result {
 	return j.soFar()
 }
 
-// awaitText does something again and again until standard error has a text.
+// awaitText calls again repeatedly until the job's standard error has a text.
 func (j runningJob) awaitText(t *testing.T, text string, again func()) {
 	t.Helper()
 	rig.Eventually(t, func() error {
@@ -93,8 +95,8 @@ func (j runningJob) awaitText(t *testing.T, text string, again func()) {
 	})
 }
 
-// longWhile is longer than it takes to find a hang.
-const longWhile = 3 * time.Second
+// longerThanHangDetection is longer than it takes to find a hang.
+const longerThanHangDetection = 3 * time.Second
 
 func mpirunWith(flags []string, args ...string) result {
 	return execute(deadline, nil, slices.Concat([]string{mpirun}, flags, args)...)

@@ -37,14 +37,14 @@ var (
 
 func ended(t *testing.T, r result, source string, lines ...string) {
 	t.Helper()
-	says(t, r, source, append([]string{wasEnded}, lines...)...)
+	hasLines(t, r, source, append([]string{wasEnded}, lines...)...)
 	if r.status != 1 {
 		t.Error(r)
 	}
 }
 
 func TestHangsEndTheJob(t *testing.T) {
-	program, all := compile(t, "hangs.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "hangs.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	stuck := func(name string, flags []string, ranks, how string, lines ...string) {
 		all.run(how+"/"+name, func(t *testing.T) { ended(t, mpirunWith(flags, "-n", ranks, program, how), "hangs.c", lines...) })
@@ -63,7 +63,7 @@ func TestHangsEndTheJob(t *testing.T) {
 		"rank 1: in MPI_Wait at @parted, waiting for a message from rank 0 with tag 4 on MPI_COMM_WORLD, started at @precv",
 		"rank 2: in MPI_Wait at @parted, waiting for rank 1 to receive 1048576 bytes with tag 4 on MPI_COMM_WORLD, started at @psend")
 	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
-		stuck(name, flags, "2", "deserted", "rank 0: finished with MPI", "rank 1: in MPI_Recv at @deserted, *")
+		stuck(name, flags, "2", "peer_exited", "rank 0: finished with MPI", "rank 1: in MPI_Recv at @peer_exited, *")
 	}
 	stuck("heartbeats", append([]string{"--silence=4s"}, overOFI...), "2", "cycle", inCycle...)
 	stuck("alone", nil, "1", "cycle", "the waits form a circle: 0 -> 0")
@@ -80,13 +80,13 @@ func TestHangsEndTheJob(t *testing.T) {
 	})
 }
 
-func TestHangsSpareALiveJob(t *testing.T) {
-	program, all := compile(t, "hangs.c", "-g", "-O0"), sideBySide{t: t}
+func TestLiveJobIsNoHang(t *testing.T) {
+	program, all := compile(t, "hangs.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	live := func(name string, flags []string, command ...string) {
 		all.run(name, func(t *testing.T) {
 			r := mpirunWith(flags, append([]string{"-n", "2"}, command...)...)
-			says(t, r, "hangs.c")
+			hasLines(t, r, "hangs.c")
 			if r.stderr != "" {
 				t.Error(r)
 			}
@@ -104,7 +104,7 @@ func TestHangsSpareALiveJob(t *testing.T) {
 }
 
 func TestHangsThatAreOnlyReported(t *testing.T) {
-	program, inGo, all := compile(t, "hangs.c", "-g", "-O0"), build(t, "./testdata/gohangs"), sideBySide{t: t}
+	program, inGo, all := compile(t, "hangs.c", "-g", "-O0"), build(t, "./testdata/gohangs"), concurrentTests{t: t}
 	defer all.Wait()
 	const perhaps = "the job may be stuck: *, since rank 0 has a *"
 	once := func(name string, args []string, source string, lines ...string) {
@@ -112,10 +112,10 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			g := newGate(t)
 			job := startJob(t, slices.Concat([]string{"-n", "2"}, args, []string{g.Name()})...)
 			job.awaitText(t, "stuck", func() {})
-			time.Sleep(longWhile)
+			time.Sleep(longerThanHangDetection)
 			g.open(t)
 			r := job.wait()
-			says(t, r, source, append(lines, perhaps)...)
+			hasLines(t, r, source, append(lines, perhaps)...)
 			if strings.Count(r.stderr, "stuck") != 1 {
 				t.Error(r)
 			}
@@ -134,7 +134,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			job.awaitText(t, "stuck", func() {})
 			send(t, job.Process.Pid, syscall.SIGTERM)
 			r := job.wait()
-			says(t, r, "hangs.c", lines...)
+			hasLines(t, r, "hangs.c", lines...)
 			if r.status != 128+int(syscall.SIGTERM) {
 				t.Error(r)
 			}
@@ -145,7 +145,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 
 	all.run("timeout", func(t *testing.T) {
 		r := mpirunWith(nil, "-n", "2", "--hangs=off", "--timeout=5", program, "cycle")
-		says(t, r, "hangs.c", "the job reached its time limit of 5s", inCycle[0])
+		hasLines(t, r, "hangs.c", "the job reached its time limit of 5s", inCycle[0])
 		if r.status != 124 || strings.Contains(r.stderr, "stuck") {
 			t.Error(r)
 		}
@@ -157,7 +157,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 			send(t, job.Process.Pid, sig)
 			r := job.wait()
 			_, r.stderr, _ = strings.Cut(r.stderr, "the job was ended by SIG")
-			says(t, r, "hangs.c", lines...)
+			hasLines(t, r, "hangs.c", lines...)
 			if r.status != 128+int(sig) {
 				t.Error(r)
 			}
@@ -170,7 +170,7 @@ func TestHangsThatAreOnlyReported(t *testing.T) {
 }
 
 func TestClusterHangs(t *testing.T) {
-	program, all := compile(t, "hangs.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "hangs.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	for _, l := range []launcher{inChain, overFabric} {
 		all.run(l.name, func(t *testing.T) {
@@ -186,12 +186,12 @@ func TestClusterHangs(t *testing.T) {
 		send(t, process(t, home, func(p rig.Process) bool { return p.Args[0] == mpirun }).PID, syscall.SIGTERM)
 		r := asResult(job.Wait(deadline))
 		_, r.stderr, _ = strings.Cut(r.stderr, "the job was ended by SIGTERM")
-		says(t, r, "hangs.c", inCycle[0], "rank 1 on n2: in MPI_Recv at @cycle, *")
+		hasLines(t, r, "hangs.c", inCycle[0], "rank 1 on n2: in MPI_Recv at @cycle, *")
 	})
 	all.run("slow link", func(t *testing.T) {
 		c := rig.New(t, rig.Config{Hosts: 2, Data: true})
 		job := hold(t, c.Hosts[0], 2, mpirun, "-host", "n1,n2", "--interfaces", string(rig.Data), program, "distant")
-		c.Delay(rig.Data, longWhile+time.Second)
+		c.Delay(rig.Data, longerThanHangDetection+time.Second)
 		if r := job.finish(t); r.Status != 42 || strings.Contains(r.Stderr, "stuck") {
 			t.Error(r)
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 func TestHangsWaitForWhatCanStillAct(t *testing.T) {
-	program, inGo, python := compile(t, "watchdogs.c", "-fopenmp"), build(t, "./testdata/gowatchdogs"), outside(t, "conda/bin/python")
-	all := sideBySide{t: t}
+	program, inGo, python := compile(t, "watchdogs.c", "-fopenmp"), build(t, "./testdata/gowatchdogs"), testTool(t, "conda/bin/python")
+	all := concurrentTests{t: t}
 	defer all.Wait()
 	acts := func(name string, status int, command ...string) {
 		all.run("acts/"+name, func(t *testing.T) {

@@ -21,7 +21,7 @@ func writeFile(t *testing.T, name, text string) string {
 	return path
 }
 
-func mpichInclude(t *testing.T) string { return outside(t, "conda/include") }
+func mpichInclude(t *testing.T) string { return testTool(t, "conda/include") }
 
 func constants(t *testing.T) []api.Constant {
 	all, err := api.Constants()

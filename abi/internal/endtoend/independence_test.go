@@ -17,6 +17,6 @@ func TestRanksNeedNoCallOfAnother(t *testing.T) {
 // The job is too large for each rank to fetch all addresses as its first session ends.
 func TestLaterSessionUnderAnotherLauncher(t *testing.T) {
 	const raiseLimit = `ulimit -n "$(ulimit -Hn)" && exec "$@"` // mpiexec holds several descriptors for each rank
-	hydra, program := outside(t, "conda/bin/mpiexec.hydra"), compile(t, "later_session.c")
+	hydra, program := testTool(t, "conda/bin/mpiexec.hydra"), compile(t, "later_session.c")
 	allFinish(1025)(t, execute(2*deadline, []string{"TUTTI_TRANSPORTS=tcp"}, "sh", "-c", raiseLimit, "sh", hydra, "-n", "1025", program))
 }

@@ -12,8 +12,8 @@ var (
 	forms = [][]string{{"-DLARGE"}, {"-DFORM=IMMEDIATE"}, {"-DFORM=PERSISTENT"}, {"-DFORM=IMMEDIATE", "-DLARGE"}, {"-DFORM=PERSISTENT", "-DLARGE"}}
 )
 
-// Programs that check the results of MPI's functions, and the flags with which
-// they use the other forms of those.
+// suites lists the programs that check the results of MPI's functions. Each variant is a set of compiler flags with
+// which the program uses other forms of the same functions.
 var suites = []struct {
 	source   string
 	variants [][]string

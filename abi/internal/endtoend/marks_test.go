@@ -12,7 +12,7 @@ import (
 // A mark, in a comment of a test program, names its line.
 var mark = regexp.MustCompile(`@\w+`)
 
-// placesIn returns what replaces the marks of some files in testdata.
+// placesIn returns a function that replaces each mark in a text by its file and line, from some sources in testdata.
 func placesIn(t *testing.T, sources ...string) func(string) string {
 	places := map[string]string{}
 	for _, source := range sources {

@@ -21,7 +21,7 @@ var (
 // jobOver checks that every rank finishes. A machine without libfabric skips the jobs that need it.
 func jobOver(t *testing.T, flags []string, ranks int, command ...string) {
 	t.Helper()
-	r := execute(deadline+*stressFor, nil, slices.Concat([]string{mpirun, "-n", strconv.Itoa(ranks)}, flags, command)...)
+	r := execute(deadline+*stressDuration, nil, slices.Concat([]string{mpirun, "-n", strconv.Itoa(ranks)}, flags, command)...)
 	if strings.Contains(r.stderr, "libfabric.so") {
 		missing(t, "%s", r.stderr)
 	}
@@ -53,7 +53,7 @@ func TestLibraryOverNetworks(t *testing.T) {
 	}
 }
 
-func TestTransfersAdvanceUnattended(t *testing.T) {
+func TestTransfersProgressWithoutCalls(t *testing.T) {
 	overNetworks(t, func(t *testing.T, flags []string) { jobOver(t, flags, 3, compile(t, "overlap.c"), t.TempDir()) })
 }
 
@@ -74,12 +74,12 @@ func TestStressOverNetworks(t *testing.T) {
 		}{{2, 1, "32M"}, {4, 3, "16K"}} {
 			seed := strconv.Itoa(rand.IntN(1e9))
 			t.Log("seed", seed)
-			jobOver(t, flags, run.ranks, "--unexpected-limit", run.limit, compile(t, "stress.c"), strconv.Itoa(run.threads), fmt.Sprint(stressFor.Seconds()), seed)
+			jobOver(t, flags, run.ranks, "--unexpected-limit", run.limit, compile(t, "stress.c"), strconv.Itoa(run.threads), fmt.Sprint(stressDuration.Seconds()), seed)
 		}
 	})
 }
 
-func TestAbsentRanksAreNoFault(t *testing.T) {
+func TestAbsentRanksAreNotLost(t *testing.T) {
 	program := compile(t, "absences.c")
 	for name, flags := range map[string][]string{"stopped": overTCP, "second-session": overTCP, "finished": overOFI, "rounding": overTCP} {
 		t.Run(name, func(t *testing.T) { jobOver(t, flags, 3, "--silence=2s", program, name) })

@@ -24,7 +24,7 @@ func TestOutputSurvivesAKill(t *testing.T) {
 		"C++":               launched(compile(t, "output.cc")),
 		"Fortran":           launched(fortran),
 		"Fortran to a file": toFile(fortran),
-		"Python":            launched("-x", "PYTHONUNBUFFERED=", outside(t, "conda/bin/python"), "-c", "import os; print('last words'); os.kill(os.getpid(), 9)"),
+		"Python":            launched("-x", "PYTHONUNBUFFERED=", testTool(t, "conda/bin/python"), "-c", "import os; print('last words'); os.kill(os.getpid(), 9)"),
 	} {
 		if r := execute(deadline, nil, command...); r.stdout != "last words\n" {
 			t.Errorf("%s: %v", name, r)
@@ -62,7 +62,7 @@ signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
 print(sitecustomize.letter * 20_000_000, end="", flush=True)
 signal.setitimer(signal.ITIMER_REAL, 0)`
 	site := filepath.Dir(writeFile(t, "sitecustomize.py", "letter = 'x'"))
-	got := output(t, mpirun, "-n", "1", "-x", "PYTHONUNBUFFERED=", "-x", "PYTHONPATH="+site, outside(t, "conda/bin/python"), "-c", script)
+	got := output(t, mpirun, "-n", "1", "-x", "PYTHONUNBUFFERED=", "-x", "PYTHONPATH="+site, testTool(t, "conda/bin/python"), "-c", script)
 	if got != strings.Repeat("x", 20_000_000) {
 		t.Errorf("got %d bytes", len(got))
 	}

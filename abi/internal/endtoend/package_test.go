@@ -9,7 +9,7 @@ import (
 
 func TestPackages(t *testing.T) {
 	need(t, "gfortran", "dpkg-deb", "pkg-config")
-	cmake, dir := outside(t, "conda/bin/cmake"), t.TempDir()
+	cmake, dir := testTool(t, "conda/bin/cmake"), t.TempDir()
 	copyBuild(t, dir+"/build")
 	succeed(t, nil, "make", "-C", "../../..", "dist", "BUILD="+dir+"/build", "VERSION=1.2")
 	output(t, "sh", "-c", `cd "$0" && tar xf build/dist/tutti-1.2-linux-*.tar.gz && dpkg-deb -x build/dist/tutti_1.2_*.deb root && rm -r build`, dir)

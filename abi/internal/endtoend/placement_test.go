@@ -13,7 +13,7 @@ func TestRankVariables(t *testing.T) {
 func TestMpi4pyTrustsTheLauncher(t *testing.T) {
 	const script = `import os, sys; from mpi4py import MPI; sys.exit(os.system(sys.executable + " -W error -c 'from mpi4py import MPI'") != 0)`
 	for _, ranks := range []string{"1", "2"} {
-		if r := isolated(t, nil, mpirun, "-n", ranks, outside(t, "conda/bin/python"), "-W", "error", "-c", script); r.status != 0 {
+		if r := isolated(t, nil, mpirun, "-n", ranks, testTool(t, "conda/bin/python"), "-W", "error", "-c", script); r.status != 0 {
 			t.Error(r)
 		}
 	}

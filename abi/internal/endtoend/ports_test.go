@@ -19,7 +19,7 @@ func TestPorts(t *testing.T) {
 }
 
 func TestPortsBetweenJobs(t *testing.T) {
-	program, tests := compile(t, "ports.c"), sideBySide{t: t}
+	program, tests := compile(t, "ports.c"), concurrentTests{t: t}
 	defer tests.Wait()
 	serve := func(t *testing.T, clients string) (server runningJob, folder string, call func(...string) result) {
 		folder = t.TempDir() + "/names"
@@ -31,12 +31,12 @@ func TestPortsBetweenJobs(t *testing.T) {
 	}
 	tests.run("clients come and go", func(t *testing.T) {
 		server, folder, call := serve(t, "4")
-		time.Sleep(longWhile) // it is not stuck
+		time.Sleep(longerThanHangDetection) // it is not stuck
 		allFinish(3)(t, call(mpirun, "-n", "3", program, "call", "2"))
 		if r := call(program, "call", "1", "disconnected"); r.status != -1 || r.stderr != "" {
 			t.Error(r)
 		}
-		time.Sleep(longWhile) // nor does it mind that
+		time.Sleep(longerThanHangDetection) // nor does it mind that
 		allFinish(1)(t, call(program, "call", "1"))
 		r := server.wait()
 		if left, err := os.ReadDir(folder); err != nil || len(left) > 0 || r.stderr != "ready\n" {

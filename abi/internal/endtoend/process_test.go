@@ -66,7 +66,7 @@ func TestLoads(t *testing.T) {
 	}
 }
 
-var stressFor = flag.Duration("stress", 2*time.Second, "how long each run of the stress test lasts")
+var stressDuration = flag.Duration("stress", 2*time.Second, "how long each run of the stress test lasts")
 
 // No wait has a time-out, so a lost message or wake-up stops the job until the deadline.
 func TestStress(t *testing.T) {
@@ -83,8 +83,8 @@ func TestStress(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%+v", run), func(t *testing.T) {
 			t.Log("seed", seed)
-			allFinish(run.ranks)(t, execute(*stressFor+deadline, []string{"GOGC=1", run.env},
-				mpirun, "-n", strconv.Itoa(run.ranks), program, strconv.Itoa(run.threads), fmt.Sprint(stressFor.Seconds()), seed))
+			allFinish(run.ranks)(t, execute(*stressDuration+deadline, []string{"GOGC=1", run.env},
+				mpirun, "-n", strconv.Itoa(run.ranks), program, strconv.Itoa(run.threads), fmt.Sprint(stressDuration.Seconds()), seed))
 		})
 	}
 }

@@ -13,9 +13,9 @@ import (
 func TestFindings(t *testing.T) {
 	program, at, cpus := compile(t, "slow.c", "-g", "-O0"), placesIn(t, "slow.c"), runtime.NumCPU()
 	for _, c := range []struct {
-		kind       report.Kind
-		says       string
-		slow, twin string // mpirun's arguments, with + for the program
+		kind          report.Kind
+		hasLines      string
+		slow, healthy string // mpirun's arguments, with + for the program
 	}{
 		{report.Unbalanced, "in MPI_Allreduce at @unbalanced. Rank 1 arrived last", "-n 3 + unbalanced 200", "-n 3 + unbalanced 100"},
 		{report.RunningAhead, "in MPI_Reduce at @ahead. Rank 1 ran as far ahead of rank 0", "-n 2 + ahead 1", "-n 2 + ahead 2"},
@@ -28,7 +28,7 @@ func TestFindings(t *testing.T) {
 	} {
 		t.Run(string(c.kind), func(t *testing.T) {
 			if c.kind == report.Penned && cpus < 2 {
-				missing(t, "threads cannot be penned on a machine with one CPU")
+				missing(t, "threads cannot be confined to fewer CPUs on a machine with one CPU")
 			}
 			run := func(args string) (all []report.Finding, found int, r result) {
 				words := strings.Fields(args)
@@ -37,11 +37,11 @@ func TestFindings(t *testing.T) {
 				all = report.New(p).Findings()
 				return all, slices.IndexFunc(all, func(f report.Finding) bool { return f.Kind == c.kind }), r
 			}
-			if all, i, r := run(c.slow); r.status != 0 || i < 0 || !strings.Contains(all[i].String(), at(c.says)) {
-				t.Errorf("want %q: %v", at(c.says), r)
+			if all, i, r := run(c.slow); r.status != 0 || i < 0 || !strings.Contains(all[i].String(), at(c.hasLines)) {
+				t.Errorf("want %q: %v", at(c.hasLines), r)
 			}
-			if all, i, r := run(c.twin); r.status != 0 || i >= 0 || c.kind == report.Unbalanced && all != nil {
-				t.Errorf("the twin: %v", r)
+			if all, i, r := run(c.healthy); r.status != 0 || i >= 0 || c.kind == report.Unbalanced && all != nil {
+				t.Errorf("the healthy run: %v", r)
 			}
 		})
 	}

@@ -64,7 +64,7 @@ func TestProfileCounts(t *testing.T) {
 	for over, flags := range map[string][]string{"sm": nil, "sm/cgo": {"--direct-calls=off"}, "tcp": overTCP, "ofi": overOFI} {
 		t.Run(over, func(t *testing.T) {
 			p, r := profiled(t, append(flags, "-n", "2", program, "finish")...)
-			says(t, r, "counted.c", "profile of *: 2 ranks on 1 host, *")
+			hasLines(t, r, "counted.c", "profile of *: 2 ranks on 1 host, *")
 			allFinish(2)(t, r)
 			hasCounts(t, p)
 			if s := report.New(p).ByRank[0]; s.Setup+s.Transfer+s.Wait > s.Run {
@@ -89,7 +89,7 @@ func TestProfileCounts(t *testing.T) {
 }
 
 func TestProfileOfAJobCutShort(t *testing.T) {
-	program, all := compile(t, "counted.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "counted.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	ends := func(name, how, ending string, signal syscall.Signal, flags ...string) {
 		all.run(name, func(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
-// planted is what waits.c does.
+// planted lists the waits that waits.c causes on purpose.
 var planted = []struct {
 	call, mark string
 	pattern    profile.Pattern
@@ -55,7 +55,7 @@ func findsPlantedWaits(t *testing.T, p *profile.Profile, r result) {
 }
 
 func TestProfileFindsPlantedWaits(t *testing.T) {
-	program, all := compile(t, "waits.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "waits.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	for name, flags := range map[string][]string{"direct": nil, "cgo": {"--direct-calls=off"}} {
 		all.run(name, func(t *testing.T) {

@@ -16,7 +16,7 @@ func underLimits(limits string, command ...string) []string {
 	return append([]string{mpirun, "-n", "2", "sh", "-c", "ulimit " + limits + ` && exec "$@"`, "sh"}, command...)
 }
 
-func TestHandlersHaveTheirThreadsRoom(t *testing.T) {
+func TestSignalHandlersHaveAFullStack(t *testing.T) {
 	program := compile(t, "handlers.c")
 	for _, way := range []string{"sigaction", "system-call", "onstack", "small-signal-stack", "threads"} {
 		t.Run(way, func(t *testing.T) {

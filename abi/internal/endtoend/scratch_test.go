@@ -2,7 +2,7 @@ package endtoend
 
 import "testing"
 
-func TestCallsBorrowLittleMemory(t *testing.T) {
+func TestCallsUseLittleTemporaryMemory(t *testing.T) {
 	jobOver(t, nil, 4, compile(t, "scratch.c"))
 	jobOver(t, overTCP, 4, compile(t, "scratch.c", "-DFORM=PERSISTENT"))
 }

@@ -28,9 +28,9 @@ func TestSpawn(t *testing.T) {
 		{"tls", 1, []string{mpirun, "-n", "1", "--transports", "tcp", "--tls"}},
 		{"check", 2, []string{mpirun, "-n", "2", "--check"}},
 	} {
-		for _, scene := range []string{"family", "introductions", "failures", "names"} {
-			t.Run(c.name+"/"+scene, func(t *testing.T) {
-				r := execute(deadline, onLoopback, slices.Concat(c.launcher, []string{program, scene})...)
+		for _, test := range []string{"generations", "connect_through_root", "failures", "names"} {
+			t.Run(c.name+"/"+test, func(t *testing.T) {
+				r := execute(deadline, onLoopback, slices.Concat(c.launcher, []string{program, test})...)
 				allFinish(c.ranks)(t, r)
 				if r.stderr != "" {
 					t.Error(r)
@@ -40,8 +40,8 @@ func TestSpawn(t *testing.T) {
 	}
 	t.Run("pool", func(t *testing.T) { allFinish(1)(t, mpirunWith(nil, "-n", "1", program, "pool", "40")) })
 	t.Run("mpiexec", func(t *testing.T) {
-		for _, scene := range []string{"family", "names"} {
-			allFinish(2)(t, isolated(t, nil, outside(t, "conda/bin/mpiexec.hydra"), "-hosts", "localhost", "-n", "2", program, scene))
+		for _, test := range []string{"generations", "names"} {
+			allFinish(2)(t, isolated(t, nil, testTool(t, "conda/bin/mpiexec.hydra"), "-hosts", "localhost", "-n", "2", program, test))
 		}
 	})
 }
@@ -61,15 +61,15 @@ func TestSpawnFromFortran(t *testing.T) {
 }
 
 func TestSpawnFutures(t *testing.T) {
-	python := outside(t, "conda/bin/python")
+	python := testTool(t, "conda/bin/python")
 	allFinish(1)(t, isolated(t, nil, mpirun, "-n", "1", "-usize", "3", python, "testdata/uses_futures.py"))
 	allFinish(1)(t, isolated(t, []string{"LD_AUDIT=" + tree + "/lib/tutti/swap.so", "TUTTI_UNIVERSE_SIZE=2"}, python, "testdata/uses_futures.py"))
 }
 
 func TestSpawnProfiled(t *testing.T) {
 	folder := t.TempDir()
-	allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", folder+"/profile", "--trace", folder+"/trace", compile(t, "spawns.c"), "family"))
-	p, err := profile.ReadWithin(folder + "/profile", 1<<30)
+	allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", folder+"/profile", "--trace", folder+"/trace", compile(t, "spawns.c"), "generations"))
+	p, err := profile.ReadWithin(folder+"/profile", 1<<30)
 	if err != nil || len(p.Ranks) != 2 || !slices.ContainsFunc(p.Sites, func(s profile.Site) bool { return s.Call == "MPI_Comm_spawn_multiple" }) {
 		t.Errorf("%+v, %v", p, err)
 	}
@@ -86,11 +86,11 @@ func running(word string) (pids []string) {
 	return pids
 }
 
-func TestSpawnFates(t *testing.T) {
-	program, tests := compile(t, "spawns.c"), sideBySide{t: t}
+func TestSpawnEndings(t *testing.T) {
+	program, tests := compile(t, "spawns.c"), concurrentTests{t: t}
 	defer tests.Wait()
 	for _, c := range []struct {
-		fate          string
+		ending        string
 		status, alone int
 		lines         []string
 	}{
@@ -102,20 +102,20 @@ func TestSpawnFates(t *testing.T) {
 		{"slow", 0, 0, nil},
 	} {
 		for name, launcher := range map[string][]string{"mpirun": {mpirun, "-n", "1", "-x", "AFTER_PARENT=1", "--tag-output"}, "alone": nil} {
-			tests.run(c.fate+"/"+name, func(t *testing.T) {
+			tests.run(c.ending+"/"+name, func(t *testing.T) {
 				mark, want := "MARK="+t.TempDir(), c.status
 				if launcher == nil {
 					want = c.alone
 				}
-				r := execute(deadline, []string{mark}, slices.Concat(launcher, []string{program, "fate", c.fate})...)
-				if r.status != want || strings.Contains(r.stderr, "stuck") && c.fate != "finalizes" || c.fate == "outlives" && strings.Count(r.stdout, "is done\n") != 3 {
+				r := execute(deadline, []string{mark}, slices.Concat(launcher, []string{program, "ending", c.ending})...)
+				if r.status != want || strings.Contains(r.stderr, "stuck") && c.ending != "finalizes" || c.ending == "outlives" && strings.Count(r.stdout, "is done\n") != 3 {
 					t.Error(r)
 				}
-				if launcher != nil && c.fate == "outlives" && !strings.Contains(r.stdout, "\n[1.1] child 1 is done\n") {
+				if launcher != nil && c.ending == "outlives" && !strings.Contains(r.stdout, "\n[1.1] child 1 is done\n") {
 					t.Error(r)
 				}
 				r.stderr = strings.ReplaceAll(r.stderr, "[0] ", "")
-				says(t, r, "spawns.c", c.lines...)
+				hasLines(t, r, "spawns.c", c.lines...)
 				rig.Eventually(t, func() error {
 					if left := running(mark); left != nil {
 						return fmt.Errorf("processes %v are left", left)
@@ -126,7 +126,7 @@ func TestSpawnFates(t *testing.T) {
 		}
 	}
 	tests.run("signal", func(t *testing.T) {
-		job := startJob(t, "-n", "1", program, "fate", "signal")
+		job := startJob(t, "-n", "1", program, "ending", "signal")
 		job.awaitText(t, "ready", func() {})
 		send(t, job.Process.Pid, syscall.SIGUSR1)
 		allFinish(1)(t, job.wait())
@@ -147,12 +147,12 @@ func TestClusterSpawn(t *testing.T) {
 			t.Error(r)
 		}
 	}
-	for _, scene := range []string{"family", "names"} {
-		allFinish(2)(t, asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:2,n1:1", "-n", "2", program, scene)))
+	for _, test := range []string{"generations", "names"} {
+		allFinish(2)(t, asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:2,n1:1", "-n", "2", program, test)))
 	}
-	allFinish(3)(t, asResult(c.Hosts[0].Run(overFabric.command(t, nil, "-n", "3", program, "introductions")...)))
-	r := asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:1,n1:1", "-n", "1", program, "fate", "killed"))
-	says(t, r, "spawns.c", "spawned job 1: rank 1 on n1 (*) was killed by SIGKILL*")
+	allFinish(3)(t, asResult(c.Hosts[0].Run(overFabric.command(t, nil, "-n", "3", program, "connect_through_root")...)))
+	r := asResult(c.Hosts[0].Run(mpirun, "-host", "n2:1,n3:1,n1:1", "-n", "1", program, "ending", "killed"))
+	hasLines(t, r, "spawns.c", "spawned job 1: rank 1 on n1 (*) was killed by SIGKILL*")
 	if r.status != 137 {
 		t.Error(r)
 	}

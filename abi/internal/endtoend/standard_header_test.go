@@ -93,7 +93,7 @@ func TestStandardABIHasEveryFunction(t *testing.T) {
 	}
 	for _, name := range slices.Concat(want, undeclared) {
 		if exported[name] != elf.STB_WEAK || exported["P"+name] != elf.STB_GLOBAL {
-			t.Errorf("the library lacks %s, or its twin", name)
+			t.Errorf("the library lacks %s, or its PMPI_ name", name)
 		}
 		delete(exported, name)
 		delete(exported, "P"+name)

@@ -28,8 +28,8 @@ func TestStandardABILibrary(t *testing.T) {
 }
 
 func TestStandardABISpawn(t *testing.T) {
-	for _, scene := range []string{"family", "failures"} {
-		allFinish(2)(t, execute(deadline, onLoopback, mpirun, "-n", "2", compile(t, "spawns.c", standardABI), scene))
+	for _, test := range []string{"generations", "failures"} {
+		allFinish(2)(t, execute(deadline, onLoopback, mpirun, "-n", "2", compile(t, "spawns.c", standardABI), test))
 	}
 }
 
@@ -56,7 +56,7 @@ func TestStandardABINamesSourceLines(t *testing.T) {
 
 // The program has MPICH's header and run path.
 func TestStandardABIProgramOfMPICHsRunsOnTutti(t *testing.T) {
-	mpich, program := outside(t, "conda"), t.TempDir()+"/program"
+	mpich, program := testTool(t, "conda"), t.TempDir()+"/program"
 	for _, source := range []string{"standard.c", "collectives.c"} {
 		succeed(t, []string{"MPICH_CC=cc"}, mpich+"/bin/mpicc_abi", "-o", program, "testdata/"+source, "-Wl,--disable-new-dtags,--allow-shlib-undefined,-z,now,-rpath,"+mpich+"/lib")
 		allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", program))
@@ -69,7 +69,7 @@ func TestStandardABIProgramOfMPICHsRunsOnTutti(t *testing.T) {
 }
 
 func TestStandardABIProgramOfTuttisRunsOnMPICH(t *testing.T) {
-	mpich, program := outside(t, "conda"), compile(t, "standard.c", standardABI)
+	mpich, program := testTool(t, "conda"), compile(t, "standard.c", standardABI)
 	env := []string{"LD_LIBRARY_PATH=" + mpich + "/lib", "MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=self,sm"}
 	if loads := execute(deadline, env, "ldd", program); !strings.Contains(loads.stdout, mpich+"/lib/libmpi_abi.so.1") {
 		t.Fatalf("it loads: %v", loads)

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// outside returns a file that scripts/fetch-test-tools has fetched.
-func outside(t *testing.T, path string) string {
+// testTool returns a file that scripts/fetch-test-tools has fetched.
+func testTool(t *testing.T, path string) string {
 	t.Helper()
 	path = filepath.Join(os.Getenv("TEST_TOOLS"), path)
 	if _, err := os.Stat(path); err != nil {
@@ -29,13 +29,13 @@ func isolated(t *testing.T, env []string, command ...string) result {
 }
 
 func TestMpi4pyFromCondaForge(t *testing.T) {
-	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", outside(t, "conda/bin/python"), "testdata/uses_mpi4py.py"))
+	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", testTool(t, "conda/bin/python"), "testdata/uses_mpi4py.py"))
 }
 
 func TestNetpipeFromDebian(t *testing.T) {
 	log := t.TempDir() + "/loader"
 	r := isolated(t, []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + log},
-		mpirun, "-n", "2", outside(t, "debian/usr/bin/NPmpich2"), "-i", "-n", "5", "-u", "1000000", "-o", log+"-results")
+		mpirun, "-n", "2", testTool(t, "debian/usr/bin/NPmpich2"), "-i", "-n", "5", "-u", "1000000", "-o", log+"-results")
 	if all := r.stdout + r.stderr; r.status != 0 || strings.Count(all, "Integrity check passed") < 30 || strings.Contains(all, "failed") {
 		t.Error(r)
 	}
@@ -47,7 +47,7 @@ func TestNetpipeFromDebian(t *testing.T) {
 // The program has MPICH's mpif.h, common blocks and run path.
 func TestFortranBuiltForMPICH(t *testing.T) {
 	need(t, "gfortran")
-	mpich, program := outside(t, "conda"), t.TempDir()+"/program"
+	mpich, program := testTool(t, "conda"), t.TempDir()+"/program"
 	output(t, "gfortran", "-w", "-fallow-argument-mismatch", "-I"+mpich+"/include", "-o", program, "testdata/fortran/include.f",
 		"-L"+mpich+"/lib", "-Wl,--disable-new-dtags,--allow-shlib-undefined,-z,now,-rpath,"+mpich+"/lib", "-lmpifort", "-lmpi")
 	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", program))
@@ -67,7 +67,7 @@ func TestEverySymbolOfMPICHsResolves(t *testing.T) {
 		}
 		// mpi_f08 is outside MPICH's promise, and the standard ABI's calls are not in Fortran here.
 		beyond := regexp.MustCompile(`_f08(ts)?(_large)?_$|^p?mpi_abi_.et_fortran|^pmpi_.*_fn(_null)?__?$`)
-		for _, symbol := range dynamicSymbols(t, outside(t, "conda/lib/"+library)) {
+		for _, symbol := range dynamicSymbols(t, testTool(t, "conda/lib/"+library)) {
 			if symbol.Section != elf.SHN_UNDEF && public.MatchString(symbol.Name) && !beyond.MatchString(symbol.Name) && !ours[symbol.Name] {
 				t.Errorf("%s lacks %s", library, symbol.Name)
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestRepeatedCollectives(t *testing.T) {
-	program, rounds := compile(t, "repeated.c"), int(150*stressFor.Seconds())
+	program, rounds := compile(t, "repeated.c"), int(150*stressDuration.Seconds())
 	for _, run := range []struct {
 		ranks, rounds int
 		flags         []string

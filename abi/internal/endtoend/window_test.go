@@ -9,8 +9,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
-// The first two are also among the suites, which run on every transport and across hosts.
-func TestWindowsWhenHindered(t *testing.T) {
+// The first two programs are also among the suites, which run on every transport and across hosts.
+func TestWindowsWithoutCMAOrCredits(t *testing.T) {
 	for _, source := range []string{"windows.c", "window_errors.c", "passive.c"} {
 		program := compile(t, source)
 		t.Run(source+"/denied", func(t *testing.T) { jobOver(t, nil, 2, compile(t, "deny.c"), program) })
@@ -22,19 +22,19 @@ func TestPassiveTargets(t *testing.T) {
 	program := compile(t, "passive.c")
 	job(t, 3, program)
 	overNetworks(t, func(t *testing.T, flags []string) { jobOver(t, flags, 3, program) })
-	t.Run("near and far", func(t *testing.T) {
+	t.Run("two hosts", func(t *testing.T) {
 		allFinish(4)(t, asResult(rig.New(t, rig.Config{Hosts: 2}).Hosts[0].Run(mpirun, "-host", "n1:2,n2:2", program)))
 	})
 }
 
 func TestLocksOfAllKindsTogether(t *testing.T) {
-	program, all := compile(t, "locks.c"), sideBySide{t: t}
+	program, all := compile(t, "locks.c"), concurrentTests{t: t}
 	defer all.Wait()
 	for _, how := range []string{"mixed", "threads", "waiters", "starve-lock", "starve-all"} {
 		all.run(how+"/shm", func(t *testing.T) { allFinish(4)(t, mpirunWith(nil, "-n", "4", program, how)) })
 		all.run(how+"/tcp", func(t *testing.T) { allFinish(4)(t, mpirunWith(overTCP, "-n", "4", program, how)) })
 	}
-	t.Run("near and far", func(t *testing.T) {
+	t.Run("two hosts", func(t *testing.T) {
 		host := rig.New(t, rig.Config{Hosts: 2}).Hosts[0]
 		for _, how := range []string{"mixed", "threads", "waiters"} {
 			allFinish(4)(t, asResult(host.Run(mpirun, "-host", "n1:2,n2:2", program, how)))
@@ -57,7 +57,7 @@ func TestWindowsFromFortran(t *testing.T) {
 }
 
 func TestWaitsForLocks(t *testing.T) {
-	program, all := compile(t, "passive.c", "-g", "-O0"), sideBySide{t: t}
+	program, all := compile(t, "passive.c", "-g", "-O0"), concurrentTests{t: t}
 	defer all.Wait()
 	for name, flags := range map[string][]string{"shm": nil, "tcp": overTCP} {
 		flags = slices.Concat(flags, []string{"-n", "3"})

@@ -14,10 +14,10 @@ func TestWrapperThatClosesDescriptors(t *testing.T) {
 		reuses = "import os, socket, sys; a, b = socket.socketpair(); b.set_inheritable(True); " +
 			"os.dup2(a.fileno(), int(os.environ['PMI_FD'])); os.execv(sys.argv[1], sys.argv[1:])"
 	)
-	python, program, file := outside(t, "conda/bin/python"), compile(t, "children.c"), t.TempDir()+"/profile"
+	python, program, file := testTool(t, "conda/bin/python"), compile(t, "children.c"), t.TempDir()+"/profile"
 	for _, wrapper := range []string{closes, reuses} {
 		allFinish(2)(t, mpirunWith(nil, "-n", "2", python, "-c", wrapper, program, mpirun))
-		allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", file, python, "-c", wrapper, compile(t, "spawns.c"), "family"))
+		allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", file, python, "-c", wrapper, compile(t, "spawns.c"), "generations"))
 		if p, err := profile.ReadWithin(file, 1<<30); err != nil || len(p.Sites) == 0 {
 			t.Errorf("%+v, %v", p, err)
 		}
@@ -39,7 +39,7 @@ for user in 0, 65534:
         print(user, b'rc=0' in s.recv(100))
     except OSError:
         print(user, False)`
-	if r := mpirunWith(nil, "-n", "1", outside(t, "conda/bin/python"), "-c", asks); !strings.Contains(r.stdout, "0 True\n65534 False\n") {
+	if r := mpirunWith(nil, "-n", "1", testTool(t, "conda/bin/python"), "-c", asks); !strings.Contains(r.stdout, "0 True\n65534 False\n") {
 		t.Error(r)
 	}
 }

@@ -1,4 +1,4 @@
-/* Ranks that are stopped, finished or in another floating-point mode are no fault. The argument names the case. */
+/* Ranks that are stopped, finished or in another floating-point mode must not be taken for failed. The argument names the case. */
 #include "check.h"
 #include <fenv.h>
 #include <signal.h>

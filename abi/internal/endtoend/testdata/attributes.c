@@ -9,7 +9,7 @@ static int doubled(MPI_Comm object, int key, void *state, void *in, void *out, i
 	return refusal;
 }
 
-static int note(MPI_Comm object, int key, void *value, void *state)
+static int record(MPI_Comm object, int key, void *value, void *state)
 {
 	deleted[deletions++ % 8] = (long)value;
 	return MPI_SUCCESS;
@@ -19,13 +19,13 @@ static void attributes(void)
 {
 	int key, plain, other, saved, flag;
 	long value;
-	MPI_Comm comm, twin;
+	MPI_Comm comm, duplicate;
 	MPI_Datatype type;
 	MPI_Request request;
 
-	MPI_Comm_create_keyval(doubled, note, &key, (void *)1);
-	MPI_Keyval_create(MPI_DUP_FN, note, &plain, NULL);
-	MPI_Type_create_keyval((MPI_Type_copy_attr_function *)doubled, (MPI_Type_delete_attr_function *)note, &other, NULL);
+	MPI_Comm_create_keyval(doubled, record, &key, (void *)1);
+	MPI_Keyval_create(MPI_DUP_FN, record, &plain, NULL);
+	MPI_Type_create_keyval((MPI_Type_copy_attr_function *)doubled, (MPI_Type_delete_attr_function *)record, &other, NULL);
 	MPI_Comm_dup(WORLD, &comm);
 	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
 	MPI_Comm_set_attr(comm, key, (void *)9);
@@ -34,17 +34,17 @@ static void attributes(void)
 	CHECK(MPI_Comm_set_attr(comm, other, NULL) && MPI_Comm_set_attr(comm, MPI_TAG_UB, NULL));
 	saved = plain;
 	MPI_Keyval_free(&plain); /* it lasts while an attribute has it */
-	MPI_Comm_idup(comm, &twin, &request);
+	MPI_Comm_idup(comm, &duplicate, &request);
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
-	MPI_Barrier(twin);
-	MPI_Attr_get(twin, saved, &value, &flag);
+	MPI_Barrier(duplicate);
+	MPI_Attr_get(duplicate, saved, &value, &flag);
 	CHECK(flag && value == 5);
-	MPI_Comm_disconnect(&twin);
+	MPI_Comm_disconnect(&duplicate);
 	INTS(deleted, 9, 5, 21);
 
 	refusal = MPI_ERR_IO;
-	EQUAL(MPI_Comm_dup(comm, &twin), MPI_ERR_IO);
-	EQUAL(twin, MPI_COMM_NULL);
+	EQUAL(MPI_Comm_dup(comm, &duplicate), MPI_ERR_IO);
+	EQUAL(duplicate, MPI_COMM_NULL);
 	refusal = deletions = 0;
 	MPI_Attr_delete(comm, saved);
 	MPI_Comm_delete_attr(comm, key);

@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	spend(is("early_exit") && rank == 0 ? 300 : 3500);
 	EQUAL(signals, !ignoring);
 	if (!is("early_exit")) {
-		int words[2 * size]; /* some pairs meet only now */
+		int words[2 * size]; /* some pairs connect only now */
 		MPI_Alltoall(memset(words, 0, sizeof words), 1, MPI_INT, words + size, 1, MPI_INT, all);
 		MPI_Finalize();
 	}

@@ -16,9 +16,9 @@ static void fill(void)
 		in[i] = value(rank, i), out[i] = -1;
 }
 
-static void rooted(int root, int varied)
+static void rooted(int root, int is_v)
 {
-	int here = rank == root, mine = varied ? counts[rank] : n, skip = in_place && here;
+	int here = rank == root, mine = is_v ? counts[rank] : n, skip = in_place && here;
 	MPI_Datatype own = skip ? RUBBISH : MPI_INT, roots = here ? MPI_INT : RUBBISH;
 
 	fill();
@@ -27,20 +27,20 @@ static void rooted(int root, int varied)
 
 	fill();
 	if (skip)
-		memcpy(out + (varied ? displs[rank] : rank * n), in, mine * sizeof *in);
-	if (varied)
+		memcpy(out + (is_v ? displs[rank] : rank * n), in, mine * sizeof *in);
+	if (is_v)
 		MPI_Gatherv(skip ? MPI_IN_PLACE : in, mine, own, here ? out : NULL, here ? counts : NULL, here ? displs : NULL, roots, root, WORLD);
 	else
 		MPI_Gather(skip ? MPI_IN_PLACE : in, n, own, here ? out : NULL, here ? n : -1, roots, root, WORLD);
-	EACH(r, here ? size : 0) EACH(i, varied ? counts[r] : n)
-		EQUAL(out[(varied ? displs[r] : r * n) + i], value(r, i));
+	EACH(r, here ? size : 0) EACH(i, is_v ? counts[r] : n)
+		EQUAL(out[(is_v ? displs[r] : r * n) + i], value(r, i));
 
 	fill();
-	if (varied)
+	if (is_v)
 		MPI_Scatterv(here ? in : NULL, here ? counts : NULL, here ? displs : NULL, roots, skip ? MPI_IN_PLACE : out, mine, own, root, WORLD);
 	else
 		MPI_Scatter(here ? in : NULL, here ? n : -1, roots, skip ? MPI_IN_PLACE : out, n, own, root, WORLD);
-	EACH(i, mine) EQUAL(out[i], skip ? -1 : value(root, (varied ? displs[rank] : rank * n) + i));
+	EACH(i, mine) EQUAL(out[i], skip ? -1 : value(root, (is_v ? displs[rank] : rank * n) + i));
 	EQUAL(out[mine], -1);
 
 	fill();
@@ -48,21 +48,21 @@ static void rooted(int root, int varied)
 	EACH(i, here ? n : 0) EQUAL((skip ? in : out)[i], value(size - 1, i));
 }
 
-static void allgathers(int varied)
+static void allgathers(int is_v)
 {
-	int mine = varied ? counts[rank] : n;
+	int mine = is_v ? counts[rank] : n;
 	void *from = in_place ? MPI_IN_PLACE : in;
 	MPI_Datatype own = in_place ? MPI_DATATYPE_NULL : MPI_INT;
 
 	fill();
 	if (in_place)
-		memcpy(out + (varied ? displs[rank] : rank * n), in, mine * sizeof *in);
-	if (varied)
+		memcpy(out + (is_v ? displs[rank] : rank * n), in, mine * sizeof *in);
+	if (is_v)
 		MPI_Allgatherv(from, mine, own, out, counts, displs, MPI_INT, WORLD);
 	else
 		MPI_Allgather(from, n, own, out, n, MPI_INT, WORLD);
-	EACH(r, size) EACH(i, varied ? counts[r] : n)
-		EQUAL(out[(varied ? displs[r] : r * n) + i], value(r, i));
+	EACH(r, size) EACH(i, is_v ? counts[r] : n)
+		EQUAL(out[(is_v ? displs[r] : r * n) + i], value(r, i));
 }
 
 static void alltoalls(int form)
@@ -127,10 +127,10 @@ int main(void)
 			displs[r] = (size - 1 - r) * (n + 2);
 		}
 		for (in_place = 0; in_place < 2; in_place++) {
-			EACH(varied, 2) {
-				rooted(0, varied);
-				rooted(size - 1, varied);
-				allgathers(varied);
+			EACH(is_v, 2) {
+				rooted(0, is_v);
+				rooted(size - 1, is_v);
+				allgathers(is_v);
 			}
 			EACH(form, 3) alltoalls(form);
 			reductions();

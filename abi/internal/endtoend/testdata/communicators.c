@@ -22,7 +22,7 @@ static void holds(MPI_Group *group, int first, int step)
 	EQUAL(*group, MPI_GROUP_NULL);
 }
 
-/* The same for a communicator, which must also work. */
+/* Checks that a communicator holds every step-th rank of the world from first, and that it works. */
 static void spans(MPI_Comm *comm, int first, int step)
 {
 	int ranks[MAX_RANKS], n, mine;

@@ -6,7 +6,7 @@ static int quick;
 static unsigned char *out, *in;
 enum { MOST = (5 << 20) + 3, GUARD = 0xa5 };
 
-/* Both sides of each size at which a transport changes its way. */
+/* Both sides of each size at which a transport changes protocol. */
 static const int sizes[] = {0, 1, 8, 40, 41, 63, 64, 65, 4032, 4096, 8192, 8193, 16320, 16385, 32768,
 			    65535, 65536, 65537, 131071, 262145, 1 << 20, (1 << 20) + 1, MOST};
 enum { SIZES = sizeof sizes / sizeof *sizes };

@@ -10,7 +10,7 @@ enum { N = 1 << 19, NEW = MPI_MODE_CREATE | MPI_MODE_WRONLY };
 static int data[N], calls, last_class;
 static MPI_File last_file;
 
-static void note(MPI_File *f, int *code, ...) { calls++, last_file = *f, last_class = class_of(*code); }
+static void record(MPI_File *f, int *code, ...) { calls++, last_file = *f, last_class = class_of(*code); }
 
 static int try_open(const char *name, int mode)
 {
@@ -75,7 +75,7 @@ static void handlers(void)
 	MPI_File f;
 
 	MPI_File_get_errhandler(MPI_FILE_NULL, &got), EQUAL(got, MPI_ERRORS_RETURN);
-	MPI_File_create_errhandler(note, &own);
+	MPI_File_create_errhandler(record, &own);
 	MPI_File_set_errhandler(MPI_FILE_NULL, own);
 	CLASS(try_open("absent", MPI_MODE_RDONLY), MPI_ERR_NO_SUCH_FILE);
 	CHECK(calls == 1 && last_file == MPI_FILE_NULL);

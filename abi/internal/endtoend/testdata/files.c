@@ -1,7 +1,7 @@
 /* Every way to read and write a file. */
 #include "files.h"
 
-enum { N = 20000, BLOCK = 100, WAYS = 14 }; /* N ints are enough for the background */
+enum { N = 20000, BLOCK = 100, WAYS = 14 }; /* N ints are enough for a non-blocking call to use a worker */
 
 static int data[N];
 

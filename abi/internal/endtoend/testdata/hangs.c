@@ -35,7 +35,7 @@ static void sends(void)
 	MPI_Send(large, 1 << 18, MPI_INT, next, 3, WORLD); /* @sends */
 }
 
-/* After a few calls a collective waits for shelves, and before that for an agreement on them. */
+/* After a few calls a collective waits in its collective segment, and before that for the agreement to use one. */
 static void finalize_after(int calls)
 {
 	for (int i = 0; i < calls + (rank != 0); i++)
@@ -147,7 +147,7 @@ static void operator(void)
 	MPI_Reduce(&rank, &word, 1, MPI_INT, op, 0, WORLD);
 }
 
-static void dawdle(int signal) { sleep(LONG_WHILE); }
+static void delay(int signal) { sleep(LONG_WHILE); }
 
 static void *resume(void *unused)
 {
@@ -157,11 +157,11 @@ static void *resume(void *unused)
 }
 
 /* Rank 1 is asleep in a receive, and cannot wake when its message comes. */
-static void unwaking(int signal)
+static void no_wakeup(int signal)
 {
 	pthread_t waker;
 
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = dawdle, .sa_flags = SA_ONSTACK}, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = delay, .sa_flags = SA_ONSTACK}, NULL);
 	word = getpid();
 	MPI_Bcast(&word, 1, MPI_INT, 1, WORLD);
 	if (rank == 0) {
@@ -173,8 +173,8 @@ static void unwaking(int signal)
 	MPI_Barrier(WORLD);
 }
 
-static void stopped(void) { unwaking(SIGSTOP); }
-static void unscheduled(void) { unwaking(SIGUSR1); }
+static void stopped(void) { no_wakeup(SIGSTOP); }
+static void unscheduled(void) { no_wakeup(SIGUSR1); }
 
 /* Every rank is asleep nearly all the time. */
 static void relay(void)
@@ -186,7 +186,7 @@ static void relay(void)
 	}
 }
 
-/* The test slows the link down before it opens the gate, and need not wait for MPI_Finalize. */
+/* The test slows the link down before it unlocks the file, and need not wait for MPI_Finalize. */
 static void distant(void)
 {
 	MPI_Barrier(WORLD);
@@ -200,8 +200,8 @@ static void distant(void)
 	MPI_Abort(WORLD, 42);
 }
 
-/* Rank 0 ends its session and exits, and owes the others a message. */
-static int deserted(void)
+/* Rank 0 ends its session and exits, without sending the message that the others wait for. */
+static int peer_exited(void)
 {
 	MPI_Session session;
 	MPI_Group group;
@@ -212,7 +212,7 @@ static int deserted(void)
 	MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
 	MPI_Comm_rank(comm, &rank);
 	if (rank != 0)
-		MPI_Recv(&word, 1, MPI_INT, 0, 7, comm, IGNORE); /* @deserted */
+		MPI_Recv(&word, 1, MPI_INT, 0, 7, comm, IGNORE); /* @peer_exited */
 	return MPI_Session_finalize(&session);
 }
 
@@ -247,8 +247,8 @@ int main(int argc, char **argv)
 {
 #define CASE(name) if (strcmp(argv[1], #name) == 0) name()
 	gate = argv[2];
-	if (strcmp(argv[1], "deserted") == 0)
-		return deserted();
+	if (strcmp(argv[1], "peer_exited") == 0)
+		return peer_exited();
 	MPI_Init_thread(NULL, NULL, strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &word);
 	learn_ranks();
 	CASE(cycle); CASE(ticking); CASE(sends); CASE(finalize); CASE(finalize_late); CASE(barrier); CASE(assorted);

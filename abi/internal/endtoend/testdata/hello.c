@@ -1,4 +1,4 @@
-/* The least that a job does. */
+/* The smallest job. */
 #include "check.h"
 
 int main(void)

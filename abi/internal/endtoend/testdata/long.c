@@ -1,5 +1,5 @@
-/* Long messages between two ranks, which take both routes and are copied by both
- * ends. Halfway, the kernel starts to refuse the call that the argument names. */
+/* Long messages between two ranks, by the rendezvous protocol through the ring and by CMA. Halfway, the kernel
+ * starts to refuse the system call that the argument names. */
 #include "check.h"
 #include "deny.h"
 

@@ -20,11 +20,11 @@ static void missing(int wrong)
 
 static void disguised(int wrong)
 {
-	MPI_Comm twin;
+	MPI_Comm duplicate;
 	if (wrong && rank == 1)
 		MPI_Bcast(in, 1, MPI_INT64_T, 0, WORLD); /* @disguised */
 	else
-		MPI_Comm_dup(WORLD, &twin); /* @dup */
+		MPI_Comm_dup(WORLD, &duplicate); /* @dup */
 }
 
 static void root(int wrong)

@@ -1,5 +1,5 @@
-/* The frame of a program with mistakes for --check to find, on 3 ranks. Given the name of a case it
- * makes that mistake; given none, it runs every case without. A comment "@name" marks a line for the test. */
+/* The main function of a program with mistakes for --check to find, on 3 ranks. Given the name of a case, it makes
+ * that mistake. Given none, it runs the correct version of every case. A comment "@name" marks a line for the test. */
 #include "check.h"
 
 #define IGNORE MPI_STATUS_IGNORE

@@ -11,7 +11,7 @@ static void watch(volatile char *byte, int want)
 }
 
 /* The ranks are on one machine, and tell each other through a folder what they have seen. */
-static void meet_outside(const char *folder, const char *name)
+static void signal_by_file(const char *folder, const char *name)
 {
 	char path[4096];
 	for (int peer = -1; peer < size; peer++) {
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 	MPI_Irecv(in, BYTES, MPI_BYTE, previous, 0, WORLD, &requests[0]);
 	MPI_Isend(out, BYTES, MPI_BYTE, next, 0, WORLD, &requests[1]);
 	watch(in + BYTES - 1, 1 + previous);
-	meet_outside(folder, "transfer");
+	signal_by_file(folder, "transfer");
 	MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 
 	/* Several rounds, each with a reduction. */
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 	MPI_Iallreduce(out, in, BYTES, MPI_SIGNED_CHAR, MPI_SUM, WORLD, requests);
 	watch(in, size * (size + 1) / 2);
 	watch(in + BYTES - 1, size * (size + 1) / 2);
-	meet_outside(folder, "collective");
+	signal_by_file(folder, "collective");
 	MPI_Wait(requests, MPI_STATUS_IGNORE);
 
 	/* The end of a burst is held back for others to join it, and none comes. */
@@ -53,6 +53,6 @@ int main(int argc, char **argv)
 			EQUAL(got, i);
 		}
 	}
-	meet_outside(folder, "burst");
+	signal_by_file(folder, "burst");
 	return finish();
 }

@@ -27,7 +27,7 @@ static struct transfer make(int total, int parts, int stride, int sends)
 	return t;
 }
 
-static void unmake(struct transfer *t)
+static void free_window(struct transfer *t)
 {
 	MPI_Request_free(&t->request);
 	free(t->data);
@@ -84,7 +84,7 @@ static void from_threads(int total, int out_parts, int in_parts, int out_stride,
 		MPI_Get_count(&status, MPI_INT, &count);
 		CHECK(status.MPI_SOURCE == previous && status.MPI_TAG == 5 && count == total);
 	}
-	unmake(&out), unmake(&in);
+	free_window(&out), free_window(&in);
 }
 
 /* Requests match in the order in which they were made, even unused ones, and never with ordinary messages. */
@@ -95,10 +95,10 @@ static void in_order(void)
 	int flag, word;
 
 	MPI_Irecv(&word, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &other);
-	unmake(&unused);
+	free_window(&unused);
 	MPI_Barrier(WORLD);
 	unused = make(4, 1, 1, 1);
-	unmake(&unused);
+	free_window(&unused);
 	for (int i = 0; i < 2; i++)
 		outs[i] = make(8, 4, 1, 1), ins[i] = make(8, 2, 1, 0), outs[i].round = ins[i].round = i;
 	for (int i = 1; i >= 0; i--) {
@@ -113,7 +113,7 @@ static void in_order(void)
 		MPI_Pready_range(1, 1, outs[i].request);
 		MPI_Waitall(2, (MPI_Request[]){ins[i].request, outs[i].request}, MPI_STATUSES_IGNORE);
 		inspect(&ins[i], 0);
-		unmake(&ins[i]), unmake(&outs[i]);
+		free_window(&ins[i]), free_window(&outs[i]);
 	}
 	MPI_Send(&rank, 1, MPI_INT, rank, 9, MPI_COMM_WORLD);
 	MPI_Wait(&other, IGNORE);
@@ -152,7 +152,7 @@ static void mistakes(void)
 	inspect(&in, 0), inspect(&in, 1);
 	EQUAL(in.data[8000], 0);
 	EQUAL(MPI_Wait(&out.request, IGNORE), MPI_SUCCESS);
-	unmake(&in), unmake(&out);
+	free_window(&in), free_window(&out);
 
 	MPI_Psend_init(&flag, 1, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, MPI_INFO_NULL, &nowhere);
 	CHECK(!MPI_Start(&nowhere) && !MPI_Pready(0, nowhere) && !MPI_Wait(&nowhere, IGNORE) && !MPI_Request_free(&nowhere));

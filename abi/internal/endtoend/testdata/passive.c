@@ -53,8 +53,9 @@ static void spin(struct window *w, int by_request)
 static void spin_on_flush(struct window *w) { spin(w, 0); }
 static void spin_on_request(struct window *w) { spin(w, 1); }
 
-/* Short accesses come thick and fast, while the target goes in and out of waits. Each is made once, whoever makes it. */
-static void hammered(struct window *w)
+/* Many short RMA operations arrive while the target enters and leaves waits. Each must be applied exactly once, by
+ * origin or target. */
+static void many_short_accesses(struct window *w)
 {
 	for (int round = 0, sum = 0; round < 20; round++, MPI_Barrier(WORLD)) {
 		if (rank != 0) {
@@ -191,7 +192,7 @@ int main(int argc, char **argv)
 		return finish();
 	}
 	on_every_kind(unattended, LONG + 1);
-	on_every_kind(hammered, 15);
+	on_every_kind(many_short_accesses, 15);
 	on_every_kind(spin_on_flush, 1);
 	on_every_kind(spin_on_request, 1);
 	if (level == MPI_THREAD_MULTIPLE)

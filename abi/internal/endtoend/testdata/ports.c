@@ -110,7 +110,7 @@ static void serve(int clients)
 	}
 }
 
-/* It dies when it is "connected" or "disconnected". */
+/* The client kills itself at the stage that its argument names: "connected" or "disconnected". */
 static void call(int times, const char *death)
 {
 	char port[MPI_MAX_PORT_NAME];

@@ -1,5 +1,6 @@
-/* Collectives repeated for long enough that shelves wrap round and tuners change their minds, with late
- * ranks, types that differ between ranks, and calls in flight. The arguments are the rounds and a seed. */
+/* Collectives repeated for long enough that collective segments wrap around and the tuner changes algorithm, with
+ * late ranks, types that differ between ranks, and non-blocking calls in progress. The arguments are the number of
+ * rounds and a seed. */
 #include "check.h"
 
 enum { MOST = 70000 };
@@ -107,7 +108,7 @@ int main(int argc, char **argv)
 	MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
 	MPI_Type_commit(&spaced);
 	for (int round = 0; round < atoi(argv[argc - 2]); round++) {
-		/* Shelves pass from freed communicators to new ones while ranks are far apart. */
+		/* Collective segments pass from freed communicators to new ones while ranks are far apart. */
 		for (int i = 1; i < COMMS; i++) {
 			if (round % (4 * i) != 0)
 				continue;

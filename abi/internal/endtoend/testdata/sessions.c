@@ -4,7 +4,7 @@
 static MPI_Session seen;
 static int seen_code;
 
-static void note(MPI_Session *session, int *code, ...)
+static void record(MPI_Session *session, int *code, ...)
 {
 	seen = *session;
 	seen_code = *code;
@@ -19,7 +19,7 @@ int main(void)
 	MPI_Comm comm;
 	int n, found = 0;
 
-	MPI_Session_create_errhandler(note, &handler);
+	MPI_Session_create_errhandler(record, &handler);
 	MPI_Session_init(MPI_INFO_NULL, handler, &session);
 	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &second);
 	MPI_Session_finalize(&second);

@@ -1,17 +1,17 @@
-/* Spawned jobs. The first argument names a scene, in which the program plays both parents and children. */
+/* Spawned jobs. The first argument names a test, in which the program is both the parents and the children. */
 #include "check.h"
 
 #include <dirent.h>
 #include <signal.h>
 #include <sys/resource.h>
 
-static char *self, *scene, **args;
+static char *self, *test_name, **args;
 static MPI_Comm parent;
 
 static MPI_Comm spawn(MPI_Comm from, int count, char *argument)
 {
 	MPI_Comm children;
-	MPI_Comm_spawn(self, (char *[]){scene, argument, NULL}, count, MPI_INFO_NULL, 0, from, &children, MPI_ERRCODES_IGNORE);
+	MPI_Comm_spawn(self, (char *[]){test_name, argument, NULL}, count, MPI_INFO_NULL, 0, from, &children, MPI_ERRCODES_IGNORE);
 	return children;
 }
 
@@ -75,23 +75,23 @@ static MPI_Comm merged(MPI_Comm inter, int high)
 static void derive(MPI_Comm all)
 {
 	int n = size_of(all), r = rank_in(all), same;
-	MPI_Comm half, made, twins[2];
+	MPI_Comm half, made, duplicates[2];
 	MPI_Group whole, own, other, world;
 
 	/* Each world makes its first contexts alike, and these two must not be confused. */
-	MPI_Comm_split(all, 0, r, &twins[0]);
-	MPI_Comm_split(all, 0, -r, &twins[1]);
+	MPI_Comm_split(all, 0, r, &duplicates[0]);
+	MPI_Comm_split(all, 0, -r, &duplicates[1]);
 	MPI_Request sends[2];
 	int words[2] = {0, 1}, got;
-	MPI_Isend(&words[0], 1, MPI_INT, (r + 1) % n, 0, twins[0], &sends[0]);
-	MPI_Isend(&words[1], 1, MPI_INT, n - 1 - (r + 1) % n, 0, twins[1], &sends[1]);
+	MPI_Isend(&words[0], 1, MPI_INT, (r + 1) % n, 0, duplicates[0], &sends[0]);
+	MPI_Isend(&words[1], 1, MPI_INT, n - 1 - (r + 1) % n, 0, duplicates[1], &sends[1]);
 	for (int i = 1; i >= 0; i--) {
-		MPI_Recv(&got, 1, MPI_INT, MPI_ANY_SOURCE, 0, twins[i], MPI_STATUS_IGNORE);
+		MPI_Recv(&got, 1, MPI_INT, MPI_ANY_SOURCE, 0, duplicates[i], MPI_STATUS_IGNORE);
 		EQUAL(got, i);
 	}
 	MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
-	exercise_and_free(twins[0]);
-	exercise_and_free(twins[1]);
+	exercise_and_free(duplicates[0]);
+	exercise_and_free(duplicates[1]);
 
 	MPI_Comm_split(all, r % 2, r, &half);
 	MPI_Intercomm_create(half, 0, all, 1 - r % 2, 7, &made);
@@ -159,7 +159,7 @@ static void share(MPI_Comm all)
 }
 
 /* The world spawns two programs, and then all together spawn a third. */
-static void family(void)
+static void generations(void)
 {
 	MPI_Comm inter = parent;
 	char text[MPI_MAX_OBJECT_NAME];
@@ -172,7 +172,7 @@ static void family(void)
 		MPI_Info_set(infos[1], "wdir", "/");
 		MPI_Info_set(infos[1], "env", "COLOUR=deep blue\nSHAPE=");
 		setenv("SET_LATE", "yes", 1);
-		char **argvs[] = {(char *[]){scene, "first", NULL}, (char *[]){scene, "second", ":", "", "-n", NULL}};
+		char **argvs[] = {(char *[]){test_name, "first", NULL}, (char *[]){test_name, "second", ":", "", "-n", NULL}};
 		if (rank == size - 1)
 			MPI_Comm_spawn_multiple(2, (char *[]){self, self}, argvs, (int[]){1, 2}, infos, size - 1, WORLD, &inter, codes);
 		else
@@ -207,8 +207,8 @@ static void family(void)
 	MPI_Comm_disconnect(&all);
 }
 
-/* Only rank 0 has met the children. Through it, so do the others. */
-static void introductions(void)
+/* Only rank 0 is connected to the children. The other ranks connect to them through it. */
+static void connect_through_root(void)
 {
 	MPI_Comm bridge = parent, inter;
 	if (parent == MPI_COMM_NULL && rank == 0)
@@ -255,7 +255,7 @@ static void failures(void)
 		*name++ = '\0';
 		MPI_Info_create(&info);
 		MPI_Info_set(info, "path", folder);
-		EQUAL(MPI_Comm_spawn(name, (char *[]){scene, NULL}, 1, info, 0, WORLD, &inter, MPI_ERRCODES_IGNORE), MPI_SUCCESS);
+		EQUAL(MPI_Comm_spawn(name, (char *[]){test_name, NULL}, 1, info, 0, WORLD, &inter, MPI_ERRCODES_IGNORE), MPI_SUCCESS);
 	}
 	exercise_and_free(merged(inter, 0));
 }
@@ -300,19 +300,19 @@ static void pool(void)
 		if (i % 500 == 499)
 			fprintf(stderr, "%d workers: %ld KiB, %d files\n", i + 1, status_kib("VmRSS"), open_files());
 	}
-	/* The last may still be on their way out. */
+	/* The last workers may not have exited yet. */
 	for (int tries = 0; open_files() > files; usleep(10000))
 		CHECK(++tries < 2000);
 }
 
 static volatile sig_atomic_t signalled;
-static void note_signal(int number) { signalled = number; }
+static void record_signal(int number) { signalled = number; }
 
-/* What becomes of a child, or of its parent, once they have met. */
-static void fate(void)
+/* The ways in which a child or its parent can end after the spawn. */
+static void ending(void)
 {
 	int child = parent != MPI_COMM_NULL, word = 0;
-	signal(SIGUSR1, note_signal);
+	signal(SIGUSR1, record_signal);
 	MPI_Comm inter = child ? parent : spawn(WORLD, 2, args[0]);
 	MPI_Barrier(inter);
 	if (strcmp(args[0], "outlives") == 0) {
@@ -367,7 +367,7 @@ static void places(void)
 		MPI_Info_create(&info);
 		if (args[1])
 			MPI_Info_set(info, "host", args[1]);
-		MPI_Comm_spawn(self, (char *[]){scene, NULL}, atoi(args[0]), info, size - 1, WORLD, &inter, MPI_ERRCODES_IGNORE);
+		MPI_Comm_spawn(self, (char *[]){test_name, NULL}, atoi(args[0]), info, size - 1, WORLD, &inter, MPI_ERRCODES_IGNORE);
 	} else {
 		MPI_Get_processor_name(host, &length);
 		printf("rank %d ran on %s in a universe of %d\n", rank, host, attribute(MPI_UNIVERSE_SIZE));
@@ -399,18 +399,18 @@ int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
-		void (*play)(void);
-	} scenes[] = {{"family", family}, {"introductions", introductions}, {"failures", failures}, {"pool", pool},
-		      {"fate", fate}, {"places", places}, {"names", names}};
+		void (*run)(void);
+	} tests[] = {{"generations", generations}, {"connect_through_root", connect_through_root}, {"failures", failures}, {"pool", pool},
+		      {"ending", ending}, {"places", places}, {"names", names}};
 
 	CHECK(argc > 1);
-	self = argv[0], scene = argv[1], args = argv + 2;
+	self = argv[0], test_name = argv[1], args = argv + 2;
 	start();
 	MPI_Comm_get_parent(&parent);
 	int child = parent != MPI_COMM_NULL, i = 0;
-	while (strcmp(scenes[i].name, scene) != 0)
+	while (strcmp(tests[i].name, test_name) != 0)
 		i++;
-	scenes[i].play();
+	tests[i].run();
 	if (!child)
 		return finish();
 	MPI_Finalize();

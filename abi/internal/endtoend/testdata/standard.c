@@ -1,4 +1,4 @@
-/* Whatever the standard ABI spells otherwise than MPICH's, on its way in and out.
+/* Every value that differs between the standard ABI and MPICH's, as an argument and as a result.
  * This keeps to the standard, so that it runs on any library of that ABI. */
 #include "check.h"
 
@@ -125,7 +125,7 @@ static void callbacks(void)
 	MPI_Errhandler handler;
 	MPI_Request request;
 	MPI_Status status;
-	MPI_Comm twin;
+	MPI_Comm duplicate;
 	MPI_Op op;
 	long sums[2] = {1, 2};
 	int key, flag, count, *value;
@@ -137,11 +137,11 @@ static void callbacks(void)
 
 	MPI_Comm_create_keyval(MPI_COMM_DUP_FN, forget_comm, &key, NULL);
 	MPI_Comm_set_attr(MPI_COMM_SELF, key, &success);
-	MPI_Comm_dup(MPI_COMM_SELF, &twin);
-	MPI_Comm_get_attr(twin, key, &value, &flag);
+	MPI_Comm_dup(MPI_COMM_SELF, &duplicate);
+	MPI_Comm_get_attr(duplicate, key, &value, &flag);
 	CHECK(flag && value == &success);
-	expected = twin;
-	MPI_Comm_free(&twin);
+	expected = duplicate;
+	MPI_Comm_free(&duplicate);
 	expected = MPI_COMM_SELF;
 	MPI_Comm_delete_attr(MPI_COMM_SELF, key);
 	MPI_Comm_free_keyval(&key);

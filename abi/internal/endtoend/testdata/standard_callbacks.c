@@ -1,4 +1,5 @@
-/* The standard ABI's callbacks that are Tutti's to call or not, so that standard.c cannot have them. */
+/* The callbacks that a library of the standard ABI need not call. They are not in standard.c, which must run on any
+ * such library. */
 #include "check.h"
 
 static int heard[2], calls;

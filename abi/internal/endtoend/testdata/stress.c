@@ -1,5 +1,5 @@
 /* stress THREADS SECONDS SEED: random traffic with random pauses, which send
- * peers up the ladder of waiting. Calls that allocate keep the collector busy
+ * peers through every wait stage. Calls that allocate keep the collector busy
  * while other threads are in direct calls, and signals interrupt them all. */
 #include "check.h"
 #include <pthread.h>
@@ -20,7 +20,7 @@ static int pick(struct lane *l, int n) { return rand_r(&l->common) % n; }
 static int some_count(struct lane *l) { return pick(l, 1 << pick(l, 18)); }
 static int value(struct lane *l, int from, int i) { return (l->round * 31 + from * 7 + i) % 100003; }
 
-static void dawdle(struct lane *l)
+static void delay(struct lane *l)
 {
 	if (rand_r(&l->own) % 16 == 0)
 		usleep(rand_r(&l->own) % (2 << rand_r(&l->own) % 11));
@@ -31,7 +31,7 @@ static void fill(struct lane *l, int n)
 	for (int i = 0; i < n; i++)
 		l->out[i] = value(l, rank, i);
 	l->in[n] = -1;
-	dawdle(l);
+	delay(l);
 }
 
 static void expect(struct lane *l, int from, int n)
@@ -78,7 +78,7 @@ static void window(struct lane *l)
 	fill(l, n * WINDOW);
 	for (int i = 0; i < WINDOW; i++) {
 		MPI_Isend(l->out + i * n, n, MPI_INT, next, 2, l->comm, &requests[i]);
-		dawdle(l);
+		delay(l);
 		MPI_Irecv(l->in + i * n, n, MPI_INT, previous, 2, l->comm, &requests[WINDOW + i]);
 	}
 	for (done = 0; way == 0 && !done;)

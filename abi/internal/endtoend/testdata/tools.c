@@ -16,7 +16,7 @@ static MPI_T_cvar_handle control(const char *name, MPI_Datatype want)
 	return handle;
 }
 
-static void set_controls(void)
+static void set_cvars(void)
 {
 	MPI_T_cvar_handle limit = control("unexpected_limit", MPI_COUNT), stale = limit, bcast = control("bcast_algorithm", MPI_CHAR);
 	char text[1024];
@@ -51,7 +51,7 @@ static void set_controls(void)
 }
 
 /* The limit that was written has taken effect: most of these sends must wait for their receives. */
-static void feel_controls(void)
+static void check_cvars_in_effect(void)
 {
 	static char data[200][8000];
 	MPI_Request requests[200];
@@ -99,7 +99,7 @@ static void categories(void)
 
 static MPI_T_pvar_session session;
 
-static MPI_T_pvar_handle gauge(const char *name, int class)
+static MPI_T_pvar_handle pvar_handle(const char *name, int class)
 {
 	MPI_T_pvar_handle handle;
 	int index, count, bind;
@@ -125,16 +125,16 @@ static void counters(void)
 	MPI_Request requests[4];
 	int data[25] = {0}, got[4][25], checked;
 
-	/* The checker holds every message back, and sends notes of its own. */
+	/* --check buffers no message, and sends messages of its own. */
 	OK(MPI_T_cvar_read(control("check", MPI_INT), &checked));
 	/* This message has come before there is any counting. */
 	MPI_Isend(data, 25, MPI_INT, 0, 0, MPI_COMM_SELF, requests);
 	MPI_Probe(0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
 	OK(MPI_T_pvar_session_create(&session));
-	held = gauge("unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
-	calls = gauge("calls", MPI_T_PVAR_CLASS_COUNTER);
-	to = gauge("bytes_sent_to", MPI_T_PVAR_CLASS_AGGREGATE);
-	time = gauge("time_in_mpi", MPI_T_PVAR_CLASS_TIMER);
+	held = pvar_handle("unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
+	calls = pvar_handle("calls", MPI_T_PVAR_CLASS_COUNTER);
+	to = pvar_handle("bytes_sent_to", MPI_T_PVAR_CLASS_AGGREGATE);
+	time = pvar_handle("time_in_mpi", MPI_T_PVAR_CLASS_TIMER);
 	CHECK(checked || value(held) >= sizeof data);
 	EQUAL(MPI_T_pvar_stop(session, held), MPI_T_ERR_PVAR_NO_STARTSTOP);
 	EQUAL(MPI_T_pvar_reset(session, held), MPI_T_ERR_PVAR_NO_WRITE);
@@ -168,7 +168,7 @@ static void counters(void)
 }
 
 static MPI_Count heard_at;
-static int farewells;
+static int free_callbacks;
 
 static void hear(MPI_T_event_instance event, MPI_T_event_registration registration, MPI_T_cb_safety safety, void *heard)
 {
@@ -178,7 +178,7 @@ static void hear(MPI_T_event_instance event, MPI_T_event_registration registrati
 	CHECK(second == ((int *)heard)[1] && source == 0 && safety == MPI_T_CB_REQUIRE_NONE);
 }
 
-static void farewell(MPI_T_event_registration registration, MPI_T_cb_safety safety, void *count) { ++*(int *)count; }
+static void on_free(MPI_T_event_registration registration, MPI_T_cb_safety safety, void *count) { ++*(int *)count; }
 
 static void events(void)
 {
@@ -187,7 +187,7 @@ static void events(void)
 	MPI_Aint places[4];
 	MPI_Count now, per_second;
 	MPI_Info hints;
-	MPI_Comm twin;
+	MPI_Comm duplicate;
 	int index, n = 4, heard[2] = {-1};
 
 	OK(MPI_T_event_get_index("comm_created", &index));
@@ -200,17 +200,17 @@ static void events(void)
 	MPI_Info_free(&hints);
 	OK(MPI_T_event_callback_get_info(made, MPI_T_CB_REQUIRE_THREAD_SAFE, &hints) || MPI_T_event_handle_set_info(made, hints));
 	MPI_Info_free(&hints);
-	MPI_Comm_dup(WORLD, &twin);
+	MPI_Comm_dup(WORLD, &duplicate);
 	INTS(heard, size, rank);
 	OK(MPI_T_source_get_num(&n) || MPI_T_source_get_timestamp(n - 1, &now));
 	OK(MPI_T_source_get_info(0, NULL, NULL, NULL, NULL, NULL, &per_second, NULL, NULL));
 	CHECK(heard_at > 0 && heard_at <= now && (double)now / per_second <= MPI_Wtime() + 1e-6);
-	OK(MPI_T_event_handle_free(made, &farewells, farewell));
-	MPI_Comm_free(&twin);
+	OK(MPI_T_event_handle_free(made, &free_callbacks, on_free));
+	MPI_Comm_free(&duplicate);
 	heard[0] = -1;
-	MPI_Comm_dup(WORLD, &twin);
-	CHECK(farewells == 1 && heard[0] == -1);
-	MPI_Comm_free(&twin);
+	MPI_Comm_dup(WORLD, &duplicate);
+	CHECK(free_callbacks == 1 && heard[0] == -1);
+	MPI_Comm_free(&duplicate);
 }
 
 int main(void)
@@ -220,12 +220,12 @@ int main(void)
 	EQUAL(MPI_T_cvar_get_num(&n), MPI_T_ERR_NOT_INITIALIZED);
 	OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &n));
 	EQUAL(MPI_T_cvar_get_num(NULL), MPI_T_ERR_INVALID);
-	set_controls();
+	set_cvars();
 	categories();
 	start();
-	feel_controls();
+	check_cvars_in_effect();
 	if (rank % 2 == 1) /* only some ranks count while they make collectives, and need no others to */
-		OK(MPI_T_pvar_session_create(&session) || !gauge("calls", MPI_T_PVAR_CLASS_COUNTER));
+		OK(MPI_T_pvar_session_create(&session) || !pvar_handle("calls", MPI_T_PVAR_CLASS_COUNTER));
 	for (int i = 0; i < 600; i++)
 		MPI_Allreduce(&i, &n, 1, MPI_INT, MPI_MAX, WORLD);
 	counters();

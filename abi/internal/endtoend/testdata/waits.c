@@ -98,7 +98,7 @@ int main(void)
 	came[0] *= rank < 2;
 	tell("pair", 1);
 
-	/* More calls than the ranks keep unsettled. */
+	/* More calls than the arrival log holds. */
 	EACH(i, ROUNDS) {
 		arrive(2, 3000);
 		MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD); /* @allreduce */

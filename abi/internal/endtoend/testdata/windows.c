@@ -76,7 +76,7 @@ static void requests(struct window *w)
 	MPI_Win_unlock_all(w->win);
 }
 
-/* All ranks, near and far, work on rank 0's words at once. */
+/* All ranks, on this node and on others, operate on rank 0's words at once. */
 static void atomics(struct window *w)
 {
 	int one = 1, ones[] = {1, 1}, old, seen, tickets = 0, all = size * ROUNDS;

@@ -5,7 +5,7 @@ module callbacks
   implicit none
   type(MPI_File) :: raised_on
 contains
-  subroutine note(file, code)
+  subroutine record(file, code)
     type(MPI_File) :: file
     integer :: code
     raised_on = file
@@ -62,7 +62,7 @@ program files
   call MPI_File_get_view(file, at, etype, filetype, representation)
   if (at /= 12 * rank .or. filetype /= MPI_INTEGER .or. representation /= "plus") error stop "view"
 
-  call MPI_File_create_errhandler(note, handler)
+  call MPI_File_create_errhandler(record, handler)
   call MPI_File_set_errhandler(file, handler)
   call MPI_File_seek(file, -1_MPI_OFFSET_KIND, MPI_SEEK_SET, code)
   call MPI_Error_class(code, class)

@@ -1,4 +1,4 @@
-! Each rank is stuck behind another of the three interfaces.
+! Each rank is stuck in a call through a different one of the three Fortran interfaces.
 subroutine by_header()
   include 'mpif.h'
   integer :: word, ierror

@@ -1,4 +1,4 @@
-! As mistakes.h: an argument names the mistake to make.
+! Makes the mistake that its argument names, for --check to find.
 program mistakes
   use mpi
   implicit none

@@ -10,7 +10,7 @@ program with_module
       integer(c_int) :: ignore(*)
     end function
   end interface
-  integer :: rank, n, ierr, provided, info, key, twin, grid, length, lanes(4), lane, total
+  integer :: rank, n, ierr, provided, info, key, duplicate, grid, length, lanes(4), lane, total
   integer(MPI_ADDRESS_KIND) :: value, address
   integer, volatile :: sent, got
   character(len=20) :: text
@@ -51,16 +51,16 @@ program with_module
 
   sent = 41
   call MPI_Get_address(sent, address, ierr)
-  call MPI_Type_create_hindexed(1, [1], [address], MPI_INTEGER, twin, ierr)
-  call MPI_Type_commit(twin, ierr)
-  call MPI_Sendrecv(MPI_BOTTOM, 1, twin, 0, 0, got, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierr)
+  call MPI_Type_create_hindexed(1, [1], [address], MPI_INTEGER, duplicate, ierr)
+  call MPI_Type_commit(duplicate, ierr)
+  call MPI_Sendrecv(MPI_BOTTOM, 1, duplicate, 0, 0, got, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierr)
   if (got /= 41) stop 6
 
   call MPI_Comm_create_keyval(add_state, MPI_COMM_NULL_DELETE_FN, key, 2_MPI_ADDRESS_KIND**40, ierr)
   call MPI_Comm_set_attr(MPI_COMM_WORLD, key, 5_MPI_ADDRESS_KIND, ierr)
-  call MPI_Comm_dup(MPI_COMM_WORLD, twin, ierr)
-  if (in_c(twin, key, MPI_STATUS_IGNORE) /= 1) stop 7
-  call MPI_Comm_get_attr(twin, key, value, flag, ierr)
+  call MPI_Comm_dup(MPI_COMM_WORLD, duplicate, ierr)
+  if (in_c(duplicate, key, MPI_STATUS_IGNORE) /= 1) stop 7
+  call MPI_Comm_get_attr(duplicate, key, value, flag, ierr)
   if (value /= 99) stop 8
 
   call MPI_Alloc_mem(400_MPI_ADDRESS_KIND, MPI_INFO_NULL, base, ierr)

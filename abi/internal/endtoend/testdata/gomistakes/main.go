@@ -1,4 +1,4 @@
-// Gomistakes is like the programs of mistakes.h: an argument names the mistake to make.
+// Gomistakes makes the mistake that its argument names, for --check to find.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Gowatchdogs is watchdogs.c in Go.
+// Gowatchdogs waits for ever, while the timer or input that its argument names is about to end the job with status 42.
 package main
 
 import (
