@@ -1,5 +1,7 @@
 package coll
 
+import "slices"
+
 // The hierarchical allgather gathers on each node, runs Bruck's allgather among the node leaders,
 // and broadcasts on each node. It wins on several nodes unless the items are large. Each node's
 // ranks must be adjacent.
@@ -27,6 +29,6 @@ func allgatherByLeaders(b *builder, _ int) {
 		b.copy(b.out(b.Rank, 1), b.ownItem())
 	}
 	b.wait()
-	b.among(g.leaders, b.Root, func() { b.bruck(append(g.leaders[:len(g.leaders):len(g.leaders)], ranks)) })
+	b.among(g.leaders, b.Root, func() { b.bruck(append(slices.Clip(g.leaders), ranks)) })
 	b.bcastInGroup(g, b.out(0, ranks), ranks)
 }

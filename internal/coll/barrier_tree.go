@@ -27,6 +27,6 @@ func (b *builder) fanIn(n node) {
 }
 
 func fanInAndOutCost(e *estimate, radix int) {
-	e.send(tree(radix, e.Size, 0))
-	e.send(tree(radix, e.Size, 0))
+	e.send(tree(radix, e.Size, 0)) // in
+	e.send(tree(radix, e.Size, 0)) // out
 }

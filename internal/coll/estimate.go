@@ -140,11 +140,10 @@ func tree(radix, ranks, bytes int) work {
 
 func kib(bytes, rate int) int { return bytes * rate >> 10 }
 
-func logCeil(base, n int) (log int) {
-	for power := 1; power < n; power *= base {
-		log++
-	}
-	return log
+// logCeil returns ⌈log_base n⌉.
+func logCeil(base, n int) int {
+	levels, _ := treeShape(base, n)
+	return levels
 }
 
 func divCeil(a, b int) int { return (a + b - 1) / b }

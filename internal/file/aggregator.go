@@ -22,8 +22,8 @@ func (a *aggregator) serve(remote []remotePiece) error {
 		return nil
 	}
 	lo, hi, write := remote[0].lo, 0, a.op.Write
-	for _, o := range remote {
-		lo, hi = min(lo, o.lo), max(hi, o.hi)
+	for _, p := range remote {
+		lo, hi = min(lo, p.lo), max(hi, p.hi)
 	}
 	chunk := a.chunk.room(hi - lo)
 	if write {
@@ -38,11 +38,10 @@ func (a *aggregator) serve(remote []remotePiece) error {
 			bytes += remote[count].n
 			count++
 		}
-		batch := remote[:count]
-		if err := a.transfer(batch, a.stage.room(bytes), chunk, lo); err != nil {
+		if err := a.transfer(remote[:count], a.stage.room(bytes), chunk, lo); err != nil {
 			return err
 		}
-		remote = remote[len(batch):]
+		remote = remote[count:]
 	}
 	if write {
 		a.access(lo, hi, func() error {
@@ -66,16 +65,17 @@ func (a *aggregator) transfer(remote []remotePiece, stage, chunk uintptr, lo int
 	}
 	var started []core.Request
 	places := make([]uintptr, len(remote))
-	for i, o := range remote {
-		places[i], stage = stage, stage+uintptr(o.n)
-		if op.isLocal(a.team, o.rank) {
-			places[i] = op.memory.Addr + uintptr(op.memory.Type.TrueLB()+o.position-op.position)
+	for i, p := range remote {
+		places[i] = stage
+		stage += uintptr(p.n)
+		if op.isLocal(a.team, p.rank) {
+			places[i] = op.memory.Addr + uintptr(op.memory.Type.TrueLB()+p.position-op.position)
 		}
 		if !op.Write {
-			a.copy(o, places[i], chunk, lo)
+			a.copy(p, places[i], chunk, lo)
 		}
-		if !op.isLocal(a.team, o.rank) {
-			q, err := a.team.Begin(mode, o.rank, engine.Bytes(places[i], o.n), a.stage)
+		if !op.isLocal(a.team, p.rank) {
+			q, err := a.team.Begin(mode, p.rank, engine.Bytes(places[i], p.n), a.stage)
 			if err != nil {
 				return err
 			}
@@ -96,8 +96,8 @@ func (op *operation) isLocal(t team, rank int) bool {
 }
 
 // copy copies a piece between its packed bytes at addr and a chunk that starts at file offset lo.
-func (a *aggregator) copy(o remotePiece, addr, chunk uintptr, lo int) {
-	for s := range o.strides(lo) {
+func (a *aggregator) copy(p remotePiece, addr, chunk uintptr, lo int) {
+	for s := range p.strides(lo) {
 		if a.op.Write {
 			s.Scatter(chunk, addr)
 			a.covered.add(s)

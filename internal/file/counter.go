@@ -32,29 +32,29 @@ func nameOf(token int) string { return fmt.Sprintf(".tutti-pointer-%x", token) }
 
 // create makes the counter, on rank 0. It tries to use shared memory if shared is set.
 func (c *counter) create(shared bool) counterAddress {
-	t := counterAddress{token: rand.Int()}
+	a := counterAddress{token: rand.Int()}
 	if !shared {
-		return t
+		return a
 	}
-	if fd, err := unix.MemfdCreate(nameOf(t.token), unix.MFD_CLOEXEC); err == nil {
+	if fd, err := unix.MemfdCreate(nameOf(a.token), unix.MFD_CLOEXEC); err == nil {
 		c.memfd = os.NewFile(uintptr(fd), "")
 		if c.memfd.Truncate(8) == nil {
-			t.pid, t.fd = os.Getpid(), fd
+			a.pid, a.fd = os.Getpid(), fd
 		}
 	}
-	return t
+	return a
 }
 
 // attach maps the counter's shared memory, and reports whether it could.
-func (c *counter) attach(t counterAddress, ranks int) bool {
-	c.token = t.token
+func (c *counter) attach(a counterAddress, ranks int) bool {
+	c.token = a.token
 	if ranks == 1 {
 		c.word = new(atomic.Int64)
 		return true
 	}
 	// In another PID namespace the path could lead to anything.
-	path := fmt.Sprintf("/proc/%d/fd/%d", t.pid, t.fd)
-	if target, _ := os.Readlink(path); target != "/memfd:"+nameOf(t.token)+" (deleted)" {
+	path := fmt.Sprintf("/proc/%d/fd/%d", a.pid, a.fd)
+	if target, _ := os.Readlink(path); target != "/memfd:"+nameOf(a.token)+" (deleted)" {
 		return false
 	}
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
@@ -69,7 +69,7 @@ func (c *counter) attach(t counterAddress, ranks int) bool {
 	return err == nil
 }
 
-// finishSetup is called once all ranks have tried to attach. If any failed, all use the hidden file.
+// finishSetup follows all ranks' calls of attach. If any failed, all use the hidden file.
 func (c *counter) finishSetup(useFile bool, dataPath string) {
 	c.memfd.Close() // a nil file is harmless
 	if useFile {

@@ -51,19 +51,19 @@ type remotePiece struct {
 // read decodes the list that came from rank, and appends its pieces.
 func (m pieceList) read(remote []remotePiece, rank int) []remotePiece {
 	for len(m) > 0 {
-		o := remotePiece{rank: rank, viewRange: viewRange{position: m.next(), n: m.next(), lo: m.next()}}
-		o.hi = o.lo + m.next()
+		r := remotePiece{rank: rank, viewRange: viewRange{position: m.next(), n: m.next(), lo: m.next()}}
+		r.hi = r.lo + m.next()
 		size := binary.LittleEndian.Uint64(m)
-		o.layout, m = m[8:][:size], m[8+size:]
-		remote = append(remote, o)
+		r.layout, m = m[8:][:size], m[8+size:]
+		remote = append(remote, r)
 	}
 	return remote
 }
 
 // strides lists where the piece lies, relative to the file offset from.
-func (o remotePiece) strides(from int) iter.Seq[datatype.Stride] {
+func (r remotePiece) strides(from int) iter.Seq[datatype.Stride] {
 	return func(yield func(datatype.Stride) bool) {
-		for m, s := o.layout, (datatype.Stride{Off: o.lo - from}); len(m) > 0; {
+		for m, s := r.layout, (datatype.Stride{Off: r.lo - from}); len(m) > 0; {
 			s.Off, s.Len, s.Count = s.Off+m.next(), m.next(), m.next()
 			if s.Count > 1 {
 				s.Step = m.next()

@@ -23,11 +23,11 @@ import (
 
 // runCollective does a collective read or write, in two phases if that pays.
 func (op *operation) runCollective(t team) (int, error) {
-	twoPhaseMode := op.hints.twoPhaseMode[boolToInt(op.Write)]
+	mode := op.hints.twoPhaseMode[boolToInt(op.Write)]
 	// A run longer than a chunk gains nothing from an aggregator, and an atomic access must not be
 	// divided.
 	twoPhase := op.increasing && !op.atomic && op.f.regular && t.Size() > 1 &&
-		(twoPhaseMode == always || twoPhaseMode == automatic && op.view.meanRun(op.viewRange) <= op.hints.chunk)
+		(mode == always || mode == automatic && op.view.meanRun(op.viewRange) <= op.hints.chunk)
 	if t.Background && !twoPhase && op.Write {
 		_, _ = op.runIndependent() // while the program computes; the operation keeps its result
 	}
@@ -43,7 +43,7 @@ func (op *operation) runCollective(t team) (int, error) {
 	if op.Write && t.Rank == 0 {
 		op.f.reserve(all.lo, all.hi, all.n)
 	}
-	if interleave(spans, twoPhaseMode == always) {
+	if interleave(spans, mode == always) {
 		moved, err := op.exchange(t, own)
 		if own.n > 0 {
 			op.finish(moved, err)
@@ -123,14 +123,12 @@ func (op *operation) exchange(t team, own viewRange) (moved int, failure error) 
 	// late, so an aggregator need not wait for a rank that is in a system call.
 	var started []core.Request
 	for len(pieces) > 0 || len(remote) > 0 {
-		var round int
-		switch {
-		case len(pieces) == 0:
+		round := math.MaxInt
+		if len(remote) > 0 {
 			round = roundOf(remote[0].lo)
-		case len(remote) == 0:
-			round = roundOf(pieces[0].lo) + 1
-		default:
-			round = min(roundOf(remote[0].lo), roundOf(pieces[0].lo)+1)
+		}
+		if len(pieces) > 0 {
+			round = min(round, roundOf(pieces[0].lo)+1)
 		}
 		for _, p := range pieces[len(started):] {
 			pieceRound, aggregator := op.hints.roundOf(p.lo)
@@ -143,7 +141,7 @@ func (op *operation) exchange(t team, own viewRange) (moved int, failure error) 
 			}
 			started = append(started, q)
 		}
-		due := leading(remote, func(o remotePiece) bool { return roundOf(o.lo) == round })
+		due := leading(remote, func(r remotePiece) bool { return roundOf(r.lo) == round })
 		past := leading(pieces, func(p viewRange) bool { return roundOf(p.lo) < round })
 		if err := cmp.Or(a.serve(remote[:due]), t.Await(started[:past]...)); err != nil {
 			return 0, err

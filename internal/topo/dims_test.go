@@ -9,15 +9,15 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// leastSpread tries every way to make n of so many factors.
-func leastSpread(n, factors, low, high int) int {
+// minSpread tries every way to write n as a product of the given number of factors.
+func minSpread(n, factors, low, high int) int {
 	if factors == 1 {
 		return max(high, n) - min(low, n)
 	}
 	best := math.MaxInt
 	for d := 1; d <= n; d++ {
 		if n%d == 0 {
-			best = min(best, leastSpread(n/d, factors-1, min(low, d), max(high, d)))
+			best = min(best, minSpread(n/d, factors-1, min(low, d), max(high, d)))
 		}
 	}
 	return best
@@ -29,7 +29,7 @@ func TestDimsAreAsEqualAsCanBe(t *testing.T) {
 			dims, err := Dims(n, make([]int, k))
 			size, _ := Grid{Dims: dims}.Size(n)
 			slices.Reverse(dims)
-			if err != nil || size != n || !slices.IsSorted(dims) || dims[k-1]-dims[0] != leastSpread(n, k, n, 1) {
+			if err != nil || size != n || !slices.IsSorted(dims) || dims[k-1]-dims[0] != minSpread(n, k, n, 1) {
 				t.Fatalf("%d ranks in %d dimensions: %v, %v", n, k, dims, err)
 			}
 		}

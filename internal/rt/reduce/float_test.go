@@ -78,9 +78,10 @@ func (e encoding) encode(x *big.Float) []byte {
 	if c := scaled.Sub(scaled, new(big.Float).SetInt(sig)).Cmp(big.NewFloat(0.5)); c > 0 || c == 0 && sig.Bit(0) == 1 {
 		sig.Add(sig, big.NewInt(1))
 	}
+	exp += sig.BitLen() - e.prec
 	if sig.BitLen() < e.prec {
 		exp = 0
-	} else if exp += sig.BitLen() - e.prec; exp >= e.maxExp() {
+	} else if exp >= e.maxExp() {
 		exp, sig = e.maxExp(), new(big.Int)
 	}
 	return e.assemble(x.Signbit(), exp, sig)
