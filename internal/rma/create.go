@@ -165,7 +165,9 @@ func (w *Window) readDescriptors(descriptors []int64) (noncontig bool, err error
 		t, d := &w.targets[rank], descriptors[rank*descriptorFields:]
 		t.Part = rmaop.Part{Base: uintptr(d[baseField]), Size: int(d[sizeField]), Dynamic: w.Flavor == Dynamic}
 		t.DispUnit = int(d[unitField])
-		t.MaxDisp = t.Part.Size / t.DispUnit
+		if t.Route == window.Mapped && t.Part.Size >= 8 {
+			t.WordDisps = (t.Part.Size-8)/t.DispUnit + 1
+		}
 		t.slot = int(d[slotField])
 		t.queueOffset = int(d[queueField])
 		noncontig = noncontig && d[noncontigField] != 0

@@ -31,7 +31,7 @@ func overlap(a, b, n int) bool { return uint(a-b+n-1) < uint(2*n-1) }
 func put(f *handle.Frame) bool {
 	a := &f.Args
 	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
-	return w != nil && n > 0 && w.TryCopy(true, a[3], a[4], uintptr(a[0]), n)
+	return w != nil && (n == 8 && w.TryPutWord(a[3], a[4], uintptr(a[0])) || n > 0 && w.TryCopy(true, a[3], a[4], uintptr(a[0]), n))
 }
 
 func get(f *handle.Frame) bool {
@@ -66,8 +66,14 @@ func fetchAndOp(f *handle.Frame) bool {
 	}
 	// Fetch-and-add of an integer needs neither the handle tables nor masked traps, which would double its time.
 	w := handle.Window(handle.Handle(a[6]))
+	if w == nil || min(a[0], a[1]) <= 0 {
+		return false
+	}
+	if size == 8 && w.TryFetchAndAddWord(a[3], a[4], uintptr(a[0]), uintptr(a[1])) {
+		return true
+	}
 	u := rmaop.Update{Code: rmaop.AddInteger, Size: size, Data: uintptr(a[0]), Result: uintptr(a[1])}
-	return w != nil && min(a[0], a[1]) > 0 && a[0] != a[1] && w.TryAtomic(a[3], a[4], &u)
+	return !overlap(a[0], a[1], size) && w.TryAtomic(a[3], a[4], &u)
 }
 
 func compareAndSwap(origin, compare, result, datatype, rank, disp, win int) bool {

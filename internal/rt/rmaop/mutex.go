@@ -29,6 +29,9 @@ const (
 // Try takes the mutex, unless it stays held for some microseconds.
 func (m *Mutex) Try() bool { return m.word.CompareAndSwap(free, held) || m.spin() }
 
+// TryOnce takes the mutex if it is free.
+func (m *Mutex) TryOnce() bool { return m.word.CompareAndSwap(free, held) }
+
 //go:noinline
 func (m *Mutex) spin() bool {
 	for range mutexSpins {

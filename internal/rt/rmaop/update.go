@@ -26,13 +26,13 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 	if u.Code == AddInteger {
 		switch u.Size {
 		case 8:
-			FetchAndAdd[uint64](u, target)
+			FetchAndAdd[uint64](target, u.Data, u.Result)
 		case 4:
-			FetchAndAdd[uint32](u, target)
+			FetchAndAdd[uint32](target, u.Data, u.Result)
 		case 2:
-			FetchAndAdd[uint16](u, target)
+			FetchAndAdd[uint16](target, u.Data, u.Result)
 		case 1:
-			FetchAndAdd[uint8](u, target)
+			FetchAndAdd[uint8](target, u.Data, u.Result)
 		}
 		return true
 	}
@@ -50,15 +50,15 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 	return true
 }
 
-// FetchAndAdd applies an update with the code AddInteger, whose Size is that of T.
+// FetchAndAdd adds the integer at term to the one at target, and stores the old value at result, unless that is 0.
 // It does without raw.At, with which it would be too costly to inline.
 //
 //go:nocheckptr
-func FetchAndAdd[T uint8 | uint16 | uint32 | uint64](u *Update, target uintptr) {
+func FetchAndAdd[T uint8 | uint16 | uint32 | uint64](target, term, result uintptr) {
 	old := *(*T)(unsafe.Add(nil, target))
-	*(*T)(unsafe.Add(nil, target)) = old + *(*T)(unsafe.Add(nil, u.Data))
-	if u.Result != 0 {
-		*(*T)(unsafe.Add(nil, u.Result)) = old
+	*(*T)(unsafe.Add(nil, target)) = old + *(*T)(unsafe.Add(nil, term))
+	if result != 0 {
+		*(*T)(unsafe.Add(nil, result)) = old
 	}
 }
 

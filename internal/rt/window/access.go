@@ -1,6 +1,10 @@
 package window
 
-import "github.com/tutti-mpi/tutti/internal/rt/rmaop"
+import (
+	"math/bits"
+
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+)
 
 // TryCopy is the fast path of MPI_Put, or else of MPI_Get, for n > 0 contiguous bytes and a target on this node.
 func (w *State) TryCopy(put bool, rank, disp int, buffer uintptr, n int) bool {
@@ -11,22 +15,19 @@ func (w *State) TryCopy(put bool, rank, disp int, buffer uintptr, n int) bool {
 	if !w.CanAccess(t) || !t.contains(disp, n) {
 		return false
 	}
-	addr := t.address(disp)
-	if t.Route != Mapped {
+	switch addr := t.address(disp); {
+	case t.Route != Mapped:
 		copied := t.Process != nil && t.Process.tryCopy(put, addr, buffer, n)
-		if copied {
-			w.MarkIssued()
-			w.count(rank, n, put)
+		if !copied {
+			return false
 		}
-		return copied
+	case put:
+		rmaop.Copy(addr, buffer, n)
+	default:
+		rmaop.Copy(buffer, addr, n)
 	}
 	w.MarkIssued()
 	w.count(rank, n, put)
-	if put {
-		rmaop.Copy(addr, buffer, n)
-	} else {
-		rmaop.Copy(buffer, addr, n)
-	}
 	return true
 }
 
@@ -44,27 +45,31 @@ func (w *State) TryAtomic(rank, disp int, u *rmaop.Update) bool {
 	if !mutex.Try() {
 		return false
 	}
-	switch {
-	case t.Route != Mapped:
-		if applied := t.Process.tryUpdate(u, addr); !applied {
-			mutex.Unlock()
-			return false
-		}
-	case u.Code == rmaop.AddInteger && u.Size == 8: // what Apply would call, inlined
-		rmaop.FetchAndAdd[uint64](u, addr)
-	default:
+	applied := true
+	if t.Route == Mapped {
 		u.Apply(addr)
+	} else {
+		applied = t.Process.tryUpdate(u, addr)
 	}
 	mutex.Unlock()
+	if applied {
+		w.markAtomicIssued()
+		w.count(rank, u.Size, u.Code != rmaop.NoOp)
+	}
+	return applied
+}
+
+// markAtomicIssued records an operation that ends by unlocking a part's mutex.
+// That is a full memory barrier on amd64, the only architecture with direct calls.
+func (w *State) markAtomicIssued() {
 	w.Issued = true
-	w.afterBarrier = true // Unlock is a full barrier on amd64, the only architecture with direct calls
-	w.count(rank, u.Size, u.Code != rmaop.NoOp)
-	return true
+	w.afterBarrier = true
 }
 
 // contains reports whether the n bytes at a displacement lie inside the part. They never do in a dynamic window, whose parts have size 0.
 func (t *Target) contains(disp, n int) bool {
-	return uint(disp) <= uint(t.MaxDisp) && disp*t.DispUnit+n <= t.Part.Size
+	high, offset := bits.Mul64(uint64(disp), uint64(t.DispUnit))
+	return high == 0 && offset <= uint64(t.Part.Size) && n <= t.Part.Size-int(offset)
 }
 
 // address returns the address of a displacement in the target's process.

@@ -56,13 +56,13 @@ const (
 // Target is an origin's view of one rank of the window.
 type Target struct {
 	// On the CMA route, Part.Base is an address in the target's process. On the Network route only Part.Size is valid.
-	Part     rmaop.Part
-	DispUnit int
-	MaxDisp  int // Part.Size / DispUnit
-	Route    Route
-	Open     bool // the current StartEpoch or LockEpoch includes this target
-	Lock     LockState
-	Process  *Process // set by the first operation on the CMA route
+	Part      rmaop.Part
+	DispUnit  int
+	WordDisps int // how many displacements have 8 bytes of the part after them; 0 unless the route is Mapped
+	Route     Route
+	Open      bool // the current StartEpoch or LockEpoch includes this target
+	Lock      LockState
+	Process   *Process // set by the first operation on the CMA route
 }
 
 // CanAccess reports whether the current epoch allows operations on a target.

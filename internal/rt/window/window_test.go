@@ -36,8 +36,9 @@ func newState(t *testing.T) *State {
 	w.Local.Global = rmaop.GlobalLockAt(allocate(t), ranks)
 	for _, route := range []Route{self: Mapped, mapped: Mapped, remote: Network} {
 		part := rmaop.Part{Control: raw.Ref[rmaop.Control](allocate(t)), Base: allocate(t), Size: 32}
-		w.Targets = append(w.Targets, Target{Part: part, DispUnit: 8, MaxDisp: 4, Route: route})
+		w.Targets = append(w.Targets, Target{Part: part, DispUnit: 8, WordDisps: 4, Route: route})
 	}
+	w.Targets[remote].WordDisps = 0
 	return w
 }
 
@@ -57,6 +58,7 @@ func TestOperationsNeedAnEpochAndStayInside(t *testing.T) {
 		{FenceEpoch, -1, 0, 8, false},
 		{FenceEpoch, mapped, 3, 9, false},
 		{FenceEpoch, mapped, 4, 1, false},
+		{FenceEpoch, mapped, 4, 8, false},
 		{FenceEpoch, mapped, -1, 8, false},
 		{FenceEpoch, mapped, math.MaxInt/4 + 1, 8, false}, // the offset wraps round to 0
 	} {
@@ -65,8 +67,12 @@ func TestOperationsNeedAnEpochAndStayInside(t *testing.T) {
 		put := w.TryCopy(true, c.rank, c.disp, buffer, c.n)
 		get := w.TryCopy(false, c.rank, c.disp, buffer, c.n)
 		atomic := w.TryAtomic(c.rank, c.disp, &rmaop.Update{Code: rmaop.Replace, Size: c.n, Data: buffer})
-		if got := []bool{put, get, atomic, w.Issued}; slices.Contains(got, !c.want) {
-			t.Errorf("%+v: put, get, atomic and Issued are %v", c, got)
+		got := []bool{put, get, atomic, w.Issued}
+		if c.n == 8 {
+			got = append(got, w.TryPutWord(c.rank, c.disp, buffer), w.TryFetchAndAddWord(c.rank, c.disp, buffer, buffer+8))
+		}
+		if slices.Contains(got, !c.want) {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
@@ -81,7 +87,7 @@ func TestOperationsMoveData(t *testing.T) {
 		t.Fatal("a fast path failed")
 	}
 	w.Targets[mapped].Part.Mutex().Lock()
-	if w.TryAtomic(mapped, 2, &add) {
+	if w.TryAtomic(mapped, 2, &add) || w.TryFetchAndAddWord(mapped, 2, buffer, buffer+16) {
 		t.Error("an atomic operation ignored the part's mutex")
 	}
 	if part := *raw.At[[4]int64](w.Targets[mapped].Part.Base); part != [4]int64{0, 5, 12, 0} || *values != [4]int64{5, 7, 7, 12} {
