@@ -221,8 +221,9 @@ test: test-tools
 	$(MAKE) test-race
 	$(MAKE) test-arm64
 
+# By default each test program sleeps for a second before it exits.
 test-race:
-	$(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
+	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
 
 test-arm64: test-tools
 	if [ -x "$(QEMU)" ] || [ "$$CI" = true ]; then \

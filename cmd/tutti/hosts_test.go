@@ -27,6 +27,9 @@ func (j *job) on(host, text string) []int {
 }
 
 func TestFaultsLeaveNothingOnAnyHost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
 	launcher := func(j *job) []int { return []int{j.Process.Pid} }
 	on := func(host, text string) func(*job) []int { return func(j *job) []int { return j.on(host, text) } }
 	for name, c := range map[string]struct {
@@ -59,6 +62,9 @@ func TestFaultsLeaveNothingOnAnyHost(t *testing.T) {
 }
 
 func TestDeathWhileAnotherHostIsCutOff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
 	t.Parallel()
 	j := startOnPipe(t, `trap "exit 3" USR1; echo ready; while :; do sleep 0.05; done`, "--silence", "0", "-host", "a,far1")
 	j.await("ready", 2)
@@ -79,6 +85,9 @@ func TestKilledWhileConnecting(t *testing.T) {
 }
 
 func TestSuspensionIsNoFault(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
 	t.Parallel()
 	j := startOnPipe(t, `echo ready; exec rank hang`, "--silence", "2", "--fan-out", "1", "-host", "localhost,a,b")
 	j.await("ready", 3)

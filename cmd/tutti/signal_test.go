@@ -132,6 +132,9 @@ func (j *job) endsWithin(limit time.Duration, status int) {
 const stubborn = `trap "" INT TERM HUP; (env -i setsid sh -c "echo ready; sleep 300" &); rank init "system=echo ready" hang; sleep 300`
 
 func TestSignalsLeaveNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
 	launcher := func(j *job) int { return j.Process.Pid }
 	for name, c := range map[string]struct {
 		target func(*job) int
@@ -192,7 +195,12 @@ func TestRanksCanSaveTheirWorkWithoutAReader(t *testing.T) {
 	})
 }
 
-func TestSignalWhileOutputIsBlocked(t *testing.T) { anywhere(t, signalWhileOutputIsBlocked) }
+func TestSignalWhileOutputIsBlocked(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
+	anywhere(t, signalWhileOutputIsBlocked)
+}
 
 func signalWhileOutputIsBlocked(t *testing.T, options ...string) {
 	t.Parallel()
@@ -202,7 +210,12 @@ func signalWhileOutputIsBlocked(t *testing.T, options ...string) {
 	j.ends(143)
 }
 
-func TestTerminal(t *testing.T) { anywhere(t, onTerminal) }
+func TestTerminal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
+	anywhere(t, onTerminal)
+}
 
 func onTerminal(t *testing.T, options ...string) {
 	t.Parallel()
@@ -248,6 +261,9 @@ func TestGracePeriodEnds(t *testing.T) {
 }
 
 func TestDetachedHelpersAreLeftAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
 	anywhere(t, func(t *testing.T, options ...string) {
 		t.Parallel()
 		// All three keep the rank's output open, and the last has not detached itself.

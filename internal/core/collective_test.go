@@ -272,6 +272,9 @@ func (s *scenario) runEachAlgorithm(t tester, j job) {
 
 // Items are so long that the algorithms with a Temp take several passes, and in the v kinds different numbers of them.
 func TestPassesFollowTheModel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("moves megabytes through every algorithm")
+	}
 	const ranks, long = 3, coll.UsualScratch/8/2 + 1001
 	j := openDefault(t, ranks)
 	for kind := plan.Alltoall; kind < plan.Kinds; kind++ {

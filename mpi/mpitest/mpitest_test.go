@@ -72,6 +72,9 @@ func TestJobsLeaveNothingBehind(t *testing.T) {
 }
 
 func TestRaceDetector(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a program with the race detector")
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	out, _ := exec.CommandContext(ctx, "go", "test", "-race", "-v", "./testdata/racy").CombinedOutput()

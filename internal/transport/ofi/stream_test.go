@@ -160,6 +160,9 @@ func (r *rank) deafen() {
 }
 
 func TestWaitingIsCheap(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measures CPU time over several seconds")
+	}
 	const wait = 2 * time.Second
 	for name, c := range map[string]struct {
 		prepare    func(a, b *rank)
