@@ -34,10 +34,10 @@ type entered struct {
 
 func (c *Comm) enter(call string, caller uintptr) entered {
 	p := c.core.Process()
-	return entered{p, p.Engine.BeginCall(call, caller)}
+	return entered{p, p.Engine.Profile.BeginCall(call, caller)}
 }
 
-func (e entered) leave() { e.process.Engine.EndCall(e.call) }
+func (e entered) leave() { e.process.Engine.Profile.EndCall(e.call) }
 
 // profiledAmong returns a communicator of the requests, if their rank is profiled.
 func profiledAmong(requests []*Request) *Comm {

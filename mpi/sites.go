@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 const ownPrefix = "github.com/tutti-mpi/tutti/mpi."
@@ -20,7 +20,7 @@ type stack [20]uintptr
 
 type callSite struct{ name, place string }
 
-func (sites callSites) current() (engine.Call, string) {
+func (sites callSites) current() (waitstate.Call, string) {
 	var s stack
 	depth := runtime.Callers(4, s[:]) // from the caller of the engine's Wait
 	site, known := sites[s]
@@ -28,7 +28,7 @@ func (sites callSites) current() (engine.Call, string) {
 		site = siteOf(s, depth)
 		sites[s] = site
 	}
-	return engine.Call{Name: site.name}, site.place
+	return waitstate.Call{Name: site.name}, site.place
 }
 
 func siteOf(s stack, depth int) (site callSite) {

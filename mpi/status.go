@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Status describes a message that was received or probed. For a send only Cancelled has a meaning.
@@ -52,7 +53,7 @@ func (v envelope) failed(err error) error {
 }
 
 // completed reports whether a transfer that returned err is over.
-func completed(s core.Status, err error) bool { return err == nil || s.Mismatch }
+func completed(s core.Status, err error) bool { return err == nil || s.Failure == engine.SizeMismatch }
 
 // ended turns the core's outcome of a transfer into the caller's.
 func (c *Comm) ended(v envelope, e *element, s core.Status, err error) (Status, error) {

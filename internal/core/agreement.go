@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 )
 
 // What is here wants the engine's lock.
@@ -73,7 +74,7 @@ func (p *Process) conclude(a *agreement) error {
 		if p.over(a) {
 			return true
 		}
-		p.Engine.Expect(a.request)
+		p.Engine.WaitRecord.Expect(a.request)
 		return false
 	})
 	return err
@@ -110,9 +111,9 @@ func (c *Comm) offerShelf() {
 	if c.shelves != shelvesUnasked {
 		return
 	}
-	var offer engine.ShelfOffer
+	var offer shmcoll.Offer
 	if layout := c.layout(); !layout.Lonely(c.Rank) {
-		c.board, offer = c.p.Engine.OfferShelf()
+		c.board, offer = c.p.Engine.Segments.Reserve()
 		if c.board != nil && c.p.Engine.Threaded() {
 			c.cleanup = runtime.AddCleanup(c, c.p.retireBoard, c.board)
 		}
@@ -126,19 +127,20 @@ func (c *Comm) agreeOnShelves() error {
 	if err := c.p.conclude(c.offers); err != nil {
 		return err
 	}
-	var offers []engine.ShelfOffer
+	var offers []shmcoll.Offer
 	for pair := range slices.Chunk(c.offers.words, 2) {
-		offers = append(offers, engine.ShelfOffer{Row: pair[0], Round: pair[1]})
+		offers = append(offers, shmcoll.Offer{Row: pair[0], Round: pair[1]})
 	}
 	c.offers = nil
-	if slices.ContainsFunc(offers, func(o engine.ShelfOffer) bool { return o.Row < 0 }) {
+	if slices.ContainsFunc(offers, func(o shmcoll.Offer) bool { return o.Row < 0 }) {
 		c.dropShelf()
 		return nil
 	}
 	c.ForgetPlans() // a plan in stages is another with shelves
 	c.shelves = shelvesInUse
 	if c.board != nil {
-		c.p.Engine.UseBoard(&c.Comm, c.board, offers)
+		c.p.Engine.Segments.Attach(c.board, c.Peers, offers)
+		c.Segments = raw.RefTo(c.board)
 	}
 	return nil
 }
@@ -147,16 +149,16 @@ func (c *Comm) dropShelf() {
 	c.shelves = shelvesNone
 	if c.board != nil {
 		c.cleanup.Stop()
-		c.p.Engine.Retire(c.board)
+		c.p.Engine.Segments.Retire(c.board)
 		c.board = nil
 	}
 }
 
 // retireBoard takes the lock itself.
-func (p *Process) retireBoard(b *engine.Board) {
+func (p *Process) retireBoard(b *shmcoll.View) {
 	if p.Engine.Enter() == nil {
 		defer p.Engine.Unlock()
-		p.Engine.Retire(b)
+		p.Engine.Segments.Retire(b)
 	}
 }
 

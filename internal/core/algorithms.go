@@ -97,7 +97,7 @@ type reported struct {
 func (p *Process) noteTuning(c *Comm, t *tuning) {
 	if layout := c.layout(); (p.Settings.ReportAlgorithms || p.Profiled()) && c.Rank == 0 && c.Size() > 1 && len(p.reported) < mostReported {
 		if p.Profiled() {
-			t.entry = &p.Engine.Counters().Algorithms[len(p.reported)]
+			t.entry = &p.Engine.Profile.Counters().Algorithms[len(p.reported)]
 			t.entry.Operation.Set(t.key.kind.String())
 			t.Tally = raw.RefTo(&t.entry.Count)
 			t.entry.Bytes, t.entry.Ranks = 1<<t.key.class>>1, int64(c.Size())

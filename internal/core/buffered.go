@@ -148,7 +148,7 @@ func (c *Comm) bufferInUse() *SendBuffer {
 
 // sendBuffered calls starting, unless that is nil, with the request of the copy.
 func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) error {
-	p, size := c.p, t.Data.Size()
+	p, size := c.p, t.Buffer.Size()
 	if t.Rank == ProcNull {
 		return nil
 	}

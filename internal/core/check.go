@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
@@ -11,11 +12,11 @@ const (
 	AnySource = engine.AnySource
 	AnyTag    = engine.AnyTag
 	MaxTag    = engine.MaxTag
-	InPlace   = engine.InPlace
+	InPlace   = buffer.InPlace
 )
 
 // Region is a buffer as a call gives it.
-type Region = engine.Region
+type Region = buffer.Region
 
 // Status is how a request ended.
 type Status = engine.Status
@@ -59,8 +60,16 @@ func checkTag(t *engine.Transfer) error {
 func outcome(r *engine.Request) error {
 	s := &r.Status
 	switch {
-	case !s.Mismatch:
+	case !s.Failed():
 		return nil
+	case s.Failure == engine.PeerFailed:
+		return fault.New(fault.ProcAborted, "a rank that the call depends on has failed")
+	case s.Failure == engine.ContextRevoked:
+		return fault.New(fault.Comm, "the communicator has been revoked")
+	case s.Failure == engine.DeviceMemory:
+		return fault.New(fault.Buffer, "the buffer is in device memory")
+	case s.Failure == engine.Aborted:
+		return fault.New(fault.Other, "the request has been aborted")
 	case !r.Collective() && s.Sent < s.Room:
 		if t := r.PartialElement(); t != nil {
 			if _, whole := t.Elements(s.Sent); !whole {

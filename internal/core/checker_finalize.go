@@ -77,7 +77,7 @@ func (k *checker) findStrays(site string) error {
 	k.claimAll()
 	for _, n := range slices.Concat(slices.Collect(maps.Values(k.notes))...) {
 		from := engine.Transfer{Mode: engine.Receive, Rank: int(n.origin.Source), Tag: int(n.origin.Tag)}
-		if _, waits := k.p.Engine.Probe(&engine.Comm{Context: n.origin.Context}, &from); waits && n.certain {
+		if _, waits := k.p.Engine.Probe(&engine.Comm{Context: n.origin.Context}, &from, false); waits && n.certain {
 			return k.found(neverReceived, n.text, site)
 		}
 	}
@@ -102,7 +102,7 @@ func (k *checker) recallSends(site string) error {
 				return err
 			}
 		}
-		e.Retract(r)
+		e.AskToCancel(r)
 	}
 	for r, w := range sends {
 		if err := e.Wait(context.Background(), r.Goal()); err != nil {

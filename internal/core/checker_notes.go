@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/check"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -50,23 +51,23 @@ func (k *checker) withdraw(w *watch) {
 }
 
 func (k *checker) post(w *watch, head noteHead, text string) {
-	memory, addr := engine.Scratch(noteHeadSize + len(text))
+	memory, addr := buffer.Scratch(noteHeadSize + len(text))
 	*raw.At[noteHead](addr) = head
 	copy(raw.Bytes(addr+uintptr(noteHeadSize), len(text)), text)
 	to := engine.Comm{Context: notesContext, Peers: w.on.Peers[w.t.Rank:]}
-	k.leaveRunning(k.p.Engine.Begin(&to, &engine.Transfer{Data: engine.Bytes(addr, noteHeadSize+len(text))}), memory)
+	k.leaveRunning(k.p.Engine.Begin(&to, &engine.Transfer{Buffer: buffer.Bytes(addr, noteHeadSize+len(text))}), memory)
 }
 
 // readNotes files those that have come.
 func (k *checker) readNotes() {
 	e, from := k.p.Engine, engine.Comm{Context: notesContext}
 	for t := (engine.Transfer{Mode: engine.Receive, Rank: AnySource}); ; {
-		status, found := e.Probe(&from, &t)
+		status, found := e.Probe(&from, &t, false)
 		if !found {
 			return
 		}
-		memory, addr := engine.Scratch(status.Bytes)
-		t.Data = engine.Bytes(addr, status.Bytes)
+		memory, addr := buffer.Scratch(status.Bytes)
+		t.Buffer = buffer.Bytes(addr, status.Bytes)
 		e.Free(e.Begin(&from, &t))
 		n := &note{*raw.At[noteHead](addr), string(memory[addr-raw.Addr(&memory[0]):][noteHeadSize:status.Bytes])}
 		if filed := k.notes[n.origin]; n.withdrawn {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -123,8 +124,8 @@ func (k *checker) checksum(regions []Region) uint64 {
 	var h maphash.Hash
 	h.SetSeed(k.seed)
 	for _, r := range regions {
-		data := r.Data()
-		memory, addr := engine.Scratch(min(data.Size(), checksumChunk))
+		data := r.Buffer()
+		memory, addr := buffer.Scratch(min(data.Size(), checksumChunk))
 		for at := 0; at < data.Size(); at += checksumChunk {
 			n := min(data.Size()-at, checksumChunk)
 			data.Read(addr, at, n)

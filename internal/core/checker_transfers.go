@@ -23,7 +23,7 @@ func (c *Comm) watchTransfer(t *Transfer) (*watch, error) {
 
 // asStarted returns the engine's arguments, in which every send is synchronous.
 func (w *watch) asStarted() *engine.Transfer {
-	t := &engine.Transfer{Mode: engine.Synchronous, Data: w.t.Buffer.Data(), Rank: w.t.Rank, Tag: w.t.Tag, Caller: w.t.Caller}
+	t := &engine.Transfer{Mode: engine.Synchronous, Buffer: w.t.Buffer.Buffer(), Rank: w.t.Rank, Tag: w.t.Tag, Caller: w.t.Caller}
 	if w.receives() {
 		t.Mode = engine.Receive
 	}
@@ -173,5 +173,5 @@ func (k *checker) startMatched(r *engine.Request, buffer Region, keep any) {
 		w.site += ", with " + name + ","
 	}
 	w.t.Buffer = buffer
-	k.p.Engine.StartProbed(k.p.manage(r, extra{keep: keep, finishing: func() { k.end(w) }}), buffer.Data())
+	k.p.Engine.StartProbed(k.p.manage(r, extra{keep: keep, finishing: func() { k.end(w) }}), buffer.Buffer())
 }

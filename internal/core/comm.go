@@ -10,10 +10,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 	"github.com/tutti-mpi/tutti/internal/topo"
 )
 
@@ -50,7 +52,7 @@ type Comm struct {
 	forced  *forcedAlgorithms // or nil for the process's
 	shelves shelfState
 	offers  *agreement
-	board   *engine.Board
+	board   *shmcoll.View
 	cleanup runtime.Cleanup // retires the board
 	journal *journal        // from its first batch on
 	audits  uint32          // that the checker has started
@@ -80,9 +82,9 @@ func (c *Comm) Group() *group.Group { return c.group }
 // words returns n integers on the heap, and their region, which is good while they are alive.
 //
 //go:noinline
-func words(n int) ([]int64, engine.Region) {
+func words(n int) ([]int64, buffer.Region) {
 	v := make([]int64, n)
-	return v, engine.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
+	return v, buffer.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
 }
 
 // offerContext returns a broadcast that leaves one new context in the word on all ranks.
@@ -192,7 +194,7 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 	all, region := words(width * whole.Size())
 	copy(all[width*whole.Rank:], []int64{int64(color), int64(key), int64(c.newContext())})
 	region.Count = width
-	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: engine.Region{Addr: InPlace}, Recv: region, Caller: caller})
+	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: buffer.Region{Addr: InPlace}, Recv: region, Caller: caller})
 	if err != nil || color == Undefined {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -100,7 +100,7 @@ func must(t tester, err error) {
 // heap returns a slice that is not on a stack.
 func heap[T any](n int) []T {
 	var zero T
-	memory, addr := engine.Scratch(n * int(unsafe.Sizeof(zero)))
+	memory, addr := buffer.Scratch(n * int(unsafe.Sizeof(zero)))
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory[addr-raw.Addr(&memory[0])])), n)
 }
 

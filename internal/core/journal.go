@@ -51,11 +51,11 @@ func (c *Comm) openJournal() {
 
 func (p *Process) settleUntil(j *journal, enough func() bool) error {
 	_, err := p.until(context.Background(), true, func() bool {
-		p.Engine.SettleBatches(&j.Batches)
+		p.Engine.Profile.ResolveBatches(&j.Batches)
 		if enough() {
 			return true
 		}
-		p.Engine.Expect(j.Oldest())
+		p.Engine.WaitRecord.Expect(j.Oldest())
 		return false
 	})
 	return err
@@ -87,7 +87,7 @@ func (c *Comm) closeJournal() {
 // dropJournals forgets those that are closed and have nothing under way.
 func (p *Process) dropJournals() {
 	p.journals = slices.DeleteFunc(p.journals, func(j *journal) bool {
-		p.Engine.SettleBatches(&j.Batches)
+		p.Engine.Profile.ResolveBatches(&j.Batches)
 		over := j.closed && j.Oldest() == nil
 		if over && j.ArrivalLog != 0 {
 			j.ArrivalLog.Ptr().Closed = true

@@ -12,8 +12,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/meet"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -43,7 +43,7 @@ type introduction struct {
 
 // bytesOf returns a copy of data on the heap, and its region, which is good while the copy is alive.
 func bytesOf(data []byte) ([]byte, Region) {
-	memory, addr := engine.Scratch(len(data))
+	memory, addr := buffer.Scratch(len(data))
 	memory = memory[addr-raw.Addr(&memory[0]):][:len(data)]
 	copy(memory, data)
 	return memory, Region{Addr: addr, Count: len(data), Type: datatype.Byte}
@@ -168,7 +168,7 @@ func (m *meeting) link(guests *meet.Guests, remote *group.Group, problem error) 
 	for _, data := range all[m.Size():] {
 		addresses = append(addresses, textOf(data))
 	}
-	_, err = m.round(nil, m.p.Engine.Await(func() error { return guests.Call(remote, addresses) }))
+	_, err = m.round(nil, m.p.Engine.Net.Await(func() error { return guests.Call(remote, addresses) }))
 	return cmp.Or(err, guests.Confirm(remote))
 }
 

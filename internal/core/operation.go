@@ -3,6 +3,7 @@ package core
 import (
 	"runtime"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
@@ -20,7 +21,7 @@ type operation struct {
 // side is one buffer of an operation.
 type side struct {
 	buffer engine.Items
-	data   []engine.Data
+	data   []buffer.Buffer
 }
 
 // plan chooses the steps, under the engine's lock.
@@ -88,7 +89,7 @@ func (c *Comm) launch(how Launch, describe func(*operation) error, finishing fun
 	r.Owner = c.Owner
 	start := func() error {
 		o.call.Nonblocking = true
-		e.NoteFloatMode()
+		e.Net.RecordFloatMode()
 		steps, err := o.plan()
 		if err == nil {
 			e.RunCollective(r, tag, &o.on.Comm, steps.Plan, &o.call)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/datarep"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -42,12 +42,12 @@ func ExternalSize(representation string, count int, t *datatype.Type) (int, erro
 }
 
 // PackExternal is Pack, into a representation that all machines share.
-func PackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, buffer, size, position)
+func PackExternal(representation string, r Region, packed uintptr, size, position int) (int, error) {
+	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, packed, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
-		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
+		err = inPieces(r, func(piece buffer.Buffer, count int, native []byte, external int) error {
 			piece.Read(raw.Addr(&native[0]), 0, len(native))
-			return datarep.ToExternal32(r.Type, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), native, count)
+			return datarep.ToExternal32(r.Type, raw.Bytes(packed+uintptr(position+external), count*r.Type.ExternalSize()), native, count)
 		})
 	}
 	if err != nil {
@@ -57,11 +57,11 @@ func PackExternal(representation string, r Region, buffer uintptr, size, positio
 }
 
 // UnpackExternal is the inverse of PackExternal.
-func UnpackExternal(representation string, r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, buffer, size, position)
+func UnpackExternal(representation string, r Region, packed uintptr, size, position int) (int, error) {
+	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, packed, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
-		err = inPieces(r, func(piece engine.Data, count int, native []byte, external int) error {
-			datarep.FromExternal32(r.Type, native, raw.Bytes(buffer+uintptr(position+external), count*r.Type.ExternalSize()), count)
+		err = inPieces(r, func(piece buffer.Buffer, count int, native []byte, external int) error {
+			datarep.FromExternal32(r.Type, native, raw.Bytes(packed+uintptr(position+external), count*r.Type.ExternalSize()), count)
 			piece.Write(raw.Addr(&native[0]), 0, len(native))
 			return nil
 		})
@@ -70,15 +70,15 @@ func UnpackExternal(representation string, r Region, buffer uintptr, size, posit
 }
 
 // inPieces calls convert for runs of a region's elements, with memory for their packed bytes, and their offset in external32.
-func inPieces(r Region, convert func(piece engine.Data, count int, native []byte, external int) error) error {
+func inPieces(r Region, convert func(piece buffer.Buffer, count int, native []byte, external int) error) error {
 	const pieceBytes = 256 << 10
 	size := r.Type.Size()
 	most := min(max(pieceBytes/size, 1), r.Count)
-	memory, addr := engine.Scratch(most * size)
+	memory, addr := buffer.Scratch(most * size)
 	defer runtime.KeepAlive(memory)
 	for first := 0; first < r.Count; first += most {
 		count := min(most, r.Count-first)
-		if err := convert(r.Data().Part(first*size, count*size), count, raw.Bytes(addr, count*size), first*r.Type.ExternalSize()); err != nil {
+		if err := convert(r.Buffer().Part(first*size, count*size), count, raw.Bytes(addr, count*size), first*r.Type.ExternalSize()); err != nil {
 			return err
 		}
 	}

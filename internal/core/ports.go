@@ -103,7 +103,7 @@ func (c *Comm) meetThrough(root int, class fault.Class, caller uintptr, open fun
 		if _, err := c.p.openOutside(); err != nil {
 			return nil, err
 		}
-		err = c.p.Engine.Await(func() (err error) {
+		err = c.p.Engine.Net.Await(func() (err error) {
 			if conn == nil {
 				conn, err = open()
 				if err != nil {

@@ -36,9 +36,9 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 	defer e.Unlock()
 	var found Probed
 	_, err := c.p.until(ctx, probe.Block, func() bool {
-		found.Status, found.Found = e.ProbeFor(&c.Comm, &t, probe.Match)
+		found.Status, found.Found = e.Probe(&c.Comm, &t, probe.Match)
 		if !found.Found && probe.Block {
-			e.ExpectMessage(&c.Comm, &t)
+			e.WaitRecord.ExpectMessage(&c.Comm, &t)
 		}
 		return found.Found
 	})
@@ -87,7 +87,7 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 		p.checker.startMatched(message.r, buffer, keep)
 		return nil
 	}
-	p.Engine.StartProbed(p.keep(message.r, keep), buffer.Data())
+	p.Engine.StartProbed(p.keep(message.r, keep), buffer.Buffer())
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -26,7 +27,7 @@ type Options struct {
 	Threaded   bool // calls may overlap, as with MPI_THREAD_MULTIPLE
 	Goroutines bool // the callers are goroutines, not C threads
 	// Door returns the call that the calling thread is in, for hang reports, and its place if only the door can find that.
-	Door func() (call engine.Call, place string)
+	Door func() (call waitstate.Call, place string)
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
 	FinalizeAtExit func(bootstrap.Launcher) bool

@@ -6,7 +6,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/counters"
 func (p *Process) Profiled() bool { return p.Settings.Profiled }
 
 // Counted reports whether the rank has a ledger. A door then brackets each call with the engine's BeginCall and EndCall.
-func (p *Process) Counted() bool { return p.Engine.Counters() != nil }
+func (p *Process) Counted() bool { return p.Engine.Profile.Counters() != nil }
 
 // StartCounting gives the rank a ledger, unless it has one. No other rank need do so. Calls must not overlap.
 func (p *Process) StartCounting() error {
@@ -17,7 +17,12 @@ func (p *Process) StartCounting() error {
 	if err != nil {
 		return err
 	}
-	return p.Engine.StartCounting(l)
+	if err := p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer p.Engine.Unlock()
+	p.Engine.Profile.Start(l)
+	return nil
 }
 
 // Opened enters the call that has opened the process, once that is about to return.
@@ -40,7 +45,7 @@ func (p *Process) EnterRegion(name string) { p.record(func(l *counters.Counters)
 func (p *Process) LeaveRegion(name string) { p.record(func(l *counters.Counters) { l.Leave(name) }) }
 
 func (p *Process) record(change func(*counters.Counters)) {
-	if l := p.Engine.Counters(); l != nil {
+	if l := p.Engine.Profile.Counters(); l != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()
 		change(l)
@@ -49,7 +54,7 @@ func (p *Process) record(change func(*counters.Counters)) {
 
 // closeLedger is for the end of a rank's last session. It wants the engine's lock.
 func (p *Process) closeLedger() {
-	if l := p.Engine.Counters(); l != nil {
+	if l := p.Engine.Profile.Counters(); l != nil {
 		l.Ended = l.Now()
 	}
 }

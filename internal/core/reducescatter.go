@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -44,7 +44,7 @@ func (c *Comm) scatterSimply(a *VariedArguments) (taken bool, err error) {
 	} else if a.Send.Addr == InPlace {
 		alike.Send.Addr = own.Addr
 	}
-	memory, all := engine.Scratch(total * t.Size())
+	memory, all := buffer.Scratch(total * t.Size())
 	alike.Kind, alike.Send.Count, alike.Recv = plan.Allreduce, total, Region{Addr: all, Count: total, Type: t}
 	if err = c.Collective(&alike); err == nil {
 		raw.Copy(own.Addr, all+uintptr(before*t.Size()), own.Count*t.Size())

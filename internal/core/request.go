@@ -99,7 +99,7 @@ func (p *Process) start(r *engine.Request) error {
 // call finds it complete; and likewise for each partition. Both run under the engine's lock.
 func (p *Process) Surround(q *Request, before, after func()) error {
 	return p.with(q, func(r *engine.Request) error {
-		if r.ID() == engine.Sent {
+		if r.ID() == engine.AlwaysComplete {
 			return nil
 		}
 		var inner extra

@@ -132,7 +132,7 @@ func (p *Process) depart(together bool) error {
 	}
 	defer p.closeLedger()
 	p.reportAlgorithms()
-	return p.Engine.Depart(together)
+	return p.Engine.Net.CloseAll(together)
 }
 
 // settle finishes the transfers that the program has freed, and so cannot wait for.

@@ -26,13 +26,13 @@ func (c *Comm) StartTask(l *Lane, task Task, caller uintptr) (Request, error) {
 		return Request{}, err
 	}
 	defer p.Engine.Unlock()
-	entry := laneEntry{p.manage(p.Engine.StartTask(c.Owner, caller), extra{}), task}
+	entry := laneEntry{p.manage(p.Engine.Workers.StartTask(c.Owner, caller), extra{}), task}
 	if l == nil {
 		return Request{r: entry.r}, p.do(entry)
 	}
 	l.waiting = append(l.waiting, entry)
 	if len(l.waiting) == 1 {
-		p.Engine.Hire()
+		p.Engine.Workers.Add()
 		go p.work(l)
 	}
 	return Request{r: entry.r}, nil
@@ -47,7 +47,7 @@ func (p *Process) do(entry laneEntry) error {
 		return err
 	}
 	p.extras[entry.r.ID()].failure = failure
-	p.Engine.FinishTask(entry.r, bytes)
+	p.Engine.Workers.FinishTask(entry.r, bytes)
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (p *Process) work(l *Lane) {
 		}
 		l.waiting[0] = laneEntry{}
 	}
-	p.Engine.Dismiss()
+	p.Engine.Workers.Done()
 }
 
 // Drain waits until a lane is idle.

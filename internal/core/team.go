@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -55,13 +56,13 @@ func (t Team) combineAside(a *engine.Arguments) error {
 }
 
 // Begin starts a send or a receive. Those between two ranks match in order. keep is as in Transfer.
-func (t Team) Begin(mode Mode, rank int, data engine.Data, keep any) (Request, error) {
+func (t Team) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
 	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
 	if err := e.Enter(); err != nil {
 		return Request{}, err
 	}
 	defer e.Unlock()
-	r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Data: data, Rank: rank, Caller: t.Caller}), keep)
+	r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
 	e.Start(r)
 	return Request{r: r}, nil
 }
@@ -83,7 +84,7 @@ func (t Team) Await(transfers ...Request) error {
 
 func (t Team) await(r *engine.Request) (err error) {
 	if t.Background {
-		err = t.p.Engine.Doze(r)
+		err = t.p.Engine.Workers.Wait(r)
 	} else {
 		err = t.p.Engine.Wait(context.Background(), r.Goal())
 	}
@@ -112,7 +113,7 @@ func (p *Process) Confined() bool {
 
 // Carry counts bytes for the call that a profile is timing.
 func (p *Process) Carry(bytes int) {
-	if l := p.Engine.Counters(); l != nil {
+	if l := p.Engine.Profile.Counters(); l != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()
 		l.AddBytes(bytes, 0)

@@ -41,7 +41,7 @@ func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
 	if !t.Buffer.Valid() {
 		return checkRegion(name, t.Buffer)
 	}
-	out.Data = t.Buffer.Data()
+	out.Buffer = t.Buffer.Buffer()
 	return c.checkEnvelope(out)
 }
 

@@ -83,7 +83,7 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
 	if cached := c.CachedPlan(call); cached != nil {
 		return cached, nil
 	}
-	c.p.Engine.NoteFloatMode()
+	c.p.Engine.Net.RecordFloatMode()
 	key := tuningKey{call.Kind, call.SizeClass(), call.NeedsNativeLayout(), call.HasLargeElements(), c.forcedFor(call.Kind)}
 	var a *coll.Algorithm
 	var meter *engine.Timer

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
@@ -73,9 +74,9 @@ func (r *Regions) items(name string, ranks int) ([]Region, error) {
 
 //go:noinline
 func (s *side) varied(items []Region) {
-	s.data = make([]engine.Data, len(items))
+	s.data = make([]buffer.Buffer, len(items))
 	for i, item := range items {
-		s.data[i] = item.Data()
+		s.data[i] = item.Buffer()
 	}
 	s.buffer = engine.VectorItems(s.data)
 }

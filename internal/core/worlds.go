@@ -14,6 +14,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/meet"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 	"github.com/tutti-mpi/tutti/internal/transport"
 )
@@ -98,7 +99,7 @@ func (c *Comm) newContext() uint64 {
 }
 
 // randomContext has 62 random bits, and is never one that a world makes for itself.
-func randomContext() uint64 { return engine.Random()<<1 | meetingContext }
+func randomContext() uint64 { return sys.Random()<<1 | meetingContext }
 
 // comparePeers orders two processes as every other would.
 func (p *Process) comparePeers(a, b int32) int {
@@ -151,7 +152,7 @@ func (c *Comm) Disconnect(caller uintptr) error {
 				}
 			}
 		}
-		_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Abandoned(c.Context) })
+		_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Net.HasFreedTransfers(c.Context) })
 		p.Engine.Flush()
 		return err
 	}
@@ -174,7 +175,7 @@ func (s *Session) serveGuests() error {
 		return err
 	}
 	defer p.Engine.Unlock()
-	_, err := p.until(context.Background(), true, func() bool { return !p.Engine.OwesGuests() })
+	_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Net.SendsToDynamicPeers() })
 	return err
 }
 
@@ -189,7 +190,7 @@ func (p *Process) closeOutside() error {
 	if o.keeper == nil {
 		return nil
 	}
-	return p.Engine.Await(func() error {
+	return p.Engine.Net.Await(func() error {
 		o.keeper.Wait()
 		return nil
 	})

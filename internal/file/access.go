@@ -6,8 +6,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 // Where says how an access finds its position in the view.
@@ -110,7 +110,7 @@ func (op *operation) locate(t team) {
 func (op *operation) convertForFile() {
 	if op.n > 0 && op.converted == nil && op.view.format.converter(op.Write) != nil {
 		op.memory = core.Region{Count: op.n, Type: datatype.Byte}
-		op.converted, op.memory.Addr = engine.Scratch(op.n)
+		op.converted, op.memory.Addr = buffer.Scratch(op.n)
 		if op.Write {
 			_, err := op.view.format.convert(&op.Access, op.memory.Addr, op.n, op.size)
 			op.fail(err)
@@ -132,7 +132,7 @@ func (op *operation) finish(moved int, err error) {
 		op.bytes = 0
 	}
 	op.fail(err)
-	engine.DiscardScratch(op.converted)
+	buffer.DiscardScratch(op.converted)
 	runtime.KeepAlive(op)
 }
 

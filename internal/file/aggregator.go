@@ -3,7 +3,7 @@ package file
 import (
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -75,7 +75,7 @@ func (a *aggregator) transfer(remote []remotePiece, stage, chunk uintptr, lo int
 			a.copy(p, places[i], chunk, lo)
 		}
 		if !op.isLocal(a.team, p.rank) {
-			q, err := a.team.Begin(mode, p.rank, engine.Bytes(places[i], p.n), a.stage)
+			q, err := a.team.Begin(mode, p.rank, buffer.Bytes(places[i], p.n), a.stage)
 			if err != nil {
 				return err
 			}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -98,7 +98,7 @@ func valueAt(offset int) byte { return byte(1 + offset%199) }
 func (c trial) move(f *File, write bool, data []byte) (int, error) {
 	step := 1 + boolToInt(c.gaps)
 	element, _ := datatype.Resized(datatype.Byte, 0, step)
-	keep, addr := engine.Scratch(step * len(data))
+	keep, addr := buffer.Scratch(step * len(data))
 	memory := raw.Bytes(addr, step*len(data))
 	for i := range data {
 		memory[step*i] = data[i]

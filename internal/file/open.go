@@ -105,7 +105,7 @@ func Open(c *core.Comm, name string, mode Mode, info Info, caller uintptr) (*Fil
 	if err != nil {
 		return nil, err
 	}
-	own.Process().Engine.NameComm(&own.Comm, filepath.Base(name))
+	own.Process().Engine.WaitRecord.NameComm(&own.Comm, filepath.Base(name))
 	f := &File{comm: own, name: name, mode: mode, fd: -1, config: config{view: wholeFile()}}
 	if err := f.open(team{core.Team{Comm: own, Caller: caller}, f}, info); err != nil {
 		_ = f.release() // the first error is the one to report

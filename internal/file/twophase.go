@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -135,7 +135,7 @@ func (op *operation) exchange(t team, own viewRange) (moved int, failure error) 
 			if pieceRound > round+1 {
 				break
 			}
-			q, err := t.Begin(mode, aggregator, op.memory.Data().Part(p.position-op.position, p.n), nil)
+			q, err := t.Begin(mode, aggregator, op.memory.Buffer().Part(p.position-op.position, p.n), nil)
 			if err != nil {
 				return 0, err
 			}
@@ -175,7 +175,7 @@ func (op *operation) exchangeLists(t team, pieces []viewRange) ([]remotePiece, e
 	begin := func(mode core.Mode, rank int, m pieceList) {
 		if len(m) > 0 && err == nil {
 			var q core.Request
-			q, err = t.Begin(mode, rank, engine.Bytes(raw.Addr(&m[0]), len(m)), m)
+			q, err = t.Begin(mode, rank, buffer.Bytes(raw.Addr(&m[0]), len(m)), m)
 			started = append(started, q)
 		}
 	}

@@ -66,7 +66,7 @@ func TestStalledCallerStillConnects(t *testing.T) {
 type keptSockets chan int
 
 func (k keptSockets) UseSocket(_, fd int) { k <- fd }
-func (keptSockets) Sever(int, error)      {}
+func (keptSockets) Disconnect(int, error)      {}
 
 func TestCallWaitsForAPeerThatIsSlowerThanTheSilenceSetting(t *testing.T) {
 	t.Parallel()

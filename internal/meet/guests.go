@@ -72,20 +72,20 @@ type hold struct{ *guest }
 // NewGuests prepares an engine for guests. It calls lose, from any goroutine, for one that has gone and is needed.
 func NewGuests(e *engine.Engine, site Site, self Member, worldSize int, lose func(who Member, why error)) (*Guests, error) {
 	g := &Guests{Site: site, Self: self, first: int32(worldSize), engine: e, lose: lose, byName: map[Name]*guest{}}
-	g.sockets = tcp.NewKeeper(site.Settings, admitter{e})
-	return g, e.Host(func(peer int32, why error) {
+	g.sockets = tcp.NewKeeper(site.Settings, admitter{&e.Net})
+	return g, e.Net.AllowDynamicPeers(func(peer int32, why error) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		if u := g.at(peer); u != nil {
-			go g.seeOff(u, why, why != nil && (errors.Is(why, engine.ErrAwaited) || u.comms > 0 || e.Needs(peer)))
+			go g.seeOff(u, why, why != nil && (errors.Is(why, engine.ErrAwaited) || u.comms > 0 || e.Net.Needs(peer)))
 		}
 	})
 }
 
 // admitter is the engine as a tcp.Owner.
-type admitter struct{ *engine.Engine }
+type admitter struct{ *engine.Network }
 
-func (a admitter) UseSocket(peer, fd int) { a.Admit(int32(peer), fd) }
+func (a admitter) UseSocket(peer, fd int) { a.ConnectDynamicPeer(int32(peer), fd) }
 
 func (g *Guests) at(peer int32) *guest { return g.all[peer-g.first] }
 
@@ -126,7 +126,7 @@ func (g *Guests) Group(members []Member) (*group.Group, error) {
 			}
 			u = (&guest{Member: m, peer: g.first + int32(vacant)})
 			if vacant == len(g.all) {
-				if _, err := g.engine.AddGuest(); err != nil {
+				if _, err := g.engine.Net.AddDynamicPeer(); err != nil {
 					return nil, err
 				}
 			}
@@ -137,7 +137,7 @@ func (g *Guests) Group(members []Member) (*group.Group, error) {
 			h = &hold{u}
 			u.hold = weak.Make(h)
 		}
-		g.engine.Recall(u.peer)
+		g.engine.Net.MetAgain(u.peer)
 		peers[i], holds = u.peer, append(holds, h)
 	}
 	return group.Holding(peers, holds), nil
@@ -160,7 +160,7 @@ func (g *Guests) sweep() {
 			idle = append(idle, u.peer)
 		}
 	}
-	vacant := g.engine.Vacate(idle)
+	vacant := g.engine.Net.Reclaim(idle)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, peer := range vacant {

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
@@ -43,7 +44,7 @@ type Access struct {
 type transfer struct {
 	*Access
 	header         rmaop.Header // what its operations have in common
-	origin, result engine.Data
+	origin, result buffer.Buffer
 	offset         int // the target's displacement in bytes
 	fetchSize      int // how many of the target's bytes go to the result; it may be more than the origin has
 	elementSize    int // an operation covers a multiple of this many bytes, so that each element stays atomic
@@ -92,7 +93,7 @@ func (w *Window) start(x *transfer) (*engine.Request, error) {
 	if x.size() == 0 {
 		return nil, nil
 	}
-	if w.Engine.Counters() != nil {
+	if w.Engine.Profile.Counters() != nil {
 		w.count(t, x)
 	}
 	if t.Route == window.Network {
@@ -114,13 +115,13 @@ func (w *Window) count(t *target, x *transfer) {
 	if t.Route == window.Network && x.large() { // the engine counts that message itself
 		sent = 0
 	}
-	w.Engine.NoteAccess(w.Comm.Peers[t.rank], x.size(), sent)
+	w.Engine.Profile.CountAccess(w.Comm.Peers[t.rank], x.size(), sent)
 }
 
 // userRequest turns the result of start into a request for the program.
 func (w *Window) userRequest(r *engine.Request, x *transfer) core.Request {
 	if r == nil {
-		return w.Comm.Process().Adopt(w.Engine.Request(engine.Sent), nil)
+		return w.Comm.Process().Adopt(w.Engine.Request(engine.AlwaysComplete), nil)
 	}
 	var check func() error
 	if w.Flavor == Dynamic && x.header.Fetch {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
@@ -48,14 +48,14 @@ func (x *transfer) checkArguments() (err error) {
 	return nil
 }
 
-func (x *transfer) checkBuffer(name string, r core.Region) (engine.Data, error) {
+func (x *transfer) checkBuffer(name string, r core.Region) (buffer.Buffer, error) {
 	if x.Rank == core.ProcNull && r.Addr == 0 { // a null buffer is allowed, since it is never used
 		r.Addr = 1
 	}
 	if err := core.CheckRegion(name, r); err != nil {
-		return engine.Data{}, err
+		return buffer.Buffer{}, err
 	}
-	return r.Data(), nil
+	return r.Buffer(), nil
 }
 
 func (x *transfer) checkAccumulate() error {

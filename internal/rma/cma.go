@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
@@ -18,13 +19,13 @@ import (
 
 // openProcess prepares the first operation on a target with the CMA route. The caller holds the engine's lock.
 func (w *Window) openProcess(t *target) (err error) {
-	t.queue, err = shm.Block{Offset: t.queueOffset, Size: queueSize}.Map(w.Engine.SharedFile())
+	t.queue, err = shm.Block{Offset: t.queueOffset, Size: queueSize}.Map(w.Engine.Node.FD)
 	if err != nil {
 		return noMemory(queueSize, err)
 	}
 	peer := w.Comm.Peers[t.rank]
-	p := &window.Process{Mailbox: w.Engine.AskerOf(peer)}
-	p.PID.Store(w.Engine.ProcessOf(peer))
+	p := &window.Process{Mailbox: mailbox.To(&w.Engine.Node, peer)}
+	p.PID.Store(w.Engine.RMA.ProcessOf(peer))
 	t.Process = p
 	return nil
 }

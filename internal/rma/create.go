@@ -83,7 +83,7 @@ func (w *Window) open(config *Config, team core.Team) error {
 		if err := w.enter(); err != nil {
 			return err
 		}
-		w.slot = w.Engine.Expose(&w.Local)
+		w.slot = w.Engine.RMA.Expose(&w.Local)
 		w.Engine.Unlock()
 	}
 	own := [descriptorFields]int64{
@@ -101,7 +101,7 @@ func (w *Window) open(config *Config, team core.Team) error {
 	failure = cmp.Or(failure, err)
 	size := w.layOutBlock(noncontig)
 	if failure == nil && w.Comm.Rank == w.nodeRanks[0] {
-		w.block, err = shm.Reserve(w.Engine.SharedFile(), size)
+		w.block, err = shm.Reserve(w.Engine.Node.FD, size)
 		failure = noMemory(size, err)
 	}
 	offsets, err := team.Combine(plan.Allgather, 0, int64(w.block.Offset))
@@ -142,7 +142,7 @@ func (w *Window) chooseRoutes() (err error) {
 	for rank, peer := range w.Comm.Peers {
 		t := &w.Targets[rank]
 		w.targets[rank] = target{Target: t, rank: rank}
-		switch sharesFile, usesShm := w.Engine.Locate(peer); {
+		switch sharesFile, usesShm := w.Engine.Node.Locate(peer); {
 		case rank == w.Comm.Rank, sharesFile && w.Flavor == Shared, usesShm && w.Flavor == Allocated:
 			t.Route = window.Mapped
 		case w.Flavor == Shared:
@@ -206,7 +206,7 @@ func (w *Window) layOutBlock(noncontig bool) int {
 
 // mapBlock maps the node's block, and points the parts of the node's ranks into it.
 func (w *Window) mapBlock(block shm.Block) (err error) {
-	w.memory, err = block.Map(w.Engine.SharedFile())
+	w.memory, err = block.Map(w.Engine.Node.FD)
 	if err != nil {
 		return noMemory(block.Size, err)
 	}
@@ -226,7 +226,7 @@ func (w *Window) mapBlock(block shm.Block) (err error) {
 	w.Local.RootSlot = w.targets[0].slot
 	w.Local.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
 	if w.usesCMA {
-		w.Engine.OpenHatch()
+		w.Engine.RMA.OpenMailbox()
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (w *Window) close() {
 	}
 	w.freed = true
 	if w.slot >= 0 {
-		w.Engine.Withdraw(w.slot)
+		w.Engine.RMA.Withdraw(w.slot)
 	}
 	for _, t := range w.contacted {
 		t.outstanding.collect(w.Engine)
@@ -45,7 +45,7 @@ func (w *Window) close() {
 		unmap(w.targets[rank].queue)
 	}
 	if w.block.Size > 0 {
-		w.block.Release(w.Engine.SharedFile())
+		w.block.Release(w.Engine.Node.FD)
 	}
 	w.Comm.Release()
 }

@@ -74,7 +74,7 @@ func (w *Window) releaseGlobal() (err error) {
 	q := engine.LockRequest{Verb: rmaop.ReleaseLock, Mode: w.Global.Mode}
 	w.Lease().End()
 	if root := &w.targets[0]; root.Route == window.Network {
-		w.Engine.SendLockRequest(&w.Local.Comm, 0, root.slot, q, false)
+		w.Engine.RMA.SendLockRequest(&w.Local.Comm, 0, root.slot, q, false)
 	} else {
 		_, err = w.changeOnNode(root, q)
 	}

@@ -3,6 +3,7 @@ package rma
 import (
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
@@ -21,11 +22,11 @@ func (w *Window) requestLock(t *target, mode rmaop.Mode, caller uintptr) (*engin
 	q := engine.LockRequest{Verb: rmaop.AcquireLock, Mode: mode, Number: rmaop.Local}
 	if t.Route == window.Network {
 		q.Number = w.slot
-		w.Engine.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
+		w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
 		return w.receiveEmpty(t.rank, q.GrantTag(), caller), nil
 	}
 	var grant *engine.Request
-	granted, _ := w.Engine.ChangeLock(&w.Local, t.Part.Control.Ptr(), w.Comm.Rank, q)
+	granted, _ := w.Engine.RMA.ChangeLock(&w.Local, t.Part.Control.Ptr(), w.Comm.Rank, q)
 	if !granted {
 		grant = w.receiveEmpty(t.rank, q.GrantTag(), caller) // post it before any wait, since the grant's sender waits for the match
 	}
@@ -37,7 +38,7 @@ func (w *Window) requestLock(t *target, mode rmaop.Mode, caller uintptr) (*engin
 
 // changeOnNode releases or bypasses a lock on this node. For a bypass it returns the result of rmaop.Lock.Bypass.
 func (w *Window) changeOnNode(t *target, q engine.LockRequest) (more int, err error) {
-	_, more = w.Engine.ChangeLock(&w.Local, t.Part.Control.Ptr(), w.Comm.Rank, q)
+	_, more = w.Engine.RMA.ChangeLock(&w.Local, t.Part.Control.Ptr(), w.Comm.Rank, q)
 	return more, w.sendGrants(t, q)
 }
 
@@ -46,7 +47,7 @@ func (w *Window) changeOnNode(t *target, q engine.LockRequest) (more int, err er
 func (w *Window) sendGrants(t *target, q engine.LockRequest) error {
 	var grants []*engine.Request
 	for {
-		r := w.Engine.NextGrant(&w.Local, t.Part.Control.Ptr(), t.rank, q)
+		r := w.Engine.RMA.NextGrant(&w.Local, t.Part.Control.Ptr(), t.rank, q)
 		if r == nil {
 			return w.waitAll(grants...)
 		}
@@ -88,8 +89,8 @@ func (w *Window) bypass(t *target, q engine.LockRequest, caller uintptr) (more i
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
 	addr := raw.Addr(&b.result)
-	r := w.receive(engine.Bytes(addr, 8), t.rank, engine.BypassTag, caller)
-	w.Engine.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
+	r := w.receive(buffer.Bytes(addr, 8), t.rank, engine.BypassTag, caller)
+	w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
 	err = w.waitAll(r)
 	return *raw.At[int](addr), err
 }

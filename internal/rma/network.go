@@ -3,6 +3,7 @@ package rma
 import (
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
@@ -70,30 +71,30 @@ func (w *Window) sendLarge(t *target, x *transfer, b *buffers) (*engine.Request,
 	out, c := t.outstanding, &w.Local.Comm
 	out.largeCount++
 	tag := engine.BulkTag + 2*(out.largeCount%(engine.MaxTag/4))
-	message := engine.Transfer{Data: x.origin, Rank: t.rank, Tag: tag, Caller: x.Caller}
+	message := engine.Transfer{Buffer: x.origin, Rank: t.rank, Tag: tag, Caller: x.Caller}
 	b.runs[0] = rmaop.Run{At: x.offset + x.Type.TrueLB(), Size: x.size()}
 	o := rmaop.Operation{Header: rmaop.Header{Code: rmaop.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&b.runs)}
 	if x.Kind == Get {
 		o.Code = rmaop.Send
 		message.Mode = engine.Receive
-		message.Data = x.result.Part(0, x.size())
+		message.Buffer = x.result.Part(0, x.size())
 	}
-	ack := w.Engine.BeginAs(c, &engine.Transfer{Mode: engine.Receive, Rank: t.rank, Tag: tag + 1, Caller: x.Caller}, c.Rank)
+	ack := w.Engine.RMA.BeginAs(c, &engine.Transfer{Mode: engine.Receive, Rank: t.rank, Tag: tag + 1, Caller: x.Caller}, c.Rank)
 	w.send(t, &o, tag, rmaop.MaxBytes)
 	out.expect(ack, x.KeepAlive)
 	out.afterLastLarge = out.requested()
-	return w.Engine.BeginAs(c, &message, c.Rank), nil
+	return w.Engine.RMA.BeginAs(c, &message, c.Rank), nil
 }
 
 // takeRangeError receives a rank's reports of operations outside its attached memory, and returns the error for the first, if any.
 func (w *Window) takeRangeError(rank int) (err error) {
 	for w.Flavor == Dynamic {
-		if _, found := w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: engine.RefusalTag}); !found {
+		if _, found := w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: engine.RefusalTag}, false); !found {
 			break
 		}
 		b := bufferPool.Get().(*buffers)
 		// The report is an eager message that has arrived, so this receive completes at once.
-		w.Engine.Free(w.receive(engine.Bytes(raw.Addr(&b.runs), int(unsafe.Sizeof(b.runs[0]))), rank, engine.RefusalTag, 0))
+		w.Engine.Free(w.receive(buffer.Bytes(raw.Addr(&b.runs), int(unsafe.Sizeof(b.runs[0]))), rank, engine.RefusalTag, 0))
 		if err == nil {
 			err = w.rangeError(rank, b.runs[0])
 		}

@@ -1,7 +1,7 @@
 package rma
 
 import (
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
@@ -21,7 +21,7 @@ func (w *Window) applyOnNode(t *target, x *transfer) error {
 	}
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
-	resultAddr, contiguous := x.result.Run()
+	resultAddr, contiguous := x.result.Contiguous()
 	retrying := false // CMA has failed for this operation, so the progress thread must apply it
 	for done := 0; done < x.size(); {
 		useCMA := t.Route == window.CMA && t.Process.PID.Load() != 0 && !retrying
@@ -66,15 +66,15 @@ func (x *transfer) copyMapped(addr uintptr) bool {
 	if x.header.Atomic {
 		return false
 	}
-	from, to := x.origin, engine.DataOf(addr, x.Count, x.Type)
+	from, to := x.origin, buffer.Of(addr, x.Count, x.Type)
 	if x.Kind == Get {
 		from, to = to, x.result
 	}
-	if dst, contiguous := to.Run(); contiguous {
+	if dst, contiguous := to.Contiguous(); contiguous {
 		from.Read(dst, 0, from.Size())
 		return true
 	}
-	src, contiguous := from.Run()
+	src, contiguous := from.Contiguous()
 	if contiguous {
 		to.Write(src, 0, from.Size())
 	}

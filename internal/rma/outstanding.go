@@ -75,7 +75,7 @@ func (w *Window) awaitReplies(o *outstanding, count int) error {
 			return nil
 		}
 		// Another thread may free the request meanwhile, so wait for any event and not for the request itself.
-		w.Engine.Expect(o.replies[0].request)
+		w.Engine.WaitRecord.Expect(o.replies[0].request)
 		if err := w.Engine.Wait(context.Background(), w.Engine.NextEvent()); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (w *Window) awaitReplies(o *outstanding, count int) error {
 
 // send sends an operation, which counts for so many bytes against maxOutstanding.
 func (w *Window) send(t *target, o *rmaop.Operation, tag, bytes int) {
-	w.Engine.SendOrder(&w.Local.Comm, t.rank, t.slot, tag, o)
+	w.Engine.RMA.Send(&w.Local.Comm, t.rank, t.slot, tag, o)
 	t.outstanding.bytes += operationOverhead + bytes
 	t.outstanding.uncovered += operationOverhead + bytes
 }

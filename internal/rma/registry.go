@@ -18,7 +18,7 @@ type registry struct {
 }
 
 func registryOf(p *core.Process) *registry {
-	return p.Windows(func() core.Windows { return &registry{file: p.Engine.SharedFile()} }).(*registry)
+	return p.Windows(func() core.Windows { return &registry{file: p.Engine.Node.FD} }).(*registry)
 }
 
 // lookup returns the window with a context, or nil.

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -32,7 +32,7 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 		t.Fatal(err)
 	}
 	deadline := time.AfterFunc(time.Minute, func() { panic("stuck at the deadline") })
-	memory, base := engine.Scratch(partSize)
+	memory, base := buffer.Scratch(partSize)
 	windows, errs := make([]*Window, 2), make([]error, 2)
 	both := func(do func(rank int) error) {
 		var ranks sync.WaitGroup
@@ -73,7 +73,7 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 // As on the other routes, a swap that fails writes nothing.
 func TestFailedSwapUndoesNoStore(t *testing.T) {
 	w, part := openPair(t, Created, true)
-	cells, addr := engine.Scratch(24)
+	cells, addr := buffer.Scratch(24)
 	defer runtime.KeepAlive(cells)
 	*raw.At[int64](addr + 16) = -1
 	var owner sync.WaitGroup
@@ -128,10 +128,10 @@ func TestAccessesMatchTheModel(t *testing.T) {
 	var arrays [6][]byte
 	var addrs [len(arrays)]uintptr
 	for i := range arrays {
-		arrays[i], addrs[i] = engine.Scratch(partSize)
+		arrays[i], addrs[i] = buffer.Scratch(partSize)
 	}
 	origin, result, wantPart, wantResult, left, right := addrs[0], addrs[1], addrs[2], addrs[3], addrs[4], addrs[5]
-	packed, stream := engine.Scratch(partSize)
+	packed, stream := buffer.Scratch(partSize)
 	convert := func(dst uintptr, to *datatype.Type, src uintptr, from *datatype.Type, n int) {
 		from.Pack(stream, src, 0, n)
 		to.Unpack(dst, stream, 0, n)

@@ -38,7 +38,7 @@ func (x *transfer) nextOperation(b *buffers, done, limit int) rmaop.Operation {
 		return o
 	}
 	// An operation that fetches gets a copy of its data, in case the program passes one buffer as origin and result.
-	if addr, contiguous := x.origin.Run(); contiguous && !o.Fetch {
+	if addr, contiguous := x.origin.Contiguous(); contiguous && !o.Fetch {
 		o.Data = addr + uintptr(done)
 		return o
 	}
@@ -52,7 +52,7 @@ func (x *transfer) nextOperation(b *buffers, done, limit int) rmaop.Operation {
 
 // zeroCopy reports whether the transfer is a put or a get with a contiguous origin buffer, which needs no packing.
 func (x *transfer) zeroCopy() bool {
-	_, origin := x.origin.Run()
-	_, result := x.result.Run()
+	_, origin := x.origin.Contiguous()
+	_, result := x.result.Contiguous()
 	return origin && result && !x.header.Atomic
 }

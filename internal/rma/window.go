@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -123,13 +124,13 @@ func (w *Window) notify(rank, tag int) {
 }
 
 // receive posts a receive in the window's context.
-func (w *Window) receive(into engine.Data, rank, tag int, caller uintptr) *engine.Request {
-	return w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Data: into, Rank: rank, Tag: tag, Caller: caller})
+func (w *Window) receive(into buffer.Buffer, rank, tag int, caller uintptr) *engine.Request {
+	return w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Buffer: into, Rank: rank, Tag: tag, Caller: caller})
 }
 
 // receiveEmpty posts the receive of an empty message.
 func (w *Window) receiveEmpty(rank, tag int, caller uintptr) *engine.Request {
-	return w.receive(engine.Data{}, rank, tag, caller)
+	return w.receive(buffer.Buffer{}, rank, tag, caller)
 }
 
 // waitAll waits for requests that no other thread knows of, and frees them.

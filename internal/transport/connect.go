@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 
-// Connect is part of engine.Carrier.
+// Connect is part of engine.Connector.
 func (n *Network) Connect(peer int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -41,7 +41,7 @@ func (n *Network) connectWanted() {
 		var targets []tcp.Target
 		for _, peer := range peers {
 			if err := n.route(peer, failure, &targets); err != nil {
-				n.engine.Sever(peer, err)
+				n.engine.Net.Disconnect(peer, err)
 			}
 		}
 		if targets != nil {
@@ -61,7 +61,7 @@ func (n *Network) route(peer int, unknown error, targets *[]tcp.Target) error {
 	case c.terms != n.values.Terms():
 		return errors.New("it " + settings.OtherTerms)
 	case n.fabric != nil && c.provider == n.fabric.Provider():
-		n.engine.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
+		n.engine.Net.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
 	case n.sockets == nil || c.port == 0:
 		return errors.New("the two have no transport in common: allow tcp on both, or give both the same libfabric provider")
 	default:
@@ -74,13 +74,13 @@ func (c card) target(peer int) tcp.Target {
 	return tcp.Target{Peer: peer, Addresses: c.addresses, Port: c.port, ProbePort: c.probePort}
 }
 
-// Quiet is part of engine.Carrier. A fabric cannot tell a stopped rank from a lost one, but TCP can.
-func (n *Network) Quiet(peer int) {
+// Silent is part of engine.Connector. A fabric cannot tell a stopped rank from a lost one, but TCP can.
+func (n *Network) Silent(peer int) {
 	known, _ := n.cards.Load(peer)
 	if c, _ := known.(card); n.sockets != nil && c.port != 0 {
 		go func() {
 			if n.sockets.Stopped(c.target(peer), n.values.Silence/8) {
-				n.engine.Excuse(peer)
+				n.engine.Net.ResetSilence(peer)
 			}
 		}()
 	}

@@ -40,7 +40,7 @@ func (p *Place) holdLifelines(rank Rank) {
 // WatchNextNode is for a rank whose peers will all stay until it finalizes.
 func (p *Place) WatchNextNode() {
 	if p.nextNode >= 0 {
-		p.Network.engine.Hail(p.nextNode)
+		p.Network.engine.Net.ConnectNow(p.nextNode)
 	}
 }
 

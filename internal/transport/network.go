@@ -17,6 +17,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/reach"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/ofi"
@@ -147,16 +148,16 @@ func (n *Network) start(e *engine.Engine, rank Rank) error {
 	if err != nil {
 		return err
 	}
-	var fabric engine.Fabric
+	var fabric netconn.Fabric
 	n.engine, n.rank = e, rank
 	if n.fabric != nil {
 		fabric = n.fabric
 	}
-	if err := e.Join(n, fabric, n.values.Silence); err != nil {
+	if err := e.Net.Start(n, fabric, n.values.Silence); err != nil {
 		return fmt.Errorf("join the network: %w", err)
 	}
 	if n.sockets != nil {
-		n.sockets.Serve(secret, e, n.warn, func(err error) { n.Lost(-1, err) })
+		n.sockets.Serve(secret, &e.Net, n.warn, func(err error) { n.Lost(-1, err) })
 	}
 	go n.connectWanted()
 	return nil
@@ -177,7 +178,7 @@ const (
 	nameDelay = 300 * time.Millisecond
 )
 
-// Lost is part of engine.Carrier. It ends the job.
+// Lost is part of engine.Connector. It ends the job.
 func (n *Network) Lost(peer int, why error) {
 	go n.ending.Do(func() {
 		what := "the network has failed"

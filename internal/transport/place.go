@@ -119,14 +119,15 @@ func nextNode(nodes []int32, rank int) int {
 // CPUs they have. It fills in the part of c that follows from the place.
 func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, err error) {
 	p.holdLifelines(rank)
-	c.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members))
+	c.Node.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members))
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := p.memory.Describe(&c); err != nil {
+	if err := p.memory.Describe(&c.Node); err != nil {
 		return nil, 0, err
 	}
-	c.Peers, c.Members, c.Index, c.NetworkOnly = p.size, p.Members, p.index, p.apart
+	c.Peers = p.size
+	c.Node.Members, c.Node.Index, c.Node.NetworkOnly = p.Members, p.index, p.apart
 	if !p.watched {
 		c.CurrentCall = nil
 	}
@@ -134,7 +135,7 @@ func (p *Place) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, e
 	if p.Network != nil {
 		err = p.Network.start(e, rank)
 	}
-	return e, c.CPUs, err
+	return e, c.Node.CPUs, err
 }
 
 // Close releases all but the engine, which is closed.
@@ -188,7 +189,7 @@ func HostID() uint64 {
 // WorldID returns a random number that all the job's ranks have, and that gives no secret away.
 func (p *Place) WorldID(e *engine.Engine) uint64 {
 	if p.Network == nil {
-		return e.NodeToken()
+		return e.Node.Token()
 	}
 	secret, _ := p.Network.secret() // the rank has not started without it
 	return binary.LittleEndian.Uint64(secret.Sign("world"))

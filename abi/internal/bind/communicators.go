@@ -98,7 +98,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 }
 
 func (c *call) CommSetName(comm *handle.Comm, name string) error {
-	process().Engine.NameComm(&comm.Comm.Comm, name)
+	process().Engine.WaitRecord.NameComm(&comm.Comm.Comm, name)
 	return setName(&comm.Label, name)
 }
 

@@ -14,9 +14,9 @@ func (c *call) dispatchProfiled() {
 	case !p.Counted() || c.isToolCall() || c.Function == handle.MPI_Pcontrol || c.Function == handle.MPI_X_Region_begin || c.Function == handle.MPI_X_Region_end:
 		c.dispatch()
 	default:
-		entered := p.Engine.BeginCall(c.BaseName(), c.Caller)
+		entered := p.Engine.Profile.BeginCall(c.BaseName(), c.Caller)
 		c.dispatch()
-		p.Engine.EndCall(entered)
+		p.Engine.Profile.EndCall(entered)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -53,7 +54,7 @@ func (c *call) SectionCopy(first uintptr, size int, extents, strides []int, writ
 		return 0, err
 	}
 	s := &section{first: first, layout: layout}
-	s.memory, s.copy = engine.Scratch(layout.Size())
+	s.memory, s.copy = buffer.Scratch(layout.Size())
 	if written {
 		s.before = make([]byte, layout.Size())
 	}
@@ -67,10 +68,10 @@ func (c *call) SectionReturn(copied uintptr, h handle.Handle) error {
 	found, _ := sections.LoadAndDelete(copied)
 	s := found.(*section)
 	q, err := request(h)
-	if q.Null() || q.ID() == engine.Sent {
+	if q.Null() || q.ID() == engine.AlwaysComplete {
 		s.copyOut()
-		engine.DiscardScratch(s.memory)
-		engine.DiscardScratch(s.before)
+		buffer.DiscardScratch(s.memory)
+		buffer.DiscardScratch(s.before)
 		return err
 	}
 	return process().Surround(&q, s.copyIn, s.copyOut)

@@ -4,6 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
 func (c *call) transfer(mode core.Mode, buffer core.Region, rank, tag int) *core.Transfer {
@@ -23,7 +24,7 @@ func handleOf(q core.Request, err error) (handle.Handle, error) {
 
 // storeStatus stores the status of a receive, unless that failed before it had one.
 func storeStatus(to *handle.Status, status core.Status, err error) error {
-	if err == nil || status.Mismatch {
+	if err == nil || status.Failure == engine.SizeMismatch {
 		to.Set(&status)
 	}
 	return err

@@ -140,7 +140,7 @@ func (c *call) WinGetInfo(w *handle.Win) (*handle.Info, error) {
 }
 
 func (c *call) WinSetName(w *handle.Win, name string) error {
-	process().Engine.NameComm(&w.Comm.Comm, name)
+	process().Engine.WaitRecord.NameComm(&w.Comm.Comm, name)
 	return setName(&w.Label, name)
 }
 

@@ -2,6 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -47,7 +48,7 @@ func withLock(f *handle.Frame) bool {
 // profiledCall takes the place of call in a rank that has a ledger.
 func profiledCall(f *handle.Frame) bool {
 	e := handle.Process.Load().Engine
-	l := e.Counters()
+	l := e.Profile.Counters()
 	e.Lock() // BeginCall and EndCall, without two calls
 	entered := l.Begin(f.BaseName(), f.Caller)
 	e.Unlock()
@@ -138,8 +139,8 @@ func comm(word int) *engine.Comm {
 	return nil
 }
 
-func region(addr, count, datatype int) engine.Region {
-	return engine.Region{Addr: uintptr(addr), Count: count, Type: handle.Committed(handle.Handle(datatype))}
+func region(addr, count, datatype int) buffer.Region {
+	return buffer.Region{Addr: uintptr(addr), Count: count, Type: handle.Committed(handle.Handle(datatype))}
 }
 
 // status returns nil for MPI_STATUS_IGNORE, and for a null pointer.
@@ -154,7 +155,7 @@ func statusAt(array, i int) *handle.Status {
 
 // block waits for the request of a blocking call, or leaves it to the cgo route.
 func block(e *engine.Engine, f *handle.Frame, r *engine.Request, to *handle.Status) bool {
-	if !e.WaitDirect(r.Goal(), f.Call()) || r.Status.Mismatch {
+	if !e.WaitDirect(r.Goal(), f.Call()) || r.Status.Failed() {
 		f.Pending = uint64(handle.OfRequest(r.ID()))
 		return false
 	}

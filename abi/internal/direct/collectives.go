@@ -2,6 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -39,7 +40,7 @@ func brief(f *handle.Frame) (taken, made bool) {
 		if b.Kernel == 0 {
 			return false, false
 		}
-	case a[4] != count || a[5] != datatype || b.Send == engine.InPlace && b.Kind == plan.Scatter:
+	case a[4] != count || a[5] != datatype || b.Send == buffer.InPlace && b.Kind == plan.Scatter:
 		return false, false
 	}
 	c, size := comm(word), handle.PlainSize(handle.Handle(datatype))

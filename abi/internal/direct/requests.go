@@ -16,7 +16,7 @@ type requests struct {
 	n, array int
 }
 
-var sent = handle.OfRequest(engine.Sent)
+var sent = handle.OfRequest(engine.AlwaysComplete)
 
 //go:nocheckptr
 func (q requests) handle(i int) *handle.Handle { return (*handle.Handle)(unsafe.Add(nil, q.array+4*i)) }
@@ -40,7 +40,7 @@ func (q requests) survey() (pending, done int, ok bool) {
 			if *q.handle(i) != handle.MPI_REQUEST_NULL {
 				return 0, 0, false
 			}
-		case r.Managed || r.Probed() || r.Status.Mismatch:
+		case r.Managed || r.Probed() || r.Status.Failed():
 			return 0, 0, false
 		case !r.Done():
 			pending++
@@ -129,7 +129,7 @@ func (q requests) all(flag, statuses int) bool {
 // await waits for all the requests, and reports false if one needs the core.
 func (q requests) await() bool {
 	for i := q.n - 1; i >= 0; i-- { // the last is likely to complete last
-		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.f.Call()) || r.Status.Mismatch) {
+		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.f.Call()) || r.Status.Failed()) {
 			return false
 		}
 	}

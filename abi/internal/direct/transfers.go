@@ -2,6 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -13,14 +14,14 @@ func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, c
 		return false
 	}
 	if size := handle.PlainSize(handle.Handle(a[2])); size > 0 && uint(a[1]) < 1<<32 && a[0] > 0 {
-		t.Data = engine.Bytes(uintptr(a[0]), a[1]*size)
+		t.Buffer = buffer.Bytes(uintptr(a[0]), a[1]*size)
 		return true
 	}
 	r := region(a[0], a[1], a[2])
 	if !r.Valid() {
 		return false
 	}
-	t.Data = r.Data()
+	t.Buffer = r.Buffer()
 	return true
 }
 
@@ -77,7 +78,7 @@ func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
 	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
 		return false
 	}
-	id := uint32(engine.Sent)
+	id := uint32(engine.AlwaysComplete)
 	if mode != engine.Standard || !e.TryImmediate(c, &t, nil) {
 		id = e.Begin(c, &t).ID()
 	}
@@ -102,7 +103,7 @@ func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {
 		return false
 	}
 	for polled := false; ; polled = true {
-		if found, ok := e.Probe(c, &t); ok {
+		if found, ok := e.Probe(c, &t, false); ok {
 			status(to).Set(&found)
 			setFlag(flag, 1)
 			return true
@@ -112,7 +113,7 @@ func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {
 			return true
 		}
 		if flag == waiting {
-			e.ExpectMessage(c, &t)
+			e.WaitRecord.ExpectMessage(c, &t)
 		}
 		if !advance(e, f, flag == waiting) {
 			return false

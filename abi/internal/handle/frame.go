@@ -6,8 +6,8 @@ package handle
 import (
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // Function numbers one of MPI's functions, in all of its forms.
@@ -64,7 +64,7 @@ func (f *Frame) Name() string {
 func (f *Frame) BaseName() string { return functionNames[f.Function] }
 
 // Call returns the call as the engine notes it, by the name of its plain form.
-func (f *Frame) Call() engine.Call { return engine.Call{Name: f.BaseName(), Caller: f.Caller} }
+func (f *Frame) Call() waitstate.Call { return waitstate.Call{Name: f.BaseName(), Caller: f.Caller} }
 
 // CountSize returns the bytes in a count that the call passes by address.
 func (f *Frame) CountSize() int {

@@ -30,7 +30,7 @@ func (v *pvarHandle) update() {
 	if p == nil || !p.Counted() {
 		return
 	}
-	counters := p.Engine.Counters()
+	counters := p.Engine.Profile.Counters()
 	for i := range v.values {
 		var now int64
 		if v.ofRank != nil {

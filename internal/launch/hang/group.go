@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // group is some ranks, in order, that may share a line of a report.
@@ -144,11 +144,11 @@ func (g group) transfer(i, size int) string {
 	}
 	envelope := tag + onComms(values(g, func(r Rank) string { return r.Waits[i].Comm })) + unlessEmpty(", started at ", w.Started)
 	switch w.Kind {
-	case engine.AProgram:
+	case waitstate.Generalized:
 		return "a generalized request"
-	case engine.APartition:
+	case waitstate.Partition:
 		return "its own MPI_Pready, in a send" + envelope
-	case engine.AReceive:
+	case waitstate.Receive:
 		if len(values(g, func(r Rank) int { return r.Waits[i].Bytes })) == 1 {
 			return fmt.Sprintf("%s to receive %d bytes%s", peer, w.Bytes, envelope)
 		}

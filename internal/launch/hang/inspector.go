@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/procfs"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // The reasons for which a process may still act, and so keeps a job from being ended as stuck.
@@ -40,7 +40,7 @@ type inspector struct {
 }
 
 // rank returns what in the threads of a blocked rank might act, or "". It does not cover the rank's timers.
-func (in *inspector) rank(p procfs.Process, record *engine.Note) string {
+func (in *inspector) rank(p procfs.Process, record *waitstate.Record) string {
 	// The Go runtime's threads sleep in the engine's own code, and so does any thread that is in an MPI call.
 	code := p.MappingAt(record.Code)
 	threads, err := sleepingThreads(p, record.Goroutines)
@@ -55,7 +55,7 @@ func (in *inspector) rank(p procfs.Process, record *engine.Note) string {
 		case own && record.Goroutines && t.Call == unix.SYS_EPOLL_PWAIT && int32(t.Args[3]) >= 0:
 			return hasTimer // the runtime sleeps until the next of Go's timers
 		case own && slices.Contains([]int{unix.SYS_FUTEX, unix.SYS_EPOLL_PWAIT, unix.SYS_PPOLL, unix.SYS_NANOSLEEP}, t.Call):
-		case slices.Contains([]string{engine.FabricThreadName, exitThreadName}, p.ThreadName(t.ID)):
+		case slices.Contains([]string{waitstate.FabricThreadName, exitThreadName}, p.ThreadName(t.ID)):
 		default:
 			activity := in.thread(p, t)
 			if activity != "" {

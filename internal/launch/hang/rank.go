@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // State is roughly what a rank is doing.
@@ -40,7 +41,7 @@ type Rank struct {
 
 // Wait is a transfer that a rank waits for.
 type Wait struct {
-	Kind       engine.AwaitedKind
+	Kind       waitstate.Kind
 	Peer, Rank int // in the world and in the communicator; negative for any
 	Tag        int
 	Comm       string
@@ -50,13 +51,13 @@ type Wait struct {
 }
 
 // describe fills in a blocked rank from its wait record, given its communicators' names by context and a way to find source lines.
-func (r *Rank) describe(record *engine.Note, names map[uint64]string, find func(addr uintptr) string) {
+func (r *Rank) describe(record *waitstate.Record, names map[uint64]string, find func(addr uintptr) string) {
 	r.Call = fault.Printable(record.Call.String())
 	r.Place = cmp.Or(fault.Printable(record.Place.String()), find(record.Caller))
 	r.More = record.Count > len(record.Awaited)
 	for _, a := range record.Awaited[:max(0, min(record.Count, len(record.Awaited)))] {
 		comm := commName(a.Context, names)
-		if a.Kind == engine.AMember {
+		if a.Kind == waitstate.Member {
 			r.Members = append(r.Members, int(a.Peer))
 			r.Comm = cmp.Or(r.Comm, comm)
 			continue

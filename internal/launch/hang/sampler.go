@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/profile/source"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 const (
@@ -39,10 +39,10 @@ type Sampler struct {
 	send      func(event any)
 
 	mu       sync.Mutex
-	records  *engine.Watch // nil while no program has shared them
-	programs uint64        // how many have done so
-	code     []source.Map  // by index; read early, since Ctrl-C may kill a rank before a snapshot is asked for
-	codeFor  []uintptr     // by index: the last address that the map was read for
+	records  *waitstate.Reader // nil while no program has shared them
+	programs uint64            // how many have done so
+	code     []source.Map      // by index; read early, since Ctrl-C may kill a rank before a snapshot is asked for
+	codeFor  []uintptr         // by index: the last address that the map was read for
 }
 
 // NewSampler returns a sampler that calls send with its messages for the supervisor.
@@ -60,7 +60,7 @@ func (s *Sampler) Attach(file *os.File, offset, ranks int) {
 	if file == nil || ranks != len(s.ranks) {
 		return
 	}
-	s.records, _ = engine.NewWatch(int(file.Fd()), offset, ranks)
+	s.records, _ = waitstate.NewReader(int(file.Fd()), offset, ranks)
 	s.code, s.codeFor = make([]source.Map, ranks), make([]uintptr, ranks)
 	s.programs++
 	if s.programs == 1 {
@@ -76,15 +76,15 @@ func (s *Sampler) detach() {
 }
 
 // read returns the wait record and the wait state of the rank at index i. The caller holds the lock.
-func (s *Sampler) read(i int) (engine.Note, engine.Posture) {
+func (s *Sampler) read(i int) (waitstate.Record, waitstate.State) {
 	if s.records == nil {
-		return engine.Note{}, engine.Unheard
+		return waitstate.Record{}, waitstate.NoRecord
 	}
 	record, state := s.records.Read(i)
 	if int(record.Rank) != s.ranks[i] {
-		return engine.Note{}, engine.Unheard
+		return waitstate.Record{}, waitstate.NoRecord
 	}
-	if state >= engine.Inside && record.Caller != s.codeFor[i] && !s.code[i].Has(record.Caller) {
+	if state >= waitstate.Waiting && record.Caller != s.codeFor[i] && !s.code[i].Has(record.Caller) {
 		program, _ := s.processes.Program(s.ranks[i])
 		s.code[i], s.codeFor[i] = source.MapOf(program.PID), record.Caller
 	}
@@ -96,7 +96,7 @@ func (s *Sampler) poll() {
 	var last Sample
 	unchanged := 0
 	for range time.Tick(pollPeriod) {
-		now := s.sum(func(_ int, _ *engine.Note, state engine.Posture) bool { return state >= engine.Inside })
+		now := s.sum(func(_ int, _ *waitstate.Record, state waitstate.State) bool { return state >= waitstate.Waiting })
 		if now.Quiet && now == last {
 			unchanged++
 			if unchanged == stallPolls {
@@ -134,14 +134,14 @@ func (s *Sampler) detachIfFinished() {
 
 // Sample sends a SampleReply, which may take a second. It is stricter than poll, since the job may be ended because of it.
 func (s *Sampler) Sample(request SampleRequest) {
-	sample := s.sum(func(i int, record *engine.Note, state engine.Posture) bool {
-		for try := 0; state == engine.Inside && try < settleTries; try++ {
+	sample := s.sum(func(i int, record *waitstate.Record, state waitstate.State) bool {
+		for try := 0; state == waitstate.Waiting && try < settleTries; try++ {
 			time.Sleep(time.Millisecond)
 			*record, state = s.read(i)
 		}
 		// Whoever has stopped a rank wants to look at it. If the program has gone, its wrapper goes on.
 		program, running := s.processes.Program(s.ranks[i])
-		return state == engine.Lying && running && !program.Stopped()
+		return state == waitstate.Blocked && running && !program.Stopped()
 	})
 	if sample.Quiet {
 		sample.Activity = s.findActivity()
@@ -150,7 +150,7 @@ func (s *Sampler) Sample(request SampleRequest) {
 }
 
 // sum adds up the wait records. The host is quiet if each rank has exited or is idle.
-func (s *Sampler) sum(idle func(i int, record *engine.Note, state engine.Posture) bool) Sample {
+func (s *Sampler) sum(idle func(i int, record *waitstate.Record, state waitstate.State) bool) Sample {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sum := Sample{Quiet: s.records != nil, Program: s.programs}
@@ -160,7 +160,7 @@ func (s *Sampler) sum(idle func(i int, record *engine.Note, state engine.Posture
 			sum.Blocked = true
 			sum.Quiet = sum.Quiet && idle(i, &record, state)
 		}
-		sum.Progress += record.Stirs
+		sum.Progress += record.Progress
 		sum.Sent += record.Sent
 		sum.Received += record.Received
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/procfs"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 const (
@@ -46,7 +46,7 @@ func (s *Sampler) findActivity() Activity {
 			return ofRank(i, what)
 		}
 		ids, err := program.Timers()
-		if err != nil || len(ids) > engine.MaxTimers {
+		if err != nil || len(ids) > waitstate.MaxTimers {
 			return ofRank(i, cannotInspect)
 		}
 		isRank[program.PID] = true
@@ -80,7 +80,7 @@ func (s *Sampler) findActivity() Activity {
 // awaitAnswer waits for the rank at index i to answer its query, and returns what it says might still act, or "".
 func (s *Sampler) awaitAnswer(i int, deadline time.Time) string {
 	for {
-		switch answer, answered := s.records.Outlook(i); {
+		switch answer, answered := s.records.Activity(i); {
 		case answer.TimerArmed:
 			return hasTimer
 		case answer.GoroutineActive:

@@ -4,7 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/profile/source"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // The messages by which the supervisor collects a Snapshot.
@@ -22,7 +22,7 @@ type (
 // rankState is a copy of all that is needed to describe a rank, even after it has ended.
 type rankState struct {
 	Rank
-	record    engine.Note
+	record    waitstate.Record
 	code      source.Map
 	commNames map[uint64]string // by context
 }
@@ -62,7 +62,7 @@ func (s *Sampler) copyStates() []rankState {
 			r.State = BeforeInit
 		case inInit:
 			r.State = InInit
-		case wait >= engine.Inside:
+		case wait >= waitstate.Waiting:
 			r.State = Blocked
 			r.code = s.code[i]
 			r.commNames = map[uint64]string{}
@@ -72,13 +72,13 @@ func (s *Sampler) copyStates() []rankState {
 			}
 		case stage == pmi.Finalized && s.programs > 0:
 			r.State = Finalized
-		case wait == engine.Unheard:
+		case wait == waitstate.NoRecord:
 			r.State = Unknown
 		default:
 			r.State = Running
 		}
 		program, _ := s.processes.Program(rank)
-		r.Stopped = wait != engine.Unheard && program.Stopped()
+		r.Stopped = wait != waitstate.NoRecord && program.Stopped()
 		all[i] = r
 	}
 	return all

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // Snapshot is where all of a job's ranks are, by number.
@@ -73,7 +73,7 @@ func (s Snapshot) Cycle() []string {
 // BlockedInSend reports whether a rank waits for a send to be received, in a call other than MPI_Ssend.
 func (s Snapshot) BlockedInSend() bool {
 	return slices.ContainsFunc(s, func(r Rank) bool {
-		return r.Call != "MPI_Ssend" && slices.ContainsFunc(r.Waits, func(w Wait) bool { return w.Kind == engine.AReceive })
+		return r.Call != "MPI_Ssend" && slices.ContainsFunc(r.Waits, func(w Wait) bool { return w.Kind == waitstate.Receive })
 	})
 }
 

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 const world = "MPI_COMM_WORLD"
 
 func receiving(peer, tag int) Rank {
-	return Rank{State: Blocked, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: engine.AMessage, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
+	return Rank{State: Blocked, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: waitstate.Message, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
 }
 
 func snapshot(size int, rank func(r int) Rank) (p Snapshot) {

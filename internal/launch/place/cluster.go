@@ -11,12 +11,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/launch/environ"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 // MaxHostRanks is the most ranks that one host can have.
-const MaxHostRanks = engine.MaxNodeRanks
+const MaxHostRanks = layout.MaxNodeRanks
 
 // Cluster is the hosts that a job may use.
 type Cluster struct {

@@ -1,48 +1,21 @@
 package engine
 
 import (
-	"math/bits"
-
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// The checks that direct calls and the core share. They only say which argument
-// is at fault; the core words the error.
-
-// InPlace is the address that stands for MPI_IN_PLACE.
-const InPlace = ^uintptr(0)
-
-// Region is a buffer as a call gives it. Type is nil if the call named no usable type.
-type Region struct {
-	Addr  uintptr
-	Count int
-	Type  *datatype.Type
-}
-
-// Valid reports whether the region can be sent or received.
-func (r Region) Valid() bool {
-	if r.Type == nil || r.Count < 0 {
-		return false
-	}
-	high, size := bits.Mul64(uint64(r.Count), uint64(r.Type.Size()))
-	if high != 0 || size >= 1<<48 {
-		return false
-	}
-	// A null address is MPI_BOTTOM if the type holds absolute addresses.
-	return size == 0 || r.Addr != InPlace && (r.Addr != 0 || r.Type.TrueLB() != 0)
-}
-
-// Data returns the memory of a valid region.
-func (r Region) Data() Data { return DataOf(r.Addr, r.Count, r.Type) }
+// The checks of a collective's arguments, which direct calls and the core share.
+// They only say which argument is at fault; the core words the error.
 
 // Arguments are those of a collective whose items are all alike. Count is that
 // of one item. A broadcast has only Recv, and a reduction gives both its count and type.
 type Arguments struct {
 	Kind       plan.Kind
-	Send, Recv Region
+	Send, Recv buffer.Region
 	Root       int
 	Op         reduce.Op
 	User       raw.Ref[Operator] // takes the place of Op
@@ -52,7 +25,7 @@ type Arguments struct {
 // ArgumentError is what is wrong with a collective's arguments.
 type ArgumentError uint8
 
-// The flaws.
+// The errors.
 const (
 	ArgumentsOK ArgumentError = iota
 	BadRoot
@@ -81,7 +54,7 @@ func (c *Comm) Shape(kind plan.Kind, root int, send, recv uintptr) Shape {
 	case plan.Bcast:
 		return Shape{Recv: 1}
 	case plan.Scatter, plan.Scatterv:
-		if atRoot == 1 && recv == InPlace {
+		if atRoot == 1 && recv == buffer.InPlace {
 			return Shape{Send: all, InPlace: true}
 		}
 		return Shape{Send: atRoot * all, Recv: 1}
@@ -96,7 +69,7 @@ func (c *Comm) Shape(kind plan.Kind, root int, send, recv uintptr) Shape {
 	case plan.ReduceScatterBlock, plan.ReduceScatter:
 		s.Send = all
 	}
-	if send == InPlace && s.Recv > 0 {
+	if send == buffer.InPlace && s.Recv > 0 {
 		s.Send, s.InPlace = 0, true
 	} else if kind == plan.Exscan && c.Rank == 0 {
 		s.Recv = 0

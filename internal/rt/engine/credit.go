@@ -1,38 +1,62 @@
 package engine
 
-// A sender spends credits on each eager message, as much as the receiver would
-// need to store it, and gets them back when a receive matches it. Without
-// credits it offers the message instead, which needs none.
-const (
-	eagerLimit = 8 << 10
-	// collectiveCredit keeps ranks from running far ahead in a loop of collectives.
-	collectiveCredit = 1 << 20
-	// refundBatch keeps the receiver from writing its counter at every message.
-	refundBatch = 4 << 10
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
-// leastPrice is that of a message of up to a cache line.
-const leastPrice = uint64(messageSize + cacheLine)
+// Credits bound the payload that a rank stores for unexpected messages. A sender spends as many on an eager message as the
+// receiver would need to store it, and gets them back when a receive matches it. Without credits it sends an RTS, which needs none.
+const (
+	// collectiveCreditLimit keeps ranks from running far ahead in a loop of collectives.
+	collectiveCreditLimit = 1 << 20
+	// ringRefundBatch keeps a ring's reader from writing its count at every message.
+	ringRefundBatch = 4 << 10
+	// minCost is that of a message of up to a cache line.
+	minCost = uint64(unsafe.Sizeof(unexpected{})) + cpu.CacheLine
+)
 
-func price(size int) uint64 {
-	if size <= cacheLine {
-		return leastPrice
-	}
-	return uint64(messageSize + 1<<(sizeClass(size)&63))
+// credits has a link's totals so far.
+type credits struct {
+	spent, returned uint64 // by this rank as a sender, the latter as last seen
+	freed, reported uint64 // by this rank as a receiver
 }
 
-// affords reports whether an eager message keeps what the peer may have to store within credit.
-func (l *link) affords(size, credit int) bool {
-	if l.spent+price(size)-l.refunded > uint64(credit) && l.wire == 0 {
-		l.refunded = l.out.control.Ptr().refunded.Load()
+func cost(size int) uint64 {
+	if size <= cpu.CacheLine {
+		return minCost
 	}
-	return l.spent+price(size)-l.refunded <= uint64(credit)
+	return uint64(unsafe.Sizeof(unexpected{})) + uint64(arena.BlockSize(size))
 }
 
+func (c *credits) cover(cost uint64, limit int) bool { return c.spent+cost-c.returned <= uint64(limit) }
+
+func (e *Engine) creditLimitFor(mode Mode) int {
+	if mode == collectiveSend {
+		return min(e.creditLimit, collectiveCreditLimit)
+	}
+	return e.creditLimit
+}
+
+// mayBeEager reports whether a message is short enough, and keeps what the peer may have to store within limit.
+func (l *link) mayBeEager(size, limit int) bool {
+	if size > l.eagerLimit() {
+		return false
+	}
+	if !l.credits.cover(cost(size), limit) {
+		l.credits.returned = l.returnedCredits()
+	}
+	return l.credits.cover(cost(size), limit)
+}
+
+// refund frees the credits of an eager message that has been matched.
 func (l *link) refund(size int) {
-	l.owed += price(size)
-	if l.owed-l.repaid >= refundBatch {
-		l.repaid = l.owed
-		l.in.control.Ptr().refunded.Store(l.owed)
+	c := &l.credits
+	c.freed += cost(size)
+	if c.freed-c.reported >= l.refundBatch {
+		c.reported = c.freed
+		l.returnCredits(c.freed)
 	}
 }

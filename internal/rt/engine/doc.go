@@ -1,28 +1,19 @@
-// Package engine moves one rank's messages: it drives the rings and wires to its
-// peers, matches messages to receives, runs collective plans, and waits.
+// Package engine moves one rank's messages. It owns the requests, the eager and rendezvous protocols,
+// progress, waiting, and the interpreter of collective plans. The packages beside it hold the data structures and
+// the data paths; they never call back into it. Like all of rt it is restricted Go, but for the files named *_go.go.
 //
-// A caller takes the engine's lock, starts something, and advances everything while
-// it waits. Only with a network does a goroutine stand in for a caller that has gone
-// to compute; workers (worker_go.go) never poll. Methods want the lock held unless they say otherwise; the waits let go
-// of it while they rest.
+// A caller takes the engine's lock, starts a request, and waits. Every wait polls everything, so the calling thread
+// makes the progress itself. Only a rank with a network has a progress thread, for when the program is computing.
+// Methods want the lock held unless they say otherwise; a wait releases it while it yields or sleeps.
 //
-// # The dialect
+// Where to start:
 //
-// C threads call most of this package directly, on their own stacks and unknown
-// to Go's scheduler and collector. So, outside the files named *_go.go, code may
-// not allocate, store a Go pointer, or use maps, interfaces, closures or defer.
-// Its state lives in mapped memory that never moves and is linked by raw.Ref.
-// It may read Go objects (datatypes, plans) that the core keeps alive. The audit
-// in abi/internal/direct checks the compiled code.
-//
-// # Protocol
-//
-// A small message travels with its envelope while the sender has credits. Any
-// other is offered, and moves once a receive has matched it:
-//
-//	sender            receiver        sender            receiver
-//	offer   ------->                  offer   ------->
-//	        <-------  accept                  <-------  invite
-//	chunk   ------->                  writes the back   reads the front
-//	chunk   ------->                          <-------  taken
+//	transfer.go       starting a send or a receive
+//	send.go           eager or rendezvous, and what a link has queued
+//	receive.go        matching, and each packet that arrives
+//	link.go           the one contract that rings and network connections meet
+//	progress.go       one poll
+//	wait.go           spin, yield, sleep
+//	interpreter.go    running a collective's plan
+//	failure.go        ending requests in failure
 package engine

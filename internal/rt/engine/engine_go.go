@@ -1,70 +1,55 @@
 package engine
 
 import (
-	"os"
 	"runtime"
-	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/tutti-mpi/tutti/internal/rt/cancelflag"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// Config describes a rank and its node.
+// Config describes a rank.
 type Config struct {
-	// FD is a file of zeroes that the node's ranks share, with SharedSize bytes
-	// for their engines from Offset, a multiple of 64 KiB. It stays open until Close.
-	FD, Offset int
-	// If there are DataFiles, of DataFileSize bytes each, FD needs only ControlSize bytes and they have at least RingsSize.
-	DataFiles    []int
-	DataFileSize int
-
-	Peers       int     // in the job
-	Members     []int32 // those on the node, in rising order
-	Index       int     // of this rank among them
-	CPUs        int     // that they have between them
-	NetworkOnly bool    // they talk over the network all the same
+	Node  node.Config
+	Peers int // in the job
 
 	Threaded        bool // calls may overlap
 	Goroutines      bool // the callers are goroutines, never C threads
 	SingleCopy      bool // large messages may be read from the sender's memory
-	UnexpectedLimit int  // bytes that this rank stores for messages that it has not asked for
+	UnexpectedLimit int  // bytes that this rank stores for unexpected messages
 
 	Counters *counters.Counters // or nil
-	// CurrentCall returns the call that the calling thread is in, under the lock. If it is nil the rank leaves no notes.
-	CurrentCall func() (call Call, place string)
+	// CurrentCall returns the call that the calling thread is in, under the lock. If it is nil the rank keeps no wait record.
+	CurrentCall func() (call waitstate.Call, place string)
 }
 
-// New returns an engine. It needs Join if shared memory does not reach all its peers.
+// New returns an engine. It needs Net.Start if shared memory does not reach all its peers.
 func New(c Config) *Engine {
-	ranks := len(c.Members)
-	e := &Engine{
-		threaded: c.Threaded, goroutines: c.Goroutines, singleCopy: c.SingleCopy,
-		credit: c.UnexpectedLimit / c.Peers, patience: leastPatience, ledger: raw.RefTo(c.Counters),
-		node: node{
-			fd: c.FD, index: c.Index, ranks: ranks, members: c.Members, apart: c.NetworkOnly,
-			bell: -1, cpus: int32(c.CPUs), shape: shapeFor(ranks),
-		},
+	e := &Engine{worldSize: c.Peers, singleCopy: c.SingleCopy, creditLimit: c.UnexpectedLimit / c.Peers, spinBudget: minSpinBudget}
+	e.Goroutines = c.Goroutines
+	if c.Threaded {
+		e.AllowOverlap()
 	}
-	e.node.findData(c)
-	e.node.lobby = raw.Ref[lobby](mapMemory(c.FD, c.Offset, stationsSize(ranks)))
-	own := e.node.station(c.Index)
-	e.node.own = raw.RefTo(own)
-	own.pid, own.token, own.versatile = int32(os.Getpid()), Random(), true
-	atomic.StoreUintptr(&own.tokenAddr, e.memory.alloc(8))
-	*raw.At[uint64](own.tokenAddr) = own.token
-	e.node.lobby.Ptr().awake.Add(1)
+	e.Node.Open(c.Node)
+	e.links.Grow(&e.memory, c.Peers)
+	e.posted.Init(&e.memory)
+	e.unexpected.Init(&e.memory)
+	e.Segments.Init(&e.Node, &e.memory)
+	e.cancelFlags.Table = cancelflag.TableOf(&e.Node, e.Node.Index)
+	e.requests.memory, e.requests.posted = &e.memory, &e.posted
+	e.sleepers.node = &e.Node
+	e.Net.engine, e.RMA.engine, e.Workers.engine = e, e, e
+	e.Profile = Profiler{engine: e, counters: raw.RefTo(c.Counters)}
+	e.WaitRecord = WaitRecorder{engine: e, currentCall: c.CurrentCall}
+	var traffic *waitstate.Traffic
 	if c.CurrentCall != nil {
-		e.startNote(c)
+		page := waitstate.Open(&e.Node, c.Goroutines)
+		e.WaitRecord.page, traffic = raw.RefTo(page), &page.Traffic
 	}
-
-	e.world = c.Peers
-	e.peers.grow(&e.memory, c.Peers)
-	e.posted.byKey.resize(&e.memory, 64)
-	e.early.byKey.resize(&e.memory, 64)
-	sent := e.newRequest(Standard)
-	sent.phase, sent.Status = complete, EmptyStatus()
+	e.Net.conns.Init(&e.Node, &e.memory, traffic)
+	e.requests.get(Standard).phase = complete // this is request AlwaysComplete
 	return e
 }
 
@@ -78,28 +63,6 @@ func (e *Engine) Enter() error {
 	return err
 }
 
-// AllowOverlap lets calls overlap from now on. No other call is under way, unless they could already.
-func (e *Engine) AllowOverlap() {
-	if !e.threaded { // others may be reading it, if it is set
-		e.threaded = true
-	}
-}
-
-// StartCounting gives a ledger to an engine that was made without. It takes the lock itself.
-func (e *Engine) StartCounting(l *counters.Counters) error {
-	if err := e.Enter(); err != nil {
-		return err
-	}
-	defer e.Unlock()
-	for m := first[message](&e.early.all); m != nil; m = raw.At[message](uintptr(m.arrival.next)) {
-		if !m.offered {
-			l.AddUnexpected(m.size)
-		}
-	}
-	e.countsAlone, e.ledger = true, raw.RefTo(l)
-	return nil
-}
-
 // Halted reports whether Halt has been called.
 func (e *Engine) Halted() bool { return e.halted != nil }
 
@@ -108,28 +71,21 @@ func (e *Engine) Halt(cause error) {
 	if e.Enter() != nil {
 		return
 	}
+	defer e.Unlock()
 	e.halted = cause
-	// The callers are about to take their buffers back.
-	for i := range e.peers.n {
-		for l := e.peers.at(i); l != nil && l.pulling; runtime.Gosched() {
-			l.closePull(claims(l.in.control.Ptr().claims.Load()))
+	// The callers are about to take their buffers back, so no peer may go on writing to one.
+	for i := range e.links.Len {
+		for l := e.links.At(i); l != nil && !l.cma.TryAbort(); {
+			runtime.Gosched()
 		}
 	}
-	e.wakeAll(&e.dozing)
-	e.wakeAll(&e.parked)
-	e.wakeAll(&e.watchers)
-	e.net.summon()
-	e.Unlock()
+	e.sleepers.wakeAll(&e.sleepers.workers)
+	e.sleepers.wakeAll(&e.sleepers.onRequest)
+	e.sleepers.wakeAll(&e.sleepers.onEvent)
+	e.Net.conns.WakeProgressThread()
 }
 
-func unmapDecisions(area uintptr) {
-	if area != 0 {
-		unmapMemory(area, decisionsStride())
-	}
-}
-
-// Close releases the memory of a halted engine, once its waiters have left. It
-// takes the lock itself.
+// Close releases the memory of a halted engine, once its waiters have left. It takes the lock itself.
 func (e *Engine) Close() {
 	e.Lock()
 	defer e.Unlock()
@@ -138,26 +94,18 @@ func (e *Engine) Close() {
 		runtime.Gosched()
 		e.Lock()
 	}
-	e.node.lobby.Ptr().awake.Add(-1)
-	for i := range e.peers.n {
-		if l := e.peers.at(i); l != nil && l.wire == 0 {
-			unmapMemory(uintptr(min(l.in.control, l.out.control)), pairSize(e.node.shape))
-			unmapDecisions(l.decisions)
+	for i := range e.links.Len {
+		if l := e.links.At(i); l != nil && l.conn == 0 {
+			l.rings.Close()
+			l.cancelFlags.Close()
 		}
 	}
-	unmapDecisions(e.node.decisions)
-	for _, row := range e.rows {
-		if row != 0 {
-			unmapMemory(row, rowSize(e.node.ranks))
-		}
+	if page := e.WaitRecord.page.Ptr(); page != nil {
+		page.Close(&e.Node)
 	}
-	if e.net.on {
-		unix.Close(e.net.epoll)
-		unix.Close(e.node.bell)
-	}
-	if page := uintptr(e.noting.page); page != 0 {
-		unmapMemory(page-uintptr(e.node.index*noteSize%pageSize), pageSize)
-	}
-	unmapMemory(uintptr(e.node.lobby), stationsSize(e.node.ranks))
-	e.memory.release()
+	e.cancelFlags.Close()
+	e.Segments.Close()
+	e.Net.conns.Close()
+	e.Node.Close()
+	e.memory.Release()
 }

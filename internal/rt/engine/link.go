@@ -1,211 +1,217 @@
 package engine
 
 import (
-	"math/bits"
 	"unsafe"
 
-	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cancelflag"
+	"github.com/tutti-mpi/tutti/internal/rt/cma"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/ring"
 )
 
-// A poll looks only at the hot links, those in recent use. A peer that writes to
-// any other also knocks, by setting its bit in the reader's station.
-const (
-	alwaysHot = 4    // this many links cost too little to cool, while the rank keeps its CPU and so its TLB
-	coolEvery = 1024 // polls
-)
-
-// link is the connection to one peer.
+// link leads to one peer: through two rings if the peer is on the node, and otherwise through a network connection.
+// It lives in the arena. The methods in this file are the contract that both kinds meet, and the only switch between them:
+//
+//   - Packets arrive whole and in order. The poll of each kind hands them to Engine.handle.
+//   - No method blocks. One that has no room says so, and the engine queues the request and tries again in later polls.
+//   - While a link is marked blocked, the arrival of room wakes the rank.
+//   - A link carries the count of returned credits. What they buy is the engine's business: see credit.go.
+//   - A link may offer a single copy for a rendezvous, and may refuse it for any message.
 type link struct {
-	in      reader
-	out     writer
-	station raw.Ref[station]
-	wire    raw.Ref[wire] // takes the place of those three, if the peer is not on the node
+	rings ring.Pair
+	conn  raw.Ref[netconn.Conn] // if it is not nil, rings, cma and cancelFlags are unused
 
-	spent, refunded uint64 // credits for sending, the latter as last seen
-	owed, repaid    uint64 // the peer's credits that were freed, and that it has been told of
+	engine      raw.Ref[Engine]
+	credits     credits
+	refundBatch uint64    // how many freed credits are worth a call of returnCredits
+	backlog     list.List // requests with a packet to send, in order
+	transfers   list.List // matched requests with data to move; the first goes first
 
-	backlog queue // requests with a record to write, in order
-	streams queue // matched requests with data to move
+	peer         int32
+	worldRank    int32 // the same, or -1 for a dynamic peer
+	awaitingData int   // receives in that phase
+	polled, busy bool  // it is among the engine's such links
+	used         bool  // a packet has come since the last check for idle rings
+	failed       bool  // see Engine.FailPeer
 
-	peer, rank      int32  // the same, but that a guest has rank -1
-	heard           uint32 // records that had come, at the last claim
-	hot, used, busy bool
-	reach           verdict // whether the peer's memory can be read
-	unwritable      bool
-	pulling         bool // the first of the streams has an open pull
-	invitation      invitation
-	race            race
-	decisions       uintptr // where the peer's are mapped, or 0
+	cma         cma.Link
+	cancelFlags cancelflag.Table // the peer's
 }
-
-type verdict uint8
-
-const (
-	untried verdict = iota
-	works
-	fails
-)
 
 // link returns the link to a peer, and sets it up on first use.
 func (e *Engine) link(peer int32) *link {
-	if l := e.peers.at(int(peer)); l != nil {
+	if l := e.links.At(int(peer)); l != nil {
 		return l
 	}
-	return e.connect(int(peer))
+	return e.newLink(peer)
 }
 
-func (e *Engine) connect(peer int) *link {
-	l := raw.At[link](e.memory.fresh(int(wholeLines(int(unsafe.Sizeof(link{}))))))
-	*e.peers.slot(peer), l.peer, l.rank = raw.RefTo(l), int32(peer), int32(peer)
-	index := e.node.indexOf(peer)
+func (e *Engine) newLink(peer int32) *link {
+	l := raw.At[link](e.memory.Permanent(int(unsafe.Sizeof(link{}))))
+	l.engine, l.peer, l.worldRank = raw.RefTo(e), peer, peer
+	*e.links.Slot(int(peer)) = raw.RefTo(l)
+	index := e.Node.IndexOf(peer)
 	if index < 0 {
-		e.newWire(l, peer)
+		l.conn = raw.RefTo(e.Net.conns.NewConn(peer))
 		return l
 	}
-	out, in := e.node.mapPair(index)
-	l.out.attach(out, e.node.shape)
-	l.in.attach(in, e.node.shape)
-	l.station = raw.RefTo(e.node.station(index))
+	l.refundBatch = ringRefundBatch
+	l.rings.Open(&e.Node, index, &e.memory)
+	in, out := l.rings.CMAWords()
+	l.cma.Open(l.rings.Peer.Ptr(), in, out, e.singleCopy)
+	l.cancelFlags = cancelflag.TableOf(&e.Node, index)
 	return l
 }
 
-// publish sends a reserved record and makes sure that the peer will see it.
-func (e *Engine) publish(l *link, rec *record) {
-	l.out.publish(rec)
-	s := l.station.Ptr()
-	if l.out.control.Ptr().watched.Load() == 0 {
-		s.knocks[e.node.index/64].Or(1 << (e.node.index % 64))
+// reserve returns the header of a packet without a payload, or nil if there is no room. commit must follow.
+func (l *link) reserve(kind packet.Kind) *packet.Header {
+	c := l.conn.Ptr()
+	if c == nil {
+		return l.rings.Reserve(kind)
 	}
-	if s.asleep.Load() != 0 {
-		e.node.ring(s)
+	if !c.HasRoom() {
+		return nil
 	}
-	if line := l.out.free(recordsAhead); line != 0 {
-		cpu.Own(line, 1)
-	}
-	if l.out.next%claimedLines == 0 {
-		l.claimRecords()
-	}
+	h, _ := c.Reserve(kind, 0)
+	return h
 }
 
-func (e *Engine) answerKnocks() {
-	own := e.node.own.Ptr()
-	for word := 0; word*64 < e.node.ranks; word++ {
-		if own.knocks[word].Load() == 0 {
-			continue
-		}
-		for set := own.knocks[word].Swap(0); set != 0; set &= set - 1 {
-			if l := e.link(e.node.members[word*64+bits.TrailingZeros64(set)]); !l.hot {
-				l.hot = true
-				l.in.control.Ptr().watched.Store(1)
-				e.hot.push(&e.memory, l)
-			}
-		}
-	}
-}
-
-// age counts a poll.
-func (e *Engine) age() {
-	e.polls++
-	if e.polls%coolEvery == 0 {
-		e.cool()
-	}
-}
-
-// cool stops polling the links that have brought nothing since the last time.
-func (e *Engine) cool() {
-	if e.hot.n <= alwaysHot && !e.node.crowded() {
-		return
-	}
-	for i := e.hot.n - 1; i >= 0; i-- {
-		l := e.hot.at(i)
-		if l.used {
-			l.used = false
-			continue
-		}
-		// The writer publishes and then reads the flag, so clear it and then look.
-		l.in.control.Ptr().watched.Store(0)
-		if l.in.peek() != nil {
-			l.in.control.Ptr().watched.Store(1)
-			continue
-		}
-		l.hot = false
-		e.hot.drop(i)
-	}
-}
-
-// enqueue gives a request its turn on one of the link's queues, at once if possible.
-func (e *Engine) enqueue(l *link, q *queue, r *Request, next phase) {
-	r.phase, r.link = next, raw.RefTo(l)
-	q.push(&r.chain)
-	if l.wire != 0 && q == &l.backlog { // its frame may share a packet
-		e.writeBacklog(l)
+// commit sends a reserved packet. It completes no request.
+func (l *link) commit(h *packet.Header) {
+	if l.conn == 0 {
+		l.rings.Commit(h)
 	} else {
-		e.flush(l)
-	}
-	if !l.idle() {
-		e.markBusy(l)
+		l.commitToNetwork(false)
 	}
 }
 
-// markBusy leaves the link's work to later polls.
-func (e *Engine) markBusy(l *link) {
-	if !l.busy {
-		l.busy = true
-		e.busy.push(&e.memory, l)
-		// The reader reports and then reads this flag; the next poll looks again.
-		l.out.control.Ptr().stalled.Store(1)
+// commitToNetwork sends what has been added to the connection, unless hold. Whatever is left goes with a later poll.
+func (l *link) commitToNetwork(hold bool) {
+	c := l.conn.Ptr()
+	c.Commit(hold || l.busy)
+	if !c.Drained() {
+		l.markBusy()
+		l.engine.Ptr().Net.armProgressThread()
 	}
-	// A thread asleep on the doorbell must take over what this call leaves undone.
-	e.node.ring(e.node.own.Ptr())
 }
 
-func (l *link) idle() bool {
-	return l.backlog.head == 0 && l.streams.head == 0 && l.invitation.size == 0 && (l.wire == 0 || l.wire.Ptr().out.len() == 0)
+// eagerLimit returns the longest message that sendEager takes.
+func (l *link) eagerLimit() int {
+	if l.conn == 0 {
+		return ring.EagerLimit
+	}
+	return netconn.EagerLimit
 }
 
-// flush does a bounded share of the link's queued work and reports whether any was possible.
-func (e *Engine) flush(l *link) bool {
-	if l.wire != 0 {
-		moved := e.writeBacklog(l)
-		return e.transmit(l) || moved
+// sendEager sends a whole message, or reports false if there is no room.
+func (l *link) sendEager(key match.Key, b *buffer.Buffer) bool {
+	c := l.conn.Ptr()
+	if c == nil {
+		return l.rings.SendEager(key, b)
 	}
-	moved := false
-	if r := first[Request](&l.streams); r != nil && l.backlog.head == 0 {
-		moved = e.stream(l, r)
+	if !c.HasRoom() {
+		return false
 	}
-	if !moved && l.invitation.size > 0 {
-		e.help(l)
-		moved = true
-	}
-	return e.writeBacklog(l) || moved
+	c.SendEager(key, b)
+	l.commitToNetwork(false)
+	return true
 }
 
-func (e *Engine) writeBacklog(l *link) (moved bool) {
-	for r := first[Request](&l.backlog); r != nil && e.write(l, r); r = first[Request](&l.backlog) {
-		moved = true
+// sendData sends a bounded share of a rendezvous message from offset on, and returns how many bytes it is done with.
+func (l *link) sendData(receiveID uint32, message buffer.Buffer, offset int) int {
+	if c := l.conn.Ptr(); c != nil {
+		return c.SendData(receiveID, message, offset)
 	}
-	return moved
+	l.engine.Ptr().prefetching = raw.RefTo(&l.rings)
+	return l.rings.SendData(receiveID, message, offset)
 }
 
-func (e *Engine) flushBusy() bool {
-	moved := false
-	for i := e.busy.n - 1; i >= 0; i-- {
-		l := e.busy.at(i)
-		if e.flush(l) {
-			moved = true
-		}
-		if l.idle() {
-			e.markIdle(i)
-		}
+// flushBuffered sends what the link itself holds, and reports whether any went.
+func (l *link) flushBuffered() bool { return l.conn != 0 && l.conn.Ptr().Flush() }
+
+// drained reports whether the link itself holds nothing.
+func (l *link) drained() bool { return l.conn == 0 || l.conn.Ptr().Drained() }
+
+// setBlocked says whether the rank wants to be woken when there is room. A connection always sees to that.
+func (l *link) setBlocked(blocked bool) {
+	if l.conn == 0 {
+		l.rings.SetBlocked(blocked)
 	}
-	return moved
 }
 
-// markIdle takes the link at index i out of the busy ones.
-func (e *Engine) markIdle(i int) {
-	l := e.busy.at(i)
-	l.busy = false
-	l.out.control.Ptr().stalled.Store(0)
-	e.busy.drop(i)
+// returnedCredits returns how many credits the peer has returned so far.
+func (l *link) returnedCredits() uint64 {
+	if c := l.conn.Ptr(); c != nil {
+		return c.Returned
+	}
+	return l.rings.ReturnedCredits()
+}
+
+// returnCredits tells the peer how many credits this rank has freed so far. On a connection they go with
+// the next packet, and get one of their own only if the peer would otherwise run short.
+func (l *link) returnCredits(total uint64) {
+	if c := l.conn.Ptr(); c == nil {
+		l.rings.ReturnCredits(total)
+	} else if c.ReturnCredits(total) > uint64(l.engine.Ptr().creditLimitFor(collectiveSend)/4) {
+		l.signal(packet.Heartbeat)
+	}
+}
+
+// signal sends a packet that has no body on a connection, however full that is.
+func (l *link) signal(kind packet.Kind) {
+	l.conn.Ptr().Reserve(kind, 0)
+	l.commitToNetwork(false)
+}
+
+// maxRegistered bounds the sends whose buffers the fabric keeps pinned. Later ones go in Data packets.
+const maxRegistered = 256
+
+// offerSingleCopy adds to a send's RTS what the receiver needs to read the message itself, if it may.
+func (l *link) offerSingleCopy(r *Request, rts *packet.RTSBody) {
+	e := l.engine.Ptr()
+	r.registration = 0
+	switch c := l.conn.Ptr(); {
+	case c == nil:
+		rts.SingleCopy, rts.Addr = e.singleCopy && r.buffer.Plain(), uint64(r.buffer.Addr())
+		rts.PrefersData = l.rings.PrefersData(rts.Size)
+	case c.State == netconn.OnFabric && r.buffer.Plain() && rts.Size > netconn.EagerLimit && e.unansweredRTS < maxRegistered:
+		r.registration = c.RegisterWithFabric(rts, r.buffer.Addr())
+	}
+}
+
+// endSingleCopy undoes offerSingleCopy.
+func (l *link) endSingleCopy(r *Request) {
+	if r.registration != 0 {
+		l.conn.Ptr().DeregisterWithFabric(r.registration)
+	}
+}
+
+// startSingleCopy starts to read the message of an RTS that has offered that, and reports false if it should come in Data packets.
+func (l *link) startSingleCopy(r *Request, rts *packet.RTSBody) bool {
+	c := l.conn.Ptr()
+	switch {
+	case c == nil && l.prefersCMA(r, rts):
+		r.remoteAddr = uintptr(rts.Addr)
+		l.startTransfer(r, readingCMA)
+	case c != nil && c.State == netconn.OnFabric && c.ReadFromFabric(rts, r.buffer.Addr(), r.length, r.id):
+		r.phase = readingRDMA
+	default:
+		return false
+	}
+	return true
+}
+
+// close drops what is under way on the link to a peer that has failed.
+func (l *link) close() {
+	if c := l.conn.Ptr(); c != nil {
+		c.Close(netconn.NoFault)
+		c.AbandonData()
+	} else {
+		l.cma.Forget()
+	}
 }

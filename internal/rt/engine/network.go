@@ -1,136 +1,170 @@
 package engine
 
 import (
-	"sync/atomic"
-
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
+	"github.com/tutti-mpi/tutti/internal/rt/ring"
 )
 
-// mostSkips bounds how many polls in a row shared memory may keep to itself.
-const mostSkips = 16
+// maxSkips bounds how many polls in a row may leave the network out, because shared memory has met their goal.
+const maxSkips = 16
 
-// network is the engine's state for its wires.
-type network struct {
-	on      bool
-	wires   vector[wire]
-	unread  raw.Ref[control]
-	polls   uint32
-	wroteAt int64 // when any wire was last written to in a burst
-	skips   int
-	parts   vector[Exposure] // of windows that wires can reach; nil where one has been withdrawn
+// Network is the engine's side of its connections: polling them, making and losing them, and the progress thread.
+type Network struct {
+	engine *Engine
+	on     bool
+	conns  netconn.Set
+	skips  int
 
-	partsInUse int // no slot below this is nil
+	// For the progress thread:
+	background int    // requests and windows that should advance while the program computes
+	armed      bool   // it is watching for a program that has stopped polling
+	arms       uint32 // counts the calls of armProgressThread
+	standingIn bool   // it is the poller
+	floatMode  uint64
+	ticks      uint32
 
-	epoll   int
-	sockets int     // in the epoll set
-	inbox   uintptr // where they are read to
+	connector   Connector
+	allClosing  bool // every rank is finalizing, so none is missed
+	dynamicGone func(peer int32, why error)
 
-	fabric      Fabric
-	hasFabric   bool
-	fabricFD    int  // or -1
-	fabricArmed bool // a sleeper counts on its descriptor
-
-	// What is left to the background goroutine:
-	summons   atomic.Uint32 // a futex word: 1 if there is news for it
-	errands   queue         // wires to connect, or to report as lost
-	unwatched int           // requests that should advance while the program computes
-	armed     bool          // it is looking out for a program that has stopped polling
-	wanted    uint32        // counts the calls of arm
-	floatMode uint64
-	ticks     uint32
-	helping   bool // it answers the doorbell
-
-	carrier Carrier
-	excused bool // every rank is finishing, so none is missed
-
-	guestGone func(peer int32, why error)
-
-	// For the rank's note:
-	outsiders  int    // guests that are connected, and calls of Await
-	localMoves uint64 // polls in which something moved before they came to the network
-	departing  bool
+	// For the wait record:
+	outsideWork   int    // calls of Await
+	localProgress uint64 // polls in which something moved before they came to the network
 }
 
-// pollNetwork is the part of a poll that takes system calls.
-func (e *Engine) pollNetwork(until *Request) bool {
-	n := &e.net
+// Connector makes an engine's connections. Its methods are called under the lock, and must not block.
+type Connector interface {
+	// Connect leads to a call of UseSocket, UseFabric or Disconnect.
+	Connect(peer int)
+	// Silent says that a peer on the fabric has been silent for half the limit. It may lead to a call of ResetSilence.
+	Silent(peer int)
+	// Lost says that a peer that is still needed is out of reach; all of them, if peer is -1.
+	Lost(peer int, why error)
+}
+
+// HasFabric reports whether the engine calls a library, and so must not be called directly.
+func (n *Network) HasFabric() bool { return n.conns.HasFabric() }
+
+// poll is the part of the engine's poll that takes system calls.
+func (n *Network) poll(until *Request, movedLocally bool) bool {
+	e := n.engine
+	if movedLocally {
+		n.localProgress++
+	}
 	n.skips++
-	if until != nil && until.Done() && n.skips < mostSkips {
+	if until != nil && until.Done() && n.skips < maxSkips {
 		return false
 	}
-	n.polls, n.skips = n.polls+1, 0
-	moved := n.sockets > 0 && e.pollSockets()
-	if n.hasFabric && e.fabricPoll() {
+	n.skips = 0
+	n.conns.Polls++
+	readable, moved := n.conns.PollSockets()
+	for i := range readable {
+		n.readSocket(e.links.At(int(n.conns.Readable(i).Peer)))
+	}
+	if n.conns.HasFabric() && n.pollFabric() {
 		moved = true
 	}
 	for more := moved; more; { // no answer may be held back for a later poll
-		e.settle()
-		more = e.busy.n > 0 && e.flushBusy() && e.ready.head != 0
+		e.runRunnable()
+		more = e.busy.Len > 0 && e.advanceBusy() && !e.runnable.Empty()
 	}
 	return moved
 }
 
-// lose ends a wire. Its requests stay as they are, since the job is about to end.
-func (e *Engine) lose(w *wire, fault uintptr) {
-	if w.state == gone {
-		return
-	}
-	if w.state == onSocket {
-		e.dropSocket(w)
-		if w.guest {
-			e.net.outsiders--
+// readSocket reads once. The rest of a Data packet goes straight into its receive's buffer, if that is contiguous.
+func (n *Network) readSocket(l *link) {
+	c, dst := l.conn.Ptr(), uintptr(0)
+	if id, left := c.PendingData(); left > 0 {
+		if r := l.request(id, awaitingData); r != nil && r.buffer.Plain() && left <= r.length-r.moved {
+			dst = r.buffer.Addr() + uintptr(r.moved)
 		}
 	}
-	w.state, w.fault = gone, fault
-	if fault != 0 {
-		e.sendOnErrand(w)
-	}
-	e.announce()
-	e.node.ring(e.node.own.Ptr()) // a sleeper may be waiting for room on it
+	c.ReadSocket(dst, l.awaitingData > 0)
+	n.handleInput(l)
 }
 
-func (e *Engine) sendOnErrand(w *wire) {
-	if !w.errand {
-		w.errand = true
-		e.net.errands.push(&w.chain)
-		e.net.summon()
-		if e.net.helping {
-			e.node.ring(e.node.own.Ptr())
+// handleInput handles the packets in what a connection has been fed.
+func (n *Network) handleInput(l *link) {
+	c := l.conn.Ptr()
+	for h, payload := c.Next(); h != nil; h, payload = c.Next() {
+		if c.Returned > l.credits.spent || !l.validFromNetwork(h) {
+			c.Returned = l.credits.spent
+			c.Close(netconn.ProtocolError)
+			return
+		}
+		n.engine.handle(l, h, payload)
+		n.engine.runRunnable() // a collective may be about to post the receive for the next packet
+	}
+}
+
+// validFromNetwork reports whether acting on a packet stays within the buffers that were meant for its sender.
+func (l *link) validFromNetwork(h *packet.Header) bool {
+	validKey := h.Key.Source >= 0 && h.Key.Tag != AnyTag
+	cancel := packet.Body[packet.CancelBody](h)
+	switch h.Kind() {
+	case packet.Eager, packet.RMA:
+		return validKey
+	case packet.RTS:
+		rts := packet.Body[packet.RTSBody](h)
+		return validKey && rts.Size >= 0 && rts.CancelFlag == 0
+	case packet.CTS:
+		cts := packet.Body[packet.CTSBody](h)
+		r := l.request(cts.SendID, awaitingCTS)
+		return r != nil && cts.Size > 0 && cts.Size <= r.buffer.Size()
+	case packet.Data:
+		r := l.request(packet.Body[packet.DataBody](h).ReceiveID, awaitingData)
+		return r != nil && h.Length() <= r.length-r.moved
+	case packet.FIN:
+		return l.request(packet.Body[packet.FINBody](h).SendID, awaitingCTS) != nil
+	case packet.Cancel:
+		return validKey && cancel.CancelFlag == 0
+	case packet.CancelAck:
+		return l.request(cancel.SendID, awaitingCTS) != nil && cancel.CancelFlag == 0
+	}
+	return h.Kind() == packet.Heartbeat || h.Kind() == packet.Close || h.Kind() == packet.CloseAck
+}
+
+// request returns the request with the given number if it is in that phase on the link, and otherwise nil.
+func (l *link) request(id uint32, p phase) *Request {
+	if pool := &l.engine.Ptr().requests; id < pool.made {
+		if r := pool.at(id); r.phase == p && r.link.Ptr() == l {
+			return r
 		}
 	}
+	return nil
 }
 
-func (n *network) summon() {
-	if n.summons.Swap(1) == 0 {
-		futexWakeOne(&n.summons)
+func (n *Network) handleClose(l *link, kind packet.Kind) {
+	if c := l.conn.Ptr(); kind == packet.Close {
+		c.PeerFinalized, c.PeerMayExit = true, true
+		l.signal(packet.CloseAck)
+	} else {
+		c.UnackedCloses--
 	}
+	n.engine.SignalEvent()
 }
 
-// arm has the background goroutine take over if the program now stops polling.
-func (n *network) arm() {
-	n.wanted++
+// armProgressThread has the progress thread take over if the program now stops polling.
+func (n *Network) armProgressThread() {
+	n.arms++
 	if !n.armed {
 		n.armed = true
-		n.summon()
+		n.conns.WakeProgressThread()
 	}
 }
 
-// leaveRunning marks a request that has been started for a caller who will not wait at once.
-// A short receive needs no help: its message comes whole, and can wait in the kernel.
-func (e *Engine) leaveRunning(r *Request) {
-	if !r.Done() && (r.mode != Receive || r.data.size > eagerLimit || r.phase != posted) {
-		r.unwatched = true
-		e.net.unwatched++
-		e.net.arm()
+// advanceInBackground is for a request whose caller will not wait at once. A short
+// receive needs no help: its message comes eagerly, and can wait in the kernel.
+func (n *Network) advanceInBackground(r *Request) {
+	if !r.Done() && (r.mode != Receive || r.buffer.Size() > ring.EagerLimit || r.phase != posted) {
+		r.inBackground = true
+		n.background++
+		n.armProgressThread()
 	}
 }
 
-func (e *Engine) needsHelp() bool { return e.net.unwatched > 0 || e.busy.n > 0 }
+func (n *Network) needsProgressThread() bool { return n.background > 0 || n.engine.busy.Len > 0 }
 
-// Flush sends what has been held back to share a packet, for a wait that has no need to poll.
-func (e *Engine) Flush() {
-	if e.busy.n > 0 && e.net.on {
-		e.flushBusy()
-		e.settle()
-	}
-}
+// dependsOnOutside reports whether something outside the job may end a wait.
+func (n *Network) dependsOnOutside() bool { return n.outsideWork+n.conns.DynamicPeers > 0 }

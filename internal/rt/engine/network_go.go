@@ -6,221 +6,234 @@ import (
 	"fmt"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
-
-// Carrier makes an engine's connections. Its methods are called under the lock, and must not block.
-type Carrier interface {
-	// Connect leads to a call of UseSocket, UseFabric or Sever.
-	Connect(peer int)
-	// Quiet says that a peer on the fabric has been silent for half the limit. It may lead to a call of Excuse.
-	Quiet(peer int)
-	// Lost says that a peer that is still needed is out of reach; all of them, if peer is -1.
-	Lost(peer int, why error)
-}
 
 // ErrClosed is part of a loss that the death of the peer would explain.
 var ErrClosed = errors.New("the connection has ended")
 
-var errGarbled = errors.New("it sent a frame that makes no sense")
+var errProtocol = errors.New("it sent a frame that makes no sense")
 
-// Join gives an engine its network, and fabric may be nil. Every rank of the node must call it at the
-// start or none; Host calls it later. A peer on the fabric is lost after so long a silence, unless that is 0.
-func (e *Engine) Join(carrier Carrier, fabric Fabric, silence time.Duration) (err error) {
-	n := &e.net
-	n.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
+// Start gives an engine its network, and fabric may be nil. Every rank of the node must call it at the start or
+// none; AllowDynamicPeers calls it later. A peer on the fabric is lost after so long a silence, unless that is 0.
+func (n *Network) Start(connector Connector, fabric netconn.Fabric, silence time.Duration) error {
+	if err := n.conns.Open(fabric); err != nil {
 		return err
 	}
-	e.node.bell, err = newBell(&e.node.own.Ptr().bell)
-	if err != nil {
-		unix.Close(n.epoll)
-		return err
-	}
-	n.on, n.carrier, n.fabric, n.fabricFD = true, carrier, fabric, -1
-	if !e.threaded { // callers read it without the lock
-		e.threaded = true
-	}
-	if fabric != nil {
-		n.fabricFD, n.hasFabric = fabric.Descriptor(), true
-	}
-	n.inbox, n.unread = e.memory.alloc(inboxSize), raw.Ref[control](e.memory.fresh(int(unsafe.Sizeof(control{}))))
-	e.NoteFloatMode()
-	e.waiters++
-	go e.serve(silence)
+	n.on, n.connector = true, connector
+	n.engine.AllowOverlap()
+	n.RecordFloatMode()
+	n.engine.waiters++
+	go n.runProgressThread(silence)
 	return nil
 }
 
-func newBell(name *bellName) (int, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return -1, err
-	}
-	if err = unix.Bind(fd, &unix.SockaddrUnix{}); err == nil { // the kernel chooses a name
-		size := uint32(len(name))
-		if _, _, errno := unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(&size))); errno == 0 {
-			return fd, nil
-		}
-	}
-	unix.Close(fd)
-	return -1, fmt.Errorf("name the rank's doorbell: %w", err)
-}
-
-// withWire takes the lock, and gives a sleeper the work that the change may have made possible.
-func (e *Engine) withWire(peer int, change func(*wire)) {
+// withLink takes the lock, changes a peer's connection, and gives a sleeper the work that this may have made possible.
+func (n *Network) withLink(peer int, change func(*link, *netconn.Conn)) {
+	e := n.engine
 	if e.Enter() != nil {
 		return
 	}
 	defer e.Unlock()
-	if l := e.link(int32(peer)); l.wire != 0 {
-		change(l.wire.Ptr())
+	if l := e.link(int32(peer)); l.conn != 0 {
+		change(l, l.conn.Ptr())
 		e.Flush()
-		e.announce()
-		e.node.ring(e.node.own.Ptr())
+		e.SignalEvent()
+		e.Node.WakeSelf()
 	}
 }
 
 // UseSocket connects a peer through a stream socket, which stays open until Close. It takes the lock itself.
-func (e *Engine) UseSocket(peer, fd int) {
+func (n *Network) UseSocket(peer, fd int) {
+	e := n.engine
 	if e.Enter() != nil {
 		return
 	}
 	defer e.Unlock()
 	l := e.link(int32(peer))
-	w := l.wire.Ptr()
-	if w == nil || w.state != unconnected {
+	if l.conn == 0 || l.conn.Ptr().State != netconn.Unconnected {
 		return
 	}
-	w.state, w.fd = onSocket, int32(fd)
-	e.net.sockets++
-	if errno := e.watchSocket(w, unix.EPOLL_CTL_ADD); errno != 0 {
-		e.lose(w, uintptr(errno))
-	}
+	l.conn.Ptr().UseSocket(fd)
 	// A rank may be connecting to thousands, so this neither visits the other links nor wakes a sleeper for nothing.
-	e.flush(l)
-	e.settle()
+	l.advance()
+	e.runRunnable()
 	if l.busy && l.idle() {
-		e.markIdle(e.busy.index(l))
+		e.markIdle(e.busy.Index(l))
 	}
-	if !l.idle() || e.busy.n == 0 {
-		e.announce()
-		e.node.ring(e.node.own.Ptr())
+	if !l.idle() || e.busy.Len == 0 {
+		e.SignalEvent()
+		e.Node.WakeSelf()
 	}
 }
 
-// UseFabric connects a peer through the fabric, once add has told that of it. It takes the lock itself.
-func (e *Engine) UseFabric(peer int, add func() error) {
-	e.withWire(peer, func(w *wire) {
-		e.touchFabric()
+// UseFabric connects a peer through the fabric, once add has given the fabric its address. It takes the lock itself.
+func (n *Network) UseFabric(peer int, add func() error) {
+	n.withLink(peer, func(l *link, c *netconn.Conn) {
+		n.conns.Fabric() // add is a use of it
 		if err := add(); err != nil {
-			e.sever(w, err)
-		} else if w.state == unconnected {
-			w.state = onFabric
+			n.disconnect(l, err)
+		} else if c.State == netconn.Unconnected {
+			c.State = netconn.OnFabric
 		}
 	})
 }
 
-// Hail connects a peer now, so that its loss would be noticed. It takes the lock itself.
-func (e *Engine) Hail(peer int) {
-	e.withWire(peer, func(w *wire) { e.signal(w.link.Ptr(), emptyRecord) })
+// ConnectNow connects a peer before any message needs it, so that its loss would be noticed. It takes the lock itself.
+func (n *Network) ConnectNow(peer int) {
+	n.withLink(peer, func(l *link, _ *netconn.Conn) { l.signal(packet.Heartbeat) })
 }
 
-// Excuse starts the count of a peer's silence afresh. It takes the lock itself.
-func (e *Engine) Excuse(peer int) {
-	if e.Enter() == nil {
-		e.link(int32(peer)).wire.Ptr().quiet = 0
+// ResetSilence starts the count of a peer's silence afresh. It takes the lock itself.
+func (n *Network) ResetSilence(peer int) {
+	if e := n.engine; e.Enter() == nil {
+		e.link(int32(peer)).conn.Ptr().SilentTicks = 0
 		e.Unlock()
 	}
 }
 
-// Sever gives a peer up. It takes the lock itself.
-func (e *Engine) Sever(peer int, why error) { e.withWire(peer, func(w *wire) { e.sever(w, why) }) }
+// Disconnect gives a peer up. It takes the lock itself.
+func (n *Network) Disconnect(peer int, why error) {
+	n.withLink(peer, func(l *link, _ *netconn.Conn) { n.disconnect(l, why) })
+}
 
-func (e *Engine) sever(w *wire, why error) {
-	if w != nil && w.state != gone {
-		e.lose(w, 0)
-		e.mourn(w, why)
+func (n *Network) disconnect(l *link, why error) {
+	if c := l.conn.Ptr(); c != nil && c.State != netconn.Closed {
+		c.Close(netconn.NoFault)
+		n.peerLost(l, why)
 	}
 }
 
-func (e *Engine) mourn(w *wire, why error) {
-	w.left = w.left || e.net.excused
-	if e.cancelRetracting(w.link.Ptr()) && w.done && !e.Needs(w.peer) { // those sends were all that had passed since it finalized
-		w.left = true
+// peerLost reports a closed connection, unless the peer was free to exit. Its requests stay as they are, since the job is about to end.
+func (n *Network) peerLost(l *link, why error) {
+	c := l.conn.Ptr()
+	n.engine.SignalEvent()
+	cancelled := n.completeCancels(l)
+	if n.allClosing || cancelled && c.PeerFinalized && !n.Needs(l.peer) { // those sends were all that had passed since it finalized
+		c.PeerMayExit = true
 	}
 	switch {
-	case w.guest && (w.left || w.done):
-		e.net.guestGone(w.peer, nil)
-	case w.guest:
-		e.net.guestGone(w.peer, why)
-	case !w.left:
-		e.net.carrier.Lost(int(w.peer), why)
+	case c.Dynamic && (c.PeerMayExit || c.PeerFinalized):
+		n.dynamicGone(l.peer, nil)
+	case c.Dynamic:
+		n.dynamicGone(l.peer, why)
+	case !c.PeerMayExit:
+		n.connector.Lost(int(l.peer), why)
 	}
 }
 
-func (e *Engine) runErrands() {
-	for w := first[wire](&e.net.errands); w != nil; w = first[wire](&e.net.errands) {
-		e.net.errands.remove(&w.chain)
-		w.errand = false
-		switch {
-		case w.state == unconnected:
-			e.net.carrier.Connect(int(w.peer))
-		case w.fault == closed, syscall.Errno(w.fault) == unix.ECONNRESET:
-			e.mourn(w, ErrClosed)
-		case w.fault == garbled && w.guest:
-			e.net.guestGone(w.peer, errGarbled)
-		case w.fault == garbled:
-			e.net.carrier.Lost(int(w.peer), errGarbled)
-		case w.fault != 0:
-			e.mourn(w, syscall.Errno(w.fault))
+// completeCancels completes the sends whose Cancel a lost peer will never answer, and reports whether there were any.
+func (n *Network) completeCancels(l *link) (found bool) {
+	e := n.engine
+	for id := uint32(0); id < e.requests.made && e.unansweredRTS > 0; id++ {
+		if r := l.request(id, awaitingCTS); r != nil && r.cancelRequested {
+			e.Cancel(r)
+			found = true
+		}
+	}
+	return found
+}
+
+// handleEvents does for the connections what restricted Go cannot: it has them made, and reports those that are lost.
+func (n *Network) handleEvents() {
+	for c := n.conns.NextEvent(); c != nil; c = n.conns.NextEvent() {
+		switch l := n.engine.link(c.Peer); {
+		case c.State == netconn.Unconnected:
+			n.connector.Connect(int(c.Peer))
+		case c.Fault == netconn.EndOfStream, syscall.Errno(c.Fault) == unix.ECONNRESET:
+			n.peerLost(l, ErrClosed)
+		case c.Fault == netconn.ProtocolError && c.Dynamic:
+			n.dynamicGone(c.Peer, errProtocol)
+			n.engine.SignalEvent()
+		case c.Fault == netconn.ProtocolError:
+			n.connector.Lost(int(c.Peer), errProtocol)
+		case c.Fault != netconn.NoFault:
+			n.peerLost(l, syscall.Errno(c.Fault))
 		}
 	}
 }
 
-// linger is how long a farewell waits for a peer that has no more need of it.
+// pollFabric handles a bounded number of the fabric's events. Restricted Go
+// names it, but reaches it only in a rank that has a fabric, which gets no direct calls.
+//
+//go:noinline
+func (n *Network) pollFabric() bool {
+	const maxEvents = 64
+	e, fabric := n.engine, n.conns.Fabric()
+	for i := range maxEvents {
+		switch event := fabric.Next(); event.Kind {
+		case netconn.NoEvent:
+			return i > 0
+		case netconn.Received:
+			if l := e.link(int32(event.Peer)); l.conn != 0 {
+				l.conn.Ptr().Feed(event.Addr, event.N)
+				n.handleInput(l)
+			}
+		case netconn.ReadDone:
+			if r := e.requests.at(event.ID); r.phase == readingRDMA { // or its peer has failed
+				r.link.Ptr().queuePacket(r, queuedFIN)
+			}
+		case netconn.Failed:
+			if event.Peer >= 0 {
+				n.disconnect(e.link(int32(event.Peer)), fmt.Errorf("%w: %w", ErrClosed, event.Err))
+			} else if !n.allClosing {
+				n.connector.Lost(-1, event.Err)
+			}
+		}
+	}
+	return true
+}
+
+// linger is how long CloseAll waits for a peer that has no more need of it.
 const linger = time.Second
 
-// Depart returns once the process can exit with nothing lost on a wire, and no peer alarmed. If
-// together, every rank is known to be finishing; it then waits to answer their farewells too.
-func (e *Engine) Depart(together bool) error {
-	n := &e.net
+// CloseAll returns once the process can exit with nothing lost on a connection, and no peer alarmed. If
+// together, every rank is known to be finalizing; it then waits to acknowledge their Close packets too.
+func (n *Network) CloseAll(together bool) error {
 	if !n.on {
 		return nil
 	}
-	n.excused, n.departing = together, true
-	defer func() { n.departing = false }()
-	wires := n.wires.n
-	for i := range wires {
-		if w := n.wires.at(i); !w.guest || w.state != gone {
-			w.farewell++
-			e.signal(w.link.Ptr(), farewellRecord)
+	e, conns := n.engine, n.conns.Conns.Len
+	n.allClosing = together
+	for i := range conns {
+		if c := n.conns.Conns.At(i); !c.Dynamic || c.State != netconn.Closed {
+			c.UnackedCloses++
+			e.link(c.Peer).signal(packet.Close)
 		}
 	}
-	// Only a caller that answers the doorbell sees its context end, but every caller sees an event.
+	// Only the poller sees its context end, but every waiter sees an event.
 	late := false
 	timer := time.AfterFunc(linger, func() {
 		if e.Enter() == nil {
 			late = true
-			e.announce()
+			e.SignalEvent()
 			e.Unlock()
 		}
 	})
 	defer timer.Stop()
-	for i := range wires {
-		for w := n.wires.at(i); ; {
-			heard := w.farewell <= 0 && w.out.len() == 0
-			exited := w.left && w.state == onFabric // perhaps: only a socket would show it
-			if w.state == gone && (w.left || together || w.guest) || heard && (w.left || !together || w.guest) || late && (heard || exited) {
-				break
-			}
+	e.WaitRecord.timedWaits++
+	defer func() { e.WaitRecord.timedWaits-- }()
+	for i := range conns {
+		for !closeIsDone(n.conns.Conns.At(i), together, late) {
 			if err := e.Wait(context.Background(), e.NextEvent()); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func closeIsDone(c *netconn.Conn, together, late bool) bool {
+	acknowledged := c.UnackedCloses <= 0 && c.Drained()
+	switch {
+	case c.State == netconn.Closed && (c.PeerMayExit || together || c.Dynamic):
+		return true
+	case acknowledged:
+		return c.PeerMayExit || !together || c.Dynamic || late
+	}
+	return late && c.PeerMayExit && c.State == netconn.OnFabric // it may have exited: only a socket would show that
 }

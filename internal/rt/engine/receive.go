@@ -1,242 +1,182 @@
 package engine
 
 import (
-	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-const (
-	trainLength     = 6 // receives in a row from one peer
-	standBackPauses = 12
-)
+// unexpected is a message, or the RTS of one, that has arrived before its receive.
+type unexpected struct {
+	match.Message
+	link       raw.Ref[link]
+	size       int     // of the message
+	stored     uintptr // a copy of its payload, or of the body of its RTS
+	rendezvous bool
+}
 
+func asUnexpected(m *match.Message) *unexpected { return raw.At[unexpected](raw.Addr(m)) }
+func asRequest(r *match.Entry) *Request         { return raw.At[Request](raw.Addr(r)) }
+
+func (m *unexpected) rts() *packet.RTSBody { return raw.At[packet.RTSBody](m.stored) }
+
+// receive matches a receive with an unexpected message, or else posts it.
 func (e *Engine) receive(r *Request) {
-	if m := e.findUncancelled(r.key, true); m != nil {
-		e.early.remove(m)
-		e.claim(r, m)
-		return
+	var m *unexpected
+	if !e.unexpected.Empty() {
+		m = e.findUncancelled(r.Key, true)
 	}
-	r.phase = posted
-	e.posted.add(r)
-}
-
-// claim gives r a message that came early.
-func (e *Engine) claim(r *Request, m *message) {
-	if m.offered {
-		e.matchOffer(m.link.Ptr(), r, m.key, m.offer)
+	if m != nil {
+		e.unexpected.Remove(&m.Message)
+		e.receiveUnexpected(r, m)
 	} else {
-		e.deliver(m.link.Ptr(), r, m.key, m.size, m.addr)
+		r.phase = posted
+		e.posted.Add(&r.Entry)
 	}
-	e.discard(m)
+	e.checkFailures(r)
 }
 
-// discard frees an early message that has been matched.
-func (e *Engine) discard(m *message) {
-	if !m.offered && m.size > 0 {
-		e.memory.free(m.addr, m.size)
-		if e.ledger != 0 {
-			e.Counters().AddUnexpected(-m.size)
+// receiveUnexpected gives r a message that has been taken out of the unexpected queue.
+func (e *Engine) receiveUnexpected(r *Request, m *unexpected) {
+	if m.rendezvous {
+		m.link.Ptr().matchRTS(r, m.Key, m.rts())
+	} else {
+		e.deliver(m.link.Ptr(), r, m.Key, m.size, m.stored)
+	}
+	e.freeUnexpected(m)
+}
+
+// handle acts on a packet that has arrived on any kind of link.
+func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
+	switch h.Kind() {
+	case packet.Eager:
+		if r := e.posted.Take(h.Key); r != nil {
+			e.deliver(l, asRequest(r), h.Key, h.Length(), payload)
+		} else {
+			e.storeEager(l, h, payload)
 		}
+	case packet.RTS:
+		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h))
+	case packet.CTS:
+		l.handleCTS(packet.Body[packet.CTSBody](h))
+	case packet.Data:
+		l.handleData(packet.Body[packet.DataBody](h).ReceiveID, payload, h.Length())
+	case packet.FIN:
+		l.handleFIN(packet.Body[packet.FINBody](h))
+	case packet.CopyRequest:
+		l.handleCopyRequest(packet.Body[packet.CopyRequestBody](h))
+	case packet.Cancel:
+		l.handleCancel(h.Key, packet.Body[packet.CancelBody](h))
+	case packet.CancelAck:
+		l.handleCancelAck(packet.Body[packet.CancelBody](h))
+	case packet.RMA:
+		e.RMA.handle(l, h, payload)
+	case packet.Close, packet.CloseAck:
+		e.Net.handleClose(l, h.Kind())
 	}
-	if !m.offered && m.link.Ptr().wire != 0 {
-		e.repay(m.link.Ptr())
-	}
-	e.memory.free(raw.Addr(m), messageSize)
-	e.trimMessages()
 }
 
-// match records that a message of the given size has met a buffer.
-func (s *Status) match(k key, size int, d *Data) {
-	room := d.size
-	s.Source, s.Tag, s.Bytes, s.Sent, s.Room = k.source, k.tag, min(size, room), size, room
-	s.Cancelled, s.Mismatch = false, size > room || d.ragged(size)
-}
-
-// deliver completes r with a whole message.
-func (e *Engine) deliver(l *link, r *Request, k key, size int, payload uintptr) {
-	r.Status.match(k, size, &r.data)
-	if e.ledger != 0 {
-		e.noteMatch(l, k, r)
+// deliver completes r with an eager message.
+func (e *Engine) deliver(l *link, r *Request, key match.Key, size int, payload uintptr) {
+	r.Status.match(key, size, &r.buffer)
+	if e.Profile.On() {
+		e.Profile.countMatch(l, key, r)
 	}
-	if r.Status.Bytes == 8 && r.data.layout == 0 {
-		*raw.At[uint64](r.data.addr) = *raw.At[uint64](payload)
+	if r.Status.Bytes == 8 && r.buffer.Plain() {
+		*raw.At[uint64](r.buffer.Addr()) = *raw.At[uint64](payload)
 	} else {
-		r.data.write(payload, 0, r.Status.Bytes)
+		r.buffer.Write(payload, 0, r.Status.Bytes)
 	}
 	l.refund(size)
 	e.complete(r)
 }
 
-// matchOffer starts to move an offered message into r.
-func (e *Engine) matchOffer(l *link, r *Request, k key, o offer) {
-	r.Status.match(k, o.size, &r.data)
-	if e.ledger != 0 {
-		e.noteMatch(l, k, r)
+// storeEager adds an eager message to the unexpected queue.
+func (e *Engine) storeEager(l *link, h *packet.Header, payload uintptr) {
+	m := e.newUnexpected(l, h.Key, h.Length())
+	if m.size > 0 {
+		m.stored = e.memory.Alloc(m.size)
+		raw.Copy(m.stored, payload, m.size)
+		if e.Profile.On() {
+			e.Profile.Counters().AddUnexpected(m.size)
+		}
+	}
+}
+
+func (e *Engine) newUnexpected(l *link, key match.Key, size int) *unexpected {
+	m := arena.New[unexpected](&e.memory)
+	m.Key, m.link, m.size, m.rendezvous = key, raw.RefTo(l), size, false
+	e.unexpected.Add(&m.Message)
+	if e.Profile.On() {
+		e.Profile.countUnexpected(l, key)
+	}
+	e.sleepers.signalEvent()
+	return m
+}
+
+// freeUnexpected frees a message that is out of the queue. After a burst of them, it gives memory back.
+func (e *Engine) freeUnexpected(m *unexpected) {
+	if m.rendezvous {
+		arena.Delete(&e.memory, m.rts())
+	} else if m.size > 0 {
+		e.memory.Free(m.stored, m.size)
+		if e.Profile.On() {
+			e.Profile.Counters().AddUnexpected(-m.size)
+		}
+	}
+	arena.Delete(&e.memory, m)
+	if e.memory.ShouldTrim() {
+		e.unexpected.Shrink()
+		e.memory.Trim()
+	}
+}
+
+// handleRTS matches an RTS with a posted receive, or adds it to the unexpected queue.
+func (l *link) handleRTS(key match.Key, rts *packet.RTSBody) {
+	e := l.engine.Ptr()
+	r := e.posted.Find(key)
+	switch {
+	case r == nil:
+		m := e.newUnexpected(l, key, rts.Size)
+		m.rendezvous, m.stored = true, raw.Addr(arena.New[packet.RTSBody](&e.memory))
+		*m.rts() = *rts
+	case rts.CancelFlag == 0 || l.cancelFlags.Flip(rts.CancelFlag): // else the sender has cancelled it
+		e.posted.Remove(r)
+		l.matchRTS(asRequest(r), key, rts)
+	}
+}
+
+// matchRTS starts the rendezvous of a receive with a message.
+func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody) {
+	e := l.engine.Ptr()
+	r.Status.match(key, rts.Size, &r.buffer)
+	if e.Profile.On() {
+		e.Profile.countMatch(l, key, r)
 	}
 	e.incoming++
-	r.remote, r.source, r.moved, r.wanted = o.sender, o.addr, 0, r.Status.Bytes
+	r.link, r.remoteID = raw.RefTo(l), rts.SendID
+	r.length, r.moved = r.Status.Bytes, 0
 	switch {
-	case l.wire != 0:
-		e.matchRemote(l, r)
-	case r.wanted == 0:
-		e.enqueue(l, &l.backlog, r, toConfirm)
-	case o.addr != 0 && r.data.layout == 0 && e.shouldPull(l, r, o):
-		e.enqueue(l, &l.streams, r, toPull)
-	default:
-		e.enqueue(l, &l.backlog, r, toAccept)
+	case r.length == 0:
+		l.queuePacket(r, queuedFIN)
+	case l.failed || !rts.SingleCopy || !r.buffer.Plain() || !l.startSingleCopy(r, rts):
+		l.queuePacket(r, queuedCTS)
 	}
 }
 
-// shouldPull chooses r's route. The ring needs the sender to be there, with a core of its own.
-func (e *Engine) shouldPull(l *link, r *Request, o offer) bool {
-	s := l.station.Ptr()
-	if o.hints&senderWaits == 0 && s.attentive.Load() == 0 || s.asleep.Load() != 0 || e.node.crowded() {
-		return e.reachable(l)
+// handleData takes n bytes of a rendezvous message. If payload is 0 they are in their buffer already.
+func (l *link) handleData(receiveID uint32, payload uintptr, n int) {
+	e := l.engine.Ptr()
+	r := e.requests.at(receiveID)
+	if payload != 0 {
+		r.buffer.Write(payload, r.moved, n)
 	}
-	if o.hints&senderPrefersRing != 0 {
-		return false
-	}
-	if r.wanted < sharedLeast { // where both are sending, neither core is spare for the ring's second copy
-		return e.offers > 0 && r.wanted >= exchangedLeast && e.reachable(l)
-	}
-	return e.reachable(l) && l.race.start(r)
-}
-
-// drain handles a bounded number of the link's records, and stops early once until is done.
-func (e *Engine) drain(l *link, until *Request) {
-	l.used = true
-	for i := range l.in.recordMask + 1 {
-		rec := l.in.peek()
-		if rec == nil {
-			e.standBack(l)
-			return
-		}
-		if i > 0 && l.in.next%recordsAhead == 0 {
-			l.in.lookAhead()
-		}
-		if rec.kind != eagerRecord {
-			e.handle(l, rec)
-		} else if r := e.posted.take(&e.memory, rec.key); r != nil {
-			e.deliver(l, r, rec.key, int(rec.length), l.in.payload(rec))
-		} else {
-			e.keep(l, rec.key, int(rec.length), l.in.payload(rec))
-		}
-		if l.in.pass(rec) {
-			e.report(l)
-		}
-		// A collective that can go on may be about to post the receive for the next record.
-		e.settle()
-		if until != nil && until.Done() {
-			return
-		}
-	}
-}
-
-// standBack lets a writer get ahead of a reader that has caught up with it and awaits
-// a train of messages. Polling the line that is being written would stall every one.
-func (e *Engine) standBack(l *link) {
-	r := first[Request](&e.posted.recent)
-	for range trainLength {
-		if r == nil || r.peer < 0 || e.peers.at(int(r.peer)) != l {
-			return
-		}
-		r = raw.At[Request](uintptr(r.next))
-	}
-	for range standBackPauses {
-		cpu.Pause()
-	}
-}
-
-// report tells the writer what room it has again.
-func (e *Engine) report(l *link) {
-	if l.in.report() {
-		e.node.ring(l.station.Ptr())
-	}
-}
-
-// handle deals with any record but an eager one.
-func (e *Engine) handle(l *link, rec *record) {
-	switch rec.kind {
-	case offerRecord:
-		e.arriveOffer(l, rec.key, rec.offer())
-	case chunkRecord:
-		r := e.requests.at(rec.receiver)
-		r.data.write(l.in.payload(rec), r.moved, int(rec.length))
-		r.moved += int(rec.length)
-		if r.moved == r.wanted {
-			l.race.finish(r)
-			e.incoming--
-			e.complete(r)
-		}
-	case acceptRecord:
-		r := e.requests.at(rec.sender)
-		e.answered(r, false)
-		r.remote, r.moved, r.wanted = rec.receiver, 0, rec.size
-		if e.ledger != 0 {
-			e.noteReason(l, r, counters.LateReceiver, 0)
-		}
-		e.enqueue(l, &l.streams, r, toPush)
-	case takenRecord, retractedRecord:
-		if rec.decision != 0 { // its send was completed when it was cancelled
-			e.reuseDecision(rec.decision)
-			return
-		}
-		r := e.requests.at(rec.sender)
-		e.answered(r, rec.kind == retractedRecord)
-		r.Status.Cancelled = rec.kind == retractedRecord
-		if e.ledger != 0 && !r.Status.Cancelled {
-			e.noteReason(l, r, counters.LateReceiver, int64(rec.size))
-		}
+	r.moved += n
+	if r.moved == r.length {
+		l.cma.Received(r.id, r.length)
+		l.awaitingData--
+		e.incoming--
 		e.complete(r)
-	case inviteRecord:
-		e.invited(l, rec)
-	case retractRecord:
-		e.retract(l, rec.key, rec.sender, rec.decision)
 	}
-}
-
-// arrive handles a whole message. In drain it is spelled out, for speed.
-func (e *Engine) arrive(l *link, k key, size int, payload uintptr) {
-	if r := e.posted.take(&e.memory, k); r != nil {
-		e.deliver(l, r, k, size, payload)
-	} else {
-		e.keep(l, k, size, payload)
-	}
-}
-
-func (e *Engine) arriveOffer(l *link, k key, o offer) {
-	if o.decision != 0 && e.posted.wants(&e.memory, k) && !o.decision.flip(e.sendersWord(l, o.decision)) {
-		return // it has been cancelled
-	}
-	if r := e.posted.take(&e.memory, k); r != nil {
-		e.matchOffer(l, r, k, o)
-	} else {
-		e.newMessage(l, k).offer = o
-	}
-}
-
-// keep stores a whole message that no receive wants yet.
-func (e *Engine) keep(l *link, k key, size int, payload uintptr) {
-	m := e.newMessage(l, k)
-	m.size, m.offered = size, false
-	if size > 0 {
-		m.addr = e.memory.alloc(size)
-		raw.Copy(m.addr, payload, size)
-		if e.ledger != 0 {
-			e.Counters().AddUnexpected(size)
-		}
-	}
-}
-
-// newMessage adds to the early queue, for the caller to fill in.
-func (e *Engine) newMessage(l *link, k key) *message {
-	m := raw.At[message](e.memory.alloc(messageSize))
-	m.key, m.link = k, raw.RefTo(l)
-	e.early.add(&e.memory, m)
-	if e.ledger != 0 {
-		e.noteEarly(l, k)
-	}
-	e.announce()
-	return m
 }

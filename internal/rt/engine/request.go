@@ -1,10 +1,11 @@
 package engine
 
 import (
-	"unsafe"
-
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cancelflag"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -15,16 +16,30 @@ type Status struct {
 	Sent        int // the length of the message, which Bytes falls short of if it did not fit
 	Room        int // what the buffer could hold
 	Cancelled   bool
-	Mismatch    bool // the message was too long, or Ragged, or in a collective too short
+	Failure     Failure
 }
 
 // EmptyStatus returns the status of a request that received nothing.
 func EmptyStatus() Status { return Status{Source: AnySource, Tag: AnyTag} }
 
-// clear is *s = Empty(), which the compiler would build on the stack and copy.
+// Failed reports whether the request needs the core, which alone words errors.
+func (s *Status) Failed() bool { return s.Failure != NoFailure }
+
+// clear is *s = EmptyStatus(), which the compiler would build on the stack and copy.
 func (s *Status) clear() {
 	*s = Status{}
 	s.Source, s.Tag = AnySource, AnyTag
+}
+
+// match records that a message of the given size has met a buffer.
+func (s *Status) match(key match.Key, size int, b *buffer.Buffer) {
+	room := b.Size()
+	s.Source, s.Tag = key.Source, key.Tag
+	s.Bytes, s.Sent, s.Room = min(size, room), size, room
+	s.Cancelled, s.Failure = false, NoFailure
+	if size > room || b.EndsInElement(size) {
+		s.Failure = SizeMismatch
+	}
 }
 
 // Mode is what a request does.
@@ -35,15 +50,17 @@ const (
 	Standard    Mode = iota // a send that may be buffered
 	Synchronous             // a send that completes only once matched
 	Receive
-	planned     // a send within a collective
-	collective  // a whole plan
-	exchange    // a send and a receive together
-	partsOut    // a partitioned send
-	partsIn     // a partitioned receive
-	joined      // the end of several sends
-	generalized // whatever the program likes
-	task        // what a worker does: see worker_go.go
-	trimmed     // marks a block of unused requests: see trim.go
+	control        // sends a Cancel or a CancelAck
+	collectiveSend // a send within a collective
+	generalized    // the program completes it
+	task           // a worker completes it
+
+	// A compound request has others as its children, and completes after them:
+	collective // runs a plan
+	exchange   // a send and a receive
+	join       // the end of several sends
+	partitionedSend
+	partitionedReceive
 )
 
 // phase is where a request has got to.
@@ -53,60 +70,79 @@ const (
 	unused   phase = iota // in the pool
 	inactive              // made, but not started
 	complete
-	posted   // a receive, waiting for its message
-	offered  // a send, waiting for its receive
-	accepted // a receive, waiting for chunks
-	fetching // a receive, waiting for the fabric to read its message
-	running  // a collective, an exchange or a generalized request
-	probed   // not a transfer yet: holds a message that a matched probe took
+	posted  // a receive, waiting for its message
+	probed  // not a receive yet: holds a message that a matched probe took
+	running // a compound request, or one that others complete
 
-	// In a link's backlog, to write a record:
-	toSend    // eager or offer
-	toAccept  // accept
-	toConfirm // taken
-	toRetract // retract
-	toRelease // retracted
+	// A collective whose plan has stopped, or a partitioned receive that can post its parts:
+	awaitingChildren
+	awaitingSegment
+	awaitingOperator
+	runnable
 
-	// In a link's streams, to move data:
-	toPush // through the ring
-	toPull // out of the sender's memory
+	// From here on a request has a link. It waits for the peer:
+	awaitingCTS  // or FIN
+	awaitingData // a receive that has sent its CTS
+	readingRDMA
+	// It is in the link's backlog, to send a packet:
+	queuedSend // Eager or RTS
+	queuedCTS
+	queuedFIN
+	queuedCancel
+	queuedCancelAck
+	// It is in the link's transfers, to move data:
+	sendingData
+	readingCMA
 )
 
-// Request is one send, receive or collective. It lives in the engine's memory.
+// Request is one send, receive or collective. It lives in the engine's arena.
 type Request struct {
-	chain
-	phase      phase
-	mode       Mode
-	held       bool     // a caller has it, rather than the pool, a run or nobody
-	detached   bool     // nobody will wait for it
-	blocking   bool     // its caller is waiting already
-	unwatched  bool     // it counts among the network's
-	ownsData   bool     // its data is a copy in the arena, until it completes
-	retracting bool     // the receiver has been asked to drop its offer
-	abandoned  bool     // it counts among the FreedReceives
-	decision   decision // of its offer, until that is answered
+	match.Entry // its Node is in the one queue that its phase names, if any
+	phase       phase
+	mode        Mode
+	flags
+	id     uint32
+	peer   int32 // whom a send goes to, or a receive names; or ProcNull, or AnySource
+	rank   int32 // the peer's in the communicator
+	Owner  int32 // the communicator's, by which a binding finds the error handler
+	buffer buffer.Buffer
+	Status Status
+
+	parent  raw.Ref[Request] // the compound request that this is a child of, or nil
+	sleeper raw.Ref[sleeper] // that waits for it, or nil
+	link    raw.Ref[link]
+
+	// In a rendezvous:
+	length, moved int     // bytes to move, and those that have
+	remoteID      uint32  // the number of the peer's request
+	remoteAddr    uintptr // of the sender's buffer, for CMA
+	registration  uintptr // of a send's buffer with the fabric, or 0
+
+	children int32               // of a compound request, that are not complete
+	run      raw.Ref[run]        // of a collective that is under way
+	parts    raw.Ref[partitions] // of a partitioned request
+	message  raw.Ref[unexpected] // of a probed one
+
+	// Caller is the return address of the call that made the request.
+	Caller uintptr
+	reason counters.Reason
+}
+
+// flags are cleared when a request is made.
+type flags struct {
+	cancelFlag      cancelflag.Flag // that its RTS names, until that is answered
+	held            bool            // a caller has the request
+	freed           bool            // it was freed while under way
+	abandoned       bool            // it counts among the FreedReceives
+	blocking        bool            // its caller is waiting already
+	inBackground    bool            // the progress thread is to advance it
+	ownsBuffer      bool            // its buffer is a copy in the arena, until it completes
+	cancelRequested bool            // the receiver has been asked to drop its RTS
+	needsAck        bool            // it moves the data of an RMA operation at the target
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
 	Managed bool
-	id      uint32
-	peer    int32 // whom a send goes to; ProcNull also for a receive from nobody
-	remote  uint32
-	// Owner is the communicator's, so that a door can find its error handler.
-	Owner   int32
-	key     key
-	data    Data
-	parent  raw.Ref[run]
-	sleeper raw.Ref[sleeper]
-	order   uint64 // among the posted receives that are indexed, else 0; in a send, the rank that it names
-	Status  Status
-
-	moved, wanted int     // bytes of an offered message
-	source        uintptr // the offer's address, the probed message, or the handle of a send's Window
-	link          raw.Ref[link]
-	// Caller is the return address of the call that made the request.
-	Caller uintptr
-	reason counters.Reason
 }
 
 // ID returns the request's number, which is below MaxRequests and is reused once it is freed.
@@ -121,75 +157,34 @@ func (r *Request) Done() bool { return r.phase <= complete }
 // Probed reports whether the request stands for a message from MatchProbe.
 func (r *Request) Probed() bool { return r.phase == probed }
 
+// Collective reports whether the request runs a plan.
+func (r *Request) Collective() bool { return r.mode == collective }
+
 // PartialElement returns the datatype, if it has gaps, of a receive whose message ended within one of its elements.
 func (r *Request) PartialElement() *datatype.Type {
-	if t := r.data.layout.Ptr(); t != nil && r.data.ragged(r.Status.Sent) {
-		return t
+	if r.buffer.EndsInElement(r.Status.Sent) {
+		return r.buffer.Layout()
 	}
 	return nil
 }
 
-// Collective reports whether the request runs a plan.
-func (r *Request) Collective() bool { return r.mode == collective }
-
-const (
-	// MaxRequests is the most requests that a rank can hold at once.
-	MaxRequests = 1 << 26
-	// Sent is the number of a request that is always complete, and that no Free ends.
-	// It can stand for any number of sends that AtOnce has made.
-	Sent        = 0
-	shelfLength = 1 << 12
-)
-
-// requestPool numbers requests, so that peers and C handles can name them.
-type requestPool struct {
-	shelves vector[Request] // each holds shelfLength of them
-	made    uint32
-	spare   raw.Ref[chain]
-
-	used, trimBelow uint32          // requests that are not spare, and how few make it worth giving pages back
-	trimmed         vector[Request] // the first of each block whose pages have been
+// otherEnd returns the peer that a send or receive depends on, or a negative number if it has none yet or is no such request.
+func (r *Request) otherEnd() int32 {
+	switch {
+	case r.phase >= awaitingCTS:
+		return r.link.Ptr().peer
+	case r.mode > collectiveSend:
+		return AnySource
+	}
+	return r.peer
 }
 
-//go:nocheckptr
-func (p *requestPool) at(id uint32) *Request {
-	// Spelled out, so that its callers can be inlined.
-	shelf := *(*uintptr)(unsafe.Add(nil, p.shelves.items+8*uintptr(id/shelfLength)))
-	return (*Request)(unsafe.Add(nil, shelf+uintptr(id%shelfLength)*unsafe.Sizeof(Request{})))
-}
-
-func (e *Engine) newRequest(mode Mode) *Request {
-	p := &e.requests
-	if p.spare == 0 {
-		e.growRequests()
+// sends reports whether MPI_Finalize must wait for the request if the program frees it.
+func (r *Request) sends() bool {
+	if r.mode == control {
+		return r.cancelFlag == 0 // with a flag, the send is cancelled already
 	}
-	r := raw.At[Request](uintptr(p.spare))
-	p.spare, p.used = r.next, p.used+1
-	r.phase, r.mode = inactive, mode
-	r.held, r.detached, r.blocking, r.Persistent, r.Managed = true, false, false, false, false
-	r.parent, r.data.layout = 0, 0
-	return r
-}
-
-func (e *Engine) growRequests() {
-	p := &e.requests
-	if p.shelves.n-p.trimmed.n > manyRequestBlocks {
-		p.trimBelow = p.used / 2
-	}
-	if p.trimmed.n > 0 {
-		p.reviveRequests()
-		return
-	}
-	if p.made == MaxRequests {
-		die("tutti: a rank holds 67,108,864 requests, the most that it can: complete or free some\n")
-	}
-	if p.made%shelfLength == 0 {
-		p.shelves.push(&e.memory, raw.At[Request](e.memory.fresh(shelfLength*int(unsafe.Sizeof(Request{})))))
-	}
-	r := p.at(p.made)
-	r.id = p.made
-	p.made++
-	p.spare = raw.RefTo(&r.chain)
+	return r.mode != Receive && r.mode != partitionedReceive && r.mode != generalized
 }
 
 // Request returns the request with the given number, or nil if no caller holds such a one.
@@ -204,52 +199,34 @@ func (e *Engine) Request(id uint32) *Request {
 
 // Free gives a request up. One that is under way goes on, and is freed when it completes.
 func (e *Engine) Free(r *Request) {
-	if r.id == Sent {
+	if r.id == AlwaysComplete {
 		return
 	}
 	r.held = false
 	if !r.Done() {
-		r.detached = true
+		r.freed = true
 		if r.sends() {
-			e.orphans++
+			e.freedSends++
 		}
 		return
 	}
-	e.requests.used--
-	if e.requests.used < e.requests.trimBelow { // while r counts as in use, since its caller may yet read it
-		e.trimRequests()
+	p := &e.requests
+	p.used--
+	if p.used < p.trimBelow { // while r does not yet look unused, since its caller may read it
+		p.trim()
 	}
-	r.data.hold(-1)
+	r.buffer.Release()
 	r.phase = unused
-	r.next, e.requests.spare = e.requests.spare, raw.RefTo(&r.chain)
+	r.Next, p.spare = p.spare, raw.RefTo(&r.Node)
 }
 
 // Abandon counts a receive that the program is about to free among the FreedReceives, if it is unmatched. One on
 // a predefined communicator is left out: MPI_Finalize waits for all ranks, so it needs no count.
 func (e *Engine) Abandon(r *Request) {
-	if r.phase == posted && r.key.context != WorldContext && r.key.context != SelfContext {
+	if r.phase == posted && r.Key.Context != WorldContext && r.Key.Context != SelfContext {
 		r.abandoned = true
-		e.abandoned++
+		e.freedReceives++
 	}
-}
-
-// FreedReceives returns how many abandoned receives are not complete.
-func (e *Engine) FreedReceives() int { return e.abandoned }
-
-func (r *Request) sends() bool {
-	return r.mode != Receive && r.mode != partsIn && r.mode != generalized
-}
-
-// StartGeneralized starts a request that only CompleteGeneralized completes.
-func (e *Engine) StartGeneralized() *Request {
-	r := e.newRequest(generalized)
-	r.phase, r.Owner, r.Status = running, 0, EmptyStatus()
-	return r
-}
-
-// CompleteGeneralized completes such a request, once.
-func (e *Engine) CompleteGeneralized(r *Request) {
-	e.complete(r)
 }
 
 // Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
@@ -262,35 +239,42 @@ func (e *Engine) Finish(r *Request) {
 	}
 }
 
+// StartGeneralized starts a request that only CompleteGeneralized completes.
+func (e *Engine) StartGeneralized() *Request { return e.requests.start(generalized, 0, 0) }
+
+// CompleteGeneralized completes such a request, once.
+func (e *Engine) CompleteGeneralized(r *Request) { e.complete(r) }
+
+// complete is where every request ends, whether it has succeeded, been cancelled or failed.
 func (e *Engine) complete(r *Request) {
 	r.phase = complete
-	if r.ownsData {
-		r.ownsData = false
-		e.memory.free(r.data.addr, r.data.size)
+	if r.ownsBuffer {
+		r.ownsBuffer = false
+		e.memory.Free(r.buffer.Addr(), r.buffer.Size())
 	}
 	if r.parent != 0 {
-		e.stepDone(r)
+		e.childCompleted(r)
 		return
 	}
-	if r.unwatched {
-		r.unwatched = false
-		e.net.unwatched--
+	if r.inBackground {
+		r.inBackground = false
+		e.Net.background--
 	}
 	if r.sleeper != 0 {
-		e.wake(r.sleeper.Ptr())
+		e.sleepers.wake(r.sleeper.Ptr())
 	}
-	e.announce()
-	if r.detached {
-		if r.sends() {
-			e.orphans--
-		}
-		if r.abandoned {
-			r.abandoned = false
-			e.abandoned--
-		}
-		if r.Owner == obeying {
-			e.obeyed(r)
-		}
-		e.Free(r)
+	e.sleepers.signalEvent()
+	if !r.freed {
+		return
 	}
+	if r.sends() {
+		e.freedSends--
+	}
+	if r.abandoned {
+		e.freedReceives--
+	}
+	if r.needsAck {
+		e.RMA.acknowledge(r)
+	}
+	e.Free(r)
 }

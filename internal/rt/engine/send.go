@@ -2,124 +2,118 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
+// A send is eager if it can be. Otherwise it joins its link's backlog, where every request waits that has a packet
+// to send, and goes from there eagerly or as an RTS. Package packet has a diagram of the rendezvous that follows an RTS.
+
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
-	r.link = raw.RefTo(l)
-	if e.ledger != 0 {
-		e.noteSend(l, r.key, r.data.size)
-	}
-	if r.mode != Synchronous && l.backlog.head == 0 && e.sendEager(l, r.key, &r.data, e.creditFor(r.mode)) {
+	if r.mode != Synchronous && l.trySend(r.Key, &r.buffer, e.creditLimitFor(r.mode)) {
 		e.complete(r)
 		return
 	}
-	e.enqueue(l, &l.backlog, r, toSend)
+	if e.Profile.On() {
+		e.Profile.countSend(l, r.Key, r.buffer.Size())
+	}
+	l.queuePacket(r, queuedSend)
+	e.checkFailures(r)
 }
 
-func (e *Engine) creditFor(mode Mode) int {
-	if mode == planned {
-		return min(e.credit, collectiveCredit)
+// queuePacket adds a request to the backlog, and sends its packet at once if it can.
+func (l *link) queuePacket(r *Request, next phase) {
+	r.phase, r.link = next, raw.RefTo(l)
+	l.backlog.Push(&r.Node)
+	l.sendBacklog()
+	if !l.idle() {
+		l.markBusy()
 	}
-	return e.credit
 }
 
-// sendEager sends a whole message if its size, the credits and the ring allow.
-func (e *Engine) sendEager(l *link, k key, data *Data, credit int) bool {
-	w, size := &l.out, data.size
-	if size <= inlineLimit && data.layout == 0 && l.takesTiny(credit) {
-		e.sendTiny(l, k, data.addr, size)
-		return true
+// startTransfer adds a matched request to the transfers, and moves some of its data at once if it can.
+func (l *link) startTransfer(r *Request, next phase) {
+	r.phase = next
+	l.transfers.Push(&r.Node)
+	l.advance()
+	if !l.idle() {
+		l.markBusy()
 	}
-	if l.wire != 0 {
-		return e.sendFrame(l, k, data, credit)
-	}
-	if size > eagerLimit || !l.affords(size, credit) {
-		return false
-	}
-	rec := w.reserve(eagerRecord, size)
-	if rec == nil {
-		return false
-	}
-	l.spent += price(size)
-	e.pack(&w.pen, w.payload(rec), data, 0, size)
-	rec.key = k
-	e.publish(l, rec)
-	if size > inlineLimit {
-		w.lastData = wholeLines(size)
-		w.prepareData()
-	}
-	return true
 }
 
-// takesTiny reports whether the link is known to have a record and credits to spare.
-func (l *link) takesTiny(credit int) bool {
-	return l.out.hasRecord() && l.spent+leastPrice-l.refunded <= uint64(credit)
+// idle reports whether the link has nothing to send or to copy.
+func (l *link) idle() bool {
+	return l.backlog.Empty() && l.transfers.Empty() && !l.cma.Helping() && l.drained()
 }
 
-// sendTiny sends a payload that fits in its record.
-func (e *Engine) sendTiny(l *link, k key, addr uintptr, size int) {
-	rec := l.out.current()
-	rec.kind, rec.length, rec.key = eagerRecord, uint16(size), k
-	l.spent, l.out.lastData = l.spent+leastPrice, 0
-	if to := raw.Addr(&rec.position); size == 8 {
-		*raw.At[uint64](to) = *raw.At[uint64](addr)
-	} else {
-		raw.Copy(to, addr, size)
+// advance does a bounded share of the link's queued work, and reports whether any was possible.
+func (l *link) advance() bool {
+	sent := l.sendBacklog()
+	moved := false
+	if r := list.First[Request](&l.transfers); r != nil && r.phase == sendingData {
+		moved = l.advanceData(r)
+	} else if r != nil {
+		moved = l.advanceCMA(r)
 	}
-	e.publish(l, rec)
+	if !moved && l.cma.Helping() {
+		l.cma.Help()
+		l.engine.Ptr().Node.Wake(l.rings.Peer.Ptr())
+		moved = true
+	}
+	return l.flushBuffered() || moved || sent
 }
 
-// write sends the record that the head of the backlog has waiting, if there is room.
-func (e *Engine) write(l *link, r *Request) bool {
-	credit, limit := e.creditFor(r.mode), eagerLimit
-	if l.wire != 0 {
-		limit = wireEagerLimit
+func (l *link) sendBacklog() (sent bool) {
+	for r := list.First[Request](&l.backlog); r != nil && l.sendQueued(r); r = list.First[Request](&l.backlog) {
+		sent = true
 	}
-	if r.phase == toSend && r.mode != Synchronous && r.data.size <= limit && l.affords(r.data.size, credit) {
-		if !e.sendEager(l, r.key, &r.data, credit) {
+	return sent
+}
+
+// sendQueued sends the packet that the first request of the backlog has waiting, and reports false if there is no room.
+func (l *link) sendQueued(r *Request) bool {
+	e := l.engine.Ptr()
+	if r.phase == queuedSend && r.mode != Synchronous && l.mayBeEager(r.buffer.Size(), e.creditLimitFor(r.mode)) {
+		if !l.sendEager(r.Key, &r.buffer) {
 			return false
 		}
-		l.backlog.remove(&r.chain)
-		if e.ledger != 0 {
-			e.noteReason(l, r, counters.LateReceiver, 0)
+		l.credits.spent += cost(r.buffer.Size())
+		l.backlog.Remove(&r.Node)
+		if e.Profile.On() {
+			e.Profile.setReason(l, r, counters.LateReceiver, 0)
 		}
 		e.complete(r)
 		return true
 	}
-	rec := e.reserveControl(l)
-	if rec == nil {
+	h := l.reserve(queuedKinds[r.phase-queuedSend])
+	if h == nil {
 		return false
 	}
-	l.backlog.remove(&r.chain)
-	rec.key, rec.sender, rec.receiver = r.key, r.remote, r.id
-	rec.decision = r.decision
+	l.backlog.Remove(&r.Node)
+	h.Key = r.Key
 	next := complete
 	switch r.phase {
-	case toSend:
-		e.offer(l, rec, r)
-		next = offered
-		e.offers++
-	case toAccept:
-		rec.kind, rec.size = acceptRecord, r.wanted
-		next = accepted
-	case toConfirm:
-		rec.kind = takenRecord
-		if e.ledger != 0 { // the sender cannot see when the transfer began
-			rec.size = int(e.Counters().Now() - r.reason.At)
+	case queuedSend:
+		l.fillRTS(r, packet.Body[packet.RTSBody](h))
+		e.unansweredRTS++
+		next = awaitingCTS
+	case queuedCTS:
+		*packet.Body[packet.CTSBody](h) = packet.CTSBody{Size: r.length, SendID: r.remoteID, ReceiveID: r.id}
+		l.awaitingData++
+		next = awaitingData
+	case queuedFIN:
+		fin := packet.Body[packet.FINBody](h)
+		*fin = packet.FINBody{SendID: r.remoteID}
+		if e.Profile.On() { // the sender cannot see when the transfer began
+			fin.Elapsed = e.Profile.Counters().Now() - r.reason.At
 		}
 		e.incoming--
-	case toRetract:
-		rec.kind, r.decision = retractRecord, 0
-	case toRelease:
-		rec.kind, r.decision = retractedRecord, 0
+	default:
+		*packet.Body[packet.CancelBody](h) = packet.CancelBody{SendID: r.remoteID, CancelFlag: r.cancelFlag}
 	}
-	if l.wire != 0 {
-		e.post(l)
-	} else {
-		e.publish(l, rec)
-	}
+	l.commit(h)
 	r.phase = next
 	if next == complete {
 		e.complete(r)
@@ -127,102 +121,63 @@ func (e *Engine) write(l *link, r *Request) bool {
 	return true
 }
 
-// reserveControl returns a record without a payload, or nil if there is no room.
-func (e *Engine) reserveControl(l *link) *record {
-	if l.wire == 0 {
-		return l.out.reserve(offerRecord, 0)
+// queuedKinds has the packet of each phase from queuedSend on.
+var queuedKinds = [...]packet.Kind{packet.RTS, packet.CTS, packet.FIN, packet.Cancel, packet.CancelAck}
+
+func (l *link) fillRTS(r *Request, rts *packet.RTSBody) {
+	r.cancelFlag, r.cancelRequested = 0, false
+	if l.conn == 0 && !r.blocking && r.parent == 0 { // the program may cancel it
+		r.cancelFlag = l.engine.Ptr().cancelFlags.Take()
 	}
-	if l.wire.Ptr().out.len() >= spoolLimit {
-		return nil
-	}
-	return e.frame(l, offerRecord, 0)
+	*rts = packet.RTSBody{Size: r.buffer.Size(), SendID: r.id, CancelFlag: r.cancelFlag, SenderWaits: r.blocking}
+	l.offerSingleCopy(r, rts)
 }
 
-// offer is what a receiver learns of a message that waits for it.
-type offer struct {
-	size     int
-	addr     uintptr // where it may be pulled from, or 0; from a wire, where its Window is kept
-	sender   uint32  // the request
-	decision decision
-	offered  bool // false in a message that came whole
-	hints    uint8
-}
-
-// The hints of an offer.
-const (
-	senderWaits = 1 << iota // for it, or is about to
-	senderPrefersRing
-)
-
-func (e *Engine) offer(l *link, rec *record, r *Request) {
-	r.retracting = false
-	if w := l.wire.Ptr(); w != nil {
-		rec.sender, rec.size, r.source, w.left = r.id, r.data.size, 0, false
-		if w.state == onFabric {
-			e.fabricExpose(rec, r)
-		}
+// rtsAnswered ends what a send's RTS has held, once the receiver has matched or dropped it.
+func (l *link) rtsAnswered(r *Request, matched bool) {
+	e := l.engine.Ptr()
+	e.unansweredRTS--
+	l.endSingleCopy(r)
+	if r.cancelFlag == 0 {
 		return
 	}
-	rec.sender, rec.size, rec.addr, rec.waiting = r.id, r.data.size, 0, r.blocking
-	if !r.blocking && r.parent == 0 { // it may be cancelled
-		r.decision = e.newDecision()
-		rec.decision = r.decision
+	if !matched { // else the receiver has flipped it
+		e.cancelFlags.Flip(r.cancelFlag)
 	}
-	if e.singleCopy && r.data.layout == 0 {
-		rec.addr = r.data.addr
-	}
-	// After a pull from afar, the program would pay for taking its buffer's lines back. Only the ring has trials.
-	p := &l.out.pen
-	p.written += min(r.data.size, exchangedLeast)
-	rec.distant = p.around || p.due()
+	e.cancelFlags.Put(r.cancelFlag, &e.memory)
+	r.cancelFlag = 0
 }
 
-func (rec *record) offer() offer {
-	o := offer{size: rec.size, addr: rec.addr, sender: rec.sender, decision: rec.decision, offered: true}
-	if rec.waiting {
-		o.hints = senderWaits
+// handleCTS starts to send a message in Data packets.
+func (l *link) handleCTS(cts *packet.CTSBody) {
+	e := l.engine.Ptr()
+	r := e.requests.at(cts.SendID)
+	l.rtsAnswered(r, true)
+	r.remoteID, r.length, r.moved = cts.ReceiveID, cts.Size, 0
+	if e.Profile.On() {
+		e.Profile.setReason(l, r, counters.LateReceiver, 0)
 	}
-	if rec.distant {
-		o.hints |= senderPrefersRing
-	}
-	return o
+	l.startTransfer(r, sendingData)
 }
 
-// notify queues a record that is about the given send but has no request of its own.
-func (e *Engine) notify(l *link, what phase, k key, sender uint32, d decision) {
-	r := e.newRequest(Standard)
-	if d != 0 { // the send is over, so no finalize need wait for this
-		r.mode = Receive
+// advanceData sends more of a message, and reports whether it could.
+func (l *link) advanceData(r *Request) bool {
+	n := l.sendData(r.remoteID, r.buffer.Part(0, r.length), r.moved)
+	r.moved += n
+	if r.moved == r.length {
+		l.transfers.Remove(&r.Node)
+		l.engine.Ptr().complete(r)
 	}
-	r.key, r.remote, r.decision, r.Owner = k, sender, d, 0
-	e.enqueue(l, &l.backlog, r, what)
-	e.Free(r)
+	return n > 0
 }
 
-// stream moves more of a matched message and reports whether it could.
-func (e *Engine) stream(l *link, r *Request) bool {
-	if r.phase == toPull {
-		return e.pull(l, r)
+// handleFIN completes a send whose message the receiver has read by single copy.
+func (l *link) handleFIN(fin *packet.FINBody) {
+	e := l.engine.Ptr()
+	r := e.requests.at(fin.SendID)
+	l.rtsAnswered(r, true)
+	if e.Profile.On() {
+		e.Profile.setReason(l, r, counters.LateReceiver, fin.Elapsed)
 	}
-	// Several chunks to a message let the receiver copy out while this side copies in.
-	chunk := min(max(int(wholeLines(r.wanted/8)), 4<<10), l.out.payloadLimit())
-	start := r.moved
-	for r.moved < r.wanted && r.moved-start < 4*chunk {
-		n := min(chunk, r.wanted-r.moved)
-		rec := l.out.reserve(chunkRecord, n)
-		if rec == nil {
-			break
-		}
-		e.pack(&l.out.pen, l.out.payload(rec), &r.data, r.moved, n)
-		rec.receiver = r.remote
-		e.publish(l, rec)
-		r.moved += n
-	}
-	if r.moved < r.wanted {
-		return r.moved > start
-	}
-	l.streams.remove(&r.chain)
-	e.expectAnother(&l.out, r.wanted)
 	e.complete(r)
-	return true
 }

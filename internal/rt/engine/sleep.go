@@ -2,123 +2,175 @@ package engine
 
 import (
 	"sync/atomic"
-	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// sleeper is a waiter at the top of the ladder. The poller sleeps on the rank's
-// doorbell, which peers ring. The others park until it, or any other caller,
-// meets their goal or leaves them the doorbell.
+// sleeper is a waiter that sleeps, or is about to. It lives in the arena.
 type sleeper struct {
-	chain
-	queue   raw.Ref[queue]         // nil once woken
-	word    raw.Ref[atomic.Uint32] // what a thread sleeps on while it is 1
-	private atomic.Uint32
-	channel raw.Ref[chan struct{}] // what a parked goroutine sleeps on
+	list.Node
+	queue      raw.Ref[list.List]     // nil once it has been woken
+	onDoorbell bool                   // it is the poller; any other sleeps on one of these:
+	futex      atomic.Uint32          // while it is 1
+	channel    raw.Ref[chan struct{}] // if it is a parked goroutine
 }
 
-const sleeperSize = int(unsafe.Sizeof(sleeper{}))
+// sleepers is the rank's sleeping threads, by what they wait for.
+type sleepers struct {
+	node               *node.Node
+	onRequest, onEvent list.List
+	workers            list.List
+	events             uint64 // completions and unexpected messages so far
+}
 
-// lieDown registers a waiter as asleep. It reports false if something moved at the last moment.
-func (e *Engine) lieDown(w *wait) bool {
-	own := e.node.own.Ptr()
-	if w.poller {
-		if w.helper {
-			own.asleep.Store(helping)
-		} else {
-			e.node.lobby.Ptr().awake.Add(-1)
-			own.asleep.Store(resting)
-		}
-		w.limit = -1
-		if e.awaiting.head != 0 {
-			w.limit = e.setAlarms()
-		}
-		w.alarmsSure = w.limit < 0
-		moved := e.poll(w.goal.request.Ptr())
-		if !moved && e.net.hasFabric {
-			w.limit = int64(min(uint64(w.limit), uint64(e.fabricRest())))
-		}
-		if moved || w.limit == 0 {
-			e.node.rouse(own)
-			return false
-		}
+// add registers a new sleeper in q, and with r unless that is nil.
+func (s *sleepers) add(memory *arena.Arena, q *list.List, r *Request) *sleeper {
+	x := arena.New[sleeper](memory)
+	x.queue, x.onDoorbell, x.channel = raw.RefTo(q), false, 0
+	x.futex.Store(1)
+	q.Push(&x.Node)
+	if r != nil {
+		r.sleeper = raw.RefTo(x)
 	}
-	s := raw.At[sleeper](e.memory.alloc(sleeperSize))
-	s.word, s.channel = raw.RefTo(&own.asleep), 0
-	if !w.poller {
-		s.word = raw.RefTo(&s.private)
-		s.private.Store(1)
+	return x
+}
+
+// remove undoes add, whatever ended the sleep.
+func (s *sleepers) remove(memory *arena.Arena, x *sleeper, r *Request) {
+	if x.queue != 0 {
+		x.queue.Ptr().Remove(&x.Node)
 	}
-	s.queue = raw.RefTo(&e.watchers)
-	if r := w.goal.request.Ptr(); r != nil {
-		s.queue, r.sleeper = raw.RefTo(&e.parked), raw.RefTo(s)
+	if r != nil {
+		r.sleeper = 0
 	}
-	s.queue.Ptr().push(&s.chain)
-	w.sleeper, w.stirred, w.slept = raw.RefTo(s), w.stirred || !w.slept, true
+	arena.Delete(memory, x)
+}
+
+// any reports whether one of the program's threads sleeps.
+func (s *sleepers) any() bool { return !s.onRequest.Empty() || !s.onEvent.Empty() }
+
+func (s *sleepers) wake(x *sleeper) {
+	if x.queue == 0 {
+		return
+	}
+	x.queue.Ptr().Remove(&x.Node)
+	x.queue = 0
+	if x.channel != 0 {
+		sys.WakeGoroutine(x.channel.Ptr())
+	} else {
+		s.interrupt(x)
+	}
+}
+
+// interrupt ends a sleep in the kernel. It needs no lock.
+func (s *sleepers) interrupt(x *sleeper) {
+	if x.onDoorbell {
+		s.node.WakeSelf()
+		return
+	}
+	x.futex.Store(0)
+	sys.FutexWake(&x.futex)
+}
+
+func (s *sleepers) wakeAll(q *list.List) {
+	for !q.Empty() {
+		s.wake(list.First[sleeper](q))
+	}
+}
+
+func (s *sleepers) wakeOne() {
+	if x := list.First[sleeper](&s.onRequest); x != nil {
+		s.wake(x)
+	} else if x := list.First[sleeper](&s.onEvent); x != nil {
+		s.wake(x)
+	}
+}
+
+func (s *sleepers) signalEvent() {
+	s.events++
+	if !s.onEvent.Empty() {
+		s.wakeAll(&s.onEvent)
+	}
+}
+
+// beforeSleep registers a waiter as asleep. It reports false if something moved at the last moment.
+func (w *waiter) beforeSleep() bool {
+	e := w.engine
+	if w.poller && !w.markAsleep() {
+		return false
+	}
+	r, q := w.goal.request.Ptr(), &e.sleepers.onEvent
+	if r != nil {
+		q = &e.sleepers.onRequest
+	}
+	x := e.sleepers.add(&e.memory, q, r)
+	x.onDoorbell = w.poller
+	w.sleeper = raw.RefTo(x)
+	w.progressed = w.progressed || !w.slept
+	w.slept = true
 	return true
 }
 
-// rise undoes lieDown, whatever ended the sleep.
-func (e *Engine) rise(w *wait) {
-	s := w.sleeper.Ptr()
-	if s == nil {
-		return
+// markAsleep is the poller's side of package node's protocol: it sets its flag, and then polls once more.
+func (w *waiter) markAsleep() bool {
+	e := w.engine
+	if w.progressThread {
+		e.Node.MarkAsleep(node.ProgressThread)
+	} else {
+		e.Node.MarkAsleep(node.Program)
 	}
-	if s.queue != 0 {
-		s.queue.Ptr().remove(&s.chain)
+	w.sleepLimit = w.setAlarms()
+	w.alarmsSeen = w.sleepLimit < 0
+	moved := e.poll(w.goal.request.Ptr())
+	if !moved && e.Net.conns.HasFabric() {
+		w.sleepLimit = int64(min(uint64(w.sleepLimit), uint64(e.Net.conns.PrepareFabricSleep()))) // -1 is no limit
 	}
-	if r := w.goal.request.Ptr(); r != nil {
-		r.sleeper = 0
+	if moved || w.sleepLimit == 0 {
+		e.Node.MarkAwake(e.Node.Own.Ptr())
+		return false
 	}
-	if w.poller {
-		if w.noted {
-			e.noting.page.Ptr().take(Inside)
-		}
-		if !e.node.rouse(e.node.own.Ptr()) { // it was rung, if only for another thread
-			w.stirred = true
-		}
-		e.net.fabricArmed = false
+	return true
+}
+
+// setAlarms asks to be woken by the collective segments that the rank waits for. It returns how long the sleep may last, or -1.
+func (w *waiter) setAlarms() int64 {
+	e := w.engine
+	if e.awaitingSegment.Empty() {
+		return -1
 	}
-	e.memory.free(raw.Addr(s), sleeperSize)
+	changed := false
+	for r := list.First[Request](&e.awaitingSegment); r != nil; r = list.Next[Request](&r.Node) {
+		changed = r.run.Ptr().view.Ptr().SetAlarm() || changed
+	}
+	now := sys.Nanotime()
+	if changed {
+		e.alarmsSeen = now + shmcoll.AlarmDelay
+	}
+	if now >= e.alarmsSeen {
+		return -1
+	}
+	return e.alarmsSeen - now
+}
+
+// afterSleep undoes beforeSleep.
+func (w *waiter) afterSleep() {
+	e := w.engine
+	e.sleepers.remove(&e.memory, w.sleeper.Ptr(), w.goal.request.Ptr())
 	w.sleeper = 0
-}
-
-func (e *Engine) wake(s *sleeper) {
-	if s.queue == 0 {
+	if !w.poller {
 		return
 	}
-	s.queue.Ptr().remove(&s.chain)
-	s.queue = 0
-	switch {
-	case s.word != raw.RefTo(&s.private):
-		e.node.ring(e.node.own.Ptr())
-	case s.channel != 0:
-		wakeGoroutine(s.channel.Ptr())
-	default:
-		s.private.Store(0)
-		futexWakeOne(&s.private)
+	if w.recorded {
+		e.WaitRecord.page.Ptr().SetState(waitstate.Waiting)
 	}
-}
-
-func (e *Engine) wakeAll(q *queue) {
-	for q.head != 0 {
-		e.wake(first[sleeper](q))
+	if !e.Node.MarkAwake(e.Node.Own.Ptr()) { // it was woken, if only for another thread
+		w.progressed = true
 	}
-}
-
-func (e *Engine) wakeOne() {
-	if s := first[sleeper](&e.parked); s != nil {
-		e.wake(s)
-	} else if s := first[sleeper](&e.watchers); s != nil {
-		e.wake(s)
-	}
-}
-
-// announce tells those who wait for any event that there has been one.
-func (e *Engine) announce() {
-	e.events++
-	if e.watchers.head != 0 {
-		e.wakeAll(&e.watchers)
-	}
+	e.Net.conns.Woke()
 }

@@ -1,52 +1,15 @@
 package engine
 
 import (
-	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
-
-// Special ranks and tags, with MPICH's values.
-const (
-	ProcNull  = -1
-	AnySource = -2
-	AnyTag    = -1
-	MaxTag    = 1<<30 - 1
-)
-
-// Comm is what the engine needs of a communicator.
-type Comm struct {
-	// Context separates the communicator's messages from all others. It is even:
-	// collectives use the next number.
-	Context uint64
-	Rank    int
-	Members int     // in the group that Rank counts in
-	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
-	// Owner is a door's name for the communicator, which its requests carry.
-	Owner int32
-	// PlansInvalid says that the ranks have disagreed about the size of a blocking collective, so
-	// may have counted calls or rounds differently. No cached plan holds after that.
-	PlansInvalid bool
-	// In a profiled rank: the blocking collectives so far, or -1 if they are not to be entered in a journal.
-	// While Batches is not ready for the next, no cached plan holds either.
-	BatchDue   bool
-	Logged     int
-	ArrivalLog raw.Ref[counters.ArrivalLog]
-	Batches    raw.Ref[Batches]
-
-	// Collectives made so far, from which come their tags. Each form has its own range,
-	// since programs written for MPICH do not always order one form against another.
-	blocking, immediate, persistent, aside int32
-	recent                                 raw.Ref[CachedPlan] // the entry of plans that was looked at last
-	board                                  raw.Ref[Board]
-	plans                                  *planCache
-	brief                                  run
-}
 
 // Transfer is the arguments of a send, receive or probe.
 type Transfer struct {
 	Mode      Mode
-	Data      Data
+	Buffer    buffer.Buffer
 	Rank, Tag int
 	Caller    uintptr
 }
@@ -61,79 +24,86 @@ func (t *Transfer) ValidTag() bool {
 	return uint(t.Tag) <= MaxTag || t.Tag == AnyTag && t.Mode == Receive
 }
 
-func (c *Comm) key(t *Transfer) key {
+func (c *Comm) key(t *Transfer) match.Key {
 	if t.Mode == Receive {
-		return key{c.Context, int32(t.Rank), int32(t.Tag)}
+		return match.Key{Context: c.Context, Source: int32(t.Rank), Tag: int32(t.Tag)}
 	}
-	return key{c.Context, int32(c.Rank), int32(t.Tag)}
+	return match.Key{Context: c.Context, Source: int32(c.Rank), Tag: int32(t.Tag)}
+}
+
+// peer returns the peer that has a rank, or a special rank unchanged.
+func (c *Comm) peer(rank int) int32 {
+	if rank < 0 {
+		return int32(rank)
+	}
+	return c.Peers[rank]
 }
 
 // Prepare makes an inactive request for a valid transfer.
 func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
-	r := e.newRequest(t.Mode)
-	r.key, r.data, r.Owner, r.Caller = c.key(t), t.Data, c.Owner, t.Caller
-	r.Status.clear()
-	r.data.hold(1)
-	r.peer, r.order = int32(t.Rank), uint64(t.Rank)
-	if t.Rank >= 0 {
-		r.peer = c.Peers[t.Rank]
-	}
+	r := e.requests.get(t.Mode)
+	r.Key, r.buffer = c.key(t), t.Buffer
+	r.peer, r.rank = c.peer(t.Rank), int32(t.Rank)
+	r.Owner, r.Caller = c.Owner, t.Caller
+	r.buffer.Retain()
 	return r
 }
 
 // CopyData has a send that is about to start go from a copy of its data, which is freed when it completes.
 func (e *Engine) CopyData(r *Request) {
-	if r.data.size > 0 && r.peer != ProcNull {
-		r.CopyDataTo(e.memory.allocFilled(r.data.size))
-		r.ownsData = true
+	if r.buffer.Size() > 0 && r.peer != ProcNull && r.buffer.Kind() != buffer.Device {
+		r.CopyDataTo(e.memory.AllocFilled(r.buffer.Size()))
+		r.ownsBuffer = true
 	}
 }
 
 // CopyDataTo is CopyData with memory of the caller's.
 func (r *Request) CopyDataTo(addr uintptr) {
-	r.data.Read(addr, 0, r.data.size)
-	r.data.hold(-1)
-	r.data = Bytes(addr, r.data.size)
+	if r.buffer.Kind() != buffer.Device {
+		r.buffer.Read(addr, 0, r.buffer.Size())
+		r.buffer.Release()
+		r.buffer = buffer.Bytes(addr, r.buffer.Size())
+	}
 }
 
 // Start starts an inactive request.
 func (e *Engine) Start(r *Request) {
 	switch {
 	case r.peer == ProcNull:
-		if r.Partitioned() {
-			e.startPartitioned(r)
-			break
-		}
 		r.Status.Source = ProcNull
 		e.complete(r)
+	case r.buffer.Kind() == buffer.Device:
+		r.Status.Failure = DeviceMemory
+		e.complete(r)
 	case r.mode == Receive:
-		if e.ledger != 0 {
-			e.noteReceive(r.key, r.data.size)
+		if e.Profile.On() {
+			e.Profile.countReceive(r.Key, r.buffer.Size())
 		}
 		e.receive(r)
+	case r.Partitioned():
+		r.parts.Ptr().start()
 	default:
 		e.send(r)
 	}
-	e.settle()
-	if e.net.on && !r.blocking && r.parent == 0 {
-		e.leaveRunning(r)
+	e.runRunnable()
+	if e.Net.on && !r.blocking && r.parent == 0 {
+		e.Net.advanceInBackground(r)
 	}
 }
 
 // Begin is Prepare and Start.
 func (e *Engine) Begin(c *Comm, t *Transfer) *Request {
 	r := e.Prepare(c, t)
-	if r.mode == Receive && r.peer != ProcNull && e.early.all.head == 0 && !e.net.on && e.ledger == 0 {
-		r.phase = posted
-		e.posted.add(r)
+	if r.mode == Receive && r.peer != ProcNull && r.buffer.Plain() && e.unexpected.Empty() && !e.Net.on && !e.Profile.On() && !e.failures.any {
+		r.phase = posted // all that Start would do
+		e.posted.Add(&r.Entry)
 	} else {
 		e.Start(r)
 	}
 	return r
 }
 
-// StartBlocking starts a valid transfer whose caller will wait for it straight
-// away, and has found that AtOnce cannot make it.
+// StartBlocking starts a valid transfer whose caller will wait for it straight away.
 func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
 	r := e.Prepare(c, t)
 	r.blocking = true
@@ -141,71 +111,46 @@ func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
 	return r
 }
 
-var noSteps = plan.Plan{Parts: 1}
-
-// StartExchange starts a valid send and receive as one request, whose status is the receive's.
-// With replace the two may have the same buffer.
-func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocking bool) *Request {
-	n := e.newRun(e.newWhole(c, exchange), c, &noSteps, send.Caller)
-	if !e.TryImmediate(c, send, nil) {
-		r := e.Prepare(c, send)
-		r.blocking = blocking
-		if replace && receive.Rank != ProcNull {
-			e.CopyData(r)
-		}
-		e.Start(n.adopt(r))
-	}
-	e.Start(n.adopt(e.Prepare(c, receive)))
-	r := n.request.Ptr()
-	e.interpret(n)
-	if e.net.on && !blocking {
-		e.leaveRunning(r)
-	}
-	return r
-}
-
-// settle runs the collectives that a call outside a poll has made ready.
-func (e *Engine) settle() {
-	if e.ready.head != 0 {
-		e.runReady()
-	}
-}
-
-// Probe reports the first message that a receive would match, without polling.
-func (e *Engine) Probe(c *Comm, t *Transfer) (Status, bool) { return e.ProbeFor(c, t, false) }
-
-// ProbeFor is Probe. With match, the message's sender can no longer cancel it, and MatchProbe must follow.
-func (e *Engine) ProbeFor(c *Comm, t *Transfer, match bool) (Status, bool) {
+// Probe reports the first message that a receive would match, without polling. With
+// take, the message's sender can no longer cancel it, and MatchProbe must follow.
+func (e *Engine) Probe(c *Comm, t *Transfer, take bool) (Status, bool) {
 	if t.Rank == ProcNull {
 		return Status{Source: ProcNull, Tag: AnyTag}, true
 	}
-	m := e.findUncancelled(c.key(t), match)
+	m := e.findUncancelled(c.key(t), take)
 	if m == nil {
 		return Status{}, false
 	}
-	return Status{Source: m.key.source, Tag: m.key.tag, Bytes: m.size, Sent: m.size}, true
+	return Status{Source: m.Key.Source, Tag: m.Key.Tag, Bytes: m.size, Sent: m.size}, true
 }
 
-// MatchProbe takes the message that ProbeFor has just reported out of matching,
-// and returns a request that holds it for StartProbed.
+// MatchProbe takes the message that Probe has just reported out of matching, and returns a request that holds it for StartProbed.
 func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
-	m := e.early.find(&e.memory, c.key(t))
-	e.early.remove(m)
+	m := e.unexpected.Find(c.key(t))
+	e.unexpected.Remove(m)
 	r := e.Prepare(c, t)
-	r.phase, r.source = probed, raw.Addr(m)
+	r.phase, r.message = probed, raw.RefTo(asUnexpected(m))
 	return r
 }
 
 // StartProbed receives the message that r holds.
-func (e *Engine) StartProbed(r *Request, data Data) {
-	r.data = data
-	r.data.hold(1)
-	if e.ledger != 0 {
-		e.noteReceive(r.key, data.size)
+func (e *Engine) StartProbed(r *Request, b buffer.Buffer) {
+	inDevice := b.Kind() == buffer.Device
+	if inDevice {
+		b = buffer.Buffer{} // the message is dropped, so that its sender can go on
 	}
-	e.claim(r, raw.At[message](r.source))
-	e.settle()
-	if e.net.on {
-		e.leaveRunning(r)
+	r.buffer = b
+	r.buffer.Retain()
+	if e.Profile.On() {
+		e.Profile.countReceive(r.Key, b.Size())
+	}
+	e.receiveUnexpected(r, r.message.Ptr())
+	if inDevice {
+		r.Status.Failure = DeviceMemory
+	}
+	e.checkFailures(r)
+	e.runRunnable()
+	if e.Net.on {
+		e.Net.advanceInBackground(r)
 	}
 }

@@ -3,19 +3,22 @@ package engine
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// A wait climbs a ladder. While every rank that is awake has a CPU, it spins,
-// with a yield now and then, until its patience runs out. On a crowded node it
-// only yields, a fixed number of times. Then it sleeps.
+// A wait goes through stages. While every rank that is awake has a CPU, it spins, with a yield now and then,
+// until its spin budget is spent. On an oversubscribed node it only yields, a fixed number of times. Then it sleeps.
+// Of a rank's waiting threads one, the poller, sleeps on the doorbell; the others sleep until a poll meets their goal.
 const (
-	spinPolls     = 256
-	crowdedYields = 64
-	// Waking an idle core takes tens of microseconds, so patience grows to
+	spinPolls            = 256 // between yields
+	oversubscribedYields = 64
+	// Waking an idle core takes tens of microseconds, so the budget grows to
 	// outlast the waits that a program really has, if those are short.
-	leastPatience = 50e3 // nanoseconds
-	mostPatience  = 1e6
+	minSpinBudget = 50e3 // nanoseconds
+	maxSpinBudget = 1e6
 )
 
 // Goal is what a wait ends on.
@@ -24,80 +27,118 @@ type Goal struct {
 	events  uint64
 }
 
-// Goal is met when the request is done.
+// Goal returns a goal that is met when the request is done.
 func (r *Request) Goal() Goal { return Goal{request: raw.RefTo(r)} }
 
-// NextEvent returns a goal that is met once another request has completed or
-// another message has come early.
-func (e *Engine) NextEvent() Goal { return Goal{events: e.events} }
+// NextEvent returns a goal that is met once another request has completed, or another unexpected message has come.
+func (e *Engine) NextEvent() Goal { return Goal{events: e.sleepers.events} }
 
-func (e *Engine) met(g Goal) bool {
+// SignalEvent meets those goals, for an event of the caller's own.
+func (e *Engine) SignalEvent() { e.sleepers.signalEvent() }
+
+func (g Goal) met(e *Engine) bool {
 	if g.request != 0 {
 		return g.request.Ptr().Done()
 	}
-	return e.events != g.events
+	return e.sleepers.events != g.events
 }
 
-// wait is one caller's place on the ladder.
-type wait struct {
-	goal          Goal
-	spins, yields int
-	idleSince     int64 // zero until the first yield
-	poller        bool  // this waiter answers the doorbell
-	helper        bool  // it is the background goroutine
-	limit         int64 // on the poller's sleep, in nanoseconds, if it is positive
-	attentive     bool
-	hurried       bool // its context can end
-	slept         bool // and has seen nothing move since
-	noted         bool // the rank's note is about this wait
-	stirred       bool // since that was written
-	alarmsSure    bool // the sleep needs no second look at the shelves
-	sleeper       raw.Ref[sleeper]
-	call          counters.Call // in a profiled rank, its site and when the wait began
+// waiter is one caller's state in a wait. It lives on the caller's stack.
+type waiter struct {
+	engine *Engine
+	goal   Goal
 
-	turns           raw.Ref[turns] // of the CPU that it has just yielded, or nil
-	yieldedAt, lost uint64         // that CPU's, at the time
-	delayed         bool           // by a loss, in any of its yields
+	spins, yieldCount int
+	idleSince         int64 // zero until the first yield
+	yields            node.Yields
+	sleeper           raw.Ref[sleeper]
+	sleepLimit        int64 // on the poller's sleep, in nanoseconds, if it is positive
+
+	poller         bool
+	progressThread bool
+	cancellable    bool // its context can end
+	announced      bool // it counts in the control block's Polling
+	slept          bool // and has seen nothing move since
+	alarmsSeen     bool // the sleep needs no second look at collective segments
+	recorded       bool // the rank's wait record is about this wait
+	progressed     bool // since that was written
+
+	call counters.Call // in a profiled rank, its site and when the wait began
 }
 
-// rung is what a waiter must do next, in its own way.
-type rung uint8
+// action is what a waiter must do next. C threads and goroutines do each in their own way.
+type action uint8
 
 const (
-	arrived rung = iota
+	pollAgain action = iota
+	goalMet
 	mustYield
 	mustSleep
-	mustCallBack
-	mustCheck // whether its context has ended
+	mustRunOperator
+	mustCheckContext
 )
 
-// climb polls until the goal is met or it is time to rest.
-func (e *Engine) climb(w *wait) rung {
-	e.rise(w)
-	if w.turns != 0 {
-		e.backFromYield(w)
+// WaitDirect waits on a C thread that has not entered Go. It reports false,
+// with the goal not met, if a user's operator is due: Wait must then take over.
+func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
+	if goal.met(e) {
+		return true
+	}
+	w := waiter{engine: e, goal: goal}
+	if e.Profile.On() {
+		w.call = e.Profile.Counters().Wait()
 	}
 	for {
-		if e.met(w.goal) {
-			return arrived
+		switch next := w.next(); {
+		case next == goalMet, next == mustRunOperator:
+			w.leave()
+			return next == goalMet
+		case next == mustYield:
+			e.Unlock()
+			sys.Yield()
+		case w.poller:
+			e.WaitRecord.beforeDirectSleep(&w, call)
+			sleep := e.Node.PrepareSleep(e.Net.conns.Descriptors())
+			e.Unlock()
+			sleep.Run(w.sleepLimit)
+		default:
+			e.Unlock()
+			sys.FutexWait(&w.sleeper.Ptr().futex, 1, 0)
 		}
-		if e.callbacks.head != 0 {
-			return mustCallBack
+		e.Lock()
+	}
+}
+
+// next polls until the goal is met, or the caller must do something else.
+func (w *waiter) next() action {
+	e := w.engine
+	if w.sleeper != 0 {
+		w.afterSleep()
+	}
+	if w.yields.Yielded() {
+		e.Node.AfterYield(&w.yields)
+	}
+	for {
+		if w.goal.met(e) {
+			return goalMet
 		}
-		if e.offers > 0 && !w.attentive {
-			w.attentive = true
-			e.node.own.Ptr().attentive.Add(1)
+		if !e.awaitingOperator.Empty() {
+			return mustRunOperator
+		}
+		if e.unansweredRTS > 0 && !w.announced {
+			w.announced = true
+			e.Node.Own.Ptr().Polling.Add(1)
 		}
 		if e.poll(w.goal.request.Ptr()) {
-			e.stirred(w)
-			if w.hurried && e.contenders.Load() == 0 {
-				return mustCheck
+			w.restart()
+			if w.cancellable && !e.Contended() {
+				return mustCheckContext
 			}
-		} else if next := e.idle(w); next != arrived {
+		} else if next := w.idle(); next != pollAgain {
 			return next
 		}
-		if e.contenders.Load() > 0 {
-			e.share()
+		if e.Contended() {
+			e.HandOver()
 			if e.halted != nil {
 				return mustYield
 			}
@@ -105,111 +146,80 @@ func (e *Engine) climb(w *wait) rung {
 	}
 }
 
-// stirred puts a waiter that saw something move back at the foot of the ladder.
-func (e *Engine) stirred(w *wait) {
+// restart takes a waiter that saw something move back to the first stage.
+func (w *waiter) restart() {
 	if w.slept && w.idleSince != 0 {
-		e.patience = leastPatience
-		if waited := nanotime() - w.idleSince; waited < mostPatience {
-			e.patience = min(2*waited, mostPatience)
+		w.engine.spinBudget = minSpinBudget
+		if waited := sys.Nanotime() - w.idleSince; waited < maxSpinBudget {
+			w.engine.spinBudget = min(2*waited, maxSpinBudget)
 		}
 	}
-	w.spins, w.yields, w.idleSince, w.slept = 0, 0, 0, false
+	w.spins, w.yieldCount, w.idleSince, w.slept = 0, 0, 0, false
 }
 
-// idle returns how to rest after a poll that found nothing, or arrived to poll again.
-func (e *Engine) idle(w *wait) rung {
-	if !e.polling {
-		e.polling, w.poller = true, true
-	} else if e.net.helping { // it will see that the program is back, and make way
-		e.node.ring(e.node.own.Ptr())
+// idle says what to do after a poll that found nothing.
+func (w *waiter) idle() action {
+	e := w.engine
+	if !e.hasPoller {
+		e.hasPoller, w.poller = true, true
+	} else if e.Net.standingIn { // the progress thread will see that the program is back, and give up the doorbell
+		e.Node.WakeSelf()
 	}
 	switch {
-	case w.slept, !w.poller && e.goroutines: // a goroutine is cheap to park and wake
-	case e.node.crowded():
-		w.yields++
-		if w.yields <= crowdedYields && e.mayYield(w) {
+	case w.slept, !w.poller && e.Goroutines: // a goroutine is cheap to park and wake
+	case e.Node.Oversubscribed():
+		w.yieldCount++
+		if w.yieldCount <= oversubscribedYields && e.Node.BeforeYield(&w.yields) {
 			return mustYield
 		}
-	case e.spare.ring != 0:
-		e.spare.step()
-		return arrived
+	case e.prefetching != 0:
+		if !e.prefetching.Ptr().PrefetchIdle() {
+			e.prefetching = 0
+		}
+		return pollAgain
 	case w.spins < spinPolls:
 		w.spins++
 		cpu.Pause()
-		return arrived
+		return pollAgain
 	default:
-		now := nanotime()
+		now := sys.Nanotime()
 		w.spins = 0
 		if w.idleSince == 0 {
 			w.idleSince = now
 		}
-		if waited := now - w.idleSince; (waited < leastPatience || w.poller && waited < e.patience) && e.mayYield(w) {
+		waited := now - w.idleSince
+		if (waited < minSpinBudget || w.poller && waited < e.spinBudget) && e.Node.BeforeYield(&w.yields) {
 			return mustYield
 		}
 	}
-	if e.lieDown(w) {
+	if w.beforeSleep() {
 		return mustSleep
 	}
-	e.stirred(w)
-	return arrived
+	w.restart()
+	return pollAgain
 }
 
-// leave ends a wait, and wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
-func (e *Engine) leave(w *wait) {
+// leave ends a wait. It wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
+func (w *waiter) leave() {
+	e := w.engine
 	if w.call.Site != counters.NoSite {
-		e.noteWaited(w)
+		e.Profile.countWait(w)
 	}
-	if w.attentive {
-		w.attentive = false
-		e.node.own.Ptr().attentive.Add(^uint32(0))
+	if w.announced {
+		w.announced = false
+		e.Node.Own.Ptr().Polling.Add(-1)
 	}
 	if w.poller {
-		e.polling, w.poller, w.limit = false, false, 0
-		if w.noted {
-			w.noted = false
-			e.noting.page.Ptr().take(Outside)
+		e.hasPoller, w.poller = false, false
+		if w.recorded {
+			w.recorded = false
+			e.WaitRecord.page.Ptr().SetState(waitstate.Running)
 		}
 	}
-	if (!e.polling || e.callbacks.head != 0) && e.parked.head|e.watchers.head != 0 {
-		e.wakeOne()
+	if (!e.hasPoller || !e.awaitingOperator.Empty()) && e.sleepers.any() {
+		e.sleepers.wakeOne()
 	}
-	if e.net.on && e.needsHelp() {
-		e.net.arm()
-	}
-}
-
-// WaitDirect waits on a C thread that has not entered Go. It reports false,
-// with the goal not met, if a user's operator is due: Wait must then take over.
-func (e *Engine) WaitDirect(goal Goal, call Call) bool {
-	if e.met(goal) {
-		return true
-	}
-	w := wait{goal: goal}
-	if e.ledger != 0 {
-		e.noteWait(&w)
-	}
-	for {
-		next := e.climb(&w)
-		if next == arrived || next == mustCallBack {
-			e.leave(&w)
-			return next == arrived
-		}
-		if next == mustSleep && w.poller && e.noting.page != 0 {
-			if e.stale(&w) {
-				e.writeNote(&w, call, "")
-			}
-			e.signNote(&w)
-		}
-		bell := w.poller && e.net.on // which another thread may change
-		e.Unlock()
-		switch {
-		case next == mustYield:
-			yieldThread()
-		case bell:
-			e.sleepOnBell(w.limit)
-		default:
-			futexSleep(w.sleeper.Ptr().word.Ptr(), 1, w.limit)
-		}
-		e.Lock()
+	if e.Net.on && e.Net.needsProgressThread() {
+		e.Net.armProgressThread()
 	}
 }

@@ -2,53 +2,74 @@ package engine
 
 import (
 	"context"
-	"runtime"
 	"sync"
-	"sync/atomic"
-	_ "unsafe" // for go:linkname
+	"time"
 
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // Wait waits in ordinary Go until the goal is met, ctx ends or the engine is halted.
 func (e *Engine) Wait(ctx context.Context, goal Goal) error {
-	if e.met(goal) {
+	if goal.met(e) {
 		return nil
 	}
-	w := wait{goal: goal, hurried: ctx.Done() != nil}
-	if e.ledger != 0 {
-		e.noteWait(&w)
+	w := waiter{engine: e, goal: goal, cancellable: ctx.Done() != nil}
+	if e.Profile.On() {
+		w.call = e.Profile.Counters().Wait()
 	}
 	e.waiters++
 	defer func() { e.waiters-- }()
 	var err error
-	for next := e.climb(&w); next != arrived; next = e.climb(&w) {
-		switch {
-		case e.halted != nil: // by another caller, while this one shared the lock
-		case next == mustCheck:
-		case next == mustCallBack:
-			e.leave(&w)
-			e.callBack()
-		case next == mustYield:
-			e.Unlock()
-			e.yield()
-			e.Lock()
-		case e.goroutines && !w.poller:
-			e.park(ctx, w.sleeper.Ptr())
-		default:
-			e.note(&w)
-			e.sleep(ctx, &w)
-		}
-		if err = e.halted; err == nil && !e.met(goal) {
-			err = ctx.Err()
-		}
-		if err != nil {
-			e.rise(&w)
+	for err == nil {
+		next := w.next()
+		if next == goalMet {
 			break
 		}
+		switch {
+		case e.halted != nil: // by another caller, while this one had handed the lock over
+		case next == mustCheckContext:
+		case next == mustRunOperator:
+			w.leave()
+			e.runOperator()
+		case next == mustYield:
+			e.Unlock()
+			e.Yield()
+			e.Lock()
+		case e.Goroutines && !w.poller:
+			w.park(ctx)
+		default:
+			w.sleep(ctx)
+		}
+		err = e.halted
+		if err == nil && !goal.met(e) {
+			err = ctx.Err()
+		}
 	}
-	e.leave(&w)
+	if w.sleeper != 0 {
+		w.afterSleep()
+	}
+	w.leave()
 	return err
+}
+
+// WaitUpTo is Wait, but may return after limit with the goal not met. Until then the rank does not count as stuck.
+func (e *Engine) WaitUpTo(goal Goal, limit time.Duration) error {
+	// Setting a timer wakes a thread of Go's, which a short wait is spared.
+	for end := sys.Nanotime() + minSpinBudget; !goal.met(e) && !e.Contended() && sys.Nanotime() < end; {
+		if err := e.Progress(); err != nil {
+			return err
+		}
+	}
+	if goal.met(e) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	e.WaitRecord.timedWaits++
+	_ = e.Wait(ctx, goal) // its only other error is the context's
+	e.WaitRecord.timedWaits--
+	return e.halted
 }
 
 // Progress advances everything once, users' operators included.
@@ -56,23 +77,24 @@ func (e *Engine) Progress() error {
 	e.waiters++
 	defer func() { e.waiters-- }()
 	for !e.Poll() && e.halted == nil {
-		e.callBack()
+		e.runOperator()
 	}
 	return e.halted
 }
 
-var channels = sync.Pool{New: func() any { c := make(chan struct{}, 1); return &c }}
+var channels = sync.Pool{New: func() any { return new(make(chan struct{}, 1)) }}
 
-func (e *Engine) park(ctx context.Context, s *sleeper) {
-	c := channels.Get().(*chan struct{})
-	s.channel = raw.RefTo(c)
-	e.Unlock()
+// park sleeps in Go's scheduler.
+func (w *waiter) park(ctx context.Context) {
+	c, x := channels.Get().(*chan struct{}), w.sleeper.Ptr()
+	x.channel = raw.RefTo(c)
+	w.engine.Unlock()
 	select {
 	case <-*c:
 	case <-ctx.Done():
 	}
-	e.Lock()
-	s.channel = 0
+	w.engine.Lock()
+	x.channel = 0
 	if len(*c) > 0 {
 		<-*c
 	}
@@ -80,64 +102,53 @@ func (e *Engine) park(ctx context.Context, s *sleeper) {
 }
 
 // sleep sleeps in the kernel.
-func (e *Engine) sleep(ctx context.Context, w *wait) {
-	bell := w.poller && e.net.on // which another thread may change
+func (w *waiter) sleep(ctx context.Context) {
+	e, x := w.engine, w.sleeper.Ptr()
+	if w.poller {
+		e.WaitRecord.beforeSleep(w)
+	}
+	onDoorbell := e.Node.PrepareSleep(e.Net.conns.Descriptors())
 	e.Unlock()
 	defer e.Lock()
 	if ctx.Done() != nil {
-		rung, poller, s := make(chan struct{}), w.poller, w.sleeper.Ptr()
+		interrupted := make(chan struct{})
 		stop := context.AfterFunc(ctx, func() {
-			if poller {
-				e.node.ring(e.node.own.Ptr())
-			} else {
-				s.private.Store(0)
-				futexWakeOne(&s.private)
-			}
-			close(rung)
+			e.sleepers.interrupt(x)
+			close(interrupted)
 		})
 		defer func() {
 			if !stop() {
-				<-rung
+				<-interrupted
 			}
 		}()
 	}
-	if bell {
-		e.blockOnBell(w.limit)
+	if w.poller {
+		onDoorbell.Block(w.sleepLimit)
 	} else {
-		blockOn(w.sleeper.Ptr().word.Ptr(), 1, w.limit)
+		sys.BlockOnFutex(&x.futex, 1, 0)
 	}
 }
 
-// blockOn gives the goroutine's processor away before it sleeps. After a plain
-// system call other goroutines could wait for it for up to 10 ms.
-//
-//go:nosplit
-//go:norace
-func blockOn(word *atomic.Uint32, value uintptr, limit int64) {
-	entersyscallblock()
-	futexSleep(word, value, limit)
-	exitsyscall()
+// beforeSleep writes the wait record for a poller in ordinary Go, whose binding is asked for the call only now.
+func (rec *WaitRecorder) beforeSleep(w *waiter) {
+	e, page := rec.engine, rec.page.Ptr()
+	if page == nil {
+		return
+	}
+	if rec.stale(w) {
+		call, place := rec.currentCall()
+		rec.write(w, call, place)
+	}
+	if e.Goroutines && page.Inquired() {
+		page.AnswerForGoroutines()
+	}
+	rec.publish(w)
 }
 
-//go:nosplit
-//go:norace
-func (e *Engine) blockOnBell(limit int64) {
-	entersyscallblock()
-	e.sleepOnBell(limit)
-	exitsyscall()
+// NameComm gives the launcher a communicator's name. It takes the lock itself.
+func (rec *WaitRecorder) NameComm(c *Comm, name string) {
+	if page := rec.page.Ptr(); page != nil && rec.engine.Enter() == nil {
+		page.NameComm(c.Context, name)
+		rec.engine.Unlock()
+	}
 }
-
-//go:linkname entersyscallblock runtime.entersyscallblock
-func entersyscallblock()
-
-//go:linkname exitsyscall runtime.exitsyscall
-func exitsyscall()
-
-// The dialect names these two, but reaches them only in an engine that serves
-// goroutines, and such an engine gets no direct calls.
-
-//go:noinline
-func yieldGoroutine() { runtime.Gosched() }
-
-//go:noinline
-func wakeGoroutine(c *chan struct{}) { *c <- struct{}{} }

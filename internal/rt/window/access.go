@@ -77,7 +77,7 @@ func (t *Target) address(disp int) uintptr { return t.Part.Base + uintptr(disp*t
 
 // count adds an operation on n bytes to the rank's counters, if it is profiled. sends says whether the bytes go to the target.
 func (w *State) count(rank, n int, sends bool) {
-	if w.Engine.Counters() != nil {
+	if w.Engine.Profile.Counters() != nil {
 		w.countProfiled(rank, n, sends)
 	}
 }
@@ -89,6 +89,6 @@ func (w *State) countProfiled(rank, n int, sends bool) {
 		sent = n
 	}
 	w.Engine.Lock()
-	w.Engine.NoteAccess(w.Local.Comm.Peers[rank], n, sent)
+	w.Engine.Profile.CountAccess(w.Local.Comm.Peers[rank], n, sent)
 	w.Engine.Unlock()
 }

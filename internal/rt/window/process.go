@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
@@ -19,24 +19,24 @@ const MaxCMABytes = 1 << 30
 // first offer an operation to its mailbox, and otherwise use cross-memory attach (CMA).
 type Process struct {
 	PID     atomic.Int32 // 0 if the kernel does not allow CMA
-	Mailbox engine.Asker
-	buffer  [engine.ErrandLimit / 8]uint64 // a copy of the target's bytes, protected by the part's mutex
+	Mailbox mailbox.Origin
+	buffer  [mailbox.Limit / 8]uint64 // a copy of the target's bytes, protected by the part's mutex
 }
 
 // tryCopy puts the n bytes at buffer to the process's address addr, or gets them from there.
 func (p *Process) tryCopy(put bool, addr, buffer uintptr, n int) bool {
 	if put {
-		return p.Mailbox.Ask(engine.WriteBytes, addr, buffer, 0, n) || p.move(unix.SYS_PROCESS_VM_WRITEV, buffer, addr, n)
+		return p.Mailbox.Try(mailbox.Put, addr, buffer, 0, n) || p.move(unix.SYS_PROCESS_VM_WRITEV, buffer, addr, n)
 	}
-	return p.Mailbox.Ask(engine.ReadBytes, addr, 0, buffer, n) || p.move(unix.SYS_PROCESS_VM_READV, buffer, addr, n)
+	return p.Mailbox.Try(mailbox.Get, addr, 0, buffer, n) || p.move(unix.SYS_PROCESS_VM_READV, buffer, addr, n)
 }
 
 // tryUpdate applies a small update at the process's address addr. The caller holds the part's mutex.
 func (p *Process) tryUpdate(u *rmaop.Update, addr uintptr) bool {
-	if u.Size > engine.ErrandLimit {
+	if u.Size > mailbox.Limit {
 		return false
 	}
-	if u.Code == rmaop.AddInteger && u.Result != 0 && p.Mailbox.Ask(engine.FetchAndAdd, addr, u.Data, u.Result, u.Size) {
+	if u.Code == rmaop.AddInteger && u.Result != 0 && p.Mailbox.Try(mailbox.FetchAndAdd, addr, u.Data, u.Result, u.Size) {
 		return true
 	}
 	if u.Code == rmaop.Replace && u.Result == 0 {

@@ -42,5 +42,5 @@ func (w *State) TryFetchAndAddWord(rank, disp int, origin, result uintptr) bool 
 }
 
 func (w *State) allowsWord(t *Target, disp int) bool {
-	return uint(disp) < uint(t.WordDisps) && w.CanAccess(t) && w.Engine.Counters() == nil
+	return uint(disp) < uint(t.WordDisps) && w.CanAccess(t) && w.Engine.Profile.Counters() == nil
 }

@@ -5,14 +5,14 @@ package ofi
 import (
 	"errors"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 )
 
 // Endpoint has the methods of the real one, and never exists.
 type Endpoint struct{ endpoint }
 
 type endpoint interface {
-	engine.Fabric
+	netconn.Fabric
 	Provider() string
 	Address() []byte
 	Add(peer int, address []byte) error

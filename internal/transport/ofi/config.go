@@ -1,4 +1,4 @@
-// Package ofi is an engine.Fabric over libfabric, for InfiniBand, RoCE, EFA and their like.
+// Package ofi is an netconn.Fabric over libfabric, for InfiniBand, RoCE, EFA and their like.
 //
 // It needs cgo and the build tag ofi, but loads the library only in Open. One reliable
 // datagram endpoint serves all peers. A stream travels as numbered packets, through

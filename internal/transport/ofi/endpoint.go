@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 )
 
 // Endpoint is one rank's end of the fabric. Its caller makes one call at a time.
@@ -46,11 +46,11 @@ type Endpoint struct {
 
 	refused, room bool      // a Send has found no buffer; one has come free since
 	stalled       int       // peers to which the provider has refused the last Send
-	active        bool      // something has happened since the last Rest
-	quietSince    time.Time // when a Rest last found that
+	active        bool      // something has happened since the last PrepareSleep
+	quietSince    time.Time // when a PrepareSleep last found that
 }
 
-var _ engine.Fabric = (*Endpoint)(nil)
+var _ netconn.Fabric = (*Endpoint)(nil)
 
 // maxName is more than any provider's addresses take.
 const maxName = 256

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
@@ -60,7 +60,7 @@ type rank struct {
 	t       *testing.T
 	got     map[int][]byte
 	fetched []uint32
-	broken  []engine.Event
+	broken  []netconn.Event
 	sleeps  int
 }
 
@@ -111,11 +111,11 @@ func job(t *testing.T, size int) (ranks []*rank) {
 }
 
 func (r *rank) drain() {
-	for v := r.Next(); v.Kind != engine.Nothing; v = r.Next() {
+	for v := r.Next(); v.Kind != netconn.NoEvent; v = r.Next() {
 		switch v.Kind {
-		case engine.Arrived:
+		case netconn.Received:
 			r.got[v.Peer] = append(r.got[v.Peer], raw.Bytes(v.Addr, v.N)...)
-		case engine.Fetched:
+		case netconn.ReadDone:
 			r.fetched = append(r.fetched, v.ID)
 		default:
 			r.broken = append(r.broken, v)

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -22,23 +22,23 @@ const readsPerPeer = readSlots / 4
 // fetch is what is left of a Read. It has one piece under way at a time.
 type fetch struct {
 	id     uint32
-	from   engine.Window
+	from   netconn.MemoryRegion
 	to     uintptr
 	left   int
 	region object
 	desc   C.uintptr_t
 }
 
-// Expose implements engine.Fabric.
-func (e *Endpoint) Expose(addr uintptr, n int) (engine.Window, bool) {
+// Register implements netconn.Fabric.
+func (e *Endpoint) Register(addr uintptr, n int) (netconn.MemoryRegion, bool) {
 	region, err := e.register(addr, n, C.OFI_REMOTE_READ)
 	if err != nil {
-		return engine.Window{}, false
+		return netconn.MemoryRegion{}, false
 	}
-	w := engine.Window{Key: uint64(raw.At[C.struct_ofid_mr](uintptr(region)).key), Handle: uintptr(region)}
+	w := netconn.MemoryRegion{Key: uint64(raw.At[C.struct_ofid_mr](uintptr(region)).key), Handle: uintptr(region)}
 	if w.Key == C.OFI_KEY_NOTAVAIL {
 		e.unregister(region)
-		return engine.Window{}, false
+		return netconn.MemoryRegion{}, false
 	}
 	if e.memoryMode&C.OFI_MR_VIRT_ADDR != 0 { // or else readers count from its start
 		w.Addr = uint64(addr)
@@ -46,11 +46,11 @@ func (e *Endpoint) Expose(addr uintptr, n int) (engine.Window, bool) {
 	return w, true
 }
 
-// Withdraw implements engine.Fabric.
-func (e *Endpoint) Withdraw(handle uintptr) { e.unregister(object(handle)) }
+// Deregister implements netconn.Fabric.
+func (e *Endpoint) Deregister(handle uintptr) { e.unregister(object(handle)) }
 
-// Read implements engine.Fabric.
-func (e *Endpoint) Read(rank int, from engine.Window, addr uintptr, n int, id uint32) bool {
+// Read implements netconn.Fabric.
+func (e *Endpoint) Read(rank int, from netconn.MemoryRegion, addr uintptr, n int, id uint32) bool {
 	p := e.peers[rank]
 	if n == 0 || p.broken || p.reads == readsPerPeer || len(e.freeReads) == 0 {
 		return false
@@ -82,7 +82,7 @@ func (e *Endpoint) fetched(s *slot, err error) {
 	if err != nil {
 		e.fail(s.peer, err)
 	} else {
-		e.report(engine.Event{Kind: engine.Fetched, Peer: s.peer.rank, ID: s.id})
+		e.report(netconn.Event{Kind: netconn.ReadDone, Peer: s.peer.rank, ID: s.id})
 	}
 }
 

@@ -10,21 +10,21 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-func (r *rank) expose(data []byte) engine.Window {
+func (r *rank) expose(data []byte) netconn.MemoryRegion {
 	r.t.Helper()
-	w, ok := r.Expose(raw.Addr(&data[0]), len(data))
+	w, ok := r.Register(raw.Addr(&data[0]), len(data))
 	if !ok {
-		r.t.Fatal("Expose refused")
+		r.t.Fatal("Register refused")
 	}
 	r.t.Cleanup(func() { runtime.KeepAlive(data) })
 	return w
 }
 
-func (r *rank) read(from int, w engine.Window, to []byte, id uint32) bool {
+func (r *rank) read(from int, w netconn.MemoryRegion, to []byte, id uint32) bool {
 	r.t.Cleanup(func() { runtime.KeepAlive(to) })
 	return r.Read(from, w, raw.Addr(&to[0]), len(to), id)
 }
@@ -81,7 +81,7 @@ func TestNewPagesAtAnOldAddress(t *testing.T) {
 		a.read(1, w, to, 0)
 		a.until("the read", func() bool { return len(a.fetched) > round })
 		stop()
-		b.Withdraw(w.Handle)
+		b.Deregister(w.Handle)
 		if !bytes.Equal(to, from) {
 			t.Errorf("round %d read stale bytes", round)
 		}
@@ -109,7 +109,7 @@ func TestFailedReads(t *testing.T) {
 		if dead {
 			b.die()
 		} else {
-			b.Withdraw(w.Handle)
+			b.Deregister(w.Handle)
 			stop = serve(b)
 		}
 		a.read(1, w, noise(0, len(data)), 0)

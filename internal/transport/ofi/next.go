@@ -13,12 +13,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Next implements engine.Fabric.
-func (e *Endpoint) Next() engine.Event {
+// Next implements netconn.Fabric.
+func (e *Endpoint) Next() netconn.Event {
 	if s := e.lent; s != nil {
 		e.lent = nil
 		e.post(s)
@@ -32,7 +32,7 @@ func (e *Endpoint) Next() engine.Event {
 			e.batch = e.batch[1:]
 			e.complete(e.completed(done.op_context), int(done.len), nil)
 		} else if polls++; polls > 8 || !e.poll() {
-			return engine.Event{}
+			return netconn.Event{}
 		}
 	}
 	next := &e.events[e.handed]
@@ -41,13 +41,13 @@ func (e *Endpoint) Next() engine.Event {
 	return next.Event
 }
 
-// event is an engine.Event, with what keeps its bytes from the collector.
+// event is an netconn.Event, with what keeps its bytes from the collector.
 type event struct {
-	engine.Event
+	netconn.Event
 	bytes []byte
 }
 
-func (e *Endpoint) report(v engine.Event) { e.events = append(e.events, event{Event: v}) }
+func (e *Endpoint) report(v netconn.Event) { e.events = append(e.events, event{Event: v}) }
 
 // fail reports, once, that the streams with p have broken. A nil p is the endpoint itself.
 func (e *Endpoint) fail(p *peer, err error) {
@@ -59,7 +59,7 @@ func (e *Endpoint) fail(p *peer, err error) {
 		rank, p.broken = p.rank, true
 		e.setStalled(p, false)
 	}
-	e.report(engine.Event{Kind: engine.Broken, Peer: rank, Err: fmt.Errorf("libfabric's provider %s: %w", e.provider, err)})
+	e.report(netconn.Event{Kind: netconn.Failed, Peer: rank, Err: fmt.Errorf("libfabric's provider %s: %w", e.provider, err)})
 }
 
 // poll advances the provider, and reports whether that brought anything.
@@ -141,7 +141,7 @@ func (e *Endpoint) accept(packet []byte) bool {
 			p.hasClosed = true
 			continue
 		}
-		e.events = append(e.events, event{engine.Event{Kind: engine.Arrived, Peer: p.rank, Addr: raw.Addr(&bytes[0]), N: len(bytes)}, bytes})
+		e.events = append(e.events, event{netconn.Event{Kind: netconn.Received, Peer: p.rank, Addr: raw.Addr(&bytes[0]), N: len(bytes)}, bytes})
 	}
 	return len(payload) > 0
 }

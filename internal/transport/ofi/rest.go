@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 	lingerTime  = time.Second
 )
 
-// Descriptor implements engine.Fabric.
+// Descriptor implements netconn.Fabric.
 func (e *Endpoint) Descriptor() int { return e.descriptor }
 
-// Rest implements engine.Fabric. It also returns 0 if a Send that was refused may now succeed.
-func (e *Endpoint) Rest() int64 {
+// PrepareSleep implements netconn.Fabric. It also returns 0 if a Send that was refused may now succeed.
+func (e *Endpoint) PrepareSleep() int64 {
 	if e.room || e.lent != nil || len(e.batch) > 0 || e.handed < len(e.events) {
 		e.room = false
 		return 0
@@ -49,7 +49,7 @@ func (e *Endpoint) Rest() int64 {
 
 // sleep rests, for no longer than limit.
 func (e *Endpoint) sleep(limit time.Duration) {
-	if nap := time.Duration(e.Rest()); nap >= 0 {
+	if nap := time.Duration(e.PrepareSleep()); nap >= 0 {
 		limit = min(limit, nap)
 	}
 	timeout := unix.NsecToTimespec(int64(max(limit, 0)))
@@ -62,7 +62,7 @@ func (e *Endpoint) linger() {
 	waiting := slices.DeleteFunc(slices.Clone(e.peers), func(p *peer) bool { return p == nil || !p.added || p.sent+p.received == 0 })
 	told := map[*peer]bool{}
 	for deadline := time.Now().Add(lingerTime); len(waiting) > 0 && time.Now().Before(deadline); {
-		if e.Next().Kind != engine.Nothing {
+		if e.Next().Kind != netconn.NoEvent {
 			continue
 		}
 		waiting = slices.DeleteFunc(waiting, func(p *peer) bool {

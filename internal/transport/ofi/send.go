@@ -5,9 +5,7 @@ package ofi
 // #include "calls.h"
 import "C"
 
-import (
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
-)
+import "github.com/tutti-mpi/tutti/internal/rt/raw"
 
 type fabricAddress = C.uint64_t
 
@@ -18,7 +16,7 @@ const (
 	injectRun = 7
 )
 
-// Send implements engine.Fabric.
+// Send implements netconn.Fabric.
 func (e *Endpoint) Send(rank int, addr uintptr, n int) int {
 	p, taken := e.peers[rank], 0
 	for taken < n {

@@ -51,7 +51,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // preset is a variable that is set unless the user has set it, or one of its rivals.
@@ -110,7 +110,7 @@ func shielded(ranks int, f func() error) error {
 		C.setenv(cString(p.name), cString(p.value), 0)
 		defer C.unsetenv(cString(p.name))
 	}
-	defer nameThread(engine.FabricThreadName)()
+	defer nameThread(waitstate.FabricThreadName)()
 	for name, value := range overrides {
 		if old := C.getenv(cString(name)); old != nil {
 			defer C.setenv(cString(name), cString(C.GoString(old)), 1)

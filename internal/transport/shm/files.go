@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/machine"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
+	"github.com/tutti-mpi/tutti/internal/rt/node"
 )
 
 // Files are the descriptors of a node's shared memory. There is one, unless ulimit -f
@@ -23,8 +24,8 @@ const (
 
 // Create returns new shared memory for the given number of ranks.
 func Create(ranks int) (Files, error) {
-	if ranks > engine.MaxNodeRanks {
-		return nil, fmt.Errorf("%d ranks on one node; the limit is %d", ranks, engine.MaxNodeRanks)
+	if ranks > layout.MaxNodeRanks {
+		return nil, fmt.Errorf("%d ranks on one node; the limit is %d", ranks, layout.MaxNodeRanks)
 	}
 	sizes, err := fileSizes(ranks, machine.FileSizeLimit())
 	if err != nil {
@@ -50,16 +51,16 @@ func Create(ranks int) (Files, error) {
 
 // fileSizes returns the size of each of a node's files, none of which is above limit.
 func fileSizes(ranks, limit int) ([]int, error) {
-	if whole := EngineOffset + engine.SharedSize(ranks); whole <= limit {
+	if whole := EngineOffset + layout.SharedSize(ranks); whole <= limit {
 		return []int{whole}, nil
 	}
-	control, rings := EngineOffset+engine.ControlSize(ranks), engine.RingsSize(ranks)
+	control, rings := EngineOffset+layout.ControlSize(ranks), layout.RingsSize(ranks)
 	if least := max(control, wholeUnits(divideUp(rings, mostFiles-1))); limit < least {
 		return nil, fmt.Errorf("shared memory for %d ranks on a node needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", ranks, least>>10, limit>>10)
 	}
 	each := limit &^ (blockUnit - 1)
 	sizes := []int{control}
-	for range min(divideUp(engine.DataSize(ranks), each), divideUp(rings, each)+collectiveFiles, mostFiles-1) {
+	for range min(divideUp(layout.DataSize(ranks), each), divideUp(rings, each)+collectiveFiles, mostFiles-1) {
 		sizes = append(sizes, each)
 	}
 	return sizes, nil
@@ -68,7 +69,7 @@ func fileSizes(ranks, limit int) ([]int, error) {
 func divideUp(n, by int) int { return (n + by - 1) / by }
 
 // Describe tells an engine's configuration where its shared memory is.
-func (f Files) Describe(c *engine.Config) error {
+func (f Files) Describe(c *node.Config) error {
 	c.FD, c.Offset, c.DataFiles = f[0], EngineOffset, f[1:]
 	if len(c.DataFiles) == 0 {
 		return nil

@@ -21,8 +21,8 @@ type Directory interface {
 	Get(key string) (string, error)
 }
 
-// layout names that of the shared file and of the engine's records, since ranks of one job can be different builds.
-func layout() string { return "tutti-" + internal.VersionText() + "-" }
+// versionTag starts the name of a node's socket, since ranks of one job can be different builds.
+func versionTag() string { return "tutti-" + internal.VersionText() + "-" }
 
 // OtherVersion returns the error for a job in which a rank has another version than the caller.
 func OtherVersion(rank int) error {
@@ -45,7 +45,7 @@ func (n Node) key() string {
 }
 
 // prefix starts the socket's name, and is what the ranks must agree on.
-func (n Node) prefix() string { return layout() + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
+func (n Node) prefix() string { return versionTag() + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
 
 // Share returns the node's files, and any Lines by the index at their other end.
 // Every rank of the job calls it, and it makes one barrier.
@@ -93,7 +93,7 @@ func refuse(name string, n Node) error {
 		files, _ := fetch(name, n, func(_, conn int) { unix.Close(conn) }) // the error below is the cause
 		files.Close()
 	}
-	if !strings.HasPrefix(name, layout()) {
+	if !strings.HasPrefix(name, versionTag()) {
 		return OtherVersion(n.Leader)
 	}
 	return fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)

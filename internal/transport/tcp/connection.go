@@ -92,7 +92,7 @@ func (e *Endpoint) track(c *connection) {
 	e.connections = append(e.connections, c)
 	e.mu.Unlock()
 	if err := e.startMonitor(); err != nil {
-		go e.owner.Sever(c.peer, err)
+		go e.owner.Disconnect(c.peer, err)
 	}
 }
 
@@ -183,7 +183,7 @@ func (e *Endpoint) monitor(ticker *os.File, silence time.Duration) {
 		e.mu.Unlock()
 		for _, c := range connections {
 			if c.pollSilent() {
-				e.owner.Sever(c.peer, fmt.Errorf("its host has not answered for %v (the silence setting)", silence))
+				e.owner.Disconnect(c.peer, fmt.Errorf("its host has not answered for %v (the silence setting)", silence))
 			}
 		}
 	}

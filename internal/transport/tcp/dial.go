@@ -193,5 +193,5 @@ func (p *pendingPeer) tried() (t reach.Tried) {
 
 func (e *Endpoint) giveUp(p *pendingPeer, why error) {
 	e.endPending(p)
-	e.owner.Sever(p.Peer, why)
+	e.owner.Disconnect(p.Peer, why)
 }

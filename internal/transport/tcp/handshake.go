@@ -144,7 +144,7 @@ func (e *Endpoint) choose(h *handshake) {
 	}
 	go func() {
 		if err := e.handOverEncrypted(peer, h.fd, h.proof); err != nil {
-			e.owner.Sever(peer, explainShortage(err))
+			e.owner.Disconnect(peer, explainShortage(err))
 		}
 	}()
 }

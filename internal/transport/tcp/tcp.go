@@ -38,8 +38,8 @@ type Config struct {
 type Owner interface {
 	// UseSocket gives a non-blocking stream socket, which stays open until Close.
 	UseSocket(peer, fd int)
-	// Sever says that a connection has failed, or cannot be made.
-	Sever(peer int, why error)
+	// Disconnect says that a connection has failed, or cannot be made.
+	Disconnect(peer int, why error)
 }
 
 // Endpoint is a rank's listener and connections.

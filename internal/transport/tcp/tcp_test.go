@@ -24,7 +24,7 @@ type owner struct {
 }
 
 func (o owner) UseSocket(_, fd int)    { o.fds <- fd }
-func (o owner) Sever(_ int, why error) { o.lost <- why }
+func (o owner) Disconnect(_ int, why error) { o.lost <- why }
 
 var loopback = netip.MustParsePrefix("127.0.0.1/8")
 

@@ -1,0 +1,47 @@
+package buffer
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// BounceSize is the size of the memory through which CopyThrough copies between two layouts with gaps.
+const BounceSize = 8 << 10
+
+// Copy copies as much of src as dst holds.
+func Copy(dst, src Buffer, memory *arena.Arena) {
+	switch size := min(dst.size, src.size); {
+	case dst.layout|src.layout != 0:
+		copyWithGaps(dst, src, memory)
+	case size == 4:
+		*raw.At[uint32](dst.addr) = *raw.At[uint32](src.addr)
+	case size == 8:
+		*raw.At[uint64](dst.addr) = *raw.At[uint64](src.addr)
+	default:
+		cpu.Copy(dst.addr, src.addr, size)
+	}
+}
+
+func copyWithGaps(dst, src Buffer, memory *arena.Arena) {
+	bounce := memory.Alloc(BounceSize)
+	CopyThrough(dst, src, bounce)
+	memory.Free(bounce, BounceSize)
+}
+
+// CopyThrough is Copy for a caller that may not use an arena, and has BounceSize bytes at bounce.
+func CopyThrough(dst, src Buffer, bounce uintptr) {
+	size := min(dst.size, src.size)
+	switch {
+	case src.layout == 0:
+		dst.Write(src.addr, 0, size)
+	case dst.layout == 0:
+		src.Read(dst.addr, 0, size)
+	default:
+		for at := 0; at < size; at += BounceSize {
+			n := min(size-at, BounceSize)
+			src.Read(bounce, at, n)
+			dst.Write(bounce, at, n)
+		}
+	}
+}

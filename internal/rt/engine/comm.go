@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
+)
+
+// Special ranks and tags, with MPICH's values.
+const (
+	ProcNull  = -1
+	AnySource = match.AnySource
+	AnyTag    = match.AnyTag
+	MaxTag    = 1<<30 - 1
+)
+
+// The contexts that need no making.
+const (
+	WorldContext = 0
+	SelfContext  = 2
+	FinalContext = 4 // of MPI_Finalize's barriers
+)
+
+const makerShift = 40
+
+// NewContext returns the context that a world rank makes with a count, from 1 up.
+func NewContext(maker int, count uint64) uint64 { return uint64(maker+1)<<makerShift | 2*count }
+
+// Origin is the inverse of NewContext, and reports false for any other context.
+func Origin(context uint64) (maker int, count uint64, made bool) {
+	return int(context>>makerShift) - 1, context % (1 << makerShift) / 2, context>>makerShift != 0 && context>>62 == 0
+}
+
+// Comm is what the engine needs of a communicator. It lives on the heap.
+type Comm struct {
+	// Context separates the communicator's messages from all others. It is even: collectives use the next number.
+	Context uint64
+	Rank    int
+	Members int     // in the group that Rank counts in
+	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
+	// Owner is a binding's name for the communicator, which its requests carry.
+	Owner int32
+	// Segments is the view on which blocking collectives run in shared memory, or nil.
+	Segments raw.Ref[shmcoll.View]
+	// PlansInvalid says that a blocking collective has failed, so the ranks may have counted
+	// calls or rounds differently. No cached plan holds after that.
+	PlansInvalid bool
+
+	// In a profiled rank (see arrivals.go):
+	BatchDue   bool // the core must make Batches ready for the next batch; until then no cached plan holds
+	Logged     int  // blocking collectives so far, or -1 if they are not logged
+	ArrivalLog raw.Ref[counters.ArrivalLog]
+	Batches    raw.Ref[Batches]
+
+	tags       collectiveTags
+	plans      *planCache
+	recentPlan raw.Ref[CachedPlan] // the entry of plans that StartInline used last
+	inline     run                 // of the inline collective that is under way
+}
+
+// collectiveTags counts a communicator's collectives, from which come their tags. Each form has its own
+// range, since programs written for MPICH do not always order one form against another. From the top:
+//
+//	persistent | non-blocking | AnyTag | blocking | internal | arrival batches | consistency checks
+type collectiveTags struct{ persistent, nonblocking, blocking, internal int32 }
+
+// minProgramTag is the lowest tag of a collective that the program has called.
+const minProgramTag = AnyTag - 1 - MaxTag
+
+func (t *collectiveTags) nextPersistent() int32 {
+	t.persistent = (t.persistent + 1) & MaxTag
+	return MaxTag + 1 + t.persistent
+}
+
+func (t *collectiveTags) nextNonblocking() int32 {
+	t.nonblocking = (t.nonblocking + 1) & MaxTag
+	return t.nonblocking
+}
+
+func (t *collectiveTags) nextBlocking() int32 {
+	t.blocking = (t.blocking + 1) & MaxTag
+	return AnyTag - 1 - t.blocking
+}
+
+func (t *collectiveTags) nextInternal() int32 {
+	t.internal = (t.internal + 1) & (MaxTag / 2)
+	return minProgramTag - 1 - t.internal
+}
+
+func batchTag(nth int) int32    { return math.MinInt32 + MaxTag/4 + 1 + int32(nth&(MaxTag/8)) }
+func checkTag(nth uint32) int32 { return math.MinInt32 + int32(nth&(MaxTag/4)) }

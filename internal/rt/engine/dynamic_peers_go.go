@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+)
+
+// A dynamic peer is a process of another job, met by spawn or by connect and accept. It has a number above the world's
+// own, and a socket from when the two first meet until one exits. The methods here take the lock themselves, unless they say otherwise.
+
+// ErrAwaited is the loss of a dynamic peer that a caller waits for in vain.
+var ErrAwaited = errors.New("it has finalized or exited, and this rank waits for it")
+
+// AllowDynamicPeers starts the network if there is none. Its first call comes from within a call of the program's.
+// Under the lock, gone is told of each dynamic peer that goes: why is nil if it had finalized.
+func (n *Network) AllowDynamicPeers(gone func(peer int32, why error)) error {
+	e := n.engine
+	e.AllowOverlap()
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	n.dynamicGone = gone
+	if n.on {
+		return nil
+	}
+	return n.Start(nil, nil, 0)
+}
+
+// AddDynamicPeer returns a new number. Until ConnectDynamicPeer, that peer counts as gone.
+func (n *Network) AddDynamicPeer() (int32, error) {
+	e := n.engine
+	if err := e.Enter(); err != nil {
+		return 0, err
+	}
+	defer e.Unlock()
+	e.links.Grow(&e.memory, 1)
+	l := e.newLink(int32(e.links.Len - 1))
+	l.worldRank = -1
+	l.conn.Ptr().Dynamic = true
+	l.conn.Ptr().State = netconn.Closed
+	return l.peer, nil
+}
+
+// ConnectDynamicPeer connects one through a non-blocking stream socket, which stays open until it has gone.
+func (n *Network) ConnectDynamicPeer(peer int32, fd int) {
+	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.UseSocket(fd) })
+}
+
+// MetAgain says that a dynamic peer that had finalized has started another session.
+func (n *Network) MetAgain(peer int32) {
+	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.PeerFinalized = false })
+}
+
+// Reclaim returns those of some dynamic peers, which have gone, that no message or request refers to. Their numbers are as new.
+func (n *Network) Reclaim(peers []int32) (reclaimed []int32) {
+	e := n.engine
+	if len(peers) == 0 || e.Enter() != nil {
+		return nil
+	}
+	defer e.Unlock()
+	used := map[int32]bool{}
+	for m := e.unexpected.First(); m != nil; m = m.Next() {
+		used[asUnexpected(m).link.Ptr().peer] = true
+	}
+	for id := range e.requests.made {
+		if r := e.requests.at(id); r.phase == probed {
+			used[r.message.Ptr().link.Ptr().peer] = true
+		} else if r.Persistent && r.held || !r.Done() {
+			used[r.otherEnd()] = true
+		}
+	}
+	for _, peer := range peers {
+		l := e.links.At(int(peer))
+		if used[peer] || l.busy || !l.idle() {
+			continue
+		}
+		if l.conn.Ptr().Reset() {
+			l.credits, l.awaitingData, l.failed = credits{}, 0, false
+			reclaimed = append(reclaimed, peer)
+		}
+	}
+	return reclaimed
+}
+
+// Needs reports whether a transfer with the peer is under way. It wants the lock.
+func (n *Network) Needs(peer int32) bool {
+	return n.anyUnderWay(func(r *Request) bool { return r.otherEnd() == peer })
+}
+
+// HasFreedTransfers reports whether a transfer that the program has freed is still moving in a context. It wants the lock.
+func (n *Network) HasFreedTransfers(context uint64) bool {
+	return n.engine.freedSends+n.engine.incoming > 0 && n.anyUnderWay(func(r *Request) bool {
+		return r.freed && r.mode <= control && r.phase != posted && r.Key.Context == context
+	})
+}
+
+// SendsToDynamicPeers reports whether a send is under way to a dynamic peer that may yet receive it. It wants the lock.
+func (n *Network) SendsToDynamicPeers() bool {
+	return n.conns.DynamicPeers > 0 && n.anyUnderWay(func(r *Request) bool {
+		peer := r.otherEnd()
+		return r.mode != Receive && n.isDynamic(peer) && !n.hasLeft(peer)
+	})
+}
+
+func (n *Network) anyUnderWay(is func(*Request) bool) bool {
+	for id := range n.engine.requests.made {
+		if r := n.engine.requests.at(id); !r.Done() && r.phase != probed && is(r) {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Network) isDynamic(peer int32) bool { return int(peer) >= n.engine.worldSize }
+
+// hasLeft reports whether a dynamic peer has finalized or gone.
+func (n *Network) hasLeft(peer int32) bool {
+	c := n.engine.links.At(int(peer)).conn.Ptr()
+	return c.State == netconn.Closed || c.PeerFinalized
+}
+
+// reportAwaitedInVain looks for a caller that sleeps until a dynamic peer acts, though that has left. It wants the lock.
+func (n *Network) reportAwaitedInVain() {
+	e := n.engine
+	report := func(peer int32) bool {
+		left := n.isDynamic(peer) && n.hasLeft(peer)
+		if left {
+			n.dynamicGone(peer, ErrAwaited)
+		}
+		return left
+	}
+	if x := e.WaitRecord.expectation(); x != nil && x.request == 0 && !e.sleepers.onEvent.Empty() {
+		report(x.peer)
+	}
+	if !e.sleepers.any() {
+		return
+	}
+	n.anyUnderWay(func(r *Request) bool {
+		whole := r
+		if r.parent != 0 {
+			whole = r.parent.Ptr()
+		}
+		// A collective cannot be cancelled, so it will be waited for.
+		return (whole.sleeper != 0 || whole.mode == collective) && report(r.otherEnd())
+	})
+}
+
+// Await runs work, which may block on what lies outside the job, and advances everything meanwhile.
+// The rank does not count as stuck. AllowDynamicPeers has been called.
+func (n *Network) Await(work func() error) (err error) {
+	e := n.engine
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	count := func(change int) {
+		n.outsideWork += change
+		e.Node.WakeSelf() // the wait record is out of date
+	}
+	done := false
+	count(1)
+	go func() {
+		result := work()
+		if e.Enter() == nil {
+			done, err = true, result
+			count(-1)
+			e.SignalEvent()
+			e.Unlock()
+		}
+	}()
+	for !done {
+		if halted := e.Wait(context.Background(), e.NextEvent()); halted != nil {
+			return halted
+		}
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"math/bits"
+
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+)
+
+// The commonest collectives are blocking, short, and of contiguous data. Such a call may take only a few dozen nanoseconds,
+// so it runs inline: in one pass, on plain addresses, in its communicator's own run, and with a request only if it has to wait.
+
+// InlineCall is such a call. A buffer that the rank does not use may be anything.
+type InlineCall struct {
+	Kind       plan.Kind
+	Kernel     reduce.Kernel
+	Root       int
+	Send, Recv uintptr
+	Item       int // bytes
+	Count      int // of a reduction's elements
+	Caller     uintptr
+}
+
+// runsInline is the one place that decides whether a call is short enough.
+func (c *CachedPlan) runsInline(item int) bool { return item < c.Plan.InlineBelow }
+
+// StartInline is StartCollective for a binding that has described nothing yet. It starts only a call
+// that is valid, runs inline, and is like an earlier one. The request is nil if the call is over already.
+func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started bool) {
+	if uint(call.Root) >= uint(len(c.Peers)) {
+		return nil, false
+	}
+	key, cached := planKey(call.Kind, call.Root, bits.Len(uint(call.Item)), call.Send == buffer.InPlace), c.recentPlan.Ptr()
+	if cached == nil || cached.key != key {
+		if !c.plansHold() {
+			return nil, false
+		}
+		cached = c.plans.find(key)
+		c.recentPlan = raw.RefTo(cached)
+	}
+	if !cached.holds() || !cached.runsInline(call.Item) || cached.sends && int(call.Send) <= 0 || cached.receives && int(call.Recv) <= 0 {
+		return nil, false
+	}
+	// Buffers that may be aliased are left to Describe.
+	own := uintptr(c.Rank * call.Item)
+	if call.Kernel != 0 { // a reduction's buffers are often neighbours on the stack
+		own = 0
+	}
+	if call.Item > 0 && (call.Send == call.Recv || call.Send+own == call.Recv || call.Recv+own == call.Send) {
+		return nil, false
+	}
+	if e.Profile.On() {
+		e.Profile.countCollective(c, cached.Timer, call.Kind, call.Root, call.Item)
+	}
+	return e.runInline(c, cached, call), true
+}
+
+// asInline fills in inline, if the call's items are contiguous and all of one size.
+func (call *Collective) asInline(inline *InlineCall) bool {
+	in, out := &call.In, &call.Out
+	if !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || in.present && out.present && in.item != out.item {
+		return false
+	}
+	inline.Send, inline.Recv, inline.Item = in.all.Addr(), out.all.Addr(), max(in.item, out.item)
+	inline.Kernel, inline.Caller = call.Kernel, call.Caller
+	if call.Kernel != 0 {
+		inline.Count = inline.Item / call.Element.Ptr().Size()
+	}
+	return true
+}
+
+// runInline returns the call's request, or nil if it is over and has needed none.
+func (e *Engine) runInline(c *Comm, cached *CachedPlan, call *InlineCall) *Request {
+	n := &c.inline
+	n.reset(e, c, cached.Plan, c.tags.nextBlocking())
+	n.request, n.starting = 0, true
+	n.item, n.piece, n.count = call.Item, call.Item, call.Count
+	n.kernel, n.caller = call.Kernel, call.Caller
+	n.bases[plan.In], n.bases[plan.Out] = call.Send, call.Recv
+	n.tempSize = int(cached.Plan.Temps) * call.Item
+	if n.tempSize > 0 {
+		n.bases[plan.Temp] = e.memory.Alloc(n.tempSize)
+	}
+	n.startTimer(cached.Timer)
+	n.interpret()
+	e.runRunnable()
+	return n.request.Ptr()
+}

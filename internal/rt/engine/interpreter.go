@@ -1,0 +1,259 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/ring"
+	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
+)
+
+// run is a plan being interpreted. This is the only code that executes plans, for every form of every collective.
+type run struct {
+	engine  raw.Ref[Engine]
+	comm    raw.Ref[Comm]
+	plan    raw.Ref[plan.Plan]
+	view    raw.Ref[shmcoll.View]
+	request raw.Ref[Request] // nil in an inline call that has not had to wait
+	step    int              // the next to take
+	tag     int32
+	// starting says that a blocking caller has yet to wait, so a step may spin briefly for what it needs.
+	starting bool
+	sparse   bool // empty transfers are left out, as in a v-collective
+
+	item, piece int // the bytes in an item, and those of them in this pass
+	kernel      reduce.Kernel
+	caller      uintptr
+
+	// A step's spans are found by passes. An inline call has none; its spans are whole items from these addresses:
+	passes   raw.Ref[passes]
+	bases    [plan.Buffers]uintptr
+	count    int // of elements in an item, in an inline reduction
+	tempSize int // of the memory at bases[plan.Temp]
+
+	timer raw.Ref[Timer] // or nil
+	began uint64
+}
+
+func (n *run) reset(e *Engine, c *Comm, p *plan.Plan, tag int32) {
+	n.engine, n.comm, n.plan, n.view = raw.RefTo(e), raw.RefTo(c), raw.RefTo(p), c.Segments
+	n.step, n.tag = 0, tag
+}
+
+// interpret takes steps until the plan is over or must wait. A step that must wait is taken again when the request is runnable.
+func (n *run) interpret() {
+	p := n.plan.Ptr()
+	for {
+		for ; n.step < len(p.Steps); n.step++ {
+			switch s := &p.Steps[n.step]; s.Op {
+			case plan.Send:
+				n.send(s.Peer, n.own(&s.Src))
+			case plan.Recv:
+				n.receive(s.Peer, n.own(&s.Dst))
+			case plan.Wait:
+				if n.mustAwaitChildren() {
+					return
+				}
+			case plan.Post:
+				if !n.post(s) {
+					return
+				}
+			case plan.Await:
+				if _, ok := n.source(&s.Src); !ok {
+					return
+				}
+			case plan.Copy:
+				src, ok := n.source(&s.Src)
+				if !ok {
+					return
+				}
+				dst := n.own(&s.Dst)
+				if src.Size() != dst.Size() {
+					n.mismatch(int32(n.comm.Ptr().Rank), src.Size(), dst.Size())
+				}
+				buffer.Copy(dst, src, &n.engine.Ptr().memory)
+			case plan.Extract:
+				n.passes.Ptr().extract(n.own(&s.Src), &n.engine.Ptr().memory)
+			case plan.Reduce:
+				if !n.reduce(s) {
+					return
+				}
+			}
+		}
+		if n.mustAwaitChildren() {
+			return
+		}
+		if p.Rounds > 0 {
+			n.view.Ptr().EndPass(p.Rounds, p.Synchronizes, n.piece*int(p.Widest) > shmcoll.InlineLimit)
+		}
+		if n.passes == 0 || !n.nextPass() {
+			break
+		}
+	}
+	if n.request != 0 || n.timer != 0 || n.tempSize > 0 {
+		n.finish()
+	}
+}
+
+// own returns a span of one of the rank's own buffers.
+func (n *run) own(s *plan.Span) buffer.Buffer {
+	if n.passes != 0 {
+		return n.passes.Ptr().resolve(s)
+	}
+	return buffer.Bytes(n.bases[s.Buffer&3]+uintptr(int(s.First)*n.item), int(s.Count)*n.item)
+}
+
+// needRequest returns the run's request, which an inline call gets only now.
+func (n *run) needRequest() *Request {
+	if n.request == 0 {
+		r := n.comm.Ptr().newCollective(n.engine.Ptr())
+		r.phase, r.blocking, r.Caller, r.run = running, true, n.caller, raw.RefTo(n)
+		n.request = raw.RefTo(r)
+	}
+	return n.request.Ptr()
+}
+
+// mustAwaitChildren stops the run if it has transfers under way.
+func (n *run) mustAwaitChildren() bool {
+	r := n.request.Ptr()
+	if r == nil || r.children == 0 {
+		return false
+	}
+	r.phase, n.starting = awaitingChildren, false
+	return true
+}
+
+func (n *run) send(rank int32, b buffer.Buffer) {
+	e, c := n.engine.Ptr(), n.comm.Ptr()
+	if b.Size() == 0 && n.sparse {
+		return
+	}
+	key := match.Key{Context: c.Context + 1, Source: int32(c.Rank), Tag: n.tag}
+	if !e.link(c.Peers[rank]).trySend(key, &b, e.creditLimitFor(collectiveSend)) {
+		e.send(n.newChild(collectiveSend, key, rank, b))
+	}
+}
+
+// receive needs no request if its message has come, or comes while the caller spins.
+func (n *run) receive(rank int32, b buffer.Buffer) {
+	e, c := n.engine.Ptr(), n.comm.Ptr()
+	if b.Size() == 0 && n.sparse {
+		return
+	}
+	key := match.Key{Context: c.Context + 1, Source: rank, Tag: n.tag}
+	var s Status
+	received := false
+	if m := e.unexpected.Find(key); m != nil {
+		received = e.tryReceiveUnexpected(asUnexpected(m), &b, &s)
+	} else if n.starting && b.Size() <= ring.EagerLimit && !maySend(n.plan.Ptr().Steps[n.step+1:]) {
+		received = e.tryReceiveNext(e.link(c.Peers[rank]), key, &b, &s)
+	}
+	if !received {
+		n.starting = false
+		e.receive(n.newChild(Receive, key, rank, b))
+	} else if s.Sent != s.Room {
+		n.mismatch(rank, s.Sent, s.Room)
+	}
+}
+
+// maySend reports whether a send could come before the next wait, so that the message to be received may depend on it.
+func maySend(steps []plan.Step) bool {
+	const lookAhead = 8
+	for i := 0; i < len(steps) && steps[i].Op != plan.Wait; i++ {
+		if steps[i].Op == plan.Send || i == lookAhead {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *run) newChild(mode Mode, key match.Key, rank int32, b buffer.Buffer) *Request {
+	r := n.needRequest()
+	child := r.adopt(n.engine.Ptr().requests.get(mode))
+	child.Key, child.buffer, child.peer, child.blocking = key, b, n.comm.Ptr().Peers[rank], r.blocking
+	child.buffer.Retain()
+	return child
+}
+
+// reduce reports false if the run must wait: for an operand, or for a caller in ordinary Go to run the user's operator.
+func (n *run) reduce(s *plan.Step) bool {
+	passes := n.passes.Ptr()
+	if passes != nil && passes.user != 0 {
+		n.starting = false
+		n.engine.Ptr().suspend(n.request.Ptr(), awaitingOperator)
+		n.engine.Ptr().sleepers.wakeOne()
+		return false
+	}
+	left, ok := n.source(&s.Src)
+	if !ok {
+		return false
+	}
+	right, ok := n.source(&s.Right)
+	if !ok {
+		return false
+	}
+	dst, ok := n.source(&s.Dst)
+	if !ok {
+		return false
+	}
+	size := min(left.Size(), right.Size(), dst.Size()) // 0 after a mismatch
+	if passes != nil {
+		t := passes.element.Ptr()
+		n.kernel.Apply(dst.Elements(t), left.Elements(t), right.Elements(t), int(uint(size)/uint(t.Size())))
+	} else if size > 0 {
+		n.kernel.Apply(dst.Addr(), left.Addr(), right.Addr(), int(s.Dst.Count)*n.count)
+	}
+	return true
+}
+
+// mismatch records the first disagreement about a size. The pass still runs to its end, so that no other rank is left waiting.
+func (n *run) mismatch(source int32, sent, room int) {
+	if s := &n.needRequest().Status; !s.Failed() {
+		s.Source, s.Sent, s.Room, s.Failure = source, sent, room, SizeMismatch
+		if !n.sparse {
+			n.invalidatePlans()
+		}
+	}
+}
+
+// abort skips the rest of the plan.
+func (n *run) abort() {
+	n.step = len(n.plan.Ptr().Steps)
+	n.invalidatePlans()
+}
+
+func (n *run) invalidatePlans() {
+	if c := n.comm.Ptr(); n.request.Ptr().blocking {
+		c.PlansInvalid, c.recentPlan = true, 0
+	}
+}
+
+func (n *run) startTimer(t *Timer) {
+	n.timer = 0
+	if t != nil {
+		t.Left--
+		if t.Timing {
+			n.timer, n.began = raw.RefTo(t), cpu.Ticks()
+		}
+	}
+}
+
+func (n *run) finish() {
+	e, r := n.engine.Ptr(), n.request.Ptr()
+	if t := n.timer.Ptr(); t != nil {
+		t.record(cpu.Ticks() - n.began)
+	}
+	if n.tempSize > 0 {
+		e.memory.Free(n.bases[plan.Temp], n.tempSize)
+	}
+	if n.passes != 0 {
+		n.freePasses()
+	}
+	if r != nil {
+		r.run = 0
+		e.complete(r)
+	}
+}

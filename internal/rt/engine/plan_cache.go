@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// Timer is how the tuner times the blocking calls of one kind and size class.
+type Timer struct {
+	Left    int // calls until the core must be asked again
+	Choice  int // of algorithm; a plan that was cached under another is stale
+	Timing  bool
+	Timed   int    // calls so far
+	Spent   uint64 // ticks in all of them
+	Samples [MaxSamples]uint64
+	Tally   raw.Ref[int64] // counts the calls for a profile, if it is not nil
+}
+
+// MaxSamples is how many calls a Timer keeps the times of.
+const MaxSamples = 16
+
+func (t *Timer) record(ticks uint64) {
+	t.Samples[t.Timed%MaxSamples] = ticks
+	t.Timed++
+	t.Spent += ticks
+}
+
+// CachedPlan is a plan, and the timer of the calls that it serves, if any.
+type CachedPlan struct {
+	key             uint64
+	choice          int
+	sends, receives bool // the rank has such a buffer
+	Plan            *plan.Plan
+	Timer           *Timer
+}
+
+func (c *CachedPlan) holds() bool {
+	return c.Plan != nil && (c.Timer == nil || c.Timer.Left > 0 && c.Timer.Choice == c.choice)
+}
+
+// planCache is a hash table of the plans of a communicator's recent calls.
+type planCache struct {
+	entries [planCacheSize]CachedPlan
+	used    int
+}
+
+const planCacheSize = 256
+
+// The bits in a key's low byte.
+const (
+	inPlaceKey = 1 << iota
+	nativeLayoutKey
+	nonblockingKey
+	largeElementsKey
+)
+
+func planKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
+	key := uint64(root)<<24 | uint64(sizeClass)<<16 | uint64(kind)<<8
+	if inPlace {
+		key |= inPlaceKey
+	}
+	return key
+}
+
+func (call *Collective) planKey() uint64 {
+	key := planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace)
+	if call.NeedsNativeLayout() {
+		key |= nativeLayoutKey
+	}
+	if call.Nonblocking {
+		key |= nonblockingKey
+	}
+	if call.HasLargeElements() {
+		key |= largeElementsKey
+	}
+	return key
+}
+
+// find returns the key's entry, or the empty one where it belongs.
+func (c *planCache) find(key uint64) *CachedPlan {
+	const golden = 0x9e3779b97f4a7c15 // a Fibonacci hash
+	for i := key * golden >> 32; ; i++ {
+		if entry := &c.entries[i%planCacheSize]; entry.key == key || entry.Plan == nil {
+			return entry
+		}
+	}
+}
+
+func (c *Comm) plansHold() bool { return c.plans != nil && !c.PlansInvalid && !c.BatchDue }
+
+// CachedPlan returns the plan of an earlier call like this one, or nil if there is none that still holds.
+func (c *Comm) CachedPlan(call *Collective) *CachedPlan {
+	if !c.plansHold() {
+		return nil
+	}
+	if entry := c.plans.find(call.planKey()); entry.holds() {
+		return entry
+	}
+	return nil
+}

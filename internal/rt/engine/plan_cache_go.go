@@ -1,0 +1,22 @@
+package engine
+
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
+
+// CachePlan remembers p for calls like this one, while t, which may be nil, keeps its choice. A full cache starts afresh.
+func (c *Comm) CachePlan(call *Collective, p *plan.Plan, t *Timer) *CachedPlan {
+	if c.plans == nil || 4*c.plans.used > 3*planCacheSize {
+		c.plans, c.recentPlan = new(planCache), 0
+	}
+	entry := c.plans.find(call.planKey())
+	if entry.Plan == nil {
+		c.plans.used++
+	}
+	*entry = CachedPlan{key: call.planKey(), sends: call.In.present, receives: call.Out.present, Plan: p, Timer: t}
+	if t != nil {
+		entry.choice = t.Choice
+	}
+	return entry
+}
+
+// ForgetPlans empties the cache.
+func (c *Comm) ForgetPlans() { c.plans, c.recentPlan = nil, 0 }

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// Expose lets other nodes reach a part, which the caller keeps alive, and returns its slot.
+// Until Withdraw the progress thread applies their operations whenever the program does not poll.
+func (m *RMA) Expose(x *Exposure) int {
+	e, slot := m.engine, m.firstFree
+	for slot < m.exposures.Len && m.exposures.At(slot) != nil {
+		slot++
+	}
+	if slot == m.exposures.Len {
+		m.exposures.Grow(&e.memory, 1)
+	}
+	*m.exposures.Slot(slot) = raw.RefTo(x)
+	m.firstFree = slot + 1
+	e.Net.background++
+	e.Net.armProgressThread()
+	e.Net.RecordFloatMode()
+	return slot
+}
+
+// Withdraw undoes Expose.
+func (m *RMA) Withdraw(slot int) {
+	*m.exposures.Slot(slot) = 0
+	m.firstFree = min(m.firstFree, slot)
+	m.engine.Net.background--
+}
+
+// ProcessOf returns the process of a peer that shared memory leads to, or 0 if the kernel does not let this one reach its memory.
+func (m *RMA) ProcessOf(peer int32) int32 {
+	if l := m.engine.link(peer); l.cma.Usable() {
+		return l.rings.Peer.Ptr().PID
+	}
+	return 0
+}
+
+// OpenMailbox has the rank's polls serve its mailbox from now on.
+func (m *RMA) OpenMailbox() { m.mailbox = raw.RefTo(mailbox.Of(m.engine.Node.Own.Ptr())) }

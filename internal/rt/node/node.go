@@ -1,0 +1,116 @@
+// Package node is a rank's view of the others on its node: their control blocks in the
+// shared file, the protocol by which they sleep and wake each other, and who has the CPUs.
+package node
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// Header starts the shared file.
+type Header struct {
+	awake atomic.Int32 // ranks that are not asleep in a wait
+	_     [2*cpu.CacheLine - 4]byte
+	cpus  [512]cpuYields
+}
+
+// RankBlock is a rank's control block. Words that different ranks write lie two cache lines apart, since lines are prefetched in pairs.
+type RankBlock struct {
+	sleeper atomic.Uint32 // a Sleeper; without a network, also the doorbell's futex word
+	PID     int32
+	// Token is random, and is also at TokenAddr in the rank's own memory. Reading
+	// it back proves that PID means the same process in the reader's namespace.
+	Token     uint64
+	TokenAddr uintptr
+	doorbell  doorbellName
+	_         [2*cpu.CacheLine - 32]byte
+	// Polling counts the rank's threads that are in a wait with a rendezvous under way, and so will answer a CTS at once.
+	Polling atomic.Int32
+	_       [2*cpu.CacheLine - 4]byte
+	// Mailbox belongs to package mailbox.
+	Mailbox [4 * cpu.CacheLine]byte
+	// pending has a bit for each rank that has written to a ring that this one does not poll.
+	pending [layout.MaxNodeRanks / 64]atomic.Uint64
+}
+
+var (
+	_ [layout.NodeHeaderSize]byte = [unsafe.Sizeof(Header{})]byte{}
+	_ [layout.RankBlockSize]byte  = [unsafe.Sizeof(RankBlock{})]byte{}
+)
+
+// Node is one rank's view. A peer is a rank's number in the job, and an index is its number on the node.
+type Node struct {
+	Index, Ranks int
+	Members      []int32 // the peer at each index, in rising order
+	Own          raw.Ref[RankBlock]
+	Rings        layout.Ring
+	FD           int // of the shared file
+
+	header      raw.Ref[Header]
+	cpus        int32
+	sharesCPU   bool // the last yield went to another rank, as when another job has the other CPUs
+	networkOnly bool
+	doorbell    int // this rank's socket, or -1 for a futex
+	backoff     backoff
+	token       uint64 // see RankBlock.Token
+
+	offset int // of the control area in FD
+	data   dataFiles
+}
+
+// BlockAt returns a rank's control block, given the address of the file's control area.
+func BlockAt(control uintptr, index int) *RankBlock {
+	return raw.Index[RankBlock](control+layout.NodeHeaderSize, index)
+}
+
+// Block returns the control block of the rank at an index.
+func (n *Node) Block(index int) *RankBlock { return BlockAt(uintptr(n.header), index) }
+
+// IndexOf returns a peer's index, or -1 if shared memory does not lead to it.
+func (n *Node) IndexOf(peer int32) int {
+	low, high := 0, len(n.Members)-1
+	for low < high {
+		if middle := (low + high) / 2; n.Members[middle] < peer {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if n.Members[low] != peer || n.networkOnly && low != n.Index {
+		return -1
+	}
+	return low
+}
+
+// IdleCPUs returns how many more CPUs the node has than ranks that are awake. It may be negative.
+func (n *Node) IdleCPUs() int32 { return n.cpus - n.header.Ptr().awake.Load() }
+
+// Oversubscribed reports whether a spinning rank would take a CPU that another needs.
+func (n *Node) Oversubscribed() bool { return n.sharesCPU || n.IdleCPUs() < 0 }
+
+// SetPending tells a rank that the one at an index has written to its ring.
+func (b *RankBlock) SetPending(index int) { b.pending[index/64].Or(1 << (index % 64)) }
+
+// AnyPending reports whether one of this rank's pending bits is set.
+func (n *Node) AnyPending() bool {
+	own := n.Own.Ptr()
+	for word := 0; word*64 < n.Ranks; word++ {
+		if own.pending[word].Load() != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// TakePending clears and returns the pending bits of the 64 ranks from index 64*word on.
+func (n *Node) TakePending(word int) uint64 {
+	bits := &n.Own.Ptr().pending[word]
+	if bits.Load() == 0 {
+		return 0
+	}
+	return bits.Swap(0)
+}

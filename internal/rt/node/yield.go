@@ -1,0 +1,93 @@
+package node
+
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// A yield is the cheapest way to hand a CPU to another rank. But another job that gets it keeps it for a whole
+// time slice, while a sleeper takes it back once it is woken. So a rank that loses most of its time in that
+// way backs off: it sleeps instead of yielding, for a while. Times are in cpu.Ticks.
+const (
+	// MinTimeSlice is the shortest delay that is taken for another job's time slice.
+	MinTimeSlice  = 1_500_000
+	backoffAfter  = 4  // waits in a row with a loss, so that a hiccup, or one spell of a rank's computing, does not count
+	backoffFactor = 32 // times the loss, which bounds the cost of trying again
+	maxBackoff    = 250_000_000
+)
+
+// cpuYields is what the ranks know of one CPU. A yield may be long just because
+// they are many, so only the time in which none of them ran counts as lost.
+type cpuYields struct {
+	yieldedAt atomic.Uint64 // or 0 once a rank has come back
+	lost      atomic.Uint64 // to other jobs, so far
+	_         [2*cpu.CacheLine - 16]byte
+}
+
+type backoff struct {
+	streak  int    // waits with a loss, each soon after the last
+	lastEnd uint64 // of that loss, or of the back-off that it led to
+	until   uint64
+}
+
+// Yields follows the yields of one wait.
+type Yields struct {
+	cpu             raw.Ref[cpuYields] // that it has just yielded, or nil
+	yieldedAt, lost uint64             // that CPU's, at the time
+	delayed         bool               // by a loss, in any yield
+}
+
+// Yielded reports whether AfterYield is due.
+func (y *Yields) Yielded() bool { return y.cpu != 0 }
+
+// BeforeYield reports false while the rank backs off. Otherwise the caller yields, and then calls AfterYield.
+func (n *Node) BeforeYield(y *Yields) bool {
+	now := cpu.Ticks()
+	if now < n.backoff.until {
+		n.ForgetSharedCPU()
+		return false
+	}
+	all, number := &n.header.Ptr().cpus, cpu.Number()
+	if number == cpu.Unnumbered {
+		return true
+	}
+	c := &all[uint(number)%uint(len(all))]
+	y.cpu, y.yieldedAt, y.lost = raw.RefTo(c), now, c.lost.Load()
+	cpu.Publish(&c.yieldedAt, now)
+	return true
+}
+
+// AfterYield counts what the CPU has lost meanwhile. Ranks race here only if one is moved, which costs a wrong guess.
+func (n *Node) AfterYield(y *Yields) {
+	now, c := cpu.Ticks(), y.cpu.Ptr()
+	at := c.yieldedAt.Load()
+	if at != 0 && int64(now-at) > MinTimeSlice {
+		c.lost.Add(now - at)
+	}
+	cpu.Publish(&c.yieldedAt, 0)
+	if lost := c.lost.Load() - y.lost; lost > 0 {
+		n.backoff.countLoss(now, lost, !y.delayed)
+		y.delayed = true
+	}
+	n.sharesCPU = at != y.yieldedAt
+	y.cpu = 0
+}
+
+// ForgetSharedCPU is for a rank that will not call AfterYield, and so would never learn that it has its CPU to itself again.
+func (n *Node) ForgetSharedCPU() { n.sharesCPU = false }
+
+func (b *backoff) countLoss(now, lost uint64, firstOfWait bool) {
+	if now > b.lastEnd+2*lost {
+		b.streak = 0
+	}
+	b.lastEnd = now
+	if firstOfWait {
+		b.streak++
+	}
+	if b.streak >= backoffAfter {
+		b.lastEnd += min(backoffFactor*lost, maxBackoff)
+		b.until = b.lastEnd
+	}
+}

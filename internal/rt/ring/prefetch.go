@@ -1,0 +1,87 @@
+package ring
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// Most of the cost of a write to a ring is in getting back the cache lines that the reader has had. So the
+// writer prefetches them for writing, many at once. It touches only lines that the reader is done with.
+// This matters little between near cores, and much between chiplets or sockets.
+
+// slotsAhead is how far ahead of the writer a slot is prefetched at each packet.
+const slotsAhead = 8
+
+type prefetcher struct {
+	received  uint32 // packets that had come from the peer at the last prefetchBurst
+	lastEager int    // bytes of the data area that the last eager message took
+	// The part of the data area that PrefetchIdle has yet to take:
+	idleFrom, idleEnd uint64
+}
+
+// freeSlot returns the address of the slot that is so many after the next, or 0 if the reader may still need it.
+func (w *writer) freeSlot(ahead uint32) uintptr {
+	if next := w.next + ahead; next-w.slotsRead <= w.slotMask {
+		return w.slots + uintptr(next&w.slotMask)*cpu.CacheLine
+	}
+	return 0
+}
+
+// prefetchBurst takes the batch of slots after the next. It does nothing
+// while the peer sends too, since it would delay the next reply.
+func (p *Pair) prefetchBurst() {
+	const batch = cpu.PrefetchBatch
+	if w := &p.out; p.in.next-p.received < 2 && w.freeSlot(2*batch-1) != 0 {
+		cpu.PrefetchByStore(w.freeSlot(batch), batch)
+		if later := w.freeSlot(2 * batch); later != 0 {
+			cpu.Own(later, batch)
+		}
+	}
+	p.received = p.in.next
+}
+
+// PrefetchReply takes the next slot, for a reply to the packet that has just come.
+// The reader polls that slot, so an earlier prefetch would not last.
+func (p *Pair) PrefetchReply() {
+	if p.out.hasSlot() {
+		cpu.PrefetchByStore(raw.Addr(p.out.slot()), 1)
+	}
+}
+
+// PrefetchEager takes the lines for another eager message like the last. The reader's core
+// fetches beyond the end of what it reads, so this is worth doing again when the peer replies.
+func (p *Pair) PrefetchEager() {
+	if p.lastEager > 0 {
+		p.prefetchData()
+	}
+}
+
+func (p *Pair) prefetchData() {
+	w := &p.out
+	n := min(uint64(p.lastEager), w.dataSize()-w.position&w.dataMask)
+	if w.position+n-w.dataRead <= w.dataSize() && p.stores.Cached(p.lastEager) {
+		cpu.Own(w.address(w.position), int(n/cpu.CacheLine))
+		cpu.PrefetchByStore(w.address(w.position), int(n/cpu.CacheLine))
+	}
+}
+
+// planIdlePrefetch has PrefetchIdle take the lines for another rendezvous message like the last.
+func (p *Pair) planIdlePrefetch(size int) {
+	p.idleFrom, p.idleEnd = p.out.position, p.out.position
+	if p.stores.Cached(size) {
+		p.idleEnd += min(uint64(cpu.WholeLines(size)), p.out.dataMask/2)
+	}
+}
+
+// PrefetchIdle is for a rank with nothing else to do. It takes a few more lines, and reports false if none are left.
+func (p *Pair) PrefetchIdle() bool {
+	w := &p.out
+	from := max(p.idleFrom, w.position)
+	n := min(2*cpu.PrefetchBatch*cpu.CacheLine, w.dataSize()-from&w.dataMask)
+	if from >= p.idleEnd || !w.hasDataUpTo(from+n) {
+		return false
+	}
+	cpu.PrefetchByStore(w.address(from), int(n/cpu.CacheLine))
+	p.idleFrom = from + n
+	return true
+}

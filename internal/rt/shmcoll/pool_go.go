@@ -1,0 +1,110 @@
+package shmcoll
+
+import (
+	"math/bits"
+	"syscall"
+
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/node"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
+)
+
+// Pool hands out a rank's segments, of which it has one in each row of the shared file.
+// The members of a communicator each Reserve one, exchange their Offers, and then Attach.
+type Pool struct {
+	node    *node.Node
+	memory  *arena.Arena
+	rows    [layout.SegmentRows]uintptr // where each is mapped, or 0
+	usable  int                         // rows
+	taken   uint64                      // a bit for each row
+	retired list.List                   // views whose segments others may still be reading
+}
+
+// Offer is what a rank tells the other members of its segment.
+type Offer struct {
+	Row   int64 // or -1 if it has none
+	Round int64 // above any that the segment has seen
+}
+
+// Init prepares the pool.
+func (p *Pool) Init(n *node.Node, memory *arena.Arena) {
+	p.node, p.memory, p.usable = n, memory, n.UsableRows()
+}
+
+// Close unmaps the rows.
+func (p *Pool) Close() {
+	for _, row := range p.rows {
+		if row != 0 {
+			sys.Unmap(row, layout.RowSize(p.node.Ranks))
+		}
+	}
+}
+
+// Reserve takes a segment, which Retire gives back. The view is nil if none is free.
+func (p *Pool) Reserve() (*View, Offer) {
+	p.reclaim()
+	row := bits.TrailingZeros64(^p.taken)
+	if row >= p.usable || p.mapRow(row) != 0 {
+		return nil, Offer{Row: -1}
+	}
+	p.taken |= 1 << row
+	v := arena.New[View](p.memory)
+	*v = View{node: raw.RefTo(p.node), row: row}
+	v.own, v.ownSync = p.locate(row, p.node.Index)
+	v.next = v.own.Ptr().done.Load()
+	return v, Offer{int64(row), int64(v.next) + 1}
+}
+
+// reclaim frees the retired segments that every member is done with. A member that has moved on to another communicator only counts higher.
+func (p *Pool) reclaim() {
+	for v, next := list.First[View](&p.retired), (*View)(nil); v != nil; v = next {
+		next = list.Next[View](&v.Node)
+		if v.allDoneBelow(v.next, v.next) {
+			p.retired.Remove(&v.Node)
+			p.taken &^= 1 << v.row
+			v.segments.Free(p.memory)
+			v.sync.Free(p.memory)
+			arena.Delete(p.memory, v)
+		}
+	}
+}
+
+func (p *Pool) mapRow(row int) syscall.Errno {
+	if p.rows[row] != 0 {
+		return 0
+	}
+	addr, errno := p.node.MapRow(row)
+	if errno == 0 {
+		p.rows[row] = addr
+	}
+	return errno
+}
+
+func (p *Pool) locate(row, index int) (raw.Ref[segment], raw.Ref[syncSlots]) {
+	sys.MustMap(0, p.mapRow(row))
+	start := p.rows[row]
+	return raw.Ref[segment](start + uintptr(layout.SegmentOffset(p.node.Ranks, index))), raw.RefTo(raw.Index[syncSlots](start, index))
+}
+
+// Attach gives a view the segments that the members have offered. peers and offers are by rank.
+func (p *Pool) Attach(v *View, peers []int32, offers []Offer) {
+	v.segments.Grow(p.memory, len(offers))
+	v.sync.Grow(p.memory, len(offers))
+	for rank, o := range offers {
+		if index := p.node.IndexOf(peers[rank]); index >= 0 {
+			*v.segments.Slot(rank), *v.sync.Slot(rank) = p.locate(int(o.Row), index)
+			v.next = max(v.next, uint64(o.Round))
+		}
+	}
+	v.allDone = v.next
+	v.publishDone()
+}
+
+// Retire ends the use of a view. Its segment is free again once the others have read all of it.
+func (p *Pool) Retire(v *View) {
+	v.publishDone()
+	p.retired.Push(&v.Node)
+}

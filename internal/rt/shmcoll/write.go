@@ -1,0 +1,121 @@
+package shmcoll
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// postsAhead is how far ahead of the writer a post is prefetched at each round.
+const postsAhead = 8
+
+// Reserve returns where size bytes of the rank's post in a round of this pass go, or 0 if the caller must wait for room.
+func (v *View) Reserve(round uint8, size int, synchronizes bool) uintptr {
+	number := v.next + uint64(round)
+	// Waiting for more room than is needed lets both sides work in long stretches.
+	if number >= v.allDone+maxPosts && !v.allDoneBelow(number-maxPosts+1, number-maxPosts/2) {
+		return 0
+	}
+	if size > InlineLimit {
+		return v.reserveData(number, size, synchronizes)
+	}
+	v.payload = raw.Addr(&v.ownPost(round, synchronizes).inline)
+	return v.payload
+}
+
+func (v *View) ownPost(round uint8, synchronizes bool) *Post {
+	if synchronizes {
+		return &v.ownSync.Ptr()[(v.syncRounds+uint64(round))%syncPosts]
+	}
+	return v.own.Ptr().post(v.next + uint64(round))
+}
+
+func (v *View) reserveData(number uint64, size int, synchronizes bool) uintptr {
+	at, lastUse := v.placeData(size, synchronizes)
+	if lastUse > v.allDone && !v.allDoneBelow(lastUse, max(lastUse, min(v.lastUse(at, size+dataSize/4), v.published))) {
+		return 0
+	}
+	v.dataFree = at + cpu.WholeLines(size)
+	for slot := at / dataSlotSize; slot*dataSlotSize < at+size; slot++ {
+		v.usedUntil[slot%dataSlots] = number + 1
+	}
+	v.payload = raw.Addr(&v.own.Ptr().data) + uintptr(at)
+	return v.payload
+}
+
+// placeData returns where a payload can go, and the round below which all members must first be done.
+func (v *View) placeData(size int, synchronizes bool) (at int, lastUse uint64) {
+	// Ranks that synchronize need little room, and stay in the cache if they go back to the start whenever it is free.
+	if synchronizes && v.dataFree > size && v.lastUse(0, size) <= v.allDone {
+		return 0, 0
+	}
+	if v.dataFree > 0 && v.usedUntil[(v.dataFree-1)/dataSlotSize%dataSlots] <= v.allDone {
+		return 0, 0
+	}
+	if v.dataFree+size <= dataSize {
+		at = v.dataFree
+	}
+	return at, v.lastUse(at, size)
+}
+
+// lastUse returns the highest usedUntil of the data slots that start within a range of bytes.
+func (v *View) lastUse(at, size int) (round uint64) {
+	for slot := (at + dataSlotSize - 1) / dataSlotSize; slot*dataSlotSize < at+size; slot++ {
+		round = max(round, v.usedUntil[slot%dataSlots])
+	}
+	return round
+}
+
+// allDoneBelow reports whether every member is done with the rounds below needed. If one is not, the view waits until it has reached wanted.
+func (v *View) allDoneBelow(needed, wanted uint64) bool {
+	lowest := v.next
+	for i := range v.segments.Len {
+		if s := v.segments.At(i); s != nil && s != v.own.Ptr() {
+			done := s.done.Load()
+			if done < needed {
+				v.await(s, &s.done, wanted)
+				return false
+			}
+			lowest = min(lowest, done)
+		}
+	}
+	v.allDone = max(v.allDone, lowest)
+	return true
+}
+
+// Publish shows the reserved post to its readers, with the size of the call's items. It makes no fence: see alarm.go.
+func (v *View) Publish(round uint8, item int, synchronizes bool) {
+	number, p := v.next+uint64(round), v.ownPost(round, synchronizes)
+	p.Item = uint32(item)
+	p.offset = uint32(v.payload - raw.Addr(p))
+	cpu.Publish(&p.round, number)
+	v.checkAlarm(number)
+	v.readOnly = -1
+	if synchronizes {
+		return
+	}
+	// Like a ring's writer, this one takes its cache lines back ahead of time.
+	if later := v.freePost(number + postsAhead); later != 0 {
+		cpu.Own(later, 1)
+	}
+	if number%cpu.PrefetchBatch == 0 {
+		v.prefetchBurst(number)
+	}
+}
+
+// freePost returns the address of a round's post, or 0 if a reader may still need what is there.
+func (v *View) freePost(number uint64) uintptr {
+	if number >= v.allDone+maxPosts {
+		return 0
+	}
+	return raw.Addr(v.own.Ptr().post(number))
+}
+
+func (v *View) prefetchBurst(number uint64) {
+	const batch = cpu.PrefetchBatch
+	if v.freePost(number+2*batch-1) != 0 {
+		cpu.PrefetchByStore(v.freePost(number+batch), batch)
+		if later := v.freePost(number + 2*batch); later != 0 {
+			cpu.Own(later, batch)
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Package waitstate is what the launcher can read of a blocked rank. A rank that is about to sleep
+// writes a wait record in the node's shared file: its call, what it waits for, and whether it can
+// go on without another rank. The launcher's hang detector reads the records with a Reader.
+package waitstate
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
+)
+
+// FabricThreadName is the name of the threads that libfabric starts, by which the launcher tells them from the program's.
+const FabricThreadName = "tutti/fabric"
+
+// Call is one of the program's MPI calls.
+type Call struct {
+	Name   string
+	Caller uintptr // the return address
+}
+
+// State says how far a rank is from going on.
+type State uint64
+
+// The states.
+const (
+	NoRecord State = iota // the rank keeps none
+	Running               // it has not slept in the wait that it is in, if any
+	Waiting               // it has, but is awake now, or is in the midst of a transfer
+	Blocked               // only another rank will wake it
+	writing
+	states = 8
+)
+
+// Traffic counts the packets on all a rank's connections that could end a wait. It is always up to date.
+type Traffic struct{ Sent, Received uint64 }
+
+// Record is what a rank says of itself.
+type Record struct {
+	Rank int32
+	// Progress counts the sleeps before which something had happened. A signal or a heartbeat does not count.
+	Progress uint64
+	Traffic
+
+	Code       uintptr // an address in Tutti's code, by which to tell its frames from the program's
+	Goroutines bool    // the program is in Go
+
+	Call    Text
+	Place   Text // the call's file and line, if the binding knows them; there is then no Caller
+	Caller  uintptr
+	Count   int // of the things that the rank waits for, which may be more than Awaited holds
+	Awaited [4]Awaited
+}
+
+// Awaited is one thing that a rank waits for.
+type Awaited struct {
+	Kind    Kind
+	Peer    int32 // or MPI_ANY_SOURCE
+	Rank    int32 // the peer's rank in the communicator, in a send or receive
+	Tag     int32
+	Context uint64
+	Bytes   int     // of a send
+	Caller  uintptr // that started the request
+	// Near says that an unexpected message from the peer differs in only its tag or its context.
+	Near        bool
+	NearTag     int32
+	NearContext uint64
+}
+
+// Kind says which fields of an Awaited count.
+type Kind uint8
+
+// A rank can wait for:
+const (
+	Message     Kind = iota
+	Receive          // to match its send
+	Member           // of a collective
+	Generalized      // a request that the program must complete
+	Partition        // that the program must mark as ready
+)
+
+// Full reports whether Add has run out of room.
+func (r *Record) Full() bool { return r.Count > len(r.Awaited) }
+
+// Add counts a thing that the rank waits for, and stores it if there is room.
+func (r *Record) Add(a *Awaited) {
+	r.Count++
+	if !r.Full() {
+		r.Awaited[r.Count-1] = *a
+	}
+}
+
+// Text is the start of a string.
+type Text struct {
+	length uint8
+	bytes  [63]byte
+}
+
+func (t *Text) set(s string) { t.length = uint8(copy(t.bytes[:], s)) }
+
+// Page is a rank's part of the shared file.
+type Page struct {
+	stamp atomic.Uint64 // a State, and above it a count of changes, by which a reader detects a torn copy
+	Record
+	inquiry inquiry
+	named   int
+	names   [48]struct { // the latest that communicators were given
+		context uint64
+		name    Text
+	}
+}
+
+const _ = uint(layout.WaitRecordSize - unsafe.Sizeof(Page{}))
+
+// SetState publishes the record, in the given state.
+func (p *Page) SetState(state State) {
+	p.stamp.Store(p.stamp.Load()&^(states-1) + states + uint64(state))
+}
+
+// Begin starts a new record, which readers ignore until SetState.
+func (p *Page) Begin(call Call, place string) {
+	p.SetState(writing)
+	p.Progress++
+	p.Count = 0
+	p.Caller = call.Caller
+	p.Call.set(call.Name)
+	p.Place.set(place)
+}
+
+// NameComm stores a communicator's name.
+func (p *Page) NameComm(context uint64, name string) {
+	i := p.indexOfName(context)
+	if i < 0 {
+		i = p.named % len(p.names)
+		p.named++
+	}
+	p.names[i].context = context
+	p.names[i].name.set(name)
+}
+
+func (p *Page) indexOfName(context uint64) int {
+	for i := range min(p.named, len(p.names)) {
+		if p.names[i].context == context {
+			return i
+		}
+	}
+	return -1
+}
