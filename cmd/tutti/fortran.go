@@ -1,8 +1,8 @@
 package main
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,7 +43,7 @@ func modulesFor(compiler []string, major, source string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	folder := fmt.Sprintf("%s/tutti/modules-gfortran-%s-%.8x", cache, major, sha256.Sum256(text))
+	folder := fmt.Sprintf("%s/tutti/modules-gfortran-%s-%08x", cache, major, crc32.ChecksumIEEE(text))
 	if _, err := os.Stat(folder + "/mpi_f08.mod"); err == nil {
 		return folder, nil
 	}

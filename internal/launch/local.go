@@ -99,6 +99,20 @@ func runLocalAgent(signalPipe *os.File, countList string, args []string) (status
 
 // superviseLocal makes this process both the job's supervisor and its only agent.
 func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-chan syscall.Signal) (status int, err error) {
+	config := supervisorConfig(job, parent)
+	events := message.NewQueue()
+	a, err := agent.New(job, &config.Console.Pipes, true, func(event any) { events.Put(0, event) })
+	if err != nil {
+		return 0, err
+	}
+	config.Events = events
+	config.Send = func(_ int, command any) { a.Handle(command) }
+	defer func() {
+		if err != nil {
+			a.Close()
+		}
+	}()
+
 	here, err := place.Inspect(&job.Settings)
 	if err != nil {
 		return 0, err
@@ -120,14 +134,6 @@ func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-cha
 		}
 	}
 
-	config := supervisorConfig(job, parent)
-	events := message.NewQueue()
-	a, err := agent.New(job, &config.Console.Pipes, true, func(event any) { events.Put(0, event) })
-	if err != nil {
-		return 0, err
-	}
-	config.Events = events
-	config.Send = func(_ int, command any) { a.Handle(command) }
 	s, share := supervisor.NewLocal(config, apps)
 	bindings, err := a.Prepare(share, here, commands)
 	if err != nil {

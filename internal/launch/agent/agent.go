@@ -48,11 +48,13 @@ type Agent struct {
 	serverMu sync.Mutex
 	server   *pmi.Server // nil before Prepare
 
-	// forkMu is held from forking a rank until it is in byPID. To change that map takes both locks, and to read it either.
-	forkMu sync.Mutex
+	// forkMu is read-locked from forking a rank until it is in byPID. Whoever locks it therefore knows every
+	// child, and may read that map without mu.
+	forkMu sync.RWMutex
 	mu     sync.Mutex
 	byPID  map[int]*rank // the ranks that have started and have not been reaped
 
+	started         bool          // Start has been called
 	stopping        atomic.Bool   // no more ranks are to start
 	interrupted     atomic.Bool   // the grace period has begun
 	pausedWrappers  sync.Map      // its keys are the process IDs of the wrappers that are stopped during that period

@@ -19,8 +19,9 @@ const deliveryWindow = 2 * time.Second
 
 // signalLog records the signals that have come to the host from outside the job, so that no rank gets one twice.
 type signalLog struct {
-	group    int       // the ranks' process group
-	lateOnce sync.Once // for the wait for a signal that has killed a rank before it reached the monitor
+	watching sync.WaitGroup // done once watchSignals has taken effect
+	group    int            // the ranks' process group
+	lateOnce sync.Once      // for the wait for a signal that has killed a rank before it reached the monitor
 
 	monitorMu      sync.Mutex
 	monitor        signalMonitor
@@ -32,6 +33,7 @@ type signalLog struct {
 }
 
 // watchSignals makes the agent act on the signals that come to it, or to the ranks' process group.
+// That takes about a millisecond, so it goes on in the background, and Start waits for it.
 func (a *Agent) watchSignals() {
 	l := &a.signals
 	l.group = unix.Getpgrp()
@@ -45,20 +47,23 @@ func (a *Agent) watchSignals() {
 			a.interrupt(e.Signal)
 		}
 	}
-	own := proc.CatchTerminationSignals()
-	go func() {
-		for sig := range own {
-			received(l.toAgent, message.Signalled{Signal: sig.(syscall.Signal), ToAgent: true})
-		}
-	}()
-	watched := append(proc.UnignoredTerminationSignals(), unix.SIGINT, unix.SIGUSR1, unix.SIGUSR2) // mpirun acts even on an ignored SIGINT
-	l.monitorMu.Lock()
-	defer l.monitorMu.Unlock()
-	l.monitor = startSignalMonitor(watched, func(sig syscall.Signal) { received(l.toGroup, message.Signalled{Signal: sig}) })
+	l.watching.Go(func() {
+		own := proc.CatchTerminationSignals()
+		go func() {
+			for sig := range own {
+				received(l.toAgent, message.Signalled{Signal: sig.(syscall.Signal), ToAgent: true})
+			}
+		}()
+		watched := append(proc.UnignoredTerminationSignals(), unix.SIGINT, unix.SIGUSR1, unix.SIGUSR2) // mpirun acts even on an ignored SIGINT
+		l.monitorMu.Lock()
+		defer l.monitorMu.Unlock()
+		l.monitor = startSignalMonitor(watched, func(sig syscall.Signal) { received(l.toGroup, message.Signalled{Signal: sig}) })
+	})
 }
 
 // sync returns once the agent has acted on every signal that has come to the ranks' process group.
 func (l *signalLog) sync() {
+	l.watching.Wait()
 	l.monitorMu.Lock()
 	defer l.monitorMu.Unlock()
 	if !l.monitorStopped {
@@ -68,6 +73,7 @@ func (l *signalLog) sync() {
 
 // stopMonitor ends the signal monitor, once the host has no other process left.
 func (l *signalLog) stopMonitor() {
+	l.watching.Wait()
 	l.monitorMu.Lock()
 	defer l.monitorMu.Unlock()
 	l.monitor.stop()

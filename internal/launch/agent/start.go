@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -71,17 +73,40 @@ func (a *Agent) prepareCounters(share pmi.Share, ranks []*rank) (err error) {
 	return nil
 }
 
+// forkers is how many ranks are forked at once. Each fork waits until its child has loaded the program.
+const forkers = 2
+
 // Start starts the ranks in the background. Rank 0 gets stdin, which Start closes, or this process's standard input if that is nil.
 func (a *Agent) Start(stdin *os.File) {
+	a.signals.watching.Wait()
+	a.started = true
 	started := make(chan struct{}, len(a.toStart))
+	errs := make([]error, len(a.toStart))
+	var next atomic.Int64
+	var failed atomic.Bool
+	var forking sync.WaitGroup
+	for range forkers {
+		forking.Go(func() {
+			for !failed.Load() {
+				i := int(next.Add(1) - 1)
+				if i >= len(a.toStart) {
+					return
+				}
+				errs[i] = a.fork(a.toStart[i], stdin)
+				if errs[i] != nil {
+					failed.Store(true)
+					return
+				}
+				started <- struct{}{}
+			}
+		})
+	}
 	go func() {
 		defer close(started)
-		for _, r := range a.toStart {
-			if err := a.fork(r, stdin); err != nil {
-				a.send(message.Failed{Rank: r.number, Error: message.ErrorOf(&proc.StartError{Program: r.command.argv[0], Cause: err})})
-				break
-			}
-			started <- struct{}{}
+		forking.Wait()
+		if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+			r := a.toStart[i]
+			a.send(message.Failed{Rank: r.number, Error: message.ErrorOf(&proc.StartError{Program: r.command.argv[0], Cause: errs[i]})})
 		}
 		// The ranks stay in the user's process group. Leaving it lets this process outlive a SIGKILL to the group.
 		_, _ = unix.Setsid()
@@ -91,8 +116,8 @@ func (a *Agent) Start(stdin *os.File) {
 
 // fork starts one rank, unless the job is ending.
 func (a *Agent) fork(r *rank, stdin *os.File) error {
-	a.forkMu.Lock()
-	defer a.forkMu.Unlock()
+	a.forkMu.RLock()
+	defer a.forkMu.RUnlock()
 	if a.stopping.Load() {
 		return nil
 	}
@@ -109,7 +134,7 @@ func (a *Agent) fork(r *rank, stdin *os.File) error {
 	}
 	defer release()
 
-	files, pmiSlot := a.files, len(a.files)-1
+	files, pmiSlot := slices.Clone(a.files), len(a.files)-1
 	files[1], files[2], files[pmiSlot] = uintptr(stdout), uintptr(stderr), uintptr(pair[1])
 	switch {
 	case r.number != 0:

@@ -32,10 +32,10 @@ func (a *Agent) stop(c message.Stop) {
 	})
 }
 
-// Close ends the ranks of a job whose supervisor is out of reach, and waits for that. If the
+// Close ends a job that could not start, or whose supervisor is out of reach, and waits for that. If the
 // agent has had a termination signal too, that signal has broken the link, and the grace period holds.
 func (a *Agent) Close() {
-	if a.server == nil {
+	if !a.started {
 		a.signals.stopMonitor()
 		return
 	}

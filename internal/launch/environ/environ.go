@@ -30,8 +30,8 @@ func Merge(lists ...[]string) (env []string) {
 func Getenv(env []string) func(string) string {
 	return func(name string) string {
 		for _, entry := range slices.Backward(env) {
-			if key, value, _ := strings.Cut(entry, "="); key == name {
-				return value
+			if rest, found := strings.CutPrefix(entry, name); found && strings.HasPrefix(rest, "=") {
+				return rest[1:]
 			}
 		}
 		return ""
