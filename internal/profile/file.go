@@ -13,25 +13,22 @@ import (
 	"strings"
 )
 
-// ReadWithin loads a profile from a file, as DecodeWithin does from a stream.
-func ReadWithin(path string, memory int64) (*Profile, error) {
+// Read loads a profile from a file, as Decode does from a stream.
+func Read(path string, memory int64) (*Profile, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	p, err := DecodeWithin(f, memory)
+	p, err := Decode(f, memory)
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return p, err
 }
 
-// Decode loads a profile of any size.
-func Decode(from io.Reader) (*Profile, error) { return DecodeWithin(from, 1<<62) }
-
-// DecodeWithin loads a profile, in which every index is then in range. It refuses one that might take more than memory bytes to read and show.
-func DecodeWithin(from io.Reader, memory int64) (*Profile, error) {
+// Decode loads a profile, in which every index is then in range. It refuses one that might take more than memory bytes to read and show.
+func Decode(from io.Reader, memory int64) (*Profile, error) {
 	const byteOrderMark, other = "\ufeff", "not a profile from mpirun --profile"
 	r := bufio.NewReader(from)
 	if start, _ := r.Peek(len(byteOrderMark)); string(start) == byteOrderMark {

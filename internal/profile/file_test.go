@@ -26,7 +26,7 @@ func read(t *testing.T, text string) (*Profile, error) {
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return ReadWithin(path, math.MaxInt64)
+	return Read(path, math.MaxInt64)
 }
 
 // Every field of version 1 is read, and written again under the same name.
@@ -73,7 +73,7 @@ func TestBadFiles(t *testing.T) {
 			t.Errorf("got %v, want the file's name and %q", err, c[1])
 		}
 	}
-	if _, err := ReadWithin(t.TempDir(), math.MaxInt64); err == nil || !strings.Contains(err.Error(), "is a directory") {
+	if _, err := Read(t.TempDir(), math.MaxInt64); err == nil || !strings.Contains(err.Error(), "is a directory") {
 		t.Errorf("a folder: %v", err)
 	}
 }

@@ -22,7 +22,7 @@ func TestLimits(t *testing.T) {
 		{`"ranks":[{"calls":[{"waits":` + list(MaxEntries+1, "null") + `}]}]`, math.MaxInt64, "more than 1048576 ranks"},
 		{`"ranks":` + list(1000, `{"sent":`+list(1000, "{}")+"}"), 64 << 20, "more than the 64 MiB"},
 	} {
-		_, err := DecodeWithin(strings.NewReader(`{"version":1,"hosts":[{}],`+c.fields+"}"), c.memory)
+		_, err := Decode(strings.NewReader(`{"version":1,"hosts":[{}],`+c.fields+"}"), c.memory)
 		if c.want == "" && err != nil || c.want != "" && (!errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%.40s: got %v, want %q", c.fields, err, c.want)
 		}

@@ -84,7 +84,7 @@ func run(args []string) error {
 	}
 	var runs []*report.Analysis
 	for _, path := range flags.Args() {
-		p, err := profile.ReadWithin(path, usable/int64(flags.NArg()))
+		p, err := profile.Read(path, usable/int64(flags.NArg()))
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func checkOutput(path string, others []output, usable int64) error {
 		}
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if _, err := profile.ReadWithin(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
+		if _, err := profile.Read(path, usable); err == nil || errors.Is(err, profile.ErrTooLarge) {
 			return errors.New("that file is a profile, which would be lost")
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 func readProfile(t *testing.T, path string, r result) *profile.Profile {
 	t.Helper()
-	p, err := profile.ReadWithin(path, 1<<30)
+	p, err := profile.Read(path, 1<<30)
 	if err != nil {
 		t.Fatalf("%v: %v", err, r)
 	}

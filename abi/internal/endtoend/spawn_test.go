@@ -69,7 +69,7 @@ func TestSpawnFutures(t *testing.T) {
 func TestSpawnProfiled(t *testing.T) {
 	folder := t.TempDir()
 	allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", folder+"/profile", "--trace", folder+"/trace", compile(t, "spawns.c"), "generations"))
-	p, err := profile.ReadWithin(folder+"/profile", 1<<30)
+	p, err := profile.Read(folder+"/profile", 1<<30)
 	if err != nil || len(p.Ranks) != 2 || !slices.ContainsFunc(p.Sites, func(s profile.Site) bool { return s.Call == "MPI_Comm_spawn_multiple" }) {
 		t.Errorf("%+v, %v", p, err)
 	}

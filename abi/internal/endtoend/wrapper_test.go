@@ -18,7 +18,7 @@ func TestWrapperThatClosesDescriptors(t *testing.T) {
 	for _, wrapper := range []string{closes, reuses} {
 		allFinish(2)(t, mpirunWith(nil, "-n", "2", python, "-c", wrapper, program, mpirun))
 		allFinish(2)(t, mpirunWith(nil, "-n", "2", "--profile", file, python, "-c", wrapper, compile(t, "spawns.c"), "generations"))
-		if p, err := profile.ReadWithin(file, 1<<30); err != nil || len(p.Sites) == 0 {
+		if p, err := profile.Read(file, 1<<30); err != nil || len(p.Sites) == 0 {
 			t.Errorf("%+v, %v", p, err)
 		}
 	}

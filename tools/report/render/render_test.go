@@ -161,7 +161,7 @@ func TestOddFigures(t *testing.T) {
 			}
 			return field
 		})
-		views(t, must(profile.Decode(bytes.NewReader(changed))))
+		views(t, must(profile.Decode(bytes.NewReader(changed), 1<<30)))
 	})
 }
 
@@ -171,7 +171,7 @@ func FuzzViews(f *testing.F) {
 	f.Add([]byte(`{"version":1,"ranks":[]}`))
 	f.Add([]byte(`{"version":1,"hosts":[{}],"sites":[{}],"ranks":[{},{"run_ns":1,"calls":[{"waits":[{}]}]}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if p, err := profile.Decode(bytes.NewReader(text)); err == nil {
+		if p, err := profile.Decode(bytes.NewReader(text), 1<<30); err == nil {
 			views(t, p)
 		}
 	})
