@@ -5,7 +5,7 @@
  * The owner publishes ROUNDS rounds. One word stands for its posts' stamps and its
  * done counter, which are awaited alike. Two other ranks each wait for any rising
  * sequence of them. The one assumption about time is the code's: a store that was
- * made before a sleeper changed the alarm is visible when the alarm delay has passed.
+ * made before a sleeper changed the alarm is visible when shmcoll.AlarmDelay has passed.
  */
 
 #ifndef ROUNDS
@@ -24,6 +24,7 @@
 #include "memory.pml"
 #include "doorbell.pml"
 
+/* shmcoll.View.Publish or publishDone, and then checkAlarm and wakeSleepers. */
 active proctype owner() {
 	byte round, sleepers, rank;
 
@@ -53,6 +54,7 @@ active proctype owner() {
 /* The delay cannot pass before the round that the owner had published at its start is visible. */
 #define delay_may_pass (memory[STAMP] >= published)
 
+/* shmcoll.View.SetAlarm, and the engine's waiter.setAlarms. */
 inline set_alarm() {
 	d_step {
 		fence;
@@ -82,6 +84,7 @@ inline set_alarm() {
 	fi
 }
 
+/* The engine's waiter.markAsleep, whose poll calls shmcoll.View.Ready. */
 active [RANKS - 1] proctype sleeper() {
 	byte awaited, published;
 	bool changed, timed;

@@ -1,6 +1,7 @@
 /*
- * The cancel flag: a send that waits for its receive is either cancelled or received,
- * never both, and a flag is reused only when no RTS names it any more.
+ * The cancel flag (package cancelflag, and the engine's functions that are named below): a send that
+ * waits for its receive is either cancelled or received, never both, and a flag is reused only
+ * when no RTS names it any more.
  *
  * The sender has one request and one flag, and starts SENDS sends with them. A send
  * that finds the flag in use goes without, and the receiver must then answer its
@@ -22,7 +23,7 @@ chan to_sender = [2 * SENDS] of { mtype, byte };	/* kind, flag */
 bit flag;
 bool cancel_wanted[SENDS + 1], cancelled[SENDS + 1], received[SENDS + 1];
 
-/* Compare-and-swap. Of the two ranks, the first to flip the flag wins. */
+/* cancelflag.Table.Flip. Of the two ranks, the first to flip the flag wins. */
 inline flip(before, won) {
 #ifdef FLIP_NOT_ATOMIC
 	won = (flag == before);
@@ -32,6 +33,7 @@ inline flip(before, won) {
 #endif
 }
 
+/* cancelflag.Pool.Put. */
 inline reuse(before) {
 	spare = 1 - before
 }
@@ -47,13 +49,17 @@ active proctype sender() {
 	mtype kind;
 
 	do
-	:: !waiting && send < SENDS ->
+	:: !waiting && send < SENDS ->	/* link.fillRTS */
 		send++;
 		held = spare;
 		spare = NO_FLAG;
 		waiting = true;
 		to_receiver ! RTS, send, held
-	:: waiting && !cancel_wanted[send] ->
+#ifdef CANCEL_AFTER_ASKING
+	:: waiting && (!cancel_wanted[send] || held != NO_FLAG && flag == held) ->
+#else
+	:: waiting && !cancel_wanted[send] ->	/* link.withdrawRTS */
+#endif
 		cancel_wanted[send] = true;
 		if
 		:: held != NO_FLAG ->
@@ -71,10 +77,10 @@ active proctype sender() {
 			fi
 		:: else -> to_receiver ! CANCEL, send, NO_FLAG
 		fi
-	:: waiting && !cancel_wanted[send] ->	/* the checker at MPI_Finalize always asks the receiver */
+	:: waiting && !cancel_wanted[send] ->	/* Engine.AskToCancel */
 		cancel_wanted[send] = true;
 		to_receiver ! CANCEL, send, NO_FLAG
-	:: to_sender ? kind, named ->
+	:: to_sender ? kind, named ->	/* link.handleCancelAck, or handleCTS or handleFIN; and rtsAnswered */
 		if
 		:: named != NO_FLAG ->	/* that send completed when it was cancelled */
 #ifdef REUSE_AT_ONCE
@@ -113,8 +119,8 @@ active proctype receiver() {
 	bool won;
 
 end:	do
-	:: to_receiver ? RTS, send, named -> unexpected ! send, named
-	:: to_receiver ? CANCEL, _, named ->
+	:: to_receiver ? RTS, send, named -> unexpected ! send, named	/* link.handleRTS */
+	:: to_receiver ? CANCEL, _, named ->	/* link.handleCancel */
 		if
 		:: named == NO_FLAG && unexpected ? [_, _] -> unexpected ? send, _; won = true
 		:: named != NO_FLAG && unexpected ?? [_, eval(named)] -> unexpected ?? send, eval(named); won = true
@@ -125,7 +131,7 @@ end:	do
 		:: won || named != NO_FLAG -> to_sender ! DROPPED, named
 		:: else
 		fi
-	:: unexpected ? send, named ->	/* a receive */
+	:: unexpected ? send, named ->	/* Engine.findUncancelled, for a receive */
 		if
 		:: named != NO_FLAG -> flip(named, won)
 		:: else -> won = true
@@ -137,7 +143,7 @@ end:	do
 			to_sender ! MATCHED, NO_FLAG
 		:: else -> require(cancel_wanted[send], wrongly_dropped)
 		fi
-	:: unexpected ? [_, _] ->	/* a probe */
+	:: unexpected ? [_, _] ->	/* Engine.findUncancelled, for a probe */
 		unexpected ? <send, named>;
 		if
 		:: named != NO_FLAG && flag != named ->

@@ -1,6 +1,6 @@
 /*
- * The cooperative copy: the receiver reads pieces of a message from the front while
- * the sender writes pieces from the back. A completed receive has every piece, the
+ * The cooperative copy (package cma): the receiver reads pieces of a message from the front
+ * while the sender writes pieces from the back. A completed receive has every piece, the
  * sender never touches a buffer after that, and a receiver that sleeps is woken.
  *
  * The sender has offered MESSAGES messages at once. Any system call may be refused.
@@ -12,7 +12,7 @@
 #define RANKS 2
 #define RECEIVER 0
 
-#define SHARED 1	/* | copy number: 3 | the sender is writing: 1 | front: 2 | back: 2 | */
+#define SHARED 1	/* | copy ID: 3 | the sender is writing: 1 | front: 2 | back: 2 | */
 #define ASLEEP(rank) (2 + (rank))
 #define PIECE(i) (ASLEEP(RANKS) + (i))	/* of the receive buffer, which all messages use */
 #define WORDS PIECE(PIECES)
@@ -26,15 +26,16 @@
 #define ONE_COPY 32
 #define back(c) ((c) & 3)
 #define front(c) ((c) / ONE_FRONT & 3)
-#define number(c) ((c) / ONE_COPY)
+#define copy_id(c) ((c) / ONE_COPY)
 
 hidden byte piece_missing, wrong_buffer;
 
-chan requests = [MESSAGES] of { byte };	/* for help, by copy number, through the ring */
+chan requests = [MESSAGES] of { byte };	/* CopyRequest packets in the ring, by copy ID */
 byte receiving;	/* the message whose receive has not completed, or 0 */
 
 #define can_read(c) (front(c) < back(c) && !refused)
 
+/* Link.StartRead, and then Link.Read until it has closed the copy. */
 active proctype receiver() {
 	byte message, c, i;
 	bool refused, swapped, flag_set;
@@ -88,12 +89,13 @@ active proctype receiver() {
 	}
 }
 
-#ifdef NO_NUMBER_CHECK
+#ifdef NO_ID_CHECK
 #define can_write(c) (front(c) < back(c) && !refused)
 #else
-#define can_write(c) (number(c) == message && front(c) < back(c) && !refused)
+#define can_write(c) (copy_id(c) == message && front(c) < back(c) && !refused)
 #endif
 
+/* Link.StartHelp and Link.Help, after which the engine's link.advance wakes the receiver. */
 active proctype sender() {
 	byte message, c;
 	bool refused, swapped;

@@ -1,5 +1,5 @@
 /*
- * A rank's doorbell: its asleep flag, and the futex on that flag. With SOCKET it
+ * A rank's doorbell: its sleeper flag, and the futex on that flag. With SOCKET it
  * is the datagram socket that takes the futex's place in a job with a network.
  *
  * A model defines ASLEEP(rank), the flag's word, before it includes this file.
@@ -12,7 +12,7 @@ byte datagrams[RANKS];
 bool in_futex[RANKS];
 #endif
 
-/* Node.Wake. Only the caller that clears the flag makes the system call. */
+/* node.Node.Wake: MarkAwake, and then RankBlock.Ring. Only the caller that clears the flag makes the system call. */
 inline wake(rank) {
 	if
 	:: load(ASLEEP(rank)) == 0
@@ -29,7 +29,7 @@ inline wake(rank) {
 	fi
 }
 
-/* The system call that sleeps. It also returns once timed_out holds. */
+/* node.Sleep.Run. It also returns once timed_out holds. */
 inline sleep(timed_out) {
 #ifdef SOCKET
 	d_step { fence && (datagrams[_pid] > 0 || timed_out); datagrams[_pid] = datagrams[_pid] - (datagrams[_pid] > 0) }

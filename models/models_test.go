@@ -68,11 +68,12 @@ var models = []struct {
 	{"copy", "", []mutation{
 		{"NO_WRITING_CHECK", violated("piece_missing")},
 		{"NO_GIVE_BACK", violated("piece_missing")},
-		{"NO_NUMBER_CHECK", violated("wrong_buffer")},
+		{"NO_ID_CHECK", violated("wrong_buffer")},
 		{"NO_WAKE", deadlock},
 	}},
 	{"cancel", "", []mutation{
 		{"FLIP_NOT_ATOMIC", violated("cancelled_and_received")},
+		{"CANCEL_AFTER_ASKING", violated("cancelled_and_received")},
 		{"REUSE_AT_ONCE", violated("cancelled_and_received")},
 	}},
 }

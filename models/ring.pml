@@ -1,6 +1,6 @@
 /*
- * The ring: every packet arrives once, in order and whole, nothing is overwritten
- * before it has been read, and a writer that has no room always gets some.
+ * Package ring: every packet arrives once, in order and whole, nothing is
+ * overwritten before it has been read, and a writer that has no room always gets some.
  *
  * The writer sends for ever, and picks each payload's size. Counts wrap round, as
  * they do in the code. Sizes are in cache lines; a payload of size 0 is in its slot.
@@ -27,15 +27,21 @@
 #define SLOTS_READ 1
 #define DATA_READ 2
 #define STAMP(n) (3 + (n) % SLOTS)
-#define HEADER(n) (3 + SLOTS + (n) % SLOTS)	/* the size, and the position or the payload itself */
+#define HEADER(n) (3 + SLOTS + (n) % SLOTS)	/* the rest of the slot: the payload's size, and bytes of the message */
 #define LINE(offset) (3 + 2 * SLOTS + (offset))
 #define WORDS LINE(DATA)
 #define RANKS 2
 
 #include "memory.pml"
 
-#define header(size, rest) (16 * (size) + (rest))
 #define payload(n) ((n) + 1)
+
+/* end.place, by which both ends work out where the next payload starts. */
+#ifdef NO_WRAP_CHECK
+#define place position
+#else
+#define place (position % DATA + size > DATA -> wrap(position + DATA - position % DATA) : position)
+#endif
 
 hidden byte overwritten, torn, out_of_bounds;
 
@@ -46,7 +52,7 @@ active proctype writer() {
 	byte next, position, slots_read, data_read, size, start, i;
 
 	do
-	::	/* Reserve. The writer loads the reader's counts only when its copies leave no room. */
+	::	/* writer.reserve. It loads the reader's counts only when its copies leave no room. */
 #ifndef NO_SLOT_CHECK
 		do
 		:: has_slot -> break
@@ -55,10 +61,7 @@ active proctype writer() {
 #endif
 		atomic {
 			select (size : 0 .. MAX_PAYLOAD);
-			start = position;
-#ifndef NO_WRAP_CHECK
-			start = (position % DATA + size > DATA -> wrap(position + DATA - position % DATA) : position)
-#endif
+			start = place
 		}
 #ifndef NO_DATA_CHECK
 		do
@@ -67,13 +70,12 @@ active proctype writer() {
 		od;
 #endif
 
-		/* Fill in and publish. */
+		/* Pair.SendEager or SendData fills the packet in, and writer.publish stores its sequence number. */
 		atomic {
 			position = wrap(start + size);
 			require(start % DATA + size <= DATA, out_of_bounds);
 			require(load(HEADER(next)) == 0, overwritten);
-			i = header(size, (size > 0 -> start : payload(next)));
-			store_plain(HEADER(next), i);
+			store_plain(HEADER(next), 16 * size + payload(next));
 			for (i : 1 .. size) {
 				require(load(LINE(start % DATA + i - 1)) == 0, overwritten);
 				store_plain(LINE(start % DATA + i - 1), payload(next))
@@ -98,28 +100,30 @@ active proctype writer() {
 #endif
 
 active proctype reader() {
-	byte next, position, slots_reported, data_reported, size, rest, i;
+	byte next, position, slots_reported, data_reported, size, start, i;
 
 	do
-	::
+	::	/* reader.peek */
 #ifdef NO_SEQUENCE_CHECK
 		load(STAMP(next)) != 0;
 #else
 		load(STAMP(next)) == wrap(next + 1);
 #endif
+		/* Pair.Payload and reader.advance */
 		atomic {
 			size = load(HEADER(next)) / 16;
-			rest = load(HEADER(next)) % 16;
+			require(load(HEADER(next)) % 16 == payload(next), torn);
 			memory[HEADER(next)] = 0;
-			require(size > 0 || rest == payload(next), torn);
+			start = place;
 			for (i : 1 .. size) {
-				require(load(LINE(rest % DATA + i - 1)) == payload(next), torn);
-				memory[LINE(rest % DATA + i - 1)] = 0
+				require(load(LINE(start % DATA + i - 1)) == payload(next), torn);
+				memory[LINE(start % DATA + i - 1)] = 0
 			}
 			next = wrap(next + 1);
-			position = (size > 0 -> wrap(rest + size) : position);
-			size = 0; rest = 0; i = 0
+			position = wrap(start + size);
+			size = 0; start = 0; i = 0
 		}
+		/* reader.report */
 		if
 		:: atomic {
 				report_due;

@@ -1,6 +1,6 @@
 /*
- * Reuse in a collective segment: a reader always gets the payload of the round that
- * it asks for, and a writer that waits for room always gets it.
+ * Reuse in a collective segment (package shmcoll): a reader always gets the payload of
+ * the round that it asks for, and a writer that waits for room always gets it.
  *
  * A communicator has two members, which run PASSES passes of any kinds in any order.
  * In a broadcast one member posts and the other reads. In a synchronizing pass both
@@ -90,12 +90,13 @@ inline choose_pass() {
 	fi
 }
 
+/* View.publishDone. */
 inline publish_done() {
 	reported = next;
 	store_release(DONE(_pid), next)
 }
 
-/* If the peer is not done with the rounds below needed, wait until it is with those below wanted. */
+/* View.allDoneBelow. If the peer is not done with the rounds below needed, wait until it is with those below wanted. */
 inline await_room(needed, wanted) {
 	if
 	:: load(DONE(peer)) >= needed
@@ -104,16 +105,17 @@ inline await_room(needed, wanted) {
 	all_done = max(all_done, min(next, load(DONE(peer))))
 }
 
-/* One more than the last round with data in the slots that a range enters. */
-inline used_until_in(from, length, result) {
+/* View.lastUse: one more than the last round with data in the slots that start within a range. */
+inline last_use(from, length, result) {
 	result = 0;
 	for (i : (from + SLOT_SIZE - 1) / SLOT_SIZE .. (from + length - 1) / SLOT_SIZE) {
 		result = max(result, used_until[i % DATA_SLOTS])
 	}
 }
 
+/* View.placeData and reserveData. */
 inline reserve_data() {
-	used_until_in(0, size, after);
+	last_use(0, size, after);
 	if
 	:: synchronizes && free > size && after <= all_done ||
 	   free > 0 && used_until[(free - 1) / SLOT_SIZE] <= all_done ->
@@ -121,9 +123,9 @@ inline reserve_data() {
 		after = 0
 	:: else ->
 		at = (free + size > DATA -> 0 : free);
-		used_until_in(at, size, after)
+		last_use(at, size, after)
 	fi;
-	used_until_in(at, size + DATA / 4, ahead);
+	last_use(at, size + DATA / 4, ahead);
 #ifndef NO_DATA_SLOT_CHECK
 	if
 	:: after > all_done ->
@@ -140,6 +142,7 @@ inline reserve_data() {
 	after = 0; ahead = 0
 }
 
+/* View.Reserve and Publish. */
 inline write_post() {
 #ifndef NO_POST_CHECK
 	if
@@ -165,7 +168,7 @@ inline write_post() {
 #endif
 }
 
-/* The reader zeroes what it has read, which the code does not, so that old payloads do not multiply the states. */
+/* View.Read and Post.Payload. Unlike the code, this zeroes what it has read, so that old payloads do not multiply the states. */
 inline read_post() {
 	memory[post_of(peer) + STAMP] >= next + r;
 	at = memory[post_of(peer) + OFFSET];
@@ -183,6 +186,7 @@ inline read_post() {
 #define done_due (next - reported >= DONE_BATCH || size > 0)
 #endif
 
+/* View.EndPass. */
 inline end_pass() {
 	if
 	:: synchronizes ->
@@ -198,7 +202,10 @@ inline end_pass() {
 	poster = 0; size = 0; rounds = 0; r = 0; at = 0; i = 0
 }
 
-/* Offer the segment once its last readers are done, and agree on a first round that no stamp has reached. */
+/*
+ * Pool.reclaim, Reserve and Attach: offer the segment once its last readers are done, and agree on a
+ * first round that no stamp has reached. The code takes another segment where this waits.
+ */
 inline begin_communicator() {
 #ifndef NO_RETIRED_CHECK
 	load(DONE(peer)) >= next;
@@ -228,7 +235,7 @@ inline begin_communicator() {
 
 active [RANKS] proctype rank() {
 	byte comm, member, peer;
-	byte next, sync_rounds, reported, all_done, free, used_until[DATA_SLOTS];	/* the view */
+	byte next, sync_rounds, reported, all_done, free, used_until[DATA_SLOTS];	/* the View */
 	byte pass, poster, size, rounds, r, post, at, after, ahead, i;
 
 	for (comm : 0 .. COMMUNICATORS - 1) {
@@ -254,7 +261,7 @@ active [RANKS] proctype rank() {
 					pass++
 				}
 			od;
-			publish_done()	/* the communicator retires its view */
+			publish_done()	/* Pool.Retire */
 		fi
 	}
 }

@@ -32,8 +32,8 @@
 #include "doorbell.pml"
 
 /*
- * The rest of a wait, after a poll. A rank whose poll found nothing sets its flag,
- * polls once more, and sleeps only if that poll finds nothing either.
+ * The rest of a wait: the engine's waiter.idle, markAsleep and afterSleep. A rank whose poll found nothing
+ * sets its flag (node.Node.MarkAsleep), polls once more, and sleeps only if that poll finds nothing either.
  */
 inline after_poll() {
 	if
@@ -62,6 +62,7 @@ inline after_poll() {
 
 #define has_packet(writer) (load(STAMP(writer)) > read[writer])
 
+/* Each turn of the loop is one Engine.poll. */
 active proctype reader() {
 	byte read[RANKS], received, pending, w;
 	bool polled[RANKS], moved, flag_set;
@@ -69,7 +70,7 @@ active proctype reader() {
 	do
 	:: received == WRITERS * PACKETS -> break
 	:: else ->
-		/* Start to poll the rings whose pending bits are set. */
+		/* Engine.startPollingPending: node.Node.TakePending and ring.Pair.StartPolling. */
 		if
 		:: load(PENDING) != 0 ->
 			swap(PENDING, 0, pending);
@@ -85,7 +86,7 @@ active proctype reader() {
 		:: else
 		fi;
 
-		/* Take a packet from each, and give its slot back. */
+		/* Engine.readRing: ring.Pair.Peek, and Consume, which gives the slot back. */
 		for (w : 1 .. WRITERS) {
 			if
 			:: polled[w] && has_packet(w) ->
@@ -105,7 +106,7 @@ active proctype reader() {
 			fi
 		}
 
-		/* Stop polling idle rings. */
+		/* Engine.stopPollingIdle: ring.Pair.StopPolling. */
 		for (w : 1 .. WRITERS) {
 			if
 			:: skip
@@ -134,6 +135,7 @@ inline set_pending_bit() {
 	fi
 }
 
+/* ring.Pair.Commit. */
 inline publish() {
 	sent++;
 #ifdef NO_WRITER_FENCE
@@ -150,6 +152,7 @@ inline publish() {
 #endif
 }
 
+/* The engine's link.sendBacklog. Its markBusy and markIdle call ring.Pair.SetBlocked. */
 active [WRITERS] proctype writer() {
 	byte sent;
 	bool blocked, moved, flag_set;
