@@ -71,10 +71,10 @@ func (w *Window) releaseIdleLease() error {
 }
 
 func (w *Window) releaseGlobal() (err error) {
-	q := engine.LockRequest{Verb: rmaop.ReleaseLock, Mode: w.Global.Mode}
+	q := engine.LockRequest{Code: rmaop.ReleaseLock, Mode: w.Global.Mode}
 	w.Lease().End()
 	if root := &w.targets[0]; root.Route == window.Network {
-		w.Engine.RMA.SendLockRequest(&w.Local.Comm, 0, root.slot, q, false)
+		w.Engine.RMA.SendLockRequest(&w.Local.Comm, 0, root.slot, q)
 	} else {
 		_, err = w.changeOnNode(root, q)
 	}

@@ -19,10 +19,10 @@ const period = 250 * time.Millisecond
 
 // requestLock asks for a lock. It returns the receive of the grant, or nil if the rank has got the lock at once.
 func (w *Window) requestLock(t *target, mode rmaop.Mode, caller uintptr) (*engine.Request, error) {
-	q := engine.LockRequest{Verb: rmaop.AcquireLock, Mode: mode, Number: rmaop.Local}
+	q := engine.LockRequest{Code: rmaop.AcquireLock, Mode: mode, Slot: rmaop.Local}
 	if t.Route == window.Network {
-		q.Number = w.slot
-		w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
+		q.Slot = w.slot
+		w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q)
 		return w.receiveEmpty(t.rank, q.GrantTag(), caller), nil
 	}
 	var grant *engine.Request
@@ -70,7 +70,7 @@ func (w *Window) awaitOrBypass(grant *engine.Request, t *target, mode rmaop.Mode
 		granted, err := w.awaitGrant(grant, periods)
 		if err == nil && !granted {
 			waited += periods
-			periods, err = w.bypass(t, engine.LockRequest{Verb: rmaop.BypassLock, Mode: mode, Number: waited}, caller)
+			periods, err = w.bypass(t, engine.LockRequest{Code: rmaop.BypassLock, Mode: mode, Waited: waited}, caller)
 		}
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (w *Window) bypass(t *target, q engine.LockRequest, caller uintptr) (more i
 	defer bufferPool.Put(b)
 	addr := raw.Addr(&b.result)
 	r := w.receive(buffer.Bytes(addr, 8), t.rank, engine.BypassTag, caller)
-	w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q, false)
+	w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.rank, t.slot, q)
 	err = w.waitAll(r)
 	return *raw.At[int](addr), err
 }
@@ -107,7 +107,7 @@ func (w *Window) acquireShared(t *target, caller uintptr) error {
 // release releases a target's lock. On another node that is an outstanding operation, and release does not wait for its reply.
 func (w *Window) release(t *target, caller uintptr) error {
 	if t.Route != window.Network {
-		_, err := w.changeOnNode(t, engine.LockRequest{Verb: rmaop.ReleaseLock})
+		_, err := w.changeOnNode(t, engine.LockRequest{Code: rmaop.ReleaseLock})
 		return err
 	}
 	w.contact(t)

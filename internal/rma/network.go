@@ -51,7 +51,7 @@ func (w *Window) sendOperations(t *target, x *transfer, b *buffers) (*engine.Req
 			done += o.Bytes
 			continue
 		}
-		r := w.receive(x.result.Part(done, o.Bytes), t.rank, engine.AnswerTag, x.Caller)
+		r := w.receive(x.result.Part(done, o.Bytes), t.rank, engine.ReplyTag, x.Caller)
 		w.send(t, &o, 0, o.Size()+o.Bytes)
 		done += o.Bytes
 		if done == x.size() && x.WantRequest { // the program may free r, so a flush needs another reply to wait for
@@ -70,7 +70,7 @@ func (w *Window) sendLarge(t *target, x *transfer, b *buffers) (*engine.Request,
 	}
 	out, c := t.outstanding, &w.Local.Comm
 	out.largeCount++
-	tag := engine.BulkTag + 2*(out.largeCount%(engine.MaxTag/4))
+	tag := engine.LargeTag + 2*(out.largeCount%(engine.MaxTag/4))
 	message := engine.Transfer{Buffer: x.origin, Rank: t.rank, Tag: tag, Caller: x.Caller}
 	b.runs[0] = rmaop.Run{At: x.offset + x.Type.TrueLB(), Size: x.size()}
 	o := rmaop.Operation{Header: rmaop.Header{Code: rmaop.Receive, Runs: 1, Bytes: x.size()}, List: raw.Addr(&b.runs)}
@@ -89,12 +89,12 @@ func (w *Window) sendLarge(t *target, x *transfer, b *buffers) (*engine.Request,
 // takeRangeError receives a rank's reports of operations outside its attached memory, and returns the error for the first, if any.
 func (w *Window) takeRangeError(rank int) (err error) {
 	for w.Flavor == Dynamic {
-		if _, found := w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: engine.RefusalTag}, false); !found {
+		if _, found := w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: engine.RangeErrorTag}, false); !found {
 			break
 		}
 		b := bufferPool.Get().(*buffers)
 		// The report is an eager message that has arrived, so this receive completes at once.
-		w.Engine.Free(w.receive(buffer.Bytes(raw.Addr(&b.runs), int(unsafe.Sizeof(b.runs[0]))), rank, engine.RefusalTag, 0))
+		w.Engine.Free(w.receive(buffer.Bytes(raw.Addr(&b.runs), int(unsafe.Sizeof(b.runs[0]))), rank, engine.RangeErrorTag, 0))
 		if err == nil {
 			err = w.rangeError(rank, b.runs[0])
 		}

@@ -91,7 +91,7 @@ func (w *Window) send(t *target, o *rmaop.Operation, tag, bytes int) {
 
 // requestAck sends an operation without runs, whose empty reply acknowledges the operations before it.
 func (w *Window) requestAck(t *target, code rmaop.Code, keepAlive any, caller uintptr) {
-	r := w.receiveEmpty(t.rank, engine.AnswerTag, caller)
+	r := w.receiveEmpty(t.rank, engine.ReplyTag, caller)
 	w.send(t, &rmaop.Operation{Header: rmaop.Header{Code: code, Fetch: true}}, 0, 0)
 	t.outstanding.expect(r, keepAlive)
 }

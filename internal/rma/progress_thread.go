@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
@@ -21,7 +22,7 @@ type progressThread struct {
 // queue is a progress thread's queue, in the node's shared file. It holds one operation, and further origins wait for its mutex.
 type queue struct {
 	mutex     rmaop.Mutex
-	state     atomic.Uint32 // the futex on which both the thread and the origin sleep
+	state     atomic.Uint32 // a futex: the thread sleeps while it is queueEmpty, and the origin while it is queueFull
 	context   uint64        // identifies the window
 	size      int           // the size of the encoded operation
 	outcome   outcome
@@ -67,7 +68,7 @@ func (p *progressThread) run(r *registry) {
 		q.outcome = q.serve(r)
 		rmaop.RaceSync()
 		q.state.CompareAndSwap(queueFull, queueEmpty)
-		q.wake()
+		sys.FutexWake(&q.state)
 	}
 }
 
@@ -93,7 +94,7 @@ func (q *queue) submit(context uint64, o *rmaop.Operation, result uintptr) (outc
 	o.Encode(raw.Addr(&q.operation))
 	rmaop.RaceSync()
 	if q.state.CompareAndSwap(queueEmpty, queueFull) {
-		q.wake()
+		sys.FutexWake(&q.state)
 	}
 	for q.state.Load() == queueFull {
 		rmaop.FutexWait(&q.state, queueFull)
@@ -108,13 +109,10 @@ func (q *queue) submit(context uint64, o *rmaop.Operation, result uintptr) (outc
 	return q.outcome, nil
 }
 
-// wake wakes both the thread and the origin that holds the mutex.
-func (q *queue) wake() { rmaop.FutexWake(&q.state, 2) }
-
 func (p *progressThread) stop() {
 	q := queueIn(p.memory)
 	q.state.Store(queueClosed)
-	q.wake()
+	sys.FutexWake(&q.state)
 	<-p.done
 }
 

@@ -13,55 +13,55 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// An origin reaches a window on another node by RMA packets, which the target's engine applies as they come,
-// in whichever thread polls. All else is ordinary messages in the window's own context:
+// An origin reaches a window on another node with RMA packets, which the target's engine applies in order,
+// in whichever thread polls. Everything else is an ordinary message in the window's own context:
 //
-//	a short operation                     a long one
+//	a small operation                     a large put or get
 //	origin                 target         origin                 target
 //	RMA       ------->                    RMA       ------->
-//	          <-------  answer, if        message   <------>     straight into the window, or out of it
+//	          <-------  reply, if         message   <------>     straight into the window, or out of it
 //	                    it fetches                  <-------     acknowledgement
 //
-// An answer needs no credits, since its receive is posted first. The origin bounds what is under way.
+// A reply needs no credits, since its receive is posted first. The origin limits its outstanding operations.
 
-// The tags of a window's messages. They are also those of non-blocking collectives, which its communicator must never run.
+// The tags of a window's messages. Non-blocking collectives use the same context, so the window's communicator must never run one.
 const (
-	AnswerTag      = iota
-	RefusalTag     // carries the run of an operation that is outside the window, ahead of any answer
-	grantTag       // of a lock; its source is the lock's target, whoever sends it
-	globalGrantTag // the same for the global lock, whose source is rank 0
-	BypassTag      // carries the result of rmaop.Lock.Bypass
-	PostTag        // from MPI_Win_post
-	CompleteTag    // from MPI_Win_complete
-	// From BulkTag on an origin numbers its long messages, in steps of two. The acknowledgement has the next tag. Both have its rank as their source.
-	BulkTag
+	ReplyTag       = iota // the bytes that an operation fetches, if any
+	RangeErrorTag         // the run of an operation that is outside the window; it comes before any reply
+	grantTag              // grants a target's lock; its source is that target, whoever sends it
+	globalGrantTag        // grants the global lock; its source is rank 0, whoever sends it
+	BypassTag             // the result of rmaop.Lock.Bypass
+	PostTag               // sent by MPI_Win_post
+	CompleteTag           // sent by MPI_Win_complete
+	// From LargeTag on, an origin numbers the messages of its large operations in steps of two.
+	// The acknowledgement has the next tag. The source of both is the origin.
+	LargeTag
 )
 
 // RMA is the engine's side of one-sided communication.
 type RMA struct {
 	engine    *Engine
-	exposures arena.Vector[Exposure]   // by slot; nil where one has been withdrawn
+	exposures arena.Vector[Exposure]   // indexed by slot; nil where a window has been withdrawn
 	firstFree int                      // no slot below this is nil
-	mailbox   raw.Ref[mailbox.Mailbox] // nil until polls serve it
+	mailbox   raw.Ref[mailbox.Mailbox] // nil until OpenMailbox
 }
 
-// Exposure is a rank's own part of a window.
+// Exposure is what the engine knows of a window: the rank's own part, and how to reach the other ranks.
 type Exposure struct {
-	// Comm has the odd context of a communicator that is the window's alone.
-	Comm     Comm
+	Comm     Comm // has the internal context of the window's private communicator
 	Part     rmaop.Part
-	Global   raw.Ref[rmaop.GlobalLock] // that of this node, or 0 once the rank has done with it
-	RootSlot int                       // where rank 0 has exposed its part
+	Global   raw.Ref[rmaop.GlobalLock] // this node's global lock, or nil once the rank has begun to free the window
+	RootSlot int                       // the window's slot in rank 0's engine
 }
 
 func (x *Exposure) key(tag int32) match.Key {
 	return match.Key{Context: x.Comm.Context, Source: int32(x.Comm.Rank), Tag: tag}
 }
 
-// OneSided reports whether the request is part of an access to a window.
+// OneSided reports whether the request is part of an RMA operation.
 func (r *Request) OneSided() bool { return r.mode <= Receive && r.Key.Internal() }
 
-// BeginAs is Engine.Begin, for a message that is matched as if it came from source.
+// BeginAs starts the send or receive of a message that is matched as if it came from source.
 func (m *RMA) BeginAs(c *Comm, t *Transfer, source int) *Request {
 	r := m.engine.Prepare(c, t)
 	r.Key.Source = int32(source)
@@ -69,18 +69,19 @@ func (m *RMA) BeginAs(c *Comm, t *Transfer, source int) *Request {
 	return r
 }
 
-// Send sends an operation to a rank on another node that has exposed its part in slot. tag is that of its long message, if any.
+// Send sends an operation to a rank on another node whose engine has the window in slot.
+// tag is the tag of a large operation's message, or the argument of a lock request.
 func (m *RMA) Send(c *Comm, rank, slot, tag int, o *rmaop.Operation) {
 	l := m.engine.link(c.Peers[rank])
 	h, payload := l.conn.Ptr().Reserve(packet.RMA, o.Size())
 	h.Key = match.Key{Context: c.Context, Source: int32(c.Rank), Tag: int32(tag)}
 	packet.Body[packet.RMABody](h).Slot = uint32(slot)
 	o.Encode(payload)
-	// Nothing depends on a short put or accumulate before a flush, so it is held back to go with that.
+	// Nothing depends on a small put or accumulate before a flush, so it is held back to share the flush's packet.
 	l.commitToNetwork(!o.Fetch && o.Code < rmaop.Receive)
 }
 
-// exposure returns the part that an RMA packet is for, or nil if it has none that the link's peer may use.
+// exposure returns the window that an RMA packet is for, or nil if it names none that the link's peer may use.
 func (m *RMA) exposure(l *link, h *packet.Header) *Exposure {
 	slot := int(packet.Body[packet.RMABody](h).Slot)
 	if slot >= m.exposures.Len {
@@ -98,7 +99,7 @@ func (m *RMA) handle(l *link, h *packet.Header, payload uintptr) {
 	var o rmaop.Operation
 	x, valid := m.exposure(l, h), o.Decode(payload, h.Length())
 	switch {
-	case valid && x == nil && o.Code == rmaop.RecallLease: // the rank gave its lease back when it freed the window
+	case valid && x == nil && o.Code == rmaop.RecallLease: // the rank gave up its lease when it freed the window
 	case !valid || x == nil:
 		l.conn.Ptr().Close(netconn.ProtocolError)
 	case o.Code >= rmaop.AcquireLock:
@@ -106,55 +107,56 @@ func (m *RMA) handle(l *link, h *packet.Header, payload uintptr) {
 	default:
 		m.apply(l, x, &o)
 		if o.Code >= rmaop.Receive {
-			m.startBulk(x, &o, h.Key)
+			m.startLarge(x, &o, h.Key)
 		}
 	}
 }
 
+// apply checks an operation against the part, applies it unless it is large, and sends any reply.
 func (m *RMA) apply(l *link, x *Exposure, o *rmaop.Operation) {
 	memory, part := &m.engine.memory, &x.Part
 	locked := part.NeedsMutex(o)
 	if locked {
-		m.lock(&part.Control.Ptr().Mutex)
+		m.lock(part.Mutex())
 	}
 	outside := part.Outside(o)
 	if outside != nil {
-		*raw.At[rmaop.Run](l.reserveAnswer(x.key(RefusalTag), int(unsafe.Sizeof(*outside)))) = *outside
+		*raw.At[rmaop.Run](l.reserveReply(x.key(RangeErrorTag), int(unsafe.Sizeof(*outside)))) = *outside
 		o.Runs, o.Bytes = 0, 0
 	}
 	if o.Code < rmaop.Receive {
 		result, scratch := uintptr(0), memory.Alloc(rmaop.ScratchSize)
 		if o.Fetch {
-			result = l.reserveAnswer(x.key(AnswerTag), o.Bytes)
+			result = l.reserveReply(x.key(ReplyTag), o.Bytes)
 		}
 		part.Apply(o, result, scratch)
 		memory.Free(scratch, rmaop.ScratchSize)
 	}
 	if locked {
-		part.Control.Ptr().Mutex.Unlock()
+		part.Mutex().Unlock()
 	}
 	if o.Fetch || outside != nil {
 		l.commitToNetwork(false)
 	}
 }
 
-// reserveAnswer adds an eager message of n bytes to a connection, and returns where they go. commitToNetwork follows.
-func (l *link) reserveAnswer(key match.Key, n int) uintptr {
+// reserveReply adds an eager message of n bytes to a connection, and returns where they go. commitToNetwork follows.
+func (l *link) reserveReply(key match.Key, n int) uintptr {
 	h, payload := l.conn.Ptr().Reserve(packet.Eager, n)
 	h.Key = key
 	l.credits.spent += cost(n)
 	return payload
 }
 
-// lock cannot sleep, since the caller has the engine's lock. Such a mutex is not held for long.
+// lock takes a mutex without sleeping, since the caller holds the engine's lock. Such a mutex is not held for long.
 func (m *RMA) lock(mutex *rmaop.Mutex) {
 	for !mutex.Try() {
 		m.engine.Yield()
 	}
 }
 
-// startBulk starts the target's side of the message of a long operation.
-func (m *RMA) startBulk(x *Exposure, o *rmaop.Operation, key match.Key) {
+// startLarge starts the target's side of the message of a large operation.
+func (m *RMA) startLarge(x *Exposure, o *rmaop.Operation, key match.Key) {
 	t := Transfer{Rank: int(key.Source), Tag: int(key.Tag), Buffer: buffer.Bytes(x.Part.Base+uintptr(o.Run(0).At), o.Bytes)}
 	if o.Code == rmaop.Receive {
 		t.Mode = Receive
@@ -167,10 +169,10 @@ func (m *RMA) startBulk(x *Exposure, o *rmaop.Operation, key match.Key) {
 	m.engine.Free(r)
 }
 
-// acknowledge tells the origin that the message of a long operation is complete.
+// acknowledge tells the origin that the message of a large operation is complete.
 func (m *RMA) acknowledge(r *Request) {
 	l, key := m.engine.link(r.peer), r.Key
 	key.Tag++
-	l.reserveAnswer(key, 0)
+	l.reserveReply(key, 0)
 	l.commitToNetwork(false)
 }

@@ -23,14 +23,14 @@ func (m *RMA) Expose(x *Exposure) int {
 	return slot
 }
 
-// Withdraw undoes Expose.
+// Withdraw frees a slot that Expose has returned.
 func (m *RMA) Withdraw(slot int) {
 	*m.exposures.Slot(slot) = 0
 	m.firstFree = min(m.firstFree, slot)
 	m.engine.Net.background--
 }
 
-// ProcessOf returns the process of a peer that shared memory leads to, or 0 if the kernel does not let this one reach its memory.
+// ProcessOf returns the process ID of a peer on this node, or 0 if the kernel does not allow cross-memory attach to it.
 func (m *RMA) ProcessOf(peer int32) int32 {
 	if l := m.engine.link(peer); l.cma.Usable() {
 		return l.rings.Peer.Ptr().PID

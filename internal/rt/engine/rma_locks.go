@@ -6,15 +6,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// A window's locks are in shared memory: each target's on its node, and the global one on rank 0's. A rank
-// on that node changes one itself. Any other sends a LockRequest to the lock's rank, whose engine does.
-// Whoever makes a change tells the ranks that then have the lock.
+// A window's locks are in shared memory: each target's on that target's node, and the global lock on rank 0's node.
+// A rank on that node changes a lock itself. Any other sends a LockRequest to the lock's target, whose engine makes the change.
+// Whoever makes a change sends grants to the ranks that then hold the lock.
 
-// LockRequest is a change to a lock.
+// LockRequest is a change to a window lock.
 type LockRequest struct {
-	Verb   rmaop.Code // TakeLock, GiveLock or BypassLock
-	Mode   rmaop.Mode // which also says whether it is the global lock
-	Number int        // to take the global lock, the origin's slot; to bypass, the periods that it has waited
+	Code   rmaop.Code // AcquireLock, ReleaseLock or BypassLock
+	Mode   rmaop.Mode // also says whether the request is for the global lock
+	Slot   int        // to acquire the global lock: where a recall is to go, or rmaop.Local
+	Waited int        // to bypass: how many periods the origin has waited
 }
 
 // Global reports whether the request is for the global lock.
@@ -28,23 +29,27 @@ func (q LockRequest) GrantTag() int {
 	return grantTag
 }
 
-// SendLockRequest is for a rank on another node, which has exposed its part in slot. With answer that
-// sends an empty message with AnswerTag once it has made the change. To BypassLock it answers with BypassTag.
-func (m *RMA) SendLockRequest(c *Comm, rank, slot int, q LockRequest, answer bool) {
-	m.Send(c, rank, slot, q.Number, &rmaop.Operation{Header: rmaop.Header{Code: q.Verb, Mode: q.Mode, Fetch: answer}})
+// SendLockRequest sends a request to a rank on another node, whose engine has the window in slot.
+// That rank replies to a BypassLock with a message that has BypassTag.
+func (m *RMA) SendLockRequest(c *Comm, rank, slot int, q LockRequest) {
+	argument := q.Slot
+	if q.Code == rmaop.BypassLock {
+		argument = q.Waited
+	}
+	m.Send(c, rank, slot, argument, &rmaop.Operation{Header: rmaop.Header{Code: q.Code, Mode: q.Mode}})
 }
 
-// ChangeLock carries out the request of origin on a lock of this node: x's global lock, or else the one in control.
-// It returns the result of Take or Bypass. The caller must then call NextGrant until that returns nil.
+// ChangeLock applies origin's request to a lock on this node: x's global lock, or else the lock in control.
+// It returns the result of Acquire or Bypass. The caller must then call NextGrant until that returns nil.
 func (m *RMA) ChangeLock(x *Exposure, control *rmaop.Control, origin int, q LockRequest) (granted bool, more int) {
 	lock, global, ranks := x.lock(control, q), x.Global.Ptr(), len(x.Comm.Peers)
 	m.lock(&lock.Mutex)
 	switch {
-	case q.Verb == rmaop.BypassLock:
-		more = lock.Bypass(origin, ranks, q.Number)
-	case q.Verb == rmaop.AcquireLock && q.Global():
-		granted = global.Acquire(origin, ranks, q.Number, q.Mode)
-	case q.Verb == rmaop.AcquireLock:
+	case q.Code == rmaop.BypassLock:
+		more = lock.Bypass(origin, ranks, q.Waited)
+	case q.Code == rmaop.AcquireLock && q.Global():
+		granted = global.Acquire(origin, ranks, q.Slot, q.Mode)
+	case q.Code == rmaop.AcquireLock:
 		granted = lock.Acquire(origin, ranks, q.Mode)
 	case q.Global():
 		global.Release(origin)
@@ -90,15 +95,16 @@ func (m *RMA) grant(x *Exposure, rank, target int, q LockRequest) *Request {
 	return m.BeginAs(&x.Comm, &Transfer{Rank: rank, Tag: q.GrantTag()}, target)
 }
 
-// applyLockRequest serves a rank on another node.
+// applyLockRequest handles a lock request, or the recall of a lease, from a rank on another node.
 func (m *RMA) applyLockRequest(l *link, x *Exposure, h *rmaop.Header, key match.Key) {
 	if h.Code == rmaop.RecallLease {
 		if x.Global != 0 && x.Global.Ptr().Lease(x.Comm.Rank).Recall() {
-			m.SendLockRequest(&x.Comm, 0, x.RootSlot, LockRequest{Verb: rmaop.ReleaseLock, Mode: rmaop.AllShared}, false) // either global mode will do
+			m.SendLockRequest(&x.Comm, 0, x.RootSlot, LockRequest{Code: rmaop.ReleaseLock, Mode: rmaop.AllShared}) // either global mode will do
 		}
 		return
 	}
-	q, origin, control := LockRequest{h.Code, h.Mode, int(key.Tag)}, int(key.Source), x.Part.Control.Ptr()
+	q := LockRequest{Code: h.Code, Mode: h.Mode, Slot: int(key.Tag), Waited: int(key.Tag)} // the code says which the tag is
+	origin, control := int(key.Source), x.Part.Control.Ptr()
 	granted, more := m.ChangeLock(x, control, origin, q)
 	if granted {
 		m.engine.Free(m.grant(x, origin, x.Comm.Rank, q))
@@ -107,11 +113,11 @@ func (m *RMA) applyLockRequest(l *link, x *Exposure, h *rmaop.Header, key match.
 		m.engine.Free(r)
 	}
 	switch {
-	case q.Verb == rmaop.BypassLock:
-		*raw.At[int](l.reserveAnswer(x.key(BypassTag), 8)) = more
+	case q.Code == rmaop.BypassLock:
+		*raw.At[int](l.reserveReply(x.key(BypassTag), 8)) = more
 		l.commitToNetwork(false)
-	case h.Fetch:
-		l.reserveAnswer(x.key(AnswerTag), 0)
+	case h.Fetch: // a release that also acknowledges the operations before it
+		l.reserveReply(x.key(ReplyTag), 0)
 		l.commitToNetwork(false)
 	}
 }

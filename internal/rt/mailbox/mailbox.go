@@ -1,6 +1,8 @@
-// Package mailbox carries small one-sided operations between the ranks of a node. A target that spins in a wait can
-// touch a few bytes of its own memory for an origin several times as fast as the kernel can. The origin takes back an
-// operation that is not begun at once, and uses the kernel, so it never waits for the target to make an MPI call.
+// Package mailbox carries small RMA operations between the ranks of a node. A target that spins in a wait can
+// access a few bytes of its own memory for an origin several times as fast as the kernel can. The origin withdraws an
+// operation that the target does not begin at once, and uses the kernel, so it never waits for the target to call MPI.
+//
+// The origin calls [Origin.Try], and the target [Mailbox.Serve]. The package is restricted Go.
 package mailbox
 
 import (
@@ -16,15 +18,18 @@ import (
 
 // Mailbox holds one operation at a time, in the target's control block.
 type Mailbox struct {
-	lock  atomic.Uint32 // among the origins
-	_     [2*cpu.CacheLine - 4]byte
-	state atomic.Uint32
-	op    Op
-	size  uint16
-	addr  uintptr
-	data  [Limit]byte
+	lock atomic.Uint32 // held by the origin that uses the mailbox
+	_    [2*cpu.CacheLine - 4]byte
+	// The rest is one cache line.
+	state   atomic.Uint32
+	code    rmaop.Code
+	fetch   bool
+	size    uint16
+	addr    uintptr     // the address in the target's process
+	payload [Limit]byte // the data, the compare value and the result, as far as the operation has them
 }
 
+// A Mailbox must fit in its place.
 const _ = uint(len(node.RankBlock{}.Mailbox) - int(unsafe.Sizeof(Mailbox{})))
 
 // The states of a mailbox.
@@ -35,25 +40,16 @@ const (
 	announced // empty, but the target has been woken for operations to come
 )
 
-// Op is what to do with the bytes.
-type Op uint16
-
-// The operations. FetchAndAdd is for one integer.
-const (
-	Get Op = iota
-	Put
-	FetchAndAdd
-)
-
-// Limit is the most bytes in an operation.
+// Limit is the size of a mailbox's payload.
 const Limit = cpu.CacheLine - 16
 
 // Times are in cpu.Ticks.
 const (
-	timeout      = 4000
-	skipsAfterIt = 32 // operations that are not tried after a timeout
-	// A sleeping target is woken for operations that come this often, so many times in a row.
-	denseGap, denseCount = 25_000, 16
+	timeout           = 4000 // an origin waits this long for the target to begin
+	skipsAfterTimeout = 32   // after a timeout, this many operations do not try the mailbox
+	// A sleeping target is woken once denseCount operations in a row have come at most denseGap apart.
+	denseGap   = 25_000
+	denseCount = 16
 )
 
 // Of returns a rank's mailbox.
@@ -62,72 +58,94 @@ func Of(b *node.RankBlock) *Mailbox { return raw.At[Mailbox](raw.Addr(&b.Mailbox
 // Pending reports whether the target should call Serve. That counts as progress, and so keeps it spinning.
 func (m *Mailbox) Pending() bool { return m.state.Load() != empty }
 
-// Serve carries out the posted operation, and reports whether there still was one.
+// Serve applies the posted operation, and reports whether there still was one.
 func (m *Mailbox) Serve() bool {
 	if !m.state.CompareAndSwap(posted, begun) {
 		m.state.CompareAndSwap(announced, empty)
 		return false
 	}
-	switch data, n := raw.Addr(&m.data), int(m.size); m.op {
-	case Get:
-		rmaop.Copy(data, m.addr, n)
-	case Put:
-		rmaop.Copy(m.addr, data, n)
-	case FetchAndAdd:
-		rmaop.Add(m.addr, data, data, n)
-	}
+	u := m.update()
+	u.Apply(m.addr)
 	cpu.Release(&m.state)
 	return true
 }
 
-// Origin sends operations to one target. It needs no lock: its counts are only advice.
+// update returns the operation in the mailbox, with its buffers in the payload.
+func (m *Mailbox) update() rmaop.Update {
+	payload, size := raw.Addr(&m.payload), int(m.size)
+	u := rmaop.Update{Code: m.code, Size: size, Data: payload, Compare: payload + uintptr(size)}
+	if m.fetch {
+		u.Result = payload + uintptr(m.code.OperandSize(size))
+	}
+	return u
+}
+
+// Origin sends operations to one target. It needs no lock, since its counts are only heuristics.
 type Origin struct {
 	node   raw.Ref[node.Node]
 	target raw.Ref[node.RankBlock]
-	skips  int // operations that are not to be tried
-	dense  int // operations in a row that have found the target asleep
-	last   uint64
+	skips  int    // how many more operations are not to try the mailbox
+	dense  int    // how many operations in a row have found the target asleep
+	last   uint64 // when the last of those came
 }
 
-// To returns an Origin for a peer that shared memory leads to.
+// To returns an Origin for a peer on this node.
 func To(n *node.Node, peer int32) Origin {
 	return Origin{node: raw.RefTo(n), target: raw.RefTo(n.Block(n.IndexOf(peer)))}
 }
 
-// Try reports whether the target has carried out an operation on its n bytes at addr. If not, it never will.
-// The operand is at from, and any result goes to to.
-func (o *Origin) Try(op Op, addr, from, to uintptr, n int) bool {
-	m := Of(o.target.Ptr())
-	if n > Limit || !o.targetMaySpin() || !m.lock.CompareAndSwap(0, 1) {
+// Try reports whether the target has applied u at its address addr. If not, it never will.
+// It refuses the code Combine, so that a result never depends on the target's floating-point mode.
+func (o *Origin) Try(u *rmaop.Update, addr uintptr) bool {
+	need := u.Code.OperandSize(u.Size)
+	if u.Result != 0 {
+		need += u.Size
+	}
+	if u.Code == rmaop.Combine || need > Limit {
 		return false
 	}
-	m.op, m.size, m.addr = op, uint16(n), addr
-	if op != Get {
-		rmaop.Copy(raw.Addr(&m.data), from, n)
+	m := Of(o.target.Ptr())
+	acquired := o.targetMaySpin() && m.lock.CompareAndSwap(0, 1)
+	if !acquired {
+		return false
+	}
+	m.code = u.Code
+	m.fetch = u.Result != 0
+	m.size = uint16(u.Size)
+	m.addr = addr
+	shared := m.update()
+	if u.Code != rmaop.NoOp {
+		rmaop.Copy(shared.Data, u.Data, u.Size)
+	}
+	if u.Code == rmaop.CompareAndSwap {
+		rmaop.Copy(shared.Compare, u.Compare, u.Size)
 	}
 	m.state.Store(posted)
 	served := m.await()
 	if !served {
-		o.skips = skipsAfterIt
-	} else if op != Put {
-		rmaop.Copy(to, raw.Addr(&m.data), n)
+		o.skips = skipsAfterTimeout
+	} else if u.Result != 0 {
+		rmaop.Copy(u.Result, shared.Result, u.Size)
 	}
 	cpu.Release(&m.lock)
 	return served
 }
 
+// await waits until the target has applied the posted operation, or withdraws the operation after the timeout and reports false.
 func (m *Mailbox) await() bool {
 	for began := cpu.Ticks(); ; cpu.Pause() {
 		switch state, waited := m.state.Load(), cpu.Ticks()-began; {
 		case state == empty, state == announced:
 			return true
 		case waited < timeout:
-		case state == begun && waited < node.MinTimeSlice: // the target has lost its CPU
+		case state == posted:
+			if withdrawn := m.state.CompareAndSwap(posted, empty); withdrawn {
+				return false
+			}
+		case waited < node.MinTimeSlice: // the target has begun, and lost its CPU
 			sys.Yield()
-		case state == begun: // or been stopped, which is too rare to be worth a wake-up after every operation
+		default: // it has been stopped, which is too rare to be worth a wake-up after every operation
 			sys.FutexWait(&m.state, begun, 1e6)
-		case m.state.CompareAndSwap(posted, empty):
-			return false
 		}
 	}
 }

@@ -2,12 +2,9 @@ package rmaop
 
 import (
 	"sync/atomic"
-	"syscall"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // Mutex is a mutex in memory that processes share. Its holder never waits for another rank's MPI call.
@@ -20,11 +17,7 @@ const (
 	contended // held, and a thread may be asleep on it
 )
 
-const (
-	mutexSpins = 200
-	futexWait  = 0
-	futexWake  = 1
-)
+const mutexSpins = 200
 
 // Try takes the mutex, unless it stays held for some microseconds.
 func (m *Mutex) Try() bool { return m.word.CompareAndSwap(free, held) || m.spin() }
@@ -46,13 +39,6 @@ func (m *Mutex) spin() bool {
 // Unlock releases the mutex. On amd64 it is also a full memory barrier.
 func (m *Mutex) Unlock() {
 	if m.word.Swap(free) == contended {
-		FutexWake(&m.word, 1)
+		sys.FutexWake(&m.word)
 	}
-}
-
-// FutexWake wakes up to n threads that sleep on a word in shared memory.
-//
-//go:noinline
-func FutexWake(word *atomic.Uint32, n uintptr) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, n, 0, 0, 0)
 }

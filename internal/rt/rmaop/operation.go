@@ -69,26 +69,26 @@ func (o *Operation) Update(result, spare uintptr) Update {
 	return Update{Code: o.Code, Kernel: o.Kernel, Size: o.Bytes, Data: o.Data, Compare: o.Data + uintptr(o.Bytes), Result: result, Spare: spare}
 }
 
-// dataSize returns the number of bytes that follow the runs.
-func (h *Header) dataSize() int {
-	switch h.Code {
+// OperandSize returns the size of the data, and of any compare value, that an operation on n bytes carries.
+func (c Code) OperandSize(n int) int {
+	switch c {
 	case Replace, Combine, AddInteger:
-		return h.Bytes
+		return n
 	case CompareAndSwap:
-		return 2 * h.Bytes
+		return 2 * n
 	}
 	return 0
 }
 
 // Size returns the number of bytes that Encode writes.
-func (h *Header) Size() int { return headerSize + int(h.Runs)*runSize + h.dataSize() }
+func (h *Header) Size() int { return headerSize + int(h.Runs)*runSize + h.Code.OperandSize(h.Bytes) }
 
 // Encode writes the operation at addr.
 func (o *Operation) Encode(addr uintptr) {
 	list := int(o.Runs) * runSize
 	*raw.At[Header](addr) = o.Header
 	raw.Copy(addr+uintptr(headerSize), o.List, list)
-	raw.Copy(addr+uintptr(headerSize+list), o.Data, o.dataSize())
+	raw.Copy(addr+uintptr(headerSize+list), o.Data, o.Code.OperandSize(o.Bytes))
 }
 
 // Decode points o at the n bytes that Encode has written, and reports whether they are well formed.

@@ -16,7 +16,7 @@ type Update struct {
 	Size    int
 	Data    uintptr // the origin's packed bytes
 	Compare uintptr // for CompareAndSwap
-	Result  uintptr // gets the target's old bytes, unless it is 0; only for AddInteger may it overlap Data
+	Result  uintptr // gets the target's old bytes, unless it is 0; it must not overlap Data or Compare
 	Spare   uintptr // reduce.SpareSize bytes of scratch memory, for a Kernel that is Split
 }
 
@@ -100,10 +100,4 @@ func equal(a, b uintptr, n int) bool {
 		}
 	}
 	return true
-}
-
-// Add is Update.Apply for the code AddInteger.
-func Add(mem, term, result uintptr, n int) {
-	u := Update{Code: AddInteger, Size: n, Data: term, Result: result}
-	u.Apply(mem)
 }

@@ -26,9 +26,9 @@ type Process struct {
 // tryCopy puts the n bytes at buffer to the process's address addr, or gets them from there.
 func (p *Process) tryCopy(put bool, addr, buffer uintptr, n int) bool {
 	if put {
-		return p.Mailbox.Try(mailbox.Put, addr, buffer, 0, n) || p.move(unix.SYS_PROCESS_VM_WRITEV, buffer, addr, n)
+		return p.Mailbox.Try(&rmaop.Update{Code: rmaop.Replace, Size: n, Data: buffer}, addr) || p.move(unix.SYS_PROCESS_VM_WRITEV, buffer, addr, n)
 	}
-	return p.Mailbox.Try(mailbox.Get, addr, 0, buffer, n) || p.move(unix.SYS_PROCESS_VM_READV, buffer, addr, n)
+	return p.Mailbox.Try(&rmaop.Update{Code: rmaop.NoOp, Size: n, Result: buffer}, addr) || p.move(unix.SYS_PROCESS_VM_READV, buffer, addr, n)
 }
 
 // tryUpdate applies a small update at the process's address addr. The caller holds the part's mutex.
@@ -36,13 +36,13 @@ func (p *Process) tryUpdate(u *rmaop.Update, addr uintptr) bool {
 	if u.Size > mailbox.Limit {
 		return false
 	}
-	if u.Code == rmaop.AddInteger && u.Result != 0 && p.Mailbox.Try(mailbox.FetchAndAdd, addr, u.Data, u.Result, u.Size) {
-		return true
-	}
 	if u.Code == rmaop.Replace && u.Result == 0 {
 		return p.tryCopy(true, addr, u.Data, u.Size)
 	}
-	buffer := raw.Addr(&p.buffer)
+	if p.Mailbox.Try(u, addr) {
+		return true
+	}
+	buffer := raw.Addr(&p.buffer) // read, modify, write
 	if !p.tryCopy(false, addr, buffer, u.Size) {
 		return false
 	}
