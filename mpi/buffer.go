@@ -7,8 +7,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
-// buffer is a slice without its type parameter. The core sees only its address,
-// so a call keeps data alive until the core has done with it.
+// buffer is a slice without its type parameter. The core sees only its address, so a call must keep
+// data alive until the core has finished with it.
 type buffer struct {
 	data unsafe.Pointer
 	len  int

@@ -11,8 +11,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// collective is one call of a collective. The core takes the room in a buffer on
-// trust, so the lengths of the slices are checked here.
+// collective is one call of a collective. The core trusts that buffers are large enough, so the
+// lengths of the slices are checked here.
 type collective struct {
 	call                   string
 	kind                   plan.Kind
@@ -37,16 +37,16 @@ func (c *Comm) collective(k *collective) error {
 	if k.kind.IsVector() {
 		err = c.core.Varied(&a)
 	} else {
-		alike := a.Alike()
-		err = c.core.Collective(&alike)
+		uniform := a.Alike()
+		err = c.core.Collective(&uniform)
 	}
 	runtime.KeepAlive(k)
 	c.raceAcquireAll()
 	return named(k.call, err)
 }
 
-// launch starts a collective, or makes it persistent.
-func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
+// startCollective starts a non-blocking collective, or makes a persistent one.
+func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) {
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}
@@ -57,7 +57,7 @@ func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
 	if err != nil {
 		return nil, named(k.call, err)
 	}
-	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectively}}
+	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectiveMode}}
 	how := core.Launch{Persistent: persistent, Keep: &k}
 	c.raceRelease()
 	if k.kind.IsVector() {
@@ -65,7 +65,7 @@ func (c *Comm) launch(k collective, persistent bool) (*Request, error) {
 	} else {
 		r.core, err = c.core.StartCollective(a.Alike(), how)
 	}
-	if err == nil && k.send != given { // it works from a copy
+	if err == nil && k.send != given { // an in-place reduce-scatter works from a copy, which each start refreshes
 		err = r.process().Surround(&r.core, func() { copy(k.send.bytes(), given.bytes()) }, func() {})
 	}
 	if err != nil {
@@ -81,7 +81,7 @@ func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
 		err = k.recv.err
 	}
 	if err == nil && k.kind.Reduces() {
-		a.Op, err = k.op.on(k.recv.element)
+		a.Op, err = k.op.forElement(k.recv.element)
 	}
 	a.Kind, a.Root, a.Neighbors, a.Caller = k.kind, k.root, k.neighbors, k.caller
 	a.Send.Counts, a.Recv.Counts = k.sendCounts, k.recvCounts
@@ -89,16 +89,16 @@ func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
 	case err != nil, k.kind == plan.Barrier:
 		return err
 	case k.neighbors || c.core.Inter():
-		return c.alongEdges(k, a)
+		return c.describeEdges(k, a)
 	case k.kind.IsVector():
-		return c.varied(k, a)
+		return c.describeVector(k, a)
 	}
-	return c.uniform(k, a)
+	return c.describeUniform(k, a)
 }
 
-// uniform describes a collective whose parts all have one length.
-func (c *Comm) uniform(k *collective, a *core.VariedArguments) error {
-	parts := c.core.Shape(k.kind, k.root, 0, 0) // none in a slice that this rank does not use
+// describeUniform describes a collective whose parts all have one length.
+func (c *Comm) describeUniform(k *collective, a *core.VariedArguments) error {
+	parts := c.core.Shape(k.kind, k.root, 0, 0) // 0 for a slice that this rank does not use
 	var length int
 	switch {
 	case parts.Send == 1:
@@ -131,25 +131,25 @@ func wrongLength(name string, have, parts, length int) error {
 	return fault.New(fault.Count, "%s has %d elements, and needs %d: %d for each of %d ranks", name, have, parts*length, length, parts)
 }
 
-// varied describes a collective whose parts have the lengths that its counts give.
-func (c *Comm) varied(k *collective, a *core.VariedArguments) error {
+// describeVector describes a v-collective, whose counts give the lengths of its parts.
+func (c *Comm) describeVector(k *collective, a *core.VariedArguments) error {
 	parts := c.core.Shape(k.kind, k.root, 0, 0)
-	both := parts.Send > 0 && parts.Recv > 0 // else this rank is not the root, and has no counts
+	both := parts.Send > 0 && parts.Recv > 0 // otherwise this rank is not the root, and has no counts
 	var own int
 	var err error
 	switch {
 	case !both:
 	case k.kind == plan.Alltoallv:
-		if _, err = c.divide("send", k.send, k.sendCounts, c.Size()); err == nil {
-			_, err = c.divide("recv", k.recv, k.recvCounts, c.Size())
+		if _, err = c.checkCounts("send", k.send, k.sendCounts, c.Size()); err == nil {
+			_, err = c.checkCounts("recv", k.recv, k.recvCounts, c.Size())
 		}
 	case k.kind == plan.Gatherv || k.kind == plan.Allgatherv:
-		own, err = c.divide("recv", k.recv, k.recvCounts, c.Size())
+		own, err = c.checkCounts("recv", k.recv, k.recvCounts, c.Size())
 		if err == nil {
 			err = c.checkPart("send", k.send, k.recvCounts)
 		}
 	default:
-		own, err = c.divide("send", k.send, k.sendCounts, c.Size())
+		own, err = c.checkCounts("send", k.send, k.sendCounts, c.Size())
 		if err == nil {
 			err = c.checkPart("recv", k.recv, k.sendCounts)
 		}
@@ -161,8 +161,9 @@ func (c *Comm) varied(k *collective, a *core.VariedArguments) error {
 	return err
 }
 
-// divide checks that counts cut b into so many parts, and returns where this rank's starts.
-func (c *Comm) divide(name string, b buffer, counts []int, parts int) (own int, err error) {
+// checkCounts checks that counts divide b into the given number of parts, and returns where this
+// rank's part starts.
+func (c *Comm) checkCounts(name string, b buffer, counts []int, parts int) (own int, err error) {
 	if len(counts) != parts {
 		return 0, fault.New(fault.Count, "%s has %d counts, and needs one for each of %d ranks", name, len(counts), parts)
 	}

@@ -44,7 +44,7 @@ func TestMovement(t *testing.T) {
 	})
 }
 
-func TestVariedMovement(t *testing.T) {
+func TestVectorCollectives(t *testing.T) {
 	atSizes(t, func(world *mpi.Comm, rank, n int) {
 		counts, total := counting(0, n), n*(n-1)/2
 		mine, all := counting(rank*(rank-1)/2, rank), make([]int, total)

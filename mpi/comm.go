@@ -9,11 +9,11 @@ import (
 	"github.com/tutti-mpi/tutti/mpi/internal/host"
 )
 
-// Undefined stands for no color, no index or no count.
+// Undefined means no color, no index or no count.
 const Undefined = core.Undefined
 
-// Comm is a communicator: a group of ranks whose messages are kept apart from
-// all others. A nil *Comm is what a rank gets of one that it is not in.
+// Comm is a communicator: a group of ranks whose messages are kept apart from all others. A rank
+// that is left out of a new communicator gets a nil *Comm.
 type Comm struct {
 	core  *core.Comm
 	host  *host.Rank
@@ -93,9 +93,9 @@ func (c *Comm) derive(call string, caller uintptr, create func() (*core.Comm, er
 	return &Comm{core: made, host: c.host}, nil
 }
 
-// Free makes later calls on c fail; its requests go on. It waits for no other
-// rank, and does nothing if c is nil or already freed. The collector frees a
-// communicator that is simply dropped. The world cannot be freed.
+// Free releases the communicator. Later calls on c fail, but its requests continue. Free waits for
+// no other rank, and does nothing if c is nil or already freed. The garbage collector frees a
+// communicator that is no longer referenced. The world cannot be freed.
 func (c *Comm) Free() error {
 	if c.null() {
 		return nil
@@ -134,8 +134,8 @@ func (c *Comm) usable() error {
 	return nil
 }
 
-// carries says why c cannot move such elements, if it cannot.
-func (c *Comm) carries(e *element) error {
+// checkElement returns an error if c is unusable, or if elements of this type cannot be sent.
+func (c *Comm) checkElement(e *element) error {
 	if err := c.usable(); err != nil {
 		return err
 	}

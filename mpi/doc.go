@@ -1,5 +1,5 @@
 // Package mpi passes messages between the ranks of a parallel job, as the MPI
-// standard defines it. It needs no cgo, and its ranks can share a job with C ones.
+// standard defines it. It needs no cgo, and Go ranks can share a job with C ranks.
 //
 // A program hands its work to [Main], and is started with mpirun. Package
 // mpitest runs the same function on several ranks inside go test.
@@ -8,12 +8,12 @@
 //
 // Calls that move data are generic functions over slices: the slice gives the
 // count and the type. An element may be of any type without pointers, so not a
-// string, slice, map, channel, function or interface. Structs travel without
-// their padding and blank fields, as a C peer's MPI struct type does. An int has
+// string, slice, map, channel, function or interface. Structs are sent without
+// their padding and blank fields, as with an MPI struct type in C. An int has
 // 64 bits. Only lengths are checked between ranks, not types.
 //
-// A buffer is kept alive and in place for as long as it is in flight. To that
-// end it escapes to the heap, so make it outside a hot loop.
+// A buffer is kept alive and in place for as long as it is in flight. That makes
+// it escape to the heap, so allocate it outside a hot loop.
 //
 // # Collectives
 //
@@ -23,15 +23,16 @@
 // send and recv are the same slice or, where one of them holds a part for each
 // rank, if the other is this rank's part of it. Any other overlap is an error.
 //
-// Each has a form that starts it and returns a [Request], such as [Iallreduce], and
-// a persistent one, such as [AllreduceInit]. Making either counts as the call.
+// Each collective has a non-blocking form that returns a [Request], such as
+// [Iallreduce], and a persistent form, such as [AllreduceInit]. Calls of these
+// forms count in the order of collective calls too.
 //
-// A rank whose own arguments are refused has not joined the collective, so the
+// A rank whose own arguments are invalid has not joined the collective, so the
 // others still wait for it. Returning the error from Main's function ends them.
 //
 // # Windows
 //
-// A [Window] is memory that ranks reach in one another, with no call by its owner.
+// A [Window] is memory that other ranks can read and write with no call by its owner.
 //
 // # Goroutines
 //

@@ -8,9 +8,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// alongEdges describes a collective among neighbours or across an
-// intercommunicator, in which what a rank sends need not be as long as what it receives.
-func (c *Comm) alongEdges(k *collective, a *core.VariedArguments) error {
+// describeEdges describes a neighborhood collective, or one across an intercommunicator. In those,
+// what a rank sends need not be as long as what it receives.
+func (c *Comm) describeEdges(k *collective, a *core.VariedArguments) error {
 	e, err := c.core.Edges(k.kind, k.root, k.neighbors)
 	if err != nil {
 		return err
@@ -32,11 +32,11 @@ func (c *Comm) alongEdges(k *collective, a *core.VariedArguments) error {
 	case plan.ReduceScatterBlock:
 		return checkLength("send", k.send, c.Size(), k.recv.len)
 	case plan.ReduceScatter:
-		return c.varied(k, a)
+		return c.describeVector(k, a)
 	}
 	return cmp.Or(
-		c.cut("send", k.send, &a.Send, sends, k.kind == plan.Alltoallv || k.kind == plan.Scatterv && k.root == Root),
-		c.cut("recv", k.recv, &a.Recv, recvs, k.kind.IsVector() && k.kind != plan.Scatterv))
+		c.checkParts("send", k.send, &a.Send, sends, k.kind == plan.Alltoallv || k.kind == plan.Scatterv && k.root == Root),
+		c.checkParts("recv", k.recv, &a.Recv, recvs, k.kind.IsVector() && k.kind != plan.Scatterv))
 }
 
 func checkLength(name string, b buffer, parts, length int) error {
@@ -46,12 +46,13 @@ func checkLength(name string, b buffer, parts, length int) error {
 	return nil
 }
 
-// cut checks that b falls into so many parts, by its counts or equally.
-func (c *Comm) cut(name string, b buffer, r *core.Regions, parts int, varied bool) (err error) {
+// checkParts checks that b divides into the given number of parts: by r's counts if vector is set,
+// and otherwise equally, in which case it sets r's count to one part's.
+func (c *Comm) checkParts(name string, b buffer, r *core.Regions, parts int, vector bool) (err error) {
 	switch {
 	case parts == 0:
-	case varied:
-		_, err = c.divide(name, b, r.Counts, parts)
+	case vector:
+		_, err = c.checkCounts(name, b, r.Counts, parts)
 	case b.len%parts != 0:
 		err = fault.New(fault.Count, "%s has %d elements, which %d ranks cannot share equally", name, b.len, parts)
 	default:

@@ -10,7 +10,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// element is how values of a Go type travel. It is never freed, so the engine may refer to its datatype.
+// element describes a Go type as an MPI datatype. It is never freed, so the engine may refer to modeBit
+// datatype.
 type element struct {
 	datatype *datatype.Type // nil if err is set
 	err      error
@@ -57,7 +58,7 @@ func composite(t reflect.Type) *element {
 	known, ok := composites.Load(t)
 	if !ok {
 		e := &element{name: t.String()}
-		e.datatype, e.err = described{}.of(t, "")
+		e.datatype, e.err = datatypeCache{}.of(t, "")
 		if e.err != nil {
 			e.err = fault.New(fault.Type, "%v cannot be sent or received: %v", t, e.err)
 		}
@@ -67,18 +68,19 @@ func composite(t reflect.Type) *element {
 	return known.(*element)
 }
 
-// described has the datatypes of the types within an element, each of which may occur in it very many times.
-type described map[reflect.Type]*datatype.Type
+// datatypeCache holds the datatypes of the Go types within an element, each of which may occur in
+// it very many times.
+type datatypeCache map[reflect.Type]*datatype.Type
 
 // of returns the datatype of t, which lies at path within an element.
-func (d described) of(t reflect.Type, path string) (_ *datatype.Type, err error) {
+func (d datatypeCache) of(t reflect.Type, path string) (_ *datatype.Type, err error) {
 	if d[t] == nil {
 		d[t], err = d.describe(t, path)
 	}
 	return d[t], err
 }
 
-func (d described) describe(t reflect.Type, path string) (*datatype.Type, error) {
+func (d datatypeCache) describe(t reflect.Type, path string) (*datatype.Type, error) {
 	switch kind := t.Kind(); {
 	case scalars[kind] != nil:
 		return scalars[kind].datatype, nil
@@ -98,7 +100,7 @@ func (d described) describe(t reflect.Type, path string) (*datatype.Type, error)
 	return nil, fmt.Errorf("%s has type %v, which holds a pointer", path, t)
 }
 
-func (d described) describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
+func (d datatypeCache) describeStruct(t reflect.Type, path string) (*datatype.Type, error) {
 	var lengths, offsets []int
 	var types []*datatype.Type
 	if path == "" {

@@ -16,8 +16,8 @@ var (
 	ErrRoot     error = fault.Root     // there is no such root
 	ErrTag      error = fault.Tag      // the tag is out of range
 	ErrTruncate error = fault.Truncate // the message is longer than the buffer
-	ErrType     error = fault.Type     // the element type cannot travel, or does not fit the message
-	ErrOther    error = fault.Other    // any other failure of MPI's
+	ErrType     error = fault.Type     // the element type cannot be sent, or does not fit the message
+	ErrOther    error = fault.Other    // any other MPI failure
 )
 
 // Error is the failure of a call.

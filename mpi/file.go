@@ -12,17 +12,17 @@ import (
 )
 
 // File is a file that all ranks of a communicator have open. Each rank sees it through a view,
-// which at first is all its bytes: see [SetView]. Values are stored as they travel, without padding.
+// which at first is all its bytes: see [SetView]. Values are stored without padding.
 //
-// A collective call on a File fails on all its ranks or on none. An error of the system's is
-// also that to [errors.Is], so it can be compared with [os.ErrNotExist] or [syscall.ENOSPC].
+// A collective call on a File fails on all its ranks or on none. An operating system error is
+// wrapped, so [errors.Is] can compare it with [os.ErrNotExist] or [syscall.ENOSPC].
 type File struct {
 	file   *file.File
 	comm   *Comm
 	closed atomic.Bool
 }
 
-// ErrFile is the class of a call on a [File] that is nil or closed.
+// ErrFile is the error class of a call on a [File] that is nil or closed.
 var ErrFile error = fault.File
 
 var errNoFile error = &fault.Error{Class: fault.File, Detail: "it is nil, or has been closed"}
@@ -40,9 +40,9 @@ func (c *Comm) OpenFile(name string, flag int, perm os.FileMode) (*File, error) 
 	if !known || mode == file.ReadOnly && flag != os.O_RDONLY {
 		return nil, named("OpenFile", fault.New(fault.Arg, "the flag is %#x; it must be O_RDONLY, or O_WRONLY or O_RDWR with any of O_CREATE, O_EXCL and O_TRUNC", flag))
 	}
-	for bit, its := range map[int]file.Mode{os.O_CREATE: file.Create, os.O_EXCL: file.Exclusive} {
+	for bit, modeBit := range map[int]file.Mode{os.O_CREATE: file.Create, os.O_EXCL: file.Exclusive} {
 		if flag&bit != 0 {
-			mode |= its
+			mode |= modeBit
 		}
 	}
 	hints := func(key string) (string, bool) { return strconv.FormatUint(uint64(perm.Perm()), 8), key == "file_perm" }
@@ -105,7 +105,7 @@ func (f *File) Size() (size int, err error) {
 	return size, err
 }
 
-// Truncate cuts or extends the file to so many bytes. It is collective.
+// Truncate shortens or extends the file to size bytes. It is collective.
 //
 //go:noinline
 func (f *File) Truncate(size int) error {
@@ -113,12 +113,14 @@ func (f *File) Truncate(size int) error {
 	return f.call("Truncate", caller, true, func() error { return f.file.SetSize(size, caller) })
 }
 
-// Axis is one dimension of an array, and the Count indices from Start on that a rank has of it.
+// Axis describes one dimension of an array: its Size, and the Count indices from Start on that
+// belong to this rank.
 type Axis struct{ Size, Start, Count int }
 
-// SetView makes the rank see the file as values of T from byte skip on, which offsets then count.
-// With axes, slowest first, the file holds such arrays one after another, and the rank sees
-// only its block of each. It is collective, and puts the shared pointer at the start of the view.
+// SetView makes the rank see the file as values of T, starting at byte skip. Offsets then count
+// those values. If axes are given, slowest-varying first, the file holds arrays of that shape one
+// after another, and the rank sees only its block of each. SetView is collective, and puts the
+// shared pointer at the start of the view.
 //
 //go:noinline
 func SetView[T any](f *File, skip int, axes ...Axis) error {

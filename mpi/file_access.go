@@ -21,14 +21,16 @@ func WriteAt[T any](f *File, buf []T, offset int) error {
 	return err
 }
 
-// ReadAtAll is a collective [ReadAt], which is much faster where the ranks' views interleave. Their lengths may differ.
+// ReadAtAll is a collective [ReadAt], which is much faster where the ranks' views interleave. The
+// ranks' buffers may differ in length.
 //
 //go:noinline
 func ReadAtAll[T any](f *File, buf []T, offset int) (int, error) {
 	return f.access("ReadAtAll", bufferOf(buf), file.Access{Collective: true, Offset: offset, Caller: cpu.Caller()})
 }
 
-// WriteAtAll is a collective [WriteAt], as [ReadAtAll] is a ReadAt.
+// WriteAtAll is a collective [WriteAt], which is much faster where the ranks' views interleave. The
+// ranks' buffers may differ in length.
 //
 //go:noinline
 func WriteAtAll[T any](f *File, buf []T, offset int) error {
@@ -50,8 +52,8 @@ func IwriteAtAll[T any](f *File, buf []T, offset int) (*Request, error) {
 	return f.start("IwriteAtAll", bufferOf(buf), file.Access{Write: true, Collective: true, Offset: offset, Caller: cpu.Caller()})
 }
 
-// WriteShared writes buf at a pointer that the ranks share, and moves that past
-// it, as for a log. It waits for no other rank. All must have the same view.
+// WriteShared writes buf at the shared file pointer and advances the pointer, as for a log. It
+// waits for no other rank. All ranks must have the same view.
 //
 //go:noinline
 func WriteShared[T any](f *File, buf []T) error {
@@ -81,7 +83,7 @@ func (f *File) access(call string, b buffer, a file.Access) (count int, err erro
 }
 
 func (f *File) start(call string, b buffer, a file.Access) (*Request, error) {
-	r := &Request{envelope: envelope{call: call, mode: collectively}, element: b.element}
+	r := &Request{envelope: envelope{call: call, mode: collectiveMode}, element: b.element}
 	err := f.call(call, a.Caller, true, func() (err error) {
 		if b.err != nil {
 			return b.err

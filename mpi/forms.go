@@ -7,11 +7,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// Ibarrier is [Barrier] without the wait.
+// Ibarrier starts a non-blocking [Barrier].
 //
 //go:noinline
 func Ibarrier(c *Comm) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Ibarrier", kind: plan.Barrier, caller: cpu.Caller(),
 	}, false)
 }
@@ -20,16 +20,16 @@ func Ibarrier(c *Comm) (*Request, error) {
 //
 //go:noinline
 func BarrierInit(c *Comm) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "BarrierInit", kind: plan.Barrier, caller: cpu.Caller(),
 	}, true)
 }
 
-// Ibcast is [Bcast] without the wait.
+// Ibcast starts a non-blocking [Bcast].
 //
 //go:noinline
 func Ibcast[T any](c *Comm, buf []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Ibcast", kind: plan.Bcast, caller: cpu.Caller(),
 		recv: bufferOf(buf), root: root,
 	}, false)
@@ -39,17 +39,17 @@ func Ibcast[T any](c *Comm, buf []T, root int) (*Request, error) {
 //
 //go:noinline
 func BcastInit[T any](c *Comm, buf []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "BcastInit", kind: plan.Bcast, caller: cpu.Caller(),
 		recv: bufferOf(buf), root: root,
 	}, true)
 }
 
-// Igather is [Gather] without the wait.
+// Igather starts a non-blocking [Gather].
 //
 //go:noinline
 func Igather[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Igather", kind: plan.Gather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), root: root,
 	}, false)
@@ -59,17 +59,17 @@ func Igather[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 //
 //go:noinline
 func GatherInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "GatherInit", kind: plan.Gather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), root: root,
 	}, true)
 }
 
-// Igatherv is [Gatherv] without the wait.
+// Igatherv starts a non-blocking [Gatherv].
 //
 //go:noinline
 func Igatherv[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Igatherv", kind: plan.Gatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, root: root,
 	}, false)
@@ -79,17 +79,17 @@ func Igatherv[T any](c *Comm, send, recv []T, counts []int, root int) (*Request,
 //
 //go:noinline
 func GathervInit[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "GathervInit", kind: plan.Gatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, root: root,
 	}, true)
 }
 
-// Iscatter is [Scatter] without the wait.
+// Iscatter starts a non-blocking [Scatter].
 //
 //go:noinline
 func Iscatter[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iscatter", kind: plan.Scatter, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), root: root,
 	}, false)
@@ -99,17 +99,17 @@ func Iscatter[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 //
 //go:noinline
 func ScatterInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ScatterInit", kind: plan.Scatter, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), root: root,
 	}, true)
 }
 
-// Iscatterv is [Scatterv] without the wait.
+// Iscatterv starts a non-blocking [Scatterv].
 //
 //go:noinline
 func Iscatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iscatterv", kind: plan.Scatterv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, root: root,
 	}, false)
@@ -119,17 +119,17 @@ func Iscatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Req
 //
 //go:noinline
 func ScattervInit[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ScattervInit", kind: plan.Scatterv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, root: root,
 	}, true)
 }
 
-// Iallgather is [Allgather] without the wait.
+// Iallgather starts a non-blocking [Allgather].
 //
 //go:noinline
 func Iallgather[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iallgather", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv),
 	}, false)
@@ -139,17 +139,17 @@ func Iallgather[T any](c *Comm, send, recv []T) (*Request, error) {
 //
 //go:noinline
 func AllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "AllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv),
 	}, true)
 }
 
-// Iallgatherv is [Allgatherv] without the wait.
+// Iallgatherv starts a non-blocking [Allgatherv].
 //
 //go:noinline
 func Iallgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iallgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts,
 	}, false)
@@ -159,17 +159,17 @@ func Iallgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error)
 //
 //go:noinline
 func AllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "AllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts,
 	}, true)
 }
 
-// Ialltoall is [Alltoall] without the wait.
+// Ialltoall starts a non-blocking [Alltoall].
 //
 //go:noinline
 func Ialltoall[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Ialltoall", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv),
 	}, false)
@@ -179,17 +179,17 @@ func Ialltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 //
 //go:noinline
 func AlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "AlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv),
 	}, true)
 }
 
-// Ialltoallv is [Alltoallv] without the wait.
+// Ialltoallv starts a non-blocking [Alltoallv].
 //
 //go:noinline
 func Ialltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Ialltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts,
 	}, false)
@@ -199,17 +199,17 @@ func Ialltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts
 //
 //go:noinline
 func AlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "AlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts,
 	}, true)
 }
 
-// Ireduce is [Reduce] without the wait.
+// Ireduce starts a non-blocking [Reduce].
 //
 //go:noinline
 func Ireduce[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Ireduce", kind: plan.ReduceTo, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op, root: root,
 	}, false)
@@ -219,17 +219,17 @@ func Ireduce[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) 
 //
 //go:noinline
 func ReduceInit[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ReduceInit", kind: plan.ReduceTo, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op, root: root,
 	}, true)
 }
 
-// Iallreduce is [Allreduce] without the wait.
+// Iallreduce starts a non-blocking [Allreduce].
 //
 //go:noinline
 func Iallreduce[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iallreduce", kind: plan.Allreduce, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, false)
@@ -239,17 +239,17 @@ func Iallreduce[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 //
 //go:noinline
 func AllreduceInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "AllreduceInit", kind: plan.Allreduce, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, true)
 }
 
-// IreduceScatterBlock is [ReduceScatterBlock] without the wait.
+// IreduceScatterBlock starts a non-blocking [ReduceScatterBlock].
 //
 //go:noinline
 func IreduceScatterBlock[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IreduceScatterBlock", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, false)
@@ -259,17 +259,17 @@ func IreduceScatterBlock[T any](c *Comm, send, recv []T, op Op) (*Request, error
 //
 //go:noinline
 func ReduceScatterBlockInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ReduceScatterBlockInit", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, true)
 }
 
-// IreduceScatter is [ReduceScatter] without the wait.
+// IreduceScatter starts a non-blocking [ReduceScatter].
 //
 //go:noinline
 func IreduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IreduceScatter", kind: plan.ReduceScatter, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, op: op,
 	}, false)
@@ -279,17 +279,17 @@ func IreduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*R
 //
 //go:noinline
 func ReduceScatterInit[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ReduceScatterInit", kind: plan.ReduceScatter, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, op: op,
 	}, true)
 }
 
-// Iscan is [Scan] without the wait.
+// Iscan starts a non-blocking [Scan].
 //
 //go:noinline
 func Iscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iscan", kind: plan.Scan, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, false)
@@ -299,17 +299,17 @@ func Iscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 //
 //go:noinline
 func ScanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ScanInit", kind: plan.Scan, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, true)
 }
 
-// Iexscan is [Exscan] without the wait.
+// Iexscan starts a non-blocking [Exscan].
 //
 //go:noinline
 func Iexscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "Iexscan", kind: plan.Exscan, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, false)
@@ -319,17 +319,17 @@ func Iexscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 //
 //go:noinline
 func ExscanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "ExscanInit", kind: plan.Exscan, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), op: op,
 	}, true)
 }
 
-// IneighborAllgather is [NeighborAllgather] without the wait.
+// IneighborAllgather starts a non-blocking [NeighborAllgather].
 //
 //go:noinline
 func IneighborAllgather[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IneighborAllgather", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
 	}, false)
@@ -339,17 +339,17 @@ func IneighborAllgather[T any](c *Comm, send, recv []T) (*Request, error) {
 //
 //go:noinline
 func NeighborAllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "NeighborAllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
 	}, true)
 }
 
-// IneighborAllgatherv is [NeighborAllgatherv] without the wait.
+// IneighborAllgatherv starts a non-blocking [NeighborAllgatherv].
 //
 //go:noinline
 func IneighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IneighborAllgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, neighbors: true,
 	}, false)
@@ -359,17 +359,17 @@ func IneighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request
 //
 //go:noinline
 func NeighborAllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "NeighborAllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, neighbors: true,
 	}, true)
 }
 
-// IneighborAlltoall is [NeighborAlltoall] without the wait.
+// IneighborAlltoall starts a non-blocking [NeighborAlltoall].
 //
 //go:noinline
 func IneighborAlltoall[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IneighborAlltoall", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
 	}, false)
@@ -379,17 +379,17 @@ func IneighborAlltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 //
 //go:noinline
 func NeighborAlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "NeighborAlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
 	}, true)
 }
 
-// IneighborAlltoallv is [NeighborAlltoallv] without the wait.
+// IneighborAlltoallv starts a non-blocking [NeighborAlltoallv].
 //
 //go:noinline
 func IneighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "IneighborAlltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts, neighbors: true,
 	}, false)
@@ -399,7 +399,7 @@ func IneighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, re
 //
 //go:noinline
 func NeighborAlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "NeighborAlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts, neighbors: true,
 	}, true)

@@ -5,16 +5,17 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
-// Root is what the root of a collective across an intercommunicator gives as the
-// root. The rest of its group give [ProcNull], and the other group gives its rank.
+// Root is the root argument that the root itself passes in a collective across an
+// intercommunicator. The rest of its group pass [ProcNull], and the other group passes the root's
+// rank.
 const Root = core.Root
 
-// Intercomm returns an intercommunicator between c's ranks and another group, which
-// calls it too. In it, Rank and Size are still c's, every rank that a call names is
-// one of the other group's, and a collective moves data from each group to the other.
+// Intercomm returns an intercommunicator between c's ranks and another group, which calls it too.
+// In the result, Rank and Size are still those of c, every rank that a call names is in the other
+// group, and a collective moves data from each group to the other.
 //
-// The groups meet through a leader each. Only a leader uses the last three arguments:
-// a communicator that holds both leaders, the other's rank there, and a tag that they share.
+// Each group has a leader. Only the leaders use the last three arguments: a communicator that holds
+// both leaders, the other leader's rank in it, and a tag that they agree on.
 //
 //go:noinline
 func (c *Comm) Intercomm(leader int, bridge *Comm, remoteLeader, tag int) (*Comm, error) {
@@ -38,8 +39,8 @@ func (c *Comm) RemoteSize() int {
 	return len(c.core.Peers)
 }
 
-// Merge returns an ordinary communicator of both groups of an intercommunicator.
-// If just one group gives high, it comes last. It is collective.
+// Merge returns an ordinary communicator of both groups of an intercommunicator. If only one group
+// passes high as true, its ranks come last. It is collective.
 //
 //go:noinline
 func (c *Comm) Merge(high bool) (*Comm, error) {

@@ -22,8 +22,8 @@ const (
 	statusPanic = 2
 )
 
-// joined is set while Main runs, and for good once it has met a launcher: a
-// second Main would then take itself for a world of one.
+// joined is set while Main runs. It stays set once Main has run under a launcher, since a second
+// Main would wrongly run as a world of one.
 var joined atomic.Bool
 
 // Main joins the job, calls body with the communicator of all its ranks, and
@@ -105,7 +105,8 @@ func join() (*core.Process, error) {
 	return p, nil
 }
 
-// cLibraryLoaded looks for the front, since that loads its core only when first called.
+// cLibraryLoaded reports whether the process has loaded Tutti's C library. It looks for the library
+// itself, which loads its Go core only when first called.
 func cLibraryLoaded() bool {
 	mapped, _ := os.ReadFile("/proc/self/maps")
 	return bytes.Contains(mapped, []byte("/libmpi.so.12")) || bytes.Contains(mapped, []byte("/libmpi_abi.so.1"))

@@ -44,7 +44,7 @@ func Gatherv[T any](c *Comm, send, recv []T, counts []int, root int) error {
 	})
 }
 
-// Scatter cuts the root's send into equal parts, and puts part i into rank i's recv.
+// Scatter splits the root's send into equal parts, and puts part i into rank i's recv.
 //
 //go:noinline
 func Scatter[T any](c *Comm, send, recv []T, root int) error {
@@ -84,7 +84,8 @@ func Allgatherv[T any](c *Comm, send, recv []T, counts []int) error {
 	})
 }
 
-// Alltoall cuts send and recv into equal parts. Part j of rank i's send becomes part i of rank j's recv.
+// Alltoall splits send and recv into equal parts. Part j of rank i's send becomes part i of rank
+// j's recv.
 //
 //go:noinline
 func Alltoall[T any](c *Comm, send, recv []T) error {

@@ -2,14 +2,14 @@
 
 package mpi
 
-// Without the race detector, what race.go tells it costs nothing.
+// Without the race detector, the hooks of race.go do nothing.
 
 func (*Comm) raceRelease()    {}
 func (*Comm) raceAcquire(int) {}
 func (*Comm) raceAcquireAll() {}
 
-type flight struct{}
+type raceGuard struct{}
 
-func (*flight) watch(_ envelope, b buffer) buffer { return b }
-func (*flight) depart()                           {}
-func (*flight) land(int)                          {}
+func (*raceGuard) watch(_ envelope, b buffer) buffer { return b }
+func (*raceGuard) begin()                            {}
+func (*raceGuard) end(int)                           {}

@@ -60,8 +60,8 @@ func OpFunc[T any](f func(a, b T) T) Op {
 	})}}
 }
 
-// on returns the core's form of the operator, if it is defined on such elements.
-func (op Op) on(e *element) (core.Op, error) {
+// forElement returns the core's form of the operator, or an error if it is not defined on e.
+func (op Op) forElement(e *element) (core.Op, error) {
 	switch {
 	case op.operator == nil:
 		return core.Op{}, fault.New(fault.Op, "the operator is the zero Op, or a nil function")

@@ -7,9 +7,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
-// Probe waits until a receive would match a message, and describes that as
-// elements of T without receiving it. Probe[byte] suits a message of any type.
-// Another goroutine may take the message before the caller does; [RecvAlloc] has no such gap.
+// Probe waits until a receive would match a message, and describes the message as elements of T
+// without receiving it. Probe[byte] suits a message of any type. Another goroutine may receive the
+// message before the caller does; [RecvAlloc] avoids that race.
 //
 //go:noinline
 func Probe[T any](ctx context.Context, c *Comm, source, tag int) (Status, error) {
@@ -17,7 +17,7 @@ func Probe[T any](ctx context.Context, c *Comm, source, tag int) (Status, error)
 	return status, err
 }
 
-// Iprobe is [Probe] without the wait. It reports whether there is such a message.
+// Iprobe is a non-blocking [Probe]. It reports whether there is a matching message.
 //
 //go:noinline
 func Iprobe[T any](c *Comm, source, tag int) (Status, bool, error) {
@@ -35,7 +35,7 @@ func RecvAlloc[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 	if err != nil || source == ProcNull {
 		return nil, status, err
 	}
-	// A message that ends within an element is taken all the same, and then reported.
+	// A message that ends within an element is still received, and then reported as an error.
 	size := max(e.datatype.Size(), 1)
 	buf := make([]T, (probed.Status.Bytes+size-1)/size)
 	b, p := bufferOf(buf), c.core.Process()
@@ -57,7 +57,7 @@ func (c *Comm) probe(ctx context.Context, call string, e *element, probe core.Pr
 	if c.profiled() {
 		defer c.enter(call, probe.Caller).leave()
 	}
-	if err := c.carries(e); err != nil {
+	if err := c.checkElement(e); err != nil {
 		return Status{}, core.Probed{}, named(call, err)
 	}
 	c.raceRelease()

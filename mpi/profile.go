@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"slices"
+
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
@@ -26,27 +28,23 @@ func Region(c *Comm, name string) (end func()) {
 
 func (c *Comm) profiled() bool { return !c.null() && c.core.Process().Profiled() }
 
-// entered is a call that a profile is timing.
-type entered struct {
+// profiledCall is a call that the profiler is timing.
+type profiledCall struct {
 	process *core.Process
 	call    counters.Call
 }
 
-func (c *Comm) enter(call string, caller uintptr) entered {
+func (c *Comm) enter(call string, caller uintptr) profiledCall {
 	p := c.core.Process()
-	return entered{p, p.Engine.Profile.BeginCall(call, caller)}
+	return profiledCall{p, p.Engine.Profile.BeginCall(call, caller)}
 }
 
-func (e entered) leave() { e.process.Engine.Profile.EndCall(e.call) }
+func (e profiledCall) leave() { e.process.Engine.Profile.EndCall(e.call) }
 
-// profiledAmong returns a communicator of the requests, if their rank is profiled.
+// profiledAmong returns the communicator of the first request that is not nil, if its rank is profiled.
 func profiledAmong(requests []*Request) *Comm {
-	for _, r := range requests {
-		if !r.null() && r.comm.profiled() {
-			return r.comm
-		} else if !r.null() {
-			break
-		}
+	if i := slices.IndexFunc(requests, func(r *Request) bool { return !r.null() }); i >= 0 && requests[i].comm.profiled() {
+		return requests[i].comm
 	}
 	return nil
 }

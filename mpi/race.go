@@ -11,10 +11,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
-// The race detector cannot see into shared memory, so it is told of the order
-// that messages make between ranks in one process. A rank releases its clock as
-// it enters a call, and acquires that of each rank that the call has heard from.
-// That may claim more order than there is, never less.
+// The race detector cannot see into shared memory, so it is told of the order that messages impose
+// on ranks in one process. A rank releases its clock as it enters a call, and acquires the clock of
+// each rank that the call received from. That may declare more order than there is, never less.
 
 func (c *Comm) clock(peer int32) unsafe.Pointer { return unsafe.Pointer(&c.host.Clocks[peer]) }
 
@@ -32,11 +31,11 @@ func (c *Comm) raceAcquireAll() {
 	}
 }
 
-// flight makes the detector report a buffer that is touched before its request
-// is complete. The engine copies on the program's own goroutines, where nothing
-// would race, so another goroutine claims the buffer for that time. A receive
-// goes to a stand-in, or the engine's own writes would be reported.
-type flight struct {
+// raceGuard makes the detector report a buffer that is touched before its request is complete. The
+// engine copies on the program's own goroutines, where nothing would race, so another goroutine
+// touches the buffer in that time. A receive goes to a stand-in buffer, or the engine's own writes
+// would be reported.
+type raceGuard struct {
 	buffer, standIn buffer
 
 	mu      sync.Mutex
@@ -44,7 +43,7 @@ type flight struct {
 }
 
 // watch returns the buffer that the engine is to use for b.
-func (f *flight) watch(v envelope, b buffer) buffer {
+func (f *raceGuard) watch(v envelope, b buffer) buffer {
 	if v.rank == ProcNull {
 		return b
 	}
@@ -57,7 +56,8 @@ func (f *flight) watch(v envelope, b buffer) buffer {
 	return f.standIn
 }
 
-func (f *flight) depart() {
+// begin marks the buffer as in flight.
+func (f *raceGuard) begin() {
 	if f.buffer.len == 0 {
 		return
 	}
@@ -84,8 +84,8 @@ func touch(b buffer, written bool) {
 	}
 }
 
-// land gives the buffer back, with the bytes that were received.
-func (f *flight) land(received int) {
+// end marks the buffer as no longer in flight, and copies the received bytes into it.
+func (f *raceGuard) end(received int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.claimed == nil {

@@ -25,8 +25,8 @@ func Allreduce[T any](c *Comm, send, recv []T, op Op) error {
 	})
 }
 
-// ReduceScatterBlock combines all ranks' send, cuts the result into equal parts,
-// and puts part i into rank i's recv.
+// ReduceScatterBlock combines all ranks' send, splits the result into equal parts, and puts part i
+// into rank i's recv.
 //
 //go:noinline
 func ReduceScatterBlock[T any](c *Comm, send, recv []T, op Op) error {

@@ -11,18 +11,18 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
-// Request is an operation that has been started, or a persistent one that can be.
-// It is complete once a wait or a test has said so. Until then, or until Free, it
-// holds its buffer, even if the program drops both. Goroutines may share a Request.
+// Request is an operation that has been started, or a persistent one that can be started. It is
+// complete once a wait or a test has said so. Until then, or until Free, it keeps its buffer alive,
+// even if the program drops both. Goroutines may share a Request.
 //
 // A nil *Request is complete, as is a persistent one that is not started.
 type Request struct {
-	flight   flight
-	comm     *Comm
-	core     core.Request
-	envelope envelope
-	element  *element
-	freed    atomic.Bool
+	raceGuard raceGuard
+	comm      *Comm
+	core      core.Request
+	envelope  envelope
+	element   *element
+	freed     atomic.Bool
 }
 
 var errFreedRequest error = &fault.Error{Class: fault.Request, Detail: "it has been freed"}
@@ -31,9 +31,9 @@ func (r *Request) null() bool { return r == nil || r.comm == nil }
 
 func (r *Request) process() *core.Process { return r.comm.core.Process() }
 
-// Wait waits until the request is complete. If ctx ends first, the error is the
-// context's and the request goes on: wait again, after [Request.Cancel] if need be.
-// A request that is not persistent gives the same result to every later Wait.
+// Wait waits until the request is complete. If ctx ends first, Wait returns the context's error and
+// the request continues: wait again, after [Request.Cancel] if necessary. A request that is not
+// persistent gives the same result to every later Wait.
 //
 //go:noinline
 func (r *Request) Wait(ctx context.Context) (Status, error) {
@@ -53,7 +53,8 @@ func (r *Request) wait(ctx context.Context) (Status, error) {
 	return r.ended(r.process().Wait(ctx, &r.core))
 }
 
-// Test is Wait without the waiting. It reports whether the request is complete.
+// Test reports whether the request is complete, without waiting. If it is, Test returns what
+// [Request.Wait] would.
 //
 //go:noinline
 func (r *Request) Test() (Status, bool, error) {
@@ -77,12 +78,12 @@ func (r *Request) Test() (Status, bool, error) {
 func (r *Request) ended(s core.Status, err error) (Status, error) {
 	status, failure := r.comm.ended(r.envelope, r.element, s, err)
 	if completed(s, err) {
-		r.flight.land(s.Bytes)
+		r.raceGuard.end(s.Bytes)
 	}
 	return status, failure
 }
 
-// Start starts a persistent request that is not under way.
+// Start starts a persistent request that is not active.
 //
 //go:noinline
 func (r *Request) Start() error {
@@ -99,25 +100,25 @@ func (r *Request) Start() error {
 	if err := r.process().Start(&r.core); err != nil {
 		return named("Start", err)
 	}
-	r.flight.depart()
+	r.raceGuard.begin()
 	return nil
 }
 
-// Cancel withdraws the request, unless it has been matched. It must still be
-// completed, and its Status then says whether it was cancelled. A collective cannot be.
+// Cancel cancels the request, unless it has been matched. It must still be completed, and modeBit
+// Status then says whether it was cancelled. A collective cannot be cancelled.
 func (r *Request) Cancel() error {
 	if r.null() {
 		return nil
 	}
 	err := r.process().Cancel(&r.core)
-	if errors.Is(err, fault.Request) && r.envelope.mode != collectively { // it is complete already
+	if errors.Is(err, fault.Request) && r.envelope.mode != collectiveMode { // it is complete already
 		return nil
 	}
 	return named("Cancel", err)
 }
 
-// Free gives up a persistent request, or one that nobody will wait for. A send
-// that is under way goes on. A request that completes and is not persistent needs no Free.
+// Free releases a persistent request, or one that nobody will wait for. A send in progress
+// continues. A request that completes and is not persistent needs no Free.
 func (r *Request) Free() error {
 	if r.null() {
 		return nil
@@ -130,13 +131,13 @@ func (r *Request) Free() error {
 	}
 	if err == nil {
 		r.freed.Store(true)
-		r.flight.land(0)
+		r.raceGuard.end(0)
 	}
 	return named("Free", err)
 }
 
-// WaitAll waits for each of the requests, even if some fail. It returns their
-// statuses and the first error. If ctx ends, those that are not complete go on.
+// WaitAll waits for each of the requests, even if some fail. It returns their statuses and the
+// first error. If ctx ends, the incomplete requests continue.
 //
 //go:noinline
 func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {

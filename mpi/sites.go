@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"unicode"
 
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
@@ -42,4 +43,19 @@ func siteOf(s stack, depth int) (site callSite) {
 		}
 	}
 	return site
+}
+
+// callName turns the linker's name of one of this package's exported functions or methods into a
+// name such as "mpi.Send". For any other function it returns "".
+func callName(function string) string {
+	name, ours := strings.CutPrefix(function, ownPrefix)
+	if !ours {
+		return ""
+	}
+	name = strings.TrimSuffix(name, "[...]")
+	name = name[strings.LastIndex(name, ".")+1:]
+	if name == "" || !unicode.IsUpper(rune(name[0])) {
+		return ""
+	}
+	return "mpi." + name
 }

@@ -13,14 +13,14 @@ func Isend[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) (*Request, 
 	if err != nil {
 		return nil, named("Isend", err)
 	}
-	return c.start(envelope{"Isend", m, dest, tag}, bufferOf(buf), cpu.Caller())
+	return c.newRequest(envelope{"Isend", m, dest, tag}, bufferOf(buf), false, cpu.Caller())
 }
 
 // Irecv starts a [Recv]. The caller must not touch buf until the request is complete.
 //
 //go:noinline
 func Irecv[T any](c *Comm, buf []T, source, tag int) (*Request, error) {
-	return c.start(envelope{"Irecv", core.Receive, source, tag}, bufferOf(buf), cpu.Caller())
+	return c.newRequest(envelope{"Irecv", core.Receive, source, tag}, bufferOf(buf), false, cpu.Caller())
 }
 
 // SendInit returns a persistent request: each [Request.Start] is an [Isend] of what buf then holds.
@@ -31,49 +31,40 @@ func SendInit[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) (*Reques
 	if err != nil {
 		return nil, named("SendInit", err)
 	}
-	return c.persist(envelope{"SendInit", m, dest, tag}, bufferOf(buf), cpu.Caller())
+	return c.newRequest(envelope{"SendInit", m, dest, tag}, bufferOf(buf), true, cpu.Caller())
 }
 
 // RecvInit returns a persistent request: each [Request.Start] is an [Irecv] into buf.
 //
 //go:noinline
 func RecvInit[T any](c *Comm, buf []T, source, tag int) (*Request, error) {
-	return c.persist(envelope{"RecvInit", core.Receive, source, tag}, bufferOf(buf), cpu.Caller())
+	return c.newRequest(envelope{"RecvInit", core.Receive, source, tag}, bufferOf(buf), true, cpu.Caller())
 }
 
-func (c *Comm) start(v envelope, b buffer, caller uintptr) (*Request, error) {
-	if c.profiled() {
+// newRequest starts a transfer, or makes a persistent request for it.
+func (c *Comm) newRequest(v envelope, b buffer, persistent bool, caller uintptr) (*Request, error) {
+	if !persistent && c.profiled() {
 		defer c.enter(v.call, caller).leave()
 	}
-	r, t, err := c.prepare(v, b, caller)
-	if err == nil {
+	err := c.checkElement(b.element)
+	if err != nil {
+		return nil, v.failed(err)
+	}
+	r := &Request{comm: c, envelope: v, element: b.element}
+	b = r.raceGuard.watch(v, b)
+	// The core keeps the buffer, since the caller may drop the request.
+	t := core.Transfer{Mode: v.mode, Buffer: b.region(), Rank: v.rank, Tag: v.tag, Caller: caller, Keep: b.data}
+	if persistent {
+		r.core, err = c.core.Persist(&t)
+	} else {
 		c.raceRelease()
 		r.core, err = c.core.Start(&t)
 	}
 	if err != nil {
 		return nil, v.failed(err)
 	}
-	r.flight.depart()
-	return r, nil
-}
-
-func (c *Comm) persist(v envelope, b buffer, caller uintptr) (*Request, error) {
-	r, t, err := c.prepare(v, b, caller)
-	if err == nil {
-		r.core, err = c.core.Persist(&t)
-	}
-	if err != nil {
-		return nil, v.failed(err)
+	if !persistent {
+		r.raceGuard.begin()
 	}
 	return r, nil
-}
-
-func (c *Comm) prepare(v envelope, b buffer, caller uintptr) (*Request, core.Transfer, error) {
-	if err := c.carries(b.element); err != nil {
-		return nil, core.Transfer{}, err
-	}
-	r := &Request{comm: c, envelope: v, element: b.element}
-	b = r.flight.watch(v, b)
-	// The core keeps the buffer, since the caller may drop the request.
-	return r, core.Transfer{Mode: v.mode, Buffer: b.region(), Rank: v.rank, Tag: v.tag, Caller: caller, Keep: b.data}, nil
 }

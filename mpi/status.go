@@ -22,21 +22,22 @@ func statusOf(s core.Status, e *element) Status {
 	return Status{Source: int(s.Source), Tag: int(s.Tag), Count: e.count(s.Bytes), Cancelled: s.Cancelled}
 }
 
-// envelope is what a transfer's errors say of it.
+// envelope describes a transfer for its error messages.
 type envelope struct {
 	call      string
 	mode      core.Mode
 	rank, tag int
 }
 
-// collectively is the mode of a collective's envelope, which has no rank or tag.
-const collectively = core.Buffered + 1
+// collectiveMode is the mode of a collective's envelope, which has no rank or tag.
+const collectiveMode = core.Buffered + 1
 
 func envelopeOf(call string, t *core.Transfer) envelope { return envelope{call, t.Mode, t.Rank, t.Tag} }
 
-// failed names the call in err. If a wait was cut short, as by a context, it adds what the wait was for.
+// failed wraps err with the call's name. If a wait was interrupted, as by a context, it adds what
+// the wait was for.
 func (v envelope) failed(err error) error {
-	if _, worded := errors.AsType[*fault.Error](err); worded || err == nil || v.mode == collectively {
+	if _, isFault := errors.AsType[*fault.Error](err); isFault || err == nil || v.mode == collectiveMode {
 		return named(v.call, err)
 	}
 	direction, rank, tag := "to", "rank "+strconv.Itoa(v.rank), "tag "+strconv.Itoa(v.tag)
@@ -55,14 +56,14 @@ func (v envelope) failed(err error) error {
 // completed reports whether a transfer that returned err is over.
 func completed(s core.Status, err error) bool { return err == nil || s.Failure == engine.SizeMismatch }
 
-// ended turns the core's outcome of a transfer into the caller's.
+// ended converts the core's result of a transfer to this package's.
 func (c *Comm) ended(v envelope, e *element, s core.Status, err error) (Status, error) {
 	if !completed(s, err) {
 		return Status{}, v.failed(err)
 	}
-	if v.mode == collectively {
+	if v.mode == collectiveMode {
 		c.raceAcquireAll()
-		if e != nil { // it is a file's
+		if e != nil { // a file access
 			return statusOf(s, e), nil
 		}
 		return Status{Source: AnySource, Tag: AnyTag}, named(v.call, err)

@@ -10,15 +10,17 @@ import (
 	"github.com/tutti-mpi/tutti/internal/topo"
 )
 
-// Dims returns the dimensions of a grid of so many ranks: given, with its
-// zeroes replaced, largest first and as nearly equal as can be.
+// Dims returns the dimensions of a grid with the given number of ranks. It keeps the non-zero
+// values of given, and replaces the zeros with values that are as nearly equal as possible, largest
+// first.
 func Dims(ranks int, given ...int) ([]int, error) {
 	dims, err := topo.Dims(ranks, given)
 	return dims, named("Dims", err)
 }
 
-// Cart returns a communicator of c's first ranks, laid out as a grid whose last dimension
-// runs fastest; a rank left over gets nil. A nil periodic means none. It is collective.
+// Cart returns a communicator of c's first ranks, laid out as a grid whose last dimension varies
+// fastest. Ranks that are left over get nil. A nil periodic means that no dimension wraps. It is
+// collective.
 //
 //go:noinline
 func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
@@ -71,7 +73,8 @@ func (c *Comm) CartRank(coords ...int) (int, error) {
 	return rank, named("CartRank", err)
 }
 
-// CartShift returns the ranks at a distance behind and ahead of the caller in one dimension. Beyond an edge is [ProcNull].
+// CartShift returns the ranks at a distance behind and ahead of the caller in one dimension. Beyond
+// the edge of the grid it gives [ProcNull].
 func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
 	if err := c.usable(); err != nil {
 		return ProcNull, ProcNull, named("CartShift", err)
@@ -80,8 +83,8 @@ func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
 	return source, dest, named("CartShift", err)
 }
 
-// Graph returns a communicator of the same ranks, in which the caller hears from
-// sources and sends to targets. Both ends must list each edge. It is collective.
+// Graph returns a communicator of the same ranks, in which the caller receives from sources and
+// sends to targets. Both ends must list each edge. It is collective.
 //
 //go:noinline
 func (c *Comm) Graph(sources, targets []int) (*Comm, error) {
@@ -91,8 +94,8 @@ func (c *Comm) Graph(sources, targets []int) (*Comm, error) {
 	})
 }
 
-// Neighbors returns whom the caller hears from and sends to in a neighbourhood collective.
-// In a grid both are the ranks below and above it, in each dimension in turn.
+// Neighbors returns the ranks that the caller receives from and sends to in a neighborhood
+// collective. In a grid both lists have the ranks below and above it, in each dimension in turn.
 func (c *Comm) Neighbors() (sources, targets []int) {
 	if c.null() {
 		return nil, nil

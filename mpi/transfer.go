@@ -62,7 +62,7 @@ func (c *Comm) send(b buffer, dest, tag int, mode []SendMode, caller uintptr) er
 	}
 	var t core.Transfer
 	t.Buffer, t.Rank, t.Tag, t.Caller = b.region(), dest, tag, caller
-	err := c.carries(b.element)
+	err := c.checkElement(b.element)
 	if err == nil && len(mode) > 0 {
 		t.Mode, err = sendMode(mode)
 	}
@@ -91,7 +91,7 @@ func Recv[T any](c *Comm, buf []T, source, tag int) (Status, error) {
 	if c.profiled() {
 		defer c.enter("Recv", t.Caller).leave()
 	}
-	if err := c.carries(b.element); err != nil {
+	if err := c.checkElement(b.element); err != nil {
 		return Status{}, named("Recv", err)
 	}
 	c.raceRelease()
@@ -115,7 +115,7 @@ func Sendrecv[T any](c *Comm, send []T, dest, sendTag int, recv []T, source, rec
 	if c.profiled() {
 		defer c.enter("Sendrecv", caller).leave()
 	}
-	if err := c.carries(to.element); err != nil {
+	if err := c.checkElement(to.element); err != nil {
 		return Status{}, named("Sendrecv", err)
 	}
 	replace := from.overlaps(to)

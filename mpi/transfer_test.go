@@ -85,7 +85,7 @@ type particle struct {
 	Alive    bool
 }
 
-func TestStructsTravelWithoutPadding(t *testing.T) {
+func TestStructsAreSentWithoutPadding(t *testing.T) {
 	want := []particle{{1, [3]float64{1, 2, 3}, true}, {2, [3]float64{4, 5, 6}, false}}
 	run(t, 2, func(world *mpi.Comm, rank int) {
 		if rank == 0 {

@@ -54,7 +54,7 @@ func NewWindow[T any](c *Comm, part []T) (*Window[T], error) {
 
 func openWindow[T any](c *Comm, call string, config rma.Config) (*Window[T], error) {
 	w := &Window[T]{window{comm: c, element: elementOf[T]()}}
-	if err := c.carries(w.element); err != nil {
+	if err := c.checkElement(w.element); err != nil {
 		return nil, named(call, err)
 	}
 	config.Unit = int(unsafe.Sizeof(*new(T)))

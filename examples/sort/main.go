@@ -13,7 +13,7 @@ import (
 	"github.com/tutti-mpi/tutti/mpi"
 )
 
-// A struct without pointers travels as it is.
+// A struct without pointers is sent as it is.
 type record struct {
 	key    float64
 	origin int32

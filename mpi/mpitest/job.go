@@ -130,7 +130,8 @@ func (j *job) halt(cause string) bool {
 	return true
 }
 
-// report leaves out what followed from another rank's failure. After a timeout that is all there is to show.
+// report returns the lines of the failure report. It leaves out errors that only followed from
+// another rank's failure, except after a timeout, where they show what each rank was waiting for.
 func (j *job) report(timedOut bool) []string {
 	j.mu.Lock()
 	defer j.mu.Unlock()

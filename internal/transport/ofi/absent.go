@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 )
 
-// Endpoint has the methods of the real one, and never exists.
+// Endpoint stands in for the real one in a build without libfabric. Open never returns one.
 type Endpoint struct{ endpoint }
 
 type endpoint interface {

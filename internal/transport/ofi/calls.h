@@ -1,4 +1,5 @@
-/* Go cannot call through a pointer to a C function. Objects are integers to it, which cgo need not check. */
+/* Wrappers for libfabric's calls, since Go cannot call through a C function pointer.
+ * Objects are passed as integers, which cgo need not check. */
 #pragma once
 #include <sys/uio.h>
 

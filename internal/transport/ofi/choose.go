@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// offer is one provider on one device or interface.
-type offer struct {
+// candidate is one provider on one device or interface, as fi_getinfo lists it.
+type candidate struct {
 	info                     *info
 	provider, fabric, domain string
 	source                   netip.Addr // if it has an IP address
@@ -23,15 +23,15 @@ const (
 	hardware = iota
 	overTCP
 	otherSoftware
-	unfit
+	unusable
 )
 
-func (o offer) class() int {
+func (o candidate) class() int {
 	core, layer, _ := strings.Cut(o.provider, ";")
 	switch {
 	// These reach one node only, or wrap the others. efa-direct is efa without its flow control.
 	case core == "shm", core == "sm2", core == "lnx", strings.Contains(layer, "ofi_mrail"), o.fabric == "efa-direct":
-		return unfit
+		return unusable
 	case core == "tcp":
 		return overTCP
 	// rxd does in software what the device should, and psm3 takes any Ethernet card.
@@ -41,8 +41,8 @@ func (o offer) class() int {
 	return hardware
 }
 
-// doubt orders addresses by how unlikely peers are to reach them.
-func (o offer) doubt(c Config, isBridge func(string) bool) int {
+// addressCost ranks a candidate's address. Peers are less likely to reach one with a higher cost.
+func (o candidate) addressCost(c Config, isBridge func(string) bool) int {
 	switch {
 	case o.source.IsLoopback() && c.OneNode && o.class() != hardware:
 		return -1
@@ -58,9 +58,9 @@ func (o offer) doubt(c Config, isBridge func(string) bool) int {
 	return 0
 }
 
-// isAliasOf reports whether an offer without an IP address is a device that other has one for.
-// verbs lists each device by its GID too, which is for clusters without IP over InfiniBand.
-func (o offer) isAliasOf(other offer) bool {
+// isAliasOf reports whether o, which has no IP address, is the same device as other, which has one.
+// The verbs provider lists each device by its GID too, for clusters without IP over InfiniBand.
+func (o candidate) isAliasOf(other candidate) bool {
 	return o.provider == other.provider && o.domain == other.domain && other.source.IsGlobalUnicast()
 }
 
@@ -69,32 +69,32 @@ func isBridge(name string) bool {
 	return err == nil
 }
 
-// choose returns the offers to try, in order. All are of one class, so
-// that a fault in the hardware is reported rather than hidden by TCP.
-func choose(offers []offer, c Config, isBridge func(string) bool) ([]offer, error) {
-	var fit []offer
-	var passed []string
-	for _, o := range offers {
+// choose returns the candidates to try, in order. All are of one class, so that a hardware fault is
+// reported rather than hidden by TCP.
+func choose(candidates []candidate, c Config, isBridge func(string) bool) ([]candidate, error) {
+	var usable []candidate
+	var rejected []string
+	for _, o := range candidates {
 		switch class := o.class(); {
-		case class == unfit, c.HardwareOnly && class != hardware:
-			passed = append(passed, o.provider)
+		case class == unusable, c.HardwareOnly && class != hardware:
+			rejected = append(rejected, o.provider)
 		case o.source.IsValid() && c.Allow != nil && !c.Allow(o.source):
-			passed = append(passed, fmt.Sprintf("%s on %s, an address that the settings leave out", o.provider, o.source))
-		case o.source.IsValid() || !slices.ContainsFunc(offers, o.isAliasOf):
-			fit = append(fit, o)
+			rejected = append(rejected, fmt.Sprintf("%s on %s, an address that the settings leave out", o.provider, o.source))
+		case o.source.IsValid() || !slices.ContainsFunc(candidates, o.isAliasOf):
+			usable = append(usable, o)
 		}
 	}
-	if len(fit) == 0 {
-		return nil, noProvider(c, passed)
+	if len(usable) == 0 {
+		return nil, noProvider(c, rejected)
 	}
-	slices.SortStableFunc(fit, func(a, b offer) int {
-		return cmp.Or(a.class()-b.class(), a.doubt(c, isBridge)-b.doubt(c, isBridge))
+	slices.SortStableFunc(usable, func(a, b candidate) int {
+		return cmp.Or(a.class()-b.class(), a.addressCost(c, isBridge)-b.addressCost(c, isBridge))
 	})
-	best := fit[0].class()
-	return slices.DeleteFunc(fit, func(o offer) bool { return o.class() != best }), nil
+	best := usable[0].class()
+	return slices.DeleteFunc(usable, func(o candidate) bool { return o.class() != best }), nil
 }
 
-func noProvider(c Config, passed []string) error {
+func noProvider(c Config, rejected []string) error {
 	what := "reliable messages and remote reads between hosts"
 	if c.HardwareOnly {
 		what = "this host's RDMA hardware"
@@ -102,9 +102,9 @@ func noProvider(c Config, passed []string) error {
 	if filter := os.Getenv("FI_PROVIDER"); filter != "" {
 		what += " under FI_PROVIDER=" + filter
 	}
-	slices.Sort(passed)
-	if len(passed) > 0 {
-		what += " (passed over: " + strings.Join(slices.Compact(passed), ", ") + ")"
+	slices.Sort(rejected)
+	if len(rejected) > 0 {
+		what += " (passed over: " + strings.Join(slices.Compact(rejected), ", ") + ")"
 	}
 	return fmt.Errorf("libfabric has no provider for %s", what)
 }

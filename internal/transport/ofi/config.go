@@ -1,8 +1,9 @@
-// Package ofi is an netconn.Fabric over libfabric, for InfiniBand, RoCE, EFA and their like.
+// Package ofi is the transport over libfabric, for InfiniBand, RoCE, EFA and similar networks. Its
+// Endpoint implements netconn.Fabric. Start at Open, Endpoint.Send and Endpoint.Next.
 //
-// It needs cgo and the build tag ofi, but loads the library only in Open. One reliable
-// datagram endpoint serves all peers. A stream travels as numbered packets, through
-// pools of buffers whose size is the same for any job.
+// It needs cgo and the build tag ofi, but loads the library only in Open. One reliable datagram
+// endpoint serves all peers. Each peer's byte stream travels as numbered packets, through pools of
+// buffers whose size does not depend on the job. Large messages use RDMA reads.
 package ofi
 
 import (
@@ -17,9 +18,9 @@ import (
 // Config is what Open needs.
 type Config struct {
 	Rank, Size int
-	// HardwareOnly passes over the providers that run on ordinary sockets.
+	// HardwareOnly rejects the providers that run on ordinary sockets.
 	HardwareOnly bool
-	// OneNode keeps those providers to loopback, if they may use it.
+	// OneNode makes those providers prefer loopback.
 	OneNode bool
 	// Secret is not called before the first Add or Next.
 	Secret func() (secure.Secret, error)

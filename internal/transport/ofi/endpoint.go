@@ -20,14 +20,14 @@ import (
 
 // Endpoint is one rank's end of the fabric. Its caller makes one call at a time.
 type Endpoint struct {
-	config   Config
-	provider string
-	name     []byte
-	textual  bool // names are strings, of any length
+	config          Config
+	provider        string
+	name            []byte
+	stringAddresses bool // names are strings, of any length
 
 	fabric, domain, av, cq, ep object
 	descriptor                 int
-	wakes                      bool // the descriptor tells of all work
+	wakes                      bool // the descriptor becomes readable whenever there is work
 
 	memoryMode                    C.int
 	keyMask                       uint64
@@ -37,54 +37,55 @@ type Endpoint struct {
 	pool
 	peers       []*peer // made on first use
 	completions [16]C.struct_ofi_cq_msg_entry
-	batch       []C.struct_ofi_cq_msg_entry // those not yet looked at
-	events      []event                     // for Next to return first
-	handed      int                         // how many of them it has
-	held        []byte                      // the bytes of the last
-	lent        *slot                       // and their buffer, unless they are a copy
+	batch       []C.struct_ofi_cq_msg_entry // completions not yet handled
+	events      []event                     // queued for Next
+	returned    int                         // how many of them Next has returned
+	held        []byte                      // keeps the last returned event's bytes alive
+	inUse       *slot                       // the receive slot that holds those bytes, unless they are a copy
 	unposted    []*slot                     // receives and reads that the provider has yet to take
 
-	refused, room bool      // a Send has found no buffer; one has come free since
-	stalled       int       // peers to which the provider has refused the last Send
+	refused, room bool      // a Send has found no buffer; a buffer has been freed since then
+	stalled       int       // the peers whose last Send the provider refused
 	active        bool      // something has happened since the last PrepareSleep
-	quietSince    time.Time // when a PrepareSleep last found that
+	quietSince    time.Time // when a PrepareSleep last saw that something had
 }
 
 var _ netconn.Fabric = (*Endpoint)(nil)
 
-// maxName is more than any provider's addresses take.
+// maxName is larger than any provider's addresses.
 const maxName = 256
 
 // Open loads libfabric and opens an endpoint on the best provider.
 func Open(c Config) (e *Endpoint, err error) {
 	c.Secret = sync.OnceValues(c.Secret)
-	err = shielded(c.Size, func() error {
-		offers, release, err := survey()
+	err = withLibrary(c.Size, func() error {
+		candidates, release, err := listCandidates()
 		if err != nil {
 			return err
 		}
 		defer release()
-		offers, err = choose(offers, c, isBridge)
+		candidates, err = choose(candidates, c, isBridge)
 		if err != nil {
 			return err
 		}
 		var first error
-		for _, o := range offers {
+		for _, o := range candidates {
 			e = &Endpoint{config: c, provider: o.provider, descriptor: -1, regions: map[object]bool{}, peers: make([]*peer, c.Size)}
 			if err = e.open(o); err == nil {
 				return nil
 			}
 			e.release()
-			e, first = nil, cmp.Or(first, fmt.Errorf("libfabric's provider %s on %s: %w", o.provider, o.domain, err))
+			e = nil
+			first = cmp.Or(first, fmt.Errorf("libfabric's provider %s on %s: %w", o.provider, o.domain, err))
 		}
 		return first
 	})
 	return e, err
 }
 
-func (e *Endpoint) open(o offer) error {
+func (e *Endpoint) open(o candidate) error {
 	i := o.info
-	e.textual = i.addr_format == C.OFI_ADDR_STR
+	e.stringAddresses = i.addr_format == C.OFI_ADDR_STR
 	e.memoryMode = i.domain_attr.mr_mode
 	e.keyMask = 1<<(8*cmp.Or(min(i.domain_attr.mr_key_size, 8), 4)) - 1
 	e.maxRead = int(min(i.ep_attr.max_msg_size, 1<<30))
@@ -113,10 +114,10 @@ func (e *Endpoint) open(o offer) error {
 }
 
 // openQueue opens the completion queue, with a descriptor to sleep on if the provider has one.
-func (e *Endpoint) openQueue(o offer) (err error) {
+func (e *Endpoint) openQueue(o candidate) (err error) {
 	const size = 2 * allSlots // with room for errors that belong to no slot
 	var fd C.int
-	// Some software providers resend by the clock, which no descriptor tells of.
+	// Some software providers retransmit on a timer, which does not make the descriptor readable.
 	if o.class() == otherSoftware || C.fi_cq_open(e.domain, size, C.OFI_WAIT_FD, &e.cq) < 0 {
 		if err := check("fi_cq_open", C.fi_cq_open(e.domain, size, C.OFI_WAIT_NONE, &e.cq)); err != nil {
 			return err
@@ -143,9 +144,9 @@ func (e *Endpoint) Provider() string { return e.provider }
 // Address returns what peers pass to Add.
 func (e *Endpoint) Address() []byte { return slices.Clone(e.name) }
 
-// Add gives the address of a peer that has the same provider.
+// Add inserts the address of a peer, which must use the same provider.
 func (e *Endpoint) Add(rank int, address []byte) error {
-	if len(address) >= maxName || len(address) != len(e.name) && !e.textual {
+	if len(address) >= maxName || len(address) != len(e.name) && !e.stringAddresses {
 		return fmt.Errorf("rank %d has another kind of %s address, of %d bytes rather than %d", rank, e.provider, len(address), len(e.name))
 	}
 	p, err := e.peer(rank)
@@ -161,7 +162,7 @@ func (e *Endpoint) Add(rank int, address []byte) error {
 	return nil
 }
 
-// Close gives what has been sent a moment to arrive, and ends all access to the caller's memory.
+// Close waits briefly for sent data to arrive, and ends all access to the caller's memory.
 func (e *Endpoint) Close() {
 	if e.ep != 0 {
 		e.linger()
@@ -195,6 +196,6 @@ func (e *Endpoint) release() {
 	for _, o := range []*object{&e.ep, &e.cq, &e.av, &e.domain, &e.fabric} {
 		shut(o)
 	}
-	_ = unix.Close(e.descriptor) // these fail only for what was never made
+	_ = unix.Close(e.descriptor) // these fail only if open did not get that far
 	_ = unix.Munmap(e.memory)
 }

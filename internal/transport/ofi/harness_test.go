@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	onHardware = flag.String("hardware", "", "the hardware provider that must be found, such as verbs;ofi_rxm; tcp on loopback if empty")
-	patience   = flag.Duration("patience", 30*time.Second, "how long a test waits for anything")
+	onHardware   = flag.String("hardware", "", "the hardware provider that must be found, such as verbs;ofi_rxm; tcp on loopback if empty")
+	testDeadline = flag.Duration("patience", 30*time.Second, "how long a test waits for anything")
 )
 
 func TestMain(m *testing.M) {
@@ -41,7 +41,7 @@ func missing(t *testing.T, why any) {
 
 func needLibrary(t *testing.T) {
 	t.Helper()
-	if err := shielded(1, func() error { return nil }); err != nil {
+	if err := withLibrary(1, func() error { return nil }); err != nil {
 		missing(t, err)
 	}
 }
@@ -83,7 +83,7 @@ func openRank(t *testing.T, c Config) *rank {
 	return r
 }
 
-// die closes without a word.
+// die closes without telling its peers.
 func (r *rank) die() {
 	r.drain()
 	r.release()
@@ -123,9 +123,9 @@ func (r *rank) drain() {
 	}
 }
 
-// until sleeps as the engine does, so a lost wake-up uses all the patience, and fails.
+// until sleeps as the engine does, so a lost wake-up runs into the deadline, and fails.
 func (r *rank) until(what string, done func() bool) {
-	for deadline := time.Now().Add(*patience); ; r.sleeps++ {
+	for deadline := time.Now().Add(*testDeadline); ; r.sleeps++ {
 		if time.Now().After(deadline) {
 			r.t.Errorf("rank %d waited in vain for %s; broken: %v", r.config.Rank, what, r.broken)
 			return
@@ -138,8 +138,8 @@ func (r *rank) until(what string, done func() bool) {
 	}
 }
 
-// offer sends what there is room for, and reports whether that was all.
-func (r *rank) offer(to int, data *[]byte, piece func() int) bool {
+// trySend sends what there is room for, and reports whether that was all.
+func (r *rank) trySend(to int, data *[]byte, piece func() int) bool {
 	for len(*data) > 0 {
 		n := r.Send(to, raw.Addr(&(*data)[0]), min(len(*data), piece()))
 		if n == 0 {
@@ -153,7 +153,7 @@ func (r *rank) offer(to int, data *[]byte, piece func() int) bool {
 func anySize() int { return 1 + rand.N(1<<rand.N(17)) }
 
 func (r *rank) send(to int, data []byte) {
-	r.until("room", func() bool { return r.offer(to, &data, anySize) })
+	r.until("room", func() bool { return r.trySend(to, &data, anySize) })
 }
 
 func (r *rank) await(from, n int) {
@@ -183,17 +183,17 @@ func serve(ranks ...*rank) (stop func()) {
 // connect has a send one byte to b.
 func connect(a, b *rank) {
 	stop := serve(b)
-	a.send(b.config.Rank, noise(0, 1))
+	a.send(b.config.Rank, randomBytes(0, 1))
 	stop()
 	defer serve(a)()
 	b.await(a.config.Rank, 1)
 	delete(b.got, a.config.Rank)
 }
 
-// noise returns bytes on the heap.
+// randomBytes returns bytes on the heap.
 //
 //go:noinline
-func noise(seed, n int) []byte {
+func randomBytes(seed, n int) []byte {
 	data := make([]byte, n)
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(data)
 	return data

@@ -67,7 +67,7 @@ func loadFrom(name string) error {
 
 func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringData(s + "\x00"))) }
 
-// check turns what a call returned into an error.
+// check turns the result of a libfabric call into an error.
 func check(call string, result C.int) error {
 	if result >= 0 {
 		return nil
@@ -75,14 +75,15 @@ func check(call string, result C.int) error {
 	return fmt.Errorf("%s: %s", call, C.GoString(C.fi_strerror(-result)))
 }
 
-// survey returns the ways in which the library can serve, best first. They last until release.
-func survey() (offers []offer, release func(), err error) {
+// listCandidates returns the providers and devices that meet this package's needs, in libfabric's
+// order of preference. They are valid until release is called.
+func listCandidates() (candidates []candidate, release func(), err error) {
 	hints := C.fi_allocinfo()
 	if hints == nil {
 		return nil, nil, errors.New("fi_allocinfo: out of memory")
 	}
 	defer C.fi_freeinfo(hints)
-	// No order is asked for. A provider that needs a mode not named here is not offered.
+	// No message ordering is asked for. A provider that needs a mode not named here is not listed.
 	hints.caps = C.OFI_MSG | C.OFI_SEND | C.OFI_RECV | C.OFI_RMA | C.OFI_READ | C.OFI_REMOTE_READ
 	hints.mode = C.OFI_CONTEXT | C.OFI_CONTEXT2
 	hints.ep_attr._type = C.OFI_EP_RDM
@@ -97,7 +98,7 @@ func survey() (offers []offer, release func(), err error) {
 		return nil, nil, check("fi_getinfo", result)
 	}
 	for i := list; i != nil; i = i.next {
-		offers = append(offers, offer{
+		candidates = append(candidates, candidate{
 			info:     i,
 			provider: C.GoString(i.fabric_attr.prov_name),
 			fabric:   C.GoString(i.fabric_attr.name),
@@ -105,7 +106,7 @@ func survey() (offers []offer, release func(), err error) {
 			source:   sourceOf(i),
 		})
 	}
-	return offers, func() { C.fi_freeinfo(list) }, nil
+	return candidates, func() { C.fi_freeinfo(list) }, nil
 }
 
 func sourceOf(i *info) netip.Addr {

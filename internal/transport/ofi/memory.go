@@ -19,8 +19,8 @@ import (
 
 const readsPerPeer = readSlots / 4
 
-// fetch is what is left of a Read. It has one piece under way at a time.
-type fetch struct {
+// rdmaRead is the remaining part of a Read. One piece of it is in flight at a time.
+type rdmaRead struct {
 	id     uint32
 	from   netconn.MemoryRegion
 	to     uintptr
@@ -35,15 +35,15 @@ func (e *Endpoint) Register(addr uintptr, n int) (netconn.MemoryRegion, bool) {
 	if err != nil {
 		return netconn.MemoryRegion{}, false
 	}
-	w := netconn.MemoryRegion{Key: uint64(raw.At[C.struct_ofid_mr](uintptr(region)).key), Handle: uintptr(region)}
-	if w.Key == C.OFI_KEY_NOTAVAIL {
+	r := netconn.MemoryRegion{Key: uint64(raw.At[C.struct_ofid_mr](uintptr(region)).key), Handle: uintptr(region)}
+	if r.Key == C.OFI_KEY_NOTAVAIL {
 		e.unregister(region)
 		return netconn.MemoryRegion{}, false
 	}
-	if e.memoryMode&C.OFI_MR_VIRT_ADDR != 0 { // or else readers count from its start
-		w.Addr = uint64(addr)
+	if e.memoryMode&C.OFI_MR_VIRT_ADDR != 0 { // otherwise readers give offsets from the region's start
+		r.Addr = uint64(addr)
 	}
-	return w, true
+	return r, true
 }
 
 // Deregister implements netconn.Fabric.
@@ -60,15 +60,15 @@ func (e *Endpoint) Read(rank int, from netconn.MemoryRegion, addr uintptr, n int
 		return false
 	}
 	s := pop(&e.freeReads)
-	s.peer, s.fetch = p, fetch{id, from, addr, n, region, desc}
+	s.peer, s.rdmaRead = p, rdmaRead{id, from, addr, n, region, desc}
 	p.reads++
 	e.active = true
 	e.post(s)
 	return true
 }
 
-// fetched follows each piece of a Read.
-func (e *Endpoint) fetched(s *slot, err error) {
+// readPieceDone posts the next piece of a Read, or reports the end of the Read.
+func (e *Endpoint) readPieceDone(s *slot, err error) {
 	s.left -= e.maxRead
 	if err == nil && s.left > 0 {
 		s.to += uintptr(e.maxRead)
@@ -87,7 +87,8 @@ func (e *Endpoint) fetched(s *slot, err error) {
 }
 
 func (e *Endpoint) register(addr uintptr, n int, access C.uint64_t) (region object, err error) {
-	// The key is all that keeps a stranger from the memory. Some providers make their own instead.
+	// Only the key protects the memory from other jobs. Some providers ignore it and make their
+	// own.
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it never fails
 	key := binary.LittleEndian.Uint64(random[:]) & e.keyMask
@@ -104,7 +105,7 @@ func (e *Endpoint) register(addr uintptr, n int, access C.uint64_t) (region obje
 	return region, nil
 }
 
-// registerLocal prepares memory that only this rank will name. Not every provider needs that.
+// registerLocal registers memory for this rank's own operations, if the provider needs that.
 func (e *Endpoint) registerLocal(addr uintptr, n int, access C.uint64_t) (region object, desc C.uintptr_t, err error) {
 	if e.memoryMode&C.OFI_MR_LOCAL == 0 {
 		return 0, 0, nil
@@ -123,24 +124,25 @@ func (e *Endpoint) unregister(region object) {
 	}
 }
 
-// leastLocked covers the pool and a provider's own first buffers.
-const leastLocked = 32 << 20
+// minLocked is enough locked memory for the pool and a provider's own first buffers.
+const minLocked = 32 << 20
 
-// checkLockLimit finds now what a provider would only at its first connection, and might not report.
-// It tries rather than compares, since the limit does not bind every process or device.
-func (e *Endpoint) checkLockLimit(o offer) error {
+// checkLockLimit fails now if the limit on locked memory is too low. A provider would find that
+// only at its first connection, and might not report it. It tries a registration rather than
+// comparing numbers, since the limit does not apply to every process or device.
+func (e *Endpoint) checkLockLimit(o candidate) error {
 	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil || limit.Cur >= leastLocked || o.class() != hardware {
+	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil || limit.Cur >= minLocked || o.class() != hardware {
 		return err
 	}
-	memory, err := mapMemory(leastLocked)
+	memory, err := mapMemory(minLocked)
 	if err != nil {
 		return err
 	}
 	defer unix.Munmap(memory) //nolint:errcheck // it is mapped
 	var region object
-	if err := check("fi_mr_reg", C.fi_mr_reg(e.domain, C.uintptr_t(raw.Addr(&memory[0])), leastLocked, C.OFI_RECV, 0, &region)); err != nil {
-		return fmt.Errorf("%w: the limit on locked memory (memlock, ulimit -l) is %d KiB: make it unlimited, or at least %d", err, limit.Cur>>10, leastLocked>>10)
+	if err := check("fi_mr_reg", C.fi_mr_reg(e.domain, C.uintptr_t(raw.Addr(&memory[0])), minLocked, C.OFI_RECV, 0, &region)); err != nil {
+		return fmt.Errorf("%r: the limit on locked memory (memlock, ulimit -l) is %d KiB: make it unlimited, or at least %d", err, limit.Cur>>10, minLocked>>10)
 	}
 	C.fi_close(region)
 	return nil

@@ -36,13 +36,13 @@ func TestReads(t *testing.T) {
 			ranks := job(t, 2)
 			a, b := ranks[0], ranks[1]
 			a.maxRead = min(a.maxRead, piece)
-			data := noise(1, 1<<20+1)[1:]
+			data := randomBytes(1, 1<<20+1)[1:]
 			w, before := b.expose(data), len(a.regions)
 			defer serve(b)()
 			var copies [][]byte
 			var ids []uint32
 			for id := range uint32(readsPerPeer) {
-				copies, ids = append(copies, noise(0, max(1, len(data)>>(id%21)-int(id%3)))), append(ids, id)
+				copies, ids = append(copies, randomBytes(0, max(1, len(data)>>(id%21)-int(id%3)))), append(ids, id)
 				if !a.read(1, w, copies[id], id) {
 					t.Fatalf("read %d was refused", id)
 				}
@@ -75,7 +75,7 @@ func TestNewPagesAtAnOldAddress(t *testing.T) {
 	defer unix.Munmap(memory) //nolint:errcheck // it is mapped
 	from, to := memory[:1<<19], memory[1<<19:]
 	for round := range 3 {
-		copy(from, noise(round, len(from)))
+		copy(from, randomBytes(round, len(from)))
 		w := b.expose(from)
 		stop := serve(b)
 		a.read(1, w, to, 0)
@@ -93,7 +93,7 @@ func TestNewPagesAtAnOldAddress(t *testing.T) {
 
 func TestKeysAreRandom(t *testing.T) {
 	r := job(t, 1)[0]
-	first, second := r.expose(noise(0, 100)).Key, r.expose(noise(0, 100)).Key
+	first, second := r.expose(randomBytes(0, 100)).Key, r.expose(randomBytes(0, 100)).Key
 	if *onHardware == "" && max(first, second)-min(first, second) < 1<<16 {
 		t.Errorf("key %#x follows %#x", second, first)
 	}
@@ -104,7 +104,7 @@ func TestFailedReads(t *testing.T) {
 		ranks := job(t, 2)
 		a, b := ranks[0], ranks[1]
 		connect(a, b)
-		data := noise(1, 1<<20)
+		data := randomBytes(1, 1<<20)
 		w, stop := b.expose(data), func() {}
 		if dead {
 			b.die()
@@ -112,7 +112,7 @@ func TestFailedReads(t *testing.T) {
 			b.Deregister(w.Handle)
 			stop = serve(b)
 		}
-		a.read(1, w, noise(0, len(data)), 0)
+		a.read(1, w, randomBytes(0, len(data)), 0)
 		a.until("the failure", func() bool { return len(a.broken) > 0 })
 		stop()
 		t.Log(a.broken)

@@ -66,18 +66,18 @@ func TestDeclarationsMatchTheHeaders(t *testing.T) {
 }
 
 func TestChoose(t *testing.T) {
-	on := func(provider, domain, source string) offer {
+	on := func(provider, domain, source string) candidate {
 		addr, _ := netip.ParseAddr(source)
-		return offer{provider: provider, domain: domain, source: addr}
+		return candidate{provider: provider, domain: domain, source: addr}
 	}
-	software := []offer{
+	software := []candidate{
 		on("shm", "shm", ""), on("sockets", "eth9", "10.9.0.1"), on("verbs;ofi_rxd", "mlx5_0-dgram", ""),
 		on("tcp", "link", "fe80::1"), on("tcp", "lo", "127.0.0.1"), on("tcp", "docker0", "172.17.0.1"),
 		on("tcp", "six", "fd00::1"), on("tcp", "eth0", "10.0.0.1"),
 	}
-	all := append([]offer{on("verbs;ofi_rxm", "mlx5_0", ""), on("verbs;ofi_rxm", "mlx5_0", "10.1.0.1"), on("efa", "rdmap0", "")}, software...)
+	all := append([]candidate{on("verbs;ofi_rxm", "mlx5_0", ""), on("verbs;ofi_rxm", "mlx5_0", "10.1.0.1"), on("efa", "rdmap0", "")}, software...)
 	for want, c := range map[string]struct {
-		offers []offer
+		candidates []candidate
 		Config
 	}{
 		"mlx5_0 rdmap0":            {all, Config{}},
@@ -88,7 +88,7 @@ func TestChoose(t *testing.T) {
 		"lo":                       {software, Config{Allow: netip.Addr.IsLoopback}},
 		"eth9 mlx5_0-dgram":        {software[:3], Config{}},
 	} {
-		chosen, err := choose(c.offers, c.Config, func(name string) bool { return name == "docker0" })
+		chosen, err := choose(c.candidates, c.Config, func(name string) bool { return name == "docker0" })
 		var got []string
 		for _, o := range chosen {
 			got = append(got, o.domain)
@@ -142,7 +142,7 @@ func TestHardware(t *testing.T) {
 	wantError(t, err, "ulimit -l) is 8192 KiB")
 }
 
-func TestProcessIsPutBack(t *testing.T) {
+func TestProcessStateIsRestored(t *testing.T) {
 	needLibrary(t)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -151,7 +151,7 @@ func TestProcessIsPutBack(t *testing.T) {
 		return fmt.Sprintf("%s", regexp.MustCompile(`(Sig(Blk|Ign|Cgt)|Cpus_allowed):.*`).FindAll(status, -1))
 	}
 	before := state()
-	err := shielded(1, func() error {
+	err := withLibrary(1, func() error {
 		var mask unix.Sigset_t
 		if err := unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask); err != nil || mask.Val[0]&(1<<(unix.SIGTERM-1)) == 0 {
 			t.Errorf("a new thread would take SIGTERM (%v)", err)

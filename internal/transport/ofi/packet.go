@@ -8,9 +8,9 @@ import (
 	"fmt"
 )
 
-// A packet is a token, the sender's rank, its number in the stream, and the next bytes of
-// the stream. The token is the same for all packets from one rank to another, and takes
-// the job's secret to make. A packet without bytes says that the sender is closing.
+// A packet holds a token, the sender's rank, its sequence number, and the next bytes of the stream.
+// The token is the same for all packets from one rank to another, and is derived from the job's
+// secret. A packet without payload says that the sender is closing.
 const (
 	tokenSize  = 16
 	headerSize = tokenSize + 8 + 8
@@ -20,11 +20,11 @@ const (
 type peer struct {
 	rank              int
 	ownToken, token   []byte
-	sent, received    uint64            // packets, in order
-	early             map[uint64][]byte // the bytes of those that have overtaken another
+	sent, received    uint64            // the next sequence numbers
+	outOfOrder        map[uint64][]byte // payloads that arrived before their turn, by sequence number
 	address           fabricAddress
 	added             bool
-	sends, reads      int  // slots in use
+	sends, reads      int  // slots in use for this peer
 	injected          int  // packets since the last that took a slot
 	stalled           bool // the provider has refused the last Send
 	broken, hasClosed bool
@@ -45,15 +45,16 @@ func (e *Endpoint) peer(rank int) (*peer, error) {
 	return e.peers[rank], nil
 }
 
-// seal writes the header of the next packet to p.
-func (e *Endpoint) seal(packet []byte, p *peer) {
+// writeHeader writes the header of the next packet to p.
+func (e *Endpoint) writeHeader(packet []byte, p *peer) {
 	copy(packet, p.ownToken)
 	binary.LittleEndian.PutUint64(packet[tokenSize:], uint64(e.config.Rank))
 	binary.LittleEndian.PutUint64(packet[tokenSize+8:], p.sent)
 }
 
-// unseal returns who sent a packet, which is nil for a stranger, and its number.
-func (e *Endpoint) unseal(packet []byte) (*peer, uint64, error) {
+// parseHeader returns a packet's sender and sequence number. The sender is nil if the token is
+// wrong.
+func (e *Endpoint) parseHeader(packet []byte) (*peer, uint64, error) {
 	if len(packet) < headerSize {
 		return nil, 0, nil
 	}

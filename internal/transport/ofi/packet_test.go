@@ -20,7 +20,7 @@ func unopened(rank int, secret secure.Secret) *Endpoint {
 func (e *Endpoint) packetFor(rank int, payload []byte) []byte {
 	p, _ := e.peer(rank)
 	packet := append(make([]byte, headerSize), payload...)
-	e.seal(packet, p)
+	e.writeHeader(packet, p)
 	p.sent++
 	return packet
 }
@@ -39,12 +39,12 @@ func TestAnyOrder(t *testing.T) {
 			if !to.accept(packet) {
 				clear(packet) // its buffer is posted again
 			}
-			for to.handed < len(to.events) {
+			for to.returned < len(to.events) {
 				v := to.Next()
 				got = append(got, raw.Bytes(v.Addr, v.N)...)
 			}
 		}
-		if !bytes.Equal(got, bytes.Join(parts, nil)) || len(parts) > 0 && len(to.peers[0].early) > 0 {
+		if !bytes.Equal(got, bytes.Join(parts, nil)) || len(parts) > 0 && len(to.peers[0].outOfOrder) > 0 {
 			t.Fatalf("got %v", got)
 		}
 	})
@@ -68,8 +68,8 @@ func FuzzPacket(f *testing.F) {
 			next = next || len(packet) > headerSize && bytes.HasPrefix(packet, header)
 		}
 		for _, p := range e.peers {
-			if !genuine && p != nil && (p.received > 0 || len(p.early) > 0 || p.hasClosed) {
-				t.Error("a stranger changed a stream")
+			if !genuine && p != nil && (p.received > 0 || len(p.outOfOrder) > 0 || p.hasClosed) {
+				t.Error("another job changed a stream")
 			}
 		}
 		if next != (len(e.events) == 1) || next && !bytes.Equal(e.events[0].bytes, packet[headerSize:]) {

@@ -33,17 +33,18 @@ const (
 	reading
 )
 
-// slot is one operation that the provider can be given.
+// slot is the state of one operation that can be posted to the provider.
 type slot struct {
 	purpose purpose
 	posted  bool
-	context uintptr // names it in a completion, and is the provider's scratch space until then
-	buffer  uintptr // a packet, unless it is for reading
+	context uintptr // identifies it in a completion, and is the provider's scratch space until then
+	buffer  uintptr // a packet; unused by a read
 	peer    *peer   // of a send or a read
-	fetch
+	rdmaRead
 }
 
-// pool is the slots and their memory: all the contexts, a packet to inject from, then the buffers.
+// pool holds the slots and their memory: all the contexts, one packet to inject from, then the
+// buffers.
 type pool struct {
 	memory               []byte
 	desc                 C.uintptr_t // of its registration, if it needs one
@@ -67,12 +68,14 @@ func (e *Endpoint) fillPool(receives int) (err error) {
 		s := &e.slots[i]
 		s.context = base + uintptr(i)*contextSize
 		if i >= receiveSlots+sendSlots {
-			s.purpose, e.freeReads = reading, append(e.freeReads, s)
+			s.purpose = reading
+			e.freeReads = append(e.freeReads, s)
 			continue
 		}
 		s.buffer = e.scratch + injectSize + uintptr(i)*packetSize
 		if i >= receiveSlots {
-			s.purpose, e.freeSends = sending, append(e.freeSends, s)
+			s.purpose = sending
+			e.freeSends = append(e.freeSends, s)
 		} else if i < receives {
 			e.post(s)
 		}
@@ -92,7 +95,7 @@ func mapMemory(size int) ([]byte, error) {
 	return memory, unix.Madvise(memory, unix.MADV_DONTFORK)
 }
 
-// completed returns the slot that a completion names, or nil.
+// completed marks the slot that a completion names as no longer posted, and returns it, or nil.
 func (p *pool) completed(context C.uintptr_t) *slot {
 	i := (uintptr(context) - p.slots[0].context) / contextSize
 	if i >= allSlots || !p.slots[i].posted {

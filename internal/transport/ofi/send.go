@@ -11,8 +11,8 @@ type fabricAddress = C.uint64_t
 
 const (
 	sendsPerPeer = 16
-	// An injected packet has no completion, so a run of them ends with one that has.
-	// That bounds how much of the provider's own queue a stuck peer can fill.
+	// An injected packet has no completion, so after this many comes one that has. That bounds how
+	// much of the provider's own queue a stuck peer can fill.
 	injectRun = 7
 )
 
@@ -29,8 +29,9 @@ func (e *Endpoint) Send(rank int, addr uintptr, n int) int {
 	return taken
 }
 
-// mayTake keeps the last half of the buffers for peers that have none.
-func (e *Endpoint) mayTake(p *peer) bool {
+// maySend reports whether p may use another send slot. The last half of them is kept for peers that
+// have none.
+func (e *Endpoint) maySend(p *peer) bool {
 	if p.sends == 0 {
 		return len(e.freeSends) > 0
 	}
@@ -41,7 +42,7 @@ func (e *Endpoint) sendPacket(p *peer, payload []byte, flags C.uint64_t) bool {
 	size := headerSize + len(payload)
 	fill := func(buffer uintptr) C.uintptr_t {
 		packet := raw.Bytes(buffer, size)
-		e.seal(packet, p)
+		e.writeHeader(packet, p)
 		copy(packet[headerSize:], payload)
 		return C.uintptr_t(buffer)
 	}
@@ -54,13 +55,14 @@ func (e *Endpoint) sendPacket(p *peer, payload []byte, flags C.uint64_t) bool {
 		if result == 0 {
 			p.injected++
 		}
-	case e.mayTake(p):
+	case e.maySend(p):
 		s := e.freeSends[len(e.freeSends)-1]
 		result = C.fi_send(e.ep, fill(s.buffer), C.size_t(size), e.desc, p.address, C.uintptr_t(s.context), flags)
 		if result == 0 {
 			pop(&e.freeSends)
 			s.posted, s.peer = true, p
-			p.sends, p.injected = p.sends+1, 0
+			p.sends++
+			p.injected = 0
 		}
 	default:
 		e.refused = true

@@ -19,18 +19,18 @@ func TestStreams(t *testing.T) {
 			var out [size][]byte
 			for to := range out {
 				if to != me {
-					out[to] = noise(me*size+to, length)
+					out[to] = randomBytes(me*size+to, length)
 				}
 			}
 			r.until("the streams", func() bool {
 				done := true
 				for peer := range out {
-					done = r.offer(peer, &out[peer], anySize) && (peer == me || len(r.got[peer]) >= length) && done
+					done = r.trySend(peer, &out[peer], anySize) && (peer == me || len(r.got[peer]) >= length) && done
 				}
 				return done
 			})
 			for from, got := range r.got {
-				if !bytes.Equal(got, noise(from*size+me, length)) {
+				if !bytes.Equal(got, randomBytes(from*size+me, length)) {
 					t.Errorf("rank %d got wrong bytes from %d", me, from)
 				}
 			}
@@ -54,7 +54,7 @@ func TestPingPong(t *testing.T) {
 		}
 		b.Close()
 	})
-	data := noise(1, rounds)
+	data := randomBytes(1, rounds)
 	for i := 0; i < rounds && !t.Failed(); i++ {
 		a.send(1, data[i:i+1])
 		a.await(1, i+1)
@@ -72,11 +72,11 @@ func TestStuckPeer(t *testing.T) {
 			ranks := job(t, 3)
 			a, stuck, free := ranks[0], ranks[1], ranks[2]
 			connect(a, stuck)
-			data := noise(1, 64<<20)
+			data := randomBytes(1, 64<<20)
 			left := data
 			for before := 0; before != len(left); a.drain() {
 				before = len(left)
-				if a.offer(1, &left, func() int { return piece }) {
+				if a.trySend(1, &left, func() int { return piece }) {
 					t.Fatal("nothing held the sender back")
 				}
 				a.sleep(50 * time.Millisecond)
@@ -99,26 +99,26 @@ func TestStuckPeer(t *testing.T) {
 	}
 }
 
-func TestStranger(t *testing.T) {
+func TestOtherJobIsIgnored(t *testing.T) {
 	ranks := job(t, 2)
-	stranger := openRank(t, configFor(0, 2, "another"))
-	stranger.add(ranks[1])
+	outsider := openRank(t, configFor(0, 2, "another"))
+	outsider.add(ranks[1])
 	stop := serve(ranks[1])
-	stranger.send(1, noise(1, 4*receiveSlots*packetSize))
-	stranger.Close()
-	data := noise(2, 100_000)
+	outsider.send(1, randomBytes(1, 4*receiveSlots*packetSize))
+	outsider.Close()
+	data := randomBytes(2, 100_000)
 	ranks[0].send(1, data)
 	stop()
 	defer serve(ranks[0])()
 	ranks[1].await(0, len(data))
 	if !bytes.Equal(ranks[1].got[0], data) || len(ranks[1].broken) > 0 {
-		t.Errorf("the stranger had an effect: %d bytes, %v", len(ranks[1].got[0]), ranks[1].broken)
+		t.Errorf("the other job had an effect: %d bytes, %v", len(ranks[1].got[0]), ranks[1].broken)
 	}
 }
 
 func TestCloseDelivers(t *testing.T) {
 	ranks := job(t, 2)
-	data := noise(1, 1<<20)
+	data := randomBytes(1, 1<<20)
 	var all sync.WaitGroup
 	all.Go(func() {
 		ranks[0].send(1, data[:len(data)-1])
@@ -138,8 +138,8 @@ func TestDeadPeer(t *testing.T) {
 	a := ranks[0]
 	connect(a, ranks[1])
 	ranks[1].die()
-	data := noise(1, 16<<20)
-	a.until("a refusal", func() bool { return a.offer(1, &data, anySize) || len(a.broken) > 0 || a.stalled > 0 })
+	data := randomBytes(1, 16<<20)
+	a.until("a refusal", func() bool { return a.trySend(1, &data, anySize) || len(a.broken) > 0 || a.stalled > 0 })
 	t.Log(a.broken)
 	if len(data) == 0 {
 		t.Error("a dead peer took everything")
@@ -153,8 +153,8 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// deafen makes r like an endpoint whose provider has no descriptor.
-func (r *rank) deafen() {
+// dropDescriptor makes r like an endpoint whose provider has no descriptor.
+func (r *rank) dropDescriptor() {
 	unix.Close(r.descriptor)
 	r.descriptor, r.wakes = -1, false // which poll ignores
 }
@@ -171,16 +171,16 @@ func TestWaitingIsCheap(t *testing.T) {
 	}{
 		"connected":     {connect, 0, 20},
 		"connecting":    {func(_, _ *rank) {}, 1, 300},
-		"no descriptor": {func(a, b *rank) { a.deafen(); connect(b, a) }, 0, 300},
+		"no descriptor": {func(a, b *rank) { a.dropDescriptor(); connect(b, a) }, 0, 300},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ranks := job(t, 2)
-			a, data := ranks[0], noise(0, c.unsent)
+			a, data := ranks[0], randomBytes(0, c.unsent)
 			c.prepare(a, ranks[1])
 			idle := func(span time.Duration) (sleeps int) {
 				for end := time.Now().Add(span); time.Now().Before(end); sleeps++ {
 					a.drain()
-					a.offer(1, &data, anySize)
+					a.trySend(1, &data, anySize)
 					a.sleep(time.Until(end))
 				}
 				return sleeps

@@ -9,11 +9,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
-// Block is memory that any rank of a node can map, given its Offset and Size. It is a stretch of the node's first
-// file, beyond the engines' part. Where ulimit -f leaves no room there, it is a System V segment, and Offset is negative.
+// Block is memory that any rank of a node can map, given its Offset and Size. It is a range of the
+// node's first file, beyond the engines' part. Where ulimit -f leaves no room there, it is a System
+// V segment, and Offset is negative.
 type Block struct {
 	Offset, Size int
-	attached     unsafe.Pointer // a page of the segment, by which the rank that has made it keeps it in being
+	attached     unsafe.Pointer // in the rank that made a segment, a mapped page that keeps it in existence
 }
 
 // blockUnit is the largest page size of the supported machines.
@@ -23,7 +24,8 @@ func wholeUnits(n int) int { return (n + blockUnit - 1) &^ (blockUnit - 1) }
 
 func (b Block) end() int { return b.Offset + wholeUnits(b.Size) }
 
-// Reserve returns a block of zeroes. Its pages are made when they are first touched, so on that rank's NUMA node.
+// Reserve returns a zeroed block. Each page is allocated when first touched, and so on the NUMA
+// node of the rank that touches it.
 func Reserve(fd, size int) (b Block, err error) {
 	var system unix.Sysinfo_t
 	if unix.Sysinfo(&system) == nil && uint64(size)/uint64(system.Unit) > system.Totalram+system.Totalswap {
@@ -33,35 +35,37 @@ func Reserve(fd, size int) (b Block, err error) {
 	if err := unix.Fstat(fd, &file); err != nil {
 		return b, err
 	}
-	if err := withRoll(fd, func(r *roll) { b = r.take(int(file.Size), size) }); err != nil {
+	if err := withHeader(fd, func(h *header) { b = h.take(int(file.Size), size) }); err != nil {
 		return Block{}, err
 	}
 	if b.Offset == 0 {
 		return newSegment(fd, size)
 	}
 	// Unlike ftruncate, this cannot shorten what another rank has just lengthened.
-	if err := retry(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) }); err != nil {
+	if err := retryEINTR(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) }); err != nil {
 		b.Release(fd)
 		return Block{}, err
 	}
 	return b, nil
 }
 
-// take returns the next size bytes of the file, or no block if they would pass ulimit -f.
-func (r *roll) take(fileSize, size int) Block {
-	r.end.CompareAndSwap(0, int64(wholeUnits(fileSize)))
+// take allocates the next size bytes of the file. It returns the zero Block if they would exceed
+// ulimit -f.
+func (h *header) take(fileSize, size int) Block {
+	h.end.CompareAndSwap(0, int64(wholeUnits(fileSize)))
 	for limit := machine.FileSizeLimit(); ; {
-		b := Block{Offset: int(r.end.Load()), Size: size}
+		b := Block{Offset: int(h.end.Load()), Size: size}
 		if b.end() > limit {
 			return Block{}
 		}
-		if r.end.CompareAndSwap(int64(b.Offset), int64(b.end())) {
+		if h.end.CompareAndSwap(int64(b.Offset), int64(b.end())) {
 			return b
 		}
 	}
 }
 
-// Release is for the rank that has reserved the block, and gives its pages back. No rank may touch it again.
+// Release frees the block's pages. The rank that reserved it calls this, once no rank will touch it
+// again.
 func (b Block) Release(fd int) {
 	if b.Offset < 0 {
 		_ = unix.MunmapPtr(b.attached, blockUnit) // the segment goes with its last mapping
@@ -71,12 +75,12 @@ func (b Block) Release(fd int) {
 		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(b.Offset), int64(b.end()-b.Offset))
 	}
 	// If either fails, the block stays out of use until the job ends.
-	if retry(punch) == nil {
-		_ = withRoll(fd, func(r *roll) { r.end.CompareAndSwap(int64(b.end()), int64(b.Offset)) })
+	if retryEINTR(punch) == nil {
+		_ = withHeader(fd, func(h *header) { h.end.CompareAndSwap(int64(b.end()), int64(b.Offset)) })
 	}
 }
 
-// Map returns the block's bytes, for unix.Munmap.
+// Map maps the block. The caller unmaps it with unix.Munmap.
 func (b Block) Map(fd int) ([]byte, error) {
 	if b.Offset < 0 {
 		return b.mapSegment(fd)
@@ -85,11 +89,12 @@ func (b Block) Map(fd int) ([]byte, error) {
 	return memory, machine.ExplainMapping(err)
 }
 
-func withRoll(fd int, use func(*roll)) error {
-	memory, err := Block{Size: int(unsafe.Sizeof(roll{}))}.Map(fd)
+// withHeader maps the file's header for the duration of a call to use.
+func withHeader(fd int, use func(*header)) error {
+	memory, err := Block{Size: int(unsafe.Sizeof(header{}))}.Map(fd)
 	if err != nil {
 		return err
 	}
-	use((*roll)(unsafe.Pointer(&memory[0])))
+	use((*header)(unsafe.Pointer(&memory[0])))
 	return unix.Munmap(memory)
 }

@@ -16,9 +16,9 @@ import (
 type Files []int
 
 const (
-	// mostFiles is what one SCM_RIGHTS message carries.
-	mostFiles = 253
-	// collectiveFiles bounds those that are made for collective segments, which a job can do without.
+	// maxFiles is the most descriptors that one SCM_RIGHTS message carries.
+	maxFiles = 253
+	// collectiveFiles bounds the files made for collective segments, which a job can do without.
 	collectiveFiles = 16
 )
 
@@ -55,12 +55,12 @@ func fileSizes(ranks, limit int) ([]int, error) {
 		return []int{whole}, nil
 	}
 	control, rings := EngineOffset+layout.ControlSize(ranks), layout.RingsSize(ranks)
-	if least := max(control, wholeUnits(divideUp(rings, mostFiles-1))); limit < least {
-		return nil, fmt.Errorf("shared memory for %d ranks on a node needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", ranks, least>>10, limit>>10)
+	if minSize := max(control, wholeUnits(divideUp(rings, maxFiles-1))); limit < minSize {
+		return nil, fmt.Errorf("shared memory for %d ranks on a node needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", ranks, minSize>>10, limit>>10)
 	}
 	each := limit &^ (blockUnit - 1)
 	sizes := []int{control}
-	for range min(divideUp(layout.DataSize(ranks), each), divideUp(rings, each)+collectiveFiles, mostFiles-1) {
+	for range min(divideUp(layout.DataSize(ranks), each), divideUp(rings, each)+collectiveFiles, maxFiles-1) {
 		sizes = append(sizes, each)
 	}
 	return sizes, nil

@@ -21,7 +21,7 @@ func TestFileSizes(t *testing.T) {
 			if len(sizes) > 1 {
 				data = (len(sizes) - 1) * sizes[1]
 			}
-			if slices.Max(sizes) > limit || len(sizes) > mostFiles || data < layout.RingsSize(ranks) {
+			if slices.Max(sizes) > limit || len(sizes) > maxFiles || data < layout.RingsSize(ranks) {
 				t.Errorf("%d ranks, limit %d: got %v", ranks, limit, sizes)
 			}
 		}

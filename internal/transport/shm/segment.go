@@ -10,8 +10,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
-// A System V segment does not count against ulimit -f, and other ranks need only its number. It is marked for
-// removal at once, so that nothing is left behind; Linux lets it be attached for as long as it has a mapping.
+// A System V segment does not count against ulimit -f, and other ranks need only its ID. It is
+// marked for removal at once, so that nothing is left behind; Linux lets it be attached for as long
+// as it has a mapping.
 
 // Flags from <sys/shm.h>.
 const (
@@ -19,7 +20,7 @@ const (
 	shmRemap     = 0o40000
 )
 
-// newSegment returns a block that is a segment.
+// newSegment returns a block that is a System V segment.
 func newSegment(fd, size int) (Block, error) {
 	if err := checkNamespace(fd); err != nil {
 		return Block{}, err
@@ -29,7 +30,7 @@ func newSegment(fd, size int) (Block, error) {
 		return Block{}, fmt.Errorf("ulimit -f leaves no room in the node's file, and a System V segment is refused too (see ipcs -l): %w", err)
 	}
 	memory, err := unix.SysvShmAttach(id, 0, 0)
-	_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil) // its maker always may
+	_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil) // its creator is always allowed to
 	if err != nil {
 		return Block{}, machine.ExplainMapping(err)
 	}
@@ -39,7 +40,8 @@ func newSegment(fd, size int) (Block, error) {
 	return Block{Offset: ^id, Size: size, attached: unsafe.Pointer(&memory[0])}, nil
 }
 
-// mapSegment attaches the block in place of a mapping that unix.Munmap knows.
+// mapSegment attaches the segment over an anonymous mapping, so that unix.Munmap accepts the
+// result.
 func (b Block) mapSegment(fd int) ([]byte, error) {
 	if err := checkNamespace(fd); err != nil {
 		return nil, err
@@ -55,14 +57,15 @@ func (b Block) mapSegment(fd int) ([]byte, error) {
 	return memory, nil
 }
 
-// checkNamespace returns an error if a segment's number may mean another segment to another rank.
+// checkNamespace returns an error unless all ranks that use segments are in one IPC namespace,
+// where a segment's ID means the same to all.
 func checkNamespace(fd int) error {
 	var own unix.Stat_t
 	if err := unix.Stat("/proc/self/ns/ipc", &own); err != nil {
 		return fmt.Errorf("ulimit -f leaves no room in the node's file, and this rank's IPC namespace is unknown: %w", err)
 	}
 	same := false
-	err := withRoll(fd, func(r *roll) { same = r.ipc.CompareAndSwap(0, own.Ino) || r.ipc.Load() == own.Ino })
+	err := withHeader(fd, func(h *header) { same = h.ipc.CompareAndSwap(0, own.Ino) || h.ipc.Load() == own.Ino })
 	if err == nil && !same {
 		return errors.New("ulimit -f leaves no room in the node's file, and the ranks have different IPC namespaces")
 	}

@@ -31,10 +31,10 @@ func OtherVersion(rank int) error {
 
 // Node describes the ranks that share a file.
 type Node struct {
-	Leader       int // the first one's rank in the job
+	Leader       int // the job rank of the node's first rank
 	Index, Ranks int
-	Terms        uint32 // sums up their settings
-	Lines        bool   // the sockets that it came through are to be kept
+	Terms        uint32 // a hash of the settings that they must agree on
+	Lines        bool   // keep the Unix sockets open, so that a rank's death can be noticed
 }
 
 func (n Node) key() string {
@@ -44,29 +44,29 @@ func (n Node) key() string {
 	return "tutti-shm-" + strconv.Itoa(n.Leader)
 }
 
-// prefix starts the socket's name, and is what the ranks must agree on.
+// prefix returns the start of the socket's name, which encodes what the ranks must agree on.
 func (n Node) prefix() string { return versionTag() + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
 
-// Share returns the node's files, and any Lines by the index at their other end.
-// Every rank of the job calls it, and it makes one barrier.
-func Share(d Directory, n Node) (files Files, lines map[int]int, err error) {
-	lines = map[int]int{}
+// Share returns the node's files. If n says to keep the sockets, it also returns them, by the node
+// index of the rank at their other end. Every rank of the job calls it, and it makes one fence.
+func Share(d Directory, n Node) (files Files, sockets map[int]int, err error) {
+	sockets = map[int]int{}
 	keep := func(index, conn int) {
 		if n.Lines {
-			lines[index] = conn
+			sockets[index] = conn
 		} else {
 			unix.Close(conn)
 		}
 	}
 	if n.Index == 0 {
-		files, err = offer(d, n, keep)
+		files, err = createAndServe(d, n, keep)
 	} else {
-		files, err = ask(d, n, keep)
+		files, err = join(d, n, keep)
 	}
-	return files, lines, err
+	return files, sockets, err
 }
 
-func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
+func join(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 	if err := d.Fence(); err != nil {
 		return nil, err
 	}
@@ -86,8 +86,9 @@ func ask(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 	return files, nil
 }
 
-// refuse returns why this rank cannot join the node whose socket has that name. A launcher that is not
-// Tutti's may leave the first rank waiting for it, so it first connects and hangs up, which ends the job.
+// refuse returns why this rank cannot join the node whose socket has the given name. Another
+// launcher than Tutti's may leave the first rank waiting for this one, so it first connects and
+// closes, which ends the job.
 func refuse(name string, n Node) error {
 	if n.Lines {
 		files, _ := fetch(name, n, func(_, conn int) { unix.Close(conn) }) // the error below is the cause
@@ -99,7 +100,7 @@ func refuse(name string, n Node) error {
 	return fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
 }
 
-func offer(d Directory, n Node, keep func(index, conn int)) (Files, error) {
+func createAndServe(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 	files, err := Create(n.Ranks)
 	if err != nil {
 		return nil, err
@@ -139,10 +140,10 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	}
 	for others > 0 {
 		var conn int
-		if err := retry(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
+		if err := retryEINTR(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
 			return err
 		}
-		if sameUser(conn) != nil {
+		if checkSameUser(conn) != nil {
 			unix.Close(conn)
 			continue
 		}
@@ -156,13 +157,13 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	return nil
 }
 
-// send passes the files to a rank. It waits for the rank's index only if it needs that, or if there are many
-// files, since those in flight count against ulimit -n.
+// send passes the files to a rank. It waits for the rank's index only if the socket is kept, or if
+// there are several files, since descriptors in flight count against ulimit -n.
 func send(conn int, n Node, files Files) (index int, err error) {
-	err = retry(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(files...), nil, unix.MSG_NOSIGNAL) })
+	err = retryEINTR(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(files...), nil, unix.MSG_NOSIGNAL) })
 	answer := make([]byte, 2)
 	if err == nil && n.answers(files) {
-		err = retry(func() (err error) { _, err = unix.Read(conn, answer); return })
+		err = retryEINTR(func() (err error) { _, err = unix.Read(conn, answer); return })
 	}
 	return int(binary.LittleEndian.Uint16(answer)) % n.Ranks, err
 }
@@ -175,10 +176,10 @@ func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 		return nil, err
 	}
 	defer keep(0, conn)
-	if err := retry(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
+	if err := retryEINTR(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
 		return nil, err
 	}
-	if err := sameUser(conn); err != nil {
+	if err := checkSameUser(conn); err != nil {
 		return nil, err
 	}
 	files, err := receive(conn)
@@ -195,8 +196,8 @@ func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 var errDescriptors = errors.New("the node's shared memory needs more open files than are left: raise ulimit -n, or ulimit -f so that it needs fewer")
 
 func receive(conn int) (files Files, err error) {
-	control, size, flags := make([]byte, unix.CmsgSpace(4*mostFiles)), 0, 0
-	if err := retry(func() (err error) {
+	control, size, flags := make([]byte, unix.CmsgSpace(4*maxFiles)), 0, 0
+	if err := retryEINTR(func() (err error) {
 		_, size, flags, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 		return
 	}); err != nil {
@@ -215,8 +216,9 @@ func receive(conn int) (files Files, err error) {
 	return files, nil
 }
 
-// sameUser guards the socket, which has no file permissions.
-func sameUser(conn int) error {
+// checkSameUser fails if another user's process is at the other end. An abstract socket has no file
+// permissions.
+func checkSameUser(conn int) error {
 	peer, err := unix.GetsockoptUcred(conn, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err == nil && int(peer.Uid) != unix.Geteuid() {
 		return fmt.Errorf("it runs as user %d, and this rank as %d", peer.Uid, unix.Geteuid())
@@ -224,8 +226,8 @@ func sameUser(conn int) error {
 	return err
 }
 
-// retry repeats a call that one of the program's own signals has interrupted.
-func retry(call func() error) error {
+// retryEINTR repeats a system call that one of the program's signals has interrupted.
+func retryEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err

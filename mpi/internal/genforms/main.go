@@ -28,7 +28,7 @@ const form = `
 //
 //go:noinline
 func %[1]s%[3]s (*Request, error) {
-	return c.launch(collective{
+	return c.startCollective(collective{
 		call: "%[1]s", %[4]s}, %[5]t)
 }
 `
@@ -43,7 +43,7 @@ func main() {
 		}
 		for _, m := range blocking.FindAllStringSubmatch(string(source), -1) {
 			name, started := m[1], "I"+strings.ToLower(m[1][:1])+m[1][1:]
-			fmt.Fprintf(text, form, started, "is ["+name+"] without the wait.", m[2], m[3], false)
+			fmt.Fprintf(text, form, started, "starts a non-blocking ["+name+"].", m[2], m[3], false)
 			fmt.Fprintf(text, form, name+"Init", "returns a persistent request: each [Request.Start] is an ["+started+"].", m[2], m[3], true)
 		}
 	}

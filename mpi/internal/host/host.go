@@ -3,14 +3,15 @@ package host
 
 import "github.com/tutti-mpi/tutti/internal/core"
 
-// Rank is what a rank's communicators need of whatever runs it.
+// Rank is what a rank's communicators need from the code that runs the rank.
 type Rank struct {
 	// Abort ends the job. It does not return.
 	Abort func(code int)
-	// Found ends the job for a mistake that the check setting has found. If it is nil, the rank halts.
+	// Found ends the job for an error that the check setting has found. If it is nil, the rank
+	// halts.
 	Found func(finding string)
-	// Clocks has an element for each rank of the job, and is shared by those in
-	// one process. The race detector keeps what a rank has done under its address.
+	// Clocks has an element for each rank of the job, and is shared by the ranks in one process.
+	// The race detector keeps each rank's vector clock under its element's address.
 	Clocks []uint64
 }
 

@@ -54,18 +54,28 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// preset is a variable that is set unless the user has set it, or one of its rivals.
-type preset struct {
+// envDefault is an environment variable that is set unless the user has set it, or one that conflicts with it.
+type envDefault struct {
 	name, value string
-	rivals      []string
+	conflicts   []string
 }
 
-// overrides are set whatever the user has. The cache of registrations would not see Go or the engine
-// give pages back, and would transfer the old ones.
-var overrides = map[string]string{"FI_MR_CACHE_MONITOR": "disabled", "FI_MR_CACHE_MAX_COUNT": "0"}
+// environment returns the variables to set while libfabric is loaded and opened.
+func environment(ranks int) map[string]string {
+	// These override the user's values. The registration cache would not see Go or the engine
+	// unmap pages, and would transfer the old ones.
+	env := map[string]string{"FI_MR_CACHE_MONITOR": "disabled", "FI_MR_CACHE_MAX_COUNT": "0"}
+	isSet := func(name string) bool { return C.getenv(cString(name)) != nil }
+	for _, d := range envDefaults(ranks) {
+		if !isSet(d.name) && !slices.ContainsFunc(d.conflicts, isSet) {
+			env[d.name] = d.value
+		}
+	}
+	return env
+}
 
-func presets(ranks int) []preset {
-	all := []preset{
+func envDefaults(ranks int) []envDefault {
+	all := []envDefault{
 		// rxm makes buffers 1,024 at a time, posts a queue of them for each peer,
 		// and sizes its completion queue for every peer's queues.
 		{"FI_OFI_RXM_BUFFER_SIZE", strconv.Itoa(packetSize), nil},
@@ -74,18 +84,20 @@ func presets(ranks int) []preset {
 		{"FI_UNIVERSE_SIZE", strconv.Itoa(max(ranks, 16)), nil},
 		// A rank that a new connection wakes spins for this many microseconds before rxm answers.
 		{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", nil},
-		// Or the PSM libraries take over SIGSEGV as they load.
+		// Otherwise the PSM libraries install a SIGSEGV handler as they load.
 		{"IPATH_NO_BACKTRACE", "1", nil},
 		{"HFI_NO_BACKTRACE", "1", nil},
 	}
-	// This keeps registered pages out of a child, which may crash for want of them. It is the lesser harm.
+	// This keeps registered pages out of a forked child, which may crash without them. That is
+	// better than corrupting the parent's transfers.
 	if !forkCopiesPinnedPages() {
-		all = append(all, preset{"RDMAV_FORK_SAFE", "1", []string{"FI_EFA_USE_HUGE_PAGE", "RDMAV_HUGEPAGES_SAFE"}})
+		all = append(all, envDefault{"RDMAV_FORK_SAFE", "1", []string{"FI_EFA_USE_HUGE_PAGE", "RDMAV_HUGEPAGES_SAFE"}})
 	}
 	return all
 }
 
-// forkCopiesPinnedPages is true from Linux 5.13. Before, a fork could leave the device with the child's page.
+// forkCopiesPinnedPages reports whether the kernel is 5.13 or later. Before that, a fork could
+// leave the device with the child's copy of a page.
 func forkCopiesPinnedPages() bool {
 	var system unix.Utsname
 	var major, minor int
@@ -94,24 +106,20 @@ func forkCopiesPinnedPages() bool {
 	return major > 5 || major == 5 && minor >= 13
 }
 
-var shield sync.Mutex
+var libraryMu sync.Mutex
 
-// shielded loads the library and runs f, with the presets in libc's environment. The threads that
-// start meanwhile block all signals, and inherit a name that the hang detector knows. Then it puts back the environment, which children
-// would inherit, and the signal handlers and the CPU affinity, which providers change.
-func shielded(ranks int, f func() error) error {
-	shield.Lock()
-	defer shield.Unlock()
+// withLibrary loads libfabric and calls f, with the library's settings in libc's environment.
+// Threads that start meanwhile block all signals, and inherit a name that the hang detector knows.
+// Afterwards it restores the environment, which child processes would inherit, and the signal
+// handlers and CPU affinity, which providers change.
+func withLibrary(ranks int, f func() error) error {
+	libraryMu.Lock()
+	defer libraryMu.Unlock()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	isSet := func(name string) bool { return C.getenv(cString(name)) != nil }
-	for _, p := range slices.DeleteFunc(presets(ranks), func(p preset) bool { return isSet(p.name) || slices.ContainsFunc(p.rivals, isSet) }) {
-		C.setenv(cString(p.name), cString(p.value), 0)
-		defer C.unsetenv(cString(p.name))
-	}
 	defer nameThread(waitstate.FabricThreadName)()
-	for name, value := range overrides {
+	for name, value := range environment(ranks) {
 		if old := C.getenv(cString(name)); old != nil {
 			defer C.setenv(cString(name), cString(C.GoString(old)), 1)
 		} else {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	shortestNap = 50 * time.Microsecond
-	longestNap  = 20 * time.Millisecond
-	lingerTime  = time.Second
+	minSleep   = 50 * time.Microsecond
+	maxSleep   = 20 * time.Millisecond
+	lingerTime = time.Second
 )
 
 // Descriptor implements netconn.Fabric.
@@ -25,7 +25,7 @@ func (e *Endpoint) Descriptor() int { return e.descriptor }
 
 // PrepareSleep implements netconn.Fabric. It also returns 0 if a Send that was refused may now succeed.
 func (e *Endpoint) PrepareSleep() int64 {
-	if e.room || e.lent != nil || len(e.batch) > 0 || e.handed < len(e.events) {
+	if e.room || e.inUse != nil || len(e.batch) > 0 || e.returned < len(e.events) {
 		e.room = false
 		return 0
 	}
@@ -36,28 +36,29 @@ func (e *Endpoint) PrepareSleep() int64 {
 			return 0
 		}
 	}
-	// Nothing says when a provider will take what it has refused.
+	// No event says when a provider will accept an operation that it has refused.
 	if e.wakes && result == 0 && e.stalled == 0 && len(e.unposted) == 0 {
 		return -1
 	}
 	if e.active || e.quietSince.IsZero() {
 		e.active, e.quietSince = false, time.Now()
 	}
-	// So a nap adds at most a quarter to a wait.
-	return int64(min(max(time.Since(e.quietSince)/4, shortestNap), longestNap))
+	// A timed sleep then adds at most a quarter to a wait.
+	return int64(min(max(time.Since(e.quietSince)/4, minSleep), maxSleep))
 }
 
-// sleep rests, for no longer than limit.
+// sleep waits until there may be work, for no longer than limit.
 func (e *Endpoint) sleep(limit time.Duration) {
-	if nap := time.Duration(e.PrepareSleep()); nap >= 0 {
-		limit = min(limit, nap)
+	if period := time.Duration(e.PrepareSleep()); period >= 0 {
+		limit = min(limit, period)
 	}
 	timeout := unix.NsecToTimespec(int64(max(limit, 0)))
 	_, _ = unix.Ppoll([]unix.PollFd{{Fd: int32(e.descriptor), Events: unix.POLLIN}}, &timeout, nil) // an early end is harmless
 }
 
-// linger ends each stream with an empty packet, and waits until those have arrived. Closing
-// drops what is under way, and only a later completion tells that an injected packet is not.
+// linger ends each stream with an empty packet, and waits until those have arrived. Closing the
+// endpoint drops what is in flight, and only a later packet's completion shows that an injected one
+// has arrived.
 func (e *Endpoint) linger() {
 	waiting := slices.DeleteFunc(slices.Clone(e.peers), func(p *peer) bool { return p == nil || !p.added || p.sent+p.received == 0 })
 	told := map[*peer]bool{}

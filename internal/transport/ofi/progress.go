@@ -19,29 +19,32 @@ import (
 
 // Next implements netconn.Fabric.
 func (e *Endpoint) Next() netconn.Event {
-	if s := e.lent; s != nil {
-		e.lent = nil
+	if s := e.inUse; s != nil {
+		e.inUse = nil
 		e.post(s)
 	}
 	e.held = nil
-	// A stranger's packets make no events, and must not keep the caller here.
-	for polls := 0; e.handed == len(e.events); {
-		e.events, e.handed = e.events[:0], 0
+	// Packets from outside the job make no events. Bounding the polls stops them from keeping the caller here.
+	for polls := 0; e.returned == len(e.events); {
+		e.events, e.returned = e.events[:0], 0
 		if len(e.batch) > 0 {
 			done := e.batch[0]
 			e.batch = e.batch[1:]
 			e.complete(e.completed(done.op_context), int(done.len), nil)
-		} else if polls++; polls > 8 || !e.poll() {
+			continue
+		}
+		polls++
+		if polls > 8 || !e.poll() {
 			return netconn.Event{}
 		}
 	}
-	next := &e.events[e.handed]
-	e.handed++
+	next := &e.events[e.returned]
+	e.returned++
 	e.held, next.bytes = next.bytes, nil
 	return next.Event
 }
 
-// event is an netconn.Event, with what keeps its bytes from the collector.
+// event is a netconn.Event, with a reference that keeps its bytes alive.
 type event struct {
 	netconn.Event
 	bytes []byte
@@ -49,7 +52,8 @@ type event struct {
 
 func (e *Endpoint) report(v netconn.Event) { e.events = append(e.events, event{Event: v}) }
 
-// fail reports, once, that the streams with p have broken. A nil p is the endpoint itself.
+// fail reports, once, that the connection to p has broken. A nil p means that the endpoint itself
+// has.
 func (e *Endpoint) fail(p *peer, err error) {
 	rank := -1
 	if p != nil {
@@ -65,7 +69,7 @@ func (e *Endpoint) fail(p *peer, err error) {
 // poll advances the provider, and reports whether that brought anything.
 func (e *Endpoint) poll() bool {
 	again := e.unposted
-	e.unposted = e.unposted[:0] // post puts back no more than has been read
+	e.unposted = e.unposted[:0] // post appends no more slots than the loop has read, so the array can be shared
 	for _, s := range again {
 		e.post(s)
 	}
@@ -86,7 +90,7 @@ func (e *Endpoint) poll() bool {
 func (e *Endpoint) readError() {
 	var entry C.struct_ofi_cq_err_entry
 	if n := C.fi_cq_readerr(e.cq, &entry); n > 0 {
-		// Some providers give the code a sign.
+		// Some providers negate the code.
 		why := check("a transfer failed", -max(entry.err, -entry.err, 1))
 		e.complete(e.completed(entry.op_context), 0, fmt.Errorf("%w (the provider's code is %d)", why, entry.prov_errno))
 	} else if n != 0 && n != -C.OFI_EAGAIN {
@@ -102,24 +106,25 @@ func (e *Endpoint) complete(s *slot, n int, err error) {
 			e.fail(nil, err)
 		}
 	case s.purpose == reading:
-		e.fetched(s, err)
+		e.readPieceDone(s, err)
 	case s.purpose == sending:
 		e.sent(s)
 		if err != nil {
 			e.fail(s.peer, err)
 		}
-	// Anyone can make a receive fail, with a packet that is too long. If it was a peer's, the peer is told.
+	// Anyone can make a receive fail by sending a packet that is too long, so that is ignored. A
+	// peer's send would fail too.
 	case err == nil && e.accept(raw.Bytes(s.buffer, min(n, packetSize))):
-		e.lent = s
+		e.inUse = s
 	default:
 		e.post(s)
 	}
 }
 
-// accept takes in a packet, and reports whether the first event points into it.
-// One that is early is copied, so that its buffer can receive those it has overtaken.
+// accept handles a received packet, and reports whether the first event points into it. A packet
+// that arrives out of order is copied, so that its buffer can receive the missing ones.
 func (e *Endpoint) accept(packet []byte) bool {
-	p, number, err := e.unseal(packet)
+	p, number, err := e.parseHeader(packet)
 	if err != nil {
 		e.fail(nil, err)
 	}
@@ -128,14 +133,14 @@ func (e *Endpoint) accept(packet []byte) bool {
 	}
 	payload := packet[headerSize:]
 	if number > p.received {
-		if p.early == nil {
-			p.early = map[uint64][]byte{}
+		if p.outOfOrder == nil {
+			p.outOfOrder = map[uint64][]byte{}
 		}
-		p.early[number] = slices.Clone(payload)
+		p.outOfOrder[number] = slices.Clone(payload)
 		return false
 	}
-	for bytes, more := payload, true; more; bytes, more = p.early[p.received] {
-		delete(p.early, p.received)
+	for bytes, more := payload, true; more; bytes, more = p.outOfOrder[p.received] {
+		delete(p.outOfOrder, p.received)
 		p.received++
 		if len(bytes) == 0 {
 			p.hasClosed = true
@@ -164,7 +169,7 @@ func (e *Endpoint) post(s *slot) {
 	case result == -C.OFI_EAGAIN:
 		e.unposted = append(e.unposted, s)
 	case s.purpose == reading:
-		e.fetched(s, check("fi_read", result))
+		e.readPieceDone(s, check("fi_read", result))
 	default:
 		e.fail(nil, check("fi_recv", result))
 	}
