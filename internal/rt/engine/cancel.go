@@ -48,6 +48,8 @@ func (e *Engine) withdraw(r *Request) bool {
 // withdrawRTS reports whether a send is cancelled already. If not, the receiver's answer completes it.
 func (l *link) withdrawRTS(r *Request) bool {
 	switch c := l.conn.Ptr(); {
+	case r.cancelFlag != 0 && r.cancelRequested: // a CancelAck may be on its way, and names the request
+		return false
 	case r.cancelFlag != 0:
 		if !l.engine.Ptr().cancelFlags.Flip(r.cancelFlag) {
 			return false

@@ -1,0 +1,63 @@
+package cma
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/rt/node/nodetest"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+func TestTheFasterRouteCarriesNearlyAll(t *testing.T) {
+	var c Chooser
+	// The faster route changes halfway. The times dwarf any that the test itself takes.
+	for _, cmaIsFaster := range []bool{true, false} {
+		slow := 0
+		for i := range 400 {
+			took := int64(200e6)
+			if c.Choose(1, 1<<20) != cmaIsFaster {
+				took *= 2
+				slow += i / 200
+			}
+			c.since -= took
+			c.Received(1, 1<<20)
+		}
+		if slow == 0 || slow > 200/retryEvery+1 {
+			t.Errorf("%d of the last 200 messages took the slower route", slow)
+		}
+	}
+}
+
+func TestBothSidesCopyEveryPieceAndNoneAfterwards(t *testing.T) {
+	const size = 4*MinCooperative + 5
+	nodes, words := nodetest.Pair(t), nodetest.Mapped[[2]atomic.Uint64](t)
+	receiver, sender := nodetest.Mapped[Link](t), nodetest.Mapped[Link](t)
+	receiver.Open(nodes[0].Block(1), &words[0], &words[1], true)
+	sender.Open(nodes[1].Block(0), &words[1], &words[0], true)
+	if !receiver.Usable() {
+		t.Skip("the kernel refuses CMA")
+	}
+	from, to := nodetest.Mapped[[size]byte](t), nodetest.Mapped[[size]byte](t)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(from[:]) // it never fails
+	for _, helps := range []int{0, 3, 100} {
+		clear(to[:])
+		sender.StartHelp(Span{raw.Addr(from), raw.Addr(to), size}, receiver.StartRead(Span{raw.Addr(to), raw.Addr(from), size}))
+		for i := 0; i < helps && sender.Helping(); i++ {
+			sender.Help()
+		}
+		result := Moved
+		for result == Moved {
+			result = receiver.Read()
+		}
+		if result != Done || *to != *from {
+			t.Fatalf("with %d pieces from the sender, the result is %d, or the bytes differ", helps, result)
+		}
+		clear(to[:])
+		sender.Help()
+		if sender.Helping() || slices.Max(to[:]) != 0 {
+			t.Fatal("the sender has written to a closed copy")
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+func TestEveryLinkDeliversEverySizeInOrder(t *testing.T) {
+	for _, receivesFirst := range []bool{true, false} {
+		onEveryLink(t, func(t *testing.T, j *job) {
+			from, to := j.ranks[0], j.ranks[1]
+			var outs, ins [][]byte
+			var requests []*Request
+			for i := range 4 * len(sizes) {
+				outs, ins = append(outs, from.bytes(sizes[i%len(sizes)], i+1)), append(ins, to.bytes(sizes[i%len(sizes)], 0))
+				requests = append(requests, from.start(Mode(i/len(sizes)%2), 0, outs[i]))
+			}
+			if !receivesFirst {
+				j.poll(100)
+			}
+			for _, in := range ins {
+				requests = append(requests, to.start(Receive, 0, in))
+			}
+			j.finish(requests...)
+			if !slices.EqualFunc(outs, ins, bytes.Equal) {
+				t.Error("the bytes differ")
+			}
+			from.checkIdle(t, len(outs))
+			to.checkIdle(t, len(ins))
+		})
+	}
+}
+
+func TestCreditsBoundWhatIsStoredAndComeBack(t *testing.T) {
+	onEveryLink(t, func(t *testing.T, j *job) {
+		from, to := j.ranks[0], j.ranks[1]
+		message, eager := from.bytes(4096, 1), 0
+		for range 3 {
+			var sends []*Request
+			for range 1000 {
+				sends = append(sends, from.start(Standard, 0, message))
+			}
+			j.poll(1000)
+			eager = slices.IndexFunc(sends, func(r *Request) bool { return !r.Done() })
+			if stored := eager * len(message); stored > from.creditLimit || stored < from.creditLimit/2 {
+				t.Fatalf("%d bytes were sent eagerly, with credits for %d", stored, from.creditLimit)
+			}
+			for range sends {
+				j.finish(to.start(Receive, 0, to.bytes(4096, 0)))
+			}
+			j.finish(sends...)
+		}
+	})
+}
+
+func TestCancelledSendIsNeverReceived(t *testing.T) {
+	for name, cancel := range map[string]func(*Engine, *Request){
+		"cancel":          (*Engine).Cancel,
+		"ask":             (*Engine).AskToCancel,
+		"ask then cancel": func(e *Engine, r *Request) { e.AskToCancel(r); e.Cancel(r) },
+	} {
+		onEveryLink(t, func(t *testing.T, j *job) {
+			from, to := j.ranks[0], j.ranks[1]
+			first := from.start(Synchronous, 0, from.bytes(100, 1))
+			cancel(from.Engine, first)
+			j.finish(first)
+			cancelled := first.Status.Cancelled
+			from.Free(first)
+			out, in := from.bytes(100, 2), to.bytes(100, 0)
+			second := from.start(Synchronous, 0, out)
+			j.finish(second, to.start(Receive, 0, in))
+			if !cancelled || second.Status.Cancelled || !bytes.Equal(in, out) {
+				t.Errorf("%s: the wrong send was cancelled", name)
+			}
+			from.checkIdle(t, 1)
+		})
+	}
+}
+
+func TestOnlyHostMemoryGoesBySingleCopy(t *testing.T) {
+	j := newJob(t, "cma")
+	from, to := j.ranks[0], j.ranks[1]
+	for kind, want := range map[buffer.Kind]phase{buffer.Host: readingCMA, buffer.Managed: awaitingData} {
+		out, in := from.bytes(3<<20, 1), to.bytes(3<<20, 0)
+		transfer := from.transfer(Standard, 0, out)
+		transfer.Buffer = transfer.Buffer.In(kind)
+		send, receive := from.Begin(from.comm, transfer), to.start(Receive, 0, in)
+		to.Advance()
+		if receive.phase != want && to.link(0).cma.Usable() {
+			t.Errorf("memory of kind %d is received in phase %d", kind, receive.phase)
+		}
+		j.finish(send, receive)
+		if !bytes.Equal(in, out) {
+			t.Errorf("memory of kind %d arrives changed", kind)
+		}
+	}
+}
+
+// Whatever comes from the network, the engine stays within the buffers of its receives.
+func FuzzPackets(f *testing.F) {
+	sizes := []int{8, 41, 3000, 5000}
+	j := newJob(f, "unconnected")
+	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer unix.Close(sockets[0])
+	defer unix.Close(sockets[1])
+	for tag, size := range sizes {
+		j.ranks[0].start(Mode(tag/3), tag, j.ranks[0].bytes(size, 1))
+	}
+	j.ranks[0].Net.UseSocket(1, sockets[0])
+	j.ranks[0].link(1).handleCTS(&packet.CTSBody{Size: 5000, SendID: 4, ReceiveID: 4})
+	j.ranks[0].Advance()
+	seed := make([]byte, 1<<16)
+	n, err := unix.Read(sockets[1], seed)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed[:n], uint16(100))
+	f.Fuzz(func(t *testing.T, stream []byte, step uint16) {
+		k := newJob(t, "unconnected").ranks[1]
+		var guards [][]byte
+		for tag, size := range sizes {
+			all := k.bytes(size+128, 0)
+			k.start(Receive, tag, all[64:][:size])
+			guards = append(guards, all[:64], all[64+size:])
+		}
+		k.start(Synchronous, 0, k.bytes(100, 1))
+		inbox := k.bytes(int(step)+1, 0)
+		for piece := range slices.Chunk(stream, len(inbox)) {
+			k.link(0).conn.Ptr().Feed(raw.Addr(&inbox[0]), copy(inbox, piece))
+			k.Net.handleInput(k.link(0))
+		}
+		k.Advance()
+		if slices.Max(slices.Concat(guards...)) != 0 {
+			t.Error("a write beyond a buffer")
+		}
+	})
+}

@@ -1,0 +1,33 @@
+package node
+
+import "testing"
+
+func TestBacksOffOnlyIfYieldsTakeMostOfTheTime(t *testing.T) {
+	const slice = 5 * MinTimeSlice
+	for name, c := range map[string]struct {
+		between           uint64
+		oneWait, backsOff bool
+	}{
+		"another job has the CPU": {between: slice / 100, backsOff: true},
+		"hiccups":                 {between: 10 * slice},
+		"a rank computes":         {oneWait: true},
+	} {
+		var b backoff
+		now := uint64(1e12)
+		for i := range backoffAfter {
+			now += c.between + slice
+			b.countLoss(now, slice, i == 0 || !c.oneWait)
+		}
+		if backsOff := b.until > now; backsOff != c.backsOff {
+			t.Errorf("%s: backing off is %t", name, backsOff)
+		}
+	}
+}
+
+func TestOneLossRenewsABackoff(t *testing.T) {
+	b := backoff{streak: backoffAfter, lastEnd: 1e12, until: 1e12}
+	b.countLoss(1e12+2*MinTimeSlice, 2*MinTimeSlice, true)
+	if b.until != 1e12+2*MinTimeSlice*(1+backoffFactor) {
+		t.Errorf("got %+v", b)
+	}
+}

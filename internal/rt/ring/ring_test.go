@@ -1,0 +1,102 @@
+package ring
+
+import (
+	"bytes"
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/layout"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/node/nodetest"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+func TestHeaderIsOneCacheLine(t *testing.T) {
+	if packet.HeaderSize != cpu.CacheLine {
+		t.Fatalf("a header has %d bytes", packet.HeaderSize)
+	}
+}
+
+func open(t nodetest.T) (from, to *Pair) {
+	nodes, memory := nodetest.Pair(t), nodetest.Arena(t)
+	from, to = nodetest.Mapped[Pair](t), nodetest.Mapped[Pair](t)
+	for i, p := range []*Pair{from, to} {
+		nodes[i].Rings = layout.Ring{Slots: 64, Data: 4 * EagerLimit}
+		p.Open(nodes[i], 1-i, memory)
+		t.Cleanup(p.Close)
+	}
+	return from, to
+}
+
+// The ring starts just short of where its sequence numbers wrap, as after hours of traffic.
+func TestRingKeepsBytesAndNeverJams(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		from, to := open(t)
+		for from.out.next = math.MaxUint32 - 100; from.out.next != math.MaxUint32-20; {
+			from.out.publish(from.out.slot())
+		}
+		from.out.slotsRead, to.in.next = from.out.next, from.out.next
+		to.in.report()
+
+		var inFlight [][]byte
+		read := func() {
+			h := to.Peek()
+			if h == nil || !bytes.Equal(raw.Bytes(to.Payload(h), h.Length()), inFlight[0]) {
+				t.Fatal("a packet is missing or wrong")
+			}
+			inFlight = inFlight[1:]
+			to.Consume(h)
+		}
+		source := nodetest.Mapped[[EagerLimit]byte](t)
+		for i, n := range rapid.SliceOfN(rapid.IntRange(-1, EagerLimit), 100, 300).Draw(t, "lengths") {
+			if n < 0 {
+				for len(inFlight) > 0 {
+					read()
+				}
+				if to.Peek() != nil {
+					t.Fatal("an empty ring shows a packet")
+				}
+				continue
+			}
+			message := bytes.Repeat([]byte{byte(i + 1)}, n)
+			b := buffer.Bytes(raw.Addr(source), copy(source[:], message))
+			for !from.SendEager(match.Key{}, &b) {
+				if len(inFlight) == 0 {
+					t.Fatalf("an empty ring has no room for %d bytes", n)
+				}
+				read()
+			}
+			inFlight = append(inFlight, message)
+
+			// No prefetch may touch what is in flight.
+			from.PrefetchReply()
+			from.idleFrom, from.idleEnd = from.out.position, from.out.position+from.out.dataMask
+			for more := true; more; {
+				more = from.PrefetchIdle()
+			}
+		}
+	})
+}
+
+func TestWriterSetsThePendingBitOnlyOfAnUnpolledRing(t *testing.T) {
+	from, to := open(t)
+	reader := to.node.Ptr()
+	to.StartPolling()
+	from.Commit(from.Reserve(packet.FIN))
+	if reader.AnyPending() || to.StopPolling() {
+		t.Fatal("a polled ring has set its bit, or was dropped with a packet in it")
+	}
+	to.Consume(to.Peek())
+	if !to.StopPolling() {
+		t.Fatal("an empty ring cannot be dropped")
+	}
+	from.Commit(from.Reserve(packet.FIN))
+	if !reader.AnyPending() {
+		t.Error("an unpolled ring has not set its bit")
+	}
+}
