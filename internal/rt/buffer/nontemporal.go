@@ -67,7 +67,7 @@ func (p *StorePolicy) copy(dst, src uintptr, n int) {
 		dst, src, n = dst+uintptr(tried), src+uintptr(tried), n-tried
 	}
 	if p.nonTemporal && n >= 2*cpu.CacheLine {
-		cpu.CopyAround(dst, src, n)
+		cpu.CopyNonTemporal(dst, src, n)
 	} else {
 		cpu.Copy(dst, src, n)
 	}
@@ -75,14 +75,14 @@ func (p *StorePolicy) copy(dst, src uintptr, n int) {
 
 // trial writes n bytes in each way.
 func (p *StorePolicy) trial(dst, src uintptr, n int) {
-	cpu.Fetch(src, 2*n/cpu.CacheLine)
-	cpu.Settle()
+	cpu.Prefetch(src, 2*n/cpu.CacheLine)
+	cpu.Fence()
 	began := cpu.Ticks()
 	cpu.Copy(dst, src, n)
-	cpu.Settle()
+	cpu.Fence()
 	between := cpu.Ticks()
-	cpu.CopyAround(dst+uintptr(n), src+uintptr(n), n)
-	cpu.Settle()
+	cpu.CopyNonTemporal(dst+uintptr(n), src+uintptr(n), n)
+	cpu.Fence()
 	// Non-temporal stores slow the reader, so they must be three times as fast; or twice
 	// in the shortest trial, where the wait for memory counts for more.
 	p.record((between-began)*trialSize > (cpu.Ticks()-between)*uint64(trialSize+2*n))

@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-var halvesCode, aroundCode uintptr
+var halvesCode, nonTemporalCode uintptr
 
 // longCopy is where the gain begins. The routine needs at least 256 bytes.
 const longCopy = 8 << 10
@@ -23,13 +23,13 @@ func Copy(dst, src uintptr, n int) {
 	Call(&halvesCode, dst, src, uintptr(n), 0)
 }
 
-// CopyAround is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
+// CopyNonTemporal is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
 //
 //go:noinline
-func CopyAround(dst, src uintptr, n int) {
+func CopyNonTemporal(dst, src uintptr, n int) {
 	if !cpu.X86.HasAVX2 {
 		raw.Copy(dst, src, n)
 		return
 	}
-	Call(&aroundCode, dst, src, uintptr(n), 0)
+	Call(&nonTemporalCode, dst, src, uintptr(n), 0)
 }

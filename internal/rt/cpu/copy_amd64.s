@@ -43,8 +43,8 @@ copying:
 DATA ·halvesCode+0(SB)/8, $copy_halves<>(SB)
 GLOBL ·halvesCode(SB), RODATA, $8
 
-// It copies CX bytes from BX to AX: the ends, and then the whole lines of AX with stores that go round the caches.
-TEXT copy_around<>(SB), NOSPLIT|NOFRAME, $0-0
+// It copies CX bytes from BX to AX: the ends, and then the whole lines of AX with non-temporal stores.
+TEXT copy_non_temporal<>(SB), NOSPLIT|NOFRAME, $0-0
 	LEAQ  (AX)(CX*1), DX
 	TESTQ $63, DX
 	JZ    head
@@ -73,5 +73,5 @@ line:
 	VZEROUPPER
 	RET
 
-DATA ·aroundCode+0(SB)/8, $copy_around<>(SB)
-GLOBL ·aroundCode(SB), RODATA, $8
+DATA ·nonTemporalCode+0(SB)/8, $copy_non_temporal<>(SB)
+GLOBL ·nonTemporalCode(SB), RODATA, $8

@@ -12,7 +12,7 @@ var from, to = make([]byte, 40<<10), make([]byte, 40<<10)
 
 func TestCopyTouchesOnlyItsRange(t *testing.T) { checkCopy(t, Copy, 0, 8<<10-2, 32<<10) }
 
-func TestCopyAroundTouchesOnlyItsRange(t *testing.T) { checkCopy(t, CopyAround, 128, 4<<10) }
+func TestCopyAroundTouchesOnlyItsRange(t *testing.T) { checkCopy(t, CopyNonTemporal, 128, 4<<10) }
 
 func checkCopy(t *testing.T, routine func(dst, src uintptr, n int), sizes ...int) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(from) // it never fails

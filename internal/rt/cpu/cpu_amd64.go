@@ -1,7 +1,7 @@
 package cpu
 
 // These words hold the addresses of the assembly routines, for Call.
-var pauseCode, fetchCode, ownCode, ticksCode, settleCode, numberCode uintptr
+var pauseCode, prefetchCode, prefetchWriteCode, ticksCode, fenceCode, numberCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
@@ -10,18 +10,18 @@ func Pause() {
 	Call(&pauseCode, 0, 0, 0, 0)
 }
 
-// Fetch starts to fetch n > 0 cache lines that the caller is about to read.
+// Prefetch starts to fetch n > 0 cache lines that the caller is about to read.
 //
 //go:noinline
-func Fetch(addr uintptr, n int) {
-	Call(&fetchCode, addr, uintptr(n), 0, 0)
+func Prefetch(addr uintptr, n int) {
+	Call(&prefetchCode, addr, uintptr(n), 0, 0)
 }
 
-// Own starts to fetch n > 0 cache lines that the caller is about to write.
+// PrefetchForWrite starts to fetch n > 0 cache lines that the caller is about to write.
 //
 //go:noinline
-func Own(addr uintptr, n int) {
-	Call(&ownCode, addr, uintptr(n), 0, 0)
+func PrefetchForWrite(addr uintptr, n int) {
+	Call(&prefetchWriteCode, addr, uintptr(n), 0, 0)
 }
 
 // Ticks returns a count that grows by two or three every nanosecond, the same in all processes.
@@ -31,11 +31,11 @@ func Ticks() uint64 {
 	return uint64(Call(&ticksCode, 0, 0, 0, 0))
 }
 
-// Settle waits until the caller's stores have been made, so that Ticks can time them.
+// Fence waits until the caller's stores have been made, so that Ticks can time them.
 //
 //go:noinline
-func Settle() {
-	Call(&settleCode, 0, 0, 0, 0)
+func Fence() {
+	Call(&fenceCode, 0, 0, 0, 0)
 }
 
 // Some virtual machines hide the instruction.

@@ -7,7 +7,7 @@ TEXT pause<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·pauseCode+0(SB)/8, $pause<>(SB)
 GLOBL ·pauseCode(SB), RODATA, $8
 
-TEXT fetch<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT prefetch<>(SB), NOSPLIT|NOFRAME, $0-0
 line:
 	PREFETCHT0 (AX)
 	ADDQ       $64, AX
@@ -15,10 +15,10 @@ line:
 	JNZ        line
 	RET
 
-DATA ·fetchCode+0(SB)/8, $fetch<>(SB)
-GLOBL ·fetchCode(SB), RODATA, $8
+DATA ·prefetchCode+0(SB)/8, $prefetch<>(SB)
+GLOBL ·prefetchCode(SB), RODATA, $8
 
-TEXT own<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT prefetchWrite<>(SB), NOSPLIT|NOFRAME, $0-0
 line:
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
 	ADDQ $64, AX
@@ -26,8 +26,8 @@ line:
 	JNZ  line
 	RET
 
-DATA ·ownCode+0(SB)/8, $own<>(SB)
-GLOBL ·ownCode(SB), RODATA, $8
+DATA ·prefetchWriteCode+0(SB)/8, $prefetchWrite<>(SB)
+GLOBL ·prefetchWriteCode(SB), RODATA, $8
 
 TEXT ticks<>(SB), NOSPLIT|NOFRAME, $0-0
 	RDTSC
@@ -38,13 +38,13 @@ TEXT ticks<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·ticksCode+0(SB)/8, $ticks<>(SB)
 GLOBL ·ticksCode(SB), RODATA, $8
 
-TEXT settle<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT fence<>(SB), NOSPLIT|NOFRAME, $0-0
 	MFENCE
 	LFENCE
 	RET
 
-DATA ·settleCode+0(SB)/8, $settle<>(SB)
-GLOBL ·settleCode(SB), RODATA, $8
+DATA ·fenceCode+0(SB)/8, $fence<>(SB)
+GLOBL ·fenceCode(SB), RODATA, $8
 
 // Linux keeps it in the low 12 bits of the register that RDTSCP reads beside the time.
 TEXT number<>(SB), NOSPLIT|NOFRAME, $0-0

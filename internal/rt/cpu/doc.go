@@ -1,5 +1,5 @@
 // Package cpu holds the few instructions that Go cannot express, in a form that
-// the engine's dialect may call.
+// restricted Go may call.
 package cpu
 
 // Unnumbered is what Number returns on a machine that hides it.

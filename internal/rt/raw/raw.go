@@ -1,5 +1,5 @@
 // Package raw reaches memory by address. Addresses are plain integers, so that
-// code in the engine's dialect can store them without a write barrier. Whoever
+// restricted Go can store them without a write barrier. Whoever
 // makes an address keeps its memory alive and in place.
 package raw
 

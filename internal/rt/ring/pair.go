@@ -61,7 +61,7 @@ func (p *Pair) Commit(h *packet.Header) {
 		p.node.Ptr().Wake(peer)
 	}
 	if slot := p.out.freeSlot(slotsAhead); slot != 0 {
-		cpu.Own(slot, 1)
+		cpu.PrefetchForWrite(slot, 1)
 	}
 	if p.out.next%cpu.PrefetchBatch == 0 {
 		p.prefetchBurst()

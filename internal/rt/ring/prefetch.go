@@ -34,7 +34,7 @@ func (p *Pair) prefetchBurst() {
 	if w := &p.out; p.in.next-p.received < 2 && w.freeSlot(2*batch-1) != 0 {
 		cpu.PrefetchByStore(w.freeSlot(batch), batch)
 		if later := w.freeSlot(2 * batch); later != 0 {
-			cpu.Own(later, batch)
+			cpu.PrefetchForWrite(later, batch)
 		}
 	}
 	p.received = p.in.next
@@ -60,7 +60,7 @@ func (p *Pair) prefetchData() {
 	w := &p.out
 	n := min(uint64(p.lastEager), w.dataSize()-w.position&w.dataMask)
 	if w.position+n-w.dataRead <= w.dataSize() && p.stores.Cached(p.lastEager) {
-		cpu.Own(w.address(w.position), int(n/cpu.CacheLine))
+		cpu.PrefetchForWrite(w.address(w.position), int(n/cpu.CacheLine))
 		cpu.PrefetchByStore(w.address(w.position), int(n/cpu.CacheLine))
 	}
 }

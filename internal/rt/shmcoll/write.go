@@ -95,7 +95,7 @@ func (v *View) Publish(round uint8, item int, synchronizes bool) {
 	}
 	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if later := v.freePost(number + postsAhead); later != 0 {
-		cpu.Own(later, 1)
+		cpu.PrefetchForWrite(later, 1)
 	}
 	if number%cpu.PrefetchBatch == 0 {
 		v.prefetchBurst(number)
@@ -115,7 +115,7 @@ func (v *View) prefetchBurst(number uint64) {
 	if v.freePost(number+2*batch-1) != 0 {
 		cpu.PrefetchByStore(v.freePost(number+batch), batch)
 		if later := v.freePost(number + 2*batch); later != 0 {
-			cpu.Own(later, batch)
+			cpu.PrefetchForWrite(later, batch)
 		}
 	}
 }
