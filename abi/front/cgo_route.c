@@ -29,7 +29,7 @@ static void after_fork(void)
 static int call_in_forked_child(struct frame *frame)
 {
 	/* A child that calls exit runs its parent's atexit functions. */
-	if (frame->function == finalize_function || (shared.queries && call_direct(frame, shared.queries)))
+	if (frame->function == finalize_function || (shared.query && call_direct(frame, shared.query)))
 		return MPI_SUCCESS;
 	end_process(MPI_ERR_OTHER, "a child made by fork called MPI",
 		    "it may only ask local things, such as its parent's rank; for anything else, call exec first");
@@ -44,8 +44,7 @@ static int call_in_signal_handler(struct frame *frame)
 		print_error("MPI_Finalize does nothing", "a signal handler has interrupted another MPI call");
 		return MPI_SUCCESS;
 	}
-	/* The queries take every thread for the main one. */
-	if (frame->function != is_thread_main_function && shared.queries && call_direct(frame, shared.queries))
+	if (shared.query && call_direct(frame, shared.query))
 		return MPI_SUCCESS;
 	end_job(MPI_ERR_OTHER, "a signal handler called MPI, or jumped out of an MPI call",
 		"MPI does not allow that while a call is in progress: set a flag in the handler, and act on it when the call returns");

@@ -6,7 +6,6 @@
 #pragma GCC visibility push(default)
 
 const uint16_t finalize_function = 2 + 1;
-const uint16_t is_thread_main_function = 7 + 1;
 
 int PMPI_Init(int *argc, char ***argv)
 {

@@ -20,12 +20,14 @@ struct frame {
 enum { FIRST_CALL = 0 }; /* the function number of each thread's first call into Go */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
+typedef const void *go_func; /* a Go func value, for call_direct */
 struct callback;
 typedef int adapt_function(uintptr_t tagged, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
 
 /* The state that the front shares with the core. The Go type handle.Shared explains each field. */
 struct shared {
-	const void *direct, *queries; /* tables of Go functions for call_direct, or NULL */
+	const go_func *direct; /* by function number */
+	go_func query;
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
 	int32_t last_code, max_info_key; /* as the front's mpi.h has them */

@@ -22,7 +22,7 @@ extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_c
 
 extern struct shared shared;
 #define SHARED_DEFAULTS .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
-extern const uint16_t finalize_function, is_thread_main_function; /* the numbers of those calls */
+extern const uint16_t finalize_function; /* the function number of MPI_Finalize */
 
 /* Declares a frame, and sets only the fields that every call reads. */
 #define FRAME(number, width)     \
@@ -45,27 +45,27 @@ int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, 
 void call_back(struct callback *callback);
 struct frame *current_call(void);
 
-/* unwind.c: call_direct runs the table's Go function for the frame, on this stack, and reports whether that has made the call. */
-bool call_direct(struct frame *frame, const void *table);
+/* unwind.c: call_direct runs a Go function for the frame, on this stack, and reports whether that has made the call. */
+bool call_direct(struct frame *frame, go_func function);
 void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor);
 void call_from_anchor(struct callback *callback, void (*run)(struct callback *), void *anchor);
 extern const void *const go_stack_return, *const go_scheduler_return;
 
 static inline int try_direct(struct frame *frame)
 {
-	const void *direct = LOAD(shared.direct);
-	if (__builtin_expect(direct && call_direct(frame, direct), 1))
+	const go_func *direct = LOAD(shared.direct);
+	if (__builtin_expect(direct && call_direct(frame, direct[frame->function]), 1))
 		return MPI_SUCCESS;
 	return call_through_cgo(frame);
 }
 
 static inline int try_direct_reduction(struct frame *frame)
 {
-	const void *direct = LOAD(shared.direct);
+	const go_func *direct = LOAD(shared.direct);
 	if (!direct)
 		return call_through_cgo(frame);
 	float_mode mode = mask_traps();
-	bool made = call_direct(frame, direct);
+	bool made = call_direct(frame, direct[frame->function]);
 	restore_traps(mode);
 	return made ? MPI_SUCCESS : call_through_cgo(frame);
 }

@@ -40,8 +40,7 @@ __asm__(
 	"	lea no_goroutine(%rip), %r14\n"
 	"	xorps %xmm15, %xmm15\n"
 	"	mov %rdi, %rax\n"
-	"	movzwl (%rdi), %ecx\n"
-	"	mov (%rsi,%rcx,8), %rdx\n"
+	"	mov %rsi, %rdx\n"
 	"	call *(%rdx)\n"
 	"	restore_registers\n"
 	"	ret\n"
@@ -94,9 +93,9 @@ const void *const go_stack_return = __morestack + 1, *const go_scheduler_return 
 const void *const go_stack_return = NULL, *const go_scheduler_return = NULL;
 
 /* The core offers no direct calls here. */
-bool call_direct(struct frame *frame, const void *table)
+bool call_direct(struct frame *frame, go_func function)
 {
-	(void)frame, (void)table;
+	(void)frame, (void)function;
 	return false;
 }
 

@@ -76,7 +76,7 @@ func (f Function) Suffixes() []string {
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
 	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)$`)
-	flags           = []string{"direct", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol", "writes"}
+	flags           = []string{"direct", "query", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol", "writes"}
 )
 
 // Functions parses the tables of functions.

@@ -71,7 +71,7 @@ func firstCall(libc program.Library, frame *handle.Frame) {
 	setUp.Do(func() {
 		program.Attach(raw.At[handle.Shared](shared), libc)
 		handle.Predefine()
-		program.Front.Queries.Store(direct.Queries())
+		program.Front.Query.Store(direct.Query())
 		userErrors.last = lastCode()
 		lastUsedCode.Word = lastCode()
 	})

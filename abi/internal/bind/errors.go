@@ -24,6 +24,11 @@ var messages struct {
 	}
 }
 
+// name returns the name that the program has called.
+func (c *call) name() string {
+	return c.BaseName() + [...]string{handle.Large: "_c", handle.X: "_x", handle.Fortran: ""}[c.Form]
+}
+
 // code returns a new error code for err.
 func (c *call) code(err error) int32 {
 	if given, ok := errors.AsType[literalCode](err); ok {
@@ -34,7 +39,7 @@ func (c *call) code(err error) int32 {
 	messages.serial = messages.serial%(lastCode()>>classBits) + 1
 	m := &messages.recent[messages.serial%len(messages.recent)]
 	m.code = messages.serial<<classBits | int(fault.ClassOf(err))
-	m.text = c.Name() + ": " + err.Error()
+	m.text = c.name() + ": " + err.Error()
 	return int32(m.code)
 }
 

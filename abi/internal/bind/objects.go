@@ -2,7 +2,6 @@ package bind
 
 import (
 	"cmp"
-	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
@@ -98,6 +97,7 @@ func (c *call) addComm(comm *handle.Comm) int {
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
 	comm.Session = c.origin
+	comm.IsInter = comm.Inter()
 	_ = c.CommSetInfo(comm, c.hints) // it ignores invalid hints
 	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
 	mpit.Raise(mpit.CommCreated, comm.Size(), comm.Rank)
@@ -178,30 +178,22 @@ func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind,
 func (c *call) newOp(op *handle.Op) int { return add(c, &handle.Ops, &opKind, op).Word() }
 func (c *call) freeOp(a arg) int        { return remove(&handle.Ops, &opKind, a) }
 
-// groupOrigins has the session of each group that comes from one, by the group's handle.
-var groupOrigins sync.Map
-
 func (c *call) group(a arg) *group.Group {
-	if s, ok := groupOrigins.Load(a.handle()); ok && c.origin == nil && !a.ignored {
-		c.origin = s.(*core.Session)
+	g := lookup(c, &handle.Groups, &groupKind, a)
+	if g == nil {
+		return nil
 	}
-	return lookup(c, &handle.Groups, &groupKind, a)
+	c.origin = cmp.Or(c.origin, g.Session)
+	return g.Group
 }
 
-func (c *call) freeGroup(a arg) int {
-	groupOrigins.Delete(a.handle())
-	return remove(&handle.Groups, &groupKind, a)
-}
+func (c *call) freeGroup(a arg) int { return remove(&handle.Groups, &groupKind, a) }
 
 func (c *call) newGroup(g *group.Group) int {
 	if g == group.Empty {
 		return handle.MPI_GROUP_EMPTY
 	}
-	h := add(c, &handle.Groups, &groupKind, g)
-	if c.origin != nil {
-		groupOrigins.Store(h, c.origin)
-	}
-	return h.Word()
+	return add(c, &handle.Groups, &groupKind, &handle.Group{Group: g, Session: c.origin, Size: g.Size(), Rank: g.Rank(process().Peer())}).Word()
 }
 
 func (c *call) session(a arg) *handle.Session {

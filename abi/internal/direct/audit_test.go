@@ -1,11 +1,16 @@
 package direct
 
 import (
+	"cmp"
 	"context"
+	"debug/dwarf"
+	"debug/elf"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -34,8 +39,54 @@ var (
 	jumpTable      = regexp.MustCompile(`^jmp +\*\(%\w+,%\w+,8\)$`)
 )
 
+// restrictedFile matches the source files, of this module, that may have code that a direct call reaches, unless they end in _go.go.
+var restrictedFile = regexp.MustCompile(`^` + module + `(internal/rt|abi/internal/(direct|handle))/`)
+
 // program holds the instructions of each function.
-type program map[string][]string
+type program map[string][]instruction
+
+type instruction struct {
+	text string
+	file string // the source file of the innermost function, if others were inlined
+}
+
+// lineEntry says from which source file the instructions come, from an address on.
+type lineEntry struct {
+	address uint64
+	file    string
+}
+
+// lineTable reads a library's debug information, and sorts it by address.
+func lineTable(t *testing.T, path string) (table []lineEntry) {
+	library, err := elf.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer library.Close()
+	data, err := library.DWARF()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for units := data.Reader(); ; units.SkipChildren() {
+		unit, err := units.Next()
+		if err != nil {
+			t.Fatal(err)
+		} else if unit == nil {
+			break
+		}
+		lines, err := data.LineReader(unit)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := (dwarf.LineEntry{}); lines != nil && lines.Next(&line) == nil; {
+			if !line.EndSequence && line.File != nil {
+				table = append(table, lineEntry{line.Address, strings.TrimPrefix(line.File.Name, "./")})
+			}
+		}
+	}
+	slices.SortStableFunc(table, func(a, b lineEntry) int { return cmp.Compare(a.address, b.address) })
+	return table
+}
 
 // disassemble builds a package as the core is built. Go's own objdump misreads AVX.
 func disassemble(t *testing.T, pkg string) program {
@@ -55,10 +106,16 @@ func disassemble(t *testing.T, pkg string) program {
 	if err != nil {
 		t.Fatalf("objdump, from GNU binutils: %v", err)
 	}
-	p, name := program{}, ""
+	p := program{}
+	table := lineTable(t, file)
+	var name, source string
 	for line := range strings.SplitSeq(string(listing), "\n") {
-		if _, instruction, ok := strings.Cut(line, ":\t"); ok {
-			p[name] = append(p[name], instruction)
+		if at, text, ok := strings.Cut(line, ":\t"); ok {
+			address, _ := strconv.ParseUint(strings.TrimSpace(at), 16, 64)
+			for ; len(table) > 0 && table[0].address <= address; table = table[1:] {
+				source = table[0].file
+			}
+			p[name] = append(p[name], instruction{text, source})
 		} else if m := functionHeader.FindStringSubmatch(line); m != nil {
 			name = m[1]
 		}
@@ -80,12 +137,20 @@ func (p program) audit(entry string) (violations []string, reached map[string]bo
 			violations = append(violations, "a call that restricted Go may not make:"+path)
 			return
 		}
-		for _, instruction := range p[name] {
+		misplaced := ""
+		for _, i := range p[name] {
+			if strings.HasPrefix(i.file, module) && (!restrictedFile.MatchString(i.file) || strings.HasSuffix(i.file, "_go.go")) {
+				misplaced = i.file
+			}
+			instruction := i.text
 			if m := branch.FindStringSubmatch(instruction); m != nil {
 				visit(m[1], path)
 			} else if why := forbidden(name, instruction); why != "" {
 				violations = append(violations, fmt.Sprintf("%s (%s):%s", why, instruction, path))
 			}
+		}
+		if misplaced != "" {
+			violations = append(violations, "code from "+misplaced+", which is not a file of restricted Go:"+path)
 		}
 	}
 	visit(entry, "")
@@ -123,7 +188,8 @@ func (p program) checkRoutines(t *testing.T) {
 			continue
 		}
 		dirty := false
-		for _, instruction := range instructions {
+		for _, i := range instructions {
+			instruction := i.text
 			dirty = wide.MatchString(instruction) || dirty && !strings.HasPrefix(instruction, "vzeroupper")
 			m := branch.FindStringSubmatch(instruction)
 			if reserved.MatchString(instruction) || m != nil && m[1] != name || dirty && strings.HasPrefix(instruction, "ret") {
@@ -137,8 +203,9 @@ func TestDirectCallsAreRestrictedGo(t *testing.T) {
 	p := disassemble(t, module+"abi/core")
 	p.checkRoutines(t)
 	violations, reached := p.audit(module + "abi/internal/direct.profiledCall") // which calls call
-	for _, b := range violations {
-		t.Error(b)
+	inQueries, _ := p.audit(module + "abi/internal/direct.query")
+	for _, violation := range append(violations, inQueries...) {
+		t.Error(violation)
 	}
 	for _, deep := range []string{"internal/rt/engine.(*run).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause"} {
 		if !reached[module+deep] {
@@ -157,7 +224,7 @@ func TestAuditCatchesPlantedFaults(t *testing.T) {
 	}
 	for _, fault := range []string{
 		"Allocates", "StoresPointer", "ReadsMap", "CallsInterface", "CallsClosure", "Defers", "Appends", "Locks", "CallsAssembly", "Hidden",
-		"CallsAddress",
+		"CallsAddress", "InGoFile", "InlinesGoFile", "InlinesOtherPackage",
 	} {
 		if p[planted+fault] == nil {
 			t.Errorf("%s is not in the program", fault)

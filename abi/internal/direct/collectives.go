@@ -9,126 +9,142 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-func plainCollective(f *handle.Frame) bool {
-	if taken, made := brief(f); taken {
-		return made
-	}
-	return withLock(f)
-}
+// Each collective is first tried as an inline collective, and then with a plan that an earlier call has cached.
 
-// brief makes a short collective of a plain datatype without describing it. It
-// reports whether it has taken the call, and if so, whether that has been made.
-func brief(f *handle.Frame) (taken, made bool) {
-	a := &f.Args
-	var b engine.InlineCall
-	var word int
-	b.Kind, b.Root, word = identify(f)
-	count, datatype := a[1], a[2]
-	b.Send, b.Recv, b.Caller = uintptr(a[0]), uintptr(a[3]), f.Caller
-	switch {
-	case b.Kind == plan.Barrier:
-		count, datatype = 0, handle.MPI_BYTE
-	case b.Kind == plan.Bcast:
-		b.Send, b.Recv = 0, b.Send
-	case b.Kind.Reduces():
-		count, datatype, b.Recv = a[2], a[3], uintptr(a[1])
-		op, t := handle.Ops.Lookup(handle.Handle(a[4])), handle.Committed(handle.Handle(datatype))
-		if op == nil || t == nil || op.Predefined == 0 {
-			return false, false
-		}
-		b.Kernel = reduce.For(op.Predefined, t)
-		if b.Kernel == 0 {
-			return false, false
-		}
-	case a[4] != count || a[5] != datatype || b.Send == buffer.InPlace && b.Kind == plan.Scatter:
+// tryInline runs a collective of a few elements of a predefined datatype on bare addresses.
+// If started is false, nothing has changed. Otherwise done is the result of the direct call.
+func tryInline(h *handle.Header, comm handle.Handle, call *engine.InlineCall, datatype handle.Handle) (started, done bool) {
+	c, size := lookupComm(comm), handle.PlainSize(datatype)
+	if c == nil || size == 0 || !isSmall(call.Count) {
 		return false, false
 	}
-	c, size := comm(word), handle.PlainSize(handle.Handle(datatype))
-	if c == nil || size == 0 || uint(count) >= 1<<32 {
-		return false, false
-	}
-	b.Item, b.Count = count*size, count
-	e := handle.Process.Load().Engine
-	e.Lock()
-	r, taken := e.StartInline(c, &b)
-	made = r == nil || block(e, f, r, nil)
-	e.Unlock()
-	return taken, made
+	call.Item = call.Count * size
+	call.Caller = h.Caller
+	e := lock()
+	r, started := e.StartInline(c, call)
+	return started, unlock(e, r == nil || block(e, h, r, nil))
 }
 
-// collective runs a collective whose plan an earlier call has left in the cache.
-func collective(e *engine.Engine, f *handle.Frame) bool {
-	a := &f.Args
-	kind, root, word := identify(f)
-	args := engine.Arguments{Kind: kind, Root: root, Caller: f.Caller}
-	switch {
-	case kind == plan.Barrier:
-	case kind == plan.Bcast:
-		args.Recv = region(a[0], a[1], a[2])
-	case !kind.Reduces():
-		args.Send, args.Recv = region(a[0], a[1], a[2]), region(a[3], a[4], a[5])
-	default:
-		op := handle.Ops.Lookup(handle.Handle(a[4]))
-		args.Send = region(a[0], a[2], a[3])
-		if op == nil || op.Predefined == 0 || args.Send.Type == nil {
-			return false
-		}
-		args.Recv, args.Op = args.Send, op.Predefined
-		args.Recv.Addr = uintptr(a[1])
-	}
+// runCachedPlan runs a collective if its arguments are valid and the communicator has a plan for them.
+func runCachedPlan(h *handle.Header, comm handle.Handle, args *engine.Arguments) bool {
 	var call engine.Collective
-	c := comm(word)
-	if c == nil || c.Describe(&args, &call) != engine.ArgumentsOK {
-		return false
+	args.Caller = h.Caller
+	c := lookupComm(comm)
+	e := lock()
+	if c == nil || c.Describe(args, &call) != engine.ArgumentsOK {
+		return unlock(e, false)
 	}
 	steps := c.CachedPlan(&call)
-	return steps != nil && block(e, f, e.StartCollective(c, steps, &call), nil)
+	return unlock(e, steps != nil && block(e, h, e.StartCollective(c, steps, &call), nil))
 }
 
-// scatterEvenly makes an MPI_Reduce_scatter whose counts are all the same as the core does, as an MPI_Reduce_scatter_block.
-func scatterEvenly(f *handle.Frame) bool {
-	c, counts := comm(f.Args[5]), uintptr(f.Args[2])
-	if c == nil || counts == 0 || c.Members != len(c.Peers) || f.CountSize() != 4 {
+func mpiBarrier(args *barrierArgs) bool {
+	started, done := tryInline(&args.Header, args.Comm, &engine.InlineCall{Kind: plan.Barrier}, handle.MPI_BYTE)
+	if started {
+		return done
+	}
+	return runCachedPlan(&args.Header, args.Comm, &engine.Arguments{Kind: plan.Barrier})
+}
+
+func mpiBcast(args *bcastArgs) bool {
+	call := engine.InlineCall{Kind: plan.Bcast, Root: args.Root, Recv: args.Buffer, Count: args.Count}
+	started, done := tryInline(&args.Header, args.Comm, &call, args.Datatype)
+	if started {
+		return done
+	}
+	return runCachedPlan(&args.Header, args.Comm, &engine.Arguments{
+		Kind: plan.Bcast, Root: args.Root, Recv: region(args.Buffer, args.Count, args.Datatype),
+	})
+}
+
+// twoBuffers is the send and the receive buffer of a gather, scatter, allgather or alltoall.
+type twoBuffers struct {
+	send, recv           uintptr
+	sendCount, recvCount int
+	sendType, recvType   handle.Handle
+}
+
+func mpiGather(args *gatherArgs) bool { return rooted(plan.Gather, args) }
+
+func mpiScatter(args *scatterArgs) bool { return rooted(plan.Scatter, (*gatherArgs)(args)) }
+
+func rooted(kind plan.Kind, args *gatherArgs) bool {
+	b := twoBuffers{args.Sendbuf, args.Recvbuf, args.Sendcount, args.Recvcount, args.Sendtype, args.Recvtype}
+	return moveData(&args.Header, kind, &b, args.Root, args.Comm)
+}
+
+func mpiAllgather(args *allgatherArgs) bool { return unrooted(plan.Allgather, args) }
+
+func mpiAlltoall(args *alltoallArgs) bool { return unrooted(plan.Alltoall, (*allgatherArgs)(args)) }
+
+func unrooted(kind plan.Kind, args *allgatherArgs) bool {
+	b := twoBuffers{args.Sendbuf, args.Recvbuf, args.Sendcount, args.Recvcount, args.Sendtype, args.Recvtype}
+	return moveData(&args.Header, kind, &b, 0, args.Comm)
+}
+
+func moveData(h *handle.Header, kind plan.Kind, b *twoBuffers, root int, comm handle.Handle) bool {
+	if b.sendCount == b.recvCount && b.sendType == b.recvType && (kind != plan.Scatter || b.send != buffer.InPlace) {
+		call := engine.InlineCall{Kind: kind, Root: root, Send: b.send, Recv: b.recv, Count: b.sendCount}
+		started, done := tryInline(h, comm, &call, b.sendType)
+		if started {
+			return done
+		}
+	}
+	return runCachedPlan(h, comm, &engine.Arguments{
+		Kind: kind, Root: root, Send: region(b.send, b.sendCount, b.sendType), Recv: region(b.recv, b.recvCount, b.recvType),
+	})
+}
+
+func mpiReduce(args *reduceArgs) bool {
+	return reduction(&args.Header, plan.ReduceTo, args.Sendbuf, args.Recvbuf, args.Count, args.Datatype, args.Op, args.Root, args.Comm)
+}
+
+func mpiAllreduce(args *allreduceArgs) bool {
+	return reduction(&args.Header, plan.Allreduce, args.Sendbuf, args.Recvbuf, args.Count, args.Datatype, args.Op, 0, args.Comm)
+}
+
+func mpiScan(args *scanArgs) bool {
+	return reduction(&args.Header, plan.Scan, args.Sendbuf, args.Recvbuf, args.Count, args.Datatype, args.Op, 0, args.Comm)
+}
+
+func mpiExscan(args *exscanArgs) bool {
+	return reduction(&args.Header, plan.Exscan, args.Sendbuf, args.Recvbuf, args.Count, args.Datatype, args.Op, 0, args.Comm)
+}
+
+func mpiReduceScatterBlock(args *reduceScatterBlockArgs) bool {
+	return reduction(&args.Header, plan.ReduceScatterBlock, args.Sendbuf, args.Recvbuf, args.Recvcount, args.Datatype, args.Op, 0, args.Comm)
+}
+
+// mpiReduceScatter takes only equal counts, and runs them as an MPI_Reduce_scatter_block, as the core does.
+func mpiReduceScatter(args *reduceScatterArgs) bool {
+	c := lookupComm(args.Comm)
+	if c == nil || args.Recvcounts == 0 || c.Members != len(c.Peers) || args.CountSize() != 4 {
 		return false
 	}
-	first := *raw.At[int32](counts)
+	count := *raw.At[int32](args.Recvcounts)
 	for i := range c.Members {
-		if *raw.Index[int32](counts, i) != first {
+		if *raw.Index[int32](args.Recvcounts, i) != count {
 			return false
 		}
 	}
-	f.Function, f.Args[2] = handle.MPI_Reduce_scatter_block, int(first)
-	made := call(f)
-	f.Function, f.Args[2] = handle.MPI_Reduce_scatter, int(counts)
-	return made
+	return reduction(&args.Header, plan.ReduceScatterBlock, args.Sendbuf, args.Recvbuf, int(count), args.Datatype, args.Op, 0, args.Comm)
 }
 
-// identify returns a call's kind, root and communicator.
-func identify(f *handle.Frame) (kind plan.Kind, root, comm int) {
-	a := &f.Args
-	switch f.Function {
-	case handle.MPI_Barrier:
-		return plan.Barrier, 0, a[0]
-	case handle.MPI_Bcast:
-		return plan.Bcast, a[3], a[4]
-	case handle.MPI_Gather:
-		return plan.Gather, a[6], a[7]
-	case handle.MPI_Scatter:
-		return plan.Scatter, a[6], a[7]
-	case handle.MPI_Allgather:
-		return plan.Allgather, 0, a[6]
-	case handle.MPI_Alltoall:
-		return plan.Alltoall, 0, a[6]
-	case handle.MPI_Reduce:
-		return plan.ReduceTo, a[5], a[6]
-	case handle.MPI_Allreduce:
-		return plan.Allreduce, 0, a[5]
-	case handle.MPI_Reduce_scatter_block:
-		return plan.ReduceScatterBlock, 0, a[5]
-	case handle.MPI_Scan:
-		return plan.Scan, 0, a[5]
-	case handle.MPI_Exscan:
-		return plan.Exscan, 0, a[5]
+// reduction runs a reduction with a predefined operation.
+func reduction(h *handle.Header, kind plan.Kind, send, recv uintptr, count int, datatype, operation handle.Handle, root int, comm handle.Handle) bool {
+	op, t := handle.Ops.Lookup(operation), handle.Committed(datatype)
+	if op == nil || op.Predefined == 0 || t == nil {
+		return false
 	}
-	return plan.Barrier, 0, handle.MPI_COMM_NULL
+	if kernel := reduce.For(op.Predefined, t); kernel != 0 {
+		call := engine.InlineCall{Kind: kind, Root: root, Send: send, Recv: recv, Count: count, Kernel: kernel}
+		started, done := tryInline(h, comm, &call, datatype)
+		if started {
+			return done
+		}
+	}
+	return runCachedPlan(h, comm, &engine.Arguments{
+		Kind: kind, Root: root, Op: op.Predefined,
+		Send: buffer.Region{Addr: send, Count: count, Type: t}, Recv: buffer.Region{Addr: recv, Count: count, Type: t},
+	})
 }

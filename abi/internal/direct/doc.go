@@ -1,10 +1,11 @@
-// Package direct makes a program's steady-state calls without cgo, which costs
-// 90 ns a call and wakes the Go runtime's monitor thread.
+// Package direct makes a program's steady-state calls without cgo, which costs 90 ns a call and wakes
+// the Go runtime's monitor thread. The front runs these functions on the C thread's own stack, so they
+// are restricted Go. The test in audit_test.go checks that in the compiled code.
 //
-// The front runs call on the C stack, through the table from Calls. All that
-// call reaches keeps to the engine's dialect, and audit_test.go checks that.
+// Start at the generated views.go. For each function that package api's table marks direct or query,
+// it has a struct that names the arguments in the frame, and calls a function here: mpiSend for MPI_Send.
 //
-// A call either succeeds or is left to the cgo route, which alone words errors.
-// It leaves a call with nothing changed, or with the request of a blocking call
-// in Frame.Pending.
+// Such a function returns true if the call has succeeded. Otherwise the front makes the call again through
+// cgo, which alone reports errors. So it must return false with nothing changed, or with the request of a
+// blocking call in Header.Pending, which the cgo route then waits for.
 package direct

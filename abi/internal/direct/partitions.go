@@ -5,35 +5,36 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-// partitioned returns a request that needs nothing of the core, has the partition and goes that way, or else nil.
-func partitioned(e *engine.Engine, request, which int, sending bool) *engine.Request {
-	r := e.Request(handle.Handle(request).RequestID())
+// partitioned returns the request that h names, if it is a partitioned send or receive as asked,
+// has the partition, and needs nothing of the core. Otherwise it returns nil.
+func partitioned(e *engine.Engine, h handle.Handle, partition int, sending bool) *engine.Request {
+	r := e.Request(h.RequestID())
 	if r == nil || r.Managed || !r.Partitioned() {
 		return nil
 	}
-	if count, sends := r.Partitions(); sends != sending || uint(which) >= uint(count) {
+	if count, sends := r.Partitions(); sends != sending || uint(partition) >= uint(count) {
 		return nil
 	}
 	return r
 }
 
-func ready(e *engine.Engine, which, request int) bool {
-	r := partitioned(e, request, which, true)
-	if r == nil || !r.Unready(which) {
-		return false
+func mpiPready(args *preadyArgs) bool {
+	e := lock()
+	r := partitioned(e, args.Request, args.Partition, true)
+	if r == nil || !r.Unready(args.Partition) {
+		return unlock(e, false)
 	}
-	e.Ready(r, which)
+	e.Ready(r, args.Partition)
 	e.AdvancePartitions(r)
-	return true
+	return unlock(e, true)
 }
 
-func arrived(e *engine.Engine, request, which, flag int) bool {
-	r := partitioned(e, request, which, false)
-	if r == nil || flag == 0 || !r.Arrived(which) && !e.Poll() {
-		return false
+func mpiParrived(args *parrivedArgs) bool {
+	e := lock()
+	r := partitioned(e, args.Request, args.Partition, false)
+	if r == nil || args.Flag == 0 {
+		return unlock(e, false)
 	}
-	if r.Arrived(which) {
-		return store(flag, 4, 1)
-	}
-	return store(flag, 4, 0)
+	ok := r.Arrived(args.Partition) || e.Poll()
+	return unlock(e, ok && storeBool(args.Flag, r.Arrived(args.Partition)))
 }

@@ -1,100 +1,95 @@
 package direct
 
 import (
+	"syscall"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// query answers a question from the rank's own tables, and reports false for any other call.
-// It takes no lock and changes nothing, so it serves a child made by fork too.
-func query(f *handle.Frame) bool {
-	a := &f.Args
-	switch f.Function {
-	case handle.MPI_Comm_rank:
-		c := comm(a[0])
-		return c != nil && store(a[1], 4, c.Rank)
-	case handle.MPI_Comm_size:
-		c := comm(a[0])
-		return c != nil && store(a[1], 4, c.Members)
-	case handle.MPI_Comm_test_inter, handle.MPI_Comm_remote_size, handle.MPI_Comm_get_name:
-		return describeComm(f)
-	case handle.MPI_Group_size, handle.MPI_Group_rank:
-		return describeGroup(f)
-	case handle.MPI_Query_thread:
-		return store(a[0], 4, handle.ThreadLevel)
-	case handle.MPI_Is_thread_main: // asked here only in a child, which starts with one thread
-		return store(a[0], 4, 1)
-	case handle.MPI_Get_count:
-		s, t := status(a[0]), handle.Datatypes.Lookup(handle.Handle(a[1]))
-		return s != nil && t != nil && store(a[2], f.CountSize(), s.Count(t.Type))
-	case handle.MPI_Type_size, handle.MPI_Type_get_extent, handle.MPI_Type_get_true_extent, handle.MPI_Type_get_envelope:
-		return describeType(f)
-	}
-	return false
+// A query reads the rank's own tables. It takes no lock and changes nothing,
+// so it can also be answered in a forked child, or in a signal handler that has interrupted a call.
+
+func mpiCommRank(args *commRankArgs) bool {
+	c := lookupComm(args.Comm)
+	return c != nil && store(args.Rank, 4, c.Rank)
 }
 
-func describeComm(f *handle.Frame) bool {
-	a := &f.Args
-	c := handle.Comms.Lookup(handle.Handle(a[0]))
-	switch {
-	case c == nil:
-		return false
-	case f.Function == handle.MPI_Comm_get_name:
-		return storeName(a[1], a[2], c.Label.Load())
-	case f.Function == handle.MPI_Comm_remote_size:
-		return c.Inter() && store(a[1], 4, len(c.Peers))
-	case c.Inter():
-		return store(a[1], 4, 1)
-	}
-	return store(a[1], 4, 0)
+func mpiCommSize(args *commSizeArgs) bool {
+	c := lookupComm(args.Comm)
+	return c != nil && store(args.Size, 4, c.Members)
 }
 
-// storeName stores an object's name, which is empty if it has none, and its length.
-func storeName(to, length int, name *string) bool {
-	if to == 0 {
+func mpiCommTestInter(args *commTestInterArgs) bool {
+	c := handle.Comms.Lookup(args.Comm)
+	return c != nil && storeBool(args.Flag, c.IsInter)
+}
+
+func mpiCommRemoteSize(args *commRemoteSizeArgs) bool {
+	c := handle.Comms.Lookup(args.Comm)
+	return c != nil && c.IsInter && store(args.Size, 4, len(c.Peers))
+}
+
+func mpiCommGetName(args *commGetNameArgs) bool {
+	c := handle.Comms.Lookup(args.Comm)
+	if c == nil || args.CommName == 0 {
 		return false
 	}
 	n := 0
-	if name != nil {
+	if name := c.Label.Load(); name != nil {
 		n = min(len(*name), handle.MPI_MAX_OBJECT_NAME-1)
-		raw.Copy(uintptr(to), raw.Addr(unsafe.StringData(*name)), n)
+		raw.Copy(args.CommName, raw.Addr(unsafe.StringData(*name)), n)
 	}
-	*raw.At[byte](uintptr(to + n)) = 0
-	return store(length, 4, n)
+	*raw.Index[byte](args.CommName, n) = 0
+	return store(args.Resultlen, 4, n)
 }
 
-func describeGroup(f *handle.Frame) bool {
-	g := handle.Groups.Lookup(handle.Handle(f.Args[0]))
-	if g == nil {
-		return false
-	} else if f.Function == handle.MPI_Group_size {
-		return store(f.Args[1], 4, g.Size())
-	}
-	// Group.Rank reads a map, which restricted Go cannot.
-	for rank, peer := range g.Peers() {
-		if peer == handle.Process.Load().Peer() {
-			return store(f.Args[1], 4, rank)
-		}
-	}
-	return store(f.Args[1], 4, group.Undefined)
+func mpiGroupSize(args *groupSizeArgs) bool {
+	g := handle.Groups.Lookup(args.Group)
+	return g != nil && store(args.Size, 4, g.Size)
 }
 
-// describeType answers the questions about a datatype that libraries ask in their inner loops.
-func describeType(f *handle.Frame) bool {
-	a := &f.Args
-	t := handle.Datatypes.Lookup(handle.Handle(a[0]))
-	switch {
-	case t == nil:
-		return false
-	case f.Function == handle.MPI_Type_size:
-		return store(a[1], f.CountSize(), t.Size())
-	case f.Function == handle.MPI_Type_get_extent:
-		return store(a[1], 8, t.LB()) && store(a[2], 8, t.Extent())
-	case f.Function == handle.MPI_Type_get_true_extent:
-		return store(a[1], 8, t.TrueLB()) && store(a[2], 8, t.TrueExtent())
-	}
-	return t.Predefined() && store(a[1], 4, 0) && store(a[2], 4, 0) && store(a[3], 4, 0) && store(a[4], 4, handle.MPI_COMBINER_NAMED)
+func mpiGroupRank(args *groupRankArgs) bool {
+	g := handle.Groups.Lookup(args.Group)
+	return g != nil && store(args.Rank, 4, g.Rank)
+}
+
+func mpiQueryThread(args *queryThreadArgs) bool { return store(args.Provided, 4, handle.ThreadLevel) }
+
+// rankPID tells the rank from its forked children.
+var rankPID uintptr
+
+// mpiIsThreadMain takes the thread of a forked child, which starts with only one, for the main thread.
+func mpiIsThreadMain(args *isThreadMainArgs) bool {
+	pid, _, _ := syscall.RawSyscall6(syscall.SYS_GETPID, 0, 0, 0, 0, 0, 0)
+	tid, _, _ := syscall.RawSyscall6(syscall.SYS_GETTID, 0, 0, 0, 0, 0, 0)
+	return storeBool(args.Flag, pid != rankPID || int(tid) == handle.MainThread)
+}
+
+func mpiGetCount(args *getCountArgs) bool {
+	status, t := statusAt(args.Status, 0), handle.Datatypes.Lookup(args.Datatype)
+	return status != nil && t != nil && store(args.Count, args.CountSize(), status.Count(t.Type))
+}
+
+func mpiTypeSize(args *typeSizeArgs) bool {
+	t := handle.Datatypes.Lookup(args.Datatype)
+	return t != nil && store(args.Size, args.CountSize(), t.Size())
+}
+
+func mpiTypeGetExtent(args *typeGetExtentArgs) bool {
+	t := handle.Datatypes.Lookup(args.Datatype)
+	return t != nil && store(args.Lb, 8, t.LB()) && store(args.Extent, 8, t.Extent())
+}
+
+func mpiTypeGetTrueExtent(args *typeGetTrueExtentArgs) bool {
+	t := handle.Datatypes.Lookup(args.Datatype)
+	return t != nil && store(args.TrueLb, 8, t.TrueLB()) && store(args.TrueExtent, 8, t.TrueExtent())
+}
+
+// mpiTypeGetEnvelope answers only for predefined datatypes, which libraries ask about in their inner loops.
+func mpiTypeGetEnvelope(args *typeGetEnvelopeArgs) bool {
+	t := handle.Datatypes.Lookup(args.Datatype)
+	return t != nil && t.Predefined() && store(args.NumIntegers, 4, 0) && store(args.NumAddresses, 4, 0) &&
+		store(args.NumDatatypes, 4, 0) && store(args.Combiner, 4, handle.MPI_COMBINER_NAMED)
 }

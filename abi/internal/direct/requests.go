@@ -7,31 +7,84 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-// requests is the caller's array of handles. Waiting and polling change nothing
-// that the caller sees, so until it finishes a request a call can still be left
-// to the cgo route.
-type requests struct {
-	e        *engine.Engine
-	f        *handle.Frame
-	n, array int
+func mpiStart(args *startArgs) bool {
+	q := requests{lock(), &args.Header, 1, args.Request}
+	return unlock(q.e, q.start())
 }
 
-var sent = handle.OfRequest(engine.AlwaysComplete)
+func mpiStartall(args *startallArgs) bool {
+	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
+	return unlock(q.e, q.start())
+}
+
+func mpiWait(args *waitArgs) bool {
+	q := requests{lock(), &args.Header, 1, args.Request}
+	return unlock(q.e, q.all(noFlag, args.Status))
+}
+
+func mpiTest(args *testArgs) bool {
+	q := requests{lock(), &args.Header, 1, args.Request}
+	return unlock(q.e, q.all(args.Flag, args.Status))
+}
+
+func mpiWaitall(args *waitallArgs) bool {
+	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
+	return unlock(q.e, q.all(noFlag, args.ArrayOfStatuses))
+}
+
+func mpiTestall(args *testallArgs) bool {
+	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
+	return unlock(q.e, q.all(args.Flag, args.ArrayOfStatuses))
+}
+
+func mpiWaitany(args *waitanyArgs) bool {
+	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
+	return unlock(q.e, q.one(args.Index, noFlag, args.Status))
+}
+
+func mpiTestany(args *testanyArgs) bool {
+	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
+	return unlock(q.e, q.one(args.Index, args.Flag, args.Status))
+}
+
+func mpiWaitsome(args *waitsomeArgs) bool {
+	q := requests{lock(), &args.Header, args.Incount, args.ArrayOfRequests}
+	return unlock(q.e, q.some(true, args.Outcount, args.ArrayOfIndices, args.ArrayOfStatuses))
+}
+
+func mpiTestsome(args *testsomeArgs) bool {
+	q := requests{lock(), &args.Header, args.Incount, args.ArrayOfRequests}
+	return unlock(q.e, q.some(false, args.Outcount, args.ArrayOfIndices, args.ArrayOfStatuses))
+}
+
+// requests is the program's array of request handles, with the engine locked. Waiting and polling change nothing
+// that the program sees, so a call can be left to the cgo route until it has finished a request.
+type requests struct {
+	e     *engine.Engine
+	h     *handle.Header
+	n     int
+	array uintptr
+}
+
+// completeSend is the one handle of all the sends that were complete when they started.
+var completeSend = handle.OfRequest(engine.AlwaysComplete)
 
 //go:nocheckptr
-func (q requests) handle(i int) *handle.Handle { return (*handle.Handle)(unsafe.Add(nil, q.array+4*i)) }
+func (q requests) handle(i int) *handle.Handle {
+	return (*handle.Handle)(unsafe.Add(nil, q.array+uintptr(4*i)))
+}
 
 // at returns the request that h names, or nil.
 func (q requests) at(h *handle.Handle) *engine.Request { return q.e.Request(h.RequestID()) }
 
-// survey counts the requests that are under way and those that await their
-// finish. It reports false unless each is null, or is one that needs nothing of the core.
-func (q requests) survey() (pending, done int, ok bool) {
+// tally counts the requests that are in progress, and those that are complete but still active. It returns false if a
+// handle is invalid, or a request has failed or needs the core.
+func (q requests) tally() (pending, done int, ok bool) {
 	if q.n < 0 || q.array == 0 {
 		return 0, 0, false
 	}
 	for i := range q.n {
-		if *q.handle(i) == sent {
+		if *q.handle(i) == completeSend {
 			done++
 			continue
 		}
@@ -51,7 +104,7 @@ func (q requests) survey() (pending, done int, ok bool) {
 	return pending, done, true
 }
 
-// finish ends request i, which is not under way.
+// finish stores the status of request i, which is not in progress, and frees or deactivates it.
 func (q requests) finish(i int, to *handle.Status) {
 	r := q.at(q.handle(i))
 	if r == nil {
@@ -67,7 +120,7 @@ func (q requests) finish(i int, to *handle.Status) {
 }
 
 func (q requests) start() bool {
-	if pending, done, ok := q.survey(); !ok || pending+done > 0 {
+	if pending, done, ok := q.tally(); !ok || pending+done > 0 {
 		return false
 	}
 	for i := range q.n {
@@ -85,17 +138,17 @@ func (q requests) start() bool {
 	return true
 }
 
-// all is MPI_Waitall or MPI_Testall.
-func (q requests) all(flag, statuses int) bool {
-	pending, _, ok := q.survey()
+// all implements MPI_Waitall and MPI_Testall.
+func (q requests) all(flag, statuses uintptr) bool {
+	pending, _, ok := q.tally()
 	if !ok || flag == 0 || statuses == 0 {
 		return false
 	}
 	switch {
 	case pending == 0:
 		q.e.Flush()
-	case flag == waiting:
-		if !q.await() {
+	case flag == noFlag:
+		if !q.awaitAll() {
 			return false
 		}
 	default:
@@ -103,7 +156,7 @@ func (q requests) all(flag, statuses int) bool {
 		if !q.e.Poll() {
 			return false
 		}
-		pending, _, ok = q.survey()
+		pending, _, ok = q.tally()
 		if !ok {
 			return false
 		}
@@ -113,7 +166,7 @@ func (q requests) all(flag, statuses int) bool {
 		}
 	}
 	for i := range q.n {
-		if statuses == handle.MPI_STATUS_IGNORE && *q.handle(i) == sent {
+		if statuses == handle.MPI_STATUS_IGNORE && *q.handle(i) == completeSend {
 			*q.handle(i) = handle.MPI_REQUEST_NULL
 		} else if r := q.at(q.handle(i)); statuses == handle.MPI_STATUS_IGNORE && r != nil && !r.Persistent {
 			*q.handle(i) = handle.MPI_REQUEST_NULL
@@ -126,30 +179,31 @@ func (q requests) all(flag, statuses int) bool {
 	return true
 }
 
-// await waits for all the requests, and reports false if one needs the core.
-func (q requests) await() bool {
+// awaitAll waits for all the requests. It returns false if one fails or needs the core.
+func (q requests) awaitAll() bool {
 	for i := q.n - 1; i >= 0; i-- { // the last is likely to complete last
-		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.f.Call()) || r.Status.Failed()) {
+		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.h.Call()) || r.Status.Failed()) {
 			return false
 		}
 	}
 	return true
 }
 
-// ready is survey, once a request is done or none is under way. Without wait it polls at most once.
-func (q requests) ready(wait bool) (pending, done int, ok bool) {
+// awaitAny waits until a request is complete or none is in progress, and returns the tally. Unless wait is set, it
+// polls at most once.
+func (q requests) awaitAny(wait bool) (pending, done int, ok bool) {
 	for polled := false; ; polled = true {
-		pending, done, ok = q.survey()
+		pending, done, ok = q.tally()
 		if !ok || done > 0 || pending == 0 || polled && !wait {
 			return pending, done, ok
 		}
-		if !advance(q.e, q.f, wait) {
+		if !advance(q.e, q.h, wait) {
 			return 0, 0, false
 		}
 	}
 }
 
-// nextDone returns the first request from i on that awaits its finish, or n.
+// nextDone returns the index of the first request from i on that is complete but still active, or n.
 func (q requests) nextDone(i int) int {
 	for ; i < q.n; i++ {
 		if r := q.at(q.handle(i)); r != nil && r.Active() && r.Done() {
@@ -159,29 +213,31 @@ func (q requests) nextDone(i int) int {
 	return i
 }
 
-// one is MPI_Waitany or MPI_Testany.
-func (q requests) one(index, flag, to int) bool {
+// one implements MPI_Waitany and MPI_Testany.
+func (q requests) one(index, flag, to uintptr) bool {
 	if index == 0 || flag == 0 || to == 0 {
 		return false
 	}
 	first := 0
 	if q.n >= engine.LongArray && q.array != 0 {
-		if i := handle.FindDone(q.e, uintptr(q.array), q.n); i >= 0 {
-			first, q.array, q.n = i, q.array+4*i, 1
+		if i := handle.FindDone(q.e, q.array, q.n); i >= 0 {
+			first = i
+			q.array, q.n = q.array+uintptr(4*i), 1
 		}
 	}
-	pending, done, ok := q.ready(flag == waiting)
+	pending, done, ok := q.awaitAny(flag == noFlag)
 	if !ok {
 		return false
 	}
-	i, found := handle.MPI_UNDEFINED, int32(1)
+	i := handle.MPI_UNDEFINED
+	found := int32(1)
 	switch {
 	case done > 0:
 		i = q.nextDone(0)
-		q.finish(i, status(to))
+		q.finish(i, statusAt(to, 0))
 		i += first
 	case pending == 0:
-		status(to).SetEmpty()
+		statusAt(to, 0).SetEmpty()
 	default:
 		found = 0
 	}
@@ -189,15 +245,15 @@ func (q requests) one(index, flag, to int) bool {
 	return store(index, 4, i)
 }
 
-// some is MPI_Waitsome or MPI_Testsome.
-func (q requests) some(wait bool, count, indices, statuses int) bool {
+// some implements MPI_Waitsome and MPI_Testsome.
+func (q requests) some(wait bool, count, indices, statuses uintptr) bool {
 	if count == 0 || indices == 0 || statuses == 0 {
 		return false
 	}
 	// The caller wants all that can complete, not just those that an earlier call has seen.
 	q.e.AdvanceFor(q.n)
 	q.e.Advance()
-	pending, done, ok := q.ready(wait)
+	pending, done, ok := q.awaitAny(wait)
 	if !ok {
 		return false
 	}
@@ -207,7 +263,7 @@ func (q requests) some(wait bool, count, indices, statuses int) bool {
 	n := 0
 	for i := q.nextDone(0); i < q.n; i = q.nextDone(i + 1) {
 		q.finish(i, statusAt(statuses, n))
-		store(indices+4*n, 4, i)
+		store(indices+uintptr(4*n), 4, i)
 		n++
 	}
 	return store(count, 4, n)

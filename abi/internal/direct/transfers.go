@@ -7,17 +7,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// describe fills in t from a buffer, count, datatype, rank and tag, and reports whether they are valid.
-func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, caller uintptr) bool {
-	t.Mode, t.Rank, t.Tag, t.Caller = mode, a[3], a[4], caller
+// describe sets the buffer of t, and reports whether that and t's rank and tag are valid on c, which may be nil.
+func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, datatype handle.Handle) bool {
 	if c == nil || !c.ValidRank(t) || !t.ValidTag() {
 		return false
 	}
-	if size := handle.PlainSize(handle.Handle(a[2])); size > 0 && uint(a[1]) < 1<<32 && a[0] > 0 {
-		t.Buffer = buffer.Bytes(uintptr(a[0]), a[1]*size)
+	if size := handle.PlainSize(datatype); size > 0 && isSmall(count) && isAddress(buf) {
+		t.Buffer = buffer.Bytes(buf, count*size)
 		return true
 	}
-	r := region(a[0], a[1], a[2])
+	r := region(buf, count, datatype)
 	if !r.Valid() {
 		return false
 	}
@@ -25,106 +24,125 @@ func describe(t *engine.Transfer, c *engine.Comm, mode engine.Mode, a *[5]int, c
 	return true
 }
 
-func standardSend(f *handle.Frame) bool { return sendTiny(f) || withLock(f) }
-
-func standardIsend(f *handle.Frame) bool {
-	if f.Args[6] == 0 || !sendTiny(f) {
-		return withLock(f)
-	}
-	*raw.At[handle.Handle](uintptr(f.Args[6])) = sent
-	return true
-}
-
-// sendTiny makes the commonest send without describing it.
-func sendTiny(f *handle.Frame) bool {
-	a := &f.Args
-	c, size := comm(a[5]), handle.PlainSize(handle.Handle(a[2]))
-	if c == nil || size == 0 || uint(a[1]) >= 1<<32 || a[0] <= 0 {
+// sendInline tries the fast path for a few bytes of a predefined datatype, which needs no Transfer.
+func sendInline(buf uintptr, count int, datatype handle.Handle, dest, tag int, comm handle.Handle) bool {
+	c, size := lookupComm(comm), handle.PlainSize(datatype)
+	if c == nil || size == 0 || !isSmall(count) || !isAddress(buf) {
 		return false
 	}
-	e := handle.Process.Load().Engine
-	e.Lock()
-	made := e.SendInline(c, a[3], a[4], uintptr(a[0]), a[1]*size)
-	e.Unlock()
-	return made
+	e := lock()
+	return unlock(e, e.SendInline(c, dest, tag, buf, count*size))
 }
 
-func send(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
-	var t engine.Transfer
-	c := comm(f.Args[5])
-	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) {
-		return false
-	}
-	return e.TryImmediate(c, &t, nil) || block(e, f, e.StartBlocking(c, &t), nil)
+func mpiSend(args *sendArgs) bool {
+	return sendInline(args.Buf, args.Count, args.Datatype, args.Dest, args.Tag, args.Comm) || send(args, engine.Standard)
 }
 
-func receive(e *engine.Engine, f *handle.Frame) bool {
-	var t engine.Transfer
-	c := comm(f.Args[5])
-	if !describe(&t, c, engine.Receive, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
+func mpiSsend(args *ssendArgs) bool { return send((*sendArgs)(args), engine.Synchronous) }
+
+func send(args *sendArgs, mode engine.Mode) bool {
+	c := lookupComm(args.Comm)
+	t := engine.Transfer{Mode: mode, Rank: args.Dest, Tag: args.Tag, Caller: args.Caller}
+	if !describe(&t, c, args.Buf, args.Count, args.Datatype) {
 		return false
 	}
-	var s engine.Status
-	if e.TryImmediate(c, &t, &s) {
-		status(f.Args[6]).Set(&s)
+	e := lock()
+	return unlock(e, e.TryImmediate(c, &t, nil) || block(e, &args.Header, e.StartBlocking(c, &t), nil))
+}
+
+func mpiRecv(args *recvArgs) bool {
+	c := lookupComm(args.Comm)
+	t := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Tag, Caller: args.Caller}
+	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Status == 0 {
+		return false
+	}
+	var status engine.Status
+	e := lock()
+	if e.TryImmediate(c, &t, &status) {
+		statusAt(args.Status, 0).Set(&status)
+		return unlock(e, true)
+	}
+	return unlock(e, block(e, &args.Header, e.StartBlocking(c, &t), statusAt(args.Status, 0)))
+}
+
+func mpiIsend(args *isendArgs) bool {
+	if args.Request != 0 && sendInline(args.Buf, args.Count, args.Datatype, args.Dest, args.Tag, args.Comm) {
+		*raw.At[handle.Handle](args.Request) = completeSend
 		return true
 	}
-	return block(e, f, e.StartBlocking(c, &t), status(f.Args[6]))
+	return isend(args, engine.Standard)
 }
 
-func start(e *engine.Engine, f *handle.Frame, mode engine.Mode) bool {
-	var t engine.Transfer
-	c := comm(f.Args[5])
-	if !describe(&t, c, mode, (*[5]int)(f.Args[:]), f.Caller) || f.Args[6] == 0 {
+func mpiIssend(args *issendArgs) bool { return isend((*isendArgs)(args), engine.Synchronous) }
+
+func isend(args *isendArgs, mode engine.Mode) bool {
+	c := lookupComm(args.Comm)
+	t := engine.Transfer{Mode: mode, Rank: args.Dest, Tag: args.Tag, Caller: args.Caller}
+	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Request == 0 {
 		return false
 	}
-	id := uint32(engine.AlwaysComplete)
+	e := lock()
+	request := completeSend
 	if mode != engine.Standard || !e.TryImmediate(c, &t, nil) {
-		id = e.Begin(c, &t).ID()
+		request = handle.OfRequest(e.Begin(c, &t).ID())
 	}
-	*raw.At[handle.Handle](uintptr(f.Args[6])) = handle.OfRequest(id)
-	return true
+	*raw.At[handle.Handle](args.Request) = request
+	return unlock(e, true)
 }
 
-func exchange(e *engine.Engine, f *handle.Frame) bool {
-	var out, in engine.Transfer
-	c := comm(f.Args[10])
-	if !describe(&out, c, engine.Standard, (*[5]int)(f.Args[:]), f.Caller) ||
-		!describe(&in, c, engine.Receive, (*[5]int)(f.Args[5:]), f.Caller) || f.Args[11] == 0 {
+func mpiIrecv(args *irecvArgs) bool {
+	c := lookupComm(args.Comm)
+	t := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Tag, Caller: args.Caller}
+	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Request == 0 {
 		return false
 	}
-	return block(e, f, e.StartExchange(c, &out, &in, false, true), status(f.Args[11]))
+	e := lock()
+	*raw.At[handle.Handle](args.Request) = handle.OfRequest(e.Begin(c, &t).ID())
+	return unlock(e, true)
 }
 
-func probe(e *engine.Engine, f *handle.Frame, flag, to int) bool {
-	t := engine.Transfer{Mode: engine.Receive, Rank: f.Args[0], Tag: f.Args[1], Caller: f.Caller}
-	c := comm(f.Args[2])
-	if c == nil || !c.ValidRank(&t) || !t.ValidTag() || flag == 0 || to == 0 {
+func mpiSendrecv(args *sendrecvArgs) bool {
+	c := lookupComm(args.Comm)
+	out := engine.Transfer{Mode: engine.Standard, Rank: args.Dest, Tag: args.Sendtag, Caller: args.Caller}
+	in := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Recvtag, Caller: args.Caller}
+	if !describe(&out, c, args.Sendbuf, args.Sendcount, args.Sendtype) ||
+		!describe(&in, c, args.Recvbuf, args.Recvcount, args.Recvtype) || args.Status == 0 {
+		return false
+	}
+	e := lock()
+	return unlock(e, block(e, &args.Header, e.StartExchange(c, &out, &in, false, true), statusAt(args.Status, 0)))
+}
+
+func mpiProbe(args *probeArgs) bool {
+	e := lock()
+	return unlock(e, probe(e, &args.Header, args.Source, args.Tag, args.Comm, noFlag, args.Status))
+}
+
+func mpiIprobe(args *iprobeArgs) bool {
+	e := lock()
+	return unlock(e, probe(e, &args.Header, args.Source, args.Tag, args.Comm, args.Flag, args.Status))
+}
+
+func probe(e *engine.Engine, h *handle.Header, source, tag int, comm handle.Handle, flag, status uintptr) bool {
+	c := lookupComm(comm)
+	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: h.Caller}
+	if c == nil || !c.ValidRank(&t) || !t.ValidTag() || flag == 0 || status == 0 {
 		return false
 	}
 	for polled := false; ; polled = true {
 		if found, ok := e.Probe(c, &t, false); ok {
-			status(to).Set(&found)
+			statusAt(status, 0).Set(&found)
 			setFlag(flag, 1)
 			return true
 		}
-		if flag != waiting && polled {
+		if flag == noFlag {
+			e.WaitRecord.ExpectMessage(c, &t)
+		} else if polled {
 			setFlag(flag, 0)
 			return true
 		}
-		if flag == waiting {
-			e.WaitRecord.ExpectMessage(c, &t)
-		}
-		if !advance(e, f, flag == waiting) {
+		if !advance(e, h, flag == noFlag) {
 			return false
 		}
 	}
-}
-
-// advance waits for any event, or polls once. It reports false if a user's operator is due.
-func advance(e *engine.Engine, f *handle.Frame, wait bool) bool {
-	if wait {
-		return e.WaitDirect(e.NextEvent(), f.Call())
-	}
-	return e.Poll()
 }

@@ -10,122 +10,133 @@ import (
 
 // plainBytes returns the size of a buffer, if it has the target's count and datatype,
 // and that is predefined and has no gaps. Otherwise it returns 0.
-func plainBytes(addr, count, datatype, targetCount, targetType int) int {
-	if addr <= 0 || uint(count) >= 1<<32 || count != targetCount || datatype != targetType {
+func plainBytes(addr uintptr, count int, datatype handle.Handle, targetCount int, targetType handle.Handle) int {
+	if !isAddress(addr) || !isSmall(count) || count != targetCount || datatype != targetType {
 		return 0
 	}
-	return count * handle.PlainSize(handle.Handle(datatype))
+	return count * handle.PlainSize(datatype)
 }
 
 // plainType returns the datatype that a handle names, if it is predefined and has no gaps, and otherwise nil.
-func plainType(word int) *datatype.Type {
-	if handle.PlainSize(handle.Handle(word)) == 0 {
+func plainType(h handle.Handle) *datatype.Type {
+	if handle.PlainSize(h) == 0 {
 		return nil
 	}
-	return handle.Committed(handle.Handle(word))
+	return handle.Committed(h)
 }
 
 // overlap reports whether the n bytes at a overlap those at b.
-func overlap(a, b, n int) bool { return uint(a-b+n-1) < uint(2*n-1) }
+func overlap(a, b uintptr, n int) bool { return a-b+uintptr(n-1) < uintptr(2*n-1) }
 
-func put(f *handle.Frame) bool {
-	a := &f.Args
-	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
-	return w != nil && (n == 8 && w.TryPutWord(a[3], a[4], uintptr(a[0])) || n > 0 && w.TryCopy(true, a[3], a[4], uintptr(a[0]), n))
+func mpiPut(args *putArgs) bool {
+	w := handle.Window(args.Win)
+	n := plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype)
+	return w != nil && (n == 8 && w.TryPutWord(args.TargetRank, args.TargetDisp, args.OriginAddr) ||
+		n > 0 && w.TryCopy(true, args.TargetRank, args.TargetDisp, args.OriginAddr, n))
 }
 
-func get(f *handle.Frame) bool {
-	a := &f.Args
-	w, n := handle.Window(handle.Handle(a[7])), plainBytes(a[0], a[1], a[2], a[5], a[6])
-	return w != nil && n > 0 && w.TryCopy(false, a[3], a[4], uintptr(a[0]), n)
+func mpiGet(args *getArgs) bool {
+	w := handle.Window(args.Win)
+	n := plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype)
+	return w != nil && n > 0 && w.TryCopy(false, args.TargetRank, args.TargetDisp, args.OriginAddr, n)
+}
+
+func mpiAccumulate(args *accumulateArgs) bool {
+	return plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype) > 0 &&
+		accumulate(args.OriginAddr, 0, args.TargetCount, args.TargetDatatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
+}
+
+func mpiGetAccumulate(args *getAccumulateArgs) bool {
+	return plainBytes(args.ResultAddr, args.ResultCount, args.ResultDatatype, args.TargetCount, args.TargetDatatype) > 0 &&
+		(args.Op == handle.MPI_NO_OP || args.OriginCount == args.TargetCount && args.OriginDatatype == args.TargetDatatype) &&
+		accumulate(args.OriginAddr, args.ResultAddr, args.TargetCount, args.TargetDatatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
 }
 
 // accumulate makes an MPI_Accumulate of count > 0 elements, or an MPI_Get_accumulate if result is not 0.
-func accumulate(origin, result, count, datatype, rank, disp, operation, win int) bool {
-	w, t, op := handle.Window(handle.Handle(win)), plainType(datatype), handle.Ops.Lookup(handle.Handle(operation))
+func accumulate(origin, result uintptr, count int, datatype handle.Handle, rank, disp int, operation, win handle.Handle) bool {
+	w, t, op := handle.Window(win), plainType(datatype), handle.Ops.Lookup(operation)
 	if w == nil || t == nil || op == nil {
 		return false
 	}
 	size := count * t.Size()
 	code, kernel, defined := rmaop.ForOp(op.Predefined, t, size)
-	if !defined || code == rmaop.NoOp && result == 0 || code != rmaop.NoOp && (origin <= 0 || overlap(origin, result, size)) {
+	if !defined || code == rmaop.NoOp && result == 0 || code != rmaop.NoOp && (!isAddress(origin) || overlap(origin, result, size)) {
 		return false
 	}
-	u := rmaop.Update{Code: code, Kernel: kernel, Size: size, Data: uintptr(origin), Result: uintptr(result)}
+	u := rmaop.Update{Code: code, Kernel: kernel, Size: size, Data: origin, Result: result}
 	mode := cpu.MaskTraps() // the front leaves traps on for these calls, to keep a sum of integers fast
-	made := w.TryAtomic(rank, disp, &u)
+	done := w.TryAtomic(rank, disp, &u)
 	cpu.RestoreTraps(mode)
-	return made
+	return done
 }
 
-func fetchAndOp(f *handle.Frame) bool {
-	a := &f.Args
-	size := handle.SummedSize(handle.Handle(a[2]))
-	if size == 0 || a[5] != handle.MPI_SUM {
-		return a[1] > 0 && accumulate(a[0], a[1], 1, a[2], a[3], a[4], a[5], a[6])
+func mpiFetchAndOp(args *fetchAndOpArgs) bool {
+	origin, result := args.OriginAddr, args.ResultAddr
+	size := handle.SummedSize(args.Datatype)
+	if size == 0 || args.Op != handle.MPI_SUM {
+		return isAddress(result) && accumulate(origin, result, 1, args.Datatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
 	}
 	// Fetch-and-add of an integer needs neither the handle tables nor masked traps, which would double its time.
-	w := handle.Window(handle.Handle(a[6]))
-	if w == nil || min(a[0], a[1]) <= 0 {
+	w := handle.Window(args.Win)
+	if w == nil || !isAddress(origin) || !isAddress(result) {
 		return false
 	}
-	if size == 8 && w.TryFetchAndAddWord(a[3], a[4], uintptr(a[0]), uintptr(a[1])) {
+	if size == 8 && w.TryFetchAndAddWord(args.TargetRank, args.TargetDisp, origin, result) {
 		return true
 	}
-	u := rmaop.Update{Code: rmaop.AddInteger, Size: size, Data: uintptr(a[0]), Result: uintptr(a[1])}
-	return !overlap(a[0], a[1], size) && w.TryAtomic(a[3], a[4], &u)
+	u := rmaop.Update{Code: rmaop.AddInteger, Size: size, Data: origin, Result: result}
+	return !overlap(origin, result, size) && w.TryAtomic(args.TargetRank, args.TargetDisp, &u)
 }
 
-func compareAndSwap(origin, compare, result, datatype, rank, disp, win int) bool {
-	w, t := handle.Window(handle.Handle(win)), plainType(datatype)
-	if w == nil || t == nil || !rmaop.CanCompare(t) || min(origin, compare, result) <= 0 ||
+func mpiCompareAndSwap(args *compareAndSwapArgs) bool {
+	origin, compare, result := args.OriginAddr, args.CompareAddr, args.ResultAddr
+	w, t := handle.Window(args.Win), plainType(args.Datatype)
+	if w == nil || t == nil || !rmaop.CanCompare(t) || !isAddress(origin) || !isAddress(compare) || !isAddress(result) ||
 		overlap(origin, result, t.Size()) || overlap(compare, result, t.Size()) {
 		return false
 	}
-	u := rmaop.Update{Code: rmaop.CompareAndSwap, Size: t.Size(), Data: uintptr(origin), Compare: uintptr(compare), Result: uintptr(result)}
-	return w.TryAtomic(rank, disp, &u)
+	u := rmaop.Update{Code: rmaop.CompareAndSwap, Size: t.Size(), Data: origin, Compare: compare, Result: result}
+	return w.TryAtomic(args.TargetRank, args.TargetDisp, &u)
 }
 
-func flush(f *handle.Frame) bool {
-	w := handle.Window(handle.Handle(f.Args[1]))
-	return w != nil && w.TryFlush(f.Args[0])
+func mpiWinFlush(args *winFlushArgs) bool {
+	w := handle.Window(args.Win)
+	return w != nil && w.TryFlush(args.Rank)
 }
 
-func winLock(lockType, rank, assert, win int) bool {
-	w := handle.Window(handle.Handle(win))
+func mpiWinFlushLocal(args *winFlushLocalArgs) bool {
+	w := handle.Window(args.Win)
+	return w != nil && w.TryFlush(args.Rank)
+}
+
+func mpiWinFlushAll(args *winFlushAllArgs) bool {
+	w := handle.Window(args.Win)
+	return w != nil && w.TryFlushAll()
+}
+
+func mpiWinFlushLocalAll(args *winFlushLocalAllArgs) bool {
+	return mpiWinFlushAll((*winFlushAllArgs)(args))
+}
+
+func mpiWinSync(args *winSyncArgs) bool {
+	w := handle.Window(args.Win)
+	return w != nil && w.TrySync()
+}
+
+func mpiWinLock(args *winLockArgs) bool {
+	w := handle.Window(args.Win)
 	switch {
-	case w == nil, lockType != handle.MPI_LOCK_EXCLUSIVE && lockType != handle.MPI_LOCK_SHARED:
+	case w == nil, args.LockType != handle.MPI_LOCK_EXCLUSIVE && args.LockType != handle.MPI_LOCK_SHARED:
 		return false
-	case assert != 0:
-		return assert == handle.MPI_MODE_NOCHECK && w.TryLock(rank, window.NoCheck)
-	case lockType == handle.MPI_LOCK_EXCLUSIVE:
-		return w.TryLock(rank, window.Exclusive)
+	case args.Assert != 0:
+		return args.Assert == handle.MPI_MODE_NOCHECK && w.TryLock(args.Rank, window.NoCheck)
+	case args.LockType == handle.MPI_LOCK_EXCLUSIVE:
+		return w.TryLock(args.Rank, window.Exclusive)
 	}
-	return w.TryLock(rank, window.Shared)
+	return w.TryLock(args.Rank, window.Shared)
 }
 
-// oneSided makes one of the less frequent calls on a window.
-func oneSided(f *handle.Frame) bool {
-	a := &f.Args
-	switch f.Function {
-	case handle.MPI_Accumulate:
-		return plainBytes(a[0], a[1], a[2], a[5], a[6]) > 0 && accumulate(a[0], 0, a[1], a[2], a[3], a[4], a[7], a[8])
-	case handle.MPI_Get_accumulate:
-		return plainBytes(a[3], a[4], a[5], a[8], a[9]) > 0 && (a[10] == handle.MPI_NO_OP || a[1] == a[8] && a[2] == a[9]) &&
-			accumulate(a[0], a[3], a[8], a[9], a[6], a[7], a[10], a[11])
-	case handle.MPI_Compare_and_swap:
-		return compareAndSwap(a[0], a[1], a[2], a[3], a[4], a[5], a[6])
-	case handle.MPI_Win_flush_all, handle.MPI_Win_flush_local_all:
-		w := handle.Window(handle.Handle(a[0]))
-		return w != nil && w.TryFlushAll()
-	case handle.MPI_Win_sync:
-		w := handle.Window(handle.Handle(a[0]))
-		return w != nil && w.TrySync()
-	case handle.MPI_Win_lock:
-		return winLock(a[0], a[1], a[2], a[3])
-	case handle.MPI_Win_unlock:
-		w := handle.Window(handle.Handle(a[1]))
-		return w != nil && w.TryUnlock(a[0])
-	}
-	return false
+func mpiWinUnlock(args *winUnlockArgs) bool {
+	w := handle.Window(args.Win)
+	return w != nil && w.TryUnlock(args.Rank)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
 
 // These tests check that a C program cannot tell that it has a Go runtime in it.
@@ -43,6 +44,12 @@ func TestLeavingACallHalfDoneIsReported(t *testing.T) {
 		if r := execute(deadline, nil, command...); r.status != int(fault.Other) || !strings.Contains(r.stderr, want) {
 			t.Errorf("want %q, got %v", want, r)
 		}
+	}
+}
+
+func TestQueryInASignalHandler(t *testing.T) {
+	if r := execute(deadline, nil, compile(t, "handlers.c"), "calls-mpi"); toolchain.DirectCalls && r.stdout != "answered\n" {
+		t.Error(r)
 	}
 }
 

@@ -27,6 +27,7 @@ var outputs = []string{
 	"internal/handle/constants.go",
 	"internal/handle/functions.go",
 	"internal/bind/stubs.go",
+	"internal/direct/views.go",
 	"../docs/coverage.md",
 }
 
@@ -67,6 +68,7 @@ func generate(output string) ([]byte, error) {
 	name := filepath.Base(output) + ".tmpl"
 	t, err := template.New(name).Funcs(template.FuncMap{
 		"prototype": prototype, "macro": macro, "entry": entry,
+		"viewName": viewName, "viewField": viewField,
 		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields, "chapters": chapters,
 	}).Funcs(standardFuncs).ParseFS(templates, "*.tmpl")
 	if err != nil {

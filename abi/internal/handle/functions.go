@@ -2,7 +2,7 @@
 
 package handle
 
-// The functions. FirstCall is the front's own, which each C thread makes before any other. Its arguments are
+// The functions. FirstCall is not one of MPI's: the front makes it on each thread before any other. Its arguments are
 // the address of Shared, and the two ends of a stack for the thread's calls. The core replaces the high end by
 // that of a stack which is no longer in use, or by 0.
 const (
@@ -90,27 +90,27 @@ const (
 	MPI_Type_set_attr
 	MPI_Type_get_attr
 	MPI_Type_delete_attr
-	MPI_Send // direct
+	MPI_Send
 	MPI_Bsend
-	MPI_Ssend // direct
-	MPI_Rsend // direct
-	MPI_Recv  // direct
-	MPI_Isend // direct
+	MPI_Ssend
+	MPI_Rsend
+	MPI_Recv
+	MPI_Isend
 	MPI_Ibsend
-	MPI_Issend // direct
-	MPI_Irsend // direct
-	MPI_Irecv  // direct
+	MPI_Issend
+	MPI_Irsend
+	MPI_Irecv
 	MPI_Send_init
 	MPI_Bsend_init
 	MPI_Ssend_init
 	MPI_Rsend_init
 	MPI_Recv_init
-	MPI_Sendrecv // direct
+	MPI_Sendrecv
 	MPI_Sendrecv_replace
 	MPI_Isendrecv
 	MPI_Isendrecv_replace
-	MPI_Probe  // direct
-	MPI_Iprobe // direct
+	MPI_Probe
+	MPI_Iprobe
 	MPI_Mprobe
 	MPI_Improbe
 	MPI_Mrecv
@@ -129,20 +129,20 @@ const (
 	MPI_Session_iflush_buffer
 	MPI_Psend_init
 	MPI_Precv_init
-	MPI_Pready // direct
+	MPI_Pready
 	MPI_Pready_range
 	MPI_Pready_list
-	MPI_Parrived // direct
-	MPI_Start    // direct
-	MPI_Startall // direct
-	MPI_Wait     // direct
-	MPI_Waitall  // direct
-	MPI_Waitany  // direct
-	MPI_Waitsome // direct
-	MPI_Test     // direct
-	MPI_Testall  // direct
-	MPI_Testany  // direct
-	MPI_Testsome // direct
+	MPI_Parrived
+	MPI_Start
+	MPI_Startall
+	MPI_Wait
+	MPI_Waitall
+	MPI_Waitany
+	MPI_Waitsome
+	MPI_Test
+	MPI_Testall
+	MPI_Testany
+	MPI_Testsome
 	MPI_Request_get_status
 	MPI_Request_get_status_all
 	MPI_Request_get_status_any
@@ -151,7 +151,7 @@ const (
 	MPI_Cancel
 	MPI_Grequest_start
 	MPI_Grequest_complete
-	MPI_Get_count // direct
+	MPI_Get_count
 	MPI_Get_elements
 	MPI_Test_cancelled
 	MPI_Status_set_elements
@@ -176,12 +176,12 @@ const (
 	MPI_Type_dup
 	MPI_Type_commit
 	MPI_Type_free
-	MPI_Type_size            // direct
-	MPI_Type_get_extent      // direct
-	MPI_Type_get_true_extent // direct
+	MPI_Type_size
+	MPI_Type_get_extent
+	MPI_Type_get_true_extent
 	MPI_Type_set_name
 	MPI_Type_get_name
-	MPI_Type_get_envelope // direct
+	MPI_Type_get_envelope
 	MPI_Type_get_envelope_c
 	MPI_Type_get_contents
 	MPI_Type_get_contents_c
@@ -200,31 +200,31 @@ const (
 	MPI_Op_free
 	MPI_Op_commutative
 	MPI_Reduce_local
-	MPI_Barrier // direct
+	MPI_Barrier
 	MPI_Ibarrier
 	MPI_Barrier_init
-	MPI_Bcast // direct
+	MPI_Bcast
 	MPI_Ibcast
 	MPI_Bcast_init
-	MPI_Gather // direct
+	MPI_Gather
 	MPI_Igather
 	MPI_Gather_init
 	MPI_Gatherv
 	MPI_Igatherv
 	MPI_Gatherv_init
-	MPI_Scatter // direct
+	MPI_Scatter
 	MPI_Iscatter
 	MPI_Scatter_init
 	MPI_Scatterv
 	MPI_Iscatterv
 	MPI_Scatterv_init
-	MPI_Allgather // direct
+	MPI_Allgather
 	MPI_Iallgather
 	MPI_Allgather_init
 	MPI_Allgatherv
 	MPI_Iallgatherv
 	MPI_Allgatherv_init
-	MPI_Alltoall // direct
+	MPI_Alltoall
 	MPI_Ialltoall
 	MPI_Alltoall_init
 	MPI_Alltoallv
@@ -233,22 +233,22 @@ const (
 	MPI_Alltoallw
 	MPI_Ialltoallw
 	MPI_Alltoallw_init
-	MPI_Reduce // direct
+	MPI_Reduce
 	MPI_Ireduce
 	MPI_Reduce_init
-	MPI_Allreduce // direct
+	MPI_Allreduce
 	MPI_Iallreduce
 	MPI_Allreduce_init
-	MPI_Reduce_scatter_block // direct
+	MPI_Reduce_scatter_block
 	MPI_Ireduce_scatter_block
 	MPI_Reduce_scatter_block_init
-	MPI_Reduce_scatter // direct
+	MPI_Reduce_scatter
 	MPI_Ireduce_scatter
 	MPI_Reduce_scatter_init
-	MPI_Scan // direct
+	MPI_Scan
 	MPI_Iscan
 	MPI_Scan_init
-	MPI_Exscan // direct
+	MPI_Exscan
 	MPI_Iexscan
 	MPI_Exscan_init
 	MPI_Neighbor_allgather
@@ -278,8 +278,8 @@ const (
 	MPI_Group_range_incl
 	MPI_Group_range_excl
 	MPI_Group_free
-	MPI_Comm_rank // direct
-	MPI_Comm_size // direct
+	MPI_Comm_rank
+	MPI_Comm_size
 	MPI_Comm_group
 	MPI_Comm_compare
 	MPI_Comm_test_inter
@@ -373,16 +373,16 @@ const (
 	MPI_T_category_get_events
 	MPI_T_category_get_categories
 	MPI_T_category_changed
-	MPI_Put // direct
+	MPI_Put
 	MPI_Rput
-	MPI_Get // direct
+	MPI_Get
 	MPI_Rget
-	MPI_Accumulate // direct
+	MPI_Accumulate
 	MPI_Raccumulate
-	MPI_Get_accumulate // direct
+	MPI_Get_accumulate
 	MPI_Rget_accumulate
-	MPI_Fetch_and_op     // direct
-	MPI_Compare_and_swap // direct
+	MPI_Fetch_and_op
+	MPI_Compare_and_swap
 	MPI_Win_create
 	MPI_Win_allocate
 	MPI_Win_allocate_shared
@@ -397,15 +397,15 @@ const (
 	MPI_Win_complete
 	MPI_Win_wait
 	MPI_Win_test
-	MPI_Win_lock // direct
+	MPI_Win_lock
 	MPI_Win_lock_all
-	MPI_Win_unlock // direct
+	MPI_Win_unlock
 	MPI_Win_unlock_all
-	MPI_Win_flush           // direct
-	MPI_Win_flush_all       // direct
-	MPI_Win_flush_local     // direct
-	MPI_Win_flush_local_all // direct
-	MPI_Win_sync            // direct
+	MPI_Win_flush
+	MPI_Win_flush_all
+	MPI_Win_flush_local
+	MPI_Win_flush_local_all
+	MPI_Win_sync
 	MPI_Win_get_group
 	MPI_Win_set_info
 	MPI_Win_get_info

@@ -19,12 +19,12 @@ var (
 	CallsOverlap atomic.Bool // some session has MPI_THREAD_MULTIPLE
 )
 
-// The tables. Requests need none: see OfRequest.
+// The tables of objects. Requests need none, since a request's handle holds the engine's number for it.
 var (
 	Comms       Table[Comm]
 	Datatypes   Table[Datatype]
 	Ops         Table[Op]
-	Groups      Table[group.Group]
+	Groups      Table[Group]
 	Sessions    Table[Session]
 	Errhandlers Table[Errhandler]
 	Infos       Table[Info]
@@ -34,10 +34,19 @@ var (
 // Comm is a communicator. Its Owner is its handle.
 type Comm struct {
 	*core.Comm
+	IsInter    bool // a copy for restricted Go, which may not call the core
 	Errhandler atomic.Pointer[Errhandler]
 	Label      atomic.Pointer[string] // from MPI_Comm_set_name
 	Attributes Attributes
 	Hints      Info
+}
+
+// Group is a group.
+type Group struct {
+	Group   *group.Group
+	Session *core.Session // the one that it comes from, if any
+	// These are copies for restricted Go, which may not call package group.
+	Size, Rank int
 }
 
 // Datatype is a datatype.
@@ -47,12 +56,13 @@ type Datatype struct {
 	Committed  atomic.Bool
 	Label      atomic.Pointer[string] // from MPI_Type_set_name
 	Attributes Attributes
-	// Shares counts the times that MPI_Type_get_contents has returned the handle, less the frees that answered them.
+	// Shares counts the references to the handle beyond the first. MPI_Type_get_contents adds one, and MPI_Type_free
+	// removes one. It is negative once the handle has been freed.
 	Shares atomic.Int32
-	// How it was made, beyond Type.Contents:
-	Parts   []*Datatype
-	Large   bool         // by a _c form
-	Fortran *FortranKind // by one of the MPI_Type_create_f90 calls
+	// These add to Type.Contents, for MPI_Type_get_contents.
+	Parts   []*Datatype  // the datatypes that it was constructed from
+	Large   bool         // it was constructed by a _c form
+	Fortran *FortranKind // set if it is from one of the MPI_Type_create_f90 calls
 }
 
 // FortranKind is a Fortran type as selected_real_kind or selected_int_kind asks for it.
@@ -77,7 +87,7 @@ type Session struct {
 type Errhandler struct {
 	Handle   Handle
 	Function uintptr // as in Frame.Handler
-	For      Handle  // the null handle of the objects that it suits, or 0 for all
+	For      Handle  // the null handle of the kind of object that it is for, or 0 for any
 }
 
 // Committed returns the committed datatype that h names, or nil.
@@ -103,7 +113,8 @@ func PlainSize(h Handle) int {
 	return 0
 }
 
-// SummedSize is PlainSize for the integers of up to 8 bytes that MPI_SUM is defined on.
+// SummedSize returns the size of a predefined integer type of up to 8 bytes that MPI_SUM is defined on, and 0 for any
+// other handle.
 func SummedSize(h Handle) int {
 	if p := &plain[uint8(h)]; p.handle == h && p.summed {
 		return int(p.size)
@@ -118,33 +129,3 @@ func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
 
 // RequestID is the inverse of OfRequest. For any other handle it is a number that no request has.
 func (h Handle) RequestID() uint32 { return uint32(h ^ requestBits) }
-
-// Predefine enters the objects that exist before MPI_Init into the tables.
-func Predefine() {
-	types := new([len(predefinedTypes)]Datatype)
-	for i, p := range predefinedTypes {
-		types[i].Type, types[i].Handle = p.t, p.handle
-		types[i].Committed.Store(true)
-		Datatypes.Set(p.handle, &types[i])
-		if p.t.Dense(2) && p.t.TrueLB() == 0 && plain[uint8(p.handle)].size == 0 {
-			plain[uint8(p.handle)].handle, plain[uint8(p.handle)].size = p.handle, int16(p.t.Size())
-			plain[uint8(p.handle)].summed = p.t.Kind() <= datatype.KindUint64 && p.t.Size() <= 8 && reduce.For(reduce.Sum, p.t) != 0
-		}
-	}
-	for h, op := range map[Handle]reduce.Op{
-		MPI_MAX: reduce.Max, MPI_MIN: reduce.Min, MPI_SUM: reduce.Sum, MPI_PROD: reduce.Prod,
-		MPI_LAND: reduce.Land, MPI_BAND: reduce.Band, MPI_LOR: reduce.Lor, MPI_BOR: reduce.Bor,
-		MPI_LXOR: reduce.Lxor, MPI_BXOR: reduce.Bxor, MPI_MINLOC: reduce.Minloc, MPI_MAXLOC: reduce.Maxloc,
-		MPI_REPLACE: reduce.Replace, MPI_NO_OP: reduce.NoOp,
-	} {
-		Ops.Set(h, &Op{Predefined: op, Commutes: op != reduce.Replace && op != reduce.NoOp})
-	}
-	for _, e := range []Errhandler{
-		{Handle: MPI_ERRORS_ARE_FATAL, Function: HandlerFatal},
-		{Handle: MPI_ERRORS_ABORT, Function: HandlerFatal},
-		{Handle: MPI_ERRORS_RETURN, Function: HandlerReturn},
-	} {
-		Errhandlers.Set(e.Handle, &e)
-	}
-	Groups.Set(MPI_GROUP_EMPTY, group.Empty)
-}

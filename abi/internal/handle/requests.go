@@ -5,12 +5,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// lastDone is where FindDone last found a request. It is under the engine's lock.
+// lastDone is the index at which FindDone last found a request. The engine's lock guards it.
 var lastDone int
 
-// FindDone returns the index of a request that awaits its finish in a long array of n handles, or -1. It starts where it
-// last found one, so a loop of MPI_Waitany does not pass the same handles again and again.
-// It wants the engine's lock, and keeps to the engine's dialect.
+// FindDone returns the index of a request that is complete and still active in a long array of n handles, or -1. It
+// starts where it last found one, so that a loop of MPI_Waitany is not quadratic. The caller holds the engine's lock.
 func FindDone(e *engine.Engine, array uintptr, n int) int {
 	if i := findDone(e, array, n); i >= 0 {
 		return i

@@ -12,8 +12,8 @@ type Status struct {
 	Source, Tag, Error int32
 }
 
-// Set records how a request ended, unless s is nil. It leaves Error alone, as
-// every call must that does not return MPI_ERR_IN_STATUS.
+// Set stores the status of a complete request, unless s is nil. It leaves Error alone, as every call must that does
+// not return MPI_ERR_IN_STATUS.
 func (s *Status) Set(from *engine.Status) {
 	if s != nil {
 		s.Source, s.Tag = from.Source, from.Tag
@@ -46,7 +46,7 @@ func (s *Status) SetCancelled(cancelled bool) {
 	}
 }
 
-// Count returns how many t were received, or MPI_UNDEFINED if that is no whole number.
+// Count returns how many elements of t were received, or MPI_UNDEFINED if that is not a whole number.
 func (s *Status) Count(t *datatype.Type) int {
 	switch bytes, size := s.Bytes(), t.Size(); {
 	case bytes == 0:

@@ -16,19 +16,19 @@ import (
 type Handle uint32
 
 const (
-	made       = 3 << 30
-	kindMask   = 0xf << 26
-	indexBits  = 22
-	indexMask  = 1<<indexBits - 1
-	generation = 0xf << indexBits
-	chunkSize  = 1 << 11
+	userDefined = 3 << 30
+	kindMask    = 0xf << 26
+	indexBits   = 22
+	indexMask   = 1<<indexBits - 1
+	generation  = 0xf << indexBits
+	chunkSize   = 1 << 11
 )
 
 // Word returns h as C's int.
 func (h Handle) Word() int { return int(int32(h)) }
 
 // Predefined reports whether h, if it names anything, is one of mpi.h's constants.
-func (h Handle) Predefined() bool { return h < made }
+func (h Handle) Predefined() bool { return h < userDefined }
 
 type slot[T any] struct {
 	object atomic.Pointer[T]
@@ -45,7 +45,7 @@ type Table[T any] struct {
 	freed []Handle // for reuse, oldest first
 }
 
-// find returns the slot that h points at, or nil.
+// find returns the slot for h, or nil.
 func (t *Table[T]) find(h Handle) *slot[T] {
 	if h.Predefined() {
 		return &t.fixed[uint8(h&0x7f|h>>31<<7)]
@@ -62,43 +62,4 @@ func (t *Table[T]) Lookup(h Handle) *T {
 		return s.object.Load()
 	}
 	return nil
-}
-
-// Set makes a predefined handle name an object, or nothing.
-func (t *Table[T]) Set(h Handle, object *T) {
-	s := t.find(h)
-	s.object.Store(object)
-	s.handle.Store(uint32(h))
-}
-
-// Add returns a new handle of the same kind as null, or null if the table is full.
-func (t *Table[T]) Add(null Handle, object *T) Handle {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var h Handle
-	switch {
-	case len(t.freed) > 0:
-		h, t.freed = t.freed[0], t.freed[1:]
-		h = h&^generation | (h+1<<indexBits)&generation
-	case t.used <= indexMask:
-		h = made | null&kindMask | t.used
-		if t.used%chunkSize == 0 {
-			t.chunks[t.used/chunkSize].Store(new([chunkSize]slot[T]))
-		}
-		t.used++
-	default:
-		return null
-	}
-	t.Set(h, object)
-	return h
-}
-
-// Remove forgets a handle that Add returned.
-func (t *Table[T]) Remove(h Handle) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !h.Predefined() && t.Lookup(h) != nil {
-		t.Set(h, nil)
-		t.freed = append(t.freed, h)
-	}
 }

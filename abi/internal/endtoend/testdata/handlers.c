@@ -116,7 +116,16 @@ static int descend(int levels)
 
 static void overflow(int signal) { _exit(descend(110) ? signal : 0); }
 
-static void call_mpi(int signal) { MPI_Comm_dup(WORLD, &(MPI_Comm){signal}); }
+/* A query is answered. The second call ends the job. */
+static void call_mpi(int signal)
+{
+	int is_main = 0;
+
+	MPI_Is_thread_main(&is_main);
+	CHECK(is_main);
+	dprintf(STDOUT_FILENO, "answered\n");
+	MPI_Comm_dup(WORLD, &(MPI_Comm){signal});
+}
 
 /* The signal comes while a call that is not direct waits. */
 static void interrupt_with(void (*handler)(int))

@@ -3,7 +3,7 @@ C     Old code: fixed form, mpif.h, and one routine given several types.
       IMPLICIT NONE
       INCLUDE 'mpif.h'
       INTEGER RANK, N, IERR, I, KEY, TYPE, EXTENT, OP, REQS(2), WHICH
-      INTEGER STATUS(MPI_STATUS_SIZE), VALUE, TWIN
+      INTEGER STATUS(MPI_STATUS_SIZE), VALUE, NEWC
       DOUBLE PRECISION X, T
       LOGICAL FLAG
       CHARACTER*40 NAME
@@ -42,8 +42,8 @@ C     Old code: fixed form, mpif.h, and one routine given several types.
       CALL MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, KEY, 0,
      &     IERR)
       CALL MPI_ATTR_PUT(MPI_COMM_WORLD, KEY, -7, IERR)
-      CALL MPI_COMM_DUP(MPI_COMM_WORLD, TWIN, IERR)
-      CALL MPI_ATTR_GET(TWIN, KEY, VALUE, FLAG, IERR)
+      CALL MPI_COMM_DUP(MPI_COMM_WORLD, NEWC, IERR)
+      CALL MPI_ATTR_GET(NEWC, KEY, VALUE, FLAG, IERR)
       IF (.NOT. FLAG .OR. VALUE .NE. -7) STOP 7
       IF (MPI_WTIME() .LT. T) STOP 8
       CALL MPI_FINALIZE(IERR)

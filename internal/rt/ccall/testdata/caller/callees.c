@@ -44,7 +44,7 @@ word run_directly(word func_value, word argument)
 {
 	struct frame frame = {.args = {argument}};
 
-	return call_direct(&frame, &func_value) ? frame.code : -1;
+	return call_direct(&frame, (go_func)func_value) ? frame.code : -1;
 }
 
 /* Enters Go through cgo, as a callee that calls MPI may. */

@@ -9,10 +9,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
 )
 
-var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden, CallsThroughGate, CallsAddress}
+var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden, CallsThroughGate, CallsAddress, InGoFile, InlinesGoFile, InlinesOtherPackage}
 
 var (
 	numbers  [8]int
@@ -43,6 +44,10 @@ func CallsAddress(int) {
 	f := unsafe.Pointer(&address)
 	(*(*func())(unsafe.Pointer(&f)))()
 }
+
+func InlinesGoFile(i int) { InGoFile(i) }
+
+func InlinesOtherPackage(int) { numbers[0] = group.Empty.Size() }
 
 func Hidden(i int) {
 	if i == 12345 {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// Language says how a value, or a callback's arguments, are passed.
+// Language says how an attribute's value, or a callback's arguments, are passed.
 type Language uint8
 
 // The languages.
@@ -19,17 +19,18 @@ const (
 // Keyval is a key for attributes. Its handle lasts until it is freed and no attribute has it.
 type Keyval struct {
 	Handle       Handle
-	For          Handle // the null handle of the objects that it suits
+	For          Handle // the null handle of the kind of object that it is for
 	Language     Language
 	Copy, Delete uintptr // callbacks, or 0
 	State        int
 	Freed        atomic.Bool
-	users        atomic.Int32 // attributes, less one once it is freed
+	users        atomic.Int32 // the attributes that have it, less one once the program has freed it
 }
 
 // Release ends one use of the key: an attribute's, or the program's own.
 func (k *Keyval) Release() {
-	if k.users.Add(-1) < 0 {
+	users := k.users.Add(-1)
+	if users < 0 {
 		Keyvals.Remove(k.Handle)
 	}
 }
@@ -41,15 +42,15 @@ type Attribute struct {
 	Key      *Keyval
 }
 
-// Attributes are those of one object.
+// Attributes holds the attributes of one object.
 type Attributes struct {
-	mu     sync.Mutex
-	byAge  list.List // of *Attribute, oldest first
-	byKey  map[*Keyval]*Attribute
-	places map[*Attribute]*list.Element
+	mu       sync.Mutex
+	byAge    list.List // of *Attribute, oldest first
+	byKey    map[*Keyval]*Attribute
+	elements map[*Attribute]*list.Element
 }
 
-// All returns them, oldest first.
+// All returns the attributes, oldest first.
 func (s *Attributes) All() []*Attribute {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -82,22 +83,23 @@ func (s *Attributes) Add(a *Attribute) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byKey == nil {
-		s.byKey, s.places = map[*Keyval]*Attribute{}, map[*Attribute]*list.Element{}
+		s.byKey, s.elements = map[*Keyval]*Attribute{}, map[*Attribute]*list.Element{}
 	}
 	a.Key.users.Add(1)
-	s.byKey[a.Key], s.places[a] = a, s.byAge.PushBack(a)
+	s.byKey[a.Key] = a
+	s.elements[a] = s.byAge.PushBack(a)
 }
 
 // Remove removes an attribute, if it is still there.
 func (s *Attributes) Remove(a *Attribute) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	place := s.places[a]
-	if place == nil {
+	element := s.elements[a]
+	if element == nil {
 		return
 	}
-	s.byAge.Remove(place)
-	delete(s.places, a)
+	s.byAge.Remove(element)
+	delete(s.elements, a)
 	if s.byKey[a.Key] == a {
 		delete(s.byKey, a.Key)
 	}

@@ -1,0 +1,42 @@
+package direct
+
+import (
+	"os"
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/toolchain"
+)
+
+// table has a func value for each direct function. The front calls one by Go's internal convention.
+var table [handle.Functions]uintptr
+
+// funcValue returns a top-level function as the front holds it. Args is a view of the frame.
+func funcValue[Args any](f func(*Args) bool) uintptr { return *(*uintptr)(unsafe.Pointer(&f)) }
+
+// Calls fills the table of direct calls and returns its address, which never changes.
+// It returns 0 if this build has no direct calls.
+func Calls(profiled bool) uintptr {
+	switch {
+	case !toolchain.DirectCalls:
+		return 0
+	case profiled:
+		for function := range table {
+			table[function] = funcValue(profiledCall)
+		}
+	default:
+		fillTable()
+	}
+	return raw.Addr(&table)
+}
+
+// Query returns the func value that answers queries in a forked child or a signal handler.
+// It returns 0 if this build has no direct calls.
+func Query() uintptr {
+	if !toolchain.DirectCalls {
+		return 0
+	}
+	rankPID = uintptr(os.Getpid())
+	return funcValue(query)
+}

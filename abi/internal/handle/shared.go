@@ -1,0 +1,28 @@
+package handle
+
+import "sync/atomic"
+
+// Shared is the state that the front and the core share. It is struct shared in abi/front/frame.h.
+type Shared struct {
+	// Direct is the table of direct calls, or 0 while they are off.
+	Direct atomic.Uintptr
+	// Query is the func value that answers queries in a forked child or a signal handler, or 0.
+	Query                  atomic.Uintptr
+	Initialized, Finalized atomic.Int32
+	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
+	LastCode, MaxInfoKey   int32        // as the front's mpi.h has them
+	// These C functions are 0 unless the front is the standard ABI's. Adapt calls a callback that the front has tagged,
+	// with the arguments that follow it. CodeOut converts an error code.
+	Adapt, CodeOut           uintptr
+	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
+	// CurrentFrame is a C function that returns the frame of the call that its thread is making through cgo.
+	CurrentFrame uintptr
+	// CallBack is the C function through which goroutines call C. See ccall.SetWrapper.
+	CallBack uintptr
+	// SystemReturn is an address in the front, for goruntime.SetSystemReturn.
+	SystemReturn uintptr
+	// These C functions are 0 unless the program runs under a memory checker. Each takes an address and a size.
+	// Addressable returns whether the program owns all of that memory. CheckAccess has the checker report an error if it
+	// does not, and also takes whether the call may write there.
+	Addressable, CheckAccess uintptr
+}
