@@ -26,6 +26,7 @@ func listEnumerations() []enumeration {
 	return all
 }
 
+// EnumGetInfo implements MPI_T_enum_get_info.
 func EnumGetInfo(h int, name uintptr, length *int32) (int, error) {
 	e, err := byIndex(catalog.enums, h-boolEnum)
 	if err != nil {
@@ -35,6 +36,7 @@ func EnumGetInfo(h int, name uintptr, length *int32) (int, error) {
 	return len(e.items), nil
 }
 
+// EnumGetItem implements MPI_T_enum_get_item.
 func EnumGetItem(h, index int, name uintptr, length *int32) (int, error) {
 	e, err := byIndex(catalog.enums, h-boolEnum)
 	if err != nil {
@@ -74,12 +76,16 @@ func listCategories() []category {
 	return []category{general, algorithms, pvars, events}
 }
 
-func CategoryGetNum() (int, error)              { return len(catalog.categories), nil }
+// CategoryGetNum implements MPI_T_category_get_num.
+func CategoryGetNum() (int, error) { return len(catalog.categories), nil }
+
+// CategoryGetIndex implements MPI_T_category_get_index.
 func CategoryGetIndex(name string) (int, error) { return indexOf(catalog.categories, name) }
 
 // CategoryChanged always gives the same number, since the catalog never changes.
 func CategoryChanged() (int, error) { return 0, nil }
 
+// CategoryGetInfo implements MPI_T_category_get_info.
 func CategoryGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (cvars, pvars, categories int, err error) {
 	k, err := byIndex(catalog.categories, index)
 	if err == nil {
@@ -88,26 +94,31 @@ func CategoryGetInfo(index int, name uintptr, nameLen *int32, help uintptr, help
 	return len(k.cvars), len(k.pvars), len(k.categories), err
 }
 
+// CategoryGetNumEvents implements MPI_T_category_get_num_events.
 func CategoryGetNumEvents(index int) (int, error) {
 	events, err := CategoryGetEvents(index)
 	return len(events), err
 }
 
+// CategoryGetCvars implements MPI_T_category_get_cvars.
 func CategoryGetCvars(index int) ([]int, error) {
 	k, err := byIndex(catalog.categories, index)
 	return k.cvars, err
 }
 
+// CategoryGetPvars implements MPI_T_category_get_pvars.
 func CategoryGetPvars(index int) ([]int, error) {
 	k, err := byIndex(catalog.categories, index)
 	return k.pvars, err
 }
 
+// CategoryGetEvents implements MPI_T_category_get_events.
 func CategoryGetEvents(index int) ([]int, error) {
 	k, err := byIndex(catalog.categories, index)
 	return k.events, err
 }
 
+// CategoryGetCategories implements MPI_T_category_get_categories.
 func CategoryGetCategories(index int) ([]int, error) {
 	k, err := byIndex(catalog.categories, index)
 	return k.categories, err

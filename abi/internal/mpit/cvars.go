@@ -63,9 +63,13 @@ func put(variables *map[string]string, name, text string) {
 	(*variables)[name] = text
 }
 
-func CvarGetNum() (int, error)              { return len(catalog.cvars), nil }
+// CvarGetNum implements MPI_T_cvar_get_num.
+func CvarGetNum() (int, error) { return len(catalog.cvars), nil }
+
+// CvarGetIndex implements MPI_T_cvar_get_index.
 func CvarGetIndex(name string) (int, error) { return indexOf(catalog.cvars, name) }
 
+// CvarGetInfo implements MPI_T_cvar_get_info.
 func CvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (verbosity int, t *handle.Datatype, enum, bind, scope int, err error) {
 	v, err := byIndex(catalog.cvars, index)
 	if err == nil {
@@ -80,6 +84,7 @@ type cvarHandle struct {
 	count int
 }
 
+// CvarHandleAlloc implements MPI_T_cvar_handle_alloc.
 func CvarHandleAlloc(index int, _ uintptr) (h, count int, err error) {
 	v, err := byIndex(catalog.cvars, index)
 	if err != nil {
@@ -93,6 +98,7 @@ func CvarHandleAlloc(index int, _ uintptr) (h, count int, err error) {
 	return newHandle(&cvarHandle{v, count}), count, nil
 }
 
+// CvarHandleFree implements MPI_T_cvar_handle_free.
 func CvarHandleFree(h int) error {
 	_, err := fromHandle[cvarHandle](h)
 	if err == nil {
@@ -101,6 +107,7 @@ func CvarHandleFree(h int) error {
 	return err
 }
 
+// CvarRead implements MPI_T_cvar_read.
 func CvarRead(h int, to uintptr) error {
 	v, err := fromHandle[cvarHandle](h)
 	if err != nil {
@@ -124,6 +131,7 @@ func CvarRead(h int, to uintptr) error {
 	return nil
 }
 
+// CvarWrite implements MPI_T_cvar_write.
 func CvarWrite(h int, from uintptr) error {
 	v, err := fromHandle[cvarHandle](h)
 	if err != nil {

@@ -48,6 +48,7 @@ func timestamp() int {
 	return int(now.Nano())
 }
 
+// SourceGetNum implements MPI_T_source_get_num.
 func SourceGetNum() (int, error) { return len(sources()), nil }
 
 // SourceGetInfo promises no order, since each thread raises its own events.
@@ -59,14 +60,19 @@ func SourceGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLe
 	return handle.MPI_T_SOURCE_UNORDERED, 1e9, math.MaxInt, handle.NewInfo(), err
 }
 
+// SourceGetTimestamp implements MPI_T_source_get_timestamp.
 func SourceGetTimestamp(index int) (int, error) {
 	_, err := byIndex(sources(), index)
 	return timestamp(), err
 }
 
-func EventGetNum() (int, error)              { return len(catalog.events), nil }
+// EventGetNum implements MPI_T_event_get_num.
+func EventGetNum() (int, error) { return len(catalog.events), nil }
+
+// EventGetIndex implements MPI_T_event_get_index.
 func EventGetIndex(name string) (int, error) { return indexOf(catalog.events, name) }
 
+// EventGetInfo implements MPI_T_event_get_info.
 func EventGetInfo(index int, name uintptr, nameLen *int32, types, displacements uintptr, length *int32,
 	help uintptr, helpLen *int32) (verbosity, enum int, _ *handle.Info, bind int, err error) {
 	e, err := byIndex(catalog.events, index)
@@ -87,6 +93,7 @@ func EventGetInfo(index int, name uintptr, nameLen *int32, types, displacements 
 	return handle.MPI_T_VERBOSITY_USER_BASIC, eventEnums + index, handle.NewInfo(), handle.MPI_T_BIND_NO_OBJECT, nil
 }
 
+// EventRead implements MPI_T_event_read.
 func EventRead(h, element int, to uintptr) error {
 	instance, err := fromHandle[eventInstance](h)
 	if err != nil {
@@ -98,6 +105,7 @@ func EventRead(h, element int, to uintptr) error {
 	return nil
 }
 
+// EventCopy implements MPI_T_event_copy.
 func EventCopy(h int, to uintptr) error {
 	instance, err := fromHandle[eventInstance](h)
 	if err == nil {
@@ -106,6 +114,7 @@ func EventCopy(h int, to uintptr) error {
 	return err
 }
 
+// EventGetTimestamp implements MPI_T_event_get_timestamp.
 func EventGetTimestamp(h int) (int, error) {
 	instance, err := fromHandle[eventInstance](h)
 	if err != nil {
@@ -114,6 +123,7 @@ func EventGetTimestamp(h int) (int, error) {
 	return instance.at, nil
 }
 
+// EventGetSource implements MPI_T_event_get_source.
 func EventGetSource(h int) (int, error) {
 	_, err := fromHandle[eventInstance](h)
 	return 0, err

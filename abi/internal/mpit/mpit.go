@@ -48,6 +48,7 @@ func Unlock() {
 // Initialized reports whether the interface is between MPI_T_init_thread and the last MPI_T_finalize.
 func Initialized() bool { return state.users > 0 }
 
+// InitThread implements MPI_T_init_thread.
 func InitThread(required int) (int, error) {
 	if required < handle.MPI_THREAD_SINGLE || required > handle.MPI_THREAD_MULTIPLE {
 		return 0, fault.ToolInvalid
@@ -64,6 +65,7 @@ func InitThread(required int) (int, error) {
 	return required, nil
 }
 
+// Finalize implements MPI_T_finalize.
 func Finalize() error {
 	state.users--
 	if state.users == 0 {

@@ -45,6 +45,7 @@ func (v *pvarHandle) update() {
 	}
 }
 
+// PvarSessionCreate implements MPI_T_pvar_session_create.
 func PvarSessionCreate() (int, error) { return newHandle(&pvarSession{}), nil }
 
 func sessionOf(h int) (*pvarSession, error) {
@@ -54,6 +55,7 @@ func sessionOf(h int) (*pvarSession, error) {
 	return nil, fault.ToolInvalidSession
 }
 
+// PvarSessionFree implements MPI_T_pvar_session_free.
 func PvarSessionFree(session int) error {
 	_, err := sessionOf(session)
 	if err == nil {
@@ -62,6 +64,7 @@ func PvarSessionFree(session int) error {
 	return err
 }
 
+// PvarHandleAlloc implements MPI_T_pvar_handle_alloc.
 func PvarHandleAlloc(session, index int, object uintptr) (h, count int, err error) {
 	s, err := sessionOf(session)
 	if err != nil {
@@ -125,6 +128,7 @@ func changeHandles(session, h int, ifContinuous error, change func(*pvarHandle))
 	})
 }
 
+// PvarHandleFree implements MPI_T_pvar_handle_free.
 func PvarHandleFree(session, h int) error {
 	return withHandle(session, h, func(*pvarHandle) error {
 		s, err := sessionOf(session)
@@ -133,14 +137,17 @@ func PvarHandleFree(session, h int) error {
 	})
 }
 
+// PvarStart implements MPI_T_pvar_start.
 func PvarStart(session, h int) error {
 	return changeHandles(session, h, fault.ToolNoStartStop, func(v *pvarHandle) { v.running = true })
 }
 
+// PvarStop implements MPI_T_pvar_stop.
 func PvarStop(session, h int) error {
 	return changeHandles(session, h, fault.ToolNoStartStop, func(v *pvarHandle) { v.running = false })
 }
 
+// PvarReset implements MPI_T_pvar_reset.
 func PvarReset(session, h int) error {
 	return changeHandles(session, h, fault.ToolNoWrite, func(v *pvarHandle) { clear(v.values) })
 }
@@ -156,6 +163,7 @@ func (v *pvarHandle) read(to uintptr) {
 	}
 }
 
+// PvarRead implements MPI_T_pvar_read.
 func PvarRead(session, h int, to uintptr) error {
 	return withHandle(session, h, func(v *pvarHandle) error {
 		v.read(to)
@@ -163,6 +171,7 @@ func PvarRead(session, h int, to uintptr) error {
 	})
 }
 
+// PvarReadreset implements MPI_T_pvar_readreset.
 func PvarReadreset(session, h int, to uintptr) error {
 	return withHandle(session, h, func(v *pvarHandle) error {
 		if v.continuous() {
@@ -174,6 +183,7 @@ func PvarReadreset(session, h int, to uintptr) error {
 	})
 }
 
+// PvarWrite implements MPI_T_pvar_write.
 func PvarWrite(session, h int, from uintptr) error {
 	return withHandle(session, h, func(v *pvarHandle) error {
 		if v.continuous() {

@@ -76,8 +76,10 @@ func startCounting() error {
 	return nil
 }
 
+// PvarGetNum implements MPI_T_pvar_get_num.
 func PvarGetNum() (int, error) { return len(catalog.pvars), nil }
 
+// PvarGetIndex implements MPI_T_pvar_get_index.
 func PvarGetIndex(name string, class int) (int, error) {
 	i, err := indexOf(catalog.pvars, name)
 	if catalog.pvars[i].class != class {
@@ -86,6 +88,7 @@ func PvarGetIndex(name string, class int) (int, error) {
 	return i, err
 }
 
+// PvarGetInfo implements MPI_T_pvar_get_info.
 func PvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (
 	verbosity, class int, t *handle.Datatype, enum, bind int, readOnly, continuous, atomic bool, err error) {
 	v, err := byIndex(catalog.pvars, index)

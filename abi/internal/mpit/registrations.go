@@ -82,6 +82,7 @@ func release(r *registration) {
 	}
 }
 
+// EventHandleAlloc implements MPI_T_event_handle_alloc.
 func EventHandleAlloc(index int, _ uintptr, _ *handle.Info) (int, error) {
 	if _, err := byIndex(catalog.events, index); err != nil {
 		return 0, err
@@ -92,6 +93,7 @@ func EventHandleAlloc(index int, _ uintptr, _ *handle.Info) (int, error) {
 	return r.handle, nil
 }
 
+// EventHandleFree implements MPI_T_event_handle_free.
 func EventHandleFree(h int, data, function uintptr) error {
 	r, err := fromHandle[registration](h)
 	if err != nil {
@@ -114,6 +116,7 @@ func callbackOf(h, safety int) (*callback, error) {
 	return &r.callbacks[safety], nil
 }
 
+// EventRegisterCallback implements MPI_T_event_register_callback.
 func EventRegisterCallback(h, safety int, _ *handle.Info, data, function uintptr) error {
 	k, err := callbackOf(h, safety)
 	if err == nil {
@@ -122,6 +125,7 @@ func EventRegisterCallback(h, safety int, _ *handle.Info, data, function uintptr
 	return err
 }
 
+// EventSetDroppedHandler implements MPI_T_event_set_dropped_handler.
 func EventSetDroppedHandler(h int, function uintptr) error {
 	r, err := fromHandle[registration](h)
 	if err == nil {
@@ -132,20 +136,24 @@ func EventSetDroppedHandler(h int, function uintptr) error {
 
 // Registrations and their callbacks take no hints, so the next four functions only check their arguments.
 
+// EventHandleSetInfo implements MPI_T_event_handle_set_info.
 func EventHandleSetInfo(h int, _ *handle.Info) error {
 	_, err := fromHandle[registration](h)
 	return err
 }
 
+// EventHandleGetInfo implements MPI_T_event_handle_get_info.
 func EventHandleGetInfo(h int) (*handle.Info, error) {
 	return handle.NewInfo(), EventHandleSetInfo(h, nil)
 }
 
+// EventCallbackSetInfo implements MPI_T_event_callback_set_info.
 func EventCallbackSetInfo(h, safety int, _ *handle.Info) error {
 	_, err := callbackOf(h, safety)
 	return err
 }
 
+// EventCallbackGetInfo implements MPI_T_event_callback_get_info.
 func EventCallbackGetInfo(h, safety int) (*handle.Info, error) {
 	return handle.NewInfo(), EventCallbackSetInfo(h, safety, nil)
 }
