@@ -10,7 +10,9 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/dynamic"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/mpi/internal/host"
@@ -113,7 +115,8 @@ func cLibraryLoaded() bool {
 }
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
-	world.Process().CheckFor(core.CheckDoor{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
+	check.Attach(world.Process(), check.Binding{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
+	dynamic.Attach(world.Process()) // MPI_Intercomm_create may join it to a world that a C rank has met
 	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(&world.Process().Buffer, 0, core.Automatic)
 }
 

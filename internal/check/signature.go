@@ -1,5 +1,3 @@
-// Package check has what ranks tell each other under the check setting, and how they
-// compare it: type signatures, and the cards that describe a collective call.
 package check
 
 import (
@@ -10,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// Digest is as much of a signature as a comparison needs. It holds no pointer, so it can be sent.
+// Digest is the part of a Signature that a comparison needs. It holds no pointer, so it can be sent.
 type Digest struct {
 	Bytes   int
 	Hash    uint64
@@ -22,10 +20,10 @@ type Digest struct {
 type Signature struct {
 	Digest
 	shift uint64 // base to the power of the number of elements; 0 in the empty signature
-	// Its start, for people:
-	runs  [4]run
-	used  int
-	short bool // there are more runs than these
+	// The first runs of equal types, for messages:
+	runs      [4]run
+	used      int
+	truncated bool // there are more runs than these
 }
 
 type run struct {
@@ -38,7 +36,7 @@ const (
 	base  = 0x1e3779b97f4a7c15
 )
 
-func times(a, b uint64) uint64 {
+func mulMod(a, b uint64) uint64 {
 	high, low := bits.Mul64(a, b)
 	return bits.Rem64(high, low, prime)
 }
@@ -48,23 +46,24 @@ func Of(count int, t *datatype.Type) Signature {
 	if count == 0 {
 		return Signature{}
 	}
-	return signaturesIn(t).of(t).repeat(count)
+	return signaturesOf(t).of(t).repeat(count)
 }
 
-// Accepts reports whether a message is the start of an array of t. Whether it fits is another question.
+// Accepts reports whether a message's signature is a prefix of that of an array of t. It does not check the array's
+// length.
 func Accepts(t *datatype.Type, message Digest) bool {
-	k := signaturesIn(t)
+	k := signaturesOf(t)
 	if message.Untyped || t.Size() == 0 || k.of(t).Untyped {
 		return true
 	}
 	return k.prefix(t, message.Bytes).Digest == message
 }
 
-// known has the signatures of the types that one is made of.
-type known map[*datatype.Type]Signature
+// signatures holds the signatures of a derived type and of all the derived types that it is made of.
+type signatures map[*datatype.Type]Signature
 
-func signaturesIn(t *datatype.Type) known {
-	k := known{}
+func signaturesOf(t *datatype.Type) signatures {
+	k := signatures{}
 	for u := range t.BottomUp {
 		if !u.Predefined() {
 			k[u] = k.join(u)
@@ -73,7 +72,7 @@ func signaturesIn(t *datatype.Type) known {
 	return k
 }
 
-func (k known) of(t *datatype.Type) Signature {
+func (k signatures) of(t *datatype.Type) Signature {
 	if t.Predefined() {
 		return k.join(t)
 	}
@@ -81,7 +80,7 @@ func (k known) of(t *datatype.Type) Signature {
 }
 
 // join returns t's signature, given those of its parts.
-func (k known) join(t *datatype.Type) (s Signature) {
+func (k signatures) join(t *datatype.Type) (s Signature) {
 	if t.Size() == 0 {
 		return s
 	}
@@ -96,7 +95,7 @@ func (k known) join(t *datatype.Type) (s Signature) {
 }
 
 // prefix returns the basic elements that lie wholly within the first bytes of an array of t.
-func (k known) prefix(t *datatype.Type, bytes int) (s Signature) {
+func (k signatures) prefix(t *datatype.Type, bytes int) (s Signature) {
 	for t != nil && s.Bytes < bytes {
 		s = s.then(k.of(t).repeat((bytes - s.Bytes) / t.Size()))
 		members := membersOf(t)
@@ -120,21 +119,21 @@ func (s Signature) then(next Signature) Signature {
 	if next.Bytes == 0 {
 		return s
 	}
-	s.Digest = Digest{s.Bytes + next.Bytes, (times(s.Hash, next.shift) + next.Hash) % prime, s.Untyped || next.Untyped}
-	s.shift = times(s.shift, next.shift)
+	s.Digest = Digest{s.Bytes + next.Bytes, (mulMod(s.Hash, next.shift) + next.Hash) % prime, s.Untyped || next.Untyped}
+	s.shift = mulMod(s.shift, next.shift)
 	for _, r := range next.runs[:next.used] {
 		switch last := &s.runs[s.used-1]; {
-		case s.short:
+		case s.truncated:
 		case last.name == r.name:
 			last.count += r.count
 		case s.used == len(s.runs):
-			s.short = true
+			s.truncated = true
 		default:
 			s.runs[s.used] = r
 			s.used++
 		}
 	}
-	s.short = s.short || next.short
+	s.truncated = s.truncated || next.truncated
 	return s
 }
 
@@ -159,7 +158,7 @@ func (s Signature) String() string {
 	for _, r := range s.runs[:s.used] {
 		words = append(words, fmt.Sprint(r.count, " ", r.name))
 	}
-	if s.short {
+	if s.truncated {
 		words = append(words, fmt.Sprintf("... (%d bytes)", s.Bytes))
 	}
 	return strings.Join(words, ", ")

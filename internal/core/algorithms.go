@@ -14,7 +14,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// What users can see of the choice of algorithms, and how they override it.
+// This file has what users see of the choice of collective algorithms, and how they override it.
 
 type forcedAlgorithms [plan.Kinds]*coll.Algorithm
 
@@ -28,7 +28,7 @@ func forcedBy(values settings.Values) (forced forcedAlgorithms, err error) {
 	return forced, nil
 }
 
-// CheckAlgorithms returns the error that a process would meet if it were opened with these settings' algorithms.
+// CheckAlgorithms returns an error if the settings force an algorithm that does not exist.
 func CheckAlgorithms(values settings.Values) error {
 	_, err := forcedBy(values)
 	return err
@@ -41,9 +41,9 @@ func (c *Comm) forcedFor(kind plan.Kind) *coll.Algorithm {
 	return c.p.forced[kind]
 }
 
-// Algorithms returns the names of those that can make the communicator's blocking calls of a kind.
+// Algorithms returns the names of the algorithms that can run the communicator's blocking calls of a kind.
 func (c *Comm) Algorithms(kind plan.Kind) (names []string) {
-	known := c.callOf(tuningKey{kind: kind}, c.shelves == shelvesInUse || c.wantsShelves())
+	known := c.callOf(tuningKey{kind: kind}, c.segments == segmentsInUse || c.wantsSegments())
 	for _, a := range coll.Algorithms(kind) {
 		if a.Fits(known) {
 			names = append(names, a.Name)
@@ -52,8 +52,8 @@ func (c *Comm) Algorithms(kind plan.Kind) (names []string) {
 	return names
 }
 
-// Force makes the communicator use an algorithm, or with "" gives the choice back to its
-// tuners, which go on where they were. All its ranks call it, between the same collectives.
+// Force makes the communicator use an algorithm or, with "", gives the choice back to its tuners, which resume where
+// they were. All its ranks call it between the same two collectives.
 func (c *Comm) Force(kind plan.Kind, name string) error {
 	a, err := coll.Lookup(kind, name)
 	if err == nil {
@@ -71,7 +71,7 @@ func (c *Comm) Force(kind plan.Kind, name string) error {
 	return nil
 }
 
-// Chosen returns the algorithm that the tuner has for blocking calls on items of so many bytes, or "" before the first.
+// Chosen returns the algorithm in use for blocking calls with items of a size, or "" before the first such call.
 func (c *Comm) Chosen(kind plan.Kind, itemBytes int) string {
 	if t := c.tunings[tuningKey{kind: kind, class: bits.Len(uint(itemBytes))}]; t != nil {
 		return t.chosen().Name
@@ -86,27 +86,32 @@ func (t *tuning) chosen() *coll.Algorithm {
 	return t.algorithm
 }
 
-// mostReported bounds the report of a program that makes communicators without end.
-const mostReported = counters.MaxAlgorithms
+// maxReported bounds the report of a program that makes communicators without end.
+const maxReported = counters.MaxAlgorithms
 
 type reported struct {
 	*tuning
 	ranks, nodes int
 }
 
-func (p *Process) noteTuning(c *Comm, t *tuning) {
-	if layout := c.layout(); (p.Settings.ReportAlgorithms || p.Profiled()) && c.Rank == 0 && c.Size() > 1 && len(p.reported) < mostReported {
-		if p.Profiled() {
-			t.entry = &p.Engine.Profile.Counters().Algorithms[len(p.reported)]
-			t.entry.Operation.Set(t.key.kind.String())
-			t.Tally = raw.RefTo(&t.entry.Count)
-			t.entry.Bytes, t.entry.Ranks = 1<<t.key.class>>1, int64(c.Size())
-		}
-		p.reported = append(p.reported, reported{t, c.Size(), layout.Nodes()})
+// registerTuning enters a new tuning in the report of algorithms and in the profile, on a communicator's rank 0.
+func (p *Process) registerTuning(c *Comm, t *tuning) {
+	wanted := p.Settings.ReportAlgorithms || p.Profiled()
+	if !wanted || c.Rank != 0 || c.Size() == 1 || len(p.reported) >= maxReported {
+		return
 	}
+	if p.Profiled() {
+		t.entry = &p.Engine.Profile.Counters().Algorithms[len(p.reported)]
+		t.entry.Operation.Set(t.key.kind.String())
+		t.entry.Bytes = 1 << t.key.class >> 1
+		t.entry.Ranks = int64(c.Size())
+		t.Tally = raw.RefTo(&t.entry.Count)
+	}
+	layout := c.layout()
+	p.reported = append(p.reported, reported{t, c.Size(), layout.Nodes()})
 }
 
-// reportAlgorithms prints a line for each kind and size of call on the communicators that this rank is the first of.
+// reportAlgorithms prints a line for each kind and size of call, on the communicators of which this is rank 0.
 func (p *Process) reportAlgorithms() {
 	if !p.Settings.ReportAlgorithms {
 		return
@@ -114,8 +119,8 @@ func (p *Process) reportAlgorithms() {
 	var text strings.Builder
 	for _, r := range p.reported {
 		size := ""
-		if least := 1 << r.key.class >> 1; least > 0 {
-			size = fmt.Sprintf(" of %d to %d bytes", least, 2*least-1)
+		if low := 1 << r.key.class >> 1; low > 0 {
+			size = fmt.Sprintf(" of %d to %d bytes", low, 2*low-1)
 		}
 		fmt.Fprintf(&text, "tutti: %v%s on %d ranks", r.key.kind, size, r.ranks)
 		if r.nodes > 1 {

@@ -11,23 +11,23 @@ import (
 const Automatic = -1
 
 // SendBuffer holds the buffered sends of a process, a session or a communicator. Their copies are in the attached
-// memory. They are in the engine's if the buffer is Automatic, or if it has enough room but not in one piece.
+// memory, except that the engine allocates them if the buffer is Automatic, or has enough room but not in one piece.
 type SendBuffer struct {
 	attached   bool
 	addr       uintptr
 	size, used int
-	places     circle
+	space      bufferSpace
 }
 
 type bufferedSend struct {
 	request *engine.Request
-	place   *place // nil if the copy is the engine's
+	room    *allocation // nil if the copy is the engine's
 	size    int
 	from    *SendBuffer
 	session *Session
 }
 
-// Attach gives a buffer size bytes, or Automatic.
+// Attach attaches memory to a buffer. The size may be Automatic.
 func (p *Process) Attach(b *SendBuffer, addr uintptr, size int) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
@@ -40,7 +40,8 @@ func (p *Process) Attach(b *SendBuffer, addr uintptr, size int) error {
 	return nil
 }
 
-// StartFlush starts a request that completes when the sends that are in a buffer now have left. Owner is as in a Comm.
+// StartFlush starts a request that completes when the sends that are in a buffer now have left. The request has the
+// given Owner.
 func (p *Process) StartFlush(b *SendBuffer, owner int32, caller uintptr) (Request, error) {
 	if err := p.Engine.Enter(); err != nil {
 		return Request{}, err
@@ -49,7 +50,7 @@ func (p *Process) StartFlush(b *SendBuffer, owner int32, caller uintptr) (Reques
 	return Request{r: p.Engine.StartJoin(p.bufferedSends(b.holds), owner, caller)}, nil
 }
 
-// Flush waits until they have.
+// Flush waits until the sends that are in a buffer now have left.
 func (p *Process) Flush(b *SendBuffer, caller uintptr) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
@@ -58,7 +59,7 @@ func (p *Process) Flush(b *SendBuffer, caller uintptr) error {
 	return p.drain(b.holds, caller)
 }
 
-// Detach flushes, and returns what was attached: zeroes if nothing was.
+// Detach flushes a buffer, and returns the memory that was attached, or zeroes if there was none.
 func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int, err error) {
 	if err := p.Engine.Enter(); err != nil {
 		return 0, 0, err
@@ -69,7 +70,8 @@ func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int,
 			return 0, 0, err
 		}
 	}
-	addr, size, *b = b.addr, b.size, SendBuffer{}
+	addr, size = b.addr, b.size
+	*b = SendBuffer{}
 	return addr, size, nil
 }
 
@@ -81,14 +83,14 @@ func (c *Comm) VacateBuffer(caller uintptr) error {
 	return c.p.Flush(&c.Buffer, caller)
 }
 
-// vacateForSessions waits until no session's send needs the memory that is attached to the process.
+// flushSessionSends waits until no session's send needs the memory that is attached to the process.
 // The program may free that after MPI_Finalize, whose barriers account only for the sends of the world model.
-func (p *Process) vacateForSessions(caller uintptr) error {
+func (p *Process) flushSessionSends(caller uintptr) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
 	}
 	defer p.Engine.Unlock()
-	return p.drain(func(s bufferedSend) bool { return s.from == &p.Buffer && s.place != nil && s.session != nil }, caller)
+	return p.drain(func(s bufferedSend) bool { return s.from == &p.Buffer && s.room != nil && s.session != nil }, caller)
 }
 
 func (b *SendBuffer) holds(s bufferedSend) bool { return s.from == b }
@@ -102,21 +104,26 @@ func (p *Process) bufferedSends(wanted func(bufferedSend) bool) (requests []*eng
 	return requests
 }
 
+// BufferedSends returns the requests of the buffered sends that have not been freed. The caller holds the engine's lock.
+func (p *Process) BufferedSends() []*engine.Request {
+	return p.bufferedSends(func(bufferedSend) bool { return true })
+}
+
 // drain waits until the buffered sends that are wanted have left.
 func (p *Process) drain(wanted func(bufferedSend) bool, caller uintptr) error {
-	_, err := p.block(p.Engine.StartJoin(p.bufferedSends(wanted), 0, caller))
+	_, err := p.WaitAndFree(p.Engine.StartJoin(p.bufferedSends(wanted), 0, caller))
 	p.reapAll()
 	return err
 }
 
-// reap frees a send's room if it has left, and reports whether it has.
+// reap frees a send's room if the send has left, and reports whether it has.
 func (p *Process) reap(s bufferedSend) bool {
 	if !s.request.Done() {
 		return false
 	}
 	p.Engine.Free(s.request)
 	s.from.used -= s.size
-	s.from.places.free(s.place)
+	s.from.space.free(s.room)
 	return true
 }
 
@@ -125,17 +132,18 @@ func (p *Process) reapAll() {
 	p.reapAt = 2 * len(p.buffered)
 }
 
-// reapSome frees the oldest, and now and then those that a slow one holds up.
+// reapSome frees the oldest sends that have left, and now and then those that are queued behind a slow one.
 func (p *Process) reapSome() {
 	for len(p.buffered) > 0 && p.reap(p.buffered[0]) {
-		p.buffered[0], p.buffered = bufferedSend{}, p.buffered[1:]
+		p.buffered[0] = bufferedSend{}
+		p.buffered = p.buffered[1:]
 	}
 	if len(p.buffered) > p.reapAt {
 		p.reapAll()
 	}
 }
 
-// bufferInUse returns the communicator's own, or else its session's, or else the process's.
+// bufferInUse returns the communicator's buffer if it has one, or else its session's, or else the process's.
 func (c *Comm) bufferInUse() *SendBuffer {
 	switch {
 	case c.Buffer.attached:
@@ -146,13 +154,14 @@ func (c *Comm) bufferInUse() *SendBuffer {
 	return &c.p.Buffer
 }
 
-// sendBuffered calls starting, unless that is nil, with the request of the copy.
-func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) error {
+// SendBuffered copies a message into the buffer and starts to send it. Unless starting is nil, it is called with the
+// copy's request just before that starts. The caller holds the engine's lock.
+func (c *Comm) SendBuffered(t *engine.Transfer, starting func(*engine.Request)) error {
 	p, size := c.p, t.Buffer.Size()
 	if t.Rank == ProcNull {
 		return nil
 	}
-	if len(p.buffered) > 0 { // a program that only sends must still move them on
+	if len(p.buffered) > 0 { // a program that only sends must still make progress on them
 		if err := p.Engine.Progress(); err != nil {
 			return err
 		}
@@ -169,7 +178,7 @@ func (c *Comm) sendBuffered(t *engine.Transfer, starting func(*engine.Request)) 
 		}
 	}
 	r := p.Engine.Prepare(&c.Comm, t)
-	at := b.places.take(size, b.size)
+	at := b.space.allocate(size, b.size)
 	if at != nil {
 		r.CopyDataTo(b.addr + uintptr(at.start))
 	} else {

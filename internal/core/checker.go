@@ -1,132 +1,40 @@
 package core
 
-import (
-	"errors"
-	"fmt"
-	"hash/maphash"
-	"runtime"
-	"strings"
-	"sync"
-	"sync/atomic"
+import "github.com/tutti-mpi/tutti/internal/rt/engine"
 
-	"github.com/tutti-mpi/tutti/internal/check"
-	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+// Form says how an operation is called.
+type Form uint8
+
+// The forms, as in MPI_Bcast, MPI_Ibcast and MPI_Bcast_init.
+const (
+	Blocking Form = iota
+	Nonblocking
+	Persistent
 )
 
-// Under the check setting a call branches off, as it enters, to the files named checker*.go.
-
-// CheckDoor is what the checker needs of a door.
-type CheckDoor struct {
-	// Name returns the call that one of the door's Go functions is, such as "MPI_Send", or else "".
-	// The checker looks for it on the stack, so that no call has to pass its name.
-	Name func(function string) string
-	// End prints a finding and ends the job. If it is nil the rank halts, and Finding tells why.
-	End func(finding string)
-	// Bytes is a type that stands for MPI_BYTE, in a door that has none.
-	Bytes *datatype.Type
+// Checker intercepts a program's calls under the check setting. Package check implements it.
+//
+// Its methods are called without the engine's lock, and only with valid arguments. Those are passed by value, since a
+// pointer passed to an interface would make every caller allocate, checked or not.
+type Checker interface {
+	// Transfer makes the request for a send or a receive and, unless it is persistent, starts it.
+	Transfer(c *Comm, t Transfer, form Form) (Request, error)
+	// Exchange starts a send and a receive. If it is non-blocking, the receive's request stands for both and out is null.
+	Exchange(c *Comm, send, receive Transfer, replace bool, form Form) (out, in Request, err error)
+	// Probed reports that a matched probe has taken a message.
+	Probed(c *Comm, message *engine.Request, probe Probe) error
+	// Collective compares the ranks' arguments. For a blocking call r is nil, and the collective runs once this
+	// has returned. Otherwise r is an inactive request, which the checker starts if the call is non-blocking.
+	Collective(c *Comm, a VariedArguments, form Form, r *engine.Request) error
+	// Finalize takes the place of the barriers and waits at the end of a session, which may be the process's last.
+	Finalize(s *Session, last bool, caller uintptr) error
 }
 
-type checker struct {
-	p       *Process
-	door    CheckDoor
-	names   sync.Map // of calls, by program counter
-	places  sync.Map // in the program, by return address
-	finding atomic.Pointer[error]
-	seed    maphash.Seed
-
-	// Under the engine's lock:
-	open      map[*engine.Request]*watch // started, and not yet seen to be complete
-	unclaimed map[*watch]bool            // the receives among those that have no note yet
-	started   uint64
-	sweepAt   int
-	notes     map[engine.RendezvousID][]*note
-	errands   []errand
-	reapAt    int
-	buffered  map[*engine.Request]*watch // good for those in the send buffer
-	leaving   bool                       // the last session is being finalized
-}
-
-func newChecker(p *Process) *checker {
-	return &checker{
-		p: p, seed: maphash.MakeSeed(), open: map[*engine.Request]*watch{}, unclaimed: map[*watch]bool{},
-		notes: map[engine.RendezvousID][]*note{}, buffered: map[*engine.Request]*watch{},
-	}
-}
-
-// CheckFor tells the checker, if there is one, of the door. It comes before any communication.
-func (p *Process) CheckFor(door CheckDoor) {
-	if p.checker != nil {
-		p.checker.door = door
-	}
-}
-
-// Finding returns the first error that the checker has found in the program, if any.
-func (p *Process) Finding() error {
-	if p.checker == nil || p.checker.finding.Load() == nil {
-		return nil
-	}
-	return *p.checker.finding.Load()
-}
-
-// found reports an error in the program, with a line for each call that has a part in it.
-func (k *checker) found(what string, calls ...string) error {
-	err := errors.New(strings.ReplaceAll("check: "+what+"\n"+strings.Join(calls, "\n"), "\n", "\n  "))
-	if !k.finding.CompareAndSwap(nil, &err) {
-		return k.p.Finding()
-	}
-	if k.door.End != nil {
-		k.door.End(err.Error())
-	}
-	go k.p.Halt(err) // the caller may hold the lock
-	return err
-}
-
-// callName returns the name of the call that this goroutine is in.
-func (k *checker) callName() string {
-	var stack [24]uintptr
-	for _, pc := range stack[:runtime.Callers(2, stack[:])] {
-		name, met := k.names.Load(pc)
-		if !met && k.door.Name != nil {
-			frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-			name = k.door.Name(frame.Function)
-			k.names.Store(pc, name)
-		}
-		if name, _ := name.(string); name != "" {
-			return name
-		}
-	}
-	return "a call"
-}
-
-// site describes a call, as in "rank 2: MPI_Send at solver.c:88". It may ask the launcher, so it is not for under the lock.
-func (k *checker) site(name string, caller uintptr) string {
-	place, met := k.places.Load(caller)
-	if !met {
-		place = k.p.Where(caller)
-		k.places.Store(caller, place)
-	}
-	return fmt.Sprintf("rank %d: %s at %.300s", k.p.rank, name, place)
-}
-
-func (k *checker) typeOf(r Region) *datatype.Type {
-	if r.Type == k.door.Bytes {
-		return datatype.Byte
-	}
-	return r.Type
-}
-
-func (k *checker) signature(r Region) check.Signature { return check.Of(r.Count, k.typeOf(r)) }
-
-// title is how a finding names the communicator.
-func (c *Comm) title() string {
-	switch {
-	case c.Context == worldContext:
-		return "MPI_COMM_WORLD"
-	case c.Context == selfContext:
-		return "MPI_COMM_SELF"
-	case c.inter != nil:
-		return fmt.Sprintf("an intercommunicator of %d and %d ranks", c.Size(), len(c.Peers))
-	}
-	return fmt.Sprintf("a communicator of %d ranks", c.Size())
+// Observer is told, under the engine's lock, what the program does with a request that a Checker has seen.
+type Observer interface {
+	Cancel()
+	// Free reports whether the observer has taken the request over, and will release it once it is complete.
+	Free() bool
+	// Receive gives the buffer for the message of a matched probe.
+	Receive(buffer Region)
 }

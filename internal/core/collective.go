@@ -18,14 +18,14 @@ type Op struct {
 	User       *engine.Operator // on the heap: see UserOp
 }
 
-// UserOp returns an operator that calls f.
+// UserOp returns an operator that calls f. It puts f on the heap, since the engine keeps its address.
 //
 //go:noinline
 func UserOp(f engine.Operator) Op { return Op{User: &f} }
 
-// Arguments are those of a collective whose items are all alike. A region's
-// count is that of one item. A broadcast has only Recv. A reduction gives its
-// count and type in both regions. Root is 0 where there is none.
+// Arguments are those of a collective whose items all have one size: any but a v-collective. A region's count is that of
+// one item. A broadcast has only Recv. A reduction gives its count and type in both regions. Root is 0 where there is
+// none.
 type Arguments struct {
 	Kind       plan.Kind
 	Send, Recv Region
@@ -35,65 +35,80 @@ type Arguments struct {
 	Caller     uintptr
 }
 
+// vector returns the same arguments in the form that a v-collective has.
+func (a *Arguments) vector() VariedArguments {
+	return VariedArguments{
+		Kind: a.Kind, Send: Regions{Region: a.Send}, Recv: Regions{Region: a.Recv}, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller,
+	}
+}
+
 // Barrier waits for all ranks.
 func (c *Comm) Barrier(caller uintptr) error {
 	return c.Collective(&Arguments{Kind: plan.Barrier, Caller: caller})
 }
 
-// Collective runs a collective that is not of a varied kind.
+// Collective runs a blocking collective other than a v-collective.
 func (c *Comm) Collective(a *Arguments) error {
-	if c.p.checker != nil {
-		return c.collectiveChecked(a)
-	}
-	if taken, err := c.brief(a); taken {
-		return err
+	checker := c.p.Checker
+	if checker == nil {
+		if done, err := c.tryInline(a); done {
+			return err
+		}
 	}
 	var o operation
-	err := o.run(c.describe(a, &o))
+	err := c.describe(a, &o)
+	if err == nil && checker != nil {
+		err = checker.Collective(c, a.vector(), Blocking, nil)
+	}
+	if err == nil {
+		err = o.run()
+	}
 	runtime.KeepAlive(a)
 	return err
 }
 
-// brief makes a short call of a plain datatype without describing it, if the engine has made one like it.
-func (c *Comm) brief(a *Arguments) (taken bool, err error) {
+// tryInline runs a short call on a predefined datatype as an inline collective, which skips most checks. That works only
+// if the engine has a plan cached for it. If done is false, nothing has happened.
+func (c *Comm) tryInline(a *Arguments) (done bool, err error) {
 	t, count, e := a.Recv.Type, a.Recv.Count, c.p.Engine
-	var b engine.InlineCall
-	b.Kind, b.Root, b.Send, b.Recv, b.Count, b.Caller = a.Kind, a.Root, a.Send.Addr, a.Recv.Addr, count, a.Caller
+	var call engine.InlineCall
+	call.Kind, call.Root, call.Caller = a.Kind, a.Root, a.Caller
+	call.Send, call.Recv, call.Count = a.Send.Addr, a.Recv.Addr, count
 	switch {
 	case a.Neighbors || c.inter != nil:
 		return false, nil
 	case a.Kind == plan.Barrier:
-		t, count, b.Send = datatype.Byte, 0, 0
+		t, count = datatype.Byte, 0
+		call.Send = 0
 	case t == nil || !t.Predefined() || t.Size() != t.Extent() || uint(count) >= 1<<32:
 		return false, nil
 	case a.Kind == plan.Bcast:
-		b.Send = 0
-	case a.Send.Type != t || a.Send.Count != count || b.Send == InPlace && a.Kind == plan.Scatter:
+		call.Send = 0
+	case a.Send.Type != t || a.Send.Count != count || call.Send == InPlace && a.Kind == plan.Scatter:
 		return false, nil
 	case a.Kind.Reduces():
-		b.Kernel = reduce.For(a.Op.Predefined, t)
-		if b.Kernel == 0 || a.Op.User != nil {
+		call.Kernel = reduce.For(a.Op.Predefined, t)
+		if call.Kernel == 0 || a.Op.User != nil {
 			return false, nil
 		}
 	}
-	b.Item = count * t.Size()
+	call.Item = count * t.Size()
 	if err := e.Enter(); err != nil {
 		return true, err
 	}
 	defer e.Unlock()
-	r, taken := e.StartInline(&c.Comm, &b)
+	r, done := e.StartInline(&c.Comm, &call)
 	if r != nil {
-		_, err = c.p.block(r)
+		_, err = c.p.WaitAndFree(r)
 	}
 	runtime.KeepAlive(c)
-	return taken, err
+	return done, err
 }
 
+// describe checks a collective's arguments and fills in o.
 func (c *Comm) describe(a *Arguments, o *operation) error {
 	if a.Neighbors || c.inter != nil {
-		return c.describeEdges(&VariedArguments{
-			Kind: a.Kind, Send: Regions{Region: a.Send}, Recv: Regions{Region: a.Recv}, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller,
-		}, o)
+		return c.describeNeighborOrInter(new(a.vector()), o)
 	}
 	call := &o.call
 	o.on = c
@@ -101,11 +116,11 @@ func (c *Comm) describe(a *Arguments, o *operation) error {
 		Kind: a.Kind, Send: a.Send, Recv: a.Recv, Root: a.Root, Op: a.Op.Predefined, User: raw.RefTo(a.Op.User), Caller: a.Caller,
 	}, call) {
 	case engine.BadRoot:
-		return c.badRoot(a.Root)
+		return c.CheckRoot(a.Root)
 	case engine.BadSend:
-		return checkRegion("send", a.Send)
+		return CheckRegion("send", a.Send)
 	case engine.BadRecv:
-		return checkRegion("receive", a.Recv)
+		return CheckRegion("receive", a.Recv)
 	case engine.BadOp:
 		return badOp(a.Op, a.Send.Type)
 	case engine.Aliased:
@@ -114,7 +129,11 @@ func (c *Comm) describe(a *Arguments, o *operation) error {
 	return nil
 }
 
-func (c *Comm) badRoot(root int) error {
+// CheckRoot returns an error unless root is a rank of the local group.
+func (c *Comm) CheckRoot(root int) error {
+	if root >= 0 && root < c.Size() {
+		return nil
+	}
 	return fault.New(fault.Root, "the root is %d, and the communicator has ranks 0 to %d", root, c.Size()-1)
 }
 
@@ -132,15 +151,16 @@ func aliased(addr uintptr) error {
 
 // ReduceLocal sets inout = in ∘ inout, element by element.
 func ReduceLocal(in uintptr, inout Region, op Op) error {
-	if err := checkRegion("input", Region{Addr: in, Count: inout.Count, Type: inout.Type}); err != nil {
+	if err := CheckRegion("input", Region{Addr: in, Count: inout.Count, Type: inout.Type}); err != nil {
 		return err
 	}
-	if err := checkRegion("output", inout); err != nil {
+	if err := CheckRegion("output", inout); err != nil {
 		return err
 	}
 	var call engine.Collective
+	defined := call.SetOperator(op.Predefined, raw.RefTo(op.User), inout.Type)
 	switch {
-	case !call.SetOperator(op.Predefined, raw.RefTo(op.User), inout.Type):
+	case !defined:
 		return badOp(op, inout.Type)
 	case inout.Count == 0:
 	case in == inout.Addr && in != 0:

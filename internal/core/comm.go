@@ -10,11 +10,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/rt/buffer"
-	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 	"github.com/tutti-mpi/tutti/internal/topo"
 )
@@ -26,49 +23,54 @@ const Undefined = group.Undefined
 // no parent communicator and no agreement, and is never used again. Messages left
 // on a freed communicator therefore match nothing.
 const (
-	worldContext   = engine.WorldContext
-	selfContext    = engine.SelfContext
-	asideContext   = 1 << 62 // turns a context into one in which leaders can talk unheard
-	meetingContext = 1 << 63 // marks one that is a hash, under which a group agrees on its own
+	worldContext  = engine.WorldContext
+	selfContext   = engine.SelfContext
+	leaderContext = 1 << 62 // turns a context into one for the leaders of MPI_Intercomm_create
+	hashedContext = 1 << 63 // marks a context that is a hash or random, and so was not made by counting
 )
 
 func (p *Process) newContext() uint64 { return engine.NewContext(p.rank, p.contexts.Add(1)) }
 
-// Comm is a communicator. Freeing one is forgetting it: its requests go on.
+// Comm is a communicator. Its requests go on after it has been released or forgotten.
 type Comm struct {
 	engine.Comm
 	p        *Process
 	Topology *topo.Topology // or nil
 	group    *group.Group
 	inter    *inter
-	Session  *Session // that it comes from, unless that is MPI_Init's
+	Session  *Session // the session that it comes from, or nil for MPI_Init's
 	Buffer   SendBuffer
+	Checks   uint32 // how many consistency checks the Checker has started on it
 
-	mixed, counted bool // it has guests; and they are needed for it
+	mixed      bool // it has dynamic peers
+	needsPeers bool // it is mixed, and has not been released
 
 	// For its collectives:
-	spread  *coll.Layout // nil until needed
-	tunings map[tuningKey]*tuning
-	forced  *forcedAlgorithms // or nil for the process's
-	shelves shelfState
-	offers  *agreement
-	board   *shmcoll.View
-	cleanup runtime.Cleanup // retires the board
-	journal *journal        // from its first batch on
-	audits  uint32          // that the checker has started
+	nodeLayout *coll.Layout // nil until needed
+	tunings    map[tuningKey]*tuning
+	forced     *forcedAlgorithms // or nil for the process's
+	segments   segmentState
+	segmentIDs *agreement // gathers where the ranks' segments are
+	segment    *shmcoll.View
+	cleanup    runtime.Cleanup // frees the segment if the communicator becomes garbage
+	arrivals   *arrivalLog     // nil until its first batch
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
-	c := p.bareComm(context, g)
-	if p.hasGuests(g) {
-		c.mix()
+	c := p.newBareComm(context, g)
+	if p.hasDynamicPeers(g) {
+		c.markMixed()
 	}
 	return c
 }
 
-func (p *Process) bareComm(context uint64, g *group.Group) *Comm {
+// newBareComm makes a communicator without telling Worlds of its dynamic peers.
+func (p *Process) newBareComm(context uint64, g *group.Group) *Comm {
 	return &Comm{Comm: engine.Comm{Context: context, Rank: g.Rank(p.Peer()), Members: g.Size(), Peers: g.Peers()}, p: p, group: g}
 }
+
+// NewSelf returns a new communicator of this rank alone.
+func (p *Process) NewSelf() *Comm { return p.newComm(p.newContext(), p.selfGroup()) }
 
 // Process returns the rank that the communicator belongs to.
 func (c *Comm) Process() *Process { return c.p }
@@ -79,31 +81,49 @@ func (c *Comm) Size() int { return c.Members }
 // Group returns the members.
 func (c *Comm) Group() *group.Group { return c.group }
 
-// words returns n integers on the heap, and their region, which is good while they are alive.
-//
-//go:noinline
-func words(n int) ([]int64, buffer.Region) {
-	v := make([]int64, n)
-	return v, buffer.Region{Addr: raw.Addr(&v[0]), Count: n, Type: datatype.Int64}
+// Release frees what a communicator holds for its blocking collectives, sooner than the garbage collector would. If
+// further collectives follow on it, all its ranks must have released it.
+func (c *Comm) Release() {
+	c = c.Whole()
+	if c.p.Engine.Enter() == nil {
+		defer c.p.Engine.Unlock()
+		c.releasePeers()
+		c.freeSegment()
+		c.closeArrivalLog()
+		c.ForgetPlans()
+		c.tunings = nil
+	}
 }
 
-// offerContext returns a broadcast that leaves one new context in the word on all ranks.
-func (c *Comm) offerContext(caller uintptr) ([]int64, Arguments) {
-	word, region := words(1)
+// layout returns how the ranks are spread over nodes.
+func (c *Comm) layout() coll.Layout {
+	if c.nodeLayout == nil {
+		c.nodeLayout = new(coll.NewLayout(c.nodes()))
+		c.nodeLayout.Network = c.nodeLayout.Network || c.p.placement.NetworkOnly()
+		if c.nodeLayout.Nodes() == 1 {
+			c.nodeLayout.CPUs = c.p.oversubscribedCPUs
+		}
+	}
+	return *c.nodeLayout
+}
+
+// proposeContext returns the arguments of a broadcast that leaves one new context in the word, on all ranks.
+func (c *Comm) proposeContext(caller uintptr) ([]int64, Arguments) {
+	word, region := HeapWords(1)
 	word[0] = int64(c.newContext())
 	return word, Arguments{Kind: plan.Bcast, Recv: region, Caller: caller}
 }
 
 func (c *Comm) agreeOnContext(caller uintptr) (uint64, error) {
-	word, a := c.offerContext(caller)
-	err := c.whole().Collective(&a)
+	word, a := c.proposeContext(caller)
+	err := c.Whole().Collective(&a)
 	return uint64(word[0]), err
 }
 
-// twin returns a communicator like c, in another context.
-func (c *Comm) twin(context uint64) *Comm {
+// withContext returns a communicator with the same groups and topology, in another context.
+func (c *Comm) withContext(context uint64) *Comm {
 	if c.inter != nil {
-		return c.p.newInter(context, c.group, c.inter.remote)
+		return c.p.NewInter(context, c.group, c.inter.remote)
 	}
 	made := c.p.newComm(context, c.group)
 	made.Topology = c.Topology
@@ -116,15 +136,15 @@ func (c *Comm) Dup(caller uintptr) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.twin(context), nil
+	return c.withContext(context), nil
 }
 
-// StartDup is Dup without the wait. The communicator may be used once the request is complete.
+// StartDup starts a Dup. The communicator may be used once the request is complete.
 func (c *Comm) StartDup(caller uintptr) (*Comm, Request, error) {
-	word, a := c.offerContext(caller)
-	made := c.twin(uint64(word[0]))
-	q, err := c.launchOrCheck(&a, Launch{}, func(o *operation) error { return c.whole().describe(&a, o) }, func() {
-		made.Context, made.whole().Context = uint64(word[0]), uint64(word[0])
+	word, a := c.proposeContext(caller)
+	made := c.withContext(uint64(word[0]))
+	q, err := c.Whole().launch(new(a.vector()), Launch{}, c.Owner, func(o *operation) error { return c.Whole().describe(&a, o) }, func() {
+		made.Context, made.Whole().Context = uint64(word[0]), uint64(word[0])
 	})
 	return made, q, err
 }
@@ -135,11 +155,12 @@ func (c *Comm) Create(g *group.Group, caller uintptr) (*Comm, error) {
 	if err := c.checkSubset(g); err != nil {
 		return nil, err
 	}
-	if rank := g.Rank(c.p.Peer()); c.inter != nil { // each side must learn the other's choice
+	rank := g.Rank(c.p.Peer())
+	if c.inter != nil { // each side must learn the other's choice
 		return c.Split(min(rank, 0), rank, caller)
 	}
 	context, err := c.agreeOnContext(caller)
-	if err != nil || g.Rank(c.p.Peer()) == Undefined {
+	if err != nil || rank == Undefined {
 		return nil, err
 	}
 	return c.p.newComm(context, g), nil
@@ -157,7 +178,8 @@ func (c *Comm) checkSubset(g *group.Group) error {
 	return nil
 }
 
-// CreateGroup is Create called by the members of g alone. Calls that overlap in time differ in tag.
+// CreateGroup returns a communicator of g, and is called by the members of g alone. Calls that overlap in time must
+// differ in tag.
 func (c *Comm) CreateGroup(g *group.Group, tag int, caller uintptr) (*Comm, error) {
 	if err := cmp.Or(c.NeedIntra(), c.checkSubset(g), checkTag(&engine.Transfer{Tag: tag})); err != nil {
 		return nil, err
@@ -177,10 +199,11 @@ func (p *Process) CreateFromGroup(g *group.Group, label string, caller uintptr) 
 	if err := binary.Write(h, binary.LittleEndian, p.namesOf(g)); err != nil {
 		return nil, err
 	}
-	meeting := p.newComm(h.Sum64()<<1|meetingContext, g)
-	meeting.shelves, meeting.Logged = shelvesNone, -1
-	defer meeting.Release()
-	return meeting.Dup(caller)
+	temporary := p.newComm(h.Sum64()<<1|hashedContext, g)
+	temporary.segments = segmentsNever
+	temporary.Logged = -1
+	defer temporary.Release()
+	return temporary.Dup(caller)
 }
 
 // Split returns a communicator of the ranks that give the same color, ordered by
@@ -190,11 +213,11 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 		return nil, fault.New(fault.Arg, "the color is %d; it must not be negative, unless it is MPI_UNDEFINED", color)
 	}
 	const width = 3
-	whole := c.whole()
-	all, region := words(width * whole.Size())
+	whole := c.Whole()
+	all, region := HeapWords(width * whole.Size())
 	copy(all[width*whole.Rank:], []int64{int64(color), int64(key), int64(c.newContext())})
 	region.Count = width
-	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: buffer.Region{Addr: InPlace}, Recv: region, Caller: caller})
+	err := whole.Collective(&Arguments{Kind: plan.Allgather, Send: Region{Addr: InPlace}, Recv: region, Caller: caller})
 	if err != nil || color == Undefined {
 		return nil, err
 	}
@@ -214,18 +237,18 @@ func (c *Comm) Split(color, key int, caller uintptr) (*Comm, error) {
 		return c.p.newComm(context, g), nil
 	}
 	if remote := g.Difference(c.group); remote.Size() > 0 {
-		return c.p.newInter(context, g.Intersection(c.group), remote), nil
+		return c.p.NewInter(context, g.Intersection(c.group), remote), nil
 	}
 	return nil, nil
 }
 
-// SplitShared is Split by the ranks that can share memory; a rank that does not join gets nil.
+// SplitShared splits a communicator into groups that can share memory. A rank that does not join gets nil.
 func (c *Comm) SplitShared(join bool, key int, caller uintptr) (*Comm, error) {
 	color := Undefined
 	if join && c.Mixed() {
-		color = c.firstOf(func(peer int32) bool { return slices.Contains(c.p.place.Members, peer) })
+		color = slices.IndexFunc(c.Whole().Peers, func(peer int32) bool { return slices.Contains(c.p.placement.Members, peer) })
 	} else if join {
-		color = int(c.p.place.Members[0])
+		color = int(c.p.placement.Members[0])
 	}
 	return c.Split(color, key, caller)
 }

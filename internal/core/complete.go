@@ -10,7 +10,8 @@ import (
 func (q *Request) active() bool  { return q.r != nil && q.r.Active() }
 func (q *Request) pending() bool { return q.r != nil && !q.r.Done() }
 
-// finish returns the result of a request that is not pending and, unless it is to be kept, ends it.
+// finish returns the result of a request that is not pending. Unless keep is set, it makes the request null or, if that
+// is persistent, inactive.
 func (p *Process) finish(q *Request, keep bool) (Status, error) {
 	if !q.active() {
 		if q.finished && q.r == nil {
@@ -19,18 +20,18 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 		return engine.EmptyStatus(), nil
 	}
 	status, err := q.r.Status, outcome(q.r)
-	if q.r.Managed && p.extras[q.r.ID()].finishing != nil {
-		p.extras[q.r.ID()].finishing()
+	if q.r.Managed && p.hooks[q.r.ID()].Finish != nil {
+		p.hooks[q.r.ID()].Finish()
 	}
 	if q.r.Managed && err == nil {
-		err = p.extras[q.r.ID()].failure
+		err = p.hooks[q.r.ID()].failure
 	}
 	switch {
 	case keep || q.awaited:
 	case q.r.Persistent:
 		p.Engine.Finish(q.r)
 	default:
-		p.release(q.r)
+		p.Release(q.r)
 		*q = Request{finished: true, status: status, err: err}
 	}
 	return status, err
@@ -52,6 +53,8 @@ func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
 	return p.finish(q, false)
 }
 
+// await waits until a request is complete. Only one wait at a time may have it as its goal; any other watches every
+// event.
 func (p *Process) await(ctx context.Context, q *Request) (err error) {
 	p.Engine.Flush()
 	for err == nil && q.pending() {
@@ -64,6 +67,42 @@ func (p *Process) await(ctx context.Context, q *Request) (err error) {
 		q.awaited = false
 	}
 	return err
+}
+
+// until advances the engine until ready reports true, and returns whether it has. Without block it advances at most
+// once.
+func (p *Process) until(ctx context.Context, block bool, ready func() bool) (bool, error) {
+	for tried := false; !ready(); tried = true {
+		var err error
+		switch {
+		case block:
+			err = p.Engine.Wait(ctx, p.Engine.NextEvent())
+		case tried:
+			return false, nil
+		default:
+			err = p.Engine.Progress()
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// WaitUntil advances the engine until ready reports true. The caller holds the engine's lock.
+func (p *Process) WaitUntil(ready func() bool) error {
+	_, err := p.until(context.Background(), true, ready)
+	return err
+}
+
+// WaitAndFree waits for a request that only the caller knows of, and frees it. The caller holds the engine's lock.
+func (p *Process) WaitAndFree(r *engine.Request) (Status, error) {
+	if err := p.Engine.Wait(context.Background(), r.Goal()); err != nil {
+		return Status{}, err
+	}
+	status, err := r.Status, outcome(r)
+	p.Engine.Free(r)
+	return status, err
 }
 
 // How says which of the wait and test calls Complete is. With none of its bits it is MPI_Testsome.
@@ -84,8 +123,8 @@ type Result struct {
 	Err    error
 }
 
-// Complete waits for or tests several requests. It returns ready false if a test
-// found too little, and true with no results if no request was active.
+// Complete waits for or tests several requests. ready is false if a test found too few complete. It is true, with no
+// results, if no request was active.
 func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
 	if err := p.Engine.Enter(); err != nil {
 		return nil, false, err
@@ -101,7 +140,7 @@ func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results
 	if how&One == 0 {
 		p.Engine.AdvanceFor(len(qs))
 	}
-	if how&(All|One) == 0 { // all that can complete, not just those that an earlier call has seen
+	if how&(All|One) == 0 { // so as to return all that can complete, and not just those that already have
 		p.Engine.Advance()
 	}
 	done := func(q *Request) bool { return q.active() && !q.pending() }

@@ -16,14 +16,14 @@ type Resource struct {
 
 const resourceScheme = "hwloc://"
 
-// Resources lists them, from the largest down.
+// Resources lists the kinds of hardware, from the largest down.
 var Resources = [...]Resource{
 	{resourceScheme + "Machine", settings.None}, {resourceScheme + "Package", settings.Package},
 	{resourceScheme + "NUMANode", settings.NUMA}, {resourceScheme + "L3Cache", settings.L3Cache},
 	{resourceScheme + "L2Cache", settings.L2Cache}, {resourceScheme + "Core", settings.Core}, {resourceScheme + "PU", settings.Thread},
 }
 
-// ResourceNamed takes a name in any case, with or without its scheme. It returns nil for an unknown one.
+// ResourceNamed returns the resource with a name, given in any case and with or without its scheme, or nil.
 func ResourceNamed(name string) *Resource {
 	if name == "mpi_shared_memory" {
 		return &Resources[0]
@@ -36,7 +36,8 @@ func ResourceNamed(name string) *Resource {
 	return nil
 }
 
-// Instance numbers the one of its node that the calling thread is confined to, or is Undefined if there is none.
+// Instance returns a number, unique within the node, for the instance of the resource that the calling thread is
+// confined to. It returns Undefined if there is none, or r is nil.
 func (r *Resource) Instance() int {
 	if r == nil {
 		return Undefined
@@ -48,7 +49,8 @@ func (r *Resource) Instance() int {
 	return Undefined
 }
 
-// SplitByResource is Split by the ranks that are confined to the same instance. Any other, or one that gives nil, gets nil.
+// SplitByResource splits a communicator into groups that are confined to one instance of a resource. A rank that is not
+// so confined, or gives nil, gets nil.
 func (c *Comm) SplitByResource(r *Resource, key int, caller uintptr) (*Comm, error) {
 	color := r.Instance()
 	node, err := c.SplitShared(color != Undefined, key, caller)
@@ -59,16 +61,16 @@ func (c *Comm) SplitByResource(r *Resource, key int, caller uintptr) (*Comm, err
 	return node.Split(color, 0, caller)
 }
 
-// SplitByLargest is SplitByResource for the largest that does not hold all the ranks, and returns that too.
+// SplitByLargest splits by the largest resource of which no instance holds all the ranks, and returns that resource too.
 func (c *Comm) SplitByLargest(key int, caller uintptr) (*Comm, *Resource, error) {
 	node, err := c.SplitShared(true, key, caller)
-	if node == nil || node.whole().Size() < c.whole().Size() {
+	if node == nil || node.Whole().Size() < c.Whole().Size() {
 		return node, &Resources[0], err
 	}
 	defer node.Release()
-	for i := 1; i < len(Resources); i++ { // if one rank finds all the others with it, each does
+	for i := 1; i < len(Resources); i++ { // all ranks go on together, since a part that holds them all is the same on each
 		part, err := node.Split(Resources[i].Instance(), 0, caller)
-		if part == nil || part.whole().Size() < c.whole().Size() {
+		if part == nil || part.Whole().Size() < c.Whole().Size() {
 			return part, &Resources[i], err
 		}
 		part.Release()

@@ -12,7 +12,8 @@ import (
 // Root is MPI_ROOT: what the root of a collective across an intercommunicator names as the root.
 const Root = -3
 
-// inter is what an intercommunicator has beyond any other. Its Peers are the remote group's.
+// inter is the part of a communicator that only an intercommunicator has. An intercommunicator's Peers are the remote
+// group's.
 type inter struct {
 	remote *group.Group
 	// both has the two groups, in an order that they agree on. It runs all the collectives.
@@ -20,13 +21,17 @@ type inter struct {
 	localAt, remoteAt int // where each group starts in it
 }
 
-func (p *Process) newInter(context uint64, local, remote *group.Group) *Comm {
-	c := p.bareComm(context, local)
-	c.Peers, c.inter = remote.Peers(), &inter{remote: remote}
+// NewInter returns an intercommunicator whose groups have agreed on a context.
+func (p *Process) NewInter(context uint64, local, remote *group.Group) *Comm {
+	c := p.newBareComm(context, local)
+	c.Peers = remote.Peers()
+	c.inter = &inter{remote: remote}
 	if p.comparePeers(local.Peers()[0], remote.Peers()[0]) < 0 {
-		c.inter.both, c.inter.remoteAt = p.newComm(context, local.Union(remote)), local.Size()
+		c.inter.both = p.newComm(context, local.Union(remote))
+		c.inter.remoteAt = local.Size()
 	} else {
-		c.inter.both, c.inter.localAt = p.newComm(context, remote.Union(local)), remote.Size()
+		c.inter.both = p.newComm(context, remote.Union(local))
+		c.inter.localAt = remote.Size()
 	}
 	return c
 }
@@ -42,8 +47,9 @@ func (c *Comm) Remote() (*group.Group, error) {
 	return c.inter.remote, nil
 }
 
-// whole returns the communicator of all who take part in c's collectives.
-func (c *Comm) whole() *Comm {
+// Whole returns the intracommunicator on which c's collectives run: c itself, or the union of an intercommunicator's
+// groups.
+func (c *Comm) Whole() *Comm {
 	if c.inter != nil {
 		return c.inter.both
 	}
@@ -72,14 +78,14 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 	if leader < 0 || leader >= c.Size() {
 		return nil, fault.New(fault.Rank, "the local leader is %d, and the communicator has ranks 0 to %d", leader, c.Size()-1)
 	}
-	// A group describes itself as a context that it offers, then its peers, then -1.
+	// A group describes itself as a context that it proposes, then its peers, then -1.
 	size := c.p.size + 2
 	if c.mixed { // the worlds' sizes may differ
 		size = 2
 	}
-	theirs, region := words(size)
+	theirs, region := HeapWords(size)
 	if c.Rank == leader {
-		if err := c.meet(bridge, theirs, caller); err != nil {
+		if err := c.exchangeGroups(bridge, theirs, caller); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +93,7 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 		return nil, err
 	}
 	if theirs[1] == otherWorlds {
-		return c.meetOver(bridge, leader, caller)
+		return c.p.Worlds.Join(c, leader, bridge, caller)
 	}
 	var peers []int32
 	for _, peer := range theirs[1:slices.Index(theirs, -1)] {
@@ -96,44 +102,48 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 		}
 		peers = append(peers, int32(peer))
 	}
-	return c.p.newInter(uint64(theirs[0]), c.group, group.New(peers)), nil
+	return c.p.NewInter(uint64(theirs[0]), c.group, group.New(peers)), nil
 }
 
-// meet swaps descriptions with the other leader, and leaves the context that both choose in theirs.
-func (c *Comm) meet(b Bridge, theirs []int64, caller uintptr) error {
+// exchangeGroups exchanges the groups' descriptions with the other leader. It leaves the other's in theirs, with the
+// context that both choose.
+func (c *Comm) exchangeGroups(b Bridge, theirs []int64, caller uintptr) error {
 	if b.Leader < 0 || b.Leader >= len(b.Comm.Peers) {
 		return fault.New(fault.Rank, "the remote leader is %d, and the peer communicator has ranks 0 to %d", b.Leader, len(b.Comm.Peers)-1)
 	}
-	ours, region := words(c.Size() + 2)
+	ours, region := HeapWords(c.Size() + 2)
 	ours[0], ours[len(ours)-1] = int64(c.p.newContext()), -1
 	for i, peer := range c.Peers {
 		ours[1+i] = int64(peer)
 	}
-	wide := c.mixed || int(b.Comm.Peers[b.Leader]) >= c.p.size
-	if wide {
-		ours[1], region.Count = otherWorlds, 2
+	spansWorlds := c.mixed || int(b.Comm.Peers[b.Leader]) >= c.p.size
+	if spansWorlds {
+		ours[1] = otherWorlds
+		region.Count = 2
 	}
-	heard, in := words(c.p.size + 2)
-	_, err := b.aside().Exchange(
-		&Transfer{Buffer: region, Rank: b.Leader, Tag: b.Tag, Caller: caller},
-		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
-	heard[0] = min(heard[0], ours[0])
-	if wide {
-		heard[1] = otherWorlds
+	received, in := HeapWords(c.p.size + 2)
+	err := b.Exchange(region, in, caller)
+	received[0] = min(received[0], ours[0])
+	if spansWorlds {
+		received[1] = otherWorlds
 	}
-	copy(theirs, heard)
+	copy(theirs, received)
 	return err
 }
 
 // otherWorlds takes the place of a group's peers if the two groups are not all of one world.
 const otherWorlds = -2
 
-// aside returns the communicator in which the leaders talk.
-func (b Bridge) aside() *Comm {
-	return &Comm{p: b.Comm.p, Comm: engine.Comm{Context: b.Comm.Context ^ asideContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
+// Exchange sends to the other leader and receives from it, in a context that the program's messages cannot match.
+func (b Bridge) Exchange(out, in Region, caller uintptr) error {
+	c := &Comm{p: b.Comm.p, Comm: engine.Comm{Context: b.Comm.Context ^ leaderContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
+	_, err := c.Exchange(
+		&Transfer{Buffer: out, Rank: b.Leader, Tag: b.Tag, Caller: caller},
+		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
+	return err
 }
 
-// JoinGroups is Join for two groups that have no communicator. It returns nil on a rank outside local.
+// JoinGroups returns an intercommunicator between two groups that have no communicator, or nil on a rank outside local.
 func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group, remoteLeader int, label string, caller uintptr) (*Comm, error) {
 	c, err := p.CreateFromGroup(local, label, caller)
 	if c == nil {
@@ -160,7 +170,7 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 	return c.Join(leader, bridge, caller)
 }
 
-// Merge returns a communicator of both groups. If just one gives high, it comes last.
+// Merge returns an intracommunicator of an intercommunicator's groups. If just one group gives high, it comes last.
 func (c *Comm) Merge(high bool, caller uintptr) (*Comm, error) {
 	if _, err := c.Remote(); err != nil {
 		return nil, err

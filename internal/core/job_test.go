@@ -78,8 +78,8 @@ func (j job) run(t tester, body func(*Comm) error) {
 	}
 }
 
-// settle advances every rank, from one goroutine, for longer than any test's messages need.
-func (j job) settle(t tester) {
+// progress advances every rank, from one goroutine, for longer than any test's messages need.
+func (j job) progress(t tester) {
 	for range 24 {
 		for _, c := range j {
 			must(t, c.p.Engine.Enter())

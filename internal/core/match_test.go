@@ -53,7 +53,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 		comms := [2]job{j, make(job, ranks)}
 		j.run(t, func(c *Comm) (err error) { comms[1][c.Rank], err = c.Dup(0); return })
 		p := j[0].p
-		var early, sends []*modelSend
+		var unexpected, sends []*modelSend
 		var posted, receives []*modelReceive
 
 		pattern := func() *modelReceive {
@@ -69,9 +69,9 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 			return r
 		}
 		take := func(r *modelReceive) {
-			if i := slices.IndexFunc(early, r.wants); i >= 0 {
-				r.got = early[i]
-				early = slices.Delete(early, i, i+1)
+			if i := slices.IndexFunc(unexpected, r.wants); i >= 0 {
+				r.got = unexpected[i]
+				unexpected = slices.Delete(unexpected, i, i+1)
 			} else {
 				posted = append(posted, r)
 			}
@@ -92,7 +92,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 					posted[i].got = s
 					posted = slices.Delete(posted, i, i+1)
 				} else {
-					early = append(early, s)
+					unexpected = append(unexpected, s)
 				}
 			},
 			"receive": func(t *rapid.T) {
@@ -106,14 +106,14 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 				r, match := pattern(), rapid.Bool().Draw(t, "match")
 				found, err := comms[r.comm][0].Probe(background, Probe{Source: r.source, Tag: r.tag, Match: match})
 				must(t, err)
-				i := slices.IndexFunc(early, r.wants)
+				i := slices.IndexFunc(unexpected, r.wants)
 				if found.Found != (i >= 0) {
 					t.Fatalf("probe found %v, the model has %d", found.Found, i)
 				}
 				if i < 0 {
 					return
 				}
-				if s, got := early[i], found.Status; int(got.Source) != s.source || int(got.Tag) != s.tag || got.Bytes != len(s.data) {
+				if s, got := unexpected[i], found.Status; int(got.Source) != s.source || int(got.Tag) != s.tag || got.Bytes != len(s.data) {
 					t.Fatalf("probe found %+v, want source %d, tag %d, %d bytes", got, s.source, s.tag, len(s.data))
 				}
 				if match {
@@ -135,20 +135,20 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 					t.Skip()
 				}
 				s := rapid.SampledFrom(sends).Draw(t, "send")
-				if i := slices.Index(early, s); i >= 0 && s.request.pending() {
-					s.cancelled, early = true, slices.Delete(early, i, i+1)
+				if i := slices.Index(unexpected, s); i >= 0 && s.request.pending() {
+					s.cancelled, unexpected = true, slices.Delete(unexpected, i, i+1)
 				}
 				must(t, j[s.source].p.Cancel(&s.request))
 			},
 			"": func(t *rapid.T) {
-				j.settle(t)
+				j.progress(t)
 				for _, r := range receives {
 					if r.request.pending() != slices.Contains(posted, r) {
 						t.Fatalf("receive %d, %d: pending is %v", r.source, r.tag, r.request.pending())
 					}
 				}
 				for _, s := range sends {
-					if waiting := slices.Contains(early, s); s.request.pending() && !waiting || s.mode == Synchronous && waiting && !s.request.pending() {
+					if waiting := slices.Contains(unexpected, s); s.request.pending() && !waiting || s.mode == Synchronous && waiting && !s.request.pending() {
 						t.Fatalf("send in mode %d, unmatched %v: pending is %v", s.mode, waiting, s.request.pending())
 					}
 				}
@@ -230,7 +230,7 @@ func TestSendsAreBufferedWhileCreditsLast(t *testing.T) {
 			var err error
 			held, err = j[1].Start(transfer(Standard, data, 0, 0))
 			must(t, err)
-			j.settle(t)
+			j.progress(t)
 			buffered++
 		}
 		if share := values.UnexpectedLimit / 2 / len(data); buffered > share || buffered < share*9/10 {
@@ -240,7 +240,7 @@ func TestSendsAreBufferedWhileCreditsLast(t *testing.T) {
 			_, err := j[0].Start(transfer(Receive, heap[byte](len(data)), 1, 0))
 			must(t, err)
 		}
-		j.settle(t)
+		j.progress(t)
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // operation is a collective whose arguments have been checked. It holds the
@@ -24,7 +26,15 @@ type side struct {
 	data   []buffer.Buffer
 }
 
-// plan chooses the steps, under the engine's lock.
+// setOperator sets the operator of a reduction, or returns an error if that is not defined on the type.
+func (o *operation) setOperator(op Op, t *datatype.Type) error {
+	if defined := o.call.SetOperator(op.Predefined, raw.RefTo(op.User), t); !defined {
+		return badOp(op, t)
+	}
+	return nil
+}
+
+// plan returns the operation's plan, choosing an algorithm the first time.
 func (o *operation) plan() (*engine.CachedPlan, error) {
 	if o.steps != nil {
 		o.own.Plan = o.steps
@@ -37,11 +47,8 @@ func (o *operation) plan() (*engine.CachedPlan, error) {
 	return cached, err
 }
 
-// run carries the operation out, unless describing it has failed with err.
-func (o *operation) run(err error) error {
-	if err != nil {
-		return err
-	}
+// run carries the operation out and waits for it.
+func (o *operation) run() error {
 	p := o.on.p
 	if err := p.Engine.Enter(); err != nil {
 		return err
@@ -51,7 +58,7 @@ func (o *operation) run(err error) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.block(p.Engine.StartCollective(&o.on.Comm, steps, &o.call))
+	_, err = p.WaitAndFree(p.Engine.StartCollective(&o.on.Comm, steps, &o.call))
 	runtime.KeepAlive(o)
 	return err
 }
@@ -59,46 +66,50 @@ func (o *operation) run(err error) error {
 // Launch says how a collective that does not block is to run.
 type Launch struct {
 	Persistent bool // it waits for Process.Start, and can be started again
-	Keep       any  // as in Transfer
+	Keep       any  // stays alive until the request is finished
 }
 
-// StartCollective is Collective without the wait.
+// StartCollective starts a collective other than a v-collective, or makes a persistent request for it.
 func (c *Comm) StartCollective(a Arguments, how Launch) (Request, error) {
-	return c.launchOrCheck(&a, how, func(o *operation) error { return c.describe(&a, o) }, nil)
+	return c.launch(new(a.vector()), how, c.Owner, func(o *operation) error { return c.describe(&a, o) }, nil)
 }
 
-// StartVaried is Varied without the wait. It keeps a's slices.
+// StartVaried starts a v-collective, or makes a persistent request for it. It keeps a's slices.
 func (c *Comm) StartVaried(a VariedArguments, how Launch) (Request, error) {
-	describe := func(o *operation) error { return c.describeVaried(&a, o) }
-	if c.p.checker != nil {
-		return c.launchChecked(&a, how, describe, nil)
-	}
-	return c.launch(how, describe, nil)
+	return c.launch(&a, how, c.Owner, func(o *operation) error { return c.describeVector(&a, o) }, nil)
 }
 
-func (c *Comm) launch(how Launch, describe func(*operation) error, finishing func()) (Request, error) {
-	o, e := new(operation), c.p.Engine
+// launch makes the request for a collective and, unless it is persistent, starts it. finish is as in Hooks.
+func (c *Comm) launch(a *VariedArguments, how Launch, owner int32, describe func(*operation) error, finish func()) (q Request, err error) {
+	o, e, checker := new(operation), c.p.Engine, c.p.Checker
 	if err := describe(o); err != nil {
-		return Request{}, err
+		return q, err
 	}
-	if err := e.Enter(); err != nil {
-		return Request{}, err
-	}
-	defer e.Unlock()
-	r, tag := e.PrepareCollective(&o.on.Comm, how.Persistent)
-	r.Owner = c.Owner
-	start := func() error {
-		o.call.Nonblocking = true
-		e.Net.RecordFloatMode()
-		steps, err := o.plan()
-		if err == nil {
-			e.RunCollective(r, tag, &o.on.Comm, steps.Plan, &o.call)
+	inactive := how.Persistent || checker != nil
+	err = c.p.Locked(func() error {
+		r, tag := e.PrepareCollective(&o.on.Comm, inactive)
+		r.Owner = owner
+		start := func() error {
+			o.call.Nonblocking = true
+			e.Net.RecordFloatMode()
+			steps, err := o.plan()
+			if err == nil {
+				e.RunCollective(r, tag, &o.on.Comm, steps.Plan, &o.call)
+			}
+			return err
 		}
-		return err
+		q.r = c.p.Manage(r, Hooks{Keep: how.Keep, Start: start, Finish: finish})
+		if inactive {
+			return nil
+		}
+		return start()
+	})
+	if err != nil || checker == nil {
+		return q, err
 	}
-	c.p.manage(r, extra{keep: how.Keep, start: start, finishing: finishing})
+	form := Nonblocking
 	if how.Persistent {
-		return Request{r: r}, nil
+		form = Persistent
 	}
-	return Request{r: r}, start()
+	return q, checker.Collective(c, *a, form, q.r)
 }

@@ -38,10 +38,10 @@ func checkRepresentation(name string) error {
 
 // ExternalSize returns the bytes that PackExternal makes of count elements.
 func ExternalSize(representation string, count int, t *datatype.Type) (int, error) {
-	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), checkRegion("input", Region{Addr: 1, Count: count, Type: t}))
+	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), CheckRegion("input", Region{Addr: 1, Count: count, Type: t}))
 }
 
-// PackExternal is Pack, into a representation that all machines share.
+// PackExternal packs as Pack does, into the representation external32, which all machines share.
 func PackExternal(representation string, r Region, packed uintptr, size, position int) (int, error) {
 	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, packed, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
@@ -69,15 +69,16 @@ func UnpackExternal(representation string, r Region, packed uintptr, size, posit
 	return position + n, err
 }
 
-// inPieces calls convert for runs of a region's elements, with memory for their packed bytes, and their offset in external32.
+// inPieces calls convert for each run of a region's elements. It passes the run, its count, scratch memory for its
+// packed bytes, and its offset in external32.
 func inPieces(r Region, convert func(piece buffer.Buffer, count int, native []byte, external int) error) error {
 	const pieceBytes = 256 << 10
 	size := r.Type.Size()
-	most := min(max(pieceBytes/size, 1), r.Count)
-	memory, addr := buffer.Scratch(most * size)
+	perPiece := min(max(pieceBytes/size, 1), r.Count)
+	memory, addr := buffer.Scratch(perPiece * size)
 	defer runtime.KeepAlive(memory)
-	for first := 0; first < r.Count; first += most {
-		count := min(most, r.Count-first)
+	for first := 0; first < r.Count; first += perPiece {
+		count := min(perPiece, r.Count-first)
 		if err := convert(r.Buffer().Part(first*size, count*size), count, raw.Bytes(addr, count*size), first*r.Type.ExternalSize()); err != nil {
 			return err
 		}
@@ -85,8 +86,9 @@ func inPieces(r Region, convert func(piece buffer.Buffer, count int, native []by
 	return nil
 }
 
+// checkPacking checks the arguments of a pack or an unpack, and returns the size of the packed data.
 func checkPacking(name string, r Region, sizeOf func(*datatype.Type) int, buffer uintptr, size, position int) (int, error) {
-	if err := checkRegion(name, r); err != nil {
+	if err := CheckRegion(name, r); err != nil {
 		return 0, err
 	}
 	n := r.Count * sizeOf(r.Type)

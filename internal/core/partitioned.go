@@ -7,8 +7,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-// PersistPartitioned makes an inactive request for a standard send or a receive
-// in so many partitions. The transfer's buffer is the first of them.
+// PersistPartitioned makes an inactive request for a partitioned send or receive. The transfer's buffer is the first
+// partition.
 func (c *Comm) PersistPartitioned(t *Transfer, partitions int) (Request, error) {
 	whole, each := *t, t.Buffer.Count
 	if each > 0 {
@@ -23,7 +23,7 @@ func (c *Comm) PersistPartitioned(t *Transfer, partitions int) (Request, error) 
 		return Request{}, fault.New(fault.Rank, "a partitioned transfer cannot name MPI_ANY_SOURCE")
 	case t.Tag == AnyTag:
 		return Request{}, fault.New(fault.Tag, "a partitioned transfer cannot name MPI_ANY_TAG")
-	case t.Mode == Standard && c.p.checker != nil:
+	case t.Mode == Standard && c.p.Settings.Check:
 		whole.Mode = Synchronous
 	}
 	var et engine.Transfer
@@ -41,9 +41,11 @@ func (c *Comm) PersistPartitioned(t *Transfer, partitions int) (Request, error) 
 func checkPartitioned(r *engine.Request, sending bool) error {
 	if !r.Partitioned() {
 		return fault.New(fault.Request, "the request is not partitioned")
-	} else if _, sends := r.Partitions(); sends && !sending {
+	}
+	switch _, sends := r.Partitions(); {
+	case sends && !sending:
 		return fault.New(fault.Request, "the request is a partitioned send, not a receive")
-	} else if !sends && sending {
+	case !sends && sending:
 		return fault.New(fault.Request, "the request is a partitioned receive, not a send")
 	}
 	return nil
@@ -63,19 +65,20 @@ func checkUnready(r *engine.Request, which int) error {
 	return fault.New(fault.Request, "partition %d has already been marked as ready since the request was started", which)
 }
 
-// touchPartitions lets a door that works on a copy of the buffer catch up. See Surround.
-func (p *Process) touchPartitions(r *engine.Request) {
-	if r.Managed && p.extras[r.ID()].touching != nil {
-		p.extras[r.ID()].touching()
+// syncPartitions lets a binding that works on a copy of the buffer bring it up to date. See Surround.
+func (p *Process) syncPartitions(r *engine.Request) {
+	if r.Managed && p.hooks[r.ID()].partitions != nil {
+		p.hooks[r.ID()].partitions()
 	}
 }
 
 // Ready sends partitions of an active partitioned send. If one is out of range or was ready before, it sends none.
 func (p *Process) Ready(q *Request, partitions iter.Seq[int]) error {
-	return p.with(q, func(r *engine.Request) error {
+	return p.withRequest(q, func(r *engine.Request) error {
 		if err := checkPartitioned(r, true); err != nil {
 			return err
-		} else if !r.Active() {
+		}
+		if !r.Active() {
 			return fault.New(fault.Request, "the request has not been started")
 		}
 		for which := range partitions {
@@ -83,7 +86,7 @@ func (p *Process) Ready(q *Request, partitions iter.Seq[int]) error {
 				return err
 			}
 		}
-		p.touchPartitions(r)
+		p.syncPartitions(r)
 		for which := range partitions {
 			if err := checkUnready(r, which); err != nil { // it is named twice
 				return err
@@ -97,8 +100,9 @@ func (p *Process) Ready(q *Request, partitions iter.Seq[int]) error {
 
 // Arrived reports whether a partition of a partitioned receive is in its buffer, or the request is inactive.
 func (p *Process) Arrived(q *Request, which int) (arrived bool, err error) {
-	err = p.with(q, func(r *engine.Request) error {
-		if err = checkPartitioned(r, false); err == nil {
+	err = p.withRequest(q, func(r *engine.Request) error {
+		err = checkPartitioned(r, false)
+		if err == nil {
 			err = checkPartition(r, which)
 		}
 		if err == nil && !r.Arrived(which) {
@@ -106,7 +110,7 @@ func (p *Process) Arrived(q *Request, which int) (arrived bool, err error) {
 		}
 		arrived = err == nil && r.Arrived(which)
 		if arrived && r.Active() {
-			p.touchPartitions(r)
+			p.syncPartitions(r)
 		}
 		return err
 	})

@@ -30,50 +30,30 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 		return Probed{}, err
 	}
 	e := c.p.Engine
-	if err := e.Enter(); err != nil {
-		return Probed{}, err
-	}
-	defer e.Unlock()
 	var found Probed
-	_, err := c.p.until(ctx, probe.Block, func() bool {
-		found.Status, found.Found = e.Probe(&c.Comm, &t, probe.Match)
-		if !found.Found && probe.Block {
-			e.WaitRecord.ExpectMessage(&c.Comm, &t)
+	err := c.p.Locked(func() error {
+		_, err := c.p.until(ctx, probe.Block, func() bool {
+			found.Status, found.Found = e.Probe(&c.Comm, &t, probe.Match)
+			if !found.Found && probe.Block {
+				e.WaitRecord.ExpectMessage(&c.Comm, &t)
+			}
+			return found.Found
+		})
+		if found.Found && probe.Match && probe.Source != ProcNull {
+			found.Message.r = e.MatchProbe(&c.Comm, &t)
 		}
-		return found.Found
+		return err
 	})
-	if found.Found && probe.Match && probe.Source != ProcNull {
-		found.Message.r = e.MatchProbe(&c.Comm, &t)
-		if c.p.checker != nil {
-			c.watchProbed(found.Message.r, probe)
-		}
+	if found.Message.r != nil && c.p.Checker != nil {
+		err = c.p.Checker.Probed(c, found.Message.r, probe)
 	}
 	return found, err
 }
 
-// until advances the engine until ready reports true, or without block at most once.
-func (p *Process) until(ctx context.Context, block bool, ready func() bool) (bool, error) {
-	for tried := false; !ready(); tried = true {
-		var err error
-		switch {
-		case block:
-			err = p.Engine.Wait(ctx, p.Engine.NextEvent())
-		case tried:
-			return false, nil
-		default:
-			err = p.Engine.Progress()
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// StartMatched starts to receive a message from a matched probe, which thereby
-// becomes an ordinary request. keep is as in Transfer.
+// StartMatched starts to receive the message of a matched probe, which thereby becomes an ordinary request. keep stays
+// alive until that is finished.
 func (p *Process) StartMatched(message *Request, buffer Region, keep any) error {
-	if err := checkRegion("receive", buffer); err != nil {
+	if err := CheckRegion("receive", buffer); err != nil {
 		return err
 	}
 	if err := p.Engine.Enter(); err != nil {
@@ -83,15 +63,17 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 	if message.r == nil || !message.r.Probed() {
 		return fault.New(fault.Request, "the message has already been received")
 	}
-	if p.checker != nil {
-		p.checker.startMatched(message.r, buffer, keep)
-		return nil
+	if observer := p.HooksOf(message.r).Observer; observer != nil {
+		observer.Receive(buffer)
+		p.hooks[message.ID()].Keep = keep
+	} else {
+		p.keep(message.r, keep)
 	}
-	p.Engine.StartProbed(p.keep(message.r, keep), buffer.Buffer())
+	p.Engine.StartProbed(message.r, buffer.Buffer())
 	return nil
 }
 
-// StartNowhere is StartMatched for what a matched probe of ProcNull stands for.
+// StartNowhere starts a receive of MPI_MESSAGE_NO_PROC, which a matched probe of ProcNull returns.
 func (p *Process) StartNowhere(buffer Region, caller uintptr) (Request, error) {
 	return p.newComm(selfContext, p.selfGroup()).Start(&Transfer{Mode: Receive, Buffer: buffer, Rank: ProcNull, Caller: caller})
 }

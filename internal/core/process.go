@@ -21,12 +21,13 @@ import (
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
-// Options say how a door will use its Process.
+// Options say how a binding will use its Process.
 type Options struct {
 	Getenv     func(string) string
 	Threaded   bool // calls may overlap, as with MPI_THREAD_MULTIPLE
 	Goroutines bool // the callers are goroutines, not C threads
-	// Door returns the call that the calling thread is in, for hang reports, and its place if only the door can find that.
+	// Door returns the MPI call that the calling thread is in, for hang reports, and the call's place in the
+	// program if only the binding can find that.
 	Door func() (call waitstate.Call, place string)
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
@@ -38,36 +39,36 @@ type Process struct {
 	Engine   *engine.Engine
 	Settings settings.Values
 	Launcher bootstrap.Launcher // in a local job, each rank has a Singleton
+	Checker  Checker            // nil unless check.Attach has set it
+	Worlds   Worlds             // set by dynamic.Attach; nil in a process that cannot meet other worlds
 
-	rank, size     int
-	goroutines     bool // the program is in Go
-	place          *transport.Place
-	crowdedCPUs    int // of the node, if the job has just one and has more ranks; else 0
-	forced         forcedAlgorithms
-	contexts       atomic.Uint64
-	outside        outside
-	finalizeAtExit func(bootstrap.Launcher) bool // or nil
-	checker        *checker                      // nil without the check setting
+	rank, size         int
+	goroutines         bool // the program is in Go
+	placement          *transport.Placement
+	oversubscribedCPUs int // the node's CPUs, if the job has one node and more ranks than CPUs; else 0
+	forced             forcedAlgorithms
+	contexts           atomic.Uint64
+	finalizeAtExit     func(bootstrap.Launcher) bool // or nil
 
-	mu       sync.Mutex
-	sessions int
-	departed bool // the launcher has been told that this rank may exit
-	world    *group.Group
-	windows  Windows // or nil
+	mu        sync.Mutex
+	sessions  int
+	finalized bool // the launcher has been told that this rank may exit
+	world     *group.Group
+	windows   Windows // or nil
 
 	// Under the engine's lock:
-	extras     []extra // by request number
-	Buffer     SendBuffer
-	buffered   []bufferedSend // from all buffers, oldest first
-	reapAt     int
-	retired    retiredTypes
-	agreements []*agreement // that may be under way
-	reported   []reported
-	journals   []*journal // that are open, or have batches under way
+	hooks       []Hooks // by request number
+	Buffer      SendBuffer
+	buffered    []bufferedSend // from all buffers, oldest first
+	reapAt      int            // the length of buffered at which all of it is next reaped
+	retired     retiredTypes
+	agreements  []*agreement // that may still be under way
+	reported    []reported
+	arrivalLogs []*arrivalLog // that are open, or have batches under way
 }
 
-// Open joins the job that this process was started in, or starts a world of one.
-// The door then calls pmi.HideFromChildren.
+// Open joins the job that this process was started in, or starts a world of one. The binding then calls
+// pmi.HideFromChildren.
 func Open(o Options) (*Process, error) {
 	values, err := settings.Load(o.Getenv)
 	if err != nil {
@@ -88,11 +89,11 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	p.rank, p.size = p.Launcher.Rank(), p.Launcher.Size()
-	p.place, err = transport.Find(p.Launcher, values)
+	p.placement, err = transport.Find(p.Launcher, values)
 	if err != nil {
 		return nil, err
 	}
-	if values.SingleCopy && len(p.place.Members) > 1 {
+	if values.SingleCopy && len(p.placement.Members) > 1 {
 		// Where Yama is on, this lets the launcher's other children read our memory.
 		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
 	}
@@ -109,17 +110,18 @@ func (p *Process) startEngine(o Options, record *counters.Counters) (err error) 
 		return err
 	}
 	p.goroutines = o.Goroutines
-	cpus, earlyLimit := 0, p.Settings.UnexpectedLimit
+	cpus, unexpectedLimit := 0, p.Settings.UnexpectedLimit
 	if p.Settings.Check {
-		p.checker, earlyLimit = newChecker(p), noEarlyLimit
+		// The checker's messages must never wait for credits. The program's own are synchronous then, and take none.
+		unexpectedLimit = 1 << 56
 	}
-	p.Engine, cpus, err = p.place.Start(engine.Config{
-		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: earlyLimit,
+	p.Engine, cpus, err = p.placement.Start(engine.Config{
+		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: unexpectedLimit,
 		Counters: record, CurrentCall: o.Door,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
-	if len(p.place.Members) == p.size && p.size > cpus {
-		p.crowdedCPUs = cpus
+	if len(p.placement.Members) == p.size && p.size > cpus {
+		p.oversubscribedCPUs = cpus
 	}
 	return err
 }
@@ -137,11 +139,11 @@ func OpenLocal(ranks int, values settings.Values) ([]*Process, error) {
 		own, err := memory.Duplicate()
 		if err != nil {
 			for _, p := range job[:rank] {
-				p.place.Close()
+				p.placement.Close()
 			}
 			return nil, fmt.Errorf("open %d local ranks: %w", ranks, err)
 		}
-		job[rank] = &Process{Settings: values, Launcher: new(bootstrap.Singleton), rank: rank, size: ranks, place: transport.Local(rank, ranks, own)}
+		job[rank] = &Process{Settings: values, Launcher: new(bootstrap.Singleton), rank: rank, size: ranks, placement: transport.Local(rank, ranks, own)}
 	}
 	errs := make([]error, ranks)
 	var started sync.WaitGroup
@@ -160,7 +162,7 @@ func (p *Process) Close() {
 	p.Halt(fault.New(fault.Other, "this rank has finished"))
 	p.closeWindows()
 	p.Engine.Close()
-	p.place.Close()
+	p.placement.Close()
 }
 
 // Rank returns the process's rank in the world.

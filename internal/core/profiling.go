@@ -2,64 +2,73 @@ package core
 
 import "github.com/tutti-mpi/tutti/internal/rt/counters"
 
-// Profiled reports whether the job is, which all its ranks know alike.
+// Profiled reports whether the job is being profiled. All its ranks give the same answer.
 func (p *Process) Profiled() bool { return p.Settings.Profiled }
 
-// Counted reports whether the rank has a ledger. A door then brackets each call with the engine's BeginCall and EndCall.
+// Counted reports whether the rank keeps counters. A binding then brackets each call with the engine's BeginCall and
+// EndCall.
 func (p *Process) Counted() bool { return p.Engine.Profile.Counters() != nil }
 
-// StartCounting gives the rank a ledger, unless it has one. No other rank need do so. Calls must not overlap.
+// StartCounting gives the rank counters, unless it has them. No other rank need do so. No other call may be under way.
 func (p *Process) StartCounting() error {
 	if p.Counted() {
 		return nil
 	}
-	l, err := counters.OpenPrivate(p.size)
+	c, err := counters.OpenPrivate(p.size)
 	if err != nil {
 		return err
 	}
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	p.Engine.Profile.Start(l)
-	return nil
+	return p.Locked(func() error {
+		p.Engine.Profile.Start(c)
+		return nil
+	})
 }
 
-// Opened enters the call that has opened the process, once that is about to return.
+// Opened counts the call that has opened the process. The binding calls it as that call is about to return.
 func (p *Process) Opened(name string, caller uintptr) {
-	p.record(func(l *counters.Counters) {
-		call := l.Begin(name, caller)
-		call.At = l.Began
-		l.End(call)
-		l.Rank, l.Joined = p.Peer(), l.Now()
+	p.record(func(c *counters.Counters) {
+		call := c.Begin(name, caller)
+		call.At = c.Began
+		c.End(call)
+		c.Rank = p.Peer()
+		c.Joined = c.Now()
 	})
 }
 
 // Pcontrol switches profiling on or off.
-func (p *Process) Pcontrol(on bool) { p.record(func(l *counters.Counters) { l.Switch(on) }) }
+func (p *Process) Pcontrol(on bool) { p.record(func(c *counters.Counters) { c.Switch(on) }) }
 
 // EnterRegion starts a part of the program that the profile is to show by name.
-func (p *Process) EnterRegion(name string) { p.record(func(l *counters.Counters) { l.Enter(name) }) }
+func (p *Process) EnterRegion(name string) { p.record(func(c *counters.Counters) { c.Enter(name) }) }
 
-// LeaveRegion ends it.
-func (p *Process) LeaveRegion(name string) { p.record(func(l *counters.Counters) { l.Leave(name) }) }
+// LeaveRegion ends what EnterRegion started.
+func (p *Process) LeaveRegion(name string) { p.record(func(c *counters.Counters) { c.Leave(name) }) }
 
 func (p *Process) record(change func(*counters.Counters)) {
-	if l := p.Engine.Profile.Counters(); l != nil {
+	if c := p.Engine.Profile.Counters(); c != nil {
 		p.Engine.Lock()
 		defer p.Engine.Unlock()
-		change(l)
+		change(c)
 	}
 }
 
-// closeLedger is for the end of a rank's last session. It wants the engine's lock.
-func (p *Process) closeLedger() {
-	if l := p.Engine.Profile.Counters(); l != nil {
-		l.Ended = l.Now()
+// Carry adds to the bytes of the call that is being profiled.
+func (p *Process) Carry(bytes int) {
+	if c := p.Engine.Profile.Counters(); c != nil {
+		p.Engine.Lock()
+		defer p.Engine.Unlock()
+		c.AddBytes(bytes, 0)
 	}
 }
 
-// record enters a tuning's state in the ledger, if it has a place there.
+// stopCounters records the end of the rank's last session.
+func (p *Process) stopCounters() {
+	if c := p.Engine.Profile.Counters(); c != nil {
+		c.Ended = c.Now()
+	}
+}
+
+// record copies a tuning's state to the counters, if it has an entry there.
 func (t *tuning) record() {
 	a := t.entry
 	if a == nil {
@@ -74,7 +83,8 @@ func (t *tuning) record() {
 	for i, took := range t.tuner.Times {
 		if took > 0 && len(tried) > 0 {
 			tried[0].Name.Set(t.candidates[i].Name)
-			tried[0].Time, tried = took, tried[1:]
+			tried[0].Time = took
+			tried = tried[1:]
 		}
 	}
 }

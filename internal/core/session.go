@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -48,7 +47,7 @@ func (p *Process) NewSession() *Session {
 func (p *Process) NewWorld() *Session {
 	s := p.NewSession()
 	s.World, s.Self = p.newComm(worldContext, p.worldGroup()), p.newComm(selfContext, p.selfGroup())
-	p.place.WatchNextNode()
+	p.placement.MonitorNextNode()
 	return s
 }
 
@@ -67,7 +66,7 @@ func (p *Process) worldGroup() *group.Group {
 
 func (p *Process) selfGroup() *group.Group { return group.New([]int32{p.Peer()}) }
 
-// Peer returns how groups name this process.
+// Peer returns the number by which groups refer to this process.
 func (p *Process) Peer() int32 { return int32(p.rank) }
 
 // Group returns the group of a process set.
@@ -85,14 +84,16 @@ func (s *Session) Group(set string) (*group.Group, error) {
 // After the last one the process may exit.
 func (s *Session) Finalize(caller uintptr) error {
 	p := s.p
-	if err := s.serveGuests(); err != nil {
-		return err
+	if s.World != nil { // any other session finishes all its sends in quiesce
+		if err := p.finishDynamicSends(); err != nil {
+			return err
+		}
 	}
-	if err := s.settle(caller); err != nil {
+	if err := s.quiesce(caller); err != nil {
 		return err
 	}
 	if s.World != nil {
-		if err := p.vacateForSessions(caller); err != nil {
+		if err := p.flushSessionSends(caller); err != nil {
 			return err
 		}
 	}
@@ -102,66 +103,80 @@ func (s *Session) Finalize(caller uintptr) error {
 	if p.sessions > 0 {
 		return nil
 	}
-	if err := p.depart(s.World != nil); err != nil {
+	if err := p.leaveJob(s.World != nil); err != nil {
 		return err
 	}
-	if err := p.closeOutside(); err != nil || p.departed {
-		return err
+	if p.Worlds != nil {
+		if err := p.Worlds.Close(); err != nil {
+			return err
+		}
 	}
-	p.departed = true
-	stay := s.World == nil && !p.place.Remember() && p.finalizeAtExit != nil
-	p.place.Finish()
-	if stay && p.finalizeAtExit(p.Launcher) {
+	if p.finalized {
+		return nil
+	}
+	p.finalized = true
+	// A later session may need addresses, which some launchers no longer give out once a rank has finalized.
+	postpone := s.World == nil && !p.placement.PrefetchAddresses() && p.finalizeAtExit != nil
+	p.placement.Finish()
+	if postpone && p.finalizeAtExit(p.Launcher) {
 		return nil
 	}
 	return p.Launcher.Finalize()
 }
 
-func (p *Process) depart(together bool) error {
+// leaveJob finishes core's own collectives, and closes the rank's connections. together says that all ranks are known to
+// be finalizing.
+func (p *Process) leaveJob(together bool) error {
 	if err := p.Engine.Enter(); err != nil {
 		return err
 	}
 	defer p.Engine.Unlock()
 	for _, a := range p.agreements { // others may need this rank to pass them on
-		if err := p.conclude(a); err != nil {
+		if err := p.waitForAgreement(a); err != nil {
 			return err
 		}
 	}
-	if err := p.settleJournals(); err != nil {
+	if err := p.resolveAllArrivals(); err != nil {
 		return err
 	}
-	defer p.closeLedger()
+	defer p.stopCounters()
 	p.reportAlgorithms()
 	return p.Engine.Net.CloseAll(together)
 }
 
-// settle finishes the transfers that the program has freed, and so cannot wait for.
-func (s *Session) settle(caller uintptr) error {
-	if s.p.checker != nil {
-		return s.settleChecked(caller)
+// quiesce finishes the transfers that the program has freed, and so cannot wait for.
+func (s *Session) quiesce(caller uintptr) error {
+	if s.p.Checker != nil {
+		return s.p.Checker.Finalize(s, s.isLast(), caller)
 	}
 	if s.World == nil {
-		return s.finishTransfers(true)
+		return s.FinishTransfers(true)
 	}
 	// In a context of their own, the barriers match no collective that the other ranks are still in.
 	all := s.p.newComm(engine.FinalContext, s.World.group)
-	all.shelves, all.spread = shelvesNone, s.World.spread
+	all.segments = segmentsNever
+	all.nodeLayout = s.World.nodeLayout
 	// After the first barrier every message has been sent, and some may never be
 	// received. In the second, senders serve the receives that have matched.
 	if err := all.Barrier(caller); err != nil {
 		return err
 	}
-	if err := s.finishTransfers(false); err != nil {
+	if err := s.FinishTransfers(false); err != nil {
 		return err
 	}
 	return all.Barrier(caller)
 }
 
-func (s *Session) finishTransfers(sends bool) error {
-	p, e := s.p, s.p.Engine
-	p.mu.Lock()
-	last := p.sessions == 1
-	p.mu.Unlock()
+func (s *Session) isLast() bool {
+	s.p.mu.Lock()
+	defer s.p.mu.Unlock()
+	return s.p.sessions == 1
+}
+
+// FinishTransfers waits for the receives that have matched. With sends it also waits for the session's buffered
+// sends, and for the transfers that the program has freed.
+func (s *Session) FinishTransfers(sends bool) error {
+	p, e, last := s.p, s.p.Engine, s.isLast()
 	if err := e.Enter(); err != nil {
 		return err
 	}
@@ -173,7 +188,7 @@ func (s *Session) finishTransfers(sends bool) error {
 	// A receive that the program has freed must get its message before the process may exit.
 	receives := sends && last
 	if err == nil {
-		_, err = p.until(context.Background(), true, func() bool {
+		err = p.WaitUntil(func() bool {
 			return e.Incoming() == 0 && (!sends || e.FreedSends() == 0) && (!receives || e.FreedReceives() == 0)
 		})
 	}

@@ -21,9 +21,12 @@ import (
 var stressFor = flag.Duration("stress", 3*time.Second, "how long the stress test runs")
 
 // Goroutines on every rank pass messages round a ring, with random pauses that
-// send their peers up the ladder, while the collector runs without a break. No
+// make their peers spin, yield and sleep, while the collector runs without a break. No
 // wait has a time-out of its own, so a lost message or wake-up stops the job.
 func TestStress(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs for as long as -stress says")
+	}
 	ctx, stop := context.WithTimeout(background, *stressFor)
 	var collector sync.WaitGroup
 	defer collector.Wait()
@@ -41,19 +44,19 @@ func TestStress(t *testing.T) {
 			values := settings.Defaults()
 			values.SingleCopy = shape.IntN(2) == 0
 			values.UnexpectedLimit >>= shape.IntN(14)
-			lanes := 1 + shape.IntN(4)
+			threads := 1 + shape.IntN(4)
 			ranks := []int{2, 1 + shape.IntN(9)}[shape.IntN(2)] // few enough to spin, or not
 			openJob(t, ranks, values, time.Minute).run(t, func(world *Comm) error {
-				errs := make([]error, lanes)
+				errs := make([]error, threads)
 				var running sync.WaitGroup
-				for lane := range lanes {
+				for thread := range threads {
 					c, err := world.Dup(0)
-					errs[lane] = err
+					errs[thread] = err
 					if err == nil {
 						running.Go(func() {
-							errs[lane] = stressLane(c, seed+uint64(lane))
-							if errs[lane] != nil {
-								c.p.Halt(errs[lane])
+							errs[thread] = stressThread(c, seed+uint64(thread))
+							if errs[thread] != nil {
+								c.p.Halt(errs[thread])
 							}
 						})
 					}
@@ -76,7 +79,7 @@ func pause() {
 	}
 }
 
-func stressLane(c *Comm, seed uint64) error {
+func stressThread(c *Comm, seed uint64) error {
 	shared := rand.New(rand.NewPCG(seed, 1))
 	for round := range 40 {
 		distance, size := shared.IntN(c.Size()), shared.IntN(1<<shared.IntN(22))

@@ -26,7 +26,7 @@ func (c *Comm) TopologyOf(kind topo.Kind) (*topo.Topology, error) {
 
 // withTopology returns a communicator of the first n ranks, or nil on the others.
 func (c *Comm) withTopology(n int, view func() *topo.Topology, caller uintptr) (*Comm, error) {
-	g, err := c.group.Incl(ranksFrom(0, n))
+	g, err := c.group.Incl(RanksFrom(0, n))
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (c *Comm) withTopology(n int, view func() *topo.Topology, caller uintptr) (
 // Cart returns a communicator laid out as a grid, or nil on a rank that is left over.
 func (c *Comm) Cart(g topo.Grid, caller uintptr) (*Comm, error) {
 	n, err := g.Size(c.Size())
-	if err = cmp.Or(c.NeedIntra(), err); err != nil {
+	if err := cmp.Or(c.NeedIntra(), err); err != nil {
 		return nil, err
 	}
 	return c.withTopology(n, func() *topo.Topology { return topo.OfGrid(g, c.Rank) }, caller)
@@ -101,7 +101,8 @@ func (c *Comm) Adjacent(in, out topo.Neighbors, weighted bool, caller uintptr) (
 	}, caller)
 }
 
-// DistGraph is Adjacent where a rank may give any edges: one from each of from to each of to.
+// DistGraph returns a communicator with a graph of which any rank may give any edges: one from from[i] to to.Ranks[i],
+// for each i.
 func (c *Comm) DistGraph(from []int, to topo.Neighbors, weighted bool, caller uintptr) (*Comm, error) {
 	n := c.Size()
 	if err := cmp.Or(c.NeedIntra(), topo.Neighbors{Ranks: from}.Check("sources", n), to.Check("destinations", n)); err != nil {
@@ -109,50 +110,53 @@ func (c *Comm) DistGraph(from []int, to topo.Neighbors, weighted bool, caller ui
 	}
 	// Each end of an edge is told its direction, the other end and its weight.
 	const inward, outward, width = 0, 1, 3
-	news := make([][]int64, n)
+	lists := make([][]int64, n)
 	for i, source := range from {
 		target, weight := to.Ranks[i], int64(1)
 		if to.Weights != nil {
 			weight = int64(to.Weights[i])
 		}
-		news[source] = append(news[source], outward, int64(target), weight)
-		news[target] = append(news[target], inward, int64(source), weight)
+		lists[source] = append(lists[source], outward, int64(target), weight)
+		lists[target] = append(lists[target], inward, int64(source), weight)
 	}
-	heard, err := c.scatterNews(news, caller)
+	received, err := c.sendToEach(lists, caller)
 	if err != nil {
 		return nil, err
 	}
 	var ends [2]topo.Neighbors
-	for ; len(heard) > 0; heard = heard[width:] {
-		e := &ends[heard[0]]
-		e.Ranks, e.Weights = append(e.Ranks, int(heard[1])), append(e.Weights, int(heard[2]))
+	for ; len(received) > 0; received = received[width:] {
+		e := &ends[received[0]]
+		e.Ranks, e.Weights = append(e.Ranks, int(received[1])), append(e.Weights, int(received[2]))
 	}
 	return c.Adjacent(ends[inward], ends[outward], weighted, caller)
 }
 
-// scatterNews gives news[i] to rank i, and returns all that this rank is given.
-func (c *Comm) scatterNews(news [][]int64, caller uintptr) ([]int64, error) {
-	counts, region := words(len(news))
+// sendToEach sends lists[i] to rank i, and returns all that this rank receives, in rank order.
+func (c *Comm) sendToEach(lists [][]int64, caller uintptr) ([]int64, error) {
+	counts, region := HeapWords(len(lists))
 	a := VariedArguments{Kind: plan.Alltoallv, Caller: caller}
-	leaving, coming := 0, 0
-	for rank, some := range news {
-		counts[rank], a.Send.Counts, leaving = int64(len(some)), append(a.Send.Counts, len(some)), leaving+len(some)
+	sendTotal, recvTotal := 0, 0
+	for rank, list := range lists {
+		counts[rank] = int64(len(list))
+		a.Send.Counts = append(a.Send.Counts, len(list))
+		sendTotal += len(list)
 	}
 	region.Count = 1
 	if err := c.Collective(&Arguments{Kind: plan.Alltoall, Send: Region{Addr: InPlace}, Recv: region, Caller: caller}); err != nil {
 		return nil, err
 	}
 	for _, count := range counts {
-		a.Recv.Counts, coming = append(a.Recv.Counts, int(count)), coming+int(count)
+		a.Recv.Counts = append(a.Recv.Counts, int(count))
+		recvTotal += int(count)
 	}
 	var out, in []int64
-	out, a.Send.Region = words(leaving + 1)
-	in, a.Recv.Region = words(coming + 1)
+	out, a.Send.Region = HeapWords(sendTotal + 1)
+	in, a.Recv.Region = HeapWords(recvTotal + 1)
 	out = out[:0]
-	for _, some := range news {
-		out = append(out, some...)
+	for _, list := range lists {
+		out = append(out, list...)
 	}
 	err := c.Varied(&a)
 	runtime.KeepAlive(out)
-	return in[:coming], err
+	return in[:recvTotal], err
 }

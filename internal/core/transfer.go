@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 
@@ -28,10 +29,11 @@ type Transfer struct {
 	Keep any
 }
 
-// check turns valid arguments into the engine's.
+// check checks a transfer's arguments, and converts them to the engine's.
 func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
 	name := "send"
-	out.Mode, out.Rank, out.Tag, out.Caller = engine.Mode(t.Mode), t.Rank, t.Tag, t.Caller
+	out.Mode = engine.Mode(t.Mode)
+	out.Rank, out.Tag, out.Caller = t.Rank, t.Tag, t.Caller
 	switch t.Mode {
 	case Receive:
 		name = "receive"
@@ -39,7 +41,7 @@ func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
 		out.Mode = engine.Standard
 	}
 	if !t.Buffer.Valid() {
-		return checkRegion(name, t.Buffer)
+		return CheckRegion(name, t.Buffer)
 	}
 	out.Buffer = t.Buffer.Buffer()
 	return c.checkEnvelope(out)
@@ -53,23 +55,26 @@ func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
 	return c.p.Engine.Enter()
 }
 
-// SendTiny is a shortcut for a standard send of a few contiguous bytes. If it
-// reports false it has done nothing, and Do must make the send or word its error.
+// SendTiny is the fast path for a standard send of a few contiguous bytes. If it reports false it has done nothing, and
+// the caller falls back on Do.
 func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
 	e := c.p.Engine
 	e.Lock()
-	sent := c.p.checker == nil && !e.Halted() && e.SendInline(&c.Comm, rank, tag, addr, size)
+	sent := c.p.Checker == nil && !e.Halted() && e.SendInline(&c.Comm, rank, tag, addr, size)
 	e.Unlock()
 	return sent
 }
 
 // Do sends or receives, and returns when that is complete. It fills in s for a receive.
 func (c *Comm) Do(t *Transfer, s *Status) error {
-	if c.p.checker != nil {
+	var et engine.Transfer
+	if err := c.check(t, &et); err != nil {
+		return err
+	}
+	if c.p.Checker != nil {
 		return c.doChecked(t, s)
 	}
-	var et engine.Transfer
-	if err := c.enter(t, &et); err != nil {
+	if err := c.p.Engine.Enter(); err != nil {
 		return err
 	}
 	if e := c.p.Engine; t.Mode != Buffered && e.TryImmediate(&c.Comm, &et, s) {
@@ -77,15 +82,15 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 		runtime.KeepAlive(t.Buffer.Type)
 		return nil
 	}
-	return c.doSlowly(t, &et, s)
+	return c.doWithRequest(t, &et, s)
 }
 
-func (c *Comm) doSlowly(t *Transfer, et *engine.Transfer, s *Status) error {
+func (c *Comm) doWithRequest(t *Transfer, et *engine.Transfer, s *Status) error {
 	defer c.p.Engine.Unlock()
 	if t.Mode == Buffered {
-		return c.sendBuffered(et, nil)
+		return c.SendBuffered(et, nil)
 	}
-	status, err := c.p.block(c.p.Engine.StartBlocking(&c.Comm, et))
+	status, err := c.p.WaitAndFree(c.p.Engine.StartBlocking(&c.Comm, et))
 	runtime.KeepAlive(t.Buffer.Type)
 	if t.Mode == Receive {
 		*s = status
@@ -93,49 +98,50 @@ func (c *Comm) doSlowly(t *Transfer, et *engine.Transfer, s *Status) error {
 	return err
 }
 
-// block waits for a request that only the caller knows of, and frees it.
-func (p *Process) block(r *engine.Request) (Status, error) {
-	if err := p.Engine.Wait(context.Background(), r.Goal()); err != nil {
-		return Status{}, err
+func (c *Comm) doChecked(t *Transfer, s *Status) error {
+	q, err := c.p.Checker.Transfer(c, *t, Blocking)
+	if err != nil {
+		return err
 	}
-	status, err := r.Status, outcome(r)
-	p.Engine.Free(r)
-	return status, err
+	status, err := c.p.Wait(context.Background(), &q)
+	if t.Mode == Receive {
+		*s = status
+	}
+	return err
 }
 
 // Start starts a send or a receive.
-func (c *Comm) Start(t *Transfer) (Request, error) {
-	if c.p.checker != nil {
-		return c.startChecked(t, false)
-	}
-	var et engine.Transfer
-	if err := c.enter(t, &et); err != nil {
-		return Request{}, err
-	}
-	defer c.p.Engine.Unlock()
-	r := c.prepare(t, &et)
-	if err := c.p.start(r); err != nil {
-		c.p.release(r)
-		return Request{}, err
-	}
-	return Request{r: r}, nil
-}
+func (c *Comm) Start(t *Transfer) (Request, error) { return c.newTransfer(t, Nonblocking) }
 
 // Persist makes an inactive request that Process.Start starts, as often as wanted.
-func (c *Comm) Persist(t *Transfer) (Request, error) {
-	if c.p.checker != nil {
-		return c.startChecked(t, true)
-	}
+func (c *Comm) Persist(t *Transfer) (Request, error) { return c.newTransfer(t, Persistent) }
+
+func (c *Comm) newTransfer(t *Transfer, form Form) (Request, error) {
 	var et engine.Transfer
-	if err := c.enter(t, &et); err != nil {
+	if err := c.check(t, &et); err != nil {
 		return Request{}, err
 	}
-	defer c.p.Engine.Unlock()
-	r := c.prepare(t, &et)
-	r.Persistent = true
-	return Request{r: r}, nil
+	if c.p.Checker != nil {
+		return c.p.Checker.Transfer(c, *t, form)
+	}
+	var r *engine.Request
+	err := c.p.Locked(func() (err error) {
+		r = c.prepare(t, &et)
+		if form == Persistent {
+			r.Persistent = true
+			return nil
+		}
+		err = c.p.start(r)
+		if err != nil {
+			c.p.Release(r)
+			r = nil
+		}
+		return err
+	})
+	return Request{r: r}, err
 }
 
+// prepare makes the inactive request for a transfer.
 func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
 	if t.Mode != Buffered {
 		return c.p.keep(c.p.Engine.Prepare(&c.Comm, et), t.Keep)
@@ -144,8 +150,8 @@ func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
 	nowhere, send := *et, *et
 	nowhere.Rank = ProcNull
 	r := c.p.Engine.Prepare(&c.Comm, &nowhere)
-	return c.p.manage(r, extra{keep: t.Keep, start: func() error {
-		err := c.sendBuffered(&send, nil)
+	return c.p.Manage(r, Hooks{Keep: t.Keep, Start: func() error {
+		err := c.SendBuffered(&send, nil)
 		if err == nil {
 			c.p.Engine.Start(r)
 		}
@@ -153,44 +159,47 @@ func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
 	}})
 }
 
-// startExchange returns with the engine's lock, unless it fails.
-func (c *Comm) startExchange(send, receive *Transfer, replace, blocking bool) (*engine.Request, error) {
+// Exchange does a standard send and a receive together. With replace the two may have the same buffer.
+func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
+	return c.exchange(send, receive, replace, Blocking, new(Request))
+}
+
+// StartExchange starts an Exchange.
+func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (q Request, err error) {
+	_, err = c.exchange(send, receive, replace, Nonblocking, &q)
+	return q, err
+}
+
+// exchange starts an exchange as q and, if it is blocking, waits for it.
+func (c *Comm) exchange(send, receive *Transfer, replace bool, form Form, q *Request) (status Status, err error) {
+	p := c.p
 	var out, in engine.Transfer
 	if err := c.check(send, &out); err != nil {
-		return nil, err
+		return status, err
 	}
-	if err := c.enter(receive, &in); err != nil {
-		return nil, err
+	if err := c.check(receive, &in); err != nil {
+		return status, err
+	}
+	if p.Checker != nil {
+		var sent Request
+		sent, *q, err = p.Checker.Exchange(c, *send, *receive, replace, form)
+		if err != nil || form != Blocking {
+			return status, err
+		}
+		status, err = p.Wait(context.Background(), q)
+		_, sendErr := p.Wait(context.Background(), &sent)
+		return status, cmp.Or(err, sendErr)
 	}
 	var keep any
 	if send.Keep != nil || receive.Keep != nil {
 		keep = [...]any{send.Keep, receive.Keep}
 	}
-	return c.p.keep(c.p.Engine.StartExchange(&c.Comm, &out, &in, replace, blocking), keep), nil
-}
-
-// Exchange does a standard send and a receive together. With replace the two
-// may have the same buffer.
-func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
-	if c.p.checker != nil {
-		return c.exchangeChecked(send, receive, replace)
-	}
-	r, err := c.startExchange(send, receive, replace, true)
-	if err != nil {
-		return Status{}, err
-	}
-	defer c.p.Engine.Unlock()
-	return c.p.wait(context.Background(), &Request{r: r})
-}
-
-// StartExchange starts what Exchange does.
-func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (Request, error) {
-	if c.p.checker != nil {
-		return c.startExchangeAlone(send, receive, replace)
-	}
-	r, err := c.startExchange(send, receive, replace, false)
-	if err == nil {
-		c.p.Engine.Unlock()
-	}
-	return Request{r: r}, err
+	err = p.Locked(func() (err error) {
+		q.r = p.keep(p.Engine.StartExchange(&c.Comm, &out, &in, replace, form == Blocking), keep)
+		if form == Blocking {
+			status, err = p.wait(context.Background(), q)
+		}
+		return err
+	})
+	return status, err
 }

@@ -13,45 +13,50 @@ import (
 	"github.com/tutti-mpi/tutti/internal/tune"
 )
 
-// All the ranks of a communicator make its blocking collectives in one order. So whatever is
-// decided by counting those, and from totals over the ranks, is decided alike on all of them.
-// The calls that do not block keep the model's choice, and never wait for an agreement.
+// All the ranks of a communicator make its blocking collectives in one order. So whatever is decided by counting those
+// calls, or from totals over the ranks, is decided alike on all of them. Non-blocking calls keep the cost model's
+// choice, and never wait for an agreement.
 
 const (
-	// openingCalls of a kind and size go by messages, so that a communicator that is little used costs nothing more.
-	openingCalls = 3
-	// slack is how far ahead an agreement lets a rank be, in calls that need not wait for anyone.
+	// initialCalls is how many calls of a kind and size use messages before segments are set up, so that a communicator
+	// that is little used costs nothing more.
+	initialCalls = 3
+	// slack is how many calls a rank may run ahead of an agreement, if those calls wait for nobody.
 	slack = 32
 )
 
+// tuningKey is what all ranks know alike about a call.
 type tuningKey struct {
-	kind            plan.Kind
-	class           int
-	unusual, coarse bool
-	forced          *coll.Algorithm
+	kind                        plan.Kind
+	class                       int
+	nativeLayout, largeElements bool
+	forced                      *coll.Algorithm
 }
 
 // tuning is the state of the blocking calls with one key.
 type tuning struct {
-	engine.Timer // whose Choice counts the changes of algorithm
+	engine.Timer // its Choice counts the changes of algorithm
 	key          tuningKey
 	algorithm    *coll.Algorithm
-	calls        int // that have been ordered
+	calls        int // that have been scheduled so far
 
-	opening    int // steps taken before there is a tuner
+	setupSteps int // that startTuning has taken towards segments
 	candidates []coll.Candidate
 	tuner      *tune.Tuner
 	totals     *agreement
 	entry      *counters.Algorithm // or nil
 }
 
-func (t *tuning) order(a *coll.Algorithm, calls int, timed bool) {
+// schedule has the next calls use an algorithm, and be timed or not.
+func (t *tuning) schedule(a *coll.Algorithm, calls int, timed bool) {
 	if a != t.algorithm {
 		t.algorithm = a
 		t.Choice++
 	}
 	t.calls += calls
-	t.Left, t.Timing, t.Timed, t.Spent = calls, timed, 0, 0
+	t.Left = calls
+	t.Timing = timed
+	t.Timed, t.Spent = 0, 0
 	t.record()
 }
 
@@ -67,13 +72,14 @@ func (k tuningKey) slack() int {
 	return 1
 }
 
-func (c *Comm) callOf(k tuningKey, shelves bool) coll.Call {
-	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Coarse: k.coarse, Layout: c.layout()}
-	known.Shelves = shelves && !k.unusual
+// callOf describes a call to the algorithms and the cost model.
+func (c *Comm) callOf(k tuningKey, segments bool) coll.Call {
+	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Coarse: k.largeElements, Layout: c.layout()}
+	known.Shelves = segments && !k.nativeLayout
 	return known
 }
 
-// planFor returns the plan of a call. It wants the engine's lock, and may wait.
+// planFor returns the plan for a call. For a blocking call it may wait for the other ranks.
 func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
 	if c.BatchDue && !call.Nonblocking {
 		if err := c.awaitBatch(); err != nil {
@@ -86,28 +92,28 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
 	c.p.Engine.Net.RecordFloatMode()
 	key := tuningKey{call.Kind, call.SizeClass(), call.NeedsNativeLayout(), call.HasLargeElements(), c.forcedFor(call.Kind)}
 	var a *coll.Algorithm
-	var meter *engine.Timer
+	var timer *engine.Timer
 	if call.Nonblocking {
 		a = c.untuned(c.callOf(key, false))
 	} else {
 		t := c.tuningOf(key)
-		// Only a key's opening calls are sure to be the same on all ranks, however they have counted.
-		if c.PlansInvalid && (c.shelves == shelvesInUse || t.calls-t.Left >= openingCalls) {
+		// Only a key's initial calls are sure to be the same on all ranks, however they have counted.
+		if c.PlansInvalid && (c.segments == segmentsInUse || t.calls-t.Left >= initialCalls) {
 			return nil, fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
 		}
 		if t.Left == 0 {
-			if err := c.advance(t); err != nil {
+			if err := c.scheduleNext(t); err != nil {
 				return nil, err
 			}
 			if cached := c.CachedPlan(call); cached != nil {
 				return cached, nil
 			}
 		}
-		a, meter = t.algorithm, &t.Timer
+		a, timer = t.algorithm, &t.Timer
 	}
-	known := c.callOf(key, c.shelves == shelvesInUse && !call.Nonblocking)
+	known := c.callOf(key, c.segments == segmentsInUse && !call.Nonblocking)
 	known.Root, known.InPlace = call.Root, call.InPlace
-	return c.CachePlan(call, a.Plan(known), meter), nil
+	return c.CachePlan(call, a.Plan(known), timer), nil
 }
 
 func (c *Comm) tuningOf(key tuningKey) *tuning {
@@ -116,7 +122,7 @@ func (c *Comm) tuningOf(key tuningKey) *tuning {
 			c.tunings = map[tuningKey]*tuning{}
 		}
 		c.tunings[key] = &tuning{key: key}
-		c.p.noteTuning(c, c.tunings[key])
+		c.p.registerTuning(c, c.tunings[key])
 	}
 	return c.tunings[key]
 }
@@ -129,10 +135,10 @@ func (c *Comm) untuned(known coll.Call) *coll.Algorithm {
 	return coll.Choose(known)
 }
 
-// advance gives a tuning its next order.
-func (c *Comm) advance(t *tuning) error {
+// scheduleNext passes the times of the last calls to the tuner, and schedules the calls that it asks for.
+func (c *Comm) scheduleNext(t *tuning) error {
 	if t.tuner == nil {
-		if done, err := c.open(t); done || err != nil {
+		if done, err := c.startTuning(t); done || err != nil {
 			return err
 		}
 	}
@@ -142,10 +148,11 @@ func (c *Comm) advance(t *tuning) error {
 		result.Samples = append(result.Samples, nanoseconds(ticks))
 	}
 	if t.totals != nil {
-		if err := c.p.conclude(t.totals); err != nil {
+		if err := c.p.waitForAgreement(t.totals); err != nil {
 			return err
 		}
-		result.Totals, t.totals = t.totals.words, nil
+		result.Totals = t.totals.words
+		t.totals = nil
 	}
 	o := t.tuner.Next(result)
 	if o.Largest {
@@ -153,39 +160,40 @@ func (c *Comm) advance(t *tuning) error {
 	} else if o.Share != nil {
 		t.totals = c.startAgreement(reduce.Sum, o.Share)
 	}
-	t.order(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
+	t.schedule(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
 	return nil
 }
 
-// open takes the steps before there is a tuner, and reports whether it has given an order.
-func (c *Comm) open(t *tuning) (bool, error) {
+// startTuning sets up segments, over several calls, and then makes the tuner if there is a choice. It reports whether it
+// has scheduled the next calls itself.
+func (c *Comm) startTuning(t *tuning) (bool, error) {
 	forced := t.key.forced
 	if forced != nil && !forced.Fits(c.callOf(t.key, true)) {
 		forced = nil
 	}
-	if c.wantsShelves() && !t.key.unusual && !t.key.kind.IsVector() {
-		t.opening++
+	if c.wantsSegments() && !t.key.nativeLayout && !t.key.kind.IsVector() {
+		t.setupSteps++
 		switch {
-		case forced == nil && t.opening == 1:
-			t.order(coll.Choose(c.callOf(t.key, false)), openingCalls, false)
+		case forced == nil && t.setupSteps == 1:
+			t.schedule(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
 			return true, nil
-		case forced == nil && t.opening == 2:
-			c.offerShelf()
-			t.order(t.algorithm, t.key.slack(), false)
+		case forced == nil && t.setupSteps == 2:
+			c.allocateSegment()
+			t.schedule(t.algorithm, t.key.slack(), false)
 			return true, nil
 		}
-		if err := c.agreeOnShelves(); err != nil {
+		if err := c.agreeOnSegments(); err != nil {
 			return false, err
 		}
 	}
-	known := c.callOf(t.key, c.shelves == shelvesInUse)
+	known := c.callOf(t.key, c.segments == segmentsInUse)
 	fixed := forced != nil && forced.Fits(known)
 	t.candidates = coll.Candidates(known)
 	if fixed && (!c.p.Profiled() || c.mixed) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
-		t.order(c.untuned(known), math.MaxInt/2, false)
+		t.schedule(c.untuned(known), math.MaxInt/2, false)
 		return true, nil
 	}
-	if fixed { // a profile is to say what forcing it costs
+	if fixed { // the others are timed too, so that the profile can say what forcing this one costs
 		first := coll.Candidate{Algorithm: forced, Estimate: t.candidates[0].Estimate}
 		t.candidates = slices.Insert(slices.DeleteFunc(t.candidates, func(o coll.Candidate) bool { return o.Algorithm == forced }), 0, first)
 	}

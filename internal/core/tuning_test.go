@@ -18,9 +18,9 @@ func bcastBytes(c *Comm, buffer []byte) error {
 }
 
 // The second reduction is new to the root's cache alone.
-func TestPlansInStagesChangeWithTheShelves(t *testing.T) {
+func TestHierarchicalPlansChangeWithTheSegments(t *testing.T) {
 	openDefault(t, 8).run(t, func(c *Comm) error {
-		c.spread = new(coll.NewLayout([]int32{0, 0, 0, 0, 1, 1, 1, 1}))
+		c.nodeLayout = new(coll.NewLayout([]int32{0, 0, 0, 0, 1, 1, 1, 1}))
 		in, out := heap[float64](1), heap[float64](1)
 		for _, inPlace := range []bool{false, true} {
 			a := Arguments{Kind: plan.ReduceTo, Send: regionOf(in, datatype.Double), Recv: regionOf(out, datatype.Double), Op: Op{Predefined: reduce.Sum}}
@@ -31,7 +31,7 @@ func TestPlansInStagesChangeWithTheShelves(t *testing.T) {
 			if err := c.Collective(&a); err != nil || c.Rank == 0 && out[0] != 8 {
 				return fmt.Errorf("the sum is %v: %w", out[0], err)
 			}
-			for range 2 * openingCalls {
+			for range 2 * initialCalls {
 				if err := c.Barrier(0); err != nil {
 					return err
 				}
@@ -61,7 +61,7 @@ func TestRanksOutOfStepGetErrorsRatherThanWrongData(t *testing.T) {
 	}
 }
 
-func TestHiddenCommunicatorsKeepNoShelf(t *testing.T) {
+func TestHiddenCommunicatorsKeepNoSegment(t *testing.T) {
 	values := settings.Defaults()
 	values.Algorithms[plan.Bcast] = "shared"
 	openJob(t, 2, values, time.Minute).run(t, func(world *Comm) error {
@@ -70,8 +70,8 @@ func TestHiddenCommunicatorsKeepNoShelf(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if err := bcastBytes(c, heap[byte](4)); err != nil || c.shelves != shelvesInUse {
-				return fmt.Errorf("communicator %d has no shelves: %w", i, err)
+			if err := bcastBytes(c, heap[byte](4)); err != nil || c.segments != segmentsInUse {
+				return fmt.Errorf("communicator %d has no segments: %w", i, err)
 			}
 			c.Release()
 		}

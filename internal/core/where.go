@@ -8,12 +8,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 )
 
-// Where returns the place in the program of a call's return address, such as "solver.c:88".
-// Unless the program is in Go it asks the launcher, which may take long, so it is for errors.
+// Where returns the place in the program of a return address, such as "solver.c:88". Unless the program is in Go it asks
+// the launcher, which may take long.
 func (p *Process) Where(caller uintptr) string {
 	if p.goroutines {
 		if frame, _ := runtime.CallersFrames([]uintptr{caller}).Next(); frame.File != "" {
-			return placeOf(frame)
+			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		}
 	} else if supervisor, ok := p.Launcher.(bootstrap.Supervisor); ok {
 		if text := supervisor.SourceLine(caller); text != "" {
@@ -21,8 +21,4 @@ func (p *Process) Where(caller uintptr) string {
 		}
 	}
 	return fmt.Sprintf("%#x", caller)
-}
-
-func placeOf(frame runtime.Frame) string {
-	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 }

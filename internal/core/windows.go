@@ -1,11 +1,9 @@
 package core
 
-import "github.com/tutti-mpi/tutti/internal/rt/engine"
-
-// Windows is what package rma keeps for a rank.
+// Windows is the state that package rma keeps for a rank.
 type Windows interface{ Close() }
 
-// Windows returns the rank's, which the first call makes.
+// Windows returns the rank's state for windows, which the first call makes with create.
 func (p *Process) Windows(create func() Windows) Windows {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -22,17 +20,4 @@ func (p *Process) closeWindows() {
 	if windows != nil {
 		windows.Close()
 	}
-}
-
-// Adopt hands one of the engine's requests to a door. Unless it is nil, verdict is asked
-// whether that has failed once it is complete. Both want the engine's lock.
-func (p *Process) Adopt(r *engine.Request, verdict func() error) Request {
-	if verdict != nil {
-		p.manage(r, extra{finishing: func() {
-			if x := &p.extras[r.ID()]; x.failure == nil {
-				x.failure = verdict()
-			}
-		}})
-	}
-	return Request{r: r}
 }

@@ -2,196 +2,146 @@ package core
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/meet"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/sys"
-	"github.com/tutti-mpi/tutti/internal/spawn"
-	"github.com/tutti-mpi/tutti/internal/transport"
 )
 
-// A communicator is mixed if its ranks are of several worlds. Each numbers the others' processes
-// in its own way, so whatever they must agree on goes by names. They share no memory.
+// A process of another world is a dynamic peer, and a communicator that has one is mixed. Each rank numbers its dynamic
+// peers in its own way, from the size of its world up, so whatever the ranks must agree on goes by PeerName.
+// The ranks of a mixed communicator share no memory.
 
-// outside is what a process has for its dealings with other worlds.
-type outside struct {
-	opening sync.Mutex
-	guests  *meet.Guests // nil until the first of those; set before any group has a guest
-	ports   sync.Map     // that are open, by name
-	keeper  *spawn.Keeper
-	ending  sync.Once
-
-	naming    sync.Mutex
-	published map[string]string // by this process: ports by service
+// Worlds is a rank's connection to other worlds. Package dynamic implements it.
+type Worlds interface {
+	// Active reports whether the rank has begun to deal with another world.
+	Active() bool
+	// Name returns the name of a member of a group. Some group must have had a dynamic peer.
+	Name(peer int32) PeerName
+	// CountComm is called with 1 when a mixed communicator is made, and with -1, under the engine's lock, when it
+	// is released. In between, the loss of one of its dynamic peers ends the job.
+	CountComm(g *group.Group, change int)
+	// Join finishes a Comm.Join whose groups are not all of one world.
+	Join(c *Comm, leader int, bridge Bridge, caller uintptr) (*Comm, error)
+	// Close is called at the end of the last session. It closes the rank's ports, unpublishes their names, and
+	// waits for the spawned jobs that no launcher would wait for.
+	Close() error
 }
 
-// openOutside prepares the process for guests. The caller does not hold the engine's lock.
-func (p *Process) openOutside() (*meet.Guests, error) {
-	o := &p.outside
-	o.opening.Lock()
-	defer o.opening.Unlock()
-	if o.guests != nil {
-		return o.guests, nil
-	}
-	site := meet.Site{Host: transport.HostID(), Settings: p.Settings}
-	self := meet.Member{Name: meet.Name{World: p.place.WorldID(p.Engine), Rank: p.Peer()}, PID: int32(os.Getpid()), Host: site.Host}
-	host, _ := os.Hostname() // only messages use it
-	copy(self.HostName[:], host)
-	guests, err := meet.NewGuests(p.Engine, site, self, p.size, p.loseGuest)
-	if err != nil {
-		return nil, err
-	}
-	o.guests, o.keeper = guests, &spawn.Keeper{Ask: p.answerChild, End: p.Abort, Say: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
-	return guests, nil
+// PeerName identifies a process in every world.
+type PeerName struct {
+	World uint64
+	Rank  int32
 }
 
-// loseGuest ends the job.
-func (p *Process) loseGuest(who meet.Member, why error) {
-	p.outside.ending.Do(func() {
-		if errors.Is(why, engine.ErrClosed) || errors.Is(why, engine.ErrAwaited) {
-			time.Sleep(transport.BlameDelay)
-		}
-		if bootstrap.Interrupted(p.Launcher) {
-			return
-		}
-		fmt.Fprintf(os.Stderr, "tutti: %s: lost %v: %v\n", p.Name(), who, why)
-		p.Abort(1)
-	})
+// Compare orders names.
+func (n PeerName) Compare(o PeerName) int {
+	return cmp.Or(cmp.Compare(n.World, o.World), cmp.Compare(n.Rank, o.Rank))
 }
 
-// hasGuests reports whether a group has a process of another world.
-func (p *Process) hasGuests(g *group.Group) bool {
+// WorldID returns the World in the names of this job's ranks.
+func (p *Process) WorldID() uint64 { return p.placement.WorldID(p.Engine) }
+
+// Confined reports whether all the processes that this one knows of are on its node.
+func (p *Process) Confined() bool {
+	return len(p.placement.Members) == p.size && (p.Worlds == nil || !p.Worlds.Active())
+}
+
+func (p *Process) hasDynamicPeers(g *group.Group) bool {
 	return g.Holds() && slices.ContainsFunc(g.Peers(), func(peer int32) bool { return int(peer) >= p.size })
 }
 
 // Mixed reports whether the communicator's ranks are of several worlds.
-func (c *Comm) Mixed() bool { return c.whole().mixed }
+func (c *Comm) Mixed() bool { return c.Whole().mixed }
 
-// mix counts a mixed communicator in. No profile has all its ranks, so it gets no journal.
-func (c *Comm) mix() {
-	c.mixed, c.counted, c.Logged = true, true, -1
-	c.p.outside.guests.Count(c.group, 1)
+// markMixed is called when a mixed communicator is made.
+func (c *Comm) markMixed() {
+	c.mixed, c.needsPeers = true, true
+	c.Logged = -1 // no profile has all its ranks, so it gets no arrival log
+	c.p.Worlds.CountComm(c.group, 1)
 }
 
-// unmix counts it out. It wants the engine's lock.
-func (c *Comm) unmix() {
-	if c.counted {
-		c.counted = false
-		c.p.outside.guests.Count(c.group, -1)
+// releasePeers lets a mixed communicator's dynamic peers go without ending the job.
+func (c *Comm) releasePeers() {
+	if c.needsPeers {
+		c.needsPeers = false
+		c.p.Worlds.CountComm(c.group, -1)
 	}
 }
 
-// newContext returns one for a communicator that is made from c.
+// newContext returns a context for a communicator that is made from c.
 func (c *Comm) newContext() uint64 {
 	if c.Mixed() {
-		return randomContext()
+		return RandomContext()
 	}
 	return c.p.newContext()
 }
 
-// randomContext has 62 random bits, and is never one that a world makes for itself.
-func randomContext() uint64 { return sys.Random()<<1 | meetingContext }
+// RandomContext returns a context for a mixed communicator. It has 62 random bits, and differs from every context
+// that a world makes by counting.
+func RandomContext() uint64 { return sys.Random()<<1 | hashedContext }
 
-// comparePeers orders two processes as every other would.
+// comparePeers orders two processes as every other process would.
 func (p *Process) comparePeers(a, b int32) int {
 	if int(max(a, b)) < p.size {
 		return cmp.Compare(a, b)
 	}
-	return p.outside.guests.NameOf(a).Compare(p.outside.guests.NameOf(b))
+	return p.Worlds.Name(a).Compare(p.Worlds.Name(b))
 }
 
-// namesOf returns a group's members, as all of them would, for package binary.
+// namesOf returns a slice, fit for package binary, that lists a group's members in the same way on all of them.
 func (p *Process) namesOf(g *group.Group) any {
-	if !p.hasGuests(g) {
+	if !p.hasDynamicPeers(g) {
 		return g.Peers()
 	}
-	var names []meet.Name
+	var names []PeerName
 	for _, peer := range g.Peers() {
-		names = append(names, p.outside.guests.NameOf(peer))
+		names = append(names, p.Worlds.Name(peer))
 	}
 	return names
 }
 
-// nodes returns a name for the node of each rank. In a mixed communicator each has its own.
+// nodes returns a number for the node of each rank. In a mixed communicator each rank counts as a node.
 func (c *Comm) nodes() []int32 {
 	if c.Mixed() {
 		return c.Peers
 	}
-	return c.p.place.NodesOf(c.Peers)
+	return c.p.placement.NodesOf(c.Peers)
 }
 
-// firstOf returns the lowest rank of all who take part in c's collectives whose peer is one of those.
-func (c *Comm) firstOf(is func(peer int32) bool) int { return slices.IndexFunc(c.whole().Peers, is) }
-
-// SplitWorlds is Split by the ranks' worlds.
+// SplitWorlds splits a communicator into one for each world.
 func (c *Comm) SplitWorlds(key int, caller uintptr) (*Comm, error) {
-	return c.Split(c.firstOf(func(peer int32) bool { return int(peer) < c.p.size }), key, caller)
+	first := slices.IndexFunc(c.Whole().Peers, func(peer int32) bool { return int(peer) < c.p.size })
+	return c.Split(first, key, caller)
 }
 
-// Disconnect is for a communicator that has been released. It returns when no rank needs another for it.
+// Disconnect returns when no rank needs another for a communicator, which has been released.
 func (c *Comm) Disconnect(caller uintptr) error {
-	p, whole := c.p, c.whole()
+	p, whole := c.p, c.Whole()
 	finish := func() error {
-		if err := p.Engine.Enter(); err != nil {
-			return err
-		}
-		defer p.Engine.Unlock()
 		for _, a := range slices.Clone(p.agreements) {
 			if a.on == whole && whole.mixed {
-				if err := p.conclude(a); err != nil {
+				if err := p.waitForAgreement(a); err != nil {
 					return err
 				}
 			}
 		}
-		_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Net.HasFreedTransfers(c.Context) })
+		err := p.WaitUntil(func() bool { return !p.Engine.Net.HasFreedTransfers(c.Context) })
 		p.Engine.Flush()
 		return err
 	}
-	if err := finish(); err != nil {
+	if err := p.Locked(finish); err != nil {
 		return err
 	}
 	if err := c.Barrier(caller); err != nil {
 		return err
 	}
-	return finish()
+	return p.Locked(finish)
 }
 
-// serveGuests finishes the sends to other worlds, which the world's barriers do not cover. Any other session finishes all its own.
-func (s *Session) serveGuests() error {
-	p := s.p
-	if s.World == nil {
-		return nil
-	}
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	_, err := p.until(context.Background(), true, func() bool { return !p.Engine.Net.SendsToDynamicPeers() })
-	return err
-}
-
-// closeOutside is for the end of the last session. It waits for the spawned jobs that nobody else would.
-func (p *Process) closeOutside() error {
-	o := &p.outside
-	p.withdrawNames()
-	o.ports.Range(func(name, _ any) bool {
-		_ = p.ClosePort(name.(string)) // it is open
-		return true
-	})
-	if o.keeper == nil {
-		return nil
-	}
-	return p.Engine.Net.Await(func() error {
-		o.keeper.Wait()
-		return nil
+// finishDynamicSends waits for the sends to other worlds, which MPI_Finalize's barriers do not cover.
+func (p *Process) finishDynamicSends() error {
+	return p.Locked(func() error {
+		return p.WaitUntil(func() bool { return !p.Engine.Net.SendsToDynamicPeers() })
 	})
 }

@@ -10,34 +10,35 @@ import (
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 
-// Connect is part of engine.Connector.
+// Connect is called by the engine when it first needs a peer. It starts a connection in the background.
 func (n *Network) Connect(peer int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.wanted = append(n.wanted, peer)
+	n.pending = append(n.pending, peer)
 	n.changed.Signal()
 }
 
-// takeWanted waits until peers are wanted, and returns them. It returns nil once the network is closed.
-func (n *Network) takeWanted() (peers []int) {
+// takePending waits until there are peers to connect to, and returns them. It returns nil once the network is closed.
+func (n *Network) takePending() (peers []int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for n.wanted == nil && !n.closed {
+	for n.pending == nil && !n.closed {
 		n.changed.Wait()
 	}
 	if !n.closed {
-		peers, n.wanted = n.wanted, nil
+		peers, n.pending = n.pending, nil
 	}
 	return peers
 }
 
-// connectWanted is the one goroutine that asks the launcher for cards, in batches, and starts connections.
-func (n *Network) connectWanted() {
-	for peers := n.takeWanted(); peers != nil; peers = n.takeWanted() {
+// connectPending runs as the one goroutine that asks the launcher for peers' addresses, in batches, and starts
+// connections.
+func (n *Network) connectPending() {
+	for peers := n.takePending(); peers != nil; peers = n.takePending() {
 		if n.sockets != nil {
 			peers = slices.DeleteFunc(peers, n.sockets.Connected)
 		}
-		failure := n.fetchCards(peers)
+		failure := n.fetchAddresses(peers)
 		var targets []tcp.Target
 		for _, peer := range peers {
 			if err := n.route(peer, failure, &targets); err != nil {
@@ -50,18 +51,18 @@ func (n *Network) connectWanted() {
 	}
 }
 
-// route connects a peer through the fabric, or adds it to the targets for TCP. It chooses by
-// what both cards say, so the two ranks choose alike. unknown is the error if the peer has no card.
+// route connects a peer through the fabric, or adds it to the targets for TCP. It chooses by what both ranks have
+// published, so the two choose alike. It returns unknown if the peer's address could not be fetched.
 func (n *Network) route(peer int, unknown error, targets *[]tcp.Target) error {
-	known, ok := n.cards.Load(peer)
+	known, ok := n.addresses.Load(peer)
 	if !ok {
 		return unknown
 	}
-	switch c := known.(card); {
-	case c.terms != n.values.Terms():
+	switch c := known.(peerAddress); {
+	case c.settingsDigest != n.values.Terms():
 		return errors.New("it " + settings.OtherTerms)
 	case n.fabric != nil && c.provider == n.fabric.Provider():
-		n.engine.Net.UseFabric(peer, func() error { return n.fabric.Add(peer, c.address) })
+		n.engine.Net.UseFabric(peer, func() error { return n.fabric.Add(peer, c.fabricAddress) })
 	case n.sockets == nil || c.port == 0:
 		return errors.New("the two have no transport in common: allow tcp on both, or give both the same libfabric provider")
 	default:
@@ -70,14 +71,15 @@ func (n *Network) route(peer int, unknown error, targets *[]tcp.Target) error {
 	return nil
 }
 
-func (c card) target(peer int) tcp.Target {
-	return tcp.Target{Peer: peer, Addresses: c.addresses, Port: c.port, ProbePort: c.probePort}
+func (c peerAddress) target(peer int) tcp.Target {
+	return tcp.Target{Peer: peer, Addresses: c.ips, Port: c.port, ProbePort: c.probePort}
 }
 
-// Silent is part of engine.Connector. A fabric cannot tell a stopped rank from a lost one, but TCP can.
+// Silent is called by the engine for a peer that has been silent for long. It asks over TCP whether the peer is only
+// stopped, which a fabric cannot tell.
 func (n *Network) Silent(peer int) {
-	known, _ := n.cards.Load(peer)
-	if c, _ := known.(card); n.sockets != nil && c.port != 0 {
+	known, _ := n.addresses.Load(peer)
+	if c, _ := known.(peerAddress); n.sockets != nil && c.port != 0 {
 		go func() {
 			if n.sockets.Stopped(c.target(peer), n.values.Silence/8) {
 				n.engine.Net.ResetSilence(peer)
@@ -86,12 +88,13 @@ func (n *Network) Silent(peer int) {
 	}
 }
 
-// fetchCards gets the cards of those peers that are not known yet. Its error is the reason for one that is still missing.
-func (n *Network) fetchCards(peers []int) error {
+// fetchAddresses gets the addresses of those peers that are not known yet. Its error is the reason why one is still
+// missing.
+func (n *Network) fetchAddresses(peers []int) error {
 	var keys []string
 	for _, peer := range peers {
-		if _, known := n.cards.Load(peer); !known {
-			keys = append(keys, cardKey(peer))
+		if _, known := n.addresses.Load(peer); !known {
+			keys = append(keys, addressKey(peer))
 		}
 	}
 	values, failure := n.launcher.GetMany(keys)
@@ -99,20 +102,20 @@ func (n *Network) fetchCards(peers []int) error {
 		failure = fmt.Errorf("its address is not to be had, so it may have another version of Tutti, or other transports: %w", failure)
 	}
 	for _, peer := range peers {
-		value, fetched := values[cardKey(peer)]
+		value, fetched := values[addressKey(peer)]
 		if !fetched {
 			continue
 		}
-		if c, err := parseCard(value); err != nil {
+		if c, err := parseAddress(value); err != nil {
 			failure = err
 		} else {
-			n.cards.Store(peer, c)
+			n.addresses.Store(peer, c)
 		}
 	}
 	return failure
 }
 
-// warn tells the user, once, of a connection that is slow to come.
+// warn tells the user, once, that a connection is taking long.
 func (n *Network) warn(peer int, why error) {
 	n.warned.Do(func() {
 		fmt.Fprintf(os.Stderr, "tutti: %s: no path to %s yet: %v\n", n.rank.Name(), n.nameOf(peer), why)

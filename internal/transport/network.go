@@ -25,16 +25,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 
-// secretKey is for rank 0's version, a slash, and the job's secret.
+// secretKey is the key under which rank 0 puts its version, a slash, and the job's secret.
 const secretKey = "tutti-secret"
 
-// Rank is what a Place needs of the rank that it serves.
+// Rank is what a Placement needs of the rank that it serves.
 type Rank interface {
 	Name() string
 	Abort(status int)
 }
 
-// Network is a rank's way to the peers that shared memory does not reach. It is its engine's Carrier.
+// Network connects a rank to the peers that shared memory does not reach. It is the engine's connector.
 type Network struct {
 	launcher bootstrap.Launcher
 	values   settings.Values
@@ -44,17 +44,17 @@ type Network struct {
 	engine   *engine.Engine
 	rank     Rank
 
-	cards          sync.Map // by peer, as far as they are known
+	addresses      sync.Map // a peerAddress for each peer whose address has been fetched
 	warned, ending sync.Once
 
 	mu      sync.Mutex
-	changed sync.Cond // either of these has:
-	wanted  []int     // peers that connectWanted has yet to take
+	changed sync.Cond // signalled when pending or closed changes
+	pending []int     // peers that connectPending has yet to take
 	closed  bool
 }
 
-// publish opens the endpoints, and puts what others need of them. A barrier must follow.
-func publish(launcher bootstrap.Launcher, values settings.Values, spans bool) (*Network, error) {
+// publish opens the endpoints, and puts the rank's address with the launcher. A fence must follow.
+func publish(launcher bootstrap.Launcher, values settings.Values, spansNodes bool) (*Network, error) {
 	n := &Network{launcher: launcher, values: values}
 	n.changed.L = &n.mu
 	n.secret = sync.OnceValues(func() (secure.Secret, error) {
@@ -68,12 +68,12 @@ func publish(launcher bootstrap.Launcher, values settings.Values, spans bool) (*
 		}
 		return secure.Secret(secret), nil
 	})
-	own := card{terms: values.Terms()}
-	own.host, _ = os.Hostname() // only messages use it
+	own := peerAddress{settingsDigest: values.Terms()}
+	own.host, _ = os.Hostname() // only error messages use it
 	if !values.Transports.Has(settings.TCP | settings.Fabric) {
 		return nil, fault.New(fault.Arg, "the job has ranks on several nodes, and --mca btl (the transports setting) allows no network: add tcp or ofi")
 	}
-	if err := errors.Join(n.openFabric(&own, spans), n.openSockets(&own, spans)); err != nil {
+	if err := errors.Join(n.openFabric(&own, spansNodes), n.openSockets(&own, spansNodes)); err != nil {
 		return nil, err
 	}
 	if launcher.Rank() == 0 {
@@ -81,25 +81,25 @@ func publish(launcher bootstrap.Launcher, values settings.Values, spans bool) (*
 			return nil, errors.New("the launcher would not take the job's secret") // err would show it
 		}
 	}
-	return n, launcher.Put(cardKey(launcher.Rank()), own.String())
+	return n, launcher.Put(addressKey(launcher.Rank()), own.String())
 }
 
-func (n *Network) openFabric(own *card, spans bool) error {
+func (n *Network) openFabric(own *peerAddress, spansNodes bool) error {
 	forced := !n.values.Transports.Has(settings.TCP)
 	switch {
 	case forced && n.values.TLS:
 		return fault.New(fault.Arg, "the tls setting needs TCP, which --mca btl (the transports setting) leaves out")
-	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spans || !ofi.Present()):
+	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spansNodes || !ofi.Present()):
 		return nil
 	}
-	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), HardwareOnly: !forced, OneNode: !spans, Secret: n.secret}
+	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), HardwareOnly: !forced, OneNode: !spansNodes, Secret: n.secret}
 	if forced { // otherwise the setting is meant for TCP, and must not cost a job its InfiniBand
 		c.Allow = n.allowed()
 	}
 	fabric, err := ofi.Open(c)
 	switch {
 	case err == nil:
-		n.fabric, own.provider, own.address = fabric, fabric.Provider(), fabric.Address()
+		n.fabric, own.provider, own.fabricAddress = fabric, fabric.Provider(), fabric.Address()
 	case forced:
 		return err
 	case n.launcher.Rank() == 0:
@@ -108,7 +108,7 @@ func (n *Network) openFabric(own *card, spans bool) error {
 	return nil
 }
 
-// allowed returns the filter for a fabric that runs over IP, or nil.
+// allowed returns the filter that the interfaces setting puts on a fabric that runs over IP, or nil.
 func (n *Network) allowed() func(netip.Addr) bool {
 	if n.values.Interfaces == "" {
 		return nil
@@ -119,13 +119,13 @@ func (n *Network) allowed() func(netip.Addr) bool {
 	}
 }
 
-func (n *Network) openSockets(own *card, spans bool) (err error) {
+func (n *Network) openSockets(own *peerAddress, spansNodes bool) (err error) {
 	if !n.values.Transports.Has(settings.TCP) {
 		return nil
 	}
 	c := tcp.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), Settings: n.values}
 	c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
-	if spans {
+	if spansNodes {
 		c.Own, err = reach.Addresses(n.values.Interfaces)
 		if err != nil {
 			return err
@@ -137,13 +137,13 @@ func (n *Network) openSockets(own *card, spans bool) (err error) {
 	}
 	own.port, own.probePort = n.sockets.Ports()
 	for _, p := range c.Own {
-		own.addresses = append(own.addresses, p.Addr())
+		own.ips = append(own.ips, p.Addr())
 	}
 	return nil
 }
 
 func (n *Network) start(e *engine.Engine, rank Rank) error {
-	// Now, so that answering a peer never needs the launcher, which may have been told that this rank is done.
+	// The secret is fetched now, so that answering a peer never needs the launcher, which may have been told that this rank is done.
 	secret, err := n.secret()
 	if err != nil {
 		return err
@@ -159,34 +159,34 @@ func (n *Network) start(e *engine.Engine, rank Rank) error {
 	if n.sockets != nil {
 		n.sockets.Serve(secret, &e.Net, n.warn, func(err error) { n.Lost(-1, err) })
 	}
-	go n.connectWanted()
+	go n.connectPending()
 	return nil
 }
 
 func (n *Network) nameOf(peer int) string {
 	name := "rank " + strconv.Itoa(peer)
-	if c, known := n.cards.Load(peer); known {
-		name += " on " + c.(card).host
+	if c, known := n.addresses.Load(peer); known {
+		name += " on " + c.(peerAddress).host
 	}
 	return name
 }
 
 const (
-	// BlameDelay lets the launcher, which knows how a rank died, end the job first.
-	BlameDelay = 2 * time.Second
+	// LauncherDelay lets the launcher, which knows how a rank died, end the job first.
+	LauncherDelay = 2 * time.Second
 	// nameDelay bounds the wait for a launcher that may be out of reach too.
 	nameDelay = 300 * time.Millisecond
 )
 
-// Lost is part of engine.Connector. It ends the job.
+// Lost is called by the engine when a peer cannot be reached, or with -1 when the network has failed. It ends the job.
 func (n *Network) Lost(peer int, why error) {
 	go n.ending.Do(func() {
 		what := "the network has failed"
 		if peer >= 0 {
-			go n.fetchCards([]int{peer}) //nolint:errcheck // only for the host's name
+			go n.fetchAddresses([]int{peer}) //nolint:errcheck // only for the host's name
 			time.Sleep(nameDelay)
 			if errors.Is(why, engine.ErrClosed) || errors.Is(why, syscall.ECONNREFUSED) {
-				time.Sleep(BlameDelay - nameDelay)
+				time.Sleep(LauncherDelay - nameDelay)
 			}
 			what = "cannot reach " + n.nameOf(peer)
 		}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/mpi"
@@ -95,7 +96,7 @@ func (j *job) runRank(p *core.Process, body func(*mpi.Comm) error) {
 	if failure == nil {
 		failure = body(world.(*mpi.Comm))
 	}
-	err = cmp.Or(p.Finding(), failure)
+	err = cmp.Or(check.Finding(p), failure)
 }
 
 // finish records a rank's result, and halts the job if that is a failure or the last one.

@@ -232,7 +232,7 @@ func (c *call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, err
 	case handle.MPI_LASTUSEDCODE:
 		return c.storeAttribute(&lastUsedCode, to), nil
 	case handle.MPI_UNIVERSE_SIZE:
-		size := process().UniverseSize()
+		size := dynamicProcess().UniverseSize()
 		setPredefined(&universeSize, size)
 		return size > 0 && c.storeAttribute(&universeSize, to), nil
 	case handle.MPI_APPNUM:

@@ -8,13 +8,14 @@ import (
 	"unicode"
 
 	"github.com/tutti-mpi/tutti/abi/internal/program"
+	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
 )
 
 // checkHooks returns what --check needs of this binding. A finding ends the job whatever the error handler, since it
 // is not an error that a call could return.
-func checkHooks(p *core.Process) core.CheckDoor {
-	return core.CheckDoor{Name: stubName, End: func(finding string) {
+func checkHooks(p *core.Process) check.Binding {
+	return check.Binding{Name: stubName, End: func(finding string) {
 		flushed := make(chan struct{})
 		go func() {
 			program.Libc.FlushStdout()

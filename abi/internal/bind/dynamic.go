@@ -7,17 +7,20 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/dynamic"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 )
+
+func dynamicProcess() *dynamic.Process { return dynamic.Of(process()) }
 
 // parent is the result of MPI_Comm_get_parent, until the program frees it.
 var parent atomic.Pointer[handle.Comm]
 
 // connectToParents connects a spawned job to the ranks that spawned it, at the end of MPI_Init.
 func (c *call) connectToParents() error {
-	made, err := world.MeetParents(c.Caller)
+	made, err := dynamicProcess().ConnectToParents(world.World, c.Caller)
 	if made != nil {
 		comm := &handle.Comm{Comm: made}
 		c.addComm(comm)
@@ -89,7 +92,7 @@ func (c *call) CommSpawnMultiple(commands, argvs uintptr, counts []int, infos []
 }
 
 func (c *call) spawn(programs []spawn.Program, root int, comm *handle.Comm, codes uintptr) (*core.Comm, error) {
-	made, count, err := comm.Spawn(programs, c.texts(program.Libc.Environ()), root, c.Caller)
+	made, count, err := dynamicProcess().Spawn(comm.Comm, programs, c.texts(program.Libc.Environ()), root, c.Caller)
 	if codes != 0 {
 		code := program.ErrorCode(int32(fault.ClassOf(err)))
 		program.Store(codes, 4, slices.Repeat([]int{code}, max(count, 0))...)
@@ -97,27 +100,27 @@ func (c *call) spawn(programs []spawn.Program, root int, comm *handle.Comm, code
 	return made, err
 }
 
-func (c *call) OpenPort(*handle.Info) (string, error) { return process().OpenPort() }
-func (c *call) ClosePort(name string) error           { return process().ClosePort(name) }
+func (c *call) OpenPort(*handle.Info) (string, error) { return dynamicProcess().OpenPort() }
+func (c *call) ClosePort(name string) error           { return dynamicProcess().ClosePort(name) }
 
 func (c *call) CommAccept(port string, info *handle.Info, root int, comm *handle.Comm) (*core.Comm, error) {
-	return comm.Accept(port, hint(info, "timeout"), root, c.Caller)
+	return dynamicProcess().Accept(comm.Comm, port, hint(info, "timeout"), root, c.Caller)
 }
 
 func (c *call) CommConnect(port string, info *handle.Info, root int, comm *handle.Comm) (*core.Comm, error) {
-	return comm.Connect(port, hint(info, "timeout"), root, c.Caller)
+	return dynamicProcess().Connect(comm.Comm, port, hint(info, "timeout"), root, c.Caller)
 }
 
-func (c *call) CommJoin(fd int) (*core.Comm, error) { return process().JoinSocket(fd, c.Caller) }
+func (c *call) CommJoin(fd int) (*core.Comm, error) { return dynamicProcess().JoinSocket(fd, c.Caller) }
 
 func (c *call) PublishName(service string, _ *handle.Info, port string) error {
-	return process().Publish(service, port)
+	return dynamicProcess().Publish(service, port)
 }
 
 func (c *call) UnpublishName(service string, _ *handle.Info, port string) error {
-	return process().Unpublish(service, port)
+	return dynamicProcess().Unpublish(service, port)
 }
 
 func (c *call) LookupName(service string, _ *handle.Info) (string, error) {
-	return process().Lookup(service)
+	return dynamicProcess().Lookup(service)
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/dynamic"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 )
@@ -45,7 +47,8 @@ func (c *call) open(level int) error {
 		return err
 	}
 	pmi.HideFromChildren(mpit.Getenv)
-	p.CheckFor(checkHooks(p))
+	check.Attach(p, checkHooks(p))
+	dynamic.Attach(p)
 	program.Front.Rank.Store(int32(p.Rank()))
 	program.Front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
 	handle.ThreadLevel = level

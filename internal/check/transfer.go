@@ -1,0 +1,120 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+)
+
+// newTransfer returns the request for a send or a receive. The caller does not hold the lock.
+func (k *checker) newTransfer(c *core.Comm, t core.Transfer) *request {
+	q := &request{k: k, site: k.site(t.Caller), on: c, t: &t}
+	if t.Mode <= core.Synchronous && t.Rank != core.ProcNull {
+		q.inputs = []core.Region{t.Buffer}
+	}
+	return q
+}
+
+// engineTransfer returns the engine's arguments for a transfer, in which every send is synchronous.
+func (q *request) engineTransfer() *engine.Transfer {
+	t := &engine.Transfer{Mode: engine.Synchronous, Buffer: q.t.Buffer.Buffer(), Rank: q.t.Rank, Tag: q.t.Tag, Caller: q.t.Caller}
+	if q.receives() {
+		t.Mode = engine.Receive
+	}
+	return t
+}
+
+// prepare makes the engine's request for a transfer, inactive, and returns it as the binding will hold it.
+func (q *request) prepare(cancellable bool) core.Request {
+	p, t := q.k.p, q.engineTransfer()
+	if q.t.Mode == core.Buffered {
+		t.Rank = core.ProcNull // the copy has a request of its own, and this one completes at once
+	}
+	q.r, q.cancellable = p.Engine.Prepare(&q.on.Comm, t), cancellable
+	return p.Adopt(p.Manage(q.r, core.Hooks{Keep: q.t.Keep, Start: q.start, Finish: q.end, Observer: q}), nil)
+}
+
+// start starts a prepared transfer. Only a buffered send can fail.
+func (q *request) start() error {
+	k := q.k
+	if q.t.Mode == core.Buffered {
+		err := q.on.SendBuffered(q.engineTransfer(), func(r *engine.Request) {
+			k.buffered[r] = q
+			k.announce(q, r, false)
+		})
+		if err != nil {
+			return err
+		}
+	} else if q.sends() {
+		k.announce(q, q.r, q.cancellable)
+	}
+	q.begin()
+	k.p.Engine.Start(q.r)
+	return nil
+}
+
+// Transfer implements core.Checker.
+func (k *checker) Transfer(c *core.Comm, t core.Transfer, form core.Form) (made core.Request, err error) {
+	q := k.newTransfer(c, t)
+	err = k.p.Locked(func() error {
+		made = q.prepare(form != core.Blocking)
+		if form == core.Persistent {
+			q.r.Persistent = true
+			return nil
+		}
+		err := q.start()
+		if err != nil {
+			k.p.Release(q.r)
+			made = core.Request{}
+		}
+		return err
+	})
+	return made, err
+}
+
+// Exchange implements core.Checker. It starts the two halves separately, since the engine's own exchange would hide
+// which message its receive has matched.
+func (k *checker) Exchange(c *core.Comm, send, receive core.Transfer, replace bool, form core.Form) (out, in core.Request, err error) {
+	sender, receiver := k.newTransfer(c, send), k.newTransfer(c, receive)
+	err = k.p.Locked(func() error {
+		out = sender.prepare(false)
+		// A non-blocking exchange completes with its receive, so it sends a copy, and the receive watches the original.
+		if form == core.Nonblocking && !replace {
+			receiver.inputs, receiver.sender = sender.inputs, sender
+		}
+		if form == core.Nonblocking || replace {
+			k.p.Engine.CopyData(sender.r)
+			sender.inputs = nil
+		}
+		if err := sender.start(); err != nil {
+			return err
+		}
+		if form == core.Nonblocking {
+			sender.Free()
+			out = core.Request{}
+		}
+		in = receiver.prepare(false)
+		return receiver.start()
+	})
+	return out, in, err
+}
+
+// Probed implements core.Checker.
+func (k *checker) Probed(c *core.Comm, message *engine.Request, probe core.Probe) error {
+	q := k.newTransfer(c, core.Transfer{Mode: core.Receive, Rank: probe.Source, Tag: probe.Tag, Caller: probe.Caller})
+	return k.p.Locked(func() error {
+		q.r = k.p.Manage(message, core.Hooks{Finish: q.end, Observer: q})
+		q.begin()
+		k.pair(q)
+		return nil
+	})
+}
+
+// Receive implements core.Observer.
+func (q *request) Receive(buffer core.Region) {
+	if name := q.k.callName(); !strings.Contains(q.site, name) {
+		q.site += ", with " + name + ","
+	}
+	q.t.Buffer = buffer
+}

@@ -1,0 +1,86 @@
+package core
+
+import (
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+)
+
+// Special ranks, tags and addresses, with MPICH's values.
+const (
+	ProcNull  = engine.ProcNull
+	AnySource = engine.AnySource
+	AnyTag    = engine.AnyTag
+	MaxTag    = engine.MaxTag
+	InPlace   = buffer.InPlace
+)
+
+// Region is a buffer as a call gives it.
+type Region = buffer.Region
+
+// Status is how a request ended.
+type Status = engine.Status
+
+// CheckRegion returns an error if a buffer is not valid. The error calls it by name, such as "send".
+func CheckRegion(name string, r Region) error {
+	switch {
+	case r.Valid():
+		return nil
+	case r.Addr == InPlace && (r.Count != 0 || r.Type == nil):
+		return fault.New(fault.Buffer, "the %s buffer is MPI_IN_PLACE, which it cannot be here", name)
+	case r.Count < 0:
+		return fault.New(fault.Count, "the %s count is %d", name, r.Count)
+	case r.Type == nil:
+		return fault.New(fault.Type, "the %s datatype is null, freed or not committed", name)
+	case r.Addr == 0:
+		return fault.New(fault.Buffer, "the %s buffer is null, and the count is %d", name, r.Count)
+	}
+	return fault.New(fault.Count, "the %s count is %d, of elements of %d bytes, which no memory holds", name, r.Count, r.Type.Size())
+}
+
+func (c *Comm) checkEnvelope(t *engine.Transfer) error {
+	if c.ValidRank(t) {
+		return checkTag(t)
+	}
+	role := "destination"
+	if t.Mode == engine.Receive {
+		role = "source"
+	}
+	return fault.New(fault.Rank, "the %s is %d, and the communicator has ranks 0 to %d", role, t.Rank, len(c.Peers)-1)
+}
+
+func checkTag(t *engine.Transfer) error {
+	if t.ValidTag() {
+		return nil
+	}
+	return fault.New(fault.Tag, "the tag is %d, and tags run from 0 to %d", t.Tag, MaxTag)
+}
+
+// outcome returns the error, if any, of a request that is complete.
+func outcome(r *engine.Request) error {
+	s := &r.Status
+	switch {
+	case !s.Failed():
+		return nil
+	case s.Failure == engine.PeerFailed:
+		return fault.New(fault.ProcAborted, "a rank that the call depends on has failed")
+	case s.Failure == engine.ContextRevoked:
+		return fault.New(fault.Comm, "the communicator has been revoked")
+	case s.Failure == engine.DeviceMemory:
+		return fault.New(fault.Buffer, "the buffer is in device memory")
+	case s.Failure == engine.Aborted:
+		return fault.New(fault.Other, "the request has been aborted")
+	case !r.Collective() && s.Sent < s.Room:
+		if t := r.PartialElement(); t != nil {
+			if _, whole := t.Elements(s.Sent); !whole {
+				return fault.New(fault.Type, "rank %d sent %d bytes with tag %d, which end within a basic element of the receive's datatype", s.Source, s.Sent, s.Tag)
+			}
+		}
+		return nil
+	case !r.Collective():
+		return fault.New(fault.Truncate, "rank %d sent %d bytes with tag %d, the buffer holds %d", s.Source, s.Sent, s.Tag, s.Room)
+	case s.Sent > s.Room:
+		return fault.New(fault.Truncate, "rank %d sent %d bytes, the buffer holds %d; counts and datatypes must agree between ranks", s.Source, s.Sent, s.Room)
+	}
+	return fault.New(fault.Other, "rank %d sent %d bytes where %d were due; counts and datatypes must agree between ranks", s.Source, s.Sent, s.Room)
+}

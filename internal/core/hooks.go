@@ -1,0 +1,109 @@
+package core
+
+import "github.com/tutti-mpi/tutti/internal/rt/engine"
+
+// Hooks is what a managed request has beyond the engine's part: pointers, which the engine's tables cannot hold.
+// Its functions run under the engine's lock. Each may be nil.
+type Hooks struct {
+	Keep     any          // stays alive until the request is released
+	Start    func() error // takes the place of the engine's Start
+	Finish   func()       // runs whenever a call finds the request complete
+	Observer Observer     // the Checker's
+
+	generalized any    // the binding's state for a generalized request
+	failure     error  // of a task or an RMA operation
+	partitions  func() // runs before partitions are sent, and after one is found to have arrived
+}
+
+// Manage sets a request's hooks, and returns it. The caller holds the engine's lock.
+func (p *Process) Manage(r *engine.Request, h Hooks) *engine.Request {
+	if missing := int(r.ID()) + 1 - len(p.hooks); missing > 0 {
+		p.hooks = append(p.hooks, make([]Hooks, missing)...)
+	}
+	p.hooks[r.ID()] = h
+	r.Managed = true
+	return r
+}
+
+// HooksOf returns a request's hooks, which are zero if it is not managed. The caller holds the engine's lock.
+func (p *Process) HooksOf(r *engine.Request) Hooks {
+	if r.Managed {
+		return p.hooks[r.ID()]
+	}
+	return Hooks{}
+}
+
+// keep keeps a value alive, unless it is nil, for as long as r needs it.
+func (p *Process) keep(r *engine.Request, value any) *engine.Request {
+	if value == nil {
+		return r
+	}
+	return p.Manage(r, Hooks{Keep: value})
+}
+
+// Release frees a request. If it is still under way its hooks stay, until its number is managed again.
+// The caller holds the engine's lock.
+func (p *Process) Release(r *engine.Request) {
+	if r.Managed && r.Done() {
+		p.hooks[r.ID()] = Hooks{}
+	}
+	if r.Partitioned() {
+		p.Engine.FreePartitioned(r)
+	} else {
+		p.Engine.Free(r)
+	}
+}
+
+func (p *Process) start(r *engine.Request) error {
+	if r.Managed && p.hooks[r.ID()].Start != nil {
+		return p.hooks[r.ID()].Start()
+	}
+	p.Engine.Start(r)
+	return nil
+}
+
+// Surround has before called ahead of each later start of a request, and after whenever a call finds it complete,
+// and likewise for each partition. Both run under the engine's lock. A binding that works on a copy of the program's
+// buffer uses them to copy in and out.
+func (p *Process) Surround(q *Request, before, after func()) error {
+	return p.withRequest(q, func(r *engine.Request) error {
+		if r.ID() == engine.AlwaysComplete {
+			return nil
+		}
+		h := p.HooksOf(r)
+		start, finish := h.Start, h.Finish
+		h.Start = func() error {
+			before()
+			if start != nil {
+				return start()
+			}
+			p.Engine.Start(r)
+			return nil
+		}
+		h.Finish = func() {
+			after()
+			if finish != nil {
+				finish()
+			}
+		}
+		h.partitions = after
+		if checkPartitioned(r, true) == nil {
+			h.partitions = before
+		}
+		p.Manage(r, h)
+		return nil
+	})
+}
+
+// Adopt returns a Request for one of the engine's. Unless it is nil, failure is asked for the request's error once
+// that is complete. Both Adopt and failure run under the engine's lock.
+func (p *Process) Adopt(r *engine.Request, failure func() error) Request {
+	if failure != nil {
+		p.Manage(r, Hooks{Finish: func() {
+			if h := &p.hooks[r.ID()]; h.failure == nil {
+				h.failure = failure()
+			}
+		}})
+	}
+	return Request{r: r}
+}

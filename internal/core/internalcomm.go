@@ -1,0 +1,105 @@
+package core
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+)
+
+// Team is a communicator of the library's own, for a collective that is written as ordinary code, such as collective
+// I/O. The profiler and the hang report count its transfers as a collective's, and the checker does not see them.
+type Team struct {
+	*Comm
+	Background bool // it is used by a background task, on all ranks alike
+	Caller     uintptr
+}
+
+// Combine returns the result of an allreduce, an allgather or an alltoall of the ranks' words.
+func (t Team) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, error) {
+	item, all := len(own), len(own)
+	switch kind {
+	case plan.Allgather:
+		all *= t.Size()
+	case plan.Alltoall:
+		item /= t.Size()
+	}
+	in, send := HeapWords(len(own))
+	out, recv := HeapWords(all)
+	copy(in, own)
+	send.Count, recv.Count = item, item
+	defer runtime.KeepAlive(in)
+	if t.Background {
+		return out, t.combineInBackground(&engine.Arguments{Kind: kind, Send: send, Recv: recv, Op: op, Caller: t.Caller})
+	}
+	err := t.Collective(&Arguments{Kind: kind, Send: send, Recv: recv, Op: Op{Predefined: op}, Caller: t.Caller})
+	t.p.Carry(-8 * item) // they are not the program's bytes
+	return out, err
+}
+
+func (t Team) combineInBackground(a *engine.Arguments) error {
+	e := t.p.Engine
+	if err := e.Enter(); err != nil {
+		return err
+	}
+	defer e.Unlock()
+	var call engine.Collective
+	t.Describe(a, &call) // the arguments are valid
+	known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
+	steps := coll.Choose(known).Plan(known)
+	defer runtime.KeepAlive(steps)
+	return t.await(e.StartInternal(&t.Comm.Comm, steps, &call))
+}
+
+// Begin starts a send or a receive. Those between two ranks match in order. keep stays alive until it is complete.
+func (t Team) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
+	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
+	if err := e.Enter(); err != nil {
+		return Request{}, err
+	}
+	defer e.Unlock()
+	r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
+	e.Start(r)
+	return Request{r: r}, nil
+}
+
+// Await waits for transfers that Begin has started, and frees them.
+func (t Team) Await(transfers ...Request) error {
+	if err := t.p.Engine.Enter(); err != nil {
+		return err
+	}
+	defer t.p.Engine.Unlock()
+	t.p.Engine.Flush()
+	for _, q := range transfers {
+		if err := t.await(q.r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t Team) await(r *engine.Request) (err error) {
+	if t.Background {
+		err = t.p.Engine.Workers.Wait(r)
+	} else {
+		err = t.p.Engine.Wait(context.Background(), r.Goal())
+	}
+	if err == nil {
+		err = outcome(r)
+		t.p.Release(r)
+	}
+	return err
+}
+
+// Nodes returns a number for the node of each rank, and whether all the ranks can share memory.
+func (t Team) Nodes() (nodes []int32, together bool) {
+	nodes, together = t.nodes(), !t.p.placement.NetworkOnly() || t.Size() == 1
+	for _, node := range nodes {
+		together = together && node == nodes[0]
+	}
+	return nodes, together
+}
