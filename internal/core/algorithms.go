@@ -56,19 +56,17 @@ func (c *Comm) Algorithms(kind plan.Kind) (names []string) {
 // they were. All its ranks call it between the same two collectives.
 func (c *Comm) Force(kind plan.Kind, name string) error {
 	a, err := coll.Lookup(kind, name)
-	if err == nil {
-		err = c.p.Engine.Enter()
-	}
 	if err != nil {
 		return err
 	}
-	defer c.p.Engine.Unlock()
-	if c.forced == nil {
-		c.forced = new(c.p.forced)
-	}
-	c.forced[kind] = a
-	c.ForgetPlans()
-	return nil
+	return c.p.Locked(func() error {
+		if c.forced == nil {
+			c.forced = new(c.p.forced)
+		}
+		c.forced[kind] = a
+		c.ForgetPlans()
+		return nil
+	})
 }
 
 // Chosen returns the algorithm in use for blocking calls with items of a size, or "" before the first such call.

@@ -42,11 +42,10 @@ func (c *Comm) openArrivalLog() {
 	}
 	if p.Engine.Threaded() {
 		log.cleanup = runtime.AddCleanup(c, func(log *arrivalLog) {
-			if p.Engine.Enter() == nil {
-				defer p.Engine.Unlock()
+			p.unlessHalted(func() {
 				log.closed = true
 				p.dropArrivalLogs()
-			}
+			})
 		}, log)
 	}
 	c.arrivals = log

@@ -29,50 +29,41 @@ type bufferedSend struct {
 
 // Attach attaches memory to a buffer. The size may be Automatic.
 func (p *Process) Attach(b *SendBuffer, addr uintptr, size int) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	if b.attached {
-		return fault.New(fault.Buffer, "a buffer is already attached: detach it first")
-	}
-	b.attached, b.addr, b.size = true, addr, size
-	return nil
+	return p.Locked(func() error {
+		if b.attached {
+			return fault.New(fault.Buffer, "a buffer is already attached: detach it first")
+		}
+		b.attached, b.addr, b.size = true, addr, size
+		return nil
+	})
 }
 
 // StartFlush starts a request that completes when the sends that are in a buffer now have left. The request has the
 // given Owner.
 func (p *Process) StartFlush(b *SendBuffer, owner int32, caller uintptr) (Request, error) {
-	if err := p.Engine.Enter(); err != nil {
-		return Request{}, err
-	}
-	defer p.Engine.Unlock()
-	return Request{r: p.Engine.StartJoin(p.bufferedSends(b.holds), owner, caller)}, nil
+	return locked(p, func() (Request, error) {
+		return Request{r: p.Engine.StartJoin(p.bufferedSends(b.holds), owner, caller)}, nil
+	})
 }
 
 // Flush waits until the sends that are in a buffer now have left.
 func (p *Process) Flush(b *SendBuffer, caller uintptr) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	return p.drain(b.holds, caller)
+	return p.Locked(func() error { return p.drain(b.holds, caller) })
 }
 
 // Detach flushes a buffer, and returns the memory that was attached, or zeroes if there was none.
 func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int, err error) {
-	if err := p.Engine.Enter(); err != nil {
-		return 0, 0, err
-	}
-	defer p.Engine.Unlock()
-	for more := true; more; more = b.used > 0 { // another thread may have sent meanwhile
-		if err := p.drain(b.holds, caller); err != nil {
-			return 0, 0, err
+	err = p.Locked(func() error {
+		for more := true; more; more = b.used > 0 { // another thread may have sent meanwhile
+			if err := p.drain(b.holds, caller); err != nil {
+				return err
+			}
 		}
-	}
-	addr, size = b.addr, b.size
-	*b = SendBuffer{}
-	return addr, size, nil
+		addr, size = b.addr, b.size
+		*b = SendBuffer{}
+		return nil
+	})
+	return addr, size, err
 }
 
 // VacateBuffer waits until no send needs the memory that is attached to a communicator, so that it can be freed.
@@ -86,11 +77,9 @@ func (c *Comm) VacateBuffer(caller uintptr) error {
 // flushSessionSends waits until no session's send needs the memory that is attached to the process.
 // The program may free that after MPI_Finalize, whose barriers account only for the sends of the world model.
 func (p *Process) flushSessionSends(caller uintptr) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	return p.drain(func(s bufferedSend) bool { return s.from == &p.Buffer && s.room != nil && s.session != nil }, caller)
+	return p.Locked(func() error {
+		return p.drain(func(s bufferedSend) bool { return s.from == &p.Buffer && s.room != nil && s.session != nil }, caller)
+	})
 }
 
 func (b *SendBuffer) holds(s bufferedSend) bool { return s.from == b }

@@ -85,14 +85,13 @@ func (c *Comm) Group() *group.Group { return c.group }
 // further collectives follow on it, all its ranks must have released it.
 func (c *Comm) Release() {
 	c = c.Whole()
-	if c.p.Engine.Enter() == nil {
-		defer c.p.Engine.Unlock()
+	c.p.unlessHalted(func() {
 		c.releasePeers()
 		c.freeSegment()
 		c.closeArrivalLog()
 		c.ForgetPlans()
 		c.tunings = nil
-	}
+	})
 }
 
 // layout returns how the ranks are spread over nodes.

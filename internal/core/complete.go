@@ -38,12 +38,12 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 }
 
 // Wait waits for a request and finishes it. If ctx ends first, the request goes on.
-func (p *Process) Wait(ctx context.Context, q *Request) (Status, error) {
-	if err := p.Engine.Enter(); err != nil {
-		return Status{}, err
-	}
-	defer p.Engine.Unlock()
-	return p.wait(ctx, q)
+func (p *Process) Wait(ctx context.Context, q *Request) (status Status, err error) {
+	err = p.Locked(func() (err error) {
+		status, err = p.wait(ctx, q)
+		return err
+	})
+	return status, err
 }
 
 func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
@@ -126,10 +126,14 @@ type Result struct {
 // Complete waits for or tests several requests. ready is false if a test found too few complete. It is true, with no
 // results, if no request was active.
 func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
-	if err := p.Engine.Enter(); err != nil {
-		return nil, false, err
-	}
-	defer p.Engine.Unlock()
+	err = p.Locked(func() (err error) {
+		results, ready, err = p.complete(ctx, qs, how)
+		return err
+	})
+	return results, ready, err
+}
+
+func (p *Process) complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
 	if how&All != 0 && how&Block != 0 {
 		for _, q := range qs {
 			if err := p.await(ctx, q); err != nil {

@@ -14,14 +14,14 @@ type retiredTypes struct {
 
 // Retire keeps a datatype that the user has freed until no transfer refers to it.
 func (p *Process) Retire(t *datatype.Type) {
-	p.Engine.Lock()
-	defer p.Engine.Unlock()
-	r := &p.retired
-	if t.Uses.Load() > 0 {
-		r.types = append(r.types, t)
-	}
-	if len(r.types) > r.sweepAt {
-		r.types = slices.DeleteFunc(r.types, func(t *datatype.Type) bool { return t.Uses.Load() == 0 })
-		r.sweepAt = 2 * len(r.types)
-	}
+	p.unlessHalted(func() {
+		r := &p.retired
+		if t.Uses.Load() > 0 {
+			r.types = append(r.types, t)
+		}
+		if len(r.types) > r.sweepAt {
+			r.types = slices.DeleteFunc(r.types, func(t *datatype.Type) bool { return t.Uses.Load() == 0 })
+			r.sweepAt = 2 * len(r.types)
+		}
+	})
 }

@@ -43,43 +43,37 @@ func (t Team) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, erro
 
 func (t Team) combineInBackground(a *engine.Arguments) error {
 	e := t.p.Engine
-	if err := e.Enter(); err != nil {
-		return err
-	}
-	defer e.Unlock()
-	var call engine.Collective
-	t.Describe(a, &call) // the arguments are valid
-	known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
-	steps := coll.Choose(known).Plan(known)
-	defer runtime.KeepAlive(steps)
-	return t.await(e.StartInternal(&t.Comm.Comm, steps, &call))
+	return t.p.Locked(func() error {
+		var call engine.Collective
+		t.Describe(a, &call) // the arguments are valid
+		known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
+		steps := coll.Choose(known).Plan(known)
+		defer runtime.KeepAlive(steps)
+		return t.await(e.StartInternal(&t.Comm.Comm, steps, &call))
+	})
 }
 
 // Begin starts a send or a receive. Those between two ranks match in order. keep stays alive until it is complete.
 func (t Team) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
 	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
-	if err := e.Enter(); err != nil {
-		return Request{}, err
-	}
-	defer e.Unlock()
-	r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
-	e.Start(r)
-	return Request{r: r}, nil
+	return locked(t.p, func() (Request, error) {
+		r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
+		e.Start(r)
+		return Request{r: r}, nil
+	})
 }
 
 // Await waits for transfers that Begin has started, and frees them.
 func (t Team) Await(transfers ...Request) error {
-	if err := t.p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer t.p.Engine.Unlock()
-	t.p.Engine.Flush()
-	for _, q := range transfers {
-		if err := t.await(q.r); err != nil {
-			return err
+	return t.p.Locked(func() error {
+		t.p.Engine.Flush()
+		for _, q := range transfers {
+			if err := t.await(q.r); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (t Team) await(r *engine.Request) (err error) {

@@ -50,17 +50,15 @@ func (o *operation) plan() (*engine.CachedPlan, error) {
 // run carries the operation out and waits for it.
 func (o *operation) run() error {
 	p := o.on.p
-	if err := p.Engine.Enter(); err != nil {
+	return p.Locked(func() error {
+		steps, err := o.plan()
+		if err != nil {
+			return err
+		}
+		_, err = p.WaitAndFree(p.Engine.StartCollective(&o.on.Comm, steps, &o.call))
+		runtime.KeepAlive(o)
 		return err
-	}
-	defer p.Engine.Unlock()
-	steps, err := o.plan()
-	if err != nil {
-		return err
-	}
-	_, err = p.WaitAndFree(p.Engine.StartCollective(&o.on.Comm, steps, &o.call))
-	runtime.KeepAlive(o)
-	return err
+	})
 }
 
 // Launch says how a collective that does not block is to run.

@@ -27,15 +27,16 @@ func (c *Comm) PersistPartitioned(t *Transfer, partitions int) (Request, error) 
 		whole.Mode = Synchronous
 	}
 	var et engine.Transfer
-	if err := c.enter(&whole, &et); err != nil {
+	if err := c.check(&whole, &et); err != nil {
 		return Request{}, err
 	}
-	defer c.p.Engine.Unlock()
 	var context uint64
 	if t.Mode != Receive {
 		context = c.newContext()
 	}
-	return Request{r: c.p.keep(c.p.Engine.PreparePartitioned(&c.Comm, &et, partitions, context), t.Keep)}, nil
+	return locked(c.p, func() (Request, error) {
+		return Request{r: c.p.keep(c.p.Engine.PreparePartitioned(&c.Comm, &et, partitions, context), t.Keep)}, nil
+	})
 }
 
 func checkPartitioned(r *engine.Request, sending bool) error {

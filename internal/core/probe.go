@@ -56,21 +56,19 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 	if err := CheckRegion("receive", buffer); err != nil {
 		return err
 	}
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	if message.r == nil || !message.r.Probed() {
-		return fault.New(fault.Request, "the message has already been received")
-	}
-	if observer := p.HooksOf(message.r).Observer; observer != nil {
-		observer.Receive(buffer)
-		p.hooks[message.ID()].Keep = keep
-	} else {
-		p.keep(message.r, keep)
-	}
-	p.Engine.StartProbed(message.r, buffer.Buffer())
-	return nil
+	return p.Locked(func() error {
+		if message.r == nil || !message.r.Probed() {
+			return fault.New(fault.Request, "the message has already been received")
+		}
+		if observer := p.HooksOf(message.r).Observer; observer != nil {
+			observer.Receive(buffer)
+			p.hooks[message.ID()].Keep = keep
+		} else {
+			p.keep(message.r, keep)
+		}
+		p.Engine.StartProbed(message.r, buffer.Buffer())
+		return nil
+	})
 }
 
 // StartNowhere starts a receive of MPI_MESSAGE_NO_PROC, which a matched probe of ProcNull returns.

@@ -44,22 +44,15 @@ func (p *Process) EnterRegion(name string) { p.record(func(c *counters.Counters)
 // LeaveRegion ends what EnterRegion started.
 func (p *Process) LeaveRegion(name string) { p.record(func(c *counters.Counters) { c.Leave(name) }) }
 
+// record changes the rank's counters, if it has any. It takes the lock.
 func (p *Process) record(change func(*counters.Counters)) {
 	if c := p.Engine.Profile.Counters(); c != nil {
-		p.Engine.Lock()
-		defer p.Engine.Unlock()
-		change(c)
+		p.unlessHalted(func() { change(c) })
 	}
 }
 
 // Carry adds to the bytes of the call that is being profiled.
-func (p *Process) Carry(bytes int) {
-	if c := p.Engine.Profile.Counters(); c != nil {
-		p.Engine.Lock()
-		defer p.Engine.Unlock()
-		c.AddBytes(bytes, 0)
-	}
-}
+func (p *Process) Carry(bytes int) { p.record(func(c *counters.Counters) { c.AddBytes(bytes, 0) }) }
 
 // stopCounters records the end of the rank's last session.
 func (p *Process) stopCounters() {

@@ -34,27 +34,25 @@ func (p *Process) Request(id uint32) (Request, bool) { return p.lookUp(id, false
 // Message returns the message from a matched probe with the given number, if there is one.
 func (p *Process) Message(id uint32) (Request, bool) { return p.lookUp(id, true) }
 
-func (p *Process) lookUp(id uint32, probed bool) (Request, bool) {
-	if p.Engine.Enter() != nil {
-		return Request{}, false
-	}
-	defer p.Engine.Unlock()
-	if r := p.Engine.Request(id); r != nil && r.Probed() == probed {
-		if r.Managed {
-			return Request{r: r, Door: p.hooks[id].generalized}, true
+// lookUp returns the request or, with probed, the message that has a number. It takes the lock.
+func (p *Process) lookUp(id uint32, probed bool) (q Request, found bool) {
+	err := p.Locked(func() error {
+		if r := p.Engine.Request(id); r != nil && r.Probed() == probed {
+			q.r = r
+			if r.Managed {
+				q.Door = p.hooks[id].generalized
+			}
 		}
-		return Request{r: r}, true
-	}
-	return Request{}, false
+		return nil
+	})
+	return q, err == nil && q.r != nil
 }
 
 // StartGeneralized starts a request that only CompleteGeneralized completes. state is the binding's.
 func (p *Process) StartGeneralized(state any) (Request, error) {
-	if err := p.Engine.Enter(); err != nil {
-		return Request{}, err
-	}
-	defer p.Engine.Unlock()
-	return Request{r: p.Manage(p.Engine.StartGeneralized(), Hooks{generalized: state})}, nil
+	return locked(p, func() (Request, error) {
+		return Request{r: p.Manage(p.Engine.StartGeneralized(), Hooks{generalized: state})}, nil
+	})
 }
 
 // CompleteGeneralized completes a generalized request. It may be called only once for each.
@@ -123,12 +121,10 @@ func (p *Process) Free(q *Request) error {
 
 // withRequest calls do under the engine's lock, unless q is null.
 func (p *Process) withRequest(q *Request, do func(*engine.Request) error) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	if q.r == nil {
-		return fault.New(fault.Request, "the request is null, or has been completed")
-	}
-	return do(q.r)
+	return p.Locked(func() error {
+		if q.r == nil {
+			return fault.New(fault.Request, "the request is null, or has been completed")
+		}
+		return do(q.r)
+	})
 }

@@ -78,8 +78,7 @@ func (c *Comm) freeSegment() {
 
 // collectSegment frees the segment of a communicator that has become garbage without being released. It takes the lock.
 func (p *Process) collectSegment(b *shmcoll.View) {
-	if p.Engine.Enter() == nil {
-		defer p.Engine.Unlock()
+	p.unlessHalted(func() {
 		p.Engine.Segments.Retire(b)
-	}
+	})
 }

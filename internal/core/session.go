@@ -127,21 +127,19 @@ func (s *Session) Finalize(caller uintptr) error {
 // leaveJob finishes core's own collectives, and closes the rank's connections. together says that all ranks are known to
 // be finalizing.
 func (p *Process) leaveJob(together bool) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	for _, a := range p.agreements { // others may need this rank to pass them on
-		if err := p.waitForAgreement(a); err != nil {
+	return p.Locked(func() error {
+		for _, a := range p.agreements { // others may need this rank to pass them on
+			if err := p.waitForAgreement(a); err != nil {
+				return err
+			}
+		}
+		if err := p.resolveAllArrivals(); err != nil {
 			return err
 		}
-	}
-	if err := p.resolveAllArrivals(); err != nil {
-		return err
-	}
-	defer p.stopCounters()
-	p.reportAlgorithms()
-	return p.Engine.Net.CloseAll(together)
+		defer p.stopCounters()
+		p.reportAlgorithms()
+		return p.Engine.Net.CloseAll(together)
+	})
 }
 
 // quiesce finishes the transfers that the program has freed, and so cannot wait for.
@@ -177,20 +175,18 @@ func (s *Session) isLast() bool {
 // sends, and for the transfers that the program has freed.
 func (s *Session) FinishTransfers(sends bool) error {
 	p, e, last := s.p, s.p.Engine, s.isLast()
-	if err := e.Enter(); err != nil {
+	return p.Locked(func() error {
+		err := e.Progress()
+		if err == nil && sends {
+			err = p.drain(func(b bufferedSend) bool { return last || b.session == s }, 0)
+		}
+		// A receive that the program has freed must get its message before the process may exit.
+		receives := sends && last
+		if err == nil {
+			err = p.WaitUntil(func() bool {
+				return e.Incoming() == 0 && (!sends || e.FreedSends() == 0) && (!receives || e.FreedReceives() == 0)
+			})
+		}
 		return err
-	}
-	defer e.Unlock()
-	err := e.Progress()
-	if err == nil && sends {
-		err = p.drain(func(b bufferedSend) bool { return last || b.session == s }, 0)
-	}
-	// A receive that the program has freed must get its message before the process may exit.
-	receives := sends && last
-	if err == nil {
-		err = p.WaitUntil(func() bool {
-			return e.Incoming() == 0 && (!sends || e.FreedSends() == 0) && (!receives || e.FreedReceives() == 0)
-		})
-	}
-	return err
+	})
 }

@@ -18,56 +18,56 @@ type queuedTask struct {
 // StartTask adds a task to a queue or, if that is nil, runs it now. A queued task may communicate only through an
 // InternalComm with Background set.
 func (c *Comm) StartTask(l *Lane, task Task, caller uintptr) (Request, error) {
-	p := c.p
-	if err := p.Engine.Enter(); err != nil {
-		return Request{}, err
+	p, entry := c.p, queuedTask{task: task}
+	err := p.Locked(func() error {
+		entry.r = p.Manage(p.Engine.Workers.StartTask(c.Owner, caller), Hooks{})
+		if l != nil {
+			l.waiting = append(l.waiting, entry)
+			if len(l.waiting) == 1 {
+				p.Engine.Workers.Add()
+				go p.runQueue(l, entry)
+			}
+		}
+		return nil
+	})
+	if err == nil && l == nil {
+		err = p.runTask(entry, func() {})
 	}
-	defer p.Engine.Unlock()
-	entry := queuedTask{p.Manage(p.Engine.Workers.StartTask(c.Owner, caller), Hooks{}), task}
-	if l == nil {
-		return Request{r: entry.r}, p.runTask(entry)
-	}
-	l.waiting = append(l.waiting, entry)
-	if len(l.waiting) == 1 {
-		p.Engine.Workers.Add()
-		go p.runQueue(l)
-	}
-	return Request{r: entry.r}, nil
+	return Request{r: entry.r}, err
 }
 
-// runTask runs a task and completes its request. It releases the lock meanwhile, and fails only if the rank has been
-// halted.
-func (p *Process) runTask(entry queuedTask) error {
-	p.Engine.Unlock()
+// runTask runs a task, and then takes the lock to complete its request and call then.
+// It fails only if the rank has been halted.
+func (p *Process) runTask(entry queuedTask, then func()) error {
 	bytes, failure := entry.task()
-	if err := p.Engine.Enter(); err != nil {
-		p.Engine.Lock()
-		return err
-	}
-	p.hooks[entry.r.ID()].failure = failure
-	p.Engine.Workers.FinishTask(entry.r, bytes)
-	return nil
+	return p.Locked(func() error {
+		p.hooks[entry.r.ID()].failure = failure
+		p.Engine.Workers.FinishTask(entry.r, bytes)
+		then()
+		return nil
+	})
 }
 
-func (p *Process) runQueue(l *Lane) {
-	if p.Engine.Enter() != nil {
-		return
+// runQueue runs a queue's tasks, of which next is the first, until there are no more. It takes the lock.
+func (p *Process) runQueue(l *Lane, next queuedTask) {
+	pop := func() {
+		l.waiting[0] = queuedTask{}
+		l.waiting = l.waiting[1:]
+		if len(l.waiting) > 0 {
+			next = l.waiting[0]
+		} else {
+			next = queuedTask{}
+			p.Engine.Workers.Done()
+		}
 	}
-	defer p.Engine.Unlock()
-	for ; len(l.waiting) > 0; l.waiting = l.waiting[1:] {
-		if p.runTask(l.waiting[0]) != nil {
+	for next.r != nil {
+		if err := p.runTask(next, pop); err != nil {
 			return
 		}
-		l.waiting[0] = queuedTask{}
 	}
-	p.Engine.Workers.Done()
 }
 
 // Drain waits until a queue of tasks is empty.
 func (p *Process) Drain(l *Lane) error {
-	if err := p.Engine.Enter(); err != nil {
-		return err
-	}
-	defer p.Engine.Unlock()
-	return p.WaitUntil(func() bool { return len(l.waiting) == 0 })
+	return p.Locked(func() error { return p.WaitUntil(func() bool { return len(l.waiting) == 0 }) })
 }

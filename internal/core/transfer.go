@@ -47,14 +47,6 @@ func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
 	return c.checkEnvelope(out)
 }
 
-// enter checks a transfer and, if it is valid, takes the engine's lock.
-func (c *Comm) enter(t *Transfer, out *engine.Transfer) error {
-	if err := c.check(t, out); err != nil {
-		return err
-	}
-	return c.p.Engine.Enter()
-}
-
 // SendTiny is the fast path for a standard send of a few contiguous bytes. If it reports false it has done nothing, and
 // the caller falls back on Do.
 func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
@@ -77,24 +69,20 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 	if err := c.p.Engine.Enter(); err != nil {
 		return err
 	}
-	if e := c.p.Engine; t.Mode != Buffered && e.TryImmediate(&c.Comm, &et, s) {
-		e.Unlock()
-		runtime.KeepAlive(t.Buffer.Type)
-		return nil
-	}
-	return c.doWithRequest(t, &et, s)
-}
-
-func (c *Comm) doWithRequest(t *Transfer, et *engine.Transfer, s *Status) error {
-	defer c.p.Engine.Unlock()
+	e := c.p.Engine
+	defer e.Unlock()
 	if t.Mode == Buffered {
-		return c.SendBuffered(et, nil)
+		return c.SendBuffered(&et, nil)
 	}
-	status, err := c.p.WaitAndFree(c.p.Engine.StartBlocking(&c.Comm, et))
+	var err error
+	if done := e.TryImmediate(&c.Comm, &et, s); !done {
+		var status Status
+		status, err = c.p.WaitAndFree(e.StartBlocking(&c.Comm, &et))
+		if t.Mode == Receive {
+			*s = status
+		}
+	}
 	runtime.KeepAlive(t.Buffer.Type)
-	if t.Mode == Receive {
-		*s = status
-	}
 	return err
 }
 
