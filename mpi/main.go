@@ -116,7 +116,7 @@ func cLibraryLoaded() bool {
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
 	check.Attach(world.Process(), check.Binding{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
-	dynamic.Attach(world.Process()) // MPI_Intercomm_create may join it to a world that a C rank has met
+	dynamic.Attach(world.Process()) // MPI_Intercomm_create may join it to a world that a C rank is connected to
 	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(&world.Process().Buffer, 0, core.Automatic)
 }
 

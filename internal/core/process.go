@@ -40,7 +40,7 @@ type Process struct {
 	Settings settings.Values
 	Launcher bootstrap.Launcher // in a local job, each rank has a Singleton
 	Checker  Checker            // nil unless check.Attach has set it
-	Worlds   Worlds             // set by dynamic.Attach; nil in a process that cannot meet other worlds
+	Worlds   Worlds             // set by dynamic.Attach; nil in a process that cannot connect to other worlds
 
 	rank, size         int
 	goroutines         bool // the program is in Go

@@ -24,7 +24,7 @@ func (id identity) String() string {
 	return fmt.Sprintf("rank %d of another job (process %d on %s)", id.Rank, id.PID, textOf(id.HostName[:]))
 }
 
-// peerTable is a rank's table of dynamic peers: the processes of other worlds that it has met. Their peer numbers
+// peerTable is a rank's table of dynamic peers: the processes of other worlds that it knows of. Their peer numbers
 // follow those of the rank's own world. A connection lasts until one of its ends exits, and the number is reused once
 // no group, message or request refers to it.
 type peerTable struct {
