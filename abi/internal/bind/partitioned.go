@@ -10,17 +10,18 @@ import (
 )
 
 func (c *call) PsendInit(buf uintptr, partitions, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm, _ *handle.Info) (handle.Handle, error) {
-	return c.partitioned(comm, c.transfer(core.Standard, region(buf, count, t), dest, tag), partitions)
+	return c.partitioned(comm, core.Standard, region(buf, count, t), dest, tag, partitions)
 }
 
 func (c *call) PrecvInit(buf uintptr, partitions, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, _ *handle.Info) (handle.Handle, error) {
-	return c.partitioned(comm, c.transfer(core.Receive, region(buf, count, t), source, tag), partitions)
+	return c.partitioned(comm, core.Receive, region(buf, count, t), source, tag, partitions)
 }
 
-// partitioned makes the request for a transfer whose buffer is that of the first partition.
-func (c *call) partitioned(comm *handle.Comm, first *core.Transfer, partitions int) (handle.Handle, error) {
-	declareTransfer(first.Mode, repeated(first.Buffer, partitions), first.Rank)
-	return handleOf(comm.PersistPartitioned(first, partitions))
+// partitioned makes the request for a partitioned transfer, given the buffer of its first partition.
+func (c *call) partitioned(comm *handle.Comm, mode core.Mode, first core.Region, rank, tag, partitions int) (handle.Handle, error) {
+	t := c.transfer(mode, repeated(first, partitions), rank, tag) // which declares all the partitions to a memory checker
+	t.Buffer = first
+	return handleOf(comm.PersistPartitioned(t, partitions))
 }
 
 func (c *call) ready(h handle.Handle, partitions iter.Seq[int]) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
+	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 // A wrapper may close the descriptors that a rank inherits, as Python's subprocess.run does, and their numbers may then
@@ -103,7 +104,7 @@ func (c Contact) attach(socket int) (reply Message, files []int, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the job's agent has gone, or is in another network namespace: %w", err)
 	}
-	if !SameUser(socket) {
+	if secure.CheckSameUser(socket) != nil {
 		return nil, nil, errors.New("the job's agent runs as another user")
 	}
 	client := Client{fd: socket}
@@ -131,10 +132,4 @@ func (c Contact) attach(socket int) (reply Message, files []int, err error) {
 		return nil, nil, errors.New(reply.Text("why"))
 	}
 	return reply, files, nil
-}
-
-// SameUser reports whether the other end of a Unix socket belongs to this process's user.
-func SameUser(socket int) bool {
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	return err == nil && int(peer.Uid) == os.Geteuid()
 }

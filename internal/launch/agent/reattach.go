@@ -13,6 +13,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 // A rank whose wrapper has closed PMI_FD connects to the agent's abstract Unix socket instead (see pmi.Reattach).
@@ -50,7 +51,7 @@ func (a *Agent) accept(listener *os.File) {
 			case errors.Is(err, unix.ECONNABORTED), errors.Is(err, unix.EINTR):
 			case err != nil: // closing the listener makes the callers fail rather than wait
 				return true
-			case pmi.SameUser(socket):
+			case secure.CheckSameUser(socket) == nil:
 				go a.serveCaller(newConn(socket))
 			default:
 				unix.Close(socket)

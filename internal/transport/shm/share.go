@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal"
+	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -143,7 +144,7 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 		if err := retryEINTR(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
 			return err
 		}
-		if checkSameUser(conn) != nil {
+		if secure.CheckSameUser(conn) != nil {
 			unix.Close(conn)
 			continue
 		}
@@ -179,7 +180,7 @@ func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 	if err := retryEINTR(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
 		return nil, err
 	}
-	if err := checkSameUser(conn); err != nil {
+	if err := secure.CheckSameUser(conn); err != nil {
 		return nil, err
 	}
 	files, err := receive(conn)
@@ -214,16 +215,6 @@ func receive(conn int) (files Files, err error) {
 		return nil, errors.New("no descriptor came")
 	}
 	return files, nil
-}
-
-// checkSameUser fails if another user's process is at the other end. An abstract socket has no file
-// permissions.
-func checkSameUser(conn int) error {
-	peer, err := unix.GetsockoptUcred(conn, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err == nil && int(peer.Uid) != unix.Geteuid() {
-		return fmt.Errorf("it runs as user %d, and this rank as %d", peer.Uid, unix.Geteuid())
-	}
-	return err
 }
 
 // retryEINTR repeats a system call that one of the program's signals has interrupted.

@@ -2,7 +2,6 @@ package tcp
 
 import (
 	"errors"
-	"io"
 	"net/netip"
 	"slices"
 	"time"
@@ -165,7 +164,6 @@ func (e *Endpoint) start(p *pendingPeer, a *attempt) error {
 // suggests a wrong address counts towards giving the address up.
 func (e *Endpoint) attemptFailed(p *pendingPeer, a *attempt, err error, lasted time.Duration) {
 	a.Err, a.due = err, e.clock+retryPause
-	dropped := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 	switch {
 	case errors.Is(err, secure.ErrMismatch):
 		e.giveUp(p, p.tried())
@@ -175,7 +173,7 @@ func (e *Endpoint) attemptFailed(p *pendingPeer, a *attempt, err error, lasted t
 	case p.introduced(): // the peer may have chosen the other handshake
 	case errors.Is(err, unix.ETIMEDOUT): // the silence setting decides
 		a.Err = nil
-	case dropped && lasted >= answerTime && !a.local: // as happens after a wait in a full listen queue
+	case reach.Dropped(err) && lasted >= answerTime && !a.local: // as happens after a wait in a full listen queue
 	default:
 		a.failures++
 		if i := slices.Index(p.attempts, a) + 1; a.failures == 1 && i < len(p.attempts) {
