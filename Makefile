@@ -225,9 +225,10 @@ test: test-tools
 test-race:
 	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
 
+# qemu-user has no process_vm_readv, without which a large send does need its sender.
 test-arm64: test-tools
 	if [ -x "$(QEMU)" ] || [ "$$CI" = true ]; then \
-		GOARCH=arm64 CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) -short -exec "'$(QEMU)'" $(GO_SUITES); \
+		GOARCH=arm64 CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) -short -skip NeedsNoHelpFromItsSender -exec "'$(QEMU)'" $(GO_SUITES); \
 	else echo "skipping the arm64 tests: qemu-user is missing"; fi
 
 test-verbs: all
