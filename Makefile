@@ -224,6 +224,7 @@ test: test-tools
 # By default each test program sleeps for a second before it exits.
 test-race:
 	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
+	$(GO) test $(TEST_FLAGS) -tags ofi -race -run Stress ./internal/core
 
 # qemu-user has no process_vm_readv, without which a large send does need its sender.
 test-arm64: test-tools

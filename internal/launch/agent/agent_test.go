@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -39,6 +40,9 @@ func TestRunsAndStopsRanks(t *testing.T) {
 	send := func(event any) { events <- event }
 	output := stdio.NewForwarder(true, send)
 	a, err := New(job, &output.Pipes, false, send)
+	if errors.Is(err, unix.EINVAL) && testing.Short() {
+		t.Skipf("qemu-user cannot make a process a subreaper: %v", err)
+	}
 	check(err)
 	_, err = a.Prepare(pmi.Share{Size: 8, Ranks: []int{4, 6}, Apps: []int{0, 0}}, here, []Command{command})
 	check(err)
