@@ -9,14 +9,12 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // softLimit returns the limit in force on a resource, which is math.MaxInt if there is none.
-func softLimit(resource int) int {
-	var limit unix.Rlimit
-	_ = unix.Getrlimit(resource, &limit) // fails only for a bad argument
-	return int(min(limit.Cur, math.MaxInt))
-}
+func softLimit(resource uintptr) int { return int(min(sys.SoftLimit(resource), math.MaxInt)) }
 
 // FileSizeLimit returns the most bytes that ulimit -f allows in a file. It holds
 // for a memfd too, and the kernel answers an attempt to pass it with SIGXFSZ.

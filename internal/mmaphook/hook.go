@@ -4,9 +4,10 @@ package mmaphook
 
 import (
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 
 	"github.com/tutti-mpi/tutti/internal/toolchain"
 )
@@ -39,29 +40,17 @@ func mmap(addr, size, access, flags, fd, offset uintptr) uintptr {
 	switch {
 	case errno == 0:
 		return addr
-	case errno == unix.ENOMEM && access != unix.PROT_NONE && softLimit(unix.RLIMIT_DATA) < softLimit(unix.RLIMIT_AS):
-		die("tutti: the limit on data leaves this command too little memory: raise ulimit -d\n")
-	case errno == unix.ENOMEM && softLimit(unix.RLIMIT_AS) != unix.RLIM_INFINITY:
-		die("tutti: the limit on address space leaves this command too little memory: raise ulimit -v\n")
+	case errno == unix.ENOMEM && access != unix.PROT_NONE && sys.SoftLimit(unix.RLIMIT_DATA) < sys.SoftLimit(unix.RLIMIT_AS):
+		sys.Die("tutti: the limit on data leaves this command too little memory: raise ulimit -d\n")
+	case errno == unix.ENOMEM && sys.SoftLimit(unix.RLIMIT_AS) != unix.RLIM_INFINITY:
+		sys.Die("tutti: the limit on address space leaves this command too little memory: raise ulimit -v\n")
 	}
 	return uintptr(errno)
 }
 
 func checkThreads() {
 	user, _, _ := syscall.RawSyscall6(unix.SYS_GETUID, 0, 0, 0, 0, 0, 0)
-	if user != 0 && softLimit(unix.RLIMIT_NPROC) < minThreads { // root is exempt
-		die("tutti: the limit on processes leaves this command too few threads: raise ulimit -u\n")
+	if user != 0 && sys.SoftLimit(unix.RLIMIT_NPROC) < minThreads { // root is exempt
+		sys.Die("tutti: the limit on processes leaves this command too few threads: raise ulimit -u\n")
 	}
-}
-
-//go:nosplit
-func softLimit(resource uintptr) uint64 {
-	var limit syscall.Rlimit
-	_, _, _ = syscall.RawSyscall6(unix.SYS_PRLIMIT64, 0, resource, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
-	return limit.Cur
-}
-
-func die(message string) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(message))), uintptr(len(message)), 0, 0, 0)
-	_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 1, 0, 0, 0, 0, 0)
 }

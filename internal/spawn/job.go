@@ -74,7 +74,7 @@ func findLauncher() (string, error) {
 }
 
 // Attend gives the launcher the name of a port, which open returns. Then it waits for the
-// launcher to fail or exit, and says why. It is called once, and Settle follows in any case.
+// launcher to fail or exit, and says why. Call it once, and in any case report whether the ranks have joined.
 func (j *Job) Attend(open func(far bool) (name string, err error)) error {
 	why := errors.New("the launcher has exited")
 	m := j.startup.Receive()

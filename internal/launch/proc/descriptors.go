@@ -6,17 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // DescriptorsFor returns how many descriptors an agent needs: three for each rank, and some to work with.
 func DescriptorsFor(ranks int) int { return 3*ranks + 24 }
 
 // DescriptorLimit returns the limit on open files, which Go has raised as far as it can.
-func DescriptorLimit() int {
-	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only for a bad argument
-	return int(min(limit.Cur, 1<<30))
-}
+func DescriptorLimit() int { return int(min(sys.SoftLimit(unix.RLIMIT_NOFILE), 1<<30)) }
 
 // CheckDescriptors returns an error if the limit on open files is too low for an agent with that many ranks.
 func CheckDescriptors(ranks int) error {

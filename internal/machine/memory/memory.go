@@ -7,6 +7,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // Available returns the bytes that the host has available, or the limit of the process's cgroup if that is less, as Slurm and containers set.
@@ -32,10 +34,6 @@ func Usable() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_AS, &limit); err != nil {
-		return 0, err
-	}
 	self, err := procfs.Self()
 	if err != nil {
 		return 0, err
@@ -44,7 +42,8 @@ func Usable() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	left := limit.Cur - min(limit.Cur, uint64(stat.VirtualMemory()))
+	limit := sys.SoftLimit(unix.RLIMIT_AS)
+	left := limit - min(limit, uint64(stat.VirtualMemory()))
 	return int64(min(uint64(available), max(left, heapArena))), nil
 }
 
