@@ -6,6 +6,8 @@ import (
 )
 
 // The shape of a table, and the kinds that routines.h names.
+//
+//nolint:unused // the assembly reads the kinds
 const (
 	ops, kinds = 16, 32
 

@@ -142,7 +142,7 @@ func (e *Endpoint) checkLockLimit(o candidate) error {
 	defer unix.Munmap(memory) //nolint:errcheck // it is mapped
 	var region object
 	if err := check("fi_mr_reg", C.fi_mr_reg(e.domain, C.uintptr_t(raw.Addr(&memory[0])), minLocked, C.OFI_RECV, 0, &region)); err != nil {
-		return fmt.Errorf("%r: the limit on locked memory (memlock, ulimit -l) is %d KiB: make it unlimited, or at least %d", err, limit.Cur>>10, minLocked>>10)
+		return fmt.Errorf("%w: the limit on locked memory (memlock, ulimit -l) is %d KiB: make it unlimited, or at least %d", err, limit.Cur>>10, minLocked>>10)
 	}
 	C.fi_close(region)
 	return nil

@@ -23,7 +23,7 @@ type owner struct {
 	lost chan error
 }
 
-func (o owner) UseSocket(_, fd int)    { o.fds <- fd }
+func (o owner) UseSocket(_, fd int)         { o.fds <- fd }
 func (o owner) Disconnect(_ int, why error) { o.lost <- why }
 
 var loopback = netip.MustParsePrefix("127.0.0.1/8")
