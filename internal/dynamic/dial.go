@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 )
 
 // maxDials bounds the attempts on a listener that drops each of them late.
@@ -18,7 +18,7 @@ const maxDials = 4
 
 // dial connects to a listener and runs exchange, all by the deadline, which may be zero. The listener's process may be
 // busy or stopped until then, but its host must keep answering. A listener drops a client that takes longer than
-// reach.GreetingLimit to authenticate, as happens if either process is stopped, so such an attempt is repeated.
+// multihome.GreetingLimit to authenticate, as happens if either process is stopped, so such an attempt is repeated.
 func (h localHost) dial(a listenAddress, deadline time.Time, exchange func(authConn) error) (c authConn, err error) {
 	for range maxDials {
 		began := time.Now()
@@ -29,7 +29,7 @@ func (h localHost) dial(a listenAddress, deadline time.Time, exchange func(authC
 				c.abort()
 			}
 		}
-		if !reach.Dropped(err) || time.Since(began) < reach.GreetingLimit {
+		if !multihome.Dropped(err) || time.Since(began) < multihome.GreetingLimit {
 			break
 		}
 	}
@@ -85,8 +85,8 @@ func (h localHost) dialOnce(a listenAddress, deadline time.Time) (authConn, erro
 		ctx, cancel = context.WithDeadline(ctx, deadline)
 		defer cancel()
 	}
-	dialer := reach.Dialer{Limit: h.settings.Silence}
-	dialer.Own, _ = reach.Addresses(h.settings.Interfaces) // they only order the attempts
+	dialer := multihome.Dialer{Limit: h.settings.Silence}
+	dialer.Own, _ = multihome.Addresses(h.settings.Interfaces) // they only order the attempts
 	conn, err := dialer.Dial(ctx, a.ips, a.port, func(plain *net.TCPConn) (net.Conn, error) { return prove(plain) })
 	if err != nil {
 		return authConn{}, err

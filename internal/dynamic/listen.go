@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -55,8 +55,8 @@ func (h localHost) listen(ctx context.Context, external bool, handle func(authCo
 		context.AfterFunc(ctx, func() { l.Close() })
 		go func() {
 			defer l.Close()
-			stopped(reach.Serve(l, func(plain net.Conn) {
-				_ = plain.SetDeadline(time.Now().Add(reach.GreetingLimit)) // if it is closed, the next read says so
+			stopped(multihome.Serve(l, func(plain net.Conn) {
+				_ = plain.SetDeadline(time.Now().Add(multihome.GreetingLimit)) // if it is closed, the next read says so
 				if c, err := h.authenticate(a.secret, plain, serverEnd, secure.Anyone); err != nil {
 					plain.Close()
 				} else {
@@ -80,14 +80,14 @@ func (h localHost) listen(ctx context.Context, external bool, handle func(authCo
 	}
 	own := []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
 	if external {
-		own, err = reach.Addresses(h.settings.Interfaces)
+		own, err = multihome.Addresses(h.settings.Interfaces)
 		if err != nil && unixSocket && h.settings.Interfaces == "" {
 			return a, nil // the host has no network at all
 		} else if err != nil {
 			return a, err
 		}
 	}
-	bound, err := reach.Listen(own, h.settings.Ports)
+	bound, err := multihome.Listen(own, h.settings.Ports)
 	if err != nil {
 		return a, err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 )
 
 // port is what MPI_Open_port makes. A client waits until Accept invites it with a byte, and confirms with another. So a
@@ -104,7 +104,7 @@ func (h localHost) connect(name string, limit time.Duration) (io.ReadWriteCloser
 		return c, nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fmt.Errorf("the port has not accepted within %v (the timeout hint, or the connect_timeout setting)", limit)
-	case errors.Is(err, unix.ECONNREFUSED) && address.host == h.id, reach.Dropped(err):
+	case errors.Is(err, unix.ECONNREFUSED) && address.host == h.id, multihome.Dropped(err):
 		return nil, errors.New("the port has been closed, its process has gone, or the name is wrong")
 	}
 	return nil, fmt.Errorf("cannot reach the port: %w", err)

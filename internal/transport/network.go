@@ -15,7 +15,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/secure"
@@ -113,7 +113,7 @@ func (n *Network) allowed() func(netip.Addr) bool {
 	if n.values.Interfaces == "" {
 		return nil
 	}
-	own, _ := reach.Addresses(n.values.Interfaces) // with none, nothing is allowed
+	own, _ := multihome.Addresses(n.values.Interfaces) // with none, nothing is allowed
 	return func(a netip.Addr) bool {
 		return slices.ContainsFunc(own, func(p netip.Prefix) bool { return p.Addr() == a })
 	}
@@ -126,7 +126,7 @@ func (n *Network) openSockets(own *peerAddress, spansNodes bool) (err error) {
 	c := tcp.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), Settings: n.values}
 	c.Own = []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 8)}
 	if spansNodes {
-		c.Own, err = reach.Addresses(n.values.Interfaces)
+		c.Own, err = multihome.Addresses(n.values.Interfaces)
 		if err != nil {
 			return err
 		}

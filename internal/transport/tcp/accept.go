@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
@@ -34,7 +34,7 @@ func (e *Endpoint) setAccepting(on bool) {
 
 // accept empties the listen queue. If it cannot, it stops accepting until the next tick.
 func (e *Endpoint) accept() {
-	for e.anonymous < reach.MostGreetings {
+	for e.anonymous < multihome.MostGreetings {
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(e.listener.FD), 0, 0, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0, 0)
 		switch {
 		case errno == 0:
@@ -91,7 +91,7 @@ func (e *Endpoint) expireAnonymous() {
 		return
 	}
 	for _, h := range e.handshakes {
-		if h.pending == nil && e.clock-h.began > reach.GreetingLimit {
+		if h.pending == nil && e.clock-h.began > multihome.GreetingLimit {
 			e.discard(h)
 		}
 	}

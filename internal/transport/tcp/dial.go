@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
@@ -44,7 +44,7 @@ type pendingPeer struct {
 
 // attempt is the state of dialing one address.
 type attempt struct {
-	reach.Attempt
+	multihome.Attempt
 	handshake *handshake    // or nil
 	due       time.Duration // when to dial next
 	failures  int
@@ -79,8 +79,8 @@ func (e *Endpoint) beginConnect(t Target) {
 	p.began, p.heard, p.nextCheck = e.clock, e.clock, e.clock+minCheckPeriod
 	for i, a := range e.dialer.Order(t.Addresses) {
 		p.attempts = append(p.attempts, &attempt{
-			Attempt: reach.Attempt{Address: netip.AddrPortFrom(a, uint16(t.Port))},
-			due:     e.clock + time.Duration(i)*reach.Stagger, probe: -1, local: e.ambiguous(t, a),
+			Attempt: multihome.Attempt{Address: netip.AddrPortFrom(a, uint16(t.Port))},
+			due:     e.clock + time.Duration(i)*multihome.Stagger, probe: -1, local: e.ambiguous(t, a),
 		})
 	}
 	e.startDue(p)
@@ -173,7 +173,7 @@ func (e *Endpoint) attemptFailed(p *pendingPeer, a *attempt, err error, lasted t
 	case p.introduced(): // the peer may have chosen the other handshake
 	case errors.Is(err, unix.ETIMEDOUT): // the silence setting decides
 		a.Err = nil
-	case reach.Dropped(err) && lasted >= answerTime && !a.local: // as happens after a wait in a full listen queue
+	case multihome.Dropped(err) && lasted >= answerTime && !a.local: // as happens after a wait in a full listen queue
 	default:
 		a.failures++
 		if i := slices.Index(p.attempts, a) + 1; a.failures == 1 && i < len(p.attempts) {
@@ -182,7 +182,7 @@ func (e *Endpoint) attemptFailed(p *pendingPeer, a *attempt, err error, lasted t
 	}
 }
 
-func (p *pendingPeer) tried() (t reach.Tried) {
+func (p *pendingPeer) tried() (t multihome.Tried) {
 	for _, a := range p.attempts {
 		t = append(t, a.Attempt)
 	}

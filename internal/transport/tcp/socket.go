@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 )
 
 // The system calls of a handshake never block, and are made without telling Go's scheduler.
@@ -33,7 +33,7 @@ func configure(fd int, silence time.Duration) error {
 
 // startConnect returns a socket that is connecting to an address.
 func startConnect(to netip.AddrPort) (int, error) {
-	fd, _, err := reach.Socket(to)
+	fd, _, err := multihome.Socket(to)
 	if err != nil {
 		return -1, err
 	}

@@ -19,13 +19,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/reach"
+	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 // tickPeriod is how often time limits are checked, while any is running.
-const tickPeriod = reach.Stagger
+const tickPeriod = multihome.Stagger
 
 // Config describes a rank's end of its connections.
 type Config struct {
@@ -45,10 +45,10 @@ type Owner interface {
 // Endpoint is a rank's listener and connections.
 type Endpoint struct {
 	Config
-	listener, probed *reach.Listener
+	listener, probed *multihome.Listener
 	epoll            int
 	poller           *os.File // owns epoll, and lets a goroutine wait for it without a thread
-	dialer           reach.Dialer
+	dialer           multihome.Dialer
 	secret           secure.Secret
 	owner            Owner
 	warn             func(peer int, why error)
@@ -86,11 +86,11 @@ func Listen(c Config) (e *Endpoint, err error) {
 }
 
 func (e *Endpoint) open() (err error) {
-	e.listener, err = reach.Listen(e.Own, e.Settings.Ports)
+	e.listener, err = multihome.Listen(e.Own, e.Settings.Ports)
 	if err != nil {
 		return err
 	}
-	e.probed, err = reach.Reserve(e.Own)
+	e.probed, err = multihome.Reserve(e.Own)
 	if err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func (e *Endpoint) tick() {
 		e.tickPeer(p)
 	}
 	e.checkShortage()
-	e.setAccepting(e.anonymous < reach.MostGreetings)
+	e.setAccepting(e.anonymous < multihome.MostGreetings)
 }
 
 // Connected reports whether a peer has a connection, which may still be in its TLS handshake.
@@ -212,7 +212,7 @@ func (e *Endpoint) Close() {
 	}
 	e.connecting.Unlock()
 	e.poller.Close()
-	for _, l := range []*reach.Listener{e.listener, e.probed} {
+	for _, l := range []*multihome.Listener{e.listener, e.probed} {
 		if l != nil {
 			l.Close()
 		}

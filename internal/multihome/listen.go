@@ -1,6 +1,6 @@
-// Package reach listens and dials between hosts that each have several addresses, of which only
+// Package multihome listens and dials between hosts that each have several addresses, of which only
 // some may work. Start at Addresses, Listen and Dialer.Dial.
-package reach
+package multihome
 
 import (
 	"cmp"
