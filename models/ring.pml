@@ -109,7 +109,7 @@ active proctype reader() {
 #else
 		load(STAMP(next)) == wrap(next + 1);
 #endif
-		/* Pair.Payload and reader.advance */
+		/* Pair.Payload and Pair.Consume */
 		atomic {
 			size = load(HEADER(next)) / 16;
 			require(load(HEADER(next)) % 16 == payload(next), torn);

@@ -1,29 +1,16 @@
 package buffer
 
-import (
-	"github.com/tutti-mpi/tutti/internal/rt/arena"
-	"github.com/tutti-mpi/tutti/internal/rt/cpu"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
-)
+import "github.com/tutti-mpi/tutti/internal/rt/arena"
 
 // BounceSize is the size of the memory through which CopyThrough copies between two layouts with gaps.
 const BounceSize = 8 << 10
 
 // Copy copies as much of src as dst holds.
 func Copy(dst, src Buffer, memory *arena.Arena) {
-	switch size := min(dst.size, src.size); {
-	case dst.layout|src.layout != 0:
-		copyWithGaps(dst, src, memory)
-	case size == 4:
-		*raw.At[uint32](dst.addr) = *raw.At[uint32](src.addr)
-	case size == 8:
-		*raw.At[uint64](dst.addr) = *raw.At[uint64](src.addr)
-	default:
-		cpu.Copy(dst.addr, src.addr, size)
+	if dst.layout == 0 || src.layout == 0 {
+		CopyThrough(dst, src, 0)
+		return
 	}
-}
-
-func copyWithGaps(dst, src Buffer, memory *arena.Arena) {
 	bounce := memory.Alloc(BounceSize)
 	CopyThrough(dst, src, bounce)
 	memory.Free(bounce, BounceSize)

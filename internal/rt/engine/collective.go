@@ -101,15 +101,16 @@ func (call *Collective) profiledSize() int {
 
 // StartCollective starts a blocking collective, whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, call *Collective) *Request {
+	var inline InlineCall
+	if call.asInline(&inline) {
+		if r, started := e.StartInline(c, &inline); r != nil {
+			return r
+		} else if started {
+			return e.requests.at(AlwaysComplete)
+		}
+	}
 	if e.Profile.On() {
 		e.Profile.countCollective(c, cached.Timer, call.Kind, call.Root, call.profiledSize())
-	}
-	var inline InlineCall
-	if call.asInline(&inline) && cached.runsInline(inline.Item) {
-		if r := e.runInline(c, cached, &inline); r != nil {
-			return r
-		}
-		return e.requests.at(AlwaysComplete)
 	}
 	r := c.newCollective(e)
 	r.blocking = true

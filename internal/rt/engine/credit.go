@@ -20,8 +20,8 @@ const (
 
 // credits has a link's totals so far.
 type credits struct {
-	spent, returned uint64 // by this rank as a sender, the latter as last seen
-	freed, reported uint64 // by this rank as a receiver
+	spent, returned      uint64 // by this rank as a sender, the latter as last seen
+	reported, unreported uint64 // freed by this rank as a receiver
 }
 
 func cost(size int) uint64 {
@@ -53,10 +53,8 @@ func (l *link) mayBeEager(size, limit int) bool {
 
 // refund frees the credits of an eager message that has been matched.
 func (l *link) refund(size int) {
-	c := &l.credits
-	c.freed += cost(size)
-	if c.freed-c.reported >= l.refundBatch {
-		c.reported = c.freed
-		l.returnCredits(c.freed)
+	l.credits.unreported += cost(size)
+	if l.credits.unreported >= l.refundBatch {
+		l.returnCredits()
 	}
 }

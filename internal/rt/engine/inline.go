@@ -23,11 +23,8 @@ type InlineCall struct {
 	Caller     uintptr
 }
 
-// runsInline is the one place that decides whether a call is short enough.
-func (c *CachedPlan) runsInline(item int) bool { return item < c.Plan.InlineBelow }
-
-// StartInline is StartCollective for a binding that has described nothing yet. It starts only a call
-// that is valid, runs inline, and is like an earlier one. The request is nil if the call is over already.
+// StartInline is the one place that decides whether a call runs inline. It starts only a call that is valid, is short enough, and
+// has a cached plan, so a binding may try it before it has checked anything. The request is nil if the call is over already.
 func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started bool) {
 	if uint(call.Root) >= uint(len(c.Peers)) {
 		return nil, false
@@ -40,7 +37,7 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 		cached = c.plans.find(key)
 		c.recentPlan = raw.RefTo(cached)
 	}
-	if !cached.holds() || !cached.runsInline(call.Item) || cached.sends && int(call.Send) <= 0 || cached.receives && int(call.Recv) <= 0 {
+	if !cached.holds() || call.Item >= cached.Plan.InlineBelow || cached.sends && int(call.Send) <= 0 || cached.receives && int(call.Recv) <= 0 {
 		return nil, false
 	}
 	// Buffers that may be aliased are left to Describe.
@@ -54,25 +51,7 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	if e.Profile.On() {
 		e.Profile.countCollective(c, cached.Timer, call.Kind, call.Root, call.Item)
 	}
-	return e.runInline(c, cached, call), true
-}
 
-// asInline fills in inline, if the call's items are contiguous and all of one size.
-func (call *Collective) asInline(inline *InlineCall) bool {
-	in, out := &call.In, &call.Out
-	if !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || in.present && out.present && in.item != out.item {
-		return false
-	}
-	inline.Send, inline.Recv, inline.Item = in.all.Addr(), out.all.Addr(), max(in.item, out.item)
-	inline.Kernel, inline.Caller = call.Kernel, call.Caller
-	if call.Kernel != 0 {
-		inline.Count = inline.Item / call.Element.Ptr().Size()
-	}
-	return true
-}
-
-// runInline returns the call's request, or nil if it is over and has needed none.
-func (e *Engine) runInline(c *Comm, cached *CachedPlan, call *InlineCall) *Request {
 	n := &c.inline
 	n.reset(e, c, cached.Plan, c.tags.nextBlocking())
 	n.request, n.starting = 0, true
@@ -83,8 +62,28 @@ func (e *Engine) runInline(c *Comm, cached *CachedPlan, call *InlineCall) *Reque
 	if n.tempSize > 0 {
 		n.bases[plan.Temp] = e.memory.Alloc(n.tempSize)
 	}
-	n.startTimer(cached.Timer)
+	if cached.Timer.count() {
+		n.startTimer(cached.Timer)
+	}
 	n.interpret()
 	e.runRunnable()
-	return n.request.Ptr()
+	return n.request.Ptr(), true
+}
+
+// asInline fills in inline, if the call's items are contiguous and all of one size.
+func (call *Collective) asInline(inline *InlineCall) bool {
+	in, out := &call.In, &call.Out
+	if call.Kind.IsVector() || !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || call.HasLargeElements() ||
+		in.present && out.present && in.item != out.item || call.InPlace && in.present {
+		return false
+	}
+	inline.Kind, inline.Root, inline.Kernel, inline.Caller = call.Kind, call.Root, call.Kernel, call.Caller
+	inline.Send, inline.Recv, inline.Item = in.all.Addr(), out.all.Addr(), max(in.item, out.item)
+	if call.InPlace {
+		inline.Send = buffer.InPlace
+	}
+	if call.Kernel != 0 {
+		inline.Count = inline.Item / call.Element.Ptr().Size()
+	}
+	return true
 }

@@ -40,7 +40,7 @@ type run struct {
 
 func (n *run) reset(e *Engine, c *Comm, p *plan.Plan, tag int32) {
 	n.engine, n.comm, n.plan, n.view = raw.RefTo(e), raw.RefTo(c), raw.RefTo(p), c.Segments
-	n.step, n.tag = 0, tag
+	n.step, n.tag, n.timer = 0, tag, 0
 }
 
 // interpret takes steps until the plan is over or must wait. A step that must wait is taken again when the request is runnable.
@@ -58,6 +58,10 @@ func (n *run) interpret() {
 					return
 				}
 			case plan.Post:
+				size := int(s.Src.Count) * n.item
+				if n.passes == 0 && size <= shmcoll.InlineLimit && n.view.Ptr().TryPost(s.Dst.Round, p.Synchronizes, n.address(&s.Src), size, n.item) {
+					continue
+				}
 				if !n.post(s) {
 					return
 				}
@@ -70,11 +74,11 @@ func (n *run) interpret() {
 				if !ok {
 					return
 				}
-				dst := n.own(&s.Dst)
-				if src.Size() != dst.Size() {
-					n.mismatch(int32(n.comm.Ptr().Rank), src.Size(), dst.Size())
+				if n.passes == 0 && src.Size() <= shmcoll.InlineLimit {
+					raw.CopyShort(n.address(&s.Dst), src.Addr(), src.Size())
+				} else {
+					n.copy(&s.Dst, src)
 				}
-				buffer.Copy(dst, src, &n.engine.Ptr().memory)
 			case plan.Extract:
 				n.passes.Ptr().extract(n.own(&s.Src), &n.engine.Ptr().memory)
 			case plan.Reduce:
@@ -103,7 +107,20 @@ func (n *run) own(s *plan.Span) buffer.Buffer {
 	if n.passes != 0 {
 		return n.passes.Ptr().resolve(s)
 	}
-	return buffer.Bytes(n.bases[s.Buffer&3]+uintptr(int(s.First)*n.item), int(s.Count)*n.item)
+	return buffer.Bytes(n.address(s), int(s.Count)*n.item)
+}
+
+// address returns where such a span starts, in an inline call.
+func (n *run) address(s *plan.Span) uintptr {
+	return n.bases[s.Buffer&3] + uintptr(int(s.First)*n.item)
+}
+
+func (n *run) copy(to *plan.Span, src buffer.Buffer) {
+	dst := n.own(to)
+	if src.Size() != dst.Size() {
+		n.mismatch(int32(n.comm.Ptr().Rank), src.Size(), dst.Size())
+	}
+	buffer.Copy(dst, src, &n.engine.Ptr().memory)
 }
 
 // needRequest returns the run's request, which an inline call gets only now.
@@ -219,7 +236,7 @@ func (n *run) mismatch(source int32, sent, room int) {
 	}
 }
 
-// abort skips the rest of the plan.
+// abort skips the rest of the plan. The ranks' rounds may then differ, which is safe only because no later blocking collective runs.
 func (n *run) abort() {
 	n.step = len(n.plan.Ptr().Steps)
 	n.invalidatePlans()
@@ -232,13 +249,8 @@ func (n *run) invalidatePlans() {
 }
 
 func (n *run) startTimer(t *Timer) {
-	n.timer = 0
-	if t != nil {
-		t.Left--
-		if t.Timing {
-			n.timer, n.began = raw.RefTo(t), cpu.Ticks()
-		}
-	}
+	n.timer = raw.RefTo(t)
+	n.began = cpu.Ticks()
 }
 
 func (n *run) finish() {

@@ -15,7 +15,9 @@ const smallHole = 512
 // source returns a span that a step reads, which may be in another rank's post. If that
 // rank's items are of another size it records the mismatch, and the span is empty.
 func (n *run) source(s *plan.Span) (buffer.Buffer, bool) {
-	if s.Buffer != plan.Posted {
+	if s.Buffer != plan.Posted && n.passes == 0 {
+		return buffer.Bytes(n.address(s), int(s.Count)*n.item), true
+	} else if s.Buffer != plan.Posted {
 		return n.own(s), true
 	}
 	post := n.view.Ptr().Read(s.From, s.Round, n.plan.Ptr().Synchronizes)
@@ -28,17 +30,11 @@ func (n *run) source(s *plan.Span) (buffer.Buffer, bool) {
 	case post.Item != uint32(n.item):
 		n.mismatch(s.From, int(post.Item), n.item)
 		return buffer.Buffer{}, true
+	case n.passes == 0:
+		return buffer.Bytes(post.Payload()+uintptr(int(s.First)*n.item), int(s.Count)*n.item), true
 	}
-	start, size := n.inPost(s)
+	start, size := n.passes.Ptr().inPost(s)
 	return buffer.Bytes(post.Payload()+uintptr(start), size), true
-}
-
-// inPost returns where a span starts in its post, and how many bytes it has.
-func (n *run) inPost(s *plan.Span) (start, size int) {
-	if n.plan.Ptr().Parts > 1 {
-		return n.passes.Ptr().inPost(s)
-	}
-	return int(s.First) * n.piece, int(s.Count) * n.piece
 }
 
 func (n *run) awaitPost(s *plan.Span) *shmcoll.Post {
@@ -69,36 +65,42 @@ func (n *run) awaitSegment() bool {
 	return false
 }
 
+// post publishes a span. A post starts at its block 0.
 func (n *run) post(s *plan.Step) bool {
 	v, synchronizes := n.view.Ptr(), n.plan.Ptr().Synchronizes
-	start, size := n.inPost(&s.Dst)
-	addr := v.Reserve(s.Dst.Round, start+size, synchronizes)
+	size := int(s.Dst.Count) * n.item
+	if n.passes != 0 {
+		_, size = n.passes.Ptr().inPost(&s.Dst)
+	}
+	addr := v.Reserve(s.Dst.Round, synchronizes, size)
 	for addr == 0 {
 		if !n.awaitSegment() {
 			return false
 		}
-		addr = v.Reserve(s.Dst.Round, start+size, synchronizes)
+		addr = v.Reserve(s.Dst.Round, synchronizes, size)
 	}
 	switch {
 	case size == 0:
 	case n.passes != 0 && !n.passes.Ptr().contiguous(&s.Src), s.Right.Count > 0 && n.item > smallHole:
 		n.postByBlock(addr, s)
-	case size < buffer.MinNonTemporal:
-		buffer.Copy(buffer.Bytes(addr+uintptr(start), size), n.own(&s.Src), &n.engine.Ptr().memory)
 	default:
-		n.pack(addr+uintptr(start), size, &s.Src)
+		n.pack(addr, size, &s.Src)
 	}
-	v.Publish(s.Dst.Round, n.item, synchronizes)
+	v.Publish(s.Dst.Round, synchronizes, n.item)
 	return true
 }
 
 // postByBlock fills a post a block at a time, and leaves out the blocks of s.Right.
 func (n *run) postByBlock(addr uintptr, s *plan.Step) {
-	for i := range s.Dst.Count {
-		if block := s.Dst.First + i; block < s.Right.First || block >= s.Right.First+s.Right.Count {
-			start, size := n.inPost(&plan.Span{First: block, Count: 1})
-			n.pack(addr+uintptr(start), size, &plan.Span{Buffer: s.Src.Buffer, First: s.Src.First + i, Count: 1})
+	for block := range s.Dst.Count {
+		if block >= s.Right.First && block < s.Right.First+s.Right.Count {
+			continue
 		}
+		start, size := int(block)*n.item, n.item
+		if n.passes != 0 {
+			start, size = n.passes.Ptr().inPost(&plan.Span{First: block, Count: 1})
+		}
+		n.pack(addr+uintptr(start), size, &plan.Span{Buffer: s.Src.Buffer, First: s.Src.First + block, Count: 1})
 	}
 }
 

@@ -154,7 +154,9 @@ func (l *link) returnedCredits() uint64 {
 
 // returnCredits tells the peer how many credits this rank has freed so far. On a connection they go with
 // the next packet, and get one of their own only if the peer would otherwise run short.
-func (l *link) returnCredits(total uint64) {
+func (l *link) returnCredits() {
+	total := l.credits.reported + l.credits.unreported
+	l.credits.reported, l.credits.unreported = total, 0
 	if c := l.conn.Ptr(); c == nil {
 		l.rings.ReturnCredits(total)
 	} else if c.ReturnCredits(total) > uint64(l.engine.Ptr().creditLimitFor(collectiveSend)/4) {

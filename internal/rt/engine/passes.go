@@ -35,7 +35,9 @@ func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, timer
 	n.request, n.passes = raw.RefTo(r), raw.RefTo(ps)
 	n.starting, n.sparse = r.blocking, call.Kind.IsVector()
 	n.item, n.kernel, n.tempSize = call.itemSize(), call.Kernel, 0
-	n.startTimer(timer)
+	if timer.count() {
+		n.startTimer(timer)
+	}
 
 	ps.buffers[plan.In], ps.buffers[plan.Out] = call.In, call.Out
 	ps.buffers[plan.In].all.Retain()
@@ -152,6 +154,7 @@ func (ps *passes) extent(s *plan.Span, b *Items) (start, size int) {
 	return start + b.offset, end - start
 }
 
+// inPost returns where a span starts in its post, and how many bytes it has.
 func (ps *passes) inPost(s *plan.Span) (start, size int) {
 	return ps.extent(s, &ps.buffers[plan.Posted])
 }

@@ -19,6 +19,15 @@ type Timer struct {
 // MaxSamples is how many calls a Timer keeps the times of.
 const MaxSamples = 16
 
+// count counts a call, and reports whether it is to be timed. t may be nil.
+func (t *Timer) count() bool {
+	if t == nil {
+		return false
+	}
+	t.Left--
+	return t.Timing
+}
+
 func (t *Timer) record(ticks uint64) {
 	t.Samples[t.Timed%MaxSamples] = ticks
 	t.Timed++

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
 
 // A poll reads only the rings that are in recent use. A peer that writes to any other also sets its pending bit, which a poll does read.
@@ -59,7 +60,11 @@ func (e *Engine) readRing(l *link, until *Request) {
 		if h == nil {
 			break
 		}
-		e.handle(l, h, l.rings.Payload(h))
+		if h.Kind() == packet.Eager && h.Length() <= packet.InlineLimit { // the commonest packet is spared two calls
+			e.handleEager(l, h, h.InlinePayload())
+		} else {
+			e.handle(l, h, l.rings.Payload(h))
+		}
 		l.rings.Consume(h)
 		e.runRunnable() // a collective may be about to post the receive for the next packet
 		if until != nil && until.Done() {

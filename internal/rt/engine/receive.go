@@ -51,11 +51,7 @@ func (e *Engine) receiveUnexpected(r *Request, m *unexpected) {
 func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
 	switch h.Kind() {
 	case packet.Eager:
-		if r := e.posted.Take(h.Key); r != nil {
-			e.deliver(l, asRequest(r), h.Key, h.Length(), payload)
-		} else {
-			e.storeEager(l, h, payload)
-		}
+		e.handleEager(l, h, payload)
 	case packet.RTS:
 		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h))
 	case packet.CTS:
@@ -74,6 +70,15 @@ func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
 		e.RMA.handle(l, h, payload)
 	case packet.Close, packet.CloseAck:
 		e.Net.handleClose(l, h.Kind())
+	}
+}
+
+// handleEager delivers a message to the receive that is posted for it, or else stores it.
+func (e *Engine) handleEager(l *link, h *packet.Header, payload uintptr) {
+	if r := e.posted.Take(h.Key); r != nil {
+		e.deliver(l, asRequest(r), h.Key, h.Length(), payload)
+	} else {
+		e.storeEager(l, h, payload)
 	}
 }
 

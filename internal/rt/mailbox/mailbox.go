@@ -115,17 +115,17 @@ func (o *Origin) Try(u *rmaop.Update, addr uintptr) bool {
 	m.addr = addr
 	shared := m.update()
 	if u.Code != rmaop.NoOp {
-		rmaop.Copy(shared.Data, u.Data, u.Size)
+		raw.CopyShort(shared.Data, u.Data, u.Size)
 	}
 	if u.Code == rmaop.CompareAndSwap {
-		rmaop.Copy(shared.Compare, u.Compare, u.Size)
+		raw.CopyShort(shared.Compare, u.Compare, u.Size)
 	}
 	m.state.Store(posted)
 	served := m.await()
 	if !served {
 		o.skips = skipsAfterTimeout
 	} else if u.Result != 0 {
-		rmaop.Copy(u.Result, shared.Result, u.Size)
+		raw.CopyShort(u.Result, shared.Result, u.Size)
 	}
 	cpu.Release(&m.lock)
 	return served

@@ -34,6 +34,21 @@ func Copy(dst, src uintptr, n int) {
 	}
 }
 
+// CopyShort is Copy, without a call for one 4- or 8-byte word.
+//
+//go:nocheckptr
+func CopyShort(dst, src uintptr, n int) {
+	to, from := unsafe.Add(nil, dst), unsafe.Add(nil, src)
+	switch n {
+	case 8:
+		*(*uint64)(to) = *(*uint64)(from)
+	case 4:
+		*(*uint32)(to) = *(*uint32)(from)
+	default:
+		copy((*[1 << 47]byte)(to)[:n], (*[1 << 47]byte)(from)[:n])
+	}
+}
+
 // Ref is a pointer that the garbage collector does not see. Zero is nil.
 type Ref[T any] uintptr
 

@@ -163,7 +163,11 @@ func (p *Pair) Payload(h *packet.Header) uintptr {
 
 // Consume moves beyond the packet that Peek has returned.
 func (p *Pair) Consume(h *packet.Header) {
-	if p.in.advance(h) && p.in.report() {
+	p.in.next++
+	if !h.Inline() {
+		_, p.in.position = p.in.place(h.Length())
+	}
+	if p.in.reportDue() && p.in.report() {
 		p.node.Ptr().Wake(p.Peer.Ptr())
 	}
 }

@@ -129,13 +129,9 @@ func (r *reader) peek() *packet.Header {
 	return nil
 }
 
-// advance moves beyond the next packet and reports whether the writer is due a report. A
-// writer with no room is over half a ring ahead of the last one, so it always gets another.
-func (r *reader) advance(h *packet.Header) bool {
-	r.next++
-	if !h.Inline() {
-		_, r.position = r.place(h.Length())
-	}
+// reportDue reports whether the writer should be told of free space. A writer with
+// no room is over half a ring ahead of the last report, so it always gets another.
+func (r *reader) reportDue() bool {
 	return r.next-r.slotsReported > r.slotMask/4 || r.position-r.dataReported > r.dataMask/8
 }
 

@@ -37,13 +37,13 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 		return true
 	}
 	if u.Result != 0 {
-		Copy(u.Result, target, u.Size)
+		raw.CopyShort(u.Result, target, u.Size)
 	}
 	switch {
 	case u.Code == Combine:
 		u.Kernel.ApplyPacked(target, u.Data, u.Size, u.Spare)
 	case u.Code == Replace, u.Code == CompareAndSwap && equal(target, u.Compare, u.Size):
-		Copy(target, u.Data, u.Size)
+		raw.CopyShort(target, u.Data, u.Size)
 	default:
 		return false
 	}
@@ -82,15 +82,6 @@ func CanCompare(t *datatype.Type) bool {
 	const classes = 1<<datatype.ClassCInteger | 1<<datatype.ClassFortranInteger | 1<<datatype.ClassMultiLanguage |
 		1<<datatype.ClassLogical | 1<<datatype.ClassByte
 	return uint(classes)>>t.Class()&1 != 0 && t.Predefined()
-}
-
-// Copy copies n bytes. It moves 8 bytes, the most common size, without a call.
-func Copy(dst, src uintptr, n int) {
-	if n == 8 {
-		*raw.At[uint64](dst) = *raw.At[uint64](src)
-	} else {
-		raw.Copy(dst, src, n)
-	}
 }
 
 func equal(a, b uintptr, n int) bool {

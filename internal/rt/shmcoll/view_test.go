@@ -48,8 +48,8 @@ func TestWriterNeverOverwritesWhatIsUnread(t *testing.T) {
 		}
 		for i, size := range rapid.SliceOfN(rapid.IntRange(0, plan.PostLimit), 1, 20).Draw(t, "sizes") {
 			for j := range min(maxPosts+100, 2*dataSize/(size+1)) {
-				addr := writer.Reserve(0, size, false)
-				for ; addr == 0; addr = writer.Reserve(0, size, false) {
+				addr := writer.Reserve(0, false, size)
+				for ; addr == 0; addr = writer.Reserve(0, false, size) {
 					for !writer.Ready() {
 						if len(unread) == 0 {
 							t.Fatal("the writer waits for a reader that has read everything")
@@ -59,7 +59,7 @@ func TestWriterNeverOverwritesWhatIsUnread(t *testing.T) {
 				}
 				unread = append(unread, bytes.Repeat([]byte{byte(i + j)}, size))
 				copy(raw.Bytes(addr, size), unread[len(unread)-1])
-				writer.Publish(0, size, false)
+				writer.Publish(0, false, size)
 				writer.EndPass(1, false, size > InlineLimit)
 			}
 		}
@@ -72,8 +72,8 @@ func TestWriterNeverOverwritesWhatIsUnread(t *testing.T) {
 func TestRetiredSegmentIsReusedOnlyOnceItHasBeenRead(t *testing.T) {
 	pools := newPools(t)
 	views, offers := attach(pools)
-	views[0].Reserve(0, 8, false)
-	views[0].Publish(0, 8, false)
+	views[0].Reserve(0, false, 8)
+	views[0].Publish(0, false, 8)
 	views[0].EndPass(1, false, false)
 	pools[0].Retire(views[0])
 	if _, offer := pools[0].Reserve(); offer.Row == offers[0].Row {
@@ -93,8 +93,8 @@ func TestPostWakesASleeperThatHasSetTheAlarm(t *testing.T) {
 	if views[1].Read(0, 0, true) != nil || !views[1].SetAlarm() || views[1].SetAlarm() {
 		t.Fatal("there is a post already, or the alarm was not set just once")
 	}
-	views[0].Reserve(0, 0, true)
-	views[0].Publish(0, 0, true)
+	views[0].Reserve(0, true, 0)
+	views[0].Publish(0, true, 0)
 	if !views[1].Ready() || sleeper.Own.Ptr().Sleeper() != node.Nobody {
 		t.Error("the sleeper was not woken")
 	}

@@ -9,7 +9,7 @@ import (
 const postsAhead = 8
 
 // Reserve returns where size bytes of the rank's post in a round of this pass go, or 0 if the caller must wait for room.
-func (v *View) Reserve(round uint8, size int, synchronizes bool) uintptr {
+func (v *View) Reserve(round uint8, synchronizes bool, size int) uintptr {
 	number := v.next + uint64(round)
 	// Waiting for more room than is needed lets both sides work in long stretches.
 	if number >= v.allDone+maxPosts && !v.allDoneBelow(number-maxPosts+1, number-maxPosts/2) {
@@ -82,18 +82,35 @@ func (v *View) allDoneBelow(needed, wanted uint64) bool {
 	return true
 }
 
-// Publish shows the reserved post to its readers, with the size of the call's items. It makes no fence: see alarm.go.
-func (v *View) Publish(round uint8, item int, synchronizes bool) {
+// TryPost is Reserve, a copy and Publish, for a payload of at most InlineLimit bytes. It does nothing unless the post is known to be free.
+func (v *View) TryPost(round uint8, synchronizes bool, addr uintptr, size, item int) bool {
 	number, p := v.next+uint64(round), v.ownPost(round, synchronizes)
+	if number >= v.allDone+maxPosts {
+		return false
+	}
+	v.payload = raw.Addr(&p.inline)
+	raw.CopyShort(v.payload, addr, size)
+	v.publish(p, number, synchronizes, item)
+	return true
+}
+
+// Publish shows the reserved post to its readers, with the size of the call's items.
+func (v *View) Publish(round uint8, synchronizes bool, item int) {
+	v.publish(v.ownPost(round, synchronizes), v.next+uint64(round), synchronizes, item)
+}
+
+// publish makes no fence: see alarm.go.
+func (v *View) publish(p *Post, number uint64, synchronizes bool, item int) {
 	p.Item = uint32(item)
 	p.offset = uint32(v.payload - raw.Addr(p))
 	cpu.Publish(&p.round, number)
 	v.checkAlarm(number)
 	v.readOnly = -1
+	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if synchronizes {
+		cpu.PrefetchForWrite(raw.Addr(&v.ownSync.Ptr()[(number-v.next+v.syncRounds+syncPosts/2)%syncPosts]), 1)
 		return
 	}
-	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if later := v.freePost(number + postsAhead); later != 0 {
 		cpu.PrefetchForWrite(later, 1)
 	}

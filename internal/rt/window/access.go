@@ -3,6 +3,7 @@ package window
 import (
 	"math/bits"
 
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
@@ -22,9 +23,9 @@ func (w *State) TryCopy(put bool, rank, disp int, buffer uintptr, n int) bool {
 			return false
 		}
 	case put:
-		rmaop.Copy(addr, buffer, n)
+		raw.CopyShort(addr, buffer, n)
 	default:
-		rmaop.Copy(buffer, addr, n)
+		raw.CopyShort(buffer, addr, n)
 	}
 	w.MarkIssued()
 	w.count(rank, n, put)
