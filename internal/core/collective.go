@@ -93,16 +93,16 @@ func (c *Comm) tryInline(a *Arguments) (done bool, err error) {
 		}
 	}
 	call.Item = count * t.Size()
-	err = c.p.Locked(func() (err error) {
-		var r *engine.Request
-		r, done = e.StartInline(&c.Comm, &call)
-		if r != nil {
-			_, err = c.p.WaitAndFree(r)
-		}
-		return err
-	})
+	if err := e.Enter(); err != nil {
+		return true, err
+	}
+	defer e.Unlock()
+	r, done := e.StartInline(&c.Comm, &call)
+	if r != nil {
+		_, err = c.p.WaitAndFree(r)
+	}
 	runtime.KeepAlive(c)
-	return done || err != nil, err
+	return done, err
 }
 
 // describe checks a collective's arguments and fills in o.

@@ -18,7 +18,7 @@
 // A function that a binding calls checks its arguments, and then takes the lock with Process.Locked for as long as it
 // uses the engine. It never holds the lock while it calls another such function, a Checker, the launcher or a task.
 // Whatever is called within Locked expects the lock to be held; the few exported functions of that kind say so.
-// Only the two fastest paths, Comm.Do and Comm.SendInline, take the lock by hand.
+// Only the fastest paths (Comm.Do, Comm.SendInline and Comm.tryInline) take the lock by hand.
 //
 // # For bindings
 //
