@@ -28,7 +28,7 @@ type frame struct {
 // must leave that mode unchanged, as the C calling convention requires.
 func Call(function uintptr, args ...uintptr) uintptr {
 	f := frame{function: function}
-	for i, arg := range args {
+	for i, arg := range args { //nolint:staticcheck // copy would silently drop the arguments beyond MaxArgs
 		f.args[i] = arg
 	}
 	if callOnCStack(&f) {
