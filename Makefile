@@ -31,7 +31,7 @@ endif
 ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi
 LIBRARIES := libmpi libmpifort libmpicxx
 FRONT := $(filter-out %/entries.c,$(wildcard abi/front/*.c))
-FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/host.h
+FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/hooks.h
 FORTRAN := $(wildcard abi/fortran/*.c)
 STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
 HEADERS := abi/include

@@ -8,7 +8,7 @@ package main
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "host.h"
+#include "hooks.h"
 
 typedef uintptr_t word;
 

@@ -14,7 +14,7 @@
 extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_caller;
 #pragma GCC visibility pop
 
-#include "../core/host.h"
+#include "../core/hooks.h"
 #include "frame.h"
 #include "traps.h"
 

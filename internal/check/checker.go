@@ -23,6 +23,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 )
 
 // Binding is what the checker needs of a language binding.
@@ -128,9 +129,9 @@ func (k *checker) signature(r core.Region) Signature { return Of(r.Count, k.type
 // commName returns how a finding names a communicator.
 func commName(c *core.Comm) string {
 	switch {
-	case c.Context == engine.WorldContext:
+	case c.Context == match.WorldContext:
 		return "MPI_COMM_WORLD"
-	case c.Context == engine.SelfContext:
+	case c.Context == match.SelfContext:
 		return "MPI_COMM_SELF"
 	case c.Inter():
 		return fmt.Sprintf("an intercommunicator of %d and %d ranks", c.Size(), len(c.Peers))

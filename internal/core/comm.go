@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 	"github.com/tutti-mpi/tutti/internal/topo"
@@ -23,13 +24,13 @@ const Undefined = group.Undefined
 // no parent communicator and no agreement, and is never used again. Messages left
 // on a freed communicator therefore match nothing.
 const (
-	worldContext  = engine.WorldContext
-	selfContext   = engine.SelfContext
+	worldContext  = match.WorldContext
+	selfContext   = match.SelfContext
 	leaderContext = 1 << 62 // turns a context into one for the leaders of MPI_Intercomm_create
 	hashedContext = 1 << 63 // marks a context that is a hash or random, and so was not made by counting
 )
 
-func (p *Process) newContext() uint64 { return engine.NewContext(p.rank, p.contexts.Add(1)) }
+func (p *Process) newContext() uint64 { return match.NewContext(p.rank, p.contexts.Add(1)) }
 
 // Comm is a communicator. Its requests go on after it has been released or forgotten.
 type Comm struct {

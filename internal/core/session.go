@@ -5,7 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 )
 
 // The process sets.
@@ -151,7 +151,7 @@ func (s *Session) quiesce(caller uintptr) error {
 		return s.FinishTransfers(true)
 	}
 	// In a context of their own, the barriers match no collective that the other ranks are still in.
-	all := s.p.newComm(engine.FinalContext, s.World.group)
+	all := s.p.newComm(match.FinalContext, s.World.group)
 	all.segments = segmentsNever
 	all.nodeLayout = s.World.nodeLayout
 	// After the first barrier every message has been sent, and some may never be

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
@@ -80,12 +80,12 @@ func commName(context uint64, names map[uint64]string) string {
 	switch name := strings.TrimRight(names[context], " "); {
 	case name != "":
 		return `"` + fault.Printable(name) + `"`
-	case context == engine.WorldContext:
+	case context == match.WorldContext:
 		return "MPI_COMM_WORLD"
-	case context == engine.SelfContext:
+	case context == match.SelfContext:
 		return "MPI_COMM_SELF"
 	}
-	if maker, count, made := engine.Origin(context); made {
+	if maker, count, made := match.Origin(context); made {
 		return fmt.Sprintf("communicator %d.%d", maker, count)
 	}
 	return ""

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
@@ -37,7 +37,7 @@ func TestAThousandRanks(t *testing.T) {
 		"rank 0" + recv + "any rank with any tag on MPI_COMM_WORLD\n" +
 			"ranks 1-999" + recv + "rank 0 with tag 3 on MPI_COMM_WORLD": func(r int) Rank {
 			if r == 0 {
-				return receiving(engine.AnySource, engine.AnyTag)
+				return receiving(match.AnySource, match.AnyTag)
 			}
 			return receiving(0, 3)
 		},

@@ -17,23 +17,6 @@ const (
 	MaxTag    = 1<<30 - 1
 )
 
-// The contexts that need no making.
-const (
-	WorldContext = 0
-	SelfContext  = 2
-	FinalContext = 4 // of MPI_Finalize's barriers
-)
-
-const makerShift = 40
-
-// NewContext returns the context that a world rank makes with a count, from 1 up.
-func NewContext(maker int, count uint64) uint64 { return uint64(maker+1)<<makerShift | 2*count }
-
-// Origin is the inverse of NewContext, and reports false for any other context.
-func Origin(context uint64) (maker int, count uint64, made bool) {
-	return int(context>>makerShift) - 1, context % (1 << makerShift) / 2, context>>makerShift != 0 && context>>62 == 0
-}
-
 // Comm is what the engine needs of a communicator. It lives on the heap.
 type Comm struct {
 	// Context separates the communicator's messages from all others. It is even: collectives use the next number.

@@ -223,7 +223,7 @@ func (e *Engine) Free(r *Request) {
 // Abandon counts a receive that the program is about to free among the FreedReceives, if it is unmatched. One on
 // a predefined communicator is left out: MPI_Finalize waits for all ranks, so it needs no count.
 func (e *Engine) Abandon(r *Request) {
-	if r.phase == posted && r.Key.Context != WorldContext && r.Key.Context != SelfContext {
+	if r.phase == posted && r.Key.Context != match.WorldContext && r.Key.Context != match.SelfContext {
 		r.abandoned = true
 		e.freedReceives++
 	}

@@ -1,5 +1,5 @@
 /* The linker's --wrap, in main.go, sends the Go runtime's calls of these functions here. */
-#include "host.h"
+#include "hooks.h"
 
 struct hooks tutti_hooks;
 
