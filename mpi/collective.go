@@ -28,16 +28,16 @@ func (c *Comm) collective(k *collective) error {
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}
-	var a core.VariedArguments
+	var a core.VectorArguments
 	err := c.describe(k, &a)
 	if err != nil {
 		return named(k.call, err)
 	}
 	c.raceRelease()
 	if k.kind.IsVector() {
-		err = c.core.Varied(&a)
+		err = c.core.VectorCollective(&a)
 	} else {
-		uniform := a.Alike()
+		uniform := a.Uniform()
 		err = c.core.Collective(&uniform)
 	}
 	runtime.KeepAlive(k)
@@ -51,7 +51,7 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 		defer c.enter(k.call, k.caller).leave()
 	}
 	k.sendCounts, k.recvCounts = slices.Clone(k.sendCounts), slices.Clone(k.recvCounts)
-	var a core.VariedArguments
+	var a core.VectorArguments
 	given := k.send
 	err := c.describe(&k, &a)
 	if err != nil {
@@ -61,9 +61,9 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 	how := core.Launch{Persistent: persistent, Keep: &k}
 	c.raceRelease()
 	if k.kind.IsVector() {
-		r.core, err = c.core.StartVaried(a, how)
+		r.core, err = c.core.StartVectorCollective(a, how)
 	} else {
-		r.core, err = c.core.StartCollective(a.Alike(), how)
+		r.core, err = c.core.StartCollective(a.Uniform(), how)
 	}
 	if err == nil && k.send != given { // an in-place reduce-scatter works from a copy, which each start refreshes
 		err = r.process().Surround(&r.core, func() { copy(k.send.bytes(), given.bytes()) }, func() {})
@@ -75,7 +75,7 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 }
 
 // describe checks the call and fills in a.
-func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
+func (c *Comm) describe(k *collective, a *core.VectorArguments) error {
 	err := c.usable()
 	if err == nil && k.kind != plan.Barrier {
 		err = k.recv.err
@@ -97,7 +97,7 @@ func (c *Comm) describe(k *collective, a *core.VariedArguments) error {
 }
 
 // describeUniform describes a collective whose parts all have one length.
-func (c *Comm) describeUniform(k *collective, a *core.VariedArguments) error {
+func (c *Comm) describeUniform(k *collective, a *core.VectorArguments) error {
 	parts := c.core.Shape(k.kind, k.root, 0, 0) // 0 for a slice that this rank does not use
 	var length int
 	switch {
@@ -132,7 +132,7 @@ func wrongLength(name string, have, parts, length int) error {
 }
 
 // describeVector describes a v-collective, whose counts give the lengths of its parts.
-func (c *Comm) describeVector(k *collective, a *core.VariedArguments) error {
+func (c *Comm) describeVector(k *collective, a *core.VectorArguments) error {
 	parts := c.core.Shape(k.kind, k.root, 0, 0)
 	both := parts.Send > 0 && parts.Recv > 0 // otherwise this rank is not the root, and has no counts
 	var own int
@@ -191,7 +191,7 @@ func (c *Comm) checkPart(name string, b buffer, counts []int) error {
 }
 
 // inPlace adapts a to slices that overlap. This rank's part of the longer one starts at element own.
-func (k *collective) inPlace(a *core.VariedArguments, own int) error {
+func (k *collective) inPlace(a *core.VectorArguments, own int) error {
 	switch k.kind {
 	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
 		if k.send.at(0) != k.recv.at(own) {

@@ -10,8 +10,8 @@ import (
 
 // describeEdges describes a neighborhood collective, or one across an intercommunicator. In those,
 // what a rank sends need not be as long as what it receives.
-func (c *Comm) describeEdges(k *collective, a *core.VariedArguments) error {
-	e, err := c.core.Edges(k.kind, k.root, k.neighbors)
+func (c *Comm) describeEdges(k *collective, a *core.VectorArguments) error {
+	e, err := c.core.CollectivePeers(k.kind, k.root, k.neighbors)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func IwriteAtAll[T any](f *File, buf []T, offset int) (*Request, error) {
 //
 //go:noinline
 func WriteShared[T any](f *File, buf []T) error {
-	_, err := f.access("WriteShared", bufferOf(buf), file.Access{Write: true, Where: file.Shared, Caller: cpu.Caller()})
+	_, err := f.access("WriteShared", bufferOf(buf), file.Access{Write: true, Positioning: file.Shared, Caller: cpu.Caller()})
 	return err
 }
 
@@ -65,7 +65,7 @@ func WriteShared[T any](f *File, buf []T) error {
 //
 //go:noinline
 func WriteOrdered[T any](f *File, buf []T) error {
-	_, err := f.access("WriteOrdered", bufferOf(buf), file.Access{Write: true, Collective: true, Where: file.Shared, Caller: cpu.Caller()})
+	_, err := f.access("WriteOrdered", bufferOf(buf), file.Access{Write: true, Collective: true, Positioning: file.Shared, Caller: cpu.Caller()})
 	return err
 }
 
@@ -74,7 +74,7 @@ func (f *File) access(call string, b buffer, a file.Access) (count int, err erro
 		if b.err != nil {
 			return b.err
 		}
-		a.Buffer, a.Door = b.region(), b.data
+		a.Buffer, a.Binding = b.region(), b.data
 		bytes, err := f.file.Do(a)
 		count = bytes / max(b.datatype.Size(), 1)
 		return err
@@ -88,7 +88,7 @@ func (f *File) start(call string, b buffer, a file.Access) (*Request, error) {
 		if b.err != nil {
 			return b.err
 		}
-		r.comm, a.Buffer, a.Door = f.comm, b.region(), b.data
+		r.comm, a.Buffer, a.Binding = f.comm, b.region(), b.data
 		r.core, err = f.file.Start(a)
 		return err
 	})

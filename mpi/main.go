@@ -99,7 +99,7 @@ func join() (*core.Process, error) {
 		return nil, errors.New("this program has also loaded the C library, libmpi.so.12 or libmpi_abi.so.1, which would start a second Go runtime: " +
 			"use only package mpi, or run the C code as ranks of its own (mpirun -n 1 goprog : -n 1 cprog)")
 	}
-	p, err := core.Open(core.Options{Getenv: os.Getenv, Threaded: true, Goroutines: true, Door: callSites{}.current})
+	p, err := core.Open(core.Options{Getenv: os.Getenv, Threaded: true, Goroutines: true, CurrentCall: callSites{}.current})
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func Send[T any](c *Comm, buf []T, dest, tag int, mode ...SendMode) error {
 	b := bufferOf(buf)
 	if len(mode) == 0 && b.plain && c.usable() == nil && !c.profiled() {
 		c.raceRelease()
-		sent := c.core.SendTiny(dest, tag, uintptr(b.data), b.len*b.datatype.Size())
+		sent := c.core.SendInline(dest, tag, uintptr(b.data), b.len*b.datatype.Size())
 		runtime.KeepAlive(b.data)
 		if sent {
 			return nil

@@ -1,6 +1,6 @@
 /* The front's functions that the core's C code calls. The front fills these in before it starts the runtime. */
-#ifndef TUTTI_HOST_H
-#define TUTTI_HOST_H
+#ifndef TUTTI_HOOKS_H
+#define TUTTI_HOOKS_H
 
 #include <pthread.h>
 #include <stdint.h>

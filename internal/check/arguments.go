@@ -13,7 +13,7 @@ import (
 )
 
 // newConsistencyCheck makes the call signatures of a collective. The caller does not hold the lock.
-func (k *checker) newConsistencyCheck(c *core.Comm, a *core.VariedArguments, form core.Form) *consistencyCheck {
+func (k *checker) newConsistencyCheck(c *core.Comm, a *core.VectorArguments, form core.Form) *consistencyCheck {
 	name := k.callName()
 	u := &consistencyCheck{k: k, on: c, site: k.site(a.Caller)}
 	u.call.Kind, u.call.Caller = a.Kind, a.Caller
@@ -75,7 +75,7 @@ func (u *consistencyCheck) describe(item core.Region, format string, args ...any
 	return signature
 }
 
-func (u *consistencyCheck) setReduction(a *core.VariedArguments) {
+func (u *consistencyCheck) setReduction(a *core.VectorArguments) {
 	c, all := u.on, a.Send.Region
 	op, countsText := "an operator of the program's", ""
 	if a.Op.User == nil {
@@ -121,7 +121,7 @@ func parts(r *core.Regions, n int, vector bool) []core.Region {
 }
 
 // setDataMovement makes the signatures for a collective that does not reduce, on an intracommunicator.
-func (u *consistencyCheck) setDataMovement(a *core.VariedArguments) {
+func (u *consistencyCheck) setDataMovement(a *core.VectorArguments) {
 	c := u.on
 	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
 	sends := parts(&a.Send, shape.Send, a.Kind == plan.Scatterv || a.Kind == plan.Alltoallv)
@@ -164,8 +164,8 @@ func (u *consistencyCheck) setDataMovement(a *core.VariedArguments) {
 
 // setNeighborOrInter makes the signatures for a neighbourhood collective, or for one that does not reduce on an
 // intercommunicator.
-func (u *consistencyCheck) setNeighborOrInter(a *core.VariedArguments) {
-	e, _ := u.on.Edges(a.Kind, a.Root, a.Neighbors)
+func (u *consistencyCheck) setNeighborOrInter(a *core.VectorArguments) {
+	e, _ := u.on.CollectivePeers(a.Kind, a.Root, a.Neighbors)
 	send := &a.Send
 	if a.Kind == plan.Bcast {
 		send = &a.Recv

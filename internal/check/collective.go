@@ -7,7 +7,7 @@ import (
 
 // Collective implements core.Checker. A persistent collective is checked as it is made, which may wait for the other
 // ranks. A non-blocking one is started by its check, so ranks that disagree never get its result.
-func (k *checker) Collective(c *core.Comm, a core.VariedArguments, form core.Form, r *engine.Request) error {
+func (k *checker) Collective(c *core.Comm, a core.VectorArguments, form core.Form, r *engine.Request) error {
 	u := k.newConsistencyCheck(c, &a, form)
 	return k.p.Locked(func() error {
 		if form == core.Blocking {

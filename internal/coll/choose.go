@@ -21,7 +21,7 @@ func Candidates(c Call) (found []Candidate) {
 	usable := slices.DeleteFunc(slices.Clone(candidates[c.Kind]), func(a *Algorithm) bool {
 		return !a.Fits(c) || c.bytes() < a.minBytes || a.wasteful(&c)
 	})
-	if c.Coarse {
+	if c.LargeElements {
 		usable = withFewestTemps(usable, &c)
 	}
 	for _, a := range usable {

@@ -14,7 +14,7 @@ func TestAllRanksChooseOneCandidate(t *testing.T) {
 		for _, size := range []int{1, 2, 3, 5, 9, 17, 64, 257, 1024} {
 			for class := range 65 {
 				for setup := range 6 {
-					c := Call{Kind: kind, Size: size, SizeClass: class, Layout: Layout{CPUs: setup & 1 * 2, Network: setup&2 != 0, Shelves: setup < 4}}
+					c := Call{Kind: kind, Size: size, SizeClass: class, Layout: Layout{CPUs: setup & 1 * 2, Network: setup&2 != 0, SharedMemory: setup < 4}}
 					chosen := Choose(c)
 					if !slices.Contains(Algorithms(kind), chosen) {
 						t.Fatalf("%+v: %s is not a candidate", c, chosen.Name)

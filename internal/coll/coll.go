@@ -36,12 +36,12 @@ import (
 
 // Call is all that a plan depends on.
 type Call struct {
-	Kind       plan.Kind
-	Rank, Size int
-	Root       int  // ignored by kinds that have none
-	InPlace    bool // ignored away from the root, in kinds that have one
-	SizeClass  int  // bits.Len of the bytes in an item; 0 in the v kinds
-	Coarse     bool // a reduction's elements are too large to be split into passes; posts are then not used
+	Kind          plan.Kind
+	Rank, Size    int
+	Root          int  // ignored by kinds that have none
+	InPlace       bool // ignored away from the root, in kinds that have one
+	SizeClass     int  // bits.Len of the bytes in an item; 0 in the v kinds
+	LargeElements bool // a reduction's elements are too large to be split into passes; posts are then not used
 	Layout
 }
 

@@ -40,7 +40,7 @@ func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) 
 	if !kind.Rooted() {
 		roots = []int{0}
 	}
-	layouts := []Layout{{Shelves: true}}
+	layouts := []Layout{{SharedMemory: true}}
 	if !a.Fits(Call{Kind: kind, Size: size, Layout: layouts[0]}) {
 		layouts = nil
 		for _, placement := range placements {
@@ -49,7 +49,7 @@ func forms(kind plan.Kind, a *Algorithm, size int, roots ...int) (calls []Call) 
 				nodes[rank] = int32(placement(rank, size))
 			}
 			layouts = append(layouts, NewLayout(nodes))
-			layouts[len(layouts)-1].Shelves = true
+			layouts[len(layouts)-1].SharedMemory = true
 		}
 	}
 	for _, layout := range layouts {

@@ -46,25 +46,25 @@ func (e Edges) Plan() *plan.Plan {
 	return b.finish()
 }
 
-// Crossing describes a reduction across an intercommunicator. Its ranks are those of the union of
+// InterReduce describes a reduction across an intercommunicator. Its ranks are those of the union of
 // both groups. One rank of each group combines the other group's operands, in the usual tree, and
 // sends the result to its own group.
 //
 // Cost: for that rank, a round for each operand; Temp holds lg+1 items of a pass.
-type Crossing struct {
-	Target   int   // the rank that combines this rank's operand, or -1
-	Operands []int // the ranks whose operands this rank combines into item 0 of Out
-	Sharers  []int // the ranks to which it then sends that item
-	Source   int   // the rank from which this rank receives item 0 of Out, or -1
-	Extract  bool  // Out takes only a part of the result, as in a reduce-scatter
+type InterReduce struct {
+	Target     int   // the rank that combines this rank's operand, or -1
+	Operands   []int // the ranks whose operands this rank combines into item 0 of Out
+	Recipients []int // the ranks to which it then sends that item
+	Source     int   // the rank from which this rank receives item 0 of Out, or -1
+	Extract    bool  // Out takes only a part of the result, as in a reduce-scatter
 }
 
 // interReduceSegment keeps Temp within the scratch limit for groups of up to 2¹⁴ ranks. Both groups
 // must use the same segment size.
-const interReduceSegment = UsualScratch / 16
+const interReduceSegment = ScratchLimit / 16
 
 // Plan returns the rank's steps.
-func (c Crossing) Plan() *plan.Plan {
+func (c InterReduce) Plan() *plan.Plan {
 	b := newBuilder(Call{})
 	b.plan.Segment = interReduceSegment
 	result := b.out(0, 1)
@@ -88,7 +88,7 @@ func (c Crossing) Plan() *plan.Plan {
 	if stack != nil {
 		b.copy(result, stack[0])
 	}
-	for _, rank := range c.Sharers {
+	for _, rank := range c.Recipients {
 		b.send(rank, result)
 	}
 	if c.Source >= 0 {

@@ -71,13 +71,13 @@ func (c *Call) amongLeaders(leaders int) Call {
 // stagesPost reports whether on-node stages that move the given number of items use posts rather
 // than messages.
 func (c *Call) stagesPost(items int) bool {
-	return c.Shelves && c.SizeClass < 32 && items<<c.SizeClass <= plan.PostLimit
+	return c.SharedMemory && c.SizeClass < 32 && items<<c.SizeClass <= plan.PostLimit
 }
 
 // postInStages reports whether this rank's on-node stages use posts, and if so declares them in the
 // plan.
 func (b *builder) postInStages(items int) bool {
-	if (b.stagesPost(items) || b.Shelves && b.plan.Segment > 0) && !b.Lonely(b.Rank) {
+	if (b.stagesPost(items) || b.SharedMemory && b.plan.Segment > 0) && !b.AloneOnNode(b.Rank) {
 		b.plan.Rounds, b.plan.Widest = 2, int32(items)
 	}
 	return b.plan.Rounds > 0

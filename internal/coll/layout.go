@@ -4,9 +4,9 @@ import "slices"
 
 // Layout says where a communicator's ranks are. It is the same on all of them.
 type Layout struct {
-	Network bool // some messages go over a network
-	CPUs    int  // the CPUs that the ranks share, if they are on one oversubscribed node; else 0
-	Shelves bool // the ranks of each node have collective segments, and so can read one another's posts
+	Network      bool // some messages go over a network
+	CPUs         int  // the CPUs that the ranks share, if they are on one oversubscribed node; else 0
+	SharedMemory bool // the ranks of each node have collective segments, and so can read one another's posts
 
 	nodes     [][]int // the ranks of each node, in order; nil for one node
 	nodeOf    []int   // by rank
@@ -38,8 +38,10 @@ func NewLayout(nodeOfRank []int32) Layout {
 // Nodes returns how many nodes the ranks are on.
 func (l *Layout) Nodes() int { return max(len(l.nodes), 1) }
 
-// Lonely reports whether the communicator spans nodes and rank is its only rank on its node.
-func (l *Layout) Lonely(rank int) bool { return l.nodes != nil && len(l.nodes[l.nodeOf[rank]]) == 1 }
+// AloneOnNode reports whether the communicator spans nodes and rank is its only rank on its node.
+func (l *Layout) AloneOnNode(rank int) bool {
+	return l.nodes != nil && len(l.nodes[l.nodeOf[rank]]) == 1
+}
 
 // maxPerNode returns the most ranks on any node. The layout must have several nodes.
 func (l *Layout) maxPerNode() int {

@@ -6,7 +6,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/plan"
 // algorithm keeps to that by running in passes over its items. One that packs several items into a
 // message cannot, and is no candidate when it would need more.
 const (
-	UsualScratch = 4 << 20
+	ScratchLimit = 4 << 20
 	// minSegment is the shortest pass that keeps a network busy.
 	minSegment = 32 << 10
 )
@@ -17,7 +17,7 @@ func (c *Call) maxScratch() int {
 	if c.Kind == plan.Alltoall || c.Kind == plan.ReduceScatterBlock {
 		buffer *= c.Size
 	}
-	return max(UsualScratch, min(buffer, minSegment*c.Size))
+	return max(ScratchLimit, min(buffer, minSegment*c.Size))
 }
 
 // maxSegment returns the most bytes of an item that the algorithm can work on in one pass, or 0 if

@@ -31,7 +31,7 @@ func TestCandidatesKeepToTheScratchLimit(t *testing.T) {
 						continue
 					}
 					for c.Rank = 0; c.Rank < size; c.Rank += 1 + size/64*7 {
-						if got := scratchOf(a.Plan(c), item); got > max(UsualScratch, buffer) {
+						if got := scratchOf(a.Plan(c), item); got > max(ScratchLimit, buffer) {
 							t.Fatalf("%+v takes %d bytes", c, got)
 						}
 					}
@@ -43,7 +43,7 @@ func TestCandidatesKeepToTheScratchLimit(t *testing.T) {
 
 func TestLargeElementsGetTheFewestTemporaries(t *testing.T) {
 	for kind, want := range map[plan.Kind]int32{plan.Allreduce: 1, plan.Scan: 2, plan.ReduceTo: 2, plan.ReduceScatterBlock: 5} {
-		c := Call{Kind: kind, Size: 16, SizeClass: 22, Coarse: true}
+		c := Call{Kind: kind, Size: 16, SizeClass: 22, LargeElements: true}
 		for _, a := range Candidates(c) {
 			if slices.ContainsFunc(plansOf(a.Algorithm, c), func(p *plan.Plan) bool { return p.Temps > want }) {
 				t.Errorf("%v: %s keeps over %d items", kind, a.Name, want)

@@ -87,7 +87,7 @@ func (b *builder) reduceInto(result plan.Span, row []plan.Span) plan.Span {
 }
 
 // canPost reports whether all the ranks can read each other's posts.
-func canPost(c *Call) bool { return c.Shelves && !c.Network && c.Size > 1 }
+func canPost(c *Call) bool { return c.SharedMemory && !c.Network && c.Size > 1 }
 
 // canPostRows also requires that a post has room for an item for each rank.
 func canPostRows(c *Call) bool { return canPost(c) && c.Size <= plan.PostLimit/64 }

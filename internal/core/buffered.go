@@ -66,8 +66,8 @@ func (p *Process) Detach(b *SendBuffer, caller uintptr) (addr uintptr, size int,
 	return addr, size, err
 }
 
-// VacateBuffer waits until no send needs the memory that is attached to a communicator, so that it can be freed.
-func (c *Comm) VacateBuffer(caller uintptr) error {
+// FlushAttached waits until no send needs the memory that is attached to a communicator, so that it can be freed.
+func (c *Comm) FlushAttached(caller uintptr) error {
 	if !c.Buffer.attached || c.Buffer.size == Automatic {
 		return nil
 	}

@@ -36,8 +36,8 @@ type Arguments struct {
 }
 
 // vector returns the same arguments in the form that a v-collective has.
-func (a *Arguments) vector() VariedArguments {
-	return VariedArguments{
+func (a *Arguments) vector() VectorArguments {
+	return VectorArguments{
 		Kind: a.Kind, Send: Regions{Region: a.Send}, Recv: Regions{Region: a.Recv}, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller,
 	}
 }

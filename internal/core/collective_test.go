@@ -188,7 +188,7 @@ func (s *scenario) run(c *Comm) error {
 	}
 	var err error
 	if s.kind.IsVector() {
-		err = c.Varied(&VariedArguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op})
+		err = c.VectorCollective(&VectorArguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op})
 	} else {
 		err = c.Collective(&Arguments{Kind: s.kind, Send: send.Region, Recv: recv.Region, Root: s.root, Op: op})
 	}
@@ -275,7 +275,7 @@ func TestPassesFollowTheModel(t *testing.T) {
 	if testing.Short() {
 		t.Skip("moves megabytes through every algorithm")
 	}
-	const ranks, long = 3, coll.UsualScratch/8/2 + 1001
+	const ranks, long = 3, coll.ScratchLimit/8/2 + 1001
 	j := openDefault(t, ranks)
 	for kind := plan.Alltoall; kind < plan.Kinds; kind++ {
 		for form := range 3 {

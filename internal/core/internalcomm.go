@@ -11,16 +11,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// Team is a communicator of the library's own, for a collective that is written as ordinary code, such as collective
+// InternalComm is a communicator of the library's own, for a collective that is written as ordinary code, such as collective
 // I/O. The profiler and the hang report count its transfers as a collective's, and the checker does not see them.
-type Team struct {
+type InternalComm struct {
 	*Comm
 	Background bool // it is used by a background task, on all ranks alike
 	Caller     uintptr
 }
 
 // Combine returns the result of an allreduce, an allgather or an alltoall of the ranks' words.
-func (t Team) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, error) {
+func (t InternalComm) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, error) {
 	item, all := len(own), len(own)
 	switch kind {
 	case plan.Allgather:
@@ -37,11 +37,11 @@ func (t Team) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int64, erro
 		return out, t.combineInBackground(&engine.Arguments{Kind: kind, Send: send, Recv: recv, Op: op, Caller: t.Caller})
 	}
 	err := t.Collective(&Arguments{Kind: kind, Send: send, Recv: recv, Op: Op{Predefined: op}, Caller: t.Caller})
-	t.p.Carry(-8 * item) // they are not the program's bytes
+	t.p.AddBytes(-8 * item) // they are not the program's bytes
 	return out, err
 }
 
-func (t Team) combineInBackground(a *engine.Arguments) error {
+func (t InternalComm) combineInBackground(a *engine.Arguments) error {
 	e := t.p.Engine
 	return t.p.Locked(func() error {
 		var call engine.Collective
@@ -54,7 +54,7 @@ func (t Team) combineInBackground(a *engine.Arguments) error {
 }
 
 // Begin starts a send or a receive. Those between two ranks match in order. keep stays alive until it is complete.
-func (t Team) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
+func (t InternalComm) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
 	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
 	return locked(t.p, func() (Request, error) {
 		r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
@@ -64,7 +64,7 @@ func (t Team) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request,
 }
 
 // Await waits for transfers that Begin has started, and frees them.
-func (t Team) Await(transfers ...Request) error {
+func (t InternalComm) Await(transfers ...Request) error {
 	return t.p.Locked(func() error {
 		t.p.Engine.Flush()
 		for _, q := range transfers {
@@ -76,7 +76,7 @@ func (t Team) Await(transfers ...Request) error {
 	})
 }
 
-func (t Team) await(r *engine.Request) (err error) {
+func (t InternalComm) await(r *engine.Request) (err error) {
 	if t.Background {
 		err = t.p.Engine.Workers.Wait(r)
 	} else {
@@ -90,7 +90,7 @@ func (t Team) await(r *engine.Request) (err error) {
 }
 
 // Nodes returns a number for the node of each rank, and whether all the ranks can share memory.
-func (t Team) Nodes() (nodes []int32, together bool) {
+func (t InternalComm) Nodes() (nodes []int32, together bool) {
 	nodes, together = t.nodes(), !t.p.placement.NetworkOnly() || t.Size() == 1
 	for _, node := range nodes {
 		together = together && node == nodes[0]

@@ -22,9 +22,9 @@ func RanksFrom(first, n int) []int {
 	return ranks
 }
 
-// Edges returns the ranks that this one receives from and sends to, in a neighbourhood collective or one on an
+// CollectivePeers returns the ranks that this one receives from and sends to, in a neighbourhood collective or one on an
 // intercommunicator. They are ranks of Whole.
-func (c *Comm) Edges(kind plan.Kind, root int, neighbors bool) (e coll.Edges, err error) {
+func (c *Comm) CollectivePeers(kind plan.Kind, root int, neighbors bool) (e coll.Edges, err error) {
 	switch kind {
 	case plan.Scatter, plan.Scatterv, plan.Alltoall, plan.Alltoallv:
 		e.Each = true
@@ -60,13 +60,13 @@ func (c *Comm) Edges(kind plan.Kind, root int, neighbors bool) (e coll.Edges, er
 	return e, err
 }
 
-func (c *Comm) describeNeighborOrInter(a *VariedArguments, o *operation) error {
+func (c *Comm) describeNeighborOrInter(a *VectorArguments, o *operation) error {
 	o.on = c.Whole()
 	o.call = engine.Collective{Kind: a.Kind, Caller: a.Caller}
 	if a.Kind == plan.Barrier {
 		return nil
 	}
-	e, err := c.Edges(a.Kind, a.Root, a.Neighbors)
+	e, err := c.CollectivePeers(a.Kind, a.Root, a.Neighbors)
 	if err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func (s *side) set(name string, r *Regions, n int, vector bool) error {
 
 // describeInterReduction describes a reduction on an intercommunicator. One rank reduces the other group's operands, and
 // passes the result on if its whole group needs it.
-func (c *Comm) describeInterReduction(a *VariedArguments, e coll.Edges, o *operation) error {
-	x := coll.Crossing{Target: -1, Source: -1}
+func (c *Comm) describeInterReduction(a *VectorArguments, e coll.Edges, o *operation) error {
+	x := coll.InterReduce{Target: -1, Source: -1}
 	if e.Targets != nil {
 		x.Target = e.Targets[0]
 	}
@@ -116,7 +116,7 @@ func (c *Comm) describeInterReduction(a *VariedArguments, e coll.Edges, o *opera
 	case a.Kind == plan.ReduceTo:
 		x.Operands = e.Sources
 	case c.Rank == 0:
-		x.Operands, x.Sharers = e.Sources, RanksFrom(c.inter.localAt+1, c.Size()-1)
+		x.Operands, x.Recipients = e.Sources, RanksFrom(c.inter.localAt+1, c.Size()-1)
 	default:
 		x.Source = c.inter.localAt
 	}

@@ -72,13 +72,13 @@ func (c *Comm) StartCollective(a Arguments, how Launch) (Request, error) {
 	return c.launch(new(a.vector()), how, c.Owner, func(o *operation) error { return c.describe(&a, o) }, nil)
 }
 
-// StartVaried starts a v-collective, or makes a persistent request for it. It keeps a's slices.
-func (c *Comm) StartVaried(a VariedArguments, how Launch) (Request, error) {
+// StartVectorCollective starts a v-collective, or makes a persistent request for it. It keeps a's slices.
+func (c *Comm) StartVectorCollective(a VectorArguments, how Launch) (Request, error) {
 	return c.launch(&a, how, c.Owner, func(o *operation) error { return c.describeVector(&a, o) }, nil)
 }
 
 // launch makes the request for a collective and, unless it is persistent, starts it. finish is as in Hooks.
-func (c *Comm) launch(a *VariedArguments, how Launch, owner int32, describe func(*operation) error, finish func()) (q Request, err error) {
+func (c *Comm) launch(a *VectorArguments, how Launch, owner int32, describe func(*operation) error, finish func()) (q Request, err error) {
 	o, e, checker := new(operation), c.p.Engine, c.p.Checker
 	if err := describe(o); err != nil {
 		return q, err

@@ -71,7 +71,7 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 	})
 }
 
-// StartNowhere starts a receive of MPI_MESSAGE_NO_PROC, which a matched probe of ProcNull returns.
-func (p *Process) StartNowhere(buffer Region, caller uintptr) (Request, error) {
+// StartMatchedProcNull starts a receive of MPI_MESSAGE_NO_PROC, which a matched probe of ProcNull returns.
+func (p *Process) StartMatchedProcNull(buffer Region, caller uintptr) (Request, error) {
 	return p.newComm(selfContext, p.selfGroup()).Start(&Transfer{Mode: Receive, Buffer: buffer, Rank: ProcNull, Caller: caller})
 }

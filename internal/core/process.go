@@ -26,9 +26,9 @@ type Options struct {
 	Getenv     func(string) string
 	Threaded   bool // calls may overlap, as with MPI_THREAD_MULTIPLE
 	Goroutines bool // the callers are goroutines, not C threads
-	// Door returns the MPI call that the calling thread is in, for hang reports, and the call's place in the
+	// CurrentCall returns the MPI call that the calling thread is in, for hang reports, and the call's place in the
 	// program if only the binding can find that.
-	Door func() (call waitstate.Call, place string)
+	CurrentCall func() (call waitstate.Call, place string)
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
 	FinalizeAtExit func(bootstrap.Launcher) bool
@@ -117,7 +117,7 @@ func (p *Process) startEngine(o Options, record *counters.Counters) (err error) 
 	}
 	p.Engine, cpus, err = p.placement.Start(engine.Config{
 		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: unexpectedLimit,
-		Counters: record, CurrentCall: o.Door,
+		Counters: record, CurrentCall: o.CurrentCall,
 	}, p)
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.placement.Members) == p.size && p.size > cpus {

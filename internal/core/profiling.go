@@ -28,15 +28,15 @@ func (p *Process) StartCounting() error {
 func (p *Process) Opened(name string, caller uintptr) {
 	p.record(func(c *counters.Counters) {
 		call := c.Begin(name, caller)
-		call.At = c.Began
+		call.At = c.InitStart
 		c.End(call)
 		c.Rank = p.Peer()
-		c.Joined = c.Now()
+		c.InitEnd = c.Now()
 	})
 }
 
 // Pcontrol switches profiling on or off.
-func (p *Process) Pcontrol(on bool) { p.record(func(c *counters.Counters) { c.Switch(on) }) }
+func (p *Process) Pcontrol(on bool) { p.record(func(c *counters.Counters) { c.SetEnabled(on) }) }
 
 // EnterRegion starts a part of the program that the profile is to show by name.
 func (p *Process) EnterRegion(name string) { p.record(func(c *counters.Counters) { c.Enter(name) }) }
@@ -51,13 +51,13 @@ func (p *Process) record(change func(*counters.Counters)) {
 	}
 }
 
-// Carry adds to the bytes of the call that is being profiled.
-func (p *Process) Carry(bytes int) { p.record(func(c *counters.Counters) { c.AddBytes(bytes, 0) }) }
+// AddBytes adds to the bytes of the call that is being profiled.
+func (p *Process) AddBytes(bytes int) { p.record(func(c *counters.Counters) { c.AddBytes(bytes, 0) }) }
 
 // stopCounters records the end of the rank's last session.
 func (p *Process) stopCounters() {
 	if c := p.Engine.Profile.Counters(); c != nil {
-		c.Ended = c.Now()
+		c.FinalizeEnd = c.Now()
 	}
 }
 

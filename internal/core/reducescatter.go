@@ -15,7 +15,7 @@ const maxScatterAsAllreduce = 8 << 10
 // tryReduceScatterAsUniform runs a blocking MPI_Reduce_scatter as a collective that can be tuned, if its counts are
 // equal or small. All ranks decide alike, since they all have the same counts, type and operator. If done is false,
 // nothing has happened.
-func (c *Comm) tryReduceScatterAsUniform(a *VariedArguments) (done bool, err error) {
+func (c *Comm) tryReduceScatterAsUniform(a *VectorArguments) (done bool, err error) {
 	counts, t := a.Send.Counts, a.Send.Type
 	smallest, largest := slices.Min(counts), slices.Max(counts)
 	uniform := Arguments{Kind: plan.ReduceScatterBlock, Op: a.Op, Caller: a.Caller}

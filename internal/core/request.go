@@ -8,8 +8,8 @@ import (
 // Request is a binding's reference to a request. The zero Request is the null one, which a request becomes when it is
 // finished, unless it is persistent. Goroutines may share a *Request.
 type Request struct {
-	// Door is the state that StartGeneralized was given. Only Process.Request sets it.
-	Door any
+	// State is the state that StartGeneralized was given. Only Process.Request sets it.
+	State any
 
 	r       *engine.Request
 	awaited bool // a wait has r as its goal, so only that wait may finish it
@@ -40,7 +40,7 @@ func (p *Process) lookUp(id uint32, probed bool) (q Request, found bool) {
 		if r := p.Engine.Request(id); r != nil && r.Probed() == probed {
 			q.r = r
 			if r.Managed {
-				q.Door = p.hooks[id].generalized
+				q.State = p.hooks[id].generalized
 			}
 		}
 		return nil

@@ -33,7 +33,7 @@ func (c *Comm) allocateSegment() {
 		return
 	}
 	var id shmcoll.Offer
-	if layout := c.layout(); !layout.Lonely(c.Rank) {
+	if layout := c.layout(); !layout.AloneOnNode(c.Rank) {
 		c.segment, id = c.p.Engine.Segments.Reserve()
 		if c.segment != nil && c.p.Engine.Threaded() {
 			c.cleanup = runtime.AddCleanup(c, c.p.collectSegment, c.segment)

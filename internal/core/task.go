@@ -5,8 +5,8 @@ import "github.com/tutti-mpi/tutti/internal/rt/engine"
 // Task is work that a request stands for. It returns the number of bytes for the request's status.
 type Task func() (int, error)
 
-// Lane runs tasks in the background, one at a time and in order. Its zero value is empty.
-type Lane struct {
+// TaskQueue runs tasks in the background, one at a time and in order. Its zero value is empty.
+type TaskQueue struct {
 	waiting []queuedTask // under the engine's lock; the first is under way
 }
 
@@ -17,7 +17,7 @@ type queuedTask struct {
 
 // StartTask adds a task to a queue or, if that is nil, runs it now. A queued task may communicate only through an
 // InternalComm with Background set.
-func (c *Comm) StartTask(l *Lane, task Task, caller uintptr) (Request, error) {
+func (c *Comm) StartTask(l *TaskQueue, task Task, caller uintptr) (Request, error) {
 	p, entry := c.p, queuedTask{task: task}
 	err := p.Locked(func() error {
 		entry.r = p.Manage(p.Engine.Workers.StartTask(c.Owner, caller), Hooks{})
@@ -49,7 +49,7 @@ func (p *Process) runTask(entry queuedTask, then func()) error {
 }
 
 // runQueue runs a queue's tasks, of which next is the first, until there are no more. It takes the lock.
-func (p *Process) runQueue(l *Lane, next queuedTask) {
+func (p *Process) runQueue(l *TaskQueue, next queuedTask) {
 	pop := func() {
 		l.waiting[0] = queuedTask{}
 		l.waiting = l.waiting[1:]
@@ -68,6 +68,6 @@ func (p *Process) runQueue(l *Lane, next queuedTask) {
 }
 
 // Drain waits until a queue of tasks is empty.
-func (p *Process) Drain(l *Lane) error {
+func (p *Process) Drain(l *TaskQueue) error {
 	return p.Locked(func() error { return p.WaitUntil(func() bool { return len(l.waiting) == 0 }) })
 }

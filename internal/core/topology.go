@@ -134,7 +134,7 @@ func (c *Comm) DistGraph(from []int, to topo.Neighbors, weighted bool, caller ui
 // sendToEach sends lists[i] to rank i, and returns all that this rank receives, in rank order.
 func (c *Comm) sendToEach(lists [][]int64, caller uintptr) ([]int64, error) {
 	counts, region := HeapWords(len(lists))
-	a := VariedArguments{Kind: plan.Alltoallv, Caller: caller}
+	a := VectorArguments{Kind: plan.Alltoallv, Caller: caller}
 	sendTotal, recvTotal := 0, 0
 	for rank, list := range lists {
 		counts[rank] = int64(len(list))
@@ -156,7 +156,7 @@ func (c *Comm) sendToEach(lists [][]int64, caller uintptr) ([]int64, error) {
 	for _, list := range lists {
 		out = append(out, list...)
 	}
-	err := c.Varied(&a)
+	err := c.VectorCollective(&a)
 	runtime.KeepAlive(out)
 	return in[:recvTotal], err
 }

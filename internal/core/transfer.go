@@ -47,9 +47,9 @@ func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
 	return c.checkEnvelope(out)
 }
 
-// SendTiny is the fast path for a standard send of a few contiguous bytes. If it reports false it has done nothing, and
+// SendInline is the fast path for a standard send of a few contiguous bytes. If it reports false it has done nothing, and
 // the caller falls back on Do.
-func (c *Comm) SendTiny(rank, tag int, addr uintptr, size int) bool {
+func (c *Comm) SendInline(rank, tag int, addr uintptr, size int) bool {
 	e := c.p.Engine
 	e.Lock()
 	sent := c.p.Checker == nil && !e.Halted() && e.SendInline(&c.Comm, rank, tag, addr, size)

@@ -74,8 +74,8 @@ func (k tuningKey) slack() int {
 
 // callOf describes a call to the algorithms and the cost model.
 func (c *Comm) callOf(k tuningKey, segments bool) coll.Call {
-	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, Coarse: k.largeElements, Layout: c.layout()}
-	known.Shelves = segments && !k.nativeLayout
+	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, LargeElements: k.largeElements, Layout: c.layout()}
+	known.SharedMemory = segments && !k.nativeLayout
 	return known
 }
 
@@ -155,10 +155,10 @@ func (c *Comm) scheduleNext(t *tuning) error {
 		t.totals = nil
 	}
 	o := t.tuner.Next(result)
-	if o.Largest {
-		t.totals = c.startAgreement(reduce.Max, o.Share)
-	} else if o.Share != nil {
-		t.totals = c.startAgreement(reduce.Sum, o.Share)
+	if o.UseMax {
+		t.totals = c.startAgreement(reduce.Max, o.LocalTimes)
+	} else if o.LocalTimes != nil {
+		t.totals = c.startAgreement(reduce.Sum, o.LocalTimes)
 	}
 	t.schedule(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
 	return nil
@@ -199,7 +199,7 @@ func (c *Comm) startTuning(t *tuning) (bool, error) {
 	}
 	config := tune.Config{Fixed: fixed, Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
 	if known.CPUs > 0 {
-		config.Crowd = (c.Size() - 1) / known.CPUs
+		config.CPUSharers = (c.Size() - 1) / known.CPUs
 	}
 	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
 	for _, candidate := range t.candidates {

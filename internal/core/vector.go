@@ -20,9 +20,9 @@ type Regions struct {
 	Types  []*datatype.Type // only in the w form, whose Displs are in bytes
 }
 
-// VariedArguments are those of a v or w collective. MPI_Reduce_scatter gives its
+// VectorArguments are those of a v or w collective. MPI_Reduce_scatter gives its
 // counts and type in Send, even in place, and only its address in Recv.
-type VariedArguments struct {
+type VectorArguments struct {
 	Kind       plan.Kind
 	Send, Recv Regions
 	Root       int
@@ -31,8 +31,8 @@ type VariedArguments struct {
 	Caller     uintptr
 }
 
-// Alike returns the arguments without their vectors, for a collective that is not a v-collective.
-func (a *VariedArguments) Alike() Arguments {
+// Uniform returns the arguments without their vectors, for a collective that is not a v-collective.
+func (a *VectorArguments) Uniform() Arguments {
 	return Arguments{Kind: a.Kind, Send: a.Send.Region, Recv: a.Recv.Region, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller}
 }
 
@@ -88,8 +88,8 @@ func itemOf(single Region, items []Region, rank int) Region {
 	return items[rank]
 }
 
-// Varied runs a blocking v-collective.
-func (c *Comm) Varied(a *VariedArguments) error {
+// VectorCollective runs a blocking v-collective.
+func (c *Comm) VectorCollective(a *VectorArguments) error {
 	checker := c.p.Checker
 	if a.Kind == plan.ReduceScatter && checker == nil && c.inter == nil && len(a.Send.Counts) == c.Size() {
 		if done, err := c.tryReduceScatterAsUniform(a); done {
@@ -109,7 +109,7 @@ func (c *Comm) Varied(a *VariedArguments) error {
 }
 
 // describeVector checks a v-collective's arguments and fills in o.
-func (c *Comm) describeVector(a *VariedArguments, o *operation) error {
+func (c *Comm) describeVector(a *VectorArguments, o *operation) error {
 	if a.Neighbors || c.inter != nil {
 		return c.describeNeighborOrInter(a, o)
 	}

@@ -42,13 +42,13 @@ func (n PeerName) Compare(o PeerName) int {
 // WorldID returns the World in the names of this job's ranks.
 func (p *Process) WorldID() uint64 { return p.placement.WorldID(p.Engine) }
 
-// Confined reports whether all the processes that this one knows of are on its node.
-func (p *Process) Confined() bool {
+// SingleNode reports whether all the processes that this one knows of are on its node.
+func (p *Process) SingleNode() bool {
 	return len(p.placement.Members) == p.size && (p.Worlds == nil || !p.Worlds.Active())
 }
 
 func (p *Process) hasDynamicPeers(g *group.Group) bool {
-	return g.Holds() && slices.ContainsFunc(g.Peers(), func(peer int32) bool { return int(peer) >= p.size })
+	return g.Retains() && slices.ContainsFunc(g.Peers(), func(peer int32) bool { return int(peer) >= p.size })
 }
 
 // Mixed reports whether the communicator's ranks are of several worlds.

@@ -29,7 +29,7 @@ func (h localHost) dial(a listenAddress, deadline time.Time, exchange func(authC
 				c.abort()
 			}
 		}
-		if !multihome.Dropped(err) || time.Since(began) < multihome.GreetingLimit {
+		if !multihome.Dropped(err) || time.Since(began) < multihome.HandshakeTimeout {
 			break
 		}
 	}

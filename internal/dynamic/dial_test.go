@@ -88,7 +88,7 @@ func TestDialWaitsForAPeerThatIsSlowerThanTheSilenceSetting(t *testing.T) {
 			t.Fatal(err)
 		}
 		g, kept := &peerTable{localHost: hostWithID(host)}, make(keptSockets, 1)
-		g.sockets = tcp.NewKeeper(g.settings, kept)
+		g.sockets = tcp.NewAdopter(g.settings, kept)
 		g.settings.Silence = silence
 		if err := g.dialPeer(&peer{}, address.String()); err != nil {
 			t.Fatalf("from host %d: %v", host, err)

@@ -114,7 +114,7 @@ func bcastBytes(c *core.Comm, data []byte, root int, caller uintptr) ([]byte, er
 // run carries the handshake out, and returns the intercommunicator.
 func (h *handshake) run() (*core.Comm, error) {
 	peers, problem := h.d.open()
-	own := introduction{Settings: h.d.p.Settings.SharedTerms(), Context: core.RandomContext()}
+	own := introduction{Settings: h.d.p.Settings.ConnectHash(), Context: core.RandomContext()}
 	if problem == nil {
 		own.Who = peers.self
 	}

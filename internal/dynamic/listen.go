@@ -37,10 +37,10 @@ const serverEnd, clientEnd = 0, 1
 
 func (h localHost) authenticate(secret secure.Secret, plain net.Conn, self, peer int) (authConn, error) {
 	_, remote := plain.(*net.TCPConn)
-	conn, _, err := secret.Greet(plain, secure.Greeting{Self: self, Peer: peer, TLS: remote && h.settings.TLS})
+	conn, _, err := secret.Authenticate(plain, secure.Params{Self: self, Peer: peer, TLS: remote && h.settings.TLS})
 	if errors.Is(err, secure.ErrMismatch) {
 		err = errors.New("it" + strings.TrimPrefix(err.Error(), secure.ErrMismatch.Error()+", but"))
-	} else if errors.Is(err, secure.ErrStranger) {
+	} else if errors.Is(err, secure.ErrOtherJob) {
 		err = errors.New("what listens there does not know the name's secret")
 	}
 	return authConn{conn, plain}, err
@@ -56,8 +56,8 @@ func (h localHost) listen(ctx context.Context, external bool, handle func(authCo
 		go func() {
 			defer l.Close()
 			stopped(multihome.Serve(l, func(plain net.Conn) {
-				_ = plain.SetDeadline(time.Now().Add(multihome.GreetingLimit)) // if it is closed, the next read says so
-				if c, err := h.authenticate(a.secret, plain, serverEnd, secure.Anyone); err != nil {
+				_ = plain.SetDeadline(time.Now().Add(multihome.HandshakeTimeout)) // if it is closed, the next read says so
+				if c, err := h.authenticate(a.secret, plain, serverEnd, secure.AnyPeer); err != nil {
 					plain.Close()
 				} else {
 					_ = plain.SetDeadline(time.Time{})

@@ -61,7 +61,7 @@ type groupRef struct{ *peer }
 // still needed.
 func newPeerTable(e *engine.Engine, host localHost, self identity, worldSize int, onLost func(who identity, why error)) (*peerTable, error) {
 	t := &peerTable{localHost: host, self: self, first: int32(worldSize), engine: e, onLost: onLost, byName: map[core.PeerName]*peer{}}
-	t.sockets = tcp.NewKeeper(host.settings, socketOwner{&e.Net})
+	t.sockets = tcp.NewAdopter(host.settings, socketOwner{&e.Net})
 	return t, e.Net.AllowDynamicPeers(func(number int32, why error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -132,7 +132,7 @@ func (t *peerTable) groupOf(members []identity) (*group.Group, error) {
 		numbers[i] = p.number
 		refs = append(refs, ref)
 	}
-	return group.Holding(numbers, refs), nil
+	return group.NewRetaining(numbers, refs), nil
 }
 
 func (t *peerTable) insert(id identity, index int) *peer {

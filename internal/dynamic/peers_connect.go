@@ -38,7 +38,7 @@ func (t *peerTable) unconnected(remote *group.Group, clients bool) map[int]*peer
 // or "" if no member is to connect.
 func (t *peerTable) acceptFrom(ctx context.Context, remote *group.Group) (string, error) {
 	t.mu.Lock()
-	tcp.MakeRoom(len(t.byName) + int(t.first))
+	tcp.RaiseFileLimit(len(t.byName) + int(t.first))
 	t.mu.Unlock()
 	clients, external := map[core.PeerName]*peer{}, false
 	for _, p := range t.unconnected(remote, true) {
@@ -126,7 +126,7 @@ func (t *peerTable) adopt(handshake context.Context, p *peer, c authConn, acknow
 			return err
 		}
 	}
-	if err := t.sockets.Keep(int(p.number), c.plain, c.Conn); err != nil {
+	if err := t.sockets.Adopt(int(p.number), c.plain, c.Conn); err != nil {
 		return err
 	}
 	t.mu.Lock()

@@ -29,8 +29,8 @@ import (
 // Process is a rank's state for dealing with other worlds. It implements core.Worlds.
 type Process struct {
 	p      *core.Process
-	keeper spawn.Keeper // supervises the jobs that this rank spawns, unless its launcher does
-	ports  sync.Map     // that are open, by name
+	keeper spawn.StandaloneParent // supervises the jobs that this rank spawns, unless its launcher does
+	ports  sync.Map               // that are open, by name
 	ending sync.Once
 
 	opening sync.Mutex
@@ -43,7 +43,7 @@ type Process struct {
 // Attach lets a rank deal with other worlds. It opens nothing until the rank does.
 func Attach(p *core.Process) {
 	d := &Process{p: p, published: map[string]string{}}
-	d.keeper = spawn.Keeper{Ask: d.answerChild, End: p.Abort, Say: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
+	d.keeper = spawn.StandaloneParent{Ask: d.answerChild, Abort: p.Abort, Print: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
 	p.Worlds = d
 }
 

@@ -37,7 +37,7 @@ func (d *Process) Spawn(c *core.Comm, programs []spawn.Program, environ []string
 		child, problem = d.startJob(programs, environ)
 		if problem == nil {
 			open = child.accept
-			defer func() { child.job.Settle(err == nil) }()
+			defer func() { child.job.ReportJoin(err == nil) }()
 		}
 	}
 	made, err = d.handshakeOver(c, root, fault.Spawn, caller, open)
@@ -79,7 +79,7 @@ func (d *Process) startJob(programs []spawn.Program, environ []string) (*startin
 	}
 	go func() {
 		var opened *port
-		child.failed <- child.job.Attend(func(external bool) (_ string, err error) {
+		child.failed <- child.job.ServePort(func(external bool) (_ string, err error) {
 			opened, err = peers.openPort(external)
 			if err != nil {
 				return "", err
@@ -110,7 +110,7 @@ func (child *startingJob) accept() (io.ReadWriteCloser, error) {
 func (d *Process) supervise(socket int) (cpus []int, err error) {
 	supervisor, ok := d.p.Launcher.(bootstrap.Supervisor)
 	if !ok {
-		d.keeper.Hold(socket)
+		d.keeper.Adopt(socket)
 		return nil, nil
 	}
 	defer unix.Close(socket)

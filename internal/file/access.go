@@ -10,26 +10,26 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// Where says how an access finds its position in the view.
-type Where uint8
+// Positioning says how an access finds its position in the view.
+type Positioning uint8
 
 // The standard's three kinds of positioning.
 const (
-	Explicit   Where = iota // at its Offset
-	Individual              // at the rank's own pointer
-	Shared                  // at the shared pointer; in a collective, in the order of the ranks
+	Explicit   Positioning = iota // at its Offset
+	Individual                    // at the rank's own pointer
+	Shared                        // at the shared pointer; in a collective, in the order of the ranks
 )
 
 // Access is the arguments of a read or a write.
 type Access struct {
 	Write, Collective bool
-	Where             Where
+	Positioning       Positioning
 	Offset            int
 	Buffer            core.Region
 	Caller            uintptr
-	// Door is the binding's own state. It is kept alive until the access is over, and a Conversion
+	// Binding is the binding's own state. It is kept alive until the access is over, and a Conversion
 	// may use it.
-	Door any
+	Binding any
 }
 
 // operation is a read or write in progress.
@@ -50,7 +50,7 @@ type operation struct {
 func (f *File) prepare(a Access) *operation {
 	op := &operation{Access: a, config: f.current(), f: f, memory: a.Buffer}
 	op.fail(op.measure())
-	f.comm.Process().Carry(op.n)
+	f.comm.Process().AddBytes(op.n)
 	return op
 }
 
@@ -88,14 +88,14 @@ func (op *operation) locate(t team) {
 	f, etypes, offset := op.f, op.n/op.view.unit, op.Offset
 	var err error
 	switch {
-	case op.Where == Individual:
+	case op.Positioning == Individual:
 		f.mu.Lock()
 		offset = f.pointer
 		f.pointer += etypes
 		f.mu.Unlock()
-	case op.Where == Shared && op.Collective:
+	case op.Positioning == Shared && op.Collective:
 		offset, err = t.takeInOrder(etypes, op.err)
-	case op.Where == Shared && etypes > 0:
+	case op.Positioning == Shared && etypes > 0:
 		offset, err = f.take(etypes)
 	}
 	position, beyond := op.view.position(offset, op.n)
@@ -153,7 +153,7 @@ func (op *operation) runIndependent() (int, error) {
 
 // Do reads or writes, and returns the bytes of the buffer that it moved. A read stops at the end of the file.
 func (f *File) Do(a Access) (int, error) {
-	if err := f.checkAccess(a.Write, a.Where != Shared); err != nil {
+	if err := f.checkAccess(a.Write, a.Positioning != Shared); err != nil {
 		return 0, err
 	}
 	op := f.prepare(a)
@@ -178,7 +178,7 @@ const minBackgroundBytes = 64 << 10
 // Start starts a non-blocking access, of any kind but an ordered one. A collective reports even its
 // bad arguments through the request, since the other ranks must learn of them.
 func (f *File) Start(a Access) (core.Request, error) {
-	if err := f.checkAccess(a.Write, a.Where != Shared); err != nil {
+	if err := f.checkAccess(a.Write, a.Positioning != Shared); err != nil {
 		return core.Request{}, err
 	}
 	op := f.prepare(a)
@@ -191,7 +191,7 @@ func (f *File) Start(a Access) (core.Request, error) {
 	}
 	switch {
 	case a.Collective:
-		t := team{core.Team{Comm: f.comm, Background: true, Caller: a.Caller}, f}
+		t := team{core.InternalComm{Comm: f.comm, Background: true, Caller: a.Caller}, f}
 		return f.comm.StartTask(&f.collectives, func() (int, error) { return op.runCollective(t) }, a.Caller)
 	case op.done || op.n < minBackgroundBytes:
 		return f.comm.StartTask(nil, op.runIndependent, a.Caller)
@@ -202,7 +202,7 @@ func (f *File) Start(a Access) (core.Request, error) {
 // split is the state of a split collective between its begin and end calls.
 type split struct {
 	begun, write bool
-	where        Where
+	where        Positioning
 	bytes        int
 	err          error
 }
@@ -215,7 +215,7 @@ func (f *File) Begin(a Access) error {
 	if s.begun && s.err == nil {
 		return fault.New(fault.IO, "another split collective on %q has begun, and has not ended", f.name)
 	}
-	s = split{begun: true, write: a.Write, where: a.Where}
+	s = split{begun: true, write: a.Write, where: a.Positioning}
 	s.bytes, s.err = f.Do(a)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -224,7 +224,7 @@ func (f *File) Begin(a Access) error {
 }
 
 // End returns the outcome of the split collective that Begin did.
-func (f *File) End(write bool, where Where) (int, error) {
+func (f *File) End(write bool, where Positioning) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := f.split

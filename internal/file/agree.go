@@ -12,13 +12,13 @@ import (
 
 // team is a file's ranks in one collective call.
 type team struct {
-	core.Team
+	core.InternalComm
 	f *File
 }
 
 // join starts a blocking collective, once the file's non-blocking collectives have finished.
 func (f *File) join(caller uintptr) (team, error) {
-	return team{core.Team{Comm: f.comm, Caller: caller}, f}, f.comm.Process().Drain(&f.collectives)
+	return team{core.InternalComm{Comm: f.comm, Caller: caller}, f}, f.comm.Process().Drain(&f.collectives)
 }
 
 // joinIdle is like join, but also waits for the non-blocking independent accesses.

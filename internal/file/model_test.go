@@ -108,7 +108,7 @@ func (c trial) move(f *File, write bool, data []byte) (int, error) {
 			data[i] = memory[step*i]
 		}
 	}()
-	a := Access{Write: write, Collective: c.collective, Offset: c.skip[f.comm.Rank], Buffer: core.Region{Addr: addr, Count: len(data), Type: element}, Door: keep}
+	a := Access{Write: write, Collective: c.collective, Offset: c.skip[f.comm.Rank], Buffer: core.Region{Addr: addr, Count: len(data), Type: element}, Binding: keep}
 	if !c.started {
 		return f.Do(a)
 	}

@@ -57,7 +57,7 @@ type File struct {
 	fileSystem
 	counter counter
 
-	collectives, independents core.Lane
+	collectives, independents core.TaskQueue
 	unsynced                  unsynced
 	locking                   sync.Mutex // the kernel's locks do not exclude the rank's own threads
 
@@ -107,7 +107,7 @@ func Open(c *core.Comm, name string, mode Mode, info Info, caller uintptr) (*Fil
 	}
 	own.Process().Engine.WaitRecord.NameComm(&own.Comm, filepath.Base(name))
 	f := &File{comm: own, name: name, mode: mode, fd: -1, config: config{view: wholeFile()}}
-	if err := f.open(team{core.Team{Comm: own, Caller: caller}, f}, info); err != nil {
+	if err := f.open(team{core.InternalComm{Comm: own, Caller: caller}, f}, info); err != nil {
 		_ = f.release() // the first error is the one to report
 		own.Release()
 		return nil, err
@@ -149,7 +149,7 @@ func (f *File) open(t team, info Info) error {
 	f.counter.finishSetup(useFile != 0, f.path)
 	f.config.hints = h
 	// Ranks of other nodes may have the file open through another communicator.
-	f.fileSystem = fileSystemOf(f.fd, oneNode && (f.mode&UniqueOpen != 0 || t.Process().Confined()))
+	f.fileSystem = fileSystemOf(f.fd, oneNode && (f.mode&UniqueOpen != 0 || t.Process().SingleNode()))
 	f.unsynced.inherited = f.mode&ReadOnly == 0
 	if f.mode&Append != 0 {
 		f.pointer, f.shared.base = size, size

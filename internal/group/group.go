@@ -27,17 +27,17 @@ var Empty = &Group{}
 // New returns the group whose rank i is peers[i]. The peers must be distinct.
 func New(peers []int32) *Group { return adopt(slices.Clone(peers)) }
 
-// Holding returns a group that keeps holds alive, as does every group derived from it. It is for
+// NewRetaining returns a group that keeps holds alive, as does every group derived from it. It is for
 // dynamic peers, whose indices are reused once nothing refers to them.
-func Holding[T any](peers []int32, holds []T) *Group {
+func NewRetaining[T any](peers []int32, holds []T) *Group {
 	if len(holds) == 0 {
 		return New(peers)
 	}
 	return New(peers).retain(holds)
 }
 
-// Holds reports whether the group keeps any dynamic peers alive.
-func (g *Group) Holds() bool { return g.holds != nil }
+// Retains reports whether the group keeps any dynamic peers alive.
+func (g *Group) Retains() bool { return g.holds != nil }
 
 // retain makes a new group keep holds alive, and returns the group.
 func (g *Group) retain(holds any) *Group {
@@ -137,7 +137,7 @@ func (g *Group) Compare(h *Group) Relation {
 // Union returns the members of g, then the other members of h.
 func (g *Group) Union(h *Group) *Group {
 	union := adopt(slices.Concat(g.peers, h.without(g.has)))
-	if !h.Holds() {
+	if !h.Retains() {
 		return union.retain(g.holds)
 	}
 	return union.retain([2]any{g.holds, h.holds})

@@ -147,13 +147,13 @@ func (l *Listener) Open() (net.Listener, error) {
 // These limit how many connections can be open before they have authenticated, and for how long
 // each.
 const (
-	MostGreetings = 256
-	GreetingLimit = 10 * time.Second
+	MaxHandshakes    = 256
+	HandshakeTimeout = 10 * time.Second
 )
 
 // Serve calls handshake on its own goroutine for each accepted connection, until Accept fails.
 func Serve(listener net.Listener, handshake func(net.Conn)) error {
-	for slots := make(chan struct{}, MostGreetings); ; {
+	for slots := make(chan struct{}, MaxHandshakes); ; {
 		slots <- struct{}{}
 		conn, err := listener.Accept()
 		if err != nil {

@@ -125,16 +125,16 @@ func TestTinyCalls(t *testing.T) {
 }
 
 func TestThreads(t *testing.T) {
-	expect(t, "tightly bound", report.Penned, "Rank 0 kept 4.0 threads busy on 1 CPU, so they queued for 75% of their time, while node00 had 16 CPUs", cpus(16), threads(1, 4, 3, 0))
-	expect(t, "tightly bound while the others sleep", report.Penned, "pe=4", threads(1, 0, 0), threads(1, 8, 7, 0))
+	expect(t, "tightly bound", report.TightBinding, "Rank 0 kept 4.0 threads busy on 1 CPU, so they queued for 75% of their time, while node00 had 16 CPUs", cpus(16), threads(1, 4, 3, 0))
+	expect(t, "tightly bound while the others sleep", report.TightBinding, "pe=4", threads(1, 0, 0), threads(1, 8, 7, 0))
 	healthy(t, "unbound", cpus(16), threads(16, 4, 0))
 	healthy(t, "bound to enough", cpus(32), threads(4, 4, 0.1))
 	healthy(t, "bound, with one thread, beside other programs", cpus(16), threads(1, 1, 0.6))
 	healthy(t, "tightly bound briefly", cpus(16), threads(1, 4, 3, 0), shortened)
 
-	expect(t, "too many threads", report.Crowded, "OMP_NUM_THREADS=2", cpus(8), threads(8, 8, 6))
-	expect(t, "bound, and no CPU idle", report.Crowded, "16.0 threads busy on 4 CPUs", threads(1, 4, 3))
-	expect(t, "too many ranks", report.Crowded, "Run at most 2 ranks", cpus(2), threads(2, 1, 0.5))
+	expect(t, "too many threads", report.Oversubscribed, "OMP_NUM_THREADS=2", cpus(8), threads(8, 8, 6))
+	expect(t, "bound, and no CPU idle", report.Oversubscribed, "16.0 threads busy on 4 CPUs", threads(1, 4, 3))
+	expect(t, "too many ranks", report.Oversubscribed, "Run at most 2 ranks", cpus(2), threads(2, 1, 0.5))
 	healthy(t, "many ranks that sleep", cpus(2), threads(2, 0.3, 0.1))
 	healthy(t, "other programs", threads(4, 1, 0.7))
 	healthy(t, "oversubscribed briefly", cpus(2), threads(2, 1, 0.5), shortened)

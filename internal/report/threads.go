@@ -50,7 +50,7 @@ func (d *Analysis) tightBinding() *Finding {
 	r := &d.Ranks[worst]
 	host := d.Hosts[r.Host]
 	return &Finding{
-		Penned, loss[worst],
+		TightBinding, loss[worst],
 		fmt.Sprintf("The threads of %s were penned on too few cores.", Ranks(ranks)),
 		fmt.Sprintf("%s kept %.1f threads busy on %s, so they queued for %s of their time, while %s had %s and some were idle.",
 			capital(Cause(worst)), r.BusyThreads, Plural(r.CPUs, "CPU"), Percent(min(1, r.Stalled/r.BusyThreads)), short(host.Name), Plural(host.CPUs, "CPU")),
@@ -89,7 +89,7 @@ func (d *Analysis) oversubscribed() *Finding {
 		advice = fmt.Sprintf("Start at most %s in each rank, as with OMP_NUM_THREADS=%d, or run fewer ranks there.", Plural(host.CPUs/l.ranks, "thread"), host.CPUs/l.ranks)
 	}
 	return &Finding{
-		Crowded, loss[worst],
+		Oversubscribed, loss[worst],
 		fmt.Sprintf("There were more busy threads than cores on %s.", where),
 		fmt.Sprintf("Its %s kept %.1f threads busy on %s, so they queued for %s of their time.",
 			Plural(l.ranks, "rank"), l.busy, Plural(host.CPUs, "CPU"), Percent(min(1, l.stalled/l.busy))),

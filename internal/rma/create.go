@@ -67,7 +67,7 @@ func New(parent *core.Comm, config Config) (*Window, error) {
 	}
 	w.Engine = comm.Process().Engine
 	w.Local.Comm = engine.Comm{Context: comm.Context + 1, Rank: comm.Rank, Members: comm.Size(), Peers: comm.Peers}
-	if err := w.open(&config, core.Team{Comm: comm, Caller: config.Caller}); err != nil {
+	if err := w.open(&config, core.InternalComm{Comm: comm, Caller: config.Caller}); err != nil {
 		w.close()
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func New(parent *core.Comm, config Config) (*Window, error) {
 }
 
 // open exchanges the ranks' descriptors and maps the node's block. After a local failure it still takes part in the collectives.
-func (w *Window) open(config *Config, team core.Team) error {
+func (w *Window) open(config *Config, team core.InternalComm) error {
 	failure := w.chooseRoutes()
 	queueOffset, err := w.registry.add(w)
 	failure = cmp.Or(failure, err)
@@ -122,7 +122,7 @@ func noMemory(size int, err error) error {
 }
 
 // agreeOnFailure returns an error on all ranks if any has one. It is also the barrier that keeps operations from a rank that is not ready.
-func agreeOnFailure(team core.Team, failure error) error {
+func agreeOnFailure(team core.InternalComm, failure error) error {
 	var own int64
 	if failure != nil {
 		own = int64(team.Rank)<<8 | int64(fault.ClassOf(failure))

@@ -23,8 +23,8 @@ const (
 // claim is what one end says about itself and the connection.
 type claim struct{ Version, From, To, TLS int32 }
 
-// Proof is one end's state in the authentication handshake. It does no input or output.
-type Proof struct {
+// Handshake is one end's state in the authentication handshake. It does no input or output.
+type Handshake struct {
 	mac        hash.Hash
 	own, other claim
 	transcript []byte // the introductions so far, the dialer's first
@@ -33,8 +33,8 @@ type Proof struct {
 }
 
 // Begin starts a handshake. On the dialing side it also returns the first message.
-func (s Secret) Begin(g Greeting) (p *Proof, hello []byte) {
-	p = &Proof{mac: s.mac(), own: claim{Version: internal.Version(), From: int32(g.Self), To: int32(g.Peer)}}
+func (s Secret) Begin(g Params) (p *Handshake, hello []byte) {
+	p = &Handshake{mac: s.mac(), own: claim{Version: internal.Version(), From: int32(g.Self), To: int32(g.Peer)}}
 	if g.TLS {
 		p.own.TLS = 1
 	}
@@ -44,13 +44,13 @@ func (s Secret) Begin(g Greeting) (p *Proof, hello []byte) {
 	return p, hello
 }
 
-func (p *Proof) sign(purpose string) []byte { return sign(p.mac, purpose, p.transcript) }
+func (p *Handshake) sign(purpose string) []byte { return sign(p.mac, purpose, p.transcript) }
 
-func (p *Proof) dialer() bool { return p.own.To != Anyone }
+func (p *Handshake) dialer() bool { return p.own.To != AnyPeer }
 
 // Need returns the size of the next message from the other end, or 0 once that end is
 // authenticated.
-func (p *Proof) Need() int {
+func (p *Handshake) Need() int {
 	switch {
 	case p.done:
 		return 0
@@ -61,17 +61,17 @@ func (p *Proof) Need() int {
 }
 
 // Introduced reports whether Peer is known. Until Need is 0, that may come from a replayed message.
-func (p *Proof) Introduced() bool { return p.introduced }
+func (p *Handshake) Introduced() bool { return p.introduced }
 
 // Peer returns the rank at the other end.
-func (p *Proof) Peer() int { return int(p.other.From) }
+func (p *Handshake) Peer() int { return int(p.other.From) }
 
 // Take handles a message of Need bytes. The caller sends the reply even after an error, so that the
 // dialer can report the cause.
-func (p *Proof) Take(message []byte) (reply []byte, err error) {
+func (p *Handshake) Take(message []byte) (reply []byte, err error) {
 	if p.introduced {
 		if !hmac.Equal(message, p.sign("confirm")) {
-			return nil, ErrStranger
+			return nil, ErrOtherJob
 		}
 		p.done = true
 		return nil, nil
@@ -81,7 +81,7 @@ func (p *Proof) Take(message []byte) (reply []byte, err error) {
 		if !p.dialer() {
 			reply = make([]byte, len(message))
 		}
-		return reply, ErrStranger
+		return reply, ErrOtherJob
 	}
 	_, _ = binary.Decode(message[nonceSize:], binary.LittleEndian, &p.other) // a claim has a fixed size
 	err = p.compareClaims()
@@ -96,7 +96,7 @@ func (p *Proof) Take(message []byte) (reply []byte, err error) {
 }
 
 // introduce returns this end's first message.
-func (p *Proof) introduce() []byte {
+func (p *Handshake) introduce() []byte {
 	message := make([]byte, introductionSize, introductionSize+sha256.Size)
 	_, _ = rand.Read(message[:nonceSize])                                 // it never fails
 	_, _ = binary.Encode(message[nonceSize:], binary.LittleEndian, p.own) // a claim has a fixed size
@@ -104,7 +104,7 @@ func (p *Proof) introduce() []byte {
 	return append(message, p.sign("introduce")...)
 }
 
-func (p *Proof) compareClaims() error {
+func (p *Handshake) compareClaims() error {
 	switch own, other := p.own, p.other; {
 	case other.Version != own.Version:
 		return fmt.Errorf("%w, but runs another version of Tutti (protocol %d, not %d): install the same on every host", ErrMismatch, other.Version, own.Version)
@@ -117,7 +117,7 @@ func (p *Proof) compareClaims() error {
 }
 
 // Protect returns the connection to use after authentication: conn itself, or TLS over it.
-func (p *Proof) Protect(conn net.Conn) (net.Conn, error) {
+func (p *Handshake) Protect(conn net.Conn) (net.Conn, error) {
 	if p.own.TLS == 0 {
 		return conn, nil
 	}

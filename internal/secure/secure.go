@@ -41,24 +41,24 @@ func sign(mac hash.Hash, purpose string, text []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// Anyone is the Peer of the accepting end, which does not know yet who has dialed.
-const Anyone = -1
+// AnyPeer is the Peer of the accepting end, which does not know yet who has dialed.
+const AnyPeer = -1
 
-// Greeting is what one end knows of a connection before the handshake.
-type Greeting struct {
+// Params is what one end knows of a connection before the handshake.
+type Params struct {
 	Self, Peer int
 	TLS        bool
 }
 
 // The reasons for which a handshake fails. ErrMismatch is wrapped with what differs.
 var (
-	ErrStranger = errors.New("it does not belong to this job")
+	ErrOtherJob = errors.New("it does not belong to this job")
 	ErrMismatch = errors.New("it belongs to this job")
 )
 
-// Greet runs the handshake, under whatever deadline conn has. It returns the connection to use from
+// Authenticate runs the handshake, under whatever deadline conn has. It returns the connection to use from
 // now on, which is conn itself without TLS, and the rank at the other end.
-func (s Secret) Greet(conn net.Conn, g Greeting) (net.Conn, int, error) {
+func (s Secret) Authenticate(conn net.Conn, g Params) (net.Conn, int, error) {
 	proof, hello := s.Begin(g)
 	if err := proof.run(conn, hello); err != nil {
 		return nil, 0, err
@@ -67,7 +67,7 @@ func (s Secret) Greet(conn net.Conn, g Greeting) (net.Conn, int, error) {
 	return conn, proof.Peer(), err
 }
 
-func (p *Proof) run(conn net.Conn, hello []byte) error {
+func (p *Handshake) run(conn net.Conn, hello []byte) error {
 	if _, err := conn.Write(hello); err != nil {
 		return err
 	}

@@ -51,13 +51,13 @@ func TestHandshake(t *testing.T) {
 		a, b := connect(t)
 		sent := make(chan error)
 		go func() {
-			conn, _, err := secret.Greet(a, Greeting{Self: 3, Peer: 5, TLS: encrypted})
+			conn, _, err := secret.Authenticate(a, Params{Self: 3, Peer: 5, TLS: encrypted})
 			if err == nil {
 				_, err = io.WriteString(conn, message)
 			}
 			sent <- err
 		}()
-		conn, peer, err := secret.Greet(b, Greeting{Self: 5, Peer: Anyone, TLS: encrypted})
+		conn, peer, err := secret.Authenticate(b, Params{Self: 5, Peer: AnyPeer, TLS: encrypted})
 		if err := errors.Join(err, <-sent); err != nil || peer != 3 {
 			t.Fatalf("peer %d: %v", peer, err)
 		}
@@ -74,14 +74,14 @@ func TestHandshake(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	secret := NewSecret()
-	dialer, hello := secret.Begin(Greeting{Self: 3, Peer: 5})
-	acceptor, _ := secret.Begin(Greeting{Self: 5, Peer: Anyone})
+	dialer, hello := secret.Begin(Params{Self: 3, Peer: 5})
+	acceptor, _ := secret.Begin(Params{Self: 5, Peer: AnyPeer})
 	answer, _ := acceptor.Take(hello)
 	last, _ := dialer.Take(answer)
 	replay := append(hello, last...)
 	claiming := func(s Secret, c claim) func(*tapped) {
 		return func(conn *tapped) {
-			p := &Proof{mac: s.mac(), own: c}
+			p := &Handshake{mac: s.mac(), own: c}
 			_ = p.run(conn, p.introduce())
 		}
 	}
@@ -98,7 +98,7 @@ func TestRefusals(t *testing.T) {
 		a, b := connect(t)
 		done := make(chan bool)
 		go func() { c.dial(a); close(done) }()
-		if _, _, err := secret.Greet(b, Greeting{Self: 5, Peer: Anyone}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := secret.Authenticate(b, Params{Self: 5, Peer: AnyPeer}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 		<-done
@@ -106,8 +106,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestADialerRefusesItsOwnHello(t *testing.T) {
-	dialer, hello := NewSecret().Begin(Greeting{Self: 3, Peer: 3})
-	if _, err := dialer.Take(hello); !errors.Is(err, ErrStranger) {
+	dialer, hello := NewSecret().Begin(Params{Self: 3, Peer: 3})
+	if _, err := dialer.Take(hello); !errors.Is(err, ErrOtherJob) {
 		t.Errorf("got %v", err)
 	}
 }

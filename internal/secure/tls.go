@@ -27,7 +27,7 @@ func encrypt(conn net.Conn, seed []byte, dialer bool) (net.Conn, error) {
 		InsecureSkipVerify:     true, // VerifyConnection takes the place of names and chains
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if theirs, _ := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey); !bytes.Equal(theirs, key.Public().(ed25519.PublicKey)) {
-				return ErrStranger
+				return ErrOtherJob
 			}
 			return nil
 		},

@@ -24,18 +24,18 @@ func withAlgorithms(table []Setting) []Setting {
 	return slices.Insert(table, slices.IndexFunc(table, func(s Setting) bool { return s.Scope != Ranks }), rows...)
 }
 
-// Terms returns a hash of the settings on which all the ranks of a job must agree.
-func (v *Values) Terms() uint32 {
+// JobHash returns a hash of the settings on which all the ranks of a job must agree.
+func (v *Values) JobHash() uint32 {
 	h := fnv.New32a()
 	fmt.Fprint(h, v.Transports.Has(SharedMemory), v.Tuning, v.Algorithms, v.Profiled, v.Check)
 	return h.Sum32()
 }
 
-// SharedTerms returns a hash of the settings on which different jobs must agree to share a communicator.
-func (v *Values) SharedTerms() uint32 {
+// ConnectHash returns a hash of the settings on which different jobs must agree to share a communicator.
+func (v *Values) ConnectHash() uint32 {
 	shared := Values{Tuning: v.Tuning, Algorithms: v.Algorithms, Check: v.Check}
-	return shared.Terms()
+	return shared.JobHash()
 }
 
-// OtherTerms is the end of the error message about a rank whose hash differs.
-const OtherTerms = "has another value of the transports setting, of tuning, of check, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"
+// HashMismatch is the end of the error message about a rank whose hash differs.
+const HashMismatch = "has another value of the transports setting, of tuning, of check, or of a forced algorithm, or only one of the two is profiled: give all the job's programs the same"

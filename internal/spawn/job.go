@@ -73,16 +73,16 @@ func findLauncher() (string, error) {
 	return "", fmt.Errorf("cannot find where Tutti is installed: %w", cmp.Or(err, os.ErrNotExist))
 }
 
-// Attend gives the launcher the name of a port, which open returns. Then it waits for the
+// ServePort gives the launcher the name of a port, which open returns. Then it waits for the
 // launcher to fail or exit, and says why. Call it once, and in any case report whether the ranks have joined.
-func (j *Job) Attend(open func(far bool) (name string, err error)) error {
+func (j *Job) ServePort(open func(far bool) (name string, err error)) error {
 	why := errors.New("the launcher has exited")
 	m := j.startup.Receive()
 	if m.Get("cmd") == "port" {
 		name, err := open(m.Number("far") != 0)
 		if err != nil {
 			why = err
-			j.Settle(false)
+			j.ReportJoin(false)
 		} else {
 			j.startup.Send(pmi.Done("name", name))
 		}
@@ -100,8 +100,8 @@ func (j *Job) Attend(open func(far bool) (name string, err error)) error {
 	return why
 }
 
-// Settle tells the launcher whether its ranks have joined their parents. If not, it ends them, and the parent job goes on.
-func (j *Job) Settle(joined bool) {
+// ReportJoin tells the launcher whether its ranks have joined their parents. If not, it ends them, and the parent job goes on.
+func (j *Job) ReportJoin(joined bool) {
 	if joined {
 		j.startup.Send(pmi.Message{"cmd", "joined"})
 	} else {

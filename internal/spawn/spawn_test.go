@@ -34,12 +34,12 @@ func TestHowASpawnedJobEndsItsParent(t *testing.T) {
 		"the launcher of spawned job 1 was killed; abort 1": {adopt},
 	} {
 		var got string
-		parent := Keeper{Say: func(text string) { got += text + "; " }, End: func(status int) { got += fmt.Sprint("abort ", status) }}
+		parent := StandaloneParent{Print: func(text string) { got += text + "; " }, Abort: func(status int) { got += fmt.Sprint("abort ", status) }}
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
-		parent.Hold(pair[0])
+		parent.Adopt(pair[0])
 		launcher := pmi.NewLine(pair[1])
 		for _, request := range requests {
 			launcher.Send(request)

@@ -8,23 +8,23 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
-// Keeper stands in for the agent and the supervisor of a rank that Tutti's launcher has not started. It serves
+// StandaloneParent stands in for the agent and the supervisor of a rank that Tutti's launcher has not started. It serves
 // the parent connections of the jobs that the rank spawns, and places them all on this host.
-type Keeper struct {
+type StandaloneParent struct {
 	// Ask answers what concerns the whole job: names, and the size of the universe.
 	Ask func(request pmi.Message) pmi.Message
-	// Say prints a line.
-	Say func(text string)
-	// End aborts the rank's job.
-	End func(status int)
+	// Print prints a line.
+	Print func(text string)
+	// Abort aborts the rank's job.
+	Abort func(status int)
 
 	numbers atomic.Int64
 	mu      sync.Mutex
 	conns   map[*pmi.Line]chan struct{}
 }
 
-// Hold takes over a parent connection, and serves it in the background.
-func (k *Keeper) Hold(fd int) {
+// Adopt takes over a parent connection, and serves it in the background.
+func (k *StandaloneParent) Adopt(fd int) {
 	conn, closed := pmi.NewLine(fd), make(chan struct{})
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -42,7 +42,7 @@ func (k *Keeper) Hold(fd int) {
 	}()
 }
 
-func (k *Keeper) serve(conn *pmi.Line) {
+func (k *StandaloneParent) serve(conn *pmi.Line) {
 	running := ""
 	for request := conn.Receive(); request != nil; request = conn.Receive() {
 		reply := pmi.Done()
@@ -55,11 +55,11 @@ func (k *Keeper) serve(conn *pmi.Line) {
 			reply = pmi.Done("host", "localhost", "ranks", request.Get("want"))
 		case "release":
 		case "reason":
-			k.Say(request.Text("text"))
+			k.Print(request.Text("text"))
 		case "ended":
 			running = ""
 			if request.Number("cut") != 0 {
-				k.End(request.Number("status"))
+				k.Abort(request.Number("status"))
 			}
 		default:
 			reply = k.Ask(request)
@@ -67,13 +67,13 @@ func (k *Keeper) serve(conn *pmi.Line) {
 		conn.Send(reply)
 	}
 	if running != "" {
-		k.Say("the launcher of spawned job " + running + " was killed")
-		k.End(1)
+		k.Print("the launcher of spawned job " + running + " was killed")
+		k.Abort(1)
 	}
 }
 
 // Wait returns when all the spawned jobs have ended.
-func (k *Keeper) Wait() {
+func (k *StandaloneParent) Wait() {
 	for {
 		var next chan struct{}
 		k.mu.Lock()

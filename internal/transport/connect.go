@@ -59,8 +59,8 @@ func (n *Network) route(peer int, unknown error, targets *[]tcp.Target) error {
 		return unknown
 	}
 	switch c := known.(peerAddress); {
-	case c.settingsDigest != n.values.Terms():
-		return errors.New("it " + settings.OtherTerms)
+	case c.settingsDigest != n.values.JobHash():
+		return errors.New("it " + settings.HashMismatch)
 	case n.fabric != nil && c.provider == n.fabric.Provider():
 		n.engine.Net.UseFabric(peer, func() error { return n.fabric.Add(peer, c.fabricAddress) })
 	case n.sockets == nil || c.port == 0:

@@ -68,7 +68,7 @@ func publish(launcher bootstrap.Launcher, values settings.Values, spansNodes boo
 		}
 		return secure.Secret(secret), nil
 	})
-	own := peerAddress{settingsDigest: values.Terms()}
+	own := peerAddress{settingsDigest: values.JobHash()}
 	own.host, _ = os.Hostname() // only error messages use it
 	if !values.Transports.Has(settings.TCP | settings.Fabric) {
 		return nil, fault.New(fault.Arg, "the job has ranks on several nodes, and --mca btl (the transports setting) allows no network: add tcp or ofi")

@@ -78,7 +78,7 @@ func Find(launcher bootstrap.Launcher, values settings.Values) (*Placement, erro
 		}
 	}
 	p.memory, p.livenessFDs, err = shm.Share(launcher, shm.Node{
-		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), Terms: values.Terms(), Lines: !supervised,
+		Leader: int(p.Members[0]), Index: p.index, Ranks: len(p.Members), SettingsHash: values.JobHash(), KeepSockets: !supervised,
 	})
 	if err != nil || !supervised {
 		return p, err

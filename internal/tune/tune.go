@@ -43,12 +43,12 @@ const (
 
 // Config describes the calls.
 type Config struct {
-	Estimates []int // in nanoseconds for each candidate, smallest first
-	Ranks     int
-	Crowd     int // the other ranks that share a rank's CPU
-	Agreement int // the nanoseconds that reducing the ranks' times takes
-	RunsAhead bool
-	Fixed     bool // the first candidate stays the choice, and the others are only timed
+	Estimates  []int // in nanoseconds for each candidate, smallest first
+	Ranks      int
+	CPUSharers int // the other ranks that share a rank's CPU
+	Agreement  int // the nanoseconds that reducing the ranks' times takes
+	RunsAhead  bool
+	Fixed      bool // the first candidate stays the choice, and the others are only timed
 	// Slack is how many calls a rank may be ahead of another without waiting for it.
 	Slack int
 }
@@ -57,12 +57,12 @@ type Config struct {
 type Phase struct {
 	Choice, Calls int
 	Timed         bool
-	// Share, unless it is nil, holds this rank's times. The caller reduces them over the ranks, and
+	// LocalTimes, unless it is nil, holds this rank's times. The caller reduces them over the ranks, and
 	// passes the totals to the next call of Next.
-	Share []int64
-	// Largest asks for the maximum of the ranks' times rather than their sum. In a trial, ranks
+	LocalTimes []int64
+	// UseMax asks for the maximum of the ranks' times rather than their sum. In a trial, ranks
 	// that have only run ahead would make an algorithm look quick.
-	Largest bool
+	UseMax bool
 }
 
 // Result is the outcome of a phase.
@@ -108,7 +108,7 @@ func New(c Config) *Tuner {
 	// The choice is timed alone at first, to learn what trying others would cost. Ranks that share
 	// a CPU take longer to reach a steady state.
 	t.tried, t.challenger = []int{0}, -1
-	t.pause(int64(4+min(2*c.Crowd, 32)), 0, 0)
+	t.pause(int64(4+min(2*c.CPUSharers, 32)), 0, 0)
 	t.phases = append(t.phases, Phase{Calls: t.screeningCalls(), Timed: true})
 	return t
 }
@@ -120,13 +120,13 @@ func (t *Tuner) Next(r Result) Phase {
 		t.own = append(t.own, slices.Sorted(slices.Values(r.Samples))[len(r.Samples)/2])
 	case t.last.Timed:
 		t.own = append(t.own, r.Spent/int64(t.last.Calls))
-	case t.last.Share != nil && t.challenger < 0:
+	case t.last.LocalTimes != nil && t.challenger < 0:
 		t.judgeScreening(r.Totals)
-	case t.last.Share != nil:
+	case t.last.LocalTimes != nil:
 		t.judgeTrial(r.Totals)
 	}
 	if len(t.phases) == 0 {
-		t.last = Phase{Choice: t.Choice, Calls: t.Slack + 1, Share: t.own, Largest: t.challenger >= 0}
+		t.last = Phase{Choice: t.Choice, Calls: t.Slack + 1, LocalTimes: t.own, UseMax: t.challenger >= 0}
 		t.own = nil
 	} else {
 		t.last, t.phases = t.phases[0], t.phases[1:]
@@ -177,7 +177,7 @@ func (t *Tuner) planScreening(after int64) {
 	}
 	waste *= int64(t.screeningCalls())
 	if t.Checks == 1 {
-		t.pause(0, firstSpacing, waste+int64(t.Ranks*(1+t.Crowd))*firstUseCost)
+		t.pause(0, firstSpacing, waste+int64(t.Ranks*(1+t.CPUSharers))*firstUseCost)
 	} else {
 		t.pause(after, 0, waste)
 	}

@@ -47,12 +47,12 @@ func (j *job) run(calls int) int {
 
 func (j *job) next() {
 	var totals []int64
-	if j.phase.Share != nil {
+	if j.phase.LocalTimes != nil {
 		j.agreements++
-		totals = make([]int64, len(j.phase.Share))
+		totals = make([]int64, len(j.phase.LocalTimes))
 		for _, share := range j.shares {
 			for i, part := range share {
-				if j.phase.Largest {
+				if j.phase.UseMax {
 					part = max(part-totals[i], 0)
 				}
 				totals[i] += part
@@ -67,8 +67,8 @@ func (j *job) next() {
 			r.Spent += r.Samples[i]
 		}
 		o := tuner.Next(r)
-		j.shares[rank] = o.Share
-		if rank > 0 && (o.Choice != j.phase.Choice || o.Calls != j.phase.Calls || (o.Share == nil) != (j.phase.Share == nil)) || o.Calls < 1 {
+		j.shares[rank] = o.LocalTimes
+		if rank > 0 && (o.Choice != j.phase.Choice || o.Calls != j.phase.Calls || (o.LocalTimes == nil) != (j.phase.LocalTimes == nil)) || o.Calls < 1 {
 			j.t.Fatalf("rank %d is in phase %+v, and the one before %+v", rank, o, j.phase)
 		}
 		j.phase = o

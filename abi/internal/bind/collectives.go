@@ -21,15 +21,15 @@ func (c *call) run(comm *handle.Comm, a core.Arguments) (err error) {
 }
 
 // runV is the same as run, for a v-collective or a neighborhood collective.
-func (c *call) runV(comm *handle.Comm, a core.VariedArguments) (err error) {
+func (c *call) runV(comm *handle.Comm, a core.VectorArguments) (err error) {
 	if program.HasMemoryChecker() {
 		declareV(comm, &a)
 	}
 	a.Caller = c.Caller
 	if c.form == blocking {
-		return comm.Varied(&a)
+		return comm.VectorCollective(&a)
 	}
-	c.started, err = handleOf(comm.StartVaried(a, core.Launch{Persistent: c.form == persistent}))
+	c.started, err = handleOf(comm.StartVectorCollective(a, core.Launch{Persistent: c.form == persistent}))
 	return err
 }
 
@@ -93,7 +93,7 @@ func (c *call) Exscan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, o
 // each peer, and with a datatype for each peer too.
 
 func (c *call) vCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
-	return c.runV(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Root: root})
+	return c.runV(comm, core.VectorArguments{Kind: kind, Send: send, Recv: recv, Root: root})
 }
 
 func oneCount(buf uintptr, count int, t *handle.Datatype) core.Regions {
@@ -134,7 +134,7 @@ func (c *call) Alltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes [
 }
 
 func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.runV(comm, core.VariedArguments{
+	return c.runV(comm, core.VectorArguments{
 		Kind: plan.ReduceScatter, Send: vBuffer(sendbuf, counts, nil, t), Recv: oneCount(recvbuf, 0, t), Op: c.operator(op, t),
 	})
 }
@@ -167,5 +167,5 @@ func (c *call) NeighborAlltoallw(sendbuf uintptr, sendcounts, sdispls []int, sen
 }
 
 func (c *call) neighborCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions) error {
-	return c.runV(comm, core.VariedArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
+	return c.runV(comm, core.VectorArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
 }

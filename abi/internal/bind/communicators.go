@@ -88,7 +88,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	if err := c.deleteAttributes(ofComm(comm)); err != nil {
 		return err
 	}
-	if err := comm.VacateBuffer(c.Caller); err != nil {
+	if err := comm.FlushAttached(c.Caller); err != nil {
 		return err
 	}
 	parent.CompareAndSwap(comm, nil)

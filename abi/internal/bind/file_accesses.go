@@ -24,16 +24,16 @@ func (c *call) fileAccess(f *handle.File, buf uintptr, count int, t *handle.Data
 	} else {
 		declareBuffer(program.Write, region(buf, count, t))
 	}
-	return fileAccess{f, file.Access{Where: file.Individual, Write: c.writes, Buffer: region(buf, count, t), Caller: c.Caller, Door: t}}
+	return fileAccess{f, file.Access{Positioning: file.Individual, Write: c.writes, Buffer: region(buf, count, t), Caller: c.Caller, Binding: t}}
 }
 
 func (a fileAccess) at(offset int) fileAccess {
-	a.Where, a.Offset = file.Explicit, offset
+	a.Positioning, a.Offset = file.Explicit, offset
 	return a
 }
 
 func (a fileAccess) shared() fileAccess {
-	a.Where = file.Shared
+	a.Positioning = file.Shared
 	return a
 }
 

@@ -23,7 +23,7 @@ type generalized struct {
 }
 
 func generalizedOf(q *core.Request) *generalized {
-	g, _ := q.Door.(*generalized)
+	g, _ := q.State.(*generalized)
 	return g
 }
 

@@ -117,7 +117,7 @@ func (c *call) declareCollective(comm *handle.Comm, a *core.Arguments) {
 	declareBuffer(program.Write, recv)
 }
 
-func declareV(comm *handle.Comm, a *core.VariedArguments) {
+func declareV(comm *handle.Comm, a *core.VectorArguments) {
 	send, recv := a.Send, a.Recv
 	switch {
 	case a.Kind == plan.ReduceScatter:

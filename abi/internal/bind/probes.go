@@ -50,7 +50,7 @@ func (c *call) Mrecv(buf uintptr, count int, t *handle.Datatype, message *handle
 
 func (c *call) Imrecv(buf uintptr, count int, t *handle.Datatype, message *handle.Handle) (request handle.Handle, err error) {
 	if *message == handle.MPI_MESSAGE_NO_PROC {
-		request, err = handleOf(process().StartNowhere(region(buf, count, t), c.Caller))
+		request, err = handleOf(process().StartMatchedProcNull(region(buf, count, t), c.Caller))
 	} else {
 		q, exists := process().Message(message.RequestID())
 		if !exists {

@@ -67,7 +67,7 @@ func (k converter) conversion(fn uintptr) file.Conversion {
 		if count > math.MaxInt32 && k.form != handle.Large {
 			return fault.New(fault.ValueTooLarge, "one element has %d items to convert: register %q with MPI_Register_datarep_c, from C", count, k.name)
 		}
-		return k.call(fn, a.Buffer.Addr, a.Door.(*handle.Datatype).Handle.Word(), count, stored, position)
+		return k.call(fn, a.Buffer.Addr, a.Binding.(*handle.Datatype).Handle.Word(), count, stored, position)
 	}
 }
 

@@ -170,7 +170,7 @@ func TestClusterRejectsUnauthenticatedConnections(t *testing.T) {
 						t.Errorf("the rank keeps a connection that sent %.16q", message)
 					}
 				}
-				if _, _, err := secure.NewSecret().Greet(dial(), secure.Greeting{Self: 0, Peer: 2, TLS: tls == "on"}); err == nil {
+				if _, _, err := secure.NewSecret().Authenticate(dial(), secure.Params{Self: 0, Peer: 2, TLS: tls == "on"}); err == nil {
 					t.Error("a rank of another job was let in")
 				}
 			}

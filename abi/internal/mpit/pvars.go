@@ -28,7 +28,7 @@ func listPvars() []pvar {
 		{entry{"messages_sent_to", "messages sent to each rank of the communicator, on whichever communicator"}, handle.MPI_T_PVAR_CLASS_COUNTER, nil, messages},
 		{entry{"bytes_sent_to", "bytes in those messages"}, handle.MPI_T_PVAR_CLASS_AGGREGATE, nil, bytes},
 		{entry{"unexpected_bytes", "bytes held of messages that no receive has asked for yet"}, handle.MPI_T_PVAR_CLASS_LEVEL, func(all *counters.Counters) int64 { return all.Unexpected }, nil},
-		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(all *counters.Counters) int64 { return all.Peak }, nil},
+		{entry{"unexpected_peak", "the most of those since counting began"}, handle.MPI_T_PVAR_CLASS_HIGHWATERMARK, func(all *counters.Counters) int64 { return all.UnexpectedPeak }, nil},
 	}
 }
 

@@ -97,7 +97,7 @@ func (n *Node) Sample(index int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	w := &n.tracked[index]
-	pid, named := w.PID.Load(), w.Named.Load()
+	pid, named := w.PID.Load(), w.SitesUsed.Load()
 	if pid == 0 {
 		return
 	}

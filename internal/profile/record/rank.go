@@ -69,18 +69,18 @@ func (n *Node) Collect(each func(Rank)) {
 // read copies a rank's counters. It trusts no index in them, since a faulty program may have overwritten them.
 func (r *Rank) read(w *tracked, h *counters.Header, finder *source.Finder) {
 	end := w.exitedAt
-	if w.Ended != 0 && w.Open.Site == counters.NoSite {
-		end = w.Ended
+	if w.FinalizeEnd != 0 && w.Open.Site == counters.NoSite {
+		end = w.FinalizeEnd
 	} else if open := &w.Sites[uint32(w.Open.Site)%counters.MaxSites]; w.Open.Site != counters.NoSite {
 		open.Count++ // the rank ended in this call
 		open.Time += end - w.Open.At
 		w.InMPI += end - w.Open.At
 	}
 	f := &r.Totals
-	f.Startup = w.Joined
-	f.Run = max(end-w.Began-w.Off(end), 0)
+	f.Startup = w.InitEnd
+	f.Run = max(end-w.InitStart-w.PausedTime(end), 0)
 	f.CPUs = w.threads.allowed.Count()
-	f.UnexpectedPeak = w.Peak
+	f.UnexpectedPeak = w.UnexpectedPeak
 	f.BusyThreads, f.Stalled = w.threads.busy()
 	r.readCalls(w, h.Ranks, finder)
 	for to := range h.Ranks {
@@ -98,8 +98,8 @@ func (r *Rank) read(w *tracked, h *counters.Header, finder *source.Finder) {
 	for i := 0; i < len(w.Algorithms) && w.Algorithms[i].Ranks > 0; i++ {
 		r.Algorithms = append(r.Algorithms, algorithmOf(&w.Algorithms[i]))
 	}
-	for i := range min(w.Turns, counters.MaxArrivalLogs) {
-		r.Tails = append(r.Tails, tailOf(&w.ArrivalLogs[i], w.Ended != 0, end))
+	for i := range min(w.LogsTried, counters.MaxArrivalLogs) {
+		r.Tails = append(r.Tails, tailOf(&w.ArrivalLogs[i], w.FinalizeEnd != 0, end))
 	}
 	for i := range min(w.Events, h.Events) {
 		r.Events = append(r.Events, *w.Event(h.Ranks, i))
@@ -152,7 +152,7 @@ func tailOf(j *counters.ArrivalLog, finalized bool, end int64) Tail {
 	}
 	for call := t.First; call < j.Calls; call++ {
 		e := *j.Entry(call)
-		e.Took = min(e.Took, end-e.At)
+		e.Duration = min(e.Duration, end-e.At)
 		t.Entries = append(t.Entries, e)
 	}
 	return t

@@ -48,7 +48,7 @@ func barrierRank(site int32, arrived int64) Rank {
 		ClockError: 80_000,
 		Sites:      map[int32]profile.Site{site: {Call: "MPI_Barrier"}},
 		Totals:     profile.Rank{Calls: []profile.Calls{{Site: int(site), Count: 1, Time: end - arrived}}},
-		Tails:      []Tail{{Group: counters.Group{Size: 3}, Entries: []counters.Arrival{{At: arrived, Took: end - arrived, Site: site, Kind: plan.Barrier}}}},
+		Tails:      []Tail{{Group: counters.Group{Size: 3}, Entries: []counters.Arrival{{At: arrived, Duration: end - arrived, Site: site, Kind: plan.Barrier}}}},
 	}
 }
 

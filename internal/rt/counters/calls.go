@@ -60,12 +60,12 @@ func (c *Counters) search(first int32, name string, caller uintptr) int32 {
 		case s.Caller == caller && s.name == id:
 			return int32(i)
 		case s.name != 0:
-		case c.Named.Load() >= MaxSites*3/4:
+		case c.SitesUsed.Load() >= MaxSites*3/4:
 			return OverflowSite
 		default:
 			s.Caller, s.name = caller, id
 			s.Name.Set(name)
-			c.Named.Add(1)
+			c.SitesUsed.Add(1)
 			return int32(i)
 		}
 	}
@@ -87,7 +87,7 @@ func (c *Counters) End(call Call) {
 		s.Repeats++
 	}
 	if e := c.entry.Ptr(); e != nil && e.Site == call.Site {
-		e.Took = now - e.At
+		e.Duration = now - e.At
 		c.entry = 0
 	}
 	c.last.target, c.last.name, c.last.end = c.target, s.name, now
@@ -111,8 +111,8 @@ func (c *Counters) Abandon(call Call) {
 	}
 }
 
-// Switch turns profiling on or off.
-func (c *Counters) Switch(on bool) {
+// SetEnabled turns profiling on or off.
+func (c *Counters) SetEnabled(on bool) {
 	if !on && c.PausedAt == 0 {
 		c.PausedAt = c.Now()
 	} else if on && c.PausedAt != 0 {
@@ -125,14 +125,14 @@ const maxRegions = 256
 
 // Region sums up a part of the program. If the rank enters a region that it is in already, only the depth changes.
 type Region struct {
-	Name               Text
-	Count, Time, InMPI int64
-	Depth              int
-	At, WasIn, WasOff  int64 // the time, and the rank's InMPI and paused time, when it was entered
+	Name                            Text
+	Count, Time, InMPI              int64
+	Depth                           int
+	At, InMPIAtEntry, PausedAtEntry int64 // the time, and the rank's InMPI and paused time, when it was entered
 }
 
-// Off returns for how long profiling has been off, up to now.
-func (c *Counters) Off(now int64) int64 {
+// PausedTime returns for how long profiling has been off, up to now.
+func (c *Counters) PausedTime(now int64) int64 {
 	if c.PausedAt != 0 {
 		return c.Paused + now - c.PausedAt
 	}
@@ -145,8 +145,8 @@ func (c *Counters) Enter(name string) {
 		r := &c.Regions[i]
 		r.Name.Set(name)
 		if r.Depth == 0 {
-			r.At, r.WasIn = c.Now(), c.InMPI
-			r.WasOff = c.Off(r.At)
+			r.At, r.InMPIAtEntry = c.Now(), c.InMPI
+			r.PausedAtEntry = c.PausedTime(r.At)
 			r.Count++
 		}
 		r.Depth++
@@ -168,8 +168,8 @@ func (c *Counters) Leave(name string) {
 
 // Close adds the time since a region was entered.
 func (c *Counters) Close(r *Region, now int64) {
-	r.Time += now - r.At - (c.Off(now) - r.WasOff)
-	r.InMPI += c.InMPI - r.WasIn
+	r.Time += now - r.At - (c.PausedTime(now) - r.PausedAtEntry)
+	r.InMPI += c.InMPI - r.InMPIAtEntry
 }
 
 func (c *Counters) region(name string) int {

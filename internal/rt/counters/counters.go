@@ -45,16 +45,16 @@ func (h *Header) Size() int {
 
 // Counters is what one rank has counted.
 type Counters struct {
-	PID                  atomic.Int32
-	Rank                 int32
-	Began, Joined, Ended int64 // the start and end of MPI_Init, and the end of MPI_Finalize or 0
-	PausedAt, Paused     int64 // since when profiling is off, or 0; and for how long it was off before
-	Open                 Call  // the call that the rank is in
-	InMPI                int64
-	Unexpected, Peak     int64        // the bytes of unexpected messages, now and at most
-	Events               int          // in the trace
-	Turns                int          // how many arrival logs NewArrivalLog has tried
-	Named                atomic.Int32 // sites in use
+	PID                             atomic.Int32
+	Rank                            int32
+	InitStart, InitEnd, FinalizeEnd int64 // the start and end of MPI_Init, and the end of MPI_Finalize or 0
+	PausedAt, Paused                int64 // since when profiling is off, or 0; and for how long it was off before
+	Open                            Call  // the call that the rank is in
+	InMPI                           int64
+	Unexpected, UnexpectedPeak      int64        // the bytes of unexpected messages, now and at most
+	Events                          int          // in the trace
+	LogsTried                       int          // how many arrival logs NewArrivalLog has tried
+	SitesUsed                       atomic.Int32 // sites in use
 
 	header    raw.Ref[Header]
 	maxEvents int
@@ -78,15 +78,15 @@ type Counters struct {
 // Traffic is what the rank has sent to one other.
 type Traffic struct {
 	Messages, Bytes int64
-	Over            Medium
+	Over            Transport
 }
 
-// Medium is the transport to a peer.
-type Medium uint8
+// Transport is the transport to a peer.
+type Transport uint8
 
 // The media.
 const (
-	SharedMemory Medium = iota
+	SharedMemory Transport = iota
 	TCP
 	Fabric
 )
@@ -141,7 +141,7 @@ func (c *Counters) Message(kind EventKind, peer int32, context uint64, tag int32
 // AddUnexpected counts the bytes of an unexpected message. They are negative once it has been received.
 func (c *Counters) AddUnexpected(bytes int) {
 	c.Unexpected += int64(bytes)
-	c.Peak = max(c.Peak, c.Unexpected)
+	c.UnexpectedPeak = max(c.UnexpectedPeak, c.Unexpected)
 }
 
 // hashFactor is 2⁶⁴ divided by the golden ratio, for multiplicative hashing.

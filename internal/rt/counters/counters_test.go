@@ -36,9 +36,9 @@ func TestCallsRegionsAndPauses(t *testing.T) {
 	send()
 	advance(repeatGap)
 	send()
-	c.Switch(false)
+	c.SetEnabled(false)
 	send()
-	c.Switch(true)
+	c.SetEnabled(true)
 	c.Leave("solve")
 	if s := c.Sites[site]; s.Count != 3 || s.Bytes != 24 || s.Time != 30 || s.Repeats != 1 || s.Name.String() != "MPI_Send" {
 		t.Errorf("the site is %+v", s)
@@ -77,7 +77,7 @@ func TestPatterns(t *testing.T) {
 		{plan.Barrier, other, last, WaitAtBarrier}, {plan.Allreduce, other, last, WaitAtNxN}, {plan.Bcast, other, root, LateBroadcast},
 		{plan.ReduceTo, root, last, EarlyReduce}, {plan.ReduceTo, other, root, RunningAhead},
 	} {
-		e := Arrival{At: 100, Took: 70, Root: root, Kind: c.kind}
+		e := Arrival{At: 100, Duration: 70, Root: root, Kind: c.kind}
 		if got, time := e.Wait(c.rank, c.last, 150, 0); got != c.want || time != 50 {
 			t.Errorf("%+v: got %d for %d", c, got, time)
 		}

@@ -34,7 +34,7 @@ func Open(getenv func(string) string) (*Counters, error) {
 	for h.ClockError.Load() == 0 { // the agent is still comparing clocks with mpirun
 		time.Sleep(time.Millisecond)
 	}
-	c.Began = max(h.Scale(began)+h.Offset.Load(), 1)
+	c.InitStart = max(h.Scale(began)+h.Offset.Load(), 1)
 	c.PID.Store(int32(os.Getpid()))
 	return c, nil
 }

@@ -88,16 +88,16 @@ type ArrivalLog struct {
 
 // Arrival is a rank's entry for one collective call.
 type Arrival struct {
-	At, Took   int64
-	Site, Root int32 // Root is a world rank
-	Kind       plan.Kind
+	At, Duration int64
+	Site, Root   int32 // Root is a world rank
+	Kind         plan.Kind
 }
 
 // NewArrivalLog returns a log that is unused or else was closed long ago, or nil.
 func (c *Counters) NewArrivalLog(g Group) *ArrivalLog {
 	for range MaxArrivalLogs {
-		log := &c.ArrivalLogs[uint(c.Turns)%MaxArrivalLogs]
-		c.Turns++
+		log := &c.ArrivalLogs[uint(c.LogsTried)%MaxArrivalLogs]
+		c.LogsTried++
 		if log.Size == 0 || log.Closed {
 			log.Group, log.Closed = g, false
 			log.Calls, log.Resolved = 0, 0
@@ -120,10 +120,10 @@ func (c *Counters) Arrive(log *ArrivalLog, kind plan.Kind, root int32) {
 	at := c.Open.At
 	if before := c.entry.Ptr(); before != nil { // the call consists of several collectives
 		at = c.Now()
-		before.Took = at - before.At
+		before.Duration = at - before.At
 	}
 	e := log.Entry(log.Calls)
-	e.At, e.Took, e.Site, e.Root, e.Kind = at, math.MaxInt64, c.Open.Site, root, kind
+	e.At, e.Duration, e.Site, e.Root, e.Kind = at, math.MaxInt64, c.Open.Site, root, kind
 	log.Calls++
 	c.entry = raw.RefTo(e)
 }
@@ -138,7 +138,7 @@ func (e *Arrival) fromRoot() bool {
 // Wait returns how a rank waited in the call, and for how long, given the last Awaited rank to arrive and its time.
 // The clocks of those two may differ by clockError, so a shorter wait does not count.
 func (e *Arrival) Wait(rank, last int32, lastAt, clockError int64) (Pattern, int64) {
-	time := min(lastAt-e.At, e.Took)
+	time := min(lastAt-e.At, e.Duration)
 	if time < clockError {
 		time = 0
 	}
@@ -149,7 +149,7 @@ func (e *Arrival) Wait(rank, last int32, lastAt, clockError int64) (Pattern, int
 		return WaitAtNxN, time
 	case e.fromRoot():
 		return LateBroadcast, time
-	case rank != e.Root && (last == e.Root || lastAt-e.At > e.Took):
+	case rank != e.Root && (last == e.Root || lastAt-e.At > e.Duration):
 		return RunningAhead, time
 	}
 	return EarlyReduce, time

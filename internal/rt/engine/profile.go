@@ -33,8 +33,8 @@ func (p *Profiler) EndCall(call counters.Call) {
 	p.engine.Lock()
 	c := p.Counters()
 	c.End(call)
-	if c.Ended > call.At { // the run ends with this call
-		c.Ended = c.Now()
+	if c.FinalizeEnd > call.At { // the run ends with this call
+		c.FinalizeEnd = c.Now()
 	}
 	p.engine.Unlock()
 }

@@ -114,7 +114,7 @@ func (p *Profiler) resolveBatch(b *Batches, log *counters.ArrivalLog) {
 	all, arrivals := p.Counters(), log.Batch(b.resolved)
 	for i, word := range &b.Words[b.resolved%maxBatches] {
 		a := &arrivals[i]
-		if a.Took < counters.MinWait || word == unknownArrival {
+		if a.Duration < counters.MinWait || word == unknownArrival {
 			continue
 		}
 		came, last := word>>b.RankBits<<b.Coarseness, int32(word&(1<<b.RankBits-1))

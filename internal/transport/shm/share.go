@@ -34,8 +34,8 @@ func OtherVersion(rank int) error {
 type Node struct {
 	Leader       int // the job rank of the node's first rank
 	Index, Ranks int
-	Terms        uint32 // a hash of the settings that they must agree on
-	Lines        bool   // keep the Unix sockets open, so that a rank's death can be noticed
+	SettingsHash uint32 // a hash of the settings that they must agree on
+	KeepSockets  bool   // keep the Unix sockets open, so that a rank's death can be noticed
 }
 
 func (n Node) key() string {
@@ -46,14 +46,16 @@ func (n Node) key() string {
 }
 
 // prefix returns the start of the socket's name, which encodes what the ranks must agree on.
-func (n Node) prefix() string { return versionTag() + strconv.FormatUint(uint64(n.Terms), 36) + "-" }
+func (n Node) prefix() string {
+	return versionTag() + strconv.FormatUint(uint64(n.SettingsHash), 36) + "-"
+}
 
 // Share returns the node's files. If n says to keep the sockets, it also returns them, by the node
 // index of the rank at their other end. Every rank of the job calls it, and it makes one fence.
 func Share(d Directory, n Node) (files Files, sockets map[int]int, err error) {
 	sockets = map[int]int{}
 	keep := func(index, conn int) {
-		if n.Lines {
+		if n.KeepSockets {
 			sockets[index] = conn
 		} else {
 			unix.Close(conn)
@@ -91,14 +93,14 @@ func join(d Directory, n Node, keep func(index, conn int)) (Files, error) {
 // launcher than Tutti's may leave the first rank waiting for this one, so it first connects and
 // closes, which ends the job.
 func refuse(name string, n Node) error {
-	if n.Lines {
+	if n.KeepSockets {
 		files, _ := fetch(name, n, func(_, conn int) { unix.Close(conn) }) // the error below is the cause
 		files.Close()
 	}
 	if !strings.HasPrefix(name, versionTag()) {
 		return OtherVersion(n.Leader)
 	}
-	return fmt.Errorf("rank %d %s", n.Leader, settings.OtherTerms)
+	return fmt.Errorf("rank %d %s", n.Leader, settings.HashMismatch)
 }
 
 func createAndServe(d Directory, n Node, keep func(index, conn int)) (Files, error) {
@@ -169,7 +171,7 @@ func send(conn int, n Node, files Files) (index int, err error) {
 	return int(binary.LittleEndian.Uint16(answer)) % n.Ranks, err
 }
 
-func (n Node) answers(files Files) bool { return n.Lines || len(files) > 1 }
+func (n Node) answers(files Files) bool { return n.KeepSockets || len(files) > 1 }
 
 func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)

@@ -34,7 +34,7 @@ func (e *Endpoint) setAccepting(on bool) {
 
 // accept empties the listen queue. If it cannot, it stops accepting until the next tick.
 func (e *Endpoint) accept() {
-	for e.anonymous < multihome.MostGreetings {
+	for e.anonymous < multihome.MaxHandshakes {
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(e.listener.FD), 0, 0, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0, 0)
 		switch {
 		case errno == 0:
@@ -55,7 +55,7 @@ func (e *Endpoint) accept() {
 func (e *Endpoint) beginAccepted(fd int) {
 	delayAcknowledgements(fd)
 	h := &handshake{fd: fd}
-	h.proof, _ = e.secret.Begin(secure.Greeting{Self: e.Rank, Peer: secure.Anyone, TLS: e.Settings.TLS})
+	h.proof, _ = e.secret.Begin(secure.Params{Self: e.Rank, Peer: secure.AnyPeer, TLS: e.Settings.TLS})
 	e.anonymous++
 	if err := e.add(h); err != nil {
 		e.discard(h) // the peer dials again
@@ -69,7 +69,7 @@ func (e *Endpoint) beginAccepted(fd int) {
 func (e *Endpoint) identify(h *handshake) error {
 	peer := h.proof.Peer()
 	if peer < 0 || peer >= e.Size || peer == e.Rank {
-		return secure.ErrStranger
+		return secure.ErrOtherJob
 	}
 	if e.connected[peer] {
 		return errRedundant
@@ -91,7 +91,7 @@ func (e *Endpoint) expireAnonymous() {
 		return
 	}
 	for _, h := range e.handshakes {
-		if h.pending == nil && e.clock-h.began > multihome.GreetingLimit {
+		if h.pending == nil && e.clock-h.began > multihome.HandshakeTimeout {
 			e.discard(h)
 		}
 	}

@@ -28,10 +28,10 @@ type connection struct {
 	quiet    int    // polls since that number changed
 }
 
-// Keep hands the owner a connection that was made elsewhere. plain is its stream socket, and conn
+// Adopt hands the owner a connection that was made elsewhere. plain is its stream socket, and conn
 // is either plain or TLS over it. The socket is taken out of Go's poller, which would otherwise
 // wake for every packet.
-func (e *Endpoint) Keep(peer int, plain, conn net.Conn) error {
+func (e *Endpoint) Adopt(peer int, plain, conn net.Conn) error {
 	fd, err := duplicate(plain.(syscall.Conn))
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (e *Endpoint) Keep(peer int, plain, conn net.Conn) error {
 }
 
 // handOverEncrypted runs TLS over an authenticated socket, and hands the result to the owner.
-func (e *Endpoint) handOverEncrypted(peer, fd int, proof *secure.Proof) error {
+func (e *Endpoint) handOverEncrypted(peer, fd int, proof *secure.Handshake) error {
 	plain := socketConn{os.NewFile(uintptr(fd), "connection")}
 	stop := context.AfterFunc(e.ctx, func() { plain.Close() })
 	defer stop()

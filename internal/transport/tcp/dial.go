@@ -145,7 +145,7 @@ func (e *Endpoint) start(p *pendingPeer, a *attempt) error {
 		return err
 	}
 	h := &handshake{fd: fd, pending: p, attempt: a}
-	h.proof, h.hello = e.secret.Begin(secure.Greeting{Self: e.Rank, Peer: p.Peer, TLS: e.Settings.TLS})
+	h.proof, h.hello = e.secret.Begin(secure.Params{Self: e.Rank, Peer: p.Peer, TLS: e.Settings.TLS})
 	a.handshake = h
 	p.handshakes = append(p.handshakes, h)
 	if err = configure(fd, e.Settings.Silence); err == nil {

@@ -18,7 +18,7 @@ import (
 // authentication message says so; otherwise it sends one more byte.
 type handshake struct {
 	fd       int
-	proof    *secure.Proof
+	proof    *secure.Handshake
 	pending  *pendingPeer // nil for an accepted socket, until the peer names itself
 	attempt  *attempt     // nil for an accepted socket
 	hello    []byte       // to be sent once the connection is up

@@ -55,7 +55,7 @@ func (e *Endpoint) ping(t Target, at netip.Addr, limit time.Duration) response {
 		return nothing
 	}
 	defer conn.Close()
-	_, hello := e.secret.Begin(secure.Greeting{Self: e.Rank, Peer: t.Peer})
+	_, hello := e.secret.Begin(secure.Params{Self: e.Rank, Peer: t.Peer})
 	_ = conn.SetDeadline(time.Now().Add(limit)) // if it is closed, the write says so
 	if _, err = conn.Write(hello); err == nil {
 		_, err = conn.Read(hello)

@@ -74,7 +74,7 @@ type Endpoint struct {
 
 // Listen returns an endpoint that listens. Incoming connections wait until Serve is called.
 func Listen(c Config) (e *Endpoint, err error) {
-	MakeRoom(c.Size)
+	RaiseFileLimit(c.Size)
 	e = &Endpoint{Config: c, connected: map[int]bool{}, pending: map[int]*pendingPeer{}, handshakes: map[int]*handshake{}}
 	e.dialer.Own = c.Own
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -104,14 +104,14 @@ func (e *Endpoint) open() (err error) {
 	return cmp.Or(err, e.startMonitor()) // now, since handshakes may take every descriptor for a while
 }
 
-// NewKeeper returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
-func NewKeeper(values settings.Values, owner Owner) *Endpoint {
+// NewAdopter returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
+func NewAdopter(values settings.Values, owner Owner) *Endpoint {
 	return &Endpoint{Config: Config{Settings: values}, owner: owner, ctx: context.Background()}
 }
 
-// MakeRoom raises the limit on open files, but only if the job could use half of it: programs that
+// RaiseFileLimit raises the limit on open files, but only if the job could use half of it: programs that
 // call select need it low.
-func MakeRoom(peers int) {
+func RaiseFileLimit(peers int) {
 	var limit unix.Rlimit
 	if need := uint64(4 * peers); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
 		limit.Cur = min(limit.Cur+need, limit.Max)
@@ -190,7 +190,7 @@ func (e *Endpoint) tick() {
 		e.tickPeer(p)
 	}
 	e.checkShortage()
-	e.setAccepting(e.anonymous < multihome.MostGreetings)
+	e.setAccepting(e.anonymous < multihome.MaxHandshakes)
 }
 
 // Connected reports whether a peer has a connection, which may still be in its TLS handshake.

@@ -130,7 +130,7 @@ func TestAnotherJobIsRefused(t *testing.T) {
 	defer a.Close()
 	defer b.Close()
 	a.Dial(targetOf(b))
-	if err := ownerA.loss(); !errors.Is(err, secure.ErrStranger) || len(ownerB.fds) > 0 {
+	if err := ownerA.loss(); !errors.Is(err, secure.ErrOtherJob) || len(ownerB.fds) > 0 {
 		t.Errorf("got %v", err)
 	}
 }

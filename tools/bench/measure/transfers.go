@@ -16,7 +16,7 @@ const (
 
 // sendTo sends in the way that the bindings do.
 func (w *workload) sendTo(rank int, r core.Region) error {
-	if w.tuned.SendTiny(rank, 0, r.Addr, r.Count) {
+	if w.tuned.SendInline(rank, 0, r.Addr, r.Count) {
 		return nil
 	}
 	return w.tuned.Do(&core.Transfer{Mode: core.Standard, Buffer: r, Rank: rank}, nil)
