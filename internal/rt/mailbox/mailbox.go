@@ -21,12 +21,12 @@ type Mailbox struct {
 	lock atomic.Uint32 // held by the origin that uses the mailbox
 	_    [2*cpu.CacheLine - 4]byte
 	// The rest is one cache line.
-	state   atomic.Uint32
-	code    rmaop.Code
-	fetch   bool
-	size    uint16
-	addr    uintptr     // the address in the target's process
-	payload [Limit]byte // the data, the compare value and the result, as far as the operation has them
+	state    atomic.Uint32
+	code     rmaop.Code
+	resultAt uint8 // the offset of the result in the payload, or noResult
+	size     uint16
+	addr     uintptr     // the address in the target's process
+	payload  [Limit]byte // the data, the compare value and the result, as far as the operation has them
 }
 
 // A Mailbox must fit in its place.
@@ -42,6 +42,8 @@ const (
 
 // Limit is the size of a mailbox's payload.
 const Limit = cpu.CacheLine - 16
+
+const noResult = Limit
 
 // Times are in cpu.Ticks.
 const (
@@ -64,20 +66,18 @@ func (m *Mailbox) Serve() bool {
 		m.state.CompareAndSwap(announced, empty)
 		return false
 	}
-	u := m.update()
+	// The origin polls this cache line. If it gets the line back before the release below, that costs a further round trip.
+	var u rmaop.Update
+	u.Code = m.code
+	u.Size = int(m.size)
+	u.Data = raw.Addr(&m.payload)
+	u.Compare = u.Data + uintptr(u.Size)
+	if m.resultAt != noResult {
+		u.Result = u.Data + uintptr(m.resultAt)
+	}
 	u.Apply(m.addr)
 	cpu.Release(&m.state)
 	return true
-}
-
-// update returns the operation in the mailbox, with its buffers in the payload.
-func (m *Mailbox) update() rmaop.Update {
-	payload, size := raw.Addr(&m.payload), int(m.size)
-	u := rmaop.Update{Code: m.code, Size: size, Data: payload, Compare: payload + uintptr(size)}
-	if m.fetch {
-		u.Result = payload + uintptr(m.code.OperandSize(size))
-	}
-	return u
 }
 
 // Origin sends operations to one target. It needs no lock, since its counts are only heuristics.
@@ -97,8 +97,9 @@ func To(n *node.Node, peer int32) Origin {
 // Try reports whether the target has applied u at its address addr. If not, it never will.
 // It refuses the code Combine, so that a result never depends on the target's floating-point mode.
 func (o *Origin) Try(u *rmaop.Update, addr uintptr) bool {
-	need := u.Code.OperandSize(u.Size)
+	need, resultAt := u.Code.OperandSize(u.Size), noResult
 	if u.Result != 0 {
+		resultAt = need
 		need += u.Size
 	}
 	if u.Code == rmaop.Combine || need > Limit {
@@ -110,22 +111,22 @@ func (o *Origin) Try(u *rmaop.Update, addr uintptr) bool {
 		return false
 	}
 	m.code = u.Code
-	m.fetch = u.Result != 0
+	m.resultAt = uint8(resultAt)
 	m.size = uint16(u.Size)
 	m.addr = addr
-	shared := m.update()
+	payload := raw.Addr(&m.payload)
 	if u.Code != rmaop.NoOp {
-		raw.CopyShort(shared.Data, u.Data, u.Size)
+		raw.CopyShort(payload, u.Data, u.Size)
 	}
 	if u.Code == rmaop.CompareAndSwap {
-		raw.CopyShort(shared.Compare, u.Compare, u.Size)
+		raw.CopyShort(payload+uintptr(u.Size), u.Compare, u.Size)
 	}
 	m.state.Store(posted)
 	served := m.await()
 	if !served {
 		o.skips = skipsAfterTimeout
 	} else if u.Result != 0 {
-		raw.CopyShort(u.Result, shared.Result, u.Size)
+		raw.CopyShort(u.Result, payload+uintptr(resultAt), u.Size)
 	}
 	cpu.Release(&m.lock)
 	return served
