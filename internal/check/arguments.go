@@ -18,7 +18,7 @@ func (k *checker) newConsistencyCheck(c *core.Comm, a *core.VectorArguments, for
 	u := &consistencyCheck{k: k, on: c, site: k.site(a.Caller)}
 	u.call.Kind, u.call.Caller = a.Kind, a.Caller
 	u.own = callSignature{Kind: a.Kind, Form: form, Neighbors: a.Neighbors, HasRoot: true}
-	u.own.SetName(name)
+	copy(u.own.name[:], name)
 	text := u.site
 	// What core broadcasts or gathers for a new communicator would only puzzle the user.
 	u.hidden = !strings.Contains(strings.ToLower(name), a.Kind.String()[:4])

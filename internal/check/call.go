@@ -14,7 +14,7 @@ type callSignature struct {
 	Kind      plan.Kind
 	Form      core.Form
 	Neighbors bool
-	name      [48]byte
+	name      [48]byte // of the function that the program called, such as "MPI_Bcast" or "mpi.Bcast"
 
 	Idle    bool      // the root is MPI_PROC_NULL, so the rest does not count
 	HasRoot bool      // false until a rank of an intercommunicator has said MPI_ROOT
@@ -46,9 +46,6 @@ const (
 func (d difference) String() string {
 	return [...]string{"nothing", "order", "root", "operation", "size", "types", "counts"}[d]
 }
-
-// SetName records the function that the program called, such as "MPI_Bcast" or "mpi.Bcast".
-func (c *callSignature) SetName(name string) { copy(c.name[:], name) }
 
 // SetText sets the text with which a finding describes the call.
 func (c *callSignature) SetText(text string) { c.length = copy(c.text[:], text) }

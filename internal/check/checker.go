@@ -3,10 +3,9 @@
 // Attach installs a core.Checker, which core then calls in place of its own code or ahead of it:
 //
 //   - transfer.go makes every send synchronous, and sendrecord.go sends its type signature ahead of it.
-//   - collective.go holds a collective back until a consistency check (consistency.go) has compared the ranks' call
-//     signatures (call.go, arguments.go).
+//   - consistency.go holds a collective back until it has compared the ranks' call signatures (call.go, arguments.go).
 //   - request.go tracks requests until they complete, and finalize.go reports what is left.
-//   - signature.go and types.go compute type signatures.
+//   - signature.go computes type signatures.
 //
 // The methods of core.Checker take the engine's lock. The rest expect it to be held, unless they say otherwise.
 package check

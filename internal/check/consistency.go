@@ -13,6 +13,40 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
+// Collective implements core.Checker. A persistent collective is checked as it is made, which may wait for the other
+// ranks. A non-blocking one is started by its check, so ranks that disagree never get its result.
+func (k *checker) Collective(c *core.Comm, a core.VectorArguments, form core.Form, r *engine.Request) error {
+	u := k.newConsistencyCheck(c, &a, form)
+	return k.p.Locked(func() error {
+		if form == core.Blocking {
+			return u.run()
+		}
+		q := &request{k: k, r: r, site: u.site, on: c, inputs: u.inputs}
+		inner := k.p.HooksOf(r)
+		start := func() error {
+			q.begin()
+			return inner.Start()
+		}
+		finish := func() {
+			q.end()
+			if inner.Finish != nil {
+				inner.Finish()
+			}
+		}
+		k.p.Manage(r, core.Hooks{Keep: inner.Keep, Start: start, Finish: finish, Observer: q})
+		if form == core.Persistent {
+			return u.run()
+		}
+		r.Persistent = false
+		q.begin()
+		r.Postpone(a.Caller)
+		k.leaveRunning(u.start(func() {
+			_ = k.p.Locked(inner.Start) // the arguments are valid, so it fails only on a halted rank
+		}), u)
+		return nil
+	})
+}
+
 // consistencyCheck compares the ranks' arguments ahead of a collective. Whatever they have called, their call
 // signatures are merged up one tree, whose root reports a difference or else lets them go on. If sizes may differ from
 // pair to pair, the ranks then send signatures where the data will go, and the outcome goes up the tree again.
@@ -41,7 +75,7 @@ func (u *consistencyCheck) run() error {
 	k := u.k
 	defer runtime.KeepAlive(u)
 	r := u.start(nil)
-	if k.finalizing { // a rank that is stuck in a send to this one will never incoming
+	if k.finalizing { // a rank that is stuck in a send to this one will never join the check
 		if err := k.p.WaitUntil(func() bool { return r.Done() || k.findUnreceived(u.site) != nil }); err != nil {
 			return err
 		}

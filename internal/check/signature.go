@@ -163,3 +163,55 @@ func (s Signature) String() string {
 	}
 	return strings.Join(words, ", ")
 }
+
+// member is a run of one type within another.
+type member struct {
+	count int
+	t     *datatype.Type
+}
+
+// membersOf returns the parts of a type that has data, in order, or nil for a basic one.
+func membersOf(t *datatype.Type) []member {
+	combiner, args, types := t.Contents()
+	switch combiner {
+	case datatype.CombinerNamed:
+		return pairs[t]
+	case datatype.CombinerStruct:
+		members := make([]member, len(types))
+		for i, inner := range types {
+			members[i] = member{args[1+i], inner}
+		}
+		return members
+	}
+	return []member{{t.Size() / types[0].Size(), types[0]}}
+}
+
+// pairs has the value and the index of each of the types for MPI_MINLOC and MPI_MAXLOC.
+var pairs = map[*datatype.Type][]member{
+	datatype.FloatInt:           {{1, datatype.Float}, {1, datatype.Int}},
+	datatype.DoubleInt:          {{1, datatype.Double}, {1, datatype.Int}},
+	datatype.LongInt:            {{1, datatype.Long}, {1, datatype.Int}},
+	datatype.ShortInt:           {{1, datatype.Short}, {1, datatype.Int}},
+	datatype.LongDoubleInt:      {{1, datatype.LongDouble}, {1, datatype.Int}},
+	datatype.TwoInt:             {{1, datatype.Int}, {1, datatype.Int}},
+	datatype.TwoInteger:         {{1, datatype.Integer}, {1, datatype.Integer}},
+	datatype.TwoReal:            {{1, datatype.Real}, {1, datatype.Real}},
+	datatype.TwoDoublePrecision: {{1, datatype.DoublePrecision}, {1, datatype.DoublePrecision}},
+}
+
+// basic gives one signature to all the names of a representation, such as MPI_INT,
+// MPI_INT32_T and MPI_INTEGER, since ranks in different languages share no others.
+func basic(t *datatype.Type) Signature {
+	const logical, character = 1 << 8, 1 << 9
+	symbol := uint64(t.Kind())
+	switch {
+	case t.Class() == datatype.ClassLogical:
+		symbol = logical
+	case t.Size() == 1: // whether a char has a sign depends on the machine
+		symbol = character
+	}
+	s := Signature{shift: base, used: 1}
+	s.Digest = Digest{t.Size(), symbol | uint64(t.Size())<<16, t == datatype.Byte || t == datatype.Packed}
+	s.runs[0] = run{t.Name(), 1}
+	return s
+}
