@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/multihome"
 )
 
@@ -105,8 +106,8 @@ func dialUnix(name string, deadline time.Time) (net.Conn, error) {
 	if !deadline.IsZero() {
 		err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, new(unix.NsecToTimeval(int64(max(time.Until(deadline), time.Millisecond)))))
 	}
-	for again := err == nil; again; again = errors.Is(err, unix.EINTR) {
-		err = unix.Connect(fd, &unix.SockaddrUnix{Name: name})
+	if err == nil {
+		err = fault.RetryEINTR(func() error { return unix.Connect(fd, &unix.SockaddrUnix{Name: name}) })
 	}
 	if err != nil {
 		return nil, err

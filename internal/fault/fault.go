@@ -4,6 +4,9 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
+	"syscall"
 )
 
 // Error is a failure of a known class, with a message that gives the values that caused it.
@@ -30,4 +33,23 @@ func ClassOf(err error) Class {
 	class := Other
 	errors.As(err, &class)
 	return class
+}
+
+// Printable returns a name from the user's program with '?' in place of each unprintable character.
+func Printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !strconv.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, name)
+}
+
+// RetryEINTR repeats a system call for as long as one of the program's signals interrupts it.
+func RetryEINTR(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
 }

@@ -56,15 +56,6 @@ func failed(err error, format string, args ...any) error {
 	return systemError{fault.New(classOf(errno), "cannot %s: %v", fmt.Sprintf(format, args...), errno), errno}
 }
 
-// retryEINTR repeats a system call until no signal interrupts it.
-func retryEINTR(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
 // outcome encodes a rank's error as a number, or is 0 for success. Lower ranks give larger numbers,
 // so the maximum is the lowest failed rank's.
 type outcome int64

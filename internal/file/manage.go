@@ -42,7 +42,7 @@ func (f *File) Size() (int, error) {
 // SetSize truncates or extends the file. It is collective.
 func (f *File) SetSize(size int, caller uintptr) error {
 	return f.resize(size, caller, func() error {
-		return failed(retryEINTR(func() error { return unix.Ftruncate(f.fd, int64(size)) }), "set the size of %q to %d", f.name, size)
+		return failed(fault.RetryEINTR(func() error { return unix.Ftruncate(f.fd, int64(size)) }), "set the size of %q to %d", f.name, size)
 	})
 }
 
@@ -52,7 +52,7 @@ func (f *File) Preallocate(size int, caller uintptr) error {
 		if size == 0 {
 			return nil
 		}
-		err := retryEINTR(func() error { return unix.Fallocate(f.fd, 0, 0, int64(size)) })
+		err := fault.RetryEINTR(func() error { return unix.Fallocate(f.fd, 0, 0, int64(size)) })
 		if !errors.Is(err, unix.EOPNOTSUPP) {
 			return failed(err, "set %d bytes aside for %q", size, f.name)
 		}

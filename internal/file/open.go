@@ -171,7 +171,7 @@ func (f *File) openFD(path string, mode Mode, permissions uint32) (size, block i
 		flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(mode&Exclusive != 0)
 	}
 	var stat unix.Stat_t
-	err = retryEINTR(func() (err error) {
+	err = fault.RetryEINTR(func() (err error) {
 		f.fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, permissions)
 		return err
 	})

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
 // unsynced records what this rank may not yet have on disk.
@@ -55,7 +57,7 @@ func (f *File) syncOwn() (err error) {
 	u := &f.unsynced
 	u.writeBack.reset()
 	if u.changed.Swap(false) {
-		err = retryEINTR(func() error { return unix.Fsync(f.fd) })
+		err = fault.RetryEINTR(func() error { return unix.Fsync(f.fd) })
 		if !f.regular && errors.Is(err, unix.EINVAL) { // a device that has nothing to sync
 			err = nil
 		}

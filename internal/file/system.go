@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -69,12 +70,12 @@ func withFcntlLock(fd int, name string, write bool, lo, hi int, do func() error)
 		lock.Type = unix.F_WRLCK
 	}
 	set := func() error { return unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLKW, &lock) }
-	if err := retryEINTR(set); err != nil {
+	if err := fault.RetryEINTR(set); err != nil {
 		return failed(err, "lock bytes %d to %d of %q (its file system must be mounted with fcntl locks)", lo, hi-1, name)
 	}
 	err := do()
 	lock.Type = unix.F_UNLCK
-	return cmp.Or(err, failed(retryEINTR(set), "unlock %q", name))
+	return cmp.Or(err, failed(fault.RetryEINTR(set), "unlock %q", name))
 }
 
 // fileSystem has the properties of a file system that change how it is accessed.

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
@@ -42,7 +43,7 @@ func Reserve(fd, size int) (b Block, err error) {
 		return newSegment(fd, size)
 	}
 	// Unlike ftruncate, this cannot shorten what another rank has just lengthened.
-	if err := retryEINTR(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) }); err != nil {
+	if err := fault.RetryEINTR(func() error { return unix.Fallocate(fd, 0, int64(b.end()-1), 1) }); err != nil {
 		b.Release(fd)
 		return Block{}, err
 	}
@@ -75,7 +76,7 @@ func (b Block) Release(fd int) {
 		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(b.Offset), int64(b.end()-b.Offset))
 	}
 	// If either fails, the block stays out of use until the job ends.
-	if retryEINTR(punch) == nil {
+	if fault.RetryEINTR(punch) == nil {
 		_ = withHeader(fd, func(h *header) { h.end.CompareAndSwap(int64(b.end()), int64(b.Offset)) })
 	}
 }

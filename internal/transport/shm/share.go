@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal"
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
@@ -143,7 +144,7 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 	}
 	for others > 0 {
 		var conn int
-		if err := retryEINTR(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
+		if err := fault.RetryEINTR(func() (err error) { conn, _, err = unix.Accept4(listener, unix.SOCK_CLOEXEC); return }); err != nil {
 			return err
 		}
 		if secure.CheckSameUser(conn) != nil {
@@ -163,10 +164,10 @@ func serve(d Directory, n Node, files Files, keep func(index, conn int)) error {
 // send passes the files to a rank. It waits for the rank's index only if the socket is kept, or if
 // there are several files, since descriptors in flight count against ulimit -n.
 func send(conn int, n Node, files Files) (index int, err error) {
-	err = retryEINTR(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(files...), nil, unix.MSG_NOSIGNAL) })
+	err = fault.RetryEINTR(func() error { return unix.Sendmsg(conn, []byte{0}, unix.UnixRights(files...), nil, unix.MSG_NOSIGNAL) })
 	answer := make([]byte, 2)
 	if err == nil && n.answers(files) {
-		err = retryEINTR(func() (err error) { _, err = unix.Read(conn, answer); return })
+		err = fault.RetryEINTR(func() (err error) { _, err = unix.Read(conn, answer); return })
 	}
 	return int(binary.LittleEndian.Uint16(answer)) % n.Ranks, err
 }
@@ -179,7 +180,7 @@ func fetch(name string, n Node, keep func(index, conn int)) (Files, error) {
 		return nil, err
 	}
 	defer keep(0, conn)
-	if err := retryEINTR(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
+	if err := fault.RetryEINTR(func() error { return unix.Connect(conn, &unix.SockaddrUnix{Name: "@" + name}) }); err != nil {
 		return nil, err
 	}
 	if err := secure.CheckSameUser(conn); err != nil {
@@ -200,7 +201,7 @@ var errDescriptors = errors.New("the node's shared memory needs more open files 
 
 func receive(conn int) (files Files, err error) {
 	control, size, flags := make([]byte, unix.CmsgSpace(4*maxFiles)), 0, 0
-	if err := retryEINTR(func() (err error) {
+	if err := fault.RetryEINTR(func() (err error) {
 		_, size, flags, _, err = unix.Recvmsg(conn, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 		return
 	}); err != nil {
@@ -217,13 +218,4 @@ func receive(conn int) (files Files, err error) {
 		return nil, errors.New("no descriptor came")
 	}
 	return files, nil
-}
-
-// retryEINTR repeats a system call that one of the program's signals has interrupted.
-func retryEINTR(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
 }
