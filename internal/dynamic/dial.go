@@ -19,7 +19,7 @@ const maxDials = 4
 
 // dial connects to a listener and runs exchange, all by the deadline, which may be zero. The listener's process may be
 // busy or stopped until then, but its host must keep answering. A listener drops a client that takes longer than
-// multihome.GreetingLimit to authenticate, as happens if either process is stopped, so such an attempt is repeated.
+// multihome.HandshakeTimeout to authenticate, as happens if either process is stopped, so such an attempt is repeated.
 func (h localHost) dial(a listenAddress, deadline time.Time, exchange func(authConn) error) (c authConn, err error) {
 	for range maxDials {
 		began := time.Now()
@@ -113,12 +113,4 @@ func dialUnix(name string, deadline time.Time) (net.Conn, error) {
 		return nil, err
 	}
 	return net.FileConn(file)
-}
-
-// deadlineAfter returns the deadline for a time limit, which is 0 for none.
-func deadlineAfter(limit time.Duration) time.Time {
-	if limit == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(limit)
 }

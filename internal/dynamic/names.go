@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 
@@ -39,9 +38,7 @@ func (d *Process) Publish(service, port string) (err error) {
 	if err != nil {
 		return fault.New(fault.Service, "cannot publish %q: %v", service, err)
 	}
-	d.naming.Lock()
-	defer d.naming.Unlock()
-	d.published[service] = port
+	d.published.Store(service, port)
 	return nil
 }
 
@@ -97,20 +94,15 @@ func (d *Process) Unpublish(service, port string) error {
 			return fault.New(fault.Service, "the launcher would not unpublish %q", service)
 		}
 	}
-	d.naming.Lock()
-	defer d.naming.Unlock()
-	delete(d.published, service)
+	d.published.Delete(service)
 	return nil
 }
 
 // unpublishOwnPorts unpublishes the names of this process's ports, which are about to close.
 func (d *Process) unpublishOwnPorts() {
-	d.naming.Lock()
-	left := maps.Clone(d.published)
-	d.naming.Unlock()
-	for service, port := range left {
+	for service, port := range d.published.Range {
 		if _, own := d.ports.Load(port); own {
-			_ = d.Unpublish(service, port) // another process may have done that
+			_ = d.Unpublish(service.(string), port.(string)) // another process may have done that
 		}
 	}
 }

@@ -90,7 +90,11 @@ func (h localHost) connect(name string, limit time.Duration) (io.ReadWriteCloser
 	if err != nil {
 		return nil, err
 	}
-	c, err := h.dial(address, deadlineAfter(limit), func(c authConn) error {
+	var deadline time.Time
+	if limit != 0 {
+		deadline = time.Now().Add(limit)
+	}
+	c, err := h.dial(address, deadline, func(c authConn) error {
 		invitation := make([]byte, 1)
 		if _, err := io.ReadFull(c, invitation); err != nil {
 			return err

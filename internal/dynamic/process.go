@@ -28,22 +28,20 @@ import (
 
 // Process is a rank's state for dealing with other worlds. It implements core.Worlds.
 type Process struct {
-	p      *core.Process
-	keeper spawn.StandaloneParent // supervises the jobs that this rank spawns, unless its launcher does
-	ports  sync.Map               // that are open, by name
-	ending sync.Once
+	p         *core.Process
+	parent    spawn.StandaloneParent // supervises the jobs that this rank spawns, unless its launcher does
+	ports     sync.Map               // that are open, by name
+	published sync.Map               // the port of each service that this process has published
+	ending    sync.Once
 
 	opening sync.Mutex
 	peers   *peerTable // nil until it is first needed, which is before any group has a dynamic peer
-
-	naming    sync.Mutex
-	published map[string]string // by this process: ports by service
 }
 
 // Attach lets a rank deal with other worlds. It opens nothing until the rank does.
 func Attach(p *core.Process) {
-	d := &Process{p: p, published: map[string]string{}}
-	d.keeper = spawn.StandaloneParent{Ask: d.answerChild, Abort: p.Abort, Print: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
+	d := &Process{p: p}
+	d.parent = spawn.StandaloneParent{Ask: d.answerChild, Abort: p.Abort, Print: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
 	p.Worlds = d
 }
 
@@ -106,7 +104,7 @@ func (d *Process) Close() error {
 		return nil
 	}
 	return d.p.Engine.Net.Await(func() error {
-		d.keeper.Wait()
+		d.parent.Wait()
 		return nil
 	})
 }

@@ -63,7 +63,7 @@ func countSpawned(programs []spawn.Program) (count int, err error) {
 // startingJob is a spawned job that has yet to connect to its parents.
 type startingJob struct {
 	job    *spawn.Job
-	ports  chan *port // receives the port that its ranks will connect to, if it gets that external
+	ports  chan *port // receives the port that its ranks will connect to, if it gets that far
 	failed chan error
 }
 
@@ -110,7 +110,7 @@ func (child *startingJob) accept() (io.ReadWriteCloser, error) {
 func (d *Process) supervise(socket int) (cpus []int, err error) {
 	supervisor, ok := d.p.Launcher.(bootstrap.Supervisor)
 	if !ok {
-		d.keeper.Adopt(socket)
+		d.parent.Adopt(socket)
 		return nil, nil
 	}
 	defer unix.Close(socket)
