@@ -80,8 +80,6 @@ func (c *counter) finishSetup(useFile bool, dataPath string) {
 
 func (c *counter) path() string { return dirOf(c.dataPath) + "/" + nameOf(c.token) }
 
-func (c *counter) onDisk() bool { return c.file != nil }
-
 // add adds n to the counter, and returns its previous value.
 func (c *counter) add(n int) (before int, err error) {
 	if c.word != nil {

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -17,30 +18,23 @@ type systemError struct {
 
 func (e systemError) Unwrap() []error { return []error{e.error, e.errno} }
 
-func classOf(errno unix.Errno) fault.Class {
-	switch errno {
-	case unix.ENOENT:
-		return fault.NoSuchFile
-	case unix.EEXIST:
-		return fault.FileExists
-	case unix.EACCES, unix.EPERM:
-		return fault.Access
-	case unix.EROFS:
-		return fault.ReadOnly
-	case unix.ENOSPC:
-		return fault.NoSpace
-	case unix.EDQUOT:
-		return fault.Quota
-	case unix.ENAMETOOLONG, unix.ENOTDIR, unix.EISDIR, unix.ELOOP:
-		return fault.BadFile
-	case unix.ETXTBSY, unix.EBUSY:
-		return fault.FileInUse
-	case unix.EFAULT:
-		return fault.Buffer
-	case unix.ENOMEM:
-		return fault.NoMem
-	}
-	return fault.IO
+// errnoClasses has the errors whose class is not fault.IO.
+var errnoClasses = map[unix.Errno]fault.Class{
+	unix.ENOENT:       fault.NoSuchFile,
+	unix.EEXIST:       fault.FileExists,
+	unix.EACCES:       fault.Access,
+	unix.EPERM:        fault.Access,
+	unix.EROFS:        fault.ReadOnly,
+	unix.ENOSPC:       fault.NoSpace,
+	unix.EDQUOT:       fault.Quota,
+	unix.ENAMETOOLONG: fault.BadFile,
+	unix.ENOTDIR:      fault.BadFile,
+	unix.EISDIR:       fault.BadFile,
+	unix.ELOOP:        fault.BadFile,
+	unix.ETXTBSY:      fault.FileInUse,
+	unix.EBUSY:        fault.FileInUse,
+	unix.EFAULT:       fault.Buffer,
+	unix.ENOMEM:       fault.NoMem,
 }
 
 // failed converts the error of a system call to an MPI error, or returns nil if there is none. The
@@ -53,7 +47,7 @@ func failed(err error, format string, args ...any) error {
 	if !ok {
 		return fault.New(fault.IO, "cannot %s: %v", fmt.Sprintf(format, args...), err)
 	}
-	return systemError{fault.New(classOf(errno), "cannot %s: %v", fmt.Sprintf(format, args...), errno), errno}
+	return systemError{fault.New(cmp.Or(errnoClasses[errno], fault.IO), "cannot %s: %v", fmt.Sprintf(format, args...), errno), errno}
 }
 
 // outcome encodes a rank's error as a number, or is 0 for success. Lower ranks give larger numbers,

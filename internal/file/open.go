@@ -201,7 +201,7 @@ func (f *File) Close(caller uintptr) error {
 		return err
 	}
 	defer f.comm.Release()
-	counted := boolToInt(f.counter.onDisk())
+	counted := boolToInt(f.counter.file != nil)
 	err = t.syncToClose()
 	err = t.agree(cmp.Or(err, f.release()), &counted)
 	if counted == 0 && f.mode&DeleteOnClose == 0 {

@@ -107,14 +107,9 @@ func (f *File) reserve(lo, hi, n int) {
 // copying to them.
 type scratch struct{ memory []byte }
 
-var scratches sync.Pool
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-func newScratch() *scratch {
-	if s, ok := scratches.Get().(*scratch); ok {
-		return s
-	}
-	return new(scratch)
-}
+func newScratch() *scratch { return scratches.Get().(*scratch) }
 
 func (s *scratch) free() { scratches.Put(s) }
 

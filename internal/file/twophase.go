@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
@@ -61,7 +62,7 @@ func (op *operation) runCollective(t team) (int, error) {
 
 // gatherRanges returns the file ranges of the ranks that can use two-phase I/O, and the total range
 // and size of all ranks' accesses.
-func (op *operation) gatherRanges(t team, twoPhase bool) (spans [][2]int, all viewRange, err error) {
+func (op *operation) gatherRanges(t team, twoPhase bool) (spans []byteRange, all viewRange, err error) {
 	rows, err := t.gather(op.err, int64(op.lo), int64(op.hi), int64(op.n), int64(boolToInt(twoPhase)))
 	all.lo = math.MaxInt
 	for _, row := range rows {
@@ -70,17 +71,17 @@ func (op *operation) gatherRanges(t team, twoPhase bool) (spans [][2]int, all vi
 			all.lo, all.hi, all.n = min(all.lo, lo), max(all.hi, hi), all.n+n
 		}
 		if row[3] != 0 {
-			spans = append(spans, [2]int{lo, hi})
+			spans = append(spans, byteRange{lo, hi})
 		}
 	}
 	return spans, all, err
 }
 
 // interleave reports whether any two spans overlap or, if forced, whether there is any.
-func interleave(spans [][2]int, forced bool) bool {
-	slices.SortFunc(spans, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+func interleave(spans []byteRange, forced bool) bool {
+	slices.SortFunc(spans, func(a, b byteRange) int { return cmp.Compare(a.lo, b.lo) })
 	for i := range spans {
-		if forced || i > 0 && spans[i][0] < spans[i-1][1] {
+		if forced || i > 0 && spans[i].lo < spans[i-1].hi {
 			return true
 		}
 	}
@@ -141,8 +142,8 @@ func (op *operation) exchange(t team, own viewRange) (moved int, failure error) 
 			}
 			started = append(started, q)
 		}
-		due := leading(remote, func(r remotePiece) bool { return roundOf(r.lo) == round })
-		past := leading(pieces, func(p viewRange) bool { return roundOf(p.lo) < round })
+		due := sort.Search(len(remote), func(i int) bool { return roundOf(remote[i].lo) > round })
+		past := sort.Search(len(pieces), func(i int) bool { return roundOf(pieces[i].lo) >= round })
 		if err := cmp.Or(a.serve(remote[:due]), t.Await(started[:past]...)); err != nil {
 			return 0, err
 		}
@@ -151,14 +152,6 @@ func (op *operation) exchange(t team, own viewRange) (moved int, failure error) 
 	a.chunk.free()
 	a.stage.free()
 	return own.n, a.failure
-}
-
-// leading counts the items at the start that pass a test.
-func leading[T any](items []T, test func(T) bool) (n int) {
-	for n < len(items) && test(items[n]) {
-		n++
-	}
-	return n
 }
 
 // exchangeLists sends each aggregator the list of this rank's pieces. It returns the pieces that
