@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
@@ -127,10 +128,7 @@ func (w *Window) awaitCompletion(remote bool, caller uintptr, targets ...*target
 		if err := w.awaitReplies(t.outstanding, t.outstanding.requested()); err != nil {
 			return err
 		}
-		err := w.takeRangeError(t.rank)
-		if rangeErr == nil {
-			rangeErr = err
-		}
+		rangeErr = cmp.Or(rangeErr, w.takeRangeError(t.rank))
 	}
 	return rangeErr
 }
