@@ -11,5 +11,5 @@ var allgatherShared = &Algorithm{Name: "shared", fits: canPost, build: allgather
 func allgatherByPosts(b *builder, _ int) {
 	b.usePosts(1, 1, true)
 	b.post(0, b.ownItem(), nothing)
-	b.gatherPosts()
+	b.gatherPosts(b.in(0, 1), b.ownItem())
 }

@@ -43,5 +43,5 @@ func alltoallByBruck(b *builder, _ int) {
 func alltoallByBruckCost(e *estimate, _ int) {
 	rounds := logCeil(2, e.Size)
 	e.send(work{rounds, rounds, rounds * e.Size, e.Size / 2 * e.bytes})
-	e.copies(3*e.Size, (rounds+2)*e.bytes/3)
+	e.combine(3*e.Size, 3*e.Size*e.Size, (rounds+2)*e.bytes/3) // a local copy costs as much as a reduction step
 }

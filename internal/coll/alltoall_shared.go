@@ -10,10 +10,7 @@ func alltoallByPosts(b *builder, _ int) {
 	own := b.in(b.Rank, 1)
 	b.usePosts(1, b.Size, true)
 	b.post(0, b.in(0, b.Size), own)
-	b.copy(b.out(b.Rank, 1), own)
-	for d := 1; d < b.Size; d++ {
-		b.copy(b.out(b.ahead(d), 1), b.posted(0, b.ahead(d), own))
-	}
+	b.gatherPosts(own, own)
 }
 
 func postRowsCost(e *estimate, _ int) {

@@ -121,9 +121,6 @@ func (e *estimate) strides(passes int) {
 	}
 }
 
-// copies adds the cost of count local copies on every rank.
-func (e *estimate) copies(count, bytes int) { e.combine(count, count*e.Size, bytes) }
-
 // treeShape returns the levels of a k-nomial tree, and the children of its root.
 func treeShape(radix, ranks int) (levels, children int) {
 	for span := 1; span < ranks; span *= radix {

@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/tutti-mpi/tutti/internal/rt/plan"
+
 // In the shared-memory gather, ranks post their items and the root copies them out. It wins on one
 // node unless the items are so large that a single copy pays.
 //
@@ -11,16 +13,16 @@ var gatherShared = &Algorithm{Name: "shared", fits: canPost, build: gatherByPost
 func gatherByPosts(b *builder, _ int) {
 	b.usePosts(1, 1, false)
 	if b.Rank == b.Root {
-		b.gatherPosts()
+		b.gatherPosts(b.in(0, 1), b.ownItem())
 	} else {
 		b.post(0, b.ownItem(), nothing)
 	}
 }
 
-// gatherPosts fills Out with every rank's posted item.
-func (b *builder) gatherPosts() {
-	b.copy(b.out(b.Rank, 1), b.ownItem())
+// gatherPosts fills Out with own, and with the item that place names in each other rank's post.
+func (b *builder) gatherPosts(place, own plan.Span) {
+	b.copy(b.out(b.Rank, 1), own)
 	for d := 1; d < b.Size; d++ {
-		b.copy(b.out(b.ahead(d), 1), b.posted(0, b.ahead(d), b.in(0, 1)))
+		b.copy(b.out(b.ahead(d), 1), b.posted(0, b.ahead(d), place))
 	}
 }

@@ -19,7 +19,8 @@ func scanByDoubling(b *builder, _ int) {
 	if b.Kind == plan.Exscan {
 		prefix = nothing
 	}
-	slots := [2]func() plan.Span{b.lazyTemp(), b.lazyTemp()}
+	temp := func() plan.Span { return b.temp(1) }
+	slots := [2]func() plan.Span{sync.OnceValue(temp), sync.OnceValue(temp)} // each is added on first use
 	// spare returns a slot of Temp that does not hold the given span.
 	spare := func(busy plan.Span) plan.Span {
 		if busy.Buffer == plan.Temp && busy == slots[0]() {
@@ -81,11 +82,6 @@ func (b *builder) sendsTotalAfter(rank, bit int) bool {
 		rank, next = rank-next, 2*next
 	}
 	return rank+next < b.Size
-}
-
-// lazyTemp returns a function that gives one item of Temp, added on first use.
-func (b *builder) lazyTemp() func() plan.Span {
-	return sync.OnceValue(func() plan.Span { return b.temp(1) })
 }
 
 func scanByDoublingCost(e *estimate, _ int) {

@@ -27,13 +27,6 @@ type knowledge struct {
 	entered *big.Int // a bit for each rank known to have entered the call; nil unless the call synchronizes
 }
 
-func initialKnowledge(synchronizes bool, rank int32) (n knowledge) {
-	if synchronizes {
-		n.entered = new(big.Int).SetBit(new(big.Int), int(rank), 1)
-	}
-	return n
-}
-
 func (n *knowledge) learn(sender knowledge) {
 	n.round = max(n.round, sender.round+1)
 	if n.entered != nil && sender.entered != nil {

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"math/big"
 
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
@@ -33,7 +34,10 @@ type cell struct {
 }
 
 func (w *world) newRank(id int32, p *plan.Plan) *rank {
-	r := &rank{world: w, id: id, plan: p, period: 1, known: initialKnowledge(w.Kind == plan.Barrier || p.Synchronizes, id)}
+	r := &rank{world: w, id: id, plan: p, period: 1}
+	if w.Kind == plan.Barrier || p.Synchronizes {
+		r.known.entered = new(big.Int).SetBit(new(big.Int), int(id), 1)
+	}
 	r.arriving = r.known
 	r.setUp()
 	return r
