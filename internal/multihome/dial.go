@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Stagger is the delay between dialing one address and the next.
@@ -146,4 +149,9 @@ func (d *Dialer) Order(addresses []netip.Addr) []netip.Addr {
 		return lowest
 	}
 	return slices.SortedStableFunc(slices.Values(addresses), func(a, b netip.Addr) int { return cost(a) - cost(b) })
+}
+
+// Dropped reports whether an error says that the other end has closed the connection.
+func Dropped(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 }

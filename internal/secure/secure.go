@@ -15,10 +15,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"net"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // Secret is known to one job alone. It is text without spaces.
@@ -83,4 +86,14 @@ func (p *Handshake) run(conn net.Conn, hello []byte) error {
 		}
 	}
 	return nil
+}
+
+// CheckSameUser fails if another user's process is at the other end of a Unix socket. An abstract socket needs this,
+// since it has no file permissions.
+func CheckSameUser(socket int) error {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err == nil && int(peer.Uid) != unix.Geteuid() {
+		return fmt.Errorf("it runs as user %d, and this rank as %d", peer.Uid, unix.Geteuid())
+	}
+	return err
 }

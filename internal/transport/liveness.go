@@ -69,7 +69,7 @@ func (p *Placement) PrefetchAddresses() bool {
 func (p *Placement) Finish() {
 	if !p.finished.Swap(true) {
 		for _, socket := range p.liveness {
-			// Through the conn socket, since the other end may have gone, and SIGPIPE is the program's.
+			// Not by Write, since the other end may have gone, and SIGPIPE is the program's.
 			if conn, err := socket.SyscallConn(); err == nil {
 				_ = conn.Control(func(fd uintptr) { _ = unix.Send(int(fd), []byte{0}, unix.MSG_NOSIGNAL) })
 			}

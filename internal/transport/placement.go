@@ -143,8 +143,8 @@ func (p *Placement) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus in
 // Close releases the sockets and the shared memory. The engine must have been closed.
 func (p *Placement) Close() {
 	p.Finish()
-	for _, line := range p.liveness {
-		line.Close()
+	for _, socket := range p.liveness {
+		socket.Close()
 	}
 	if p.Network != nil {
 		p.Network.close()
@@ -199,7 +199,7 @@ func (p *Placement) WorldID(e *engine.Engine) uint64 {
 }
 
 // nodeName is the same for the processes that can reach one another's Unix sockets.
-// What cannot be read stays blank, and the rest tells hosts networkOnly.
+// What cannot be read stays blank, and the rest tells hosts apart.
 func nodeName() string {
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")

@@ -104,7 +104,7 @@ func (e *Endpoint) open() (err error) {
 	return cmp.Or(err, e.startMonitor()) // now, since handshakes may take every descriptor for a while
 }
 
-// NewAdopter returns an endpoint that only has Keep and Drop, for connections that are made elsewhere.
+// NewAdopter returns an endpoint that only has Adopt and Drop, for connections that are made elsewhere.
 func NewAdopter(values settings.Values, owner Owner) *Endpoint {
 	return &Endpoint{Config: Config{Settings: values}, owner: owner, ctx: context.Background()}
 }
