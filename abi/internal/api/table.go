@@ -24,6 +24,7 @@ type Function struct {
 	Name    string // without "MPI_"
 	Chapter string
 	Binding string   // the name of the method in package bind that serves it
+	Call    string   // or a method that several functions share, with its first arguments: "send(core.Buffered)"
 	Flags   []string // with "missing" for a row of missing.txt, "immediate" and "persistent" for those forms
 	Returns *Kind    // nil for an error code
 	Params  []Param
@@ -94,6 +95,9 @@ func Functions() ([]Function, error) {
 			if err != nil {
 				return nil, fmt.Errorf("the table of functions: %s: %w", f.Name, err)
 			}
+			if i := slices.IndexFunc(all, func(g Function) bool { return g.Name == f.Binding }); i >= 0 {
+				f.Call = all[i].Call
+			}
 			f.Chapter = chapter
 			f.Flags = append(f.Flags, table.flag)
 			all = append(all, f)
@@ -129,6 +133,8 @@ func parseFunction(line string) (Function, error) {
 			f.Returns = kind
 		} else if other, ok := strings.CutPrefix(flag, "as:"); ok {
 			f.Binding = other
+		} else if call, ok := strings.CutPrefix(flag, "call:"); ok {
+			f.Call = call
 		} else if !slices.Contains(flags, flag) {
 			return f, fmt.Errorf("unknown flag %q", flag)
 		}

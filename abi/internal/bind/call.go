@@ -6,6 +6,7 @@
 // A method takes the input arguments in order, except for the lengths of arrays, which come as
 // slices. It returns the output arguments, then an error. It gets statuses, and the requests that
 // it updates, by address. One method serves both the int and the large-count form of a function.
+// Functions that differ only in a constant share a method, which their rows name with "call:".
 package bind
 
 import (

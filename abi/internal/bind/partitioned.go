@@ -9,19 +9,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-func (c *call) PsendInit(buf uintptr, partitions, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm, _ *handle.Info) (handle.Handle, error) {
-	return c.partitioned(comm, core.Standard, region(buf, count, t), dest, tag, partitions)
-}
-
-func (c *call) PrecvInit(buf uintptr, partitions, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, _ *handle.Info) (handle.Handle, error) {
-	return c.partitioned(comm, core.Receive, region(buf, count, t), source, tag, partitions)
-}
-
-// partitioned makes the request for a partitioned transfer, given the buffer of its first partition.
-func (c *call) partitioned(comm *handle.Comm, mode core.Mode, first core.Region, rank, tag, partitions int) (handle.Handle, error) {
-	t := c.transfer(mode, repeated(first, partitions), rank, tag) // which declares all the partitions to a memory checker
-	t.Buffer = first
-	return handleOf(comm.PersistPartitioned(t, partitions))
+// partitioned makes the request for a partitioned transfer. Each partition has count elements.
+func (c *call) partitioned(mode core.Mode, buf uintptr, partitions, count int, t *handle.Datatype, rank, tag int,
+	comm *handle.Comm, _ *handle.Info) (handle.Handle, error) {
+	transfer := c.transfer(mode, region(buf, count*partitions, t), rank, tag) // which declares all the partitions to a memory checker
+	transfer.Buffer.Count = count
+	return handleOf(comm.PersistPartitioned(transfer, partitions))
 }
 
 func (c *call) ready(h handle.Handle, partitions iter.Seq[int]) error {

@@ -95,6 +95,9 @@ func (c *call) resume(status *handle.Status) error {
 	return c.Wait(&h, status)
 }
 
+// poll is the mode of the MPI_Test calls, which neither block nor keep a complete request.
+const poll core.How = 0
+
 // complete waits for or tests requests, and sets the handles of those that it frees to null. It stores the statuses of
 // the complete ones consecutively, and returns their indices.
 func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how core.How) (indices []int, ready bool, err error) {
@@ -152,7 +155,7 @@ func (c *call) storeErrors(statuses []handle.Status, results []core.Result) {
 	}
 }
 
-func (c *call) completeAll(handles []handle.Handle, statuses []handle.Status, how core.How) (bool, error) {
+func (c *call) completeAll(how core.How, handles []handle.Handle, statuses []handle.Status) (bool, error) {
 	_, ready, err := c.complete(handles, statuses, how|core.All)
 	return ready, err
 }
@@ -168,7 +171,7 @@ func findDone(handles []handle.Handle) int {
 	return handle.FindDone(e, raw.Addr(&handles[0]), len(handles))
 }
 
-func (c *call) completeAny(handles []handle.Handle, status *handle.Status, how core.How) (int, bool, error) {
+func (c *call) completeAny(how core.How, handles []handle.Handle, status *handle.Status) (int, bool, error) {
 	first := 0
 	if i := findDone(handles); i >= 0 {
 		first, handles = i, handles[i:i+1]
@@ -183,7 +186,7 @@ func (c *call) completeAny(handles []handle.Handle, status *handle.Status, how c
 	return handle.MPI_UNDEFINED, ready, err
 }
 
-func (c *call) completeSome(handles []handle.Handle, statuses []handle.Status, how core.How) (int, []int, error) {
+func (c *call) completeSome(how core.How, handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
 	indices, ready, err := c.complete(handles, statuses, how)
 	if ready && len(indices) == 0 {
 		return handle.MPI_UNDEFINED, nil, err
@@ -192,49 +195,21 @@ func (c *call) completeSome(handles []handle.Handle, statuses []handle.Status, h
 }
 
 func (c *call) Test(h *handle.Handle, status *handle.Status) (bool, error) {
-	_, ready, err := c.completeAny(single(h), status, 0)
+	_, ready, err := c.completeAny(poll, single(h), status)
 	return ready, err
 }
 
 func (c *call) RequestGetStatus(h handle.Handle, status *handle.Status) (bool, error) {
-	_, ready, err := c.completeAny(single(&h), status, core.Keep)
+	_, ready, err := c.completeAny(core.Keep, single(&h), status)
 	return ready, err
 }
 
 func (c *call) Waitall(handles []handle.Handle, statuses []handle.Status) error {
-	_, err := c.completeAll(handles, statuses, core.Block)
+	_, err := c.completeAll(core.Block, handles, statuses)
 	return err
 }
 
-func (c *call) Testall(handles []handle.Handle, statuses []handle.Status) (bool, error) {
-	return c.completeAll(handles, statuses, 0)
-}
-
-func (c *call) RequestGetStatusAll(handles []handle.Handle, statuses []handle.Status) (bool, error) {
-	return c.completeAll(handles, statuses, core.Keep)
-}
-
 func (c *call) Waitany(handles []handle.Handle, status *handle.Status) (int, error) {
-	index, _, err := c.completeAny(handles, status, core.Block)
+	index, _, err := c.completeAny(core.Block, handles, status)
 	return index, err
-}
-
-func (c *call) Testany(handles []handle.Handle, status *handle.Status) (int, bool, error) {
-	return c.completeAny(handles, status, 0)
-}
-
-func (c *call) RequestGetStatusAny(handles []handle.Handle, status *handle.Status) (int, bool, error) {
-	return c.completeAny(handles, status, core.Keep)
-}
-
-func (c *call) Waitsome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
-	return c.completeSome(handles, statuses, core.Block)
-}
-
-func (c *call) Testsome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
-	return c.completeSome(handles, statuses, 0)
-}
-
-func (c *call) RequestGetStatusSome(handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
-	return c.completeSome(handles, statuses, core.Keep)
 }

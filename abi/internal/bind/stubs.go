@@ -6,6 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
+	"github.com/tutti-mpi/tutti/internal/core"
 )
 
 func (c *call) dispatch() {
@@ -1976,7 +1977,7 @@ func (c *call) stubSend() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Send(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	c.err = c.send(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 }
 
 func (c *call) stubBsend() {
@@ -1990,7 +1991,7 @@ func (c *call) stubBsend() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Bsend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	c.err = c.send(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 }
 
 func (c *call) stubSsend() {
@@ -2008,7 +2009,7 @@ func (c *call) stubSsend() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Ssend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	c.err = c.send(core.Synchronous, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 }
 
 func (c *call) stubRsend() {
@@ -2026,7 +2027,7 @@ func (c *call) stubRsend() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Send(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	c.err = c.send(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 }
 
 func (c *call) stubRecv() {
@@ -2060,7 +2061,7 @@ func (c *call) stubIsend() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Isend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.startTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2080,7 +2081,7 @@ func (c *call) stubIbsend() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Ibsend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.startTransfer(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2100,7 +2101,7 @@ func (c *call) stubIssend() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Issend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.startTransfer(core.Synchronous, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2120,7 +2121,7 @@ func (c *call) stubIrsend() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Isend(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.startTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2140,7 +2141,7 @@ func (c *call) stubIrecv() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.Irecv(aBuf, aCount, aDatatype, aSource, aTag, aComm)
+	rRequest, err := c.startTransfer(core.Receive, aBuf, aCount, aDatatype, aSource, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2160,7 +2161,7 @@ func (c *call) stubSendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.SendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.persistTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2180,7 +2181,7 @@ func (c *call) stubBsendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.BsendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.persistTransfer(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2200,7 +2201,7 @@ func (c *call) stubSsendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.SsendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.persistTransfer(core.Synchronous, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2220,7 +2221,7 @@ func (c *call) stubRsendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.SendInit(aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	rRequest, err := c.persistTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2240,7 +2241,7 @@ func (c *call) stubRecvInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.RecvInit(aBuf, aCount, aDatatype, aSource, aTag, aComm)
+	rRequest, err := c.persistTransfer(core.Receive, aBuf, aCount, aDatatype, aSource, aTag, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2605,7 +2606,7 @@ func (c *call) stubPsendInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.PsendInit(aBuf, aPartitions, aCount, aDatatype, aDest, aTag, aComm, aInfo)
+	rRequest, err := c.partitioned(core.Standard, aBuf, aPartitions, aCount, aDatatype, aDest, aTag, aComm, aInfo)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2627,7 +2628,7 @@ func (c *call) stubPrecvInit() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.PrecvInit(aBuf, aPartitions, aCount, aDatatype, aSource, aTag, aComm, aInfo)
+	rRequest, err := c.partitioned(core.Receive, aBuf, aPartitions, aCount, aDatatype, aSource, aTag, aComm, aInfo)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2747,7 +2748,7 @@ func (c *call) stubWaitsome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.Waitsome(aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(core.Block, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
@@ -2775,7 +2776,7 @@ func (c *call) stubTestall() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.Testall(aArrayOfRequests, aArrayOfStatuses)
+	rFlag, err := c.completeAll(poll, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
 }
@@ -2790,7 +2791,7 @@ func (c *call) stubTestany() {
 	if c.err != nil {
 		return
 	}
-	rIndex, rFlag, err := c.Testany(aArrayOfRequests, aStatus)
+	rIndex, rFlag, err := c.completeAny(poll, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
 	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
@@ -2806,7 +2807,7 @@ func (c *call) stubTestsome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.Testsome(aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(poll, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
@@ -2834,7 +2835,7 @@ func (c *call) stubRequestGetStatusAll() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.RequestGetStatusAll(aArrayOfRequests, aArrayOfStatuses)
+	rFlag, err := c.completeAll(core.Keep, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
 }
@@ -2849,7 +2850,7 @@ func (c *call) stubRequestGetStatusAny() {
 	if c.err != nil {
 		return
 	}
-	rIndex, rFlag, err := c.RequestGetStatusAny(aArrayOfRequests, aStatus)
+	rIndex, rFlag, err := c.completeAny(core.Keep, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
 	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
@@ -2865,7 +2866,7 @@ func (c *call) stubRequestGetStatusSome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.RequestGetStatusSome(aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(core.Keep, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)

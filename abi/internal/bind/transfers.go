@@ -30,16 +30,8 @@ func storeStatus(to *handle.Status, status core.Status, err error) error {
 	return err
 }
 
-func (c *call) Send(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	return comm.Do(c.transfer(core.Standard, region(buf, count, t), dest, tag), nil)
-}
-
-func (c *call) Bsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	return comm.Do(c.transfer(core.Buffered, region(buf, count, t), dest, tag), nil)
-}
-
-func (c *call) Ssend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	return comm.Do(c.transfer(core.Synchronous, region(buf, count, t), dest, tag), nil)
+func (c *call) send(mode core.Mode, buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	return comm.Do(c.transfer(mode, region(buf, count, t), dest, tag), nil)
 }
 
 func (c *call) Recv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
@@ -48,36 +40,12 @@ func (c *call) Recv(buf uintptr, count int, t *handle.Datatype, source, tag int,
 	return storeStatus(status, got, err)
 }
 
-func (c *call) Isend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Start(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
+func (c *call) startTransfer(mode core.Mode, buf uintptr, count int, t *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Start(c.transfer(mode, region(buf, count, t), rank, tag)))
 }
 
-func (c *call) Ibsend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Start(c.transfer(core.Buffered, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) Issend(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Start(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) Irecv(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Start(c.transfer(core.Receive, region(buf, count, t), source, tag)))
-}
-
-func (c *call) SendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Persist(c.transfer(core.Standard, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) BsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Persist(c.transfer(core.Buffered, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) SsendInit(buf uintptr, count int, t *handle.Datatype, dest, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Persist(c.transfer(core.Synchronous, region(buf, count, t), dest, tag)))
-}
-
-func (c *call) RecvInit(buf uintptr, count int, t *handle.Datatype, source, tag int, comm *handle.Comm) (handle.Handle, error) {
-	return handleOf(comm.Persist(c.transfer(core.Receive, region(buf, count, t), source, tag)))
+func (c *call) persistTransfer(mode core.Mode, buf uintptr, count int, t *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
+	return handleOf(comm.Persist(c.transfer(mode, region(buf, count, t), rank, tag)))
 }
 
 func (c *call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,

@@ -58,6 +58,11 @@ func stub(f api.Function) string {
 	method := "c." + camel(f.Binding)
 	if f.Is("tool") {
 		method = "mpit." + camel(strings.TrimPrefix(f.Binding, "T_"))
+	} else if shared, given, ok := strings.Cut(f.Call, "("); ok {
+		method = "c." + shared
+		if given != ")" {
+			w.args = slices.Insert(w.args, 0, strings.TrimSuffix(given, ")"))
+		}
 	}
 	binding := fmt.Sprintf("%s(%s)", method, strings.Join(w.args, ", "))
 	if w.results == nil {
