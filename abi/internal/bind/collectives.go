@@ -33,68 +33,41 @@ func (c *call) runV(comm *handle.Comm, a core.VectorArguments) (err error) {
 	return err
 }
 
-func (c *call) collective(comm *handle.Comm, kind plan.Kind, send, recv core.Region, root int) error {
-	return c.run(comm, core.Arguments{Kind: kind, Send: send, Recv: recv, Root: root})
-}
-
-func (c *call) reduction(comm *handle.Comm, kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int) error {
-	return c.run(comm, core.Arguments{Kind: kind, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t), Root: root, Op: c.operator(op, t)})
-}
-
 func (c *call) Barrier(comm *handle.Comm) error {
 	return c.run(comm, core.Arguments{Kind: plan.Barrier})
 }
 
 func (c *call) Bcast(buffer uintptr, count int, t *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.collective(comm, plan.Bcast, core.Region{}, region(buffer, count, t), root)
+	return c.run(comm, core.Arguments{Kind: plan.Bcast, Recv: region(buffer, count, t), Root: root})
 }
 
-func (c *call) Gather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+func (c *call) gatherOrScatter(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.collective(comm, plan.Gather, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), root)
+	return c.run(comm, core.Arguments{Kind: kind, Send: region(sendbuf, sendcount, sendtype), Recv: region(recvbuf, recvcount, recvtype), Root: root})
 }
 
-func (c *call) Scatter(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.collective(comm, plan.Scatter, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), root)
-}
-
-func (c *call) Allgather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+func (c *call) exchange(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.collective(comm, plan.Allgather, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), 0)
+	return c.gatherOrScatter(kind, sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, 0, comm)
 }
 
-func (c *call) Alltoall(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.collective(comm, plan.Alltoall, region(sendbuf, sendcount, sendtype), region(recvbuf, recvcount, recvtype), 0)
+func (c *call) reduce(kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int, comm *handle.Comm) error {
+	return c.run(comm, core.Arguments{Kind: kind, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t), Root: root, Op: c.operator(op, t)})
 }
 
-func (c *call) Reduce(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int, comm *handle.Comm) error {
-	return c.reduction(comm, plan.ReduceTo, sendbuf, recvbuf, count, t, op, root)
+func (c *call) reduceWithoutRoot(kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
+	return c.reduce(kind, sendbuf, recvbuf, count, t, op, 0, comm)
 }
 
-func (c *call) Allreduce(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.reduction(comm, plan.Allreduce, sendbuf, recvbuf, count, t, op, 0)
+// A collective is with all of its communicator's ranks, or only with the neighbors in its topology.
+const withAll, withNeighbors = false, true
+
+func (c *call) vCollective(comm *handle.Comm, kind plan.Kind, neighbors bool, send, recv core.Regions, root int) error {
+	return c.runV(comm, core.VectorArguments{Kind: kind, Send: send, Recv: recv, Root: root, Neighbors: neighbors})
 }
 
-func (c *call) ReduceScatterBlock(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.reduction(comm, plan.ReduceScatterBlock, sendbuf, recvbuf, count, t, op, 0)
-}
-
-func (c *call) Scan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.reduction(comm, plan.Scan, sendbuf, recvbuf, count, t, op, 0)
-}
-
-func (c *call) Exscan(sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.reduction(comm, plan.Exscan, sendbuf, recvbuf, count, t, op, 0)
-}
-
-// The v and w forms. The next three functions describe a buffer with one count, with a count and a displacement for
+// The next three functions describe a buffer with one count, with a count and a displacement for
 // each peer, and with a datatype for each peer too.
-
-func (c *call) vCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions, root int) error {
-	return c.runV(comm, core.VectorArguments{Kind: kind, Send: send, Recv: recv, Root: root})
-}
 
 func oneCount(buf uintptr, count int, t *handle.Datatype) core.Regions {
 	return core.Regions{Region: region(buf, count, t)}
@@ -110,27 +83,27 @@ func wBuffer(buf uintptr, counts, displs []int, types []*handle.Datatype) core.R
 
 func (c *call) Gatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.vCollective(comm, plan.Gatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), root)
+	return c.vCollective(comm, plan.Gatherv, withAll, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), root)
 }
 
 func (c *call) Scatterv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
-	return c.vCollective(comm, plan.Scatterv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), oneCount(recvbuf, recvcount, recvtype), root)
+	return c.vCollective(comm, plan.Scatterv, withAll, vBuffer(sendbuf, sendcounts, sdispls, sendtype), oneCount(recvbuf, recvcount, recvtype), root)
 }
 
-func (c *call) Allgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+func (c *call) allgatherv(neighbors bool, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.vCollective(comm, plan.Allgatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
+	return c.vCollective(comm, plan.Allgatherv, neighbors, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
 }
 
-func (c *call) Alltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
+func (c *call) alltoallv(neighbors bool, sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.vCollective(comm, plan.Alltoallv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
+	return c.vCollective(comm, plan.Alltoallv, neighbors, vBuffer(sendbuf, sendcounts, sdispls, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype), 0)
 }
 
-func (c *call) Alltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
+func (c *call) alltoallw(neighbors bool, sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
 	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
-	return c.vCollective(comm, plan.Alltoallv, wBuffer(sendbuf, sendcounts, sdispls, sendtypes), wBuffer(recvbuf, recvcounts, rdispls, recvtypes), 0)
+	return c.vCollective(comm, plan.Alltoallv, neighbors, wBuffer(sendbuf, sendcounts, sdispls, sendtypes), wBuffer(recvbuf, recvcounts, rdispls, recvtypes), 0)
 }
 
 func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
@@ -139,33 +112,7 @@ func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.D
 	})
 }
 
-// Neighborhood collectives.
-
-func (c *call) NeighborAllgather(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+func (c *call) neighborExchange(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborCollective(comm, plan.Allgather, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype))
-}
-
-func (c *call) NeighborAlltoall(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborCollective(comm, plan.Alltoall, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype))
-}
-
-func (c *call) NeighborAllgatherv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborCollective(comm, plan.Allgatherv, oneCount(sendbuf, sendcount, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype))
-}
-
-func (c *call) NeighborAlltoallv(sendbuf uintptr, sendcounts, sdispls []int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcounts, rdispls []int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.neighborCollective(comm, plan.Alltoallv, vBuffer(sendbuf, sendcounts, sdispls, sendtype), vBuffer(recvbuf, recvcounts, rdispls, recvtype))
-}
-
-func (c *call) NeighborAlltoallw(sendbuf uintptr, sendcounts, sdispls []int, sendtypes []*handle.Datatype,
-	recvbuf uintptr, recvcounts, rdispls []int, recvtypes []*handle.Datatype, comm *handle.Comm) error {
-	return c.neighborCollective(comm, plan.Alltoallv, wBuffer(sendbuf, sendcounts, sdispls, sendtypes), wBuffer(recvbuf, recvcounts, rdispls, recvtypes))
-}
-
-func (c *call) neighborCollective(comm *handle.Comm, kind plan.Kind, send, recv core.Regions) error {
-	return c.runV(comm, core.VectorArguments{Kind: kind, Send: send, Recv: recv, Neighbors: true})
+	return c.vCollective(comm, kind, withNeighbors, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype), 0)
 }

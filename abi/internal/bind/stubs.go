@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 func (c *call) dispatch() {
@@ -3826,7 +3827,7 @@ func (c *call) stubGather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 }
 
 func (c *call) stubIgather() {
@@ -3844,7 +3845,7 @@ func (c *call) stubIgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -3867,7 +3868,7 @@ func (c *call) stubGatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -3955,7 +3956,7 @@ func (c *call) stubScatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 }
 
 func (c *call) stubIscatter() {
@@ -3973,7 +3974,7 @@ func (c *call) stubIscatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -3996,7 +3997,7 @@ func (c *call) stubScatterInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatter(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4083,7 +4084,7 @@ func (c *call) stubAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
 func (c *call) stubIallgather() {
@@ -4100,7 +4101,7 @@ func (c *call) stubIallgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4122,7 +4123,7 @@ func (c *call) stubAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4142,7 +4143,7 @@ func (c *call) stubAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 }
 
 func (c *call) stubIallgatherv() {
@@ -4160,7 +4161,7 @@ func (c *call) stubIallgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4183,7 +4184,7 @@ func (c *call) stubAllgathervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4206,7 +4207,7 @@ func (c *call) stubAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
 func (c *call) stubIalltoall() {
@@ -4223,7 +4224,7 @@ func (c *call) stubIalltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4245,7 +4246,7 @@ func (c *call) stubAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4266,7 +4267,7 @@ func (c *call) stubAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 }
 
 func (c *call) stubIalltoallv() {
@@ -4285,7 +4286,7 @@ func (c *call) stubIalltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4309,7 +4310,7 @@ func (c *call) stubAlltoallvInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4330,7 +4331,7 @@ func (c *call) stubAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 }
 
 func (c *call) stubIalltoallw() {
@@ -4349,7 +4350,7 @@ func (c *call) stubIalltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4373,7 +4374,7 @@ func (c *call) stubAlltoallwInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Alltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4396,7 +4397,7 @@ func (c *call) stubReduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
 }
 
 func (c *call) stubIreduce() {
@@ -4413,7 +4414,7 @@ func (c *call) stubIreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4435,7 +4436,7 @@ func (c *call) stubReduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Reduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4457,7 +4458,7 @@ func (c *call) stubAllreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 }
 
 func (c *call) stubIallreduce() {
@@ -4473,7 +4474,7 @@ func (c *call) stubIallreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4494,7 +4495,7 @@ func (c *call) stubAllreduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Allreduce(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4516,7 +4517,7 @@ func (c *call) stubReduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
 }
 
 func (c *call) stubIreduceScatterBlock() {
@@ -4532,7 +4533,7 @@ func (c *call) stubIreduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4553,7 +4554,7 @@ func (c *call) stubReduceScatterBlockInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatterBlock(aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4634,7 +4635,7 @@ func (c *call) stubScan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 }
 
 func (c *call) stubIscan() {
@@ -4650,7 +4651,7 @@ func (c *call) stubIscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4671,7 +4672,7 @@ func (c *call) stubScanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4693,7 +4694,7 @@ func (c *call) stubExscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 }
 
 func (c *call) stubIexscan() {
@@ -4709,7 +4710,7 @@ func (c *call) stubIexscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4730,7 +4731,7 @@ func (c *call) stubExscanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Exscan(aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4749,7 +4750,7 @@ func (c *call) stubNeighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
 func (c *call) stubIneighborAllgather() {
@@ -4766,7 +4767,7 @@ func (c *call) stubIneighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4788,7 +4789,7 @@ func (c *call) stubNeighborAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgather(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4808,7 +4809,7 @@ func (c *call) stubNeighborAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 }
 
 func (c *call) stubIneighborAllgatherv() {
@@ -4826,7 +4827,7 @@ func (c *call) stubIneighborAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4849,7 +4850,7 @@ func (c *call) stubNeighborAllgathervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAllgatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4868,7 +4869,7 @@ func (c *call) stubNeighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 }
 
 func (c *call) stubIneighborAlltoall() {
@@ -4885,7 +4886,7 @@ func (c *call) stubIneighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4907,7 +4908,7 @@ func (c *call) stubNeighborAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoall(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4928,7 +4929,7 @@ func (c *call) stubNeighborAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 }
 
 func (c *call) stubIneighborAlltoallv() {
@@ -4947,7 +4948,7 @@ func (c *call) stubIneighborAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4971,7 +4972,7 @@ func (c *call) stubNeighborAlltoallvInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallv(aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
 	if c.err != nil {
 		return
 	}
@@ -4992,7 +4993,7 @@ func (c *call) stubNeighborAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 }
 
 func (c *call) stubIneighborAlltoallw() {
@@ -5011,7 +5012,7 @@ func (c *call) stubIneighborAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 	if c.err != nil {
 		return
 	}
@@ -5035,7 +5036,7 @@ func (c *call) stubNeighborAlltoallwInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.NeighborAlltoallw(aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
 	if c.err != nil {
 		return
 	}
