@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/file"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -8027,7 +8028,7 @@ func (c *call) stubFileRead() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccess(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Individual, independent, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAll() {
@@ -8041,7 +8042,7 @@ func (c *call) stubFileReadAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAll(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Individual, collective, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadShared() {
@@ -8055,7 +8056,7 @@ func (c *call) stubFileReadShared() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessShared(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Shared, independent, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadOrdered() {
@@ -8069,7 +8070,7 @@ func (c *call) stubFileReadOrdered() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Shared, collective, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAt() {
@@ -8084,7 +8085,7 @@ func (c *call) stubFileReadAt() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccessAt(independent, aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileReadAtAll() {
@@ -8099,7 +8100,7 @@ func (c *call) stubFileReadAtAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccessAt(collective, aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileIread() {
@@ -8113,7 +8114,7 @@ func (c *call) stubFileIread() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccess(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Individual, independent, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8132,7 +8133,7 @@ func (c *call) stubFileIreadAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAll(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Individual, collective, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8151,7 +8152,7 @@ func (c *call) stubFileIreadShared() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessShared(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Shared, independent, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8171,7 +8172,7 @@ func (c *call) stubFileIreadAt() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccessAt(independent, aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8191,7 +8192,7 @@ func (c *call) stubFileIreadAtAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccessAt(collective, aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8209,7 +8210,7 @@ func (c *call) stubFileReadAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAllBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.beginAccess(file.Individual, aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadOrderedBegin() {
@@ -8222,7 +8223,7 @@ func (c *call) stubFileReadOrderedBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrderedBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.beginAccess(file.Shared, aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadAtAllBegin() {
@@ -8236,7 +8237,7 @@ func (c *call) stubFileReadAtAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = c.beginAccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileReadAllEnd() {
@@ -8248,7 +8249,7 @@ func (c *call) stubFileReadAllEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAllEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Individual, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileReadOrderedEnd() {
@@ -8260,7 +8261,7 @@ func (c *call) stubFileReadOrderedEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrderedEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Shared, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileReadAtAllEnd() {
@@ -8272,7 +8273,7 @@ func (c *call) stubFileReadAtAllEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAllEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Explicit, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWrite() {
@@ -8287,7 +8288,7 @@ func (c *call) stubFileWrite() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccess(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Individual, independent, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAll() {
@@ -8302,7 +8303,7 @@ func (c *call) stubFileWriteAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAll(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Individual, collective, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteShared() {
@@ -8317,7 +8318,7 @@ func (c *call) stubFileWriteShared() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessShared(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Shared, independent, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteOrdered() {
@@ -8332,7 +8333,7 @@ func (c *call) stubFileWriteOrdered() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrdered(aFh, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccess(file.Shared, collective, aFh, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAt() {
@@ -8348,7 +8349,7 @@ func (c *call) stubFileWriteAt() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAt(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccessAt(independent, aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileWriteAtAll() {
@@ -8364,7 +8365,7 @@ func (c *call) stubFileWriteAtAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
+	c.err = c.doAccessAt(collective, aFh, aOffset, aBuf, aCount, aDatatype, aStatus)
 }
 
 func (c *call) stubFileIwrite() {
@@ -8379,7 +8380,7 @@ func (c *call) stubFileIwrite() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccess(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Individual, independent, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8399,7 +8400,7 @@ func (c *call) stubFileIwriteAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAll(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Individual, collective, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8419,7 +8420,7 @@ func (c *call) stubFileIwriteShared() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessShared(aFh, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccess(file.Shared, independent, aFh, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8440,7 +8441,7 @@ func (c *call) stubFileIwriteAt() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccessAt(independent, aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8461,7 +8462,7 @@ func (c *call) stubFileIwriteAtAll() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.FileIaccessAtAll(aFh, aOffset, aBuf, aCount, aDatatype)
+	rRequest, err := c.startAccessAt(collective, aFh, aOffset, aBuf, aCount, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8480,7 +8481,7 @@ func (c *call) stubFileWriteAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAllBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.beginAccess(file.Individual, aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteOrderedBegin() {
@@ -8494,7 +8495,7 @@ func (c *call) stubFileWriteOrderedBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrderedBegin(aFh, aBuf, aCount, aDatatype)
+	c.err = c.beginAccess(file.Shared, aFh, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteAtAllBegin() {
@@ -8509,7 +8510,7 @@ func (c *call) stubFileWriteAtAllBegin() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAllBegin(aFh, aOffset, aBuf, aCount, aDatatype)
+	c.err = c.beginAccessAt(aFh, aOffset, aBuf, aCount, aDatatype)
 }
 
 func (c *call) stubFileWriteAllEnd() {
@@ -8522,7 +8523,7 @@ func (c *call) stubFileWriteAllEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAllEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Individual, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWriteOrderedEnd() {
@@ -8535,7 +8536,7 @@ func (c *call) stubFileWriteOrderedEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessOrderedEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Shared, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileWriteAtAllEnd() {
@@ -8548,7 +8549,7 @@ func (c *call) stubFileWriteAtAllEnd() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileAccessAtAllEnd(aFh, aBuf, aStatus)
+	c.err = c.endAccess(file.Explicit, aFh, aBuf, aStatus)
 }
 
 func (c *call) stubFileCreateErrhandler() {
