@@ -19,11 +19,14 @@ type attributeOwner struct {
 	kind   *kind
 }
 
-func ofComm(comm *handle.Comm) attributeOwner {
-	return attributeOwner{&comm.Attributes, handle.Handle(comm.Owner), &commKind}
-}
-
-func ofType(t *handle.Datatype) attributeOwner {
+func ownerOf(object any) attributeOwner {
+	switch o := object.(type) {
+	case *handle.Comm:
+		return attributeOwner{&o.Attributes, handle.Handle(o.Owner), &commKind}
+	case *handle.Win:
+		return attributeOwner{&o.Attributes, handle.Handle(o.Comm.Owner), &winKind}
+	}
+	t := object.(*handle.Datatype)
 	return attributeOwner{&t.Attributes, t.Handle, &datatypeKind}
 }
 
@@ -58,7 +61,7 @@ func keyval(k *kind, number int) (*handle.Keyval, error) {
 	return key, nil
 }
 
-func freeKeyval(k *kind, number int) (int, error) {
+func (c *call) freeKeyval(k *kind, number int) (int, error) {
 	key, err := keyval(k, number)
 	if err == nil && !key.Freed.Swap(true) {
 		key.Release()
@@ -74,7 +77,8 @@ func valueFor(a *handle.Attribute, by handle.Language) int {
 	return a.Word
 }
 
-func (c *call) setAttribute(owner attributeOwner, number int, value uintptr) error {
+func (c *call) setAttribute(object any, number int, value uintptr) error {
+	owner := ownerOf(object)
 	key, err := keyval(owner.kind, number)
 	if err != nil {
 		return err
@@ -90,7 +94,8 @@ func (c *call) setAttribute(owner attributeOwner, number int, value uintptr) err
 	return nil
 }
 
-func (c *call) getAttribute(owner attributeOwner, number int, to uintptr) (bool, error) {
+func (c *call) getAttribute(object any, number int, to uintptr) (bool, error) {
+	owner := ownerOf(object)
 	key, err := keyval(owner.kind, number)
 	if err != nil {
 		return false, err
@@ -111,7 +116,8 @@ func (c *call) storeAttribute(a *handle.Attribute, to uintptr) bool {
 	return true
 }
 
-func (c *call) deleteAttribute(owner attributeOwner, number int) error {
+func (c *call) deleteAttribute(object any, number int) error {
+	owner := ownerOf(object)
 	key, err := keyval(owner.kind, number)
 	a := owner.Find(key)
 	if a == nil {
@@ -243,36 +249,5 @@ func (c *call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, err
 		setPredefined(&appNum, n)
 		return c.storeAttribute(&appNum, to), nil
 	}
-	return c.getAttribute(ofComm(comm), number, to)
-}
-
-func (c *call) CommCreateKeyval(copier, deleter, state uintptr) (int, error) {
-	return c.createKeyval(&commKind, copier, deleter, state)
-}
-
-func (c *call) TypeCreateKeyval(copier, deleter, state uintptr) (int, error) {
-	return c.createKeyval(&datatypeKind, copier, deleter, state)
-}
-
-func (c *call) CommFreeKeyval(number int) (int, error) { return freeKeyval(&commKind, number) }
-func (c *call) TypeFreeKeyval(number int) (int, error) { return freeKeyval(&datatypeKind, number) }
-
-func (c *call) CommSetAttr(comm *handle.Comm, number int, value uintptr) error {
-	return c.setAttribute(ofComm(comm), number, value)
-}
-
-func (c *call) TypeSetAttr(t *handle.Datatype, number int, value uintptr) error {
-	return c.setAttribute(ofType(t), number, value)
-}
-
-func (c *call) TypeGetAttr(t *handle.Datatype, number int, to uintptr) (bool, error) {
-	return c.getAttribute(ofType(t), number, to)
-}
-
-func (c *call) CommDeleteAttr(comm *handle.Comm, number int) error {
-	return c.deleteAttribute(ofComm(comm), number)
-}
-
-func (c *call) TypeDeleteAttr(t *handle.Datatype, number int) error {
-	return c.deleteAttribute(ofType(t), number)
+	return c.getAttribute(comm, number, to)
 }

@@ -10,7 +10,18 @@ import (
 // automatic is MPI_BUFFER_AUTOMATIC as an address.
 const automatic = uintptr(handle.MPI_BUFFER_AUTOMATIC & (1<<64 - 1))
 
-func attachBuffer(b *core.SendBuffer, buffer uintptr, size int) error {
+// sendBufferOf returns the buffer for buffered sends of a communicator or a session, or for nil that of the process.
+func sendBufferOf(object any) *core.SendBuffer {
+	switch o := object.(type) {
+	case *handle.Comm:
+		return &o.Buffer
+	case *handle.Session:
+		return &o.Buffer
+	}
+	return &process().Buffer
+}
+
+func (c *call) attachBuffer(object any, buffer uintptr, size int) error {
 	switch {
 	case buffer == automatic:
 		size = core.Automatic
@@ -20,53 +31,21 @@ func attachBuffer(b *core.SendBuffer, buffer uintptr, size int) error {
 		return fault.New(fault.Buffer, "the buffer is null, and its size is %d", size)
 	}
 	program.Declare(program.Write, buffer, size)
-	return process().Attach(b, buffer, size)
+	return process().Attach(sendBufferOf(object), buffer, size)
 }
 
-func (c *call) detachBuffer(b *core.SendBuffer) (uintptr, int, error) {
-	buffer, size, err := process().Detach(b, c.Caller)
+func (c *call) detachBuffer(object any) (uintptr, int, error) {
+	buffer, size, err := process().Detach(sendBufferOf(object), c.Caller)
 	return buffer, max(size, 0), err
 }
 
-func (c *call) BufferAttach(buffer uintptr, size int) error {
-	return attachBuffer(&process().Buffer, buffer, size)
+func (c *call) flushBuffer(object any) error { return process().Flush(sendBufferOf(object), c.Caller) }
+
+func (c *call) iflushBuffer(object any) (handle.Handle, error) {
+	return handleOf(process().StartFlush(sendBufferOf(object), 0, c.Caller))
 }
 
-func (c *call) BufferDetach() (uintptr, int, error) { return c.detachBuffer(&process().Buffer) }
-func (c *call) BufferFlush() error                  { return process().Flush(&process().Buffer, c.Caller) }
-
-func (c *call) BufferIflush() (handle.Handle, error) {
-	return handleOf(process().StartFlush(&process().Buffer, 0, c.Caller))
-}
-
-func (c *call) CommAttachBuffer(comm *handle.Comm, buffer uintptr, size int) error {
-	return attachBuffer(&comm.Buffer, buffer, size)
-}
-
-func (c *call) CommDetachBuffer(comm *handle.Comm) (uintptr, int, error) {
-	return c.detachBuffer(&comm.Buffer)
-}
-
-func (c *call) CommFlushBuffer(comm *handle.Comm) error {
-	return process().Flush(&comm.Buffer, c.Caller)
-}
-
+// CommIflushBuffer differs in that the request's errors are raised on the communicator.
 func (c *call) CommIflushBuffer(comm *handle.Comm) (handle.Handle, error) {
 	return handleOf(process().StartFlush(&comm.Buffer, comm.Owner, c.Caller))
-}
-
-func (c *call) SessionAttachBuffer(s *handle.Session, buffer uintptr, size int) error {
-	return attachBuffer(&s.Buffer, buffer, size)
-}
-
-func (c *call) SessionDetachBuffer(s *handle.Session) (uintptr, int, error) {
-	return c.detachBuffer(&s.Buffer)
-}
-
-func (c *call) SessionFlushBuffer(s *handle.Session) error {
-	return process().Flush(&s.Buffer, c.Caller)
-}
-
-func (c *call) SessionIflushBuffer(s *handle.Session) (handle.Handle, error) {
-	return handleOf(process().StartFlush(&s.Buffer, 0, c.Caller))
 }

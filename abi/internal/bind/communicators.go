@@ -29,10 +29,10 @@ func (c *call) CommCompare(a, b *handle.Comm) (int, error) {
 // inherit wraps a duplicate, and gives it the hints in info and the attributes of the original.
 func (c *call) inherit(from *handle.Comm, made *core.Comm, info *handle.Info) (*handle.Comm, error) {
 	dup := &handle.Comm{Comm: made}
-	err := cmp.Or(c.CommSetInfo(dup, info), c.copyAttributes(ofComm(from), &dup.Attributes))
+	err := cmp.Or(c.CommSetInfo(dup, info), c.copyAttributes(ownerOf(from), &dup.Attributes))
 	if err != nil {
 		h := arg{word: c.addComm(dup)}
-		_ = c.deleteAttributes(ofComm(dup)) // the first error is the one to report
+		_ = c.deleteAttributes(ownerOf(dup)) // the first error is the one to report
 		c.freeComm(h)
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 		return err
 	}
 	freedHandlers.Store(h, comm.Errhandler.Load())
-	if err := c.deleteAttributes(ofComm(comm)); err != nil {
+	if err := c.deleteAttributes(ownerOf(comm)); err != nil {
 		return err
 	}
 	if err := comm.FlushAttached(c.Caller); err != nil {

@@ -65,7 +65,7 @@ func (c *call) TypeCreateResized(old *handle.Datatype, lb, extent int) (*handle.
 func (c *call) TypeDup(old *handle.Datatype) (*handle.Datatype, error) {
 	t, err := c.derived(old)(datatype.Dup(old.Type))
 	t.Committed.Store(old.Committed.Load())
-	return t, cmp.Or(err, c.copyAttributes(ofType(old), &t.Attributes))
+	return t, cmp.Or(err, c.copyAttributes(ownerOf(old), &t.Attributes))
 }
 
 func (c *call) TypeCommit(t *handle.Datatype) error {
@@ -84,7 +84,7 @@ func (c *call) TypeFree(t *handle.Datatype) error {
 	if shares >= 0 {
 		return nil
 	}
-	if err := c.deleteAttributes(ofType(t)); err != nil {
+	if err := c.deleteAttributes(ownerOf(t)); err != nil {
 		t.Shares.Add(1)
 		return err
 	}

@@ -130,7 +130,7 @@ var createdHandlers sync.Map
 
 // createErrhandler returns the same handler whenever it is given the same
 // function, so handlers need not be counted or freed.
-func (c *call) createErrhandler(function uintptr, k *kind) (*handle.Errhandler, error) {
+func (c *call) createErrhandler(k *kind, function uintptr) (*handle.Errhandler, error) {
 	key := handle.Errhandler{Function: function, For: k.null}
 	if known, ok := createdHandlers.Load(key); ok {
 		return known.(*handle.Errhandler), nil
@@ -159,7 +159,7 @@ func setErrhandler(to *atomic.Pointer[handle.Errhandler], e *handle.Errhandler, 
 }
 
 // callErrhandler has the front call the handler of the call's object. The call itself succeeds.
-func (c *call) callErrhandler(code int) error {
+func (c *call) callErrhandler(_ any, code int) error {
 	if c.handler.Function != handle.HandlerFatal {
 		c.Handler, c.Object, c.Raised = c.handler.Function, c.object, int32(code)
 		return nil
@@ -179,14 +179,6 @@ func (c *call) describeCode(code int, how string) error {
 	return fault.New(fault.Class(class), "%s error code %d", how, code)
 }
 
-func (c *call) CommCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
-	return c.createErrhandler(function, &commKind)
-}
-
-func (c *call) SessionCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
-	return c.createErrhandler(function, &sessionKind)
-}
-
 func (c *call) CommSetErrhandler(comm *handle.Comm, e *handle.Errhandler) error {
 	return setErrhandler(&comm.Errhandler, e, &commKind)
 }
@@ -201,12 +193,6 @@ func (c *call) CommGetErrhandler(comm *handle.Comm) (*handle.Errhandler, error) 
 
 func (c *call) SessionGetErrhandler(s *handle.Session) (*handle.Errhandler, error) {
 	return s.Errhandler.Load(), nil
-}
-
-func (c *call) CommCallErrhandler(_ *handle.Comm, code int) error { return c.callErrhandler(code) }
-
-func (c *call) SessionCallErrhandler(_ *handle.Session, code int) error {
-	return c.callErrhandler(code)
 }
 
 func (c *call) ErrhandlerFree(*handle.Errhandler) error { return nil }

@@ -133,10 +133,6 @@ func (c *call) FileSeekShared(f *handle.File, offset, whence int) error {
 func (c *call) FileGetPosition(f *handle.File) (int, error)       { return f.Position() }
 func (c *call) FileGetPositionShared(f *handle.File) (int, error) { return f.SharedPosition() }
 
-func (c *call) FileCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
-	return c.createErrhandler(function, &fileKind)
-}
-
 func (c *call) FileSetErrhandler(f *handle.File, e *handle.Errhandler) error {
 	return setErrhandler(&f.Errhandler, e, &fileKind)
 }
@@ -144,5 +140,3 @@ func (c *call) FileSetErrhandler(f *handle.File, e *handle.Errhandler) error {
 func (c *call) FileGetErrhandler(f *handle.File) (*handle.Errhandler, error) {
 	return handlerOf(f), nil
 }
-
-func (c *call) FileCallErrhandler(_ *handle.File, code int) error { return c.callErrhandler(code) }

@@ -120,7 +120,7 @@ func (c *call) Finalize() error {
 	}
 	// Libraries clean up in the delete callbacks of attributes on MPI_COMM_SELF, which may call MPI.
 	for _, h := range []handle.Handle{handle.MPI_COMM_SELF, handle.MPI_COMM_WORLD} {
-		if err := c.deleteAttributes(ofComm(handle.Comms.Lookup(h))); err != nil {
+		if err := c.deleteAttributes(ownerOf(handle.Comms.Lookup(h))); err != nil {
 			return err
 		}
 	}

@@ -1345,7 +1345,7 @@ func (c *call) stubCommCreateErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.CommCreateErrhandler(aCommErrhandlerFn)
+	rErrhandler, err := c.createErrhandler(&commKind, aCommErrhandlerFn)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1385,7 +1385,7 @@ func (c *call) stubCommCallErrhandler() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommCallErrhandler(aComm, aErrorcode)
+	c.err = c.callErrhandler(aComm, aErrorcode)
 }
 
 func (c *call) stubSessionCreateErrhandler() {
@@ -1394,7 +1394,7 @@ func (c *call) stubSessionCreateErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.SessionCreateErrhandler(aSessionErrhandlerFn)
+	rErrhandler, err := c.createErrhandler(&sessionKind, aSessionErrhandlerFn)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1434,7 +1434,7 @@ func (c *call) stubSessionCallErrhandler() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.SessionCallErrhandler(aSession, aErrorcode)
+	c.err = c.callErrhandler(aSession, aErrorcode)
 }
 
 func (c *call) stubErrhandlerFree() {
@@ -1835,7 +1835,7 @@ func (c *call) stubCommCreateKeyval() {
 	if c.err != nil {
 		return
 	}
-	rCommKeyval, err := c.CommCreateKeyval(aCommCopyAttrFn, aCommDeleteAttrFn, aExtraState)
+	rCommKeyval, err := c.createKeyval(&commKind, aCommCopyAttrFn, aCommDeleteAttrFn, aExtraState)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1849,7 +1849,7 @@ func (c *call) stubCommFreeKeyval() {
 	if c.err != nil {
 		return
 	}
-	rCommKeyval, err := c.CommFreeKeyval(aCommKeyval)
+	rCommKeyval, err := c.freeKeyval(&commKind, aCommKeyval)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1865,7 +1865,7 @@ func (c *call) stubCommSetAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommSetAttr(aComm, aCommKeyval, aAttributeVal)
+	c.err = c.setAttribute(aComm, aCommKeyval, aAttributeVal)
 }
 
 func (c *call) stubCommGetAttr() {
@@ -1892,7 +1892,7 @@ func (c *call) stubCommDeleteAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommDeleteAttr(aComm, aCommKeyval)
+	c.err = c.deleteAttribute(aComm, aCommKeyval)
 }
 
 func (c *call) stubTypeCreateKeyval() {
@@ -1904,7 +1904,7 @@ func (c *call) stubTypeCreateKeyval() {
 	if c.err != nil {
 		return
 	}
-	rTypeKeyval, err := c.TypeCreateKeyval(aTypeCopyAttrFn, aTypeDeleteAttrFn, aExtraState)
+	rTypeKeyval, err := c.createKeyval(&datatypeKind, aTypeCopyAttrFn, aTypeDeleteAttrFn, aExtraState)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1918,7 +1918,7 @@ func (c *call) stubTypeFreeKeyval() {
 	if c.err != nil {
 		return
 	}
-	rTypeKeyval, err := c.TypeFreeKeyval(aTypeKeyval)
+	rTypeKeyval, err := c.freeKeyval(&datatypeKind, aTypeKeyval)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1934,7 +1934,7 @@ func (c *call) stubTypeSetAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TypeSetAttr(aDatatype, aTypeKeyval, aAttributeVal)
+	c.err = c.setAttribute(aDatatype, aTypeKeyval, aAttributeVal)
 }
 
 func (c *call) stubTypeGetAttr() {
@@ -1946,7 +1946,7 @@ func (c *call) stubTypeGetAttr() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.TypeGetAttr(aDatatype, aTypeKeyval, aAttributeVal)
+	rFlag, err := c.getAttribute(aDatatype, aTypeKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1961,7 +1961,7 @@ func (c *call) stubTypeDeleteAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TypeDeleteAttr(aDatatype, aTypeKeyval)
+	c.err = c.deleteAttribute(aDatatype, aTypeKeyval)
 }
 
 func (c *call) stubSend() {
@@ -2449,7 +2449,7 @@ func (c *call) stubBufferAttach() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.BufferAttach(aBuffer, aSize)
+	c.err = c.attachBuffer(nil, aBuffer, aSize)
 }
 
 func (c *call) stubBufferDetach() {
@@ -2459,7 +2459,7 @@ func (c *call) stubBufferDetach() {
 	if c.err != nil {
 		return
 	}
-	rBufferAddr, rSize, err := c.BufferDetach()
+	rBufferAddr, rSize, err := c.detachBuffer(nil)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2473,7 +2473,7 @@ func (c *call) stubBufferFlush() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.BufferFlush()
+	c.err = c.flushBuffer(nil)
 }
 
 func (c *call) stubBufferIflush() {
@@ -2482,7 +2482,7 @@ func (c *call) stubBufferIflush() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.BufferIflush()
+	rRequest, err := c.iflushBuffer(nil)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2498,7 +2498,7 @@ func (c *call) stubCommAttachBuffer() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommAttachBuffer(aComm, aBuffer, aSize)
+	c.err = c.attachBuffer(aComm, aBuffer, aSize)
 }
 
 func (c *call) stubCommDetachBuffer() {
@@ -2509,7 +2509,7 @@ func (c *call) stubCommDetachBuffer() {
 	if c.err != nil {
 		return
 	}
-	rBufferAddr, rSize, err := c.CommDetachBuffer(aComm)
+	rBufferAddr, rSize, err := c.detachBuffer(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2524,7 +2524,7 @@ func (c *call) stubCommFlushBuffer() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommFlushBuffer(aComm)
+	c.err = c.flushBuffer(aComm)
 }
 
 func (c *call) stubCommIflushBuffer() {
@@ -2550,7 +2550,7 @@ func (c *call) stubSessionAttachBuffer() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.SessionAttachBuffer(aSession, aBuffer, aSize)
+	c.err = c.attachBuffer(aSession, aBuffer, aSize)
 }
 
 func (c *call) stubSessionDetachBuffer() {
@@ -2561,7 +2561,7 @@ func (c *call) stubSessionDetachBuffer() {
 	if c.err != nil {
 		return
 	}
-	rBufferAddr, rSize, err := c.SessionDetachBuffer(aSession)
+	rBufferAddr, rSize, err := c.detachBuffer(aSession)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2576,7 +2576,7 @@ func (c *call) stubSessionFlushBuffer() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.SessionFlushBuffer(aSession)
+	c.err = c.flushBuffer(aSession)
 }
 
 func (c *call) stubSessionIflushBuffer() {
@@ -2586,7 +2586,7 @@ func (c *call) stubSessionIflushBuffer() {
 	if c.err != nil {
 		return
 	}
-	rRequest, err := c.SessionIflushBuffer(aSession)
+	rRequest, err := c.iflushBuffer(aSession)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7312,7 +7312,7 @@ func (c *call) stubWinCreateKeyval() {
 	if c.err != nil {
 		return
 	}
-	rWinKeyval, err := c.WinCreateKeyval(aWinCopyAttrFn, aWinDeleteAttrFn, aExtraState)
+	rWinKeyval, err := c.createKeyval(&winKind, aWinCopyAttrFn, aWinDeleteAttrFn, aExtraState)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7326,7 +7326,7 @@ func (c *call) stubWinFreeKeyval() {
 	if c.err != nil {
 		return
 	}
-	rWinKeyval, err := c.WinFreeKeyval(aWinKeyval)
+	rWinKeyval, err := c.freeKeyval(&winKind, aWinKeyval)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7342,7 +7342,7 @@ func (c *call) stubWinSetAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinSetAttr(aWin, aWinKeyval, aAttributeVal)
+	c.err = c.setAttribute(aWin, aWinKeyval, aAttributeVal)
 }
 
 func (c *call) stubWinGetAttr() {
@@ -7369,7 +7369,7 @@ func (c *call) stubWinDeleteAttr() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinDeleteAttr(aWin, aWinKeyval)
+	c.err = c.deleteAttribute(aWin, aWinKeyval)
 }
 
 func (c *call) stubWinCreateErrhandler() {
@@ -7379,7 +7379,7 @@ func (c *call) stubWinCreateErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.WinCreateErrhandler(aWinErrhandlerFn)
+	rErrhandler, err := c.createErrhandler(&winKind, aWinErrhandlerFn)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7419,7 +7419,7 @@ func (c *call) stubWinCallErrhandler() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinCallErrhandler(aWin, aErrorcode)
+	c.err = c.callErrhandler(aWin, aErrorcode)
 }
 
 func (c *call) stubAddress() {
@@ -7532,7 +7532,7 @@ func (c *call) stubErrhandlerCreate() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.CommCreateErrhandler(aCommErrhandlerFn)
+	rErrhandler, err := c.createErrhandler(&commKind, aCommErrhandlerFn)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7574,7 +7574,7 @@ func (c *call) stubKeyvalCreate() {
 	if c.err != nil {
 		return
 	}
-	rKeyval, err := c.CommCreateKeyval(aCopyFn, aDeleteFn, aExtraState)
+	rKeyval, err := c.createKeyval(&commKind, aCopyFn, aDeleteFn, aExtraState)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7588,7 +7588,7 @@ func (c *call) stubKeyvalFree() {
 	if c.err != nil {
 		return
 	}
-	rKeyval, err := c.CommFreeKeyval(aKeyval)
+	rKeyval, err := c.freeKeyval(&commKind, aKeyval)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7604,7 +7604,7 @@ func (c *call) stubAttrPut() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommSetAttr(aComm, aKeyval, aAttributeVal)
+	c.err = c.setAttribute(aComm, aKeyval, aAttributeVal)
 }
 
 func (c *call) stubAttrGet() {
@@ -7631,7 +7631,7 @@ func (c *call) stubAttrDelete() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.CommDeleteAttr(aComm, aKeyval)
+	c.err = c.deleteAttribute(aComm, aKeyval)
 }
 
 func (c *call) stubStatusC2f() {
@@ -8560,7 +8560,7 @@ func (c *call) stubFileCreateErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.FileCreateErrhandler(aFileErrhandlerFn)
+	rErrhandler, err := c.createErrhandler(&fileKind, aFileErrhandlerFn)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8603,7 +8603,7 @@ func (c *call) stubFileCallErrhandler() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.FileCallErrhandler(aFh, aErrorcode)
+	c.err = c.callErrhandler(aFh, aErrorcode)
 }
 
 func (c *call) stubRegisterDatarep() {

@@ -91,7 +91,7 @@ func (c *call) WinFree(w *handle.Win) error {
 	if err := w.CheckNoEpoch(); err != nil {
 		return err
 	}
-	if err := c.deleteAttributes(ofWin(w)); err != nil {
+	if err := c.deleteAttributes(ownerOf(w)); err != nil {
 		return err
 	}
 	return w.Free(c.Caller)
@@ -151,10 +151,6 @@ func (c *call) WinGetName(w *handle.Win) (string, int, error) {
 	return getName(&w.Label, "")
 }
 
-func ofWin(w *handle.Win) attributeOwner {
-	return attributeOwner{&w.Attributes, handle.Handle(w.Comm.Owner), &winKind}
-}
-
 // predefinedWinKey returns the place of a key in Win.Predefined, or -1. Fortran's key is one more than C's.
 func predefinedWinKey(number int) int {
 	if number < handle.MPI_WIN_BASE || number > handle.MPI_WIN_MODEL+1 {
@@ -163,29 +159,11 @@ func predefinedWinKey(number int) int {
 	return (number - handle.MPI_WIN_BASE) / 2
 }
 
-func (c *call) WinCreateKeyval(copier, deleter, state uintptr) (int, error) {
-	return c.createKeyval(&winKind, copier, deleter, state)
-}
-
-func (c *call) WinFreeKeyval(number int) (int, error) { return freeKeyval(&winKind, number) }
-
-func (c *call) WinSetAttr(w *handle.Win, number int, value uintptr) error {
-	return c.setAttribute(ofWin(w), number, value)
-}
-
 func (c *call) WinGetAttr(w *handle.Win, number int, to uintptr) (bool, error) {
 	if i := predefinedWinKey(number); i >= 0 {
 		return c.storeAttribute(&w.Predefined[i], to), nil
 	}
-	return c.getAttribute(ofWin(w), number, to)
-}
-
-func (c *call) WinDeleteAttr(w *handle.Win, number int) error {
-	return c.deleteAttribute(ofWin(w), number)
-}
-
-func (c *call) WinCreateErrhandler(function uintptr) (*handle.Errhandler, error) {
-	return c.createErrhandler(function, &winKind)
+	return c.getAttribute(w, number, to)
 }
 
 func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {
@@ -195,4 +173,3 @@ func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {
 func (c *call) WinGetErrhandler(w *handle.Win) (*handle.Errhandler, error) {
 	return w.Errhandler.Load(), nil
 }
-func (c *call) WinCallErrhandler(_ *handle.Win, code int) error { return c.callErrhandler(code) }
