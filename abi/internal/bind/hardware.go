@@ -24,15 +24,13 @@ func (c *call) CommSplitType(comm *handle.Comm, splitType, key int, info *handle
 	case handle.MPI_COMM_TYPE_SHARED, handle.MPI_UNDEFINED:
 		return comm.SplitShared(splitType != handle.MPI_UNDEFINED, key, c.Caller)
 	case handle.MPI_COMM_TYPE_HW_GUIDED, handle.MPI_COMM_TYPE_RESOURCE_GUIDED:
-		name, _ := info.Get("mpi_pset_name")
-		if set := core.ProcessSet(name); set != "" && splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED {
+		if set := core.ProcessSet(hint(info, "mpi_pset_name")); set != "" && splitType == handle.MPI_COMM_TYPE_RESOURCE_GUIDED {
 			if set == core.WorldSet {
 				return comm.SplitWorlds(key, c.Caller)
 			}
 			return comm.Split(comm.Rank, key, c.Caller)
 		}
-		name, _ = info.Get(resourceHint)
-		return comm.SplitByResource(core.ResourceNamed(name), key, c.Caller)
+		return comm.SplitByResource(core.ResourceNamed(hint(info, resourceHint)), key, c.Caller)
 	case handle.MPI_COMM_TYPE_HW_UNGUIDED:
 		part, resource, err := comm.SplitByLargest(key, c.Caller)
 		if part != nil && info != nil {

@@ -141,8 +141,7 @@ func (c *call) CommSetInfo(comm *handle.Comm, info *handle.Info) error {
 func (c *call) CommGetInfo(comm *handle.Comm) (*handle.Info, error) {
 	info := handle.NewInfo(memoryKinds, hostMemory)
 	for _, key := range assertions {
-		value, _ := comm.Hints.Get(key)
-		info.Set(key, strconv.FormatBool(value == "true"))
+		info.Set(key, strconv.FormatBool(hint(&comm.Hints, key) == "true"))
 	}
 	return info, nil
 }

@@ -2,6 +2,8 @@ package bind
 
 import (
 	"cmp"
+	"strings"
+	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
@@ -252,3 +254,14 @@ func (c *call) newInfo(info *handle.Info) int {
 }
 
 func (c *call) freeInfo(a arg) int { return remove(&handle.Infos, &infoKind, a) }
+
+// setName names an object. Leading spaces are part of the name, and trailing ones are not.
+func setName(label *atomic.Pointer[string], name string) error {
+	name = strings.TrimRight(name, " ")
+	label.Store(&name)
+	return nil
+}
+
+func getName(label *atomic.Pointer[string], defaultName string) (string, int, error) {
+	return counted(*cmp.Or(label.Load(), &defaultName), handle.MPI_MAX_OBJECT_NAME)
+}

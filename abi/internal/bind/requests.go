@@ -117,7 +117,8 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 	}
 	results, ready, err := process().Complete(context.Background(), pointers, how)
 	indices = make([]int, len(results))
-	for i, r := range results {
+	for i := range results {
+		r := &results[i]
 		indices[i] = r.Index
 		switch g := generalizeds[r.Index]; {
 		case g != nil && statuses == nil:
@@ -133,7 +134,6 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how c
 		if how&core.Keep == 0 && requests[r.Index].Null() {
 			handles[r.Index] = handle.MPI_REQUEST_NULL
 		}
-		results[i].Err = r.Err
 	}
 	if i := slices.IndexFunc(results, func(r core.Result) bool { return r.Err != nil }); i >= 0 {
 		c.raiseOn(owners[results[i].Index])

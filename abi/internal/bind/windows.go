@@ -36,8 +36,7 @@ func (c *call) freeWin(a arg) int {
 const noncontigHint = "alloc_shared_noncontig"
 
 func (c *call) createWin(comm *handle.Comm, info *handle.Info, config rma.Config) (uintptr, *handle.Win, error) {
-	noncontig, _ := info.Get(noncontigHint)
-	config.Noncontig = noncontig == "true"
+	config.Noncontig = hint(info, noncontigHint) == "true"
 	config.Caller = c.Caller
 	created, err := rma.New(comm.Comm, config)
 	if err != nil {

@@ -46,21 +46,17 @@ func listCvars() (all []cvar) {
 	return all
 }
 
+// Environment variables: those that tools have set, and those that MPI read when it started. The state's lock guards them.
+var written, atStart = map[string]string{}, map[string]string{}
+
 // variable returns an environment variable as the process will see it when it starts, or saw it then.
 func variable(name string) string {
-	if text, written := state.written[name]; written {
+	if text, ok := written[name]; ok {
 		return text
 	} else if process() != nil {
-		return state.atStart[name]
+		return atStart[name]
 	}
 	return program.Libc.Getenv(name)
-}
-
-func put(variables *map[string]string, name, text string) {
-	if *variables == nil {
-		*variables = map[string]string{}
-	}
-	(*variables)[name] = text
 }
 
 // CvarGetNum implements MPI_T_cvar_get_num.
@@ -157,6 +153,6 @@ func CvarWrite(h int, from uintptr) error {
 	if v.setting.Set(&values, v.name, text) != nil || core.CheckAlgorithms(values) != nil {
 		return fault.ToolInvalid
 	}
-	put(&state.written, v.setting.Variable(), text)
+	written[v.setting.Variable()] = text
 	return nil
 }

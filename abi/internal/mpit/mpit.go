@@ -2,7 +2,7 @@
 // settings, its performance variables (pvars) are the profiler's counters, and it has three events.
 //
 // Each MPI_T function is the function of the same name here: MPI_T_cvar_read is CvarRead. The stubs in
-// package mpit call it between Lock and Unlock, and it fails with a bare fault.Class. Package bind also
+// package bind call it between Lock and Unlock, and it fails with a bare fault.Class. Package bind also
 // calls Raise and the functions in startup.go, which take the lock themselves.
 package mpit
 
@@ -24,9 +24,6 @@ var state struct {
 
 	objects    map[int]any // by handle; a pvar session holds its own pvar handles
 	lastHandle int
-
-	// Environment variables: those that tools have set, and those that MPI read when it started.
-	written, atStart map[string]string
 }
 
 // process returns nil until MPI has started.

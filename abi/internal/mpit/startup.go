@@ -16,7 +16,7 @@ func Getenv(name string) string {
 	defer state.Unlock()
 	text := variable(name)
 	if text != "" {
-		put(&state.atStart, name, text)
+		atStart[name] = text
 	}
 	return text
 }
