@@ -7,6 +7,15 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
+// Barrier returns once all ranks have called it.
+//
+//go:noinline
+func Barrier(c *Comm) error {
+	return c.collective(&collective{
+		call: "Barrier", kind: plan.Barrier, caller: cpu.Caller(),
+	})
+}
+
 // Ibarrier starts a non-blocking [Barrier].
 //
 //go:noinline
@@ -23,6 +32,16 @@ func BarrierInit(c *Comm) (*Request, error) {
 	return c.startCollective(collective{
 		call: "BarrierInit", kind: plan.Barrier, caller: cpu.Caller(),
 	}, true)
+}
+
+// Bcast copies the root's buf to every other rank's, which has the same length.
+//
+//go:noinline
+func Bcast[T any](c *Comm, buf []T, root int) error {
+	return c.collective(&collective{
+		call: "Bcast", kind: plan.Bcast, caller: cpu.Caller(),
+		recv: bufferOf(buf), root: root,
+	})
 }
 
 // Ibcast starts a non-blocking [Bcast].
@@ -45,13 +64,25 @@ func BcastInit[T any](c *Comm, buf []T, root int) (*Request, error) {
 	}, true)
 }
 
+// Gather puts each rank's send, all of one length, into the root's recv in rank order.
+//
+//go:noinline
+func Gather[T any](c *Comm, send, recv []T, root int) error {
+	return c.collective(&collective{
+		call: "Gather", kind: plan.Gather, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
+	})
+}
+
 // Igather starts a non-blocking [Gather].
 //
 //go:noinline
 func Igather[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Igather", kind: plan.Gather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
 	}, false)
 }
 
@@ -61,8 +92,20 @@ func Igather[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 func GatherInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "GatherInit", kind: plan.Gather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
 	}, true)
+}
+
+// Gatherv is [Gather] where rank i sends counts[i] elements. Only the root uses recv and counts.
+//
+//go:noinline
+func Gatherv[T any](c *Comm, send, recv []T, counts []int, root int) error {
+	return c.collective(&collective{
+		call: "Gatherv", kind: plan.Gatherv, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, root: root,
+	})
 }
 
 // Igatherv starts a non-blocking [Gatherv].
@@ -71,7 +114,8 @@ func GatherInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 func Igatherv[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Igatherv", kind: plan.Gatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, root: root,
 	}, false)
 }
 
@@ -81,8 +125,20 @@ func Igatherv[T any](c *Comm, send, recv []T, counts []int, root int) (*Request,
 func GathervInit[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "GathervInit", kind: plan.Gatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, root: root,
 	}, true)
+}
+
+// Scatter splits the root's send into equal parts, and puts part i into rank i's recv.
+//
+//go:noinline
+func Scatter[T any](c *Comm, send, recv []T, root int) error {
+	return c.collective(&collective{
+		call: "Scatter", kind: plan.Scatter, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
+	})
 }
 
 // Iscatter starts a non-blocking [Scatter].
@@ -91,7 +147,8 @@ func GathervInit[T any](c *Comm, send, recv []T, counts []int, root int) (*Reque
 func Iscatter[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iscatter", kind: plan.Scatter, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
 	}, false)
 }
 
@@ -101,8 +158,20 @@ func Iscatter[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 func ScatterInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ScatterInit", kind: plan.Scatter, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), root: root,
 	}, true)
+}
+
+// Scatterv is [Scatter] where part i has counts[i] elements. Only the root uses send and counts.
+//
+//go:noinline
+func Scatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) error {
+	return c.collective(&collective{
+		call: "Scatterv", kind: plan.Scatterv, caller: cpu.Caller(),
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), root: root,
+	})
 }
 
 // Iscatterv starts a non-blocking [Scatterv].
@@ -111,7 +180,8 @@ func ScatterInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
 func Iscatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iscatterv", kind: plan.Scatterv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, root: root,
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), root: root,
 	}, false)
 }
 
@@ -121,8 +191,20 @@ func Iscatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Req
 func ScattervInit[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ScattervInit", kind: plan.Scatterv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, root: root,
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), root: root,
 	}, true)
+}
+
+// Allgather is [Gather] to every rank.
+//
+//go:noinline
+func Allgather[T any](c *Comm, send, recv []T) error {
+	return c.collective(&collective{
+		call: "Allgather", kind: plan.Allgather, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
+	})
 }
 
 // Iallgather starts a non-blocking [Allgather].
@@ -131,7 +213,8 @@ func ScattervInit[T any](c *Comm, send []T, counts []int, recv []T, root int) (*
 func Iallgather[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iallgather", kind: plan.Allgather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
 	}, false)
 }
 
@@ -141,8 +224,20 @@ func Iallgather[T any](c *Comm, send, recv []T) (*Request, error) {
 func AllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "AllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
 	}, true)
+}
+
+// Allgatherv is [Gatherv] to every rank.
+//
+//go:noinline
+func Allgatherv[T any](c *Comm, send, recv []T, counts []int) error {
+	return c.collective(&collective{
+		call: "Allgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts,
+	})
 }
 
 // Iallgatherv starts a non-blocking [Allgatherv].
@@ -151,7 +246,8 @@ func AllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
 func Iallgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iallgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts,
 	}, false)
 }
 
@@ -161,8 +257,21 @@ func Iallgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error)
 func AllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "AllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts,
 	}, true)
+}
+
+// Alltoall splits send and recv into equal parts. Part j of rank i's send becomes part i of rank
+// j's recv.
+//
+//go:noinline
+func Alltoall[T any](c *Comm, send, recv []T) error {
+	return c.collective(&collective{
+		call: "Alltoall", kind: plan.Alltoall, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
+	})
 }
 
 // Ialltoall starts a non-blocking [Alltoall].
@@ -171,7 +280,8 @@ func AllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, err
 func Ialltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Ialltoall", kind: plan.Alltoall, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
 	}, false)
 }
 
@@ -181,8 +291,21 @@ func Ialltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 func AlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "AlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv),
+		send: bufferOf(send),
+		recv: bufferOf(recv),
 	}, true)
+}
+
+// Alltoallv is [Alltoall] where sendCounts[i] elements go to rank i, and
+// recvCounts[i] come from it. In place, the two lists must be equal.
+//
+//go:noinline
+func Alltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) error {
+	return c.collective(&collective{
+		call: "Alltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts,
+	})
 }
 
 // Ialltoallv starts a non-blocking [Alltoallv].
@@ -191,7 +314,8 @@ func AlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
 func Ialltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Ialltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts,
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts,
 	}, false)
 }
 
@@ -201,8 +325,20 @@ func Ialltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts
 func AlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "AlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts,
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts,
 	}, true)
+}
+
+// Reduce combines all ranks' send, element by element, into the root's recv.
+//
+//go:noinline
+func Reduce[T any](c *Comm, send, recv []T, op Op, root int) error {
+	return c.collective(&collective{
+		call: "Reduce", kind: plan.ReduceTo, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op, root: root,
+	})
 }
 
 // Ireduce starts a non-blocking [Reduce].
@@ -211,7 +347,8 @@ func AlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCou
 func Ireduce[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Ireduce", kind: plan.ReduceTo, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op, root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op, root: root,
 	}, false)
 }
 
@@ -221,8 +358,20 @@ func Ireduce[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) 
 func ReduceInit[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ReduceInit", kind: plan.ReduceTo, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op, root: root,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op, root: root,
 	}, true)
+}
+
+// Allreduce is [Reduce] to every rank.
+//
+//go:noinline
+func Allreduce[T any](c *Comm, send, recv []T, op Op) error {
+	return c.collective(&collective{
+		call: "Allreduce", kind: plan.Allreduce, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
+	})
 }
 
 // Iallreduce starts a non-blocking [Allreduce].
@@ -231,7 +380,8 @@ func ReduceInit[T any](c *Comm, send, recv []T, op Op, root int) (*Request, erro
 func Iallreduce[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iallreduce", kind: plan.Allreduce, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, false)
 }
 
@@ -241,8 +391,21 @@ func Iallreduce[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func AllreduceInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "AllreduceInit", kind: plan.Allreduce, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, true)
+}
+
+// ReduceScatterBlock combines all ranks' send, splits the result into equal parts, and puts part i
+// into rank i's recv.
+//
+//go:noinline
+func ReduceScatterBlock[T any](c *Comm, send, recv []T, op Op) error {
+	return c.collective(&collective{
+		call: "ReduceScatterBlock", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
+	})
 }
 
 // IreduceScatterBlock starts a non-blocking [ReduceScatterBlock].
@@ -251,7 +414,8 @@ func AllreduceInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func IreduceScatterBlock[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IreduceScatterBlock", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, false)
 }
 
@@ -261,8 +425,20 @@ func IreduceScatterBlock[T any](c *Comm, send, recv []T, op Op) (*Request, error
 func ReduceScatterBlockInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ReduceScatterBlockInit", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, true)
+}
+
+// ReduceScatter is [ReduceScatterBlock] where part i has counts[i] elements.
+//
+//go:noinline
+func ReduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) error {
+	return c.collective(&collective{
+		call: "ReduceScatter", kind: plan.ReduceScatter, caller: cpu.Caller(),
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), op: op,
+	})
 }
 
 // IreduceScatter starts a non-blocking [ReduceScatter].
@@ -271,7 +447,8 @@ func ReduceScatterBlockInit[T any](c *Comm, send, recv []T, op Op) (*Request, er
 func IreduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IreduceScatter", kind: plan.ReduceScatter, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, op: op,
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), op: op,
 	}, false)
 }
 
@@ -281,8 +458,20 @@ func IreduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*R
 func ReduceScatterInit[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ReduceScatterInit", kind: plan.ReduceScatter, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: counts, op: op,
+		send: bufferOf(send), sendCounts: counts,
+		recv: bufferOf(recv), op: op,
 	}, true)
+}
+
+// Scan combines the send of ranks 0 to i into rank i's recv.
+//
+//go:noinline
+func Scan[T any](c *Comm, send, recv []T, op Op) error {
+	return c.collective(&collective{
+		call: "Scan", kind: plan.Scan, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
+	})
 }
 
 // Iscan starts a non-blocking [Scan].
@@ -291,7 +480,8 @@ func ReduceScatterInit[T any](c *Comm, send []T, counts []int, recv []T, op Op) 
 func Iscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iscan", kind: plan.Scan, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, false)
 }
 
@@ -301,8 +491,20 @@ func Iscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func ScanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ScanInit", kind: plan.Scan, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, true)
+}
+
+// Exscan combines the send of ranks 0 to i-1 into rank i's recv. It leaves rank 0's as it is.
+//
+//go:noinline
+func Exscan[T any](c *Comm, send, recv []T, op Op) error {
+	return c.collective(&collective{
+		call: "Exscan", kind: plan.Exscan, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
+	})
 }
 
 // Iexscan starts a non-blocking [Exscan].
@@ -311,7 +513,8 @@ func ScanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func Iexscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "Iexscan", kind: plan.Exscan, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, false)
 }
 
@@ -321,8 +524,21 @@ func Iexscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func ExscanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 	return c.startCollective(collective{
 		call: "ExscanInit", kind: plan.Exscan, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), op: op,
+		send: bufferOf(send),
+		recv: bufferOf(recv), op: op,
 	}, true)
+}
+
+// NeighborAllgather sends send to each of the rank's targets. Part i of recv comes from its source i.
+// See [Comm.Neighbors]. A part whose rank is [ProcNull] is left alone.
+//
+//go:noinline
+func NeighborAllgather[T any](c *Comm, send, recv []T) error {
+	return c.collective(&collective{
+		call: "NeighborAllgather", kind: plan.Allgather, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
+	})
 }
 
 // IneighborAllgather starts a non-blocking [NeighborAllgather].
@@ -331,7 +547,8 @@ func ExscanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
 func IneighborAllgather[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IneighborAllgather", kind: plan.Allgather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
 	}, false)
 }
 
@@ -341,8 +558,20 @@ func IneighborAllgather[T any](c *Comm, send, recv []T) (*Request, error) {
 func NeighborAllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "NeighborAllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
 	}, true)
+}
+
+// NeighborAllgatherv is [NeighborAllgather] where source i sends counts[i] elements.
+//
+//go:noinline
+func NeighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) error {
+	return c.collective(&collective{
+		call: "NeighborAllgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, neighbors: true,
+	})
 }
 
 // IneighborAllgatherv starts a non-blocking [NeighborAllgatherv].
@@ -351,7 +580,8 @@ func NeighborAllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
 func IneighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IneighborAllgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, neighbors: true,
 	}, false)
 }
 
@@ -361,8 +591,20 @@ func IneighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request
 func NeighborAllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "NeighborAllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), recvCounts: counts, neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), recvCounts: counts, neighbors: true,
 	}, true)
+}
+
+// NeighborAlltoall is [NeighborAllgather] where target i gets part i of send.
+//
+//go:noinline
+func NeighborAlltoall[T any](c *Comm, send, recv []T) error {
+	return c.collective(&collective{
+		call: "NeighborAlltoall", kind: plan.Alltoall, caller: cpu.Caller(),
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
+	})
 }
 
 // IneighborAlltoall starts a non-blocking [NeighborAlltoall].
@@ -371,7 +613,8 @@ func NeighborAllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Requ
 func IneighborAlltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IneighborAlltoall", kind: plan.Alltoall, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
 	}, false)
 }
 
@@ -381,8 +624,20 @@ func IneighborAlltoall[T any](c *Comm, send, recv []T) (*Request, error) {
 func NeighborAlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
 	return c.startCollective(collective{
 		call: "NeighborAlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), neighbors: true,
+		send: bufferOf(send),
+		recv: bufferOf(recv), neighbors: true,
 	}, true)
+}
+
+// NeighborAlltoallv is [NeighborAlltoall] with a count for each target and each source.
+//
+//go:noinline
+func NeighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) error {
+	return c.collective(&collective{
+		call: "NeighborAlltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts, neighbors: true,
+	})
 }
 
 // IneighborAlltoallv starts a non-blocking [NeighborAlltoallv].
@@ -391,7 +646,8 @@ func NeighborAlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
 func IneighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "IneighborAlltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts, neighbors: true,
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts, neighbors: true,
 	}, false)
 }
 
@@ -401,6 +657,7 @@ func IneighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, re
 func NeighborAlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
 	return c.startCollective(collective{
 		call: "NeighborAlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
-		send: bufferOf(send), recv: bufferOf(recv), sendCounts: sendCounts, recvCounts: recvCounts, neighbors: true,
+		send: bufferOf(send), sendCounts: sendCounts,
+		recv: bufferOf(recv), recvCounts: recvCounts, neighbors: true,
 	}, true)
 }
