@@ -10,7 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 )
 
-// element describes a Go type as an MPI datatype. It is never freed, so the engine may refer to modeBit
+// element describes a Go type as an MPI datatype. It is never freed, so the engine may refer to its
 // datatype.
 type element struct {
 	datatype *datatype.Type // nil if err is set

@@ -104,7 +104,7 @@ func (r *Request) Start() error {
 	return nil
 }
 
-// Cancel cancels the request, unless it has been matched. It must still be completed, and modeBit
+// Cancel cancels the request, unless it has been matched. It must still be completed, and its
 // Status then says whether it was cancelled. A collective cannot be cancelled.
 func (r *Request) Cancel() error {
 	if r.null() {
