@@ -46,6 +46,7 @@ func (c *call) gatherOrScatter(kind plan.Kind, sendbuf uintptr, sendcount int, s
 	return c.run(comm, core.Arguments{Kind: kind, Send: region(sendbuf, sendcount, sendtype), Recv: region(recvbuf, recvcount, recvtype), Root: root})
 }
 
+// exchange serves MPI_Allgather and MPI_Alltoall.
 func (c *call) exchange(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
 	return c.gatherOrScatter(kind, sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, 0, comm)
@@ -112,6 +113,7 @@ func (c *call) ReduceScatter(sendbuf, recvbuf uintptr, counts []int, t *handle.D
 	})
 }
 
+// neighborExchange serves MPI_Neighbor_allgather and MPI_Neighbor_alltoall.
 func (c *call) neighborExchange(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
 	return c.vCollective(comm, kind, withNeighbors, oneCount(sendbuf, sendcount, sendtype), oneCount(recvbuf, recvcount, recvtype), 0)
