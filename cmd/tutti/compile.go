@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -19,7 +19,7 @@ func compile(name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	prefix, err := launch.Prefix()
+	prefix, err := proc.Prefix()
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"text/tabwriter"
 
-	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -47,7 +47,7 @@ func directCalls(switchedOff bool) string {
 
 // info prints what this build can do, the machine as the launcher sees it, and every setting.
 func info() error {
-	home, err := launch.Prefix()
+	home, err := proc.Prefix()
 	if err != nil {
 		return err
 	}

@@ -40,13 +40,13 @@ func dispatch(name string, args []string) int {
 }
 
 func run(name string, args []string) int {
-	job, err := launch.Parse(args, os.Environ())
+	job, err := cli.Parse(args, os.Environ())
 	switch {
 	case err == nil:
 		return launch.Run(job)
-	case errors.Is(err, launch.ErrHelp):
+	case errors.Is(err, cli.ErrHelp):
 		fmt.Print(cli.Help(name))
-	case errors.Is(err, launch.ErrVersion):
+	case errors.Is(err, cli.ErrVersion):
 		fmt.Println(version())
 	default:
 		return launch.Report(err)

@@ -5,13 +5,13 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
 )
 
 // execTool replaces the process with a program in lib/tutti. Those are separate because they hold
 // the core, charts and templates, which would slow every start of the launcher.
 func execTool(name string, args ...string) error {
-	prefix, err := launch.Prefix()
+	prefix, err := proc.Prefix()
 	if err != nil {
 		return err
 	}

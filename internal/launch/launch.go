@@ -34,18 +34,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch/remote"
 )
 
-// Parse returns these for a command line that asks for text rather than a job.
-var (
-	ErrHelp    = cli.ErrHelp
-	ErrVersion = cli.ErrVersion
-)
-
-// Parse reads mpirun's arguments, given its environment.
-func Parse(args, env []string) (*cli.Job, error) { return cli.Parse(args, env) }
-
-// Prefix returns the directory in which Tutti is installed.
-func Prefix() (string, error) { return proc.Prefix() }
-
 // Report prints an error that keeps a job from starting, and returns the exit status for it.
 func Report(err error) int {
 	fmt.Fprintln(os.Stderr, "tutti:", err)

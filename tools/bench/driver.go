@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/tools/bench/measure"
 	"github.com/tutti-mpi/tutti/tools/bench/render"
 )
@@ -28,7 +29,7 @@ const statusWrongData = 3
 // drive runs on the user's host. It starts the job, collects its results, and returns the exit status.
 func drive(launcher string, args []string) int {
 	o, err := parse(args)
-	if errors.Is(err, launch.ErrHelp) {
+	if errors.Is(err, cli.ErrHelp) {
 		fmt.Print(help())
 		return 0
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/launch"
+	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/tools/bench/measure"
 )
@@ -67,11 +67,11 @@ func parse(args []string) (o options, err error) {
 		return o, fault.New(fault.Arg, "%v", err)
 	}
 	// Valid options of mpirun's fail to parse with the same error as no options: the program is missing.
-	_, lacksProgram := launch.Parse(nil, nil)
-	switch _, err := launch.Parse(o.mpirun, os.Environ()); {
+	_, lacksProgram := cli.Parse(nil, nil)
+	switch _, err := cli.Parse(o.mpirun, os.Environ()); {
 	case err == nil:
 		return o, fault.New(fault.Arg, "tutti bench takes only options, but %q has a word that belongs to none", strings.Join(o.mpirun, " "))
-	case err.Error() != lacksProgram.Error() && !errors.Is(err, launch.ErrVersion):
+	case err.Error() != lacksProgram.Error() && !errors.Is(err, cli.ErrVersion):
 		return o, err
 	}
 	o.Algorithms = !o.tunerOnly
