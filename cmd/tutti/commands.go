@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
-	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/proc"
 )
 
 // commands runs the subcommands that the program has under the name tutti.
@@ -19,28 +21,17 @@ func commands(args []string) (status int) {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	runCommand := &cobra.Command{
-		Use:                "run",
-		Short:              "Run an MPI job (the same as mpirun and mpiexec)",
-		DisableFlagParsing: true, // mpirun has a grammar of its own
-		Run:                func(_ *cobra.Command, args []string) { status = run("tutti run", args) },
+	// These subcommands have a grammar and a help text of their own.
+	passThrough := func(name, short string, main func(args ...string) int) {
+		c := &cobra.Command{Use: name, Short: short, DisableFlagParsing: true}
+		c.Run = func(_ *cobra.Command, args []string) { status = main(args...) }
+		c.SetHelpFunc(func(*cobra.Command, []string) { status = main("--help") })
+		root.AddCommand(c)
 	}
-	runCommand.SetHelpFunc(func(*cobra.Command, []string) { fmt.Print(cli.Help("tutti run")) })
-	benchCommand := &cobra.Command{
-		Use:                "bench",
-		Short:              "Measure a cluster, and say whether it is healthy",
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return bench(args) },
-	}
-	benchCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(bench([]string{"--help"})) })
-	reportCommand := &cobra.Command{
-		Use:                "report",
-		Short:              "Show a profile from mpirun --profile, or compare two",
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return execTool("report", args...) },
-	}
-	reportCommand.SetHelpFunc(func(*cobra.Command, []string) { status = launch.Report(execTool("report", "--help")) })
-	root.AddCommand(runCommand, benchCommand, reportCommand, &cobra.Command{
+	passThrough("run", "Run an MPI job (the same as mpirun and mpiexec)", func(args ...string) int { return run("tutti run", args) })
+	passThrough("bench", "Measure a cluster, and say whether it is healthy", bench)
+	passThrough("report", "Show a profile from mpirun --profile, or compare two", func(args ...string) int { return execTool("report", args...) })
+	root.AddCommand(&cobra.Command{
 		Use:   "info",
 		Short: "Show this installation, this machine and the settings in force",
 		Args:  cobra.NoArgs,
@@ -56,4 +47,24 @@ func commands(args []string) (status int) {
 		return launch.Report(err)
 	}
 	return status
+}
+
+// execTool replaces the process with a program in lib/tutti. Those are separate because they hold
+// the core, charts and templates, which would slow every start of the launcher.
+func execTool(name string, args ...string) (status int) {
+	prefix, err := proc.Prefix()
+	if err != nil {
+		return launch.Report(err)
+	}
+	program := prefix + "/lib/tutti/" + name
+	err = syscall.Exec(program, append([]string{program}, args...), os.Environ())
+	return launch.Report(fmt.Errorf("cannot run %s, which make install puts there: %w", program, err))
+}
+
+func bench(args ...string) (status int) {
+	self, err := os.Executable()
+	if err != nil {
+		return launch.Report(err)
+	}
+	return execTool("bench", append([]string{"--launcher", self}, args...)...)
 }
