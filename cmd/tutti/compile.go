@@ -10,6 +10,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/report"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
@@ -71,7 +72,7 @@ func compile(name string, args []string) error {
 		command = slices.Concat(slices.Insert(command, len(compiler)+len(flags), "-L"+lib), rpath, libraries)
 	}
 	if show {
-		fmt.Println(shellLine(command))
+		fmt.Println(report.ShellLine(command...))
 		return nil
 	}
 	return fmt.Errorf("%s: cannot run %s: %w", name, path, syscall.Exec(path, command, os.Environ()))
@@ -90,16 +91,4 @@ func links(args []string, hasInput bool) bool {
 		}
 	}
 	return hasInput
-}
-
-// shellLine joins words so that a shell would split them again.
-func shellLine(words []string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_+=/.,:@%"
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.Trim(word, plain) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

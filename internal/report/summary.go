@@ -37,7 +37,7 @@ func Summary(w io.Writer, p *profile.Profile, path string) error {
 			lines = append(lines, text...)
 		}
 	}
-	lines = append(lines, "For the whole: tutti report "+Text(quote(path)))
+	lines = append(lines, "For the whole: tutti report "+Text(ShellLine(path)))
 	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err
 }
@@ -66,13 +66,7 @@ func (s SiteTotal) mainWait() string {
 }
 
 // Name returns the job's command line.
-func (d *Analysis) Name() string {
-	words := make([]string, len(d.Command))
-	for i, word := range d.Command {
-		words[i] = Text(quote(word))
-	}
-	return strings.Join(words, " ")
-}
+func (d *Analysis) Name() string { return Text(ShellLine(d.Command...)) }
 
 // Size says how large and how long the job was.
 func (d *Analysis) Size() string {
@@ -101,13 +95,4 @@ func (d *Analysis) Notes() (notes []string) {
 		notes = append(notes, "There are no figures for "+Ranks(absent)+".")
 	}
 	return notes
-}
-
-// quote makes a word safe to paste into a shell.
-func quote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
