@@ -69,18 +69,13 @@ func (c *Client) Rank() int { return c.rank }
 // Size returns the number of ranks in the job.
 func (c *Client) Size() int { return c.size }
 
-// AwaitHangUp returns when the launcher has closed its end of the socket. It reads nothing.
-func (c *Client) AwaitHangUp() {
-	socket := []unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLRDHUP}}
-	for socket[0].Revents == 0 {
-		_, _ = unix.Poll(socket, -1) // only a signal makes it fail
-	}
-}
-
-// OnExit calls gone, on another goroutine, when the launcher hangs up.
+// OnExit calls gone, on another goroutine, when the launcher closes its end of the socket. It reads nothing.
 func (c *Client) OnExit(gone func()) {
 	go func() {
-		c.AwaitHangUp()
+		socket := []unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLRDHUP}}
+		for socket[0].Revents == 0 {
+			_, _ = unix.Poll(socket, -1) // only a signal makes it fail
+		}
 		gone()
 	}()
 }
@@ -156,14 +151,8 @@ var FinalizeRequest = Message{"cmd", "finalize"}
 
 // call sends a request, and returns the reply if that is the command want and reports success.
 func (c *Client) call(want string, words ...string) (Message, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	request := Message(words)
-	var reply Message
-	err := c.send(request)
-	if err == nil {
-		reply, err = c.receive()
-	}
+	reply, err := c.Ask(request)
 	if err != nil {
 		return nil, fault.New(fault.Other, "lost the launcher during PMI %s: %v", request.Get("cmd"), err)
 	}
@@ -187,20 +176,13 @@ func (c *Client) write(line []byte) error {
 	return nil
 }
 
-func (c *Client) receive() (Message, error) {
-	var buf [MaxLine]byte
-	for {
-		if m, err := c.replies.Next(); m != nil || err != nil {
-			return m, err
-		}
-		switch n, err := unix.Read(c.fd, buf[:]); {
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
-			return nil, err
-		case n == 0:
-			return nil, io.EOF
-		default:
-			c.replies.Feed(buf[:n])
-		}
+func (c *Client) read(buf []byte) (int, error) {
+	n, err := unix.Read(c.fd, buf)
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return 0, nil
+	case err == nil && n == 0:
+		return 0, io.EOF
 	}
+	return n, err
 }

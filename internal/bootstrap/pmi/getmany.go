@@ -48,7 +48,7 @@ func (c *Client) getPipelined(keys []string, values map[string]string) (missing 
 	err := c.write(requests)
 	for i := 0; i < len(keys) && err == nil; i++ {
 		var reply Message
-		reply, err = c.receive()
+		reply, err = c.replies.Receive(c.read)
 		if reply.Get("rc") == "0" {
 			values[reply.Get("key")] = reply.Get("value")
 		} else {

@@ -26,7 +26,7 @@ func (c *Client) Ask(request Message, fds ...int) (Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.receive()
+	return c.replies.Receive(c.read)
 }
 
 // Done returns a reply that reports success, with further keys and values.
@@ -78,16 +78,8 @@ func (l *Line) Send(m Message) {
 
 // Receive returns the next message, or nil once the socket is closed.
 func (l *Line) Receive() Message {
-	for buf := make([]byte, MaxLine); ; {
-		if m, err := l.decoder.Next(); m != nil || err != nil {
-			return m
-		}
-		n, err := l.file.Read(buf)
-		if err != nil {
-			return nil
-		}
-		l.decoder.Feed(buf[:n])
-	}
+	m, _ := l.decoder.Receive(l.file.Read)
+	return m
 }
 
 // Close closes the socket.

@@ -16,7 +16,7 @@ func TestSourceLine(t *testing.T) {
 	go func() {
 		defer unix.Close(pair[1])
 		agent := &Client{fd: pair[1]}
-		request, _ := agent.receive()
+		request, _ := agent.replies.Receive(agent.read)
 		_ = agent.send(AnswerWhere(request, func(addr uintptr) string {
 			if addr != 0x7f0012345678 {
 				return "elsewhere"

@@ -68,7 +68,10 @@ func CheckPair(key, value string) error {
 }
 
 // Decoder cuts a stream into messages, however it arrives.
-type Decoder struct{ pending []byte }
+type Decoder struct {
+	pending []byte
+	buf     [MaxLine]byte // for Receive
+}
 
 // Feed adds bytes from the stream.
 func (d *Decoder) Feed(p []byte) { d.pending = append(d.pending, p...) }
@@ -94,4 +97,18 @@ func (d *Decoder) Next() (Message, error) {
 		return nil, fault.New(fault.Other, "PMI line %.80q names no command", line)
 	}
 	return m, nil
+}
+
+// Receive returns the next message. It calls read for more of the stream as often as it takes.
+func (d *Decoder) Receive(read func([]byte) (int, error)) (Message, error) {
+	for {
+		if m, err := d.Next(); m != nil || err != nil {
+			return m, err
+		}
+		n, err := read(d.buf[:])
+		if err != nil {
+			return nil, err
+		}
+		d.Feed(d.buf[:n])
+	}
 }

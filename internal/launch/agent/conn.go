@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"errors"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -26,35 +28,21 @@ func newConn(fd int) *conn {
 // each handles the requests until the socket ends, or one is garbled.
 func (c *conn) each(handle func(request pmi.Message)) error {
 	for {
-		request, err := c.next()
-		if request == nil {
+		request, err := c.decoder.Receive(c.read)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		handle(request)
 	}
 }
 
-// next returns one request, or nil at the socket's end.
-func (c *conn) next() (pmi.Message, error) {
-	var buf [pmi.MaxLine]byte
-	for {
-		request, err := c.decoder.Next()
-		if request != nil || err != nil {
-			return request, err
-		}
-		size := c.read(buf[:])
-		if size == 0 {
-			return nil, nil
-		}
-		c.decoder.Feed(buf[:size])
-	}
-}
-
-// read reads some bytes, and keeps their sender and any descriptor that comes with them. It returns 0 at the end, or on any failure.
-func (c *conn) read(buf []byte) (size int) {
+// read reads some bytes, and keeps their sender and any descriptor that comes with them. It returns io.EOF at the end, or on any failure.
+func (c *conn) read(buf []byte) (size int, err error) {
 	socket, err := c.file.SyscallConn()
 	if err != nil {
-		return 0
+		return 0, io.EOF
 	}
 	control, used := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4)), 0
 	closed := socket.Read(func(fd uintptr) bool {
@@ -62,7 +50,7 @@ func (c *conn) read(buf []byte) (size int) {
 		return err != unix.EAGAIN //nolint:errorlint // a bare errno
 	})
 	if closed != nil || err != nil {
-		return 0
+		return 0, io.EOF
 	}
 	messages, _ := unix.ParseSocketControlMessage(control[:used]) // the kernel wrote them
 	for _, m := range messages {
@@ -77,7 +65,10 @@ func (c *conn) read(buf []byte) (size int) {
 			c.passed = fd
 		}
 	}
-	return size
+	if size == 0 {
+		return 0, io.EOF
+	}
+	return size, nil
 }
 
 // takePassed returns the descriptor that came last, which the caller then owns. It fails if the agent had no room for one.

@@ -63,8 +63,8 @@ func (a *Agent) accept(listener *os.File) {
 // serveCaller serves one connection. If the caller is admitted, that becomes a PMI socket of its rank.
 func (a *Agent) serveCaller(c *conn) {
 	defer c.file.Close()
-	request, err := c.next()
-	if request == nil || err != nil {
+	request, err := c.decoder.Receive(c.read)
+	if err != nil {
 		return
 	}
 	r, reply := a.admit(c.sender, request)
