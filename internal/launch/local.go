@@ -23,13 +23,8 @@ import (
 // runLocal runs a job on this host alone, given each program's ranks, or 0 for the default.
 func runLocal(job *cli.Job, parent *parentJob, counts []int) (status int, err error) {
 	if parent != nil { // the parent's agent cleans up if this process is killed, so one process is enough
-		caught, signals := make(chan os.Signal, 8), make(chan syscall.Signal)
-		signal.Notify(caught, unix.SIGUSR1, unix.SIGUSR2, proc.SnapshotSignal)
-		go func() {
-			for sig := range caught {
-				signals <- sig.(syscall.Signal)
-			}
-		}()
+		signals := make(chan os.Signal, 8)
+		signal.Notify(signals, unix.SIGUSR1, unix.SIGUSR2, proc.SnapshotSignal)
 		return superviseLocal(job, parent, counts, signals)
 	}
 
@@ -84,7 +79,7 @@ func runLocalAgent(signalPipe *os.File, countList string, args []string) (status
 		count, _ := strconv.Atoi(word) // startLocalAgent wrote it
 		counts = append(counts, count)
 	}
-	signals := make(chan syscall.Signal)
+	signals := make(chan os.Signal)
 	go func() {
 		for number := make([]byte, 1); ; {
 			if _, err := signalPipe.Read(number); err != nil {
@@ -98,7 +93,7 @@ func runLocalAgent(signalPipe *os.File, countList string, args []string) (status
 }
 
 // superviseLocal makes this process both the job's supervisor and its only agent.
-func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-chan syscall.Signal) (status int, err error) {
+func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-chan os.Signal) (status int, err error) {
 	config := supervisorConfig(job, parent)
 	events := message.NewQueue()
 	a, err := agent.New(job, &config.Console.Pipes, true, func(event any) { events.Put(0, event) })

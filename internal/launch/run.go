@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -115,7 +114,7 @@ func runRemote(job *cli.Job, parent *parentJob, cluster *place.Cluster, nodes []
 	}
 	tree := remote.StartTree(job, setup, setup.Local)
 	config.Events, config.Send = tree.Events, tree.Send
-	signals := make(chan syscall.Signal)
+	signals := make(chan os.Signal)
 	go tree.HandleSignals(signals)
 	return supervisor.NewRemote(config, supervisor.Remote{Cluster: cluster, Hosts: ids, Map: m, Close: tree.Close}).Run(signals), nil
 }

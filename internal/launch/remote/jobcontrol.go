@@ -3,7 +3,6 @@ package remote
 import (
 	"os"
 	"os/signal"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +13,7 @@ import (
 
 // HandleSignals catches mpirun's signals, and never returns. It stops and resumes the
 // other hosts along with mpirun, as for Ctrl-Z, and passes all other signals to the supervisor.
-func (t *Tree) HandleSignals(supervisor chan<- syscall.Signal) {
+func (t *Tree) HandleSignals(supervisor chan<- os.Signal) {
 	signals := proc.CatchUserSignals()
 	signal.Notify(signals, unix.SIGTSTP, unix.SIGTTIN, unix.SIGCONT)
 	signal.Ignore(unix.SIGTTOU) // as on one host, a job in the background may write
@@ -32,7 +31,7 @@ func (t *Tree) HandleSignals(supervisor chan<- syscall.Signal) {
 			t.Send(message.AllHosts, message.Suspend{On: false})
 			t.Send(message.AllHosts, message.Signal{Signal: unix.SIGCONT})
 		default:
-			supervisor <- sig.(syscall.Signal)
+			supervisor <- sig
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (s *Supervisor) assign(m place.Map) map[int]pmi.Share {
 }
 
 // Run returns the job's exit status once it has ended. It takes the signals that mpirun gets, and SIGKILL if mpirun has died.
-func (s *Supervisor) Run(signals <-chan syscall.Signal) int {
+func (s *Supervisor) Run(signals <-chan os.Signal) int {
 	var orphaned <-chan struct{}
 	if s.Parent != nil {
 		orphaned = s.Parent.Gone()
@@ -117,7 +117,7 @@ func (s *Supervisor) Run(signals <-chan syscall.Signal) int {
 				s.handle(m.Host, m.Body)
 			}
 		case sig := <-signals:
-			s.handleSignal(sig)
+			s.handleSignal(sig.(syscall.Signal))
 		case <-orphaned:
 			orphaned = nil
 			s.endSilently(proc.StatusSignal + int(unix.SIGTERM))

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,7 +35,7 @@ func play(t *testing.T, flags string, steps ...any) (status int, reasons string,
 		if err != nil {
 			t.Fatal(err)
 		}
-		events, signals, parent := message.NewQueue(), make(chan syscall.Signal), &fakeParent{}
+		events, signals, parent := message.NewQueue(), make(chan os.Signal), &fakeParent{}
 		agent := func(_ int, command any) {
 			switch c := command.(type) {
 			case message.Stop, message.SpareDetached:
