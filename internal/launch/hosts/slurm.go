@@ -47,20 +47,14 @@ type pattern struct {
 type span struct{ first, last, width int }
 
 func expandNodes(nodeList string) (names []string, err error) {
-	var patterns []pattern
-	total := 0
 	for _, text := range nodePattern().FindAllString(nodeList, MaxHosts+1) {
 		p, size, err := parsePattern(text)
 		if err != nil {
 			return nil, err
 		}
-		total += size
-		if total > MaxHosts {
+		if len(names)+size > MaxHosts {
 			return nil, fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
 		}
-		patterns = append(patterns, p)
-	}
-	for _, p := range patterns {
 		names = append(names, p.expand()...)
 	}
 	return names, nil
