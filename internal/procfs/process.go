@@ -2,7 +2,6 @@
 package procfs
 
 import (
-	"bytes"
 	"os"
 	"slices"
 	"strconv"
@@ -22,6 +21,12 @@ type Process struct {
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// read returns the text of a file, or "" if the process has ended or may not be inspected.
+func read(path string) string {
+	text, _ := os.ReadFile(path)
+	return string(text)
+}
+
 // shared returns the path of something that all threads share. A first thread that has ended has no memory or descriptors to show.
 func (p Process) shared(name string) string {
 	if hasEnded(p.State) {
@@ -37,8 +42,8 @@ func (p Process) shared(name string) string {
 // Find returns the process with that ID, unless there is none or it has ended.
 func Find(pid int) (p Process, alive bool) {
 	// The line is "pid (name) state parent ...", and the name may hold anything.
-	stat, _ := os.ReadFile(path(pid, "stat"))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	stat := read(path(pid, "stat"))
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	const first, last = 3, 34 // as proc(5) numbers them
 	if len(fields) <= last-first {
 		return p, false
@@ -72,10 +77,7 @@ func (p Process) Ignores(sig syscall.Signal) bool { return p.ignored>>(sig-1)&1 
 func (p Process) Catches(sig syscall.Signal) bool { return p.caught>>(sig-1)&1 != 0 }
 
 // Traced reports whether a debugger or a tool such as strace is attached.
-func (p Process) Traced() bool {
-	status, _ := os.ReadFile(path(p.PID, "status"))
-	return value(string(status), "TracerPid") != "0"
-}
+func (p Process) Traced() bool { return value(read(path(p.PID, "status")), "TracerPid") != "0" }
 
 // value returns what follows "name:" on a line of text.
 func value(text, name string) string {

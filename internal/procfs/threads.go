@@ -24,8 +24,7 @@ func (p Process) Threads() (threads []Thread, err error) {
 	for _, id := range numbered(path(p.PID, "task")) {
 		folder := path(p.PID, "task/"+strconv.Itoa(id))
 		call, err := os.ReadFile(folder + "/syscall")
-		text, _ := os.ReadFile(folder + "/status")
-		status := string(text)
+		status := read(folder + "/status")
 		if state := value(status, "State"); state == "" || hasEnded(state[0]) {
 			continue
 		}
@@ -49,8 +48,7 @@ func (p Process) Threads() (threads []Thread, err error) {
 
 // ThreadName returns the name of one of the process's threads.
 func (p Process) ThreadName(id int) string {
-	name, _ := os.ReadFile(path(p.PID, "task/"+strconv.Itoa(id)+"/comm"))
-	return strings.TrimSuffix(string(name), "\n")
+	return strings.TrimSuffix(read(path(p.PID, "task/"+strconv.Itoa(id)+"/comm")), "\n")
 }
 
 // Name returns the name of the process.
