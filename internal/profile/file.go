@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -134,9 +135,6 @@ func writeFile(path string, flags int, content []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(content); err != nil {
-		f.Close()
-		return err
-	}
-	return f.Close()
+	_, err = f.Write(content)
+	return cmp.Or(err, f.Close())
 }
