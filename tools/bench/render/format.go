@@ -3,6 +3,7 @@ package render
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -137,4 +138,10 @@ func choice(row measure.Row) string {
 		return row.Chosen + " (unsettled)"
 	}
 	return row.Chosen
+}
+
+// JSON returns the report for programs to read.
+func JSON(r *measure.Report) ([]byte, error) {
+	text, err := json.MarshalIndent(r, "", "  ")
+	return append(text, '\n'), err
 }
