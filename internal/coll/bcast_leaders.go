@@ -14,9 +14,9 @@ var (
 func bcastByLeaders(name string, across *Algorithm) *Algorithm {
 	return &Algorithm{Name: name, fits: severalNodes, minBytes: across.minBytes, build: func(b *builder, _ int) {
 		g := b.byNode()
-		// All ranks must cut and segment the item as the leaders do.
+		// All ranks must cut the item and divide it into passes as the leaders do.
 		leaders := across.Plan(b.amongLeaders(len(g.leaders)))
-		b.plan.Parts, b.plan.Segment = leaders.Parts, leaders.Segment
+		b.plan.Parts, b.plan.PassBytes = leaders.Parts, leaders.PassBytes
 		b.among(g.leaders, b.Root, func() { across.build(b, across.width) })
 		b.bcastInGroup(g, b.out(0, 1), 1)
 	}, cost: func(e *estimate, _ int) {

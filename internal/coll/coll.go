@@ -67,11 +67,11 @@ const all = 1 << 30
 func (a *Algorithm) Plan(c Call) *plan.Plan {
 	b := newBuilder(c)
 	a.build(b, a.width)
-	if longest := int32(a.maxSegment(&c)); longest > 0 && !a.packs {
-		b.plan.Segment = min(cmp.Or(b.plan.Segment, longest), longest)
+	if longest := int32(a.maxPassBytes(&c)); longest > 0 && !a.packs {
+		b.plan.PassBytes = min(cmp.Or(b.plan.PassBytes, longest), longest)
 	}
 	if b.plan.Parts == 1 && !c.Kind.IsVector() {
-		b.plan.InlineBelow = int(min(cmp.Or(b.plan.Segment, plan.PostLimit), plan.PostLimit)) + 1
+		b.plan.InlineBelow = int(min(cmp.Or(b.plan.PassBytes, plan.PostLimit), plan.PostLimit)) + 1
 	}
 	return b.finish()
 }

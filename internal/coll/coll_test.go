@@ -98,7 +98,7 @@ func check(t *testing.T, a *Algorithm, c Call, plans []*plan.Plan) {
 }
 
 func samePlan(a, b *plan.Plan) bool {
-	return a.Parts == b.Parts && a.Temps == b.Temps && a.Segment == b.Segment && slices.Equal(a.Steps, b.Steps)
+	return a.Parts == b.Parts && a.Temps == b.Temps && a.PassBytes == b.PassBytes && slices.Equal(a.Steps, b.Steps)
 }
 
 func TestUpTo64Ranks(t *testing.T) {

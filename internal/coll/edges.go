@@ -59,14 +59,14 @@ type InterReduce struct {
 	Extract    bool  // Out takes only a part of the result, as in a reduce-scatter
 }
 
-// interReduceSegment keeps Temp within the scratch limit for groups of up to 2¹⁴ ranks. Both groups
-// must use the same segment size.
-const interReduceSegment = ScratchLimit / 16
+// interReducePassBytes keeps Temp within the scratch limit for groups of up to 2¹⁴ ranks. Both groups
+// must use the same size of pass.
+const interReducePassBytes = ScratchLimit / 16
 
 // Plan returns the rank's steps.
 func (c InterReduce) Plan() *plan.Plan {
 	b := newBuilder(Call{})
-	b.plan.Segment = interReduceSegment
+	b.plan.PassBytes = interReducePassBytes
 	result := b.out(0, 1)
 	if c.Extract {
 		result = b.temp(1)

@@ -77,7 +77,7 @@ func (c *Call) stagesPost(items int) bool {
 // postInStages reports whether this rank's on-node stages use posts, and if so declares them in the
 // plan.
 func (b *builder) postInStages(items int) bool {
-	if (b.stagesPost(items) || b.SharedMemory && b.plan.Segment > 0) && !b.AloneOnNode(b.Rank) {
+	if (b.stagesPost(items) || b.SharedMemory && b.plan.PassBytes > 0) && !b.AloneOnNode(b.Rank) {
 		b.plan.Rounds, b.plan.Widest = 2, int32(items)
 	}
 	return b.plan.Rounds > 0

@@ -10,22 +10,22 @@ var (
 	reduceTree2 = &Algorithm{Name: "tree-2", width: 2, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	reduceTree4 = &Algorithm{Name: "tree-4", width: 4, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 	reduceTree8 = &Algorithm{Name: "tree-8", width: 8, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
-	// In segments, the levels of a binary tree all work at once.
-	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: moreThanTwoRanks, minBytes: 2 * pipelineSegment, build: reduceInSegments, cost: reduceInSegmentsCost, temps: treeTemps}
+	// In passes, the levels of a binary tree all work at once.
+	reducePipeline = &Algorithm{Name: "pipeline", width: 2, fits: moreThanTwoRanks, minBytes: 2 * pipelinePassBytes, build: reduceInPasses, cost: reduceInPassesCost, temps: treeTemps}
 	reduceFlat     = &Algorithm{Name: "flat", width: all, build: reduceByTree, cost: reduceByTreeCost, temps: treeTemps}
 )
 
 func reduceByTree(b *builder, radix int) { b.reduceUp(b.tree(radix), b.operand(), b.rootsOut()) }
 
-func reduceInSegments(b *builder, radix int) {
-	b.plan.Segment = pipelineSegment
+func reduceInPasses(b *builder, radix int) {
+	b.plan.PassBytes = pipelinePassBytes
 	reduceByTree(b, radix)
 }
 
-func reduceInSegmentsCost(e *estimate, radix int) {
-	segments := max(divCeil(e.bytes, pipelineSegment), 1)
-	w := tree(radix, e.Size, e.bytes/segments)
-	e.send(work{w.rounds + segments/4, w.busiest * segments, w.total * segments, w.bytes})
+func reduceInPassesCost(e *estimate, radix int) {
+	passes := max(divCeil(e.bytes, pipelinePassBytes), 1)
+	w := tree(radix, e.Size, e.bytes/passes)
+	e.send(work{w.rounds + passes/4, w.busiest * passes, w.total * passes, w.bytes})
 	e.combine(w.busiest, w.total, e.bytes/2)
 }
 

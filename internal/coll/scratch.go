@@ -7,8 +7,8 @@ import "github.com/tutti-mpi/tutti/internal/rt/plan"
 // message cannot, and is no candidate when it would need more.
 const (
 	ScratchLimit = 4 << 20
-	// minSegment is the shortest pass that keeps a network busy.
-	minSegment = 32 << 10
+	// minPassBytes is the shortest pass that keeps a network busy.
+	minPassBytes = 32 << 10
 )
 
 // maxScratch returns the bytes that the call's Temp buffer may have.
@@ -17,12 +17,12 @@ func (c *Call) maxScratch() int {
 	if c.Kind == plan.Alltoall || c.Kind == plan.ReduceScatterBlock {
 		buffer *= c.Size
 	}
-	return max(ScratchLimit, min(buffer, minSegment*c.Size))
+	return max(ScratchLimit, min(buffer, minPassBytes*c.Size))
 }
 
-// maxSegment returns the most bytes of an item that the algorithm can work on in one pass, or 0 if
+// maxPassBytes returns the most bytes of an item that the algorithm can work on in one pass, or 0 if
 // it can work on whole items. All ranks get the same answer.
-func (a *Algorithm) maxSegment(c *Call) int {
+func (a *Algorithm) maxPassBytes(c *Call) int {
 	if a.temps == nil {
 		return 0
 	}
@@ -35,13 +35,13 @@ func (a *Algorithm) maxSegment(c *Call) int {
 
 // wasteful reports whether the algorithm would need too much memory, or too many passes, to be a candidate.
 func (a *Algorithm) wasteful(c *Call) bool {
-	longest := a.maxSegment(c)
+	longest := a.maxPassBytes(c)
 	if longest == 0 {
 		return false
 	}
 	const maxReceived = 64 << 20 // bytes for one rank in one round; beyond that a narrower algorithm always wins
 	peers := min(a.width, c.Size)
-	return a.packs || longest < minSegment || peers > 4 && peers*c.bytes() > maxReceived
+	return a.packs || longest < minPassBytes || peers > 4 && peers*c.bytes() > maxReceived
 }
 
 // withFewestTemps returns the algorithms that keep the fewest items in Temp.

@@ -9,8 +9,8 @@ import (
 
 // scratchOf returns the most bytes that a plan's Temp takes, for items of the given size.
 func scratchOf(p *plan.Plan, item int) int {
-	if p.Segment > 0 {
-		item = min(item, int(p.Segment))
+	if p.PassBytes > 0 {
+		item = min(item, int(p.PassBytes))
 	}
 	return int(p.Temps) * item
 }

@@ -14,12 +14,12 @@ const passBytes = 32 << 10
 func (b *builder) usePosts(rounds, widest int, synchronizes bool) {
 	p := &b.plan
 	p.Rounds, p.Widest, p.Synchronizes = int32(rounds), int32(widest), synchronizes
-	p.Segment = int32(b.segment(widest, synchronizes))
+	p.PassBytes = int32(b.passBytes(widest, synchronizes))
 }
 
-// segment returns the bytes of an item to work on in one pass. It is as large as possible if each
+// passBytes returns the bytes of an item to work on in one pass. It is as large as possible if each
 // pass costs a context switch or a synchronization.
-func (c *Call) segment(widest int, synchronizes bool) int {
+func (c *Call) passBytes(widest int, synchronizes bool) int {
 	longest := plan.PostLimit / widest &^ 63
 	if c.CPUs > 0 || synchronizes {
 		return longest
@@ -94,5 +94,5 @@ func canPostRows(c *Call) bool { return canPost(c) && c.Size <= plan.PostLimit/6
 
 // passes returns the number of passes that a shared-memory plan takes.
 func (e *estimate) passes(widest int, synchronizes bool) int {
-	return max(divCeil(e.bytes, e.segment(widest, synchronizes)), 1)
+	return max(divCeil(e.bytes, e.passBytes(widest, synchronizes)), 1)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // arrivalLog is the state with which a profiled communicator finds out which rank was late for each collective. The
-// engine logs this rank's arrival times, and reduces them finished the ranks in batches, in the background.
+// engine logs this rank's arrival times, and reduces them over the ranks in batches, in the background.
 type arrivalLog struct {
 	engine.Batches
 	closed  bool

@@ -75,7 +75,7 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 		return c.SendBuffered(&et, nil)
 	}
 	var err error
-	if done := e.TryImmediate(&c.Comm, &et, s); !done {
+	if done := e.TryWithoutRequest(&c.Comm, &et, s); !done {
 		var status Status
 		status, err = c.p.WaitAndFree(e.StartBlocking(&c.Comm, &et))
 		if t.Mode == Receive {

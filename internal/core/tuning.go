@@ -35,12 +35,12 @@ type tuningKey struct {
 
 // tuning is the state of the blocking calls with one key.
 type tuning struct {
-	engine.Timer // its Choice counts the changes of algorithm
-	key          tuningKey
-	algorithm    *coll.Algorithm
-	calls        int // that have been scheduled so far
+	engine.Timer
+	key       tuningKey
+	algorithm *coll.Algorithm
+	calls     int // that have been scheduled so far
 
-	setupSteps int // that startTuning has taken towards segments
+	offered    bool // setUpSegments has started the exchange of segments
 	candidates []coll.Candidate
 	tuner      *tune.Tuner
 	totals     *agreement
@@ -51,7 +51,7 @@ type tuning struct {
 func (t *tuning) schedule(a *coll.Algorithm, calls int, timed bool) {
 	if a != t.algorithm {
 		t.algorithm = a
-		t.Choice++
+		t.Generation++
 	}
 	t.calls += calls
 	t.Left = calls
@@ -66,7 +66,7 @@ func (k tuningKey) runsAhead() bool {
 
 // slack returns how many calls pass between the start of an agreement and the wait for it.
 func (k tuningKey) slack() int {
-	if k.runsAhead() && k.class <= 14 {
+	if k.runsAhead() && k.class <= 14 { // items below 16 KiB, which are buffered
 		return slack
 	}
 	return 1
@@ -138,11 +138,17 @@ func (c *Comm) untuned(known coll.Call) *coll.Algorithm {
 // scheduleNext passes the times of the last calls to the tuner, and schedules the calls that it asks for.
 func (c *Comm) scheduleNext(t *tuning) error {
 	if t.tuner == nil {
-		if done, err := c.startTuning(t); done || err != nil {
+		scheduled, err := c.setUpSegments(t)
+		if scheduled || err != nil {
 			return err
 		}
+		t.tuner = c.newTuner(t)
 	}
-	nanoseconds := func(ticks uint64) int64 { return int64(min(ticks, 1<<42)) * 2 / 5 }
+	if t.tuner == nil {
+		t.schedule(c.untuned(c.callOf(t.key, c.segments == segmentsInUse)), math.MaxInt/2, false)
+		return nil
+	}
+	nanoseconds := func(ticks uint64) int64 { return int64(min(ticks, 1<<42)) * 2 / 5 } // a tick is about 0.4 ns
 	result := tune.Result{Spent: nanoseconds(t.Spent)}
 	for _, ticks := range t.Samples[:min(t.Timed, engine.MaxSamples)] {
 		result.Samples = append(result.Samples, nanoseconds(ticks))
@@ -164,34 +170,32 @@ func (c *Comm) scheduleNext(t *tuning) error {
 	return nil
 }
 
-// startTuning sets up segments, over several calls, and then makes the tuner if there is a choice. It reports whether it
-// has scheduled the next calls itself.
-func (c *Comm) startTuning(t *tuning) (bool, error) {
-	forced := t.key.forced
-	if forced != nil && !forced.Fits(c.callOf(t.key, true)) {
-		forced = nil
+// setUpSegments takes the next step towards collective segments, and reports whether it has scheduled calls that use messages meanwhile.
+// The first initialCalls do nothing else. The next starts the exchange of the ranks' segments, and a later one waits for that.
+func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
+	if !c.wantsSegments() || t.key.nativeLayout || t.key.kind.IsVector() {
+		return false, nil
 	}
-	if c.wantsSegments() && !t.key.nativeLayout && !t.key.kind.IsVector() {
-		t.setupSteps++
-		switch {
-		case forced == nil && t.setupSteps == 1:
-			t.schedule(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
-			return true, nil
-		case forced == nil && t.setupSteps == 2:
-			c.allocateSegment()
-			t.schedule(t.algorithm, t.key.slack(), false)
-			return true, nil
-		}
-		if err := c.agreeOnSegments(); err != nil {
-			return false, err
-		}
+	switch forced := t.key.forced; {
+	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // a forced algorithm may need them from the first call
+		return false, c.agreeOnSegments()
+	case t.calls == 0:
+		t.schedule(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
+	default:
+		c.allocateSegment()
+		t.offered = true
+		t.schedule(t.algorithm, t.key.slack(), false)
 	}
-	known := c.callOf(t.key, c.segments == segmentsInUse)
-	fixed := forced != nil && forced.Fits(known)
+	return true, nil
+}
+
+// newTuner returns nil if there is no choice to make.
+func (c *Comm) newTuner(t *tuning) *tune.Tuner {
+	known, forced := c.callOf(t.key, c.segments == segmentsInUse), t.key.forced
+	fixed := forced != nil && forced.Fits(c.callOf(t.key, true)) && forced.Fits(known)
 	t.candidates = coll.Candidates(known)
 	if fixed && (!c.p.Profiled() || c.mixed) || len(t.candidates) == 1 || !c.p.Settings.Tuning {
-		t.schedule(c.untuned(known), math.MaxInt/2, false)
-		return true, nil
+		return nil
 	}
 	if fixed { // the others are timed too, so that the profile can say what forcing this one costs
 		first := coll.Candidate{Algorithm: forced, Estimate: t.candidates[0].Estimate}
@@ -201,10 +205,9 @@ func (c *Comm) startTuning(t *tuning) (bool, error) {
 	if known.CPUs > 0 {
 		config.CPUSharers = (c.Size() - 1) / known.CPUs
 	}
-	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate
+	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate // of a few words
 	for _, candidate := range t.candidates {
 		config.Estimates = append(config.Estimates, candidate.Estimate)
 	}
-	t.tuner = tune.New(config)
-	return false, nil
+	return tune.New(config)
 }

@@ -47,7 +47,7 @@ func send(args *sendArgs, mode engine.Mode) bool {
 		return false
 	}
 	e := lock()
-	return unlock(e, e.TryImmediate(c, &t, nil) || block(e, &args.Header, e.StartBlocking(c, &t), nil))
+	return unlock(e, e.TryWithoutRequest(c, &t, nil) || block(e, &args.Header, e.StartBlocking(c, &t), nil))
 }
 
 func mpiRecv(args *recvArgs) bool {
@@ -58,7 +58,7 @@ func mpiRecv(args *recvArgs) bool {
 	}
 	var status engine.Status
 	e := lock()
-	if e.TryImmediate(c, &t, &status) {
+	if e.TryWithoutRequest(c, &t, &status) {
 		statusAt(args.Status, 0).Set(&status)
 		return unlock(e, true)
 	}
@@ -83,7 +83,7 @@ func isend(args *isendArgs, mode engine.Mode) bool {
 	}
 	e := lock()
 	request := completeSend
-	if mode != engine.Standard || !e.TryImmediate(c, &t, nil) {
+	if mode != engine.Standard || !e.TryWithoutRequest(c, &t, nil) {
 		request = handle.OfRequest(e.Begin(c, &t).ID())
 	}
 	*raw.At[handle.Handle](args.Request) = request

@@ -34,7 +34,7 @@ func (s Supervisor) ShareWaitStates(fd, offset, ranks int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// If the kernel refuses, the job runs without hang reports.
-	_ = s.sendFiles(Message{"cmd", "notes", "offset", strconv.Itoa(offset), "ranks", strconv.Itoa(ranks)}, fd)
+	_ = s.sendFiles(Message{"cmd", "wait_records", "offset", strconv.Itoa(offset), "ranks", strconv.Itoa(ranks)}, fd)
 }
 
 // SourceLine returns the place in the program of a return address, or "" if the launcher does not say.

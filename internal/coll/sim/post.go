@@ -48,7 +48,7 @@ func (r *rank) post(s *plan.Step) error {
 	p, end := r.postOf(s.Dst), s.Dst.First+s.Dst.Count
 	r.posted++
 	if s.Dst.Buffer != plan.Posted || s.Src.Buffer == plan.Posted || s.Dst.From != r.id || p.made || r.posted > 2 ||
-		int32(s.Dst.Round) >= r.plan.Rounds || end > r.plan.Widest*r.parts || int(r.plan.Segment*r.plan.Widest) > plan.PostLimit {
+		int32(s.Dst.Round) >= r.plan.Rounds || end > r.plan.Widest*r.parts || int(r.plan.PassBytes*r.plan.Widest) > plan.PostLimit {
 		return fmt.Errorf("%w: not a post that the plan has room for", ErrMalformed)
 	}
 	p.made, p.cells, p.uses, p.knowledge = true, make([]cell, end), make([]use, end), r.known
@@ -122,7 +122,7 @@ func (w *world) checkPosts() error {
 		if w.Nodes != nil {
 			first = w.ranks[slices.Index(w.Nodes, w.Nodes[r.id])].plan
 		}
-		if p := r.plan; p.Rounds != first.Rounds || p.Widest != first.Widest || p.Synchronizes != first.Synchronizes || p.Segment != w.ranks[0].plan.Segment {
+		if p := r.plan; p.Rounds != first.Rounds || p.Widest != first.Widest || p.Synchronizes != first.Synchronizes || p.PassBytes != w.ranks[0].plan.PassBytes {
 			return fmt.Errorf("%w: rank %d disagrees with others about posts or segments", ErrMalformed, r.id)
 		}
 		if r.plan.Synchronizes {

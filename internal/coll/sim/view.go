@@ -63,7 +63,7 @@ func (r *rank) open(s plan.Span) (view, error) {
 
 // checkSegment refuses a span that would not be contiguous in one pass of a segmented plan.
 func (r *rank) checkSegment(s plan.Span) error {
-	if r.plan.Segment > 0 && s.First%r.parts+s.Count > r.parts {
+	if r.plan.PassBytes > 0 && s.First%r.parts+s.Count > r.parts {
 		return fmt.Errorf("%w: %+v reaches into a second item, in a plan with segments", ErrMalformed, s)
 	}
 	return nil

@@ -34,7 +34,7 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 		}))
 	case cmd == "interrupted":
 		a.reply(r.number, pmi.AnswerInterrupted(a.interrupted.Load()))
-	case cmd == "notes":
+	case cmd == "wait_records":
 		var shared *os.File
 		fd, ok := c.takePassed()
 		if ok {

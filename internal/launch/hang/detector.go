@@ -22,10 +22,10 @@ type (
 // Sample sums up the ranks of one host at one moment.
 type Sample struct {
 	Quiet          bool     // no rank can go on by itself
-	Blocked        bool     // not all ranks have exited
+	AnyAlive       bool     // not all ranks have exited
 	Program        uint64   // counts the MPI programs that the ranks' wrappers have run in turn
 	Progress       uint64   // changes whenever a rank gets anywhere
-	Sent, Received uint64   // frames on the network
+	Sent, Received uint64   // packets on the network
 	Activity       Activity // filled in only if Quiet
 }
 
@@ -53,7 +53,7 @@ const activeRounds = 6
 // Detector decides whether a job is stuck. It does no input or output, and no time limit is part of its proof.
 //
 // Take two rounds of samples, the second begun after the first has ended. Suppose that both find every rank asleep and
-// not yet woken, with its counts unchanged, and as many frames received as sent. There was then a moment between them at
+// not yet woken, with its counts unchanged, and as many packets received as sent. There was then a moment between them at
 // which nothing ran and nothing was in flight. The job is stuck if both also find no timer armed and every other thread
 // parked, and none of those has run.
 type Detector struct {
@@ -126,16 +126,16 @@ func (d *Detector) Add(host int, reply SampleReply) Result {
 		d.previous = samples
 	}
 	switch {
-	case d.repeats <= activeRounds || activity == "":
+	case d.repeats <= activeRounds:
 		return Live
 	case d.activity != "":
 		return StillMaybeStuck
 	}
-	d.activity = activity
+	d.activity = cmp.Or(activity, "a thread of the program keeps waking") // though it is parked whenever it is looked at
 	return MaybeStuck
 }
 
-// summarize reports whether some ranks are blocked, none can go on, and no frame is in flight. It also returns the first host's activity.
+// summarize reports whether some ranks are blocked, none can go on, and no packet is in flight. It also returns the first host's activity.
 func summarize(samples map[int]Sample) (quiet bool, activity string) {
 	quiet = true
 	var blocked bool
@@ -143,7 +143,7 @@ func summarize(samples map[int]Sample) (quiet bool, activity string) {
 	for _, host := range slices.Sorted(maps.Keys(samples)) {
 		s := samples[host]
 		quiet = quiet && s.Quiet
-		blocked = blocked || s.Blocked
+		blocked = blocked || s.AnyAlive
 		activity = cmp.Or(activity, s.Activity.What)
 		inFlight += s.Sent - s.Received
 	}

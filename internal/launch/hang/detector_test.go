@@ -22,7 +22,7 @@ func detect(rounds ...map[int]Sample) (results []Result) {
 }
 
 func TestAnActiveJobIsReportedOnce(t *testing.T) {
-	active := map[int]Sample{0: {Quiet: true, Blocked: true, Activity: Activity{What: "a timer"}}}
+	active := map[int]Sample{0: {Quiet: true, AnyAlive: true, Activity: Activity{What: "a timer"}}}
 	got := detect(slices.Repeat([]map[int]Sample{active}, activeRounds+3)...)
 	if want := append(slices.Repeat([]Result{Live}, activeRounds+1), MaybeStuck, StillMaybeStuck); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -31,14 +31,14 @@ func TestAnActiveJobIsReportedOnce(t *testing.T) {
 
 func TestOnlyTwoLikeQuietRoundsAreAHang(t *testing.T) {
 	type round = map[int]Sample
-	sender, receiver := Sample{Quiet: true, Blocked: true, Progress: 4, Sent: 3}, Sample{Quiet: true, Blocked: true, Progress: 2, Received: 3}
+	sender, receiver := Sample{Quiet: true, AnyAlive: true, Progress: 4, Sent: 3}, Sample{Quiet: true, AnyAlive: true, Progress: 2, Received: 3}
 	with := func(change func(*Sample)) round {
 		changed := receiver
 		change(&changed)
 		return round{0: sender, 1: changed}
 	}
 	still, awake, inFlight := with(func(*Sample) {}), with(func(s *Sample) { s.Quiet = false }), with(func(s *Sample) { s.Received-- })
-	exited, allExited := with(func(s *Sample) { s.Blocked = false }), round{0: {Quiet: true}}
+	exited, allExited := with(func(s *Sample) { s.AnyAlive = false }), round{0: {Quiet: true}}
 	active, ran := with(func(s *Sample) { s.Activity.What = "a timer" }), with(func(s *Sample) { s.Activity.Switches++ })
 	for name, c := range map[string]struct {
 		rounds []round
@@ -62,5 +62,15 @@ func TestOnlyTwoLikeQuietRoundsAreAHang(t *testing.T) {
 		if stuck := results[len(results)-1] == Stuck; stuck != c.stuck {
 			t.Errorf("%s: stuck is %t", name, stuck)
 		}
+	}
+}
+
+func TestAJobWhoseThreadKeepsWakingIsReported(t *testing.T) {
+	var rounds []map[int]Sample
+	for i := range uint64(activeRounds + 2) {
+		rounds = append(rounds, map[int]Sample{0: {Quiet: true, AnyAlive: true, Activity: Activity{Switches: i}}})
+	}
+	if got, want := detect(rounds...), append(slices.Repeat([]Result{Live}, activeRounds+1), MaybeStuck); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

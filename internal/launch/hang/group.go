@@ -144,11 +144,11 @@ func (g group) transfer(i, size int) string {
 	}
 	envelope := tag + onComms(values(g, func(r Rank) string { return r.Waits[i].Comm })) + unlessEmpty(", started at ", w.Started)
 	switch w.Kind {
-	case waitstate.Generalized:
+	case waitstate.InGeneralized:
 		return "a generalized request"
-	case waitstate.Partition:
+	case waitstate.InPartitionedSend:
 		return "its own MPI_Pready, in a send" + envelope
-	case waitstate.Receive:
+	case waitstate.InSend:
 		if len(values(g, func(r Rank) int { return r.Waits[i].Bytes })) == 1 {
 			return fmt.Sprintf("%s to receive %d bytes%s", peer, w.Bytes, envelope)
 		}

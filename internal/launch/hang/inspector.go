@@ -120,13 +120,13 @@ func (in *inspector) thread(p procfs.Process, t procfs.Thread) string {
 }
 
 const (
-	// queryLimit is how long ranks have to answer a query about their timers. One that does not counts as active.
-	queryLimit = time.Second
-	queryPoll  = 2 * time.Millisecond
+	// inquiryLimit is how long ranks have to answer an inquiry about their timers. One that does not counts as active.
+	inquiryLimit = time.Second
+	inquiryPoll  = 2 * time.Millisecond
 )
 
 // findActivity inspects every thread of every process of the job on this host.
-// Then it queries the ranks, since only a process itself can tell whether its timers are armed.
+// Then it sends the ranks an inquiry, since only a process itself can tell whether its timers are armed.
 func (s *Sampler) findActivity() Activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -147,7 +147,7 @@ func (s *Sampler) findActivity() Activity {
 		record, _ := s.read(i)
 		what := in.rank(program, &record)
 		if record.Goroutines && what == hasTimer {
-			for other := range s.ranks { // the timer may have been stopped, which Go's runtime notices when a query wakes it
+			for other := range s.ranks { // the timer may have been stopped, which Go's runtime notices when an inquiry wakes it
 				s.records.Inquire(other, nil)
 			}
 		}
@@ -174,7 +174,7 @@ func (s *Sampler) findActivity() Activity {
 	for i, ids := range timers {
 		s.records.Inquire(i, ids)
 	}
-	deadline := time.Now().Add(queryLimit)
+	deadline := time.Now().Add(inquiryLimit)
 	for i := range s.ranks {
 		if _, queried := timers[i]; !queried {
 			continue
@@ -186,7 +186,7 @@ func (s *Sampler) findActivity() Activity {
 	return Activity{Switches: in.switches}
 }
 
-// awaitAnswer waits for the rank at index i to answer its query, and returns what it says might still act, or "".
+// awaitAnswer waits for the rank at index i to answer its inquiry, and returns what it says might still act, or "".
 func (s *Sampler) awaitAnswer(i int, deadline time.Time) string {
 	for {
 		switch answer, answered := s.records.Activity(i); {
@@ -199,6 +199,6 @@ func (s *Sampler) awaitAnswer(i int, deadline time.Time) string {
 		case time.Now().After(deadline):
 			return cannotInspect
 		}
-		time.Sleep(queryPoll)
+		time.Sleep(inquiryPoll)
 	}
 }

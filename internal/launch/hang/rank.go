@@ -59,7 +59,7 @@ func (r *Rank) describe(record *waitstate.Record, names map[uint64]string, find 
 	r.More = record.Count > len(record.Awaited)
 	for _, a := range record.Awaited[:max(0, min(record.Count, len(record.Awaited)))] {
 		comm := commName(a.Context, names)
-		if a.Kind == waitstate.Member {
+		if a.Kind == waitstate.InCollective {
 			r.Members = append(r.Members, int(a.Peer))
 			r.Comm = cmp.Or(r.Comm, comm)
 			continue

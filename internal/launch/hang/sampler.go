@@ -157,7 +157,7 @@ func (s *Sampler) sum(idle func(i int, record *waitstate.Record, state waitstate
 	for i, rank := range s.ranks {
 		record, state := s.read(i)
 		if !s.processes.Exited(rank) {
-			sum.Blocked = true
+			sum.AnyAlive = true
 			sum.Quiet = sum.Quiet && idle(i, &record, state)
 		}
 		sum.Progress += record.Progress

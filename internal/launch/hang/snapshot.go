@@ -73,7 +73,7 @@ func (s Snapshot) Cycle() []string {
 // BlockedInSend reports whether a rank waits for a send to be received, in a call other than MPI_Ssend.
 func (s Snapshot) BlockedInSend() bool {
 	return slices.ContainsFunc(s, func(r Rank) bool {
-		return r.Call != "MPI_Ssend" && slices.ContainsFunc(r.Waits, func(w Wait) bool { return w.Kind == waitstate.Receive })
+		return r.Call != "MPI_Ssend" && slices.ContainsFunc(r.Waits, func(w Wait) bool { return w.Kind == waitstate.InSend })
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 const world = "MPI_COMM_WORLD"
 
 func receiving(peer, tag int) Rank {
-	return Rank{State: Blocked, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: waitstate.Message, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
+	return Rank{State: Blocked, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: waitstate.InReceive, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
 }
 
 func snapshot(size int, rank func(r int) Rank) (p Snapshot) {

@@ -45,7 +45,7 @@ func play(t *testing.T, flags string, steps ...any) (status int, reasons string,
 				events.Put(0, message.AllExited{})
 				events.Put(0, message.Finished{})
 			case hang.SampleRequest:
-				events.Put(0, hang.SampleReply{Round: c.Round, Sample: hang.Sample{Quiet: true, Blocked: true}})
+				events.Put(0, hang.SampleReply{Round: c.Round, Sample: hang.Sample{Quiet: true, AnyAlive: true}})
 			case hang.SnapshotRequest:
 				events.Put(0, hang.SnapshotReply{Round: c.Round, Final: true})
 			}

@@ -30,9 +30,9 @@ func (p *StorePolicy) Cached(n int) bool {
 	return n < MinNonTemporal || !p.nonTemporal && p.written+n < trialEvery
 }
 
-// Wants counts n bytes that may go by another route, and reports whether the policy should
+// CountAndChoose counts n bytes that may go by another route, and reports whether the policy should
 // get them all the same: because the reader is far away, or because a trial is due.
-func (p *StorePolicy) Wants(n int) bool {
+func (p *StorePolicy) CountAndChoose(n int) bool {
 	p.written += n
 	return p.nonTemporal || p.trialDue()
 }

@@ -32,7 +32,7 @@ type Comm struct {
 	// calls or rounds differently. No cached plan holds after that.
 	PlansInvalid bool
 
-	// In a profiled rank (see arrivals.go):
+	// In a profiled rank (see profile_arrivals.go):
 	BatchDue   bool // the core must make Batches ready for the next batch; until then no cached plan holds
 	Logged     int  // blocking collectives so far, or -1 if they are not logged
 	ArrivalLog raw.Ref[counters.ArrivalLog]

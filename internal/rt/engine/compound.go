@@ -21,7 +21,7 @@ func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocki
 	r := e.requests.start(exchange, c.Owner, send.Caller)
 	r.Key.Context = c.Context
 	r.children = 1 // so that it does not complete before both have started
-	if !e.TryImmediate(c, send, nil) {
+	if !e.TryWithoutRequest(c, send, nil) {
 		child := r.adopt(e.Prepare(c, send))
 		child.blocking = blocking
 		if replace && receive.Rank != ProcNull {

@@ -43,12 +43,12 @@ type Engine struct {
 	// Compound requests, by phase:
 	runnable, awaitingSegment, awaitingOperator list.List
 
-	sleepers   sleepers
-	waiters    int   // callers inside a wait in ordinary Go
-	hasPoller  bool  // one waiter has taken the doorbell
-	spinBudget int64 // nanoseconds that a wait stays awake
-	alarmsSeen int64 // the time from which no writer can have missed the segment alarms that are set
-	halted     error // never set in an engine that gets direct calls
+	sleepers     sleepers
+	waiters      int   // callers inside a wait in ordinary Go
+	hasPoller    bool  // one waiter has taken the doorbell
+	spinBudget   int64 // nanoseconds that a wait stays awake
+	alarmsSafeAt int64 // the time from which no writer can have missed the segment alarms that are set
+	halted       error // never set in an engine that gets direct calls
 
 	Segments   shmcoll.Pool
 	Net        Network

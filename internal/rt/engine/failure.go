@@ -116,7 +116,7 @@ func (e *Engine) fail(r *Request, why Failure) {
 		r.link.Ptr().drop(r)
 		e.complete(r)
 	case !first:
-	case r.mode >= collective:
+	case r.compound():
 		e.failCompound(r, why)
 	case e.withdraw(r):
 		e.complete(r)

@@ -195,7 +195,7 @@ func TestDeviceMemoryIsNeverTouched(t *testing.T) {
 	send, receive := &Transfer{Buffer: unmapped, Rank: 1}, &Transfer{Mode: Receive, Buffer: unmapped, Rank: 1}
 	j.finish(j.ranks[1].start(Standard, 0, j.ranks[1].bytes(8, 1)))
 	k.Advance()
-	if k.TryImmediate(k.comm, send, nil) || k.TryImmediate(k.comm, receive, new(Status)) {
+	if k.TryWithoutRequest(k.comm, send, nil) || k.TryWithoutRequest(k.comm, receive, new(Status)) {
 		t.Error("a transfer was made")
 	}
 	copies := &plan.Plan{Parts: 1, InlineBelow: 100, Steps: []plan.Step{{Op: plan.Copy, Src: plan.Span{Count: 1}, Dst: plan.Span{Buffer: plan.Out, Count: 1}}}}

@@ -50,7 +50,7 @@ func (n *run) awaitPost(s *plan.Span) *shmcoll.Post {
 func (n *run) awaitSegment() bool {
 	e := n.engine.Ptr()
 	if n.starting && e.busy.Len == 0 && !e.Node.Oversubscribed() {
-		for polls := 0; polls < immediatePolls && e.quietExcept(nil); polls++ {
+		for polls := 0; polls < shortSpinPolls && e.quietExcept(nil); polls++ {
 			if n.view.Ptr().Ready() {
 				return true
 			}

@@ -180,7 +180,7 @@ func (l *link) offerSingleCopy(r *Request, rts *packet.RTSBody) {
 	switch c := l.conn.Ptr(); {
 	case c == nil:
 		rts.SingleCopy, rts.Addr = e.singleCopy && r.buffer.Plain(), uint64(r.buffer.Addr())
-		rts.PrefersData = l.rings.PrefersData(rts.Size)
+		rts.PrefersData = l.rings.ChooseData(rts.Size)
 	case c.State == netconn.OnFabric && r.buffer.Plain() && rts.Size > netconn.EagerLimit && e.unansweredRTS < maxRegistered:
 		r.registration = c.RegisterWithFabric(rts, r.buffer.Addr())
 	}

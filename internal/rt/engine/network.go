@@ -155,7 +155,7 @@ func (n *Network) armProgressThread() {
 }
 
 // advanceInBackground is for a request whose caller will not wait at once. A short
-// receive needs no help: its message comes eagerly, and can wait in the kernel.
+// receive is left out, since its message nearly always comes eagerly, and can wait in the kernel. An RTS for it waits for the next tick.
 func (n *Network) advanceInBackground(r *Request) {
 	if !r.Done() && (r.mode != Receive || r.buffer.Size() > ring.EagerLimit || r.phase != posted) {
 		r.inBackground = true

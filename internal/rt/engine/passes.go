@@ -9,15 +9,15 @@ import (
 )
 
 // passes finds the memory of a plan's spans, for a call that does not run inline. Its buffers may have gaps, its items may
-// differ or be cut into blocks, and the plan's steps may be repeated in passes, each on a segment of every item.
+// differ or be cut into blocks, and the plan's steps may be repeated in passes, each on a slice of every item.
 type passes struct {
 	buffers  [plan.Buffers]Items
 	element  raw.Ref[datatype.Type] // what a reduction combines, else nil
 	user     raw.Ref[Operator]
 	resultAt int // as in Collective
 
-	parts                 int32 // blocks in an item
-	item, segment, offset int   // the bytes in an item, in a pass, and before this pass
+	parts                   int32 // blocks in an item
+	item, passBytes, offset int   // the bytes in an item, in a pass, and before this pass
 }
 
 // runWithPasses is how the two are allocated.
@@ -43,9 +43,9 @@ func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, timer
 	ps.buffers[plan.In].all.Retain()
 	ps.buffers[plan.Out].all.Retain()
 	ps.element, ps.user, ps.resultAt = call.Element, call.User, call.ResultAt
-	ps.parts, ps.item, ps.segment = p.Parts, n.item, n.item
-	if p.Segment > 0 && ps.item > int(p.Segment) {
-		ps.segment = max(int(p.Segment)/ps.unit(), 1) * ps.unit()
+	ps.parts, ps.item, ps.passBytes = p.Parts, n.item, n.item
+	if p.PassBytes > 0 && ps.item > int(p.PassBytes) {
+		ps.passBytes = max(int(p.PassBytes)/ps.unit(), 1) * ps.unit()
 	}
 	if p.Temps > 0 {
 		n.makeTemp(int(p.Temps))
@@ -73,38 +73,38 @@ func (n *run) freePasses() {
 // makeTemp makes the Temp buffer. It holds packed bytes, except for a kernel, which needs its elements' padding.
 func (n *run) makeTemp(items int) {
 	ps := n.passes.Ptr()
-	t, count := datatype.Byte, items*ps.segment
+	t, count := datatype.Byte, items*ps.passBytes
 	if n.kernel != 0 {
 		t = ps.element.Ptr()
 		count /= t.Size()
 	}
 	n.tempSize = max(count*t.Extent(), 1)
 	n.bases[plan.Temp] = n.engine.Ptr().memory.Alloc(n.tempSize)
-	ps.buffers[plan.Temp] = Items{all: buffer.Of(n.bases[plan.Temp], count, t), item: ps.segment, present: true}
+	ps.buffers[plan.Temp] = Items{all: buffer.Of(n.bases[plan.Temp], count, t), item: ps.passBytes, present: true}
 }
 
 // nextPass begins another pass, if there is one. Ranks that disagree about a size would not agree about the passes.
 func (n *run) nextPass() bool {
 	ps := n.passes.Ptr()
-	if ps.offset+ps.segment >= ps.item || n.request.Ptr().Status.Failed() {
+	if ps.offset+ps.passBytes >= ps.item || n.request.Ptr().Status.Failed() {
 		return false
 	}
-	n.beginPass(ps.offset + ps.segment)
+	n.beginPass(ps.offset + ps.passBytes)
 	return true
 }
 
-// beginPass selects the bytes of each item from offset on, up to a segment of them.
+// beginPass selects the bytes of each item from offset on, up to passBytes of them.
 func (n *run) beginPass(offset int) {
 	ps := n.passes.Ptr()
 	for which := plan.In; which <= plan.Out; which++ {
 		b := &ps.buffers[which]
 		b.offset = min(offset, b.item)
 		b.piece = b.item - b.offset
-		if offset+ps.segment < ps.item { // the last pass takes all the rest, so that an item that is too long shows
-			b.piece = min(b.piece, ps.segment)
+		if offset+ps.passBytes < ps.item { // the last pass takes all the rest, so that an item that is too long shows
+			b.piece = min(b.piece, ps.passBytes)
 		}
 	}
-	n.step, n.piece = 0, min(ps.segment, ps.item-offset)
+	n.step, n.piece = 0, min(ps.passBytes, ps.item-offset)
 	ps.offset = offset
 	ps.buffers[plan.Temp].piece = n.piece
 	posts := &ps.buffers[plan.Posted]
@@ -133,11 +133,11 @@ func (ps *passes) resolve(s *plan.Span) buffer.Buffer {
 // vectorItem returns this pass's bytes of an item. A short item has none in the later passes.
 func (ps *passes) vectorItem(b *Items, i int32) buffer.Buffer {
 	item := raw.Index[buffer.Buffer](b.vector, int(i))
-	if ps.segment >= ps.item {
+	if ps.passBytes >= ps.item {
 		return *item
 	}
 	start := min(ps.offset, item.Size())
-	return item.Part(start, min(ps.segment, item.Size()-start))
+	return item.Part(start, min(ps.passBytes, item.Size()-start))
 }
 
 // extent returns where a span starts among a buffer's bytes in this pass, and how many it has.

@@ -5,15 +5,16 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Timer is how the tuner times the blocking calls of one kind and size class.
+// Timer counts, and may time, the blocking calls of one kind and size class. A cached plan expires when Left reaches 0.
+// That sends the next call to the core, which sets up collective segments or asks the tuner, and sets Left again.
 type Timer struct {
-	Left    int // calls until the core must be asked again
-	Choice  int // of algorithm; a plan that was cached under another is stale
-	Timing  bool
-	Timed   int    // calls so far
-	Spent   uint64 // ticks in all of them
-	Samples [MaxSamples]uint64
-	Tally   raw.Ref[int64] // counts the calls for a profile, if it is not nil
+	Left       int // calls
+	Generation int // counts the changes of algorithm; a plan that was cached under another is stale
+	Timing     bool
+	Timed      int    // calls so far
+	Spent      uint64 // ticks in all of them
+	Samples    [MaxSamples]uint64
+	Tally      raw.Ref[int64] // counts the calls for a profile, if it is not nil
 }
 
 // MaxSamples is how many calls a Timer keeps the times of.
@@ -37,14 +38,14 @@ func (t *Timer) record(ticks uint64) {
 // CachedPlan is a plan, and the timer of the calls that it serves, if any.
 type CachedPlan struct {
 	key             uint64
-	choice          int
+	generation      int
 	sends, receives bool // the rank has such a buffer
 	Plan            *plan.Plan
 	Timer           *Timer
 }
 
 func (c *CachedPlan) holds() bool {
-	return c.Plan != nil && (c.Timer == nil || c.Timer.Left > 0 && c.Timer.Choice == c.choice)
+	return c.Plan != nil && (c.Timer == nil || c.Timer.Left > 0 && c.Timer.Generation == c.generation)
 }
 
 // planCache is a hash table of the plans of a communicator's recent calls.

@@ -2,7 +2,7 @@ package engine
 
 import "github.com/tutti-mpi/tutti/internal/rt/plan"
 
-// CachePlan remembers p for calls like this one, while t, which may be nil, keeps its choice. A full cache starts afresh.
+// CachePlan remembers p for calls like this one, while t, which may be nil, keeps its generation. A full cache starts afresh.
 func (c *Comm) CachePlan(call *Collective, p *plan.Plan, t *Timer) *CachedPlan {
 	if c.plans == nil || 4*c.plans.used > 3*planCacheSize {
 		c.plans, c.recentPlan = new(planCache), 0
@@ -13,7 +13,7 @@ func (c *Comm) CachePlan(call *Collective, p *plan.Plan, t *Timer) *CachedPlan {
 	}
 	*entry = CachedPlan{key: call.planKey(), sends: call.In.present, receives: call.Out.present, Plan: p, Timer: t}
 	if t != nil {
-		entry.choice = t.Choice
+		entry.generation = t.Generation
 	}
 	return entry
 }

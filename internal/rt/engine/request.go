@@ -160,6 +160,8 @@ func (r *Request) Probed() bool { return r.phase == probed }
 // Collective reports whether the request runs a plan.
 func (r *Request) Collective() bool { return r.mode == collective }
 
+func (r *Request) compound() bool { return r.mode >= collective }
+
 // PartialElement returns the datatype, if it has gaps, of a receive whose message ended within one of its elements.
 func (r *Request) PartialElement() *datatype.Type {
 	if r.buffer.EndsInElement(r.Status.Sent) {

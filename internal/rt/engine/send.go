@@ -87,7 +87,7 @@ func (l *link) sendQueued(r *Request) bool {
 		e.complete(r)
 		return true
 	}
-	h := l.reserve(queuedKinds[r.phase-queuedSend])
+	h := l.reserve(queuedKinds[r.phase])
 	if h == nil {
 		return false
 	}
@@ -121,8 +121,10 @@ func (l *link) sendQueued(r *Request) bool {
 	return true
 }
 
-// queuedKinds has the packet of each phase from queuedSend on.
-var queuedKinds = [...]packet.Kind{packet.RTS, packet.CTS, packet.FIN, packet.Cancel, packet.CancelAck}
+// queuedKinds has the packet that a request in the backlog sends, by its phase.
+var queuedKinds = [...]packet.Kind{
+	queuedSend: packet.RTS, queuedCTS: packet.CTS, queuedFIN: packet.FIN, queuedCancel: packet.Cancel, queuedCancelAck: packet.CancelAck,
+}
 
 func (l *link) fillRTS(r *Request, rts *packet.RTSBody) {
 	r.cancelFlag, r.cancelRequested = 0, false

@@ -12,10 +12,11 @@ import (
 // but both ranks copy at once, provided that the sender is in a wait and has a core of its own.
 func (l *link) prefersCMA(r *Request, rts *packet.RTSBody) bool {
 	e, sender := l.engine.Ptr(), l.rings.Peer.Ptr()
+	senderPolls := (rts.SenderWaits || sender.Polling.Load() > 0) && sender.Sleeper() == node.Nobody
 	switch {
-	case !rts.SenderWaits && sender.Polling.Load() == 0, sender.Sleeper() != node.Nobody, e.Node.Oversubscribed():
+	case !senderPolls || e.Node.Oversubscribed(): // Data packets would have to wait for the sender
 		return l.cma.Usable()
-	case rts.PrefersData:
+	case rts.PrefersData: // the sender has found that the two cores are far apart, or is about to test that
 		return false
 	case r.length < cma.MinCooperative: // if this rank is sending too, neither core is spare for a second copy
 		return e.unansweredRTS > 0 && r.length >= cma.MinSize && l.cma.Usable()

@@ -126,7 +126,7 @@ func (w *waiter) markAsleep() bool {
 		e.Node.MarkAsleep(node.Program)
 	}
 	w.sleepLimit = w.setAlarms()
-	w.alarmsSeen = w.sleepLimit < 0
+	w.sleepsForGood = w.sleepLimit < 0
 	moved := e.poll(w.goal.request.Ptr())
 	if !moved && e.Net.conns.HasFabric() {
 		w.sleepLimit = int64(min(uint64(w.sleepLimit), uint64(e.Net.conns.PrepareFabricSleep()))) // -1 is no limit
@@ -150,12 +150,12 @@ func (w *waiter) setAlarms() int64 {
 	}
 	now := sys.Nanotime()
 	if changed {
-		e.alarmsSeen = now + shmcoll.AlarmDelay
+		e.alarmsSafeAt = now + shmcoll.AlarmDelay
 	}
-	if now >= e.alarmsSeen {
+	if now >= e.alarmsSafeAt {
 		return -1
 	}
-	return e.alarmsSeen - now
+	return e.alarmsSafeAt - now
 }
 
 // afterSleep undoes beforeSleep.

@@ -59,7 +59,7 @@ type waiter struct {
 	cancellable    bool // its context can end
 	announced      bool // it counts in the control block's Polling
 	slept          bool // and has seen nothing move since
-	alarmsSeen     bool // the sleep needs no second look at collective segments
+	sleepsForGood  bool // the sleep needs no second look at collective segments
 	recorded       bool // the rank's wait record is about this wait
 	progressed     bool // since that was written
 

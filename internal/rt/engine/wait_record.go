@@ -72,18 +72,28 @@ func (rec *WaitRecorder) write(w *waiter, call waitstate.Call, place string) {
 	w.recorded, w.progressed = true, false
 }
 
-// publish marks the rank as Blocked, unless something that the launcher cannot see may end the wait. Packets that are
-// on their way show in the totals; the rest of a Data packet, an RDMA read, or what waits for a connection does not.
+// publish marks the rank as Blocked or as Waiting, and answers any inquiry.
 func (rec *WaitRecorder) publish(w *waiter) {
-	e, page := rec.engine, rec.page.Ptr()
-	if !e.Goroutines && page.Inquired() {
+	page := rec.page.Ptr()
+	if !rec.engine.Goroutines && page.Inquired() {
 		page.Answer(false)
 	}
-	if !w.alarmsSeen || rec.timedWaits > 0 || e.incoming > 0 || e.Net.on && e.busy.Len > 0 || e.Net.dependsOnOutside() || e.Workers.anyRunning() {
+	if rec.mayGoOnUnseen(w) {
 		page.SetState(waitstate.Waiting)
 	} else {
 		page.SetState(waitstate.Blocked)
 	}
+}
+
+// mayGoOnUnseen reports whether something may end the wait that the launcher cannot see. It does see whole packets on their way, in the totals.
+func (rec *WaitRecorder) mayGoOnUnseen(w *waiter) bool {
+	e := rec.engine
+	return !w.sleepsForGood || // it may have missed a post in a collective segment, and will look again
+		rec.timedWaits > 0 ||
+		e.incoming > 0 || // the rest of a Data packet, or an RDMA read, is under way
+		e.Net.on && e.busy.Len > 0 || // packets wait for a connection, or for room in one
+		e.Net.dependsOnOutside() ||
+		e.Workers.anyRunning()
 }
 
 // maxSearched bounds the requests that describeGoal looks through, since it delays a sleep.
@@ -95,7 +105,7 @@ func (rec *WaitRecorder) describeGoal(g Goal) {
 	if x := rec.expectation(); goal == nil && x != nil {
 		goal = x.request.Ptr()
 		if goal == nil {
-			a := awaited(waitstate.Message, x.peer, x.key)
+			a := awaited(waitstate.InReceive, x.peer, x.key)
 			rec.findNearMiss(&a)
 			page.Add(&a)
 			return
@@ -103,13 +113,13 @@ func (rec *WaitRecorder) describeGoal(g Goal) {
 	}
 	if goal != nil && goal.mode == task {
 		goal = nil
-	} else if goal != nil && (goal.mode < collective || goal.Partitioned()) {
+	} else if goal != nil && (!goal.compound() || goal.Partitioned()) {
 		rec.describe(goal)
 		return
 	}
 	for r := list.First[Request](&e.awaitingSegment); r != nil && !page.Full(); r = list.Next[Request](&r.Node) {
 		if n := r.run.Ptr(); goal == nil || goal == r {
-			a := awaited(waitstate.Member, n.comm.Ptr().Peers[n.view.Ptr().AwaitedRank()], r.Key)
+			a := awaited(waitstate.InCollective, n.comm.Ptr().Peers[n.view.Ptr().AwaitedRank()], r.Key)
 			page.Add(&a)
 		}
 	}
@@ -120,28 +130,29 @@ func (rec *WaitRecorder) describeGoal(g Goal) {
 	}
 }
 
+// awaited names a collective's message by the communicator's own context, which is the even one below.
 func awaited(kind waitstate.Kind, peer int32, key match.Key) waitstate.Awaited {
 	return waitstate.Awaited{Kind: kind, Peer: peer, Rank: key.Source, Tag: key.Tag, Context: key.Context &^ 1}
 }
 
 // describe lists what a request waits for, unless its children or its parent say that.
 func (rec *WaitRecorder) describe(r *Request) {
-	a, parent := awaited(waitstate.Receive, r.peer, r.Key), r.parent.Ptr()
+	a, parent := awaited(waitstate.InSend, r.peer, r.Key), r.parent.Ptr()
 	switch {
 	case r.mode == generalized:
-		a.Kind, a.Peer = waitstate.Generalized, AnySource
+		a.Kind, a.Peer = waitstate.InGeneralized, AnySource
 	case r.Partitioned() && r.freed, parent != nil && parent.Partitioned():
 		return
 	case r.mode == partitionedReceive:
-		a.Kind = waitstate.Message
+		a.Kind = waitstate.InReceive
 	case r.mode == partitionedSend && r.parts.Ptr().unstarted > 0:
-		a.Kind, a.Peer = waitstate.Partition, AnySource
-	case r.mode >= task && !r.Partitioned(), r.mode == control, r.phase == probed:
+		a.Kind, a.Peer = waitstate.InPartitionedSend, AnySource
+	case r.compound() && !r.Partitioned(), r.mode == task, r.mode == control, r.phase == probed:
 		return
 	case r.Key.Internal():
-		a.Kind = waitstate.Member
+		a.Kind = waitstate.InCollective
 	case r.mode == Receive:
-		a.Kind = waitstate.Message
+		a.Kind = waitstate.InReceive
 		rec.findNearMiss(&a)
 	default:
 		a.Rank, a.Bytes = r.rank, r.buffer.Size()

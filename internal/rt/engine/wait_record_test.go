@@ -24,7 +24,7 @@ func TestAwaitChangesTheWaitStateOfAnotherThread(t *testing.T) {
 	reach := func(want waitstate.State, when string) {
 		for end := time.Now().Add(20 * time.Second); time.Now().Before(end); runtime.Gosched() {
 			record, state := reader.Read(0)
-			if state == want && record.Call.String() == "MPI_Wait" && record.Count == 1 && record.Awaited[0].Kind == waitstate.Generalized {
+			if state == want && record.Call.String() == "MPI_Wait" && record.Count == 1 && record.Awaited[0].Kind == waitstate.InGeneralized {
 				return
 			}
 		}

@@ -16,10 +16,10 @@ type Plan struct {
 	Steps []Step
 	Parts int32 // blocks in an item, at least 1
 	Temps int32 // items in the Temp buffer
-	// Segment, unless it is 0, runs the steps in passes, each on at most so many bytes of
+	// PassBytes, unless it is 0, runs the steps in passes, each on at most so many bytes of
 	// every item. No span but a Post's may then reach into a second item.
-	Segment int32
-	// Items of fewer bytes than BriefBelow take one pass, with no cut.
+	PassBytes int32
+	// Items of fewer bytes than InlineBelow take one pass, with no cut, so the call can run inline.
 	InlineBelow int
 
 	// These three are the same on all the ranks of a node.

@@ -126,9 +126,10 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 	return end - offset
 }
 
-// PrefersData reports whether a rendezvous message should go in Data packets rather than by CMA. After a
-// CMA read from a distant core, the sender's program would pay for taking its buffer's cache lines back.
-func (p *Pair) PrefersData(size int) bool { return p.stores.Wants(min(size, 32<<10)) }
+// ChooseData counts a rendezvous message, and reports whether it should go in Data packets rather than by CMA. It should if the
+// peer's core is far away: after a CMA read from there, the program would pay for taking its buffer's cache lines back.
+// It also should when a trial of that distance is due. A message counts for at most 32 KiB, so that trials take at most one in 30.
+func (p *Pair) ChooseData(size int) bool { return p.stores.CountAndChoose(min(size, 32<<10)) }
 
 // SetBlocked says whether the rank has something that waits for room. It then must try again before it
 // sleeps: the reader reports and then reads this flag, so one of them sees the other.

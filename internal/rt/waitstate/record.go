@@ -24,10 +24,10 @@ type State uint64
 
 // The states.
 const (
-	NoRecord State = iota // the rank keeps none
-	Running               // it has not slept in the wait that it is in, if any
-	Waiting               // it has, but is awake now, or is in the midst of a transfer
-	Blocked               // only another rank will wake it
+	NoRecord State = iota // the rank keeps no record
+	Running               // the rank is outside MPI, or has not yet slept in its wait
+	Waiting               // the rank has slept in its wait, but is awake now, or might go on without another rank
+	Blocked               // the rank sleeps, and only another rank can end its wait
 	writing
 	states = 8
 )
@@ -70,13 +70,13 @@ type Awaited struct {
 // Kind says which fields of an Awaited count.
 type Kind uint8
 
-// A rank can wait for:
+// The kinds.
 const (
-	Message     Kind = iota
-	Receive          // to match its send
-	Member           // of a collective
-	Generalized      // a request that the program must complete
-	Partition        // that the program must mark as ready
+	InReceive         Kind = iota // the rank waits for a message, in a receive or a probe
+	InSend                        // for a receive to match its send
+	InCollective                  // for a member
+	InGeneralized                 // for the program to complete a generalized request
+	InPartitionedSend             // for the program to mark a partition as ready
 )
 
 // Full reports whether Add has run out of room.

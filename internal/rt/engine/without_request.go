@@ -9,12 +9,12 @@ import (
 
 // The commonest calls, a small blocking send and its receive, need no request.
 
-// immediatePolls bounds how long a blocking call looks for what it needs before it takes a request and waits.
-const immediatePolls = 64
+// shortSpinPolls bounds how long a blocking call looks for what it needs before it takes a request and waits.
+const shortSpinPolls = 64
 
-// TryImmediate tries to complete a valid blocking transfer without a request, and fills
+// TryWithoutRequest tries to complete a valid blocking transfer without a request, and fills
 // in s for a receive. If it reports false it has done nothing.
-func (e *Engine) TryImmediate(c *Comm, t *Transfer, s *Status) bool {
+func (e *Engine) TryWithoutRequest(c *Comm, t *Transfer, s *Status) bool {
 	if t.Rank < 0 || t.Mode == Synchronous || t.Buffer.Kind() == buffer.Device {
 		return false
 	}
@@ -30,7 +30,7 @@ func (e *Engine) TryImmediate(c *Comm, t *Transfer, s *Status) bool {
 	return e.tryReceiveNext(l, key, &t.Buffer, s)
 }
 
-// SendInline is TryImmediate for a standard send of a few contiguous bytes, for a binding
+// SendInline is TryWithoutRequest for a standard send of a few contiguous bytes, for a binding
 // that has no Transfer yet. It does nothing unless the rank and tag are valid.
 func (e *Engine) SendInline(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	if uint(rank) >= uint(len(c.Peers)) || uint(tag) > MaxTag || uint(size) > packet.InlineLimit {
@@ -100,7 +100,7 @@ func (e *Engine) tryReceiveNext(l *link, key match.Key, b *buffer.Buffer, s *Sta
 			return false
 		}
 		for polls := 0; h == nil; polls++ {
-			if polls == immediatePolls || !e.quietExcept(l) {
+			if polls == shortSpinPolls || !e.quietExcept(l) {
 				return false
 			}
 			cpu.Pause()
