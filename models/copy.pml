@@ -3,7 +3,7 @@
  * while the sender writes pieces from the back. A completed receive has every piece, the
  * sender never touches a buffer after that, and a receiver that sleeps is woken.
  *
- * The sender has offered MESSAGES messages at once. Any system call may be refused.
+ * The sender has sent the RTS of MESSAGES messages at once. Any system call may be refused.
  */
 
 #define MESSAGES 2

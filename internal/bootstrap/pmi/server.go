@@ -10,7 +10,7 @@ import (
 // Stage is how far a rank has come.
 type Stage int
 
-// A wrapper script may run one program after another, so Finalized can lead back to Joined.
+// A wrapper script may run one program after another, so Finalized can lead back to Initialized.
 const (
 	Uninitialized Stage = iota
 	Initialized

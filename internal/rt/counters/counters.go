@@ -84,7 +84,7 @@ type Traffic struct {
 // Transport is the transport to a peer.
 type Transport uint8
 
-// The media.
+// The transports.
 const (
 	SharedMemory Transport = iota
 	TCP

@@ -43,7 +43,7 @@ var hasRDTSCP = detectRDTSCP()
 
 func detectRDTSCP() bool
 
-// Number returns that of the CPU that the caller is on, or Unnumbered.
+// Number returns the number of the CPU that the caller is on, or Unnumbered.
 //
 //go:noinline
 func Number() int {

@@ -40,7 +40,7 @@ func RestoreTraps(uint32) {}
 // Fence does nothing.
 func Fence() {}
 
-// Number returns that of the CPU that the caller is on.
+// Number returns the number of the CPU that the caller is on.
 func Number() int {
 	var number uint32
 	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&number)), 0, 0) // it never fails

@@ -15,7 +15,7 @@ func MaskTraps() uint32 {
 	return mode
 }
 
-// RestoreTraps undoes that.
+// RestoreTraps undoes MaskTraps.
 func RestoreTraps(mode uint32) {
 	if mode&trapMasks != trapMasks {
 		setMode(mode)

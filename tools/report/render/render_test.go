@@ -146,7 +146,7 @@ func TestNamesStayText(t *testing.T) {
 	views(t, reporttest.Rename(reporttest.Troubled(100), reporttest.Hostile))
 }
 
-// Figures of any size or sign get past Read, since only indices are checked.
+// Figures of any size or sign get past profile.Decode, since only indices are checked.
 func TestOddFigures(t *testing.T) {
 	number := regexp.MustCompile(`"(\w+_ns|count|bytes|cpus|repeats|messages|ranks|\w+_threads|bruck|direct)":\d+`)
 	odd := rapid.SampledFrom([]string{"0", "-1", "1", "5000000000", "9223372036854775807", "-9223372036854775808"})
