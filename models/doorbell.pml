@@ -12,7 +12,7 @@ byte datagrams[RANKS];
 bool in_futex[RANKS];
 #endif
 
-/* node.Node.Wake: MarkAwake, and then RankBlock.Ring. Only the caller that clears the flag makes the system call. */
+/* node.Node.Wake: MarkAwake, and then RankBlock.RingDoorbell. Only the caller that clears the flag makes the system call. */
 inline wake(rank) {
 	if
 	:: load(ASLEEP(rank)) == 0

@@ -152,7 +152,7 @@ inline publish() {
 #endif
 }
 
-/* The engine's link.sendBacklog. Its markBusy and markIdle call ring.Pair.SetBlocked. */
+/* The engine's link.sendBacklog. Its markBusy and markIdle call ring.Pair.SetWantsRoom. */
 active [WRITERS] proctype writer() {
 	byte sent;
 	bool blocked, moved, flag_set;

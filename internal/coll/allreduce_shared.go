@@ -29,12 +29,12 @@ func reduceAndPost(b *builder, radix int) {
 
 func reduceAndPostCost(e *estimate, radix int) {
 	levels, children := treeShape(radix, e.Size)
-	if e.CPUs > 0 { // the rank that arrives last is often the one that the others wait for
+	if e.Oversubscribed() { // the rank that arrives last is often the one that the others wait for
 		levels--
 	}
 	e.add(byPost, work{(levels + 1) * e.passes(1, true), children + 3, 3*e.Size - 2, e.bytes})
 	e.combine(children, e.Size-1, e.bytes/2)
-	if e.CPUs > 0 {
+	if e.Oversubscribed() {
 		e.time += contextSwitch * e.Size / e.CPUs / 2
 	}
 }

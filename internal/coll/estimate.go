@@ -59,12 +59,12 @@ func (e *estimate) send(w work) {
 // add adds a stage of work over a medium.
 func (e *estimate) add(m medium, w work) {
 	bidirectional := (e.Kind == plan.Alltoall || e.Kind == plan.Allgather) && w.bytes >= 64<<10
-	singleCopy := m == onNode && (e.CPUs > 0 || bidirectional)
+	singleCopy := m == onNode && (e.Oversubscribed() || bidirectional)
 	ends, runAhead := 2, 16<<10 // the ranks that pay for a transfer, and the bytes that a sender may be ahead
 	if m == byPost {
 		ends, runAhead = 1, 128<<10
 	}
-	if e.CPUs > 0 {
+	if e.Oversubscribed() {
 		m.latency = contextSwitch * e.Size / e.CPUs
 	}
 	switch {
@@ -74,14 +74,14 @@ func (e *estimate) add(m medium, w work) {
 			m.perKiB = m.perKiB * 9 / 16
 		}
 	case !e.Kind.Rooted() || e.bytes >= 8<<10:
-	case e.CPUs > 0: // in a loop, ranks run ahead and hide most of the wait
+	case e.Oversubscribed(): // in a loop, ranks run ahead and hide most of the wait
 		m.latency, m.overhead = m.latency*max(w.bytes, 1024)/runAhead, m.burstOverhead
 	default:
 		m.latency, m.overhead = m.latency/4, m.burstOverhead
 	}
 	each := m.overhead + kib(w.bytes, m.perKiB)
 	e.time += w.rounds * m.latency
-	if e.CPUs == 0 {
+	if !e.Oversubscribed() {
 		e.time += w.busiest * each
 	} else { // others idle for some of the time that the busiest takes
 		e.time += ends*w.total*each/e.CPUs + w.busiest*each/3
@@ -90,7 +90,7 @@ func (e *estimate) add(m medium, w work) {
 
 // wait adds rounds of waiting that running ahead cannot hide.
 func (e *estimate) wait(rounds int) {
-	if e.CPUs > 0 {
+	if e.Oversubscribed() {
 		e.time += rounds * contextSwitch * e.Size / e.CPUs
 	} else {
 		e.time += rounds * byPost.latency
@@ -108,7 +108,7 @@ func (e *estimate) across(a *Algorithm, leaders int) {
 // combine adds the cost of reduction steps, given their number on the busiest rank and on all
 // ranks.
 func (e *estimate) combine(busiest, total, bytes int) {
-	if e.CPUs > 0 {
+	if e.Oversubscribed() {
 		busiest = max(busiest, total/e.CPUs)
 	}
 	e.time += busiest * (combineStep + kib(bytes, combineKiB))
@@ -116,7 +116,7 @@ func (e *estimate) combine(busiest, total, bytes int) {
 
 // strides adds the penalty for copying a row of items in several passes on an oversubscribed node.
 func (e *estimate) strides(passes int) {
-	if e.CPUs > 0 && passes > 1 && e.bytes >= 64<<10 {
+	if e.Oversubscribed() && passes > 1 && e.bytes >= 64<<10 {
 		e.time += e.time / 4
 	}
 }

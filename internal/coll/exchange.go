@@ -33,9 +33,9 @@ func (b *builder) ring(row plan.Span, own, previous, next int) {
 func exchangeCost(e *estimate, window int) {
 	others := e.Size - 1
 	e.send(work{divCeil(others, window), others, others * e.Size, e.bytes})
-	if inFlight := min(window, others); e.CPUs == 0 && inFlight > 32 { // queues overflow, and links collide
+	if inFlight := min(window, others); !e.Oversubscribed() && inFlight > 32 { // queues overflow, and links collide
 		e.time += e.time / 8
-	} else if e.CPUs == 0 && inFlight > 1 && e.bytes >= 64<<10 {
+	} else if !e.Oversubscribed() && inFlight > 1 && e.bytes >= 64<<10 {
 		e.time += e.time / 16
 	}
 	if e.Kind.Reduces() {

@@ -13,6 +13,9 @@ type Layout struct {
 	groupSize int     // the largest power of two whose aligned groups of ranks each lie on one node
 }
 
+// Oversubscribed reports whether the ranks are on one node, and outnumber its CPUs.
+func (l *Layout) Oversubscribed() bool { return l.CPUs > 0 }
+
 // NewLayout returns the layout of ranks that are on the given nodes. The zero Layout has one node.
 func NewLayout(nodeOfRank []int32) Layout {
 	l := Layout{nodeOf: make([]int, len(nodeOfRank)), groupSize: ceilPow2(len(nodeOfRank))}

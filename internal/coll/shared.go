@@ -21,7 +21,7 @@ func (b *builder) usePosts(rounds, widest int, synchronizes bool) {
 // pass costs a context switch or a synchronization.
 func (c *Call) passBytes(widest int, synchronizes bool) int {
 	longest := plan.PostLimit / widest &^ 63
-	if c.CPUs > 0 || synchronizes {
+	if c.Oversubscribed() || synchronizes {
 		return longest
 	}
 	return min(longest, passBytes)

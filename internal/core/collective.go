@@ -68,8 +68,8 @@ func (c *Comm) Collective(a *Arguments) error {
 }
 
 // tryInline runs a short call on a predefined datatype as an inline collective, which skips most checks. That works only
-// if the engine has a plan cached for it. If done is false, nothing has happened.
-func (c *Comm) tryInline(a *Arguments) (done bool, err error) {
+// if the engine has a plan cached for it. If started is false, nothing has happened.
+func (c *Comm) tryInline(a *Arguments) (started bool, err error) {
 	t, count, e := a.Recv.Type, a.Recv.Count, c.p.Engine
 	var call engine.InlineCall
 	call.Kind, call.Root, call.Caller = a.Kind, a.Root, a.Caller
@@ -97,12 +97,12 @@ func (c *Comm) tryInline(a *Arguments) (done bool, err error) {
 		return true, err
 	}
 	defer e.Unlock()
-	r, done := e.StartInline(&c.Comm, &call)
+	r, started := e.StartInline(&c.Comm, &call)
 	if r != nil {
 		_, err = c.p.WaitAndFree(r)
 	}
 	runtime.KeepAlive(c)
-	return done, err
+	return started, err
 }
 
 // describe checks a collective's arguments and fills in o.

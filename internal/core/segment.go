@@ -40,7 +40,7 @@ func (c *Comm) allocateSegment() {
 		}
 	}
 	c.segments = segmentsAllocated
-	c.segmentIDs = c.startAgreement(0, []int64{id.Row, id.Round})
+	c.segmentIDs = c.startAgreement(0, []int64{id.Row, id.Round}) // with no operator, an allgather
 }
 
 // agreeOnSegments puts the segments to use, unless some rank could not allocate one.

@@ -35,7 +35,7 @@ type tuningKey struct {
 
 // tuning is the state of the blocking calls with one key.
 type tuning struct {
-	engine.Timer
+	engine.Schedule
 	key       tuningKey
 	algorithm *coll.Algorithm
 	calls     int // that have been scheduled so far
@@ -47,8 +47,8 @@ type tuning struct {
 	entry      *counters.Algorithm // or nil
 }
 
-// schedule has the next calls use an algorithm, and be timed or not.
-func (t *tuning) schedule(a *coll.Algorithm, calls int, timed bool) {
+// use has the next calls use an algorithm, and be timed or not.
+func (t *tuning) use(a *coll.Algorithm, calls int, timed bool) {
 	if a != t.algorithm {
 		t.algorithm = a
 		t.Generation++
@@ -66,7 +66,7 @@ func (k tuningKey) runsAhead() bool {
 
 // slack returns how many calls pass between the start of an agreement and the wait for it.
 func (k tuningKey) slack() int {
-	if k.runsAhead() && k.class <= 14 { // items below 16 KiB, which are buffered
+	if k.runsAhead() && k.class <= 14 { // items below 16 KiB, of which a segment or the credits hold that many
 		return slack
 	}
 	return 1
@@ -81,7 +81,7 @@ func (c *Comm) callOf(k tuningKey, segments bool) coll.Call {
 
 // planFor returns the plan for a call. For a blocking call it may wait for the other ranks.
 func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
-	if c.BatchDue && !call.Nonblocking {
+	if c.BatchDue && !call.Nonblocking { // only in a profiled job: see arrivallog.go
 		if err := c.awaitBatch(); err != nil {
 			return nil, err
 		}
@@ -92,12 +92,13 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
 	c.p.Engine.Net.RecordFloatMode()
 	key := tuningKey{call.Kind, call.SizeClass(), call.NeedsNativeLayout(), call.HasLargeElements(), c.forcedFor(call.Kind)}
 	var a *coll.Algorithm
-	var timer *engine.Timer
+	var schedule *engine.Schedule
 	if call.Nonblocking {
 		a = c.untuned(c.callOf(key, false))
 	} else {
 		t := c.tuningOf(key)
-		// Only a key's initial calls are sure to be the same on all ranks, however they have counted.
+		// After a mismatch of sizes, the ranks have counted that call under different keys, so they would change algorithm at
+		// different calls, and hang. Only calls within a key's initial ones may go on: all ranks use the cost model's choice for those.
 		if c.PlansInvalid && (c.segments == segmentsInUse || t.calls-t.Left >= initialCalls) {
 			return nil, fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
 		}
@@ -109,11 +110,11 @@ func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
 				return cached, nil
 			}
 		}
-		a, timer = t.algorithm, &t.Timer
+		a, schedule = t.algorithm, &t.Schedule
 	}
 	known := c.callOf(key, c.segments == segmentsInUse && !call.Nonblocking)
 	known.Root, known.InPlace = call.Root, call.InPlace
-	return c.CachePlan(call, a.Plan(known), timer), nil
+	return c.CachePlan(call, a.Plan(known), schedule), nil
 }
 
 func (c *Comm) tuningOf(key tuningKey) *tuning {
@@ -145,7 +146,7 @@ func (c *Comm) scheduleNext(t *tuning) error {
 		t.tuner = c.newTuner(t)
 	}
 	if t.tuner == nil {
-		t.schedule(c.untuned(c.callOf(t.key, c.segments == segmentsInUse)), math.MaxInt/2, false)
+		t.use(c.untuned(c.callOf(t.key, c.segments == segmentsInUse)), math.MaxInt/2, false)
 		return nil
 	}
 	nanoseconds := func(ticks uint64) int64 { return int64(min(ticks, 1<<42)) * 2 / 5 } // a tick is about 0.4 ns
@@ -166,7 +167,7 @@ func (c *Comm) scheduleNext(t *tuning) error {
 	} else if o.LocalTimes != nil {
 		t.totals = c.startAgreement(reduce.Sum, o.LocalTimes)
 	}
-	t.schedule(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
+	t.use(t.candidates[o.Choice].Algorithm, o.Calls, o.Timed)
 	return nil
 }
 
@@ -180,11 +181,11 @@ func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
 	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // a forced algorithm may need them from the first call
 		return false, c.agreeOnSegments()
 	case t.calls == 0:
-		t.schedule(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
+		t.use(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
 	default:
 		c.allocateSegment()
 		t.offered = true
-		t.schedule(t.algorithm, t.key.slack(), false)
+		t.use(t.algorithm, t.key.slack(), false)
 	}
 	return true, nil
 }
@@ -202,7 +203,7 @@ func (c *Comm) newTuner(t *tuning) *tune.Tuner {
 		t.candidates = slices.Insert(slices.DeleteFunc(t.candidates, func(o coll.Candidate) bool { return o.Algorithm == forced }), 0, first)
 	}
 	config := tune.Config{Fixed: fixed, Ranks: c.Size(), RunsAhead: t.key.runsAhead(), Slack: t.key.slack() - 1}
-	if known.CPUs > 0 {
+	if known.Oversubscribed() {
 		config.CPUSharers = (c.Size() - 1) / known.CPUs
 	}
 	config.Agreement = coll.Candidates(c.callOf(tuningKey{kind: plan.Allreduce, class: 7}, false))[0].Estimate // of a few words

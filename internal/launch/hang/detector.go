@@ -41,7 +41,7 @@ type Result int
 // The results.
 const (
 	Incomplete      Result = iota // more samples are to come
-	Live                          // the job may be getting on
+	Undecided                     // the job may be getting on, or need another round
 	MaybeStuck                    // all ranks have been blocked for long, but a thread or a timer might yet act
 	StillMaybeStuck               // the same, and it has been returned before for these waits
 	Stuck                         // nothing in the job can act any more
@@ -127,7 +127,7 @@ func (d *Detector) Add(host int, reply SampleReply) Result {
 	}
 	switch {
 	case d.repeats <= activeRounds:
-		return Live
+		return Undecided
 	case d.activity != "":
 		return StillMaybeStuck
 	}
@@ -138,14 +138,14 @@ func (d *Detector) Add(host int, reply SampleReply) Result {
 // summarize reports whether some ranks are blocked, none can go on, and no packet is in flight. It also returns the first host's activity.
 func summarize(samples map[int]Sample) (quiet bool, activity string) {
 	quiet = true
-	var blocked bool
+	var alive bool
 	var inFlight uint64
 	for _, host := range slices.Sorted(maps.Keys(samples)) {
 		s := samples[host]
 		quiet = quiet && s.Quiet
-		blocked = blocked || s.AnyAlive
+		alive = alive || s.AnyAlive
 		activity = cmp.Or(activity, s.Activity.What)
 		inFlight += s.Sent - s.Received
 	}
-	return quiet && blocked && inFlight == 0, activity
+	return quiet && alive && inFlight == 0, activity
 }

@@ -24,7 +24,7 @@ func detect(rounds ...map[int]Sample) (results []Result) {
 func TestAnActiveJobIsReportedOnce(t *testing.T) {
 	active := map[int]Sample{0: {Quiet: true, AnyAlive: true, Activity: Activity{What: "a timer"}}}
 	got := detect(slices.Repeat([]map[int]Sample{active}, activeRounds+3)...)
-	if want := append(slices.Repeat([]Result{Live}, activeRounds+1), MaybeStuck, StillMaybeStuck); !slices.Equal(got, want) {
+	if want := append(slices.Repeat([]Result{Undecided}, activeRounds+1), MaybeStuck, StillMaybeStuck); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -70,7 +70,7 @@ func TestAJobWhoseThreadKeepsWakingIsReported(t *testing.T) {
 	for i := range uint64(activeRounds + 2) {
 		rounds = append(rounds, map[int]Sample{0: {Quiet: true, AnyAlive: true, Activity: Activity{Switches: i}}})
 	}
-	if got, want := detect(rounds...), append(slices.Repeat([]Result{Live}, activeRounds+1), MaybeStuck); !slices.Equal(got, want) {
+	if got, want := detect(rounds...), append(slices.Repeat([]Result{Undecided}, activeRounds+1), MaybeStuck); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

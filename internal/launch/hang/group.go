@@ -91,7 +91,7 @@ func (g group) line(size int) string {
 	if first.Stopped {
 		text += "stopped by a signal or a debugger while "
 	}
-	if first.State != Blocked {
+	if first.State != InCall {
 		return text + stateTexts[first.State]
 	}
 	text += "in " + first.Call + unlessEmpty(" at ", first.Place)

@@ -104,7 +104,8 @@ func (in *inspector) other(p procfs.Process) string {
 	if err != nil {
 		return cannotInspect
 	}
-	// An alarm does not show from outside, but its handler does. A shell with an EXIT trap has one for every fatal signal.
+	// An alarm does not show from outside, but its handler does. A shell with an EXIT trap has one for every fatal signal,
+	// even SIGVTALRM, which hardly any other program catches.
 	exitTrap := p.Catches(unix.SIGVTALRM) && len(threads) == 1 && threads[0].Call == unix.SYS_WAIT4
 	if len(timers) > 0 || p.Catches(unix.SIGALRM) && !exitTrap {
 		return mayHaveTimer

@@ -22,7 +22,7 @@ const (
 	Unknown // it writes no wait records
 	InInit
 	Running
-	Blocked
+	InCall
 	Finalized
 )
 
@@ -120,7 +120,7 @@ func (s *Sampler) Snapshot(request SnapshotRequest) {
 	reply := func(final bool) {
 		r := SnapshotReply{Round: request.Round, Final: final}
 		for _, state := range states {
-			if state.State == Blocked {
+			if state.State == InCall {
 				state.describe(&state.record, state.commNames, func(addr uintptr) string {
 					if !final || !state.code.Has(addr) {
 						return ""
@@ -149,7 +149,7 @@ func (s *Sampler) copyStates() []rankState {
 		case inInit:
 			r.State = InInit
 		case wait >= waitstate.Waiting:
-			r.State = Blocked
+			r.State = InCall
 			r.code = s.code[i]
 			r.commNames = map[uint64]string{}
 			for _, a := range record.Awaited {

@@ -13,7 +13,7 @@ import (
 const world = "MPI_COMM_WORLD"
 
 func receiving(peer, tag int) Rank {
-	return Rank{State: Blocked, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: waitstate.InReceive, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
+	return Rank{State: InCall, Call: "MPI_Recv", Place: "a.c:1", Waits: []Wait{{Kind: waitstate.InReceive, Peer: peer, Rank: peer, Tag: tag, Comm: world}}}
 }
 
 func snapshot(size int, rank func(r int) Rank) (p Snapshot) {
@@ -55,7 +55,7 @@ func TestAThousandRanks(t *testing.T) {
 			if r == 417 {
 				return Rank{State: Finalized, Stopped: true, OnHost: " on n9"}
 			}
-			return Rank{State: Blocked, Call: "MPI_Barrier", Members: []int{r ^ 1}, Comm: fmt.Sprint("row ", r/100), OnHost: fmt.Sprint(" on n", r/50)}
+			return Rank{State: InCall, Call: "MPI_Barrier", Members: []int{r ^ 1}, Comm: fmt.Sprint("row ", r/100), OnHost: fmt.Sprint(" on n", r/50)}
 		},
 
 		"": func(r int) Rank { return Rank{State: State(r % int(InInit))} },
@@ -69,7 +69,7 @@ func TestAThousandRanks(t *testing.T) {
 
 func TestManyPlacesFitAScreen(t *testing.T) {
 	lines := snapshot(1000, func(r int) Rank {
-		return Rank{State: Blocked, Call: "MPI_Wait", Place: fmt.Sprint("a.c:", min(r/2, 100)+r/999)}
+		return Rank{State: InCall, Call: "MPI_Wait", Place: fmt.Sprint("a.c:", min(r/2, 100)+r/999)}
 	}).Lines()
 	for _, want := range []string{"rank 999: in MPI_Wait at a.c:101", "ranks 200-998: in MPI_Wait at a.c:100", "ranks 34-199: elsewhere"} {
 		if len(lines) != maxLines || !slices.Contains(lines, want) {

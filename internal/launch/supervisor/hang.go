@@ -41,7 +41,7 @@ func (s *Supervisor) handleSample(host int, e hang.SampleReply) {
 		return
 	}
 	switch result {
-	case hang.Live:
+	case hang.Undecided:
 		s.nextSample = time.After(samplePeriod)
 	case hang.MaybeStuck:
 		s.requestSnapshot(maybeStuck)

@@ -51,6 +51,7 @@ type Span struct {
 }
 
 // pieceSize is large enough to pay for a system call, and small enough that other work gets its turn.
+// In a huge message it grows further, so that the count of pieces fits its 16 bits.
 func (s Span) pieceSize() int { return max(min(max(s.Size/16, MinCooperative/2), 4<<20), s.Size>>15+1) }
 
 type permission uint8
@@ -83,6 +84,7 @@ func (l *Link) Open(peer *node.RankBlock, in, out *atomic.Uint64, enabled bool) 
 }
 
 // Usable reports whether the kernel lets this rank read the peer's memory. Containers often forbid it.
+// It reads the peer's token back, since in another PID namespace the peer's PID may name some other process.
 func (l *Link) Usable() bool {
 	if peer := l.peer.Ptr(); l.read == untested {
 		l.read = refused

@@ -22,7 +22,7 @@ func (e *Engine) Cancel(r *Request) {
 
 // AskToCancel is Cancel, but that a send is cancelled only if the receiver has no receive for it once the RTS has come.
 func (e *Engine) AskToCancel(r *Request) {
-	if r.phase == awaitingCTS {
+	if r.phase == awaitingReply {
 		r.link.Ptr().askToCancel(r)
 		e.runRunnable()
 	} else {
@@ -37,7 +37,7 @@ func (e *Engine) withdraw(r *Request) bool {
 		e.posted.Remove(&r.Entry)
 	case queuedSend:
 		r.link.Ptr().backlog.Remove(&r.Node)
-	case awaitingCTS:
+	case awaitingReply:
 		return r.link.Ptr().withdrawRTS(r)
 	default:
 		return false

@@ -110,11 +110,11 @@ func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, call *Collective) 
 		}
 	}
 	if e.Profile.On() {
-		e.Profile.countCollective(c, cached.Timer, call.Kind, call.Root, call.profiledSize())
+		e.Profile.countCollective(c, cached.Schedule, call.Kind, call.Root, call.profiledSize())
 	}
 	r := c.newCollective(e)
 	r.blocking = true
-	e.runInPasses(r, c.tags.nextBlocking(), c, cached.Plan, cached.Timer, call)
+	e.runInPasses(r, c.tags.nextBlocking(), c, cached.Plan, cached.Schedule, call)
 	return r
 }
 

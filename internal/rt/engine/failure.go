@@ -112,7 +112,7 @@ func (e *Engine) fail(r *Request, why Failure) {
 		r.Status.Failure = why
 	}
 	switch {
-	case r.phase >= awaitingCTS && r.link.Ptr().failed:
+	case r.phase >= awaitingReply && r.link.Ptr().failed:
 		r.link.Ptr().drop(r)
 		e.complete(r)
 	case !first:
@@ -126,13 +126,13 @@ func (e *Engine) fail(r *Request, why Failure) {
 // drop takes a request off a link that has failed.
 func (l *link) drop(r *Request) {
 	switch r.phase {
-	case awaitingCTS:
+	case awaitingReply:
 		l.rtsAnswered(r, false)
 	case awaitingData:
 		l.awaitingData--
 	case readingRDMA:
 	case sendingData, readingCMA:
-		l.transfers.Remove(&r.Node)
+		l.moving.Remove(&r.Node)
 	default:
 		l.backlog.Remove(&r.Node)
 	}

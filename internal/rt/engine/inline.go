@@ -49,7 +49,7 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 		return nil, false
 	}
 	if e.Profile.On() {
-		e.Profile.countCollective(c, cached.Timer, call.Kind, call.Root, call.Item)
+		e.Profile.countCollective(c, cached.Schedule, call.Kind, call.Root, call.Item)
 	}
 
 	n := &c.inline
@@ -62,8 +62,8 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	if n.tempSize > 0 {
 		n.bases[plan.Temp] = e.memory.Alloc(n.tempSize)
 	}
-	if cached.Timer.count() {
-		n.startTimer(cached.Timer)
+	if cached.Schedule.count() {
+		n.startTimer(cached.Schedule)
 	}
 	n.interpret()
 	e.runRunnable()

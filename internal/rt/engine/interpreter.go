@@ -34,7 +34,7 @@ type run struct {
 	count    int // of elements in an item, in an inline reduction
 	tempSize int // of the memory at bases[plan.Temp]
 
-	timer raw.Ref[Timer] // or nil
+	timer raw.Ref[Schedule] // that takes the time of this call, or nil
 	began uint64
 }
 
@@ -248,7 +248,7 @@ func (n *run) invalidatePlans() {
 	}
 }
 
-func (n *run) startTimer(t *Timer) {
+func (n *run) startTimer(t *Schedule) {
 	n.timer = raw.RefTo(t)
 	n.began = cpu.Ticks()
 }

@@ -15,13 +15,15 @@ import (
 )
 
 // link leads to one peer: through two rings if the peer is on the node, and otherwise through a network connection.
-// It lives in the arena. The methods in this file are the contract that both kinds meet, and the only switch between them:
+// It lives in the arena. The methods in this file are the contract that both kinds meet, and switch between them:
 //
 //   - Packets arrive whole and in order. The poll of each kind hands them to Engine.handle.
 //   - No method blocks. One that has no room says so, and the engine queues the request and tries again in later polls.
-//   - While a link is marked blocked, the arrival of room wakes the rank.
+//   - After setWantsRoom, the arrival of room wakes the rank.
 //   - A link carries the count of returned credits. What they buy is the engine's business: see credit.go.
 //   - A link may offer a single copy for a rendezvous, and may refuse it for any message.
+//
+// Elsewhere only what one kind alone has asks which it is: a ring's cancel flags and its paths without a request, and a connection's RMA packets and closing.
 type link struct {
 	rings ring.Pair
 	conn  raw.Ref[netconn.Conn] // if it is not nil, rings, cma and cancelFlags are unused
@@ -30,7 +32,7 @@ type link struct {
 	credits     credits
 	refundBatch uint64    // how many freed credits are worth a call of returnCredits
 	backlog     list.List // requests with a packet to send, in order
-	transfers   list.List // matched requests with data to move; the first goes first
+	moving      list.List // matched requests with data to move; the first goes first
 
 	peer         int32
 	worldRank    int32 // the same, or -1 for a dynamic peer
@@ -137,10 +139,10 @@ func (l *link) flushBuffered() bool { return l.conn != 0 && l.conn.Ptr().Flush()
 // drained reports whether the link itself holds nothing.
 func (l *link) drained() bool { return l.conn == 0 || l.conn.Ptr().Drained() }
 
-// setBlocked says whether the rank wants to be woken when there is room. A connection always sees to that.
-func (l *link) setBlocked(blocked bool) {
+// setWantsRoom says whether the rank wants to be woken when there is room. A connection always sees to that.
+func (l *link) setWantsRoom(blocked bool) {
 	if l.conn == 0 {
-		l.rings.SetBlocked(blocked)
+		l.rings.SetWantsRoom(blocked)
 	}
 }
 
@@ -199,7 +201,7 @@ func (l *link) startSingleCopy(r *Request, rts *packet.RTSBody) bool {
 	switch {
 	case c == nil && l.prefersCMA(r, rts):
 		r.remoteAddr = uintptr(rts.Addr)
-		l.startTransfer(r, readingCMA)
+		l.startMoving(r, readingCMA)
 	case c != nil && c.State == netconn.OnFabric && c.ReadFromFabric(rts, r.buffer.Addr(), r.length, r.id):
 		r.phase = readingRDMA
 	default:

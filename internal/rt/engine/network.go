@@ -65,9 +65,12 @@ func (n *Network) poll(until *Request, movedLocally bool) bool {
 	if n.conns.HasFabric() && n.pollFabric() {
 		moved = true
 	}
-	for more := moved; more; { // no answer may be held back for a later poll
+	// What has come may have led to packets, such as a CTS, that were held back for batching. The caller may now go
+	// and compute, which would stall the peer, so they are sent here; and likewise what their completion leads to.
+	for more := moved; more; {
 		e.runRunnable()
-		more = e.busy.Len > 0 && e.advanceBusy() && !e.runnable.Empty()
+		sent := e.advanceBusy()
+		more = sent && !e.runnable.Empty()
 	}
 	return moved
 }
@@ -110,17 +113,17 @@ func (l *link) validFromNetwork(h *packet.Header) bool {
 		return validKey && rts.Size >= 0 && rts.CancelFlag == 0
 	case packet.CTS:
 		cts := packet.Body[packet.CTSBody](h)
-		r := l.request(cts.SendID, awaitingCTS)
+		r := l.request(cts.SendID, awaitingReply)
 		return r != nil && cts.Size > 0 && cts.Size <= r.buffer.Size()
 	case packet.Data:
 		r := l.request(packet.Body[packet.DataBody](h).ReceiveID, awaitingData)
 		return r != nil && h.Length() <= r.length-r.moved
 	case packet.FIN:
-		return l.request(packet.Body[packet.FINBody](h).SendID, awaitingCTS) != nil
+		return l.request(packet.Body[packet.FINBody](h).SendID, awaitingReply) != nil
 	case packet.Cancel:
 		return validKey && cancel.CancelFlag == 0
 	case packet.CancelAck:
-		return l.request(cancel.SendID, awaitingCTS) != nil && cancel.CancelFlag == 0
+		return l.request(cancel.SendID, awaitingReply) != nil && cancel.CancelFlag == 0
 	}
 	return h.Kind() == packet.Heartbeat || h.Kind() == packet.Close || h.Kind() == packet.CloseAck
 }

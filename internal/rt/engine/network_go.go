@@ -130,7 +130,7 @@ func (n *Network) peerLost(l *link, why error) {
 func (n *Network) completeCancels(l *link) (found bool) {
 	e := n.engine
 	for id := uint32(0); id < e.requests.made && e.unansweredRTS > 0; id++ {
-		if r := l.request(id, awaitingCTS); r != nil && r.cancelRequested {
+		if r := l.request(id, awaitingReply); r != nil && r.cancelRequested {
 			e.Cancel(r)
 			found = true
 		}

@@ -26,8 +26,8 @@ type runWithPasses struct {
 	passes passes
 }
 
-// runInPasses starts the collective of a request. timer may be nil.
-func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, timer *Timer, call *Collective) {
+// runInPasses starts the collective of a request. schedule may be nil.
+func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, schedule *Schedule, call *Collective) {
 	both := arena.New[runWithPasses](&e.memory)
 	n, ps := &both.run, &both.passes
 	r.phase, r.Caller, r.run = running, call.Caller, raw.RefTo(n)
@@ -35,8 +35,8 @@ func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, timer
 	n.request, n.passes = raw.RefTo(r), raw.RefTo(ps)
 	n.starting, n.sparse = r.blocking, call.Kind.IsVector()
 	n.item, n.kernel, n.tempSize = call.itemSize(), call.Kernel, 0
-	if timer.count() {
-		n.startTimer(timer)
+	if schedule.count() {
+		n.startTimer(schedule)
 	}
 
 	ps.buffers[plan.In], ps.buffers[plan.Out] = call.In, call.Out

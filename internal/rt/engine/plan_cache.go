@@ -5,9 +5,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Timer counts, and may time, the blocking calls of one kind and size class. A cached plan expires when Left reaches 0.
+// Schedule counts, and may time, the blocking calls of one kind and size class. A cached plan expires when Left reaches 0.
 // That sends the next call to the core, which sets up collective segments or asks the tuner, and sets Left again.
-type Timer struct {
+type Schedule struct {
 	Left       int // calls
 	Generation int // counts the changes of algorithm; a plan that was cached under another is stale
 	Timing     bool
@@ -17,11 +17,11 @@ type Timer struct {
 	Tally      raw.Ref[int64] // counts the calls for a profile, if it is not nil
 }
 
-// MaxSamples is how many calls a Timer keeps the times of.
+// MaxSamples is how many calls a Schedule keeps the times of.
 const MaxSamples = 16
 
 // count counts a call, and reports whether it is to be timed. t may be nil.
-func (t *Timer) count() bool {
+func (t *Schedule) count() bool {
 	if t == nil {
 		return false
 	}
@@ -29,23 +29,23 @@ func (t *Timer) count() bool {
 	return t.Timing
 }
 
-func (t *Timer) record(ticks uint64) {
+func (t *Schedule) record(ticks uint64) {
 	t.Samples[t.Timed%MaxSamples] = ticks
 	t.Timed++
 	t.Spent += ticks
 }
 
-// CachedPlan is a plan, and the timer of the calls that it serves, if any.
+// CachedPlan is a plan, and the schedule of the calls that it serves, if any.
 type CachedPlan struct {
 	key             uint64
 	generation      int
 	sends, receives bool // the rank has such a buffer
 	Plan            *plan.Plan
-	Timer           *Timer
+	Schedule        *Schedule
 }
 
 func (c *CachedPlan) holds() bool {
-	return c.Plan != nil && (c.Timer == nil || c.Timer.Left > 0 && c.Timer.Generation == c.generation)
+	return c.Plan != nil && (c.Schedule == nil || c.Schedule.Left > 0 && c.Schedule.Generation == c.generation)
 }
 
 // planCache is a hash table of the plans of a communicator's recent calls.

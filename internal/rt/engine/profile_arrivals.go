@@ -44,8 +44,8 @@ func (b *Batches) Oldest() *Request {
 // Full reports whether the next batch must wait for the oldest.
 func (b *Batches) Full() bool { return b.started-b.resolved == maxBatches }
 
-// countCollective counts one that is about to start. Only those that have a timer are in step on all ranks, and so are logged.
-func (p *Profiler) countCollective(c *Comm, t *Timer, kind plan.Kind, root, size int) {
+// countCollective counts one that is about to start. Only those that have a schedule are in step on all ranks, and so are logged.
+func (p *Profiler) countCollective(c *Comm, t *Schedule, kind plan.Kind, root, size int) {
 	all := p.Counters()
 	all.AddBytes(size, int64(c.Context))
 	if t != nil && t.Tally != 0 {

@@ -114,7 +114,7 @@ func (l *link) markBusy() {
 	if !l.busy {
 		l.busy = true
 		e.busy.Push(&e.memory, l)
-		l.setBlocked(true)
+		l.setWantsRoom(true)
 	}
 	e.Node.WakeSelf() // a thread asleep on the doorbell must take over what this call leaves undone
 }
@@ -123,7 +123,7 @@ func (l *link) markBusy() {
 func (e *Engine) markIdle(i int) {
 	l := e.busy.At(i)
 	l.busy = false
-	l.setBlocked(false)
+	l.setWantsRoom(false)
 	e.busy.Remove(i)
 }
 

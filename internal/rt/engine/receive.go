@@ -179,7 +179,7 @@ func (l *link) handleData(receiveID uint32, payload uintptr, n int) {
 	}
 	r.moved += n
 	if r.moved == r.length {
-		l.cma.Received(r.id, r.length)
+		l.cma.Received(r.id, r.length) // on a node, it may be timing this route against CMA
 		l.awaitingData--
 		e.incoming--
 		e.complete(r)

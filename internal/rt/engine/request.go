@@ -81,8 +81,8 @@ const (
 	runnable
 
 	// From here on a request has a link. It waits for the peer:
-	awaitingCTS  // or FIN
-	awaitingData // a receive that has sent its CTS
+	awaitingReply // to its RTS: a CTS, a FIN or a CancelAck
+	awaitingData  // a receive that has sent its CTS
 	readingRDMA
 	// It is in the link's backlog, to send a packet:
 	queuedSend // Eager or RTS
@@ -90,7 +90,7 @@ const (
 	queuedFIN
 	queuedCancel
 	queuedCancelAck
-	// It is in the link's transfers, to move data:
+	// It is among the link's moving requests:
 	sendingData
 	readingCMA
 )
@@ -173,7 +173,7 @@ func (r *Request) PartialElement() *datatype.Type {
 // otherEnd returns the peer that a send or receive depends on, or a negative number if it has none yet or is no such request.
 func (r *Request) otherEnd() int32 {
 	switch {
-	case r.phase >= awaitingCTS:
+	case r.phase >= awaitingReply:
 		return r.link.Ptr().peer
 	case r.mode > collectiveSend:
 		return AnySource

@@ -33,10 +33,10 @@ func (l *link) queuePacket(r *Request, next phase) {
 	}
 }
 
-// startTransfer adds a matched request to the transfers, and moves some of its data at once if it can.
-func (l *link) startTransfer(r *Request, next phase) {
+// startMoving adds a matched request to those that move data, and moves some of its data at once if it can.
+func (l *link) startMoving(r *Request, next phase) {
 	r.phase = next
-	l.transfers.Push(&r.Node)
+	l.moving.Push(&r.Node)
 	l.advance()
 	if !l.idle() {
 		l.markBusy()
@@ -45,14 +45,14 @@ func (l *link) startTransfer(r *Request, next phase) {
 
 // idle reports whether the link has nothing to send or to copy.
 func (l *link) idle() bool {
-	return l.backlog.Empty() && l.transfers.Empty() && !l.cma.Helping() && l.drained()
+	return l.backlog.Empty() && l.moving.Empty() && !l.cma.Helping() && l.drained()
 }
 
 // advance does a bounded share of the link's queued work, and reports whether any was possible.
 func (l *link) advance() bool {
 	sent := l.sendBacklog()
 	moved := false
-	if r := list.First[Request](&l.transfers); r != nil && r.phase == sendingData {
+	if r := list.First[Request](&l.moving); r != nil && r.phase == sendingData {
 		moved = l.advanceData(r)
 	} else if r != nil {
 		moved = l.advanceCMA(r)
@@ -98,7 +98,7 @@ func (l *link) sendQueued(r *Request) bool {
 	case queuedSend:
 		l.fillRTS(r, packet.Body[packet.RTSBody](h))
 		e.unansweredRTS++
-		next = awaitingCTS
+		next = awaitingReply
 	case queuedCTS:
 		*packet.Body[packet.CTSBody](h) = packet.CTSBody{Size: r.length, SendID: r.remoteID, ReceiveID: r.id}
 		l.awaitingData++
@@ -159,7 +159,7 @@ func (l *link) handleCTS(cts *packet.CTSBody) {
 	if e.Profile.On() {
 		e.Profile.setReason(l, r, counters.LateReceiver, 0)
 	}
-	l.startTransfer(r, sendingData)
+	l.startMoving(r, sendingData)
 }
 
 // advanceData sends more of a message, and reports whether it could.
@@ -167,7 +167,7 @@ func (l *link) advanceData(r *Request) bool {
 	n := l.sendData(r.remoteID, r.buffer.Part(0, r.length), r.moved)
 	r.moved += n
 	if r.moved == r.length {
-		l.transfers.Remove(&r.Node)
+		l.moving.Remove(&r.Node)
 		l.engine.Ptr().complete(r)
 	}
 	return n > 0

@@ -35,7 +35,7 @@ func (l *link) advanceCMA(r *Request) bool {
 		return result == cma.Moved
 	}
 	l.cma.Received(r.id, r.length)
-	l.transfers.Remove(&r.Node)
+	l.moving.Remove(&r.Node)
 	r.phase = queuedFIN
 	if result == cma.Refused {
 		r.phase = queuedCTS

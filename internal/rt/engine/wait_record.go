@@ -19,7 +19,7 @@ type WaitRecorder struct {
 
 // expectation is what a wait for the next event is really for. It holds until that event.
 type expectation struct {
-	event   uint64
+	event   uint64           // the number that the event will have; never 0
 	request raw.Ref[Request] // or else a message:
 	key     match.Key
 	peer    int32
@@ -169,7 +169,8 @@ func (rec *WaitRecorder) findNearMiss(a *waitstate.Awaited) {
 	m := rec.engine.unexpected.First()
 	for seen := 0; m != nil && seen < 8; seen++ {
 		fromPeer := a.Peer < 0 || asUnexpected(m).link.Ptr().peer == a.Peer
-		if fromPeer && !m.Key.Internal() && (m.Key.Context == a.Context) != (m.Key.Tag == a.Tag || a.Tag == AnyTag) {
+		sameContext, sameTag := m.Key.Context == a.Context, m.Key.Tag == a.Tag || a.Tag == AnyTag
+		if fromPeer && !m.Key.Internal() && sameContext != sameTag { // just one of the two differs
 			a.Near, a.NearTag, a.NearContext = true, m.Key.Tag, m.Key.Context
 			return
 		}

@@ -54,7 +54,7 @@ type Node struct {
 	cpus        int32
 	sharesCPU   bool // the last yield went to another rank, as when another job has the other CPUs
 	networkOnly bool
-	doorbell    int // this rank's socket, or -1 for a futex
+	doorbell    int // this rank's socket, or NoSocket for a futex
 	backoff     backoff
 	token       uint64 // see RankBlock.Token
 

@@ -35,7 +35,7 @@ func (n *Node) Open(c Config) {
 	ranks := len(c.Members)
 	*n = Node{
 		Index: c.Index, Ranks: ranks, Members: c.Members, Rings: layout.RingFor(ranks), FD: c.FD,
-		cpus: int32(c.CPUs), networkOnly: c.NetworkOnly, doorbell: -1, offset: c.Offset,
+		cpus: int32(c.CPUs), networkOnly: c.NetworkOnly, doorbell: NoSocket, offset: c.Offset,
 		data: dataFiles{fds: c.DataFiles, each: c.DataFileSize},
 	}
 	if len(c.DataFiles) == 0 {

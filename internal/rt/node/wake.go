@@ -55,7 +55,7 @@ func (n *Node) MarkAwake(b *RankBlock) bool {
 
 // Wake wakes a rank if it sleeps. The caller has published its news and fenced.
 func (n *Node) Wake(b *RankBlock) {
-	if n.MarkAwake(b) && !b.Ring(n.doorbell) {
+	if n.MarkAwake(b) && !b.RingDoorbell(n.doorbell) {
 		sys.Die("tutti: cannot wake another rank: out of open files (see ulimit -n)\n")
 	}
 }
@@ -66,9 +66,12 @@ func (n *Node) WakeSelf() { n.Wake(n.Own.Ptr()) }
 // doorbellName is the address that the kernel gives a doorbell socket: a family, a zero and five digits.
 type doorbellName [8]byte
 
-// Ring rings a rank's doorbell and leaves its flag alone. It sends from the socket fd, or from
-// a new one if fd is -1 or full, and reports false if it could not open that.
-func (b *RankBlock) Ring(fd int) bool {
+// NoSocket stands for a socket that the caller does not have.
+const NoSocket = -1
+
+// RingDoorbell rings a rank's doorbell and leaves its flag alone. It sends from the socket fd, or from
+// a new one if fd is NoSocket or full, and reports false if it could not open that.
+func (b *RankBlock) RingDoorbell(fd int) bool {
 	if b.doorbell[0] == 0 {
 		sys.FutexWake(&b.sleeper)
 		return true

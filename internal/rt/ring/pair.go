@@ -126,18 +126,20 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 	return end - offset
 }
 
-// ChooseData counts a rendezvous message, and reports whether it should go in Data packets rather than by CMA. It should if the
-// peer's core is far away: after a CMA read from there, the program would pay for taking its buffer's cache lines back.
-// It also should when a trial of that distance is due. A message counts for at most 32 KiB, so that trials take at most one in 30.
+// ChooseData reports whether a rendezvous message should go in Data packets rather than by CMA. It should if the peer's core is
+// far away: after a CMA read from there, the program would pay for taking its buffer's cache lines back.
+//
+// The pair's buffer.StorePolicy learns the distance by timing stores to the ring, once for each MiB that it has counted, so a message
+// also goes in Data packets when that is due. Each counts as at most 32 KiB, which leaves 29 in 30 long ones free to go by CMA.
 func (p *Pair) ChooseData(size int) bool { return p.stores.CountAndChoose(min(size, 32<<10)) }
 
-// SetBlocked says whether the rank has something that waits for room. It then must try again before it
+// SetWantsRoom says whether the rank has something that waits for room. It then must try again before it
 // sleeps: the reader reports and then reads this flag, so one of them sees the other.
-func (p *Pair) SetBlocked(blocked bool) {
+func (p *Pair) SetWantsRoom(blocked bool) {
 	if blocked {
-		p.out.control.Ptr().blocked.Store(1)
+		p.out.control.Ptr().wantsRoom.Store(1)
 	} else {
-		p.out.control.Ptr().blocked.Store(0)
+		p.out.control.Ptr().wantsRoom.Store(0)
 	}
 }
 

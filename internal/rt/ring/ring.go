@@ -28,7 +28,7 @@ type control struct {
 	credits   atomic.Uint64 // that the reader has returned so far
 	_         [2*cpu.CacheLine - 24]byte
 	polled    atomic.Uint32 // the reader polls this ring, so the writer need not set its pending bit
-	blocked   atomic.Uint32 // the writer wants to be woken when there is room
+	wantsRoom atomic.Uint32 // the writer wants to be woken when there is room
 	_         [2*cpu.CacheLine - 8]byte
 	cma       atomic.Uint64 // belongs to package cma
 	_         [2*cpu.CacheLine - 8]byte
@@ -141,5 +141,5 @@ func (r *reader) report() bool {
 	r.slotsReported, r.dataReported = r.next, r.position
 	c.dataRead.Store(r.position)
 	c.slotsRead.Store(r.next)
-	return c.blocked.Load() != 0
+	return c.wantsRoom.Load() != 0
 }

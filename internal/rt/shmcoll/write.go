@@ -31,8 +31,13 @@ func (v *View) ownPost(round uint8, synchronizes bool) *Post {
 
 func (v *View) reserveData(number uint64, size int, synchronizes bool) uintptr {
 	at, lastUse := v.placeData(size, synchronizes)
-	if lastUse > v.allDone && !v.allDoneBelow(lastUse, max(lastUse, min(v.lastUse(at, size+dataSize/4), v.published))) {
-		return 0
+	if lastUse > v.allDone {
+		// Wait for a quarter of the data slots more, so that both sides work in long stretches. But wait for no round beyond
+		// this rank's own done: the others may need its next post to finish that, or may not have published it yet.
+		wanted := min(v.lastUse(at, size+dataSize/4), v.published)
+		if !v.allDoneBelow(lastUse, max(lastUse, wanted)) {
+			return 0
+		}
 	}
 	v.dataFree = at + cpu.WholeLines(size)
 	for slot := at / dataSlotSize; slot*dataSlotSize < at+size; slot++ {
@@ -48,7 +53,7 @@ func (v *View) placeData(size int, synchronizes bool) (at int, lastUse uint64) {
 	if synchronizes && v.dataFree > size && v.lastUse(0, size) <= v.allDone {
 		return 0, 0
 	}
-	if v.dataFree > 0 && v.usedUntil[(v.dataFree-1)/dataSlotSize%dataSlots] <= v.allDone {
+	if v.dataFree > 0 && v.usedUntil[(v.dataFree-1)/dataSlotSize%dataSlots] <= v.allDone { // the newest payload has been read, so all have
 		return 0, 0
 	}
 	if v.dataFree+size <= dataSize {
@@ -105,7 +110,7 @@ func (v *View) publish(p *Post, number uint64, synchronizes bool, item int) {
 	p.offset = uint32(v.payload - raw.Addr(p))
 	cpu.Publish(&p.round, number)
 	v.checkAlarm(number)
-	v.readOnly = -1
+	v.readOnly = -1 // EndPass adds 1
 	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if synchronizes {
 		cpu.PrefetchForWrite(raw.Addr(&v.ownSync.Ptr()[(number-v.next+v.syncRounds+syncPosts/2)%syncPosts]), 1)

@@ -76,13 +76,13 @@ func (r *Reader) Inquire(i int, timers []int32) {
 	q := &r.page(i).inquiry
 	q.timerCount = copy(q.timers[:], timers)
 	q.asked.Add(1)
-	r.block(i).Ring(-1)
+	r.block(i).RingDoorbell(node.NoSocket)
 }
 
 // Activity returns the answer to the last inquiry. If there is none yet, it wakes the rank again, which may have been just about to sleep.
 func (r *Reader) Activity(i int) (activity Activity, answered bool) {
 	if r.page(i).Inquired() {
-		r.block(i).Ring(-1)
+		r.block(i).RingDoorbell(node.NoSocket)
 		return Activity{}, false
 	}
 	return r.page(i).inquiry.answer, true
