@@ -125,3 +125,20 @@ func TestIntercommunicator(t *testing.T) {
 		same(value(inter.Split(rank%2, 0)).RemoteSize(), []int{4 - rank%2, 1}[side])
 	})
 }
+
+// A neighbourhood collective has the kind and the size of the ordinary one, whose plan is cached.
+func TestNeighborhoodCollectivesBetweenOrdinaryOnes(t *testing.T) {
+	run(t, 4, func(world *mpi.Comm, rank int) {
+		ring := value(world.Cart([]int{4}, []bool{true}))
+		left, right := (rank+3)%4, (rank+1)%4
+		for range 10 {
+			all, got := make([]int, 4), []int{-1, -1, -1, -1}
+			must(mpi.Allgather(ring, []int{rank}, all))
+			must(mpi.NeighborAllgather(ring, []int{rank}, got[:2]))
+			same(got, []int{left, right, -1, -1})
+			must(mpi.Alltoall(ring, counting(0, 4), all))
+			must(mpi.NeighborAlltoall(ring, counting(10*rank, 4)[:2], got[:2]))
+			same(got, []int{10*left + 1, 10 * right, -1, -1})
+		}
+	})
+}

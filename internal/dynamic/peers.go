@@ -128,7 +128,7 @@ func (t *peerTable) groupOf(members []identity) (*group.Group, error) {
 			ref = &groupRef{p}
 			p.ref = weak.Make(ref)
 		}
-		t.engine.Net.MetAgain(p.number)
+		t.engine.Net.ClearFinalized(p.number)
 		numbers[i] = p.number
 		refs = append(refs, ref)
 	}

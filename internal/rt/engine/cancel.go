@@ -20,7 +20,7 @@ func (e *Engine) Cancel(r *Request) {
 	e.runRunnable()
 }
 
-// AskToCancel is Cancel, but that a send is cancelled only if the receiver has no receive for it once the RTS has come.
+// AskToCancel is like Cancel, but always asks the receiver. So a send is not cancelled if a receive is posted for it by the time its RTS arrives.
 func (e *Engine) AskToCancel(r *Request) {
 	if r.phase == awaitingReply {
 		r.link.Ptr().askToCancel(r)

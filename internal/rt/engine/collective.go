@@ -101,7 +101,7 @@ func (call *Collective) profiledSize() int {
 
 // StartCollective starts a blocking collective, whose caller will wait for it straight away.
 func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, call *Collective) *Request {
-	var inline InlineCall
+	inline := InlineCall{plan: cached}
 	if call.asInline(&inline) {
 		if r, started := e.StartInline(c, &inline); r != nil {
 			return r

@@ -4,7 +4,7 @@
 //
 // A caller takes the engine's lock, starts a request, and waits. Every wait polls everything, so the calling thread
 // makes the progress itself. Only a rank with a network has a progress thread, for when the program is computing.
-// Methods want the lock held unless they say otherwise; a wait releases it while it yields or sleeps.
+// The caller of a method holds the lock unless it says otherwise; a wait releases it while it yields or sleeps.
 //
 // Where to start:
 //

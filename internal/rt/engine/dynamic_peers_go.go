@@ -49,8 +49,8 @@ func (n *Network) ConnectDynamicPeer(peer int32, fd int) {
 	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.UseSocket(fd) })
 }
 
-// MetAgain says that a dynamic peer that had finalized has started another session.
-func (n *Network) MetAgain(peer int32) {
+// ClearFinalized says that a dynamic peer that had finalized has started another session.
+func (n *Network) ClearFinalized(peer int32) {
 	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.PeerFinalized = false })
 }
 
@@ -85,19 +85,19 @@ func (n *Network) Reclaim(peers []int32) (reclaimed []int32) {
 	return reclaimed
 }
 
-// Needs reports whether a transfer with the peer is under way. It wants the lock.
+// Needs reports whether a transfer with the peer is under way. The caller holds the lock.
 func (n *Network) Needs(peer int32) bool {
 	return n.anyUnderWay(func(r *Request) bool { return r.otherEnd() == peer })
 }
 
-// HasFreedTransfers reports whether a transfer that the program has freed is still moving in a context. It wants the lock.
+// HasFreedTransfers reports whether a transfer that the program has freed is still moving in a context. The caller holds the lock.
 func (n *Network) HasFreedTransfers(context uint64) bool {
 	return n.engine.freedSends+n.engine.incoming > 0 && n.anyUnderWay(func(r *Request) bool {
 		return r.freed && r.mode <= control && r.phase != posted && r.Key.Context == context
 	})
 }
 
-// SendsToDynamicPeers reports whether a send is under way to a dynamic peer that may yet receive it. It wants the lock.
+// SendsToDynamicPeers reports whether a send is under way to a dynamic peer that may yet receive it. The caller holds the lock.
 func (n *Network) SendsToDynamicPeers() bool {
 	return n.conns.DynamicPeers > 0 && n.anyUnderWay(func(r *Request) bool {
 		peer := r.otherEnd()
@@ -122,7 +122,7 @@ func (n *Network) hasLeft(peer int32) bool {
 	return c.State == netconn.Closed || c.PeerFinalized
 }
 
-// reportAwaitedInVain looks for a caller that sleeps until a dynamic peer acts, though that has left. It wants the lock.
+// reportAwaitedInVain looks for a caller that sleeps until a dynamic peer acts, though that has left. The caller holds the lock.
 func (n *Network) reportAwaitedInVain() {
 	e := n.engine
 	report := func(peer int32) bool {

@@ -33,7 +33,8 @@ func (e *Engine) Fail(r *Request) {
 }
 
 // FailPeer fails every request that depends on a peer, and any later one that would have to wait for it. Receives from
-// any source stay posted. The caller knows that the peer will not touch this rank's memory again, so they all complete at once.
+// any source stay posted. They all complete at once, so the caller must know that the peer
+// will not touch this rank's memory again, and that the fabric has no read from it under way.
 func (e *Engine) FailPeer(peer int32) {
 	l := e.link(peer)
 	l.failed = true

@@ -21,6 +21,8 @@ type InlineCall struct {
 	Item       int // bytes
 	Count      int // of a reduction's elements
 	Caller     uintptr
+
+	plan *CachedPlan // that StartCollective was given, or nil to look one up
 }
 
 // StartInline is the one place that decides whether a call runs inline. It starts only a call that is valid, is short enough, and
@@ -30,7 +32,9 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 		return nil, false
 	}
 	key, cached := planKey(call.Kind, call.Root, bits.Len(uint(call.Item)), call.Send == buffer.InPlace), c.recentPlan.Ptr()
-	if cached == nil || cached.key != key {
+	if call.plan != nil {
+		cached = call.plan
+	} else if cached == nil || cached.key != key {
 		if !c.plansHold() {
 			return nil, false
 		}
@@ -73,15 +77,11 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 // asInline fills in inline, if the call's items are contiguous and all of one size.
 func (call *Collective) asInline(inline *InlineCall) bool {
 	in, out := &call.In, &call.Out
-	if call.Kind.IsVector() || !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || call.HasLargeElements() ||
-		in.present && out.present && in.item != out.item || call.InPlace && in.present {
+	if !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || in.present && out.present && in.item != out.item {
 		return false
 	}
 	inline.Kind, inline.Root, inline.Kernel, inline.Caller = call.Kind, call.Root, call.Kernel, call.Caller
 	inline.Send, inline.Recv, inline.Item = in.all.Addr(), out.all.Addr(), max(in.item, out.item)
-	if call.InPlace {
-		inline.Send = buffer.InPlace
-	}
 	if call.Kernel != 0 {
 		inline.Count = inline.Item / call.Element.Ptr().Size()
 	}

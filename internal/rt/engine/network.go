@@ -17,12 +17,12 @@ type Network struct {
 	skips  int
 
 	// For the progress thread:
-	background int    // requests and windows that should advance while the program computes
-	armed      bool   // it is watching for a program that has stopped polling
-	arms       uint32 // counts the calls of armProgressThread
-	standingIn bool   // it is the poller
-	floatMode  uint64
-	ticks      uint32
+	background  int    // requests and windows that should advance while the program computes
+	armed       bool   // it is watching for a program that has stopped polling
+	arms        uint32 // counts the calls of armProgressThread
+	threadPolls bool   // it is the poller
+	floatMode   uint64
+	ticks       uint32
 
 	connector   Connector
 	allClosing  bool // every rank is finalizing, so none is missed

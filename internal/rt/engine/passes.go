@@ -20,7 +20,7 @@ type passes struct {
 	item, passBytes, offset int   // the bytes in an item, in a pass, and before this pass
 }
 
-// runWithPasses is how the two are allocated.
+// runWithPasses holds a run and its passes in one allocation.
 type runWithPasses struct {
 	run    run
 	passes passes

@@ -14,10 +14,10 @@ import (
 // An engine with a network has one goroutine of its own, the progress thread. It handles the
 // connections' events, and polls for a program that has left transfers running and gone to compute.
 const (
-	// nap is how long such a program is given to come back.
-	nap = 500 * time.Microsecond
-	// spareNaps saves waking the thread for each transfer of a loop.
-	spareNaps = 16
+	// checkInterval is how long such a program is given to come back.
+	checkInterval = 500 * time.Microsecond
+	// spareIntervals saves waking the thread for each transfer of a loop.
+	spareIntervals = 16
 	// A tick reads what has come for a program that is away, and sends the fabric's heartbeats.
 	longestTick = time.Second
 	// pollsInTick bounds the reading, under a flood.
@@ -30,7 +30,7 @@ func (n *Network) RecordFloatMode() {
 		return
 	}
 	n.floatMode = cpu.FloatMode()
-	if n.standingIn {
+	if n.threadPolls {
 		n.conns.Polls++ // makes it start afresh
 	}
 }
@@ -49,7 +49,7 @@ func (n *Network) runProgressThread(silence time.Duration) {
 		armed, polls, arms := n.armed, n.conns.Polls, n.arms
 		e.Unlock()
 		if armed {
-			polls, arms = n.napWhilePolled(polls, arms, int(time.Until(due)/nap))
+			polls, arms = n.sleepWhilePolled(polls, arms, int(time.Until(due)/checkInterval))
 		} else {
 			sys.BlockOnFutex(signal, 0, max(int64(time.Until(due)), 1))
 		}
@@ -63,7 +63,7 @@ func (n *Network) runProgressThread(silence time.Duration) {
 		}
 		if armed && signal.Load() == 0 && e.halted == nil {
 			if n.conns.Polls == polls && !e.hasPoller {
-				n.standIn(due)
+				n.pollForProgram(due)
 			}
 			// A caller that is waiting arms this again when it leaves.
 			n.armed = n.needsProgressThread() && !e.hasPoller || n.arms != arms
@@ -75,21 +75,21 @@ func (n *Network) runProgressThread(silence time.Duration) {
 	}
 }
 
-// napWhilePolled naps until it is signalled, the program has not polled during a nap, or has not armed it during several.
-// It returns the counts from before the last nap. It takes no lock and stays out of Go's scheduler, so that a busy program loses as little as can be.
+// sleepWhilePolled sleeps, an interval at a time, until it is signalled, the program has not polled during an interval, or has not armed it during several.
+// It returns the counts from before the last interval. It takes no lock and stays out of Go's scheduler, so that a busy program loses as little as can be.
 //
 //go:nosplit
 //go:norace
-func (n *Network) napWhilePolled(polls, arms uint32, maxNaps int) (uint32, uint32) {
+func (n *Network) sleepWhilePolled(polls, arms uint32, maxIntervals int) (uint32, uint32) {
 	sys.BeginBlocking()
-	for unarmed := 0; ; maxNaps-- {
-		sys.FutexWait(&n.conns.Signal, 0, int64(nap))
+	for unarmed := 0; ; maxIntervals-- {
+		sys.FutexWait(&n.conns.Signal, 0, int64(checkInterval))
 		newPolls, newArms := n.conns.Polls, n.arms
 		unarmed++
 		if newArms != arms {
 			unarmed = 0
 		}
-		if n.conns.Signal.Load() != 0 || newPolls == polls || unarmed == spareNaps || maxNaps <= 0 {
+		if n.conns.Signal.Load() != 0 || newPolls == polls || unarmed == spareIntervals || maxIntervals <= 0 {
 			break
 		}
 		polls, arms = newPolls, newArms
@@ -98,12 +98,12 @@ func (n *Network) napWhilePolled(polls, arms uint32, maxNaps int) (uint32, uint3
 	return polls, arms
 }
 
-// standIn is the poller until the work is done, the program is back or a tick is due.
+// pollForProgram is the poller until the work is done, the program is back or a tick is due.
 // It never spins, and leaves users' operators to the program's own threads.
-func (n *Network) standIn(due time.Time) {
+func (n *Network) pollForProgram(due time.Time) {
 	e := n.engine
 	w := waiter{engine: e, poller: true, progressThread: true}
-	e.hasPoller, n.standingIn = true, true
+	e.hasPoller, n.threadPolls = true, true
 	for back := false; !back && n.needsProgressThread() && e.halted == nil && time.Now().Before(due); {
 		asleep := !e.poll(nil) && w.beforeSleep()
 		polls := n.conns.Polls
@@ -120,7 +120,7 @@ func (n *Network) standIn(due time.Time) {
 		}
 		back = n.conns.Polls != polls
 	}
-	n.standingIn = false
+	n.threadPolls = false
 	w.leave()
 }
 

@@ -275,7 +275,7 @@ func (e *Engine) complete(r *Request) {
 	if r.abandoned {
 		e.freedReceives--
 	}
-	if r.needsAck {
+	if r.needsAck && !r.Status.cutShort() {
 		e.RMA.acknowledge(r)
 	}
 	e.Free(r)

@@ -163,7 +163,7 @@ func (m *RMA) startLarge(x *Exposure, o *rmaop.Operation, key match.Key) {
 	}
 	r := m.BeginAs(&x.Comm, &t, t.Rank)
 	r.needsAck = true
-	if r.Done() {
+	if r.Done() && !r.Status.cutShort() {
 		m.acknowledge(r)
 	}
 	m.engine.Free(r)

@@ -162,7 +162,7 @@ func (w *waiter) idle() action {
 	e := w.engine
 	if !e.hasPoller {
 		e.hasPoller, w.poller = true, true
-	} else if e.Net.standingIn { // the progress thread will see that the program is back, and give up the doorbell
+	} else if e.Net.threadPolls { // the progress thread will see that the program is back, and give up the doorbell
 		e.Node.WakeSelf()
 	}
 	switch {
