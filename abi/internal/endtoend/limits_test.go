@@ -59,7 +59,7 @@ func TestLauncherUnderMemoryLimits(t *testing.T) {
 		}
 	}
 	namesLimit(t, withLimits("-v 100000", mpirun, "true"), "ulimit -v")
-	namesLimit(t, withLimits("-d 30000", mpirun, "true"), "ulimit -d")
+	namesLimit(t, withLimits("-d 40000", mpirun, "true"), "ulimit -d") // below about 34000 the kernel cannot even load it
 }
 
 // Whatever ulimit -u is, the launcher starts the job or names the limit.
