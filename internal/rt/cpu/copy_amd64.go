@@ -8,15 +8,12 @@ import (
 
 var halvesCode, nonTemporalCode uintptr
 
-// longCopy is where the gain begins. The routine needs at least 256 bytes.
-const longCopy = 8 << 10
-
 // Copy copies n bytes between ranges that do not overlap, and are likely in no cache of this core's.
 // A core fetches such lines faster from several places at once than memmove does from one.
 //
 //go:noinline
 func Copy(dst, src uintptr, n int) {
-	if n < longCopy || !cpu.X86.HasAVX2 {
+	if n < LongCopy || !cpu.X86.HasAVX2 {
 		raw.Copy(dst, src, n)
 		return
 	}

@@ -8,6 +8,9 @@ const CacheLine = 64
 // WholeLines rounds a size up to a multiple of CacheLine.
 func WholeLines(n int) int { return (n + CacheLine - 1) &^ (CacheLine - 1) }
 
+// LongCopy is the size from which Copy can be faster than memmove.
+const LongCopy = 8 << 10
+
 // PrefetchBatch is how many cache lines the writer of a burst prefetches at once, so that their misses overlap.
 const PrefetchBatch = 16
 

@@ -74,7 +74,7 @@ func (n *run) interpret() {
 				if !ok {
 					return
 				}
-				if n.passes == 0 && src.Size() <= shmcoll.InlineLimit {
+				if n.passes == 0 && src.Size() < cpu.LongCopy {
 					raw.CopyShort(n.address(&s.Dst), src.Addr(), src.Size())
 				} else {
 					n.copy(&s.Dst, src)

@@ -79,33 +79,28 @@ func (n *run) post(s *plan.Step) bool {
 		}
 		addr = v.Reserve(s.Dst.Round, synchronizes, size)
 	}
-	switch {
-	case size == 0:
-	case n.passes != 0 && !n.passes.Ptr().contiguous(&s.Src), s.Right.Count > 0 && n.item > smallHole:
-		n.postByBlock(addr, s)
-	default:
-		n.pack(addr, size, &s.Src)
+	if hole := &s.Right; hole.Count > 0 && n.item > smallHole {
+		n.packBlocks(addr, &s.Src, 0, hole.First)
+		n.packBlocks(addr, &s.Src, hole.First+hole.Count, s.Dst.Count)
+	} else if size > 0 {
+		n.packBlocks(addr, &s.Src, 0, s.Dst.Count)
 	}
 	v.Publish(s.Dst.Round, synchronizes, n.item)
 	return true
 }
 
-// postByBlock fills a post a block at a time, and leaves out the blocks of s.Right.
-func (n *run) postByBlock(addr uintptr, s *plan.Step) {
-	for block := range s.Dst.Count {
-		if block >= s.Right.First && block < s.Right.First+s.Right.Count {
-			continue
-		}
-		start, size := int(block)*n.item, n.item
-		if n.passes != 0 {
-			start, size = n.passes.Ptr().inPost(&plan.Span{First: block, Count: 1})
-		}
-		n.pack(addr+uintptr(start), size, &plan.Span{Buffer: s.Src.Buffer, First: s.Src.First + block, Count: 1})
+// packBlocks packs the blocks of src from first to end, counted from its start, in the post whose payload is at addr.
+func (n *run) packBlocks(addr uintptr, src *plan.Span, first, end int32) {
+	ps, count := n.passes.Ptr(), end-first
+	if ps != nil && !ps.contiguous(src) {
+		count = 1
 	}
-}
-
-// pack packs at most size bytes of a span at addr in the rank's segment.
-func (n *run) pack(addr uintptr, size int, s *plan.Span) {
-	src := n.own(s)
-	n.view.Ptr().Stores.Pack(addr, src.Part(0, min(size, src.Size())), &n.engine.Ptr().memory)
+	for block := first; block < end; block += count {
+		start, size := int(block)*n.item, int(count)*n.item
+		if ps != nil {
+			start, size = ps.inPost(&plan.Span{First: block, Count: count})
+		}
+		b := n.own(&plan.Span{Buffer: src.Buffer, First: src.First + block, Count: count})
+		n.view.Ptr().Stores.Pack(addr+uintptr(start), b.Part(0, min(size, b.Size())), &n.engine.Ptr().memory)
+	}
 }
