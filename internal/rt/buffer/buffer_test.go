@@ -1,12 +1,9 @@
 package buffer
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"runtime"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/node/nodetest"
@@ -27,29 +24,18 @@ func shapes(t *testing.T) []Buffer {
 	return []Buffer{Bytes(raw.Addr(memory), 2*longest), Of(raw.Addr(memory), 1, gaps)}
 }
 
-func TestStorePolicyWritesTheSameBytesInEveryState(t *testing.T) {
-	memory, buffers := nodetest.Arena(t), shapes(t)
-	got, want := nodetest.Mapped[[2 * longest]byte](t), nodetest.Mapped[[2 * longest]byte](t)
-	rapid.Check(t, func(t *rapid.T) {
-		p := StorePolicy{nonTemporal: rapid.Bool().Draw(t, "nonTemporal"), written: rapid.SampledFrom([]int{0, trialEvery}).Draw(t, "written")}
-		n, offset, at := rapid.IntRange(MinNonTemporal-1, longest).Draw(t, "n"), rapid.IntRange(0, 99).Draw(t, "offset"), rapid.IntRange(0, 99).Draw(t, "at")
-		b := rapid.SampledFrom(buffers).Draw(t, "buffer")
-		clear(got[:])
-		clear(want[:])
-		b.Read(raw.Addr(&want[at]), offset, n)
-		p.Pack(raw.Addr(&got[at]), b.Part(offset, n), memory)
-		if !bytes.Equal(got[:], want[:]) {
-			t.Fatal("the bytes differ")
-		}
-	})
-}
-
-func TestStorePolicyChangesAfterTwoTrialsInARow(t *testing.T) {
-	var p StorePolicy
-	for i, step := range [][2]bool{{true, false}, {false, false}, {true, false}, {true, true}, {false, true}, {false, false}} {
-		p.record(step[0])
-		if p.nonTemporal != step[1] {
-			t.Fatalf("after trial %d, nonTemporal is %t", i, p.nonTemporal)
+func TestCopyBetweenAnyTwoLayouts(t *testing.T) {
+	memory := nodetest.Arena(t)
+	got, want := nodetest.Mapped[[longest]byte](t), nodetest.Mapped[[longest]byte](t)
+	for _, src := range shapes(t) {
+		for _, dst := range shapes(t) {
+			from, to := src.Part(5, longest), dst.Part(3, longest)
+			Copy(to, from, memory)
+			from.Read(raw.Addr(want), 0, longest)
+			to.Read(raw.Addr(got), 0, longest)
+			if *got != *want {
+				t.Errorf("a copy from %+v to %+v differs", from, to)
+			}
 		}
 	}
 }

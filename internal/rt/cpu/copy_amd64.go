@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-var halvesCode, nonTemporalCode uintptr
+var halvesCode uintptr
 
 // Copy copies n bytes between ranges that do not overlap, and are likely in no cache of this core's.
 // A core fetches such lines faster from several places at once than memmove does from one.
@@ -18,15 +18,4 @@ func Copy(dst, src uintptr, n int) {
 		return
 	}
 	Call(&halvesCode, dst, src, uintptr(n), 0)
-}
-
-// CopyNonTemporal is Copy for 128 bytes or more, but sends them to memory and leaves them in no cache. Later stores do not pass them.
-//
-//go:noinline
-func CopyNonTemporal(dst, src uintptr, n int) {
-	if !cpu.X86.HasAVX2 {
-		raw.Copy(dst, src, n)
-		return
-	}
-	Call(&nonTemporalCode, dst, src, uintptr(n), 0)
 }

@@ -42,36 +42,3 @@ copying:
 
 DATA ·halvesCode+0(SB)/8, $copy_halves<>(SB)
 GLOBL ·halvesCode(SB), RODATA, $8
-
-// It copies CX bytes from BX to AX: the ends, and then the whole lines of AX with non-temporal stores.
-TEXT copy_non_temporal<>(SB), NOSPLIT|NOFRAME, $0-0
-	LEAQ  (AX)(CX*1), DX
-	TESTQ $63, DX
-	JZ    head
-	LINE(-64(BX)(CX*1), -64(DX))
-
-head:
-	ANDQ  $~63, DX
-	TESTQ $63, AX
-	JZ    line
-	LINE(0(BX), 0(AX))
-	SUBQ  AX, BX
-	ORQ   $63, AX
-	INCQ  AX
-	ADDQ  AX, BX
-
-line:
-	VMOVDQU  0(BX), Y0
-	VMOVDQU  32(BX), Y1
-	VMOVNTDQ Y0, 0(AX)
-	VMOVNTDQ Y1, 32(AX)
-	ADDQ     $64, AX
-	ADDQ     $64, BX
-	CMPQ     AX, DX
-	JB       line
-	SFENCE
-	VZEROUPPER
-	RET
-
-DATA ·nonTemporalCode+0(SB)/8, $copy_non_temporal<>(SB)
-GLOBL ·nonTemporalCode(SB), RODATA, $8

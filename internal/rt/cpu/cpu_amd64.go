@@ -1,20 +1,13 @@
 package cpu
 
 // These words hold the addresses of the assembly routines, for Call.
-var pauseCode, prefetchCode, prefetchWriteCode, ticksCode, fenceCode, numberCode uintptr
+var pauseCode, prefetchWriteCode, ticksCode, numberCode uintptr
 
 // Pause tells the core that the caller is spinning.
 //
 //go:noinline
 func Pause() {
 	Call(&pauseCode, 0, 0, 0, 0)
-}
-
-// Prefetch starts to fetch n > 0 cache lines that the caller is about to read.
-//
-//go:noinline
-func Prefetch(addr uintptr, n int) {
-	Call(&prefetchCode, addr, uintptr(n), 0, 0)
 }
 
 // PrefetchForWrite starts to fetch n > 0 cache lines that the caller is about to write.
@@ -29,13 +22,6 @@ func PrefetchForWrite(addr uintptr, n int) {
 //go:noinline
 func Ticks() uint64 {
 	return uint64(Call(&ticksCode, 0, 0, 0, 0))
-}
-
-// Fence waits until the caller's stores have been made, so that Ticks can time them.
-//
-//go:noinline
-func Fence() {
-	Call(&fenceCode, 0, 0, 0, 0)
 }
 
 // Some virtual machines hide the instruction.

@@ -7,17 +7,6 @@ TEXT pause<>(SB), NOSPLIT|NOFRAME, $0-0
 DATA ·pauseCode+0(SB)/8, $pause<>(SB)
 GLOBL ·pauseCode(SB), RODATA, $8
 
-TEXT prefetch<>(SB), NOSPLIT|NOFRAME, $0-0
-line:
-	PREFETCHT0 (AX)
-	ADDQ       $64, AX
-	DECQ       BX
-	JNZ        line
-	RET
-
-DATA ·prefetchCode+0(SB)/8, $prefetch<>(SB)
-GLOBL ·prefetchCode(SB), RODATA, $8
-
 TEXT prefetchWrite<>(SB), NOSPLIT|NOFRAME, $0-0
 line:
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
@@ -37,14 +26,6 @@ TEXT ticks<>(SB), NOSPLIT|NOFRAME, $0-0
 
 DATA ·ticksCode+0(SB)/8, $ticks<>(SB)
 GLOBL ·ticksCode(SB), RODATA, $8
-
-TEXT fence<>(SB), NOSPLIT|NOFRAME, $0-0
-	MFENCE
-	LFENCE
-	RET
-
-DATA ·fenceCode+0(SB)/8, $fence<>(SB)
-GLOBL ·fenceCode(SB), RODATA, $8
 
 // Linux keeps it in the low 12 bits of the register that RDTSCP reads beside the time.
 TEXT number<>(SB), NOSPLIT|NOFRAME, $0-0

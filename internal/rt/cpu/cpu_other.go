@@ -19,26 +19,17 @@ func Ticks() uint64 { return uint64(nanotime()) * 5 / 2 }
 // Pause tells the core that the caller is spinning.
 func Pause() {}
 
-// Prefetch starts to fetch n > 0 cache lines that the caller is about to read.
-func Prefetch(uintptr, int) {}
-
 // PrefetchForWrite starts to fetch n > 0 cache lines that the caller is about to write.
 func PrefetchForWrite(uintptr, int) {}
 
 // Copy copies n bytes between ranges that do not overlap.
 func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
 
-// CopyNonTemporal is Copy.
-func CopyNonTemporal(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
-
 // MaskTraps does nothing: only direct calls need it.
 func MaskTraps() uint32 { return 0 }
 
 // RestoreTraps does nothing.
 func RestoreTraps(uint32) {}
-
-// Fence does nothing.
-func Fence() {}
 
 // Number returns the number of the CPU that the caller is on.
 func Number() int {

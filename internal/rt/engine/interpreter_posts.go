@@ -101,6 +101,6 @@ func (n *run) packBlocks(addr uintptr, src *plan.Span, first, end int32) {
 			start, size = ps.inPost(&plan.Span{First: block, Count: count})
 		}
 		b := n.own(&plan.Span{Buffer: src.Buffer, First: src.First + block, Count: count})
-		n.view.Ptr().Stores.Pack(addr+uintptr(start), b.Part(0, min(size, b.Size())), &n.engine.Ptr().memory)
+		b.Read(addr+uintptr(start), 0, min(size, b.Size()))
 	}
 }

@@ -63,7 +63,7 @@ func (e *Engine) newLink(peer int32) *link {
 		return l
 	}
 	l.refundBatch = ringRefundBatch
-	l.rings.Open(&e.Node, index, &e.memory)
+	l.rings.Open(&e.Node, index)
 	in, out := l.rings.CMAWords()
 	l.cma.Open(l.rings.Peer.Ptr(), in, out, e.singleCopy)
 	l.cancelFlags = cancelflag.TableOf(&e.Node, index)
@@ -182,7 +182,6 @@ func (l *link) offerSingleCopy(r *Request, rts *packet.RTSBody) {
 	switch c := l.conn.Ptr(); {
 	case c == nil:
 		rts.SingleCopy, rts.Addr = e.singleCopy && r.buffer.Plain(), uint64(r.buffer.Addr())
-		rts.PrefersData = l.rings.ChooseData(rts.Size)
 	case c.State == netconn.OnFabric && r.buffer.Plain() && rts.Size > netconn.EagerLimit && e.unansweredRTS < maxRegistered:
 		r.registration = c.RegisterWithFabric(rts, r.buffer.Addr())
 	}

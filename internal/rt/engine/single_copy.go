@@ -16,8 +16,6 @@ func (l *link) prefersCMA(r *Request, rts *packet.RTSBody) bool {
 	switch {
 	case !senderPolls || e.Node.Oversubscribed(): // Data packets would have to wait for the sender
 		return l.cma.Usable()
-	case rts.PrefersData: // the sender has found that the two cores are far apart, or is about to test that
-		return false
 	case r.length < cma.MinCooperative: // if this rank is sending too, neither core is spare for a second copy
 		return e.unansweredRTS > 0 && r.length >= cma.MinSize && l.cma.Usable()
 	}

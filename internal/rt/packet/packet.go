@@ -83,7 +83,6 @@ type RTSBody struct {
 	CancelFlag      uint16 // see package cancelflag
 	SingleCopy      bool
 	SenderWaits     bool // the sender is in a blocking call, so will answer a CTS at once
-	PrefersData     bool // the cores may be far apart, where Data packets with non-temporal stores beat CMA
 }
 
 // CTSBody is the body of a CTS.

@@ -3,7 +3,6 @@ package ring
 import (
 	"sync/atomic"
 
-	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
@@ -15,23 +14,20 @@ import (
 
 // Pair is a rank's two rings with one peer. It lives in an arena.
 type Pair struct {
-	in     reader
-	out    writer
-	Peer   raw.Ref[node.RankBlock]
-	node   raw.Ref[node.Node]
-	memory raw.Ref[arena.Arena]
-	stores buffer.StorePolicy
+	in   reader
+	out  writer
+	Peer raw.Ref[node.RankBlock]
+	node raw.Ref[node.Node]
 	prefetcher
 }
 
 // Open maps the rings with the rank at an index.
-func (p *Pair) Open(n *node.Node, index int, memory *arena.Arena) {
+func (p *Pair) Open(n *node.Node, index int) {
 	out, in := n.MapRings(index)
 	p.out.attach(out, n.Rings)
 	p.in.attach(in, n.Rings)
 	p.Peer = raw.RefTo(n.Block(index))
 	p.node = raw.RefTo(n)
-	p.memory = raw.RefTo(memory)
 }
 
 // Close unmaps them.
@@ -92,7 +88,7 @@ func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 	if h == nil {
 		return false
 	}
-	p.stores.Pack(payload, *b, p.memory.Ptr())
+	b.Read(payload, 0, size)
 	h.Key = key
 	p.Commit(h)
 	p.lastEager = 0
@@ -115,7 +111,7 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 		if h == nil {
 			break
 		}
-		p.stores.Pack(payload, message.Part(end, n), p.memory.Ptr())
+		message.Read(payload, end, n)
 		packet.Body[packet.DataBody](h).ReceiveID = receiveID
 		p.Commit(h)
 		end += n
@@ -125,13 +121,6 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 	}
 	return end - offset
 }
-
-// ChooseData reports whether a rendezvous message should go in Data packets rather than by CMA. It should if the peer's core is
-// far away: after a CMA read from there, the program would pay for taking its buffer's cache lines back.
-//
-// The pair's buffer.StorePolicy learns the distance by timing stores to the ring, once for each MiB that it has counted, so a message
-// also goes in Data packets when that is due. Each counts as at most 32 KiB, which leaves 29 in 30 long ones free to go by CMA.
-func (p *Pair) ChooseData(size int) bool { return p.stores.CountAndChoose(min(size, 32<<10)) }
 
 // SetWantsRoom says whether the rank has something that waits for room. It then must try again before it
 // sleeps: the reader reports and then reads this flag, so one of them sees the other.

@@ -59,7 +59,7 @@ func (p *Pair) PrefetchEager() {
 func (p *Pair) prefetchData() {
 	w := &p.out
 	n := min(uint64(p.lastEager), w.dataSize()-w.position&w.dataMask)
-	if w.position+n-w.dataRead <= w.dataSize() && p.stores.Cached(p.lastEager) {
+	if w.position+n-w.dataRead <= w.dataSize() {
 		cpu.PrefetchForWrite(w.address(w.position), int(n/cpu.CacheLine))
 		cpu.PrefetchByStore(w.address(w.position), int(n/cpu.CacheLine))
 	}
@@ -67,10 +67,8 @@ func (p *Pair) prefetchData() {
 
 // planIdlePrefetch has PrefetchIdle take the lines for another rendezvous message like the last.
 func (p *Pair) planIdlePrefetch(size int) {
-	p.idleFrom, p.idleEnd = p.out.position, p.out.position
-	if p.stores.Cached(size) {
-		p.idleEnd += min(uint64(cpu.WholeLines(size)), p.out.dataMask/2)
-	}
+	p.idleFrom = p.out.position
+	p.idleEnd = p.idleFrom + min(uint64(cpu.WholeLines(size)), p.out.dataMask/2)
 }
 
 // PrefetchIdle is for a rank with nothing else to do. It takes a few more lines, and reports false if none are left.

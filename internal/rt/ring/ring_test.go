@@ -23,11 +23,11 @@ func TestHeaderIsOneCacheLine(t *testing.T) {
 }
 
 func open(t nodetest.T) (from, to *Pair) {
-	nodes, memory := nodetest.Pair(t), nodetest.Arena(t)
+	nodes := nodetest.Pair(t)
 	from, to = nodetest.Mapped[Pair](t), nodetest.Mapped[Pair](t)
 	for i, p := range []*Pair{from, to} {
 		nodes[i].Rings = layout.Ring{Slots: 64, Data: 4 * EagerLimit}
-		p.Open(nodes[i], 1-i, memory)
+		p.Open(nodes[i], 1-i)
 		t.Cleanup(p.Close)
 	}
 	return from, to

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
-	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/list"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
@@ -35,8 +34,6 @@ type View struct {
 	payload   uintptr           // of the post that is being written
 	dataFree  int               // where the next payload goes; the rest of its data slot is free
 	usedUntil [dataSlots]uint64 // one more than the last round with a payload in each data slot
-	// Stores says how to write long payloads.
-	Stores buffer.StorePolicy
 
 	awaited  awaited
 	readOnly int    // passes in a row in which this rank has only read

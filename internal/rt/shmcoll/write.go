@@ -111,11 +111,10 @@ func (v *View) publish(p *Post, number uint64, synchronizes bool, item int) {
 	cpu.Publish(&p.round, number)
 	v.checkAlarm(number)
 	v.readOnly = -1 // EndPass adds 1
-	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if synchronizes {
-		cpu.PrefetchForWrite(raw.Addr(&v.ownSync.Ptr()[(number-v.next+v.syncRounds+syncPosts/2)%syncPosts]), 1)
 		return
 	}
+	// Like a ring's writer, this one takes its cache lines back ahead of time.
 	if later := v.freePost(number + postsAhead); later != 0 {
 		cpu.PrefetchForWrite(later, 1)
 	}
