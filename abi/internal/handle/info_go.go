@@ -1,7 +1,7 @@
 package handle
 
 import (
-	"cmp"
+	"math/bits"
 	"slices"
 	"sync"
 )
@@ -10,15 +10,20 @@ import (
 // A nil Info can be read, and has no keys.
 type Info struct {
 	mu      sync.Mutex
-	entries []*infoEntry // in rising order of serial
-	byKey   map[string]*infoEntry
-	serial  int // of the newest entry
+	entries []infoEntry // deleted ones stay until they are the majority
+	places  map[string]int
 }
 
 type infoEntry struct {
 	key, value string
-	serial     int
+	deleted    bool
+	// The entries form a Fenwick tree, so that deleting a key and finding the nth both take logarithmic time.
+	// In entry i, keys counts those that are not deleted among the span(i) entries that end with it.
+	keys int
 }
+
+// span returns the lowest set bit of i+1.
+func span(i int) int { return (i + 1) & -(i + 1) }
 
 // NewInfo returns an info object of alternating keys and values.
 func NewInfo(words ...string) *Info {
@@ -33,60 +38,79 @@ func NewInfo(words ...string) *Info {
 func (n *Info) Set(key, value string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if e := n.byKey[key]; e != nil {
-		e.value = value
-		return
+	if i, found := n.places[key]; found {
+		n.entries[i].value = value
+	} else {
+		n.add(key, value)
 	}
-	if n.byKey == nil {
-		n.byKey = map[string]*infoEntry{}
+}
+
+func (n *Info) add(key, value string) {
+	if n.places == nil {
+		n.places = map[string]int{}
 	}
-	n.serial++
-	n.byKey[key] = &infoEntry{key, value, n.serial}
-	n.entries = append(n.entries, n.byKey[key])
+	i, keys := len(n.entries), 1
+	for j := i - 1; j > i-span(i); j -= span(j) {
+		keys += n.entries[j].keys
+	}
+	n.entries = append(n.entries, infoEntry{key: key, value: value, keys: keys})
+	n.places[key] = i
 }
 
 // Delete removes a key, and reports whether it was there.
 func (n *Info) Delete(key string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	e := n.byKey[key]
-	if e == nil {
+	i, found := n.places[key]
+	if !found {
 		return false
 	}
-	delete(n.byKey, key)
-	i, _ := slices.BinarySearchFunc(n.entries, e, func(a, b *infoEntry) int { return cmp.Compare(a.serial, b.serial) })
-	if i == 0 { // a loop that empties the object from the front moves nothing
-		n.entries = n.entries[1:]
-	} else {
-		n.entries = slices.Delete(n.entries, i, i+1)
+	delete(n.places, key)
+	n.entries[i].deleted = true
+	for ; i < len(n.entries); i += span(i) {
+		n.entries[i].keys--
+	}
+	if 2*len(n.places) < len(n.entries) {
+		pairs := n.pairs()
+		n.entries, n.places = nil, nil
+		for _, p := range pairs {
+			n.add(p[0], p[1])
+		}
 	}
 	return true
 }
 
 // Pairs returns a copy of the keys and values.
-func (n *Info) Pairs() (pairs [][2]string) {
+func (n *Info) Pairs() [][2]string {
 	if n == nil {
 		return nil
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	return n.pairs()
+}
+
+func (n *Info) pairs() (pairs [][2]string) {
 	for _, e := range n.entries {
-		pairs = append(pairs, [2]string{e.key, e.value})
+		if !e.deleted {
+			pairs = append(pairs, [2]string{e.key, e.value})
+		}
 	}
 	return pairs
 }
 
-// Get returns a key's value, if it has one.
+// Get returns a key's value.
 func (n *Info) Get(key string) (string, bool) {
 	if n == nil {
 		return "", false
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if e := n.byKey[key]; e != nil {
-		return e.value, true
+	i, found := n.places[key]
+	if !found {
+		return "", false
 	}
-	return "", false
+	return n.entries[i].value, true
 }
 
 // Len returns the number of keys.
@@ -96,18 +120,25 @@ func (n *Info) Len() int {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return len(n.entries)
+	return len(n.places)
 }
 
-// Key returns the key at an index, if there is one.
-func (n *Info) Key(i int) (string, bool) {
+// Key returns the key that has so many keys before it, if there is one.
+func (n *Info) Key(before int) (string, bool) {
 	if n == nil {
 		return "", false
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if i < 0 || i >= len(n.entries) {
+	if before < 0 || before >= len(n.places) {
 		return "", false
+	}
+	i := 0
+	for step := 1 << bits.Len(uint(len(n.entries))); step > 0; step /= 2 {
+		if i+step <= len(n.entries) && n.entries[i+step-1].keys <= before {
+			before -= n.entries[i+step-1].keys
+			i += step
+		}
 	}
 	return n.entries[i].key, true
 }
