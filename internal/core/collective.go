@@ -51,7 +51,7 @@ func (c *Comm) Barrier(caller uintptr) error {
 func (c *Comm) Collective(a *Arguments) error {
 	checker := c.p.Checker
 	if checker == nil {
-		if done, err := c.tryInline(a); done {
+		if started, err := c.tryInline(a); started {
 			return err
 		}
 	}

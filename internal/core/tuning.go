@@ -178,11 +178,11 @@ func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
 		return false, nil
 	}
 	switch forced := t.key.forced; {
-	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // a forced algorithm may need them from the first call
+	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // the last step, or the only one for a forced algorithm
 		return false, c.agreeOnSegments()
-	case t.calls == 0:
+	case t.calls == 0: // the initial calls
 		t.use(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
-	default:
+	default: // the call after those
 		c.allocateSegment()
 		t.offered = true
 		t.use(t.algorithm, t.key.slack(), false)

@@ -63,7 +63,7 @@ type Detector struct {
 	samples  map[int]Sample // by host; nil between rounds
 	previous map[int]Sample // those of the last round, if it found all quiet
 	repeats  int            // rounds in a row that found the same waits as the one before
-	activity string
+	activity string         // not empty once MaybeStuck has been returned for these waits
 }
 
 // NewDetector returns the detector for a job with ranks on that many hosts.

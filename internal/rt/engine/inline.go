@@ -25,8 +25,8 @@ type InlineCall struct {
 	plan *CachedPlan // that StartCollective was given, or nil to look one up
 }
 
-// StartInline is the one place that decides whether a call runs inline. It starts only a call that is valid, is short enough, and
-// has a cached plan, so a binding may try it before it has checked anything. The request is nil if the call is over already.
+// StartInline takes a call whose data its caller has found to be contiguous, and is the one place that decides whether that is short enough.
+// It starts only a call that has a cached plan, and a valid root and buffers, so a binding need not check those. The request is nil if the call is over already.
 func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started bool) {
 	if uint(call.Root) >= uint(len(c.Peers)) {
 		return nil, false
@@ -41,12 +41,12 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 		cached = c.plans.find(key)
 		c.recentPlan = raw.RefTo(cached)
 	}
-	if !cached.holds() || call.Item >= cached.Plan.InlineBelow || cached.sends && int(call.Send) <= 0 || cached.receives && int(call.Recv) <= 0 {
+	if !cached.holds() || call.Item >= cached.Plan.InlineBelow || cached.sends && !isAddress(call.Send) || cached.receives && !isAddress(call.Recv) {
 		return nil, false
 	}
 	// Buffers that may be aliased are left to Describe.
-	own := uintptr(c.Rank * call.Item)
-	if call.Kernel != 0 { // a reduction's buffers are often neighbours on the stack
+	own := uintptr(c.Rank * call.Item) // the offset of the rank's own item, in a gather or scatter
+	if call.Kernel != 0 {              // a reduction's buffers are often neighbours on the stack
 		own = 0
 	}
 	if call.Item > 0 && (call.Send == call.Recv || call.Send+own == call.Recv || call.Recv+own == call.Send) {
@@ -73,6 +73,9 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	e.runRunnable()
 	return n.request.Ptr(), true
 }
+
+// isAddress reports whether a buffer is neither null nor buffer.InPlace.
+func isAddress(addr uintptr) bool { return int(addr) > 0 }
 
 // asInline fills in inline, if the call's items are contiguous and all of one size.
 func (call *Collective) asInline(inline *InlineCall) bool {

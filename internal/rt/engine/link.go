@@ -23,7 +23,7 @@ import (
 //   - A link carries the count of returned credits. What they buy is the engine's business: see credit.go.
 //   - A link may offer a single copy for a rendezvous, and may refuse it for any message.
 //
-// Elsewhere only what one kind alone has asks which it is: a ring's cancel flags and its paths without a request, and a connection's RMA packets and closing.
+// Code outside this file tests conn only for features that one kind alone has: a ring's cancel flags and its paths without a request, and a connection's RMA packets and closing.
 type link struct {
 	rings ring.Pair
 	conn  raw.Ref[netconn.Conn] // if it is not nil, rings, cma and cancelFlags are unused

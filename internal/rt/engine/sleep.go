@@ -112,7 +112,7 @@ func (w *waiter) beforeSleep() bool {
 	x := e.sleepers.add(&e.memory, q, r)
 	x.onDoorbell = w.poller
 	w.sleeper = raw.RefTo(x)
-	w.progressed = w.progressed || !w.slept
+	w.progressed = w.progressed || !w.slept // restart clears slept whenever something moves
 	w.slept = true
 	return true
 }
@@ -169,7 +169,7 @@ func (w *waiter) afterSleep() {
 	if w.recorded {
 		e.WaitRecord.page.Ptr().SetState(waitstate.Waiting)
 	}
-	if !e.Node.MarkAwake(e.Node.Own.Ptr()) { // it was woken, if only for another thread
+	if !e.Node.MarkAwake(e.Node.Own.Ptr()) { // a waker has cleared the flag already, if only for another thread
 		w.progressed = true
 	}
 	e.Net.conns.Woke()

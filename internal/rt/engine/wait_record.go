@@ -54,7 +54,8 @@ func (rec *WaitRecorder) beforeDirectSleep(w *waiter, call waitstate.Call) {
 	rec.publish(w)
 }
 
-// stale reports whether anything has happened since the poller last wrote the record.
+// stale reports whether anything has happened since the poller last wrote the record. A rank or thread that wakes the poller
+// clears its flag, which counts. An inquiry, a signal or a time-out leaves the flag set, so the record and its Progress stay as they are.
 func (rec *WaitRecorder) stale(w *waiter) bool {
 	e := rec.engine
 	if !e.Net.conns.HasFabric() {
@@ -90,7 +91,7 @@ func (rec *WaitRecorder) mayGoOnUnseen(w *waiter) bool {
 	e := rec.engine
 	return !w.sleepsForGood || // it may have missed a post in a collective segment, and will look again
 		rec.timedWaits > 0 ||
-		e.incoming > 0 || // the rest of a Data packet, or an RDMA read, is under way
+		e.incoming > 0 || // a rendezvous is under way, and its data may move without a whole packet arriving
 		e.Net.on && e.busy.Len > 0 || // packets wait for a connection, or for room in one
 		e.Net.dependsOnOutside() ||
 		e.Workers.anyRunning()
