@@ -94,20 +94,6 @@ func runLocalAgent(signalPipe *os.File, countList string, args []string) (status
 
 // superviseLocal makes this process both the job's supervisor and its only agent.
 func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-chan os.Signal) (status int, err error) {
-	config := supervisorConfig(job, parent)
-	events := message.NewQueue()
-	a, err := agent.New(job, &config.Console.Pipes, true, func(event any) { events.Put(0, event) })
-	if err != nil {
-		return 0, err
-	}
-	config.Events = events
-	config.Send = func(_ int, command any) { a.Handle(command) }
-	defer func() {
-		if err != nil {
-			a.Close()
-		}
-	}()
-
 	here, err := place.Inspect(&job.Settings)
 	if err != nil {
 		return 0, err
@@ -128,6 +114,21 @@ func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-cha
 			return 0, err
 		}
 	}
+
+	// The agent catches signals, and nothing acts on them before Run. So it comes after Resolve, which a dead file system can block.
+	config := supervisorConfig(job, parent)
+	events := message.NewQueue()
+	a, err := agent.New(job, &config.Console.Pipes, true, func(event any) { events.Put(0, event) })
+	if err != nil {
+		return 0, err
+	}
+	config.Events = events
+	config.Send = func(_ int, command any) { a.Handle(command) }
+	defer func() {
+		if err != nil {
+			a.Close()
+		}
+	}()
 
 	s, share := supervisor.NewLocal(config, apps)
 	bindings, err := a.Prepare(share, here, commands)

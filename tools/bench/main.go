@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/launch"
 	"github.com/tutti-mpi/tutti/internal/machine/memory"
@@ -49,19 +50,20 @@ func rank(config string) int {
 	if err != nil {
 		return launch.Report(err)
 	}
-	check := func(err error) {
+	check.Attach(p, check.Binding{Name: func(string) string { return "" }})
+	must := func(err error) {
 		if err != nil {
 			p.Abort(launch.Report(fmt.Errorf("%s: %w", p.Name(), err)))
 		}
 	}
 	session := p.NewWorld()
-	check(measure.Run(session.World, c, available, func(e measure.Event) {
+	must(measure.Run(session.World, c, available, func(e measure.Event) {
 		if p.Rank() == 0 {
 			line, err := json.Marshal(e)
-			check(err)
+			must(err)
 			fmt.Printf("%s%s\n", eventMark, line)
 		}
 	}))
-	check(session.Finalize(0))
+	must(session.Finalize(0))
 	return 0
 }

@@ -110,7 +110,11 @@ func (c *Client) Get(key string) (string, error) {
 
 // Fence returns once every rank has called it.
 func (c *Client) Fence() error {
-	_, err := c.call("barrier_out", "cmd", "barrier_in")
+	request := []string{"cmd", "barrier_in"}
+	if !c.Foreign() {
+		request = append(request, "in_init", "1") // for hang reports; another MPI's ranks have later barriers too
+	}
+	_, err := c.call("barrier_out", request...)
 	return err
 }
 

@@ -41,7 +41,8 @@ type Server struct {
 type member struct {
 	app     int
 	stage   Stage
-	waiting bool
+	waiting bool // in a barrier
+	inInit  bool // that barrier is part of MPI_Init
 }
 
 // NewServer returns a server that calls send with each reply, and notify with each message for the job's Store.
@@ -105,7 +106,7 @@ func (s *Server) Handle(rank int, request Message) error {
 	case "get":
 		s.cache.Ask(rank, request.Get("key"))
 	case "barrier_in":
-		m.waiting = true
+		m.waiting, m.inInit = true, request.Get("in_init") != ""
 		s.waiting++
 		if s.waiting == 1 {
 			s.notify(BarrierWaiting{rank})
@@ -135,8 +136,8 @@ func (s *Server) Receive(message any) {
 	}
 }
 
-// InBarrier reports whether a rank is in a barrier, where it waits for the others to call MPI_Init.
-func (s *Server) InBarrier(rank int) bool { return s.members[rank].waiting }
+// InInit reports whether a rank is in a barrier, where it waits for the others to call MPI_Init.
+func (s *Server) InInit(rank int) bool { return s.members[rank].waiting && s.members[rank].inInit }
 
 // Stage returns how far a rank has come.
 func (s *Server) Stage(rank int) Stage { return s.members[rank].stage }

@@ -185,7 +185,7 @@ func (v samplerView) Exited(rank int) bool { return v.hasExited(v.ranks[rank]) }
 func (v samplerView) Stage(rank int) (stage pmi.Stage, inInit bool) {
 	v.serverMu.Lock()
 	defer v.serverMu.Unlock()
-	return v.server.Stage(rank), v.server.InBarrier(rank)
+	return v.server.Stage(rank), v.server.InInit(rank)
 }
 
 func (v samplerView) Unpaused() (unpaused []procfs.Process) {
