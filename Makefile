@@ -226,10 +226,10 @@ test-race:
 	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
 	$(GO) test $(TEST_FLAGS) -tags ofi -race -run Stress ./internal/core
 
-# qemu-user has no process_vm_readv, without which a large send does need its sender.
+# qemu-user has no process_vm_readv, without which a large send does need its sender. Nor can it make the namespaces of package rig.
 test-arm64: test-tools
 	if [ -x "$(QEMU)" ] || [ "$$CI" = true ]; then \
-		GOARCH=arm64 CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) -short -skip NeedsNoHelpFromItsSender -exec "'$(QEMU)'" $(GO_SUITES); \
+		GOARCH=arm64 CGO_ENABLED=0 $(GO) test $(TEST_FLAGS) -short -skip NeedsNoHelpFromItsSender -exec "'$(QEMU)'" $$($(GO) list $(GO_SUITES) | grep -v /rig$$); \
 	else echo "skipping the arm64 tests: qemu-user is missing"; fi
 
 test-verbs: all
