@@ -26,6 +26,7 @@ var trusted = regexp.MustCompile(`^(` + strings.Join([]string{
 	`runtime\.panic(Bounds|divide|shift)`,                            // reached only through a bug, which then crashes
 	module + `internal/rt/sys\.(Yield|Wake)Goroutine`,                // reached only in an engine of goroutines
 	module + `internal/rt/(engine|netconn)\.\(\*\w+\)\.\w+Fabric\w*`, // reached only in an engine with a fabric
+	module + `internal/rt/gocall\.newError`,                          // reached only on a goroutine
 	module + `internal/rt/ccall\.callThroughCgo`,                     // reached only on a goroutine
 }, "|") + `)$`)
 
@@ -163,6 +164,8 @@ func forbidden(function, instruction string) string {
 		return "a use of thread-local storage"
 	case function == module+"internal/rt/ccall.callOnCStack" && strings.HasPrefix(instruction, "call"):
 		return "" // the gate: the one indirect call that may leave Tutti's own code
+	case function == module+"internal/rt/gocall.Do" && strings.HasPrefix(instruction, "call"):
+		return "" // reached only on a goroutine
 	case strings.Contains(instruction, "%r14") && !stackCheck.MatchString(instruction):
 		return "a use of the goroutine"
 	case strings.HasPrefix(function, module+"internal/rt/cpu."):
@@ -217,7 +220,7 @@ func TestDirectCallsAreRestrictedGo(t *testing.T) {
 func TestAuditCatchesPlantedFaults(t *testing.T) {
 	const planted = module + "abi/internal/direct/testdata/faults/planted."
 	p := disassemble(t, "./testdata/faults")
-	for _, clean := range []string{"Clean", "CallsThroughGate"} {
+	for _, clean := range []string{"Clean", "CallsThroughGate", "CallsGo"} {
 		if violations, _ := p.audit(planted + clean); violations != nil {
 			t.Errorf("%s: %q", clean, violations)
 		}

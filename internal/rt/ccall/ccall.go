@@ -36,3 +36,6 @@ func Call(function uintptr, args ...uintptr) uintptr {
 	}
 	return callThroughCgo(&f)
 }
+
+// InDirectCall reports whether the caller runs on a C thread's own stack.
+func InDirectCall() bool { return callOnCStack(nil) }

@@ -10,7 +10,7 @@ import (
 // call of Go assembly reloads R14 from thread-local storage, which a C thread may never have set.
 var bridgeCode uintptr
 
-// callOnCStack makes the call and returns true in a direct call. On a goroutine it returns false.
+// callOnCStack makes the call, unless f is nil, and returns true in a direct call. On a goroutine it returns false.
 // The audit of direct calls allows the indirect call in this function.
 //
 //go:noinline

@@ -44,6 +44,8 @@ TEXT bridge<>(SB), NOSPLIT|NOFRAME, $0
 	CMPQ 16(R14), $0
 	JNE  goroutine
 	MOVQ AX, DI
+	TESTQ DI, DI
+	JEQ   done
 
 	// Go aligns its stack to 8 bytes, and C to 16.
 	TESTQ $8, SP

@@ -1,5 +1,5 @@
-// Package planted has functions for the audit to judge. Each breaks one rule of restricted Go, except Clean and
-// CallsThroughGate.
+// Package planted has functions for the audit to judge. Each breaks one rule of restricted Go, except Clean,
+// CallsThroughGate and CallsGo.
 package planted
 
 import (
@@ -9,11 +9,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
-var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden, CallsThroughGate, CallsAddress, InGoFile, InlinesGoFile, InlinesOtherPackage}
+var All = []func(int){Clean, Allocates, StoresPointer, ReadsMap, CallsInterface, CallsClosure, Defers, Appends, Locks, CallsAssembly, Hidden, CallsThroughGate, CallsGo, CallsAddress, InGoFile, InlinesGoFile, InlinesOtherPackage}
 
 var (
 	numbers  [8]int
@@ -38,6 +40,17 @@ func Locks(int)           { mutex.Lock() }
 func CallsAssembly(int)   { numbers[0] = unix.Gettid() }
 
 func CallsThroughGate(i int) { numbers[0] = int(ccall.Call(address, uintptr(i))) }
+
+// CallsGo allocates and words an error, both behind the gate to ordinary Go.
+func CallsGo(i int) {
+	err := gocall.Do(func() error {
+		slice = make([]int, i)
+		return nil
+	})
+	if err == nil && gocall.Errorf(fault.Arg, "%s is %d", [...]string{"this", "that"}[i&1], i+1000) != nil {
+		numbers[0]++
+	}
+}
 
 // CallsAddress jumps to an address in the same way as the gate, without being the gate.
 func CallsAddress(int) {
