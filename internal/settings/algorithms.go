@@ -3,25 +3,20 @@ package settings
 import (
 	"fmt"
 	"hash/fnv"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// withAlgorithms adds a setting for each collective that has a choice of algorithms, after the
-// other settings for ranks.
-func withAlgorithms(table []Setting) []Setting {
-	var rows []Setting
+// algorithms declares a setting for each collective that has a choice of algorithms.
+func algorithms(v *Values) (table []Setting) {
 	for kind := range plan.Kinds {
 		if kind != plan.Gatherv && kind != plan.Scatterv {
-			rows = append(rows, Setting{
-				Name: kind.String() + "_algorithm", Scope: Ranks, Arg: "NAME", Default: "auto", noFlag: true,
-				Help:  "force an algorithm for " + kind.String(),
-				field: func(v *Values) any { return &v.Algorithms[kind] },
-			})
+			s := declare(&v.Algorithms[kind], parseText, kind.String()+"_algorithm", "NAME", "auto", "force an algorithm for "+kind.String())
+			s.noFlag = true
+			table = append(table, s)
 		}
 	}
-	return slices.Insert(table, slices.IndexFunc(table, func(s Setting) bool { return s.Scope != Ranks }), rows...)
+	return table
 }
 
 // JobHash returns a hash of the settings on which all the ranks of a job must agree.

@@ -8,44 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// Set parses text into v. An error names source, the flag or variable that held the text.
-func (s *Setting) Set(v *Values, source, text string) error {
-	var err error
-	switch field := s.field(v).(type) {
-	case *bool:
-		*field, err = parseSwitch(text)
-	case *int:
-		*field, err = ParseBytes(text)
-	case *time.Duration:
-		*field, err = ParseTime(text)
-	case *Level:
-		*field, err = parseBinding(text)
-	case *Mapping:
-		*field, err = parseMapping(text)
-	case *Transports:
-		*field, err = parseTransports(text)
-	case *Interfaces:
-		*field, err = parseInterfaces(text)
-	case *Ports:
-		*field, err = parsePorts(text)
-	case *Starter:
-		*field, err = parseStarter(text)
-	case *Hangs:
-		*field, err = parseHangs(text)
-	case *Count:
-		*field, err = parseCount(text)
-	case *string:
-		*field = text
-	}
-	if err != nil {
-		return fault.New(fault.Arg, "%s is %q: %v", source, text, err)
-	}
-	return nil
-}
+func parseText(text string) (string, error) { return text, nil }
 
 func parseSwitch(text string) (bool, error) {
 	switch strings.ToLower(text) {

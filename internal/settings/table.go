@@ -5,9 +5,11 @@ package settings
 //go:generate go run ./gen ../../docs/settings.md
 
 import (
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -71,187 +73,122 @@ type Setting struct {
 	Help    string
 	Aliases []string // other MPIs' variables, read when Tutti's own is not set
 
-	field  func(*Values) any
+	field  any                     // the address of its value, in the Values that it was declared for
+	parse  func(text string) error // into that
 	noFlag bool
 }
 
+// declare returns a setting whose value parse stores in field. The other arguments are those of a Setting.
+func declare[T any](field *T, parse func(string) (T, error), name, arg, byDefault, help string) Setting {
+	s := Setting{Name: name, Arg: arg, Default: byDefault, Help: help, field: field}
+	s.parse = func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}
+	return s
+}
+
+func (s Setting) alias(variables ...string) Setting {
+	s.Aliases = variables
+	return s
+}
+
 // Table lists every setting.
-var Table = withAlgorithms([]Setting{
-	{
-		Name: "unexpected_limit", Scope: Ranks, Arg: "BYTES", Default: "32M",
-		Help:  "payload a rank buffers for messages it has not asked for yet; takes K, M or G",
-		field: func(v *Values) any { return &v.UnexpectedLimit },
-	},
-	{
-		Name: "single_copy", Scope: Ranks, Default: "on",
-		Help:  "let large messages use process_vm_readv",
-		field: func(v *Values) any { return &v.SingleCopy },
-	},
-	{
-		Name: "direct_calls", Scope: Ranks, Default: "on",
-		Help:  "let calls from C skip cgo",
-		field: func(v *Values) any { return &v.DirectCalls },
-	},
-	{
-		Name: "placement", Scope: Ranks, Default: "on",
-		Help:    "start ranks on separate cores, leaving each free to use every allowed CPU",
-		Aliases: []string{"MV2_ENABLE_AFFINITY", "VIADEV_USE_AFFINITY"},
-		field:   func(v *Values) any { return &v.Placement },
-	},
-	{
-		Name: "transports", Scope: Ranks, Arg: "LIST", Default: "auto",
-		Help:  "which of sm, tcp and ofi may be used, or after ^ which may not",
-		field: func(v *Values) any { return &v.Transports },
-	},
-	{
-		Name: "interfaces", Scope: Ranks, Arg: "LIST", Default: "all",
-		Help:  "the interfaces or subnets that TCP may use, or after ^ those that it may not",
-		field: func(v *Values) any { return &v.Interfaces },
-	},
-	{
-		Name: "ports", Scope: Ranks, Arg: "FIRST-LAST", Default: "any",
-		Help:  "the TCP ports to listen on; each rank of a host takes one",
-		field: func(v *Values) any { return &v.Ports },
-	},
-	{
-		Name: "tls", Scope: Ranks, Default: "off",
-		Help:  "encrypt every TCP connection, and use no other network",
-		field: func(v *Values) any { return &v.TLS },
-	},
-	{
-		Name: "silence", Scope: Ranks, Arg: "TIME", Default: "30s",
-		Help:  "end the job when a host has not answered for this long; 0 is never",
-		field: func(v *Values) any { return &v.Silence },
-	},
-	{
-		Name: "universe_size", Scope: Ranks, Arg: "N", Default: "0",
-		Help:    "the value of MPI_UNIVERSE_SIZE; 0 is the slots of the job's hosts",
-		Aliases: []string{"MPIEXEC_UNIVERSE_SIZE"},
-		field:   func(v *Values) any { return &v.UniverseSize },
-	},
-	{
-		Name: "connect_timeout", Scope: Ranks, Arg: "TIME", Default: "3m",
-		Help:    "how long MPI_Comm_connect waits for an accept; 0 is for ever",
-		Aliases: []string{"MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT", "MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT"},
-		field:   func(v *Values) any { return &v.ConnectTimeout },
-	},
-	{
-		Name: "names", Scope: Ranks, Arg: "FOLDER",
-		Help:  "keep published names there, for other jobs to look up",
-		field: func(v *Values) any { return &v.Names },
-	},
-	{
-		Name: "tuning", Scope: Ranks, Default: "on",
-		Help:  "time the algorithms of collectives that the program repeats, and use the fastest",
-		field: func(v *Values) any { return &v.Tuning },
-	},
-	{
-		Name: "report_algorithms", Scope: Ranks, Default: "off",
-		Help:  "at the end, print which algorithm each blocking collective used, and why",
-		field: func(v *Values) any { return &v.ReportAlgorithms },
-	},
-	{
-		Name: "check", Scope: Ranks, Default: "off",
-		Help:  "end the job at a mistake in its use of MPI that a normal run would hide; slow",
-		field: func(v *Values) any { return &v.Check },
-	},
-	{
-		Name: "sync_on_close", Scope: Ranks, Default: "on",
-		Help:  "make MPI_File_close wait until what was written is on disk",
-		field: func(v *Values) any { return &v.SyncOnClose },
-	},
-	{
-		Name: "bind_to", Scope: Launcher, Arg: "LEVEL", Default: "none",
-		Help:  "confine each rank to one hwthread, core, l2cache, l3cache, numa or package",
-		field: func(v *Values) any { return &v.BindTo },
-	},
-	{
-		Name: "map_by", Scope: Launcher, Arg: "LEVEL[:pe=N]", Default: "slot",
-		Help:  "deal ranks out by slot, by node, or over a level of each host; pe=N confines each to N cores of its own",
-		field: func(v *Values) any { return &v.MapBy },
-	},
-	{
-		Name: "report_bindings", Scope: Launcher, Default: "off",
-		Help:  "print where each rank starts and which CPUs it may use",
-		field: func(v *Values) any { return &v.ReportBindings },
-	},
-	{
-		Name: "tag_output", Scope: Launcher, Default: "off",
-		Help:  "start each line of output with its rank",
-		field: func(v *Values) any { return &v.TagOutput },
-	},
-	{
-		Name: "timeout", Scope: Launcher, Arg: "TIME", Default: "0",
-		Help:    "end the job after this many seconds, or a time such as 1h30m; 0 is never",
-		Aliases: []string{"MPIEXEC_TIMEOUT"},
-		field:   func(v *Values) any { return &v.Timeout },
-	},
-	{
-		Name: "grace", Scope: Launcher, Arg: "TIME", Default: "30s",
-		Help:  "how long a rank that handles SIGTERM or Ctrl-C may go on, to write a checkpoint",
-		field: func(v *Values) any { return &v.Grace },
-	},
-	{
-		Name: "profile", Scope: Launcher, Arg: "FILE",
-		Help:  "write there where the job's time went and who waited for whom, and print a summary",
-		field: func(v *Values) any { return &v.Profile },
-	},
-	{
-		Name: "trace", Scope: Launcher, Arg: "FILE",
-		Help:  "write there a timeline of the first calls and messages, for Perfetto",
-		field: func(v *Values) any { return &v.Trace },
-	},
-	{
-		Name: "hangs", Scope: Launcher, Arg: "ACTION", Default: "end",
-		Help:  "when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)",
-		field: func(v *Values) any { return &v.Hangs },
-	},
-	{
-		Name: "swap", Scope: Launcher, Default: "on",
-		Help:  "make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off",
-		field: func(v *Values) any { return &v.Swap },
-	},
-	{
-		Name: "starter", Scope: Launcher, Arg: "NAME", Default: "auto",
-		Help:  "reach other hosts through ssh or srun; auto is srun within a Slurm allocation",
-		field: func(v *Values) any { return &v.Starter },
-	},
-	{
-		Name: "ssh", Scope: Launcher, Arg: "COMMAND", Default: "ssh",
-		Help:    "what runs a command on another host, given the host and the command",
-		Aliases: []string{"OMPI_MCA_plm_rsh_agent"},
-		field:   func(v *Values) any { return &v.SSH },
-	},
-	{
-		Name: "ssh_args", Scope: Launcher, Arg: "WORDS",
-		Help:    "further arguments for ssh, such as -p 2222",
-		Aliases: []string{"OMPI_MCA_plm_rsh_args", "HYDRA_LAUNCH_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"},
-		field:   func(v *Values) any { return &v.SSHArgs },
-	},
-	{
-		Name: "fan_out", Scope: Launcher, Arg: "N", Default: "64",
-		Help:  "the most hosts that one host starts itself, leaving the rest to those; 0 is no limit",
-		field: func(v *Values) any { return &v.FanOut },
-	},
-	{
-		Name: "cc", Scope: Compiler, Arg: "COMMAND", Default: "cc",
-		Help:    "the compiler that mpicc runs",
-		Aliases: []string{"MPICH_CC"},
-		field:   func(v *Values) any { return &v.CC },
-	},
-	{
-		Name: "cxx", Scope: Compiler, Arg: "COMMAND", Default: "c++",
-		Help:    "the compiler that mpicxx runs",
-		Aliases: []string{"MPICH_CXX"},
-		field:   func(v *Values) any { return &v.CXX },
-	},
-	{
-		Name: "fc", Scope: Compiler, Arg: "COMMAND", Default: "gfortran",
-		Help:    "the compiler that mpifort runs",
-		Aliases: []string{"MPICH_FC", "MPICH_F77"},
-		field:   func(v *Values) any { return &v.FC },
-	},
-})
+var Table = tableFor(new(Values))
+
+// tableFor declares every setting, with its value in v.
+func tableFor(v *Values) []Setting {
+	ranks := []Setting{
+		declare(&v.UnexpectedLimit, ParseBytes, "unexpected_limit", "BYTES", "32M",
+			"payload a rank buffers for messages it has not asked for yet; takes K, M or G"),
+		declare(&v.SingleCopy, parseSwitch, "single_copy", "", "on",
+			"let large messages use process_vm_readv"),
+		declare(&v.DirectCalls, parseSwitch, "direct_calls", "", "on",
+			"let calls from C skip cgo"),
+		declare(&v.Placement, parseSwitch, "placement", "", "on",
+			"start ranks on separate cores, leaving each free to use every allowed CPU").alias("MV2_ENABLE_AFFINITY", "VIADEV_USE_AFFINITY"),
+		declare(&v.Transports, parseTransports, "transports", "LIST", "auto",
+			"which of sm, tcp and ofi may be used, or after ^ which may not"),
+		declare(&v.Interfaces, parseInterfaces, "interfaces", "LIST", "all",
+			"the interfaces or subnets that TCP may use, or after ^ those that it may not"),
+		declare(&v.Ports, parsePorts, "ports", "FIRST-LAST", "any",
+			"the TCP ports to listen on; each rank of a host takes one"),
+		declare(&v.TLS, parseSwitch, "tls", "", "off",
+			"encrypt every TCP connection, and use no other network"),
+		declare(&v.Silence, ParseTime, "silence", "TIME", "30s",
+			"end the job when a host has not answered for this long; 0 is never"),
+		declare(&v.UniverseSize, parseCount, "universe_size", "N", "0",
+			"the value of MPI_UNIVERSE_SIZE; 0 is the slots of the job's hosts").alias("MPIEXEC_UNIVERSE_SIZE"),
+		declare(&v.ConnectTimeout, ParseTime, "connect_timeout", "TIME", "3m",
+			"how long MPI_Comm_connect waits for an accept; 0 is for ever").alias("MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT", "MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT"),
+		declare(&v.Names, parseText, "names", "FOLDER", "",
+			"keep published names there, for other jobs to look up"),
+		declare(&v.Tuning, parseSwitch, "tuning", "", "on",
+			"time the algorithms of collectives that the program repeats, and use the fastest"),
+		declare(&v.ReportAlgorithms, parseSwitch, "report_algorithms", "", "off",
+			"at the end, print which algorithm each blocking collective used, and why"),
+		declare(&v.Check, parseSwitch, "check", "", "off",
+			"end the job at a mistake in its use of MPI that a normal run would hide; slow"),
+		declare(&v.SyncOnClose, parseSwitch, "sync_on_close", "", "on",
+			"make MPI_File_close wait until what was written is on disk"),
+	}
+	launcher := []Setting{
+		declare(&v.BindTo, parseBinding, "bind_to", "LEVEL", "none",
+			"confine each rank to one hwthread, core, l2cache, l3cache, numa or package"),
+		declare(&v.MapBy, parseMapping, "map_by", "LEVEL[:pe=N]", "slot",
+			"deal ranks out by slot, by node, or over a level of each host; pe=N confines each to N cores of its own"),
+		declare(&v.ReportBindings, parseSwitch, "report_bindings", "", "off",
+			"print where each rank starts and which CPUs it may use"),
+		declare(&v.TagOutput, parseSwitch, "tag_output", "", "off",
+			"start each line of output with its rank"),
+		declare(&v.Timeout, ParseTime, "timeout", "TIME", "0",
+			"end the job after this many seconds, or a time such as 1h30m; 0 is never").alias("MPIEXEC_TIMEOUT"),
+		declare(&v.Grace, ParseTime, "grace", "TIME", "30s",
+			"how long a rank that handles SIGTERM or Ctrl-C may go on, to write a checkpoint"),
+		declare(&v.Profile, parseText, "profile", "FILE", "",
+			"write there where the job's time went and who waited for whom, and print a summary"),
+		declare(&v.Trace, parseText, "trace", "FILE", "",
+			"write there a timeline of the first calls and messages, for Perfetto"),
+		declare(&v.Hangs, parseHangs, "hangs", "ACTION", "end",
+			"when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)"),
+		declare(&v.Swap, parseSwitch, "swap", "", "on",
+			"make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off"),
+		declare(&v.Starter, parseStarter, "starter", "NAME", "auto",
+			"reach other hosts through ssh or srun; auto is srun within a Slurm allocation"),
+		declare(&v.SSH, parseText, "ssh", "COMMAND", "ssh",
+			"what runs a command on another host, given the host and the command").alias("OMPI_MCA_plm_rsh_agent"),
+		declare(&v.SSHArgs, parseText, "ssh_args", "WORDS", "",
+			"further arguments for ssh, such as -p 2222").alias("OMPI_MCA_plm_rsh_args", "HYDRA_LAUNCH_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"),
+		declare(&v.FanOut, parseCount, "fan_out", "N", "64",
+			"the most hosts that one host starts itself, leaving the rest to those; 0 is no limit"),
+	}
+	compiler := []Setting{
+		declare(&v.CC, parseText, "cc", "COMMAND", "cc",
+			"the compiler that mpicc runs").alias("MPICH_CC"),
+		declare(&v.CXX, parseText, "cxx", "COMMAND", "c++",
+			"the compiler that mpicxx runs").alias("MPICH_CXX"),
+		declare(&v.FC, parseText, "fc", "COMMAND", "gfortran",
+			"the compiler that mpifort runs").alias("MPICH_FC", "MPICH_F77"),
+	}
+	return slices.Concat(inScope(Ranks, ranks), inScope(Ranks, algorithms(v)), inScope(Launcher, launcher), inScope(Compiler, compiler))
+}
+
+func inScope(scope Scope, table []Setting) []Setting {
+	for i := range table {
+		table[i].Scope = scope
+	}
+	return table
+}
+
+// Named returns the setting with a name, or nil.
+func Named(name string) *Setting { return find(Table, name) }
+
+func find(table []Setting, name string) *Setting {
+	if i := slices.IndexFunc(table, func(s Setting) bool { return s.Name == name }); i >= 0 {
+		return &table[i]
+	}
+	return nil
+}
 
 const prefix = "TUTTI_"
 
@@ -267,7 +204,19 @@ func (s *Setting) Flag() string {
 }
 
 // Field returns the address of the setting's value in v.
-func (s *Setting) Field(v *Values) any { return s.field(v) }
+func (s *Setting) Field(v *Values) any { return find(tableFor(v), s.Name).field }
+
+// Set parses text into v. An error names source, the flag or variable that held the text.
+func (s *Setting) Set(v *Values, source, text string) error {
+	return find(tableFor(v), s.Name).set(source, text)
+}
+
+func (s *Setting) set(source, text string) error {
+	if err := s.parse(text); err != nil {
+		return fault.New(fault.Arg, "%s is %q: %v", source, text, err)
+	}
+	return nil
+}
 
 // Lookup returns the text that the environment gives the setting and the
 // variable that holds it, or the default and "".
@@ -289,9 +238,9 @@ func Defaults() Values {
 // Load returns the values that the environment sets, and defaults for the rest.
 func Load(getenv func(string) string) (Values, error) {
 	var v Values
-	for i := range Table {
-		text, variable := Table[i].Lookup(getenv)
-		if err := Table[i].Set(&v, variable, text); err != nil {
+	for _, s := range tableFor(&v) {
+		text, variable := s.Lookup(getenv)
+		if err := s.set(variable, text); err != nil {
 			return Values{}, err
 		}
 	}
