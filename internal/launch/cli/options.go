@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/environ"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -17,7 +15,7 @@ import (
 type option struct {
 	names     []string // without dashes; --help shows the first
 	arg, help string   // an option without help is another MPI's, and is left out of --help
-	apply     func(*parser) error
+	apply     func(*parser)
 }
 
 // settingSpellings has other MPIs' names for the flags that come from the table of settings.
@@ -35,53 +33,36 @@ const ArgumentFlag = "tutti-argument"
 func options() []option {
 	names := strings.Fields
 	list := []option{
-		{names("n np c"), "N", "run N ranks of the program", func(p *parser) error { return p.count(&p.current.Ranks) }},
+		{names("n np c"), "N", "run N ranks of the program", func(p *parser) { p.count(&p.current.Ranks) }},
 		{names("host hosts H"), "A[:N],B...", "run this program on these hosts, which have N slots", (*parser).hosts},
-		{names("hostfile machinefile f"), "FILE", "take the hosts from a file", func(p *parser) (err error) {
-			p.current.HostFile, err = p.value()
-			if err == nil && p.current.HostFile == "" {
-				err = fault.New(fault.Arg, "%s names no file", p.flag)
-			}
-			return err
-		}},
-		{names("npernode ppn N perhost"), "N", "run N ranks on each host", func(p *parser) error { return p.count(&p.PerNode) }},
-		{names("dry-run"), "", "print the host of each rank, and start nothing", func(p *parser) error { p.DryRun = true; return nil }},
+		{names("hostfile machinefile f"), "FILE", "take the hosts from a file", (*parser).hostFile},
+		{names("npernode ppn N perhost"), "N", "run N ranks on each host", func(p *parser) { p.count(&p.PerNode) }},
+		{names("dry-run"), "", "print the host of each rank, and start nothing", func(p *parser) { p.DryRun = true }},
 		{names("x"), "NAME[=VALUE]", "set a variable; before the first program, for all of them", (*parser).export},
-		{names("env"), "NAME VALUE", "set a variable for this program", func(p *parser) error { return p.variable(&p.current.Env) }},
-		{names("genv"), "NAME VALUE", "set a variable for every program", func(p *parser) error { return p.variable(&p.GlobalEnv) }},
-		{names("wdir wd"), "DIR", "run this program in DIR", func(p *parser) (err error) { p.current.Dir, err = p.value(); return err }},
+		{names("env"), "NAME VALUE", "set a variable for this program", func(p *parser) { p.variable(&p.current.Env) }},
+		{names("genv"), "NAME VALUE", "set a variable for every program", func(p *parser) { p.variable(&p.GlobalEnv) }},
+		{names("wdir wd"), "DIR", "run this program in DIR", func(p *parser) { p.current.Dir = p.value() }},
 		{names("mca gmca"), "NAME VALUE", "change a setting, in Open MPI's way", (*parser).mca},
 	}
 	for i := range settings.Table {
 		if s := &settings.Table[i]; s.Flag() != "" {
 			spellings := append([]string{s.Flag()}, settingSpellings[s.Name]...)
-			list = append(list, option{spellings, s.Arg, s.Help + " (default " + cmp.Or(s.Default, "none") + ")", func(p *parser) error { return p.setting(s) }})
+			list = append(list, option{spellings, s.Arg, s.Help + " (default " + cmp.Or(s.Default, "none") + ")", func(p *parser) { p.setting(s) }})
 		}
 	}
 	return append(list, []option{
-		{names("version V"), "", "print Tutti's version", func(*parser) error { return ErrVersion }},
-		{names("help h"), "", "print this text", func(*parser) error { return ErrHelp }},
-		{names: names("no-swap"), apply: func(p *parser) error { return p.assign("swap", "off") }},
-		{names: names(ArgumentFlag), apply: func(p *parser) error {
-			word, err := p.value()
-			p.extraArgs = append(p.extraArgs, word)
-			return err
-		}},
-		{names: names("bynode"), apply: func(p *parser) error { return p.assign("map_by", "node") }},
-		{names: names("pernode"), apply: func(p *parser) error { p.PerNode = 1; return nil }},
-		{names: names("launcher bootstrap"), apply: func(p *parser) error {
-			text, err := p.value()
-			if _, known := settings.Starters[text]; known || err != nil {
-				return cmp.Or(err, p.assign("starter", text))
-			}
-			p.joined = []string{text}
-			return ignore(1)(p)
-		}},
+		{names("version V"), "", "print Tutti's version", func(p *parser) { p.fail(ErrVersion) }},
+		{names("help h"), "", "print this text", func(p *parser) { p.fail(ErrHelp) }},
+		{names: names("no-swap"), apply: func(p *parser) { p.assign("swap", "off") }},
+		{names: names(ArgumentFlag), apply: func(p *parser) { p.extraArgs = append(p.extraArgs, p.value()) }},
+		{names: names("bynode"), apply: func(p *parser) { p.assign("map_by", "node") }},
+		{names: names("pernode"), apply: func(p *parser) { p.PerNode = 1 }},
+		{names: names("launcher bootstrap"), apply: (*parser).starter},
 		// Tutti always does what these ask for.
-		{names: names("oversubscribe allow-run-as-root genvall envall"), apply: func(*parser) error { return nil }},
-		{names: names("enable-x disable-x print-all-exitcodes use-hwthread-cpus"), apply: ignore(0)},
-		{names: names("prefix genvlist envlist"), apply: ignore(1)},
-		{names: names("prtemca pmixmca"), apply: ignore(2)},
+		{names: names("oversubscribe allow-run-as-root genvall envall"), apply: func(*parser) {}},
+		{names: names("enable-x disable-x print-all-exitcodes use-hwthread-cpus"), apply: func(p *parser) { p.warnIgnored() }},
+		{names: names("prefix genvlist envlist"), apply: func(p *parser) { p.warnIgnored(p.value()) }},
+		{names: names("prtemca pmixmca"), apply: func(p *parser) { p.warnIgnored(p.value(), p.value()) }},
 	}...)
 }
 
@@ -105,104 +86,93 @@ func Help(command string) string {
 	return b.String()
 }
 
-func (p *parser) count(into *int) error {
-	text, err := p.value()
-	if err != nil {
-		return err
+func (p *parser) count(into *int) {
+	text := p.value()
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > hosts.MaxRanks {
+		p.mistake("%s is %q: want a number of ranks from 1 to %d", p.flag, text, hosts.MaxRanks)
 	}
-	*into, err = strconv.Atoi(text)
-	if err != nil || *into < 1 || *into > hosts.MaxRanks {
-		return fault.New(fault.Arg, "%s is %q: want a number of ranks from 1 to %d", p.flag, text, hosts.MaxRanks)
-	}
-	return nil
+	*into = n
 }
 
-func (p *parser) setting(s *settings.Setting) (err error) {
+func (p *parser) setting(s *settings.Setting) {
 	text := "on"
 	// Only these two words can follow a switch: "true" and "yes" are programs.
 	if s.Arg != "" || len(p.joined) > 0 || len(p.rest) > 0 && (p.rest[0] == "on" || p.rest[0] == "off") {
-		text, err = p.value()
+		text = p.value()
 	}
-	p.assignments = append(p.assignments, assignment{s, p.flag, text})
-	return err
+	p.assign(s.Name, text)
 }
 
-// assign changes a setting, for an option that is another way to write it.
-func (p *parser) assign(name, text string) error {
-	i := slices.IndexFunc(settings.Table, func(s settings.Setting) bool { return s.Name == name })
-	p.assignments = append(p.assignments, assignment{&settings.Table[i], p.flag, text})
-	return nil
+// assign changes a setting.
+func (p *parser) assign(name, text string) {
+	p.assignments = append(p.assignments, assignment{settings.Named(name), p.flag, text})
 }
 
-func (p *parser) mca() error {
-	name, _ := p.value()
-	value, err := p.value()
-	if err != nil {
-		return err
-	}
-	s, text, err := settings.MCA(name, value)
+func (p *parser) mca() {
+	name := p.value()
+	s, text, err := settings.MCA(name, p.value())
+	p.fail(err)
 	if s != nil {
 		p.assignments = append(p.assignments, assignment{s, p.flag + " " + name, text})
 	} else if text != "" {
 		p.Warnings = append(p.Warnings, text)
 	}
-	return err
+}
+
+func (p *parser) starter() {
+	text := p.value()
+	if _, known := settings.Starters[text]; known {
+		p.assign("starter", text)
+	} else {
+		p.warnIgnored(text)
+	}
 }
 
 // variable reads NAME VALUE or NAME=VALUE, and appends it to env.
-func (p *parser) variable(env *[]string) error {
-	entry, err := p.value()
-	if err == nil && !strings.Contains(entry, "=") {
-		var value string
-		value, err = p.value()
-		entry += "=" + value
+func (p *parser) variable(env *[]string) {
+	entry := p.value()
+	if !strings.Contains(entry, "=") {
+		entry += "=" + p.value()
 	}
-	if err == nil && environ.Name(entry) == "" {
-		err = fault.New(fault.Arg, "%s %s names no variable", p.flag, entry)
+	if environ.Name(entry) == "" {
+		p.mistake("%s %s names no variable", p.flag, entry)
 	}
 	*env = append(*env, entry)
-	return err
 }
 
 // export reads -x. Given only a name, it copies a variable that other hosts would otherwise keep their own value of.
-func (p *parser) export() error {
-	entry, err := p.value()
+func (p *parser) export() {
+	entry := p.value()
 	anyLogin := environ.Login{Srun: true, OtherUser: true}
 	if value := environ.Getenv(p.Env)(entry); value != "" && anyLogin.HostSpecific(entry) {
 		entry += "=" + value
 	}
-	if err != nil || !strings.Contains(entry, "=") {
-		return err // ranks inherit every other variable anyway
+	if !strings.Contains(entry, "=") {
+		return // ranks inherit every other variable anyway
 	}
 	p.joined = []string{entry}
 	if len(p.Programs) == 0 {
-		return p.variable(&p.GlobalEnv)
+		p.variable(&p.GlobalEnv)
+	} else {
+		p.variable(&p.current.Env)
 	}
-	return p.variable(&p.current.Env)
 }
 
-func (p *parser) hosts() error {
-	text, err := p.value()
-	if err != nil {
-		return err
-	}
-	list, err := hosts.ParseList(text)
+func (p *parser) hosts() {
+	list, err := hosts.ParseList(p.value())
+	p.fail(err)
 	p.current.Hosts = append(p.current.Hosts, list...)
-	return err
 }
 
-// ignore returns the handler for another MPI's option that has that many values, and means nothing here.
-func ignore(values int) func(*parser) error {
-	return func(p *parser) error {
-		words := []string{p.flag}
-		for range values {
-			text, err := p.value()
-			if err != nil {
-				return err
-			}
-			words = append(words, text)
-		}
-		p.Warnings = append(p.Warnings, "ignoring "+strings.Join(words, " ")+": Tutti has no such option")
-		return nil
+func (p *parser) hostFile() {
+	p.current.HostFile = p.value()
+	if p.current.HostFile == "" {
+		p.mistake("%s names no file", p.flag)
 	}
+}
+
+// warnIgnored warns of another MPI's option, with its values, that means nothing here.
+func (p *parser) warnIgnored(values ...string) {
+	p.Warnings = append(p.Warnings, "ignoring "+strings.Join(append([]string{p.flag}, values...), " ")+": Tutti has no such option")
 }

@@ -30,6 +30,7 @@ type parser struct {
 	current     Program
 	extraArgs   []string // the current program's arguments from ArgumentFlag
 	assignments []assignment
+	err         error // the first mistake, after which what is read does not matter
 }
 
 // assignment is a setting given on the command line.
@@ -42,14 +43,11 @@ type assignment struct {
 // two, and their value after a space or '=', since each MPI has its own habit.
 func Parse(args, env []string) (*Job, error) {
 	p := parser{Job: Job{Args: args, Env: env}, rest: args}
-	for {
-		if err := p.program(); err != nil {
-			return nil, err
-		}
-		if len(p.rest) == 0 {
-			break
-		}
+	for p.program(); len(p.rest) > 0; p.program() {
 		p.rest = p.rest[1:] // the colon
+	}
+	if p.err != nil {
+		return nil, p.err
 	}
 	p.Warnings = append(p.Warnings, settings.Mistyped(environ.Merge(env, p.GlobalEnv))...)
 	for _, program := range p.Programs {
@@ -59,7 +57,7 @@ func Parse(args, env []string) (*Job, error) {
 }
 
 // program reads up to the next colon.
-func (p *parser) program() error {
+func (p *parser) program() {
 	p.current, p.extraArgs = Program{}, nil
 	for len(p.rest) > 0 && strings.HasPrefix(p.rest[0], "-") {
 		word := p.rest[0]
@@ -67,54 +65,56 @@ func (p *parser) program() error {
 		if word == "--" {
 			break
 		}
-		if err := p.option(word); err != nil {
-			return err
-		}
+		p.option(word)
 	}
 	end := slices.Index(p.rest, ":")
 	if end < 0 {
 		end = len(p.rest)
 	}
 	if end == 0 {
-		return fault.New(fault.Arg, "no program to run: try mpirun -n 4 ./app, or mpirun --help")
+		p.mistake("no program to run: try mpirun -n 4 ./app, or mpirun --help")
 	}
 	p.current.Argv = slices.Concat(p.rest[:end], p.extraArgs)
 	p.Programs = append(p.Programs, p.current)
 	p.rest = p.rest[end:]
-	return nil
 }
 
-func (p *parser) option(word string) error {
+func (p *parser) option(word string) {
 	parts := strings.SplitN(word, "=", 2)
 	p.flag, p.joined = parts[0], parts[1:]
 	name := strings.TrimPrefix(p.flag[1:], "-")
 	var known []string
 	for _, o := range options() {
 		if slices.Contains(o.names, name) {
-			err := o.apply(p)
-			if err == nil && len(p.joined) > 0 {
-				err = fault.New(fault.Arg, "%s takes no value, but was given %q", p.flag, p.joined[0])
+			o.apply(p)
+			if len(p.joined) > 0 {
+				p.mistake("%s takes no value, but was given %q", p.flag, p.joined[0])
 			}
-			return err
+			return
 		}
 		known = append(known, o.names...)
 	}
 	hint := settings.Suggest(name, strings.TrimSuffix(p.flag, name), known)
-	return fault.New(fault.Arg, "unknown option %s%s", p.flag, cmp.Or(hint, "; mpirun --help lists the options"))
+	p.mistake("unknown option %s%s", p.flag, cmp.Or(hint, "; mpirun --help lists the options"))
 }
 
 // value consumes the next value of the current option.
-func (p *parser) value() (text string, err error) {
+func (p *parser) value() (text string) {
 	switch {
 	case len(p.joined) > 0:
 		text, p.joined = p.joined[0], nil
 	case len(p.rest) > 0:
 		text, p.rest = p.rest[0], p.rest[1:]
 	default:
-		err = fault.New(fault.Arg, "%s lacks a value", p.flag)
+		p.mistake("%s lacks a value", p.flag)
 	}
-	return text, err
+	return text
 }
+
+// fail keeps an error, which may be nil, unless there has been one before.
+func (p *parser) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+func (p *parser) mistake(format string, args ...any) { p.fail(fault.New(fault.Arg, format, args...)) }
 
 // resolveSettings loads the settings. Flags override -x and -genv, which override the inherited environment.
 func (p *parser) resolveSettings() (err error) {
