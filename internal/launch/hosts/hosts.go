@@ -24,6 +24,8 @@ const (
 	MaxRanks = 1 << 22
 )
 
+var errTooManyHosts = fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
+
 // Host is all that a list says of one host. A list holds each once, in the order in which they are first named.
 type Host struct {
 	Name     string // as first written, but an IPv6 address has no brackets
@@ -141,7 +143,7 @@ func (l *list) add(m entry) error {
 	if !seen {
 		i = len(l.hosts)
 		if i == MaxHosts {
-			return fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
+			return errTooManyHosts
 		}
 		if l.index == nil {
 			l.index = map[string]int{}

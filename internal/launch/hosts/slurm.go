@@ -37,79 +37,66 @@ var (
 	taskRun     = lazyRegexp(`^(\d+)(?:\(x(\d+)\))?$`)
 )
 
-// A pattern is texts with a group of numbers between each and the next.
-type pattern struct {
-	texts  []string
-	groups [][]span
-}
-
-// A span of numbers is padded to the width of its first.
-type span struct{ first, last, width int }
-
 func expandNodes(nodeList string) (names []string, err error) {
-	for _, text := range nodePattern().FindAllString(nodeList, MaxHosts+1) {
-		p, size, err := parsePattern(text)
+	for _, pattern := range nodePattern().FindAllString(nodeList, MaxHosts+1) {
+		more, err := expandPattern(pattern, MaxHosts-len(names))
 		if err != nil {
 			return nil, err
 		}
-		if len(names)+size > MaxHosts {
-			return nil, fmt.Errorf("there are more than the limit of %d hosts", MaxHosts)
-		}
-		names = append(names, p.expand()...)
+		names = append(names, more...)
 	}
 	return names, nil
 }
 
-// parsePattern returns a pattern and how many names it stands for. It stops counting above MaxHosts.
-func parsePattern(text string) (p pattern, size int, err error) {
-	p.texts, size = numberGroup().Split(text, -1), 1
-	groups := numberGroup().FindAllStringSubmatch(text, -1)
-	if len(strings.Join(p.texts, ""))+len(groups) > maxName {
-		return p, 0, fmt.Errorf("a name is longer than %d characters", maxName)
+// expandPattern returns the names that a pattern stands for, unless they are more than room.
+// It keeps scontrol's order: the last group of numbers varies fastest, then the first, the second and so on.
+func expandPattern(pattern string, room int) ([]string, error) {
+	texts, groups := numberGroup().Split(pattern, -1), numberGroup().FindAllStringSubmatch(pattern, -1)
+	if len(strings.Join(texts, ""))+len(groups) > maxName {
+		return nil, fmt.Errorf("a name is longer than %d characters", maxName)
 	}
-	for _, group := range groups {
-		var spans []span
-		numbers := 0
-		for word := range strings.SplitSeq(group[1], ",") {
-			ends := numberSpan().FindStringSubmatch(word)
-			if ends == nil {
-				return p, 0, fmt.Errorf("%.80q is not a number or a range", word)
-			}
-			first, _ := strconv.Atoi(ends[1])
-			last, _ := strconv.Atoi(cmp.Or(ends[2], ends[1]))
-			if last < first {
-				return p, 0, fmt.Errorf("the range %s runs backwards", word)
-			}
-			spans = append(spans, span{first, last, len(ends[1])})
-			numbers = min(numbers+last-first+1, MaxHosts+1)
-		}
-		p.groups = append(p.groups, spans)
-		size = min(size*numbers, MaxHosts+1)
+	if room == 0 {
+		return nil, errTooManyHosts
 	}
-	return p, size, nil
-}
-
-// expand keeps scontrol's order: the last group varies fastest, then the first, the second and so on.
-func (p pattern) expand() []string {
-	names := p.texts[:1]
-	for g, spans := range p.groups {
-		var endings []string
-		for _, s := range spans {
-			for n := s.first; n <= s.last; n++ {
-				endings = append(endings, fmt.Sprintf("%0*d%s", s.width, n, p.texts[g+1]))
-			}
+	names := texts[:1]
+	for g, group := range groups {
+		numbers, err := expandGroup(group[1], room/len(names))
+		if err != nil {
+			return nil, err
 		}
-		longer := make([]string, len(names)*len(endings))
+		longer := make([]string, len(names)*len(numbers))
 		for i := range longer {
-			if g == len(p.groups)-1 {
-				longer[i] = names[i/len(endings)] + endings[i%len(endings)]
+			if g == len(groups)-1 {
+				longer[i] = names[i/len(numbers)] + numbers[i%len(numbers)] + texts[g+1]
 			} else {
-				longer[i] = names[i%len(names)] + endings[i/len(names)]
+				longer[i] = names[i%len(names)] + numbers[i/len(names)] + texts[g+1]
 			}
 		}
 		names = longer
 	}
-	return names
+	return names, nil
+}
+
+// expandGroup returns the numbers of a group such as "008-010,12", unless they are more than room. A range is padded to the width of its first.
+func expandGroup(group string, room int) (numbers []string, err error) {
+	for word := range strings.SplitSeq(group, ",") {
+		ends := numberSpan().FindStringSubmatch(word)
+		if ends == nil {
+			return nil, fmt.Errorf("%.80q is not a number or a range", word)
+		}
+		first, _ := strconv.Atoi(ends[1])
+		last, _ := strconv.Atoi(cmp.Or(ends[2], ends[1]))
+		if last < first {
+			return nil, fmt.Errorf("the range %s runs backwards", word)
+		}
+		if len(numbers)+last-first >= room {
+			return nil, errTooManyHosts
+		}
+		for n := first; n <= last; n++ {
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(ends[1]), n))
+		}
+	}
+	return numbers, nil
 }
 
 func expandTasks(tasksPerNode string, nodes int) (slots []int, err error) {
