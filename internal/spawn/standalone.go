@@ -19,30 +19,14 @@ type StandaloneParent struct {
 	Abort func(status int)
 
 	numbers atomic.Int64
-	mu      sync.Mutex
-	conns   map[*pmi.Line]chan struct{}
+	serving sync.WaitGroup
 }
 
 // Adopt takes over a parent connection, and serves it in the background.
-func (k *StandaloneParent) Adopt(fd int) {
-	conn, closed := pmi.NewLine(fd), make(chan struct{})
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.conns == nil {
-		k.conns = map[*pmi.Line]chan struct{}{}
-	}
-	k.conns[conn] = closed
-	go func() {
-		defer close(closed)
-		k.serve(conn)
-		conn.Close()
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		delete(k.conns, conn)
-	}()
-}
+func (k *StandaloneParent) Adopt(fd int) { k.serving.Go(func() { k.serve(pmi.NewLine(fd)) }) }
 
 func (k *StandaloneParent) serve(conn *pmi.Line) {
+	defer conn.Close()
 	running := ""
 	for request := conn.Receive(); request != nil; request = conn.Receive() {
 		reply := pmi.Done()
@@ -72,18 +56,5 @@ func (k *StandaloneParent) serve(conn *pmi.Line) {
 	}
 }
 
-// Wait returns when all the spawned jobs have ended.
-func (k *StandaloneParent) Wait() {
-	for {
-		var next chan struct{}
-		k.mu.Lock()
-		for _, next = range k.conns {
-			break
-		}
-		k.mu.Unlock()
-		if next == nil {
-			return
-		}
-		<-next
-	}
-}
+// Wait returns when all the spawned jobs have ended. Call it after the last Adopt.
+func (k *StandaloneParent) Wait() { k.serving.Wait() }

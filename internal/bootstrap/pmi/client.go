@@ -2,8 +2,6 @@ package pmi
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"sync"
@@ -22,7 +20,7 @@ type Client struct {
 	greeting   Message // the reply to init
 
 	mu      sync.Mutex // one request at a time
-	replies Decoder
+	replies incoming
 }
 
 // Connect connects to the launcher that the environment names. It returns nil and no error if there is none.
@@ -141,7 +139,7 @@ func (c *Client) Abort(code int) {
 		time.Sleep(200 * time.Millisecond)
 	}
 	// No lock: another thread may be waiting for a reply. No error: the caller exits anyway.
-	_ = c.send(Message{"cmd", "abort", "exitcode", strconv.Itoa(code)})
+	_ = send(c.fd, Message{"cmd", "abort", "exitcode", strconv.Itoa(code)}.Bytes())
 }
 
 // Finalize tells the launcher that the rank may now exit. The socket stays open, so that
@@ -168,28 +166,9 @@ func (c *Client) call(want string, words ...string) (Message, error) {
 	return reply, nil
 }
 
-func (c *Client) send(m Message) error { return c.write(m.Bytes()) }
-
-func (c *Client) write(line []byte) error {
-	for len(line) > 0 {
-		n, err := unix.SendmsgN(c.fd, line, nil, nil, unix.MSG_NOSIGNAL)
-		if err != nil && !errors.Is(err, unix.EINTR) {
-			return err
-		}
-		line = line[n:]
-	}
-	return nil
-}
-
-func (c *Client) read(buf []byte) (int, error) {
-	n, err := unix.Read(c.fd, buf)
-	switch {
-	case errors.Is(err, unix.EINTR):
-		return 0, nil
-	case err == nil && n == 0:
-		return 0, io.EOF
-	}
-	return n, err
+// receive waits for the next reply. The caller holds mu.
+func (c *Client) receive() (Message, error) {
+	return c.replies.receive(func(buf []byte) (int, error) { return c.replies.read(c.fd, buf) })
 }
 
 // maxPipelined bounds the requests in flight, so that their replies fit in the socket's buffer.
@@ -230,10 +209,10 @@ func (c *Client) getPipelined(keys []string, values map[string]string) (missing 
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.write(requests)
+	err := send(c.fd, requests)
 	for i := 0; i < len(keys) && err == nil; i++ {
 		var reply Message
-		reply, err = c.replies.Receive(c.read)
+		reply, err = c.receive()
 		if reply.Get("rc") == "0" {
 			values[reply.Get("key")] = reply.Get("value")
 		} else {

@@ -84,18 +84,11 @@ func parseMapping(text string, size int) ([]int32, error) {
 	}
 	nodes := make([]int32, 0, size)
 	for block := range strings.SplitSeq(list, "),(") {
-		var numbers []int
-		for field := range strings.SplitSeq(block, ",") {
-			n, err := strconv.ParseUint(field, 10, 30)
-			if err != nil {
-				return nil, malformed
-			}
-			numbers = append(numbers, int(n))
-		}
-		if len(numbers) != 3 {
+		var first, count, ranksEach int
+		_, err := fmt.Sscanf(block+")", "%d,%d,%d)", &first, &count, &ranksEach)
+		if err != nil || min(first, count, ranksEach) < 0 || max(first, count, ranksEach) >= 1<<30 {
 			return nil, malformed
 		}
-		first, count, ranksEach := numbers[0], numbers[1], numbers[2]
 		for i := 0; i < count*ranksEach && len(nodes) < size; i++ {
 			nodes = append(nodes, int32(first+i/ranksEach))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -71,7 +70,9 @@ func Reattach(getenv func(string) string) (func(string) string, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("socket", err)
 	}
-	reply, files, err := c.attach(socket)
+	client := &Client{fd: socket}
+	reply, err := c.attach(client)
+	countersFD, profiled := client.replies.TakePassed()
 	changed := map[string]string{FDVariable: strconv.Itoa(socket)}
 	switch {
 	case err != nil:
@@ -82,9 +83,9 @@ func Reattach(getenv func(string) string) (func(string) string, error) {
 		for _, name := range slices.Concat(Variables, slices.Concat(launcherVariables[0][:], launcherVariables[1][:])) {
 			changed[name] = ""
 		}
-	case len(files) > 0:
+	case profiled:
 		_, place, _ := strings.Cut(getenv(counters.Variable), ":")
-		changed[counters.Variable] = strconv.Itoa(files[0]) + ":" + place
+		changed[counters.Variable] = strconv.Itoa(countersFD) + ":" + place
 	default:
 		changed[counters.Variable] = "" // rather than a number that may lead to one of the program's files
 	}
@@ -96,40 +97,17 @@ func Reattach(getenv func(string) string) (func(string) string, error) {
 	}, nil
 }
 
-// attach connects the socket to the agent, and returns the agent's reply and the descriptors that came with it.
-func (c Contact) attach(socket int) (reply Message, files []int, err error) {
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Connect(socket, &unix.SockaddrUnix{Name: c.Address})
+// attach connects the client's socket to the agent, and returns the agent's reply.
+func (c Contact) attach(client *Client) (Message, error) {
+	if err := fault.RetryEINTR(func() error { return unix.Connect(client.fd, &unix.SockaddrUnix{Name: c.Address}) }); err != nil {
+		return nil, fmt.Errorf("the job's agent has gone, or is in another network namespace: %w", err)
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("the job's agent has gone, or is in another network namespace: %w", err)
+	if secure.CheckSameUser(client.fd) != nil {
+		return nil, errors.New("the job's agent runs as another user")
 	}
-	if secure.CheckSameUser(socket) != nil {
-		return nil, nil, errors.New("the job's agent runs as another user")
-	}
-	client := Client{fd: socket}
-	if err := client.send(Message{"cmd", "attach", "rank", strconv.Itoa(c.Rank), "secret", c.Secret}); err != nil {
-		return nil, nil, err
-	}
-	line, control := make([]byte, MaxLine), make([]byte, unix.CmsgSpace(4))
-	var size, used int
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		size, used, _, _, err = unix.Recvmsg(socket, line, control, unix.MSG_CMSG_CLOEXEC)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	messages, _ := unix.ParseSocketControlMessage(control[:used]) // the kernel wrote them
-	if len(messages) > 0 {
-		files, _ = unix.ParseUnixRights(&messages[0])
-	}
-	client.replies.Feed(line[:size]) // it was sent in one piece
-	reply, err = client.replies.Next()
-	if reply == nil {
-		return nil, nil, cmp.Or(err, io.ErrUnexpectedEOF)
-	}
+	reply, err := client.Ask(Message{"cmd", "attach", "rank", strconv.Itoa(c.Rank), "secret", c.Secret})
 	if !reply.OK() {
-		return nil, nil, errors.New(reply.Text("why"))
+		return nil, cmp.Or(err, errors.New(reply.Text("why")))
 	}
-	return reply, files, nil
+	return reply, nil
 }

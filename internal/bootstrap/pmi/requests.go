@@ -2,10 +2,7 @@ package pmi
 
 import (
 	"encoding/hex"
-	"os"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 )
 
 // This file has the helpers for messages between a rank that spawns, its launcher, and the spawned job's launcher.
@@ -17,16 +14,10 @@ func ParentClient(fd int) *Client { return &Client{fd: fd} }
 func (c *Client) Ask(request Message, fds ...int) (Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var err error
-	if fds == nil {
-		err = c.send(request)
-	} else {
-		err = c.sendFiles(request, fds...)
-	}
-	if err != nil {
+	if err := send(c.fd, request.Bytes(), fds...); err != nil {
 		return nil, err
 	}
-	return c.replies.Receive(c.read)
+	return c.receive()
 }
 
 // Done returns a reply that reports success, with further keys and values.
@@ -55,32 +46,3 @@ func (m Message) Number(key string) int {
 	n, _ := strconv.Atoi(m.Get(key))
 	return n
 }
-
-// Line sends and receives messages on a socket. It waits in Go's poller, so it holds no thread.
-type Line struct {
-	file    *os.File
-	decoder Decoder
-}
-
-// NewLine returns a Line that owns the socket.
-func NewLine(fd int) *Line {
-	_ = unix.SetNonblock(fd, true) // fails only for a bad descriptor
-	return &Line{file: os.NewFile(uintptr(fd), "line")}
-}
-
-// Send sends a message. It never blocks, since the other end reads each message before it can cause another. If that end
-// has gone, Receive says so.
-func (l *Line) Send(m Message) {
-	if raw, err := l.file.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.Send(int(fd), m.Bytes(), unix.MSG_NOSIGNAL) })
-	}
-}
-
-// Receive returns the next message, or nil once the socket is closed.
-func (l *Line) Receive() Message {
-	m, _ := l.decoder.Receive(l.file.Read)
-	return m
-}
-
-// Close closes the socket.
-func (l *Line) Close() { l.file.Close() }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/machine"
 )
@@ -34,7 +32,7 @@ func (s Supervisor) ShareWaitStates(fd, offset, ranks int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// If the kernel refuses, the job runs without hang reports.
-	_ = s.sendFiles(Message{"cmd", "wait_records", "offset", strconv.Itoa(offset), "ranks", strconv.Itoa(ranks)}, fd)
+	_ = send(s.fd, Message{"cmd", "wait_records", "offset", strconv.Itoa(offset), "ranks", strconv.Itoa(ranks)}.Bytes(), fd)
 }
 
 // SourceLine returns the place in the program of a return address, or "" if the launcher does not say.
@@ -74,8 +72,3 @@ func (s Supervisor) Spawned() bool { return s.greeting.Get(spawnedKey) != "" }
 
 // ParentPort returns the name of the port on which the parents accept.
 func (s Supervisor) ParentPort() (string, error) { return s.Get(ParentKey) }
-
-// sendFiles sends a message with descriptors. The caller holds mu, so the socket is empty and this does not block.
-func (c *Client) sendFiles(m Message, fds ...int) error {
-	return unix.Sendmsg(c.fd, m.Bytes(), unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
-}

@@ -16,13 +16,13 @@ func TestSourceLine(t *testing.T) {
 	go func() {
 		defer unix.Close(pair[1])
 		agent := &Client{fd: pair[1]}
-		request, _ := agent.replies.Receive(agent.read)
-		_ = agent.send(AnswerWhere(request, func(addr uintptr) string {
+		request, _ := agent.receive()
+		_ = send(agent.fd, AnswerWhere(request, func(addr uintptr) string {
 			if addr != 0x7f0012345678 {
 				return "elsewhere"
 			}
 			return place
-		}))
+		}).Bytes())
 	}()
 	c := Supervisor{&Client{fd: pair[0]}}
 	if got := c.SourceLine(0x7f0012345678); got != place {

@@ -67,27 +67,33 @@ func CheckPair(key, value string) error {
 	return nil
 }
 
-// Decoder cuts a stream into messages, however it arrives.
-type Decoder struct {
+// decoder cuts a stream into messages, however it arrives.
+type decoder struct {
 	pending []byte
-	buf     [MaxLine]byte // for Receive
+	buf     [MaxLine]byte
 }
 
-// Feed adds bytes from the stream.
-func (d *Decoder) Feed(p []byte) { d.pending = append(d.pending, p...) }
+// receive returns the next message. It calls read for more of the stream as often as it takes.
+func (d *decoder) receive(read func([]byte) (int, error)) (Message, error) {
+	for {
+		line, rest, whole := bytes.Cut(d.pending, []byte{'\n'})
+		if len(line) >= MaxLine {
+			return nil, fault.New(fault.Other, "PMI line starting %q is over %d bytes", line[:32], MaxLine)
+		}
+		if whole {
+			d.pending = rest
+			return parse(string(line))
+		}
+		n, err := read(d.buf[:])
+		if err != nil {
+			return nil, err
+		}
+		d.pending = append(d.pending, d.buf[:n]...)
+	}
+}
 
-// Next returns the next message, or nil if its line is not complete yet.
-func (d *Decoder) Next() (Message, error) {
-	line, rest, whole := bytes.Cut(d.pending, []byte{'\n'})
-	if len(line) >= MaxLine {
-		return nil, fault.New(fault.Other, "PMI line starting %q is over %d bytes", line[:32], MaxLine)
-	}
-	if !whole {
-		return nil, nil
-	}
-	d.pending = rest
-	var m Message
-	for word := range strings.SplitSeq(string(line), " ") {
+func parse(line string) (m Message, err error) {
+	for word := range strings.SplitSeq(line, " ") {
 		// Words without '=' are the rest of a free-text "msg", which nothing needs.
 		if key, value, ok := strings.Cut(word, "="); ok {
 			m = append(m, key, value)
@@ -97,18 +103,4 @@ func (d *Decoder) Next() (Message, error) {
 		return nil, fault.New(fault.Other, "PMI line %.80q names no command", line)
 	}
 	return m, nil
-}
-
-// Receive returns the next message. It calls read for more of the stream as often as it takes.
-func (d *Decoder) Receive(read func([]byte) (int, error)) (Message, error) {
-	for {
-		if m, err := d.Next(); m != nil || err != nil {
-			return m, err
-		}
-		n, err := read(d.buf[:])
-		if err != nil {
-			return nil, err
-		}
-		d.Feed(d.buf[:n])
-	}
 }

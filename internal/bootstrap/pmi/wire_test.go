@@ -1,26 +1,29 @@
 package pmi
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
 )
 
 func decode(chunks ...[]byte) (all []Message, err error) {
-	var d Decoder
+	var readers []io.Reader
 	for _, chunk := range chunks {
-		for d.Feed(chunk); ; {
-			m, err := d.Next()
-			if err != nil {
-				return all, err
-			}
-			if m == nil {
-				break
-			}
-			all = append(all, m)
-		}
+		readers = append(readers, bytes.NewReader(chunk))
 	}
-	return all, nil
+	var d decoder
+	for stream := io.MultiReader(readers...); ; {
+		m, err := d.receive(stream.Read)
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return all, err
+		}
+		all = append(all, m)
+	}
 }
 
 func TestDecoder(t *testing.T) {

@@ -1,16 +1,11 @@
 package agent
 
 import (
-	"errors"
-	"io"
 	"os"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
-	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/profile/source"
 )
@@ -18,9 +13,11 @@ import (
 // servePMI handles a rank's requests on one socket, until that ends.
 func (a *Agent) servePMI(r *rank, c *conn) {
 	defer close(c.served)
-	err := c.each(func(request pmi.Message) { a.handleRequest(r, c, request) })
-	if err != nil {
-		a.send(message.Failed{Rank: r.number, Error: message.ErrorOf(err)})
+	for request := c.Receive(); request != nil; request = c.Receive() {
+		a.handleRequest(r, c, request)
+	}
+	if c.Garbled != nil {
+		a.send(message.Failed{Rank: r.number, Error: message.ErrorOf(c.Garbled)})
 	}
 }
 
@@ -30,13 +27,13 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 	switch cmd := request.Get("cmd"); {
 	case cmd == "where":
 		a.reply(r.number, pmi.AnswerWhere(request, func(addr uintptr) string {
-			return fault.Printable(a.sources.Find(source.MapOf(c.sender), addr).String())
+			return fault.Printable(a.sources.Find(source.MapOf(c.Sender), addr).String())
 		}))
 	case cmd == "interrupted":
 		a.reply(r.number, pmi.AnswerInterrupted(a.interrupted.Load()))
 	case cmd == "wait_records":
 		var shared *os.File
-		fd, ok := c.takePassed()
+		fd, ok := c.TakePassed()
 		if ok {
 			shared = os.NewFile(uintptr(fd), "shared memory")
 		}
@@ -49,7 +46,7 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 		a.sampleCounters(r)
 		a.send(message.Aborted{Rank: r.number, Code: request.Get("exitcode")})
 	case cmd == "init":
-		program, _ := procfs.Find(c.sender)
+		program, _ := procfs.Find(c.Sender)
 		r.initializer.Store(&program)
 		a.mu.Lock()
 		r.current = c
@@ -78,74 +75,13 @@ func (a *Agent) sampleCounters(r *rank) {
 func (a *Agent) reply(rank int, m pmi.Message) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.ranks[rank].current.write(m)
+	a.ranks[rank].current.Send(m)
 }
 
-// conn is the agent's end of a socket that carries PMI messages, from a rank or from the launcher of a spawned job.
+// conn is the agent's end of a rank's PMI socket.
 type conn struct {
-	file    *os.File
-	fd      int
-	decoder pmi.Decoder
-	sender  int           // the ID of the process that last wrote to the socket
-	passed  int           // the descriptor that it last sent, or 0 once a request has taken that
-	served  chan struct{} // closed when all of a rank's requests have been handled
+	*pmi.Line
+	served chan struct{} // closed when all of its requests have been handled
 }
 
-func newConn(fd int) *conn {
-	return &conn{file: proc.Pollable(fd), fd: fd, served: make(chan struct{})}
-}
-
-// each handles the requests until the socket ends, or one is garbled.
-func (c *conn) each(handle func(request pmi.Message)) error {
-	for {
-		request, err := c.decoder.Receive(c.read)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		handle(request)
-	}
-}
-
-// read reads some bytes, and keeps their sender and any descriptor that comes with them. It returns io.EOF at the end, or on any failure.
-func (c *conn) read(buf []byte) (size int, err error) {
-	socket, err := c.file.SyscallConn()
-	if err != nil {
-		return 0, io.EOF
-	}
-	control, used := make([]byte, unix.CmsgSpace(unix.SizeofUcred)+unix.CmsgSpace(4)), 0
-	closed := socket.Read(func(fd uintptr) bool {
-		size, used, _, _, err = unix.Recvmsg(int(fd), buf, control, unix.MSG_CMSG_CLOEXEC)
-		return err != unix.EAGAIN //nolint:errorlint // a bare errno
-	})
-	if closed != nil || err != nil {
-		return 0, io.EOF
-	}
-	messages, _ := unix.ParseSocketControlMessage(control[:used]) // the kernel wrote them
-	for _, m := range messages {
-		if sender, err := unix.ParseUnixCredentials(&m); err == nil && size > 0 {
-			c.sender = int(sender.Pid)
-		}
-		fds, _ := unix.ParseUnixRights(&m)
-		for _, fd := range fds {
-			if c.passed != 0 {
-				unix.Close(c.passed)
-			}
-			c.passed = fd
-		}
-	}
-	if size == 0 {
-		return 0, io.EOF
-	}
-	return size, nil
-}
-
-// takePassed returns the descriptor that came last, which the caller then owns. It fails if the agent had no room for one.
-func (c *conn) takePassed() (fd int, ok bool) {
-	fd, c.passed = c.passed, 0
-	return fd, fd != 0
-}
-
-// write never blocks. A peer that asks one thing at a time always has room for the reply, and one that has died needs none.
-func (c *conn) write(m pmi.Message) { _ = unix.Send(c.fd, m.Bytes(), unix.MSG_NOSIGNAL) }
+func newConn(fd int) *conn { return &conn{pmi.NewLine(fd), make(chan struct{})} }

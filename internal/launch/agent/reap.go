@@ -54,8 +54,8 @@ func (a *Agent) reportExit(r *rank, status unix.WaitStatus) {
 		// children may hold the socket open, so end the stream from this side.
 		a.mu.Lock()
 		current := r.current
-		_ = unix.Shutdown(r.inherited.fd, unix.SHUT_RD)
-		_ = unix.Shutdown(current.fd, unix.SHUT_RD)
+		r.inherited.EndInput()
+		current.EndInput()
 		a.mu.Unlock()
 		<-r.inherited.served
 		<-current.served

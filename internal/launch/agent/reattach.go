@@ -62,17 +62,17 @@ func (a *Agent) accept(listener *os.File) {
 
 // serveCaller serves one connection. If the caller is admitted, that becomes a PMI socket of its rank.
 func (a *Agent) serveCaller(c *conn) {
-	defer c.file.Close()
-	request, err := c.decoder.Receive(c.read)
-	if err != nil {
+	defer c.Close()
+	request := c.Receive()
+	if request == nil {
 		return
 	}
-	r, reply := a.admit(c.sender, request)
-	var rights []byte
+	r, reply := a.admit(c.Sender, request)
+	var passed []int
 	if r != nil && r.countersFD != 0 {
-		rights = unix.UnixRights(r.countersFD)
+		passed = []int{r.countersFD}
 	}
-	_ = unix.Sendmsg(c.fd, reply.Bytes(), rights, nil, unix.MSG_NOSIGNAL) // there is room, or the caller has gone
+	c.Send(reply, passed...)
 	if r == nil {
 		return
 	}

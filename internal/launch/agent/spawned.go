@@ -23,7 +23,7 @@ type spawnedJobs struct {
 }
 
 type spawnedLauncher struct {
-	*conn
+	*pmi.Line
 	pid int // 0 until the launcher has given it; wrong if the rank has a PID namespace of its own
 }
 
@@ -33,11 +33,11 @@ func noDescriptor() pmi.Message {
 
 // adoptSpawn takes the parent connection that a spawning rank has passed. The reply names the CPUs that the new job may use.
 func (a *Agent) adoptSpawn(from *conn) (reply pmi.Message) {
-	fd, ok := from.takePassed()
+	fd, ok := from.TakePassed()
 	if !ok {
 		return noDescriptor()
 	}
-	s, l := &a.spawned, &spawnedLauncher{conn: newConn(fd)}
+	s, l := &a.spawned, &spawnedLauncher{Line: pmi.NewLine(fd)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.launchers == nil {
@@ -51,7 +51,7 @@ func (a *Agent) adoptSpawn(from *conn) (reply pmi.Message) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.launchers, id)
-		l.file.Close()
+		l.Close()
 		a.send(message.SpawnClosed{Conn: id})
 	})
 
@@ -65,17 +65,17 @@ func (a *Agent) adoptSpawn(from *conn) (reply pmi.Message) {
 
 func (a *Agent) serveLauncher(id int, l *spawnedLauncher) {
 	job := 0
-	_ = l.each(func(request pmi.Message) { // only Tutti's launcher writes here, so nothing is garbled
+	for request := l.Receive(); request != nil; request = l.Receive() { // only Tutti's launcher writes here, so nothing is garbled
 		switch request.Get("cmd") {
 		case "output":
-			fd, ok := l.takePassed()
+			fd, ok := l.TakePassed()
 			if ok {
 				a.output.Copy(proc.Pollable(fd), message.Stream{Rank: message.None, Job: job, FD: request.Number("fd")})
-				l.write(pmi.Done())
+				l.Send(pmi.Done())
 			} else {
-				l.write(noDescriptor())
+				l.Send(noDescriptor())
 			}
-			return
+			continue
 		case "adopt":
 			job = request.Number("job")
 			a.spawned.mu.Lock()
@@ -83,7 +83,7 @@ func (a *Agent) serveLauncher(id int, l *spawnedLauncher) {
 			a.spawned.mu.Unlock()
 		}
 		a.send(message.Request{From: message.Requester{Rank: message.None, Conn: id}, Message: request})
-	})
+	}
 }
 
 // deliver passes the supervisor's reply to the rank or the launcher that asked.
@@ -95,7 +95,7 @@ func (a *Agent) deliver(r message.Reply) {
 	a.spawned.mu.Lock()
 	defer a.spawned.mu.Unlock()
 	if l := a.spawned.launchers[r.To.Conn]; l != nil {
-		l.write(r.Message)
+		l.Send(r.Message)
 	}
 }
 
