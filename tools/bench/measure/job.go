@@ -35,6 +35,9 @@ type job struct {
 	loaded        *workload // the workload whose data is in the send buffer
 	trials        map[Case]*trial
 	agreeBuffer   [2]float64 // agree's buffer, which must not be on a stack
+
+	// err is the first error of a trial. From then on batches call nothing, and their times mean nothing.
+	err error
 }
 
 // member is what a rank tells the others about itself.

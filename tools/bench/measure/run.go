@@ -28,11 +28,11 @@ func Run(world *core.Comm, c Config, memory int64, emit func(Event)) error {
 		return err
 	}
 	findings := suspects(rows)
-	for pass := 1; pass <= recheckPasses && err == nil; pass++ {
-		findings, err = j.recheck(findings, fmt.Sprintf("measuring suspects again (%d of %d)", pass, recheckPasses))
+	for pass := 1; pass <= recheckPasses; pass++ {
+		findings = j.recheck(findings, fmt.Sprintf("measuring suspects again (%d of %d)", pass, recheckPasses))
 	}
-	if err != nil {
-		return err
+	if j.err != nil {
+		return j.err
 	}
 	for _, f := range findings {
 		emit(Event{Finding: &f})
@@ -97,23 +97,19 @@ func (w *workload) newTrials() (trials []*trial) {
 // measure times the trials. It leaves out those that deliver wrong data, and returns nil if the first does.
 func (w *workload) measure(trials []*trial) (*Row, error) {
 	for _, t := range trials {
-		if err := t.begin(); err != nil {
-			return nil, err
-		}
-		if err := t.settle(sweepSettling * w.Batch); err != nil {
-			return nil, err
-		}
+		t.begin()
+		t.settle(sweepSettling * w.Batch)
 	}
 	own := trials[0]
 	unsettled := own.unsettled()
-	err := sampleInTurn(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.farBehind(trials) })
+	sampleInTurn(trials, w.Repeats, w.Batch, func(t *trial) bool { return t != own && t.farBehind(trials) })
 	for _, t := range trials { // again, now that the tuner has moved on and every ring buffer has wrapped around
-		if err == nil && (t == own || len(t.samples) > 1) {
-			err = t.check()
+		if t == own || len(t.samples) > 1 {
+			t.check()
 		}
 	}
-	if err != nil || own.failed {
-		return nil, err
+	if w.err != nil || own.failed {
+		return nil, w.err
 	}
 	row := &Row{Op: own.Op, Bytes: own.Bytes, Peer: w.peer, Figure: own.figure(), Chosen: own.chosen(), Unsettled: unsettled}
 	for _, t := range trials[1:] {
@@ -129,23 +125,19 @@ func (w *workload) measure(trials []*trial) (*Row, error) {
 }
 
 // recheck measures each suspect pair side by side, and returns those that are confirmed.
-func (j *job) recheck(suspects []Finding, stage string) (kept []Finding, err error) {
+func (j *job) recheck(suspects []Finding, stage string) (kept []Finding) {
 	for i, f := range suspects {
 		j.emit(Event{Progress: &Progress{stage, i, len(suspects)}})
 		slow, fast := j.trials[f.Slow.Case], j.trials[f.Fast.Case]
-		if err := slow.settle(recheckSettling * j.Batch); err != nil {
-			return nil, err
-		}
+		slow.settle(recheckSettling * j.Batch)
 		if slow.unsettled() { // the tuner is still trying algorithms
 			continue
 		}
-		if err := sampleInTurn([]*trial{slow, fast}, recheckPairs, 2*j.Batch, func(*trial) bool { return false }); err != nil {
-			return nil, err
-		}
+		sampleInTurn([]*trial{slow, fast}, recheckPairs, 2*j.Batch, func(*trial) bool { return false })
 		f.Chosen = slow.chosen()
 		if f, ok := confirm(f, slow.samples, fast.samples); ok {
 			kept = append(kept, f)
 		}
 	}
-	return kept, nil
+	return kept
 }

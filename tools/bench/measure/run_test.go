@@ -151,6 +151,26 @@ func TestWrongDataIsNamed(t *testing.T) {
 	}
 }
 
+func TestAFailedCallEndsTheMeasurement(t *testing.T) {
+	broken := errors.New("broken")
+	onRanks(t, 2, func(world *core.Comm, emit func(Event)) error {
+		j, err := newJob(world, shortConfig(), plenty, emit)
+		if err != nil {
+			return err
+		}
+		w, calls := j.newWorkload(operations[0], 8), 0
+		trials := w.newTrials()
+		trials[0].step = func() error {
+			calls++
+			return broken
+		}
+		if row, err := w.measure(trials); row != nil || !errors.Is(err, broken) || calls != 1 {
+			t.Errorf("got %v and %v after %d calls", row, err, calls)
+		}
+		return nil
+	})
+}
+
 func TestItemsInTheWrongPlaceAreSeen(t *testing.T) {
 	memory := make([]byte, 256)
 	a, b := sent(0, 1), sent(1, 0)

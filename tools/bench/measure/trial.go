@@ -23,50 +23,52 @@ type trial struct {
 }
 
 // enter makes the buffers and the communicator ready for the trial.
-func (t *trial) enter() error {
+func (t *trial) enter() {
 	if t.loaded != t.workload {
 		t.loaded = t.workload
 		t.out.fill()
 	}
-	if t.Forced == "" {
-		return nil
+	if t.Forced != "" && t.err == nil {
+		t.err = t.forced.Force(t.op.kind, t.Forced)
 	}
-	return t.forced.Force(t.op.kind, t.Forced)
+}
+
+func (t *trial) barrier() {
+	if t.err == nil {
+		t.err = t.control.Barrier(0)
+	}
 }
 
 // batch returns the seconds that the slowest rank takes for n calls. If thorough, it also checks
 // every byte that the last has delivered, and that nothing was written past them.
-func (t *trial) batch(n int, thorough bool) (float64, error) {
+func (t *trial) batch(n int, thorough bool) (seconds float64) {
 	beyond := t.receive[t.inBytes:][:lineBytes]
 	if thorough {
 		clear(t.receive[:t.inBytes+lineBytes])
 	}
-	if err := t.control.Barrier(0); err != nil {
-		return 0, err
-	}
+	t.barrier()
 	start := time.Now()
-	for range n {
-		if err := t.step(); err != nil {
-			return 0, err
-		}
+	for i := 0; i < n && t.err == nil; i++ {
+		t.err = t.step()
 	}
 	own := time.Since(start).Seconds()
 	if thorough {
-		// Ranks that share a CPU must not check while others are still timing.
-		if err := t.control.Barrier(0); err != nil {
-			return 0, err
-		}
+		t.barrier() // ranks that share a CPU must not check while others are still timing
 		t.wrong = t.wrong || !t.in.checkFill() || t.ByHand == "" && !untouched(beyond)
 	}
-	seconds, culprit, err := t.agree(own, t.wrong)
-	if err == nil && culprit >= 0 && !t.failed {
+	if t.err != nil {
+		return 0
+	}
+	var culprit int
+	seconds, culprit, t.err = t.agree(own, t.wrong)
+	if t.err == nil && culprit >= 0 && !t.failed {
 		t.failed = true
 		t.emit(Event{Wrong: &Wrong{Case: t.Case, Chosen: t.chosen(), Rank: culprit}})
 	}
 	t.wrong = false
 	t.calls += n
 	t.fastest = min(t.fastest, max(seconds, 1e-9)/float64(n))
-	return seconds, err
+	return seconds
 }
 
 // chosen returns the tuner's algorithm, in a trial of the tuner.
@@ -81,22 +83,18 @@ func (t *trial) chosen() string {
 func (t *trial) callsIn(d time.Duration) int { return int(math.Ceil(d.Seconds() / t.fastest)) }
 
 // check makes one call, and checks all of its data.
-func (t *trial) check() error {
-	err := t.enter()
-	if err == nil {
-		_, err = t.batch(1, true)
-	}
-	return err
+func (t *trial) check() {
+	t.enter()
+	t.batch(1, true)
 }
 
 // begin checks the data, and finds out roughly how long a call takes.
-func (t *trial) begin() error {
+func (t *trial) begin() {
 	t.fastest = math.Inf(1)
-	err := t.check()
-	for n := 2; err == nil && n <= t.callsIn(t.Batch/2); n *= 4 {
-		_, err = t.batch(n, false)
+	t.check()
+	for n := 2; n <= t.callsIn(t.Batch/2); n *= 4 {
+		t.batch(n, false)
 	}
-	return err
 }
 
 // unsettled reports whether the tuner may still be exploring.
@@ -105,48 +103,38 @@ func (t *trial) unsettled() bool {
 }
 
 // settle gives the tuner the calls that it needs, unless they would take longer than limit.
-func (t *trial) settle(limit time.Duration) error {
-	err := t.enter()
-	if err == nil && t.unsettled() && settlingCalls-t.calls <= t.callsIn(limit) {
-		_, err = t.batch(settlingCalls-t.calls, false)
+func (t *trial) settle(limit time.Duration) {
+	t.enter()
+	if t.unsettled() && settlingCalls-t.calls <= t.callsIn(limit) {
+		t.batch(settlingCalls-t.calls, false)
 	}
-	return err
 }
 
 // sample times a batch of about the given length.
-func (t *trial) sample(length time.Duration) error {
-	if err := t.enter(); err != nil {
-		return err
-	}
+func (t *trial) sample(length time.Duration) {
+	t.enter()
 	n := t.callsIn(length)
 	if n > 1 { // warm up: another trial has used the caches, and ranks may have gone to sleep
-		if _, err := t.batch(1+n/8, false); err != nil {
-			return err
-		}
+		t.batch(1+n/8, false)
 	}
-	seconds, err := t.batch(n, false)
+	seconds := t.batch(n, false)
 	t.samples = append(t.samples, math.Round(seconds/float64(n*t.messages)*1e10)/1e4)
-	return err
 }
 
 // sampleInTurn samples the trials in turn, since a machine's speed drifts.
 // After their first sample it passes over those for which skip is true.
-func sampleInTurn(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) error {
+func sampleInTurn(trials []*trial, repeats int, length time.Duration, skip func(*trial) bool) {
 	for _, t := range trials {
 		t.samples = nil
 	}
 	for repeat := range repeats {
 		first := repeat % len(trials)
 		for _, t := range slices.Concat(trials[first:], trials[:first]) {
-			if repeat > 0 && skip(t) {
-				continue
-			}
-			if err := t.sample(length); err != nil {
-				return err
+			if repeat == 0 || !skip(t) {
+				t.sample(length)
 			}
 		}
 	}
-	return nil
 }
 
 // farBehind reports whether the trial, at its best, is far behind an algorithm's usual time.
