@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -128,22 +128,17 @@ var daemons = []string{"sshd", "sshd-session", "sshd-auth", "munged", "slurmctld
 func (h *Host) Processes() (found []Process) {
 	own, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", h.init))
 	h.cluster.check(err)
-	folders, _ := filepath.Glob("/proc/[0-9]*")
-	for _, folder := range folders {
-		if namespace, _ := os.Readlink(folder + "/ns/pid"); namespace != own {
+	all, err := procfs.AllProcs()
+	h.cluster.check(err)
+	for _, p := range all {
+		if namespace, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", p.PID)); namespace != own {
 			continue
 		}
-		words := func(file string) []string {
-			data, _ := os.ReadFile(folder + file)
-			return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
-		}
-		pid, _ := strconv.Atoi(filepath.Base(folder))
-		p := Process{PID: pid, Args: words("/cmdline"), Env: words("/environ")}
-		_, parent, _ := strings.Cut(words("/status")[0], "\nPPid:")
-		_, err := fmt.Sscan(parent, &p.Parent)
-		ended := err != nil || p.Args[0] == ""
-		if !ended && !slices.Contains(p.Env, initMark) && !slices.Contains(daemons, strings.TrimSpace(words("/comm")[0])) {
-			found = append(found, p)
+		args, _ := p.CmdLine() // a process that has ended has none
+		env, _ := p.Environ()
+		stat, err := p.Stat()
+		if err == nil && len(args) > 0 && args[0] != "" && !slices.Contains(env, initMark) && !slices.Contains(daemons, stat.Comm) {
+			found = append(found, Process{p.PID, stat.PPID, args, env})
 		}
 	}
 	return found
