@@ -6,177 +6,100 @@ import "strconv"
 type Class int32
 
 // The classes, named after the standard's MPI_ERR_ constants.
-const (
-	Success              Class = 0
-	Buffer               Class = 1
-	Count                Class = 2
-	Type                 Class = 3
-	Tag                  Class = 4
-	Comm                 Class = 5
-	Rank                 Class = 6
-	Root                 Class = 7
-	Group                Class = 8
-	Op                   Class = 9
-	Topology             Class = 10
-	Dims                 Class = 11
-	Arg                  Class = 12
-	Unknown              Class = 13
-	Truncate             Class = 14
-	Other                Class = 15
-	Intern               Class = 16
-	InStatus             Class = 17
-	Pending              Class = 18
-	Request              Class = 19
-	Access               Class = 20
-	Amode                Class = 21
-	BadFile              Class = 22
-	Conversion           Class = 23
-	DupDatarep           Class = 24
-	FileExists           Class = 25
-	FileInUse            Class = 26
-	File                 Class = 27
-	Info                 Class = 28
-	InfoKey              Class = 29
-	InfoValue            Class = 30
-	InfoNoKey            Class = 31
-	IO                   Class = 32
-	Name                 Class = 33
-	NoMem                Class = 34
-	NotSame              Class = 35
-	NoSpace              Class = 36
-	NoSuchFile           Class = 37
-	Port                 Class = 38
-	Quota                Class = 39
-	ReadOnly             Class = 40
-	Service              Class = 41
-	Spawn                Class = 42
-	UnsupportedDatarep   Class = 43
-	UnsupportedOperation Class = 44
-	Win                  Class = 45
-	Base                 Class = 46
-	LockType             Class = 47
-	Keyval               Class = 48
-	RMAConflict          Class = 49
-	RMASync              Class = 50
-	Size                 Class = 51
-	Disp                 Class = 52
-	Assert               Class = 53
-	RMARange             Class = 55
-	RMAAttach            Class = 56
-	RMAShared            Class = 57
-	RMAFlavor            Class = 58
-	Session              Class = 75
-	ProcAborted          Class = 76
-	ValueTooLarge        Class = 77
-	Errhandler           Class = 80
-	ABI                  Class = 81
+var (
+	Success              = define(0, "no error")
+	Buffer               = define(1, "invalid buffer")
+	Count                = define(2, "invalid count")
+	Type                 = define(3, "invalid datatype")
+	Tag                  = define(4, "invalid tag")
+	Comm                 = define(5, "invalid communicator")
+	Rank                 = define(6, "invalid rank")
+	Root                 = define(7, "invalid root")
+	Group                = define(8, "invalid group")
+	Op                   = define(9, "invalid operation")
+	Topology             = define(10, "invalid topology")
+	Dims                 = define(11, "invalid dimensions")
+	Arg                  = define(12, "invalid argument")
+	Unknown              = define(13, "unknown error")
+	Truncate             = define(14, "message truncated")
+	Other                = define(15, "failed")
+	Intern               = define(16, "internal error")
+	InStatus             = define(17, "see the error in each status")
+	Pending              = define(18, "request still pending")
+	Request              = define(19, "invalid request")
+	Access               = define(20, "permission denied")
+	Amode                = define(21, "invalid access mode")
+	BadFile              = define(22, "invalid file name")
+	Conversion           = define(23, "data conversion failed")
+	DupDatarep           = define(24, "data representation already defined")
+	FileExists           = define(25, "file exists")
+	FileInUse            = define(26, "file in use")
+	File                 = define(27, "invalid file")
+	Info                 = define(28, "invalid info object")
+	InfoKey              = define(29, "invalid info key")
+	InfoValue            = define(30, "invalid info value")
+	InfoNoKey            = define(31, "no such info key")
+	IO                   = define(32, "input or output failed")
+	Name                 = define(33, "no such service name")
+	NoMem                = define(34, "out of memory")
+	NotSame              = define(35, "arguments differ between ranks")
+	NoSpace              = define(36, "no space left")
+	NoSuchFile           = define(37, "no such file")
+	Port                 = define(38, "invalid port")
+	Quota                = define(39, "quota exceeded")
+	ReadOnly             = define(40, "read-only file")
+	Service              = define(41, "invalid service")
+	Spawn                = define(42, "could not start processes")
+	UnsupportedDatarep   = define(43, "unsupported data representation")
+	UnsupportedOperation = define(44, "unsupported operation")
+	Win                  = define(45, "invalid window")
+	Base                 = define(46, "invalid base address")
+	LockType             = define(47, "invalid lock type")
+	Keyval               = define(48, "invalid attribute key")
+	RMAConflict          = define(49, "conflicting accesses to a window")
+	RMASync              = define(50, "wrong synchronization of a window")
+	Size                 = define(51, "invalid size")
+	Disp                 = define(52, "invalid displacement")
+	Assert               = define(53, "invalid assertion")
+	RMARange             = define(55, "access outside the window")
+	RMAAttach            = define(56, "memory cannot be attached")
+	RMAShared            = define(57, "memory cannot be shared")
+	RMAFlavor            = define(58, "wrong kind of window")
+	Session              = define(75, "invalid session")
+	ProcAborted          = define(76, "a process has aborted")
+	ValueTooLarge        = define(77, "value too large")
+	Errhandler           = define(80, "invalid error handler")
+	ABI                  = define(81, "wrong binary interface")
 )
 
 // The tool interface's classes, named after the MPI_T_ERR_ constants.
-const (
-	ToolMemory         Class = 59
-	ToolNotInitialized Class = 60
-	ToolCannotInit     Class = 61
-	ToolInvalidIndex   Class = 62
-	ToolInvalidItem    Class = 63
-	ToolInvalidHandle  Class = 64
-	ToolOutOfHandles   Class = 65
-	ToolOutOfSessions  Class = 66
-	ToolInvalidSession Class = 67
-	ToolSetNotNow      Class = 68
-	ToolSetNever       Class = 69
-	ToolNoStartStop    Class = 70
-	ToolNoWrite        Class = 71
-	ToolNoAtomic       Class = 72
-	ToolInvalidName    Class = 73
-	ToolInvalid        Class = 74
-	ToolNotSupported   Class = 78
-	ToolNotAccessible  Class = 79
+var (
+	ToolMemory         = define(59, "tool interface: out of memory")
+	ToolNotInitialized = define(60, "tool interface: MPI_T_init_thread has not been called")
+	ToolCannotInit     = define(61, "tool interface: cannot be started")
+	ToolInvalidIndex   = define(62, "tool interface: invalid index")
+	ToolInvalidItem    = define(63, "tool interface: invalid item")
+	ToolInvalidHandle  = define(64, "tool interface: invalid handle")
+	ToolOutOfHandles   = define(65, "tool interface: no handle is left")
+	ToolOutOfSessions  = define(66, "tool interface: no session is left")
+	ToolInvalidSession = define(67, "tool interface: invalid session")
+	ToolSetNotNow      = define(68, "tool interface: the variable cannot be set now")
+	ToolSetNever       = define(69, "tool interface: the variable can no longer be set")
+	ToolNoStartStop    = define(70, "tool interface: the variable cannot be started or stopped")
+	ToolNoWrite        = define(71, "tool interface: the variable cannot be written or reset")
+	ToolNoAtomic       = define(72, "tool interface: the variable cannot be read and reset at once")
+	ToolInvalidName    = define(73, "tool interface: no such name")
+	ToolInvalid        = define(74, "tool interface: invalid argument or value")
+	ToolNotSupported   = define(78, "tool interface: not supported")
+	ToolNotAccessible  = define(79, "tool interface: not accessible")
 )
 
-var texts = [...]string{
-	Success:              "no error",
-	Buffer:               "invalid buffer",
-	Count:                "invalid count",
-	Type:                 "invalid datatype",
-	Tag:                  "invalid tag",
-	Comm:                 "invalid communicator",
-	Rank:                 "invalid rank",
-	Root:                 "invalid root",
-	Group:                "invalid group",
-	Op:                   "invalid operation",
-	Topology:             "invalid topology",
-	Dims:                 "invalid dimensions",
-	Arg:                  "invalid argument",
-	Unknown:              "unknown error",
-	Truncate:             "message truncated",
-	Other:                "failed",
-	Intern:               "internal error",
-	InStatus:             "see the error in each status",
-	Pending:              "request still pending",
-	Request:              "invalid request",
-	Access:               "permission denied",
-	Amode:                "invalid access mode",
-	BadFile:              "invalid file name",
-	Conversion:           "data conversion failed",
-	DupDatarep:           "data representation already defined",
-	FileExists:           "file exists",
-	FileInUse:            "file in use",
-	File:                 "invalid file",
-	Info:                 "invalid info object",
-	InfoKey:              "invalid info key",
-	InfoValue:            "invalid info value",
-	InfoNoKey:            "no such info key",
-	IO:                   "input or output failed",
-	Name:                 "no such service name",
-	NoMem:                "out of memory",
-	NotSame:              "arguments differ between ranks",
-	NoSpace:              "no space left",
-	NoSuchFile:           "no such file",
-	Port:                 "invalid port",
-	Quota:                "quota exceeded",
-	ReadOnly:             "read-only file",
-	Service:              "invalid service",
-	Spawn:                "could not start processes",
-	UnsupportedDatarep:   "unsupported data representation",
-	UnsupportedOperation: "unsupported operation",
-	Win:                  "invalid window",
-	Base:                 "invalid base address",
-	LockType:             "invalid lock type",
-	Keyval:               "invalid attribute key",
-	RMAConflict:          "conflicting accesses to a window",
-	RMASync:              "wrong synchronization of a window",
-	Size:                 "invalid size",
-	Disp:                 "invalid displacement",
-	Assert:               "invalid assertion",
-	RMARange:             "access outside the window",
-	RMAAttach:            "memory cannot be attached",
-	RMAShared:            "memory cannot be shared",
-	RMAFlavor:            "wrong kind of window",
-	Session:              "invalid session",
-	ProcAborted:          "a process has aborted",
-	ValueTooLarge:        "value too large",
-	Errhandler:           "invalid error handler",
-	ABI:                  "wrong binary interface",
+// texts describes each class. It has room for all that an error code can hold.
+var texts [128]string
 
-	ToolMemory:         "tool interface: out of memory",
-	ToolNotInitialized: "tool interface: MPI_T_init_thread has not been called",
-	ToolCannotInit:     "tool interface: cannot be started",
-	ToolInvalidIndex:   "tool interface: invalid index",
-	ToolInvalidItem:    "tool interface: invalid item",
-	ToolInvalidHandle:  "tool interface: invalid handle",
-	ToolOutOfHandles:   "tool interface: no handle is left",
-	ToolOutOfSessions:  "tool interface: no session is left",
-	ToolInvalidSession: "tool interface: invalid session",
-	ToolSetNotNow:      "tool interface: the variable cannot be set now",
-	ToolSetNever:       "tool interface: the variable can no longer be set",
-	ToolNoStartStop:    "tool interface: the variable cannot be started or stopped",
-	ToolNoWrite:        "tool interface: the variable cannot be written or reset",
-	ToolNoAtomic:       "tool interface: the variable cannot be read and reset at once",
-	ToolInvalidName:    "tool interface: no such name",
-	ToolInvalid:        "tool interface: invalid argument or value",
-	ToolNotSupported:   "tool interface: not supported",
-	ToolNotAccessible:  "tool interface: not accessible",
+func define(c Class, text string) Class {
+	texts[c] = text
+	return c
 }
 
 // Known reports whether c is one of the standard's classes.
