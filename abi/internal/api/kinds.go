@@ -25,8 +25,9 @@ type Kind struct {
 	ToolHandle bool
 }
 
-func toolHandle(c string) *Kind {
-	return &Kind{C: c, Decode: "$arg.word", Encode: "$v", Free: "0", ToolHandle: true}
+// toolHandle is the kind of a handle of the tool interface. find is the function that returns its object.
+func toolHandle(c, find string) *Kind {
+	return &Kind{C: c, Decode: "toolObject(c, $arg, " + find + ")", Encode: "$v", Free: "0", ToolHandle: true}
 }
 
 func number(c, large string) *Kind {
@@ -144,12 +145,16 @@ var kinds = map[string]*Kind{
 	"file_or_null": {C: "MPI_File", Decode: "c.fileOrNull($arg)"}, // the null one has an error handler
 	"committed":    {C: "MPI_Datatype", Decode: "c.committed($arg)"},
 
-	"t_enum":          toolHandle("MPI_T_enum"),
-	"t_cvar":          toolHandle("MPI_T_cvar_handle"),
-	"t_pvar":          toolHandle("MPI_T_pvar_handle"), // MPI_T_PVAR_ALL_HANDLES is 1
-	"t_session":       toolHandle("MPI_T_pvar_session"),
-	"t_registration":  toolHandle("MPI_T_event_registration"),
-	"t_instance":      toolHandle("MPI_T_event_instance"),
+	"t_enum":          toolHandle("MPI_T_enum", "mpit.EnumOf"),
+	"t_cvar":          toolHandle("MPI_T_cvar_handle", "mpit.FromHandle[mpit.CvarHandle]"),
+	"t_pvar":          toolHandle("MPI_T_pvar_handle", "aSession.Pvar"),
+	"t_pvars":         {C: "MPI_T_pvar_handle", Decode: "$arg.word", ToolHandle: true}, // one, or MPI_T_PVAR_ALL_HANDLES, which is 1
+	"t_session":       toolHandle("MPI_T_pvar_session", "mpit.SessionOf"),
+	"t_registration":  toolHandle("MPI_T_event_registration", "mpit.FromHandle[mpit.Registration]"),
+	"t_instance":      toolHandle("MPI_T_event_instance", "mpit.FromHandle[mpit.EventInstance]"),
+	"cvar_index":      {C: "int", Decode: "toolObject(c, $arg, mpit.CvarAt)"},
+	"pvar_index":      {C: "int", Decode: "toolObject(c, $arg, mpit.PvarAt)"},
+	"cat_index":       {C: "int", Decode: "toolObject(c, $arg, mpit.CategoryAt)"},
 	"t_verbosity":     number("int", ""), // these six are constants of the group that they name
 	"t_bind":          number("int", ""),
 	"t_scope":         number("int", ""),

@@ -63,6 +63,7 @@ var conversions = map[string]Conversion{
 	"conversion_fn":         {Adapter: "CONVERSION"},
 	"dtype_file_extent_fn":  {Adapter: "ON_DATATYPE"},
 
+	"cvar_index": unchanged, "pvar_index": unchanged, "cat_index": unchanged,
 	"t_length": unchanged, "t_value": unchanged, "logical": unchanged, "t_displacements": unchanged,
 	"t_object":     unchanged, // only the core knows whether it points at anything
 	"t_verbosity":  {Family: "verbosity"},

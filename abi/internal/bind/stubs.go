@@ -5952,7 +5952,7 @@ func (c *call) stubTFinalize() {
 func (c *call) stubTEnumGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEnumtype := c.arg(0, "enumtype").word
+	aEnumtype := toolObject(c, c.arg(0, "enumtype"), mpit.EnumOf)
 	aName := uintptr(c.arg(2, "name").word)
 	aNameLen := first(view[int32](c, c.arg(3, "name_len").unless(0), 1))
 	if c.err != nil {
@@ -5971,7 +5971,7 @@ func (c *call) stubTEnumGetInfo() {
 func (c *call) stubTEnumGetItem() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEnumtype := c.arg(0, "enumtype").word
+	aEnumtype := toolObject(c, c.arg(0, "enumtype"), mpit.EnumOf)
 	aIndx := c.arg(1, "indx").word
 	aName := uintptr(c.arg(3, "name").word)
 	aNameLen := first(view[int32](c, c.arg(4, "name_len").unless(0), 1))
@@ -6022,7 +6022,7 @@ func (c *call) stubTCvarGetIndex() {
 func (c *call) stubTCvarGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCvarIndex := c.arg(0, "cvar_index").word
+	aCvarIndex := toolObject(c, c.arg(0, "cvar_index"), mpit.CvarAt)
 	aName := uintptr(c.arg(1, "name").word)
 	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
 	aDesc := uintptr(c.arg(6, "desc").word)
@@ -6055,7 +6055,7 @@ func (c *call) stubTCvarGetInfo() {
 func (c *call) stubTCvarHandleAlloc() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCvarIndex := c.arg(0, "cvar_index").word
+	aCvarIndex := toolObject(c, c.arg(0, "cvar_index"), mpit.CvarAt)
 	aObjHandle := uintptr(c.arg(1, "obj_handle").word)
 	c.pointer(c.arg(2, "handle"))
 	c.pointer(c.arg(3, "count"))
@@ -6074,7 +6074,7 @@ func (c *call) stubTCvarHandleAlloc() {
 func (c *call) stubTCvarHandleFree() {
 	c.enterTools()
 	defer c.leaveTools()
-	aHandle := c.load(c.arg(0, "handle"), 8).word
+	aHandle := toolObject(c, c.load(c.arg(0, "handle"), 8), mpit.FromHandle[mpit.CvarHandle])
 	if c.err != nil {
 		return
 	}
@@ -6088,7 +6088,7 @@ func (c *call) stubTCvarHandleFree() {
 func (c *call) stubTCvarRead() {
 	c.enterTools()
 	defer c.leaveTools()
-	aHandle := c.arg(0, "handle").word
+	aHandle := toolObject(c, c.arg(0, "handle"), mpit.FromHandle[mpit.CvarHandle])
 	aBuf := c.pointer(c.arg(1, "buf"))
 	if c.err != nil {
 		return
@@ -6099,7 +6099,7 @@ func (c *call) stubTCvarRead() {
 func (c *call) stubTCvarWrite() {
 	c.enterTools()
 	defer c.leaveTools()
-	aHandle := c.arg(0, "handle").word
+	aHandle := toolObject(c, c.arg(0, "handle"), mpit.FromHandle[mpit.CvarHandle])
 	aBuf := c.pointer(c.arg(1, "buf"))
 	if c.err != nil {
 		return
@@ -6142,7 +6142,7 @@ func (c *call) stubTPvarGetIndex() {
 func (c *call) stubTPvarGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aPvarIndex := c.arg(0, "pvar_index").word
+	aPvarIndex := toolObject(c, c.arg(0, "pvar_index"), mpit.PvarAt)
 	aName := uintptr(c.arg(1, "name").word)
 	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
 	aDesc := uintptr(c.arg(7, "desc").word)
@@ -6199,7 +6199,7 @@ func (c *call) stubTPvarSessionCreate() {
 func (c *call) stubTPvarSessionFree() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.load(c.arg(0, "session"), 8).word
+	aSession := toolObject(c, c.load(c.arg(0, "session"), 8), mpit.SessionOf)
 	if c.err != nil {
 		return
 	}
@@ -6213,8 +6213,8 @@ func (c *call) stubTPvarSessionFree() {
 func (c *call) stubTPvarHandleAlloc() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
-	aPvarIndex := c.arg(1, "pvar_index").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
+	aPvarIndex := toolObject(c, c.arg(1, "pvar_index"), mpit.PvarAt)
 	aObjHandle := uintptr(c.arg(2, "obj_handle").word)
 	c.pointer(c.arg(3, "handle"))
 	c.pointer(c.arg(4, "count"))
@@ -6233,8 +6233,8 @@ func (c *call) stubTPvarHandleAlloc() {
 func (c *call) stubTPvarHandleFree() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
-	aHandle := c.load(c.arg(1, "handle"), 8).word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
+	aHandle := toolObject(c, c.load(c.arg(1, "handle"), 8), aSession.Pvar)
 	if c.err != nil {
 		return
 	}
@@ -6248,7 +6248,7 @@ func (c *call) stubTPvarHandleFree() {
 func (c *call) stubTPvarStart() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
 	aHandle := c.arg(1, "handle").word
 	if c.err != nil {
 		return
@@ -6259,7 +6259,7 @@ func (c *call) stubTPvarStart() {
 func (c *call) stubTPvarStop() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
 	aHandle := c.arg(1, "handle").word
 	if c.err != nil {
 		return
@@ -6270,7 +6270,7 @@ func (c *call) stubTPvarStop() {
 func (c *call) stubTPvarReset() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
 	aHandle := c.arg(1, "handle").word
 	if c.err != nil {
 		return
@@ -6281,8 +6281,8 @@ func (c *call) stubTPvarReset() {
 func (c *call) stubTPvarRead() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
-	aHandle := c.arg(1, "handle").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
+	aHandle := toolObject(c, c.arg(1, "handle"), aSession.Pvar)
 	aBuf := c.pointer(c.arg(2, "buf"))
 	if c.err != nil {
 		return
@@ -6293,8 +6293,8 @@ func (c *call) stubTPvarRead() {
 func (c *call) stubTPvarReadreset() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
-	aHandle := c.arg(1, "handle").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
+	aHandle := toolObject(c, c.arg(1, "handle"), aSession.Pvar)
 	aBuf := c.pointer(c.arg(2, "buf"))
 	if c.err != nil {
 		return
@@ -6305,8 +6305,8 @@ func (c *call) stubTPvarReadreset() {
 func (c *call) stubTPvarWrite() {
 	c.enterTools()
 	defer c.leaveTools()
-	aSession := c.arg(0, "session").word
-	aHandle := c.arg(1, "handle").word
+	aSession := toolObject(c, c.arg(0, "session"), mpit.SessionOf)
+	aHandle := toolObject(c, c.arg(1, "handle"), aSession.Pvar)
 	aBuf := c.pointer(c.arg(2, "buf"))
 	if c.err != nil {
 		return
@@ -6460,7 +6460,7 @@ func (c *call) stubTEventHandleAlloc() {
 func (c *call) stubTEventHandleFree() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aUserData := uintptr(c.arg(1, "user_data").word)
 	aFreeCbFunction := uintptr(c.arg(2, "free_cb_function").word)
 	if c.err != nil {
@@ -6472,7 +6472,7 @@ func (c *call) stubTEventHandleFree() {
 func (c *call) stubTEventHandleSetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aInfo := c.info(c.arg(1, "info"))
 	if c.err != nil {
 		return
@@ -6483,7 +6483,7 @@ func (c *call) stubTEventHandleSetInfo() {
 func (c *call) stubTEventHandleGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	c.pointer(c.arg(1, "info_used"))
 	if c.err != nil {
 		return
@@ -6499,7 +6499,7 @@ func (c *call) stubTEventHandleGetInfo() {
 func (c *call) stubTEventRegisterCallback() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aCbSafety := c.arg(1, "cb_safety").word
 	aInfo := c.info(c.arg(2, "info"))
 	aUserData := uintptr(c.arg(3, "user_data").word)
@@ -6513,7 +6513,7 @@ func (c *call) stubTEventRegisterCallback() {
 func (c *call) stubTEventCallbackSetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aCbSafety := c.arg(1, "cb_safety").word
 	aInfo := c.info(c.arg(2, "info"))
 	if c.err != nil {
@@ -6525,7 +6525,7 @@ func (c *call) stubTEventCallbackSetInfo() {
 func (c *call) stubTEventCallbackGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aCbSafety := c.arg(1, "cb_safety").word
 	c.pointer(c.arg(2, "info_used"))
 	if c.err != nil {
@@ -6542,7 +6542,7 @@ func (c *call) stubTEventCallbackGetInfo() {
 func (c *call) stubTEventSetDroppedHandler() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventRegistration := c.arg(0, "event_registration").word
+	aEventRegistration := toolObject(c, c.arg(0, "event_registration"), mpit.FromHandle[mpit.Registration])
 	aDroppedCbFunction := uintptr(c.arg(1, "dropped_cb_function").word)
 	if c.err != nil {
 		return
@@ -6553,7 +6553,7 @@ func (c *call) stubTEventSetDroppedHandler() {
 func (c *call) stubTEventRead() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventInstance := c.arg(0, "event_instance").word
+	aEventInstance := toolObject(c, c.arg(0, "event_instance"), mpit.FromHandle[mpit.EventInstance])
 	aElementIndex := c.arg(1, "element_index").word
 	aBuffer := c.pointer(c.arg(2, "buffer"))
 	if c.err != nil {
@@ -6565,7 +6565,7 @@ func (c *call) stubTEventRead() {
 func (c *call) stubTEventCopy() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventInstance := c.arg(0, "event_instance").word
+	aEventInstance := toolObject(c, c.arg(0, "event_instance"), mpit.FromHandle[mpit.EventInstance])
 	aBuffer := c.pointer(c.arg(1, "buffer"))
 	if c.err != nil {
 		return
@@ -6576,7 +6576,7 @@ func (c *call) stubTEventCopy() {
 func (c *call) stubTEventGetTimestamp() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventInstance := c.arg(0, "event_instance").word
+	aEventInstance := toolObject(c, c.arg(0, "event_instance"), mpit.FromHandle[mpit.EventInstance])
 	c.pointer(c.arg(1, "event_timestamp"))
 	if c.err != nil {
 		return
@@ -6592,7 +6592,7 @@ func (c *call) stubTEventGetTimestamp() {
 func (c *call) stubTEventGetSource() {
 	c.enterTools()
 	defer c.leaveTools()
-	aEventInstance := c.arg(0, "event_instance").word
+	aEventInstance := toolObject(c, c.arg(0, "event_instance"), mpit.FromHandle[mpit.EventInstance])
 	c.pointer(c.arg(1, "source_index"))
 	if c.err != nil {
 		return
@@ -6639,7 +6639,7 @@ func (c *call) stubTCategoryGetIndex() {
 func (c *call) stubTCategoryGetInfo() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	aName := uintptr(c.arg(1, "name").word)
 	aNameLen := first(view[int32](c, c.arg(2, "name_len").unless(0), 1))
 	aDesc := uintptr(c.arg(3, "desc").word)
@@ -6666,7 +6666,7 @@ func (c *call) stubTCategoryGetInfo() {
 func (c *call) stubTCategoryGetNumEvents() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	c.pointer(c.arg(1, "num_events"))
 	if c.err != nil {
 		return
@@ -6682,7 +6682,7 @@ func (c *call) stubTCategoryGetNumEvents() {
 func (c *call) stubTCategoryGetCvars() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	aLen := c.length(c.arg(1, "len"))
 	c.array(c.arg(2, "indices"), aLen)
 	if c.err != nil {
@@ -6699,7 +6699,7 @@ func (c *call) stubTCategoryGetCvars() {
 func (c *call) stubTCategoryGetPvars() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	aLen := c.length(c.arg(1, "len"))
 	c.array(c.arg(2, "indices"), aLen)
 	if c.err != nil {
@@ -6716,7 +6716,7 @@ func (c *call) stubTCategoryGetPvars() {
 func (c *call) stubTCategoryGetEvents() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	aLen := c.length(c.arg(1, "len"))
 	c.array(c.arg(2, "indices"), aLen)
 	if c.err != nil {
@@ -6733,7 +6733,7 @@ func (c *call) stubTCategoryGetEvents() {
 func (c *call) stubTCategoryGetCategories() {
 	c.enterTools()
 	defer c.leaveTools()
-	aCatIndex := c.arg(0, "cat_index").word
+	aCatIndex := toolObject(c, c.arg(0, "cat_index"), mpit.CategoryAt)
 	aLen := c.length(c.arg(1, "len"))
 	c.array(c.arg(2, "indices"), aLen)
 	if c.err != nil {

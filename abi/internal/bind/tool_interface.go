@@ -19,6 +19,14 @@ func (c *call) enterTools() {
 	}
 }
 
+// toolObject returns the object that a handle or an index names, unless the call has already failed.
+func toolObject[T any](c *call, a arg, find func(int) (*T, error)) (object *T) {
+	if c.err == nil {
+		object, c.err = find(a.word)
+	}
+	return object
+}
+
 // leaveTools ends the stub of an MPI_T function. Those return a bare MPI_T_ERR_ class, with no message.
 func (c *call) leaveTools() {
 	mpit.Unlock()

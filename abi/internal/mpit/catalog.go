@@ -9,11 +9,11 @@ import (
 
 // catalog is all that a tool can list. The first MPI_T_init_thread builds it, and it never changes.
 var catalog struct {
-	cvars      []cvar
-	pvars      []pvar
+	cvars      []Cvar
+	pvars      []Pvar
 	events     []event
-	enums      []enumeration
-	categories []category
+	enums      []Enum
+	categories []Category
 }
 
 func buildCatalog() {
@@ -48,10 +48,10 @@ func returnString(text string, to uintptr, length *int32) {
 	}
 }
 
-// byIndex returns an item of a list, or an empty item and an error.
+// byIndex returns an item of a list.
 func byIndex[T any](list []T, index int) (*T, error) {
 	if uint(index) >= uint(len(list)) {
-		return new(T), fault.ToolInvalidIndex
+		return nil, fault.ToolInvalidIndex
 	}
 	return &list[index], nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// enumeration names the numbers from 0 up.
-type enumeration struct {
+// Enum names the numbers from 0 up.
+type Enum struct {
 	name  string
 	items []string
 }
@@ -18,30 +18,30 @@ const (
 	eventEnums = boolEnum + 1
 )
 
-func listEnumerations() []enumeration {
-	all := []enumeration{{"switch", []string{"off", "on"}}}
+func listEnumerations() []Enum {
+	all := []Enum{{"switch", []string{"off", "on"}}}
 	for _, e := range catalog.events {
-		all = append(all, enumeration{e.name, e.elements[:]})
+		all = append(all, Enum{e.name, e.elements[:]})
 	}
 	return all
 }
 
-// EnumGetInfo implements MPI_T_enum_get_info.
-func EnumGetInfo(h int, name uintptr, length *int32) (int, error) {
-	e, err := byIndex(catalog.enums, h-boolEnum)
-	if err != nil {
-		return 0, fault.ToolInvalidHandle
+// EnumOf returns the enumeration that h names.
+func EnumOf(h int) (*Enum, error) {
+	if e, err := byIndex(catalog.enums, h-boolEnum); err == nil {
+		return e, nil
 	}
+	return nil, fault.ToolInvalidHandle
+}
+
+// EnumGetInfo implements MPI_T_enum_get_info.
+func EnumGetInfo(e *Enum, name uintptr, length *int32) (int, error) {
 	returnString(e.name, name, length)
 	return len(e.items), nil
 }
 
 // EnumGetItem implements MPI_T_enum_get_item.
-func EnumGetItem(h, index int, name uintptr, length *int32) (int, error) {
-	e, err := byIndex(catalog.enums, h-boolEnum)
-	if err != nil {
-		return 0, fault.ToolInvalidHandle
-	}
+func EnumGetItem(e *Enum, index int, name uintptr, length *int32) (int, error) {
 	item, err := byIndex(e.items, index)
 	if err == nil {
 		returnString(*item, name, length)
@@ -49,17 +49,17 @@ func EnumGetItem(h, index int, name uintptr, length *int32) (int, error) {
 	return index, err
 }
 
-// category holds indices into the catalog's lists.
-type category struct {
+// Category holds indices into the catalog's lists.
+type Category struct {
 	entry
 	cvars, pvars, events, categories []int
 }
 
-func listCategories() []category {
-	general := category{entry: entry{"settings", "the settings that ranks read"}, categories: []int{1}}
-	algorithms := category{entry: entry{"algorithms", "the settings that force a collective's algorithm"}}
-	pvars := category{entry: entry{"counters", "what the profiler counts"}}
-	events := category{entry: entry{"events", "what a tool can be told of"}}
+func listCategories() []Category {
+	general := Category{entry: entry{"settings", "the settings that ranks read"}, categories: []int{1}}
+	algorithms := Category{entry: entry{"algorithms", "the settings that force a collective's algorithm"}}
+	pvars := Category{entry: entry{"counters", "what the profiler counts"}}
+	events := Category{entry: entry{"events", "what a tool can be told of"}}
 	for i, v := range catalog.cvars {
 		if strings.HasSuffix(v.name, "_algorithm") {
 			algorithms.cvars = append(algorithms.cvars, i)
@@ -73,8 +73,11 @@ func listCategories() []category {
 	for i := range catalog.events {
 		events.events = append(events.events, i)
 	}
-	return []category{general, algorithms, pvars, events}
+	return []Category{general, algorithms, pvars, events}
 }
+
+// CategoryAt returns the category with an index.
+func CategoryAt(index int) (*Category, error) { return byIndex(catalog.categories, index) }
 
 // CategoryGetNum implements MPI_T_category_get_num.
 func CategoryGetNum() (int, error) { return len(catalog.categories), nil }
@@ -86,40 +89,22 @@ func CategoryGetIndex(name string) (int, error) { return indexOf(catalog.categor
 func CategoryChanged() (int, error) { return 0, nil }
 
 // CategoryGetInfo implements MPI_T_category_get_info.
-func CategoryGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (cvars, pvars, categories int, err error) {
-	k, err := byIndex(catalog.categories, index)
-	if err == nil {
-		k.describe(name, nameLen, help, helpLen)
-	}
-	return len(k.cvars), len(k.pvars), len(k.categories), err
+func CategoryGetInfo(k *Category, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (cvars, pvars, categories int, err error) {
+	k.describe(name, nameLen, help, helpLen)
+	return len(k.cvars), len(k.pvars), len(k.categories), nil
 }
 
 // CategoryGetNumEvents implements MPI_T_category_get_num_events.
-func CategoryGetNumEvents(index int) (int, error) {
-	events, err := CategoryGetEvents(index)
-	return len(events), err
-}
+func CategoryGetNumEvents(k *Category) (int, error) { return len(k.events), nil }
 
 // CategoryGetCvars implements MPI_T_category_get_cvars.
-func CategoryGetCvars(index int) ([]int, error) {
-	k, err := byIndex(catalog.categories, index)
-	return k.cvars, err
-}
+func CategoryGetCvars(k *Category) ([]int, error) { return k.cvars, nil }
 
 // CategoryGetPvars implements MPI_T_category_get_pvars.
-func CategoryGetPvars(index int) ([]int, error) {
-	k, err := byIndex(catalog.categories, index)
-	return k.pvars, err
-}
+func CategoryGetPvars(k *Category) ([]int, error) { return k.pvars, nil }
 
 // CategoryGetEvents implements MPI_T_category_get_events.
-func CategoryGetEvents(index int) ([]int, error) {
-	k, err := byIndex(catalog.categories, index)
-	return k.events, err
-}
+func CategoryGetEvents(k *Category) ([]int, error) { return k.events, nil }
 
 // CategoryGetCategories implements MPI_T_category_get_categories.
-func CategoryGetCategories(index int) ([]int, error) {
-	k, err := byIndex(catalog.categories, index)
-	return k.categories, err
-}
+func CategoryGetCategories(k *Category) ([]int, error) { return k.categories, nil }

@@ -11,8 +11,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// cvar is a control variable: a setting. Writing it has the effect of setting its environment variable.
-type cvar struct {
+// Cvar is a control variable: a setting. Writing it has the effect of setting its environment variable.
+type Cvar struct {
 	entry
 	setting     *settings.Setting
 	datatype    handle.Handle
@@ -22,13 +22,13 @@ type cvar struct {
 // minTextSize is the smallest buffer that a tool is told to provide for a cvar that is text.
 const minTextSize = 1024
 
-func listCvars() (all []cvar) {
+func listCvars() (all []Cvar) {
 	for i := range settings.Table {
 		s := &settings.Table[i]
 		if s.Scope != settings.Ranks {
 			continue
 		}
-		v := cvar{entry: entry{s.Name, s.Help}, setting: s, datatype: handle.MPI_CHAR, scope: handle.MPI_T_SCOPE_ALL_EQ}
+		v := Cvar{entry: entry{s.Name, s.Help}, setting: s, datatype: handle.MPI_CHAR, scope: handle.MPI_T_SCOPE_ALL_EQ}
 		switch s.Field(new(settings.Values)).(type) {
 		case *bool:
 			v.datatype, v.enum = handle.MPI_INT, boolEnum
@@ -59,6 +59,9 @@ func variable(name string) string {
 	return program.Libc.Getenv(name)
 }
 
+// CvarAt returns the cvar with an index.
+func CvarAt(index int) (*Cvar, error) { return byIndex(catalog.cvars, index) }
+
 // CvarGetNum implements MPI_T_cvar_get_num.
 func CvarGetNum() (int, error) { return len(catalog.cvars), nil }
 
@@ -66,49 +69,36 @@ func CvarGetNum() (int, error) { return len(catalog.cvars), nil }
 func CvarGetIndex(name string) (int, error) { return indexOf(catalog.cvars, name) }
 
 // CvarGetInfo implements MPI_T_cvar_get_info.
-func CvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (verbosity int, t *handle.Datatype, enum, bind, scope int, err error) {
-	v, err := byIndex(catalog.cvars, index)
-	if err == nil {
-		v.describe(name, nameLen, help, helpLen)
-	}
-	return handle.MPI_T_VERBOSITY_USER_BASIC, handle.Datatypes.Lookup(v.datatype), v.enum, handle.MPI_T_BIND_NO_OBJECT, v.scope, err
+func CvarGetInfo(v *Cvar, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (verbosity int, t *handle.Datatype, enum, bind, scope int, err error) {
+	v.describe(name, nameLen, help, helpLen)
+	return handle.MPI_T_VERBOSITY_USER_BASIC, handle.Datatypes.Lookup(v.datatype), v.enum, handle.MPI_T_BIND_NO_OBJECT, v.scope, nil
 }
 
-// cvarHandle remembers the size of the buffer that the tool was told to provide.
-type cvarHandle struct {
-	*cvar
-	count int
+// CvarHandle remembers the size of the buffer that the tool was told to provide.
+type CvarHandle struct {
+	*Cvar
+	handle, count int
 }
 
 // CvarHandleAlloc implements MPI_T_cvar_handle_alloc.
-func CvarHandleAlloc(index int, _ uintptr) (h, count int, err error) {
-	v, err := byIndex(catalog.cvars, index)
-	if err != nil {
-		return 0, 0, err
-	}
-	count = 1
+func CvarHandleAlloc(k *Cvar, _ uintptr) (h, count int, err error) {
+	v := &CvarHandle{Cvar: k, count: 1}
 	if v.datatype == handle.MPI_CHAR {
 		text, _ := v.setting.Lookup(variable)
-		count = max(len(text)+1, minTextSize)
+		v.count = max(len(text)+1, minTextSize)
 	}
-	return newHandle(&cvarHandle{v, count}), count, nil
+	v.handle = newHandle(v)
+	return v.handle, v.count, nil
 }
 
 // CvarHandleFree implements MPI_T_cvar_handle_free.
-func CvarHandleFree(h int) error {
-	_, err := fromHandle[cvarHandle](h)
-	if err == nil {
-		delete(state.objects, h)
-	}
-	return err
+func CvarHandleFree(v *CvarHandle) error {
+	delete(state.objects, v.handle)
+	return nil
 }
 
 // CvarRead implements MPI_T_cvar_read.
-func CvarRead(h int, to uintptr) error {
-	v, err := fromHandle[cvarHandle](h)
-	if err != nil {
-		return err
-	}
+func CvarRead(v *CvarHandle, to uintptr) error {
 	var values settings.Values
 	text, source := v.setting.Lookup(variable)
 	if err := v.setting.Set(&values, source, text); err != nil {
@@ -128,11 +118,8 @@ func CvarRead(h int, to uintptr) error {
 }
 
 // CvarWrite implements MPI_T_cvar_write.
-func CvarWrite(h int, from uintptr) error {
-	v, err := fromHandle[cvarHandle](h)
-	if err != nil {
-		return err
-	} else if v.scope == handle.MPI_T_SCOPE_READONLY || process() != nil {
+func CvarWrite(v *CvarHandle, from uintptr) error {
+	if v.scope == handle.MPI_T_SCOPE_READONLY || process() != nil {
 		return fault.ToolSetNever
 	}
 	var text string

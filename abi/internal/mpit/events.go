@@ -3,11 +3,10 @@ package mpit
 import (
 	"math"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 // event is a type of event. Each has two elements, which are ints. No direct call raises one.
@@ -31,8 +30,8 @@ func listEvents() []event {
 	}
 }
 
-// eventInstance is one raising of an event, as a callback sees it.
-type eventInstance struct {
+// EventInstance is one raising of an event, as a callback sees it.
+type EventInstance struct {
 	values [2]int
 	at     int
 }
@@ -40,12 +39,6 @@ type eventInstance struct {
 // sources returns the one source of events.
 func sources() []entry {
 	return []entry{{"rank", "the calls of this rank, timed by the clock of MPI_Wtime"}}
-}
-
-func timestamp() int {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has that clock
-	return int(now.Nano())
 }
 
 // SourceGetNum implements MPI_T_source_get_num.
@@ -63,7 +56,7 @@ func SourceGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLe
 // SourceGetTimestamp implements MPI_T_source_get_timestamp.
 func SourceGetTimestamp(index int) (int, error) {
 	_, err := byIndex(sources(), index)
-	return timestamp(), err
+	return int(sys.Nanotime()), err
 }
 
 // EventGetNum implements MPI_T_event_get_num.
@@ -94,11 +87,8 @@ func EventGetInfo(index int, name uintptr, nameLen *int32, types, displacements 
 }
 
 // EventRead implements MPI_T_event_read.
-func EventRead(h, element int, to uintptr) error {
-	instance, err := fromHandle[eventInstance](h)
-	if err != nil {
-		return err
-	} else if uint(element) >= uint(len(instance.values)) {
+func EventRead(instance *EventInstance, element int, to uintptr) error {
+	if uint(element) >= uint(len(instance.values)) {
 		return fault.ToolInvalidIndex
 	}
 	program.Store(to, 4, instance.values[element])
@@ -106,25 +96,13 @@ func EventRead(h, element int, to uintptr) error {
 }
 
 // EventCopy implements MPI_T_event_copy.
-func EventCopy(h int, to uintptr) error {
-	instance, err := fromHandle[eventInstance](h)
-	if err == nil {
-		program.Store(to, 4, instance.values[:]...)
-	}
-	return err
+func EventCopy(instance *EventInstance, to uintptr) error {
+	program.Store(to, 4, instance.values[:]...)
+	return nil
 }
 
 // EventGetTimestamp implements MPI_T_event_get_timestamp.
-func EventGetTimestamp(h int) (int, error) {
-	instance, err := fromHandle[eventInstance](h)
-	if err != nil {
-		return 0, err
-	}
-	return instance.at, nil
-}
+func EventGetTimestamp(instance *EventInstance) (int, error) { return instance.at, nil }
 
 // EventGetSource implements MPI_T_event_get_source.
-func EventGetSource(h int) (int, error) {
-	_, err := fromHandle[eventInstance](h)
-	return 0, err
-}
+func EventGetSource(*EventInstance) (int, error) { return 0, nil }

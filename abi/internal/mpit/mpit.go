@@ -2,8 +2,9 @@
 // settings, its performance variables (pvars) are the profiler's counters, and it has three events.
 //
 // Each MPI_T function is the function of the same name here: MPI_T_cvar_read is CvarRead. The stubs in
-// package bind call it between Lock and Unlock, and it fails with a bare fault.Class. Package bind also
-// calls Raise and the functions in startup.go, which take the lock themselves.
+// package bind call it between Lock and Unlock, and it fails with a bare fault.Class. They first turn its
+// handles and indices into objects, with FromHandle and the like. Package bind also calls Raise and the
+// functions in startup.go, which take the lock themselves.
 package mpit
 
 import (
@@ -87,8 +88,8 @@ func newHandle(object any) int {
 	return h
 }
 
-// fromHandle returns the object that h names, if that is a T.
-func fromHandle[T any](h int) (*T, error) {
+// FromHandle returns the object that h names, if that is a T.
+func FromHandle[T any](h int) (*T, error) {
 	if object, ok := state.objects[h].(*T); ok {
 		return object, nil
 	}

@@ -32,37 +32,50 @@ func expect(t *testing.T, got, want error) {
 	}
 }
 
+// must returns an object that a stub would have looked up.
+func must[T any](object *T, err error) *T {
+	if err != nil {
+		panic(err)
+	}
+	return object
+}
+
 func TestWrittenCvarReplacesItsVariable(t *testing.T) {
 	start(t)
 	index, err := CvarGetIndex("unexpected_limit")
 	expect(t, err, nil)
-	h, _, err := CvarHandleAlloc(index, 0)
+	h, _, err := CvarHandleAlloc(must(CvarAt(index)), 0)
 	expect(t, err, nil)
+	v := must(FromHandle[CvarHandle](h))
 
 	value = 4096
-	expect(t, CvarWrite(h, raw.Addr(&value)), nil)
+	expect(t, CvarWrite(v, raw.Addr(&value)), nil)
 	value = -1
-	expect(t, CvarWrite(h, raw.Addr(&value)), fault.ToolInvalid)
-	expect(t, CvarRead(h, raw.Addr(&value)), nil)
+	expect(t, CvarWrite(v, raw.Addr(&value)), fault.ToolInvalid)
+	expect(t, CvarRead(v, raw.Addr(&value)), nil)
 	if text := Getenv("TUTTI_UNEXPECTED_LIMIT"); value != 4096 || text != "4096" {
 		t.Errorf("the cvar reads as %d, and its variable as %q", value, text)
 	}
-	expect(t, CvarHandleFree(h), nil)
-	expect(t, CvarRead(h, raw.Addr(&value)), fault.ToolInvalidHandle)
+	expect(t, CvarHandleFree(v), nil)
+	_, err = FromHandle[CvarHandle](h)
+	expect(t, err, fault.ToolInvalidHandle)
 }
 
 func TestPvarHandleBelongsToItsSession(t *testing.T) {
 	start(t)
-	session, _ := PvarSessionCreate()
-	other, _ := PvarSessionCreate()
+	first, _ := PvarSessionCreate()
+	second, _ := PvarSessionCreate()
+	session, other := must(SessionOf(first)), must(SessionOf(second))
 	index, err := PvarGetIndex("unexpected_bytes", handle.MPI_T_PVAR_CLASS_LEVEL)
 	expect(t, err, nil)
-	h, _, err := PvarHandleAlloc(session, index, 0)
+	h, _, err := PvarHandleAlloc(session, must(PvarAt(index)), 0)
 	expect(t, err, nil)
 
 	expect(t, PvarStop(session, h), fault.ToolNoStartStop) // a level is continuous
 	expect(t, PvarStop(session, allHandles), nil)
-	expect(t, PvarRead(other, h, raw.Addr(&value)), fault.ToolInvalidHandle)
+	_, err = other.Pvar(h)
+	expect(t, err, fault.ToolInvalidHandle)
 	expect(t, PvarSessionFree(session), nil)
-	expect(t, PvarRead(session, h, raw.Addr(&value)), fault.ToolInvalidSession)
+	_, err = SessionOf(first)
+	expect(t, err, fault.ToolInvalidSession)
 }

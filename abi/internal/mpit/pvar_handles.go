@@ -1,6 +1,7 @@
 package mpit
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
@@ -9,23 +10,27 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// pvarHandle is a tool's own view of a pvar, which it can start, stop and reset.
-type pvarHandle struct {
-	*pvar
+// PvarHandle is a tool's own view of a pvar, which it can start, stop and reset.
+type PvarHandle struct {
+	*Pvar
+	handle  int
 	peers   []int32 // if it is bound to a communicator
 	running bool
 	values  []int64 // as of the last update
 	base    []int64 // the rank's counters at the last update
 }
 
-// pvarSession holds the pvar handles of one session, by their numbers.
-type pvarSession map[int]*pvarHandle
+// PvarSession holds the pvar handles of one session.
+type PvarSession struct {
+	handle int
+	pvars  map[int]*PvarHandle // by handle
+}
 
 // allHandles is MPI_T_PVAR_ALL_HANDLES.
 const allHandles = 1
 
 // update brings the values up to date. It reads the counters without the engine's lock, a word at a time.
-func (v *pvarHandle) update() {
+func (v *PvarHandle) update() {
 	p := process()
 	if p == nil || !p.Counted() {
 		return
@@ -46,35 +51,39 @@ func (v *pvarHandle) update() {
 }
 
 // PvarSessionCreate implements MPI_T_pvar_session_create.
-func PvarSessionCreate() (int, error) { return newHandle(&pvarSession{}), nil }
+func PvarSessionCreate() (int, error) {
+	s := &PvarSession{pvars: map[int]*PvarHandle{}}
+	s.handle = newHandle(s)
+	return s.handle, nil
+}
 
-func sessionOf(h int) (*pvarSession, error) {
-	if s, err := fromHandle[pvarSession](h); err == nil {
+// SessionOf returns the session that h names.
+func SessionOf(h int) (*PvarSession, error) {
+	if s, err := FromHandle[PvarSession](h); err == nil {
 		return s, nil
 	}
 	return nil, fault.ToolInvalidSession
 }
 
-// PvarSessionFree implements MPI_T_pvar_session_free.
-func PvarSessionFree(session int) error {
-	_, err := sessionOf(session)
-	if err == nil {
-		delete(state.objects, session)
+// Pvar returns the session's pvar handle that h names, with its values up to date.
+func (s *PvarSession) Pvar(h int) (*PvarHandle, error) {
+	v := s.pvars[h]
+	if v == nil {
+		return nil, fault.ToolInvalidHandle
 	}
-	return err
+	v.update()
+	return v, nil
+}
+
+// PvarSessionFree implements MPI_T_pvar_session_free.
+func PvarSessionFree(s *PvarSession) error {
+	delete(state.objects, s.handle)
+	return nil
 }
 
 // PvarHandleAlloc implements MPI_T_pvar_handle_alloc.
-func PvarHandleAlloc(session, index int, object uintptr) (h, count int, err error) {
-	s, err := sessionOf(session)
-	if err != nil {
-		return 0, 0, err
-	}
-	k, err := byIndex(catalog.pvars, index)
-	if err != nil {
-		return 0, 0, err
-	}
-	v := &pvarHandle{pvar: k, running: k.continuous()}
+func PvarHandleAlloc(s *PvarSession, k *Pvar, object uintptr) (h, count int, err error) {
+	v := &PvarHandle{Pvar: k, handle: nextHandle(), running: k.continuous()}
 	count = 1
 	if k.ofPeer != nil {
 		if object == 0 {
@@ -91,68 +100,50 @@ func PvarHandleAlloc(session, index int, object uintptr) (h, count int, err erro
 		return 0, 0, err
 	}
 	v.values, v.base = make([]int64, count), make([]int64, count)
-	h = nextHandle()
-	(*s)[h] = v
-	return h, count, nil
+	s.pvars[v.handle] = v
+	return v.handle, count, nil
 }
 
-// withHandle updates a pvar handle and then calls do with it.
-func withHandle(session, h int, do func(*pvarHandle) error) error {
-	s, err := sessionOf(session)
-	if err != nil {
-		return err
-	}
-	v := (*s)[h]
-	if v == nil {
-		return fault.ToolInvalidHandle
-	}
-	v.update()
-	return do(v)
-}
-
-// changeHandles changes one pvar handle, or all of a session's. A continuous pvar cannot be changed: alone it gives
+// change changes one pvar handle, or all of a session's. A continuous pvar cannot be changed: alone it gives
 // the error ifContinuous, and among all it is skipped.
-func changeHandles(session, h int, ifContinuous error, change func(*pvarHandle)) error {
-	if s, err := sessionOf(session); err == nil && h == allHandles {
-		for h := range *s {
-			_ = changeHandles(session, h, nil, change)
+func (s *PvarSession) change(h int, ifContinuous error, change func(*PvarHandle)) error {
+	if h == allHandles {
+		for h := range s.pvars {
+			_ = s.change(h, nil, change)
 		}
 		return nil
 	}
-	return withHandle(session, h, func(v *pvarHandle) error {
-		if v.continuous() {
-			return ifContinuous
-		}
-		change(v)
-		return nil
-	})
+	v, err := s.Pvar(h)
+	if err != nil || v.continuous() {
+		return cmp.Or(err, ifContinuous)
+	}
+	change(v)
+	return nil
 }
 
 // PvarHandleFree implements MPI_T_pvar_handle_free.
-func PvarHandleFree(session, h int) error {
-	return withHandle(session, h, func(*pvarHandle) error {
-		s, err := sessionOf(session)
-		delete(*s, h)
-		return err
-	})
+func PvarHandleFree(s *PvarSession, v *PvarHandle) error {
+	delete(s.pvars, v.handle)
+	return nil
 }
 
 // PvarStart implements MPI_T_pvar_start.
-func PvarStart(session, h int) error {
-	return changeHandles(session, h, fault.ToolNoStartStop, func(v *pvarHandle) { v.running = true })
+func PvarStart(s *PvarSession, h int) error {
+	return s.change(h, fault.ToolNoStartStop, func(v *PvarHandle) { v.running = true })
 }
 
 // PvarStop implements MPI_T_pvar_stop.
-func PvarStop(session, h int) error {
-	return changeHandles(session, h, fault.ToolNoStartStop, func(v *pvarHandle) { v.running = false })
+func PvarStop(s *PvarSession, h int) error {
+	return s.change(h, fault.ToolNoStartStop, func(v *PvarHandle) { v.running = false })
 }
 
 // PvarReset implements MPI_T_pvar_reset.
-func PvarReset(session, h int) error {
-	return changeHandles(session, h, fault.ToolNoWrite, func(v *pvarHandle) { clear(v.values) })
+func PvarReset(s *PvarSession, h int) error {
+	return s.change(h, fault.ToolNoWrite, func(v *PvarHandle) { clear(v.values) })
 }
 
-func (v *pvarHandle) read(to uintptr) {
+// PvarRead implements MPI_T_pvar_read.
+func PvarRead(_ *PvarSession, v *PvarHandle, to uintptr) error {
 	program.Declare(program.Write, to, 8*len(v.values))
 	for i, value := range v.values {
 		if v.timer() {
@@ -161,41 +152,29 @@ func (v *pvarHandle) read(to uintptr) {
 			*raw.Index[int64](to, i) = value
 		}
 	}
-}
-
-// PvarRead implements MPI_T_pvar_read.
-func PvarRead(session, h int, to uintptr) error {
-	return withHandle(session, h, func(v *pvarHandle) error {
-		v.read(to)
-		return nil
-	})
+	return nil
 }
 
 // PvarReadreset implements MPI_T_pvar_readreset.
-func PvarReadreset(session, h int, to uintptr) error {
-	return withHandle(session, h, func(v *pvarHandle) error {
-		if v.continuous() {
-			return fault.ToolNoWrite
-		}
-		v.read(to)
-		clear(v.values)
-		return nil
-	})
+func PvarReadreset(s *PvarSession, v *PvarHandle, to uintptr) error {
+	if v.continuous() {
+		return fault.ToolNoWrite
+	}
+	defer clear(v.values)
+	return PvarRead(s, v, to)
 }
 
 // PvarWrite implements MPI_T_pvar_write.
-func PvarWrite(session, h int, from uintptr) error {
-	return withHandle(session, h, func(v *pvarHandle) error {
-		if v.continuous() {
-			return fault.ToolNoWrite
+func PvarWrite(_ *PvarSession, v *PvarHandle, from uintptr) error {
+	if v.continuous() {
+		return fault.ToolNoWrite
+	}
+	program.Declare(program.Read, from, 8*len(v.values))
+	for i := range v.values {
+		v.values[i] = *raw.Index[int64](from, i)
+		if v.timer() {
+			v.values[i] = int64(math.Round(*raw.Index[float64](from, i) * 1e9))
 		}
-		program.Declare(program.Read, from, 8*len(v.values))
-		for i := range v.values {
-			v.values[i] = *raw.Index[int64](from, i)
-			if v.timer() {
-				v.values[i] = int64(math.Round(*raw.Index[float64](from, i) * 1e9))
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 )
 
-// pvar is a performance variable: a figure from the rank's counters.
-type pvar struct {
+// Pvar is a performance variable: a figure from the rank's counters.
+type Pvar struct {
 	entry
 	class int
 	// One of these two is set. With ofPeer, the pvar is bound to a communicator and has a value for each of its ranks.
@@ -16,10 +16,10 @@ type pvar struct {
 	ofPeer func(*counters.Traffic) int64
 }
 
-func listPvars() []pvar {
+func listPvars() []Pvar {
 	messages := func(t *counters.Traffic) int64 { return t.Messages }
 	bytes := func(t *counters.Traffic) int64 { return t.Bytes }
-	return []pvar{
+	return []Pvar{
 		{entry{"calls", "MPI calls that have returned"}, handle.MPI_T_PVAR_CLASS_COUNTER, callsMade, nil},
 		{entry{"time_in_mpi", "seconds in those calls"}, handle.MPI_T_PVAR_CLASS_TIMER, func(all *counters.Counters) int64 { return all.InMPI }, nil},
 		{entry{"late_sender_time", "seconds spent waiting for messages that had not yet been sent"}, handle.MPI_T_PVAR_CLASS_TIMER, lateSenderTime, nil},
@@ -58,11 +58,11 @@ func overPeers(of func(*counters.Traffic) int64) func(*counters.Counters) int64 
 }
 
 // continuous reports whether the pvar is a state rather than a sum, so that it cannot be stopped or set.
-func (v *pvar) continuous() bool {
+func (v *Pvar) continuous() bool {
 	return v.class == handle.MPI_T_PVAR_CLASS_LEVEL || v.class == handle.MPI_T_PVAR_CLASS_HIGHWATERMARK
 }
 
-func (v *pvar) timer() bool { return v.class == handle.MPI_T_PVAR_CLASS_TIMER }
+func (v *Pvar) timer() bool { return v.class == handle.MPI_T_PVAR_CLASS_TIMER }
 
 // startCounting turns the rank's counters on, now or when MPI starts.
 func startCounting() error {
@@ -75,6 +75,9 @@ func startCounting() error {
 	}
 	return nil
 }
+
+// PvarAt returns the pvar with an index.
+func PvarAt(index int) (*Pvar, error) { return byIndex(catalog.pvars, index) }
 
 // PvarGetNum implements MPI_T_pvar_get_num.
 func PvarGetNum() (int, error) { return len(catalog.pvars), nil }
@@ -89,12 +92,9 @@ func PvarGetIndex(name string, class int) (int, error) {
 }
 
 // PvarGetInfo implements MPI_T_pvar_get_info.
-func PvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (
+func PvarGetInfo(v *Pvar, name uintptr, nameLen *int32, help uintptr, helpLen *int32) (
 	verbosity, class int, t *handle.Datatype, enum, bind int, readOnly, continuous, atomic bool, err error) {
-	v, err := byIndex(catalog.pvars, index)
-	if err == nil {
-		v.describe(name, nameLen, help, helpLen)
-	}
+	v.describe(name, nameLen, help, helpLen)
 	t = handle.Datatypes.Lookup(handle.MPI_UNSIGNED_LONG_LONG)
 	if v.timer() {
 		t = handle.Datatypes.Lookup(handle.MPI_DOUBLE)
@@ -103,5 +103,5 @@ func PvarGetInfo(index int, name uintptr, nameLen *int32, help uintptr, helpLen 
 	if v.ofPeer != nil {
 		bind = handle.MPI_T_BIND_MPI_COMM
 	}
-	return handle.MPI_T_VERBOSITY_USER_BASIC, v.class, t, handle.MPI_T_ENUM_NULL, bind, v.continuous(), v.continuous(), !v.continuous(), err
+	return handle.MPI_T_VERBOSITY_USER_BASIC, v.class, t, handle.MPI_T_ENUM_NULL, bind, v.continuous(), v.continuous(), !v.continuous(), nil
 }

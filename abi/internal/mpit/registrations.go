@@ -7,10 +7,11 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
-// registration is a tool's event registration.
-type registration struct {
+// Registration is a tool's event registration.
+type Registration struct {
 	handle, event int
 	callbacks     [handle.MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE + 1]callback // by safety level
 	dropped       uintptr
@@ -22,9 +23,9 @@ type callback struct{ function, data uintptr }
 
 // registrations lists those that have not been freed, or is nil. Raise reads it without the lock, so the slice is
 // replaced, never changed.
-var registrations atomic.Pointer[[]*registration]
+var registrations atomic.Pointer[[]*Registration]
 
-func currentRegistrations() []*registration {
+func currentRegistrations() []*Registration {
 	if all := registrations.Load(); all != nil {
 		return *all
 	}
@@ -43,13 +44,13 @@ func safetyNeeded() uintptr {
 func Raise(event, first, second int) {
 	for _, r := range currentRegistrations() {
 		if r.event == event {
-			deliver(r, &eventInstance{[2]int{first, second}, timestamp()})
+			deliver(r, &EventInstance{[2]int{first, second}, int(sys.Nanotime())})
 		}
 	}
 }
 
 // deliver calls the least safe callback that is safe enough. Without one the event is dropped.
-func deliver(r *registration, o *eventInstance) {
+func deliver(r *Registration, o *EventInstance) {
 	state.Lock()
 	defer Unlock()
 	if state.objects[r.handle] == nil {
@@ -73,7 +74,7 @@ func deliver(r *registration, o *eventInstance) {
 }
 
 // release ends one use of a registration.
-func release(r *registration) {
+func release(r *Registration) {
 	r.users--
 	if r.users == 0 && r.onFree.function != 0 {
 		state.afterUnlock = append(state.afterUnlock, func() {
@@ -87,73 +88,57 @@ func EventHandleAlloc(index int, _ uintptr, _ *handle.Info) (int, error) {
 	if _, err := byIndex(catalog.events, index); err != nil {
 		return 0, err
 	}
-	r := &registration{event: index, users: 1}
+	r := &Registration{event: index, users: 1}
 	r.handle = newHandle(r)
 	registrations.Store(new(append(slices.Clone(currentRegistrations()), r)))
 	return r.handle, nil
 }
 
 // EventHandleFree implements MPI_T_event_handle_free.
-func EventHandleFree(h int, data, function uintptr) error {
-	r, err := fromHandle[registration](h)
-	if err != nil {
-		return err
-	}
-	delete(state.objects, h)
-	registrations.Store(new(slices.DeleteFunc(slices.Clone(currentRegistrations()), func(other *registration) bool { return other == r })))
+func EventHandleFree(r *Registration, data, function uintptr) error {
+	delete(state.objects, r.handle)
+	registrations.Store(new(slices.DeleteFunc(slices.Clone(currentRegistrations()), func(other *Registration) bool { return other == r })))
 	r.onFree = callback{function, data}
 	release(r)
 	return nil
 }
 
-func callbackOf(h, safety int) (*callback, error) {
-	r, err := fromHandle[registration](h)
-	if err != nil {
-		return nil, err
-	} else if uint(safety) >= uint(len(r.callbacks)) {
-		return nil, fault.ToolInvalid
+func (r *Registration) checkSafety(safety int) error {
+	if uint(safety) >= uint(len(r.callbacks)) {
+		return fault.ToolInvalid
 	}
-	return &r.callbacks[safety], nil
+	return nil
 }
 
 // EventRegisterCallback implements MPI_T_event_register_callback.
-func EventRegisterCallback(h, safety int, _ *handle.Info, data, function uintptr) error {
-	k, err := callbackOf(h, safety)
+func EventRegisterCallback(r *Registration, safety int, _ *handle.Info, data, function uintptr) error {
+	err := r.checkSafety(safety)
 	if err == nil {
-		*k = callback{function, data}
+		r.callbacks[safety] = callback{function, data}
 	}
 	return err
 }
 
 // EventSetDroppedHandler implements MPI_T_event_set_dropped_handler.
-func EventSetDroppedHandler(h int, function uintptr) error {
-	r, err := fromHandle[registration](h)
-	if err == nil {
-		r.dropped = function
-	}
-	return err
+func EventSetDroppedHandler(r *Registration, function uintptr) error {
+	r.dropped = function
+	return nil
 }
 
 // Registrations and their callbacks take no hints, so the next four functions only check their arguments.
 
 // EventHandleSetInfo implements MPI_T_event_handle_set_info.
-func EventHandleSetInfo(h int, _ *handle.Info) error {
-	_, err := fromHandle[registration](h)
-	return err
-}
+func EventHandleSetInfo(*Registration, *handle.Info) error { return nil }
 
 // EventHandleGetInfo implements MPI_T_event_handle_get_info.
-func EventHandleGetInfo(h int) (*handle.Info, error) {
-	return handle.NewInfo(), EventHandleSetInfo(h, nil)
-}
+func EventHandleGetInfo(*Registration) (*handle.Info, error) { return handle.NewInfo(), nil }
 
 // EventCallbackSetInfo implements MPI_T_event_callback_set_info.
-func EventCallbackSetInfo(h, safety int, _ *handle.Info) error {
-	_, err := callbackOf(h, safety)
-	return err
+func EventCallbackSetInfo(r *Registration, safety int, _ *handle.Info) error {
+	return r.checkSafety(safety)
 }
 
 // EventCallbackGetInfo implements MPI_T_event_callback_get_info.
-func EventCallbackGetInfo(h, safety int) (*handle.Info, error) {
-	return handle.NewInfo(), EventCallbackSetInfo(h, safety, nil)
+func EventCallbackGetInfo(r *Registration, safety int) (*handle.Info, error) {
+	return handle.NewInfo(), r.checkSafety(safety)
 }
