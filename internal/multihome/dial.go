@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -67,45 +68,32 @@ func (t Tried) Unwrap() (errs []error) {
 func (d *Dialer) Dial(ctx context.Context, addresses []netip.Addr, port int, handshake func(*net.TCPConn) (net.Conn, error)) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var tried Tried
-	for _, a := range d.Order(addresses) {
-		tried = append(tried, Attempt{Address: netip.AddrPortFrom(a, uint16(port))})
-	}
-	type result struct {
-		index int
-		conn  net.Conn
-		err   error
-	}
-	results, over := make(chan result), make(chan struct{})
-	defer close(over)
-	next := time.After(0)
-	for started, failed := 0, 0; failed < len(tried); {
+	var attempts sync.WaitGroup
+	var first atomic.Pointer[net.Conn]
+	tried, failed := make(Tried, len(addresses)), make(chan struct{}, len(addresses))
+	for i, a := range d.Order(addresses) {
+		tried[i].Address = netip.AddrPortFrom(a, uint16(port))
+		attempts.Go(func() {
+			switch conn, err := d.attempt(ctx, tried[i].Address, handshake); {
+			case err != nil:
+				tried[i].Err = err
+				failed <- struct{}{}
+			case first.CompareAndSwap(nil, &conn):
+				d.Worked(a)
+				cancel() // which ends the other attempts at once
+			default:
+				conn.Close()
+			}
+		})
 		select {
-		case <-next:
-			if started == len(tried) {
-				continue
-			}
-			go func(index int, address netip.AddrPort) {
-				conn, err := d.attempt(ctx, address, handshake)
-				select {
-				case results <- result{index, conn, err}:
-				case <-over:
-					if err == nil {
-						conn.Close()
-					}
-				}
-			}(started, tried[started].Address)
-			started++
-			next = time.After(Stagger)
-		case r := <-results:
-			if r.err == nil {
-				d.Worked(tried[r.index].Address.Addr())
-				return r.conn, nil
-			}
-			tried[r.index].Err = r.err
-			failed++
-			next = time.After(0)
+		case <-failed:
+		case <-time.After(Stagger):
+		case <-ctx.Done():
 		}
+	}
+	attempts.Wait()
+	if conn := first.Load(); conn != nil {
+		return *conn, nil
 	}
 	return nil, tried
 }
