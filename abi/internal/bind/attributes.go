@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
@@ -146,8 +144,7 @@ func (c *call) callDeleter(owner attributeOwner, a *handle.Attribute) error {
 	if key.Delete == 0 {
 		return nil
 	}
-	_, err := callAttributeFunction(key.Delete, key.Language, owner.handle.Word(), key.Handle.Word(), valueFor(a, key.Language), key.State)
-	return err
+	return asError(callBack(key.Delete, key.Language != handle.C, owner.handle.Word(), key.Handle.Word(), valueFor(a, key.Language), key.State))
 }
 
 // copyAttributes copies attributes to a duplicate, as their keys' callbacks decide.
@@ -158,48 +155,23 @@ func (c *call) copyAttributes(from attributeOwner, to *handle.Attributes) error 
 		if key.Copy == 0 {
 			continue
 		}
-		results, err := callAttributeFunction(key.Copy, key.Language, from.handle.Word(), key.Handle.Word(), key.State, value, 0, 0)
-		if err != nil {
-			return err
+		copied, wanted := handle.Attribute{Key: key, Language: key.Language}, 0
+		code := callBack(key.Copy, key.Language != handle.C, from.handle.Word(), key.Handle.Word(), key.State, value, &copied.Word, &wanted)
+		if code != handle.MPI_SUCCESS {
+			return literalCode(code)
 		}
-		copied := handle.Attribute{Key: key, Word: results[0], Language: key.Language}
 		if key.Language == handle.FortranOld {
 			copied.Word = int(int32(copied.Word))
 		}
 		if copied.Word == value {
 			copied = *a
 		}
-		if int32(results[1]) != 0 {
+		if int32(wanted) != 0 {
 			to.Add(&copied)
 		}
 	}
 	return nil
 }
-
-// callAttributeFunction calls a copy or delete callback, and returns its output arguments: those after the first four.
-// C takes the first four by value. Fortran takes all by address, with one more for the error code.
-func callAttributeFunction(fn uintptr, language handle.Language, args ...int) ([]int, error) {
-	const inputs = 4
-	cells := onHeap(append(slices.Clone(args), handle.MPI_SUCCESS))
-	words := make([]uintptr, len(cells))
-	for i := range cells {
-		words[i] = raw.Addr(&cells[i])
-		if language == handle.C && i < inputs {
-			words[i] = uintptr(cells[i])
-		}
-	}
-	code := program.Call(fn, words...)
-	runtime.KeepAlive(cells)
-	if language != handle.C {
-		code = int(int32(cells[len(args)]))
-	}
-	return cells[inputs:], asError(code)
-}
-
-// onHeap returns a copy whose address can be given to C. A goroutine's stack may move.
-//
-//go:noinline
-func onHeap[T any](values []T) []T { return append(make([]T, 0, len(values)), values...) }
 
 // The predefined attributes, which C sees by address and Fortran by value.
 var (

@@ -187,12 +187,7 @@ func (c *call) SessionSetErrhandler(s *handle.Session, e *handle.Errhandler) err
 	return setErrhandler(&s.Errhandler, e, &sessionKind)
 }
 
-func (c *call) CommGetErrhandler(comm *handle.Comm) (*handle.Errhandler, error) {
-	return comm.Errhandler.Load(), nil
-}
-
-func (c *call) SessionGetErrhandler(s *handle.Session) (*handle.Errhandler, error) {
-	return s.Errhandler.Load(), nil
-}
+// getErrhandler returns the handler of the call's object.
+func (c *call) getErrhandler(any) (*handle.Errhandler, error) { return c.handler, nil }
 
 func (c *call) ErrhandlerFree(*handle.Errhandler) error { return nil }

@@ -15,14 +15,10 @@ var fileKind = kind{fault.File, "file", "MPI_FILE_NULL", handle.FileKind}
 // file.
 var nullFile handle.File
 
-func handlerOf(f *handle.File) *handle.Errhandler {
-	return cmp.Or(f.Errhandler.Load(), handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN))
-}
-
 // raiseOnNullFile directs the call's errors to MPI_FILE_NULL, until the stub decodes a file.
 func (c *call) raiseOnNullFile() {
 	if c.err == nil {
-		c.object, c.handler = handle.MPI_FILE_NULL, handlerOf(&nullFile)
+		c.object, c.handler = handle.MPI_FILE_NULL, cmp.Or(nullFile.Errhandler.Load(), handle.Errhandlers.Lookup(handle.MPI_ERRORS_RETURN))
 	}
 }
 
@@ -135,8 +131,4 @@ func (c *call) FileGetPositionShared(f *handle.File) (int, error) { return f.Sha
 
 func (c *call) FileSetErrhandler(f *handle.File, e *handle.Errhandler) error {
 	return setErrhandler(&f.Errhandler, e, &fileKind)
-}
-
-func (c *call) FileGetErrhandler(f *handle.File) (*handle.Errhandler, error) {
-	return handlerOf(f), nil
 }

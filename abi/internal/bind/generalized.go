@@ -27,15 +27,9 @@ func generalizedOf(q *core.Request) *generalized {
 	return g
 }
 
-// call calls one of the callbacks. Fortran's takes one more argument, for its error code.
-func (g *generalized) call(fn uintptr, args ...uintptr) error {
-	code := onHeap([]int32{handle.MPI_SUCCESS})
-	result := program.Call(fn, append(append([]uintptr{g.state}, args...), raw.Addr(&code[0]))...)
-	if g.fortran {
-		result = int(code[0])
-	}
-	runtime.KeepAlive(code)
-	return asError(result)
+// call calls one of the callbacks, with the state and then args.
+func (g *generalized) call(fn uintptr, args ...any) error {
+	return asError(callBack(fn, g.fortran, append([]any{g.state}, args...)...))
 }
 
 // finish calls the query callback of a complete request for its status, and then the free callback unless keep is
@@ -67,12 +61,7 @@ func (g *generalized) callCancel() error {
 	g.mu.Lock()
 	complete := g.complete
 	g.mu.Unlock()
-	if g.fortran {
-		flag := onHeap([]int{program.Bool(complete)})
-		defer runtime.KeepAlive(flag)
-		return g.call(g.cancel, raw.Addr(&flag[0]))
-	}
-	return g.call(g.cancel, uintptr(program.Bool(complete)))
+	return g.call(g.cancel, program.Bool(complete))
 }
 
 func (g *generalized) release(q *core.Request) error {

@@ -4,11 +4,9 @@ import (
 	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/file"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // converter holds what the callbacks of a user-defined data representation have in common.
@@ -18,26 +16,9 @@ type converter struct {
 	form  handle.Form
 }
 
-// call calls one of the callbacks. An argument is a uintptr, which is passed unchanged, or an int, which Fortran takes
-// by address.
+// call calls one of the callbacks, with args and then the state.
 func (k converter) call(fn uintptr, args ...any) error {
-	args = append(args, k.state)
-	cells := onHeap(make([]int, len(args)+1))
-	words := make([]uintptr, len(args))
-	for i, a := range args {
-		if address, ok := a.(uintptr); ok {
-			words[i] = address
-		} else if k.form == handle.Fortran {
-			cells[i] = a.(int)
-			words[i] = raw.Addr(&cells[i])
-		} else {
-			words[i] = uintptr(a.(int))
-		}
-	}
-	code := program.Call(fn, append(words, raw.Addr(&cells[len(args)]))...)
-	if k.form == handle.Fortran {
-		code = int(int32(cells[len(args)]))
-	}
+	code := callBack(fn, k.form == handle.Fortran, append(args, k.state)...)
 	if code != handle.MPI_SUCCESS {
 		return fault.New(fault.Conversion, "a callback of the representation %q returned error code %d", k.name, code)
 	}
@@ -46,16 +27,16 @@ func (k converter) call(fn uintptr, args ...any) error {
 
 func (k converter) size(fn uintptr) func(*datatype.Type) (int, error) {
 	return func(basic *datatype.Type) (int, error) {
-		extent := onHeap(make([]int, 1))
-		err := k.call(fn, handle.OfBasic(basic).Word(), raw.Addr(&extent[0]))
+		var extent int
+		err := k.call(fn, handle.OfBasic(basic).Word(), &extent)
 		switch {
 		case err != nil:
-		case extent[0] == handle.MPI_UNDEFINED:
+		case extent == handle.MPI_UNDEFINED:
 			err = fault.New(fault.ValueTooLarge, "the representation %q has no room to say the extent of %s", k.name, basic.Name())
-		case extent[0] <= 0:
-			err = fault.New(fault.Conversion, "the representation %q gives %s an extent of %d", k.name, basic.Name(), extent[0])
+		case extent <= 0:
+			err = fault.New(fault.Conversion, "the representation %q gives %s an extent of %d", k.name, basic.Name(), extent)
 		}
-		return extent[0], err
+		return extent, err
 	}
 }
 

@@ -1370,7 +1370,7 @@ func (c *call) stubCommGetErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.CommGetErrhandler(aComm)
+	rErrhandler, err := c.getErrhandler(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1419,7 +1419,7 @@ func (c *call) stubSessionGetErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.SessionGetErrhandler(aSession)
+	rErrhandler, err := c.getErrhandler(aSession)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7404,7 +7404,7 @@ func (c *call) stubWinGetErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.WinGetErrhandler(aWin)
+	rErrhandler, err := c.getErrhandler(aWin)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7557,7 +7557,7 @@ func (c *call) stubErrhandlerGet() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.CommGetErrhandler(aComm)
+	rErrhandler, err := c.getErrhandler(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -8587,7 +8587,7 @@ func (c *call) stubFileGetErrhandler() {
 	if c.err != nil {
 		return
 	}
-	rErrhandler, err := c.FileGetErrhandler(aFile)
+	rErrhandler, err := c.getErrhandler(aFile)
 	c.err = err
 	if c.err != nil {
 		return

@@ -168,7 +168,3 @@ func (c *call) WinGetAttr(w *handle.Win, number int, to uintptr) (bool, error) {
 func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {
 	return setErrhandler(&w.Errhandler, e, &winKind)
 }
-
-func (c *call) WinGetErrhandler(w *handle.Win) (*handle.Errhandler, error) {
-	return w.Errhandler.Load(), nil
-}
