@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -106,7 +107,15 @@ func (p *parser) setting(s *settings.Setting) {
 
 // assign changes a setting.
 func (p *parser) assign(name, text string) {
-	p.assignments = append(p.assignments, assignment{settings.Named(name), p.flag, text})
+	s := settings.Named(name)
+	p.badValue = cmp.Or(p.badValue, s.Set(&p.Settings, p.flag, text))
+	entry := s.Variable() + "=" + text
+	p.flagEnv = append(p.flagEnv, entry)
+	if s.Scope == settings.Ranks {
+		p.SettingsEnv = append(p.SettingsEnv, entry)
+	} else if slices.Contains(spawnSettings, name) {
+		p.SpawnFlags = append(p.SpawnFlags, "--"+s.Flag()+"="+text)
+	}
 }
 
 func (p *parser) mca() {
@@ -114,7 +123,8 @@ func (p *parser) mca() {
 	s, text, err := settings.MCA(name, p.value())
 	p.fail(err)
 	if s != nil {
-		p.assignments = append(p.assignments, assignment{s, p.flag + " " + name, text})
+		p.flag += " " + name
+		p.assign(s.Name, text)
 	} else if text != "" {
 		p.Warnings = append(p.Warnings, text)
 	}

@@ -24,19 +24,14 @@ var spawnSettings = []string{"tag_output", "hangs", "grace", "swap", "starter", 
 
 type parser struct {
 	Job
-	rest        []string // the arguments that have not been read
-	flag        string   // the current option, as typed
-	joined      []string // its value, if that came after '=' and has not been read
-	current     Program
-	extraArgs   []string // the current program's arguments from ArgumentFlag
-	assignments []assignment
-	err         error // the first mistake, after which what is read does not matter
-}
-
-// assignment is a setting given on the command line.
-type assignment struct {
-	setting      *settings.Setting
-	source, text string
+	rest      []string // the arguments that have not been read
+	flag      string   // the current option, as typed
+	joined    []string // its value, if that came after '=' and has not been read
+	current   Program
+	extraArgs []string // the current program's arguments from ArgumentFlag
+	flagEnv   []string // the settings that were given as flags, as variables
+	badValue  error    // the first of those that does not parse; it yields to any other mistake
+	err       error    // the first mistake, after which what is read does not matter
 }
 
 // Parse reads mpirun's arguments, given its environment. Options take one dash or
@@ -46,8 +41,8 @@ func Parse(args, env []string) (*Job, error) {
 	for p.program(); len(p.rest) > 0; p.program() {
 		p.rest = p.rest[1:] // the colon
 	}
-	if p.err != nil {
-		return nil, p.err
+	if err := cmp.Or(p.err, p.badValue); err != nil {
+		return nil, err
 	}
 	p.Warnings = append(p.Warnings, settings.Mistyped(environ.Merge(env, p.GlobalEnv))...)
 	for _, program := range p.Programs {
@@ -118,22 +113,9 @@ func (p *parser) mistake(format string, args ...any) { p.fail(fault.New(fault.Ar
 
 // resolveSettings loads the settings. Flags override -x and -genv, which override the inherited environment.
 func (p *parser) resolveSettings() (err error) {
-	var fromFlags []string
-	for _, a := range p.assignments {
-		if err := a.setting.Set(&p.Settings, a.source, a.text); err != nil {
-			return err
-		}
-		entry := a.setting.Variable() + "=" + a.text
-		fromFlags = append(fromFlags, entry)
-		if a.setting.Scope == settings.Ranks {
-			p.SettingsEnv = append(p.SettingsEnv, entry)
-		} else if slices.Contains(spawnSettings, a.setting.Name) {
-			p.SpawnFlags = append(p.SpawnFlags, "--"+a.setting.Flag()+"="+a.text)
-		}
-	}
 	// Going backwards checks every program's values, and keeps those of the first.
 	for _, program := range slices.Backward(p.Programs) {
-		p.Settings, err = settings.Load(environ.Getenv(slices.Concat(p.Env, p.GlobalEnv, program.Env, fromFlags)))
+		p.Settings, err = settings.Load(environ.Getenv(slices.Concat(p.Env, p.GlobalEnv, program.Env, p.flagEnv)))
 		if err != nil {
 			return err
 		}
