@@ -17,6 +17,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/launch/hang"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
+	"github.com/tutti-mpi/tutti/internal/launch/place"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/launch/stdio"
 	"github.com/tutti-mpi/tutti/internal/procfs"
@@ -68,9 +69,8 @@ type Agent struct {
 type rank struct {
 	number, index int // in the world, and on the host
 	command       Command
-	extraEnv      []string
-	cpus          []int // nil for every allowed CPU
-	countersFD    int   // the agent's descriptor for the file with its counters, or 0
+	placed        *place.Rank // its CPUs and its environment
+	countersFD    int         // the agent's descriptor for the file with its counters, or 0
 
 	// These are guarded like Agent.byPID.
 	pid       int   // 0 until it has started

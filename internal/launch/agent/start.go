@@ -33,19 +33,18 @@ func (a *Agent) Prepare(share pmi.Share, m place.Machine, commands []Command) (b
 	a.sampler = hang.NewSampler(share.Ranks, samplerView{a}, &a.sources, a.send)
 	ranks, placed := make([]*rank, len(share.Ranks)), make([]place.Rank, len(share.Ranks))
 	for i, number := range share.Ranks {
-		ranks[i] = &rank{number: number, index: i, command: commands[share.Apps[i]]}
+		command := commands[share.Apps[i]]
+		placed[i] = place.Rank{Env: command.env, ExtraEnv: rankVariables(share, i)}
+		ranks[i] = &rank{number: number, index: i, command: command, placed: &placed[i]}
 		a.ranks[number] = ranks[i]
-		placed[i] = place.Rank{Env: ranks[i].command.env, ExtraEnv: rankVariables(share, i)}
 	}
 	if err := cmp.Or(proc.CheckDescriptors(len(ranks)), proc.ReserveThreads(0, len(ranks))); err != nil {
 		return nil, err
 	}
 	m.Place(placed, share.Spawned)
-	for i, r := range ranks {
-		r.command.env, r.extraEnv = placed[i].Env, placed[i].ExtraEnv
-		r.cpus = placed[i].CPUs
-		if a.job.Settings.ReportBindings {
-			bindings = append(bindings, m.Describe(r.number, placed[i].Binding))
+	if a.job.Settings.ReportBindings {
+		for _, r := range ranks {
+			bindings = append(bindings, m.Describe(r.number, r.placed.Binding))
 		}
 	}
 	if a.job.Recorded() {
@@ -68,7 +67,7 @@ func (a *Agent) prepareCounters(share pmi.Share, ranks []*rank) (err error) {
 	for i, r := range ranks {
 		var position int
 		r.countersFD, position = a.recorder.Locate(i)
-		r.extraEnv = append(r.extraEnv, fmt.Sprintf("%s=%d:%d", counters.Variable, a.countersSlot, position))
+		r.placed.ExtraEnv = append(r.placed.ExtraEnv, fmt.Sprintf("%s=%d:%d", counters.Variable, a.countersSlot, position))
 	}
 	return nil
 }
@@ -152,9 +151,9 @@ func (a *Agent) fork(r *rank, stdin *os.File) error {
 		contact.Counters = pmi.Identify(a.countersSlot, r.countersFD)
 	}
 	pmiEnv := []string{pmi.FDVariable + "=" + strconv.Itoa(pmiSlot), pmi.AgentVariable + "=" + contact.String()}
-	pid, err := machine.ForkOn(r.cpus, r.command.path, r.command.argv, &syscall.ProcAttr{
+	pid, err := machine.ForkOn(r.placed.CPUs, r.command.path, r.command.argv, &syscall.ProcAttr{
 		Dir:   r.command.dir,
-		Env:   slices.Concat(r.command.env, r.extraEnv, pmiEnv),
+		Env:   slices.Concat(r.placed.Env, r.placed.ExtraEnv, pmiEnv),
 		Files: files,
 		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
 	})
