@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,10 +27,10 @@ const (
 
 // Node holds the counters of one host's ranks. Goroutines may share it.
 type Node struct {
-	files  []counterFile
-	header *counters.Header // the first file's
-	ranks  []int
-	stop   chan struct{}
+	headers []*counters.Header // of the files, each of which has the counters of as many ranks as ulimit -f allows
+	header  *counters.Header   // the first file's
+	ranks   []int
+	stop    chan struct{}
 
 	mu      sync.Mutex
 	epoch   time.Time // of the job, on this host's clock
@@ -63,8 +64,8 @@ func (n *Node) SetClock(epoch time.Time, clockError time.Duration) {
 	defer n.mu.Unlock()
 	n.epoch = epoch
 	n.adjust()
-	for _, f := range n.files {
-		f.header.ClockError.Store(max(int64(clockError), 1))
+	for _, h := range n.headers {
+		h.ClockError.Store(max(int64(clockError), 1))
 	}
 }
 
@@ -74,8 +75,8 @@ func (n *Node) adjust() {
 		return
 	}
 	now, ticks := counters.ReadClocks()
-	for _, f := range n.files {
-		f.header.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
+	for _, h := range n.headers {
+		h.Offset.Store(int64(now.Sub(n.epoch)) - n.header.Scale(ticks))
 	}
 }
 
@@ -115,12 +116,6 @@ func (n *Node) Sample(index int) {
 	w.threads.sample(int(pid))
 }
 
-// counterFile holds a header and the counters of as many ranks as ulimit -f allows.
-type counterFile struct {
-	fd     int
-	header *counters.Header
-}
-
 // create makes the files. A rank's counters are large and sparse, so only their first page is mapped.
 func (n *Node) create(jobSize int, traced bool) error {
 	h := &counters.Header{Version: int(internal.Version()), Ranks: jobSize}
@@ -134,40 +129,37 @@ func (n *Node) create(jobSize int, traced bool) error {
 		return fmt.Errorf("it needs files of %d KiB, and the limit is %d KiB: raise ulimit -f", (counters.Page+h.Size())>>10, limit>>10)
 	}
 	n.tracked = make([]tracked, len(n.ranks))
-	for i := range n.tracked {
-		if i%perFile == 0 {
-			f, err := newCounterFile(h, min(perFile, len(n.ranks)-i))
-			if err != nil {
-				return err
-			}
-			n.files = append(n.files, f)
-			n.header = n.files[0].header
-		}
-		w := &n.tracked[i]
-		w.fd, w.position = n.files[i/perFile].fd, i%perFile
-		if err := n.mapCounters(w, counters.Page); err != nil {
+	for some := range slices.Chunk(n.tracked, perFile) {
+		if err := n.addFile(h, some); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func newCounterFile(h *counters.Header, ranks int) (f counterFile, err error) {
-	f.fd, err = unix.MemfdCreate("tutti-profile", unix.MFD_CLOEXEC)
+// addFile makes a file with a copy of a header, and the counters of some ranks.
+func (n *Node) addFile(h *counters.Header, ranks []tracked) error {
+	fd, err := unix.MemfdCreate("tutti-profile", unix.MFD_CLOEXEC)
 	if errors.Is(err, unix.EMFILE) {
-		return f, fmt.Errorf("%w: raise ulimit -Hn, or ulimit -f so that it needs fewer", err)
+		return fmt.Errorf("%w: raise ulimit -Hn, or ulimit -f so that it needs fewer", err)
 	} else if err != nil {
-		return f, err
+		return err
 	}
-	if err := unix.Ftruncate(f.fd, int64(counters.Page+ranks*h.Size())); err != nil {
-		return f, err
+	if err := unix.Ftruncate(fd, int64(counters.Page+len(ranks)*h.Size())); err != nil {
+		return err
 	}
-	f.header, err = counters.Map[counters.Header](f.fd, 0, counters.Page)
+	own, err := counters.Map[counters.Header](fd, 0, counters.Page)
 	if err != nil {
-		return f, err
+		return err
 	}
-	f.header.Version, f.header.Ranks, f.header.Events, f.header.Rate = h.Version, h.Ranks, h.Events, h.Rate
-	return f, nil
+	own.Version, own.Ranks, own.Events, own.Rate = h.Version, h.Ranks, h.Events, h.Rate
+	n.headers = append(n.headers, own)
+	n.header = n.headers[0]
+	for i := 0; i < len(ranks) && err == nil; i++ {
+		ranks[i].fd, ranks[i].position = fd, i
+		err = n.mapCounters(&ranks[i], counters.Page)
+	}
+	return err
 }
 
 // mapCounters maps the first size bytes of a rank's counters.
