@@ -49,15 +49,7 @@ func (p Process) TimerArmed(fd int) bool {
 }
 
 // EpollSet returns the descriptors in an epoll set of the process.
-func (p Process) EpollSet(fd int) (fds []int) {
-	for line := range strings.Lines(p.fileInfo(fd)) {
-		var member int
-		if _, err := fmt.Sscanf(line, "tfd: %d", &member); err == nil {
-			fds = append(fds, member)
-		}
-	}
-	return fds
-}
+func (p Process) EpollSet(fd int) []int { return scanLines[int](p.fileInfo(fd), "tfd: %d") }
 
 // Mapping is a range of a process's addresses.
 type Mapping struct {

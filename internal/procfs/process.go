@@ -2,6 +2,7 @@
 package procfs
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -84,6 +85,17 @@ func value(text, name string) string {
 	_, rest, _ := strings.Cut("\n"+text, "\n"+name+":")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.TrimSpace(line)
+}
+
+// scanLines returns the number on each line of a text that fits a format such as "ID: %d".
+func scanLines[T int | int32](text, format string) (numbers []T) {
+	for line := range strings.Lines(text) {
+		var number T
+		if _, err := fmt.Sscanf(line, format, &number); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
 }
 
 // numbered returns the numbers among the names in a folder.

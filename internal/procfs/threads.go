@@ -57,11 +57,5 @@ func (p Process) Name() string { return p.ThreadName(p.PID) }
 // Timers returns the IDs of the process's POSIX timers, whether they are armed or not.
 func (p Process) Timers() (ids []int32, err error) {
 	text, err := os.ReadFile(path(p.PID, "timers"))
-	for line := range strings.Lines(string(text)) {
-		var id int32
-		if _, err := fmt.Sscanf(line, "ID: %d", &id); err == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
+	return scanLines[int32](string(text), "ID: %d"), err
 }

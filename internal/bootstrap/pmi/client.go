@@ -122,8 +122,11 @@ func (c *Client) AppNum() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := reply.Int("appnum")
-	return max(n, 0), err // Slurm says -1
+	n, err := strconv.Atoi(reply.Get("appnum"))
+	if err != nil {
+		return 0, fault.New(fault.Other, "PMI message %s has appnum=%q, not a number", reply.Get("cmd"), reply.Get("appnum"))
+	}
+	return max(n, 0), nil // Slurm says -1
 }
 
 // UniverseSize returns how many processes there is room for, or 0 if the launcher does not say.

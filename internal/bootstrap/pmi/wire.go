@@ -7,7 +7,6 @@ package pmi
 
 import (
 	"bytes"
-	"strconv"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -33,15 +32,6 @@ func (m Message) Get(key string) string {
 		}
 	}
 	return ""
-}
-
-// Int returns the value of a key that must be a number.
-func (m Message) Int(key string) (int, error) {
-	n, err := strconv.Atoi(m.Get(key))
-	if err != nil {
-		return 0, fault.New(fault.Other, "PMI message %s has %s=%q, not a number", m.Get("cmd"), key, m.Get(key))
-	}
-	return n, nil
 }
 
 // Bytes returns the line, with its newline.
