@@ -9,6 +9,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -152,7 +153,7 @@ func (u *consistencyCheck) setDataMovement(a *core.VectorArguments) {
 	default:
 		sends = recvs[c.Rank:][:1]
 	}
-	e := coll.Edges{Sources: core.RanksFrom(0, len(recvs)), Targets: core.RanksFrom(0, c.Size()), Each: a.Kind != plan.Allgatherv}
+	e := coll.Edges{Sources: group.Consecutive(0, len(recvs)), Targets: group.Consecutive(0, c.Size()), Each: a.Kind != plan.Allgatherv}
 	switch a.Kind {
 	case plan.Gatherv:
 		e.Targets = []int{a.Root}

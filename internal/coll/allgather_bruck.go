@@ -1,6 +1,9 @@
 package coll
 
-import "github.com/tutti-mpi/tutti/internal/rt/plan"
+import (
+	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
+)
 
 // Bruck's allgather wins for small items on many ranks. Each round doubles the number of items that
 // a rank holds. They go straight to their places in Out, so a range that wraps around takes two
@@ -14,7 +17,7 @@ var allgatherBruck = &Algorithm{Name: "bruck", build: allgatherByBruck, cost: fu
 
 func allgatherByBruck(b *builder, _ int) {
 	b.copy(b.out(b.Rank, 1), b.ownItem())
-	b.bruck(upTo(b.Size + 1))
+	b.bruck(group.Consecutive(0, b.Size+1))
 }
 
 // bruck completes Out, given that rank r holds items starts[r] to starts[r+1]-1.

@@ -3,6 +3,7 @@ package coll
 import (
 	"slices"
 
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -23,16 +24,7 @@ type grouping struct {
 func (b *builder) byNode() grouping { return b.grouped(b.nodes) }
 
 func (b *builder) byAlignedGroup() grouping {
-	return b.grouped(slices.Collect(slices.Chunk(upTo(b.Size), b.groupSize)))
-}
-
-// upTo returns the numbers from 0 to n-1.
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
+	return b.grouped(slices.Collect(slices.Chunk(group.Consecutive(0, b.Size), b.groupSize)))
 }
 
 func (b *builder) grouped(groups [][]int) (g grouping) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/topo"
@@ -12,15 +13,6 @@ import (
 
 // Neighbourhood collectives, and collectives on intercommunicators, have no choice of algorithm and no in-place form:
 // each rank exchanges directly with its peers. Both kinds of arguments come here in the form of a v-collective's.
-
-// RanksFrom returns n consecutive ranks.
-func RanksFrom(first, n int) []int {
-	ranks := make([]int, n)
-	for i := range ranks {
-		ranks[i] = first + i
-	}
-	return ranks
-}
 
 // CollectivePeers returns the ranks that this one receives from and sends to, in a neighbourhood collective or one on an
 // intercommunicator. They are ranks of Whole.
@@ -37,7 +29,7 @@ func (c *Comm) CollectivePeers(kind plan.Kind, root int, neighbors bool) (e coll
 		e.Paired = c.Topology.Kind == topo.Cart
 		return e, nil
 	}
-	remote := RanksFrom(c.inter.remoteAt, len(c.Peers))
+	remote := group.Consecutive(c.inter.remoteAt, len(c.Peers))
 	inward, outward := &e.Sources, &e.Targets // at the root
 	switch kind {
 	case plan.Scan, plan.Exscan:
@@ -116,7 +108,7 @@ func (c *Comm) describeInterReduction(a *VectorArguments, e coll.Edges, o *opera
 	case a.Kind == plan.ReduceTo:
 		x.Operands = e.Sources
 	case c.Rank == 0:
-		x.Operands, x.Recipients = e.Sources, RanksFrom(c.inter.localAt+1, c.Size()-1)
+		x.Operands, x.Recipients = e.Sources, group.Consecutive(c.inter.localAt+1, c.Size()-1)
 	default:
 		x.Source = c.inter.localAt
 	}

@@ -55,11 +55,7 @@ func (p *Process) worldGroup() *group.Group {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.world == nil {
-		peers := make([]int32, p.size)
-		for i := range peers {
-			peers[i] = int32(i)
-		}
-		p.world = group.New(peers)
+		p.world = group.New(group.Consecutive[int32](0, p.size))
 	}
 	return p.world
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/topo"
 )
@@ -26,7 +27,7 @@ func (c *Comm) TopologyOf(kind topo.Kind) (*topo.Topology, error) {
 
 // withTopology returns a communicator of the first n ranks, or nil on the others.
 func (c *Comm) withTopology(n int, view func() *topo.Topology, caller uintptr) (*Comm, error) {
-	g, err := c.group.Incl(RanksFrom(0, n))
+	g, err := c.group.Incl(group.Consecutive(0, n))
 	if err != nil {
 		return nil, err
 	}

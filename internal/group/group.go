@@ -14,6 +14,15 @@ const (
 	ProcNull  = -1     // translates to itself
 )
 
+// Consecutive returns the n ranks, peers or indices from first on.
+func Consecutive[T int | int32](first T, n int) []T {
+	all := make([]T, n)
+	for i := range all {
+		all[i] = first + T(i)
+	}
+	return all
+}
+
 // Group is an ordered set of peers. It never changes.
 type Group struct {
 	peers []int32

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/group"
 )
 
 // Not every launcher ends a job when a rank dies: srun does not, without -K. Under any launcher but Tutti's, the ranks
@@ -57,11 +59,7 @@ func (p *Placement) PrefetchAddresses() bool {
 	if p.size > maxPrefetched {
 		return false
 	}
-	peers := make([]int, p.size)
-	for i := range peers {
-		peers[i] = i
-	}
-	_ = p.Network.fetchAddresses(peers) // a session that needs one will say what is wrong
+	_ = p.Network.fetchAddresses(group.Consecutive(0, p.size)) // a session that needs one will say what is wrong
 	return true
 }
 

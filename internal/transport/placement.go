@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
+	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -41,11 +42,7 @@ type Placement struct {
 
 // Local returns the placement of a rank in a job that lives within this process. It takes the shared files over.
 func Local(rank, size int, memory shm.Files) *Placement {
-	p := &Placement{Members: make([]int32, size), size: size, index: rank, memory: memory, nextNode: -1}
-	for i := range p.Members {
-		p.Members[i] = int32(i)
-	}
-	return p
+	return &Placement{Members: group.Consecutive[int32](0, size), size: size, index: rank, memory: memory, nextNode: -1}
 }
 
 // Find returns the rank's placement. Every rank of the job calls it.

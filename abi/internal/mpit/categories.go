@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/group"
 )
 
 // Enum names the numbers from 0 up.
@@ -58,20 +59,14 @@ type Category struct {
 func listCategories() []Category {
 	general := Category{entry: entry{"settings", "the settings that ranks read"}, categories: []int{1}}
 	algorithms := Category{entry: entry{"algorithms", "the settings that force a collective's algorithm"}}
-	pvars := Category{entry: entry{"counters", "what the profiler counts"}}
-	events := Category{entry: entry{"events", "what a tool can be told of"}}
+	pvars := Category{entry: entry{"counters", "what the profiler counts"}, pvars: group.Consecutive(0, len(catalog.pvars))}
+	events := Category{entry: entry{"events", "what a tool can be told of"}, events: group.Consecutive(0, len(catalog.events))}
 	for i, v := range catalog.cvars {
 		if strings.HasSuffix(v.name, "_algorithm") {
 			algorithms.cvars = append(algorithms.cvars, i)
 		} else {
 			general.cvars = append(general.cvars, i)
 		}
-	}
-	for i := range catalog.pvars {
-		pvars.pvars = append(pvars.pvars, i)
-	}
-	for i := range catalog.events {
-		events.events = append(events.events, i)
 	}
 	return []Category{general, algorithms, pvars, events}
 }
