@@ -53,27 +53,7 @@ void *conversion_at(void *procedure)
 	return procedure;
 }
 
-/* The modules' operators on handles, and MPI_SIZEOF. */
-
-static int same(const int *a, const int *b) { return *a == *b; }
-static int other(const int *a, const int *b) { return *a != *b; }
-
-#define COMPARISONS(type)                 \
-	ALIAS(same, tutti_same_##type##_); \
-	ALIAS(other, tutti_other_##type##_)
-
-COMPARISONS(comm);
-COMPARISONS(datatype);
-COMPARISONS(errhandler);
-COMPARISONS(file);
-COMPARISONS(group);
-COMPARISONS(info);
-COMPARISONS(message);
-COMPARISONS(op);
-COMPARISONS(request);
-COMPARISONS(session);
-COMPARISONS(win);
-
+/* MPI_SIZEOF. */
 void tutti_sizeof_(const struct array *x, int *size, int *ierror)
 {
 	*size = x->element_bytes;

@@ -118,10 +118,13 @@ var families = map[string]string{
 // unconverted matches the constants that differ and are in no family: limits, and what the front itself knows.
 const unconverted = "MAX_.*|BSEND_OVERHEAD|ERR_LASTCODE|F_.*|STATUS(ES)?_IGNORE|.*DUP_FN|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL_HANDLES"
 
+// handles names the types of handle, without their MPI_.
+var handles = strings.Fields("Comm Datatype Errhandler File Group Info Message Op Request Session Win")
+
 // handleFamily returns the family of a C type, or "" if it is no handle.
 func handleFamily(ctype string) string {
 	name, ok := strings.CutPrefix(ctype, "MPI_")
-	if !ok || !slices.Contains(strings.Fields("Comm Datatype Errhandler File Group Info Message Op Request Session Win"), name) {
+	if !ok || !slices.Contains(handles, name) {
 		return ""
 	}
 	return strings.ToLower(name)

@@ -5,12 +5,9 @@ package main
 //go:generate go run .
 
 import (
-	"bytes"
 	"embed"
-	"go/format"
 	"log"
 	"os"
-	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -20,7 +17,7 @@ import (
 //go:embed *.tmpl
 var templates embed.FS
 
-// Each output, relative to abi, comes from the template of the same name.
+// The outputs, relative to abi.
 var outputs = []string{
 	"include/mpi.h",
 	"front/entries.c",
@@ -33,55 +30,21 @@ var outputs = []string{
 
 var standardOutputs = []string{"standard.h", "families.h", "standard.c"}
 
+var generator = api.Generator{Templates: templates, Funcs: template.FuncMap{
+	"prototype": prototype, "macro": macro, "entry": entry,
+	"viewName": viewName, "viewField": viewField,
+	"stub": stub, "camel": camel, "goType": goType, "chapters": chapters,
+	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "displaced": displaced,
+}}
+
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) > 1 {
-		write(os.Args[1], standardOutputs)
+		generator.Write(os.Args[1], standardOutputs...)
 		return
 	}
-	write("../..", outputs)
-	write("", standardOutputs) // only to report now what cannot be converted
-}
-
-// write generates files, and keeps them unless the folder is "".
-func write(folder string, outputs []string) {
-	for _, output := range outputs {
-		text, err := generate(output)
-		if err == nil && folder != "" {
-			err = os.WriteFile(filepath.Join(folder, output), text, 0o644)
-		}
-		if err != nil {
-			log.Fatalf("%s: %v", output, err)
-		}
-	}
-}
-
-func generate(output string) ([]byte, error) {
-	functions, err := api.Functions()
-	if err != nil {
-		return nil, err
-	}
-	constants, err := api.Constants()
-	if err != nil {
-		return nil, err
-	}
-	name := filepath.Base(output) + ".tmpl"
-	t, err := template.New(name).Funcs(template.FuncMap{
-		"prototype": prototype, "macro": macro, "entry": entry,
-		"viewName": viewName, "viewField": viewField,
-		"stub": stub, "camel": camel, "goType": goType, "fields": strings.Fields, "chapters": chapters,
-	}).Funcs(standardFuncs).ParseFS(templates, "*.tmpl")
-	if err != nil {
-		return nil, err
-	}
-	var text bytes.Buffer
-	if err := t.Execute(&text, map[string]any{"Functions": functions, "Constants": constants}); err != nil {
-		return nil, err
-	}
-	if filepath.Ext(output) == ".go" {
-		return format.Source(text.Bytes())
-	}
-	return text.Bytes(), nil
+	generator.Write("../..", outputs...)
+	generator.Write("", standardOutputs...) // only to report now what cannot be converted
 }
 
 // chapter is a row of the coverage page.

@@ -8,7 +8,7 @@ import (
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	for _, output := range outputs {
-		want, err := generate(output)
+		want, err := generator.Text(output)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,14 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 
 	"github.com/tutti-mpi/tutti/abi/internal/api"
 )
-
-var standardFuncs = template.FuncMap{
-	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "displaced": displaced,
-}
 
 // standardMacro returns the line that declares a constant, or "" if it is absent or in an enumeration.
 func standardMacro(c api.Constant) string {

@@ -3,11 +3,9 @@
 package main
 
 import (
-	"bytes"
 	"embed"
 	"log"
 	"os"
-	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -22,30 +20,6 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: genfortran FOLDER")
 	}
-	for _, name := range []string{"mpif.h", "modules.f90", "routines.c"} {
-		if err := generate(os.Args[1], name); err != nil {
-			log.Fatalf("%s: %v", name, err)
-		}
-	}
-}
-
-func generate(folder, name string) error {
-	functions, err := api.Functions()
-	if err != nil {
-		return err
-	}
-	all, err := api.Constants()
-	if err != nil {
-		return err
-	}
-	t, err := template.New("").Funcs(template.FuncMap{"fields": strings.Fields}).ParseFS(templates, "*.tmpl")
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	data := map[string]any{"Constants": constants(all), "Routines": routines(functions, false), "Routines08": routines(functions, true)}
-	if err := t.ExecuteTemplate(&text, name+".tmpl", data); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(folder, name), text.Bytes(), 0o644)
+	g := api.Generator{Templates: templates, Funcs: template.FuncMap{"constants": constants, "routines": routines, "lower": strings.ToLower}}
+	g.Write(os.Args[1], "mpif.h", "modules.f90", "routines.c")
 }
