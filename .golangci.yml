@@ -7,6 +7,9 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # The methods that are named after MPI's functions need no comment.
+      - { path: abi/internal/direct/, linters: [revive], text: "exported method Call\\." }
 formatters:
   enable: [gofmt]
 issues:

@@ -146,6 +146,7 @@ int call_through_cgo(struct frame *frame)
 {
 	int saved_errno = errno;
 
+	frame->code = MPI_SUCCESS; /* a direct call may have marked it */
 	if (forked)
 		return call_in_forked_child(frame);
 	if (thread.in_go)

@@ -64,7 +64,7 @@ int PMPI_Query_thread(int *provided)
 {
 	FRAME(7, 0);
 	frame.args[0] = (int64_t)provided;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Query_thread);
 
@@ -72,7 +72,7 @@ int PMPI_Is_thread_main(int *flag)
 {
 	FRAME(8, 0);
 	frame.args[0] = (int64_t)flag;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Is_thread_main);
 
@@ -2499,7 +2499,7 @@ int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers, MPI
 	frame.args[3] = (int64_t)num_large_counts;
 	frame.args[4] = (int64_t)num_datatypes;
 	frame.args[5] = (int64_t)combiner;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_envelope_c);
 
@@ -4775,7 +4775,7 @@ int PMPI_Group_size(MPI_Group group, int *size)
 	FRAME(260, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)size;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_size);
 
@@ -4784,7 +4784,7 @@ int PMPI_Group_rank(MPI_Group group, int *rank)
 	FRAME(261, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)rank;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_rank);
 
@@ -4934,7 +4934,7 @@ int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 	FRAME(276, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)flag;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_test_inter);
 
@@ -5057,7 +5057,7 @@ int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	frame.args[2] = (int64_t)resultlen;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_get_name);
 
@@ -5122,7 +5122,7 @@ int PMPI_Comm_remote_size(MPI_Comm comm, int *size)
 	FRAME(294, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_remote_size);
 

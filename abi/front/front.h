@@ -31,7 +31,7 @@ extern const uint16_t finalize_function; /* the function number of MPI_Finalize 
 	frame.form = width;      \
 	frame.code = 0;          \
 	frame.pending = 0;       \
-	frame.caller = (uintptr_t)(tutti_fortran_caller ?: __builtin_return_address(0))
+	frame.caller = (uintptr_t)(__builtin_expect(!tutti_fortran_caller, 1) ? __builtin_return_address(0) : tutti_fortran_caller)
 
 /* A profiling tool overrides the MPI_ name and calls the PMPI_ one. */
 #define WEAK_ALIAS(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
@@ -53,8 +53,9 @@ extern const void *const go_stack_return, *const go_scheduler_return;
 
 static inline int try_direct(struct frame *frame)
 {
+	int function = frame->function; /* a constant, until the next load hides that from the compiler */
 	const go_func *direct = LOAD(shared.direct);
-	if (__builtin_expect(direct && call_direct(frame, direct[frame->function]), 1))
+	if (__builtin_expect(direct && call_direct(frame, direct[function]), 1))
 		return MPI_SUCCESS;
 	return call_through_cgo(frame);
 }

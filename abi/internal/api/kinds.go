@@ -4,9 +4,9 @@ import "strings"
 
 // Kind is what a parameter means. It fixes the parameter's type in each language.
 //
-// The Go fields are expressions over package bind's call, c. In them $arg is the argument as a bind.arg, which knows
-// its name, $len is the length of an array, and $v is a result. For a parameter that C passes by address, Decode sees
-// the value at that address.
+// The Go fields are expressions over the call, c. They are compiled in package bind, for the cgo route, and in package
+// direct, each of which has the decoders that they name. In them $arg is the undecoded argument, $len is the length of
+// an array, and $v is a result. For a parameter that C passes by address, Decode sees the value at that address.
 type Kind struct {
 	Name  string
 	C     string // the type in C
@@ -78,7 +78,7 @@ var kinds = map[string]*Kind{
 
 	"constint": number("const int", ""),
 	"double":   {C: "double"},
-	"flag":     {C: "int", Decode: "c.flag($arg)", Encode: "program.Bool($v)"},
+	"flag":     {C: "int", Decode: "c.flag($arg)", Encode: "handle.Bool($v)"},
 	"range":    {C: "int[3]", View: "view[[3]int32](c, $arg, $len)"},
 	"string":   {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true},
 	"word":     {C: "char *", Decode: "c.text($arg)", Opaque: true, Const: true}, // Fortran's leading blanks do not count
@@ -124,6 +124,7 @@ var kinds = map[string]*Kind{
 
 	"comm":             object("Comm"),
 	"group":            object("Group"),
+	"asked_group":      {C: "MPI_Group", Decode: "c.askedGroup($arg)"}, // with the caller's rank in it
 	"op":               object("Op"),
 	"session":          object("Session"),
 	"errhandler":       object("Errhandler"),

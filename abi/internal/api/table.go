@@ -23,7 +23,7 @@ var (
 type Function struct {
 	Name    string // without "MPI_"
 	Chapter string
-	Binding string   // the name of the method in package bind that serves it
+	Binding string   // the name of the method in package bind or direct that serves it
 	Call    string   // or a method that several functions share, with its first arguments: "send(core.Buffered)"
 	Flags   []string // with "missing" for a row of missing.txt, "immediate" and "persistent" for those forms
 	Returns *Kind    // nil for an error code
@@ -43,6 +43,9 @@ type Param struct {
 
 // Is reports whether the function has a flag.
 func (f Function) Is(flag string) bool { return slices.Contains(f.Flags, flag) }
+
+// Direct reports whether the function has a direct entry.
+func (f Function) Direct() bool { return f.Is("inner") && !f.Is("immediate") && !f.Is("persistent") }
 
 // Symbol returns the function's name in C.
 func (f Function) Symbol() string {
@@ -77,7 +80,7 @@ func (f Function) Suffixes() []string {
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
 	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)$`)
-	flags           = []string{"direct", "query", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol", "writes"}
+	flags           = []string{"inner", "shared", "query", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol", "writes"}
 )
 
 // Functions parses the tables of functions.
@@ -114,7 +117,11 @@ func Functions() ([]Function, error) {
 // form returns a collective's non-blocking or persistent form.
 func (f Function) form(name, flag string) Function {
 	f.Name = name
-	f.Flags = []string{flag}
+	if f.Is("inner") {
+		f.Flags = []string{flag, "inner"}
+	} else {
+		f.Flags = []string{flag}
+	}
 	f.Params = slices.Clone(f.Params)
 	if flag == "persistent" {
 		f.Params = append(f.Params, Param{Name: "info", Index: len(f.Params), Kind: kinds["info"], Added: true})
@@ -141,6 +148,12 @@ func parseFunction(line string) (Function, error) {
 	}
 	if f.Is("tool") {
 		f.Flags = append(f.Flags, "anytime", "c")
+	}
+	if f.Is("query") {
+		f.Flags = append(f.Flags, "shared")
+	}
+	if f.Is("shared") {
+		f.Flags = append(f.Flags, "inner")
 	}
 	for text := range strings.FieldsFuncSeq(params, func(r rune) bool { return r == ',' }) {
 		m := paramPattern.FindStringSubmatch(strings.TrimSpace(text))

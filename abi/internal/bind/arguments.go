@@ -137,6 +137,10 @@ func (c *call) inputStatuses(a arg, n int) []handle.Status {
 
 func store(a arg, size, n int) { program.Store(uintptr(a.word), size, n) }
 
+func storeString(a arg, capacity int, text string) {
+	program.StoreString(uintptr(a.word), capacity, text)
+}
+
 // storeAll stores as many of the numbers as fit in the program's array.
 func (c *call) storeAll(a arg, capacity, size int, numbers []int) {
 	numbers = numbers[:max(0, min(capacity, len(numbers)))]

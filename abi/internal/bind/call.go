@@ -1,7 +1,8 @@
 // Package bind is the Go half of the C binding: it converts the calls that come through cgo into
 // calls of package core. Start at Call. For each function in package api's table, a generated stub
 // decodes the frame's arguments, calls the hand-written method of the function's name, and stores
-// its results. The functions of the tool interface are in package mpit instead.
+// its results. The functions of the tool interface are in package mpit instead, and the methods of
+// those that are flagged shared or query in package direct.
 //
 // A method takes the input arguments in order, except for the lengths of arrays, which come as
 // slices. It returns the output arguments, then an error. It gets statuses, and the requests that
@@ -36,6 +37,9 @@ type call struct {
 	// started is the request of a call whose form is not blocking.
 	started handle.Handle
 }
+
+// shared returns the call for the methods that package direct has for both routes.
+func (c *call) shared() *direct.Call { return (*direct.Call)(c.Frame) }
 
 // form tells the blocking, non-blocking and persistent forms of a function apart.
 type form uint8

@@ -9,8 +9,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/group"
 )
 
-func (c *call) CommRank(comm *handle.Comm) (int, error)           { return comm.Rank, nil }
-func (c *call) CommSize(comm *handle.Comm) (int, error)           { return comm.Size(), nil }
 func (c *call) CommGroup(comm *handle.Comm) (*group.Group, error) { return comm.Group(), nil }
 
 func (c *call) CommCompare(a, b *handle.Comm) (int, error) {
@@ -102,21 +100,7 @@ func (c *call) CommSetName(comm *handle.Comm, name string) error {
 	return setName(&comm.Label, name)
 }
 
-func (c *call) CommGetName(comm *handle.Comm) (string, int, error) {
-	if comm == nil {
-		return counted(commKind.nullName, handle.MPI_MAX_OBJECT_NAME)
-	}
-	return getName(&comm.Label, "")
-}
-
-func (c *call) CommTestInter(comm *handle.Comm) (bool, error) { return comm.Inter(), nil }
-
 func (c *call) CommRemoteGroup(comm *handle.Comm) (*group.Group, error) { return comm.Remote() }
-
-func (c *call) CommRemoteSize(comm *handle.Comm) (int, error) {
-	_, err := comm.Remote()
-	return len(comm.Peers), err
-}
 
 func (c *call) IntercommCreate(local *handle.Comm, leader int, peer arg, remoteLeader, tag int) (*core.Comm, error) {
 	bridge := core.Bridge{Leader: remoteLeader, Tag: tag}

@@ -97,14 +97,6 @@ func (c *call) TypeExtent(t *handle.Datatype) (int, error) { return t.Extent(), 
 func (c *call) TypeLb(t *handle.Datatype) (int, error)     { return t.LB(), nil }
 func (c *call) TypeUb(t *handle.Datatype) (int, error)     { return t.LB() + t.Extent(), nil }
 
-func (c *call) TypeSize(t *handle.Datatype) (int, error) { return t.Size(), nil }
-
-func (c *call) TypeGetExtent(t *handle.Datatype) (int, int, error) { return t.LB(), t.Extent(), nil }
-
-func (c *call) TypeGetTrueExtent(t *handle.Datatype) (int, int, error) {
-	return t.TrueLB(), t.TrueExtent(), nil
-}
-
 func (c *call) TypeSetName(t *handle.Datatype, name string) error { return setName(&t.Label, name) }
 
 func (c *call) TypeGetName(t *handle.Datatype) (string, int, error) {

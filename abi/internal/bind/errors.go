@@ -58,7 +58,7 @@ func (c *call) raise() {
 	}
 	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
 	if !c.isToolCall() {
-		mpit.Raise(mpit.ErrorRaised, program.ErrorCode(c.Code), program.Bool(c.Handler == handle.HandlerFatal))
+		mpit.Raise(mpit.ErrorRaised, program.ErrorCode(c.Code), handle.Bool(c.Handler == handle.HandlerFatal))
 	}
 }
 

@@ -47,7 +47,7 @@ func (c *call) selectKind(want handle.FortranKind, kinds []fortranKind) (*handle
 		if want.Combiner == handle.MPI_COMBINER_F90_COMPLEX {
 			k.t = k.complex
 		}
-		made, err := datatype.Dup(handle.Committed(k.t))
+		made, err := datatype.Dup(handle.Datatypes.Lookup(k.t).Type)
 		t := &handle.Datatype{Type: made, Fortran: &want}
 		t.Committed.Store(true)
 		c.newDatatype(t)

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -61,7 +60,7 @@ func (g *generalized) callCancel() error {
 	g.mu.Lock()
 	complete := g.complete
 	g.mu.Unlock()
-	return g.call(g.cancel, program.Bool(complete))
+	return g.call(g.cancel, handle.Bool(complete))
 }
 
 func (g *generalized) release(q *core.Request) error {

@@ -4,9 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/group"
 )
 
-func (c *call) GroupSize(g *group.Group) (int, error) { return g.Size(), nil }
-func (c *call) GroupRank(g *group.Group) (int, error) { return g.Rank(process().Peer()), nil }
-func (c *call) GroupFree(*group.Group) error          { return nil }
+func (c *call) GroupFree(*group.Group) error { return nil }
 
 func (c *call) GroupTranslateRanks(from *group.Group, ranks []int, to *group.Group) ([]int, error) {
 	return from.Translate(ranks, to)

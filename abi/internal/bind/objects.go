@@ -189,6 +189,8 @@ func (c *call) group(a arg) *group.Group {
 	return g.Group
 }
 
+func (c *call) askedGroup(a arg) *handle.Group { return lookup(c, &handle.Groups, &groupKind, a) }
+
 func (c *call) freeGroup(a arg) int { return remove(&handle.Groups, &groupKind, a) }
 
 func (c *call) newGroup(g *group.Group) int {

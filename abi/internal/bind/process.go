@@ -137,11 +137,6 @@ func (c *call) Finalize() error {
 	return nil
 }
 
-func (c *call) QueryThread() (int, error) { return handle.ThreadLevel, nil }
-
-// IsThreadMain can ask the kernel, since a call from C stays on the thread that made it.
-func (c *call) IsThreadMain() (bool, error) { return unix.Gettid() == handle.MainThread, nil }
-
 func (c *call) SessionInit(info *handle.Info, e *handle.Errhandler) (*handle.Session, error) {
 	if level, given := info.Get("thread_level"); given && !slices.Contains(threadLevels[:], level) {
 		return nil, fault.New(fault.InfoValue, "thread_level is %q, and must be one of %q", level, threadLevels)

@@ -5,10 +5,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-func (c *call) GetCount(s *handle.Status, t *handle.Datatype) (int, error) {
-	return s.Count(t.Type), nil
-}
-
 func (c *call) GetElements(s *handle.Status, t *handle.Datatype) (int, error) {
 	if n, whole := t.Elements(s.Bytes()); whole {
 		return n, nil

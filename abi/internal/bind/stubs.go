@@ -1046,7 +1046,7 @@ func (c *call) stubQueryThread() {
 	if c.err != nil {
 		return
 	}
-	rProvided, err := c.QueryThread()
+	rProvided, err := c.shared().QueryThread()
 	c.err = err
 	if c.err != nil {
 		return
@@ -1060,12 +1060,12 @@ func (c *call) stubIsThreadMain() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.IsThreadMain()
+	rFlag, err := c.shared().IsThreadMain()
 	c.err = err
 	if c.err != nil {
 		return
 	}
-	store(c.arg(0, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(0, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubSessionInit() {
@@ -1244,7 +1244,7 @@ func (c *call) stubAbiGetFortranBooleans() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "is_set"), 4, program.Bool(rIsSet))
+	store(c.arg(3, "is_set"), 4, handle.Bool(rIsSet))
 }
 
 func (c *call) stubAbiSetFortranBooleans() {
@@ -1334,7 +1334,7 @@ func (c *call) stubErrorString() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(1, "string").word), handle.MPI_MAX_ERROR_STRING, rString)
+	storeString(c.arg(1, "string"), handle.MPI_MAX_ERROR_STRING, rString)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -1569,7 +1569,7 @@ func (c *call) stubOpenPort() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(1, "port_name").word), handle.MPI_MAX_PORT_NAME, rPortName)
+	storeString(c.arg(1, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
 }
 
 func (c *call) stubClosePort() {
@@ -1671,7 +1671,7 @@ func (c *call) stubLookupName() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(2, "port_name").word), handle.MPI_MAX_PORT_NAME, rPortName)
+	storeString(c.arg(2, "port_name"), handle.MPI_MAX_PORT_NAME, rPortName)
 }
 
 func (c *call) stubInfoCreate() {
@@ -1759,7 +1759,7 @@ func (c *call) stubInfoGet() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(4, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(4, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetString() {
@@ -1777,7 +1777,7 @@ func (c *call) stubInfoGetString() {
 		return
 	}
 	store(c.arg(2, "buflen"), 4, rBuflen)
-	store(c.arg(4, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(4, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetValuelen() {
@@ -1794,7 +1794,7 @@ func (c *call) stubInfoGetValuelen() {
 		return
 	}
 	store(c.arg(2, "valuelen"), 4, rValuelen)
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubInfoGetNkeys() {
@@ -1823,7 +1823,7 @@ func (c *call) stubInfoGetNthkey() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(2, "key").word), int(program.Front.MaxInfoKey), rKey)
+	storeString(c.arg(2, "key"), int(program.Front.MaxInfoKey), rKey)
 }
 
 func (c *call) stubCommCreateKeyval() {
@@ -1882,7 +1882,7 @@ func (c *call) stubCommGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubCommDeleteAttr() {
@@ -1951,7 +1951,7 @@ func (c *call) stubTypeGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubTypeDeleteAttr() {
@@ -2370,7 +2370,7 @@ func (c *call) stubIprobe() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubMprobe() {
@@ -2407,7 +2407,7 @@ func (c *call) stubImprobe() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 	store(c.arg(4, "message"), 4, rMessage.Word())
 }
 
@@ -2683,7 +2683,7 @@ func (c *call) stubParrived() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(2, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubStart() {
@@ -2766,7 +2766,7 @@ func (c *call) stubTest() {
 	}
 	rFlag, err := c.Test(aRequest, aStatus)
 	c.err = err
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubTestall() {
@@ -2780,7 +2780,7 @@ func (c *call) stubTestall() {
 	}
 	rFlag, err := c.completeAll(poll, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
-	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(2, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubTestany() {
@@ -2796,7 +2796,7 @@ func (c *call) stubTestany() {
 	rIndex, rFlag, err := c.completeAny(poll, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubTestsome() {
@@ -2825,7 +2825,7 @@ func (c *call) stubRequestGetStatus() {
 	}
 	rFlag, err := c.RequestGetStatus(aRequest, aStatus)
 	c.err = err
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusAll() {
@@ -2839,7 +2839,7 @@ func (c *call) stubRequestGetStatusAll() {
 	}
 	rFlag, err := c.completeAll(core.Keep, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
-	store(c.arg(2, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(2, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusAny() {
@@ -2855,7 +2855,7 @@ func (c *call) stubRequestGetStatusAny() {
 	rIndex, rFlag, err := c.completeAny(core.Keep, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubRequestGetStatusSome() {
@@ -2927,7 +2927,7 @@ func (c *call) stubGetCount() {
 	if c.err != nil {
 		return
 	}
-	rCount, err := c.GetCount(aStatus, aDatatype)
+	rCount, err := c.shared().GetCount(aStatus, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2963,7 +2963,7 @@ func (c *call) stubTestCancelled() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubStatusSetElements() {
@@ -3308,7 +3308,7 @@ func (c *call) stubTypeSize() {
 	if c.err != nil {
 		return
 	}
-	rSize, err := c.TypeSize(aDatatype)
+	rSize, err := c.shared().TypeSize(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3324,7 +3324,7 @@ func (c *call) stubTypeGetExtent() {
 	if c.err != nil {
 		return
 	}
-	rLb, rExtent, err := c.TypeGetExtent(aDatatype)
+	rLb, rExtent, err := c.shared().TypeGetExtent(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3341,7 +3341,7 @@ func (c *call) stubTypeGetTrueExtent() {
 	if c.err != nil {
 		return
 	}
-	rTrueLb, rTrueExtent, err := c.TypeGetTrueExtent(aDatatype)
+	rTrueLb, rTrueExtent, err := c.shared().TypeGetTrueExtent(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3373,7 +3373,7 @@ func (c *call) stubTypeGetName() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(1, "type_name").word), handle.MPI_MAX_OBJECT_NAME, rTypeName)
+	storeString(c.arg(1, "type_name"), handle.MPI_MAX_OBJECT_NAME, rTypeName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -3387,7 +3387,7 @@ func (c *call) stubTypeGetEnvelope() {
 	if c.err != nil {
 		return
 	}
-	rNumIntegers, rNumAddresses, rNumDatatypes, rCombiner, err := c.TypeGetEnvelope(aDatatype)
+	rNumIntegers, rNumAddresses, rNumDatatypes, rCombiner, err := c.shared().TypeGetEnvelope(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3409,7 +3409,7 @@ func (c *call) stubTypeGetEnvelopeC() {
 	if c.err != nil {
 		return
 	}
-	rNumIntegers, rNumAddresses, rNumLargeCounts, rNumDatatypes, rCombiner, err := c.TypeGetEnvelopeC(aDatatype)
+	rNumIntegers, rNumAddresses, rNumLargeCounts, rNumDatatypes, rCombiner, err := c.shared().TypeGetEnvelopeC(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3695,7 +3695,7 @@ func (c *call) stubOpCommutative() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "commute"), 4, program.Bool(rCommute))
+	store(c.arg(1, "commute"), 4, handle.Bool(rCommute))
 }
 
 func (c *call) stubReduceLocal() {
@@ -5046,12 +5046,12 @@ func (c *call) stubNeighborAlltoallwInit() {
 
 func (c *call) stubGroupSize() {
 	c.needRunning()
-	aGroup := c.group(c.arg(0, "group"))
+	aGroup := c.askedGroup(c.arg(0, "group"))
 	c.pointer(c.arg(1, "size"))
 	if c.err != nil {
 		return
 	}
-	rSize, err := c.GroupSize(aGroup)
+	rSize, err := c.shared().GroupSize(aGroup)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5061,12 +5061,12 @@ func (c *call) stubGroupSize() {
 
 func (c *call) stubGroupRank() {
 	c.needRunning()
-	aGroup := c.group(c.arg(0, "group"))
+	aGroup := c.askedGroup(c.arg(0, "group"))
 	c.pointer(c.arg(1, "rank"))
 	if c.err != nil {
 		return
 	}
-	rRank, err := c.GroupRank(aGroup)
+	rRank, err := c.shared().GroupRank(aGroup)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5244,7 +5244,7 @@ func (c *call) stubCommRank() {
 	if c.err != nil {
 		return
 	}
-	rRank, err := c.CommRank(aComm)
+	rRank, err := c.shared().CommRank(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5259,7 +5259,7 @@ func (c *call) stubCommSize() {
 	if c.err != nil {
 		return
 	}
-	rSize, err := c.CommSize(aComm)
+	rSize, err := c.shared().CommSize(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5305,12 +5305,12 @@ func (c *call) stubCommTestInter() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.CommTestInter(aComm)
+	rFlag, err := c.shared().CommTestInter(aComm)
 	c.err = err
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubCommDup() {
@@ -5475,12 +5475,12 @@ func (c *call) stubCommGetName() {
 	if c.err != nil {
 		return
 	}
-	rCommName, rResultlen, err := c.CommGetName(aComm)
+	rCommName, rResultlen, err := c.shared().CommGetName(aComm)
 	c.err = err
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(1, "comm_name").word), handle.MPI_MAX_OBJECT_NAME, rCommName)
+	storeString(c.arg(1, "comm_name"), handle.MPI_MAX_OBJECT_NAME, rCommName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -5563,7 +5563,7 @@ func (c *call) stubCommRemoteSize() {
 	if c.err != nil {
 		return
 	}
-	rSize, err := c.CommRemoteSize(aComm)
+	rSize, err := c.shared().CommRemoteSize(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5902,7 +5902,7 @@ func (c *call) stubDistGraphNeighborsCount() {
 	}
 	store(c.arg(1, "indegree"), 4, rIndegree)
 	store(c.arg(2, "outdegree"), 4, rOutdegree)
-	store(c.arg(3, "weighted"), 4, program.Bool(rWeighted))
+	store(c.arg(3, "weighted"), 4, handle.Bool(rWeighted))
 }
 
 func (c *call) stubDistGraphNeighbors() {
@@ -6171,13 +6171,13 @@ func (c *call) stubTPvarGetInfo() {
 		store(c.arg(9, "bind"), 4, rBind)
 	}
 	if c.Args[10] != 0 {
-		store(c.arg(10, "readonly"), 4, program.Bool(rReadonly))
+		store(c.arg(10, "readonly"), 4, handle.Bool(rReadonly))
 	}
 	if c.Args[11] != 0 {
-		store(c.arg(11, "continuous"), 4, program.Bool(rContinuous))
+		store(c.arg(11, "continuous"), 4, handle.Bool(rContinuous))
 	}
 	if c.Args[12] != 0 {
-		store(c.arg(12, "atomic"), 4, program.Bool(rAtomic))
+		store(c.arg(12, "atomic"), 4, handle.Bool(rAtomic))
 	}
 }
 
@@ -6882,7 +6882,7 @@ func (c *call) stubGetAccumulate() {
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
-	aOriginDatatype := c.committedOrNull(c.arg(2, "origin_datatype"))
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype").unless(handle.MPI_DATATYPE_NULL))
 	aResultAddr := uintptr(c.arg(3, "result_addr").word)
 	aResultCount := c.arg(4, "result_count").word
 	aResultDatatype := c.committed(c.arg(5, "result_datatype"))
@@ -6903,7 +6903,7 @@ func (c *call) stubRgetAccumulate() {
 	c.form = immediate
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
-	aOriginDatatype := c.committedOrNull(c.arg(2, "origin_datatype"))
+	aOriginDatatype := c.committed(c.arg(2, "origin_datatype").unless(handle.MPI_DATATYPE_NULL))
 	aResultAddr := uintptr(c.arg(3, "result_addr").word)
 	aResultCount := c.arg(4, "result_count").word
 	aResultDatatype := c.committed(c.arg(5, "result_datatype"))
@@ -7145,7 +7145,7 @@ func (c *call) stubWinTest() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubWinLock() {
@@ -7299,7 +7299,7 @@ func (c *call) stubWinGetName() {
 	if c.err != nil {
 		return
 	}
-	program.StoreString(uintptr(c.arg(1, "win_name").word), handle.MPI_MAX_OBJECT_NAME, rWinName)
+	storeString(c.arg(1, "win_name"), handle.MPI_MAX_OBJECT_NAME, rWinName)
 	store(c.arg(2, "resultlen"), 4, rResultlen)
 }
 
@@ -7359,7 +7359,7 @@ func (c *call) stubWinGetAttr() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubWinDeleteAttr() {
@@ -7621,7 +7621,7 @@ func (c *call) stubAttrGet() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(3, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubAttrDelete() {
@@ -7887,7 +7887,7 @@ func (c *call) stubFileGetView() {
 	store(c.arg(1, "disp"), 8, rDisp)
 	store(c.arg(2, "etype"), 4, c.newDatatype(rEtype))
 	store(c.arg(3, "filetype"), 4, c.newDatatype(rFiletype))
-	program.StoreString(uintptr(c.arg(4, "datarep").word), handle.MPI_MAX_DATAREP_STRING, rDatarep)
+	storeString(c.arg(4, "datarep"), handle.MPI_MAX_DATAREP_STRING, rDatarep)
 }
 
 func (c *call) stubFileSeek() {
@@ -8004,7 +8004,7 @@ func (c *call) stubFileGetAtomicity() {
 	if c.err != nil {
 		return
 	}
-	store(c.arg(1, "flag"), 4, program.Bool(rFlag))
+	store(c.arg(1, "flag"), 4, handle.Bool(rFlag))
 }
 
 func (c *call) stubFileSync() {

@@ -88,7 +88,7 @@ func (c *call) CartdimGet(comm *handle.Comm) (int, error) {
 
 func (c *call) CartGet(comm *handle.Comm, capacity int) (dims, periodic, coords []int, err error) {
 	coords, err = c.CartCoords(comm, comm.Rank, capacity)
-	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, program.Bool), coords, err
+	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, handle.Bool), coords, err
 }
 
 func (c *call) CartCoords(comm *handle.Comm, rank, capacity int) ([]int, error) {

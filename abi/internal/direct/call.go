@@ -3,53 +3,68 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
+// Call is one call in progress.
+type Call handle.Frame
+
 // profiledCall makes any direct call in a rank whose counters are on.
-func profiledCall(f *handle.Frame) bool {
+func profiledCall(c *Call) bool {
 	e := lock()
 	counters := e.Profile.Counters()
-	entered := counters.Begin(f.BaseName(), f.Caller)
+	entered := counters.Begin(c.BaseName(), c.Caller)
 	e.Unlock()
-	done := call(f)
+	done := enter(c)
 	e.Lock()
 	if done {
 		counters.End(entered)
 	} else {
 		counters.Abandon(entered)
 	}
-	return unlock(e, done)
-}
-
-// lock takes the engine's lock.
-func lock() *engine.Engine {
-	e := handle.Process.Load().Engine
-	e.Lock()
-	return e
-}
-
-// unlock releases the engine's lock and returns done. Restricted Go has no defer.
-func unlock(e *engine.Engine, done bool) bool {
 	e.Unlock()
 	return done
 }
 
+// rankEngine is the rank's engine, from before the first direct call.
+var rankEngine *engine.Engine
+
+// lock takes the engine's lock.
+func lock() *engine.Engine {
+	rankEngine.Lock()
+	return rankEngine
+}
+
+// unlock releases the engine's lock and returns err. Restricted Go has no defer.
+func unlock(e *engine.Engine, err error) error {
+	e.Unlock()
+	return err
+}
+
+// made returns nil if a call has been made, and otherwise the error that leaves it to the cgo route.
+func made(done bool) error {
+	if done {
+		return nil
+	}
+	return gocall.ErrDirect
+}
+
 // block waits for the request of a blocking call, and frees it. If the request fails,
-// or needs ordinary Go, block leaves it in the header for the cgo route and returns false.
-func block(e *engine.Engine, h *handle.Header, r *engine.Request, to *handle.Status) bool {
-	if !e.WaitDirect(r.Goal(), h.Call()) || r.Status.Failed() {
-		h.Pending = uint64(handle.OfRequest(r.ID()))
-		return false
+// or needs ordinary Go, block leaves it in the header for the cgo route.
+func (c *Call) block(e *engine.Engine, r *engine.Request, to *handle.Status) error {
+	if !e.WaitDirect(r.Goal(), c.Call()) || r.Status.Failed() {
+		c.Pending = uint64(handle.OfRequest(r.ID()))
+		return gocall.ErrDirect
 	}
 	to.Set(&r.Status)
 	e.Free(r)
-	return true
+	return nil
 }
 
 // advance waits for any event, or polls once. It returns false if progress needs ordinary Go, as for a user's operator.
-func advance(e *engine.Engine, h *handle.Header, wait bool) bool {
+func (c *Call) advance(e *engine.Engine, wait bool) bool {
 	if wait {
-		return e.WaitDirect(e.NextEvent(), h.Call())
+		return e.WaitDirect(e.NextEvent(), c.Call())
 	}
 	return e.Poll()
 }

@@ -12,12 +12,15 @@ import (
 // table has a func value for each direct function. The front calls one by Go's internal convention.
 var table [handle.Functions]uintptr
 
-// funcValue returns a top-level function as the front holds it. Args is a view of the frame.
-func funcValue[Args any](f func(*Args) bool) uintptr { return *(*uintptr)(unsafe.Pointer(&f)) }
+// funcValue returns a top-level function as the front holds it.
+func funcValue(f func(*Call) bool) uintptr { return *(*uintptr)(unsafe.Pointer(&f)) }
 
 // Calls fills the table of direct calls and returns its address, which never changes.
 // It returns 0 if this build has no direct calls.
 func Calls(profiled bool) uintptr {
+	if rankEngine == nil { // once it is set, other threads read it
+		rankEngine = handle.Process.Load().Engine
+	}
 	switch {
 	case !toolchain.DirectCalls:
 		return 0
@@ -34,9 +37,9 @@ func Calls(profiled bool) uintptr {
 // Query returns the func value that answers queries in a forked child or a signal handler.
 // It returns 0 if this build has no direct calls.
 func Query() uintptr {
+	rankPID = uintptr(os.Getpid())
 	if !toolchain.DirectCalls {
 		return 0
 	}
-	rankPID = uintptr(os.Getpid())
 	return funcValue(query)
 }

@@ -3,6 +3,7 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
 // partitioned returns the request that h names, if it is a partitioned send or receive as asked,
@@ -18,23 +19,22 @@ func partitioned(e *engine.Engine, h handle.Handle, partition int, sending bool)
 	return r
 }
 
-func mpiPready(args *preadyArgs) bool {
+func (c *Call) Pready(partition int, request handle.Handle) error {
 	e := lock()
-	r := partitioned(e, args.Request, args.Partition, true)
-	if r == nil || !r.Unready(args.Partition) {
-		return unlock(e, false)
+	r := partitioned(e, request, partition, true)
+	if r == nil || !r.Unready(partition) {
+		return unlock(e, gocall.ErrDirect)
 	}
-	e.Ready(r, args.Partition)
+	e.Ready(r, partition)
 	e.AdvancePartitions(r)
-	return unlock(e, true)
+	return unlock(e, nil)
 }
 
-func mpiParrived(args *parrivedArgs) bool {
+func (c *Call) Parrived(request handle.Handle, partition int) (bool, error) {
 	e := lock()
-	r := partitioned(e, args.Request, args.Partition, false)
-	if r == nil || args.Flag == 0 {
-		return unlock(e, false)
+	r := partitioned(e, request, partition, false)
+	if r == nil || !r.Arrived(partition) && !e.Poll() {
+		return false, unlock(e, gocall.ErrDirect)
 	}
-	ok := r.Arrived(args.Partition) || e.Poll()
-	return unlock(e, ok && storeBool(args.Flag, r.Arrived(args.Partition)))
+	return r.Arrived(partition), unlock(e, nil)
 }

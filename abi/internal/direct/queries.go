@@ -2,94 +2,78 @@ package direct
 
 import (
 	"syscall"
-	"unsafe"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
-// A query reads the rank's own tables. It takes no lock and changes nothing,
+// A query reads the rank's own tables. It takes no lock and changes none of them,
 // so it can also be answered in a forked child, or in a signal handler that has interrupted a call.
 
-func mpiCommRank(args *commRankArgs) bool {
-	c := lookupComm(args.Comm)
-	return c != nil && store(args.Rank, 4, c.Rank)
-}
+func (c *Call) CommRank(comm *handle.Comm) (int, error)       { return comm.Rank, nil }
+func (c *Call) CommSize(comm *handle.Comm) (int, error)       { return comm.Members, nil }
+func (c *Call) CommTestInter(comm *handle.Comm) (bool, error) { return comm.IsInter, nil }
 
-func mpiCommSize(args *commSizeArgs) bool {
-	c := lookupComm(args.Comm)
-	return c != nil && store(args.Size, 4, c.Members)
-}
-
-func mpiCommTestInter(args *commTestInterArgs) bool {
-	c := handle.Comms.Lookup(args.Comm)
-	return c != nil && storeBool(args.Flag, c.IsInter)
-}
-
-func mpiCommRemoteSize(args *commRemoteSizeArgs) bool {
-	c := handle.Comms.Lookup(args.Comm)
-	return c != nil && c.IsInter && store(args.Size, 4, len(c.Peers))
-}
-
-func mpiCommGetName(args *commGetNameArgs) bool {
-	c := handle.Comms.Lookup(args.Comm)
-	if c == nil || args.CommName == 0 {
-		return false
+func (c *Call) CommRemoteSize(comm *handle.Comm) (int, error) {
+	if !comm.IsInter {
+		return 0, gocall.Errorf(fault.Comm, "it is not an intercommunicator")
 	}
-	n := 0
-	if name := c.Label.Load(); name != nil {
-		n = min(len(*name), handle.MPI_MAX_OBJECT_NAME-1)
-		raw.Copy(args.CommName, raw.Addr(unsafe.StringData(*name)), n)
+	return len(comm.Peers), nil
+}
+
+func (c *Call) CommGetName(comm *handle.Comm) (string, int, error) {
+	if comm == nil {
+		return named(nil, "MPI_COMM_NULL")
 	}
-	*raw.Index[byte](args.CommName, n) = 0
-	return store(args.Resultlen, 4, n)
+	return named(comm.Label.Load(), "")
 }
 
-func mpiGroupSize(args *groupSizeArgs) bool {
-	g := handle.Groups.Lookup(args.Group)
-	return g != nil && store(args.Size, 4, g.Size)
+// named returns an object's label, or else its default name, cut to fit; and the length of that.
+func named(label *string, name string) (string, int, error) {
+	if label != nil {
+		name = *label
+	}
+	n := min(len(name), handle.MPI_MAX_OBJECT_NAME-1)
+	return name[:n], n, nil
 }
 
-func mpiGroupRank(args *groupRankArgs) bool {
-	g := handle.Groups.Lookup(args.Group)
-	return g != nil && store(args.Rank, 4, g.Rank)
-}
+func (c *Call) GroupSize(g *handle.Group) (int, error) { return g.Size, nil }
+func (c *Call) GroupRank(g *handle.Group) (int, error) { return g.Rank, nil }
 
-func mpiQueryThread(args *queryThreadArgs) bool { return store(args.Provided, 4, handle.ThreadLevel) }
+func (c *Call) QueryThread() (int, error) { return handle.ThreadLevel, nil }
 
 // rankPID tells the rank from its forked children.
 var rankPID uintptr
 
-// mpiIsThreadMain takes the thread of a forked child, which starts with only one, for the main thread.
-func mpiIsThreadMain(args *isThreadMainArgs) bool {
+// IsThreadMain can ask the kernel, since a call from C stays on the thread that made it.
+// It takes the thread of a forked child, which starts with only one, for the main thread.
+func (c *Call) IsThreadMain() (bool, error) {
+	if tid, _, _ := syscall.RawSyscall6(syscall.SYS_GETTID, 0, 0, 0, 0, 0, 0); int(tid) == handle.MainThread {
+		return true, nil
+	}
 	pid, _, _ := syscall.RawSyscall6(syscall.SYS_GETPID, 0, 0, 0, 0, 0, 0)
-	tid, _, _ := syscall.RawSyscall6(syscall.SYS_GETTID, 0, 0, 0, 0, 0, 0)
-	return storeBool(args.Flag, pid != rankPID || int(tid) == handle.MainThread)
+	return pid != rankPID, nil
 }
 
-func mpiGetCount(args *getCountArgs) bool {
-	status, t := statusAt(args.Status, 0), handle.Datatypes.Lookup(args.Datatype)
-	return status != nil && t != nil && store(args.Count, args.CountSize(), status.Count(t.Type))
+func (c *Call) GetCount(s *handle.Status, t *handle.Datatype) (int, error) {
+	return s.Count(t.Type), nil
 }
 
-func mpiTypeSize(args *typeSizeArgs) bool {
-	t := handle.Datatypes.Lookup(args.Datatype)
-	return t != nil && store(args.Size, args.CountSize(), t.Size())
+func (c *Call) TypeSize(t *handle.Datatype) (int, error) { return t.Size(), nil }
+
+func (c *Call) TypeGetExtent(t *handle.Datatype) (int, int, error) { return t.LB(), t.Extent(), nil }
+
+func (c *Call) TypeGetTrueExtent(t *handle.Datatype) (int, int, error) {
+	return t.TrueLB(), t.TrueExtent(), nil
 }
 
-func mpiTypeGetExtent(args *typeGetExtentArgs) bool {
-	t := handle.Datatypes.Lookup(args.Datatype)
-	return t != nil && store(args.Lb, 8, t.LB()) && store(args.Extent, 8, t.Extent())
+func (c *Call) TypeGetEnvelopeC(t *handle.Datatype) (integers, addresses, large, types, combiner int, err error) {
+	e := t.Envelope()
+	return e.Integers, e.Addresses, e.Large, len(t.Parts), e.Combiner, nil
 }
 
-func mpiTypeGetTrueExtent(args *typeGetTrueExtentArgs) bool {
-	t := handle.Datatypes.Lookup(args.Datatype)
-	return t != nil && store(args.TrueLb, 8, t.TrueLB()) && store(args.TrueExtent, 8, t.TrueExtent())
-}
-
-// mpiTypeGetEnvelope answers only for predefined datatypes, which libraries ask about in their inner loops.
-func mpiTypeGetEnvelope(args *typeGetEnvelopeArgs) bool {
-	t := handle.Datatypes.Lookup(args.Datatype)
-	return t != nil && t.Predefined() && store(args.NumIntegers, 4, 0) && store(args.NumAddresses, 4, 0) &&
-		store(args.NumDatatypes, 4, 0) && store(args.Combiner, 4, handle.MPI_COMBINER_NAMED)
+func (c *Call) TypeGetEnvelope(t *handle.Datatype) (integers, addresses, types, combiner int, err error) {
+	e := t.Envelope()
+	return e.Integers, e.Addresses, len(t.Parts), e.Combiner, t.NeedSmall()
 }

@@ -4,93 +4,48 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-func mpiStart(args *startArgs) bool {
-	q := requests{lock(), &args.Header, 1, args.Request}
-	return unlock(q.e, q.start())
-}
+// Waiting and polling change nothing that the program sees, so a call can be left to the cgo route until it has
+// finished a request.
 
-func mpiStartall(args *startallArgs) bool {
-	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
-	return unlock(q.e, q.start())
-}
-
-func mpiWait(args *waitArgs) bool {
-	q := requests{lock(), &args.Header, 1, args.Request}
-	return unlock(q.e, q.all(noFlag, args.Status))
-}
-
-func mpiTest(args *testArgs) bool {
-	q := requests{lock(), &args.Header, 1, args.Request}
-	return unlock(q.e, q.all(args.Flag, args.Status))
-}
-
-func mpiWaitall(args *waitallArgs) bool {
-	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
-	return unlock(q.e, q.all(noFlag, args.ArrayOfStatuses))
-}
-
-func mpiTestall(args *testallArgs) bool {
-	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
-	return unlock(q.e, q.all(args.Flag, args.ArrayOfStatuses))
-}
-
-func mpiWaitany(args *waitanyArgs) bool {
-	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
-	return unlock(q.e, q.one(args.Index, noFlag, args.Status))
-}
-
-func mpiTestany(args *testanyArgs) bool {
-	q := requests{lock(), &args.Header, args.Count, args.ArrayOfRequests}
-	return unlock(q.e, q.one(args.Index, args.Flag, args.Status))
-}
-
-func mpiWaitsome(args *waitsomeArgs) bool {
-	q := requests{lock(), &args.Header, args.Incount, args.ArrayOfRequests}
-	return unlock(q.e, q.some(true, args.Outcount, args.ArrayOfIndices, args.ArrayOfStatuses))
-}
-
-func mpiTestsome(args *testsomeArgs) bool {
-	q := requests{lock(), &args.Header, args.Incount, args.ArrayOfRequests}
-	return unlock(q.e, q.some(false, args.Outcount, args.ArrayOfIndices, args.ArrayOfStatuses))
-}
-
-// requests is the program's array of request handles, with the engine locked. Waiting and polling change nothing
-// that the program sees, so a call can be left to the cgo route until it has finished a request.
-type requests struct {
-	e     *engine.Engine
-	h     *handle.Header
-	n     int
-	array uintptr
-}
+// poll is the mode of the MPI_Test calls, which neither block nor keep a complete request.
+const poll core.How = 0
 
 // completeSend is the one handle of all the sends that were complete when they started.
 var completeSend = handle.OfRequest(engine.AlwaysComplete)
 
-//go:nocheckptr
-func (q requests) handle(i int) *handle.Handle {
-	return (*handle.Handle)(unsafe.Add(nil, q.array+uintptr(4*i)))
+// single is the inverse of first.
+func single[T any](p *T) []T {
+	if p == nil {
+		return nil
+	}
+	return (*[1]T)(unsafe.Pointer(p))[:]
 }
 
-// at returns the request that h names, or nil.
-func (q requests) at(h *handle.Handle) *engine.Request { return q.e.Request(h.RequestID()) }
+// statusAt returns element i of an array of statuses, or nil if that is ignored.
+func statusAt(statuses []handle.Status, i int) *handle.Status {
+	if statuses == nil {
+		return nil
+	}
+	return &statuses[i]
+}
 
 // tally counts the requests that are in progress, and those that are complete but still active. It returns false if a
 // handle is invalid, or a request has failed or needs the core.
-func (q requests) tally() (pending, done int, ok bool) {
-	if q.n < 0 || q.array == 0 {
-		return 0, 0, false
-	}
-	for i := range q.n {
-		if *q.handle(i) == completeSend {
+func tally(e *engine.Engine, handles []handle.Handle) (pending, done int, ok bool) {
+	for _, h := range handles {
+		if h == completeSend {
 			done++
 			continue
 		}
-		switch r := q.at(q.handle(i)); {
+		switch r := e.Request(h.RequestID()); {
 		case r == nil:
-			if *q.handle(i) != handle.MPI_REQUEST_NULL {
+			if h != handle.MPI_REQUEST_NULL {
 				return 0, 0, false
 			}
 		case r.Managed || r.Probed() || r.Status.Failed():
@@ -104,167 +59,163 @@ func (q requests) tally() (pending, done int, ok bool) {
 	return pending, done, true
 }
 
-// finish stores the status of request i, which is not in progress, and frees or deactivates it.
-func (q requests) finish(i int, to *handle.Status) {
-	r := q.at(q.handle(i))
+// finish stores the status of a request that is not in progress. Unless how has Keep, it frees or deactivates it.
+func finish(e *engine.Engine, how core.How, h *handle.Handle, to *handle.Status) {
+	r := e.Request(h.RequestID())
 	if r == nil {
 		to.SetEmpty()
-		*q.handle(i) = handle.MPI_REQUEST_NULL // it may have been in the array twice
-		return
-	}
-	to.Set(&r.Status)
-	if !r.Persistent {
-		*q.handle(i) = handle.MPI_REQUEST_NULL
-	}
-	q.e.Finish(r)
-}
-
-func (q requests) start() bool {
-	if pending, done, ok := q.tally(); !ok || pending+done > 0 {
-		return false
-	}
-	for i := range q.n {
-		if r := q.at(q.handle(i)); r == nil || !r.Persistent {
-			return false
-		}
-	}
-	for i := range q.n {
-		r := q.at(q.handle(i))
-		if r.Active() { // it is in the array twice
-			return false
-		}
-		q.e.Start(r)
-	}
-	return true
-}
-
-// all implements MPI_Waitall and MPI_Testall.
-func (q requests) all(flag, statuses uintptr) bool {
-	pending, _, ok := q.tally()
-	if !ok || flag == 0 || statuses == 0 {
-		return false
+	} else {
+		to.Set(&r.Status)
 	}
 	switch {
-	case pending == 0:
-		q.e.Flush()
-	case flag == noFlag:
-		if !q.awaitAll() {
-			return false
-		}
+	case how&core.Keep != 0:
+	case r == nil: // it may have been in the array twice
+		*h = handle.MPI_REQUEST_NULL
+	case r.Persistent:
+		e.Finish(r)
 	default:
-		q.e.AdvanceFor(q.n)
-		if !q.e.Poll() {
-			return false
-		}
-		pending, _, ok = q.tally()
-		if !ok {
-			return false
-		}
-		if pending > 0 {
-			setFlag(flag, 0)
-			return true
+		*h = handle.MPI_REQUEST_NULL
+		e.Free(r)
+	}
+}
+
+func (c *Call) Start(h *handle.Handle) error { return c.Startall(single(h)) }
+
+func (c *Call) Startall(handles []handle.Handle) error {
+	e := lock()
+	for _, h := range handles {
+		if r := e.Request(h.RequestID()); r == nil || !r.Persistent || r.Managed || r.Active() {
+			return unlock(e, gocall.ErrDirect)
 		}
 	}
-	for i := range q.n {
-		if statuses == handle.MPI_STATUS_IGNORE && *q.handle(i) == completeSend {
-			*q.handle(i) = handle.MPI_REQUEST_NULL
-		} else if r := q.at(q.handle(i)); statuses == handle.MPI_STATUS_IGNORE && r != nil && !r.Persistent {
-			*q.handle(i) = handle.MPI_REQUEST_NULL
-			q.e.Free(r)
+	for _, h := range handles {
+		r := e.Request(h.RequestID())
+		if r.Active() { // it is in the array twice
+			return unlock(e, gocall.ErrDirect)
+		}
+		e.Start(r)
+	}
+	return unlock(e, nil)
+}
+
+func (c *Call) Wait(h *handle.Handle, status *handle.Status) error {
+	return c.Waitall(single(h), single(status))
+}
+
+func (c *Call) Test(h *handle.Handle, status *handle.Status) (bool, error) {
+	return c.completeAll(poll, single(h), single(status))
+}
+
+func (c *Call) Waitall(handles []handle.Handle, statuses []handle.Status) error {
+	_, err := c.completeAll(core.Block, handles, statuses)
+	return err
+}
+
+func (c *Call) completeAll(how core.How, handles []handle.Handle, statuses []handle.Status) (bool, error) {
+	e := lock()
+	pending, _, ok := tally(e, handles)
+	switch {
+	case !ok:
+	case pending == 0:
+		e.Flush()
+	case how&core.Block != 0:
+		pending, ok = 0, c.awaitAll(e, handles)
+	default:
+		e.AdvanceFor(len(handles))
+		ok = e.Poll()
+		if ok {
+			pending, _, ok = tally(e, handles)
+		}
+	}
+	if !ok || pending > 0 {
+		return false, unlock(e, made(ok))
+	}
+	for i, h := range handles {
+		if statuses != nil || how&core.Keep != 0 {
+			finish(e, how, &handles[i], statusAt(statuses, i))
+		} else if h == completeSend {
+			handles[i] = handle.MPI_REQUEST_NULL
+		} else if r := e.Request(h.RequestID()); r != nil && !r.Persistent {
+			handles[i] = handle.MPI_REQUEST_NULL
+			e.Free(r)
 		} else {
-			q.finish(i, statusAt(statuses, i))
+			finish(e, how, &handles[i], nil)
 		}
 	}
-	setFlag(flag, 1)
-	return true
+	return true, unlock(e, nil)
 }
 
 // awaitAll waits for all the requests. It returns false if one fails or needs the core.
-func (q requests) awaitAll() bool {
-	for i := q.n - 1; i >= 0; i-- { // the last is likely to complete last
-		if r := q.at(q.handle(i)); r != nil && (!r.Done() && !q.e.WaitDirect(r.Goal(), q.h.Call()) || r.Status.Failed()) {
+func (c *Call) awaitAll(e *engine.Engine, handles []handle.Handle) bool {
+	for i := len(handles) - 1; i >= 0; i-- { // the last is likely to complete last
+		if r := e.Request(handles[i].RequestID()); r != nil && (!r.Done() && !e.WaitDirect(r.Goal(), c.Call()) || r.Status.Failed()) {
 			return false
 		}
 	}
 	return true
 }
 
-// awaitAny waits until a request is complete or none is in progress, and returns the tally. Unless wait is set, it
+// awaitAny waits until a request is complete or none is in progress, and returns the tally. Unless how has Block, it
 // polls at most once.
-func (q requests) awaitAny(wait bool) (pending, done int, ok bool) {
+func (c *Call) awaitAny(e *engine.Engine, how core.How, handles []handle.Handle) (pending, done int, ok bool) {
+	wait := how&core.Block != 0
 	for polled := false; ; polled = true {
-		pending, done, ok = q.tally()
+		pending, done, ok = tally(e, handles)
 		if !ok || done > 0 || pending == 0 || polled && !wait {
 			return pending, done, ok
 		}
-		if !advance(q.e, q.h, wait) {
+		if !c.advance(e, wait) {
 			return 0, 0, false
 		}
 	}
 }
 
-// nextDone returns the index of the first request from i on that is complete but still active, or n.
-func (q requests) nextDone(i int) int {
-	for ; i < q.n; i++ {
-		if r := q.at(q.handle(i)); r != nil && r.Active() && r.Done() {
+// nextDone returns the index of the first request from i on that is complete but still active, or the array's length.
+func nextDone(e *engine.Engine, handles []handle.Handle, i int) int {
+	for ; i < len(handles); i++ {
+		if r := e.Request(handles[i].RequestID()); r != nil && r.Active() && r.Done() {
 			break
 		}
 	}
 	return i
 }
 
-// one implements MPI_Waitany and MPI_Testany.
-func (q requests) one(index, flag, to uintptr) bool {
-	if index == 0 || flag == 0 || to == 0 {
-		return false
-	}
-	first := 0
-	if q.n >= engine.LongArray && q.array != 0 {
-		if i := handle.FindDone(q.e, q.array, q.n); i >= 0 {
-			first = i
-			q.array, q.n = q.array+uintptr(4*i), 1
-		}
-	}
-	pending, done, ok := q.awaitAny(flag == noFlag)
-	if !ok {
-		return false
-	}
-	i := handle.MPI_UNDEFINED
-	found := int32(1)
-	switch {
-	case done > 0:
-		i = q.nextDone(0)
-		q.finish(i, statusAt(to, 0))
-		i += first
-	case pending == 0:
-		statusAt(to, 0).SetEmpty()
-	default:
-		found = 0
-	}
-	setFlag(flag, found)
-	return store(index, 4, i)
+func (c *Call) Waitany(handles []handle.Handle, status *handle.Status) (int, error) {
+	index, _, err := c.completeAny(core.Block, handles, status)
+	return index, err
 }
 
-// some implements MPI_Waitsome and MPI_Testsome.
-func (q requests) some(wait bool, count, indices, statuses uintptr) bool {
-	if count == 0 || indices == 0 || statuses == 0 {
-		return false
+func (c *Call) completeAny(how core.How, handles []handle.Handle, status *handle.Status) (index int, ready bool, err error) {
+	e := lock()
+	if len(handles) >= engine.LongArray {
+		if i := handle.FindDone(e, raw.Addr(&handles[0]), len(handles)); i >= 0 {
+			index, handles = i, handles[i:i+1]
+		}
 	}
+	pending, done, ok := c.awaitAny(e, how, handles)
+	if done > 0 {
+		i := nextDone(e, handles, 0)
+		finish(e, how, &handles[i], status)
+		return index + i, true, unlock(e, nil)
+	}
+	if ok && pending == 0 {
+		status.SetEmpty()
+	}
+	return handle.MPI_UNDEFINED, pending == 0, unlock(e, made(ok))
+}
+
+func (c *Call) completeSome(how core.How, handles []handle.Handle, indices []int32, statuses []handle.Status) (n int, err error) {
+	e := lock()
 	// The caller wants all that can complete, not just those that an earlier call has seen.
-	q.e.AdvanceFor(q.n)
-	q.e.Advance()
-	pending, done, ok := q.awaitAny(wait)
-	if !ok {
-		return false
+	e.AdvanceFor(len(handles))
+	e.Advance()
+	if pending, done, ok := c.awaitAny(e, how, handles); pending+done == 0 {
+		return handle.MPI_UNDEFINED, unlock(e, made(ok))
 	}
-	if pending+done == 0 {
-		return store(count, 4, handle.MPI_UNDEFINED)
-	}
-	n := 0
-	for i := q.nextDone(0); i < q.n; i = q.nextDone(i + 1) {
-		q.finish(i, statusAt(statuses, n))
-		store(indices+uintptr(4*n), 4, i)
+	for i := nextDone(e, handles, 0); i < len(handles); i = nextDone(e, handles, i+1) {
+		finish(e, how, &handles[i], statusAt(statuses, n))
+		indices[n] = int32(i)
 		n++
 	}
-	return store(count, 4, n)
+	return n, unlock(e, nil)
 }

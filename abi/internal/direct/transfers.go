@@ -2,17 +2,18 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
-// describe sets the buffer of t, and reports whether that and t's rank and tag are valid on c, which may be nil.
-func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, datatype handle.Handle) bool {
-	if c == nil || !c.ValidRank(t) || !t.ValidTag() {
+// describe sets the buffer of t, and reports whether that and t's rank and tag are valid on c.
+func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, datatype *handle.Datatype) bool {
+	if !c.ValidRank(t) || !t.ValidTag() {
 		return false
 	}
-	if size := handle.PlainSize(datatype); size > 0 && isSmall(count) && isAddress(buf) {
+	if size := int(datatype.PlainSize); size > 0 && isSmall(count) && isAddress(buf) {
 		t.Buffer = buffer.Bytes(buf, count*size)
 		return true
 	}
@@ -25,124 +26,105 @@ func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, dataty
 }
 
 // sendInline tries the fast path for a few bytes of a predefined datatype, which needs no Transfer.
-func sendInline(buf uintptr, count int, datatype handle.Handle, dest, tag int, comm handle.Handle) bool {
-	c, size := lookupComm(comm), handle.PlainSize(datatype)
-	if c == nil || size == 0 || !isSmall(count) || !isAddress(buf) {
+func sendInline(buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) bool {
+	size := int(datatype.PlainSize)
+	if size == 0 || !isSmall(count) || !isAddress(buf) {
 		return false
 	}
 	e := lock()
-	return unlock(e, e.SendInline(c, dest, tag, buf, count*size))
+	sent := e.SendInline(&comm.Comm.Comm, dest, tag, buf, count*size)
+	e.Unlock()
+	return sent
 }
 
-func mpiSend(args *sendArgs) bool {
-	return sendInline(args.Buf, args.Count, args.Datatype, args.Dest, args.Tag, args.Comm) || send(args, engine.Standard)
-}
-
-func mpiSsend(args *ssendArgs) bool { return send((*sendArgs)(args), engine.Synchronous) }
-
-func send(args *sendArgs, mode engine.Mode) bool {
-	c := lookupComm(args.Comm)
-	t := engine.Transfer{Mode: mode, Rank: args.Dest, Tag: args.Tag, Caller: args.Caller}
-	if !describe(&t, c, args.Buf, args.Count, args.Datatype) {
-		return false
+func (c *Call) send(mode core.Mode, buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	if mode == core.Standard && sendInline(buf, count, datatype, dest, tag, comm) {
+		return nil
+	}
+	on := &comm.Comm.Comm
+	t := engine.Transfer{Mode: engine.Mode(mode), Rank: dest, Tag: tag, Caller: c.Caller}
+	if !describe(&t, on, buf, count, datatype) {
+		return gocall.ErrDirect
 	}
 	e := lock()
-	return unlock(e, e.TryWithoutRequest(c, &t, nil) || block(e, &args.Header, e.StartBlocking(c, &t), nil))
+	if e.TryWithoutRequest(on, &t, nil) {
+		return unlock(e, nil)
+	}
+	return unlock(e, c.block(e, e.StartBlocking(on, &t), nil))
 }
 
-func mpiRecv(args *recvArgs) bool {
-	c := lookupComm(args.Comm)
-	t := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Tag, Caller: args.Caller}
-	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Status == 0 {
-		return false
+func (c *Call) Recv(buf uintptr, count int, datatype *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
+	on := &comm.Comm.Comm
+	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: c.Caller}
+	if !describe(&t, on, buf, count, datatype) {
+		return gocall.ErrDirect
 	}
-	var status engine.Status
+	var got engine.Status
 	e := lock()
-	if e.TryWithoutRequest(c, &t, &status) {
-		statusAt(args.Status, 0).Set(&status)
-		return unlock(e, true)
+	if e.TryWithoutRequest(on, &t, &got) {
+		status.Set(&got)
+		return unlock(e, nil)
 	}
-	return unlock(e, block(e, &args.Header, e.StartBlocking(c, &t), statusAt(args.Status, 0)))
+	return unlock(e, c.block(e, e.StartBlocking(on, &t), status))
 }
 
-func mpiIsend(args *isendArgs) bool {
-	if args.Request != 0 && sendInline(args.Buf, args.Count, args.Datatype, args.Dest, args.Tag, args.Comm) {
-		*raw.At[handle.Handle](args.Request) = completeSend
-		return true
+func (c *Call) startTransfer(mode core.Mode, buf uintptr, count int, datatype *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
+	if mode == core.Standard && sendInline(buf, count, datatype, rank, tag, comm) {
+		return completeSend, nil
 	}
-	return isend(args, engine.Standard)
-}
-
-func mpiIssend(args *issendArgs) bool { return isend((*isendArgs)(args), engine.Synchronous) }
-
-func isend(args *isendArgs, mode engine.Mode) bool {
-	c := lookupComm(args.Comm)
-	t := engine.Transfer{Mode: mode, Rank: args.Dest, Tag: args.Tag, Caller: args.Caller}
-	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Request == 0 {
-		return false
+	on := &comm.Comm.Comm
+	t := engine.Transfer{Mode: engine.Mode(mode), Rank: rank, Tag: tag, Caller: c.Caller}
+	if !describe(&t, on, buf, count, datatype) {
+		return 0, gocall.ErrDirect
 	}
 	e := lock()
 	request := completeSend
-	if mode != engine.Standard || !e.TryWithoutRequest(c, &t, nil) {
-		request = handle.OfRequest(e.Begin(c, &t).ID())
+	if mode != core.Standard || !e.TryWithoutRequest(on, &t, nil) {
+		request = handle.OfRequest(e.Begin(on, &t).ID())
 	}
-	*raw.At[handle.Handle](args.Request) = request
-	return unlock(e, true)
+	return request, unlock(e, nil)
 }
 
-func mpiIrecv(args *irecvArgs) bool {
-	c := lookupComm(args.Comm)
-	t := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Tag, Caller: args.Caller}
-	if !describe(&t, c, args.Buf, args.Count, args.Datatype) || args.Request == 0 {
-		return false
-	}
-	e := lock()
-	*raw.At[handle.Handle](args.Request) = handle.OfRequest(e.Begin(c, &t).ID())
-	return unlock(e, true)
-}
-
-func mpiSendrecv(args *sendrecvArgs) bool {
-	c := lookupComm(args.Comm)
-	out := engine.Transfer{Mode: engine.Standard, Rank: args.Dest, Tag: args.Sendtag, Caller: args.Caller}
-	in := engine.Transfer{Mode: engine.Receive, Rank: args.Source, Tag: args.Recvtag, Caller: args.Caller}
-	if !describe(&out, c, args.Sendbuf, args.Sendcount, args.Sendtype) ||
-		!describe(&in, c, args.Recvbuf, args.Recvcount, args.Recvtype) || args.Status == 0 {
-		return false
+func (c *Call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
+	on := &comm.Comm.Comm
+	out := engine.Transfer{Mode: engine.Standard, Rank: dest, Tag: sendtag, Caller: c.Caller}
+	in := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: recvtag, Caller: c.Caller}
+	if !describe(&out, on, sendbuf, sendcount, sendtype) || !describe(&in, on, recvbuf, recvcount, recvtype) {
+		return gocall.ErrDirect
 	}
 	e := lock()
-	return unlock(e, block(e, &args.Header, e.StartExchange(c, &out, &in, false, true), statusAt(args.Status, 0)))
+	return unlock(e, c.block(e, e.StartExchange(on, &out, &in, false, true), status))
 }
 
-func mpiProbe(args *probeArgs) bool {
-	e := lock()
-	return unlock(e, probe(e, &args.Header, args.Source, args.Tag, args.Comm, noFlag, args.Status))
+func (c *Call) Probe(source, tag int, comm *handle.Comm, status *handle.Status) error {
+	_, err := c.probe(true, source, tag, comm, status)
+	return err
 }
 
-func mpiIprobe(args *iprobeArgs) bool {
-	e := lock()
-	return unlock(e, probe(e, &args.Header, args.Source, args.Tag, args.Comm, args.Flag, args.Status))
+func (c *Call) Iprobe(source, tag int, comm *handle.Comm, status *handle.Status) (bool, error) {
+	return c.probe(false, source, tag, comm, status)
 }
 
-func probe(e *engine.Engine, h *handle.Header, source, tag int, comm handle.Handle, flag, status uintptr) bool {
-	c := lookupComm(comm)
-	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: h.Caller}
-	if c == nil || !c.ValidRank(&t) || !t.ValidTag() || flag == 0 || status == 0 {
-		return false
+func (c *Call) probe(wait bool, source, tag int, comm *handle.Comm, status *handle.Status) (bool, error) {
+	on := &comm.Comm.Comm
+	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: c.Caller}
+	if !on.ValidRank(&t) || !t.ValidTag() {
+		return false, gocall.ErrDirect
 	}
+	e := lock()
 	for polled := false; ; polled = true {
-		if found, ok := e.Probe(c, &t, false); ok {
-			statusAt(status, 0).Set(&found)
-			setFlag(flag, 1)
-			return true
+		if found, ok := e.Probe(on, &t, false); ok {
+			status.Set(&found)
+			return true, unlock(e, nil)
 		}
-		if flag == noFlag {
-			e.WaitRecord.ExpectMessage(c, &t)
+		if wait {
+			e.WaitRecord.ExpectMessage(on, &t)
 		} else if polled {
-			setFlag(flag, 0)
-			return true
+			return false, unlock(e, nil)
 		}
-		if !advance(e, h, flag == noFlag) {
-			return false
+		if !c.advance(e, wait) {
+			return false, unlock(e, gocall.ErrDirect)
 		}
 	}
 }

@@ -3,63 +3,53 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
-	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
 // plainBytes returns the size of a buffer, if it has the target's count and datatype,
 // and that is predefined and has no gaps. Otherwise it returns 0.
-func plainBytes(addr uintptr, count int, datatype handle.Handle, targetCount int, targetType handle.Handle) int {
-	if !isAddress(addr) || !isSmall(count) || count != targetCount || datatype != targetType {
+func plainBytes(addr uintptr, count int, t *handle.Datatype, targetCount int, targetType *handle.Datatype) int {
+	if !isAddress(addr) || !isSmall(count) || count != targetCount || t != targetType {
 		return 0
 	}
-	return count * handle.PlainSize(datatype)
-}
-
-// plainType returns the datatype that a handle names, if it is predefined and has no gaps, and otherwise nil.
-func plainType(h handle.Handle) *datatype.Type {
-	if handle.PlainSize(h) == 0 {
-		return nil
-	}
-	return handle.Committed(h)
+	return count * int(t.PlainSize)
 }
 
 // overlap reports whether the n bytes at a overlap those at b.
 func overlap(a, b uintptr, n int) bool { return a-b+uintptr(n-1) < uintptr(2*n-1) }
 
-func mpiPut(args *putArgs) bool {
-	w := handle.Window(args.Win)
-	n := plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype)
-	return w != nil && (n == 8 && w.TryPutWord(args.TargetRank, args.TargetDisp, args.OriginAddr) ||
-		n > 0 && w.TryCopy(true, args.TargetRank, args.TargetDisp, args.OriginAddr, n))
+func (c *Call) Put(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype, w *window.State) error {
+	n := plainBytes(origin, count, t, targetCount, targetType)
+	return made(n == 8 && w.TryPutWord(rank, disp, origin) || n > 0 && w.TryCopy(true, rank, disp, origin, n))
 }
 
-func mpiGet(args *getArgs) bool {
-	w := handle.Window(args.Win)
-	n := plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype)
-	return w != nil && n > 0 && w.TryCopy(false, args.TargetRank, args.TargetDisp, args.OriginAddr, n)
+func (c *Call) Get(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype, w *window.State) error {
+	n := plainBytes(origin, count, t, targetCount, targetType)
+	return made(n > 0 && w.TryCopy(false, rank, disp, origin, n))
 }
 
-func mpiAccumulate(args *accumulateArgs) bool {
-	return plainBytes(args.OriginAddr, args.OriginCount, args.OriginDatatype, args.TargetCount, args.TargetDatatype) > 0 &&
-		accumulate(args.OriginAddr, 0, args.TargetCount, args.TargetDatatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
+func (c *Call) Accumulate(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype,
+	op *handle.Op, w *window.State) error {
+	return made(plainBytes(origin, count, t, targetCount, targetType) > 0 && accumulate(origin, 0, count, t, rank, disp, op, w))
 }
 
-func mpiGetAccumulate(args *getAccumulateArgs) bool {
-	return plainBytes(args.ResultAddr, args.ResultCount, args.ResultDatatype, args.TargetCount, args.TargetDatatype) > 0 &&
-		(args.Op == handle.MPI_NO_OP || args.OriginCount == args.TargetCount && args.OriginDatatype == args.TargetDatatype) &&
-		accumulate(args.OriginAddr, args.ResultAddr, args.TargetCount, args.TargetDatatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
+func (c *Call) GetAccumulate(origin uintptr, count int, t *handle.Datatype, result uintptr, resultCount int, resultType *handle.Datatype,
+	rank, disp, targetCount int, targetType *handle.Datatype, op *handle.Op, w *window.State) error {
+	return made(plainBytes(result, resultCount, resultType, targetCount, targetType) > 0 &&
+		(op.Predefined == reduce.NoOp || count == targetCount && t == targetType) &&
+		accumulate(origin, result, targetCount, targetType, rank, disp, op, w))
 }
 
 // accumulate makes an MPI_Accumulate of count > 0 elements, or an MPI_Get_accumulate if result is not 0.
-func accumulate(origin, result uintptr, count int, datatype handle.Handle, rank, disp int, operation, win handle.Handle) bool {
-	w, t, op := handle.Window(win), plainType(datatype), handle.Ops.Lookup(operation)
-	if w == nil || t == nil || op == nil {
+func accumulate(origin, result uintptr, count int, t *handle.Datatype, rank, disp int, op *handle.Op, w *window.State) bool {
+	if t.PlainSize == 0 {
 		return false
 	}
 	size := count * t.Size()
-	code, kernel, defined := rmaop.ForOp(op.Predefined, t, size)
+	code, kernel, defined := rmaop.ForOp(op.Predefined, t.Type, size)
 	if !defined || code == rmaop.NoOp && result == 0 || code != rmaop.NoOp && (!isAddress(origin) || overlap(origin, result, size)) {
 		return false
 	}
@@ -70,73 +60,51 @@ func accumulate(origin, result uintptr, count int, datatype handle.Handle, rank,
 	return done
 }
 
-func mpiFetchAndOp(args *fetchAndOpArgs) bool {
-	origin, result := args.OriginAddr, args.ResultAddr
-	size := handle.SummedSize(args.Datatype)
-	if size == 0 || args.Op != handle.MPI_SUM {
-		return isAddress(result) && accumulate(origin, result, 1, args.Datatype, args.TargetRank, args.TargetDisp, args.Op, args.Win)
+func (c *Call) FetchAndOp(origin, result uintptr, t *handle.Datatype, rank, disp int, op *handle.Op, w *window.State) error {
+	if !t.Summed || op.Predefined != reduce.Sum {
+		return made(isAddress(result) && accumulate(origin, result, 1, t, rank, disp, op, w))
 	}
-	// Fetch-and-add of an integer needs neither the handle tables nor masked traps, which would double its time.
-	w := handle.Window(args.Win)
-	if w == nil || !isAddress(origin) || !isAddress(result) {
-		return false
+	// Fetch-and-add of an integer needs no masked traps, which would double its time.
+	size := int(t.PlainSize)
+	if !isAddress(origin) || !isAddress(result) {
+		return gocall.ErrDirect
 	}
-	if size == 8 && w.TryFetchAndAddWord(args.TargetRank, args.TargetDisp, origin, result) {
-		return true
+	if size == 8 && w.TryFetchAndAddWord(rank, disp, origin, result) {
+		return nil
 	}
 	u := rmaop.Update{Code: rmaop.AddInteger, Size: size, Data: origin, Result: result}
-	return !overlap(origin, result, size) && w.TryAtomic(args.TargetRank, args.TargetDisp, &u)
+	return made(!overlap(origin, result, size) && w.TryAtomic(rank, disp, &u))
 }
 
-func mpiCompareAndSwap(args *compareAndSwapArgs) bool {
-	origin, compare, result := args.OriginAddr, args.CompareAddr, args.ResultAddr
-	w, t := handle.Window(args.Win), plainType(args.Datatype)
-	if w == nil || t == nil || !rmaop.CanCompare(t) || !isAddress(origin) || !isAddress(compare) || !isAddress(result) ||
+func (c *Call) CompareAndSwap(origin, compare, result uintptr, t *handle.Datatype, rank, disp int, w *window.State) error {
+	if t.PlainSize == 0 || !rmaop.CanCompare(t.Type) || !isAddress(origin) || !isAddress(compare) || !isAddress(result) ||
 		overlap(origin, result, t.Size()) || overlap(compare, result, t.Size()) {
-		return false
+		return gocall.ErrDirect
 	}
 	u := rmaop.Update{Code: rmaop.CompareAndSwap, Size: t.Size(), Data: origin, Compare: compare, Result: result}
-	return w.TryAtomic(args.TargetRank, args.TargetDisp, &u)
+	return made(w.TryAtomic(rank, disp, &u))
 }
 
-func mpiWinFlush(args *winFlushArgs) bool {
-	w := handle.Window(args.Win)
-	return w != nil && w.TryFlush(args.Rank)
-}
+func (c *Call) WinFlush(rank int, w *window.State) error { return made(w.TryFlush(rank)) }
 
-func mpiWinFlushLocal(args *winFlushLocalArgs) bool {
-	w := handle.Window(args.Win)
-	return w != nil && w.TryFlush(args.Rank)
-}
+func (c *Call) WinFlushLocal(rank int, w *window.State) error { return made(w.TryFlush(rank)) }
 
-func mpiWinFlushAll(args *winFlushAllArgs) bool {
-	w := handle.Window(args.Win)
-	return w != nil && w.TryFlushAll()
-}
+func (c *Call) WinFlushAll(w *window.State) error { return made(w.TryFlushAll()) }
 
-func mpiWinFlushLocalAll(args *winFlushLocalAllArgs) bool {
-	return mpiWinFlushAll((*winFlushAllArgs)(args))
-}
+func (c *Call) WinFlushLocalAll(w *window.State) error { return made(w.TryFlushAll()) }
 
-func mpiWinSync(args *winSyncArgs) bool {
-	w := handle.Window(args.Win)
-	return w != nil && w.TrySync()
-}
+func (c *Call) WinSync(w *window.State) error { return made(w.TrySync()) }
 
-func mpiWinLock(args *winLockArgs) bool {
-	w := handle.Window(args.Win)
+func (c *Call) WinLock(lockType, rank, assert int, w *window.State) error {
 	switch {
-	case w == nil, args.LockType != handle.MPI_LOCK_EXCLUSIVE && args.LockType != handle.MPI_LOCK_SHARED:
-		return false
-	case args.Assert != 0:
-		return args.Assert == handle.MPI_MODE_NOCHECK && w.TryLock(args.Rank, window.NoCheck)
-	case args.LockType == handle.MPI_LOCK_EXCLUSIVE:
-		return w.TryLock(args.Rank, window.Exclusive)
+	case lockType != handle.MPI_LOCK_EXCLUSIVE && lockType != handle.MPI_LOCK_SHARED:
+		return gocall.ErrDirect
+	case assert != 0:
+		return made(assert == handle.MPI_MODE_NOCHECK && w.TryLock(rank, window.NoCheck))
+	case lockType == handle.MPI_LOCK_EXCLUSIVE:
+		return made(w.TryLock(rank, window.Exclusive))
 	}
-	return w.TryLock(args.Rank, window.Shared)
+	return made(w.TryLock(rank, window.Shared))
 }
 
-func mpiWinUnlock(args *winUnlockArgs) bool {
-	w := handle.Window(args.Win)
-	return w != nil && w.TryUnlock(args.Rank)
-}
+func (c *Call) WinUnlock(rank int, w *window.State) error { return made(w.TryUnlock(rank)) }

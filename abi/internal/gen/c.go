@@ -77,7 +77,7 @@ func prologue(f api.Function, index, form int) (body []string, complete bool) {
 // route returns the front's function that takes a frame to the core.
 func route(f api.Function) string {
 	switch {
-	case !f.Is("direct"):
+	case !f.Direct():
 		return "call_through_cgo"
 	case f.Takes("op") && !f.Takes("win"): // an accumulate masks traps for itself
 		return "try_direct_reduction"

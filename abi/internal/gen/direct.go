@@ -1,25 +1,43 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/abi/internal/api"
 )
 
-// viewName returns the name of the struct through which package direct sees a function's frame.
-func viewName(f api.Function) string {
-	name := camel(f.Binding)
-	return strings.ToLower(name[:1]) + name[1:] + "Args"
+// lookups has what takes the place of each decoder of a handle in a direct entry.
+var lookups = map[string]string{
+	"c.comm":       "found(c, $arg, handle.Comms.Lookup($arg.handle()))",
+	"c.datatype":   "found(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
+	"c.op":         "found(c, $arg, handle.Ops.Lookup($arg.handle()))",
+	"c.askedGroup": "found(c, $arg, handle.Groups.Lookup($arg.handle()))",
+	"c.win":        "found(c, $arg, handle.Window($arg.handle()))",
+	"c.committed":  "committed(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
 }
 
-// viewField returns the declaration of an argument in that struct. Each argument takes one word of the frame.
-func viewField(p api.Param) string {
-	switch name := camel(p.Name); {
-	case p.ByAddress() || p.Kind.Opaque:
-		return name + " uintptr"
-	case p.Handle():
-		return name + " handle.Handle\n_ uint32"
-	default:
-		return name + " int"
+// withLookup returns a decoding expression with its table's lookup spelled out, so that the compiler inlines that.
+func withLookup(value string) string {
+	if decoder, arg, _ := strings.Cut(value, "("); lookups[decoder] != "" {
+		return strings.ReplaceAll(lookups[decoder], "$arg", strings.TrimSuffix(arg, ")"))
 	}
+	return value
+}
+
+// directEntry returns the body of a function's direct entry, which reports whether it has made the call.
+func directEntry(f api.Function) string {
+	w := stubWriter{f: f, direct: true}
+	for _, p := range f.Params {
+		w.param(p)
+	}
+	body := slices.Concat(w.early, w.late)
+	if slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.ByAddress() || p.Handle() }) {
+		body = append(body, "if c.Code != 0 {\nreturn false\n}")
+	}
+	if w.results == nil {
+		return strings.Join(append(body, "return "+w.call()+" == nil"), "\n")
+	}
+	body = append(body, strings.Join(w.results, ", ")+", err := "+w.call(), "if err != nil {\nreturn false\n}")
+	return strings.Join(slices.Concat(body, w.stores, []string{"return true"}), "\n")
 }

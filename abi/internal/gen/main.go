@@ -24,7 +24,7 @@ var outputs = []string{
 	"internal/handle/constants.go",
 	"internal/handle/functions.go",
 	"internal/bind/stubs.go",
-	"internal/direct/views.go",
+	"internal/direct/entries.go",
 	"../docs/coverage.md",
 }
 
@@ -32,8 +32,8 @@ var standardOutputs = []string{"standard.h", "families.h", "standard.c"}
 
 var generator = api.Generator{Templates: templates, Funcs: template.FuncMap{
 	"prototype": prototype, "macro": macro, "entry": entry,
-	"viewName": viewName, "viewField": viewField,
-	"stub": stub, "camel": camel, "goType": goType, "chapters": chapters,
+	"directEntry": directEntry,
+	"stub":        stub, "camel": camel, "goType": goType, "chapters": chapters,
 	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "displaced": displaced,
 }}
 

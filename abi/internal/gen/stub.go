@@ -10,9 +10,10 @@ import (
 )
 
 // stubWriter collects the statements of the Go function that decodes a frame,
-// calls the method of the same name, and stores its results.
+// calls the method of the same name, and stores its results: a stub of package bind, or an entry of package direct.
 type stubWriter struct {
-	f api.Function
+	f      api.Function
+	direct bool
 	// Arrays and conditional arguments are decoded late, since they depend on the others.
 	early, late, stores []string
 	args, results       []string
@@ -55,16 +56,7 @@ func stub(f api.Function) string {
 	if body != nil {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
-	method := "c." + camel(f.Binding)
-	if f.Is("tool") {
-		method = "mpit." + camel(strings.TrimPrefix(f.Binding, "T_"))
-	} else if shared, given, ok := strings.Cut(f.Call, "("); ok {
-		method = "c." + shared
-		if given != ")" {
-			w.args = slices.Insert(w.args, 0, strings.TrimSuffix(given, ")"))
-		}
-	}
-	binding := fmt.Sprintf("%s(%s)", method, strings.Join(w.args, ", "))
+	binding := w.call()
 	if w.results == nil {
 		body = append(body, "c.err = "+binding)
 	} else {
@@ -76,6 +68,28 @@ func stub(f api.Function) string {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
 	return strings.Join(append(body, w.stores...), "\n")
+}
+
+// restricted reports whether the method is in package direct.
+func (w *stubWriter) restricted() bool { return w.direct || w.f.Is("shared") }
+
+// call returns the expression that calls the method.
+func (w *stubWriter) call() string {
+	f, receiver, method, args := w.f, "c.", camel(w.f.Binding), w.args
+	if f.Is("shared") && !w.direct {
+		receiver = "c.shared()."
+	}
+	if f.Is("tool") {
+		receiver, method = "mpit.", camel(strings.TrimPrefix(f.Binding, "T_"))
+	} else if common, given, ok := strings.Cut(f.Call, "("); ok {
+		method = common
+		if given != ")" {
+			args = slices.Insert(args, 0, strings.TrimSuffix(given, ")"))
+		}
+	} else if w.direct && (f.Is("immediate") || f.Is("persistent")) {
+		method = camel(f.Name)
+	}
+	return fmt.Sprintf("%s%s(%s)", receiver, method, strings.Join(args, ", "))
 }
 
 // unsupportedStub returns the stub of a missing function, if it has a communicator to raise its error on.
@@ -90,7 +104,7 @@ func unsupportedStub(f api.Function) string {
 
 // resume returns the statement with which a blocking call finishes what a direct call started.
 func (w *stubWriter) resume() []string {
-	if !w.f.Is("direct") || w.f.Takes("request") || w.f.Takes("win") || w.results != nil {
+	if !w.f.Direct() || w.f.Is("shared") || w.f.Takes("request") || w.f.Takes("win") || w.results != nil {
 		return nil
 	}
 	status := "nil"
@@ -104,10 +118,15 @@ func (w *stubWriter) param(p api.Param) {
 	kind := p.Kind
 	name := "a" + camel(p.Name)
 	arg := fmt.Sprintf("c.arg(%d, %q)", p.Index, p.Name)
+	if w.direct {
+		arg = fmt.Sprintf("c.arg(%d)", p.Index)
+	}
 	size := sizeOf(p)
 	expand := strings.NewReplacer("$arg", arg, "$len", length(p), "$v", "r"+camel(p.Name)).Replace
 	decode := kind.Decode
-	if decode == "c.datatype($arg)" && w.f.Takes("buffer") {
+	if decode == "c.committedOrNull($arg)" && p.Length == "" {
+		decode = "c.committed($arg.unless(handle.MPI_DATATYPE_NULL))"
+	} else if decode == "c.datatype($arg)" && w.f.Takes("buffer") {
 		decode = "c.committed($arg)"
 		if w.f.Takes("tag") { // the count comes just before
 			decode = fmt.Sprintf("c.committed($arg.of(a%s))", camel(w.f.Params[p.Index-1].Name))
@@ -122,15 +141,21 @@ func (w *stubWriter) param(p api.Param) {
 	switch {
 	case p.Added && p.Direction == "":
 		w.early = append(w.early, expand(decode))
-	case p.Added:
+	case p.Added && !w.direct:
 		w.early = append(w.early, expand("c.pointer($arg)"))
 		w.stores = append(w.stores, expand("store($arg, 4, c.started.Word())"))
 	case p.Direction == "out" && p.Length != "" && kind.View == "":
-		if kind.Opaque {
+		capacity := strings.HasPrefix(p.Length, "max") // which says nothing of how much will be stored
+		switch {
+		case kind.Opaque:
 			w.early = append(w.early, expand("c.pointer($arg)"))
-			store("program.StoreString(uintptr($arg.word), $len, $v)")
-		} else {
-			if !strings.HasPrefix(p.Length, "max") { // a capacity says nothing of how much will be stored
+			store("storeString($arg, $len, $v)")
+		case w.restricted() && capacity:
+			value = "c.output($arg, $len)"
+		case w.restricted():
+			value = "view[int32](c, $arg, $len)"
+		default:
+			if !capacity {
 				w.late = append(w.late, expand("c.array($arg, $len)"))
 			}
 			store("c.storeAll($arg, $len, %s, $v)", size)
@@ -148,6 +173,8 @@ func (w *stubWriter) param(p api.Param) {
 		if p.Length == "" && !kind.Opaque {
 			value = "first(" + value + ")"
 		}
+	case p.Length != "" && kind.Encode == "$v" && size == "4" && w.restricted():
+		value = "view[int32](c, $arg, $len)"
 	case p.Length != "" && kind.Encode == "$v":
 		value = fmt.Sprintf("c.numbers($arg, $len, %s)", size)
 		if p.Direction == "inout" {
@@ -187,6 +214,9 @@ func (w *stubWriter) param(p api.Param) {
 			condition += " && aRoot >= 0"
 		}
 		value = strings.Replace(value, arg, arg+".when("+condition+")", 1)
+	}
+	if w.direct {
+		value = withLookup(value)
 	}
 	if !w.isLength(p) || strings.HasPrefix(p.Name, "max") {
 		w.args = append(w.args, name)

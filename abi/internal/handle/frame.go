@@ -39,7 +39,7 @@ type Frame struct {
 type Header struct {
 	Function Function
 	Form     Form
-	Code     int32   // what the function returns
+	Code     int32   // what the function returns; in a direct call, 1 once an argument is found invalid
 	Caller   uintptr // the return address in the program
 	// Pending is 0, or the handle of a request that a direct call started and
 	// could not finish. The cgo route then waits for it instead of starting again.
@@ -80,4 +80,12 @@ func Store(addr uintptr, size, n int) {
 	default:
 		*raw.At[int32](addr) = MPI_UNDEFINED
 	}
+}
+
+// Bool returns C's value for b.
+func Bool(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

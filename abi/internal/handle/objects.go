@@ -54,6 +54,8 @@ type Datatype struct {
 	*datatype.Type
 	Handle     Handle
 	Committed  atomic.Bool
+	PlainSize  int32                  // the size of a predefined datatype that has no gaps, and otherwise 0
+	Summed     bool                   // it is a predefined integer type of up to 8 bytes that MPI_SUM is defined on
 	Label      atomic.Pointer[string] // from MPI_Type_set_name
 	Attributes Attributes
 	// Shares counts the references to the handle beyond the first. MPI_Type_get_contents adds one, and MPI_Type_free
@@ -88,38 +90,6 @@ type Errhandler struct {
 	Handle   Handle
 	Function uintptr // as in Frame.Handler
 	For      Handle  // the null handle of the kind of object that it is for, or 0 for any
-}
-
-// Committed returns the committed datatype that h names, or nil.
-func Committed(h Handle) *datatype.Type {
-	if t := Datatypes.Lookup(h); t != nil && t.Committed.Load() {
-		return t.Type
-	}
-	return nil
-}
-
-// plain holds the predefined datatypes that have no gaps, by their handle's last byte.
-var plain [256]struct {
-	handle Handle
-	size   int16
-	summed bool
-}
-
-// PlainSize returns the size of a predefined datatype that has no gaps, and 0 for any other handle.
-func PlainSize(h Handle) int {
-	if p := &plain[uint8(h)]; p.handle == h {
-		return int(p.size)
-	}
-	return 0
-}
-
-// SummedSize returns the size of a predefined integer type of up to 8 bytes that MPI_SUM is defined on, and 0 for any
-// other handle.
-func SummedSize(h Handle) int {
-	if p := &plain[uint8(h)]; p.handle == h && p.summed {
-		return int(p.size)
-	}
-	return 0
 }
 
 const requestBits = 2<<30 | MPI_REQUEST_NULL

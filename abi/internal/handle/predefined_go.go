@@ -13,9 +13,9 @@ func Predefine() {
 		types[i].Type, types[i].Handle = p.t, p.handle
 		types[i].Committed.Store(true)
 		Datatypes.Set(p.handle, &types[i])
-		if entry := &plain[uint8(p.handle)]; entry.size == 0 && p.t.Dense(2) && p.t.TrueLB() == 0 {
-			entry.handle, entry.size = p.handle, int16(p.t.Size())
-			entry.summed = p.t.Kind() <= datatype.KindUint64 && p.t.Size() <= 8 && reduce.For(reduce.Sum, p.t) != 0
+		if p.t.Dense(2) && p.t.TrueLB() == 0 {
+			types[i].PlainSize = int32(p.t.Size())
+			types[i].Summed = p.t.Kind() <= datatype.KindUint64 && p.t.Size() <= 8 && reduce.For(reduce.Sum, p.t) != 0
 		}
 	}
 	for h, op := range map[Handle]reduce.Op{

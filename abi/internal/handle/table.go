@@ -3,6 +3,7 @@ package handle
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // Handle names an object. As in MPICH, 0 is never one, and the upper bits say
@@ -30,36 +31,37 @@ func (h Handle) Word() int { return int(int32(h)) }
 // Predefined reports whether h, if it names anything, is one of mpi.h's constants.
 func (h Handle) Predefined() bool { return h < userDefined }
 
-type slot[T any] struct {
-	object atomic.Pointer[T]
-	handle atomic.Uint32
+// The atomic types of package sync/atomic would make Lookup too long to inline.
+type slot struct {
+	object unsafe.Pointer // a *T
+	handle uint32
 }
 
 // Table maps the handles of one kind to objects. Lookup takes no lock.
 type Table[T any] struct {
-	fixed  [256]slot[T]
-	chunks [(indexMask + 1) / chunkSize]atomic.Pointer[[chunkSize]slot[T]]
+	fixed  [256]slot
+	chunks [(indexMask + 1) / chunkSize]unsafe.Pointer // each a *[chunkSize]slot, or nil
 
 	mu    sync.Mutex
 	used  Handle   // indices handed out so far
 	freed []Handle // for reuse, oldest first
 }
 
-// find returns the slot for h, or nil.
-func (t *Table[T]) find(h Handle) *slot[T] {
-	if h.Predefined() {
-		return &t.fixed[uint8(h&0x7f|h>>31<<7)]
-	}
-	if chunk := t.chunks[h&indexMask/chunkSize].Load(); chunk != nil {
-		return &chunk[h%chunkSize]
-	}
-	return nil
-}
+// fixedIndex returns the place of a predefined handle in Table.fixed.
+func (h Handle) fixedIndex() uint8 { return uint8(h ^ h>>24) }
 
 // Lookup returns the object that h names, or nil.
 func (t *Table[T]) Lookup(h Handle) *T {
-	if s := t.find(h); s != nil && s.handle.Load() == uint32(h) {
-		return s.object.Load()
+	s := &t.fixed[h.fixedIndex()]
+	if atomic.LoadUint32(&s.handle) != uint32(h) {
+		chunk := atomic.LoadPointer(&t.chunks[h&indexMask/chunkSize])
+		if chunk == nil {
+			return nil
+		}
+		s = &(*[chunkSize]slot)(chunk)[h%chunkSize]
+		if atomic.LoadUint32(&s.handle) != uint32(h) {
+			return nil
+		}
 	}
-	return nil
+	return (*T)(atomic.LoadPointer(&s.object))
 }

@@ -1,10 +1,23 @@
 package handle
 
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// find returns the slot for a handle that is predefined, or has been handed out.
+func (t *Table[T]) find(h Handle) *slot {
+	if h.Predefined() {
+		return &t.fixed[h.fixedIndex()]
+	}
+	return &(*[chunkSize]slot)(t.chunks[h&indexMask/chunkSize])[h%chunkSize]
+}
+
 // Set makes a predefined handle name an object, or nothing.
 func (t *Table[T]) Set(h Handle, object *T) {
 	s := t.find(h)
-	s.object.Store(object)
-	s.handle.Store(uint32(h))
+	atomic.StorePointer(&s.object, unsafe.Pointer(object))
+	atomic.StoreUint32(&s.handle, uint32(h))
 }
 
 // Add returns a new handle of the same kind as null, or null if the table is full.
@@ -19,7 +32,7 @@ func (t *Table[T]) Add(null Handle, object *T) Handle {
 	case t.used <= indexMask:
 		h = userDefined | null&kindMask | t.used
 		if t.used%chunkSize == 0 {
-			t.chunks[t.used/chunkSize].Store(new([chunkSize]slot[T]))
+			atomic.StorePointer(&t.chunks[t.used/chunkSize], unsafe.Pointer(new([chunkSize]slot)))
 		}
 		t.used++
 	default:

@@ -38,7 +38,7 @@ func TestTableTellsHandlesApart(t *testing.T) {
 func TestPredefinedTypesHaveSlotsOfTheirOwn(t *testing.T) {
 	var table Table[int]
 	for _, p := range predefinedTypes {
-		if table.find(p.handle).handle.Load() != 0 {
+		if table.find(p.handle).handle != 0 {
 			t.Errorf("%s shares a slot", p.t.Name())
 		}
 		table.Set(p.handle, new(int))

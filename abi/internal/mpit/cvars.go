@@ -106,7 +106,7 @@ func CvarRead(v *CvarHandle, to uintptr) error {
 	}
 	switch value := v.setting.Field(&values).(type) {
 	case *bool:
-		program.Store(to, 4, program.Bool(*value))
+		program.Store(to, 4, handle.Bool(*value))
 	case *int:
 		program.Store(to, 8, *value)
 	case *time.Duration:

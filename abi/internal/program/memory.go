@@ -70,11 +70,3 @@ func StoreString(addr uintptr, capacity int, text string) {
 	n := copy(to[:len(to)-1], text)
 	to[n] = 0
 }
-
-// Bool returns C's value for b.
-func Bool(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
