@@ -3,39 +3,59 @@ package cma
 import (
 	"math/bits"
 
-	"github.com/tutti-mpi/tutti/internal/rt/sys"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 )
 
 const (
-	sizeClasses     = 8  // doubling from MinCooperative
+	sizeClasses     = 11 // doubling from MinSize
 	openingMessages = 6  // take the two routes in turn
-	retryEvery      = 32 // messages from one try of the slower route to the next
+	retryEvery      = 64 // messages from one try of the slower route to the next
 )
 
-// Chooser chooses between a cooperative copy and the ring, for long messages when both ranks have a core.
-// Which is faster depends on the processor, the kernel and the size, so it times both, and tries the slower again now and then.
+// Measure is what the route of a message should keep low.
+type Measure uint8
+
+// The measures.
+const (
+	// Elapsed is for a message that both ranks have a core to spare for.
+	Elapsed Measure = iota
+	// Work is the time spent on copying, for ranks that have other uses for their cores. It does not depend
+	// on the route of the peer's own receives. The sender's copy into the ring is taken to cost as much as the copy out.
+	Work
+)
+
+// Chooser chooses between CMA and the ring. Which is better depends on the processor, the kernel, the size and where
+// the data is cached, so it times both, and tries the slower again now and then.
 type Chooser struct {
-	classes [sizeClasses]routeCosts
-	// The one message that is being timed:
-	since     int64 // or 0
-	receiveID uint32
-	byCMA     bool
+	classes [Work + 1][sizeClasses]routeCosts
+	timed   timedMessage
 }
 
 type routeCosts struct {
 	messages  uint32
-	ring, cma uint32 // nanoseconds for a MiB
+	ring, cma uint32 // cpu.Ticks for a MiB
 }
 
-func (c *Chooser) class(size int) *routeCosts {
-	return &c.classes[min(bits.Len(uint(size/MinCooperative))-1, sizeClasses-1)]
+// timedMessage is the one message that is being timed.
+type timedMessage struct {
+	since     uint64 // or 0 if there is none
+	receiveID uint32
+	byCMA     bool
+	measure   Measure
+	// What this rank has copied of it so far:
+	bytes int
+	ticks uint64
 }
 
-// Choose reports whether a message of at least MinCooperative bytes should go by CMA.
-func (c *Chooser) Choose(receiveID uint32, size int) bool {
-	costs := c.class(size)
+func (c *Chooser) class(m Measure, size int) *routeCosts {
+	return &c.classes[m][min(bits.Len(uint(size/MinSize))-1, sizeClasses-1)]
+}
+
+// Choose reports whether a message of at least MinSize bytes should go by CMA.
+func (c *Chooser) Choose(receiveID uint32, size int, m Measure) bool {
+	costs := c.class(m, size)
 	byCMA := costs.cma < costs.ring
-	if c.since != 0 {
+	if c.timed.since != 0 {
 		return byCMA
 	}
 	costs.messages++
@@ -44,24 +64,50 @@ func (c *Chooser) Choose(receiveID uint32, size int) bool {
 	} else if costs.messages%retryEvery == 0 {
 		byCMA = !byCMA
 	}
-	c.since, c.receiveID, c.byCMA = sys.Nanotime(), receiveID, byCMA
+	c.timed = timedMessage{since: cpu.Ticks(), receiveID: receiveID, byCMA: byCMA, measure: m}
 	return byCMA
 }
 
-// Received records the time that a rendezvous message took, if it is the one being timed.
+func (c *Chooser) times(receiveID uint32) bool {
+	return c.timed.since != 0 && c.timed.receiveID == receiveID
+}
+
+// BeforeCopy is called before this rank copies part of a message by either route. Its result is for AfterCopy.
+func (c *Chooser) BeforeCopy(receiveID uint32) (start uint64) {
+	if !c.times(receiveID) {
+		return 0
+	}
+	return cpu.Ticks()
+}
+
+// AfterCopy counts a copy of n bytes.
+func (c *Chooser) AfterCopy(start uint64, n int) {
+	if start != 0 && n > 0 {
+		c.timed.ticks += cpu.Ticks() - start
+		c.timed.bytes += n
+	}
+}
+
+// Received records what a rendezvous message has cost, if it is the one being timed.
 func (c *Chooser) Received(receiveID uint32, size int) {
-	if c.since == 0 || c.receiveID != receiveID {
+	if !c.times(receiveID) {
 		return
 	}
-	cost := &c.class(size).ring
-	if c.byCMA {
-		cost = &c.class(size).cma
+	t := &c.timed
+	costs := c.class(t.measure, size)
+	cost, copies := &costs.ring, uint64(2)
+	if t.byCMA {
+		cost, copies = &costs.cma, 1
+	}
+	ticks := cpu.Ticks() - t.since
+	if t.measure == Work && t.bytes >= 1<<10 {
+		ticks, size = copies*t.ticks, t.bytes
 	}
 	// A delay can only add time, so a slow try counts for little.
-	took := uint32(min((sys.Nanotime()-c.since)<<10/int64(size>>10), 1<<30))
+	took := uint32(min(ticks<<10/uint64(size>>10), 1<<30))
 	if *cost > 0 {
-		took = min(took, *cost+*cost/32)
+		took = min(took, *cost+*cost/16)
 	}
 	*cost = took
-	c.since = 0
+	t.since = 0
 }

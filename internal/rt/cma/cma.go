@@ -102,9 +102,14 @@ func (l *Link) copy(call, here, there uintptr, n int) bool {
 	return errno == 0 && int(got) == n
 }
 
-func (l *Link) copyPiece(call uintptr, s Span, i int) bool {
+// copyPiece returns the size of the piece, or 0 if the kernel refuses.
+func (l *Link) copyPiece(call uintptr, s Span, i int) int {
 	at := i * s.pieceSize()
-	return l.copy(call, s.Local+uintptr(at), s.Remote+uintptr(at), min(s.pieceSize(), s.Size-at))
+	n := min(s.pieceSize(), s.Size-at)
+	if !l.copy(call, s.Local+uintptr(at), s.Remote+uintptr(at), n) {
+		return 0
+	}
+	return n
 }
 
 // Reading reports whether a copy from the peer is open.
@@ -129,14 +134,18 @@ const (
 	Refused // by the kernel, so the whole message must go another way
 )
 
-// Read reads a piece of the open copy.
-func (l *Link) Read() Result {
+// Read reads a piece of the open copy, which is for the given receive.
+func (l *Link) Read(receiveID uint32) Result {
 	word, result := l.in.Ptr(), Waiting
 	p := pieces(word.Load())
 	if p.left() && l.read == allowed {
-		taken := word.CompareAndSwap(uint64(p), uint64(p+oneFront))
-		if taken && !l.copyPiece(unix.SYS_PROCESS_VM_READV, l.reading, p.front()) {
-			l.read = refused
+		if word.CompareAndSwap(uint64(p), uint64(p+oneFront)) {
+			start := l.BeforeCopy(receiveID)
+			n := l.copyPiece(unix.SYS_PROCESS_VM_READV, l.reading, p.front())
+			l.AfterCopy(start, n)
+			if n == 0 {
+				l.read = refused
+			}
 		}
 		p, result = pieces(word.Load()), Moved
 	}
@@ -190,7 +199,7 @@ func (l *Link) Help() {
 		return
 	}
 	change := ^uint64(writing - 1) // subtracts writing
-	if !l.copyPiece(unix.SYS_PROCESS_VM_WRITEV, l.helping, p.back()-1) {
+	if l.copyPiece(unix.SYS_PROCESS_VM_WRITEV, l.helping, p.back()-1) == 0 {
 		l.write = refused
 		change += uint64(oneBack) // gives the piece back
 	}

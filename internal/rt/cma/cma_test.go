@@ -16,16 +16,34 @@ func TestTheFasterRouteCarriesNearlyAll(t *testing.T) {
 	for _, cmaIsFaster := range []bool{true, false} {
 		slow := 0
 		for i := range 400 {
-			took := int64(200e6)
-			if c.Choose(1, 1<<20) != cmaIsFaster {
+			took := uint64(200e6)
+			if c.Choose(1, 1<<20, Elapsed) != cmaIsFaster {
 				took *= 2
 				slow += i / 200
 			}
-			c.since -= took
+			c.timed.since -= took
 			c.Received(1, 1<<20)
 		}
 		if slow == 0 || slow > 200/retryEvery+1 {
 			t.Errorf("%d of the last 200 messages took the slower route", slow)
+		}
+	}
+}
+
+func TestWorkCountsTwoCopiesForTheRingAndNoWaiting(t *testing.T) {
+	for ringTicks, wantCMA := range map[uint64]bool{40e6: false, 60e6: true} {
+		var c Chooser
+		for range openingMessages {
+			copying, waiting := ringTicks, uint64(500e6)
+			if c.Choose(1, 1<<20, Work) {
+				copying, waiting = 100e6, 0
+			}
+			c.AfterCopy(c.BeforeCopy(1)-copying, 1<<20)
+			c.timed.since -= copying + waiting
+			c.Received(1, 1<<20)
+		}
+		if got := c.Choose(1, 1<<20, Work); got != wantCMA {
+			t.Errorf("with %d ticks for a copy out of the ring and 100e6 for CMA, choosing CMA is %v", ringTicks, got)
 		}
 	}
 }
@@ -49,7 +67,7 @@ func TestBothSidesCopyEveryPieceAndNoneAfterwards(t *testing.T) {
 		}
 		result := Moved
 		for result == Moved {
-			result = receiver.Read()
+			result = receiver.Read(0)
 		}
 		if result != Done || *to != *from {
 			t.Fatalf("with %d pieces from the sender, the result is %d, or the bytes differ", helps, result)

@@ -3,6 +3,7 @@
 package cpu
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,17 @@ func PrefetchForWrite(uintptr, int) {}
 
 // Copy copies n bytes between ranges that do not overlap.
 func Copy(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// CopyNonTemporal is Copy.
+func CopyNonTemporal(dst, src uintptr, n int) { raw.Copy(dst, src, n) }
+
+// FenceNonTemporal does nothing.
+func FenceNonTemporal() {}
+
+// TimedLoad loads a word. It is never slow, since no clock here is fine enough to tell.
+func TimedLoad(addr uintptr) (word uint32, slow bool) {
+	return atomic.LoadUint32(raw.At[uint32](addr)), false
+}
 
 // MaskTraps does nothing: only direct calls need it.
 func MaskTraps() uint32 { return 0 }

@@ -42,9 +42,10 @@ func (e *Engine) creditLimitFor(mode Mode) int {
 
 // mayBeEager reports whether a message is short enough, and keeps what the peer may have to store within limit.
 func (l *link) mayBeEager(size, limit int) bool {
-	if size > l.eagerLimit() {
-		return false
-	}
+	return size <= l.eagerLimit() && l.hasCredits(size, limit)
+}
+
+func (l *link) hasCredits(size, limit int) bool {
 	if !l.credits.cover(cost(size), limit) {
 		l.credits.returned = l.returnedCredits()
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/lock"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
-	"github.com/tutti-mpi/tutti/internal/rt/ring"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 )
 
@@ -17,6 +15,7 @@ type Engine struct {
 	lock.Mutex
 	Node   node.Node
 	memory arena.Arena
+	bounce uintptr // for the rings
 
 	requests    requestPool
 	posted      match.Posted
@@ -26,13 +25,12 @@ type Engine struct {
 	cancelFlags cancelflag.Pool
 	failures    failures
 
-	links       arena.Vector[link] // by peer; nil until first used
-	worldSize   int                // the peers above this are dynamic
-	polled      arena.Vector[link] // rings that every poll reads
-	busy        arena.Vector[link] // links with work queued
-	prefetching raw.Ref[ring.Pair] // whose PrefetchIdle has work, or nil
-	polls       uint32
-	emptyTests  int // calls of Poll in a row that found nothing
+	links      arena.Vector[link] // by peer; nil until first used
+	worldSize  int                // the peers above this are dynamic
+	polled     arena.Vector[link] // rings that every poll reads
+	busy       arena.Vector[link] // links with work queued
+	polls      uint32
+	emptyTests int // calls of Poll in a row that found nothing
 
 	// Counts of requests:
 	unansweredRTS int // sends that wait for a CTS or FIN

@@ -3,6 +3,7 @@ package engine
 import (
 	"runtime"
 
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cancelflag"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
@@ -33,6 +34,7 @@ func New(c Config) *Engine {
 		e.AllowOverlap()
 	}
 	e.Node.Open(c.Node)
+	e.bounce = e.memory.Permanent(buffer.BounceSize)
 	e.links.Grow(&e.memory, c.Peers)
 	e.posted.Init(&e.memory)
 	e.unexpected.Init(&e.memory)

@@ -63,7 +63,7 @@ func (e *Engine) newLink(peer int32) *link {
 		return l
 	}
 	l.refundBatch = ringRefundBatch
-	l.rings.Open(&e.Node, index)
+	l.rings.Open(&e.Node, index, e.bounce)
 	in, out := l.rings.CMAWords()
 	l.cma.Open(l.rings.Peer.Ptr(), in, out, e.singleCopy)
 	l.cancelFlags = cancelflag.TableOf(&e.Node, index)
@@ -102,10 +102,18 @@ func (l *link) commitToNetwork(hold bool) {
 	}
 }
 
-// eagerLimit returns the longest message that sendEager takes.
+// eagerLimit returns the longest message that any send may make eager.
 func (l *link) eagerLimit() int {
 	if l.conn == 0 {
 		return ring.EagerLimit
+	}
+	return netconn.EagerLimit
+}
+
+// maxEager returns the longest message that sendEager takes.
+func (l *link) maxEager() int {
+	if l.conn == 0 {
+		return l.rings.MaxPayload()
 	}
 	return netconn.EagerLimit
 }
@@ -129,7 +137,6 @@ func (l *link) sendData(receiveID uint32, message buffer.Buffer, offset int) int
 	if c := l.conn.Ptr(); c != nil {
 		return c.SendData(receiveID, message, offset)
 	}
-	l.engine.Ptr().prefetching = raw.RefTo(&l.rings)
 	return l.rings.SendData(receiveID, message, offset)
 }
 

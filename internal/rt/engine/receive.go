@@ -175,11 +175,13 @@ func (l *link) handleData(receiveID uint32, payload uintptr, n int) {
 	e := l.engine.Ptr()
 	r := e.requests.at(receiveID)
 	if payload != 0 {
+		start := l.cma.BeforeCopy(r.id) // on a node, it may be timing this route against CMA
 		r.buffer.Write(payload, r.moved, n)
+		l.cma.AfterCopy(start, n)
 	}
 	r.moved += n
 	if r.moved == r.length {
-		l.cma.Received(r.id, r.length) // on a node, it may be timing this route against CMA
+		l.cma.Received(r.id, r.length)
 		l.awaitingData--
 		e.incoming--
 		e.complete(r)

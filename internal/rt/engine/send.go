@@ -12,7 +12,7 @@ import (
 
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
-	if r.mode != Synchronous && l.trySend(r.Key, &r.buffer, e.creditLimitFor(r.mode)) {
+	if r.mode != Synchronous && (l.trySend(r.Key, &r.buffer, e.creditLimitFor(r.mode)) || l.trySendLong(r)) {
 		e.complete(r)
 		return
 	}
@@ -21,6 +21,20 @@ func (e *Engine) send(r *Request) {
 	}
 	l.queuePacket(r, queuedSend)
 	e.checkFailures(r)
+}
+
+// trySendLong sends eagerly beyond the link's usual limit, if there is room at once. A rendezvous lets the receiver
+// copy out while the sender copies in, but that is worth its handshake only to a sender with nothing else to do.
+func (l *link) trySendLong(r *Request) bool {
+	e, size := l.engine.Ptr(), r.buffer.Size()
+	if r.blocking && r.parent == 0 || size <= l.eagerLimit() || size > l.maxEager() {
+		return false
+	}
+	if !l.backlog.Empty() || !l.hasCredits(size, e.creditLimitFor(r.mode)) || !l.sendEager(r.Key, &r.buffer) {
+		return false
+	}
+	l.countEager(r.Key, size)
+	return true
 }
 
 // queuePacket adds a request to the backlog, and sends its packet at once if it can.

@@ -2,24 +2,42 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/cma"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
 
 // The engine's side of a rendezvous by CMA. Package cma makes the copies.
 
-// prefersCMA chooses the route of a message on the node. Data packets cost two copies,
-// but both ranks copy at once, provided that the sender is in a wait and has a core of its own.
+// prefersCMA chooses the route of a message on the node. Data packets cost two copies, but neither needs the kernel,
+// and both ranks can copy at once.
 func (l *link) prefersCMA(r *Request, rts *packet.RTSBody) bool {
-	e, sender := l.engine.Ptr(), l.rings.Peer.Ptr()
-	senderPolls := (rts.SenderWaits || sender.Polling.Load() > 0) && sender.Sleeper() == node.Nobody
+	e := l.engine.Ptr()
 	switch {
-	case !senderPolls || e.Node.Oversubscribed(): // Data packets would have to wait for the sender
-		return l.cma.Usable()
-	case r.length < cma.MinCooperative: // if this rank is sending too, neither core is spare for a second copy
-		return e.unansweredRTS > 0 && r.length >= cma.MinSize && l.cma.Usable()
+	case !l.cma.Usable():
+		return false
+	case !l.senderWaits(rts): // Data packets would be held up
+		return true
+	case r.length < cma.MinSize:
+		return e.Node.Oversubscribed()
+	case e.Node.Oversubscribed() || e.unansweredRTS > 0 || e.busy.Len > 0: // no core is spare
+		return l.cma.Choose(r.id, r.length, cma.Work)
 	}
-	return l.cma.Usable() && l.cma.Choose(r.id, r.length)
+	return r.length >= cma.MinCooperative && l.cma.Choose(r.id, r.length, cma.Elapsed)
+}
+
+// senderWaits reports whether the sender of an RTS is awake in a wait, and so will answer a CTS. A wait often follows
+// right after a non-blocking send, so this looks for one for a small part of the time that the copy will take.
+func (l *link) senderWaits(rts *packet.RTSBody) bool {
+	const bytesPerTick, maxTicks = 32, 50_000
+	sender, end := l.rings.Peer.Ptr(), cpu.Ticks()+uint64(min(rts.Size/bytesPerTick, maxTicks))
+	for !rts.SenderWaits && sender.Polling.Load() == 0 {
+		if cpu.Ticks() > end || l.engine.Ptr().Node.Oversubscribed() {
+			return false
+		}
+		cpu.Pause()
+	}
+	return sender.Sleeper() == node.Nobody
 }
 
 // advanceCMA reads a piece of a message, and reports whether anything moved. If the
@@ -28,7 +46,7 @@ func (l *link) advanceCMA(r *Request) bool {
 	if !l.cma.Reading() {
 		l.startCMA(r)
 	}
-	result := l.cma.Read()
+	result := l.cma.Read(r.id)
 	if result == cma.Moved || result == cma.Waiting {
 		return result == cma.Moved
 	}

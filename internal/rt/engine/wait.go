@@ -172,11 +172,6 @@ func (w *waiter) idle() action {
 		if w.yieldCount <= oversubscribedYields && e.Node.BeforeYield(&w.yields) {
 			return mustYield
 		}
-	case e.prefetching != 0:
-		if !e.prefetching.Ptr().PrefetchIdle() {
-			e.prefetching = 0
-		}
-		return pollAgain
 	case w.spins < spinPolls:
 		w.spins++
 		cpu.Pause()

@@ -64,11 +64,15 @@ func (l *link) trySend(key match.Key, b *buffer.Buffer, creditLimit int) bool {
 	case !l.mayBeEager(size, creditLimit) || !l.sendEager(key, b):
 		return false
 	}
+	l.countEager(key, size)
+	return true
+}
+
+func (l *link) countEager(key match.Key, size int) {
 	l.credits.spent += cost(size)
 	if p := &l.engine.Ptr().Profile; p.On() {
 		p.countSend(l, key, size)
 	}
-	return true
 }
 
 // tryReceiveUnexpected takes an unexpected message, if it is eager and fits.

@@ -14,20 +14,21 @@ import (
 
 // Pair is a rank's two rings with one peer. It lives in an arena.
 type Pair struct {
-	in   reader
-	out  writer
-	Peer raw.Ref[node.RankBlock]
-	node raw.Ref[node.Node]
+	in     reader
+	out    writer
+	Peer   raw.Ref[node.RankBlock]
+	node   raw.Ref[node.Node]
+	bounce uintptr // where a buffer with gaps is packed for a distant reader
 	prefetcher
 }
 
-// Open maps the rings with the rank at an index.
-func (p *Pair) Open(n *node.Node, index int) {
+// Open maps the rings with the rank at an index. A rank's pairs may share the buffer.BounceSize bytes at bounce.
+func (p *Pair) Open(n *node.Node, index int, bounce uintptr) {
 	out, in := n.MapRings(index)
 	p.out.attach(out, n.Rings)
 	p.in.attach(in, n.Rings)
 	p.Peer = raw.RefTo(n.Block(index))
-	p.node = raw.RefTo(n)
+	p.node, p.bounce = raw.RefTo(n), bounce
 }
 
 // Close unmaps them.
@@ -81,18 +82,21 @@ func (p *Pair) SendInline(key match.Key, addr uintptr, size int) {
 	p.Commit(h)
 }
 
-// SendEager sends a message of at most EagerLimit bytes, and reports false if the ring is full.
+// MaxPayload returns the longest payload of a packet, which is at least EagerLimit.
+func (p *Pair) MaxPayload() int { return int(p.out.dataSize() / 4) }
+
+// SendEager sends a message of at most MaxPayload bytes, and reports false if the ring is full.
 func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 	size := b.Size()
 	h, payload := p.out.reserve(packet.Eager, size)
 	if h == nil {
 		return false
 	}
-	b.Read(payload, 0, size)
+	p.fill(payload, b, 0, size)
 	h.Key = key
 	p.Commit(h)
 	p.lastEager = 0
-	if size > packet.InlineLimit {
+	if size > packet.InlineLimit && size <= EagerLimit && !p.out.bypassesCache(size) {
 		p.lastEager = cpu.WholeLines(size)
 		p.PrefetchEager()
 	}
@@ -103,7 +107,11 @@ func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int {
 	// Several packets to a message let the receiver copy out while this side copies in.
 	size := message.Size()
-	chunk := min(max(cpu.WholeLines(size/8), 4<<10), 32<<10, int(p.out.dataSize()/4))
+	chunk := max(cpu.WholeLines(size/8), 4<<10)
+	if p.out.distant { // each packet costs a fence
+		chunk *= 2
+	}
+	chunk = min(chunk, 32<<10, p.MaxPayload())
 	end := offset
 	for end < size && end-offset < 4*chunk {
 		n := min(chunk, size-end)
@@ -111,13 +119,10 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 		if h == nil {
 			break
 		}
-		message.Read(payload, end, n)
+		p.fill(payload, &message, end, n)
 		packet.Body[packet.DataBody](h).ReceiveID = receiveID
 		p.Commit(h)
 		end += n
-	}
-	if end == size {
-		p.planIdlePrefetch(size)
 	}
 	return end - offset
 }

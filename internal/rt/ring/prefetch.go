@@ -15,8 +15,6 @@ const slotsAhead = 8
 type prefetcher struct {
 	received  uint32 // packets that had come from the peer at the last prefetchBurst
 	lastEager int    // bytes of the data area that the last eager message took
-	// The part of the data area that PrefetchIdle has yet to take:
-	idleFrom, idleEnd uint64
 }
 
 // freeSlot returns the address of the slot that is so many after the next, or 0 if the reader may still need it.
@@ -63,23 +61,4 @@ func (p *Pair) prefetchData() {
 		cpu.PrefetchForWrite(w.address(w.position), int(n/cpu.CacheLine))
 		cpu.PrefetchByStore(w.address(w.position), int(n/cpu.CacheLine))
 	}
-}
-
-// planIdlePrefetch has PrefetchIdle take the lines for another rendezvous message like the last.
-func (p *Pair) planIdlePrefetch(size int) {
-	p.idleFrom = p.out.position
-	p.idleEnd = p.idleFrom + min(uint64(cpu.WholeLines(size)), p.out.dataMask/2)
-}
-
-// PrefetchIdle is for a rank with nothing else to do. It takes a few more lines, and reports false if none are left.
-func (p *Pair) PrefetchIdle() bool {
-	w := &p.out
-	from := max(p.idleFrom, w.position)
-	n := min(2*cpu.PrefetchBatch*cpu.CacheLine, w.dataSize()-from&w.dataMask)
-	if from >= p.idleEnd || !w.hasDataUpTo(from+n) {
-		return false
-	}
-	cpu.PrefetchByStore(w.address(from), int(n/cpu.CacheLine))
-	p.idleFrom = from + n
-	return true
 }

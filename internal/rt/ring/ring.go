@@ -17,7 +17,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// EagerLimit is the longest eager message. The smallest ring holds four.
+// EagerLimit is the longest eager message that every ring takes. The smallest holds four.
 const EagerLimit = 8 << 10
 
 // control is a ring's shared state. The pads keep the often written words away
@@ -75,6 +75,7 @@ type writer struct {
 	end
 	slotsRead uint32
 	dataRead  uint64
+	distance
 }
 
 func (w *writer) hasSlot() bool { return w.next-w.slotsRead <= w.slotMask }
@@ -103,7 +104,7 @@ func (w *writer) reserve(kind packet.Kind, length int) (*packet.Header, uintptr)
 
 func (w *writer) hasDataUpTo(position uint64) bool {
 	if position-w.dataRead > w.dataSize() {
-		w.dataRead = w.control.Ptr().dataRead.Load()
+		w.loadDataRead()
 	}
 	return position-w.dataRead <= w.dataSize()
 }

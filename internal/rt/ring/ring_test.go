@@ -3,12 +3,14 @@ package ring
 import (
 	"bytes"
 	"math"
+	"runtime"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/layout"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/node/nodetest"
@@ -27,7 +29,7 @@ func open(t nodetest.T) (from, to *Pair) {
 	from, to = nodetest.Mapped[Pair](t), nodetest.Mapped[Pair](t)
 	for i, p := range []*Pair{from, to} {
 		nodes[i].Rings = layout.Ring{Slots: 64, Data: 4 * EagerLimit}
-		p.Open(nodes[i], 1-i)
+		p.Open(nodes[i], 1-i, raw.Addr(nodetest.Mapped[[buffer.BounceSize]byte](t)))
 		t.Cleanup(p.Close)
 	}
 	return from, to
@@ -65,6 +67,7 @@ func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 			}
 			message := bytes.Repeat([]byte{byte(i + 1)}, n)
 			b := buffer.Bytes(raw.Addr(source), copy(source[:], message))
+			from.out.distant = i%3 == 0
 			for !from.SendEager(match.Key{}, &b) {
 				if len(inFlight) == 0 {
 					t.Fatalf("an empty ring has no room for %d bytes", n)
@@ -75,10 +78,7 @@ func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 
 			// No prefetch may touch what is in flight.
 			from.PrefetchReply()
-			from.idleFrom, from.idleEnd = from.out.position, from.out.position+from.out.dataMask
-			for more := true; more; {
-				more = from.PrefetchIdle()
-			}
+			from.PrefetchEager()
 		}
 	})
 }
@@ -98,5 +98,45 @@ func TestWriterSetsThePendingBitOnlyOfAnUnpolledRing(t *testing.T) {
 	from.Commit(from.Reserve(packet.FIN))
 	if !reader.AnyPending() {
 		t.Error("an unpolled ring has not set its bit")
+	}
+}
+
+func TestADistantReaderGetsEveryByteOfABufferWithGaps(t *testing.T) {
+	const runs, length, stride = 3000, 7, 11
+	gapped, err := datatype.Vector(runs, length, stride, datatype.Byte)
+	if err != nil {
+		t.Fatal(err)
+	}
+	nodes, source := nodetest.Pair(t), nodetest.Mapped[[runs * stride]byte](t)
+	from, to := nodetest.Mapped[Pair](t), nodetest.Mapped[Pair](t)
+	for i, p := range []*Pair{from, to} {
+		p.Open(nodes[i], 1-i, raw.Addr(nodetest.Mapped[[buffer.BounceSize]byte](t)))
+		t.Cleanup(p.Close)
+	}
+	var want []byte
+	for i := range source {
+		source[i] = byte(i % 251)
+		if i%stride < length {
+			want = append(want, source[i])
+		}
+	}
+	from.out.distant = true
+	b := buffer.Of(raw.Addr(source), 1, gapped)
+	if !from.SendEager(match.Key{}, &b) || !bytes.Equal(raw.Bytes(to.Payload(to.Peek()), to.Peek().Length()), want) {
+		t.Error("the packet is missing or wrong")
+	}
+	runtime.KeepAlive(gapped)
+}
+
+func TestDistanceFollowsTheLoadsDespiteStrayOnes(t *testing.T) {
+	var d distance
+	for _, distant := range []bool{true, false, true} {
+		for i := range 100 {
+			stray := distant && i%2 == 0 || !distant && i%10 == 0
+			d.count(distant != stray)
+			if i >= 30 && d.distant != distant {
+				t.Fatalf("after %d loads, distant is %v", i+1, d.distant)
+			}
+		}
 	}
 }
