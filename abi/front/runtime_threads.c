@@ -1,6 +1,7 @@
 /* Starting the Go runtime's threads. */
 #include <link.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
@@ -8,8 +9,13 @@
 
 enum { STACK_BYTES = 8 << 20, START_ATTEMPTS = 20 };
 
+/* For 10 ms after any call through cgo, the runtime's monitor thread sleeps 20 µs at a time, and each waking takes a CPU
+ * from a rank. This much slack in its timers makes it sleep longer. */
+enum { MONITOR_SLACK_NANOSECONDS = 2000000 };
+
 struct start {
 	void *(*run)(void *), *argument;
+	unsigned long timer_slack;
 	void *tls_table; /* for valgrind's leak check */
 };
 
@@ -34,6 +40,7 @@ static void *run_thread(void *start)
 {
 	prctl(PR_SET_NAME, THREAD_NAME);
 	own_start = start;
+	prctl(PR_SET_TIMERSLACK, own_start->timer_slack);
 	own_start->tls_table = tls_table();
 	return own_start->run(own_start->argument);
 }
@@ -65,6 +72,19 @@ void size_runtime_stacks(void)
 	dl_iterate_phdr(add_tls_size, &stack_bytes);
 }
 
+/* The runtime starts its main thread, and that starts the monitor. Threads that the monitor starts must not inherit its
+ * slack. */
+static unsigned long next_timer_slack(void)
+{
+	static atomic_uint started;
+	static unsigned long programs;
+	unsigned before = started++;
+
+	if (before == 0)
+		programs = prctl(PR_GET_TIMERSLACK);
+	return before == 1 ? MONITOR_SLACK_NANOSECONDS : programs;
+}
+
 /* The thread inherits its creator's signal mask, in which the runtime has blocked everything. */
 int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, void *(*run)(void *), void *argument)
 {
@@ -74,7 +94,7 @@ int runtime_pthread_create(pthread_t *thread, const pthread_attr_t *ignored, voi
 	(void)ignored;
 	if (!start)
 		end_for_lack_of_memory("cannot start a thread of the MPI library");
-	*start = (struct start){run, argument, NULL};
+	*start = (struct start){run, argument, next_timer_slack(), NULL};
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, stack_bytes);
