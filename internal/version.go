@@ -12,8 +12,8 @@ import (
 
 // sources is the code that lays out shared memory, or that decides what one rank sends to another.
 //
-//go:embed check/[a-z]*.go coll/[a-z]*.go core/[a-z]*.go datarep/[a-z]*.go dynamic/[a-z]*.go file/[a-z]*.go group/[a-z]*.go rma/[a-z]*.go
-//go:embed rt/*/[a-z]*.go secure/[a-z]*.go topo/[a-z]*.go transport/[a-z]*.go transport/*/[a-z]*.go tune/[a-z]*.go
+//go:embed check/[a-z]*.go coll/[a-z]*.go core/[a-z]*.go datarep/[a-z]*.go dynamic/[a-z]*.go file/[a-z]*.go rma/[a-z]*.go
+//go:embed rt/*/[a-z]*.go secure/[a-z]*.go transport/[a-z]*.go transport/*/[a-z]*.go tune/[a-z]*.go
 var sources embed.FS
 
 // linked is the version, if the Makefile has given it to the linker. A C rank then never reads the sources into memory.

@@ -1,13 +1,12 @@
 package mpi
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
-	"github.com/tutti-mpi/tutti/internal/topo"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Dims returns the dimensions of a grid with the given number of ranks. It keeps the non-zero
@@ -44,32 +43,33 @@ func (c *Comm) CartSub(keep ...bool) (*Comm, error) {
 	return c.derive("CartSub", caller, func() (*core.Comm, error) { return c.core.CartSub(keep, caller) })
 }
 
-func (c *Comm) grid() (*topo.Topology, error) {
-	if err := c.usable(); err != nil {
-		return nil, err
-	}
-	return c.core.TopologyOf(topo.Cart)
-}
-
 // CartCoords returns where a rank is in the grid.
-func (c *Comm) CartCoords(rank int) ([]int, error) {
-	t, err := c.grid()
+func (c *Comm) CartCoords(rank int) ([]int, error) { return c.cartCoords(rank, make([]int, 0, 4)) }
+
+// cartCoords uses room if that is large enough. CartCoords is inlined, so room can be on its caller's stack.
+func (c *Comm) cartCoords(rank int, room []int) ([]int, error) {
+	err := c.usable()
 	if err == nil {
-		err = c.core.CheckRank(rank)
+		err = c.core.Topology.NeedRank(topo.Cart, rank, c.core.Size())
 	}
 	if err != nil {
 		return nil, named("CartCoords", err)
 	}
-	return t.Coords(rank), nil
+	coords := append(room, c.core.Topology.Dims...)
+	topo.Coords(c.core.Topology.Grid, rank, coords)
+	return coords, nil
 }
 
 // CartRank returns the rank at the coordinates, which wrap in periodic dimensions.
 func (c *Comm) CartRank(coords ...int) (int, error) {
-	t, err := c.grid()
+	err := c.usable()
+	if err == nil {
+		err = c.core.Topology.Need(topo.Cart)
+	}
 	if err != nil {
 		return ProcNull, named("CartRank", err)
 	}
-	rank, err := t.Rank(coords)
+	rank, err := topo.RankAt(c.core.Topology.Grid, coords)
 	return rank, named("CartRank", err)
 }
 
@@ -79,7 +79,7 @@ func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
 	if err := c.usable(); err != nil {
 		return ProcNull, ProcNull, named("CartShift", err)
 	}
-	source, dest, err = c.core.CartShift(dim, distance)
+	source, dest, err = c.core.Topology.CartShift(c.core.Rank, dim, distance)
 	return source, dest, named("CartShift", err)
 }
 
@@ -96,10 +96,13 @@ func (c *Comm) Graph(sources, targets []int) (*Comm, error) {
 
 // Neighbors returns the ranks that the caller receives from and sends to in a neighborhood
 // collective. In a grid both lists have the ranks below and above it, in each dimension in turn.
-func (c *Comm) Neighbors() (sources, targets []int) {
-	if c.null() {
+func (c *Comm) Neighbors() (sources, targets []int) { return c.neighbors(make([]int, 0, 16)) }
+
+// neighbors uses room if that is large enough. Neighbors is inlined, so room can be on its caller's stack.
+func (c *Comm) neighbors(room []int) (sources, targets []int) {
+	if c.null() || c.core.Topology == nil {
 		return nil, nil
 	}
-	t := cmp.Or(c.core.Topology, new(topo.Topology))
-	return slices.Clone(t.In.Ranks), slices.Clone(t.Out.Ranks)
+	sources = append(room, c.core.Topology.In.Ranks...)
+	return slices.Clip(sources), append(sources[len(sources):], c.core.Topology.Out.Ranks...)
 }

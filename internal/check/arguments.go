@@ -9,7 +9,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 

@@ -3,7 +3,7 @@ package coll
 import (
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 

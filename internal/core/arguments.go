@@ -22,21 +22,7 @@ type Region = buffer.Region
 type Status = engine.Status
 
 // CheckRegion returns an error if a buffer is not valid. The error calls it by name, such as "send".
-func CheckRegion(name string, r Region) error {
-	switch {
-	case r.Valid():
-		return nil
-	case r.Addr == InPlace && (r.Count != 0 || r.Type == nil):
-		return fault.New(fault.Buffer, "the %s buffer is MPI_IN_PLACE, which it cannot be here", name)
-	case r.Count < 0:
-		return fault.New(fault.Count, "the %s count is %d", name, r.Count)
-	case r.Type == nil:
-		return fault.New(fault.Type, "the %s datatype is null, freed or not committed", name)
-	case r.Addr == 0:
-		return fault.New(fault.Buffer, "the %s buffer is null, and the count is %d", name, r.Count)
-	}
-	return fault.New(fault.Count, "the %s count is %d, of elements of %d bytes, which no memory holds", name, r.Count, r.Type.Size())
-}
+func CheckRegion(name string, r Region) error { return r.Check(name) }
 
 func (c *Comm) checkEnvelope(t *engine.Transfer) error {
 	if c.ValidRank(t) {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
-	"github.com/tutti-mpi/tutti/internal/topo"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Undefined is MPI_UNDEFINED.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
-	"github.com/tutti-mpi/tutti/internal/topo"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Neighbourhood collectives, and collectives on intercommunicators, have no choice of algorithm and no in-place form:
@@ -23,7 +23,7 @@ func (c *Comm) CollectivePeers(kind plan.Kind, root int, neighbors bool) (e coll
 	}
 	if neighbors {
 		if c.Topology == nil {
-			return e, errNoTopology
+			return e, c.Topology.Need(topo.Graph)
 		}
 		e.Sources, e.Targets = c.Topology.In.Ranks, c.Topology.Out.Ranks
 		e.Paired = c.Topology.Kind == topo.Cart

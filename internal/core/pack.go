@@ -11,24 +11,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// Pack packs r into the size bytes at buffer, from position on, and returns the next position.
-func Pack(r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("input", r, (*datatype.Type).Size, buffer, size, position)
-	if n > 0 {
-		r.Type.Pack(buffer+uintptr(position), r.Addr, 0, n)
-	}
-	return position + n, err
-}
-
-// Unpack is the inverse of Pack.
-func Unpack(r Region, buffer uintptr, size, position int) (int, error) {
-	n, err := checkPacking("output", r, (*datatype.Type).Size, buffer, size, position)
-	if n > 0 {
-		r.Type.Unpack(r.Addr, buffer+uintptr(position), 0, n)
-	}
-	return position + n, err
-}
-
 func checkRepresentation(name string) error {
 	if name != "external32" {
 		return fault.New(fault.UnsupportedDatarep, "it is %q, and must be \"external32\"", name)
@@ -41,9 +23,9 @@ func ExternalSize(representation string, count int, t *datatype.Type) (int, erro
 	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), CheckRegion("input", Region{Addr: 1, Count: count, Type: t}))
 }
 
-// PackExternal packs as Pack does, into the representation external32, which all machines share.
+// PackExternal packs as Region.Pack does, into the representation external32, which all machines share.
 func PackExternal(representation string, r Region, packed uintptr, size, position int) (int, error) {
-	n, err := checkPacking("input", r, (*datatype.Type).ExternalSize, packed, size, position)
+	n, err := r.CheckPacking("input", r.Type.ExternalSize(), packed, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
 		err = inPieces(r, func(piece buffer.Buffer, count int, native []byte, external int) error {
 			piece.Read(raw.Addr(&native[0]), 0, len(native))
@@ -58,7 +40,7 @@ func PackExternal(representation string, r Region, packed uintptr, size, positio
 
 // UnpackExternal is the inverse of PackExternal.
 func UnpackExternal(representation string, r Region, packed uintptr, size, position int) (int, error) {
-	n, err := checkPacking("output", r, (*datatype.Type).ExternalSize, packed, size, position)
+	n, err := r.CheckPacking("output", r.Type.ExternalSize(), packed, size, position)
 	if err = cmp.Or(checkRepresentation(representation), err); err == nil && n > 0 {
 		err = inPieces(r, func(piece buffer.Buffer, count int, native []byte, external int) error {
 			datarep.FromExternal32(r.Type, native, raw.Bytes(packed+uintptr(position+external), count*r.Type.ExternalSize()), count)
@@ -84,23 +66,4 @@ func inPieces(r Region, convert func(piece buffer.Buffer, count int, native []by
 		}
 	}
 	return nil
-}
-
-// checkPacking checks the arguments of a pack or an unpack, and returns the size of the packed data.
-func checkPacking(name string, r Region, sizeOf func(*datatype.Type) int, buffer uintptr, size, position int) (int, error) {
-	if err := CheckRegion(name, r); err != nil {
-		return 0, err
-	}
-	n := r.Count * sizeOf(r.Type)
-	switch {
-	case size < 0:
-		return 0, fault.New(fault.Count, "the packed buffer's size is %d", size)
-	case position < 0 || position > size:
-		return 0, fault.New(fault.Arg, "the position is %d, in a packed buffer of %d bytes", position, size)
-	case n > size-position:
-		return 0, fault.New(fault.Truncate, "the data takes %d bytes, and the packed buffer has %d after position %d", n, size-position, position)
-	case n > 0 && buffer == 0:
-		return 0, fault.New(fault.Buffer, "the packed buffer is null")
-	}
-	return n, nil
 }

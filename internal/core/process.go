@@ -11,10 +11,10 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport"

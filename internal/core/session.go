@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 )
 

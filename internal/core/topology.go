@@ -5,25 +5,12 @@ import (
 	"runtime"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
-	"github.com/tutti-mpi/tutti/internal/topo"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Ranks keep their order in every topology.
-
-var errNoTopology error = &fault.Error{Class: fault.Topology, Detail: "the communicator has none"}
-
-// TopologyOf returns the communicator's topology, if it is of this kind.
-func (c *Comm) TopologyOf(kind topo.Kind) (*topo.Topology, error) {
-	switch {
-	case c.Topology == nil:
-		return nil, errNoTopology
-	case c.Topology.Kind != kind:
-		return nil, fault.New(fault.Topology, "the communicator has a %v topology, not a %v one", c.Topology.Kind, kind)
-	}
-	return c.Topology, nil
-}
 
 // withTopology returns a communicator of the first n ranks, or nil on the others.
 func (c *Comm) withTopology(n int, view func() *topo.Topology, caller uintptr) (*Comm, error) {
@@ -49,8 +36,8 @@ func (c *Comm) Cart(g topo.Grid, caller uintptr) (*Comm, error) {
 
 // CartSub splits a grid into grids of the kept dimensions.
 func (c *Comm) CartSub(keep []bool, caller uintptr) (*Comm, error) {
-	t, err := c.TopologyOf(topo.Cart)
-	if err != nil {
+	t := c.Topology
+	if err := t.Need(topo.Cart); err != nil {
 		return nil, err
 	}
 	if len(keep) != len(t.Dims) {
@@ -62,26 +49,6 @@ func (c *Comm) CartSub(keep []bool, caller uintptr) (*Comm, error) {
 		made.Topology = topo.OfGrid(sub, made.Rank)
 	}
 	return made, err
-}
-
-// CartShift returns the ranks at a distance behind and ahead of this one.
-func (c *Comm) CartShift(dim, distance int) (source, dest int, err error) {
-	t, err := c.TopologyOf(topo.Cart)
-	if err != nil {
-		return ProcNull, ProcNull, err
-	}
-	if dim < 0 || dim >= len(t.Dims) {
-		return ProcNull, ProcNull, fault.New(fault.Dims, "the direction is %d, in a grid of %d dimensions", dim, len(t.Dims))
-	}
-	return t.Shift(c.Rank, dim, -distance), t.Shift(c.Rank, dim, distance), nil
-}
-
-// CheckRank returns an error unless the communicator's own group has such a rank.
-func (c *Comm) CheckRank(rank int) error {
-	if rank < 0 || rank >= c.Size() {
-		return fault.New(fault.Rank, "the rank is %d, and the communicator has ranks 0 to %d", rank, c.Size()-1)
-	}
-	return nil
 }
 
 // Graph returns a communicator with a graph that every rank gives whole, or nil on a rank that is left over.

@@ -7,8 +7,8 @@ import (
 	"weak"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/transport/tcp"
 )
 

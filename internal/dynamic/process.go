@@ -20,8 +20,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 	"github.com/tutti-mpi/tutti/internal/transport"
 )

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // Not every launcher ends a job when a rank dies: srun does not, without -K. Under any launcher but Tutti's, the ranks

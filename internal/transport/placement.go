@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )

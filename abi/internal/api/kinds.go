@@ -124,7 +124,6 @@ var kinds = map[string]*Kind{
 
 	"comm":             object("Comm"),
 	"group":            object("Group"),
-	"asked_group":      {C: "MPI_Group", Decode: "c.askedGroup($arg)"}, // with the caller's rank in it
 	"op":               object("Op"),
 	"session":          object("Session"),
 	"errhandler":       object("Errhandler"),
@@ -140,7 +139,8 @@ var kinds = map[string]*Kind{
 	"named_type":       {C: "MPI_Datatype", Decode: "c.datatype($arg.unless(handle.MPI_DATATYPE_NULL))"},
 	"first_errhandler": {C: "MPI_Errhandler", Decode: "c.firstErrhandler($arg)"}, // the handler of the object that the call creates
 	"win":              object("Win"),
-	"named_win":        {C: "MPI_Win", Decode: "c.win($arg.unless(handle.MPI_WIN_NULL))"},
+	"named_win":        {C: "MPI_Win", Decode: "c.winObject($arg.unless(handle.MPI_WIN_NULL))"},
+	"win_object":       {C: "MPI_Win", Decode: "c.winObject($arg)"}, // a direct call gets a *handle.Win too
 
 	"file":         object("File"),
 	"file_or_null": {C: "MPI_File", Decode: "c.fileOrNull($arg)"}, // the null one has an error handler
@@ -192,7 +192,7 @@ var Lengths = map[string]string{
 	"members":    "members(aComm)", // those of its own group
 	"sources":    "len(topologyOf(aComm).In.Ranks)",
 	"targets":    "len(topologyOf(aComm).Out.Ranks)",
-	"dimensions": "len(topologyOf(aComm).Dims)",
+	"dimensions": "aComm.Dimensions()",
 	"indexed":    "last(aIndex)",  // the edges of a graph
 	"summed":     "sum(aDegrees)", // the edges that a rank gives of a distributed graph
 }

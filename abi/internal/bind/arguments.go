@@ -3,6 +3,7 @@ package bind
 import (
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -136,6 +137,10 @@ func (c *call) inputStatuses(a arg, n int) []handle.Status {
 }
 
 func store(a arg, size, n int) { program.Store(uintptr(a.word), size, n) }
+
+func (c *call) output(a arg, capacity int) direct.Output {
+	return direct.Output{Addr: uintptr(a.word), Capacity: capacity, Name: a.name}
+}
 
 func storeString(a arg, capacity int, text string) {
 	program.StoreString(uintptr(a.word), capacity, text)

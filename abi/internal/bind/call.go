@@ -78,6 +78,6 @@ func firstCall(libc program.Library, frame *handle.Frame) {
 		handle.Predefine()
 		program.Front.Query.Store(direct.Query())
 		userErrors.last = lastCode()
-		lastUsedCode.Word = lastCode()
+		handle.LastUsedCode.Word = lastCode()
 	})
 }

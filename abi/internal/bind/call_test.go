@@ -52,14 +52,14 @@ func TestErrorClassOutlivesItsCodes(t *testing.T) {
 	class := int(result)
 	run(handle.MPI_Add_error_code, handle.Plain, class, int(raw.Addr(&result)))
 	code := int(result)
-	if run(handle.MPI_Remove_error_class, handle.Plain, class).err == nil || lastUsedCode.Word != class {
-		t.Errorf("class %d was removed while it had code %d, or is not the last: %d", class, code, lastUsedCode.Word)
+	if run(handle.MPI_Remove_error_class, handle.Plain, class).err == nil || handle.LastUsedCode.Word != class {
+		t.Errorf("class %d was removed while it had code %d, or is not the last: %d", class, code, handle.LastUsedCode.Word)
 	}
 	if run(handle.MPI_Remove_error_code, handle.Plain, code).err != nil || run(handle.MPI_Remove_error_class, handle.Plain, class).err != nil {
 		t.Error("the code and then its class could not be removed")
 	}
-	if lastUsedCode.Word != lastCode() {
-		t.Errorf("MPI_LASTUSEDCODE is %d", lastUsedCode.Word)
+	if handle.LastUsedCode.Word != lastCode() {
+		t.Errorf("MPI_LASTUSEDCODE is %d", handle.LastUsedCode.Word)
 	}
 }
 

@@ -6,23 +6,10 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 func (c *call) CommGroup(comm *handle.Comm) (*group.Group, error) { return comm.Group(), nil }
-
-func (c *call) CommCompare(a, b *handle.Comm) (int, error) {
-	relation := a.Group().Compare(b.Group())
-	if a.Inter() != b.Inter() {
-		relation = group.Unequal
-	} else if a.Inter() {
-		relation = max(relation, group.New(a.Peers).Compare(group.New(b.Peers)))
-	}
-	if relation == group.Ident && a != b {
-		return handle.MPI_CONGRUENT, nil
-	}
-	return int(relation), nil
-}
 
 // inherit wraps a duplicate, and gives it the hints in info and the attributes of the original.
 func (c *call) inherit(from *handle.Comm, made *core.Comm, info *handle.Info) (*handle.Comm, error) {

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
@@ -68,11 +67,6 @@ func (c *call) TypeDup(old *handle.Datatype) (*handle.Datatype, error) {
 	return t, cmp.Or(err, c.copyAttributes(ownerOf(old), &t.Attributes))
 }
 
-func (c *call) TypeCommit(t *handle.Datatype) error {
-	t.Committed.Store(true)
-	return nil
-}
-
 func (c *call) TypeFree(t *handle.Datatype) error {
 	if t.Fortran != nil {
 		return fault.New(fault.Type, "the datatype is from one of the MPI_Type_create_f90 calls, and cannot be freed")
@@ -93,39 +87,18 @@ func (c *call) TypeFree(t *handle.Datatype) error {
 	return nil
 }
 
-func (c *call) TypeExtent(t *handle.Datatype) (int, error) { return t.Extent(), nil }
-func (c *call) TypeLb(t *handle.Datatype) (int, error)     { return t.LB(), nil }
-func (c *call) TypeUb(t *handle.Datatype) (int, error)     { return t.LB() + t.Extent(), nil }
-
 func (c *call) TypeSetName(t *handle.Datatype, name string) error { return setName(&t.Label, name) }
-
-func (c *call) TypeGetName(t *handle.Datatype) (string, int, error) {
-	if t == nil {
-		return counted(datatypeKind.nullName, handle.MPI_MAX_OBJECT_NAME)
-	}
-	return getName(&t.Label, t.Name())
-}
 
 func (c *call) Pack(in uintptr, count int, t *handle.Datatype, out uintptr, size, position int, _ *handle.Comm) (int, error) {
 	declareBuffer(program.Read, region(in, count, t))
 	declarePacked(program.Write, out, size, position, count*t.Size())
-	return core.Pack(region(in, count, t), out, size, position)
+	return region(in, count, t).Pack(out, size, position)
 }
 
 func (c *call) Unpack(in uintptr, size, position int, out uintptr, count int, t *handle.Datatype, _ *handle.Comm) (int, error) {
 	declarePacked(program.Read, in, size, position, count*t.Size())
 	declareBuffer(program.Write, region(out, count, t))
-	return core.Unpack(region(out, count, t), in, size, position)
-}
-
-func (c *call) PackSize(count int, t *handle.Datatype, _ *handle.Comm) (int, error) {
-	switch {
-	case count < 0:
-		return 0, fault.New(fault.Count, "incount is %d, which is negative", count)
-	case count > 0 && t.Size() > math.MaxInt/count:
-		return handle.MPI_UNDEFINED, nil
-	}
-	return count * t.Size(), nil
+	return region(out, count, t).Unpack(in, size, position)
 }
 
 func (c *call) PackExternal(rep string, in uintptr, count int, t *handle.Datatype, out uintptr, size, position int) (int, error) {

@@ -11,10 +11,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// An error code has its class in the low bits, and above them a serial number that finds its message. When a newer
-// message has replaced that, the code still has its class.
-const classBits = 7
-
+// messages has the text of each recent error code, by its serial number. When a newer message has replaced that, the
+// code still has its class.
 var messages struct {
 	sync.Mutex
 	serial int
@@ -36,9 +34,9 @@ func (c *call) code(err error) int32 {
 	}
 	messages.Lock()
 	defer messages.Unlock()
-	messages.serial = messages.serial%(lastCode()>>classBits) + 1
+	messages.serial = messages.serial%(lastCode()>>handle.ClassBits) + 1
 	m := &messages.recent[messages.serial%len(messages.recent)]
-	m.code = messages.serial<<classBits | int(fault.ClassOf(err))
+	m.code = messages.serial<<handle.ClassBits | int(fault.ClassOf(err))
 	m.text = c.name() + ": " + err.Error()
 	return int32(m.code)
 }
@@ -102,11 +100,7 @@ func (c *call) ErrorClass(code int) (int, error) {
 	if added, ok := findUserError(code); ok {
 		return added.class, nil
 	}
-	class := code % (1 << classBits)
-	if code < 0 || code > lastCode() || class > handle.MPI_ERR_ABI {
-		return 0, fault.New(fault.Arg, "%d is not an error code", code)
-	}
-	return class, nil
+	return c.shared().ErrorClass(code)
 }
 
 func (c *call) ErrorString(code int) (string, int, error) {
@@ -120,7 +114,7 @@ func (c *call) ErrorString(code int) (string, int, error) {
 	messages.Lock()
 	defer messages.Unlock()
 	text := fault.Class(class).Error()
-	if m := &messages.recent[code>>classBits%len(messages.recent)]; m.code == code && code != class {
+	if m := &messages.recent[code>>handle.ClassBits%len(messages.recent)]; m.code == code && code != class {
 		text = m.text
 	}
 	return counted(text, handle.MPI_MAX_ERROR_STRING)

@@ -6,7 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/file"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 var fileKind = kind{fault.File, "file", "MPI_FILE_NULL", handle.FileKind}

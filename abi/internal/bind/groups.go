@@ -1,16 +1,8 @@
 package bind
 
-import (
-	"github.com/tutti-mpi/tutti/internal/group"
-)
+import "github.com/tutti-mpi/tutti/internal/rt/group"
 
 func (c *call) GroupFree(*group.Group) error { return nil }
-
-func (c *call) GroupTranslateRanks(from *group.Group, ranks []int, to *group.Group) ([]int, error) {
-	return from.Translate(ranks, to)
-}
-
-func (c *call) GroupCompare(g, h *group.Group) (int, error) { return int(g.Compare(h)), nil }
 
 func (c *call) GroupUnion(g, h *group.Group) (*group.Group, error) { return g.Union(h), nil }
 

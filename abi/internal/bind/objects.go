@@ -9,8 +9,8 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // kind describes one kind of handle, for messages.
@@ -99,7 +99,10 @@ func (c *call) addComm(comm *handle.Comm) int {
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
 	comm.Session = c.origin
-	comm.IsInter = comm.Inter()
+	comm.IsInter, comm.Local = comm.Inter(), comm.Group()
+	if comm.IsInter {
+		comm.Other, _ = comm.Remote()
+	}
 	_ = c.CommSetInfo(comm, c.hints) // it ignores invalid hints
 	comm.Owner = int32(add(c, &handle.Comms, &commKind, comm))
 	mpit.Raise(mpit.CommCreated, comm.Size(), comm.Rank)
@@ -176,6 +179,8 @@ func region(buf uintptr, count int, t *handle.Datatype) core.Region {
 	return core.Region{Addr: buf, Count: count, Type: typeOf(t)}
 }
 
+func (c *call) winObject(a arg) *handle.Win { return c.win(a) }
+
 func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind, a) }
 func (c *call) newOp(op *handle.Op) int { return add(c, &handle.Ops, &opKind, op).Word() }
 func (c *call) freeOp(a arg) int        { return remove(&handle.Ops, &opKind, a) }
@@ -189,15 +194,13 @@ func (c *call) group(a arg) *group.Group {
 	return g.Group
 }
 
-func (c *call) askedGroup(a arg) *handle.Group { return lookup(c, &handle.Groups, &groupKind, a) }
-
 func (c *call) freeGroup(a arg) int { return remove(&handle.Groups, &groupKind, a) }
 
 func (c *call) newGroup(g *group.Group) int {
 	if g == group.Empty {
 		return handle.MPI_GROUP_EMPTY
 	}
-	return add(c, &handle.Groups, &groupKind, &handle.Group{Group: g, Session: c.origin, Size: g.Size(), Rank: g.Rank(process().Peer())}).Word()
+	return add(c, &handle.Groups, &groupKind, &handle.Group{Group: g, Session: c.origin}).Word()
 }
 
 func (c *call) session(a arg) *handle.Session {
@@ -262,8 +265,4 @@ func setName(label *atomic.Pointer[string], name string) error {
 	name = strings.TrimRight(name, " ")
 	label.Store(&name)
 	return nil
-}
-
-func getName(label *atomic.Pointer[string], defaultName string) (string, int, error) {
-	return counted(*cmp.Or(label.Load(), &defaultName), handle.MPI_MAX_OBJECT_NAME)
 }

@@ -20,8 +20,6 @@ func (c *call) OpFree(op *handle.Op) error {
 	return nil
 }
 
-func (c *call) OpCommutative(op *handle.Op) (bool, error) { return op.Commutes, nil }
-
 // operator returns op for the core. A user's function is passed the handle of t.
 func (c *call) operator(op *handle.Op, t *handle.Datatype) core.Op {
 	if op.Predefined != 0 {

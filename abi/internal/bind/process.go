@@ -17,8 +17,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/dynamic"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
@@ -55,6 +55,7 @@ func (c *call) open(level int) error {
 	dynamic.Attach(p)
 	program.Front.Rank.Store(int32(p.Rank()))
 	program.Front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
+	handle.Peer = p.Peer()
 	handle.ThreadLevel = level
 	handle.MainThread = unix.Gettid()
 	handle.CallsOverlap.Store(level == handle.MPI_THREAD_MULTIPLE)
@@ -111,7 +112,7 @@ func (c *call) InitThread(required int) (int, error) {
 }
 
 func predefine(h handle.Handle, name string, made *core.Comm) {
-	comm := &handle.Comm{Comm: made}
+	comm := &handle.Comm{Comm: made, Local: made.Group()}
 	comm.Owner = int32(h)
 	comm.Errhandler.Store(fatal())
 	comm.Label.Store(&name)

@@ -1877,7 +1877,7 @@ func (c *call) stubCommGetAttr() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.CommGetAttr(aComm, aCommKeyval, aAttributeVal)
+	rFlag, err := c.shared().CommGetAttr(aComm, aCommKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
@@ -1946,7 +1946,7 @@ func (c *call) stubTypeGetAttr() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.getAttribute(aDatatype, aTypeKeyval, aAttributeVal)
+	rFlag, err := c.shared().TypeGetAttr(aDatatype, aTypeKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2943,7 +2943,7 @@ func (c *call) stubGetElements() {
 	if c.err != nil {
 		return
 	}
-	rCount, err := c.GetElements(aStatus, aDatatype)
+	rCount, err := c.shared().GetElements(aStatus, aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2958,7 +2958,7 @@ func (c *call) stubTestCancelled() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.TestCancelled(aStatus)
+	rFlag, err := c.shared().TestCancelled(aStatus)
 	c.err = err
 	if c.err != nil {
 		return
@@ -2974,7 +2974,7 @@ func (c *call) stubStatusSetElements() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusSetElements(aStatus, aDatatype, aCount)
+	c.err = c.shared().StatusSetElements(aStatus, aDatatype, aCount)
 }
 
 func (c *call) stubStatusSetCancelled() {
@@ -2984,7 +2984,7 @@ func (c *call) stubStatusSetCancelled() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusSetCancelled(aStatus, aFlag)
+	c.err = c.shared().StatusSetCancelled(aStatus, aFlag)
 }
 
 func (c *call) stubStatusGetSource() {
@@ -2994,7 +2994,7 @@ func (c *call) stubStatusGetSource() {
 	if c.err != nil {
 		return
 	}
-	rSource, err := c.StatusGetSource(aStatus)
+	rSource, err := c.shared().StatusGetSource(aStatus)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3009,7 +3009,7 @@ func (c *call) stubStatusGetTag() {
 	if c.err != nil {
 		return
 	}
-	rTag, err := c.StatusGetTag(aStatus)
+	rTag, err := c.shared().StatusGetTag(aStatus)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3024,7 +3024,7 @@ func (c *call) stubStatusGetError() {
 	if c.err != nil {
 		return
 	}
-	rError, err := c.StatusGetError(aStatus)
+	rError, err := c.shared().StatusGetError(aStatus)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3039,7 +3039,7 @@ func (c *call) stubStatusSetSource() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusSetSource(aStatus, aSource)
+	c.err = c.shared().StatusSetSource(aStatus, aSource)
 }
 
 func (c *call) stubStatusSetTag() {
@@ -3049,7 +3049,7 @@ func (c *call) stubStatusSetTag() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusSetTag(aStatus, aTag)
+	c.err = c.shared().StatusSetTag(aStatus, aTag)
 }
 
 func (c *call) stubStatusSetError() {
@@ -3059,7 +3059,7 @@ func (c *call) stubStatusSetError() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusSetError(aStatus, aError)
+	c.err = c.shared().StatusSetError(aStatus, aError)
 }
 
 func (c *call) stubTypeContiguous() {
@@ -3285,7 +3285,7 @@ func (c *call) stubTypeCommit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.TypeCommit(aDatatype)
+	c.err = c.shared().TypeCommit(aDatatype)
 }
 
 func (c *call) stubTypeFree() {
@@ -3368,7 +3368,7 @@ func (c *call) stubTypeGetName() {
 	if c.err != nil {
 		return
 	}
-	rTypeName, rResultlen, err := c.TypeGetName(aDatatype)
+	rTypeName, rResultlen, err := c.shared().TypeGetName(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3646,7 +3646,7 @@ func (c *call) stubPackSize() {
 	if c.err != nil {
 		return
 	}
-	rSize, err := c.PackSize(aIncount, aDatatype, aComm)
+	rSize, err := c.shared().PackSize(aIncount, aDatatype, aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -3690,7 +3690,7 @@ func (c *call) stubOpCommutative() {
 	if c.err != nil {
 		return
 	}
-	rCommute, err := c.OpCommutative(aOp)
+	rCommute, err := c.shared().OpCommutative(aOp)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5046,7 +5046,7 @@ func (c *call) stubNeighborAlltoallwInit() {
 
 func (c *call) stubGroupSize() {
 	c.needRunning()
-	aGroup := c.askedGroup(c.arg(0, "group"))
+	aGroup := c.group(c.arg(0, "group"))
 	c.pointer(c.arg(1, "size"))
 	if c.err != nil {
 		return
@@ -5061,7 +5061,7 @@ func (c *call) stubGroupSize() {
 
 func (c *call) stubGroupRank() {
 	c.needRunning()
-	aGroup := c.askedGroup(c.arg(0, "group"))
+	aGroup := c.group(c.arg(0, "group"))
 	c.pointer(c.arg(1, "rank"))
 	if c.err != nil {
 		return
@@ -5079,17 +5079,12 @@ func (c *call) stubGroupTranslateRanks() {
 	aGroup1 := c.group(c.arg(0, "group1"))
 	aN := c.length(c.arg(1, "n"))
 	aGroup2 := c.group(c.arg(3, "group2"))
-	aRanks1 := c.numbers(c.arg(2, "ranks1"), aN, 4)
-	c.array(c.arg(4, "ranks2"), aN)
+	aRanks1 := view[int32](c, c.arg(2, "ranks1"), aN)
+	aRanks2 := view[int32](c, c.arg(4, "ranks2"), aN)
 	if c.err != nil {
 		return
 	}
-	rRanks2, err := c.GroupTranslateRanks(aGroup1, aRanks1, aGroup2)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(4, "ranks2"), aN, 4, rRanks2)
+	c.err = c.shared().GroupTranslateRanks(aGroup1, aRanks1, aGroup2, aRanks2)
 }
 
 func (c *call) stubGroupCompare() {
@@ -5100,7 +5095,7 @@ func (c *call) stubGroupCompare() {
 	if c.err != nil {
 		return
 	}
-	rResult, err := c.GroupCompare(aGroup1, aGroup2)
+	rResult, err := c.shared().GroupCompare(aGroup1, aGroup2)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5290,7 +5285,7 @@ func (c *call) stubCommCompare() {
 	if c.err != nil {
 		return
 	}
-	rResult, err := c.CommCompare(aComm1, aComm2)
+	rResult, err := c.shared().CommCompare(aComm1, aComm2)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5593,7 +5588,7 @@ func (c *call) stubTopoTest() {
 	if c.err != nil {
 		return
 	}
-	rStatus, err := c.TopoTest(aComm)
+	rStatus, err := c.shared().TopoTest(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5655,7 +5650,7 @@ func (c *call) stubCartSub() {
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
 	c.pointer(c.arg(2, "newcomm"))
-	aRemainDims := decodeInts(c, c.arg(1, "remain_dims"), len(topologyOf(aComm).Dims), c.flag)
+	aRemainDims := decodeInts(c, c.arg(1, "remain_dims"), aComm.Dimensions(), c.flag)
 	if c.err != nil {
 		return
 	}
@@ -5671,7 +5666,7 @@ func (c *call) stubCartdimGet() {
 	if c.err != nil {
 		return
 	}
-	rNdims, err := c.CartdimGet(aComm)
+	rNdims, err := c.shared().CartdimGet(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5683,28 +5678,24 @@ func (c *call) stubCartGet() {
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
 	aMaxdims := c.length(c.arg(1, "maxdims"))
+	aDims := c.output(c.arg(2, "dims"), aMaxdims)
+	aPeriods := c.output(c.arg(3, "periods"), aMaxdims)
+	aCoords := c.output(c.arg(4, "coords"), aMaxdims)
 	if c.err != nil {
 		return
 	}
-	rDims, rPeriods, rCoords, err := c.CartGet(aComm, aMaxdims)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(2, "dims"), aMaxdims, 4, rDims)
-	c.storeAll(c.arg(3, "periods"), aMaxdims, 4, rPeriods)
-	c.storeAll(c.arg(4, "coords"), aMaxdims, 4, rCoords)
+	c.err = c.shared().CartGet(aComm, aMaxdims, aDims, aPeriods, aCoords)
 }
 
 func (c *call) stubCartRank() {
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
 	c.pointer(c.arg(2, "rank"))
-	aCoords := c.numbers(c.arg(1, "coords"), len(topologyOf(aComm).Dims), 4)
+	aCoords := view[int32](c, c.arg(1, "coords"), aComm.Dimensions())
 	if c.err != nil {
 		return
 	}
-	rRank, err := c.CartRank(aComm, aCoords)
+	rRank, err := c.shared().CartRank(aComm, aCoords)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5717,15 +5708,11 @@ func (c *call) stubCartCoords() {
 	aComm := c.comm(c.arg(0, "comm"))
 	aRank := c.arg(1, "rank").word
 	aMaxdims := c.length(c.arg(2, "maxdims"))
+	aCoords := c.output(c.arg(3, "coords"), aMaxdims)
 	if c.err != nil {
 		return
 	}
-	rCoords, err := c.CartCoords(aComm, aRank, aMaxdims)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(3, "coords"), aMaxdims, 4, rCoords)
+	c.err = c.shared().CartCoords(aComm, aRank, aMaxdims, aCoords)
 }
 
 func (c *call) stubCartShift() {
@@ -5738,7 +5725,7 @@ func (c *call) stubCartShift() {
 	if c.err != nil {
 		return
 	}
-	rRankSource, rRankDest, err := c.CartShift(aComm, aDirection, aDisp)
+	rRankSource, rRankDest, err := c.shared().CartShift(aComm, aDirection, aDisp)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5789,7 +5776,7 @@ func (c *call) stubGraphdimsGet() {
 	if c.err != nil {
 		return
 	}
-	rNnodes, rNedges, err := c.GraphdimsGet(aComm)
+	rNnodes, rNedges, err := c.shared().GraphdimsGet(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5803,16 +5790,12 @@ func (c *call) stubGraphGet() {
 	aComm := c.comm(c.arg(0, "comm"))
 	aMaxindex := c.length(c.arg(1, "maxindex"))
 	aMaxedges := c.length(c.arg(2, "maxedges"))
+	aIndex := c.output(c.arg(3, "index"), aMaxindex)
+	aEdges := c.output(c.arg(4, "edges"), aMaxedges)
 	if c.err != nil {
 		return
 	}
-	rIndex, rEdges, err := c.GraphGet(aComm, aMaxindex, aMaxedges)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(3, "index"), aMaxindex, 4, rIndex)
-	c.storeAll(c.arg(4, "edges"), aMaxedges, 4, rEdges)
+	c.err = c.shared().GraphGet(aComm, aMaxindex, aMaxedges, aIndex, aEdges)
 }
 
 func (c *call) stubGraphNeighborsCount() {
@@ -5823,7 +5806,7 @@ func (c *call) stubGraphNeighborsCount() {
 	if c.err != nil {
 		return
 	}
-	rNneighbors, err := c.GraphNeighborsCount(aComm, aRank)
+	rNneighbors, err := c.shared().GraphNeighborsCount(aComm, aRank)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5836,15 +5819,11 @@ func (c *call) stubGraphNeighbors() {
 	aComm := c.comm(c.arg(0, "comm"))
 	aRank := c.arg(1, "rank").word
 	aMaxneighbors := c.length(c.arg(2, "maxneighbors"))
+	aNeighbors := c.output(c.arg(3, "neighbors"), aMaxneighbors)
 	if c.err != nil {
 		return
 	}
-	rNeighbors, err := c.GraphNeighbors(aComm, aRank, aMaxneighbors)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(3, "neighbors"), aMaxneighbors, 4, rNeighbors)
+	c.err = c.shared().GraphNeighbors(aComm, aRank, aMaxneighbors, aNeighbors)
 }
 
 func (c *call) stubDistGraphCreate() {
@@ -5895,7 +5874,7 @@ func (c *call) stubDistGraphNeighborsCount() {
 	if c.err != nil {
 		return
 	}
-	rIndegree, rOutdegree, rWeighted, err := c.DistGraphNeighborsCount(aComm)
+	rIndegree, rOutdegree, rWeighted, err := c.shared().DistGraphNeighborsCount(aComm)
 	c.err = err
 	if c.err != nil {
 		return
@@ -5910,18 +5889,14 @@ func (c *call) stubDistGraphNeighbors() {
 	aComm := c.comm(c.arg(0, "comm"))
 	aMaxindegree := c.length(c.arg(1, "maxindegree"))
 	aMaxoutdegree := c.length(c.arg(4, "maxoutdegree"))
+	aSources := c.output(c.arg(2, "sources"), aMaxindegree)
 	aSourceweights := c.weights(c.arg(3, "sourceweights"), aMaxindegree)
+	aDestinations := c.output(c.arg(5, "destinations"), aMaxoutdegree)
 	aDestweights := c.weights(c.arg(6, "destweights"), aMaxoutdegree)
 	if c.err != nil {
 		return
 	}
-	rSources, rDestinations, err := c.DistGraphNeighbors(aComm, aMaxindegree, aSourceweights, aMaxoutdegree, aDestweights)
-	c.err = err
-	if c.err != nil {
-		return
-	}
-	c.storeAll(c.arg(2, "sources"), aMaxindegree, 4, rSources)
-	c.storeAll(c.arg(5, "destinations"), aMaxoutdegree, 4, rDestinations)
+	c.err = c.shared().DistGraphNeighbors(aComm, aMaxindegree, aSources, aSourceweights, aMaxoutdegree, aDestinations, aDestweights)
 }
 
 func (c *call) stubTInitThread() {
@@ -7288,13 +7263,13 @@ func (c *call) stubWinSetName() {
 
 func (c *call) stubWinGetName() {
 	c.needRunning()
-	aWin := c.win(c.arg(0, "win").unless(handle.MPI_WIN_NULL))
+	aWin := c.winObject(c.arg(0, "win").unless(handle.MPI_WIN_NULL))
 	c.pointer(c.arg(1, "win_name"))
 	c.pointer(c.arg(2, "resultlen"))
 	if c.err != nil {
 		return
 	}
-	rWinName, rResultlen, err := c.WinGetName(aWin)
+	rWinName, rResultlen, err := c.shared().WinGetName(aWin)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7347,14 +7322,14 @@ func (c *call) stubWinSetAttr() {
 
 func (c *call) stubWinGetAttr() {
 	c.needRunning()
-	aWin := c.win(c.arg(0, "win"))
+	aWin := c.winObject(c.arg(0, "win"))
 	aWinKeyval := c.arg(1, "win_keyval").word
 	aAttributeVal := c.pointer(c.arg(2, "attribute_val"))
 	c.pointer(c.arg(3, "flag"))
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.WinGetAttr(aWin, aWinKeyval, aAttributeVal)
+	rFlag, err := c.shared().WinGetAttr(aWin, aWinKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7487,7 +7462,7 @@ func (c *call) stubTypeExtent() {
 	if c.err != nil {
 		return
 	}
-	rExtent, err := c.TypeExtent(aDatatype)
+	rExtent, err := c.shared().TypeExtent(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7502,7 +7477,7 @@ func (c *call) stubTypeLb() {
 	if c.err != nil {
 		return
 	}
-	rDisplacement, err := c.TypeLb(aDatatype)
+	rDisplacement, err := c.shared().TypeLb(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7517,7 +7492,7 @@ func (c *call) stubTypeUb() {
 	if c.err != nil {
 		return
 	}
-	rDisplacement, err := c.TypeUb(aDatatype)
+	rDisplacement, err := c.shared().TypeUb(aDatatype)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7616,7 +7591,7 @@ func (c *call) stubAttrGet() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.CommGetAttr(aComm, aKeyval, aAttributeVal)
+	rFlag, err := c.shared().CommGetAttr(aComm, aKeyval, aAttributeVal)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7640,7 +7615,7 @@ func (c *call) stubStatusC2f() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aCStatus, aFStatus)
+	c.err = c.shared().StatusConvert(aCStatus, aFStatus)
 }
 
 func (c *call) stubStatusC2f08() {
@@ -7649,7 +7624,7 @@ func (c *call) stubStatusC2f08() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aCStatus, aF08Status)
+	c.err = c.shared().StatusConvert(aCStatus, aF08Status)
 }
 
 func (c *call) stubStatusF2c() {
@@ -7658,7 +7633,7 @@ func (c *call) stubStatusF2c() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aFStatus, aCStatus)
+	c.err = c.shared().StatusConvert(aFStatus, aCStatus)
 }
 
 func (c *call) stubStatusF082c() {
@@ -7667,7 +7642,7 @@ func (c *call) stubStatusF082c() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aF08Status, aCStatus)
+	c.err = c.shared().StatusConvert(aF08Status, aCStatus)
 }
 
 func (c *call) stubStatusF2f08() {
@@ -7676,7 +7651,7 @@ func (c *call) stubStatusF2f08() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aFStatus, aF08Status)
+	c.err = c.shared().StatusConvert(aFStatus, aF08Status)
 }
 
 func (c *call) stubStatusF082f() {
@@ -7685,7 +7660,7 @@ func (c *call) stubStatusF082f() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.StatusConvert(aF08Status, aFStatus)
+	c.err = c.shared().StatusConvert(aF08Status, aFStatus)
 }
 
 func (c *call) stubSectionCopy() {

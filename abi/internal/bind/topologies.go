@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/topo"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // topologyOf returns an empty topology for a communicator that has none.
@@ -62,10 +62,6 @@ func mapped(comm *handle.Comm, n int, err error) (int, error) {
 	return comm.Rank, err
 }
 
-func (c *call) TopoTest(comm *handle.Comm) (int, error) {
-	return cmp.Or(int(topologyOf(comm).Kind), handle.MPI_UNDEFINED), nil
-}
-
 func (c *call) DimsCreate(ranks int, given []int) ([]int, error) { return topo.Dims(ranks, given) }
 
 func (c *call) CartCreate(comm *handle.Comm, dims []int, periodic []bool, _ bool) (*core.Comm, error) {
@@ -81,68 +77,12 @@ func (c *call) CartSub(comm *handle.Comm, keep []bool) (*core.Comm, error) {
 	return comm.CartSub(keep, c.Caller)
 }
 
-func (c *call) CartdimGet(comm *handle.Comm) (int, error) {
-	_, err := comm.TopologyOf(topo.Cart)
-	return len(topologyOf(comm).Dims), err
-}
-
-func (c *call) CartGet(comm *handle.Comm, capacity int) (dims, periodic, coords []int, err error) {
-	coords, err = c.CartCoords(comm, comm.Rank, capacity)
-	return topologyOf(comm).Dims, convert(topologyOf(comm).Periodic, handle.Bool), coords, err
-}
-
-func (c *call) CartCoords(comm *handle.Comm, rank, capacity int) ([]int, error) {
-	t, err := comm.TopologyOf(topo.Cart)
-	if err := cmp.Or(err, comm.CheckRank(rank)); err != nil {
-		return nil, err
-	}
-	if capacity < len(t.Dims) {
-		return nil, fault.New(fault.Arg, "maxdims is %d, and the grid has %d dimensions", capacity, len(t.Dims))
-	}
-	return t.Coords(rank), nil
-}
-
-func (c *call) CartRank(comm *handle.Comm, coords []int) (int, error) {
-	t, err := comm.TopologyOf(topo.Cart)
-	if err != nil {
-		return 0, err
-	}
-	return t.Rank(coords)
-}
-
-func (c *call) CartShift(comm *handle.Comm, dim, distance int) (int, int, error) {
-	return comm.CartShift(dim, distance)
-}
-
 func (c *call) GraphCreate(comm *handle.Comm, index, edges []int, _ bool) (*core.Comm, error) {
 	return comm.Graph(index, edges, c.Caller)
 }
 
 func (c *call) GraphMap(comm *handle.Comm, index, edges []int) (int, error) {
 	return mapped(comm, len(index), topo.CheckGraph(index, edges, comm.Size()))
-}
-
-func (c *call) GraphGet(comm *handle.Comm, _, _ int) (index, edges []int, err error) {
-	_, err = comm.TopologyOf(topo.Graph)
-	return topologyOf(comm).Index, topologyOf(comm).Edges, err
-}
-
-func (c *call) GraphdimsGet(comm *handle.Comm) (int, int, error) {
-	index, edges, err := c.GraphGet(comm, 0, 0)
-	return len(index), len(edges), err
-}
-
-func (c *call) GraphNeighbors(comm *handle.Comm, rank, _ int) ([]int, error) {
-	t, err := comm.TopologyOf(topo.Graph)
-	if err := cmp.Or(err, comm.CheckRank(rank)); err != nil {
-		return nil, err
-	}
-	return t.EdgesOf(rank), nil
-}
-
-func (c *call) GraphNeighborsCount(comm *handle.Comm, rank int) (int, error) {
-	edges, err := c.GraphNeighbors(comm, rank, 0)
-	return len(edges), err
 }
 
 func (c *call) DistGraphCreate(comm *handle.Comm, sources, degrees, targets []int, weights []int32, _ *handle.Info, _ bool) (*core.Comm, error) {
@@ -159,23 +99,4 @@ func (c *call) DistGraphCreate(comm *handle.Comm, sources, degrees, targets []in
 func (c *call) DistGraphCreateAdjacent(comm *handle.Comm, sources []int, inWeights []int32, targets []int, outWeights []int32,
 	_ *handle.Info, _ bool) (*core.Comm, error) {
 	return comm.Adjacent(neighbors(sources, inWeights), neighbors(targets, outWeights), inWeights != nil && outWeights != nil, c.Caller)
-}
-
-func (c *call) DistGraphNeighborsCount(comm *handle.Comm) (int, int, bool, error) {
-	_, err := comm.TopologyOf(topo.DistGraph)
-	t := topologyOf(comm)
-	return len(t.In.Ranks), len(t.Out.Ranks), t.Weighted, err
-}
-
-func (c *call) DistGraphNeighbors(comm *handle.Comm, _ int, inWeights []int32, _ int, outWeights []int32) ([]int, []int, error) {
-	t, err := comm.TopologyOf(topo.DistGraph)
-	if err != nil {
-		return nil, nil, err
-	}
-	if t.Weighted {
-		narrow := func(w int) int32 { return int32(w) }
-		copy(inWeights, convert(t.In.Weights, narrow))
-		copy(outWeights, convert(t.Out.Weights, narrow))
-	}
-	return t.In.Ranks, t.Out.Ranks, nil
 }

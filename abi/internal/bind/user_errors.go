@@ -66,7 +66,7 @@ func (c *call) AddErrorClass() (int, error) {
 	class := userErrors.last
 	userErrors.classes = append(userErrors.classes, class)
 	userErrors.byCode[class] = &userError{class: class}
-	lastUsedCode.Word = class
+	handle.LastUsedCode.Word = class
 	return class, nil
 }
 
@@ -121,8 +121,8 @@ func removeUserError(code int, what string) error {
 	}
 	delete(userErrors.byCode, code)
 	countCodes(a.class, -1)
-	if code == lastUsedCode.Word {
-		lastUsedCode.Word = largestClass()
+	if code == handle.LastUsedCode.Word {
+		handle.LastUsedCode.Word = largestClass()
 	}
 	return nil
 }

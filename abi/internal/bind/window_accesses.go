@@ -5,8 +5,8 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // access issues an RMA call. Its request, if it has one, is left in c.started.

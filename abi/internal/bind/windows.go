@@ -8,8 +8,8 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rma"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 var winKind = kind{fault.Win, "window", "MPI_WIN_NULL", handle.MPI_WIN_NULL}
@@ -141,28 +141,6 @@ func (c *call) WinGetInfo(w *handle.Win) (*handle.Info, error) {
 func (c *call) WinSetName(w *handle.Win, name string) error {
 	process().Engine.WaitRecord.NameComm(&w.Comm.Comm, name)
 	return setName(&w.Label, name)
-}
-
-func (c *call) WinGetName(w *handle.Win) (string, int, error) {
-	if w == nil {
-		return counted(winKind.nullName, handle.MPI_MAX_OBJECT_NAME)
-	}
-	return getName(&w.Label, "")
-}
-
-// predefinedWinKey returns the place of a key in Win.Predefined, or -1. Fortran's key is one more than C's.
-func predefinedWinKey(number int) int {
-	if number < handle.MPI_WIN_BASE || number > handle.MPI_WIN_MODEL+1 {
-		return -1
-	}
-	return (number - handle.MPI_WIN_BASE) / 2
-}
-
-func (c *call) WinGetAttr(w *handle.Win, number int, to uintptr) (bool, error) {
-	if i := predefinedWinKey(number); i >= 0 {
-		return c.storeAttribute(&w.Predefined[i], to), nil
-	}
-	return c.getAttribute(w, number, to)
 }
 
 func (c *call) WinSetErrhandler(w *handle.Win, e *handle.Errhandler) error {

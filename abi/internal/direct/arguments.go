@@ -4,7 +4,9 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -39,6 +41,21 @@ func (c *Call) pointer(a arg) uintptr {
 	}
 	return uintptr(a.word)
 }
+
+// load returns the integer of 4 or 8 bytes that a points at.
+func (c *Call) load(a arg, size int) arg {
+	switch {
+	case a.word == 0:
+		c.Code = 1
+	case size == 8:
+		a.word = *raw.At[int](uintptr(a.word))
+	default:
+		a.word = int(*raw.At[int32](uintptr(a.word)))
+	}
+	return a
+}
+
+func (c *Call) flag(a arg) bool { return a.word != 0 }
 
 func (c *Call) length(a arg) int {
 	if a.word < 0 {
@@ -83,6 +100,14 @@ func (n numbers) at(i int) int {
 	return int(*raw.Index[int32](n.addr, i))
 }
 
+// weights returns nil for MPI_UNWEIGHTED.
+func (c *Call) weights(a arg, n int) []int32 {
+	if n > 0 && uintptr(a.word) == program.Front.WeightsEmpty {
+		c.Code = 1
+	}
+	return view[int32](c, a.unless(int(program.Front.Unweighted)), n)
+}
+
 // statuses returns nil for MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE.
 func (c *Call) statuses(a arg, n int) []handle.Status {
 	return view[handle.Status](c, arg{a.word, a.word == handle.MPI_STATUS_IGNORE}, n)
@@ -115,6 +140,13 @@ func committed(c *Call, a arg, t *handle.Datatype) *handle.Datatype {
 		c.Code = 1
 	}
 	return t
+}
+
+func groupOf(g *handle.Group) *group.Group {
+	if g == nil {
+		return nil
+	}
+	return g.Group
 }
 
 func members(comm *handle.Comm) int {

@@ -43,8 +43,8 @@ var (
 // restrictedFile matches the source files, of this module, that may have code that a direct call reaches, unless they end in _go.go.
 var restrictedFile = regexp.MustCompile(`^` + module + `(internal/rt|abi/internal/(direct|handle))/`)
 
-// program holds the instructions of each function.
-type program map[string][]instruction
+// listing holds the instructions of each function.
+type listing map[string][]instruction
 
 type instruction struct {
 	text string
@@ -90,7 +90,7 @@ func lineTable(t *testing.T, path string) (table []lineEntry) {
 }
 
 // disassemble builds a package as the core is built. Go's own objdump misreads AVX.
-func disassemble(t *testing.T, pkg string) program {
+func disassemble(t *testing.T, pkg string) listing {
 	if !toolchain.DirectCalls {
 		t.Skip("this build has no direct calls")
 	}
@@ -103,14 +103,14 @@ func disassemble(t *testing.T, pkg string) program {
 	if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=c-shared", "-o", file, pkg).CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
-	listing, err := exec.CommandContext(ctx, "objdump", "-d", "--no-show-raw-insn", file).Output()
+	text, err := exec.CommandContext(ctx, "objdump", "-d", "--no-show-raw-insn", file).Output()
 	if err != nil {
 		t.Fatalf("objdump, from GNU binutils: %v", err)
 	}
-	p := program{}
+	p := listing{}
 	table := lineTable(t, file)
 	var name, source string
-	for line := range strings.SplitSeq(string(listing), "\n") {
+	for line := range strings.SplitSeq(string(text), "\n") {
 		if at, text, ok := strings.Cut(line, ":\t"); ok {
 			address, _ := strconv.ParseUint(strings.TrimSpace(at), 16, 64)
 			for ; len(table) > 0 && table[0].address <= address; table = table[1:] {
@@ -125,7 +125,7 @@ func disassemble(t *testing.T, pkg string) program {
 }
 
 // audit returns the violations of restricted Go that entry can reach, and all the functions that it reaches.
-func (p program) audit(entry string) (violations []string, reached map[string]bool) {
+func (p listing) audit(entry string) (violations []string, reached map[string]bool) {
 	reached = map[string]bool{}
 	var visit func(name, path string)
 	visit = func(name, path string) {
@@ -180,7 +180,7 @@ func forbidden(function, instruction string) string {
 
 // checkRoutines checks the reductions' assembly: it calls nothing, leaves Go's fixed registers and
 // the stack alone, and clears the upper halves of vectors, which would slow the program's SSE code.
-func (p program) checkRoutines(t *testing.T) {
+func (p listing) checkRoutines(t *testing.T) {
 	reserved := regexp.MustCompile(`^call|\*|%fs:|%(r14|[xyz]mm15|[re][sb]p)`)
 	wide := regexp.MustCompile(`%[yz]mm`)
 	if p["reduce_sumF64"] == nil {

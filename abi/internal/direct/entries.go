@@ -15,6 +15,12 @@ func enter(c *Call) bool {
 		return enterQueryThread(c)
 	case handle.MPI_Is_thread_main:
 		return enterIsThreadMain(c)
+	case handle.MPI_Error_class:
+		return enterErrorClass(c)
+	case handle.MPI_Comm_get_attr:
+		return enterCommGetAttr(c)
+	case handle.MPI_Type_get_attr:
+		return enterTypeGetAttr(c)
 	case handle.MPI_Send:
 		return enterSend(c)
 	case handle.MPI_Ssend:
@@ -63,16 +69,48 @@ func enter(c *Call) bool {
 		return enterTestsome(c)
 	case handle.MPI_Get_count:
 		return enterGetCount(c)
+	case handle.MPI_Get_elements:
+		return enterGetElements(c)
+	case handle.MPI_Test_cancelled:
+		return enterTestCancelled(c)
+	case handle.MPI_Status_set_elements:
+		return enterStatusSetElements(c)
+	case handle.MPI_Status_set_cancelled:
+		return enterStatusSetCancelled(c)
+	case handle.MPI_Status_get_source:
+		return enterStatusGetSource(c)
+	case handle.MPI_Status_get_tag:
+		return enterStatusGetTag(c)
+	case handle.MPI_Status_get_error:
+		return enterStatusGetError(c)
+	case handle.MPI_Status_set_source:
+		return enterStatusSetSource(c)
+	case handle.MPI_Status_set_tag:
+		return enterStatusSetTag(c)
+	case handle.MPI_Status_set_error:
+		return enterStatusSetError(c)
+	case handle.MPI_Type_commit:
+		return enterTypeCommit(c)
 	case handle.MPI_Type_size:
 		return enterTypeSize(c)
 	case handle.MPI_Type_get_extent:
 		return enterTypeGetExtent(c)
 	case handle.MPI_Type_get_true_extent:
 		return enterTypeGetTrueExtent(c)
+	case handle.MPI_Type_get_name:
+		return enterTypeGetName(c)
 	case handle.MPI_Type_get_envelope:
 		return enterTypeGetEnvelope(c)
 	case handle.MPI_Type_get_envelope_c:
 		return enterTypeGetEnvelopeC(c)
+	case handle.MPI_Pack:
+		return enterPack(c)
+	case handle.MPI_Unpack:
+		return enterUnpack(c)
+	case handle.MPI_Pack_size:
+		return enterPackSize(c)
+	case handle.MPI_Op_commutative:
+		return enterOpCommutative(c)
 	case handle.MPI_Barrier:
 		return enterBarrier(c)
 	case handle.MPI_Bcast:
@@ -101,16 +139,46 @@ func enter(c *Call) bool {
 		return enterGroupSize(c)
 	case handle.MPI_Group_rank:
 		return enterGroupRank(c)
+	case handle.MPI_Group_translate_ranks:
+		return enterGroupTranslateRanks(c)
+	case handle.MPI_Group_compare:
+		return enterGroupCompare(c)
 	case handle.MPI_Comm_rank:
 		return enterCommRank(c)
 	case handle.MPI_Comm_size:
 		return enterCommSize(c)
+	case handle.MPI_Comm_compare:
+		return enterCommCompare(c)
 	case handle.MPI_Comm_test_inter:
 		return enterCommTestInter(c)
 	case handle.MPI_Comm_get_name:
 		return enterCommGetName(c)
 	case handle.MPI_Comm_remote_size:
 		return enterCommRemoteSize(c)
+	case handle.MPI_Topo_test:
+		return enterTopoTest(c)
+	case handle.MPI_Cartdim_get:
+		return enterCartdimGet(c)
+	case handle.MPI_Cart_get:
+		return enterCartGet(c)
+	case handle.MPI_Cart_rank:
+		return enterCartRank(c)
+	case handle.MPI_Cart_coords:
+		return enterCartCoords(c)
+	case handle.MPI_Cart_shift:
+		return enterCartShift(c)
+	case handle.MPI_Graphdims_get:
+		return enterGraphdimsGet(c)
+	case handle.MPI_Graph_get:
+		return enterGraphGet(c)
+	case handle.MPI_Graph_neighbors_count:
+		return enterGraphNeighborsCount(c)
+	case handle.MPI_Graph_neighbors:
+		return enterGraphNeighbors(c)
+	case handle.MPI_Dist_graph_neighbors_count:
+		return enterDistGraphNeighborsCount(c)
+	case handle.MPI_Dist_graph_neighbors:
+		return enterDistGraphNeighbors(c)
 	case handle.MPI_Put:
 		return enterPut(c)
 	case handle.MPI_Get:
@@ -137,6 +205,30 @@ func enter(c *Call) bool {
 		return enterWinFlushLocalAll(c)
 	case handle.MPI_Win_sync:
 		return enterWinSync(c)
+	case handle.MPI_Win_get_name:
+		return enterWinGetName(c)
+	case handle.MPI_Win_get_attr:
+		return enterWinGetAttr(c)
+	case handle.MPI_Type_extent:
+		return enterTypeExtent(c)
+	case handle.MPI_Type_lb:
+		return enterTypeLb(c)
+	case handle.MPI_Type_ub:
+		return enterTypeUb(c)
+	case handle.MPI_Attr_get:
+		return enterAttrGet(c)
+	case handle.MPI_Status_c2f:
+		return enterStatusC2f(c)
+	case handle.MPI_Status_c2f08:
+		return enterStatusC2f08(c)
+	case handle.MPI_Status_f2c:
+		return enterStatusF2c(c)
+	case handle.MPI_Status_f082c:
+		return enterStatusF082c(c)
+	case handle.MPI_Status_f2f08:
+		return enterStatusF2f08(c)
+	case handle.MPI_Status_f082f:
+		return enterStatusF082f(c)
 	}
 	return false
 }
@@ -148,32 +240,116 @@ func query(c *Call) bool {
 		return enterQueryThread(c)
 	case handle.MPI_Is_thread_main:
 		return enterIsThreadMain(c)
+	case handle.MPI_Comm_get_attr:
+		return enterCommGetAttr(c)
+	case handle.MPI_Type_get_attr:
+		return enterTypeGetAttr(c)
 	case handle.MPI_Get_count:
 		return enterGetCount(c)
+	case handle.MPI_Get_elements:
+		return enterGetElements(c)
+	case handle.MPI_Test_cancelled:
+		return enterTestCancelled(c)
+	case handle.MPI_Status_set_elements:
+		return enterStatusSetElements(c)
+	case handle.MPI_Status_set_cancelled:
+		return enterStatusSetCancelled(c)
+	case handle.MPI_Status_get_source:
+		return enterStatusGetSource(c)
+	case handle.MPI_Status_get_tag:
+		return enterStatusGetTag(c)
+	case handle.MPI_Status_get_error:
+		return enterStatusGetError(c)
+	case handle.MPI_Status_set_source:
+		return enterStatusSetSource(c)
+	case handle.MPI_Status_set_tag:
+		return enterStatusSetTag(c)
+	case handle.MPI_Status_set_error:
+		return enterStatusSetError(c)
 	case handle.MPI_Type_size:
 		return enterTypeSize(c)
 	case handle.MPI_Type_get_extent:
 		return enterTypeGetExtent(c)
 	case handle.MPI_Type_get_true_extent:
 		return enterTypeGetTrueExtent(c)
+	case handle.MPI_Type_get_name:
+		return enterTypeGetName(c)
 	case handle.MPI_Type_get_envelope:
 		return enterTypeGetEnvelope(c)
 	case handle.MPI_Type_get_envelope_c:
 		return enterTypeGetEnvelopeC(c)
+	case handle.MPI_Pack_size:
+		return enterPackSize(c)
+	case handle.MPI_Op_commutative:
+		return enterOpCommutative(c)
 	case handle.MPI_Group_size:
 		return enterGroupSize(c)
 	case handle.MPI_Group_rank:
 		return enterGroupRank(c)
+	case handle.MPI_Group_translate_ranks:
+		return enterGroupTranslateRanks(c)
+	case handle.MPI_Group_compare:
+		return enterGroupCompare(c)
 	case handle.MPI_Comm_rank:
 		return enterCommRank(c)
 	case handle.MPI_Comm_size:
 		return enterCommSize(c)
+	case handle.MPI_Comm_compare:
+		return enterCommCompare(c)
 	case handle.MPI_Comm_test_inter:
 		return enterCommTestInter(c)
 	case handle.MPI_Comm_get_name:
 		return enterCommGetName(c)
 	case handle.MPI_Comm_remote_size:
 		return enterCommRemoteSize(c)
+	case handle.MPI_Topo_test:
+		return enterTopoTest(c)
+	case handle.MPI_Cartdim_get:
+		return enterCartdimGet(c)
+	case handle.MPI_Cart_get:
+		return enterCartGet(c)
+	case handle.MPI_Cart_rank:
+		return enterCartRank(c)
+	case handle.MPI_Cart_coords:
+		return enterCartCoords(c)
+	case handle.MPI_Cart_shift:
+		return enterCartShift(c)
+	case handle.MPI_Graphdims_get:
+		return enterGraphdimsGet(c)
+	case handle.MPI_Graph_get:
+		return enterGraphGet(c)
+	case handle.MPI_Graph_neighbors_count:
+		return enterGraphNeighborsCount(c)
+	case handle.MPI_Graph_neighbors:
+		return enterGraphNeighbors(c)
+	case handle.MPI_Dist_graph_neighbors_count:
+		return enterDistGraphNeighborsCount(c)
+	case handle.MPI_Dist_graph_neighbors:
+		return enterDistGraphNeighbors(c)
+	case handle.MPI_Win_get_name:
+		return enterWinGetName(c)
+	case handle.MPI_Win_get_attr:
+		return enterWinGetAttr(c)
+	case handle.MPI_Type_extent:
+		return enterTypeExtent(c)
+	case handle.MPI_Type_lb:
+		return enterTypeLb(c)
+	case handle.MPI_Type_ub:
+		return enterTypeUb(c)
+	case handle.MPI_Attr_get:
+		return enterAttrGet(c)
+	case handle.MPI_Status_c2f:
+		return enterStatusC2f(c)
+	case handle.MPI_Status_c2f08:
+		return enterStatusC2f08(c)
+	case handle.MPI_Status_f2c:
+		return enterStatusF2c(c)
+	case handle.MPI_Status_f082c:
+		return enterStatusF082c(c)
+	case handle.MPI_Status_f2f08:
+		return enterStatusF2f08(c)
+	case handle.MPI_Status_f082f:
+		return enterStatusF082f(c)
 	}
 	return false
 }
@@ -182,6 +358,9 @@ func query(c *Call) bool {
 func fillTable() {
 	table[handle.MPI_Query_thread] = funcValue(enterQueryThread)
 	table[handle.MPI_Is_thread_main] = funcValue(enterIsThreadMain)
+	table[handle.MPI_Error_class] = funcValue(enterErrorClass)
+	table[handle.MPI_Comm_get_attr] = funcValue(enterCommGetAttr)
+	table[handle.MPI_Type_get_attr] = funcValue(enterTypeGetAttr)
 	table[handle.MPI_Send] = funcValue(enterSend)
 	table[handle.MPI_Ssend] = funcValue(enterSsend)
 	table[handle.MPI_Rsend] = funcValue(enterRsend)
@@ -206,11 +385,27 @@ func fillTable() {
 	table[handle.MPI_Testany] = funcValue(enterTestany)
 	table[handle.MPI_Testsome] = funcValue(enterTestsome)
 	table[handle.MPI_Get_count] = funcValue(enterGetCount)
+	table[handle.MPI_Get_elements] = funcValue(enterGetElements)
+	table[handle.MPI_Test_cancelled] = funcValue(enterTestCancelled)
+	table[handle.MPI_Status_set_elements] = funcValue(enterStatusSetElements)
+	table[handle.MPI_Status_set_cancelled] = funcValue(enterStatusSetCancelled)
+	table[handle.MPI_Status_get_source] = funcValue(enterStatusGetSource)
+	table[handle.MPI_Status_get_tag] = funcValue(enterStatusGetTag)
+	table[handle.MPI_Status_get_error] = funcValue(enterStatusGetError)
+	table[handle.MPI_Status_set_source] = funcValue(enterStatusSetSource)
+	table[handle.MPI_Status_set_tag] = funcValue(enterStatusSetTag)
+	table[handle.MPI_Status_set_error] = funcValue(enterStatusSetError)
+	table[handle.MPI_Type_commit] = funcValue(enterTypeCommit)
 	table[handle.MPI_Type_size] = funcValue(enterTypeSize)
 	table[handle.MPI_Type_get_extent] = funcValue(enterTypeGetExtent)
 	table[handle.MPI_Type_get_true_extent] = funcValue(enterTypeGetTrueExtent)
+	table[handle.MPI_Type_get_name] = funcValue(enterTypeGetName)
 	table[handle.MPI_Type_get_envelope] = funcValue(enterTypeGetEnvelope)
 	table[handle.MPI_Type_get_envelope_c] = funcValue(enterTypeGetEnvelopeC)
+	table[handle.MPI_Pack] = funcValue(enterPack)
+	table[handle.MPI_Unpack] = funcValue(enterUnpack)
+	table[handle.MPI_Pack_size] = funcValue(enterPackSize)
+	table[handle.MPI_Op_commutative] = funcValue(enterOpCommutative)
 	table[handle.MPI_Barrier] = funcValue(enterBarrier)
 	table[handle.MPI_Bcast] = funcValue(enterBcast)
 	table[handle.MPI_Gather] = funcValue(enterGather)
@@ -225,11 +420,26 @@ func fillTable() {
 	table[handle.MPI_Exscan] = funcValue(enterExscan)
 	table[handle.MPI_Group_size] = funcValue(enterGroupSize)
 	table[handle.MPI_Group_rank] = funcValue(enterGroupRank)
+	table[handle.MPI_Group_translate_ranks] = funcValue(enterGroupTranslateRanks)
+	table[handle.MPI_Group_compare] = funcValue(enterGroupCompare)
 	table[handle.MPI_Comm_rank] = funcValue(enterCommRank)
 	table[handle.MPI_Comm_size] = funcValue(enterCommSize)
+	table[handle.MPI_Comm_compare] = funcValue(enterCommCompare)
 	table[handle.MPI_Comm_test_inter] = funcValue(enterCommTestInter)
 	table[handle.MPI_Comm_get_name] = funcValue(enterCommGetName)
 	table[handle.MPI_Comm_remote_size] = funcValue(enterCommRemoteSize)
+	table[handle.MPI_Topo_test] = funcValue(enterTopoTest)
+	table[handle.MPI_Cartdim_get] = funcValue(enterCartdimGet)
+	table[handle.MPI_Cart_get] = funcValue(enterCartGet)
+	table[handle.MPI_Cart_rank] = funcValue(enterCartRank)
+	table[handle.MPI_Cart_coords] = funcValue(enterCartCoords)
+	table[handle.MPI_Cart_shift] = funcValue(enterCartShift)
+	table[handle.MPI_Graphdims_get] = funcValue(enterGraphdimsGet)
+	table[handle.MPI_Graph_get] = funcValue(enterGraphGet)
+	table[handle.MPI_Graph_neighbors_count] = funcValue(enterGraphNeighborsCount)
+	table[handle.MPI_Graph_neighbors] = funcValue(enterGraphNeighbors)
+	table[handle.MPI_Dist_graph_neighbors_count] = funcValue(enterDistGraphNeighborsCount)
+	table[handle.MPI_Dist_graph_neighbors] = funcValue(enterDistGraphNeighbors)
 	table[handle.MPI_Put] = funcValue(enterPut)
 	table[handle.MPI_Get] = funcValue(enterGet)
 	table[handle.MPI_Accumulate] = funcValue(enterAccumulate)
@@ -243,6 +453,18 @@ func fillTable() {
 	table[handle.MPI_Win_flush_local] = funcValue(enterWinFlushLocal)
 	table[handle.MPI_Win_flush_local_all] = funcValue(enterWinFlushLocalAll)
 	table[handle.MPI_Win_sync] = funcValue(enterWinSync)
+	table[handle.MPI_Win_get_name] = funcValue(enterWinGetName)
+	table[handle.MPI_Win_get_attr] = funcValue(enterWinGetAttr)
+	table[handle.MPI_Type_extent] = funcValue(enterTypeExtent)
+	table[handle.MPI_Type_lb] = funcValue(enterTypeLb)
+	table[handle.MPI_Type_ub] = funcValue(enterTypeUb)
+	table[handle.MPI_Attr_get] = funcValue(enterAttrGet)
+	table[handle.MPI_Status_c2f] = funcValue(enterStatusC2f)
+	table[handle.MPI_Status_c2f08] = funcValue(enterStatusC2f08)
+	table[handle.MPI_Status_f2c] = funcValue(enterStatusF2c)
+	table[handle.MPI_Status_f082c] = funcValue(enterStatusF082c)
+	table[handle.MPI_Status_f2f08] = funcValue(enterStatusF2f08)
+	table[handle.MPI_Status_f082f] = funcValue(enterStatusF082f)
 }
 
 func enterQueryThread(c *Call) bool {
@@ -268,6 +490,52 @@ func enterIsThreadMain(c *Call) bool {
 		return false
 	}
 	store(c.arg(0), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterErrorClass(c *Call) bool {
+	aErrorcode := c.arg(0).word
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rErrorclass, err := c.ErrorClass(aErrorcode)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rErrorclass)
+	return true
+}
+
+func enterCommGetAttr(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aCommKeyval := c.arg(1).word
+	aAttributeVal := c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.CommGetAttr(aComm, aCommKeyval, aAttributeVal)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterTypeGetAttr(c *Call) bool {
+	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
+	aTypeKeyval := c.arg(1).word
+	aAttributeVal := c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.TypeGetAttr(aDatatype, aTypeKeyval, aAttributeVal)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, handle.Bool(rFlag))
 	return true
 }
 
@@ -621,6 +889,131 @@ func enterGetCount(c *Call) bool {
 	return true
 }
 
+func enterGetElements(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aDatatype := found(c, c.arg(1), handle.Datatypes.Lookup(c.arg(1).handle()))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rCount, err := c.GetElements(aStatus, aDatatype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), c.CountSize(), rCount)
+	return true
+}
+
+func enterTestCancelled(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.TestCancelled(aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterStatusSetElements(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aDatatype := found(c, c.arg(1), handle.Datatypes.Lookup(c.arg(1).handle()))
+	aCount := c.arg(2).word
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusSetElements(aStatus, aDatatype, aCount) == nil
+}
+
+func enterStatusSetCancelled(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aFlag := c.flag(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusSetCancelled(aStatus, aFlag) == nil
+}
+
+func enterStatusGetSource(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rSource, err := c.StatusGetSource(aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rSource)
+	return true
+}
+
+func enterStatusGetTag(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rTag, err := c.StatusGetTag(aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rTag)
+	return true
+}
+
+func enterStatusGetError(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rError, err := c.StatusGetError(aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rError)
+	return true
+}
+
+func enterStatusSetSource(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aSource := c.arg(1).word
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusSetSource(aStatus, aSource) == nil
+}
+
+func enterStatusSetTag(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aTag := c.arg(1).word
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusSetTag(aStatus, aTag) == nil
+}
+
+func enterStatusSetError(c *Call) bool {
+	aStatus := first(c.inputStatuses(c.arg(0), 1))
+	aError := c.arg(1).word
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusSetError(aStatus, aError) == nil
+}
+
+func enterTypeCommit(c *Call) bool {
+	aDatatype := found(c, c.load(c.arg(0), 4), handle.Datatypes.Lookup(c.load(c.arg(0), 4).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.TypeCommit(aDatatype) == nil
+}
+
 func enterTypeSize(c *Call) bool {
 	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
 	c.pointer(c.arg(1))
@@ -667,6 +1060,22 @@ func enterTypeGetTrueExtent(c *Call) bool {
 	return true
 }
 
+func enterTypeGetName(c *Call) bool {
+	aDatatype := found(c, c.arg(0).unless(handle.MPI_DATATYPE_NULL), handle.Datatypes.Lookup(c.arg(0).unless(handle.MPI_DATATYPE_NULL).handle()))
+	c.pointer(c.arg(1))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rTypeName, rResultlen, err := c.TypeGetName(aDatatype)
+	if err != nil {
+		return false
+	}
+	storeString(c.arg(1), handle.MPI_MAX_OBJECT_NAME, rTypeName)
+	store(c.arg(2), 4, rResultlen)
+	return true
+}
+
 func enterTypeGetEnvelope(c *Call) bool {
 	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
 	c.pointer(c.arg(1))
@@ -706,6 +1115,74 @@ func enterTypeGetEnvelopeC(c *Call) bool {
 	store(c.arg(3), 8, rNumLargeCounts)
 	store(c.arg(4), 8, rNumDatatypes)
 	store(c.arg(5), 4, rCombiner)
+	return true
+}
+
+func enterPack(c *Call) bool {
+	aInbuf := uintptr(c.arg(0).word)
+	aIncount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aOutbuf := uintptr(c.arg(3).word)
+	aOutsize := c.arg(4).word
+	aPosition := c.load(c.arg(5), c.CountSize()).word
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	rPosition, err := c.Pack(aInbuf, aIncount, aDatatype, aOutbuf, aOutsize, aPosition, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(5), c.CountSize(), rPosition)
+	return true
+}
+
+func enterUnpack(c *Call) bool {
+	aInbuf := uintptr(c.arg(0).word)
+	aInsize := c.arg(1).word
+	aPosition := c.load(c.arg(2), c.CountSize()).word
+	aOutbuf := uintptr(c.arg(3).word)
+	aOutcount := c.arg(4).word
+	aDatatype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	rPosition, err := c.Unpack(aInbuf, aInsize, aPosition, aOutbuf, aOutcount, aDatatype, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), c.CountSize(), rPosition)
+	return true
+}
+
+func enterPackSize(c *Call) bool {
+	aIncount := c.arg(0).word
+	aDatatype := found(c, c.arg(1), handle.Datatypes.Lookup(c.arg(1).handle()))
+	aComm := found(c, c.arg(2), handle.Comms.Lookup(c.arg(2).handle()))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rSize, err := c.PackSize(aIncount, aDatatype, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), c.CountSize(), rSize)
+	return true
+}
+
+func enterOpCommutative(c *Call) bool {
+	aOp := found(c, c.arg(0), handle.Ops.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rCommute, err := c.OpCommutative(aOp)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, handle.Bool(rCommute))
 	return true
 }
 
@@ -867,7 +1344,7 @@ func enterExscan(c *Call) bool {
 }
 
 func enterGroupSize(c *Call) bool {
-	aGroup := found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle()))
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
 	c.pointer(c.arg(1))
 	if c.Code != 0 {
 		return false
@@ -881,7 +1358,7 @@ func enterGroupSize(c *Call) bool {
 }
 
 func enterGroupRank(c *Call) bool {
-	aGroup := found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle()))
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
 	c.pointer(c.arg(1))
 	if c.Code != 0 {
 		return false
@@ -891,6 +1368,33 @@ func enterGroupRank(c *Call) bool {
 		return false
 	}
 	store(c.arg(1), 4, rRank)
+	return true
+}
+
+func enterGroupTranslateRanks(c *Call) bool {
+	aGroup1 := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aN := c.length(c.arg(1))
+	aGroup2 := groupOf(found(c, c.arg(3), handle.Groups.Lookup(c.arg(3).handle())))
+	aRanks1 := view[int32](c, c.arg(2), aN)
+	aRanks2 := view[int32](c, c.arg(4), aN)
+	if c.Code != 0 {
+		return false
+	}
+	return c.GroupTranslateRanks(aGroup1, aRanks1, aGroup2, aRanks2) == nil
+}
+
+func enterGroupCompare(c *Call) bool {
+	aGroup1 := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aGroup2 := groupOf(found(c, c.arg(1), handle.Groups.Lookup(c.arg(1).handle())))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rResult, err := c.GroupCompare(aGroup1, aGroup2)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rResult)
 	return true
 }
 
@@ -919,6 +1423,21 @@ func enterCommSize(c *Call) bool {
 		return false
 	}
 	store(c.arg(1), 4, rSize)
+	return true
+}
+
+func enterCommCompare(c *Call) bool {
+	aComm1 := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aComm2 := found(c, c.arg(1), handle.Comms.Lookup(c.arg(1).handle()))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rResult, err := c.CommCompare(aComm1, aComm2)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rResult)
 	return true
 }
 
@@ -964,6 +1483,176 @@ func enterCommRemoteSize(c *Call) bool {
 	}
 	store(c.arg(1), 4, rSize)
 	return true
+}
+
+func enterTopoTest(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rStatus, err := c.TopoTest(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rStatus)
+	return true
+}
+
+func enterCartdimGet(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rNdims, err := c.CartdimGet(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rNdims)
+	return true
+}
+
+func enterCartGet(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aMaxdims := c.length(c.arg(1))
+	aDims := c.output(c.arg(2), aMaxdims)
+	aPeriods := c.output(c.arg(3), aMaxdims)
+	aCoords := c.output(c.arg(4), aMaxdims)
+	if c.Code != 0 {
+		return false
+	}
+	return c.CartGet(aComm, aMaxdims, aDims, aPeriods, aCoords) == nil
+}
+
+func enterCartRank(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(2))
+	aCoords := view[int32](c, c.arg(1), aComm.Dimensions())
+	if c.Code != 0 {
+		return false
+	}
+	rRank, err := c.CartRank(aComm, aCoords)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rRank)
+	return true
+}
+
+func enterCartCoords(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aRank := c.arg(1).word
+	aMaxdims := c.length(c.arg(2))
+	aCoords := c.output(c.arg(3), aMaxdims)
+	if c.Code != 0 {
+		return false
+	}
+	return c.CartCoords(aComm, aRank, aMaxdims, aCoords) == nil
+}
+
+func enterCartShift(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aDirection := c.arg(1).word
+	aDisp := c.arg(2).word
+	c.pointer(c.arg(3))
+	c.pointer(c.arg(4))
+	if c.Code != 0 {
+		return false
+	}
+	rRankSource, rRankDest, err := c.CartShift(aComm, aDirection, aDisp)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, rRankSource)
+	store(c.arg(4), 4, rRankDest)
+	return true
+}
+
+func enterGraphdimsGet(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNnodes, rNedges, err := c.GraphdimsGet(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rNnodes)
+	store(c.arg(2), 4, rNedges)
+	return true
+}
+
+func enterGraphGet(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aMaxindex := c.length(c.arg(1))
+	aMaxedges := c.length(c.arg(2))
+	aIndex := c.output(c.arg(3), aMaxindex)
+	aEdges := c.output(c.arg(4), aMaxedges)
+	if c.Code != 0 {
+		return false
+	}
+	return c.GraphGet(aComm, aMaxindex, aMaxedges, aIndex, aEdges) == nil
+}
+
+func enterGraphNeighborsCount(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aRank := c.arg(1).word
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNneighbors, err := c.GraphNeighborsCount(aComm, aRank)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rNneighbors)
+	return true
+}
+
+func enterGraphNeighbors(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aRank := c.arg(1).word
+	aMaxneighbors := c.length(c.arg(2))
+	aNeighbors := c.output(c.arg(3), aMaxneighbors)
+	if c.Code != 0 {
+		return false
+	}
+	return c.GraphNeighbors(aComm, aRank, aMaxneighbors, aNeighbors) == nil
+}
+
+func enterDistGraphNeighborsCount(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rIndegree, rOutdegree, rWeighted, err := c.DistGraphNeighborsCount(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rIndegree)
+	store(c.arg(2), 4, rOutdegree)
+	store(c.arg(3), 4, handle.Bool(rWeighted))
+	return true
+}
+
+func enterDistGraphNeighbors(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aMaxindegree := c.length(c.arg(1))
+	aMaxoutdegree := c.length(c.arg(4))
+	aSources := c.output(c.arg(2), aMaxindegree)
+	aSourceweights := c.weights(c.arg(3), aMaxindegree)
+	aDestinations := c.output(c.arg(5), aMaxoutdegree)
+	aDestweights := c.weights(c.arg(6), aMaxoutdegree)
+	if c.Code != 0 {
+		return false
+	}
+	return c.DistGraphNeighbors(aComm, aMaxindegree, aSources, aSourceweights, aMaxoutdegree, aDestinations, aDestweights) == nil
 }
 
 func enterPut(c *Call) bool {
@@ -1119,4 +1808,148 @@ func enterWinSync(c *Call) bool {
 		return false
 	}
 	return c.WinSync(aWin) == nil
+}
+
+func enterWinGetName(c *Call) bool {
+	aWin := found(c, c.arg(0).unless(handle.MPI_WIN_NULL), handle.Wins.Lookup(c.arg(0).unless(handle.MPI_WIN_NULL).handle()))
+	c.pointer(c.arg(1))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rWinName, rResultlen, err := c.WinGetName(aWin)
+	if err != nil {
+		return false
+	}
+	storeString(c.arg(1), handle.MPI_MAX_OBJECT_NAME, rWinName)
+	store(c.arg(2), 4, rResultlen)
+	return true
+}
+
+func enterWinGetAttr(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Wins.Lookup(c.arg(0).handle()))
+	aWinKeyval := c.arg(1).word
+	aAttributeVal := c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.WinGetAttr(aWin, aWinKeyval, aAttributeVal)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterTypeExtent(c *Call) bool {
+	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rExtent, err := c.TypeExtent(aDatatype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 8, rExtent)
+	return true
+}
+
+func enterTypeLb(c *Call) bool {
+	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rDisplacement, err := c.TypeLb(aDatatype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 8, rDisplacement)
+	return true
+}
+
+func enterTypeUb(c *Call) bool {
+	aDatatype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rDisplacement, err := c.TypeUb(aDatatype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 8, rDisplacement)
+	return true
+}
+
+func enterAttrGet(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aKeyval := c.arg(1).word
+	aAttributeVal := c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.CommGetAttr(aComm, aKeyval, aAttributeVal)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterStatusC2f(c *Call) bool {
+	aCStatus := first(c.inputStatuses(c.arg(0), 1))
+	aFStatus := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aCStatus, aFStatus) == nil
+}
+
+func enterStatusC2f08(c *Call) bool {
+	aCStatus := first(c.inputStatuses(c.arg(0), 1))
+	aF08Status := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aCStatus, aF08Status) == nil
+}
+
+func enterStatusF2c(c *Call) bool {
+	aFStatus := first(c.inputStatuses(c.arg(0), 1))
+	aCStatus := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aFStatus, aCStatus) == nil
+}
+
+func enterStatusF082c(c *Call) bool {
+	aF08Status := first(c.inputStatuses(c.arg(0), 1))
+	aCStatus := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aF08Status, aCStatus) == nil
+}
+
+func enterStatusF2f08(c *Call) bool {
+	aFStatus := first(c.inputStatuses(c.arg(0), 1))
+	aF08Status := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aFStatus, aF08Status) == nil
+}
+
+func enterStatusF082f(c *Call) bool {
+	aF08Status := first(c.inputStatuses(c.arg(0), 1))
+	aFStatus := first(c.statuses(c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.StatusConvert(aF08Status, aFStatus) == nil
 }

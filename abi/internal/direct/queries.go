@@ -4,8 +4,10 @@ import (
 	"syscall"
 
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // A query reads the rank's own tables. It takes no lock and changes none of them,
@@ -29,6 +31,13 @@ func (c *Call) CommGetName(comm *handle.Comm) (string, int, error) {
 	return named(comm.Label.Load(), "")
 }
 
+func (c *Call) WinGetName(w *handle.Win) (string, int, error) {
+	if w == nil {
+		return named(nil, "MPI_WIN_NULL")
+	}
+	return named(w.Label.Load(), "")
+}
+
 // named returns an object's label, or else its default name, cut to fit; and the length of that.
 func named(label *string, name string) (string, int, error) {
 	if label != nil {
@@ -38,8 +47,37 @@ func named(label *string, name string) (string, int, error) {
 	return name[:n], n, nil
 }
 
-func (c *Call) GroupSize(g *handle.Group) (int, error) { return g.Size, nil }
-func (c *Call) GroupRank(g *handle.Group) (int, error) { return g.Rank, nil }
+func (c *Call) CommCompare(a, b *handle.Comm) (int, error) {
+	relation := a.Local.Compare(b.Local)
+	if a.IsInter != b.IsInter {
+		relation = group.Unequal
+	} else if a.IsInter {
+		relation = max(relation, a.Other.Compare(b.Other))
+	}
+	if relation == group.Ident && a != b {
+		return handle.MPI_CONGRUENT, nil
+	}
+	return int(relation), nil
+}
+
+func (c *Call) GroupSize(g *group.Group) (int, error)       { return g.Size(), nil }
+func (c *Call) GroupRank(g *group.Group) (int, error)       { return g.Rank(handle.Peer), nil }
+func (c *Call) GroupCompare(g, h *group.Group) (int, error) { return int(g.Compare(h)), nil }
+
+func (c *Call) GroupTranslateRanks(from *group.Group, ranks []int32, to *group.Group, translated []int32) error {
+	return from.Translate(ranks, to, translated)
+}
+
+func (c *Call) OpCommutative(op *handle.Op) (bool, error) { return op.Commutes, nil }
+
+// ErrorClass knows all codes but those that the program has added.
+func (c *Call) ErrorClass(code int) (int, error) {
+	class := code % (1 << handle.ClassBits)
+	if code < 0 || code > int(program.Front.LastCode) || class > handle.MPI_ERR_ABI {
+		return 0, gocall.Errorf(fault.Arg, "%d is not an error code", code)
+	}
+	return class, nil
+}
 
 func (c *Call) QueryThread() (int, error) { return handle.ThreadLevel, nil }
 
@@ -54,26 +92,4 @@ func (c *Call) IsThreadMain() (bool, error) {
 	}
 	pid, _, _ := syscall.RawSyscall6(syscall.SYS_GETPID, 0, 0, 0, 0, 0, 0)
 	return pid != rankPID, nil
-}
-
-func (c *Call) GetCount(s *handle.Status, t *handle.Datatype) (int, error) {
-	return s.Count(t.Type), nil
-}
-
-func (c *Call) TypeSize(t *handle.Datatype) (int, error) { return t.Size(), nil }
-
-func (c *Call) TypeGetExtent(t *handle.Datatype) (int, int, error) { return t.LB(), t.Extent(), nil }
-
-func (c *Call) TypeGetTrueExtent(t *handle.Datatype) (int, int, error) {
-	return t.TrueLB(), t.TrueExtent(), nil
-}
-
-func (c *Call) TypeGetEnvelopeC(t *handle.Datatype) (integers, addresses, large, types, combiner int, err error) {
-	e := t.Envelope()
-	return e.Integers, e.Addresses, e.Large, len(t.Parts), e.Combiner, nil
-}
-
-func (c *Call) TypeGetEnvelope(t *handle.Datatype) (integers, addresses, types, combiner int, err error) {
-	e := t.Envelope()
-	return e.Integers, e.Addresses, len(t.Parts), e.Combiner, t.NeedSmall()
 }

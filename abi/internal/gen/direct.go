@@ -9,12 +9,13 @@ import (
 
 // lookups has what takes the place of each decoder of a handle in a direct entry.
 var lookups = map[string]string{
-	"c.comm":       "found(c, $arg, handle.Comms.Lookup($arg.handle()))",
-	"c.datatype":   "found(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
-	"c.op":         "found(c, $arg, handle.Ops.Lookup($arg.handle()))",
-	"c.askedGroup": "found(c, $arg, handle.Groups.Lookup($arg.handle()))",
-	"c.win":        "found(c, $arg, handle.Window($arg.handle()))",
-	"c.committed":  "committed(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
+	"c.comm":      "found(c, $arg, handle.Comms.Lookup($arg.handle()))",
+	"c.datatype":  "found(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
+	"c.op":        "found(c, $arg, handle.Ops.Lookup($arg.handle()))",
+	"c.group":     "groupOf(found(c, $arg, handle.Groups.Lookup($arg.handle())))",
+	"c.winObject": "found(c, $arg, handle.Wins.Lookup($arg.handle()))",
+	"c.win":       "found(c, $arg, handle.Window($arg.handle()))",
+	"c.committed": "committed(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
 }
 
 // withLookup returns a decoding expression with its table's lookup spelled out, so that the compiler inlines that.

@@ -1,31 +1,6 @@
 package handle
 
-import (
-	"container/list"
-	"sync"
-	"sync/atomic"
-)
-
-// Language says how an attribute's value, or a callback's arguments, are passed.
-type Language uint8
-
-// The languages.
-const (
-	C          Language = iota
-	FortranOld          // MPI-1's, with plain integers
-	FortranNew          // with integers as wide as an address
-)
-
-// Keyval is a key for attributes. Its handle lasts until it is freed and no attribute has it.
-type Keyval struct {
-	Handle       Handle
-	For          Handle // the null handle of the kind of object that it is for
-	Language     Language
-	Copy, Delete uintptr // callbacks, or 0
-	State        int
-	Freed        atomic.Bool
-	users        atomic.Int32 // the attributes that have it, less one once the program has freed it
-}
+import "math/bits"
 
 // Release ends one use of the key: an attribute's, or the program's own.
 func (k *Keyval) Release() {
@@ -33,21 +8,6 @@ func (k *Keyval) Release() {
 	if users < 0 {
 		Keyvals.Remove(k.Handle)
 	}
-}
-
-// Attribute is a value under a key. C sees one that Fortran has set by the address of Word.
-type Attribute struct {
-	Word     int
-	Language Language
-	Key      *Keyval
-}
-
-// Attributes holds the attributes of one object.
-type Attributes struct {
-	mu       sync.Mutex
-	byAge    list.List // of *Attribute, oldest first
-	byKey    map[*Keyval]*Attribute
-	elements map[*Attribute]*list.Element
 }
 
 // All returns the attributes, oldest first.
@@ -75,33 +35,69 @@ func (s *Attributes) Newest() *Attribute {
 func (s *Attributes) Find(k *Keyval) *Attribute {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.byKey[k]
+	if t := s.byKey.Load(); t != nil {
+		return t.slots[t.find(uint32(k.Handle))].attribute
+	}
+	return nil
+}
+
+// change takes the lock, and has readers wait until the function that it returns has been called.
+func (s *Attributes) change() (done func()) {
+	s.mu.Lock()
+	s.version.Add(1)
+	return func() {
+		s.version.Add(1)
+		s.mu.Unlock()
+	}
 }
 
 // Add adds an attribute. Any other with its key can no longer be found, but stays until it is removed.
 func (s *Attributes) Add(a *Attribute) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byKey == nil {
-		s.byKey, s.elements = map[*Keyval]*Attribute{}, map[*Attribute]*list.Element{}
-	}
+	defer s.change()()
 	a.Key.users.Add(1)
-	s.byKey[a.Key] = a
-	s.elements[a] = s.byAge.PushBack(a)
+	a.element = s.byAge.PushBack(a)
+	t := s.byKey.Load()
+	if t == nil || 2*s.byAge.Len() > len(t.slots) {
+		t = &attributeTable{slots: make([]attributeSlot, 2<<bits.Len(uint(s.byAge.Len()))), smaller: t}
+		for i := 0; t.smaller != nil && i < len(t.smaller.slots); i++ {
+			if old := t.smaller.slots[i].attribute; old != nil {
+				t.put(old)
+			}
+		}
+		s.byKey.Store(t)
+	}
+	t.put(a)
+}
+
+func (t *attributeTable) put(a *Attribute) {
+	slot := &t.slots[t.find(uint32(a.Key.Handle))]
+	slot.attribute = a
+	slot.key.Store(uint32(a.Key.Handle))
+	slot.inC.Store(int64(a.Value(C)))
+	slot.inFortran.Store(int64(a.Word))
+}
+
+// take frees a slot, and returns the attribute that it held.
+func (slot *attributeSlot) take() (a *Attribute) {
+	slot.key.Store(0)
+	a, slot.attribute = slot.attribute, nil
+	return a
 }
 
 // Remove removes an attribute, if it is still there.
 func (s *Attributes) Remove(a *Attribute) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	element := s.elements[a]
-	if element == nil {
+	defer s.change()()
+	if a == nil || a.element == nil {
 		return
 	}
-	s.byAge.Remove(element)
-	delete(s.elements, a)
-	if s.byKey[a.Key] == a {
-		delete(s.byKey, a.Key)
+	s.byAge.Remove(a.element)
+	a.element = nil
+	t := s.byKey.Load()
+	if i := t.find(uint32(a.Key.Handle)); t.slots[i].attribute == a {
+		t.slots[i].take()
+		for i = (i + 1) % len(t.slots); t.slots[i].attribute != nil; i = (i + 1) % len(t.slots) {
+			t.put(t.slots[i].take()) // a search for it may have passed the slot that is now free
+		}
 	}
 	a.Key.Release()
 }

@@ -52,6 +52,9 @@ const (
 	HandlerFatal  = 1
 )
 
+// ClassBits is the number of an error code's low bits that hold its class. Above them is a serial number.
+const ClassBits = 7
+
 // InPlace is MPI_IN_PLACE as an address.
 const InPlace = uintptr(MPI_IN_PLACE & (1<<64 - 1))
 

@@ -4,13 +4,16 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
 // Process is this rank, from the first MPI_Init or MPI_Session_init on.
 var Process atomic.Pointer[core.Process]
+
+// Peer is the number by which groups refer to Process.
+var Peer int32
 
 // The process's thread support.
 var (
@@ -34,7 +37,10 @@ var (
 // Comm is a communicator. Its Owner is its handle.
 type Comm struct {
 	*core.Comm
-	IsInter    bool // a copy for restricted Go, which may not call the core
+	// These three are copies for restricted Go, which may not call the core.
+	IsInter      bool
+	Local, Other *group.Group // Other is the remote group, or nil
+
 	Errhandler atomic.Pointer[Errhandler]
 	Label      atomic.Pointer[string] // from MPI_Comm_set_name
 	Attributes Attributes
@@ -45,8 +51,6 @@ type Comm struct {
 type Group struct {
 	Group   *group.Group
 	Session *core.Session // the one that it comes from, if any
-	// These are copies for restricted Go, which may not call package group.
-	Size, Rank int
 }
 
 // Datatype is a datatype.
@@ -99,3 +103,11 @@ func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
 
 // RequestID is the inverse of OfRequest. For any other handle it is a number that no request has.
 func (h Handle) RequestID() uint32 { return uint32(h ^ requestBits) }
+
+// Dimensions returns how many the communicator's grid has. It is 0 if c is nil, or has no grid.
+func (c *Comm) Dimensions() int {
+	if c == nil || c.Topology == nil {
+		return 0
+	}
+	return len(c.Topology.Dims)
+}

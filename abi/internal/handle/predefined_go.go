@@ -1,8 +1,8 @@
 package handle
 
 import (
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
@@ -33,7 +33,7 @@ func Predefine() {
 	} {
 		Errhandlers.Set(e.Handle, &e)
 	}
-	Groups.Set(MPI_GROUP_EMPTY, &Group{Group: group.Empty, Rank: group.Undefined})
+	Groups.Set(MPI_GROUP_EMPTY, &Group{Group: group.Empty})
 }
 
 // OfBasic returns the handle of a predefined datatype.

@@ -3,7 +3,9 @@ package buffer
 import (
 	"math/bits"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
 // InPlace is the address that stands for MPI_IN_PLACE.
@@ -31,3 +33,20 @@ func (r Region) Valid() bool {
 
 // Buffer returns the memory of a valid region.
 func (r Region) Buffer() Buffer { return Of(r.Addr, r.Count, r.Type) }
+
+// Check returns an error unless the region is valid. The error calls it by name, such as "send".
+func (r Region) Check(name string) error {
+	switch {
+	case r.Valid():
+		return nil
+	case r.Addr == InPlace && (r.Count != 0 || r.Type == nil):
+		return gocall.Errorf(fault.Buffer, "the %s buffer is MPI_IN_PLACE, which it cannot be here", name)
+	case r.Count < 0:
+		return gocall.Errorf(fault.Count, "the %s count is %d", name, r.Count)
+	case r.Type == nil:
+		return gocall.Errorf(fault.Type, "the %s datatype is null, freed or not committed", name)
+	case r.Addr == 0:
+		return gocall.Errorf(fault.Buffer, "the %s buffer is null, and the count is %d", name, r.Count)
+	}
+	return gocall.Errorf(fault.Count, "the %s count is %d, of elements of %d bytes, which no memory holds", name, r.Count, r.Type.Size())
+}

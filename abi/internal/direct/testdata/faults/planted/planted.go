@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
@@ -60,7 +60,9 @@ func CallsAddress(int) {
 
 func InlinesGoFile(i int) { InGoFile(i) }
 
-func InlinesOtherPackage(int) { numbers[0] = group.Empty.Size() }
+func InlinesOtherPackage(int) { numbers[0] = comm.Size() }
+
+var comm core.Comm
 
 func Hidden(i int) {
 	if i == 12345 {

@@ -1,18 +1,14 @@
-// Package group implements MPI's groups: ordered sets of peers. A peer is an
-// index in the engine's table of processes.
 package group
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// Special ranks. The numbers are MPICH's.
-const (
-	Undefined = -32766 // the rank of a peer that is not a member
-	ProcNull  = -1     // translates to itself
-)
+// New returns the group whose rank i is peers[i]. The peers must be distinct.
+func New(peers []int32) *Group { return adopt(slices.Clone(peers)) }
 
 // Consecutive returns the n ranks, peers or indices from first on.
 func Consecutive[T int | int32](first T, n int) []T {
@@ -22,19 +18,6 @@ func Consecutive[T int | int32](first T, n int) []T {
 	}
 	return all
 }
-
-// Group is an ordered set of peers. It never changes.
-type Group struct {
-	peers []int32
-	ranks map[int32]int32 // nil if the peers are consecutive, as the world's are
-	holds any             // kept alive as long as the group
-}
-
-// Empty is the group with no members. Every empty result is this one.
-var Empty = &Group{}
-
-// New returns the group whose rank i is peers[i]. The peers must be distinct.
-func New(peers []int32) *Group { return adopt(slices.Clone(peers)) }
 
 // NewRetaining returns a group that keeps holds alive, as does every group derived from it. It is for
 // dynamic peers, whose indices are reused once nothing refers to them.
@@ -63,10 +46,8 @@ func adopt(peers []int32) *Group {
 	}
 	g := &Group{peers: peers}
 	if !consecutive(peers) {
-		g.ranks = make(map[int32]int32, len(peers))
-		for rank, peer := range peers {
-			g.ranks[peer] = int32(rank)
-		}
+		g.byPeer = Consecutive[int32](0, len(peers))
+		slices.SortFunc(g.byPeer, func(a, b int32) int { return cmp.Compare(peers[a], peers[b]) })
 	}
 	return g
 }
@@ -78,69 +59,6 @@ func consecutive(peers []int32) bool {
 		}
 	}
 	return true
-}
-
-// Size returns the number of members.
-func (g *Group) Size() int { return len(g.peers) }
-
-// Peers returns the members by rank. The caller must not change the slice.
-func (g *Group) Peers() []int32 { return g.peers }
-
-// Rank returns the rank of peer, or Undefined.
-func (g *Group) Rank(peer int32) int {
-	if rank, ok := g.ranks[peer]; ok {
-		return int(rank)
-	}
-	if g.ranks == nil && len(g.peers) > 0 {
-		if rank := int(peer) - int(g.peers[0]); rank >= 0 && rank < len(g.peers) {
-			return rank
-		}
-	}
-	return Undefined
-}
-
-// Translate returns, for each of the ranks of g, the same peer's rank in to, or Undefined.
-func (g *Group) Translate(ranks []int, to *Group) ([]int, error) {
-	translated := make([]int, len(ranks))
-	for i, rank := range ranks {
-		if rank == ProcNull {
-			translated[i] = ProcNull
-			continue
-		}
-		if err := g.check(rank); err != nil {
-			return nil, err
-		}
-		translated[i] = to.Rank(g.peers[rank])
-	}
-	return translated, nil
-}
-
-func (g *Group) check(rank int) error {
-	if rank < 0 || rank >= g.Size() {
-		return fault.New(fault.Rank, "rank %d is not in a group of size %d", rank, g.Size())
-	}
-	return nil
-}
-
-// Relation is the result of Compare.
-type Relation int
-
-// The relations. The numbers are MPICH's, where 1 is for communicators alone.
-const (
-	Ident   Relation = 0 // the same members in the same order
-	Similar Relation = 2 // the same members in another order
-	Unequal Relation = 3
-)
-
-// Compare returns how g relates to h.
-func (g *Group) Compare(h *Group) Relation {
-	switch {
-	case g == h || slices.Equal(g.peers, h.peers):
-		return Ident
-	case g.Size() == h.Size() && !slices.ContainsFunc(g.peers, h.lacks):
-		return Similar
-	}
-	return Unequal
 }
 
 // Union returns the members of g, then the other members of h.
@@ -158,7 +76,8 @@ func (g *Group) Intersection(h *Group) *Group { return adopt(g.without(h.lacks))
 // Difference returns the members of g that are not in h, in g's order.
 func (g *Group) Difference(h *Group) *Group { return adopt(g.without(h.has)).retain(g.holds) }
 
-func (g *Group) has(peer int32) bool   { return g.Rank(peer) != Undefined }
+func (g *Group) has(peer int32) bool { return g.Rank(peer) != Undefined }
+
 func (g *Group) lacks(peer int32) bool { return !g.has(peer) }
 
 func (g *Group) without(drop func(peer int32) bool) []int32 {

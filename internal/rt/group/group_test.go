@@ -59,10 +59,14 @@ func TestTwoGroups(t *testing.T) {
 		expect(t, "Intersection", g.Intersection(h), shared)
 		expect(t, "Difference", g.Difference(h), own)
 		expect(t, "Union", h.Union(g), slices.Concat(b, own))
-		if got, err := g.Translate(ranks, h); err != nil || !slices.Equal(got, translated) {
+		got := make([]int32, len(ranks))
+		for i, rank := range ranks {
+			got[i] = int32(rank)
+		}
+		if err := g.Translate(got, h, got); err != nil || !slices.EqualFunc(got, translated, func(a int32, b int) bool { return int(a) == b }) {
 			t.Fatalf("Translate = %v, %v, want %v", got, err, translated)
 		}
-		if _, err := g.Translate([]int{len(a)}, h); !errors.Is(err, fault.Rank) {
+		if err := g.Translate([]int32{int32(len(a))}, h, nil); !errors.Is(err, fault.Rank) {
 			t.Fatalf("Translate of a bad rank: %v", err)
 		}
 		want := Unequal

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/group"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // cylinder has 2 by 3 ranks, and wraps around in its second dimension.
@@ -27,7 +27,7 @@ func TestSubgrid(t *testing.T) {
 
 func TestInvalidTopologies(t *testing.T) {
 	_, tooLarge := cylinder.Size(5)
-	_, outside := cylinder.Rank([]int{2, 0})
+	_, outside := RankAt(cylinder, []int{2, 0})
 	for name, err := range map[string]error{
 		"a grid larger than the communicator": tooLarge,
 		"a coordinate beyond the edge":        outside,
