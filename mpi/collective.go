@@ -8,6 +8,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	rtbuffer "github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -28,18 +30,13 @@ func (c *Comm) collective(k *collective) error {
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}
-	var a core.VectorArguments
+	var a core.Arguments
 	err := c.describe(k, &a)
 	if err != nil {
 		return named(k.call, err)
 	}
 	c.raceRelease()
-	if k.kind.IsVector() {
-		err = c.core.VectorCollective(&a)
-	} else {
-		uniform := a.Uniform()
-		err = c.core.Collective(&uniform)
-	}
+	err = c.core.Collective(&a)
 	runtime.KeepAlive(k)
 	c.raceAcquireAll()
 	return named(k.call, err)
@@ -50,21 +47,19 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}
-	k.sendCounts, k.recvCounts = slices.Clone(k.sendCounts), slices.Clone(k.recvCounts)
-	var a core.VectorArguments
+	var a core.Arguments
 	given := k.send
 	err := c.describe(&k, &a)
 	if err != nil {
 		return nil, named(k.call, err)
 	}
 	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectiveMode}}
-	how := core.Launch{Persistent: persistent, Keep: &k}
-	c.raceRelease()
-	if k.kind.IsVector() {
-		r.core, err = c.core.StartVectorCollective(a, how)
-	} else {
-		r.core, err = c.core.StartCollective(a.Uniform(), how)
+	form := core.Nonblocking
+	if persistent {
+		form = core.Persistent
 	}
+	c.raceRelease()
+	r.core, err = c.core.StartCollective(&a, form, &k)
 	if err == nil && k.send != given { // an in-place reduce-scatter works from a copy, which each start refreshes
 		err = r.process().Surround(&r.core, func() { copy(k.send.bytes(), given.bytes()) }, func() {})
 	}
@@ -75,7 +70,7 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 }
 
 // describe checks the call and fills in a.
-func (c *Comm) describe(k *collective, a *core.VectorArguments) error {
+func (c *Comm) describe(k *collective, a *core.Arguments) error {
 	err := c.usable()
 	if err == nil && k.kind != plan.Barrier {
 		err = k.recv.err
@@ -84,21 +79,26 @@ func (c *Comm) describe(k *collective, a *core.VectorArguments) error {
 		a.Op, err = k.op.forElement(k.recv.element)
 	}
 	a.Kind, a.Root, a.Neighbors, a.Caller = k.kind, k.root, k.neighbors, k.caller
-	a.Send.Counts, a.Recv.Counts = k.sendCounts, k.recvCounts
+	if err != nil || k.kind == plan.Barrier {
+		return err
+	}
+	parts, err := c.core.Shape(a) // 0 for a slice that this rank does not use
+	if k.kind.IsVector() {
+		a.SendVector.Counts, a.RecvVector.Counts = rtbuffer.IntsOf(k.sendCounts), rtbuffer.IntsOf(k.recvCounts)
+	}
 	switch {
-	case err != nil, k.kind == plan.Barrier:
+	case err != nil:
 		return err
 	case k.neighbors || c.core.Inter():
-		return c.describeEdges(k, a)
+		return c.describeEdges(k, parts, a)
 	case k.kind.IsVector():
-		return c.describeVector(k, a)
+		return c.describeVector(k, parts, a)
 	}
-	return c.describeUniform(k, a)
+	return c.describeUniform(k, parts, a)
 }
 
 // describeUniform describes a collective whose parts all have one length.
-func (c *Comm) describeUniform(k *collective, a *core.VectorArguments) error {
-	parts := c.core.Shape(k.kind, k.root, 0, 0) // 0 for a slice that this rank does not use
+func (c *Comm) describeUniform(k *collective, parts engine.Shape, a *core.Arguments) error {
 	var length int
 	switch {
 	case parts.Send == 1:
@@ -116,8 +116,8 @@ func (c *Comm) describeUniform(k *collective, a *core.VectorArguments) error {
 	case parts.Recv > 0 && k.recv.len != parts.Recv*length:
 		return wrongLength("recv", k.recv.len, parts.Recv, length)
 	}
-	a.Send.Region = core.Region{Addr: uintptr(k.send.data), Count: length, Type: k.recv.datatype}
-	a.Recv.Region = core.Region{Addr: uintptr(k.recv.data), Count: length, Type: k.recv.datatype}
+	a.Send = core.Region{Addr: uintptr(k.send.data), Count: length, Type: k.recv.datatype}
+	a.Recv = core.Region{Addr: uintptr(k.recv.data), Count: length, Type: k.recv.datatype}
 	if parts.Send > 0 && parts.Recv > 0 && k.send.overlaps(k.recv) {
 		return k.inPlace(a, c.Rank()*length)
 	}
@@ -132,8 +132,7 @@ func wrongLength(name string, have, parts, length int) error {
 }
 
 // describeVector describes a v-collective, whose counts give the lengths of its parts.
-func (c *Comm) describeVector(k *collective, a *core.VectorArguments) error {
-	parts := c.core.Shape(k.kind, k.root, 0, 0)
+func (c *Comm) describeVector(k *collective, parts engine.Shape, a *core.Arguments) error {
 	both := parts.Send > 0 && parts.Recv > 0 // otherwise this rank is not the root, and has no counts
 	var own int
 	var err error
@@ -154,7 +153,7 @@ func (c *Comm) describeVector(k *collective, a *core.VectorArguments) error {
 			err = c.checkPart("recv", k.recv, k.sendCounts)
 		}
 	}
-	a.Send.Region, a.Recv.Region = k.send.region(), k.recv.region()
+	a.Send, a.Recv = k.send.region(), k.recv.region()
 	if err == nil && both && k.send.overlaps(k.recv) {
 		err = k.inPlace(a, own)
 	}
@@ -191,7 +190,7 @@ func (c *Comm) checkPart(name string, b buffer, counts []int) error {
 }
 
 // inPlace adapts a to slices that overlap. This rank's part of the longer one starts at element own.
-func (k *collective) inPlace(a *core.VectorArguments, own int) error {
+func (k *collective) inPlace(a *core.Arguments, own int) error {
 	switch k.kind {
 	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
 		if k.send.at(0) != k.recv.at(own) {

@@ -2783,7 +2783,7 @@ int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype
 	frame.args[2] = (int64_t)count;
 	frame.args[3] = (int64_t)datatype;
 	frame.args[4] = (int64_t)op;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_local);
 
@@ -2795,7 +2795,7 @@ int PMPI_Reduce_local_c(const void *inbuf, void *inoutbuf, MPI_Count count, MPI_
 	frame.args[2] = (int64_t)count;
 	frame.args[3] = (int64_t)datatype;
 	frame.args[4] = (int64_t)op;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_local_c);
 
@@ -2812,7 +2812,7 @@ int PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 	FRAME(195, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ibarrier);
 
@@ -2822,7 +2822,7 @@ int PMPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)info;
 	frame.args[2] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Barrier_init);
 
@@ -2859,7 +2859,7 @@ int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Co
 	frame.args[3] = (int64_t)root;
 	frame.args[4] = (int64_t)comm;
 	frame.args[5] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ibcast);
 
@@ -2872,7 +2872,7 @@ int PMPI_Ibcast_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int root
 	frame.args[3] = (int64_t)root;
 	frame.args[4] = (int64_t)comm;
 	frame.args[5] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ibcast_c);
 
@@ -2886,7 +2886,7 @@ int PMPI_Bcast_init(void *buffer, int count, MPI_Datatype datatype, int root, MP
 	frame.args[4] = (int64_t)comm;
 	frame.args[5] = (int64_t)info;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bcast_init);
 
@@ -2900,7 +2900,7 @@ int PMPI_Bcast_init_c(void *buffer, MPI_Count count, MPI_Datatype datatype, int 
 	frame.args[4] = (int64_t)comm;
 	frame.args[5] = (int64_t)info;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bcast_init_c);
 
@@ -2946,7 +2946,7 @@ int PMPI_Igather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void
 	frame.args[6] = (int64_t)root;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Igather);
 
@@ -2962,7 +2962,7 @@ int PMPI_Igather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 	frame.args[6] = (int64_t)root;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Igather_c);
 
@@ -2979,7 +2979,7 @@ int PMPI_Gather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype, 
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gather_init);
 
@@ -2996,7 +2996,7 @@ int PMPI_Gather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype se
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gather_init_c);
 
@@ -3012,7 +3012,7 @@ int PMPI_Gatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gatherv);
 
@@ -3028,7 +3028,7 @@ int PMPI_Gatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gatherv_c);
 
@@ -3045,7 +3045,7 @@ int PMPI_Igatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, voi
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Igatherv);
 
@@ -3062,7 +3062,7 @@ int PMPI_Igatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendt
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Igatherv_c);
 
@@ -3080,7 +3080,7 @@ int PMPI_Gatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype,
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gatherv_init);
 
@@ -3098,7 +3098,7 @@ int PMPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype s
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Gatherv_init_c);
 
@@ -3144,7 +3144,7 @@ int PMPI_Iscatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, voi
 	frame.args[6] = (int64_t)root;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iscatter);
 
@@ -3160,7 +3160,7 @@ int PMPI_Iscatter_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendt
 	frame.args[6] = (int64_t)root;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iscatter_c);
 
@@ -3177,7 +3177,7 @@ int PMPI_Scatter_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype,
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatter_init);
 
@@ -3194,7 +3194,7 @@ int PMPI_Scatter_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype s
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatter_init_c);
 
@@ -3210,7 +3210,7 @@ int PMPI_Scatterv(const void *sendbuf, const int sendcounts[], const int displs[
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatterv);
 
@@ -3226,7 +3226,7 @@ int PMPI_Scatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MPI
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatterv_c);
 
@@ -3243,7 +3243,7 @@ int PMPI_Iscatterv(const void *sendbuf, const int sendcounts[], const int displs
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iscatterv);
 
@@ -3260,7 +3260,7 @@ int PMPI_Iscatterv_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
 	frame.args[7] = (int64_t)root;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iscatterv_c);
 
@@ -3278,7 +3278,7 @@ int PMPI_Scatterv_init(const void *sendbuf, const int sendcounts[], const int di
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatterv_init);
 
@@ -3296,7 +3296,7 @@ int PMPI_Scatterv_init_c(const void *sendbuf, const MPI_Count sendcounts[], cons
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Scatterv_init_c);
 
@@ -3339,7 +3339,7 @@ int PMPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, v
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iallgather);
 
@@ -3354,7 +3354,7 @@ int PMPI_Iallgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sen
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iallgather_c);
 
@@ -3370,7 +3370,7 @@ int PMPI_Allgather_init(const void *sendbuf, int sendcount, MPI_Datatype sendtyp
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgather_init);
 
@@ -3386,7 +3386,7 @@ int PMPI_Allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgather_init_c);
 
@@ -3401,7 +3401,7 @@ int PMPI_Allgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, v
 	frame.args[5] = (int64_t)displs;
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgatherv);
 
@@ -3416,7 +3416,7 @@ int PMPI_Allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sen
 	frame.args[5] = (int64_t)displs;
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgatherv_c);
 
@@ -3432,7 +3432,7 @@ int PMPI_Iallgatherv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, 
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iallgatherv);
 
@@ -3448,7 +3448,7 @@ int PMPI_Iallgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype se
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Iallgatherv_c);
 
@@ -3465,7 +3465,7 @@ int PMPI_Allgatherv_init(const void *sendbuf, int sendcount, MPI_Datatype sendty
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgatherv_init);
 
@@ -3482,7 +3482,7 @@ int PMPI_Allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatyp
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Allgatherv_init_c);
 
@@ -3525,7 +3525,7 @@ int PMPI_Ialltoall(const void *sendbuf, int sendcount, MPI_Datatype sendtype, vo
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoall);
 
@@ -3540,7 +3540,7 @@ int PMPI_Ialltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype send
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoall_c);
 
@@ -3556,7 +3556,7 @@ int PMPI_Alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype sendtype
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoall_init);
 
@@ -3572,7 +3572,7 @@ int PMPI_Alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype 
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoall_init_c);
 
@@ -3588,7 +3588,7 @@ int PMPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispl
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallv);
 
@@ -3604,7 +3604,7 @@ int PMPI_Alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallv_c);
 
@@ -3621,7 +3621,7 @@ int PMPI_Ialltoallv(const void *sendbuf, const int sendcounts[], const int sdisp
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoallv);
 
@@ -3638,7 +3638,7 @@ int PMPI_Ialltoallv_c(const void *sendbuf, const MPI_Count sendcounts[], const M
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoallv_c);
 
@@ -3656,7 +3656,7 @@ int PMPI_Alltoallv_init(const void *sendbuf, const int sendcounts[], const int s
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallv_init);
 
@@ -3674,7 +3674,7 @@ int PMPI_Alltoallv_init_c(const void *sendbuf, const MPI_Count sendcounts[], con
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallv_init_c);
 
@@ -3690,7 +3690,7 @@ int PMPI_Alltoallw(const void *sendbuf, const int sendcounts[], const int sdispl
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallw);
 
@@ -3706,7 +3706,7 @@ int PMPI_Alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const MP
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallw_c);
 
@@ -3723,7 +3723,7 @@ int PMPI_Ialltoallw(const void *sendbuf, const int sendcounts[], const int sdisp
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoallw);
 
@@ -3740,7 +3740,7 @@ int PMPI_Ialltoallw_c(const void *sendbuf, const MPI_Count sendcounts[], const M
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ialltoallw_c);
 
@@ -3758,7 +3758,7 @@ int PMPI_Alltoallw_init(const void *sendbuf, const int sendcounts[], const int s
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallw_init);
 
@@ -3776,7 +3776,7 @@ int PMPI_Alltoallw_init_c(const void *sendbuf, const MPI_Count sendcounts[], con
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Alltoallw_init_c);
 
@@ -3819,7 +3819,7 @@ int PMPI_Ireduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 	frame.args[5] = (int64_t)root;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce);
 
@@ -3834,7 +3834,7 @@ int PMPI_Ireduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Data
 	frame.args[5] = (int64_t)root;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce_c);
 
@@ -3850,7 +3850,7 @@ int PMPI_Reduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_init);
 
@@ -3866,7 +3866,7 @@ int PMPI_Reduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_init_c);
 
@@ -3906,7 +3906,7 @@ int PMPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype 
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iallreduce);
 
@@ -3920,7 +3920,7 @@ int PMPI_Iallreduce_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_D
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iallreduce_c);
 
@@ -3935,7 +3935,7 @@ int PMPI_Allreduce_init(const void *sendbuf, void *recvbuf, int count, MPI_Datat
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Allreduce_init);
 
@@ -3950,7 +3950,7 @@ int PMPI_Allreduce_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, M
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Allreduce_init_c);
 
@@ -3990,7 +3990,7 @@ int PMPI_Ireduce_scatter_block(const void *sendbuf, void *recvbuf, int recvcount
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce_scatter_block);
 
@@ -4004,7 +4004,7 @@ int PMPI_Ireduce_scatter_block_c(const void *sendbuf, void *recvbuf, MPI_Count r
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce_scatter_block_c);
 
@@ -4019,7 +4019,7 @@ int PMPI_Reduce_scatter_block_init(const void *sendbuf, void *recvbuf, int recvc
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_scatter_block_init);
 
@@ -4034,7 +4034,7 @@ int PMPI_Reduce_scatter_block_init_c(const void *sendbuf, void *recvbuf, MPI_Cou
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_scatter_block_init_c);
 
@@ -4074,7 +4074,7 @@ int PMPI_Ireduce_scatter(const void *sendbuf, void *recvbuf, const int recvcount
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce_scatter);
 
@@ -4088,7 +4088,7 @@ int PMPI_Ireduce_scatter_c(const void *sendbuf, void *recvbuf, const MPI_Count r
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Ireduce_scatter_c);
 
@@ -4103,7 +4103,7 @@ int PMPI_Reduce_scatter_init(const void *sendbuf, void *recvbuf, const int recvc
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_scatter_init);
 
@@ -4118,7 +4118,7 @@ int PMPI_Reduce_scatter_init_c(const void *sendbuf, void *recvbuf, const MPI_Cou
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Reduce_scatter_init_c);
 
@@ -4158,7 +4158,7 @@ int PMPI_Iscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datat
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iscan);
 
@@ -4172,7 +4172,7 @@ int PMPI_Iscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Dataty
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iscan_c);
 
@@ -4187,7 +4187,7 @@ int PMPI_Scan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype d
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Scan_init);
 
@@ -4202,7 +4202,7 @@ int PMPI_Scan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Da
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Scan_init_c);
 
@@ -4242,7 +4242,7 @@ int PMPI_Iexscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype dat
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iexscan);
 
@@ -4256,7 +4256,7 @@ int PMPI_Iexscan_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Data
 	frame.args[4] = (int64_t)op;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Iexscan_c);
 
@@ -4271,7 +4271,7 @@ int PMPI_Exscan_init(const void *sendbuf, void *recvbuf, int count, MPI_Datatype
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Exscan_init);
 
@@ -4286,7 +4286,7 @@ int PMPI_Exscan_init_c(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)info;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Exscan_init_c);
 
@@ -4300,7 +4300,7 @@ int PMPI_Neighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype sen
 	frame.args[4] = (int64_t)recvcount;
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgather);
 
@@ -4314,7 +4314,7 @@ int PMPI_Neighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Data
 	frame.args[4] = (int64_t)recvcount;
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgather_c);
 
@@ -4329,7 +4329,7 @@ int PMPI_Ineighbor_allgather(const void *sendbuf, int sendcount, MPI_Datatype se
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_allgather);
 
@@ -4344,7 +4344,7 @@ int PMPI_Ineighbor_allgather_c(const void *sendbuf, MPI_Count sendcount, MPI_Dat
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_allgather_c);
 
@@ -4360,7 +4360,7 @@ int PMPI_Neighbor_allgather_init(const void *sendbuf, int sendcount, MPI_Datatyp
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgather_init);
 
@@ -4376,7 +4376,7 @@ int PMPI_Neighbor_allgather_init_c(const void *sendbuf, MPI_Count sendcount, MPI
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgather_init_c);
 
@@ -4391,7 +4391,7 @@ int PMPI_Neighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype se
 	frame.args[5] = (int64_t)displs;
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgatherv);
 
@@ -4406,7 +4406,7 @@ int PMPI_Neighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Dat
 	frame.args[5] = (int64_t)displs;
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgatherv_c);
 
@@ -4422,7 +4422,7 @@ int PMPI_Ineighbor_allgatherv(const void *sendbuf, int sendcount, MPI_Datatype s
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_allgatherv);
 
@@ -4438,7 +4438,7 @@ int PMPI_Ineighbor_allgatherv_c(const void *sendbuf, MPI_Count sendcount, MPI_Da
 	frame.args[6] = (int64_t)recvtype;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_allgatherv_c);
 
@@ -4455,7 +4455,7 @@ int PMPI_Neighbor_allgatherv_init(const void *sendbuf, int sendcount, MPI_Dataty
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgatherv_init);
 
@@ -4472,7 +4472,7 @@ int PMPI_Neighbor_allgatherv_init_c(const void *sendbuf, MPI_Count sendcount, MP
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)info;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_allgatherv_init_c);
 
@@ -4486,7 +4486,7 @@ int PMPI_Neighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype send
 	frame.args[4] = (int64_t)recvcount;
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoall);
 
@@ -4500,7 +4500,7 @@ int PMPI_Neighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Datat
 	frame.args[4] = (int64_t)recvcount;
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoall_c);
 
@@ -4515,7 +4515,7 @@ int PMPI_Ineighbor_alltoall(const void *sendbuf, int sendcount, MPI_Datatype sen
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoall);
 
@@ -4530,7 +4530,7 @@ int PMPI_Ineighbor_alltoall_c(const void *sendbuf, MPI_Count sendcount, MPI_Data
 	frame.args[5] = (int64_t)recvtype;
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoall_c);
 
@@ -4546,7 +4546,7 @@ int PMPI_Neighbor_alltoall_init(const void *sendbuf, int sendcount, MPI_Datatype
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoall_init);
 
@@ -4562,7 +4562,7 @@ int PMPI_Neighbor_alltoall_init_c(const void *sendbuf, MPI_Count sendcount, MPI_
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoall_init_c);
 
@@ -4578,7 +4578,7 @@ int PMPI_Neighbor_alltoallv(const void *sendbuf, const int sendcounts[], const i
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallv);
 
@@ -4594,7 +4594,7 @@ int PMPI_Neighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[],
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallv_c);
 
@@ -4611,7 +4611,7 @@ int PMPI_Ineighbor_alltoallv(const void *sendbuf, const int sendcounts[], const 
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoallv);
 
@@ -4628,7 +4628,7 @@ int PMPI_Ineighbor_alltoallv_c(const void *sendbuf, const MPI_Count sendcounts[]
 	frame.args[7] = (int64_t)recvtype;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoallv_c);
 
@@ -4646,7 +4646,7 @@ int PMPI_Neighbor_alltoallv_init(const void *sendbuf, const int sendcounts[], co
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallv_init);
 
@@ -4664,7 +4664,7 @@ int PMPI_Neighbor_alltoallv_init_c(const void *sendbuf, const MPI_Count sendcoun
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallv_init_c);
 
@@ -4680,7 +4680,7 @@ int PMPI_Neighbor_alltoallw(const void *sendbuf, const int sendcounts[], const M
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallw);
 
@@ -4696,7 +4696,7 @@ int PMPI_Neighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[],
 	frame.args[6] = (int64_t)rdispls;
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallw_c);
 
@@ -4713,7 +4713,7 @@ int PMPI_Ineighbor_alltoallw(const void *sendbuf, const int sendcounts[], const 
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoallw);
 
@@ -4730,7 +4730,7 @@ int PMPI_Ineighbor_alltoallw_c(const void *sendbuf, const MPI_Count sendcounts[]
 	frame.args[7] = (int64_t)recvtypes;
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ineighbor_alltoallw_c);
 
@@ -4748,7 +4748,7 @@ int PMPI_Neighbor_alltoallw_init(const void *sendbuf, const int sendcounts[], co
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallw_init);
 
@@ -4766,7 +4766,7 @@ int PMPI_Neighbor_alltoallw_init_c(const void *sendbuf, const MPI_Count sendcoun
 	frame.args[8] = (int64_t)comm;
 	frame.args[9] = (int64_t)info;
 	frame.args[10] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Neighbor_alltoallw_init_c);
 

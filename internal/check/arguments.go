@@ -3,18 +3,16 @@ package check
 import (
 	"fmt"
 	"hash/fnv"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
 // newConsistencyCheck makes the call signatures of a collective. The caller does not hold the lock.
-func (k *checker) newConsistencyCheck(c *core.Comm, a *core.VectorArguments, form core.Form) *consistencyCheck {
+func (k *checker) newConsistencyCheck(c *core.Comm, a *core.Arguments, form core.Form) *consistencyCheck {
 	name := k.callName()
 	u := &consistencyCheck{k: k, on: c, site: k.site(a.Caller)}
 	u.call.Kind, u.call.Caller = a.Kind, a.Caller
@@ -33,8 +31,6 @@ func (k *checker) newConsistencyCheck(c *core.Comm, a *core.VectorArguments, for
 		u.setPairs(coll.Edges{}, nil, nil)
 	case a.Kind.Reduces():
 		u.setReduction(a)
-	case a.Neighbors || c.Inter():
-		u.setNeighborOrInter(a)
 	default:
 		u.setDataMovement(a)
 	}
@@ -76,10 +72,10 @@ func (u *consistencyCheck) describe(item core.Region, format string, args ...any
 	return signature
 }
 
-func (u *consistencyCheck) setReduction(a *core.VectorArguments) {
-	c, all := u.on, a.Send.Region
+func (u *consistencyCheck) setReduction(a *core.Arguments) {
+	c, all := u.on, a.Send
 	op, countsText := "an operator of the program's", ""
-	if a.Op.User == nil {
+	if a.Op.Predefined != 0 {
 		u.own.Op, op = a.Op.Predefined, a.Op.Predefined.String()
 	}
 	switch {
@@ -88,7 +84,8 @@ func (u *consistencyCheck) setReduction(a *core.VectorArguments) {
 	case a.Kind == plan.ReduceScatter:
 		var counts []string
 		all.Count = 0
-		for _, count := range a.Send.Counts {
+		for rank := range c.Size() {
+			count := a.SendVector.Counts.At(rank)
 			all.Count += count
 			counts = append(counts, strconv.Itoa(count))
 		}
@@ -100,7 +97,7 @@ func (u *consistencyCheck) setReduction(a *core.VectorArguments) {
 		}
 		countsText = fmt.Sprintf(", in counts of %.200s", countsText)
 	case a.Root == core.Root:
-		all = a.Recv.Region
+		all = a.Recv
 	}
 	u.own = u.describe(all, " reduces %v by %s%s", op, countsText)
 	if a.Root != core.Root && all.Addr != core.InPlace {
@@ -108,30 +105,12 @@ func (u *consistencyCheck) setReduction(a *core.VectorArguments) {
 	}
 }
 
-// parts returns the n items of one side of a collective whose arguments are valid.
-func parts(r *core.Regions, n int, vector bool) []core.Region {
-	if vector && n > 0 {
-		items, _ := r.Items("", n)
-		return items
-	}
-	items := slices.Repeat([]core.Region{r.Region}, n)
-	for i := range items {
-		items[i].Addr += uintptr(i * r.Count * r.Type.Extent())
-	}
-	return items
-}
-
-// setDataMovement makes the signatures for a collective that does not reduce, on an intracommunicator.
-func (u *consistencyCheck) setDataMovement(a *core.VectorArguments) {
+// setDataMovement makes the signatures for a collective that does not reduce.
+func (u *consistencyCheck) setDataMovement(a *core.Arguments) {
 	c := u.on
-	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
-	sends := parts(&a.Send, shape.Send, a.Kind == plan.Scatterv || a.Kind == plan.Alltoallv)
-	recvs := parts(&a.Recv, shape.Recv, a.Kind.IsVector() && a.Kind != plan.Scatterv)
-	if a.Kind == plan.Bcast && a.Root == c.Rank {
-		sends, recvs = recvs, nil
-	}
+	sends, recvs := c.Items(a)
 	u.inputs = sends
-	if !a.Kind.IsVector() {
+	if !a.Kind.IsVector() && !a.Neighbors && !c.Inter() {
 		var signatures []callSignature
 		if len(sends) > 0 {
 			signatures = append(signatures, u.describe(sends[0], " sends %v"))
@@ -144,7 +123,7 @@ func (u *consistencyCheck) setDataMovement(a *core.VectorArguments) {
 		return
 	}
 	// In place, what a rank would send to itself is what it would receive, or the other way round.
-	switch {
+	switch shape, _ := c.Shape(a); {
 	case !shape.InPlace:
 	case a.Kind == plan.Scatterv:
 		recvs = sends[c.Rank:][:1]
@@ -153,31 +132,7 @@ func (u *consistencyCheck) setDataMovement(a *core.VectorArguments) {
 	default:
 		sends = recvs[c.Rank:][:1]
 	}
-	e := coll.Edges{Sources: group.Consecutive(0, len(recvs)), Targets: group.Consecutive(0, c.Size()), Each: a.Kind != plan.Allgatherv}
-	switch a.Kind {
-	case plan.Gatherv:
-		e.Targets = []int{a.Root}
-	case plan.Scatterv:
-		e.Sources, e.Targets = []int{a.Root}, e.Targets[:len(sends)]
-	}
-	u.setPairs(e, sends, recvs)
-}
-
-// setNeighborOrInter makes the signatures for a neighbourhood collective, or for one that does not reduce on an
-// intercommunicator.
-func (u *consistencyCheck) setNeighborOrInter(a *core.VectorArguments) {
-	e, _ := u.on.CollectivePeers(a.Kind, a.Root, a.Neighbors)
-	send := &a.Send
-	if a.Kind == plan.Bcast {
-		send = &a.Recv
-	}
-	sends := parts(send, e.Sends(), a.Kind == plan.Scatterv || a.Kind == plan.Alltoallv)
-	for i, item := range sends {
-		if !e.Each || e.Targets[i] >= 0 {
-			u.inputs = append(u.inputs, item)
-		}
-	}
-	u.setPairs(e, sends, parts(&a.Recv, len(e.Sources), a.Kind.IsVector() && a.Kind != plan.Scatterv))
+	u.setPairs(c.Edges(a.Kind, a.Root, a.Neighbors), sends, recvs)
 }
 
 // setPairs makes a signature for each target and each source, to be compared pair by pair.
@@ -194,6 +149,5 @@ func (u *consistencyCheck) setPairs(e coll.Edges, sends, recvs []core.Region) {
 			u.expected[i] = u.describe(recvs[i], " expects %v from rank %d", peers[source])
 		}
 	}
-	e.Each = true
 	u.peers = &e
 }

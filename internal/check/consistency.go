@@ -15,33 +15,30 @@ import (
 
 // Collective implements core.Checker. A persistent collective is checked as it is made, which may wait for the other
 // ranks. A non-blocking one is started by its check, so ranks that disagree never get its result.
-func (k *checker) Collective(c *core.Comm, a core.VectorArguments, form core.Form, r *engine.Request) error {
+func (k *checker) Collective(c *core.Comm, a core.Arguments, form core.Form, r *engine.Request) error {
 	u := k.newConsistencyCheck(c, &a, form)
 	return k.p.Locked(func() error {
 		if form == core.Blocking {
 			return u.run()
 		}
 		q := &request{k: k, r: r, site: u.site, on: c, inputs: u.inputs}
-		inner := k.p.HooksOf(r)
 		start := func() error {
 			q.begin()
-			return inner.Start()
+			k.p.Engine.Start(r)
+			return nil
 		}
-		finish := func() {
-			q.end()
-			if inner.Finish != nil {
-				inner.Finish()
-			}
-		}
-		k.p.Manage(r, core.Hooks{Keep: inner.Keep, Start: start, Finish: finish, Observer: q})
+		k.p.Manage(r, core.Hooks{Keep: k.p.HooksOf(r).Keep, Start: start, Finish: q.end, Observer: q})
 		if form == core.Persistent {
 			return u.run()
 		}
 		r.Persistent = false
 		q.begin()
-		r.Postpone(a.Caller)
+		r.Postpone()
 		k.leaveRunning(u.start(func() {
-			_ = k.p.Locked(inner.Start) // the arguments are valid, so it fails only on a halted rank
+			_ = k.p.Locked(func() error { // it fails only on a halted rank
+				k.p.Engine.Start(r)
+				return nil
+			})
 		}), u)
 		return nil
 	})
@@ -91,7 +88,7 @@ func (u *consistencyCheck) start(then func()) *engine.Request {
 	*merged = u.own
 	u.addTree()
 	if u.peers != nil {
-		u.add(u.peers.Plan().Steps...)
+		u.add(u.peers.Plan(plan.Alltoall).Steps...)
 		u.addAction(func() {
 			for i, source := range u.peers.Sources {
 				if source < 0 || merged.Differs != same {
@@ -116,7 +113,7 @@ func (u *consistencyCheck) start(then func()) *engine.Request {
 		action()
 	})
 	u.operator = op.User
-	u.call.SetOperator(0, raw.RefTo(op.User), datatype.Byte)
+	u.call.User, u.call.Element = raw.RefTo(op.User), raw.RefTo(datatype.Byte)
 	whole := u.on.Whole()
 	whole.Checks++
 	return u.k.p.Engine.StartConsistencyCheck(&whole.Comm, whole.Checks, &u.steps, &u.call)

@@ -3,6 +3,8 @@ package coll
 import (
 	"math/bits"
 
+	"cmp"
+
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -27,11 +29,31 @@ func newBuilder(c Call) *builder {
 
 // finish returns the plan without its last Wait, which is implied.
 func (b *builder) finish() *plan.Plan {
+	if b.Partial {
+		b.extractResult()
+	} else if b.plan.Parts == 1 && !b.Kind.IsVector() {
+		b.plan.InlineBelow = int(min(cmp.Or(b.plan.PassBytes, plan.PostLimit), plan.PostLimit)) + 1
+	}
 	p := b.plan
 	if last := len(p.Steps) - 1; last >= 0 && p.Steps[last].Op == plan.Wait {
 		p.Steps = p.Steps[:last]
 	}
 	return &p
+}
+
+// extractResult has the steps so far work in Temp rather than in Out, and then gives Out its part of the result.
+func (b *builder) extractResult() {
+	result := b.temp(1)
+	for i := range b.plan.Steps {
+		s := &b.plan.Steps[i]
+		for _, span := range []*plan.Span{&s.Dst, &s.Src, &s.Right} {
+			if span.Buffer == plan.Out {
+				*span = blocks(result, int(span.First), int(span.Count))
+			}
+		}
+	}
+	b.wait()
+	b.add(plan.Step{Op: plan.Extract, Src: result})
 }
 
 func (b *builder) add(s plan.Step) { b.plan.Steps = append(b.plan.Steps, s) }

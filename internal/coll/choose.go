@@ -43,7 +43,7 @@ func Choose(c Call) *Algorithm { return Candidates(c)[0].Algorithm }
 // bytes returns the item size that represents the call's size class. Sizes are often powers of two,
 // so it is the smallest size in the class.
 func (c *Call) bytes() int {
-	if c.Kind.IsVector() {
+	if c.Kind.IsVector() && c.SizeClass == 0 {
 		return 1 << 10
 	}
 	return 1 << min(c.SizeClass, 32) >> 1

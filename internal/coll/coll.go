@@ -40,8 +40,9 @@ type Call struct {
 	Rank, Size    int
 	Root          int  // ignored by kinds that have none
 	InPlace       bool // ignored away from the root, in kinds that have one
-	SizeClass     int  // bits.Len of the bytes in an item; 0 in the v kinds
+	SizeClass     int  // bits.Len of the bytes in an item; 0 in the v kinds, but for ReduceScatter, where it is of the largest
 	LargeElements bool // a reduction's elements are too large to be split into passes; posts are then not used
+	Partial       bool // an Allreduce whose Out takes only a part of the result: see plan.Extract
 	Layout
 }
 
@@ -70,9 +71,6 @@ func (a *Algorithm) Plan(c Call) *plan.Plan {
 	if longest := int32(a.maxPassBytes(&c)); longest > 0 && !a.packs {
 		b.plan.PassBytes = min(cmp.Or(b.plan.PassBytes, longest), longest)
 	}
-	if b.plan.Parts == 1 && !c.Kind.IsVector() {
-		b.plan.InlineBelow = int(min(cmp.Or(b.plan.PassBytes, plan.PostLimit), plan.PostLimit)) + 1
-	}
 	return b.finish()
 }
 
@@ -89,13 +87,13 @@ var candidates = [plan.Kinds][]*Algorithm{
 		bcastFlat, bcastTree2, bcastTree4, bcastTree8, bcastPipeline, bcastScatterRing,
 	},
 	plan.Gather:     {gatherShared, gatherFlat, gatherTree2, gatherTree8},
-	plan.Gatherv:    {gatherFlat},
+	plan.Gatherv:    {gathervShared, gatherFlat},
 	plan.Scatter:    {scatterShared, scatterFlat, scatterTree2, scatterTree8},
-	plan.Scatterv:   {scatterFlat},
+	plan.Scatterv:   {scattervShared, scatterFlat},
 	plan.Allgather:  {allgatherShared, allgatherLeaders, allgatherDirect, allgatherBruck, allgatherRing, allgatherFlat},
-	plan.Allgatherv: {allgatherDirect, allgatherRing},
+	plan.Allgatherv: {allgathervShared, allgatherDirect, allgatherRing},
 	plan.Alltoall:   {alltoallShared, alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallBruck},
-	plan.Alltoallv:  {alltoallDirect, alltoallWindow32, alltoallPairwise},
+	plan.Alltoallv:  {alltoallvShared, alltoallDirect, alltoallWindow32, alltoallPairwise},
 	plan.ReduceTo: {
 		reduceShared, reduceSharedTree, reduceSplit, reduceLeaders2, reduceLeaders8,
 		reduceFlat, reduceTree2, reduceTree4, reduceTree8, reducePipeline, reduceHalving,
@@ -106,7 +104,7 @@ var candidates = [plan.Kinds][]*Algorithm{
 		allreduceDoubling, allreduceHalving, allreduceFlat, allreduceTree4,
 	},
 	plan.ReduceScatterBlock: {reduceScatterShared, reduceScatterDirect, reduceScatterWindow8, reduceScatterPairwise, reduceScatterTree4},
-	plan.ReduceScatter:      {reduceScatterWindow8, reduceScatterPairwise, reduceScatterDirect},
+	plan.ReduceScatter:      {reduceScatterShared, reduceScatterWindow8, reduceScatterPairwise, reduceScatterDirect},
 	plan.Scan:               {scanShared, scanDoubling},
 	plan.Exscan:             {scanShared, scanDoubling},
 }

@@ -81,7 +81,17 @@ func simulate(c Call, plans []*plan.Plan) (sim.Cost, error) {
 	for _, node := range c.nodeOf {
 		nodes = append(nodes, int32(node))
 	}
-	return sim.Run(sim.Call{Kind: c.Kind, Root: c.Root, InPlace: c.InPlace, Nodes: nodes}, plans)
+	call := sim.Call{Kind: c.Kind, Root: c.Root, InPlace: c.InPlace, Nodes: nodes}
+	if slices.ContainsFunc(plans, func(p *plan.Plan) bool { return p.Rounds > 0 && c.Kind.IsVector() }) {
+		for _, every := range []int{1, 3} {
+			call.Long = func(rank, item int) bool { return (rank+item)%every == 0 }
+			if cost, err := sim.Run(call, plans); err != nil {
+				return cost, err
+			}
+		}
+	}
+	call.Long = func(int, int) bool { return false }
+	return sim.Run(call, plans)
 }
 
 // check runs a call's plans in the simulator, and compares their cost with the algorithm's stated

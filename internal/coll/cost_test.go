@@ -54,9 +54,9 @@ func boundOf(a *Algorithm, n int) (b bound, known bool) {
 		return bound{divCeil(ceilPow2(n), ceilPow2(k)), n - 1, n - 1, k + lg}, true
 	case reduceScatterTree4:
 		return bound{2 * levels, fan, (fan + 1) * n, (k + 1) * n}, true
-	case barrierShared, gatherShared, allgatherShared, alltoallShared:
+	case barrierShared, gatherShared, allgatherShared, alltoallShared, gathervShared, allgathervShared, alltoallvShared:
 		return bound{1, n - 1, n - 1, 0}, true
-	case bcastShared, scatterShared:
+	case bcastShared, scatterShared, scattervShared:
 		return bound{1, 1, n - 1, 0}, true
 	case allreduceShared, reduceScatterShared, scanShared, reduceShared, allreduceSharedRoot:
 		return bound{2, n - 1, n - 1, lg}, true
@@ -82,7 +82,7 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	if !known {
 		return errors.New("the algorithm has no stated cost: add it to boundOf")
 	}
-	if window := min(a.width, maxInPlaceWindow); c.InPlace && slices.Contains([]*Algorithm{alltoallDirect, alltoallWindow32, alltoallPairwise}, a) {
+	if window := min(a.width, maxInPlaceWindow); c.InPlace && slices.Contains([]*Algorithm{alltoallDirect, alltoallWindow32, alltoallPairwise, alltoallvShared}, a) {
 		b.rounds, b.temps = divCeil(c.Size, window), window
 	}
 	// A message each way, a Wait and two combinations: where messages grow with
@@ -90,6 +90,9 @@ func checkCost(a *Algorithm, c Call, got sim.Cost) error {
 	steps := 5*b.messages + 2
 	if a == reduceScatterShared || a == scatterShared {
 		steps += 2
+	}
+	if a == scattervShared {
+		steps += c.Size // a SendLong for each rank, which does nothing for a short item
 	}
 	if a == alltoallBruck {
 		steps += 3 * c.Size // it packs by copying

@@ -10,5 +10,9 @@ func reduceScatterByPosts(b *builder, _ int) {
 	own := b.in(b.Rank, 1)
 	b.usePosts(1, b.Size, true)
 	b.post(0, b.in(0, b.Size), own)
-	b.reduceInto(b.out(0, 1), b.operands(b.Size, own, own))
+	result := b.out(0, 1)
+	if b.InPlace && b.Kind.IsVector() { // Out may overlap a part of the rank's own operand
+		result = nothing
+	}
+	b.copy(b.out(0, 1), b.reduceInto(result, b.operands(b.Size, own, own)))
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
@@ -21,34 +20,23 @@ type agreement struct {
 	steps *plan.Plan
 }
 
-// startAgreement starts an allreduce of the ranks' words or, if op is 0, an allgather.
+// startAgreement starts an allreduce of the ranks' words.
 func (c *Comm) startAgreement(op reduce.Op, own []int64) *agreement {
-	at, all := 0, len(own)
-	if op == 0 {
-		at, all = c.Rank*len(own), c.Size()*len(own)
-	}
 	a := &agreement{on: c}
-	a.words, _ = HeapWords(all)
-	copy(a.words[at:], own)
+	a.words, _ = HeapWords(len(own))
+	copy(a.words, own)
 	var call engine.Collective
-	a.steps = c.describeAgreement(op, a.words, len(own), &call)
+	a.steps = c.describeAgreement(op, a.words, &call)
 	a.request = c.p.Engine.StartInternal(&c.Comm, a.steps, &call)
 	c.p.agreements = append(slices.DeleteFunc(c.p.agreements, c.p.reapAgreement), a)
 	return a
 }
 
-// describeAgreement fills in call and returns its plan. words is on the heap, and each rank contributes count of them.
-func (c *Comm) describeAgreement(op reduce.Op, words []int64, count int, call *engine.Collective) *plan.Plan {
-	args := engine.Arguments{Kind: plan.Allreduce, Op: op, Recv: Region{Addr: raw.Addr(&words[0]), Count: count, Type: datatype.Int64}}
-	if op == 0 {
-		args.Kind = plan.Allgather
-	}
-	args.Send = args.Recv
-	args.Send.Addr = InPlace
-	c.Describe(&args, call) // the arguments are valid
-	known := c.callOf(tuningKey{kind: args.Kind, class: call.SizeClass()}, false)
-	known.InPlace = true
-	return coll.Choose(known).Plan(known)
+// describeAgreement fills in call and returns its plan. words is on the heap.
+func (c *Comm) describeAgreement(op reduce.Op, words []int64, call *engine.Collective) *plan.Plan {
+	all := Region{Addr: raw.Addr(&words[0]), Count: len(words), Type: datatype.Int64}
+	_ = c.Describe(&Arguments{Kind: plan.Allreduce, Op: Op{Predefined: op}, Send: Region{Addr: InPlace, Type: all.Type}, Recv: all}, call) // they are valid
+	return c.planByModel(call)
 }
 
 // reapAgreement reports whether an agreement is complete, and if so frees its request.

@@ -12,6 +12,7 @@ const (
 	AnySource = engine.AnySource
 	AnyTag    = engine.AnyTag
 	MaxTag    = engine.MaxTag
+	Root      = engine.Root
 	InPlace   = buffer.InPlace
 )
 
@@ -54,6 +55,8 @@ func outcome(r *engine.Request) error {
 		return fault.New(fault.Comm, "the communicator has been revoked")
 	case s.Failure == engine.DeviceMemory:
 		return fault.New(fault.Buffer, "the buffer is in device memory")
+	case s.Failure == engine.OutOfStep:
+		return errOutOfStep
 	case s.Failure == engine.Aborted:
 		return fault.New(fault.Other, "the request has been aborted")
 	case !r.Collective() && s.Sent < s.Room:

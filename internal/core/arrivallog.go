@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -38,7 +37,7 @@ func (c *Comm) openArrivalLog() {
 	log.RankBits = uint8(bits.Len(uint(p.size - 1)))
 	log.Coarseness = max(log.RankBits, 7) - 7
 	for i := range log.Calls {
-		log.Plan = c.describeAgreement(reduce.Max, log.Words[i][:], counters.Batch, &log.Calls[i])
+		log.Plan = c.describeAgreement(reduce.Max, log.Words[i][:], &log.Calls[i])
 	}
 	if p.Engine.Threaded() {
 		log.cleanup = runtime.AddCleanup(c, func(log *arrivalLog) {

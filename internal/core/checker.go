@@ -25,7 +25,7 @@ type Checker interface {
 	Probed(c *Comm, message *engine.Request, probe Probe) error
 	// Collective compares the ranks' arguments. For a blocking call r is nil, and the collective runs once this
 	// has returned. Otherwise r is an inactive request, which the checker starts if the call is non-blocking.
-	Collective(c *Comm, a VectorArguments, form Form, r *engine.Request) error
+	Collective(c *Comm, a Arguments, form Form, r *engine.Request) error
 	// Finalize takes the place of the barriers and waits at the end of a session, which may be the process's last.
 	Finalize(s *Session, last bool, caller uintptr) error
 }

@@ -3,68 +3,84 @@ package core
 import (
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/coll"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
-// Op is a reduction's operator: a user's if User is set, else a predefined one.
-// All operators combine in rank order, so none need be commutative.
-type Op struct {
-	Predefined reduce.Op
-	User       *engine.Operator // on the heap: see UserOp
-}
+// The engine's descriptions of a collective.
+type (
+	Arguments = engine.Arguments
+	Op        = engine.Op
+)
 
 // UserOp returns an operator that calls f. It puts f on the heap, since the engine keeps its address.
 //
 //go:noinline
 func UserOp(f engine.Operator) Op { return Op{User: &f} }
 
-// Arguments are those of a collective whose items all have one size: any but a v-collective. A region's count is that of
-// one item. A broadcast has only Recv. A reduction gives its count and type in both regions. Root is 0 where there is
-// none.
-type Arguments struct {
-	Kind       plan.Kind
-	Send, Recv Region
-	Root       int
-	Op         Op
-	Neighbors  bool // an allgather or alltoall is among the neighbours in the topology
-	Caller     uintptr
-}
-
-// vector returns the same arguments in the form that a v-collective has.
-func (a *Arguments) vector() VectorArguments {
-	return VectorArguments{
-		Kind: a.Kind, Send: Regions{Region: a.Send}, Recv: Regions{Region: a.Recv}, Root: a.Root, Op: a.Op, Neighbors: a.Neighbors, Caller: a.Caller,
-	}
-}
-
 // Barrier waits for all ranks.
 func (c *Comm) Barrier(caller uintptr) error {
 	return c.Collective(&Arguments{Kind: plan.Barrier, Caller: caller})
 }
 
-// Collective runs a blocking collective other than a v-collective.
+// Collective runs a blocking collective.
 func (c *Comm) Collective(a *Arguments) error {
-	checker := c.p.Checker
-	if checker == nil {
+	p := c.p
+	if p.Checker == nil {
 		if started, err := c.tryInline(a); started {
 			return err
 		}
 	}
-	var o operation
-	err := c.describe(a, &o)
-	if err == nil && checker != nil {
-		err = checker.Collective(c, a.vector(), Blocking, nil)
+	var call engine.Collective
+	if err := c.Describe(a, &call); err != nil {
+		return err
 	}
-	if err == nil {
-		err = o.run()
+	if p.Checker != nil {
+		if err := p.Checker.Collective(c, *a, Blocking, nil); err != nil {
+			return err
+		}
 	}
-	runtime.KeepAlive(a)
-	return err
+	return p.Locked(func() error {
+		cached, err := c.planFor(&call)
+		if err == nil {
+			_, err = p.WaitAndFree(p.Engine.StartCollective(&c.Comm, cached, a, &call))
+		}
+		runtime.KeepAlive(a)
+		runtime.KeepAlive(cached)
+		runtime.KeepAlive(c)
+		return err
+	})
+}
+
+// StartCollective starts a non-blocking collective, or makes a persistent request. keep stays alive until the request is released.
+func (c *Comm) StartCollective(a *Arguments, form Form, keep any) (q Request, err error) {
+	p, call := c.p, engine.Collective{Nonblocking: true}
+	if err := c.Describe(a, &call); err != nil {
+		return q, err
+	}
+	inactive := form == Persistent || p.Checker != nil
+	err = p.Locked(func() error {
+		cached, err := c.planFor(&call)
+		if err != nil {
+			return err
+		}
+		q.r = p.keep(p.Engine.PrepareCollective(&c.Comm, cached, a, &call, inactive), keep)
+		if !inactive {
+			p.Engine.Start(q.r)
+		}
+		c.pin()
+		return nil
+	})
+	if err == nil && p.Checker != nil {
+		err = p.Checker.Collective(c, *a, form, q.r)
+	}
+	return q, err
 }
 
 // tryInline runs a short call on a predefined datatype as an inline collective, which skips most checks. That works only
@@ -75,7 +91,7 @@ func (c *Comm) tryInline(a *Arguments) (started bool, err error) {
 	call.Kind, call.Root, call.Caller = a.Kind, a.Root, a.Caller
 	call.Send, call.Recv, call.Count = a.Send.Addr, a.Recv.Addr, count
 	switch {
-	case a.Neighbors || c.inter != nil:
+	case a.Neighbors || c.Inter() || a.Kind.IsVector():
 		return false, nil
 	case a.Kind == plan.Barrier:
 		t, count = datatype.Byte, 0
@@ -88,7 +104,7 @@ func (c *Comm) tryInline(a *Arguments) (started bool, err error) {
 		return false, nil
 	case a.Kind.Reduces():
 		call.Kernel = reduce.For(a.Op.Predefined, t)
-		if call.Kernel == 0 || a.Op.User != nil {
+		if call.Kernel == 0 {
 			return false, nil
 		}
 	}
@@ -105,70 +121,58 @@ func (c *Comm) tryInline(a *Arguments) (started bool, err error) {
 	return started, err
 }
 
-// describe checks a collective's arguments and fills in o.
-func (c *Comm) describe(a *Arguments, o *operation) error {
-	if a.Neighbors || c.inter != nil {
-		return c.describeNeighborOrInter(new(a.vector()), o)
-	}
-	call := &o.call
-	o.on = c
-	switch c.Describe(&engine.Arguments{
-		Kind: a.Kind, Send: a.Send, Recv: a.Recv, Root: a.Root, Op: a.Op.Predefined, User: raw.RefTo(a.Op.User), Caller: a.Caller,
-	}, call) {
-	case engine.BadRoot:
-		return c.CheckRoot(a.Root)
-	case engine.BadSend:
-		return CheckRegion("send", a.Send)
-	case engine.BadRecv:
-		return CheckRegion("receive", a.Recv)
-	case engine.BadOp:
-		return badOp(a.Op, a.Send.Type)
-	case engine.Aliased:
-		return aliased(a.Send.Addr)
-	}
-	return nil
-}
-
-// CheckRoot returns an error unless root is a rank of the local group.
-func (c *Comm) CheckRoot(root int) error {
-	if root >= 0 && root < c.Size() {
-		return nil
-	}
-	return fault.New(fault.Root, "the root is %d, and the communicator has ranks 0 to %d", root, c.Size()-1)
-}
-
-func badOp(op Op, t *datatype.Type) error {
-	name := t.Name()
-	if name == "" {
-		name = "a derived datatype"
-	}
-	return fault.New(fault.Op, "%v is not defined on %s", op.Predefined, name)
-}
-
-func aliased(addr uintptr) error {
-	return fault.New(fault.Buffer, "the send and receive buffers are both at %#x; use MPI_IN_PLACE for that", addr)
-}
-
-// ReduceLocal sets inout = in ∘ inout, element by element.
-func ReduceLocal(in uintptr, inout Region, op Op) error {
-	if err := CheckRegion("input", Region{Addr: in, Count: inout.Count, Type: inout.Type}); err != nil {
-		return err
-	}
-	if err := CheckRegion("output", inout); err != nil {
-		return err
-	}
-	var call engine.Collective
-	defined := call.SetOperator(op.Predefined, raw.RefTo(op.User), inout.Type)
-	switch {
-	case !defined:
-		return badOp(op, inout.Type)
-	case inout.Count == 0:
-	case in == inout.Addr && in != 0:
-		return fault.New(fault.Buffer, "the two buffers are both at %#x", in)
-	case op.User != nil:
-		(*op.User)(in, inout.Addr, inout.Count)
+// Edges returns the ranks that this one receives from and sends to, in a valid collective
+// that does not reduce. They are ranks of Whole. On an intracommunicator they include this rank itself.
+func (c *Comm) Edges(kind plan.Kind, root int, neighbors bool) coll.Edges {
+	switch all := group.Consecutive(0, c.Size()); {
+	case neighbors:
+		return coll.Edges{Sources: c.Topology.In.Ranks, Targets: c.Topology.Out.Ranks, Paired: c.Topology.Kind == topo.Cart}
+	case c.Inter():
+		return c.interCall(kind, root).Edges()
+	case !kind.Rooted():
+		return coll.Edges{Sources: all, Targets: all}
+	case root != c.Rank:
+		return coll.Inter{Kind: kind, Rank: c.Rank, Root: root}.Edges()
+	case kind == plan.Bcast || kind.Scatters():
+		return coll.Edges{Sources: []int{root}, Targets: all}
 	default:
-		call.Kernel.Apply(inout.Addr, in, inout.Addr, inout.Count)
+		return coll.Edges{Sources: all, Targets: []int{root}}
 	}
-	return nil
+}
+
+// Items returns the items that this rank sends and those that it receives, in a collective whose Shape is valid. In place, one side is empty,
+// but for a reduce-scatter. The root of a broadcast only sends. An item for a neighbour that is ProcNull is empty.
+func (c *Comm) Items(a *Arguments) (sent, received []Region) {
+	shape, _ := c.Shape(a)
+	send, recv := a.Send, a.Recv
+	if a.Kind == plan.ReduceScatter && a.SendVector.Counts.Len == c.Size() {
+		recv.Count = a.SendVector.Counts.At(c.Rank)
+	}
+	if shape.InPlace && a.Kind.OverwritesInput() && a.Kind.Reduces() {
+		send.Addr, shape.Send = recv.Addr, c.Size()
+	}
+	sent, received = itemsOf(send, &a.SendVector, shape.Send), itemsOf(recv, &a.RecvVector, shape.Recv)
+	if a.Kind == plan.Bcast && (a.Root == Root || a.Root == c.Rank && !c.Inter()) {
+		return received, nil
+	}
+	for i := range received {
+		if a.Neighbors && c.Topology.In.Ranks[i] == ProcNull {
+			received[i].Count = 0
+		}
+	}
+	for i := range sent {
+		if a.Neighbors && a.Kind.Scatters() && c.Topology.Out.Ranks[i] == ProcNull {
+			sent[i].Count = 0
+		}
+	}
+	return sent, received
+}
+
+func itemsOf(r Region, v *buffer.Vector, n int) []Region {
+	items := make([]Region, n)
+	for i, before := 0, 0; i < n; i++ {
+		items[i] = v.Item(r, i, before)
+		before += items[i].Count
+	}
+	return items
 }

@@ -16,7 +16,9 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -58,6 +60,7 @@ type scenario struct {
 	ranks, root int
 	inPlace     bool
 	user        bool
+	form        Form
 	counts      [][]int
 	layouts     [][2]layout // by rank: send, receive
 	items       sync.Map    // by [from, to], as far as they have been made
@@ -141,12 +144,40 @@ func (s *scenario) model(rank int) (in, out [][]float64) {
 	return in, out
 }
 
-func regionsOf(words []float64, l layout, items [][]float64) Regions {
-	r := Regions{Region: Region{Addr: raw.Addr(&words[0]), Type: l.t}}
+func regionsOf(words []float64, l layout, items [][]float64, vector bool) (r Region, v buffer.Vector) {
+	r = Region{Addr: raw.Addr(&words[0]), Type: l.t}
+	var counts []int
 	for _, item := range items {
-		r.Count, r.Counts = len(item), append(r.Counts, len(item))
+		r.Count, counts = len(item), append(counts, len(item))
 	}
-	return r
+	if vector {
+		v.Counts = buffer.IntsOf(counts)
+	}
+	return r, v
+}
+
+// repeat makes a call: once if it blocks, and otherwise often enough to come to use segments. reset comes before each.
+func repeat(c *Comm, a *Arguments, form Form, reset func()) (err error) {
+	if form == Blocking {
+		return c.Collective(a)
+	}
+	var q Request
+	for i := 0; i < engine.InitialCalls+engine.Slack+3 && err == nil; i++ {
+		reset()
+		if form == Nonblocking || i == 0 {
+			q, err = c.StartCollective(a, form, a)
+		}
+		if err == nil && form == Persistent {
+			err = c.p.Start(&q)
+		}
+		if err == nil {
+			_, err = c.p.Wait(background, &q)
+		}
+	}
+	if err == nil && form == Persistent {
+		err = c.p.Free(&q)
+	}
+	return err
 }
 
 func (s *scenario) run(c *Comm) error {
@@ -168,7 +199,8 @@ func (s *scenario) run(c *Comm) error {
 		before, want = input, append(want, input[len(want):]...)
 	}
 	sendWords, recvWords := sendLayout.spread(input), recvLayout.spread(before)
-	send, recv := regionsOf(sendWords, sendLayout, in), regionsOf(recvWords, recvLayout, out)
+	send, sendVector := regionsOf(sendWords, sendLayout, in, s.kind.SendsVector())
+	recv, recvVector := regionsOf(recvWords, recvLayout, out, s.kind.ReceivesVector())
 	if s.kind.Reduces() {
 		recv.Count = send.Count
 	}
@@ -186,12 +218,8 @@ func (s *scenario) run(c *Comm) error {
 			}
 		})
 	}
-	var err error
-	if s.kind.IsVector() {
-		err = c.VectorCollective(&VectorArguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op})
-	} else {
-		err = c.Collective(&Arguments{Kind: s.kind, Send: send.Region, Recv: recv.Region, Root: s.root, Op: op})
-	}
+	a := Arguments{Kind: s.kind, Send: send, Recv: recv, Root: s.root, Op: op, SendVector: sendVector, RecvVector: recvVector}
+	err := repeat(c, &a, s.form, func() { copy(recvWords, recvLayout.spread(before)) })
 	switch {
 	case err != nil:
 		return err
@@ -210,6 +238,7 @@ func someScenario(t *rapid.T, ranks int) *scenario {
 		s.root = rapid.IntRange(0, ranks-1).Draw(t, "root")
 	}
 	counts := rapid.SampledFrom([]int{0, 1, 2, 5, 6, 100, 1025, 3000})
+	s.form = rapid.SampledFrom([]Form{Blocking, Blocking, Blocking, Blocking, Nonblocking, Persistent}).Draw(t, "form")
 	common := counts.Draw(t, "count")
 	for from := range ranks {
 		s.counts = append(s.counts, slices.Repeat([]int{common}, ranks))
@@ -302,7 +331,7 @@ func TestPairReductions(t *testing.T) {
 		index, padding int32
 	}
 	for _, algorithm := range coll.Algorithms(plan.Allreduce) {
-		for _, count := range []int{1, 7, 2000} {
+		for _, count := range []int{1, 7, 85, 2000} {
 			t.Run(fmt.Sprint(algorithm.Name, count), func(t *testing.T) {
 				openDefault(t, 6).run(t, func(c *Comm) error {
 					if err := c.Force(plan.Allreduce, algorithm.Name); err != nil {
@@ -330,13 +359,13 @@ func TestPairReductions(t *testing.T) {
 
 func TestDisagreeingCountsAreReportedAndLeaveNobodyWaiting(t *testing.T) {
 	openDefault(t, 3).run(t, func(c *Comm) error {
-		buffer := noise(8, uint64(c.Rank))
-		tail := slices.Clone(buffer[5:])
-		err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: regionOf(buffer[:[]int{6, 5, 7}[c.Rank]], datatype.Byte)})
+		data := noise(8, uint64(c.Rank))
+		tail := slices.Clone(data[5:])
+		err := c.Collective(&Arguments{Kind: plan.Bcast, Recv: regionOf(data[:[]int{6, 5, 7}[c.Rank]], datatype.Byte)})
 		if want := []fault.Class{fault.Success, fault.Truncate, fault.Other}[c.Rank]; fault.ClassOf(err) != want {
 			return fmt.Errorf("got %w, want class %w", err, want)
 		}
-		if c.Rank == 1 && !slices.Equal(buffer[5:], tail) {
+		if c.Rank == 1 && !slices.Equal(data[5:], tail) {
 			return errors.New("bytes beyond the buffer were written")
 		}
 		return c.Barrier(0)

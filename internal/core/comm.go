@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/fnv"
-	"runtime"
 	"slices"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
-	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
-	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Undefined is MPI_UNDEFINED.
@@ -35,26 +31,24 @@ func (p *Process) newContext() uint64 { return match.NewContext(p.rank, p.contex
 // Comm is a communicator. Its requests go on after it has been released or forgotten.
 type Comm struct {
 	engine.Comm
-	p        *Process
-	Topology *topo.Topology // or nil
-	group    *group.Group
-	inter    *inter
-	Session  *Session // the session that it comes from, or nil for MPI_Init's
-	Buffer   SendBuffer
-	Checks   uint32 // how many consistency checks the Checker has started on it
+	p       *Process
+	group   *group.Group
+	inter   *inter
+	Session *Session // the session that it comes from, or nil for MPI_Init's
+	Buffer  SendBuffer
+	Checks  uint32 // how many consistency checks the Checker has started on it
 
 	mixed      bool // it has dynamic peers
 	needsPeers bool // it is mixed, and has not been released
 
 	// For its collectives:
-	nodeLayout *coll.Layout // nil until needed
-	tunings    map[tuningKey]*tuning
-	forced     *forcedAlgorithms // or nil for the process's
-	segments   segmentState
-	segmentIDs *agreement // gathers where the ranks' segments are
-	segment    *shmcoll.View
-	cleanup    runtime.Cleanup // frees the segment if the communicator becomes garbage
-	arrivals   *arrivalLog     // nil until its first batch
+	planner   *planner // nil until needed
+	tunings   map[tuningKey]*tuning
+	forced    *forcedAlgorithms // or nil for the process's
+	segments  segmentState
+	sequences *sequences // nil until needed
+	pinned    bool
+	arrivals  *arrivalLog // nil until its first batch
 }
 
 func (p *Process) newComm(context uint64, g *group.Group) *Comm {
@@ -82,29 +76,18 @@ func (c *Comm) Size() int { return c.Members }
 // Group returns the members.
 func (c *Comm) Group() *group.Group { return c.group }
 
-// Release frees what a communicator holds for its blocking collectives, sooner than the garbage collector would. If
+// Release frees what a communicator holds for its collectives, sooner than the garbage collector would. If
 // further collectives follow on it, all its ranks must have released it.
 func (c *Comm) Release() {
-	c = c.Whole()
+	whole := c.Whole()
 	c.p.unlessHalted(func() {
-		c.releasePeers()
-		c.freeSegment()
-		c.closeArrivalLog()
-		c.ForgetPlans()
-		c.tunings = nil
+		whole.releasePeers()
+		whole.releaseSegments()
+		whole.closeArrivalLog()
+		whole.ForgetPlans()
+		whole.tunings = nil
+		c.pin()
 	})
-}
-
-// layout returns how the ranks are spread over nodes.
-func (c *Comm) layout() coll.Layout {
-	if c.nodeLayout == nil {
-		c.nodeLayout = new(coll.NewLayout(c.nodes()))
-		c.nodeLayout.Network = c.nodeLayout.Network || c.p.placement.NetworkOnly()
-		if c.nodeLayout.Nodes() == 1 {
-			c.nodeLayout.CPUs = c.p.oversubscribedCPUs
-		}
-	}
-	return *c.nodeLayout
 }
 
 // proposeContext returns the arguments of a broadcast that leaves one new context in the word, on all ranks.
@@ -126,6 +109,7 @@ func (c *Comm) withContext(context uint64) *Comm {
 		return c.p.NewInter(context, c.group, c.inter.remote)
 	}
 	made := c.p.newComm(context, c.group)
+	made.planner = c.planner
 	made.Topology = c.Topology
 	return made
 }
@@ -143,10 +127,23 @@ func (c *Comm) Dup(caller uintptr) (*Comm, error) {
 func (c *Comm) StartDup(caller uintptr) (*Comm, Request, error) {
 	word, a := c.proposeContext(caller)
 	made := c.withContext(uint64(word[0]))
-	q, err := c.Whole().launch(new(a.vector()), Launch{}, c.Owner, func(o *operation) error { return c.Whole().describe(&a, o) }, func() {
-		made.Context, made.Whole().Context = uint64(word[0]), uint64(word[0])
+	q, err := c.Whole().StartCollective(&a, Nonblocking, word)
+	if err != nil {
+		return nil, q, err
+	}
+	return made, q, c.p.withRequest(&q, func(r *engine.Request) error {
+		r.Owner = c.Owner
+		hooks := c.p.HooksOf(r)
+		finish := hooks.Finish
+		hooks.Finish = func() {
+			made.Context, made.Whole().Context = uint64(word[0]), uint64(word[0])
+			if finish != nil {
+				finish()
+			}
+		}
+		c.p.Manage(r, hooks)
+		return nil
 	})
-	return made, q, err
 }
 
 // Create returns a communicator of g, or nil on a rank outside it. All of c

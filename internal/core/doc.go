@@ -6,8 +6,8 @@
 //	process.go, session.go    joining a job, and leaving it
 //	comm.go, inter.go         making communicators
 //	transfer.go, complete.go  sends and receives, and waiting for requests
-//	collective.go, vector.go  checking a collective's arguments; operation.go runs it
-//	tuning.go                 choosing its algorithm
+//	collective.go             running a collective
+//	planner.go, tuning.go     choosing its algorithm and plan
 //	checker.go, worlds.go     the interfaces that packages check and dynamic implement
 //
 // # Locking

@@ -3,14 +3,13 @@ package core
 import (
 	"slices"
 
+	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
-
-// Root is MPI_ROOT: what the root of a collective across an intercommunicator names as the root.
-const Root = -3
 
 // inter is the part of a communicator that only an intercommunicator has. An intercommunicator's Peers are the remote
 // group's.
@@ -33,11 +32,23 @@ func (p *Process) NewInter(context uint64, local, remote *group.Group) *Comm {
 		c.inter.both = p.newComm(context, remote.Union(local))
 		c.inter.localAt = remote.Size()
 	}
+	c.Union = raw.RefTo(&c.inter.both.Comm)
 	return c
 }
 
-// Inter reports whether c is an intercommunicator.
-func (c *Comm) Inter() bool { return c.inter != nil }
+// interCall describes a collective with a valid root to its planner.
+func (c *Comm) interCall(kind plan.Kind, root int) coll.Inter {
+	call := coll.Inter{
+		Kind: kind, Rank: c.inter.both.Rank, Root: root,
+		Local: group.Consecutive(c.inter.localAt, c.Size()), Remote: group.Consecutive(c.inter.remoteAt, len(c.Peers)),
+	}
+	if root == Root {
+		call.Root = call.Rank
+	} else if root != ProcNull {
+		call.Root = call.Remote[root]
+	}
+	return call
+}
 
 // Remote returns the other group of an intercommunicator.
 func (c *Comm) Remote() (*group.Group, error) {
@@ -54,14 +65,6 @@ func (c *Comm) Whole() *Comm {
 		return c.inter.both
 	}
 	return c
-}
-
-// NeedIntra returns an error if c is an intercommunicator.
-func (c *Comm) NeedIntra() error {
-	if c.inter != nil {
-		return fault.New(fault.Comm, "it is an intercommunicator, on which this call is not defined")
-	}
-	return nil
 }
 
 // Bridge is how the leaders of two groups reach each other. Only a leader needs one.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
@@ -33,21 +32,21 @@ func (t InternalComm) Combine(kind plan.Kind, op reduce.Op, own ...int64) ([]int
 	copy(in, own)
 	send.Count, recv.Count = item, item
 	defer runtime.KeepAlive(in)
+	a := Arguments{Kind: kind, Send: send, Recv: recv, Op: Op{Predefined: op}, Caller: t.Caller}
 	if t.Background {
-		return out, t.combineInBackground(&engine.Arguments{Kind: kind, Send: send, Recv: recv, Op: op, Caller: t.Caller})
+		return out, t.combineInBackground(&a)
 	}
-	err := t.Collective(&Arguments{Kind: kind, Send: send, Recv: recv, Op: Op{Predefined: op}, Caller: t.Caller})
+	err := t.Collective(&a)
 	t.p.AddBytes(-8 * item) // they are not the program's bytes
 	return out, err
 }
 
-func (t InternalComm) combineInBackground(a *engine.Arguments) error {
+func (t InternalComm) combineInBackground(a *Arguments) error {
 	e := t.p.Engine
 	return t.p.Locked(func() error {
 		var call engine.Collective
-		t.Describe(a, &call) // the arguments are valid
-		known := t.callOf(tuningKey{kind: a.Kind, class: call.SizeClass()}, false)
-		steps := coll.Choose(known).Plan(known)
+		_ = t.Describe(a, &call) // the arguments are valid
+		steps := t.planByModel(&call)
 		defer runtime.KeepAlive(steps)
 		return t.await(e.StartInternal(&t.Comm.Comm, steps, &call))
 	})

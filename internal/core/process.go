@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
+	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
@@ -42,13 +43,13 @@ type Process struct {
 	Checker  Checker            // nil unless check.Attach has set it
 	Worlds   Worlds             // set by dynamic.Attach; nil in a process that cannot connect to other worlds
 
-	rank, size         int
-	goroutines         bool // the program is in Go
-	placement          *transport.Placement
-	oversubscribedCPUs int // the node's CPUs, if the job has one node and more ranks than CPUs; else 0
-	forced             forcedAlgorithms
-	contexts           atomic.Uint64
-	finalizeAtExit     func(bootstrap.Launcher) bool // or nil
+	rank, size     int
+	goroutines     bool // the program is in Go
+	placement      *transport.Placement
+	oneNode        *planner // for the communicators whose ranks are all on this node
+	forced         forcedAlgorithms
+	contexts       atomic.Uint64
+	finalizeAtExit func(bootstrap.Launcher) bool // or nil
 
 	mu        sync.Mutex
 	sessions  int
@@ -61,7 +62,7 @@ type Process struct {
 	Buffer      SendBuffer
 	buffered    []bufferedSend // from all buffers, oldest first
 	reapAt      int            // the length of buffered at which all of it is next reaped
-	retired     retiredTypes
+	pinned      pinned
 	agreements  []*agreement // that may still be under way
 	reported    []reported
 	arrivalLogs []*arrivalLog // that are open, or have batches under way
@@ -119,9 +120,10 @@ func (p *Process) startEngine(o Options, record *counters.Counters) (err error) 
 		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: unexpectedLimit,
 		Counters: record, CurrentCall: o.CurrentCall,
 	}, p)
+	p.oneNode = newPlanner(coll.Layout{Network: p.placement.NetworkOnly()})
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.placement.Members) == p.size && p.size > cpus {
-		p.oversubscribedCPUs = cpus
+		p.oneNode.CPUs = cpus
 	}
 	return err
 }

@@ -2,83 +2,106 @@ package core
 
 import (
 	"runtime"
-	"slices"
+	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 )
 
-// On each node, the ranks of a communicator can run blocking collectives in shared memory, where each has a collective
-// segment. They start to do so at the same call, and only if every rank could allocate one.
+// On each node, the ranks of a communicator can run collectives in shared memory, where each has a collective segment
+// for each engine.Sequence. They start to do so at the same call, and only if every rank could reserve one.
 
-// segmentState is how far a communicator has come in setting up its segments.
+// segmentState is how far a communicator has come in setting up the segments of its blocking calls.
 type segmentState uint8
 
 const (
 	segmentsUndecided segmentState = iota
-	segmentsAllocated
+	segmentsOffered
 	segmentsInUse
-	segmentsNever
+	segmentsRefused
+	segmentsNever // for calls of any form
 )
 
-// wantsSegments reports whether the ranks could use segments, and have yet to agree on them.
-func (c *Comm) wantsSegments() bool {
-	layout := c.layout()
-	return c.segments < segmentsInUse && layout.Nodes() < c.Size() && !c.p.placement.NetworkOnly()
+// sequences holds those of a communicator. It is apart from the communicator, so that it can be released once that is garbage.
+type sequences struct {
+	all     [2]*engine.Sequence // by number; nil until needed
+	cleanup runtime.Cleanup
 }
 
-// allocateSegment allocates this rank's segment, once, and starts to tell the other ranks where it is.
-func (c *Comm) allocateSegment() {
-	if c.segments != segmentsUndecided {
-		return
+// mayShare reports whether some of the ranks could share segments.
+func (c *Comm) mayShare() bool {
+	return c.segments != segmentsNever && c.layout().Nodes() < c.Size() && !c.p.placement.NetworkOnly()
+}
+
+// wantsSegments reports whether the blocking calls could use segments, and have yet to agree on them.
+func (c *Comm) wantsSegments() bool { return c.segments < segmentsInUse && c.mayShare() }
+
+// sequence returns one of the communicator's two sequences.
+func (c *Comm) sequence(number int) *engine.Sequence {
+	if p := c.p; c.sequences == nil {
+		c.sequences = new(sequences)
+		if p.Engine.Threaded() {
+			c.sequences.cleanup = runtime.AddCleanup(c, func(s *sequences) { p.unlessHalted(s.release) }, c.sequences)
+		}
+		offer := Region{Count: int(unsafe.Sizeof(shmcoll.Offer{})), Type: datatype.Byte}
+		c.ExchangePlan = c.planByModel(&engine.Collective{Kind: plan.Allgather, InPlace: true, Out: engine.ItemsOf(offer, c.Size())})
 	}
-	var id shmcoll.Offer
-	if layout := c.layout(); !layout.AloneOnNode(c.Rank) {
-		c.segment, id = c.p.Engine.Segments.Reserve()
-		if c.segment != nil && c.p.Engine.Threaded() {
-			c.cleanup = runtime.AddCleanup(c, c.p.collectSegment, c.segment)
+	if c.sequences.all[number] == nil {
+		c.sequences.all[number] = c.p.Engine.NewSequence(number)
+	}
+	return c.sequences.all[number]
+}
+
+func (s *sequences) release() {
+	for _, sequence := range s.all {
+		if sequence != nil {
+			sequence.Release()
 		}
 	}
-	c.segments = segmentsAllocated
-	c.segmentIDs = c.startAgreement(0, []int64{id.Row, id.Round}) // with no operator, an allgather
 }
 
-// agreeOnSegments puts the segments to use, unless some rank could not allocate one.
+func (c *Comm) openNonblockingSequence() {
+	c.Nonblocking = raw.RefTo(c.sequence(engine.NonblockingSequence))
+}
+
+// offerSegment starts the exchange of segments for the blocking calls, once.
+func (c *Comm) offerSegment() {
+	if c.segments == segmentsUndecided {
+		c.segments = segmentsOffered
+		c.sequence(engine.BlockingSequence).StartExchange(&c.Comm, c.layout().AloneOnNode(c.Rank))
+		c.pin()
+	}
+}
+
+// agreeOnSegments waits for that exchange, and puts the segments to use if every rank has one.
 func (c *Comm) agreeOnSegments() error {
-	c.allocateSegment()
-	if err := c.p.waitForAgreement(c.segmentIDs); err != nil {
+	c.offerSegment()
+	s := c.sequence(engine.BlockingSequence)
+	err := c.p.WaitUntil(func() bool {
+		if s.Exchange() != nil {
+			c.p.Engine.WaitRecord.Expect(s.Exchange())
+		}
+		return s.Exchange() == nil
+	})
+	if err != nil {
 		return err
 	}
-	var ids []shmcoll.Offer
-	for pair := range slices.Chunk(c.segmentIDs.words, 2) {
-		ids = append(ids, shmcoll.Offer{Row: pair[0], Round: pair[1]})
-	}
-	c.segmentIDs = nil
-	if slices.ContainsFunc(ids, func(o shmcoll.Offer) bool { return o.Row < 0 }) {
-		c.freeSegment()
-		return nil
-	}
-	c.ForgetPlans() // hierarchical plans differ once there are segments
-	c.segments = segmentsInUse
-	if c.segment != nil {
-		c.p.Engine.Segments.Attach(c.segment, c.Peers, ids)
-		c.Segments = raw.RefTo(c.segment)
+	c.segments = segmentsRefused
+	if view, shares := s.Segments(); shares {
+		c.segments, c.Segments = segmentsInUse, view
+		c.ForgetPlans() // hierarchical plans differ once there are segments
 	}
 	return nil
 }
 
-func (c *Comm) freeSegment() {
-	c.segments = segmentsNever
-	if c.segment != nil {
-		c.cleanup.Stop()
-		c.p.Engine.Segments.Retire(c.segment)
-		c.segment = nil
+func (c *Comm) releaseSegments() {
+	c.segments, c.Segments, c.Nonblocking = segmentsNever, 0, 0
+	if c.sequences != nil {
+		c.sequences.cleanup.Stop()
+		c.sequences.release()
+		c.sequences = nil
 	}
-}
-
-// collectSegment frees the segment of a communicator that has become garbage without being released. It takes the lock.
-func (p *Process) collectSegment(b *shmcoll.View) {
-	p.unlessHalted(func() {
-		p.Engine.Segments.Retire(b)
-	})
 }

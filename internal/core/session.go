@@ -129,6 +129,9 @@ func (p *Process) leaveJob(together bool) error {
 				return err
 			}
 		}
+		if err := p.WaitUntil(func() bool { return p.Engine.Exchanges() == 0 }); err != nil {
+			return err
+		}
 		if err := p.resolveAllArrivals(); err != nil {
 			return err
 		}
@@ -149,7 +152,7 @@ func (s *Session) quiesce(caller uintptr) error {
 	// In a context of their own, the barriers match no collective that the other ranks are still in.
 	all := s.p.newComm(match.FinalContext, s.World.group)
 	all.segments = segmentsNever
-	all.nodeLayout = s.World.nodeLayout
+	all.planner = s.World.planner
 	// After the first barrier every message has been sent, and some may never be
 	// received. In the second, senders serve the receives that have matched.
 	if err := all.Barrier(caller); err != nil {

@@ -3,8 +3,10 @@ package core
 import (
 	"cmp"
 	"runtime"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/topo"
@@ -102,29 +104,27 @@ func (c *Comm) DistGraph(from []int, to topo.Neighbors, weighted bool, caller ui
 // sendToEach sends lists[i] to rank i, and returns all that this rank receives, in rank order.
 func (c *Comm) sendToEach(lists [][]int64, caller uintptr) ([]int64, error) {
 	counts, region := HeapWords(len(lists))
-	a := VectorArguments{Kind: plan.Alltoallv, Caller: caller}
-	sendTotal, recvTotal := 0, 0
+	sendCounts, recvCounts := make([]int, len(lists)), make([]int, len(lists))
 	for rank, list := range lists {
-		counts[rank] = int64(len(list))
-		a.Send.Counts = append(a.Send.Counts, len(list))
-		sendTotal += len(list)
+		counts[rank], sendCounts[rank] = int64(len(list)), len(list)
 	}
 	region.Count = 1
 	if err := c.Collective(&Arguments{Kind: plan.Alltoall, Send: Region{Addr: InPlace}, Recv: region, Caller: caller}); err != nil {
 		return nil, err
 	}
-	for _, count := range counts {
-		a.Recv.Counts = append(a.Recv.Counts, int(count))
+	recvTotal := 0
+	for rank, count := range counts {
+		recvCounts[rank] = int(count)
 		recvTotal += int(count)
 	}
+	a := Arguments{Kind: plan.Alltoallv, Caller: caller}
+	a.SendVector.Counts, a.RecvVector.Counts = buffer.IntsOf(sendCounts), buffer.IntsOf(recvCounts)
+	all := slices.Concat(lists...)
 	var out, in []int64
-	out, a.Send.Region = HeapWords(sendTotal + 1)
-	in, a.Recv.Region = HeapWords(recvTotal + 1)
-	out = out[:0]
-	for _, list := range lists {
-		out = append(out, list...)
-	}
-	err := c.VectorCollective(&a)
+	out, a.Send = HeapWords(len(all) + 1)
+	in, a.Recv = HeapWords(recvTotal + 1)
+	copy(out, all)
+	err := c.Collective(&a)
 	runtime.KeepAlive(out)
 	return in[:recvTotal], err
 }

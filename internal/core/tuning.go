@@ -14,23 +14,16 @@ import (
 )
 
 // All the ranks of a communicator make its blocking collectives in one order. So whatever is decided by counting those
-// calls, or from totals over the ranks, is decided alike on all of them. Non-blocking calls keep the cost model's
-// choice, and never wait for an agreement.
+// calls, or from totals over the ranks, is decided alike on all of them.
 
-const (
-	// initialCalls is how many calls of a kind and size use messages before segments are set up, so that a communicator
-	// that is little used costs nothing more.
-	initialCalls = 3
-	// slack is how many calls a rank may run ahead of an agreement, if those calls wait for nobody.
-	slack = 32
-)
+var errOutOfStep = fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
 
 // tuningKey is what all ranks know alike about a call.
 type tuningKey struct {
-	kind                        plan.Kind
-	class                       int
-	nativeLayout, largeElements bool
-	forced                      *coll.Algorithm
+	kind                   plan.Kind
+	class                  int
+	noPosts, largeElements bool
+	forced                 *coll.Algorithm
 }
 
 // tuning is the state of the blocking calls with one key.
@@ -67,54 +60,34 @@ func (k tuningKey) runsAhead() bool {
 // slack returns how many calls pass between the start of an agreement and the wait for it.
 func (k tuningKey) slack() int {
 	if k.runsAhead() && k.class <= 14 { // items below 16 KiB, of which a segment or the credits hold that many
-		return slack
+		return engine.Slack
 	}
 	return 1
 }
 
-// callOf describes a call to the algorithms and the cost model.
-func (c *Comm) callOf(k tuningKey, segments bool) coll.Call {
-	known := coll.Call{Kind: k.kind, Rank: c.Rank, Size: c.Size(), SizeClass: k.class, LargeElements: k.largeElements, Layout: c.layout()}
-	known.SharedMemory = segments && !k.nativeLayout
-	return known
-}
-
-// planFor returns the plan for a call. For a blocking call it may wait for the other ranks.
-func (c *Comm) planFor(call *engine.Collective) (*engine.CachedPlan, error) {
-	if c.BatchDue && !call.Nonblocking { // only in a profiled job: see arrivallog.go
+// planBlocking returns the plan of the algorithm that the call's tuning has scheduled.
+func (c *Comm) planBlocking(call *engine.Collective) (*engine.CachedPlan, error) {
+	if c.BatchDue { // only in a profiled job: see arrivallog.go
 		if err := c.awaitBatch(); err != nil {
+			return nil, err
+		}
+	}
+	c.p.Engine.Net.RecordFloatMode()
+	t := c.tuningOf(c.keyOf(call))
+	// After a mismatch of sizes, the ranks have counted that call under different keys, so they would change algorithm at
+	// different calls, and hang. Only calls within a key's initial ones may go on: all ranks use the cost model's choice for those.
+	if c.PlansInvalid && (c.segments == segmentsInUse || t.calls-t.Left >= engine.InitialCalls) {
+		return nil, errOutOfStep
+	}
+	if t.Left == 0 {
+		if err := c.scheduleNext(t); err != nil {
 			return nil, err
 		}
 	}
 	if cached := c.CachedPlan(call); cached != nil {
 		return cached, nil
 	}
-	c.p.Engine.Net.RecordFloatMode()
-	key := tuningKey{call.Kind, call.SizeClass(), call.NeedsNativeLayout(), call.HasLargeElements(), c.forcedFor(call.Kind)}
-	var a *coll.Algorithm
-	var schedule *engine.Schedule
-	if call.Nonblocking {
-		a = c.untuned(c.callOf(key, false))
-	} else {
-		t := c.tuningOf(key)
-		// After a mismatch of sizes, the ranks have counted that call under different keys, so they would change algorithm at
-		// different calls, and hang. Only calls within a key's initial ones may go on: all ranks use the cost model's choice for those.
-		if c.PlansInvalid && (c.segments == segmentsInUse || t.calls-t.Left >= initialCalls) {
-			return nil, fault.New(fault.Other, "the ranks disagreed about the size of an earlier collective on this communicator, and are out of step")
-		}
-		if t.Left == 0 {
-			if err := c.scheduleNext(t); err != nil {
-				return nil, err
-			}
-			if cached := c.CachedPlan(call); cached != nil {
-				return cached, nil
-			}
-		}
-		a, schedule = t.algorithm, &t.Schedule
-	}
-	known := c.callOf(key, c.segments == segmentsInUse && !call.Nonblocking)
-	known.Root, known.InPlace = call.Root, call.InPlace
-	return c.CachePlan(call, a.Plan(known), schedule), nil
+	return c.CachePlan(call, &engine.CachedPlan{Plan: c.planBy(t.algorithm, call, c.segments == segmentsInUse), Schedule: &t.Schedule}), nil
 }
 
 func (c *Comm) tuningOf(key tuningKey) *tuning {
@@ -126,14 +99,6 @@ func (c *Comm) tuningOf(key tuningKey) *tuning {
 		c.p.registerTuning(c, c.tunings[key])
 	}
 	return c.tunings[key]
-}
-
-// untuned returns the algorithm that the user has forced, if it can make the call, or else the model's.
-func (c *Comm) untuned(known coll.Call) *coll.Algorithm {
-	if a := c.forcedFor(known.Kind); a != nil && a.Fits(known) {
-		return a
-	}
-	return coll.Choose(known)
 }
 
 // scheduleNext passes the times of the last calls to the tuner, and schedules the calls that it asks for.
@@ -172,18 +137,19 @@ func (c *Comm) scheduleNext(t *tuning) error {
 }
 
 // setUpSegments takes the next step towards collective segments, and reports whether it has scheduled calls that use messages meanwhile.
-// The first initialCalls do nothing else. The next starts the exchange of the ranks' segments, and a later one waits for that.
+// The initial calls do nothing else. The next starts the exchange of the ranks' segments, and a later one waits for that.
 func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
-	if !c.wantsSegments() || t.key.nativeLayout || t.key.kind.IsVector() {
+	if !c.wantsSegments() || t.key.noPosts {
 		return false, nil
 	}
 	switch forced := t.key.forced; {
 	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // the last step, or the only one for a forced algorithm
 		return false, c.agreeOnSegments()
 	case t.calls == 0: // the initial calls
-		t.use(coll.Choose(c.callOf(t.key, false)), initialCalls, false)
+		known := c.callOf(t.key, false)
+		t.use(c.planner.choose(&known), engine.InitialCalls, false)
 	default: // the call after those
-		c.allocateSegment()
+		c.offerSegment()
 		t.offered = true
 		t.use(t.algorithm, t.key.slack(), false)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	rtlayout "github.com/tutti-mpi/tutti/internal/rt/layout"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -20,7 +22,7 @@ func bcastBytes(c *Comm, buffer []byte) error {
 // The second reduction is new to the root's cache alone.
 func TestHierarchicalPlansChangeWithTheSegments(t *testing.T) {
 	openDefault(t, 8).run(t, func(c *Comm) error {
-		c.nodeLayout = new(coll.NewLayout([]int32{0, 0, 0, 0, 1, 1, 1, 1}))
+		c.planner = newPlanner(coll.NewLayout([]int32{0, 0, 0, 0, 1, 1, 1, 1}))
 		in, out := heap[float64](1), heap[float64](1)
 		for _, inPlace := range []bool{false, true} {
 			a := Arguments{Kind: plan.ReduceTo, Send: regionOf(in, datatype.Double), Recv: regionOf(out, datatype.Double), Op: Op{Predefined: reduce.Sum}}
@@ -31,7 +33,7 @@ func TestHierarchicalPlansChangeWithTheSegments(t *testing.T) {
 			if err := c.Collective(&a); err != nil || c.Rank == 0 && out[0] != 8 {
 				return fmt.Errorf("the sum is %v: %w", out[0], err)
 			}
-			for range 2 * initialCalls {
+			for range 2 * engine.InitialCalls {
 				if err := c.Barrier(0); err != nil {
 					return err
 				}
@@ -45,7 +47,7 @@ func TestRanksOutOfStepGetErrorsRatherThanWrongData(t *testing.T) {
 	for _, sizes := range [][2]int{{40000, 40004}, {8, 4}} {
 		openDefault(t, 2).run(t, func(c *Comm) error {
 			buffer := heap[byte](40004)
-			for i := range 4 * slack {
+			for i := range 4 * engine.Slack {
 				if err := bcastBytes(c, buffer[:sizes[i%2]]); err != nil {
 					return err
 				}
@@ -65,7 +67,7 @@ func TestHiddenCommunicatorsKeepNoSegment(t *testing.T) {
 	values := settings.Defaults()
 	values.Algorithms[plan.Bcast] = "shared"
 	openJob(t, 2, values, time.Minute).run(t, func(world *Comm) error {
-		for i := range 100 {
+		for i := range rtlayout.SegmentRows + 10 {
 			c, err := world.CreateGroup(world.Group(), 0, 0)
 			if err != nil {
 				return err

@@ -61,7 +61,7 @@ func (x *transfer) checkBuffer(name string, r core.Region) (buffer.Buffer, error
 func (x *transfer) checkAccumulate() error {
 	op, basic := x.Op.Predefined, x.Type.Basic()
 	switch {
-	case x.Op.User != nil:
+	case x.Op.Predefined == 0:
 		return fault.New(fault.Op, "a window takes only the predefined operations")
 	case op == reduce.NoOp && x.Kind == Accumulate:
 		return fault.New(fault.Op, "%v is only for the calls that fetch", op)

@@ -188,10 +188,10 @@ func init() {
 var Lengths = map[string]string{
 	"MAX_INFO_KEY": "int(program.Front.MaxInfoKey)", // the standard ABI allows a longer one
 
-	"peers":      "peers(aComm)",   // the ranks that comm sends to
-	"members":    "members(aComm)", // those of its own group
-	"sources":    "len(topologyOf(aComm).In.Ranks)",
-	"targets":    "len(topologyOf(aComm).Out.Ranks)",
+	"peers":      "aComm.PeerCount()",   // the ranks that comm sends to
+	"members":    "aComm.MemberCount()", // those of its own group
+	"sources":    "aComm.Sources()",
+	"targets":    "aComm.Targets()",
 	"dimensions": "aComm.Dimensions()",
 	"indexed":    "last(aIndex)",  // the edges of a graph
 	"summed":     "sum(aDegrees)", // the edges that a rank gives of a distributed graph

@@ -82,8 +82,7 @@ func (c *call) TypeFree(t *handle.Datatype) error {
 		t.Shares.Add(1)
 		return err
 	}
-	handle.Datatypes.Remove(t.Handle)
-	process().Retire(t.Type)
+	process().Retire(t.Type, func() { handle.Datatypes.Remove(t.Handle) })
 	return nil
 }
 

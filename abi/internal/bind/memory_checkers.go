@@ -7,8 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rma"
-	"github.com/tutti-mpi/tutti/internal/rt/datatype"
-	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
@@ -45,12 +44,6 @@ func declareRuns(access program.Access, r core.Region) {
 	}
 }
 
-// repeated returns a buffer of n blocks like r.
-func repeated(r core.Region, n int) core.Region {
-	r.Count *= n
-	return r
-}
-
 func declareTransfer(mode core.Mode, buffer core.Region, rank int) {
 	switch {
 	case rank == handle.MPI_PROC_NULL:
@@ -81,98 +74,15 @@ func declareAccess(a *rma.Access) {
 	declareBuffer(program.Write, a.Result)
 }
 
-// declareCollective declares the buffers of a collective. The stubs give no datatype for a buffer that is not
-// significant, so declareBuffer skips that.
-func (c *call) declareCollective(comm *handle.Comm, a *core.Arguments) {
-	send, recv := a.Send, a.Recv
-	root := c.atRoot(comm, a.Root)
-	switch a.Kind {
-	case plan.Bcast:
-		if root {
-			send, recv = recv, send
-		}
-	case plan.Gather, plan.Allgather:
-		recv = repeated(recv, peers(comm))
-	case plan.Scatter:
-		send = repeated(send, peers(comm))
-	case plan.Alltoall:
-		send, recv = repeated(send, peers(comm)), repeated(recv, peers(comm))
-	case plan.ReduceTo:
-		if !root {
-			recv = core.Region{}
-		} else if comm.Inter() {
-			send = core.Region{}
-		}
-	case plan.ReduceScatterBlock:
-		if send.Addr == handle.InPlace {
-			recv = repeated(recv, members(comm))
-		}
-		send = repeated(send, members(comm))
-	case plan.Exscan:
-		if comm.Rank == 0 && send.Addr != handle.InPlace {
-			recv = core.Region{}
-		}
-	}
-	declareBuffer(program.Read, send)
-	declareBuffer(program.Write, recv)
-}
-
-func declareV(comm *handle.Comm, a *core.VectorArguments) {
-	send, recv := a.Send, a.Recv
-	switch {
-	case a.Kind == plan.ReduceScatter:
-		total := sum(send.Counts)
-		recv.Count = total
-		if send.Addr != handle.InPlace {
-			recv.Count = send.Counts[comm.Rank]
-		}
-		declareBuffer(program.Read, core.Region{Addr: send.Addr, Count: total, Type: send.Type})
-		declareBuffer(program.Write, recv.Region)
-	case a.Neighbors:
-		targets := topologyOf(comm).Out.Ranks
-		if a.Kind == plan.Allgather || a.Kind == plan.Allgatherv {
-			declareBuffer(program.Read, send.Region)
-			targets = nil
-		}
-		declareNeighbors(program.Read, send, targets)
-		declareNeighbors(program.Write, recv, topologyOf(comm).In.Ranks)
-	default:
-		declareBlocks(program.Read, send)
-		declareBlocks(program.Write, recv)
-	}
-}
-
-// declareBlocks declares one side of a v or w collective.
-func declareBlocks(access program.Access, side core.Regions) {
-	if side.Addr == handle.InPlace {
+// declareCollective declares the items of a collective, unless the call is about to be refused.
+func declareCollective(comm *handle.Comm, a *core.Arguments) {
+	if comm.Describe(a, new(engine.Collective)) != nil {
 		return
 	}
-	declareBuffer(access, side.Region)
-	for i := range side.Counts {
-		declareBuffer(access, block(side, i))
-	}
-}
-
-func declareNeighbors(access program.Access, side core.Regions, ranks []int) {
-	for i, rank := range ranks {
-		if rank != handle.MPI_PROC_NULL {
-			declareBuffer(access, block(side, i))
+	sent, received := comm.Items(a)
+	for access, items := range [][]core.Region{program.Read: sent, program.Write: received} {
+		for _, item := range items {
+			declareBuffer(program.Access(access), item)
 		}
 	}
-}
-
-// block returns the part of a collective's buffer that is for its ith peer.
-func block(side core.Regions, i int) core.Region {
-	at := func(offset, count int, t *datatype.Type) core.Region {
-		return core.Region{Addr: side.Addr + uintptr(offset), Count: count, Type: t}
-	}
-	switch {
-	case len(side.Types) > 0:
-		return at(side.Displs[i], side.Counts[i], side.Types[i])
-	case side.Type == nil || side.Addr == 0 && side.Type.TrueLB() == 0:
-		return core.Region{}
-	case len(side.Counts) > 0:
-		return at(side.Displs[i]*side.Type.Extent(), side.Counts[i], side.Type)
-	}
-	return at(i*side.Count*side.Type.Extent(), side.Count, side.Type)
 }

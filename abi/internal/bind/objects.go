@@ -111,20 +111,6 @@ func (c *call) addComm(comm *handle.Comm) int {
 
 func (c *call) freeComm(a arg) int { return remove(&handle.Comms, &commKind, a) }
 
-func peers(comm *handle.Comm) int {
-	if comm == nil {
-		return 0
-	}
-	return len(comm.Peers)
-}
-
-func members(comm *handle.Comm) int {
-	if comm == nil {
-		return 0
-	}
-	return comm.Size()
-}
-
 func (c *call) atRoot(comm *handle.Comm, root int) bool {
 	return comm != nil && (comm.Inter() && root == core.Root || !comm.Inter() && root == comm.Rank)
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/file"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -3699,6 +3701,10 @@ func (c *call) stubOpCommutative() {
 }
 
 func (c *call) stubReduceLocal() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aInbuf := uintptr(c.arg(0, "inbuf").word)
 	aInoutbuf := uintptr(c.arg(1, "inoutbuf").word)
@@ -3721,7 +3727,10 @@ func (c *call) stubBarrier() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Barrier(aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	})
 }
 
 func (c *call) stubIbarrier() {
@@ -3732,7 +3741,10 @@ func (c *call) stubIbarrier() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Barrier(aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3748,7 +3760,10 @@ func (c *call) stubBarrierInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Barrier(aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3769,7 +3784,10 @@ func (c *call) stubBcast() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	})
 }
 
 func (c *call) stubIbcast() {
@@ -3784,7 +3802,10 @@ func (c *call) stubIbcast() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3804,7 +3825,10 @@ func (c *call) stubBcastInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3828,7 +3852,10 @@ func (c *call) stubGather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIgather() {
@@ -3846,7 +3873,10 @@ func (c *call) stubIgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3869,7 +3899,10 @@ func (c *call) stubGatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3877,6 +3910,10 @@ func (c *call) stubGatherInit() {
 }
 
 func (c *call) stubGatherv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
@@ -3884,13 +3921,17 @@ func (c *call) stubGatherv() {
 	aRoot := c.arg(7, "root").word
 	aComm := c.comm(c.arg(8, "comm"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 }
 
 func (c *call) stubIgatherv() {
@@ -3903,13 +3944,17 @@ func (c *call) stubIgatherv() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -3927,13 +3972,17 @@ func (c *call) stubGathervInit() {
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace && aRoot >= 0))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(c.atRoot(aComm, aRoot)))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Gatherv(aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -3957,7 +4006,10 @@ func (c *call) stubScatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIscatter() {
@@ -3975,7 +4027,10 @@ func (c *call) stubIscatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -3998,7 +4053,10 @@ func (c *call) stubScatterInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4006,20 +4064,28 @@ func (c *call) stubScatterInit() {
 }
 
 func (c *call) stubScatterv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aRecvcount := c.arg(5, "recvcount").word
 	aRoot := c.arg(7, "root").word
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	})
 }
 
 func (c *call) stubIscatterv() {
@@ -4031,14 +4097,18 @@ func (c *call) stubIscatterv() {
 	aRoot := c.arg(7, "root").word
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4055,14 +4125,18 @@ func (c *call) stubScattervInit() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2, "displs").when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(c.atRoot(aComm, aRoot)))
 	aRecvtype := c.committed(c.arg(6, "recvtype").when(aRecvbuf != handle.InPlace && aRoot >= 0))
 	if c.err != nil {
 		return
 	}
-	c.err = c.Scatterv(aSendbuf, aSendcounts, aDispls, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4085,7 +4159,10 @@ func (c *call) stubAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIallgather() {
@@ -4102,7 +4179,10 @@ func (c *call) stubIallgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4124,7 +4204,10 @@ func (c *call) stubAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4132,6 +4215,10 @@ func (c *call) stubAllgatherInit() {
 }
 
 func (c *call) stubAllgatherv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
@@ -4139,12 +4226,16 @@ func (c *call) stubAllgatherv() {
 	aRecvtype := c.committed(c.arg(6, "recvtype"))
 	aComm := c.comm(c.arg(7, "comm"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 }
 
 func (c *call) stubIallgatherv() {
@@ -4157,12 +4248,16 @@ func (c *call) stubIallgatherv() {
 	aComm := c.comm(c.arg(7, "comm"))
 	c.pointer(c.arg(8, "request"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4180,12 +4275,16 @@ func (c *call) stubAllgathervInit() {
 	c.info(c.arg(8, "info"))
 	c.pointer(c.arg(9, "request"))
 	aSendtype := c.committed(c.arg(2, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), peers(aComm), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withAll, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4208,7 +4307,10 @@ func (c *call) stubAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIalltoall() {
@@ -4225,7 +4327,10 @@ func (c *call) stubIalltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4247,7 +4352,10 @@ func (c *call) stubAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4255,20 +4363,28 @@ func (c *call) stubAlltoallInit() {
 }
 
 func (c *call) stubAlltoallv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aRecvtype := c.committed(c.arg(7, "recvtype"))
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 }
 
 func (c *call) stubIalltoallv() {
@@ -4279,15 +4395,19 @@ func (c *call) stubIalltoallv() {
 	aRecvtype := c.committed(c.arg(7, "recvtype"))
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4303,15 +4423,19 @@ func (c *call) stubAlltoallvInit() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
 	aSendtype := c.committed(c.arg(3, "sendtype").when(aSendbuf != handle.InPlace))
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withAll, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4319,20 +4443,28 @@ func (c *call) stubAlltoallvInit() {
 }
 
 func (c *call) stubAlltoallw() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.PeerCount(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 }
 
 func (c *call) stubIalltoallw() {
@@ -4342,16 +4474,20 @@ func (c *call) stubIalltoallw() {
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.PeerCount(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -4366,16 +4502,20 @@ func (c *call) stubAlltoallwInit() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), peers(aComm), c.CountSize())
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), peers(aComm), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), peers(aComm), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), peers(aComm), c.CountSize())
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), peers(aComm), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes").when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.PeerCount(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withAll, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -4398,7 +4538,11 @@ func (c *call) stubReduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIreduce() {
@@ -4415,7 +4559,11 @@ func (c *call) stubIreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4437,7 +4585,11 @@ func (c *call) stubReduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4459,7 +4611,11 @@ func (c *call) stubAllreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIallreduce() {
@@ -4475,7 +4631,11 @@ func (c *call) stubIallreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4496,7 +4656,11 @@ func (c *call) stubAllreduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4518,7 +4682,11 @@ func (c *call) stubReduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIreduceScatterBlock() {
@@ -4534,7 +4702,11 @@ func (c *call) stubIreduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4555,7 +4727,11 @@ func (c *call) stubReduceScatterBlockInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4573,11 +4749,15 @@ func (c *call) stubReduceScatter() {
 	aDatatype := c.committed(c.arg(3, "datatype"))
 	aOp := c.op(c.arg(4, "op"))
 	aComm := c.comm(c.arg(5, "comm"))
-	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(2, "recvcounts"), aComm.MemberCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIreduceScatter() {
@@ -4589,11 +4769,15 @@ func (c *call) stubIreduceScatter() {
 	aOp := c.op(c.arg(4, "op"))
 	aComm := c.comm(c.arg(5, "comm"))
 	c.pointer(c.arg(6, "request"))
-	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(2, "recvcounts"), aComm.MemberCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4610,11 +4794,15 @@ func (c *call) stubReduceScatterInit() {
 	aComm := c.comm(c.arg(5, "comm"))
 	c.info(c.arg(6, "info"))
 	c.pointer(c.arg(7, "request"))
-	aRecvcounts := c.numbers(c.arg(2, "recvcounts"), members(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(2, "recvcounts"), aComm.MemberCount(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4636,7 +4824,11 @@ func (c *call) stubScan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIscan() {
@@ -4652,7 +4844,11 @@ func (c *call) stubIscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4673,7 +4869,11 @@ func (c *call) stubScanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4695,7 +4895,11 @@ func (c *call) stubExscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 }
 
 func (c *call) stubIexscan() {
@@ -4711,7 +4915,11 @@ func (c *call) stubIexscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4732,7 +4940,11 @@ func (c *call) stubExscanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4740,6 +4952,10 @@ func (c *call) stubExscanInit() {
 }
 
 func (c *call) stubNeighborAllgather() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
@@ -4751,7 +4967,10 @@ func (c *call) stubNeighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIneighborAllgather() {
@@ -4768,7 +4987,10 @@ func (c *call) stubIneighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4790,7 +5012,10 @@ func (c *call) stubNeighborAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4798,6 +5023,10 @@ func (c *call) stubNeighborAllgatherInit() {
 }
 
 func (c *call) stubNeighborAllgatherv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
@@ -4805,12 +5034,16 @@ func (c *call) stubNeighborAllgatherv() {
 	aRecvbuf := uintptr(c.arg(3, "recvbuf").word)
 	aRecvtype := c.committed(c.arg(6, "recvtype"))
 	aComm := c.comm(c.arg(7, "comm"))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 }
 
 func (c *call) stubIneighborAllgatherv() {
@@ -4823,12 +5056,16 @@ func (c *call) stubIneighborAllgatherv() {
 	aRecvtype := c.committed(c.arg(6, "recvtype"))
 	aComm := c.comm(c.arg(7, "comm"))
 	c.pointer(c.arg(8, "request"))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4846,12 +5083,16 @@ func (c *call) stubNeighborAllgathervInit() {
 	aComm := c.comm(c.arg(7, "comm"))
 	c.info(c.arg(8, "info"))
 	c.pointer(c.arg(9, "request"))
-	aRecvcounts := c.numbers(c.arg(4, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aDispls := c.numbers(c.arg(5, "displs"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aRecvcounts := c.ints(c.arg(4, "recvcounts"), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5, "displs"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.allgatherv(withNeighbors, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcounts, aDispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4859,6 +5100,10 @@ func (c *call) stubNeighborAllgathervInit() {
 }
 
 func (c *call) stubNeighborAlltoall() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendcount := c.arg(1, "sendcount").word
@@ -4870,7 +5115,10 @@ func (c *call) stubNeighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 }
 
 func (c *call) stubIneighborAlltoall() {
@@ -4887,7 +5135,10 @@ func (c *call) stubIneighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4909,7 +5160,10 @@ func (c *call) stubNeighborAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.neighborExchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	})
 	if c.err != nil {
 		return
 	}
@@ -4917,20 +5171,28 @@ func (c *call) stubNeighborAlltoallInit() {
 }
 
 func (c *call) stubNeighborAlltoallv() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aSendtype := c.committed(c.arg(3, "sendtype"))
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aRecvtype := c.committed(c.arg(7, "recvtype"))
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 }
 
 func (c *call) stubIneighborAlltoallv() {
@@ -4942,14 +5204,18 @@ func (c *call) stubIneighborAlltoallv() {
 	aRecvtype := c.committed(c.arg(7, "recvtype"))
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4966,14 +5232,18 @@ func (c *call) stubNeighborAlltoallvInit() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), c.CountSize())
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), c.CountSize())
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallv(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtype, aRecvbuf, aRecvcounts, aRdispls, aRecvtype, aComm)
+	c.err = c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	})
 	if c.err != nil {
 		return
 	}
@@ -4981,20 +5251,28 @@ func (c *call) stubNeighborAlltoallvInit() {
 }
 
 func (c *call) stubNeighborAlltoallw() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSendbuf := uintptr(c.arg(0, "sendbuf").word)
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aComm := c.comm(c.arg(8, "comm"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), 8)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), aComm.Targets(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), 8)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.Sources(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 }
 
 func (c *call) stubIneighborAlltoallw() {
@@ -5004,16 +5282,20 @@ func (c *call) stubIneighborAlltoallw() {
 	aRecvbuf := uintptr(c.arg(4, "recvbuf").word)
 	aComm := c.comm(c.arg(8, "comm"))
 	c.pointer(c.arg(9, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), 8)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), aComm.Targets(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), 8)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.Sources(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -5028,16 +5310,20 @@ func (c *call) stubNeighborAlltoallwInit() {
 	aComm := c.comm(c.arg(8, "comm"))
 	c.info(c.arg(9, "info"))
 	c.pointer(c.arg(10, "request"))
-	aSendcounts := c.numbers(c.arg(1, "sendcounts"), len(topologyOf(aComm).Out.Ranks), c.CountSize())
-	aSdispls := c.numbers(c.arg(2, "sdispls"), len(topologyOf(aComm).Out.Ranks), 8)
-	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), len(topologyOf(aComm).Out.Ranks), c.committedOrNull)
-	aRecvcounts := c.numbers(c.arg(5, "recvcounts"), len(topologyOf(aComm).In.Ranks), c.CountSize())
-	aRdispls := c.numbers(c.arg(6, "rdispls"), len(topologyOf(aComm).In.Ranks), 8)
-	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), len(topologyOf(aComm).In.Ranks), c.committedOrNull)
+	aSendcounts := c.ints(c.arg(1, "sendcounts"), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2, "sdispls"), aComm.Targets(), 8)
+	aSendtypes := decodeHandles(c, c.arg(3, "sendtypes"), aComm.Targets(), c.committedOrNull)
+	aRecvcounts := c.ints(c.arg(5, "recvcounts"), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6, "rdispls"), aComm.Sources(), 8)
+	aRecvtypes := decodeHandles(c, c.arg(7, "recvtypes"), aComm.Sources(), c.committedOrNull)
 	if c.err != nil {
 		return
 	}
-	c.err = c.alltoallw(withNeighbors, aSendbuf, aSendcounts, aSdispls, aSendtypes, aRecvbuf, aRecvcounts, aRdispls, aRecvtypes, aComm)
+	c.err = c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}

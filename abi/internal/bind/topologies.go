@@ -11,14 +11,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
-// topologyOf returns an empty topology for a communicator that has none.
-func topologyOf(comm *handle.Comm) *topo.Topology {
-	if comm == nil || comm.Topology == nil {
-		return new(topo.Topology)
-	}
-	return comm.Topology
-}
-
 func last(numbers []int) int {
 	if len(numbers) == 0 {
 		return 0

@@ -41,7 +41,7 @@ func (c *call) Get(origin uintptr, count int, t *handle.Datatype, rank, disp, ta
 func (c *call) Accumulate(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype,
 	op *handle.Op, w *handle.Win) error {
 	return c.access(w, rma.Access{
-		Kind: rma.Accumulate, Origin: region(origin, count, t), Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Op: c.operator(op, targetType),
+		Kind: rma.Accumulate, Origin: region(origin, count, t), Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Op: op.For(targetType),
 	})
 }
 
@@ -49,7 +49,7 @@ func (c *call) GetAccumulate(origin uintptr, count int, t *handle.Datatype, resu
 	rank, disp, targetCount int, targetType *handle.Datatype, op *handle.Op, w *handle.Win) error {
 	return c.access(w, rma.Access{
 		Kind: rma.GetAccumulate, Origin: region(origin, count, t), Result: region(result, resultCount, resultType),
-		Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Op: c.operator(op, targetType),
+		Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Op: op.For(targetType),
 	})
 }
 

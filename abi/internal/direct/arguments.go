@@ -80,24 +80,9 @@ func view[T any](c *Call, a arg, n int) []T {
 // first returns the address of a single value that was decoded as an array.
 func first[T any](array []T) *T { return unsafe.SliceData(array) }
 
-// numbers is the program's array of integers of 4 or 8 bytes.
-type numbers struct {
-	addr      uintptr
-	len, size int
-}
-
-func (c *Call) numbers(a arg, n, size int) numbers {
-	if a.ignored || n == 0 {
-		return numbers{}
-	}
-	return numbers{c.pointer(a), n, size}
-}
-
-func (n numbers) at(i int) int {
-	if n.size == 8 {
-		return *raw.Index[int](n.addr, i)
-	}
-	return int(*raw.Index[int32](n.addr, i))
+// info returns nil for MPI_INFO_NULL. It refuses MPI_INFO_ENV, which is in no table.
+func (c *Call) info(a arg) *handle.Info {
+	return found(c, a.unless(handle.MPI_INFO_NULL), handle.Infos.Lookup(a.handle()))
 }
 
 // weights returns nil for MPI_UNWEIGHTED.
@@ -147,13 +132,6 @@ func groupOf(g *handle.Group) *group.Group {
 		return nil
 	}
 	return g.Group
-}
-
-func members(comm *handle.Comm) int {
-	if comm == nil {
-		return 0
-	}
-	return comm.Members
 }
 
 func (c *Call) atRoot(comm *handle.Comm, root int) bool {

@@ -3,9 +3,11 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
@@ -27,85 +29,98 @@ func (c *Call) tryInline(comm *handle.Comm, call *engine.InlineCall, size int32)
 	return started, unlock(e, err)
 }
 
-// runCachedPlan runs a collective if its arguments are valid and the communicator has a plan for them.
-func (c *Call) runCachedPlan(comm *handle.Comm, args *engine.Arguments) error {
-	var call engine.Collective
-	args.Caller = c.Caller
-	e := lock()
-	if comm.Describe(args, &call) != engine.ArgumentsOK {
-		return unlock(e, gocall.ErrDirect)
-	}
-	steps := comm.CachedPlan(&call)
-	if steps == nil {
-		return unlock(e, gocall.ErrDirect)
-	}
-	return unlock(e, c.block(e, e.StartCollective(&comm.Comm.Comm, steps, &call), nil))
-}
-
-func (c *Call) Barrier(comm *handle.Comm) error {
-	if started, err := c.tryInline(comm, &engine.InlineCall{Kind: plan.Barrier}, 1); started {
-		return err
-	}
-	return c.runCachedPlan(comm, &engine.Arguments{Kind: plan.Barrier})
-}
-
-func (c *Call) Bcast(buf uintptr, count int, t *handle.Datatype, root int, comm *handle.Comm) error {
-	if t != nil {
-		if started, err := c.tryInline(comm, &engine.InlineCall{Kind: plan.Bcast, Root: root, Recv: buf, Count: count}, t.PlainSize); started {
-			return err
-		}
-	}
-	return c.runCachedPlan(comm, &engine.Arguments{Kind: plan.Bcast, Root: root, Recv: region(buf, count, t)})
-}
-
-func (c *Call) gatherOrScatter(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, root int, comm *handle.Comm) error {
+// tryInlineMove is tryInline for a collective that does not reduce. A datatype is nil where it is not significant.
+func (c *Call) tryInlineMove(kind plan.Kind, comm *handle.Comm, root int, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype) (started bool, err error) {
 	count, t := sendcount, sendtype
 	if t == nil {
 		count, t = recvcount, recvtype
 	}
-	if t != nil && (recvtype == nil || recvtype == t && recvcount == count) && (kind != plan.Scatter || sendbuf != buffer.InPlace) {
-		call := engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count}
-		if started, err := c.tryInline(comm, &call, t.PlainSize); started {
-			return err
-		}
+	if t == nil || recvtype != nil && (recvtype != t || recvcount != count) || kind == plan.Scatter && sendbuf == buffer.InPlace {
+		return false, nil
 	}
-	return c.runCachedPlan(comm, &engine.Arguments{
-		Kind: kind, Root: root, Send: region(sendbuf, sendcount, sendtype), Recv: region(recvbuf, recvcount, recvtype),
-	})
+	return c.tryInline(comm, &engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count}, t.PlainSize)
 }
 
-func (c *Call) exchange(kind plan.Kind, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
-	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, comm *handle.Comm) error {
-	return c.gatherOrScatter(kind, sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, 0, comm)
-}
-
-// ReduceScatter takes only equal counts, and runs them as an MPI_Reduce_scatter_block, as the core does.
-func (c *Call) ReduceScatter(sendbuf, recvbuf uintptr, counts numbers, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	for i := range counts.len {
-		if counts.at(i) != counts.at(0) {
-			return gocall.ErrDirect
-		}
-	}
-	return c.reduce(plan.ReduceScatterBlock, sendbuf, recvbuf, counts.at(0), t, op, 0, comm)
-}
-
-func (c *Call) reduceWithoutRoot(kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, comm *handle.Comm) error {
-	return c.reduce(kind, sendbuf, recvbuf, count, t, op, 0, comm)
-}
-
-// reduce runs a reduction with a predefined operation.
-func (c *Call) reduce(kind plan.Kind, sendbuf, recvbuf uintptr, count int, t *handle.Datatype, op *handle.Op, root int, comm *handle.Comm) error {
+// tryInlineReduction is tryInline for a reduction.
+func (c *Call) tryInlineReduction(kind plan.Kind, comm *handle.Comm, root int, sendbuf, recvbuf uintptr, count int, t *handle.Datatype,
+	op *handle.Op) (started bool, err error) {
 	if op.Predefined == 0 || t == nil {
-		return gocall.ErrDirect
+		return false, nil
 	}
-	if kernel := reduce.For(op.Predefined, t.Type); kernel != 0 {
-		call := engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count, Kernel: kernel}
-		if started, err := c.tryInline(comm, &call, t.PlainSize); started {
-			return err
+	call := engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count, Kernel: reduce.For(op.Predefined, t.Type)}
+	if call.Kernel == 0 {
+		return false, nil
+	}
+	return c.tryInline(comm, &call, t.PlainSize)
+}
+
+// collective makes any collective call. request is nil if it blocks.
+func (c *Call) collective(comm *handle.Comm, a *engine.Arguments, request *handle.Handle, persistent bool) error {
+	var call engine.Collective
+	call.Nonblocking = request != nil
+	if err := comm.Describe(a, &call); err != nil {
+		return err
+	}
+	e := lock()
+	cached := comm.CachedPlan(&call)
+	switch {
+	case cached == nil:
+		return unlock(e, gocall.ErrDirect)
+	case request == nil:
+		return unlock(e, c.block(e, e.StartCollective(&comm.Comm.Comm, cached, a, &call), nil))
+	}
+	r := e.PrepareCollective(&comm.Comm.Comm, cached, a, &call, persistent)
+	if !persistent {
+		e.Start(r)
+	}
+	*request = handle.OfRequest(r.ID())
+	return unlock(e, nil)
+}
+
+// collectiveW does the same with an array of datatypes' handles for each side.
+func (c *Call) collectiveW(comm *handle.Comm, a *engine.Arguments, sendTypes, recvTypes buffer.Ints, request *handle.Handle, persistent bool) error {
+	n := sendTypes.Len + recvTypes.Len
+	e := lock()
+	array := e.Alloc(8 * (n + 1))
+	e.Unlock()
+	types := view[*datatype.Type](c, arg{word: int(array)}, n)
+	with := *a // a store to *a would need a write barrier
+	with.SendVector.Types, with.RecvVector.Types = types[:sendTypes.Len], types[sendTypes.Len:]
+	err := gocall.ErrDirect
+	if lookUpTypes(array, sendTypes) && lookUpTypes(array+uintptr(8*sendTypes.Len), recvTypes) {
+		err = c.collective(comm, &with, request, persistent)
+	}
+	e.Lock()
+	e.Dealloc(array, 8*(n+1))
+	return unlock(e, err)
+}
+
+// lookUpTypes fills an array with the datatypes that the handles name, and reports whether each is committed or null.
+func lookUpTypes(array uintptr, handles buffer.Ints) bool {
+	for i := range handles.Len {
+		h, to := handle.Handle(handles.At(i)), raw.Index[raw.Ref[datatype.Type]](array, i)
+		if handle.SizeInArrays == 8 {
+			h = handle.FromStandard(handles.At(i))
+		}
+		*to = 0
+		if t := handle.Datatypes.Lookup(h); t != nil && t.Committed.Load() {
+			*to = raw.RefTo(t.Type)
+		} else if h != handle.MPI_DATATYPE_NULL {
+			return false
 		}
 	}
-	return c.runCachedPlan(comm, &engine.Arguments{
-		Kind: kind, Root: root, Op: op.Predefined, Send: region(sendbuf, count, t), Recv: region(recvbuf, count, t),
-	})
+	return true
+}
+
+func (c *Call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
+	operator := op.For(t)
+	return engine.ReduceLocal(in, region(inout, count, t), &operator, new(engine.OperatorArgs))
+}
+
+func (c *Call) ints(a arg, n, size int) buffer.Ints {
+	if a.ignored || n == 0 {
+		return buffer.Ints{}
+	}
+	return buffer.IntsAt(c.pointer(a), n, size)
 }

@@ -5,6 +5,8 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
@@ -111,30 +113,140 @@ func enter(c *Call) bool {
 		return enterPackSize(c)
 	case handle.MPI_Op_commutative:
 		return enterOpCommutative(c)
+	case handle.MPI_Reduce_local:
+		return enterReduceLocal(c)
 	case handle.MPI_Barrier:
 		return enterBarrier(c)
+	case handle.MPI_Ibarrier:
+		return enterIbarrier(c)
+	case handle.MPI_Barrier_init:
+		return enterBarrierInit(c)
 	case handle.MPI_Bcast:
 		return enterBcast(c)
+	case handle.MPI_Ibcast:
+		return enterIbcast(c)
+	case handle.MPI_Bcast_init:
+		return enterBcastInit(c)
 	case handle.MPI_Gather:
 		return enterGather(c)
+	case handle.MPI_Igather:
+		return enterIgather(c)
+	case handle.MPI_Gather_init:
+		return enterGatherInit(c)
+	case handle.MPI_Gatherv:
+		return enterGatherv(c)
+	case handle.MPI_Igatherv:
+		return enterIgatherv(c)
+	case handle.MPI_Gatherv_init:
+		return enterGathervInit(c)
 	case handle.MPI_Scatter:
 		return enterScatter(c)
+	case handle.MPI_Iscatter:
+		return enterIscatter(c)
+	case handle.MPI_Scatter_init:
+		return enterScatterInit(c)
+	case handle.MPI_Scatterv:
+		return enterScatterv(c)
+	case handle.MPI_Iscatterv:
+		return enterIscatterv(c)
+	case handle.MPI_Scatterv_init:
+		return enterScattervInit(c)
 	case handle.MPI_Allgather:
 		return enterAllgather(c)
+	case handle.MPI_Iallgather:
+		return enterIallgather(c)
+	case handle.MPI_Allgather_init:
+		return enterAllgatherInit(c)
+	case handle.MPI_Allgatherv:
+		return enterAllgatherv(c)
+	case handle.MPI_Iallgatherv:
+		return enterIallgatherv(c)
+	case handle.MPI_Allgatherv_init:
+		return enterAllgathervInit(c)
 	case handle.MPI_Alltoall:
 		return enterAlltoall(c)
+	case handle.MPI_Ialltoall:
+		return enterIalltoall(c)
+	case handle.MPI_Alltoall_init:
+		return enterAlltoallInit(c)
+	case handle.MPI_Alltoallv:
+		return enterAlltoallv(c)
+	case handle.MPI_Ialltoallv:
+		return enterIalltoallv(c)
+	case handle.MPI_Alltoallv_init:
+		return enterAlltoallvInit(c)
+	case handle.MPI_Alltoallw:
+		return enterAlltoallw(c)
+	case handle.MPI_Ialltoallw:
+		return enterIalltoallw(c)
+	case handle.MPI_Alltoallw_init:
+		return enterAlltoallwInit(c)
 	case handle.MPI_Reduce:
 		return enterReduce(c)
+	case handle.MPI_Ireduce:
+		return enterIreduce(c)
+	case handle.MPI_Reduce_init:
+		return enterReduceInit(c)
 	case handle.MPI_Allreduce:
 		return enterAllreduce(c)
+	case handle.MPI_Iallreduce:
+		return enterIallreduce(c)
+	case handle.MPI_Allreduce_init:
+		return enterAllreduceInit(c)
 	case handle.MPI_Reduce_scatter_block:
 		return enterReduceScatterBlock(c)
+	case handle.MPI_Ireduce_scatter_block:
+		return enterIreduceScatterBlock(c)
+	case handle.MPI_Reduce_scatter_block_init:
+		return enterReduceScatterBlockInit(c)
 	case handle.MPI_Reduce_scatter:
 		return enterReduceScatter(c)
+	case handle.MPI_Ireduce_scatter:
+		return enterIreduceScatter(c)
+	case handle.MPI_Reduce_scatter_init:
+		return enterReduceScatterInit(c)
 	case handle.MPI_Scan:
 		return enterScan(c)
+	case handle.MPI_Iscan:
+		return enterIscan(c)
+	case handle.MPI_Scan_init:
+		return enterScanInit(c)
 	case handle.MPI_Exscan:
 		return enterExscan(c)
+	case handle.MPI_Iexscan:
+		return enterIexscan(c)
+	case handle.MPI_Exscan_init:
+		return enterExscanInit(c)
+	case handle.MPI_Neighbor_allgather:
+		return enterNeighborAllgather(c)
+	case handle.MPI_Ineighbor_allgather:
+		return enterIneighborAllgather(c)
+	case handle.MPI_Neighbor_allgather_init:
+		return enterNeighborAllgatherInit(c)
+	case handle.MPI_Neighbor_allgatherv:
+		return enterNeighborAllgatherv(c)
+	case handle.MPI_Ineighbor_allgatherv:
+		return enterIneighborAllgatherv(c)
+	case handle.MPI_Neighbor_allgatherv_init:
+		return enterNeighborAllgathervInit(c)
+	case handle.MPI_Neighbor_alltoall:
+		return enterNeighborAlltoall(c)
+	case handle.MPI_Ineighbor_alltoall:
+		return enterIneighborAlltoall(c)
+	case handle.MPI_Neighbor_alltoall_init:
+		return enterNeighborAlltoallInit(c)
+	case handle.MPI_Neighbor_alltoallv:
+		return enterNeighborAlltoallv(c)
+	case handle.MPI_Ineighbor_alltoallv:
+		return enterIneighborAlltoallv(c)
+	case handle.MPI_Neighbor_alltoallv_init:
+		return enterNeighborAlltoallvInit(c)
+	case handle.MPI_Neighbor_alltoallw:
+		return enterNeighborAlltoallw(c)
+	case handle.MPI_Ineighbor_alltoallw:
+		return enterIneighborAlltoallw(c)
+	case handle.MPI_Neighbor_alltoallw_init:
+		return enterNeighborAlltoallwInit(c)
 	case handle.MPI_Group_size:
 		return enterGroupSize(c)
 	case handle.MPI_Group_rank:
@@ -406,18 +518,73 @@ func fillTable() {
 	table[handle.MPI_Unpack] = funcValue(enterUnpack)
 	table[handle.MPI_Pack_size] = funcValue(enterPackSize)
 	table[handle.MPI_Op_commutative] = funcValue(enterOpCommutative)
+	table[handle.MPI_Reduce_local] = funcValue(enterReduceLocal)
 	table[handle.MPI_Barrier] = funcValue(enterBarrier)
+	table[handle.MPI_Ibarrier] = funcValue(enterIbarrier)
+	table[handle.MPI_Barrier_init] = funcValue(enterBarrierInit)
 	table[handle.MPI_Bcast] = funcValue(enterBcast)
+	table[handle.MPI_Ibcast] = funcValue(enterIbcast)
+	table[handle.MPI_Bcast_init] = funcValue(enterBcastInit)
 	table[handle.MPI_Gather] = funcValue(enterGather)
+	table[handle.MPI_Igather] = funcValue(enterIgather)
+	table[handle.MPI_Gather_init] = funcValue(enterGatherInit)
+	table[handle.MPI_Gatherv] = funcValue(enterGatherv)
+	table[handle.MPI_Igatherv] = funcValue(enterIgatherv)
+	table[handle.MPI_Gatherv_init] = funcValue(enterGathervInit)
 	table[handle.MPI_Scatter] = funcValue(enterScatter)
+	table[handle.MPI_Iscatter] = funcValue(enterIscatter)
+	table[handle.MPI_Scatter_init] = funcValue(enterScatterInit)
+	table[handle.MPI_Scatterv] = funcValue(enterScatterv)
+	table[handle.MPI_Iscatterv] = funcValue(enterIscatterv)
+	table[handle.MPI_Scatterv_init] = funcValue(enterScattervInit)
 	table[handle.MPI_Allgather] = funcValue(enterAllgather)
+	table[handle.MPI_Iallgather] = funcValue(enterIallgather)
+	table[handle.MPI_Allgather_init] = funcValue(enterAllgatherInit)
+	table[handle.MPI_Allgatherv] = funcValue(enterAllgatherv)
+	table[handle.MPI_Iallgatherv] = funcValue(enterIallgatherv)
+	table[handle.MPI_Allgatherv_init] = funcValue(enterAllgathervInit)
 	table[handle.MPI_Alltoall] = funcValue(enterAlltoall)
+	table[handle.MPI_Ialltoall] = funcValue(enterIalltoall)
+	table[handle.MPI_Alltoall_init] = funcValue(enterAlltoallInit)
+	table[handle.MPI_Alltoallv] = funcValue(enterAlltoallv)
+	table[handle.MPI_Ialltoallv] = funcValue(enterIalltoallv)
+	table[handle.MPI_Alltoallv_init] = funcValue(enterAlltoallvInit)
+	table[handle.MPI_Alltoallw] = funcValue(enterAlltoallw)
+	table[handle.MPI_Ialltoallw] = funcValue(enterIalltoallw)
+	table[handle.MPI_Alltoallw_init] = funcValue(enterAlltoallwInit)
 	table[handle.MPI_Reduce] = funcValue(enterReduce)
+	table[handle.MPI_Ireduce] = funcValue(enterIreduce)
+	table[handle.MPI_Reduce_init] = funcValue(enterReduceInit)
 	table[handle.MPI_Allreduce] = funcValue(enterAllreduce)
+	table[handle.MPI_Iallreduce] = funcValue(enterIallreduce)
+	table[handle.MPI_Allreduce_init] = funcValue(enterAllreduceInit)
 	table[handle.MPI_Reduce_scatter_block] = funcValue(enterReduceScatterBlock)
+	table[handle.MPI_Ireduce_scatter_block] = funcValue(enterIreduceScatterBlock)
+	table[handle.MPI_Reduce_scatter_block_init] = funcValue(enterReduceScatterBlockInit)
 	table[handle.MPI_Reduce_scatter] = funcValue(enterReduceScatter)
+	table[handle.MPI_Ireduce_scatter] = funcValue(enterIreduceScatter)
+	table[handle.MPI_Reduce_scatter_init] = funcValue(enterReduceScatterInit)
 	table[handle.MPI_Scan] = funcValue(enterScan)
+	table[handle.MPI_Iscan] = funcValue(enterIscan)
+	table[handle.MPI_Scan_init] = funcValue(enterScanInit)
 	table[handle.MPI_Exscan] = funcValue(enterExscan)
+	table[handle.MPI_Iexscan] = funcValue(enterIexscan)
+	table[handle.MPI_Exscan_init] = funcValue(enterExscanInit)
+	table[handle.MPI_Neighbor_allgather] = funcValue(enterNeighborAllgather)
+	table[handle.MPI_Ineighbor_allgather] = funcValue(enterIneighborAllgather)
+	table[handle.MPI_Neighbor_allgather_init] = funcValue(enterNeighborAllgatherInit)
+	table[handle.MPI_Neighbor_allgatherv] = funcValue(enterNeighborAllgatherv)
+	table[handle.MPI_Ineighbor_allgatherv] = funcValue(enterIneighborAllgatherv)
+	table[handle.MPI_Neighbor_allgatherv_init] = funcValue(enterNeighborAllgathervInit)
+	table[handle.MPI_Neighbor_alltoall] = funcValue(enterNeighborAlltoall)
+	table[handle.MPI_Ineighbor_alltoall] = funcValue(enterIneighborAlltoall)
+	table[handle.MPI_Neighbor_alltoall_init] = funcValue(enterNeighborAlltoallInit)
+	table[handle.MPI_Neighbor_alltoallv] = funcValue(enterNeighborAlltoallv)
+	table[handle.MPI_Ineighbor_alltoallv] = funcValue(enterIneighborAlltoallv)
+	table[handle.MPI_Neighbor_alltoallv_init] = funcValue(enterNeighborAlltoallvInit)
+	table[handle.MPI_Neighbor_alltoallw] = funcValue(enterNeighborAlltoallw)
+	table[handle.MPI_Ineighbor_alltoallw] = funcValue(enterIneighborAlltoallw)
+	table[handle.MPI_Neighbor_alltoallw_init] = funcValue(enterNeighborAlltoallwInit)
 	table[handle.MPI_Group_size] = funcValue(enterGroupSize)
 	table[handle.MPI_Group_rank] = funcValue(enterGroupRank)
 	table[handle.MPI_Group_translate_ranks] = funcValue(enterGroupTranslateRanks)
@@ -1186,12 +1353,55 @@ func enterOpCommutative(c *Call) bool {
 	return true
 }
 
+func enterReduceLocal(c *Call) bool {
+	aInbuf := uintptr(c.arg(0).word)
+	aInoutbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.ReduceLocal(aInbuf, aInoutbuf, aCount, aDatatype, aOp) == nil
+}
+
 func enterBarrier(c *Call) bool {
 	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
 	if c.Code != 0 {
 		return false
 	}
-	return c.Barrier(aComm) == nil
+	if started, err := c.tryInline(aComm, &engine.InlineCall{Kind: plan.Barrier}, 1); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	}, nil, false) == nil
+}
+
+func enterIbarrier(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(1), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	}, aRequest, false) == nil
+}
+
+func enterBarrierInit(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.info(c.arg(1))
+	aRequest := first(view[handle.Handle](c, c.arg(2), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(0, 0, nil),
+	}, aRequest, true) == nil
 }
 
 func enterBcast(c *Call) bool {
@@ -1203,7 +1413,46 @@ func enterBcast(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.Bcast(aBuffer, aCount, aDatatype, aRoot, aComm) == nil
+	if started, err := c.tryInlineMove(plan.Bcast, aComm, aRoot, 0, 0, nil, aBuffer, aCount, aDatatype); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIbcast(c *Call) bool {
+	aBuffer := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aRoot := c.arg(3).word
+	aComm := found(c, c.arg(4), handle.Comms.Lookup(c.arg(4).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(5), 1))
+	aDatatype := committed(c, c.arg(2).when(aRoot != handle.MPI_PROC_NULL), handle.Datatypes.Lookup(c.arg(2).when(aRoot != handle.MPI_PROC_NULL).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterBcastInit(c *Call) bool {
+	aBuffer := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aRoot := c.arg(3).word
+	aComm := found(c, c.arg(4), handle.Comms.Lookup(c.arg(4).handle()))
+	c.info(c.arg(5))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	aDatatype := committed(c, c.arg(2).when(aRoot != handle.MPI_PROC_NULL), handle.Datatypes.Lookup(c.arg(2).when(aRoot != handle.MPI_PROC_NULL).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterGather(c *Call) bool {
@@ -1218,7 +1467,115 @@ func enterGather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.gatherOrScatter(plan.Gather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm) == nil
+	if started, err := c.tryInlineMove(plan.Gather, aComm, aRoot, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIgather(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRoot := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0).handle()))
+	aRecvtype := committed(c, c.arg(5).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(5).when(c.atRoot(aComm, aRoot)).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterGatherInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRoot := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	c.info(c.arg(8))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0).handle()))
+	aRecvtype := committed(c, c.arg(5).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(5).when(c.atRoot(aComm, aRoot)).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterGatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0).handle()))
+	aRecvcounts := c.ints(c.arg(4).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aRecvtype := committed(c, c.arg(6).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(6).when(c.atRoot(aComm, aRoot)).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, nil, false) == nil
+}
+
+func enterIgatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0).handle()))
+	aRecvcounts := c.ints(c.arg(4).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aRecvtype := committed(c, c.arg(6).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(6).when(c.atRoot(aComm, aRoot)).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, false) == nil
+}
+
+func enterGathervInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace && aRoot >= 0).handle()))
+	aRecvcounts := c.ints(c.arg(4).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aRecvtype := committed(c, c.arg(6).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(6).when(c.atRoot(aComm, aRoot)).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, true) == nil
 }
 
 func enterScatter(c *Call) bool {
@@ -1233,7 +1590,115 @@ func enterScatter(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.gatherOrScatter(plan.Scatter, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aRoot, aComm) == nil
+	if started, err := c.tryInlineMove(plan.Scatter, aComm, aRoot, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIscatter(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRoot := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aSendtype := committed(c, c.arg(2).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(2).when(c.atRoot(aComm, aRoot)).handle()))
+	aRecvtype := committed(c, c.arg(5).when(aRecvbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(5).when(aRecvbuf != handle.InPlace && aRoot >= 0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterScatterInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRoot := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	c.info(c.arg(8))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendtype := committed(c, c.arg(2).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(2).when(c.atRoot(aComm, aRoot)).handle()))
+	aRecvtype := committed(c, c.arg(5).when(aRecvbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(5).when(aRecvbuf != handle.InPlace && aRoot >= 0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterScatterv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvcount := c.arg(5).word
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendcounts := c.ints(c.arg(1).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(3).when(c.atRoot(aComm, aRoot)).handle()))
+	aRecvtype := committed(c, c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	}, nil, false) == nil
+}
+
+func enterIscatterv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvcount := c.arg(5).word
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendcounts := c.ints(c.arg(1).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(3).when(c.atRoot(aComm, aRoot)).handle()))
+	aRecvtype := committed(c, c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	}, aRequest, false) == nil
+}
+
+func enterScattervInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvcount := c.arg(5).word
+	aRoot := c.arg(7).word
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendcounts := c.ints(c.arg(1).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(2).when(c.atRoot(aComm, aRoot)), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(c.atRoot(aComm, aRoot)), handle.Datatypes.Lookup(c.arg(3).when(c.atRoot(aComm, aRoot)).handle()))
+	aRecvtype := committed(c, c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0), handle.Datatypes.Lookup(c.arg(6).when(aRecvbuf != handle.InPlace && aRoot >= 0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
+	}, aRequest, true) == nil
 }
 
 func enterAllgather(c *Call) bool {
@@ -1247,7 +1712,110 @@ func enterAllgather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.exchange(plan.Allgather, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm) == nil
+	if started, err := c.tryInlineMove(plan.Allgather, aComm, 0, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIallgather(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterAllgatherInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	c.info(c.arg(7))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterAllgatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(4), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, nil, false) == nil
+}
+
+func enterIallgatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(4), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, false) == nil
+}
+
+func enterAllgathervInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	c.info(c.arg(8))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(4), aComm.PeerCount(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, true) == nil
 }
 
 func enterAlltoall(c *Call) bool {
@@ -1261,7 +1829,176 @@ func enterAlltoall(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.exchange(plan.Alltoall, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype, aComm) == nil
+	if started, err := c.tryInlineMove(plan.Alltoall, aComm, 0, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIalltoall(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterAlltoallInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	c.info(c.arg(7))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aSendtype := committed(c, c.arg(2).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(2).when(aSendbuf != handle.InPlace).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterAlltoallv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(3).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, nil, false) == nil
+}
+
+func enterIalltoallv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(3).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aRequest, false) == nil
+}
+
+func enterAlltoallvInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtype := committed(c, c.arg(3).when(aSendbuf != handle.InPlace), handle.Datatypes.Lookup(c.arg(3).when(aSendbuf != handle.InPlace).handle()))
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aRequest, true) == nil
+}
+
+func enterAlltoallw(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := c.ints(c.arg(3).when(aSendbuf != handle.InPlace), aComm.PeerCount(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := c.ints(c.arg(7), aComm.PeerCount(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, nil, false) == nil
+}
+
+func enterIalltoallw(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := c.ints(c.arg(3).when(aSendbuf != handle.InPlace), aComm.PeerCount(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := c.ints(c.arg(7), aComm.PeerCount(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, aRequest, false) == nil
+}
+
+func enterAlltoallwInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendcounts := c.ints(c.arg(1).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSdispls := c.ints(c.arg(2).when(aSendbuf != handle.InPlace), aComm.PeerCount(), c.CountSize())
+	aSendtypes := c.ints(c.arg(3).when(aSendbuf != handle.InPlace), aComm.PeerCount(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.PeerCount(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.PeerCount(), c.CountSize())
+	aRecvtypes := c.ints(c.arg(7), aComm.PeerCount(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, aRequest, true) == nil
 }
 
 func enterReduce(c *Call) bool {
@@ -1275,7 +2012,53 @@ func enterReduce(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.reduce(plan.ReduceTo, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aRoot, aComm) == nil
+	if started, err := c.tryInlineReduction(plan.ReduceTo, aComm, aRoot, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIreduce(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aRoot := c.arg(5).word
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	aDatatype := committed(c, c.arg(3).when(aRoot != handle.MPI_PROC_NULL), handle.Datatypes.Lookup(c.arg(3).when(aRoot != handle.MPI_PROC_NULL).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterReduceInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aRoot := c.arg(5).word
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	c.info(c.arg(7))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aDatatype := committed(c, c.arg(3).when(aRoot != handle.MPI_PROC_NULL), handle.Datatypes.Lookup(c.arg(3).when(aRoot != handle.MPI_PROC_NULL).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterAllreduce(c *Call) bool {
@@ -1288,7 +2071,51 @@ func enterAllreduce(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.reduceWithoutRoot(plan.Allreduce, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm) == nil
+	if started, err := c.tryInlineReduction(plan.Allreduce, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIallreduce(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterAllreduceInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.info(c.arg(6))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterReduceScatterBlock(c *Call) bool {
@@ -1301,7 +2128,51 @@ func enterReduceScatterBlock(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.reduceWithoutRoot(plan.ReduceScatterBlock, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp, aComm) == nil
+	if started, err := c.tryInlineReduction(plan.ReduceScatterBlock, aComm, 0, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIreduceScatterBlock(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aRecvcount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterReduceScatterBlockInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aRecvcount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.info(c.arg(6))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterReduceScatter(c *Call) bool {
@@ -1310,11 +2181,52 @@ func enterReduceScatter(c *Call) bool {
 	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
 	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
 	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
-	aRecvcounts := c.numbers(c.arg(2), members(aComm), c.CountSize())
+	aRecvcounts := c.ints(c.arg(2), aComm.MemberCount(), c.CountSize())
 	if c.Code != 0 {
 		return false
 	}
-	return c.ReduceScatter(aSendbuf, aRecvbuf, aRecvcounts, aDatatype, aOp, aComm) == nil
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIreduceScatter(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	aRecvcounts := c.ints(c.arg(2), aComm.MemberCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterReduceScatterInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.info(c.arg(6))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	aRecvcounts := c.ints(c.arg(2), aComm.MemberCount(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
+		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterScan(c *Call) bool {
@@ -1327,7 +2239,51 @@ func enterScan(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.reduceWithoutRoot(plan.Scan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm) == nil
+	if started, err := c.tryInlineReduction(plan.Scan, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIscan(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterScanInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.info(c.arg(6))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
 }
 
 func enterExscan(c *Call) bool {
@@ -1340,7 +2296,345 @@ func enterExscan(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.reduceWithoutRoot(plan.Exscan, aSendbuf, aRecvbuf, aCount, aDatatype, aOp, aComm) == nil
+	if started, err := c.tryInlineReduction(plan.Exscan, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
+		return err == nil
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, nil, false) == nil
+}
+
+func enterIexscan(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(6), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, false) == nil
+}
+
+func enterExscanInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(1).word)
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aOp := found(c, c.arg(4), handle.Ops.Lookup(c.arg(4).handle()))
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.info(c.arg(6))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
+		Op: aOp.For(aDatatype),
+	}, aRequest, true) == nil
+}
+
+func enterNeighborAllgather(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIneighborAllgather(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterNeighborAllgatherInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	c.info(c.arg(7))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterNeighborAllgatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aRecvcounts := c.ints(c.arg(4), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, nil, false) == nil
+}
+
+func enterIneighborAllgatherv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	aRecvcounts := c.ints(c.arg(4), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, false) == nil
+}
+
+func enterNeighborAllgathervInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvtype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	c.info(c.arg(8))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aRecvcounts := c.ints(c.arg(4), aComm.Sources(), c.CountSize())
+	aDispls := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
+	}, aRequest, true) == nil
+}
+
+func enterNeighborAlltoall(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, nil, false) == nil
+}
+
+func enterIneighborAlltoall(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(7), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, false) == nil
+}
+
+func enterNeighborAlltoallInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aRecvbuf := uintptr(c.arg(3).word)
+	aRecvcount := c.arg(4).word
+	aRecvtype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	c.info(c.arg(7))
+	aRequest := first(view[handle.Handle](c, c.arg(8), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
+	}, aRequest, true) == nil
+}
+
+func enterNeighborAlltoallv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendtype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, nil, false) == nil
+}
+
+func enterIneighborAlltoallv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendtype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aRequest, false) == nil
+}
+
+func enterNeighborAlltoallvInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendtype := committed(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	aRecvbuf := uintptr(c.arg(4).word)
+	aRecvtype := committed(c, c.arg(7), handle.Datatypes.Lookup(c.arg(7).handle()))
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), c.CountSize())
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	return c.collective(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aRequest, true) == nil
+}
+
+func enterNeighborAlltoallw(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), 8)
+	aSendtypes := c.ints(c.arg(3), aComm.Targets(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), 8)
+	aRecvtypes := c.ints(c.arg(7), aComm.Sources(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, nil, false) == nil
+}
+
+func enterIneighborAlltoallw(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	aRequest := first(view[handle.Handle](c, c.arg(9), 1))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), 8)
+	aSendtypes := c.ints(c.arg(3), aComm.Targets(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), 8)
+	aRecvtypes := c.ints(c.arg(7), aComm.Sources(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, aRequest, false) == nil
+}
+
+func enterNeighborAlltoallwInit(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aRecvbuf := uintptr(c.arg(4).word)
+	aComm := found(c, c.arg(8), handle.Comms.Lookup(c.arg(8).handle()))
+	c.info(c.arg(9))
+	aRequest := first(view[handle.Handle](c, c.arg(10), 1))
+	aSendcounts := c.ints(c.arg(1), aComm.Targets(), c.CountSize())
+	aSdispls := c.ints(c.arg(2), aComm.Targets(), 8)
+	aSendtypes := c.ints(c.arg(3), aComm.Targets(), handle.SizeInArrays)
+	aRecvcounts := c.ints(c.arg(5), aComm.Sources(), c.CountSize())
+	aRdispls := c.ints(c.arg(6), aComm.Sources(), 8)
+	aRecvtypes := c.ints(c.arg(7), aComm.Sources(), handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	return c.collectiveW(aComm, &engine.Arguments{
+		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
+		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
+		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
+	}, aSendtypes, aRecvtypes, aRequest, true) == nil
 }
 
 func enterGroupSize(c *Call) bool {

@@ -36,6 +36,9 @@ func directEntry(f api.Function) string {
 	if slices.ContainsFunc(f.Params, func(p api.Param) bool { return p.ByAddress() || p.Handle() }) {
 		body = append(body, "if c.Code != 0 {\nreturn false\n}")
 	}
+	if f.Collective() {
+		body = append(body, collective{f}.tryInline()...)
+	}
 	if w.results == nil {
 		return strings.Join(append(body, "return "+w.call()+" == nil"), "\n")
 	}

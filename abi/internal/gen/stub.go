@@ -75,6 +75,9 @@ func (w *stubWriter) restricted() bool { return w.direct || w.f.Is("shared") }
 
 // call returns the expression that calls the method.
 func (w *stubWriter) call() string {
+	if w.f.Collective() {
+		return collective{w.f}.call(w.direct)
+	}
 	f, receiver, method, args := w.f, "c.", camel(w.f.Binding), w.args
 	if f.Is("shared") && !w.direct {
 		receiver = "c.shared()."
@@ -141,6 +144,8 @@ func (w *stubWriter) param(p api.Param) {
 	switch {
 	case p.Added && p.Direction == "":
 		w.early = append(w.early, expand(decode))
+	case p.Added && w.direct && w.f.Collective():
+		value = "first(" + kind.View + ")"
 	case p.Added && !w.direct:
 		w.early = append(w.early, expand("c.pointer($arg)"))
 		w.stores = append(w.stores, expand("store($arg, 4, c.started.Word())"))
@@ -173,6 +178,10 @@ func (w *stubWriter) param(p api.Param) {
 		if p.Length == "" && !kind.Opaque {
 			value = "first(" + value + ")"
 		}
+	case p.Length != "" && kind.Encode == "$v" && w.f.Collective():
+		value = fmt.Sprintf("c.ints($arg, $len, %s)", size)
+	case p.ObjectArray() && w.direct:
+		value = "c.ints($arg, $len, handle.SizeInArrays)"
 	case p.Length != "" && kind.Encode == "$v" && size == "4" && w.restricted():
 		value = "view[int32](c, $arg, $len)"
 	case p.Length != "" && kind.Encode == "$v":

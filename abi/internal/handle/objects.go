@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
@@ -77,10 +78,21 @@ type FortranKind struct{ Combiner, Precision, Range int }
 // Op is a predefined operation, or a C function if Predefined is 0.
 type Op struct {
 	Predefined reduce.Op
-	Function   uintptr
-	Form       Form // of the function's count
+	C          engine.COperator // without a Datatype
 	Commutes   bool
 }
+
+// For returns the operation as the engine takes it, for a datatype, which is nil where that is not significant.
+func (op *Op) For(t *Datatype) engine.Op {
+	operator := engine.Op{Predefined: op.Predefined, C: op.C}
+	if t != nil {
+		operator.C.Datatype = uint32(t.Handle)
+	}
+	return operator
+}
+
+// SizeInArrays is the size of a handle in an array that the front passes unconverted: 4, or 8 in the standard ABI.
+var SizeInArrays = 4
 
 // Session is a session.
 type Session struct {
@@ -103,11 +115,3 @@ func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
 
 // RequestID is the inverse of OfRequest. For any other handle it is a number that no request has.
 func (h Handle) RequestID() uint32 { return uint32(h ^ requestBits) }
-
-// Dimensions returns how many the communicator's grid has. It is 0 if c is nil, or has no grid.
-func (c *Comm) Dimensions() int {
-	if c == nil || c.Topology == nil {
-		return 0
-	}
-	return len(c.Topology.Dims)
-}

@@ -6,7 +6,6 @@ package program
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // Library is the part of the C library that the bindings use. Only the core's main package has cgo.
@@ -28,6 +27,9 @@ var (
 func Attach(front *handle.Shared, libc Library) {
 	Front, Libc = front, libc
 	ccall.SetWrapper(front.CallBack)
+	if StandardABI() {
+		handle.SizeInArrays = 8
+	}
 }
 
 // StandardABI reports whether the program uses the standard ABI. That front converts nearly all
@@ -41,21 +43,6 @@ func Call(function uintptr, args ...uintptr) int {
 		return Call(Front.Adapt, append([]uintptr{function}, args...)...)
 	}
 	return int(int32(ccall.Call(function, args...)))
-}
-
-// OperatorArgs holds the two arguments that a user's reduction function takes by address.
-type OperatorArgs struct {
-	Count    int // on these little-endian machines, its address serves as an int * too
-	Datatype handle.Handle
-}
-
-// CallOperator calls a user's reduction function. The args must be on the heap.
-func CallOperator(op *handle.Op, in, inout uintptr, args *OperatorArgs) {
-	if StandardABI() {
-		ccall.Call(Front.Adapt, op.Function, in, inout, uintptr(args.Count), uintptr(args.Datatype), uintptr(op.Form))
-	} else {
-		ccall.Call(op.Function, in, inout, raw.Addr(&args.Count), raw.Addr(&args.Datatype))
-	}
 }
 
 // ErrorCode returns an error code as the program knows it, for a place that the front does not convert.

@@ -16,6 +16,9 @@ func (r *rank) shape() (in, out int32) {
 		}
 		return 0
 	}
+	if r.Specs != nil {
+		return int32(r.Specs[r.id].In), int32(len(r.Specs[r.id].Out))
+	}
 	switch r.Kind {
 	case plan.Barrier:
 		return 0, 0
@@ -71,6 +74,10 @@ func (r *rank) keepsOut() bool {
 // want returns what a block of Out must hold in the end.
 func (r *rank) want(block int32) value {
 	item, part := block/r.parts, block%r.parts
+	if r.Specs != nil {
+		o := r.Specs[r.id].Out[item]
+		return value{int32(o.First), int32(o.End), int32(o.Item)}
+	}
 	own := r.id*r.parts + part // in a row with an item for each rank
 	switch r.Kind {
 	case plan.Bcast:
@@ -95,8 +102,11 @@ func (r *rank) want(block int32) value {
 // whatever the counts.
 func (r *rank) sizeOf(s plan.Span, i int32) int32 {
 	switch buffer, block := s.Buffer, s.First+i; {
-	case !r.Kind.IsVector():
+	case !r.Kind.IsVector() || r.Specs != nil:
 		return block % r.parts
+	case buffer == plan.Posted:
+		origin := r.postOf(s).origin
+		return origin.owner.sizeOf(origin.span, block)
 	case buffer == plan.Temp && r.Kind == plan.Alltoallv:
 		return r.id*r.size + s.From
 	case buffer == plan.Temp && r.Kind != plan.ReduceScatter:

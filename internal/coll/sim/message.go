@@ -35,18 +35,18 @@ func (n *knowledge) learn(sender knowledge) {
 }
 
 // start starts a send or a receive.
-func (r *rank) start(s *plan.Step, span plan.Span) (err error) {
-	if s.Peer < 0 || s.Peer >= r.size || s.Peer == r.id {
+func (r *rank) start(op plan.Op, peer int32, span plan.Span) (err error) {
+	if peer < 0 || peer >= r.size || peer == r.id && r.Specs == nil {
 		return fmt.Errorf("%w: the peer is not another rank", ErrMalformed)
 	}
-	t, way := transfer{op: s.Op, knowledge: r.known}, route{r.id, s.Peer}
-	if s.Op == plan.Send {
+	t, way := transfer{op: op, knowledge: r.known}, route{r.id, peer}
+	if op == plan.Send {
 		t.view, err = r.read(span)
 		for i := range t.cells {
 			t.cells[i].sentIn = r.period
 		}
 	} else {
-		way = route{s.Peer, r.id}
+		way = route{peer, r.id}
 		t.view, err = r.write(span)
 		for i := range t.cells {
 			t.cells[i].receivedIn = r.period

@@ -16,6 +16,7 @@ type postName struct {
 // post is a post that a rank has made, or that some rank waits for.
 type post struct {
 	made      bool
+	origin    view // what was posted
 	cells     []cell
 	knowledge knowledge // what its rank knew when it posted
 	waiters   []*rank
@@ -52,6 +53,7 @@ func (r *rank) post(s *plan.Step) error {
 		return fmt.Errorf("%w: not a post that the plan has room for", ErrMalformed)
 	}
 	p.made, p.cells, p.uses, p.knowledge = true, make([]cell, end), make([]use, end), r.known
+	p.origin = from
 	for _, u := range r.rewritten {
 		u.notice = p
 	}
@@ -61,6 +63,29 @@ func (r *rank) post(s *plan.Step) error {
 	err = move(view{r, s.Dst, p.cells[s.Dst.First:]}, from)
 	clear(p.cells[s.Right.First:][:s.Right.Count])
 	return err
+}
+
+// sendLong sends an item of the rank's PostShort, if that is long.
+func (r *rank) sendLong(s *plan.Step) error {
+	p := r.postOf(plan.Span{From: r.id})
+	if !p.made {
+		return fmt.Errorf("%w: the item's size has not been posted", ErrMalformed)
+	}
+	if !r.Long(int(r.id), int(s.Src.First-p.origin.span.First)) {
+		return nil
+	}
+	return r.start(plan.Send, s.Peer, s.Src)
+}
+
+// fetch copies an item of a PostShort, or starts to receive it.
+func (r *rank) fetch(s *plan.Step) error {
+	if !r.Long(int(s.Src.From), int(s.Src.First)) {
+		return r.copy(s.Dst, s.Src)
+	}
+	if _, err := r.openPost(s.Src); err != nil {
+		return err
+	}
+	return r.start(plan.Recv, s.Src.From, s.Dst)
 }
 
 // openPost returns a span of a post.

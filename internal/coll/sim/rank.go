@@ -56,15 +56,21 @@ func (r *rank) advance() error {
 		var err error
 		switch s := &r.plan.Steps[r.next]; s.Op {
 		case plan.Send:
-			err = r.start(s, s.Src)
+			err = r.start(s.Op, s.Peer, s.Src)
 		case plan.Recv:
-			err = r.start(s, s.Dst)
+			err = r.start(s.Op, s.Peer, s.Dst)
 		case plan.Wait:
 			if !r.wait() {
 				return nil
 			}
-		case plan.Post:
+		case plan.Post, plan.PostShort:
 			err = r.post(s)
+		case plan.SendLong:
+			err = r.sendLong(s)
+		case plan.Fetch:
+			err = r.fetch(s)
+		case plan.Extract: // the simulator's Out takes all of the result
+			err = r.copy(plan.Span{Buffer: plan.Out, Count: r.parts}, s.Src)
 		case plan.Await:
 			_, err = r.openPost(s.Src)
 		case plan.Copy:

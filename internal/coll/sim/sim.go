@@ -22,7 +22,20 @@ type Call struct {
 	Root    int
 	InPlace bool
 	Nodes   []int32 // by rank; nil for one
+	// Long says which items of a PostShort go as messages.
+	Long func(rank, item int) bool
+	// Specs, by rank, takes the place of what the kind means, in a neighborhood or intercommunicator collective.
+	Specs []Spec
 }
+
+// Spec says how many items a rank has in In, and what each item of its Out must get.
+type Spec struct {
+	In  int
+	Out []Origin
+}
+
+// Origin is an item of the input of ranks First to End-1, combined. The zero Origin leaves an item of Out alone.
+type Origin struct{ First, End, Item int }
 
 // Cost holds the worst figures over all ranks.
 type Cost struct {

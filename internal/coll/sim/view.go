@@ -49,9 +49,6 @@ func (r *rank) open(s plan.Span) (view, error) {
 	if s.Buffer > plan.Temp || s.First < 0 || s.Count < 0 || int(s.First+s.Count) > len(r.buffers[s.Buffer]) {
 		return view{}, fmt.Errorf("%w: %+v is outside the rank's buffers", ErrMalformed, s)
 	}
-	if r.Kind.IsVector() && s.Buffer != plan.Temp && s.Count != 1 {
-		return view{}, fmt.Errorf("%w: %+v is not one item, and items vary", ErrMalformed, s)
-	}
 	v := view{r, s, r.buffers[s.Buffer][s.First:][:s.Count]}
 	for _, c := range v.cells {
 		if c.receivedIn == r.period {
@@ -61,8 +58,11 @@ func (r *rank) open(s plan.Span) (view, error) {
 	return v, nil
 }
 
-// checkSegment refuses a span that would not be contiguous in one pass of a segmented plan.
+// checkSegment refuses a span that would not be contiguous: in a v-collective, or in one pass of a segmented plan.
 func (r *rank) checkSegment(s plan.Span) error {
+	if r.Kind.IsVector() && s.Buffer != plan.Temp && s.Count != 1 {
+		return fmt.Errorf("%w: %+v is not one item, and items vary", ErrMalformed, s)
+	}
 	if r.plan.PassBytes > 0 && s.First%r.parts+s.Count > r.parts {
 		return fmt.Errorf("%w: %+v reaches into a second item, in a plan with segments", ErrMalformed, s)
 	}

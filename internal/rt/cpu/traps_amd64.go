@@ -26,3 +26,14 @@ func RestoreTraps(mode uint32) {
 func setMode(mode uint32) {
 	Call(&setModeCode, uintptr(mode), 0, 0, 0)
 }
+
+// FloatMode returns how the calling thread rounds, and what it does with denormals. Traps are masked in it.
+//
+//go:noinline
+func FloatMode() uint64 {
+	const happened = 0x3f // MXCSR's flags of the exceptions so far
+	return uint64(uint32(Call(&getModeCode, 0, 0, 0, 0))&^happened | trapMasks)
+}
+
+// SetFloatMode gives the calling thread such a mode.
+func SetFloatMode(mode uint64) { setMode(uint32(mode)) }

@@ -1,39 +1,34 @@
 package engine
 
 import (
+	"cmp"
+
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
-// The checks of a collective's arguments, which direct calls and the core share.
-// They only say which argument is at fault; the core words the error.
+// The checks of a collective's arguments, for direct calls and the core alike.
 
-// Arguments are those of a collective whose items are all alike. Count is that
-// of one item. A broadcast has only Recv, and a reduction gives both its count and type.
+// Root is MPI_ROOT: what the root of a collective across an intercommunicator names as the root.
+const Root = -3
+
+// Arguments are those of any collective. A region's count is that of one item, unless the side has a vector. A broadcast
+// has only Recv. A reduction gives its count and type in both regions; MPI_Reduce_scatter has its counts in SendVector, even in place.
 type Arguments struct {
 	Kind       plan.Kind
+	Neighbors  bool // an allgather or alltoall is among the neighbours in the topology
 	Send, Recv buffer.Region
-	Root       int
-	Op         reduce.Op
-	User       raw.Ref[Operator] // takes the place of Op
+	Root       int // 0 where there is none
+	Op         Op
 	Caller     uintptr
+
+	SendVector, RecvVector buffer.Vector
 }
-
-// ArgumentError is what is wrong with a collective's arguments.
-type ArgumentError uint8
-
-// The errors.
-const (
-	ArgumentsOK ArgumentError = iota
-	BadRoot
-	BadSend
-	BadRecv
-	BadOp
-	Aliased // the two buffers are the same
-)
 
 // Shape is how many items each buffer holds on one rank; none if it is not used there.
 type Shape struct {
@@ -41,94 +36,242 @@ type Shape struct {
 	InPlace    bool
 }
 
-// Shape returns which of a call's buffers count on this rank.
-func (c *Comm) Shape(kind plan.Kind, root int, send, recv uintptr) Shape {
-	all, atRoot := len(c.Peers), 0
-	if root == c.Rank {
-		atRoot = 1
+// Shape returns which of a call's buffers count on this rank, or an error if the call cannot be made on the communicator.
+func (c *Comm) Shape(a *Arguments) (Shape, error) {
+	switch {
+	case a.Kind == plan.Barrier:
+		return Shape{}, nil
+	case a.Neighbors && c.Topology == nil:
+		return Shape{}, gocall.Errorf(fault.Topology, "the communicator has none")
+	case a.Neighbors && a.Kind.Scatters():
+		return Shape{Send: len(c.Topology.Out.Ranks), Recv: len(c.Topology.In.Ranks)}, nil
+	case a.Neighbors:
+		return Shape{Send: min(len(c.Topology.Out.Ranks), 1), Recv: len(c.Topology.In.Ranks)}, nil
+	case c.Inter():
+		return c.interShape(a)
+	case uint(a.Root) >= uint(len(c.Peers)):
+		return Shape{}, c.CheckRoot(a.Root)
 	}
-	s := Shape{Send: 1, Recv: 1}
-	switch kind {
-	case plan.Barrier:
-		return Shape{}
-	case plan.Bcast:
-		return Shape{Recv: 1}
-	case plan.Scatter, plan.Scatterv:
-		if atRoot == 1 && recv == buffer.InPlace {
-			return Shape{Send: all, InPlace: true}
+	s := fullShape(a.Kind, len(c.Peers))
+	switch {
+	case a.Kind == plan.Bcast:
+	case a.Kind.Rooted() && a.Root != c.Rank:
+		return s.awayFromRoot(a.Kind), nil
+	case a.Kind.Rooted() && a.Kind.Scatters():
+		if a.Recv.Addr == buffer.InPlace {
+			s.Recv, s.InPlace = 0, true
 		}
-		return Shape{Send: atRoot * all, Recv: 1}
-	case plan.Gather, plan.Gatherv:
-		s.Recv = atRoot * all
-	case plan.ReduceTo:
-		s.Recv = atRoot
-	case plan.Allgather, plan.Allgatherv:
-		s.Recv = all
-	case plan.Alltoall, plan.Alltoallv:
-		s.Send, s.Recv = all, all
-	case plan.ReduceScatterBlock, plan.ReduceScatter:
-		s.Send = all
-	}
-	if send == buffer.InPlace && s.Recv > 0 {
+	case a.Send.Addr == buffer.InPlace:
 		s.Send, s.InPlace = 0, true
-	} else if kind == plan.Exscan && c.Rank == 0 {
+	case a.Kind == plan.Exscan && c.Rank == 0:
 		s.Recv = 0
 	}
-	return s
+	return s, nil
+}
+
+// fullShape returns the shape on a rank that both sends and receives, as the root of an intracommunicator does.
+func fullShape(kind plan.Kind, peers int) Shape {
+	switch kind {
+	case plan.Bcast:
+		return Shape{Recv: 1}
+	case plan.Gather, plan.Gatherv, plan.Allgather, plan.Allgatherv:
+		return Shape{Send: 1, Recv: peers}
+	case plan.Scatter, plan.Scatterv, plan.ReduceScatterBlock, plan.ReduceScatter:
+		return Shape{Send: peers, Recv: 1}
+	case plan.Alltoall, plan.Alltoallv:
+		return Shape{Send: peers, Recv: peers}
+	}
+	return Shape{Send: 1, Recv: 1}
+}
+
+func (s Shape) awayFromRoot(kind plan.Kind) Shape {
+	if kind == plan.Bcast || kind.Scatters() {
+		return Shape{Recv: s.Recv}
+	}
+	return Shape{Send: s.Send}
+}
+
+func (c *Comm) interShape(a *Arguments) (Shape, error) {
+	switch s := fullShape(a.Kind, len(c.Peers)); {
+	case a.Kind == plan.Scan || a.Kind == plan.Exscan:
+		return s, c.NeedIntra()
+	case a.Kind == plan.ReduceScatterBlock || a.Kind == plan.ReduceScatter:
+		return fullShape(a.Kind, c.Members), nil
+	case !a.Kind.Rooted():
+		return s, nil
+	case a.Root == Root && a.Kind.Scatters():
+		return Shape{Send: s.Send}, nil
+	case a.Root == Root:
+		return Shape{Recv: s.Recv}, nil
+	case a.Root == ProcNull:
+		return Shape{}, nil
+	case uint(a.Root) < uint(len(c.Peers)):
+		return s.awayFromRoot(a.Kind), nil
+	}
+	return Shape{}, gocall.Errorf(fault.Root, "the root is %d, which is not MPI_ROOT, MPI_PROC_NULL or a remote rank from 0 to %d", a.Root, len(c.Peers)-1)
+}
+
+// CheckRoot returns an error unless root is a rank of the local group.
+func (c *Comm) CheckRoot(root int) error {
+	if uint(root) < uint(c.Members) {
+		return nil
+	}
+	return gocall.Errorf(fault.Root, "the root is %d, and the communicator has ranks 0 to %d", root, c.Members-1)
+}
+
+// NeedIntra returns an error if c is an intercommunicator.
+func (c *Comm) NeedIntra() error {
+	if c.Inter() {
+		return gocall.Errorf(fault.Comm, "it is an intercommunicator, on which this call is not defined")
+	}
+	return nil
 }
 
 // Describe checks a collective's arguments and fills in call, which must be zero.
-func (c *Comm) Describe(a *Arguments, call *Collective) ArgumentError {
-	if uint(a.Root) >= uint(len(c.Peers)) {
-		return BadRoot
+func (c *Comm) Describe(a *Arguments, call *Collective) error {
+	shape, err := c.Shape(a)
+	if err != nil {
+		return err
 	}
-	shape := c.Shape(a.Kind, a.Root, a.Send.Addr, a.Recv.Addr)
 	call.Kind, call.Root, call.InPlace, call.Caller = a.Kind, a.Root, shape.InPlace, a.Caller
-	if shape.Send > 0 {
-		if !a.Send.Valid() {
-			return BadSend
-		}
-		call.In = ItemsOf(a.Send, shape.Send)
+	call.Neighbors, call.Inter = a.Neighbors, c.Inter() && a.Kind != plan.Barrier
+	if a.Kind == plan.ReduceScatter || a.Kind == plan.ReduceScatterBlock {
+		err = c.describeReduceScatter(a, call)
+	} else {
+		err = c.describeBuffers(a, shape, call)
 	}
-	if shape.Recv > 0 {
-		if !a.Recv.Valid() {
-			return BadRecv
-		}
-		call.Out = ItemsOf(a.Recv, shape.Recv)
-		if call.In.item > 0 && call.Out.item > 0 && a.Send.Type == a.Recv.Type && a.aliased(c.Rank) {
-			return Aliased
-		}
-		if shape.InPlace && a.Kind.OverwritesInput() {
-			call.In = ItemsOf(a.Recv, len(c.Peers))
-		}
+	if err != nil || !a.Kind.Reduces() || shape.Send+shape.Recv == 0 {
+		return err
 	}
-	// Rank 0 has no result, but must not go on alone when all the others refuse.
-	if a.Kind == plan.Exscan && len(c.Peers) > 1 && call.In.item > 0 && a.Send.Addr == a.Recv.Addr && a.Send.Addr != 0 {
-		return Aliased
-	}
-	if a.Kind.Reduces() && !call.SetOperator(a.Op, a.User, a.Send.Type) {
-		return BadOp
-	}
-	return ArgumentsOK
+	return call.SetOperator(&a.Op, a.Send.Type, len(c.Peers))
 }
 
-// aliased reports whether the rank's own item is in the same place in both buffers.
-func (a *Arguments) aliased(rank int) bool {
-	send, recv := a.Send.Addr, a.Recv.Addr
-	switch own := uintptr(rank * a.Recv.Count * a.Recv.Type.Extent()); a.Kind {
-	case plan.Gather, plan.Allgather:
-		recv += own
-	case plan.Scatter:
-		send += own
+func (c *Comm) describeBuffers(a *Arguments, shape Shape, call *Collective) error {
+	sent, err := call.In.describe("send", a.Send, &a.SendVector, a.Kind.SendsVector(), shape.Send, c.Rank)
+	if err != nil {
+		return err
 	}
-	return send == recv && send != 0
+	received, err := call.Out.describe("receive", a.Recv, &a.RecvVector, a.Kind.ReceivesVector(), shape.Recv, c.Rank)
+	switch {
+	case err != nil || call.Neighbors || call.Inter:
+		return err
+	case shape.InPlace && a.Kind.OverwritesInput():
+		call.In = call.Out
+	case a.Kind == plan.Exscan && len(c.Peers) > 1: // rank 0 has no result, but must not go on alone when all the others refuse
+		return checkApart(sent, a.Recv)
+	case a.Kind == plan.Alltoall:
+		return checkApart(a.Send, a.Recv)
+	}
+	return checkApart(sent, received)
 }
 
-// SetOperator makes call a reduction of t, and reports whether op is defined on t.
-func (call *Collective) SetOperator(op reduce.Op, user raw.Ref[Operator], t *datatype.Type) bool {
-	call.Element, call.User = raw.RefTo(t), user
-	if user == 0 {
-		call.Kernel = reduce.For(op, t)
+// checkApart returns an error if what a rank sends to itself is in the place where it receives that.
+func checkApart(sent, received buffer.Region) error {
+	if sent.Addr == received.Addr && sent.Addr != 0 && sent.Type == received.Type && sent.Count > 0 && received.Count > 0 && sent.Type.Size() > 0 {
+		return gocall.Errorf(fault.Buffer, "the send and receive buffers are both at %#x; use MPI_IN_PLACE for that", sent.Addr)
 	}
-	return user != 0 || call.Kernel != 0
+	return nil
+}
+
+// describe checks the n items of one side, and returns the only one, or else that of a rank if there is such an item.
+func (items *Items) describe(name string, r buffer.Region, v *buffer.Vector, vector bool, n, rank int) (own buffer.Region, err error) {
+	switch {
+	case n == 0:
+		return own, nil
+	case !vector && !r.Valid():
+		return own, r.Check(name)
+	case !vector:
+		*items = ItemsOf(r, n)
+		if n > 1 {
+			r.Addr += uintptr(rank * r.Count * r.Type.Extent())
+		}
+		return r, nil
+	case v.Counts.Len != n:
+		return own, gocall.Errorf(fault.Arg, "the %s side has %d counts, and needs %d", name, v.Counts.Len, n)
+	}
+	items.present, items.count = true, n
+	for i, before := 0, 0; i < n; i++ {
+		item := v.Item(r, i, before)
+		if i == rank {
+			own = item
+		}
+		// A displacement from MPI_BOTTOM is an address, which is never in the first page.
+		if r.Addr != 0 || v.Displs.Len == 0 || item.Addr < 4096 {
+			item.Addr = r.Addr
+		}
+		if !item.Valid() {
+			return own, item.Check(name)
+		}
+		before += item.Count
+		items.bytes += item.Count * item.Type.Size()
+		items.largest = max(items.largest, item.Count*item.Type.Size())
+	}
+	return own, nil
+}
+
+// maxScatterAsAllreduce is the size in bytes up to which an allreduce is quicker than a message to every rank.
+const maxScatterAsAllreduce = 8 << 10
+
+// describeReduceScatter describes either form as the simplest collective that has its result. All ranks decide alike,
+// since they all have the same counts.
+func (c *Comm) describeReduceScatter(a *Arguments, call *Collective) error {
+	send, recv, vector := a.Send, a.Recv, a.Kind == plan.ReduceScatter
+	send.Count = recv.Count
+	if call.InPlace {
+		send.Addr = recv.Addr
+	}
+	own, err := call.In.describe("send", send, &a.SendVector, vector, c.Members, c.Rank)
+	if err != nil {
+		return err
+	}
+	recv.Count = own.Count
+	if _, err := call.Out.describe("receive", recv, nil, false, 1, 0); err != nil {
+		return err
+	}
+	before, total := c.Rank*own.Count, c.Members*own.Count
+	if vector {
+		before, total = 0, 0
+		for rank := range c.Members {
+			if rank == c.Rank {
+				before = total
+			}
+			total += a.SendVector.Counts.At(rank)
+		}
+	}
+	switch equal := call.In.bytes == c.Members*call.In.largest; {
+	case call.Inter || !equal && call.In.bytes <= maxScatterAsAllreduce:
+		call.In = ItemsOf(buffer.Region{Addr: send.Addr, Count: total, Type: send.Type}, 1)
+		call.Kind, call.InPlace = plan.Allreduce, false
+		call.Partial, call.ResultAt = true, before*send.Type.Size()
+	case equal:
+		call.Kind, call.In = plan.ReduceScatterBlock, ItemsOf(buffer.Region{Addr: send.Addr, Count: own.Count, Type: send.Type}, c.Members)
+	}
+	if call.Inter {
+		return nil
+	}
+	return checkApart(buffer.Region{Addr: a.Send.Addr, Count: own.Count, Type: own.Type}, recv)
+}
+
+// These bound the reductions that may use posts, which hold packed bytes.
+const (
+	maxPaddedInPosts  = 1 << 10  // bytes in an item whose elements have padding, which a kernel then takes one at a time
+	maxElementsInPost = 32 << 10 // bytes in an element for each rank, since no pass divides one
+)
+
+// SetOperator makes call a reduction of t among so many ranks, or returns an error if op is not defined on t.
+func (call *Collective) SetOperator(op *Op, t *datatype.Type, ranks int) error {
+	call.Element = raw.RefTo(t)
+	if op.Predefined == 0 {
+		call.User, call.C = raw.RefTo(op.User), op.C
+		call.NoPosts = t.Size()*ranks > maxElementsInPost
+		return nil
+	}
+	call.Kernel = reduce.For(op.Predefined, t)
+	if call.Kernel == 0 {
+		return gocall.Do(func() error {
+			return fault.New(fault.Op, "%v is not defined on %s", op.Predefined, cmp.Or(t.Name(), "a derived datatype"))
+		})
+	}
+	call.NoPosts = t.Size() != t.Extent() && (call.itemSize() > maxPaddedInPosts || call.Kernel.Split())
+	return nil
 }

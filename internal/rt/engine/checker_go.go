@@ -30,7 +30,5 @@ func (r *Request) Queued() bool { return r.phase == queuedSend }
 
 // StartConsistencyCheck starts a plan that goes with a communicator's nth collective, of whatever form.
 func (e *Engine) StartConsistencyCheck(c *Comm, nth uint32, p *plan.Plan, call *Collective) *Request {
-	r := c.newCollective(e)
-	e.RunCollective(r, checkTag(nth), c, p, call)
-	return r
+	return e.runInternal(e.newOperation(c, checkTag(nth), nil, call), p)
 }

@@ -12,11 +12,14 @@ import (
 
 // Items is a collective's buffer: a row of items, as package plan sees it. The zero Items is absent.
 type Items struct {
-	all            buffer.Buffer
-	item           int     // bytes in an item
-	vector         uintptr // if items differ, as in a v-collective: an array of buffer.Buffer with one for each
-	bytes, largest int     // in all of those, and in the largest
-	present        bool
+	all     buffer.Buffer
+	item    int // bytes in an item
+	present bool
+
+	// If items differ, as in a v-collective:
+	count          int     // how many there are; else 0
+	bytes, largest int     // in all of them, and in the largest
+	vector         uintptr // an array of a buffer.Buffer for each, which only an operation has
 
 	offset, piece int // the bytes of each item that the current pass works on
 }
@@ -26,50 +29,33 @@ func ItemsOf(r buffer.Region, items int) Items {
 	return Items{all: buffer.Of(r.Addr, items*r.Count, r.Type), item: r.Count * r.Type.Size(), present: true}
 }
 
-// VectorItems describes items that differ. The slice must be on the heap.
-func VectorItems(items []buffer.Buffer) Items {
-	v := Items{all: buffer.Buffer{}.In(items[0].Kind()), vector: raw.Addr(&items[0]), present: true}
-	for i := range items {
-		v.bytes += items[i].Size()
-		v.largest = max(v.largest, items[i].Size())
-	}
-	return v
-}
-
-// Collective is one call of a collective operation.
+// Collective is one call of a collective operation, with valid arguments.
 type Collective struct {
-	Kind        plan.Kind
-	InPlace     bool
-	Nonblocking bool // or persistent
-	Root        int
-	In, Out     Items
-	Caller      uintptr
+	Kind             plan.Kind
+	InPlace          bool
+	Nonblocking      bool // or persistent
+	Neighbors, Inter bool // it runs along a topology's edges, or across an intercommunicator, and so has only one plan
+	NoPosts          bool // it is a reduction whose elements do not suit collective segments
 	// If Partial, Out takes only the bytes of the result from ResultAt on: see plan.Extract.
 	Partial  bool
 	ResultAt int
-	// A reduction has an element type, and a kernel or a user's operator.
+	Root     int
+	In, Out  Items
+	Caller   uintptr
+	// A reduction has an element type, and one of these three:
 	Element raw.Ref[datatype.Type]
 	Kernel  reduce.Kernel
 	User    raw.Ref[Operator]
+	C       COperator
 }
 
-// Operator is a user's reduction: it sets inout[i] = in[i] ∘ inout[i] for count
-// elements in their native layout. It runs without the lock, so it may call MPI.
-type Operator func(in, inout uintptr, count int)
-
-// operatorChunk bounds the bytes of an operand that are copied at a time for an Operator, unless one element has more.
-const operatorChunk = 256 << 10
-
-// SizeClass returns the number of bits in the size of an item, which all ranks
-// know alike. It is 0 if the items are empty, and in a v-collective.
+// SizeClass returns the number of bits in the size of an item, which all ranks know alike.
+// It is 0 if the items are empty, if the ranks do not all know their sizes, and if the call has only one plan.
 func (call *Collective) SizeClass() int {
-	if call.Kind.IsVector() {
+	if call.Neighbors || call.Inter || call.Kind.IsVector() && !call.Kind.Reduces() {
 		return 0
 	}
-	if call.Out.present {
-		return bits.Len(uint(call.Out.item))
-	}
-	return bits.Len(uint(call.In.item))
+	return bits.Len(uint(call.itemSize()))
 }
 
 // HasLargeElements reports whether the call is a reduction whose elements, which no pass divides, are large.
@@ -77,18 +63,12 @@ func (call *Collective) HasLargeElements() bool {
 	return call.Element != 0 && call.Element.Ptr().Size() > operatorChunk
 }
 
-// NeedsNativeLayout reports whether the call is a reduction that cannot work on packed bytes where they lie.
-func (call *Collective) NeedsNativeLayout() bool {
-	t := call.Element.Ptr()
-	return t != nil && (call.User != 0 || t.Size() != t.Extent())
-}
-
 // itemSize returns the bytes that the call's passes must cover.
 func (call *Collective) itemSize() int {
 	switch {
-	case call.In.vector != 0:
+	case call.In.count > 0:
 		return call.In.largest
-	case !call.Out.present, call.Out.vector != 0, call.Partial:
+	case !call.Out.present, call.Out.count > 0, call.Partial:
 		return call.In.item
 	}
 	return call.Out.item
@@ -99,59 +79,108 @@ func (call *Collective) profiledSize() int {
 	return max(call.In.item, call.Out.item, call.In.bytes, call.Out.bytes)
 }
 
-// StartCollective starts a blocking collective, whose caller will wait for it straight away.
-func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, call *Collective) *Request {
-	inline := InlineCall{plan: cached}
-	if call.asInline(&inline) {
+// plain reports whether the call's items are contiguous and all of one size.
+func (call *Collective) plain() bool {
+	in, out := &call.In, &call.Out
+	return in.all.Plain() && out.all.Plain() && in.count+out.count == 0 && (!in.present || !out.present || in.item == out.item)
+}
+
+// elements returns how many a plain reduction's item has.
+func (call *Collective) elements(item int) int {
+	if call.Kernel == 0 {
+		return 0
+	}
+	return int(uint(item) / uint(call.Element.Ptr().Size()))
+}
+
+// StartCollective starts a blocking collective, whose caller will wait for it straight away. call describes a.
+func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective) *Request {
+	owner, root := c.Owner, max(call.Root, 0)
+	c = c.whole()
+	if call.plain() && (call.Kernel != 0 || call.Element == 0) {
+		inline := InlineCall{
+			Kind: call.Kind, Kernel: call.Kernel, Root: root, Send: call.In.all.Addr(), Recv: call.Out.all.Addr(),
+			Item: call.itemSize(), Count: call.elements(call.itemSize()), Caller: call.Caller, plan: cached,
+		}
 		if r, started := e.StartInline(c, &inline); r != nil {
+			r.Owner = owner
 			return r
 		} else if started {
 			return e.requests.at(AlwaysComplete)
 		}
 	}
 	if e.Profile.On() {
-		e.Profile.countCollective(c, cached.Schedule, call.Kind, call.Root, call.profiledSize())
+		e.Profile.countCollective(c, cached.Schedule, call.Kind, root, call.profiledSize())
 	}
-	r := c.newCollective(e)
-	r.blocking = true
-	e.runInPasses(r, c.tags.nextBlocking(), c, cached.Plan, cached.Schedule, call)
+	r := e.newOperation(c, c.tags.nextBlocking(), a, call)
+	r.Owner, r.blocking = owner, true
+	r.operation.Ptr().begin(r, cached.Plan, c.Segments, cached.Schedule)
+	e.runRunnable()
+	return r
+}
+
+// PrepareCollective makes an inactive request for a collective that does not block. call describes a.
+// Until the request is freed, it counts among the users of the communicator, the plan and the datatypes.
+func (e *Engine) PrepareCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective, persistent bool) *Request {
+	owner := c.Owner
+	c = c.whole()
+	tag := int32(0)
+	if persistent {
+		tag = c.tags.nextPersistent()
+	} else {
+		tag = c.tags.nextNonblocking()
+	}
+	r := e.newOperation(c, tag, a, call)
+	r.Owner, r.Persistent = owner, persistent
+	o := r.operation.Ptr()
+	o.cached = raw.RefTo(cached)
+	o.retain(1)
+	switch {
+	case cached.Shared == nil:
+	case persistent:
+		o.sequence = raw.RefTo(e.NewSequence(firstPersistentSequence + int(c.tags.persistent)))
+	default:
+		o.sequence = c.Nonblocking
+		o.sequence.Ptr().users++
+	}
+	return r
+}
+
+// Postpone makes such a request active ahead of its Start.
+func (r *Request) Postpone() { r.phase = running }
+
+// startPrepared starts such a request.
+func (e *Engine) startPrepared(r *Request) {
+	o := r.operation.Ptr()
+	if e.Profile.On() {
+		e.Profile.countCollective(o.comm.Ptr(), nil, o.call.Kind, 0, o.call.profiledSize())
+	}
+	e.Net.RecordFloatMode()
+	if s := o.sequence.Ptr(); s != nil && s.count(o.comm.Ptr()) {
+		s.enqueue(r)
+	} else {
+		o.begin(r, o.cached.Ptr().Plan, 0, nil)
+	}
+}
+
+// StartInternal starts a collective of the core's own, which takes no tag from the program's. It is no v-collective.
+// The caller keeps c, p and all that call refers to alive until the request is freed.
+func (e *Engine) StartInternal(c *Comm, p *plan.Plan, call *Collective) *Request {
+	return e.runInternal(e.newOperation(c, c.tags.nextInternal(), nil, call), p)
+}
+
+func (e *Engine) runInternal(r *Request, p *plan.Plan) *Request {
+	r.operation.Ptr().begin(r, p, 0, nil)
+	e.runRunnable()
+	if e.Net.on {
+		e.Net.advanceInBackground(r)
+	}
 	return r
 }
 
 // newCollective returns an inactive request for a collective.
-func (c *Comm) newCollective(e *Engine) *Request {
-	r := e.requests.start(collective, c.Owner, 0)
-	r.phase, r.Key.Context = inactive, c.Context
-	return r
-}
-
-// PrepareCollective makes an inactive request for a collective that does not block, and gives it a tag.
-func (e *Engine) PrepareCollective(c *Comm, persistent bool) (r *Request, tag int32) {
-	r = c.newCollective(e)
-	r.Persistent = persistent
-	if persistent {
-		return r, c.tags.nextPersistent()
-	}
-	return r, c.tags.nextNonblocking()
-}
-
-// Postpone makes such a request active ahead of its RunCollective.
-func (r *Request) Postpone(caller uintptr) { r.phase, r.Caller = running, caller }
-
-// RunCollective starts such a request. The caller keeps c, p and all that call refers to alive until it is done.
-func (e *Engine) RunCollective(r *Request, tag int32, c *Comm, p *plan.Plan, call *Collective) {
-	if e.Profile.On() && tag >= minProgramTag {
-		e.Profile.countCollective(c, nil, call.Kind, call.Root, call.profiledSize())
-	}
-	e.runInPasses(r, tag, c, p, nil, call)
-	if e.Net.on {
-		e.Net.advanceInBackground(r)
-	}
-}
-
-// StartInternal starts a collective of the core's own, which takes no tag from the program's.
-func (e *Engine) StartInternal(c *Comm, p *plan.Plan, call *Collective) *Request {
-	r := c.newCollective(e)
-	e.RunCollective(r, c.tags.nextInternal(), c, p, call)
+func (c *Comm) newCollective(e *Engine, caller uintptr) *Request {
+	r := e.requests.start(collective, c.Owner, caller)
+	r.phase, r.Key.Context, r.peer = inactive, c.Context, AnySource
 	return r
 }

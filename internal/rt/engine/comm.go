@@ -5,8 +5,10 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
+	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
 // Special ranks and tags, with MPICH's values.
@@ -26,6 +28,14 @@ type Comm struct {
 	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
 	// Owner is a binding's name for the communicator, which its requests carry.
 	Owner int32
+	// Union is, in an intercommunicator, the intracommunicator of both groups, on which its collectives run.
+	Union    raw.Ref[Comm]
+	Topology *topo.Topology // or nil
+
+	// ExchangePlan is an allgather in place, for Sequence.StartExchange.
+	ExchangePlan *plan.Plan
+	// Nonblocking is the sequence of the non-blocking collectives whose cached plans have a Shared one.
+	Nonblocking raw.Ref[Sequence]
 	// Segments is the view on which blocking collectives run in shared memory, or nil.
 	Segments raw.Ref[shmcoll.View]
 	// PlansInvalid says that a blocking collective has failed, so the ranks may have counted
@@ -39,15 +49,30 @@ type Comm struct {
 	Batches    raw.Ref[Batches]
 
 	tags       collectiveTags
-	plans      *planCache
+	users      int32 // collectives that do not block, and exchanges of segments
+	plans      planCache
 	recentPlan raw.Ref[CachedPlan] // the entry of plans that StartInline used last
 	inline     run                 // of the inline collective that is under way
 }
 
+// Inter reports whether c is an intercommunicator.
+func (c *Comm) Inter() bool { return c.Union != 0 }
+
+// whole returns the intracommunicator on which c's collectives run.
+func (c *Comm) whole() *Comm {
+	if c.Inter() {
+		return c.Union.Ptr()
+	}
+	return c
+}
+
+// InUse reports whether a collective refers to the communicator, though its call has returned. The core must then keep c alive.
+func (c *Comm) InUse() bool { return c.whole().users > 0 }
+
 // collectiveTags counts a communicator's collectives, from which come their tags. Each form has its own
 // range, since programs written for MPICH do not always order one form against another. From the top:
 //
-//	persistent | non-blocking | AnyTag | blocking | internal | arrival batches | consistency checks
+//	persistent | non-blocking | AnyTag | blocking | internal | exchanges of segments | arrival batches | consistency checks
 type collectiveTags struct{ persistent, nonblocking, blocking, internal int32 }
 
 // minProgramTag is the lowest tag of a collective that the program has called.
@@ -73,5 +98,8 @@ func (t *collectiveTags) nextInternal() int32 {
 	return minProgramTag - 1 - t.internal
 }
 
+func exchangeTag(sequence int) int32 {
+	return math.MinInt32 + 3*(MaxTag/8+1) + int32(sequence&(MaxTag/16))
+}
 func batchTag(nth int) int32    { return math.MinInt32 + MaxTag/4 + 1 + int32(nth&(MaxTag/8)) }
 func checkTag(nth uint32) int32 { return math.MinInt32 + int32(nth&(MaxTag/4)) }

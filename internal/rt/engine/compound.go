@@ -135,10 +135,13 @@ func (e *Engine) runRunnable() {
 func (e *Engine) runAllRunnable() {
 	for r := list.First[Request](&e.runnable); r != nil; r = list.First[Request](&e.runnable) {
 		e.resume(r)
-		if r.mode == collective {
-			r.run.Ptr().interpret()
-		} else {
+		switch {
+		case r.mode != collective:
 			r.parts.Ptr().postReceives()
+		case r.run == 0: // its turn has come
+			r.operation.Ptr().sequence.Ptr().beginCurrent()
+		default:
+			r.run.Ptr().interpret()
 		}
 	}
 }

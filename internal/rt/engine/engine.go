@@ -37,6 +37,7 @@ type Engine struct {
 	incoming      int // receives that have matched an RTS and are not complete
 	freedSends    int
 	freedReceives int
+	exchanges     int // of collective segments
 
 	// Compound requests, by phase:
 	runnable, awaitingSegment, awaitingOperator list.List
@@ -64,3 +65,12 @@ func (e *Engine) FreedReceives() int { return e.freedReceives }
 
 // Incoming returns how many matched messages are still on their way into their buffers.
 func (e *Engine) Incoming() int { return e.incoming }
+
+// Exchanges returns how many exchanges of collective segments are under way.
+func (e *Engine) Exchanges() int { return e.exchanges }
+
+// Alloc returns n > 0 bytes of the engine's memory, for a binding's own use until Dealloc.
+func (e *Engine) Alloc(n int) uintptr { return e.memory.Alloc(n) }
+
+// Dealloc undoes Alloc.
+func (e *Engine) Dealloc(addr uintptr, n int) { e.memory.Free(addr, n) }

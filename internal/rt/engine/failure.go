@@ -14,6 +14,7 @@ const (
 	Aborted        // by Fail
 	PeerFailed     // see FailPeer
 	ContextRevoked // see FailContext
+	OutOfStep      // an earlier collective of its Sequence has failed
 	DeviceMemory   // the engine cannot reach the buffer
 )
 
@@ -147,7 +148,7 @@ func (e *Engine) failCompound(r *Request, why Failure) {
 	switch {
 	case r.Partitioned():
 		r.parts.Ptr().unstarted = 0
-	case r.mode == collective && r.run == 0: // it is postponed, and will end when it is run
+	case r.mode == collective && r.run == 0: // it is postponed or queued, and will end when it is run
 		return
 	case r.mode == collective:
 		r.run.Ptr().abort()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -17,9 +18,7 @@ func (k rank) swap(out, in []byte) *Request {
 	round := []plan.Step{{Op: plan.Send, Peer: peer, Src: item(plan.In)}, {Op: plan.Recv, Peer: peer, Dst: item(plan.Out)}, {Op: plan.Wait}}
 	p := &plan.Plan{Steps: slices.Concat(round, round), Parts: 1}
 	keep = append(keep, p)
-	r, tag := k.PrepareCollective(k.comm, false)
-	k.RunCollective(r, tag, k.comm, p, &Collective{Kind: plan.Alltoall, In: itemsOf(out), Out: itemsOf(in)})
-	return r
+	return k.StartInternal(k.comm, p, &Collective{Kind: plan.Alltoall, In: itemsOf(out), Out: itemsOf(in)})
 }
 
 // keep holds the plans that engines refer to.
@@ -172,13 +171,15 @@ func TestCollectiveThatWaitsForASegmentCanFail(t *testing.T) {
 	k := j.ranks[0]
 	view, own := k.Segments.Reserve()
 	_, other := j.ranks[1].Segments.Reserve()
-	k.Segments.Attach(view, k.comm.Peers, []shmcoll.Offer{own, other})
+	offers := arena.New[[2]shmcoll.Offer](&k.memory)
+	*offers = [2]shmcoll.Offer{own, other}
+	k.Segments.Attach(view, k.comm.Peers, raw.Addr(offers))
 	k.comm.Segments = raw.RefTo(view)
 	barrier := &plan.Plan{Parts: 1, Rounds: 1, Synchronizes: true, InlineBelow: 1, Steps: []plan.Step{
 		{Op: plan.Post}, {Op: plan.Await, Src: plan.Span{Buffer: plan.Posted, From: 1}},
 	}}
 	var call Collective
-	r := k.StartCollective(k.comm, k.comm.CachePlan(&call, barrier, nil), &call)
+	r := k.StartCollective(k.comm, k.comm.CachePlan(&call, &CachedPlan{Plan: barrier}), nil, &call)
 	if r.phase != awaitingSegment {
 		t.Fatalf("the barrier is in phase %d", r.phase)
 	}
@@ -204,7 +205,7 @@ func TestDeviceMemoryIsNeverTouched(t *testing.T) {
 		"send":       k.Begin(k.comm, send),
 		"receive":    k.Begin(k.comm, receive),
 		"exchange":   k.StartExchange(k.comm, send, receive, true, false),
-		"collective": k.StartCollective(k.comm, k.comm.CachePlan(&call, copies, nil), &call),
+		"collective": k.StartCollective(k.comm, k.comm.CachePlan(&call, &CachedPlan{Plan: copies}), nil, &call),
 		"probed":     k.MatchProbe(k.comm, receive),
 	}
 	k.StartProbed(requests["probed"], unmapped)

@@ -35,11 +35,11 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	if call.plan != nil {
 		cached = call.plan
 	} else if cached == nil || cached.key != key {
-		if !c.plansHold() {
+		cached = c.findPlan(key)
+		c.recentPlan = raw.RefTo(cached)
+		if cached == nil {
 			return nil, false
 		}
-		cached = c.plans.find(key)
-		c.recentPlan = raw.RefTo(cached)
 	}
 	if !cached.holds() || call.Item >= cached.Plan.InlineBelow || cached.sends && !isAddress(call.Send) || cached.receives && !isAddress(call.Recv) {
 		return nil, false
@@ -57,15 +57,10 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	}
 
 	n := &c.inline
-	n.reset(e, c, cached.Plan, c.tags.nextBlocking())
+	n.reset(e, c, cached.Plan, c.Segments, c.tags.nextBlocking())
 	n.request, n.starting = 0, true
-	n.item, n.piece, n.count = call.Item, call.Item, call.Count
-	n.kernel, n.caller = call.Kernel, call.Caller
-	n.bases[plan.In], n.bases[plan.Out] = call.Send, call.Recv
-	n.tempSize = int(cached.Plan.Temps) * call.Item
-	if n.tempSize > 0 {
-		n.bases[plan.Temp] = e.memory.Alloc(n.tempSize)
-	}
+	n.item, n.kernel, n.caller = call.Item, call.Kernel, call.Caller
+	n.useAddresses(call.Send, call.Recv, call.Count)
 	if cached.Schedule.count() {
 		n.startTimer(cached.Schedule)
 	}
@@ -77,16 +72,12 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 // isAddress reports whether a buffer is neither null nor buffer.InPlace.
 func isAddress(addr uintptr) bool { return int(addr) > 0 }
 
-// asInline fills in inline, if the call's items are contiguous and all of one size.
-func (call *Collective) asInline(inline *InlineCall) bool {
-	in, out := &call.In, &call.Out
-	if !in.all.Plain() || !out.all.Plain() || call.NeedsNativeLayout() || in.present && out.present && in.item != out.item {
-		return false
+// useAddresses has a run work on whole items from two addresses. count is the elements in a reduction's item.
+func (n *run) useAddresses(send, recv uintptr, count int) {
+	n.piece, n.count = n.item, count
+	n.bases[plan.In], n.bases[plan.Out] = send, recv
+	n.tempSize = int(n.plan.Ptr().Temps) * n.item
+	if n.tempSize > 0 {
+		n.bases[plan.Temp] = n.engine.Ptr().memory.Alloc(n.tempSize)
 	}
-	inline.Kind, inline.Root, inline.Kernel, inline.Caller = call.Kind, call.Root, call.Kernel, call.Caller
-	inline.Send, inline.Recv, inline.Item = in.all.Addr(), out.all.Addr(), max(in.item, out.item)
-	if call.Kernel != 0 {
-		inline.Count = inline.Item / call.Element.Ptr().Size()
-	}
-	return true
 }

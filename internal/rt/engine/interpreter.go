@@ -17,18 +17,20 @@ type run struct {
 	comm    raw.Ref[Comm]
 	plan    raw.Ref[plan.Plan]
 	view    raw.Ref[shmcoll.View]
-	request raw.Ref[Request] // nil in an inline call that has not had to wait
-	step    int              // the next to take
+	request raw.Ref[Request]    // nil in an inline call that has not had to wait
+	call    raw.Ref[Collective] // nil in an inline call
+	step    int                 // the next to take
 	tag     int32
 	// starting says that a blocking caller has yet to wait, so a step may spin briefly for what it needs.
-	starting bool
-	sparse   bool // empty transfers are left out, as in a v-collective
+	starting  bool
+	mayUnlock bool // runOperator is taking a step
+	sparse    bool // empty transfers are left out, as in a v-collective
 
 	item, piece int // the bytes in an item, and those of them in this pass
 	kernel      reduce.Kernel
 	caller      uintptr
 
-	// A step's spans are found by passes. An inline call has none; its spans are whole items from these addresses:
+	// A step's spans are found by passes. A short call on contiguous data has none; its spans are whole items from these addresses:
 	passes   raw.Ref[passes]
 	bases    [plan.Buffers]uintptr
 	count    int // of elements in an item, in an inline reduction
@@ -38,8 +40,8 @@ type run struct {
 	began uint64
 }
 
-func (n *run) reset(e *Engine, c *Comm, p *plan.Plan, tag int32) {
-	n.engine, n.comm, n.plan, n.view = raw.RefTo(e), raw.RefTo(c), raw.RefTo(p), c.Segments
+func (n *run) reset(e *Engine, c *Comm, p *plan.Plan, view raw.Ref[shmcoll.View], tag int32) {
+	n.engine, n.comm, n.plan, n.view = raw.RefTo(e), raw.RefTo(c), raw.RefTo(p), view
 	n.step, n.tag, n.timer = 0, tag, 0
 }
 
@@ -50,9 +52,13 @@ func (n *run) interpret() {
 		for ; n.step < len(p.Steps); n.step++ {
 			switch s := &p.Steps[n.step]; s.Op {
 			case plan.Send:
-				n.send(s.Peer, n.own(&s.Src))
+				if b := n.own(&s.Src); b.Size() > 0 || !n.sparse {
+					n.send(s.Peer, b)
+				}
 			case plan.Recv:
-				n.receive(s.Peer, n.own(&s.Dst))
+				if b := n.own(&s.Dst); b.Size() > 0 || !n.sparse {
+					n.receive(s.Peer, b)
+				}
 			case plan.Wait:
 				if n.mustAwaitChildren() {
 					return
@@ -85,13 +91,25 @@ func (n *run) interpret() {
 				if !n.reduce(s) {
 					return
 				}
+			case plan.PostShort:
+				if !n.postShort(s) {
+					return
+				}
+			case plan.SendLong:
+				if b := n.own(&s.Src); b.Size() > p.ShortLimit() {
+					n.send(s.Peer, b)
+				}
+			case plan.Fetch:
+				if !n.fetch(s) {
+					return
+				}
 			}
 		}
 		if n.mustAwaitChildren() {
 			return
 		}
 		if p.Rounds > 0 {
-			n.view.Ptr().EndPass(p.Rounds, p.Synchronizes, n.piece*int(p.Widest) > shmcoll.InlineLimit)
+			n.view.Ptr().EndPass(p.Rounds, p.Synchronizes, n.sparse || n.piece*int(p.Widest) > shmcoll.InlineLimit)
 		}
 		if n.passes == 0 || !n.nextPass() {
 			break
@@ -126,8 +144,8 @@ func (n *run) copy(to *plan.Span, src buffer.Buffer) {
 // needRequest returns the run's request, which an inline call gets only now.
 func (n *run) needRequest() *Request {
 	if n.request == 0 {
-		r := n.comm.Ptr().newCollective(n.engine.Ptr())
-		r.phase, r.blocking, r.Caller, r.run = running, true, n.caller, raw.RefTo(n)
+		r := n.comm.Ptr().newCollective(n.engine.Ptr(), n.caller)
+		r.phase, r.blocking, r.run = running, true, raw.RefTo(n)
 		n.request = raw.RefTo(r)
 	}
 	return n.request.Ptr()
@@ -145,9 +163,6 @@ func (n *run) mustAwaitChildren() bool {
 
 func (n *run) send(rank int32, b buffer.Buffer) {
 	e, c := n.engine.Ptr(), n.comm.Ptr()
-	if b.Size() == 0 && n.sparse {
-		return
-	}
 	key := match.Key{Context: c.Context + 1, Source: int32(c.Rank), Tag: n.tag}
 	if !e.link(c.Peers[rank]).trySend(key, &b, e.creditLimitFor(collectiveSend)) {
 		e.send(n.newChild(collectiveSend, key, rank, b))
@@ -157,9 +172,6 @@ func (n *run) send(rank int32, b buffer.Buffer) {
 // receive needs no request if its message has come, or comes while the caller spins.
 func (n *run) receive(rank int32, b buffer.Buffer) {
 	e, c := n.engine.Ptr(), n.comm.Ptr()
-	if b.Size() == 0 && n.sparse {
-		return
-	}
 	key := match.Key{Context: c.Context + 1, Source: rank, Tag: n.tag}
 	var s Status
 	received := false
@@ -195,15 +207,8 @@ func (n *run) newChild(mode Mode, key match.Key, rank int32, b buffer.Buffer) *R
 	return child
 }
 
-// reduce reports false if the run must wait: for an operand, or for a caller in ordinary Go to run the user's operator.
+// reduce reports false if the run must wait: for an operand, or for a waiter to run the user's operator.
 func (n *run) reduce(s *plan.Step) bool {
-	passes := n.passes.Ptr()
-	if passes != nil && passes.user != 0 {
-		n.starting = false
-		n.engine.Ptr().suspend(n.request.Ptr(), awaitingOperator)
-		n.engine.Ptr().sleepers.wakeOne()
-		return false
-	}
 	left, ok := n.source(&s.Src)
 	if !ok {
 		return false
@@ -216,21 +221,38 @@ func (n *run) reduce(s *plan.Step) bool {
 	if !ok {
 		return false
 	}
-	size := min(left.Size(), right.Size(), dst.Size()) // 0 after a mismatch
-	if passes != nil {
-		t := passes.element.Ptr()
-		n.kernel.Apply(dst.Elements(t), left.Elements(t), right.Elements(t), int(uint(size)/uint(t.Size())))
-	} else if size > 0 {
+	switch size := min(left.Size(), right.Size(), dst.Size()); { // 0 after a mismatch
+	case size == 0:
+	case n.kernel == 0:
+		return n.applyOperator(s, dst.Part(0, size), left.Part(0, size), right.Part(0, size))
+	case n.passes == 0 && n.starting:
 		n.kernel.Apply(dst.Addr(), left.Addr(), right.Addr(), int(s.Dst.Count)*n.count)
+	default:
+		n.applyKernel(s, dst.Part(0, size), left, right)
 	}
 	return true
+}
+
+// applyKernel may be reached from any call, while the front masks floating-point traps only for the reductions.
+func (n *run) applyKernel(s *plan.Step, dst, left, right buffer.Buffer) {
+	mode := cpu.MaskTraps()
+	if n.passes == 0 {
+		n.kernel.Apply(dst.Addr(), left.Addr(), right.Addr(), int(s.Dst.Count)*n.count)
+	} else if t := n.passes.Ptr().element.Ptr(); t.Size() == t.Extent() || n.plan.Ptr().Rounds == 0 {
+		n.kernel.Apply(dst.Elements(t), left.Elements(t), right.Elements(t), int(uint(dst.Size())/uint(t.Size())))
+	} else { // the elements of a post lack their padding
+		for at := 0; at < dst.Size(); at += t.Size() {
+			n.kernel.Apply(dst.Part(at, 0).Elements(t), left.Part(at, 0).Elements(t), right.Part(at, 0).Elements(t), 1)
+		}
+	}
+	cpu.RestoreTraps(mode)
 }
 
 // mismatch records the first disagreement about a size. The pass still runs to its end, so that no other rank is left waiting.
 func (n *run) mismatch(source int32, sent, room int) {
 	if s := &n.needRequest().Status; !s.Failed() {
 		s.Source, s.Sent, s.Room, s.Failure = source, sent, room, SizeMismatch
-		if !n.sparse {
+		if !n.sparse || n.call.Ptr().Kind.Reduces() {
 			n.invalidatePlans()
 		}
 	}
@@ -261,11 +283,14 @@ func (n *run) finish() {
 	if n.tempSize > 0 {
 		e.memory.Free(n.bases[plan.Temp], n.tempSize)
 	}
-	if n.passes != 0 {
-		n.freePasses()
+	if r == nil {
+		return
 	}
-	if r != nil {
-		r.run = 0
-		e.complete(r)
+	r.run = 0
+	if r.ownsOperation {
+		if s := r.operation.Ptr().sequence.Ptr(); s != nil && s.current == raw.RefTo(r) {
+			s.endCurrent()
+		}
 	}
+	e.complete(r)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/shmcoll"
 )
 
@@ -72,12 +73,9 @@ func (n *run) post(s *plan.Step) bool {
 	if n.passes != 0 {
 		_, size = n.passes.Ptr().inPost(&s.Dst)
 	}
-	addr := v.Reserve(s.Dst.Round, synchronizes, size)
-	for addr == 0 {
-		if !n.awaitSegment() {
-			return false
-		}
-		addr = v.Reserve(s.Dst.Round, synchronizes, size)
+	addr := n.reserve(s, size)
+	if addr == 0 {
+		return false
 	}
 	if hole := &s.Right; hole.Count > 0 && n.item > smallHole {
 		n.packBlocks(addr, &s.Src, 0, hole.First)
@@ -86,6 +84,74 @@ func (n *run) post(s *plan.Step) bool {
 		n.packBlocks(addr, &s.Src, 0, s.Dst.Count)
 	}
 	v.Publish(s.Dst.Round, synchronizes, n.item)
+	return true
+}
+
+// reserve returns where the payload of a step's post goes, or 0 if the run must wait.
+func (n *run) reserve(s *plan.Step, size int) uintptr {
+	for {
+		if addr := n.view.Ptr().Reserve(s.Dst.Round, n.plan.Ptr().Synchronizes, size); addr != 0 || !n.awaitSegment() {
+			return addr
+		}
+	}
+}
+
+// postShort publishes a v-collective's items in slots of equal size. Each holds an item's size, and then its bytes if it is short.
+// The post gives the size of a slot in place of that of an item.
+func (n *run) postShort(s *plan.Step) bool {
+	limit, longest, hole := n.plan.Ptr().ShortLimit(), 0, int32(-1)
+	if s.Right.Count > 0 {
+		hole = s.Right.First
+	}
+	item := plan.Span{Buffer: s.Src.Buffer, Count: 1}
+	for i := range s.Src.Count {
+		item.First = s.Src.First + i
+		if size := n.own(&item).Size(); size <= limit && i != hole {
+			longest = max(longest, size)
+		}
+	}
+	slotSize := (plan.SizeBytes + longest + 7) &^ 7
+	if int(s.Src.Count)*slotSize > shmcoll.InlineLimit { // each reader then has lines of its own
+		slotSize = cpu.WholeLines(slotSize)
+	}
+	addr := n.reserve(s, int(s.Src.Count)*slotSize)
+	if addr == 0 {
+		return false
+	}
+	for i := range s.Src.Count {
+		item.First = s.Src.First + i
+		if b, slot := n.own(&item), addr+uintptr(int(i)*slotSize); i != hole {
+			*raw.At[int](slot) = b.Size()
+			if b.Size() <= limit {
+				b.Read(slot+plan.SizeBytes, 0, b.Size())
+			}
+		}
+	}
+	n.view.Ptr().Publish(s.Dst.Round, n.plan.Ptr().Synchronizes, slotSize)
+	return true
+}
+
+// fetch takes an item from another rank's postShort. It goes by the sender's size, so that a mismatch leaves nobody waiting.
+func (n *run) fetch(s *plan.Step) bool {
+	p := n.plan.Ptr()
+	post := n.view.Ptr().Read(s.Src.From, s.Src.Round, p.Synchronizes)
+	if post == nil {
+		post = n.awaitPost(&s.Src)
+	}
+	if post == nil {
+		return false
+	}
+	dst, slot := n.own(&s.Dst), post.Payload()+uintptr(s.Src.First)*uintptr(post.Item)
+	if int(post.Item)*int(p.Widest) > plan.PostLimit { // that rank has called another collective
+		n.mismatch(s.Src.From, int(post.Item), dst.Size())
+	} else if size := *raw.At[int](slot); uint(size) > uint(p.ShortLimit()) {
+		n.receive(s.Src.From, dst)
+	} else {
+		if size != dst.Size() {
+			n.mismatch(s.Src.From, size, dst.Size())
+		}
+		dst.Write(slot+plan.SizeBytes, 0, min(size, dst.Size()))
+	}
 	return true
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/ring"
@@ -146,6 +147,17 @@ func (n *Network) handleClose(l *link, kind packet.Kind) {
 		c.UnackedCloses--
 	}
 	n.engine.SignalEvent()
+}
+
+// RecordFloatMode has the progress thread reduce as the calling thread would, since no bit of a result may depend on who polls.
+func (n *Network) RecordFloatMode() {
+	if !n.on || cpu.FloatMode() == n.floatMode {
+		return
+	}
+	n.floatMode = cpu.FloatMode()
+	if n.threadPolls {
+		n.conns.Polls++ // makes it start afresh
+	}
 }
 
 // armProgressThread has the progress thread take over if the program now stops polling.

@@ -13,36 +13,18 @@ import (
 type passes struct {
 	buffers  [plan.Buffers]Items
 	element  raw.Ref[datatype.Type] // what a reduction combines, else nil
-	user     raw.Ref[Operator]
-	resultAt int // as in Collective
+	resultAt int                    // as in Collective
 
 	parts                   int32 // blocks in an item
 	item, passBytes, offset int   // the bytes in an item, in a pass, and before this pass
 }
 
-// runWithPasses holds a run and its passes in one allocation.
-type runWithPasses struct {
-	run    run
-	passes passes
-}
-
-// runInPasses starts the collective of a request. schedule may be nil.
-func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, schedule *Schedule, call *Collective) {
-	both := arena.New[runWithPasses](&e.memory)
-	n, ps := &both.run, &both.passes
-	r.phase, r.Caller, r.run = running, call.Caller, raw.RefTo(n)
-	n.reset(e, c, p, tag)
-	n.request, n.passes = raw.RefTo(r), raw.RefTo(ps)
-	n.starting, n.sparse = r.blocking, call.Kind.IsVector()
-	n.item, n.kernel, n.tempSize = call.itemSize(), call.Kernel, 0
-	if schedule.count() {
-		n.startTimer(schedule)
-	}
-
+// usePasses has a run find its call's spans through ps, and begins the first pass.
+func (n *run) usePasses(ps *passes) {
+	call, p := n.call.Ptr(), n.plan.Ptr()
+	n.passes, n.tempSize = raw.RefTo(ps), 0
 	ps.buffers[plan.In], ps.buffers[plan.Out] = call.In, call.Out
-	ps.buffers[plan.In].all.Retain()
-	ps.buffers[plan.Out].all.Retain()
-	ps.element, ps.user, ps.resultAt = call.Element, call.User, call.ResultAt
+	ps.element, ps.resultAt = call.Element, call.ResultAt
 	ps.parts, ps.item, ps.passBytes = p.Parts, n.item, n.item
 	if p.PassBytes > 0 && ps.item > int(p.PassBytes) {
 		ps.passBytes = max(int(p.PassBytes)/ps.unit(), 1) * ps.unit()
@@ -51,23 +33,6 @@ func (e *Engine) runInPasses(r *Request, tag int32, c *Comm, p *plan.Plan, sched
 		n.makeTemp(int(p.Temps))
 	}
 	n.beginPass(0)
-
-	if call.In.all.Kind() == buffer.Device || call.Out.all.Kind() == buffer.Device {
-		r.Status.Failure = DeviceMemory
-	}
-	if r.Status.cutShort() {
-		n.abort()
-	}
-	e.checkFailures(r)
-	n.interpret()
-	e.runRunnable()
-}
-
-func (n *run) freePasses() {
-	ps := n.passes.Ptr()
-	ps.buffers[plan.In].all.Release()
-	ps.buffers[plan.Out].all.Release()
-	arena.Delete(&n.engine.Ptr().memory, raw.At[runWithPasses](raw.Addr(n)))
 }
 
 // makeTemp makes the Temp buffer. It holds packed bytes, except for a kernel, which needs its elements' padding.
@@ -132,7 +97,7 @@ func (ps *passes) resolve(s *plan.Span) buffer.Buffer {
 
 // vectorItem returns this pass's bytes of an item. A short item has none in the later passes.
 func (ps *passes) vectorItem(b *Items, i int32) buffer.Buffer {
-	item := raw.Index[buffer.Buffer](b.vector, int(i))
+	item := b.at(int(i))
 	if ps.passBytes >= ps.item {
 		return *item
 	}
@@ -162,7 +127,7 @@ func (ps *passes) inPost(s *plan.Span) (start, size int) {
 // contiguous reports whether this pass's bytes of a span follow one another. They do not if it reaches into several items, and takes part of each.
 func (ps *passes) contiguous(s *plan.Span) bool {
 	b := &ps.buffers[s.Buffer]
-	return b.piece == b.item || s.Count <= ps.parts
+	return b.piece == b.item && b.vector == 0 || s.Count <= ps.parts
 }
 
 // unit returns the bytes that no cut may divide.

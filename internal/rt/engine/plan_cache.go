@@ -39,29 +39,33 @@ func (t *Schedule) record(ticks uint64) {
 type CachedPlan struct {
 	key             uint64
 	generation      int
-	sends, receives bool // the rank has such a buffer
+	sends, receives bool  // the rank has such a buffer
+	users           int32 // collectives that do not block
 	Plan            *plan.Plan
 	Schedule        *Schedule
+	// Shared, unless it is nil, takes the place of Plan in a call that does not block, once its Sequence has segments.
+	Shared *plan.Plan
 }
 
 func (c *CachedPlan) holds() bool {
-	return c.Plan != nil && (c.Schedule == nil || c.Schedule.Left > 0 && c.Schedule.Generation == c.generation)
+	return c.Schedule == nil || c.Schedule.Left > 0 && c.Schedule.Generation == c.generation
 }
 
-// planCache is a hash table of the plans of a communicator's recent calls.
+// planCache is a hash table of the plans of a communicator's calls.
 type planCache struct {
-	entries [planCacheSize]CachedPlan
-	used    int
+	entries     []*CachedPlan // a power of two of them, at most half in use
+	used, steps int
+	dropped     []*CachedPlan // that still have users
 }
-
-const planCacheSize = 256
 
 // The bits in a key's low byte.
 const (
 	inPlaceKey = 1 << iota
-	nativeLayoutKey
+	noPostsKey
 	nonblockingKey
 	largeElementsKey
+	partialKey
+	onlyPlanKey
 )
 
 func planKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
@@ -73,37 +77,42 @@ func planKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
 }
 
 func (call *Collective) planKey() uint64 {
-	key := planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace)
-	if call.NeedsNativeLayout() {
-		key |= nativeLayoutKey
-	}
-	if call.Nonblocking {
-		key |= nonblockingKey
-	}
-	if call.HasLargeElements() {
-		key |= largeElementsKey
-	}
-	return key
+	return planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace) | keyBit(call.NoPosts, noPostsKey) | keyBit(call.Nonblocking, nonblockingKey) |
+		keyBit(call.HasLargeElements(), largeElementsKey) | keyBit(call.Partial, partialKey) | keyBit(call.Neighbors || call.Inter, onlyPlanKey)
 }
 
-// find returns the key's entry, or the empty one where it belongs.
-func (c *planCache) find(key uint64) *CachedPlan {
+func keyBit(set bool, bit uint64) uint64 {
+	if set {
+		return bit
+	}
+	return 0
+}
+
+// place returns the index of the key's entry, or of the empty one where it belongs.
+func (c *planCache) place(key uint64) int {
 	const golden = 0x9e3779b97f4a7c15 // a Fibonacci hash
-	for i := key * golden >> 32; ; i++ {
-		if entry := &c.entries[i%planCacheSize]; entry.key == key || entry.Plan == nil {
-			return entry
+	for i := int(key * golden >> 40); ; i++ {
+		i &= len(c.entries) - 1
+		if entry := c.entries[i]; entry == nil || entry.key == key {
+			return i
 		}
 	}
 }
 
-func (c *Comm) plansHold() bool { return c.plans != nil && !c.PlansInvalid && !c.BatchDue }
+// findPlan returns the entry for a key, or nil.
+func (c *Comm) findPlan(key uint64) *CachedPlan {
+	if c.plans.used == 0 || (c.PlansInvalid || c.BatchDue) && key&(nonblockingKey|onlyPlanKey) == 0 {
+		return nil
+	}
+	return c.plans.entries[c.plans.place(key)]
+}
 
 // CachedPlan returns the plan of an earlier call like this one, or nil if there is none that still holds.
 func (c *Comm) CachedPlan(call *Collective) *CachedPlan {
-	if !c.plansHold() {
-		return nil
+	if !call.Inter {
+		c = c.whole()
 	}
-	if entry := c.plans.find(call.planKey()); entry.holds() {
+	if entry := c.findPlan(call.planKey()); entry != nil && entry.holds() {
 		return entry
 	}
 	return nil

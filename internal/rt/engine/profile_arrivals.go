@@ -92,10 +92,10 @@ func (p *Profiler) startBatch(b *Batches) {
 			}
 		}
 	}
-	r := b.On.newCollective(p.engine)
-	b.requests[slot] = raw.RefTo(r)
 	b.started++
-	p.engine.RunCollective(r, batchTag(b.started), &b.On, b.Plan, &b.Calls[slot])
+	r := p.engine.newOperation(&b.On, batchTag(b.started), nil, &b.Calls[slot])
+	b.requests[slot] = raw.RefTo(r)
+	p.engine.runInternal(r, b.Plan)
 }
 
 // ResolveBatches counts the waits of the batches that are complete.

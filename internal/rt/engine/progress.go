@@ -156,7 +156,7 @@ func (e *Engine) checkSegments() {
 func (e *Engine) Advance() { e.poll(nil) }
 
 // Poll advances everything once, for a call that tests rather than waits. Since programs call those in a loop,
-// it yields now and then if nothing moves. It reports false if a user's operator is due, which only Progress or Wait can run.
+// it yields now and then if nothing moves. It runs the users' operators that are due.
 func (e *Engine) Poll() bool {
 	e.emptyTests++
 	if e.poll(nil) {
@@ -168,7 +168,10 @@ func (e *Engine) Poll() bool {
 		e.Yield()
 		e.Lock()
 	}
-	return e.awaitingOperator.Empty()
+	for !e.awaitingOperator.Empty() && e.halted == nil {
+		e.runOperator()
+	}
+	return true
 }
 
 // Flush sends what has been held back for batching, for a wait that has no need to poll.

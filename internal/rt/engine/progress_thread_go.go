@@ -24,17 +24,6 @@ const (
 	pollsInTick = 256
 )
 
-// RecordFloatMode has the progress thread reduce as the calling thread would, since no bit of a result may depend on who polls.
-func (n *Network) RecordFloatMode() {
-	if !n.on || cpu.FloatMode() == n.floatMode {
-		return
-	}
-	n.floatMode = cpu.FloatMode()
-	if n.threadPolls {
-		n.conns.Polls++ // makes it start afresh
-	}
-}
-
 func (n *Network) runProgressThread(silence time.Duration) {
 	e, signal, period := n.engine, &n.conns.Signal, longestTick
 	if silence > 0 {

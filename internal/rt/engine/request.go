@@ -75,6 +75,7 @@ const (
 	running // a compound request, or one that others complete
 
 	// A collective whose plan has stopped, or a partitioned receive that can post its parts:
+	awaitingTurn // in its Sequence; its plan has not begun
 	awaitingChildren
 	awaitingSegment
 	awaitingOperator
@@ -118,10 +119,11 @@ type Request struct {
 	remoteAddr    uintptr // of the sender's buffer, for CMA
 	registration  uintptr // of a send's buffer with the fabric, or 0
 
-	children int32               // of a compound request, that are not complete
-	run      raw.Ref[run]        // of a collective that is under way
-	parts    raw.Ref[partitions] // of a partitioned request
-	message  raw.Ref[unexpected] // of a probed one
+	children  int32               // of a compound request, that are not complete
+	run       raw.Ref[run]        // of a collective that is under way
+	operation raw.Ref[operation]  // of a collective, if ownsOperation
+	parts     raw.Ref[partitions] // of a partitioned request
+	message   raw.Ref[unexpected] // of a probed one
 
 	// Caller is the return address of the call that made the request.
 	Caller uintptr
@@ -137,8 +139,9 @@ type flags struct {
 	blocking        bool            // its caller is waiting already
 	inBackground    bool            // the progress thread is to advance it
 	ownsBuffer      bool            // its buffer is a copy in the arena, until it completes
-	cancelRequested bool            // the receiver has been asked to drop its RTS
-	needsAck        bool            // it moves the data of an RMA operation at the target
+	ownsOperation   bool
+	cancelRequested bool // the receiver has been asked to drop its RTS
+	needsAck        bool // it moves the data of an RMA operation at the target
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
@@ -216,6 +219,9 @@ func (e *Engine) Free(r *Request) {
 	p.used--
 	if p.used < p.trimBelow { // while r does not yet look unused, since its caller may read it
 		p.trim()
+	}
+	if r.ownsOperation {
+		r.operation.Ptr().free()
 	}
 	r.buffer.Release()
 	r.phase = unused

@@ -80,6 +80,8 @@ func (e *Engine) Start(r *Request) {
 			e.Profile.countReceive(r.Key, r.buffer.Size())
 		}
 		e.receive(r)
+	case r.mode == collective:
+		e.startPrepared(r)
 	case r.Partitioned():
 		r.parts.Ptr().start()
 	default:

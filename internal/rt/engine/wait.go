@@ -78,8 +78,7 @@ const (
 	mustCheckContext
 )
 
-// WaitDirect waits on a C thread that has not entered Go. It reports false,
-// with the goal not met, if a user's operator is due: Wait must then take over.
+// WaitDirect waits on a C thread that has not entered Go. It always reports true.
 func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 	if goal.met(e) {
 		return true
@@ -90,9 +89,13 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 	}
 	for {
 		switch next := w.next(); {
-		case next == goalMet, next == mustRunOperator:
+		case next == goalMet:
 			w.leave()
-			return next == goalMet
+			return true
+		case next == mustRunOperator:
+			w.leave()
+			e.runOperator()
+			continue
 		case next == mustYield:
 			e.Unlock()
 			sys.Yield()

@@ -76,9 +76,7 @@ func (e *Engine) WaitUpTo(goal Goal, limit time.Duration) error {
 func (e *Engine) Progress() error {
 	e.waiters++
 	defer func() { e.waiters-- }()
-	for !e.Poll() && e.halted == nil {
-		e.runOperator()
-	}
+	e.Poll()
 	return e.halted
 }
 

@@ -112,6 +112,9 @@ func (rec *WaitRecorder) describeGoal(g Goal) {
 			return
 		}
 	}
+	if goal != nil && goal.phase == awaitingTurn {
+		goal = goal.operation.Ptr().sequence.Ptr().current.Ptr()
+	}
 	if goal != nil && goal.mode == task {
 		goal = nil
 	} else if goal != nil && (!goal.compound() || goal.Partitioned()) {

@@ -29,8 +29,8 @@ const (
 	SegmentSize     = 9 * sys.MaxPageSize
 )
 
-// SegmentRows is how many communicators of a rank can have a collective segment at once.
-const SegmentRows = 32
+// SegmentRows is how many collective segments a rank can have at once.
+const SegmentRows = 1024
 
 // Ring is the shape of all a node's rings. Both sizes are powers of two.
 type Ring struct {

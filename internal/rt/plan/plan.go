@@ -31,6 +31,12 @@ type Plan struct {
 // PostLimit is the most bytes in a post, counted from its block 0. A rank makes at most two in a pass.
 const PostLimit = 128 << 10
 
+// SizeBytes is the room that the size of an item takes in a PostShort.
+const SizeBytes = 8
+
+// ShortLimit returns the most bytes in a short item.
+func (p *Plan) ShortLimit() int { return PostLimit/int(p.Widest)&^63 - SizeBytes }
+
 // Op is what a step does.
 type Op uint8
 
@@ -43,15 +49,21 @@ type Op uint8
 // A post puts data where all the ranks of the node can read it. A step that reads
 // a span of Posted first waits for that post. In a plan that cuts its items, a Reduce may
 // write over blocks of a post that its rank alone has read; others must await its next post to read them.
+//
+// In a v-collective only the two ends know an item's size. PostShort posts the items that are short (see ShortLimit), and the
+// sizes of all. SendLong sends an item that was not. Fetch then copies the item from the post, or else starts to receive it.
 const (
-	Send    Op = iota // Src to Peer
-	Recv              // Dst from Peer
-	Wait              // until every transfer started so far is complete
-	Copy              // Dst = Src; the two do not overlap
-	Reduce            // Dst = Src ∘ Right; Dst is one of the two or overlaps neither
-	Post              // Dst, in Posted, = Src, but for the blocks of Right, which nobody will read
-	Await             // for the post that Src is in
-	Extract           // Out = the part of Src, a whole item, that the call names
+	Send      Op = iota // Src to Peer
+	Recv                // Dst from Peer
+	Wait                // until every transfer started so far is complete
+	Copy                // Dst = Src; the two do not overlap
+	Reduce              // Dst = Src ∘ Right; Dst is one of the two or overlaps neither
+	Post                // Dst, in Posted, = Src, but for the blocks of Right, which nobody will read
+	Await               // for the post that Src is in
+	Extract             // Out = the part of Src, a whole item, that the call names
+	PostShort           // Dst, in Posted, = the short items of Src, but for those of Right
+	SendLong            // Src to Peer, unless it is short
+	Fetch               // Dst = Src, an item in another rank's PostShort
 )
 
 // Step is one instruction of a plan.
@@ -76,7 +88,7 @@ const (
 
 // Span is a run of blocks. One with no blocks makes an empty message. Where
 // items differ in size (the v and w collectives), Parts is 1 and a span in In
-// or Out is exactly one block; a transfer of an empty one is then left out, at
+// or Out, but for a post's, is exactly one block; a transfer of an empty one is then left out, at
 // both ends.
 type Span struct {
 	Buffer       Buffer
@@ -125,8 +137,17 @@ func (k Kind) String() string { return kindNames[k] }
 func (k Kind) Rooted() bool { return k >= Bcast && k <= Scatterv || k == ReduceTo }
 
 // IsVector reports whether items differ in size from rank to rank.
-func (k Kind) IsVector() bool {
-	return k == Gatherv || k == Scatterv || k == Allgatherv || k == Alltoallv || k == ReduceScatter
+func (k Kind) IsVector() bool { return k.SendsVector() || k.ReceivesVector() }
+
+// SendsVector reports whether the kind's In, where it has several items, has a count for each.
+func (k Kind) SendsVector() bool { return k == Scatterv || k == Alltoallv || k == ReduceScatter }
+
+// ReceivesVector reports the same of Out.
+func (k Kind) ReceivesVector() bool { return k == Gatherv || k == Allgatherv || k == Alltoallv }
+
+// Scatters reports whether a rank that sends has a separate item for each rank that receives from it.
+func (k Kind) Scatters() bool {
+	return k == Scatter || k == Scatterv || k == Alltoall || k == Alltoallv
 }
 
 // OverwritesInput reports whether, in place, the kind's results replace items that are meant for other ranks.

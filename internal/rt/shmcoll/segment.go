@@ -1,6 +1,6 @@
-// Package shmcoll is the shared memory in which the ranks of a node run blocking collectives.
+// Package shmcoll is the shared memory in which the ranks of a node run collectives.
 //
-// For a communicator, each rank has a segment. It alone writes posts there, and the others read them where they lie:
+// For a series of collectives that all members start in one order, each rank has a segment. It alone writes posts there, and the others read them where they lie:
 //
 //	| done | alarm, sleepers | post | post | ... | data slot | data slot | ... |
 //
@@ -16,10 +16,13 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/layout"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 const (
@@ -65,3 +68,9 @@ type Post struct {
 func (p *Post) Payload() uintptr { return raw.Addr(p) + uintptr(p.offset) }
 
 func (s *segment) post(round uint64) *Post { return &s.posts[round%maxPosts] }
+
+// discardData gives back the whole pages of the data slots.
+func (s *segment) discardData() {
+	start := (raw.Addr(&s.data) + sys.MaxPageSize - 1) &^ (sys.MaxPageSize - 1)
+	sys.Advise(start, int(raw.Addr(s)+layout.SegmentSize-start), unix.MADV_REMOVE)
+}

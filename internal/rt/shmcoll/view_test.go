@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/node/nodetest"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
@@ -18,7 +19,9 @@ func attach(pools [2]*Pool) (views [2]*View, offers [2]Offer) {
 		views[i], offers[i] = p.Reserve()
 	}
 	for i, p := range pools {
-		p.Attach(views[i], []int32{0, 1}, offers[:])
+		exchanged := arena.New[[2]Offer](p.memory)
+		*exchanged = offers
+		p.Attach(views[i], []int32{0, 1}, raw.Addr(exchanged))
 	}
 	return views, offers
 }

@@ -17,10 +17,10 @@ import (
 type Pool struct {
 	node    *node.Node
 	memory  *arena.Arena
-	rows    [layout.SegmentRows]uintptr // where each is mapped, or 0
-	usable  int                         // rows
-	taken   uint64                      // a bit for each row
-	retired list.List                   // views whose segments others may still be reading
+	rows    [layout.SegmentRows]uintptr     // where each is mapped, or 0
+	usable  int                             // rows
+	taken   [layout.SegmentRows / 64]uint64 // a bit for each row
+	retired list.List                       // views whose segments others may still be reading
 }
 
 // Offer is what a rank tells the other members of its segment.
@@ -46,11 +46,14 @@ func (p *Pool) Close() {
 // Reserve takes a segment, which Retire gives back. The view is nil if none is free.
 func (p *Pool) Reserve() (*View, Offer) {
 	p.reclaim()
-	row := bits.TrailingZeros64(^p.taken)
+	row := 0
+	for word := 0; row == 64*word && word < len(p.taken); word++ {
+		row += bits.TrailingZeros64(^p.taken[word])
+	}
 	if row >= p.usable || p.mapRow(row) != 0 {
 		return nil, Offer{Row: -1}
 	}
-	p.taken |= 1 << row
+	p.taken[row/64] |= 1 << (row % 64)
 	v := arena.New[View](p.memory)
 	*v = View{node: raw.RefTo(p.node), row: row}
 	v.own, v.ownSync = p.locate(row, p.node.Index)
@@ -58,13 +61,19 @@ func (p *Pool) Reserve() (*View, Offer) {
 	return v, Offer{int64(row), int64(v.next) + 1}
 }
 
+// keptRows is how many free segments keep the pages of their data slots, for the next communicator.
+const keptRows = 32
+
 // reclaim frees the retired segments that every member is done with. A member that has moved on to another communicator only counts higher.
 func (p *Pool) reclaim() {
 	for v, next := list.First[View](&p.retired), (*View)(nil); v != nil; v = next {
 		next = list.Next[View](&v.Node)
 		if v.allDoneBelow(v.next, v.next) {
 			p.retired.Remove(&v.Node)
-			p.taken &^= 1 << v.row
+			p.taken[v.row/64] &^= 1 << (v.row % 64)
+			if v.row >= keptRows && v.dataFree > 0 {
+				v.own.Ptr().discardData()
+			}
 			v.segments.Free(p.memory)
 			v.sync.Free(p.memory)
 			arena.Delete(p.memory, v)
@@ -89,12 +98,12 @@ func (p *Pool) locate(row, index int) (raw.Ref[segment], raw.Ref[syncSlots]) {
 	return raw.Ref[segment](start + uintptr(layout.SegmentOffset(p.node.Ranks, index))), raw.RefTo(raw.Index[syncSlots](start, index))
 }
 
-// Attach gives a view the segments that the members have offered. peers and offers are by rank.
-func (p *Pool) Attach(v *View, peers []int32, offers []Offer) {
-	v.segments.Grow(p.memory, len(offers))
-	v.sync.Grow(p.memory, len(offers))
-	for rank, o := range offers {
-		if index := p.node.IndexOf(peers[rank]); index >= 0 {
+// Attach gives a view the segments that the members have offered. peers, and the array of Offers, are by rank.
+func (p *Pool) Attach(v *View, peers []int32, offers uintptr) {
+	v.segments.Grow(p.memory, len(peers))
+	v.sync.Grow(p.memory, len(peers))
+	for rank, peer := range peers {
+		if index, o := p.node.IndexOf(peer), raw.Index[Offer](offers, rank); index >= 0 {
 			*v.segments.Slot(rank), *v.sync.Slot(rank) = p.locate(int(o.Row), index)
 			v.next = max(v.next, uint64(o.Round))
 		}

@@ -1,0 +1,7 @@
+package cpu
+
+// FloatMode returns how the calling thread rounds, and what it does with denormals.
+func FloatMode() uint64
+
+// SetFloatMode gives the calling thread such a mode.
+func SetFloatMode(mode uint64)
