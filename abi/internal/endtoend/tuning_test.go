@@ -9,7 +9,15 @@ import (
 )
 
 func TestRepeatedCollectives(t *testing.T) {
-	program, rounds := compile(t, "repeated.c"), int(150*stressDuration.Seconds())
+	repeatCollectives(t, "repeated.c", int(150*stressDuration.Seconds()))
+}
+
+func TestOutstandingCollectives(t *testing.T) {
+	repeatCollectives(t, "outstanding.c", int(12*stressDuration.Seconds()))
+}
+
+func repeatCollectives(t *testing.T, source string, rounds int) {
+	program := compile(t, source)
 	for _, run := range []struct {
 		ranks, rounds int
 		flags         []string
