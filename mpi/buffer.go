@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"bytes"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -42,8 +41,3 @@ func (b buffer) overlaps(other buffer) bool {
 }
 
 func (b buffer) bytes() []byte { return unsafe.Slice((*byte)(b.data), b.len*b.datatype.Extent()) }
-
-func (b buffer) clone() buffer {
-	b.data = bufferOf(bytes.Clone(b.bytes())).data
-	return b
-}

@@ -48,7 +48,6 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 		defer c.enter(k.call, k.caller).leave()
 	}
 	var a core.Arguments
-	given := k.send
 	err := c.describe(&k, &a)
 	if err != nil {
 		return nil, named(k.call, err)
@@ -60,9 +59,6 @@ func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) 
 	}
 	c.raceRelease()
 	r.core, err = c.core.StartCollective(&a, form, &k)
-	if err == nil && k.send != given { // an in-place reduce-scatter works from a copy, which each start refreshes
-		err = r.process().Surround(&r.core, func() { copy(k.send.bytes(), given.bytes()) }, func() {})
-	}
 	if err != nil {
 		return nil, named(k.call, err)
 	}
@@ -201,13 +197,11 @@ func (k *collective) inPlace(a *core.Arguments, own int) error {
 		if k.recv.at(0) != k.send.at(own) {
 			return overlapping("this rank's part of send as recv")
 		}
-		if !k.kind.Reduces() {
+		if k.kind.Reduces() {
+			a.InOwnItem = true
+		} else {
 			a.Recv.Addr = core.InPlace
-			break
 		}
-		// MPI_IN_PLACE would copy the input too, but put the result in the first part.
-		k.send = k.send.clone()
-		a.Send.Addr = k.send.at(0)
 	default:
 		if k.send != k.recv {
 			return overlapping("the same slice")

@@ -20,8 +20,10 @@ const Root = -3
 // Arguments are those of any collective. A region's count is that of one item, unless the side has a vector. A broadcast
 // has only Recv. A reduction gives its count and type in both regions; MPI_Reduce_scatter has its counts in SendVector, even in place.
 type Arguments struct {
-	Kind       plan.Kind
-	Neighbors  bool // an allgather or alltoall is among the neighbours in the topology
+	Kind      plan.Kind
+	Neighbors bool // an allgather or alltoall is among the neighbours in the topology
+	// InOwnItem says that a reduce-scatter is in place as Go has it: Recv is the rank's own item of Send.
+	InOwnItem  bool
 	Send, Recv buffer.Region
 	Root       int // 0 where there is none
 	Op         Op
@@ -220,6 +222,7 @@ func (c *Comm) describeReduceScatter(a *Arguments, call *Collective) error {
 	if call.InPlace {
 		send.Addr = recv.Addr
 	}
+	call.InPlace = call.InPlace || a.InOwnItem // such a plan writes Out only once the input is used up
 	own, err := call.In.describe("send", send, &a.SendVector, vector, c.Members, c.Rank)
 	if err != nil {
 		return err
@@ -246,7 +249,7 @@ func (c *Comm) describeReduceScatter(a *Arguments, call *Collective) error {
 	case equal:
 		call.Kind, call.In = plan.ReduceScatterBlock, ItemsOf(buffer.Region{Addr: send.Addr, Count: own.Count, Type: send.Type}, c.Members)
 	}
-	if call.Inter {
+	if call.Inter || a.InOwnItem {
 		return nil
 	}
 	return checkApart(buffer.Region{Addr: a.Send.Addr, Count: own.Count, Type: own.Type}, recv)

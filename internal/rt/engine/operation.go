@@ -33,7 +33,7 @@ func (e *Engine) newOperation(c *Comm, tag int32, a *Arguments, call *Collective
 	in, out := &o.call.In, &o.call.Out
 	switch {
 	case in.count == 0:
-	case !call.InPlace || call.Kind == plan.Scatterv:
+	case a.Send.Addr != buffer.InPlace:
 		in.copyVector(&e.memory, a.Send, &a.SendVector)
 	case call.Kind == plan.ReduceScatter:
 		in.copyVector(&e.memory, a.Recv, &a.SendVector)
