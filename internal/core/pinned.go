@@ -2,8 +2,7 @@ package core
 
 import (
 	"slices"
-
-	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"sync/atomic"
 )
 
 // pinned keeps objects alive that the engine still uses, since the garbage collector cannot see its references.
@@ -26,27 +25,26 @@ func (s *pinned) add(object pinnedObject) {
 	}
 }
 
-type retiredType struct {
-	t       *datatype.Type
+// counted is an object that has a count of its uses.
+type counted struct {
+	uses    *atomic.Int32
 	release func()
 }
 
-func (r retiredType) unpin() bool {
-	unused := r.t.Uses.Load() == 0
+func (c counted) unpin() bool {
+	unused := c.uses.Load() == 0
 	if unused {
-		r.release()
+		c.release()
 	}
 	return unused
 }
 
-// Retire keeps a datatype that the user has freed until no request refers to it, and some time after that calls release.
-// Until then a user's operator may be given the type's handle.
-func (p *Process) Retire(t *datatype.Type, release func()) {
-	if t.Uses.Load() == 0 {
-		release()
-		return
+// Retire keeps the object that holds a count of the engine's, such as a freed datatype, until that is 0. It calls release at once
+// if the count is 0 already, and otherwise some time after it has come to be.
+func (p *Process) Retire(uses *atomic.Int32, release func()) {
+	if c := (counted{uses, release}); !c.unpin() {
+		p.unlessHalted(func() { p.pinned.add(c) })
 	}
-	p.unlessHalted(func() { p.pinned.add(retiredType{t, release}) })
 }
 
 // pin keeps the communicator alive while it is in use.

@@ -77,12 +77,15 @@ func (c *call) TypeFree(t *handle.Datatype) error {
 	shares := t.Shares.Add(-1)
 	if shares >= 0 {
 		return nil
+	} else if shares < -1 { // only a user's operator still needs the handle
+		return datatypeKind.invalid("datatype", t.Handle)
 	}
 	if err := c.deleteAttributes(ownerOf(t)); err != nil {
 		t.Shares.Add(1)
 		return err
 	}
-	process().Retire(t.Type, func() { handle.Datatypes.Remove(t.Handle) })
+	process().Retire(&t.OperatorUses, func() { handle.Datatypes.Remove(t.Handle) })
+	process().Retire(&t.Uses, func() {})
 	return nil
 }
 

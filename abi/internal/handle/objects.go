@@ -7,6 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
 
@@ -66,6 +67,8 @@ type Datatype struct {
 	// Shares counts the references to the handle beyond the first. MPI_Type_get_contents adds one, and MPI_Type_free
 	// removes one. It is negative once the handle has been freed.
 	Shares atomic.Int32
+	// OperatorUses counts the reductions that may yet give the handle to a user's operator.
+	OperatorUses atomic.Int32
 	// These add to Type.Contents, for MPI_Type_get_contents.
 	Parts   []*Datatype  // the datatypes that it was constructed from
 	Large   bool         // it was constructed by a _c form
@@ -86,7 +89,7 @@ type Op struct {
 func (op *Op) For(t *Datatype) engine.Op {
 	operator := engine.Op{Predefined: op.Predefined, C: op.C}
 	if t != nil {
-		operator.C.Datatype = uint32(t.Handle)
+		operator.C.Datatype, operator.C.DatatypeUses = uint32(t.Handle), raw.RefTo(&t.OperatorUses)
 	}
 	return operator
 }

@@ -57,8 +57,8 @@ type Engine struct {
 	WaitRecord WaitRecorder
 }
 
-// FreedSends returns how many sends that nobody waits for are still under way.
-func (e *Engine) FreedSends() int { return e.freedSends }
+// FreedSends returns how many sends that nobody waits for are still under way. Exchanges of segments are left out.
+func (e *Engine) FreedSends() int { return e.freedSends - e.exchanges }
 
 // FreedReceives returns how many receives that were given to Abandon are not complete.
 func (e *Engine) FreedReceives() int { return e.freedReceives }

@@ -45,6 +45,7 @@ func (e *Engine) newOperation(c *Comm, tag int32, a *Arguments, call *Collective
 	}
 	in.all.Retain()
 	out.all.Retain()
+	call.C.retain(1)
 	return r
 }
 
@@ -72,19 +73,17 @@ func (items *Items) release(memory *arena.Arena) {
 	}
 }
 
-// retain changes the counts of users of what a collective that does not block refers to, beside its buffers' datatypes.
+// retain changes the counts of users of the communicator and the plan of a collective that does not block.
 func (o *operation) retain(change int32) {
 	o.comm.Ptr().users += change
 	o.cached.Ptr().users += change
-	if t := o.call.Element.Ptr(); t != nil && !t.Predefined() {
-		t.Uses.Add(change)
-	}
 }
 
 func (o *operation) free() {
 	e := o.run.engine.Ptr()
 	o.call.In.release(&e.memory)
 	o.call.Out.release(&e.memory)
+	o.call.C.retain(-1)
 	if o.cached != 0 {
 		o.retain(-1)
 	}

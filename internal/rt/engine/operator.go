@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
@@ -35,6 +36,14 @@ type COperator struct {
 	Adapter  uintptr
 	Datatype uint32 // the handle that the function is given
 	Large    uint32 // 1 if its count has 64 bits
+	// DatatypeUses counts the operations that may yet give the function that handle, which must stay valid until then.
+	DatatypeUses raw.Ref[atomic.Int32]
+}
+
+func (op *COperator) retain(change int32) {
+	if op.DatatypeUses != 0 {
+		op.DatatypeUses.Ptr().Add(change)
+	}
 }
 
 // OperatorArgs holds what a COperator takes by address. It must not be on a goroutine's stack.

@@ -173,6 +173,26 @@ static void disagreeing_counts(void)
 	MPI_Comm_free(&comm);
 }
 
+/* The end of a session does not wait for what a collective of another has started in the background. */
+static void other_session(void)
+{
+	MPI_Comm comm;
+	MPI_Session session;
+
+	MPI_Comm_dup(WORLD, &comm);
+	EACH(turn, 8) {
+		MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+		if (rank == 1)
+			MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+		MPI_Ibarrier(comm, requests);
+		MPI_Session_finalize(&session);
+		if (rank == 0)
+			MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+		MPI_Wait(requests, MPI_STATUS_IGNORE);
+	}
+	MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv)
 {
 	int turn = 0;
@@ -185,6 +205,7 @@ int main(int argc, char **argv)
 		round_of(pick(2), &turn);
 	many_communicators();
 	disagreeing_counts();
+	other_session();
 	round_of(0, &turn);
 	return finish();
 }
