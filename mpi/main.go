@@ -15,6 +15,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/dynamic"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/mpi/internal/host"
 )
 
@@ -117,7 +118,7 @@ func cLibraryLoaded() bool {
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {
 	check.Attach(world.Process(), check.Binding{Name: callName, End: rank.Found, Bytes: datatype.Uint8})
 	dynamic.Attach(world.Process()) // MPI_Intercomm_create may join it to a world that a C rank is connected to
-	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(&world.Process().Buffer, 0, core.Automatic)
+	return &Comm{core: world, host: rank, world: true}, world.Process().Attach(engine.ProcessBuffer, 0, engine.Automatic)
 }
 
 func init() {

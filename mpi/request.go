@@ -67,11 +67,11 @@ func (r *Request) Test() (Status, bool, error) {
 	if r.comm.profiled() {
 		defer r.comm.enter("Test", cpu.Caller()).leave()
 	}
-	results, done, err := r.process().Complete(context.Background(), []*core.Request{&r.core}, core.All)
+	s, done, err := r.process().Test(&r.core, false)
 	if !done {
 		return Status{}, false, r.envelope.failed(err)
 	}
-	status, err := r.ended(results[0].Status, results[0].Err)
+	status, err := r.ended(s, err)
 	return status, true, err
 }
 
@@ -125,7 +125,7 @@ func (r *Request) Free() error {
 	}
 	err := r.process().Free(&r.core)
 	if errors.Is(err, fault.Request) {
-		if _, done, _ := r.process().Complete(context.Background(), []*core.Request{&r.core}, core.All|core.Keep); done {
+		if _, done, _ := r.process().Test(&r.core, true); done {
 			return nil
 		}
 	}
@@ -162,25 +162,39 @@ func WaitAny(ctx context.Context, requests ...*Request) (int, Status, error) {
 		defer c.enter("WaitAny", cpu.Caller()).leave()
 	}
 	var p *core.Process
-	all, null := make([]*core.Request, len(requests)), new(core.Request)
 	for i, r := range requests {
 		switch {
 		case r.null():
-			all[i] = null
 		case p != nil && p != r.process():
 			return Undefined, Status{}, named("WaitAny", fault.New(fault.Request, "request %d belongs to another rank", i))
 		default:
-			all[i], p = &r.core, r.process()
+			p = r.process()
 		}
 	}
 	if p == nil {
 		return Undefined, Status{}, nil
 	}
-	results, _, err := p.Complete(ctx, all, core.Block|core.One)
-	if len(results) == 0 {
+	var s core.Status
+	var failure error
+	index := Undefined
+	err := p.Await(ctx, func() bool {
+		pending := false
+		for i, r := range requests {
+			switch {
+			case r == nil:
+			case r.core.Pending():
+				pending = true
+			case r.core.Active():
+				index = i
+				s, failure = p.Finish(&r.core, false)
+				return true
+			}
+		}
+		return !pending
+	})
+	if index == Undefined {
 		return Undefined, Status{}, named("WaitAny", err)
 	}
-	result := results[0]
-	status, err := requests[result.Index].ended(result.Status, result.Err)
-	return result.Index, status, err
+	status, err := requests[index].ended(s, failure)
+	return index, status, err
 }

@@ -122,10 +122,12 @@ func Sendrecv[T any](c *Comm, send []T, dest, sendTag int, recv []T, source, rec
 	if replace && from != to {
 		return Status{}, named("Sendrecv", overlapping("the same slice"))
 	}
-	out := core.Transfer{Buffer: from.region(), Rank: dest, Tag: sendTag, Caller: caller}
-	in := core.Transfer{Mode: core.Receive, Buffer: to.region(), Rank: source, Tag: recvTag, Caller: caller}
+	var out, in core.Transfer
+	out.Buffer, out.Rank, out.Tag, out.Caller = from.region(), dest, sendTag, caller
+	in.Mode, in.Buffer, in.Rank, in.Tag, in.Caller = core.Receive, to.region(), source, recvTag, caller
 	c.raceRelease()
-	s, err := c.core.Exchange(&out, &in, replace)
+	var s core.Status
+	err := c.core.Exchange(&out, &in, replace, &s)
 	runtime.KeepAlive(from.data)
 	runtime.KeepAlive(to.data)
 	return c.ended(envelopeOf("Sendrecv", &in), to.element, s, err)

@@ -878,7 +878,7 @@ int PMPI_Bsend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
 	frame.args[3] = (int64_t)dest;
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bsend);
 
@@ -891,7 +891,7 @@ int PMPI_Bsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int de
 	frame.args[3] = (int64_t)dest;
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bsend_c);
 
@@ -1013,7 +1013,7 @@ int PMPI_Ibsend(const void *buf, int count, MPI_Datatype datatype, int dest, int
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ibsend);
 
@@ -1027,7 +1027,7 @@ int PMPI_Ibsend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int d
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ibsend_c);
 
@@ -1125,7 +1125,7 @@ int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, 
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Send_init);
 
@@ -1139,7 +1139,7 @@ int PMPI_Send_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, in
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Send_init_c);
 
@@ -1153,7 +1153,7 @@ int PMPI_Bsend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bsend_init);
 
@@ -1167,7 +1167,7 @@ int PMPI_Bsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, i
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Bsend_init_c);
 
@@ -1181,7 +1181,7 @@ int PMPI_Ssend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ssend_init);
 
@@ -1195,7 +1195,7 @@ int PMPI_Ssend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, i
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Ssend_init_c);
 
@@ -1209,7 +1209,7 @@ int PMPI_Rsend_init(const void *buf, int count, MPI_Datatype datatype, int dest,
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rsend_init);
 
@@ -1223,7 +1223,7 @@ int PMPI_Rsend_init_c(const void *buf, MPI_Count count, MPI_Datatype datatype, i
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rsend_init_c);
 
@@ -1237,7 +1237,7 @@ int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int 
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Recv_init);
 
@@ -1251,7 +1251,7 @@ int PMPI_Recv_init_c(void *buf, MPI_Count count, MPI_Datatype datatype, int sour
 	frame.args[4] = (int64_t)tag;
 	frame.args[5] = (int64_t)comm;
 	frame.args[6] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Recv_init_c);
 
@@ -1305,7 +1305,7 @@ int PMPI_Sendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest,
 	frame.args[6] = (int64_t)recvtag;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Sendrecv_replace);
 
@@ -1321,7 +1321,7 @@ int PMPI_Sendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, i
 	frame.args[6] = (int64_t)recvtag;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Sendrecv_replace_c);
 
@@ -1340,7 +1340,7 @@ int PMPI_Isendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, in
 	frame.args[9] = (int64_t)recvtag;
 	frame.args[10] = (int64_t)comm;
 	frame.args[11] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Isendrecv);
 
@@ -1359,7 +1359,7 @@ int PMPI_Isendrecv_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype send
 	frame.args[9] = (int64_t)recvtag;
 	frame.args[10] = (int64_t)comm;
 	frame.args[11] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Isendrecv_c);
 
@@ -1375,7 +1375,7 @@ int PMPI_Isendrecv_replace(void *buf, int count, MPI_Datatype datatype, int dest
 	frame.args[6] = (int64_t)recvtag;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Isendrecv_replace);
 
@@ -1391,7 +1391,7 @@ int PMPI_Isendrecv_replace_c(void *buf, MPI_Count count, MPI_Datatype datatype, 
 	frame.args[6] = (int64_t)recvtag;
 	frame.args[7] = (int64_t)comm;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Isendrecv_replace_c);
 
@@ -1426,7 +1426,7 @@ int PMPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_St
 	frame.args[2] = (int64_t)comm;
 	frame.args[3] = (int64_t)message;
 	frame.args[4] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Mprobe);
 
@@ -1439,7 +1439,7 @@ int PMPI_Improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *mes
 	frame.args[3] = (int64_t)flag;
 	frame.args[4] = (int64_t)message;
 	frame.args[5] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Improbe);
 
@@ -1451,7 +1451,7 @@ int PMPI_Mrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *message
 	frame.args[2] = (int64_t)datatype;
 	frame.args[3] = (int64_t)message;
 	frame.args[4] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Mrecv);
 
@@ -1463,7 +1463,7 @@ int PMPI_Mrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message 
 	frame.args[2] = (int64_t)datatype;
 	frame.args[3] = (int64_t)message;
 	frame.args[4] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Mrecv_c);
 
@@ -1475,7 +1475,7 @@ int PMPI_Imrecv(void *buf, int count, MPI_Datatype datatype, MPI_Message *messag
 	frame.args[2] = (int64_t)datatype;
 	frame.args[3] = (int64_t)message;
 	frame.args[4] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Imrecv);
 
@@ -1487,7 +1487,7 @@ int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message
 	frame.args[2] = (int64_t)datatype;
 	frame.args[3] = (int64_t)message;
 	frame.args[4] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Imrecv_c);
 
@@ -1530,7 +1530,7 @@ WEAK_ALIAS(MPI_Buffer_detach_c);
 int PMPI_Buffer_flush(void)
 {
 	FRAME(111, 0);
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Buffer_flush);
 
@@ -1538,7 +1538,7 @@ int PMPI_Buffer_iflush(MPI_Request *request)
 {
 	FRAME(112, 0);
 	frame.args[0] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Buffer_iflush);
 
@@ -1586,7 +1586,7 @@ int PMPI_Comm_flush_buffer(MPI_Comm comm)
 {
 	FRAME(115, 0);
 	frame.args[0] = (int64_t)comm;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_flush_buffer);
 
@@ -1595,7 +1595,7 @@ int PMPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
 	FRAME(116, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_iflush_buffer);
 
@@ -1643,7 +1643,7 @@ int PMPI_Session_flush_buffer(MPI_Session session)
 {
 	FRAME(119, 0);
 	frame.args[0] = (int64_t)session;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Session_flush_buffer);
 
@@ -1652,7 +1652,7 @@ int PMPI_Session_iflush_buffer(MPI_Session session, MPI_Request *request)
 	FRAME(120, 0);
 	frame.args[0] = (int64_t)session;
 	frame.args[1] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Session_iflush_buffer);
 
@@ -1668,7 +1668,7 @@ int PMPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Dataty
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Psend_init);
 
@@ -1684,7 +1684,7 @@ int PMPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype dat
 	frame.args[6] = (int64_t)comm;
 	frame.args[7] = (int64_t)info;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Precv_init);
 
@@ -1703,7 +1703,7 @@ int PMPI_Pready_range(int partition_low, int partition_high, MPI_Request request
 	frame.args[0] = (int64_t)partition_low;
 	frame.args[1] = (int64_t)partition_high;
 	frame.args[2] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Pready_range);
 
@@ -1713,7 +1713,7 @@ int PMPI_Pready_list(int length, const int array_of_partitions[], MPI_Request re
 	frame.args[0] = (int64_t)length;
 	frame.args[1] = (int64_t)array_of_partitions;
 	frame.args[2] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Pready_list);
 
@@ -1837,7 +1837,7 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 	frame.args[0] = (int64_t)request;
 	frame.args[1] = (int64_t)flag;
 	frame.args[2] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Request_get_status);
 
@@ -1848,7 +1848,7 @@ int PMPI_Request_get_status_all(int count, const MPI_Request array_of_requests[]
 	frame.args[1] = (int64_t)array_of_requests;
 	frame.args[2] = (int64_t)flag;
 	frame.args[3] = (int64_t)array_of_statuses;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Request_get_status_all);
 
@@ -1860,7 +1860,7 @@ int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[]
 	frame.args[2] = (int64_t)index;
 	frame.args[3] = (int64_t)flag;
 	frame.args[4] = (int64_t)status;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Request_get_status_any);
 
@@ -1872,7 +1872,7 @@ int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_request
 	frame.args[2] = (int64_t)outcount;
 	frame.args[3] = (int64_t)array_of_indices;
 	frame.args[4] = (int64_t)array_of_statuses;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Request_get_status_some);
 
@@ -1880,7 +1880,7 @@ int PMPI_Request_free(MPI_Request *request)
 {
 	FRAME(141, 0);
 	frame.args[0] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Request_free);
 
@@ -1888,7 +1888,7 @@ int PMPI_Cancel(MPI_Request *request)
 {
 	FRAME(142, 0);
 	frame.args[0] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Cancel);
 

@@ -134,7 +134,8 @@ func TestCorrectProgramHasNoFinding(t *testing.T) {
 		send, out := message(c, core.Standard, datatype.Int64)
 		receive, in := message(c, core.Receive, datatype.Int64)
 		out[0] = int64(c.Rank + 1)
-		status, err := c.Exchange(send, receive, false)
+		var status core.Status
+		err := c.Exchange(send, receive, false, &status)
 		if err != nil || in[0] != int64(2-c.Rank) || status.Bytes != 8 {
 			return fmt.Errorf("the exchange gave %d, %+v: %w", in[0], status, err)
 		}

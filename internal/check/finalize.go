@@ -83,7 +83,7 @@ func (k *checker) cancelSends(site string) error {
 	for _, q := range k.openRequests(func(q *request) bool { return q.sends() && !q.cancelled }) {
 		sends[q.r] = q
 	}
-	for _, r := range k.p.BufferedSends() {
+	for _, r := range e.HoldBufferedSends() {
 		sends[r] = k.buffered[r]
 	}
 	var left []*request

@@ -38,15 +38,16 @@ func (q *request) prepare(cancellable bool) core.Request {
 // start starts a prepared transfer. Only a buffered send can fail.
 func (q *request) start() error {
 	k := q.k
-	if q.t.Mode == core.Buffered {
-		err := q.on.SendBuffered(q.engineTransfer(), func(r *engine.Request) {
-			k.buffered[r] = q
-			k.announce(q, r, false)
-		})
+	if q.t.Mode == core.Buffered && q.t.Rank != core.ProcNull {
+		r, err := k.p.Engine.PrepareBuffered(&q.on.Comm, q.engineTransfer())
 		if err != nil {
 			return err
 		}
-	} else if q.sends() {
+		k.buffered[r] = q
+		k.announce(q, r, false)
+		k.p.Engine.Start(r)
+		k.p.Engine.Free(r)
+	} else if q.sends() && q.t.Mode != core.Buffered {
 		k.announce(q, q.r, q.cancellable)
 	}
 	q.begin()

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
@@ -15,10 +16,10 @@ func TestFinalizeVacatesTheAttachedBuffer(t *testing.T) {
 	openDefault(t, 2).run(t, func(world *Comm) error {
 		p, buffer := world.p, heap[byte](len(sent))
 		c := p.newComm(1<<40, p.worldGroup())
-		c.Session = p.NewSession()
+		c.JoinSession(p.NewSession())
 		var err error
 		if c.Rank == 0 {
-			err = p.Attach(&p.Buffer, raw.Addr(&buffer[0]), len(buffer))
+			err = p.Attach(engine.ProcessBuffer, raw.Addr(&buffer[0]), len(buffer))
 			err = errors.Join(err, c.Do(transfer(Buffered, sent, 1, 0), new(Status)))
 		}
 		if err = errors.Join(err, (&Session{p: p, World: world}).Finalize(0)); err != nil {

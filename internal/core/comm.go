@@ -26,7 +26,7 @@ const (
 	hashedContext = 1 << 63 // marks a context that is a hash or random, and so was not made by counting
 )
 
-func (p *Process) newContext() uint64 { return match.NewContext(p.rank, p.contexts.Add(1)) }
+func (p *Process) newContext() uint64 { return p.Engine.Contexts.Next() }
 
 // Comm is a communicator. Its requests go on after it has been released or forgotten.
 type Comm struct {
@@ -35,8 +35,7 @@ type Comm struct {
 	group   *group.Group
 	inter   *inter
 	Session *Session // the session that it comes from, or nil for MPI_Init's
-	Buffer  SendBuffer
-	Checks  uint32 // how many consistency checks the Checker has started on it
+	Checks  uint32   // how many consistency checks the Checker has started on it
 
 	mixed      bool // it has dynamic peers
 	needsPeers bool // it is mixed, and has not been released

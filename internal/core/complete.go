@@ -2,18 +2,20 @@ package core
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 )
 
-func (q *Request) active() bool  { return q.r != nil && q.r.Active() }
-func (q *Request) pending() bool { return q.r != nil && !q.r.Done() }
+// Active reports whether the request has been started and not yet finished. The caller holds the engine's lock.
+func (q *Request) Active() bool { return q.r != nil && q.r.Active() }
 
-// finish returns the result of a request that is not pending. Unless keep is set, it makes the request null or, if that
-// is persistent, inactive.
-func (p *Process) finish(q *Request, keep bool) (Status, error) {
-	if !q.active() {
+// Pending reports whether the request is in progress. The caller holds the engine's lock.
+func (q *Request) Pending() bool { return q.r != nil && !q.r.Done() }
+
+// Finish returns the result of a request that is not pending. Unless keep is set, it makes the request null or, if that
+// is persistent, inactive. The caller holds the engine's lock.
+func (p *Process) Finish(q *Request, keep bool) (Status, error) {
+	if !q.Active() {
 		if q.finished && q.r == nil {
 			return q.status, q.err
 		}
@@ -38,26 +40,22 @@ func (p *Process) finish(q *Request, keep bool) (Status, error) {
 }
 
 // Wait waits for a request and finishes it. If ctx ends first, the request goes on.
-func (p *Process) Wait(ctx context.Context, q *Request) (status Status, err error) {
-	err = p.Locked(func() (err error) {
-		status, err = p.wait(ctx, q)
-		return err
-	})
-	return status, err
-}
-
-func (p *Process) wait(ctx context.Context, q *Request) (Status, error) {
+func (p *Process) Wait(ctx context.Context, q *Request) (Status, error) {
+	if err := p.Engine.Enter(); err != nil {
+		return Status{}, err
+	}
+	defer p.Engine.Unlock()
 	if err := p.await(ctx, q); err != nil {
 		return Status{}, err
 	}
-	return p.finish(q, false)
+	return p.Finish(q, false)
 }
 
 // await waits until a request is complete. Only one wait at a time may have it as its goal; any other watches every
 // event.
 func (p *Process) await(ctx context.Context, q *Request) (err error) {
 	p.Engine.Flush()
-	for err == nil && q.pending() {
+	for err == nil && q.Pending() {
 		if q.awaited {
 			err = p.Engine.Wait(ctx, p.Engine.NextEvent())
 			continue
@@ -105,63 +103,26 @@ func (p *Process) WaitAndFree(r *engine.Request) (Status, error) {
 	return status, err
 }
 
-// How says which of the wait and test calls Complete is. With none of its bits it is MPI_Testsome.
-type How uint8
-
-// The bits of How.
-const (
-	Block How = 1 << iota // wait, rather than test
-	All                   // all the requests or none, inactive ones included
-	One                   // at most one
-	Keep                  // leave them unfinished, as MPI_Request_get_status does
-)
-
-// Result is how one of several requests ended.
-type Result struct {
-	Index  int
-	Status Status
-	Err    error
+// Test finishes a request, as Wait does, unless it is still in progress. With keep it leaves it unfinished.
+func (p *Process) Test(q *Request, keep bool) (status Status, done bool, err error) {
+	if err := p.Engine.Enter(); err != nil {
+		return Status{}, false, err
+	}
+	defer p.Engine.Unlock()
+	if q.Pending() {
+		err = p.Engine.Progress()
+	}
+	if err != nil || q.Pending() {
+		return Status{}, false, err
+	}
+	status, err = p.Finish(q, keep)
+	return status, true, err
 }
 
-// Complete waits for or tests several requests. ready is false if a test found too few complete. It is true, with no
-// results, if no request was active.
-func (p *Process) Complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
-	err = p.Locked(func() (err error) {
-		results, ready, err = p.complete(ctx, qs, how)
+// Await calls ready under the engine's lock, and again after each event, until it reports true.
+func (p *Process) Await(ctx context.Context, ready func() bool) error {
+	return p.Locked(func() error {
+		_, err := p.until(ctx, true, ready)
 		return err
 	})
-	return results, ready, err
-}
-
-func (p *Process) complete(ctx context.Context, qs []*Request, how How) (results []Result, ready bool, err error) {
-	if how&All != 0 && how&Block != 0 {
-		for _, q := range qs {
-			if err := p.await(ctx, q); err != nil {
-				return nil, false, err
-			}
-		}
-	}
-	if how&One == 0 {
-		p.Engine.AdvanceFor(len(qs))
-	}
-	if how&(All|One) == 0 { // so as to return all that can complete, and not just those that already have
-		p.Engine.Advance()
-	}
-	done := func(q *Request) bool { return q.active() && !q.pending() }
-	ready, err = p.until(ctx, how&Block != 0, func() bool {
-		return how&All == 0 && slices.ContainsFunc(qs, done) || !slices.ContainsFunc(qs, (*Request).pending)
-	})
-	if !ready {
-		return nil, false, err
-	}
-	for i, q := range qs {
-		if how&All != 0 || done(q) {
-			status, err := p.finish(q, how&Keep != 0)
-			results = append(results, Result{i, status, err})
-			if how&One != 0 {
-				break
-			}
-		}
-	}
-	return results, true, nil
 }

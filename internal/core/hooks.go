@@ -47,19 +47,14 @@ func (p *Process) Release(r *engine.Request) {
 	if r.Managed && r.Done() {
 		p.hooks[r.ID()] = Hooks{}
 	}
-	if r.Partitioned() {
-		p.Engine.FreePartitioned(r)
-	} else {
-		p.Engine.Free(r)
-	}
+	p.Engine.Release(r)
 }
 
 func (p *Process) start(r *engine.Request) error {
 	if r.Managed && p.hooks[r.ID()].Start != nil {
 		return p.hooks[r.ID()].Start()
 	}
-	p.Engine.Start(r)
-	return nil
+	return p.Engine.StartAny(r)
 }
 
 // Surround has before called ahead of each later start of a request, and after whenever a call finds it complete,
@@ -77,8 +72,7 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 			if start != nil {
 				return start()
 			}
-			p.Engine.Start(r)
-			return nil
+			return p.Engine.StartAny(r)
 		}
 		h.Finish = func() {
 			after()
@@ -87,7 +81,7 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 			}
 		}
 		h.partitions = after
-		if checkPartitioned(r, true) == nil {
+		if r.CheckPartitions(true) == nil {
 			h.partitions = before
 		}
 		p.Manage(r, h)

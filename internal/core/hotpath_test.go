@@ -40,8 +40,7 @@ func hotCalls(t tester) map[string]func() {
 			check(err, sendErr)
 		},
 		"exchange": func() {
-			_, err := c.Exchange(&Transfer{Buffer: out}, &Transfer{Mode: Receive, Buffer: in}, false)
-			check(err)
+			check(c.Exchange(&Transfer{Buffer: out}, &Transfer{Mode: Receive, Buffer: in}, false, new(Status)))
 		},
 		"allreduce": func() {
 			check(c.Collective(&Arguments{Kind: plan.Allreduce, Send: out, Recv: in, Op: Op{Predefined: reduce.Sum}}))

@@ -140,9 +140,9 @@ const otherWorlds = -2
 // Exchange sends to the other leader and receives from it, in a context that the program's messages cannot match.
 func (b Bridge) Exchange(out, in Region, caller uintptr) error {
 	c := &Comm{p: b.Comm.p, Comm: engine.Comm{Context: b.Comm.Context ^ leaderContext, Rank: b.Comm.Rank, Peers: b.Comm.Peers}}
-	_, err := c.Exchange(
+	err := c.Exchange(
 		&Transfer{Buffer: out, Rank: b.Leader, Tag: b.Tag, Caller: caller},
-		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false)
+		&Transfer{Mode: Receive, Buffer: in, Rank: b.Leader, Tag: b.Tag, Caller: caller}, false, new(Status))
 	return err
 }
 

@@ -130,3 +130,12 @@ func noise(n int, seed uint64) []byte {
 	}
 	return b
 }
+
+func waitAll(c *Comm, requests []*Request) error {
+	for _, q := range requests {
+		if _, err := c.p.Wait(background, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}

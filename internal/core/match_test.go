@@ -135,7 +135,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 					t.Skip()
 				}
 				s := rapid.SampledFrom(sends).Draw(t, "send")
-				if i := slices.Index(unexpected, s); i >= 0 && s.request.pending() {
+				if i := slices.Index(unexpected, s); i >= 0 && s.request.Pending() {
 					s.cancelled, unexpected = true, slices.Delete(unexpected, i, i+1)
 				}
 				must(t, j[s.source].p.Cancel(&s.request))
@@ -143,13 +143,13 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 			"": func(t *rapid.T) {
 				j.progress(t)
 				for _, r := range receives {
-					if r.request.pending() != slices.Contains(posted, r) {
-						t.Fatalf("receive %d, %d: pending is %v", r.source, r.tag, r.request.pending())
+					if r.request.Pending() != slices.Contains(posted, r) {
+						t.Fatalf("receive %d, %d: pending is %v", r.source, r.tag, r.request.Pending())
 					}
 				}
 				for _, s := range sends {
-					if waiting := slices.Contains(unexpected, s); s.request.pending() && !waiting || s.mode == Synchronous && waiting && !s.request.pending() {
-						t.Fatalf("send in mode %d, unmatched %v: pending is %v", s.mode, waiting, s.request.pending())
+					if waiting := slices.Contains(unexpected, s); s.request.Pending() && !waiting || s.mode == Synchronous && waiting && !s.request.Pending() {
+						t.Fatalf("send in mode %d, unmatched %v: pending is %v", s.mode, waiting, s.request.Pending())
 					}
 				}
 			},
@@ -160,7 +160,7 @@ func TestMatchingFollowsTheModel(t *testing.T) {
 			}
 		}
 		for _, s := range sends {
-			if !s.request.pending() {
+			if !s.request.Pending() {
 				status, err := j[s.source].p.Wait(background, &s.request)
 				must(t, err)
 				if status.Cancelled != s.cancelled {
@@ -212,8 +212,7 @@ func TestMessagesDoNotOvertake(t *testing.T) {
 					return errors.Join(err, errors.New("a message is out of order"))
 				}
 			}
-			_, _, err := c.p.Complete(background, requests, Block|All)
-			return err
+			return waitAll(c, requests)
 		})
 	})
 }
@@ -226,7 +225,7 @@ func TestSendsAreBufferedWhileCreditsLast(t *testing.T) {
 	for round := range 3 { // credits come back
 		buffered := 0
 		var held Request
-		for !held.pending() {
+		for !held.Pending() {
 			var err error
 			held, err = j[1].Start(transfer(Standard, data, 0, 0))
 			must(t, err)

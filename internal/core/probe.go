@@ -73,5 +73,8 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 
 // StartMatchedProcNull starts a receive of MPI_MESSAGE_NO_PROC, which a matched probe of ProcNull returns.
 func (p *Process) StartMatchedProcNull(buffer Region, caller uintptr) (Request, error) {
-	return p.newComm(selfContext, p.selfGroup()).Start(&Transfer{Mode: Receive, Buffer: buffer, Rank: ProcNull, Caller: caller})
+	if err := buffer.Check("receive"); err != nil {
+		return Request{}, err
+	}
+	return locked(p, func() (Request, error) { return Request{r: p.Engine.StartProbedProcNull(caller)}, nil })
 }

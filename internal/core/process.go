@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -48,20 +47,17 @@ type Process struct {
 	placement      *transport.Placement
 	oneNode        *planner // for the communicators whose ranks are all on this node
 	forced         forcedAlgorithms
-	contexts       atomic.Uint64
 	finalizeAtExit func(bootstrap.Launcher) bool // or nil
 
-	mu        sync.Mutex
-	sessions  int
-	finalized bool // the launcher has been told that this rank may exit
-	world     *group.Group
-	windows   Windows // or nil
+	mu         sync.Mutex
+	sessions   int
+	lastBuffer engine.BufferOwner // of the newest session
+	finalized  bool               // the launcher has been told that this rank may exit
+	world      *group.Group
+	windows    Windows // or nil
 
 	// Under the engine's lock:
 	hooks       []Hooks // by request number
-	Buffer      SendBuffer
-	buffered    []bufferedSend // from all buffers, oldest first
-	reapAt      int            // the length of buffered at which all of it is next reaped
 	pinned      pinned
 	agreements  []*agreement // that may still be under way
 	reported    []reported
@@ -120,12 +116,16 @@ func (p *Process) startEngine(o Options, record *counters.Counters) (err error) 
 		Threaded: o.Threaded, Goroutines: o.Goroutines, SingleCopy: p.Settings.SingleCopy, UnexpectedLimit: unexpectedLimit,
 		Counters: record, CurrentCall: o.CurrentCall,
 	}, p)
+	if err != nil {
+		return err
+	}
+	p.Engine.Contexts.Maker = p.rank
 	p.oneNode = newPlanner(coll.Layout{Network: p.placement.NetworkOnly()})
 	// All ranks must choose alike, and they know nothing of other nodes' CPUs.
 	if len(p.placement.Members) == p.size && p.size > cpus {
 		p.oneNode.CPUs = cpus
 	}
-	return err
+	return nil
 }
 
 // OpenLocal returns the ranks of a job that lives within this process, for

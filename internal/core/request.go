@@ -66,11 +66,8 @@ func (p *Process) CompleteGeneralized(q *Request) error {
 // Start starts an inactive persistent request.
 func (p *Process) Start(q *Request) error {
 	return p.withRequest(q, func(r *engine.Request) error {
-		switch {
-		case !r.Persistent:
-			return fault.New(fault.Request, "the request is not persistent")
-		case r.Active():
-			return fault.New(fault.Request, "the request is already active: complete it before starting it again")
+		if err := r.CheckStart(); err != nil {
+			return err
 		}
 		return p.start(r)
 	})
@@ -79,14 +76,8 @@ func (p *Process) Start(q *Request) error {
 // Cancel asks for a request to be cancelled. It must still be completed.
 func (p *Process) Cancel(q *Request) error {
 	return p.withRequest(q, func(r *engine.Request) error {
-		if r.Collective() {
-			return fault.New(fault.Request, "a collective cannot be cancelled")
-		}
-		if r.Partitioned() {
-			return fault.New(fault.Request, "a partitioned transfer cannot be cancelled")
-		}
-		if r.OneSided() {
-			return fault.New(fault.Request, "an access to a window cannot be cancelled")
+		if err := r.CheckCancel(); err != nil {
+			return err
 		}
 		if observer := p.HooksOf(r).Observer; observer != nil {
 			observer.Cancel()
@@ -102,11 +93,8 @@ func (p *Process) Free(q *Request) error {
 		if q.awaited {
 			return fault.New(fault.Request, "another call is waiting for the request")
 		}
-		if r.Collective() && !r.Done() {
-			return fault.New(fault.Request, "a collective cannot be freed while it is under way")
-		}
-		if r.Partitioned() && !r.Done() {
-			return fault.New(fault.Request, "a partitioned transfer cannot be freed while it is under way")
+		if err := r.CheckFree(); err != nil {
+			return err
 		}
 		observer := p.HooksOf(r).Observer
 		taken := observer != nil && observer.Free()

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 )
@@ -32,7 +33,7 @@ type Session struct {
 	p *Process
 	// World and Self are set in the session that MPI_Init makes.
 	World, Self *Comm
-	Buffer      SendBuffer
+	Buffer      engine.BufferOwner
 }
 
 // NewSession starts a session.
@@ -40,7 +41,8 @@ func (p *Process) NewSession() *Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sessions++
-	return &Session{p: p}
+	p.lastBuffer = max(p.lastBuffer, engine.ProcessBuffer) + 2
+	return &Session{p: p, Buffer: p.lastBuffer}
 }
 
 // NewWorld starts the session that has the predefined communicators. A process has at most one.
@@ -92,6 +94,8 @@ func (s *Session) Finalize(caller uintptr) error {
 		if err := p.flushSessionSends(caller); err != nil {
 			return err
 		}
+	} else if err := p.DropBuffer(s.Buffer, caller); err != nil {
+		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -177,7 +181,7 @@ func (s *Session) FinishTransfers(sends bool) error {
 	return p.Locked(func() error {
 		err := e.Progress()
 		if err == nil && sends {
-			err = p.drain(func(b bufferedSend) bool { return last || b.session == s }, 0)
+			err = p.drain(func(b *engine.BufferedSend) bool { return last || b.Session == s.Buffer }, 0)
 		}
 		// A receive that the program has freed must get its message before the process may exit.
 		receives := sends && last

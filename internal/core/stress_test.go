@@ -106,7 +106,7 @@ func stressThread(c *Comm, seed uint64) error {
 				return fmt.Errorf("round %d: message %d from rank %d is wrong", round, i, from)
 			}
 		}
-		if _, _, err := c.p.Complete(background, sends, Block|All); err != nil {
+		if err := waitAll(c, sends); err != nil {
 			return err
 		}
 		pause()
@@ -146,6 +146,9 @@ func receiveSomehow(c *Comm, buffer []byte, from, tag int) error {
 			return err
 		}
 	}
-	_, _, err = c.p.Complete(background, []*Request{&q}, Block|One)
+	if err := c.p.Await(background, func() bool { return !q.Pending() }); err != nil {
+		return err
+	}
+	_, _, err = c.p.Test(&q, false)
 	return err
 }

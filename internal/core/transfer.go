@@ -9,14 +9,14 @@ import (
 )
 
 // Mode is what a transfer does. A ready send is a standard one.
-type Mode uint8
+type Mode = engine.Mode
 
 // The modes.
 const (
-	Standard    = Mode(engine.Standard)
-	Synchronous = Mode(engine.Synchronous)
-	Receive     = Mode(engine.Receive)
-	Buffered    = Receive + 1
+	Standard    = engine.Standard
+	Synchronous = engine.Synchronous
+	Receive     = engine.Receive
+	Buffered    = engine.Buffered
 )
 
 // Transfer is the arguments of a send or a receive.
@@ -31,19 +31,14 @@ type Transfer struct {
 
 // check checks a transfer's arguments, and converts them to the engine's.
 func (c *Comm) check(t *Transfer, out *engine.Transfer) error {
-	name := "send"
-	out.Mode = engine.Mode(t.Mode)
-	out.Rank, out.Tag, out.Caller = t.Rank, t.Tag, t.Caller
-	switch t.Mode {
-	case Receive:
-		name = "receive"
-	case Buffered:
-		out.Mode = engine.Standard
+	switch {
+	case t.Buffer.Valid():
+	case t.Mode == Receive:
+		return t.Buffer.Check("receive")
+	default:
+		return t.Buffer.Check("send")
 	}
-	if !t.Buffer.Valid() {
-		return CheckRegion(name, t.Buffer)
-	}
-	out.Buffer = t.Buffer.Buffer()
+	out.Mode, out.Buffer, out.Rank, out.Tag, out.Caller = t.Mode, t.Buffer.Buffer(), t.Rank, t.Tag, t.Caller
 	return c.checkEnvelope(out)
 }
 
@@ -72,7 +67,7 @@ func (c *Comm) Do(t *Transfer, s *Status) error {
 	e := c.p.Engine
 	defer e.Unlock()
 	if t.Mode == Buffered {
-		return c.SendBuffered(&et, nil)
+		return e.SendBuffered(&c.Comm, &et)
 	}
 	var err error
 	if done := e.TryWithoutRequest(&c.Comm, &et, s); !done {
@@ -109,85 +104,76 @@ func (c *Comm) newTransfer(t *Transfer, form Form) (Request, error) {
 	if err := c.check(t, &et); err != nil {
 		return Request{}, err
 	}
-	if c.p.Checker != nil {
-		return c.p.Checker.Transfer(c, *t, form)
-	}
-	var r *engine.Request
-	err := c.p.Locked(func() (err error) {
-		r = c.prepare(t, &et)
-		if form == Persistent {
-			r.Persistent = true
-			return nil
-		}
-		err = c.p.start(r)
-		if err != nil {
-			c.p.Release(r)
-			r = nil
-		}
-		return err
-	})
-	return Request{r: r}, err
-}
-
-// prepare makes the inactive request for a transfer.
-func (c *Comm) prepare(t *Transfer, et *engine.Transfer) *engine.Request {
-	if t.Mode != Buffered {
-		return c.p.keep(c.p.Engine.Prepare(&c.Comm, et), t.Keep)
-	}
-	// The copy has its own request. This one goes nowhere, so it completes at once.
-	nowhere, send := *et, *et
-	nowhere.Rank = ProcNull
-	r := c.p.Engine.Prepare(&c.Comm, &nowhere)
-	return c.p.Manage(r, Hooks{Keep: t.Keep, Start: func() error {
-		err := c.SendBuffered(&send, nil)
-		if err == nil {
-			c.p.Engine.Start(r)
-		}
-		return err
-	}})
-}
-
-// Exchange does a standard send and a receive together. With replace the two may have the same buffer.
-func (c *Comm) Exchange(send, receive *Transfer, replace bool) (Status, error) {
-	return c.exchange(send, receive, replace, Blocking, new(Request))
-}
-
-// StartExchange starts an Exchange.
-func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (q Request, err error) {
-	_, err = c.exchange(send, receive, replace, Nonblocking, &q)
-	return q, err
-}
-
-// exchange starts an exchange as q and, if it is blocking, waits for it.
-func (c *Comm) exchange(send, receive *Transfer, replace bool, form Form, q *Request) (status Status, err error) {
 	p := c.p
-	var out, in engine.Transfer
-	if err := c.check(send, &out); err != nil {
-		return status, err
-	}
-	if err := c.check(receive, &in); err != nil {
-		return status, err
-	}
 	if p.Checker != nil {
-		var sent Request
-		sent, *q, err = p.Checker.Exchange(c, *send, *receive, replace, form)
-		if err != nil || form != Blocking {
-			return status, err
-		}
-		status, err = p.Wait(context.Background(), q)
-		_, sendErr := p.Wait(context.Background(), &sent)
-		return status, cmp.Or(err, sendErr)
+		return p.Checker.Transfer(c, *t, form)
 	}
-	var keep any
-	if send.Keep != nil || receive.Keep != nil {
-		keep = [...]any{send.Keep, receive.Keep}
+	if err := p.Engine.Enter(); err != nil {
+		return Request{}, err
 	}
-	err = p.Locked(func() (err error) {
-		q.r = p.keep(p.Engine.StartExchange(&c.Comm, &out, &in, replace, form == Blocking), keep)
-		if form == Blocking {
-			status, err = p.wait(context.Background(), q)
-		}
+	defer p.Engine.Unlock()
+	if form == Persistent {
+		return Request{r: p.keep(p.Engine.Persist(&c.Comm, &et), t.Keep)}, nil
+	}
+	r, err := p.Engine.StartTransfer(&c.Comm, &et)
+	switch {
+	case err != nil:
+		return Request{}, err
+	case !r.Done():
+		p.keep(r, t.Keep)
+	}
+	return Request{r: r}, nil
+}
+
+// Exchange does a standard send and a receive together, and fills in s. With replace the two may have the same buffer.
+func (c *Comm) Exchange(send, receive *Transfer, replace bool, s *Status) error {
+	var out, in engine.Transfer
+	if err := c.checkBoth(send, receive, &out, &in); err != nil {
 		return err
-	})
-	return status, err
+	}
+	p := c.p
+	if p.Checker != nil {
+		return c.exchangeChecked(send, receive, replace, s)
+	}
+	err := p.Engine.Enter()
+	if err != nil {
+		return err
+	}
+	defer p.Engine.Unlock()
+	if r := p.Engine.Exchange(&c.Comm, &out, &in, replace, s); r != nil {
+		*s, err = p.WaitAndFree(r)
+	}
+	runtime.KeepAlive(send.Buffer.Type)
+	runtime.KeepAlive(receive.Buffer.Type)
+	return err
+}
+
+func (c *Comm) checkBoth(send, receive *Transfer, out, in *engine.Transfer) error {
+	if err := c.check(send, out); err != nil {
+		return err
+	}
+	return c.check(receive, in)
+}
+
+func (c *Comm) exchangeChecked(send, receive *Transfer, replace bool, s *Status) error {
+	sent, received, err := c.p.Checker.Exchange(c, *send, *receive, replace, Blocking)
+	if err != nil {
+		return err
+	}
+	*s, err = c.p.Wait(context.Background(), &received)
+	_, sendErr := c.p.Wait(context.Background(), &sent)
+	return cmp.Or(err, sendErr)
+}
+
+// StartExchange starts an Exchange, whose caller keeps its buffers alive.
+func (c *Comm) StartExchange(send, receive *Transfer, replace bool) (Request, error) {
+	var out, in engine.Transfer
+	if err := c.checkBoth(send, receive, &out, &in); err != nil {
+		return Request{}, err
+	}
+	if c.p.Checker != nil {
+		_, q, err := c.p.Checker.Exchange(c, *send, *receive, replace, Nonblocking)
+		return q, err
+	}
+	return locked(c.p, func() (Request, error) { return Request{r: c.p.Engine.StartExchange(&c.Comm, &out, &in, replace)}, nil })
 }

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 
+	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -73,7 +74,7 @@ func (c *call) CommFree(comm *handle.Comm) error {
 	if err := c.deleteAttributes(ownerOf(comm)); err != nil {
 		return err
 	}
-	if err := comm.FlushAttached(c.Caller); err != nil {
+	if err := process().DropBuffer(direct.BufferOwner(comm), c.Caller); err != nil {
 		return err
 	}
 	parent.CompareAndSwap(comm, nil)

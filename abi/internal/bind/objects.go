@@ -98,7 +98,7 @@ func (c *call) addComm(comm *handle.Comm) int {
 		return handle.MPI_COMM_NULL
 	}
 	comm.Errhandler.Store(cmp.Or(c.handler, fatal()))
-	comm.Session = c.origin
+	comm.JoinSession(c.origin)
 	comm.IsInter, comm.Local = comm.Inter(), comm.Group()
 	if comm.IsInter {
 		comm.Other, _ = comm.Remote()

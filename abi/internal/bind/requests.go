@@ -2,13 +2,12 @@ package bind
 
 import (
 	"context"
-	"slices"
+	"errors"
 
+	"github.com/tutti-mpi/tutti/abi/internal/direct"
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
 // request looks up a request, which may be the null one.
@@ -66,7 +65,7 @@ func (c *call) RequestFree(h *handle.Handle) error {
 }
 
 func (c *call) Startall(handles []handle.Handle) error {
-	for i := range handles {
+	for i := int(c.Pending); i < len(handles); i++ {
 		if err := c.Start(&handles[i]); err != nil {
 			return err
 		}
@@ -95,90 +94,71 @@ func (c *call) resume(status *handle.Status) error {
 	return c.Wait(&h, status)
 }
 
-// poll is the mode of the MPI_Test calls, which neither block nor keep a complete request.
-const poll core.How = 0
+// finish ends a request that is not in progress, unless keep is set, and stores its status.
+func (c *call) finish(h *handle.Handle, to *handle.Status, keep bool) (owner int32, err error) {
+	q, _ := request(*h) // one that is in an array twice is null the second time
+	if q.Null() {
+		to.SetEmpty()
+	} else {
+		owner = q.Owner()
+		g := generalizedOf(&q)
+		var status core.Status
+		status, _, err = process().Test(&q, keep)
+		if g != nil {
+			err = g.finish(to, keep)
+		} else {
+			to.Set(&status)
+		}
+	}
+	if q.Null() && !keep {
+		*h = handle.MPI_REQUEST_NULL
+	}
+	return owner, err
+}
 
 // complete waits for or tests requests, and sets the handles of those that it frees to null. It stores the statuses of
 // the complete ones consecutively, and returns their indices.
-func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how core.How) (indices []int, ready bool, err error) {
-	requests, pointers := make([]core.Request, len(handles)), make([]*core.Request, len(handles))
-	owners := make([]int32, len(handles))
-	generalizeds := make([]*generalized, len(handles))
-	for i, h := range handles {
-		requests[i], err = request(h)
-		if err != nil {
-			return nil, false, err
-		}
-		pointers[i] = &requests[i]
-		if !requests[i].Null() {
-			owners[i] = requests[i].Owner()
-			generalizeds[i] = generalizedOf(&requests[i])
+func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how handle.How) (indices []int, ready bool, err error) {
+	indices, ready, err = c.shared().Completed(how, handles)
+	if invalid, ok := errors.AsType[direct.InvalidRequest](err); ok {
+		return nil, false, requestKind.invalid("a request", handle.Handle(invalid))
+	}
+	failures := make([]error, len(indices))
+	for n, i := range indices {
+		owner, failure := c.finish(&handles[i], direct.StatusAt(statuses, n), how&handle.Keep != 0)
+		failures[n] = failure
+		if failure != nil && err == nil {
+			c.raiseOn(owner)
+			err = failure
+			if how&handle.One == 0 {
+				err = fault.New(fault.InStatus, "request %d: %v", i, err)
+			}
 		}
 	}
-	results, ready, err := process().Complete(context.Background(), pointers, how)
-	indices = make([]int, len(results))
-	for i := range results {
-		r := &results[i]
-		indices[i] = r.Index
-		switch g := generalizeds[r.Index]; {
-		case g != nil && statuses == nil:
-			r.Err = g.finish(nil, how&core.Keep != 0)
-		case g != nil:
-			r.Err = g.finish(&statuses[i], how&core.Keep != 0)
-		case statuses == nil:
-		case handles[r.Index] == handle.MPI_REQUEST_NULL:
-			statuses[i].SetEmpty()
-		default:
-			statuses[i].Set(&r.Status)
-		}
-		if how&core.Keep == 0 && requests[r.Index].Null() {
-			handles[r.Index] = handle.MPI_REQUEST_NULL
-		}
-	}
-	if i := slices.IndexFunc(results, func(r core.Result) bool { return r.Err != nil }); i >= 0 {
-		c.raiseOn(owners[results[i].Index])
-		err = results[i].Err
-		if how&core.One == 0 {
-			err = fault.New(fault.InStatus, "request %d: %v", results[i].Index, err)
-			c.storeErrors(statuses, results)
-		}
+	if err != nil && how&handle.One == 0 {
+		c.storeErrors(statuses, failures)
 	}
 	return indices, ready, err
 }
 
-func (c *call) storeErrors(statuses []handle.Status, results []core.Result) {
-	for i := range min(len(statuses), len(results)) {
+func (c *call) storeErrors(statuses []handle.Status, failures []error) {
+	for i := range min(len(statuses), len(failures)) {
 		statuses[i].Error = handle.MPI_SUCCESS
-		if err := results[i].Err; err != nil {
-			statuses[i].Error = c.code(err)
+		if failures[i] != nil {
+			statuses[i].Error = c.code(failures[i])
 		}
 	}
 }
 
-func (c *call) completeAll(how core.How, handles []handle.Handle, statuses []handle.Status) (bool, error) {
-	_, ready, err := c.complete(handles, statuses, how|core.All)
+func (c *call) completeAll(how handle.How, handles []handle.Handle, statuses []handle.Status) (bool, error) {
+	_, ready, err := c.complete(handles, statuses, how|handle.All)
 	return ready, err
 }
 
-// findDone returns the index of a complete request in a long array. It returns -1 if there is none, or the array is
-// short.
-func findDone(handles []handle.Handle) int {
-	e := process().Engine
-	if len(handles) < engine.LongArray || e.Enter() != nil {
-		return -1
-	}
-	defer e.Unlock()
-	return handle.FindDone(e, raw.Addr(&handles[0]), len(handles))
-}
-
-func (c *call) completeAny(how core.How, handles []handle.Handle, status *handle.Status) (int, bool, error) {
-	first := 0
-	if i := findDone(handles); i >= 0 {
-		first, handles = i, handles[i:i+1]
-	}
-	indices, ready, err := c.complete(handles, single(status), how|core.One)
+func (c *call) completeAny(how handle.How, handles []handle.Handle, status *handle.Status) (int, bool, error) {
+	indices, ready, err := c.complete(handles, single(status), how|handle.One)
 	if len(indices) > 0 {
-		return first + indices[0], ready, err
+		return indices[0], ready, err
 	}
 	if ready {
 		status.SetEmpty()
@@ -186,7 +166,7 @@ func (c *call) completeAny(how core.How, handles []handle.Handle, status *handle
 	return handle.MPI_UNDEFINED, ready, err
 }
 
-func (c *call) completeSome(how core.How, handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
+func (c *call) completeSome(how handle.How, handles []handle.Handle, statuses []handle.Status) (int, []int, error) {
 	indices, ready, err := c.complete(handles, statuses, how)
 	if ready && len(indices) == 0 {
 		return handle.MPI_UNDEFINED, nil, err
@@ -195,21 +175,21 @@ func (c *call) completeSome(how core.How, handles []handle.Handle, statuses []ha
 }
 
 func (c *call) Test(h *handle.Handle, status *handle.Status) (bool, error) {
-	_, ready, err := c.completeAny(poll, single(h), status)
+	_, ready, err := c.completeAny(handle.Poll, single(h), status)
 	return ready, err
 }
 
 func (c *call) RequestGetStatus(h handle.Handle, status *handle.Status) (bool, error) {
-	_, ready, err := c.completeAny(core.Keep, single(&h), status)
+	_, ready, err := c.completeAny(handle.Keep, single(&h), status)
 	return ready, err
 }
 
 func (c *call) Waitall(handles []handle.Handle, statuses []handle.Status) error {
-	_, err := c.completeAll(core.Block, handles, statuses)
+	_, err := c.completeAll(handle.Block, handles, statuses)
 	return err
 }
 
 func (c *call) Waitany(handles []handle.Handle, status *handle.Status) (int, error) {
-	index, _, err := c.completeAny(core.Block, handles, status)
+	index, _, err := c.completeAny(handle.Block, handles, status)
 	return index, err
 }

@@ -1985,6 +1985,10 @@ func (c *call) stubSend() {
 }
 
 func (c *call) stubBsend() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
@@ -2278,6 +2282,10 @@ func (c *call) stubSendrecv() {
 }
 
 func (c *call) stubSendrecvReplace() {
+	if c.Pending != 0 {
+		c.err = c.resume(first(c.statuses(c.arg(8, "status"), 1)))
+		return
+	}
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
@@ -2414,6 +2422,10 @@ func (c *call) stubImprobe() {
 }
 
 func (c *call) stubMrecv() {
+	if c.Pending != 0 {
+		c.err = c.resume(first(c.statuses(c.arg(4, "status"), 1)))
+		return
+	}
 	c.needRunning()
 	aBuf := uintptr(c.arg(0, "buf").word)
 	aCount := c.arg(1, "count").word
@@ -2471,6 +2483,10 @@ func (c *call) stubBufferDetach() {
 }
 
 func (c *call) stubBufferFlush() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	if c.err != nil {
 		return
@@ -2521,6 +2537,10 @@ func (c *call) stubCommDetachBuffer() {
 }
 
 func (c *call) stubCommFlushBuffer() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aComm := c.comm(c.arg(0, "comm"))
 	if c.err != nil {
@@ -2573,6 +2593,10 @@ func (c *call) stubSessionDetachBuffer() {
 }
 
 func (c *call) stubSessionFlushBuffer() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aSession := c.session(c.arg(0, "session"))
 	if c.err != nil {
@@ -2665,7 +2689,7 @@ func (c *call) stubPreadyList() {
 	c.needRunning()
 	aLength := c.length(c.arg(0, "length"))
 	aRequest := handle.Handle(c.arg(2, "request").word)
-	aArrayOfPartitions := c.numbers(c.arg(1, "array_of_partitions"), aLength, 4)
+	aArrayOfPartitions := view[int32](c, c.arg(1, "array_of_partitions"), aLength)
 	if c.err != nil {
 		return
 	}
@@ -2752,7 +2776,7 @@ func (c *call) stubWaitsome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.completeSome(core.Block, aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(handle.Block, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
@@ -2780,7 +2804,7 @@ func (c *call) stubTestall() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.completeAll(poll, aArrayOfRequests, aArrayOfStatuses)
+	rFlag, err := c.completeAll(handle.Poll, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "flag"), 4, handle.Bool(rFlag))
 }
@@ -2795,7 +2819,7 @@ func (c *call) stubTestany() {
 	if c.err != nil {
 		return
 	}
-	rIndex, rFlag, err := c.completeAny(poll, aArrayOfRequests, aStatus)
+	rIndex, rFlag, err := c.completeAny(handle.Poll, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
 	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
@@ -2811,7 +2835,7 @@ func (c *call) stubTestsome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.completeSome(poll, aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(handle.Poll, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)
@@ -2839,7 +2863,7 @@ func (c *call) stubRequestGetStatusAll() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.completeAll(core.Keep, aArrayOfRequests, aArrayOfStatuses)
+	rFlag, err := c.completeAll(handle.Keep, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "flag"), 4, handle.Bool(rFlag))
 }
@@ -2854,7 +2878,7 @@ func (c *call) stubRequestGetStatusAny() {
 	if c.err != nil {
 		return
 	}
-	rIndex, rFlag, err := c.completeAny(core.Keep, aArrayOfRequests, aStatus)
+	rIndex, rFlag, err := c.completeAny(handle.Keep, aArrayOfRequests, aStatus)
 	c.err = err
 	store(c.arg(2, "index"), 4, rIndex)
 	store(c.arg(3, "flag"), 4, handle.Bool(rFlag))
@@ -2870,7 +2894,7 @@ func (c *call) stubRequestGetStatusSome() {
 	if c.err != nil {
 		return
 	}
-	rOutcount, rArrayOfIndices, err := c.completeSome(core.Keep, aArrayOfRequests, aArrayOfStatuses)
+	rOutcount, rArrayOfIndices, err := c.completeSome(handle.Keep, aArrayOfRequests, aArrayOfStatuses)
 	c.err = err
 	store(c.arg(2, "outcount"), 4, rOutcount)
 	c.storeAll(c.arg(3, "array_of_indices"), aIncount, 4, rArrayOfIndices)

@@ -52,7 +52,8 @@ func (c *call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatyp
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
 	send := c.transfer(core.Standard, region(sendbuf, sendcount, sendtype), dest, sendtag)
 	receive := c.transfer(core.Receive, region(recvbuf, recvcount, recvtype), source, recvtag)
-	got, err := comm.Exchange(send, receive, false)
+	var got core.Status
+	err := comm.Exchange(send, receive, false, &got)
 	return storeStatus(status, got, err)
 }
 
@@ -66,7 +67,8 @@ func (c *call) Isendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Dataty
 func (c *call) SendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
 	send := c.transfer(core.Standard, region(buf, count, t), dest, sendtag)
 	receive := c.transfer(core.Receive, region(buf, count, t), source, recvtag)
-	got, err := comm.Exchange(send, receive, true)
+	var got core.Status
+	err := comm.Exchange(send, receive, true, &got)
 	return storeStatus(status, got, err)
 }
 

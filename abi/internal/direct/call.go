@@ -50,21 +50,14 @@ func made(done bool) error {
 }
 
 // block waits for the request of a blocking call, and frees it. If the request fails,
-// or needs ordinary Go, block leaves it in the header for the cgo route.
+// block leaves it in the header for the cgo route.
 func (c *Call) block(e *engine.Engine, r *engine.Request, to *handle.Status) error {
-	if !e.WaitDirect(r.Goal(), c.Call()) || r.Status.Failed() {
+	e.WaitDirect(r.Goal(), c.Call())
+	if r.Status.Failed() {
 		c.Pending = uint64(handle.OfRequest(r.ID()))
 		return gocall.ErrDirect
 	}
 	to.Set(&r.Status)
 	e.Free(r)
 	return nil
-}
-
-// advance waits for any event, or polls once. It returns false if progress needs ordinary Go, as for a user's operator.
-func (c *Call) advance(e *engine.Engine, wait bool) bool {
-	if wait {
-		return e.WaitDirect(e.NextEvent(), c.Call())
-	}
-	return e.Poll()
 }

@@ -25,6 +25,8 @@ func enter(c *Call) bool {
 		return enterTypeGetAttr(c)
 	case handle.MPI_Send:
 		return enterSend(c)
+	case handle.MPI_Bsend:
+		return enterBsend(c)
 	case handle.MPI_Ssend:
 		return enterSsend(c)
 	case handle.MPI_Rsend:
@@ -33,20 +35,66 @@ func enter(c *Call) bool {
 		return enterRecv(c)
 	case handle.MPI_Isend:
 		return enterIsend(c)
+	case handle.MPI_Ibsend:
+		return enterIbsend(c)
 	case handle.MPI_Issend:
 		return enterIssend(c)
 	case handle.MPI_Irsend:
 		return enterIrsend(c)
 	case handle.MPI_Irecv:
 		return enterIrecv(c)
+	case handle.MPI_Send_init:
+		return enterSendInit(c)
+	case handle.MPI_Bsend_init:
+		return enterBsendInit(c)
+	case handle.MPI_Ssend_init:
+		return enterSsendInit(c)
+	case handle.MPI_Rsend_init:
+		return enterRsendInit(c)
+	case handle.MPI_Recv_init:
+		return enterRecvInit(c)
 	case handle.MPI_Sendrecv:
 		return enterSendrecv(c)
+	case handle.MPI_Sendrecv_replace:
+		return enterSendrecvReplace(c)
+	case handle.MPI_Isendrecv:
+		return enterIsendrecv(c)
+	case handle.MPI_Isendrecv_replace:
+		return enterIsendrecvReplace(c)
 	case handle.MPI_Probe:
 		return enterProbe(c)
 	case handle.MPI_Iprobe:
 		return enterIprobe(c)
+	case handle.MPI_Mprobe:
+		return enterMprobe(c)
+	case handle.MPI_Improbe:
+		return enterImprobe(c)
+	case handle.MPI_Mrecv:
+		return enterMrecv(c)
+	case handle.MPI_Imrecv:
+		return enterImrecv(c)
+	case handle.MPI_Buffer_flush:
+		return enterBufferFlush(c)
+	case handle.MPI_Buffer_iflush:
+		return enterBufferIflush(c)
+	case handle.MPI_Comm_flush_buffer:
+		return enterCommFlushBuffer(c)
+	case handle.MPI_Comm_iflush_buffer:
+		return enterCommIflushBuffer(c)
+	case handle.MPI_Session_flush_buffer:
+		return enterSessionFlushBuffer(c)
+	case handle.MPI_Session_iflush_buffer:
+		return enterSessionIflushBuffer(c)
+	case handle.MPI_Psend_init:
+		return enterPsendInit(c)
+	case handle.MPI_Precv_init:
+		return enterPrecvInit(c)
 	case handle.MPI_Pready:
 		return enterPready(c)
+	case handle.MPI_Pready_range:
+		return enterPreadyRange(c)
+	case handle.MPI_Pready_list:
+		return enterPreadyList(c)
 	case handle.MPI_Parrived:
 		return enterParrived(c)
 	case handle.MPI_Start:
@@ -69,6 +117,18 @@ func enter(c *Call) bool {
 		return enterTestany(c)
 	case handle.MPI_Testsome:
 		return enterTestsome(c)
+	case handle.MPI_Request_get_status:
+		return enterRequestGetStatus(c)
+	case handle.MPI_Request_get_status_all:
+		return enterRequestGetStatusAll(c)
+	case handle.MPI_Request_get_status_any:
+		return enterRequestGetStatusAny(c)
+	case handle.MPI_Request_get_status_some:
+		return enterRequestGetStatusSome(c)
+	case handle.MPI_Request_free:
+		return enterRequestFree(c)
+	case handle.MPI_Cancel:
+		return enterCancel(c)
 	case handle.MPI_Get_count:
 		return enterGetCount(c)
 	case handle.MPI_Get_elements:
@@ -474,17 +534,41 @@ func fillTable() {
 	table[handle.MPI_Comm_get_attr] = funcValue(enterCommGetAttr)
 	table[handle.MPI_Type_get_attr] = funcValue(enterTypeGetAttr)
 	table[handle.MPI_Send] = funcValue(enterSend)
+	table[handle.MPI_Bsend] = funcValue(enterBsend)
 	table[handle.MPI_Ssend] = funcValue(enterSsend)
 	table[handle.MPI_Rsend] = funcValue(enterRsend)
 	table[handle.MPI_Recv] = funcValue(enterRecv)
 	table[handle.MPI_Isend] = funcValue(enterIsend)
+	table[handle.MPI_Ibsend] = funcValue(enterIbsend)
 	table[handle.MPI_Issend] = funcValue(enterIssend)
 	table[handle.MPI_Irsend] = funcValue(enterIrsend)
 	table[handle.MPI_Irecv] = funcValue(enterIrecv)
+	table[handle.MPI_Send_init] = funcValue(enterSendInit)
+	table[handle.MPI_Bsend_init] = funcValue(enterBsendInit)
+	table[handle.MPI_Ssend_init] = funcValue(enterSsendInit)
+	table[handle.MPI_Rsend_init] = funcValue(enterRsendInit)
+	table[handle.MPI_Recv_init] = funcValue(enterRecvInit)
 	table[handle.MPI_Sendrecv] = funcValue(enterSendrecv)
+	table[handle.MPI_Sendrecv_replace] = funcValue(enterSendrecvReplace)
+	table[handle.MPI_Isendrecv] = funcValue(enterIsendrecv)
+	table[handle.MPI_Isendrecv_replace] = funcValue(enterIsendrecvReplace)
 	table[handle.MPI_Probe] = funcValue(enterProbe)
 	table[handle.MPI_Iprobe] = funcValue(enterIprobe)
+	table[handle.MPI_Mprobe] = funcValue(enterMprobe)
+	table[handle.MPI_Improbe] = funcValue(enterImprobe)
+	table[handle.MPI_Mrecv] = funcValue(enterMrecv)
+	table[handle.MPI_Imrecv] = funcValue(enterImrecv)
+	table[handle.MPI_Buffer_flush] = funcValue(enterBufferFlush)
+	table[handle.MPI_Buffer_iflush] = funcValue(enterBufferIflush)
+	table[handle.MPI_Comm_flush_buffer] = funcValue(enterCommFlushBuffer)
+	table[handle.MPI_Comm_iflush_buffer] = funcValue(enterCommIflushBuffer)
+	table[handle.MPI_Session_flush_buffer] = funcValue(enterSessionFlushBuffer)
+	table[handle.MPI_Session_iflush_buffer] = funcValue(enterSessionIflushBuffer)
+	table[handle.MPI_Psend_init] = funcValue(enterPsendInit)
+	table[handle.MPI_Precv_init] = funcValue(enterPrecvInit)
 	table[handle.MPI_Pready] = funcValue(enterPready)
+	table[handle.MPI_Pready_range] = funcValue(enterPreadyRange)
+	table[handle.MPI_Pready_list] = funcValue(enterPreadyList)
 	table[handle.MPI_Parrived] = funcValue(enterParrived)
 	table[handle.MPI_Start] = funcValue(enterStart)
 	table[handle.MPI_Startall] = funcValue(enterStartall)
@@ -496,6 +580,12 @@ func fillTable() {
 	table[handle.MPI_Testall] = funcValue(enterTestall)
 	table[handle.MPI_Testany] = funcValue(enterTestany)
 	table[handle.MPI_Testsome] = funcValue(enterTestsome)
+	table[handle.MPI_Request_get_status] = funcValue(enterRequestGetStatus)
+	table[handle.MPI_Request_get_status_all] = funcValue(enterRequestGetStatusAll)
+	table[handle.MPI_Request_get_status_any] = funcValue(enterRequestGetStatusAny)
+	table[handle.MPI_Request_get_status_some] = funcValue(enterRequestGetStatusSome)
+	table[handle.MPI_Request_free] = funcValue(enterRequestFree)
+	table[handle.MPI_Cancel] = funcValue(enterCancel)
 	table[handle.MPI_Get_count] = funcValue(enterGetCount)
 	table[handle.MPI_Get_elements] = funcValue(enterGetElements)
 	table[handle.MPI_Test_cancelled] = funcValue(enterTestCancelled)
@@ -719,6 +809,19 @@ func enterSend(c *Call) bool {
 	return c.send(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm) == nil
 }
 
+func enterBsend(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.send(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm) == nil
+}
+
 func enterSsend(c *Call) bool {
 	aBuf := uintptr(c.arg(0).word)
 	aCount := c.arg(1).word
@@ -771,6 +874,25 @@ func enterIsend(c *Call) bool {
 		return false
 	}
 	rRequest, err := c.startTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
+func enterIbsend(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.startTransfer(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm)
 	if err != nil {
 		return false
 	}
@@ -835,6 +957,101 @@ func enterIrecv(c *Call) bool {
 	return true
 }
 
+func enterSendInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.persistTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
+func enterBsendInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.persistTransfer(core.Buffered, aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
+func enterSsendInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.persistTransfer(core.Synchronous, aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
+func enterRsendInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.persistTransfer(core.Standard, aBuf, aCount, aDatatype, aDest, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
+func enterRecvInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aSource := c.arg(3).word
+	aTag := c.arg(4).word
+	aComm := found(c, c.arg(5), handle.Comms.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.persistTransfer(core.Receive, aBuf, aCount, aDatatype, aSource, aTag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, rRequest.Word())
+	return true
+}
+
 func enterSendrecv(c *Call) bool {
 	aSendbuf := uintptr(c.arg(0).word)
 	aSendcount := c.arg(1).word
@@ -852,6 +1069,67 @@ func enterSendrecv(c *Call) bool {
 		return false
 	}
 	return c.Sendrecv(aSendbuf, aSendcount, aSendtype, aDest, aSendtag, aRecvbuf, aRecvcount, aRecvtype, aSource, aRecvtag, aComm, aStatus) == nil
+}
+
+func enterSendrecvReplace(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aSendtag := c.arg(4).word
+	aSource := c.arg(5).word
+	aRecvtag := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	aStatus := first(c.statuses(c.arg(8), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.SendrecvReplace(aBuf, aCount, aDatatype, aDest, aSendtag, aSource, aRecvtag, aComm, aStatus) == nil
+}
+
+func enterIsendrecv(c *Call) bool {
+	aSendbuf := uintptr(c.arg(0).word)
+	aSendcount := c.arg(1).word
+	aSendtype := committed(c, c.arg(2).of(aSendcount), handle.Datatypes.Lookup(c.arg(2).of(aSendcount).handle()))
+	aDest := c.arg(3).word
+	aSendtag := c.arg(4).word
+	aRecvbuf := uintptr(c.arg(5).word)
+	aRecvcount := c.arg(6).word
+	aRecvtype := committed(c, c.arg(7).of(aRecvcount), handle.Datatypes.Lookup(c.arg(7).of(aRecvcount).handle()))
+	aSource := c.arg(8).word
+	aRecvtag := c.arg(9).word
+	aComm := found(c, c.arg(10), handle.Comms.Lookup(c.arg(10).handle()))
+	c.pointer(c.arg(11))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.Isendrecv(aSendbuf, aSendcount, aSendtype, aDest, aSendtag, aRecvbuf, aRecvcount, aRecvtype, aSource, aRecvtag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(11), 4, rRequest.Word())
+	return true
+}
+
+func enterIsendrecvReplace(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2).of(aCount), handle.Datatypes.Lookup(c.arg(2).of(aCount).handle()))
+	aDest := c.arg(3).word
+	aSendtag := c.arg(4).word
+	aSource := c.arg(5).word
+	aRecvtag := c.arg(6).word
+	aComm := found(c, c.arg(7), handle.Comms.Lookup(c.arg(7).handle()))
+	c.pointer(c.arg(8))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.IsendrecvReplace(aBuf, aCount, aDatatype, aDest, aSendtag, aSource, aRecvtag, aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(8), 4, rRequest.Word())
+	return true
 }
 
 func enterProbe(c *Call) bool {
@@ -882,6 +1160,174 @@ func enterIprobe(c *Call) bool {
 	return true
 }
 
+func enterMprobe(c *Call) bool {
+	aSource := c.arg(0).word
+	aTag := c.arg(1).word
+	aComm := found(c, c.arg(2), handle.Comms.Lookup(c.arg(2).handle()))
+	c.pointer(c.arg(3))
+	aStatus := first(c.statuses(c.arg(4), 1))
+	if c.Code != 0 {
+		return false
+	}
+	rMessage, err := c.Mprobe(aSource, aTag, aComm, aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, rMessage.Word())
+	return true
+}
+
+func enterImprobe(c *Call) bool {
+	aSource := c.arg(0).word
+	aTag := c.arg(1).word
+	aComm := found(c, c.arg(2), handle.Comms.Lookup(c.arg(2).handle()))
+	c.pointer(c.arg(3))
+	c.pointer(c.arg(4))
+	aStatus := first(c.statuses(c.arg(5), 1))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, rMessage, err := c.Improbe(aSource, aTag, aComm, aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, handle.Bool(rFlag))
+	store(c.arg(4), 4, rMessage.Word())
+	return true
+}
+
+func enterMrecv(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aMessage := first(view[handle.Handle](c, c.arg(3), 1))
+	aStatus := first(c.statuses(c.arg(4), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.Mrecv(aBuf, aCount, aDatatype, aMessage, aStatus) == nil
+}
+
+func enterImrecv(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aCount := c.arg(1).word
+	aDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aMessage := first(view[handle.Handle](c, c.arg(3), 1))
+	c.pointer(c.arg(4))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.Imrecv(aBuf, aCount, aDatatype, aMessage)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, rRequest.Word())
+	return true
+}
+
+func enterBufferFlush(c *Call) bool {
+	return c.flushBuffer(nil) == nil
+}
+
+func enterBufferIflush(c *Call) bool {
+	c.pointer(c.arg(0))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.iflushBuffer(nil)
+	if err != nil {
+		return false
+	}
+	store(c.arg(0), 4, rRequest.Word())
+	return true
+}
+
+func enterCommFlushBuffer(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.flushBuffer(aComm) == nil
+}
+
+func enterCommIflushBuffer(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.CommIflushBuffer(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rRequest.Word())
+	return true
+}
+
+func enterSessionFlushBuffer(c *Call) bool {
+	aSession := found(c, c.arg(0), handle.Sessions.Lookup(c.arg(0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.flushBuffer(aSession) == nil
+}
+
+func enterSessionIflushBuffer(c *Call) bool {
+	aSession := found(c, c.arg(0), handle.Sessions.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.iflushBuffer(aSession)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, rRequest.Word())
+	return true
+}
+
+func enterPsendInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aPartitions := c.arg(1).word
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3).of(aCount), handle.Datatypes.Lookup(c.arg(3).of(aCount).handle()))
+	aDest := c.arg(4).word
+	aTag := c.arg(5).word
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aInfo := c.info(c.arg(7))
+	c.pointer(c.arg(8))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.partitioned(core.Standard, aBuf, aPartitions, aCount, aDatatype, aDest, aTag, aComm, aInfo)
+	if err != nil {
+		return false
+	}
+	store(c.arg(8), 4, rRequest.Word())
+	return true
+}
+
+func enterPrecvInit(c *Call) bool {
+	aBuf := uintptr(c.arg(0).word)
+	aPartitions := c.arg(1).word
+	aCount := c.arg(2).word
+	aDatatype := committed(c, c.arg(3).of(aCount), handle.Datatypes.Lookup(c.arg(3).of(aCount).handle()))
+	aSource := c.arg(4).word
+	aTag := c.arg(5).word
+	aComm := found(c, c.arg(6), handle.Comms.Lookup(c.arg(6).handle()))
+	aInfo := c.info(c.arg(7))
+	c.pointer(c.arg(8))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.partitioned(core.Receive, aBuf, aPartitions, aCount, aDatatype, aSource, aTag, aComm, aInfo)
+	if err != nil {
+		return false
+	}
+	store(c.arg(8), 4, rRequest.Word())
+	return true
+}
+
 func enterPready(c *Call) bool {
 	aPartition := c.arg(0).word
 	aRequest := handle.Handle(c.arg(1).word)
@@ -889,6 +1335,26 @@ func enterPready(c *Call) bool {
 		return false
 	}
 	return c.Pready(aPartition, aRequest) == nil
+}
+
+func enterPreadyRange(c *Call) bool {
+	aPartitionLow := c.arg(0).word
+	aPartitionHigh := c.arg(1).word
+	aRequest := handle.Handle(c.arg(2).word)
+	if c.Code != 0 {
+		return false
+	}
+	return c.PreadyRange(aPartitionLow, aPartitionHigh, aRequest) == nil
+}
+
+func enterPreadyList(c *Call) bool {
+	aLength := c.length(c.arg(0))
+	aRequest := handle.Handle(c.arg(2).word)
+	aArrayOfPartitions := view[int32](c, c.arg(1), aLength)
+	if c.Code != 0 {
+		return false
+	}
+	return c.PreadyList(aArrayOfPartitions, aRequest) == nil
 }
 
 func enterParrived(c *Call) bool {
@@ -967,7 +1433,7 @@ func enterWaitsome(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	rOutcount, err := c.completeSome(core.Block, aArrayOfRequests, aArrayOfIndices, aArrayOfStatuses)
+	rOutcount, err := c.completeSome(handle.Block, aArrayOfRequests, aArrayOfIndices, aArrayOfStatuses)
 	if err != nil {
 		return false
 	}
@@ -998,7 +1464,7 @@ func enterTestall(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	rFlag, err := c.completeAll(poll, aArrayOfRequests, aArrayOfStatuses)
+	rFlag, err := c.completeAll(handle.Poll, aArrayOfRequests, aArrayOfStatuses)
 	if err != nil {
 		return false
 	}
@@ -1015,7 +1481,7 @@ func enterTestany(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	rIndex, rFlag, err := c.completeAny(poll, aArrayOfRequests, aStatus)
+	rIndex, rFlag, err := c.completeAny(handle.Poll, aArrayOfRequests, aStatus)
 	if err != nil {
 		return false
 	}
@@ -1033,12 +1499,94 @@ func enterTestsome(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	rOutcount, err := c.completeSome(poll, aArrayOfRequests, aArrayOfIndices, aArrayOfStatuses)
+	rOutcount, err := c.completeSome(handle.Poll, aArrayOfRequests, aArrayOfIndices, aArrayOfStatuses)
 	if err != nil {
 		return false
 	}
 	store(c.arg(2), 4, rOutcount)
 	return true
+}
+
+func enterRequestGetStatus(c *Call) bool {
+	aRequest := handle.Handle(c.arg(0).word)
+	c.pointer(c.arg(1))
+	aStatus := first(c.statuses(c.arg(2), 1))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.RequestGetStatus(aRequest, aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterRequestGetStatusAll(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	c.pointer(c.arg(2))
+	aArrayOfRequests := view[handle.Handle](c, c.arg(1), aCount)
+	aArrayOfStatuses := c.statuses(c.arg(3), aCount)
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.completeAll(handle.Keep, aArrayOfRequests, aArrayOfStatuses)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterRequestGetStatusAny(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	aStatus := first(c.statuses(c.arg(4), 1))
+	aArrayOfRequests := view[handle.Handle](c, c.arg(1), aCount)
+	if c.Code != 0 {
+		return false
+	}
+	rIndex, rFlag, err := c.completeAny(handle.Keep, aArrayOfRequests, aStatus)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rIndex)
+	store(c.arg(3), 4, handle.Bool(rFlag))
+	return true
+}
+
+func enterRequestGetStatusSome(c *Call) bool {
+	aIncount := c.length(c.arg(0))
+	c.pointer(c.arg(2))
+	aArrayOfRequests := view[handle.Handle](c, c.arg(1), aIncount)
+	aArrayOfIndices := view[int32](c, c.arg(3), aIncount)
+	aArrayOfStatuses := c.statuses(c.arg(4), aIncount)
+	if c.Code != 0 {
+		return false
+	}
+	rOutcount, err := c.completeSome(handle.Keep, aArrayOfRequests, aArrayOfIndices, aArrayOfStatuses)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, rOutcount)
+	return true
+}
+
+func enterRequestFree(c *Call) bool {
+	aRequest := first(view[handle.Handle](c, c.arg(0), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.RequestFree(aRequest) == nil
+}
+
+func enterCancel(c *Call) bool {
+	aRequest := first(view[handle.Handle](c, c.arg(0), 1))
+	if c.Code != 0 {
+		return false
+	}
+	return c.Cancel(aRequest) == nil
 }
 
 func enterGetCount(c *Call) bool {

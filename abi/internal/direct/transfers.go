@@ -2,7 +2,6 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
@@ -37,17 +36,20 @@ func sendInline(buf uintptr, count int, datatype *handle.Datatype, dest, tag int
 	return sent
 }
 
-func (c *Call) send(mode core.Mode, buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) error {
-	if mode == core.Standard && sendInline(buf, count, datatype, dest, tag, comm) {
+func (c *Call) send(mode engine.Mode, buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) error {
+	if mode == engine.Standard && sendInline(buf, count, datatype, dest, tag, comm) {
 		return nil
 	}
 	on := &comm.Comm.Comm
-	t := engine.Transfer{Mode: engine.Mode(mode), Rank: dest, Tag: tag, Caller: c.Caller}
+	t := engine.Transfer{Mode: mode, Rank: dest, Tag: tag, Caller: c.Caller}
 	if !describe(&t, on, buf, count, datatype) {
 		return gocall.ErrDirect
 	}
 	e := lock()
-	if e.TryWithoutRequest(on, &t, nil) {
+	switch {
+	case mode == engine.Buffered:
+		return unlock(e, e.SendBuffered(on, &t))
+	case e.TryWithoutRequest(on, &t, nil):
 		return unlock(e, nil)
 	}
 	return unlock(e, c.block(e, e.StartBlocking(on, &t), nil))
@@ -68,63 +70,74 @@ func (c *Call) Recv(buf uintptr, count int, datatype *handle.Datatype, source, t
 	return unlock(e, c.block(e, e.StartBlocking(on, &t), status))
 }
 
-func (c *Call) startTransfer(mode core.Mode, buf uintptr, count int, datatype *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
-	if mode == core.Standard && sendInline(buf, count, datatype, rank, tag, comm) {
+func (c *Call) startTransfer(mode engine.Mode, buf uintptr, count int, datatype *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
+	if mode == engine.Standard && sendInline(buf, count, datatype, rank, tag, comm) {
 		return completeSend, nil
 	}
 	on := &comm.Comm.Comm
-	t := engine.Transfer{Mode: engine.Mode(mode), Rank: rank, Tag: tag, Caller: c.Caller}
+	t := engine.Transfer{Mode: mode, Rank: rank, Tag: tag, Caller: c.Caller}
 	if !describe(&t, on, buf, count, datatype) {
 		return 0, gocall.ErrDirect
 	}
 	e := lock()
-	request := completeSend
-	if mode != core.Standard || !e.TryWithoutRequest(on, &t, nil) {
-		request = handle.OfRequest(e.Begin(on, &t).ID())
+	if mode == engine.Receive {
+		return handle.OfRequest(e.Begin(on, &t).ID()), unlock(e, nil)
 	}
-	return request, unlock(e, nil)
+	r, err := e.StartTransfer(on, &t)
+	return handle.OfRequest(r.ID()), unlock(e, err)
+}
+
+func (c *Call) persistTransfer(mode engine.Mode, buf uintptr, count int, datatype *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
+	on := &comm.Comm.Comm
+	t := engine.Transfer{Mode: mode, Rank: rank, Tag: tag, Caller: c.Caller}
+	if !describe(&t, on, buf, count, datatype) {
+		return 0, gocall.ErrDirect
+	}
+	e := lock()
+	return handle.OfRequest(e.Persist(on, &t).ID()), unlock(e, nil)
+}
+
+// exchange is the two transfers of MPI_Sendrecv and its relatives.
+type exchange struct{ out, in engine.Transfer }
+
+func (c *Call) describeExchange(x *exchange, sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, on *engine.Comm) bool {
+	x.out.Mode, x.out.Rank, x.out.Tag, x.out.Caller = engine.Standard, dest, sendtag, c.Caller
+	x.in.Mode, x.in.Rank, x.in.Tag, x.in.Caller = engine.Receive, source, recvtag, c.Caller
+	return describe(&x.out, on, sendbuf, sendcount, sendtype) && describe(&x.in, on, recvbuf, recvcount, recvtype)
 }
 
 func (c *Call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
+	var x exchange
 	on := &comm.Comm.Comm
-	out := engine.Transfer{Mode: engine.Standard, Rank: dest, Tag: sendtag, Caller: c.Caller}
-	in := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: recvtag, Caller: c.Caller}
-	if !describe(&out, on, sendbuf, sendcount, sendtype) || !describe(&in, on, recvbuf, recvcount, recvtype) {
+	if !c.describeExchange(&x, sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, on) {
 		return gocall.ErrDirect
 	}
+	var got engine.Status
 	e := lock()
-	return unlock(e, c.block(e, e.StartExchange(on, &out, &in, false, true), status))
+	if r := e.Exchange(on, &x.out, &x.in, c.Function == handle.MPI_Sendrecv_replace, &got); r != nil {
+		return unlock(e, c.block(e, r, status))
+	}
+	status.Set(&got)
+	return unlock(e, nil)
 }
 
-func (c *Call) Probe(source, tag int, comm *handle.Comm, status *handle.Status) error {
-	_, err := c.probe(true, source, tag, comm, status)
-	return err
-}
-
-func (c *Call) Iprobe(source, tag int, comm *handle.Comm, status *handle.Status) (bool, error) {
-	return c.probe(false, source, tag, comm, status)
-}
-
-func (c *Call) probe(wait bool, source, tag int, comm *handle.Comm, status *handle.Status) (bool, error) {
+func (c *Call) Isendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
+	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm) (handle.Handle, error) {
+	var x exchange
 	on := &comm.Comm.Comm
-	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: c.Caller}
-	if !on.ValidRank(&t) || !t.ValidTag() {
-		return false, gocall.ErrDirect
+	if !c.describeExchange(&x, sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag, on) {
+		return 0, gocall.ErrDirect
 	}
 	e := lock()
-	for polled := false; ; polled = true {
-		if found, ok := e.Probe(on, &t, false); ok {
-			status.Set(&found)
-			return true, unlock(e, nil)
-		}
-		if wait {
-			e.WaitRecord.ExpectMessage(on, &t)
-		} else if polled {
-			return false, unlock(e, nil)
-		}
-		if !c.advance(e, wait) {
-			return false, unlock(e, gocall.ErrDirect)
-		}
-	}
+	return handle.OfRequest(e.StartExchange(on, &x.out, &x.in, c.Function == handle.MPI_Isendrecv_replace).ID()), unlock(e, nil)
+}
+
+func (c *Call) SendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
+	return c.Sendrecv(buf, count, t, dest, sendtag, buf, count, t, source, recvtag, comm, status)
+}
+
+func (c *Call) IsendrecvReplace(buf uintptr, count int, t *handle.Datatype, dest, sendtag, source, recvtag int, comm *handle.Comm) (handle.Handle, error) {
+	return c.Isendrecv(buf, count, t, dest, sendtag, buf, count, t, source, recvtag, comm)
 }

@@ -15,6 +15,7 @@ var lookups = map[string]string{
 	"c.group":     "groupOf(found(c, $arg, handle.Groups.Lookup($arg.handle())))",
 	"c.winObject": "found(c, $arg, handle.Wins.Lookup($arg.handle()))",
 	"c.win":       "found(c, $arg, handle.Window($arg.handle()))",
+	"c.session":   "found(c, $arg, handle.Sessions.Lookup($arg.handle()))",
 	"c.committed": "committed(c, $arg, handle.Datatypes.Lookup($arg.handle()))",
 }
 

@@ -182,7 +182,7 @@ func (w *stubWriter) param(p api.Param) {
 		value = fmt.Sprintf("c.ints($arg, $len, %s)", size)
 	case p.ObjectArray() && w.direct:
 		value = "c.ints($arg, $len, handle.SizeInArrays)"
-	case p.Length != "" && kind.Encode == "$v" && size == "4" && w.restricted():
+	case p.Length != "" && kind.Encode == "$v" && size == "4" && w.f.Is("inner"):
 		value = "view[int32](c, $arg, $len)"
 	case p.Length != "" && kind.Encode == "$v":
 		value = fmt.Sprintf("c.numbers($arg, $len, %s)", size)

@@ -43,6 +43,7 @@ type Header struct {
 	Caller   uintptr // the return address in the program
 	// Pending is 0, or the handle of a request that a direct call started and
 	// could not finish. The cgo route then waits for it instead of starting again.
+	// In MPI_Startall it is the number of requests that have been started.
 	Pending uint64
 }
 
@@ -92,3 +93,16 @@ func Bool(b bool) int {
 	}
 	return 0
 }
+
+// How tells the wait and test calls apart.
+type How uint8
+
+// Poll alone is MPI_Testsome. The others are bits.
+const (
+	Poll       How = 0
+	Block      How = 1 << iota // wait, rather than test
+	All                        // all the requests or none, inactive ones included
+	One                        // at most one
+	Keep                       // leave them unfinished, as MPI_Request_get_status does
+	ThroughCgo                 // the call is not a direct one
+)

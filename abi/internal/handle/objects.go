@@ -111,10 +111,11 @@ type Errhandler struct {
 	For      Handle  // the null handle of the kind of object that it is for, or 0 for any
 }
 
-const requestBits = 2<<30 | MPI_REQUEST_NULL
+// FirstRequest is the handle of the request with number 0.
+const FirstRequest Handle = 2<<30 | MPI_REQUEST_NULL
 
 // OfRequest returns the handle of the engine's request, or matched message, with this number.
-func OfRequest(id uint32) Handle { return requestBits | Handle(id) }
+func OfRequest(id uint32) Handle { return FirstRequest | Handle(id) }
 
 // RequestID is the inverse of OfRequest. For any other handle it is a number that no request has.
-func (h Handle) RequestID() uint32 { return uint32(h ^ requestBits) }
+func (h Handle) RequestID() uint32 { return uint32(h ^ FirstRequest) }

@@ -26,6 +26,8 @@ type Comm struct {
 	Rank    int
 	Members int     // in the group that Rank counts in
 	Peers   []int32 // by the rank that a transfer names, which in an intercommunicator is a remote one
+	// SessionBuffer names the buffer of its session for buffered sends, or is 0.
+	SessionBuffer BufferOwner
 	// Owner is a binding's name for the communicator, which its requests carry.
 	Owner int32
 	// Union is, in an intercommunicator, the intracommunicator of both groups, on which its collectives run.

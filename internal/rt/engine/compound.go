@@ -15,13 +15,37 @@ func (r *Request) adopt(child *Request) *Request {
 	return child
 }
 
+// Exchange starts a valid send and receive, whose caller will wait for them straight away. If they are complete
+// already it fills in s and returns nil.
+func (e *Engine) Exchange(c *Comm, send, receive *Transfer, replace bool, s *Status) *Request {
+	switch {
+	case send.Rank != ProcNull && !e.TryWithoutRequest(c, send, nil):
+		return e.startExchange(c, send, receive, replace, true)
+	case e.TryWithoutRequest(c, receive, s):
+		return nil
+	}
+	return e.StartBlocking(c, receive)
+}
+
 // StartExchange starts a valid send and receive as one request, whose status is the receive's.
 // With replace the two may have the same buffer.
-func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocking bool) *Request {
-	r := e.requests.start(exchange, c.Owner, send.Caller)
+func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace bool) *Request {
+	if e.TryWithoutRequest(c, send, nil) {
+		send = nil
+	}
+	r := e.startExchange(c, send, receive, replace, false)
+	if e.Net.on {
+		e.Net.advanceInBackground(r)
+	}
+	return r
+}
+
+// startExchange takes a nil send for one that has gone already.
+func (e *Engine) startExchange(c *Comm, send, receive *Transfer, replace, blocking bool) *Request {
+	r := e.requests.start(exchange, c.Owner, receive.Caller)
 	r.Key.Context = c.Context
 	r.children = 1 // so that it does not complete before both have started
-	if !e.TryWithoutRequest(c, send, nil) {
+	if send != nil {
 		child := r.adopt(e.Prepare(c, send))
 		child.blocking = blocking
 		if replace && receive.Rank != ProcNull {
@@ -33,30 +57,25 @@ func (e *Engine) StartExchange(c *Comm, send, receive *Transfer, replace, blocki
 		e.Start(r.adopt(e.Prepare(c, receive)))
 	}
 	e.childEnded(r)
-	if e.Net.on && !blocking {
-		e.Net.advanceInBackground(r)
-	}
 	return r
 }
 
-// StartJoin starts a request that completes when all the given sends have. Those stay their holder's.
-func (e *Engine) StartJoin(sends []*Request, owner int32, caller uintptr) *Request {
+// newJoin returns a request that completes when the sends that are joined to it have, once childEnded has been called.
+func (e *Engine) newJoin(owner int32, caller uintptr) *Request {
 	r := e.requests.start(join, owner, caller)
 	r.children = 1
-	for _, child := range sends {
-		if child.Done() {
-			continue
-		}
-		for child.parent != 0 { // an earlier join stands for it
-			child = child.parent.Ptr()
-		}
-		if child != r {
-			child.parent = raw.RefTo(r)
-			r.children++
-		}
-	}
-	e.childEnded(r)
 	return r
+}
+
+// join makes r wait for a send that is under way. That stays its holder's.
+func (r *Request) join(child *Request) {
+	for child.parent != 0 { // an earlier join stands for it
+		child = child.parent.Ptr()
+	}
+	if child != r {
+		child.parent = raw.RefTo(r)
+		r.children++
+	}
 }
 
 // childCompleted passes what a child has found on to its parent.

@@ -25,6 +25,9 @@ type Engine struct {
 	cancelFlags cancelflag.Pool
 	failures    failures
 
+	buffers       arena.Vector[sendBuffer] // that are attached
+	bufferedSends list.List
+
 	links      arena.Vector[link] // by peer; nil until first used
 	worldSize  int                // the peers above this are dynamic
 	polled     arena.Vector[link] // rings that every poll reads
@@ -49,6 +52,7 @@ type Engine struct {
 	alarmsSafeAt int64 // the time from which no writer can have missed the segment alarms that are set
 	halted       error // never set in an engine that gets direct calls
 
+	Contexts   match.Contexts // it needs no lock
 	Segments   shmcoll.Pool
 	Net        Network
 	RMA        RMA

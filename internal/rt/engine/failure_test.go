@@ -27,10 +27,10 @@ var keep []*plan.Plan
 func itemsOf(b []byte) Items { return Items{all: bufferOf(b), item: len(b), present: true} }
 
 func (k rank) partitioned(mode Mode, b []byte) *Request {
-	r := k.PreparePartitioned(k.comm, k.transfer(mode, 9, b), 2, 100)
+	r := k.PreparePartitioned(k.comm, k.transfer(mode, 9, b), 2)
 	k.Start(r)
 	if mode != Receive {
-		k.Ready(r, 0)
+		k.sendPartition(r, 0)
 	}
 	return r
 }
@@ -39,12 +39,15 @@ func (k rank) partitioned(mode Mode, b []byte) *Request {
 func (k rank) unanswered() map[string]*Request {
 	const size = 1 << 20
 	send := k.start(Standard, 1, k.bytes(size, 1))
+	joined := k.newJoin(0, 0)
+	joined.join(send)
+	k.childEnded(joined)
 	return map[string]*Request{
 		"send":                send,
 		"synchronous send":    k.start(Synchronous, 2, nil),
 		"receive":             k.start(Receive, 3, k.bytes(8, 0)),
-		"exchange":            k.StartExchange(k.comm, k.transfer(Standard, 4, k.bytes(size, 1)), k.transfer(Receive, 5, k.bytes(8, 0)), false, false),
-		"join":                k.StartJoin([]*Request{send}, 0, 0),
+		"exchange":            k.StartExchange(k.comm, k.transfer(Standard, 4, k.bytes(size, 1)), k.transfer(Receive, 5, k.bytes(8, 0)), false),
+		"join":                joined,
 		"collective":          k.swap(k.bytes(size, 1), k.bytes(size, 0)),
 		"partitioned send":    k.partitioned(Standard, k.bytes(size, 1)),
 		"partitioned receive": k.partitioned(Receive, k.bytes(size, 0)),
@@ -204,7 +207,7 @@ func TestDeviceMemoryIsNeverTouched(t *testing.T) {
 	requests := map[string]*Request{
 		"send":       k.Begin(k.comm, send),
 		"receive":    k.Begin(k.comm, receive),
-		"exchange":   k.StartExchange(k.comm, send, receive, true, false),
+		"exchange":   k.StartExchange(k.comm, send, receive, true),
 		"collective": k.StartCollective(k.comm, k.comm.CachePlan(&call, &CachedPlan{Plan: copies}), nil, &call),
 		"probed":     k.MatchProbe(k.comm, receive),
 	}

@@ -41,14 +41,13 @@ func (p *partitions) mark(which int) *int { return raw.Index[int](p.marks, which
 // Partitioned reports whether the request was made by PreparePartitioned.
 func (r *Request) Partitioned() bool { return r.mode >= partitionedSend }
 
-// Partitions returns how many such a request has, and whether it sends them.
-func (r *Request) Partitions() (count int, sends bool) {
-	return r.parts.Ptr().count, r.mode == partitionedSend
-}
-
 // PreparePartitioned makes an inactive request for a valid transfer without wildcards,
-// in count > 0 equal parts. A send needs a context that nothing else uses.
-func (e *Engine) PreparePartitioned(c *Comm, t *Transfer, count int, context uint64) *Request {
+// in count > 0 equal parts.
+func (e *Engine) PreparePartitioned(c *Comm, t *Transfer, count int) *Request {
+	var context uint64
+	if t.Mode != Receive {
+		context = e.Contexts.Next()
+	}
 	r, p := e.Prepare(c, t), arena.New[partitions](&e.memory)
 	size := t.Buffer.Size() / count
 	*p = partitions{
@@ -121,14 +120,42 @@ func (p *partitions) postReceives() {
 	p.completeIfDone()
 }
 
-// Unready reports whether Ready may be given a partition of a partitioned send.
-func (r *Request) Unready(which int) bool {
-	p := r.parts.Ptr()
-	return r.Active() && uint(which) < uint(p.count) && (r.peer == ProcNull || r.Status.cutShort() || *p.mark(which) == 0)
+// Partitions names some of a request's partitions: those in List if Listed, and otherwise those from First to Last.
+type Partitions struct {
+	First, Last int
+	Listed      bool
+	List        []int32
 }
 
-// Ready sends a partition that is Unready.
-func (e *Engine) Ready(r *Request, which int) {
+func (s *Partitions) len() int {
+	if s.Listed {
+		return len(s.List)
+	}
+	return s.Last - s.First + 1
+}
+
+func (s *Partitions) at(i int) int {
+	if s.Listed {
+		return int(s.List[i])
+	}
+	return s.First + i
+}
+
+// Ready sends partitions that CheckReady has passed. It stops with an error at one that is named twice.
+func (e *Engine) Ready(r *Request, set Partitions) error {
+	for i := range set.len() {
+		if err := r.checkUnready(set.at(i)); err != nil {
+			return err
+		}
+		e.sendPartition(r, set.at(i))
+	}
+	if !r.Done() && r.children > 0 { // the sender may make no other call until its last partition is ready
+		e.Advance()
+	}
+	return nil
+}
+
+func (e *Engine) sendPartition(r *Request, which int) {
 	if p := r.parts.Ptr(); r.peer != ProcNull && !r.Status.cutShort() {
 		*p.mark(which) = 1
 		p.unstarted--
@@ -137,17 +164,16 @@ func (e *Engine) Ready(r *Request, which int) {
 	}
 }
 
-// AdvancePartitions moves earlier partitions on, for a sender that may make no other call until its last is ready.
-func (e *Engine) AdvancePartitions(r *Request) {
-	if !r.Done() && r.children > 0 {
-		e.Advance()
+// Arrived reports whether a partition of a partitioned receive is in its buffer, or the request is not under way.
+func (r *Request) Arrived(which int) (bool, error) {
+	if err := r.CheckPartitions(false); err != nil {
+		return false, err
 	}
-}
-
-// Arrived reports whether a valid partition of a partitioned receive is in its buffer, or the request is not under way.
-func (r *Request) Arrived(which int) bool {
+	if err := r.checkPartition(which); err != nil {
+		return false, err
+	}
 	p := r.parts.Ptr()
-	return r.Done() || p.size > 0 && *p.mark(which) == p.size
+	return r.Done() || p.size > 0 && *p.mark(which) == p.size, nil
 }
 
 func (p *partitions) childCompleted(child *Request) {
@@ -181,12 +207,14 @@ func (p *partitions) completeIfDone() {
 	e.complete(r)
 }
 
-// FreePartitioned is Free for a partitioned request that is not under way. Its header goes on, to keep later ones in order.
-func (e *Engine) FreePartitioned(r *Request) {
-	if p := r.parts.Ptr(); p.headerPending {
+// Release is Free for any request of the program's. A partitioned one must not be under way; its header goes on, to keep later ones in order.
+func (e *Engine) Release(r *Request) {
+	switch {
+	case !r.Partitioned():
+	case r.parts.Ptr().headerPending:
 		r.phase = running
-	} else {
-		p.free()
+	default:
+		r.parts.Ptr().free()
 	}
 	e.Free(r)
 }

@@ -50,6 +50,7 @@ const (
 	Standard    Mode = iota // a send that may be buffered
 	Synchronous             // a send that completes only once matched
 	Receive
+	Buffered       // a send that completes at once, and leaves a copy to another request
 	control        // sends a Cancel or a CancelAck
 	collectiveSend // a send within a collective
 	generalized    // the program completes it
@@ -125,6 +126,9 @@ type Request struct {
 	parts     raw.Ref[partitions] // of a partitioned request
 	message   raw.Ref[unexpected] // of a probed one
 
+	session BufferOwner           // of a persistent buffered send
+	copied  raw.Ref[BufferedSend] // if buffered
+
 	// Caller is the return address of the call that made the request.
 	Caller uintptr
 	reason counters.Reason
@@ -142,6 +146,7 @@ type flags struct {
 	ownsOperation   bool
 	cancelRequested bool // the receiver has been asked to drop its RTS
 	needsAck        bool // it moves the data of an RMA operation at the target
+	buffered        bool // it sends the copy of a buffered send
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
 	// Managed marks a request for which the core holds more; direct calls leave it alone.
@@ -189,7 +194,7 @@ func (r *Request) sends() bool {
 	if r.mode == control {
 		return r.cancelFlag == 0 // with a flag, the send is cancelled already
 	}
-	return r.mode != Receive && r.mode != partitionedReceive && r.mode != generalized
+	return !r.buffered && r.mode != Receive && r.mode != partitionedReceive && r.mode != generalized
 }
 
 // Request returns the request with the given number, or nil if no caller holds such a one.
@@ -263,6 +268,9 @@ func (e *Engine) complete(r *Request) {
 	if r.parent != 0 {
 		e.childCompleted(r)
 		return
+	}
+	if r.buffered {
+		e.bufferedSendLeft(r)
 	}
 	if r.inBackground {
 		r.inBackground = false

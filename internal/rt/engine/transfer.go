@@ -49,16 +49,23 @@ func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 	return r
 }
 
+// Persist is Prepare for a persistent request.
+func (e *Engine) Persist(c *Comm, t *Transfer) *Request {
+	r := e.Prepare(c, t)
+	r.Persistent, r.session = true, c.SessionBuffer
+	return r
+}
+
 // CopyData has a send that is about to start go from a copy of its data, which is freed when it completes.
 func (e *Engine) CopyData(r *Request) {
 	if r.buffer.Size() > 0 && r.peer != ProcNull && r.buffer.Kind() != buffer.Device {
-		r.CopyDataTo(e.memory.AllocFilled(r.buffer.Size()))
+		r.copyDataTo(e.memory.AllocFilled(r.buffer.Size()))
 		r.ownsBuffer = true
 	}
 }
 
-// CopyDataTo is CopyData with memory of the caller's.
-func (r *Request) CopyDataTo(addr uintptr) {
+// copyDataTo is CopyData with memory of the caller's.
+func (r *Request) copyDataTo(addr uintptr) {
 	if r.buffer.Kind() != buffer.Device {
 		r.buffer.Read(addr, 0, r.buffer.Size())
 		r.buffer.Release()
@@ -66,7 +73,7 @@ func (r *Request) CopyDataTo(addr uintptr) {
 	}
 }
 
-// Start starts an inactive request.
+// Start starts an inactive request, other than a buffered send.
 func (e *Engine) Start(r *Request) {
 	switch {
 	case r.peer == ProcNull:
@@ -91,6 +98,26 @@ func (e *Engine) Start(r *Request) {
 	if e.Net.on && !r.blocking && r.parent == 0 {
 		e.Net.advanceInBackground(r)
 	}
+}
+
+// StartAny is Start for any inactive request. Only a buffered send can fail, and then stays inactive.
+func (e *Engine) StartAny(r *Request) error {
+	if r.mode == Buffered {
+		return e.startBuffered(r)
+	}
+	e.Start(r)
+	return nil
+}
+
+// StartTransfer starts a valid transfer. For a send that needs no request it returns the one that is AlwaysComplete.
+func (e *Engine) StartTransfer(c *Comm, t *Transfer) (*Request, error) {
+	switch {
+	case t.Mode == Buffered:
+		return e.requests.at(AlwaysComplete), e.SendBuffered(c, t)
+	case t.Mode == Standard && e.TryWithoutRequest(c, t, nil):
+		return e.requests.at(AlwaysComplete), nil
+	}
+	return e.Begin(c, t), nil
 }
 
 // Begin is Prepare and Start.
@@ -155,4 +182,12 @@ func (e *Engine) StartProbed(r *Request, b buffer.Buffer) {
 	if e.Net.on {
 		e.Net.advanceInBackground(r)
 	}
+}
+
+// StartProbedProcNull receives the message that a matched probe of ProcNull has found.
+func (e *Engine) StartProbedProcNull(caller uintptr) *Request {
+	r := e.requests.start(Receive, 0, caller)
+	r.peer = ProcNull
+	e.Start(r)
+	return r
 }

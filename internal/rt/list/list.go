@@ -48,5 +48,8 @@ func (l *List) Len() (count int) {
 // First returns the oldest member, or nil. A T starts with its Node.
 func First[T any](l *List) *T { return raw.At[T](uintptr(l.head)) }
 
+// Last returns the newest member, or nil.
+func Last[T any](l *List) *T { return raw.At[T](uintptr(l.tail)) }
+
 // Next returns the member after the one that starts with n, or nil.
 func Next[T any](n *Node) *T { return raw.At[T](uintptr(n.Next)) }

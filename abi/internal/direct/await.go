@@ -1,0 +1,149 @@
+package direct
+
+import (
+	"context"
+
+	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+)
+
+// Both routes wait for and test arrays of requests with the code in this file. That changes nothing that the program
+// sees, so a direct call can still be left to the cgo route afterwards.
+
+// tally describes an array of requests.
+type tally struct {
+	pending, done int  // those that are in progress, and those that are complete but still active
+	needsCore     bool // one is managed or has failed
+	invalid       bool // a handle names no request
+}
+
+func tallyOf(e *engine.Engine, handles []handle.Handle) (t tally) {
+	for _, h := range handles {
+		if h == completeSend {
+			t.done++
+			continue
+		}
+		r := e.Request(h.RequestID())
+		if r == nil || r.Probed() {
+			t.invalid = t.invalid || h != handle.MPI_REQUEST_NULL
+			continue
+		}
+		if r.Managed || r.Status.Failed() {
+			t.needsCore = true
+		}
+		if !r.Done() {
+			t.pending++
+		} else if r.Active() {
+			t.done++
+		}
+	}
+	return t
+}
+
+// await waits until a call has something to return, and returns the tally. Unless how has Block, it polls at most once.
+func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) (tally, error) {
+	if how&(handle.All|handle.One) == 0 { // the caller wants all that can complete, not just those that an earlier call has seen
+		e.AdvanceFor(len(handles))
+		e.Advance()
+	}
+	for polled := false; ; polled = true {
+		var err error
+		switch t := tallyOf(e, handles); {
+		case t.invalid, t.needsCore && how&handle.ThroughCgo == 0:
+			return t, gocall.ErrDirect
+		case t.pending == 0 && how&handle.All != 0:
+			e.Flush()
+			return t, nil
+		case t.pending == 0, t.done > 0 && how&handle.All == 0, polled && how&handle.Block == 0:
+			return t, nil
+		case how&handle.Block == 0:
+			if how&handle.All != 0 {
+				e.AdvanceFor(len(handles))
+			}
+			e.Poll()
+		case how&handle.All != 0:
+			return tally{}, c.awaitAll(e, how, handles)
+		default:
+			err = c.wait(e, how, e.NextEvent())
+		}
+		if err != nil {
+			return tally{}, err
+		}
+	}
+}
+
+func (c *Call) awaitAll(e *engine.Engine, how handle.How, handles []handle.Handle) error {
+	for i := len(handles) - 1; i >= 0; i-- { // the last is likely to complete last
+		r := e.Request(handles[i].RequestID())
+		if r == nil {
+			continue
+		}
+		if !r.Done() {
+			if err := c.wait(e, how, r.Goal()); err != nil {
+				return err
+			}
+		}
+		if r.Status.Failed() && how&handle.ThroughCgo == 0 {
+			return gocall.ErrDirect
+		}
+	}
+	return nil
+}
+
+func (c *Call) wait(e *engine.Engine, how handle.How, goal engine.Goal) error {
+	if how&handle.ThroughCgo != 0 {
+		return gocall.Do(func() error { return e.Wait(context.Background(), goal) })
+	}
+	e.WaitDirect(goal, c.Call())
+	return nil
+}
+
+// isDone reports whether h names a request that is complete but still active.
+func isDone(e *engine.Engine, h handle.Handle) bool {
+	r := e.Request(h.RequestID())
+	return r != nil && r.Active() && r.Done()
+}
+
+// awaitOne is await for a call that returns one request. It returns its index, or MPI_UNDEFINED.
+func (c *Call) awaitOne(e *engine.Engine, how handle.How, handles []handle.Handle) (index int, ready bool, err error) {
+	if len(handles) >= engine.LongArray {
+		if i := findDone(e, handles); i >= 0 {
+			index, handles = i, handles[i:i+1]
+		}
+	}
+	t, err := c.await(e, how|handle.One, handles)
+	if err != nil || t.done == 0 {
+		return handle.MPI_UNDEFINED, err == nil && t.pending == 0, err
+	}
+	for i := 0; ; i++ {
+		if isDone(e, handles[i]) {
+			return index + i, true, nil
+		}
+	}
+}
+
+// lastDone is the index at which findDone last found a request. The engine's lock guards it.
+var lastDone int
+
+// findDone returns the index of a request that isDone in a long array, or -1. It starts where it last found one, so that
+// a loop of MPI_Waitany is not quadratic.
+func findDone(e *engine.Engine, handles []handle.Handle) int {
+	for pass := range 2 {
+		if pass > 0 {
+			e.AdvanceFor(len(handles))
+		}
+		i := lastDone % len(handles)
+		for range handles {
+			if isDone(e, handles[i]) {
+				lastDone = i
+				return i
+			}
+			i++
+			if i == len(handles) {
+				i = 0
+			}
+		}
+	}
+	return -1
+}
