@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"cmp"
+	"sync"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -8,6 +10,8 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
+	rt "github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
 // Window is memory that the ranks of a communicator reach in one another, with no call by its owner. Each rank
@@ -15,7 +19,10 @@ import (
 // or under a lock. It is complete once the epoch has ended, or [Window.Flush] has returned.
 //
 // The collector does not free a window: see [Window.Free].
-type Window[T any] struct{ window }
+type Window[T any] struct {
+	window
+	cells sync.Pool // of *[3]T, for the calls on one value
+}
 
 type window struct {
 	rma     *rma.Window
@@ -39,7 +46,7 @@ func AllocateWindow[T any](c *Comm, n int) (*Window[T], error) {
 	if n < 0 || n*size/max(size, 1) != n && size > 0 {
 		return nil, named("AllocateWindow", fault.New(fault.Count, "the length is %d, of elements of %d bytes", n, size))
 	}
-	return openWindow[T](c, "AllocateWindow", rma.Config{Flavor: rma.Allocated, Size: n * size, Caller: cpu.Caller()})
+	return openWindow[T](c, "AllocateWindow", rma.Config{Flavor: rt.Allocated, Size: n * size, Caller: cpu.Caller()})
 }
 
 // NewWindow returns a window in which this rank's part is the given slice. It is collective.
@@ -48,12 +55,12 @@ func AllocateWindow[T any](c *Comm, n int) (*Window[T], error) {
 func NewWindow[T any](c *Comm, part []T) (*Window[T], error) {
 	b := bufferOf(part)
 	return openWindow[T](c, "NewWindow", rma.Config{
-		Flavor: rma.Created, Base: uintptr(b.data), Size: len(part) * int(unsafe.Sizeof(*new(T))), KeepAlive: b.data, Caller: cpu.Caller(),
+		Flavor: rt.Created, Base: uintptr(b.data), Size: len(part) * int(unsafe.Sizeof(*new(T))), KeepAlive: b.data, Caller: cpu.Caller(),
 	})
 }
 
 func openWindow[T any](c *Comm, call string, config rma.Config) (*Window[T], error) {
-	w := &Window[T]{window{comm: c, element: elementOf[T]()}}
+	w := &Window[T]{window: window{comm: c, element: elementOf[T]()}}
 	if err := c.checkElement(w.element); err != nil {
 		return nil, named(call, err)
 	}
@@ -94,6 +101,11 @@ func (w *window) run(call string, caller uintptr, do func() error) error {
 	return named(call, err)
 }
 
+// complete is run for a call that completes accesses.
+func (w *window) complete(call string, caller uintptr, do func() error) error {
+	return w.run(call, caller, func() error { return cmp.Or(do(), w.rma.KeepAlive(nil)) })
+}
+
 // Part returns a rank's part, for plain loads and stores, or nil if it is not in this rank's memory. The rank's own
 // always is; in an allocated window so are those of its node, unless the job is told not to use shared memory.
 func (w *Window[T]) Part(rank int) []T {
@@ -121,7 +133,7 @@ func (w *Window[T]) Free() error {
 //go:noinline
 func (w *Window[T]) Fence() error {
 	caller := cpu.Caller()
-	return w.inner().run("Fence", caller, func() error { return w.rma.Fence(0, caller) })
+	return w.inner().complete("Fence", caller, func() error { return w.rma.Fence(0, caller) })
 }
 
 // Lock opens an epoch for one target, once no other rank has a lock on it. A lock is
@@ -130,7 +142,7 @@ func (w *Window[T]) Fence() error {
 //go:noinline
 func (w *Window[T]) Lock(rank int) error {
 	caller := cpu.Caller()
-	return w.inner().run("Lock", caller, func() error { return w.rma.Lock(rank, true, 0, caller) })
+	return w.inner().run("Lock", caller, func() error { return w.rma.Lock(rank, true, 0, waitstate.Call{Caller: caller}) })
 }
 
 // LockShared is Lock, but other ranks may have shared locks on the target too.
@@ -138,7 +150,7 @@ func (w *Window[T]) Lock(rank int) error {
 //go:noinline
 func (w *Window[T]) LockShared(rank int) error {
 	caller := cpu.Caller()
-	return w.inner().run("LockShared", caller, func() error { return w.rma.Lock(rank, false, 0, caller) })
+	return w.inner().run("LockShared", caller, func() error { return w.rma.Lock(rank, false, 0, waitstate.Call{Caller: caller}) })
 }
 
 // Unlock completes the accesses to a target, and gives up its lock of either kind.
@@ -146,7 +158,7 @@ func (w *Window[T]) LockShared(rank int) error {
 //go:noinline
 func (w *Window[T]) Unlock(rank int) error {
 	caller := cpu.Caller()
-	return w.inner().run("Unlock", caller, func() error { return w.rma.Unlock(rank, caller) })
+	return w.inner().complete("Unlock", caller, func() error { return w.rma.Unlock(rank, waitstate.Call{Caller: caller}) })
 }
 
 // LockAll is LockShared for every target at once. It is not collective.
@@ -154,7 +166,7 @@ func (w *Window[T]) Unlock(rank int) error {
 //go:noinline
 func (w *Window[T]) LockAll() error {
 	caller := cpu.Caller()
-	return w.inner().run("LockAll", caller, func() error { return w.rma.LockAll(0, caller) })
+	return w.inner().run("LockAll", caller, func() error { return w.rma.LockAll(0, waitstate.Call{Caller: caller}) })
 }
 
 // UnlockAll completes all the rank's accesses, and undoes LockAll.
@@ -162,7 +174,7 @@ func (w *Window[T]) LockAll() error {
 //go:noinline
 func (w *Window[T]) UnlockAll() error {
 	caller := cpu.Caller()
-	return w.inner().run("UnlockAll", caller, func() error { return w.rma.UnlockAll(caller) })
+	return w.inner().complete("UnlockAll", caller, func() error { return w.rma.UnlockAll(waitstate.Call{Caller: caller}) })
 }
 
 // Flush completes the accesses to a target, and keeps its lock. It also orders the rank's own loads and stores.
@@ -170,5 +182,5 @@ func (w *Window[T]) UnlockAll() error {
 //go:noinline
 func (w *Window[T]) Flush(rank int) error {
 	caller := cpu.Caller()
-	return w.inner().run("Flush", caller, func() error { return w.rma.Flush(rank, true, caller) })
+	return w.inner().complete("Flush", caller, func() error { return w.rma.Flush(rank, true, waitstate.Call{Caller: caller}) })
 }

@@ -6268,7 +6268,7 @@ int PMPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *disp_unit,
 	frame.args[2] = (int64_t)size;
 	frame.args[3] = (int64_t)disp_unit;
 	frame.args[4] = (int64_t)baseptr;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_shared_query);
 
@@ -6280,7 +6280,7 @@ int PMPI_Win_shared_query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *dis
 	frame.args[2] = (int64_t)size;
 	frame.args[3] = (int64_t)disp_unit;
 	frame.args[4] = (int64_t)baseptr;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_shared_query_c);
 
@@ -6300,7 +6300,7 @@ int PMPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
 	frame.args[2] = (int64_t)size;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_attach);
 
@@ -6309,7 +6309,7 @@ int PMPI_Win_detach(MPI_Win win, const void *base)
 	FRAME(383, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)base;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_detach);
 
@@ -6326,7 +6326,7 @@ int PMPI_Win_fence(int assert, MPI_Win win)
 	FRAME(385, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_fence);
 
@@ -6336,7 +6336,7 @@ int PMPI_Win_post(MPI_Group group, int assert, MPI_Win win)
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_post);
 
@@ -6346,7 +6346,7 @@ int PMPI_Win_start(MPI_Group group, int assert, MPI_Win win)
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)assert;
 	frame.args[2] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_start);
 
@@ -6354,7 +6354,7 @@ int PMPI_Win_complete(MPI_Win win)
 {
 	FRAME(388, 0);
 	frame.args[0] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_complete);
 
@@ -6362,7 +6362,7 @@ int PMPI_Win_wait(MPI_Win win)
 {
 	FRAME(389, 0);
 	frame.args[0] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_wait);
 
@@ -6371,7 +6371,7 @@ int PMPI_Win_test(MPI_Win win, int *flag)
 	FRAME(390, 0);
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)flag;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_test);
 
@@ -6391,7 +6391,7 @@ int PMPI_Win_lock_all(int assert, MPI_Win win)
 	FRAME(392, 0);
 	frame.args[0] = (int64_t)assert;
 	frame.args[1] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_lock_all);
 
@@ -6408,7 +6408,7 @@ int PMPI_Win_unlock_all(MPI_Win win)
 {
 	FRAME(394, 0);
 	frame.args[0] = (int64_t)win;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Win_unlock_all);
 

@@ -13,13 +13,14 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
 )
 
 // Config holds one rank's arguments for a new window.
 type Config struct {
-	Flavor     Flavor
+	Flavor     window.Flavor
 	Base       uintptr // for the Created flavor
 	Size, Unit int
 	Noncontig  bool // the parts of a Shared window need not be contiguous
@@ -27,16 +28,13 @@ type Config struct {
 	Caller     uintptr
 }
 
-// maxPartSize is beyond any address space, and small enough that the sizes of a node's parts add up without overflow.
-const maxPartSize = 1 << 50
-
 func (c *Config) check() error {
 	switch {
-	case c.Size < 0 || c.Size > maxPartSize && c.Flavor == Created:
+	case c.Size < 0 || c.Size > window.MaxPartSize && c.Flavor == window.Created:
 		return fault.New(fault.Size, "the size is %d", c.Size)
 	case c.Unit <= 0:
 		return fault.New(fault.Disp, "the displacement unit is %d, and must be positive", c.Unit)
-	case c.Flavor == Created && c.Base == 0 && c.Size > 0:
+	case c.Flavor == window.Created && c.Base == 0 && c.Size > 0:
 		return fault.New(fault.Base, "the base is null, and the size is %d", c.Size)
 	}
 	return nil
@@ -50,7 +48,8 @@ const (
 	unitField
 	noncontigField
 	slotField
-	queueField
+	mailboxField
+	partField
 	descriptorFields
 )
 
@@ -63,11 +62,12 @@ func New(parent *core.Comm, config Config) (*Window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Window{
-		Comm: comm, Flavor: config.Flavor, registry: registryOf(comm.Process()),
-		slot: -1, keepAlive: config.KeepAlive, emptyAttached: map[uintptr]int{},
+	w := &Window{Comm: comm, registry: registryOf(comm.Process()), keepAlive: config.KeepAlive}
+	w.Engine, w.Flavor, w.Slot = comm.Process().Engine, config.Flavor, -1
+	w.OpenOutbox = func(t *window.Target) (err error) {
+		t.Outbox, err = w.registry.outbox(t.Index, w.mailboxes[t.Rank])
+		return err
 	}
-	w.Engine = comm.Process().Engine
 	w.Local.Comm = engine.Comm{Context: comm.Context + 1, Rank: comm.Rank, Members: comm.Size(), Peers: comm.Peers}
 	if err := w.open(&config, core.InternalComm{Comm: comm, Caller: config.Caller}); err != nil {
 		w.close()
@@ -79,20 +79,20 @@ func New(parent *core.Comm, config Config) (*Window, error) {
 // open exchanges the ranks' descriptors and maps the node's block. After a local failure it still takes part in the collectives.
 func (w *Window) open(config *Config, team core.InternalComm) error {
 	failure := w.chooseRoutes()
-	queueOffset, err := w.registry.add(w)
+	mailboxOffset, err := w.registry.add(w)
 	failure = cmp.Or(failure, err)
-	if len(w.nodeRanks) < len(w.targets) {
-		if err := w.enter(); err != nil {
+	if len(w.nodeRanks) < len(w.Targets) {
+		if err := w.Engine.Enter(); err != nil {
 			return err
 		}
-		w.slot = w.Engine.RMA.Expose(&w.Local)
+		w.Slot = w.Engine.RMA.Expose(&w.Local)
 		w.Engine.Unlock()
 	}
 	own := [descriptorFields]int64{
-		flavorField: int64(config.Flavor), baseField: int64(config.Base), sizeField: int64(min(config.Size, maxPartSize)),
-		unitField: int64(config.Unit), slotField: int64(w.slot), queueField: int64(queueOffset),
+		flavorField: int64(config.Flavor), baseField: int64(config.Base), sizeField: int64(min(config.Size, window.MaxPartSize)),
+		unitField: int64(config.Unit), slotField: int64(w.Slot), mailboxField: int64(mailboxOffset), partField: int64(raw.Addr(&w.Local.Part)),
 	}
-	if config.Noncontig || config.Flavor == Allocated {
+	if config.Noncontig || config.Flavor == window.Allocated {
 		own[noncontigField] = 1
 	}
 	descriptors, err := team.Combine(plan.Allgather, 0, own[:]...)
@@ -140,18 +140,18 @@ func agreeOnFailure(team core.InternalComm, failure error) error {
 // chooseRoutes makes the targets, and sets the route of each.
 func (w *Window) chooseRoutes() (err error) {
 	w.Targets = make([]window.Target, w.Comm.Size())
-	w.targets = make([]target, w.Comm.Size())
+	w.mailboxes = make([]int, w.Comm.Size())
 	for rank, peer := range w.Comm.Peers {
 		t := &w.Targets[rank]
-		w.targets[rank] = target{Target: t, rank: rank}
+		t.Rank = rank
 		switch sharesFile, usesShm := w.Engine.Node.Locate(peer); {
-		case rank == w.Comm.Rank, sharesFile && w.Flavor == Shared, usesShm && w.Flavor == Allocated:
+		case rank == w.Comm.Rank, sharesFile && w.Flavor == window.Shared, usesShm && w.Flavor == window.Allocated:
 			t.Route = window.Mapped
-		case w.Flavor == Shared:
+		case w.Flavor == window.Shared:
 			err = fault.New(fault.RMAShared, "rank %d cannot share memory with this one: use a communicator from MPI_Comm_split_type", rank)
 		case usesShm:
-			t.Route = window.CMA
-			w.usesCMA = true
+			t.Route, t.Index = window.Mailbox, w.Engine.Node.IndexOf(peer)
+			w.usesMailbox = true
 		}
 		if t.Route != window.Network {
 			w.nodeRanks = append(w.nodeRanks, rank)
@@ -163,17 +163,14 @@ func (w *Window) chooseRoutes() (err error) {
 // readDescriptors fills in the targets, and reports whether all the ranks allow the parts to be noncontiguous.
 func (w *Window) readDescriptors(descriptors []int64) (noncontig bool, err error) {
 	noncontig = true
-	for rank := range w.targets {
-		t, d := &w.targets[rank], descriptors[rank*descriptorFields:]
-		t.Part = rmaop.Part{Base: uintptr(d[baseField]), Size: int(d[sizeField]), Dynamic: w.Flavor == Dynamic}
+	for rank := range w.Targets {
+		t, d := &w.Targets[rank], descriptors[rank*descriptorFields:]
+		t.Part = rmaop.Part{Base: uintptr(d[baseField]), Size: int(d[sizeField]), Dynamic: w.Flavor == window.Dynamic}
 		t.DispUnit = int(d[unitField])
-		if t.Route == window.Mapped && t.Part.Size >= 8 {
-			t.WordDisps = (t.Part.Size-8)/t.DispUnit + 1
-		}
-		t.slot = int(d[slotField])
-		t.queueOffset = int(d[queueField])
+		t.Slot = int(d[slotField])
+		w.mailboxes[rank], t.Remote = int(d[mailboxField]), uintptr(d[partField])
 		noncontig = noncontig && d[noncontigField] != 0
-		if Flavor(d[flavorField]) != w.Flavor {
+		if window.Flavor(d[flavorField]) != w.Flavor {
 			err = fault.New(fault.RMAFlavor, "rank %d is making another kind of window", rank)
 		}
 	}
@@ -182,14 +179,14 @@ func (w *Window) readDescriptors(descriptors []int64) (noncontig bool, err error
 
 // A node's block of shared memory holds a rmaop.Control for each of its ranks, then the global lock, and then, if the window allocates, the parts.
 
-func (w *Window) allocates() bool { return w.Flavor == Allocated || w.Flavor == Shared }
+func (w *Window) allocates() bool { return w.Flavor == window.Allocated || w.Flavor == window.Shared }
 
-func (w *Window) controlsSize() int { return len(w.nodeRanks) * rmaop.ControlSize(len(w.targets)) }
+func (w *Window) controlsSize() int { return len(w.nodeRanks) * rmaop.ControlSize(len(w.Targets)) }
 
 // layOutBlock returns the size of the node's block, and sets the bases of the parts in it to their offsets.
 // An empty part keeps a null base, unless the parts are contiguous.
 func (w *Window) layOutBlock(noncontig bool) int {
-	size := w.controlsSize() + rmaop.GlobalLockSize(len(w.targets))
+	size := w.controlsSize() + rmaop.GlobalLockSize(len(w.Targets))
 	if !w.allocates() {
 		return size
 	}
@@ -212,30 +209,23 @@ func (w *Window) mapBlock(block shm.Block) (err error) {
 	if err != nil {
 		return noMemory(block.Size, err)
 	}
-	if err := w.enter(); err != nil {
+	if err := w.Engine.Enter(); err != nil {
 		return err
 	}
 	defer w.Engine.Unlock()
 	start := raw.Addr(&w.memory[0])
 	for i, rank := range w.nodeRanks {
 		part := &w.Targets[rank].Part
-		part.Control = raw.Ref[rmaop.Control](start + uintptr(i*rmaop.ControlSize(len(w.targets))))
+		part.Control = raw.Ref[rmaop.Control](start + uintptr(i*rmaop.ControlSize(len(w.Targets))))
 		if w.allocates() && part.Base != 0 {
 			part.Base += start
 		}
 	}
 	w.Local.Part = w.Targets[w.Comm.Rank].Part
-	w.Local.RootSlot = w.targets[0].slot
-	w.Local.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.targets))
-	if w.usesCMA {
-		w.Engine.RMA.OpenMailbox()
-	}
+	w.Local.RootSlot = w.Targets[0].Slot
+	w.Local.Global = rmaop.GlobalLockAt(start+uintptr(w.controlsSize()), len(w.Targets))
+	w.Open()
 	return nil
-}
-
-// CheckNoEpoch fails if the rank is in an epoch, so that the window cannot be freed yet.
-func (w *Window) CheckNoEpoch() error {
-	return w.withEngine(func() error { return cmp.Or(w.checkNoAccessEpoch(), w.checkNoExposureEpoch()) })
 }
 
 // Free frees the window once all its ranks have called it.
@@ -243,7 +233,7 @@ func (w *Window) Free(caller uintptr) error {
 	if err := w.CheckNoEpoch(); err != nil {
 		return err
 	}
-	if err := w.withEngine(func() error { return w.closeGlobal(caller) }); err != nil {
+	if err := w.Quiesce(waitstate.Call{Caller: caller}); err != nil {
 		return err
 	}
 	if err := w.Comm.Barrier(caller); err != nil {
@@ -255,22 +245,11 @@ func (w *Window) Free(caller uintptr) error {
 
 // close releases the window's resources. No rank may access the window any more.
 func (w *Window) close() {
-	if err := w.enter(); err != nil {
+	if w.Close() != nil {
 		return // the rank has been halted, and its peers may still use the memory
 	}
-	w.freed = true
-	if w.slot >= 0 {
-		w.Engine.RMA.Withdraw(w.slot)
-	}
-	for _, t := range w.contacted {
-		t.outstanding.collect(w.Engine)
-	}
-	w.Engine.Unlock()
 	w.registry.remove(w)
 	unmap(w.memory)
-	for _, rank := range w.nodeRanks {
-		unmap(w.targets[rank].queue)
-	}
 	if w.block.Size > 0 {
 		w.block.Release(w.Engine.Node.FD)
 	}

@@ -18,13 +18,17 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 const partSize = 1 << 20
 
-// openPair returns rank 0's window, in which it has locked all, and rank 1's part.
-func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
+var noCall waitstate.Call
+
+// openPair returns rank 0's window, in which it has locked all, and rank 1's part. polls says whether rank 1 makes calls meanwhile.
+func openPair(t *testing.T, flavor window.Flavor, singleCopy, polls bool) (*Window, uintptr) {
 	values := settings.Defaults()
 	values.SingleCopy = singleCopy
 	job, err := core.OpenLocal(2, values)
@@ -46,33 +50,90 @@ func openPair(t *testing.T, flavor Flavor, singleCopy bool) (*Window, uintptr) {
 	}
 	both(func(rank int) (err error) {
 		config := Config{Flavor: flavor, Base: base, Size: rank * partSize, Unit: 1, KeepAlive: memory}
-		if flavor != Created {
+		if flavor != window.Created {
 			config.Base = 0
 		}
-		if flavor == Dynamic {
+		if flavor == window.Dynamic {
 			config.Size = 0
 		}
 		windows[rank], err = New(job[rank].NewWorld().World, config)
-		if err == nil && flavor == Dynamic {
+		if err == nil && flavor == window.Dynamic {
 			err = windows[rank].Attach(base, rank*partSize)
 		}
-		return errors.Join(err, windows[rank].LockAll(0, 0))
+		return errors.Join(err, windows[rank].LockAll(0, noCall))
 	})
 	t.Cleanup(func() {
-		both(func(rank int) error { return errors.Join(windows[rank].UnlockAll(0), windows[rank].Free(0)) })
+		both(func(rank int) error { return errors.Join(windows[rank].UnlockAll(noCall), windows[rank].Free(0)) })
 		deadline.Stop()
 		job[0].Close()
 		job[1].Close()
 	})
-	if flavor == Allocated {
+	var target sync.WaitGroup
+	var over atomic.Bool
+	target.Go(func() {
+		for polls && !over.Load() && windows[1].Sync() == nil {
+			runtime.Gosched()
+		}
+	})
+	t.Cleanup(func() {
+		over.Store(true)
+		target.Wait()
+	})
+	if flavor == window.Allocated {
 		base, _, _ = windows[1].LocalPart()
 	}
 	return windows[0], base
 }
 
+func issueAndFlush(w *Window, a *window.Access) error {
+	_, err := w.Issue(a)
+	return errors.Join(err, w.Flush(a.Rank, true, noCall))
+}
+
+// Whoever applies them, and however often the queue fills, operations are applied once each, and in order.
+func TestQueuedOperationsKeepTheirOrder(t *testing.T) {
+	const count, length = 3000, 40
+	for _, singleCopy := range []bool{true, false} {
+		for _, polls := range []bool{true, false} {
+			w, part := openPair(t, window.Created, singleCopy, polls)
+			memory, ones := buffer.Scratch(8 * length * (count + 1))
+			results := ones + 8*length
+			for i := range length {
+				*raw.Index[int64](ones, i) = 1
+			}
+			for i := range count {
+				n := 1 + i%length // each element is added to by some of the operations
+				a := window.Access{Kind: window.GetAccumulate, Op: reduce.Sum, Rank: 1, Count: n, Type: datatype.Int64}
+				a.Origin = core.Region{Addr: ones, Count: n, Type: a.Type}
+				a.Result = core.Region{Addr: results + uintptr(8*length*i), Count: n, Type: a.Type}
+				a.Blocking = i%500 < 6
+				if _, err := w.Issue(&a); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := w.Flush(1, true, noCall); err != nil {
+				t.Fatal(err)
+			}
+			var want [length]int64
+			for i := range count {
+				for k := range 1 + i%length {
+					if got := *raw.Index[int64](results, length*i+k); got != want[k] {
+						t.Fatalf("operation %d found %d in element %d, want %d", i, got, k, want[k])
+					}
+					want[k]++
+				}
+			}
+			if got := *raw.At[[length]int64](part); got != want {
+				t.Errorf("the part ends as %v, want %v", got, want)
+			}
+			runtime.KeepAlive(memory)
+		}
+	}
+}
+
 // As on the other routes, a swap that fails writes nothing.
 func TestFailedSwapUndoesNoStore(t *testing.T) {
-	w, part := openPair(t, Created, true)
+	w, part := openPair(t, window.Created, true, false)
 	cells, addr := buffer.Scratch(24)
 	defer runtime.KeepAlive(cells)
 	*raw.At[int64](addr + 16) = -1
@@ -91,8 +152,8 @@ func TestFailedSwapUndoesNoStore(t *testing.T) {
 	})
 	one := func(addr uintptr) core.Region { return core.Region{Addr: addr, Count: 1, Type: datatype.Int64} }
 	for range 20000 {
-		a := Access{Kind: CompareAndSwap, Origin: one(addr), Result: one(addr + 8), Compare: addr + 16, Rank: 1, Count: 1, Type: datatype.Int64}
-		if _, err := w.Issue(&a); err != nil {
+		a := window.Access{Kind: window.CompareAndSwap, Origin: one(addr), Result: one(addr + 8), Compare: addr + 16, Rank: 1, Count: 1, Type: datatype.Int64}
+		if err := issueAndFlush(w, &a); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -137,28 +198,31 @@ func TestAccessesMatchTheModel(t *testing.T) {
 		to.Unpack(dst, stream, 0, n)
 	}
 	for name, way := range map[string]struct {
-		flavor     Flavor
-		singleCopy bool
-	}{"mapped": {Allocated, true}, "CMA": {Created, true}, "progress thread": {Created, false}, "dynamic": {Dynamic, true}} {
+		flavor            window.Flavor
+		singleCopy, polls bool
+	}{
+		"mapped": {window.Allocated, true, false}, "CMA": {window.Created, true, false}, "progress thread": {window.Created, false, false},
+		"dynamic": {window.Dynamic, true, false}, "target or CMA": {window.Created, true, true}, "target or thread": {window.Dynamic, false, true},
+	} {
 		t.Run(name, func(t *testing.T) {
-			w, part := openPair(t, way.flavor, way.singleCopy)
+			w, part := openPair(t, way.flavor, way.singleCopy, way.polls)
 			rapid.Check(t, func(t *rapid.T) {
 				seed := rapid.Uint64().Draw(t, "seed")
 				random := rand.New(rand.NewPCG(seed, 1))
 				basic := []*datatype.Type{datatype.Int8, datatype.Int64, datatype.ShortInt, datatype.LongInt}[rapid.IntRange(0, 3).Draw(t, "type")]
 				n := 1 + random.IntN(rapid.SampledFrom([]int{3, 200, maxCount}).Draw(t, "maxCount"))
-				a := Access{Kind: Kind(rapid.IntRange(0, 3).Draw(t, "kind")), Rank: 1, Count: 1, Type: drawType(t, random, basic, n)}
+				a := window.Access{Kind: window.Kind(rapid.IntRange(0, 3).Draw(t, "kind")), Rank: 1, Count: 1, Type: drawType(t, random, basic, n)}
 				given := n - random.IntN(n)*rapid.IntRange(0, 1).Draw(t, "short")
 				a.Origin = core.Region{Addr: origin, Count: 1, Type: drawType(t, random, basic, given)}
 				a.Result = core.Region{Addr: result, Count: 1, Type: drawType(t, random, basic, n)}
-				a.Op.Predefined = reduce.Sum
+				a.Op = reduce.Sum
 				if basic.Class() == datatype.ClassPair {
-					a.Op.Predefined = reduce.Maxloc
+					a.Op = reduce.Maxloc
 				}
-				if a.Kind == Put || rapid.Bool().Draw(t, "replace") {
-					a.Op.Predefined = reduce.Replace
+				if a.Kind == window.Put || rapid.Bool().Draw(t, "replace") {
+					a.Op = reduce.Replace
 				}
-				if way.flavor == Dynamic {
+				if way.flavor == window.Dynamic {
 					a.Disp = int(part)
 				}
 				span := 2*n*basic.Extent() + 64
@@ -169,18 +233,18 @@ func TestAccessesMatchTheModel(t *testing.T) {
 				raw.Copy(wantPart, part, span)
 				raw.Copy(wantResult, result, span)
 
-				if a.Kind == Get || a.Kind == GetAccumulate {
+				if a.Kind == window.Get || a.Kind == window.GetAccumulate {
 					convert(wantResult, a.Result.Type, wantPart, a.Type, n*basic.Size())
 				}
-				if size := given * basic.Size(); a.Kind != Get {
+				if size := given * basic.Size(); a.Kind != window.Get {
 					convert(right, basic, origin, a.Origin.Type, size)
-					if a.Op.Predefined != reduce.Replace {
+					if a.Op != reduce.Replace {
 						convert(left, basic, wantPart, a.Type, size)
-						reduce.For(a.Op.Predefined, basic).Apply(right, left, right, given)
+						reduce.For(a.Op, basic).Apply(right, left, right, given)
 					}
 					convert(wantPart, a.Type, right, basic, size)
 				}
-				if _, err := w.Issue(&a); err != nil {
+				if err := issueAndFlush(w, &a); err != nil {
 					t.Fatal(err)
 				}
 				if !bytes.Equal(raw.Bytes(part, span), raw.Bytes(wantPart, span)) || !bytes.Equal(raw.Bytes(result, span), raw.Bytes(wantResult, span)) {

@@ -2,153 +2,74 @@ package rma
 
 import (
 	"cmp"
-	"context"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
-)
-
-// Flavor says where a window's memory is from. The numbers are MPICH's.
-type Flavor int
-
-// The flavors.
-const (
-	Created Flavor = iota + 1
-	Allocated
-	Dynamic
-	Shared
 )
 
 // Window is one rank's view of a window.
 type Window struct {
 	window.State
 	// Comm is the window's private communicator. Its Owner is the binding's handle of the window.
-	Comm   *core.Comm
-	Flavor Flavor
+	Comm *core.Comm
 
-	registry  *registry
-	slot      int // the window's slot in the engine, or -1 if no rank is on another node
-	targets   []target
-	nodeRanks []int     // the ranks whose route is not Network, in order
-	contacted []*target // the targets on the Network route that this rank has sent operations to
-	block     shm.Block // holds the node's controls, the global lock, and the parts if they are allocated
-	memory    []byte    // the mapping of block
-	usesCMA   bool      // some target has the CMA route, so this rank needs a progress thread
-	keepAlive any
-	freed     bool
-
-	lockAllNoCheck bool              // the LockAllEpoch has not taken the global lock
-	startGroup     []int             // the targets of the StartEpoch
-	exposing       bool              // the rank is between MPI_Win_post and MPI_Win_wait
-	completes      []*engine.Request // while exposing, the receives of the origins' MPI_Win_complete
-	emptyAttached  map[uintptr]int   // how many ranges of size 0 are attached at each base; the part's mutex protects it
+	registry    *registry
+	nodeRanks   []int     // the ranks whose route is not Network, in order
+	block       shm.Block // holds the node's controls, the global lock, and the parts if they are allocated
+	memory      []byte    // the mapping of block
+	usesMailbox bool      // some target has the Mailbox route
+	mailboxes   []int     // by rank, the offset of its mailbox's block
+	keepAlive   any
+	buffers     []any // those that operations may still use; the engine's lock protects it
 }
 
-// target adds to window.Target what only ordinary Go needs.
-type target struct {
-	*window.Target
-	rank int
-
-	// On the CMA route:
-	queueOffset int    // where the queue of the target's progress thread is in the node's shared file
-	queue       []byte // the mapping of that queue, once Process is set
-	detaches    uint32 // the target's Detaches when Part.Attached was cached; the part's mutex protects both
-
-	// On the Network route:
-	slot        int          // the window's slot in the target's engine
-	outstanding *outstanding // nil until the first operation
-}
-
-// LocalPart returns the base, size and displacement unit of the rank's own part.
-func (w *Window) LocalPart() (base uintptr, size, unit int) {
-	t := &w.Targets[w.Comm.Rank]
-	return t.Part.Base, t.Part.Size, t.DispUnit
-}
-
-// SharedQuery returns where a rank's part is in this process, and a size of 0 if it is not mapped.
-// ProcNull stands for the first rank whose part is not empty.
-func (w *Window) SharedQuery(rank int) (base uintptr, size, unit int, err error) {
-	if w.Flavor == Dynamic {
-		return 0, 0, 0, fault.New(fault.RMAFlavor, "the window is dynamic, so has no parts to ask about")
+// Fence completes all ranks' operations, and opens an epoch for more. It is collective.
+func (w *Window) Fence(assert window.Assertion, caller uintptr) error {
+	failure, err := w.BeginFence(assert, waitstate.Call{Caller: caller})
+	if err != nil {
+		return err
 	}
-	if rank == core.ProcNull {
-		rank = max(0, slices.IndexFunc(w.Targets, func(t window.Target) bool { return t.Part.Size > 0 }))
-	}
-	t, err := w.target(rank)
-	err = cmp.Or(err, w.withEngine(func() error { return nil }))
-	switch {
-	case err != nil:
-		return 0, 0, 0, err
-	case t.Route != window.Mapped:
-		return 0, 0, t.DispUnit, nil
-	}
-	return t.Part.Base, t.Part.Size, t.DispUnit, nil
+	return cmp.Or(w.Comm.Barrier(caller), failure)
 }
 
-func (w *Window) target(rank int) (*target, error) {
-	if uint(rank) >= uint(len(w.targets)) {
-		return nil, fault.New(fault.Rank, "the target is %d, and the window has ranks 0 to %d", rank, len(w.targets)-1)
+// Access is Issue, with a request of the core's. That is null unless a.WantRequest is set.
+func (w *Window) Access(a *window.Access) (core.Request, error) {
+	r, err := w.Issue(a)
+	if r == nil {
+		return core.Request{}, err
 	}
-	return &w.targets[rank], nil
+	var check func() error
+	if rank := a.Rank; w.FailsLate(a) && r.ID() != engine.AlwaysComplete {
+		check = func() error { return w.TakeFailure(rank) }
+	}
+	w.Engine.Lock()
+	defer w.Engine.Unlock()
+	return w.Comm.Process().Adopt(r, check), nil
 }
 
-// enter takes the engine's lock. It fails, without the lock, if the engine has halted or the window has been freed.
-func (w *Window) enter() error {
-	err := w.Engine.Enter()
-	if err == nil && w.freed {
-		w.Engine.Unlock()
-		return fault.New(fault.Win, "it has been freed")
-	}
-	return err
-}
+// maxBuffers is how many a window keeps alive before it waits for their operations.
+const maxBuffers = 1024
 
-// withEngine runs do under the engine's lock.
-func (w *Window) withEngine(do func() error) error {
-	if err := w.enter(); err != nil {
+// KeepAlive keeps the buffer of an access that has just been issued from the collector, for as long as the access may use it.
+// It also lets go of the earlier ones, if no operation uses any. So a binding calls it with nil after it has completed operations.
+func (w *Window) KeepAlive(buffer any) error {
+	if err := w.Engine.Enter(); err != nil {
 		return err
 	}
 	defer w.Engine.Unlock()
-	return do()
-}
-
-// The callers of the following hold the engine's lock.
-
-// notify sends a rank an empty message, and does not wait for it to leave.
-func (w *Window) notify(rank, tag int) {
-	w.Engine.Free(w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Rank: rank, Tag: tag}))
-}
-
-// receive posts a receive in the window's context.
-func (w *Window) receive(into buffer.Buffer, rank, tag int, caller uintptr) *engine.Request {
-	return w.Engine.Begin(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Buffer: into, Rank: rank, Tag: tag, Caller: caller})
-}
-
-// receiveEmpty posts the receive of an empty message.
-func (w *Window) receiveEmpty(rank, tag int, caller uintptr) *engine.Request {
-	return w.receive(buffer.Buffer{}, rank, tag, caller)
-}
-
-// waitAll waits for requests that no other thread knows of, and frees them.
-func (w *Window) waitAll(requests ...*engine.Request) error {
-	w.Engine.Flush()
-	for _, r := range requests {
-		if err := w.Engine.Wait(context.Background(), r.Goal()); err != nil {
+	for len(w.buffers) >= maxBuffers && w.UsesBuffers() {
+		if err := w.CompleteLocally(); err != nil {
 			return err
 		}
-		w.Engine.Free(r)
+	}
+	if !w.UsesBuffers() {
+		clear(w.buffers)
+		w.buffers = w.buffers[:0]
+	} else if buffer != nil {
+		w.buffers = append(w.buffers, buffer)
 	}
 	return nil
-}
-
-// pollIfDue makes progress in some of the calls that a program may spin on.
-func (w *Window) pollIfDue() error {
-	if !w.PollDue() || w.Engine.Halted() {
-		return nil
-	}
-	return w.Engine.Progress()
 }

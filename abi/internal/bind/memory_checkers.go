@@ -6,9 +6,9 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/rma"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
 // Under AddressSanitizer or valgrind's memcheck, each call declares the buffers that it is about to use, and the
@@ -61,14 +61,14 @@ func declarePacked(access program.Access, buffer uintptr, size, position, n int)
 	}
 }
 
-func declareAccess(a *rma.Access) {
+func declareAccess(a *window.Access) {
 	if a.Rank == handle.MPI_PROC_NULL {
 		return
 	}
-	if a.Op.Predefined != reduce.NoOp {
+	if a.Op != reduce.NoOp {
 		declareBuffer(program.Read, a.Origin)
 	}
-	if a.Kind == rma.CompareAndSwap {
+	if a.Kind == window.CompareAndSwap {
 		declareBuffer(program.Read, core.Region{Addr: a.Compare, Count: 1, Type: a.Type})
 	}
 	declareBuffer(program.Write, a.Result)

@@ -60,12 +60,14 @@ func (c *call) SectionCopy(first uintptr, size int, extents, strides []int, writ
 	}
 	s.copyIn()
 	sections.Store(s.copy, s)
+	handle.Sections.Add(1)
 	return s.copy, nil
 }
 
 // SectionReturn ends the call that used a copy. If that call has created a request, the request takes the copy over.
 func (c *call) SectionReturn(copied uintptr, h handle.Handle) error {
 	found, _ := sections.LoadAndDelete(copied)
+	handle.Sections.Add(-1)
 	s := found.(*section)
 	q, err := request(h)
 	if q.Null() || q.ID() == engine.AlwaysComplete {

@@ -7048,6 +7048,10 @@ func (c *call) stubTCategoryChanged() {
 }
 
 func (c *call) stubPut() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
@@ -7086,6 +7090,10 @@ func (c *call) stubRput() {
 }
 
 func (c *call) stubGet() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
@@ -7124,6 +7132,10 @@ func (c *call) stubRget() {
 }
 
 func (c *call) stubAccumulate() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
@@ -7164,6 +7176,10 @@ func (c *call) stubRaccumulate() {
 }
 
 func (c *call) stubGetAccumulate() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aOriginCount := c.arg(1, "origin_count").word
@@ -7210,6 +7226,10 @@ func (c *call) stubRgetAccumulate() {
 }
 
 func (c *call) stubFetchAndOp() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aResultAddr := uintptr(c.arg(1, "result_addr").word)
@@ -7225,6 +7245,10 @@ func (c *call) stubFetchAndOp() {
 }
 
 func (c *call) stubCompareAndSwap() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOriginAddr := uintptr(c.arg(0, "origin_addr").word)
 	aCompareAddr := uintptr(c.arg(1, "compare_addr").word)
@@ -7308,7 +7332,7 @@ func (c *call) stubWinSharedQuery() {
 	if c.err != nil {
 		return
 	}
-	rSize, rDispUnit, rBaseptr, err := c.WinSharedQuery(aWin, aRank)
+	rSize, rDispUnit, rBaseptr, err := c.shared().WinSharedQuery(aWin, aRank)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7335,6 +7359,10 @@ func (c *call) stubWinCreateDynamic() {
 }
 
 func (c *call) stubWinAttach() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aWin := c.win(c.arg(0, "win"))
 	aBase := uintptr(c.arg(1, "base").word)
@@ -7352,7 +7380,7 @@ func (c *call) stubWinDetach() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinDetach(aWin, aBase)
+	c.err = c.shared().WinDetach(aWin, aBase)
 }
 
 func (c *call) stubWinFree() {
@@ -7369,6 +7397,10 @@ func (c *call) stubWinFree() {
 }
 
 func (c *call) stubWinFence() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aAssert := c.arg(0, "assert").word
 	aWin := c.win(c.arg(1, "win"))
@@ -7386,7 +7418,7 @@ func (c *call) stubWinPost() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinPost(aGroup, aAssert, aWin)
+	c.err = c.shared().WinPost(aGroup, aAssert, aWin)
 }
 
 func (c *call) stubWinStart() {
@@ -7397,7 +7429,7 @@ func (c *call) stubWinStart() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinStart(aGroup, aAssert, aWin)
+	c.err = c.shared().WinStart(aGroup, aAssert, aWin)
 }
 
 func (c *call) stubWinComplete() {
@@ -7406,7 +7438,7 @@ func (c *call) stubWinComplete() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinComplete(aWin)
+	c.err = c.shared().WinComplete(aWin)
 }
 
 func (c *call) stubWinWait() {
@@ -7415,7 +7447,7 @@ func (c *call) stubWinWait() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinWait(aWin)
+	c.err = c.shared().WinWait(aWin)
 }
 
 func (c *call) stubWinTest() {
@@ -7425,7 +7457,7 @@ func (c *call) stubWinTest() {
 	if c.err != nil {
 		return
 	}
-	rFlag, err := c.WinTest(aWin)
+	rFlag, err := c.shared().WinTest(aWin)
 	c.err = err
 	if c.err != nil {
 		return
@@ -7442,7 +7474,7 @@ func (c *call) stubWinLock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinLock(aLockType, aRank, aAssert, aWin)
+	c.err = c.shared().WinLock(aLockType, aRank, aAssert, aWin)
 }
 
 func (c *call) stubWinLockAll() {
@@ -7452,7 +7484,7 @@ func (c *call) stubWinLockAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinLockAll(aAssert, aWin)
+	c.err = c.shared().WinLockAll(aAssert, aWin)
 }
 
 func (c *call) stubWinUnlock() {
@@ -7462,7 +7494,7 @@ func (c *call) stubWinUnlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinUnlock(aRank, aWin)
+	c.err = c.shared().WinUnlock(aRank, aWin)
 }
 
 func (c *call) stubWinUnlockAll() {
@@ -7471,7 +7503,7 @@ func (c *call) stubWinUnlockAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinUnlockAll(aWin)
+	c.err = c.shared().WinUnlockAll(aWin)
 }
 
 func (c *call) stubWinFlush() {
@@ -7481,7 +7513,7 @@ func (c *call) stubWinFlush() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinFlush(aRank, aWin)
+	c.err = c.shared().WinFlush(aRank, aWin)
 }
 
 func (c *call) stubWinFlushAll() {
@@ -7490,7 +7522,7 @@ func (c *call) stubWinFlushAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinFlushAll(aWin)
+	c.err = c.shared().WinFlushAll(aWin)
 }
 
 func (c *call) stubWinFlushLocal() {
@@ -7500,7 +7532,7 @@ func (c *call) stubWinFlushLocal() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinFlushLocal(aRank, aWin)
+	c.err = c.shared().WinFlushLocal(aRank, aWin)
 }
 
 func (c *call) stubWinFlushLocalAll() {
@@ -7509,7 +7541,7 @@ func (c *call) stubWinFlushLocalAll() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinFlushLocalAll(aWin)
+	c.err = c.shared().WinFlushLocalAll(aWin)
 }
 
 func (c *call) stubWinSync() {
@@ -7518,7 +7550,7 @@ func (c *call) stubWinSync() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.WinSync(aWin)
+	c.err = c.shared().WinSync(aWin)
 }
 
 func (c *call) stubWinGetGroup() {

@@ -10,6 +10,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rma"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
+	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
 var winKind = kind{fault.Win, "window", "MPI_WIN_NULL", handle.MPI_WIN_NULL}
@@ -25,7 +26,8 @@ func (c *call) win(a arg) *handle.Win {
 
 func (c *call) newWin(w *handle.Win) int {
 	w.Comm.Owner = int32(add(c, &handle.Wins, &winKind, w))
-	return int(w.Comm.Owner)
+	w.Owner = w.Comm.Owner
+	return int(w.Owner)
 }
 
 func (c *call) freeWin(a arg) int {
@@ -42,7 +44,7 @@ func (c *call) createWin(comm *handle.Comm, info *handle.Info, config rma.Config
 	if err != nil {
 		return 0, nil, err
 	}
-	w := &handle.Win{Window: created}
+	w := &handle.Win{Window: created, Private: handle.Comm{Comm: created.Comm}}
 	w.Errhandler.Store(fatal())
 	base, size, unit := w.LocalPart()
 	// C gets the base by value and the others by address, as it gets attributes that Fortran has set.
@@ -56,26 +58,21 @@ func (c *call) createWin(comm *handle.Comm, info *handle.Info, config rma.Config
 
 func (c *call) WinCreate(base uintptr, size, unit int, info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
 	program.Declare(program.Write, base, size)
-	_, w, err := c.createWin(comm, info, rma.Config{Flavor: rma.Created, Base: base, Size: size, Unit: unit})
+	_, w, err := c.createWin(comm, info, rma.Config{Flavor: window.Created, Base: base, Size: size, Unit: unit})
 	return w, err
 }
 
 func (c *call) WinAllocate(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
-	return c.createWin(comm, info, rma.Config{Flavor: rma.Allocated, Size: size, Unit: unit})
+	return c.createWin(comm, info, rma.Config{Flavor: window.Allocated, Size: size, Unit: unit})
 }
 
 func (c *call) WinAllocateShared(size, unit int, info *handle.Info, comm *handle.Comm) (uintptr, *handle.Win, error) {
-	return c.createWin(comm, info, rma.Config{Flavor: rma.Shared, Size: size, Unit: unit})
+	return c.createWin(comm, info, rma.Config{Flavor: window.Shared, Size: size, Unit: unit})
 }
 
 func (c *call) WinCreateDynamic(info *handle.Info, comm *handle.Comm) (*handle.Win, error) {
-	_, w, err := c.createWin(comm, info, rma.Config{Flavor: rma.Dynamic, Unit: 1})
+	_, w, err := c.createWin(comm, info, rma.Config{Flavor: window.Dynamic, Unit: 1})
 	return w, err
-}
-
-func (c *call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uintptr, err error) {
-	base, size, unit, err = w.SharedQuery(rank)
-	return size, unit, base, err
 }
 
 func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error {
@@ -83,7 +80,6 @@ func (c *call) WinAttach(w *handle.Win, base uintptr, size int) error {
 	return w.Attach(base, size)
 }
 
-func (c *call) WinDetach(w *handle.Win, base uintptr) error     { return w.Detach(base) }
 func (c *call) WinGetGroup(w *handle.Win) (*group.Group, error) { return w.Comm.Group(), nil }
 
 func (c *call) WinFree(w *handle.Win) error {

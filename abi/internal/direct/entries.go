@@ -363,10 +363,32 @@ func enter(c *Call) bool {
 		return enterFetchAndOp(c)
 	case handle.MPI_Compare_and_swap:
 		return enterCompareAndSwap(c)
+	case handle.MPI_Win_shared_query:
+		return enterWinSharedQuery(c)
+	case handle.MPI_Win_attach:
+		return enterWinAttach(c)
+	case handle.MPI_Win_detach:
+		return enterWinDetach(c)
+	case handle.MPI_Win_fence:
+		return enterWinFence(c)
+	case handle.MPI_Win_post:
+		return enterWinPost(c)
+	case handle.MPI_Win_start:
+		return enterWinStart(c)
+	case handle.MPI_Win_complete:
+		return enterWinComplete(c)
+	case handle.MPI_Win_wait:
+		return enterWinWait(c)
+	case handle.MPI_Win_test:
+		return enterWinTest(c)
 	case handle.MPI_Win_lock:
 		return enterWinLock(c)
+	case handle.MPI_Win_lock_all:
+		return enterWinLockAll(c)
 	case handle.MPI_Win_unlock:
 		return enterWinUnlock(c)
+	case handle.MPI_Win_unlock_all:
+		return enterWinUnlockAll(c)
 	case handle.MPI_Win_flush:
 		return enterWinFlush(c)
 	case handle.MPI_Win_flush_all:
@@ -703,8 +725,19 @@ func fillTable() {
 	table[handle.MPI_Get_accumulate] = funcValue(enterGetAccumulate)
 	table[handle.MPI_Fetch_and_op] = funcValue(enterFetchAndOp)
 	table[handle.MPI_Compare_and_swap] = funcValue(enterCompareAndSwap)
+	table[handle.MPI_Win_shared_query] = funcValue(enterWinSharedQuery)
+	table[handle.MPI_Win_attach] = funcValue(enterWinAttach)
+	table[handle.MPI_Win_detach] = funcValue(enterWinDetach)
+	table[handle.MPI_Win_fence] = funcValue(enterWinFence)
+	table[handle.MPI_Win_post] = funcValue(enterWinPost)
+	table[handle.MPI_Win_start] = funcValue(enterWinStart)
+	table[handle.MPI_Win_complete] = funcValue(enterWinComplete)
+	table[handle.MPI_Win_wait] = funcValue(enterWinWait)
+	table[handle.MPI_Win_test] = funcValue(enterWinTest)
 	table[handle.MPI_Win_lock] = funcValue(enterWinLock)
+	table[handle.MPI_Win_lock_all] = funcValue(enterWinLockAll)
 	table[handle.MPI_Win_unlock] = funcValue(enterWinUnlock)
+	table[handle.MPI_Win_unlock_all] = funcValue(enterWinUnlockAll)
 	table[handle.MPI_Win_flush] = funcValue(enterWinFlush)
 	table[handle.MPI_Win_flush_all] = funcValue(enterWinFlushAll)
 	table[handle.MPI_Win_flush_local] = funcValue(enterWinFlushLocal)
@@ -3590,6 +3623,103 @@ func enterCompareAndSwap(c *Call) bool {
 	return c.CompareAndSwap(aOriginAddr, aCompareAddr, aResultAddr, aDatatype, aTargetRank, aTargetDisp, aWin) == nil
 }
 
+func enterWinSharedQuery(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	aRank := c.arg(1).word
+	c.pointer(c.arg(2))
+	c.pointer(c.arg(3))
+	c.pointer(c.arg(4))
+	if c.Code != 0 {
+		return false
+	}
+	rSize, rDispUnit, rBaseptr, err := c.WinSharedQuery(aWin, aRank)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 8, rSize)
+	store(c.arg(3), c.CountSize(), rDispUnit)
+	store(c.arg(4), 8, int(rBaseptr))
+	return true
+}
+
+func enterWinAttach(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	aBase := uintptr(c.arg(1).word)
+	aSize := c.arg(2).word
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinAttach(aWin, aBase, aSize) == nil
+}
+
+func enterWinDetach(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	aBase := uintptr(c.arg(1).word)
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinDetach(aWin, aBase) == nil
+}
+
+func enterWinFence(c *Call) bool {
+	aAssert := c.arg(0).word
+	aWin := found(c, c.arg(1), handle.Window(c.arg(1).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinFence(aAssert, aWin) == nil
+}
+
+func enterWinPost(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aAssert := c.arg(1).word
+	aWin := found(c, c.arg(2), handle.Window(c.arg(2).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinPost(aGroup, aAssert, aWin) == nil
+}
+
+func enterWinStart(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aAssert := c.arg(1).word
+	aWin := found(c, c.arg(2), handle.Window(c.arg(2).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinStart(aGroup, aAssert, aWin) == nil
+}
+
+func enterWinComplete(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinComplete(aWin) == nil
+}
+
+func enterWinWait(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinWait(aWin) == nil
+}
+
+func enterWinTest(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rFlag, err := c.WinTest(aWin)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, handle.Bool(rFlag))
+	return true
+}
+
 func enterWinLock(c *Call) bool {
 	aLockType := c.arg(0).word
 	aRank := c.arg(1).word
@@ -3601,6 +3731,15 @@ func enterWinLock(c *Call) bool {
 	return c.WinLock(aLockType, aRank, aAssert, aWin) == nil
 }
 
+func enterWinLockAll(c *Call) bool {
+	aAssert := c.arg(0).word
+	aWin := found(c, c.arg(1), handle.Window(c.arg(1).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinLockAll(aAssert, aWin) == nil
+}
+
 func enterWinUnlock(c *Call) bool {
 	aRank := c.arg(0).word
 	aWin := found(c, c.arg(1), handle.Window(c.arg(1).handle()))
@@ -3608,6 +3747,14 @@ func enterWinUnlock(c *Call) bool {
 		return false
 	}
 	return c.WinUnlock(aRank, aWin) == nil
+}
+
+func enterWinUnlockAll(c *Call) bool {
+	aWin := found(c, c.arg(0), handle.Window(c.arg(0).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	return c.WinUnlockAll(aWin) == nil
 }
 
 func enterWinFlush(c *Call) bool {

@@ -2,109 +2,71 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
-	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
-	"github.com/tutti-mpi/tutti/internal/rt/reduce"
-	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/group"
+	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 )
 
-// plainBytes returns the size of a buffer, if it has the target's count and datatype,
-// and that is predefined and has no gaps. Otherwise it returns 0.
-func plainBytes(addr uintptr, count int, t *handle.Datatype, targetCount int, targetType *handle.Datatype) int {
-	if !isAddress(addr) || !isSmall(count) || count != targetCount || t != targetType {
-		return 0
-	}
-	return count * int(t.PlainSize)
-}
-
-// overlap reports whether the n bytes at a overlap those at b.
-func overlap(a, b uintptr, n int) bool { return a-b+uintptr(n-1) < uintptr(2*n-1) }
-
-func (c *Call) Put(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype, w *window.State) error {
-	n := plainBytes(origin, count, t, targetCount, targetType)
-	return made(n == 8 && w.TryPutWord(rank, disp, origin) || n > 0 && w.TryCopy(true, rank, disp, origin, n))
-}
-
-func (c *Call) Get(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype, w *window.State) error {
-	n := plainBytes(origin, count, t, targetCount, targetType)
-	return made(n > 0 && w.TryCopy(false, rank, disp, origin, n))
-}
-
-func (c *Call) Accumulate(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype,
-	op *handle.Op, w *window.State) error {
-	return made(plainBytes(origin, count, t, targetCount, targetType) > 0 && accumulate(origin, 0, count, t, rank, disp, op, w))
-}
-
-func (c *Call) GetAccumulate(origin uintptr, count int, t *handle.Datatype, result uintptr, resultCount int, resultType *handle.Datatype,
-	rank, disp, targetCount int, targetType *handle.Datatype, op *handle.Op, w *window.State) error {
-	return made(plainBytes(result, resultCount, resultType, targetCount, targetType) > 0 &&
-		(op.Predefined == reduce.NoOp || count == targetCount && t == targetType) &&
-		accumulate(origin, result, targetCount, targetType, rank, disp, op, w))
-}
-
-// accumulate makes an MPI_Accumulate of count > 0 elements, or an MPI_Get_accumulate if result is not 0.
-func accumulate(origin, result uintptr, count int, t *handle.Datatype, rank, disp int, op *handle.Op, w *window.State) bool {
-	if t.PlainSize == 0 {
-		return false
-	}
-	size := count * t.Size()
-	code, kernel, defined := rmaop.ForOp(op.Predefined, t.Type, size)
-	if !defined || code == rmaop.NoOp && result == 0 || code != rmaop.NoOp && (!isAddress(origin) || overlap(origin, result, size)) {
-		return false
-	}
-	u := rmaop.Update{Code: code, Kernel: kernel, Size: size, Data: origin, Result: result}
-	mode := cpu.MaskTraps() // the front leaves traps on for these calls, to keep a sum of integers fast
-	done := w.TryAtomic(rank, disp, &u)
-	cpu.RestoreTraps(mode)
-	return done
-}
-
-func (c *Call) FetchAndOp(origin, result uintptr, t *handle.Datatype, rank, disp int, op *handle.Op, w *window.State) error {
-	if !t.Summed || op.Predefined != reduce.Sum {
-		return made(isAddress(result) && accumulate(origin, result, 1, t, rank, disp, op, w))
-	}
-	// Fetch-and-add of an integer needs no masked traps, which would double its time.
-	size := int(t.PlainSize)
-	if !isAddress(origin) || !isAddress(result) {
+func (c *Call) WinFence(assert int, w *handle.Win) error {
+	if failure, err := w.BeginFence(window.Assertion(assert), c.Call()); err != nil || failure != nil {
 		return gocall.ErrDirect
 	}
-	if size == 8 && w.TryFetchAndAddWord(rank, disp, origin, result) {
+	if started, err := c.tryInline(&w.Private, &engine.InlineCall{Kind: plan.Barrier}, 1); started {
+		return err
+	}
+	return c.collective(&w.Private, &engine.Arguments{Kind: plan.Barrier, Caller: c.Caller}, nil, false)
+}
+
+func (c *Call) WinPost(g *group.Group, assert int, w *handle.Win) error {
+	return w.Post(g.Peers(), window.Assertion(assert))
+}
+
+func (c *Call) WinStart(g *group.Group, assert int, w *handle.Win) error {
+	return w.Start(g.Peers(), window.Assertion(assert), c.Call())
+}
+
+func (c *Call) WinComplete(w *handle.Win) error     { return w.Complete(c.Call()) }
+func (c *Call) WinTest(w *handle.Win) (bool, error) { return w.Wait(false, c.Call()) }
+
+func (c *Call) WinWait(w *handle.Win) error {
+	_, err := w.Wait(true, c.Call())
+	return err
+}
+
+func (c *Call) WinLock(lockType, rank, assert int, w *handle.Win) error {
+	if lockType != handle.MPI_LOCK_EXCLUSIVE && lockType != handle.MPI_LOCK_SHARED {
+		return gocall.Errorf(fault.LockType, "lock_type is neither MPI_LOCK_EXCLUSIVE nor MPI_LOCK_SHARED")
+	}
+	return w.Lock(rank, lockType == handle.MPI_LOCK_EXCLUSIVE, window.Assertion(assert), c.Call())
+}
+
+func (c *Call) WinLockAll(assert int, w *handle.Win) error {
+	return w.LockAll(window.Assertion(assert), c.Call())
+}
+
+func (c *Call) WinFlush(rank int, w *handle.Win) error      { return c.flush(rank, true, w) }
+func (c *Call) WinFlushLocal(rank int, w *handle.Win) error { return c.flush(rank, false, w) }
+
+func (c *Call) flush(rank int, remote bool, w *handle.Win) error {
+	if w.TryFlush(rank) {
 		return nil
 	}
-	u := rmaop.Update{Code: rmaop.AddInteger, Size: size, Data: origin, Result: result}
-	return made(!overlap(origin, result, size) && w.TryAtomic(rank, disp, &u))
+	return w.Flush(rank, remote, c.Call())
 }
 
-func (c *Call) CompareAndSwap(origin, compare, result uintptr, t *handle.Datatype, rank, disp int, w *window.State) error {
-	if t.PlainSize == 0 || !rmaop.CanCompare(t.Type) || !isAddress(origin) || !isAddress(compare) || !isAddress(result) ||
-		overlap(origin, result, t.Size()) || overlap(compare, result, t.Size()) {
-		return gocall.ErrDirect
-	}
-	u := rmaop.Update{Code: rmaop.CompareAndSwap, Size: t.Size(), Data: origin, Compare: compare, Result: result}
-	return made(w.TryAtomic(rank, disp, &u))
+func (c *Call) WinUnlock(rank int, w *handle.Win) error { return w.Unlock(rank, c.Call()) }
+func (c *Call) WinUnlockAll(w *handle.Win) error        { return w.UnlockAll(c.Call()) }
+func (c *Call) WinFlushAll(w *handle.Win) error         { return w.FlushAll(true, c.Call()) }
+func (c *Call) WinFlushLocalAll(w *handle.Win) error    { return w.FlushAll(false, c.Call()) }
+func (c *Call) WinSync(w *handle.Win) error             { return w.Sync() }
+
+func (c *Call) WinSharedQuery(w *handle.Win, rank int) (size, unit int, base uintptr, err error) {
+	base, size, unit, err = w.SharedQuery(rank)
+	return size, unit, base, err
 }
 
-func (c *Call) WinFlush(rank int, w *window.State) error { return made(w.TryFlush(rank)) }
-
-func (c *Call) WinFlushLocal(rank int, w *window.State) error { return made(w.TryFlush(rank)) }
-
-func (c *Call) WinFlushAll(w *window.State) error { return made(w.TryFlushAll()) }
-
-func (c *Call) WinFlushLocalAll(w *window.State) error { return made(w.TryFlushAll()) }
-
-func (c *Call) WinSync(w *window.State) error { return made(w.TrySync()) }
-
-func (c *Call) WinLock(lockType, rank, assert int, w *window.State) error {
-	switch {
-	case lockType != handle.MPI_LOCK_EXCLUSIVE && lockType != handle.MPI_LOCK_SHARED:
-		return gocall.ErrDirect
-	case assert != 0:
-		return made(assert == handle.MPI_MODE_NOCHECK && w.TryLock(rank, window.NoCheck))
-	case lockType == handle.MPI_LOCK_EXCLUSIVE:
-		return made(w.TryLock(rank, window.Exclusive))
-	}
-	return made(w.TryLock(rank, window.Shared))
-}
-
-func (c *Call) WinUnlock(rank int, w *window.State) error { return made(w.TryUnlock(rank)) }
+func (c *Call) WinAttach(w *handle.Win, base uintptr, size int) error { return w.Attach(base, size) }
+func (c *Call) WinDetach(w *handle.Win, base uintptr) error           { return w.Detach(base) }

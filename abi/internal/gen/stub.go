@@ -107,7 +107,7 @@ func unsupportedStub(f api.Function) string {
 
 // resume returns the statement with which a blocking call finishes what a direct call started.
 func (w *stubWriter) resume() []string {
-	if !w.f.Direct() || w.f.Is("shared") || w.f.Takes("request") || w.f.Takes("win") || w.results != nil {
+	if !w.f.Direct() || w.f.Is("shared") || w.f.Takes("request") || w.results != nil {
 		return nil
 	}
 	status := "nil"

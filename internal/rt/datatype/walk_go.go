@@ -12,39 +12,7 @@ func (t *Type) Strides(base, skip, n int) iter.Seq[Stride] {
 }
 
 // Offset returns where byte i of the packed stream of an array of t lies. The type must have data.
-func (t *Type) Offset(i int) int {
-	for s := range t.Strides(0, i, 1) {
-		return s.Off
-	}
-	return 0
-}
-
-// Run is a contiguous range of bytes. It has the layout of the kernel's iovec.
-type Run struct{ At, Size int }
-
-// Runs fills room with the runs that hold bytes [skip, skip+n) of the packed stream of an array of
-// t at base. It returns the runs that fit and their total size, which it rounds down to a multiple
-// of unit.
-func (t *Type) Runs(room []Run, base, skip, n, unit int) (runs []Run, bytes int) {
-	runs = room[:0]
-	for s := range t.Strides(base, skip, n) {
-		for i := range min(s.Count, len(room)-len(runs)) {
-			runs, bytes = append(runs, Run{s.Off + i*s.Step, s.Len}), bytes+s.Len
-		}
-		if len(runs) == len(room) {
-			break
-		}
-	}
-	for bytes%unit > 0 {
-		last := &runs[len(runs)-1]
-		cut := min(last.Size, bytes%unit)
-		last.Size, bytes = last.Size-cut, bytes-cut
-		if last.Size == 0 {
-			runs = runs[:len(runs)-1]
-		}
-	}
-	return runs, bytes
-}
+func (t *Type) Offset(i int) int { return t.strideAt(0, i, 1).Off }
 
 // walk visits bytes [skip, skip+n) of p, whose first byte is at off. It reports whether to go on.
 func (p *piece) walk(off, skip, n int, yield func(Stride) bool) bool {

@@ -61,6 +61,9 @@ type Engine struct {
 	WaitRecord WaitRecorder
 }
 
+// HaltCause returns why the engine has been halted, or nil.
+func (e *Engine) HaltCause() error { return e.halted }
+
 // FreedSends returns how many sends that nobody waits for are still under way. Exchanges of segments are left out.
 func (e *Engine) FreedSends() int { return e.freedSends - e.exchanges }
 

@@ -26,10 +26,8 @@ func (e *Engine) poll(until *Request) bool {
 			moved = true
 		}
 	}
-	if m := e.RMA.mailbox.Ptr(); m != nil && m.Pending() {
-		if m.Serve() {
-			e.spinBudget = minSpinBudget // so that occasional operations do not keep the rank awake
-		}
+	if e.RMA.Inbox.Active() && e.RMA.Inbox.Serve() {
+		e.spinBudget = minSpinBudget // so that occasional operations do not keep the rank awake
 		moved = true
 	}
 	if e.busy.Len > 0 && e.advanceBusy() {

@@ -41,10 +41,13 @@ const (
 // RMA is the engine's side of one-sided communication.
 type RMA struct {
 	engine    *Engine
-	exposures arena.Vector[Exposure]   // indexed by slot; nil where a window has been withdrawn
-	firstFree int                      // no slot below this is nil
-	mailbox   raw.Ref[mailbox.Mailbox] // nil until OpenMailbox
+	exposures arena.Vector[Exposure] // indexed by slot; nil where a window has been withdrawn
+	firstFree int                    // no slot below this is nil
+	Inbox     mailbox.Inbox          // closed until the rank has a window that needs it
 }
+
+// Memory returns the engine's arena.
+func (m *RMA) Memory() *arena.Arena { return &m.engine.memory }
 
 // Exposure is what the engine knows of a window: the rank's own part, and how to reach the other ranks.
 type Exposure struct {
@@ -115,14 +118,11 @@ func (m *RMA) handle(l *link, h *packet.Header, payload uintptr) {
 // apply checks an operation against the part, applies it unless it is large, and sends any reply.
 func (m *RMA) apply(l *link, x *Exposure, o *rmaop.Operation) {
 	memory, part := &m.engine.memory, &x.Part
-	locked := part.NeedsMutex(o)
-	if locked {
-		m.lock(part.Mutex())
-	}
+	part.Begin(o)
 	outside := part.Outside(o)
-	if outside != nil {
-		*raw.At[rmaop.Run](l.reserveReply(x.key(RangeErrorTag), int(unsafe.Sizeof(*outside)))) = *outside
-		o.Runs, o.Bytes = 0, 0
+	if outside.Size > 0 {
+		*raw.At[rmaop.Run](l.reserveReply(x.key(RangeErrorTag), int(unsafe.Sizeof(outside)))) = outside
+		o.Strides, o.Bytes = 0, 0
 	}
 	if o.Code < rmaop.Receive {
 		result, scratch := uintptr(0), memory.Alloc(rmaop.ScratchSize)
@@ -132,10 +132,8 @@ func (m *RMA) apply(l *link, x *Exposure, o *rmaop.Operation) {
 		part.Apply(o, result, scratch)
 		memory.Free(scratch, rmaop.ScratchSize)
 	}
-	if locked {
-		part.Mutex().Unlock()
-	}
-	if o.Fetch || outside != nil {
+	part.End(o)
+	if o.Fetch || outside.Size > 0 {
 		l.commitToNetwork(false)
 	}
 }
@@ -148,16 +146,9 @@ func (l *link) reserveReply(key match.Key, n int) uintptr {
 	return payload
 }
 
-// lock takes a mutex without sleeping, since the caller holds the engine's lock. Such a mutex is not held for long.
-func (m *RMA) lock(mutex *rmaop.Mutex) {
-	for !mutex.Try() {
-		m.engine.Yield()
-	}
-}
-
 // startLarge starts the target's side of the message of a large operation.
 func (m *RMA) startLarge(x *Exposure, o *rmaop.Operation, key match.Key) {
-	t := Transfer{Rank: int(key.Source), Tag: int(key.Tag), Buffer: buffer.Bytes(x.Part.Base+uintptr(o.Run(0).At), o.Bytes)}
+	t := Transfer{Rank: int(key.Source), Tag: int(key.Tag), Buffer: buffer.Bytes(x.Part.Base+uintptr(o.At), o.Bytes)}
 	if o.Code == rmaop.Receive {
 		t.Mode = Receive
 	}

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
-	"github.com/tutti-mpi/tutti/internal/rt/raw"
-)
+import "github.com/tutti-mpi/tutti/internal/rt/raw"
 
 // Expose lets other nodes reach a part, which the caller keeps alive, and returns its slot.
 // Until Withdraw the progress thread applies their operations whenever the program does not poll.
@@ -37,6 +34,3 @@ func (m *RMA) ProcessOf(peer int32) int32 {
 	}
 	return 0
 }
-
-// OpenMailbox has the rank's polls serve its mailbox from now on.
-func (m *RMA) OpenMailbox() { m.mailbox = raw.RefTo(mailbox.Of(m.engine.Node.Own.Ptr())) }

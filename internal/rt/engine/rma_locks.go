@@ -40,10 +40,10 @@ func (m *RMA) SendLockRequest(c *Comm, rank, slot int, q LockRequest) {
 }
 
 // ChangeLock applies origin's request to a lock on this node: x's global lock, or else the lock in control.
-// It returns the result of Acquire or Bypass. The caller must then call NextGrant until that returns nil.
-func (m *RMA) ChangeLock(x *Exposure, control *rmaop.Control, origin int, q LockRequest) (granted bool, more int) {
+// It returns the result of Acquire or Bypass. If any rank is left waiting, the caller must then call NextGrant until that returns nil.
+func (m *RMA) ChangeLock(x *Exposure, control *rmaop.Control, origin int, q LockRequest) (granted bool, more int, waiters bool) {
 	lock, global, ranks := x.lock(control, q), x.Global.Ptr(), len(x.Comm.Peers)
-	m.lock(&lock.Mutex)
+	lock.Mutex.Lock()
 	switch {
 	case q.Code == rmaop.BypassLock:
 		more = lock.Bypass(origin, ranks, q.Waited)
@@ -56,8 +56,9 @@ func (m *RMA) ChangeLock(x *Exposure, control *rmaop.Control, origin int, q Lock
 	default:
 		lock.Release(origin)
 	}
+	waiters = lock.HasWaiters()
 	lock.Mutex.Unlock()
-	return granted, more
+	return granted, more, waiters
 }
 
 func (x *Exposure) lock(control *rmaop.Control, q LockRequest) *rmaop.Lock {
@@ -74,7 +75,7 @@ func (m *RMA) NextGrant(x *Exposure, control *rmaop.Control, target int, q LockR
 	for {
 		var rank int
 		slot := rmaop.Local
-		m.lock(&lock.Mutex)
+		lock.Mutex.Lock()
 		if q.Global() {
 			rank, slot = x.Global.Ptr().Next(ranks)
 		} else {
@@ -105,7 +106,7 @@ func (m *RMA) applyLockRequest(l *link, x *Exposure, h *rmaop.Header, key match.
 	}
 	q := LockRequest{Code: h.Code, Mode: h.Mode, Slot: int(key.Tag), Waited: int(key.Tag)} // the code says which the tag is
 	origin, control := int(key.Source), x.Part.Control.Ptr()
-	granted, more := m.ChangeLock(x, control, origin, q)
+	granted, more, _ := m.ChangeLock(x, control, origin, q)
 	if granted {
 		m.engine.Free(m.grant(x, origin, x.Comm.Rank, q))
 	}

@@ -23,8 +23,9 @@ const (
 
 // Goal is what a wait ends on.
 type Goal struct {
-	request raw.Ref[Request]
-	events  uint64
+	request  raw.Ref[Request]
+	events   uint64
+	deadline int64 // if it is not 0, a direct wait ends then
 }
 
 // Goal returns a goal that is met when the request is done.
@@ -56,7 +57,7 @@ type waiter struct {
 
 	poller         bool
 	progressThread bool
-	cancellable    bool // its context can end
+	cancellable    bool // its context can end, or it has a deadline
 	announced      bool // it counts in the control block's Polling
 	slept          bool // and has seen nothing move since
 	sleepsForGood  bool // the sleep needs no second look at collective segments
@@ -83,7 +84,7 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 	if goal.met(e) {
 		return true
 	}
-	w := waiter{engine: e, goal: goal}
+	w := waiter{engine: e, goal: goal, cancellable: goal.deadline != 0}
 	if e.Profile.On() {
 		w.call = e.Profile.Counters().Wait()
 	}
@@ -96,6 +97,8 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 			w.leave()
 			e.runOperator()
 			continue
+		case next == mustCheckContext:
+			e.Unlock()
 		case next == mustYield:
 			e.Unlock()
 			sys.Yield()
@@ -103,13 +106,39 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 			e.WaitRecord.beforeDirectSleep(&w, call)
 			sleep := e.Node.PrepareSleep(e.Net.conns.Descriptors())
 			e.Unlock()
-			sleep.Run(w.sleepLimit)
+			sleep.Run(goal.limit(w.sleepLimit))
 		default:
 			e.Unlock()
-			sys.FutexWait(&w.sleeper.Ptr().futex, 1, 0)
+			sys.FutexWait(&w.sleeper.Ptr().futex, 1, goal.limit(0))
 		}
 		e.Lock()
+		if goal.deadline != 0 && sys.Nanotime() >= goal.deadline {
+			if w.sleeper != 0 {
+				w.afterSleep()
+			}
+			w.leave()
+			return true
+		}
 	}
+}
+
+// WaitDirectUpTo is WaitDirect, but may return after limit nanoseconds with the goal not met. Until then the rank does not count as stuck.
+func (e *Engine) WaitDirectUpTo(goal Goal, call waitstate.Call, limit int64) {
+	goal.deadline = sys.Nanotime() + limit
+	e.WaitRecord.timedWaits++
+	e.WaitDirect(goal, call)
+	e.WaitRecord.timedWaits--
+}
+
+// limit shortens the limit on a sleep, which is none unless it is positive, to the goal's deadline.
+func (g Goal) limit(limit int64) int64 {
+	if g.deadline == 0 {
+		return limit
+	}
+	if left := max(g.deadline-sys.Nanotime(), 1); limit <= 0 || left < limit {
+		return left
+	}
+	return limit
 }
 
 // next polls until the goal is met, or the caller must do something else.

@@ -131,7 +131,7 @@ func (e *Engine) tryReceiveNext(l *link, key match.Key, b *buffer.Buffer, s *Sta
 
 // quietExcept is a poll that only looks. It reports whether no ring but l's has a packet, and no other caller wants the lock.
 func (e *Engine) quietExcept(l *link) bool {
-	if e.Node.AnyPending() {
+	if e.Node.AnyPending() || e.RMA.Inbox.Active() && e.RMA.Inbox.Pending() {
 		return false
 	}
 	for i := range e.polled.Len {

@@ -1,8 +1,13 @@
-// Package mailbox carries small RMA operations between the ranks of a node. A target that spins in a wait can
-// access a few bytes of its own memory for an origin several times as fast as the kernel can. The origin withdraws an
-// operation that the target does not begin at once, and uses the kernel, so it never waits for the target to call MPI.
+// Package mailbox carries RMA operations to a part in the private memory of another process on the node.
 //
-// The origin calls [Origin.Try], and the target [Mailbox.Serve]. The package is restricted Go.
+// A rank's mailbox has a queue in shared memory for each origin. The origin posts operations there, and whoever holds
+// the queue's mutex applies them, in order:
+//
+//	the target             whenever it polls, which is several times as fast as the kernel (inbox.go)
+//	the origin             by cross-memory attach (CMA), if the target does not come soon enough (cma.go)
+//	the progress thread    of the target, if the origin asks because it cannot use CMA (thread.go)
+//
+// So an origin never waits for the target to call MPI. Start at [Outbox.Post]. The package is restricted Go, but for thread_go.go.
 package mailbox
 
 import (
@@ -12,162 +17,92 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
-// Mailbox holds one operation at a time, in the target's control block.
-type Mailbox struct {
-	lock atomic.Uint32 // held by the origin that uses the mailbox
-	_    [2*cpu.CacheLine - 4]byte
-	// The rest is one cache line.
-	state    atomic.Uint32
-	code     rmaop.Code
-	resultAt uint8 // the offset of the result in the payload, or noResult
-	size     uint16
-	addr     uintptr     // the address in the target's process
-	payload  [Limit]byte // the data, the compare value and the result, as far as the operation has them
+// header is a mailbox's place in its rank's control block. An origin's bit is its index on the node, modulo originBits.
+type header struct {
+	// polled has the bits of the origins whose queues the target polls. It is only a hint: an origin that waits sets its bit again.
+	polled atomic.Uint64
+	_      [2*cpu.CacheLine - 8]byte
+	asking atomic.Uint64 // the bits of the origins that wait for the progress thread
+	thread atomic.Uint32 // that thread's state, and its futex
 }
 
-// A Mailbox must fit in its place.
-const _ = uint(len(node.RankBlock{}.Mailbox) - int(unsafe.Sizeof(Mailbox{})))
-
-// The states of a mailbox.
 const (
-	empty = iota
-	posted
-	begun
-	announced // empty, but the target has been woken for operations to come
+	originBits = 63
+	wokenBit   = 1 << originBits // in polled: the target has been woken for operations to come
 )
 
-// Limit is the size of a mailbox's payload.
-const Limit = cpu.CacheLine - 16
+// A header must fit in its place.
+const _ = uint(len(node.RankBlock{}.Mailbox) - int(unsafe.Sizeof(header{})))
 
-const noResult = Limit
+func headerOf(b *node.RankBlock) raw.Ref[header] { return raw.Ref[header](raw.Addr(&b.Mailbox)) }
 
-// Times are in cpu.Ticks.
-const (
-	timeout           = 4000 // an origin waits this long for the target to begin
-	skipsAfterTimeout = 32   // after a timeout, this many operations do not try the mailbox
-	// A sleeping target is woken once denseCount operations in a row have come at most denseGap apart.
-	denseGap   = 25_000
-	denseCount = 16
-)
-
-// Of returns a rank's mailbox.
-func Of(b *node.RankBlock) *Mailbox { return raw.At[Mailbox](raw.Addr(&b.Mailbox)) }
-
-// Pending reports whether the target should call Serve. That counts as progress, and so keeps it spinning.
-func (m *Mailbox) Pending() bool { return m.state.Load() != empty }
-
-// Serve applies the posted operation, and reports whether there still was one.
-func (m *Mailbox) Serve() bool {
-	if !m.state.CompareAndSwap(posted, begun) {
-		m.state.CompareAndSwap(announced, empty)
-		return false
-	}
-	// The origin polls this cache line. If it gets the line back before the release below, that costs a further round trip.
-	var u rmaop.Update
-	u.Code = m.code
-	u.Size = int(m.size)
-	u.Data = raw.Addr(&m.payload)
-	u.Compare = u.Data + uintptr(u.Size)
-	if m.resultAt != noResult {
-		u.Result = u.Data + uintptr(m.resultAt)
-	}
-	u.Apply(m.addr)
-	cpu.Release(&m.state)
-	return true
+// queue holds one origin's operations. The payloads that do not fit in their slots follow it in memory.
+type queue struct {
+	mutex   rmaop.Mutex
+	applied atomic.Uint64 // how many operations have been, so far; it changes only under the mutex
+	_       [2*cpu.CacheLine - 16]byte
+	rounds  atomic.Uint32 // counts the progress thread's visits; a futex
+	_       [2*cpu.CacheLine - 4]byte
+	slots   [slotCount]slot
+	scratch [rmaop.ScratchSize]byte // for the mutex's holder
 }
 
-// Origin sends operations to one target. It needs no lock, since its counts are only heuristics.
-type Origin struct {
-	node   raw.Ref[node.Node]
-	target raw.Ref[node.RankBlock]
-	skips  int    // how many more operations are not to try the mailbox
-	dense  int    // how many operations in a row have found the target asleep
-	last   uint64 // when the last of those came
+const slotCount = 256
+
+// slot is one operation, and one cache line. Its payload is the operation's strides, its operands, and room for its result.
+type slot struct {
+	// part is the address of the rmaop.Part in the target's process. The origin stores it last, and it is cleared once the operation has been applied.
+	part          atomic.Uint64
+	code          rmaop.Code
+	fetch, atomic bool
+	outside       bool // the operation has been refused, and inline has the run that is outside the part
+	kernel        reduce.Kernel
+	strides       uint16
+	at            int
+	bytes         uint16
+	rounding      uint16 // the origin's, so that a result does not depend on who applies the operation
+	payload       uint32 // its offset from the queue
+	inline        [inlineSize]byte
 }
 
-// To returns an Origin for a peer on this node.
-func To(n *node.Node, peer int32) Origin {
-	return Origin{node: raw.RefTo(n), target: raw.RefTo(n.Block(n.IndexOf(peer)))}
+const inlineSize = cpu.CacheLine - 32
+
+var _ [cpu.CacheLine]byte = [unsafe.Sizeof(slot{})]byte{}
+
+// dataOffset is where the area for payloads starts.
+const dataOffset = (int(unsafe.Sizeof(queue{})) + 2*cpu.CacheLine - 1) &^ (2*cpu.CacheLine - 1)
+
+// QueueSize returns the bytes, in whole pages, of each queue on a node. A mailbox has them in the order of the origins' indices.
+func QueueSize(n *node.Node) int {
+	return (dataOffset + n.Rings.Data + sys.PageSize - 1) &^ (sys.PageSize - 1)
 }
 
-// Try reports whether the target has applied u at its address addr. If not, it never will.
-// It refuses the code Combine, so that a result never depends on the target's floating-point mode.
-func (o *Origin) Try(u *rmaop.Update, addr uintptr) bool {
-	need, resultAt := u.Code.OperandSize(u.Size), noResult
-	if u.Result != 0 {
-		resultAt = need
-		need += u.Size
-	}
-	if u.Code == rmaop.Combine || need > Limit {
-		return false
-	}
-	m := Of(o.target.Ptr())
-	acquired := o.targetMaySpin() && m.lock.CompareAndSwap(0, 1)
-	if !acquired {
-		return false
-	}
-	m.code = u.Code
-	m.resultAt = uint8(resultAt)
-	m.size = uint16(u.Size)
-	m.addr = addr
-	payload := raw.Addr(&m.payload)
-	if u.Code != rmaop.NoOp {
-		raw.CopyShort(payload, u.Data, u.Size)
-	}
-	if u.Code == rmaop.CompareAndSwap {
-		raw.CopyShort(payload+uintptr(u.Size), u.Compare, u.Size)
-	}
-	m.state.Store(posted)
-	served := m.await()
-	if !served {
-		o.skips = skipsAfterTimeout
-	} else if u.Result != 0 {
-		raw.CopyShort(u.Result, payload+uintptr(resultAt), u.Size)
-	}
-	cpu.Release(&m.lock)
-	return served
+func (q *queue) slot(i uint64) *slot { return &q.slots[i%slotCount] }
+
+// operation decodes a slot, and returns the address of its result.
+func (q *queue) operation(s *slot, o *rmaop.Operation) (result uintptr) {
+	o.Code, o.Fetch, o.Atomic, o.Kernel = s.code, s.fetch, s.atomic, s.kernel
+	o.Strides, o.At, o.Bytes = s.strides, s.at, int(s.bytes)
+	return o.PointAt(raw.Addr(q) + uintptr(s.payload))
 }
 
-// await waits until the target has applied the posted operation, or withdraws the operation after the timeout and reports false.
-func (m *Mailbox) await() bool {
-	for began := cpu.Ticks(); ; cpu.Pause() {
-		switch state, waited := m.state.Load(), cpu.Ticks()-began; {
-		case state == empty, state == announced:
-			return true
-		case waited < timeout:
-		case state == posted:
-			if withdrawn := m.state.CompareAndSwap(posted, empty); withdrawn {
-				return false
-			}
-		case waited < node.MinTimeSlice: // the target has begun, and lost its CPU
-			sys.Yield()
-		default: // it has been stopped, which is too rare to be worth a wake-up after every operation
-			sys.FutexWait(&m.state, begun, 1e6)
-		}
+// oldest returns the first operation that has not been applied, or nil. Without the mutex that is only a hint.
+func (q *queue) oldest() *slot {
+	if s := q.slot(q.applied.Load()); s.part.Load() != 0 {
+		return s
 	}
+	return nil
 }
 
-// targetMaySpin reports whether an operation is worth posting. It wakes a sleeping target if operations are frequent and a CPU is idle.
-func (o *Origin) targetMaySpin() bool {
-	n, target := o.node.Ptr(), o.target.Ptr()
-	if target.Sleeper() != node.Program {
-		o.skips = max(o.skips, 0) - 1
-		return o.skips < 0 && n.IdleCPUs() >= 0
-	}
-	now := cpu.Ticks()
-	o.dense++
-	if now-o.last > denseGap {
-		o.dense = 0
-	}
-	o.last = now
-	if o.dense >= denseCount && n.IdleCPUs() > 0 {
-		o.dense = 0
-		Of(target).state.CompareAndSwap(empty, announced)
-		n.Wake(target)
-	}
-	return false
+// finish marks the oldest operation as applied. The origin may reuse its slot at once.
+func (q *queue) finish() {
+	rmaop.RaceSync()
+	i := q.applied.Load()
+	cpu.Publish(&q.slot(i).part, 0)
+	cpu.Publish(&q.applied, i+1)
 }

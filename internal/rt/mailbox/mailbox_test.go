@@ -1,22 +1,39 @@
 package mailbox
 
 import (
+	"math"
+	"os"
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/layout"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// openNode returns a node of one rank, which has a CPU to spare.
-func openNode(t *testing.T) *node.Node {
+// pair is a node of one rank, which posts to its own mailbox.
+type pair struct {
+	node   node.Node
+	memory arena.Arena
+	in     Inbox
+	out    Outbox
+	part   rmaop.Part
+	view   rmaop.View
+	words  *[4]uint64 // the part, and room for results
+}
+
+var onHeap *pair
+
+func openPair(t *testing.T, pid int) *pair {
 	fd, err := unix.MemfdCreate("node", unix.MFD_CLOEXEC)
 	if err == nil {
 		err = unix.Ftruncate(fd, int64(layout.SharedSize(1)))
@@ -24,106 +41,108 @@ func openNode(t *testing.T) *node.Node {
 	if err != nil {
 		t.Fatal(err)
 	}
-	n := new(node.Node)
-	n.Open(node.Config{FD: fd, Members: []int32{0}, CPUs: 2})
+	p := new(pair)
+	onHeap = p
+	p.node.Open(node.Config{FD: fd, Members: []int32{0}, CPUs: 2})
 	t.Cleanup(func() {
-		n.Close()
+		p.memory.Release()
+		p.node.Close()
 		unix.Close(fd)
 	})
-	return n
+	queue := p.memory.Permanent(QueueSize(&p.node))
+	p.in.Open(&p.node, queue, true)
+	p.out.Open(&p.node, &p.memory, 0, int32(pid), queue)
+	p.part = rmaop.Part{Control: raw.Ref[rmaop.Control](p.memory.Permanent(rmaop.ControlSize(1))), Base: p.memory.Permanent(32), Size: 8}
+	p.view = rmaop.View{Part: p.part, Remote: raw.Addr(&p.part)}
+	p.words = raw.At[[4]uint64](p.part.Base)
+	return p
 }
 
-// serve plays the target until the test ends. Now and then it gives up its CPU, so that origins time out.
-func serve(t *testing.T, n *node.Node) {
-	if runtime.GOMAXPROCS(0) < 2 {
-		t.Skip("the target needs a CPU of its own")
-	}
-	var target sync.WaitGroup
-	var over atomic.Bool
-	target.Go(func() {
-		for polls := 0; !over.Load(); polls++ {
-			Of(n.Own.Ptr()).Serve()
-			if polls%97 == 0 {
-				runtime.Gosched()
-			}
-		}
-	})
-	t.Cleanup(func() {
-		over.Store(true)
-		target.Wait()
-	})
+// post posts an atomic operation on the part's word, which fetches that to words[1].
+func (p *pair) post(code rmaop.Code, kernel reduce.Kernel, data, compare uint64) {
+	o := rmaop.Operation{Header: rmaop.Header{Code: code, Kernel: kernel, Fetch: true, Atomic: true, Bytes: 8}}
+	o.PointAt(p.out.Reserve(o.PayloadSize()))
+	*raw.At[uint64](o.Data), *raw.At[uint64](o.Compare) = data, compare
+	p.out.Post(&p.view, &o, buffer.Bytes(p.part.Base+8, 8))
 }
 
-// words returns zeroed memory that does not move, and its address.
-func words(t *testing.T) (*[4]uint64, uintptr) {
-	memory, err := unix.Mmap(-1, 0, 32, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = unix.Munmap(memory) })
-	addr := raw.Addr(&memory[0])
-	return raw.At[[4]uint64](addr), addr
-}
-
-func TestOperationIsAppliedOnceOrNever(t *testing.T) {
-	n := openNode(t)
-	total, target := words(t)
-	serve(t, n)
-	var applied, refused atomic.Uint64
-	var origins sync.WaitGroup
-	for range 2 {
-		operands, addr := words(t)
-		operands[0] = 1
-		origins.Go(func() {
-			o := To(n, 0)
-			for end := time.Now().Add(3 * time.Second); applied.Load() < 1e5 && time.Now().Before(end); {
-				if o.Try(&rmaop.Update{Code: rmaop.AddInteger, Size: 8, Data: addr, Result: addr + 8}, target) {
-					applied.Add(1)
-				} else {
-					refused.Add(1)
+func TestEachCodeByEachApplier(t *testing.T) {
+	p := openPair(t, os.Getpid())
+	defer p.in.StartThread()()
+	for name, apply := range map[string]func(){
+		"target": func() { p.in.Serve() },
+		"origin": func() { p.out.ApplyByCMA() },
+		"thread": func() { rmaop.FutexWait(p.out.AskThread()) },
+	} {
+		for _, c := range []struct {
+			code                rmaop.Code
+			compare, wantTarget uint64 // the target starts as 5, and the data is 7
+		}{
+			{rmaop.NoOp, 0, 5}, {rmaop.Replace, 0, 7}, {rmaop.AddInteger, 0, 12}, {rmaop.CompareAndSwap, 5, 7}, {rmaop.CompareAndSwap, 6, 5},
+		} {
+			*p.words = [4]uint64{5}
+			p.post(c.code, 0, 7, c.compare)
+			for end := time.Now().Add(time.Minute); !p.out.Collect(p.out.Posted); apply() {
+				if name == "origin" && p.out.pid == 0 {
+					t.Skip("the kernel refuses CMA")
+				}
+				if time.Now().After(end) {
+					t.Fatalf("the %s never applied code %d", name, c.code)
 				}
 			}
-		})
-	}
-	origins.Wait()
-	if total[0] != applied.Load() || total[0] == 0 {
-		t.Errorf("%d operations were applied, but the origins heard of %d, and of %d refusals", total[0], applied.Load(), refused.Load())
+			if want := [4]uint64{c.wantTarget, 5}; *p.words != want {
+				t.Errorf("%s, code %d: got %v, want %v", name, c.code, *p.words, want)
+			}
+		}
 	}
 }
 
-func TestEachCode(t *testing.T) {
-	n := openNode(t)
-	memory, target := words(t)
-	data, compare, result := target+8, target+16, target+24
-	serve(t, n)
-	o, end := To(n, 0), time.Now().Add(time.Minute)
-	for _, c := range []struct {
-		code                rmaop.Code
-		compare, wantTarget uint64 // the target starts as 5, and the data is 7
-	}{
-		{rmaop.NoOp, 0, 5}, {rmaop.Replace, 0, 7}, {rmaop.AddInteger, 0, 12},
-		{rmaop.CompareAndSwap, 5, 7}, {rmaop.CompareAndSwap, 6, 5},
-	} {
-		*memory = [4]uint64{5, 7, c.compare, 0}
-		for !o.Try(&rmaop.Update{Code: c.code, Size: 8, Data: data, Compare: compare, Result: result}, target) {
-			if time.Now().After(end) {
-				t.Fatalf("code %d was never applied", c.code)
-			}
-		}
-		if want := [4]uint64{c.wantTarget, 7, c.compare, 5}; *memory != want {
-			t.Errorf("code %d: got %v, want %v", c.code, *memory, want)
-		}
+func TestTargetRoundsAsTheOriginDoes(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	upward := map[string]uint16{"amd64": 0x4000, "arm64": 0x40}[runtime.GOARCH]
+	if upward == 0 {
+		t.Skip("the rounding mode is unknown here")
+	}
+	p, nearest := openPair(t, 0), cpu.Rounding()
+	p.words[0] = math.Float64bits(1)
+	cpu.SetRounding(upward)
+	p.post(rmaop.Combine, reduce.For(reduce.Sum, datatype.Double), math.Float64bits(1e-30), 0)
+	cpu.SetRounding(nearest)
+	p.in.Serve()
+	if got := math.Float64frombits(p.words[0]); got != math.Nextafter(1, 2) || cpu.Rounding() != nearest {
+		t.Errorf("the sum is %v, and the target is left with the mode %#x", got, cpu.Rounding())
+	}
+}
+
+func TestOperationsFailOnceTheThreadHasStopped(t *testing.T) {
+	p := openPair(t, 0)
+	p.in.StartThread()()
+	p.post(rmaop.Replace, 0, 7, 0)
+	if word, _ := p.out.AskThread(); word != nil || !p.out.Collect(p.out.Posted) || p.view.Failure.Cause != rmaop.TargetFinished || *p.words != [4]uint64{} {
+		t.Errorf("the failure is %v, and the words are %v", p.view.Failure, *p.words)
 	}
 }
 
 func TestOccasionalOperationsWakeNobody(t *testing.T) {
-	n := openNode(t)
-	n.MarkAsleep(node.Program)
-	o := To(n, 0)
+	p := openPair(t, 0)
+	p.node.MarkAsleep(node.Program)
 	for range 2 * denseCount {
 		time.Sleep(time.Millisecond)
-		if o.targetMaySpin() || n.Own.Ptr().Sleeper() != node.Program {
+		p.out.DidWithout(cpu.Ticks(), 8)
+		if p.out.Expected() || p.node.Own.Ptr().Sleeper() != node.Program {
 			t.Fatal("the sleeping target was disturbed")
 		}
+	}
+}
+
+func TestIdleQueuesAreNotPolled(t *testing.T) {
+	p := openPair(t, 0)
+	p.post(rmaop.NoOp, 0, 0, 0)
+	for range 2 * idleCheckEvery {
+		p.in.Serve()
+	}
+	if !p.out.Collect(1) || p.in.Active() {
+		t.Error("the operation is left, or the mailbox is still active")
 	}
 }

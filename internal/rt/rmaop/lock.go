@@ -81,6 +81,9 @@ func (l *Lock) Available(mode Mode) bool {
 	return (l.waiting == 0 || l.oldHolders > 0) && l.compatible(mode)
 }
 
+// Busy reports whether the holders alone would keep a request waiting. It needs no mutex, and is then only a hint.
+func (l *Lock) Busy(mode Mode) bool { return l.waiting == 0 && !l.compatible(mode) }
+
 // Acquire gives a rank the lock if it need not wait, and otherwise adds it to the queue.
 func (l *Lock) Acquire(rank, ranks int, mode Mode) (granted bool) {
 	if l.Available(mode) {

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
@@ -34,6 +35,30 @@ func (m *Mutex) spin() bool {
 		}
 	}
 	return false
+}
+
+// Lock takes the mutex, and sleeps for it if need be.
+func (m *Mutex) Lock() {
+	if !m.TryOnce() {
+		m.contend()
+	}
+}
+
+//go:noinline
+func (m *Mutex) contend() {
+	if m.spin() {
+		return
+	}
+	for m.word.Swap(contended) != free {
+		FutexWait(&m.word, contended)
+	}
+}
+
+// FutexWait sleeps while a word in shared memory has a value. It may return sooner.
+func FutexWait(word *atomic.Uint32, value uint32) {
+	if gocall.Do(func() error { return waitOnGoroutine(word, value) }) != nil {
+		sys.FutexWait(word, value, 0)
+	}
 }
 
 // Unlock releases the mutex. On amd64 it is also a full memory barrier.

@@ -3,6 +3,7 @@ package rmaop
 import (
 	"sync/atomic"
 
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 )
@@ -11,9 +12,10 @@ import (
 type Control struct {
 	// Mutex makes accumulates atomic. In a dynamic window it also keeps memory attached during an operation.
 	Mutex Mutex
+	_     [124]byte
 	// Detaches counts the calls of MPI_Win_detach, so that origins know when their cache of attached memory is stale.
 	Detaches atomic.Uint32
-	_        [120]byte
+	_        [124]byte
 	Lock     Lock
 }
 
@@ -27,49 +29,107 @@ type Part struct {
 	Attached RangeSet
 }
 
-// ScratchSize is the size of the scratch memory that Part.Apply needs.
-const ScratchSize = reduce.SpareSize + MaxBytes
+// Part.Apply needs ScratchSize bytes of scratch memory for an operation with strides: those for Update.Spare, and a packed copy.
+const (
+	SpareSize   = max(reduce.SpareSize, cpu.CacheLine)
+	ScratchSize = SpareSize + MaxBytes
+)
 
 // Mutex returns the mutex that makes operations on the part atomic.
 func (p *Part) Mutex() *Mutex { return &p.Control.Ptr().Mutex }
 
-// NeedsMutex reports whether the mutex must be held from the call of Outside until the operation has been applied.
-func (p *Part) NeedsMutex(o *Operation) bool { return o.Atomic || p.Dynamic }
+// Begin takes the mutex, if an operation needs it from the call of Outside until it has been applied.
+func (p *Part) Begin(o *Operation) {
+	if o.Atomic || p.Dynamic {
+		p.Mutex().Lock()
+	}
+}
 
-// Outside returns the first of the operation's runs that does not lie within the part, or nil.
-func (p *Part) Outside(o *Operation) *Run {
-	for i := range int(o.Runs) {
-		r := o.Run(i)
-		if p.Dynamic && !p.Attached.covers(*r) || !p.Dynamic && (uint(r.At) > uint(p.Size) || r.Size > p.Size-r.At) {
-			return r
+// End undoes Begin.
+func (p *Part) End(o *Operation) {
+	if o.Atomic || p.Dynamic {
+		p.Mutex().Unlock()
+	}
+}
+
+func (p *Part) holds(r Run) bool {
+	if p.Dynamic {
+		return p.Attached.covers(r)
+	}
+	return uint(r.At) <= uint(p.Size) && r.Size <= p.Size-r.At
+}
+
+// Outside returns the first of the operation's runs that does not lie within the part, or an empty run.
+func (p *Part) Outside(o *Operation) Run {
+	const longStep = 1 << 47 // no shorter one can overflow a stride's span
+	for i := range max(int(o.Strides), 1) {
+		s := o.Stride(i)
+		last := (s.Count - 1) * s.Step
+		if s.Len == 0 || uint(s.Step+longStep) < 2*longStep && p.holds(Run{At: s.Off + min(last, 0), Size: s.Len + max(last, -last)}) {
+			continue
+		}
+		for j := range s.Count {
+			if r := (Run{At: s.Off + j*s.Step, Size: s.Len}); !p.holds(r) {
+				return r
+			}
 		}
 	}
-	return nil
+	return Run{}
+}
+
+// CheckAndApply applies an operation, or else returns the run that is outside the part.
+func (p *Part) CheckAndApply(o *Operation, result, scratch uintptr) (outside Run) {
+	p.Begin(o)
+	outside = p.Outside(o)
+	if outside.Size == 0 {
+		p.Apply(o, result, scratch)
+	}
+	p.End(o)
+	return outside
+}
+
+// Locate finds the attached range that holds an address.
+func (p *Part) Locate(addr int, l *Location) {
+	p.Mutex().Lock()
+	l.Attached, l.Detaches = p.Attached.Containing(addr), p.Control.Ptr().Detaches.Load()
+	p.Mutex().Unlock()
 }
 
 // Apply applies an operation that lies within the part. The bytes that it fetches go to result.
 func (p *Part) Apply(o *Operation, result, scratch uintptr) {
 	RaceSync()
 	u := o.Update(result, scratch)
-	if o.Code == Combine && o.Kernel.Split() { // an element may lie in two runs, so work on a packed copy
-		packed := scratch + reduce.SpareSize
-		p.applyToRuns(o, Update{Code: NoOp, Result: packed})
-		u.Apply(packed)
-		u = Update{Code: Replace, Data: packed}
+	switch packed := scratch + SpareSize; {
+	case o.Strides == 0:
+		u.Apply(p.Base + uintptr(o.At))
+	case o.Code == NoOp, o.Code == Replace:
+		if o.Fetch {
+			p.gather(o, result)
+		}
+		if o.Code == Replace {
+			p.scatter(o, o.Data)
+		}
+	default: // on a packed copy, a kernel is called once, and an element may lie in two runs
+		p.gather(o, packed)
+		if u.Apply(packed) {
+			p.scatter(o, packed)
+		}
 	}
-	p.applyToRuns(o, u)
 	RaceSync()
 }
 
-// applyToRuns applies u to each of o's runs in turn, advancing through u's packed buffers.
-func (p *Part) applyToRuns(o *Operation, u Update) {
-	for i := range int(o.Runs) {
-		r := o.Run(i)
-		u.Size = r.Size
-		u.Apply(p.Base + uintptr(r.At))
-		u.Data += uintptr(r.Size)
-		if u.Result != 0 {
-			u.Result += uintptr(r.Size)
-		}
+func (p *Part) gather(o *Operation, packed uintptr) {
+	for i := range int(o.Strides) {
+		s := o.Stride(i)
+		s.Gather(packed, p.Base)
+		packed += uintptr(s.Size())
+	}
+}
+
+func (p *Part) scatter(o *Operation, packed uintptr) {
+	for i := range int(o.Strides) {
+		s := o.Stride(i)
+		s.Scatter(p.Base, packed)
+		packed += uintptr(s.Size())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -13,10 +14,17 @@ import (
 //go:noinline
 func onHeap[T any](n int) []T { return make([]T, n) }
 
+func newArena(t *testing.T) *arena.Arena {
+	memory := &onHeap[arena.Arena](1)[0]
+	t.Cleanup(memory.Release)
+	return memory
+}
+
 func TestRangeSetCovers(t *testing.T) {
 	var s RangeSet
+	memory := newArena(t)
 	for _, r := range []Run{{At: 20, Size: 10}, {At: 40, Size: 5}, {At: 10, Size: 10}} {
-		s.Add(r)
+		s.Add(memory, r)
 	}
 	for at := range 50 {
 		for size := 1; size < 40; size++ {
@@ -32,26 +40,27 @@ func (n *node) depth() int {
 	if n == nil {
 		return 0
 	}
-	return 1 + max(n.left.depth(), n.right.depth())
+	return 1 + max(n.left.Ptr().depth(), n.right.Ptr().depth())
 }
 
 func TestRangeSetStaysShallow(t *testing.T) {
 	const count = 1 << 15
 	for _, step := range []int{1, count - 1, 12347} { // rising, falling and scattered
 		var s RangeSet
+		memory := newArena(t)
 		at := func(i int) int { return 4 * (i * step % count) }
 		for i := range count {
-			s.Add(Run{At: at(i), Size: 2})
+			s.Add(memory, Run{At: at(i), Size: 2})
 		}
 		for i := 0; i < count; i += 2 {
-			s.Remove(at(i))
+			s.Remove(memory, at(i))
 		}
 		for i := range count {
-			if kept := s.Containing(at(i)+1).Size > 0; kept != (i%2 == 1) || s.Remove(at(i)+1) {
+			if kept := s.Containing(at(i)+1).Size > 0; kept != (i%2 == 1) || s.Remove(memory, at(i)+1) {
 				t.Fatalf("step %d: range %d is there: %t", step, i, kept)
 			}
 		}
-		if depth := s.root.depth(); depth > 100 {
+		if depth := s.root.Ptr().depth(); depth > 100 {
 			t.Errorf("step %d: the tree has %d levels", step, depth)
 		}
 	}
@@ -66,13 +75,14 @@ func FuzzOperations(f *testing.F) {
 		{Code: Combine, Kernel: reduce.For(reduce.Maxloc, datatype.LongDoubleInt)},
 	} {
 		for _, at := range []int{-1, 0, 4, 5} {
-			runs, data := onHeap[Run](1), bytes.Repeat([]byte{7}, 120)
-			runs[0] = Run{At: at, Size: 60}
-			h.Runs, h.Bytes = 1, 60
-			h.Fetch = true
-			o, encoded := Operation{h, raw.Addr(&runs[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
-			o.Encode(raw.Addr(&encoded[0]))
-			f.Add(encoded)
+			for h.Strides = 0; h.Strides < 2; h.Strides++ {
+				strides, data := onHeap[datatype.Stride](1), append(onHeap[byte](0), bytes.Repeat([]byte{7}, 60)...)
+				strides[0] = datatype.Stride{Off: at + 30, Len: 30, Step: -30, Count: 2}
+				h.Fetch, h.At, h.Bytes = true, at, 60
+				o, encoded := Operation{h, raw.Addr(&strides[0]), raw.Addr(&data[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
+				o.Encode(raw.Addr(&encoded[0]))
+				f.Add(encoded)
+			}
 		}
 	}
 	scratch, result := onHeap[byte](ScratchSize), onHeap[byte](MaxBytes+64)
@@ -80,7 +90,7 @@ func FuzzOperations(f *testing.F) {
 		var o Operation
 		memory, given := onHeap[byte](192), append(onHeap[byte](8), encoded...)
 		part := Part{Base: raw.Addr(&memory[64]), Size: 64}
-		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Code > CompareAndSwap || part.Outside(&o) != nil {
+		if !o.Decode(raw.Addr(&given[0])+8, len(encoded)) || o.Code > CompareAndSwap || part.Outside(&o).Size > 0 {
 			return
 		}
 		clear(result)

@@ -3,6 +3,7 @@ package rmaop
 import (
 	"unsafe"
 
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -37,17 +38,27 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 		return true
 	}
 	if u.Result != 0 {
-		raw.CopyShort(u.Result, target, u.Size)
+		move(u.Result, target, u.Size)
 	}
 	switch {
 	case u.Code == Combine:
+		traps := cpu.MaskTraps() // the front leaves them on in most direct calls
 		u.Kernel.ApplyPacked(target, u.Data, u.Size, u.Spare)
+		cpu.RestoreTraps(traps)
 	case u.Code == Replace, u.Code == CompareAndSwap && equal(target, u.Compare, u.Size):
-		raw.CopyShort(target, u.Data, u.Size)
+		move(target, u.Data, u.Size)
 	default:
 		return false
 	}
 	return true
+}
+
+func move(dst, src uintptr, n int) {
+	if n < cpu.LongCopy {
+		raw.CopyShort(dst, src, n)
+	} else {
+		cpu.Copy(dst, src, n)
+	}
 }
 
 // FetchAndAdd adds the integer at term to the one at target, and stores the old value at result, unless that is 0.

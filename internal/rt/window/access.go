@@ -1,95 +1,215 @@
 package window
 
 import (
-	"math/bits"
-
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// TryCopy is the fast path of MPI_Put, or else of MPI_Get, for n > 0 contiguous bytes and a target on this node.
-func (w *State) TryCopy(put bool, rank, disp int, buffer uintptr, n int) bool {
-	if !w.hasRank(rank) {
-		return false
+// Kind says which RMA call an Access is.
+type Kind uint8
+
+// The kinds. MPI_Fetch_and_op is a GetAccumulate.
+const (
+	Put Kind = iota
+	Get
+	Accumulate
+	GetAccumulate
+	CompareAndSwap
+)
+
+// Access holds the arguments of an RMA communication call.
+type Access struct {
+	Kind        Kind
+	Op          reduce.Op // 0 for a user's operator
+	WantRequest bool      // the call is request-based, like MPI_Rput
+	Blocking    bool      // the access must be locally complete when the call returns
+
+	Origin     buffer.Region // the data that goes to the target
+	Result     buffer.Region // the buffer for the target's data, also in a Get
+	Compare    uintptr
+	Rank, Disp int
+	Count      int            // the target's count
+	Type       *datatype.Type // the target's datatype
+	Call       waitstate.Call
+}
+
+// transfer is an access that has been checked.
+type transfer struct {
+	*Access
+	code           rmaop.Code
+	fetch, atomic  bool
+	kernel         reduce.Kernel
+	origin, result buffer.Buffer
+	offset         int // the target's displacement in bytes
+	size           int // how many of the target's bytes it touches; if it fetches, that may be more than the origin has
+	elementSize    int // an operation covers a multiple of this many bytes, so that each element stays atomic
+}
+
+// Issue checks an access and starts it. It returns a request if a.WantRequest is set.
+func (w *State) Issue(a *Access) (*engine.Request, error) {
+	x := transfer{Access: a, elementSize: 1}
+	if err := x.checkArguments(); err != nil {
+		return nil, err
 	}
-	t := &w.Targets[rank]
-	if !w.CanAccess(t) || !t.contains(disp, n) {
-		return false
+	if err := w.checkRange(&x); err != nil {
+		return nil, err
 	}
-	switch addr := t.address(disp); {
-	case t.Route != Mapped:
-		copied := t.Process != nil && t.Process.tryCopy(put, addr, buffer, n)
-		if !copied {
-			return false
+	if err := w.enter(); err != nil {
+		return nil, err
+	}
+	r, err := w.start(&x)
+	if r != nil {
+		r.Owner = w.Owner
+	} else if a.WantRequest && err == nil {
+		r = w.Engine.Request(engine.AlwaysComplete)
+	}
+	return r, w.leave(err)
+}
+
+// FailsLate reports whether an access's request must be followed by a call of TakeFailure, once it is complete.
+func (w *State) FailsLate(a *Access) bool {
+	return a.WantRequest && w.Flavor == Dynamic && (a.Kind == Get || a.Kind == GetAccumulate) && w.hasRank(a.Rank) && w.Targets[a.Rank].Route == Network
+}
+
+// start hands a transfer to its target's route. If the call is request-based and not complete yet, it returns the engine's request.
+func (w *State) start(x *transfer) (r *engine.Request, err error) {
+	if x.Rank == engine.ProcNull {
+		return nil, nil
+	}
+	if x.WantRequest || x.Blocking { // it needs no flush, so a program may spin on it alone
+		if err := w.pollIfDue(); err != nil {
+			return nil, err
 		}
-	case put:
-		raw.CopyShort(addr, buffer, n)
-	default:
-		raw.CopyShort(buffer, addr, n)
 	}
-	w.MarkIssued()
-	w.count(rank, n, put)
-	return true
-}
-
-// TryAtomic is the fast path of the accumulate calls and of MPI_Compare_and_swap, for a target on
-// this node. u.Size is positive, and its datatype is predefined and has no gaps.
-func (w *State) TryAtomic(rank, disp int, u *rmaop.Update) bool {
-	if !w.hasRank(rank) {
-		return false
+	t := &w.Targets[x.Rank]
+	if !w.canAccess(t) {
+		return nil, w.accessError(t)
 	}
-	t := &w.Targets[rank]
-	if !w.CanAccess(t) || !t.contains(disp, u.Size) || u.Size > rmaop.MaxBytes || t.Route != Mapped && t.Process == nil {
-		return false
+	w.issued, w.afterBarrier = true, false
+	if x.size == 0 {
+		return nil, nil
 	}
-	addr, mutex := t.address(disp), t.Part.Mutex()
-	if !mutex.Try() {
-		return false
+	if t.Route != Mapped && !t.contacted {
+		if err := w.contact(t); err != nil {
+			return nil, err
+		}
 	}
-	applied := true
-	if t.Route == Mapped {
-		u.Apply(addr)
-	} else {
-		applied = t.Process.tryUpdate(u, addr)
+	if t.Route != Network && t.Failure.Cause != rmaop.NoCause { // a direct call has failed, and must not be applied again
+		return nil, w.TakeFailure(t.Rank)
 	}
-	mutex.Unlock()
-	if applied {
-		w.markAtomicIssued()
-		w.count(rank, u.Size, u.Code != rmaop.NoOp)
-	}
-	return applied
-}
-
-// markAtomicIssued records an operation that ends by unlocking a part's mutex.
-// That is a full memory barrier on amd64, the only architecture with direct calls.
-func (w *State) markAtomicIssued() {
-	w.Issued = true
-	w.afterBarrier = true
-}
-
-// contains reports whether the n bytes at a displacement lie inside the part. They never do in a dynamic window, whose parts have size 0.
-func (t *Target) contains(disp, n int) bool {
-	high, offset := bits.Mul64(uint64(disp), uint64(t.DispUnit))
-	return high == 0 && offset <= uint64(t.Part.Size) && n <= t.Part.Size-int(offset)
-}
-
-// address returns the address of a displacement in the target's process.
-func (t *Target) address(disp int) uintptr { return t.Part.Base + uintptr(disp*t.DispUnit) }
-
-// count adds an operation on n bytes to the rank's counters, if it is profiled. sends says whether the bytes go to the target.
-func (w *State) count(rank, n int, sends bool) {
 	if w.Engine.Profile.Counters() != nil {
-		w.countProfiled(rank, n, sends)
+		w.count(t, x)
+	}
+	switch t.Route {
+	case Network:
+		return w.sendTransfer(t, x)
+	case Mailbox:
+		err = w.postTransfer(t, x)
+	case Mapped:
+		w.applyMapped(t, x)
+	}
+	if err == nil && t.Failure.Cause != rmaop.NoCause {
+		err = w.TakeFailure(t.Rank)
+	}
+	return nil, err
+}
+
+// count adds a transfer to a profiled rank's counters.
+func (w *State) count(t *Target, x *transfer) {
+	sent := x.origin.Size()
+	if t.Route == Network && x.large() { // the engine counts that message itself
+		sent = 0
+	}
+	w.Engine.Profile.CountAccess(w.peer(t), x.size, sent)
+}
+
+func (w *State) peer(t *Target) int32 { return w.Local.Comm.Peers[t.Rank] }
+
+// dense reports whether the target's bytes are contiguous.
+func (x *transfer) dense() bool { return x.Type.Dense(x.Count) }
+
+// describe fills in the header of the operation for up to limit of the transfer's packed bytes, from done on.
+// Unless the transfer is dense, locate must follow.
+func (x *transfer) describe(o *rmaop.Operation, done, limit int) {
+	o.Code, o.Fetch, o.Atomic, o.Kernel, o.Strides = x.code, x.fetch, x.atomic, x.kernel, 0
+	o.At, o.Bytes = x.offset+x.Type.TrueLB()+done, x.origin.Size()-done
+	if o.Bytes <= 0 { // the rest is only fetched
+		o.Code, o.Bytes = rmaop.NoOp, x.size-done
+	}
+	if o.Bytes > limit {
+		o.Bytes = limit - limit%x.elementSize
 	}
 }
 
-//go:noinline
-func (w *State) countProfiled(rank, n int, sends bool) {
-	sent := 0
-	if sends {
-		sent = n
+// locate lists the strides of an operation, and shortens it if room is too short for them.
+func (x *transfer) locate(o *rmaop.Operation, done int, room []datatype.Stride) {
+	count, bytes := x.Type.FillStrides(room, x.offset, done, o.Bytes)
+	if bytes < o.Bytes && bytes%x.elementSize != 0 {
+		count, bytes = x.Type.FillStrides(room, x.offset, done, bytes-bytes%x.elementSize)
 	}
-	w.Engine.Lock()
-	w.Engine.Profile.CountAccess(w.Local.Comm.Peers[rank], n, sent)
-	w.Engine.Unlock()
+	o.List, o.Strides, o.At, o.Bytes = raw.Addr(&room[0]), uint16(count), room[0].Off, bytes
+}
+
+// scratch is the memory that building and applying one operation may need. It lives in the engine's arena.
+type scratch struct {
+	strides      [rmaop.MaxStrides]datatype.Stride
+	data, result [rmaop.MaxBytes]byte
+	apply        [rmaop.ScratchSize]byte
+}
+
+// needsScratch reports whether any side has gaps, or the program has passed one buffer as input and as result.
+func (x *transfer) needsScratch() bool {
+	return !x.dense() || !x.origin.Plain() || !x.result.Plain() ||
+		x.fetch && x.atomic && (overlap(x.origin.Addr(), x.result.Addr(), x.size) || overlap(x.Compare, x.result.Addr(), x.size))
+}
+
+// overlap reports whether the n > 0 bytes at a overlap those at b.
+func overlap(a, b uintptr, n int) bool { return a-b+uintptr(n-1) < uintptr(2*n-1) }
+
+// build fills in the next operation, from done on. s is nil unless the transfer needsScratch.
+func (x *transfer) build(o *rmaop.Operation, done int, s *scratch) {
+	x.describe(o, done, rmaop.MaxBytes)
+	o.Data, o.Compare = x.origin.Addr()+uintptr(done), x.Compare
+	if s == nil {
+		return
+	}
+	if !x.dense() {
+		x.locate(o, done, s.strides[:])
+	}
+	if o.Fetch || !x.origin.Plain() {
+		o.Data = raw.Addr(&s.data)
+		o.Compare = o.Data + uintptr(o.Bytes)
+		x.copyOperands(o, done)
+	}
+}
+
+// copyOperands copies an operation's operands to where it points.
+func (x *transfer) copyOperands(o *rmaop.Operation, done int) {
+	if o.Code == rmaop.NoOp {
+		return
+	}
+	x.origin.Read(o.Data, done, o.Bytes)
+	if o.Code == rmaop.CompareAndSwap {
+		raw.CopyShort(o.Compare, x.Compare, o.Bytes)
+	}
+}
+
+// newScratch returns nil if a transfer needs none.
+func (w *State) newScratch(x *transfer) *scratch {
+	if !x.needsScratch() {
+		return nil
+	}
+	return arena.New[scratch](w.Engine.RMA.Memory())
+}
+
+func (w *State) freeScratch(s *scratch) {
+	if s != nil {
+		arena.Delete(w.Engine.RMA.Memory(), s)
+	}
 }

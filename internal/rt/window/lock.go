@@ -1,135 +1,143 @@
 package window
 
-import "github.com/tutti-mpi/tutti/internal/rt/rmaop"
+import (
+	"time"
 
-// LockState says how a rank holds one target's window lock.
-type LockState uint8
-
-// The states.
-const (
-	Unlocked LockState = iota
-	NoCheck            // the program has promised, with MPI_MODE_NOCHECK, that no lock conflicts, so none is taken
-	Shared
-	Exclusive
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-// TryLock is the fast path of MPI_Win_lock, for a lock on this node that is available at once.
-func (w *State) TryLock(rank int, state LockState) bool {
-	if !w.hasRank(rank) || w.Targets[rank].Route == Network {
-		return false
+// Acquiring and releasing one window lock: a target's, or the global lock, whose target is rank 0. A rank that cannot
+// have a lock at once waits for a grant message, so it sleeps as in any other call, and shows in a hang report.
+
+// period is the unit of the timeouts after which a waiter acts against a possible deadlock: see rmaop.Lock.
+const period = 250 * time.Millisecond
+
+// requestLock asks for a lock. It returns the receive of the grant, or nil if the rank has got the lock at once.
+func (w *State) requestLock(t *Target, mode rmaop.Mode, call waitstate.Call) (*engine.Request, error) {
+	q := engine.LockRequest{Code: rmaop.AcquireLock, Mode: mode, Slot: rmaop.Local}
+	if t.Route == Network {
+		q.Slot = w.Slot
+		w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.Rank, t.Slot, q)
+		return w.receiveEmpty(t.Rank, q.GrantTag(), call), nil
 	}
-	t := &w.Targets[rank]
-	w.Engine.Lock()
-	locked := (w.Epoch == NoEpoch || w.Epoch == LockEpoch) && t.Lock == Unlocked && w.tryAcquire(t, state)
-	if locked {
-		w.AddLock(t, state)
-		t.Open = true
+	if !q.Global() && t.Control.Ptr().Lock.Busy(mode) {
+		w.spinForLock(&t.Control.Ptr().Lock, mode)
 	}
-	w.Engine.Unlock()
-	return locked
+	var grant *engine.Request
+	granted, _, waiters := w.Engine.RMA.ChangeLock(&w.Local, t.Control.Ptr(), w.Local.Comm.Rank, q)
+	if !granted {
+		grant = w.receiveEmpty(t.Rank, q.GrantTag(), call) // post it before any wait, since the grant's sender waits for the match
+	}
+	if q.Global() && waiters { // there may be leases to recall
+		return grant, w.sendGrants(t, q, call)
+	}
+	return grant, nil
 }
 
-func (w *State) tryAcquire(t *Target, state LockState) bool {
-	if state == NoCheck {
-		MemoryBarrier()
-		return true
-	}
-	lock, mode := &t.Part.Control.Ptr().Lock, rmaop.Shared
-	if state == Exclusive {
-		mode = rmaop.Exclusive
-	}
-	if !lock.Mutex.Try() {
-		return false
-	}
-	acquired := lock.Available(mode) && (state == Shared || w.TryJoinGlobal(rmaop.SomeExclusive))
-	if acquired {
-		lock.Acquire(w.Local.Comm.Rank, len(w.Targets), mode)
-	}
-	lock.Mutex.Unlock()
-	return acquired
-}
-
-// TryUnlock is the fast path of MPI_Win_unlock, for a lock on this node that no rank waits for.
-func (w *State) TryUnlock(rank int) bool {
-	if !w.hasRank(rank) || w.Targets[rank].Route == Network {
-		return false
-	}
-	t := &w.Targets[rank]
-	if w.PollDue() && !w.poll() {
-		return false
-	}
-	w.Engine.Lock()
-	released := w.Epoch == LockEpoch && t.Open && w.tryRelease(t)
-	if released {
-		w.RemoveLock(t)
-	}
-	w.Engine.Unlock()
-	return released
-}
-
-func (w *State) tryRelease(t *Target) bool {
-	if t.Lock == NoCheck {
-		MemoryBarrier()
-		return true
-	}
-	lock := &t.Part.Control.Ptr().Lock
-	if !lock.Mutex.Try() {
-		return false
-	}
-	released := !lock.HasWaiters() && (t.Lock == Shared || w.TryLeaveGlobal())
-	if released {
-		lock.Release(w.Local.Comm.Rank)
-	}
-	lock.Mutex.Unlock()
-	return released
-}
-
-// AddLock records that the rank holds or is acquiring a target's lock, and opens a LockEpoch if there is none.
-func (w *State) AddLock(t *Target, state LockState) {
-	t.Lock = state
-	w.Epoch = LockEpoch
-	w.Locks++
-}
-
-// RemoveLock records that a target's lock has been released, and closes the epoch if it was the last.
-func (w *State) RemoveLock(t *Target) {
-	t.Lock = Unlocked
-	t.Open = false
-	w.Locks--
-	if w.Locks == 0 {
-		w.Epoch = NoEpoch
+// spinForLock gives a lock's holder a few microseconds before the rank joins the queue. Most epochs are shorter than a grant's message,
+// and once two ranks take turns in the queue each epoch costs one. It seldom looks, since that takes the lock's cache line from the holder.
+func (w *State) spinForLock(lock *rmaop.Lock, mode rmaop.Mode) {
+	const looks, interval = 8, 1500 // ticks
+	e := w.Engine
+	for i := 0; i < looks && lock.Busy(mode) && !e.Node.Oversubscribed() && !e.Contended(); i++ {
+		for end := cpu.Ticks() + interval; cpu.Ticks() < end; cpu.Pause() {
+			if e.RMA.Inbox.Active() {
+				e.RMA.Inbox.Serve()
+			}
+		}
 	}
 }
 
-// GlobalLockUse is what a rank's threads share about its lease on the window's [rmaop.GlobalLock].
-type GlobalLockUse struct {
-	Mode    rmaop.Mode // the mode of the lease, if there is one
-	Users   int        // the epochs that need the lock, and the threads that are about to open one
-	Pending bool       // a thread has requested the lock, and waits for the grant
+// changeOnNode releases or bypasses a lock on this node. For a bypass it returns the result of rmaop.Lock.Bypass.
+func (w *State) changeOnNode(t *Target, q engine.LockRequest, call waitstate.Call) (more int, err error) {
+	_, more, waiters := w.Engine.RMA.ChangeLock(&w.Local, t.Control.Ptr(), w.Local.Comm.Rank, q)
+	if waiters {
+		err = w.sendGrants(t, q, call)
+	}
+	return more, err
 }
 
-// Lease returns the rank's lease on the global lock.
-func (w *State) Lease() *rmaop.Lease { return w.Local.Global.Ptr().Lease(w.Local.Comm.Rank) }
-
-// TryJoinGlobal adds a user of the global lock, if the rank has a lease on it in that mode. The caller holds the engine's lock.
-func (w *State) TryJoinGlobal(mode rmaop.Mode) bool {
-	g := &w.Global
-	if g.Mode != mode || g.Pending {
-		return false
+// sendGrants tells the ranks that get a lock after a change to it. It waits for those sends, since one that was
+// left to a later MPI call could keep its receiver waiting for long. The receivers are in MPI, so the wait is short.
+func (w *State) sendGrants(t *Target, q engine.LockRequest, call waitstate.Call) error {
+	for {
+		r := w.Engine.RMA.NextGrant(&w.Local, t.Control.Ptr(), t.Rank, q)
+		if r == nil {
+			return nil
+		}
+		if err := w.finish(r, call); err != nil {
+			return err
+		}
 	}
-	joined := g.Users > 0 || w.Lease().Resume()
-	if joined {
-		g.Users++
-	}
-	return joined
 }
 
-// TryLeaveGlobal removes a user of the global lock, unless it is the last and the lease has been recalled.
-// The caller holds the engine's lock.
-func (w *State) TryLeaveGlobal() bool {
-	left := w.Global.Users != 1 || w.Lease().Suspend()
-	if left {
-		w.Global.Users--
+// awaitGrant waits for a grant for up to so many periods, and reports whether it has come.
+func (w *State) awaitGrant(grant *engine.Request, periods int, call waitstate.Call) (granted bool, err error) {
+	if periods > 0 {
+		err = w.waitUpTo(grant.Goal(), time.Duration(periods)*period, call)
 	}
-	return left
+	return grant.Done(), err
+}
+
+// awaitOrBypass waits for the grant of a mode that ranks can share. After so many periods it
+// asks to bypass the queue, and asks again for as long as the lock tells it to wait some more.
+func (w *State) awaitOrBypass(grant *engine.Request, t *Target, mode rmaop.Mode, periods int, call waitstate.Call) error {
+	for waited := 0; ; {
+		granted, err := w.awaitGrant(grant, periods, call)
+		if err == nil && !granted {
+			waited += periods
+			periods, err = w.bypass(t, engine.LockRequest{Code: rmaop.BypassLock, Mode: mode, Waited: waited}, call)
+		}
+		if err != nil {
+			return err
+		}
+		if granted || periods == 0 {
+			return w.finish(grant, call)
+		}
+	}
+}
+
+// bypass has rmaop.Lock.Bypass called on the lock's node, and returns its result.
+func (w *State) bypass(t *Target, q engine.LockRequest, call waitstate.Call) (more int, err error) {
+	if t.Route != Network {
+		return w.changeOnNode(t, q, call)
+	}
+	memory := w.Engine.RMA.Memory()
+	reply := arena.New[int](memory)
+	r := w.receive(buffer.Bytes(raw.Addr(reply), 8), t.Rank, engine.BypassTag, call)
+	w.Engine.RMA.SendLockRequest(&w.Local.Comm, t.Rank, t.Slot, q)
+	if err := w.finish(r, call); err != nil {
+		return 0, err
+	}
+	more = *reply
+	arena.Delete(memory, reply)
+	return more, nil
+}
+
+// acquireShared waits for a shared lock on a target.
+func (w *State) acquireShared(t *Target, call waitstate.Call) error {
+	grant, err := w.requestLock(t, rmaop.Shared, call)
+	if grant == nil {
+		return err
+	}
+	return w.awaitOrBypass(grant, t, rmaop.Shared, 1, call)
+}
+
+// release releases a target's lock. On another node that is an outstanding operation, and release does not wait for its reply.
+func (w *State) release(t *Target, call waitstate.Call) error {
+	if t.Route != Network {
+		_, err := w.changeOnNode(t, engine.LockRequest{Code: rmaop.ReleaseLock}, call)
+		return err
+	}
+	err := either(w.contact(t), w.awaitReplies(&t.outstanding, t.outstanding.afterLastLarge, call)) // the release could overtake a large operation's data
+	if err == nil {
+		w.requestAck(t, rmaop.ReleaseLock, call)
+	}
+	return err
 }

@@ -1,91 +1,183 @@
-// Package window holds an origin's state of an RMA window, and the fast paths that direct calls take on it.
-// Package rma embeds [State], and implements everything else.
+// Package window makes the calls that a program makes on an RMA window once it exists, for all the bindings. Package rma makes and frees windows.
 //
-// The fast paths are the methods named Try*. One that reports false has had no effect on
-// the target, and the caller falls back to package rma, which also reports any error. All but TryLock and
-// TryUnlock read the epoch without the engine's lock, which is sound in a correct MPI program.
+// Start at [State.Issue]. It checks a call, splits it into operations (package rmaop), and sends those by the target's route:
 //
-// The package is restricted Go.
+//	Mapped   The part is in this address space: it is the rank's own, or was allocated on its node.
+//	         The origin applies the operation itself (mapped.go).
+//	Mailbox  The part is the private memory of another process on the node (mailbox.go).
+//	Network  The part is on another node, where the target's engine applies the operation (network.go).
+//
+// No route needs the target to call MPI. Synchronization is in active.go and passive.go.
+//
+// The package is restricted Go. A method that returns gocall.ErrDirect has left a state from which the repeated call
+// does the right thing. Exported methods take the engine's lock, which protects the state, and the others need it.
 package window
 
 import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
+	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
-// State is what one rank knows of a window's targets and of its own access epoch. The engine's lock protects it.
+// Flavor says where a window's memory is from. The numbers are MPICH's.
+type Flavor int
+
+// The flavors.
+const (
+	Created Flavor = iota + 1
+	Allocated
+	Dynamic
+	Shared
+)
+
+// State is one rank's view of a window. It lives on the heap.
 type State struct {
 	Engine  *engine.Engine
 	Targets []Target
-	Epoch   Epoch
-	Issued  bool // an operation has been issued since the last MPI_Win_fence
+	Flavor  Flavor
+	Local   engine.Exposure // the rank's own part, as its engine sees it
+	Slot    int             // the window's slot in the engine, or -1 if no rank is on another node
+	Owner   int32           // a binding's name for the window, which its requests carry
+	// OpenOutbox sets the Outbox of a target on the Mailbox route. It is ordinary Go.
+	OpenOutbox func(*Target) error
+
+	epoch  epoch
+	issued bool // an operation has been issued since the last MPI_Win_fence
 	// afterBarrier is true if the last operation ended in a memory barrier, and no flush has followed it.
-	afterBarrier bool
-	UsedNetwork  bool   // an operation has been sent to another node, so a flush may have to wait
-	calls        uint32 // counts the calls of PollDue
-	Locks        int    // how many targets are locked, in a LockEpoch
-	Global       GlobalLockUse
-	Local        engine.Exposure // the rank's own part, as its engine sees it
+	afterBarrier   bool
+	lockAllNoCheck bool   // the lockAllEpoch has not taken the global lock
+	exposing       bool   // the rank is between MPI_Win_post and MPI_Win_wait
+	closed         bool   // the window has been freed
+	calls          uint32 // counts the calls of pollIfDue
+	locks          int    // how many targets are locked, in a lockEpoch
+	global         globalLockUse
+
+	contacted     arena.Vector[Target] // those that have had an operation, unless their route is Mapped
+	started       arena.Vector[Target] // the group of the startEpoch
+	origins       arena.Vector[Target] // while exposing, those whose MPI_Win_complete has not come
+	byPeer        []*Target            // in rising order of their peers
+	emptyAttached arena.Vector[byte]   // the bases of the attached ranges of size 0
 }
-
-// Epoch is the kind of access epoch that a rank is in.
-type Epoch uint8
-
-// The epochs. Those from FenceEpoch on give access to every target, and the others to the targets that are Open.
-const (
-	NoEpoch Epoch = iota
-	StartEpoch
-	LockEpoch
-	FenceEpoch // until an operation is issued, a lock or a start may still replace it
-	LockAllEpoch
-)
 
 // Route says how operations get to a target.
 type Route uint8
 
 // The routes.
 const (
-	Network Route = iota // the target is on another node
-	CMA                  // the part is in the private memory of another process on this node
-	Mapped               // the part is in this address space
+	Network Route = iota
+	Mailbox
+	Mapped
 )
 
 // Target is an origin's view of one rank of the window.
 type Target struct {
-	// On the CMA route, Part.Base is an address in the target's process. On the Network route only Part.Size is valid.
-	Part      rmaop.Part
-	DispUnit  int
-	WordDisps int // how many displacements have 8 bytes of the part after them; 0 unless the route is Mapped
-	Route     Route
-	Open      bool // the current StartEpoch or LockEpoch includes this target
-	Lock      LockState
-	Process   *Process // set by the first operation on the CMA route
+	// On the Mailbox route, Base is an address in the target's process. On the Network route only Size is valid.
+	rmaop.View
+	Rank        int
+	DispUnit    int
+	mappedDisps int // how many displacements lie in the part; 0 unless the shortcuts may use it
+	Route       Route
+	open        bool // the current startEpoch or lockEpoch includes this target
+	contacted   bool
+	lock        lockState
+
+	// On the Mailbox route:
+	Index                 int // on the node
+	Outbox                *mailbox.Outbox
+	lastPosted, lastFetch uint64 // the outbox's numbers of the window's last operation, and of its last that fetches
+
+	// On the Network route:
+	Slot        int // the window's slot in the target's engine
+	outstanding outstanding
 }
 
-// CanAccess reports whether the current epoch allows operations on a target.
-func (w *State) CanAccess(t *Target) bool { return w.Epoch >= FenceEpoch || t.Open }
-
-// Passive reports whether the current epoch is a passive-target one.
-func (w *State) Passive() bool { return w.Epoch == LockEpoch || w.Epoch == LockAllEpoch }
-
-// Locked reports whether a passive-target epoch includes a target.
-func (w *State) Locked(t *Target) bool {
-	return w.Epoch == LockAllEpoch || w.Epoch == LockEpoch && t.Open
+// LocalPart returns the base, size and displacement unit of the rank's own part.
+func (w *State) LocalPart() (base uintptr, size, unit int) {
+	t := &w.Targets[w.Local.Comm.Rank]
+	return t.Base, t.Size, t.DispUnit
 }
 
-// MarkIssued records that an operation has been issued.
-func (w *State) MarkIssued() {
-	w.Issued = true
-	w.afterBarrier = false
+// SharedQuery returns where a rank's part is in this process, and a size of 0 if it is not mapped.
+// ProcNull stands for the first rank whose part is not empty.
+func (w *State) SharedQuery(rank int) (base uintptr, size, unit int, err error) {
+	if w.Flavor == Dynamic {
+		return 0, 0, 0, gocall.Errorf(fault.RMAFlavor, "the window is dynamic, so has no parts to ask about")
+	}
+	if rank == engine.ProcNull {
+		rank = w.firstNonEmpty()
+	}
+	t, err := w.enterFor(rank)
+	if err != nil {
+		return 0, 0, 0, err
+	}
+	w.Engine.Unlock()
+	if t.Route != Mapped {
+		return 0, 0, t.DispUnit, nil
+	}
+	return t.Base, t.Size, t.DispUnit, nil
+}
+
+func (w *State) firstNonEmpty() int {
+	for rank := range w.Targets {
+		if w.Targets[rank].Size > 0 {
+			return rank
+		}
+	}
+	return 0
 }
 
 func (w *State) hasRank(rank int) bool { return uint(rank) < uint(len(w.Targets)) }
 
-// MemoryBarrier orders the caller's loads and stores, on the processor and in the compiler.
-func MemoryBarrier() {
+func (w *State) rankError(rank int) error {
+	return gocall.Errorf(fault.Rank, "the target is %d, and the window has ranks 0 to %d", rank, len(w.Targets)-1)
+}
+
+// enter takes the engine's lock. It fails, without the lock, if the engine has halted or the window has been freed.
+func (w *State) enter() error {
+	w.Engine.Lock()
+	if w.closed || w.Engine.HaltCause() != nil {
+		return w.refuse()
+	}
+	return nil
+}
+
+func (w *State) refuse() error {
+	if err := w.Engine.HaltCause(); err != nil {
+		return w.leave(err)
+	}
+	return w.leave(gocall.Errorf(fault.Win, "it has been freed"))
+}
+
+// enterFor is enter for a call on one target.
+func (w *State) enterFor(rank int) (*Target, error) {
+	if !w.hasRank(rank) {
+		return nil, w.rankError(rank)
+	}
+	return &w.Targets[rank], w.enter()
+}
+
+// leave releases the engine's lock, and returns err.
+func (w *State) leave(err error) error {
+	w.Engine.Unlock()
+	return err
+}
+
+// either returns the first error that is not nil.
+func either(a, b error) error {
+	if a != nil {
+		return a
+	}
+	return b
+}
+
+// memoryBarrier orders the caller's loads and stores, on the processor and in the compiler.
+func memoryBarrier() {
 	var word atomic.Uint32
 	word.Swap(0)
 	if runtime.GOARCH != "amd64" { // where a swap is a load and then a store, a later load may pass that store

@@ -1,0 +1,66 @@
+package window
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
+)
+
+// Open readies a window whose exported fields have been filled in.
+func (w *State) Open() {
+	w.byPeer = make([]*Target, len(w.Targets))
+	for rank := range w.Targets {
+		t := &w.Targets[rank]
+		w.byPeer[rank] = t
+		if t.Route == Mapped && t.Size > 0 && w.Engine.Profile.Counters() == nil {
+			t.mappedDisps = (t.Size-1)/t.DispUnit + 1
+		}
+	}
+	slices.SortFunc(w.byPeer, func(a, b *Target) int { return cmp.Compare(w.peer(a), w.peer(b)) })
+}
+
+// CheckNoEpoch fails if the rank is in an epoch, so that the window cannot be freed yet.
+func (w *State) CheckNoEpoch() error {
+	if err := w.enter(); err != nil {
+		return err
+	}
+	return w.leave(either(w.checkNoAccessEpoch(), w.checkNoExposureEpoch()))
+}
+
+// Quiesce ends all that the rank has under way on the window, before the barrier after which that is freed.
+func (w *State) Quiesce(call waitstate.Call) error {
+	if err := w.enter(); err != nil {
+		return err
+	}
+	err := w.closeGlobal(call)
+	for i := 0; i < w.contacted.Len && err == nil; i++ {
+		if t := w.contacted.At(i); t.Route == Mailbox {
+			err = w.awaitApplied(t.Outbox, t.lastPosted)
+		}
+	}
+	return w.leave(err)
+}
+
+// Close takes the window out of the engine. It fails if the rank has been halted.
+func (w *State) Close() error {
+	if err := w.enter(); err != nil {
+		return err
+	}
+	w.closed = true
+	if w.Slot >= 0 {
+		w.Engine.RMA.Withdraw(w.Slot)
+	}
+	memory := w.Engine.RMA.Memory()
+	for i := range w.contacted.Len {
+		t := w.contacted.At(i)
+		t.outstanding.collect(w.Engine)
+		t.Attached.Clear(memory)
+	}
+	w.Local.Part.Attached.Clear(memory)
+	w.contacted.Free(memory)
+	w.started.Free(memory)
+	w.origins.Free(memory)
+	w.emptyAttached.Free(memory)
+	return w.leave(nil)
+}
