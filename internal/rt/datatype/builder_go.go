@@ -2,6 +2,7 @@ package datatype
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -53,18 +54,59 @@ func (b *builder) sub(x, y int) int {
 
 func (b *builder) mul(x, y int) int {
 	product := x * y
-	b.overflow = b.overflow || x != 0 && (product/x != y || x == -1 && y == math.MinInt)
+	if x != int(int32(x)) || y != int(int32(y)) { // otherwise it fits, and a division is slow
+		b.overflow = b.overflow || x != 0 && (product/x != y || x == -1 && y == math.MinInt)
+	}
 	return product
 }
 
 // blocks appends count blocks of length elements of old, stride bytes apart from disp on.
 func (b *builder) blocks(disp, count, stride, length int, old *Type) {
-	if count == 0 || length == 0 || old.Size() == 0 && !old.markedLB && !old.markedUB {
+	if count == 0 || length == 0 || old.void() {
 		return
 	}
 	across, within := b.mul(count-1, stride), b.mul(length-1, old.extent)
 	lowest := b.add(disp, b.add(min(across, 0), min(within, 0)))
 	highest := b.add(disp, b.add(max(across, 0), max(within, 0)))
+	b.measure(lowest, highest, b.mul(count, length), old)
+	if old.Size() > 0 && !b.overflow {
+		b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
+	}
+}
+
+// list appends a block of elements of old at each displacement, which is in units of so many bytes.
+// The blocks have the given lengths, or all have the only one. It is blocks for each, but much faster.
+func (b *builder) list(displs []int, unit int, lengths []int, old *Type) {
+	if old.void() {
+		return
+	}
+	b.pieces = slices.Grow(b.pieces, len(displs))
+	var starts span // of the elements
+	var block piece // shared by neighbours of the same length
+	length, within, total := 0, 0, 0
+	for i, disp := range displs {
+		if next := lengths[min(i, len(lengths)-1)]; next == 0 {
+			continue
+		} else if next != length {
+			length, within, block = next, b.mul(next-1, old.extent), old.layout.loop(next, old.extent)
+		}
+		disp = b.mul(disp, unit)
+		starts.cover(b.add(disp, min(within, 0)), b.add(disp, max(within, 0)))
+		total = b.add(total, length)
+		if block.size > 0 {
+			b.pieces = append(b.pieces, block.at(disp+block.off))
+		}
+	}
+	if starts.set {
+		b.measure(starts.lo, starts.hi, total, old)
+	}
+}
+
+// void reports whether the type adds nothing to another.
+func (t *Type) void() bool { return t.Size() == 0 && !t.markedLB && !t.markedUB }
+
+// measure adds all but the layout of n elements of old, which start at offsets from lowest to highest.
+func (b *builder) measure(lowest, highest, n int, old *Type) {
 	lb, ub := b.add(lowest, old.lb), b.add(highest, old.lb+old.extent)
 	b.bounds.cover(lb, ub)
 	if old.markedLB {
@@ -73,24 +115,23 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 	if old.markedUB {
 		b.ubMarkers.cover(ub, ub)
 	}
-	b.size = b.add(b.size, b.mul(count, b.mul(length, old.Size())))
+	b.size = b.add(b.size, b.mul(n, old.Size()))
 	if old.Size() == 0 || b.overflow {
 		return
 	}
-	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
-	if len(b.pieces) == 0 {
+	if !b.data.set {
 		b.basic, b.repeated = old.Basic(), old.signatureUnit()
 	}
+	b.data.cover(b.add(lowest, old.trueLB), b.add(highest, old.trueLB+old.trueExtent))
 	if b.basic != old.Basic() {
 		b.basic = nil
 	}
 	if b.repeated != old.signatureUnit() {
 		b.repeated = nil
 	}
-	b.external += count * length * old.ExternalSize()
-	b.elements += count * length * old.elements
+	b.external += n * old.ExternalSize()
+	b.elements += n * old.elements
 	b.align = max(b.align, old.align)
-	b.pieces = append(b.pieces, old.layout.at(disp+old.layout.off).loop(length, old.extent).loop(count, stride))
 }
 
 // finish returns the new type. It keeps args and types, for Contents.

@@ -52,10 +52,8 @@ func indexed(combiner Combiner, lengths, displs []int, old *Type) (*Type, error)
 	if err := checkBlocks(lengths, displs); err != nil {
 		return nil, err
 	}
-	b := builder{pieces: make([]piece, 0, len(displs))}
-	for i, disp := range displs {
-		b.blocks(b.bytes(combiner, disp, old), 1, 0, lengths[i], old)
-	}
+	var b builder
+	b.list(displs, b.bytes(combiner, 1, old), lengths, old)
 	return b.finish(combiner, slices.Concat([]int{len(displs)}, lengths, displs), old)
 }
 
@@ -73,17 +71,8 @@ func indexedBlock(combiner Combiner, length int, displs []int, old *Type) (*Type
 	if err := check(0, length, old); err != nil {
 		return nil, err
 	}
-	b := builder{pieces: make([]piece, 0, len(displs))}
-	if len(displs) > 0 {
-		// One type for all blocks lets them share a node.
-		block, err := Contiguous(length, old)
-		if err != nil {
-			return nil, err
-		}
-		for _, disp := range displs {
-			b.blocks(b.bytes(combiner, disp, old), 1, 0, 1, block)
-		}
-	}
+	var b builder
+	b.list(displs, b.bytes(combiner, 1, old), []int{length}, old)
 	return b.finish(combiner, slices.Concat([]int{len(displs), length}, displs), old)
 }
 
@@ -96,7 +85,7 @@ func Struct(lengths, displs []int, types []*Type) (*Type, error) {
 	if len(types) != len(displs) {
 		return nil, fault.New(fault.Arg, "%d types for %d displacements", len(types), len(displs))
 	}
-	var b builder
+	b := builder{pieces: make([]piece, 0, len(types))}
 	for i, old := range types {
 		if old == nil {
 			return nil, fault.New(fault.Type, "the type of block %d is null", i)

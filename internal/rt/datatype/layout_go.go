@@ -24,18 +24,20 @@ func (p piece) loop(count, stride int) piece {
 	return all.withOrder()
 }
 
-// sequence returns the cheapest form of the pieces, none of them empty, taken in order.
+// sequence returns the cheapest form of the pieces, none of them empty, taken in order. It overwrites them.
 func sequence(pieces []piece) piece {
 	if len(pieces) == 0 {
 		return piece{}
 	}
+	// Merging a few runs that happen to be adjacent would lose the fast loop for one run size.
+	if sameShape(pieces) {
+		if count, even := afterMerging(pieces); !even && 4*count > len(pieces) {
+			return table(pieces)
+		}
+	}
 	merged := mergeRuns(pieces)
-	switch {
-	case sameShape(merged):
+	if sameShape(merged) {
 		return table(merged)
-	case sameShape(pieces) && 4*len(merged) > len(pieces):
-		// Merging a few runs that happen to be adjacent would lose the fast loop for one run size.
-		return table(pieces)
 	}
 	n := &node{count: len(merged), parts: make([]part, len(merged))}
 	all := piece{off: merged[0].off, node: n}
@@ -47,10 +49,28 @@ func sequence(pieces []piece) piece {
 	return all.withOrder()
 }
 
+// adjoins reports whether p and next are runs that make one.
+func (p *piece) adjoins(next *piece) bool {
+	return p.node == nil && next.node == nil && p.off+p.size == next.off
+}
+
+// afterMerging returns how many pieces mergeRuns would leave, and whether each would be made of equally many.
+func afterMerging(pieces []piece) (count int, even bool) {
+	even = true
+	for start, each, i := 0, 0, 1; i <= len(pieces); i++ {
+		if i == len(pieces) || !pieces[i-1].adjoins(&pieces[i]) {
+			even = even && (count == 0 || i-start == each)
+			start, each, count = i, i-start, count+1
+		}
+	}
+	return count, even
+}
+
+// mergeRuns merges adjacent runs, in place.
 func mergeRuns(pieces []piece) []piece {
-	merged := append(make([]piece, 0, len(pieces)), pieces[0])
+	merged := pieces[:1]
 	for _, p := range pieces[1:] {
-		if last := &merged[len(merged)-1]; last.node == nil && p.node == nil && last.off+last.size == p.off {
+		if last := &merged[len(merged)-1]; last.adjoins(&p) {
 			last.size += p.size
 		} else {
 			merged = append(merged, p)
