@@ -2081,7 +2081,7 @@ int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_contiguous);
 
@@ -2091,7 +2091,7 @@ int PMPI_Type_contiguous_c(MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *
 	frame.args[0] = (int64_t)count;
 	frame.args[1] = (int64_t)oldtype;
 	frame.args[2] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_contiguous_c);
 
@@ -2103,7 +2103,7 @@ int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtyp
 	frame.args[2] = (int64_t)stride;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_vector);
 
@@ -2115,7 +2115,7 @@ int PMPI_Type_vector_c(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
 	frame.args[2] = (int64_t)stride;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_vector_c);
 
@@ -2127,7 +2127,7 @@ int PMPI_Type_create_hvector(int count, int blocklength, MPI_Aint stride, MPI_Da
 	frame.args[2] = (int64_t)stride;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hvector);
 
@@ -2139,7 +2139,7 @@ int PMPI_Type_create_hvector_c(MPI_Count count, MPI_Count blocklength, MPI_Count
 	frame.args[2] = (int64_t)stride;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hvector_c);
 
@@ -2151,7 +2151,7 @@ int PMPI_Type_indexed(int count, const int array_of_blocklengths[], const int ar
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_indexed);
 
@@ -2163,7 +2163,7 @@ int PMPI_Type_indexed_c(MPI_Count count, const MPI_Count array_of_blocklengths[]
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_indexed_c);
 
@@ -2175,7 +2175,7 @@ int PMPI_Type_create_hindexed(int count, const int array_of_blocklengths[], cons
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hindexed);
 
@@ -2187,7 +2187,7 @@ int PMPI_Type_create_hindexed_c(MPI_Count count, const MPI_Count array_of_blockl
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hindexed_c);
 
@@ -2199,7 +2199,7 @@ int PMPI_Type_create_indexed_block(int count, int blocklength, const int array_o
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_indexed_block);
 
@@ -2211,7 +2211,7 @@ int PMPI_Type_create_indexed_block_c(MPI_Count count, MPI_Count blocklength, con
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_indexed_block_c);
 
@@ -2223,7 +2223,7 @@ int PMPI_Type_create_hindexed_block(int count, int blocklength, const MPI_Aint a
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hindexed_block);
 
@@ -2235,7 +2235,7 @@ int PMPI_Type_create_hindexed_block_c(MPI_Count count, MPI_Count blocklength, co
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)oldtype;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_hindexed_block_c);
 
@@ -2247,7 +2247,7 @@ int PMPI_Type_create_struct(int count, const int array_of_blocklengths[], const 
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)array_of_types;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_struct);
 
@@ -2259,7 +2259,7 @@ int PMPI_Type_create_struct_c(MPI_Count count, const MPI_Count array_of_blocklen
 	frame.args[2] = (int64_t)array_of_displacements;
 	frame.args[3] = (int64_t)array_of_types;
 	frame.args[4] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_struct_c);
 
@@ -2273,7 +2273,7 @@ int PMPI_Type_create_subarray(int ndims, const int array_of_sizes[], const int a
 	frame.args[4] = (int64_t)order;
 	frame.args[5] = (int64_t)oldtype;
 	frame.args[6] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_subarray);
 
@@ -2287,7 +2287,7 @@ int PMPI_Type_create_subarray_c(int ndims, const MPI_Count array_of_sizes[], con
 	frame.args[4] = (int64_t)order;
 	frame.args[5] = (int64_t)oldtype;
 	frame.args[6] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_subarray_c);
 
@@ -2332,7 +2332,7 @@ int PMPI_Type_create_resized(MPI_Datatype oldtype, MPI_Aint lb, MPI_Aint extent,
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
 	frame.args[3] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_resized);
 
@@ -2343,7 +2343,7 @@ int PMPI_Type_create_resized_c(MPI_Datatype oldtype, MPI_Count lb, MPI_Count ext
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
 	frame.args[3] = (int64_t)newtype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_create_resized_c);
 
@@ -2368,7 +2368,7 @@ int PMPI_Type_free(MPI_Datatype *datatype)
 {
 	FRAME(169, 0);
 	frame.args[0] = (int64_t)datatype;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Type_free);
 
@@ -2744,7 +2744,7 @@ int PMPI_Op_create(MPI_User_function *user_fn, int commute, MPI_Op *op)
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Op_create);
 
@@ -2754,7 +2754,7 @@ int PMPI_Op_create_c(MPI_User_function_c *user_fn, int commute, MPI_Op *op)
 	frame.args[0] = (int64_t)user_fn;
 	frame.args[1] = (int64_t)commute;
 	frame.args[2] = (int64_t)op;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Op_create_c);
 
@@ -2762,7 +2762,7 @@ int PMPI_Op_free(MPI_Op *op)
 {
 	FRAME(191, 0);
 	frame.args[0] = (int64_t)op;
-	return call_through_cgo(&frame);
+	return try_direct_reduction(&frame);
 }
 WEAK_ALIAS(MPI_Op_free);
 
@@ -4847,7 +4847,7 @@ int PMPI_Group_incl(MPI_Group group, int n, const int ranks[], MPI_Group *newgro
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
 	frame.args[3] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_incl);
 
@@ -4888,7 +4888,7 @@ int PMPI_Group_free(MPI_Group *group)
 {
 	FRAME(271, 0);
 	frame.args[0] = (int64_t)group;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_free);
 
@@ -4915,7 +4915,7 @@ int PMPI_Comm_group(MPI_Comm comm, MPI_Group *group)
 	FRAME(274, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)group;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Comm_group);
 

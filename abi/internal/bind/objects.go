@@ -70,6 +70,14 @@ func add[T any](c *call, table *handle.Table[T], k *kind, object *T) handle.Hand
 	return h
 }
 
+// makeRoomForSpare is for a new object of which there was no spare. It returns the spare that it has dropped, or nil.
+func makeRoomForSpare[T any](table *handle.Table[T]) *T {
+	e := process().Engine
+	e.Lock()
+	defer e.Unlock()
+	return table.MakeRoomForSpare()
+}
+
 func remove[T any](table *handle.Table[T], k *kind, a arg) int {
 	table.Remove(a.handle())
 	return k.null.Word()
@@ -145,6 +153,9 @@ func (c *call) newDatatype(t *handle.Datatype) int {
 		return handle.MPI_DATATYPE_NULL
 	}
 	if t.Handle == 0 {
+		if dropped := makeRoomForSpare(&handle.Datatypes); dropped != nil {
+			process().Retire(&dropped.Uses, func() {})
+		}
 		t.Handle = add(c, &handle.Datatypes, &datatypeKind, t)
 	}
 	return t.Handle.Word()
@@ -167,9 +178,13 @@ func region(buf uintptr, count int, t *handle.Datatype) core.Region {
 
 func (c *call) winObject(a arg) *handle.Win { return c.win(a) }
 
-func (c *call) op(a arg) *handle.Op     { return lookup(c, &handle.Ops, &opKind, a) }
-func (c *call) newOp(op *handle.Op) int { return add(c, &handle.Ops, &opKind, op).Word() }
-func (c *call) freeOp(a arg) int        { return remove(&handle.Ops, &opKind, a) }
+func (c *call) op(a arg) *handle.Op { return lookup(c, &handle.Ops, &opKind, a) }
+func (c *call) freeOp(a arg) int    { return remove(&handle.Ops, &opKind, a) }
+
+func (c *call) newOp(op *handle.Op) int {
+	makeRoomForSpare(&handle.Ops)
+	return add(c, &handle.Ops, &opKind, op).Word()
+}
 
 func (c *call) group(a arg) *group.Group {
 	g := lookup(c, &handle.Groups, &groupKind, a)
@@ -186,6 +201,7 @@ func (c *call) newGroup(g *group.Group) int {
 	if g == group.Empty {
 		return handle.MPI_GROUP_EMPTY
 	}
+	makeRoomForSpare(&handle.Groups)
 	return add(c, &handle.Groups, &groupKind, &handle.Group{Group: g, Session: c.origin}).Word()
 }
 

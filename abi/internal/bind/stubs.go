@@ -3315,6 +3315,10 @@ func (c *call) stubTypeCommit() {
 }
 
 func (c *call) stubTypeFree() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aDatatype := c.datatype(c.load(c.arg(0, "datatype"), 4))
 	if c.err != nil {
@@ -3697,6 +3701,10 @@ func (c *call) stubOpCreate() {
 }
 
 func (c *call) stubOpFree() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aOp := c.op(c.load(c.arg(0, "op"), 4))
 	if c.err != nil {
@@ -5530,6 +5538,10 @@ func (c *call) stubGroupRangeExcl() {
 }
 
 func (c *call) stubGroupFree() {
+	if c.Pending != 0 {
+		c.err = c.resume(nil)
+		return
+	}
 	c.needRunning()
 	aGroup := c.group(c.load(c.arg(0, "group"), 4))
 	if c.err != nil {

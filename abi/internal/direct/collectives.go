@@ -96,13 +96,18 @@ func (c *Call) collectiveW(comm *handle.Comm, a *engine.Arguments, sendTypes, re
 	return unlock(e, err)
 }
 
+// handleAt returns a handle of an array that the front has passed unconverted.
+func handleAt(handles buffer.Ints, i int) handle.Handle {
+	if handle.SizeInArrays == 8 {
+		return handle.FromStandard(handles.At(i))
+	}
+	return handle.Handle(handles.At(i))
+}
+
 // lookUpTypes fills an array with the datatypes that the handles name, and reports whether each is committed or null.
 func lookUpTypes(array uintptr, handles buffer.Ints) bool {
 	for i := range handles.Len {
-		h, to := handle.Handle(handles.At(i)), raw.Index[raw.Ref[datatype.Type]](array, i)
-		if handle.SizeInArrays == 8 {
-			h = handle.FromStandard(handles.At(i))
-		}
+		h, to := handleAt(handles, i), raw.Index[raw.Ref[datatype.Type]](array, i)
 		*to = 0
 		if t := handle.Datatypes.Lookup(h); t != nil && t.Committed.Load() {
 			*to = raw.RefTo(t.Type)

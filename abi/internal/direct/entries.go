@@ -151,8 +151,30 @@ func enter(c *Call) bool {
 		return enterStatusSetTag(c)
 	case handle.MPI_Status_set_error:
 		return enterStatusSetError(c)
+	case handle.MPI_Type_contiguous:
+		return enterTypeContiguous(c)
+	case handle.MPI_Type_vector:
+		return enterTypeVector(c)
+	case handle.MPI_Type_create_hvector:
+		return enterTypeCreateHvector(c)
+	case handle.MPI_Type_indexed:
+		return enterTypeIndexed(c)
+	case handle.MPI_Type_create_hindexed:
+		return enterTypeCreateHindexed(c)
+	case handle.MPI_Type_create_indexed_block:
+		return enterTypeCreateIndexedBlock(c)
+	case handle.MPI_Type_create_hindexed_block:
+		return enterTypeCreateHindexedBlock(c)
+	case handle.MPI_Type_create_struct:
+		return enterTypeCreateStruct(c)
+	case handle.MPI_Type_create_subarray:
+		return enterTypeCreateSubarray(c)
+	case handle.MPI_Type_create_resized:
+		return enterTypeCreateResized(c)
 	case handle.MPI_Type_commit:
 		return enterTypeCommit(c)
+	case handle.MPI_Type_free:
+		return enterTypeFree(c)
 	case handle.MPI_Type_size:
 		return enterTypeSize(c)
 	case handle.MPI_Type_get_extent:
@@ -171,6 +193,10 @@ func enter(c *Call) bool {
 		return enterUnpack(c)
 	case handle.MPI_Pack_size:
 		return enterPackSize(c)
+	case handle.MPI_Op_create:
+		return enterOpCreate(c)
+	case handle.MPI_Op_free:
+		return enterOpFree(c)
 	case handle.MPI_Op_commutative:
 		return enterOpCommutative(c)
 	case handle.MPI_Reduce_local:
@@ -315,10 +341,16 @@ func enter(c *Call) bool {
 		return enterGroupTranslateRanks(c)
 	case handle.MPI_Group_compare:
 		return enterGroupCompare(c)
+	case handle.MPI_Group_incl:
+		return enterGroupIncl(c)
+	case handle.MPI_Group_free:
+		return enterGroupFree(c)
 	case handle.MPI_Comm_rank:
 		return enterCommRank(c)
 	case handle.MPI_Comm_size:
 		return enterCommSize(c)
+	case handle.MPI_Comm_group:
+		return enterCommGroup(c)
 	case handle.MPI_Comm_compare:
 		return enterCommCompare(c)
 	case handle.MPI_Comm_test_inter:
@@ -619,7 +651,18 @@ func fillTable() {
 	table[handle.MPI_Status_set_source] = funcValue(enterStatusSetSource)
 	table[handle.MPI_Status_set_tag] = funcValue(enterStatusSetTag)
 	table[handle.MPI_Status_set_error] = funcValue(enterStatusSetError)
+	table[handle.MPI_Type_contiguous] = funcValue(enterTypeContiguous)
+	table[handle.MPI_Type_vector] = funcValue(enterTypeVector)
+	table[handle.MPI_Type_create_hvector] = funcValue(enterTypeCreateHvector)
+	table[handle.MPI_Type_indexed] = funcValue(enterTypeIndexed)
+	table[handle.MPI_Type_create_hindexed] = funcValue(enterTypeCreateHindexed)
+	table[handle.MPI_Type_create_indexed_block] = funcValue(enterTypeCreateIndexedBlock)
+	table[handle.MPI_Type_create_hindexed_block] = funcValue(enterTypeCreateHindexedBlock)
+	table[handle.MPI_Type_create_struct] = funcValue(enterTypeCreateStruct)
+	table[handle.MPI_Type_create_subarray] = funcValue(enterTypeCreateSubarray)
+	table[handle.MPI_Type_create_resized] = funcValue(enterTypeCreateResized)
 	table[handle.MPI_Type_commit] = funcValue(enterTypeCommit)
+	table[handle.MPI_Type_free] = funcValue(enterTypeFree)
 	table[handle.MPI_Type_size] = funcValue(enterTypeSize)
 	table[handle.MPI_Type_get_extent] = funcValue(enterTypeGetExtent)
 	table[handle.MPI_Type_get_true_extent] = funcValue(enterTypeGetTrueExtent)
@@ -629,6 +672,8 @@ func fillTable() {
 	table[handle.MPI_Pack] = funcValue(enterPack)
 	table[handle.MPI_Unpack] = funcValue(enterUnpack)
 	table[handle.MPI_Pack_size] = funcValue(enterPackSize)
+	table[handle.MPI_Op_create] = funcValue(enterOpCreate)
+	table[handle.MPI_Op_free] = funcValue(enterOpFree)
 	table[handle.MPI_Op_commutative] = funcValue(enterOpCommutative)
 	table[handle.MPI_Reduce_local] = funcValue(enterReduceLocal)
 	table[handle.MPI_Barrier] = funcValue(enterBarrier)
@@ -701,8 +746,11 @@ func fillTable() {
 	table[handle.MPI_Group_rank] = funcValue(enterGroupRank)
 	table[handle.MPI_Group_translate_ranks] = funcValue(enterGroupTranslateRanks)
 	table[handle.MPI_Group_compare] = funcValue(enterGroupCompare)
+	table[handle.MPI_Group_incl] = funcValue(enterGroupIncl)
+	table[handle.MPI_Group_free] = funcValue(enterGroupFree)
 	table[handle.MPI_Comm_rank] = funcValue(enterCommRank)
 	table[handle.MPI_Comm_size] = funcValue(enterCommSize)
+	table[handle.MPI_Comm_group] = funcValue(enterCommGroup)
 	table[handle.MPI_Comm_compare] = funcValue(enterCommCompare)
 	table[handle.MPI_Comm_test_inter] = funcValue(enterCommTestInter)
 	table[handle.MPI_Comm_get_name] = funcValue(enterCommGetName)
@@ -1754,12 +1802,194 @@ func enterStatusSetError(c *Call) bool {
 	return c.StatusSetError(aStatus, aError) == nil
 }
 
+func enterTypeContiguous(c *Call) bool {
+	aCount := c.arg(0).word
+	aOldtype := found(c, c.arg(1), handle.Datatypes.Lookup(c.arg(1).handle()))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeContiguous(aCount, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeVector(c *Call) bool {
+	aCount := c.arg(0).word
+	aBlocklength := c.arg(1).word
+	aStride := c.arg(2).word
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeVector(aCount, aBlocklength, aStride, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateHvector(c *Call) bool {
+	aCount := c.arg(0).word
+	aBlocklength := c.arg(1).word
+	aStride := c.arg(2).word
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateHvector(aCount, aBlocklength, aStride, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeIndexed(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	aArrayOfBlocklengths := c.ints(c.arg(1), aCount, c.CountSize())
+	aArrayOfDisplacements := c.ints(c.arg(2), aCount, c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeIndexed(aArrayOfBlocklengths, aArrayOfDisplacements, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateHindexed(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	aArrayOfBlocklengths := c.ints(c.arg(1), aCount, c.CountSize())
+	aArrayOfDisplacements := c.ints(c.arg(2), aCount, 8)
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateHindexed(aArrayOfBlocklengths, aArrayOfDisplacements, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateIndexedBlock(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	aBlocklength := c.arg(1).word
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	aArrayOfDisplacements := c.ints(c.arg(2), aCount, c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateIndexedBlock(aBlocklength, aArrayOfDisplacements, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateHindexedBlock(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	aBlocklength := c.arg(1).word
+	aOldtype := found(c, c.arg(3), handle.Datatypes.Lookup(c.arg(3).handle()))
+	c.pointer(c.arg(4))
+	aArrayOfDisplacements := c.ints(c.arg(2), aCount, 8)
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateHindexedBlock(aBlocklength, aArrayOfDisplacements, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateStruct(c *Call) bool {
+	aCount := c.length(c.arg(0))
+	c.pointer(c.arg(4))
+	aArrayOfBlocklengths := c.ints(c.arg(1), aCount, c.CountSize())
+	aArrayOfDisplacements := c.ints(c.arg(2), aCount, 8)
+	aArrayOfTypes := c.ints(c.arg(3), aCount, handle.SizeInArrays)
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateStruct(aArrayOfBlocklengths, aArrayOfDisplacements, aArrayOfTypes)
+	if err != nil {
+		return false
+	}
+	store(c.arg(4), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateSubarray(c *Call) bool {
+	aNdims := c.length(c.arg(0))
+	aOrder := c.arg(4).word
+	aOldtype := found(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	c.pointer(c.arg(6))
+	aArrayOfSizes := c.ints(c.arg(1), aNdims, c.CountSize())
+	aArrayOfSubsizes := c.ints(c.arg(2), aNdims, c.CountSize())
+	aArrayOfStarts := c.ints(c.arg(3), aNdims, c.CountSize())
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateSubarray(aArrayOfSizes, aArrayOfSubsizes, aArrayOfStarts, aOrder, aOldtype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(6), 4, c.newDatatype(rNewtype))
+	return true
+}
+
+func enterTypeCreateResized(c *Call) bool {
+	aOldtype := found(c, c.arg(0), handle.Datatypes.Lookup(c.arg(0).handle()))
+	aLb := c.arg(1).word
+	aExtent := c.arg(2).word
+	c.pointer(c.arg(3))
+	if c.Code != 0 {
+		return false
+	}
+	rNewtype, err := c.TypeCreateResized(aOldtype, aLb, aExtent)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, c.newDatatype(rNewtype))
+	return true
+}
+
 func enterTypeCommit(c *Call) bool {
 	aDatatype := found(c, c.load(c.arg(0), 4), handle.Datatypes.Lookup(c.load(c.arg(0), 4).handle()))
 	if c.Code != 0 {
 		return false
 	}
 	return c.TypeCommit(aDatatype) == nil
+}
+
+func enterTypeFree(c *Call) bool {
+	aDatatype := found(c, c.load(c.arg(0), 4), handle.Datatypes.Lookup(c.load(c.arg(0), 4).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	err := c.TypeFree(aDatatype)
+	if err != nil {
+		return false
+	}
+	store(c.arg(0), 4, c.freeDatatype(c.load(c.arg(0), 4)))
+	return true
 }
 
 func enterTypeSize(c *Call) bool {
@@ -1917,6 +2147,34 @@ func enterPackSize(c *Call) bool {
 		return false
 	}
 	store(c.arg(3), c.CountSize(), rSize)
+	return true
+}
+
+func enterOpCreate(c *Call) bool {
+	aUserFn := c.pointer(c.arg(0))
+	aCommute := c.flag(c.arg(1))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rOp, err := c.OpCreate(aUserFn, aCommute)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, c.newOp(rOp))
+	return true
+}
+
+func enterOpFree(c *Call) bool {
+	aOp := found(c, c.load(c.arg(0), 4), handle.Ops.Lookup(c.load(c.arg(0), 4).handle()))
+	if c.Code != 0 {
+		return false
+	}
+	err := c.OpFree(aOp)
+	if err != nil {
+		return false
+	}
+	store(c.arg(0), 4, c.freeOp(c.load(c.arg(0), 4)))
 	return true
 }
 
@@ -3273,6 +3531,35 @@ func enterGroupCompare(c *Call) bool {
 	return true
 }
 
+func enterGroupIncl(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aN := c.length(c.arg(1))
+	c.pointer(c.arg(3))
+	aRanks := view[int32](c, c.arg(2), aN)
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupIncl(aGroup, aRanks)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupFree(c *Call) bool {
+	aGroup := groupOf(found(c, c.load(c.arg(0), 4), handle.Groups.Lookup(c.load(c.arg(0), 4).handle())))
+	if c.Code != 0 {
+		return false
+	}
+	err := c.GroupFree(aGroup)
+	if err != nil {
+		return false
+	}
+	store(c.arg(0), 4, c.freeGroup(c.load(c.arg(0), 4)))
+	return true
+}
+
 func enterCommRank(c *Call) bool {
 	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
 	c.pointer(c.arg(1))
@@ -3298,6 +3585,20 @@ func enterCommSize(c *Call) bool {
 		return false
 	}
 	store(c.arg(1), 4, rSize)
+	return true
+}
+
+func enterCommGroup(c *Call) bool {
+	aComm := found(c, c.arg(0), handle.Comms.Lookup(c.arg(0).handle()))
+	c.pointer(c.arg(1))
+	if c.Code != 0 {
+		return false
+	}
+	rGroup, err := c.CommGroup(aComm)
+	if err != nil {
+		return false
+	}
+	store(c.arg(1), 4, c.newGroup(rGroup))
 	return true
 }
 

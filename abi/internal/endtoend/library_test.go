@@ -26,6 +26,7 @@ var suites = []struct {
 	{"hardware.c", nil},
 	{"datatypes.c", large},
 	{"decoding.c", large},
+	{"spares.c", large},
 	{"operations.c", large},
 	{"collectives.c", forms},
 	{"topologies.c", forms},

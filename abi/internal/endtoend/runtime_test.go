@@ -60,6 +60,7 @@ func TestThreadsAndAddressSpace(t *testing.T) {
 		{"-s 8192", program, "main-exits-first"},
 		{"-s 8192", program, "many-threads"},
 		{"-s 8192", program, "key-destructor"},
+		{"-s 8192", program, "is-left-alone"},
 		{"-s 8192", program, "is-small"},
 		{"-s hard", program, "is-small"},
 		{"-v 1000000", program, "allocates"},

@@ -40,9 +40,9 @@ func directEntry(f api.Function) string {
 	if f.Collective() {
 		body = append(body, collective{f}.tryInline()...)
 	}
-	if w.results == nil {
+	if w.stores == nil {
 		return strings.Join(append(body, "return "+w.call()+" == nil"), "\n")
 	}
-	body = append(body, strings.Join(w.results, ", ")+", err := "+w.call(), "if err != nil {\nreturn false\n}")
+	body = append(body, strings.Join(append(w.results, "err"), ", ")+" := "+w.call(), "if err != nil {\nreturn false\n}")
 	return strings.Join(slices.Concat(body, w.stores, []string{"return true"}), "\n")
 }

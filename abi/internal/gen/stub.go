@@ -178,7 +178,7 @@ func (w *stubWriter) param(p api.Param) {
 		if p.Length == "" && !kind.Opaque {
 			value = "first(" + value + ")"
 		}
-	case p.Length != "" && kind.Encode == "$v" && w.f.Collective():
+	case p.Length != "" && kind.Encode == "$v" && (w.f.Collective() || w.direct && size != "4"):
 		value = fmt.Sprintf("c.ints($arg, $len, %s)", size)
 	case p.ObjectArray() && w.direct:
 		value = "c.ints($arg, $len, handle.SizeInArrays)"

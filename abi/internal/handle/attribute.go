@@ -54,6 +54,9 @@ type Attributes struct {
 	byKey   atomic.Pointer[attributeTable]
 }
 
+// Used reports whether the object has ever had an attribute.
+func (s *Attributes) Used() bool { return s.byKey.Load() != nil }
+
 // attributeTable is a hash table with linear probing, which is at most half full. A reader without the lock follows no
 // pointer out of it, since the garbage collector does not see a direct call.
 type attributeTable struct {

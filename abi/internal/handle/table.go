@@ -35,6 +35,7 @@ func (h Handle) Predefined() bool { return h < userDefined }
 type slot struct {
 	object unsafe.Pointer // a *T
 	handle uint32
+	next   Handle // in the queue of freed handles
 }
 
 // Table maps the handles of one kind to objects. Lookup takes no lock.
@@ -42,9 +43,22 @@ type Table[T any] struct {
 	fixed  [256]slot
 	chunks [(indexMask + 1) / chunkSize]unsafe.Pointer // each a *[chunkSize]slot, or nil
 
-	mu    sync.Mutex
-	used  Handle   // indices handed out so far
-	freed []Handle // for reuse, oldest first
+	mu             sync.Mutex
+	used           Handle // indices handed out so far
+	oldest, newest Handle // of the freed handles, which are queued for reuse; oldest is 0 if there are none
+
+	spares spares
+}
+
+// nextGeneration returns the handle that follows h in its slot.
+func (h Handle) nextGeneration() Handle { return h&^generation | (h+1<<indexBits)&generation }
+
+// find returns the slot for a handle that is predefined, or has been handed out.
+func (t *Table[T]) find(h Handle) *slot {
+	if h.Predefined() {
+		return &t.fixed[h.fixedIndex()]
+	}
+	return &(*[chunkSize]slot)(t.chunks[h&indexMask/chunkSize])[h%chunkSize]
 }
 
 // fixedIndex returns the place of a predefined handle in Table.fixed.

@@ -5,14 +5,6 @@ import (
 	"unsafe"
 )
 
-// find returns the slot for a handle that is predefined, or has been handed out.
-func (t *Table[T]) find(h Handle) *slot {
-	if h.Predefined() {
-		return &t.fixed[h.fixedIndex()]
-	}
-	return &(*[chunkSize]slot)(t.chunks[h&indexMask/chunkSize])[h%chunkSize]
-}
-
 // Set makes a predefined handle name an object, or nothing.
 func (t *Table[T]) Set(h Handle, object *T) {
 	s := t.find(h)
@@ -26,9 +18,8 @@ func (t *Table[T]) Add(null Handle, object *T) Handle {
 	defer t.mu.Unlock()
 	var h Handle
 	switch {
-	case len(t.freed) > 0:
-		h, t.freed = t.freed[0], t.freed[1:]
-		h = h&^generation | (h+1<<indexBits)&generation
+	case t.oldest != 0:
+		h, t.oldest = t.oldest.nextGeneration(), t.find(t.oldest).next
 	case t.used <= indexMask:
 		h = userDefined | null&kindMask | t.used
 		if t.used%chunkSize == 0 {
@@ -47,7 +38,30 @@ func (t *Table[T]) Remove(h Handle) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !h.Predefined() && t.Lookup(h) != nil {
-		t.Set(h, nil)
-		t.freed = append(t.freed, h)
+		t.release(h)
 	}
+}
+
+// release empties a handle's slot, and queues it for reuse.
+func (t *Table[T]) release(h Handle) {
+	t.Set(h, nil)
+	t.find(h).next = 0
+	if t.oldest == 0 {
+		t.oldest = h
+	} else {
+		t.find(t.newest).next = h
+	}
+	t.newest = h
+}
+
+// MakeRoomForSpare drops the oldest spare if there is no room for another, and returns it, or else nil.
+func (t *Table[T]) MakeRoomForSpare() *T {
+	if t.Spares() < maxSpares {
+		return nil
+	}
+	oldest := t.Spare(0)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.release(t.spares.take(0))
+	return oldest
 }

@@ -48,3 +48,24 @@ func TestPredefinedTypesHaveSlotsOfTheirOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestASpareHasNoHandleUntilItIsReused(t *testing.T) {
+	var table Table[int]
+	objects := make([]int, maxSpares+1)
+	var handles []Handle
+	for i := range objects {
+		handles = append(handles, table.Add(MPI_OP_NULL, &objects[i]))
+		if kept := table.KeepSpare(handles[i]); kept != (i < maxSpares) || kept != (table.Lookup(handles[i]) == nil) {
+			t.Fatalf("keeping object %d gave %v, or its handle says otherwise", i, kept)
+		}
+	}
+	if table.MakeRoomForSpare() != &objects[0] || table.MakeRoomForSpare() != nil || table.KeepSpare(handles[1]) {
+		t.Fatal("the oldest spare alone was not dropped, or a handle was freed twice")
+	}
+	if h := table.Reuse(1); table.Lookup(h) != &objects[2] || table.Lookup(handles[2]) != nil || table.Spare(1) != &objects[3] {
+		t.Error("the spare has not left the list with a new handle")
+	}
+	if h := table.Add(MPI_OP_NULL, new(int)); h != handles[0].nextGeneration() {
+		t.Errorf("got %#x, not the slot of the dropped spare", h)
+	}
+}

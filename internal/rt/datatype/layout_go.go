@@ -81,7 +81,8 @@ func mergeRuns(pieces []piece) []piece {
 
 // sameShape reports whether the pieces differ only in their offsets.
 func sameShape(pieces []piece) bool {
-	return !slices.ContainsFunc(pieces, func(p piece) bool { return p.at(0) != pieces[0].at(0) })
+	size, nd := pieces[0].size, pieces[0].node
+	return !slices.ContainsFunc(pieces, func(p piece) bool { return p.size != size || p.node != nd })
 }
 
 // table returns the sequence of pieces that have the same shape, as a loop if they are evenly

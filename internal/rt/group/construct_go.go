@@ -28,9 +28,6 @@ func NewRetaining[T any](peers []int32, holds []T) *Group {
 	return New(peers).retain(holds)
 }
 
-// Retains reports whether the group keeps any dynamic peers alive.
-func (g *Group) Retains() bool { return g.holds != nil }
-
 // retain makes a new group keep holds alive, and returns the group.
 func (g *Group) retain(holds any) *Group {
 	if g != Empty {

@@ -1,6 +1,7 @@
 /* What a program may do with its threads and memory, as if Go were not there. The argument chooses. */
 #include "check.h"
 #include <pthread.h>
+#include <sys/resource.h>
 
 #ifdef LARGE_TLS
 __thread char private_data[32 << 20];
@@ -33,11 +34,34 @@ static void *start_another(void *unused)
 
 static void *one_call(void *unused)
 {
-	MPI_Group group;
+	MPI_Info info;
 
-	MPI_Comm_group(WORLD, &group);
-	MPI_Group_free(&group);
+	MPI_Info_create(&info); /* which is never a direct call */
+	MPI_Info_free(&info);
 	return unused;
+}
+
+/* Counts the sleeps of the process's other threads. */
+static long others_sleeps(void)
+{
+	struct rusage all, own;
+
+	getrusage(RUSAGE_SELF, &all);
+	getrusage(RUSAGE_THREAD, &own);
+	return all.ru_nvcsw - own.ru_nvcsw;
+}
+
+/* With its usual timers, Go's monitor thread sleeps about 50 times after each call. */
+static void call_now_and_then(void)
+{
+	enum { CALLS = 20 };
+	long before = others_sleeps();
+
+	EACH(i, CALLS) {
+		one_call(NULL);
+		usleep(25000);
+	}
+	CHECK(others_sleeps() - before < 25 * CALLS);
 }
 
 static void run(void *(*function)(void *))
@@ -85,6 +109,8 @@ int main(int argc, char **argv)
 		CHECK(status_kib("VmSize:") < 700000);
 	} else if (strcmp(argv[1], "has-five-threads") == 0) {
 		CHECK(status_kib("Threads:") <= 5);
+	} else if (strcmp(argv[1], "is-left-alone") == 0) {
+		call_now_and_then();
 	} else if (strcmp(argv[1], "allocates") == 0) {
 		CHECK(malloc(600 << 20));
 	} else if (strcmp(argv[1], "many-threads") == 0) {
