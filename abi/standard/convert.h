@@ -38,7 +38,10 @@ static inline int finish_call(const struct frame *frame)
 void attribute_out(int64_t key, void *value, int found);
 void contents_out(MPI_Datatype datatype, int *integers);
 void datatypes_out(MPI_Datatype *array, int capacity, const int *count);
-void *allocate(int64_t count, size_t size);
+
+/* arrays.c */
+void *borrow(size_t size);
+void give_back(void *memory);
 
 /* Modes are sets of bits. */
 static inline int64_t each_bit(int64_t set, conversion *convert)
@@ -96,9 +99,9 @@ enum { MAX_ON_STACK = 128 };
 #define COPY_ARRAY(type, array, length)               \
 	int64_t array##_length = array ? (length) : 0; \
 	declare_array(array, array##_length, sizeof *array, &frame); \
-	type array##_short[MAX_ON_STACK], *array##_copy = array##_length <= MAX_ON_STACK ? array##_short : allocate(array##_length, sizeof(type))
+	type array##_short[MAX_ON_STACK], *array##_copy = array##_length <= MAX_ON_STACK ? array##_short : borrow(array##_length * sizeof(type))
 #define EACH(array) for (int64_t i = 0; i < array##_length; i++)
-#define FREE_COPY(array) if (array##_copy != array##_short) free(array##_copy)
+#define FREE_COPY(array) if (array##_copy != array##_short) give_back(array##_copy)
 
 /* callbacks.c. The core gets a callback with its adapter's number in the top byte of the address. */
 enum adapter {

@@ -61,11 +61,3 @@ void datatypes_out(MPI_Datatype *array, int capacity, const int *count)
 		array[i - 1] = (MPI_Datatype)datatype_out(narrow);
 	}
 }
-
-void *allocate(int64_t count, size_t size)
-{
-	void *memory = calloc(count, size);
-	if (!memory)
-		end_job(MPI_ERR_NO_MEM, "cannot convert an array for the standard ABI", "out of memory");
-	return memory;
-}
