@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -138,13 +139,18 @@ func (r *Request) Free() error {
 
 // WaitAll waits for each of the requests, even if some fail. It returns their statuses and the
 // first error. If ctx ends, the incomplete requests continue.
+func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {
+	return waitAll(ctx, requests, make([]Status, 16))
+}
+
+// waitAll uses room if that is large enough. WaitAll is inlined, so room can be on its caller's stack.
 //
 //go:noinline
-func WaitAll(ctx context.Context, requests ...*Request) ([]Status, error) {
+func waitAll(ctx context.Context, requests []*Request, room []Status) ([]Status, error) {
 	if c := profiledAmong(requests); c != nil {
 		defer c.enter("WaitAll", cpu.Caller()).leave()
 	}
-	statuses := make([]Status, len(requests))
+	statuses := slices.Grow(room[:0], len(requests))[:len(requests)]
 	var first, err error
 	for i, r := range requests {
 		statuses[i], err = r.wait(ctx)

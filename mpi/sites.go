@@ -10,8 +10,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
-const ownPrefix = "github.com/tutti-mpi/tutti/mpi."
-
 // callSites tells the engine which call a goroutine is about to sleep in, for hang reports.
 // It reads the stack, so calls that do not sleep pay nothing.
 type callSites map[stack]callSite
@@ -35,7 +33,7 @@ func (sites callSites) current() (waitstate.Call, string) {
 func siteOf(s stack, depth int) (site callSite) {
 	frames := runtime.CallersFrames(s[:depth])
 	for frame, _ := frames.Next(); frame.PC != 0; frame, _ = frames.Next() {
-		if name, own := strings.CutPrefix(frame.Function, ownPrefix); own {
+		if name, own := strings.CutPrefix(frame.Function, waitstate.GoBinding); own {
 			site.name = "mpi." + strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(name)
 		} else if site.name != "" {
 			site.place = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
@@ -48,7 +46,7 @@ func siteOf(s stack, depth int) (site callSite) {
 // callName turns the linker's name of one of this package's exported functions or methods into a
 // name such as "mpi.Send". For any other function it returns "".
 func callName(function string) string {
-	name, ours := strings.CutPrefix(function, ownPrefix)
+	name, ours := strings.CutPrefix(function, waitstate.GoBinding)
 	if !ours {
 		return ""
 	}

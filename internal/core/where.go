@@ -4,15 +4,22 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // Where returns the place in the program of a return address, such as "solver.c:88". Unless the program is in Go it asks
 // the launcher, which may take long.
 func (p *Process) Where(caller uintptr) string {
 	if p.goroutines {
-		if frame, _ := runtime.CallersFrames([]uintptr{caller}).Next(); frame.File != "" {
+		frames := runtime.CallersFrames([]uintptr{caller, 0}) // without a second address it would leave out inlined calls
+		frame, _ := frames.Next()
+		if frame.Func == nil && strings.HasPrefix(frame.Function, waitstate.GoBinding) {
+			frame, _ = frames.Next()
+		}
+		if frame.File != "" {
 			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 		}
 	} else if supervisor, ok := p.Launcher.(bootstrap.Supervisor); ok {

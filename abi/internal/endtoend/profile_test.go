@@ -126,6 +126,9 @@ func TestProfileInOtherLanguages(t *testing.T) {
 				t.Errorf("%s has %+v", site, c)
 			}
 		}
+		if callsAt(p, 1, at("mpi.Irecv at @start\n")).Count != 1 { // it is inlined
+			t.Error(p.Ranks[1])
+		}
 		if callsAt(p, 0, at("mpi.Send at @send\n")).Bytes != 8 || callsAt(p, 0, "mpi.Barrier").Count != 0 || len(p.Ranks[0].Regions) != 1 {
 			t.Error(p.Ranks[0], r)
 		}

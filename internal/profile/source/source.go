@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // Place is as much as is known of an address.
@@ -101,9 +103,37 @@ func (f *file) find(at offsetIn) Place {
 		var entry dwarf.LineEntry
 		if lines, _ := f.debug.LineReader(unit); lines != nil && seek(lines, pc, &entry) && entry.File != nil {
 			place.File, place.Line = entry.File.Name, entry.Line
+			f.leaveBinding(unit, lines.Files(), pc, &place)
 		}
 	}
 	return place
+}
+
+// leaveBinding moves a place that lies in an inlined function of the Go binding's to where that is called.
+func (f *file) leaveBinding(unit *dwarf.Entry, files []*dwarf.LineFile, pc uint64, place *Place) {
+	const languageGo = 0x16
+	if language, _ := unit.Val(dwarf.AttrLanguage).(int64); language != languageGo {
+		return
+	}
+	scopes, origins := f.debug.Reader(), f.debug.Reader()
+	scopes.Seek(unit.Offset)
+	for scope, _ := scopes.Next(); scope != nil && scope.Tag != 0; scope, _ = scopes.Next() {
+		ranges, _ := f.debug.Ranges(scope)
+		if !slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= pc && pc < r[1] }) {
+			scopes.SkipChildren()
+			continue
+		}
+		origin, _ := scope.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+		file, _ := scope.Val(dwarf.AttrCallFile).(int64)
+		line, inlined := scope.Val(dwarf.AttrCallLine).(int64)
+		origins.Seek(origin)
+		if function, _ := origins.Next(); inlined && function != nil && uint64(file) < uint64(len(files)) && files[file] != nil {
+			if name, _ := function.Val(dwarf.AttrName).(string); strings.HasPrefix(name, waitstate.GoBinding) {
+				place.File, place.Line = files[file].Name, int(line)
+				return
+			}
+		}
+	}
 }
 
 // seek finds the line entry for pc. LineReader.SeekPC gives up on a table whose sequences are out of order, as gcc's are when it moves main.

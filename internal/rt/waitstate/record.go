@@ -13,6 +13,9 @@ import (
 // FabricThreadName is the name of the threads that libfabric starts, by which the launcher tells them from the program's.
 const FabricThreadName = "tutti/fabric"
 
+// GoBinding begins the names of the Go binding's functions. Some are inlined, so a Caller may lie within one.
+const GoBinding = "github.com/tutti-mpi/tutti/mpi."
+
 // Call is one of the program's MPI calls.
 type Call struct {
 	Name   string

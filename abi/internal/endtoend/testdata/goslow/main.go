@@ -18,7 +18,7 @@ func main() {
 				return err
 			}
 			time.Sleep(400 * time.Millisecond)
-		} else if request, err := mpi.Irecv(world, value, 0, 0); err != nil {
+		} else if request, err := mpi.Irecv(world, value, 0, 0); err != nil { // @start
 			return err
 		} else if _, err := request.Wait(context.Background()); err != nil { // @wait
 			return err
