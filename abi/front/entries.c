@@ -5928,7 +5928,7 @@ int PMPI_Rput(const void *origin_addr, int origin_count, MPI_Datatype origin_dat
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)win;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rput);
 
@@ -5944,7 +5944,7 @@ int PMPI_Rput_c(const void *origin_addr, MPI_Count origin_count, MPI_Datatype or
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)win;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rput_c);
 
@@ -5990,7 +5990,7 @@ int PMPI_Rget(void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)win;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rget);
 
@@ -6006,7 +6006,7 @@ int PMPI_Rget_c(void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_d
 	frame.args[6] = (int64_t)target_datatype;
 	frame.args[7] = (int64_t)win;
 	frame.args[8] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rget_c);
 
@@ -6055,7 +6055,7 @@ int PMPI_Raccumulate(const void *origin_addr, int origin_count, MPI_Datatype ori
 	frame.args[7] = (int64_t)op;
 	frame.args[8] = (int64_t)win;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Raccumulate);
 
@@ -6072,7 +6072,7 @@ int PMPI_Raccumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_Data
 	frame.args[7] = (int64_t)op;
 	frame.args[8] = (int64_t)win;
 	frame.args[9] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Raccumulate_c);
 
@@ -6130,7 +6130,7 @@ int PMPI_Rget_accumulate(const void *origin_addr, int origin_count, MPI_Datatype
 	frame.args[10] = (int64_t)op;
 	frame.args[11] = (int64_t)win;
 	frame.args[12] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rget_accumulate);
 
@@ -6150,7 +6150,7 @@ int PMPI_Rget_accumulate_c(const void *origin_addr, MPI_Count origin_count, MPI_
 	frame.args[10] = (int64_t)op;
 	frame.args[11] = (int64_t)win;
 	frame.args[12] = (int64_t)request;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Rget_accumulate_c);
 

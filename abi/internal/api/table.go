@@ -45,7 +45,7 @@ type Param struct {
 func (f Function) Is(flag string) bool { return slices.Contains(f.Flags, flag) }
 
 // Direct reports whether the function has a direct entry.
-func (f Function) Direct() bool { return f.Is("inner") && (f.Collective() || !f.Is("immediate")) }
+func (f Function) Direct() bool { return f.Is("inner") }
 
 // Collective reports whether the function is a collective operation on data, or a barrier, in any form.
 func (f Function) Collective() bool { return f.Chapter == "Collectives" }

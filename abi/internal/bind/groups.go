@@ -12,7 +12,14 @@ func (c *call) GroupIntersection(g, h *group.Group) (*group.Group, error) {
 
 func (c *call) GroupDifference(g, h *group.Group) (*group.Group, error) { return g.Difference(h), nil }
 
-func (c *call) GroupIncl(g *group.Group, ranks []int) (*group.Group, error) { return g.Incl(ranks) }
+func (c *call) GroupIncl(g *group.Group, ranks []int32) (*group.Group, error) {
+	wide := make([]int, len(ranks))
+	for i, rank := range ranks {
+		wide[i] = int(rank)
+	}
+	return g.Incl(wide)
+}
+
 func (c *call) GroupExcl(g *group.Group, ranks []int) (*group.Group, error) { return g.Excl(ranks) }
 
 func (c *call) GroupRangeIncl(g *group.Group, ranges [][3]int32) (*group.Group, error) {

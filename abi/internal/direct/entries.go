@@ -385,12 +385,20 @@ func enter(c *Call) bool {
 		return enterDistGraphNeighbors(c)
 	case handle.MPI_Put:
 		return enterPut(c)
+	case handle.MPI_Rput:
+		return enterRput(c)
 	case handle.MPI_Get:
 		return enterGet(c)
+	case handle.MPI_Rget:
+		return enterRget(c)
 	case handle.MPI_Accumulate:
 		return enterAccumulate(c)
+	case handle.MPI_Raccumulate:
+		return enterRaccumulate(c)
 	case handle.MPI_Get_accumulate:
 		return enterGetAccumulate(c)
+	case handle.MPI_Rget_accumulate:
+		return enterRgetAccumulate(c)
 	case handle.MPI_Fetch_and_op:
 		return enterFetchAndOp(c)
 	case handle.MPI_Compare_and_swap:
@@ -768,9 +776,13 @@ func fillTable() {
 	table[handle.MPI_Dist_graph_neighbors_count] = funcValue(enterDistGraphNeighborsCount)
 	table[handle.MPI_Dist_graph_neighbors] = funcValue(enterDistGraphNeighbors)
 	table[handle.MPI_Put] = funcValue(enterPut)
+	table[handle.MPI_Rput] = funcValue(enterRput)
 	table[handle.MPI_Get] = funcValue(enterGet)
+	table[handle.MPI_Rget] = funcValue(enterRget)
 	table[handle.MPI_Accumulate] = funcValue(enterAccumulate)
+	table[handle.MPI_Raccumulate] = funcValue(enterRaccumulate)
 	table[handle.MPI_Get_accumulate] = funcValue(enterGetAccumulate)
+	table[handle.MPI_Rget_accumulate] = funcValue(enterRgetAccumulate)
 	table[handle.MPI_Fetch_and_op] = funcValue(enterFetchAndOp)
 	table[handle.MPI_Compare_and_swap] = funcValue(enterCompareAndSwap)
 	table[handle.MPI_Win_shared_query] = funcValue(enterWinSharedQuery)
@@ -3846,6 +3858,27 @@ func enterPut(c *Call) bool {
 	return c.Put(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin) == nil
 }
 
+func enterRput(c *Call) bool {
+	aOriginAddr := uintptr(c.arg(0).word)
+	aOriginCount := c.arg(1).word
+	aOriginDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aTargetRank := c.arg(3).word
+	aTargetDisp := c.arg(4).word
+	aTargetCount := c.arg(5).word
+	aTargetDatatype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aWin := found(c, c.arg(7), handle.Window(c.arg(7).handle()))
+	c.pointer(c.arg(8))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.Rput(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+	if err != nil {
+		return false
+	}
+	store(c.arg(8), 4, rRequest.Word())
+	return true
+}
+
 func enterGet(c *Call) bool {
 	aOriginAddr := uintptr(c.arg(0).word)
 	aOriginCount := c.arg(1).word
@@ -3859,6 +3892,27 @@ func enterGet(c *Call) bool {
 		return false
 	}
 	return c.Get(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin) == nil
+}
+
+func enterRget(c *Call) bool {
+	aOriginAddr := uintptr(c.arg(0).word)
+	aOriginCount := c.arg(1).word
+	aOriginDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aTargetRank := c.arg(3).word
+	aTargetDisp := c.arg(4).word
+	aTargetCount := c.arg(5).word
+	aTargetDatatype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aWin := found(c, c.arg(7), handle.Window(c.arg(7).handle()))
+	c.pointer(c.arg(8))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.Rget(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aWin)
+	if err != nil {
+		return false
+	}
+	store(c.arg(8), 4, rRequest.Word())
+	return true
 }
 
 func enterAccumulate(c *Call) bool {
@@ -3875,6 +3929,28 @@ func enterAccumulate(c *Call) bool {
 		return false
 	}
 	return c.Accumulate(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin) == nil
+}
+
+func enterRaccumulate(c *Call) bool {
+	aOriginAddr := uintptr(c.arg(0).word)
+	aOriginCount := c.arg(1).word
+	aOriginDatatype := committed(c, c.arg(2), handle.Datatypes.Lookup(c.arg(2).handle()))
+	aTargetRank := c.arg(3).word
+	aTargetDisp := c.arg(4).word
+	aTargetCount := c.arg(5).word
+	aTargetDatatype := committed(c, c.arg(6), handle.Datatypes.Lookup(c.arg(6).handle()))
+	aOp := found(c, c.arg(7), handle.Ops.Lookup(c.arg(7).handle()))
+	aWin := found(c, c.arg(8), handle.Window(c.arg(8).handle()))
+	c.pointer(c.arg(9))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.Raccumulate(aOriginAddr, aOriginCount, aOriginDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+	if err != nil {
+		return false
+	}
+	store(c.arg(9), 4, rRequest.Word())
+	return true
 }
 
 func enterGetAccumulate(c *Call) bool {
@@ -3894,6 +3970,31 @@ func enterGetAccumulate(c *Call) bool {
 		return false
 	}
 	return c.GetAccumulate(aOriginAddr, aOriginCount, aOriginDatatype, aResultAddr, aResultCount, aResultDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin) == nil
+}
+
+func enterRgetAccumulate(c *Call) bool {
+	aOriginAddr := uintptr(c.arg(0).word)
+	aOriginCount := c.arg(1).word
+	aOriginDatatype := committed(c, c.arg(2).unless(handle.MPI_DATATYPE_NULL), handle.Datatypes.Lookup(c.arg(2).unless(handle.MPI_DATATYPE_NULL).handle()))
+	aResultAddr := uintptr(c.arg(3).word)
+	aResultCount := c.arg(4).word
+	aResultDatatype := committed(c, c.arg(5), handle.Datatypes.Lookup(c.arg(5).handle()))
+	aTargetRank := c.arg(6).word
+	aTargetDisp := c.arg(7).word
+	aTargetCount := c.arg(8).word
+	aTargetDatatype := committed(c, c.arg(9), handle.Datatypes.Lookup(c.arg(9).handle()))
+	aOp := found(c, c.arg(10), handle.Ops.Lookup(c.arg(10).handle()))
+	aWin := found(c, c.arg(11), handle.Window(c.arg(11).handle()))
+	c.pointer(c.arg(12))
+	if c.Code != 0 {
+		return false
+	}
+	rRequest, err := c.RgetAccumulate(aOriginAddr, aOriginCount, aOriginDatatype, aResultAddr, aResultCount, aResultDatatype, aTargetRank, aTargetDisp, aTargetCount, aTargetDatatype, aOp, aWin)
+	if err != nil {
+		return false
+	}
+	store(c.arg(12), 4, rRequest.Word())
+	return true
 }
 
 func enterFetchAndOp(c *Call) bool {
