@@ -35,6 +35,13 @@ var models = []struct {
 	}},
 	{"sleep", "SOCKET", nil},
 	{"sleep", "WRITERS=2 PACKETS=2", nil},
+	{"mailbox", "", []mutation{
+		{"NO_LOCK", violated("applied_twice")},
+		{"NO_EARLY_CHECK", violated("stale")},
+		{"NO_DRAIN", violated("stale")},
+		{"ROUNDS_READ_LATE", deadlock},
+		{"IDLE_AFTER_TAKING", deadlock},
+	}},
 	{"ring", "", []mutation{
 		{"NO_STAMP_RELEASE", violated("torn")},
 		{"NO_SEQUENCE_CHECK", violated("torn")},

@@ -61,6 +61,31 @@ func TestWindowMovesStructs(t *testing.T) {
 	})
 }
 
+// What a third rank has put before a fence is there for a get after it, while other goroutines fence another window.
+func TestFencesOrderThirdRanks(t *testing.T) {
+	onWindows(t, 2, func(world *mpi.Comm, w *mpi.Window[int]) error {
+		rank := world.Rank()
+		chain := func(w *mpi.Window[int]) (err error) {
+			put, got := make([]int, 1), make([]int, 1)
+			for i := 1; i <= 300 && err == nil; i++ {
+				put[0] = i
+				err = errors.Join(w.Put(put, (rank+1)%4, i%2), w.Get(got, (rank+2)%4, 1-i%2), w.Fence())
+				if got[0] != i-1 || w.Part(rank)[i%2] != i {
+					return fmt.Errorf("round %d: the get found %d, and the part has %v", i, got[0], w.Part(rank))
+				}
+			}
+			return err
+		}
+		other, err := mpi.NewWindow(world, make([]int, 2))
+		if err = errors.Join(err, w.Fence(), other.Fence()); err != nil {
+			return err
+		}
+		done := make(chan error)
+		go func() { done <- chain(other) }()
+		return errors.Join(chain(w), <-done, other.Free())
+	})
+}
+
 func TestWindowCountsAtomically(t *testing.T) {
 	const rounds = 100
 	onWindows(t, 4, func(world *mpi.Comm, w *mpi.Window[int]) error {

@@ -121,7 +121,7 @@ func (r *registry) Close() {
 	r.stop()
 	r.engine.Lock()
 	defer r.engine.Unlock()
-	r.engine.RMA.Inbox = mailbox.Inbox{}
+	r.engine.RMA.CloseMailboxes()
 	for _, memory := range r.mappings {
 		unmap(memory)
 	}

@@ -32,7 +32,10 @@ func (w *Window) Fence(assert window.Assertion, caller uintptr) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(w.Comm.Barrier(caller), failure)
+	if err := w.Comm.Barrier(caller); err != nil {
+		return err
+	}
+	return cmp.Or(w.EndFence(), failure)
 }
 
 // Access is Issue, with a request of the core's. That is null unless a.WantRequest is set.

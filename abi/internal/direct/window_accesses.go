@@ -2,6 +2,7 @@ package direct
 
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
@@ -50,6 +51,9 @@ func (c *Call) Put(origin uintptr, count int, t *handle.Datatype, rank, disp, ta
 
 func (c *Call) Rput(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype,
 	w *handle.Win) (handle.Handle, error) {
+	if n := plainBytes(origin, count, t, targetCount, targetType); n > 0 && w.SkipPoll() && w.TryCopy(true, rank, disp, origin, n) {
+		return handle.OfRequest(engine.AlwaysComplete), nil
+	}
 	return c.issue(w, &window.Access{
 		Kind: window.Put, Origin: region(origin, count, t), WantRequest: true,
 		Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Call: c.Call(),
@@ -67,6 +71,9 @@ func (c *Call) Get(origin uintptr, count int, t *handle.Datatype, rank, disp, ta
 
 func (c *Call) Rget(origin uintptr, count int, t *handle.Datatype, rank, disp, targetCount int, targetType *handle.Datatype,
 	w *handle.Win) (handle.Handle, error) {
+	if n := plainBytes(origin, count, t, targetCount, targetType); n > 0 && w.SkipPoll() && w.TryCopy(false, rank, disp, origin, n) {
+		return handle.OfRequest(engine.AlwaysComplete), nil
+	}
 	return c.issue(w, &window.Access{
 		Kind: window.Get, Result: region(origin, count, t), WantRequest: true,
 		Rank: rank, Disp: disp, Count: targetCount, Type: targetType.Type, Call: c.Call(),

@@ -14,10 +14,14 @@ func (c *Call) WinFence(assert int, w *handle.Win) error {
 	if failure, err := w.BeginFence(window.Assertion(assert), c.Call()); err != nil || failure != nil {
 		return gocall.ErrDirect
 	}
-	if started, err := c.tryInline(&w.Private, &engine.InlineCall{Kind: plan.Barrier}, 1); started {
+	started, err := c.tryInline(&w.Private, &engine.InlineCall{Kind: plan.Barrier}, 1)
+	if !started {
+		err = c.collective(&w.Private, &engine.Arguments{Kind: plan.Barrier, Caller: c.Caller}, nil, false)
+	}
+	if err != nil {
 		return err
 	}
-	return c.collective(&w.Private, &engine.Arguments{Kind: plan.Barrier, Caller: c.Caller}, nil, false)
+	return w.EndFence()
 }
 
 func (c *Call) WinPost(g *group.Group, assert int, w *handle.Win) error {

@@ -30,6 +30,10 @@ func (e *Engine) poll(until *Request) bool {
 		e.spinBudget = minSpinBudget // so that occasional operations do not keep the rank awake
 		moved = true
 	}
+	if !e.RMA.awaited.Empty() { // nobody would wake this rank for those
+		e.RMA.collectAwaited()
+		moved = true
+	}
 	if e.busy.Len > 0 && e.advanceBusy() {
 		moved = true
 	}

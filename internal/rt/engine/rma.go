@@ -5,6 +5,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
 	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
@@ -44,6 +45,7 @@ type RMA struct {
 	exposures arena.Vector[Exposure] // indexed by slot; nil where a window has been withdrawn
 	firstFree int                    // no slot below this is nil
 	Inbox     mailbox.Inbox          // closed until the rank has a window that needs it
+	awaited   list.List              // of awaitedResult
 }
 
 // Memory returns the engine's arena.
@@ -62,7 +64,7 @@ func (x *Exposure) key(tag int32) match.Key {
 }
 
 // OneSided reports whether the request is part of an RMA operation.
-func (r *Request) OneSided() bool { return r.mode <= Receive && r.Key.Internal() }
+func (r *Request) OneSided() bool { return (r.mode <= Receive || r.mode == task) && r.Key.Internal() }
 
 // BeginAs starts the send or receive of a message that is matched as if it came from source.
 func (m *RMA) BeginAs(c *Comm, t *Transfer, source int) *Request {

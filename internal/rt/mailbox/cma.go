@@ -61,7 +61,7 @@ func (p *process) move(write bool) int {
 
 // Copy makes a put or a get straight between the part and contiguous memory at addr. It reports false if the operation must be posted instead.
 func (b *Outbox) Copy(v *rmaop.View, o *rmaop.Operation, addr uintptr) bool {
-	if b.pid == 0 {
+	if b.pid == 0 || v.Early(v.Fences) {
 		return false
 	}
 	b.reset()
@@ -71,27 +71,46 @@ func (b *Outbox) Copy(v *rmaop.View, o *rmaop.Operation, addr uintptr) bool {
 	return copied
 }
 
-// ApplyByCMA applies some of the oldest operations, if any are left. It reports false if the progress thread must do so.
-func (b *Outbox) ApplyByCMA() bool {
-	if b.pid == 0 {
-		return false
-	}
-	q, applied := b.queue.Ptr(), true
-	q.mutex.Lock()
+// Outcome is the result of ApplyByCMA.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Applied     Outcome = iota
+	NeedsThread         // only the target's progress thread can apply the oldest operation
+	TooEarly            // the target must first end a fence, whose barrier all ranks have reached
+)
+
+// ApplyByCMA applies some of the oldest operations, if any are left.
+func (b *Outbox) ApplyByCMA() (outcome Outcome) {
+	q := b.queue.Ptr()
+	q.lock.take()
 	if s := q.oldest(); s != nil {
-		var o rmaop.Operation
 		first := q.applied.Load()
-		v, result := b.records[first%slotCount].view.Ptr(), q.operation(s, &o)
-		b.reset()
-		v.Begin(&o)
-		if o.Atomic {
-			applied = b.Posted-first < manyOperations && b.update(v, &o, result)
-		} else {
-			applied = b.copyAll(v, first, o.Code)
+		switch v := b.records[first%slotCount].view.Ptr(); {
+		case v.Early(s.fences):
+			outcome = TooEarly
+		case b.pid == 0 || !b.applyFrom(first, v):
+			outcome = NeedsThread
 		}
-		v.End(&o)
 	}
-	q.mutex.Unlock()
+	q.lock.release()
+	b.helped = true
+	return outcome
+}
+
+func (b *Outbox) applyFrom(first uint64, v *rmaop.View) (applied bool) {
+	var o rmaop.Operation
+	q := b.queue.Ptr()
+	result := q.operation(q.slot(first), &o)
+	b.reset()
+	v.Begin(&o)
+	if o.Atomic {
+		applied = b.Posted-first < manyOperations && b.update(v, &o, result)
+	} else {
+		applied = b.copyAll(v, first, o.Code)
+	}
+	v.End(&o)
 	return applied
 }
 
@@ -104,7 +123,7 @@ func (b *Outbox) copyAll(v *rmaop.View, first uint64, code rmaop.Code) bool {
 		if code == rmaop.Replace {
 			addr = o.Data
 		}
-		if o.Code != code || o.Atomic || code == rmaop.Locate || !v.Covers(&o) || !b.add(v, &o, addr) {
+		if o.Code != code || o.Atomic || code == rmaop.Locate || v.Early(q.slot(i).fences) || !v.Covers(&o) || !b.add(v, &o, addr) {
 			break
 		}
 	}

@@ -55,11 +55,10 @@ func (in *Inbox) Serve() (moved bool) {
 	}
 	for set := all &^ wokenBit; set != 0; set &= set - 1 {
 		for origin := bits.TrailingZeros64(set); origin < in.ranks; origin += originBits {
-			if q := in.queue(origin); q.oldest() != nil && q.mutex.TryOnce() {
-				q.applyAll(in.setsRounding)
-				q.mutex.Unlock()
+			if q := in.queue(origin); q.oldest() != nil && q.lock.try() {
+				moved = q.applyAll(in.setsRounding) || moved
+				q.lock.release()
 				in.served |= set & -set
-				moved = true
 			}
 		}
 	}
@@ -73,20 +72,35 @@ func (in *Inbox) Serve() (moved bool) {
 	return moved
 }
 
-// Drain returns once all that the origin at an index has posted so far has been applied.
-func (in *Inbox) Drain(origin int) {
+// Drain applies what the origin at an index has posted so far on a part, unless it is early. It reports false if some of that
+// lies behind an early operation on another window, whose fence another thread is about to end.
+func (in *Inbox) Drain(origin int, part *rmaop.Part) (drained bool) {
 	q := in.queue(origin)
-	q.mutex.Lock()
+	q.lock.take()
 	q.applyAll(in.setsRounding)
-	q.mutex.Unlock()
+	drained = true
+	for i, first := uint64(0), q.applied.Load(); i < slotCount && drained; i++ {
+		s := q.slot(first + i)
+		if s.part.Load() == 0 {
+			break
+		}
+		drained = uintptr(s.part.Load()) != raw.Addr(part) || part.Early(s.fences)
+	}
+	q.lock.release()
+	return drained
 }
 
-// applyAll applies the operations in a queue, up to as many as it can hold. The caller is in the target's process, and holds the mutex.
-func (q *queue) applyAll(setsRounding bool) {
-	for range slotCount {
+// applyAll applies the operations in a queue, up to as many as it can hold, and reports whether there were any.
+// The caller is in the target's process, and holds the lock.
+func (q *queue) applyAll(setsRounding bool) bool {
+	for i := range slotCount {
 		s := q.oldest()
 		if s == nil {
-			return
+			return i > 0
+		}
+		rmaop.RaceSync()
+		if raw.At[rmaop.Part](uintptr(s.part.Load())).Early(s.fences) {
+			return i > 0
 		}
 		if s.code == rmaop.Combine && setsRounding && s.rounding != cpu.Rounding() {
 			own := cpu.Rounding()
@@ -98,12 +112,13 @@ func (q *queue) applyAll(setsRounding bool) {
 		}
 		q.finish()
 	}
+	return true
 }
 
 func (q *queue) apply(s *slot) {
-	rmaop.RaceSync()
 	var o rmaop.Operation
 	part, result := raw.At[rmaop.Part](uintptr(s.part.Load())), q.operation(s, &o)
+	o.Distant = s.distant
 	if o.Code == rmaop.Locate {
 		part.Locate(o.At, raw.At[rmaop.Location](result))
 	} else if outside := part.CheckAndApply(&o, result, raw.Addr(&q.scratch)); outside.Size > 0 {

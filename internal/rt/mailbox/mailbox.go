@@ -1,7 +1,7 @@
 // Package mailbox carries RMA operations to a part in the private memory of another process on the node.
 //
 // A rank's mailbox has a queue in shared memory for each origin. The origin posts operations there, and whoever holds
-// the queue's mutex applies them, in order:
+// the queue's lock applies them, in order:
 //
 //	the target             whenever it polls, which is several times as fast as the kernel (inbox.go)
 //	the origin             by cross-memory attach (CMA), if the target does not come soon enough (cma.go)
@@ -43,13 +43,13 @@ func headerOf(b *node.RankBlock) raw.Ref[header] { return raw.Ref[header](raw.Ad
 
 // queue holds one origin's operations. The payloads that do not fit in their slots follow it in memory.
 type queue struct {
-	mutex   rmaop.Mutex
-	applied atomic.Uint64 // how many operations have been, so far; it changes only under the mutex
+	lock    queueLock
+	applied atomic.Uint64 // how many operations have been, so far; it changes only under the lock
 	_       [2*cpu.CacheLine - 16]byte
 	rounds  atomic.Uint32 // counts the progress thread's visits; a futex
 	_       [2*cpu.CacheLine - 4]byte
 	slots   [slotCount]slot
-	scratch [rmaop.ScratchSize]byte // for the mutex's holder
+	scratch [rmaop.ScratchSize]byte // for the lock's holder
 }
 
 const slotCount = 256
@@ -66,7 +66,9 @@ type slot struct {
 	at            int
 	bytes         uint16
 	rounding      uint16 // the origin's, so that a result does not depend on who applies the operation
-	payload       uint32 // its offset from the queue
+	payload       uint16 // its offset from the queue, in units of inlineSize
+	fences        uint8  // the origin's count; see rmaop.Control.Fences
+	distant       bool   // the result should bypass the cache
 	inline        [inlineSize]byte
 }
 
@@ -88,10 +90,10 @@ func (q *queue) slot(i uint64) *slot { return &q.slots[i%slotCount] }
 func (q *queue) operation(s *slot, o *rmaop.Operation) (result uintptr) {
 	o.Code, o.Fetch, o.Atomic, o.Kernel = s.code, s.fetch, s.atomic, s.kernel
 	o.Strides, o.At, o.Bytes = s.strides, s.at, int(s.bytes)
-	return o.PointAt(raw.Addr(q) + uintptr(s.payload))
+	return o.PointAt(raw.Addr(q) + uintptr(s.payload)*inlineSize)
 }
 
-// oldest returns the first operation that has not been applied, or nil. Without the mutex that is only a hint.
+// oldest returns the first operation that has not been applied, or nil. Without the lock that is only a hint.
 func (q *queue) oldest() *slot {
 	if s := q.slot(q.applied.Load()); s.part.Load() != 0 {
 		return s

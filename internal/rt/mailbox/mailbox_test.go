@@ -115,6 +115,20 @@ func TestTargetRoundsAsTheOriginDoes(t *testing.T) {
 	}
 }
 
+func TestEarlyOperationsWaitForTheFence(t *testing.T) {
+	p := openPair(t, os.Getpid())
+	p.post(rmaop.Replace, 0, 7, 0)
+	p.view.Fences++
+	p.post(rmaop.Replace, 0, 8, 0)
+	if !p.in.Drain(0, &p.part) || p.in.Serve() || p.out.ApplyByCMA() != TooEarly || p.words[0] != 7 {
+		t.Errorf("before the fence has ended, the word is %d", p.words[0])
+	}
+	p.part.Control.Ptr().Fences.Add(1)
+	if !p.in.Serve() || p.words[0] != 8 {
+		t.Errorf("after the fence, the word is %d", p.words[0])
+	}
+}
+
 func TestOperationsFailOnceTheThreadHasStopped(t *testing.T) {
 	p := openPair(t, 0)
 	p.in.StartThread()()

@@ -1,11 +1,14 @@
 package mailbox
 
 import (
+	"unsafe"
+
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/ring"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
 
@@ -17,11 +20,13 @@ type Outbox struct {
 	head, tail int    // bytes of the area for payloads that have been taken so far, and given back
 	start      int    // where the reserved payload starts, likewise
 	dataSize   int
+	helped     bool // this rank has applied operations itself since it last collected any
 
 	queue  raw.Ref[queue]
 	header raw.Ref[header]
 	bit    uint64
 	memory raw.Ref[arena.Arena]
+	ring.Distance
 	presence
 	process
 	records [slotCount]record
@@ -44,7 +49,7 @@ func (b *Outbox) Open(n *node.Node, memory *arena.Arena, target int, pid int32, 
 // Limits returns the most bytes and strides for each operation of a transfer of a size. With several
 // operations to a transfer, the target copies one out while the origin copies the next in.
 func (b *Outbox) Limits(size int) (bytes, strides int) {
-	return min(max(cpu.WholeLines(size/4), 2<<10), 16<<10, b.dataSize/8), min(b.dataSize/8/rmaop.StrideSize, rmaop.MaxStrides)
+	return min(max(cpu.WholeLines(size/4), 8<<10), rmaop.MaxBytes, b.dataSize/8), min(b.dataSize/8/rmaop.StrideSize, rmaop.MaxStrides)
 }
 
 // Reserve returns the address of n bytes for the next operation's payload, or 0 if that needs operation Oldest to be collected first.
@@ -78,7 +83,8 @@ func (b *Outbox) Post(v *rmaop.View, o *rmaop.Operation, result buffer.Buffer) {
 	rmaop.RaceSync()
 	s.code, s.fetch, s.atomic, s.outside, s.kernel = o.Code, o.Fetch, o.Atomic, false, o.Kernel
 	s.strides, s.at, s.bytes, s.rounding = o.Strides, o.At, uint16(o.Bytes), rounding
-	s.payload = uint32(o.List - uintptr(b.queue))
+	s.payload, s.fences = uint16((o.List-uintptr(b.queue))/inlineSize), v.Fences
+	s.distant = o.Fetch && o.Strides == 0 && b.BypassesCache(o.Bytes) && o.Code.OperandSize(o.Bytes)%cpu.CacheLine == 0
 	cpu.Publish(&s.part, uint64(v.Remote))
 	if o.List != raw.Addr(&s.inline) {
 		b.head = b.start + cpu.WholeLines(o.PayloadSize())
@@ -105,7 +111,7 @@ func (b *Outbox) Collect(last uint64) bool {
 	if b.Collected(last) {
 		return true
 	}
-	if q.slot(last-1).part.Load() != 0 {
+	if !b.applied(last) {
 		return false
 	}
 	rmaop.RaceSync()
@@ -116,10 +122,23 @@ func (b *Outbox) Collect(last uint64) bool {
 		}
 		b.tail = r.end
 	}
+	b.helped = false
 	if b.collected == b.Posted { // start again on the pages and lines that are in use
 		b.head, b.tail = 0, 0
 	}
 	return true
+}
+
+// applied reports whether an operation has been. While much data is under way, it also learns how distant the target is.
+func (b *Outbox) applied(i uint64) bool {
+	const muchData = 2 << 10
+	addr := uintptr(b.queue) + unsafe.Offsetof(queue{}.slots) + uintptr((i-1)%slotCount*cpu.CacheLine)
+	if b.Queued() >= muchData && !b.helped {
+		if low, slow := cpu.TimedLoad(addr); low == 0 {
+			b.Count(slow)
+		}
+	}
+	return raw.At[slot](addr).part.Load() == 0
 }
 
 func (b *Outbox) deliver(s *slot, r *record) {

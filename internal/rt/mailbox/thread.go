@@ -38,7 +38,7 @@ func (b *Outbox) AskThread() (word *atomic.Uint32, value uint32) {
 
 func (b *Outbox) failAll() {
 	q := b.queue.Ptr()
-	q.mutex.Lock()
+	q.lock.take()
 	for q.oldest() != nil {
 		r := &b.records[q.applied.Load()%slotCount]
 		r.view.Ptr().Fail(rmaop.TargetFinished, rmaop.Run{})
@@ -48,5 +48,5 @@ func (b *Outbox) failAll() {
 		s.code, s.fetch = rmaop.NoOp, false // so that nothing is delivered
 		q.finish()
 	}
-	q.mutex.Unlock()
+	q.lock.release()
 }

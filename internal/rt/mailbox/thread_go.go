@@ -34,10 +34,12 @@ func (in *Inbox) runThread() {
 		stopped := h.thread.Load() == threadStopped
 		for set := h.asking.Swap(0); set != 0; set &= set - 1 {
 			for origin := bits.TrailingZeros64(set); origin < in.ranks; origin += originBits {
-				in.Drain(origin)
-				rounds := &in.queue(origin).rounds
-				rounds.Add(1)
-				sys.FutexWakeAll(rounds)
+				q := in.queue(origin)
+				q.lock.take()
+				q.applyAll(in.setsRounding)
+				q.lock.release()
+				q.rounds.Add(1)
+				sys.FutexWakeAll(&q.rounds)
 			}
 		}
 		if stopped {

@@ -19,14 +19,14 @@ const (
 	maxScore   = 4 * slowWeight
 )
 
-// distance is the writer's estimate of whether the reader is distant.
-type distance struct {
+// Distance is the writer's estimate of whether the reader is distant.
+type Distance struct {
 	distant bool
 	score   int // the estimate changes when this reaches 0 or maxScore
 }
 
-// count takes in a load of a line that the reader has written.
-func (d *distance) count(slow bool) {
+// Count takes in a load of a line that the reader has written.
+func (d *Distance) Count(slow bool) {
 	if slow {
 		d.score = min(d.score+slowWeight, maxScore)
 	} else {
@@ -40,18 +40,18 @@ func (w *writer) loadDataRead() {
 	// The address is computed, since the test of a pointer for nil would fetch the line.
 	low, slow := cpu.TimedLoad(uintptr(w.control) + unsafe.Offsetof(control{}.dataRead))
 	if low != uint32(w.dataRead) {
-		w.count(slow)
+		w.Count(slow)
 	}
 	w.dataRead = w.control.Ptr().dataRead.Load()
 }
 
-// bypassesCache reports whether a payload of n bytes goes through memory.
-func (d *distance) bypassesCache(n int) bool { return d.distant && n >= minNonTemporal }
+// BypassesCache reports whether a payload of n bytes goes through memory.
+func (d *Distance) BypassesCache(n int) bool { return d.distant && n >= minNonTemporal }
 
 // fill writes n bytes of b, from offset on, to a payload.
 func (p *Pair) fill(payload uintptr, b *buffer.Buffer, offset, n int) {
 	switch {
-	case !p.out.bypassesCache(n):
+	case !p.out.BypassesCache(n):
 		b.Read(payload, offset, n)
 		return
 	case b.Layout() == nil:

@@ -96,7 +96,7 @@ func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 	h.Key = key
 	p.Commit(h)
 	p.lastEager = 0
-	if size > packet.InlineLimit && size <= EagerLimit && !p.out.bypassesCache(size) {
+	if size > packet.InlineLimit && size <= EagerLimit && !p.out.BypassesCache(size) {
 		p.lastEager = cpu.WholeLines(size)
 		p.PrefetchEager()
 	}

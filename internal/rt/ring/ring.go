@@ -75,7 +75,7 @@ type writer struct {
 	end
 	slotsRead uint32
 	dataRead  uint64
-	distance
+	Distance
 }
 
 func (w *writer) hasSlot() bool { return w.next-w.slotsRead <= w.slotMask }

@@ -129,11 +129,11 @@ func TestADistantReaderGetsEveryByteOfABufferWithGaps(t *testing.T) {
 }
 
 func TestDistanceFollowsTheLoadsDespiteStrayOnes(t *testing.T) {
-	var d distance
+	var d Distance
 	for _, distant := range []bool{true, false, true} {
 		for i := range 100 {
 			stray := distant && i%2 == 0 || !distant && i%10 == 0
-			d.count(distant != stray)
+			d.Count(distant != stray)
 			if i >= 30 && d.distant != distant {
 				t.Fatalf("after %d loads, distant is %v", i+1, d.distant)
 			}

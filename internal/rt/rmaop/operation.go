@@ -58,6 +58,7 @@ type Operation struct {
 	List    uintptr // the address of the strides
 	Data    uintptr // the address of the packed data
 	Compare uintptr // for CompareAndSwap
+	Distant bool    // see Update
 }
 
 // Stride returns the i'th stride. Contiguous bytes are stride 0.
@@ -73,7 +74,7 @@ func (o *Operation) Update(result, spare uintptr) Update {
 	if !o.Fetch {
 		result = 0
 	}
-	return Update{Code: o.Code, Kernel: o.Kernel, Size: o.Bytes, Data: o.Data, Compare: o.Compare, Result: result, Spare: spare}
+	return Update{Code: o.Code, Kernel: o.Kernel, Size: o.Bytes, Data: o.Data, Compare: o.Compare, Result: result, Spare: spare, Distant: o.Distant}
 }
 
 // OperandSize returns the size of the data, and of any compare value, that an operation on n bytes carries.

@@ -12,11 +12,16 @@ import (
 type Control struct {
 	// Mutex makes accumulates atomic. In a dynamic window it also keeps memory attached during an operation.
 	Mutex Mutex
-	_     [124]byte
+	// Fences counts the fences that the part's rank has ended. It applies the operations that are left in its mailbox after a
+	// fence's barrier, so those of an origin that has ended more fences must wait.
+	Fences atomic.Uint64
+	_      [112]byte
 	// Detaches counts the calls of MPI_Win_detach, so that origins know when their cache of attached memory is stale.
 	Detaches atomic.Uint32
-	_        [124]byte
-	Lock     Lock
+	// Origins has a bit for each rank, modulo 64, that has used the part's mailbox.
+	Origins atomic.Uint64
+	_       [112]byte
+	Lock    Lock
 }
 
 // Part is one process's view of the memory that one rank exposes in a window.
@@ -37,6 +42,9 @@ const (
 
 // Mutex returns the mutex that makes operations on the part atomic.
 func (p *Part) Mutex() *Mutex { return &p.Control.Ptr().Mutex }
+
+// Early reports whether an origin that has ended so many fences, modulo 256, is ahead of the part's rank.
+func (p *Part) Early(fences uint8) bool { return fences == uint8(p.Control.Ptr().Fences.Load()+1) }
 
 // Begin takes the mutex, if an operation needs it from the call of Outside until it has been applied.
 func (p *Part) Begin(o *Operation) {

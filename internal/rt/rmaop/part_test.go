@@ -79,7 +79,7 @@ func FuzzOperations(f *testing.F) {
 				strides, data := onHeap[datatype.Stride](1), append(onHeap[byte](0), bytes.Repeat([]byte{7}, 60)...)
 				strides[0] = datatype.Stride{Off: at + 30, Len: 30, Step: -30, Count: 2}
 				h.Fetch, h.At, h.Bytes = true, at, 60
-				o, encoded := Operation{h, raw.Addr(&strides[0]), raw.Addr(&data[0]), raw.Addr(&data[0])}, onHeap[byte](h.Size())
+				o, encoded := Operation{h, raw.Addr(&strides[0]), raw.Addr(&data[0]), raw.Addr(&data[0]), false}, onHeap[byte](h.Size())
 				o.Encode(raw.Addr(&encoded[0]))
 				f.Add(encoded)
 			}

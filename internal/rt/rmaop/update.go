@@ -14,6 +14,7 @@ import (
 type Update struct {
 	Code    Code          // at most CompareAndSwap
 	Kernel  reduce.Kernel // for Combine
+	Distant bool          // the result is for a distant core, and so is to bypass the cache
 	Size    int
 	Data    uintptr // the origin's packed bytes
 	Compare uintptr // for CompareAndSwap
@@ -37,7 +38,9 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 		}
 		return true
 	}
-	if u.Result != 0 {
+	if u.Distant {
+		CopyToDistant(u.Result, target, u.Size)
+	} else if u.Result != 0 {
 		move(u.Result, target, u.Size)
 	}
 	switch {
@@ -51,6 +54,12 @@ func (u *Update) Apply(target uintptr) (wrote bool) {
 		return false
 	}
 	return true
+}
+
+// CopyToDistant copies n bytes to the start of a cache line, for a core that gets them sooner from memory than from this core's cache.
+func CopyToDistant(dst, src uintptr, n int) {
+	cpu.CopyNonTemporal(dst, src, n)
+	cpu.FenceNonTemporal()
 }
 
 func move(dst, src uintptr, n int) {

@@ -6,6 +6,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/arena"
 type View struct {
 	Part
 	Remote   uintptr // on a node, the address of the target's own Part, in its process
+	Fences   uint8   // how many the origin has ended, modulo 256
 	Failure  Failure // of the first operation that has failed since the last report
 	detaches uint32  // the target's count when Attached was cached
 }

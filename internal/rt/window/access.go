@@ -78,7 +78,7 @@ func (w *State) FailsLate(a *Access) bool {
 }
 
 // start hands a transfer to its target's route. If the call is request-based and not complete yet, it returns the engine's request.
-func (w *State) start(x *transfer) (r *engine.Request, err error) {
+func (w *State) start(x *transfer) (*engine.Request, error) {
 	if x.Rank == engine.ProcNull {
 		return nil, nil
 	}
@@ -110,14 +110,9 @@ func (w *State) start(x *transfer) (r *engine.Request, err error) {
 	case Network:
 		return w.sendTransfer(t, x)
 	case Mailbox:
-		err = w.postTransfer(t, x)
-	case Mapped:
-		w.applyMapped(t, x)
+		return w.postTransfer(t, x)
 	}
-	if err == nil && t.Failure.Cause != rmaop.NoCause {
-		err = w.TakeFailure(t.Rank)
-	}
-	return nil, err
+	return nil, w.applyMapped(t, x)
 }
 
 // count adds a transfer to a profiled rank's counters.

@@ -1,8 +1,11 @@
 package window
 
 import (
+	"math/bits"
+
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
@@ -11,7 +14,7 @@ import (
 // Active-target synchronization: fence, and post, start, complete and wait.
 
 // BeginFence is MPI_Win_fence up to its barrier, and may be repeated. It completes the rank's operations, and opens an epoch for more.
-// Unless err is set, the barrier must follow, even if an operation has ended in failure.
+// Unless err is set, the barrier and EndFence must follow, even if an operation has ended in failure.
 func (w *State) BeginFence(assert Assertion, call waitstate.Call) (failure, err error) {
 	if err := w.enter(); err != nil {
 		return nil, err
@@ -20,8 +23,13 @@ func (w *State) BeginFence(assert Assertion, call waitstate.Call) (failure, err 
 	if err == nil && w.epoch != fenceEpoch {
 		err = w.checkNoAccessEpoch()
 	}
+	// If all the ranks are on this node, the targets drain their mailboxes after the barrier, which spares a round trip or a system call.
+	to := remotely
+	if w.Slot < 0 {
+		to = locally
+	}
 	if err == nil {
-		err = w.completeAll(remotely, call)
+		err = w.completeAll(to, call)
 	}
 	if err != nil {
 		return nil, w.leave(err)
@@ -32,6 +40,30 @@ func (w *State) BeginFence(assert Assertion, call waitstate.Call) (failure, err 
 	}
 	memoryBarrier()
 	return w.takeFailures(), w.leave(nil)
+}
+
+// EndFence is MPI_Win_fence after its barrier.
+func (w *State) EndFence() (err error) {
+	if w.Flavor == Allocated || w.Flavor == Shared { // which have no mailboxes
+		return nil
+	}
+	if err := w.enter(); err != nil {
+		return err
+	}
+	control := w.Local.Part.Control.Ptr()
+	for set := control.Origins.Load(); set != 0; set &= set - 1 {
+		for rank := bits.TrailingZeros64(set); rank < len(w.Targets) && err == nil; rank += 64 {
+			if t := &w.Targets[rank]; t.Route == Mailbox {
+				err = w.drain(t)
+			}
+		}
+	}
+	fences := control.Fences.Load() + 1
+	cpu.Publish(&control.Fences, fences)
+	for i := range w.contacted.Len {
+		w.contacted.At(i).Fences = uint8(fences)
+	}
+	return w.leave(err)
 }
 
 // find returns the target that is a peer, or nil.
@@ -160,7 +192,7 @@ func (w *State) Wait(block bool, call waitstate.Call) (ended bool, err error) {
 		w.origins.Len--
 		err = w.awaitNotice(t.Rank, engine.CompleteTag, call)
 		if err == nil && t.Route == Mailbox {
-			w.Engine.RMA.Inbox.Drain(t.Index)
+			err = w.drain(t)
 		}
 	}
 	if err == nil {

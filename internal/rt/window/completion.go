@@ -19,6 +19,8 @@ func (w *State) contact(t *Target) error {
 		if err := gocall.Do(func() error { return w.OpenOutbox(t) }); err != nil {
 			return err
 		}
+		t.Control.Ptr().Origins.Or(1 << (w.Local.Comm.Rank % 64))
+		t.Fences = uint8(w.Local.Part.Control.Ptr().Fences.Load())
 	}
 	t.contacted = true
 	w.contacted.Push(w.Engine.RMA.Memory(), t)

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
@@ -17,6 +18,37 @@ import (
 
 // period is the unit of the timeouts after which a waiter acts against a possible deadlock: see rmaop.Lock.
 const period = 250 * time.Millisecond
+
+// tryAcquire takes the lock of a target on this node, and any use of the global lock that goes with it, if that needs no waiting.
+func (w *State) tryAcquire(t *Target, exclusive bool) bool {
+	lock, mode, state := &t.Control.Ptr().Lock, rmaop.Shared, sharedLock
+	if exclusive {
+		mode, state = rmaop.Exclusive, exclusiveLock
+	}
+	lock.Mutex.Lock()
+	acquired := lock.Available(mode) && (!exclusive || w.tryJoinGlobal(rmaop.SomeExclusive))
+	if acquired {
+		lock.Acquire(w.Local.Comm.Rank, len(w.Targets), mode)
+		t.lock = state
+	}
+	lock.Mutex.Unlock()
+	if runtime.GOARCH != "amd64" { // where that is no full barrier
+		memoryBarrier()
+	}
+	return acquired
+}
+
+// tryRelease releases the lock of a target on this node, unless a rank waits for it.
+func (w *State) tryRelease(t *Target) bool {
+	lock := &t.Control.Ptr().Lock
+	lock.Mutex.Lock()
+	released := !lock.HasWaiters()
+	if released {
+		lock.Release(w.Local.Comm.Rank)
+	}
+	lock.Mutex.Unlock()
+	return released
+}
 
 // requestLock asks for a lock. It returns the receive of the grant, or nil if the rank has got the lock at once.
 func (w *State) requestLock(t *Target, mode rmaop.Mode, call waitstate.Call) (*engine.Request, error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
+	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
@@ -21,8 +22,8 @@ const (
 	shortPiece, longPiece = 128 << 10, 4 << 20
 )
 
-// postTransfer starts a transfer.
-func (w *State) postTransfer(t *Target, x *transfer) error {
+// postTransfer starts a transfer. If the call is request-based and not complete yet, it returns the engine's request.
+func (w *State) postTransfer(t *Target, x *transfer) (*engine.Request, error) {
 	for done := 0; done < x.size && t.Failure.Cause == rmaop.NoCause; {
 		var n int
 		var err error
@@ -33,14 +34,19 @@ func (w *State) postTransfer(t *Target, x *transfer) error {
 			n, err = w.postOperation(t, x, done)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 		done += n
 	}
-	if x.fetch && (x.Blocking || x.WantRequest) {
-		return w.awaitApplied(t.Outbox, t.lastFetch)
+	switch {
+	case t.Failure.Cause != rmaop.NoCause:
+		return nil, w.TakeFailure(t.Rank)
+	case x.fetch && x.Blocking:
+		return nil, w.awaitApplied(t.Outbox, t.lastFetch)
+	case x.fetch && x.WantRequest && !t.Outbox.Collected(t.lastFetch):
+		return w.Engine.RMA.AwaitResult(&w.Local.Comm, t.Outbox, t.lastFetch, x.Call.Caller), nil
 	}
-	return nil
+	return nil, nil
 }
 
 // postOperation posts the transfer's next operation, and returns its size.
@@ -60,7 +66,11 @@ func (w *State) postOperation(t *Target, x *transfer, done int) (int, error) {
 		x.locate(&o, done, raw.At[[rmaop.MaxStrides]datatype.Stride](payload)[:strides])
 	}
 	o.PointAt(payload)
-	x.copyOperands(&o, done)
+	if o.Code != rmaop.NoOp && strides == 0 && x.origin.Plain() && b.BypassesCache(o.Bytes) {
+		rmaop.CopyToDistant(o.Data, x.origin.Addr()+uintptr(done), o.Bytes)
+	} else {
+		x.copyOperands(&o, done)
+	}
 	var result buffer.Buffer
 	if o.Fetch {
 		result = x.result.Part(done, o.Bytes)
@@ -117,7 +127,7 @@ func (w *State) copyUnqueued(t *Target, x *transfer, done int) (int, error) {
 		return 0, nil
 	}
 	t.Outbox.DidWithout(began, o.Bytes)
-	return o.Bytes, w.serveOthers(t.Outbox)
+	return o.Bytes, w.Engine.RMA.ServeOthers(t.Outbox, true)
 }
 
 // awaitApplied waits until an outbox's operations up to last have been applied, and collects them. It never waits long for the target.
@@ -126,7 +136,7 @@ func (w *State) awaitApplied(b *mailbox.Outbox, last uint64) error {
 		return nil
 	}
 	for timer := (mailbox.Timer{}); b.WorthWaiting(&timer); cpu.Pause() {
-		if err := w.serveOthers(b); err != nil {
+		if err := w.Engine.RMA.ServeOthers(b, true); err != nil {
 			return err
 		}
 		if b.Collect(last) {
@@ -134,32 +144,18 @@ func (w *State) awaitApplied(b *mailbox.Outbox, last uint64) error {
 			return nil
 		}
 	}
-	began, bytes := cpu.Ticks(), b.Queued()
-	for !b.Collect(last) {
-		if !b.ApplyByCMA() {
-			if word, value := b.AskThread(); word != nil {
-				w.Engine.Unlock()
-				rmaop.FutexWait(word, value)
-				w.Engine.Lock()
-			}
-		}
-		if err := w.serveOthers(b); err != nil {
+	return w.Engine.RMA.DoWithoutTarget(b, last, true)
+}
+
+// drain applies what an origin has left in the rank's mailbox for the epoch that is ending.
+func (w *State) drain(origin *Target) error {
+	for e := w.Engine; !e.RMA.Inbox.Drain(origin.Index, &w.Local.Part); {
+		e.Unlock()
+		e.Yield()
+		e.Lock()
+		if err := e.HaltCause(); err != nil {
 			return err
 		}
 	}
-	b.DidWithout(began, bytes)
 	return nil
-}
-
-// serveOthers lets the rank's other threads have the engine, and applies other ranks' operations.
-// If there are any of those, b's target may well be waiting too, and so polling.
-func (w *State) serveOthers(b *mailbox.Outbox) error {
-	e := w.Engine
-	if e.Contended() {
-		e.HandOver()
-	}
-	if e.RMA.Inbox.Active() && e.RMA.Inbox.Serve() {
-		b.Expect()
-	}
-	return e.HaltCause()
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // applyMapped completes a transfer on the Mapped route.
-func (w *State) applyMapped(t *Target, x *transfer) {
+func (w *State) applyMapped(t *Target, x *transfer) error {
 	const long = 4 << 10 // from so many bytes, other threads get the engine meanwhile
 	part, s := &t.Part, w.newScratch(x)
 	if part.Dynamic {
@@ -26,9 +26,11 @@ func (w *State) applyMapped(t *Target, x *transfer) {
 		w.Engine.Lock()
 	}
 	w.freeScratch(s)
-	if outside.Size > 0 {
-		t.Fail(rmaop.OutsidePart, outside)
+	if outside.Size == 0 {
+		return nil
 	}
+	t.Fail(rmaop.OutsidePart, outside)
+	return w.TakeFailure(t.Rank)
 }
 
 // copyMapped makes a put or a get, given the target's buffer.

@@ -40,6 +40,9 @@ func (w *State) Lock(rank int, exclusive bool, assert Assertion, call waitstate.
 	w.epoch = lockEpoch
 	w.locks++
 	switch {
+	case assert&NoCheck == 0 && t.Route != Network && w.tryAcquire(t, exclusive):
+		t.open = true
+		return w.leave(nil)
 	case assert&NoCheck != 0:
 		t.lock = uncheckedLock
 	case exclusive:
@@ -92,7 +95,7 @@ func (w *State) completeAndRelease(t *Target, call waitstate.Call) (err error) {
 	}
 	if t.lock == uncheckedLock {
 		memoryBarrier()
-	} else if err == nil {
+	} else if err == nil && (t.Route == Network || !w.tryRelease(t)) {
 		err = w.release(t, call)
 	}
 	if err == nil && t.Route == Network { // the release has followed the operations, and its reply completes them

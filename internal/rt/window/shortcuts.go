@@ -66,13 +66,21 @@ func (w *State) TryFlush(rank int) bool {
 	if !w.hasRank(rank) {
 		return false
 	}
-	if t := &w.Targets[rank]; t.Route != Mapped || !w.locked(t) || (w.calls+1)%pollInterval == 0 {
+	if t := &w.Targets[rank]; t.Route != Mapped || !w.locked(t) || !w.SkipPoll() {
 		return false
 	}
 	if !w.afterBarrier || w.Engine.Threaded() { // with threads, the barrier may have been another thread's
 		memoryBarrier()
 	}
 	w.afterBarrier = false
-	w.calls++
 	return true
+}
+
+// SkipPoll counts a call that a program may spin on, unless it is that call's turn to poll.
+func (w *State) SkipPoll() bool {
+	skip := (w.calls+1)%pollInterval != 0
+	if skip {
+		w.calls++
+	}
+	return skip
 }

@@ -3,6 +3,7 @@
 
 enum { LONG = 600001, ROUNDS = 20 }; /* more than may be under way at once */
 
+#define GETS 600
 static int out[2 * LONG], in[2 * LONG];
 
 static MPI_Datatype every_other(int count)
@@ -74,6 +75,47 @@ static void requests(struct window *w)
 		MPI_Wait(r, MPI_STATUS_IGNORE);
 	}
 	MPI_Win_unlock_all(w->win);
+}
+
+/* More requests than a queue holds, for a target that is in MPI or asleep. They may be tested, or freed before a flush. */
+static void many_gets(struct window *w)
+{
+	MPI_Request r[GETS];
+
+	for (int i = 0; i < GETS; i++)
+		w->own[i] = i + rank;
+	MPI_Barrier(WORLD);
+	for (int round = 0; round < 3; round++) {
+		if (rank == 1 && round == 1)
+			usleep(20000);
+		MPI_Win_lock(MPI_LOCK_SHARED, next, 0, w->win);
+		for (int i = 0; i < GETS; i++) {
+			in[i] = -1;
+			MPI_Rget(in + i, 1, MPI_INT, next, AT(w, next, i), 1, MPI_INT, w->win, r + i);
+		}
+		for (int i = 0; i < GETS && round == 2; i++)
+			MPI_Request_free(r + i);
+		if (round == 2)
+			MPI_Win_flush(next, w->win);
+		for (int done = 0; !done;)
+			MPI_Testall(GETS, r, &done, MPI_STATUSES_IGNORE);
+		for (int i = 0; i < GETS; i++)
+			EQUAL(in[i], i + next);
+		MPI_Win_unlock(next, w->win);
+	}
+}
+
+/* What one rank has put before a fence is there for another's get straight after it. */
+static void third_ranks(struct window *w)
+{
+	MPI_Win_fence(0, w->win);
+	for (int i = 1, got; i <= ROUNDS; i++) {
+		MPI_Put(&i, 1, MPI_INT, next, AT(w, next, i % 2), 1, MPI_INT, w->win);
+		MPI_Get(&got, 1, MPI_INT, previous, AT(w, previous, 1 - i % 2), 1, MPI_INT, w->win);
+		MPI_Win_fence(0, w->win);
+		EQUAL(got, i - 1);
+		EQUAL(w->own[i % 2], i);
+	}
 }
 
 /* All ranks, on this node and on others, operate on rank 0's words at once. */
@@ -173,6 +215,8 @@ int main(void)
 	start();
 	on_every_kind(shapes, 2 * LONG + 1);
 	on_every_kind(requests, LONG);
+	on_every_kind(many_gets, GETS);
+	on_every_kind(third_ranks, 2);
 	on_every_kind(atomics, 6);
 	on_every_kind(locks, 2);
 	on_every_kind(posts, 1);

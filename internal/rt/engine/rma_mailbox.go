@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/mailbox"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
+)
+
+// awaitedResult is a request for what operations in an outbox fetch. It lives in the arena.
+type awaitedResult struct {
+	list.Node
+	request raw.Ref[Request]
+	outbox  raw.Ref[mailbox.Outbox]
+	last    uint64
+	timer   mailbox.Timer
+}
+
+// AwaitResult returns a request that completes once an outbox's operations up to last have been collected.
+func (m *RMA) AwaitResult(c *Comm, b *mailbox.Outbox, last uint64, caller uintptr) *Request {
+	r, a := m.engine.requests.start(task, c.Owner, caller), arena.New[awaitedResult](&m.engine.memory)
+	r.Key.Context = c.Context
+	*a = awaitedResult{request: raw.RefTo(r), outbox: raw.RefTo(b), last: last}
+	m.awaited.Push(&a.Node)
+	return r
+}
+
+// collectAwaited completes the oldest of those requests, as far as their results have come. If a target does not come, it does without.
+func (m *RMA) collectAwaited() {
+	for a := list.First[awaitedResult](&m.awaited); a != nil; a = list.First[awaitedResult](&m.awaited) {
+		b := a.outbox.Ptr()
+		if !b.Collect(a.last) {
+			if !b.WorthWaiting(&a.timer) {
+				m.DoWithoutTarget(b, a.last, false)
+			}
+			return
+		}
+		m.awaited.Remove(&a.Node)
+		m.engine.complete(a.request.Ptr())
+		arena.Delete(&m.engine.memory, a)
+	}
+}
+
+// DoWithoutTarget has an outbox's operations up to last applied, and collects them. It fails only if the engine is halted.
+// If shares is set, it lets the rank's other threads have the engine meanwhile.
+func (m *RMA) DoWithoutTarget(b *mailbox.Outbox, last uint64, shares bool) error {
+	e, began, bytes := m.engine, cpu.Ticks(), b.Queued()
+	for !b.Collect(last) {
+		var word *atomic.Uint32
+		var value uint32
+		outcome := b.ApplyByCMA()
+		if outcome == mailbox.NeedsThread {
+			word, value = b.AskThread()
+		}
+		if shares {
+			e.Unlock()
+		}
+		if word != nil {
+			rmaop.FutexWait(word, value)
+		} else if outcome == mailbox.TooEarly {
+			e.Yield()
+		}
+		if shares {
+			e.Lock()
+		}
+		if err := m.ServeOthers(b, shares); err != nil {
+			return err
+		}
+	}
+	b.DidWithout(began, bytes)
+	return nil
+}
+
+// ServeOthers applies other ranks' operations, for a caller that waits for its own in b. shares and the result are as for DoWithoutTarget.
+func (m *RMA) ServeOthers(b *mailbox.Outbox, shares bool) error {
+	if shares && m.engine.Contended() {
+		m.engine.HandOver()
+	}
+	if m.Inbox.Active() && m.Inbox.Serve() { // b's target may well be waiting too, and so polling
+		b.Expect()
+	}
+	return m.engine.halted
+}
+
+// CloseMailboxes makes a halted engine leave the mailboxes' memory alone.
+func (m *RMA) CloseMailboxes() { m.Inbox, m.awaited = mailbox.Inbox{}, list.List{} }
