@@ -7,9 +7,11 @@ import (
 )
 
 const (
-	sizeClasses     = 11 // doubling from MinSize
-	openingMessages = 6  // take the two routes in turn
-	retryEvery      = 64 // messages from one try of the slower route to the next
+	sizeClasses = 11 // doubling from MinSize
+	// A try is two messages, since the first finds the caches as the other route has left them.
+	tryLength       = 2
+	openingMessages = 4 * tryLength // take the two routes in turn
+	retryEvery      = 128           // messages from one try of the slower route to the next
 )
 
 // Measure is what the route of a message should keep low.
@@ -19,8 +21,8 @@ type Measure uint8
 const (
 	// Elapsed is for a message that both ranks have a core to spare for.
 	Elapsed Measure = iota
-	// Work is the time spent on copying, for ranks that have other uses for their cores. It does not depend
-	// on the route of the peer's own receives. The sender's copy into the ring is taken to cost as much as the copy out.
+	// Work is the time that both ranks spend on copying, for ranks that have other uses for their cores.
+	// It does not depend on the route of the peer's own receives.
 	Work
 )
 
@@ -33,6 +35,7 @@ type Chooser struct {
 
 type routeCosts struct {
 	messages  uint32
+	lastByCMA bool
 	ring, cma uint32 // cpu.Ticks for a MiB
 }
 
@@ -58,12 +61,15 @@ func (c *Chooser) Choose(receiveID uint32, size int, m Measure) bool {
 	if c.timed.since != 0 {
 		return byCMA
 	}
-	costs.messages++
-	if costs.messages <= openingMessages {
-		byCMA = costs.messages%2 == 0
-	} else if costs.messages%retryEvery == 0 {
+	switch n := costs.messages; {
+	case n < openingMessages:
+		byCMA = n/tryLength%2 == 1
+	case n%retryEvery == retryEvery/4:
 		byCMA = !byCMA
+	case (n-retryEvery/4)%retryEvery < tryLength:
+		byCMA = costs.lastByCMA
 	}
+	costs.messages, costs.lastByCMA = costs.messages+1, byCMA
 	c.timed = timedMessage{since: cpu.Ticks(), receiveID: receiveID, byCMA: byCMA, measure: m}
 	return byCMA
 }
@@ -80,10 +86,10 @@ func (c *Chooser) BeforeCopy(receiveID uint32) (start uint64) {
 	return cpu.Ticks()
 }
 
-// AfterCopy counts a copy of n bytes.
-func (c *Chooser) AfterCopy(start uint64, n int) {
+// AfterCopy counts a copy of n bytes, on which the sender has spent senderTicks.
+func (c *Chooser) AfterCopy(start uint64, n int, senderTicks uint32) {
 	if start != 0 && n > 0 {
-		c.timed.ticks += cpu.Ticks() - start
+		c.timed.ticks += cpu.Ticks() - start + uint64(senderTicks)
 		c.timed.bytes += n
 	}
 }
@@ -95,13 +101,13 @@ func (c *Chooser) Received(receiveID uint32, size int) {
 	}
 	t := &c.timed
 	costs := c.class(t.measure, size)
-	cost, copies := &costs.ring, uint64(2)
+	cost := &costs.ring
 	if t.byCMA {
-		cost, copies = &costs.cma, 1
+		cost = &costs.cma
 	}
 	ticks := cpu.Ticks() - t.since
 	if t.measure == Work && t.bytes >= 1<<10 {
-		ticks, size = copies*t.ticks, t.bytes
+		ticks, size = t.ticks, t.bytes
 	}
 	// A delay can only add time, so a slow try counts for little.
 	took := uint32(min(ticks<<10/uint64(size>>10), 1<<30))

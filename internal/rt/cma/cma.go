@@ -142,7 +142,7 @@ func (l *Link) Read(receiveID uint32) Result {
 		if word.CompareAndSwap(uint64(p), uint64(p+oneFront)) {
 			start := l.BeforeCopy(receiveID)
 			n := l.copyPiece(unix.SYS_PROCESS_VM_READV, l.reading, p.front())
-			l.AfterCopy(start, n)
+			l.AfterCopy(start, n, 0)
 			if n == 0 {
 				l.read = refused
 			}

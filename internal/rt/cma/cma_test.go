@@ -15,35 +15,35 @@ func TestTheFasterRouteCarriesNearlyAll(t *testing.T) {
 	// The faster route changes halfway. The times dwarf any that the test itself takes.
 	for _, cmaIsFaster := range []bool{true, false} {
 		slow := 0
-		for i := range 400 {
+		for i := range 600 {
 			took := uint64(200e6)
 			if c.Choose(1, 1<<20, Elapsed) != cmaIsFaster {
 				took *= 2
-				slow += i / 200
+				slow += i / 300
 			}
 			c.timed.since -= took
 			c.Received(1, 1<<20)
 		}
-		if slow == 0 || slow > 200/retryEvery+1 {
-			t.Errorf("%d of the last 200 messages took the slower route", slow)
+		if slow == 0 || slow > (300/retryEvery+1)*tryLength {
+			t.Errorf("%d of the last 300 messages took the slower route", slow)
 		}
 	}
 }
 
-func TestWorkCountsTwoCopiesForTheRingAndNoWaiting(t *testing.T) {
+func TestWorkCountsBothRanksCopiesAndNoWaiting(t *testing.T) {
 	for ringTicks, wantCMA := range map[uint64]bool{40e6: false, 60e6: true} {
 		var c Chooser
 		for range openingMessages {
-			copying, waiting := ringTicks, uint64(500e6)
+			copying, sender, waiting := ringTicks, uint32(50e6), uint64(500e6)
 			if c.Choose(1, 1<<20, Work) {
-				copying, waiting = 100e6, 0
+				copying, sender, waiting = 100e6, 0, 0
 			}
-			c.AfterCopy(c.BeforeCopy(1)-copying, 1<<20)
+			c.AfterCopy(c.BeforeCopy(1)-copying, 1<<20, sender)
 			c.timed.since -= copying + waiting
 			c.Received(1, 1<<20)
 		}
 		if got := c.Choose(1, 1<<20, Work); got != wantCMA {
-			t.Errorf("with %d ticks for a copy out of the ring and 100e6 for CMA, choosing CMA is %v", ringTicks, got)
+			t.Errorf("with %d ticks for a copy out of the ring, 50e6 into it and 100e6 for CMA, choosing CMA is %v", ringTicks, got)
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
 	case packet.CTS:
 		l.handleCTS(packet.Body[packet.CTSBody](h))
 	case packet.Data:
-		l.handleData(packet.Body[packet.DataBody](h).ReceiveID, payload, h.Length())
+		l.handleData(packet.Body[packet.DataBody](h), payload, h.Length())
 	case packet.FIN:
 		l.handleFIN(packet.Body[packet.FINBody](h))
 	case packet.CopyRequest:
@@ -171,13 +171,13 @@ func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody) {
 }
 
 // handleData takes n bytes of a rendezvous message. If payload is 0 they are in their buffer already.
-func (l *link) handleData(receiveID uint32, payload uintptr, n int) {
+func (l *link) handleData(data *packet.DataBody, payload uintptr, n int) {
 	e := l.engine.Ptr()
-	r := e.requests.at(receiveID)
+	r := e.requests.at(data.ReceiveID)
 	if payload != 0 {
 		start := l.cma.BeforeCopy(r.id) // on a node, it may be timing this route against CMA
 		r.buffer.Write(payload, r.moved, n)
-		l.cma.AfterCopy(start, n)
+		l.cma.AfterCopy(start, n, data.Ticks)
 	}
 	r.moved += n
 	if r.moved == r.length {

@@ -92,7 +92,10 @@ type CTSBody struct {
 }
 
 // DataBody is the body of a Data packet.
-type DataBody struct{ ReceiveID uint32 }
+type DataBody struct {
+	ReceiveID uint32
+	Ticks     uint32 // that the copy into a ring took
+}
 
 // FINBody is the body of a FIN.
 type FINBody struct {

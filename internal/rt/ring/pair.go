@@ -112,7 +112,7 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 		chunk *= 2
 	}
 	chunk = min(chunk, 32<<10, p.MaxPayload())
-	end := offset
+	end, start := offset, cpu.Ticks()
 	for end < size && end-offset < 4*chunk {
 		n := min(chunk, size-end)
 		h, payload := p.out.reserve(packet.Data, n)
@@ -120,9 +120,10 @@ func (p *Pair) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 			break
 		}
 		p.fill(payload, &message, end, n)
-		packet.Body[packet.DataBody](h).ReceiveID = receiveID
+		now := cpu.Ticks()
+		*packet.Body[packet.DataBody](h) = packet.DataBody{ReceiveID: receiveID, Ticks: uint32(now - start)}
 		p.Commit(h)
-		end += n
+		end, start = end+n, now
 	}
 	return end - offset
 }
