@@ -57,7 +57,7 @@ func alltoallvByPosts(b *builder, window int) {
 // useShortPosts is usePosts for one round of PostShort. That takes a single pass, since the ranks could not agree on more.
 func (b *builder) useShortPosts(widest int, synchronizes bool) {
 	b.usePosts(1, widest, synchronizes)
-	b.plan.PassBytes = 0
+	b.plan.PassBytes, b.plan.ShortLimit = 0, plan.PostLimit/widest&^63-plan.SizeBytes
 }
 
 func (b *builder) postShort(src, hole plan.Span) {

@@ -23,7 +23,9 @@ func (c *call) OpFree(op *handle.Op) error {
 func (c *call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
 	declareBuffer(program.Read, region(in, count, t))
 	declareBuffer(program.Write, region(inout, count, t))
-	operator, args := op.For(t), onHeap(make([]engine.OperatorArgs, 1))
+	var operator engine.Op
+	op.Describe(&operator, t)
+	args := onHeap(make([]engine.OperatorArgs, 1))
 	defer runtime.KeepAlive(args)
 	return engine.ReduceLocal(in, region(inout, count, t), &operator, &args[0])
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/file"
-	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
@@ -3759,10 +3758,9 @@ func (c *call) stubBarrier() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIbarrier() {
@@ -3773,10 +3771,9 @@ func (c *call) stubIbarrier() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3792,10 +3789,9 @@ func (c *call) stubBarrierInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3816,10 +3812,11 @@ func (c *call) stubBcast() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIbcast() {
@@ -3834,10 +3831,11 @@ func (c *call) stubIbcast() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3857,10 +3855,11 @@ func (c *call) stubBcastInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3884,10 +3883,11 @@ func (c *call) stubGather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIgather() {
@@ -3905,10 +3905,11 @@ func (c *call) stubIgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3931,10 +3932,11 @@ func (c *call) stubGatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -3959,11 +3961,12 @@ func (c *call) stubGatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIgatherv() {
@@ -3982,11 +3985,12 @@ func (c *call) stubIgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4010,11 +4014,12 @@ func (c *call) stubGathervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4038,10 +4043,11 @@ func (c *call) stubScatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIscatter() {
@@ -4059,10 +4065,11 @@ func (c *call) stubIscatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4085,10 +4092,11 @@ func (c *call) stubScatterInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4113,11 +4121,12 @@ func (c *call) stubScatterv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIscatterv() {
@@ -4136,11 +4145,12 @@ func (c *call) stubIscatterv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4164,11 +4174,12 @@ func (c *call) stubScattervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4191,10 +4202,11 @@ func (c *call) stubAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIallgather() {
@@ -4211,10 +4223,11 @@ func (c *call) stubIallgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4236,10 +4249,11 @@ func (c *call) stubAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4263,11 +4277,12 @@ func (c *call) stubAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIallgatherv() {
@@ -4285,11 +4300,12 @@ func (c *call) stubIallgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4312,11 +4328,12 @@ func (c *call) stubAllgathervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4339,10 +4356,11 @@ func (c *call) stubAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIalltoall() {
@@ -4359,10 +4377,11 @@ func (c *call) stubIalltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4384,10 +4403,11 @@ func (c *call) stubAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4412,11 +4432,13 @@ func (c *call) stubAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIalltoallv() {
@@ -4435,11 +4457,13 @@ func (c *call) stubIalltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4463,11 +4487,13 @@ func (c *call) stubAlltoallvInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4492,11 +4518,13 @@ func (c *call) stubAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 }
 
 func (c *call) stubIalltoallw() {
@@ -4515,11 +4543,13 @@ func (c *call) stubIalltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -4543,11 +4573,13 @@ func (c *call) stubAlltoallwInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -4570,11 +4602,12 @@ func (c *call) stubReduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIreduce() {
@@ -4591,11 +4624,12 @@ func (c *call) stubIreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4617,11 +4651,12 @@ func (c *call) stubReduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4643,11 +4678,12 @@ func (c *call) stubAllreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIallreduce() {
@@ -4663,11 +4699,12 @@ func (c *call) stubIallreduce() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4688,11 +4725,12 @@ func (c *call) stubAllreduceInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4714,11 +4752,12 @@ func (c *call) stubReduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIreduceScatterBlock() {
@@ -4734,11 +4773,12 @@ func (c *call) stubIreduceScatterBlock() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4759,11 +4799,12 @@ func (c *call) stubReduceScatterBlockInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4785,11 +4826,13 @@ func (c *call) stubReduceScatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIreduceScatter() {
@@ -4805,11 +4848,13 @@ func (c *call) stubIreduceScatter() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4830,11 +4875,13 @@ func (c *call) stubReduceScatterInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4856,11 +4903,12 @@ func (c *call) stubScan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIscan() {
@@ -4876,11 +4924,12 @@ func (c *call) stubIscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4901,11 +4950,12 @@ func (c *call) stubScanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4927,11 +4977,12 @@ func (c *call) stubExscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIexscan() {
@@ -4947,11 +4998,12 @@ func (c *call) stubIexscan() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4972,11 +5024,12 @@ func (c *call) stubExscanInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -4999,10 +5052,12 @@ func (c *call) stubNeighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIneighborAllgather() {
@@ -5019,10 +5074,12 @@ func (c *call) stubIneighborAllgather() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5044,10 +5101,12 @@ func (c *call) stubNeighborAllgatherInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5071,11 +5130,13 @@ func (c *call) stubNeighborAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIneighborAllgatherv() {
@@ -5093,11 +5154,13 @@ func (c *call) stubIneighborAllgatherv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5120,11 +5183,13 @@ func (c *call) stubNeighborAllgathervInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5147,10 +5212,12 @@ func (c *call) stubNeighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIneighborAlltoall() {
@@ -5167,10 +5234,12 @@ func (c *call) stubIneighborAlltoall() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5192,10 +5261,12 @@ func (c *call) stubNeighborAlltoallInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5220,11 +5291,14 @@ func (c *call) stubNeighborAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 }
 
 func (c *call) stubIneighborAlltoallv() {
@@ -5243,11 +5317,14 @@ func (c *call) stubIneighborAlltoallv() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5271,11 +5348,14 @@ func (c *call) stubNeighborAlltoallvInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	})
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collective(aComm, &a)
 	if c.err != nil {
 		return
 	}
@@ -5300,11 +5380,14 @@ func (c *call) stubNeighborAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 }
 
 func (c *call) stubIneighborAlltoallw() {
@@ -5323,11 +5406,14 @@ func (c *call) stubIneighborAlltoallw() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}
@@ -5351,11 +5437,14 @@ func (c *call) stubNeighborAlltoallwInit() {
 	if c.err != nil {
 		return
 	}
-	c.err = c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes)
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	c.err = c.collectiveW(aComm, &a, aSendtypes, aRecvtypes)
 	if c.err != nil {
 		return
 	}

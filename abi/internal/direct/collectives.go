@@ -119,7 +119,8 @@ func lookUpTypes(array uintptr, handles buffer.Ints) bool {
 }
 
 func (c *Call) ReduceLocal(in, inout uintptr, count int, t *handle.Datatype, op *handle.Op) error {
-	operator := op.For(t)
+	var operator engine.Op
+	op.Describe(&operator, t)
 	return engine.ReduceLocal(in, region(inout, count, t), &operator, new(engine.OperatorArgs))
 }
 

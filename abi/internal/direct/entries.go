@@ -5,7 +5,6 @@ package direct
 import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
@@ -2224,10 +2223,9 @@ func enterBarrier(c *Call) bool {
 	if started, err := c.tryInline(aComm, &engine.InlineCall{Kind: plan.Barrier}, 1); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIbarrier(c *Call) bool {
@@ -2236,10 +2234,9 @@ func enterIbarrier(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterBarrierInit(c *Call) bool {
@@ -2249,10 +2246,9 @@ func enterBarrierInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Barrier, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(0, 0, nil),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Barrier, 0, c.Caller
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterBcast(c *Call) bool {
@@ -2267,10 +2263,11 @@ func enterBcast(c *Call) bool {
 	if started, err := c.tryInlineMove(plan.Bcast, aComm, aRoot, 0, 0, nil, aBuffer, aCount, aDatatype); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIbcast(c *Call) bool {
@@ -2283,10 +2280,11 @@ func enterIbcast(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterBcastInit(c *Call) bool {
@@ -2300,10 +2298,11 @@ func enterBcastInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Bcast, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(0, 0, nil), Recv: region(aBuffer, aCount, aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Bcast, aRoot, c.Caller
+	a.Send = region(0, 0, nil)
+	a.Recv = region(aBuffer, aCount, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterGather(c *Call) bool {
@@ -2321,10 +2320,11 @@ func enterGather(c *Call) bool {
 	if started, err := c.tryInlineMove(plan.Gather, aComm, aRoot, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIgather(c *Call) bool {
@@ -2340,10 +2340,11 @@ func enterIgather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterGatherInit(c *Call) bool {
@@ -2360,10 +2361,11 @@ func enterGatherInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gather, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gather, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterGatherv(c *Call) bool {
@@ -2379,11 +2381,12 @@ func enterGatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIgatherv(c *Call) bool {
@@ -2400,11 +2403,12 @@ func enterIgatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterGathervInit(c *Call) bool {
@@ -2422,11 +2426,12 @@ func enterGathervInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Gatherv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Gatherv, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterScatter(c *Call) bool {
@@ -2444,10 +2449,11 @@ func enterScatter(c *Call) bool {
 	if started, err := c.tryInlineMove(plan.Scatter, aComm, aRoot, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIscatter(c *Call) bool {
@@ -2463,10 +2469,11 @@ func enterIscatter(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterScatterInit(c *Call) bool {
@@ -2483,10 +2490,11 @@ func enterScatterInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatter, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatter, aRoot, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterScatterv(c *Call) bool {
@@ -2502,11 +2510,12 @@ func enterScatterv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIscatterv(c *Call) bool {
@@ -2523,11 +2532,12 @@ func enterIscatterv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterScattervInit(c *Call) bool {
@@ -2545,11 +2555,12 @@ func enterScattervInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scatterv, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aDispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scatterv, aRoot, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aDispls
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAllgather(c *Call) bool {
@@ -2566,10 +2577,11 @@ func enterAllgather(c *Call) bool {
 	if started, err := c.tryInlineMove(plan.Allgather, aComm, 0, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIallgather(c *Call) bool {
@@ -2584,10 +2596,11 @@ func enterIallgather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterAllgatherInit(c *Call) bool {
@@ -2603,10 +2616,11 @@ func enterAllgatherInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAllgatherv(c *Call) bool {
@@ -2621,11 +2635,12 @@ func enterAllgatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIallgatherv(c *Call) bool {
@@ -2641,11 +2656,12 @@ func enterIallgatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterAllgathervInit(c *Call) bool {
@@ -2662,11 +2678,12 @@ func enterAllgathervInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAlltoall(c *Call) bool {
@@ -2683,10 +2700,11 @@ func enterAlltoall(c *Call) bool {
 	if started, err := c.tryInlineMove(plan.Alltoall, aComm, 0, aSendbuf, aSendcount, aSendtype, aRecvbuf, aRecvcount, aRecvtype); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIalltoall(c *Call) bool {
@@ -2701,10 +2719,11 @@ func enterIalltoall(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterAlltoallInit(c *Call) bool {
@@ -2720,10 +2739,11 @@ func enterAlltoallInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAlltoallv(c *Call) bool {
@@ -2739,11 +2759,13 @@ func enterAlltoallv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIalltoallv(c *Call) bool {
@@ -2760,11 +2782,13 @@ func enterIalltoallv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterAlltoallvInit(c *Call) bool {
@@ -2782,11 +2806,13 @@ func enterAlltoallvInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAlltoallw(c *Call) bool {
@@ -2802,11 +2828,13 @@ func enterAlltoallw(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, nil, false) == nil
 }
 
 func enterIalltoallw(c *Call) bool {
@@ -2823,11 +2851,13 @@ func enterIalltoallw(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, aRequest, false) == nil
 }
 
 func enterAlltoallwInit(c *Call) bool {
@@ -2845,11 +2875,13 @@ func enterAlltoallwInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, aRequest, true) == nil
 }
 
 func enterReduce(c *Call) bool {
@@ -2866,11 +2898,12 @@ func enterReduce(c *Call) bool {
 	if started, err := c.tryInlineReduction(plan.ReduceTo, aComm, aRoot, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIreduce(c *Call) bool {
@@ -2885,11 +2918,12 @@ func enterIreduce(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterReduceInit(c *Call) bool {
@@ -2905,11 +2939,12 @@ func enterReduceInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceTo, Neighbors: false, Root: aRoot, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceTo, aRoot, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterAllreduce(c *Call) bool {
@@ -2925,11 +2960,12 @@ func enterAllreduce(c *Call) bool {
 	if started, err := c.tryInlineReduction(plan.Allreduce, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIallreduce(c *Call) bool {
@@ -2943,11 +2979,12 @@ func enterIallreduce(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterAllreduceInit(c *Call) bool {
@@ -2962,11 +2999,12 @@ func enterAllreduceInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allreduce, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allreduce, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterReduceScatterBlock(c *Call) bool {
@@ -2982,11 +3020,12 @@ func enterReduceScatterBlock(c *Call) bool {
 	if started, err := c.tryInlineReduction(plan.ReduceScatterBlock, aComm, 0, aSendbuf, aRecvbuf, aRecvcount, aDatatype, aOp); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIreduceScatterBlock(c *Call) bool {
@@ -3000,11 +3039,12 @@ func enterIreduceScatterBlock(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterReduceScatterBlockInit(c *Call) bool {
@@ -3019,11 +3059,12 @@ func enterReduceScatterBlockInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatterBlock, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aRecvcount, aDatatype), Recv: region(aRecvbuf, aRecvcount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatterBlock, 0, c.Caller
+	a.Send = region(aSendbuf, aRecvcount, aDatatype)
+	a.Recv = region(aRecvbuf, aRecvcount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterReduceScatter(c *Call) bool {
@@ -3036,11 +3077,13 @@ func enterReduceScatter(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIreduceScatter(c *Call) bool {
@@ -3054,11 +3097,13 @@ func enterIreduceScatter(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterReduceScatterInit(c *Call) bool {
@@ -3073,11 +3118,13 @@ func enterReduceScatterInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.ReduceScatter, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aDatatype), Recv: region(aRecvbuf, 0, aDatatype),
-		SendVector: buffer.Vector{Counts: aRecvcounts}, Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.ReduceScatter, 0, c.Caller
+	a.Send = region(aSendbuf, 0, aDatatype)
+	a.Recv = region(aRecvbuf, 0, aDatatype)
+	a.SendVector.Counts = aRecvcounts
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterScan(c *Call) bool {
@@ -3093,11 +3140,12 @@ func enterScan(c *Call) bool {
 	if started, err := c.tryInlineReduction(plan.Scan, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIscan(c *Call) bool {
@@ -3111,11 +3159,12 @@ func enterIscan(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterScanInit(c *Call) bool {
@@ -3130,11 +3179,12 @@ func enterScanInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Scan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Scan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterExscan(c *Call) bool {
@@ -3150,11 +3200,12 @@ func enterExscan(c *Call) bool {
 	if started, err := c.tryInlineReduction(plan.Exscan, aComm, 0, aSendbuf, aRecvbuf, aCount, aDatatype, aOp); started {
 		return err == nil
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIexscan(c *Call) bool {
@@ -3168,11 +3219,12 @@ func enterIexscan(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterExscanInit(c *Call) bool {
@@ -3187,11 +3239,12 @@ func enterExscanInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Exscan, Neighbors: false, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aCount, aDatatype), Recv: region(aRecvbuf, aCount, aDatatype),
-		Op: aOp.For(aDatatype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Exscan, 0, c.Caller
+	a.Send = region(aSendbuf, aCount, aDatatype)
+	a.Recv = region(aRecvbuf, aCount, aDatatype)
+	aOp.Describe(&a.Op, aDatatype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterNeighborAllgather(c *Call) bool {
@@ -3205,10 +3258,12 @@ func enterNeighborAllgather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIneighborAllgather(c *Call) bool {
@@ -3223,10 +3278,12 @@ func enterIneighborAllgather(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterNeighborAllgatherInit(c *Call) bool {
@@ -3242,10 +3299,12 @@ func enterNeighborAllgatherInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgather, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgather, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterNeighborAllgatherv(c *Call) bool {
@@ -3260,11 +3319,13 @@ func enterNeighborAllgatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIneighborAllgatherv(c *Call) bool {
@@ -3280,11 +3341,13 @@ func enterIneighborAllgatherv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterNeighborAllgathervInit(c *Call) bool {
@@ -3301,11 +3364,13 @@ func enterNeighborAllgathervInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Allgatherv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aDispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Allgatherv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aDispls
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterNeighborAlltoall(c *Call) bool {
@@ -3319,10 +3384,12 @@ func enterNeighborAlltoall(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIneighborAlltoall(c *Call) bool {
@@ -3337,10 +3404,12 @@ func enterIneighborAlltoall(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterNeighborAlltoallInit(c *Call) bool {
@@ -3356,10 +3425,12 @@ func enterNeighborAlltoallInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoall, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, aSendcount, aSendtype), Recv: region(aRecvbuf, aRecvcount, aRecvtype),
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoall, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, aSendcount, aSendtype)
+	a.Recv = region(aRecvbuf, aRecvcount, aRecvtype)
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterNeighborAlltoallv(c *Call) bool {
@@ -3375,11 +3446,14 @@ func enterNeighborAlltoallv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, nil, false) == nil
 }
 
 func enterIneighborAlltoallv(c *Call) bool {
@@ -3396,11 +3470,14 @@ func enterIneighborAlltoallv(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, aRequest, false) == nil
 }
 
 func enterNeighborAlltoallvInit(c *Call) bool {
@@ -3418,11 +3495,14 @@ func enterNeighborAlltoallvInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collective(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, aSendtype), Recv: region(aRecvbuf, 0, aRecvtype),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, aSendtype)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, aRecvtype)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collective(aComm, &a, aRequest, true) == nil
 }
 
 func enterNeighborAlltoallw(c *Call) bool {
@@ -3438,11 +3518,14 @@ func enterNeighborAlltoallw(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, nil, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, nil, false) == nil
 }
 
 func enterIneighborAlltoallw(c *Call) bool {
@@ -3459,11 +3542,14 @@ func enterIneighborAlltoallw(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, aRequest, false) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, aRequest, false) == nil
 }
 
 func enterNeighborAlltoallwInit(c *Call) bool {
@@ -3481,11 +3567,14 @@ func enterNeighborAlltoallwInit(c *Call) bool {
 	if c.Code != 0 {
 		return false
 	}
-	return c.collectiveW(aComm, &engine.Arguments{
-		Kind: plan.Alltoallv, Neighbors: true, Root: 0, Caller: c.Caller,
-		Send: region(aSendbuf, 0, nil), Recv: region(aRecvbuf, 0, nil),
-		SendVector: buffer.Vector{Counts: aSendcounts, Displs: aSdispls}, RecvVector: buffer.Vector{Counts: aRecvcounts, Displs: aRdispls},
-	}, aSendtypes, aRecvtypes, aRequest, true) == nil
+	var a engine.Arguments
+	a.Kind, a.Root, a.Caller = plan.Alltoallv, 0, c.Caller
+	a.Neighbors = true
+	a.Send = region(aSendbuf, 0, nil)
+	a.SendVector.Counts, a.SendVector.Displs = aSendcounts, aSdispls
+	a.Recv = region(aRecvbuf, 0, nil)
+	a.RecvVector.Counts, a.RecvVector.Displs = aRecvcounts, aRdispls
+	return c.collectiveW(aComm, &a, aSendtypes, aRecvtypes, aRequest, true) == nil
 }
 
 func enterGroupSize(c *Call) bool {

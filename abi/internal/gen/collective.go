@@ -48,34 +48,39 @@ func (f collective) region(side string) string {
 	return fmt.Sprintf("%s, %s, %s", addr, cmp.Or(count, "0"), datatype)
 }
 
-// vector returns the fields for a side's arrays, if it has any.
-func (f collective) vector(side string) string {
-	counts := f.arg(side + "counts")
-	if counts == "" {
-		return ""
-	} else if f.Takes("op") {
-		return "SendVector: buffer.Vector{Counts: " + counts + "},"
+// fill returns the statements that fill in the arguments, as a. A composite literal would be built twice over.
+func (f collective) fill() []string {
+	lines := []string{"var a engine.Arguments", fmt.Sprintf("a.Kind, a.Root, a.Caller = %s, %s, c.Caller", f.kind(), cmp.Or(f.arg("root"), "0"))}
+	if f.neighbors() {
+		lines = append(lines, "a.Neighbors = true")
 	}
-	return fmt.Sprintf("%sVector: buffer.Vector{Counts: %s, Displs: %s},", camel(side), counts, f.arg(side[:1]+"displs", "displs"))
+	for _, side := range []string{"send", "recv"} {
+		field, counts := "a."+camel(side), f.arg(side+"counts")
+		if f.arg(side+"buf", "buffer") != "" {
+			lines = append(lines, fmt.Sprintf("%s = region(%s)", field, f.region(side)))
+		}
+		if counts != "" && f.Takes("op") {
+			lines = append(lines, "a.SendVector.Counts = "+counts)
+		} else if counts != "" {
+			lines = append(lines, fmt.Sprintf("%sVector.Counts, %[1]sVector.Displs = %s, %s", field, counts, f.arg(side[:1]+"displs", "displs")))
+		}
+	}
+	if f.Takes("op") {
+		lines = append(lines, "aOp.Describe(&a.Op, aDatatype)")
+	}
+	return lines
 }
 
 // call returns the expression that makes the call, in either package.
 func (f collective) call(direct bool) string {
-	fields := fmt.Sprintf("Kind: %s, Neighbors: %v, Root: %s, Caller: c.Caller,\nSend: region(%s), Recv: region(%s),\n%s%s",
-		f.kind(), f.neighbors(), cmp.Or(f.arg("root"), "0"), f.region("send"), f.region("recv"), f.vector("send"), f.vector("recv"))
-	if f.Takes("op") {
-		fields += "Op: aOp.For(aDatatype),"
-	}
 	method, more := "collective", ""
 	if f.arg("sendtypes") != "" {
 		method, more = "collectiveW", ", aSendtypes, aRecvtypes"
 	}
-	if direct && f.Takes("request") {
-		more += fmt.Sprintf(", aRequest, %v", f.Is("persistent"))
-	} else if direct {
-		more += ", nil, false"
+	if direct {
+		more += fmt.Sprintf(", %s, %v", cmp.Or(f.arg("request"), "nil"), f.Is("persistent"))
 	}
-	return fmt.Sprintf("c.%s(aComm, &engine.Arguments{\n%s\n}%s)", method, fields, more)
+	return fmt.Sprintf("c.%s(aComm, &a%s)", method, more)
 }
 
 // tryInline returns the statement with which a direct entry first tries a call as an inline collective, if it can be one.

@@ -38,7 +38,7 @@ func directEntry(f api.Function) string {
 		body = append(body, "if c.Code != 0 {\nreturn false\n}")
 	}
 	if f.Collective() {
-		body = append(body, collective{f}.tryInline()...)
+		body = slices.Concat(body, collective{f}.tryInline(), collective{f}.fill())
 	}
 	if w.stores == nil {
 		return strings.Join(append(body, "return "+w.call()+" == nil"), "\n")

@@ -56,6 +56,9 @@ func stub(f api.Function) string {
 	if body != nil {
 		body = append(body, "if c.err != nil {\nreturn\n}")
 	}
+	if f.Collective() {
+		body = append(body, collective{f}.fill()...)
+	}
 	binding := w.call()
 	if w.results == nil {
 		body = append(body, "c.err = "+binding)

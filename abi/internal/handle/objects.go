@@ -85,13 +85,13 @@ type Op struct {
 	Commutes   bool
 }
 
-// For returns the operation as the engine takes it, for a datatype, which is nil where that is not significant.
-func (op *Op) For(t *Datatype) engine.Op {
-	operator := engine.Op{Predefined: op.Predefined, C: op.C}
-	if t != nil {
-		operator.C.Datatype, operator.C.DatatypeUses = uint32(t.Handle), raw.RefTo(&t.OperatorUses)
+// Describe fills in a zero engine.Op, for a datatype that is nil where it is not significant.
+func (op *Op) Describe(to *engine.Op, t *Datatype) {
+	to.Predefined = op.Predefined
+	if op.Predefined == 0 && t != nil {
+		to.C = op.C
+		to.C.Datatype, to.C.DatatypeUses = uint32(t.Handle), raw.RefTo(&t.OperatorUses)
 	}
-	return operator
 }
 
 // SizeInArrays is the size of a handle in an array that the front passes unconverted: 4, or 8 in the standard ABI.

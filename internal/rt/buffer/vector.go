@@ -56,3 +56,14 @@ func (v *Vector) Item(r Region, i, before int) Region {
 	r.Addr += uintptr(before)
 	return r
 }
+
+// Before returns the number of elements in the items before item i, or 0 if there are Displs, which make that needless.
+func (v *Vector) Before(r Region, i int) (before int) {
+	if v.Counts.Len == 0 {
+		return i * r.Count
+	}
+	for ; i > 0 && v.Displs.Len == 0; i-- {
+		before += v.Counts.At(i - 1)
+	}
+	return before
+}

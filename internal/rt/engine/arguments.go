@@ -129,7 +129,7 @@ func (c *Comm) NeedIntra() error {
 	return nil
 }
 
-// Describe checks a collective's arguments and fills in call, which must be zero.
+// Describe checks a collective's arguments and fills in call, which must be zero but for Nonblocking.
 func (c *Comm) Describe(a *Arguments, call *Collective) error {
 	shape, err := c.Shape(a)
 	if err != nil {
@@ -149,22 +149,46 @@ func (c *Comm) Describe(a *Arguments, call *Collective) error {
 }
 
 func (c *Comm) describeBuffers(a *Arguments, shape Shape, call *Collective) error {
-	sent, err := call.In.describe("send", a.Send, &a.SendVector, a.Kind.SendsVector(), shape.Send, c.Rank)
-	if err != nil {
-		return err
-	}
-	received, err := call.Out.describe("receive", a.Recv, &a.RecvVector, a.Kind.ReceivesVector(), shape.Recv, c.Rank)
+	in, out := &call.In, &call.Out
 	switch {
-	case err != nil || call.Neighbors || call.Inter:
-		return err
-	case shape.InPlace && a.Kind.OverwritesInput():
-		call.In = call.Out
-	case a.Kind == plan.Exscan && len(c.Peers) > 1: // rank 0 has no result, but must not go on alone when all the others refuse
-		return checkApart(sent, a.Recv)
-	case a.Kind == plan.Alltoall:
-		return checkApart(a.Send, a.Recv)
+	case shape.Send == 0:
+	case a.Kind.SendsVector():
+		if err := in.setVector("send", &a.Send, &a.SendVector, shape.Send); err != nil {
+			return err
+		}
+	case !in.set(&a.Send, shape.Send):
+		return a.Send.Check("send")
 	}
-	return checkApart(sent, received)
+	switch {
+	case shape.Recv == 0:
+	case a.Kind.ReceivesVector():
+		if err := out.setVector("receive", &a.Recv, &a.RecvVector, shape.Recv); err != nil {
+			return err
+		}
+	case !out.set(&a.Recv, shape.Recv):
+		return a.Recv.Check("receive")
+	}
+	switch {
+	case shape.InPlace && a.Kind.OverwritesInput():
+		*in = *out
+	case shape.Send == 0 || call.Neighbors || call.Inter:
+	case a.Kind.Reduces() || a.Kind == plan.Alltoall:
+		// Rank 0 of an exscan has no result, but must not go on alone when all the others refuse.
+		if a.Send.Addr == a.Recv.Addr && (shape.Recv > 0 || a.Kind == plan.Exscan && len(c.Peers) > 1) {
+			return checkApart(a.Send, a.Recv)
+		}
+	case shape.Recv > 0:
+		return checkApart(ownItem(&a.Send, &a.SendVector, shape.Send, c.Rank), ownItem(&a.Recv, &a.RecvVector, shape.Recv, c.Rank))
+	}
+	return nil
+}
+
+// ownItem returns the item that a rank has for itself in one side of n items.
+func ownItem(r *buffer.Region, v *buffer.Vector, n, rank int) buffer.Region {
+	if n == 1 && v.Counts.Len == 0 {
+		return *r
+	}
+	return v.Item(*r, rank, v.Before(*r, rank))
 }
 
 // checkApart returns an error if what a rank sends to itself is in the place where it receives that.
@@ -175,40 +199,44 @@ func checkApart(sent, received buffer.Region) error {
 	return nil
 }
 
-// describe checks the n items of one side, and returns the only one, or else that of a rank if there is such an item.
-func (items *Items) describe(name string, r buffer.Region, v *buffer.Vector, vector bool, n, rank int) (own buffer.Region, err error) {
-	switch {
-	case n == 0:
-		return own, nil
-	case !vector && !r.Valid():
-		return own, r.Check(name)
-	case !vector:
-		*items = ItemsOf(r, n)
-		if n > 1 {
-			r.Addr += uintptr(rank * r.Count * r.Type.Extent())
-		}
-		return r, nil
-	case v.Counts.Len != n:
-		return own, gocall.Errorf(fault.Arg, "the %s side has %d counts, and needs %d", name, v.Counts.Len, n)
+// set describes n items like r, and reports whether r is valid.
+func (items *Items) set(r *buffer.Region, n int) bool {
+	if !r.Valid() {
+		return false
+	}
+	items.all, items.item, items.present = buffer.Of(r.Addr, n*r.Count, r.Type), r.Count*r.Type.Size(), true
+	return true
+}
+
+// setVector checks n items that differ, and describes them but for their places.
+func (items *Items) setVector(name string, r *buffer.Region, v *buffer.Vector, n int) error {
+	if v.Counts.Len != n {
+		return gocall.Errorf(fault.Arg, "the %s side has %d counts, and needs %d", name, v.Counts.Len, n)
 	}
 	items.present, items.count = true, n
-	for i, before := 0, 0; i < n; i++ {
-		item := v.Item(r, i, before)
-		if i == rank {
-			own = item
+	if t := r.Type; t != nil && isAddress(r.Addr) { // the item with the most elements then stands for all
+		total, most := 0, uint(0)
+		for i := range n {
+			total += v.Counts.At(i)
+			most = max(most, uint(v.Counts.At(i)))
 		}
+		items.bytes, items.largest, items.dense = total*t.Size(), int(most)*t.Size(), t.Dense(2)
+		return buffer.Region{Addr: r.Addr, Count: int(most), Type: t}.Check(name)
+	}
+	for i, before := 0, 0; i < n; i++ {
+		item := v.Item(*r, i, before)
 		// A displacement from MPI_BOTTOM is an address, which is never in the first page.
 		if r.Addr != 0 || v.Displs.Len == 0 || item.Addr < 4096 {
 			item.Addr = r.Addr
 		}
 		if !item.Valid() {
-			return own, item.Check(name)
+			return item.Check(name)
 		}
 		before += item.Count
 		items.bytes += item.Count * item.Type.Size()
 		items.largest = max(items.largest, item.Count*item.Type.Size())
 	}
-	return own, nil
+	return nil
 }
 
 // maxScatterAsAllreduce is the size in bytes up to which an allreduce is quicker than a message to every rank.
@@ -217,42 +245,35 @@ const maxScatterAsAllreduce = 8 << 10
 // describeReduceScatter describes either form as the simplest collective that has its result. All ranks decide alike,
 // since they all have the same counts.
 func (c *Comm) describeReduceScatter(a *Arguments, call *Collective) error {
-	send, recv, vector := a.Send, a.Recv, a.Kind == plan.ReduceScatter
+	send, recv, v := a.Send, a.Recv, &a.SendVector
 	send.Count = recv.Count
 	if call.InPlace {
 		send.Addr = recv.Addr
 	}
 	call.InPlace = call.InPlace || a.InOwnItem // such a plan writes Out only once the input is used up
-	own, err := call.In.describe("send", send, &a.SendVector, vector, c.Members, c.Rank)
-	if err != nil {
-		return err
-	}
-	recv.Count = own.Count
-	if _, err := call.Out.describe("receive", recv, nil, false, 1, 0); err != nil {
-		return err
-	}
-	before, total := c.Rank*own.Count, c.Members*own.Count
-	if vector {
-		before, total = 0, 0
-		for rank := range c.Members {
-			if rank == c.Rank {
-				before = total
-			}
-			total += a.SendVector.Counts.At(rank)
+	if a.Kind == plan.ReduceScatter {
+		if err := call.In.setVector("send", &send, v, c.Members); err != nil {
+			return err
 		}
+		recv.Count = v.Counts.At(c.Rank)
+	} else if !call.In.set(&send, c.Members) {
+		return send.Check("send")
+	}
+	if !call.Out.set(&recv, 1) {
+		return recv.Check("receive")
 	}
 	switch equal := call.In.bytes == c.Members*call.In.largest; {
 	case call.Inter || !equal && call.In.bytes <= maxScatterAsAllreduce:
-		call.In = ItemsOf(buffer.Region{Addr: send.Addr, Count: total, Type: send.Type}, 1)
+		call.In = ItemsOf(buffer.Region{Addr: send.Addr, Count: v.Before(send, c.Members), Type: send.Type}, 1)
 		call.Kind, call.InPlace = plan.Allreduce, false
-		call.Partial, call.ResultAt = true, before*send.Type.Size()
-	case equal:
-		call.Kind, call.In = plan.ReduceScatterBlock, ItemsOf(buffer.Region{Addr: send.Addr, Count: own.Count, Type: send.Type}, c.Members)
+		call.Partial, call.ResultAt = true, v.Before(send, c.Rank)*send.Type.Size()
+	case equal && a.Kind == plan.ReduceScatter:
+		call.Kind, call.In = plan.ReduceScatterBlock, ItemsOf(buffer.Region{Addr: send.Addr, Count: recv.Count, Type: send.Type}, c.Members)
 	}
 	if call.Inter || a.InOwnItem {
 		return nil
 	}
-	return checkApart(buffer.Region{Addr: a.Send.Addr, Count: own.Count, Type: own.Type}, recv)
+	return checkApart(buffer.Region{Addr: a.Send.Addr, Count: recv.Count, Type: send.Type}, recv)
 }
 
 // These bound the reductions that may use posts, which hold packed bytes.

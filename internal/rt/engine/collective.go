@@ -15,6 +15,7 @@ type Items struct {
 	all     buffer.Buffer
 	item    int // bytes in an item
 	present bool
+	dense   bool // it is a vector of one datatype, which has no gaps
 
 	// If items differ, as in a v-collective:
 	count          int     // how many there are; else 0
@@ -82,7 +83,7 @@ func (call *Collective) profiledSize() int {
 // plain reports whether the call's items are contiguous and all of one size.
 func (call *Collective) plain() bool {
 	in, out := &call.In, &call.Out
-	return in.all.Plain() && out.all.Plain() && in.count+out.count == 0 && (!in.present || !out.present || in.item == out.item)
+	return in.count|out.count == 0 && in.all.Plain() && out.all.Plain() && (in.item == out.item || !in.present || !out.present)
 }
 
 // elements returns how many a plain reduction's item has.
@@ -97,11 +98,11 @@ func (call *Collective) elements(item int) int {
 func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective) *Request {
 	owner, root := c.Owner, max(call.Root, 0)
 	c = c.whole()
-	if call.plain() && (call.Kernel != 0 || call.Element == 0) {
-		inline := InlineCall{
-			Kind: call.Kind, Kernel: call.Kernel, Root: root, Send: call.In.all.Addr(), Recv: call.Out.all.Addr(),
-			Item: call.itemSize(), Count: call.elements(call.itemSize()), Caller: call.Caller, plan: cached,
-		}
+	if (call.Kernel != 0 || call.Element == 0) && call.plain() {
+		var inline InlineCall
+		inline.Kind, inline.Kernel, inline.Root, inline.Caller, inline.plan = call.Kind, call.Kernel, root, call.Caller, cached
+		inline.Send, inline.Recv, inline.Item = call.In.all.Addr(), call.Out.all.Addr(), call.In.item|call.Out.item
+		inline.Count = call.elements(inline.Item)
 		if r, started := e.StartInline(c, &inline); r != nil {
 			r.Owner = owner
 			return r

@@ -96,7 +96,7 @@ func (n *run) interpret() {
 					return
 				}
 			case plan.SendLong:
-				if b := n.own(&s.Src); b.Size() > p.ShortLimit() {
+				if b := n.own(&s.Src); b.Size() > p.ShortLimit {
 					n.send(s.Peer, b)
 				}
 			case plan.Fetch:

@@ -99,15 +99,19 @@ func (n *run) reserve(s *plan.Step, size int) uintptr {
 // postShort publishes a v-collective's items in slots of equal size. Each holds an item's size, and then its bytes if it is short.
 // The post gives the size of a slot in place of that of an item.
 func (n *run) postShort(s *plan.Step) bool {
-	limit, longest, hole := n.plan.Ptr().ShortLimit(), 0, int32(-1)
+	limit, hole := n.plan.Ptr().ShortLimit, int32(-1)
 	if s.Right.Count > 0 {
 		hole = s.Right.First
 	}
-	item := plan.Span{Buffer: s.Src.Buffer, Count: 1}
-	for i := range s.Src.Count {
-		item.First = s.Src.First + i
-		if size := n.own(&item).Size(); size <= limit && i != hole {
-			longest = max(longest, size)
+	item, longest := s.Src, n.passes.Ptr().buffers[plan.In].largest
+	item.Count = 1
+	if s.Src.Count == 1 || longest > limit { // only the short items need room
+		longest = 0
+		for i := range s.Src.Count {
+			item.First = s.Src.First + i
+			if size := n.own(&item).Size(); size <= limit && i != hole {
+				longest = max(longest, size)
+			}
 		}
 	}
 	slotSize := (plan.SizeBytes + longest + 7) &^ 7
@@ -119,12 +123,14 @@ func (n *run) postShort(s *plan.Step) bool {
 		return false
 	}
 	for i := range s.Src.Count {
+		if i == hole {
+			continue
+		}
 		item.First = s.Src.First + i
-		if b, slot := n.own(&item), addr+uintptr(int(i)*slotSize); i != hole {
-			*raw.At[int](slot) = b.Size()
-			if b.Size() <= limit {
-				b.Read(slot+plan.SizeBytes, 0, b.Size())
-			}
+		b, slot := n.own(&item), addr+uintptr(int(i)*slotSize)
+		*raw.At[int](slot) = b.Size()
+		if b.Size() <= limit {
+			b.Read(slot+plan.SizeBytes, 0, b.Size())
 		}
 	}
 	n.view.Ptr().Publish(s.Dst.Round, n.plan.Ptr().Synchronizes, slotSize)
@@ -144,7 +150,7 @@ func (n *run) fetch(s *plan.Step) bool {
 	dst, slot := n.own(&s.Dst), post.Payload()+uintptr(s.Src.First)*uintptr(post.Item)
 	if int(post.Item)*int(p.Widest) > plan.PostLimit { // that rank has called another collective
 		n.mismatch(s.Src.From, int(post.Item), dst.Size())
-	} else if size := *raw.At[int](slot); uint(size) > uint(p.ShortLimit()) {
+	} else if size := *raw.At[int](slot); uint(size) > uint(p.ShortLimit) {
 		n.receive(s.Src.From, dst)
 	} else {
 		if size != dst.Size() {

@@ -55,6 +55,17 @@ func (items *Items) at(i int) *buffer.Buffer { return raw.Index[buffer.Buffer](i
 
 func (items *Items) copyVector(memory *arena.Arena, r buffer.Region, v *buffer.Vector) {
 	items.vector = memory.Alloc(items.count * bufferSize)
+	if items.dense {
+		start, size := r.Addr+uintptr(r.Type.TrueLB()), r.Type.Size()
+		for i, at := 0, 0; i < items.count; i++ {
+			if v.Displs.Len > 0 {
+				at = v.Displs.At(i)
+			}
+			*items.at(i) = buffer.Bytes(start+uintptr(at*r.Type.Extent()), v.Counts.At(i)*size)
+			at += v.Counts.At(i)
+		}
+		return
+	}
 	for i, before := 0, 0; i < items.count; i++ {
 		item := v.Item(r, i, before)
 		before += item.Count
@@ -63,14 +74,11 @@ func (items *Items) copyVector(memory *arena.Arena, r buffer.Region, v *buffer.V
 	}
 }
 
-func (items *Items) release(memory *arena.Arena) {
-	items.all.Release()
-	if items.count > 0 {
-		for i := range items.count {
-			items.at(i).Release()
-		}
-		memory.Free(items.vector, items.count*bufferSize)
+func (items *Items) freeVector(memory *arena.Arena) {
+	for i := 0; i < items.count && !items.dense; i++ {
+		items.at(i).Release()
 	}
+	memory.Free(items.vector, items.count*bufferSize)
 }
 
 // retain changes the counts of users of the communicator and the plan of a collective that does not block.
@@ -81,8 +89,14 @@ func (o *operation) retain(change int32) {
 
 func (o *operation) free() {
 	e := o.run.engine.Ptr()
-	o.call.In.release(&e.memory)
-	o.call.Out.release(&e.memory)
+	o.call.In.all.Release()
+	o.call.Out.all.Release()
+	if o.call.In.count > 0 {
+		o.call.In.freeVector(&e.memory)
+	}
+	if o.call.Out.count > 0 {
+		o.call.Out.freeVector(&e.memory)
+	}
 	o.call.C.retain(-1)
 	if o.cached != 0 {
 		o.retain(-1)

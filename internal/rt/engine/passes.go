@@ -81,9 +81,14 @@ func (ps *passes) resolve(s *plan.Span) buffer.Buffer {
 	if s.Count == 0 { // its buffer may not exist
 		return buffer.Buffer{}
 	}
-	b := &ps.buffers[s.Buffer]
-	if b.vector != 0 {
+	b := &ps.buffers[s.Buffer&3]
+	switch whole := ps.passBytes >= ps.item; {
+	case b.vector != 0 && whole:
+		return *b.at(int(s.First))
+	case b.vector != 0:
 		return ps.vectorItem(b, s.First)
+	case whole && ps.parts == 1 && s.Buffer != plan.Temp:
+		return b.all.Part(int(s.First)*b.item, int(s.Count)*b.item)
 	}
 	start, size := ps.extent(s, b)
 	if in := &ps.buffers[plan.In]; in.vector != 0 && s.Buffer == plan.Temp {
@@ -98,9 +103,6 @@ func (ps *passes) resolve(s *plan.Span) buffer.Buffer {
 // vectorItem returns this pass's bytes of an item. A short item has none in the later passes.
 func (ps *passes) vectorItem(b *Items, i int32) buffer.Buffer {
 	item := b.at(int(i))
-	if ps.passBytes >= ps.item {
-		return *item
-	}
 	start := min(ps.offset, item.Size())
 	return item.Part(start, min(ps.passBytes, item.Size()-start))
 }

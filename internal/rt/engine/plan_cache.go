@@ -77,15 +77,23 @@ func planKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
 }
 
 func (call *Collective) planKey() uint64 {
-	return planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace) | keyBit(call.NoPosts, noPostsKey) | keyBit(call.Nonblocking, nonblockingKey) |
-		keyBit(call.HasLargeElements(), largeElementsKey) | keyBit(call.Partial, partialKey) | keyBit(call.Neighbors || call.Inter, onlyPlanKey)
-}
-
-func keyBit(set bool, bit uint64) uint64 {
-	if set {
-		return bit
+	key := planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace)
+	if call.Nonblocking {
+		key |= nonblockingKey
 	}
-	return 0
+	if call.Neighbors || call.Inter {
+		key |= onlyPlanKey
+	}
+	if call.Partial {
+		key |= partialKey
+	}
+	if call.NoPosts {
+		key |= noPostsKey
+		if call.HasLargeElements() {
+			key |= largeElementsKey
+		}
+	}
+	return key
 }
 
 // place returns the index of the key's entry, or of the empty one where it belongs.

@@ -21,6 +21,8 @@ type Plan struct {
 	PassBytes int32
 	// Items of fewer bytes than InlineBelow take one pass, with no cut, so the call can run inline.
 	InlineBelow int
+	// ShortLimit is the most bytes in an item that a PostShort takes.
+	ShortLimit int
 
 	// These three are the same on all the ranks of a node.
 	Rounds       int32 // of posts, in a pass
@@ -33,9 +35,6 @@ const PostLimit = 128 << 10
 
 // SizeBytes is the room that the size of an item takes in a PostShort.
 const SizeBytes = 8
-
-// ShortLimit returns the most bytes in a short item.
-func (p *Plan) ShortLimit() int { return PostLimit/int(p.Widest)&^63 - SizeBytes }
 
 // Op is what a step does.
 type Op uint8
