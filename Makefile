@@ -35,8 +35,8 @@ FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/hooks.h
 FORTRAN := $(wildcard abi/fortran/*.c)
 STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
 HEADERS := abi/include
-# An error handler may throw through the libraries.
-COMPILE = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -o $@
+# An error handler may throw through the libraries. For the frame pointer, see call_direct.
+COMPILE = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -fomit-frame-pointer -o $@
 SHARED = $(COMPILE) -shared -Wl,-z,defs $(LDFLAGS)
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so

@@ -45,13 +45,40 @@ int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, 
 void call_back(struct callback *callback);
 struct frame *current_call(void);
 
-/* unwind.c: call_direct runs a Go function for the frame, on this stack, and reports whether that has made the call. */
-bool call_direct(struct frame *frame, go_func function);
+/* unwind.c */
 void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor);
 void call_from_anchor(struct callback *callback, void (*run)(struct callback *), void *anchor);
+extern char no_goroutine[];
 extern const void *const go_stack_return, *const go_scheduler_return;
 
-static inline int try_direct(struct frame *frame)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Runs a Go function for the frame, on this stack, and reports whether that has made the call. As a function of its
+ * own this would cost 3 ns more.
+ *
+ * Go's internal convention has the argument in RAX and a word for it on the stack, the function value in RDX, zero in XMM15
+ * and the goroutine in R14. With a stack limit of zero, every stack check passes. Go keeps RBP, but its debug information
+ * does not say where, so the caller saves that too, and must be compiled without a frame pointer. */
+ALWAYS_INLINE bool call_direct(struct frame *frame, go_func function)
+{
+#if defined(__x86_64__)
+	uintptr_t word = (uintptr_t)frame;
+	__asm__ volatile("lea %2, %%r14; xorps %%xmm15, %%xmm15\n"
+			 "sub $16, %%rsp; .cfi_adjust_cfa_offset 16\n"
+			 "call *(%%rdx)\n"
+			 "add $16, %%rsp; .cfi_adjust_cfa_offset -16"
+			 : "+a"(word), "+d"(function)
+			 : "m"(*no_goroutine)
+			 : "memory", "cc", "rbx", "rcx", "rsi", "rdi", "rbp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1", "xmm2",
+			   "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+	return (uint8_t)word;
+#else
+	(void)frame, (void)function; /* the core offers no direct calls here */
+	return false;
+#endif
+}
+
+ALWAYS_INLINE int try_direct(struct frame *frame)
 {
 	int function = frame->function; /* a constant, until the next load hides that from the compiler */
 	const go_func *direct = LOAD(shared.direct);
@@ -60,7 +87,7 @@ static inline int try_direct(struct frame *frame)
 	return call_through_cgo(frame);
 }
 
-static inline int try_direct_reduction(struct frame *frame)
+ALWAYS_INLINE int try_direct_reduction(struct frame *frame)
 {
 	const go_func *direct = LOAD(shared.direct);
 	if (!direct)

@@ -1,13 +1,15 @@
 /* The calls between C and Go, with the unwind rules that take a debugger across them.
  *
  * Go code keeps none of C's registers, and its debug information does not say where it
- * has put them, or which stack it has come from. So each call into Go first saves the
+ * has put them, or which stack it has come from. So each call through cgo first saves the
  * registers, at an address called the anchor, and the rules lead from Go's frames to that. */
 #include "front.h"
 
 #if defined(__x86_64__)
 
-/* From the anchor up: a word that Go may use, six registers, and the return address. */
+__attribute__((aligned(64))) char no_goroutine[512]; /* for call_direct */
+
+/* From the anchor up: a word for alignment, six registers, and the return address. */
 __asm__(
 	".macro begin name\n"
 	"	.text; .p2align 4; .globl \\name; .hidden \\name; .type \\name, @function\n"
@@ -31,20 +33,6 @@ __asm__(
 	"	mov 24(%rsp), %r13; mov 16(%rsp), %r14; mov 8(%rsp), %r15\n"
 	"	.cfi_restore_state; add $56, %rsp; .cfi_def_cfa_offset 8\n"
 	".endm\n"
-
-	/* Go's internal convention has the argument in RAX, the function value in RDX, zero
-	 * in XMM15 and the goroutine in R14. With a stack limit of zero, every stack check passes. */
-	"	.local no_goroutine; .comm no_goroutine, 512, 64\n"
-	"begin call_direct\n"
-	"	save_registers\n"
-	"	lea no_goroutine(%rip), %r14\n"
-	"	xorps %xmm15, %xmm15\n"
-	"	mov %rdi, %rax\n"
-	"	mov %rsi, %rdx\n"
-	"	call *(%rdx)\n"
-	"	restore_registers\n"
-	"	ret\n"
-	"end call_direct\n"
 
 	"begin call_core\n"
 	"	save_registers\n"
@@ -91,13 +79,6 @@ const void *const go_stack_return = __morestack + 1, *const go_scheduler_return 
 #else
 
 const void *const go_stack_return = NULL, *const go_scheduler_return = NULL;
-
-/* The core offers no direct calls here. */
-bool call_direct(struct frame *frame, go_func function)
-{
-	(void)frame, (void)function;
-	return false;
-}
 
 void call_core(struct frame *frame, void (*enter)(struct frame *), void **anchor)
 {

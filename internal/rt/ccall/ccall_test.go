@@ -54,7 +54,7 @@ func TestCall(t *testing.T) {
 		// Only the first thread runs on. It stops twice, once with each alignment of the stack.
 		out := run(t, "GOGC=1", "gdb", "-nx", "-q", "-batch", "-ex", "break misalignment", "-ex", "run", "-ex", "bt",
 			"-ex", "set scheduler-locking on", "-ex", "continue", "-ex", "bt", "--args", program, "direct")
-		backtrace := regexp.MustCompile(`(?sU)#0 +misalignment .*ccall\.Call .*main\.check .*call_direct .*thread_main `)
+		backtrace := regexp.MustCompile(`(?sU)#0 +misalignment .*ccall\.Call .*main\.check .*run_directly .*thread_main `)
 		if len(backtrace.FindAllString(out, -1)) != 2 {
 			t.Error(out)
 		}

@@ -40,7 +40,7 @@ void clobber(void)
 }
 
 /* Runs a Go function on this stack, and returns the code that it leaves in the frame. */
-word run_directly(word func_value, word argument)
+__attribute__((optimize("omit-frame-pointer"))) word run_directly(word func_value, word argument)
 {
 	struct frame frame = {.args = {argument}};
 
