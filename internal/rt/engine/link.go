@@ -70,17 +70,21 @@ func (e *Engine) newLink(peer int32) *link {
 	return l
 }
 
-// reserve returns the header of a packet without a payload, or nil if there is no room. commit must follow.
-func (l *link) reserve(kind packet.Kind) *packet.Header {
+// reserve returns a packet's header and where its payload goes, or nil if there is no room. commit must follow.
+func (l *link) reserve(kind packet.Kind, length int) (*packet.Header, uintptr) {
 	c := l.conn.Ptr()
 	if c == nil {
-		return l.rings.Reserve(kind)
+		return l.rings.Reserve(kind, length)
 	}
 	if !c.HasRoom() {
-		return nil
+		return nil, 0
 	}
-	h, _ := c.Reserve(kind, 0)
-	return h
+	return c.Reserve(kind, length)
+}
+
+// takesRTSPayload reports whether an RTS may have a payload. One that waits for its connection may not, since it may be blanked.
+func (l *link) takesRTSPayload() bool {
+	return l.conn == 0 || l.conn.Ptr().State != netconn.Unconnected
 }
 
 // commit sends a reserved packet. It completes no request.

@@ -60,6 +60,30 @@ func TestCreditsBoundWhatIsStoredAndComeBack(t *testing.T) {
 	})
 }
 
+func TestSmallSynchronousSendGoesWithItsRTS(t *testing.T) {
+	onEveryLink(t, func(t *testing.T, j *job) {
+		from, to := j.ranks[0], j.ranks[1]
+		out, in := from.bytes(4096, 1), to.bytes(4096, 0)
+		for i := range 4 * from.creditLimit / len(out) { // so the credits must come back, whatever becomes of a message
+			send := from.start(Synchronous, 0, out)
+			j.poll(20)
+			if m := asUnexpected(to.unexpected.First()); send.Done() || i > 0 && !m.rts().HasPayload {
+				t.Fatalf("send %d is complete before its receive, or has no payload", i)
+			}
+			if i%2 == 1 {
+				from.AskToCancel(send)
+				j.finish(send)
+				continue
+			}
+			clear(in)
+			j.finish(send, to.start(Receive, 0, in))
+			if !bytes.Equal(in, out) {
+				t.Fatal("the bytes differ")
+			}
+		}
+	})
+}
+
 func TestCancelledSendIsNeverReceived(t *testing.T) {
 	for name, cancel := range map[string]func(*Engine, *Request){
 		"cancel":          (*Engine).Cancel,

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"unsafe"
+
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
@@ -12,12 +14,14 @@ type unexpected struct {
 	match.Message
 	link       raw.Ref[link]
 	size       int     // of the message
-	stored     uintptr // a copy of its payload, or of the body of its RTS
+	stored     uintptr // a copy of its payload, or of the body of its RTS and then any payload of that
 	rendezvous bool
 }
 
 func asUnexpected(m *match.Message) *unexpected { return raw.At[unexpected](raw.Addr(m)) }
 func asRequest(r *match.Entry) *Request         { return raw.At[Request](raw.Addr(r)) }
+
+const rtsSize = int(unsafe.Sizeof(packet.RTSBody{}))
 
 func (m *unexpected) rts() *packet.RTSBody { return raw.At[packet.RTSBody](m.stored) }
 
@@ -40,7 +44,7 @@ func (e *Engine) receive(r *Request) {
 // receiveUnexpected gives r a message that has been taken out of the unexpected queue.
 func (e *Engine) receiveUnexpected(r *Request, m *unexpected) {
 	if m.rendezvous {
-		m.link.Ptr().matchRTS(r, m.Key, m.rts())
+		m.link.Ptr().matchRTS(r, m.Key, m.rts(), m.stored+uintptr(rtsSize))
 	} else {
 		e.deliver(m.link.Ptr(), r, m.Key, m.size, m.stored)
 	}
@@ -53,7 +57,7 @@ func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
 	case packet.Eager:
 		e.handleEager(l, h, payload)
 	case packet.RTS:
-		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h))
+		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h), payload, h.Length())
 	case packet.CTS:
 		l.handleCTS(packet.Body[packet.CTSBody](h))
 	case packet.Data:
@@ -122,9 +126,13 @@ func (e *Engine) newUnexpected(l *link, key match.Key, size int) *unexpected {
 
 // freeUnexpected frees a message that is out of the queue. After a burst of them, it gives memory back.
 func (e *Engine) freeUnexpected(m *unexpected) {
-	if m.rendezvous {
-		arena.Delete(&e.memory, m.rts())
-	} else if m.size > 0 {
+	switch {
+	case m.rendezvous && m.rts().HasPayload:
+		m.link.Ptr().refund(m.size)
+		e.memory.Free(m.stored, rtsSize+m.size)
+	case m.rendezvous:
+		e.memory.Free(m.stored, rtsSize)
+	case m.size > 0:
 		e.memory.Free(m.stored, m.size)
 		if e.Profile.On() {
 			e.Profile.Counters().AddUnexpected(-m.size)
@@ -137,23 +145,28 @@ func (e *Engine) freeUnexpected(m *unexpected) {
 	}
 }
 
-// handleRTS matches an RTS with a posted receive, or adds it to the unexpected queue.
-func (l *link) handleRTS(key match.Key, rts *packet.RTSBody) {
+// handleRTS matches an RTS, with its n bytes of payload, with a posted receive, or adds it to the unexpected queue.
+func (l *link) handleRTS(key match.Key, rts *packet.RTSBody, payload uintptr, n int) {
 	e := l.engine.Ptr()
 	r := e.posted.Find(key)
-	switch {
-	case r == nil:
+	if r == nil {
 		m := e.newUnexpected(l, key, rts.Size)
-		m.rendezvous, m.stored = true, raw.Addr(arena.New[packet.RTSBody](&e.memory))
+		m.rendezvous, m.stored = true, e.memory.Alloc(rtsSize+n)
 		*m.rts() = *rts
-	case rts.CancelFlag == 0 || l.cancelFlags.Flip(rts.CancelFlag): // else the sender has cancelled it
+		raw.Copy(m.stored+uintptr(rtsSize), payload, n)
+		return
+	}
+	if rts.CancelFlag == 0 || l.cancelFlags.Flip(rts.CancelFlag) { // else the sender has cancelled it
 		e.posted.Remove(r)
-		l.matchRTS(asRequest(r), key, rts)
+		l.matchRTS(asRequest(r), key, rts, payload)
+	}
+	if rts.HasPayload {
+		l.refund(n)
 	}
 }
 
 // matchRTS starts the rendezvous of a receive with a message.
-func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody) {
+func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody, payload uintptr) {
 	e := l.engine.Ptr()
 	r.Status.match(key, rts.Size, &r.buffer)
 	if e.Profile.On() {
@@ -163,6 +176,9 @@ func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody) {
 	r.link, r.remoteID = raw.RefTo(l), rts.SendID
 	r.length, r.moved = r.Status.Bytes, 0
 	switch {
+	case rts.HasPayload:
+		r.buffer.Write(payload, 0, r.length)
+		l.queuePacket(r, queuedFIN)
 	case r.length == 0:
 		l.queuePacket(r, queuedFIN)
 	case l.failed || !rts.SingleCopy || !r.buffer.Plain() || !l.startSingleCopy(r, rts):

@@ -89,7 +89,8 @@ func (l *link) sendBacklog() (sent bool) {
 // sendQueued sends the packet that the first request of the backlog has waiting, and reports false if there is no room.
 func (l *link) sendQueued(r *Request) bool {
 	e := l.engine.Ptr()
-	if r.phase == queuedSend && r.mode != Synchronous && l.mayBeEager(r.buffer.Size(), e.creditLimitFor(r.mode)) {
+	short := r.phase == queuedSend && l.mayBeEager(r.buffer.Size(), e.creditLimitFor(r.mode))
+	if short && r.mode != Synchronous {
 		if !l.sendEager(r.Key, &r.buffer) {
 			return false
 		}
@@ -101,7 +102,11 @@ func (l *link) sendQueued(r *Request) bool {
 		e.complete(r)
 		return true
 	}
-	h := l.reserve(queuedKinds[r.phase])
+	length := 0
+	if short && l.takesRTSPayload() {
+		length = r.buffer.Size()
+	}
+	h, payload := l.reserve(queuedKinds[r.phase], length)
 	if h == nil {
 		return false
 	}
@@ -110,7 +115,11 @@ func (l *link) sendQueued(r *Request) bool {
 	next := complete
 	switch r.phase {
 	case queuedSend:
-		l.fillRTS(r, packet.Body[packet.RTSBody](h))
+		if length > 0 {
+			r.buffer.Read(payload, 0, length)
+			l.credits.spent += cost(length)
+		}
+		l.fillRTS(r, packet.Body[packet.RTSBody](h), length > 0)
 		e.unansweredRTS++
 		next = awaitingReply
 	case queuedCTS:
@@ -140,12 +149,12 @@ var queuedKinds = [...]packet.Kind{
 	queuedSend: packet.RTS, queuedCTS: packet.CTS, queuedFIN: packet.FIN, queuedCancel: packet.Cancel, queuedCancelAck: packet.CancelAck,
 }
 
-func (l *link) fillRTS(r *Request, rts *packet.RTSBody) {
+func (l *link) fillRTS(r *Request, rts *packet.RTSBody, hasPayload bool) {
 	r.cancelFlag, r.cancelRequested = 0, false
 	if l.conn == 0 && !r.blocking && r.parent == 0 { // the program may cancel it
 		r.cancelFlag = l.engine.Ptr().cancelFlags.Take()
 	}
-	*rts = packet.RTSBody{Size: r.buffer.Size(), SendID: r.id, CancelFlag: r.cancelFlag, SenderWaits: r.blocking}
+	*rts = packet.RTSBody{Size: r.buffer.Size(), SendID: r.id, CancelFlag: r.cancelFlag, SenderWaits: r.blocking, HasPayload: hasPayload}
 	l.offerSingleCopy(r, rts)
 }
 
@@ -187,7 +196,7 @@ func (l *link) advanceData(r *Request) bool {
 	return n > 0
 }
 
-// handleFIN completes a send whose message the receiver has read by single copy.
+// handleFIN completes a send whose message the receiver has taken from the RTS, or read by single copy.
 func (l *link) handleFIN(fin *packet.FINBody) {
 	e := l.engine.Ptr()
 	r := e.requests.at(fin.SendID)

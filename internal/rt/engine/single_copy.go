@@ -67,7 +67,7 @@ func (l *link) startCMA(r *Request) {
 	if r.length < cma.MinCooperative || l.engine.Ptr().Node.Oversubscribed() {
 		return
 	}
-	if h := l.reserve(packet.CopyRequest); h != nil {
+	if h, _ := l.reserve(packet.CopyRequest, 0); h != nil {
 		*packet.Body[packet.CopyRequestBody](h) = packet.CopyRequestBody{Addr: r.buffer.Addr(), Size: r.length, SendID: r.remoteID, CopyID: id}
 		l.commit(h)
 	}

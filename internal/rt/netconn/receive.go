@@ -103,7 +103,7 @@ func (c *Conn) accept(h *packet.Header) bool {
 		c.PeerMayExit = false
 	}
 	switch h.Kind() {
-	case packet.Eager, packet.RMA:
+	case packet.Eager, packet.RTS, packet.RMA:
 		return h.Length() <= EagerLimit
 	case packet.Data:
 		return h.Length() > 0

@@ -9,6 +9,8 @@
 //	     <------  CTS                <------    CopyRequest, for a long message by CMA
 //	Data ------>                writes the back, reads the front
 //	Data ------>                     <------    FIN
+//
+// A small synchronous message goes with its RTS, and so needs only the FIN.
 package packet
 
 import (
@@ -27,7 +29,7 @@ const (
 	RTS                     // request to send: the envelope of a message that waits for its receive
 	CTS                     // clear to send: the receiver asks for the message in Data packets
 	Data                    // a piece of a rendezvous message
-	FIN                     // the receiver has read all that it wants by single copy
+	FIN                     // the receiver has all that it wants, by single copy or from the RTS
 	CopyRequest             // the receiver is reading by CMA, and asks the sender to write part of the message
 	Cancel                  // the sender wants to cancel an RTS
 	CancelAck               // the receiver has dropped that RTS
@@ -83,6 +85,7 @@ type RTSBody struct {
 	CancelFlag      uint16 // see package cancelflag
 	SingleCopy      bool
 	SenderWaits     bool // the sender is in a blocking call, so will answer a CTS at once
+	HasPayload      bool // the packet's payload is the message, which has cost credits
 }
 
 // CTSBody is the body of a CTS.

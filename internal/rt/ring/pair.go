@@ -41,10 +41,9 @@ func (p *Pair) CMAWords() (in, out *atomic.Uint64) {
 	return &p.in.control.Ptr().cma, &p.out.control.Ptr().cma
 }
 
-// Reserve returns a header for a packet without a payload, or nil if the ring is full. Commit must follow.
-func (p *Pair) Reserve(kind packet.Kind) *packet.Header {
-	h, _ := p.out.reserve(kind, 0)
-	return h
+// Reserve returns a packet's header and where its payload goes, or nil if the ring is full. Commit must follow.
+func (p *Pair) Reserve(kind packet.Kind, length int) (*packet.Header, uintptr) {
+	return p.out.reserve(kind, length)
 }
 
 // Commit sends a reserved packet, and makes sure that the peer will see it.

@@ -86,8 +86,12 @@ func TestRingKeepsBytesAndNeverJams(t *testing.T) {
 func TestWriterSetsThePendingBitOnlyOfAnUnpolledRing(t *testing.T) {
 	from, to := open(t)
 	reader := to.node.Ptr()
+	sendFIN := func() {
+		h, _ := from.Reserve(packet.FIN, 0)
+		from.Commit(h)
+	}
 	to.StartPolling()
-	from.Commit(from.Reserve(packet.FIN))
+	sendFIN()
 	if reader.AnyPending() || to.StopPolling() {
 		t.Fatal("a polled ring has set its bit, or was dropped with a packet in it")
 	}
@@ -95,7 +99,7 @@ func TestWriterSetsThePendingBitOnlyOfAnUnpolledRing(t *testing.T) {
 	if !to.StopPolling() {
 		t.Fatal("an empty ring cannot be dropped")
 	}
-	from.Commit(from.Reserve(packet.FIN))
+	sendFIN()
 	if !reader.AnyPending() {
 		t.Error("an unpolled ring has not set its bit")
 	}
