@@ -10,11 +10,12 @@ import (
 )
 
 // A wait goes through stages. While every rank that is awake has a CPU, it spins, with a yield now and then,
-// until its spin budget is spent. On an oversubscribed node it only yields, a fixed number of times. Then it sleeps.
+// until its spin budget is spent. On an oversubscribed node it yields, a fixed number of times. Then it sleeps.
 // Of a rank's waiting threads one, the poller, sleeps on the doorbell; the others sleep until a poll meets their goal.
 const (
 	spinPolls            = 256 // between yields
 	oversubscribedYields = 64
+	lastSpinTicks        = 40_000 // see spinsAsLast
 	// Waking an idle core takes tens of microseconds, so the budget grows to
 	// outlast the waits that a program really has, if those are short.
 	minSpinBudget = 50e3 // nanoseconds
@@ -52,6 +53,7 @@ type waiter struct {
 	spins, yieldCount int
 	idleSince         int64 // zero until the first yield
 	yields            node.Yields
+	round, spinUntil  uint64 // see spinsAsLast
 	sleeper           raw.Ref[sleeper]
 	sleepLimit        int64 // on the poller's sleep, in nanoseconds, if it is positive
 
@@ -200,6 +202,10 @@ func (w *waiter) idle() action {
 	switch {
 	case w.slept, !w.poller && e.Goroutines: // a goroutine is cheap to park and wake
 	case e.Node.Oversubscribed():
+		if w.spinsAsLast() {
+			cpu.Pause()
+			return pollAgain
+		}
 		w.yieldCount++
 		if w.yieldCount <= oversubscribedYields && e.Node.BeforeYield(&w.yields) {
 			return mustYield
@@ -224,6 +230,22 @@ func (w *waiter) idle() action {
 	}
 	w.restart()
 	return pollAgain
+}
+
+// spinsAsLast reports whether a waiter on an oversubscribed node should spin a while longer. The last rank of a CPU
+// to reach a collective's round does, since the others there wait for the same posts. That saves a context switch in each round.
+func (w *waiter) spinsAsLast() bool {
+	r := w.goal.request.Ptr()
+	if r == nil || r.phase != awaitingSegment || !w.poller {
+		return false
+	}
+	if round := r.Key.Context<<24 ^ r.run.Ptr().view.Ptr().AwaitedRound(); round != w.round {
+		w.round, w.spinUntil = round, 0
+		if w.engine.Node.LastToAwait(round) {
+			w.spinUntil = cpu.Ticks() + lastSpinTicks
+		}
+	}
+	return w.spinUntil != 0 && cpu.Ticks() < w.spinUntil
 }
 
 // leave ends a wait. It wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.

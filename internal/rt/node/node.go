@@ -52,7 +52,8 @@ type Node struct {
 
 	header      raw.Ref[Header]
 	cpus        int32
-	sharesCPU   bool // the last yield went to another rank, as when another job has the other CPUs
+	sharesCPU   bool   // the last yield went to another rank, as when another job has the other CPUs
+	takingTurns uint64 // ranks on this one's CPU, going by the yields there during its last
 	networkOnly bool
 	doorbell    int // this rank's socket, or NoSocket for a futex
 	backoff     backoff

@@ -23,7 +23,10 @@ const (
 type cpuYields struct {
 	yieldedAt atomic.Uint64 // or 0 once a rank has come back
 	lost      atomic.Uint64 // to other jobs, so far
-	_         [2*cpu.CacheLine - 16]byte
+	yields    atomic.Uint64 // so far
+	awaited   atomic.Uint64 // what the last rank to call LastToAwait waits for
+	awaiting  atomic.Uint64 // how many in a row have named that
+	_         [2*cpu.CacheLine - 40]byte
 }
 
 type backoff struct {
@@ -34,9 +37,9 @@ type backoff struct {
 
 // Yields follows the yields of one wait.
 type Yields struct {
-	cpu             raw.Ref[cpuYields] // that it has just yielded, or nil
-	yieldedAt, lost uint64             // that CPU's, at the time
-	delayed         bool               // by a loss, in any yield
+	cpu                     raw.Ref[cpuYields] // that it has just yielded, or nil
+	yieldedAt, lost, yields uint64             // that CPU's, at the time
+	delayed                 bool               // by a loss, in any yield
 }
 
 // Yielded reports whether AfterYield is due.
@@ -49,14 +52,36 @@ func (n *Node) BeforeYield(y *Yields) bool {
 		n.ForgetSharedCPU()
 		return false
 	}
+	if c := n.ownCPU(); c != nil {
+		y.cpu, y.yieldedAt, y.lost, y.yields = raw.RefTo(c), now, c.lost.Load(), c.yields.Load()
+		cpu.Publish(&c.yieldedAt, now)
+		cpu.Publish(&c.yields, y.yields+1)
+	}
+	return true
+}
+
+// ownCPU returns the CPU that the caller is on, or nil if that is not known.
+func (n *Node) ownCPU() *cpuYields {
 	all, number := &n.header.Ptr().cpus, cpu.Number()
 	if number == cpu.Unnumbered {
-		return true
+		return nil
 	}
-	c := &all[uint(number)%uint(len(all))]
-	y.cpu, y.yieldedAt, y.lost = raw.RefTo(c), now, c.lost.Load()
-	cpu.Publish(&c.yieldedAt, now)
-	return true
+	return &all[uint(number)%uint(len(all))]
+}
+
+// LastToAwait is called once by each rank that waits for a thing that all name alike. It reports whether the ranks that
+// take turns on the caller's CPU now all wait for it, so that a yield would only run those that have nothing to do.
+func (n *Node) LastToAwait(what uint64) bool {
+	c, awaiting := n.ownCPU(), uint64(1)
+	if c == nil {
+		return false
+	}
+	if c.awaited.Load() == what {
+		awaiting += c.awaiting.Load()
+	}
+	cpu.Publish(&c.awaited, what)
+	cpu.Publish(&c.awaiting, awaiting)
+	return awaiting >= max(n.takingTurns, 2)
 }
 
 // AfterYield counts what the CPU has lost meanwhile. Ranks race here only if one is moved, which costs a wrong guess.
@@ -71,7 +96,7 @@ func (n *Node) AfterYield(y *Yields) {
 		n.backoff.countLoss(now, lost, !y.delayed)
 		y.delayed = true
 	}
-	n.sharesCPU = at != y.yieldedAt
+	n.sharesCPU, n.takingTurns = at != y.yieldedAt, c.yields.Load()-y.yields
 	y.cpu = 0
 }
 

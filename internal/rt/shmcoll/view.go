@@ -54,6 +54,9 @@ func (v *View) await(s *segment, word *atomic.Uint64, value uint64) {
 // Ready reports whether what the view waits for has happened.
 func (v *View) Ready() bool { return v.awaited.word.Ptr().Load() >= v.awaited.value }
 
+// AwaitedRound returns the round that the view waits for. All members number rounds alike.
+func (v *View) AwaitedRound() uint64 { return v.awaited.value }
+
 // AwaitedRank returns the rank that the view waits for.
 func (v *View) AwaitedRank() int { return v.segments.Index(v.awaited.segment.Ptr()) }
 
