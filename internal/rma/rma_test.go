@@ -131,6 +131,32 @@ func TestQueuedOperationsKeepTheirOrder(t *testing.T) {
 	}
 }
 
+// A poll holds the engine's lock, which another thread may need in order to end a fence that the target is waiting for.
+func TestAPollDoesNotWaitForTheTargetsFence(t *testing.T) {
+	w, part := openPair(t, window.Created, true, false)
+	cell, addr := buffer.Scratch(8)
+	defer runtime.KeepAlive(cell)
+	a := window.Access{Kind: window.Get, Result: core.Region{Addr: addr, Count: 1, Type: datatype.Int64}, Rank: 1, Count: 1, Type: datatype.Int64}
+	if err := issueAndFlush(w, &a); err != nil {
+		t.Fatal(err)
+	}
+	target, p := &w.Targets[1], w.Comm.Process()
+	target.Fences++ // the origin has ended a fence, and the target has not
+	a.WantRequest = true
+	q, err := w.Access(&a)
+	for i := 0; i < 1000 && err == nil; i++ {
+		var done bool
+		if _, done, err = p.Test(&q, false); done {
+			t.Fatal("the get was applied before the target's fence had ended")
+		}
+	}
+	*raw.At[int64](part) = 7
+	target.Control.Ptr().Fences.Add(1)
+	if _, waitErr := p.Wait(t.Context(), &q); err != nil || waitErr != nil || *raw.At[int64](addr) != 7 {
+		t.Errorf("got %d, and the errors %v and %v", *raw.At[int64](addr), err, waitErr)
+	}
+}
+
 // As on the other routes, a swap that fails writes nothing.
 func TestFailedSwapUndoesNoStore(t *testing.T) {
 	w, part := openPair(t, window.Created, true, false)

@@ -46,7 +46,8 @@ func (m *RMA) collectAwaited() {
 }
 
 // DoWithoutTarget has an outbox's operations up to last applied, and collects them. It fails only if the engine is halted.
-// If shares is set, it lets the rank's other threads have the engine meanwhile.
+// If shares is set, it lets the rank's other threads have the engine meanwhile. If not, it gives up when the target has
+// yet to end a fence, since the target may be waiting in the same way for a fence that one of those threads is to end.
 func (m *RMA) DoWithoutTarget(b *mailbox.Outbox, last uint64, shares bool) error {
 	e, began, bytes := m.engine, cpu.Ticks(), b.Queued()
 	for !b.Collect(last) {
@@ -63,6 +64,9 @@ func (m *RMA) DoWithoutTarget(b *mailbox.Outbox, last uint64, shares bool) error
 			rmaop.FutexWait(word, value)
 		} else if outcome == mailbox.TooEarly {
 			e.Yield()
+			if !shares {
+				return nil
+			}
 		}
 		if shares {
 			e.Lock()
