@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/rmaop"
 )
@@ -145,7 +146,7 @@ func (b *Outbox) update(v *rmaop.View, o *rmaop.Operation, result uintptr) bool 
 		return false
 	}
 	// Writing back what a failed swap has read could undo a store, such as the one that frees a program's own lock.
-	if u := o.Update(result, spare); u.Apply(packed) {
+	if u := o.Update(result, spare); q.oldest().update(&u, packed) {
 		switch written := b.move(true); {
 		case written == 0:
 			return false
@@ -155,4 +156,16 @@ func (b *Outbox) update(v *rmaop.View, o *rmaop.Operation, result uintptr) bool 
 	}
 	q.finish()
 	return true
+}
+
+// update applies the slot's update to a copy of the target's bytes. The origin may have changed its rounding since it posted that.
+func (s *slot) update(u *rmaop.Update, packed uintptr) (wrote bool) {
+	if s.code != rmaop.Combine || s.rounding == cpu.Rounding() {
+		return u.Apply(packed)
+	}
+	own := cpu.Rounding()
+	cpu.SetRounding(s.rounding)
+	wrote = u.Apply(packed)
+	cpu.SetRounding(own)
+	return wrote
 }

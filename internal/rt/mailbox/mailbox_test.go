@@ -97,21 +97,27 @@ func TestEachCodeByEachApplier(t *testing.T) {
 	}
 }
 
-func TestTargetRoundsAsTheOriginDoes(t *testing.T) {
+func TestAnAccumulateRoundsAsItsCallDid(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	upward := map[string]uint16{"amd64": 0x4000, "arm64": 0x40}[runtime.GOARCH]
 	if upward == 0 {
 		t.Skip("the rounding mode is unknown here")
 	}
-	p, nearest := openPair(t, 0), cpu.Rounding()
-	p.words[0] = math.Float64bits(1)
-	cpu.SetRounding(upward)
-	p.post(rmaop.Combine, reduce.For(reduce.Sum, datatype.Double), math.Float64bits(1e-30), 0)
-	cpu.SetRounding(nearest)
-	p.in.Serve()
-	if got := math.Float64frombits(p.words[0]); got != math.Nextafter(1, 2) || cpu.Rounding() != nearest {
-		t.Errorf("the sum is %v, and the target is left with the mode %#x", got, cpu.Rounding())
+	p, nearest := openPair(t, os.Getpid()), cpu.Rounding()
+	for _, applier := range []string{"target", "origin"} {
+		p.words[0] = math.Float64bits(1)
+		cpu.SetRounding(upward)
+		p.post(rmaop.Combine, reduce.For(reduce.Sum, datatype.Double), math.Float64bits(1e-30), 0)
+		cpu.SetRounding(nearest)
+		if applier == "target" {
+			p.in.Serve()
+		} else if p.out.ApplyByCMA() != Applied {
+			t.Skip("the kernel refuses CMA")
+		}
+		if got := math.Float64frombits(p.words[0]); got != math.Nextafter(1, 2) || cpu.Rounding() != nearest {
+			t.Errorf("the %s's sum is %v, and it is left with the mode %#x", applier, got, cpu.Rounding())
+		}
 	}
 }
 
