@@ -22,9 +22,6 @@ type Region = buffer.Region
 // Status is how a request ended.
 type Status = engine.Status
 
-// CheckRegion returns an error if a buffer is not valid. The error calls it by name, such as "send".
-func CheckRegion(name string, r Region) error { return r.Check(name) }
-
 func (c *Comm) checkEnvelope(t *engine.Transfer) error {
 	if c.ValidRank(t) {
 		return checkTag(t)

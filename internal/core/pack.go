@@ -20,7 +20,7 @@ func checkRepresentation(name string) error {
 
 // ExternalSize returns the bytes that PackExternal makes of count elements.
 func ExternalSize(representation string, count int, t *datatype.Type) (int, error) {
-	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), CheckRegion("input", Region{Addr: 1, Count: count, Type: t}))
+	return count * t.ExternalSize(), cmp.Or(checkRepresentation(representation), Region{Addr: 1, Count: count, Type: t}.Check("input"))
 }
 
 // PackExternal packs as Region.Pack does, into the representation external32, which all machines share.

@@ -53,7 +53,7 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 // StartMatched starts to receive the message of a matched probe, which thereby becomes an ordinary request. keep stays
 // alive until that is finished.
 func (p *Process) StartMatched(message *Request, buffer Region, keep any) error {
-	if err := CheckRegion("receive", buffer); err != nil {
+	if err := buffer.Check("receive"); err != nil {
 		return err
 	}
 	return p.Locked(func() error {

@@ -64,7 +64,7 @@ func (op *operation) fail(err error) {
 
 // measure sets the sizes of the data in the file's representation.
 func (op *operation) measure() error {
-	if err := core.CheckRegion("data", op.Buffer); err != nil || op.Buffer.Count == 0 {
+	if err := op.Buffer.Check("data"); err != nil || op.Buffer.Count == 0 {
 		return err
 	}
 	t, v := op.Buffer.Type, op.view

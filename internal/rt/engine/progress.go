@@ -159,7 +159,7 @@ func (e *Engine) Advance() { e.poll(nil) }
 
 // Poll advances everything once, for a call that tests rather than waits. Since programs call those in a loop,
 // it yields now and then if nothing moves. It runs the users' operators that are due.
-func (e *Engine) Poll() bool {
+func (e *Engine) Poll() {
 	e.emptyTests++
 	if e.poll(nil) {
 		e.emptyTests = 0
@@ -173,7 +173,6 @@ func (e *Engine) Poll() bool {
 	for !e.awaitingOperator.Empty() && e.halted == nil {
 		e.runOperator()
 	}
-	return true
 }
 
 // Flush sends what has been held back for batching, for a wait that has no need to poll.

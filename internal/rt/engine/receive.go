@@ -107,9 +107,14 @@ func (e *Engine) storeEager(l *link, h *packet.Header, payload uintptr) {
 	if m.size > 0 {
 		m.stored = e.memory.Alloc(m.size)
 		raw.Copy(m.stored, payload, m.size)
-		if e.Profile.On() {
-			e.Profile.Counters().AddUnexpected(m.size)
-		}
+		e.countStored(m.size)
+	}
+}
+
+// countStored tells a profile of a change in the bytes that unexpected messages hold.
+func (e *Engine) countStored(bytes int) {
+	if e.Profile.On() {
+		e.Profile.Counters().AddUnexpected(bytes)
 	}
 }
 
@@ -130,13 +135,12 @@ func (e *Engine) freeUnexpected(m *unexpected) {
 	case m.rendezvous && m.rts().HasPayload:
 		m.link.Ptr().refund(m.size)
 		e.memory.Free(m.stored, rtsSize+m.size)
+		e.countStored(-m.size)
 	case m.rendezvous:
 		e.memory.Free(m.stored, rtsSize)
 	case m.size > 0:
 		e.memory.Free(m.stored, m.size)
-		if e.Profile.On() {
-			e.Profile.Counters().AddUnexpected(-m.size)
-		}
+		e.countStored(-m.size)
 	}
 	arena.Delete(&e.memory, m)
 	if e.memory.ShouldTrim() {
@@ -154,6 +158,7 @@ func (l *link) handleRTS(key match.Key, rts *packet.RTSBody, payload uintptr, n 
 		m.rendezvous, m.stored = true, e.memory.Alloc(rtsSize+n)
 		*m.rts() = *rts
 		raw.Copy(m.stored+uintptr(rtsSize), payload, n)
+		e.countStored(n)
 		return
 	}
 	if rts.CancelFlag == 0 || l.cancelFlags.Flip(rts.CancelFlag) { // else the sender has cancelled it

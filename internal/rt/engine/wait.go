@@ -81,10 +81,10 @@ const (
 	mustCheckContext
 )
 
-// WaitDirect waits on a C thread that has not entered Go. It always reports true.
-func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
+// WaitDirect waits on a C thread that has not entered Go.
+func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) {
 	if goal.met(e) {
-		return true
+		return
 	}
 	w := waiter{engine: e, goal: goal, cancellable: goal.deadline != 0}
 	if e.Profile.On() {
@@ -94,7 +94,7 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 		switch next := w.next(); {
 		case next == goalMet:
 			w.leave()
-			return true
+			return
 		case next == mustRunOperator:
 			w.leave()
 			e.runOperator()
@@ -119,7 +119,7 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) bool {
 				w.afterSleep()
 			}
 			w.leave()
-			return true
+			return
 		}
 	}
 }

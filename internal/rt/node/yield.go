@@ -72,16 +72,19 @@ func (n *Node) ownCPU() *cpuYields {
 // LastToAwait is called once by each rank that waits for a thing that all name alike. It reports whether the ranks that
 // take turns on the caller's CPU now all wait for it, so that a yield would only run those that have nothing to do.
 func (n *Node) LastToAwait(what uint64) bool {
-	c, awaiting := n.ownCPU(), uint64(1)
-	if c == nil {
-		return false
-	}
+	c := n.ownCPU()
+	return c != nil && c.countAwaiting(what) >= max(n.takingTurns, 2)
+}
+
+// countAwaiting returns how many ranks in a row have named what.
+func (c *cpuYields) countAwaiting(what uint64) uint64 {
+	awaiting := uint64(1)
 	if c.awaited.Load() == what {
 		awaiting += c.awaiting.Load()
 	}
 	cpu.Publish(&c.awaited, what)
 	cpu.Publish(&c.awaiting, awaiting)
-	return awaiting >= max(n.takingTurns, 2)
+	return awaiting
 }
 
 // AfterYield counts what the CPU has lost meanwhile. Ranks race here only if one is moved, which costs a wrong guess.

@@ -31,3 +31,12 @@ func TestOneLossRenewsABackoff(t *testing.T) {
 		t.Errorf("got %+v", b)
 	}
 }
+
+func TestAnotherWaitRestartsACPUsCount(t *testing.T) {
+	var c cpuYields
+	for i, step := range []struct{ what, want uint64 }{{7, 1}, {7, 2}, {7, 3}, {8, 1}, {7, 1}} {
+		if got := c.countAwaiting(step.what); got != step.want {
+			t.Errorf("rank %d to wait is counted as number %d", i, got)
+		}
+	}
+}
