@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
@@ -82,6 +83,20 @@ func TestSmallSynchronousSendGoesWithItsRTS(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRTSWhosePayloadIsNotItsMessageClosesTheConnection(t *testing.T) {
+	for _, rts := range []packet.RTSBody{{Size: 4096, HasPayload: true}, {Size: 64}} {
+		j := newJob(t, "socket")
+		l := j.ranks[0].link(1)
+		h, _ := l.reserve(packet.RTS, 64)
+		h.Key, *packet.Body[packet.RTSBody](h) = j.ranks[0].comm.key(&Transfer{}), rts
+		l.commit(h)
+		j.poll(100)
+		if to := j.ranks[1]; !to.unexpected.Empty() || to.link(0).conn.Ptr().Fault != netconn.ProtocolError {
+			t.Errorf("%+v was accepted with 64 bytes of payload", rts)
+		}
+	}
 }
 
 func TestCancelledSendIsNeverReceived(t *testing.T) {

@@ -111,7 +111,8 @@ func (l *link) validFromNetwork(h *packet.Header) bool {
 		return validKey
 	case packet.RTS:
 		rts := packet.Body[packet.RTSBody](h)
-		return validKey && rts.Size >= 0 && rts.CancelFlag == 0
+		validPayload := rts.HasPayload && h.Length() == rts.Size || !rts.HasPayload && h.Length() == 0
+		return validKey && validPayload && rts.Size >= 0 && rts.CancelFlag == 0
 	case packet.CTS:
 		cts := packet.Body[packet.CTSBody](h)
 		r := l.request(cts.SendID, awaitingReply)
