@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
@@ -81,6 +82,25 @@ func TestSmallSynchronousSendGoesWithItsRTS(t *testing.T) {
 			if !bytes.Equal(in, out) {
 				t.Fatal("the bytes differ")
 			}
+		}
+	})
+}
+
+func TestCreditsBoundThePayloadsOfRTSs(t *testing.T) {
+	onEveryLink(t, func(t *testing.T, j *job) {
+		from, to := j.ranks[0], j.ranks[1]
+		message, stored := from.bytes(4096, 1), 0
+		for range 2 * from.creditLimit / len(message) {
+			from.start(Synchronous, 0, message)
+		}
+		j.poll(1000)
+		for m := asUnexpected(to.unexpected.FirstAlike(to.unexpected.First().Key)); m != nil; m = asUnexpected(m.NextAlike()) {
+			if m.rts().HasPayload {
+				stored += arena.BlockSize(rtsSize + m.size)
+			}
+		}
+		if stored > from.creditLimit || stored < from.creditLimit/2 {
+			t.Errorf("the payloads take %d bytes, with credits for %d", stored, from.creditLimit)
 		}
 	})
 }

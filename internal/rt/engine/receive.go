@@ -133,7 +133,7 @@ func (e *Engine) newUnexpected(l *link, key match.Key, size int) *unexpected {
 func (e *Engine) freeUnexpected(m *unexpected) {
 	switch {
 	case m.rendezvous && m.rts().HasPayload:
-		m.link.Ptr().refund(m.size)
+		m.link.Ptr().refund(rtsSize + m.size)
 		e.memory.Free(m.stored, rtsSize+m.size)
 		e.countStored(-m.size)
 	case m.rendezvous:
@@ -166,7 +166,7 @@ func (l *link) handleRTS(key match.Key, rts *packet.RTSBody, payload uintptr, n 
 		l.matchRTS(asRequest(r), key, rts, payload)
 	}
 	if rts.HasPayload {
-		l.refund(n)
+		l.refund(rtsSize + n)
 	}
 }
 

@@ -103,7 +103,7 @@ func (l *link) sendQueued(r *Request) bool {
 		return true
 	}
 	length := 0
-	if short && l.takesRTSPayload() {
+	if short && l.takesRTSPayload() && l.hasCredits(rtsSize+r.buffer.Size(), e.creditLimit) { // the receiver stores both in one block
 		length = r.buffer.Size()
 	}
 	h, payload := l.reserve(queuedKinds[r.phase], length)
@@ -117,7 +117,7 @@ func (l *link) sendQueued(r *Request) bool {
 	case queuedSend:
 		if length > 0 {
 			r.buffer.Read(payload, 0, length)
-			l.credits.spent += cost(length)
+			l.credits.spent += cost(rtsSize + length)
 		}
 		l.fillRTS(r, packet.Body[packet.RTSBody](h), length > 0)
 		e.unansweredRTS++
