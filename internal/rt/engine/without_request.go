@@ -103,6 +103,7 @@ func (e *Engine) tryReceiveNext(l *link, key match.Key, b *buffer.Buffer, s *Sta
 		if e.Node.Oversubscribed() {
 			return false
 		}
+		l.rings.PrefetchEager()
 		for polls := 0; h == nil; polls++ {
 			if polls == shortSpinPolls || !e.quietExcept(l) {
 				return false

@@ -97,7 +97,6 @@ func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 	p.lastEager = 0
 	if size > packet.InlineLimit && size <= EagerLimit && !p.out.BypassesCache(size) {
 		p.lastEager = cpu.WholeLines(size)
-		p.PrefetchEager()
 	}
 	return true
 }

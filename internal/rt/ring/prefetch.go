@@ -46,8 +46,8 @@ func (p *Pair) PrefetchReply() {
 	}
 }
 
-// PrefetchEager takes the lines for another eager message like the last. The reader's core
-// fetches beyond the end of what it reads, so this is worth doing again when the peer replies.
+// PrefetchEager takes the lines for another eager message like the last, while the rank waits for a reply. The reader's
+// core fetches beyond the end of what it reads, so this is worth doing again when that comes.
 func (p *Pair) PrefetchEager() {
 	if p.lastEager > 0 {
 		p.prefetchData()
