@@ -2,13 +2,14 @@
  * C. */
 #include <errno.h>
 #include <signal.h>
+#include <unwind.h>
 
 #include "front.h"
 
 __thread void *tutti_fortran_caller;
+__thread __attribute__((tls_model("initial-exec"))) enum place place;
 
 static __thread struct {
-	bool in_go; /* and not in the program or one of its callbacks */
 	bool exiting; /* its thread-specific destructors have begun to run */
 	struct frame *frame; /* of the innermost call in progress */
 	struct go_stack *stack;
@@ -136,9 +137,9 @@ static void enter(struct frame *frame)
 		return;
 	}
 	void *outer_anchor = thread.stack->anchor;
-	thread.in_go = true;
+	place = IN_CGO_CALL;
 	call_core(frame, enter_core, &thread.stack->anchor);
-	thread.in_go = false;
+	place = IN_PROGRAM;
 	thread.stack->anchor = outer_anchor;
 }
 
@@ -149,7 +150,7 @@ int call_through_cgo(struct frame *frame)
 	frame->code = MPI_SUCCESS; /* a direct call may have marked it */
 	if (forked)
 		return call_in_forked_child(frame);
-	if (thread.in_go)
+	if (place != IN_PROGRAM)
 		return call_in_signal_handler(frame);
 	float_mode mode = mask_traps();
 	if (thread.exiting && !thread.frame)
@@ -170,31 +171,31 @@ int call_through_cgo(struct frame *frame)
 	return frame->code;
 }
 
-/* An exception would pass from the callback to the caller of MPI, and leave Go in the middle of the call. */
-static void must_have_returned(const bool *returned)
+/* An exception would pass from the callback to the caller of MPI, and leave Go in the middle of the call. This is
+ * run_callback's personality routine, which the unwinder calls as soon as an exception reaches that frame. */
+__attribute__((used, visibility("hidden"))) _Unwind_Reason_Code refuse_to_unwind(void)
 {
-	if (!*returned)
-		end_job(MPI_ERR_OTHER, "a callback threw an exception, or ended its thread", "of the functions that MPI calls, only error handlers may");
+	end_job(MPI_ERR_OTHER, "a callback threw an exception, or ended its thread", "of the functions that MPI calls, only error handlers may");
 }
 
-static void run_callback(struct callback *callback)
+__attribute__((noinline)) static void run_callback(struct callback *callback)
 {
 	typedef uintptr_t word, function(word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word);
 	const word *a = callback->args;
-	bool returned __attribute__((cleanup(must_have_returned))) = false;
 
+	__asm__(".cfi_personality 0x1b, refuse_to_unwind"); /* 0x1b: the address is relative, in 32 bits */
 	callback->result = ((function *)callback->function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7],
 							    a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
-	returned = true;
 }
 
 void call_back(struct callback *callback)
 {
-	if (!thread.in_go) {
+	enum place from = place;
+
+	place = IN_PROGRAM;
+	if (from == IN_CGO_CALL)
+		call_from_anchor(callback, run_callback, thread.stack->anchor);
+	else
 		run_callback(callback);
-		return;
-	}
-	thread.in_go = false;
-	call_from_anchor(callback, run_callback, thread.stack->anchor);
-	thread.in_go = true;
+	place = from;
 }

@@ -64,7 +64,7 @@ int PMPI_Query_thread(int *provided)
 {
 	FRAME(7, 0);
 	frame.args[0] = (int64_t)provided;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Query_thread);
 
@@ -72,7 +72,7 @@ int PMPI_Is_thread_main(int *flag)
 {
 	FRAME(8, 0);
 	frame.args[0] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Is_thread_main);
 
@@ -742,7 +742,7 @@ int PMPI_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_val, int 
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_get_attr);
 
@@ -753,7 +753,7 @@ int tutti_fortran_Comm_get_attr(MPI_Comm comm, int comm_keyval, void *attribute_
 	frame.args[1] = (int64_t)comm_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 
 int PMPI_Comm_delete_attr(MPI_Comm comm, int comm_keyval)
@@ -820,7 +820,7 @@ int PMPI_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *attribute_v
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_attr);
 
@@ -831,7 +831,7 @@ int tutti_fortran_Type_get_attr(MPI_Datatype datatype, int type_keyval, void *at
 	frame.args[1] = (int64_t)type_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 
 int PMPI_Type_delete_attr(MPI_Datatype datatype, int type_keyval)
@@ -1929,7 +1929,7 @@ int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Get_count);
 
@@ -1939,7 +1939,7 @@ int PMPI_Get_count_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Count 
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Get_count_c);
 
@@ -1949,7 +1949,7 @@ int PMPI_Get_elements(const MPI_Status *status, MPI_Datatype datatype, int *coun
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Get_elements);
 
@@ -1959,7 +1959,7 @@ int PMPI_Get_elements_c(const MPI_Status *status, MPI_Datatype datatype, MPI_Cou
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Get_elements_c);
 
@@ -1969,7 +1969,7 @@ int PMPI_Get_elements_x(const MPI_Status *status, MPI_Datatype datatype, MPI_Cou
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Get_elements_x);
 
@@ -1978,7 +1978,7 @@ int PMPI_Test_cancelled(const MPI_Status *status, int *flag)
 	FRAME(147, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Test_cancelled);
 
@@ -1988,7 +1988,7 @@ int PMPI_Status_set_elements(MPI_Status *status, MPI_Datatype datatype, int coun
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_elements);
 
@@ -1998,7 +1998,7 @@ int PMPI_Status_set_elements_c(MPI_Status *status, MPI_Datatype datatype, MPI_Co
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_elements_c);
 
@@ -2008,7 +2008,7 @@ int PMPI_Status_set_elements_x(MPI_Status *status, MPI_Datatype datatype, MPI_Co
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)count;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_elements_x);
 
@@ -2017,7 +2017,7 @@ int PMPI_Status_set_cancelled(MPI_Status *status, int flag)
 	FRAME(149, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_cancelled);
 
@@ -2026,7 +2026,7 @@ int PMPI_Status_get_source(const MPI_Status *status, int *source)
 	FRAME(150, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_get_source);
 
@@ -2035,7 +2035,7 @@ int PMPI_Status_get_tag(const MPI_Status *status, int *tag)
 	FRAME(151, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_get_tag);
 
@@ -2044,7 +2044,7 @@ int PMPI_Status_get_error(const MPI_Status *status, int *error)
 	FRAME(152, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_get_error);
 
@@ -2053,7 +2053,7 @@ int PMPI_Status_set_source(MPI_Status *status, int source)
 	FRAME(153, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)source;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_source);
 
@@ -2062,7 +2062,7 @@ int PMPI_Status_set_tag(MPI_Status *status, int tag)
 	FRAME(154, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)tag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_tag);
 
@@ -2071,7 +2071,7 @@ int PMPI_Status_set_error(MPI_Status *status, int error)
 	FRAME(155, 0);
 	frame.args[0] = (int64_t)status;
 	frame.args[1] = (int64_t)error;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_set_error);
 
@@ -2377,7 +2377,7 @@ int PMPI_Type_size(MPI_Datatype datatype, int *size)
 	FRAME(170, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_size);
 
@@ -2386,7 +2386,7 @@ int PMPI_Type_size_c(MPI_Datatype datatype, MPI_Count *size)
 	FRAME(170, 1);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_size_c);
 
@@ -2395,7 +2395,7 @@ int PMPI_Type_size_x(MPI_Datatype datatype, MPI_Count *size)
 	FRAME(170, 2);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_size_x);
 
@@ -2405,7 +2405,7 @@ int PMPI_Type_get_extent(MPI_Datatype datatype, MPI_Aint *lb, MPI_Aint *extent)
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_extent);
 
@@ -2415,7 +2415,7 @@ int PMPI_Type_get_extent_c(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *exte
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_extent_c);
 
@@ -2425,7 +2425,7 @@ int PMPI_Type_get_extent_x(MPI_Datatype datatype, MPI_Count *lb, MPI_Count *exte
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)lb;
 	frame.args[2] = (int64_t)extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_extent_x);
 
@@ -2435,7 +2435,7 @@ int PMPI_Type_get_true_extent(MPI_Datatype datatype, MPI_Aint *true_lb, MPI_Aint
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_true_extent);
 
@@ -2445,7 +2445,7 @@ int PMPI_Type_get_true_extent_c(MPI_Datatype datatype, MPI_Count *true_lb, MPI_C
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_true_extent_c);
 
@@ -2455,7 +2455,7 @@ int PMPI_Type_get_true_extent_x(MPI_Datatype datatype, MPI_Count *true_lb, MPI_C
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)true_lb;
 	frame.args[2] = (int64_t)true_extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_true_extent_x);
 
@@ -2474,7 +2474,7 @@ int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)type_name;
 	frame.args[2] = (int64_t)resultlen;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_name);
 
@@ -2486,7 +2486,7 @@ int PMPI_Type_get_envelope(MPI_Datatype datatype, int *num_integers, int *num_ad
 	frame.args[2] = (int64_t)num_addresses;
 	frame.args[3] = (int64_t)num_datatypes;
 	frame.args[4] = (int64_t)combiner;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_envelope);
 
@@ -2499,7 +2499,7 @@ int PMPI_Type_get_envelope_c(MPI_Datatype datatype, MPI_Count *num_integers, MPI
 	frame.args[3] = (int64_t)num_large_counts;
 	frame.args[4] = (int64_t)num_datatypes;
 	frame.args[5] = (int64_t)combiner;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_get_envelope_c);
 
@@ -2723,7 +2723,7 @@ int PMPI_Pack_size(int incount, MPI_Datatype datatype, MPI_Comm comm, int *size)
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
 	frame.args[3] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Pack_size);
 
@@ -2734,7 +2734,7 @@ int PMPI_Pack_size_c(MPI_Count incount, MPI_Datatype datatype, MPI_Comm comm, MP
 	frame.args[1] = (int64_t)datatype;
 	frame.args[2] = (int64_t)comm;
 	frame.args[3] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Pack_size_c);
 
@@ -2771,7 +2771,7 @@ int PMPI_Op_commutative(MPI_Op op, int *commute)
 	FRAME(192, 0);
 	frame.args[0] = (int64_t)op;
 	frame.args[1] = (int64_t)commute;
-	return try_direct_reduction(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Op_commutative);
 
@@ -4775,7 +4775,7 @@ int PMPI_Group_size(MPI_Group group, int *size)
 	FRAME(260, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Group_size);
 
@@ -4784,7 +4784,7 @@ int PMPI_Group_rank(MPI_Group group, int *rank)
 	FRAME(261, 0);
 	frame.args[0] = (int64_t)group;
 	frame.args[1] = (int64_t)rank;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Group_rank);
 
@@ -4796,7 +4796,7 @@ int PMPI_Group_translate_ranks(MPI_Group group1, int n, const int ranks1[], MPI_
 	frame.args[2] = (int64_t)ranks1;
 	frame.args[3] = (int64_t)group2;
 	frame.args[4] = (int64_t)ranks2;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Group_translate_ranks);
 
@@ -4806,7 +4806,7 @@ int PMPI_Group_compare(MPI_Group group1, MPI_Group group2, int *result)
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)result;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Group_compare);
 
@@ -4897,7 +4897,7 @@ int PMPI_Comm_rank(MPI_Comm comm, int *rank)
 	FRAME(272, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_rank);
 
@@ -4906,7 +4906,7 @@ int PMPI_Comm_size(MPI_Comm comm, int *size)
 	FRAME(273, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_size);
 
@@ -4925,7 +4925,7 @@ int PMPI_Comm_compare(MPI_Comm comm1, MPI_Comm comm2, int *result)
 	frame.args[0] = (int64_t)comm1;
 	frame.args[1] = (int64_t)comm2;
 	frame.args[2] = (int64_t)result;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_compare);
 
@@ -4934,7 +4934,7 @@ int PMPI_Comm_test_inter(MPI_Comm comm, int *flag)
 	FRAME(276, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_test_inter);
 
@@ -5057,7 +5057,7 @@ int PMPI_Comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)comm_name;
 	frame.args[2] = (int64_t)resultlen;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_get_name);
 
@@ -5122,7 +5122,7 @@ int PMPI_Comm_remote_size(MPI_Comm comm, int *size)
 	FRAME(294, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)size;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Comm_remote_size);
 
@@ -5140,7 +5140,7 @@ int PMPI_Topo_test(MPI_Comm comm, int *status)
 	FRAME(296, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Topo_test);
 
@@ -5194,7 +5194,7 @@ int PMPI_Cartdim_get(MPI_Comm comm, int *ndims)
 	FRAME(301, 0);
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)ndims;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Cartdim_get);
 
@@ -5206,7 +5206,7 @@ int PMPI_Cart_get(MPI_Comm comm, int maxdims, int dims[], int periods[], int coo
 	frame.args[2] = (int64_t)dims;
 	frame.args[3] = (int64_t)periods;
 	frame.args[4] = (int64_t)coords;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Cart_get);
 
@@ -5216,7 +5216,7 @@ int PMPI_Cart_rank(MPI_Comm comm, const int coords[], int *rank)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)coords;
 	frame.args[2] = (int64_t)rank;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Cart_rank);
 
@@ -5227,7 +5227,7 @@ int PMPI_Cart_coords(MPI_Comm comm, int rank, int maxdims, int coords[])
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxdims;
 	frame.args[3] = (int64_t)coords;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Cart_coords);
 
@@ -5239,7 +5239,7 @@ int PMPI_Cart_shift(MPI_Comm comm, int direction, int disp, int *rank_source, in
 	frame.args[2] = (int64_t)disp;
 	frame.args[3] = (int64_t)rank_source;
 	frame.args[4] = (int64_t)rank_dest;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Cart_shift);
 
@@ -5274,7 +5274,7 @@ int PMPI_Graphdims_get(MPI_Comm comm, int *nnodes, int *nedges)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)nnodes;
 	frame.args[2] = (int64_t)nedges;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Graphdims_get);
 
@@ -5286,7 +5286,7 @@ int PMPI_Graph_get(MPI_Comm comm, int maxindex, int maxedges, int index[], int e
 	frame.args[2] = (int64_t)maxedges;
 	frame.args[3] = (int64_t)index;
 	frame.args[4] = (int64_t)edges;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Graph_get);
 
@@ -5296,7 +5296,7 @@ int PMPI_Graph_neighbors_count(MPI_Comm comm, int rank, int *nneighbors)
 	frame.args[0] = (int64_t)comm;
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)nneighbors;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Graph_neighbors_count);
 
@@ -5307,7 +5307,7 @@ int PMPI_Graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int neighbor
 	frame.args[1] = (int64_t)rank;
 	frame.args[2] = (int64_t)maxneighbors;
 	frame.args[3] = (int64_t)neighbors;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Graph_neighbors);
 
@@ -5351,7 +5351,7 @@ int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree
 	frame.args[1] = (int64_t)indegree;
 	frame.args[2] = (int64_t)outdegree;
 	frame.args[3] = (int64_t)weighted;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Dist_graph_neighbors_count);
 
@@ -5365,7 +5365,7 @@ int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int
 	frame.args[4] = (int64_t)maxoutdegree;
 	frame.args[5] = (int64_t)destinations;
 	frame.args[6] = (int64_t)destweights;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Dist_graph_neighbors);
 
@@ -6496,7 +6496,7 @@ int PMPI_Win_get_name(MPI_Win win, char *win_name, int *resultlen)
 	frame.args[0] = (int64_t)win;
 	frame.args[1] = (int64_t)win_name;
 	frame.args[2] = (int64_t)resultlen;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Win_get_name);
 
@@ -6555,7 +6555,7 @@ int PMPI_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val, int *fla
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Win_get_attr);
 
@@ -6566,7 +6566,7 @@ int tutti_fortran_Win_get_attr(MPI_Win win, int win_keyval, void *attribute_val,
 	frame.args[1] = (int64_t)win_keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 
 int PMPI_Win_delete_attr(MPI_Win win, int win_keyval)
@@ -6666,7 +6666,7 @@ int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent)
 	FRAME(418, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)extent;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_extent);
 
@@ -6675,7 +6675,7 @@ int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement)
 	FRAME(419, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_lb);
 
@@ -6684,7 +6684,7 @@ int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement)
 	FRAME(420, 0);
 	frame.args[0] = (int64_t)datatype;
 	frame.args[1] = (int64_t)displacement;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Type_ub);
 
@@ -6770,7 +6770,7 @@ int PMPI_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *flag)
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Attr_get);
 
@@ -6781,7 +6781,7 @@ int tutti_fortran_Attr_get(MPI_Comm comm, int keyval, void *attribute_val, int *
 	frame.args[1] = (int64_t)keyval;
 	frame.args[2] = (int64_t)attribute_val;
 	frame.args[3] = (int64_t)flag;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 
 int PMPI_Attr_delete(MPI_Comm comm, int keyval)
@@ -6798,7 +6798,7 @@ int PMPI_Status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
 	FRAME(429, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_c2f);
 
@@ -6807,7 +6807,7 @@ int PMPI_Status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
 	FRAME(430, 0);
 	frame.args[0] = (int64_t)c_status;
 	frame.args[1] = (int64_t)f08_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_c2f08);
 
@@ -6816,7 +6816,7 @@ int PMPI_Status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
 	FRAME(431, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)c_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_f2c);
 
@@ -6825,7 +6825,7 @@ int PMPI_Status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
 	FRAME(432, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)c_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_f082c);
 
@@ -6834,7 +6834,7 @@ int PMPI_Status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
 	FRAME(433, 0);
 	frame.args[0] = (int64_t)f_status;
 	frame.args[1] = (int64_t)f08_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_f2f08);
 
@@ -6843,7 +6843,7 @@ int PMPI_Status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
 	FRAME(434, 0);
 	frame.args[0] = (int64_t)f08_status;
 	frame.args[1] = (int64_t)f_status;
-	return try_direct(&frame);
+	return try_direct_query(&frame);
 }
 WEAK_ALIAS(MPI_Status_f082f);
 

@@ -38,6 +38,10 @@ extern const uint16_t finalize_function; /* the function number of MPI_Finalize 
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
+/* Where a thread is. A callback counts as the program. A call that begins anywhere else is a signal handler's. */
+enum place { IN_PROGRAM, IN_DIRECT_CALL, IN_CGO_CALL };
+extern __thread __attribute__((tls_model("initial-exec"))) enum place place;
+
 /* cgo_route.c: call_through_cgo makes a call, then runs the error handler if it failed. The standard ABI's entry
  * points run the handler themselves, once they have converted the results. */
 int call_through_cgo(struct frame *frame);
@@ -78,7 +82,8 @@ ALWAYS_INLINE bool call_direct(struct frame *frame, go_func function)
 #endif
 }
 
-ALWAYS_INLINE int try_direct(struct frame *frame)
+/* A query takes no lock and changes nothing, so it may interrupt any call, and any call may interrupt it. */
+ALWAYS_INLINE int try_direct_query(struct frame *frame)
 {
 	int function = frame->function; /* a constant, until the next load hides that from the compiler */
 	const go_func *direct = LOAD(shared.direct);
@@ -87,13 +92,27 @@ ALWAYS_INLINE int try_direct(struct frame *frame)
 	return call_through_cgo(frame);
 }
 
+ALWAYS_INLINE bool made_directly(struct frame *frame)
+{
+	int function = frame->function;
+	const go_func *direct = LOAD(shared.direct);
+	if (__builtin_expect(!direct || place != IN_PROGRAM, 0))
+		return false;
+	place = IN_DIRECT_CALL;
+	bool made = call_direct(frame, direct[function]);
+	place = IN_PROGRAM;
+	return made;
+}
+
+ALWAYS_INLINE int try_direct(struct frame *frame)
+{
+	return __builtin_expect(made_directly(frame), 1) ? MPI_SUCCESS : call_through_cgo(frame);
+}
+
 ALWAYS_INLINE int try_direct_reduction(struct frame *frame)
 {
-	const go_func *direct = LOAD(shared.direct);
-	if (!direct)
-		return call_through_cgo(frame);
 	float_mode mode = mask_traps();
-	bool made = call_direct(frame, direct[frame->function]);
+	bool made = made_directly(frame);
 	restore_traps(mode);
 	return made ? MPI_SUCCESS : call_through_cgo(frame);
 }

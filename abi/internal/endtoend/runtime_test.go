@@ -41,8 +41,11 @@ func TestLeavingACallHalfDoneIsReported(t *testing.T) {
 		"a signal handler called MPI":   {compile(t, "handlers.c"), "calls-mpi"},
 		"a callback threw an exception": {compile(t, "callback_throws.cc")},
 	} {
-		if r := execute(deadline, nil, command...); r.status != int(fault.Other) || !strings.Contains(r.stderr, want) {
-			t.Errorf("want %q, got %v", want, r)
+		for _, direct := range []string{"on", "off"} {
+			r := execute(deadline, []string{"TUTTI_DIRECT_CALLS=" + direct}, command...)
+			if r.status != int(fault.Other) || !strings.Contains(r.stderr, want) {
+				t.Errorf("with direct calls %s: want %q, got %v", direct, want, r)
+			}
 		}
 	}
 }

@@ -79,6 +79,8 @@ func route(f api.Function) string {
 	switch {
 	case !f.Direct():
 		return "call_through_cgo"
+	case f.Is("query"):
+		return "try_direct_query"
 	case f.Takes("op") && !f.Takes("win"): // an accumulate masks traps for itself
 		return "try_direct_reduction"
 	}

@@ -17,7 +17,7 @@ type Shared struct {
 	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
 	// CurrentFrame is a C function that returns the frame of the call that its thread is making through cgo.
 	CurrentFrame uintptr
-	// CallBack is the C function through which goroutines call C. See ccall.SetWrapper.
+	// CallBack is the C function through which Go calls C. See ccall.SetWrapper.
 	CallBack uintptr
 	// SystemReturn is an address in the front, for goruntime.SetSystemReturn.
 	SystemReturn uintptr

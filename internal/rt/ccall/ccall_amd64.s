@@ -35,7 +35,7 @@ TEXT invoke<>(SB), NOSPLIT|NOFRAME, $0
 	RET
 
 DATA ·invokeCode+0(SB)/8, $invoke<>(SB)
-GLOBL ·invokeCode(SB), RODATA, $8
+GLOBL ·invokeCode(SB), NOPTR, $8
 
 // bridge is a func(frame uintptr) bool in Go's register convention. A direct call is recognised by
 // the stack limit at 16(R14), which is zero there and never in a real goroutine.
@@ -46,16 +46,17 @@ TEXT bridge<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ AX, DI
 	TESTQ DI, DI
 	JEQ   done
+	MOVQ  ·invokeCode(SB), R11
 
 	// Go aligns its stack to 8 bytes, and C to 16.
 	TESTQ $8, SP
 	JNE   misaligned
-	CALL  invoke<>(SB)
+	CALL  R11
 	JMP   done
 
 misaligned:
 	ADJSP $8
-	CALL  invoke<>(SB)
+	CALL  R11
 	ADJSP $-8
 
 done:

@@ -28,4 +28,4 @@ TEXT invoke<>(SB), NOSPLIT|NOFRAME, $0
 	RET
 
 DATA ·invokeCode+0(SB)/8, $invoke<>(SB)
-GLOBL ·invokeCode(SB), RODATA, $8
+GLOBL ·invokeCode(SB), NOPTR, $8

@@ -6,19 +6,16 @@ import (
 )
 
 // invokeCode is the address of a C function void(frame *) that makes the frame's call and stores
-// its result. The assembly file of each architecture sets it.
+// its result. The assembly file of each architecture sets it, and SetWrapper replaces it.
 var invokeCode uintptr
 
-// wrapper, unless it is 0, replaces invokeCode for the calls from goroutines.
-var wrapper uintptr
-
-// SetWrapper routes the calls from goroutines through a C function, which gets the address of
+// SetWrapper routes all calls through a C function, which gets the address of
 //
 //	struct { uintptr_t function, args[16], result; }
 //
 // and must make the call and store its result. The C library uses that to track when a thread
 // leaves Go. SetWrapper must be called before any Call.
-func SetWrapper(function uintptr) { wrapper = function }
+func SetWrapper(function uintptr) { invokeCode = function }
 
 // frames holds frames on the heap. A callback into Go may move the goroutine's stack during a call.
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -27,13 +24,9 @@ var frames = sync.Pool{New: func() any { return new(frame) }}
 //
 //go:noinline
 func callThroughCgo(f *frame) uintptr {
-	entry := wrapper
-	if entry == 0 {
-		entry = invokeCode
-	}
 	onHeap := frames.Get().(*frame)
 	*onHeap = *f
-	cgocall(entry, unsafe.Pointer(onHeap))
+	cgocall(invokeCode, unsafe.Pointer(onHeap))
 	result := onHeap.result
 	frames.Put(onHeap)
 	return result

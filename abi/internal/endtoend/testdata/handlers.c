@@ -127,7 +127,7 @@ static void call_mpi(int signal)
 	MPI_Comm_dup(WORLD, &(MPI_Comm){signal});
 }
 
-/* The signal comes while a call that is not direct waits. */
+/* The signal comes while a call waits. */
 static void interrupt_with(void (*handler)(int))
 {
 	MPI_Message message;
