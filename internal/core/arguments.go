@@ -52,6 +52,8 @@ func outcome(r *engine.Request) error {
 		return fault.New(fault.Comm, "the communicator has been revoked")
 	case s.Failure == engine.DeviceMemory:
 		return fault.New(fault.Buffer, "the buffer is in device memory")
+	case s.Failure == engine.NotAttached:
+		return fault.New(fault.RMARange, "rank %d has not attached all of the %d bytes at %#x", s.Source, s.Sent, s.Room)
 	case s.Failure == engine.OutOfStep:
 		return errOutOfStep
 	case s.Failure == engine.Aborted:

@@ -11,7 +11,7 @@ type Hooks struct {
 	Observer Observer     // the Checker's
 
 	generalized any    // the binding's state for a generalized request
-	failure     error  // of a task or an RMA operation
+	failure     error  // of a task
 	partitions  func() // runs before partitions are sent, and after one is found to have arrived
 }
 
@@ -89,15 +89,5 @@ func (p *Process) Surround(q *Request, before, after func()) error {
 	})
 }
 
-// Adopt returns a Request for one of the engine's. Unless it is nil, failure is asked for the request's error once
-// that is complete. Both Adopt and failure run under the engine's lock.
-func (p *Process) Adopt(r *engine.Request, failure func() error) Request {
-	if failure != nil {
-		p.Manage(r, Hooks{Finish: func() {
-			if h := &p.hooks[r.ID()]; h.failure == nil {
-				h.failure = failure()
-			}
-		}})
-	}
-	return Request{r: r}
-}
+// Adopt returns a Request for one of the engine's.
+func (p *Process) Adopt(r *engine.Request) Request { return Request{r: r} }

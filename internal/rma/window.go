@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/tutti-mpi/tutti/internal/core"
-	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 	"github.com/tutti-mpi/tutti/internal/rt/window"
 	"github.com/tutti-mpi/tutti/internal/transport/shm"
@@ -44,13 +43,7 @@ func (w *Window) Access(a *window.Access) (core.Request, error) {
 	if r == nil {
 		return core.Request{}, err
 	}
-	var check func() error
-	if rank := a.Rank; w.FailsLate(a) && r.ID() != engine.AlwaysComplete {
-		check = func() error { return w.TakeFailure(rank) }
-	}
-	w.Engine.Lock()
-	defer w.Engine.Unlock()
-	return w.Comm.Process().Adopt(r, check), nil
+	return w.Comm.Process().Adopt(r), nil
 }
 
 // maxBuffers is how many a window keeps alive before it waits for their operations.

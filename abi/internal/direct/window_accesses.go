@@ -11,7 +11,7 @@ import (
 
 // issue makes an RMA call, and returns its request if it has one.
 func (c *Call) issue(w *handle.Win, a *window.Access) (handle.Handle, error) {
-	if handle.Sections.Load() > 0 || w.FailsLate(a) {
+	if handle.Sections.Load() > 0 {
 		return 0, gocall.ErrDirect
 	}
 	r, err := w.Issue(a)

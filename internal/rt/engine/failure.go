@@ -16,6 +16,7 @@ const (
 	ContextRevoked // see FailContext
 	OutOfStep      // an earlier collective of its Sequence has failed
 	DeviceMemory   // the engine cannot reach the buffer
+	NotAttached    // the rank Source of a dynamic window lacks some of the Sent bytes at the address Room
 )
 
 func (s *Status) cutShort() bool { return s.Failure > SizeMismatch }

@@ -146,6 +146,7 @@ type flags struct {
 	ownsOperation   bool
 	cancelRequested bool // the receiver has been asked to drop its RTS
 	needsAck        bool // it moves the data of an RMA operation at the target
+	checksRange     bool // see ExpectRangeErrors
 	buffered        bool // it sends the copy of a buffered send
 	// Persistent keeps a finished request for another Start.
 	Persistent bool
@@ -271,6 +272,9 @@ func (e *Engine) complete(r *Request) {
 	}
 	if r.buffered {
 		e.bufferedSendLeft(r)
+	}
+	if r.checksRange && !r.freed {
+		e.RMA.takeRangeErrors(r)
 	}
 	if r.inBackground {
 		r.inBackground = false

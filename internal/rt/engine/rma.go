@@ -74,6 +74,24 @@ func (m *RMA) BeginAs(c *Comm, t *Transfer, source int) *Request {
 	return r
 }
 
+// ExpectRangeErrors is for a request that fetches from a dynamic window, where only the target knows what is attached.
+// The request fails if the target has reported an operation as outside the window by the time that it completes.
+func (r *Request) ExpectRangeErrors() { r.checksRange = true }
+
+func (m *RMA) takeRangeErrors(r *Request) {
+	e, key := m.engine, match.Key{Context: r.Key.Context, Source: r.rank, Tag: RangeErrorTag}
+	for found := e.unexpected.Find(key); found != nil; found = e.unexpected.Find(key) {
+		report, s := asUnexpected(found), &r.Status
+		if !s.Failed() && !report.rendezvous && report.size == int(unsafe.Sizeof(rmaop.Run{})) {
+			run := raw.At[rmaop.Run](report.stored)
+			s.Failure, s.Source, s.Sent, s.Room = NotAttached, r.rank, run.Size, run.At
+		}
+		e.unexpected.Remove(found)
+		report.link.Ptr().refund(report.size)
+		e.freeUnexpected(report)
+	}
+}
+
 // Send sends an operation to a rank on another node whose engine has the window in slot.
 // tag is the tag of a large operation's message, or the argument of a lock request.
 func (m *RMA) Send(c *Comm, rank, slot, tag int, o *rmaop.Operation) {

@@ -72,11 +72,6 @@ func (w *State) Issue(a *Access) (*engine.Request, error) {
 	return r, w.leave(err)
 }
 
-// FailsLate reports whether an access's request must be followed by a call of TakeFailure, once it is complete.
-func (w *State) FailsLate(a *Access) bool {
-	return a.WantRequest && w.Flavor == Dynamic && (a.Kind == Get || a.Kind == GetAccumulate) && w.hasRank(a.Rank) && w.Targets[a.Rank].Route == Network
-}
-
 // start hands a transfer to its target's route. If the call is request-based and not complete yet, it returns the engine's request.
 func (w *State) start(x *transfer) (*engine.Request, error) {
 	if x.Rank == engine.ProcNull {

@@ -35,6 +35,9 @@ func (w *State) sendTransfer(t *Target, x *transfer) (r *engine.Request, err err
 		w.Engine.Free(r)
 		r = nil
 	}
+	if r != nil && x.fetch && t.Dynamic {
+		r.ExpectRangeErrors()
+	}
 	return r, err
 }
 
