@@ -68,7 +68,7 @@ func (k *checker) findUnreceived(site string) error {
 	k.pairAll()
 	for _, record := range slices.Concat(slices.Collect(maps.Values(k.records))...) {
 		from := engine.Transfer{Mode: engine.Receive, Rank: int(record.send.Source), Tag: int(record.send.Tag)}
-		if _, waits := k.p.Engine.Probe(&engine.Comm{Context: record.send.Context}, &from, false); waits && !record.cancellable {
+		if k.p.Engine.Probe(&engine.Comm{Context: record.send.Context}, &from, false, new(engine.Status)) && !record.cancellable {
 			return k.report(neverReceived, record.text, site)
 		}
 	}

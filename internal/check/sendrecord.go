@@ -57,8 +57,8 @@ func (k *checker) readRecords() {
 	e, from := k.p.Engine, engine.Comm{Context: recordContext}
 	t := engine.Transfer{Mode: engine.Receive, Rank: core.AnySource}
 	for {
-		status, found := e.Probe(&from, &t, false)
-		if !found {
+		var status engine.Status
+		if !e.Probe(&from, &t, false, &status) {
 			return
 		}
 		message, region := core.HeapBytes(status.Bytes)

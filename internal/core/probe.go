@@ -33,7 +33,7 @@ func (c *Comm) Probe(ctx context.Context, probe Probe) (Probed, error) {
 	var found Probed
 	err := c.p.Locked(func() error {
 		_, err := c.p.until(ctx, probe.Block, func() bool {
-			found.Status, found.Found = e.Probe(&c.Comm, &t, probe.Match)
+			found.Found = e.Probe(&c.Comm, &t, probe.Match, &found.Status)
 			if !found.Found && probe.Block {
 				e.WaitRecord.ExpectMessage(&c.Comm, &t)
 			}

@@ -48,11 +48,11 @@ func (c *Call) tryInlineReduction(kind plan.Kind, comm *handle.Comm, root int, s
 	if op.Predefined == 0 || t == nil {
 		return false, nil
 	}
-	call := engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count, Kernel: reduce.For(op.Predefined, t.Type)}
-	if call.Kernel == 0 {
+	kernel := reduce.For(op.Predefined, t.Type)
+	if kernel == 0 {
 		return false, nil
 	}
-	return c.tryInline(comm, &call, t.PlainSize)
+	return c.tryInline(comm, &engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count, Kernel: kernel}, t.PlainSize)
 }
 
 // collective makes any collective call. request is nil if it blocks.

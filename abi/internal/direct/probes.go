@@ -33,10 +33,11 @@ func (c *Call) probe(how handle.How, source, tag int, comm *handle.Comm, status 
 	if !on.ValidRank(&t) || !t.ValidTag() {
 		return false, 0, gocall.ErrDirect
 	}
+	var got engine.Status
 	e := lock()
 	for polled := false; ; polled = true {
-		switch got, found := e.Probe(on, &t, take); {
-		case found:
+		switch {
+		case e.Probe(on, &t, take, &got):
 			status.Set(&got)
 			message = handle.MPI_MESSAGE_NO_PROC
 			if take && source != engine.ProcNull {

@@ -86,7 +86,8 @@ func (n *run) applyOperator(s *plan.Step, dst, left, right buffer.Buffer) bool {
 		e.sleepers.wakeOne()
 		return false
 	}
-	c := combination{e, call, call.Element.Ptr(), dst, left, right}
+	var c combination
+	c.engine, c.call, c.t, c.dst, c.left, c.right = e, call, call.Element.Ptr(), dst, left, right
 	// A post's payload is aligned to 16 bytes, and elements such as AVX's vectors need more.
 	usable := c.t.Dense(2) && (s.Src.Buffer != plan.Posted || c.t.Size()%32 != 0 || left.Addr()%32 == 0)
 	if usable && (dst != left || s.Right.Buffer == plan.Temp) {

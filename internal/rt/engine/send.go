@@ -154,7 +154,8 @@ func (l *link) fillRTS(r *Request, rts *packet.RTSBody, hasPayload bool) {
 	if l.conn == 0 && !r.blocking && r.parent == 0 { // the program may cancel it
 		r.cancelFlag = l.engine.Ptr().cancelFlags.Take()
 	}
-	*rts = packet.RTSBody{Size: r.buffer.Size(), SendID: r.id, CancelFlag: r.cancelFlag, SenderWaits: r.blocking, HasPayload: hasPayload}
+	*rts = packet.RTSBody{}
+	rts.Size, rts.SendID, rts.CancelFlag, rts.SenderWaits, rts.HasPayload = r.buffer.Size(), r.id, r.cancelFlag, r.blocking, hasPayload
 	l.offerSingleCopy(r, rts)
 }
 

@@ -140,17 +140,21 @@ func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
 	return r
 }
 
-// Probe reports the first message that a receive would match, without polling. With
-// take, the message's sender can no longer cancel it, and MatchProbe must follow.
-func (e *Engine) Probe(c *Comm, t *Transfer, take bool) (Status, bool) {
+// Probe reports whether a receive would match a message, without polling, and if so describes it in s, which is zero.
+// With take, the message's sender can no longer cancel it, and MatchProbe must follow.
+func (e *Engine) Probe(c *Comm, t *Transfer, take bool, s *Status) bool {
 	if t.Rank == ProcNull {
-		return Status{Source: ProcNull, Tag: AnyTag}, true
+		s.Source, s.Tag = ProcNull, AnyTag
+		return true
+	}
+	if e.unexpected.Empty() {
+		return false
 	}
 	m := e.findUncancelled(c.key(t), take)
-	if m == nil {
-		return Status{}, false
+	if m != nil {
+		s.Source, s.Tag, s.Bytes, s.Sent = m.Key.Source, m.Key.Tag, m.size, m.size
 	}
-	return Status{Source: m.Key.Source, Tag: m.Key.Tag, Bytes: m.size, Sent: m.size}, true
+	return m != nil
 }
 
 // MatchProbe takes the message that Probe has just reported out of matching, and returns a request that holds it for StartProbed.

@@ -86,7 +86,8 @@ func (e *Engine) WaitDirect(goal Goal, call waitstate.Call) {
 	if goal.met(e) {
 		return
 	}
-	w := waiter{engine: e, goal: goal, cancellable: goal.deadline != 0}
+	w := waiter{engine: e, cancellable: goal.deadline != 0}
+	w.goal = Goal{goal.request, goal.events, goal.deadline} // a copy of the whole would stall on the stores of its fields
 	if e.Profile.On() {
 		w.call = e.Profile.Counters().Wait()
 	}

@@ -140,7 +140,7 @@ func (p *Pair) SetWantsRoom(blocked bool) {
 func (p *Pair) ReturnedCredits() uint64 { return p.out.control.Ptr().credits.Load() }
 
 // ReturnCredits tells the peer how many credits this rank has returned so far.
-func (p *Pair) ReturnCredits(total uint64) { p.in.control.Ptr().credits.Store(total) }
+func (p *Pair) ReturnCredits(total uint64) { cpu.Publish(&p.in.control.Ptr().credits, total) }
 
 // Slots returns how many packets a ring holds.
 func (p *Pair) Slots() uint32 { return p.in.slotMask + 1 }

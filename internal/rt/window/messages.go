@@ -32,8 +32,8 @@ func (w *State) awaitNotice(rank, tag int, call waitstate.Call) error {
 
 // arrived reports whether a message has come that no receive has matched.
 func (w *State) arrived(rank, tag int) bool {
-	_, found := w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: tag}, false)
-	return found
+	var status engine.Status
+	return w.Engine.Probe(&w.Local.Comm, &engine.Transfer{Mode: engine.Receive, Rank: rank, Tag: tag}, false, &status)
 }
 
 // receive posts a receive in the window's context.
