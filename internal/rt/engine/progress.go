@@ -73,7 +73,7 @@ func (e *Engine) readRing(l *link, until *Request) {
 			break
 		}
 	}
-	l.rings.PrefetchEager()
+	l.rings.PrefetchEagerAgain()
 }
 
 func (e *Engine) startPollingPending() {

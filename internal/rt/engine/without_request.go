@@ -118,7 +118,7 @@ func (e *Engine) tryReceiveNext(l *link, key match.Key, b *buffer.Buffer, s *Sta
 		return false
 	}
 	b.Write(l.rings.Payload(h), 0, size)
-	l.rings.PrefetchEager()
+	l.rings.PrefetchEagerAgain()
 	s.match(h.Key, size, b)
 	if e.Profile.On() {
 		e.Profile.countReceive(key, b.Size())

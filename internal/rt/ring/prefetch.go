@@ -46,11 +46,19 @@ func (p *Pair) PrefetchReply() {
 	}
 }
 
-// PrefetchEager takes the lines for another eager message like the last, while the rank waits for a reply. The reader's
-// core fetches beyond the end of what it reads, so this is worth doing again when that comes.
+// PrefetchEager takes the lines for another eager message like the last, while the rank waits for a reply to that.
 func (p *Pair) PrefetchEager() {
 	if p.lastEager > 0 {
 		p.prefetchData()
+	}
+}
+
+// PrefetchEagerAgain does so for the last time, when a packet has come. The reader's core
+// fetches beyond the end of what it reads, and so has taken some of those lines back.
+func (p *Pair) PrefetchEagerAgain() {
+	if p.lastEager > 0 {
+		p.prefetchData()
+		p.lastEager = 0
 	}
 }
 
