@@ -13,11 +13,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/topo"
 )
 
-// The engine's descriptions of a collective.
-type (
-	Arguments = engine.Arguments
-	Op        = engine.Op
-)
+// Arguments are those of any collective.
+type Arguments = engine.Arguments
+
+// Op is a reduction's operator.
+type Op = engine.Op
 
 // UserOp returns an operator that calls f. It puts f on the heap, since the engine keeps its address.
 //

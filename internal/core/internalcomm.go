@@ -56,7 +56,7 @@ func (t InternalComm) combineInBackground(a *Arguments) error {
 func (t InternalComm) Begin(mode Mode, rank int, data buffer.Buffer, keep any) (Request, error) {
 	e, on := t.p.Engine, engine.Comm{Context: t.Context + 1, Rank: t.Rank, Peers: t.Peers}
 	return locked(t.p, func() (Request, error) {
-		r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: engine.Mode(mode), Buffer: data, Rank: rank, Caller: t.Caller}), keep)
+		r := t.p.keep(e.Prepare(&on, &engine.Transfer{Mode: mode, Buffer: data, Rank: rank, Caller: t.Caller}), keep)
 		e.Start(r)
 		return Request{r: r}, nil
 	})

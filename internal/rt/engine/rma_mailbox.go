@@ -35,7 +35,7 @@ func (m *RMA) collectAwaited() {
 		b := a.outbox.Ptr()
 		if !b.Collect(a.last) {
 			if !b.WorthWaiting(&a.timer) {
-				m.DoWithoutTarget(b, a.last, false)
+				_ = m.DoWithoutTarget(b, a.last, false) // nothing can halt the engine while this keeps its lock
 			}
 			return
 		}
