@@ -44,7 +44,20 @@ func (v *View) reserveData(number uint64, size int, synchronizes bool) uintptr {
 		v.usedUntil[slot%dataSlots] = number + 1
 	}
 	v.payload = raw.Addr(&v.own.Ptr().data) + uintptr(at)
+	if !synchronizes {
+		v.prefetchData(cpu.WholeLines(size))
+	}
 	return v.payload
+}
+
+// maxPrefetched is the longest payload whose successor's lines are prefetched.
+const maxPrefetched = 4 << 10
+
+// prefetchData takes back the n bytes that the next payload of a burst will fill, if no reader needs them.
+func (v *View) prefetchData(n int) {
+	if n <= maxPrefetched && v.dataFree+n <= dataSize && v.lastUse(v.dataFree, n) <= v.allDone {
+		cpu.PrefetchForWrite(raw.Addr(&v.own.Ptr().data)+uintptr(v.dataFree), n/cpu.CacheLine)
+	}
 }
 
 // placeData returns where a payload can go, and the round below which all members must first be done.
