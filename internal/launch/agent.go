@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -52,7 +53,7 @@ func runLinkedAgent(channel *os.File) error {
 	defer a.Close()
 	defer output.Discard()
 
-	var stdin, toStdin *os.File // the ends of rank 0's pipe, if it has one
+	var stdin, toStdin *os.File // the ends of the pipe to the rank that reads the input, if it has one
 	for {
 		select {
 		case <-up.Commands.Ready:
@@ -64,7 +65,7 @@ func runLinkedAgent(channel *os.File) error {
 		for _, m := range up.Commands.Take() {
 			switch c := m.Body.(type) {
 			case message.Start:
-				if !up.Setup.Local && len(c.Share.Ranks) > 0 && c.Share.Ranks[0] == 0 {
+				if !up.Setup.Local && slices.Contains(c.Share.Ranks, up.Job.Stdin) {
 					stdin, toStdin, err = os.Pipe()
 					if err != nil {
 						return err

@@ -29,6 +29,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/launch/remote"
@@ -53,7 +54,24 @@ func Run(job *cli.Job) int {
 	for _, warning := range job.Warnings {
 		fmt.Fprintln(os.Stderr, "tutti:", warning)
 	}
+	if err := reportPID(job.PIDFile); err != nil {
+		return Report(fault.New(fault.Arg, "--report-pid: %v", err))
+	}
 	return exitStatus(run(job, nil))
+}
+
+func reportPID(path string) (err error) {
+	line := fmt.Appendln(nil, os.Getpid())
+	switch path {
+	case "":
+	case "-":
+		_, err = os.Stdout.Write(line)
+	case "+":
+		_, err = os.Stderr.Write(line)
+	default:
+		err = os.WriteFile(path, line, 0o666)
+	}
+	return err
 }
 
 // Relay is the main function of the process that ssh or srun starts.

@@ -130,7 +130,10 @@ func superviseLocal(job *cli.Job, parent *parentJob, counts []int, signals <-cha
 		}
 	}()
 
-	s, share := supervisor.NewLocal(config, apps)
+	s, share, err := supervisor.NewLocal(config, apps)
+	if err != nil {
+		return 0, err
+	}
 	bindings, err := a.Prepare(share, here, commands)
 	if err != nil {
 		return 0, err

@@ -35,7 +35,7 @@ func run(job *cli.Job, parent *parentJob) (status int, err error) {
 		return 0, err
 	}
 	counts := make([]int, len(job.Programs))
-	if cluster == nil && !job.DryRun {
+	if cluster == nil && !needsMap(job) {
 		for app, p := range job.Programs {
 			counts[app] = cmp.Or(p.Ranks, job.PerNode)
 		}
@@ -47,6 +47,10 @@ func run(job *cli.Job, parent *parentJob) (status int, err error) {
 
 	// Only a host itself knows how many ranks fill it. Until it is asked, it is taken to be like this one.
 	inspect := sync.OnceValues(func() (place.Machine, error) { return place.Inspect(&job.Settings) })
+	if job.ShowAllocation {
+		here, _ := inspect() // whoever places ranks here reports the error
+		os.Stdout.Write(cluster.DescribeAllocation(here.Capacity()))
+	}
 	var guessed bool
 	var localErr error
 	m, err := cluster.Map(func(host int) int {
@@ -57,8 +61,14 @@ func run(job *cli.Job, parent *parentJob) (status int, err error) {
 		}
 		return here.Capacity()
 	})
+	if guessed && !job.DryRun && job.Settings.MapBy.NoOversubscribe {
+		err = nil // the hosts may have more cores than this one
+	}
 	if err := cmp.Or(localErr, err); err != nil {
 		return 0, err
+	}
+	if job.ShowMap && !job.DryRun && !guessed { // otherwise the supervisor does, once the map is known
+		os.Stdout.Write(cluster.Describe(m))
 	}
 	byHost := m.RanksByHost()
 	switch {
@@ -80,12 +90,17 @@ func run(job *cli.Job, parent *parentJob) (status int, err error) {
 	return runLocal(job, parent, counts)
 }
 
+// needsMap reports whether a job that names no host must still be mapped like one that does.
+func needsMap(job *cli.Job) bool {
+	return job.DryRun || job.ShowMap || job.ShowAllocation || job.Settings.MapBy.NoLocal || job.Settings.MapBy.NoOversubscribe
+}
+
 // supervisorConfig fills in all but the way to the agents.
 func supervisorConfig(job *cli.Job, parent *parentJob) supervisor.Config {
 	if parent == nil {
-		return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Settings.TagOutput, 0)}
+		return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Output, 0)}
 	}
-	return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Settings.TagOutput, parent.jobNumber), Parent: parent}
+	return supervisor.Config{Job: job, Console: stdio.NewConsole(job.Output, parent.jobNumber), Parent: parent}
 }
 
 // runRemote runs a job on some of a cluster's hosts, with this process as the supervisor. The map is empty

@@ -60,7 +60,7 @@ func spawnedJob(parent *parentJob, programs []spawn.Program) (*cli.Job, error) {
 		return nil, err
 	}
 	// What the environment says of these settings is meant for the root job.
-	args := append([]string{"--profile=", "--trace=", "--timeout=0", "--bind-to=none", "--map-by=slot"}, flags...)
+	args := append([]string{"--profile=", "--trace=", "--timeout=0", "--bind-to=none", "--map-by=slot", "--rank-by=slot"}, flags...)
 	for i, p := range programs {
 		if p.Host == "" && p.HostFile == "" {
 			p.Host, err = parent.takeSlots(p.Count)

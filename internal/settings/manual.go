@@ -42,18 +42,25 @@ func Manual() string {
 		}
 		fmt.Fprintf(&b, "| ~%s~ | %s | %s | ~%s~ | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), cmp.Or(s.Default, " "), help)
 	}
-	b.WriteString("\n## Open MPI's parameters\n\n| ~--mca~ name | Effect |\n|---|---|\n")
-	for _, alias := range mcaAliases {
-		fmt.Fprintf(&b, "| ~%s~ | sets ~%s~ |\n", alias[0], alias[1])
+	b.WriteString(manualParameters)
+	for _, p := range parameters {
+		fmt.Fprintf(&b, "| ~%s~ | %s |\n", strings.Join(p.names, "~, ~"), cmp.Or(p.effect, "sets ~"+p.setting+"~"))
 	}
 	b.WriteString(manualTail)
 	return strings.ReplaceAll(b.String(), "~", "`") // a raw string cannot hold a backquote
 }
 
-const manualTail = `| ~btl_sm_single_copy_mechanism~, ~btl_vader_single_copy_mechanism~ | ~none~ turns ~single_copy~ off |
-| ~btl_tcp_if_exclude~ | sets ~interfaces~ to all but these |
-| ~plm~ | ~rsh~, ~ssh~ or ~slurm~ sets ~starter~ |
-| ~plm_rsh_no_tree_spawn~, ~plm_ssh_no_tree_spawn~ | ~1~ sets ~fan_out~ to 0 |
-| ~coll_tuned_alltoall_algorithm~ and its like | sets ~alltoall_algorithm~, which takes Open MPI's numbers too; ~coll_tuned_use_dynamic_rules~ is not needed |
+const manualParameters = `
+## Open MPI's parameters
+
+Each name that ~--mca~ takes is also read from a variable, with or without ~mpirun~: ~OMPI_MCA_btl=self,tcp~ is ~--mca btl self,tcp~.
+~mpirun~ passes over such a variable with one line if Tutti cannot use its value. Other ~OMPI_MCA_*~ variables are not read.
+
+| ~--mca~ name | Effect |
+|---|---|
+`
+
+const manualTail = `| ~coll_tuned_alltoall_algorithm~ and its like | sets ~alltoall_algorithm~, which takes Open MPI's numbers too; ~coll_tuned_use_dynamic_rules~ is not needed |
+| ~mca_base_env_list~ | ~A=1;B~ is ~-x A=1 -x B~ |
 | any other | passed over, with one line on standard error |
 `

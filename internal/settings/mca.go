@@ -7,21 +7,61 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
-// mcaAliases pairs Open MPI's parameters with the settings that mean the same.
-var mcaAliases = [...][2]string{
-	{"btl", "transports"},
-	{"btl_tcp_if_include", "interfaces"},
-	{"hwloc_base_binding_policy", "bind_to"},
-	{"hwloc_default_binding_policy", "bind_to"},
-	{"hwloc_base_report_bindings", "report_bindings"},
-	{"plm_rsh_agent", "ssh"},
-	{"plm_ssh_agent", "ssh"},
-	{"orte_rsh_agent", "ssh"},
-	{"plm_rsh_args", "ssh_args"},
-	{"plm_ssh_args", "ssh_args"},
-	{"routed_radix", "fan_out"},
-	{"rmaps_base_mapping_policy", "map_by"},
-	{"rmaps_default_mapping_policy", "map_by"},
+// parameter is one of Open MPI's parameters that a setting stands for.
+type parameter struct {
+	setting string
+	names   []string
+	effect  string                    // for the manual, if the value is not just handed on
+	convert func(value string) string // nil to hand it on; it returns "" for a value that sets nothing
+}
+
+var parameters = []parameter{
+	{setting: "transports", names: []string{"btl"}},
+	{setting: "interfaces", names: []string{"btl_tcp_if_include"}},
+	{"interfaces", []string{"btl_tcp_if_exclude"}, "sets ~interfaces~ to all but these", func(value string) string { return "^" + value }},
+	{"single_copy", []string{"btl_sm_single_copy_mechanism", "btl_vader_single_copy_mechanism"}, "~none~ turns ~single_copy~ off", func(value string) string {
+		if value == "none" {
+			return "off"
+		}
+		return "on"
+	}},
+	{setting: "bind_to", names: []string{"hwloc_base_binding_policy", "hwloc_default_binding_policy"}},
+	{setting: "map_by", names: []string{"rmaps_base_mapping_policy", "rmaps_default_mapping_policy"}},
+	{setting: "rank_by", names: []string{"rmaps_base_ranking_policy", "rmaps_default_ranking_policy"}},
+	{setting: "cpu_set", names: []string{"hwloc_base_cpu_set", "hwloc_base_cpu_list", "hwloc_default_cpu_list"}},
+	{setting: "report_bindings", names: []string{"hwloc_base_report_bindings"}},
+	{setting: "tag_output", names: []string{"orte_tag_output"}},
+	{"starter", []string{"plm"}, "~rsh~, ~ssh~ or ~slurm~ sets ~starter~", func(value string) string {
+		if _, known := Starters[value]; !known {
+			return ""
+		}
+		return value
+	}},
+	{setting: "ssh", names: []string{"plm_rsh_agent", "plm_ssh_agent", "orte_rsh_agent"}},
+	{setting: "ssh_args", names: []string{"plm_rsh_args", "plm_ssh_args"}},
+	{"fan_out", []string{"plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn"}, "~1~ sets ~fan_out~ to 0", func(value string) string {
+		if flat, _ := parseSwitch(value); !flat {
+			return ""
+		}
+		return "0"
+	}},
+	{setting: "fan_out", names: []string{"routed_radix"}},
+}
+
+// eachParameter yields the names that --mca has for a setting, its own first, each with its conversion.
+func (s *Setting) eachParameter(yield func(name string, convert func(string) string) bool) {
+	same := func(value string) string { return value }
+	if s.Scope == Compiler || !yield(s.Name, same) || s.noFlag && !yield("coll_tuned_"+s.Name, same) {
+		return
+	}
+	for _, p := range parameters {
+		if p.convert == nil {
+			p.convert = same
+		}
+		if p.setting == s.Name && slices.ContainsFunc(p.names, func(name string) bool { return !yield(name, p.convert) }) {
+			return
+		}
+	}
 }
 
 // MCA interprets "--mca name value". It returns the setting to change and the text to give it. If
@@ -29,41 +69,18 @@ var mcaAliases = [...][2]string{
 // warning that the parameter is ignored.
 func MCA(name, value string) (s *Setting, text string, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	if rest, tuned := strings.CutPrefix(key, "coll_tuned_"); tuned && slices.ContainsFunc(Table, func(s Setting) bool { return s.noFlag && s.Name == rest }) {
-		key = rest
-	}
-	switch key {
-	case "coll_tuned_use_dynamic_rules":
+	if key == "coll_tuned_use_dynamic_rules" {
 		return nil, "", nil
-	case "btl_tcp_if_exclude":
-		key, value = "interfaces", "^"+value
-	case "plm":
-		if _, known := Starters[value]; known {
-			key = "starter"
-		}
-	case "plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn":
-		if flat, _ := parseSwitch(value); flat {
-			key, value = "fan_out", "0"
-		}
-	case "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism":
-		key = "single_copy"
-		if value == "none" {
-			value = "off"
-		} else {
-			value = "on"
-		}
-	}
-	for _, alias := range mcaAliases {
-		if key == alias[0] {
-			key = alias[1]
-		}
 	}
 	var names []string
 	for i := range Table {
-		if s := &Table[i]; s.Scope != Compiler {
-			if s.Name == key {
-				return s, value, nil
+		s := &Table[i]
+		for known, convert := range s.eachParameter {
+			if known == key && (convert(value) != "" || value == "") {
+				return s, convert(value), nil
 			}
+		}
+		if s.Scope != Compiler {
 			names = append(names, s.Name)
 		}
 	}
@@ -71,4 +88,33 @@ func MCA(name, value string) (s *Setting, text string, err error) {
 		return nil, "", fault.New(fault.Arg, "--mca %s is not a setting%s", name, hint)
 	}
 	return nil, "ignoring --mca " + name + " " + value + ": Tutti has no such setting", nil
+}
+
+const mcaPrefix = "OMPI_MCA_"
+
+// lookupMCA is Lookup for the OMPI_MCA_* variables alone.
+func (s *Setting) lookupMCA(getenv func(string) string) (text, variable string) {
+	for name, convert := range s.eachParameter {
+		value := getenv(mcaPrefix + name)
+		if value != "" && convert(value) != "" && s.Check(convert(value)) == nil {
+			return convert(value), mcaPrefix + name
+		}
+	}
+	return "", ""
+}
+
+// Unusable returns a line for each OMPI_MCA_* variable that Lookup skips for its value. That is no
+// error, since sites set such variables for Open MPI, which has components that Tutti lacks.
+func Unusable(environ []string) (lines []string) {
+	for _, entry := range environ {
+		rest, found := strings.CutPrefix(entry, mcaPrefix)
+		name, value, _ := strings.Cut(rest, "=")
+		if !found || value == "" {
+			continue
+		}
+		if s, text, _ := MCA(name, value); s != nil && s.Check(text) != nil {
+			lines = append(lines, "ignoring "+entry+": "+s.Check(text).Error())
+		}
+	}
+	return lines
 }

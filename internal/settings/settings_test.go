@@ -51,7 +51,7 @@ func TestLoad(t *testing.T) {
 		"MV2_ENABLE_AFFINITY=0 TUTTI_PLACEMENT=on":  func(*Values) {},
 		"TUTTI_TIMEOUT=1.5":                         func(v *Values) { v.Timeout = 1500 * time.Millisecond },
 		"MPIEXEC_TIMEOUT=2h":                        func(v *Values) { v.Timeout = 2 * time.Hour },
-		"TUTTI_BIND_TO=socket:overload-allowed":     func(v *Values) { v.BindTo = Package },
+		"TUTTI_BIND_TO=socket:overload-allowed":     func(v *Values) { v.BindTo.Level = Package },
 		"TUTTI_MAP_BY=slot:PE=4":                    func(v *Values) { v.MapBy.PE = 4 },
 		"TUTTI_MAP_BY=:OVERSUBSCRIBE":               func(*Values) {},
 		"TUTTI_MAP_BY=ppr:2:numa:pe=3":              func(v *Values) { v.MapBy = Mapping{By: NUMA, PE: 3, PerPart: 2} },
@@ -60,6 +60,12 @@ func TestLoad(t *testing.T) {
 		"TUTTI_TRANSPORTS=^openib,uct":              func(v *Values) { v.Transports = SharedMemory | TCP },
 		"TUTTI_PORTS=5000:5010":                     func(v *Values) { v.Ports = Ports{5000, 5010} },
 		"TUTTI_MAP_BY=node":                         func(v *Values) { v.MapBy.ByNode = true },
+		"TUTTI_MAP_BY=rankfile:FILE=A,b:hwtcpus":    func(v *Values) { v.MapBy = Mapping{File: "A,b", HWThreads: true} },
+		"OMPI_MCA_btl=^openib OMPI_CC=icc":          func(v *Values) { v.Transports, v.CC = SharedMemory|TCP, "icc" },
+		"OMPI_MCA_btl=sm TUTTI_TRANSPORTS=tcp":      func(v *Values) { v.Transports = TCP },
+		"OMPI_MCA_btl=self OMPI_MCA_plm=tm":         func(*Values) {},
+		"OMPI_MCA_btl_tcp_if_exclude=lo":            func(v *Values) { v.Interfaces = "^lo" },
+		"OMPI_MCA_coll_tuned_bcast_algorithm=1":     func(v *Values) { v.Algorithms[plan.Bcast] = "1" },
 		"TUTTI_STARTER=slurm TUTTI_FAN_OUT=2":       func(v *Values) { v.Starter, v.FanOut = Srun, 2 },
 		"HYDRA_LAUNCH_EXTRA_ARGS=-4":                func(v *Values) { v.SSHArgs = "-4" },
 		"MPICH_CC=clang TUTTI_CXX=a MPICH_CXX=b":    func(v *Values) { v.CC, v.CXX = "clang", "a" },
@@ -75,7 +81,8 @@ func TestLoad(t *testing.T) {
 func TestBadValueNamesItsSource(t *testing.T) {
 	for _, env := range strings.Fields(`TUTTI_UNEXPECTED_LIMIT=-1 TUTTI_UNEXPECTED_LIMIT=M TUTTI_UNEXPECTED_LIMIT=1MM
 		TUTTI_UNEXPECTED_LIMIT=9000000000G MV2_ENABLE_AFFINITY=maybe TUTTI_TIMEOUT=-1s TUTTI_TIMEOUT=99999999999999
-		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:2 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nolocal
+		TUTTI_BIND_TO=cor TUTTI_BIND_TO=core:0 TUTTI_MAP_BY=core:pe=0 TUTTI_MAP_BY=ppr:2 TUTTI_MAP_BY=core:nonlocal
+		TUTTI_BIND_TO=user:0,,x TUTTI_MAP_BY=rankfile TUTTI_MAP_BY=pe-list=3-1 TUTTI_RANK_BY=host TUTTI_CPU_SET=0-
 		TUTTI_TRANSPORTS=self TUTTI_TRANSPORTS=^sm,tcp,ofi TUTTI_PORTS=9-8 TUTTI_PORTS=1-65536 TUTTI_INTERFACES=10.0.0.0/40 TUTTI_INTERFACES=a,,b
 		TUTTI_HANGS=maybe TUTTI_STARTER=telnet TUTTI_FAN_OUT=-1`) {
 		name, value, _ := strings.Cut(env, "=")

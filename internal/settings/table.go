@@ -38,8 +38,10 @@ type Values struct {
 	Profile, Trace string
 	Profiled       bool // not a setting: the launcher has given this rank counters for a profile
 
-	BindTo         Level
+	BindTo         Binding
 	MapBy          Mapping
+	RankBy         Ranking
+	CPUSet         Numbers
 	ReportBindings bool
 	TagOutput      bool
 	Swap           bool
@@ -71,7 +73,10 @@ type Setting struct {
 	Arg     string // what the value looks like; empty for a switch
 	Default string
 	Help    string
+	Choices []string // the usual words for the value, if it has such
 	Aliases []string // other MPIs' variables, read when Tutti's own is not set
+
+	Check func(text string) error // says why text is not a valid value, if it is not
 
 	field  any                     // the address of its value, in the Values that it was declared for
 	parse  func(text string) error // into that
@@ -85,11 +90,20 @@ func declare[T any](field *T, parse func(string) (T, error), name, arg, byDefaul
 		*field, err = parse(text)
 		return err
 	}
+	s.Check = func(text string) error {
+		_, err := parse(text)
+		return err
+	}
 	return s
 }
 
 func (s Setting) alias(variables ...string) Setting {
 	s.Aliases = variables
+	return s
+}
+
+func (s Setting) choices(words ...string) Setting {
+	s.Choices = words
 	return s
 }
 
@@ -134,9 +148,13 @@ func tableFor(v *Values) []Setting {
 	}
 	launcher := []Setting{
 		declare(&v.BindTo, parseBinding, "bind_to", "LEVEL", "none",
-			"confine each rank to one hwthread, core, l2cache, l3cache, numa or package"),
+			"confine each rank to one hwthread, core, l2cache, l3cache, numa or package").choices(levelNames...),
 		declare(&v.MapBy, parseMapping, "map_by", "LEVEL[:pe=N]", "slot",
-			"deal ranks out by slot, by node, or over a level of each host; pe=N confines each to N cores of its own"),
+			"deal ranks out by slot, by node, or over a level of each host; pe=N confines each to N cores of its own").choices(append([]string{"slot", "node"}, levelNames[1:]...)...),
+		declare(&v.RankBy, parseRanking, "rank_by", "ORDER", "",
+			"number the mapped ranks by slot, by node, by fill or span, or over a level of each host").choices("slot", "node", "fill", "span"),
+		declare(&v.CPUSet, ParseNumbers, "cpu_set", "LIST", "",
+			"use only these cores of each host, such as 0,2-5"),
 		declare(&v.ReportBindings, parseSwitch, "report_bindings", "", "off",
 			"print where each rank starts and which CPUs it may use"),
 		declare(&v.TagOutput, parseSwitch, "tag_output", "", "off",
@@ -150,25 +168,25 @@ func tableFor(v *Values) []Setting {
 		declare(&v.Trace, parseText, "trace", "FILE", "",
 			"write there a timeline of the first calls and messages, for Perfetto"),
 		declare(&v.Hangs, parseHangs, "hangs", "ACTION", "end",
-			"when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)"),
+			"when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)").choices("end", "report", "off"),
 		declare(&v.Swap, parseSwitch, "swap", "", "on",
 			"make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off"),
 		declare(&v.Starter, parseStarter, "starter", "NAME", "auto",
-			"reach other hosts through ssh or srun; auto is srun within a Slurm allocation"),
+			"reach other hosts through ssh or srun; auto is srun within a Slurm allocation").choices("auto", "ssh", "srun"),
 		declare(&v.SSH, parseText, "ssh", "COMMAND", "ssh",
-			"what runs a command on another host, given the host and the command").alias("OMPI_MCA_plm_rsh_agent"),
+			"what runs a command on another host, given the host and the command"),
 		declare(&v.SSHArgs, parseText, "ssh_args", "WORDS", "",
-			"further arguments for ssh, such as -p 2222").alias("OMPI_MCA_plm_rsh_args", "HYDRA_LAUNCH_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"),
+			"further arguments for ssh, such as -p 2222").alias("HYDRA_LAUNCH_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"),
 		declare(&v.FanOut, parseCount, "fan_out", "N", "64",
 			"the most hosts that one host starts itself, leaving the rest to those; 0 is no limit"),
 	}
 	compiler := []Setting{
 		declare(&v.CC, parseText, "cc", "COMMAND", "cc",
-			"the compiler that mpicc runs").alias("MPICH_CC"),
+			"the compiler that mpicc runs").alias("MPICH_CC", "OMPI_CC"),
 		declare(&v.CXX, parseText, "cxx", "COMMAND", "c++",
-			"the compiler that mpicxx runs").alias("MPICH_CXX"),
+			"the compiler that mpicxx runs").alias("MPICH_CXX", "OMPI_CXX"),
 		declare(&v.FC, parseText, "fc", "COMMAND", "gfortran",
-			"the compiler that mpifort runs").alias("MPICH_FC", "MPICH_F77"),
+			"the compiler that mpifort runs").alias("MPICH_FC", "MPICH_F77", "OMPI_FC", "OMPI_F77", "OMPI_F90"),
 	}
 	return slices.Concat(inScope(Ranks, ranks), inScope(Ranks, algorithms(v)), inScope(Launcher, launcher), inScope(Compiler, compiler))
 }
@@ -221,7 +239,14 @@ func (s *Setting) set(source, text string) error {
 // Lookup returns the text that the environment gives the setting and the
 // variable that holds it, or the default and "".
 func (s *Setting) Lookup(getenv func(string) string) (text, variable string) {
-	for _, name := range append([]string{s.Variable()}, s.Aliases...) {
+	own := s.Variable()
+	if text := getenv(own); text != "" {
+		return text, own
+	}
+	if text, variable := s.lookupMCA(getenv); text != "" {
+		return text, variable
+	}
+	for _, name := range s.Aliases {
 		if text := getenv(name); text != "" {
 			return text, name
 		}

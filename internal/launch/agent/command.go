@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"os"
@@ -21,6 +22,7 @@ import (
 // Command is what the ranks of one program have in common on this host.
 type Command struct {
 	path, dir string
+	search    string // the folders in which to look for programs
 	argv, env []string
 }
 
@@ -42,10 +44,14 @@ func Resolve(job *cli.Job, p cli.Program) (c Command, err error) {
 		}
 		pwd = []string{"PWD=" + c.dir}
 	}
-	c.env = environ.Without(slices.Concat(job.Env, pwd, job.GlobalEnv, p.Env, job.SettingsEnv), func(name string) bool {
+	c.env = environ.Without(slices.Concat(job.Inherited(p), pwd, job.GlobalEnv, p.Env, job.SettingsEnv), func(name string) bool {
 		return slices.Contains(notInherited, name)
 	})
 	c.env = lineBuffered(c.env, prefix)
+	c.search = cmp.Or(environ.Getenv(c.env)("PATH"), environ.Getenv(job.Env)("PATH"))
+	if p.Path != "" {
+		c.search = p.Path + ":" + c.search
+	}
 	c.path, err = c.find(p.Argv[0])
 	if err != nil {
 		return c, err
@@ -58,7 +64,7 @@ func Resolve(job *cli.Job, p cli.Program) (c Command, err error) {
 }
 
 func (c Command) find(name string) (string, error) {
-	return proc.FindProgram(name, c.dir, environ.Getenv(c.env)("PATH"))
+	return proc.FindProgram(name, c.dir, c.search)
 }
 
 // pythonFolder, under the prefix, has a module that sets Python to line buffering. With

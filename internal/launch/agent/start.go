@@ -35,13 +35,18 @@ func (a *Agent) Prepare(share pmi.Share, m place.Machine, commands []Command) (b
 	for i, number := range share.Ranks {
 		command := commands[share.Apps[i]]
 		placed[i] = place.Rank{Env: command.env, ExtraEnv: rankVariables(share, i)}
+		if number < len(a.job.Places) {
+			placed[i].Cores = a.job.Places[number].Cores
+		}
 		ranks[i] = &rank{number: number, index: i, command: command, placed: &placed[i]}
 		a.ranks[number] = ranks[i]
 	}
 	if err := cmp.Or(proc.CheckDescriptors(len(ranks)), proc.ReserveThreads(0, len(ranks))); err != nil {
 		return nil, err
 	}
-	m.Place(placed, share.Spawned)
+	if err := m.Place(placed, share.Spawned); err != nil {
+		return nil, err
+	}
 	if a.job.Settings.ReportBindings {
 		for _, r := range ranks {
 			bindings = append(bindings, m.Describe(r.number, r.placed.Binding))
@@ -75,7 +80,8 @@ func (a *Agent) prepareCounters(share pmi.Share, ranks []*rank) (err error) {
 // forkers is how many ranks are forked at once. Each fork waits until its child has loaded the program.
 const forkers = 2
 
-// Start starts the ranks in the background. Rank 0 gets stdin, which Start closes, or this process's standard input if that is nil.
+// Start starts the ranks in the background. The one that reads the input gets stdin, which Start closes, or this process's
+// standard input if that is nil.
 func (a *Agent) Start(stdin *os.File) {
 	a.signals.watching.Wait()
 	a.started = true
@@ -136,7 +142,7 @@ func (a *Agent) fork(r *rank, stdin *os.File) error {
 	files, pmiSlot := slices.Clone(a.files), len(a.files)-1
 	files[1], files[2], files[pmiSlot] = uintptr(stdout), uintptr(stderr), uintptr(pair[1])
 	switch {
-	case r.number != 0:
+	case r.number != a.job.Stdin:
 		files[0] = a.null.Fd()
 	case stdin != nil:
 		defer stdin.Close()

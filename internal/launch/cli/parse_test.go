@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,13 +52,18 @@ func TestFlagsOverrideTheEnvironment(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for line, want := range map[string]string{
-		"":            "no program to run",
-		"x :":         "no program to run",
-		"-n":          "-n lacks a value",
-		"-n 0 x":      "want a number of ranks",
-		"--dry-run=1": "takes no value",
-		"--hostfil f": "unknown option --hostfil",
-		"-env =1 x":   "names no variable",
+		"":                         "no program to run",
+		"x :":                      "no program to run",
+		"-n":                       "-n lacks a value",
+		"-n 0 x":                   "want a number of ranks",
+		"--dry-run=1":              "takes no value",
+		"--hostfil f":              "unknown option --hostfil",
+		"--output file x":          "--output file lacks a value",
+		"--display maps x":         `has the directive "maps"`,
+		"--rtos error-nonzero=0 x": "a failed rank ends the job",
+		"--stdin all x":            "want one rank, or none",
+		"--with-ft ulfm x":         "--with-ft ulfm is not supported",
+		"-env =1 x":                "names no variable",
 	} {
 		if _, err := Parse(strings.Fields(line), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", line, err, want)
@@ -63,5 +71,48 @@ func TestMistakes(t *testing.T) {
 	}
 	if _, err := Parse([]string{"-n", "2", "-h"}, nil); !errors.Is(err, ErrHelp) {
 		t.Errorf("-h: got %v", err)
+	}
+}
+
+func TestTable(t *testing.T) {
+	var manual []byte
+	for _, page := range []string{"launcher", "settings"} {
+		text, err := os.ReadFile("../../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
+	}
+	seen := map[string]bool{}
+	for _, o := range Options() {
+		for _, name := range o.Names {
+			if seen[name] {
+				t.Errorf("%s is in the table twice", name)
+			}
+			seen[name] = true
+			if o.Kind != Internal && (o.Help == "" || !regexp.MustCompile("`--?"+name+"[ `]").Match(manual)) {
+				t.Errorf("%s lacks its help, or is not in the manual", name)
+			}
+			line := "--" + name + strings.Repeat(" v", len(strings.Fields(o.Arg))) + " x"
+			job, err := Parse(strings.Fields(line), nil)
+			switch {
+			case o.Kind == Ignored && (err != nil || len(job.Warnings) != 1 || job.Programs[0].Argv[0] != "x"),
+				o.Kind == Redundant && (err != nil || len(job.Warnings) != 0),
+				o.Kind == Refused && (err == nil || !strings.Contains(err.Error(), o.Help)):
+				t.Errorf("%s: got %+v, %v", line, job, err)
+			}
+		}
+	}
+	for _, d := range slices.Concat(outputDirectives, displayDirectives, runtimeDirectives) {
+		if name, _, _ := strings.Cut(d.option, "="); name != "" && !seen[name] {
+			t.Errorf("%s stands for %s, which is no option", d.name, name)
+		}
+	}
+}
+
+func TestRuntimeOptions(t *testing.T) {
+	job := parse(t, "--runtime-options TIMEOUT=9,donot,recoverable=false,error-nonzero x")
+	if job.Settings.Timeout != 9*time.Second || !job.DryRun || job.Warnings != nil {
+		t.Errorf("got %+v", job)
 	}
 }

@@ -2,7 +2,6 @@
 package environ
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -56,10 +55,11 @@ var (
 	taskVariables = strings.Fields("SLURM_PROCID SLURM_LOCALID SLURM_NODEID SLURM_GTIDS SLURM_TASK_PID SLURM_CPU_BIND*")
 )
 
-func matches(patterns []string, name string) bool {
+// Matches reports whether a name is among the patterns, in which a last * stands for any ending.
+func Matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		match, _ := path.Match(pattern, name)
-		return match
+		start, open := strings.CutSuffix(pattern, "*")
+		return name == pattern || open && strings.HasPrefix(name, start)
 	})
 }
 
@@ -68,12 +68,12 @@ type Login struct{ Srun, OtherUser bool }
 
 // HostSpecific reports whether the remote host keeps its own value of a variable.
 func (l Login) HostSpecific(name string) bool {
-	return matches(hostVariables, name) || l.Srun && matches(deviceVariables, name) || l.OtherUser && matches(userVariables, name)
+	return Matches(hostVariables, name) || l.Srun && Matches(deviceVariables, name) || l.OtherUser && Matches(userVariables, name)
 }
 
 // Adapt returns mpirun's environment with the host-specific variables taken from own, the remote host's environment.
 func (l Login) Adapt(mpirun, own []string) []string {
 	return slices.Concat(
-		Without(mpirun, func(name string) bool { return l.HostSpecific(name) || matches(taskVariables, name) }),
+		Without(mpirun, func(name string) bool { return l.HostSpecific(name) || Matches(taskVariables, name) }),
 		Without(own, func(name string) bool { return !l.HostSpecific(name) }))
 }

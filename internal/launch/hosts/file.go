@@ -1,18 +1,9 @@
 package hosts
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
 // ReadFile reads a host file of Open MPI, MPICH or PBS. A line is
@@ -23,41 +14,24 @@ import (
 // MPICH's ifhn and binding are ignored. As in Open MPI, max_slots alone also
 // gives the slots, and a line with a count of 0 adds nothing.
 func ReadFile(path string) ([]Host, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fault.New(fault.Arg, "host file: %v", err)
-	}
-	defer file.Close()
-	return read(file, path)
-}
-
-func read(file io.Reader, path string) ([]Host, error) {
 	var l list
-	number := 0
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	for lines.Scan() {
-		// A carriage return alone ends a line too, or a comment would hide the hosts after it.
-		for line := range strings.SplitSeq(strings.TrimRight(lines.Text(), "\r"), "\r") {
-			number++
-			if err := l.addLine(line); err != nil {
-				return nil, fault.New(fault.Arg, "%s:%d: %v", path, number, err)
-			}
-		}
-	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, fault.New(fault.Arg, "%s:%d: the line is too long for a host file", path, number+1)
-	} else if err != nil {
-		return nil, fault.New(fault.Arg, "host file: %v", err)
+	if err := ReadLines(path, "host file", func(_ int, line string) error { return l.addLine(line) }); err != nil {
+		return nil, err
 	}
 	return l.finish(path)
 }
 
 var equals = lazyRegexp(`[\s\pZ]*=[\s\pZ]*`)
 
-func (l *list) addLine(line string) error {
+// fields splits a line of a host file or a rank file, without its comment.
+func fields(line string) []string {
 	line, _, _ = strings.Cut(line, "#")
 	line, _, _ = strings.Cut(line, "//")
-	words := strings.Fields(equals().ReplaceAllString(line, "="))
+	return strings.Fields(equals().ReplaceAllString(line, "="))
+}
+
+func (l *list) addLine(line string) error {
+	words := fields(line)
 	if len(words) == 0 {
 		return nil
 	}

@@ -136,6 +136,14 @@ func TestOptionsAndCommandsAreRefused(t *testing.T) {
 	}
 }
 
+func read(text string) ([]Host, error) {
+	var l list
+	if err := scanLines(strings.NewReader(text), "hosts", "host file", func(_ int, line string) error { return l.addLine(line) }); err != nil {
+		return nil, err
+	}
+	return l.finish("hosts")
+}
+
 // sound checks what holds of every result, and that the hosts read the same when written as a file.
 func sound(t *testing.T, hosts []Host, err error) {
 	if err != nil {
@@ -158,7 +166,7 @@ func sound(t *testing.T, hosts []Host, err error) {
 		}
 		file.WriteByte('\n')
 	}
-	if again, err := read(strings.NewReader(file.String()), "again"); !slices.Equal(again, hosts) {
+	if again, err := read(file.String()); !slices.Equal(again, hosts) {
 		t.Fatalf("%v read again as %v, %v", hosts, again, err)
 	}
 }
@@ -168,7 +176,7 @@ func FuzzFile(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		hosts, err := read(strings.NewReader(text), "hosts")
+		hosts, err := read(text)
 		sound(t, hosts, err)
 	})
 }

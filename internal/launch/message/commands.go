@@ -12,10 +12,10 @@ import (
 type (
 	// Setup is the first message on a link. It describes the job as data, so no shell sees any of it.
 	Setup struct {
-		Args, Env []string // mpirun's
+		Args, Env []string // of cli.Job
 		Dir       string
 		Umask     int
-		Merged    bool          // mpirun's standard output and error lead to one place
+		Merged    bool          // a rank's standard output and error lead to one place
 		Srun      bool          // further hosts are reached with srun rather than ssh
 		DNSWait   time.Duration // how long to retry a host name that does not resolve
 		Nodes     []hosts.Node  // the receiver, then the hosts that it is to start
@@ -38,7 +38,7 @@ type (
 	// SpareDetached says that every rank has exited by itself, so processes that have detached themselves may live on.
 	SpareDetached struct{}
 
-	// Input carries mpirun's standard input to rank 0. Data is empty at the end.
+	// Input carries mpirun's standard input to the rank that reads it. Data is empty at the end.
 	Input struct{ Data []byte }
 	// OutputAck says that the last Output of a stream has been written.
 	OutputAck struct {

@@ -66,7 +66,7 @@ type (
 		Stream Stream
 		Data   []byte
 	}
-	// InputAck says that the last Input has been written to rank 0.
+	// InputAck says that the last Input has been written to the rank.
 	InputAck struct{}
 
 	// Request is a question about spawned jobs or published names, which the supervisor answers with a Reply.

@@ -23,11 +23,12 @@ type Machine struct {
 // Rank is what placement decides for one rank.
 type Rank struct {
 	Binding
+	Cores    string   // what a rank file binds it to, if anything
 	Env      []string // the environment that it shares with its program's other ranks
 	ExtraEnv []string // variables for this rank alone
 }
 
-// Inspect reads this host's topology, and applies --map-by and --bind-to to it. Capacity works even if it fails.
+// Inspect reads this host's topology, and applies the settings to it. Capacity works even if it fails.
 func Inspect(values *settings.Values) (Machine, error) {
 	m := Machine{settings: values}
 	allowed, err := machine.Allowed()
@@ -35,7 +36,7 @@ func Inspect(values *settings.Values) (Machine, error) {
 		return m, fmt.Errorf("reading the allowed CPUs: %w", err)
 	}
 	m.topology = machine.Topology{Root: os.DirFS("/"), CPUs: allowed}
-	m.bindings, m.capacity, err = bindings(m.topology, values.BindTo, values.MapBy)
+	m.bindings, m.capacity, err = allBindings(m.topology, values)
 	return m, err
 }
 
@@ -49,9 +50,19 @@ func (m Machine) Capacity() int {
 }
 
 // Place takes the host's ranks with their environments. It sets their bindings, and the variables that go with those.
-func (m Machine) Place(ranks []Rank, spawned bool) {
-	for i := range ranks {
-		ranks[i].Binding = m.bindings[i%len(m.bindings)]
+func (m Machine) Place(ranks []Rank, spawned bool) error {
+	chosen := make([]Binding, len(ranks))
+	for i := range chosen {
+		chosen[i] = m.bindings[i%len(m.bindings)]
+		if i >= len(m.bindings) && m.settings.BindTo.UserCPUs() != nil { // as in MPICH, the list does not go round again
+			chosen[i].CPUs = nil
+		}
+	}
+	for i, b := range rankWithinHost(m.topology, chosen, m.settings) {
+		ranks[i].Binding = b
+	}
+	if err := bindListed(m.topology, coreLevel(m.settings.MapBy), ranks); err != nil {
+		return err
 	}
 	if m.settings.Placement {
 		divideCPUs(m.topology, ranks)
@@ -65,6 +76,7 @@ func (m Machine) Place(ranks []Rank, spawned bool) {
 			rank.Start = anyCPU
 		}
 	}
+	return nil
 }
 
 // Describe returns a rank's line for --report-bindings.
@@ -94,7 +106,7 @@ func bindings(t machine.Topology, bind settings.Level, m settings.Mapping) (all 
 		m.By = bind
 	}
 	units, unit := t.Parts(settings.Core), settings.Core
-	if m.By == settings.Thread || m.PE > 0 && bind == settings.Thread {
+	if m.By == settings.Thread || m.PE > 0 && (bind == settings.Thread || m.HWThreads) {
 		units, unit = slices.Collect(slices.Chunk(slices.Concat(units...), 1)), settings.Thread
 	}
 	over := m.By
@@ -130,6 +142,9 @@ func bindings(t machine.Topology, bind settings.Level, m settings.Mapping) (all 
 	if m.PerPart == 0 {
 		cores := interleave(byPart)
 		shares, capacity = spread(cores), len(cores)
+		if m.HWThreads {
+			capacity = len(shares)
+		}
 	} else {
 		capacity = m.PerPart * len(byPart)
 		if m.PerPart > hosts.MaxRanks {

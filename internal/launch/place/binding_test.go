@@ -39,6 +39,19 @@ func TestBindings(t *testing.T) {
 		{whole, "--map-by ppr:2:socket --bind-to core", "4: 0/0-1 2/2-3 4/4-5 6/6-7"},
 		{whole, "--map-by ppr:3:node", "3: 0/ 2/ 4/"},
 		{whole, "--map-by socket:pe=3", "invalid argument: --map-by asks for pe=3, but the allowed CPUs (0-7) have no 3 cores in one package"},
+		{whole, "-npersocket 1", "2: 0/0-3 4/4-7"},
+		{whole, "-npersocket 1 --bind-to none", "2: 0/ 4/"},
+		{whole, "--use-hwthread-cpus --cpus-per-proc 4", "2: 0/0-3 4/4-7"},
+		{whole, "--cpu-set 1,3", "2: 2/2-3,6-7 6/2-3,6-7 3/2-3,6-7 7/2-3,6-7"},
+		{whole, "--cpu-set 3 --bind-to hwthread", "1: 6/6 7/7"},
+		{whole, "--map-by PE-LIST=3,0:ordered", "2: 6/6-7 0/0-1"},
+		{whole, "--cpu-set 4", "invalid argument: the CPU set names core 4, but CPUs 0-7 have only 4, counted from 0"},
+		{whole, "-bind-to user:5,0+2,6-7", "4: 5/5 0/0,2 6/6-7"},
+		{whole, "-bind-to core:2", "2: 0/0-3 4/4-7"},
+		{whole, "-bind-to hwthread:3 -map-by socket", "2: 0/0-2 4/4-6"},
+		{whole, "-bind-to core -map-by core:2", "2: 0/0-1 4/4-5"},
+		{whole, "-bind-to socket:3", "invalid argument: --bind-to or --map-by counts 3 parts, more than the allowed CPUs (0-7) have"},
+		{cpuset, "-bind-to rr", "3: 1/1 4/4 5/5 6/6 7/7"},
 		{cpuset, "--map-by socket --bind-to core", "3: 1/1 4/4-5 6/6-7 5/4-5 7/6-7"},
 		{cpuset, "--map-by socket:pe=2", "1: 4/4-7"},
 	} {
@@ -46,7 +59,7 @@ func TestBindings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		all, full, err := bindings(c.on, job.Settings.BindTo, job.Settings.MapBy)
+		all, full, err := allBindings(c.on, &job.Settings)
 		got := fmt.Sprintf("%d:", full)
 		for _, s := range all {
 			got += fmt.Sprintf(" %d/%s", s.Start, machine.List(s.CPUs))
@@ -56,6 +69,38 @@ func TestBindings(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%q on %v:\n got %s\nwant %s", c.flags, c.on.CPUs, got, c.want)
+		}
+	}
+}
+
+func TestPlace(t *testing.T) {
+	for line, want := range map[string]string{ // the flags, then after | what a rank file gives each of 4 ranks
+		"--bind-to core --map-by socket --rank-by fill|   ":          "0-1 2-3 4-5 6-7",
+		"--bind-to core --map-by socket --rank-by core|   ":          "0-1 2-3 4-5 6-7",
+		"--bind-to core --map-by ppr:2:socket --rank-by span|   ":    "0-1 4-5 2-3 6-7",
+		"--bind-to core --map-by ppr:2:socket --rank-by package|   ": "0-1 4-5 2-3 6-7",
+		"-bind-to user:3,1|   ":                                      "3 1  ",
+		"|1:1 0,3 1:* 0:0;1:0":                                       "6-7 0-1,6-7 4-7 0-1,4-5",
+		"--use-hwthread-cpus|1:1 0,3  *":                             "5 0,3  0-7",
+	} {
+		flags, cores, _ := strings.Cut(line, "|")
+		job, err := cli.Parse(strings.Fields(flags+" app"), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		m := Machine{settings: &job.Settings, topology: twoPackages(0, 1, 2, 3, 4, 5, 6, 7)}
+		m.bindings, _, _ = allBindings(m.topology, m.settings)
+		var ranks []Rank
+		for list := range strings.SplitSeq(cores, " ") {
+			ranks = append(ranks, Rank{Cores: list})
+		}
+		err = m.Place(ranks, false)
+		var got []string
+		for _, r := range ranks {
+			got = append(got, machine.List(r.CPUs))
+		}
+		if err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, %v; want %q", line, got, err, want)
 		}
 	}
 }

@@ -24,9 +24,10 @@ type Cluster struct {
 	Local int          // the ID of this machine, or -1 if it is not among them
 	Srun  bool         // the other hosts are reached with srun rather than ssh
 
-	job   *cli.Job
-	slots [][]hostSlots  // by program
-	ids   map[string]int // by name in lower case
+	job    *cli.Job
+	placed []int          // by rank: the host that the rank file gives it
+	slots  [][]hostSlots  // by program
+	ids    map[string]int // by name in lower case
 }
 
 // hostSlots is the room that one host has for one program.
@@ -79,10 +80,16 @@ func NewCluster(j *cli.Job) (*Cluster, error) {
 			named = append(named, lists[app]...)
 		}
 	}
+	if named == nil {
+		named = placedHosts(j)
+	}
 	if defaults == nil && named == nil {
 		return nil, nil
 	}
 	c := clusterOf(j, lists, named)
+	if err := c.findPlaces(len(files) > 0); err != nil {
+		return nil, err
+	}
 	c.chooseStarter(byName(allocation))
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
@@ -16,6 +17,9 @@ type Map struct{ Hosts, Apps []int }
 // Map gives each rank a host. It calls capacity, for how many ranks fill a host, only if nothing else gives the host's slots.
 func (c *Cluster) Map(capacity func(host int) int) (m Map, err error) {
 	j, mapBy := c.job, c.job.Settings.MapBy
+	if j.Places != nil {
+		return c.mapPlaces()
+	}
 	perHost := j.PerNode
 	if mapBy.By == settings.None { // ppr:N:node
 		perHost = cmp.Or(perHost, mapBy.PerPart)
@@ -23,8 +27,20 @@ func (c *Cluster) Map(capacity func(host int) int) (m Map, err error) {
 	used := make([]int, len(c.Nodes))
 	for app, p := range j.Programs {
 		list, total := slices.Clone(c.slots[app]), 0
+		if mapBy.NoLocal {
+			list = slices.DeleteFunc(list, func(h hostSlots) bool { return h.host == c.Local })
+			if len(list) == 0 {
+				return m, fault.New(fault.Arg, "nolocal leaves no host for %s: name others with --host or --hostfile", p.Argv[0])
+			}
+		}
 		for i := range list {
 			h := &list[i]
+			if mapBy.NoOversubscribe {
+				if h.slots == 0 {
+					h.slots = capacity(h.host)
+				}
+				h.maxSlots = h.slots
+			}
 			h.slots = cmp.Or(perHost, h.slots)
 			if h.slots == 0 || perHost == 0 && mapBy.PerPart > 0 {
 				h.slots = capacity(h.host)
@@ -46,11 +62,18 @@ func (c *Cluster) Map(capacity func(host int) int) (m Map, err error) {
 				a.taken[i] = used[h.host]
 			}
 		}
+		if room < count && mapBy.NoOversubscribe {
+			return m, fault.New(fault.Arg, "%d ranks of %s do not fit in %d free slots, and nooversubscribe is given", count, p.Argv[0], room)
+		}
 		if room < count {
 			return m, fault.New(fault.Arg, "%d ranks of %s do not fit: there is room for %d, within max_slots and the limit of %d ranks a host",
 				count, p.Argv[0], room, MaxHostRanks)
 		}
-		for _, i := range a.assign(mapBy.ByNode, perHost > 0 || mapBy.PerPart > 0) {
+		ranked, err := rankAcrossHosts(a.assign(mapBy.ByNode, perHost > 0 || mapBy.PerPart > 0), list, &j.Settings)
+		if err != nil {
+			return m, err
+		}
+		for _, i := range ranked {
 			m.Hosts = append(m.Hosts, list[i].host)
 			m.Apps = append(m.Apps, app)
 		}
@@ -123,10 +146,32 @@ func (m Map) RanksByHost() map[int][]int {
 	return ranks
 }
 
-// Describe returns the text of --dry-run.
+// Describe returns the text of --dry-run and --display-map.
 func (c *Cluster) Describe(m Map) (text []byte) {
 	for rank, host := range m.Hosts {
 		text = fmt.Appendf(text, "rank %d on %s: %s\n", rank, c.Nodes[host].Name, c.job.Programs[m.Apps[rank]].Argv[0])
+	}
+	return text
+}
+
+// DescribeAllocation returns the text of --display-allocation, given how many ranks fill this host.
+func (c *Cluster) DescribeAllocation(capacity int) (text []byte) {
+	known := func(host int) int {
+		if host == c.Local {
+			return capacity
+		}
+		return 0
+	}
+	for id, h := range c.Pool(nil, known) {
+		slots := "auto"
+		if h.slots > 0 {
+			slots = strconv.Itoa(h.slots)
+		}
+		text = fmt.Appendf(text, "host %s: slots=%s", c.Nodes[id].Name, slots)
+		if h.limit > 0 && h.limit < MaxHostRanks {
+			text = fmt.Appendf(text, " max_slots=%d", h.limit)
+		}
+		text = append(text, '\n')
 	}
 	return text
 }

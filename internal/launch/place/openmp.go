@@ -70,11 +70,7 @@ func divideCPUs(t machine.Topology, ranks []Rank) {
 
 // divideCores binds each rank to neighbouring cores, or to hardware threads if the cores are too few.
 func divideCores(t machine.Topology, group []*Rank) {
-	units := t.Parts(settings.Core)
-	for _, level := range []settings.Level{settings.L3Cache, settings.NUMA, settings.Package} {
-		parts := t.Parts(level)
-		slices.SortStableFunc(units, func(a, b []int) int { return cmp.Compare(partOf(parts, a[0]), partOf(parts, b[0])) })
-	}
+	units := logicalParts(t, settings.Core)
 	if len(group) > len(units) {
 		units = slices.Collect(slices.Chunk(slices.Concat(units...), 1))
 	}
@@ -98,7 +94,7 @@ func dividePlaces(allowed []int, b threadBinding, group []*Rank) {
 	for i := 0; i < len(group) && places != nil; i++ {
 		rank, own := group[i], shareOf(places, i, len(group))
 		rank.Env = environ.Merge(rank.Env, []string{b.variable + "=" + formatPlaces(b.variable, own)})
-		rank.CPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own...))))
+		rank.CPUs = union(own)
 		rank.Start = own[0][0]
 	}
 }

@@ -46,7 +46,7 @@ func TestOpenMPRanks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		all, _, _ := bindings(whole, j.Settings.BindTo, j.Settings.MapBy)
+		all, _, _ := allBindings(whole, &j.Settings)
 		ranks := make([]Rank, c.ranks)
 		for i := range ranks {
 			s := all[i%len(all)]

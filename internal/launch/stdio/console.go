@@ -1,4 +1,4 @@
-// Package stdio carries the ranks' output to mpirun's own without mixing their lines, and mpirun's input to a remote rank 0.
+// Package stdio carries the ranks' output to mpirun's own without mixing their lines, and mpirun's input to a remote rank.
 //
 // On each host, Pipes reads the ranks' pipes and passes whole lines on. If the supervisor is in the same process, they go
 // straight to its Console. Otherwise a Forwarder sends them as messages, which the supervisor hands to Console.Receive.
@@ -7,61 +7,77 @@ package stdio
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/launch/message"
 )
 
-// Console is mpirun's standard output and error.
+// Console is mpirun's standard output and error, and the files that take their place.
 type Console struct {
 	Pipes                // for ranks that this process starts itself
-	stdout, stderr *sink // the same if they are merged
-	tagged         bool
-	tagPrefix      string
+	stdout, stderr *sink // the same if they lead to one place
+	format         Format
+	spawnedJob     int
+	ranks          Ranks
+	hostname       func() string
 	interrupted    chan struct{}
-	remote         map[message.Stream]*writer
+	remote         map[message.Stream]destination
+
+	filesMu  sync.Mutex
+	files    map[string]*sink // by path
+	spareFDs int              // how many of them may stay open
 }
 
-// NewConsole returns the console of a job. If tagged is set, each line starts with its rank, and with spawnedJob unless that is 0.
-func NewConsole(tagged bool, spawnedJob int) *Console {
-	c := &Console{tagged: tagged, interrupted: make(chan struct{}), remote: map[message.Stream]*writer{}}
-	if spawnedJob != 0 {
-		c.tagPrefix = fmt.Sprint(spawnedJob, ".")
+// NewConsole returns the console of a job, whose number is 0 unless it was spawned.
+func NewConsole(format Format, spawnedJob int) *Console {
+	c := &Console{
+		format: format, spawnedJob: spawnedJob, hostname: sync.OnceValue(hostname), interrupted: make(chan struct{}),
+		remote: map[message.Stream]destination{}, files: map[string]*sink{},
 	}
-	c.Merged = sameFile(unix.Stdout, unix.Stderr)
-	c.open = func(s message.Stream) destination { return c.writer(s) }
+	c.open = c.destination
 	c.stdout = newSink(Descriptor(unix.Stdout), c.interrupted)
 	c.stderr = c.stdout
-	if !c.Merged {
+	var stdout unix.Stat_t
+	if unix.Fstat(unix.Stdout, &stdout) != nil || !isFile(unix.Stderr, &stdout) { // it is on a terminal, or after 2>&1
 		c.stderr = newSink(Descriptor(unix.Stderr), c.interrupted)
 	}
+	filesOnly := format.Files[0] != "" && !format.Copy
+	c.Merged = format.Merge || format.Files[0] == format.Files[1] && (filesOnly || c.stdout == c.stderr)
 	return c
 }
 
-// sameFile reports whether two descriptors lead to one place, as on a terminal or after 2>&1.
-func sameFile(a, b int) bool {
-	var x, y unix.Stat_t
-	return unix.Fstat(a, &x) == nil && unix.Fstat(b, &y) == nil && x.Dev == y.Dev && x.Ino == y.Ino
+// isFile reports whether a descriptor leads to a file.
+func isFile(fd int, file *unix.Stat_t) bool {
+	var own unix.Stat_t
+	return unix.Fstat(fd, &own) == nil && own.Dev == file.Dev && own.Ino == file.Ino
 }
 
-func (c *Console) writer(s message.Stream) *writer {
-	w := &writer{sink: c.stdout}
+func (c *Console) standardSink(s message.Stream) *sink {
 	if s.FD == unix.Stderr {
-		w.sink = c.stderr
+		return c.stderr
 	}
-	if c.tagged && s.Rank != message.None { // a spawned job has tagged its own lines
-		w.tag = fmt.Appendf(nil, "[%s%d] ", c.tagPrefix, s.Rank)
+	return c.stdout
+}
+
+func (c *Console) destination(s message.Stream) destination {
+	own := &writer{sink: c.standardSink(s), tag: c.tagger(s)}
+	file, _ := c.fileSink(s) // only a spawned job's is new by now; without it, its output still shows
+	switch {
+	case file == nil:
+		return own
+	case c.format.Copy:
+		return tee{&writer{sink: file, tag: own.tag}, own}
 	}
-	return w
+	return &writer{sink: file, tag: own.tag}
 }
 
 // Receive writes output from another process in the background, and then calls ack. Calls must not overlap.
 func (c *Console) Receive(o message.Output, ack func(message.OutputAck)) {
 	w := c.remote[o.Stream]
 	if w == nil {
-		w = c.writer(o.Stream)
+		w = c.destination(o.Stream)
 		c.remote[o.Stream] = w
 	}
 	if len(o.Data) == 0 {
@@ -74,7 +90,7 @@ func (c *Console) Receive(o message.Output, ack func(message.OutputAck)) {
 
 // Print writes the launcher's own lines to standard error, each after "tutti: ".
 func (c *Console) Print(lines ...string) {
-	w := &writer{sink: c.stderr, tag: []byte("tutti: ")}
+	w := &writer{sink: c.stderr, tag: func() []byte { return []byte("tutti: ") }}
 	for _, line := range lines {
 		w.write([]byte(line + "\n"))
 	}
@@ -85,6 +101,13 @@ func (c *Console) PrintAsync(lines ...string) { c.copying.Go(func() { c.Print(li
 
 // PrintRaw writes text, which must not be empty, to standard error as it is.
 func (c *Console) PrintRaw(text []byte) { (&writer{sink: c.stderr}).write(text) }
+
+// PrintOut writes text to standard output as it is.
+func (c *Console) PrintOut(text []byte) {
+	if len(text) > 0 {
+		(&writer{sink: c.stdout}).write(text)
+	}
+}
 
 // Interrupt says that the grace period has begun. From then on, losing the output's reader does not give the ranks SIGPIPE.
 func (c *Console) Interrupt() { close(c.interrupted) }
@@ -101,7 +124,11 @@ func (c *Console) Finish(lines []string) bool {
 	if lost != nil {
 		c.Print("some of the ranks' output was lost: " + lost.Error())
 	}
-	return lost == nil
+	unfiled := c.closeFiles()
+	if unfiled != nil {
+		c.Print("some of the ranks' output is not in its file: " + unfiled.Error())
+	}
+	return lost == nil && unfiled == nil
 }
 
 // Descriptor is an io.Writer that does without os.File, which dies of SIGPIPE on

@@ -22,7 +22,7 @@ func play(out io.Writer, tagged bool, scripts ...script) {
 		from, to := net.Pipe()
 		w := &writer{sink: shared}
 		if tagged {
-			w.tag = fmt.Appendf(nil, "[%d] ", rank)
+			w.tag = func() []byte { return fmt.Appendf(nil, "[%d] ", rank) }
 		}
 		all.Go(func() { copyLines(from, w) })
 		all.Go(func() {

@@ -69,7 +69,7 @@ func (s *forwardedStream) close() {
 	s.send(message.Output{Stream: s.stream})
 }
 
-// A rank 0 on mpirun's host inherits its standard input. For one on another host, the
+// The rank that reads mpirun's standard input inherits it on mpirun's host. On another host, the
 // supervisor calls ReadInput and the agent WriteInput, with one unacknowledged piece at a time.
 
 const (
@@ -96,7 +96,7 @@ func ReadInput() message.Input {
 	}
 }
 
-// WriteInput writes a piece to rank 0's pipe and acknowledges it, unless the rank has closed its end. An empty piece closes the pipe.
+// WriteInput writes a piece to the rank's pipe and acknowledges it, unless the rank has closed its end. An empty piece closes the pipe.
 func WriteInput(pipe *os.File, in message.Input, send func(event any)) {
 	if len(in.Data) == 0 {
 		pipe.Close()

@@ -27,7 +27,7 @@ const (
 
 // Pipes reads the output of one host's ranks. It is part of a Console or a Forwarder.
 type Pipes struct {
-	Merged bool // mpirun's standard output and error lead to one place
+	Merged bool // a rank's standard output and error lead to one place
 
 	open    func(message.Stream) destination
 	copying sync.WaitGroup

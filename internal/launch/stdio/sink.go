@@ -44,7 +44,7 @@ func newSink(out io.Writer, interrupted <-chan struct{}) *sink {
 // writer is one stream into a sink.
 type writer struct {
 	*sink
-	tag []byte // starts each line
+	tag func() []byte // gives the start of each line, unless it is nil
 }
 
 // write reports whether the output still has a reader. Other failures, such as a full disk, may pass, and are no reason
@@ -78,7 +78,10 @@ func (w *writer) write(text []byte) bool {
 
 // format adds the tags, and a newline to end another writer's partial line.
 func (w *writer) format(text []byte) []byte {
-	var out []byte
+	var out, tag []byte
+	if w.tag != nil {
+		tag = w.tag()
+	}
 	if w.owner != nil && w.owner != w && !w.binary {
 		out = append(out, '\n')
 	} else if w.tag == nil {
@@ -87,7 +90,7 @@ func (w *writer) format(text []byte) []byte {
 	continued := w.owner == w
 	for line := range bytes.Lines(text) {
 		if !continued {
-			out = append(out, w.tag...)
+			out = append(out, tag...)
 		}
 		out = append(out, line...)
 		continued = false

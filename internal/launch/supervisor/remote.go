@@ -87,20 +87,31 @@ func (s *Supervisor) startRanks() {
 			return
 		}
 	}
+	if s.ranks.Hosts == nil && s.Job.ShowMap {
+		s.Console.PrintOut(s.remote.Cluster.Describe(m))
+	}
+	names := make([]string, len(m.Hosts))
+	for rank, host := range m.Hosts {
+		names[rank] = s.remote.name(host)
+	}
+	if err := s.connectStdio(m, names); err != nil {
+		s.fail(proc.StatusOf(err), err.Error())
+		return
+	}
 	for host, share := range s.assign(m) {
 		s.Send(host, message.Start{Share: share})
 		if s.Job.Recorded() {
 			s.remote.clocks.request(host)
 		}
 	}
-	if m.Hosts[0] != s.remote.Cluster.Local {
+	if s.Job.Stdin >= 0 && m.Hosts[s.Job.Stdin] != s.remote.Cluster.Local {
 		s.forwardInput()
 	}
 }
 
-// forwardInput sends rank 0 the next piece of standard input, whenever that comes.
+// forwardInput sends the next piece of standard input to the rank that reads it, whenever that comes.
 func (s *Supervisor) forwardInput() {
-	go func() { s.Send(s.ranks.Hosts[0], stdio.ReadInput()) }()
+	go func() { s.Send(s.ranks.Hosts[s.Job.Stdin], stdio.ReadInput()) }()
 }
 
 // handleLost ends the job, unless the hosts had finished. A loss is named even after

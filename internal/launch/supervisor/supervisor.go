@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/launch/hang"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
@@ -72,9 +73,17 @@ func newSupervisor(c Config, hosts ...int) *Supervisor {
 
 // NewLocal returns the supervisor of a job whose ranks all run on this host, given each rank's
 // program. The caller starts the share of ranks that it returns, and sends their events as host 0.
-func NewLocal(c Config, apps []int) (*Supervisor, pmi.Share) {
-	s := newSupervisor(c, 0)
-	return s, s.assign(place.Map{Hosts: make([]int, len(apps)), Apps: apps})[0]
+func NewLocal(c Config, apps []int) (*Supervisor, pmi.Share, error) {
+	s, m := newSupervisor(c, 0), place.Map{Hosts: make([]int, len(apps)), Apps: apps}
+	return s, s.assign(m)[0], s.connectStdio(m, nil)
+}
+
+// connectStdio checks the rank that is to get the input, and sets up the output, given the name of each rank's host.
+func (s *Supervisor) connectStdio(m place.Map, names []string) error {
+	if s.Job.Stdin >= len(m.Hosts) {
+		return fault.New(fault.Arg, "--stdin names rank %d, but the last rank is %d", s.Job.Stdin, len(m.Hosts)-1)
+	}
+	return s.Console.SetRanks(stdio.Ranks{Nodes: m.NodeNumbers(), Names: names})
 }
 
 // assign fixes where the ranks run, and returns each host's share.

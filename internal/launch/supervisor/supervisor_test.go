@@ -50,7 +50,7 @@ func play(t *testing.T, flags string, steps ...any) (status int, reasons string,
 				events.Put(0, hang.SnapshotReply{Round: c.Round, Final: true})
 			}
 		}
-		s, _ := NewLocal(Config{Job: job, Console: stdio.NewConsole(false, 0), Events: events, Send: agent, Parent: parent}, []int{0, 0})
+		s, _, _ := NewLocal(Config{Job: job, Console: stdio.NewConsole(stdio.Format{}, 0), Events: events, Send: agent, Parent: parent}, []int{0, 0})
 		go func() {
 			for _, step := range steps {
 				switch step := step.(type) {
