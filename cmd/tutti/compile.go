@@ -10,11 +10,10 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
-	"github.com/tutti-mpi/tutti/internal/report"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
-// compile replaces the process with the compiler, or with -show prints its command line.
+// compile replaces the process with the compiler, or prints what a build system asks about its command line.
 func compile(name string, args []string) error {
 	values, err := settings.Load(os.Getenv)
 	if err != nil {
@@ -38,12 +37,12 @@ func compile(name string, args []string) error {
 	if len(compiler) == 0 {
 		return fault.New(fault.Arg, "%s: the compiler's name is blank: set %s to one", name, variable)
 	}
-	// Build systems ask in each of these ways, and MPICH answers them all alike.
-	shows := func(arg string) bool {
-		return slices.Contains([]string{"-show", "-compile-info", "-compile_info", "-link-info", "-link_info"}, arg)
+	var question string
+	if i := slices.IndexFunc(args, isQuestion); i >= 0 {
+		question = args[i]
+		args = slices.DeleteFunc(args, isQuestion)
 	}
-	show := slices.ContainsFunc(args, shows)
-	args = slices.DeleteFunc(args, shows)
+	show := question != ""
 
 	path, lookupErr := exec.LookPath(compiler[0])
 	if lookupErr != nil && (!show || fortran) {
@@ -60,22 +59,45 @@ func compile(name string, args []string) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	flags = append(flags, "-I"+include)
-	command := slices.Concat(compiler, flags, args)
-	if links(args, show) {
-		lib := prefix + "/lib"
-		rpath := []string{"-Wl,-rpath," + lib}
-		if strings.Contains(lib, ",") {
-			rpath = []string{"-Xlinker", "-rpath", "-Xlinker", lib}
-		}
+	w := wrapping{
+		compiler: compiler, compile: append(flags, "-I"+include),
 		// The directory goes first, so that a -L of the user's cannot bring in another MPI.
-		command = slices.Concat(slices.Insert(command, len(compiler)+len(flags), "-L"+lib), rpath, libraries)
+		search: []string{"-L" + prefix + "/lib"}, link: append(runPath(prefix+"/lib"), libraries...),
 	}
+	w.addUserFlags(strings.TrimPrefix(variable, "TUTTI_"))
 	if show {
-		fmt.Println(report.ShellLine(command...))
-		return nil
+		return w.answer(name, question, args)
 	}
+	command := w.command(args, false)
 	return fmt.Errorf("%s: cannot run %s: %w", name, path, syscall.Exec(path, command, os.Environ()))
+}
+
+func runPath(lib string) []string {
+	if strings.Contains(lib, ",") {
+		return []string{"-Xlinker", "-rpath", "-Xlinker", lib}
+	}
+	return []string{"-Wl,-rpath," + lib}
+}
+
+// wrapping is what a wrapper adds to the user's arguments.
+type wrapping struct {
+	compiler, compile []string
+	search, link      []string // when linking, before and after those arguments
+}
+
+// addUserFlags adds the flags in Open MPI's variables. There they replace the wrapper's own, but no program builds without Tutti's.
+func (w *wrapping) addUserFlags(language string) {
+	words := func(name string) []string { return strings.Fields(os.Getenv("OMPI_" + name)) }
+	compilerFlags := map[string]string{"CC": "CFLAGS", "CXX": "CXXFLAGS", "FC": "FCFLAGS"}[language]
+	w.compile = slices.Concat(w.compile, words("CPPFLAGS"), words(compilerFlags))
+	w.link = slices.Concat(w.link, words("LDFLAGS"), words("LIBS"))
+}
+
+func (w *wrapping) command(args []string, hasInput bool) []string {
+	if links(args, hasInput) {
+		return slices.Concat(w.compiler, w.compile, w.search, args, w.link)
+	}
+	return slices.Concat(w.compiler, w.compile, args)
 }
 
 // links reports whether the compiler will link. Without an input, as in
