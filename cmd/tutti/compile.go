@@ -15,6 +15,9 @@ import (
 
 // compile replaces the process with the compiler, or prints what a build system asks about its command line.
 func compile(name string, args []string) error {
+	if _, err := applySiteFile(); err != nil {
+		return err
+	}
 	values, err := settings.Load(os.Getenv)
 	if err != nil {
 		return err

@@ -60,6 +60,7 @@ func info() error {
 	if n := machine.QuotaCPUs(); n > 0 {
 		quota = strconv.Itoa(n)
 	}
+	fromSite, siteErr := applySiteFile()
 	values, settingsErr := settings.Load(os.Getenv)
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "%s\n\nprefix\t%s\n", version(), home)
@@ -69,7 +70,7 @@ func info() error {
 	fmt.Fprint(w, "\nSETTING\tVALUE\tFROM\tMEANING\n")
 	for _, s := range settings.Table {
 		text, variable := s.Lookup(os.Getenv)
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Name, text, cmp.Or(variable, "default"), s.Help)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Name, text, cmp.Or(fromSite[variable], variable, "default"), s.Help)
 	}
 	if err := w.Flush(); err != nil {
 		return err
@@ -77,5 +78,5 @@ func info() error {
 	for _, line := range settings.Mistyped(os.Environ()) {
 		fmt.Fprintln(os.Stderr, "tutti:", line)
 	}
-	return settingsErr
+	return cmp.Or(siteErr, settingsErr)
 }

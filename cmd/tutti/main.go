@@ -40,6 +40,9 @@ func dispatch(name string, args []string) int {
 }
 
 func run(name string, args []string) int {
+	if _, err := applySiteFile(); err != nil {
+		return launch.Report(err)
+	}
 	job, err := cli.Parse(args, os.Environ())
 	switch {
 	case err == nil:

@@ -21,6 +21,17 @@ A switch is ~on~ or ~off~ (also ~1~, ~0~, ~true~, ~false~, ~yes~, ~no~): ~--tag-
 ~tutti info~ prints the values in force and where each came from.
 
 A bad value, or a mistyped flag or ~--mca~ name, stops the launch. A mistyped ~TUTTI_*~ variable gets a warning.
+
+## A site's defaults
+
+~etc/tutti.conf~, beside Tutti's ~bin~, gives a value to each setting that no flag or variable does:
+
+    # /opt/tutti/etc/tutti.conf
+    interfaces = ib0
+    cc = ccache gcc
+
+~mpirun~, ~tutti info~ and the compiler wrappers read it, and ~mpirun~ hands it to the ranks on every host. Ranks that start in
+another way, as under ~srun~, do not read it: set the variables for those.
 `
 
 // Manual returns the text of docs/settings.md.
