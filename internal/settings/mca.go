@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -50,19 +49,27 @@ var parameters = []parameter{
 
 // eachParameter yields the names that --mca has for a setting, its own first, each with its conversion.
 func (s *Setting) eachParameter(yield func(name string, convert func(string) string) bool) {
-	same := func(value string) string { return value }
-	if s.Scope == Compiler || !yield(s.Name, same) || s.noFlag && !yield("coll_tuned_"+s.Name, same) {
+	if s.Scope == Compiler || !yield(s.Name, unchanged) || s.noFlag && !yield("coll_tuned_"+s.Name, unchanged) {
 		return
 	}
-	for _, p := range parameters {
-		if p.convert == nil {
-			p.convert = same
+	for i := range parameters {
+		p := &parameters[i]
+		if p.setting != s.Name {
+			continue
 		}
-		if p.setting == s.Name && slices.ContainsFunc(p.names, func(name string) bool { return !yield(name, p.convert) }) {
-			return
+		convert := p.convert
+		if convert == nil {
+			convert = unchanged
+		}
+		for _, name := range p.names {
+			if !yield(name, convert) {
+				return
+			}
 		}
 	}
 }
+
+func unchanged(value string) string { return value }
 
 // MCA interprets "--mca name value". It returns the setting to change and the text to give it. If
 // there is no such setting, text is empty if Tutti already does what was asked, and otherwise a

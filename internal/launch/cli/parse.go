@@ -21,7 +21,7 @@ var (
 
 type parser struct {
 	Job
-	options   []Option
+	options   []Option // at first only Tutti's own, which spares most launches from building the rest
 	rest      []string // the arguments that have not been read, which are the end of Args
 	flag      string   // the current option, as typed
 	flagAt    int      // its index in Args
@@ -48,7 +48,7 @@ type parser struct {
 // Parse reads mpirun's arguments, given its environment. Options take one dash or
 // two, and their value after a space or '=', since each MPI has its own habit.
 func Parse(args, env []string) (*Job, error) {
-	p := parser{Job: Job{Args: args, Env: env}, options: Options(), rest: args, flag: "OMPI_MCA_" + envListParameter}
+	p := parser{Job: Job{Args: args, Env: env}, options: ownOptions(), rest: args, flag: "OMPI_MCA_" + envListParameter}
 	p.exportList(environ.Getenv(env)(p.flag))
 	for p.program(); len(p.rest) > 0 && p.err == nil; p.program() {
 		if p.rest[0] == ":" {
@@ -135,6 +135,10 @@ func (p *parser) find(name string) *Option {
 	if i := slices.IndexFunc(p.options, func(o Option) bool { return slices.Contains(o.Names, name) }); i >= 0 {
 		return &p.options[i]
 	}
+	if p.options[len(p.options)-1].Kind == Own {
+		p.options = Options()
+		return p.find(name)
+	}
 	return nil
 }
 
@@ -200,7 +204,7 @@ func (p *parser) resolveSettings() (err error) {
 	var getenv func(string) string
 	// Going backwards checks every program's values, and keeps those of the first.
 	for _, program := range slices.Backward(p.Programs) {
-		getenv = environ.Getenv(slices.Concat(p.Env, p.GlobalEnv, program.Env, p.flagEnv))
+		getenv = environ.Index(slices.Concat(p.Env, p.GlobalEnv, program.Env, p.flagEnv))
 		p.Settings, err = settings.Load(getenv)
 		if err != nil {
 			return err

@@ -38,6 +38,16 @@ func Getenv(env []string) func(string) string {
 	}
 }
 
+// Index is Getenv for many look-ups.
+func Index(env []string) func(string) string {
+	values := make(map[string]string, len(env))
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
+	}
+	return func(name string) string { return values[name] }
+}
+
 // Without returns a copy of env that lacks the variables for whose names drop is true.
 func Without(env []string, drop func(name string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return drop(Name(entry)) })
