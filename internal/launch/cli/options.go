@@ -76,7 +76,7 @@ func ownOptions() []Option {
 	list := []Option{
 		row("n np c", "N", "run N ranks of the program", func(p *parser) { p.current.Ranks = p.count("ranks") }),
 		row("host hosts H hostlist", "A[:N],B...", "run this program on these hosts, which have N slots", (*parser).hosts),
-		row("hostfile machinefile f default-hostfile", "FILE", "take the hosts from a file", func(p *parser) { p.current.HostFile = p.fileName() }),
+		row("hostfile machinefile f", "FILE", "take the hosts from a file", func(p *parser) { p.current.HostFile = p.fileName() }),
 		row("npernode ppn N perhost", "N", "run N ranks on each host", func(p *parser) { p.PerNode = p.count("ranks") }),
 		row("dry-run do-not-launch", "", "print the host of each rank, and start nothing", func(p *parser) { p.DryRun = true }),
 		row("x set-env", "NAME[=VALUE]", "set a variable; before the first program, for all of them", func(p *parser) { p.export(p.value()) }),
@@ -100,6 +100,7 @@ func ownOptions() []Option {
 func compatibleOptions() []Option {
 	return []Option{
 		row("app configfile", "FILE", "take the programs and their options from a file, one on each line", (*parser).noteAppFile),
+		row("default-hostfile", "FILE", "the same as --hostfile, unless that is given", func(p *parser) { p.current.HostFile = cmp.Or(p.current.HostFile, p.fileName()) }),
 		row("path", "FOLDERS", "look for this program there before PATH", func(p *parser) { p.current.Path = p.value() }),
 
 		row("rankfile rf", "FILE", "take each rank's host and cores from a file", func(p *parser) {
