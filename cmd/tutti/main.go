@@ -40,6 +40,9 @@ func dispatch(name string, args []string) int {
 }
 
 func run(name string, args []string) int {
+	if launch.IsSingleton(args) {
+		return launch.RefuseSingleton(args)
+	}
 	if _, err := applySiteFile(); err != nil {
 		return launch.Report(err)
 	}
