@@ -34,6 +34,7 @@ FRONT := $(filter-out %/entries.c,$(wildcard abi/front/*.c))
 FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/hooks.h
 FORTRAN := $(wildcard abi/fortran/*.c)
 STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
+OPENMPI := $(filter-out %/codes.c,$(STANDARD)) $(wildcard abi/openmpi/*.c)
 HEADERS := abi/include
 # An error handler may throw through the libraries. For the frame pointer, see call_direct.
 COMPILE = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -fomit-frame-pointer -o $@
@@ -43,7 +44,7 @@ CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
-PROGRAMS += lib/libmpi_abi.so.1
+PROGRAMS += lib/libmpi_abi.so.1 lib/libmpi.so.40
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -104,7 +105,7 @@ LINK_FRONT = $(SHARED) -I$(BUILD)/front -pthread -Wl,-soname,$(@F),-z,nodelete $
 $(BUILD)/lib/libmpi.so.12: $(BUILD)/front/entries.o $(FRONT) $(FRONT_HEADERS) $(BUILD)/front/version.h
 	$(LINK_FRONT)
 
-$(BUILD)/standard/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
+$(BUILD)/standard/standard.c $(BUILD)/openmpi/standard.c: $(wildcard abi/internal/api/* abi/internal/gen/*)
 	@mkdir -p $(@D)
 	$(GO) run -trimpath ./abi/internal/gen $(@D)
 
@@ -117,6 +118,18 @@ $(BUILD)/standard/standard.o: $(BUILD)/standard/standard.c $(FRONT_HEADERS) $(wi
 	$(COMPILE) -c $<
 
 $(BUILD)/lib/libmpi_abi.so.1: $(BUILD)/standard/standard.o $(STANDARD) $(BUILD)/front/version.h
+	$(LINK_FRONT)
+
+# The front for programs that were built for Open MPI. Its header is not installed.
+$(BUILD)/openmpi/mpi.h: $(BUILD)/openmpi/standard.c
+	cp $(<:.c=.h) $@
+
+$(BUILD)/lib/libmpi.so.40 $(BUILD)/openmpi/standard.o: HEADERS := $(BUILD)/openmpi -Iabi/front -Iabi/standard -Iabi/openmpi
+
+$(BUILD)/openmpi/standard.o: $(BUILD)/openmpi/standard.c $(FRONT_HEADERS) $(wildcard abi/standard/*.h abi/openmpi/*.h) $(BUILD)/openmpi/mpi.h
+	$(COMPILE) -c $<
+
+$(BUILD)/lib/libmpi.so.40: $(BUILD)/openmpi/standard.o $(OPENMPI) $(BUILD)/front/version.h
 	$(LINK_FRONT)
 
 $(BUILD)/lib/libmpi_abi.so: | $(BUILD)/lib/libmpi_abi.so.1

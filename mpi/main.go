@@ -97,7 +97,7 @@ func join() (*core.Process, error) {
 		return nil, errors.New("called a second time; a process joins its job only once")
 	}
 	if cLibraryLoaded() {
-		return nil, errors.New("this program has also loaded the C library, libmpi.so.12 or libmpi_abi.so.1, which would start a second Go runtime: " +
+		return nil, errors.New("this program has also loaded the C library, libmpi.so.12, libmpi_abi.so.1 or libmpi.so.40, which would start a second Go runtime: " +
 			"use only package mpi, or run the C code as ranks of its own (mpirun -n 1 goprog : -n 1 cprog)")
 	}
 	p, err := core.Open(core.Options{Getenv: os.Getenv, Threaded: true, Goroutines: true, CurrentCall: callSites{}.current})
@@ -112,7 +112,8 @@ func join() (*core.Process, error) {
 // itself, which loads its Go core only when first called.
 func cLibraryLoaded() bool {
 	mapped, _ := os.ReadFile("/proc/self/maps")
-	return bytes.Contains(mapped, []byte("/libmpi.so.12")) || bytes.Contains(mapped, []byte("/libmpi_abi.so.1"))
+	has := func(name string) bool { return bytes.Contains(mapped, []byte(name)) }
+	return has("/libmpi.so.12") || has("/libmpi_abi.so.1") || has("/libmpi.so.40")
 }
 
 func newWorld(world *core.Comm, rank *host.Rank) (*Comm, error) {

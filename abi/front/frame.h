@@ -18,11 +18,12 @@ struct frame {
 };
 
 enum { FIRST_CALL = 0 }; /* the function number of each thread's first call into Go */
+enum { FORTRAN_FORM = 3 }; /* as in handle.Form */
 enum { HANDLER_RETURN = 0, HANDLER_FATAL = 1 }; /* handlers that are not addresses */
 
 typedef const void *go_func; /* a Go func value, for call_direct */
 struct callback;
-typedef int adapt_function(uintptr_t tagged, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f);
+typedef int adapt_function(uintptr_t tagged, intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f, intptr_t g);
 
 /* The state that the front shares with the core. The Go type handle.Shared explains each field. */
 struct shared {
@@ -30,9 +31,11 @@ struct shared {
 	go_func query;
 	int32_t initialized, finalized;
 	int32_t rank, pmi_fd; /* -1 while unknown */
-	int32_t last_code, max_info_key; /* as the front's mpi.h has them */
-	adapt_function *adapt; /* this and the next are NULL except in the standard ABI */
-	int64_t (*code_out)(int64_t);
+	int32_t last_code;
+	int32_t max_info_key, max_info_value, max_object_name, max_error_string; /* as the front's mpi.h has them */
+	adapt_function *adapt; /* this and the next two are NULL in MPICH's ABI */
+	int64_t (*code_in)(int64_t), (*code_out)(int64_t);
+	const void *objects; /* NULL except in Open MPI's ABI */
 	const int *unweighted, *weights_empty;
 	struct frame *(*current_frame)(void);
 	void (*call_back)(struct callback *);

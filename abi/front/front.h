@@ -1,7 +1,7 @@
 /* The front is libmpi.so.12: entry points that fill a frame and hand it to the
  * Go core. It holds no MPI logic, and keeps the Go runtime from disturbing the
- * program around it. libmpi_abi.so.1 is made of these files too, with abi/standard
- * in place of entries.c and symbols.c. */
+ * program around it. libmpi_abi.so.1 and libmpi.so.40 are made of these files too,
+ * with abi/standard in place of entries.c and symbols.c. */
 #ifndef TUTTI_FRONT_H
 #define TUTTI_FRONT_H
 
@@ -21,7 +21,9 @@ extern __thread __attribute__((tls_model("initial-exec"))) void *tutti_fortran_c
 #pragma GCC visibility push(hidden)
 
 extern struct shared shared;
-#define SHARED_DEFAULTS .rank = -1, .pmi_fd = -1, .last_code = MPI_ERR_LASTCODE, .max_info_key = MPI_MAX_INFO_KEY
+#define SHARED_DEFAULTS                                                                                 \
+	.rank = -1, .pmi_fd = -1, .max_info_key = MPI_MAX_INFO_KEY, .max_info_value = MPI_MAX_INFO_VAL, \
+	.max_object_name = MPI_MAX_OBJECT_NAME, .max_error_string = MPI_MAX_ERROR_STRING
 extern const uint16_t finalize_function; /* the function number of MPI_Finalize */
 
 /* Declares a frame, and sets only the fields that every call reads. */
@@ -42,7 +44,7 @@ extern const uint16_t finalize_function; /* the function number of MPI_Finalize 
 enum place { IN_PROGRAM, IN_DIRECT_CALL, IN_CGO_CALL };
 extern __thread __attribute__((tls_model("initial-exec"))) enum place place;
 
-/* cgo_route.c: call_through_cgo makes a call, then runs the error handler if it failed. The standard ABI's entry
+/* cgo_route.c: call_through_cgo makes a call, then runs the error handler if it failed. A converting front's entry
  * points run the handler themselves, once they have converted the results. */
 int call_through_cgo(struct frame *frame);
 int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, int code);

@@ -46,8 +46,8 @@ static void start_runtime(void)
 	char path[sizeof directory + sizeof "/tutti/core-tls.so"];
 	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") ? "-tls" : "");
 	if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD))
-		end_job(MPI_ERR_OTHER, "the program uses both libmpi.so.12 and libmpi_abi.so.1",
-			"a process can use only one binary interface: build all of it with mpicc, or all with mpicc_abi");
+		end_job(MPI_ERR_OTHER, "the program uses more than one of libmpi.so.12, libmpi_abi.so.1 and libmpi.so.40",
+			"a process can use only one binary interface: build all of it for the same one");
 	void *core = or_end_job(dlopen(path, RTLD_LAZY | RTLD_LOCAL));
 	void (**start)(int, char **) = or_end_job(dlsym(core, "tutti_runtime"));
 	enter_core = or_end_job(dlsym(core, "tutti_enter"));

@@ -7,9 +7,17 @@
 #include "local_calls.h"
 #include "version.h"
 
+#if defined(MPI_ABI_VERSION)
+#define INTERFACE "the standard ABI"
+#elif defined(OPEN_MPI)
+#define INTERFACE "the binary interface of libmpi.so.40" /* a program that found "Open MPI" here might use its internals */
+#else
+#define INTERFACE "MPICH's binary interface"
+#endif
+
 int front_get_library_version(char *version, int *length)
 {
-	snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s, with %s", VERSION, shared.adapt ? "the standard ABI" : "MPICH's binary interface");
+	snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s, with %s", VERSION, INTERFACE);
 	*length = strlen(version);
 	return MPI_SUCCESS;
 }
@@ -27,7 +35,10 @@ int front_get_processor_name(char *name, int *length)
 /* A library without the standard ABI reports -1. */
 int front_abi_get_version(int *major, int *minor)
 {
-	*major = shared.adapt ? 1 : -1;
-	*minor = shared.adapt ? 0 : -1;
+#ifdef MPI_ABI_VERSION
+	*major = MPI_ABI_VERSION, *minor = MPI_ABI_SUBVERSION;
+#else
+	*major = *minor = -1;
+#endif
 	return MPI_SUCCESS;
 }

@@ -4,7 +4,7 @@
 static int unweighted, weights_empty;
 static MPI_Fint f_status[MPI_F_STATUS_SIZE], f_statuses[MPI_F_STATUS_SIZE];
 
-struct shared shared = {SHARED_DEFAULTS, .unweighted = &unweighted, .weights_empty = &weights_empty};
+struct shared shared = {SHARED_DEFAULTS, .last_code = MPI_ERR_LASTCODE, .unweighted = &unweighted, .weights_empty = &weights_empty};
 
 /* Beyond mpi.h: mpi_f08's own sentinels, and gfortran's logicals under MPICH's names. */
 MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ;

@@ -20,7 +20,7 @@ void *borrow(size_t size)
 		free(block);
 		block = malloc(sizeof *block + size);
 		if (!block)
-			end_job(MPI_ERR_NO_MEM, "cannot convert an array for the standard ABI", "out of memory");
+			end_job(MPI_ERR_NO_MEM, "cannot convert an array argument", "out of memory");
 		block->size = size;
 	}
 	return block->memory;

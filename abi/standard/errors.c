@@ -1,37 +1,10 @@
-/* Error codes, handlers and messages. */
+/* Error handlers and messages. */
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "convert.h"
-
-/* Up to MPI_ERR_LASTCODE a code is a class, with the number of its message above it, as in
- * package bind. Beyond are those that the program has added, which are the same on both sides. */
-enum { CLASS_MASK = 127 };
-
-static bool is_displaced(int64_t value) { return llabs(value - DISPLACED) < DISPLACED_RANGE; }
-
-static bool is_tool_error(int64_t class) { return class >= MPI_T_ERR_CANNOT_INIT && class <= MPI_T_ERR_PVAR_NO_ATOMIC; }
-
-int64_t code_in(int64_t code)
-{
-	if (code <= 0 || code > MPI_ERR_LASTCODE)
-		return code;
-	if (is_tool_error(code))
-		return class_in(code);
-	if ((code & CLASS_MASK) > MPI_ERR_ABI)
-		return DISPLACED + code;
-	return (code & ~CLASS_MASK) | class_in(code & CLASS_MASK);
-}
-
-int64_t code_out(int64_t code)
-{
-	if (code <= 0 || code > MPI_ERR_LASTCODE)
-		return is_displaced(code) ? code - DISPLACED : code;
-	int64_t class = class_out(code & CLASS_MASK);
-	return is_tool_error(class) ? class : (code & ~CLASS_MASK) | class;
-}
 
 int finish_failed_call(const struct frame *frame)
 {
@@ -50,7 +23,7 @@ static bool follows(const char *text, const char *at, const char *words)
 static int64_t number_out(int class, const char *text, const char *at, int64_t number)
 {
 	static conversion *const of_numbers[CLASS_MASK + 1] = {
-		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_AMODE] = mode_out, [MPI_ERR_ASSERT] = mode_out,
+		[MPI_ERR_RANK] = rank_out, [MPI_ERR_ROOT] = rank_out, [MPI_ERR_TAG] = tag_out, [MPI_ERR_AMODE] = amode_out, [MPI_ERR_ASSERT] = assertion_out,
 	}, *const of_handles[CLASS_MASK + 1] = {
 		[MPI_ERR_COMM] = comm_out, [MPI_ERR_TYPE] = datatype_out, [MPI_ERR_INFO] = info_out, [MPI_ERR_KEYVAL] = keyval_out,
 	};

@@ -3,17 +3,17 @@
 
 #include "convert.h"
 
-/* Some predefined attributes point at one of MPI's constants. */
-void attribute_out(int64_t key, void *value, int found)
+/* Some predefined attributes are one of MPI's constants. C gets its address, and Fortran its value. */
+void attribute_out(const struct frame *frame, void *value, size_t fortran_size, int found)
 {
 	static const int constants[] = {
-		MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_WIN_SEPARATE, MPI_WIN_UNIFIED,
+		MPI_PROC_NULL, MPI_ANY_SOURCE, MPI_WIN_SEPARATE, MPI_WIN_UNIFIED, MPI_ERR_LASTCODE,
 		MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_SHARED,
 	};
 	const int **address = value;
 	conversion *convert;
 
-	switch (found ? keyval_out(key) : MPI_KEYVAL_INVALID) {
+	switch (found ? keyval_out(frame->args[1]) : MPI_KEYVAL_INVALID) {
 	case MPI_HOST:
 	case MPI_IO:
 		convert = rank_out;
@@ -24,7 +24,16 @@ void attribute_out(int64_t key, void *value, int found)
 	case MPI_WIN_MODEL:
 		convert = model_out;
 		break;
+#ifdef OPEN_MPI
+	case MPI_LASTUSEDCODE:
+		convert = last_code_out;
+		break;
+#endif
 	default:
+		return;
+	}
+	if (frame->form == FORTRAN_FORM) { /* both supported processors are little-endian */
+		memcpy(value, &(int64_t){convert(*(int *)value)}, fortran_size);
 		return;
 	}
 	int converted = convert(**address);
@@ -37,10 +46,14 @@ void attribute_out(int64_t key, void *value, int found)
  * with its distributions, their arguments, the grid and the order. */
 void contents_out(MPI_Datatype datatype, int *integers)
 {
-	MPI_Count count, other;
 	int combiner;
-
+#ifdef OPEN_MPI
+	int count, other;
+	PMPI_Type_get_envelope(datatype, &count, &other, &other, &combiner);
+#else
+	MPI_Count count, other;
 	PMPI_Type_get_envelope_c(datatype, &count, &other, &other, &other, &combiner);
+#endif
 	if (combiner != MPI_COMBINER_SUBARRAY && combiner != MPI_COMBINER_DARRAY)
 		return;
 	int *order = &integers[count - 1], ndims = combiner == MPI_COMBINER_DARRAY ? integers[2] : 0;

@@ -12,10 +12,11 @@ import (
 )
 
 // Generator makes files from the tables. Each comes from the template with its name and ".tmpl", which gets the
-// tables as .Functions and .Constants, and the kinds of handle as .Handles.
+// tables as .Functions and .Constants, the kinds of handle as .Handles, and .ABI.
 type Generator struct {
 	Templates fs.FS
 	Funcs     template.FuncMap
+	ABI       ABI
 }
 
 // Text returns the contents of a file.
@@ -33,7 +34,7 @@ func (g Generator) Text(output string) ([]byte, error) {
 		return nil, err
 	}
 	var text bytes.Buffer
-	if err := t.Execute(&text, map[string]any{"Functions": functions, "Constants": constants, "Handles": handles}); err != nil {
+	if err := t.Execute(&text, map[string]any{"Functions": functions, "Constants": constants, "Handles": handles, "ABI": g.ABI}); err != nil {
 		return nil, err
 	}
 	if filepath.Ext(output) == ".go" {

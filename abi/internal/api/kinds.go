@@ -186,7 +186,7 @@ func init() {
 
 // Lengths has a Go expression for each array length that is not a parameter.
 var Lengths = map[string]string{
-	"MAX_INFO_KEY": "int(program.Front.MaxInfoKey)", // the standard ABI allows a longer one
+	"MAX_INFO_KEY": "int(program.Front.MaxInfoKey)", // it differs between the ABIs
 
 	"peers":      "aComm.PeerCount()",   // the ranks that comm sends to
 	"members":    "aComm.MemberCount()", // those of its own group

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// The core speaks MPICH's binary interface. This file says how the front for the
-// standard ABI, in abi/standard, converts to it and back.
+// The core speaks MPICH's binary interface. This file says how the fronts for the
+// standard ABI and for Open MPI's, which share abi/standard, convert to it and back.
 
-// Conversion says what that front does with a parameter.
+// Conversion says what those fronts do with a parameter.
 type Conversion struct {
 	Family  string // converts it as one of these constants
 	Adapter string // tags it as a callback that needs this adapter, from abi/standard/callbacks.c
@@ -29,6 +29,8 @@ var conversions = map[string]Conversion{
 	"MPI_T_enum": unchanged, "MPI_T_cvar_handle": unchanged, "MPI_T_pvar_handle": unchanged, "MPI_T_pvar_session": unchanged,
 	"MPI_T_event_registration": unchanged, "MPI_T_event_instance": unchanged,
 	"MPI_Status":         {Family: "status"},
+	"f_status":           {Family: "status"}, // these two are only in Open MPI, where they are laid out as C's
+	"f08_status":         {Family: "status"},
 	"MPI_T_cb_safety":    {Family: "safety"},
 	"MPI_T_source_order": {Family: "ordering"},
 
@@ -41,8 +43,8 @@ var conversions = map[string]Conversion{
 	"keyval":       {Family: "keyval"},
 	"buffer":       {Family: "buffer"},
 	"detached":     {Family: "buffer"},
-	"attribute":    {After: "attribute_out(frame.args[1], $, *flag);"},
-	"oldattribute": {After: "attribute_out(frame.args[1], $, *flag);"},
+	"attribute":    {After: "attribute_out(&frame, $, sizeof(MPI_Aint), *flag);"},
+	"oldattribute": {After: "attribute_out(&frame, $, sizeof(int), *flag);"},
 
 	"user_fn":               {Adapter: "OPERATOR"},
 	"comm_errhandler_fn":    {Adapter: "ON_COMM"},
@@ -66,6 +68,7 @@ var conversions = map[string]Conversion{
 	"cvar_index": unchanged, "pvar_index": unchanged, "cat_index": unchanged,
 	"t_length": unchanged, "t_value": unchanged, "logical": unchanged, "t_displacements": unchanged,
 	"t_object":     unchanged, // only the core knows whether it points at anything
+	"t_pvars":      {Family: "pvars"},
 	"t_verbosity":  {Family: "verbosity"},
 	"t_bind":       {Family: "binding"},
 	"t_scope":      {Family: "scope"},
@@ -77,7 +80,7 @@ var conversions = map[string]Conversion{
 
 	// The standard gives each of these names one meaning.
 	"errorcode int":         {Family: "code"},
-	"errorclass int":        {Family: "code"},
+	"errorclass int":        {Family: "errorclass"},
 	"error int":             {Family: "code"},
 	"required int":          {Family: "thread"},
 	"provided int":          {Family: "thread"},
@@ -90,8 +93,8 @@ var conversions = map[string]Conversion{
 	"typeclass int":         {Family: "typeclass"},
 	"combiner int":          {Family: "combiner"},
 	"lock_type int":         {Family: "lock"},
-	"assert int":            {Family: "mode"},
-	"amode int":             {Family: "mode"},
+	"assert int":            {Family: "assertion"},
+	"amode int":             {Family: "amode"},
 	"whence int":            {Family: "seek"},
 	"disp offset":           {Family: "displacement"},
 	"buffer base":           {Family: "buffer"},
@@ -110,13 +113,13 @@ var families = map[string]string{
 	"order":  "ORDER_.*", "distribution": "DISTRIBUTE_(BLOCK|CYCLIC|NONE)", "darg": "DISTRIBUTE_DFLT_DARG",
 	"typeclass": "TYPECLASS_.*", "combiner": "COMBINER_.*", "class": "SUCCESS|(T_)?ERR_.*",
 	"flavor": "WIN_FLAVOR_.*", "model": "WIN_(SEPARATE|UNIFIED)", "lock": "LOCK_.*",
-	"mode_bit": "MODE_.*", "seek": "SEEK_.*", "displacement": "DISPLACEMENT_CURRENT",
+	"assertion_bit": "MODE_NO.*", "amode_bit": "MODE_[^N].*", "seek": "SEEK_.*", "displacement": "DISPLACEMENT_CURRENT",
 	"verbosity": "T_VERBOSITY_.*", "binding": "T_BIND_.*", "scope": "T_SCOPE_.*", "pvar_class": "T_PVAR_CLASS_.*",
 	"safety": "T_CB_.*", "ordering": "T_SOURCE_.*",
 }
 
 // unconverted matches the constants that differ and are in no family: limits, and what the front itself knows.
-const unconverted = "MAX_.*|BSEND_OVERHEAD|ERR_LASTCODE|F_.*|STATUS(ES)?_IGNORE|.*DUP_FN|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL_HANDLES"
+const unconverted = "MAX_.*|BSEND_OVERHEAD|ERR_LASTCODE|F_.*|STATUS(ES)?_IGNORE|.*_FN|UNWEIGHTED|WEIGHTS_EMPTY|T_PVAR_ALL_HANDLES"
 
 // handles names the types of handle, without their MPI_.
 var handles = strings.Fields("Comm Datatype Errhandler File Group Info Message Op Request Session Win")
@@ -142,7 +145,7 @@ func (p Param) ObjectArray() bool {
 	return p.Handle() && p.Length != "" && p.Direction == "" && p.Kind.View == ""
 }
 
-// Conversion returns what the standard ABI's front does with the parameter.
+// Conversion returns what a converting front does with the parameter.
 func (p Param) Conversion() (Conversion, error) {
 	if p.ObjectArray() {
 		return unchanged, nil
@@ -162,14 +165,14 @@ func (p Param) Conversion() (Conversion, error) {
 	return unchanged, fmt.Errorf("the standard ABI cannot convert %s: add its kind, %q, to the conversions in abi/internal/api/standard.go", p.Name, p.Kind.Name)
 }
 
-// Families sorts the constants that both interfaces have into their families.
-func Families(constants []Constant) (map[string][]Constant, error) {
+// Families sorts the constants that both the interface and the core have into their families.
+func (abi ABI) Families(constants []Constant) (map[string][]Constant, error) {
 	whole := func(pattern string) *regexp.Regexp { return regexp.MustCompile("^MPI_(" + pattern + ")$") }
 	exempt := whole(unconverted)
 	all := map[string][]Constant{}
 	patterns := map[string]*regexp.Regexp{}
 	for family, pattern := range families {
-		patterns[family] = whole(pattern)
+		patterns[family], all[family] = whole(pattern), nil
 	}
 	for _, c := range constants {
 		family := handleFamily(c.Type)
@@ -178,31 +181,14 @@ func Families(constants []Constant) (map[string][]Constant, error) {
 				family = cmp.Or(family, name)
 			}
 		}
-		alias := func(d Constant) bool { return d.Standard == c.Standard }
+		alias := func(d Constant) bool { return d.MPICH == c.MPICH }
 		switch {
-		case !c.InStandard() || exempt.MatchString(c.Name) || slices.ContainsFunc(all[family], alias):
+		case abi.Value(c) == "-" || exempt.MatchString(c.Name) || slices.ContainsFunc(all[family], alias):
 		case family != "":
 			all[family] = append(all[family], c)
-		case c.Standard != c.MPICH:
-			return nil, fmt.Errorf("the standard ABI cannot convert %s: add it to the families in abi/internal/api/standard.go", c.Name)
+		case abi.Value(c) != c.MPICH:
+			return nil, fmt.Errorf("the %s ABI cannot convert %s: add it to the families in abi/internal/api/standard.go", abi, c.Name)
 		}
 	}
 	return all, nil
-}
-
-// InStandard reports whether the standard ABI has the constant.
-func (c Constant) InStandard() bool { return c.Standard != "-" }
-
-// InStandard returns the functions that the standard ABI has for f: none, f itself, or f and its large-count form.
-func (f Function) InStandard() []Function {
-	fint := f.Takes("fint") || f.Returns == kinds["fint"]
-	switch {
-	case f.Is("private"), fint, f.Takes("f_status"), f.Takes("f08_status"):
-		return nil
-	case f.Name == "Psend_init", f.Name == "Precv_init": // MPICH's count is large already, and it has no _c form
-		large := f
-		large.Name += "_c"
-		return []Function{f, large}
-	}
-	return []Function{f}
 }

@@ -15,7 +15,7 @@ func TestWhatCannotBeConvertedIsRefused(t *testing.T) {
 	if c, err := (Param{Kind: &Kind{Name: "new", C: "MPI_Win"}}).Conversion(); err != nil || c.Family != "win" {
 		t.Errorf("a new kind of handle: %v, %v", c, err)
 	}
-	if _, err := Families([]Constant{{Name: "MPI_NEW", Type: "int", MPICH: "1", Standard: "2"}}); err == nil {
+	if _, err := Standard.Families([]Constant{{Name: "MPI_NEW", Type: "int", MPICH: "1", Standard: "2"}}); err == nil {
 		t.Error("a constant that differs is in no family, and was accepted")
 	}
 }

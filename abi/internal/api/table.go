@@ -82,7 +82,7 @@ func (f Function) Suffixes() []string {
 
 var (
 	paramPattern    = regexp.MustCompile(`^(?:(out|inout|free) )?(\w+)(?: (\w+))?(?:\[(\w+)\])?(?: if (\w+))?$`)
-	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)$`)
+	constantPattern = regexp.MustCompile(`^(\w+)  +(\S.*?)  +(\S+)  +(\S+)  +(\S+)$`)
 	flags           = []string{"inner", "shared", "query", "front", "anytime", "partial", "x", "varargs", "cast", "forms", "requests", "lang", "c", "tool", "optional", "old", "removed", "private", "symbol", "writes"}
 )
 
@@ -183,6 +183,8 @@ type Constant struct {
 	Type     string
 	MPICH    string
 	Standard string
+	OpenMPI  string // of a handle, its number in Fortran
+	Object   string // the exported object whose address is the handle in Open MPI's C binding
 }
 
 // Variable reports whether the library exports the constant as a variable.
@@ -200,7 +202,11 @@ func Constants() ([]Constant, error) {
 		if text, ok := strings.CutPrefix(line, "# "); ok {
 			title = text
 		} else if m := constantPattern.FindStringSubmatch(line); m != nil {
-			all = append(all, Constant{Title: title, Name: Function{Name: m[1]}.Symbol(), Type: m[2], MPICH: m[3], Standard: m[4]})
+			c := Constant{Title: title, Name: Function{Name: m[1]}.Symbol(), Type: m[2], MPICH: m[3], Standard: m[4], OpenMPI: m[5]}
+			if object, number, ok := strings.Cut(c.OpenMPI, "="); ok {
+				c.Object, c.OpenMPI = object[1:], number
+			}
+			all = append(all, c)
 			title = ""
 		} else if line != "" {
 			return nil, fmt.Errorf("constants.txt: %q is not a name, a type and a value for each binary interface", line)

@@ -98,11 +98,11 @@ func decodeInts[T any](c *call, a arg, n int, decode func(arg) T) []T {
 
 // decodeHandles decodes each element of an array of handles. The fronts pass these unconverted.
 func decodeHandles[T any](c *call, a arg, n int, decode func(arg) T) []T {
-	if !program.StandardABI() {
+	if !program.Converts() {
 		return decodeInts(c, a, n, decode)
 	}
 	return convert(view[int](c, a, n), func(word int) T {
-		return decode(arg{word: handle.FromStandard(word).Word(), name: a.name})
+		return decode(arg{word: handle.FromPointer(word).Word(), name: a.name})
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	program.Attach(&handle.Shared{LastCode: handle.MPI_ERR_LASTCODE}, nil)
+	program.Attach(&handle.Shared{LastCode: handle.MPI_ERR_LASTCODE, MaxErrorString: handle.MPI_MAX_ERROR_STRING}, nil)
 	handle.Predefine()
 	userErrors.last = lastCode()
 }

@@ -29,7 +29,7 @@ func callBack(fn uintptr, fortran bool, args ...any) int {
 	}
 	code := program.Call(fn, words...)
 	if fortran {
-		return int(int32(fortranCode))
+		return program.CoreCode(int32(fortranCode))
 	}
 	return code
 }

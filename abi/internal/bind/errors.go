@@ -109,7 +109,7 @@ func (c *call) ErrorString(code int) (string, int, error) {
 		return "", 0, err
 	}
 	if added, ok := findUserError(code); ok {
-		return counted(added.text, handle.MPI_MAX_ERROR_STRING)
+		return counted(added.text, int(program.Front.MaxErrorString))
 	}
 	messages.Lock()
 	defer messages.Unlock()
@@ -117,7 +117,7 @@ func (c *call) ErrorString(code int) (string, int, error) {
 	if m := &messages.recent[code>>handle.ClassBits%len(messages.recent)]; m.code == code && code != class {
 		text = m.text
 	}
-	return counted(text, handle.MPI_MAX_ERROR_STRING)
+	return counted(text, int(program.Front.MaxErrorString))
 }
 
 var createdHandlers sync.Map

@@ -19,7 +19,9 @@ const memoryKinds, hostMemory = "mpi_memory_alloc_kinds", "mpi,system"
 var threadLevels = [...]string{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"}
 
 // fitInfoValue truncates a value of the library's own to the length that programs have room for.
-func fitInfoValue(value string) string { return value[:min(len(value), handle.MPI_MAX_INFO_VAL-1)] }
+func fitInfoValue(value string) string {
+	return value[:min(len(value), int(program.Front.MaxInfoValue)-1)]
+}
 
 // startingInfo returns MPI_INFO_ENV.
 var startingInfo = sync.OnceValue(func() *handle.Info {
@@ -61,8 +63,8 @@ func checkKey(key string) error {
 }
 
 func (c *call) InfoSet(info *handle.Info, key, value string) error {
-	if len(value) > handle.MPI_MAX_INFO_VAL {
-		return fault.New(fault.InfoValue, "the value of %q has %d characters, and may have %d", key, len(value), handle.MPI_MAX_INFO_VAL)
+	if limit := int(program.Front.MaxInfoValue); len(value) > limit {
+		return fault.New(fault.InfoValue, "the value of %q has %d characters, and may have %d", key, len(value), limit)
 	}
 	err := checkKey(key)
 	if err == nil {
@@ -141,7 +143,9 @@ func (c *call) CommSetInfo(comm *handle.Comm, info *handle.Info) error {
 func (c *call) CommGetInfo(comm *handle.Comm) (*handle.Info, error) {
 	info := handle.NewInfo(memoryKinds, hostMemory)
 	for _, key := range assertions {
-		info.Set(key, strconv.FormatBool(hint(&comm.Hints, key) == "true"))
+		if checkKey(key) == nil { // one is too long for Open MPI's ABI
+			info.Set(key, strconv.FormatBool(hint(&comm.Hints, key) == "true"))
+		}
 	}
 	return info, nil
 }

@@ -36,7 +36,7 @@ var userErrors = struct {
 	classes []int // in rising order; may still hold removed classes, except as its last
 }{byCode: map[int]*userError{}}
 
-// lastCode returns MPI_ERR_LASTCODE, which differs between the ABIs.
+// lastCode returns the last of the core's own error codes, which is at least the program's MPI_ERR_LASTCODE.
 func lastCode() int { return int(program.Front.LastCode) }
 
 func findUserError(code int) (userError, bool) {
@@ -83,8 +83,8 @@ func (c *call) AddErrorCode(class int) (int, error) {
 }
 
 func (c *call) AddErrorString(code int, text string) error {
-	if len(text) > handle.MPI_MAX_ERROR_STRING {
-		return fault.New(fault.Arg, "the string has %d characters, and may have %d", len(text), handle.MPI_MAX_ERROR_STRING)
+	if limit := int(program.Front.MaxErrorString); len(text) > limit {
+		return fault.New(fault.Arg, "the string has %d characters, and may have %d", len(text), limit)
 	}
 	userErrors.Lock()
 	defer userErrors.Unlock()

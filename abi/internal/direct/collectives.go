@@ -99,7 +99,7 @@ func (c *Call) collectiveW(comm *handle.Comm, a *engine.Arguments, sendTypes, re
 // handleAt returns a handle of an array that the front has passed unconverted.
 func handleAt(handles buffer.Ints, i int) handle.Handle {
 	if handle.SizeInArrays == 8 {
-		return handle.FromStandard(handles.At(i))
+		return handle.FromPointer(handles.At(i))
 	}
 	return handle.Handle(handles.At(i))
 }

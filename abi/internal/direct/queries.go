@@ -43,7 +43,7 @@ func named(label *string, name string) (string, int, error) {
 	if label != nil {
 		name = *label
 	}
-	n := min(len(name), handle.MPI_MAX_OBJECT_NAME-1)
+	n := min(len(name), int(program.Front.MaxObjectName)-1)
 	return name[:n], n, nil
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tutti-mpi/tutti/internal/toolchain"
+
+	"github.com/tutti-mpi/tutti/abi/internal/api"
 )
 
 // writeInner writes the header with which steady.c watches the functions that the table flags inner.
@@ -83,7 +85,7 @@ func TestSteadyState(t *testing.T) {
 			program := compile(t, "steady.c", flags...)
 			steady := steadyFunctions(t, slices.Concat(c.network, []string{"-n", strconv.Itoa(c.ranks), program})...)
 			for _, f := range functions {
-				offered := !c.standard || f.InStandard() != nil && !f.Is("removed")
+				offered := !c.standard || api.Standard.Functions(f) != nil && !f.Is("removed")
 				if f.Is("inner") && offered && !steady[f.Symbol()] {
 					t.Errorf("steady.c has no case in which %s is steady", f.Symbol())
 				}

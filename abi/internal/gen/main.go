@@ -1,5 +1,5 @@
-// Gen generates the parts of the C binding that repeat package api's tables. Given a folder, it writes the standard
-// ABI's sources there instead, as a step of the build.
+// Gen generates the parts of the C binding that repeat package api's tables. Given a folder named "standard" or
+// "openmpi", it writes the sources of that interface's front there instead, as a step of the build.
 package main
 
 //go:generate go run .
@@ -8,6 +8,7 @@ import (
 	"embed"
 	"log"
 	"os"
+	"path/filepath"
 	"strings"
 	"text/template"
 
@@ -34,17 +35,20 @@ var generator = api.Generator{Templates: templates, Funcs: template.FuncMap{
 	"prototype": prototype, "macro": macro, "entry": entry,
 	"directEntry": directEntry,
 	"stub":        stub, "camel": camel, "goType": goType, "chapters": chapters,
-	"standardMacro": standardMacro, "standardEntry": standardEntry, "families": api.Families, "displaced": displaced,
+	"standardMacro": standardMacro, "standardEntry": standardEntry, "displaced": displaced, "standardFamilies": api.Standard.Families,
 }}
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) > 1 {
+		generator.ABI = api.ABI(filepath.Base(os.Args[1]))
 		generator.Write(os.Args[1], standardOutputs...)
 		return
 	}
 	generator.Write("../..", outputs...)
-	generator.Write("", standardOutputs...) // only to report now what cannot be converted
+	for _, generator.ABI = range []api.ABI{api.Standard, api.OpenMPI} {
+		generator.Write("", standardOutputs...) // only to report now what cannot be converted
+	}
 }
 
 // chapter is a row of the coverage page.

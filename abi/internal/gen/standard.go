@@ -10,20 +10,26 @@ import (
 )
 
 // standardMacro returns the line that declares a constant, or "" if it is absent or in an enumeration.
-func standardMacro(c api.Constant) string {
-	if !c.InStandard() || c.Type == "MPI_T_cb_safety" || c.Type == "MPI_T_source_order" {
+func standardMacro(abi api.ABI, c api.Constant) string {
+	c.MPICH, c.Type = abi.Value(c), strings.TrimSpace(strings.TrimSuffix(c.Type, "const"))
+	switch {
+	case c.MPICH == "-", c.Type == "MPI_T_cb_safety", c.Type == "MPI_T_source_order":
 		return ""
+	case abi == api.OpenMPI && c.Handle():
+		c.MPICH = c.Object
+		return fmt.Sprintf("extern char %s[%d];\n%s", c.Object, c.ObjectBytes(), macro(c))
+	case c.MPICH[0] == '&':
+		return fmt.Sprintf("%s %s;\n%s", strings.TrimSuffix(c.Type, "*"), c.MPICH[1:], macro(c))
 	}
-	c.MPICH, c.Type = c.Standard, strings.TrimSpace(strings.TrimSuffix(c.Type, "const"))
 	return macro(c)
 }
 
-// displaced returns the small numbers that are constants of a family in MPICH's ABI, but not in the standard one. The
+// displaced returns the small numbers that are constants of a family in MPICH's ABI, but not in this one. The
 // front must keep them from reaching the core unchanged.
-func displaced(family string, members []api.Constant) (numbers []int) {
+func displaced(abi api.ABI, family string, members []api.Constant) (numbers []int) {
 	for _, c := range members {
 		n, err := strconv.Atoi(c.MPICH)
-		taken := slices.ContainsFunc(members, func(d api.Constant) bool { return d.Standard == c.MPICH })
+		taken := slices.ContainsFunc(members, func(d api.Constant) bool { return abi.Value(d) == c.MPICH })
 		if err == nil && !taken && max(n, -n) < 1<<16 && family != "buffer" {
 			numbers = append(numbers, n)
 		}
@@ -37,16 +43,43 @@ type converter struct {
 	before, after []string
 }
 
-// standardEntry returns the statements of an entry point of the standard ABI.
-func standardEntry(f api.Function, index, form int) ([]string, error) {
-	if f.Is("cast") && f.Returns.C != "int" {
-		return []string{fmt.Sprintf("return (%s)(uintptr_t)(unsigned)%s;", f.Returns.C, f.Params[0].Name)}, nil
+// openMPIValues has, by function, a C statement that deals with the arguments that only Open MPI knows.
+var openMPIValues = map[string]string{
+	"Error_class":     "if (errorclass && is_unraised_class(errorcode)) return *errorclass = errorcode, MPI_SUCCESS;",
+	"Comm_get_attr":   "if (flag && comm_keyval == MPI_FT) return *flag = 0, MPI_SUCCESS;",
+	"Comm_split_type": "if (names_resource(split_type)) return split_by_resource(comm, split_type, key, newcomm);",
+}
+
+// castEntry returns the statement that converts between a handle and its number.
+func castEntry(abi api.ABI, f api.Function) string {
+	p := f.Params[0]
+	switch {
+	case abi == api.OpenMPI && p.Handle():
+		return fmt.Sprintf("return object_number((int64_t)%s);", p.Name)
+	case abi == api.OpenMPI:
+		return fmt.Sprintf("return %s_of(%s);", f.Returns.C, p.Name)
+	case p.Handle():
+		return fmt.Sprintf("return (int)(intptr_t)%s;", p.Name)
+	}
+	return fmt.Sprintf("return (%s)(uintptr_t)(unsigned)%s;", f.Returns.C, p.Name)
+}
+
+// standardEntry returns the statements of an entry point of a converting front.
+func standardEntry(abi api.ABI, f api.Function, index, form int) ([]string, error) {
+	if f.Is("cast") {
+		return []string{castEntry(abi, f)}, nil
 	}
 	body, complete := prologue(f, index, form)
 	if complete {
 		return body, nil
 	}
+	if statement, ok := openMPIValues[f.Name]; ok && abi == api.OpenMPI {
+		body = slices.Insert(body, 0, statement)
+	}
 	w := converter{f: f, before: []string{"frame.handler = HANDLER_RETURN;"}}
+	if abi == api.OpenMPI {
+		w.allowSameBuffers()
+	}
 	for _, p := range f.Params {
 		word, err := w.argument(p)
 		if err != nil {
@@ -55,6 +88,30 @@ func standardEntry(f api.Function, index, form int) ([]string, error) {
 		w.add(&w.before, p, "frame.args[%d] = %s;", p.Index, word)
 	}
 	return slices.Concat(body, w.before, []string{route(f) + "(&frame);"}, w.after, []string{"return finish_call(&frame);"}), nil
+}
+
+// allowSameBuffers makes a collective run in place if a rank's own data is where its result belongs. The standard forbids
+// such a call and the core refuses it, but Open MPI does not, so programs that were only tried there make it.
+func (w *converter) allowSameBuffers() {
+	retry := func(format string) {
+		w.after = append(w.after, "if (frame.code) retry_in_place(&frame, "+format+", comm);")
+	}
+	switch w.f.Binding {
+	case "Allreduce", "Scan", "Exscan", "Reduce_scatter", "Reduce_scatter_block":
+		w.before = append(w.before, "if (sendbuf && sendbuf == recvbuf) sendbuf = MPI_IN_PLACE;")
+	case "Allgather":
+		retry("0, recvbuf, recvcount, NULL, recvtype, NULL")
+	case "Allgatherv":
+		retry("0, recvbuf, 0, displs, recvtype, NULL")
+	case "Gather":
+		retry("0, recvbuf, recvcount, NULL, recvtype, &root")
+	case "Gatherv":
+		retry("0, recvbuf, 0, displs, recvtype, &root")
+	case "Scatter":
+		retry("3, sendbuf, sendcount, NULL, sendtype, &root")
+	case "Scatterv":
+		retry("4, sendbuf, 0, displs, sendtype, &root")
+	}
 }
 
 // add adds a statement in which $ stands for p's name.
@@ -78,9 +135,9 @@ func (w *converter) argument(p api.Param) (string, error) {
 		return w.array(p, c.Family)
 	case c.Family == "status":
 		w.add(&w.before, p, "struct status $_copy;")
-		w.add(&w.before, p, "if ($) %s(&$_copy, $);", statusReader(p))
+		w.add(&w.before, p, "if ($) %s(&$_copy, (const MPI_Status *)$);", statusReader(p))
 		if p.Direction != "" {
-			w.add(&w.after, p, "if ($) status_out($, &$_copy);")
+			w.add(&w.after, p, "if ($) status_out((MPI_Status *)$, &$_copy);")
 		}
 		return "$ ? (int64_t)&$_copy : NO_STATUS", nil
 	case p.ByAddress(), p.Kind.Opaque && p.Kind.Encode != "":

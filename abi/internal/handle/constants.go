@@ -483,8 +483,8 @@ var predefinedTypes = [...]struct {
 	{MPIX_BFLOAT16, datatype.XBfloat16},
 }
 
-// FromStandard returns the handle that a program of the standard ABI means by a word.
-func FromStandard(word int) Handle {
+// fromStandard returns the handle that a program of the standard ABI means by a word.
+func fromStandard(word int) Handle {
 	switch word {
 	case 0x100:
 		return MPI_COMM_NULL

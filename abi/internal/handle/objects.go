@@ -94,9 +94,6 @@ func (op *Op) Describe(to *engine.Op, t *Datatype) {
 	}
 }
 
-// SizeInArrays is the size of a handle in an array that the front passes unconverted: 4, or 8 in the standard ABI.
-var SizeInArrays = 4
-
 // Session is a session.
 type Session struct {
 	*core.Session

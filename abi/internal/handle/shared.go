@@ -10,10 +10,13 @@ type Shared struct {
 	Query                  atomic.Uintptr
 	Initialized, Finalized atomic.Int32
 	Rank, PMIFD            atomic.Int32 // for MPI_Abort; -1 while unknown
-	LastCode, MaxInfoKey   int32        // as the front's mpi.h has them
-	// These C functions are 0 unless the front is the standard ABI's. Adapt calls a callback that the front has tagged,
-	// with the arguments that follow it. CodeOut converts an error code.
-	Adapt, CodeOut           uintptr
+	LastCode               int32        // the error codes that the program adds follow it
+	// These are as the front's mpi.h has them.
+	MaxInfoKey, MaxInfoValue, MaxObjectName, MaxErrorString int32
+	// These C functions are 0 unless the front converts. Adapt calls a callback that the front has tagged,
+	// with the arguments that follow it. CodeIn turns the program's error code into the core's, and CodeOut back.
+	Adapt, CodeIn, CodeOut   uintptr
+	Objects                  uintptr // see the variable of this name
 	Unweighted, WeightsEmpty uintptr // the addresses that those constants hold
 	// CurrentFrame is a C function that returns the frame of the call that its thread is making through cgo.
 	CurrentFrame uintptr

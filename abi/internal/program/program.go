@@ -1,6 +1,6 @@
 // Package program gives the bindings access to the C program that has loaded them: its memory,
-// its callbacks and its C library. It hides which of the two fronts, MPICH's ABI or the standard
-// one, the program uses. Attach sets it up, in the first call that reaches Go.
+// its callbacks and its C library. It hides which of the fronts, for MPICH's ABI, the standard one or
+// Open MPI's, the program uses. Attach sets it up, in the first call that reaches Go.
 package program
 
 import (
@@ -27,16 +27,16 @@ var (
 func Attach(front *handle.Shared, libc Library) {
 	Front, Libc = front, libc
 	ccall.SetWrapper(front.CallBack)
-	if StandardABI() {
-		handle.SizeInArrays = 8
+	if Converts() {
+		handle.SizeInArrays, handle.Objects = 8, front.Objects
 	}
 }
 
-// StandardABI reports whether the program uses the standard ABI. That front converts nearly all
+// Converts reports whether the program's ABI is other than MPICH's. Its front then converts nearly all
 // arguments and results to MPICH's, which are the only ones that the bindings know.
-func StandardABI() bool { return Front.Adapt != 0 }
+func Converts() bool { return Front.Adapt != 0 }
 
-// Call calls a C function that returns an int. The standard ABI's front tags the program's callbacks
+// Call calls a C function that returns an int. A converting front tags the program's callbacks
 // in the top byte of their addresses, and Call passes those to its adapter.
 func Call(function uintptr, args ...uintptr) int {
 	if function>>56 != 0 {
@@ -47,16 +47,24 @@ func Call(function uintptr, args ...uintptr) int {
 
 // ErrorCode returns an error code as the program knows it, for a place that the front does not convert.
 func ErrorCode(code int32) int {
-	if StandardABI() {
+	if Converts() {
 		return Call(Front.CodeOut, uintptr(code))
+	}
+	return int(code)
+}
+
+// CoreCode is the inverse of ErrorCode.
+func CoreCode(code int32) int {
+	if Converts() {
+		return Call(Front.CodeIn, uintptr(code))
 	}
 	return int(code)
 }
 
 // LoadHandle returns the handle at an address, for a place that the front does not convert.
 func LoadHandle(addr uintptr) handle.Handle {
-	if StandardABI() {
-		return handle.FromStandard(Load(addr, 8))
+	if Converts() {
+		return handle.FromPointer(Load(addr, 8))
 	}
 	return handle.Handle(Load(addr, 4))
 }
