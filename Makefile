@@ -32,7 +32,7 @@ ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mp
 LIBRARIES := libmpi libmpifort libmpicxx
 FRONT := $(filter-out %/entries.c,$(wildcard abi/front/*.c))
 FRONT_HEADERS := $(wildcard abi/front/*.h) abi/core/hooks.h
-FORTRAN := $(wildcard abi/fortran/*.c)
+FORTRAN := $(wildcard abi/fortran/*)
 STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
 OPENMPI := $(filter-out %/codes.c,$(STANDARD)) $(wildcard abi/openmpi/*.c)
 HEADERS := abi/include
@@ -44,7 +44,7 @@ CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
-PROGRAMS += lib/libmpi_abi.so.1 lib/libmpi.so.40
+PROGRAMS += lib/libmpi_abi.so.1 lib/libmpi.so.40 lib/libmpi_mpifh.so.40
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -138,7 +138,7 @@ $(BUILD)/lib/libmpi_abi.so: | $(BUILD)/lib/libmpi_abi.so.1
 $(BUILD)/lib/pkgconfig/mpi_abi.pc: | $(BUILD)/lib/pkgconfig/tutti-abi.pc
 	ln -sf tutti-abi.pc $@
 
-$(BUILD)/fortran/routines.c: $(wildcard abi/internal/api/* abi/internal/genfortran/*)
+$(BUILD)/fortran/routines.c $(BUILD)/openmpi/openmpi.c: $(wildcard abi/internal/api/* abi/internal/genfortran/*)
 	@mkdir -p $(@D)
 	$(GO) run -trimpath ./abi/internal/genfortran $(@D)
 
@@ -149,8 +149,15 @@ $(BUILD)/lib/tutti/gfortran-version: $(BUILD)/lib/tutti/modules.f90 $(BUILD)/inc
 	$(GFORTRAN) -w -fsyntax-only -J $(BUILD)/include $<
 	$(GFORTRAN) -dumpfullversion >$@
 
-$(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(FORTRAN) abi/fortran/convert.h abi/include/mpi.h | $(BUILD)/lib/libmpi.so.12
-	$(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^) $|
+LINK_FORTRAN = $(SHARED) -O1 -g0 -Wno-unused-parameter -Iabi/fortran -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $(filter-out %.h,$^) $|
+
+$(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(filter-out %/openmpi.c,$(FORTRAN)) abi/include/mpi.h | $(BUILD)/lib/libmpi.so.12
+	$(LINK_FORTRAN)
+
+# One library serves all three of Open MPI's Fortran bindings.
+$(BUILD)/lib/libmpi_mpifh.so.40: private HEADERS := $(BUILD)/openmpi
+$(BUILD)/lib/libmpi_mpifh.so.40: $(BUILD)/openmpi/openmpi.c $(filter-out %/mpich.c,$(FORTRAN)) $(BUILD)/openmpi/mpi.h | $(BUILD)/lib/libmpi.so.40
+	$(LINK_FORTRAN) -fno-plt
 
 # This library is empty. It serves programs that link the C++ bindings, which MPI has removed, and never call them.
 $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12

@@ -3,10 +3,8 @@
 
 #include "convert.h"
 
-static const char *const argvs_null = &mpiprivc_[0], *const argv_null = &mpiprivc_[1];
-
 /* The arrays are significant only at the root. On other ranks they may hold anything. */
-static bool at_root(int root, MPI_Comm comm)
+bool at_root(int root, MPI_Comm comm)
 {
 	int rank;
 	return comm != MPI_COMM_NULL && PMPI_Comm_rank(comm, &rank) == MPI_SUCCESS && rank == root;
@@ -39,13 +37,13 @@ char **command_list(const char *commands, size_t length, int count, int root, MP
 
 char **argument_list(const char *argv, size_t length, int root, MPI_Comm comm)
 {
-	return argv != argv_null && at_root(root, comm) ? list(argv, length, length, -1) : NULL;
+	return argv != ARGV_NULL && at_root(root, comm) ? list(argv, length, length, -1) : NULL;
 }
 
 /* Element (i, j) is argument j of command i. */
 char ***argument_lists(const char *argvs, size_t length, int count, int root, MPI_Comm comm)
 {
-	if (argvs == argvs_null || !at_root(root, comm) || count <= 0)
+	if (argvs == ARGVS_NULL || !at_root(root, comm) || count <= 0)
 		return NULL;
 	char ***lists = allocate((count + 1) * sizeof *lists);
 	for (int i = 0; i < count; i++)

@@ -42,10 +42,23 @@ EXPORT(do_nothing, mpi_conversion_fn_null);
 EXPORT(do_nothing, mpi_conversion_fn_null_c);
 EXPORT(do_nothing, mpi_f_sync_reg);
 
+#ifdef OPEN_MPI /* its mpi_f08 has names of its own for these */
+CALLBACKS(__mpi_f08_callbacks_MOD_mpi_comm, copy_address);
+CALLBACKS(__mpi_f08_callbacks_MOD_mpi_type, copy_address);
+CALLBACKS(__mpi_f08_callbacks_MOD_mpi_win, copy_address);
+ALIAS(do_nothing, __mpi_f08_callbacks_MOD_mpi_conversion_fn_null);
+ALIAS(do_nothing, mpi_f_sync_reg_f08_);
+ALIAS(do_nothing, pmpi_f_sync_reg_f08_);
+ALIAS(do_nothing, pmpi_f_sync_reg_);
+#define F08_CONVERSION_FN_NULL __mpi_f08_callbacks_MOD_mpi_conversion_fn_null
+#else
+#define F08_CONVERSION_FN_NULL mpi_conversion_fn_null_c_
+#endif
+
 /* Each spelling of MPI_CONVERSION_FN_NULL may have an address of its own in the program. */
 void *conversion_at(void *procedure)
 {
-	void (*const nulls[])(void) = {mpi_conversion_fn_null, mpi_conversion_fn_null_, mpi_conversion_fn_null__, mpi_conversion_fn_null_c_};
+	void (*const nulls[])(void) = {mpi_conversion_fn_null, mpi_conversion_fn_null_, mpi_conversion_fn_null__, F08_CONVERSION_FN_NULL};
 
 	for (size_t i = 0; i < sizeof nulls / sizeof *nulls; i++)
 		if (procedure == (void *)nulls[i])

@@ -12,6 +12,7 @@ type routine struct {
 	api.Function
 	Suffix  string // "_c" or "_x" as in C, or "_cptr" for one that returns a C pointer
 	F08     bool
+	OpenMPI bool // for that binary interface
 	Dummies []api.Param
 }
 

@@ -21,6 +21,9 @@ func (r routine) Names() []string {
 	for _, name := range []string{"p" + name, name} {
 		all = append(all, name+"_", name+"__", name, strings.ToUpper(name))
 	}
+	if r.OpenMPI {
+		all = append(all, r.openMPINames()...)
+	}
 	return all
 }
 
@@ -54,6 +57,8 @@ func (r routine) Callee() string {
 		return "tutti_fortran_" + r.Name
 	case r.Takes("chars"):
 		return "padded_" + r.Name
+	case r.OpenMPI: // its profiling tools wrap the Fortran routines too, and would count each call twice
+		return "P" + r.Symbol() + r.cSuffix()
 	}
 	return r.Symbol() + r.cSuffix()
 }
@@ -87,24 +92,29 @@ func (r routine) Body() []string {
 	return slices.Concat(body, w.always, []string{"if (ierror) *ierror = failure;"})
 }
 
+// add adds a statement in which $ stands for p's name.
+func (w *wrapper) add(to *[]string, p api.Param, format string, args ...any) {
+	*to = append(*to, strings.ReplaceAll(fmt.Sprintf(format, args...), "$", p.Name))
+}
+
 // argument returns what C gets for p, where $ stands for p's name.
 func (w *wrapper) argument(p api.Param) string {
-	add := func(to *[]string, format string, args ...any) {
-		*to = append(*to, strings.ReplaceAll(fmt.Sprintf(format, args...), "$", p.Name))
-	}
+	add := func(to *[]string, format string, args ...any) { w.add(to, p, format, args...) }
 	switch kind := p.Kind.Name; {
 	case absent(w.Function, p):
 		return "0"
+	case w.OpenMPI && p.Handle():
+		return w.openMPIHandle(p)
 	case kind == "arguments", kind == "commands", kind == "arglists":
 		convert := map[string]string{
 			"arguments": "char **$_list = argument_list($, $_length, ", "commands": "char **$_list = command_list($, $_length, *(int *)count, ",
 			"arglists": "char ***$_list = argument_lists($, $_length, *(int *)count, ",
 		}
-		add(&w.before, "%s*(int *)root, *(int *)comm);", convert[kind])
+		add(&w.before, "%s*(int *)root, COMM_AT(comm));", convert[kind])
 		add(&w.always, "free_list%s($_list);", map[string]string{"arglists": "s"}[kind])
 		return "$_list"
 	case kind == "errcodes":
-		return "$ == &mpipriv2_.errcodes_ignore ? MPI_ERRCODES_IGNORE : $"
+		return "$ == ERRCODES_IGNORE ? MPI_ERRCODES_IGNORE : $"
 	case kind == "buffer" && w.F08:
 		copier, request := "copy_section", "NULL"
 		if w.interoperable() {
