@@ -1,5 +1,5 @@
-/* An LD_AUDIT module, which mpirun gives to programs that were built for MPICH or its
- * relatives. Wherever the loader looks for their MPI library, it finds Tutti's, whatever
+/* An LD_AUDIT module, which mpirun gives to programs that were built for another
+ * MPI. Wherever the loader looks for their MPI library, it finds Tutti's, whatever
  * the program's run path says. See rtld-audit(7). */
 #include <limits.h>
 #include <link.h>
@@ -21,6 +21,16 @@ static const char *const swaps[][2] = {
 	{"libmpi.so.0", "libmpi.so.12"},
 	{"libmpifort.so.0", "libmpifort.so.12"},
 	{"libmpicxx.so.0", "libmpicxx.so.12"},
+	/* Open MPI */
+	{"libmpi.so.40", "libmpi.so.40"},
+	{"libmpi_cxx.so.40", "libmpi.so.40"},
+	{"libmpi_mpifh.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi_usempi_ignore_tkr.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi_usempif08.so.40", "libmpi_mpifh.so.40"},
+	/* Debian's further names for those */
+	{"libmpi_mpifh-gfortran.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi_usempi_ignore_tkr-gfortran.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi_usempif08-gfortran.so.40", "libmpi_mpifh.so.40"},
 };
 
 char **arguments, **environment;
@@ -89,21 +99,20 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 	return (char *)name;
 }
 
-/* Open MPI would make each rank a world of one. The launcher cannot check a program that a wrapper script starts, so
- * the module does. */
+/* A program can still load Open MPI by its file's full name. That would make each rank a world of one. */
 static void refuse_open_mpi(const char *path)
 {
 	static char line[PATH_MAX + 256];
 	char *end = append(append(line, "tutti: the program loads Open MPI ("), path);
 
-	end = append(end, "), whose binary interface is not Tutti's: rebuild it with Tutti's mpicc or mpifort, or use a build for MPICH\n");
+	end = append(end, ") by a name that Tutti does not replace: have it load libmpi.so.40\n");
 	system_call(SYS_write, STDERR_FILENO, (long)line, end - line, 0);
 	system_call(SYS_exit_group, 126, 0, 0, 0);
 }
 
 unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 {
-	if (after(last_part(map->l_name), "libmpi.so.40"))
+	if (after(last_part(map->l_name), "libmpi.so.40") && !after(map->l_name, libraries))
 		refuse_open_mpi(map->l_name);
 	if (!started && space == LM_ID_BASE)
 		reserve_static_tls(map->l_name);

@@ -29,17 +29,24 @@ func isolated(t *testing.T, env []string, command ...string) result {
 }
 
 func TestMpi4pyFromCondaForge(t *testing.T) {
-	allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", testTool(t, "conda/bin/python"), "testdata/uses_mpi4py.py"))
+	for _, environment := range []string{"conda", "openmpi5"} {
+		allFinish(3)(t, isolated(t, nil, mpirun, "-n", "3", testTool(t, environment+"/bin/python"), "testdata/uses_mpi4py.py"))
+	}
 }
 
 func TestNetpipeFromDebian(t *testing.T) {
+	t.Run("MPICH", func(t *testing.T) { netpipe(t, "debian/usr/bin/NPmpich2", "libmpi.so.12") })
+	t.Run("Open MPI", func(t *testing.T) { netpipe(t, "openmpi4/usr/bin/NPopenmpi", "libmpi.so.40") })
+}
+
+func netpipe(t *testing.T, program, library string) {
 	log := t.TempDir() + "/loader"
 	r := isolated(t, []string{"LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + log},
-		mpirun, "-n", "2", testTool(t, "debian/usr/bin/NPmpich2"), "-i", "-n", "5", "-u", "1000000", "-o", log+"-results")
+		mpirun, "-n", "2", testTool(t, program), "-i", "-n", "5", "-u", "1000000", "-o", log+"-results")
 	if all := r.stdout + r.stderr; r.status != 0 || strings.Count(all, "Integrity check passed") < 30 || strings.Contains(all, "failed") {
 		t.Error(r)
 	}
-	if loaded := output(t, "sh", "-c", `cat "$0".*`, log); strings.Count(loaded, "calling init: "+tree+"/lib/libmpi.so.12") != 2 {
+	if loaded := output(t, "sh", "-c", `cat "$0".*`, log); strings.Count(loaded, "calling init: "+tree+"/lib/"+library) != 2 {
 		t.Errorf("the ranks did not both load Tutti:\n%s", loaded)
 	}
 }
@@ -96,13 +103,11 @@ func TestSwap(t *testing.T) {
 	}
 }
 
-func TestOpenMPIProgramIsRefused(t *testing.T) {
-	program := linkedTo(t, "libmpi.so.40")
-	for _, command := range [][]string{{program}, {"env", program}} {
-		r := execute(deadline, nil, append([]string{mpirun, "-n", "2"}, command...)...)
-		if r.status != 126 || !strings.Contains(r.stderr, "Open MPI") || !strings.Contains(r.stderr, "rebuild") {
-			t.Error(r)
-		}
+func TestOpenMPIByItsFullNameIsRefused(t *testing.T) {
+	program := linkedTo(t, "libmpi.so.40.30.4")
+	r := execute(deadline, nil, mpirun, "-n", "2", program)
+	if r.status != 126 || !strings.Contains(r.stderr, "loads Open MPI") {
+		t.Error(r)
 	}
 }
 

@@ -126,16 +126,10 @@ func (c Command) executable() string {
 }
 
 // withSwapModule returns env with the swap module, if that is enabled and the program may need it. It removes an enclosing job's.
-func withSwapModule(env []string, prefix, program string, enabled bool) (_ []string, err error) {
+func withSwapModule(env []string, prefix, program string, enabled bool) ([]string, error) {
 	getenv, lib := environ.Getenv(env), prefix+"/lib"
 	modules := slices.DeleteFunc(filepath.SplitList(getenv(auditVariable)), func(m string) bool { return strings.HasSuffix(m, swapModule) })
-	needed := false
-	if enabled {
-		needed, err = mayLoadOtherMPI(program, lib, getenv("LD_LIBRARY_PATH"))
-		if err != nil {
-			return nil, err
-		}
-	}
+	needed := enabled && mayLoadOtherMPI(program, lib, getenv("LD_LIBRARY_PATH"))
 	if _, err := os.Stat(lib + swapModule); needed && err == nil { // a launcher from go install has no libraries
 		if strings.Contains(lib, ":") {
 			return nil, errors.New("the loader cannot be given a path with a colon, as Tutti's has: move Tutti, or use --no-swap")
@@ -150,22 +144,18 @@ func withSwapModule(env []string, prefix, program string, enabled bool) (_ []str
 }
 
 // mayLoadOtherMPI reports false for a program that is static, or that finds Tutti by itself. The module would only cost those time.
-func mayLoadOtherMPI(program, lib, libraryPath string) (bool, error) {
+func mayLoadOtherMPI(program, lib, libraryPath string) bool {
 	file, err := elf.Open(program)
 	if err != nil {
-		return true, nil // a script can start anything
+		return true // a script can start anything
 	}
 	defer file.Close()
 	needed, _ := file.ImportedLibraries()
-	if slices.Contains(needed, "libmpi.so.40") {
-		return false, errors.New("it was built for Open MPI, whose binary interface is not Tutti's: " +
-			"rebuild it with Tutti's mpicc or mpifort, or use a build for MPICH")
-	}
 	library := "libmpi.so.12"
 	if standard := "libmpi_abi.so.1"; slices.Contains(needed, standard) {
 		library = standard
 	} else if !slices.Contains(needed, library) && !slices.Contains(needed, "libmpifort.so.12") {
-		return len(needed) > 0, nil
+		return len(needed) > 0
 	}
 	rpath, _ := file.DynString(elf.DT_RPATH)
 	runpath, _ := file.DynString(elf.DT_RUNPATH)
@@ -175,8 +165,8 @@ func mayLoadOtherMPI(program, lib, libraryPath string) (bool, error) {
 			break
 		}
 		if found, err := os.Stat(folder + "/" + library); err == nil {
-			return !os.SameFile(found, ours), nil
+			return !os.SameFile(found, ours)
 		}
 	}
-	return true, nil
+	return true
 }
