@@ -50,14 +50,30 @@ func TestOpenMPIConstants(t *testing.T) {
 	})
 }
 
-func definedSymbols(t *testing.T, folder string, libraries ...string) map[string]elf.Symbol {
-	defined := map[string]elf.Symbol{}
+type definition struct {
+	elf.Symbol
+	start [4]byte // of its initial contents
+}
+
+func definedSymbols(t *testing.T, folder string, libraries ...string) map[string]definition {
+	defined := map[string]definition{}
 	for _, library := range libraries {
-		for _, symbol := range dynamicSymbols(t, folder+"/"+library+".so.40") {
-			if _, seen := defined[symbol.Name]; !seen && symbol.Section != elf.SHN_UNDEF {
-				defined[symbol.Name] = symbol
-			}
+		path := folder + "/" + library + ".so.40"
+		file, err := elf.Open(path)
+		if err != nil {
+			t.Fatal(err)
 		}
+		for _, symbol := range dynamicSymbols(t, path) {
+			if _, seen := defined[symbol.Name]; seen || symbol.Section == elf.SHN_UNDEF || symbol.Section >= elf.SHN_LORESERVE {
+				continue
+			}
+			d := definition{Symbol: symbol}
+			if section := file.Sections[symbol.Section]; section.Type == elf.SHT_PROGBITS {
+				_, _ = section.ReadAt(d.start[:], int64(symbol.Value-section.Addr)) // a symbol may be shorter
+			}
+			defined[symbol.Name] = d
+		}
+		file.Close()
 	}
 	return defined
 }
@@ -97,6 +113,8 @@ func TestEverySymbolOfOpenMPIsResolves(t *testing.T) {
 			case elf.ST_TYPE(symbol.Info) != elf.STT_OBJECT:
 			case own.Size > symbol.Size, own.Size < symbol.Size && !strings.HasPrefix(name, "mpi_fortran_status"):
 				t.Errorf("%s has %d bytes, and in Open MPI %d", name, own.Size, symbol.Size)
+			case (strings.HasPrefix(name, "ompi_f08_") || strings.HasPrefix(name, "__mpi_")) && own.start != symbol.start:
+				t.Errorf("%s starts with %x, and in Open MPI with %x", name, own.start, symbol.start)
 			}
 		}
 	})
