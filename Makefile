@@ -44,7 +44,7 @@ CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
-PROGRAMS += lib/libmpi_abi.so.1 lib/libmpi.so.40 lib/libmpi_mpifh.so.40
+PROGRAMS += lib/libmpi_abi.so.1 lib/tutti/libmpi.so.40 lib/tutti/libmpi_mpifh.so.40
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -120,16 +120,17 @@ $(BUILD)/standard/standard.o: $(BUILD)/standard/standard.c $(FRONT_HEADERS) $(wi
 $(BUILD)/lib/libmpi_abi.so.1: $(BUILD)/standard/standard.o $(STANDARD) $(BUILD)/front/version.h
 	$(LINK_FRONT)
 
-# The front for programs that were built for Open MPI. Its header is not installed.
+# The front for programs that were built for Open MPI. Its header is not installed, and it lies
+# outside lib, where it could take the place of a system's Open MPI for that one's own jobs.
 $(BUILD)/openmpi/mpi.h: $(BUILD)/openmpi/standard.c
 	cp $(<:.c=.h) $@
 
-$(BUILD)/lib/libmpi.so.40 $(BUILD)/openmpi/standard.o: HEADERS := $(BUILD)/openmpi -Iabi/front -Iabi/standard -Iabi/openmpi
+$(BUILD)/lib/tutti/libmpi.so.40 $(BUILD)/openmpi/standard.o: HEADERS := $(BUILD)/openmpi -Iabi/front -Iabi/standard -Iabi/openmpi
 
 $(BUILD)/openmpi/standard.o: $(BUILD)/openmpi/standard.c $(FRONT_HEADERS) $(wildcard abi/standard/*.h abi/openmpi/*.h) $(BUILD)/openmpi/mpi.h
 	$(COMPILE) -c $<
 
-$(BUILD)/lib/libmpi.so.40: $(BUILD)/openmpi/standard.o $(OPENMPI) $(BUILD)/front/version.h
+$(BUILD)/lib/tutti/libmpi.so.40: $(BUILD)/openmpi/standard.o $(OPENMPI) $(BUILD)/front/version.h
 	$(LINK_FRONT)
 
 $(BUILD)/lib/libmpi_abi.so: | $(BUILD)/lib/libmpi_abi.so.1
@@ -155,8 +156,8 @@ $(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(filter-out %/openmp
 	$(LINK_FORTRAN)
 
 # One library serves all three of Open MPI's Fortran bindings.
-$(BUILD)/lib/libmpi_mpifh.so.40: private HEADERS := $(BUILD)/openmpi
-$(BUILD)/lib/libmpi_mpifh.so.40: $(BUILD)/openmpi/openmpi.c $(filter-out %/mpich.c,$(FORTRAN)) $(BUILD)/openmpi/mpi.h | $(BUILD)/lib/libmpi.so.40
+$(BUILD)/lib/tutti/libmpi_mpifh.so.40: private HEADERS := $(BUILD)/openmpi
+$(BUILD)/lib/tutti/libmpi_mpifh.so.40: $(BUILD)/openmpi/openmpi.c $(filter-out %/mpich.c,$(FORTRAN)) $(BUILD)/openmpi/mpi.h | $(BUILD)/lib/tutti/libmpi.so.40
 	$(LINK_FORTRAN) -fno-plt
 
 # This library is empty. It serves programs that link the C++ bindings, which MPI has removed, and never call them.

@@ -17,8 +17,12 @@ static char directory[PATH_MAX];
 __attribute__((constructor)) static void find_directory(void)
 {
 	Dl_info self;
-	if (dladdr(&shared, &self) && realpath(self.dli_fname, directory))
-		*strrchr(directory, '/') = '\0';
+	if (!dladdr(&shared, &self) || !realpath(self.dli_fname, directory))
+		return;
+	*strrchr(directory, '/') = '\0';
+#ifdef OPEN_MPI /* this front is in lib/tutti */
+	*strrchr(directory, '/') = '\0';
+#endif
 }
 
 static void *or_end_job(void *found)

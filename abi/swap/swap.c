@@ -22,15 +22,15 @@ static const char *const swaps[][2] = {
 	{"libmpifort.so.0", "libmpifort.so.12"},
 	{"libmpicxx.so.0", "libmpicxx.so.12"},
 	/* Open MPI */
-	{"libmpi.so.40", "libmpi.so.40"},
-	{"libmpi_cxx.so.40", "libmpi.so.40"},
-	{"libmpi_mpifh.so.40", "libmpi_mpifh.so.40"},
-	{"libmpi_usempi_ignore_tkr.so.40", "libmpi_mpifh.so.40"},
-	{"libmpi_usempif08.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi.so.40", "tutti/libmpi.so.40"},
+	{"libmpi_cxx.so.40", "tutti/libmpi.so.40"},
+	{"libmpi_mpifh.so.40", "tutti/libmpi_mpifh.so.40"},
+	{"libmpi_usempi_ignore_tkr.so.40", "tutti/libmpi_mpifh.so.40"},
+	{"libmpi_usempif08.so.40", "tutti/libmpi_mpifh.so.40"},
 	/* Debian's further names for those */
-	{"libmpi_mpifh-gfortran.so.40", "libmpi_mpifh.so.40"},
-	{"libmpi_usempi_ignore_tkr-gfortran.so.40", "libmpi_mpifh.so.40"},
-	{"libmpi_usempif08-gfortran.so.40", "libmpi_mpifh.so.40"},
+	{"libmpi_mpifh-gfortran.so.40", "tutti/libmpi_mpifh.so.40"},
+	{"libmpi_usempi_ignore_tkr-gfortran.so.40", "tutti/libmpi_mpifh.so.40"},
+	{"libmpi_usempif08-gfortran.so.40", "tutti/libmpi_mpifh.so.40"},
 };
 
 char **arguments, **environment;
@@ -99,7 +99,23 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 	return (char *)name;
 }
 
-/* A program can still load Open MPI by its file's full name. That would make each rank a world of one. */
+/* Returns the name that a library gives itself, or "". */
+static const char *soname(const struct link_map *map)
+{
+	uintptr_t strings = 0, offset = 0;
+
+	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_STRTAB)
+			strings = entry->d_un.d_ptr;
+		if (entry->d_tag == DT_SONAME)
+			offset = entry->d_un.d_val;
+	}
+	if (strings < map->l_addr) /* the loader does not relocate a read-only dynamic section */
+		strings += map->l_addr;
+	return offset ? (const char *)strings + offset : "";
+}
+
+/* A program can still load Open MPI by another name, such as libmpi.so. That would make each rank a world of one. */
 static void refuse_open_mpi(const char *path)
 {
 	static char line[PATH_MAX + 256];
@@ -112,7 +128,7 @@ static void refuse_open_mpi(const char *path)
 
 unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 {
-	if (after(last_part(map->l_name), "libmpi.so.40") && !after(map->l_name, libraries))
+	if (after(last_part(map->l_name), "libmpi") && after(soname(map), "libmpi.so.40") && !after(map->l_name, libraries))
 		refuse_open_mpi(map->l_name);
 	if (!started && space == LM_ID_BASE)
 		reserve_static_tls(map->l_name);

@@ -43,7 +43,7 @@ func TestOpenMPIConstants(t *testing.T) {
 			fmt.Fprintf(&program, "if (!(%s)) puts(%[1]q);\n", condition)
 		}
 		source := writeFile(t, "facts.c", includes+"#include <stdio.h>\nint main(void) {\n"+program.String()+"}\n")
-		output(t, "cc", "-w", "-I"+o.include, "-o", source+".out", source, tree+"/lib/libmpi.so.40", "-Wl,-rpath,"+tree+"/lib")
+		output(t, "cc", "-w", "-I"+o.include, "-o", source+".out", source, tree+"/lib/tutti/libmpi.so.40", "-Wl,-rpath,"+tree+"/lib/tutti")
 		if unmet := output(t, source+".out"); unmet != "" {
 			t.Errorf("these do not hold:\n%s", unmet)
 		}
@@ -79,7 +79,7 @@ func definedSymbols(t *testing.T, folder string, libraries ...string) map[string
 }
 
 func TestEverySymbolOfOpenMPIsResolves(t *testing.T) {
-	ours := definedSymbols(t, tree+"/lib", "libmpi", "libmpi_mpifh")
+	ours := definedSymbols(t, tree+"/lib/tutti", "libmpi", "libmpi_mpifh")
 	public := regexp.MustCompile(`^(P?MPIX?_[A-Z][a-z_]|MPI_F(08)?_|OMPI_C_|p?mpix?_\w+_$|ompi_f08_|__mpi_)`)
 	// gfortran's programs import none of these but the last, which are for fault tolerance.
 	beyond := regexp.MustCompile(`_f(08)?$|__$|_f90_$|_SYNC_REG$|ineighbor_\w+_init|^P?MPIX_Comm_|^p?mpix_comm_`)

@@ -36,7 +36,7 @@ func TestMpi4pyFromCondaForge(t *testing.T) {
 
 func TestNetpipeFromDebian(t *testing.T) {
 	t.Run("MPICH", func(t *testing.T) { netpipe(t, "debian/usr/bin/NPmpich2", "libmpi.so.12") })
-	t.Run("Open MPI", func(t *testing.T) { netpipe(t, "openmpi4/usr/bin/NPopenmpi", "libmpi.so.40") })
+	t.Run("Open MPI", func(t *testing.T) { netpipe(t, "openmpi4/usr/bin/NPopenmpi", "tutti/libmpi.so.40") })
 }
 
 func netpipe(t *testing.T, program, library string) {
@@ -115,4 +115,15 @@ func TestProgramThatLinksTuttiGetsNoModule(t *testing.T) {
 	source := writeFile(t, "audit.c", "#include <mpi.h>\n#include <stdlib.h>\nint main(void) { return MPI_Wtime() < 0 || getenv(\"LD_AUDIT\"); }\n")
 	output(t, tree+"/bin/mpicc", "-o", source+".out", source)
 	output(t, mpirun, "-n", "1", source+".out")
+}
+
+func TestOpenMPIByItsLinkNameIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	source := writeFile(t, "opens.c", "#include <dlfcn.h>\nint main(int argc, char **argv) { return !dlopen(argv[argc - 1], RTLD_NOW); }\n")
+	output(t, "cc", "-o", folder+"/opens", source, "-ldl")
+	output(t, "cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.40", "-o", folder+"/libmpi.so", source, "-ldl")
+	r := mpirunWith(nil, "-n", "1", folder+"/opens", folder+"/libmpi.so")
+	if r.status != 126 || !strings.Contains(r.stderr, "loads Open MPI") {
+		t.Error(r)
+	}
 }
