@@ -186,14 +186,20 @@ func TestWaitingIsCheap(t *testing.T) {
 				return sleeps
 			}
 			idle(wait / 10) // a connection's first steps are work
-			before := cpuTime()
-			sleeps := idle(wait)
-			used := cpuTime() - before
-			t.Logf("%v of CPU and %d sleeps", used, sleeps)
-			// The hardware may be an emulator's.
-			if sleeps > c.mostSleeps || used > wait/50 && *onHardware == "" {
-				t.Error("that is too much")
+			// On a busy machine the kernel's own cost of a wake-up can triple for a while, so CPU time gets three tries.
+			for range 3 {
+				before := cpuTime()
+				sleeps := idle(wait)
+				used := cpuTime() - before
+				t.Logf("%v of CPU and %d sleeps", used, sleeps)
+				if sleeps > c.mostSleeps {
+					break
+				}
+				if used <= wait/50 || *onHardware != "" { // the hardware may be an emulator's
+					return
+				}
 			}
+			t.Error("that is too much")
 		})
 	}
 }
