@@ -84,7 +84,7 @@ ALWAYS_INLINE bool call_direct(struct frame *frame, go_func function)
 #endif
 }
 
-/* A query takes no lock and changes nothing, so it may interrupt any call, and any call may interrupt it. */
+/* A query changes nothing, so it may interrupt any call, and any call may interrupt it. It takes the lock only to count itself in a profile. */
 ALWAYS_INLINE int try_direct_query(struct frame *frame)
 {
 	int function = frame->function; /* a constant, until the next load hides that from the compiler */

@@ -8,7 +8,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
-// Mutex is the lock. Its holder never sleeps, so contenders spin and yield.
+// Mutex is the lock. Contenders spin and yield, since its holder sleeps only briefly, for a mailbox's progress thread.
 type Mutex struct {
 	word       atomic.Uint32
 	contenders atomic.Int32
