@@ -42,23 +42,20 @@ func (c *Comm) collective(k *collective) error {
 	return named(k.call, err)
 }
 
-// startCollective starts a non-blocking collective, or makes a persistent one.
-func (c *Comm) startCollective(k collective, persistent bool) (*Request, error) {
+// startCollective starts a non-blocking collective, or makes a persistent one. It fills in r and returns that.
+func (c *Comm) startCollective(r *Request, form core.Form, k *collective) (*Request, error) {
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}
 	var a core.Arguments
-	err := c.describe(&k, &a)
+	err := c.describe(k, &a)
 	if err != nil {
 		return nil, named(k.call, err)
 	}
-	r := &Request{comm: c, envelope: envelope{call: k.call, mode: collectiveMode}}
-	form := core.Nonblocking
-	if persistent {
-		form = core.Persistent
-	}
+	r.comm, r.envelope = c, envelope{call: k.call, mode: collectiveMode}
 	c.raceRelease()
-	r.core, err = c.core.StartCollective(&a, form, &k)
+	// The core keeps these, since the caller may drop them and the request. It copies the counts.
+	r.core, err = c.core.StartCollective(&a, form, core.Kept{k.send.data, k.recv.data, k.op.operator})
 	if err != nil {
 		return nil, named(k.call, err)
 	}

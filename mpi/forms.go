@@ -3,9 +3,12 @@
 package mpi
 
 import (
+	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
+
+// Each non-blocking form is short enough to be inlined. So a Request that its caller does not keep is on the caller's stack.
 
 // Barrier returns once all ranks have called it.
 //
@@ -17,21 +20,24 @@ func Barrier(c *Comm) error {
 }
 
 // Ibarrier starts a non-blocking [Barrier].
-//
-//go:noinline
 func Ibarrier(c *Comm) (*Request, error) {
-	return c.startCollective(collective{
+	return ibarrier(new(Request), c)
+}
+
+//go:noinline
+func ibarrier(r *Request, c *Comm) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Ibarrier", kind: plan.Barrier, caller: cpu.Caller(),
-	}, false)
+	})
 }
 
 // BarrierInit returns a persistent request: each [Request.Start] is an [Ibarrier].
 //
 //go:noinline
 func BarrierInit(c *Comm) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "BarrierInit", kind: plan.Barrier, caller: cpu.Caller(),
-	}, true)
+	})
 }
 
 // Bcast copies the root's buf to every other rank's, which has the same length.
@@ -45,23 +51,26 @@ func Bcast[T any](c *Comm, buf []T, root int) error {
 }
 
 // Ibcast starts a non-blocking [Bcast].
-//
-//go:noinline
 func Ibcast[T any](c *Comm, buf []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return ibcast(new(Request), c, buf, root)
+}
+
+//go:noinline
+func ibcast[T any](r *Request, c *Comm, buf []T, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Ibcast", kind: plan.Bcast, caller: cpu.Caller(),
 		recv: bufferOf(buf), root: root,
-	}, false)
+	})
 }
 
 // BcastInit returns a persistent request: each [Request.Start] is an [Ibcast].
 //
 //go:noinline
 func BcastInit[T any](c *Comm, buf []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "BcastInit", kind: plan.Bcast, caller: cpu.Caller(),
 		recv: bufferOf(buf), root: root,
-	}, true)
+	})
 }
 
 // Gather puts each rank's send, all of one length, into the root's recv in rank order.
@@ -76,25 +85,28 @@ func Gather[T any](c *Comm, send, recv []T, root int) error {
 }
 
 // Igather starts a non-blocking [Gather].
-//
-//go:noinline
 func Igather[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return igather(new(Request), c, send, recv, root)
+}
+
+//go:noinline
+func igather[T any](r *Request, c *Comm, send, recv []T, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Igather", kind: plan.Gather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), root: root,
-	}, false)
+	})
 }
 
 // GatherInit returns a persistent request: each [Request.Start] is an [Igather].
 //
 //go:noinline
 func GatherInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "GatherInit", kind: plan.Gather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), root: root,
-	}, true)
+	})
 }
 
 // Gatherv is [Gather] where rank i sends counts[i] elements. Only the root uses recv and counts.
@@ -109,25 +121,28 @@ func Gatherv[T any](c *Comm, send, recv []T, counts []int, root int) error {
 }
 
 // Igatherv starts a non-blocking [Gatherv].
-//
-//go:noinline
 func Igatherv[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return igatherv(new(Request), c, send, recv, counts, root)
+}
+
+//go:noinline
+func igatherv[T any](r *Request, c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Igatherv", kind: plan.Gatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts, root: root,
-	}, false)
+	})
 }
 
 // GathervInit returns a persistent request: each [Request.Start] is an [Igatherv].
 //
 //go:noinline
 func GathervInit[T any](c *Comm, send, recv []T, counts []int, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "GathervInit", kind: plan.Gatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts, root: root,
-	}, true)
+	})
 }
 
 // Scatter splits the root's send into equal parts, and puts part i into rank i's recv.
@@ -142,25 +157,28 @@ func Scatter[T any](c *Comm, send, recv []T, root int) error {
 }
 
 // Iscatter starts a non-blocking [Scatter].
-//
-//go:noinline
 func Iscatter[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return iscatter(new(Request), c, send, recv, root)
+}
+
+//go:noinline
+func iscatter[T any](r *Request, c *Comm, send, recv []T, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iscatter", kind: plan.Scatter, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), root: root,
-	}, false)
+	})
 }
 
 // ScatterInit returns a persistent request: each [Request.Start] is an [Iscatter].
 //
 //go:noinline
 func ScatterInit[T any](c *Comm, send, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ScatterInit", kind: plan.Scatter, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), root: root,
-	}, true)
+	})
 }
 
 // Scatterv is [Scatter] where part i has counts[i] elements. Only the root uses send and counts.
@@ -175,25 +193,28 @@ func Scatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) error 
 }
 
 // Iscatterv starts a non-blocking [Scatterv].
-//
-//go:noinline
 func Iscatterv[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return iscatterv(new(Request), c, send, counts, recv, root)
+}
+
+//go:noinline
+func iscatterv[T any](r *Request, c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iscatterv", kind: plan.Scatterv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: counts,
 		recv: bufferOf(recv), root: root,
-	}, false)
+	})
 }
 
 // ScattervInit returns a persistent request: each [Request.Start] is an [Iscatterv].
 //
 //go:noinline
 func ScattervInit[T any](c *Comm, send []T, counts []int, recv []T, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ScattervInit", kind: plan.Scatterv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: counts,
 		recv: bufferOf(recv), root: root,
-	}, true)
+	})
 }
 
 // Allgather is [Gather] to every rank.
@@ -208,25 +229,28 @@ func Allgather[T any](c *Comm, send, recv []T) error {
 }
 
 // Iallgather starts a non-blocking [Allgather].
-//
-//go:noinline
 func Iallgather[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return iallgather(new(Request), c, send, recv)
+}
+
+//go:noinline
+func iallgather[T any](r *Request, c *Comm, send, recv []T) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iallgather", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv),
-	}, false)
+	})
 }
 
 // AllgatherInit returns a persistent request: each [Request.Start] is an [Iallgather].
 //
 //go:noinline
 func AllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "AllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv),
-	}, true)
+	})
 }
 
 // Allgatherv is [Gatherv] to every rank.
@@ -241,25 +265,28 @@ func Allgatherv[T any](c *Comm, send, recv []T, counts []int) error {
 }
 
 // Iallgatherv starts a non-blocking [Allgatherv].
-//
-//go:noinline
 func Iallgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return iallgatherv(new(Request), c, send, recv, counts)
+}
+
+//go:noinline
+func iallgatherv[T any](r *Request, c *Comm, send, recv []T, counts []int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iallgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts,
-	}, false)
+	})
 }
 
 // AllgathervInit returns a persistent request: each [Request.Start] is an [Iallgatherv].
 //
 //go:noinline
 func AllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "AllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts,
-	}, true)
+	})
 }
 
 // Alltoall splits send and recv into equal parts. Part j of rank i's send becomes part i of rank
@@ -275,25 +302,28 @@ func Alltoall[T any](c *Comm, send, recv []T) error {
 }
 
 // Ialltoall starts a non-blocking [Alltoall].
-//
-//go:noinline
 func Ialltoall[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return ialltoall(new(Request), c, send, recv)
+}
+
+//go:noinline
+func ialltoall[T any](r *Request, c *Comm, send, recv []T) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Ialltoall", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv),
-	}, false)
+	})
 }
 
 // AlltoallInit returns a persistent request: each [Request.Start] is an [Ialltoall].
 //
 //go:noinline
 func AlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "AlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv),
-	}, true)
+	})
 }
 
 // Alltoallv is [Alltoall] where sendCounts[i] elements go to rank i, and
@@ -309,25 +339,28 @@ func Alltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts 
 }
 
 // Ialltoallv starts a non-blocking [Alltoallv].
-//
-//go:noinline
 func Ialltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return ialltoallv(new(Request), c, send, sendCounts, recv, recvCounts)
+}
+
+//go:noinline
+func ialltoallv[T any](r *Request, c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Ialltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: sendCounts,
 		recv: bufferOf(recv), recvCounts: recvCounts,
-	}, false)
+	})
 }
 
 // AlltoallvInit returns a persistent request: each [Request.Start] is an [Ialltoallv].
 //
 //go:noinline
 func AlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "AlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: sendCounts,
 		recv: bufferOf(recv), recvCounts: recvCounts,
-	}, true)
+	})
 }
 
 // Reduce combines all ranks' send, element by element, into the root's recv.
@@ -342,25 +375,28 @@ func Reduce[T any](c *Comm, send, recv []T, op Op, root int) error {
 }
 
 // Ireduce starts a non-blocking [Reduce].
-//
-//go:noinline
 func Ireduce[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return ireduce(new(Request), c, send, recv, op, root)
+}
+
+//go:noinline
+func ireduce[T any](r *Request, c *Comm, send, recv []T, op Op, root int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Ireduce", kind: plan.ReduceTo, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op, root: root,
-	}, false)
+	})
 }
 
 // ReduceInit returns a persistent request: each [Request.Start] is an [Ireduce].
 //
 //go:noinline
 func ReduceInit[T any](c *Comm, send, recv []T, op Op, root int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ReduceInit", kind: plan.ReduceTo, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op, root: root,
-	}, true)
+	})
 }
 
 // Allreduce is [Reduce] to every rank.
@@ -375,25 +411,28 @@ func Allreduce[T any](c *Comm, send, recv []T, op Op) error {
 }
 
 // Iallreduce starts a non-blocking [Allreduce].
-//
-//go:noinline
 func Iallreduce[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return iallreduce(new(Request), c, send, recv, op)
+}
+
+//go:noinline
+func iallreduce[T any](r *Request, c *Comm, send, recv []T, op Op) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iallreduce", kind: plan.Allreduce, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, false)
+	})
 }
 
 // AllreduceInit returns a persistent request: each [Request.Start] is an [Iallreduce].
 //
 //go:noinline
 func AllreduceInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "AllreduceInit", kind: plan.Allreduce, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, true)
+	})
 }
 
 // ReduceScatterBlock combines all ranks' send, splits the result into equal parts, and puts part i
@@ -409,25 +448,28 @@ func ReduceScatterBlock[T any](c *Comm, send, recv []T, op Op) error {
 }
 
 // IreduceScatterBlock starts a non-blocking [ReduceScatterBlock].
-//
-//go:noinline
 func IreduceScatterBlock[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return ireduceScatterBlock(new(Request), c, send, recv, op)
+}
+
+//go:noinline
+func ireduceScatterBlock[T any](r *Request, c *Comm, send, recv []T, op Op) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IreduceScatterBlock", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, false)
+	})
 }
 
 // ReduceScatterBlockInit returns a persistent request: each [Request.Start] is an [IreduceScatterBlock].
 //
 //go:noinline
 func ReduceScatterBlockInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ReduceScatterBlockInit", kind: plan.ReduceScatterBlock, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, true)
+	})
 }
 
 // ReduceScatter is [ReduceScatterBlock] where part i has counts[i] elements.
@@ -442,25 +484,28 @@ func ReduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) erro
 }
 
 // IreduceScatter starts a non-blocking [ReduceScatter].
-//
-//go:noinline
 func IreduceScatter[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return ireduceScatter(new(Request), c, send, counts, recv, op)
+}
+
+//go:noinline
+func ireduceScatter[T any](r *Request, c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IreduceScatter", kind: plan.ReduceScatter, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: counts,
 		recv: bufferOf(recv), op: op,
-	}, false)
+	})
 }
 
 // ReduceScatterInit returns a persistent request: each [Request.Start] is an [IreduceScatter].
 //
 //go:noinline
 func ReduceScatterInit[T any](c *Comm, send []T, counts []int, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ReduceScatterInit", kind: plan.ReduceScatter, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: counts,
 		recv: bufferOf(recv), op: op,
-	}, true)
+	})
 }
 
 // Scan combines the send of ranks 0 to i into rank i's recv.
@@ -475,25 +520,28 @@ func Scan[T any](c *Comm, send, recv []T, op Op) error {
 }
 
 // Iscan starts a non-blocking [Scan].
-//
-//go:noinline
 func Iscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return iscan(new(Request), c, send, recv, op)
+}
+
+//go:noinline
+func iscan[T any](r *Request, c *Comm, send, recv []T, op Op) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iscan", kind: plan.Scan, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, false)
+	})
 }
 
 // ScanInit returns a persistent request: each [Request.Start] is an [Iscan].
 //
 //go:noinline
 func ScanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ScanInit", kind: plan.Scan, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, true)
+	})
 }
 
 // Exscan combines the send of ranks 0 to i-1 into rank i's recv. It leaves rank 0's as it is.
@@ -508,25 +556,28 @@ func Exscan[T any](c *Comm, send, recv []T, op Op) error {
 }
 
 // Iexscan starts a non-blocking [Exscan].
-//
-//go:noinline
 func Iexscan[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return iexscan(new(Request), c, send, recv, op)
+}
+
+//go:noinline
+func iexscan[T any](r *Request, c *Comm, send, recv []T, op Op) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "Iexscan", kind: plan.Exscan, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, false)
+	})
 }
 
 // ExscanInit returns a persistent request: each [Request.Start] is an [Iexscan].
 //
 //go:noinline
 func ExscanInit[T any](c *Comm, send, recv []T, op Op) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "ExscanInit", kind: plan.Exscan, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), op: op,
-	}, true)
+	})
 }
 
 // NeighborAllgather sends send to each of the rank's targets. Part i of recv comes from its source i.
@@ -542,25 +593,28 @@ func NeighborAllgather[T any](c *Comm, send, recv []T) error {
 }
 
 // IneighborAllgather starts a non-blocking [NeighborAllgather].
-//
-//go:noinline
 func IneighborAllgather[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return ineighborAllgather(new(Request), c, send, recv)
+}
+
+//go:noinline
+func ineighborAllgather[T any](r *Request, c *Comm, send, recv []T) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IneighborAllgather", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), neighbors: true,
-	}, false)
+	})
 }
 
 // NeighborAllgatherInit returns a persistent request: each [Request.Start] is an [IneighborAllgather].
 //
 //go:noinline
 func NeighborAllgatherInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "NeighborAllgatherInit", kind: plan.Allgather, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), neighbors: true,
-	}, true)
+	})
 }
 
 // NeighborAllgatherv is [NeighborAllgather] where source i sends counts[i] elements.
@@ -575,25 +629,28 @@ func NeighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) error {
 }
 
 // IneighborAllgatherv starts a non-blocking [NeighborAllgatherv].
-//
-//go:noinline
 func IneighborAllgatherv[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return ineighborAllgatherv(new(Request), c, send, recv, counts)
+}
+
+//go:noinline
+func ineighborAllgatherv[T any](r *Request, c *Comm, send, recv []T, counts []int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IneighborAllgatherv", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts, neighbors: true,
-	}, false)
+	})
 }
 
 // NeighborAllgathervInit returns a persistent request: each [Request.Start] is an [IneighborAllgatherv].
 //
 //go:noinline
 func NeighborAllgathervInit[T any](c *Comm, send, recv []T, counts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "NeighborAllgathervInit", kind: plan.Allgatherv, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), recvCounts: counts, neighbors: true,
-	}, true)
+	})
 }
 
 // NeighborAlltoall is [NeighborAllgather] where target i gets part i of send.
@@ -608,25 +665,28 @@ func NeighborAlltoall[T any](c *Comm, send, recv []T) error {
 }
 
 // IneighborAlltoall starts a non-blocking [NeighborAlltoall].
-//
-//go:noinline
 func IneighborAlltoall[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return ineighborAlltoall(new(Request), c, send, recv)
+}
+
+//go:noinline
+func ineighborAlltoall[T any](r *Request, c *Comm, send, recv []T) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IneighborAlltoall", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), neighbors: true,
-	}, false)
+	})
 }
 
 // NeighborAlltoallInit returns a persistent request: each [Request.Start] is an [IneighborAlltoall].
 //
 //go:noinline
 func NeighborAlltoallInit[T any](c *Comm, send, recv []T) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "NeighborAlltoallInit", kind: plan.Alltoall, caller: cpu.Caller(),
 		send: bufferOf(send),
 		recv: bufferOf(recv), neighbors: true,
-	}, true)
+	})
 }
 
 // NeighborAlltoallv is [NeighborAlltoall] with a count for each target and each source.
@@ -641,23 +701,26 @@ func NeighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, rec
 }
 
 // IneighborAlltoallv starts a non-blocking [NeighborAlltoallv].
-//
-//go:noinline
 func IneighborAlltoallv[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return ineighborAlltoallv(new(Request), c, send, sendCounts, recv, recvCounts)
+}
+
+//go:noinline
+func ineighborAlltoallv[T any](r *Request, c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
+	return c.startCollective(r, core.Nonblocking, &collective{
 		call: "IneighborAlltoallv", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: sendCounts,
 		recv: bufferOf(recv), recvCounts: recvCounts, neighbors: true,
-	}, false)
+	})
 }
 
 // NeighborAlltoallvInit returns a persistent request: each [Request.Start] is an [IneighborAlltoallv].
 //
 //go:noinline
 func NeighborAlltoallvInit[T any](c *Comm, send []T, sendCounts []int, recv []T, recvCounts []int) (*Request, error) {
-	return c.startCollective(collective{
+	return c.startCollective(new(Request), core.Persistent, &collective{
 		call: "NeighborAlltoallvInit", kind: plan.Alltoallv, caller: cpu.Caller(),
 		send: bufferOf(send), sendCounts: sendCounts,
 		recv: bufferOf(recv), recvCounts: recvCounts, neighbors: true,
-	}, true)
+	})
 }

@@ -1,8 +1,11 @@
 package mpi_test
 
 import (
+	"runtime"
 	"slices"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"github.com/tutti-mpi/tutti/mpi"
 )
@@ -24,6 +27,35 @@ func TestCollectivesOverlap(t *testing.T) {
 		same(sum[0], len(all))
 		same(all, counting(0, len(all)))
 		same(slices.Equal(long, counting(n-1, len(long))), true)
+	})
+}
+
+// Rank 1 joins late, so rank 0's collective is in flight while its stack moves and the collector runs.
+func TestCollectiveKeepsWhatItUsesUntilItIsComplete(t *testing.T) {
+	const n = 8000
+	run(t, 2, func(world *mpi.Comm, rank int) {
+		if rank == 1 {
+			must(mpi.Barrier(world))
+		}
+		send, recv, scale := counting(rank, n), make([]int, n), &counting(1, n)[0]
+		used := []weak.Pointer[int]{weak.Make(&send[0]), weak.Make(&recv[0]), weak.Make(scale)}
+		r := value(mpi.Iallreduce(world, send, recv, mpi.OpFunc(func(a, b int) int { return *scale * (a + b) })))
+		growStack(2000)
+		runtime.GC()
+		for _, p := range used {
+			same(p.Value() != nil, true)
+		}
+		result := unsafe.Slice(used[1].Value(), n)
+		if rank == 0 {
+			must(mpi.Barrier(world))
+		}
+		same(value(r.Wait(t.Context())), value(r.Wait(t.Context())))
+		same(result[n-1], 2*n-1)
+		runtime.GC()
+		for _, p := range used {
+			same(p.Value() == nil, true)
+		}
+		must(r.Free())
 	})
 }
 

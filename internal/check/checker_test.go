@@ -77,7 +77,7 @@ func allreduce(c *core.Comm, op reduce.Op) error {
 	word, region := core.HeapWords(1)
 	a := core.Arguments{Kind: plan.Allreduce, Send: region, Recv: region, Op: core.Op{Predefined: op}}
 	a.Send.Addr = core.InPlace
-	q, err := c.StartCollective(&a, core.Nonblocking, word)
+	q, err := c.StartCollective(&a, core.Nonblocking, core.Kept{word})
 	return wait(c, q, err)
 }
 

@@ -32,7 +32,7 @@ func (q *request) prepare(cancellable bool) core.Request {
 		t.Rank = core.ProcNull // the copy has a request of its own, and this one completes at once
 	}
 	q.r, q.cancellable = p.Engine.Prepare(&q.on.Comm, t), cancellable
-	return p.Adopt(p.Manage(q.r, core.Hooks{Keep: q.t.Keep, Start: q.start, Finish: q.end, Observer: q}))
+	return p.Adopt(p.Manage(q.r, core.Hooks{Keep: core.Kept{q.t.Keep}, Start: q.start, Finish: q.end, Observer: q}))
 }
 
 // start starts a prepared transfer. Only a buffered send can fail.

@@ -59,7 +59,7 @@ func (c *Comm) Collective(a *Arguments) error {
 }
 
 // StartCollective starts a non-blocking collective, or makes a persistent request. keep stays alive until the request is released.
-func (c *Comm) StartCollective(a *Arguments, form Form, keep any) (q Request, err error) {
+func (c *Comm) StartCollective(a *Arguments, form Form, keep Kept) (q Request, err error) {
 	p, call := c.p, engine.Collective{Nonblocking: true}
 	if err := c.Describe(a, &call); err != nil {
 		return q, err
@@ -70,7 +70,10 @@ func (c *Comm) StartCollective(a *Arguments, form Form, keep any) (q Request, er
 		if err != nil {
 			return err
 		}
-		q.r = p.keep(p.Engine.PrepareCollective(&c.Comm, cached, a, &call, inactive), keep)
+		q.r = p.Engine.PrepareCollective(&c.Comm, cached, a, &call, inactive)
+		if keep != (Kept{}) {
+			p.Manage(q.r, Hooks{Keep: keep})
+		}
 		if !inactive {
 			p.Engine.Start(q.r)
 		}

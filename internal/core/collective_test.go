@@ -165,7 +165,7 @@ func repeat(c *Comm, a *Arguments, form Form, reset func()) (err error) {
 	for i := 0; i < engine.InitialCalls+engine.Slack+3 && err == nil; i++ {
 		reset()
 		if form == Nonblocking || i == 0 {
-			q, err = c.StartCollective(a, form, a)
+			q, err = c.StartCollective(a, form, Kept{a})
 		}
 		if err == nil && form == Persistent {
 			err = c.p.Start(&q)

@@ -126,7 +126,7 @@ func (c *Comm) Dup(caller uintptr) (*Comm, error) {
 func (c *Comm) StartDup(caller uintptr) (*Comm, Request, error) {
 	word, a := c.proposeContext(caller)
 	made := c.withContext(uint64(word[0]))
-	q, err := c.Whole().StartCollective(&a, Nonblocking, word)
+	q, err := c.Whole().StartCollective(&a, Nonblocking, Kept{word})
 	if err != nil {
 		return nil, q, err
 	}

@@ -5,7 +5,7 @@ import "github.com/tutti-mpi/tutti/internal/rt/engine"
 // Hooks is what a managed request has beyond the engine's part: pointers, which the engine's tables cannot hold.
 // Its functions run under the engine's lock. Each may be nil.
 type Hooks struct {
-	Keep     any          // stays alive until the request is released
+	Keep     Kept         // stays alive until the request is released
 	Start    func() error // takes the place of the engine's Start
 	Finish   func()       // runs whenever a call finds the request complete
 	Observer Observer     // the Checker's
@@ -14,6 +14,9 @@ type Hooks struct {
 	failure     error  // of a task
 	partitions  func() // runs before partitions are sent, and after one is found to have arrived
 }
+
+// Kept has room for all that a request may use: a collective's two buffers and its operator. A pointer is stored in it without allocating.
+type Kept [3]any
 
 // Manage sets a request's hooks, and returns it. The caller holds the engine's lock.
 func (p *Process) Manage(r *engine.Request, h Hooks) *engine.Request {
@@ -38,7 +41,7 @@ func (p *Process) keep(r *engine.Request, value any) *engine.Request {
 	if value == nil {
 		return r
 	}
-	return p.Manage(r, Hooks{Keep: value})
+	return p.Manage(r, Hooks{Keep: Kept{value}})
 }
 
 // Release frees a request. If it is still under way its hooks stay, until its number is managed again.

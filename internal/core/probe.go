@@ -62,7 +62,7 @@ func (p *Process) StartMatched(message *Request, buffer Region, keep any) error 
 		}
 		if observer := p.HooksOf(message.r).Observer; observer != nil {
 			observer.Receive(buffer)
-			p.hooks[message.ID()].Keep = keep
+			p.hooks[message.ID()].Keep = Kept{keep}
 		} else {
 			p.keep(message.r, keep)
 		}

@@ -18,6 +18,17 @@ func TestCheckSettingFailsATest(t *testing.T) {
 			}
 			return mpi.Bcast(world, []int{0}, root)
 		},
+		"mpi.Ibcast at check_test.go": func(world *mpi.Comm, wrong bool) error { // which is inlined
+			root := 0
+			if wrong {
+				root = world.Rank()
+			}
+			r, err := mpi.Ibcast(world, []int{0}, root)
+			if err == nil {
+				_, err = r.Wait(t.Context())
+			}
+			return err
+		},
 		"rank 1: mpi.Recv at check_test.go": func(world *mpi.Comm, wrong bool) (err error) {
 			switch {
 			case world.Rank() == 0:

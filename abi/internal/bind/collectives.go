@@ -16,9 +16,9 @@ func (c *call) collective(comm *handle.Comm, a *core.Arguments) (err error) {
 	case blocking:
 		return comm.Collective(a)
 	case immediate:
-		c.started, err = handleOf(comm.StartCollective(a, core.Nonblocking, nil))
+		c.started, err = handleOf(comm.StartCollective(a, core.Nonblocking, core.Kept{}))
 	default:
-		c.started, err = handleOf(comm.StartCollective(a, core.Persistent, nil))
+		c.started, err = handleOf(comm.StartCollective(a, core.Persistent, core.Kept{}))
 	}
 	return err
 }
