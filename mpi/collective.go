@@ -44,6 +44,9 @@ func (c *Comm) collective(k *collective) error {
 
 // startCollective starts a non-blocking collective, or makes a persistent one. It fills in r and returns that.
 func (c *Comm) startCollective(r *Request, form core.Form, k *collective) (*Request, error) {
+	if c.reportsCallers() {
+		k.caller = programCaller(k.caller)
+	}
 	if c.profiled() {
 		defer c.enter(k.call, k.caller).leave()
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
@@ -56,4 +57,37 @@ func callName(function string) string {
 		return ""
 	}
 	return "mpi." + name
+}
+
+// reportsCallers reports whether --check or --profile is on. Both name the line that made a call.
+func (c *Comm) reportsCallers() bool {
+	return !c.null() && (c.core.Process().Checker != nil || c.core.Process().Profiled())
+}
+
+// programCaller returns the program's return address. That is caller, unless the compiler did not inline a function
+// such as Isend: in a build for a debugger, in a very long function, or in a call through a function value.
+func programCaller(caller uintptr) uintptr {
+	if inBinding(caller) {
+		var s stack
+		for _, pc := range s[:runtime.Callers(1, s[:])] {
+			if !inBinding(pc) {
+				return pc
+			}
+		}
+	}
+	return caller
+}
+
+// bindingAddresses holds the results of inBinding.
+var bindingAddresses sync.Map
+
+// inBinding reports whether a return address lies in a function of this package's that is not inlined into the program.
+func inBinding(pc uintptr) bool {
+	own, known := bindingAddresses.Load(pc)
+	if !known {
+		f := runtime.FuncForPC(pc) // of inlined functions it gives the innermost, but the entry of the outermost
+		own = f != nil && strings.HasPrefix(runtime.FuncForPC(f.Entry()).Name(), waitstate.GoBinding)
+		bindingAddresses.Store(pc, own)
+	}
+	return own.(bool)
 }

@@ -51,6 +51,9 @@ func RecvInit[T any](c *Comm, buf []T, source, tag int) (*Request, error) {
 
 // newRequest starts a transfer, or makes a persistent request for it. It fills in r and returns that.
 func (c *Comm) newRequest(r *Request, v envelope, b buffer, persistent bool, caller uintptr) (*Request, error) {
+	if c.reportsCallers() {
+		caller = programCaller(caller)
+	}
 	if !persistent && c.profiled() {
 		defer c.enter(v.call, caller).leave()
 	}
