@@ -13,7 +13,9 @@
 // 64 bits. Only lengths are checked between ranks, not types.
 //
 // A buffer is kept alive and in place for as long as it is in flight. That makes
-// it escape to the heap, so allocate it outside a hot loop.
+// it escape to the heap, so allocate it, and any slice of counts, outside a hot loop.
+// Transfers, waits, collectives and window accesses then allocate nothing in steady state.
+// docs/go.md lists the exceptions, of which the commonest is a [Request] that escapes.
 //
 // # Collectives
 //
