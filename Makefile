@@ -75,10 +75,14 @@ $(BUILD)/lib/tutti/bench: FORCE
 $(BUILD)/lib/tutti/report: FORCE
 	CGO_ENABLED=0 $(GO) build -C tools -trimpath -o "$(abspath $@)" ./report
 
+$(BUILD)/inline/flags: FORCE
+	@rm -rf $(@D) && mkdir -p $(@D)
+	$(GO) run -trimpath ./internal/toolchain/inlineflags $(@D) >$@
+
 # Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
 # Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
-$(CORES:%=$(BUILD)/%): $(DIGEST) FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -tags library,ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared \
+$(CORES:%=$(BUILD)/%): $(DIGEST) $(BUILD)/inline/flags FORCE
+	CGO_ENABLED=1 $(GO) build -trimpath -tags library,ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared -gcflags="$$(cat $(BUILD)/inline/flags)" \
 		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	$(OBJCOPY) --remove-section='.debug_*' --remove-section='!.debug_frame' $@
 	@rm -f $(@:.so=.h)

@@ -67,6 +67,7 @@ func (c *Call) getAttribute(of *handle.Attributes, null handle.Handle, noun stri
 	return found, err
 }
 
+//tutti:inline
 func (c *Call) storeValue(value int, to uintptr) {
 	if c.Language() == handle.FortranOld {
 		declare(to, 4)
@@ -101,6 +102,7 @@ func (a *launcherAttribute) learn() error {
 	return gocall.Do(func() error { return a.ask() })
 }
 
+//tutti:inline
 func (c *Call) CommGetAttr(comm *handle.Comm, number int, to uintptr) (bool, error) {
 	var a *handle.Attribute
 	switch commKey(number) {

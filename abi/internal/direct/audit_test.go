@@ -6,6 +6,7 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -89,8 +90,8 @@ func lineTable(t *testing.T, path string) (table []lineEntry) {
 	return table
 }
 
-// disassemble builds a package as the core is built. Go's own objdump misreads AVX.
-func disassemble(t *testing.T, pkg string) listing {
+// disassemble builds a package as the core is built, and also returns the profile that says what to inline. Go's own objdump misreads AVX.
+func disassemble(t *testing.T, pkg string) (p listing, inlined string) {
 	if !toolchain.DirectCalls {
 		t.Skip("this build has no direct calls")
 	}
@@ -99,15 +100,25 @@ func disassemble(t *testing.T, pkg string) listing {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
-	file := filepath.Join(t.TempDir(), "core.so")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=c-shared", "-o", file, pkg).CombinedOutput(); err != nil {
+	folder := t.TempDir()
+	flags, err := exec.CommandContext(ctx, "go", "run", "-C", "../../..", "./internal/toolchain/inlineflags", folder).Output()
+	profiles, _ := filepath.Glob(filepath.Join(folder, "*"))
+	if err != nil || len(profiles) != 1 {
+		t.Fatalf("inlineflags wrote %q: %v", profiles, err)
+	}
+	profile, err := os.ReadFile(profiles[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(folder, "core.so")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildmode=c-shared", "-gcflags="+string(flags), "-o", file, pkg).CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
 	text, err := exec.CommandContext(ctx, "objdump", "-d", "--no-show-raw-insn", file).Output()
 	if err != nil {
 		t.Fatalf("objdump, from GNU binutils: %v", err)
 	}
-	p := listing{}
+	p = listing{}
 	table := lineTable(t, file)
 	var name, source string
 	for line := range strings.SplitSeq(string(text), "\n") {
@@ -121,7 +132,7 @@ func disassemble(t *testing.T, pkg string) listing {
 			name = m[1]
 		}
 	}
-	return p
+	return p, string(profile)
 }
 
 // audit returns the violations of restricted Go that entry can reach, and all the functions that it reaches.
@@ -202,14 +213,33 @@ func (p listing) checkRoutines(t *testing.T) {
 	}
 }
 
+// checkInlining checks that the compiler has obeyed the profile, which has three lines for each call: caller, callee and weight.
+func (p listing) checkInlining(t *testing.T, reached map[string]bool, profile string) {
+	checked := 0
+	for call := range slices.Chunk(strings.Split(strings.TrimSpace(profile), "\n")[1:], 3) {
+		caller, callee := call[0], call[1]
+		if !reached[caller] || caller == callee {
+			continue
+		}
+		checked++
+		if slices.ContainsFunc(p[caller], func(i instruction) bool { return strings.HasSuffix(i.text, "<"+callee+">") }) {
+			t.Errorf("%s calls %s, which is marked to be inlined", caller, callee)
+		}
+	}
+	if checked == 0 {
+		t.Error("the profile names no function of the core")
+	}
+}
+
 func TestDirectCallsAreRestrictedGo(t *testing.T) {
-	p := disassemble(t, module+"abi/core")
+	p, inlined := disassemble(t, module+"abi/core")
 	p.checkRoutines(t)
 	violations, reached := p.audit(module + "abi/internal/direct.profiledCall") // which calls call
 	inQueries, _ := p.audit(module + "abi/internal/direct.query")
 	for _, violation := range append(violations, inQueries...) {
 		t.Error(violation)
 	}
+	p.checkInlining(t, reached, inlined)
 	for _, deep := range []string{"internal/rt/engine.(*run).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause"} {
 		if !reached[module+deep] {
 			t.Errorf("the audit did not get as far as %s", deep)
@@ -219,7 +249,7 @@ func TestDirectCallsAreRestrictedGo(t *testing.T) {
 
 func TestAuditCatchesPlantedFaults(t *testing.T) {
 	const planted = module + "abi/internal/direct/testdata/faults/planted."
-	p := disassemble(t, "./testdata/faults")
+	p, _ := disassemble(t, "./testdata/faults")
 	for _, clean := range []string{"Clean", "CallsThroughGate", "CallsGo"} {
 		if violations, _ := p.audit(planted + clean); violations != nil {
 			t.Errorf("%s: %q", clean, violations)

@@ -14,34 +14,44 @@ import (
 // tally describes an array of requests.
 type tally struct {
 	pending, done int  // those that are in progress, and those that are complete but still active
+	lastDone      int  // the index of the last of the latter
 	needsCore     bool // one is managed or has failed
 	invalid       bool // a handle names no request
 }
 
-func tallyOf(e *engine.Engine, handles []handle.Handle) (t tally) {
-	for _, h := range handles {
-		if h == completeSend {
-			t.done++
-			continue
+// tallyOf describes the requests. If how has One, it stops at the first that is complete.
+//
+//tutti:inline
+func tallyOf(e *engine.Engine, how handle.How, handles []handle.Handle) (t tally) {
+	for i, h := range handles {
+		if h != completeSend {
+			r := e.Request(h.RequestID())
+			if r == nil || r.Probed() {
+				t.invalid = t.invalid || h != handle.MPI_REQUEST_NULL
+				continue
+			}
+			if r.Managed || r.Status.Failed() {
+				t.needsCore = true
+			}
+			if !r.Done() {
+				t.pending++
+				continue
+			} else if !r.Active() {
+				continue
+			}
 		}
-		r := e.Request(h.RequestID())
-		if r == nil || r.Probed() {
-			t.invalid = t.invalid || h != handle.MPI_REQUEST_NULL
-			continue
-		}
-		if r.Managed || r.Status.Failed() {
-			t.needsCore = true
-		}
-		if !r.Done() {
-			t.pending++
-		} else if r.Active() {
-			t.done++
+		t.done++
+		t.lastDone = i
+		if how&handle.One != 0 {
+			break
 		}
 	}
 	return t
 }
 
 // await waits until a call has something to return, and returns the tally. Unless how has Block, it polls at most once.
+//
+//tutti:inline
 func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) (tally, error) {
 	if how&(handle.All|handle.One) == 0 { // the caller wants all that can complete, not just those that an earlier call has seen
 		e.AdvanceFor(len(handles))
@@ -49,7 +59,7 @@ func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) 
 	}
 	for polled := false; ; polled = true {
 		var err error
-		switch t := tallyOf(e, handles); {
+		switch t := tallyOf(e, how, handles); {
 		case t.invalid, t.needsCore && how&handle.ThroughCgo == 0:
 			return t, gocall.ErrDirect
 		case t.pending == 0 && how&handle.All != 0:
@@ -73,6 +83,7 @@ func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) 
 	}
 }
 
+//tutti:inline
 func (c *Call) awaitAll(e *engine.Engine, how handle.How, handles []handle.Handle) error {
 	for i := len(handles) - 1; i >= 0; i-- { // the last is likely to complete last
 		r := e.Request(handles[i].RequestID())
@@ -91,6 +102,7 @@ func (c *Call) awaitAll(e *engine.Engine, how handle.How, handles []handle.Handl
 	return nil
 }
 
+//tutti:inline
 func (c *Call) wait(e *engine.Engine, how handle.How, goal engine.Goal) error {
 	if how&handle.ThroughCgo != 0 {
 		return gocall.Do(func() error { return e.Wait(context.Background(), goal) })
@@ -100,12 +112,16 @@ func (c *Call) wait(e *engine.Engine, how handle.How, goal engine.Goal) error {
 }
 
 // isDone reports whether h names a request that is complete but still active.
+//
+//tutti:inline
 func isDone(e *engine.Engine, h handle.Handle) bool {
 	r := e.Request(h.RequestID())
 	return r != nil && r.Active() && r.Done()
 }
 
 // awaitOne is await for a call that returns one request. It returns its index, or MPI_UNDEFINED.
+//
+//tutti:inline
 func (c *Call) awaitOne(e *engine.Engine, how handle.How, handles []handle.Handle) (index int, ready bool, err error) {
 	if len(handles) >= engine.LongArray {
 		if i := findDone(e, handles); i >= 0 {
@@ -116,11 +132,7 @@ func (c *Call) awaitOne(e *engine.Engine, how handle.How, handles []handle.Handl
 	if err != nil || t.done == 0 {
 		return handle.MPI_UNDEFINED, err == nil && t.pending == 0, err
 	}
-	for i := 0; ; i++ {
-		if isDone(e, handles[i]) {
-			return index + i, true, nil
-		}
-	}
+	return index + t.lastDone, true, nil
 }
 
 // lastDone is the index at which findDone last found a request. The engine's lock guards it.

@@ -20,7 +20,7 @@ func (c *Call) Completed(how handle.How, handles []handle.Handle) (indices []int
 	defer e.Unlock()
 	indices, ready, err = c.completed(e, how|handle.ThroughCgo, handles)
 	for i := 0; err != nil && i < len(handles); i++ {
-		if tallyOf(e, handles[i:i+1]).invalid {
+		if tallyOf(e, how, handles[i:i+1]).invalid {
 			return nil, false, InvalidRequest(handles[i])
 		}
 	}

@@ -30,12 +30,16 @@ func profiledCall(c *Call) bool {
 var rankEngine *engine.Engine
 
 // lock takes the engine's lock.
+//
+//tutti:inline
 func lock() *engine.Engine {
 	rankEngine.Lock()
 	return rankEngine
 }
 
 // unlock releases the engine's lock and returns err. Restricted Go has no defer.
+//
+//tutti:inline
 func unlock(e *engine.Engine, err error) error {
 	e.Unlock()
 	return err
@@ -51,6 +55,8 @@ func made(done bool) error {
 
 // block waits for the request of a blocking call, and frees it. If the request fails,
 // block leaves it in the header for the cgo route.
+//
+//tutti:inline
 func (c *Call) block(e *engine.Engine, r *engine.Request, to *handle.Status) error {
 	e.WaitDirect(r.Goal(), c.Call())
 	if r.Status.Failed() {

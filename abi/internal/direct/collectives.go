@@ -13,8 +13,10 @@ import (
 
 // Each collective is first tried as an inline collective, and then with a plan that an earlier call has cached.
 
-// tryInline runs a collective of a few elements, of a predefined datatype of this size, on bare addresses.
+// tryInline runs a collective of a few elements, of a datatype of this size that has no gaps, on bare addresses.
 // If started is false, nothing has changed.
+//
+//tutti:inline
 func (c *Call) tryInline(comm *handle.Comm, call *engine.InlineCall, size int32) (started bool, err error) {
 	if size == 0 || !isSmall(call.Count) {
 		return false, nil
@@ -30,6 +32,8 @@ func (c *Call) tryInline(comm *handle.Comm, call *engine.InlineCall, size int32)
 }
 
 // tryInlineMove is tryInline for a collective that does not reduce. A datatype is nil where it is not significant.
+//
+//tutti:inline
 func (c *Call) tryInlineMove(kind plan.Kind, comm *handle.Comm, root int, sendbuf uintptr, sendcount int, sendtype *handle.Datatype,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype) (started bool, err error) {
 	count, t := sendcount, sendtype
@@ -43,16 +47,26 @@ func (c *Call) tryInlineMove(kind plan.Kind, comm *handle.Comm, root int, sendbu
 }
 
 // tryInlineReduction is tryInline for a reduction.
+//
+//tutti:inline
 func (c *Call) tryInlineReduction(kind plan.Kind, comm *handle.Comm, root int, sendbuf, recvbuf uintptr, count int, t *handle.Datatype,
 	op *handle.Op) (started bool, err error) {
-	if op.Predefined == 0 || t == nil {
+	if t == nil {
 		return false, nil
 	}
-	kernel := reduce.For(op.Predefined, t.Type)
-	if kernel == 0 {
+	call, size := engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count}, t.PlainSize
+	var inC engine.Reduction
+	if op.Predefined != 0 {
+		call.Kernel = reduce.For(op.Predefined, t.Type)
+	} else if comm.InlineElements(t.Type) {
+		inC.Element = raw.RefTo(t.Type)
+		op.DescribeC(&inC.C, t)
+		call.InC, size = &inC, int32(t.Size())
+	}
+	if call.Kernel == 0 && call.InC == nil {
 		return false, nil
 	}
-	return c.tryInline(comm, &engine.InlineCall{Kind: kind, Root: root, Send: sendbuf, Recv: recvbuf, Count: count, Kernel: kernel}, t.PlainSize)
+	return c.tryInline(comm, &call, size)
 }
 
 // collective makes any collective call. request is nil if it blocks.

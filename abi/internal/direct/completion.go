@@ -15,6 +15,8 @@ func StatusAt(statuses []handle.Status, i int) *handle.Status {
 }
 
 // finish stores the status of a request that is not in progress. Unless how has Keep, it frees or deactivates it.
+//
+//tutti:inline
 func finish(e *engine.Engine, how handle.How, h *handle.Handle, to *handle.Status) {
 	r := e.Request(h.RequestID())
 	if r == nil {
@@ -34,11 +36,13 @@ func finish(e *engine.Engine, how handle.How, h *handle.Handle, to *handle.Statu
 	}
 }
 
+//tutti:inline
 func (c *Call) Wait(h *handle.Handle, status *handle.Status) error {
 	_, err := c.completeOne(handle.Block, h, status)
 	return err
 }
 
+//tutti:inline
 func (c *Call) Test(h *handle.Handle, status *handle.Status) (bool, error) {
 	return c.completeOne(handle.Poll, h, status)
 }
@@ -47,6 +51,7 @@ func (c *Call) RequestGetStatus(h handle.Handle, status *handle.Status) (bool, e
 	return c.completeOne(handle.Keep, &h, status)
 }
 
+//tutti:inline
 func (c *Call) completeOne(how handle.How, h *handle.Handle, status *handle.Status) (bool, error) {
 	e := lock()
 	r := plainRequest(e, *h)
@@ -67,11 +72,13 @@ func (c *Call) completeOne(how handle.How, h *handle.Handle, status *handle.Stat
 	return true, unlock(e, nil)
 }
 
+//tutti:inline
 func (c *Call) Waitall(handles []handle.Handle, statuses []handle.Status) error {
 	_, err := c.completeAll(handle.Block, handles, statuses)
 	return err
 }
 
+//tutti:inline
 func (c *Call) completeAll(how handle.How, handles []handle.Handle, statuses []handle.Status) (bool, error) {
 	e := lock()
 	if t, err := c.await(e, how|handle.All, handles); err != nil || t.pending > 0 {
@@ -92,11 +99,13 @@ func (c *Call) completeAll(how handle.How, handles []handle.Handle, statuses []h
 	return true, unlock(e, nil)
 }
 
+//tutti:inline
 func (c *Call) Waitany(handles []handle.Handle, status *handle.Status) (int, error) {
 	index, _, err := c.completeAny(handle.Block, handles, status)
 	return index, err
 }
 
+//tutti:inline
 func (c *Call) completeAny(how handle.How, handles []handle.Handle, status *handle.Status) (index int, ready bool, err error) {
 	e := lock()
 	index, ready, err = c.awaitOne(e, how, handles)

@@ -62,6 +62,7 @@ func fits(buf uintptr, count, n int, packed uintptr, size, position int) bool {
 	return n > 0 && isSmall(count) && isAddress(buf) && packed != 0 && position|size >= 0 && n <= size-position
 }
 
+//tutti:inline
 func (c *Call) Pack(in uintptr, count int, t *handle.Datatype, out uintptr, size, position int, _ *handle.Comm) (int, error) {
 	if n := count * int(t.PlainSize); fits(in, count, n, out, size, position) {
 		raw.CopyShort(out+uintptr(position), in, n)
@@ -70,6 +71,7 @@ func (c *Call) Pack(in uintptr, count int, t *handle.Datatype, out uintptr, size
 	return region(in, count, t).Pack(out, size, position)
 }
 
+//tutti:inline
 func (c *Call) Unpack(in uintptr, size, position int, out uintptr, count int, t *handle.Datatype, _ *handle.Comm) (int, error) {
 	if n := count * int(t.PlainSize); fits(out, count, n, in, size, position) {
 		raw.CopyShort(out, in+uintptr(position), n)

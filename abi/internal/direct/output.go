@@ -46,6 +46,8 @@ func narrow(to []int32, from []int) {
 }
 
 // declare tells the memory checker, if there is one, that the call will write size bytes.
+//
+//tutti:inline
 func declare(addr uintptr, size int) {
 	if program.Front.CheckAccess != 0 {
 		_ = gocall.Do(func() error { // it fails only in a forked child or a signal handler, which go unchecked

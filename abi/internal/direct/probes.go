@@ -7,26 +7,32 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
+//tutti:inline
 func (c *Call) Probe(source, tag int, comm *handle.Comm, status *handle.Status) error {
 	_, _, err := c.probe(handle.Block|handle.Keep, source, tag, comm, status)
 	return err
 }
 
+//tutti:inline
 func (c *Call) Iprobe(source, tag int, comm *handle.Comm, status *handle.Status) (bool, error) {
 	found, _, err := c.probe(handle.Keep, source, tag, comm, status)
 	return found, err
 }
 
+//tutti:inline
 func (c *Call) Mprobe(source, tag int, comm *handle.Comm, status *handle.Status) (handle.Handle, error) {
 	_, message, err := c.probe(handle.Block, source, tag, comm, status)
 	return message, err
 }
 
+//tutti:inline
 func (c *Call) Improbe(source, tag int, comm *handle.Comm, status *handle.Status) (bool, handle.Handle, error) {
 	return c.probe(handle.Poll, source, tag, comm, status)
 }
 
 // probe looks for a message. Unless how has Keep, it takes that out of matching and returns its handle.
+//
+//tutti:inline
 func (c *Call) probe(how handle.How, source, tag int, comm *handle.Comm, status *handle.Status) (found bool, message handle.Handle, err error) {
 	on, take := &comm.Comm.Comm, how&handle.Keep == 0
 	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: c.Caller}
@@ -56,6 +62,8 @@ func (c *Call) probe(how handle.How, source, tag int, comm *handle.Comm, status 
 }
 
 // startMatched starts to receive a message, whose handle becomes null. It returns nil if an argument is invalid.
+//
+//tutti:inline
 func (c *Call) startMatched(e *engine.Engine, to buffer.Region, message *handle.Handle) *engine.Request {
 	r := e.Request(message.RequestID())
 	switch {
@@ -72,6 +80,7 @@ func (c *Call) startMatched(e *engine.Engine, to buffer.Region, message *handle.
 	return r
 }
 
+//tutti:inline
 func (c *Call) Mrecv(buf uintptr, count int, t *handle.Datatype, message *handle.Handle, status *handle.Status) error {
 	e := lock()
 	if r := c.startMatched(e, region(buf, count, t), message); r != nil {

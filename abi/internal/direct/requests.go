@@ -12,6 +12,8 @@ import (
 const completeSend = handle.FirstRequest + engine.AlwaysComplete
 
 // plainRequest returns the request that h names, or nil if there is none or it needs the core.
+//
+//tutti:inline
 func plainRequest(e *engine.Engine, h handle.Handle) *engine.Request {
 	if r := e.Request(h.RequestID()); r != nil && !r.Managed && !r.Probed() {
 		return r
@@ -23,6 +25,7 @@ func (c *Call) Start(h *handle.Handle) error {
 	return c.Startall((*[1]handle.Handle)(unsafe.Pointer(h))[:])
 }
 
+//tutti:inline
 func (c *Call) Startall(handles []handle.Handle) error {
 	e := lock()
 	for i, h := range handles {

@@ -6,6 +6,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 )
 
+//tutti:inline
 func (c *Call) GetCount(s *handle.Status, t *handle.Datatype) (int, error) {
 	return s.Count(t.Type), nil
 }

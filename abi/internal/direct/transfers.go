@@ -5,9 +5,12 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
+	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
 
 // describe sets the buffer of t, and reports whether that and t's rank and tag are valid on c.
+//
+//tutti:inline
 func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, datatype *handle.Datatype) bool {
 	if !c.ValidRank(t) || !t.ValidTag() {
 		return false
@@ -25,9 +28,11 @@ func describe(t *engine.Transfer, c *engine.Comm, buf uintptr, count int, dataty
 }
 
 // sendInline tries the fast path for a few bytes of a predefined datatype, which needs no Transfer.
+//
+//tutti:inline
 func sendInline(buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) bool {
 	size := int(datatype.PlainSize)
-	if size == 0 || !isSmall(count) || !isAddress(buf) {
+	if size == 0 || uint(count) > packet.InlineLimit || count*size > packet.InlineLimit || !isAddress(buf) {
 		return false
 	}
 	e := lock()
@@ -36,6 +41,7 @@ func sendInline(buf uintptr, count int, datatype *handle.Datatype, dest, tag int
 	return sent
 }
 
+//tutti:inline
 func (c *Call) send(mode engine.Mode, buf uintptr, count int, datatype *handle.Datatype, dest, tag int, comm *handle.Comm) error {
 	if mode == engine.Standard && sendInline(buf, count, datatype, dest, tag, comm) {
 		return nil
@@ -55,6 +61,7 @@ func (c *Call) send(mode engine.Mode, buf uintptr, count int, datatype *handle.D
 	return unlock(e, c.block(e, e.StartBlocking(on, &t), nil))
 }
 
+//tutti:inline
 func (c *Call) Recv(buf uintptr, count int, datatype *handle.Datatype, source, tag int, comm *handle.Comm, status *handle.Status) error {
 	on := &comm.Comm.Comm
 	t := engine.Transfer{Mode: engine.Receive, Rank: source, Tag: tag, Caller: c.Caller}
@@ -70,6 +77,7 @@ func (c *Call) Recv(buf uintptr, count int, datatype *handle.Datatype, source, t
 	return unlock(e, c.block(e, e.StartBlocking(on, &t), status))
 }
 
+//tutti:inline
 func (c *Call) startTransfer(mode engine.Mode, buf uintptr, count int, datatype *handle.Datatype, rank, tag int, comm *handle.Comm) (handle.Handle, error) {
 	if mode == engine.Standard && sendInline(buf, count, datatype, rank, tag, comm) {
 		return completeSend, nil
@@ -100,6 +108,7 @@ func (c *Call) persistTransfer(mode engine.Mode, buf uintptr, count int, datatyp
 // exchange is the two transfers of MPI_Sendrecv and its relatives.
 type exchange struct{ out, in engine.Transfer }
 
+//tutti:inline
 func (c *Call) describeExchange(x *exchange, sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, on *engine.Comm) bool {
 	x.out.Mode, x.out.Rank, x.out.Tag, x.out.Caller = engine.Standard, dest, sendtag, c.Caller
@@ -107,6 +116,7 @@ func (c *Call) describeExchange(x *exchange, sendbuf uintptr, sendcount int, sen
 	return describe(&x.out, on, sendbuf, sendcount, sendtype) && describe(&x.in, on, recvbuf, recvcount, recvtype)
 }
 
+//tutti:inline
 func (c *Call) Sendrecv(sendbuf uintptr, sendcount int, sendtype *handle.Datatype, dest, sendtag int,
 	recvbuf uintptr, recvcount int, recvtype *handle.Datatype, source, recvtag int, comm *handle.Comm, status *handle.Status) error {
 	var x exchange

@@ -89,9 +89,14 @@ type Op struct {
 func (op *Op) Describe(to *engine.Op, t *Datatype) {
 	to.Predefined = op.Predefined
 	if op.Predefined == 0 && t != nil {
-		to.C = op.C
-		to.C.Datatype, to.C.DatatypeUses = uint32(t.Handle), raw.RefTo(&t.OperatorUses)
+		op.DescribeC(&to.C, t)
 	}
+}
+
+// DescribeC does so for a C function.
+func (op *Op) DescribeC(to *engine.COperator, t *Datatype) {
+	to.Function, to.Adapter, to.Large = op.C.Function, op.C.Adapter, op.C.Large
+	to.Datatype, to.DatatypeUses = uint32(t.Handle), raw.RefTo(&t.OperatorUses)
 }
 
 // Session is a session.

@@ -14,6 +14,8 @@ type Status struct {
 
 // Set stores the status of a complete request, unless s is nil. It leaves Error alone, as every call must that does
 // not return MPI_ERR_IN_STATUS.
+//
+//tutti:inline
 func (s *Status) Set(from *engine.Status) {
 	if s != nil {
 		s.Source, s.Tag = from.Source, from.Tag
@@ -47,6 +49,8 @@ func (s *Status) SetCancelled(cancelled bool) {
 }
 
 // Count returns how many elements of t were received, or MPI_UNDEFINED if that is not a whole number.
+//
+//tutti:inline
 func (s *Status) Count(t *datatype.Type) int {
 	switch bytes, size := s.Bytes(), t.Size(); {
 	case bytes == 0:

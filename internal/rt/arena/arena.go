@@ -52,6 +52,8 @@ func sizeClass(n int) int { return bits.Len(uint(n-1) | (1<<minClass - 1)) }
 func BlockSize(n int) int { return 1 << (sizeClass(n) & 63) }
 
 // Alloc returns n > 0 bytes with any contents.
+//
+//tutti:inline
 func (a *Arena) Alloc(n int) uintptr {
 	class := sizeClass(n)
 	if class > maxSlabClass {
@@ -66,9 +68,13 @@ func (a *Arena) Alloc(n int) uintptr {
 }
 
 // New allocates a T with any contents.
+//
+//tutti:inline
 func New[T any](a *Arena) *T { return raw.At[T](a.Alloc(int(unsafe.Sizeof(*new(T))))) }
 
 // Delete frees what New has returned.
+//
+//tutti:inline
 func Delete[T any](a *Arena, p *T) { a.Free(raw.Addr(p), int(unsafe.Sizeof(*p))) }
 
 // AllocFilled is Alloc for a block that will be written from end to end.
@@ -151,6 +157,8 @@ func (a *Arena) unmap(m *mapping) {
 }
 
 // Free takes back a block, given the size that was asked for.
+//
+//tutti:inline
 func (a *Arena) Free(block uintptr, n int) {
 	class := sizeClass(n)
 	if class > maxSlabClass {

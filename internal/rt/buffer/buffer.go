@@ -28,6 +28,8 @@ type Buffer struct {
 }
 
 // Of describes count elements of t at addr, in host memory.
+//
+//tutti:inline
 func Of(addr uintptr, count int, t *datatype.Type) Buffer {
 	if t.Dense(count) {
 		return Buffer{addr: addr + uintptr(t.TrueLB()), size: count * t.Size()}
@@ -103,6 +105,8 @@ func (b *Buffer) Release() {
 }
 
 // Read packs n of b's bytes, from offset on, at dst.
+//
+//tutti:inline
 func (b *Buffer) Read(dst uintptr, offset, n int) {
 	if b.layout == 0 {
 		cpu.Copy(dst, b.addr+uintptr(offset), n)
@@ -112,6 +116,8 @@ func (b *Buffer) Read(dst uintptr, offset, n int) {
 }
 
 // Write unpacks n bytes at src into b, from offset on.
+//
+//tutti:inline
 func (b *Buffer) Write(src uintptr, offset, n int) {
 	switch {
 	case b.layout == 0 && n == 8:

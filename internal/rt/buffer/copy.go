@@ -6,6 +6,8 @@ import "github.com/tutti-mpi/tutti/internal/rt/arena"
 const BounceSize = 8 << 10
 
 // Copy copies as much of src as dst holds.
+//
+//tutti:inline
 func Copy(dst, src Buffer, memory *arena.Arena) {
 	if dst.layout == 0 || src.layout == 0 {
 		CopyThrough(dst, src, 0)
@@ -17,6 +19,8 @@ func Copy(dst, src Buffer, memory *arena.Arena) {
 }
 
 // CopyThrough is Copy for a caller that may not use an arena, and has BounceSize bytes at bounce.
+//
+//tutti:inline
 func CopyThrough(dst, src Buffer, bounce uintptr) {
 	size := min(dst.size, src.size)
 	switch {

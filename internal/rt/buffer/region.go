@@ -19,6 +19,8 @@ type Region struct {
 }
 
 // Valid reports whether the region can be sent or received.
+//
+//tutti:inline
 func (r Region) Valid() bool {
 	if r.Type == nil || r.Count < 0 {
 		return false
@@ -32,13 +34,22 @@ func (r Region) Valid() bool {
 }
 
 // Buffer returns the memory of a valid region.
+//
+//tutti:inline
 func (r Region) Buffer() Buffer { return Of(r.Addr, r.Count, r.Type) }
 
 // Check returns an error unless the region is valid. The error calls it by name, such as "send".
+//
+//tutti:inline
 func (r Region) Check(name string) error {
-	switch {
-	case r.Valid():
+	if r.Valid() {
 		return nil
+	}
+	return r.invalid(name)
+}
+
+func (r Region) invalid(name string) error {
+	switch {
 	case r.Addr == InPlace && (r.Count != 0 || r.Type == nil):
 		return gocall.Errorf(fault.Buffer, "the %s buffer is MPI_IN_PLACE, which it cannot be here", name)
 	case r.Count < 0:

@@ -38,6 +38,8 @@ type Vector struct {
 }
 
 // Item returns item i of the buffer that starts with r. before is the number of elements in the earlier items.
+//
+//tutti:inline
 func (v *Vector) Item(r Region, i, before int) Region {
 	if v.Counts.Len > 0 {
 		r.Count = v.Counts.At(i)

@@ -39,6 +39,8 @@ type Shape struct {
 }
 
 // Shape returns which of a call's buffers count on this rank, or an error if the call cannot be made on the communicator.
+//
+//tutti:inline
 func (c *Comm) Shape(a *Arguments) (Shape, error) {
 	switch {
 	case a.Kind == plan.Barrier:
@@ -148,6 +150,7 @@ func (c *Comm) Describe(a *Arguments, call *Collective) error {
 	return call.SetOperator(&a.Op, a.Send.Type, len(c.Peers))
 }
 
+//tutti:inline
 func (c *Comm) describeBuffers(a *Arguments, shape Shape, call *Collective) error {
 	in, out := &call.In, &call.Out
 	switch {
@@ -184,6 +187,8 @@ func (c *Comm) describeBuffers(a *Arguments, shape Shape, call *Collective) erro
 }
 
 // ownItem returns the item that a rank has for itself in one side of n items.
+//
+//tutti:inline
 func ownItem(r *buffer.Region, v *buffer.Vector, n, rank int) buffer.Region {
 	if n == 1 && v.Counts.Len == 0 {
 		return *r
@@ -192,6 +197,8 @@ func ownItem(r *buffer.Region, v *buffer.Vector, n, rank int) buffer.Region {
 }
 
 // checkApart returns an error if what a rank sends to itself is in the place where it receives that.
+//
+//tutti:inline
 func checkApart(sent, received buffer.Region) error {
 	if sent.Addr == received.Addr && sent.Addr != 0 && sent.Type == received.Type && sent.Count > 0 && received.Count > 0 && sent.Type.Size() > 0 {
 		return gocall.Errorf(fault.Buffer, "the send and receive buffers are both at %#x; use MPI_IN_PLACE for that", sent.Addr)
@@ -200,6 +207,8 @@ func checkApart(sent, received buffer.Region) error {
 }
 
 // set describes n items like r, and reports whether r is valid.
+//
+//tutti:inline
 func (items *Items) set(r *buffer.Region, n int) bool {
 	if !r.Valid() {
 		return false
@@ -283,6 +292,8 @@ const (
 )
 
 // SetOperator makes call a reduction of t among so many ranks, or returns an error if op is not defined on t.
+//
+//tutti:inline
 func (call *Collective) SetOperator(op *Op, t *datatype.Type, ranks int) error {
 	call.Element = raw.RefTo(t)
 	if op.Predefined == 0 {

@@ -57,6 +57,8 @@ func (e *Engine) findBuffer(owner BufferOwner) *sendBuffer {
 
 // bufferFor returns the communicator's buffer if it has one, or else its session's, or else the process's; or an error
 // unless that has room for size bytes.
+//
+//tutti:inline
 func (e *Engine) bufferFor(context uint64, session BufferOwner, size int) (*sendBuffer, error) {
 	if !e.bufferedSends.Empty() { // a program that only sends must still make progress on them
 		e.Advance()

@@ -117,6 +117,8 @@ func (l *link) handleCancelAck(body *packet.CancelBody) {
 
 // findUncancelled returns the oldest unexpected message that matches a receive, or nil, and drops
 // those that their senders have cancelled. With take, the one that it returns can no longer be.
+//
+//tutti:inline
 func (e *Engine) findUncancelled(key match.Key, take bool) *unexpected {
 	for {
 		m := asUnexpected(e.unexpected.Find(key))

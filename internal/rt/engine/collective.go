@@ -43,7 +43,11 @@ type Collective struct {
 	Root     int
 	In, Out  Items
 	Caller   uintptr
-	// A reduction has an element type, and one of these three:
+	Reduction
+}
+
+// Reduction is how a collective combines its items. It has an element type, and one of the three kinds of operator.
+type Reduction struct {
 	Element raw.Ref[datatype.Type]
 	Kernel  reduce.Kernel
 	User    raw.Ref[Operator]
@@ -52,6 +56,8 @@ type Collective struct {
 
 // SizeClass returns the number of bits in the size of an item, which all ranks know alike.
 // It is 0 if the items are empty, if the ranks do not all know their sizes, and if the call has only one plan.
+//
+//tutti:inline
 func (call *Collective) SizeClass() int {
 	if call.Neighbors || call.Inter || call.Kind.IsVector() && !call.Kind.Reduces() {
 		return 0
@@ -98,8 +104,11 @@ func (call *Collective) elements(item int) int {
 func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective) *Request {
 	owner, root := c.Owner, max(call.Root, 0)
 	c = c.whole()
-	if (call.Kernel != 0 || call.Element == 0) && call.plain() {
+	if call.User == 0 && call.plain() {
 		var inline InlineCall
+		if call.C.Function != 0 {
+			inline.InC = &call.Reduction
+		}
 		inline.Kind, inline.Kernel, inline.Root, inline.Caller, inline.plan = call.Kind, call.Kernel, root, call.Caller, cached
 		inline.Send, inline.Recv, inline.Item = call.In.all.Addr(), call.Out.all.Addr(), call.In.item|call.Out.item
 		inline.Count = call.elements(inline.Item)
@@ -180,6 +189,8 @@ func (e *Engine) runInternal(r *Request, p *plan.Plan) *Request {
 }
 
 // newCollective returns an inactive request for a collective.
+//
+//tutti:inline
 func (c *Comm) newCollective(e *Engine, caller uintptr) *Request {
 	r := e.requests.start(collective, c.Owner, caller)
 	r.phase, r.Key.Context, r.peer = inactive, c.Context, AnySource

@@ -54,7 +54,10 @@ type Comm struct {
 	users      int32 // collectives that do not block, and exchanges of segments
 	plans      planCache
 	recentPlan raw.Ref[CachedPlan] // the entry of plans that StartInline used last
-	inline     run                 // of the inline collective that is under way
+
+	// Of the inline collective that is under way:
+	inline          run
+	inlineReduction Reduction // if that has a user's operator
 }
 
 // Inter reports whether c is an intercommunicator.

@@ -145,6 +145,8 @@ func (e *Engine) resume(r *Request) {
 }
 
 // runRunnable continues the compound requests that can go on. It ends every call that may complete a child.
+//
+//tutti:inline
 func (e *Engine) runRunnable() {
 	if !e.runnable.Empty() {
 		e.runAllRunnable()

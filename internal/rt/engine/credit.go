@@ -25,10 +25,7 @@ type credits struct {
 }
 
 func cost(size int) uint64 {
-	if size <= cpu.CacheLine {
-		return minCost
-	}
-	return uint64(unsafe.Sizeof(unexpected{})) + uint64(arena.BlockSize(size))
+	return uint64(unsafe.Sizeof(unexpected{})) + uint64(arena.BlockSize(max(size, 1)))
 }
 
 func (c *credits) cover(cost uint64, limit int) bool { return c.spent+cost-c.returned <= uint64(limit) }
@@ -41,18 +38,24 @@ func (e *Engine) creditLimitFor(mode Mode) int {
 }
 
 // mayBeEager reports whether a message is short enough, and keeps what the peer may have to store within limit.
+//
+//tutti:inline
 func (l *link) mayBeEager(size, limit int) bool {
 	return size <= l.eagerLimit() && l.hasCredits(size, limit)
 }
 
+//tutti:inline
 func (l *link) hasCredits(size, limit int) bool {
-	if !l.credits.cover(cost(size), limit) {
-		l.credits.returned = l.returnedCredits()
+	if l.credits.cover(cost(size), limit) {
+		return true
 	}
+	l.credits.returned = l.returnedCredits()
 	return l.credits.cover(cost(size), limit)
 }
 
 // refund frees the credits of an eager message that has been matched.
+//
+//tutti:inline
 func (l *link) refund(size int) {
 	l.credits.unreported += cost(size)
 	if l.credits.unreported >= l.refundBatch {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -16,6 +17,7 @@ import (
 type InlineCall struct {
 	Kind       plan.Kind
 	Kernel     reduce.Kernel
+	InC        *Reduction // of a reduction with a COperator, which has no Kernel
 	Root       int
 	Send, Recv uintptr
 	Item       int // bytes
@@ -46,7 +48,7 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	}
 	// Buffers that may be aliased are left to Describe.
 	own := uintptr(c.Rank * call.Item) // the offset of the rank's own item, in a gather or scatter
-	if call.Kernel != 0 {              // a reduction's buffers are often neighbours on the stack
+	if call.Kind.Reduces() {           // a reduction's buffers are often neighbours on the stack
 		own = 0
 	}
 	if call.Item > 0 && (call.Send == call.Recv || call.Send+own == call.Recv || call.Recv+own == call.Send) {
@@ -60,6 +62,11 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	n.reset(e, c, cached.Plan, c.Segments, c.tags.nextBlocking())
 	n.request, n.starting = 0, true
 	n.item, n.kernel, n.caller = call.Item, call.Kernel, call.Caller
+	if call.InC != nil {
+		c.inlineReduction = *call.InC
+		n.operator = raw.RefTo(&c.inlineReduction)
+		call.InC.C.retain(1)
+	}
 	n.useAddresses(call.Send, call.Recv, call.Count)
 	if cached.Schedule.count() {
 		n.startTimer(cached.Schedule)
@@ -69,10 +76,17 @@ func (e *Engine) StartInline(c *Comm, call *InlineCall) (r *Request, started boo
 	return n.request.Ptr(), true
 }
 
+// InlineElements reports whether a COperator's elements of t can go in an InlineCall that Describe has not seen.
+func (c *Comm) InlineElements(t *datatype.Type) bool {
+	return t.Dense(2) && t.TrueLB() == 0 && t.Size() <= maxElementsInPost && t.Size()*len(c.Peers) <= maxElementsInPost
+}
+
 // isAddress reports whether a buffer is neither null nor buffer.InPlace.
 func isAddress(addr uintptr) bool { return int(addr) > 0 }
 
 // useAddresses has a run work on whole items from two addresses. count is the elements in a reduction's item.
+//
+//tutti:inline
 func (n *run) useAddresses(send, recv uintptr, count int) {
 	n.piece, n.count = n.item, count
 	n.bases[plan.In], n.bases[plan.Out] = send, recv

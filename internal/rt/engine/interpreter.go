@@ -26,9 +26,11 @@ type run struct {
 	mayUnlock bool // runOperator is taking a step
 	sparse    bool // empty transfers are left out, as in a v-collective
 
-	item, piece int // the bytes in an item, and those of them in this pass
-	kernel      reduce.Kernel
-	caller      uintptr
+	item, piece  int // the bytes in an item, and those of them in this pass
+	kernel       reduce.Kernel
+	operator     raw.Ref[Reduction] // if it is a user's, else nil
+	operatorArgs OperatorArgs
+	caller       uintptr
 
 	// A step's spans are found by passes. A short call on contiguous data has none; its spans are whole items from these addresses:
 	passes   raw.Ref[passes]
@@ -40,9 +42,10 @@ type run struct {
 	began uint64
 }
 
+//tutti:inline
 func (n *run) reset(e *Engine, c *Comm, p *plan.Plan, view raw.Ref[shmcoll.View], tag int32) {
 	n.engine, n.comm, n.plan, n.view = raw.RefTo(e), raw.RefTo(c), raw.RefTo(p), view
-	n.step, n.tag, n.timer = 0, tag, 0
+	n.step, n.tag, n.timer, n.operator = 0, tag, 0, 0
 }
 
 // interpret takes steps until the plan is over or must wait. A step that must wait is taken again when the request is runnable.
@@ -115,12 +118,14 @@ func (n *run) interpret() {
 			break
 		}
 	}
-	if n.request != 0 || n.timer != 0 || n.tempSize > 0 {
+	if n.request != 0 || n.timer != 0 || n.tempSize > 0 || n.operator != 0 {
 		n.finish()
 	}
 }
 
 // own returns a span of one of the rank's own buffers.
+//
+//tutti:inline
 func (n *run) own(s *plan.Span) buffer.Buffer {
 	if n.passes != 0 {
 		return n.passes.Ptr().resolve(s)
@@ -133,6 +138,7 @@ func (n *run) address(s *plan.Span) uintptr {
 	return n.bases[s.Buffer&3] + uintptr(int(s.First)*n.item)
 }
 
+//tutti:inline
 func (n *run) copy(to *plan.Span, src buffer.Buffer) {
 	dst := n.own(to)
 	if src.Size() != dst.Size() {
@@ -152,6 +158,8 @@ func (n *run) needRequest() *Request {
 }
 
 // mustAwaitChildren stops the run if it has transfers under way.
+//
+//tutti:inline
 func (n *run) mustAwaitChildren() bool {
 	r := n.request.Ptr()
 	if r == nil || r.children == 0 {
@@ -282,6 +290,9 @@ func (n *run) finish() {
 	}
 	if n.tempSize > 0 {
 		e.memory.Free(n.bases[plan.Temp], n.tempSize)
+	}
+	if n.operator != 0 && (r == nil || !r.ownsOperation) { // StartInline has retained it
+		n.operator.Ptr().C.retain(-1)
 	}
 	if r == nil {
 		return

@@ -15,6 +15,8 @@ const smallHole = 512
 
 // source returns a span that a step reads, which may be in another rank's post. If that
 // rank's items are of another size it records the mismatch, and the span is empty.
+//
+//tutti:inline
 func (n *run) source(s *plan.Span) (buffer.Buffer, bool) {
 	if s.Buffer != plan.Posted && n.passes == 0 {
 		return buffer.Bytes(n.address(s), int(s.Count)*n.item), true

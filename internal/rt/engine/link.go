@@ -46,6 +46,8 @@ type link struct {
 }
 
 // link returns the link to a peer, and sets it up on first use.
+//
+//tutti:inline
 func (e *Engine) link(peer int32) *link {
 	if l := e.links.At(int(peer)); l != nil {
 		return l
@@ -123,6 +125,8 @@ func (l *link) maxEager() int {
 }
 
 // sendEager sends a whole message, or reports false if there is no room.
+//
+//tutti:inline
 func (l *link) sendEager(key match.Key, b *buffer.Buffer) bool {
 	c := l.conn.Ptr()
 	if c == nil {

@@ -24,6 +24,8 @@ type operation struct {
 }
 
 // newOperation returns an inactive request that has a copy of call, and of the vectors in a. Free undoes it.
+//
+//tutti:inline
 func (e *Engine) newOperation(c *Comm, tag int32, a *Arguments, call *Collective) *Request {
 	r, o := c.newCollective(e, call.Caller), arena.New[operation](&e.memory)
 	r.operation, r.ownsOperation = raw.RefTo(o), true
@@ -74,6 +76,7 @@ func (items *Items) copyVector(memory *arena.Arena, r buffer.Region, v *buffer.V
 	}
 }
 
+//tutti:inline
 func (items *Items) freeVector(memory *arena.Arena) {
 	for i := 0; i < items.count && !items.dense; i++ {
 		items.at(i).Release()
@@ -115,6 +118,9 @@ func (o *operation) begin(r *Request, p *plan.Plan, view raw.Ref[shmcoll.View], 
 	n.request, n.call = raw.RefTo(r), raw.RefTo(call)
 	n.starting, n.mayUnlock, n.sparse = r.blocking, false, call.Kind.IsVector()
 	n.item, n.kernel = call.itemSize(), call.Kernel
+	if call.Kernel == 0 && call.Element != 0 {
+		n.operator = raw.RefTo(&call.Reduction)
+	}
 	if schedule.count() {
 		n.startTimer(schedule)
 	}

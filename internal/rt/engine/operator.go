@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
-	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/ccall"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
@@ -53,6 +52,8 @@ type OperatorArgs struct {
 }
 
 // Apply calls the function on count elements of t.
+//
+//tutti:inline
 func (op *COperator) Apply(in, inout uintptr, count int, t *datatype.Type, args *OperatorArgs) {
 	for done := 0; done < count; done += math.MaxInt32 {
 		offset := uintptr(done * t.Extent())
@@ -70,8 +71,7 @@ const operatorChunk = 256 << 10
 
 // combination is a step that sets dst = left ∘ right with a user's operator.
 type combination struct {
-	engine           *Engine
-	call             *Collective
+	run              *run
 	t                *datatype.Type
 	dst, left, right buffer.Buffer
 }
@@ -79,21 +79,24 @@ type combination struct {
 // applyOperator takes a Reduce step with a user's operator, which needs the lock released. That is not possible in the midst of a poll.
 // So unless the run's own caller is starting it, or runOperator has resumed it, this leaves it to a waiter and reports false.
 func (n *run) applyOperator(s *plan.Step, dst, left, right buffer.Buffer) bool {
-	e, call := n.engine.Ptr(), n.call.Ptr()
-	if !n.mayUnlock && (!n.starting || call.User != 0) {
+	e, op := n.engine.Ptr(), n.operator.Ptr()
+	if !n.mayUnlock && (!n.starting || op.User != 0) {
 		n.starting = false
-		e.suspend(n.request.Ptr(), awaitingOperator)
+		e.suspend(n.needRequest(), awaitingOperator)
 		e.sleepers.wakeOne()
 		return false
 	}
 	var c combination
-	c.engine, c.call, c.t, c.dst, c.left, c.right = e, call, call.Element.Ptr(), dst, left, right
+	c.run, c.t, c.dst, c.left, c.right = n, op.Element.Ptr(), dst, left, right
 	// A post's payload is aligned to 16 bytes, and elements such as AVX's vectors need more.
 	usable := c.t.Dense(2) && (s.Src.Buffer != plan.Posted || c.t.Size()%32 != 0 || left.Addr()%32 == 0)
 	if usable && (dst != left || s.Right.Buffer == plan.Temp) {
 		c.applyInPlace()
 	} else {
 		c.applyToCopies(usable || left.Layout() == c.t)
+	}
+	if e.halted != nil {
+		n.needRequest() // whose wait reports that
 	}
 	return e.halted == nil
 }
@@ -114,27 +117,29 @@ func (e *Engine) runOperator() {
 }
 
 // operate calls the user's function without the lock.
+//
+//tutti:inline
 func (c *combination) operate(in, inout uintptr, count int) {
-	e := c.engine
-	if op := c.call.User; op != 0 {
+	e, op := c.run.engine.Ptr(), c.run.operator.Ptr()
+	if op.User != 0 {
 		_ = gocall.Do(func() error { // a rank with operators in Go makes no direct calls
 			e.Unlock()
 			defer e.Lock() // even if the operator panics
-			(*op.Ptr())(in, inout, count)
+			(*op.User.Ptr())(in, inout, count)
 			return nil
 		})
 		return
 	}
-	args := arena.New[OperatorArgs](&e.memory)
 	e.Unlock()
 	mode := cpu.MaskTraps()
-	c.call.C.Apply(in, inout, count, c.t, args)
+	op.C.Apply(in, inout, count, c.t, &c.run.operatorArgs)
 	cpu.RestoreTraps(mode)
 	e.Lock()
-	arena.Delete(&e.memory, args)
 }
 
 // applyInPlace is for elements without gaps. If dst is left, right is in Temp and so may be overwritten.
+//
+//tutti:inline
 func (c *combination) applyInPlace() {
 	inout, size := c.dst, c.dst.Size()
 	if c.dst == c.left {
@@ -151,14 +156,15 @@ func (c *combination) applyInPlace() {
 // applyToCopies works on some elements at a time, in copies that are laid out as the program's own elements are.
 // leftIsNative says that left needs no copy.
 func (c *combination) applyToCopies(leftIsNative bool) {
-	t, memory := c.t, &c.engine.memory
+	e := c.run.engine.Ptr()
+	t, memory := c.t, &e.memory
 	count := min(max(operatorChunk/max(t.Size(), t.Extent(), -t.Extent()), 1), c.dst.Size()/t.Size())
 	last := (count - 1) * t.Extent()
 	low := (t.TrueLB() + min(last, 0)) &^ (cpu.CacheLine - 1) // keeps the elements aligned
 	// An operator that assigns whole structs writes their padding too.
 	room := cpu.WholeLines(t.TrueLB()+t.TrueExtent()+max(last, 0)-low) + cpu.CacheLine
 	scratch := memory.Alloc(2 * room)
-	for at := 0; at < c.dst.Size() && c.engine.halted == nil; at += count * t.Size() {
+	for at := 0; at < c.dst.Size() && e.halted == nil; at += count * t.Size() {
 		size := min(count*t.Size(), c.dst.Size()-at)
 		in, inout := c.left.Part(at, size), buffer.Of(scratch+uintptr(room-low), size/t.Size(), t)
 		if !leftIsNative {

@@ -20,6 +20,8 @@ type passes struct {
 }
 
 // usePasses has a run find its call's spans through ps, and begins the first pass.
+//
+//tutti:inline
 func (n *run) usePasses(ps *passes) {
 	call, p := n.call.Ptr(), n.plan.Ptr()
 	n.passes, n.tempSize = raw.RefTo(ps), 0
@@ -49,6 +51,8 @@ func (n *run) makeTemp(items int) {
 }
 
 // nextPass begins another pass, if there is one. Ranks that disagree about a size would not agree about the passes.
+//
+//tutti:inline
 func (n *run) nextPass() bool {
 	ps := n.passes.Ptr()
 	if ps.offset+ps.passBytes >= ps.item || n.request.Ptr().Status.Failed() {
@@ -59,6 +63,8 @@ func (n *run) nextPass() bool {
 }
 
 // beginPass selects the bytes of each item from offset on, up to passBytes of them.
+//
+//tutti:inline
 func (n *run) beginPass(offset int) {
 	ps := n.passes.Ptr()
 	for which := plan.In; which <= plan.Out; which++ {
@@ -77,6 +83,8 @@ func (n *run) beginPass(offset int) {
 }
 
 // resolve returns this pass's bytes of a span of one of the rank's own buffers.
+//
+//tutti:inline
 func (ps *passes) resolve(s *plan.Span) buffer.Buffer {
 	if s.Count == 0 { // its buffer may not exist
 		return buffer.Buffer{}

@@ -76,6 +76,7 @@ func planKey(kind plan.Kind, root, sizeClass int, inPlace bool) uint64 {
 	return key
 }
 
+//tutti:inline
 func (call *Collective) planKey() uint64 {
 	key := planKey(call.Kind, call.Root, call.SizeClass(), call.InPlace)
 	if call.Nonblocking {
@@ -108,6 +109,8 @@ func (c *planCache) place(key uint64) int {
 }
 
 // findPlan returns the entry for a key, or nil.
+//
+//tutti:inline
 func (c *Comm) findPlan(key uint64) *CachedPlan {
 	if c.plans.used == 0 || (c.PlansInvalid || c.BatchDue) && key&(nonblockingKey|onlyPlanKey) == 0 {
 		return nil
@@ -116,6 +119,8 @@ func (c *Comm) findPlan(key uint64) *CachedPlan {
 }
 
 // CachedPlan returns the plan of an earlier call like this one, or nil if there is none that still holds.
+//
+//tutti:inline
 func (c *Comm) CachedPlan(call *Collective) *CachedPlan {
 	if !call.Inter {
 		c = c.whole()

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"github.com/tutti-mpi/tutti/internal/rt/list"
-	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
 
 // A poll reads only the rings that are in recent use. A peer that writes to any other also sets its pending bit, which a poll does read.
@@ -62,11 +61,7 @@ func (e *Engine) readRing(l *link, until *Request) {
 		if h == nil {
 			break
 		}
-		if h.Kind() == packet.Eager && h.Length() <= packet.InlineLimit { // the commonest packet is spared two calls
-			e.handleEager(l, h, h.InlinePayload())
-		} else {
-			e.handle(l, h, l.rings.Payload(h))
-		}
+		e.handle(l, h, l.rings.Payload(h))
 		l.rings.Consume(h)
 		e.runRunnable() // a collective may be about to post the receive for the next packet
 		if until != nil && until.Done() {
@@ -88,6 +83,7 @@ func (e *Engine) startPollingPending() {
 	}
 }
 
+//tutti:inline
 func (e *Engine) countPoll() {
 	e.polls++
 	if e.polls%idleCheckEvery == 0 {
@@ -176,6 +172,8 @@ func (e *Engine) Poll() {
 }
 
 // Flush sends what has been held back for batching, for a wait that has no need to poll.
+//
+//tutti:inline
 func (e *Engine) Flush() {
 	if e.busy.Len > 0 && e.Net.on {
 		e.advanceBusy()

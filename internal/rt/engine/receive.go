@@ -26,6 +26,8 @@ const rtsSize = int(unsafe.Sizeof(packet.RTSBody{}))
 func (m *unexpected) rts() *packet.RTSBody { return raw.At[packet.RTSBody](m.stored) }
 
 // receive matches a receive with an unexpected message, or else posts it.
+//
+//tutti:inline
 func (e *Engine) receive(r *Request) {
 	var m *unexpected
 	if !e.unexpected.Empty() {
@@ -42,6 +44,8 @@ func (e *Engine) receive(r *Request) {
 }
 
 // receiveUnexpected gives r a message that has been taken out of the unexpected queue.
+//
+//tutti:inline
 func (e *Engine) receiveUnexpected(r *Request, m *unexpected) {
 	if m.rendezvous {
 		m.link.Ptr().matchRTS(r, m.Key, m.rts(), m.stored+uintptr(rtsSize))
@@ -52,10 +56,18 @@ func (e *Engine) receiveUnexpected(r *Request, m *unexpected) {
 }
 
 // handle acts on a packet that has arrived on any kind of link.
+//
+//tutti:inline
 func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
-	switch h.Kind() {
-	case packet.Eager:
+	if h.Kind() == packet.Eager {
 		e.handleEager(l, h, payload)
+	} else {
+		e.handleOther(l, h, payload)
+	}
+}
+
+func (e *Engine) handleOther(l *link, h *packet.Header, payload uintptr) {
+	switch h.Kind() {
 	case packet.RTS:
 		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h), payload, h.Length())
 	case packet.CTS:
@@ -78,6 +90,8 @@ func (e *Engine) handle(l *link, h *packet.Header, payload uintptr) {
 }
 
 // handleEager delivers a message to the receive that is posted for it, or else stores it.
+//
+//tutti:inline
 func (e *Engine) handleEager(l *link, h *packet.Header, payload uintptr) {
 	if r := e.posted.Take(h.Key); r != nil {
 		e.deliver(l, asRequest(r), h.Key, h.Length(), payload)
@@ -87,21 +101,21 @@ func (e *Engine) handleEager(l *link, h *packet.Header, payload uintptr) {
 }
 
 // deliver completes r with an eager message.
+//
+//tutti:inline
 func (e *Engine) deliver(l *link, r *Request, key match.Key, size int, payload uintptr) {
 	r.Status.match(key, size, &r.buffer)
 	if e.Profile.On() {
 		e.Profile.countMatch(l, key, r)
 	}
-	if r.Status.Bytes == 8 && r.buffer.Plain() {
-		*raw.At[uint64](r.buffer.Addr()) = *raw.At[uint64](payload)
-	} else {
-		r.buffer.Write(payload, 0, r.Status.Bytes)
-	}
+	r.buffer.Write(payload, 0, r.Status.Bytes)
 	l.refund(size)
 	e.complete(r)
 }
 
 // storeEager adds an eager message to the unexpected queue.
+//
+//tutti:inline
 func (e *Engine) storeEager(l *link, h *packet.Header, payload uintptr) {
 	m := e.newUnexpected(l, h.Key, h.Length())
 	if m.size > 0 {
@@ -118,6 +132,7 @@ func (e *Engine) countStored(bytes int) {
 	}
 }
 
+//tutti:inline
 func (e *Engine) newUnexpected(l *link, key match.Key, size int) *unexpected {
 	m := arena.New[unexpected](&e.memory)
 	m.Key, m.link, m.size, m.rendezvous = key, raw.RefTo(l), size, false
@@ -130,6 +145,8 @@ func (e *Engine) newUnexpected(l *link, key match.Key, size int) *unexpected {
 }
 
 // freeUnexpected frees a message that is out of the queue. After a burst of them, it gives memory back.
+//
+//tutti:inline
 func (e *Engine) freeUnexpected(m *unexpected) {
 	switch {
 	case m.rendezvous && m.rts().HasPayload:

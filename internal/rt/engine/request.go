@@ -32,6 +32,8 @@ func (s *Status) clear() {
 }
 
 // match records that a message of the given size has met a buffer.
+//
+//tutti:inline
 func (s *Status) match(key match.Key, size int, b *buffer.Buffer) {
 	room := b.Size()
 	s.Source, s.Tag = key.Source, key.Tag
@@ -199,6 +201,8 @@ func (r *Request) sends() bool {
 }
 
 // Request returns the request with the given number, or nil if no caller holds such a one.
+//
+//tutti:inline
 func (e *Engine) Request(id uint32) *Request {
 	if id < e.requests.made {
 		if r := e.requests.at(id); r.held {
@@ -209,6 +213,8 @@ func (e *Engine) Request(id uint32) *Request {
 }
 
 // Free gives a request up. One that is under way goes on, and is freed when it completes.
+//
+//tutti:inline
 func (e *Engine) Free(r *Request) {
 	if r.id == AlwaysComplete {
 		return
@@ -244,6 +250,8 @@ func (e *Engine) Abandon(r *Request) {
 }
 
 // Finish ends a request that is done: a persistent one becomes inactive, and any other is freed.
+//
+//tutti:inline
 func (e *Engine) Finish(r *Request) {
 	if r.Persistent {
 		r.phase = inactive

@@ -8,6 +8,8 @@ import (
 )
 
 // CheckStart returns an error unless the program may start the request.
+//
+//tutti:inline
 func (r *Request) CheckStart() error {
 	switch {
 	case !r.Persistent:

@@ -43,6 +43,8 @@ func (p *requestPool) at(id uint32) *Request {
 }
 
 // get returns an inactive request, which the caller holds.
+//
+//tutti:inline
 func (p *requestPool) get(mode Mode) *Request {
 	if p.spare == 0 {
 		p.grow()
@@ -60,6 +62,8 @@ func (p *requestPool) get(mode Mode) *Request {
 }
 
 // start returns a running request that has no peer of its own.
+//
+//tutti:inline
 func (p *requestPool) start(mode Mode, owner int32, caller uintptr) *Request {
 	r := p.get(mode)
 	r.phase, r.Owner, r.Caller = running, owner, caller

@@ -10,6 +10,7 @@ import (
 // A send is eager if it can be. Otherwise it joins its link's backlog, where every request waits that has a packet
 // to send, and goes from there eagerly or as an RTS. Package packet has a diagram of the rendezvous that follows an RTS.
 
+//tutti:inline
 func (e *Engine) send(r *Request) {
 	l := e.link(r.peer)
 	if r.mode != Synchronous && (l.trySend(r.Key, &r.buffer, e.creditLimitFor(r.mode)) || l.trySendLong(r)) {

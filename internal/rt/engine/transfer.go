@@ -40,6 +40,8 @@ func (c *Comm) peer(rank int) int32 {
 }
 
 // Prepare makes an inactive request for a valid transfer.
+//
+//tutti:inline
 func (e *Engine) Prepare(c *Comm, t *Transfer) *Request {
 	r := e.requests.get(t.Mode)
 	r.Key, r.buffer = c.key(t), t.Buffer
@@ -101,6 +103,8 @@ func (e *Engine) Start(r *Request) {
 }
 
 // StartAny is Start for any inactive request. Only a buffered send can fail, and then stays inactive.
+//
+//tutti:inline
 func (e *Engine) StartAny(r *Request) error {
 	if r.mode == Buffered {
 		return e.startBuffered(r)
@@ -110,6 +114,8 @@ func (e *Engine) StartAny(r *Request) error {
 }
 
 // StartTransfer starts a valid transfer. For a send that needs no request it returns the one that is AlwaysComplete.
+//
+//tutti:inline
 func (e *Engine) StartTransfer(c *Comm, t *Transfer) (*Request, error) {
 	switch {
 	case t.Mode == Buffered:
@@ -121,6 +127,8 @@ func (e *Engine) StartTransfer(c *Comm, t *Transfer) (*Request, error) {
 }
 
 // Begin is Prepare and Start.
+//
+//tutti:inline
 func (e *Engine) Begin(c *Comm, t *Transfer) *Request {
 	r := e.Prepare(c, t)
 	if r.mode == Receive && r.peer != ProcNull && r.buffer.Plain() && e.unexpected.Empty() && !e.Net.on && !e.Profile.On() && !e.failures.any {
@@ -142,6 +150,8 @@ func (e *Engine) StartBlocking(c *Comm, t *Transfer) *Request {
 
 // Probe reports whether a receive would match a message, without polling, and if so describes it in s, which is zero.
 // With take, the message's sender can no longer cancel it, and MatchProbe must follow.
+//
+//tutti:inline
 func (e *Engine) Probe(c *Comm, t *Transfer, take bool, s *Status) bool {
 	if t.Rank == ProcNull {
 		s.Source, s.Tag = ProcNull, AnyTag
@@ -158,6 +168,8 @@ func (e *Engine) Probe(c *Comm, t *Transfer, take bool, s *Status) bool {
 }
 
 // MatchProbe takes the message that Probe has just reported out of matching, and returns a request that holds it for StartProbed.
+//
+//tutti:inline
 func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
 	m := e.unexpected.Find(c.key(t))
 	e.unexpected.Remove(m)
@@ -167,6 +179,8 @@ func (e *Engine) MatchProbe(c *Comm, t *Transfer) *Request {
 }
 
 // StartProbed receives the message that r holds.
+//
+//tutti:inline
 func (e *Engine) StartProbed(r *Request, b buffer.Buffer) {
 	inDevice := b.Kind() == buffer.Device
 	if inDevice {

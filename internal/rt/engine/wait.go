@@ -182,6 +182,8 @@ func (w *waiter) next() action {
 }
 
 // restart takes a waiter that saw something move back to the first stage.
+//
+//tutti:inline
 func (w *waiter) restart() {
 	if w.slept && w.idleSince != 0 {
 		w.engine.spinBudget = minSpinBudget
@@ -250,6 +252,8 @@ func (w *waiter) spinsAsLast() bool {
 }
 
 // leave ends a wait. It wakes a sleeper if the doorbell, or a user's operator, would be left to nobody.
+//
+//tutti:inline
 func (w *waiter) leave() {
 	e := w.engine
 	if w.call.Site != counters.NoSite {

@@ -14,6 +14,8 @@ const shortSpinPolls = 64
 
 // TryWithoutRequest tries to complete a valid blocking transfer without a request, and fills
 // in s for a receive. If it reports false it has done nothing.
+//
+//tutti:inline
 func (e *Engine) TryWithoutRequest(c *Comm, t *Transfer, s *Status) bool {
 	if t.Rank < 0 || t.Mode == Synchronous || t.Buffer.Kind() == buffer.Device {
 		return false
@@ -32,6 +34,8 @@ func (e *Engine) TryWithoutRequest(c *Comm, t *Transfer, s *Status) bool {
 
 // SendInline is TryWithoutRequest for a standard send of a few contiguous bytes, for a binding
 // that has no Transfer yet. It does nothing unless the rank and tag are valid.
+//
+//tutti:inline
 func (e *Engine) SendInline(c *Comm, rank, tag int, addr uintptr, size int) bool {
 	if uint(rank) >= uint(len(c.Peers)) || uint(tag) > MaxTag || uint(size) > packet.InlineLimit {
 		return false
@@ -49,6 +53,8 @@ func (e *Engine) SendInline(c *Comm, rank, tag int, addr uintptr, size int) bool
 }
 
 // takesInline reports whether the link is a ring that is known to have a slot and credits to spare.
+//
+//tutti:inline
 func (l *link) takesInline(creditLimit int) bool {
 	return l.conn == 0 && l.rings.HasSlot() && l.credits.cover(minCost, creditLimit)
 }
@@ -68,6 +74,7 @@ func (l *link) trySend(key match.Key, b *buffer.Buffer, creditLimit int) bool {
 	return true
 }
 
+//tutti:inline
 func (l *link) countEager(key match.Key, size int) {
 	l.credits.spent += cost(size)
 	if p := &l.engine.Ptr().Profile; p.On() {
@@ -76,6 +83,8 @@ func (l *link) countEager(key match.Key, size int) {
 }
 
 // tryReceiveUnexpected takes an unexpected message, if it is eager and fits.
+//
+//tutti:inline
 func (e *Engine) tryReceiveUnexpected(m *unexpected, b *buffer.Buffer, s *Status) bool {
 	if m.rendezvous || m.size > b.Size() || b.EndsInElement(m.size) {
 		return false
@@ -131,6 +140,8 @@ func (e *Engine) tryReceiveNext(l *link, key match.Key, b *buffer.Buffer, s *Sta
 }
 
 // quietExcept is a poll that only looks. It reports whether no ring but l's has a packet, and no other caller wants the lock.
+//
+//tutti:inline
 func (e *Engine) quietExcept(l *link) bool {
 	if e.Node.AnyPending() || e.RMA.Inbox.Active() && e.RMA.Inbox.Pending() {
 		return false

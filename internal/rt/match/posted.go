@@ -32,6 +32,8 @@ func (q *Posted) Shrink() { q.byKey.shrink() }
 func (q *Posted) Empty() bool { return q.recent.Empty() && q.indexed == 0 }
 
 // Add posts a receive.
+//
+//tutti:inline
 func (q *Posted) Add(r *Entry) {
 	r.sequence = 0
 	q.recent.Push(&r.Node)
@@ -49,6 +51,8 @@ func (q *Posted) Remove(r *Entry) {
 }
 
 // Take removes and returns the oldest receive that matches a message, or nil.
+//
+//tutti:inline
 func (q *Posted) Take(k Key) *Entry {
 	if r := list.First[Entry](&q.recent); r != nil && q.indexed == 0 && r.Key.Accepts(k) {
 		q.recent.Remove(&r.Node)

@@ -50,6 +50,8 @@ func (q *Unexpected) Empty() bool { return q.all.Empty() }
 func (q *Unexpected) First() *Message { return list.First[Message](&q.all) }
 
 // Add adds a message.
+//
+//tutti:inline
 func (q *Unexpected) Add(m *Message) {
 	q.all.Push(&m.arrival)
 	if q.indexed == [patterns]bool{} {
@@ -63,6 +65,8 @@ func (q *Unexpected) Add(m *Message) {
 }
 
 // Remove takes a message out.
+//
+//tutti:inline
 func (q *Unexpected) Remove(m *Message) {
 	q.all.Remove(&m.arrival)
 	if q.indexed == [patterns]bool{} {
@@ -77,6 +81,8 @@ func (q *Unexpected) Remove(m *Message) {
 }
 
 // Find returns the oldest message that matches a receive, or nil.
+//
+//tutti:inline
 func (q *Unexpected) Find(k Key) *Message {
 	m := q.First()
 	for seen := 0; m != nil && !k.Accepts(m.Key); seen++ {

@@ -49,6 +49,8 @@ func (w *writer) loadDataRead() {
 func (d *Distance) BypassesCache(n int) bool { return d.distant && n >= minNonTemporal }
 
 // fill writes n bytes of b, from offset on, to a payload.
+//
+//tutti:inline
 func (p *Pair) fill(payload uintptr, b *buffer.Buffer, offset, n int) {
 	switch {
 	case !p.out.BypassesCache(n):

@@ -47,6 +47,8 @@ func (p *Pair) Reserve(kind packet.Kind, length int) (*packet.Header, uintptr) {
 }
 
 // Commit sends a reserved packet, and makes sure that the peer will see it.
+//
+//tutti:inline
 func (p *Pair) Commit(h *packet.Header) {
 	p.out.publish(h)
 	peer := p.Peer.Ptr()
@@ -68,6 +70,8 @@ func (p *Pair) Commit(h *packet.Header) {
 func (p *Pair) HasSlot() bool { return p.out.hasSlot() }
 
 // SendInline sends an eager message of at most packet.InlineLimit bytes. HasSlot has reported true.
+//
+//tutti:inline
 func (p *Pair) SendInline(key match.Key, addr uintptr, size int) {
 	h := p.out.slot()
 	h.Set(packet.Eager, size)
@@ -85,6 +89,8 @@ func (p *Pair) SendInline(key match.Key, addr uintptr, size int) {
 func (p *Pair) MaxPayload() int { return int(p.out.dataSize() / 4) }
 
 // SendEager sends a message of at most MaxPayload bytes, and reports false if the ring is full.
+//
+//tutti:inline
 func (p *Pair) SendEager(key match.Key, b *buffer.Buffer) bool {
 	size := b.Size()
 	h, payload := p.out.reserve(packet.Eager, size)
@@ -149,6 +155,8 @@ func (p *Pair) Slots() uint32 { return p.in.slotMask + 1 }
 func (p *Pair) Peek() *packet.Header { return p.in.peek() }
 
 // Payload returns the address of the payload of the packet that Peek has returned.
+//
+//tutti:inline
 func (p *Pair) Payload(h *packet.Header) uintptr {
 	if h.Inline() {
 		return h.InlinePayload()
@@ -158,6 +166,8 @@ func (p *Pair) Payload(h *packet.Header) uintptr {
 }
 
 // Consume moves beyond the packet that Peek has returned.
+//
+//tutti:inline
 func (p *Pair) Consume(h *packet.Header) {
 	p.in.next++
 	if !h.Inline() {

@@ -40,6 +40,8 @@ func (p *Pair) prefetchBurst() {
 
 // PrefetchReply takes the next slot, for a reply to the packet that has just come.
 // The reader polls that slot, so an earlier prefetch would not last.
+//
+//tutti:inline
 func (p *Pair) PrefetchReply() {
 	if p.out.hasSlot() {
 		cpu.PrefetchByStore(raw.Addr(p.out.slot()), 1)
@@ -47,6 +49,8 @@ func (p *Pair) PrefetchReply() {
 }
 
 // PrefetchEager takes the lines for another eager message like the last, while the rank waits for a reply to that.
+//
+//tutti:inline
 func (p *Pair) PrefetchEager() {
 	if p.lastEager > 0 {
 		p.prefetchData()
@@ -55,6 +59,8 @@ func (p *Pair) PrefetchEager() {
 
 // PrefetchEagerAgain does so for the last time, when a packet has come. The reader's core
 // fetches beyond the end of what it reads, and so has taken some of those lines back.
+//
+//tutti:inline
 func (p *Pair) PrefetchEagerAgain() {
 	if p.lastEager > 0 {
 		p.prefetchData()

@@ -81,6 +81,8 @@ type writer struct {
 func (w *writer) hasSlot() bool { return w.next-w.slotsRead <= w.slotMask }
 
 // reserve returns the next slot and where its payload goes, or nil if the ring is full.
+//
+//tutti:inline
 func (w *writer) reserve(kind packet.Kind, length int) (*packet.Header, uintptr) {
 	if !w.hasSlot() {
 		w.slotsRead = w.control.Ptr().slotsRead.Load()
@@ -102,6 +104,7 @@ func (w *writer) reserve(kind packet.Kind, length int) (*packet.Header, uintptr)
 	return h, payload
 }
 
+//tutti:inline
 func (w *writer) hasDataUpTo(position uint64) bool {
 	if position-w.dataRead > w.dataSize() {
 		w.loadDataRead()

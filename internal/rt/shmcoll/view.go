@@ -61,6 +61,8 @@ func (v *View) AwaitedRound() uint64 { return v.awaited.value }
 func (v *View) AwaitedRank() int { return v.segments.Index(v.awaited.segment.Ptr()) }
 
 // Read returns a rank's post in a round of this pass, or nil if the caller must wait for it.
+//
+//tutti:inline
 func (v *View) Read(from int32, round uint8, synchronizes bool) *Post {
 	s, number := v.segments.At(int(from)), v.next+uint64(round)
 	p := s.post(number)
@@ -75,6 +77,8 @@ func (v *View) Read(from int32, round uint8, synchronizes bool) *Post {
 }
 
 // EndPass moves on by so many rounds. All members know alike whether those had payloads in data slots.
+//
+//tutti:inline
 func (v *View) EndPass(rounds int32, synchronizes, usedDataSlots bool) {
 	if synchronizes {
 		v.allDone = v.next

@@ -101,6 +101,8 @@ func (v *View) allDoneBelow(needed, wanted uint64) bool {
 }
 
 // TryPost is Reserve, a copy and Publish, for a payload of at most InlineLimit bytes. It does nothing unless the post is known to be free.
+//
+//tutti:inline
 func (v *View) TryPost(round uint8, synchronizes bool, addr uintptr, size, item int) bool {
 	number, p := v.next+uint64(round), v.ownPost(round, synchronizes)
 	if number >= v.allDone+maxPosts {
@@ -118,6 +120,8 @@ func (v *View) Publish(round uint8, synchronizes bool, item int) {
 }
 
 // publish makes no fence: see alarm.go.
+//
+//tutti:inline
 func (v *View) publish(p *Post, number uint64, synchronizes bool, item int) {
 	p.Item = uint32(item)
 	p.offset = uint32(v.payload - raw.Addr(p))
