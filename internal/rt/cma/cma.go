@@ -26,6 +26,8 @@ const (
 	MinCooperative = 256 << 10
 	// MinSize is the shortest message for which one copy fewer pays for the system call.
 	MinSize = 32 << 10
+	// LongRead is how much a receiver that expects no help reads at once, since each system call costs as much as 25 KiB.
+	LongRead = 1 << 20
 )
 
 // pieces is a value of the shared word.
@@ -71,6 +73,7 @@ type Link struct {
 	token       uint64 // where the peer's token is read to
 
 	reading Span // the open copy from the peer, if its Size is not 0
+	atOnce  int  // pieces of that in one read
 	helping Span // the copy to the peer that this rank has been asked to share, likewise
 	helpID  uint32
 }
@@ -102,10 +105,10 @@ func (l *Link) copy(call, here, there uintptr, n int) bool {
 	return errno == 0 && int(got) == n
 }
 
-// copyPiece returns the size of the piece, or 0 if the kernel refuses.
-func (l *Link) copyPiece(call uintptr, s Span, i int) int {
-	at := i * s.pieceSize()
-	n := min(s.pieceSize(), s.Size-at)
+// copyPieces returns the size of the pieces, or 0 if the kernel refuses.
+func (l *Link) copyPieces(call uintptr, s Span, first, count int) int {
+	at := first * s.pieceSize()
+	n := min(count*s.pieceSize(), s.Size-at)
 	if !l.copy(call, s.Local+uintptr(at), s.Remote+uintptr(at), n) {
 		return 0
 	}
@@ -116,10 +119,13 @@ func (l *Link) copyPiece(call uintptr, s Span, i int) int {
 func (l *Link) Reading() bool { return l.reading.Size > 0 }
 
 // StartRead opens a copy from the peer, and returns its ID for a packet.CopyRequest.
-func (l *Link) StartRead(s Span) uint32 {
+func (l *Link) StartRead(s Span, expectsHelp bool) uint32 {
 	p := pieces(l.in.Ptr().Load()).closed() + oneCopy + pieces((s.Size+s.pieceSize()-1)/s.pieceSize())
 	l.in.Ptr().Store(uint64(p))
-	l.reading = s
+	l.reading, l.atOnce = s, 1
+	if !expectsHelp {
+		l.atOnce = max(LongRead/s.pieceSize(), 1)
+	}
 	return p.copyID()
 }
 
@@ -134,14 +140,15 @@ const (
 	Refused // by the kernel, so the whole message must go another way
 )
 
-// Read reads a piece of the open copy, which is for the given receive.
+// Read reads more of the open copy, which is for the given receive.
 func (l *Link) Read(receiveID uint32) Result {
 	word, result := l.in.Ptr(), Waiting
 	p := pieces(word.Load())
 	if p.left() && l.read == allowed {
-		if word.CompareAndSwap(uint64(p), uint64(p+oneFront)) {
+		count := min(l.atOnce, p.back()-p.front())
+		if word.CompareAndSwap(uint64(p), uint64(p+pieces(count)*oneFront)) {
 			start := l.BeforeCopy(receiveID)
-			n := l.copyPiece(unix.SYS_PROCESS_VM_READV, l.reading, p.front())
+			n := l.copyPieces(unix.SYS_PROCESS_VM_READV, l.reading, p.front(), count)
 			l.AfterCopy(start, n, 0)
 			if n == 0 {
 				l.read = refused
@@ -199,7 +206,7 @@ func (l *Link) Help() {
 		return
 	}
 	change := ^uint64(writing - 1) // subtracts writing
-	if l.copyPiece(unix.SYS_PROCESS_VM_WRITEV, l.helping, p.back()-1) == 0 {
+	if l.copyPieces(unix.SYS_PROCESS_VM_WRITEV, l.helping, p.back()-1, 1) == 0 {
 		l.write = refused
 		change += uint64(oneBack) // gives the piece back
 	}

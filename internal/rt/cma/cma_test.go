@@ -59,9 +59,10 @@ func TestBothSidesCopyEveryPieceAndNoneAfterwards(t *testing.T) {
 	}
 	from, to := nodetest.Mapped[[size]byte](t), nodetest.Mapped[[size]byte](t)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(from[:]) // it never fails
-	for _, helps := range []int{0, 3, 100} {
+	for i, helps := range []int{0, 3, 100, 0, 2} {
+		expectsHelp := i < 3
 		clear(to[:])
-		sender.StartHelp(Span{raw.Addr(from), raw.Addr(to), size}, receiver.StartRead(Span{raw.Addr(to), raw.Addr(from), size}))
+		sender.StartHelp(Span{raw.Addr(from), raw.Addr(to), size}, receiver.StartRead(Span{raw.Addr(to), raw.Addr(from), size}, expectsHelp))
 		for i := 0; i < helps && sender.Helping(); i++ {
 			sender.Help()
 		}

@@ -63,8 +63,10 @@ func (l *link) advanceCMA(r *Request) bool {
 
 // startCMA opens a copy, and asks the sender to share it if that pays and the ring has room.
 func (l *link) startCMA(r *Request) {
-	id := l.cma.StartRead(cma.Span{Local: r.buffer.Addr(), Remote: r.remoteAddr, Size: r.length})
-	if r.length < cma.MinCooperative || l.engine.Ptr().Node.Oversubscribed() {
+	e := l.engine.Ptr()
+	inExchange := e.unansweredRTS > 0 // so the sender is likely to have a message of its own to read
+	id := l.cma.StartRead(cma.Span{Local: r.buffer.Addr(), Remote: r.remoteAddr, Size: r.length}, !inExchange && !e.Node.Oversubscribed())
+	if r.length < cma.MinCooperative || inExchange && r.length <= cma.LongRead || e.Node.Oversubscribed() {
 		return
 	}
 	if h, _ := l.reserve(packet.CopyRequest, 0); h != nil {
