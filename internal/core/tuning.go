@@ -108,6 +108,10 @@ func (c *Comm) scheduleNext(t *tuning) error {
 		if scheduled || err != nil {
 			return err
 		}
+		if t.calls == 0 && c.segments != segmentsInUse && t.key.forced == nil {
+			c.scheduleInitialCalls(t)
+			return nil
+		}
 		t.tuner = c.newTuner(t)
 	}
 	if t.tuner == nil {
@@ -136,6 +140,12 @@ func (c *Comm) scheduleNext(t *tuning) error {
 	return nil
 }
 
+// scheduleInitialCalls gives the first calls the cost model's choice in messages, which costs a short-lived communicator least.
+func (c *Comm) scheduleInitialCalls(t *tuning) {
+	known := c.callOf(t.key, false)
+	t.use(c.planner.choose(&known), engine.InitialCalls, false)
+}
+
 // setUpSegments takes the next step towards collective segments, and reports whether it has scheduled calls that use messages meanwhile.
 // The initial calls do nothing else. The next starts the exchange of the ranks' segments, and a later one waits for that.
 func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
@@ -145,9 +155,8 @@ func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
 	switch forced := t.key.forced; {
 	case t.offered, forced != nil && forced.Fits(c.callOf(t.key, true)): // the last step, or the only one for a forced algorithm
 		return false, c.agreeOnSegments()
-	case t.calls == 0: // the initial calls
-		known := c.callOf(t.key, false)
-		t.use(c.planner.choose(&known), engine.InitialCalls, false)
+	case t.calls == 0:
+		c.scheduleInitialCalls(t)
 	default: // the call after those
 		c.offerSegment()
 		t.offered = true

@@ -132,6 +132,9 @@ var assertions = []string{
 }
 
 func (c *call) CommSetInfo(comm *handle.Comm, info *handle.Info) error {
+	if info == nil {
+		return nil
+	}
 	for _, key := range assertions {
 		if value, _ := info.Get(key); value == "true" || value == "false" {
 			comm.Hints.Set(key, value)
