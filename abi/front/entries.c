@@ -4816,7 +4816,7 @@ int PMPI_Group_union(MPI_Group group1, MPI_Group group2, MPI_Group *newgroup)
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_union);
 
@@ -4826,7 +4826,7 @@ int PMPI_Group_intersection(MPI_Group group1, MPI_Group group2, MPI_Group *newgr
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_intersection);
 
@@ -4836,7 +4836,7 @@ int PMPI_Group_difference(MPI_Group group1, MPI_Group group2, MPI_Group *newgrou
 	frame.args[0] = (int64_t)group1;
 	frame.args[1] = (int64_t)group2;
 	frame.args[2] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_difference);
 
@@ -4858,7 +4858,7 @@ int PMPI_Group_excl(MPI_Group group, int n, const int ranks[], MPI_Group *newgro
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranks;
 	frame.args[3] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_excl);
 
@@ -4869,7 +4869,7 @@ int PMPI_Group_range_incl(MPI_Group group, int n, int ranges[][3], MPI_Group *ne
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
 	frame.args[3] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_range_incl);
 
@@ -4880,7 +4880,7 @@ int PMPI_Group_range_excl(MPI_Group group, int n, int ranges[][3], MPI_Group *ne
 	frame.args[1] = (int64_t)n;
 	frame.args[2] = (int64_t)ranges;
 	frame.args[3] = (int64_t)newgroup;
-	return call_through_cgo(&frame);
+	return try_direct(&frame);
 }
 WEAK_ALIAS(MPI_Group_range_excl);
 

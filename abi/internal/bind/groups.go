@@ -13,14 +13,14 @@ func (c *call) GroupIntersection(g, h *group.Group) (*group.Group, error) {
 func (c *call) GroupDifference(g, h *group.Group) (*group.Group, error) { return g.Difference(h), nil }
 
 func (c *call) GroupIncl(g *group.Group, ranks []int32) (*group.Group, error) {
-	wide := make([]int, len(ranks))
-	for i, rank := range ranks {
-		wide[i] = int(rank)
-	}
-	return g.Incl(wide)
+	return g.Incl(convert(ranks, widenRank))
 }
 
-func (c *call) GroupExcl(g *group.Group, ranks []int) (*group.Group, error) { return g.Excl(ranks) }
+func (c *call) GroupExcl(g *group.Group, ranks []int32) (*group.Group, error) {
+	return g.Excl(convert(ranks, widenRank))
+}
+
+func widenRank(rank int32) int { return int(rank) }
 
 func (c *call) GroupRangeIncl(g *group.Group, ranges [][3]int32) (*group.Group, error) {
 	return g.RangeIncl(convert(ranges, widen))

@@ -5580,7 +5580,7 @@ func (c *call) stubGroupExcl() {
 	aGroup := c.group(c.arg(0, "group"))
 	aN := c.length(c.arg(1, "n"))
 	c.pointer(c.arg(3, "newgroup"))
-	aRanks := c.numbers(c.arg(2, "ranks"), aN, 4)
+	aRanks := view[int32](c, c.arg(2, "ranks"), aN)
 	if c.err != nil {
 		return
 	}

@@ -340,8 +340,20 @@ func enter(c *Call) bool {
 		return enterGroupTranslateRanks(c)
 	case handle.MPI_Group_compare:
 		return enterGroupCompare(c)
+	case handle.MPI_Group_union:
+		return enterGroupUnion(c)
+	case handle.MPI_Group_intersection:
+		return enterGroupIntersection(c)
+	case handle.MPI_Group_difference:
+		return enterGroupDifference(c)
 	case handle.MPI_Group_incl:
 		return enterGroupIncl(c)
+	case handle.MPI_Group_excl:
+		return enterGroupExcl(c)
+	case handle.MPI_Group_range_incl:
+		return enterGroupRangeIncl(c)
+	case handle.MPI_Group_range_excl:
+		return enterGroupRangeExcl(c)
 	case handle.MPI_Group_free:
 		return enterGroupFree(c)
 	case handle.MPI_Comm_rank:
@@ -753,7 +765,13 @@ func fillTable() {
 	table[handle.MPI_Group_rank] = funcValue(enterGroupRank)
 	table[handle.MPI_Group_translate_ranks] = funcValue(enterGroupTranslateRanks)
 	table[handle.MPI_Group_compare] = funcValue(enterGroupCompare)
+	table[handle.MPI_Group_union] = funcValue(enterGroupUnion)
+	table[handle.MPI_Group_intersection] = funcValue(enterGroupIntersection)
+	table[handle.MPI_Group_difference] = funcValue(enterGroupDifference)
 	table[handle.MPI_Group_incl] = funcValue(enterGroupIncl)
+	table[handle.MPI_Group_excl] = funcValue(enterGroupExcl)
+	table[handle.MPI_Group_range_incl] = funcValue(enterGroupRangeIncl)
+	table[handle.MPI_Group_range_excl] = funcValue(enterGroupRangeExcl)
 	table[handle.MPI_Group_free] = funcValue(enterGroupFree)
 	table[handle.MPI_Comm_rank] = funcValue(enterCommRank)
 	table[handle.MPI_Comm_size] = funcValue(enterCommSize)
@@ -3632,6 +3650,51 @@ func enterGroupCompare(c *Call) bool {
 	return true
 }
 
+func enterGroupUnion(c *Call) bool {
+	aGroup1 := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aGroup2 := groupOf(found(c, c.arg(1), handle.Groups.Lookup(c.arg(1).handle())))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupUnion(aGroup1, aGroup2)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupIntersection(c *Call) bool {
+	aGroup1 := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aGroup2 := groupOf(found(c, c.arg(1), handle.Groups.Lookup(c.arg(1).handle())))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupIntersection(aGroup1, aGroup2)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupDifference(c *Call) bool {
+	aGroup1 := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aGroup2 := groupOf(found(c, c.arg(1), handle.Groups.Lookup(c.arg(1).handle())))
+	c.pointer(c.arg(2))
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupDifference(aGroup1, aGroup2)
+	if err != nil {
+		return false
+	}
+	store(c.arg(2), 4, c.newGroup(rNewgroup))
+	return true
+}
+
 func enterGroupIncl(c *Call) bool {
 	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
 	aN := c.length(c.arg(1))
@@ -3641,6 +3704,54 @@ func enterGroupIncl(c *Call) bool {
 		return false
 	}
 	rNewgroup, err := c.GroupIncl(aGroup, aRanks)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupExcl(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aN := c.length(c.arg(1))
+	c.pointer(c.arg(3))
+	aRanks := view[int32](c, c.arg(2), aN)
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupExcl(aGroup, aRanks)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupRangeIncl(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aN := c.length(c.arg(1))
+	c.pointer(c.arg(3))
+	aRanges := view[[3]int32](c, c.arg(2), aN)
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupRangeIncl(aGroup, aRanges)
+	if err != nil {
+		return false
+	}
+	store(c.arg(3), 4, c.newGroup(rNewgroup))
+	return true
+}
+
+func enterGroupRangeExcl(c *Call) bool {
+	aGroup := groupOf(found(c, c.arg(0), handle.Groups.Lookup(c.arg(0).handle())))
+	aN := c.length(c.arg(1))
+	c.pointer(c.arg(3))
+	aRanges := view[[3]int32](c, c.arg(2), aN)
+	if c.Code != 0 {
+		return false
+	}
+	rNewgroup, err := c.GroupRangeExcl(aGroup, aRanges)
 	if err != nil {
 		return false
 	}

@@ -5,7 +5,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/datatype"
 	"github.com/tutti-mpi/tutti/internal/rt/gocall"
-	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
 // A call that frees a datatype, operation or group keeps it as a spare of its table, and one that makes such an object
@@ -33,46 +32,6 @@ func (c *Call) OpCreate(function uintptr, commutes bool) (handle.Handle, error) 
 	for i := range handle.Ops.Spares() {
 		if op := handle.Ops.Spare(i); op.C.Function == function && op.C.Large == uint32(c.Form) && op.Commutes == commutes {
 			return reused(handle.Ops.Reuse(i))
-		}
-	}
-	return reused(0)
-}
-
-// GroupFree keeps no spare that would keep a session or a dynamic peer alive.
-func (c *Call) GroupFree(g *group.Group) error {
-	h := c.freed()
-	if h.Predefined() {
-		return nil
-	} else if g.Retains() || inSession(h) {
-		return gocall.ErrDirect
-	}
-	return unlock(lock(), made(handle.Groups.KeepSpare(h)))
-}
-
-// inSession reports whether a group comes from a session, or has been freed meanwhile.
-func inSession(h handle.Handle) bool {
-	g := handle.Groups.Lookup(h)
-	return g == nil || g.Session != nil
-}
-
-func (c *Call) CommGroup(comm *handle.Comm) (handle.Handle, error) {
-	lock()
-	for i := range handle.Groups.Spares() {
-		if comm.Session == nil && handle.Groups.Spare(i).Group.Compare(comm.Local) == group.Ident {
-			return reused(handle.Groups.Reuse(i))
-		}
-	}
-	return reused(0)
-}
-
-func (c *Call) GroupIncl(g *group.Group, ranks []int32) (handle.Handle, error) {
-	if inSession(c.arg(0).handle()) {
-		return 0, gocall.ErrDirect
-	}
-	lock()
-	for i := range handle.Groups.Spares() {
-		if handle.Groups.Spare(i).Group.IsIncl(g, ranks) {
-			return reused(handle.Groups.Reuse(i))
 		}
 	}
 	return reused(0)
@@ -108,20 +67,25 @@ type construction struct {
 }
 
 // makes reports whether the construction gives the equal of t.
+//
+//tutti:inline
 func (k *construction) makes(t *handle.Datatype) bool {
 	combiner, numbers, _ := t.Contents()
 	if combiner != k.combiner || len(numbers) != len(k.before)+k.arrays[0].Len+k.arrays[1].Len+k.arrays[2].Len+len(k.after) {
 		return false
 	}
-	if !startsWith(numbers, buffer.IntsOf(k.before)) || !startsWith(numbers[len(numbers)-len(k.after):], buffer.IntsOf(k.after)) {
+	if !endsWith(numbers, buffer.IntsOf(k.after)) {
 		return false
 	}
-	numbers = numbers[len(k.before):]
-	for i := range k.arrays {
-		if !startsWith(numbers, k.arrays[i]) {
+	numbers = numbers[:len(numbers)-len(k.after)]
+	for i := len(k.arrays) - 1; i >= 0; i-- { // displacements differ more often than the lengths before them
+		if !endsWith(numbers, k.arrays[i]) {
 			return false
 		}
-		numbers = numbers[k.arrays[i].Len:]
+		numbers = numbers[:len(numbers)-k.arrays[i].Len]
+	}
+	if !endsWith(numbers, buffer.IntsOf(k.before)) {
+		return false
 	}
 	for i := range k.members.Len {
 		if t.Parts[i] != handle.Datatypes.Lookup(handleAt(k.members, i)) {
@@ -131,9 +95,10 @@ func (k *construction) makes(t *handle.Datatype) bool {
 	return k.old == nil || t.Parts[0] == k.old
 }
 
-func startsWith(numbers []int, start buffer.Ints) bool {
-	for i, n := range numbers[:start.Len] {
-		if n != start.At(i) {
+//tutti:inline
+func endsWith(numbers []int, end buffer.Ints) bool {
+	for i, n := range numbers[len(numbers)-end.Len:] {
+		if n != end.At(i) {
 			return false
 		}
 	}

@@ -48,6 +48,8 @@ func (v *Vector[T]) Remove(i int) {
 }
 
 // Free gives the array back.
+//
+//tutti:inline
 func (v *Vector[T]) Free(a *Arena) {
 	if v.cap > 0 {
 		a.Free(v.Items, 8*v.cap)

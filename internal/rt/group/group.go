@@ -32,19 +32,6 @@ func (g *Group) Peers() []int32 { return g.peers }
 // Retains reports whether the group keeps any dynamic peers alive.
 func (g *Group) Retains() bool { return g.holds != nil }
 
-// IsIncl reports whether g equals from.Incl(ranks).
-func (g *Group) IsIncl(from *Group, ranks []int32) bool {
-	if len(ranks) != g.Size() {
-		return false
-	}
-	for i, rank := range ranks {
-		if uint(rank) >= uint(from.Size()) || from.peers[rank] != g.peers[i] {
-			return false
-		}
-	}
-	return true
-}
-
 // Rank returns the rank of peer, or Undefined.
 func (g *Group) Rank(peer int32) int {
 	if g.byPeer == nil && len(g.peers) > 0 {

@@ -137,7 +137,17 @@ static void short_lived(void)
 	MPI_Type_create_resized(MPI_INT, 0, 12, made + 9);
 	EACH(i, 10) MPI_Type_commit(made + i), MPI_Type_free(made + i);
 	MPI_Op_create(add, 1, &op), MPI_Op_free(&op);
-	MPI_Comm_group(WORLD, &all), MPI_Group_incl(all, 1, &rank, &own), MPI_Group_free(&own), MPI_Group_free(&all);
+	MPI_Group parts[6];
+	int range[][3] = {{rank, rank, 1}}, members;
+	MPI_Comm_group(WORLD, &all), MPI_Group_incl(all, 1, &rank, &own);
+	MPI_Group_range_incl(all, 1, range, parts), MPI_Group_intersection(all, own, parts + 1);
+	MPI_Group_excl(all, 1, &rank, parts + 2), MPI_Group_range_excl(all, 1, range, parts + 3), MPI_Group_difference(all, own, parts + 4);
+	MPI_Group_union(own, all, parts + 5);
+	EACH(i, 6) {
+		MPI_Group_size(parts[i], &members), MPI_Group_free(parts + i);
+		CHECK(members == (i < 2 ? 1 : i < 5 ? size - 1 : size));
+	}
+	MPI_Group_free(&own), MPI_Group_free(&all);
 }
 
 static void all_queries(void)
