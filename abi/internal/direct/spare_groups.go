@@ -9,6 +9,8 @@ import (
 // The calls that make and free groups, with spares: see spares.go.
 
 // GroupFree keeps no spare that would keep a session or a dynamic peer alive.
+//
+//tutti:inline
 func (c *Call) GroupFree(g *group.Group) error {
 	h := c.freed()
 	if h.Predefined() {
@@ -20,6 +22,8 @@ func (c *Call) GroupFree(g *group.Group) error {
 }
 
 // inSession reports whether a group comes from a session, or has been freed meanwhile.
+//
+//tutti:inline
 func inSession(h handle.Handle) bool {
 	g := handle.Groups.Lookup(h)
 	return g == nil || g.Session != nil

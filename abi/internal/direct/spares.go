@@ -50,6 +50,9 @@ func (c *Call) TypeFree(t *handle.Datatype) error {
 	if t.OperatorUses.Load() > 0 || !t.Shares.CompareAndSwap(0, -1) {
 		return gocall.ErrDirect
 	}
+	if t.Hash == 0 {
+		t.Hash = hash(1, buffer.IntsOf(numbers))
+	}
 	err := unlock(lock(), made(handle.Datatypes.KeepSpare(t.Handle)))
 	if err != nil {
 		t.Shares.Store(0)
@@ -67,8 +70,6 @@ type construction struct {
 }
 
 // makes reports whether the construction gives the equal of t.
-//
-//tutti:inline
 func (k *construction) makes(t *handle.Datatype) bool {
 	combiner, numbers, _ := t.Contents()
 	if combiner != k.combiner || len(numbers) != len(k.before)+k.arrays[0].Len+k.arrays[1].Len+k.arrays[2].Len+len(k.after) {
@@ -78,7 +79,7 @@ func (k *construction) makes(t *handle.Datatype) bool {
 		return false
 	}
 	numbers = numbers[:len(numbers)-len(k.after)]
-	for i := len(k.arrays) - 1; i >= 0; i-- { // displacements differ more often than the lengths before them
+	for i := len(k.arrays) - 1; i >= 0; i-- {
 		if !endsWith(numbers, k.arrays[i]) {
 			return false
 		}
@@ -95,7 +96,6 @@ func (k *construction) makes(t *handle.Datatype) bool {
 	return k.old == nil || t.Parts[0] == k.old
 }
 
-//tutti:inline
 func endsWith(numbers []int, end buffer.Ints) bool {
 	for i, n := range numbers[len(numbers)-end.Len:] {
 		if n != end.At(i) {
@@ -105,10 +105,25 @@ func endsWith(numbers []int, end buffer.Ints) bool {
 	return true
 }
 
+// hash adds numbers to the hash h, by which most spares are told apart without a comparison.
+//
+//tutti:inline
+func hash(h int, numbers buffer.Ints) int {
+	for i := range numbers.Len {
+		h = 33*h + numbers.At(i)
+	}
+	return h
+}
+
 func (c *Call) reuseType(k *construction) (handle.Handle, error) {
+	h := hash(1, buffer.IntsOf(k.before))
+	for i := range k.arrays {
+		h = hash(h, k.arrays[i])
+	}
+	h = hash(h, buffer.IntsOf(k.after))
 	lock()
 	for i := range handle.Datatypes.Spares() {
-		if t := handle.Datatypes.Spare(i); k.makes(t) && t.Large == (c.Form == handle.Large) {
+		if t := handle.Datatypes.Spare(i); t.Hash == h && k.makes(t) && t.Large == (c.Form == handle.Large) {
 			t.Committed.Store(false)
 			t.Handle = handle.Datatypes.Reuse(i)
 			t.Shares.Store(0)

@@ -69,6 +69,8 @@ type Datatype struct {
 	Shares atomic.Int32
 	// OperatorUses counts the reductions that may yet give the handle to a user's operator.
 	OperatorUses atomic.Int32
+	// Hash is that of its constructor's numbers, from when it is first a spare.
+	Hash int
 	// These add to Type.Contents, for MPI_Type_get_contents.
 	Parts   []*Datatype  // the datatypes that it was constructed from
 	Large   bool         // it was constructed by a _c form

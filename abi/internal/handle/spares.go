@@ -17,9 +17,8 @@ type spares struct {
 // take removes the spare at an index from the list.
 func (s *spares) take(i int) Handle {
 	h := s.handles[i]
-	for s.count--; i < s.count; i++ {
-		s.handles[i] = s.handles[i+1]
-	}
+	copy(s.handles[i:], s.handles[i+1:s.count])
+	s.count--
 	return h
 }
 

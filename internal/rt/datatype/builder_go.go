@@ -2,7 +2,6 @@ package datatype
 
 import (
 	"math"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
@@ -74,32 +73,41 @@ func (b *builder) blocks(disp, count, stride, length int, old *Type) {
 	}
 }
 
-// list appends a block of elements of old at each displacement, which is in units of so many bytes.
+// list gives an empty builder a block of elements of old at each displacement, which is in units of so many bytes.
 // The blocks have the given lengths, or all have the only one. It is blocks for each, but much faster.
 func (b *builder) list(displs []int, unit int, lengths []int, old *Type) {
-	if old.void() {
+	if old.void() || len(displs) == 0 {
 		return
 	}
-	b.pieces = slices.Grow(b.pieces, len(displs))
-	var starts span // of the elements
-	var block piece // shared by neighbours of the same length
-	length, within, total := 0, 0, 0
+	pieces, dense := make([]piece, 0, len(displs)), old.Dense(2)
+	block, length, longest, total := old.layout, 1, 0, 0 // neighbours of the same length share a block
+	first, last := math.MaxInt, math.MinInt              // of the displacements
+	lowest, highest := math.MaxInt, math.MinInt          // of the elements' starts
 	for i, disp := range displs {
-		if next := lengths[min(i, len(lengths)-1)]; next == 0 {
+		switch next := lengths[min(i, len(lengths)-1)]; {
+		case next == 0:
 			continue
-		} else if next != length {
-			length, within, block = next, b.mul(next-1, old.extent), old.layout.loop(next, old.extent)
+		case dense:
+			length, block.size = next, next*old.Size()
+		case next != length:
+			length, block = next, old.layout.loop(next, old.extent)
 		}
-		disp = b.mul(disp, unit)
-		starts.cover(b.add(disp, min(within, 0)), b.add(disp, max(within, 0)))
-		total = b.add(total, length)
+		start, within := disp*unit, (length-1)*old.extent
+		first, last, longest, total = min(first, disp), max(last, disp), max(longest, length), total+length
+		lowest, highest = min(lowest, start+min(within, 0)), max(highest, start+max(within, 0))
 		if block.size > 0 {
-			b.pieces = append(b.pieces, block.at(disp+block.off))
+			pieces = append(pieces, block.at(start+block.off))
 		}
 	}
-	if starts.set {
-		b.measure(starts.lo, starts.hi, total, old)
+	if longest == 0 {
+		return
 	}
+	// The loop has not overflowed if the longest block could lie at either end, and all could be that long.
+	b.add(b.mul(first, unit), b.mul(longest-1, old.extent))
+	b.add(b.mul(last, unit), b.mul(longest-1, old.extent))
+	b.mul(longest, len(displs))
+	b.pieces = pieces
+	b.measure(lowest, highest, total, old)
 }
 
 // void reports whether the type adds nothing to another.

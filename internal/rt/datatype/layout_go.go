@@ -16,6 +16,7 @@ func (p piece) loop(count, stride int) piece {
 	case count == 1:
 		return p
 	case n == nil && stride == p.size:
+		return all
 	case n != nil && n.offs == nil && n.parts == nil && stride == n.count*n.stride:
 		all.node = &node{count: count * n.count, runs: count * n.runs, each: n.each, stride: n.stride}
 	default:

@@ -132,6 +132,8 @@ func (c *Comm) NeedIntra() error {
 }
 
 // Describe checks a collective's arguments and fills in call, which must be zero but for Nonblocking.
+//
+//tutti:inline
 func (c *Comm) Describe(a *Arguments, call *Collective) error {
 	shape, err := c.Shape(a)
 	if err != nil {
@@ -218,6 +220,8 @@ func (items *Items) set(r *buffer.Region, n int) bool {
 }
 
 // setVector checks n items that differ, and describes them but for their places.
+//
+//tutti:inline
 func (items *Items) setVector(name string, r *buffer.Region, v *buffer.Vector, n int) error {
 	if v.Counts.Len != n {
 		return gocall.Errorf(fault.Arg, "the %s side has %d counts, and needs %d", name, v.Counts.Len, n)

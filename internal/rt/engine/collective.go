@@ -101,6 +101,8 @@ func (call *Collective) elements(item int) int {
 }
 
 // StartCollective starts a blocking collective, whose caller will wait for it straight away. call describes a.
+//
+//tutti:inline
 func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective) *Request {
 	owner, root := c.Owner, max(call.Root, 0)
 	c = c.whole()

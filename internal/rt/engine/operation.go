@@ -55,6 +55,7 @@ const bufferSize = int(unsafe.Sizeof(buffer.Buffer{}))
 
 func (items *Items) at(i int) *buffer.Buffer { return raw.Index[buffer.Buffer](items.vector, i) }
 
+//tutti:inline
 func (items *Items) copyVector(memory *arena.Arena, r buffer.Region, v *buffer.Vector) {
 	items.vector = memory.Alloc(items.count * bufferSize)
 	if items.dense {
