@@ -50,14 +50,15 @@ type Node struct {
 	Rings        layout.Ring
 	FD           int // of the shared file
 
-	header      raw.Ref[Header]
-	cpus        int32
-	sharesCPU   bool   // the last yield went to another rank, as when another job has the other CPUs
-	takingTurns uint64 // ranks on this one's CPU, going by the yields there during its last
-	networkOnly bool
-	doorbell    int // this rank's socket, or NoSocket for a futex
-	backoff     backoff
-	token       uint64 // see RankBlock.Token
+	header       raw.Ref[Header]
+	cpus         int32
+	sharesCPU    bool   // the last yield went to another rank, as when another job has the other CPUs
+	takingTurns  uint64 // ranks on this one's CPU, going by the yields there during its last
+	sharedYields uint32 // in a row to another rank, though the node has CPUs enough
+	networkOnly  bool
+	doorbell     int // this rank's socket, or NoSocket for a futex
+	backoff      backoff
+	token        uint64 // see RankBlock.Token
 
 	offset int // of the control area in FD
 	data   dataFiles

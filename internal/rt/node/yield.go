@@ -45,11 +45,14 @@ type Yields struct {
 // Yielded reports whether AfterYield is due.
 func (y *Yields) Yielded() bool { return y.cpu != 0 }
 
-// BeforeYield reports false while the rank backs off. Otherwise the caller yields, and then calls AfterYield.
+// BeforeYield reports false if the rank should sleep instead. Otherwise the caller yields, and then calls AfterYield.
 func (n *Node) BeforeYield(y *Yields) bool {
 	now := cpu.Ticks()
 	if now < n.backoff.until {
 		n.ForgetSharedCPU()
+		return false
+	}
+	if n.mayFindIdleCPU() {
 		return false
 	}
 	if c := n.ownCPU(); c != nil {
@@ -58,6 +61,18 @@ func (n *Node) BeforeYield(y *Yields) bool {
 		cpu.Publish(&c.yields, y.yields+1)
 	}
 	return true
+}
+
+// mayFindIdleCPU reports whether to sleep in place of a yield. Two ranks that yield to each other can stay on one CPU for many milliseconds
+// while another is idle, but the kernel looks for an idle one when it wakes a thread. The tries get rarer, since other jobs may have the other CPUs.
+func (n *Node) mayFindIdleCPU() bool {
+	const firstTry = 8 // yields
+	if !n.sharesCPU || n.IdleCPUs() < 0 {
+		n.sharedYields = 0
+		return false
+	}
+	n.sharedYields++
+	return n.sharedYields >= firstTry && n.sharedYields&(n.sharedYields-1) == 0
 }
 
 // ownCPU returns the CPU that the caller is on, or nil if that is not known.

@@ -1,6 +1,11 @@
 package node
 
-import "testing"
+import (
+	"slices"
+	"testing"
+
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
 
 func TestBacksOffOnlyIfYieldsTakeMostOfTheTime(t *testing.T) {
 	const slice = 5 * MinTimeSlice
@@ -38,5 +43,27 @@ func TestAnotherWaitRestartsACPUsCount(t *testing.T) {
 		if got := c.countAwaiting(step.what); got != step.want {
 			t.Errorf("rank %d to wait is counted as number %d", i, got)
 		}
+	}
+}
+
+var header = new(Header) // not on a stack, which may move
+
+func TestSleepsEverMoreRarelyOnASharedCPU(t *testing.T) {
+	n := Node{header: raw.RefTo(header), cpus: 2, sharesCPU: true}
+	sleeps := func(yields int) (at []int) {
+		for i := 1; i <= yields; i++ {
+			if n.mayFindIdleCPU() {
+				at = append(at, i)
+			}
+		}
+		return at
+	}
+	header.awake.Store(3)
+	if at := sleeps(100); at != nil {
+		t.Errorf("with more ranks than CPUs, it sleeps at yields %v", at)
+	}
+	header.awake.Store(2)
+	if at := sleeps(100); !slices.Equal(at, []int{8, 16, 32, 64}) {
+		t.Errorf("with a CPU for each rank, it sleeps at yields %v", at)
 	}
 }
