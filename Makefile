@@ -16,7 +16,7 @@ GFORTRAN ?= gfortran
 GOLANGCI_LINT ?= golangci-lint
 OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
-VERSION ?= 0~git$(shell git log -1 --format=%cd.%h --date=format:%Y%m%d 2>/dev/null)
+VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/release.go)
 
 # Recipes read these from the environment, where any character is safe.
 export PREFIX DESTDIR
@@ -89,10 +89,10 @@ $(ALIASES:%=$(BUILD)/bin/%): | $(BUILD)/bin/tutti
 $(BUILD)/include/mpi.h: abi/include/mpi.h
 	install -D -m 644 $< $@
 
-# The C libraries report the core's version without loading it.
-$(BUILD)/front/version.h: $(BUILD)/lib/tutti/core.so FORCE
+# The C libraries report the version without loading the core.
+$(BUILD)/front/version.h: FORCE
 	@mkdir -p $(@D)
-	@$(GO) version -m $< | awk 'NR == 1 { go = $$NF } $$1 == "mod" { printf "#define VERSION \"Tutti %s, %s\"\n", $$3, go }' >$@.new
+	@echo "#define VERSION \"Tutti $(VERSION), $$($(GO) env GOVERSION)\"" >$@.new
 	@cmp -s $@.new $@ || cp $@.new $@
 
 $(BUILD)/front/entries.o: abi/front/entries.c $(FRONT_HEADERS) abi/include/mpi.h

@@ -1,5 +1,5 @@
-// Package internal has the version by which Tutti's processes tell whether they can work
-// together. It lies above the packages that it describes, since go:embed reaches only downwards.
+// Package internal has the number of the release, and the version by which Tutti's processes tell whether
+// they can work together. It lies above the packages that it describes, since go:embed reaches only downwards.
 package internal
 
 import (

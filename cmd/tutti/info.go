@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"text/tabwriter"
 
+	"github.com/tutti-mpi/tutti/internal"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/machine"
 	"github.com/tutti-mpi/tutti/internal/rt/reduce"
@@ -18,11 +19,15 @@ import (
 
 // version returns the line that --version prints.
 func version() string {
-	release := "(devel)"
+	return fmt.Sprintf("Tutti %s, %s, %s/%s", internal.Release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// moduleVersion tells builds of one release apart: it names the commit, where Go knew that.
+func moduleVersion() string {
 	if build, ok := debug.ReadBuildInfo(); ok {
-		release = cmp.Or(build.Main.Version, release)
+		return build.Main.Version
 	}
-	return fmt.Sprintf("Tutti %s, %s, %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return ""
 }
 
 func goRelease() string {
@@ -63,7 +68,7 @@ func info() error {
 	fromSite, siteErr := applySiteFile()
 	values, settingsErr := settings.Load(os.Getenv)
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\n\nprefix\t%s\n", version(), home)
+	fmt.Fprintf(w, "%s\n\nprefix\t%s\nbuild\t%s\n", version(), home, moduleVersion())
 	fmt.Fprintf(w, "Go\t%s\ndirect calls\t%s\nreduction kernels\t%s\n", goRelease(), directCalls(settingsErr == nil && !values.DirectCalls), reduce.InstructionSet())
 	fmt.Fprintf(w, "allowed CPUs\t%s\nCPU quota\t%s\n", machine.List(cpus), quota)
 	fmt.Fprintf(w, "cores\t%d\nNUMA nodes\t%d\npackages\t%d\n", len(t.Parts(settings.Core)), len(t.Parts(settings.NUMA)), len(t.Parts(settings.Package)))
