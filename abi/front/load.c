@@ -48,7 +48,7 @@ static void start_runtime(void)
 {
 	/* TLS is in a separate build of the core, so that only the jobs that use it pay for loading it. */
 	char path[sizeof directory + sizeof "/tutti/core-tls.so"];
-	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") ? "-tls" : "");
+	snprintf(path, sizeof path, "%s/tutti/core%s.so", directory, getenv("TUTTI_TLS") || getenv("OMPI_MCA_tls") ? "-tls" : "");
 	if (dlopen(path, RTLD_LAZY | RTLD_NOLOAD))
 		end_job(MPI_ERR_OTHER, "the program uses more than one of libmpi.so.12, libmpi_abi.so.1 and libmpi.so.40",
 			"a process can use only one binary interface: build all of it for the same one");

@@ -86,6 +86,10 @@ func TestAbsentRanksAreNotLost(t *testing.T) {
 	}
 }
 
+func TestTLSFromOpenMPIsVariable(t *testing.T) {
+	jobOver(t, append([]string{"-x", "OMPI_MCA_tls=on"}, overTCP...), 2, compile(t, "hello.c"))
+}
+
 func TestNetworkSettingsThatCannotWork(t *testing.T) {
 	program := compile(t, "p2p.c")
 	for want, args := range map[string][]string{
