@@ -45,6 +45,7 @@ PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
 PROGRAMS += lib/libmpi_abi.so.1 lib/tutti/libmpi.so.40 lib/tutti/libmpi_mpifh.so.40
+PROGRAMS += $(addprefix lib/tutti/via/,$(LIBRARIES:%=%.so.12) libmpi_abi.so.1 tutti/libmpi.so.40 tutti/libmpi_mpifh.so.40)
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 # Without gfortran, mpifort makes the modules when it is first used.
@@ -167,6 +168,11 @@ $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
 $(BUILD)/lib/tutti/swap.so: $(wildcard abi/swap/*) abi/front/valgrind.h
 	@mkdir -p $(@D)
 	$(SHARED) -Wno-unused-parameter -ffreestanding -fno-stack-protector -fno-exceptions -nostdlib $(filter %.c,$^)
+
+# An empty library that needs the one of the same name; see la_objsearch in abi/swap.
+$(BUILD)/lib/tutti/via/%: | $(BUILD)/lib/%
+	@mkdir -p $(@D)
+	$(SHARED) -nostdlib -Wl,--no-as-needed $|
 
 $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
 	ln -sf $(@F).12 $@

@@ -51,6 +51,10 @@ static inline char *append(char *to, const char *text)
 extern char **arguments, **environment;
 const char *variable(const char *name_and_equals);
 
+/* elf.c */
+size_t tls_size(const char *path);
+void read_soname(const char *path, char *name, size_t size);
+
 /* tls.c */
 void reserve_static_tls(const char *library);
 

@@ -74,7 +74,8 @@ __attribute__((constructor)) static void set_up(int argc, char **argv, char **en
 	}
 }
 
-unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+/* Not LAV_CURRENT: that is 1 in the headers that packages are built with, and a newer loader for arm64 takes only 2. */
+unsigned la_version(unsigned version) { return version < 2 ? version : 2; }
 
 static const char *last_part(const char *path)
 {
@@ -84,19 +85,35 @@ static const char *last_part(const char *path)
 	return path;
 }
 
+/* Returns Tutti's library for a soname, which may have further numbers, or NULL. */
+static const char *replacement(const char *name)
+{
+	for (size_t i = 0; i < sizeof swaps / sizeof *swaps; i++) {
+		const char *rest = after(name, swaps[i][0]);
+		if (rest && (!*rest || *rest == '.'))
+			return swaps[i][1];
+	}
+	return NULL;
+}
+
+/* The loader calls this with the name that the program gives, and if that has no slash, with each path that it tries. */
 char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
-	enum { SWAPS = sizeof swaps / sizeof *swaps };
-	static char paths[SWAPS][sizeof libraries + NAME_MAX];
+	static char path[sizeof libraries + NAME_MAX]; /* the loader is done with it by its next call */
+	const char *file = last_part(name), *ours = replacement(file);
 
-	for (int i = 0; i < SWAPS && flag == LA_SER_ORIG; i++) {
-		const char *rest = after(last_part(name), swaps[i][0]);
-		if (rest && !*rest) {
-			append(append(paths[i], libraries), swaps[i][1]);
-			return paths[i];
-		}
+	/* Every MPI has a libmpi.so. The soname in the file tells which interface is meant. */
+	if (!ours && file != name && after(file, "libmpi")) {
+		char soname[NAME_MAX];
+		read_soname(name, soname, sizeof soname);
+		ours = replacement(soname);
 	}
-	return (char *)name;
+	if (!ours)
+		return (char *)name;
+	/* In a search, the loader records the path that it tried, and a front would look for the core there.
+	 * So the loader gets an empty library, which needs the one that is meant. */
+	append(append(append(path, libraries), flag == LA_SER_ORIG ? "" : "tutti/via/"), ours);
+	return path;
 }
 
 /* Returns the name that a library gives itself, or "". */
@@ -115,7 +132,7 @@ static const char *soname(const struct link_map *map)
 	return offset ? (const char *)strings + offset : "";
 }
 
-/* A program can still load Open MPI by another name, such as libmpi.so. That would make each rank a world of one. */
+/* A program can still load Open MPI by a path with $ORIGIN, which only the loader expands. That would make each rank a world of one. */
 static void refuse_open_mpi(const char *path)
 {
 	static char line[PATH_MAX + 256];

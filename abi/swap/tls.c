@@ -17,25 +17,7 @@
 enum {
 	DEFAULT_RESERVE = 512,
 	SPARE_BYTES = 512, /* glibc reserves over twice as much beyond what the tunable says */
-	MAX_SEGMENTS = 32,
 };
-
-static size_t tls_size(const char *library)
-{
-	Elf64_Ehdr header;
-	Elf64_Phdr segments[MAX_SEGMENTS];
-	long fd = system_call(SYS_openat, AT_FDCWD, (long)library, O_RDONLY, 0), bytes = 0;
-
-	if (fd < 0)
-		return 0;
-	if (system_call(SYS_pread64, fd, (long)&header, sizeof header, 0) == sizeof header)
-		bytes = system_call(SYS_pread64, fd, (long)segments, sizeof segments, header.e_phoff);
-	system_call(SYS_close, fd, 0, 0, 0);
-	for (long i = 0; i < bytes / (long)sizeof *segments && i < header.e_phnum; i++)
-		if (segments[i].p_type == PT_TLS)
-			return segments[i].p_memsz + segments[i].p_align;
-	return 0;
-}
 
 /* Returns the reserve that is in effect. If the tunable is set twice, the last counts. */
 static size_t current_reserve(void)

@@ -103,27 +103,47 @@ func TestSwap(t *testing.T) {
 	}
 }
 
-func TestOpenMPIByItsFullNameIsRefused(t *testing.T) {
-	program := linkedTo(t, "libmpi.so.40.30.4")
-	r := execute(deadline, nil, mpirun, "-n", "2", program)
-	if r.status != 126 || !strings.Contains(r.stderr, "loads Open MPI") {
-		t.Error(r)
-	}
-}
-
 func TestProgramThatLinksTuttiGetsNoModule(t *testing.T) {
 	source := writeFile(t, "audit.c", "#include <mpi.h>\n#include <stdlib.h>\nint main(void) { return MPI_Wtime() < 0 || getenv(\"LD_AUDIT\"); }\n")
 	output(t, tree+"/bin/mpicc", "-o", source+".out", source)
 	output(t, mpirun, "-n", "1", source+".out")
 }
 
-func TestOpenMPIByItsLinkNameIsRefused(t *testing.T) {
-	folder := t.TempDir()
-	source := writeFile(t, "opens.c", "#include <dlfcn.h>\nint main(int argc, char **argv) { return !dlopen(argv[argc - 1], RTLD_NOW); }\n")
-	output(t, "cc", "-o", folder+"/opens", source, "-ldl")
-	output(t, "cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.40", "-o", folder+"/libmpi.so", source, "-ldl")
-	r := mpirunWith(nil, "-n", "1", folder+"/opens", folder+"/libmpi.so")
-	if r.status != 126 || !strings.Contains(r.stderr, "loads Open MPI") {
+func TestLibraryThatIsOpened(t *testing.T) {
+	program := t.TempDir() + "/opens"
+	output(t, "cc", "-o", program, "testdata/opens.c", "-ldl")
+	openMPI, mpich := testTool(t, "openmpi5/lib"), testTool(t, "conda/lib")
+	fullName, _ := filepath.EvalSymlinks(openMPI + "/libmpi.so")
+	const openMPIs, mpichs, standard = "libmpi.so.40", "MPICH's binary interface", "the standard ABI"
+	for _, c := range []struct{ folder, name, want string }{
+		{openMPI, "libmpi.so", openMPIs},
+		{openMPI, "libmpi.so.40", openMPIs},
+		{"", openMPI + "/libmpi.so", openMPIs},
+		{"", fullName, openMPIs},
+		{mpich, "libmpi.so", mpichs},
+		{"", mpich + "/libmpi.so", mpichs},
+		{mpich, "libmpi_abi.so", standard},
+	} {
+		r := isolated(t, nil, mpirun, "-n", "2", "-x", "LD_LIBRARY_PATH="+c.folder, program, c.name)
+		if r.status != 0 || strings.Count(r.stdout, "Tutti") != 2 || !strings.Contains(r.stdout, c.want) {
+			t.Errorf("%+v: %v", c, r)
+		}
+	}
+
+	output(t, "ln", "-s", fullName, filepath.Dir(program)+"/libmpi.so")
+	if r := isolated(t, nil, mpirun, "-n", "1", program, "$ORIGIN/libmpi.so"); r.status != 126 || !strings.Contains(r.stderr, "loads Open MPI") {
 		t.Error(r)
+	}
+}
+
+// PyPI's wheel has a module for each interface. It chooses with this function, which opens the first libmpi.so that it finds.
+func TestMpi4pyChoosesItsInterface(t *testing.T) {
+	const script = `
+import sys
+from mpi4py import _mpiabi
+assert _mpiabi._get_mpiabi() == sys.argv[1]
+exec(open("testdata/uses_mpi4py.py").read())`
+	for environment, want := range map[string]string{"conda": "mpich", "openmpi5": "openmpi"} {
+		allFinish(2)(t, isolated(t, nil, mpirun, "-n", "2", testTool(t, environment+"/bin/python"), "-c", script, want))
 	}
 }
