@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "front.h"
@@ -34,7 +35,7 @@ static size_t own_stack_size(void)
 	pthread_attr_t attributes;
 	size_t size = soft_limit(RLIMIT_STACK);
 
-	if (gettid() != getpid() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+	if (syscall(SYS_gettid) != getpid() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
 		pthread_attr_getstacksize(&attributes, &size);
 		pthread_attr_destroy(&attributes);
 	}
