@@ -1,7 +1,8 @@
 # make                      builds a complete, movable tree in build/
 # make install PREFIX=DIR   copies it to DIR (under DESTDIR, if that is set)
+# make uninstall PREFIX=DIR removes it from there
 # make example              runs an example on 4 ranks
-# make dist                 packs it as a tarball and a .deb, in build/dist/
+# make dist                 packs it as a tarball and a .deb for glibc 2.28, in build/dist/
 # make generate             rewrites the generated files
 # make lint                 vets and lints both Go modules, and checks that they are tidy
 # make test                 runs every test but test-verbs
@@ -22,7 +23,7 @@ VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/release.go
 export PREFIX DESTDIR
 
 # Every recipe uses a tested release of Go.
-ifneq ($(MAKECMDGOALS),clean)
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 CHOSEN_GO := $(shell UNTESTED_GO='$(UNTESTED_GO)' $(if $(GOTOOLCHAIN),GOTOOLCHAIN='$(GOTOOLCHAIN)') scripts/choose-go '$(GO)')
 override GOTOOLCHAIN := $(or $(CHOSEN_GO),$(error found no tested release of Go))
 export GOTOOLCHAIN
@@ -48,13 +49,20 @@ PROGRAMS += lib/libmpi_abi.so.1 lib/tutti/libmpi.so.40 lib/tutti/libmpi_mpifh.so
 PROGRAMS += $(addprefix lib/tutti/via/,$(LIBRARIES:%=%.so.12) libmpi_abi.so.1 tutti/libmpi.so.40 tutti/libmpi_mpifh.so.40)
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
+MAN := share/man/man1
+WRAPPER_PAGES := $(patsubst %,$(MAN)/%.1,$(filter-out mpirun mpiexec mpicc,$(ALIASES)))
+BASH_COMPLETIONS := share/bash-completion/completions
+FILES += $(MAN)/mpirun.1 $(MAN)/mpicc.1 $(MAN)/tutti.1 share/man/man5/tutti.conf.5
+FILES += $(BASH_COMPLETIONS)/tutti share/zsh/site-functions/_tutti share/modulefiles/tutti/$(VERSION)
+LINKS += $(MAN)/mpiexec.1 $(WRAPPER_PAGES) $(BASH_COMPLETIONS)/mpirun $(BASH_COMPLETIONS)/mpiexec
+ALL_MODULES := $(patsubst %,include/%.mod,mpi mpi_f08 mpi_f08_types)
 # Without gfortran, mpifort makes the modules when it is first used.
 ifneq ($(shell command -v $(GFORTRAN)),)
 FILES += lib/tutti/gfortran-version
-MODULES := $(patsubst %,include/%.mod,mpi mpi_f08 mpi_f08_types)
+MODULES := $(ALL_MODULES)
 endif
 
-.PHONY: all install example dist generate lint test test-race test-arm64 test-tools test-verbs clean FORCE
+.PHONY: all install uninstall example sysroot dist generate lint test test-race test-arm64 test-tools test-verbs clean FORCE
 
 all: $(addprefix $(BUILD)/,$(PROGRAMS) $(FILES) $(LINKS))
 
@@ -192,6 +200,31 @@ $(BUILD)/lib/pkgconfig/%: packaging/%
 $(BUILD)/lib/pkgconfig/mp%.pc: | $(BUILD)/lib/pkgconfig/tutti.pc
 	ln -sf tutti$(findstring -fort,$*).pc $@
 
+$(BUILD)/gen/mpirun.1: $(wildcard packaging/gen/* internal/launch/cli/*.go internal/settings/*.go) internal/release.go
+	@mkdir -p $(@D)
+	$(GO) run -trimpath ./packaging/gen $(@D)
+
+$(addprefix $(BUILD)/,$(filter share/man/%,$(FILES))): $(BUILD)/gen/mpirun.1
+	install -D -m 644 $(<D)/$(@F) $@
+
+$(BUILD)/$(MAN)/mpiexec.1: | $(BUILD)/$(MAN)/mpirun.1
+	ln -sf mpirun.1 $@
+
+$(WRAPPER_PAGES:%=$(BUILD)/%): | $(BUILD)/$(MAN)/mpicc.1
+	ln -sf mpicc.1 $@
+
+$(BUILD)/$(BASH_COMPLETIONS)/tutti: $(BUILD)/gen/mpirun.1
+	install -D -m 644 $(<D)/completion.bash $@
+
+$(BUILD)/$(BASH_COMPLETIONS)/mpi%: | $(BUILD)/$(BASH_COMPLETIONS)/tutti
+	ln -sf tutti $@
+
+$(BUILD)/share/zsh/site-functions/_tutti: $(BUILD)/gen/mpirun.1
+	install -D -m 644 $(<D)/completion.zsh $@
+
+$(BUILD)/share/modulefiles/tutti/$(VERSION): packaging/modulefile
+	install -D -m 644 $< $@
+
 # install replaces files rather than writing into them, so running jobs go on.
 install: all
 	@set -e; to="$$DESTDIR$$PREFIX"; \
@@ -200,17 +233,38 @@ install: all
 	for file in $(LINKS); do cp -Pf "$(BUILD)/$$file" "$$to/$$file"; done; \
 	echo "installed in $$to"
 
+# Another MPI has files of the same names, so the folder must hold Tutti. A site's etc/tutti.conf stays.
+uninstall:
+	@set -e; to="$$DESTDIR$$PREFIX"; \
+	[ -e "$$to/bin/tutti" ] || { echo "Tutti is not installed in $$to: give the PREFIX that make install had" >&2; exit 1; }; \
+	cd "$$to"; \
+	rm -rf lib/tutti include/mpi_abi share/doc/tutti share/modulefiles/tutti; \
+	rm -f $(LINKS) $(FILES) $(ALL_MODULES) $(PROGRAMS); \
+	echo "removed from $$to"
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti
 ARCH = $(shell $(GO) env GOARCH)
 DIST := $(BUILD)/dist
 
-dist:
+# The packages are built against this release of glibc, from conda-forge, and so run on it and any later one.
+GLIBC := 2.28
+SYSROOT ?= $(CACHE)/glibc-$(GLIBC)/$(shell uname -m)-conda-linux-gnu/sysroot
+
+$(CACHE)/glibc-$(GLIBC)/%/sysroot:
+	@command -v micromamba >/dev/null || { echo "make dist needs micromamba to fetch glibc $(GLIBC), or a SYSROOT that has it" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CACHE)/glibc-$(GLIBC)" --override-channels -c conda-forge sysroot_linux-$(if $(filter arm64,$(ARCH)),aarch64,64)=$(GLIBC)
+
+sysroot: | $(SYSROOT)
+	@echo $(SYSROOT)
+
+# Without -B, Debian's gcc would still find the machine's own glibc first.
+dist: sysroot
 	rm -rf $(DIST)
-	$(MAKE) install DESTDIR=$(DIST)/root PREFIX=/opt/tutti
+	$(MAKE) install BUILD=$(BUILD)/glibc-$(GLIBC) CC="$(CC) --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64" DESTDIR=$(DIST)/root PREFIX=/opt/tutti
 	tar -C $(DIST)/root/opt --owner=0 --group=0 -czf $(DIST)/tutti-$(VERSION)-linux-$(ARCH).tar.gz tutti
 	install -D -m 644 LICENSE $(DIST)/root/usr/share/doc/tutti/copyright
-	install -d -m 755 $(DIST)/root/DEBIAN
-	sed "s/@VERSION@/$(VERSION)/; s/@ARCH@/$(ARCH)/; s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
-		packaging/control >$(DIST)/root/DEBIAN/control
+	install -D -m 755 packaging/prerm $(DIST)/root/DEBIAN/prerm
+	sed "s/@VERSION@/$(VERSION)/; s/@ARCH@/$(ARCH)/; s/@GLIBC@/$(GLIBC)/" packaging/control >$(DIST)/root/DEBIAN/control
 	dpkg-deb --root-owner-group -Zgzip --build $(DIST)/root $(DIST)
 	rm -r $(DIST)/root
 
@@ -228,7 +282,6 @@ lint:
 		GOARCH=arm64 $(GO) vet ./...; \
 		"$(GOLANGCI_LINT)" run ./...); done
 
-CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti
 TEST_TOOLS ?= $(CACHE)/test-tools
 export TEST_TOOLS
 

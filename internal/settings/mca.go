@@ -69,6 +69,14 @@ func (s *Setting) eachParameter(yield func(name string, convert func(string) str
 	}
 }
 
+// Parameters returns the names that --mca has for a setting.
+func (s *Setting) Parameters() (names []string) {
+	for name := range s.eachParameter {
+		names = append(names, name)
+	}
+	return names
+}
+
 func unchanged(value string) string { return value }
 
 // MCA interprets "--mca name value". It returns the setting to change and the text to give it. If

@@ -170,7 +170,7 @@ func tableFor(v *Values) []Setting {
 		declare(&v.Hangs, parseHangs, "hangs", "ACTION", "end",
 			"when every rank is blocked: report it and end the job, only report it, or do nothing (end, report or off)").choices("end", "report", "off"),
 		declare(&v.Swap, parseSwitch, "swap", "", "on",
-			"make programs that were built for MPICH or MVAPICH load Tutti; --no-swap turns it off"),
+			"make programs that were built for another MPI load Tutti; --no-swap turns it off"),
 		declare(&v.Starter, parseStarter, "starter", "NAME", "auto",
 			"reach other hosts through ssh or srun; auto is srun within a Slurm allocation").choices("auto", "ssh", "srun"),
 		declare(&v.SSH, parseText, "ssh", "COMMAND", "ssh",

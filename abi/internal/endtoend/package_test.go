@@ -1,22 +1,35 @@
 package endtoend
 
 import (
+	"debug/elf"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tutti-mpi/tutti/internal"
 )
 
 func TestPackages(t *testing.T) {
-	need(t, "gfortran", "dpkg-deb", "pkg-config")
+	need(t, "gfortran", "dpkg-deb", "pkg-config", "micromamba")
 	cmake, dir := testTool(t, "conda/bin/cmake"), t.TempDir()
-	copyBuild(t, dir+"/build")
-	succeed(t, nil, "make", "-C", "../../..", "dist", "BUILD="+dir+"/build", "VERSION=1.2")
-	output(t, "sh", "-c", `cd "$0" && tar xf build/dist/tutti-1.2-linux-*.tar.gz && dpkg-deb -x build/dist/tutti_1.2_*.deb root && rm -r build`, dir)
+	succeed(t, nil, "make", "-j2", "-C", "../../..", "dist", "BUILD="+dir+"/build")
+	output(t, "sh", "-c", `cd "$0" && tar xf build/dist/tutti-$1-linux-*.tar.gz && mv build/dist/tutti_$1_*.deb tutti.deb && dpkg-deb -x tutti.deb root && rm -r build`,
+		dir, internal.Release)
 	for _, license := range []string{"tutti/share/doc/tutti/LICENSE", "root/usr/share/doc/tutti/copyright"} {
 		output(t, "cmp", "../../../LICENSE", filepath.Join(dir, license))
 	}
 
+	t.Run("the tarball needs only glibc 2.28", func(t *testing.T) { needsOnlyOldGlibc(t, dir+"/tutti") })
+	t.Run("the tarball runs on glibc 2.28", func(t *testing.T) { runsOnOldGlibc(t, dir+"/tutti") })
+	t.Run("the deb is installed, used and removed", func(t *testing.T) {
+		if os.Geteuid() != 0 {
+			missing(t, "a scratch root with several users needs root")
+		}
+		allFinish(2)(t, execute(deadline, nil, "unshare", "--mount", "--net", "sh", "testdata/uses_deb.sh", dir+"/tutti.deb", t.TempDir()))
+	})
 	t.Run("CMake finds the tarball", func(t *testing.T) {
 		env := []string{"PATH=" + dir + "/tutti/bin:" + os.Getenv("PATH")}
 		succeed(t, env, cmake, "-S", "testdata/cmake", "-B", dir+"/user")
@@ -50,6 +63,46 @@ func TestPackages(t *testing.T) {
 			allFinish(2)(t, execute(deadline, nil, prefix+"/bin/mpirun", "--no-swap", "-n", "2", dir+"/program"))
 		}
 	})
+}
+
+func needsOnlyOldGlibc(t *testing.T, prefix string) {
+	seen := 0
+	err := filepath.WalkDir(prefix, func(path string, _ fs.DirEntry, err error) error {
+		file, notELF := elf.Open(path)
+		if notELF != nil {
+			return err
+		}
+		defer file.Close()
+		symbols, _ := file.DynamicSymbols() // a static program has none
+		for _, symbol := range symbols {
+			var minor int
+			if _, err := fmt.Sscanf(symbol.Version, "GLIBC_2.%d", &minor); err == nil {
+				seen++
+			}
+			if minor > 28 {
+				t.Errorf("%s needs %s of %s", path, symbol.Name, symbol.Version)
+			}
+		}
+		return nil
+	})
+	if err != nil || seen == 0 {
+		t.Errorf("saw %d of glibc's symbols: %v", seen, err)
+	}
+}
+
+// The programs name that glibc's loader, which cannot run another release's libc.
+func runsOnOldGlibc(t *testing.T, prefix string) {
+	sysroot := strings.TrimSpace(succeed(t, nil, "make", "-s", "--no-print-directory", "-C", "../../..", "sysroot"))
+	loaders, _ := filepath.Glob(sysroot + "/lib*/ld-2.28.so")
+	if len(loaders) == 0 {
+		t.Fatalf("%s has no loader", sysroot)
+	}
+	flags := []string{"--sysroot=" + sysroot, "-B" + sysroot + "/usr/lib64", "-Wl,--disable-new-dtags,-rpath," + sysroot + "/lib64,--dynamic-linker," + loaders[0]}
+	own := t.TempDir() + "/program"
+	output(t, append([]string{prefix + "/bin/mpicc", "-I" + scratch, "-o", own, "testdata/threads.c", "-pthread", "-lm"}, flags...)...)
+	for _, program := range []string{own, openMPI5(t).build(t, "threads.c", flags...)} {
+		allFinish(2)(t, isolated(t, nil, prefix+"/bin/mpirun", "-n", "2", program))
+	}
 }
 
 // Go fetches the module with git, from a copy of this tree.

@@ -62,8 +62,10 @@ func TestSpawnFromFortran(t *testing.T) {
 
 func TestSpawnFutures(t *testing.T) {
 	python := testTool(t, "conda/bin/python")
-	allFinish(1)(t, isolated(t, nil, mpirun, "-n", "1", "-usize", "3", python, "testdata/uses_futures.py"))
-	allFinish(1)(t, isolated(t, []string{"LD_AUDIT=" + tree + "/lib/tutti/swap.so", "TUTTI_UNIVERSE_SIZE=2"}, python, "testdata/uses_futures.py"))
+	for _, python := range []string{python, testTool(t, "openmpi5/bin/python")} {
+		allFinish(1)(t, isolated(t, nil, mpirun, "-n", "1", "-usize", "3", python, "testdata/uses_futures.py"))
+		allFinish(1)(t, isolated(t, []string{"LD_AUDIT=" + tree + "/lib/tutti/swap.so", "TUTTI_UNIVERSE_SIZE=2"}, python, "testdata/uses_futures.py"))
+	}
 
 	// Without the module the program loads MPICH, which runs the first mpiexec on PATH.
 	r := isolated(t, []string{"PATH=" + tree + "/bin:" + os.Getenv("PATH")}, python, "-c", "from mpi4py import MPI; MPI.COMM_SELF.Spawn('true')")

@@ -20,13 +20,17 @@ func Help(command string) string {
 func listOptions(b *strings.Builder, kind Kind) {
 	w := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	for _, o := range Options() {
-		dashes := "--"
-		if len(o.Names[0]) == 1 {
-			dashes = "-"
-		}
 		if o.Kind == kind {
-			fmt.Fprintf(w, "  %s%s %s\t%s\n", dashes, o.Names[0], o.Arg, o.Help)
+			fmt.Fprintf(w, "  %s %s\t%s\n", Dashed(o.Names[0]), o.Arg, o.Help)
 		}
 	}
 	w.Flush()
+}
+
+// Dashed returns an option's name as the manuals write it: with one dash if it is a letter, and otherwise two.
+func Dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
 }
