@@ -45,8 +45,8 @@ CORES := lib/tutti/core.so lib/tutti/core-tls.so
 PROGRAMS := bin/tutti $(LIBRARIES:%=lib/%.so.12) $(CORES) lib/tutti/swap.so lib/tutti/bench lib/tutti/report
 FILES := include/mpi.h include/mpif.h lib/tutti/modules.f90 lib/tutti/valgrind.supp lib/pkgconfig/tutti.pc lib/pkgconfig/tutti-fort.pc
 LINKS := $(ALIASES:%=bin/%) $(LIBRARIES:%=lib/%.so) $(patsubst %,lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx mpi-fort mpich)
-PROGRAMS += lib/libmpi_abi.so.1 lib/tutti/libmpi.so.40 lib/tutti/libmpi_mpifh.so.40
-PROGRAMS += $(addprefix lib/tutti/via/,$(LIBRARIES:%=%.so.12) libmpi_abi.so.1 tutti/libmpi.so.40 tutti/libmpi_mpifh.so.40)
+OTHER_ABIS := libmpi_abi.so.1 $(patsubst %,tutti/%.so.40,libmpi libmpi_mpifh libmpi_cxx)
+PROGRAMS += $(OTHER_ABIS:%=lib/%) $(addprefix lib/tutti/via/,$(LIBRARIES:%=%.so.12) $(OTHER_ABIS))
 FILES += share/doc/tutti/LICENSE lib/tutti/python/sitecustomize.py include/mpi_abi/mpi.h lib/pkgconfig/tutti-abi.pc
 LINKS += lib/libmpi_abi.so lib/pkgconfig/mpi_abi.pc
 MAN := share/man/man1
@@ -168,6 +168,10 @@ $(BUILD)/lib/libmpifort.so.12: $(BUILD)/fortran/routines.c $(filter-out %/openmp
 $(BUILD)/lib/tutti/libmpi_mpifh.so.40: private HEADERS := $(BUILD)/openmpi
 $(BUILD)/lib/tutti/libmpi_mpifh.so.40: $(BUILD)/openmpi/openmpi.c $(filter-out %/mpich.c,$(FORTRAN)) $(BUILD)/openmpi/mpi.h | $(BUILD)/lib/tutti/libmpi.so.40
 	$(LINK_FORTRAN) -fno-plt
+
+$(BUILD)/lib/tutti/libmpi_cxx.so.40: private HEADERS := $(BUILD)/openmpi
+$(BUILD)/lib/tutti/libmpi_cxx.so.40: abi/openmpi/cxx/bindings.c $(BUILD)/openmpi/mpi.h | $(BUILD)/lib/tutti/libmpi.so.40
+	$(SHARED) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $< $|
 
 # This library is empty. It serves programs that link the C++ bindings, which MPI has removed, and never call them.
 $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12

@@ -45,16 +45,3 @@ int PMPI_Session_set_info(MPI_Session session, MPI_Info info) { return MPI_SUCCE
 WEAK_ALIAS(MPI_Session_set_info);
 int MPIX_Query_rocm_support(void) { return 0; }
 int OMPI_Affinity_str(int format, char *bound, char *current, char *exists) { return MPI_ERR_UNSUPPORTED_OPERATION; }
-
-/* Open MPI 4's header has the C++ bindings, which MPI has removed. Their inline functions make every C++ program import these. */
-static _Noreturn void refuse_cxx_bindings(void)
-{
-	end_job(MPI_ERR_UNSUPPORTED_OPERATION, "the program calls the C++ bindings", "MPI has removed them, and Tutti has only the C ones");
-}
-
-#define CXX_BINDING(name) _Noreturn void name(void) __attribute__((alias("refuse_cxx_bindings")))
-CXX_BINDING(_ZN3MPI4CommC2Ev);       /* MPI::Comm::Comm */
-CXX_BINDING(_ZN3MPI8Datatype4FreeEv); /* MPI::Datatype::Free */
-CXX_BINDING(_ZN3MPI3Win4FreeEv);     /* MPI::Win::Free */
-CXX_BINDING(ompi_mpi_cxx_op_intercept);
-CXX_BINDING(ompi_op_set_cxx_callback);

@@ -23,7 +23,7 @@ static const char *const swaps[][2] = {
 	{"libmpicxx.so.0", "libmpicxx.so.12"},
 	/* Open MPI */
 	{"libmpi.so.40", "tutti/libmpi.so.40"},
-	{"libmpi_cxx.so.40", "tutti/libmpi.so.40"},
+	{"libmpi_cxx.so.40", "tutti/libmpi_cxx.so.40"},
 	{"libmpi_mpifh.so.40", "tutti/libmpi_mpifh.so.40"},
 	{"libmpi_usempi_ignore_tkr.so.40", "tutti/libmpi_mpifh.so.40"},
 	{"libmpi_usempif08.so.40", "tutti/libmpi_mpifh.so.40"},

@@ -119,13 +119,15 @@ func TestClusterUnderSlurm(t *testing.T) {
 		stopSSH(h) // within an allocation, mpirun must do without
 	}
 	ranOn(t, "n1 n2 n3 n1 n2 n3", n1.Run("srun", "--mpi=pmi2", "-N", "3", "--ntasks-per-node=2", "--distribution=cyclic", program, "alltoall"))
-	t.Run("a program for MPICH", func(t *testing.T) {
-		r := n1.Run("LD_AUDIT="+tree+"/lib/tutti/swap.so", "srun", "--mpi=pmi2", "-N", "2", testTool(t, "conda/bin/python"), "-c",
-			"from mpi4py import MPI; print(MPI.Get_library_version()[:5], MPI.COMM_WORLD.allreduce(1))")
-		if r.Stdout != "Tutti 2\nTutti 2\n" {
-			t.Error(r)
-		}
-	})
+	for family, environment := range map[string]string{"MPICH": "conda", "Open MPI": "openmpi5"} {
+		t.Run("a program for "+family, func(t *testing.T) {
+			r := n1.Run("LD_AUDIT="+tree+"/lib/tutti/swap.so", "srun", "--mpi=pmi2", "-N", "2", testTool(t, environment+"/bin/python"), "-c",
+				"from mpi4py import MPI; print(MPI.Get_library_version()[:5], MPI.COMM_WORLD.allreduce(1))")
+			if r.Stdout != "Tutti 2\nTutti 2\n" {
+				t.Error(r)
+			}
+		})
+	}
 	ranOn(t, "n2 n2 n3", n1.Run("salloc", "--nodelist=n[2-3]", "-n", "3", mpirun, program, "alltoall"))
 
 	log := writeFile(t, "log", "")

@@ -78,6 +78,19 @@ func TestBuiltForOpenMPI(t *testing.T) {
 	})
 }
 
+func TestOpenMPIsCxxBindings(t *testing.T) {
+	program := openMPI4(t).build(t, "bindings.cc")
+	quietJob(t, 3, "-n", "3", program)
+	for want, command := range map[string][]string{
+		"calls MPI::Op::Init":   {program, "operator"},
+		"needs a virtual table": {openMPI4(t).build(t, "bindings.cc", "-fvisibility=hidden")},
+	} {
+		if r := isolated(t, nil, append([]string{mpirun, "-n", "1"}, command...)...); r.status <= 0 || !strings.Contains(r.stderr, want) {
+			t.Errorf("%s: %v", want, r)
+		}
+	}
+}
+
 func TestSuitesBuiltForOpenMPI(t *testing.T) {
 	o := openMPI5(t)
 	for source := range strings.FieldsSeq(`environment.c partitions.c datatypes.c spares.c operations.c topologies.c windows.c
