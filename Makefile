@@ -250,21 +250,25 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tutti
 ARCH = $(shell $(GO) env GOARCH)
 DIST := $(BUILD)/dist
 
-# The packages are built against this release of glibc, from conda-forge, and so run on it and any later one.
-GLIBC := 2.28
-SYSROOT ?= $(CACHE)/glibc-$(GLIBC)/$(shell uname -m)-conda-linux-gnu/sysroot
+# The packages run on the glibc that they are built against, and any later one. By default that is this one, from conda-forge.
+OLD_GLIBC := 2.28
+SYSROOT ?= $(CACHE)/glibc-$(OLD_GLIBC)/$(shell uname -m)-conda-linux-gnu/sysroot
 
-$(CACHE)/glibc-$(GLIBC)/%/sysroot:
-	@command -v micromamba >/dev/null || { echo "make dist needs micromamba to fetch glibc $(GLIBC), or a SYSROOT that has it" >&2; exit 1; }
-	micromamba create --quiet --yes --prefix "$(CACHE)/glibc-$(GLIBC)" --override-channels -c conda-forge sysroot_linux-$(if $(filter arm64,$(ARCH)),aarch64,64)=$(GLIBC)
+$(CACHE)/glibc-$(OLD_GLIBC)/%/sysroot:
+	@command -v micromamba >/dev/null || { echo "make dist needs micromamba to fetch glibc $(OLD_GLIBC); SYSROOT=/ builds for this machine's" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CACHE)/glibc-$(OLD_GLIBC)" --override-channels -c conda-forge \
+		sysroot_linux-$(if $(filter arm64,$(ARCH)),aarch64,64)=$(OLD_GLIBC)
 
 sysroot: | $(SYSROOT)
 	@echo $(SYSROOT)
 
 # Without -B, Debian's gcc would still find the machine's own glibc first.
+DIST_CC = $(CC) --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64
+GLIBC = $(shell echo __GLIBC__ __GLIBC_MINOR__ | $(DIST_CC) -E -P -include features.h - | tr ' ' .)
+
 dist: sysroot
 	rm -rf $(DIST)
-	$(MAKE) install BUILD=$(BUILD)/glibc-$(GLIBC) CC="$(CC) --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64" DESTDIR=$(DIST)/root PREFIX=/opt/tutti
+	$(MAKE) install BUILD=$(BUILD)/glibc-$(GLIBC) CC="$(DIST_CC)" DESTDIR=$(DIST)/root PREFIX=/opt/tutti
 	tar -C $(DIST)/root/opt --owner=0 --group=0 -czf $(DIST)/tutti-$(VERSION)-linux-$(ARCH).tar.gz tutti
 	install -D -m 644 LICENSE $(DIST)/root/usr/share/doc/tutti/copyright
 	install -D -m 755 packaging/prerm $(DIST)/root/DEBIAN/prerm

@@ -22,6 +22,10 @@ func TestPackages(t *testing.T) {
 		output(t, "cmp", "../../../LICENSE", filepath.Join(dir, license))
 	}
 
+	if got := output(t, "dpkg-deb", "--field", dir+"/tutti.deb", "Depends"); got != "libc6 (>= 2.28)\n" {
+		t.Errorf("the deb depends on %s", got)
+	}
+
 	t.Run("the tarball needs only glibc 2.28", func(t *testing.T) { needsOnlyOldGlibc(t, dir+"/tutti") })
 	t.Run("the tarball runs on glibc 2.28", func(t *testing.T) { runsOnOldGlibc(t, dir+"/tutti") })
 	t.Run("the deb is installed, used and removed", func(t *testing.T) {
