@@ -135,8 +135,13 @@ static void short_lived(void)
 	MPI_Type_create_struct(2, lengths, offsets, (MPI_Datatype[]){MPI_INT, MPI_CHAR}, made + 7);
 	MPI_Type_create_subarray(2, (count_t[]){8, 8}, lengths, places, MPI_ORDER_C, MPI_INT, made + 8);
 	MPI_Type_create_resized(MPI_INT, 0, 12, made + 9);
-	EACH(i, 10) MPI_Type_commit(made + i), MPI_Type_free(made + i);
-	MPI_Op_create(add, 1, &op), MPI_Op_free(&op);
+	EACH(i, 10) MPI_Type_commit(made + i);
+	MPI_Op_create(add, 1, &op);
+	/* Once this has returned, the operator has no more use for the datatype's handle, so that can be freed at once. */
+	int ones[3] = {1}, sums[3];
+	MPI_Allreduce(ones, sums, 1, made[0], op, WORLD), CHECK(sums[0] == size);
+	EACH(i, 10) MPI_Type_free(made + i);
+	MPI_Op_free(&op);
 	MPI_Group parts[6];
 	int range[][3] = {{rank, rank, 1}}, members;
 	MPI_Comm_group(WORLD, &all), MPI_Group_incl(all, 1, &rank, &own);
