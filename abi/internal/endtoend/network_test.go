@@ -3,7 +3,10 @@ package endtoend
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +46,22 @@ func TestConformance(t *testing.T) {
 	}
 	t.Run("shm", func(t *testing.T) { check(t, nil) })
 	overNetworks(t, check)
+}
+
+// psm3 gives a descriptor that never wakes a sleeper. Here it runs over its own shared memory, and a made-up port has it taken for hardware.
+func TestConformanceOverPSM3(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("psm3 is built for x86 alone")
+	}
+	libraries := t.TempDir() // without the package's own MPI
+	for _, name := range []string{"libfabric.so.1", "libpsm3-fi.so"} {
+		if err := os.Symlink(testTool(t, "psm3/lib/"+name), filepath.Join(libraries, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const addPort = `port=/sys/class/infiniband/mock0/ports/1; mount -t tmpfs none /sys/class && mkdir -p $port && echo "4: ACTIVE" >$port/state && exec "$@"`
+	env := []string{"LD_LIBRARY_PATH=" + libraries, "FI_PROVIDER_PATH=" + libraries, "FI_PROVIDER=psm3", "PSM3_DEVICES=self,shm"}
+	allFinish(3)(t, isolated(t, env, "unshare", "--mount", "sh", "-c", addPort, "sh", mpirun, "-n", "3", "--mca", "btl", "self,ofi", compile(t, "conformance.c")))
 }
 
 func TestLibraryOverNetworks(t *testing.T) {

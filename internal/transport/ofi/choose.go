@@ -18,29 +18,6 @@ type candidate struct {
 	source                   netip.Addr // if it has an IP address
 }
 
-// The classes of provider, best first.
-const (
-	hardware = iota
-	overTCP
-	otherSoftware
-	unusable
-)
-
-func (o candidate) class() int {
-	core, layer, _ := strings.Cut(o.provider, ";")
-	switch {
-	// These reach one node only, or wrap the others. efa-direct is efa without its flow control.
-	case core == "shm", core == "sm2", core == "lnx", strings.Contains(layer, "ofi_mrail"), o.fabric == "efa-direct":
-		return unusable
-	case core == "tcp":
-		return overTCP
-	// rxd does in software what the device should, and psm3 takes any Ethernet card.
-	case core == "net", core == "udp", core == "sockets", layer == "ofi_rxd", core == "psm3" && !Present():
-		return otherSoftware
-	}
-	return hardware
-}
-
 // addressCost ranks a candidate's address. Peers are less likely to reach one with a higher cost.
 func (o candidate) addressCost(c Config, isBridge func(string) bool) int {
 	switch {
@@ -88,7 +65,7 @@ func choose(candidates []candidate, c Config, isBridge func(string) bool) ([]can
 		return nil, noProvider(c, rejected)
 	}
 	slices.SortStableFunc(usable, func(a, b candidate) int {
-		return cmp.Or(a.class()-b.class(), a.addressCost(c, isBridge)-b.addressCost(c, isBridge))
+		return cmp.Or(a.class()-b.class(), a.row()-b.row(), a.addressCost(c, isBridge)-b.addressCost(c, isBridge))
 	})
 	best := usable[0].class()
 	return slices.DeleteFunc(usable, func(o candidate) bool { return o.class() != best }), nil

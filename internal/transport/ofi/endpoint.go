@@ -22,12 +22,13 @@ import (
 type Endpoint struct {
 	config          Config
 	provider        string
+	traits          traits
 	name            []byte
 	stringAddresses bool // names are strings, of any length
 
 	fabric, domain, av, cq, ep object
 	descriptor                 int
-	wakes                      bool // the descriptor becomes readable whenever there is work
+	wakes                      bool // the descriptor is the provider's
 
 	memoryMode                    C.int
 	keyMask                       uint64
@@ -70,17 +71,24 @@ func Open(c Config) (e *Endpoint, err error) {
 		}
 		var first error
 		for _, o := range candidates {
-			e = &Endpoint{config: c, provider: o.provider, descriptor: -1, regions: map[object]bool{}, peers: make([]*peer, c.Size)}
-			if err = e.open(o); err == nil {
+			e, err = openOn(o, c)
+			if err == nil {
 				return nil
 			}
-			e.release()
-			e = nil
-			first = cmp.Or(first, fmt.Errorf("libfabric's provider %s on %s: %w", o.provider, o.domain, err))
+			first = cmp.Or(first, err)
 		}
 		return first
 	})
 	return e, err
+}
+
+func openOn(o candidate, c Config) (*Endpoint, error) {
+	e := &Endpoint{config: c, provider: o.provider, traits: providers[o.row()], descriptor: -1, regions: map[object]bool{}, peers: make([]*peer, c.Size)}
+	if err := e.open(o); err != nil {
+		e.release()
+		return nil, fmt.Errorf("libfabric's provider %s on %s: %w", o.provider, o.domain, err)
+	}
+	return e, nil
 }
 
 func (e *Endpoint) open(o candidate) error {
@@ -97,7 +105,7 @@ func (e *Endpoint) open(o candidate) error {
 		func() error {
 			return check("fi_av_open", C.fi_av_open(e.domain, i.domain_attr.av_type, C.size_t(e.config.Size), &e.av))
 		},
-		func() error { return e.openQueue(o) },
+		e.openQueue,
 		func() error { return check("fi_endpoint", C.fi_endpoint(e.domain, i, &e.ep)) },
 		func() error { return check("fi_ep_bind", C.fi_bind(e.ep, e.av, 0)) },
 		func() error { return check("fi_ep_bind", C.fi_bind(e.ep, e.cq, C.OFI_SEND|C.OFI_RECV)) },
@@ -113,12 +121,11 @@ func (e *Endpoint) open(o candidate) error {
 	return nil
 }
 
-// openQueue opens the completion queue, with a descriptor to sleep on if the provider has one.
-func (e *Endpoint) openQueue(o candidate) (err error) {
+// openQueue opens the completion queue, with a descriptor to sleep on if the provider has one that works.
+func (e *Endpoint) openQueue() (err error) {
 	const size = 2 * allSlots // with room for errors that belong to no slot
 	var fd C.int
-	// Some software providers retransmit on a timer, which does not make the descriptor readable.
-	if o.class() == otherSoftware || C.fi_cq_open(e.domain, size, C.OFI_WAIT_FD, &e.cq) < 0 {
+	if !e.traits.descriptor || C.fi_cq_open(e.domain, size, C.OFI_WAIT_FD, &e.cq) < 0 {
 		if err := check("fi_cq_open", C.fi_cq_open(e.domain, size, C.OFI_WAIT_NONE, &e.cq)); err != nil {
 			return err
 		}
@@ -170,10 +177,9 @@ func (e *Endpoint) Close() {
 	}
 }
 
-// stop frees what it safely can. Up to libfabric 2.6, rxm over verbs uses a connection after freeing
-// it if a packet arrives as it closes, so that endpoint is left for the end of the process.
+// stop frees what it safely can.
 func (e *Endpoint) stop() {
-	if e.provider == "verbs;ofi_rxm" {
+	if e.traits.unsafeToClose {
 		e.ep, e.cq, e.av, e.domain, e.fabric, e.memory = 0, 0, 0, 0, 0, nil
 	}
 	e.release()

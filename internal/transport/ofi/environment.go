@@ -84,6 +84,8 @@ func envDefaults(ranks int) []envDefault {
 		{"FI_UNIVERSE_SIZE", strconv.Itoa(max(ranks, 16)), nil},
 		// A rank that a new connection wakes spins for this many microseconds before rxm answers.
 		{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", nil},
+		// With its own shared memory on, efa gives no descriptor to sleep on.
+		{"FI_EFA_ENABLE_SHM_TRANSFER", "0", nil},
 		// Otherwise the PSM libraries install a SIGSEGV handler as they load.
 		{"IPATH_NO_BACKTRACE", "1", nil},
 		{"HFI_NO_BACKTRACE", "1", nil},

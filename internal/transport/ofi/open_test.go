@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -80,7 +81,7 @@ func TestChoose(t *testing.T) {
 		candidates []candidate
 		Config
 	}{
-		"mlx5_0 rdmap0":            {all, Config{}},
+		"rdmap0 mlx5_0":            {all, Config{}},
 		"rdmap0":                   {all, Config{Allow: netip.Addr.IsLoopback}},
 		"eth0 six docker0 lo link": {software, Config{}},
 		"lo eth0 six docker0 link": {software, Config{OneNode: true}},
@@ -101,6 +102,61 @@ func TestChoose(t *testing.T) {
 	wantError(t, err, "(passed over: shm, sockets, tcp, verbs;ofi_rxd)")
 	_, err = choose(software[:1], Config{}, isBridge)
 	wantError(t, err, "no provider")
+}
+
+func TestProvidersAreRanked(t *testing.T) {
+	var listed []candidate
+	for name := range strings.FieldsSeq("new psm3 verbs;ofi_rxm opx psm2 cxi efa") {
+		listed = append(listed, candidate{provider: name})
+	}
+	listed = append(listed, candidate{provider: "efa", fabric: "efa-direct"}, candidate{provider: "efa;ofi_rxd"}, candidate{provider: "verbs;ofi_rxm;ofi_mrail"})
+	want := "efa cxi psm2 opx verbs;ofi_rxm psm3 new"
+	if !Present() {
+		want = strings.Replace(want, " psm3", "", 1)
+	}
+	chosen, err := choose(listed, Config{}, isBridge)
+	var got []string
+	for _, o := range chosen {
+		got = append(got, o.provider)
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("got %v, %v, want %s", got, err, want)
+	}
+}
+
+// The provider at hand is opened under each other's name, and has then been idle for an hour.
+func TestOnlyProvidersKnownToWakeSleepWithoutALimit(t *testing.T) {
+	needLibrary(t)
+	for provider, want := range map[string]time.Duration{
+		"tcp": -1, "verbs;ofi_rxm": -1, "efa": time.Second,
+		"cxi": maxSleep, "psm2": maxSleep, "psm3": maxSleep, "opx": maxSleep, "verbs;ofi_rxd": maxSleep, "new": maxSleep,
+	} {
+		r := &rank{t: t}
+		err := withLibrary(1, func() error {
+			c := configFor(0, 1, "secret")
+			listed, release, err := listCandidates()
+			if err != nil {
+				return err
+			}
+			defer release()
+			listed, err = choose(listed, c, isBridge)
+			if err != nil {
+				return err
+			}
+			listed[0].provider = provider
+			r.Endpoint, err = openOn(listed[0], c)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.drain()
+		r.active, r.quietSince = false, time.Now().Add(-time.Hour)
+		if got := time.Duration(r.PrepareSleep()); got != want {
+			t.Errorf("%s sleeps for %v, want %v", provider, got, want)
+		}
+		r.release()
+	}
 }
 
 func TestErrors(t *testing.T) {

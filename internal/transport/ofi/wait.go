@@ -36,15 +36,19 @@ func (e *Endpoint) PrepareSleep() int64 {
 			return 0
 		}
 	}
+	limit := maxSleep
 	// No event says when a provider will accept an operation that it has refused.
 	if e.wakes && result == 0 && e.stalled == 0 && len(e.unposted) == 0 {
+		limit = e.traits.sleepLimit
+	}
+	if limit == 0 {
 		return -1
 	}
 	if e.active || e.quietSince.IsZero() {
 		e.active, e.quietSince = false, time.Now()
 	}
 	// A timed sleep then adds at most a quarter to a wait.
-	return int64(min(max(time.Since(e.quietSince)/4, minSleep), maxSleep))
+	return int64(min(max(time.Since(e.quietSince)/4, minSleep), limit))
 }
 
 // sleep waits until there may be work, for no longer than limit.

@@ -178,6 +178,24 @@ static void backlog(void)
 	free(requests);
 }
 
+/* A message goes round the ranks. Each sends it on only when the next has had time to fall asleep in a wildcard receive. */
+static void late_senders(void)
+{
+	static const int lengths[] = {8, 16385, 1 << 20};
+
+	for (int turn = 0; turn < 3 * size; turn++) {
+		int n = lengths[turn / size];
+		if (rank == turn % size) {
+			fill(out, n, turn);
+			usleep(10000);
+			MPI_Send(out, n, MPI_BYTE, next, turn, WORLD);
+		} else if (previous == turn % size) {
+			MPI_Recv(in, n, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+			verify(in, n, turn);
+		}
+	}
+}
+
 static double cpu_seconds(void)
 {
 	struct rusage usage;
@@ -208,7 +226,7 @@ int main(int argc, char **argv)
 	out = malloc(MOST + 64), in = malloc(MOST + 64);
 	start();
 	CHECK(size > 1 && size <= MAX_RANKS);
-	void (*const parts[])(void) = {first_contact, every_size, order, gaps, truncation, unmatched, backlog};
+	void (*const parts[])(void) = {first_contact, every_size, order, gaps, truncation, unmatched, backlog, late_senders};
 	for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
 		parts[i]();
 		MPI_Barrier(WORLD);
