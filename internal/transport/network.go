@@ -54,7 +54,7 @@ type Network struct {
 }
 
 // publish opens the endpoints, and puts the rank's address with the launcher. A fence must follow.
-func publish(launcher bootstrap.Launcher, values settings.Values, spansNodes bool) (*Network, error) {
+func publish(launcher bootstrap.Launcher, values settings.Values, localRank int, spansNodes bool) (*Network, error) {
 	n := &Network{launcher: launcher, values: values}
 	n.changed.L = &n.mu
 	n.secret = sync.OnceValues(func() (secure.Secret, error) {
@@ -73,7 +73,7 @@ func publish(launcher bootstrap.Launcher, values settings.Values, spansNodes boo
 	if !values.Transports.Has(settings.TCP | settings.Fabric) {
 		return nil, fault.New(fault.Arg, "the job has ranks on several nodes, and --mca btl (the transports setting) allows no network: add tcp or ofi")
 	}
-	if err := errors.Join(n.openFabric(&own, spansNodes), n.openSockets(&own, spansNodes)); err != nil {
+	if err := errors.Join(n.openFabric(&own, localRank, spansNodes), n.openSockets(&own, spansNodes)); err != nil {
 		return nil, err
 	}
 	if launcher.Rank() == 0 {
@@ -84,7 +84,7 @@ func publish(launcher bootstrap.Launcher, values settings.Values, spansNodes boo
 	return n, launcher.Put(addressKey(launcher.Rank()), own.String())
 }
 
-func (n *Network) openFabric(own *peerAddress, spansNodes bool) error {
+func (n *Network) openFabric(own *peerAddress, localRank int, spansNodes bool) error {
 	forced := !n.values.Transports.Has(settings.TCP)
 	switch {
 	case forced && n.values.TLS:
@@ -92,7 +92,7 @@ func (n *Network) openFabric(own *peerAddress, spansNodes bool) error {
 	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spansNodes || !ofi.Present()):
 		return nil
 	}
-	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), HardwareOnly: !forced, OneNode: !spansNodes, Secret: n.secret}
+	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), LocalRank: localRank, HardwareOnly: !forced, OneNode: !spansNodes, Secret: n.secret}
 	if forced { // otherwise the setting is meant for TCP, and must not cost a job its InfiniBand
 		c.Allow = n.allowed()
 	}

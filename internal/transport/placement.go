@@ -62,7 +62,7 @@ func Find(launcher bootstrap.Launcher, values settings.Values) (*Placement, erro
 	}
 	spansNodes := len(p.Members) < p.size
 	if spansNodes || p.networkOnly {
-		p.Network, err = publish(launcher, values, spansNodes)
+		p.Network, err = publish(launcher, values, p.index, spansNodes)
 		if err != nil {
 			return nil, err
 		}

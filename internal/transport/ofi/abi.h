@@ -61,6 +61,7 @@ struct ofi_info {
 	struct ofi_ep_attr *ep_attr;
 	struct ofi_domain_attr *domain_attr;
 	struct ofi_fabric_attr *fabric_attr;
+	struct ofid_nic *nic;
 }; /* more */
 
 struct ofi_tx_attr {
@@ -95,6 +96,17 @@ struct ofi_fabric_attr {
 	void *fabric;
 	char *name;
 	char *prov_name;
+}; /* more */
+
+struct ofi_device_attr {
+	char *name;
+}; /* more */
+
+struct ofi_link_attr {
+	uint64_t skip[2];
+	size_t speed;
+	int state;
+	char *network_type;
 }; /* more */
 
 struct ofi_av_attr {
@@ -147,6 +159,13 @@ struct ofi_ops {
 	int (*close)(void *object);
 	int (*bind)(void *object, void *other, uint64_t flags);
 	int (*control)(void *object, int command, void *argument);
+}; /* more */
+
+struct ofid_nic {
+	struct ofid fid;
+	struct ofi_device_attr *device_attr;
+	void *bus_attr;
+	struct ofi_link_attr *link_attr;
 }; /* more */
 
 struct ofid_fabric {

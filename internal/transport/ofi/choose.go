@@ -16,6 +16,7 @@ type candidate struct {
 	info                     *info
 	provider, fabric, domain string
 	source                   netip.Addr // if it has an IP address
+	card                     card
 }
 
 // addressCost ranks a candidate's address. Peers are less likely to reach one with a higher cost.

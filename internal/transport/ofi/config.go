@@ -18,6 +18,8 @@ import (
 // Config is what Open needs.
 type Config struct {
 	Rank, Size int
+	// LocalRank counts the job's ranks on this node. It decides which of several cards the rank uses.
+	LocalRank int
 	// HardwareOnly rejects the providers that run on ordinary sockets.
 	HardwareOnly bool
 	// OneNode makes those providers prefer loopback.

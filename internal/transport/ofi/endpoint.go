@@ -69,6 +69,9 @@ func Open(c Config) (e *Endpoint, err error) {
 		if err != nil {
 			return err
 		}
+		if candidates[0].class() == hardware {
+			candidates = slices.Insert(candidates, 0, ownPosition(c.LocalRank).ownCard(candidates))
+		}
 		var first error
 		for _, o := range candidates {
 			e, err = openOn(o, c)

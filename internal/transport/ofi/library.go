@@ -104,6 +104,7 @@ func listCandidates() (candidates []candidate, release func(), err error) {
 			fabric:   C.GoString(i.fabric_attr.name),
 			domain:   C.GoString(i.domain_attr.name),
 			source:   sourceOf(i),
+			card:     cardOf(i),
 		})
 	}
 	return candidates, func() { C.fi_freeinfo(list) }, nil
@@ -119,6 +120,14 @@ func sourceOf(i *info) netip.Addr {
 		}
 	}
 	return netip.Addr{}
+}
+
+func cardOf(i *info) card {
+	if i.nic == nil || i.nic.device_attr == nil || i.nic.link_attr == nil {
+		return card{}
+	}
+	link := i.nic.link_attr
+	return card{name: C.GoString(i.nic.device_attr.name), link: C.GoString(link.network_type), speed: uint64(link.speed)}
 }
 
 func openFabric(i *info, fabric *object) error { return check("fi_fabric", C.fi_fabric(i, fabric)) }

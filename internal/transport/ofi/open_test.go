@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -180,6 +181,21 @@ func TestHardware(t *testing.T) {
 	c := configFor(0, 1, "secret")
 	c.HardwareOnly = false
 	openRank(t, c)
+	err := withLibrary(1, func() error {
+		listed, release, err := listCandidates()
+		if err != nil {
+			return err
+		}
+		defer release()
+		o := listed[slices.IndexFunc(listed, func(o candidate) bool { return o.provider == *onHardware })]
+		if class := providers[o.row()].cardClass; class != "" {
+			_, err = os.Stat("/sys/class/" + class + "/" + o.card.name + "/uevent")
+		}
+		return err
+	})
+	if err != nil {
+		t.Errorf("its card is not found: %v", err)
+	}
 
 	// A thread has capabilities of its own, and this one ends with the test.
 	runtime.LockOSThread()
@@ -194,7 +210,7 @@ func TestHardware(t *testing.T) {
 		}
 	}
 	defer unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) //nolint:errcheck // it was so before
-	_, err := Open(c)
+	_, err = Open(c)
 	wantError(t, err, "ulimit -l) is 8192 KiB")
 }
 
