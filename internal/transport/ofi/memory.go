@@ -114,7 +114,11 @@ func (e *Endpoint) registerLocal(addr uintptr, n int, access C.uint64_t) (region
 	if err != nil {
 		return 0, 0, err
 	}
-	return region, raw.At[C.struct_ofid_mr](uintptr(region)).mem_desc, nil
+	return region, descriptorOf(region), nil
+}
+
+func descriptorOf(region object) C.uintptr_t {
+	return raw.At[C.struct_ofid_mr](uintptr(region)).mem_desc
 }
 
 func (e *Endpoint) unregister(region object) {

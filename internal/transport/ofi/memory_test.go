@@ -91,6 +91,16 @@ func TestNewPagesAtAnOldAddress(t *testing.T) {
 	}
 }
 
+func TestThePoolIsRegisteredOnce(t *testing.T) {
+	ranks := job(t, 2)
+	connect(ranks[0], ranks[1])
+	for _, r := range ranks {
+		if len(r.regions) != 1 {
+			t.Errorf("rank %d has %d regions", r.config.Rank, len(r.regions))
+		}
+	}
+}
+
 func TestKeysAreRandom(t *testing.T) {
 	r := job(t, 1)[0]
 	first, second := r.expose(randomBytes(0, 100)).Key, r.expose(randomBytes(0, 100)).Key

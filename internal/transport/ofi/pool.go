@@ -47,7 +47,7 @@ type slot struct {
 // buffers.
 type pool struct {
 	memory               []byte
-	desc                 C.uintptr_t // of its registration, if it needs one
+	desc                 C.uintptr_t // of its registration
 	scratch              uintptr
 	slots                [allSlots]slot
 	freeSends, freeReads []*slot
@@ -60,9 +60,12 @@ func (e *Endpoint) fillPool(receives int) (err error) {
 		return err
 	}
 	base := raw.Addr(&e.memory[0])
-	if _, e.desc, err = e.registerLocal(base, size, C.OFI_SEND|C.OFI_RECV); err != nil {
+	// A provider without FI_MR_LOCAL takes a descriptor too, and may otherwise register each buffer at each call.
+	region, err := e.register(base, size, C.OFI_SEND|C.OFI_RECV)
+	if err != nil {
 		return err
 	}
+	e.desc = descriptorOf(region)
 	e.scratch = base + allSlots*contextSize
 	for i := range e.slots {
 		s := &e.slots[i]
