@@ -17,7 +17,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/multihome"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
-	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/secure"
 	"github.com/tutti-mpi/tutti/internal/settings"
 	"github.com/tutti-mpi/tutti/internal/transport/ofi"
@@ -92,14 +92,14 @@ func (n *Network) openFabric(own *peerAddress, localRank int, spansNodes bool) e
 	case !forced && (!n.values.Transports.Has(settings.Fabric) || n.values.TLS || !spansNodes || !ofi.Present()):
 		return nil
 	}
-	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), LocalRank: localRank, HardwareOnly: !forced, OneNode: !spansNodes, Secret: n.secret}
+	c := ofi.Config{Rank: n.launcher.Rank(), Size: n.launcher.Size(), LocalRank: localRank, HardwareOnly: !forced, OneNode: !spansNodes}
 	if forced { // otherwise the setting is meant for TCP, and must not cost a job its InfiniBand
 		c.Allow = n.allowed()
 	}
-	fabric, err := ofi.Open(c)
+	opened, err := ofi.Open(c)
 	switch {
 	case err == nil:
-		n.fabric, own.provider, own.fabricAddress = fabric, fabric.Provider(), fabric.Address()
+		n.fabric, own.provider, own.fabricAddress = opened, opened.Provider(), opened.Address()
 	case forced:
 		return err
 	case n.launcher.Rank() == 0:
@@ -148,12 +148,12 @@ func (n *Network) start(e *engine.Engine, rank Rank) error {
 	if err != nil {
 		return err
 	}
-	var fabric netconn.Fabric
+	var dataPath *fabric.Endpoint
 	n.engine, n.rank = e, rank
 	if n.fabric != nil {
-		fabric = n.fabric
+		dataPath = n.fabric.Start(secret)
 	}
-	if err := e.Net.Start(n, fabric, n.values.Silence); err != nil {
+	if err := e.Net.Start(n, dataPath, n.values.Silence); err != nil {
 		return fmt.Errorf("join the network: %w", err)
 	}
 	if n.sockets != nil {

@@ -66,7 +66,7 @@ func (c *call) open(level int) error {
 // sessionStarted counts a new session, and turns direct calls on where they are allowed.
 func sessionStarted() {
 	sessions.Add(1)
-	if p := process(); p.Settings.DirectCalls && !p.Settings.Check && !p.Engine.Net.HasFabric() && !program.HasMemoryChecker() {
+	if p := process(); p.Settings.DirectCalls && !p.Settings.Check && !program.HasMemoryChecker() {
 		program.Front.Direct.Store(direct.Calls(p.Counted()))
 	}
 }

@@ -23,12 +23,11 @@ const module = "github.com/tutti-mpi/tutti/"
 
 // trusted matches the functions that the audit does not look into, because no direct call runs them.
 var trusted = regexp.MustCompile(`^(` + strings.Join([]string{
-	`runtime\.morestack(_noctxt)?\.abi0`,                             // never reached: the stack limit is zero
-	`runtime\.panic(Bounds|divide|shift)`,                            // reached only through a bug, which then crashes
-	module + `internal/rt/sys\.(Yield|Wake)Goroutine`,                // reached only in an engine of goroutines
-	module + `internal/rt/(engine|netconn)\.\(\*\w+\)\.\w+Fabric\w*`, // reached only in an engine with a fabric
-	module + `internal/rt/gocall\.newError`,                          // reached only on a goroutine
-	module + `internal/rt/ccall\.callThroughCgo`,                     // reached only on a goroutine
+	`runtime\.morestack(_noctxt)?\.abi0`,              // never reached: the stack limit is zero
+	`runtime\.panic(Bounds|divide|shift)`,             // reached only through a bug, which then crashes
+	module + `internal/rt/sys\.(Yield|Wake)Goroutine`, // reached only in an engine of goroutines
+	module + `internal/rt/gocall\.newError`,           // reached only on a goroutine
+	module + `internal/rt/ccall\.callThroughCgo`,      // reached only on a goroutine
 }, "|") + `)$`)
 
 // allowedOutside matches the functions from outside the module that restricted Go may call. They are audited too.
@@ -240,7 +239,7 @@ func TestDirectCallsAreRestrictedGo(t *testing.T) {
 		t.Error(violation)
 	}
 	p.checkInlining(t, reached, inlined)
-	for _, deep := range []string{"internal/rt/engine.(*run).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause"} {
+	for _, deep := range []string{"internal/rt/engine.(*run).interpret", "internal/rt/reduce.Kernel.portable", "internal/rt/cpu.Pause", "internal/rt/fabric.(*Endpoint).accept"} {
 		if !reached[module+deep] {
 			t.Errorf("the audit did not get as far as %s", deep)
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/ring"
@@ -25,9 +26,10 @@ type Network struct {
 	floatMode   uint64
 	ticks       uint32
 
-	connector   Connector
-	allClosing  bool // every rank is finalizing, so none is missed
-	dynamicGone func(peer int32, why error)
+	connector    Connector
+	allClosing   bool // every rank is finalizing, so none is missed
+	fabricFailed bool // and handleEvents has yet to report that
+	dynamicGone  func(peer int32, why error)
 
 	// For the wait record:
 	outsideWork   int    // calls of Await
@@ -43,9 +45,6 @@ type Connector interface {
 	// Lost says that a peer that is still needed is out of reach; all of them, if peer is -1.
 	Lost(peer int, why error)
 }
-
-// HasFabric reports whether the engine calls a library, and so must not be called directly.
-func (n *Network) HasFabric() bool { return n.conns.HasFabric() }
 
 // poll is the part of the engine's poll that takes system calls.
 func (n *Network) poll(until *Request, movedLocally bool) bool {
@@ -63,7 +62,7 @@ func (n *Network) poll(until *Request, movedLocally bool) bool {
 	for i := range readable {
 		n.readSocket(e.links.At(int(n.conns.Readable(i).Peer)))
 	}
-	if n.conns.HasFabric() && n.pollFabric() {
+	if n.conns.HasFabric() && n.pollFabric(until) {
 		moved = true
 	}
 	// What has come may have led to packets, such as a CTS, that were held back for batching. The caller may now go
@@ -74,6 +73,34 @@ func (n *Network) poll(until *Request, movedLocally bool) bool {
 		more = sent && !e.runnable.Empty()
 	}
 	return moved
+}
+
+// pollFabric handles a bounded number of the fabric's events. Once until is done, it asks the provider for no more.
+func (n *Network) pollFabric(until *Request) bool {
+	const maxEvents = 64
+	e, f := n.engine, n.conns.Fabric()
+	var event fabric.Event
+	for i := range maxEvents {
+		switch {
+		case !f.Next(&event, i == 0 || until == nil || !until.Done()):
+			return i > 0
+		case event.Kind == fabric.ReadDone:
+			if r := e.requests.at(event.ID); r.phase == readingRDMA { // or its peer has failed
+				r.link.Ptr().queuePacket(r, queuedFIN)
+			}
+		case event.Peer < 0:
+			n.fabricFailed = true
+			n.conns.WakeProgressThread()
+		case e.link(int32(event.Peer)).conn == 0:
+		case event.Kind == fabric.Failed:
+			e.link(int32(event.Peer)).conn.Ptr().Close(netconn.FabricError)
+		default:
+			l := e.link(int32(event.Peer))
+			l.conn.Ptr().Feed(event.Addr, event.N)
+			n.handleInput(l)
+		}
+	}
+	return true
 }
 
 // readSocket reads once. The rest of a Data packet goes straight into its receive's buffer, if that is contiguous.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 )
@@ -18,10 +19,10 @@ var ErrClosed = errors.New("the connection has ended")
 
 var errProtocol = errors.New("it sent a frame that makes no sense")
 
-// Start gives an engine its network, and fabric may be nil. Every rank of the node must call it at the start or
+// Start gives an engine its network, and a fabric unless f is nil. Every rank of the node must call it at the start or
 // none; AllowDynamicPeers calls it later. A peer on the fabric is lost after so long a silence, unless that is 0.
-func (n *Network) Start(connector Connector, fabric netconn.Fabric, silence time.Duration) error {
-	if err := n.conns.Open(fabric); err != nil {
+func (n *Network) Start(connector Connector, f *fabric.Endpoint, silence time.Duration) error {
+	if err := n.conns.Open(f); err != nil {
 		return err
 	}
 	n.on, n.connector = true, connector
@@ -140,12 +141,18 @@ func (n *Network) completeCancels(l *link) (found bool) {
 
 // handleEvents does for the connections what restricted Go cannot: it has them made, and reports those that are lost.
 func (n *Network) handleEvents() {
+	if n.fabricFailed && !n.allClosing {
+		n.fabricFailed = false
+		n.connector.Lost(-1, n.conns.Fabric().Err(-1))
+	}
 	for c := n.conns.NextEvent(); c != nil; c = n.conns.NextEvent() {
 		switch l := n.engine.link(c.Peer); {
 		case c.State == netconn.Unconnected:
 			n.connector.Connect(int(c.Peer))
 		case c.Fault == netconn.EndOfStream, syscall.Errno(c.Fault) == unix.ECONNRESET:
 			n.peerLost(l, ErrClosed)
+		case c.Fault == netconn.FabricError:
+			n.peerLost(l, fmt.Errorf("%w: %w", ErrClosed, n.conns.Fabric().Err(int(c.Peer))))
 		case c.Fault == netconn.ProtocolError && c.Dynamic:
 			n.dynamicGone(c.Peer, errProtocol)
 			n.engine.SignalEvent()
@@ -155,37 +162,6 @@ func (n *Network) handleEvents() {
 			n.peerLost(l, syscall.Errno(c.Fault))
 		}
 	}
-}
-
-// pollFabric handles a bounded number of the fabric's events. Restricted Go
-// names it, but reaches it only in a rank that has a fabric, which gets no direct calls.
-//
-//go:noinline
-func (n *Network) pollFabric() bool {
-	const maxEvents = 64
-	e, fabric := n.engine, n.conns.Fabric()
-	for i := range maxEvents {
-		switch event := fabric.Next(); event.Kind {
-		case netconn.NoEvent:
-			return i > 0
-		case netconn.Received:
-			if l := e.link(int32(event.Peer)); l.conn != 0 {
-				l.conn.Ptr().Feed(event.Addr, event.N)
-				n.handleInput(l)
-			}
-		case netconn.ReadDone:
-			if r := e.requests.at(event.ID); r.phase == readingRDMA { // or its peer has failed
-				r.link.Ptr().queuePacket(r, queuedFIN)
-			}
-		case netconn.Failed:
-			if event.Peer >= 0 {
-				n.disconnect(e.link(int32(event.Peer)), fmt.Errorf("%w: %w", ErrClosed, event.Err))
-			} else if !n.allClosing {
-				n.connector.Lost(-1, event.Err)
-			}
-		}
-	}
-	return true
 }
 
 // linger is how long CloseAll waits for a peer that has no more need of it.

@@ -1,5 +1,5 @@
 // Package netconn is the link between ranks on different nodes: a stream of packets each way, over
-// a TCP socket or a Fabric. A packet's header is followed by any payload that is not inline.
+// a TCP socket or a fabric. A packet's header is followed by any payload that is not inline.
 // The header's LinkWord returns credits. Package transport makes the connections.
 package netconn
 
@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/list"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
@@ -38,6 +39,7 @@ const (
 	NoFault       Fault = 0
 	EndOfStream   Fault = 1 << 16
 	ProtocolError Fault = 1<<16 + 1
+	FabricError   Fault = 1<<16 + 2
 )
 
 // Conn is the connection to one peer. It lives in an arena.
@@ -88,10 +90,9 @@ type Set struct {
 	inbox          uintptr // where sockets are read to
 	readable       [eventsAtOnce]raw.Ref[Conn]
 
-	fabric      Fabric
-	hasFabric   bool
-	fabricFD    int  // or -1
-	fabricArmed bool // a sleeper counts on that descriptor
+	fabric      *fabric.Endpoint // or nil
+	fabricFD    int              // or -1
+	fabricArmed bool             // a sleeper counts on that descriptor
 }
 
 // NewConn returns an unconnected connection to a peer.

@@ -2,6 +2,7 @@ package netconn
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -154,12 +155,11 @@ func (c *Conn) AbandonData() { c.payloadLeft = 0 }
 
 // write offers the network so many bytes of the send buffer and then n at addr, and returns how many it took.
 func (c *Conn) write(buffered int, addr uintptr, n int) int {
-	parts := [2]iovec{{c.out.front(), buffered}, {addr, n}}
 	switch c.State {
 	case OnSocket:
-		return c.writeSocket(&parts)
+		return c.writeSocket(&[2]iovec{{c.out.front(), buffered}, {addr, n}})
 	case OnFabric:
-		return c.writeFabric(&parts)
+		return c.set.Ptr().Fabric().Send(int(c.Peer), fabric.Part{Addr: c.out.front(), Size: buffered}, fabric.Part{Addr: addr, Size: n})
 	case Closed:
 		return buffered + n
 	}

@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/rt/arena"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/node"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
@@ -19,7 +20,7 @@ func (s *Set) Init(n *node.Node, memory *arena.Arena, traffic *waitstate.Traffic
 }
 
 // Open lets the set have sockets, and a fabric unless that is nil.
-func (s *Set) Open(fabric Fabric) error {
+func (s *Set) Open(f *fabric.Endpoint) error {
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return err
@@ -30,8 +31,8 @@ func (s *Set) Open(fabric Fabric) error {
 	}
 	s.epoll = epoll
 	s.inbox = s.memory.Alloc(inboxSize)
-	if fabric != nil {
-		s.fabric, s.hasFabric, s.fabricFD = fabric, true, fabric.Descriptor()
+	if f != nil {
+		s.fabric, s.fabricFD = f, f.Descriptor
 	}
 	return nil
 }

@@ -168,8 +168,5 @@ func (c *Conn) epollControl(op uintptr) syscall.Errno {
 // Descriptors returns what a sleep must watch for the network to wake it. Either may be -1.
 func (s *Set) Descriptors() (epoll, fabric int) { return s.epoll, s.fabricFD }
 
-// HasFabric reports whether some connections go through a library. Such a rank gets no direct calls.
-func (s *Set) HasFabric() bool { return s.hasFabric }
-
 // Woke is called after a sleep on Descriptors.
 func (s *Set) Woke() { s.fabricArmed = false }

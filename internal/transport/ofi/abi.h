@@ -40,7 +40,6 @@
 #define OFI_EINTR 4
 #define OFI_EAGAIN 11
 #define OFI_ENODATA 61
-#define OFI_ECANCELED 125
 #define OFI_EAVAIL 259
 
 struct ofi_context2 {

@@ -5,14 +5,15 @@ package ofi
 import (
 	"errors"
 
-	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
+	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 // Endpoint stands in for the real one in a build without libfabric. Open never returns one.
 type Endpoint struct{ endpoint }
 
 type endpoint interface {
-	netconn.Fabric
+	Start(secure.Secret) *fabric.Endpoint
 	Provider() string
 	Address() []byte
 	Add(peer int, address []byte) error

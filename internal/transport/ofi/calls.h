@@ -14,11 +14,7 @@ enum { ROOM = 16 };
 static inline int fi_close(object o) { return CALL(ofid, o, ops->close); }
 static inline int fi_bind(object o, object other, uint64_t flags) { return CALL(ofid, o, ops->bind, (void *)other, flags); }
 static inline int fi_control(object o, int command, int *result) { return CALL(ofid, o, ops->control, command, result); }
-static inline int fi_trywait(object fabric, object cq) { return CALL(ofid_fabric, fabric, ops->trywait, &cq, 1); }
 static inline int fi_getname(object ep, void *name, size_t *n) { return CALL(ofid_ep, ep, cm->getname, name, n); }
-static inline int fi_cq_read(object cq, struct ofi_cq_msg_entry *entries, size_t n) { return CALL(ofid_cq, cq, ops->read, entries, n); }
-static inline int fi_cq_readerr(object cq, struct ofi_cq_err_entry *entry) { return CALL(ofid_cq, cq, ops->readerr, entry, 0); }
-static inline int fi_inject(object ep, uintptr_t at, size_t n, uint64_t to) { return CALL(ofid_ep, ep, msg->inject, at, n, to); }
 
 static inline int fi_domain(object fabric, struct ofi_info *info, object *domain)
 {
@@ -50,21 +46,4 @@ static inline int fi_cq_open(object domain, size_t size, int wait, object *cq)
 static inline int fi_mr_reg(object domain, uintptr_t at, size_t n, uint64_t access, uint64_t key, object *mr)
 {
 	return CALL(ofid_domain, domain, mr->reg, at, n, access, 0, key, 0, mr, NULL);
-}
-
-static inline int fi_recv(object ep, uintptr_t at, size_t n, uintptr_t desc, uintptr_t context)
-{
-	return CALL(ofid_ep, ep, msg->recv, at, n, desc, OFI_ADDR_UNSPEC, context);
-}
-
-static inline int fi_send(object ep, uintptr_t at, size_t n, uintptr_t desc, uint64_t to, uintptr_t context, uint64_t flags)
-{
-	struct iovec part = {(void *)at, n};
-	struct ofi_msg message = {.msg_iov = &part, .desc = &desc, .iov_count = 1, .addr = to, .context = context};
-	return CALL(ofid_ep, ep, msg->sendmsg, &message, flags | OFI_COMPLETION);
-}
-
-static inline int fi_read(object ep, uintptr_t at, size_t n, uintptr_t desc, uint64_t from, uint64_t remote, uint64_t key, uintptr_t context)
-{
-	return CALL(ofid_ep, ep, rma->read, at, n, desc, from, remote, key, context);
 }

@@ -1,9 +1,7 @@
-// Package ofi is the transport over libfabric, for InfiniBand, RoCE, EFA and similar networks. Its
-// Endpoint implements netconn.Fabric. Start at Open, Endpoint.Send and Endpoint.Next.
+// Package ofi is the transport over libfabric, for InfiniBand, RoCE, EFA and similar networks. It chooses a provider
+// and opens one reliable datagram endpoint, which serves all peers. Start at Open. The data path is package fabric.
 //
-// It needs cgo and the build tag ofi, but loads the library only in Open. One reliable datagram
-// endpoint serves all peers. Each peer's byte stream travels as numbered packets, through pools of
-// buffers whose size does not depend on the job. Large messages use RDMA reads.
+// It needs cgo and the build tag ofi, but loads the library only in Open.
 package ofi
 
 import (
@@ -11,8 +9,6 @@ import (
 	"net/netip"
 	"os"
 	"strings"
-
-	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 // Config is what Open needs.
@@ -24,8 +20,6 @@ type Config struct {
 	HardwareOnly bool
 	// OneNode makes those providers prefer loopback.
 	OneNode bool
-	// Secret is not called before the first Add or Next.
-	Secret func() (secure.Secret, error)
 	// Allow, unless nil, says which of the host's IP addresses may be used.
 	Allow func(netip.Addr) bool
 }

@@ -12,9 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
-	"github.com/tutti-mpi/tutti/internal/secure"
 )
 
 var (
@@ -46,11 +45,10 @@ func needLibrary(t *testing.T) {
 	}
 }
 
-func configFor(rank, size int, secret secure.Secret) Config {
+func configFor(rank, size int) Config {
 	return Config{
 		Rank: rank, Size: size, HardwareOnly: *onHardware != "",
-		Secret: func() (secure.Secret, error) { return secret, nil },
-		Allow:  func(a netip.Addr) bool { return a.IsLoopback() == (*onHardware == "") },
+		Allow: func(a netip.Addr) bool { return a.IsLoopback() == (*onHardware == "") },
 	}
 }
 
@@ -60,7 +58,7 @@ type rank struct {
 	t       *testing.T
 	got     map[int][]byte
 	fetched []uint32
-	broken  []netconn.Event
+	broken  []fabric.Event
 	sleeps  int
 }
 
@@ -71,6 +69,7 @@ func openRank(t *testing.T, c Config) *rank {
 	if err != nil {
 		t.Fatal(err)
 	}
+	e.Start("secret")
 	r := &rank{Endpoint: e, t: t, got: map[int][]byte{}}
 	t.Cleanup(func() {
 		if e.ep != 0 {
@@ -98,7 +97,7 @@ func (r *rank) add(other *rank) {
 // job returns ranks that know each other.
 func job(t *testing.T, size int) (ranks []*rank) {
 	for i := range size {
-		ranks = append(ranks, openRank(t, configFor(i, size, "secret")))
+		ranks = append(ranks, openRank(t, configFor(i, size)))
 	}
 	for _, r := range ranks {
 		for _, other := range ranks {
@@ -111,11 +110,11 @@ func job(t *testing.T, size int) (ranks []*rank) {
 }
 
 func (r *rank) drain() {
-	for v := r.Next(); v.Kind != netconn.NoEvent; v = r.Next() {
+	for v := (fabric.Event{}); r.Next(&v, true); {
 		switch v.Kind {
-		case netconn.Received:
+		case fabric.Received:
 			r.got[v.Peer] = append(r.got[v.Peer], raw.Bytes(v.Addr, v.N)...)
-		case netconn.ReadDone:
+		case fabric.ReadDone:
 			r.fetched = append(r.fetched, v.ID)
 		default:
 			r.broken = append(r.broken, v)
@@ -134,14 +133,16 @@ func (r *rank) until(what string, done func() bool) {
 		if done() {
 			return
 		}
-		r.sleep(time.Until(deadline))
+		r.Sleep(time.Until(deadline))
 	}
 }
 
 // trySend sends what there is room for, and reports whether that was all.
 func (r *rank) trySend(to int, data *[]byte, piece func() int) bool {
 	for len(*data) > 0 {
-		n := r.Send(to, raw.Addr(&(*data)[0]), min(len(*data), piece()))
+		start, size := raw.Addr(&(*data)[0]), min(len(*data), piece())
+		head := rand.N(size + 1)
+		n := r.Send(to, fabric.Part{Addr: start, Size: head}, fabric.Part{Addr: start + uintptr(head), Size: size - head})
 		if n == 0 {
 			return false
 		}
@@ -172,7 +173,7 @@ func serve(ranks ...*rank) (stop func()) {
 					return
 				default:
 					r.drain()
-					r.sleep(10 * time.Millisecond)
+					r.Sleep(10 * time.Millisecond)
 				}
 			}
 		})

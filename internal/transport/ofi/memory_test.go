@@ -10,23 +10,28 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tutti-mpi/tutti/internal/rt/netconn"
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-func (r *rank) expose(data []byte) netconn.MemoryRegion {
+type exposed struct {
+	fabric.Region
+	Handle uintptr
+}
+
+func (r *rank) expose(data []byte) exposed {
 	r.t.Helper()
-	w, ok := r.Register(raw.Addr(&data[0]), len(data))
-	if !ok {
+	region, handle := r.Register(raw.Addr(&data[0]), len(data))
+	if handle == 0 {
 		r.t.Fatal("Register refused")
 	}
 	r.t.Cleanup(func() { runtime.KeepAlive(data) })
-	return w
+	return exposed{region, handle}
 }
 
-func (r *rank) read(from int, w netconn.MemoryRegion, to []byte, id uint32) bool {
+func (r *rank) read(from int, w exposed, to []byte, id uint32) bool {
 	r.t.Cleanup(func() { runtime.KeepAlive(to) })
-	return r.Read(from, w, raw.Addr(&to[0]), len(to), id)
+	return r.Read(from, w.Region, raw.Addr(&to[0]), len(to), id)
 }
 
 // The reads start before there is a connection, so the provider refuses them at first.
@@ -35,13 +40,13 @@ func TestReads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ranks := job(t, 2)
 			a, b := ranks[0], ranks[1]
-			a.maxRead = min(a.maxRead, piece)
+			a.MaxRead = min(a.MaxRead, piece)
 			data := randomBytes(1, 1<<20+1)[1:]
-			w, before := b.expose(data), len(a.regions)
+			w, before := b.expose(data), a.Regions
 			defer serve(b)()
 			var copies [][]byte
 			var ids []uint32
-			for id := range uint32(readsPerPeer) {
+			for id := range uint32(fabric.ReadsPerPeer) {
 				copies, ids = append(copies, randomBytes(0, max(1, len(data)>>(id%21)-int(id%3)))), append(ids, id)
 				if !a.read(1, w, copies[id], id) {
 					t.Fatalf("read %d was refused", id)
@@ -52,8 +57,8 @@ func TestReads(t *testing.T) {
 			}
 			a.until("the reads", func() bool { return len(a.fetched) == len(ids) })
 			slices.Sort(a.fetched)
-			if !slices.Equal(a.fetched, ids) || len(a.regions) != before || len(a.freeReads) != readSlots {
-				t.Errorf("fetched %v, with %d regions and %d free slots", a.fetched, len(a.regions), len(a.freeReads))
+			if !slices.Equal(a.fetched, ids) || a.Regions != before || a.Reads != 0 {
+				t.Errorf("fetched %v, with %d regions and %d slots in use", a.fetched, a.Regions, a.Reads)
 			}
 			for id, got := range copies {
 				if !bytes.Equal(got, data[:len(got)]) {
@@ -95,8 +100,8 @@ func TestThePoolIsRegisteredOnce(t *testing.T) {
 	ranks := job(t, 2)
 	connect(ranks[0], ranks[1])
 	for _, r := range ranks {
-		if len(r.regions) != 1 {
-			t.Errorf("rank %d has %d regions", r.config.Rank, len(r.regions))
+		if r.Regions != 1 {
+			t.Errorf("rank %d has %d regions", r.config.Rank, r.Regions)
 		}
 	}
 }
@@ -125,11 +130,11 @@ func TestFailedReads(t *testing.T) {
 		a.read(1, w, randomBytes(0, len(data)), 0)
 		a.until("the failure", func() bool { return len(a.broken) > 0 })
 		stop()
-		t.Log(a.broken)
+		t.Log(a.Err(1))
 		if len(a.broken) != 1 || a.broken[0].Peer != 1 || len(a.fetched) > 0 {
 			t.Errorf("broken: %v, fetched: %v", a.broken, a.fetched)
 		}
-		if a.Send(1, raw.Addr(&data[0]), 1) != 0 || a.read(1, w, data, 0) {
+		if a.Send(1, fabric.Part{Addr: raw.Addr(&data[0]), Size: 1}, fabric.Part{}) != 0 || a.read(1, w, data, 0) {
 			t.Error("a broken stream goes on")
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 )
 
 func wantError(t *testing.T, err error, part string) {
@@ -130,11 +132,11 @@ func TestOnlyProvidersKnownToWakeSleepWithoutALimit(t *testing.T) {
 	needLibrary(t)
 	for provider, want := range map[string]time.Duration{
 		"tcp": -1, "verbs;ofi_rxm": -1, "efa": time.Second,
-		"cxi": maxSleep, "psm2": maxSleep, "psm3": maxSleep, "opx": maxSleep, "verbs;ofi_rxd": maxSleep, "new": maxSleep,
+		"cxi": fabric.MaxSleep, "psm2": fabric.MaxSleep, "psm3": fabric.MaxSleep, "opx": fabric.MaxSleep, "verbs;ofi_rxd": fabric.MaxSleep, "new": fabric.MaxSleep,
 	} {
 		r := &rank{t: t}
 		err := withLibrary(1, func() error {
-			c := configFor(0, 1, "secret")
+			c := configFor(0, 1)
 			listed, release, err := listCandidates()
 			if err != nil {
 				return err
@@ -152,7 +154,8 @@ func TestOnlyProvidersKnownToWakeSleepWithoutALimit(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.drain()
-		r.active, r.quietSince = false, time.Now().Add(-time.Hour)
+		r.PrepareSleep()
+		r.QuietSince -= int64(time.Hour)
 		if got := time.Duration(r.PrepareSleep()); got != want {
 			t.Errorf("%s sleeps for %v, want %v", provider, got, want)
 		}
@@ -165,7 +168,7 @@ func TestErrors(t *testing.T) {
 	r := job(t, 1)[0]
 	wantError(t, r.Add(0, r.Address()[1:]), "another kind")
 	wantError(t, r.Add(1, r.Address()), "no rank 1")
-	c := configFor(0, 1, "secret")
+	c := configFor(0, 1)
 	c.Allow = func(netip.Addr) bool { return false }
 	_, err := Open(c)
 	wantError(t, err, "an address that the settings leave out")
@@ -178,7 +181,7 @@ func TestHardware(t *testing.T) {
 	if !Present() {
 		t.Error("it is not present")
 	}
-	c := configFor(0, 1, "secret")
+	c := configFor(0, 1)
 	c.HardwareOnly = false
 	openRank(t, c)
 	err := withLibrary(1, func() error {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 )
 
 // The classes of provider, best first.
@@ -36,7 +38,7 @@ var providers = []traits{
 	// efa has a descriptor from 2.5 on. What a receiver was not ready for, it resends on a timer of its own.
 	{name: "efa", descriptor: true, sleepLimit: time.Second, cardClass: "infiniband"},
 	// cxi's descriptor had faults until 2.3, and sites run older versions.
-	{name: "cxi", descriptor: true, sleepLimit: maxSleep, cardClass: "cxi"},
+	{name: "cxi", descriptor: true, sleepLimit: fabric.MaxSleep, cardClass: "cxi"},
 	// psm2 and psm3 give a descriptor, but signal it only from inside their own waits. opx has no fi_trywait.
 	{name: "psm2"},
 	{name: "opx"},

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 )
 
 func TestStreams(t *testing.T) {
@@ -43,7 +45,7 @@ func TestStreams(t *testing.T) {
 // Each side sleeps before each byte, and has not been told of the other when the first comes.
 func TestPingPong(t *testing.T) {
 	const rounds = 500
-	a, b := openRank(t, configFor(0, 2, "secret")), openRank(t, configFor(1, 2, "secret"))
+	a, b := openRank(t, configFor(0, 2)), openRank(t, configFor(1, 2))
 	a.add(b)
 	var all sync.WaitGroup
 	all.Go(func() {
@@ -79,9 +81,9 @@ func TestStuckPeer(t *testing.T) {
 				if a.trySend(1, &left, func() int { return piece }) {
 					t.Fatal("nothing held the sender back")
 				}
-				a.sleep(50 * time.Millisecond)
+				a.Sleep(50 * time.Millisecond)
 			}
-			if used := sendSlots - len(a.freeSends); used > sendsPerPeer {
+			if used := a.Sends; used > fabric.SendsPerPeer {
 				t.Errorf("the stuck peer has %d buffers", used)
 			}
 			stop := serve(free)
@@ -101,10 +103,11 @@ func TestStuckPeer(t *testing.T) {
 
 func TestOtherJobIsIgnored(t *testing.T) {
 	ranks := job(t, 2)
-	outsider := openRank(t, configFor(0, 2, "another"))
+	outsider := openRank(t, configFor(0, 2))
+	outsider.Start("another")
 	outsider.add(ranks[1])
 	stop := serve(ranks[1])
-	outsider.send(1, randomBytes(1, 4*receiveSlots*packetSize))
+	outsider.send(1, randomBytes(1, 2*fabric.ReceiveSlots*outsider.MaxPacket))
 	outsider.Close()
 	data := randomBytes(2, 100_000)
 	ranks[0].send(1, data)
@@ -125,7 +128,7 @@ func TestCloseDelivers(t *testing.T) {
 		ranks[0].send(1, data[len(data)-1:])
 		ranks[0].Close()
 	})
-	ranks[1].until("the end", func() bool { return ranks[1].peers[0].hasClosed })
+	ranks[1].until("the end", func() bool { return ranks[1].HasClosed(0) })
 	all.Wait()
 	if !bytes.Equal(ranks[1].got[0], data) {
 		t.Error("wrong bytes")
@@ -139,8 +142,8 @@ func TestDeadPeer(t *testing.T) {
 	connect(a, ranks[1])
 	ranks[1].die()
 	data := randomBytes(1, 16<<20)
-	a.until("a refusal", func() bool { return a.trySend(1, &data, anySize) || len(a.broken) > 0 || a.stalled > 0 })
-	t.Log(a.broken)
+	a.until("a refusal", func() bool { return a.trySend(1, &data, anySize) || len(a.broken) > 0 || a.Stalled > 0 })
+	t.Log(a.Err(1))
 	if len(data) == 0 {
 		t.Error("a dead peer took everything")
 	}
@@ -155,8 +158,8 @@ func cpuTime() time.Duration {
 
 // dropDescriptor makes r like an endpoint whose provider has no descriptor.
 func (r *rank) dropDescriptor() {
-	unix.Close(r.descriptor)
-	r.descriptor, r.wakes = -1, false // which poll ignores
+	unix.Close(r.Descriptor)
+	r.Descriptor, r.Wakes = -1, false // which poll ignores
 }
 
 func TestWaitingIsCheap(t *testing.T) {
@@ -181,7 +184,7 @@ func TestWaitingIsCheap(t *testing.T) {
 				for end := time.Now().Add(span); time.Now().Before(end); sleeps++ {
 					a.drain()
 					a.trySend(1, &data, anySize)
-					a.sleep(time.Until(end))
+					a.Sleep(time.Until(end))
 				}
 				return sleeps
 			}

@@ -1,0 +1,92 @@
+package fabric
+
+import (
+	"github.com/tutti-mpi/tutti/internal/rt/list"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
+
+// The slots of each kind.
+const (
+	ReceiveSlots = 64
+	SendSlots    = 64
+	ReadSlots    = 256
+	AllSlots     = ReceiveSlots + SendSlots + ReadSlots
+)
+
+const (
+	// InjectSize bounds Config.MaxInject.
+	InjectSize = 256
+	// ContextSize is that of libfabric's fi_context2.
+	ContextSize = 64
+)
+
+// slot is the state of one operation that can be posted to the provider.
+type slot struct {
+	list.Node // in a free list, or among the unposted
+	purpose   Operation
+	posted    bool
+	context   uintptr       // identifies it in a completion, and is the provider's scratch space until then
+	buffer    uintptr       // a packet; unused by a read
+	peer      raw.Ref[peer] // of a send or a read
+	rdmaRead
+}
+
+// pool holds the slots. Their memory has all the contexts, one packet to inject from, and then the buffers.
+type pool struct {
+	desc                 uintptr // of that memory's registration
+	scratch              uintptr
+	slots                [AllSlots]slot
+	freeSends, freeReads list.List // the newest is taken first, since its buffer is in the cache
+	unposted             list.List // receives and reads that the provider has yet to take
+}
+
+// PoolSize returns the bytes that Init needs.
+func (c *Config) PoolSize() int {
+	return AllSlots*ContextSize + InjectSize + (ReceiveSlots+SendSlots)*c.MaxPacket
+}
+
+// completed marks the slot that a completion names as no longer posted, and returns it, or nil.
+func (p *pool) completed(context uintptr) *slot {
+	i := (context - p.slots[0].context) / ContextSize
+	if i >= AllSlots || !p.slots[i].posted {
+		return nil
+	}
+	p.slots[i].posted = false
+	return &p.slots[i]
+}
+
+// post gives the provider a receive or a read, now or once it has room.
+func (e *Endpoint) post(s *slot) {
+	p, result := s.peer.Ptr(), 0
+	switch {
+	case s.purpose == Receiving:
+		result = e.call(e.Receive, s.buffer, uintptr(e.MaxPacket), e.desc, s.context, 0, 0, 0)
+	case p.broken():
+		result = p.failure.Code
+	default:
+		result = e.call(e.Library.Read, s.to, uintptr(min(s.left, e.MaxRead)), s.desc, p.address, uintptr(s.from.Addr), uintptr(s.from.Key), s.context)
+	}
+	switch {
+	case result == 0:
+		s.posted = true
+	case result == again && (p == nil || !p.broken()):
+		e.unposted.Push(&s.Node)
+	case s.purpose == Reading:
+		e.endRead(s)
+		e.fail(p, Failure{In: Reading, Code: result})
+	default:
+		e.fail(&e.own, Failure{In: Receiving, Code: result})
+	}
+}
+
+// postAgain offers the provider what it has refused.
+func (e *Endpoint) postAgain() {
+	for last := list.Last[slot](&e.unposted); ; {
+		s := list.First[slot](&e.unposted)
+		e.unposted.Remove(&s.Node)
+		e.post(s)
+		if s == last {
+			return
+		}
+	}
+}

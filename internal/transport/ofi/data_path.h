@@ -1,0 +1,108 @@
+/* The functions that package fabric calls, through their addresses. Each returns a negative code after an error.
+ * They may run in a direct call, so they keep the program's errno. */
+#pragma once
+#include <errno.h>
+#include <stdbool.h>
+#include <sys/random.h>
+
+#include "calls.h"
+
+struct port {
+	object fabric, domain, cq, ep;
+	uint64_t key_mask;
+	bool binds_memory; /* a region must be bound to the endpoint */
+};
+
+struct registration {
+	object region;
+	uintptr_t desc;
+	uint64_t key;
+};
+
+enum access { FOR_PACKETS, FOR_PEERS_TO_READ, FOR_READING_INTO };
+
+static inline void restore_errno(const int *saved) { errno = *saved; }
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno))) const int saved_errno = errno
+
+static long port_inject(struct port *p, uintptr_t at, size_t n, uint64_t to)
+{
+	KEEP_ERRNO;
+	return CALL(ofid_ep, p->ep, msg->inject, at, n, to);
+}
+
+static long port_send(struct port *p, uintptr_t at, size_t n, uintptr_t desc, uint64_t to, uintptr_t context, long confirm)
+{
+	KEEP_ERRNO;
+	struct iovec part = {(void *)at, n};
+	struct ofi_msg message = {.msg_iov = &part, .desc = &desc, .iov_count = 1, .addr = to, .context = context};
+	return CALL(ofid_ep, p->ep, msg->sendmsg, &message, OFI_COMPLETION | (confirm ? OFI_TRANSMIT_COMPLETE : 0));
+}
+
+static long port_receive(struct port *p, uintptr_t at, size_t n, uintptr_t desc, uintptr_t context)
+{
+	KEEP_ERRNO;
+	return CALL(ofid_ep, p->ep, msg->recv, at, n, desc, OFI_ADDR_UNSPEC, context);
+}
+
+static long port_read(struct port *p, uintptr_t at, size_t n, uintptr_t desc, uint64_t from, uint64_t remote, uint64_t key, uintptr_t context)
+{
+	KEEP_ERRNO;
+	return CALL(ofid_ep, p->ep, rma->read, at, n, desc, from, remote, key, context);
+}
+
+/* Returns how many entries it has filled. That of a failed operation has the error for its length, and the provider's code for its flags. */
+static long port_poll(struct port *p, struct ofi_cq_msg_entry *entries, size_t room)
+{
+	KEEP_ERRNO;
+	long n = CALL(ofid_cq, p->cq, ops->read, entries, room);
+	if (n == -OFI_EAVAIL) {
+		struct ofi_cq_err_entry failed[ROOM] = {0};
+		n = CALL(ofid_cq, p->cq, ops->readerr, failed, 0);
+		long code = failed->err > 0 ? -failed->err : failed->err < 0 ? failed->err : -1; /* some providers negate it */
+		*entries = (struct ofi_cq_msg_entry){failed->op_context, failed->prov_errno, code};
+		n = n > 0 ? 1 : n;
+	}
+	return n == -OFI_EAGAIN || n == -OFI_EINTR ? 0 : n;
+}
+
+static long port_try_wait(struct port *p)
+{
+	KEEP_ERRNO;
+	return CALL(ofid_fabric, p->fabric, ops->trywait, &p->cq, 1);
+}
+
+static long port_deregister(struct port *p, object region)
+{
+	KEEP_ERRNO;
+	(void)p;
+	return fi_close(region);
+}
+
+static long port_register(struct port *p, uintptr_t at, size_t n, enum access use, struct registration *made)
+{
+	static const uint64_t rights[] = {OFI_SEND | OFI_RECV, OFI_REMOTE_READ, OFI_READ};
+	KEEP_ERRNO;
+	/* Only the key protects the memory from other jobs. Some providers ignore it and make their own. */
+	uint64_t key;
+	if (getrandom(&key, sizeof key, 0) != sizeof key)
+		return -errno;
+	long code = CALL(ofid_domain, p->domain, mr->reg, at, n, rights[use], 0, key & p->key_mask, 0, &made->region, NULL);
+	if (code < 0)
+		return code;
+	if (p->binds_memory && (code = fi_bind(made->region, p->ep, 0)) == 0)
+		code = fi_control(made->region, OFI_ENABLE, NULL);
+	made->desc = ((struct ofid_mr *)made->region)->mem_desc;
+	made->key = ((struct ofid_mr *)made->region)->key;
+	if (code == 0 && use == FOR_PEERS_TO_READ && made->key == OFI_KEY_NOTAVAIL)
+		code = -OFI_ENODATA;
+	if (code < 0)
+		fi_close(made->region);
+	return code;
+}
+
+/* In the order of fabric.Library's fields. */
+static inline uintptr_t port_function(int i)
+{
+	const void *const all[] = {port_inject, port_send, port_receive, port_read, port_poll, port_try_wait, port_register, port_deregister};
+	return (uintptr_t)all[i];
+}
