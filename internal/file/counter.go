@@ -86,12 +86,14 @@ func (c *counter) add(n int) (before int, err error) {
 		return int(c.word.Add(int64(n))) - n, nil
 	}
 	if c.file == nil {
-		c.file, err = os.OpenFile(c.path(), os.O_RDWR|os.O_CREATE*boolToInt(n > 0), 0o600)
-		if n == 0 && errors.Is(err, unix.ENOENT) {
+		fd, err := openShared(c.path(), unix.O_RDWR|unix.O_CREAT*boolToInt(n > 0), 0o600)
+		// Where the hidden file cannot be made, no rank has moved the pointer.
+		if n == 0 && (errors.Is(err, unix.ENOENT) || errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EROFS)) {
 			return 0, nil
 		} else if err != nil {
 			return 0, failed(err, "make %q, where ranks on several nodes keep the shared pointer", c.path())
 		}
+		c.file = os.NewFile(uintptr(fd), c.path())
 	}
 	fd, name := int(c.file.Fd()), c.file.Name()
 	err = withFcntlLock(fd, name, true, 0, 8, func() error {

@@ -86,9 +86,9 @@ func (h *hints) words() []*int {
 	return []*int{&h.chunk, &h.aggregators, &h.twoPhaseMode[0], &h.twoPhaseMode[1], &h.syncOnClose}
 }
 
-func permissions(info Info) uint32 {
+func permissionsOf(info Info) int {
 	if bits, err := strconv.ParseUint(info.get("file_perm"), 8, 12); err == nil {
-		return uint32(bits)
+		return int(bits)
 	}
 	return 0o666
 }

@@ -127,19 +127,24 @@ func (f *File) open(t team, info Info) error {
 	} else {
 		f.path = path
 	}
-	var size, block int
+	var size, block, permissions int
 	var address counterAddress
 	nodes, oneNode := t.Nodes()
 	err = t.onRoot(func() (err error) {
 		address = f.counter.create(oneNode && t.Size() > 1)
-		size, block, err = f.openFD(path, f.mode, permissions(info))
+		permissions = permissionsOf(info)
+		size, block, err = f.adopt(f.openFirst(path, uint32(permissions)))
 		return err
-	}, &size, &block, &address.token, &address.pid, &address.fd)
+	}, &size, &block, &permissions, &address.token, &address.pid, &address.fd)
 	if err != nil {
 		return err
 	}
 	if t.Rank > 0 {
-		_, _, err = f.openFD(path, f.mode&^Create, 0)
+		open := kernel.open
+		if f.mode&Create != 0 {
+			open = openShared
+		}
+		_, _, err = f.adopt(open(path, f.mode.access(), uint32(permissions)))
 	}
 	useFile := boolToInt(!f.counter.attach(address, t.Size()))
 	h := defaultHints(block, nodes, t.Process().Settings.SyncOnClose).with(t, info)
@@ -157,26 +162,34 @@ func (f *File) open(t team, info Info) error {
 	return nil
 }
 
-// openFD opens the file on this rank, and returns its size and the file system's block size.
-func (f *File) openFD(path string, mode Mode, permissions uint32) (size, block int, err error) {
-	flags := unix.O_RDONLY
-	if mode&WriteOnly != 0 {
-		flags = unix.O_WRONLY
-	} else if mode&ReadWrite != 0 {
-		flags = unix.O_RDWR
+// access returns the flag of open(2) for reading, writing or both.
+func (m Mode) access() int {
+	switch {
+	case m&WriteOnly != 0:
+		return unix.O_WRONLY
+	case m&ReadWrite != 0:
+		return unix.O_RDWR
 	}
-	if mode&Create != 0 {
+	return unix.O_RDONLY
+}
+
+// openFirst opens the file on rank 0, which creates it if the mode says so.
+func (f *File) openFirst(path string, permissions uint32) (fd int, err error) {
+	flags := f.mode.access()
+	if f.mode&Create != 0 {
 		f.unsynced.name = true
 		f.unsynced.changed.Store(unix.Access(path, unix.F_OK) != nil)
-		flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(mode&Exclusive != 0)
+		flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(f.mode&Exclusive != 0)
 	}
+	return kernel.open(path, flags, permissions)
+}
+
+// adopt takes the results of opening the file on this rank, and returns its size and the file system's block size.
+func (f *File) adopt(fd int, err error) (size, block int, _ error) {
 	var stat unix.Stat_t
-	err = fault.RetryEINTR(func() (err error) {
-		f.fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, permissions)
-		return err
-	})
 	if err == nil {
-		err = unix.Fstat(f.fd, &stat)
+		f.fd = fd
+		err = unix.Fstat(fd, &stat)
 	}
 	f.regular = stat.Mode&unix.S_IFMT == unix.S_IFREG
 	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {

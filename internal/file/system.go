@@ -86,10 +86,9 @@ type fileSystem struct {
 }
 
 func fileSystemOf(fd int, oneNode bool) fileSystem {
-	var s unix.Statfs_t
-	_ = unix.Fstatfs(fd, &s) // on failure, assume none of the properties
-	ext4 := s.Type == unix.EXT4_SUPER_MAGIC
-	return fileSystem{incoherent: s.Type == unix.NFS_SUPER_MAGIC && !oneNode, serial: ext4 || s.Type == unix.TMPFS_MAGIC, reserves: ext4}
+	magic := kernel.typeOf(fd)
+	ext4 := magic == unix.EXT4_SUPER_MAGIC
+	return fileSystem{incoherent: magic == unix.NFS_SUPER_MAGIC && !oneNode, serial: ext4 || magic == unix.TMPFS_MAGIC, reserves: ext4}
 }
 
 // minReserved is the shortest range that is worth preallocating.
