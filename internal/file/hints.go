@@ -33,10 +33,11 @@ var twoPhaseModes = [...]string{automatic: "automatic", always: "enable", never:
 
 // hints are the same on all ranks.
 type hints struct {
-	chunk, aggregators int    // cb_buffer_size and cb_nodes
-	twoPhaseMode       [2]int // when to use two-phase I/O, for reading and for writing
-	syncOnClose        int    // 1 or 0
-	aggregatorOrder    []int  // the first rank of each node, then the second of each, and so on
+	chunk, aggregators int      // cb_buffer_size and cb_nodes
+	twoPhaseMode       [2]int   // when to use two-phase I/O, for reading and for writing
+	syncOnClose        int      // 1 or 0
+	striping           striping // on Lustre
+	aggregatorOrder    []int    // the first rank of each node, then the second of each, and so on
 }
 
 func defaultHints(block int, nodes []int32, syncOnClose bool) hints {
@@ -83,7 +84,7 @@ func (h hints) with(t team, info Info) hints {
 }
 
 func (h *hints) words() []*int {
-	return []*int{&h.chunk, &h.aggregators, &h.twoPhaseMode[0], &h.twoPhaseMode[1], &h.syncOnClose}
+	return []*int{&h.chunk, &h.aggregators, &h.twoPhaseMode[0], &h.twoPhaseMode[1], &h.syncOnClose, &h.striping.size, &h.striping.count}
 }
 
 func permissionsOf(info Info) int {
@@ -112,10 +113,17 @@ func (f *File) SetHints(info Info, caller uintptr) error {
 // Hints returns the hints in use, as alternating keys and values.
 func (f *File) Hints() []string {
 	h := f.current().hints
-	return []string{
+	all := []string{
 		"filename", f.name, "cb_buffer_size", strconv.Itoa(h.chunk), "cb_nodes", strconv.Itoa(h.aggregators),
 		"collective_buffering", strconv.FormatBool(h.twoPhaseMode != [2]int{never, never}),
 		"romio_cb_read", twoPhaseModes[h.twoPhaseMode[0]], "romio_cb_write", twoPhaseModes[h.twoPhaseMode[1]],
 		"sync_on_close", strconv.FormatBool(h.syncOnClose != 0),
 	}
+	if h.striping.size > 0 {
+		all = append(all, "striping_unit", strconv.Itoa(h.striping.size))
+	}
+	if h.striping.count > 0 {
+		all = append(all, "striping_factor", strconv.Itoa(h.striping.count))
+	}
+	return all
 }

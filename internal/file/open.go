@@ -129,11 +129,15 @@ func (f *File) open(t team, info Info) error {
 	}
 	var size, block, permissions int
 	var address counterAddress
+	var stripes striping
 	nodes, oneNode := t.Nodes()
 	err = t.onRoot(func() (err error) {
 		address = f.counter.create(oneNode && t.Size() > 1)
 		permissions = permissionsOf(info)
-		size, block, err = f.adopt(f.openFirst(path, uint32(permissions)))
+		size, block, err = f.adopt(f.openFirst(path, uint32(permissions), stripingOf(info)))
+		if err == nil {
+			stripes = readStriping(f.fd)
+		}
 		return err
 	}, &size, &block, &permissions, &address.token, &address.pid, &address.fd)
 	if err != nil {
@@ -147,7 +151,7 @@ func (f *File) open(t team, info Info) error {
 		_, _, err = f.adopt(open(path, f.mode.access(), uint32(permissions)))
 	}
 	useFile := boolToInt(!f.counter.attach(address, t.Size()))
-	h := defaultHints(block, nodes, t.Process().Settings.SyncOnClose).with(t, info)
+	h := defaultHints(block, nodes, t.Process().Settings.SyncOnClose).matching(stripes).with(t, info)
 	if err = t.agree(err, append(h.words(), &useFile)...); err != nil {
 		return err
 	}
@@ -174,12 +178,14 @@ func (m Mode) access() int {
 }
 
 // openFirst opens the file on rank 0, which creates it if the mode says so.
-func (f *File) openFirst(path string, permissions uint32) (fd int, err error) {
+func (f *File) openFirst(path string, permissions uint32, stripes striping) (fd int, err error) {
 	flags := f.mode.access()
 	if f.mode&Create != 0 {
 		f.unsynced.name = true
 		f.unsynced.changed.Store(unix.Access(path, unix.F_OK) != nil)
-		flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(f.mode&Exclusive != 0)
+		if !stripes.create(path, permissions) {
+			flags |= unix.O_CREAT | unix.O_EXCL*boolToInt(f.mode&Exclusive != 0)
+		}
 	}
 	return kernel.open(path, flags, permissions)
 }
