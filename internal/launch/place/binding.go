@@ -58,6 +58,15 @@ func (m Machine) Place(ranks []Rank, spawned bool) error {
 			chosen[i].CPUs = nil
 		}
 	}
+	if spreads(m.settings, len(ranks)) {
+		within := m.topology
+		if set := chosen[0].CPUs; set != nil {
+			within.CPUs = set
+		}
+		for i, cpu := range spreadStarts(within, len(ranks)) {
+			chosen[i].Start = cpu
+		}
+	}
 	for i, b := range rankWithinHost(m.topology, chosen, m.settings) {
 		ranks[i].Binding = b
 	}
