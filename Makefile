@@ -38,7 +38,7 @@ STANDARD := $(filter-out %/symbols.c,$(FRONT)) $(wildcard abi/standard/*.c)
 OPENMPI := $(filter-out %/codes.c,$(STANDARD)) $(wildcard abi/openmpi/*.c)
 HEADERS := abi/include
 # An error handler may throw through the libraries. For the frame pointer, see call_direct.
-COMPILE = $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -fomit-frame-pointer -o $@
+COMPILE = mkdir -p $(@D) && $(CC) -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -I$(HEADERS) $(CPPFLAGS) $(CFLAGS) -fPIC -fexceptions -fomit-frame-pointer -o $@
 SHARED = $(COMPILE) -shared -Wl,-z,defs $(LDFLAGS)
 
 CORES := lib/tutti/core.so lib/tutti/core-tls.so
@@ -109,7 +109,6 @@ $(BUILD)/front/version.h: FORCE
 	@cmp -s $@.new $@ || cp $@.new $@
 
 $(BUILD)/front/entries.o: abi/front/entries.c $(FRONT_HEADERS) abi/include/mpi.h
-	@mkdir -p $(@D)
 	$(COMPILE) -c $<
 
 # The core stays loaded after a dlclose and calls back into the library, so that must stay too (nodelete).
@@ -182,12 +181,10 @@ $(BUILD)/lib/libmpicxx.so.12: $(BUILD)/lib/libmpi.so.12
 	$(SHARED) -Wl,-soname,$(@F),-rpath,'$$ORIGIN',--no-as-needed $<
 
 $(BUILD)/lib/tutti/swap.so: $(wildcard abi/swap/*) abi/front/valgrind.h
-	@mkdir -p $(@D)
 	$(SHARED) -Wno-unused-parameter -ffreestanding -fno-stack-protector -fno-exceptions -nostdlib $(filter %.c,$^)
 
 # An empty library that needs the one of the same name; see la_objsearch in abi/swap.
 $(BUILD)/lib/tutti/via/%: | $(BUILD)/lib/%
-	@mkdir -p $(@D)
 	$(SHARED) -nostdlib -Wl,--no-as-needed $|
 
 $(BUILD)/lib/%.so: | $(BUILD)/lib/%.so.12
