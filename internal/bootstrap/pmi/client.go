@@ -171,7 +171,7 @@ func (c *Client) call(want string, words ...string) (Message, error) {
 
 // receive waits for the next reply. The caller holds mu.
 func (c *Client) receive() (Message, error) {
-	return c.replies.receive(func(buf []byte) (int, error) { return c.replies.read(c.fd, buf) })
+	return c.replies.receive(maxReply, func(buf []byte) (int, error) { return c.replies.read(c.fd, buf) })
 }
 
 // maxPipelined bounds the requests in flight, so that their replies fit in the socket's buffer.

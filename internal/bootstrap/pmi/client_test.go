@@ -1,7 +1,10 @@
 package pmi
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,6 +61,13 @@ func TestChildOfARank(t *testing.T) {
 		if _, err := Connect(environment(since + inherited)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v; want an error with %q", since, err, want)
 		}
+	}
+}
+
+func TestCrayShasta(t *testing.T) {
+	_, err := Connect(environment("PALS_APID=7.0 PMI_JOBID=7 PMI_RANK=1 PMI_SIZE=4 SLURM_STEP_NUM_TASKS=4"))
+	if err == nil || !strings.Contains(err.Error(), "cray_shasta") || !strings.Contains(err.Error(), "use srun --mpi=pmi2") {
+		t.Error(err)
 	}
 }
 
@@ -125,5 +135,32 @@ cmd=abort exitcode=7
 `
 	if string(buf[:n]) != want {
 		t.Errorf("the client sent:\n%swant:\n%s", buf[:n], want)
+	}
+}
+
+// Slurm does not keep to the limit on a value. Here the nodes have one rank and two in turn.
+func TestLongMapping(t *testing.T) {
+	var blocks string
+	var want []int32
+	for node := range 2000 {
+		blocks += fmt.Sprintf(",(%d,1,%d)", node, 1+node%2)
+		want = append(want, slices.Repeat([]int32{int32(node)}, 1+node%2)...)
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(pair[0])
+	defer unix.Close(pair[1])
+	replies := "cmd=get_result rc=0 value=(vector" + blocks + ")\ncmd=barrier_out\n"
+	if err := cmp.Or(send(pair[1], []byte(replies)), unix.Shutdown(pair[1], unix.SHUT_WR)); err != nil {
+		t.Fatal(err)
+	}
+	c := &Client{fd: pair[0], size: len(want)}
+	if got, err := c.Nodes(); !slices.Equal(got, want) {
+		t.Errorf("got the nodes of %d ranks, want %d: %v", len(got), len(want), err)
+	}
+	if err := c.Fence(); err != nil {
+		t.Error(err)
 	}
 }

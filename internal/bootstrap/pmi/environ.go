@@ -76,6 +76,8 @@ func refuseForeign(getenv func(string) string) error {
 		return refuse("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", useOurs)
 	case getenv("PMI_PORT") != "":
 		return refuse("a launcher that serves PMI on a port", "PMI_PORT", useOurs)
+	case several("SLURM_STEP_NUM_TASKS") && getenv("PALS_APID") != "": // which may also set PMI_SIZE and PMI_JOBID
+		return refuse("srun --mpi=cray_shasta", "PALS_APID", useSlurm)
 	case several(SizeVariable):
 		return refuse("a launcher that gives no PMI_FD", SizeVariable, useOurs)
 	// A batch script has no step, and a child of a rank under --mpi=pmi2 keeps PMI_JOBID.

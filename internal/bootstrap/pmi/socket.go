@@ -93,7 +93,7 @@ func (l *Line) Send(m Message, fds ...int) {
 
 // Receive returns the next message, or nil if the socket has ended or failed, or the message is garbled.
 func (l *Line) Receive() Message {
-	m, err := l.receive(func(buf []byte) (size int, err error) {
+	m, err := l.receive(MaxLine, func(buf []byte) (size int, err error) {
 		closed := l.raw.Read(func(fd uintptr) bool {
 			size, err = l.read(int(fd), buf)
 			return !errors.Is(err, unix.EAGAIN)

@@ -21,6 +21,9 @@ const (
 	MaxLine  = 2048
 )
 
+// maxReply bounds a line from the launcher. Slurm sends PMI_process_mapping whole, with up to a block for each rank.
+const maxReply = 64 << 20
+
 // Message is one line: its keys and values in turn, starting with "cmd".
 type Message []string
 
@@ -63,12 +66,15 @@ type decoder struct {
 	buf     [MaxLine]byte
 }
 
-// receive returns the next message. It calls read for more of the stream as often as it takes.
-func (d *decoder) receive(read func([]byte) (int, error)) (Message, error) {
-	for {
-		line, rest, whole := bytes.Cut(d.pending, []byte{'\n'})
-		if len(line) >= MaxLine {
-			return nil, fault.New(fault.Other, "PMI line starting %q is over %d bytes", line[:32], MaxLine)
+// receive returns the next message, whose line must be shorter than limit. It calls read for more of the stream as
+// often as it takes.
+func (d *decoder) receive(limit int, read func([]byte) (int, error)) (Message, error) {
+	for length := 0; ; {
+		more, rest, whole := bytes.Cut(d.pending[length:], []byte{'\n'})
+		length += len(more)
+		line := d.pending[:length]
+		if length >= limit {
+			return nil, fault.New(fault.Other, "PMI line starting %q is over %d bytes", line[:32], limit)
 		}
 		if whole {
 			d.pending = rest

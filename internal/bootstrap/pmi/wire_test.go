@@ -16,7 +16,7 @@ func decode(chunks ...[]byte) (all []Message, err error) {
 	}
 	var d decoder
 	for stream := io.MultiReader(readers...); ; {
-		m, err := d.receive(stream.Read)
+		m, err := d.receive(MaxLine, stream.Read)
 		if errors.Is(err, io.EOF) {
 			return all, nil
 		} else if err != nil {
