@@ -6,8 +6,6 @@ import (
 	"os"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/coll"
 	"github.com/tutti-mpi/tutti/internal/fault"
@@ -89,10 +87,6 @@ func Open(o Options) (*Process, error) {
 	p.placement, err = transport.Find(p.Launcher, values)
 	if err != nil {
 		return nil, err
-	}
-	if values.SingleCopy && len(p.placement.Members) > 1 {
-		// Where Yama is on, this lets the launcher's other children read our memory.
-		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
 	}
 	if err := p.startEngine(o, record); err != nil {
 		return nil, err

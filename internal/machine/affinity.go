@@ -14,12 +14,13 @@ import (
 // HintVariable carries the CPU on which the launcher wants a rank to start.
 const HintVariable = "TUTTI_INTERNAL_START_CPU"
 
-// maxCPUs is the most CPUs that Linux can be built for.
-const maxCPUs = 8192
+// MaxCPUs is the most CPUs that Linux can be built for. It refuses to read a mask into less room than the machine's
+// CPUs need, so unix.CPUSet, which holds 1,024, will not do.
+const MaxCPUs = 8192
 
 // Allowed returns the CPUs that the calling thread may run on, in order.
 func Allowed() ([]int, error) {
-	mask := unix.NewCPUSet(maxCPUs)
+	mask := unix.NewCPUSet(MaxCPUs)
 	if err := unix.SchedGetaffinityDynamic(0, mask); err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func Allowed() ([]int, error) {
 // Confine restricts the calling thread, and what it starts from now on, to cpus.
 // The goroutine must be locked to its thread.
 func Confine(cpus []int) error {
-	mask := unix.NewCPUSet(maxCPUs)
+	mask := unix.NewCPUSet(MaxCPUs)
 	for _, cpu := range cpus {
 		mask.Set(cpu)
 	}

@@ -82,7 +82,7 @@ func ParseList(list string) (cpus []int) {
 			last = first
 		}
 		low, err := strconv.Atoi(first)
-		for high, _ := strconv.Atoi(last); err == nil && low <= min(high, maxCPUs-1); low++ {
+		for high, _ := strconv.Atoi(last); err == nil && low <= min(high, MaxCPUs-1); low++ {
 			cpus = append(cpus, low)
 		}
 	}

@@ -144,3 +144,17 @@ func (p Process) Ancestors() (ancestors []Process) {
 	}
 	return ancestors
 }
+
+// CommonAncestor returns the ID of the nearest process from which two others descend, or 0 if it finds none.
+func CommonAncestor(a, b int) int {
+	var seen []int
+	for ; a != 0 || b != 0; a, b = b, a {
+		p, _ := Find(a)
+		a = p.Parent
+		if a != 0 && slices.Contains(seen, a) {
+			return a
+		}
+		seen = append(seen, a)
+	}
+	return 0
+}

@@ -51,6 +51,9 @@ func TestAShellAndItsChild(t *testing.T) {
 	if got := cat.Ancestors(); len(got) != 1 || got[0].PID != shell.PID {
 		t.Errorf("cat's ancestors are %+v", got)
 	}
+	if got, parent := CommonAncestor(cat.PID, shell.PID), CommonAncestor(self.PID, cat.PID); got != self.PID || parent != self.Parent {
+		t.Errorf("cat's common ancestor is %d with the shell, and %d with the test", got, parent)
+	}
 	if got := Descendants(func(p Process) bool { return p.PID == shell.PID }); len(got) != 0 {
 		t.Errorf("without the shell there are still %+v", got)
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
+	"github.com/tutti-mpi/tutti/internal/procfs"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 	"github.com/tutti-mpi/tutti/internal/settings"
@@ -118,9 +119,14 @@ func nextNode(nodes []int32, rank int) int {
 // fills in the part of c that follows from the placement.
 func (p *Placement) Start(c engine.Config, rank Rank) (e *engine.Engine, cpus int, err error) {
 	p.monitorNode(rank)
-	c.Node.CPUs, err = shm.CountCPUs(p.memory[0], len(p.Members))
+	var otherPID int
+	c.Node.CPUs, otherPID, err = shm.Meet(p.memory[0], len(p.Members))
 	if err != nil {
 		return nil, 0, err
+	}
+	if c.SingleCopy && otherPID != 0 {
+		// Where Yama is on, this lets the launcher's descendants use our memory. Our parent may be only a wrapper script.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(procfs.CommonAncestor(os.Getpid(), otherPID)), 0, 0, 0)
 	}
 	if err := p.memory.Describe(&c.Node); err != nil {
 		return nil, 0, err

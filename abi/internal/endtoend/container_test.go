@@ -29,6 +29,12 @@ func TestSmallDevShm(t *testing.T) {
 
 func TestDeniedProcessVMReadv(t *testing.T) { confined(t, compile(t, "deny.c")) }
 
+func TestOver1024CPUs(t *testing.T) {
+	if r := execute(deadline, nil, compile(t, "many_cpus.c"), mpirun, "-n", "2", compile(t, "long.c")); r.status != 0 {
+		t.Error(r)
+	}
+}
+
 func TestLongMessagesSurviveDeniedCMA(t *testing.T) {
 	job(t, 2, compile(t, "long.c"))
 	for _, call := range []string{"read", "write"} {

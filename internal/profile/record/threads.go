@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tutti-mpi/tutti/internal/machine"
 )
 
 // threads sums up how long a process's threads have run, and how long they have waited for a CPU.
@@ -14,7 +16,7 @@ type threads struct {
 	first, last time.Time
 	seen        map[int]usage // at the last sample
 	total       usage         // since the first
-	allowed     unix.CPUSet
+	allowed     unix.CPUSetDynamic
 }
 
 // usage is in nanoseconds.
@@ -23,12 +25,15 @@ type usage struct{ running, stalled int64 }
 func (t *threads) sample(pid int) {
 	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // it may have ended
 	seen := map[int]usage{}
+	allowed := unix.NewCPUSet(machine.MaxCPUs)
+	if t.allowed == nil {
+		t.allowed = unix.NewCPUSet(machine.MaxCPUs)
+	}
 	for _, task := range tasks {
 		var u usage
-		var allowed unix.CPUSet
 		id, _ := strconv.Atoi(task.Name())
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/schedstat", pid, id))
-		if _, err := fmt.Sscan(string(text), &u.running, &u.stalled); err != nil || unix.SchedGetaffinity(id, &allowed) != nil {
+		if _, err := fmt.Sscan(string(text), &u.running, &u.stalled); err != nil || unix.SchedGetaffinityDynamic(id, allowed) != nil {
 			continue
 		}
 		for i, word := range allowed {

@@ -25,21 +25,30 @@ const EngineOffset = 64 << 10
 type header struct {
 	present atomic.Int32
 	cpus    atomic.Int32 // set by the last rank to come; a futex word
-	allowed [unsafe.Sizeof(unix.CPUSet{}) / 8]atomic.Uint64
-	end     atomic.Int64  // the end of the reserved blocks, or 0 before the first
-	ipc     atomic.Uint64 // the IPC namespace of the blocks that are System V segments, or 0 before the first
+	allowed [machine.MaxCPUs / 64]atomic.Uint64
+	pids    [2]atomic.Int32 // of the first two ranks to come
+	end     atomic.Int64    // the end of the reserved blocks, or 0 before the first
+	ipc     atomic.Uint64   // the IPC namespace of the blocks that are System V segments, or 0 before the first
 }
 
-// CountCPUs waits for all the node's ranks to call it, and returns how many CPUs
-// they have between them, by their affinity masks and the cgroup's quota.
-func CountCPUs(fd, ranks int) (cpus int, err error) {
-	var mine unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &mine); err != nil {
-		return 0, fmt.Errorf("read the CPU mask: %w", err)
+// Meet waits for all the node's ranks to call it. It returns how many CPUs they have between them, by their affinity
+// masks and the cgroup's quota, and the process ID of another of them, or 0 if there is none.
+func Meet(fd, ranks int) (cpus, otherPID int, err error) {
+	mine, err := machine.Allowed()
+	if err != nil {
+		return 0, 0, fmt.Errorf("read the CPU mask: %w", err)
 	}
 	err = withHeader(fd, func(h *header) {
-		for i, word := range mine {
-			h.allowed[i].Or(uint64(word))
+		for _, cpu := range mine {
+			if word, bit := &h.allowed[cpu/64], uint64(1)<<(cpu%64); word.Load()&bit == 0 {
+				word.Or(bit)
+			}
+		}
+		pid, other := int32(unix.Getpid()), &h.pids[0]
+		if h.pids[0].CompareAndSwap(0, pid) {
+			other = &h.pids[1]
+		} else {
+			h.pids[1].CompareAndSwap(0, pid)
 		}
 		if int(h.present.Add(1)) == ranks {
 			h.cpus.Store(int32(h.count(ranks)))
@@ -48,12 +57,12 @@ func CountCPUs(fd, ranks int) (cpus int, err error) {
 		for h.cpus.Load() == 0 {
 			futex(&h.cpus, futexWait, 0)
 		}
-		cpus = int(h.cpus.Load())
+		cpus, otherPID = int(h.cpus.Load()), int(other.Load())
 	})
 	if err != nil {
-		return 0, fmt.Errorf("map shared memory: %w", err)
+		return 0, 0, fmt.Errorf("map shared memory: %w", err)
 	}
-	return cpus, nil
+	return cpus, otherPID, nil
 }
 
 func (h *header) count(ranks int) int {
