@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tutti-mpi/tutti/internal/launch"
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
@@ -20,8 +19,8 @@ import (
 func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
 
 func dispatch(name string, args []string) int {
-	if slices.Equal(args, []string{remote.RelayFlag}) { // whatever the file is called
-		return launch.Relay()
+	if len(args) > 0 && args[0] == remote.RelayFlag { // whatever the file is called
+		return launch.Relay(args[1:])
 	}
 	switch name {
 	case "mpirun", "mpiexec":

@@ -74,5 +74,5 @@ func reportPID(path string) (err error) {
 	return err
 }
 
-// Relay is the main function of the process that ssh or srun starts.
-func Relay() int { return exitStatus(remote.Relay()) }
+// Relay is the main function of the process that ssh or a batch system starts on a host.
+func Relay(args []string) int { return exitStatus(remote.Relay(args)) }

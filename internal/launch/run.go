@@ -111,9 +111,14 @@ func runRemote(job *cli.Job, parent *parentJob, cluster *place.Cluster, nodes []
 		return 0, fmt.Errorf("finding the working directory: %w", err)
 	}
 	config := supervisorConfig(job, parent)
+	starter, startsLocal := remote.ChooseStarter(job, cluster.Allocation, nodes, cluster.Local)
+	own := cluster.Local // the host whose agent is this process's child
+	if startsLocal {
+		own = message.None
+	}
 	setup := message.Setup{
 		Args: job.Args, Env: job.Env, Dir: dir, Umask: unix.Umask(0), Merged: config.Console.Merged,
-		Srun: cluster.Srun, DNSWait: dnsWait, Nodes: nodes,
+		Starter: starter, DNSWait: dnsWait, Nodes: nodes,
 	}
 	unix.Umask(setup.Umask)
 	if hosts.DefaultFile(environ.Getenv(job.Env)) != "" {
@@ -122,14 +127,14 @@ func runRemote(job *cli.Job, parent *parentJob, cluster *place.Cluster, nodes []
 	var ids []int
 	for i, node := range nodes {
 		ids = append(ids, node.ID)
-		if node.ID == cluster.Local {
+		if node.ID == own {
 			setup.Local = true
 			setup.Nodes = slices.Concat(nodes[i:i+1], nodes[:i], nodes[i+1:])
 		}
 	}
-	tree := remote.StartTree(job, setup, setup.Local)
+	tree := remote.StartTree(job, setup, cluster.Allocation, setup.Local)
 	config.Events, config.Send = tree.Events, tree.Send
 	signals := make(chan os.Signal)
 	go tree.HandleSignals(signals)
-	return supervisor.NewRemote(config, supervisor.Remote{Cluster: cluster, Hosts: ids, Map: m, Close: tree.Close}).Run(signals), nil
+	return supervisor.NewRemote(config, supervisor.Remote{Cluster: cluster, Hosts: ids, Map: m, StdinHost: own, Close: tree.Close}).Run(signals), nil
 }

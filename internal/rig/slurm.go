@@ -25,17 +25,19 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 CommunicationParameters=EnableIPv6
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
-NodeName=n[1-%[2]d] CPUs=16
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
+GresTypes=gpu
+NodeName=n[1-%[2]d] CPUs=16 Gres=gpu:4
 PartitionName=all Nodes=ALL Default=YES
 `
 
-// StartSlurm makes every host a node with 16 CPUs, and the first the controller too.
+// StartSlurm makes every host a node with 16 CPUs and 4 made-up GPUs, and the first the controller too.
 // As with Slurm's defaults, tasks get no PMI unless srun is asked for it.
 func (c *Cluster) StartSlurm() {
 	c.t.Helper()
 	c.need("munged", "slurmctld", "slurmd", "srun")
 	c.write("slurm.conf", slurmConf, c.dir, len(c.Hosts))
+	c.write("gres.conf", "Name=gpu File=/run/gpu[0-3]\n")
 	c.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n") // or slurmd looks for cgroups, which hosts do not have
 	defer func() {
 		logs, _ := filepath.Glob(c.dir + "/slurm*.log")
@@ -56,7 +58,7 @@ func (c *Cluster) StartSlurm() {
 		return nil
 	})
 	for _, h := range c.Hosts {
-		h.Output("sh", "-c", "mkdir /run/slurmd && slurmd")
+		h.Output("sh", "-c", "mkdir /run/slurmd && for n in 0 1 2 3; do ln -s /dev/null /run/gpu$n; done && slurmd")
 	}
 	Eventually(c.t, func() error {
 		if r := c.Hosts[0].Run("sinfo", "--noheader", "--Node", "--format=%t"); r.Stdout != strings.Repeat("idle\n", len(c.Hosts)) {

@@ -30,7 +30,7 @@ var parameters = []parameter{
 	{setting: "cpu_set", names: []string{"hwloc_base_cpu_set", "hwloc_base_cpu_list", "hwloc_default_cpu_list"}},
 	{setting: "report_bindings", names: []string{"hwloc_base_report_bindings"}},
 	{setting: "tag_output", names: []string{"orte_tag_output"}},
-	{"starter", []string{"plm"}, "~rsh~, ~ssh~ or ~slurm~ sets ~starter~", func(value string) string {
+	{"starter", []string{"plm"}, "~rsh~, ~ssh~, ~slurm~ or ~lsf~ sets ~starter~", func(value string) string {
 		if _, known := Starters[value]; !known {
 			return ""
 		}

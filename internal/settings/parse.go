@@ -51,17 +51,23 @@ type Starter string
 
 // The starters.
 const (
-	SSH  Starter = "ssh"
-	Srun Starter = "srun"
+	SSH     Starter = "ssh"
+	Srun    Starter = "srun"      // Slurm
+	Blaunch Starter = "blaunch"   // LSF
+	Qrsh    Starter = "qrsh"      // Grid Engine
+	Tmrsh   Starter = "pbs_tmrsh" // OpenPBS and PBS Professional
 )
 
 // Starters maps the names of starters, other MPIs' included, to their values.
-var Starters = map[string]Starter{"auto": "", "ssh": SSH, "rsh": SSH, "srun": Srun, "slurm": Srun}
+var Starters = map[string]Starter{
+	"auto": "", "ssh": SSH, "rsh": SSH, "srun": Srun, "slurm": Srun, "blaunch": Blaunch, "lsf": Blaunch,
+	"qrsh": Qrsh, "sge": Qrsh, "pbs_tmrsh": Tmrsh,
+}
 
 func parseStarter(text string) (Starter, error) {
 	starter, known := Starters[text]
 	if !known {
-		return "", errors.New("want auto, ssh or srun")
+		return "", errors.New("want auto, ssh, srun, blaunch, qrsh or pbs_tmrsh")
 	}
 	return starter, nil
 }

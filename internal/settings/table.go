@@ -172,7 +172,8 @@ func tableFor(v *Values) []Setting {
 		declare(&v.Swap, parseSwitch, "swap", "", "on",
 			"make programs that were built for another MPI load Tutti; --no-swap turns it off"),
 		declare(&v.Starter, parseStarter, "starter", "NAME", "auto",
-			"reach other hosts through ssh or srun; auto is srun within a Slurm allocation").choices("auto", "ssh", "srun"),
+			"reach other hosts through ssh, srun, blaunch, qrsh or pbs_tmrsh; auto is the batch system's own within a batch job").
+			choices("auto", "ssh", "srun", "blaunch", "qrsh", "pbs_tmrsh"),
 		declare(&v.SSH, parseText, "ssh", "COMMAND", "ssh",
 			"what runs a command on another host, given the host and the command"),
 		declare(&v.SSHArgs, parseText, "ssh_args", "WORDS", "",

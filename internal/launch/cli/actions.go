@@ -82,7 +82,7 @@ func (p *parser) starter() {
 	if _, known := settings.Starters[text]; known {
 		p.assign("starter", text)
 	} else {
-		p.warnIgnored("Tutti starts other hosts with ssh or srun")
+		p.warnIgnored("Tutti starts other hosts with ssh, srun, blaunch, qrsh or pbs_tmrsh")
 	}
 }
 

@@ -158,7 +158,7 @@ func compatibleOptions() []Option {
 		row("prepend-env", "NAME[c] VALUE", "put a value before a variable's, with c between them", func(p *parser) { p.extend(true) }),
 		row("append-env", "NAME[c] VALUE", "put a value after a variable's, with c between them", func(p *parser) { p.extend(false) }),
 
-		row("launcher bootstrap", "NAME", "the same as --starter; an unknown name is passed over", (*parser).starter).choices("ssh", "rsh", "slurm"),
+		row("launcher bootstrap", "NAME", "the same as --starter; an unknown name is passed over", (*parser).starter).choices("ssh", "rsh", "slurm", "lsf", "sge"),
 		row("usize", "N", "the same as --universe-size", (*parser).universeSize).choices("SYSTEM"),
 		row("prtemca", "NAME VALUE", "the same as --mca; an unknown name is passed over", func(p *parser) {
 			if p.mca() != nil {

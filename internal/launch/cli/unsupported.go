@@ -45,7 +45,7 @@ func refusedOptions() []Option {
 	)
 	return []Option{
 		row("add-host add-hostfile", "HOSTS", "name all the hosts with --host or --hostfile", nil),
-		row("rmk", "NAME", "list the hosts with --hostfile", nil).choices("user", "slurm", "pbs"),
+		row("rmk", "NAME", "list the hosts with --hostfile", nil).choices("user", "slurm", "pbs", "lsf", "sge"),
 		row("order-nodes max-vm-size arch", "VALUE", "list the hosts to use, in order, with --host or --hostfile", nil),
 		row("rankmap", "MAP", "give each rank's host with --rankfile", nil),
 		row("soft", "COUNTS", "give one number of ranks with -n, or none for a rank in each slot", nil),

@@ -59,7 +59,7 @@ func (p *parser) setVariable(env *[]string, entry string) {
 
 // export does what -x does. Given only a name, it copies a variable that other hosts would otherwise keep their own value of.
 func (p *parser) export(entry string) {
-	anyLogin := environ.Login{Srun: true, OtherUser: true}
+	anyLogin := environ.Login{Batch: true, OtherUser: true}
 	if value := environ.Getenv(p.Env)(entry); value != "" && anyLogin.HostSpecific(entry) {
 		entry += "=" + value
 	}

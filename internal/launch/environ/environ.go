@@ -58,9 +58,10 @@ var (
 	// hostVariables describe one host, or one login to it.
 	hostVariables = strings.Fields(`HOSTNAME HOST DISPLAY XAUTHORITY SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS KRB5CCNAME
 		SLURMD_NODENAME SLURM_TOPOLOGY_ADDR* SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS`)
-	// Slurm sets deviceVariables for each node.
-	deviceVariables = strings.Fields("CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL")
-	userVariables   = strings.Fields("HOME USER LOGNAME")
+	// A batch system may set nodeVariables for each node: the job's GPUs, its Slingshot credentials, and PBS's task.
+	nodeVariables = strings.Fields(`CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
+		SLINGSHOT_* PBS_NODENUM PBS_TASKNUM PBS_MOMPORT`)
+	userVariables = strings.Fields("HOME USER LOGNAME")
 	// taskVariables describe the Slurm task that runs mpirun or an agent, and are wrong for a rank.
 	taskVariables = strings.Fields("SLURM_PROCID SLURM_LOCALID SLURM_NODEID SLURM_GTIDS SLURM_TASK_PID SLURM_CPU_BIND*")
 )
@@ -74,16 +75,24 @@ func Matches(patterns []string, name string) bool {
 }
 
 // Login says how mpirun reached a remote host.
-type Login struct{ Srun, OtherUser bool }
+type Login struct {
+	Batch     bool // through a batch system's starter
+	OtherUser bool
+}
 
 // HostSpecific reports whether the remote host keeps its own value of a variable.
 func (l Login) HostSpecific(name string) bool {
-	return Matches(hostVariables, name) || l.Srun && Matches(deviceVariables, name) || l.OtherUser && Matches(userVariables, name)
+	return Matches(hostVariables, name) || l.Batch && Matches(nodeVariables, name) || l.OtherUser && Matches(userVariables, name)
 }
 
 // Adapt returns mpirun's environment with the host-specific variables taken from own, the remote host's environment.
+// Not every starter carries variables, so mpirun's value stays where the batch system has set none.
 func (l Login) Adapt(mpirun, own []string) []string {
+	getOwn := Getenv(own)
+	replaced := func(name string) bool {
+		return l.HostSpecific(name) && (!Matches(nodeVariables, name) || getOwn(name) != "")
+	}
 	return slices.Concat(
-		Without(mpirun, func(name string) bool { return l.HostSpecific(name) || Matches(taskVariables, name) }),
+		Without(mpirun, func(name string) bool { return replaced(name) || Matches(taskVariables, name) }),
 		Without(own, func(name string) bool { return !l.HostSpecific(name) }))
 }

@@ -17,12 +17,19 @@ func TestTheLastEntryWins(t *testing.T) {
 	}
 }
 
+func TestAdaptToABatchSystem(t *testing.T) {
+	mpirun, own := strings.Fields("SLINGSHOT_VNIS=1 CUDA_VISIBLE_DEVICES=1"), strings.Fields("SLINGSHOT_VNIS=2 SLINGSHOT_SVC_IDS=2")
+	if got := strings.Join(Login{Batch: true}.Adapt(mpirun, own), " "); got != "CUDA_VISIBLE_DEVICES=1 SLINGSHOT_VNIS=2 SLINGSHOT_SVC_IDS=2" {
+		t.Error(got)
+	}
+}
+
 func TestAdapt(t *testing.T) {
 	mpirun := strings.Fields("A=1 SSH_TTY=1 HOME=1 CUDA_VISIBLE_DEVICES=1 SLURM_PROCID=1")
 	own := strings.Fields("A=2 B=2 HOSTNAME=2 HOME=2 CUDA_VISIBLE_DEVICES=2 SLURM_PROCID=2")
 	for login, want := range map[Login]string{
 		{}:                "A=1 HOME=1 CUDA_VISIBLE_DEVICES=1 HOSTNAME=2",
-		{Srun: true}:      "A=1 HOME=1 HOSTNAME=2 CUDA_VISIBLE_DEVICES=2",
+		{Batch: true}:     "A=1 HOME=1 HOSTNAME=2 CUDA_VISIBLE_DEVICES=2",
 		{OtherUser: true}: "A=1 CUDA_VISIBLE_DEVICES=1 HOSTNAME=2 HOME=2",
 	} {
 		if got := strings.Join(login.Adapt(mpirun, own), " "); got != want {

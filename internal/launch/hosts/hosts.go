@@ -1,5 +1,5 @@
 // Package hosts reads the lists of hosts that users and batch systems write: -host (ParseList), host files
-// (ReadFile) and Slurm's allocation (Slurm).
+// (ReadFile) and a batch job's allocation (FindAllocation).
 //
 // A name or user that it returns is safe to hand to ssh: it cannot be taken for
 // an option, and holds nothing that a shell would act on.
@@ -32,12 +32,14 @@ type Host struct {
 	User     string // empty if not stated
 	Slots    int    // 0 if the host is named once, with no count
 	MaxSlots int    // 0 if not stated
+	HetGroup int    // which component of a heterogeneous Slurm job it is in
 }
 
 // Node is a host that a job uses. Messages address it by its ID, which counts from 0.
 type Node struct {
 	ID         int
 	Name, User string
+	HetGroup   int
 }
 
 // ParseList reads the value of -host, such as "a,b:2,me@c,[::1]:4".
@@ -171,6 +173,15 @@ func (l *list) finish(source string) ([]Host, error) {
 		return nil, fault.New(fault.Arg, "%s names no host that has a slot", source)
 	}
 	return l.hosts, nil
+}
+
+// ByName indexes hosts by their names in lower case.
+func ByName(list []Host) map[string]Host {
+	index := map[string]Host{}
+	for _, h := range list {
+		index[strings.ToLower(h.Name)] = h
+	}
+	return index
 }
 
 // lazyRegexp compiles a regular expression when it is first used, since most jobs name no host.

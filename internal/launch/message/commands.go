@@ -6,6 +6,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
+	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 // The commands, which go from the supervisor to the agents.
@@ -15,11 +16,11 @@ type (
 		Args, Env []string // of cli.Job
 		Dir       string
 		Umask     int
-		Merged    bool          // a rank's standard output and error lead to one place
-		Srun      bool          // further hosts are reached with srun rather than ssh
-		DNSWait   time.Duration // how long to retry a host name that does not resolve
-		Nodes     []hosts.Node  // the receiver, then the hosts that it is to start
-		Local     bool          // the receiver is on mpirun's host, and shares its terminal and standard input
+		Merged    bool             // a rank's standard output and error lead to one place
+		Starter   settings.Starter // how other hosts are reached
+		DNSWait   time.Duration    // how long to retry a host name that does not resolve
+		Nodes     []hosts.Node     // the receiver, then the hosts that it is to start
+		Local     bool             // the receiver is on mpirun's host, and shares its terminal and standard input
 	}
 	// Start starts the host's ranks.
 	Start struct{ Share pmi.Share }

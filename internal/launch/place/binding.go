@@ -51,6 +51,7 @@ func (m Machine) Capacity() int {
 
 // Place takes the host's ranks with their environments. It sets their bindings, and the variables that go with those.
 func (m Machine) Place(ranks []Rank, spawned bool) error {
+	m.bindings = m.taskBindings(ranks)
 	chosen := make([]Binding, len(ranks))
 	for i := range chosen {
 		chosen[i] = m.bindings[i%len(m.bindings)]

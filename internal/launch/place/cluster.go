@@ -12,7 +12,6 @@ import (
 	"github.com/tutti-mpi/tutti/internal/launch/environ"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/rt/layout"
-	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 // MaxHostRanks is the most ranks that one host can have.
@@ -22,7 +21,8 @@ const MaxHostRanks = layout.MaxNodeRanks
 type Cluster struct {
 	Nodes []hosts.Node // by ID
 	Local int          // the ID of this machine, or -1 if it is not among them
-	Srun  bool         // the other hosts are reached with srun rather than ssh
+
+	Allocation hosts.Allocation // of the batch job, whatever hosts the command line names
 
 	job    *cli.Job
 	placed []int          // by rank: the host that the rank file gives it
@@ -57,9 +57,13 @@ func NewCluster(j *cli.Job) (*Cluster, error) {
 			defaults = list
 		}
 	}
-	allocation, err := hosts.SlurmAllocation(getenv)
+	allocation, err := hosts.FindAllocation(getenv)
+	allNamed := !slices.ContainsFunc(j.Programs, func(p cli.Program) bool { return p.Hosts == nil })
+	if allNamed || defaults != nil || hosts.DefaultFile(getenv) != "" {
+		err = nil // the job can do without, and a batch system's file may be on its first host alone
+	}
 	if err == nil && defaults == nil {
-		defaults, err = hosts.Default(getenv, allocation)
+		defaults, err = hosts.Default(getenv, allocation.Hosts)
 	}
 	if err != nil {
 		return nil, err
@@ -90,7 +94,7 @@ func NewCluster(j *cli.Job) (*Cluster, error) {
 	if err := c.findPlaces(len(files) > 0); err != nil {
 		return nil, err
 	}
-	c.chooseStarter(byName(allocation))
+	c.Allocation = allocation
 	return c, nil
 }
 
@@ -142,32 +146,9 @@ func (c *Cluster) idOf(h hosts.Host) int {
 	return id
 }
 
-// chooseStarter picks srun if the user asks for it, or if every other host is in the Slurm allocation.
-func (c *Cluster) chooseStarter(allocation map[string]hosts.Host) {
-	outside := slices.ContainsFunc(c.Nodes, func(n hosts.Node) bool {
-		_, found := allocation[strings.ToLower(n.Name)]
-		return !found && n.ID != c.Local
-	})
-	starter := c.job.Settings.Starter
-	c.Srun = starter == settings.Srun || starter == "" && !outside
-	if c.Srun {
-		for i, n := range c.Nodes { // Slurm minds letter case
-			c.Nodes[i].Name = cmp.Or(allocation[strings.ToLower(n.Name)].Name, n.Name)
-		}
-	}
-}
-
-func byName(list []hosts.Host) map[string]hosts.Host {
-	index := map[string]hosts.Host{}
-	for _, h := range list {
-		index[strings.ToLower(h.Name)] = h
-	}
-	return index
-}
-
 // selectHosts completes the hosts of -host with what a longer list says of them. If strict is set, other hosts must be in that list.
 func selectHosts(named, from []hosts.Host, strict bool, getenv func(string) string) ([]hosts.Host, error) {
-	index := byName(from)
+	index := hosts.ByName(from)
 	var selected []hosts.Host
 	for _, h := range named {
 		listed, found := index[strings.ToLower(h.Name)]

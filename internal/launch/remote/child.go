@@ -21,7 +21,7 @@ const (
 	tailDelay = 200 * time.Millisecond
 )
 
-// child is the process at the lower end of a link: ssh, srun, or this host's agent.
+// child is a starter, or this host's agent.
 type child struct {
 	name    string // for messages
 	pid     int
@@ -84,6 +84,12 @@ func (c *child) stop(limit time.Duration) (signalled bool) {
 	<-c.exited
 	c.channel.Close()
 	return signalled
+}
+
+// describeExit says how a child that has exited did so.
+func (c *child) describeExit() string {
+	_, how := proc.DescribeExit(c.status)
+	return c.name + " " + how
 }
 
 // tail keeps the last maxTail bytes that are written to it.

@@ -16,7 +16,7 @@ import (
 
 // The child at the lower end of a link first writes a line of greeting. Its start must never change, since
 // versions tell each other apart by the rest. Then both ends write frames. A frame is one message in gob, as
-// one line of base64, because srun holds back an unfinished line and spends time on each whole one.
+// one line of base64, since a starter may hold back an unfinished line, or spend time on each whole one.
 const (
 	greetingStart = "tutti-agent speaks "
 	maxFrame      = 128 << 20 // a Setup with the longest command line and the most hosts fits

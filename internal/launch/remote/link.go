@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bufio"
 	"io"
 	"sync/atomic"
 	"time"
@@ -16,11 +17,24 @@ const heartbeats = 10
 type link struct {
 	outbox        *message.Queue
 	unanswered    atomic.Int32 // heartbeats sent since the other end was last heard
+	greeted       atomic.Bool  // the lower end has greeted this one
 	peerSuspended atomic.Bool
 	suspendSent   chan struct{} // receives once a Suspend has been written
 }
 
 func newLink() *link { return &link{outbox: message.NewQueue(), suspendSent: make(chan struct{}, 1)} }
+
+// carry runs the upper end of a link until the channel ends. What comes before the greeting goes to preamble.
+func (l *link) carry(channel io.ReadWriter, preamble io.Writer, done <-chan struct{}, deliver func(host int, body any)) error {
+	r := bufio.NewReader(channel)
+	if err := readGreeting(r, preamble); err != nil { // before writing anything, which a login script might read
+		return err
+	}
+	l.greeted.Store(true)
+	l.unanswered.Store(0)
+	go l.transmit(channel, done)
+	return l.receive(r, deliver)
+}
 
 // transmit writes what is put in the outbox, until done is closed. It leaves reporting a broken channel to receive.
 func (l *link) transmit(w io.Writer, done <-chan struct{}) {

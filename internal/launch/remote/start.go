@@ -11,14 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
-	"github.com/tutti-mpi/tutti/internal/launch/environ"
 	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 const (
-	// RelayFlag is the only argument of the process that ssh or srun starts. That process must call Relay.
+	// RelayFlag is the first argument of the process that a starter runs. That process must call Relay.
 	RelayFlag = "--tutti-relay"
 	// LinkedAgent is the second argument of an agent that gets its job over a link. That process must call Connect.
 	LinkedAgent = "linked"
@@ -36,29 +35,40 @@ func startAgent(keepStdin bool) (*child, error) {
 	})
 }
 
-// startRelay starts the relay of another host, where Tutti must have the same path as here.
-func startRelay(job *cli.Job, node hosts.Node, srun bool) (*child, error) {
+// startRelay starts the relay of another host, with a link over the starter's standard input and output. Tutti must
+// have the same path there as here.
+func (t *Tree) startRelay(job *cli.Job, node hosts.Node, starter settings.Starter) (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	argv, env := sshCommand(node, &job.Settings, self), job.Env
-	if srun {
-		argv, env = srunCommand(node, self), srunEnviron(env)
+	argv := sshCommand(node, &job.Settings)
+	if starter == settings.Qrsh {
+		argv = []string{"qrsh", "-inherit", node.Name}
 	}
 	if len(argv) == 0 {
 		return nil, errors.New("the ssh setting names no command")
 	}
-	path, err := proc.FindProgram(argv[0], "", environ.Getenv(env)("PATH"))
+	return t.startStarter(append(argv, shellCommand(self, RelayFlag)), job.Env, false)
+}
+
+// startStarter starts ssh or a batch system's starter. If merged is set, its standard error goes to the channel too.
+func (t *Tree) startStarter(argv, env []string, merged bool) (*child, error) {
+	path, err := findStarter(argv[0], env)
 	if err != nil {
 		return nil, err
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return startChild(filepath.Base(path), func(channel, stderr uintptr) (int, error) {
 		parentDeath := unix.SIGTERM // on which srun cancels its step
-		if !srun {
+		if argv[0] != string(settings.Srun) {
 			// A batch system signals every process of a job, and the link must last through the grace period.
 			defer proc.BlockSignals(proc.SignalSet(proc.TerminationSignals...))()
 			parentDeath = unix.SIGKILL
+		}
+		if merged {
+			stderr = channel
 		}
 		pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
 			Env: env, Files: []uintptr{channel, channel, stderr},
@@ -68,12 +78,18 @@ func startRelay(job *cli.Job, node hosts.Node, srun bool) (*child, error) {
 		if err != nil {
 			return 0, &proc.StartError{Program: argv[0], Cause: err}
 		}
+		t.starters[pid] = true
 		return pid, nil
 	})
 }
 
-// sshCommand returns the command that runs the relay. Package hosts has refused any name that could be taken for an option.
-func sshCommand(node hosts.Node, values *settings.Values, self string) []string {
+// shellCommand returns the text with which a remote shell runs a program. No argument may need quotes.
+func shellCommand(argv ...string) string {
+	return "exec '" + strings.ReplaceAll(argv[0], "'", `'\''`) + "' " + strings.Join(argv[1:], " ")
+}
+
+// sshCommand returns the words that come before the remote command. Package hosts has refused any name that could be taken for an option.
+func sshCommand(node hosts.Node, values *settings.Values) []string {
 	first, _, _ := strings.Cut(values.SSH, " : ") // Open MPI takes a list of commands to try
 	argv := strings.Fields(first)
 	if len(argv) == 0 {
@@ -87,23 +103,5 @@ func sshCommand(node hosts.Node, values *settings.Values, self string) []string 
 	if node.User != "" {
 		node.Name = node.User + "@" + node.Name
 	}
-	return append(argv, node.Name, "exec '"+strings.ReplaceAll(self, "'", `'\''`)+"' "+RelayFlag)
-}
-
-// srunCommand asks for a step of one task, which gets all that the job has on the node.
-func srunCommand(node hosts.Node, self string) []string {
-	return []string{
-		"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + node.Name, "--cpu-bind=none", "--mpi=none",
-		"--export=ALL", "--chdir=/", "--job-name=" + proc.AgentName, "--quiet", self, RelayFlag,
-	}
-}
-
-// srunEnviron keeps only those of Slurm's variables that srun needs to find the job. The
-// others would shape the step, or change what becomes of its input and output.
-func srunEnviron(env []string) []string {
-	kept := []string{"SLURM_JOB_ID", "SLURM_JOBID", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_WORKING_CLUSTER", "SLURM_NETWORK"}
-	env = environ.Without(env, func(name string) bool {
-		return (strings.HasPrefix(name, "SLURM_") || strings.HasPrefix(name, "SRUN_")) && !slices.Contains(kept, name)
-	})
-	return append(env, "SLURM_OVERLAP=1") // an old srun would refuse the flag --overlap
+	return append(argv, node.Name)
 }

@@ -1,16 +1,18 @@
 // Package remote starts the agents of a job that spans hosts, and carries messages between them and the supervisor.
 //
-//	mpirun -- ssh or srun -- relay -- ssh or srun -- relay ...
-//	  |                        |                       |
-//	agent                    agent                   agent
+//	mpirun -- ssh -- relay -- ssh -- relay ...
+//	  |                |               |
+//	agent            agent           agent
 //
 // Each line is a link, which carries messages and heartbeats over a child's standard input and output, so it needs no
 // port. A Tree is a process's links downwards, and Upstream is its link upwards. Whatever is below a link that closes
 // or falls silent ends itself.
+//
+// The program that runs a relay on another host is the starter: ssh, or a batch system's (batch.go). With the latter,
+// mpirun starts every relay itself, and most kinds need a TCP connection for the link (callback.go).
 package remote
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -18,14 +20,15 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
+	"github.com/tutti-mpi/tutti/internal/settings"
 )
 
 const (
@@ -48,12 +51,12 @@ type Tree struct {
 	running    sync.WaitGroup
 
 	mu       sync.Mutex
-	starters map[int]bool // the process IDs of ssh or srun
+	starters map[int]bool // the process IDs of the starters
 }
 
 // StartTree starts agents on setup.Nodes. If includesSelf is set, the first of those is this host.
-// The others are divided among as many relays as the fan_out setting allows.
-func StartTree(job *cli.Job, setup message.Setup, includesSelf bool) *Tree {
+// With ssh, the others are divided among as many relays as the fan_out setting allows.
+func StartTree(job *cli.Job, setup message.Setup, allocation hosts.Allocation, includesSelf bool) *Tree {
 	t := &Tree{
 		Events: message.NewQueue(), silence: job.Settings.Silence, routes: map[int]*link{},
 		closing: make(chan struct{}), closeDelay: exitDelay, starters: map[int]bool{},
@@ -65,37 +68,46 @@ func StartTree(job *cli.Job, setup message.Setup, includesSelf bool) *Tree {
 		t.addLink(setup, true, func() (*child, error) { return agent, err })
 	}
 	setup.Local = false
+	if len(rest) > 0 && setup.Starter != settings.SSH && setup.Starter != settings.Qrsh {
+		setup.Nodes = rest
+		if err := t.addCallbackLinks(job, setup, allocation); err != nil {
+			for _, node := range rest {
+				t.Events.Put(node.ID, message.Lost{Why: err.Error()})
+			}
+		}
+		return t
+	}
 	relays := len(rest)
-	if job.Settings.FanOut > 0 {
+	if job.Settings.FanOut > 0 && setup.Starter == settings.SSH {
 		relays = min(relays, int(job.Settings.FanOut))
 	}
 	for ; relays > 0; relays-- {
 		n := (len(rest) + relays - 1) / relays
-		node, srun := rest[0], setup.Srun
+		node, starter := rest[0], setup.Starter
 		setup.Nodes, rest = rest[:n], rest[n:]
-		t.addLink(setup, false, func() (*child, error) {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			c, err := startRelay(job, node, srun)
-			if err == nil {
-				t.starters[c.pid] = true
-			}
-			return c, err
-		})
+		t.addLink(setup, false, func() (*child, error) { return t.startRelay(job, node, starter) })
 	}
 	return t
 }
 
-// addLink starts a child in the background, sends it the setup, and serves its link to the end.
-func (t *Tree) addLink(setup message.Setup, ownAgent bool, start func() (*child, error)) {
+// register returns a new link to setup.Nodes, whose first message will be the setup.
+func (t *Tree) register(setup message.Setup) *link {
 	l := newLink()
 	t.links = append(t.links, l)
-	var ids []int
 	for _, node := range setup.Nodes {
 		t.routes[node.ID] = l
+	}
+	l.outbox.Put(setup.Nodes[0].ID, setup)
+	return l
+}
+
+// addLink starts a child in the background, sends it the setup, and serves its link to the end.
+func (t *Tree) addLink(setup message.Setup, ownAgent bool, start func() (*child, error)) {
+	l := t.register(setup)
+	var ids []int
+	for _, node := range setup.Nodes {
 		ids = append(ids, node.ID)
 	}
-	l.outbox.Put(ids[0], setup)
 	t.running.Go(func() {
 		done := make(chan struct{})
 		defer close(done)
@@ -126,19 +138,8 @@ func (t *Tree) addLink(setup message.Setup, ownAgent bool, start func() (*child,
 
 // serve carries a link's messages until its child has exited. It returns whether the child had greeted, and why the link ended.
 func (t *Tree) serve(l *link, c *child, silent <-chan struct{}) (greeted bool, why string) {
-	var connected atomic.Bool
 	broken := make(chan error, 1)
-	go func() {
-		r := bufio.NewReader(c.channel)
-		err := readGreeting(r, &c.stderr) // before writing anything, which a login script might read
-		if err == nil {
-			connected.Store(true)
-			l.unanswered.Store(0)
-			go l.transmit(c.channel, c.exited)
-			err = l.receive(r, t.Events.Put)
-		}
-		broken <- err
-	}()
+	go func() { broken <- l.carry(c.channel, &c.stderr, c.exited, t.Events.Put) }()
 	select {
 	case err := <-broken:
 		signalled := c.stop(exitDelay)
@@ -148,21 +149,22 @@ func (t *Tree) serve(l *link, c *child, silent <-chan struct{}) (greeted bool, w
 		case signalled:
 			why = c.name + " closed the channel"
 		default:
-			_, how := proc.DescribeExit(c.status)
-			why = c.name + " " + how
+			why = c.describeExit()
 		}
 	case <-silent:
 		c.stop(0)
-		why = fmt.Sprintf("it has not answered for %v", t.silence)
+		why = t.describeSilence()
 	case <-t.closing:
-		if connected.Load() {
+		if l.greeted.Load() {
 			c.stop(t.closeDelay)
 		} else {
 			c.stop(0)
 		}
 	}
-	return connected.Load(), why
+	return l.greeted.Load(), why
 }
+
+func (t *Tree) describeSilence() string { return fmt.Sprintf("it has not answered for %v", t.silence) }
 
 // Send passes a command towards its host, or towards all.
 func (t *Tree) Send(host int, command any) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/launch/cli"
 	"github.com/tutti-mpi/tutti/internal/launch/environ"
+	"github.com/tutti-mpi/tutti/internal/launch/hosts"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
 	"github.com/tutti-mpi/tutti/internal/launch/proc"
 	"github.com/tutti-mpi/tutti/internal/launch/stdio"
@@ -60,8 +61,8 @@ func Connect(r io.Reader, w io.Writer) (*Upstream, error) {
 		return nil, err
 	}
 	if !u.Setup.Local {
-		login := environ.Login{Srun: u.Setup.Srun, OtherUser: u.Setup.Nodes[0].User != ""}
-		u.Job.Env = login.Adapt(u.Setup.Env, os.Environ())
+		login := environ.Login{Batch: u.Setup.Starter != settings.SSH, OtherUser: u.Setup.Nodes[0].User != ""}
+		u.Job.Env = componentEnviron(login.Adapt(u.Setup.Env, os.Environ()), u.Setup.Nodes[0])
 	}
 	u.Silent = u.link.keepAlive(u.Job.Settings.Silence, u.Broken)
 	return u, nil
@@ -70,15 +71,24 @@ func Connect(r io.Reader, w io.Writer) (*Upstream, error) {
 // Send sends one of this host's events towards the supervisor.
 func (u *Upstream) Send(event any) { u.link.outbox.Put(u.Setup.Nodes[0].ID, event) }
 
-// Relay is the work of the process that ssh or srun starts. It starts this host's agent and further
+// Relay is the work of the process that a starter runs. It starts this host's agent and further
 // hosts, and passes their messages on. It caches PMI values, so that it asks for each only once.
-func Relay() (status int, err error) {
-	up, err := Connect(os.Stdin, stdio.Descriptor(unix.Stdout))
+// Any arguments after RelayFlag say where to call mpirun back.
+func Relay(args []string) (status int, err error) {
+	r, w := io.Reader(os.Stdin), io.Writer(stdio.Descriptor(unix.Stdout))
+	if len(args) > 0 {
+		conn, err := callBack(args)
+		if err != nil {
+			return 0, err
+		}
+		r, w = conn, conn
+	}
+	up, err := Connect(r, w)
 	if err != nil {
 		return 0, err
 	}
 	_ = os.Chdir(up.Setup.Dir) // for relative paths among ssh's arguments; the agent reports a failure
-	tree := StartTree(up.Job, up.Setup, true)
+	tree := StartTree(up.Job, up.Setup, hosts.Allocation{}, true)
 	defer tree.Close()
 	signals := proc.CatchTerminationSignals()
 	cache := pmi.NewCache(up.Send, func(host int, a pmi.KeyReply) { tree.Send(host, a) })

@@ -23,10 +23,11 @@ const (
 
 // Remote describes a job that spans hosts. Each has an agent in a process of its own.
 type Remote struct {
-	Cluster *place.Cluster
-	Hosts   []int     // the IDs of those on which agents have been started
-	Map     place.Map // empty if it depends on the hosts' capacities
-	Close   func()    // ends the agents, and waits for that
+	Cluster   *place.Cluster
+	Hosts     []int     // the IDs of those on which agents have been started
+	Map       place.Map // empty if it depends on the hosts' capacities
+	StdinHost int       // the host whose agent has inherited mpirun's standard input, or -1
+	Close     func()    // ends the agents, and waits for that
 }
 
 // remoteHosts is the state that only such a job needs.
@@ -104,7 +105,7 @@ func (s *Supervisor) startRanks() {
 			s.remote.clocks.request(host)
 		}
 	}
-	if s.Job.Stdin >= 0 && m.Hosts[s.Job.Stdin] != s.remote.Cluster.Local {
+	if s.Job.Stdin >= 0 && m.Hosts[s.Job.Stdin] != s.remote.StdinHost {
 		s.forwardInput()
 	}
 }
