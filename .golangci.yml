@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [ofi]
+  build-tags: [ofi, pmix]
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, revive, unconvert]

@@ -29,6 +29,8 @@ override GOTOOLCHAIN := $(or $(CHOSEN_GO),$(error found no tested release of Go)
 export GOTOOLCHAIN
 endif
 
+# These build tags let Go code load libfabric and PMIx at run time.
+LIBRARY_TAGS := ofi,pmix
 ALIASES := mpirun mpiexec mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi
 LIBRARIES := libmpi libmpifort libmpicxx
 FRONT := $(filter-out %/entries.c,$(wildcard abi/front/*.c))
@@ -79,7 +81,7 @@ $(BUILD)/bin/tutti: $(DIGEST) FORCE
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags="$(SET_VERSION)" -o $@ ./cmd/tutti
 
 $(BUILD)/lib/tutti/bench: FORCE
-	CGO_ENABLED=1 $(GO) build -C tools -trimpath -tags ofi -o "$(abspath $@)" ./bench
+	CGO_ENABLED=1 $(GO) build -C tools -trimpath -tags $(LIBRARY_TAGS) -o "$(abspath $@)" ./bench
 
 $(BUILD)/lib/tutti/report: FORCE
 	CGO_ENABLED=0 $(GO) build -C tools -trimpath -o "$(abspath $@)" ./report
@@ -91,7 +93,7 @@ $(BUILD)/inline/flags: FORCE
 # Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
 # Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
 $(CORES:%=$(BUILD)/%): $(DIGEST) $(BUILD)/inline/flags FORCE
-	CGO_ENABLED=1 $(GO) build -trimpath -tags library,ofi,$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared -gcflags="$$(cat $(BUILD)/inline/flags)" \
+	CGO_ENABLED=1 $(GO) build -trimpath -tags library,$(LIBRARY_TAGS),$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared -gcflags="$$(cat $(BUILD)/inline/flags)" \
 		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	$(OBJCOPY) --remove-section='.debug_*' --remove-section='!.debug_frame' $@
 	@rm -f $(@:.so=.h)
@@ -290,7 +292,7 @@ generate:
 lint:
 	set -e; for module in . tools; do (cd $$module; \
 		$(GO) mod tidy -diff; \
-		$(GO) vet -tags ofi ./...; \
+		$(GO) vet -tags $(LIBRARY_TAGS) ./...; \
 		GOARCH=arm64 $(GO) vet ./...; \
 		"$(GOLANGCI_LINT)" run ./...); done
 
@@ -307,16 +309,16 @@ test-tools:
 	scripts/fetch-test-tools "$$TEST_TOOLS"
 
 test: test-tools
-	$(GO) test $(TEST_FLAGS) -tags ofi ./...
-	$(GO) test -C tools $(TEST_FLAGS) -tags ofi ./...
+	$(GO) test $(TEST_FLAGS) -tags $(LIBRARY_TAGS) ./...
+	$(GO) test -C tools $(TEST_FLAGS) -tags $(LIBRARY_TAGS) ./...
 	$(GO) test $(TEST_FLAGS) -tags untestedgo -short ./internal/rt/cpu ./internal/rt/reduce
 	$(MAKE) test-race
 	$(MAKE) test-arm64
 
 # By default each test program sleeps for a second before it exits.
 test-race:
-	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags ofi -short -race $(GO_SUITES)
-	$(GO) test $(TEST_FLAGS) -tags ofi -race -run Stress ./internal/core
+	GORACE=atexit_sleep_ms=0 $(GO) test $(TEST_FLAGS) -tags $(LIBRARY_TAGS) -short -race $(GO_SUITES)
+	$(GO) test $(TEST_FLAGS) -tags $(LIBRARY_TAGS) -race -run Stress ./internal/core
 
 # qemu-user has no process_vm_readv, without which a large send does need its sender. Nor can it make the namespaces of package rig.
 test-arm64: test-tools

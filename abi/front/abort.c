@@ -65,6 +65,9 @@ void end_process(int status, const char *what, const char *why)
 /* gfortran's FLUSH, which takes NULL for all units. The symbol is null unless the program has gfortran's runtime. */
 __attribute__((weak)) void _gfortran_flush_i4(const int *unit);
 
+/* The core may be unable to run, if a signal handler has interrupted it. */
+enum { RELAY_PATIENCE_MS = 3000 };
+
 static struct {
 	int status;
 	const char *what, *why;
@@ -84,6 +87,8 @@ static _Noreturn void finish(int signal)
 	add(&request, "\n");
 	if (LOAD(shared.pmi_fd) >= 0)
 		send(shared.pmi_fd, request.text, request.length, MSG_NOSIGNAL);
+	if (LOAD(shared.pmi_relayed))
+		poll(&(struct pollfd){.fd = shared.pmi_fd, .events = POLLIN}, 1, RELAY_PATIENCE_MS);
 	_exit(ending.status);
 }
 

@@ -1,7 +1,7 @@
 // Package bootstrap is all that a rank needs of the launcher that started it.
 //
-// Launcher is the contract. Package pmi implements it for launchers that serve PMI-1, and Singleton for a process that
-// was started without one. To add a protocol, implement Launcher, choose it in Connect, and add it to TestConformance.
+// Launcher is the contract. Packages pmi and pmix implement it for launchers that serve PMI-1 and PMIx, and Singleton
+// for a process that was started without one. To add a protocol, implement Launcher, choose it in Connect, and add it to TestConformance.
 package bootstrap
 
 import "github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
@@ -20,7 +20,8 @@ type Launcher interface {
 	UniverseSize() int
 
 	// Put stores a value that every rank can get after the next Fence. A key has 1 to 63 bytes and a value at most
-	// 1,023, and neither may hold a space, '=', newline or NUL.
+	// 1,023, and neither may hold a space, '=', newline or NUL. A key ends in '-' and the rank that puts it, which only
+	// rank 0 may leave out. It is put only once.
 	Put(key, value string) error
 	// Fence returns when every rank has called it.
 	Fence() error
@@ -68,6 +69,9 @@ type Supervisor interface {
 // Connect connects to the launcher that the environment names, or returns a Singleton if there is none.
 // It fails under a launcher that started several processes and speaks no protocol that Tutti knows.
 func Connect(getenv func(string) string) (Launcher, error) {
+	if own := pmi.WithoutTaken(getenv); needsPMIx(own) {
+		return joinByPMIx(own)
+	}
 	client, err := pmi.Connect(getenv)
 	switch {
 	case err != nil:
@@ -86,6 +90,13 @@ var _ Supervisor = pmi.Supervisor{}
 // environment to use from then on, for Connect too.
 func RestoreDescriptors(getenv func(string) string) (func(string) string, error) {
 	return pmi.Reattach(getenv)
+}
+
+// KeepsValues reports whether the values of a rank that has exited can still be got. If not, such a Get may wait for ever,
+// unless the rank is rank 0.
+func KeepsValues(l Launcher) bool {
+	_, loses := l.(interface{ LosesValuesAtExit() })
+	return !loses
 }
 
 // Interrupted reports whether the job is in the grace period after a signal. A rank that has exited is then no reason

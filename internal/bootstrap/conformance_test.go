@@ -16,7 +16,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 )
 
-// TestConformance runs every implementation through Launcher's contract.
+// TestConformance runs the implementations through Launcher's contract. PMIx needs a process for each rank: see pmix_test.go.
 func TestConformance(t *testing.T) {
 	for name, job := range map[string]struct {
 		environments func(*testing.T) []map[string]string // by rank
@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 					if _, supervised := l.(Supervisor); supervised != job.supervised {
 						t.Errorf("a Supervisor: %v", supervised)
 					}
-					for _, err := range []error{checkLayout(l, rank, job.nodes), checkValues(l), checkNames(l), l.Finalize()} {
+					for _, err := range []error{checkLayout(l, rank, rank, job.nodes), checkValues(l), checkNames(l), l.Finalize()} {
 						if err != nil {
 							t.Errorf("rank %d: %v", rank, err)
 						}
@@ -51,17 +51,17 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func checkLayout(l Launcher, rank int, want []int32) error {
+func checkLayout(l Launcher, rank, wantApp int, want []int32) error {
 	nodes, err := l.Nodes()
 	app, appErr := l.AppNum()
-	if l.Rank() != rank || l.Size() != len(want) || !slices.Equal(nodes, want) || app != rank || l.UniverseSize() < l.Size() {
+	if l.Rank() != rank || l.Size() != len(want) || !slices.Equal(nodes, want) || app != wantApp || l.UniverseSize() < l.Size() {
 		return fmt.Errorf("rank %d of %d, in a universe of %d, runs program %d on nodes %v", l.Rank(), l.Size(), l.UniverseSize(), app, nodes)
 	}
 	return cmp.Or(err, appErr)
 }
 
 func checkValues(l Launcher) error {
-	key := func(rank int) string { return fmt.Sprintf("%063d", rank) }
+	key := func(rank int) string { return fmt.Sprintf("%061d-%d", 0, rank) }
 	want := map[string]string{}
 	for rank := range l.Size() {
 		want[key(rank)] = strings.Repeat(strconv.Itoa(rank), 1023)

@@ -15,6 +15,7 @@ StateSaveLocation=%[1]s/slurm
 SlurmctldLogFile=%[1]s/slurmctld.log
 SlurmdLogFile=%[1]s/slurmd-%%n.log
 SlurmdSpoolDir=/run/slurmd
+TmpFS=/run
 SlurmctldPidFile=/run/slurmctld.pid
 SlurmdPidFile=/run/slurmd.pid
 KillWait=20

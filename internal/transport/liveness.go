@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
 )
 
@@ -51,12 +52,13 @@ func (p *Placement) MonitorNextNode() {
 const maxPrefetched = 1024
 
 // PrefetchAddresses fetches every rank's address for a later session, since a launcher other than Tutti's stops
-// answering once a rank has finalized. It reports false if they are needed and there are too many.
+// answering once a rank has finalized. It reports false if they are needed, and there are too many or the launcher may
+// have lost some.
 func (p *Placement) PrefetchAddresses() bool {
 	if p.Network == nil || p.foreign == nil {
 		return true
 	}
-	if p.size > maxPrefetched {
+	if p.size > maxPrefetched || !bootstrap.KeepsValues(p.foreign) {
 		return false
 	}
 	_ = p.Network.fetchAddresses(group.Consecutive(0, p.size)) // a session that needs one will say what is wrong

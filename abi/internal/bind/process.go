@@ -11,7 +11,6 @@ import (
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/mpit"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
-	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/check"
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -54,7 +53,9 @@ func (c *call) open(level int) error {
 	check.Attach(p, checkHooks(p))
 	dynamic.Attach(p)
 	program.Front.Rank.Store(int32(p.Rank()))
-	program.Front.PMIFD.Store(int32(pmiSocket(p.Launcher)))
+	if err := shareLauncherSocket(p.Launcher); err != nil {
+		return err
+	}
 	handle.Peer = p.Peer()
 	handle.ThreadLevel = level
 	handle.MainThread = unix.Gettid()
@@ -195,27 +196,4 @@ func (c *call) GroupFromSessionPset(s *handle.Session, name string) (*group.Grou
 // Only the front knows that for each thread.
 func currentCall() (waitstate.Call, string) {
 	return raw.At[handle.Frame](ccall.Call(program.Front.CurrentFrame)).Call(), ""
-}
-
-// Two requests reach the launcher from C code that cannot call Go: an abort, which may come from a signal handler,
-// and a finalize that is put off until the process exits.
-
-// SendAtExit has a request sent on a socket when the process exits. It is C code, so the core's main package sets it.
-var SendAtExit func(socket int, request string)
-
-// pmiSocket returns the launcher's socket, or -1 if it does not speak PMI-1.
-func pmiSocket(l bootstrap.Launcher) int {
-	if client, ok := l.(interface{ Socket() int }); ok {
-		return client.Socket()
-	}
-	return -1
-}
-
-// finalizeAtExit implements core.Options.FinalizeAtExit.
-func finalizeAtExit(l bootstrap.Launcher) bool {
-	socket := pmiSocket(l)
-	if socket >= 0 {
-		SendAtExit(socket, string(pmi.FinalizeRequest.Bytes()))
-	}
-	return socket >= 0
 }

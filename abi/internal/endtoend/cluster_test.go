@@ -35,14 +35,14 @@ func TestClusterSuites(t *testing.T) {
 
 func TestClusterGoProgram(t *testing.T) {
 	const source = "../../../examples/pi"
-	pure, withFabric := build(t, source), filepath.Join(scratch, "pi-ofi")
-	if r := execute(10*time.Minute, []string{"CGO_ENABLED=1"}, "go", "build", "-tags=ofi", "-o", withFabric, source); r.status != 0 {
+	pure, tagged := build(t, source), filepath.Join(scratch, "pi-tagged")
+	if r := execute(10*time.Minute, []string{"CGO_ENABLED=1"}, "go", "build", "-tags=ofi,pmix", "-o", tagged, source); r.status != 0 {
 		t.Fatal(r)
 	}
-	forEach(t, launchers, func(t *testing.T, l launcher) {
+	forEach(t, slices.Concat(launchers, pmixLaunchers), func(t *testing.T, l launcher) {
 		program := pure
-		if l.name == overFabric.name {
-			program = withFabric
+		if slices.Contains([]string{overFabric.name, underSrunPMIx.name, underOpenMPI.name}, l.name) {
+			program = tagged
 		}
 		if got := l.cluster(t, rig.Config{Hosts: 3}).Hosts[0].Output(l.command(t, nil, program)...); !strings.Contains(got, "pi is about 3.1415926536, by 6 ranks") {
 			t.Errorf("it printed %q", got)
@@ -54,7 +54,7 @@ func TestClusterGoProgram(t *testing.T) {
 func TestClusterSharesMemoryWithinHosts(t *testing.T) {
 	const bytes = 8_000_000
 	program := compile(t, "cluster.c")
-	forEach(t, launchers, func(t *testing.T, l launcher) {
+	forEach(t, slices.Concat(launchers, pmixLaunchers), func(t *testing.T, l launcher) {
 		c := l.cluster(t, rig.Config{Hosts: 3})
 		ranOn(t, twoEach, c.Hosts[0].Run(l.command(t, nil, program, "neighbours", strconv.Itoa(bytes))...))
 		if sent := c.Sent(rig.Loopback) + c.Sent(rig.Main); sent > bytes {

@@ -29,7 +29,6 @@ func TestConnectWithoutALauncherOfOurs(t *testing.T) {
 		"OMPI_COMM_WORLD_SIZE=1 PMIX_RANK=0":    "",
 		"OMPI_COMM_WORLD_SIZE=2":                "Tutti's mpirun",
 		"SLURM_STEP_NUM_TASKS=4":                "srun --mpi=pmi2",
-		"PMIX_RANK=0":                           "a PMIx launcher",
 		"PMI_PORT=host:1":                       "PMI_PORT=host:1",
 		"PMI_SIZE=2 PMI_RANK=0":                 "gives no PMI_FD",
 		"PMI_FD=x PMI_RANK=0 PMI_SIZE=1":        `PMI_FD="x"`,
@@ -50,10 +49,9 @@ func TestChildOfARank(t *testing.T) {
 	HideFromChildren(environment("PMI_FD=3 " + rank))
 	inherited := " " + rank + " " + TakenVariable + "=" + os.Getenv(TakenVariable)
 	for since, want := range map[string]string{ // what a launcher that the rank has run has set
-		"":                                   "",
-		"OMPI_COMM_WORLD_RANK=0 PMIX_RANK=0": "Open MPI's mpirun",
-		"PMIX_RANK=1":                        "a PMIx launcher",
-		"PMI_RANK=0":                         "gives no PMI_FD",
+		"":                       "",
+		"OMPI_COMM_WORLD_RANK=0": "Open MPI's mpirun",
+		"PMI_RANK=0":             "gives no PMI_FD",
 	} {
 		if _, err := Connect(environment(since + inherited)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v; want an error with %q", since, err, want)

@@ -23,7 +23,12 @@ const (
 const TakenVariable = "TUTTI_INTERNAL_TAKEN"
 
 // launcherVariables identify each kind of launcher. They stay in the environment after MPI_Init.
-var launcherVariables = [][2]string{{RankVariable, SizeVariable}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMIX_RANK", "PMIX_NAMESPACE"}}
+var launcherVariables = [][]string{
+	{RankVariable, SizeVariable},
+	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+	{"PMIX_RANK", "PMIX_NAMESPACE"},
+	{"SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"},
+}
 
 // Variables lists the variables that a rank's children must not inherit.
 var Variables = []string{FDVariable, AgentVariable, "PMI_SPAWNED", machine.HintVariable, counters.Variable}
@@ -31,10 +36,10 @@ var Variables = []string{FDVariable, AgentVariable, "PMI_SPAWNED", machine.HintV
 // HideFromChildren changes the environment of a process that has joined its job, so that each of its children is a
 // singleton. The rank and size stay visible.
 func HideFromChildren(getenv func(string) string) {
-	if getenv(FDVariable) != "" {
+	if getenv(FDVariable) != "" || getenv("PMIX_RANK") != "" {
 		taken := ""
-		for _, pair := range launcherVariables {
-			taken += describePair(pair, getenv)
+		for _, names := range launcherVariables {
+			taken += describe(names, getenv)
 		}
 		os.Setenv(TakenVariable, taken) // in libc's environment too
 	}
@@ -43,15 +48,19 @@ func HideFromChildren(getenv func(string) string) {
 	}
 }
 
-func describePair(pair [2]string, getenv func(string) string) string {
-	return "[" + pair[0] + ":" + getenv(pair[0]) + "/" + getenv(pair[1]) + "]"
+func describe(names []string, getenv func(string) string) string {
+	values := make([]string, len(names))
+	for i, name := range names {
+		values[i] = getenv(name)
+	}
+	return "[" + names[0] + ":" + strings.Join(values, "/") + "]"
 }
 
-// withoutTaken returns a getenv that hides the launcher's variables if they were inherited from a rank.
-func withoutTaken(getenv func(string) string) func(string) string {
+// WithoutTaken returns a getenv that hides the launcher's variables if they were inherited from a rank.
+func WithoutTaken(getenv func(string) string) func(string) string {
 	return func(name string) string {
-		for _, pair := range launcherVariables {
-			if slices.Contains(pair[:], name) && strings.Contains(getenv(TakenVariable), describePair(pair, getenv)) {
+		for _, names := range launcherVariables {
+			if slices.Contains(names, name) && strings.Contains(getenv(TakenVariable), describe(names, getenv)) {
 				return ""
 			}
 		}
@@ -62,27 +71,25 @@ func withoutTaken(getenv func(string) string) func(string) string {
 // refuseForeign returns an error if a launcher that offers no PMI_FD started
 // several processes, each of which would otherwise take itself for rank 0 of 1.
 func refuseForeign(getenv func(string) string) error {
-	getenv = withoutTaken(getenv)
+	getenv = WithoutTaken(getenv)
 	several := func(name string) bool { return getenv(name) != "" && getenv(name) != "1" }
 	refuse := func(launcher, variable, fix string) error {
 		return fault.New(fault.Other, "started by %s (%s=%s), which Tutti cannot speak to: %s", launcher, variable, getenv(variable), fix)
 	}
 	const (
 		useOurs  = "start the program with Tutti's mpirun"
-		useSlurm = "use srun --mpi=pmi2, or Tutti's mpirun"
+		useSlurm = "use srun --mpi=pmi2 or --mpi=pmix, or Tutti's mpirun"
 	)
 	switch {
 	case several("OMPI_COMM_WORLD_SIZE") && !several(SizeVariable): // Tutti's launcher sets both
-		return refuse("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", useOurs)
+		return refuse("Open MPI's mpirun without PMIx", "OMPI_COMM_WORLD_SIZE", useOurs)
 	case getenv("PMI_PORT") != "":
 		return refuse("a launcher that serves PMI on a port", "PMI_PORT", useOurs)
 	case several(SizeVariable):
 		return refuse("a launcher that gives no PMI_FD", SizeVariable, useOurs)
 	// A batch script has no step, and a child of a rank under --mpi=pmi2 keeps PMI_JOBID.
 	case several("SLURM_STEP_NUM_TASKS") && getenv("PMI_JOBID") == "":
-		return refuse("srun without PMI-1", "SLURM_STEP_NUM_TASKS", useSlurm)
-	case getenv("PMIX_RANK") != "" && getenv("OMPI_COMM_WORLD_SIZE") == "" && getenv("SLURM_STEP_NUM_TASKS") == "":
-		return refuse("a PMIx launcher", "PMIX_RANK", useOurs)
+		return refuse("srun without PMI-1 or PMIx", "SLURM_STEP_NUM_TASKS", useSlurm)
 	}
 	return nil
 }

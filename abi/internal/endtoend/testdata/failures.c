@@ -1,5 +1,6 @@
 /* The last rank fails in the way that the argument names, while the others wait for it. */
 #include "check.h"
+#include <pthread.h>
 #include <signal.h>
 
 static void abort_job(int signal)
@@ -25,6 +26,12 @@ int main(int argc, char **argv)
 		MPI_Finalize();
 		MPI_Barrier(WORLD);
 	}
+	if (WAY("abort-after-finalize")) {
+		MPI_Finalize();
+		if (rank == size - 1)
+			MPI_Abort(WORLD, 7);
+		pause();
+	}
 	if (rank == 0 && WAY("truncate"))
 		MPI_Send(message, 4096, MPI_CHAR, size - 1, 9, WORLD);
 	if (rank == size - 1) {
@@ -33,7 +40,9 @@ int main(int argc, char **argv)
 			exit(3);
 		if (WAY("no-finalize"))
 			return 0;
-		if (WAY("abort"))
+		if (WAY("last-thread-exits"))
+			pthread_exit(NULL);
+		if (WAY("abort") || (WAY("abort-in-child") && fork() == 0))
 			MPI_Abort(WORLD, 7);
 		if (WAY("abort-256"))
 			MPI_Abort(WORLD, 256);

@@ -1,13 +1,19 @@
-/* The first and the last rank talk for the first time in a session that starts after one has finalized. */
+/* The first and the last rank talk for the first time in a session that starts after one has finalized.
+ * With an argument, rank 0 ends its first session only when most others have exited. */
 #include "check.h"
 
-int main(void)
+int main(int argc, char **argv)
 {
 	MPI_Session session;
 	MPI_Group all, ends;
 	MPI_Comm comm;
 
 	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+	MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+	MPI_Group_rank(all, &rank);
+	MPI_Group_free(&all);
+	if (argc > 1 && rank == 0)
+		sleep(1);
 	MPI_Session_finalize(&session);
 	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
 	MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
