@@ -29,7 +29,7 @@ type Options struct {
 	CurrentCall func() (call waitstate.Call, place string)
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
-	FinalizeAtExit func(bootstrap.Launcher) bool
+	FinalizeAtExit func() bool
 }
 
 // Process is one rank. Several can live in one operating-system process.
@@ -45,7 +45,7 @@ type Process struct {
 	placement      *transport.Placement
 	oneNode        *planner // for the communicators whose ranks are all on this node
 	forced         forcedAlgorithms
-	finalizeAtExit func(bootstrap.Launcher) bool // or nil
+	finalizeAtExit func() bool // or nil
 
 	mu         sync.Mutex
 	sessions   int

@@ -118,7 +118,7 @@ func (s *Session) Finalize(caller uintptr) error {
 	// A later session may need addresses, which some launchers no longer give out once a rank has finalized.
 	postpone := s.World == nil && !p.placement.PrefetchAddresses() && p.finalizeAtExit != nil
 	p.placement.Finish()
-	if postpone && p.finalizeAtExit(p.Launcher) {
+	if postpone && p.finalizeAtExit() {
 		return nil
 	}
 	return p.Launcher.Finalize()

@@ -51,7 +51,7 @@ func relay(socket *os.File, l bootstrap.Launcher) {
 }
 
 // finalizeAtExit implements core.Options.FinalizeAtExit.
-func finalizeAtExit(bootstrap.Launcher) bool {
+func finalizeAtExit() bool {
 	socket := int(program.Front.PMIFD.Load())
 	if socket >= 0 {
 		SendAtExit(socket, string(pmi.FinalizeRequest.Bytes()))
