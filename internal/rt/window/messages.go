@@ -85,20 +85,18 @@ func (w *State) poll() error {
 
 // pollIfDue starts each call that a program may spin on, such as a flush. It serves the rank's mailbox. Now and then it polls the
 // engine, which moves the rank's messages and, if the node is oversubscribed, yields the CPU to the rank that it waits for.
+//
+//tutti:inline
 func (w *State) pollIfDue() error {
-	w.calls++
-	if w.calls%pollInterval != 0 && !w.Engine.RMA.Inbox.Active() {
-		return nil
+	calls := w.calls + 1 // read once, since SkipPoll changes it without the lock
+	w.calls = calls
+	if calls%pollInterval == 0 {
+		return w.poll()
 	}
-	return w.serveOrPoll()
+	if w.Engine.RMA.Inbox.Active() {
+		w.Engine.RMA.Inbox.Serve()
+	}
+	return nil
 }
 
 const pollInterval = 64
-
-func (w *State) serveOrPoll() error {
-	if w.calls%pollInterval != 0 {
-		w.Engine.RMA.Inbox.Serve()
-		return nil
-	}
-	return w.poll()
-}

@@ -54,7 +54,7 @@ type State struct {
 	lockAllNoCheck bool   // the lockAllEpoch has not taken the global lock
 	exposing       bool   // the rank is between MPI_Win_post and MPI_Win_wait
 	closed         bool   // the window has been freed
-	calls          uint32 // counts the calls of pollIfDue
+	calls          uint32 // counts the calls of pollIfDue and SkipPoll, roughly if threads race
 	locks          int    // how many targets are locked, in a lockEpoch
 	global         globalLockUse
 
