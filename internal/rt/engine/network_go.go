@@ -79,7 +79,7 @@ func (n *Network) UseFabric(peer int, add func() error) {
 		if err := add(); err != nil {
 			n.disconnect(l, err)
 		} else if c.State == netconn.Unconnected {
-			c.State = netconn.OnFabric
+			c.State, c.SilentTicks = netconn.OnFabric, -ticksToConnect
 		}
 	})
 }

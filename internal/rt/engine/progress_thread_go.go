@@ -20,6 +20,8 @@ const (
 	spareIntervals = 16
 	// A tick reads what has come for a program that is away, and sends the fabric's heartbeats.
 	longestTick = time.Second
+	// ticksToConnect is added to the silence that a new peer on the fabric may keep. If it is computing, it takes only one step of the handshake in each tick.
+	ticksToConnect = 8
 	// pollsInTick bounds the reading, under a flood.
 	pollsInTick = 256
 )
