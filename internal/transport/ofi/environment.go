@@ -78,7 +78,7 @@ func envDefaults(ranks int) []envDefault {
 	all := []envDefault{
 		// rxm makes buffers 1,024 at a time, posts a queue of them for each peer,
 		// and sizes its completion queue for every peer's queues.
-		{"FI_OFI_RXM_BUFFER_SIZE", strconv.Itoa(packetSize), nil},
+		{"FI_OFI_RXM_BUFFER_SIZE", strconv.Itoa(rxmPacketSize), nil},
 		{"FI_OFI_RXM_MSG_RX_SIZE", "64", nil},
 		{"FI_OFI_RXM_MSG_TX_SIZE", "64", nil},
 		{"FI_UNIVERSE_SIZE", strconv.Itoa(max(ranks, 16)), nil},
