@@ -14,9 +14,10 @@ type frame struct {
 	function uintptr
 	args     [MaxArgs]uintptr
 	result   uintptr
+	invoke   uintptr // the C function that is given the frame
 }
 
-// Call calls the C function at an address, and returns its result. The arguments and the result
+// Call calls the program's C function at an address, and returns its result. The arguments and the result
 // must be integers or pointers. If the result is narrower than a word, its upper bits are undefined:
 // convert it, as in int32(Call(fn)).
 //
@@ -27,7 +28,17 @@ type frame struct {
 // normally, not by an exception or longjmp. It runs in the thread's current floating-point mode, and
 // must leave that mode unchanged, as the C calling convention requires.
 func Call(function uintptr, args ...uintptr) uintptr {
-	f := frame{function: function}
+	if wrapperCode == 0 {
+		return call(invokeCode, function, args)
+	}
+	return call(wrapperCode, function, args)
+}
+
+// CallLibrary is Call for a function that never calls MPI. The caller may hold locks, and its thread still counts as inside MPI.
+func CallLibrary(function uintptr, args ...uintptr) uintptr { return call(invokeCode, function, args) }
+
+func call(invoke, function uintptr, args []uintptr) uintptr {
+	f := frame{function: function, invoke: invoke}
 	for i, arg := range args { //nolint:staticcheck // copy would silently drop the arguments beyond MaxArgs
 		f.args[i] = arg
 	}

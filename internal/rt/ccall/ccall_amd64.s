@@ -46,7 +46,7 @@ TEXT bridge<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ AX, DI
 	TESTQ DI, DI
 	JEQ   done
-	MOVQ  ·invokeCode(SB), R11
+	MOVQ  frame_invoke(DI), R11
 
 	// Go aligns its stack to 8 bytes, and C to 16.
 	TESTQ $8, SP

@@ -130,5 +130,5 @@ func (e *Endpoint) fail(p *peer, why Failure) {
 //
 //tutti:inline
 func (e *Endpoint) call(function, a, b, c, d, f, g, h uintptr) int {
-	return int(ccall.Call(function, e.Port, a, b, c, d, f, g, h))
+	return int(ccall.CallLibrary(function, e.Port, a, b, c, d, f, g, h))
 }
