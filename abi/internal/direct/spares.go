@@ -75,18 +75,15 @@ func (k *construction) makes(t *handle.Datatype) bool {
 	if combiner != k.combiner || len(numbers) != len(k.before)+k.arrays[0].Len+k.arrays[1].Len+k.arrays[2].Len+len(k.after) {
 		return false
 	}
-	if !endsWith(numbers, buffer.IntsOf(k.after)) {
+	if !startsWith(numbers, buffer.IntsOf(k.before)) || !startsWith(numbers[len(numbers)-len(k.after):], buffer.IntsOf(k.after)) {
 		return false
 	}
-	numbers = numbers[:len(numbers)-len(k.after)]
-	for i := len(k.arrays) - 1; i >= 0; i-- {
-		if !endsWith(numbers, k.arrays[i]) {
+	numbers = numbers[len(k.before):]
+	for i := range k.arrays {
+		if !startsWith(numbers, k.arrays[i]) {
 			return false
 		}
-		numbers = numbers[:len(numbers)-k.arrays[i].Len]
-	}
-	if !endsWith(numbers, buffer.IntsOf(k.before)) {
-		return false
+		numbers = numbers[k.arrays[i].Len:]
 	}
 	for i := range k.members.Len {
 		if t.Parts[i] != handle.Datatypes.Lookup(handleAt(k.members, i)) {
@@ -96,9 +93,9 @@ func (k *construction) makes(t *handle.Datatype) bool {
 	return k.old == nil || t.Parts[0] == k.old
 }
 
-func endsWith(numbers []int, end buffer.Ints) bool {
-	for i, n := range numbers[len(numbers)-end.Len:] {
-		if n != end.At(i) {
+func startsWith(numbers []int, start buffer.Ints) bool {
+	for i, n := range numbers[:start.Len] {
+		if n != start.At(i) {
 			return false
 		}
 	}
