@@ -86,7 +86,7 @@ static long port_register(struct port *p, uintptr_t at, size_t n, enum access us
 	uint64_t key;
 	if (getrandom(&key, sizeof key, 0) != sizeof key)
 		return -errno;
-	long code = CALL(ofid_domain, p->domain, mr->reg, at, n, rights[use], 0, key & p->key_mask, 0, &made->region, NULL);
+	long code = fi_mr_reg(p->domain, at, n, rights[use], key & p->key_mask, &made->region);
 	if (code < 0)
 		return code;
 	if (p->binds_memory && (code = fi_bind(made->region, p->ep, 0)) == 0)
