@@ -44,14 +44,17 @@ func Manual() string {
 			scope = s.Scope
 			fmt.Fprintf(&b, "\n## For the %s\n\n| Variable | Flag | Value | Default | Meaning |\n|---|---|---|---|---|\n", scope)
 		}
-		flag, help := "none", s.Help
+		flag, value, help := "none", "none", s.Help
 		if s.Flag() != "" {
 			flag = "~--" + s.Flag() + "~"
+		}
+		if s.Default != "" {
+			value = "~" + s.Default + "~"
 		}
 		if len(s.Aliases) > 0 {
 			help += " (also read from ~" + strings.Join(s.Aliases, "~, ~") + "~)"
 		}
-		fmt.Fprintf(&b, "| ~%s~ | %s | %s | ~%s~ | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), cmp.Or(s.Default, " "), help)
+		fmt.Fprintf(&b, "| ~%s~ | %s | %s | %s | %s |\n", s.Variable(), flag, cmp.Or(s.Arg, "switch"), value, help)
 	}
 	b.WriteString(manualParameters)
 	for _, p := range parameters {

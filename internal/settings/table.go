@@ -147,7 +147,7 @@ func tableFor(v *Values) []Setting {
 		declare(&v.Names, parseText, "names", "FOLDER", "",
 			"keep published names there, for other jobs to look up"),
 		declare(&v.MemoryAllocKinds, parseText, "memory_alloc_kinds", "LIST", "",
-			"the kinds of memory to request, such as cuda:device, for the info key mpi_memory_alloc_kinds; CUDA's work without it"),
+			"the kinds of memory to request, such as cuda:device, for the info key mpi_memory_alloc_kinds; CUDA memory works without it"),
 		declare(&v.InitialErrhandler, ParseErrhandler, "initial_errhandler", "NAME", string(ErrorsAreFatal),
 			"the error handler of the predefined communicators, and of calls before MPI_Init and after MPI_Finalize (mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return)").
 			choices(string(ErrorsAreFatal), string(ErrorsAbort), string(ErrorsReturn)),
