@@ -30,6 +30,7 @@ type sender struct {
 	payloadLeft, before int
 	full                bool // the socket has no room
 	watched             bool // for room
+	moreFollows         bool // the last packet is a piece of a message, and not its last
 	holdsData           bool // the peer is out of reach, so SendData takes no more, and its send can fail with the peer
 	burst               int  // writes since the poll numbered burstPoll
 	burstPoll           uint32
@@ -68,6 +69,7 @@ func (c *Conn) addHeader(kind packet.Kind, length, room int) *packet.Header {
 	c.reported += uint64(credits)
 	*h = packet.Header{LinkWord: credits}
 	h.Set(kind, length)
+	c.moreFollows = false
 	if counted(kind) && c.State != Closed && !c.Dynamic {
 		s.traffic.Ptr().Sent++
 		c.sent++
@@ -140,12 +142,13 @@ func (c *Conn) SendData(receiveID uint32, message buffer.Buffer, offset int) int
 	case message.Plain() && left > minZeroCopy:
 		c.payloadLeft = min(left, maxZeroCopyData)
 		packet.Body[packet.DataBody](c.addHeader(packet.Data, c.payloadLeft, 0)).ReceiveID = receiveID
-		c.before = c.out.len()
+		c.before, c.moreFollows = c.out.len(), c.payloadLeft < left
 	default:
 		n := min(left, maxPackedData)
 		h, payload := c.Reserve(packet.Data, n)
 		packet.Body[packet.DataBody](h).ReceiveID = receiveID
 		message.Read(payload, offset, n)
+		c.moreFollows = n < left
 		return n
 	}
 	n := c.write(c.before, message.Addr()+uintptr(offset), c.payloadLeft)

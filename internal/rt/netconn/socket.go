@@ -60,7 +60,7 @@ func (c *Conn) ReadSocket(dst uintptr, expectData bool) {
 	} else if expectData && c.dataLeft == 0 && c.partial.len() == 0 {
 		parts[1].size = shortRead
 	}
-	n, errno := transfer(unix.SYS_RECVFROM, unix.SYS_RECVMSG, c.fd, &parts)
+	n, errno := transfer(unix.SYS_RECVFROM, unix.SYS_RECVMSG, c.fd, &parts, 0)
 	switch {
 	case errno == unix.EAGAIN || errno == unix.EINTR:
 	case errno != 0:
@@ -80,8 +80,11 @@ func (c *Conn) writeSocket(parts *[2]iovec) int {
 	if c.full {
 		return 0
 	}
-	all := parts[0].size + parts[1].size
-	n, errno := transfer(unix.SYS_SENDTO, unix.SYS_SENDMSG, c.fd, parts)
+	all, flags := parts[0].size+parts[1].size, uintptr(0)
+	if c.moreFollows {
+		flags = unix.MSG_MORE // or each piece would end in a short segment
+	}
+	n, errno := transfer(unix.SYS_SENDTO, unix.SYS_SENDMSG, c.fd, parts, flags)
 	switch errno {
 	case 0, unix.EAGAIN, unix.EINTR:
 	case unix.EPIPE, unix.ECONNRESET:
@@ -103,8 +106,8 @@ func (c *Conn) writeSocket(parts *[2]iovec) int {
 }
 
 // transfer makes the plain system call for one part, and the vectored call for two.
-func transfer(plain, vectored uintptr, fd int32, parts *[2]iovec) (int, syscall.Errno) {
-	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
+func transfer(plain, vectored uintptr, fd int32, parts *[2]iovec, flags uintptr) (int, syscall.Errno) {
+	flags |= unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
 	var n uintptr
 	var errno syscall.Errno
 	switch {
