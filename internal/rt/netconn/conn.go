@@ -88,7 +88,7 @@ type Set struct {
 	traffic   raw.Ref[waitstate.Traffic]
 	uncounted waitstate.Traffic // what traffic refers to in a rank without a wait record
 	events    list.List         // connections that need to be made, or reported as lost
-	lastWrite int64             // when any connection was last written to in a burst
+	lastWrite uint64            // when any connection was last written to in a burst
 
 	epoll, sockets int
 	inbox          uintptr // where sockets are read to

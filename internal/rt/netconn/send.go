@@ -2,11 +2,11 @@ package netconn
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/match"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
-	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 	// A packet is held back, to share a system call with those that follow, only if two others have gone on its
 	// connection since the last poll, and the rank is still sending. The next poll sends what is held.
-	burstGap   = 5e3 // nanoseconds
+	burstGap   = 12_000 // ticks
 	burstLimit = 32 << 10
 )
 
@@ -86,14 +86,14 @@ func (c *Conn) Commit(hold bool) {
 	if c.burstPoll != s.Polls {
 		c.burstPoll, c.burst = s.Polls, 0
 	}
-	hold = hold || c.burst >= 2 && sys.Nanotime()-s.lastWrite < burstGap
+	hold = hold || c.burst >= 2 && cpu.Ticks()-s.lastWrite < burstGap
 	if c.payloadLeft > 0 || hold && !c.BurstFull() {
 		return
 	}
 	c.Flush()
 	c.burst++
 	if c.burst >= 2 {
-		s.lastWrite = sys.Nanotime()
+		s.lastWrite = cpu.Ticks()
 	}
 }
 
