@@ -125,8 +125,8 @@ int handle_error(const struct frame *frame, uintptr_t handler, intptr_t object, 
 	}
 	int handler_code = raised;
 	((MPI_Comm_errhandler_function *)handler)(&object_arg.comm, &handler_code);
-	/* As in MPICH, a call on a file returns the code that its handler leaves. */
-	return !frame->code ? MPI_SUCCESS : is_file(frame->object) ? handler_code : code;
+	/* As in MPICH, a call on a file returns the code that its handler has changed. */
+	return !frame->code ? MPI_SUCCESS : is_file(frame->object) && handler_code != raised ? handler_code : code;
 }
 
 static void enter(struct frame *frame)

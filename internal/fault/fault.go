@@ -35,6 +35,11 @@ func ClassOf(err error) Class {
 	return class
 }
 
+// NeedsRecovery reports whether an error comes from a death or a revocation.
+func NeedsRecovery(err error) bool {
+	return errors.Is(err, ProcFailed) || errors.Is(err, ProcFailedPending) || errors.Is(err, Revoked)
+}
+
 // Printable returns a name from the user's program with '?' in place of each unprintable character.
 func Printable(name string) string {
 	return strings.Map(func(r rune) rune {

@@ -28,8 +28,8 @@ type call struct {
 	// An error is raised on this object, with this handler. The handler is nil until one is known.
 	object  handle.Handle
 	handler *handle.Errhandler
-	// Where the call returns MPI_ERR_IN_STATUS, a handler gets this error of a request instead, if there is one.
-	toRecoverFrom error
+	// Where the call returns MPI_ERR_IN_STATUS, a handler gets this error of a request instead.
+	inStatus error
 	// A communicator or group that the call creates belongs to this session, if any, and takes these hints.
 	origin *core.Session
 	hints  *handle.Info

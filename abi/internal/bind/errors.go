@@ -40,7 +40,7 @@ func (c *call) code(err error) int32 {
 	messages.Lock()
 	defer messages.Unlock()
 	class, text := fault.ClassOf(err), c.name()+": "+err.Error()
-	if needsRecovery(class) {
+	if fault.NeedsRecovery(err) {
 		messages.latest[int(class)] = text
 		return int32(class)
 	}
@@ -48,10 +48,6 @@ func (c *call) code(err error) int32 {
 	m := &messages.recent[messages.serial%len(messages.recent)]
 	m.code, m.text = messages.serial<<handle.ClassBits|int(class), text
 	return int32(m.code)
-}
-
-func needsRecovery(class fault.Class) bool {
-	return class == fault.ProcFailed || class == fault.ProcFailedPending || class == fault.Revoked
 }
 
 // raise leaves the call's error in the frame, with the handler for the front to call.
@@ -68,8 +64,8 @@ func (c *call) raise() {
 		c.Code = handle.MPI_ERR_IN_STATUS
 	}
 	c.Handler, c.Object, c.Raised = c.handler.Function, c.object, c.Code
-	if c.Code == handle.MPI_ERR_IN_STATUS && c.toRecoverFrom != nil {
-		c.Raised = c.code(c.toRecoverFrom)
+	if c.Code == handle.MPI_ERR_IN_STATUS && c.inStatus != nil {
+		c.Raised = c.code(c.inStatus)
 	}
 	if !c.isToolCall() {
 		mpit.Raise(mpit.ErrorRaised, program.ErrorCode(c.Code), handle.Bool(c.Handler == handle.HandlerFatal))

@@ -144,11 +144,8 @@ func (c *call) complete(handles []handle.Handle, statuses []handle.Status, how h
 		if failure != nil && err == nil {
 			c.raiseOn(owner)
 			err = failure
-			if needsRecovery(fault.ClassOf(failure)) {
-				c.toRecoverFrom = failure
-			}
 			if how&handle.One == 0 {
-				err = fault.New(fault.InStatus, "request %d: %v", i, err)
+				c.inStatus, err = failure, fault.New(fault.InStatus, "request %d: %v", i, failure)
 			}
 		}
 	}

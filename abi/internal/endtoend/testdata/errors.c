@@ -170,6 +170,12 @@ static void handlers(void)
 	MPI_Send((int[]){1, 2}, 2, MPI_INT, next, 0, child);
 	LEAVES(MPI_Wait(&request, MPI_STATUS_IGNORE));
 	FAILS(seen_code, MPI_ERR_TRUNCATE, "MPI_Wait: ");
+
+	/* Where a call would return MPI_ERR_IN_STATUS, the handler gets the request's own code. */
+	MPI_Irecv(pair, 1, MPI_INT, previous, 0, child, &request);
+	MPI_Send((int[]){1, 2}, 2, MPI_INT, next, 0, child);
+	LEAVES(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE));
+	FAILS(seen_code, MPI_ERR_TRUNCATE, "MPI_Waitall: ");
 	MPI_Comm_free(&child);
 }
 
