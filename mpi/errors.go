@@ -1,10 +1,6 @@
 package mpi
 
-import (
-	"errors"
-
-	"github.com/tutti-mpi/tutti/internal/fault"
-)
+import "github.com/tutti-mpi/tutti/internal/fault"
 
 // The standard's error classes, for [errors.Is].
 var (
@@ -38,9 +34,7 @@ var (
 )
 
 // NeedsRecovery reports whether err is [ErrProcFailed], [ErrProcFailedPending] or [ErrRevoked].
-func NeedsRecovery(err error) bool {
-	return errors.Is(err, ErrProcFailed) || errors.Is(err, ErrProcFailedPending) || errors.Is(err, ErrRevoked)
-}
+func NeedsRecovery(err error) bool { return fault.NeedsRecovery(err) }
 
 var errNilPointer error = &fault.Error{Class: fault.Arg, Detail: "the pointer is nil"}
 

@@ -57,7 +57,7 @@ func (k *checker) Finalize(s *core.Session, last bool, caller uintptr) error {
 // barrier on some ranks alone, so an agreement follows it on all.
 func awaitSurvivors(world *core.Comm, caller uintptr) error {
 	err := world.Barrier(caller)
-	if err == nil || errors.Is(err, fault.ProcFailed) || errors.Is(err, fault.Revoked) {
+	if err == nil || fault.NeedsRecovery(err) {
 		_, err = world.Agree(0, caller)
 	}
 	if errors.Is(err, fault.ProcFailed) {

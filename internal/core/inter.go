@@ -1,7 +1,6 @@
 package core
 
 import (
-	"errors"
 	"runtime"
 	"slices"
 
@@ -93,7 +92,7 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 	theirs, region := c.newDescription()
 	if c.Rank == leader {
 		err := c.exchangeGroups(bridge, theirs, caller)
-		if isFailure(err) { // the group would wait for ever
+		if fault.NeedsRecovery(err) { // the group would wait for ever
 			theirs[0], theirs[1] = int64(fault.ClassOf(err)), groupFailed
 		} else if err != nil {
 			return nil, err
@@ -117,11 +116,6 @@ func (c *Comm) Join(leader int, bridge Bridge, caller uintptr) (*Comm, error) {
 		peers = append(peers, int32(peer))
 	}
 	return c.p.NewInter(uint64(theirs[0]), c.group, group.New(peers)), nil
-}
-
-// isFailure reports whether an error comes from a death or a revocation.
-func isFailure(err error) bool {
-	return errors.Is(err, fault.ProcFailed) || errors.Is(err, fault.Revoked)
 }
 
 // newDescription returns room for the other group's description: a context that it proposes, then its peers, then -1.
@@ -194,7 +188,7 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 	leads := local.Rank(p.Peer()) == leader
 	if c != nil {
 		defer c.Release()
-	} else if !leads || !isFailure(failure) {
+	} else if !leads || !fault.NeedsRecovery(failure) {
 		return nil, failure
 	}
 	if !leads {
@@ -210,7 +204,7 @@ func (p *Process) JoinGroups(local *group.Group, leader int, remote *group.Group
 	}
 	var bridge Bridge
 	bridge.Comm, err = p.CreateFromGroup(pair, "leaders of "+label, caller)
-	if isFailure(err) { // the other leader has died. The exchange with it fails too, and the group is told
+	if fault.NeedsRecovery(err) { // the other leader has died. The exchange with it fails too, and the group is told
 		bridge.Comm = p.newComm(p.newContext(), pair)
 	} else if err != nil {
 		return nil, err

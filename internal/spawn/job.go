@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -82,10 +83,8 @@ func findLauncherOfGoProgram() (string, error) {
 	if parent, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid())); filepath.Base(parent) == "tutti" {
 		return parent, nil
 	}
-	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
-		if path := filepath.Join(folder, "tutti"); filepath.IsAbs(path) && unix.Access(path, unix.X_OK) == nil {
-			return path, nil
-		}
+	if path, err := exec.LookPath("tutti"); err == nil {
+		return path, nil
 	}
 	return "", errors.New("a Go program that mpirun has not started itself needs the command tutti on its PATH")
 }
