@@ -19,7 +19,7 @@ func ignoredOptions() []Option {
 	return []Option{
 		row("v verbose d debug-devel debug-daemons debug-daemons-file leave-session-attached show-progress", "", noReport, nil),
 		row("display-topo display-comm display-comm-finalize output-proctable print-all-exitcodes", "", noReport, nil),
-		row("get-stack-traces report-state-on-timeout", "", "SIGPWR prints where the ranks are", nil),
+		row("get-stack-traces report-state-on-timeout", "", "a timeout always shows where the ranks are, and so does tutti stacks", nil),
 		row("enable-x disable-x", "", "Tutti never forwards X", nil),
 		row("do-not-resolve hetero-nodes hybrid-hosts novm use-regexp no-ready-msg pmi-port", "", noDaemon, nil),
 		row("enable-hostname-propagation disable-hostname-propagation", "", noDaemon, nil),
