@@ -71,16 +71,19 @@ const maxDistance = 16 << 30
 
 // nearestArgument finds the pointer among the arguments of the call in progress that lies nearest below the fault.
 func (c *Crash) nearestArgument(p *stack.Process) (use bufferUse) {
-	const inPlace, addressBits, lastConstant = ^uintptr(0), 47, 16 // small numbers stand for such things as MPI_STATUS_IGNORE
+	const inPlace, statusIgnore, addressBits, lastConstant = ^uintptr(0), 1, 47, 16 // small numbers stand for such things as MPI_BOTTOM
 	f, args := c.arguments(p)
 	addr, nearest := uintptr(c.notice.Info.Address), uintptr(maxDistance)
 	for i, name := range f.parameters {
 		value := p.Memory.Word(args + 8*uintptr(i))
+		if name == "-" || value == inPlace || value == statusIgnore && strings.Contains(name, "status") {
+			continue
+		}
 		distance := addr - value
 		if c.notice.Info.Code == noAddress && value>>addressBits != 0 {
 			distance = 0
 		}
-		if name != "-" && value != inPlace && (value > lastConstant || distance < 4096) && distance < nearest {
+		if (value > lastConstant || distance < 4096) && distance < nearest {
 			use, nearest = bufferUse{call: f.name, parameter: name, start: value}, distance
 		}
 	}

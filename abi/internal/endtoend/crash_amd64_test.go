@@ -47,6 +47,7 @@ func TestCrashesAreExplained(t *testing.T) {
 		"overflow":  {syscall.SIGSEGV, []string{"rank 1 overflowed its stack, *", "in descend at *", "from descend at @descend, recursively"}},
 		"file":      {syscall.SIGBUS, []string{"rank 1 wrote to address *, which is beyond the end of *", "in store at @store", "from in_program at @file"}},
 		"operator":  {syscall.SIGSEGV, []string{"*, which is not mapped", "in store at @store", "from bad_operator at @operator", "from MPI_Reduce_local", "from in_program at @reduce"}},
+		"field":     {syscall.SIGSEGV, []string{"rank 1 wrote to address 0x8, *", "that is * the argument recvbuf of MPI_Sendrecv (*)"}},
 		"wild":      {syscall.SIGSEGV, []string{"that is in the argument size of MPI_Comm_size (0xdeadbeefdeadbeef)", "in in_mpi at @wild"}},
 	} {
 		t.Run(way, func(t *testing.T) {

@@ -81,6 +81,15 @@ OWN_FRAME void in_program(void)
 		MPI_Op_create(bad_operator, 1, &op), MPI_Reduce_local(whole, &word, 1, MPI_INT, op); /* @reduce */
 }
 
+static MPI_Datatype int_at(MPI_Aint offset)
+{
+	MPI_Datatype type;
+
+	MPI_Type_create_hindexed_block(1, 1, &offset, MPI_INT, &type);
+	MPI_Type_commit(&type);
+	return type;
+}
+
 OWN_FRAME void in_mpi(void)
 {
 	char *buffer = rank % 2 ? half_mapped() : whole;
@@ -99,6 +108,8 @@ OWN_FRAME void in_mpi(void)
 		MPI_Allreduce(calloc(LONG, 1), buffer, LONG, MPI_BYTE, MPI_BOR, WORLD); /* @allreduce */
 	if (is("ibcast"))
 		MPI_Ibcast(buffer, LONG, MPI_BYTE, 0, WORLD, &request); /* @ibcast */
+	if (is("field")) /* the datatype leads to a field, of a struct at NULL */
+		MPI_Sendrecv(whole, 1, MPI_INT, other, 0, odd && !good ? NULL : whole + 4, 1, int_at(8), other, 0, WORLD, MPI_STATUS_IGNORE);
 	if (odd && is("wild"))
 		MPI_Comm_size(WORLD, good ? &word : (int *)0xdeadbeefdeadbeef); /* @wild */
 	MPI_Wait(&request, MPI_STATUS_IGNORE); /* @wait */
