@@ -154,6 +154,14 @@ func isSetup(s profile.Site) bool {
 	return false
 }
 
+// isPoll reports whether a call is a test or a non-blocking probe.
+func isPoll(s profile.Site) bool {
+	name := callName(s)
+	return slices.ContainsFunc([]string{"test", "requestgetstatus", "iprobe", "improbe", "parrived", "wintest"}, func(prefix string) bool {
+		return strings.HasPrefix(name, prefix)
+	})
+}
+
 // largest returns the key with the greatest value, or the lowest of several such keys. The map must not be empty.
 func largest(values map[int]float64) int {
 	return slices.MaxFunc(slices.Sorted(maps.Keys(values)), func(a, b int) int { return cmp.Compare(values[a], values[b]) })

@@ -161,7 +161,8 @@ func (d *Analysis) lateness(culprits []int, site int) string {
 	if late == 0 || direct < 0.6*all {
 		return "The delay starts at " + Ranks(culprits)
 	}
-	if d.Sites[site].Pool != 0 { // its own calls were not counted
+	// A sampled caller's own calls were not counted, and a loop of polls makes many calls in each wait.
+	if d.Sites[site].Pool != 0 || isPoll(d.Sites[site]) {
 		return capital(Ranks(culprits)) + " " + how
 	}
 	return fmt.Sprintf("%s %s in %s of the calls", capital(Ranks(culprits)), how, Percent(min(1, Ratio(late, calls))))

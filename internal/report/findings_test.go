@@ -87,6 +87,11 @@ func TestUnbalanced(t *testing.T) {
 	}
 	expect(t, "one rank", report.Unbalanced, "36% of the run was spent waiting in MPI_Allreduce at solver.c:88. Rank 2 arrived last in 97% of the calls: "+
 		"it computes 1.9 times as long as the median rank. Balance its work; a barrier will not help.", late(4.8))
+	for _, call := range []string{"MPI_Test", "MPI_Request_get_status_any", "MPI_Win_test", "mpi.Request.Test"} {
+		expect(t, "a loop of "+call, report.Unbalanced, "Rank 2 arrived last: it computes", late(4.8), func(p *profile.Profile) {
+			p.Sites[reporttest.Allreduce].Call = call
+		})
+	}
 	healthy(t, "small share", late(1))
 	healthy(t, "short run", late(4.8), shortened)
 	if got := findingsOf([]change{late(4.8), threads(4, 1, 0.48, 2)}); len(got) != 1 || got[0].Kind != report.SharedCPUs {
