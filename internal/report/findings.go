@@ -17,7 +17,7 @@ const (
 	SharedCPUs      Kind = "shared CPUs"
 	RunningAhead    Kind = "running ahead"
 	TinyCalls       Kind = "tiny calls"
-	TightBinding    Kind = "penned threads"
+	TightBinding    Kind = "tight binding"
 	Oversubscribed  Kind = "too many threads"
 	ForcedAlgorithm Kind = "forced algorithm"
 	SlowStart       Kind = "slow start-up"

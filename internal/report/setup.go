@@ -159,7 +159,7 @@ func (d *Analysis) tightBinding() *Finding {
 	host := d.Hosts[r.Host]
 	return &Finding{
 		TightBinding, loss[worst],
-		fmt.Sprintf("The threads of %s were penned on too few cores.", Ranks(ranks)),
+		fmt.Sprintf("The threads of %s were bound to too few cores.", Ranks(ranks)),
 		fmt.Sprintf("%s kept %.1f threads busy on %s, so they queued for %s of their time, while %s had %s and some were idle.",
 			capital(Cause(worst)), r.BusyThreads, Plural(r.CPUs, "CPU"), Percent(min(1, r.Stalled/r.BusyThreads)), short(host.Name), Plural(host.CPUs, "CPU")),
 		fmt.Sprintf("Use --bind-to none, or give each rank more with --map-by core:pe=%.0f.", min(math.Ceil(r.BusyThreads-0.25), float64(host.CPUs))),

@@ -37,7 +37,7 @@ func TestFindings(t *testing.T) {
 		{report.Unbalanced, "in MPI_Allreduce at @unbalanced. Rank 1 arrived last", "-n 3 + unbalanced 200", "-n 3 + unbalanced 100"},
 		{report.RunningAhead, "in MPI_Reduce at @ahead. Rank 1 ran as far ahead of rank 0", "-n 2 + ahead 1", "-n 2 + ahead 2"},
 		{report.TinyCalls, "in MPI_Allreduce at @tiny.", "-n 2 + tiny 1", "-n 2 + tiny 1024"},
-		{report.TightBinding, "threads of rank 0 were penned", "-n 1 --bind-to hwthread + threads 2", "-n 1 + threads 2"},
+		{report.TightBinding, "threads of rank 0 were bound to too few cores", "-n 1 --bind-to hwthread + threads 2", "-n 1 + threads 2"},
 		{report.Oversubscribed, "more busy threads than cores", fmt.Sprint("-n 1 + threads ", 3*cpus), fmt.Sprint("-n 1 + threads ", cpus)},
 		{report.ForcedAlgorithm, "TUTTI_BCAST_ALGORITHM", "-n 6 --mca bcast_algorithm scatter-ring + broadcasts 8", "-n 6 --mca bcast_algorithm shared + broadcasts 8"},
 		{report.SlowStart, "Rank 1 on", "-n 3 + start 1", "-n 3 + start 0"},
