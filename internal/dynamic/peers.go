@@ -58,9 +58,10 @@ type peer struct {
 type groupRef struct{ *peer }
 
 // newPeerTable prepares an engine for dynamic peers. It calls onLost, on any goroutine, for one that has gone and is
-// still needed, unless the engine is fault-tolerant.
-func newPeerTable(e *engine.Engine, host localHost, self identity, worldSize int, onLost func(who identity, why error)) (*peerTable, error) {
+// still needed, unless the engine is fault-tolerant. Then it takes the losses to the arbiter, which it completes.
+func newPeerTable(e *engine.Engine, host localHost, self identity, worldSize int, onLost func(who identity, why error), a *arbiter) (*peerTable, error) {
 	t := &peerTable{localHost: host, self: self, first: int32(worldSize), engine: e, onLost: onLost, byName: map[core.PeerName]*peer{}}
+	a.table, a.suspects, a.questions = t, map[int32]*suspect{}, map[question]bool{}
 	t.sockets = tcp.NewAdopter(host.settings, socketOwner{&e.Net})
 	return t, e.Net.AllowDynamicPeers(func(number int32, why error) {
 		t.mu.Lock()
@@ -69,7 +70,7 @@ func newPeerTable(e *engine.Engine, host localHost, self identity, worldSize int
 			needed := why != nil && (errors.Is(why, engine.ErrAwaited) || p.comms > 0 || e.Net.Needs(number))
 			go t.disconnected(p, why, needed)
 		}
-	})
+	}, a)
 }
 
 // socketOwner adapts the engine to tcp.Owner.
@@ -172,12 +173,34 @@ func (t *peerTable) sweep() {
 
 // nameOf returns the name of a member of a group, which may be of this world.
 func (t *peerTable) nameOf(number int32) core.PeerName {
+	name, _ := t.lookUpName(number) // the group keeps its number
+	return name
+}
+
+// lookUpName is nameOf for a number that may have been freed.
+func (t *peerTable) lookUpName(number int32) (name core.PeerName, ok bool) {
 	if number < t.first {
-		return core.PeerName{World: t.self.World, Rank: number}
+		return core.PeerName{World: t.self.World, Rank: number}, true
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.at(number).PeerName
+	if p := t.at(number); p != nil {
+		return p.PeerName, true
+	}
+	return name, false
+}
+
+// numberOf returns the number of a rank of this world, or of a dynamic peer that has not gone.
+func (t *peerTable) numberOf(name core.PeerName) (number int32, ok bool) {
+	if name.World == t.self.World {
+		return name.Rank, 0 <= name.Rank && name.Rank < t.first
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.byName[name]; p != nil {
+		return p.number, true
+	}
+	return 0, false
 }
 
 // countComm adds to the number of communicators that each dynamic peer of a group is in. The caller may hold the

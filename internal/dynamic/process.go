@@ -3,7 +3,7 @@
 //
 // Each way of connecting two groups gives their leaders a stream, over which the groups run one handshake
 // (handshake.go). In it every pair of processes from different worlds gets a socket (peers_connect.go), which makes
-// each a dynamic peer of the other's engine (peers.go).
+// each a dynamic peer of the other's engine (peers.go). In a fault-tolerant job, arbiter.go tells a dead peer from a cut link.
 //
 // Every listener has a random secret, which is part of its address. A client proves that it knows the secret (see
 // package secure) before anything else is read.
@@ -22,6 +22,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/core"
 	"github.com/tutti-mpi/tutti/internal/rt/engine"
 	"github.com/tutti-mpi/tutti/internal/rt/group"
+	"github.com/tutti-mpi/tutti/internal/rt/sys"
 	"github.com/tutti-mpi/tutti/internal/spawn"
 	"github.com/tutti-mpi/tutti/internal/transport"
 )
@@ -33,6 +34,7 @@ type Process struct {
 	ports     sync.Map               // that are open, by name
 	published sync.Map               // the port of each service that this process has published
 	ending    sync.Once
+	arbiter   arbiter
 
 	opening sync.Mutex
 	peers   *peerTable // nil until it is first needed, which is before any group has a dynamic peer
@@ -41,6 +43,7 @@ type Process struct {
 // Attach lets a rank deal with other worlds. It opens nothing until the rank does.
 func Attach(p *core.Process) {
 	d := &Process{p: p}
+	d.arbiter = arbiter{started: time.Now().UnixNano(), exit: d.exitAfterCut}
 	d.parent = spawn.StandaloneParent{Ask: d.answerChild, Abort: p.Abort, Print: func(text string) { fmt.Fprintln(os.Stderr, "tutti:", text) }}
 	p.Worlds = d
 }
@@ -59,7 +62,7 @@ func (d *Process) open() (*peerTable, error) {
 	self := identity{PeerName: core.PeerName{World: p.WorldID(), Rank: p.Peer()}, PID: int32(os.Getpid()), Host: transport.HostID()}
 	name, _ := os.Hostname() // only messages use it
 	copy(self.HostName[:], name)
-	peers, err := newPeerTable(p.Engine, localHost{self.Host, p.Settings}, self, p.Size(), d.peerLost)
+	peers, err := newPeerTable(p.Engine, localHost{self.Host, p.Settings}, self, p.Size(), d.peerLost, &d.arbiter)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +82,11 @@ func (d *Process) peerLost(who identity, why error) {
 		fmt.Fprintf(os.Stderr, "tutti: %s: lost %v: %v\n", d.p.Name(), who, why)
 		d.p.Abort(1)
 	})
+}
+
+// exitAfterCut ends this rank alone, in a fault-tolerant job.
+func (d *Process) exitAfterCut(other core.PeerName) {
+	sys.Die(fmt.Sprintf("tutti: %s: the connection to rank %d of another job is cut, and other ranks still reach both; this one started later, so it exits\n", d.p.Name(), other.Rank))
 }
 
 // Active implements core.Worlds.

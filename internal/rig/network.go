@@ -116,3 +116,13 @@ func (h *Host) Cut(networks ...Network) {
 		h.cluster.hub.ip("link set " + h.port(n) + " nomaster\n")
 	}
 }
+
+// CutFrom makes the switch drop the packets between two hosts, and no others. A cluster can have one such cut.
+func (h *Host) CutFrom(other *Host) {
+	h.cluster.t.Helper()
+	for _, n := range h.cluster.networks() {
+		for _, host := range []*Host{h, other} {
+			h.cluster.hub.ip("link set " + host.port(n) + " type bridge_slave isolated on\n")
+		}
+	}
+}

@@ -7,7 +7,7 @@ import (
 )
 
 // How a rank takes the death of a peer. It hears of one from its launcher (see package node). For a dynamic peer it hears from
-// the loss of its connection, or from the decision of an agreement.
+// its Arbiter, or from the decision of an agreement.
 
 // pollsBeforeFailure bounds the polls that let what has arrived complete, before the news of a death fails it.
 const pollsBeforeFailure = 64
@@ -117,6 +117,9 @@ func (e *Engine) afterDeaths() {
 		e.advanceMembership(m)
 	}
 	e.Flush()
+	if e.links.Len > e.worldSize {
+		e.Net.conns.WakeProgressThread() // for the arbiter
+	}
 }
 
 // FailedPeers returns how many peers are known to have failed.

@@ -16,15 +16,15 @@ var ErrAwaited = errors.New("it has finalized or exited, and this rank waits for
 
 // AllowDynamicPeers starts the network if there is none. Its first call comes from within a call of the program's.
 // Under the lock, gone is told of each dynamic peer that goes: why is nil if it had finalized, or if the engine has failed it.
-// It may be told of one more than once.
-func (n *Network) AllowDynamicPeers(gone func(peer int32, why error)) error {
+// It may be told of one more than once. Only a fault-tolerant engine needs the arbiter.
+func (n *Network) AllowDynamicPeers(gone func(peer int32, why error), arbiter Arbiter) error {
 	e := n.engine
 	e.AllowOverlap()
 	if err := e.Enter(); err != nil {
 		return err
 	}
 	defer e.Unlock()
-	n.dynamicGone = gone
+	n.dynamicGone, n.arbiter = gone, arbiter
 	if n.on {
 		return nil
 	}
@@ -57,10 +57,14 @@ func (n *Network) ConnectDynamicPeer(peer int32, fd int) {
 
 // loseDynamicPeer is for one that has gone without finalizing, or is awaited in vain. No launcher announces its death.
 func (n *Network) loseDynamicPeer(peer int32, why error) {
-	if n.engine.FaultTolerant {
-		n.engine.FailPeer(peer)
-	} else {
+	switch e := n.engine; {
+	case !e.FaultTolerant:
 		n.dynamicGone(peer, why)
+	case e.link(peer).conn.Ptr().PeerFinalized || e.link(peer).conn.Ptr().PeerMayExit:
+		e.FailPeer(peer)
+	default:
+		n.arbiter.Lost(peer)
+		n.conns.WakeProgressThread()
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/tutti-mpi/tutti/internal/rt/arena"
 	"github.com/tutti-mpi/tutti/internal/rt/cpu"
 	"github.com/tutti-mpi/tutti/internal/rt/fabric"
 	"github.com/tutti-mpi/tutti/internal/rt/netconn"
@@ -31,8 +32,11 @@ type Network struct {
 	allClosing   bool // every rank is finalizing, so none is missed
 	fabricFailed bool // by itself or with a rank of this node, and handleEvents has yet to report that
 	dynamicGone  func(peer int32, why error)
+	arbiter      Arbiter                  // nil until there may be dynamic peers
+	losses       arena.Vector[lossPacket] // that it has yet to get
 
 	// For the wait record:
+	arbitrating   bool   // the arbiter is undecided
 	outsideWork   int    // calls of Await
 	localProgress uint64 // polls in which something moved before they came to the network
 }
@@ -201,7 +205,7 @@ func (l *link) validFromNetwork(h *packet.Header) bool {
 	case packet.CancelAck:
 		return l.request(cancel.SendID, awaitingReply) != nil && cancel.CancelFlag == 0
 	}
-	return h.Kind() == packet.Heartbeat || h.Kind() == packet.Close || h.Kind() == packet.CloseAck
+	return h.Kind() == packet.Loss || h.Kind() == packet.Heartbeat || h.Kind() == packet.Close || h.Kind() == packet.CloseAck
 }
 
 // request returns the request with the given number if it is in that phase on the link, and otherwise nil.
@@ -257,6 +261,8 @@ func (n *Network) advanceInBackground(r *Request) {
 func (n *Network) needsProgressThread() bool { return n.background > 0 || n.engine.busy.Len > 0 }
 
 // dependsOnOutside reports whether something outside the job may end a wait.
-func (n *Network) dependsOnOutside() bool { return n.outsideWork+n.conns.DynamicPeers > 0 }
+func (n *Network) dependsOnOutside() bool {
+	return n.outsideWork+n.conns.DynamicPeers > 0 || n.arbitrating
+}
 
 func (n *Network) isDynamic(peer int32) bool { return int(peer) >= n.engine.worldSize }

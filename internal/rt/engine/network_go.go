@@ -179,6 +179,7 @@ func (n *Network) handleEvents() {
 			n.peerLost(l, syscall.Errno(c.Fault))
 		}
 	}
+	n.runArbiter()
 }
 
 // reportFabricFailures is for those that belong to no connection.

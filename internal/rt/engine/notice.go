@@ -7,7 +7,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 )
 
-// A notice is a Revoke or an Agree packet. It needs no credits, and no failure but its peer's stops it.
+// A notice is a Revoke, an Agree or a Loss packet. It needs no credits, and no failure but its peer's stops it.
 
 // sendNotice queues a copy of a notice, with a request of its own.
 func (l *link) sendNotice(h *packet.Header, payload uintptr) {

@@ -97,6 +97,8 @@ func (e *Engine) handleOther(l *link, h *packet.Header, payload uintptr) {
 		l.handleRevoke(h.Key, packet.Body[packet.RevokeBody](h))
 	case packet.Agree:
 		l.handleAgree(h.Key, packet.Body[agree.Message](h), rankset.At(payload, h.Length()))
+	case packet.Loss:
+		l.handleLoss(packet.Body[packet.LossBody](h))
 	case packet.Loan:
 		l.handleLoan(packet.Body[packet.LoanBody](h))
 	case packet.RMA:

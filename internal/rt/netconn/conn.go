@@ -181,5 +181,5 @@ func counted(kind packet.Kind) bool { return kind < packet.Heartbeat }
 
 // startsMessage reports whether a packet shows that the two ranks still need each other.
 func startsMessage(kind packet.Kind) bool {
-	return kind == packet.Eager || kind == packet.RTS || kind == packet.RMA || kind == packet.Agree
+	return kind == packet.Eager || kind == packet.RTS || kind == packet.RMA || kind == packet.Agree || kind == packet.Loss
 }

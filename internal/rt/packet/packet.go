@@ -36,6 +36,7 @@ const (
 	CancelAck               // the receiver has dropped that RTS
 	Revoke                  // a communicator has been revoked, or the answer to that
 	Agree                   // its body is an agree.Message, and its payload a set of failed ranks
+	Loss                    // about a lost connection between two jobs
 
 	// Only on a network connection:
 	RMA       // a one-sided operation
@@ -138,6 +139,14 @@ type CancelBody struct {
 type RevokeBody struct {
 	Answer   bool
 	Forwards bool // in an answer: the rank knows the communicator's members, and tells its own neighbours
+}
+
+// LossBody is the body of a Loss packet, which names a process. Package dynamic has the protocol.
+type LossBody struct {
+	World   uint64
+	Started int64
+	Rank    int32
+	Step    uint8
 }
 
 // LoanBody is the body of a Loan packet, which may say several things at once. The numbers are credits.
