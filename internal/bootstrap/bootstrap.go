@@ -75,8 +75,9 @@ type Supervisor interface {
 	ReportUnreachable(rank int, why string) error
 	// SetIdle says whether the rank has ended its last session, and has begun no other.
 	SetIdle(idle bool) error
-	// IdleFence is SetIdle(true), and then waits until every rank is idle, has finalized or has died. It keeps no other call waiting.
-	IdleFence() error
+	// EnterFence returns at once. When the fence is complete, the launcher passes the ticket back through the files of
+	// ShareWaitStates: see node.PassFence. A rank's tickets count from 1.
+	EnterFence(fence pmi.Fence, ticket uint32) error
 }
 
 // Connect connects to the launcher that the environment names, or returns a Singleton if there is none.

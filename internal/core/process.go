@@ -32,6 +32,8 @@ type Options struct {
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
 	FinalizeAtExit func() bool
+	// HoldExit, if not nil, makes the process wait in its exit until release has been called. Only such a binding needs it.
+	HoldExit func() (release func())
 }
 
 // Process is one rank. Several can live in one operating-system process.
@@ -48,17 +50,21 @@ type Process struct {
 	domains        []machine.Domain // of the node's ranks; nil if collectives need not mind them
 	oneNode        *planner         // for the communicators whose ranks are all in one domain of this node
 	forced         forcedAlgorithms
-	finalizeAtExit func() bool          // or nil
-	announcer      bootstrap.Supervisor // the Launcher, if that announces deaths
-	hasAgreed      atomic.Bool          // it has started an agreement among survivors
+	finalizeAtExit func() bool             // or nil
+	holdExit       func() (release func()) // or nil
+	announcer      bootstrap.Supervisor    // the Launcher, if that announces deaths
+	hasAgreed      atomic.Bool             // it has started an agreement among survivors
+	tickets        atomic.Uint32           // for the announcer's fences, so far
 
-	mu         sync.Mutex
-	sessions   int
-	lastBuffer engine.BufferOwner // of the newest session
-	finalized  bool               // the launcher has been told that this rank may exit
-	idle       bool               // the announcer has been told that there is no session
-	world      *group.Group
-	windows    Windows // or nil
+	mu            sync.Mutex
+	sessions      int
+	lastBuffer    engine.BufferOwner // of the newest session
+	finalized     bool               // the launcher has been told that this rank may exit
+	usedSessions  bool               // one has ended that was not MPI_Init's
+	idle          bool               // the announcer takes it to have no session
+	stopAnswering func()             // see beginIdleness; or nil
+	world         *group.Group
+	windows       Windows // or nil
 
 	// Under the engine's lock:
 	byDomains   map[string]*planner // for the communicators that have several domains of this node, by those
@@ -86,7 +92,7 @@ func Open(o Options) (*Process, error) {
 		return nil, err
 	}
 	values.Profiled = record != nil
-	p := &Process{Settings: values, finalizeAtExit: o.FinalizeAtExit}
+	p := &Process{Settings: values, finalizeAtExit: o.FinalizeAtExit, holdExit: o.HoldExit}
 	p.Launcher, err = bootstrap.Connect(o.Getenv)
 	if err != nil {
 		return nil, err

@@ -104,6 +104,7 @@ func (s *Session) Finalize(caller uintptr) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sessions--
+	p.usedSessions = p.usedSessions || s.World == nil
 	if p.sessions > 0 {
 		return nil
 	}
@@ -146,13 +147,14 @@ func (p *Process) leaveJob(together bool) error {
 	if err != nil {
 		return err
 	}
-	if err := p.awaitIdleRanks(); err != nil {
+	if err := p.beginIdleness(); err != nil {
 		return err
 	}
+	fenced := p.announcer != nil && p.mayBeAsked()
 	return p.Locked(func() error {
 		defer p.stopCounters()
 		p.reportAlgorithms()
-		return p.Engine.Net.CloseAll(together, p.announcer != nil && p.hasAgreed.Load())
+		return p.Engine.Net.CloseAll(together, fenced)
 	})
 }
 
@@ -180,6 +182,9 @@ func (s *Session) quiesce(caller uintptr) error {
 	}
 	if err := s.FinishTransfers(false); err != nil {
 		return err
+	}
+	if s.p.announcer != nil {
+		return s.p.passFinalFence()
 	}
 	return barrier(caller)
 }

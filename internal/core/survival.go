@@ -1,7 +1,11 @@
 package core
 
 import (
+	"context"
+	"time"
+
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
+	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 )
 
@@ -31,22 +35,62 @@ func (p *Process) chooseAnnouncer() (bootstrap.Supervisor, error) {
 	return supervisor, nil
 }
 
-// awaitIdleRanks ends the last session of a fault-tolerant job's rank. A rank that has decided in an agreement may be
-// asked for the decision after a death, so it goes on polling until no other rank can be in one.
-func (p *Process) awaitIdleRanks() error {
+// A rank that has decided in an agreement may be asked for the decision after a death, and one that knows other worlds may be
+// asked about a lost connection. So it must stay until the others can need it no more, which only the launcher can tell it.
+
+func (p *Process) mayBeAsked() bool {
+	return p.hasAgreed.Load() || p.Worlds != nil && p.Worlds.Active()
+}
+
+// passFinalFence is MPI_Finalize's last barrier. After it no rank is in a call on MPI_Init's communicators.
+func (p *Process) passFinalFence() error {
+	ticket := p.tickets.Add(1)
+	if err := p.announcer.EnterFence(pmi.FinalFence, ticket); err != nil {
+		return err
+	}
+	return p.Engine.AwaitFence(ticket)
+}
+
+// idlePollInterval is how long a rank without a session may take to answer, and to exit once it may.
+const idlePollInterval = 5 * time.Millisecond
+
+// beginIdleness is called at the end of the last session. If any was not MPI_Init's, other ranks may still be at work on its
+// communicators. They may also need this rank in a new session, so the rank returns to the program, and answers them in the
+// background. Its process cannot exit until no rank has a session.
+func (p *Process) beginIdleness() error {
 	if p.announcer == nil {
 		return nil
 	}
 	p.idle = true
-	if !p.hasAgreed.Load() {
+	if !p.usedSessions { // the launcher's Finalize follows
+		return nil
+	}
+	if p.holdExit == nil || !p.mayBeAsked() {
 		return p.announcer.SetIdle(true)
 	}
+	ticket := p.tickets.Add(1)
+	if err := p.announcer.EnterFence(pmi.IdleFence, ticket); err != nil {
+		return err
+	}
 	p.Engine.AllowOverlap()
-	return p.Engine.Net.Await(p.announcer.IdleFence)
+	var ctx context.Context
+	ctx, p.stopAnswering = context.WithCancel(context.Background())
+	release := p.holdExit()
+	go func() {
+		defer release()
+		for ctx.Err() == nil && !p.Engine.PollForFence(ticket) {
+			time.Sleep(idlePollInterval)
+		}
+	}()
+	return nil
 }
 
-// endIdleness undoes awaitIdleRanks, for a new session.
+// endIdleness undoes beginIdleness, for a new session.
 func (p *Process) endIdleness() {
+	if p.stopAnswering != nil {
+		p.stopAnswering()
+		p.stopAnswering = nil
+	}
 	if p.idle {
 		p.idle = false
 		_ = p.announcer.SetIdle(false) // without its launcher the rank is about to be ended

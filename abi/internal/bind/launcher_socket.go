@@ -18,6 +18,9 @@ import (
 // SendAtExit has a request sent on a socket when the process exits. It is C code, so the core's main package sets it.
 var SendAtExit func(socket int, request string)
 
+// HoldExit implements core.Options.HoldExit. The core's main package sets it too.
+var HoldExit func() (release func())
+
 // shareLauncherSocket gives the front that socket. If the launcher speaks another protocol, it leads to relay.
 func shareLauncherSocket(launcher bootstrap.Launcher) error {
 	switch l := launcher.(type) {

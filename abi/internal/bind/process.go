@@ -48,7 +48,7 @@ func (c *call) open(level int) error {
 	if process() != nil {
 		return nil
 	}
-	p, err := core.Open(core.Options{Getenv: mpit.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE || mpit.Threaded(), CurrentCall: currentCall, FinalizeAtExit: finalizeAtExit})
+	p, err := core.Open(core.Options{Getenv: mpit.Getenv, Threaded: level == handle.MPI_THREAD_MULTIPLE || mpit.Threaded(), CurrentCall: currentCall, FinalizeAtExit: finalizeAtExit, HoldExit: HoldExit})
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ func TestLauncherAfterDeaths(t *testing.T) {
 		},
 		"before MPI_Init":           {script(`[ $PMI_RANK = 1 ] && kill -9 $$; exec "$0" kill 0`), 137, "", []string{"rank 1" + killed + "; a job cannot outlive a rank that has not finished MPI_Init"}},
 		"sessions":                  {[]string{"-n", "4", program, "sessions", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
+		"a later session":           {[]string{program, "later-session", "0"}, 0, "0 1 2", nil},
+		"a session after the world": {[]string{program, "later-than-world", "0"}, 0, "0 1 2", nil},
+		"asked after its session":   {[]string{"-n", "4", program, "ended-session", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
 		"spawn":                     {[]string{program, "spawn", "0"}, 0, "1 1 2", []string{"rank 0" + killed + goesOn, "spawned job 1: rank 0" + killed + goesOn}},
 		"only spawned survivors":    {[]string{program, "spawn", "-1"}, 0, "1", []string{"rank 2" + killed + "*"}},
 		"finalize at a failed exit": {[]string{program, "atexit", "1"}, 0, "0 2", []string{"rank 1 (*) exited early with status 3, and was killed, *" + goesOn}},
@@ -111,4 +114,15 @@ func TestClusterOutlivesAHost(t *testing.T) {
 			rig.Eventually(t, cluster.Idle)
 		})
 	}
+}
+
+// mpirun and the spawned job's launcher are on n1, which goes on reaching both hosts.
+func TestClusterOutlivesACutBetweenWorlds(t *testing.T) {
+	c := rig.New(t, rig.Config{Hosts: 3})
+	words := overSSH.command(t, shortSilenceLimit, "--with-ft", "ulfm", "-n", "4", compile(t, "ft_launcher.c"), "cut", "0")
+	job := c.Hosts[0].Start(words...)
+	await(t, job, 6, func() int { return strings.Count(job.SoFar().Stdout, "ready\n") })
+	c.Hosts[1].CutFrom(c.Hosts[2])
+	endsAfterDeaths(t, asResult(job.Wait(deadline)), 0, "0 1 2 3", "rank * on n3: the connection to rank * of another job is cut, *")
+	rig.Eventually(t, c.Idle)
 }

@@ -1,19 +1,22 @@
 package pmi
 
-import (
-	"errors"
-	"io"
-	"os"
-	"strconv"
-
-	"golang.org/x/sys/unix"
-)
+import "strconv"
 
 // The requests that only the ranks of a fault-tolerant job make. The methods are described at bootstrap.Supervisor.
 const (
 	SurvivableCommand  = "survivable"
 	UnreachableCommand = "unreachable"
 	IdleCommand        = "idle"
+	FenceCommand       = "fence"
+)
+
+// Fence is a condition on all the ranks of a job, which those that have died meet too.
+type Fence int
+
+// The fences.
+const (
+	FinalFence Fence = iota // every rank has entered it
+	IdleFence               // every rank is idle or has finalized, at one time
 )
 
 // FaultTolerant reports whether the launcher has the fault_tolerance setting on.
@@ -37,22 +40,9 @@ func (s Supervisor) SetIdle(idle bool) error {
 	return err
 }
 
-// IdleFence waits for the launcher to close a pipe, so that the socket stays free for other requests.
-func (s Supervisor) IdleFence() error {
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		return os.NewSyscallError("pipe2", err)
-	}
-	pipe := os.NewFile(uintptr(ends[0]), "fence")
-	defer pipe.Close()
-	_, err := s.Ask(Message{"cmd", IdleCommand, "on", "true"}, ends[1])
-	unix.Close(ends[1])
-	if err != nil {
-		return err
-	}
-	// A byte ends the wait too, since a child that the program has forked may hold the other end.
-	if _, err := pipe.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
+// EnterFence sends a request that has no reply.
+func (s Supervisor) EnterFence(fence Fence, ticket uint32) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return send(s.fd, Message{"cmd", FenceCommand, "fence", strconv.Itoa(int(fence)), "ticket", strconv.Itoa(int(ticket))}.Bytes())
 }

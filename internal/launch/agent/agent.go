@@ -158,9 +158,7 @@ func (a *Agent) Handle(command any) {
 	case message.Deaths:
 		a.announcer.announce(c.Ranks...)
 	case message.FenceOut:
-		for _, number := range c.Ranks {
-			a.ranks[number].leaveFence()
-		}
+		a.announcer.passFences(c.Tickets)
 	case message.Probe:
 		a.send(message.ProbeReply{})
 	case message.KillRanks:

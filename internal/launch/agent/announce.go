@@ -18,7 +18,7 @@ import (
 // wakeRetry is the time between tries to wake the ranks, while the agent is out of descriptors.
 const wakeRetry = 10 * time.Millisecond
 
-// announcer tells the host's ranks of deaths, through their shared memory. Goroutines may share it.
+// announcer tells the host's ranks of deaths and of complete fences, through their shared memory. Goroutines may share it.
 type announcer struct {
 	members []int32 // the host's ranks, in rising order
 
@@ -78,5 +78,17 @@ func (n *announcer) announce(ranks ...int) {
 func (n *announcer) publish(dead []int32) {
 	for n.control != nil && dead != nil && !node.AnnounceDeaths(raw.Addr(&n.control[0]), n.members, dead...) {
 		time.Sleep(wakeRetry)
+	}
+}
+
+// passFences gives some ranks their tickets back.
+func (n *announcer) passFences(tickets map[int]uint32) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for index, rank := range n.members {
+		ticket, waits := tickets[int(rank)]
+		for waits && n.control != nil && !node.PassFence(raw.Addr(&n.control[0]), index, ticket) {
+			time.Sleep(wakeRetry)
+		}
 	}
 }

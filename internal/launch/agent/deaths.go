@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -20,8 +19,7 @@ import (
 type mortality struct {
 	survivable atomic.Bool
 	dead       atomic.Bool
-	watched    sync.WaitGroup          // counts its MPI programs behind a wrapper, until their end has been dealt with
-	fence      atomic.Pointer[os.File] // the pipe on which it waits in IdleFence
+	watched    sync.WaitGroup // counts its MPI programs behind a wrapper, until their end has been dealt with
 }
 
 // handleSurvivable takes a rank's DeclareSurvivable.
@@ -101,7 +99,6 @@ func (a *Agent) declareDead(r *rank, wrapped bool) {
 	a.send(message.Died{Rank: r.number, Wrapped: wrapped})
 	r.dead.Store(true) // only now may a sample leave the rank out, or the others would seem stuck
 	r.survivable.Store(false)
-	r.leaveFence()
 	if a.recorder != nil {
 		a.recorder.Exited(r.index)
 	}
@@ -118,23 +115,5 @@ func (a *Agent) killRanks(c message.KillRanks) {
 		if r := a.ranks[number]; a.stage(r) == pmi.Initialized {
 			a.killProgram(r)
 		}
-	}
-}
-
-// handleIdle takes a rank's SetIdle or IdleFence.
-func (a *Agent) handleIdle(r *rank, c *conn, request pmi.Message) {
-	fd, waits := c.TakePassed()
-	if waits {
-		r.fence.Store(os.NewFile(uintptr(fd), "fence"))
-	}
-	a.send(message.Idle{Rank: r.number, On: request.Get("on") == "true", Waits: waits})
-	a.reply(r.number, pmi.Done())
-}
-
-// leaveFence ends the rank's wait in IdleFence, if it has one.
-func (m *mortality) leaveFence() {
-	if pipe := m.fence.Swap(nil); pipe != nil {
-		_, _ = pipe.Write([]byte{0}) // it fails only if the rank has gone
-		pipe.Close()
 	}
 }

@@ -53,7 +53,10 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 	case cmd == "init" && r.hasDied():
 		c.Send(pmi.Message{"cmd", "response_to_init", "rc", "-1", "msg", "this_rank_has_died"})
 	case cmd == pmi.IdleCommand:
-		a.handleIdle(r, c, request)
+		a.send(message.Idle{Rank: r.number, On: request.Get("on") == "true"})
+		a.reply(r.number, pmi.Done())
+	case cmd == pmi.FenceCommand && a.announcer != nil:
+		a.send(message.FenceIn{Rank: r.number, Fence: pmi.Fence(request.Number("fence")), Ticket: uint32(request.Number("ticket"))})
 	case cmd == "get_universe_size" || cmd == pmi.FindingCommand || cmd == pmi.StalledCommand || request.AboutNames():
 		a.send(message.Request{From: message.Requester{Rank: r.number}, Message: request})
 	case cmd == "abort":

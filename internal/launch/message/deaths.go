@@ -1,5 +1,7 @@
 package message
 
+import "github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
+
 // The events of a fault-tolerant job.
 type (
 	// Survivable says that a first rank of the host has finished its start. The job's other hosts then no longer depend on this one.
@@ -13,8 +15,13 @@ type (
 	Idle struct {
 		Rank      int
 		On        bool
-		Waits     bool // for a FenceOut
 		Finalized bool
+	}
+	// FenceIn says that a rank waits for a FenceOut.
+	FenceIn struct {
+		Rank   int
+		Fence  pmi.Fence
+		Ticket uint32
 	}
 	// Unreachable says that one rank has lost its connection to another.
 	Unreachable struct {
@@ -29,8 +36,8 @@ type (
 type (
 	// Deaths has a host announce to its ranks that some have died.
 	Deaths struct{ Ranks []int }
-	// FenceOut tells ranks that wait for it that all are idle or dead.
-	FenceOut struct{ Ranks []int }
+	// FenceOut tells ranks that wait for it that their fence is complete.
+	FenceOut struct{ Tickets map[int]uint32 } // by rank
 	// Probe asks whether a host is still within reach.
 	Probe struct{}
 	// KillRanks kills some ranks, unless they have finalized.

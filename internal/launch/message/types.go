@@ -25,7 +25,7 @@ func bodies() []any {
 		record.Rank{},
 		TerminalSize{}, Initializing{},
 		hang.ReleaseRequest{},
-		Survivable{}, Died{}, Idle{}, Unreachable{}, ProbeReply{}, Deaths{}, FenceOut{}, Probe{}, KillRanks{}, hang.CrashReport{},
+		Survivable{}, Died{}, Idle{}, FenceIn{}, Unreachable{}, ProbeReply{}, Deaths{}, FenceOut{}, Probe{}, KillRanks{}, hang.CrashReport{},
 	}
 }
 

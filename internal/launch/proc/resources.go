@@ -22,7 +22,7 @@ func DescriptorLimit() int { return int(min(sys.SoftLimit(unix.RLIMIT_NOFILE), 1
 func CheckDescriptors(ranks int, faultTolerant bool) error {
 	need := DescriptorsFor(ranks)
 	if faultTolerant {
-		need += 2 * ranks // to watch a program behind a wrapper, and for the fence at its end
+		need += ranks // to watch a program behind a wrapper
 	}
 	if limit := DescriptorLimit(); need > limit {
 		return fault.New(fault.Arg, "%d ranks need %d open files in the launcher, and its limit is %d: raise ulimit -Hn", ranks, need, limit)

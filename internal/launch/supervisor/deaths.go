@@ -2,8 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/tutti-mpi/tutti/internal/launch/hang"
@@ -23,16 +21,15 @@ type survival struct {
 	lost      map[int]bool // the hosts that the job has gone on without
 	signalled map[int]bool // the hosts that have had a termination signal of their own
 
-	finalized map[int]bool
-	idle      map[int]bool  // the ranks that have no session, have finalized or are dead
-	waiting   map[int][]int // by host: the ranks that wait until all are idle
+	finalized   map[int]bool
+	final, idle fence
 }
 
 func newSurvival() survival {
 	return survival{
 		dead: map[int]bool{}, unnamed: map[int]bool{}, outlived: map[int]bool{}, causes: map[int]string{},
 		lost: map[int]bool{}, signalled: map[int]bool{},
-		finalized: map[int]bool{}, idle: map[int]bool{}, waiting: map[int][]int{},
+		finalized: map[int]bool{}, final: newFence(), idle: newFence(),
 	}
 }
 
@@ -52,11 +49,11 @@ func (s *Supervisor) handleDied(e message.Died) {
 func (s *Supervisor) declareDead(ranks ...int) {
 	s.Send(message.AllHosts, message.Deaths{Ranks: ranks})
 	for _, rank := range ranks {
-		s.survival.dead[rank], s.survival.idle[rank] = true, true
+		s.survival.dead[rank], s.survival.final.met[rank], s.survival.idle.met[rank] = true, true, true
 		s.store.RankExited(rank)
 		s.spawned.releaseSlot(rank)
 	}
-	s.checkIdleFence()
+	s.checkFences()
 }
 
 // handleDeadExit takes the exit of a dead rank's own process.
@@ -119,33 +116,4 @@ func (s *Supervisor) countSurvivors() {
 	if s.allDied() && s.Parent == nil && !s.statusSet {
 		s.addReason(cmp.Or(s.survival.firstStatus, proc.StatusFailed), "no rank has survived")
 	}
-}
-
-func (s *Supervisor) handleIdle(host int, e message.Idle) {
-	v := &s.survival
-	if v.dead[e.Rank] {
-		return
-	}
-	v.finalized[e.Rank] = e.Finalized
-	if e.On {
-		v.idle[e.Rank] = true
-	} else {
-		delete(v.idle, e.Rank)
-	}
-	if e.Waits {
-		v.waiting[host] = append(v.waiting[host], e.Rank)
-	}
-	s.checkIdleFence()
-}
-
-// checkIdleFence lets the ranks go that wait in bootstrap.Supervisor.IdleFence, once all are idle.
-func (s *Supervisor) checkIdleFence() {
-	v := &s.survival
-	if len(v.idle) < len(s.ranks.Apps) {
-		return
-	}
-	for _, host := range slices.Sorted(maps.Keys(v.waiting)) {
-		s.Send(host, message.FenceOut{Ranks: v.waiting[host]})
-	}
-	clear(v.waiting)
 }

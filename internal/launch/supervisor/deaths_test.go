@@ -138,12 +138,32 @@ func TestLostHostIsNotTakenBack(t *testing.T) {
 
 func TestIdleFence(t *testing.T) {
 	j := newTolerantJob(t, 2)
-	j.handle(0, message.Idle{Rank: 0, On: true, Waits: true})
-	j.handle(0, message.Idle{Rank: 1, On: true})
+	j.handle(0, message.FenceIn{Rank: 0, Fence: pmi.IdleFence, Ticket: 1})
+	j.handle(0, message.FenceIn{Rank: 1, Fence: pmi.IdleFence, Ticket: 1})
 	j.handle(0, message.Idle{Rank: 1}) // it has begun another session
-	j.handle(1, message.Idle{Rank: 2, On: true, Waits: true})
+	j.handle(1, message.FenceIn{Rank: 2, Fence: pmi.IdleFence, Ticket: 5})
 	j.handle(1, message.Idle{Rank: 3, On: true, Finalized: true})
 	j.hasSent()
 	j.handle(0, message.Died{Rank: 1})
-	j.hasSent("all Deaths{[1]}", "n0 FenceOut{[0]}", "n1 FenceOut{[2]}")
+	j.hasSent("all Deaths{[1]}", "n0 FenceOut{map[0:1]}", "n1 FenceOut{map[2:5]}")
+}
+
+func TestFinalFence(t *testing.T) {
+	j := newTolerantJob(t, 2)
+	enter := func(ranks ...int) {
+		for _, rank := range ranks {
+			j.handle(rank/2, message.FenceIn{Rank: rank, Fence: pmi.FinalFence, Ticket: 1})
+		}
+	}
+	enter(0, 1, 2)
+	j.handle(1, message.Idle{Rank: 3, On: true}) // it has yet to call MPI_Init
+	j.hasSent()
+	enter(3)
+	j.hasSent("n0 FenceOut{map[0:1 1:1]}", "n1 FenceOut{map[2:1 3:1]}")
+
+	enter(0, 1, 2) // in a wrapper's next program
+	j.handle(0, message.Died{Rank: 0})
+	j.hasSent("all Deaths{[0]}")
+	j.handle(1, message.Died{Rank: 3})
+	j.hasSent("all Deaths{[3]}", "n0 FenceOut{map[1:1]}", "n1 FenceOut{map[2:1]}")
 }

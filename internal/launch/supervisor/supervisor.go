@@ -229,7 +229,9 @@ func (s *Supervisor) handle(host int, event any) {
 	case message.Died:
 		s.handleDied(e)
 	case message.Idle:
-		s.handleIdle(host, e)
+		s.handleIdle(e)
+	case message.FenceIn:
+		s.handleFenceIn(e)
 	case hang.CrashReport:
 		s.handleCrashReport(e)
 	case message.Unreachable:

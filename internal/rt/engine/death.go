@@ -25,7 +25,19 @@ func (e *Engine) FailPeer(peer int32) {
 	}
 }
 
-// takeDeaths is called when the rank's own pending bit has been set. It reports whether it has done anything.
+// takeNews is called when the rank's own pending bit has been set. It reports whether it has done anything.
+//
+//go:noinline
+func (e *Engine) takeNews() bool {
+	ticket := e.Node.PassedTicket()
+	passed := ticket != e.failures.ticket
+	if passed {
+		e.failures.ticket = ticket
+		e.SignalEvent()
+	}
+	return e.takeDeaths() || passed
+}
+
 func (e *Engine) takeDeaths() bool {
 	if !e.FaultTolerant || e.failures.draining {
 		return false

@@ -39,6 +39,7 @@ func (s *Status) NeedsRecovery() bool { return PeerFailed <= s.Failure && s.Fail
 type failures struct {
 	epoch    uint32             // counts the changes; 0 while nothing has failed
 	peers    arena.Vector[link] // that have failed, in order
+	ticket   uint32             // the last Node.PassedTicket that a poll has seen
 	draining bool               // see takeDeaths
 }
 

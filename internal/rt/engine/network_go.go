@@ -216,8 +216,8 @@ const linger = time.Second
 
 // CloseAll returns once the process can exit with nothing lost on a connection, and no peer alarmed. If
 // together, every rank is known to be finalizing; it then waits to acknowledge their Close packets too.
-// If allIdle, no rank of the world needs anything more of this one, and some may have exited.
-func (n *Network) CloseAll(together, allIdle bool) error {
+// If fenced, a fence of the launcher's keeps the process for as long as its world needs it, and some ranks may have exited.
+func (n *Network) CloseAll(together, fenced bool) error {
 	if !n.on {
 		return nil
 	}
@@ -245,7 +245,7 @@ func (n *Network) CloseAll(together, allIdle bool) error {
 	e.WaitRecord.timedWaits++
 	defer func() { e.WaitRecord.timedWaits-- }()
 	for _, c := range closing {
-		for !closeIsDone(c, together, allIdle, late) {
+		for !closeIsDone(c, together, fenced, late) {
 			if err := e.Wait(context.Background(), e.NextEvent()); err != nil {
 				return err
 			}
@@ -254,10 +254,10 @@ func (n *Network) CloseAll(together, allIdle bool) error {
 	return nil
 }
 
-func closeIsDone(c *netconn.Conn, together, allIdle, late bool) bool {
+func closeIsDone(c *netconn.Conn, together, fenced, late bool) bool {
 	acknowledged := c.UnackedCloses <= 0 && c.Drained()
 	switch {
-	case c.State == netconn.Closed && (c.PeerMayExit || together || c.Dynamic || c.Abandoned), allIdle && !c.Dynamic && (late || c.State == netconn.Closed):
+	case c.State == netconn.Closed && (c.PeerMayExit || together || c.Dynamic || c.Abandoned), fenced && !c.Dynamic && (late || c.State == netconn.Closed):
 		return true
 	case acknowledged:
 		return c.PeerMayExit || !together || c.Dynamic || late

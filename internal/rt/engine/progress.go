@@ -82,7 +82,7 @@ func (e *Engine) takePending() bool {
 			}
 		}
 	}
-	return own && e.takeDeaths()
+	return own && e.takeNews()
 }
 
 //tutti:inline

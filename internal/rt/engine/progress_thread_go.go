@@ -117,16 +117,21 @@ func (n *Network) pollForProgram(due time.Time) {
 	w.leave()
 }
 
-func (n *Network) tick(period, silence time.Duration) {
-	e := n.engine
-	if e.FaultTolerant {
-		n.checkLosses()
-	}
+// pollForAbsentProgram handles what has arrived, unless a caller is there to do so.
+func (e *Engine) pollForAbsentProgram() {
 	for range pollsInTick {
 		if e.hasPoller || !e.poll(nil) {
 			break
 		}
 	}
+}
+
+func (n *Network) tick(period, silence time.Duration) {
+	e := n.engine
+	if e.FaultTolerant {
+		n.checkLosses()
+	}
+	e.pollForAbsentProgram()
 	// The kernel watches over sockets. Ticks are counted, so that a job that was suspended is not taken for silent.
 	for i := 0; i < n.conns.Conns.Len && n.conns.HasFabric() && silence > 0; i++ {
 		switch c := n.conns.Conns.At(i); {

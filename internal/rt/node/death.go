@@ -6,6 +6,9 @@ package node
 // DeadPeers returns the bits of the 64 ranks of the job from 64*word on, set for those that have died.
 func (n *Node) DeadPeers(word int) uint64 { return n.header.Ptr().dead[word].Load() }
 
+// PassedTicket returns the ticket of the last PassFence for this rank, or 0. Any thread may ask.
+func (n *Node) PassedTicket() uint32 { return n.Own.Ptr().ticket.Load() }
+
 // NotifySelf has this rank's next poll look for deaths.
 func (n *Node) NotifySelf() {
 	n.Own.Ptr().SetPending(n.Index)

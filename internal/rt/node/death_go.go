@@ -19,14 +19,25 @@ func AnnounceDeaths(control uintptr, members []int32, dead ...int32) (woken bool
 	}
 	woken = true
 	for index := range members {
-		b := BlockAt(control, index)
-		b.pending[index/64].Or(1 << (index % 64))
-		// A rank that is about to sleep on the futex must find its word changed. The doorbell is rung whatever the
-		// flag says, since a rank may have died between clearing that and ringing.
-		b.sleeper.CompareAndSwap(uint32(Program), uint32(interrupted))
-		woken = b.RingDoorbell(NoSocket) && woken
+		woken = notify(control, index) && woken
 	}
 	return woken
+}
+
+// PassFence tells the rank at an index that the launcher's fence with a ticket is complete. It reports as AnnounceDeaths does.
+func PassFence(control uintptr, index int, ticket uint32) (woken bool) {
+	BlockAt(control, index).ticket.Store(ticket)
+	return notify(control, index)
+}
+
+// notify has a rank's next poll look for news from the launcher, and wakes the rank.
+func notify(control uintptr, index int) (woken bool) {
+	b := BlockAt(control, index)
+	b.pending[index/64].Or(1 << (index % 64))
+	// A rank that is about to sleep on the futex must find its word changed. The doorbell is rung whatever the
+	// flag says, since a rank may have died between clearing that and ringing.
+	b.sleeper.CompareAndSwap(uint32(Program), uint32(interrupted))
+	return b.RingDoorbell(NoSocket)
 }
 
 // AnnounceOwnDeath is AnnounceDeaths for a rank of a job within one process. It has stopped for good.

@@ -28,13 +28,14 @@ type RankBlock struct {
 	TokenAddr  uintptr
 	doorbell   doorbellName
 	countedOut atomic.Uint32 // it has died, and is no longer among the ranks that are awake
-	_          [2*cpu.CacheLine - 36]byte
+	ticket     atomic.Uint32 // of the last fence that the launcher has let it pass
+	_          [2*cpu.CacheLine - 40]byte
 	// Polling counts the rank's threads that are in a wait with a rendezvous under way, and so will answer a CTS at once.
 	Polling atomic.Int32
 	_       [2*cpu.CacheLine - 4]byte
 	// Mailbox belongs to package mailbox.
 	Mailbox [4 * cpu.CacheLine]byte
-	// pending has a bit for each rank that has written to a ring that this one does not poll. Its own bit also stands for news of a death.
+	// pending has a bit for each rank that has written to a ring that this one does not poll. Its own bit also stands for news from the launcher.
 	pending [layout.MaxNodeRanks / 64]atomic.Uint64
 }
 

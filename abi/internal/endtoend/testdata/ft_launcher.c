@@ -79,6 +79,95 @@ static int in_sessions(int victim)
 	return 0;
 }
 
+static MPI_Comm start_session(MPI_Session *session, const char *tag)
+{
+	MPI_Group group;
+	MPI_Comm comm;
+
+	MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, session);
+	MPI_Group_from_session_pset(*session, "mpi://WORLD", &group);
+	MPI_Group_rank(group, &rank);
+	MPI_Group_size(group, &size);
+	MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+	return comm;
+}
+
+/* Rank 0 keeps a session until the others, which have ended their last one, join it in a new one. */
+static int in_later_session(int argc, char **argv)
+{
+	MPI_Session first, second;
+	int with_world = is("later-than-world");
+
+	if (with_world)
+		MPI_Init(&argc, &argv);
+	MPI_Comm comm = start_session(&first, "first");
+	EQUAL(MPIX_Comm_agree(comm, &(int){1}), MPI_SUCCESS);
+	MPI_Comm_disconnect(&comm);
+	if (rank != 0)
+		MPI_Session_finalize(&first);
+	if (with_world)
+		MPI_Finalize();
+	comm = start_session(&second, "second");
+	EQUAL(MPIX_Comm_agree(comm, &(int){1}), MPI_SUCCESS);
+	MPI_Session_finalize(&second);
+	if (rank == 0)
+		MPI_Session_finalize(&first);
+	printf("ok %d\n", rank);
+	return 0;
+}
+
+/* Rank 1 is the parent of rank 3 in an agreement, and dies without passing the decision on. So rank 3 must ask rank 0,
+ * which by then has ended its session and is exiting. */
+static int in_ended_session(void)
+{
+	MPI_Session session;
+	MPI_Request request;
+	int flag = 1, pid = getpid();
+
+	MPI_Comm comm = start_session(&session, "only");
+	MPI_Bcast(&pid, 1, MPI_INT, 1, comm);
+	if (rank == 3) { /* its contribution is ahead of the message */
+		MPIX_Comm_iagree(comm, &flag, &request);
+		MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+		EQUAL(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+	} else if (rank == 1) {
+		MPI_Recv(NULL, 0, MPI_INT, 3, 0, comm, MPI_STATUS_IGNORE);
+		MPIX_Comm_iagree(comm, &flag, &request);
+		MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
+		pause();
+	} else {
+		if (rank == 0)
+			MPI_Recv(NULL, 0, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+		EQUAL(MPIX_Comm_agree(comm, &flag), MPI_SUCCESS);
+	}
+	MPI_Session_finalize(&session);
+	if (rank == 0)
+		kill(pid, SIGKILL);
+	printf("ok %d\n", rank);
+	return 0;
+}
+
+/* Two ranks are spawned on a third host. The test cuts that off from the second, and all go on without the spawned ones. */
+static int across_a_cut(char **argv)
+{
+	MPI_Comm other, merged;
+	MPI_Info info;
+
+	MPI_Comm_get_parent(&other);
+	int spawned = other != MPI_COMM_NULL, survivors = size;
+	MPI_Info_create(&info);
+	MPI_Info_set(info, "host", "n3");
+	if (!spawned)
+		EQUAL(MPI_Comm_spawn(argv[0], argv + 1, 2, info, 0, WORLD, &other, MPI_ERRCODES_IGNORE), MPI_SUCCESS);
+	MPI_Intercomm_merge(other, spawned, &merged);
+	MPI_Comm_set_errhandler(merged, MPI_ERRORS_RETURN);
+	MPIX_Comm_agree(merged, &(int){1});
+	printf("ready\n");
+	size += 2;
+	shrink_to(merged, survivors);
+	return finish();
+}
+
 /* The ranks spawn two more. It returns whether this is one of those. */
 static int spawn(char **argv)
 {
@@ -101,8 +190,14 @@ int main(int argc, char **argv)
 	name = argv[1];
 	if (is("sessions"))
 		return in_sessions(victim);
+	if (is("later-session") || is("later-than-world"))
+		return in_later_session(argc, argv);
+	if (is("ended-session"))
+		return in_ended_session();
 	start();
 	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	if (is("cut"))
+		return across_a_cut(argv);
 	if (is("spawn") && spawn(argv))
 		victim = 0;
 	if (is("stuck") || is("host")) { /* make every connection */
