@@ -60,9 +60,17 @@ func (k tuningKey) runsAhead() bool {
 }
 
 // mayMoveToDevice reports whether the tuner's agreements have one more word, which counts the ranks that have had buffers on a GPU.
-// Once any has, tuning starts afresh among the algorithms that suit those. So a job without GPUs sends no message more.
+// Once any has, tuning starts afresh among the algorithms that suit those.
 func (t *tuning) mayMoveToDevice() bool {
 	return t.key.class >= engine.DeviceSizeClass && !t.key.onDevice && t.key.forced == nil
+}
+
+// deviceWord is the rank's share of that word.
+func (t *tuning) deviceWord() int64 {
+	if t.OnDevice {
+		return 1
+	}
+	return 0
 }
 
 // slack returns how many calls pass between the start of an agreement and the wait for it.
@@ -120,6 +128,9 @@ func (c *Comm) scheduleNext(t *tuning) error {
 			c.scheduleInitialCalls(t)
 			return nil
 		}
+		if scheduled, err = c.askAboutDevices(t); scheduled || err != nil {
+			return err
+		}
 		t.tuner = c.newTuner(t)
 	}
 	if t.tuner == nil {
@@ -147,10 +158,7 @@ func (c *Comm) scheduleNext(t *tuning) error {
 	}
 	o := t.tuner.Next(result)
 	if o.LocalTimes != nil && t.mayMoveToDevice() {
-		o.LocalTimes = append(slices.Clip(o.LocalTimes), 0)
-		if t.OnDevice {
-			o.LocalTimes[len(o.LocalTimes)-1] = 1
-		}
+		o.LocalTimes = append(slices.Clip(o.LocalTimes), t.deviceWord())
 	}
 	if o.UseMax {
 		t.totals = c.startAgreement(reduce.Max, o.LocalTimes)
@@ -184,6 +192,27 @@ func (c *Comm) setUpSegments(t *tuning) (scheduled bool, err error) {
 		t.use(t.algorithm, t.key.slack(), false)
 	}
 	return true, nil
+}
+
+// askAboutDevices keeps long calls on GPU memory out of the segments, which are host memory, without waiting for the tuner's first agreement.
+// It costs one allreduce of a word for each key, and is left out for the kinds that do not synchronize. One call goes before it, to
+// report ranks that disagree about the size. It reports whether it has scheduled that call.
+func (c *Comm) askAboutDevices(t *tuning) (scheduled bool, err error) {
+	if !t.mayMoveToDevice() || t.key.runsAhead() || t.key.noPosts || c.segments != segmentsInUse {
+		return false, nil
+	}
+	if t.calls == 0 {
+		t.use(c.untuned(c.callOf(t.key, true)), 1, false)
+		return true, nil
+	}
+	a := c.startAgreement(reduce.Max, []int64{t.deviceWord()})
+	if err := cmp.Or(c.p.waitForAgreement(a), c.p.Engine.CheckMembers(&c.Comm)); err != nil {
+		return false, err
+	}
+	if a.words[0] > 0 {
+		t.key.onDevice, t.algorithm = true, nil
+	}
+	return false, nil
 }
 
 // newTuner returns nil if there is no choice to make.
