@@ -33,7 +33,7 @@ func OnDevice[T any](c *Comm, addr uintptr, n int) (DeviceSlice[T], error) {
 	if n*size == 0 { // such an allocation has no address
 		return make([]T, n), nil
 	}
-	located, err := c.locate(addr, n*size)
+	located, err := locate(addr, n*size)
 	if err != nil {
 		return nil, named("OnDevice", err)
 	}
@@ -42,14 +42,13 @@ func OnDevice[T any](c *Comm, addr uintptr, n int) (DeviceSlice[T], error) {
 	return unsafe.Slice(raw.At[T](located), n), nil
 }
 
-// locate returns the device address for some bytes, and readies the rank for GPU memory.
-func (c *Comm) locate(addr uintptr, bytes int) (uintptr, error) {
+// locate returns the device address for some bytes.
+func locate(addr uintptr, bytes int) (uintptr, error) {
 	located := device.Locate(addr, addr)
 	if addr != rt.Bare(addr) || !rt.OnDevice(located) || device.Locate(addr, addr+uintptr(bytes-1)) != located {
 		return 0, fault.New(fault.Buffer, "the %d bytes at %#x are not in a GPU's device or managed memory", bytes, addr)
 	}
-	p := c.core.Process()
-	return located, p.Locked(func() error { p.Engine.Devices.Serve(); return nil })
+	return located, nil
 }
 
 // String describes the slice without reading it.

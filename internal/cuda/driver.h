@@ -212,17 +212,33 @@ static uint32_t driver_export(struct context *c, uintptr_t base, struct ipc_hand
 	return CALL(cuIpcGetMemHandle, handle, base);
 }
 
-/* Maps another process's allocation. The driver counts the mappings of one, so the program may have opened it too. */
-static uint32_t driver_map(struct context *c, const struct ipc_handle *handle, uintptr_t *address)
+struct imported {
+	uintptr_t address;
+	uint64_t id;
+};
+
+static uint64_t buffer_id(uintptr_t address)
 {
-	ENTER(c);
-	return CALL(cuIpcOpenMemHandle_v2, address, *handle, IPC_LAZY_ENABLE_PEER_ACCESS);
+	int attribute = POINTER_BUFFER_ID;
+	uint64_t id = 0;
+	void *value = &id;
+	return CALL(cuPointerGetAttributes, 1, &attribute, &value, address) == 0 ? id : 0;
 }
 
-/* This one may come after the program has destroyed the context, whose ID was id. */
+/* Maps another process's allocation. The driver counts the mappings of one, so the program may have opened it too. */
+static uint32_t driver_map(struct context *c, const struct ipc_handle *handle, struct imported *mapping)
+{
+	ENTER(c);
+	TRY(cuIpcOpenMemHandle_v2, &mapping->address, *handle, IPC_LAZY_ENABLE_PEER_ACCESS);
+	mapping->id = buffer_id(mapping->address);
+	return 0;
+}
+
+/* The program may have destroyed the context, and the mapping with it. The context's handle then dangles, so this first asks about the address. */
 static uint32_t driver_unmap(struct context *c, uintptr_t address, uint64_t id)
 {
-	if (driver_context_id(c->handle) != id)
+	KEEP_ERRNO;
+	if (!is_known(address) || buffer_id(address) != id)
 		return 0;
 	ENTER(c);
 	return CALL(cuIpcCloseMemHandle, address);

@@ -35,10 +35,7 @@ func takeUpDriver() {
 		program.Front.HasGPUDriver.Store(0)
 		return
 	}
-	p := process()
-	if p.Locked(func() error { p.Engine.Devices.Serve(); return nil }) == nil {
-		switchDirectCalls()
-	}
+	switchDirectCalls()
 	program.Front.Loads.Store(raw.Addr(&program.Front.LoadsSeen))
 	driverTakenUp.Store(true)
 }

@@ -62,11 +62,15 @@ func TestGPUKernelsMatchTheHost(t *testing.T) {
 func TestGPURoutes(t *testing.T) {
 	standIn(t)
 	program := compile(t, "gpu_routes.c")
-	for _, part := range []string{"one-gpu", "two-gpus", "refused-once", "huge", "kernels", "freed", "opened", "host-buffers", "reset", "late", "late-by-thread", "several-allocations"} {
+	for _, part := range []string{"one-gpu", "two-gpus", "refused-once", "crowded", "kernels", "allreduce", "freed", "opened", "host-buffers", "reset", "destroyed", "late", "late-by-thread", "several-allocations"} {
 		t.Run(part, func(t *testing.T) { job(t, 2, append(withDriver(t), program, part)...) })
 	}
 	t.Run("no-ipc", func(t *testing.T) {
 		job(t, 2, slices.Concat(withDriver(t), withoutIPC, []string{program, "no-ipc"})...)
+	})
+	t.Run("untuned", func(t *testing.T) { job(t, 2, append(withDriver(t), "--tuning=off", program, "allreduce")...) })
+	t.Run("peer-dies", func(t *testing.T) {
+		allFinish(1)(t, execute(deadline, nil, withULFM(2, append(withDriver(t), program, "peer-dies")...)...))
 	})
 	t.Run("never loaded", func(t *testing.T) { job(t, 2, append(withDriver(t), program, "never")...) })
 }

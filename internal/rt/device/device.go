@@ -75,6 +75,7 @@ type resources struct {
 	allocation allocation // results of the driver's
 	address    uintptr
 	ipcHandle  Handle
+	imported   imported
 	number     int32
 }
 
@@ -129,8 +130,14 @@ func (c *context) call(function, a, b, d, e, f, g, h uintptr) Result {
 }
 
 // try is call, in an open context, for what Tutti can do without. So LastErr does not report its failure.
-func (c *context) try(function, a, b uintptr) bool {
-	return Result(ccall.CallLibrary(function, raw.Addr(c), a, b, 0, 0, 0, 0, 0, 0)) == 0
+func (c *context) try(function, a, b uintptr) Result {
+	return Result(ccall.CallLibrary(function, raw.Addr(c), a, b, 0, 0, 0, 0, 0, 0))
+}
+
+// Recorded returns a failure, which LastErr now reports.
+func (r Result) Recorded() Result {
+	lastResult.Store(uint32(r))
+	return r
 }
 
 // launch starts x by y blocks of a kernel. The driver may compile that first, which must not set off the program's floating-point traps.
@@ -155,6 +162,5 @@ func (c *context) waitAfter(step Result) Result {
 	if waited := c.wait(); step == 0 {
 		return waited
 	}
-	lastResult.Store(uint32(step))
-	return step
+	return step.Recorded()
 }

@@ -77,21 +77,24 @@ func Pinned(near uintptr, n int) (b Block) {
 // Scratch returns n > 0 bytes on that GPU, or none.
 func Scratch(near uintptr, n int) (b Block) {
 	mutex.Lock()
-	b = contextOf(near).takeScratch(n)
+	if c := contextOf(near); c.hasScratch() {
+		b = c.scratch.take(n)
+	}
 	mutex.Unlock()
 	return b
 }
 
-func (c *context) takeScratch(n int) Block {
+// hasScratch allocates the scratch memory on its first use.
+func (c *context) hasScratch() bool {
 	if c.scratch.start == 0 && !c.noScratch && c.open() == 0 {
 		size := min(c.memory/scratchShare, maxScratch)
-		c.noScratch = !c.try(driver.Allocate, uintptr(size), raw.Addr(&c.address))
+		c.noScratch = c.try(driver.Allocate, uintptr(size), raw.Addr(&c.address)) != 0
 		if !c.noScratch {
 			c.scratch.start = c.addressOf(c.address)
 			c.scratch.end = c.scratch.start + uintptr(size)
 		}
 	}
-	return c.scratch.take(n)
+	return c.scratch.start != 0
 }
 
 // Free gives a block back, unless it is none. The GPU has finished with it.
@@ -126,6 +129,24 @@ func (p *pool) take(n int) Block {
 	p.count++
 	p.used[i].start, p.used[i].end = at, at+size
 	return Block{at, raw.RefTo(p)}
+}
+
+func (p *pool) holds(addr uintptr) bool { return addr-p.start < p.end-p.start }
+
+// canSpare reports whether a block of n bytes would leave a quarter of the pool's bytes, and of its entries.
+func (p *pool) canSpare(n int) bool {
+	for i := range p.count {
+		n += int(p.used[i].end - p.used[i].start)
+	}
+	return n <= int(p.end-p.start)/4*3 && p.count < len(p.used)/4*3
+}
+
+func (p *pool) longestGap() int {
+	longest, at := uintptr(0), p.start
+	for i := range p.count {
+		longest, at = max(longest, p.used[i].start-at), p.used[i].end
+	}
+	return int(max(longest, p.end-at))
 }
 
 func (p *pool) give(addr uintptr) {

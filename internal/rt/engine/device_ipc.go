@@ -1,29 +1,30 @@
 package engine
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
 	"github.com/tutti-mpi/tutti/internal/rt/device"
-	"github.com/tutti-mpi/tutti/internal/rt/gocall"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
-	"github.com/tutti-mpi/tutti/internal/rt/sys"
 )
 
-// A long message between two devices on a node is one copy on the GPU. The RTS offers the sender's memory, and the receiver maps it and copies.
+// A long message between two devices on a node is two copies on the GPU: the sender packs it into its scratch memory, which the
+// receiver has mapped, and the receiver copies it from there. Normally the RTS offers the whole message, so the receiver needs no more of the sender.
 //
-// Processes that share a GPU take turns on it, and a turn costs more than most copies. So in a tight loop the lower of two such ranks makes
-// the copies in both directions: the higher answers an RTS with an offer of its own buffer.
+//	whole                     in chunks
+//	sender      receiver      sender        receiver
+//	RTS ------>               RTS   ------>
+//	    <------ FIN                 <------ CTS
+//	                          Chunk ------>
+//	                          Chunk ------>
+//	                                <------ ChunkAck, for each
 //
-//	the receiver copies           the sender copies
-//	sender        receiver        sender          receiver
-//	RTS  ------>                  RTS     ------>
-//	     <------  FIN                     <------ CTS
-//	                              DataEnd ------>
+// It goes in chunks if the scratch memory has no room for it, or if it is very long and its sender has nothing else to do.
+// Between two GPUs the sender packs one chunk while the receiver copies another. Processes that share a GPU take
+// turns on it, and a turn costs more than most copies, so they have one long chunk at a time.
 //
-// If a rank cannot map what is offered, or the receive is in host memory, the message goes in Data packets.
+// If the receiver cannot map what is offered, or its buffer is in host memory, the message goes in Data packets.
 
 // minOffered is the shortest message that is offered. A shorter one would gain less than it loses by not being eager.
 const minOffered = 64 << 10
@@ -32,26 +33,16 @@ const offerBytes = int(unsafe.Sizeof(device.Offer{}))
 
 // Devices is the engine's state for copies between devices.
 type Devices struct {
-	engine *Engine
-	tables raw.Ref[deviceTables] // nil until they are needed
-	// The goroutine that ends the leases of mappings sleeps on signal, until wakesAt or for good if that is 0:
-	served    bool
-	signal    atomic.Uint32
-	wakesAt   int64
-	unmapping unmapLock
+	engine   *Engine
+	mappings raw.Ref[device.Mappings] // nil until they are needed
 }
 
-type deviceTables struct {
-	exports  device.Exports
-	mappings device.Mappings
-	offer    device.Offer // for the CTS that is being made
-}
-
-func (d *Devices) table() *deviceTables {
-	if d.tables == 0 {
-		d.tables = raw.Ref[deviceTables](d.engine.memory.Permanent(int(unsafe.Sizeof(deviceTables{}))))
-	}
-	return d.tables.Ptr()
+// chunks is the state of a transfer in chunks.
+type chunks struct {
+	wanted, sharesGPU bool // as in the CTS
+	// Of a send:
+	size, space int // the bytes in a chunk, and in the scratch memory for one or two
+	taken       int // the bytes that the receiver has finished with
 }
 
 // offersDevice reports whether a message of so many bytes on a device is to be offered.
@@ -61,14 +52,13 @@ func (l *link) offersDevice(size int) bool {
 
 // offerDevice returns the address of the payload for a send's RTS, or 0 if it has none. It is called again if the ring has no room.
 func (l *link) offerDevice(r *Request) uintptr {
-	e := l.engine.Ptr()
-	s := e.stagingOf(r)
+	s := l.engine.Ptr().stagingOf(r)
 	switch {
 	case s.offered || !l.offersDevice(r.buffer.Size()):
 	case l.toSelf() && r.buffer.Layout() == nil:
-		s.offer.Base, s.offered = r.buffer.Addr(), true
+		s.offer.Base, s.offer.Length, s.offered = r.buffer.Addr(), r.buffer.Size(), true
 	default:
-		s.scratch, s.offered = e.Devices.table().exports.OfferMessage(&s.offer, r.buffer, l.peer)
+		s.scratch, s.offered = device.OfferMessage(&s.offer, r.buffer, r.blocking && r.parent == 0)
 	}
 	if !s.offered {
 		return 0
@@ -79,86 +69,126 @@ func (l *link) offerDevice(r *Request) uintptr {
 func (l *link) toSelf() bool { return l.rings.Peer == l.engine.Ptr().Node.Own }
 
 // acceptOffer starts to receive the message of an RTS that has an offer, into a buffer on a device.
-func (l *link) acceptOffer(r *Request, rts *packet.RTSBody, offer *device.Offer) {
-	e := l.engine.Ptr()
-	t := e.Devices.table()
-	senderIsLower := e.Node.IndexOf(l.peer) < e.Node.Index
-	if senderIsLower && l.backlog.Empty() && offer.SameGPU(r.buffer.Addr()) &&
-		t.exports.OfferInLoop(&t.offer, r.buffer.Part(0, r.length), l.peer) && l.senderWaits(rts) && l.sendCTSWithOffer(r, &t.offer) {
-		return
+func (l *link) acceptOffer(r *Request, offer *device.Offer) {
+	addr, refusal := l.reach(offer, r.buffer.Addr())
+	l.hasMapped = l.hasMapped || refusal == 0
+	l.refusesOffers = !l.hasMapped
+	next := queuedCTS
+	switch {
+	case refusal != 0:
+	case offer.Length > 0:
+		r.check(device.Copy(r.buffer, buffer.Bytes(addr, r.length)))
+		next = queuedFIN
+	default:
+		l.engine.Ptr().stagingOf(r).chunks = chunks{wanted: true, sharesGPU: offer.SameGPU(r.buffer.Addr())}
 	}
-	if l.copyOffered(r, offer, false) {
-		l.queuePacket(r, queuedFIN)
-	} else {
-		l.refusesOffers = !l.hasMapped
-		l.queuePacket(r, queuedCTS)
-	}
+	l.queuePacket(r, next)
 }
 
-func (l *link) sendCTSWithOffer(r *Request, offer *device.Offer) bool {
-	h, payload := l.reserve(packet.CTS, offerBytes)
+// reach returns a device address for the peer's offer. Unless that is the rank's own, it is in the context of the device address near.
+func (l *link) reach(offer *device.Offer, near uintptr) (uintptr, device.Result) {
+	if l.toSelf() {
+		return offer.Base + uintptr(offer.Offset), 0
+	}
+	return l.engine.Ptr().Devices.Map(offer, l.peer, near)
+}
+
+// askForChunks adds to a receive's CTS what acceptOffer has decided.
+func (s *staging) askForChunks(cts *packet.CTSBody) {
+	cts.InChunks, cts.SharesGPU = s.chunks.wanted, s.chunks.sharesGPU
+}
+
+// noteCTS tells a send that the receiver has not taken its message from the RTS.
+func (s *staging) noteCTS(cts *packet.CTSBody) {
+	s.scratch.Free()
+	s.chunks = chunks{wanted: cts.InChunks, sharesGPU: cts.SharesGPU}
+}
+
+// inChunks reports whether a send that is first among the moving requests goes in chunks. The first time, it finds them their space.
+func (s *staging) inChunks(r *Request) bool {
+	if c := &s.chunks; c.wanted && s.scratch.Addr == 0 {
+		s.scratch, c.space = device.ChunkSpace(r.buffer.Addr(), r.length, c.sharesGPU)
+		c.wanted, c.size = s.scratch.Addr != 0, c.space
+		if !c.sharesGPU {
+			c.size /= 2
+		}
+	}
+	return s.chunks.wanted
+}
+
+// sendChunk packs and offers the next chunk of a message, and reports false if it must wait for the receiver.
+func (l *link) sendChunk(r *Request, s *staging) bool {
+	c := &s.chunks
+	if r.moved == r.length || r.moved-c.taken == c.space {
+		return false
+	}
+	h, payload := l.reserve(packet.Chunk, offerBytes)
 	if h == nil {
 		return false
 	}
-	*packet.Body[packet.CTSBody](h) = packet.CTSBody{Size: r.length, SendID: r.remoteID, ReceiveID: r.id}
-	*raw.At[device.Offer](payload) = *offer
+	addr, n := s.scratch.Addr+uintptr(r.moved%c.space), min(c.size, r.length-r.moved)
+	r.check(device.Copy(buffer.Bytes(addr, n), r.buffer.Part(r.moved, n)))
+	failed := r.Status.Failure == DeviceFailed // after any other failure the receiver still gets the whole message
+	if failed {
+		n = r.length - r.moved
+	}
+	r.moved += n
+	s.offer.PointAt(addr, n)
+	*packet.Body[packet.ChunkBody](h) = packet.ChunkBody{ReceiveID: r.remoteID, Failed: failed}
+	*raw.At[device.Offer](payload) = s.offer
 	l.commit(h)
-	r.phase = awaitingData
-	l.awaitingData++
 	return true
 }
 
-// copyOffered copies a request's message from the memory that the peer offers, or to it. It reports false if it cannot map that.
-func (l *link) copyOffered(r *Request, offer *device.Offer, toPeer bool) bool {
-	if l.toSelf() {
-		r.check(device.Copy(r.buffer, buffer.Bytes(offer.Base+uintptr(offer.Offset), r.length)))
-		return true
-	}
-	result, mapped := l.engine.Ptr().Devices.CopyOffered(r.buffer.Part(0, r.length), l.peer, offer, buffer.Bytes(0, r.length), toPeer)
-	r.check(result)
-	l.hasMapped = l.hasMapped || mapped
-	return mapped
-}
-
-// CopyOffered copies to a buffer on a device from the memory that a peer offers, or else the other way. The address of theirs is an offset in that memory.
-func (d *Devices) CopyOffered(own buffer.Buffer, peer int32, offer *device.Offer, theirs buffer.Buffer, toPeer bool) (result device.Result, mapped bool) {
-	if !d.served && !d.tryToServe() {
-		return 0, false
-	}
-	mappings := &d.table().mappings
-	addr := mappings.Map(offer, peer, own.Addr())
-	if addr == 0 {
-		return 0, false
-	}
-	if toPeer {
-		result = device.Copy(theirs.From(addr), own)
+// handleChunk copies the next chunk of a message to its receive.
+func (l *link) handleChunk(chunk *packet.ChunkBody, offer *device.Offer) {
+	r := l.engine.Ptr().requests.at(chunk.ReceiveID)
+	if chunk.Failed {
+		r.Status.Failure = PeersDeviceFailed
+	} else if addr, refusal := l.reach(offer, r.buffer.Addr()); refusal != 0 { // the mapping has had to make room for others
+		r.check(refusal.Recorded())
 	} else {
-		result = device.Copy(own, theirs.From(addr))
+		r.check(device.Copy(r.buffer.Part(r.moved, offer.Length), buffer.Bytes(addr, offer.Length)))
 	}
-	mappings.EndUse()
-	if offer.Lease > 0 && (d.wakesAt == 0 || d.wakesAt > sys.Nanotime()+offer.Lease) {
-		d.wakesAt = mappings.NextEnd()
-		d.wake()
-	}
-	return result, true
-}
-
-// Unmap ends any lease on a peer's offer.
-func (d *Devices) Unmap(peer int32, offer *device.Offer) {
-	if d.tables != 0 {
-		d.table().mappings.Drop(offer, peer)
+	r.moved += offer.Length
+	if r.phase == awaitingData { // or else the answer to the chunk before is still queued, and will cover this one too
+		l.awaitingData--
+		l.queuePacket(r, queuedChunkAck)
 	}
 }
 
-func (d *Devices) wake() {
-	d.signal.Store(1)
-	sys.FutexWake(&d.signal)
+// fillChunkAck returns the receive's next phase.
+func (l *link) fillChunkAck(r *Request, ack *packet.ChunkAckBody) phase {
+	*ack = packet.ChunkAckBody{Taken: r.moved, SendID: r.remoteID}
+	if r.moved == r.length {
+		l.engine.Ptr().incoming--
+		return complete
+	}
+	l.awaitingData++
+	return awaitingData
 }
 
-// tryToServe starts the goroutine, unless this is a direct call. The C binding has started it before any of those.
-func (d *Devices) tryToServe() bool {
-	return gocall.Do(func() error {
-		d.Serve()
-		return nil
-	}) == nil
+func (l *link) handleChunkAck(ack *packet.ChunkAckBody) {
+	e := l.engine.Ptr()
+	r := e.requests.at(ack.SendID)
+	r.staging.Ptr().chunks.taken = ack.Taken
+	if ack.Taken == r.length {
+		l.moving.Remove(&r.Node)
+		e.complete(r)
+	}
+}
+
+// Map is device.Mappings.Map.
+func (d *Devices) Map(offer *device.Offer, peer int32, near uintptr) (uintptr, device.Result) {
+	if d.mappings == 0 {
+		d.mappings = raw.Ref[device.Mappings](d.engine.memory.Permanent(int(unsafe.Sizeof(device.Mappings{}))))
+	}
+	return d.mappings.Ptr().Map(offer, peer, near)
+}
+
+// Unmap is device.Mappings.Drop.
+func (d *Devices) Unmap(offer *device.Offer, peer int32) {
+	if d.mappings != 0 {
+		d.mappings.Ptr().Drop(offer, peer)
+	}
 }

@@ -19,7 +19,8 @@ type staging struct {
 	host     hostMemory
 	offer    device.Offer
 	offered  bool
-	scratch  device.Block  // a packed copy on the device, which the RTS offers
+	scratch  device.Block // on the device, for a packed copy that the RTS offers, or for chunks
+	chunks   chunks
 	original buffer.Buffer // the request's own buffer, if that has been replaced by a copy
 	// Of a long send, the bytes that are in the host memory, and those whose copy has been started:
 	ready, started int
@@ -63,8 +64,8 @@ func (e *Engine) stagingOf(r *Request) *staging {
 	return r.staging.Ptr()
 }
 
-// chunksOf is stagingOf for a rendezvous that goes in chunks.
-func (e *Engine) chunksOf(r *Request) *staging {
+// stagingThroughHost is stagingOf for a rendezvous in Data packets.
+func (e *Engine) stagingThroughHost(r *Request) *staging {
 	s := e.stagingOf(r)
 	if s.host.size == 0 {
 		s.host.allocate(&e.memory, r.buffer.Addr(), min(r.length, 2*stagingChunk))
@@ -114,7 +115,10 @@ func (e *Engine) sendFromDevice(r *Request) {
 
 // advanceStaged is advanceData for a buffer on a device.
 func (l *link) advanceStaged(r *Request) bool {
-	s := l.engine.Ptr().chunksOf(r)
+	if s := l.engine.Ptr().stagingOf(r); s.inChunks(r) {
+		return l.sendChunk(r, s)
+	}
+	s := l.engine.Ptr().stagingThroughHost(r)
 	if r.moved == s.ready {
 		if s.started == s.ready {
 			s.startChunk(r)
@@ -158,7 +162,7 @@ func (r *Request) writeToDevice(payload uintptr, n int) {
 
 // stageData takes the next n bytes of a rendezvous message for a buffer on a device.
 func (e *Engine) stageData(r *Request, payload uintptr, n int) {
-	s, addr := e.chunksOf(r), r.buffer.Addr()
+	s, addr := e.stagingThroughHost(r), r.buffer.Addr()
 	for at, end := r.moved, r.moved+n; at < end; {
 		start, chunk := s.host.chunk(at, r.length)
 		piece := min(end, start+chunk.Size()) - at
@@ -177,8 +181,6 @@ func (e *Engine) stageData(r *Request, payload uintptr, n int) {
 // handleDataEnd completes a receive that gets no more Data packets.
 func (l *link) handleDataEnd(end *packet.DataEndBody) {
 	r := l.engine.Ptr().requests.at(end.ReceiveID)
-	if end.Failed {
-		r.Status.Failure = PeersDeviceFailed
-	}
+	r.Status.Failure = PeersDeviceFailed
 	l.endData(r)
 }

@@ -92,7 +92,6 @@ func (e *Engine) Halt(cause error) {
 	e.sleepers.wakeAll(&e.sleepers.onRequest)
 	e.sleepers.wakeAll(&e.sleepers.onEvent)
 	e.Net.conns.WakeProgressThread()
-	e.Devices.wake()
 }
 
 // Close releases the memory of a halted engine, once its waiters have left. It takes the lock itself.

@@ -240,5 +240,6 @@ func (l *link) close() {
 		c.Abandon()
 	} else {
 		l.cma.Forget()
+		l.engine.Ptr().Devices.Unmap(nil, l.peer)
 	}
 }

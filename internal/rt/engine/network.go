@@ -187,12 +187,11 @@ func (l *link) validFromNetwork(h *packet.Header) bool {
 		validPayload := rts.HasPayload && h.Length() == rts.Size || !rts.HasPayload && h.Length() == 0
 		return validKey && validPayload && rts.Size >= 0 && rts.CancelFlag == 0 && !rts.OffersDevice
 	case packet.DataEnd:
-		end := packet.Body[packet.DataEndBody](h)
-		return l.request(end.ReceiveID, awaitingData) != nil && end.Failed
+		return l.request(packet.Body[packet.DataEndBody](h).ReceiveID, awaitingData) != nil
 	case packet.CTS:
 		cts := packet.Body[packet.CTSBody](h)
 		r := l.request(cts.SendID, awaitingReply)
-		return r != nil && cts.Size > 0 && cts.Size <= r.buffer.Size()
+		return r != nil && cts.Size > 0 && cts.Size <= r.buffer.Size() && !cts.InChunks
 	case packet.Data:
 		r := l.request(packet.Body[packet.DataBody](h).ReceiveID, awaitingData)
 		return r != nil && h.Length() <= r.length-r.moved

@@ -77,10 +77,11 @@ func (e *Engine) handleOther(l *link, h *packet.Header, payload uintptr) {
 	case packet.RTS:
 		l.handleRTS(h.Key, packet.Body[packet.RTSBody](h), payload, h.Length())
 	case packet.CTS:
-		if h.Length() == 0 {
-			payload = 0
-		}
-		l.handleCTS(packet.Body[packet.CTSBody](h), raw.At[device.Offer](payload))
+		l.handleCTS(packet.Body[packet.CTSBody](h))
+	case packet.Chunk:
+		l.handleChunk(packet.Body[packet.ChunkBody](h), raw.At[device.Offer](payload))
+	case packet.ChunkAck:
+		l.handleChunkAck(packet.Body[packet.ChunkAckBody](h))
 	case packet.DataEnd:
 		l.handleDataEnd(packet.Body[packet.DataEndBody](h))
 	case packet.Data:
@@ -230,7 +231,7 @@ func (l *link) matchRTS(r *Request, key match.Key, rts *packet.RTSBody, payload 
 	case r.length == 0:
 		l.queuePacket(r, queuedFIN)
 	case rts.OffersDevice && r.buffer.OnDevice() && !l.failed:
-		l.acceptOffer(r, rts, raw.At[device.Offer](payload))
+		l.acceptOffer(r, raw.At[device.Offer](payload))
 	case l.failed || !rts.SingleCopy || r.buffer.Layout() != nil || !l.startSingleCopy(r, rts):
 		l.queuePacket(r, queuedCTS)
 	}

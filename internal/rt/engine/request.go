@@ -96,6 +96,7 @@ const (
 	queuedCTS
 	queuedFIN
 	queuedDataEnd
+	queuedChunkAck
 	queuedCancel
 	queuedCancelAck
 	queuedNotice

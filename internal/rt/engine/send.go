@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/counters"
-	"github.com/tutti-mpi/tutti/internal/rt/device"
 	"github.com/tutti-mpi/tutti/internal/rt/list"
 	"github.com/tutti-mpi/tutti/internal/rt/packet"
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
@@ -174,10 +173,15 @@ func (l *link) sendQueued(r *Request) bool {
 		next = awaitingReply
 	case queuedCTS:
 		*packet.Body[packet.CTSBody](h) = packet.CTSBody{Size: r.length, SendID: r.remoteID, ReceiveID: r.id, CannotMap: l.refusesOffers}
+		if r.hasStaging {
+			r.staging.Ptr().askForChunks(packet.Body[packet.CTSBody](h))
+		}
 		l.awaitingData++
 		next = awaitingData
 	case queuedDataEnd:
-		*packet.Body[packet.DataEndBody](h) = packet.DataEndBody{ReceiveID: r.remoteID, Failed: r.Status.Failure == DeviceFailed}
+		*packet.Body[packet.DataEndBody](h) = packet.DataEndBody{ReceiveID: r.remoteID}
+	case queuedChunkAck:
+		next = l.fillChunkAck(r, packet.Body[packet.ChunkAckBody](h))
 	case queuedFIN:
 		fin := packet.Body[packet.FINBody](h)
 		*fin = packet.FINBody{SendID: r.remoteID}
@@ -199,7 +203,7 @@ func (l *link) sendQueued(r *Request) bool {
 // queuedKinds has the packet that a request in the backlog sends, by its phase.
 var queuedKinds = [...]packet.Kind{
 	queuedSend: packet.RTS, queuedCTS: packet.CTS, queuedFIN: packet.FIN, queuedDataEnd: packet.DataEnd,
-	queuedCancel: packet.Cancel, queuedCancelAck: packet.CancelAck,
+	queuedChunkAck: packet.ChunkAck, queuedCancel: packet.Cancel, queuedCancelAck: packet.CancelAck,
 }
 
 func (l *link) fillRTS(r *Request, rts *packet.RTSBody, hasPayload bool) {
@@ -227,8 +231,8 @@ func (l *link) rtsAnswered(r *Request, matched bool) {
 	r.cancelFlag = 0
 }
 
-// handleCTS starts to send a message in Data packets, unless it can copy it to the device memory that the CTS offers. offer may be nil.
-func (l *link) handleCTS(cts *packet.CTSBody, offer *device.Offer) {
+// handleCTS starts to send a message in Data packets, or in chunks between devices.
+func (l *link) handleCTS(cts *packet.CTSBody) {
 	e := l.engine.Ptr()
 	r := e.requests.at(cts.SendID)
 	l.rtsAnswered(r, true)
@@ -237,11 +241,9 @@ func (l *link) handleCTS(cts *packet.CTSBody, offer *device.Offer) {
 		e.Profile.setReason(l, r, counters.LateReceiver, 0)
 	}
 	l.cannotMap = l.cannotMap || cts.CannotMap
-	if offer != nil && l.copyOffered(r, offer, true) {
-		l.queuePacket(r, queuedDataEnd)
-		return
+	if r.hasStaging {
+		r.staging.Ptr().noteCTS(cts)
 	}
-	l.cannotMap = l.cannotMap || offer != nil && !l.hasMapped // so that the peer gets no offer to answer with its own
 	l.startMoving(r, sendingData)
 }
 

@@ -32,7 +32,7 @@ const (
 	FIN                     // the receiver has all that it wants, by single copy or from the RTS
 	CopyRequest             // the receiver is reading by CMA, and asks the sender to write part of the message
 	Cancel                  // the sender wants to cancel an RTS
-	DataEnd                 // no more Data follows: the sender has copied the message from device to device, or its GPU has failed
+	DataEnd                 // no more Data follows: the sender's GPU has failed
 	CancelAck               // the receiver has dropped that RTS
 	Revoke                  // a communicator has been revoked, or the answer to that
 	Agree                   // its body is an agree.Message, and its payload a set of failed ranks
@@ -46,6 +46,10 @@ const (
 
 	// On any link:
 	Loan // asks for credits, lends, recalls or repays them
+
+	// Only on a node, between two buffers on devices:
+	Chunk    // its payload is a device.Offer of the next bytes of a rendezvous message
+	ChunkAck // the receiver has copied them
 )
 
 // Sizes, in bytes.
@@ -96,11 +100,13 @@ type RTSBody struct {
 	OffersDevice    bool // or else a device.Offer
 }
 
-// CTSBody is the body of a CTS. On a node it may have a device.Offer of the receive's buffer for its payload.
+// CTSBody is the body of a CTS.
 type CTSBody struct {
 	Size              int // that the receiver wants, which is less than the message if that is truncated
 	SendID, ReceiveID uint32
 	CannotMap         bool // the driver has refused the offer in the RTS
+	InChunks          bool // or else it has mapped that, and takes Chunk packets in place of Data
+	SharesGPU         bool // with InChunks: the two buffers are on one GPU
 }
 
 // DataBody is the body of a Data packet.
@@ -110,9 +116,18 @@ type DataBody struct {
 }
 
 // DataEndBody is the body of a DataEnd.
-type DataEndBody struct {
+type DataEndBody struct{ ReceiveID uint32 }
+
+// ChunkBody is the body of a Chunk.
+type ChunkBody struct {
 	ReceiveID uint32
-	Failed    bool
+	Failed    bool // the sender's GPU has, and the chunk stands for the rest of the message
+}
+
+// ChunkAckBody is the body of a ChunkAck.
+type ChunkAckBody struct {
+	Taken  int // bytes of the message so far
+	SendID uint32
 }
 
 // FINBody is the body of a FIN.

@@ -2,6 +2,7 @@ package window
 
 import (
 	"github.com/tutti-mpi/tutti/internal/rt/buffer"
+	"github.com/tutti-mpi/tutti/internal/rt/device"
 )
 
 // GPU memory takes the same routes as any other. The origin copies each operation's operands and result between its device and the host,
@@ -26,11 +27,15 @@ func (w *State) copyBetweenDevices(t *Target, x *transfer, done int) (int, error
 	if err := w.awaitApplied(t.Outbox, t.lastPosted); err != nil || t.Early(t.Fences) {
 		return 0, err
 	}
-	result, mapped := w.Engine.Devices.CopyOffered(own, w.peer(t), t.Offer, theirs, !x.fetch)
-	if !mapped {
+	addr, refusal := w.Engine.Devices.Map(t.Offer, w.peer(t), own.Addr())
+	switch {
+	case refusal != 0:
 		t.cannotMap = true
 		return 0, nil
+	case x.fetch:
+		t.Check(device.Copy(own, theirs.From(addr)))
+	default:
+		t.Check(device.Copy(theirs.From(addr), own))
 	}
-	t.Check(result)
 	return n, nil
 }

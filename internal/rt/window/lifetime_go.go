@@ -48,7 +48,7 @@ func (w *State) Quiesce(call waitstate.Call) error {
 		t := w.contacted.At(i)
 		w.Engine.RMA.ForgetView(&t.View)
 		if t.Offer != nil {
-			w.Engine.Devices.Unmap(w.peer(t), t.Offer)
+			w.Engine.Devices.Unmap(t.Offer, w.peer(t))
 		}
 	}
 	return w.leave(err)

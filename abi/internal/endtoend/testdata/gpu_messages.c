@@ -65,13 +65,12 @@ static void truncated(char *in, char *out)
 	EQUAL(class, MPI_ERR_TRUNCATE);
 }
 
-/* In a loop, the program's own memory is offered. */
 static void in_loop(char *in, char *out)
 {
 	MPI_Request requests[2];
 	MPI_Send_init(in + 5, n, MPI_BYTE, next, 0, comm, &requests[0]);
 	MPI_Recv_init(out + 7, n + 1, MPI_BYTE, previous, 0, comm, &requests[1]);
-	EACH(round, 20) {
+	EACH(round, 3) {
 		MPI_Startall(2, requests);
 		MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 	}

@@ -1,6 +1,7 @@
 /* Checks, by the stand-in driver's counts, which way data goes. It runs on two ranks, and its argument names the part. */
 #include "gpu.h"
 #include <pthread.h>
+#include <signal.h>
 
 enum { SHORT = 1000, LONG = 1 << 20 };
 static char *buffer, on_host[LONG];
@@ -25,28 +26,55 @@ static void pass_checked(int from, char *p, int n)
 	CHECK(on_host[0] == value && memcmp(on_host, on_host + 1, n - 1) == 0);
 }
 
-/* Goes on until a round trip takes so many copies on each rank. On a busy machine a loop is not always tight, so that may take a while. */
-static void loop_until(int lower, int higher)
+static void round_trips(int count)
 {
-	for (int found = 0; !found;) {
-		found = CALLS_IN("cuMemcpyAsync", EACH(from, 2) pass(from, buffer, 64 << 10, MPI_BYTE)) == (rank == 0 ? lower : higher);
-		MPI_Allreduce(MPI_IN_PLACE, &found, 1, MPI_INT, MPI_LAND, WORLD);
-	}
+	EACH(i, 2 * count)
+		pass_checked(i % 2, buffer, 64 << 10);
 }
 
-/* A lone message goes by way of scratch memory. In a loop it is one copy, which the lower rank makes. */
+/* The stand-in's GPUs have so much scratch memory. */
+enum { SCRATCH = 64 << 20 };
+
+/* Returns how many copies the rank makes for a message of n bytes from rank 0. It checks a byte in every page, and that the buffers can be freed at once. */
+static long copies_for(size_t n, int blocking)
+{
+	char *p = allocate(ON_DEVICE, n), *bytes = calloc(n, 1);
+	MPI_Request request;
+	long copies;
+
+	for (size_t i = n - 1; rank == 0 && i < n; i -= 4093)
+		bytes[i] = 1 + i % 251;
+	copy(p, bytes, n);
+	if (rank == 0 && !blocking)
+		copies = CALLS_IN("cuMemcpyAsync", MPI_Isend(p, n, MPI_BYTE, 1, 0, WORLD, &request), MPI_Wait(&request, MPI_STATUS_IGNORE));
+	else
+		copies = CALLS_IN("cuMemcpyAsync", pass(0, p, n, MPI_BYTE));
+	copy(bytes, p, n);
+	release(ON_DEVICE, p, n);
+	for (size_t i = n - 1; i < n; i -= 4093)
+		EQUAL((unsigned char)bytes[i], 1 + i % 251);
+	free(bytes);
+	return copies;
+}
+
+/* Each rank makes one copy, and waits once. The scratch memory is mapped once. A message that it cannot hold goes in chunks of half of it. */
 static void one_gpu(void)
 {
 	EQUAL(CALLS_IN("cuMemcpyAsync", pass(0, buffer, SHORT, MPI_BYTE)), 1);
-	EQUAL(CALLS_IN("cuMemcpyAsync", pass(0, buffer, LONG, MPI_BYTE)), 1);
-	loop_until(2, 0);
-	EACH(i, 4)
-		pass_checked(i % 2, buffer, LONG);
+	EACH(i, 40)
+		EQUAL(CALLS_IN("cuStreamSynchronize", EQUAL(CALLS_IN("cuMemcpyAsync", pass(i % 2, buffer, LONG, MPI_BYTE)), 1)), 1);
+	EQUAL(copies_for(SCRATCH / 4 + 1, 1), 1);
+	EQUAL(copies_for(SCRATCH + 1, 0), 3);
+	EQUAL(driver_calls("cuIpcGetMemHandle"), 1);
+	EQUAL(driver_calls("cuIpcOpenMemHandle_v2"), 1);
 }
 
+/* A long blocking send goes in chunks of an eighth of the scratch memory. */
 static void two_gpus(void)
 {
-	loop_until(1, 1);
+	EQUAL(copies_for(LONG, 1), 1);
+	EQUAL(copies_for(SCRATCH / 4 + 1, 0), 1);
+	EQUAL(copies_for(SCRATCH / 2 + 1, 1), 5);
 	CU(cuCtxSetCurrent, primary_context(next));
 	char *other = allocate(ON_DEVICE, LONG);
 	EACH(i, 4)
@@ -75,29 +103,61 @@ static void no_ipc(void)
 /* Once a peer's memory has been mapped, a refusal affects one message alone. */
 static void refused_once(void)
 {
-	loop_until(2, 0);
-	STANDIN(fail)("cuIpcOpenMemHandle_v2", 0, 208);
+	round_trips(1);
+	CU(cuDevicePrimaryCtxReset_v2, 0);
 	buffer = allocate(ON_DEVICE, LONG);
-	for (long before = driver_calls("cuIpcOpenMemHandle_v2"), refused = 0; !refused;) {
-		EACH(from, 2)
-			pass_checked(from, buffer, 64 << 10);
-		refused = driver_calls("cuIpcOpenMemHandle_v2") - before;
-		MPI_Allreduce(MPI_IN_PLACE, &refused, 1, MPI_LONG, MPI_SUM, WORLD);
-	}
+	STANDIN(fail)("cuIpcOpenMemHandle_v2", 0, 208);
+	EQUAL(copies_for(LONG, 1), rank == 0 ? 1 + 4 : 4);
 	STANDIN(fail)("cuIpcOpenMemHandle_v2", 0, 0);
-	loop_until(2, 0);
+	EQUAL(copies_for(LONG, 1), 1);
 }
 
-/* A message that the scratch memory cannot hold is mapped for that one copy. */
-static void huge(void)
+/* Sends that wait for their receives leave room for the chunks of a later one, here with gaps. In chunks a message may be truncated, or fail. */
+static void crowded(void)
 {
-	enum { HUGE = 65 << 20 };
-	char *p = allocate(ON_DEVICE, HUGE), last = 1 + rank;
-	copy(p + HUGE - 1, &last, 1);
-	EQUAL(CALLS_IN("cuMemcpyAsync", pass(0, p, HUGE, MPI_BYTE)), rank);
-	EQUAL(driver_calls("cuIpcCloseMemHandle"), rank);
-	copy(&last, p + HUGE - 1, 1);
-	EQUAL(last, 1);
+	enum { WAITING = SCRATCH / LONG, N = 12 << 20, ROW = 1 << 20 };
+	char *p = allocate(ON_DEVICE, N + ROW), text[MPI_MAX_ERROR_STRING], got;
+	MPI_Request requests[WAITING];
+	MPI_Datatype rows;
+	int class, length;
+
+	MPI_Type_vector(3, N / 3, N / 3 + 7, MPI_BYTE, &rows);
+	MPI_Type_commit(&rows);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	EACH(i, rank == 0 ? WAITING : 0)
+		MPI_Isend(buffer, LONG, MPI_BYTE, 1, 1, WORLD, &requests[i]);
+	EQUAL(copies_for(N, 1), 2);
+
+	EACH(i, rank == 0 ? 3 : 0)
+		copy(p + i * (N / 3 + 7) + N / 3 - 1, &(char){1 + i}, 1);
+	MPI_Error_class(rank == 0 ? MPI_Send(p, 1, rows, 1, 0, WORLD) : MPI_Recv(p, N - 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE), &class);
+	EQUAL(class, rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+	EACH(i, rank == 1 ? 3 : 0) {
+		copy(&got, p + (i + 1) * (N / 3) - 1, 1);
+		EQUAL(got, i < 2 ? 1 + i : 0);
+	}
+
+	/* To the rank itself, with gaps on both sides. */
+	if (rank == 0) {
+		char *q = allocate(ON_DEVICE, N + ROW);
+		MPI_Sendrecv(p, 1, rows, 0, 0, q, 1, rows, 0, 0, WORLD, MPI_STATUS_IGNORE);
+		copy(&got, q + N + 2 * 7 - 1, 1);
+		EQUAL(got, 3);
+	}
+
+	EACH(victim, 2) {
+		STANDIN(fail)("cuMemcpyAsync", 1, rank == victim ? 700 : 0);
+		int code = rank == 0 ? MPI_Send(p, N, MPI_BYTE, 1, 0, WORLD) : MPI_Recv(p, N, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+		STANDIN(fail)("cuMemcpyAsync", 0, 0);
+		MPI_Error_string(code, text, &length);
+		CHECK(rank == victim ? strstr(text, "cuMemcpyAsync") != NULL : rank == 1 ? strstr(text, "a message is lost") != NULL : code == MPI_SUCCESS);
+	}
+
+	EACH(i, rank == 1 ? WAITING : 0)
+		EQUAL(CALLS_IN("cuMemcpyAsync", MPI_Recv(buffer, LONG, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE)), 1);
+	if (rank == 0)
+		MPI_Waitall(WAITING, requests, MPI_STATUSES_IGNORE);
+	EQUAL(copies_for(SCRATCH / 2, 1), 1);
 }
 
 static void kernels(void)
@@ -119,33 +179,55 @@ static void kernels(void)
 	EQUAL(CALLS_IN("cuLaunchKernel", MPI_Allreduce(MPI_IN_PLACE, buffer, 100, MPI_DOUBLE, MPI_SUM, WORLD)), 0);
 }
 
-/* The stand-in ends the process if a mapping of freed memory is used. The last one must go while the program makes no call. */
+/* A long allreduce stays on the GPU from its first call. Once short calls have set up the segments, a new size takes one call on the host. */
+static void allreduce(void)
+{
+	EACH(after_short_calls, 2) {
+		MPI_Comm comm;
+		MPI_Comm_dup(WORLD, &comm);
+		EACH(i, after_short_calls * 10)
+			MPI_Allreduce(MPI_IN_PLACE, on_host, 1, MPI_INT, MPI_SUM, comm);
+		EACH(i, 24) {
+			long launches = CALLS_IN("cuLaunchKernel", MPI_Allreduce(MPI_IN_PLACE, buffer, LONG / 32, MPI_DOUBLE, MPI_SUM, comm));
+			MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_LONG, MPI_SUM, WORLD);
+			CHECK(launches > 0 || i < after_short_calls);
+		}
+		MPI_Comm_free(&comm);
+	}
+}
+
+/* The stand-in ends the process at a free of memory that the peer maps. The same address then has new bytes. */
 static void freed(void)
 {
 	EACH(round, 4) {
 		char *old = buffer;
-		loop_until(2, 0);
-		EACH(from, 2)
-			pass_checked(from, buffer, 64 << 10);
+		round_trips(20);
+		EACH(i, round & 1 ? 40 : 0)
+			MPI_Allreduce(MPI_IN_PLACE, buffer, LONG / 32, MPI_INT64_T, MPI_SUM, WORLD);
+		EACH(i, round & 2 ? 40 : 0)
+			MPI_Bcast(buffer, LONG / 4, MPI_BYTE, 0, WORLD);
 		release(ON_DEVICE, buffer, LONG);
 		CHECK((buffer = allocate(ON_DEVICE, LONG)) == old);
 	}
-	MPI_Barrier(WORLD);
-	while (STANDIN(kept_alive)() > 0)
-		usleep(1000);
+	EQUAL(driver_calls("cuIpcGetMemHandle"), 1);
 }
 
-/* The program's own mapping of an allocation outlasts Tutti's. */
+/* The program's own mapping of an allocation outlasts that of a window. */
 static void opened(void)
 {
 	struct { char bytes[64]; } handle;
 	char *theirs;
+	MPI_Win win;
+
 	CU(cuIpcGetMemHandle, &handle, buffer);
 	MPI_Sendrecv_replace(&handle, sizeof handle, MPI_BYTE, next, 0, next, 0, WORLD, MPI_STATUS_IGNORE);
 	CU(cuIpcOpenMemHandle_v2, &theirs, handle, 1);
-	loop_until(2, 0);
-	while (rank == 0 && driver_calls("cuIpcCloseMemHandle") == 0)
-		usleep(1000);
+	MPI_Win_create(buffer, LONG, 1, MPI_INFO_NULL, WORLD, &win);
+	MPI_Win_lock_all(0, win);
+	MPI_Put(buffer, LONG / 2, MPI_BYTE, next, LONG / 2, LONG / 2, MPI_BYTE, win);
+	MPI_Win_unlock_all(win);
+	MPI_Win_free(&win);
+	EQUAL(driver_calls("cuIpcCloseMemHandle"), 1);
 	pass_checked(0, theirs, LONG);
 	CU(cuIpcCloseMemHandle, theirs);
 }
@@ -167,18 +249,53 @@ static void host_buffers(void)
 	}
 }
 
+/* Neither rank, one or both reset their device. The peer lets go of the old scratch memory at the next message. The last reset comes just before MPI_Finalize. */
 static void reset(void)
 {
 	EACH(round, 4) {
-		loop_until(2, 0);
+		round_trips(2);
+		EQUAL(STANDIN(kept_alive)(), 0);
 		pass_checked(0, buffer, SHORT);
-		pass_checked(1, buffer, LONG);
+		MPI_Barrier(WORLD);
 		if (round >> rank & 1) {
 			CU(cuDevicePrimaryCtxReset_v2, 0);
 			buffer = allocate(ON_DEVICE, LONG);
 		}
 	}
-	pass_checked(0, buffer, LONG);
+}
+
+/* The stand-in ends the process if Tutti so much as asks about a context that has been destroyed. */
+static void destroyed(void)
+{
+	EACH(round, 3) {
+		void *context;
+		CU(cuCtxCreate_v2, &context, 0, 0);
+		buffer = allocate(ON_DEVICE, LONG);
+		round_trips(2);
+		EQUAL(STANDIN(kept_alive)(), 0);
+		MPI_Barrier(WORLD);
+		CU(cuCtxDestroy_v2, context);
+	}
+}
+
+/* Rank 1 dies once it has asked for a message in chunks. Rank 0 must not keep its scratch memory alive. */
+static void peer_dies(void)
+{
+	enum { N = SCRATCH / 4 + 1 };
+	char *p = allocate(ON_DEVICE, N);
+	MPI_Request request;
+	int class;
+
+	round_trips(1);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	if (rank == 1) {
+		MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+		MPI_Irecv(p, N, MPI_BYTE, 0, 0, WORLD, &request);
+		raise(SIGKILL);
+	}
+	MPI_Error_class(MPI_Send(p, N, MPI_BYTE, 1, 0, WORLD), &class);
+	EQUAL(class, MPIX_ERR_PROC_FAILED);
+	EQUAL(driver_calls("cuIpcCloseMemHandle"), 1);
 }
 
 /* Two allocations make one stride, which no copy engine takes. Nor does one take a run over allocations that touch. */
@@ -236,9 +353,9 @@ static void first_message(void) { pass_checked(0, buffer, 8); }
 int main(int argc, char **argv)
 {
 	static const struct { const char *name; void (*run)(void); } parts[] = {
-		{"one-gpu", one_gpu}, {"two-gpus", two_gpus}, {"no-ipc", no_ipc}, {"refused-once", refused_once}, {"huge", huge}, {"kernels", kernels},
+		{"one-gpu", one_gpu}, {"two-gpus", two_gpus}, {"no-ipc", no_ipc}, {"refused-once", refused_once}, {"crowded", crowded}, {"kernels", kernels},
 		{"freed", freed}, {"opened", opened}, {"host-buffers", host_buffers}, {"reset", reset}, {"late", first_message}, {"late-by-thread", first_message},
-		{"several-allocations", several_allocations},
+		{"several-allocations", several_allocations}, {"destroyed", destroyed}, {"allreduce", allreduce}, {"peer-dies", peer_dies},
 	};
 	int late = strncmp(argv[1], "late", 4) == 0, i = 0;
 
@@ -258,5 +375,8 @@ int main(int argc, char **argv)
 	int status = finish();
 	if (parts[i].run == one_gpu)
 		EQUAL(driver_calls("cuIpcCloseMemHandle"), driver_calls("cuIpcOpenMemHandle_v2"));
+	if (!late) /* so nothing can race with a reset */
+		EQUAL(STANDIN(threads)(), 1);
+	EQUAL(STANDIN(kept_alive)(), 0);
 	return status;
 }

@@ -4,10 +4,12 @@
 #include <pthread.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct context primary[DEVICES] = {{0, 1}, {1, 2}};
+static struct context contexts[64] = {{0, 1, false}, {1, 2, false}}, *const primary = contexts;
+static int context_count = DEVICES, threads;
 static uint64_t last_id = DEVICES;
 static __thread struct context *stack[16];
 static __thread int depth;
+static __thread bool has_called;
 
 static struct {
 	const char *name;
@@ -30,6 +32,8 @@ int begin_call(const char *name)
 	pthread_mutex_lock(&lock);
 	__auto_type call = entry_for(name);
 	call->count++;
+	threads += !has_called;
+	has_called = true;
 	return call->skipped-- > 0 ? 0 : call->code;
 }
 
@@ -50,6 +54,9 @@ long standin_calls(const char *name)
 	return count;
 }
 
+/* Returns how many threads have made calls. */
+long standin_threads(void) { return threads; }
+
 /* Has a function fail with a code, after so many more calls, until this is called with the code 0. */
 void standin_fail(const char *name, int after, int code)
 {
@@ -63,7 +70,13 @@ struct context *current_context(void) { return stack[depth]; }
 
 struct context *first_context(void) { return primary; }
 
-static bool is_context(struct context *c) { return c >= primary && c < primary + DEVICES; }
+static bool is_context(struct context *c)
+{
+	bool known = c >= contexts && c < contexts + context_count;
+	if (known && c->destroyed)
+		DIE("a context is used after cuCtxDestroy");
+	return known;
+}
 
 int cuInit(unsigned flags) { CALL; return flags ? INVALID_VALUE : 0; }
 int cuDeviceGetCount(int *count) { CALL; return *count = DEVICES, 0; }
@@ -86,6 +99,27 @@ int cuDevicePrimaryCtxReset_v2(int device)
 	destroy_streams_of(&primary[device]);
 	free_memory_of(&primary[device]);
 	primary[device].id = ++last_id;
+	return 0;
+}
+
+int cuCtxCreate_v2(struct context **c, unsigned flags, int device)
+{
+	CALL;
+	if (flags || device >= DEVICES || context_count == sizeof contexts / sizeof *contexts)
+		return INVALID_VALUE;
+	contexts[context_count] = (struct context){device, ++last_id, false};
+	return *c = stack[++depth] = &contexts[context_count++], 0;
+}
+
+int cuCtxDestroy_v2(struct context *c)
+{
+	CALL;
+	if (!is_context(c) || c < primary + DEVICES)
+		return INVALID_CONTEXT;
+	destroy_streams_of(c);
+	free_memory_of(c);
+	c->destroyed = true;
+	depth -= stack[depth] == c;
 	return 0;
 }
 

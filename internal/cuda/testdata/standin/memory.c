@@ -1,4 +1,4 @@
-/* Allocations, and their handles. Device memory is a memfd, whose first page says whether its owner has freed it. */
+/* Allocations, and their handles. Device memory is a memfd, whose first page says whether its owner has freed it, and how many others map it. */
 #include "standin.h"
 
 #include <fcntl.h>
@@ -11,6 +11,7 @@ enum { PAGE = 4096 };
 
 struct header {
 	bool freed;
+	_Atomic int mappings;
 };
 
 static struct allocation {
@@ -90,7 +91,10 @@ static int allocate(enum kind kind, uintptr_t *address, uintptr_t at, size_t siz
 static void drop(struct allocation *a)
 {
 	if (a->fd >= 0) {
-		header_of(a)->freed |= a->kind != IMPORTED;
+		if (a->kind == IMPORTED)
+			header_of(a)->mappings--;
+		else
+			header_of(a)->freed = true;
 		munmap(header_of(a), PAGE + a->size);
 		close(a->fd);
 	} else if (a->opens) {
@@ -104,6 +108,8 @@ static int release(uintptr_t address, unsigned kinds)
 	struct allocation *a = find(address);
 	if (!a || a->start != address || !(kinds >> a->kind & 1))
 		return INVALID_VALUE;
+	if (a->kind == DEVICE && header_of(a)->mappings > 0)
+		DIE("%#lx is freed while another process maps it", address);
 	return drop(a), 0;
 }
 
@@ -287,7 +293,9 @@ int cuIpcOpenMemHandle_v2(uintptr_t *address, struct handle handle, unsigned fla
 		return INVALID_HANDLE;
 	struct allocation *a = add(IMPORTED, *address = free_address(handle.size), handle.size);
 	a->handle = handle, a->opens = 1;
-	return back(a, fd), 0;
+	back(a, fd);
+	header_of(a)->mappings++;
+	return 0;
 }
 
 int cuIpcCloseMemHandle(uintptr_t address)

@@ -5,7 +5,7 @@
  *   - A copy must stay within one allocation, and registered host memory has another address for kernels.
  *   - Work on a stream is done only when something waits for it, so it reads its source late too.
  *   - Kernels are interpreted from their PTX. An access outside an allocation, or one that is not aligned, ends the process.
- *     So does the use of a mapping of memory that its owner has freed.
+ *     So does a free of memory that another process maps, the use of a mapping whose owner has destroyed its context, and the use of a destroyed context.
  *
  * With STANDIN_ALL_MANAGED set, all host memory that is not pinned passes for managed, so that any program's buffers take the routes of device memory.
  * With STANDIN_NO_IPC, no handle can be opened. The standin_ functions are for tests. */
@@ -25,6 +25,7 @@ enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEX
 struct context {
 	int device;
 	uint64_t id;
+	bool destroyed;
 };
 
 /* context.c: a call holds the one lock, is counted, and fails if a test has asked for that. */
