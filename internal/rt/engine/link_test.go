@@ -151,7 +151,7 @@ func FuzzPackets(f *testing.F) {
 		j.ranks[0].start(Mode(tag/3), tag, j.ranks[0].bytes(size, 1))
 	}
 	j.ranks[0].Net.UseSocket(1, sockets[0])
-	j.ranks[0].link(1).handleCTS(&packet.CTSBody{Size: 5000, SendID: 4, ReceiveID: 4}, nil)
+	j.ranks[0].link(1).handleCTS(&packet.CTSBody{Size: 5000, SendID: 4, ReceiveID: 4})
 	j.ranks[0].Advance()
 	seed := make([]byte, 1<<16)
 	n, err := unix.Read(sockets[1], seed)
