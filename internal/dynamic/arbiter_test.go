@@ -132,7 +132,7 @@ func TestSurvivorsAgreeAfterLossesBetweenWorlds(t *testing.T) {
 				members, err := shrinkTo(j.merged[i], len(c.survivors))
 				switch survives := slices.Contains(c.survivors, i); {
 				case survives == j.gone[i].Load():
-					return fmt.Errorf("want it to survive: %v; it has %v, %v", survives, members, err)
+					return fmt.Errorf("want it to survive: %v; it has %v, %w", survives, members, err)
 				case !survives:
 					return nil
 				case err == nil && !slices.Equal(members, c.survivors):
