@@ -8,7 +8,7 @@
 //   - request.go tracks requests until they complete, and finalize.go reports what is left.
 //   - buffers.go, staging.go and watchpoint.go watch the buffers of operations that are under way.
 //   - window.go is where to start for windows.
-//   - report.go passes findings on.
+//   - site.go names calls and their lines, and report.go passes findings on.
 //
 // The methods of core.Checker take the engine's lock. The rest expect it to be held, unless they say otherwise.
 package check
@@ -16,7 +16,6 @@ package check
 import (
 	"fmt"
 	"hash/maphash"
-	"runtime"
 	"sync"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
@@ -90,36 +89,6 @@ func Attach(p *core.Process, b Binding) {
 		k.supervisor = &s
 		p.Engine.WaitRecord.OnStall(k.releaseStalled)
 	}
-}
-
-// callName returns the name of the MPI call that this goroutine is in.
-func (k *checker) callName() string {
-	var stack [32]uintptr
-	for _, pc := range stack[:runtime.Callers(2, stack[:])] {
-		name, known := k.names.Load(pc)
-		if !known {
-			frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-			name = k.binding.Name(frame.Function)
-			k.names.Store(pc, name)
-		}
-		if name != "" {
-			return name.(string)
-		}
-	}
-	return "a call"
-}
-
-// site describes the current call, as in "rank 2: MPI_Send at solver.c:88".
-// It may ask the launcher, which takes long, so the caller does not hold the lock.
-func (k *checker) site(caller uintptr) string { return k.siteOf(k.callName(), caller) }
-
-func (k *checker) siteOf(name string, caller uintptr) string {
-	line, known := k.lines.Load(caller)
-	if !known {
-		line = k.p.Where(caller)
-		k.lines.Store(caller, line)
-	}
-	return fmt.Sprintf("rank %d: %s at %.300s", k.p.Rank(), name, line)
 }
 
 func (k *checker) typeOf(r core.Region) *datatype.Type {

@@ -326,7 +326,7 @@ func (o *operation) finish() {
 		k.report(settings.CheckBuffers, "the buffer of an access to a window was changed before that was complete", o.site, k.findsOtherBytes())
 	case touched != 0:
 		k.report(settings.CheckBuffers, "the buffer of an access to a window was read before its data had come", o.site,
-			k.siteOf("code", touched)+" reads it", fmt.Sprintf("rank %d: only %s completes the access", k.p.Rank(), k.callName()))
+			k.otherSite("code", touched)+" reads it", fmt.Sprintf("rank %d: only %s completes the access", k.p.Rank(), k.callName()))
 	}
 	if o.staging != nil {
 		o.staging.deliver(o.size)

@@ -49,11 +49,6 @@ func Stop(p *core.Process, kind settings.CheckKinds, what string, lines ...strin
 	_ = p.Checker.(*checker).stop(kind, what, lines...) // the process has ended, or the rank will halt
 }
 
-// Site describes a call of a checked process, as in "rank 2: MPI_Send at solver.c:88".
-func Site(p *core.Process, name string, caller uintptr) string {
-	return p.Checker.(*checker).siteOf(name, caller)
-}
-
 func (k *checker) skips(kind settings.CheckKinds) bool { return k.p.Settings.CheckSkip&kind != 0 }
 
 // report reports a mistake, with a line for each call that has a part in it, unless the same calls have made it before.
@@ -124,7 +119,7 @@ func (k *checker) exit() {
 func placeOf(what string, lines ...string) string {
 	var places []string
 	for line := range strings.Lines(strings.Join(lines, "\n")) {
-		if words := strings.SplitN(line, " ", 6); len(words) >= 5 && words[3] == "at" { // see siteOf
+		if words := strings.SplitN(line, " ", 6); len(words) >= 5 && words[3] == "at" { // see siteAt
 			places = append(places, words[2]+" "+strings.TrimRight(words[4], ",\n"))
 		}
 	}

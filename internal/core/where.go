@@ -11,8 +11,8 @@ import (
 )
 
 // Where returns the place in the program of a return address, such as "solver.c:88". Unless the program is in Go it asks
-// the launcher, which may take long.
-func (p *Process) Where(caller uintptr) string {
+// the launcher, which may take long. All the calls of a Python script have the same few addresses, which inPython tells.
+func (p *Process) Where(caller uintptr) (text string, inPython bool) {
 	if p.goroutines {
 		frames := runtime.CallersFrames([]uintptr{caller, 0}) // without a second address it would leave out inlined calls
 		frame, _ := frames.Next()
@@ -20,12 +20,12 @@ func (p *Process) Where(caller uintptr) string {
 			frame, _ = frames.Next()
 		}
 		if frame.File != "" {
-			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line), false
 		}
 	} else if supervisor, ok := p.Launcher.(bootstrap.Supervisor); ok {
-		if text := supervisor.SourceLine(caller); text != "" {
-			return text
+		if text, inPython := supervisor.SourceLine(caller); text != "" {
+			return text, inPython
 		}
 	}
-	return fmt.Sprintf("%#x", caller)
+	return fmt.Sprintf("%#x", caller), false
 }

@@ -78,6 +78,18 @@ func (p *Process) findPython() *python.Interpreter {
 	return python.Open(&p.Memory, runtime, minor)
 }
 
+// PythonLine returns the place in its script of a thread that is in a call of mpi4py's, or "" if the interpreter cannot be read.
+func (p *Process) PythonLine(thread int) string {
+	if p.python == nil || p.Memory.file == nil {
+		return ""
+	}
+	clear(p.Memory.pages)
+	if s := scriptFrames(p.python.Frames(thread)); s != nil {
+		return s[0].Where()
+	}
+	return PythonExit
+}
+
 // sleepTries is how often Thread tries for a sleeping thread that keeps waking.
 const sleepTries = 8
 

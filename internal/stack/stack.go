@@ -185,19 +185,24 @@ func (t Trace) Entry() (name string, index int) {
 // PythonExit stands for the place of a call that mpi4py makes after the script has ended.
 const PythonExit = "Python's exit"
 
-// pythonFrames returns what stands for the calls of the interpreter from start to end.
-func (t Trace) pythonFrames(start, end int) (s Stack) {
-	for _, place := range t.Python {
+// scriptFrames leaves out the frames of mpi4py and of Python's start, unless there are no others.
+func scriptFrames(places []source.Place) (s Stack) {
+	for _, place := range places {
 		if !inMPI4Py(place.File) && place.File != "<frozen runpy>" && filepath.Base(place.File) != "runpy.py" {
 			s = append(s, Frame{Place: place})
 		}
 	}
 	if s == nil { // as in a worker of mpi4py.futures
-		for _, place := range t.Python {
+		for _, place := range places {
 			s = append(s, Frame{Place: place})
 		}
 	}
-	if s != nil {
+	return s
+}
+
+// pythonFrames returns what stands for the calls of the interpreter from start to end.
+func (t Trace) pythonFrames(start, end int) Stack {
+	if s := scriptFrames(t.Python); s != nil {
 		return s
 	}
 	for i := start; i < end; i++ {

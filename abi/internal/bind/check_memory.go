@@ -148,7 +148,7 @@ func (c *call) lossOf(e exposure) *loss {
 	const what = "a window is over memory that "
 	exposes := fmt.Sprintf("%s exposes %d bytes", e.site, e.size)
 	if e.watch >= 0 && program.Libc.FreedBy(e.watch) != 0 {
-		return &loss{what + "has been freed", []string{exposes, check.Site(process(), "free", program.Libc.FreedBy(e.watch))}, true}
+		return &loss{what + "has been freed", []string{exposes, check.OtherSite(process(), "free", program.Libc.FreedBy(e.watch))}, true}
 	}
 	// All of this call's frame lies below its caller's variables.
 	frameEnd := raw.Addr(c.Frame) + unsafe.Sizeof(*c.Frame)

@@ -63,7 +63,7 @@ func (c *call) reportOtherThreads(what string) {
 	}
 	inCall.Unlock()
 	for _, other := range others {
-		check.Report(process(), settings.CheckThreads, what, check.Site(process(), other.BaseName(), other.Caller), c.site())
+		check.Report(process(), settings.CheckThreads, what, check.OtherSite(process(), other.BaseName(), other.Caller), c.site())
 	}
 }
 

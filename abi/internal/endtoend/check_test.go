@@ -236,3 +236,16 @@ func TestCheckPassesCorrectPrograms(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckNamesPythonLines(t *testing.T) {
+	places, command := placesIn(t, "mistaken.py"), checked(testTool(t, "conda/bin/python"), "testdata/mistaken.py")
+	r := isolated(t, nil, command...)
+	for _, piece := range []string{"rank 1: MPI_Allreduce at @loop reduces", "rank 1: MPI_Allreduce at @thread reduces", "check: 2 findings"} {
+		if r.status != 1 || !strings.Contains(r.stderr, places(piece)) {
+			t.Errorf("want a failure with %q, got %v", places(piece), r)
+		}
+	}
+	if r := isolated(t, nil, append(command, "correctly")...); r.status != 0 || r.stderr != "" {
+		t.Error(r)
+	}
+}

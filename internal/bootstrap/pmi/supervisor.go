@@ -37,15 +37,20 @@ func (s Supervisor) ShareWaitStates(fd, offset, ranks int) {
 }
 
 // SourceLine returns the place in the program of a return address, or "" if the launcher does not say.
-func (s Supervisor) SourceLine(addr uintptr) string {
+func (s Supervisor) SourceLine(addr uintptr) (text string, inPython bool) {
 	reply, _ := s.call("where_result", "cmd", "where", "address", strconv.Itoa(int(addr)))
+	return reply.Text("text"), reply.Get("python") == "true"
+}
+
+// PythonLine returns where a thread is in its script, or "" if the launcher does not say.
+func (s Supervisor) PythonLine(thread int) string {
+	reply, _ := s.call("where_result", "cmd", "python_line", "thread", strconv.Itoa(thread))
 	return reply.Text("text")
 }
 
-// AnswerWhere returns the launcher's reply to SourceLine's request.
-func AnswerWhere(request Message, find func(addr uintptr) string) Message {
-	text := find(uintptr(request.Number("address")))
-	return Message{"cmd", "where_result", "rc", "0", "text", Quote(text[:min(len(text), MaxValue/2)])}
+// AnswerWhere returns the launcher's reply to the request of SourceLine or PythonLine.
+func AnswerWhere(text string, inPython bool) Message {
+	return Message{"cmd", "where_result", "rc", "0", "text", Quote(text[:min(len(text), MaxValue/2)]), "python", strconv.FormatBool(inPython)}
 }
 
 // Interrupted reports whether the job is in the grace period after a signal.

@@ -17,15 +17,10 @@ func TestSourceLine(t *testing.T) {
 		defer unix.Close(pair[1])
 		agent := &Client{fd: pair[1]}
 		request, _ := agent.receive()
-		_ = send(agent.fd, AnswerWhere(request, func(addr uintptr) string {
-			if addr != 0x7f0012345678 {
-				return "elsewhere"
-			}
-			return place
-		}).Bytes())
+		_ = send(agent.fd, AnswerWhere(place, request.Number("address") != 0x7f0012345678).Bytes())
 	}()
 	c := Supervisor{&Client{fd: pair[0]}}
-	if got := c.SourceLine(0x7f0012345678); got != place {
-		t.Errorf("got %q, want %q", got, place)
+	if got, inPython := c.SourceLine(0x7f0012345678); got != place || inPython {
+		t.Errorf("got %q and %v, want %q and false", got, inPython, place)
 	}
 }

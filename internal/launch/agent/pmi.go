@@ -4,15 +4,15 @@ import (
 	"os"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
-	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/launch/message"
 	"github.com/tutti-mpi/tutti/internal/procfs"
-	"github.com/tutti-mpi/tutti/internal/profile/source"
+	"github.com/tutti-mpi/tutti/internal/stack"
 )
 
 // servePMI handles a rank's requests on one socket, until that ends.
 func (a *Agent) servePMI(r *rank, c *conn) {
 	defer close(c.served)
+	defer c.closePython()
 	for request := c.Receive(); request != nil; request = c.Receive() {
 		a.handleRequest(r, c, request)
 	}
@@ -26,9 +26,9 @@ func (a *Agent) servePMI(r *rank, c *conn) {
 func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 	switch cmd := request.Get("cmd"); {
 	case cmd == "where":
-		a.reply(r.number, pmi.AnswerWhere(request, func(addr uintptr) string {
-			return fault.Printable(a.sources.Find(source.MapOf(c.Sender), addr).String())
-		}))
+		a.reply(r.number, a.sourceLine(c, uintptr(request.Number("address"))))
+	case cmd == "python_line":
+		a.reply(r.number, a.pythonLine(c, request.Number("thread")))
 	case cmd == "interrupted":
 		a.reply(r.number, pmi.AnswerInterrupted(a.interrupted.Load()))
 	case cmd == "wait_records":
@@ -104,7 +104,8 @@ func (a *Agent) reply(rank int, m pmi.Message) {
 // conn is the agent's end of a rank's PMI socket.
 type conn struct {
 	*pmi.Line
-	served chan struct{} // closed when all of its requests have been handled
+	served chan struct{}  // closed when all of its requests have been handled
+	python *stack.Process // that has last asked for its Python line, or nil
 }
 
-func newConn(fd int) *conn { return &conn{pmi.NewLine(fd), make(chan struct{})} }
+func newConn(fd int) *conn { return &conn{Line: pmi.NewLine(fd), served: make(chan struct{})} }
