@@ -13,11 +13,14 @@ import (
 // the job stuck, which is a stall, the ranks release the sends that they wait for: the proxy completes, and the send
 // goes on as if it had been buffered. A collective is released from waiting for its consistency check.
 //
-// If a released call is later matched, the program has depended on that. Later calls from that place are released at once.
+// If a released call is later matched, the program has depended on that. Further calls from its place are released at
+// once, even before that match, which may come only after many of them.
 
 const (
 	// firstBufferLimit bounds the bytes in released sends. It doubles whenever that is why the job stalls. A larger send has no proxy.
 	firstBufferLimit = 64 << 20
+	// maxReleasedData stops a rank that sends without end, so that its job is reported as stuck before it runs out of memory.
+	maxReleasedData = 1 << 30
 	// sendOverhead is what each released send counts for beyond its bytes, so that there are few enough to look through.
 	sendOverhead = 16 << 10
 )
@@ -36,7 +39,7 @@ type releasedSend struct {
 
 func (s releasedSend) cost() int { return sizeOf(s.q.t.Buffer) + sendOverhead }
 
-// isKnownToBuffer reports whether the job has been found to depend on the buffering of a call.
+// isKnownToBuffer reports whether a call from the same place has been released.
 func (k *checker) isKnownToBuffer(site string) bool {
 	return len(k.buffering.places) > 0 && k.buffering.places[placeOf("", site)]
 }
@@ -58,15 +61,17 @@ func (k *checker) releaseStalled(stall waitstate.Stall) {
 		}
 		for _, u := range checks {
 			u.stall, released = stall.Number, true
+			k.buffering.places[placeOf("", u.site)] = true
 			u.release()
 		}
-	} else {
+	} else if b := &k.buffering; b.bytes-len(b.sends)*sendOverhead < maxReleasedData {
 		for _, q := range k.openRequests(func(q *request) bool {
 			return q.send != nil && !q.send.Done() && !q.freed && !q.cancelled && awaits(q.r)
 		}) {
-			if k.wouldBuffer(q) && k.buffering.bytes >= k.buffering.limit {
-				k.buffering.limit *= 2
+			if k.wouldBuffer(q) && b.bytes >= b.limit {
+				b.limit *= 2
 			}
+			b.places[placeOf("", q.site)] = true
 			k.sendRecord(q, recordHeader{send: q.send.RendezvousID(), update: nowCancellable}, "")
 			k.releaseSend(q, stall.Number)
 			released = true

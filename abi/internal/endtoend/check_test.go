@@ -139,6 +139,7 @@ func TestCheckTransfers(t *testing.T) {
 				needsBuffering, "rank 1: in MPI_Send at @head_to_head, waiting for rank 2 to receive 4 bytes",
 			},
 			"root_ahead": {"only if a rank can leave a collective before", "rank 1: in MPI_Recv at @behind", "in MPI_Bcast at @ahead", onlyOne},
+			"far_ahead":  {needsBuffering, "rank 1: in MPI_Send at @far_ahead"},
 			"deadlock":   {wasEnded, "in MPI_Recv at @deadlock"},
 		}) {
 			t.Run(name, func(t *testing.T) {

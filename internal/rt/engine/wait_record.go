@@ -128,7 +128,11 @@ func (rec *WaitRecorder) describeGoal(g Goal) {
 			page.Add(&a)
 		}
 	}
-	for id := uint32(0); id < min(e.requests.made, maxSearched) && !page.Full(); id++ {
+	searched := min(e.requests.made, maxSearched)
+	if rec.release != nil { // the launcher has only those calls released that it can see
+		searched = e.requests.made
+	}
+	for id := uint32(0); id < searched && !page.Full(); id++ {
 		if r := e.requests.at(id); !r.Done() && (goal == nil || r.parent.Ptr() == goal) {
 			rec.describe(r)
 		}

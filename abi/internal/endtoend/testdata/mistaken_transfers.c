@@ -256,6 +256,21 @@ static void head_to_head(int wrong)
 		MPI_Recv(in, 1, MPI_INT, previous, 0, WORLD, IGNORE);
 }
 
+/* No send is matched until the last has been made. */
+static void far_ahead(int wrong)
+{
+	if (rank != 1 && wrong)
+		MPI_Recv(in, 1, MPI_INT, 1, 1, WORLD, IGNORE);
+	for (int i = 0; i < (wrong ? 5000 : 5); i++) {
+		if (rank == 1)
+			MPI_Send(out, 1, MPI_INT, 2, 0, WORLD); /* @far_ahead */
+		if (rank == 2)
+			MPI_Recv(in, 1, MPI_INT, 1, 0, WORLD, IGNORE);
+	}
+	for (int to = 0; rank == 1 && wrong && to < 3; to += 2)
+		MPI_Send(out, 1, MPI_INT, to, 1, WORLD);
+}
+
 /* Each mistake is made by every rank, many times. */
 static void several(int wrong)
 {
@@ -311,7 +326,7 @@ int main(int argc, char **argv)
 		CASE(changed), CASE(restarted), CASE(changed_exchange), CASE(changed_operand),
 		CASE(changed_receive), CASE(changed_result), CASE(changed_partition), CASE(overlapping), CASE(overlapping_collective), CASE(aliased), CASE(twice),
 		CASE(unfinished), CASE(unfinished_collective), CASE(unreceived), CASE(abandoned), CASE(unmatched), CASE(only_probed),
-		CASE(head_to_head), CASE(root_ahead), CASE(deadlock), CASE(several), CASE(leaked), CASE(tidy), {0},
+		CASE(head_to_head), CASE(root_ahead), CASE(far_ahead), CASE(deadlock), CASE(several), CASE(leaked), CASE(tidy), {0},
 	};
 	return run_cases(cases, argv[1]);
 }
