@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
@@ -78,8 +79,7 @@ func (w *Window) claimBlock() bool {
 
 // blockToken returns a hash of the window's context, which a later user of the block's pages will not store by chance.
 func (w *Window) blockToken() uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	return (w.Comm.Context + 1) * golden
+	return (w.Comm.Context + 1) * raw.HashFactor
 }
 
 func unmap(memory []byte) {

@@ -1,6 +1,10 @@
 package counters
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/tutti-mpi/tutti/internal/rt/raw"
+)
 
 // MaxSites is the size of the table of sites.
 const MaxSites = 1 << 12
@@ -31,7 +35,7 @@ const repeatGap = 1000
 // Begin starts a call. The name must be a constant, since its address identifies it.
 func (c *Counters) Begin(name string, caller uintptr) Call {
 	at, id := c.Now(), uintptr(unsafe.Pointer(unsafe.StringData(name)))
-	site := int32(uint64(caller+id) * hashFactor >> 52)
+	site := int32(uint64(caller+id) * raw.HashFactor >> 52)
 	if s := &c.Sites[site]; s.Caller != caller || s.name != id || c.PausedAt != 0 {
 		site = c.search(site, name, caller)
 	}

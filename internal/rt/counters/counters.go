@@ -141,7 +141,7 @@ func (c *Counters) trace(e Event) {
 // Message adds one of the program's messages to the trace.
 func (c *Counters) Message(kind EventKind, peer int32, context uint64, tag int32) {
 	if c.Events < c.maxEvents && peer >= 0 { // otherwise the peer is in another world
-		c.trace(Event{At: c.Now(), Key: uint32((context*hashFactor + uint64(tag)) * hashFactor >> 32), Index: peer, Kind: kind})
+		c.trace(Event{At: c.Now(), Key: uint32((context*raw.HashFactor + uint64(tag)) * raw.HashFactor >> 32), Index: peer, Kind: kind})
 	}
 }
 
@@ -150,9 +150,6 @@ func (c *Counters) AddUnexpected(bytes int) {
 	c.Unexpected += int64(bytes)
 	c.UnexpectedPeak = max(c.UnexpectedPeak, c.Unexpected)
 }
-
-// hashFactor is 2⁶⁴ divided by the golden ratio, for multiplicative hashing.
-const hashFactor = 0x9e3779b97f4a7c15
 
 // MaxAlgorithms is how many choices a rank records.
 const MaxAlgorithms = 200

@@ -61,7 +61,7 @@ func (c *Counters) sumWait(site int32, pattern Pattern, cause int32, time int64)
 	if time <= 0 {
 		return
 	}
-	first := (uint64(site)<<40 + uint64(pattern)<<32 + uint64(uint32(cause))) * hashFactor >> 50
+	first := (uint64(site)<<40 + uint64(pattern)<<32 + uint64(uint32(cause))) * raw.HashFactor >> 50
 	for i := first; i < first+waitProbes || cause == several && i < first+maxWaits; i++ {
 		// One entry in four is kept for the cause "several".
 		if w := &c.Waits[i%maxWaits]; w.Count == 0 && (i%4 > 0 || cause == several) || w.Site == site && w.Cause == cause && w.Pattern == pattern {

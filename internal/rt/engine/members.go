@@ -51,9 +51,8 @@ const derivedContexts = 1<<62 | 1
 
 // place returns the link of a chain that leads to a context's membership, or else the nil one at its end.
 func (t *memberships) place(context uint64) *raw.Ref[membership] {
-	const golden = 0x9e3779b97f4a7c15 // a Fibonacci hash
 	context &^= derivedContexts
-	at := t.buckets.Slot(int((context^context>>32)*golden>>32) & (t.buckets.Len - 1))
+	at := t.buckets.Slot(int((context^context>>32)*raw.HashFactor>>32) & (t.buckets.Len - 1))
 	for *at != 0 && at.Ptr().context&^derivedContexts != context {
 		at = &at.Ptr().chain
 	}

@@ -49,8 +49,7 @@ func (e *Engine) PreparePartitioned(c *Comm, t *Transfer, count int) *Request {
 		context = e.Contexts.Next()
 	}
 	if t.Mode != Receive && e.Net.isDynamic(c.peer(t.Rank)) { // its job counts the same contexts, but the communicator's is random
-		const golden = 0x9e3779b97f4a7c15 // a Fibonacci hash
-		context = c.Context ^ context*golden>>2<<1
+		context = c.Context ^ context*raw.HashFactor>>2<<1
 	}
 	r, p := e.Prepare(c, t), arena.New[partitions](&e.memory)
 	size := t.Buffer.Size() / count

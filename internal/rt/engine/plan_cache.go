@@ -106,8 +106,7 @@ func (call *Collective) planKey() uint64 {
 
 // place returns the index of the key's entry, or of the empty one where it belongs.
 func (c *planCache) place(key uint64) int {
-	const golden = 0x9e3779b97f4a7c15 // a Fibonacci hash
-	for i := int(key * golden >> 40); ; i++ {
+	for i := int(key * raw.HashFactor >> 40); ; i++ {
 		i &= len(c.entries) - 1
 		if entry := c.entries[i]; entry == nil || entry.key == key {
 			return i

@@ -39,7 +39,7 @@ type cache struct {
 }
 
 func (c *cache) entryFor(page uintptr) *cacheEntry {
-	return &c.entries.Ptr()[uint64(page)*0x9e3779b97f4a7c15>>(64-cacheBits)]
+	return &c.entries.Ptr()[uint64(page)*raw.HashFactor>>(64-cacheBits)]
 }
 
 // fromCache returns a cached region that holds the n bytes at addr, with one more user, or nil.

@@ -35,9 +35,8 @@ func (x *index) bucket(i int) *bucket { return raw.Index[bucket](x.buckets, i) }
 
 // home is a Fibonacci hash.
 func (x *index) home(k Key) int {
-	const golden = 0x9e3779b97f4a7c15
-	h := (k.Context+uint64(uint32(k.Source))<<20)*golden + uint64(uint32(k.Tag))
-	return int(h*golden>>32) & x.mask
+	h := (k.Context+uint64(uint32(k.Source))<<20)*raw.HashFactor + uint64(uint32(k.Tag))
+	return int(h*raw.HashFactor>>32) & x.mask
 }
 
 // find returns the place of k's list, or of the empty bucket where it belongs.

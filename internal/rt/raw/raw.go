@@ -59,3 +59,6 @@ func RefTo[T any](p *T) Ref[T] { return Ref[T](unsafe.Pointer(p)) }
 //
 //go:nocheckptr
 func (r Ref[T]) Ptr() *T { return *(**T)(unsafe.Pointer(&r)) }
+
+// HashFactor is 2⁶⁴ over the golden ratio. The high bits of a key times it are a Fibonacci hash.
+const HashFactor = 0x9e3779b97f4a7c15

@@ -21,9 +21,8 @@ type node struct {
 }
 
 func (n *node) priority() uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	h := uint64(n.At) * golden
-	return (h ^ h>>32) * golden
+	h := uint64(n.At) * raw.HashFactor
+	return (h ^ h>>32) * raw.HashFactor
 }
 
 // after returns the first range that ends beyond addr, or nil.
