@@ -113,8 +113,12 @@ func (t Trace) Stack() (s Stack) {
 		case network:
 			s = nil
 		case tutti:
-			name, _ := t.entry(i, end)
-			s = append(s, Frame{Place: source.Place{Function: name}, MPI: true})
+			name, index := t.entry(i, end)
+			inFree := index < 0 && slices.Contains([]string{"intercepted_free", "free_for"}, t.symbolAt(end-1)) // under --check
+			if inFree {
+				name = "free"
+			}
+			s = append(s, Frame{Place: source.Place{Function: name}, MPI: !inFree})
 		case interpreter:
 			for later := end; later < len(t.Calls); later++ {
 				if t.ownerAt(later) == interpreter {

@@ -58,6 +58,12 @@ func TestCrashesAreExplained(t *testing.T) {
 	}
 }
 
+// --check intercepts free, so the crash is in Tutti's code.
+func TestCrashInFreeIsNoMPICall(t *testing.T) {
+	r := mpirunWith(nil, "--check", "-n", "2", compile(t, "crashes.c", "-g", "-O2"), "free")
+	crashed(t, r, syscall.SIGSEGV, "crashes.c", "rank 1: SIGSEGV in in_program at @free", "in free")
+}
+
 func TestLikeCrashesShareAReport(t *testing.T) {
 	program := compile(t, "crashes.c", "-g", "-O2")
 	rig.Eventually(t, func() error { // on a busy machine, a rank may come too late for the report

@@ -77,6 +77,8 @@ OWN_FRAME void in_program(void)
 		word = descend(good ? 10 : -1);
 	if (is("file"))
 		store(mmap(NULL, 4096, PROT_WRITE, good ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fileno(tmpfile()), 0)); /* @file */
+	if (is("free"))
+		free(good ? malloc(1) : (char *)nowhere + 4096); /* @free */
 	if (is("operator"))
 		MPI_Op_create(bad_operator, 1, &op), MPI_Reduce_local(whole, &word, 1, MPI_INT, op); /* @reduce */
 }
