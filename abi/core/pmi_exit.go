@@ -1,9 +1,11 @@
 package main
 
 /*
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int exit_socket;
@@ -16,6 +18,7 @@ static void count_holds(int change)
 {
 	held_pid = getpid();
 	holds += change;
+	syscall(SYS_futex, &holds, FUTEX_WAKE, 1);
 }
 
 static void send_at_exit(int fd, const char *request)
@@ -30,8 +33,8 @@ __attribute__((destructor)) static void send_exit_request(void)
 {
 	char reply[256];
 
-	while (holds > 0 && held_pid == getpid())
-		usleep(1000);
+	for (int seen; (seen = holds) > 0 && held_pid == getpid();)
+		syscall(SYS_futex, &holds, FUTEX_WAIT, seen, NULL);
 	if (rank_pid == getpid() && send(exit_socket, exit_request, strlen(exit_request), MSG_NOSIGNAL) > 0)
 		recv(exit_socket, reply, sizeof reply, 0);
 }

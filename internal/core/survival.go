@@ -51,8 +51,8 @@ func (p *Process) passFinalFence() error {
 	return p.Engine.AwaitFence(ticket)
 }
 
-// idlePollInterval is how long a rank without a session may take to answer, and to exit once it may.
-const idlePollInterval = 5 * time.Millisecond
+// maxIdlePause is how long a rank that has long had no session may take to answer, and to exit once it may.
+const maxIdlePause = 50 * time.Millisecond
 
 // beginIdleness is called at the end of the last session. If any was not MPI_Init's, other ranks may still be at work on its
 // communicators. They may also need this rank in a new session, so the rank returns to the program, and answers them in the
@@ -78,8 +78,8 @@ func (p *Process) beginIdleness() error {
 	release := p.holdExit()
 	go func() {
 		defer release()
-		for ctx.Err() == nil && !p.Engine.PollForFence(ticket) {
-			time.Sleep(idlePollInterval)
+		for pause := time.Millisecond; ctx.Err() == nil && !p.Engine.PollForFence(ticket); pause = min(2*pause, maxIdlePause) {
+			time.Sleep(pause)
 		}
 	}()
 	return nil
