@@ -19,8 +19,8 @@ import (
 const (
 	// firstBufferLimit bounds the bytes in released sends. It doubles whenever that is why the job stalls. A larger send has no proxy.
 	firstBufferLimit = 64 << 20
-	// maxReleasedData stops a rank that sends without end, so that its job is reported as stuck before it runs out of memory.
-	maxReleasedData = 1 << 30
+	// maxBufferLimit stops a rank that sends without end, so that its job is reported as stuck before it runs out of memory.
+	maxBufferLimit = 2 << 30
 	// sendOverhead is what each released send counts for beyond its bytes, so that there are few enough to look through.
 	sendOverhead = 16 << 10
 )
@@ -64,7 +64,7 @@ func (k *checker) releaseStalled(stall waitstate.Stall) {
 			k.buffering.places[placeOf("", u.site)] = true
 			u.release()
 		}
-	} else if b := &k.buffering; b.bytes-len(b.sends)*sendOverhead < maxReleasedData {
+	} else if b := &k.buffering; b.bytes < maxBufferLimit {
 		for _, q := range k.openRequests(func(q *request) bool {
 			return q.send != nil && !q.send.Done() && !q.freed && !q.cancelled && awaits(q.r)
 		}) {
