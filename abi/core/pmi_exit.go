@@ -1,8 +1,11 @@
 package main
 
 /*
+#include <errno.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -13,12 +16,31 @@ static const char *exit_request;
 static pid_t rank_pid; // 0 unless a request is due
 static atomic_int holds; // the process may not exit until there is none
 static pid_t held_pid;
+static int exit_status;
+
+static void record_status(int status, void *unused) { exit_status = status; }
 
 static void count_holds(int change)
 {
+	if (!held_pid)
+		on_exit(record_status, NULL);
 	held_pid = getpid();
 	holds += change;
 	syscall(SYS_futex, &holds, FUTEX_WAKE, 1);
+}
+
+// Waits until there is no hold, and reports whether that has come. A rank that fails waits only
+// for a moment, since the others may need it for a new session. Its exit then counts as a death.
+static int await_release(void)
+{
+	struct timespec limit = {.tv_sec = 2};
+
+	for (int seen; (seen = holds) > 0 && held_pid == getpid();) {
+		fflush(stdout); // in case the job is ended meanwhile
+		if (syscall(SYS_futex, &holds, FUTEX_WAIT, seen, exit_status ? &limit : NULL) < 0 && errno == ETIMEDOUT)
+			return 0;
+	}
+	return 1;
 }
 
 static void send_at_exit(int fd, const char *request)
@@ -33,9 +55,7 @@ __attribute__((destructor)) static void send_exit_request(void)
 {
 	char reply[256];
 
-	for (int seen; (seen = holds) > 0 && held_pid == getpid();)
-		syscall(SYS_futex, &holds, FUTEX_WAIT, seen, NULL);
-	if (rank_pid == getpid() && send(exit_socket, exit_request, strlen(exit_request), MSG_NOSIGNAL) > 0)
+	if (await_release() && rank_pid == getpid() && send(exit_socket, exit_request, strlen(exit_request), MSG_NOSIGNAL) > 0)
 		recv(exit_socket, reply, sizeof reply, 0);
 }
 */

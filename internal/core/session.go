@@ -122,7 +122,7 @@ func (s *Session) Finalize(caller uintptr) error {
 	p.finalized = true
 	// A later session may need addresses, which some launchers no longer give out once a rank has finalized.
 	// Nor does a launcher announce the death of such a rank.
-	postpone := s.World == nil && (p.announcer != nil || !p.placement.PrefetchAddresses()) && p.finalizeAtExit != nil
+	postpone := (s.World == nil || p.stopAnswering != nil) && (p.announcer != nil || !p.placement.PrefetchAddresses()) && p.finalizeAtExit != nil
 	p.placement.Finish()
 	if postpone && p.finalizeAtExit() {
 		return nil

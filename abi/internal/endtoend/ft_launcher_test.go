@@ -54,6 +54,7 @@ func TestLauncherAfterDeaths(t *testing.T) {
 		"sessions":                  {[]string{"-n", "4", program, "sessions", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
 		"a later session":           {[]string{program, "later-session", "0"}, 0, "0 1 2", nil},
 		"a session after the world": {[]string{program, "later-than-world", "0"}, 0, "0 1 2", nil},
+		"fails after its session":   {[]string{program, "abandoned-session", "1"}, 0, "0 2", []string{"rank 1 (*) exited with status 3" + goesOn}},
 		"asked after its session":   {[]string{"-n", "4", program, "ended-session", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
 		"spawn":                     {[]string{program, "spawn", "0"}, 0, "1 1 2", []string{"rank 0" + killed + goesOn, "spawned job 1: rank 0" + killed + goesOn}},
 		"only spawned survivors":    {[]string{program, "spawn", "-1"}, 0, "1", []string{"rank 2" + killed + "*"}},

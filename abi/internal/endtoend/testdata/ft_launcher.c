@@ -116,6 +116,27 @@ static int in_later_session(int argc, char **argv)
 	return 0;
 }
 
+/* Rank 1 fails after its last session, and the others need it for a new communicator. */
+static int in_abandoned_session(void)
+{
+	MPI_Session session;
+	MPI_Group group;
+	MPI_Comm comm = start_session(&session, "first");
+
+	EQUAL(MPIX_Comm_agree(comm, &(int){1}), MPI_SUCCESS);
+	MPI_Comm_disconnect(&comm);
+	if (rank == 1) {
+		MPI_Session_finalize(&session);
+		return 3;
+	}
+	MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+	int made = MPI_Comm_create_from_group(group, "second", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+	EQUAL(class_of(made == MPI_SUCCESS ? MPI_Barrier(comm) : made), MPIX_ERR_PROC_FAILED);
+	MPI_Session_finalize(&session);
+	printf("ok %d\n", rank);
+	return 0;
+}
+
 /* Rank 1 is the parent of rank 3 in an agreement, and dies without passing the decision on. So rank 3 must ask rank 0,
  * which by then has ended its session and is exiting. */
 static int in_ended_session(void)
@@ -192,6 +213,8 @@ int main(int argc, char **argv)
 		return in_sessions(victim);
 	if (is("later-session") || is("later-than-world"))
 		return in_later_session(argc, argv);
+	if (is("abandoned-session"))
+		return in_abandoned_session();
 	if (is("ended-session"))
 		return in_ended_session();
 	start();
