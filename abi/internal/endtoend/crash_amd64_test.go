@@ -61,7 +61,7 @@ func TestCrashesAreExplained(t *testing.T) {
 // --check intercepts free, so the crash is in Tutti's code.
 func TestCrashInFreeIsNoMPICall(t *testing.T) {
 	r := mpirunWith(nil, "--check", "-n", "2", compile(t, "crashes.c", "-g", "-O2"), "free")
-	crashed(t, r, syscall.SIGSEGV, "crashes.c", "rank 1: SIGSEGV in in_program at @free", "in free")
+	crashed(t, r, syscall.SIGSEGV, "crashes.c", "rank 1: SIGSEGV in in_program at @free", "rank 1 read address *", "in free", "from in_program at @free")
 }
 
 func TestLikeCrashesShareAReport(t *testing.T) {
