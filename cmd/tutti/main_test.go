@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,6 +25,9 @@ func TestMain(m *testing.M) {
 type withInstallation struct{ *testing.M }
 
 func (m withInstallation) Run() int {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup. The jobs would inherit that, and they inherit no handler
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	var err error
 	installed, err = os.MkdirTemp("", "tutti")
 	if err == nil {

@@ -11,10 +11,12 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,6 +35,9 @@ func TestMain(m *testing.M) {
 	if testing.Short() {
 		fmt.Println("skipping the end-to-end tests, which build and install Tutti")
 		return
+	}
+	if signal.Ignored(syscall.SIGHUP) { // under nohup. The jobs would inherit that, and they inherit no handler
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	err := install()
 	status := 1
