@@ -44,7 +44,7 @@ func TestCrashesAreExplained(t *testing.T) {
 		"trap":      {syscall.SIGILL, []string{"rank 1: SIGILL in in_program at @trap", "rank 1 ran an illegal instruction *"}},
 		"assert":    {syscall.SIGABRT, []string{"rank 1: SIGABRT in in_program at @assert", "in __assert_fail (libc*)"}},
 		"jump":      {syscall.SIGSEGV, []string{"rank 1: SIGSEGV in in_program at @jump", "rank 1 jumped to address 0x0, *"}},
-		"overflow":  {syscall.SIGSEGV, []string{"rank 1 overflowed its stack, *", "in descend at *", "from descend at @descend, recursively"}},
+		"overflow":  {syscall.SIGSEGV, []string{"rank 1 overflowed its stack, *", "in descend at @descend, recursively"}},
 		"file":      {syscall.SIGBUS, []string{"rank 1 wrote to address *, which is beyond the end of *", "in store at @store", "from in_program at @file"}},
 		"operator":  {syscall.SIGSEGV, []string{"*, which is not mapped", "in store at @store", "from bad_operator at @operator", "from MPI_Reduce_local", "from in_program at @reduce"}},
 		"field":     {syscall.SIGSEGV, []string{"rank 1 wrote to address 0x8, *", "that is * the argument recvbuf of MPI_Sendrecv (*)"}},

@@ -32,11 +32,8 @@ static inline __attribute__((always_inline)) void store(volatile int *to)
 	*to = 1; /* @store */
 }
 
-OWN_FRAME int descend(int depth)
-{
-	volatile char local[256] = {1};
-	return depth == 0 ? 0 : descend(depth - 1) + local[0]; /* @descend */
-}
+/* On one line, since the stack may end at any of its instructions. */
+OWN_FRAME int descend(int depth) { volatile char local[256] = {1}; return depth == 0 ? 0 : descend(depth - 1) + local[0]; } /* @descend */
 
 static void bad_operator(void *in, void *inout, int *count, MPI_Datatype *type)
 {
