@@ -55,10 +55,8 @@ type Supervisor interface {
 	// ShareWaitStates passes the launcher the file that holds, from offset on, the wait states of a node's ranks.
 	ShareWaitStates(fd, offset, ranks int)
 	// SourceLine returns the place in the program of a return address, such as "solver.c:88", or "". If the address is
-	// in CPython or mpi4py, only PythonLine can tell the place.
+	// in CPython or mpi4py, only pmi.Supervisor.PythonLine can tell the place.
 	SourceLine(addr uintptr) (text string, inPython bool)
-	// PythonLine returns where one of the rank's threads is in its script now, such as "solver.py:12", or "".
-	PythonLine(thread int) string
 	// Interrupted reports whether the job is in the grace period after a signal.
 	Interrupted() bool
 	// AdoptJob makes the launcher responsible for the spawned job at the other end of a socket, which the caller

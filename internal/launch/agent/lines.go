@@ -4,6 +4,7 @@ import (
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
 	"github.com/tutti-mpi/tutti/internal/procfs"
+	"github.com/tutti-mpi/tutti/internal/profile"
 	"github.com/tutti-mpi/tutti/internal/profile/source"
 	"github.com/tutti-mpi/tutti/internal/stack"
 )
@@ -13,7 +14,7 @@ import (
 func (a *Agent) sourceLine(c *conn, addr uintptr) pmi.Message {
 	code := source.MapOf(c.Sender)
 	if stack.InPython(code, addr) {
-		return pmi.AnswerWhere("an unknown Python line", true)
+		return pmi.AnswerWhere(profile.UnknownPythonLine, true)
 	}
 	return pmi.AnswerWhere(fault.Printable(a.sources.Find(code, addr).String()), false)
 }
