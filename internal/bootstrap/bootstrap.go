@@ -62,6 +62,8 @@ type Supervisor interface {
 	// AdoptJob makes the launcher responsible for the spawned job at the other end of a socket, which the caller
 	// still closes. It returns the CPUs that the job may use.
 	AdoptJob(socket int) (cpus []int, err error)
+	// Resume undoes Finalize, for a rank that begins another session.
+	Resume() error
 	// Spawned reports whether this job was started by MPI_Comm_spawn. ParentPort then returns the port to connect to.
 	Spawned() bool
 	ParentPort() (string, error)

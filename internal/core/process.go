@@ -59,10 +59,12 @@ type Process struct {
 	mu            sync.Mutex
 	sessions      int
 	lastBuffer    engine.BufferOwner // of the newest session
-	finalized     bool               // the launcher has been told that this rank may exit
-	usedSessions  bool               // one has ended that was not MPI_Init's
-	idle          bool               // the announcer takes it to have no session
-	stopAnswering func()             // see beginIdleness; or nil
+	finalize      finalizeState
+	usedSessions  bool           // one has ended that was not MPI_Init's
+	outlasted     bool           // some rank had another session in MPI_Finalize
+	idleHolds     sync.WaitGroup // without holdExit: counts the goroutine of beginIdleness
+	idle          bool           // the announcer takes it to have no session
+	stopAnswering func()         // see beginIdleness; or nil
 	world         *group.Group
 	windows       Windows // or nil
 

@@ -206,8 +206,3 @@ func (c *Comm) shrinkInto(made *Comm, d decision) error {
 	made.register()
 	return nil
 }
-
-// awaitSurvivors is a barrier that the members' deaths do not fail.
-func (c *Comm) awaitSurvivors(caller uintptr) error {
-	return c.p.waitForDecision(c.startDeciding(agree.Neutral(), caller, func(decision) error { return nil }))
-}

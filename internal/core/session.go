@@ -42,8 +42,9 @@ type Session struct {
 func (p *Process) NewSession() *Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.sessions++
-	p.endIdleness()
+	if p.sessions++; p.sessions == 1 {
+		p.rejoinJob()
+	}
 	p.lastBuffer = max(p.lastBuffer, engine.ProcessBuffer) + 2
 	return &Session{p: p, Buffer: p.lastBuffer}
 }
@@ -116,46 +117,8 @@ func (s *Session) Finalize(caller uintptr) error {
 			return err
 		}
 	}
-	if p.finalized {
-		return nil
-	}
-	p.finalized = true
-	// A later session may need addresses, which some launchers no longer give out once a rank has finalized.
-	// Nor does a launcher announce the death of such a rank.
-	postpone := (s.World == nil || p.stopAnswering != nil) && (p.announcer != nil || !p.placement.PrefetchAddresses()) && p.finalizeAtExit != nil
-	p.placement.Finish()
-	if postpone && p.finalizeAtExit() {
-		return nil
-	}
-	return p.Launcher.Finalize()
-}
-
-// leaveJob finishes core's own collectives, and closes the rank's connections. together says that all ranks are known to
-// be finalizing.
-func (p *Process) leaveJob(together bool) error {
-	err := p.Locked(func() error {
-		for _, a := range p.agreements { // others may need this rank to pass them on
-			if err := p.waitForAgreement(a); err != nil {
-				return err
-			}
-		}
-		if err := p.WaitUntil(func() bool { return p.Engine.Exchanges() == 0 }); err != nil {
-			return err
-		}
-		return p.resolveAllArrivals()
-	})
-	if err != nil {
-		return err
-	}
-	if err := p.beginIdleness(); err != nil {
-		return err
-	}
-	fenced := p.announcer != nil && p.mayBeAsked()
-	return p.Locked(func() error {
-		defer p.stopCounters()
-		p.reportAlgorithms()
-		return p.Engine.Net.CloseAll(together, fenced)
-	})
+	p.idleHolds.Wait()
+	return p.finalizeLauncher(s.World != nil)
 }
 
 // quiesce finishes the transfers that the program has freed, and so cannot wait for.
@@ -173,7 +136,7 @@ func (s *Session) quiesce(caller uintptr) error {
 	all.unregistering.Stop() // the others may ask for its last decision until all have finalized
 	barrier := all.Barrier
 	if s.p.Engine.FaultTolerant {
-		barrier = all.awaitSurvivors
+		barrier = func(caller uintptr) error { return s.awaitSurvivors(all, caller) }
 	}
 	// After the first barrier every message has been sent, and some may never be
 	// received. In the second, senders serve the receives that have matched.

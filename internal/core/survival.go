@@ -2,11 +2,11 @@ package core
 
 import (
 	"context"
-	"time"
 
 	"github.com/tutti-mpi/tutti/internal/bootstrap"
 	"github.com/tutti-mpi/tutti/internal/bootstrap/pmi"
 	"github.com/tutti-mpi/tutti/internal/fault"
+	"github.com/tutti-mpi/tutti/internal/rt/agree"
 )
 
 // What a rank of a fault-tolerant job needs of its launcher.
@@ -38,8 +38,24 @@ func (p *Process) chooseAnnouncer() (bootstrap.Supervisor, error) {
 // A rank that has decided in an agreement may be asked for the decision after a death, and one that knows other worlds may be
 // asked about a lost connection. So it must stay until the others can need it no more, which only the launcher can tell it.
 
-func (p *Process) mayBeAsked() bool {
-	return p.hasAgreed.Load() || p.Worlds != nil && p.Worlds.Active()
+func (p *Process) mayBeAsked() bool { return p.hasAgreed.Load() || p.knowsOtherWorlds() }
+
+func (p *Process) knowsOtherWorlds() bool { return p.Worlds != nil && p.Worlds.Active() }
+
+// awaitSurvivors is a barrier of MPI_Finalize's that deaths do not fail. In it the ranks learn whether any has another session.
+func (s *Session) awaitSurvivors(all *Comm, caller uintptr) error {
+	own, outlasted := agree.Neutral(), false
+	if !s.isLast() {
+		own.Flags[0] = 0
+	}
+	err := s.p.waitForDecision(all.startDeciding(own, caller, func(d decision) error {
+		outlasted = d.Flags[0] == 0
+		return nil
+	}))
+	s.p.mu.Lock()
+	defer s.p.mu.Unlock()
+	s.p.outlasted = outlasted
+	return err
 }
 
 // passFinalFence is MPI_Finalize's last barrier. After it no rank is in a call on MPI_Init's communicators.
@@ -51,21 +67,18 @@ func (p *Process) passFinalFence() error {
 	return p.Engine.AwaitFence(ticket)
 }
 
-// maxIdlePause is how long a rank that has long had no session may take to answer, and to exit once it may.
-const maxIdlePause = 50 * time.Millisecond
-
-// beginIdleness is called at the end of the last session. If any was not MPI_Init's, other ranks may still be at work on its
-// communicators. They may also need this rank in a new session, so the rank returns to the program, and answers them in the
-// background. Its process cannot exit until no rank has a session.
+// beginIdleness is called at the end of the last session. Other ranks may still be at work on its communicators, unless it
+// was MPI_Init's. Even then a rank that has kept a session may ask about another world. They may also need this rank in a
+// new session, so it returns to the program, and answers them in the background. Its process cannot exit until no rank has a session.
 func (p *Process) beginIdleness() error {
 	if p.announcer == nil {
 		return nil
 	}
 	p.idle = true
-	if !p.usedSessions { // the launcher's Finalize follows
+	if !p.usedSessions && (!p.outlasted || !p.knowsOtherWorlds()) { // the launcher's Finalize follows
 		return nil
 	}
-	if p.holdExit == nil || !p.mayBeAsked() {
+	if !p.mayBeAsked() {
 		return p.announcer.SetIdle(true)
 	}
 	ticket := p.tickets.Add(1)
@@ -75,12 +88,15 @@ func (p *Process) beginIdleness() error {
 	p.Engine.AllowOverlap()
 	var ctx context.Context
 	ctx, p.stopAnswering = context.WithCancel(context.Background())
+	answer := func() { p.Engine.AnswerUntilFence(ctx, ticket) }
+	if p.holdExit == nil { // the binding has no further session, so its finalize can wait
+		p.idleHolds.Go(answer)
+		return nil
+	}
 	release := p.holdExit()
 	go func() {
 		defer release()
-		for pause := time.Millisecond; ctx.Err() == nil && !p.Engine.PollForFence(ticket); pause = min(2*pause, maxIdlePause) {
-			time.Sleep(pause)
-		}
+		answer()
 	}()
 	return nil
 }

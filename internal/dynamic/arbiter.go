@@ -20,6 +20,8 @@ import (
 // If the suspect lives, the younger of the two thus gets an isLostBy, and exits. Every member sees that as any other death.
 // The rank fails its suspects when every witness that it still reaches has answered unreachable for each. By then they
 // are dead, or have no link left to any member on this side. It fails them together, since one could be the way to another.
+//
+// A witness of the rank's own world always answers or dies, since it cannot exit while the rank has that session.
 
 // The steps of a packet.LossBody.
 const (
@@ -68,7 +70,7 @@ func (a *arbiter) Receive(from int32, body packet.LossBody) {
 	case !known:
 	case body.Step == askAbout:
 		a.questions[question{sender, named}] = true
-		if number, reached := a.reached(named); reached {
+		if number, reached := a.reachedSuspect(named); reached {
 			a.send(number, isLostBy, sender, body.Started)
 		}
 	case body.Step == isLostBy && cmp.Or(cmp.Compare(a.started, body.Started), t.self.Compare(named)) > 0:
@@ -96,7 +98,7 @@ func (a *arbiter) Review() {
 		}
 	}
 	for q := range a.questions {
-		if _, reached := a.reached(q.about); reached {
+		if _, reached := a.reachedSuspect(q.about); reached {
 			continue
 		}
 		delete(a.questions, q)
@@ -134,6 +136,12 @@ func (a *arbiter) askWitnesses() (complete bool) {
 func (a *arbiter) reached(name core.PeerName) (number int32, ok bool) {
 	number, ok = a.table.numberOf(name)
 	return number, ok && a.table.engine.Net.Reaches(number)
+}
+
+// reachedSuspect is reached for another's suspect. A rank of this world that is in none of this one's communicators may have finalized and exited.
+func (a *arbiter) reachedSuspect(name core.PeerName) (number int32, ok bool) {
+	number, ok = a.reached(name)
+	return number, ok && (name.World != a.table.self.World || len(a.table.engine.Net.FellowMembers(number)) > 0)
 }
 
 func (a *arbiter) send(to int32, step uint8, name core.PeerName, started int64) {

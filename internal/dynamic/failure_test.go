@@ -161,3 +161,26 @@ func TestAcceptAndConnectEndWithTheirGroup(t *testing.T) {
 		return cmp.Or(inter.Barrier(0), s.Finalize(0))
 	})
 }
+
+// The two would count each other as dead, and the other members would not.
+func TestALossWithinAHandshakeFailsItEverywhere(t *testing.T) {
+	all := slices.Concat(openTolerantWorld(t, 2), openTolerantWorld(t, 2))
+	lose := func(i, other int) {
+		table := Of(all[i].World.Process()).peers
+		number, _ := table.numberOf(Of(all[other].World.Process()).peers.self.PeerName)
+		table.engine.Net.Disconnect(int(number), errors.New("cut"))
+	}
+	to := [2]chan []byte{make(chan []byte, 1), make(chan []byte, 1)}
+	onEach(t, all, func(i int, s *core.Session) error {
+		rounds := 0
+		h := handshake{d: Of(s.World.Process()), comm: s.World, class: fault.Other, exchange: func(ours []byte) ([]byte, error) {
+			to[1-i/2] <- ours
+			theirs := <-to[i/2]
+			if rounds++; rounds == 3 { // every connection has been made
+				lose(i+1, 3-i)
+			}
+			return theirs, nil
+		}}
+		return cmp.Or(wantFailure(h.run()), s.Finalize(0))
+	})
+}

@@ -15,8 +15,9 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rt/plan"
 )
 
-// handshake is one group's side of connecting to another, which may be of another world. It has three rounds: who the
-// ranks are, where they listen, and whether their connections succeeded. In each, every rank writes a record, the
+// handshake is one group's side of connecting to another, which may be of another world. It has four rounds: who the ranks
+// are, where they listen, whether their connections succeeded, and whether those still stand now that each has made the
+// intercommunicator. From then on the arbiter settles a loss among its members. In each round every rank writes a record, the
 // leaders exchange their groups' records, and every rank gets them all. So one rank's failure is every rank's, and
 // none is left waiting.
 //
@@ -164,16 +165,24 @@ func (h *handshake) run() (*core.Comm, error) {
 		oneWorld = oneWorld && other.Who.World == own.Who.World
 	}
 	remote, problem := peers.groupOf(members[h.comm.Size():])
-	if !oneWorld {
-		ctx, stop := context.WithCancel(context.Background())
-		defer stop()
-		addresses, err := h.listen(ctx, peers, remote, problem)
-		if err != nil {
-			return nil, err
+	if oneWorld {
+		if problem != nil {
+			return nil, problem
 		}
-		problem = h.connect(peers, remote, addresses)
+		return h.finish(h.d.p.NewInter(lowest, h.comm.Group(), remote), nil)
 	}
-	return h.finish(lowest, remote, problem)
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	addresses, err := h.listen(ctx, peers, remote, problem)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.round(nil, h.d.p.Engine.Net.Await(func() error { return peers.connectTo(remote, addresses) })); err != nil {
+		return nil, err
+	}
+	made := h.d.p.NewInter(lowest, h.comm.Group(), remote)
+	_, err = h.round(nil, peers.checkConnected(remote))
+	return h.finish(made, err)
 }
 
 // listen runs the second round, and returns where the remote ranks listen. This one does until ctx ends. problem is its failure since the first, if any.
@@ -195,22 +204,15 @@ func (h *handshake) listen(ctx context.Context, peers *peerTable, remote *group.
 	return addresses, nil
 }
 
-// connect runs the last round.
-func (h *handshake) connect(peers *peerTable, remote *group.Group, addresses []string) error {
-	_, err := h.round(nil, h.d.p.Engine.Net.Await(func() error { return peers.connectTo(remote, addresses) }))
-	return cmp.Or(err, peers.checkAccepted(remote))
-}
-
-// finish makes the intercommunicator, unless the last round has had a problem. If the group has failed in that round, other ranks may still have made it.
-func (h *handshake) finish(agreed uint64, remote *group.Group, problem error) (*core.Comm, error) {
-	if remote == nil || h.failure == nil && problem != nil {
-		return nil, problem
-	}
-	made := h.d.p.NewInter(agreed, h.comm.Group(), remote)
-	if h.failure == nil || h.spawned { // parents that have no connection to a new world end it
+// finish returns the intercommunicator, unless the last round has had a problem. If the group has failed in that round, other ranks may still return it.
+func (h *handshake) finish(made *core.Comm, problem error) (*core.Comm, error) {
+	if h.failure == nil && problem == nil || h.failure != nil && h.spawned { // parents that have no connection to a new world end it
 		return made, nil
 	}
 	defer made.Release()
+	if h.failure == nil {
+		return nil, problem
+	}
 	return nil, cmp.Or(made.Revoke(), h.failure) // so that they do not wait for this one
 }
 

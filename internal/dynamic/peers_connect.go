@@ -136,11 +136,21 @@ func (t *peerTable) adopt(handshake context.Context, p *peer, c authConn, acknow
 	return nil
 }
 
-// checkAccepted returns an error if a connection that acceptFrom expected has not been made. All the group's connectTo
-// calls must have returned.
-func (t *peerTable) checkAccepted(remote *group.Group) error {
+// checkConnected returns an error if a connection to a group's member has not been made, or has been lost. All the group's
+// connectTo calls must have returned.
+func (t *peerTable) checkConnected(remote *group.Group) error {
 	for _, p := range t.unconnected(remote, true) {
 		return fmt.Errorf("have no connection from %v (see ulimit -n)", p.identity)
+	}
+	members := t.membersOf(remote)
+	if err := t.engine.Enter(); err != nil {
+		return err
+	}
+	defer t.engine.Unlock()
+	for _, p := range members {
+		if !t.engine.Net.Reaches(p.number) {
+			return lossError{fmt.Errorf("have lost the connection to %v", p.identity)}
+		}
 	}
 	return nil
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/tutti-mpi/tutti/internal/rig"
 )
 
+// Parts of the launcher's line for a death.
+const goesOn, wasKilled = "; the job goes on", " (*) was killed by SIGKILL (killed)"
+
 // endsAfterDeaths checks a job's status, which ranks have finished, and some of the launcher's lines, as hasLines takes them.
-func endsAfterDeaths(t *testing.T, r result, status int, ranks string, lines ...string) {
+func endsAfterDeaths(t *testing.T, r result, source string, status int, ranks string, lines ...string) {
 	t.Helper()
 	var finished []string
 	for line := range strings.Lines(r.stdout) {
@@ -22,12 +25,11 @@ func endsAfterDeaths(t *testing.T, r result, status int, ranks string, lines ...
 	if r.status != status || strings.Join(finished, " ") != ranks {
 		t.Errorf("want status %d, and ranks %q to finish; got %v", status, ranks, r)
 	}
-	hasLines(t, r, "ft_launcher.c", lines...)
+	hasLines(t, r, source, lines...)
 }
 
 func TestLauncherAfterDeaths(t *testing.T) {
 	program := compile(t, "ft_launcher.c")
-	const goesOn, killed = "; the job goes on", " (*) was killed by SIGKILL (killed)"
 	script := func(text string) []string { return []string{"sh", "-c", text, program} }
 	profile := t.TempDir() + "/profile"
 	tests := concurrentTests{t: t}
@@ -38,9 +40,9 @@ func TestLauncherAfterDeaths(t *testing.T) {
 		ranks  string
 		lines  []string
 	}{
-		"rank 0":             {[]string{program, "kill", "0"}, 0, "1 2", []string{"rank 0" + killed + goesOn}},
+		"rank 0":             {[]string{program, "kill", "0"}, 0, "1 2", []string{"rank 0" + wasKilled + goesOn}},
 		"exit":               {[]string{"--hangs", "off", program, "exit", "1"}, 0, "0 2", []string{"rank 1 (*) exited without calling MPI_Finalize" + goesOn}},
-		"survivors' status":  {[]string{program, "status", "1"}, 7, "0 2", []string{"rank 1" + killed + goesOn}},
+		"survivors' status":  {[]string{program, "status", "1"}, 7, "0 2", []string{"rank 1" + wasKilled + goesOn}},
 		"no survivor":        {[]string{program, "kill", "-1"}, 137, "", []string{"no rank has survived"}},
 		"abort":              {[]string{program, "abort", "1"}, 5, "", []string{"rank 1 (*) aborted the job with code 5"}},
 		"abort of self":      {[]string{program, "abort-self", "1"}, 0, "0 2", []string{"rank 1 (*) exited with status 5" + goesOn}},
@@ -50,16 +52,11 @@ func TestLauncherAfterDeaths(t *testing.T) {
 			script(`if "$0" kill 1; then touch ` + profile + `.done; else "$0" kill 1; until [ -e ` + profile + `.done ]; do sleep 0.01; done; exit 3; fi`),
 			0, "0 2", []string{"rank 1 (sh) ended without calling MPI_Finalize" + goesOn},
 		},
-		"before MPI_Init":           {script(`[ $PMI_RANK = 1 ] && kill -9 $$; exec "$0" kill 0`), 137, "", []string{"rank 1" + killed + "; a job cannot outlive a rank that has not finished MPI_Init"}},
-		"sessions":                  {[]string{"-n", "4", program, "sessions", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
-		"a later session":           {[]string{program, "later-session", "0"}, 0, "0 1 2", nil},
-		"a session after the world": {[]string{program, "later-than-world", "0"}, 0, "0 1 2", nil},
-		"fails after its session":   {[]string{program, "abandoned-session", "1"}, 0, "0 2", []string{"rank 1 (*) exited with status 3" + goesOn}},
-		"asked after its session":   {[]string{"-n", "4", program, "ended-session", "1"}, 0, "0 2 3", []string{"rank 1" + killed + goesOn}},
-		"spawn":                     {[]string{program, "spawn", "0"}, 0, "1 1 2", []string{"rank 0" + killed + goesOn, "spawned job 1: rank 0" + killed + goesOn}},
-		"only spawned survivors":    {[]string{program, "spawn", "-1"}, 0, "1", []string{"rank 2" + killed + "*"}},
+		"before MPI_Init":           {script(`[ $PMI_RANK = 1 ] && kill -9 $$; exec "$0" kill 0`), 137, "", []string{"rank 1" + wasKilled + "; a job cannot outlive a rank that has not finished MPI_Init"}},
+		"spawn":                     {[]string{program, "spawn", "0"}, 0, "1 1 2", []string{"rank 0" + wasKilled + goesOn, "spawned job 1: rank 0" + wasKilled + goesOn}},
+		"only spawned survivors":    {[]string{program, "spawn", "-1"}, 0, "1", []string{"rank 2" + wasKilled + "*"}},
 		"finalize at a failed exit": {[]string{program, "atexit", "1"}, 0, "0 2", []string{"rank 1 (*) exited early with status 3, and was killed, *" + goesOn}},
-		"profile":                   {[]string{"--profile", profile, "--trace", profile + ".json", program, "kill", "0"}, 0, "1 2", []string{"rank 0" + killed + goesOn}},
+		"profile":                   {[]string{"--profile", profile, "--trace", profile + ".json", program, "kill", "0"}, 0, "1 2", []string{"rank 0" + wasKilled + goesOn}},
 		"stuck": {[]string{"--transports", "tcp", compile(t, "ft_launcher.c", "-g"), "stuck", "0"}, 1, "", []string{
 			"the job is stuck, and was ended: *", "rank 0: dead", "rank 1: in MPIX_Comm_agree at @agree, waiting for rank 2 on *", "rank 2: in MPI_Recv at @receive, *",
 		}},
@@ -67,7 +64,7 @@ func TestLauncherAfterDeaths(t *testing.T) {
 	} {
 		tests.run(name, func(t *testing.T) {
 			r := mpirunWith([]string{"--with-ft", "ulfm", "-n", "3"}, c.words...)
-			endsAfterDeaths(t, r, c.status, c.ranks, c.lines...)
+			endsAfterDeaths(t, r, "ft_launcher.c", c.status, c.ranks, c.lines...)
 			if name == "profile" && !strings.Contains(output(t, tree+"/bin/tutti", "report", profile), "MPI_Barrier") {
 				t.Error("the profile lacks the survivors' calls")
 			}
@@ -111,7 +108,7 @@ func TestClusterOutlivesAHost(t *testing.T) {
 			job := cluster.Hosts[0].Start(c.launcher.command(t, c.env, "--with-ft", "ulfm", program, "host", "2")...)
 			await(t, job, 6, func() int { return strings.Count(job.SoFar().Stdout, "ready\n") })
 			c.inject(t, cluster)
-			endsAfterDeaths(t, asResult(job.Wait(deadline)), 0, c.ranks, c.line)
+			endsAfterDeaths(t, asResult(job.Wait(deadline)), "ft_launcher.c", 0, c.ranks, c.line)
 			rig.Eventually(t, cluster.Idle)
 		})
 	}
@@ -124,6 +121,6 @@ func TestClusterOutlivesACutBetweenWorlds(t *testing.T) {
 	job := c.Hosts[0].Start(words...)
 	await(t, job, 6, func() int { return strings.Count(job.SoFar().Stdout, "ready\n") })
 	c.Hosts[1].CutFrom(c.Hosts[2])
-	endsAfterDeaths(t, asResult(job.Wait(deadline)), 0, "0 1 2 3", "rank * on n3: the connection to rank * of another job is cut, *")
+	endsAfterDeaths(t, asResult(job.Wait(deadline)), "ft_launcher.c", 0, "0 1 2 3", "rank * on n3: the connection to rank * of another job is cut, *")
 	rig.Eventually(t, c.Idle)
 }

@@ -121,6 +121,9 @@ func (s *Server) Handle(rank int, request Message) error {
 	case "finalize":
 		m.stage = Finalized
 		reply("finalize_ack")
+	case ResumeCommand:
+		m.stage = Initialized
+		reply("done")
 	default:
 		return fmt.Errorf("sent the unknown PMI command %q", cmd)
 	}

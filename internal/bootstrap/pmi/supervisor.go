@@ -73,6 +73,15 @@ func (s Supervisor) AdoptJob(socket int) (cpus []int, err error) {
 	return machine.ParseList(reply.Get("cpus")), nil
 }
 
+// ResumeCommand is the request of Resume.
+const ResumeCommand = "resume"
+
+// Resume tells the launcher that a rank which has finalized is at work again.
+func (s Supervisor) Resume() error {
+	_, err := s.call("done", "cmd", ResumeCommand)
+	return err
+}
+
 // Spawned reports whether the rank has parents.
 func (s Supervisor) Spawned() bool { return s.greeting.Get(spawnedKey) != "" }
 

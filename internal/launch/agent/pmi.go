@@ -77,13 +77,20 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 			r.survivable.Store(false)
 			a.send(message.Idle{Rank: r.number, On: cmd == "finalize", Finalized: cmd == "finalize"})
 		}
-		fallthrough
+		a.passToServer(r, request)
+	case cmd == pmi.ResumeCommand:
+		r.survivable.Store(a.announcer != nil)
+		a.passToServer(r, request)
 	default:
-		a.serverMu.Lock()
-		defer a.serverMu.Unlock()
-		if err := a.server.Handle(r.number, request); err != nil {
-			a.send(message.PMIViolation{Rank: r.number, How: err.Error()})
-		}
+		a.passToServer(r, request)
+	}
+}
+
+func (a *Agent) passToServer(r *rank, request pmi.Message) {
+	a.serverMu.Lock()
+	defer a.serverMu.Unlock()
+	if err := a.server.Handle(r.number, request); err != nil {
+		a.send(message.PMIViolation{Rank: r.number, How: err.Error()})
 	}
 }
 

@@ -42,7 +42,7 @@ func (s *Sampler) capture(i int, r *rankState, deadline time.Time) {
 		defer s.release(i)
 		s.awaitHold(i, r, deadline)
 	}
-	if r.PID == 0 || r.State == HasCrashed {
+	if r.PID == 0 || r.State == HasCrashed || r.record.Leaving {
 		return
 	}
 	p := s.stacks.Open(r.program)

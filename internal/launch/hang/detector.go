@@ -22,7 +22,7 @@ type (
 // Sample sums up the ranks of one host at one moment.
 type Sample struct {
 	Quiet          bool     // each rank is blocked, or polls
-	AnyAlive       bool     // not all ranks have exited
+	AnyAlive       bool     // not all ranks have exited, or wait to
 	Program        uint64   // counts the MPI programs that the ranks' wrappers have run in turn
 	Progress       uint64   // changes whenever a rank gets anywhere
 	Sent, Received uint64   // packets on the network

@@ -203,6 +203,8 @@ func (s *Sampler) copyState(i int, polling bool) rankState {
 		r.State = BeforeInit
 	case inInit:
 		r.State = InInit
+	case record.Leaving:
+		r.State = Finalized
 	case wait >= waitstate.Waiting, polling && s.polls(i, wait):
 		r.State, r.Polls, r.Failure = InCall, wait == waitstate.Polling, failureOf(rank, program, record.Exit).How
 		r.code = s.code[i]

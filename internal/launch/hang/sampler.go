@@ -176,7 +176,7 @@ func (s *Sampler) sum(idle func(i int, record *waitstate.Record, state waitstate
 		}
 		record, state := s.read(i)
 		if !s.processes.Exited(rank) {
-			sum.AnyAlive = true
+			sum.AnyAlive = sum.AnyAlive || !record.Leaving // if all are, the launcher is about to let them go
 			sum.Quiet = sum.Quiet && idle(i, &record, state)
 		}
 		sum.Progress += record.Progress

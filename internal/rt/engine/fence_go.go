@@ -1,6 +1,9 @@
 package engine
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // The two ways to wait for a fence of a fault-tolerant job's launcher, which the rank has entered with a ticket.
 
@@ -12,21 +15,40 @@ func (e *Engine) AwaitFence(ticket uint32) error {
 	defer e.Unlock()
 	e.Net.outsideWork++
 	defer func() { e.Net.outsideWork-- }()
+	return e.waitForFence(context.Background(), ticket)
+}
+
+func (e *Engine) waitForFence(ctx context.Context, ticket uint32) error {
 	for e.Node.PassedTicket() != ticket {
-		if err := e.Wait(context.Background(), e.NextEvent()); err != nil {
+		if err := e.Wait(ctx, e.NextEvent()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// PollForFence handles what has arrived, and reports whether the fence is complete or the engine halted. It is for a
-// goroutine that is in no call of the program's, after AllowOverlap. It takes the lock itself.
-func (e *Engine) PollForFence(ticket uint32) (over bool) {
+// maxIdlePause is how long a rank that has long had no session may take to answer, while its program computes.
+const maxIdlePause = 50 * time.Millisecond
+
+// AnswerUntilFence handles what arrives until the fence is complete, ctx ends or the engine is halted. It is for a goroutine
+// that is in no call of the program's, after AllowOverlap. Once the program exits the rank sleeps, and counts as blocked. It takes the lock itself.
+func (e *Engine) AnswerUntilFence(ctx context.Context, ticket uint32) {
+	for pause := time.Millisecond; ctx.Err() == nil && !e.pollForFence(ctx, ticket); pause = min(2*pause, maxIdlePause) {
+		time.Sleep(pause)
+	}
+}
+
+func (e *Engine) pollForFence(ctx context.Context, ticket uint32) (over bool) {
 	if e.Enter() != nil {
 		return true
 	}
 	defer e.Unlock()
+	if page := e.WaitRecord.page.Ptr(); page != nil && page.Exit.Begun {
+		page.Leaving = true
+		_ = e.waitForFence(ctx, ticket) // any error ends the answering too
+		page.Leaving = false
+		return true
+	}
 	e.pollForAbsentProgram()
 	return e.Node.PassedTicket() == ticket
 }

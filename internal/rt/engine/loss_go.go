@@ -64,12 +64,20 @@ func (n *Network) Reaches(peer int32) bool {
 	return !e.HasFailed(peer) && peer != e.Node.Members[e.Node.Index]
 }
 
+// endMemberships is for the end of the rank's last session.
+func (e *Engine) endMemberships() {
+	for m := list.First[membership](&e.memberships.all); m != nil; m = list.Next[membership](&m.Node) {
+		m.ended = true
+	}
+}
+
 // FellowMembers returns the members of all the communicators that have a peer, also of freed ones that are still in an agreement.
+// It leaves out those from before the end of the last session.
 func (n *Network) FellowMembers(peer int32) map[int32]bool {
 	found := map[int32]bool{}
 	for m := list.First[membership](&n.engine.memberships.all); m != nil; m = list.Next[membership](&m.Node) {
 		has := false
-		for rank := 0; rank < m.size && !has; rank++ {
+		for rank := 0; rank < m.size && !has && !m.ended; rank++ {
 			has = m.peer(rank) == peer
 		}
 		for rank := 0; rank < m.size && has; rank++ {

@@ -20,6 +20,7 @@ type membership struct {
 	rank, size int
 	peers      uintptr // an array of int32: the communicator's own, or once that is released a copy
 	released   bool
+	ended      bool // all the rank's sessions have ended since it was registered, so its members may have exited
 	awaited    bool // it was released while a receive from any source was posted, which a death must interrupt
 
 	failed, acked int   // how many members are known to have failed, and how many of those the program has acknowledged
@@ -96,7 +97,7 @@ func (e *Engine) Memberships() int { return e.memberships.count }
 func (e *Engine) Register(c *Comm) {
 	m := e.membership(c.Context)
 	e.forgetMembers(m)
-	m.rank, m.size, m.peers, m.released = c.Rank, len(c.Peers), raw.Addr(&c.Peers[0]), false
+	m.rank, m.size, m.peers, m.released, m.ended = c.Rank, len(c.Peers), raw.Addr(&c.Peers[0]), false, false
 	c.healthyAt, c.checkedAt = 0, 0
 	if e.failures.peers.Len > 0 {
 		e.countFailed(m)

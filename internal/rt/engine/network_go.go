@@ -223,6 +223,7 @@ func (n *Network) CloseAll(together, fenced bool) error {
 	}
 	e := n.engine
 	n.allClosing = together
+	e.endMemberships()
 	var closing []*netconn.Conn
 	for i := range n.conns.Conns.Len {
 		// A failed receive may have made one that was never used, whose peer would not wait for a Close.
@@ -252,6 +253,17 @@ func (n *Network) CloseAll(together, fenced bool) error {
 		}
 	}
 	return nil
+}
+
+// Reopen undoes CloseAll, for a new session: a peer is missed again once a message has passed.
+func (n *Network) Reopen() {
+	for i := 0; i < n.conns.Conns.Len && n.allClosing; i++ {
+		if c := n.conns.Conns.At(i); c.Drained() {
+			c.PeerMayExit = true
+		}
+	}
+	n.fabricFailed = n.fabricFailed && !n.allClosing
+	n.allClosing = false
 }
 
 func closeIsDone(c *netconn.Conn, together, fenced, late bool) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tutti-mpi/tutti/internal/rt/raw"
 	"github.com/tutti-mpi/tutti/internal/rt/sys"
+	"github.com/tutti-mpi/tutti/internal/rt/waitstate"
 )
 
 // Wait waits in ordinary Go until the goal is met, ctx ends or the engine is halted.
@@ -135,7 +136,10 @@ func (rec *WaitRecorder) beforeSleep(w *waiter) {
 		return
 	}
 	if rec.stale(w) {
-		call, stack := rec.currentCall()
+		call, stack := waitstate.Call{}, ""
+		if !page.Leaving {
+			call, stack = rec.currentCall()
+		}
 		rec.write(w, call, stack)
 	}
 	if e.Goroutines && page.Inquired() {

@@ -50,6 +50,8 @@ type Record struct {
 	Traffic
 	Tests uint64 // that have found nothing; one of a long array counts as several. It is always up to date
 	Exit  Exit
+	// Leaving says that the rank is in no call, and waits in exit until no rank has a session.
+	Leaving bool
 
 	Code          uintptr // an address in Tutti's code, by which to tell its frames from the program's
 	Goroutines    bool    // the program is in Go
