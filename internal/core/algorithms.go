@@ -73,7 +73,7 @@ func (c *Comm) Force(kind plan.Kind, name string) error {
 
 // Chosen returns the algorithm in use for blocking calls with items of a size, or "" before the first such call.
 func (c *Comm) Chosen(kind plan.Kind, itemBytes int) string {
-	if t := c.tunings[tuningKey{kind: kind, class: bits.Len(uint(itemBytes))}]; t != nil {
+	if t := c.findTuning(tuningKey{kind: kind, class: bits.Len(uint(itemBytes))}); t != nil {
 		return t.chosen().Name
 	}
 	return ""

@@ -46,8 +46,8 @@ type Comm struct {
 	unregistering runtime.Cleanup
 
 	// For its collectives:
-	planner   *planner // nil until needed
-	tunings   map[tuningKey]*tuning
+	planner   *planner          // nil until needed
+	tunings   []*tuning         // not a map, which would cost a short-lived communicator a tenth of its time
 	forced    *forcedAlgorithms // or nil for the process's
 	segments  segmentState
 	sequences *sequences // nil until needed

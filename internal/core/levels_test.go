@@ -71,8 +71,8 @@ func (calls series) run(c *Comm, algorithm string) error {
 }
 
 func usedAsForced(c *Comm) error {
-	for key, t := range c.tunings {
-		if key.forced != nil && t.chosen() != key.forced {
+	for _, t := range c.tunings {
+		if key := t.key; key.forced != nil && t.chosen() != key.forced {
 			return fmt.Errorf("%v, %s: ran as %s", key.kind, key.forced.Name, t.chosen().Name)
 		}
 	}

@@ -107,14 +107,23 @@ func (c *Comm) planBlocking(call *engine.Collective) (*engine.CachedPlan, error)
 }
 
 func (c *Comm) tuningOf(key tuningKey) *tuning {
-	if c.tunings[key] == nil {
-		if c.tunings == nil {
-			c.tunings = map[tuningKey]*tuning{}
-		}
-		c.tunings[key] = &tuning{key: key}
-		c.p.registerTuning(c, c.tunings[key])
+	t := c.findTuning(key)
+	if t == nil {
+		t = &tuning{key: key}
+		c.tunings = append(c.tunings, t)
+		c.p.registerTuning(c, t)
 	}
-	return c.tunings[key]
+	return t
+}
+
+// findTuning returns nil if no call has had the key.
+func (c *Comm) findTuning(key tuningKey) *tuning {
+	for _, t := range c.tunings {
+		if key.onDevice = t.key.onDevice; key == t.key {
+			return t
+		}
+	}
+	return nil
 }
 
 // scheduleNext passes the times of the last calls to the tuner, and schedules the calls that it asks for.
