@@ -165,7 +165,7 @@ func TestCheckTransfers(t *testing.T) {
 	t.Run("leaks", func(t *testing.T) {
 		output(t, checked(program, "leaked")...)
 		output(t, checked("--check-leaks", program, "tidy")...)
-		r := execute(deadline, nil, checked("--check-leaks", program, "leaked")...)
+		r := execute(deadline, nil, mpirun, "--check-leaks", "-n", "3", program, "leaked")
 		for _, piece := range []string{"MPI_Comm_dup at @leaked_comm has left 1", "MPI_Send_init at @leaked_request", "2 findings"} {
 			if r.status != 1 || !strings.Contains(r.stderr, places(piece)) {
 				t.Errorf("want %q, got %v", piece, r)

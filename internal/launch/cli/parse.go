@@ -204,6 +204,9 @@ func (p *parser) located(err error) error {
 
 // resolveSettings loads the settings. Flags override -x and -genv, which override the inherited environment.
 func (p *parser) resolveSettings() (err error) {
+	if flags, _ := settings.Load(environ.Index(p.flagEnv)); flags.CheckLeaks { // any error comes again below
+		p.assign("check", "on")
+	}
 	var getenv func(string) string
 	// Going backwards checks every program's values, and keeps those of the first.
 	for _, program := range slices.Backward(p.Programs) {
