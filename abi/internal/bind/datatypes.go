@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"cmp"
-
 	"github.com/tutti-mpi/tutti/abi/internal/handle"
 	"github.com/tutti-mpi/tutti/abi/internal/program"
 	"github.com/tutti-mpi/tutti/internal/core"
@@ -64,8 +62,16 @@ func (c *call) TypeCreateResized(old *handle.Datatype, lb, extent int) (*handle.
 
 func (c *call) TypeDup(old *handle.Datatype) (*handle.Datatype, error) {
 	t, err := c.derived(old)(datatype.Dup(old.Type))
+	if err != nil {
+		return nil, err
+	}
 	t.Committed.Store(old.Committed.Load())
-	return t, cmp.Or(err, c.copyAttributes(ownerOf(old), &t.Attributes))
+	if err := c.copyAttributes(ownerOf(old), &t.Attributes); err != nil {
+		c.newDatatype(t)  // for the delete callbacks of those that were copied
+		_ = c.TypeFree(t) // the first error is the one to report
+		return nil, err
+	}
+	return t, nil
 }
 
 func (c *call) TypeFree(t *handle.Datatype) error {

@@ -3318,9 +3318,6 @@ func (c *call) stubTypeDup() {
 	}
 	rNewtype, err := c.TypeDup(aOldtype)
 	c.err = err
-	if c.err != nil {
-		return
-	}
 	store(c.arg(1, "newtype"), 4, c.newDatatype(rNewtype))
 }
 

@@ -58,6 +58,18 @@ static void attributes(void)
 	MPI_Type_free(&type);
 	MPI_Type_delete_attr(MPI_INT, other);
 	INTS(deleted, 5, 10, 6, 3);
+
+	MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+	MPI_Type_create_keyval(MPI_TYPE_DUP_FN, (MPI_Type_delete_attr_function *)record, &plain, NULL);
+	MPI_Type_set_attr(MPI_INT, plain, (void *)4);
+	MPI_Type_set_attr(MPI_INT, other, (void *)3);
+	refusal = MPI_ERR_IO, deletions = 0, type = MPI_INT;
+	EQUAL(MPI_Type_dup(MPI_INT, &type), MPI_ERR_IO);
+	CHECK(type == MPI_DATATYPE_NULL && deletions == 1 && deleted[0] == 4);
+	refusal = 0;
+	MPI_Type_delete_attr(MPI_INT, plain);
+	MPI_Type_delete_attr(MPI_INT, other);
+	MPI_Type_free_keyval(&plain);
 	MPI_Type_free_keyval(&other);
 	MPI_Comm_set_attr(MPI_COMM_SELF, key, (void *)77);
 	MPI_Comm_free_keyval(&key);
