@@ -284,14 +284,19 @@ func TestIntercommunicatorAgreesAndShrinks(t *testing.T) {
 	})
 }
 
-func TestFreedCommunicatorsLeaveNoAgreementBehind(t *testing.T) {
+func TestFreedCommunicatorsLeaveNoMembershipBehind(t *testing.T) {
 	j := openFaultTolerant(t, 4)
 	before := j[0].p.Engine.Memberships()
 	j.run(t, func(world *Comm) error {
-		for range 20 {
+		for i := range 20 {
 			c, q, err := world.StartDup(0)
 			if err := errors.Join(err, waitFor(world, &q)); err != nil {
 				return err
+			}
+			if i%8 == c.Rank { // the others may hear of it before they have it, or after they have freed it
+				if err := c.Revoke(); err != nil {
+					return err
+				}
 			}
 			first, err := c.StartAgree(1, func(uint32) {}, 0)
 			second, again := c.StartAgree(1, func(uint32) {}, 0)

@@ -125,7 +125,7 @@ func FailureError(why Failure, peer int32) error {
 // transferFailure returns the failure of a transfer in a context with a peer or AnySource, and the peer's world rank or -1.
 func (e *Engine) transferFailure(context uint64, peer int32) (Failure, int32) {
 	switch m := e.memberships.find(context); {
-	case m != nil && m.revoked:
+	case e.Revoked(context):
 		return ContextRevoked, -1
 	case e.HasFailed(peer):
 		return PeerFailed, e.link(peer).worldRank
@@ -140,7 +140,7 @@ func (e *Engine) transferFailure(context uint64, peer int32) (Failure, int32) {
 //go:noinline
 func (e *Engine) unwanted(key match.Key) bool {
 	m := e.memberships.find(key.Context)
-	return m != nil && (m.revoked || m.failed > 0 && key.Context == m.context+1)
+	return e.Revoked(key.Context) || m != nil && m.failed > 0 && key.Context == m.context+1
 }
 
 // failAffected is called after each change to what has failed.

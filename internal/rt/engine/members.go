@@ -9,8 +9,8 @@ import (
 )
 
 // membership is what fault tolerance needs of a communicator, found by its context. It lives in the arena, since
-// packets may name a communicator before this rank has made it, and after it has freed it. One that has been revoked, or has
-// lost a member, keeps its membership for good, so that its late messages are dropped.
+// packets may name a communicator before this rank has made it, and after it has freed it. So that its late messages are dropped,
+// one that has been revoked then goes into a revokedSet, and any other that has lost a member keeps its membership.
 type membership struct {
 	list.Node // among all of them
 	chain     raw.Ref[membership]
@@ -45,6 +45,7 @@ type memberships struct {
 	count   int
 	awaited int                      // of them
 	buckets arena.Vector[membership] // a power of two of them
+	revoked revokedSet
 }
 
 // derivedContexts has the bits in which a communicator's other contexts differ from its own: see Comm.Context and headerContext.
@@ -84,6 +85,7 @@ func (e *Engine) membership(context uint64) *membership {
 	}
 	m := arena.New[membership](&e.memory)
 	*m = membership{context: context}
+	m.revoked, m.forwarded = t.revoked.lookUp(context)
 	*t.place(context) = raw.RefTo(m)
 	t.all.Push(&m.Node)
 	t.count++
@@ -163,8 +165,11 @@ func (e *Engine) advanceMembership(m *membership) {
 
 func (e *Engine) dropMembership(m *membership) {
 	e.forgetMembers(m)
-	if !m.revoked && m.failed == 0 {
-		t := &e.memberships
+	t := &e.memberships
+	if m.revoked {
+		t.revoked.add(&e.memory, m.context, m.forwarded)
+	}
+	if m.revoked || m.failed == 0 {
 		*t.place(m.context) = m.chain
 		t.all.Remove(&m.Node)
 		t.count--

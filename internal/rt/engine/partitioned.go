@@ -207,7 +207,7 @@ func (p *partitions) childCompleted(child *Request) {
 // revokeContext has the messages of a partitioned receive dropped, if its communicator is revoked and its header has come.
 func (p *partitions) revokeContext() {
 	if e := p.engine.Ptr(); !p.headerPending && p.headerFailure == NoFailure && p.header.context != 0 && e.Revoked(p.request.Ptr().Key.Context) {
-		e.membership(p.header.context).revoked = true
+		e.memberships.revoked.add(&e.memory, p.header.context, false)
 	}
 }
 

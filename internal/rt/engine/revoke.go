@@ -17,14 +17,24 @@ func (e *Engine) Revoke(c *Comm) {
 
 // Revoked reports whether this rank knows that the communicator with a context has been revoked.
 func (e *Engine) Revoked(context uint64) bool {
-	m := e.memberships.find(context)
-	return m != nil && m.revoked
+	if m := e.memberships.find(context); m != nil {
+		return m.revoked
+	}
+	revoked, _ := e.memberships.revoked.lookUp(context)
+	return revoked
 }
 
+// revoke may drop the membership.
 func (e *Engine) revoke(m *membership) {
-	if !m.revoked {
-		m.revoked = true
+	news := !m.revoked
+	m.revoked = true
+	if news {
 		e.forwardRevoke(m)
+	}
+	if m.size == 0 && m.machine == 0 {
+		e.dropMembership(m)
+	}
+	if news {
 		e.failAffected()
 	}
 }
