@@ -17,6 +17,9 @@ static pid_t rank_pid; // 0 unless a request is due
 static atomic_int holds; // the process may not exit until there is none
 static pid_t held_pid;
 static int exit_status;
+static atomic_int waiting; // in await_release
+
+static int is_waiting(void) { return waiting; }
 
 static void record_status(int status, void *unused) { exit_status = status; }
 
@@ -35,6 +38,7 @@ static int await_release(void)
 {
 	struct timespec limit = {.tv_sec = 2};
 
+	waiting = 1;
 	for (int seen; (seen = holds) > 0 && held_pid == getpid();) {
 		fflush(stdout); // in case the job is ended meanwhile
 		if (syscall(SYS_futex, &holds, FUTEX_WAIT, seen, exit_status ? &limit : NULL) < 0 && errno == ETIMEDOUT)
@@ -65,8 +69,8 @@ import "github.com/tutti-mpi/tutti/abi/internal/bind"
 
 func init() {
 	bind.SendAtExit = func(socket int, request string) { C.send_at_exit(C.int(socket), C.CString(request)) }
-	bind.HoldExit = func() func() {
+	bind.HoldExit = func() (func() bool, func()) {
 		C.count_holds(1)
-		return func() { C.count_holds(-1) }
+		return func() bool { return C.is_waiting() != 0 }, func() { C.count_holds(-1) }
 	}
 }

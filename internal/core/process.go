@@ -32,8 +32,9 @@ type Options struct {
 	// FinalizeAtExit, if not nil, tries to put the launcher's Finalize off until the process exits, and reports
 	// whether it has. Only a binding that has sessions needs it.
 	FinalizeAtExit func() bool
-	// HoldExit, if not nil, makes the process wait in its exit until release has been called. Only such a binding needs it.
-	HoldExit func() (release func())
+	// HoldExit, if not nil, makes the process wait in its exit until release has been called. waiting reports whether that wait
+	// has begun. Only such a binding needs it.
+	HoldExit func() (waiting func() bool, release func())
 }
 
 // Process is one rank. Several can live in one operating-system process.
@@ -50,11 +51,11 @@ type Process struct {
 	domains        []machine.Domain // of the node's ranks; nil if collectives need not mind them
 	oneNode        *planner         // for the communicators whose ranks are all in one domain of this node
 	forced         forcedAlgorithms
-	finalizeAtExit func() bool             // or nil
-	holdExit       func() (release func()) // or nil
-	announcer      bootstrap.Supervisor    // the Launcher, if that announces deaths
-	hasAgreed      atomic.Bool             // it has started an agreement among survivors
-	tickets        atomic.Uint32           // for the announcer's fences, so far
+	finalizeAtExit func() bool                  // or nil
+	holdExit       func() (func() bool, func()) // or nil
+	announcer      bootstrap.Supervisor         // the Launcher, if that announces deaths
+	hasAgreed      atomic.Bool                  // it has started an agreement among survivors
+	tickets        atomic.Uint32                // for the announcer's fences, so far
 
 	mu            sync.Mutex
 	sessions      int

@@ -88,15 +88,14 @@ func (p *Process) beginIdleness() error {
 	p.Engine.AllowOverlap()
 	var ctx context.Context
 	ctx, p.stopAnswering = context.WithCancel(context.Background())
-	answer := func() { p.Engine.AnswerUntilFence(ctx, ticket) }
 	if p.holdExit == nil { // the binding has no further session, so its finalize can wait
-		p.idleHolds.Go(answer)
+		p.idleHolds.Go(func() { p.Engine.AnswerUntilFence(ctx, ticket, func() bool { return true }) })
 		return nil
 	}
-	release := p.holdExit()
+	waiting, release := p.holdExit()
 	go func() {
 		defer release()
-		answer()
+		p.Engine.AnswerUntilFence(ctx, ticket, waiting)
 	}()
 	return nil
 }

@@ -138,10 +138,19 @@ func (a *arbiter) reached(name core.PeerName) (number int32, ok bool) {
 	return number, ok && a.table.engine.Net.Reaches(number)
 }
 
-// reachedSuspect is reached for another's suspect. A rank of this world that is in none of this one's communicators may have finalized and exited.
+// reachedSuspect is reached for another's suspect. A rank of this world may have finalized and exited, unless it is in one of
+// this rank's communicators, or waits for an answer itself.
 func (a *arbiter) reachedSuspect(name core.PeerName) (number int32, ok bool) {
 	number, ok = a.reached(name)
-	return number, ok && (name.World != a.table.self.World || len(a.table.engine.Net.FellowMembers(number)) > 0)
+	if !ok || name.World != a.table.self.World {
+		return number, ok
+	}
+	for q := range a.questions {
+		if q.from == name {
+			return number, true
+		}
+	}
+	return number, len(a.table.engine.Net.FellowMembers(number)) > 0
 }
 
 func (a *arbiter) send(to int32, step uint8, name core.PeerName, started int64) {

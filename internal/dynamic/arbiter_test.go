@@ -143,3 +143,17 @@ func TestSurvivorsAgreeAfterLossesBetweenWorlds(t *testing.T) {
 		})
 	}
 }
+
+// The only witness has ended its sessions, and so shares no communicator with the rank of its world that must exit.
+func TestAnIdleWitnessStillSettlesACut(t *testing.T) {
+	j := newCutJob(t, []int{1, 2})
+	witness := j.sessions[2].World.Process()
+	if err := witness.Locked(func() error { return witness.Engine.Net.CloseAll(false, true) }); err != nil {
+		t.Fatal(err)
+	}
+	j.lose(1, 0)
+	err := j.merged[1].Barrier(0)
+	if !j.gone[1].Load() || j.gone[0].Load() {
+		t.Errorf("the younger has exited: %t, with %v; the older has: %t", j.gone[1].Load(), err, j.gone[0].Load())
+	}
+}

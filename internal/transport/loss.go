@@ -52,6 +52,7 @@ func delayFor(why error) time.Duration {
 }
 
 func (n *Network) reportUnreachable(supervisor bootstrap.Supervisor, peer int, why error) {
+	defer n.lost.Delete(peer) // the launcher ignores a report about a rank that has finalized, which may yet begin another session
 	time.Sleep(delayFor(why))
 	if n.engine.Net.Misses(peer) && supervisor.ReportUnreachable(peer, why.Error()) != nil {
 		n.ending.Do(func() { n.endJob(peer, why) })

@@ -43,7 +43,7 @@ type Network struct {
 	rank     Rank
 
 	addresses      sync.Map // a peerAddress for each peer whose address has been fetched
-	lost           sync.Map // the peers that Lost has been called for
+	lost           sync.Map // the peers whose loss is being dealt with
 	warned, ending sync.Once
 
 	mu      sync.Mutex

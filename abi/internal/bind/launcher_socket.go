@@ -19,7 +19,7 @@ import (
 var SendAtExit func(socket int, request string)
 
 // HoldExit implements core.Options.HoldExit. The core's main package sets it too.
-var HoldExit func() (release func())
+var HoldExit func() (waiting func() bool, release func())
 
 // shareLauncherSocket gives the front that socket. If the launcher speaks another protocol, it leads to relay.
 func shareLauncherSocket(launcher bootstrap.Launcher) error {

@@ -20,6 +20,13 @@ func TestRecoveryOverNetworks(t *testing.T) {
 	})
 }
 
+func TestThreadsRecoverSideBySide(t *testing.T) {
+	program := compile(t, "ft_threads.c")
+	for delay, flags := range map[string][]string{"300": nil, "5000": nil, "20000": overTCP} {
+		survivorsFinish(t, 3, execute(deadline, onLoopback, withULFM(4, slices.Concat(flags, []string{program, delay})...)...))
+	}
+}
+
 func TestSpawnedRanksReplaceDeadOnes(t *testing.T) {
 	program := compile(t, "ft_respawn.c")
 	for seed, flags := range [][]string{nil, nil, overTCP} {

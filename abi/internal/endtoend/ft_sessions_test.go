@@ -25,6 +25,7 @@ func TestDeathsWithSessions(t *testing.T) {
 		"asked after its session":   {[]string{"-n", "4", program, "ended-session"}, 0, "0 2 3", []string{"rank 1" + wasKilled + goesOn}},
 		"dies after the world":      {[]string{program, "after-world", "1"}, 0, "0 2", []string{"rank 1" + wasKilled + goesOn}},
 		"likewise, with it off":     {[]string{"--with-ft", "no", program, "after-world", "1"}, 137, "", []string{"rank 1" + wasKilled}},
+		"programs in turn":          {[]string{"sh", "-c", `"$0" sessions -1 && "$0" sessions -1`, program}, 0, "0 0 1 1 2 2", nil},
 		"stuck beside an exit": {[]string{program, "deadlock"}, 1, "", []string{
 			"the job is stuck, and was ended: *", "rank 0: finished with MPI", "rank 1: in MPI_Recv at @receive, *",
 		}},
@@ -45,11 +46,17 @@ func TestClusterKeepsWitnessesForASession(t *testing.T) {
 }
 
 func TestClusterOutlivesACutAfterFinalize(t *testing.T) {
-	c := rig.New(t, rig.Config{Hosts: 3, Data: true})
-	env := append([]string{"TUTTI_INTERFACES=data0"}, shortSilenceLimit...)
-	job := c.Hosts[0].Start(overSSH.command(t, env, "--with-ft", "ulfm", compile(t, "ft_sessions.c", "-g"), "after-world", "-1")...)
-	await(t, job, 6, func() int { return strings.Count(job.SoFar().Stdout, "ready\n") })
-	c.Hosts[2].Cut(rig.Data)
-	endsAfterDeaths(t, asResult(job.Wait(deadline)), "ft_sessions.c", 0, "0 1 2 3", "rank 4 on n3 (*) was killed, since rank * could not reach rank *"+goesOn)
-	rig.Eventually(t, c.Idle)
+	program, env := compile(t, "ft_sessions.c", "-g"), append([]string{"TUTTI_INTERFACES=data0"}, shortSilenceLimit...)
+	tests := concurrentTests{t: t}
+	defer tests.Wait()
+	for _, name := range []string{"after-world", "late-after-world"} {
+		tests.run(name, func(t *testing.T) {
+			c := rig.New(t, rig.Config{Hosts: 3, Data: true})
+			job := c.Hosts[0].Start(overSSH.command(t, env, "--with-ft", "ulfm", program, name, "-1")...)
+			await(t, job, 6, func() int { return strings.Count(job.SoFar().Stdout, "ready\n") })
+			c.Hosts[2].Cut(rig.Data)
+			endsAfterDeaths(t, asResult(job.Wait(deadline)), "ft_sessions.c", 0, "0 1 2 3", "rank 4 on n3 (*) was killed, since rank * could not reach rank *"+goesOn)
+			rig.Eventually(t, c.Idle)
+		})
+	}
 }

@@ -39,6 +39,7 @@ func (a *Agent) handleSurvivable(r *rank, c *conn) {
 	if wrapped {
 		go a.watchProgram(r, c, program, proc.WatchExit(*program))
 	}
+	a.send(message.Idle{Rank: r.number}) // only now, since others may have been waiting to leave a wrapper's last program
 	a.survivableOnce.Do(func() { a.send(message.Survivable{}) })
 	a.reply(r.number, pmi.Done())
 }

@@ -73,9 +73,9 @@ func (a *Agent) handleRequest(r *rank, c *conn, request pmi.Message) {
 		fallthrough
 	case cmd == "finalize":
 		a.sampleCounters(r)
-		if a.announcer != nil { // a wrapper's next program starts afresh
-			r.survivable.Store(false)
-			a.send(message.Idle{Rank: r.number, On: cmd == "finalize", Finalized: cmd == "finalize"})
+		r.survivable.Store(false) // a wrapper's next program starts afresh
+		if a.announcer != nil && cmd == "finalize" {
+			a.send(message.Idle{Rank: r.number, On: true, Finalized: true})
 		}
 		a.passToServer(r, request)
 	case cmd == pmi.ResumeCommand:

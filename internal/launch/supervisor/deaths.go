@@ -22,6 +22,8 @@ type survival struct {
 	signalled map[int]bool // the hosts that have had a termination signal of their own
 
 	finalized   map[int]bool
+	resumed     bool  // a rank that had finalized has begun another session, or program
+	missed      []int // the ranks that have failed after they had finalized, and have not been declared dead
 	final, idle fence
 }
 
@@ -54,6 +56,16 @@ func (s *Supervisor) declareDead(ranks ...int) {
 		s.spawned.releaseSlot(rank)
 	}
 	s.checkFences()
+}
+
+// declareMissed takes ranks that have failed, or lost their host, after they had finalized. They count as dead only
+// once some rank is at work again, since that one may need them.
+func (s *Supervisor) declareMissed(ranks ...int) {
+	v := &s.survival
+	if v.missed = append(v.missed, ranks...); v.resumed && len(v.missed) > 0 {
+		s.declareDead(v.missed...)
+		v.missed = nil
+	}
 }
 
 // handleDeadExit takes the exit of a dead rank's own process.

@@ -136,6 +136,19 @@ func TestLostHostIsNotTakenBack(t *testing.T) {
 	}
 }
 
+func TestFinalizedRanksAreMissedOnlyByALaterSession(t *testing.T) {
+	j := newTolerantJob(t, 2)
+	for rank := range 4 {
+		j.handle(rank/2, message.Idle{Rank: rank, On: true, Finalized: true})
+	}
+	j.handle(1, message.Lost{})
+	j.hasSent()
+	j.handle(0, message.Idle{Rank: 0})
+	j.hasSent("all Deaths{[2 3]}")
+	j.handle(0, exit(1, 3, pmi.Finalized))
+	j.hasSent("all Deaths{[1]}")
+}
+
 func TestIdleFence(t *testing.T) {
 	j := newTolerantJob(t, 2)
 	j.handle(0, message.FenceIn{Rank: 0, Fence: pmi.IdleFence, Ticket: 1})

@@ -20,6 +20,10 @@ func (s *Supervisor) handleIdle(e message.Idle) {
 	if v.dead[e.Rank] {
 		return
 	}
+	if v.finalized[e.Rank] && !e.On {
+		v.resumed = true
+		s.declareMissed()
+	}
 	v.finalized[e.Rank] = e.Finalized
 	if e.On {
 		v.idle.met[e.Rank] = true

@@ -28,6 +28,10 @@ func (s *Supervisor) goOnWithout(host int, what string) {
 	delete(s.running, host)
 	for _, rank := range ranks {
 		s.exited[rank] = pmi.Initialized
+		if !v.dead[rank] {
+			s.store.RankExited(rank) // the others may be starting a wrapper's next program
+			s.declareMissed(rank)
+		}
 	}
 	s.awaitLeftovers()
 

@@ -86,7 +86,8 @@ func (s *Supervisor) handleExit(e message.Exited) {
 	case brokenPipe:
 		s.fail(status, "") // as in "mpirun ./app | head", which needs no comment
 	case status != 0 && e.Stage == pmi.Finalized:
-		// No rank depends on it any more, and the others may be writing their results.
+		// The others may be writing their results, and depend on it only if they begin another session.
+		s.declareMissed(e.Rank)
 		if !s.statusSet {
 			s.addReason(status, s.rankName(e.Rank)+" "+how)
 		}

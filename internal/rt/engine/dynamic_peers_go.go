@@ -70,7 +70,7 @@ func (n *Network) loseDynamicPeer(peer int32, why error) {
 
 // ClearFinalized says that a dynamic peer that had finalized has started another session.
 func (n *Network) ClearFinalized(peer int32) {
-	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.PeerFinalized = false })
+	n.withLink(int(peer), func(_ *link, c *netconn.Conn) { c.PeerFinalized, c.PeerMayExit = false, false })
 }
 
 // Reclaim returns those of some dynamic peers, which have gone, that no message or request refers to. Their numbers are as new.

@@ -30,25 +30,32 @@ func (e *Engine) waitForFence(ctx context.Context, ticket uint32) error {
 // maxIdlePause is how long a rank that has long had no session may take to answer, while its program computes.
 const maxIdlePause = 50 * time.Millisecond
 
-// AnswerUntilFence handles what arrives until the fence is complete, ctx ends or the engine is halted. It is for a goroutine
-// that is in no call of the program's, after AllowOverlap. Once the program exits the rank sleeps, and counts as blocked. It takes the lock itself.
-func (e *Engine) AnswerUntilFence(ctx context.Context, ticket uint32) {
-	for pause := time.Millisecond; ctx.Err() == nil && !e.pollForFence(ctx, ticket); pause = min(2*pause, maxIdlePause) {
+// AnswerUntilFence handles what arrives until the fence is complete, ctx ends or the engine is halted. It is for a goroutine that is in
+// no call of the program's, after AllowOverlap. Once leaving reports that the program waits for nothing else, the rank sleeps, and counts as blocked.
+// It takes the lock itself.
+func (e *Engine) AnswerUntilFence(ctx context.Context, ticket uint32, leaving func() bool) {
+	for pause := time.Millisecond; !leaving(); pause = min(2*pause, maxIdlePause) {
+		if ctx.Err() != nil || e.pollForFence(ticket) {
+			return
+		}
 		time.Sleep(pause)
 	}
+	if e.Enter() != nil {
+		return
+	}
+	defer e.Unlock()
+	if page := e.WaitRecord.page.Ptr(); page != nil {
+		page.Leaving = true
+		defer func() { page.Leaving = false }()
+	}
+	_ = e.waitForFence(ctx, ticket) // any error ends the answering too
 }
 
-func (e *Engine) pollForFence(ctx context.Context, ticket uint32) (over bool) {
+func (e *Engine) pollForFence(ticket uint32) (over bool) {
 	if e.Enter() != nil {
 		return true
 	}
 	defer e.Unlock()
-	if page := e.WaitRecord.page.Ptr(); page != nil && page.Exit.Begun {
-		page.Leaving = true
-		_ = e.waitForFence(ctx, ticket) // any error ends the answering too
-		page.Leaving = false
-		return true
-	}
 	e.pollForAbsentProgram()
 	return e.Node.PassedTicket() == ticket
 }

@@ -1,4 +1,4 @@
-/* Fault tolerance with sessions. The arguments are a case, and the rank that dies in it. */
+/* Fault tolerance with sessions. The arguments are a case, and the rank that dies in it, or -1 for none. */
 #include "ft_cases.h"
 
 /* Only some ranks run an agreement, and the one that dies has finalized a session before. */
@@ -20,7 +20,7 @@ static int in_sessions(int victim)
 		MPIX_Comm_agree(comm, &(int){1}); /* every member has the communicator */
 		if (rank == victim)
 			raise(SIGKILL);
-		shrink_to(comm, size - 1);
+		shrink_to(comm, size - (victim >= 0));
 	}
 	MPI_Session_finalize(&session);
 	printf("ok %d\n", rank);
@@ -149,6 +149,25 @@ static int after_the_world(int victim)
 	return 0;
 }
 
+/* The last two ranks come late to a session after MPI_Finalize, and the test cuts their link meanwhile. */
+static int late_after_the_world(void)
+{
+	MPI_Session session;
+	int out[MAX_RANKS] = {0}, in[MAX_RANKS];
+
+	start();
+	MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, WORLD); /* make every connection */
+	MPI_Finalize();
+	printf("ready\n");
+	sleep(rank < size - 2 ? 1 : 8);
+	MPI_Comm comm = start_session(&session, "later");
+	while (comm != MPI_COMM_NULL && MPI_Barrier(comm) == MPI_SUCCESS)
+		usleep(1000);
+	MPI_Session_finalize(&session);
+	printf("ok %d\n", rank);
+	return 0;
+}
+
 /* A rank is spawned on another host, and shares one of MPI_Init's communicators with all the ranks. Rank 0 also meets it in a
  * session, which outlasts MPI_Finalize. The test kills it once the others have left main, and rank 0 must ask them about it. */
 static int beside_the_world(char **argv)
@@ -204,6 +223,8 @@ int main(int argc, char **argv)
 		return in_deadlock();
 	if (is("after-world"))
 		return after_the_world(atoi(argv[2]));
+	if (is("late-after-world"))
+		return late_after_the_world();
 	if (is("beside-world"))
 		return beside_the_world(argv);
 	return in_sessions(atoi(argv[2]));
