@@ -31,18 +31,24 @@ var (
 
 // Codec encodes the values of one type.
 type Codec struct {
-	recursive bool // a value may have a cycle
+	recursive bool     // a value may have a cycle
+	flat      *flatMap // or nil
 }
 
 // For returns the codec of a type, or an error that says which part of it cannot be encoded.
 func For(t reflect.Type) (Codec, error) {
 	c := typeCheck{open: map[reflect.Type]bool{}}
 	err := c.check(t, "")
-	return Codec{c.recursive}, err
+	return Codec{c.recursive, flatMapFor(t)}, err
 }
 
 // Encode returns the encoding of what pointer points to.
 func (c Codec) Encode(pointer any) ([]byte, error) {
+	if c.flat != nil {
+		if data, done := c.flat.encode(pointer); done {
+			return data, nil
+		}
+	}
 	if c.recursive {
 		if err := (path{}).checkCycles(reflect.ValueOf(pointer), 0); err != nil {
 			return nil, err
@@ -51,5 +57,10 @@ func (c Codec) Encode(pointer any) ([]byte, error) {
 	return encoder().Marshal(pointer)
 }
 
-// Decode undoes Encode.
-func (Codec) Decode(data []byte, pointer any) error { return decoder().Unmarshal(data, pointer) }
+// Decode undoes Encode. pointer points to a zero value of the codec's type.
+func (c Codec) Decode(data []byte, pointer any) error {
+	if c.flat != nil && c.flat.decode(data, pointer) {
+		return nil
+	}
+	return decoder().Unmarshal(data, pointer)
+}
