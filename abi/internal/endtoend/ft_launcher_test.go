@@ -28,18 +28,26 @@ func endsAfterDeaths(t *testing.T, r result, source string, status int, ranks st
 	hasLines(t, r, source, lines...)
 }
 
+// deathCase is a fault-tolerant job, by default of three ranks, and how it must end.
+type deathCase struct {
+	words  []string
+	status int
+	ranks  string
+	lines  []string
+}
+
+func (c deathCase) check(t *testing.T, source string) {
+	t.Helper()
+	endsAfterDeaths(t, mpirunWith([]string{"--with-ft", "ulfm", "-n", "3"}, c.words...), source, c.status, c.ranks, c.lines...)
+}
+
 func TestLauncherAfterDeaths(t *testing.T) {
 	program := compile(t, "ft_launcher.c")
 	script := func(text string) []string { return []string{"sh", "-c", text, program} }
 	profile := t.TempDir() + "/profile"
 	tests := concurrentTests{t: t}
 	defer tests.Wait()
-	for name, c := range map[string]struct {
-		words  []string
-		status int
-		ranks  string
-		lines  []string
-	}{
+	for name, c := range map[string]deathCase{
 		"rank 0":             {[]string{program, "kill", "0"}, 0, "1 2", []string{"rank 0" + wasKilled + goesOn}},
 		"exit":               {[]string{"--hangs", "off", program, "exit", "1"}, 0, "0 2", []string{"rank 1 (*) exited without calling MPI_Finalize" + goesOn}},
 		"survivors' status":  {[]string{program, "status", "1"}, 7, "0 2", []string{"rank 1" + wasKilled + goesOn}},
@@ -63,8 +71,7 @@ func TestLauncherAfterDeaths(t *testing.T) {
 		"mpirun lacks the setting": {[]string{"--with-ft", "no", "env", "TUTTI_FAULT_TOLERANCE=on", program, "kill", "0"}, 15, "", []string{"*its mpirun has not: give that --with-ft ulfm"}},
 	} {
 		tests.run(name, func(t *testing.T) {
-			r := mpirunWith([]string{"--with-ft", "ulfm", "-n", "3"}, c.words...)
-			endsAfterDeaths(t, r, "ft_launcher.c", c.status, c.ranks, c.lines...)
+			c.check(t, "ft_launcher.c")
 			if name == "profile" && !strings.Contains(output(t, tree+"/bin/tutti", "report", profile), "MPI_Barrier") {
 				t.Error("the profile lacks the survivors' calls")
 			}

@@ -12,12 +12,7 @@ func TestDeathsWithSessions(t *testing.T) {
 	program := compile(t, "ft_sessions.c", "-g")
 	tests := concurrentTests{t: t}
 	defer tests.Wait()
-	for name, c := range map[string]struct {
-		words  []string
-		status int
-		ranks  string
-		lines  []string
-	}{
+	for name, c := range map[string]deathCase{
 		"sessions":                  {[]string{"-n", "4", program, "sessions", "1"}, 0, "0 2 3", []string{"rank 1" + wasKilled + goesOn}},
 		"a later session":           {[]string{program, "later-session"}, 0, "0 1 2", nil},
 		"a session after the world": {[]string{program, "later-than-world"}, 0, "0 1 2", nil},
@@ -30,9 +25,7 @@ func TestDeathsWithSessions(t *testing.T) {
 			"the job is stuck, and was ended: *", "rank 0: finished with MPI", "rank 1: in MPI_Recv at @receive, *",
 		}},
 	} {
-		tests.run(name, func(t *testing.T) {
-			endsAfterDeaths(t, mpirunWith([]string{"--with-ft", "ulfm", "-n", "3"}, c.words...), "ft_sessions.c", c.status, c.ranks, c.lines...)
-		})
+		tests.run(name, func(t *testing.T) { c.check(t, "ft_sessions.c") })
 	}
 }
 
