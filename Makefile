@@ -107,9 +107,10 @@ $(BUILD)/inline/flags: FORCE
 # Package goruntime explains the entry point. Of the debug information only the unwind rules are kept:
 # Debian 12's valgrind cannot read the rest, and it slows the start of every debugger.
 # A heap that starts at a random place would make one process in sixteen reserve 64 MB more.
+# Each function starts a cache line. Otherwise an edit to any one moves the others within their lines, and changes a short call's time by up to 7%.
 $(CORES:%=$(BUILD)/%): $(DIGEST) $(BUILD)/inline/flags FORCE
 	$(if $(UNTESTED_GO),,GOEXPERIMENT=norandomizedheapbase64) CGO_ENABLED=1 $(GO) build -trimpath -tags library,$(LIBRARY_TAGS),$(if $(findstring tls,$(@F)),,notls) -buildmode=c-shared -gcflags="$$(cat $(BUILD)/inline/flags)" \
-		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
+		-ldflags="$(SET_VERSION) -E tutti_start -checklinkname=0 -funcalign=64 -extldflags '\"-T$$PWD/abi/core/runtime.ld\"'" -o $@ ./abi/core
 	$(OBJCOPY) --remove-section='.debug_*' --remove-section='!.debug_frame' $@
 	@rm -f $(@:.so=.h)
 
