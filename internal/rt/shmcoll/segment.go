@@ -49,6 +49,11 @@ type segment struct {
 
 type syncSlots [syncPosts]Post
 
+// post does not index the array, since the compiler would then read the first post's cache line to check for nil.
+func (s *syncSlots) post(round uint64) *Post {
+	return raw.Index[Post](raw.Addr(s), int(round%syncPosts))
+}
+
 const _ = uint(layout.SegmentSize - unsafe.Sizeof(segment{}))
 
 var _ [layout.SyncSlotsSize]byte = [unsafe.Sizeof(syncSlots{})]byte{}

@@ -69,7 +69,7 @@ func (v *View) Read(from int32, round uint8, synchronizes bool) *Post {
 	s, number := v.segments.At(int(from)), v.next+uint64(round)
 	p := s.post(number)
 	if synchronizes {
-		p = &v.sync.At(int(from))[(v.syncRounds+uint64(round))%syncPosts]
+		p = v.sync.At(int(from)).post(v.syncRounds + uint64(round))
 	}
 	if p.round.Load() < number {
 		v.await(s, &p.round, number)

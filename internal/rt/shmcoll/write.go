@@ -24,7 +24,7 @@ func (v *View) Reserve(round uint8, synchronizes bool, size int) uintptr {
 
 func (v *View) ownPost(round uint8, synchronizes bool) *Post {
 	if synchronizes {
-		return &v.ownSync.Ptr()[(v.syncRounds+uint64(round))%syncPosts]
+		return v.ownSync.Ptr().post(v.syncRounds + uint64(round))
 	}
 	return v.own.Ptr().post(v.next + uint64(round))
 }
