@@ -11,14 +11,33 @@ import (
 // Both routes wait for and test arrays of requests with the code in this file. That changes nothing that the program
 // sees, so a direct call can still be left to the cgo route afterwards.
 
-// tally describes an array of requests.
+// tally describes an array of requests. With more than four fields, the compiler would keep it in memory.
 type tally struct {
-	pending, done int  // those that are in progress, and those that are complete but still active
-	lastDone      int  // the index of the last of the latter
-	needsCore     bool // one is managed or has failed
-	invalid       bool // a handle names no request
+	pending, done int // those that are in progress, and those that are complete but still active
+	lastDone      int // the index of the last of the latter
+	found         findings
+}
+
+// findings says what else the array holds.
+type findings uint8
+
+const (
+	needsCore findings = 1 << iota // a request is managed or has failed
+	invalid                        // a handle names no request
 	// A request that needs recovery ends a call for all of them, since the others may never complete.
-	failing, failed bool // there is one, and one of those is complete
+	failing // there is one
+	failed  // one of those is complete
+)
+
+// findingsOf is for a request that is managed or has failed.
+func findingsOf(r *engine.Request) findings {
+	switch {
+	case !r.Active() || !r.Status.NeedsRecovery():
+		return needsCore
+	case r.Done():
+		return needsCore | failing | failed
+	}
+	return needsCore | failing
 }
 
 // tallyOf describes the requests. If how has One, it stops at the first that is complete.
@@ -29,14 +48,13 @@ func tallyOf(e *engine.Engine, how handle.How, handles []handle.Handle) (t tally
 		if h != completeSend {
 			r := e.Request(h.RequestID())
 			if r == nil || r.Probed() {
-				t.invalid = t.invalid || h != handle.MPI_REQUEST_NULL
+				if h != handle.MPI_REQUEST_NULL {
+					t.found |= invalid
+				}
 				continue
 			}
 			if r.Managed || r.Status.Failed() {
-				t.needsCore = true
-				if r.Active() && r.Status.NeedsRecovery() {
-					t.failing, t.failed = true, t.failed || r.Done()
-				}
+				t.found |= findingsOf(r)
 			}
 			if !r.Done() {
 				t.pending++
@@ -65,12 +83,12 @@ func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) 
 	for polled := false; ; polled = true {
 		var err error
 		switch t := tallyOf(e, how, handles); {
-		case t.invalid, t.needsCore && how&handle.ThroughCgo == 0:
+		case t.found&invalid != 0, t.found&needsCore != 0 && how&handle.ThroughCgo == 0:
 			return t, gocall.ErrDirect
 		case t.pending == 0 && how&handle.All != 0:
 			e.Flush()
 			return t, nil
-		case t.pending == 0, t.done > 0 && how&handle.All == 0, t.failed, polled && how&handle.Block == 0:
+		case t.pending == 0, t.done > 0 && how&handle.All == 0, t.found&failed != 0, polled && how&handle.Block == 0:
 			return t, nil
 		case how&handle.Block == 0:
 			if how&handle.All != 0 {
@@ -80,7 +98,7 @@ func (c *Call) await(e *engine.Engine, how handle.How, handles []handle.Handle) 
 			if e.WaitRecord.CountEmptyTest(len(handles)) { // if the poll has completed something, the record shows that as progress
 				c.answerTest(e, firstPending(e, how, handles))
 			}
-		case how&handle.All != 0 && !t.failing:
+		case how&handle.All != 0 && t.found&failing == 0:
 			if all, err := c.awaitAll(e, how, handles); all || err != nil {
 				return tally{}, err
 			}

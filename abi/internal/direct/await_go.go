@@ -21,7 +21,7 @@ func (c *Call) Completed(how handle.How, handles []handle.Handle) (indices []int
 	defer e.Unlock()
 	indices, ready, err = c.completed(e, how|handle.ThroughCgo, handles)
 	for i := 0; err != nil && i < len(handles); i++ {
-		if tallyOf(e, how, handles[i:i+1]).invalid {
+		if tallyOf(e, how, handles[i:i+1]).found&invalid != 0 {
 			return nil, false, InvalidRequest(handles[i])
 		}
 	}
@@ -37,7 +37,7 @@ func (c *Call) completed(e *engine.Engine, how handle.How, handles []handle.Hand
 		return indices, ready, err
 	}
 	t, err := c.await(e, how, handles)
-	if err != nil || t.pending > 0 && (how&handle.All != 0 && !t.failed || t.done == 0) {
+	if err != nil || t.pending > 0 && (how&handle.All != 0 && t.found&failed == 0 || t.done == 0) {
 		return nil, false, err
 	}
 	for i, h := range handles {
