@@ -74,8 +74,14 @@ func (e *Engine) takePending() bool {
 	for word := 0; word*64 < e.Node.Ranks; word++ {
 		for set := e.Node.TakePending(word); set != 0; set &= set - 1 {
 			index := word*64 + bits.TrailingZeros64(set)
-			own = own || index == e.Node.Index
-			if l := e.link(e.Node.Members[index]); !l.polled && !l.failed {
+			peer := e.Node.Members[index]
+			if index == e.Node.Index {
+				own = true
+				if e.links.At(int(peer)) == nil { // the rank has sent nothing to itself
+					continue
+				}
+			}
+			if l := e.link(peer); !l.polled && !l.failed {
 				l.polled = true
 				l.rings.StartPolling()
 				e.polled.Push(&e.memory, l)
