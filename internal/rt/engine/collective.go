@@ -133,6 +133,8 @@ func (e *Engine) StartCollective(c *Comm, cached *CachedPlan, a *Arguments, call
 
 // PrepareCollective makes an inactive request for a collective that does not block. call describes a.
 // Until the request is freed, it counts among the users of the communicator, the plan and the datatypes.
+//
+//tutti:inline
 func (e *Engine) PrepareCollective(c *Comm, cached *CachedPlan, a *Arguments, call *Collective, persistent bool) *Request {
 	owner := c.Owner
 	c = c.whole()

@@ -138,6 +138,8 @@ func (e *Engine) queueOf(p phase) *list.List {
 }
 
 // suspend puts a compound request in a phase that has a queue.
+//
+//tutti:inline
 func (e *Engine) suspend(r *Request, p phase) {
 	r.phase = p
 	e.queueOf(p).Push(&r.Node)

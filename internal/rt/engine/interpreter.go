@@ -259,6 +259,8 @@ func (n *run) reduce(s *plan.Step) bool {
 }
 
 // applyKernel may be reached from any call, while the front masks floating-point traps only for the reductions.
+//
+//tutti:inline
 func (n *run) applyKernel(s *plan.Step, dst, left, right buffer.Buffer) {
 	mode := cpu.MaskTraps()
 	if n.passes == 0 {

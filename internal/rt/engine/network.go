@@ -228,6 +228,8 @@ func (n *Network) handleClose(l *link, kind packet.Kind) {
 }
 
 // RecordFloatMode has the progress thread reduce as the calling thread would, since no bit of a result may depend on who polls.
+//
+//tutti:inline
 func (n *Network) RecordFloatMode() {
 	if !n.on || cpu.FloatMode() == n.floatMode {
 		return

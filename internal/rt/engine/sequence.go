@@ -56,6 +56,8 @@ func (e *Engine) NewSequence(number int) *Sequence {
 }
 
 // Release counts a user off. After the last, the segment goes back to the pool.
+//
+//tutti:inline
 func (s *Sequence) Release() {
 	s.users--
 	if s.users == 0 {
@@ -130,6 +132,8 @@ func (s *Sequence) endExchange(c *Comm) {
 }
 
 // count counts a call that does not block, and reports whether it is to be queued.
+//
+//tutti:inline
 func (s *Sequence) count(o *operation) bool {
 	s.calls++
 	if s.calls <= InitialCalls+1 && o.call.OnDevice() && o.call.SizeClass() >= DeviceSizeClass {
@@ -141,6 +145,7 @@ func (s *Sequence) count(o *operation) bool {
 	return s.calls > InitialCalls+Slack
 }
 
+//tutti:inline
 func (s *Sequence) enqueue(r *Request) {
 	if s.current == 0 {
 		s.current = raw.RefTo(r)
@@ -151,6 +156,7 @@ func (s *Sequence) enqueue(r *Request) {
 	}
 }
 
+//tutti:inline
 func (s *Sequence) beginCurrent() {
 	r := s.current.Ptr()
 	o := r.operation.Ptr()
@@ -165,6 +171,8 @@ func (s *Sequence) beginCurrent() {
 }
 
 // endCurrent is called when the current request is about to complete. It makes the next runnable.
+//
+//tutti:inline
 func (s *Sequence) endCurrent() {
 	r := s.current.Ptr()
 	// A v-collective that moves data takes the same rounds whatever its counts.
